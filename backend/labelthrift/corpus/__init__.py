@@ -1,0 +1,1 @@
+"""Typed values, tokens and offsets."""

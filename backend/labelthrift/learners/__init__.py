@@ -1,0 +1,1 @@
+"""The token index, topics and the CRF."""

@@ -1,0 +1,66 @@
+"""A trained CRF as plain arrays, and what it says about a set of tasks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from labelthrift.corpus import bio
+from labelthrift.corpus.values import FloatArray, IntArray, Span
+from labelthrift.hashing import HashArray
+from labelthrift.learners import chain
+from labelthrift.learners.features import WINDOW, feature_keys
+from labelthrift.learners.index import TokenIndex
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Per task: summed token entropy, and the expected numbers of entities and of their words."""
+
+    entropy: FloatArray
+    entities: FloatArray
+    entity_words: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Crf:
+    trained_on: str  # a fingerprint of the examples
+    labels: tuple[str, ...]
+    tags: IntArray  # the BIO tags seen in training, one per column below
+    keys: HashArray  # sorted feature keys
+    weights: FloatArray  # a row per key, then a row of zeros for unknown features
+    transitions: FloatArray
+
+    def marginals(self, index: TokenIndex) -> FloatArray:
+        return chain.marginals(self._emissions(index), self.transitions, index.sentence_bounds)
+
+    def assess(self, index: TokenIndex) -> Assessment:
+        probabilities = self.marginals(index)
+        return Assessment(
+            entropy=index.sum_by_task(entr(probabilities).sum(axis=1)),
+            entities=index.sum_by_task(probabilities @ bio.begins(self.tags)),
+            entity_words=index.sum_by_task(probabilities @ (self.tags != bio.OUTSIDE)),
+        )
+
+    def spans(self, index: TokenIndex) -> list[list[Span]]:
+        path = chain.best_path(self._emissions(index), self.transitions, index.sentence_bounds)
+        tags = self.tags[path]
+        return [
+            bio.decode(tags[tokens], index.starts[tokens], index.ends[tokens], self.labels)
+            for tokens in map(index.tokens_of, range(len(index)))
+        ]
+
+    def confidence(self, index: TokenIndex) -> FloatArray:
+        """Per task, the probability of the likeliest tag at its least certain token."""
+        lowest = np.ones(len(index))
+        np.minimum.at(lowest, index.token_rows, self.marginals(index).max(axis=1))
+        return lowest
+
+    def _emissions(self, index: TokenIndex) -> FloatArray:
+        emissions = np.zeros((len(index.lexemes), len(self.tags)))
+        for offset in WINDOW:
+            keys = feature_keys(index.lexicon, offset)
+            rows = self.keys.searchsorted(keys)
+            rows[np.append(self.keys, np.uint64(0))[rows] != keys] = len(self.keys)
+            emissions += self.weights[rows].sum(axis=1)[index.neighbours(offset)]
+        return emissions

@@ -1,0 +1,124 @@
+"""Every token of a set of tasks in flat arrays, so that no round needs a loop over words."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.corpus.values import FloatArray, IntArray, Task
+from labelthrift.hashing import HashArray, text_hash
+from labelthrift.learners.features import Trait, traits
+
+
+@dataclass(frozen=True, eq=False)
+class TokenIndex:
+    # One entry per task. A task's position here is its "row".
+    task_ids: IntArray
+    text_hashes: IntArray
+    lengths: IntArray
+    # One entry per token.
+    lexemes: IntArray
+    starts: IntArray
+    ends: IntArray
+    opens_sentence: NDArray[np.bool_]
+    # One row per lexeme, one column per Trait.
+    lexicon: HashArray
+
+    @classmethod
+    def build(cls, tasks: Sequence[Task], tokenizer: Tokenizer) -> "TokenIndex":
+        numbers: dict[tuple[str, str], int] = {}
+        tokens = array("q")
+        lengths = []
+        for sentences in tokenizer.split(task.text for task in tasks) if tasks else ():
+            lengths.append(sum(map(len, sentences)))
+            for sentence in sentences:
+                for position, (text, start, tag) in enumerate(sentence):
+                    lexeme = numbers.setdefault((text, tag), len(numbers))
+                    tokens.extend((lexeme, start, start + len(text), position == 0))
+        lexemes, starts, ends, opens = np.array(tokens, dtype=np.int64).reshape(-1, 4).T.copy()
+        lexicon = np.array([traits(*lexeme) for lexeme in numbers], dtype=np.uint64)
+        return cls(
+            task_ids=np.array([task.id for task in tasks], dtype=np.int64),
+            text_hashes=np.array([text_hash(task.text) for task in tasks], dtype=np.int64),
+            lengths=np.array(lengths, dtype=np.int64),
+            lexemes=lexemes,
+            starts=starts,
+            ends=ends,
+            opens_sentence=opens.astype(bool),
+            lexicon=lexicon.reshape(-1, len(Trait)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.task_ids)
+
+    @cached_property
+    def task_bounds(self) -> IntArray:
+        return np.concatenate([[0], self.lengths.cumsum()])
+
+    @cached_property
+    def sentence_bounds(self) -> IntArray:
+        return np.append(np.flatnonzero(self.opens_sentence), len(self.lexemes))
+
+    @cached_property
+    def token_rows(self) -> IntArray:
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def token_sentences(self) -> IntArray:
+        return self.opens_sentence.cumsum() - 1
+
+    def tokens_of(self, row: int) -> slice:
+        return slice(self.task_bounds[row], self.task_bounds[row + 1])
+
+    def sum_by_task(self, token_values: FloatArray) -> FloatArray:
+        return np.bincount(self.token_rows, token_values, len(self)).astype(np.float64)
+
+    def numbered(self, trait: Trait) -> IntArray:
+        """For each token, a small number that it shares with the tokens that share the trait."""
+        return np.unique(self.lexicon[:, trait], return_inverse=True)[1][self.lexemes]
+
+    def neighbours(self, offset: int) -> IntArray:
+        """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
+        positions = np.arange(len(self.lexemes)) + offset
+        inside = (positions >= self.sentence_bounds[self.token_sentences]) & (
+            positions < self.sentence_bounds[self.token_sentences + 1]
+        )
+        return np.where(inside, self.lexemes.take(positions, mode="clip"), len(self.lexicon))
+
+    def select(self, rows: IntArray) -> "TokenIndex":
+        """The tasks at these rows, in this order."""
+        lengths = self.lengths[rows]
+        shifts = self.task_bounds[rows] - (lengths.cumsum() - lengths)
+        tokens = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+        used, lexemes = np.unique(self.lexemes[tokens], return_inverse=True)
+        return TokenIndex(
+            task_ids=self.task_ids[rows],
+            text_hashes=self.text_hashes[rows],
+            lengths=lengths,
+            lexemes=lexemes,
+            starts=self.starts[tokens],
+            ends=self.ends[tokens],
+            opens_sentence=self.opens_sentence[tokens],
+            lexicon=self.lexicon[used],
+        )
+
+    def merge(self, other: "TokenIndex") -> "TokenIndex":
+        """Both sets of tasks by ascending id. The result does not depend on how they were split."""
+        lexicon = np.vstack([self.lexicon, other.lexicon])
+        _, first, renumbered = np.unique(
+            lexicon[:, Trait.IDENTITY], return_index=True, return_inverse=True
+        )
+        joined = replace(
+            self,
+            lexicon=lexicon[first],
+            lexemes=renumbered[np.concatenate([self.lexemes, other.lexemes + len(self.lexicon)])],
+            **{
+                name: np.concatenate([getattr(self, name), getattr(other, name)])
+                for name in ("task_ids", "text_hashes", "lengths", "starts", "ends", "opens_sentence")
+            },
+        )
+        return joined.select(joined.task_ids.argsort())

@@ -1,0 +1,32 @@
+"""A project's tasks, with everything about them that needs no labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.corpus.values import FloatArray, IntArray, Task
+from labelthrift.learners.index import TokenIndex
+from labelthrift.learners.topics import find_topics
+from labelthrift.timing.features import text_features
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    index: TokenIndex  # by ascending task id
+    topics: IntArray
+    text_features: FloatArray
+
+    @classmethod
+    def build(
+        cls, tasks: Sequence[Task], tokenizer: Tokenizer, indexed: TokenIndex | None = None
+    ) -> "Pool":
+        """The pool of `tasks` and of those `indexed` earlier, which are not tokenised again."""
+        earlier = TokenIndex.build([], tokenizer) if indexed is None else indexed
+        index = earlier.merge(TokenIndex.build(tasks, tokenizer))
+        return cls(index, find_topics(index), text_features(index))
+
+    def rows(self, task_ids: Iterable[int]) -> IntArray:
+        """Where these tasks are. Each must be in the pool."""
+        return self.index.task_ids.searchsorted(np.fromiter(task_ids, dtype=np.int64))

@@ -1,0 +1,1 @@
+"""From a ranking to the queues that people are served from."""

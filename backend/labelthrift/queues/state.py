@@ -1,0 +1,39 @@
+"""What one round hands to the next. It is stored, so a new field needs a default."""
+
+from dataclasses import dataclass, field
+
+# The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
+DEFAULT_STREAM = 0
+
+
+@dataclass(frozen=True)
+class Queue:
+    tasks: tuple[int, ...] = ()
+    head: int = 0  # how many tasks at the front are in exact order, and may be open in an editor
+    basis: str = ""  # a fingerprint of what the order was made from
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A task that stood in the head of a queue, so its owner may still have it open."""
+
+    owner: int
+    since: float
+    until: float
+
+
+@dataclass(frozen=True)
+class Control:
+    drawn_at: float
+    served: bool  # False if it was already labelled or skipped when its turn came
+
+
+@dataclass(frozen=True)
+class RoundState:
+    queues: dict[int, Queue] = field(default_factory=dict)
+    holds: dict[int, Hold] = field(default_factory=dict)
+    controls: dict[int, Control] = field(default_factory=dict)
+    # The highest annotation id when ordering began. Controls are a share of the work after it.
+    joined_after: int | None = None
+    plan: str = ""  # a fingerprint of the settings; when it changes, no old order is kept
+    ranked_at: float = 0.0

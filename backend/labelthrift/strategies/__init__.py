@@ -1,0 +1,1 @@
+"""One short file per strategy, one protocol, one registry."""
