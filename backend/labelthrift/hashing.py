@@ -23,7 +23,8 @@ def fingerprint(*parts: object) -> str:
 
 def salted(values: NDArray[np.integer], salt: str) -> HashArray:
     """An unrelated hash of every value for each salt (the SplitMix64 finaliser)."""
-    mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(text_hash(salt))
+    mixed: HashArray = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed += np.uint64(text_hash(salt))
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))

@@ -55,6 +55,8 @@ def decode(tags: IntArray, starts: IntArray, ends: IntArray, labels: Sequence[st
     for tag, start, end in zip(tags.tolist(), starts.tolist(), ends.tolist(), strict=True):
         if tag != OUTSIDE:
             continues = tag % 2 == 0 and previous in (tag - 1, tag)
-            spans.append(Span(spans.pop().start if continues else start, end, labels[(tag - 1) // 2]))
+            spans.append(
+                Span(spans.pop().start if continues else start, end, labels[(tag - 1) // 2])
+            )
         previous = tag
     return spans

@@ -55,7 +55,7 @@ def traits(text: str, tag: str) -> list[int]:
 
 
 def feature_keys(lexicon: HashArray, offset: int) -> HashArray:
-    """The features that each lexeme lends at an offset. An extra last row is the sentence's edge."""
+    """The features that each lexeme lends at an offset. An extra last row is a sentence edge."""
     padded = np.vstack([lexicon, np.zeros((1, len(Trait)), dtype=np.uint64)])
     return np.column_stack(
         [salted(padded[:, trait], f"{offset} {trait.name}") for trait in WINDOW[offset]]

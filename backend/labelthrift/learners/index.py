@@ -57,7 +57,7 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
-        return np.concatenate([[0], self.lengths.cumsum()])
+        return np.insert(self.lengths.cumsum(), 0, 0)
 
     @cached_property
     def sentence_bounds(self) -> IntArray:
@@ -118,7 +118,14 @@ class TokenIndex:
             lexemes=renumbered[np.concatenate([self.lexemes, other.lexemes + len(self.lexicon)])],
             **{
                 name: np.concatenate([getattr(self, name), getattr(other, name)])
-                for name in ("task_ids", "text_hashes", "lengths", "starts", "ends", "opens_sentence")
+                for name in (
+                    "task_ids",
+                    "text_hashes",
+                    "lengths",
+                    "starts",
+                    "ends",
+                    "opens_sentence",
+                )
             },
         )
         return joined.select(joined.task_ids.argsort())

@@ -35,7 +35,9 @@ class Planner:
         held_by = {task: hold.owner for task, hold in held.items()} if self.tab_owners else {}
         drafted = draft(claims, held_by)
         queues = {
-            owner: Queue(tuple(drafted[owner]), len(claim.controls) + claim.head, self._basis(owner))
+            owner: Queue(
+                tuple(drafted[owner]), len(claim.controls) + claim.head, self._basis(owner)
+            )
             for owner, claim in claims.items()
         }
         return queues, held
@@ -54,7 +56,9 @@ class Planner:
     def _claim(self, owner: int, controls: list[int]) -> Claim:
         people = self._people(owner)
         head, depth = self.activity.queue_sizes(people)
-        old = self.previous.queues.get(owner, Queue()) if self.plan == self.previous.plan else Queue()
+        old = (
+            self.previous.queues.get(owner, Queue()) if self.plan == self.previous.plan else Queue()
+        )
         remaining = [task for task in old.tasks if task in self.open_tasks]
         untouched = len(remaining) == len(old.tasks) and old.basis == self._basis(owner)
         # The editor fetched the next task at Submit, before this round, so it is served already.

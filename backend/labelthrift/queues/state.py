@@ -37,3 +37,7 @@ class RoundState:
     joined_after: int | None = None
     plan: str = ""  # a fingerprint of the settings; when it changes, no old order is kept
     ranked_at: float = 0.0
+
+    def paused(self) -> "RoundState":
+        """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
+        return RoundState(controls=self.controls)

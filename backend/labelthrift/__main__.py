@@ -1,0 +1,3 @@
+from labelthrift.cli.main import main
+
+main()

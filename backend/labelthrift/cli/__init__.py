@@ -1,0 +1,1 @@
+"""The labelthrift command. Commands import what they need when they run, to start quickly."""

@@ -1,0 +1,33 @@
+"""The entry point: a user's mistake ends in a message and exit code 2."""
+
+import sys
+
+import typer
+
+from labelthrift.cli import projects, servers
+from labelthrift.errors import LabelthriftError
+
+app = typer.Typer(
+    help="Order a Label Studio project by what each task teaches per second of annotation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, such as tokens
+)
+for command in (
+    servers.demo,
+    servers.serve,
+    servers.worker,
+    projects.connect,
+    projects.configure,
+    projects.status,
+    projects.disconnect,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="labelthrift")
+    except LabelthriftError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,127 @@
+"""The commands that act on one project."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from pydantic import HttpUrl, ValidationError
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
+from labelthrift.settings import Settings
+
+if TYPE_CHECKING:
+    from labelthrift.store.projects import ProjectStore
+
+ProjectId = Annotated[
+    int, typer.Option(min=1, max=2**31 - 1, help="The number in the project's address.")
+]
+Strategy = Annotated[str | None, typer.Option(help=f"One of {', '.join(STRATEGY_NAMES)}.")]
+Queues = Annotated[QueueMode | None, typer.Option(help="One queue for all, or a tab for each.")]
+ControlShare = Annotated[
+    float | None, typer.Option(help="The part of the work that is served at random, from 0 to 1.")
+]
+PreAnnotate = Annotated[
+    bool | None,
+    typer.Option("--pre-annotate/--no-pre-annotate", help="Show the CRF's spans in the editor."),
+]
+TimeModel = Annotated[TimeModelName | None, typer.Option(help="How lead times are fitted.")]
+Language = Annotated[str | None, typer.Option(help="The spaCy code of the texts' language.")]
+Control = Annotated[str | None, typer.Option(help="Which <Labels> tag, if there are several.")]
+
+
+def connect(
+    context: typer.Context,
+    project: ProjectId,
+    backend_url: Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")],
+    strategy: Strategy = None,
+    queues: Queues = None,
+    control_share: ControlShare = None,
+    pre_annotate: PreAnnotate = None,
+    time_model: TimeModel = None,
+    language: Language = None,
+    control: Control = None,
+) -> None:
+    """Register the backend and its webhook, and start ordering. Safe to repeat."""
+    from labelthrift.jobs import connection
+
+    settings, store = _open(project)
+    _warn(connection.connect(settings, store, _checked_url(backend_url), _changes(context)))
+    typer.echo(f"Project {project} is connected: {_described(store.get().options)}.")
+    typer.echo(f"Follow it with `labelthrift status --project {project}`.")
+
+
+def configure(
+    context: typer.Context,
+    project: ProjectId,
+    strategy: Strategy = None,
+    queues: Queues = None,
+    control_share: ControlShare = None,
+    pre_annotate: PreAnnotate = None,
+    time_model: TimeModel = None,
+    language: Language = None,
+    control: Control = None,
+) -> None:
+    """Change a project's options. The next round, which starts at once, applies them."""
+    from labelthrift.jobs import connection
+
+    settings, store = _open(project)
+    connection.configure(settings, store, _changes(context))
+    typer.echo(f"Project {project}: {_described(store.get().options)}.")
+
+
+def disconnect(project: ProjectId) -> None:
+    """Remove what labelthrift added to a project, and restore its settings."""
+    from labelthrift.jobs import connection
+
+    _warn(connection.disconnect(*_open(project)))
+    typer.echo(f"Project {project} is disconnected.")
+
+
+def status(
+    project: ProjectId,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Say whether a project is being ordered, and if not, why."""
+    from labelthrift.cli.status_text import status_text
+    from labelthrift.jobs.status import project_status
+
+    found = project_status(*_open(project))
+    typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found))
+
+
+def _open(project: int) -> tuple[Settings, "ProjectStore"]:
+    from labelthrift.store.database import Database
+    from labelthrift.store.projects import ProjectStore
+
+    settings = Settings.load()
+    return settings, ProjectStore(Database.migrated(settings), project)
+
+
+def _changes(context: typer.Context) -> dict[str, object]:
+    """Each project option has a flag of the same name."""
+    return {name: context.params[name] for name in ProjectOptions.model_fields}
+
+
+def _checked_url(text: str) -> str:
+    try:
+        url = HttpUrl(text)
+        if not (url.username or url.password or url.query or url.fragment):
+            return text.strip().rstrip("/")
+    except ValidationError:
+        pass
+    raise LabelthriftError(
+        "--backend-url must be a plain address such as http://localhost:9090. A password goes in "
+        "BASIC_AUTH_USER and BASIC_AUTH_PASS."
+    )
+
+
+def _described(options: ProjectOptions) -> str:
+    return (
+        f"strategy {options.strategy}, {options.queues} queues, control share "
+        f"{options.control_share:g}, pre-annotation {'on' if options.pre_annotate else 'off'}"
+    )
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        typer.echo(f"Note: {warning}", err=True)

@@ -1,0 +1,1 @@
+"""A real Label Studio and the backend on generated sentences."""

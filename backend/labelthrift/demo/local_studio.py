@@ -1,0 +1,88 @@
+"""A throw-away Label Studio on loopback. It pins many packages, so it has its own environment."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+from uv import find_uv_bin
+
+from labelthrift.demo.processes import free_port, running
+from labelthrift.errors import LabelthriftError
+
+VERSION = "1.23.2"
+USERNAME = "admin@example.invalid"
+DATABASE_FILE = "label_studio.sqlite3"
+STUDIO_ENV = {
+    # No analytics, version check or error reports leave the machine.
+    "COLLECT_ANALYTICS": "false",
+    "LATEST_VERSION_CHECK": "false",
+    "SENTRY_DSN": "",
+    "FRONTEND_SENTRY_DSN": "",
+    # The backend is on a local address.
+    "ML_BLOCK_LOCAL_IP": "false",
+    "SSRF_PROTECTION_ENABLED": "false",
+    # Only a legacy token can be chosen on the command line.
+    "LABEL_STUDIO_ENABLE_LEGACY_API_TOKEN": "true",
+}
+
+
+@dataclass(frozen=True)
+class LocalStudio:
+    url: str
+    password: str = field(repr=False)
+    token: str = field(repr=False)
+
+
+def install_studio(say: Callable[[str], object]) -> Path:
+    """Into the user's cache, once, together with an empty database that has been migrated."""
+    home = user_cache_path("labelthrift", ensure_exists=True) / f"label-studio-{VERSION}"
+    with FileLock(f"{home}.lock"):
+        if not ((home / "ready").exists() and (home / "bin" / "python").exists()):
+            say(f"Installing Label Studio {VERSION} in {home}. It takes a few minutes, once.")
+            shutil.rmtree(home, ignore_errors=True)
+            uv = find_uv_bin()
+            _run([uv, "venv", "--python", sys.executable, home])
+            _run([uv, "pip", "install", "--python", home, f"label-studio=={VERSION}"])
+            migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
+            _run([*migrate, "--data-dir", home / "empty"], _environment(home / "empty"))
+            (home / "ready").touch()
+    return home
+
+
+@contextmanager
+def running_studio(home: Path, folder: Path, preferred_port: int = 0) -> Iterator[LocalStudio]:
+    data = folder / "label-studio"
+    data.mkdir()
+    shutil.copy(home / "empty" / DATABASE_FILE, data)
+    port = free_port(preferred_port)
+    studio = LocalStudio(f"http://127.0.0.1:{port}", secrets.token_hex(6), secrets.token_hex(20))
+    command: list[str | Path] = [
+        *(home / "bin" / "label-studio", "start", "--no-browser", "--data-dir", data),
+        *("--internal-host", "127.0.0.1", "--port", str(port), "--username", USERNAME),
+        *("--password", studio.password, "--user-token", studio.token),
+    ]
+    with running(command, _environment(data), folder / "label-studio.log", f"{studio.url}/health"):
+        yield studio
+
+
+def _environment(data: Path) -> dict[str, str]:
+    """Little is inherited: a variable meant for a real Label Studio could reach its data."""
+    inherited = {name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ}
+    return inherited | STUDIO_ENV | {"LABEL_STUDIO_BASE_DATA_DIR": str(data)}
+
+
+def _run(command: list[str | Path], env: dict[str, str] | None = None) -> None:
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise LabelthriftError(
+            "Label Studio could not be installed. Check that PyPI can be reached, and try again.\n"
+            + done.stderr[-2000:]
+        )

@@ -1,0 +1,108 @@
+"""The demo from start to Ctrl-C."""
+
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
+from labelthrift.demo.processes import free_port, log_tail, running
+from labelthrift.demo.sentences import generate
+from labelthrift.errors import LabelthriftError
+from labelthrift.jobs.connection import connect
+from labelthrift.jobs.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+from labelthrift.studio.client import open_studio
+from labelthrift.studio.projects import create_project
+
+TITLE = "Clinical entities (generated sentences)"
+LABEL_CONFIG = files("labelthrift.demo").joinpath("clinical_entities.xml").read_text()
+WELCOME = """
+The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.
+
+  Open      {url}/projects/{project}/data
+  Email     {email}
+  Password  {password}
+
+Click "Label All Tasks" and mark problems, treatments and tests. The first 20 tasks come in random
+order. After that, each Submit refits the model and reorders the queue.
+
+In another terminal:
+  . {env_file}
+  labelthrift status --project {project}
+  labelthrift configure --project {project} --pre-annotate
+
+Ctrl-C stops everything and deletes the demo's data."""
+
+
+def run_demo(tasks: int, say: Callable[[str], object]) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, _interrupt_once)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        home = install_studio(say)
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="labelthrift-demo-")))
+        say("Starting Label Studio and the backend.")
+        studio = stack.enter_context(running_studio(home, folder, preferred_port=8080))
+        # Every setting is overridden, so that the demo cannot touch a real deployment.
+        variables = dict.fromkeys(map(str.upper, Settings.model_fields), "") | {
+            "LABEL_STUDIO_URL": studio.url,
+            "LABEL_STUDIO_API_KEY": studio.token,
+            "MODEL_DIR": str(folder / "labelthrift"),
+        }
+        os.environ.update(variables)
+        port = free_port(9090)
+        url = f"http://127.0.0.1:{port}"
+        serve = [sys.executable, "-m", "labelthrift", "serve", "--port", str(port)]
+        log = folder / "labelthrift.log"
+        server = stack.enter_context(running(serve, os.environ, log, f"{url}/health"))
+        say(f"Importing and indexing {tasks:,} sentences.")
+        project = _ordered_project(tasks, url)
+        say(
+            WELCOME.format(
+                tasks=tasks,
+                url=studio.url,
+                project=project,
+                email=USERNAME,
+                password=studio.password,
+                env_file=_write_env_file(folder / "env.sh", variables),
+            )
+        )
+        server.wait()
+        raise LabelthriftError(f"The backend stopped. {log_tail(log)}")
+    say("The demo has stopped.")
+
+
+def _ordered_project(tasks: int, backend_url: str) -> int:
+    settings = Settings.load()
+    with open_studio(settings) as studio:
+        texts = [sentence.text for sentence in generate(tasks)]
+        project = create_project(studio, TITLE, LABEL_CONFIG, texts)
+    store = ProjectStore(Database(settings), project)
+    connect(settings, store, backend_url, {})
+    while (status := project_status(settings, store)).state == "starting":
+        time.sleep(0.5)
+    if status.state == "error":
+        raise LabelthriftError(status.reason)
+    return project
+
+
+def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:
+    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"')
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl-C must not cut the clean-up short."""
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_IGN)
+    raise KeyboardInterrupt

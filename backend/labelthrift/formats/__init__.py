@@ -1,0 +1,1 @@
+"""Label Studio's labelling configs, task data and results."""

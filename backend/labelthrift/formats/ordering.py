@@ -1,0 +1,18 @@
+"""The project settings that decide which task Label Studio serves next."""
+
+from dataclasses import dataclass
+
+# The model version of the predictions that carry our order. It must differ from the backend's
+# title: Label Studio would then call /predict for every task, and forget the version whenever
+# any other is deleted.
+QUEUE_VERSION = "labelthrift-queue"
+# The model version of the answers to /predict, which have no say in the order.
+PREDICT_VERSION = "labelthrift-crf"
+BY_ASCENDING_SCORE = "Uncertainty sampling"
+
+
+@dataclass(frozen=True)
+class Ordering:
+    sampling: str | None
+    model_version: str
+    show_predictions: bool

@@ -1,0 +1,29 @@
+"""The text in a task's data."""
+
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+
+LONGEST_TEXT = 200_000
+# Label Studio files the lines of an imported .txt file under this key.
+PLAIN_TEXT_KEY = "$undefined$"
+# Neither a database nor spaCy takes these. One character replaces each, so offsets hold.
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class SetAside(StrEnum):
+    """Why a task is in no queue. The names are stored."""
+
+    NO_TEXT = "tasks set aside because their text is missing, empty or not a string"
+    TOO_LONG = f"tasks set aside because their text is over {LONGEST_TEXT:,} characters"
+
+
+def text_of(data: Mapping[str, object], key: str) -> str | SetAside:
+    value: object = data
+    for part in [key] if key in data else key.split("."):
+        value = value.get(part) if isinstance(value, Mapping) else None
+    if value is None:
+        value = data.get(PLAIN_TEXT_KEY)
+    if not isinstance(value, str) or not value.strip():
+        return SetAside.NO_TEXT
+    return SetAside.TOO_LONG if len(value) > LONGEST_TEXT else UNSTORABLE.sub("\ufffd", value)

@@ -1,0 +1,227 @@
+"""Connect a project, change its options, and disconnect it."""
+
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.errors import LabelthriftError
+from labelthrift.formats.label_config import parse_config
+from labelthrift.formats.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.jobs.personal_tabs import remove_tabs
+from labelthrift.jobs.takeover import give_back
+from labelthrift.options import OFF, ProjectOptions
+from labelthrift.settings import Settings
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Link, Report
+from labelthrift.store.schedule import live_heartbeat
+from labelthrift.store.tables import Project
+from labelthrift.studio import backends, predictions
+from labelthrift.studio.client import Studio, open_studio
+from labelthrift.studio.projects import (
+    ProjectMissingError,
+    RemoteProject,
+    get_project,
+    set_ordering,
+)
+
+# Under label-studio-ml, the scheduler starts only when Label Studio first calls the backend.
+HEARTBEAT_WAIT_SECONDS = 15
+ADOPTION_TRIES = 3
+LINK_CHECK_SECONDS = 25
+
+
+def connect(
+    settings: Settings, store: ProjectStore, url: str, changes: Mapping[str, object]
+) -> list[str]:
+    """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
+    with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
+        known = store.find()
+        options = (known.options if known else ProjectOptions()).changed(**changes)
+        remote = same_project(studio, store, known)
+        parse_config(remote.label_config, remote.id, options.control)
+        if changes.get("language"):
+            Tokenizer(options.language).check()
+        ours = _existing_backend(studio, remote.id, known.link if known else None, url)
+        with ExitStack() as undo:
+            backend_id = backends.register_backend(
+                studio, remote.id, url, settings.basic_auth, ours.id if ours else None
+            )
+            if ours is None:
+                undo.callback(_unregister, studio, remote.id, Link(backend_id, url))
+                # Label Studio has just made the new backend the live model, if there was none.
+                set_ordering(studio, remote.id, remote.ordering)
+            elif ours.url != url:
+                backends.delete_webhooks(studio, remote.id, ours.url)
+            backends.ensure_webhook(studio, remote.id, url)
+            _await_server(store)
+            if ours is not None:
+                remote = _without_live_model(studio, remote, ours)
+            store.ensure()
+            _link(store, known, remote, Link(backend_id, url), options)
+            undo.pop_all()
+    theirs = remote.ordering.model_version
+    if remote.ordering.show_predictions and theirs not in ("", QUEUE_VERSION):
+        return [
+            f'The editor will not show the pre-annotations of "{theirs}" while labelthrift orders '
+            "this project. They are kept, and show again after `labelthrift disconnect`."
+        ]
+    return []
+
+
+def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
+    """Connect a project to which somebody added the backend under Settings > Model."""
+    for _ in range(ADOPTION_TRIES):  # Label Studio calls /setup before it saves the backend
+        ours = next(
+            (each for each in backends.list_backends(studio, store.id) if each.is_ours), None
+        )
+        if ours is not None:
+            remote = _without_live_model(studio, same_project(studio, store, project), ours)
+            _link(store, project, remote, Link(ours.id, ours.url), project.options)
+            return
+        time.sleep(1)
+
+
+def configure(settings: Settings, store: ProjectStore, changes: Mapping[str, object]) -> None:
+    project = store.get()
+    if project.link is None:
+        raise store.not_connected()
+    options = project.options.changed(**changes)
+    if options.language != project.options.language:
+        Tokenizer(options.language).check()
+    if options.control != project.options.control:
+        with open_studio(settings) as studio:
+            parse_config(get_project(studio, store.id).label_config, store.id, options.control)
+    store.update_and_wake(options=options)
+
+
+def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
+    """Safe to repeat. Returns warnings."""
+    with store.database.lock(store.id, wait=None), open_studio(settings) as studio:
+        project = store.get()
+        if project.link is None:
+            return [f"Project {store.id} was already disconnected."]
+        try:
+            remote = same_project(studio, store, project)
+        except ProjectMissingError:
+            _unlink(store)
+            return [f"Label Studio no longer has project {store.id}, so nothing was removed there."]
+        return _withdraw(studio, store, project, project.link, remote)
+
+
+def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
+    """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
+    if time.time() - link.checked_at < LINK_CHECK_SECONDS:
+        return
+    url = backends.backend_url(studio, link.backend_id)
+    if url is None:
+        _withdraw(studio, store, store.get(), link, get_project(studio, store.id))
+        return
+    if url != link.backend_url:
+        backends.delete_webhooks(studio, store.id, link.backend_url)
+    store.update(link=Link(link.backend_id, url, checked_at=time.time()))
+    backends.ensure_webhook(studio, store.id, url)
+
+
+def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> RemoteProject:
+    """The ids that we hold must never be applied to another Label Studio's project."""
+    remote = get_project(studio, store.id)
+    if known is not None and known.created_at not in (None, remote.created_at):
+        raise LabelthriftError(
+            f"The database {store.database.name} holds a project {store.id} from another Label "
+            f"Studio than {studio.url}. Correct LABEL_STUDIO_URL, or give this Label Studio a "
+            "MODEL_DIR and DATABASE_URL of its own."
+        )
+    return remote
+
+
+def _existing_backend(
+    studio: Studio, project_id: int, link: Link | None, url: str
+) -> backends.Backend | None:
+    for backend in backends.list_backends(studio, project_id):
+        if backend.is_ours or (link is not None and backend.id == link.backend_id):
+            return backend
+        if backend.url == url:
+            raise LabelthriftError(
+                f'Project {project_id} already has the model "{backend.title}" at {url}. Give '
+                "labelthrift another address, or delete that model under Settings > Model."
+            )
+    return None
+
+
+def _without_live_model(
+    studio: Studio, remote: RemoteProject, ours: backends.Backend
+) -> RemoteProject:
+    """Undo what Label Studio does to an empty model version when a backend is added."""
+    if remote.ordering.model_version != ours.title:
+        return remote
+    ordering = replace(remote.ordering, model_version="")
+    set_ordering(studio, remote.id, ordering)
+    return replace(remote, ordering=ordering)
+
+
+def _await_server(store: ProjectStore) -> None:
+    deadline = time.monotonic() + HEARTBEAT_WAIT_SECONDS
+    while live_heartbeat(store.database) is None:
+        if time.monotonic() > deadline:
+            raise LabelthriftError(
+                f"The backend answers, but it does not use the database {store.database.name}. "
+                "Check that --backend-url leads to labelthrift, and run this command with the "
+                "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
+            )
+        time.sleep(0.2)
+
+
+def _link(
+    store: ProjectStore,
+    known: Project | None,
+    remote: RemoteProject,
+    link: Link,
+    options: ProjectOptions,
+) -> None:
+    report = (
+        known.report if known and known.link else Report(round=known.report.round if known else 0)
+    )
+    store.update_and_wake(
+        created_at=remote.created_at,
+        link=replace(link, checked_at=time.time()),
+        options=options,
+        report=report,
+        adopt=False,
+        error=None,
+    )
+
+
+def _withdraw(
+    studio: Studio, store: ProjectStore, project: Project, link: Link, remote: RemoteProject
+) -> list[str]:
+    warnings = []
+    if remote.ordering.model_version == QUEUE_VERSION and remote.ordering.show_predictions:
+        warnings.append(
+            "Pre-annotation was on. Anyone who has a task open must reload the page, or Label "
+            "Studio will refuse their Submit."
+        )
+    remove_tabs(studio, store, project)
+    store.update_progress(entries=None)
+    for version in predictions.count_by_version(studio, store.id).keys() & {
+        QUEUE_VERSION,
+        PREDICT_VERSION,
+    }:
+        predictions.delete_version(studio, store.id, version)
+    # Even settings that we never changed are set again: deleting a version can empty them.
+    warnings += give_back(studio, store, project.original or remote.ordering)
+    _unregister(studio, store.id, link)
+    _unlink(store)
+    return warnings
+
+
+def _unregister(studio: Studio, project_id: int, link: Link) -> None:
+    backends.delete_webhooks(studio, project_id, link.backend_url)
+    backends.delete_backend(studio, link.backend_id)
+
+
+def _unlink(store: ProjectStore) -> None:
+    store.update_progress(state=store.progress().state.paused())
+    report = replace(store.get().report, phase=OFF, reason="The project is disconnected.", queued=0)
+    store.update(link=None, adopt=False, report=report, error=None, attempts=0)

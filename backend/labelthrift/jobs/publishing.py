@@ -1,0 +1,131 @@
+"""Make our predictions in Label Studio match the queues, with as few writes as will do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from labelthrift.formats.ordering import QUEUE_VERSION
+from labelthrift.formats.results import Result
+from labelthrift.hashing import fingerprint
+from labelthrift.jobs.scores import RETIRED, TICKS
+from labelthrift.queues.holds import LONGEST_HOLD
+from labelthrift.store.records import Entry
+from labelthrift.studio import predictions
+from labelthrift.studio.client import Studio
+from labelthrift.studio.predictions import Prediction, StoredPrediction
+from labelthrift.studio.projects import RemoteProject
+
+# A bulk import touches every task of the project, so it pays only for many entries at once.
+# docs/benchmarks.md has the timings. On SQLite it may fail past 250,000 tasks.
+LEAST_BULK = 10
+TASKS_PER_BULK_ENTRY = 2000
+MOST_TASKS_FOR_BULK = 200_000
+MOST_RETIRED = 10_000
+SWEEP_PER_ROUND = 20
+BLANK = fingerprint([])
+
+
+@dataclass(frozen=True)
+class Wanted:
+    tick: int
+    result: Result
+    in_head: bool
+
+
+class Publisher:
+    """`entries` follows what Label Studio holds, by task id."""
+
+    def __init__(self, studio: Studio, project: RemoteProject, known: dict[int, Entry] | None):
+        self._studio = studio
+        self._project = project
+        count = predictions.count_by_version(studio, project.id).get(QUEUE_VERSION, 0)
+        if known is not None and len(known) == count:
+            self.entries = dict(known)
+        else:
+            self.entries = self._read_afresh() if count else {}
+
+    def ticks(self) -> dict[int, int]:
+        return {task: entry.tick for task, entry in self.entries.items()}
+
+    def publish(self, wanted: Mapping[int, Wanted], may_be_open: bool) -> None:
+        """The heads go first, and new entries go in before old ones go out."""
+        new_tail = {}
+        for task, goal in sorted(
+            wanted.items(), key=lambda item: (not item[1].in_head, item[1].tick)
+        ):
+            if task in self.entries:
+                self._update(task, goal)
+            elif goal.in_head:
+                self._create(task, goal)
+            else:
+                new_tail[task] = goal
+        self._create_many(new_tail)
+        for task in sorted(self.entries.keys() - wanted.keys(), key=self.ticks().__getitem__):
+            if self.entries[task].tick == RETIRED:
+                continue
+            if may_be_open:
+                self._retire(task)
+            else:
+                self._delete(task)
+
+    def expired(self) -> list[int]:
+        """A few of the retired entries that no editor can still have open, oldest first."""
+        retired = sorted(
+            (entry.written_at, task)
+            for task, entry in self.entries.items()
+            if entry.tick == RETIRED
+        )
+        return [
+            task
+            for place, (written_at, task) in enumerate(retired[:SWEEP_PER_ROUND])
+            if self._studio.now - written_at > LONGEST_HOLD or len(retired) - place > MOST_RETIRED
+        ]
+
+    def sweep(self) -> None:
+        for task in self.expired():
+            self._delete(task)
+
+    def _create(self, task: int, goal: Wanted) -> None:
+        created = predictions.create(self._studio, Prediction(task, goal.tick / TICKS, goal.result))
+        self.entries[task] = Entry(created, goal.tick, fingerprint(goal.result), self._studio.now)
+
+    def _create_many(self, goals: Mapping[int, Wanted]) -> None:
+        size = self._project.tasks
+        if len(goals) < LEAST_BULK + size / TASKS_PER_BULK_ENTRY or size > MOST_TASKS_FOR_BULK:
+            for task, goal in goals.items():
+                self._create(task, goal)
+            return
+        new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
+        for stored in predictions.create_in_bulk(self._studio, self._project.id, new):
+            self.entries[stored.task_id] = _entry(stored)
+
+    def _update(self, task: int, goal: Wanted) -> None:
+        entry = self.entries[task]
+        content = fingerprint(goal.result)
+        # Suggestions deep in a queue are brought up to date when they reach its head.
+        stale = content != entry.content and (goal.in_head or BLANK in (content, entry.content))
+        if stale or goal.tick != entry.tick:
+            predictions.update(self._studio, entry.prediction_id, goal.tick / TICKS, goal.result)
+            self.entries[task] = Entry(entry.prediction_id, goal.tick, content, self._studio.now)
+
+    def _retire(self, task: int) -> None:
+        """Deleting a prediction that an editor shows would make that annotator's Submit fail."""
+        predictions.update(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
+        self.entries[task] = replace(self.entries[task], tick=RETIRED, written_at=self._studio.now)
+
+    def _delete(self, task: int) -> None:
+        predictions.delete(self._studio, self.entries.pop(task).prediction_id)
+
+    def _read_afresh(self) -> dict[int, Entry]:
+        entries: dict[int, Entry] = {}
+        found = predictions.read_all(self._studio, self._project.id)
+        for stored in sorted(found, key=lambda each: each.id):
+            if stored.task_id in entries:  # a write that timed out had gone through after all
+                predictions.delete(self._studio, stored.id)
+            else:
+                entries[stored.task_id] = _entry(stored)
+        return entries
+
+
+def _entry(stored: StoredPrediction) -> Entry:
+    tick = round(stored.score * TICKS)
+    return Entry(stored.id, tick, fingerprint(stored.result), stored.updated_at)

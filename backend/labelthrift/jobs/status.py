@@ -1,0 +1,116 @@
+"""What a manager is told about a project. It needs only the database."""
+
+import time
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from labelthrift.options import QueueMode, TimeModelName
+from labelthrift.settings import Settings
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Phase
+from labelthrift.store.schedule import live_heartbeat
+from labelthrift.store.tables import Project
+
+# A worker that is starting or briefly busy is no error yet.
+PATIENCE_SECONDS = 30
+MENTION_AFTER_SECONDS = 3
+RESTORED_NOTE_SECONDS = 24 * 3600
+
+
+class AnnotatorStatus(BaseModel):
+    id: int
+    annotations: int
+    queue_url: str
+
+
+class Status(BaseModel):
+    """The keys are public: add, and never rename."""
+
+    project: int
+    strategy: str
+    state: Phase | Literal["error"]
+    reason: str
+    round: int
+    tasks: int
+    annotations_seen: int
+    stop_advised: bool = False  # there is no stopping rule for spans
+    annotators: list[AnnotatorStatus]
+    connected: bool
+    up_to_date: bool
+    queues: QueueMode
+    queued: int
+    pre_annotate: bool
+    control_share: float
+    controls: int
+    time_model: TimeModelName
+    language: str
+    tagger: str | None
+    last_round_at: datetime | None
+    notes: list[str]
+
+
+def project_status(settings: Settings, store: ProjectStore) -> Status:
+    project = store.get()
+    running = store.database.is_locked(store.id)
+    if project.attempts and not running:
+        project = store.get()  # the round may have ended since the first reading
+        running = store.database.is_locked(store.id)
+    report, options = project.report, project.options
+    error, notes = _trouble(store, project, running) if project.link else (None, [])
+    if project.restored_at and time.time() - project.restored_at < RESTORED_NOTE_SECONDS:
+        notes.append(
+            f"The project's ordering settings had been changed in Label Studio, and were restored "
+            f"at {_moment(project.restored_at):%Y-%m-%d %H:%M} UTC."
+        )
+    page = f"{settings.studio_url}/projects/{project.id}/data"
+    links = {
+        annotator: f"{page}?tab={tab.view_id}&labeling=1"
+        for annotator, tab in project.tabs.items()
+        if tab.view_id is not None
+    }
+    return Status(
+        **options.model_dump(exclude={"control"}),
+        project=project.id,
+        state="error" if error else report.phase,
+        reason=error or report.reason,
+        round=report.round,
+        tasks=report.tasks,
+        annotations_seen=report.annotations_seen,
+        annotators=[
+            AnnotatorStatus(id=annotator, annotations=count, queue_url=links.get(annotator, page))
+            for annotator, count in sorted(report.annotators.items())
+        ],
+        connected=project.link is not None,
+        up_to_date=project.link is None or project.done >= project.wanted,
+        queued=report.queued,
+        controls=report.controls,
+        tagger=report.tagger,
+        last_round_at=_moment(report.finished_at) if report.finished_at else None,
+        notes=[*notes, *report.notes],
+    )
+
+
+def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
+    """Why the queue is not being kept in order, and what may soon keep it from that."""
+    heartbeat = live_heartbeat(store.database)
+    if heartbeat is None:
+        return (
+            "No labelthrift server is running, so the queue is not refreshed. Start "
+            "`labelthrift serve` with the same MODEL_DIR and DATABASE_URL as this command."
+        ), []
+    waited = time.time() - heartbeat.problem_since if heartbeat.problem_since else 0.0
+    if waited > PATIENCE_SECONDS:
+        return heartbeat.problem, []
+    notes = [heartbeat.problem] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
+    if project.error is None and project.attempts > running:
+        return (
+            "The last round was killed before it finished, and will be tried again. If this goes "
+            "on, check the worker's log and memory."
+        ), notes
+    return project.error, notes
+
+
+def _moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(round(timestamp), UTC)

@@ -1,0 +1,53 @@
+"""Give a project the settings that ordering needs, and give its own back afterwards."""
+
+import logging
+from dataclasses import replace
+
+from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION, Ordering
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
+from labelthrift.studio.backends import list_backends
+from labelthrift.studio.client import Studio
+from labelthrift.studio.predictions import count_by_version
+from labelthrift.studio.projects import get_project, set_ordering
+
+log = logging.getLogger(__name__)
+# What a new project has. It stands in when our own settings are found and the originals are lost.
+FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
+
+
+def take_over(studio: Studio, store: ProjectStore, project: Project, found: Ordering) -> None:
+    """Label Studio accepts our version only once it has a prediction of it."""
+    needed = Ordering(BY_ASCENDING_SCORE, QUEUE_VERSION, project.options.pre_annotate)
+    if project.original is None:
+        store.update(original=FACTORY if found.model_version == QUEUE_VERSION else found)
+    if found != needed:
+        set_ordering(studio, project.id, needed)
+        if project.imposed == needed:
+            log.warning("Project %d: restored the settings that ordering needs", project.id)
+            store.update(restored_at=studio.now)
+    if project.imposed != needed:
+        store.update(imposed=needed)
+
+
+def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[str]:
+    """Returns a warning if the settings could not be exactly as they were."""
+    warnings = []
+    if get_project(studio, store.id).ordering != original:
+        if not _exists(studio, store.id, original.model_version):
+            warnings.append(
+                f'The model version "{original.model_version}" no longer exists, so the project '
+                "now has none. Choose one under Settings > Annotation."
+            )
+            original = replace(original, model_version="")
+        set_ordering(studio, store.id, original)
+    store.update(original=None, imposed=None, restored_at=None)
+    return warnings
+
+
+def _exists(studio: Studio, project_id: int, version: str) -> bool:
+    return (
+        not version
+        or version in count_by_version(studio, project_id)
+        or any(backend.title == version for backend in list_backends(studio, project_id))
+    )

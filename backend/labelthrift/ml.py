@@ -1,0 +1,67 @@
+"""labelthrift as a model for the `label-studio-ml` command. It needs the extra `ml`."""
+
+import multiprocessing
+import shutil
+import subprocess
+import sys
+from functools import cache
+from threading import Lock
+from typing import Any, ClassVar
+
+from label_studio_ml.model import LabelStudioMLBase
+from pydantic_core import to_jsonable_python
+from rq import get_current_job
+
+from labelthrift.formats.events import project_of
+from labelthrift.jobs import round_job
+from labelthrift.jobs.predicting import PredictTask, predict
+from labelthrift.settings import Settings
+from labelthrift.store import schedule
+from labelthrift.store.database import Database
+
+__all__ = ["LabelthriftBackend"]
+
+
+class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
+    """Runs the same rounds as `labelthrift serve`. Connect projects with `labelthrift connect`."""
+
+    _scheduler: ClassVar[subprocess.Popen[bytes] | None] = None
+    _starting: ClassVar[Lock] = Lock()
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        _database()
+        # label-studio-ml also builds a model in the short-lived process of each event.
+        if multiprocessing.parent_process() is None and get_current_job() is None:
+            self._keep_scheduler_running()
+
+    def predict(self, tasks: list[dict[str, Any]], **kwargs: Any) -> list[Any]:
+        answers = predict(_database(), [PredictTask.model_validate(task) for task in tasks])
+        return list(to_jsonable_python(answers))
+
+    def process_event(
+        self, event: str, data: dict[str, Any], job_id: str, additional_params: dict[str, Any]
+    ) -> None:
+        # label-studio-ml would keep a copy of every event, texts included, for ever.
+        if "workdir" in additional_params:
+            shutil.rmtree(additional_params["workdir"], ignore_errors=True)
+        project_id = project_of(data)
+        schedule.wake(_database(), [project_id] if project_id else None)
+        # After a restart there is no scheduler until /setup is called, which a round causes.
+        if project_id and schedule.live_heartbeat(_database()) is None:
+            round_job.run(project_id)
+
+    @classmethod
+    def _keep_scheduler_running(cls) -> None:
+        """In a process, since a thread's locks would be copied into the fork of each event."""
+        with cls._starting:
+            if cls._scheduler is None or cls._scheduler.poll() is not None:
+                command = [sys.executable, "-m", "labelthrift.jobs.standalone"]
+                cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
+
+
+@cache
+def _database() -> Database:
+    settings = Settings.load()
+    settings.require_studio()
+    return Database.migrated(settings)

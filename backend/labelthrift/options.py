@@ -1,0 +1,56 @@
+"""What a manager chooses for one project."""
+
+from enum import StrEnum
+from typing import Final
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.strategies.registry import DEFAULT_STRATEGY, STRATEGIES
+
+OFF: Final = "off"
+STRATEGY_NAMES = (*STRATEGIES, OFF)
+
+
+class QueueMode(StrEnum):
+    SHARED = "shared"
+    PERSONAL = "personal"
+
+
+class TimeModelName(StrEnum):
+    ROBUST = "robust"
+    LEAST_SQUARES = "least-squares"
+
+
+class ProjectOptions(BaseModel):
+    """Stored as JSON, so a new field needs a default."""
+
+    model_config = ConfigDict(frozen=True)
+
+    strategy: str = DEFAULT_STRATEGY
+    queues: QueueMode = QueueMode.SHARED
+    control_share: float = Field(default=0.1, ge=0, le=1)
+    pre_annotate: bool = False
+    time_model: TimeModelName = TimeModelName.ROBUST
+    language: str = Field(default="en", pattern="^[a-z]{2,3}$")
+    control: str | None = None
+
+    @field_validator("strategy")
+    @classmethod
+    def _known_strategy(cls, name: str) -> str:
+        if name not in STRATEGY_NAMES:
+            raise ValueError(f"choose one of {', '.join(STRATEGY_NAMES)}")
+        return name
+
+    def changed(self, **changes: object) -> "ProjectOptions":
+        """A copy with every change that is not None."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        try:
+            return ProjectOptions.model_validate(self.model_dump() | given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            flag = str(problem["loc"][0]).replace("_", "-")
+            advice = problem["msg"].removeprefix("Value error, ")
+            if flag == "language":
+                advice = 'give a code such as "en", "nl" or "zh"'
+            raise LabelthriftError(f"--{flag} cannot be {problem['input']}: {advice}.") from None

@@ -1,0 +1,96 @@
+"""Our copy of a project's texts and annotations."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from labelthrift.corpus.values import Annotation, Task
+from labelthrift.formats.label_config import SpanSchema
+from labelthrift.formats.results import spans_of
+from labelthrift.formats.task_data import SetAside
+from labelthrift.store.database import Database
+from labelthrift.store.tables import StoredAnnotation, StoredTask
+
+# Databases limit the number of parameters in a statement.
+IDS_PER_STATEMENT = 5000
+
+
+class Mirror:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self._transaction = database.transaction
+        self._our_tasks = StoredTask.project_id == project_id
+        self._our_annotations = StoredAnnotation.project_id == project_id
+
+    def replace(self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]) -> None:
+        """These annotations are all that these tasks have."""
+        with self._transaction() as session:
+            self._delete(session, [task.id for task in tasks])
+            session.add_all([*tasks, *annotations])
+
+    def keep_only(self, task_ids: set[int]) -> None:
+        with self._transaction() as session:
+            known = session.scalars(select(StoredTask.id).where(self._our_tasks))
+            self._delete(session, set(known) - task_ids)
+
+    def counts(self) -> tuple[int, int]:
+        """Tasks, and annotations with skips."""
+        with self._transaction() as session:
+            return (
+                session.execute(select(func.count()).where(self._our_tasks)).scalar_one(),
+                session.execute(select(func.count()).where(self._our_annotations)).scalar_one(),
+            )
+
+    def text_hashes(self) -> dict[int, int]:
+        """For each task that is not set aside, by ascending id."""
+        query = select(StoredTask.id, StoredTask.text_hash).order_by(StoredTask.id)
+        with self._transaction() as session:
+            rows = session.execute(query.where(self._our_tasks, StoredTask.set_aside.is_(None)))
+            return dict(rows.all())
+
+    def set_aside(self) -> Counter[SetAside]:
+        query = select(StoredTask.set_aside).where(self._our_tasks, StoredTask.set_aside != "")
+        with self._transaction() as session:
+            return Counter(SetAside[name] for name in session.scalars(query) if name)
+
+    def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        query = select(StoredTask.id, StoredTask.text).where(self._our_tasks)
+        with self._transaction() as session:
+            return [
+                Task(*row)
+                for some in _in_chunks(task_ids)
+                for row in session.execute(query.where(StoredTask.id.in_(some)))
+            ]
+
+    def annotations(self, schema: SpanSchema) -> list[Annotation]:
+        query = select(StoredAnnotation).where(self._our_annotations).order_by(StoredAnnotation.id)
+        with self._transaction() as session:
+            return [
+                Annotation(
+                    id=row.id,
+                    task_id=row.task_id,
+                    annotator=row.annotator,
+                    spans=spans_of(row.result, schema),
+                    lead_time=row.lead_time,
+                    submitted_at=row.submitted_at,
+                    skipped=row.skipped,
+                    ground_truth=row.ground_truth,
+                )
+                for row in session.scalars(query)
+            ]
+
+    def _delete(self, session: Session, task_ids: Collection[int]) -> None:
+        for some in _in_chunks(task_ids):
+            session.execute(delete(StoredTask).where(self._our_tasks, StoredTask.id.in_(some)))
+            session.execute(
+                delete(StoredAnnotation).where(
+                    self._our_annotations, StoredAnnotation.task_id.in_(some)
+                )
+            )
+
+
+def _in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
+    ordered = sorted(ids)
+    for first in range(0, len(ordered), IDS_PER_STATEMENT):
+        yield ordered[first : first + IDS_PER_STATEMENT]

@@ -1,0 +1,68 @@
+"""One project's row, its round state and its history."""
+
+from typing import Any
+
+from sqlalchemy import update
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.store.database import Database
+from labelthrift.store.tables import PastRound, Progress, Project
+
+
+class ProjectStore:
+    """Writes name their columns, so that a round never undoes what a command changed meanwhile."""
+
+    def __init__(self, database: Database, project_id: int) -> None:
+        self.database = database
+        self.id = project_id
+
+    def find(self) -> Project | None:
+        with self.database.transaction() as session:
+            return session.get(Project, self.id)
+
+    def get(self) -> Project:
+        project = self.find()
+        if project is None or project.created_at is None:
+            raise self.not_connected()
+        return project
+
+    def not_connected(self) -> LabelthriftError:
+        return LabelthriftError(
+            f"Project {self.id} is not connected in the database {self.database.name}. Run "
+            f"`labelthrift connect --project {self.id} --backend-url URL`, or give this command "
+            "the same MODEL_DIR and DATABASE_URL as the server."
+        )
+
+    def ensure(self) -> None:
+        with self.database.transaction() as session:
+            for table, key in ((Project, "id"), (Progress, "project_id")):
+                session.execute(self.database.insert_if_absent(table), {key: self.id})
+
+    def update(self, **columns: Any) -> None:
+        with self.database.transaction() as session:
+            session.execute(update(Project).where(Project.id == self.id).values(**columns))
+
+    def update_and_wake(self, **columns: Any) -> None:
+        """For a change that somebody is waiting for: any pause after failures is cut short."""
+        self.update(wanted=Project.wanted + 1, retry_at=0.0, **columns)
+
+    def offer_for_adoption(self) -> None:
+        """Have a job look whether the backend was added in Label Studio. No-op if connected."""
+        offer = update(Project).values(adopt=True, wanted=Project.wanted + 1, retry_at=0.0)
+        with self.database.transaction() as session:
+            session.execute(offer.where(Project.id == self.id, Project.link.is_(None)))
+
+    def progress(self) -> Progress:
+        with self.database.transaction() as session:
+            return session.get_one(Progress, self.id)
+
+    def update_progress(self, **columns: Any) -> None:
+        with self.database.transaction() as session:
+            session.execute(
+                update(Progress).where(Progress.project_id == self.id).values(**columns)
+            )
+
+    def record_round(self, past: PastRound, **columns: Any) -> None:
+        with self.database.transaction() as session:
+            session.execute(update(Project).where(Project.id == self.id).values(**columns))
+            session.add(past)

@@ -1,0 +1,141 @@
+"""The tables. Every change to them needs a migration."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, BigInteger, Dialect, Double, LargeBinary, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from labelthrift.formats.label_config import SpanSchema
+from labelthrift.formats.ordering import Ordering
+from labelthrift.options import ProjectOptions
+from labelthrift.queues.state import RoundState
+from labelthrift.store.records import Bookmark, Entry, Link, Report, Tab
+
+
+class Document(TypeDecorator[Any]):
+    """A typed value in a text column, as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._adapter = TypeAdapter(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self._adapter.dump_json(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_json(value)
+
+
+class Base(DeclarativeBase):
+    type_annotation_map = {int: BigInteger, float: Double, str: Text}  # noqa: RUF012
+
+
+def _key() -> Mapped[int]:
+    """An id that Label Studio chose."""
+    return mapped_column(primary_key=True, autoincrement=False)
+
+
+class Project(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[int] = _key()
+    created_at: Mapped[str | None]
+    options: Mapped[ProjectOptions] = mapped_column(
+        Document(ProjectOptions), default=ProjectOptions()
+    )
+    link: Mapped[Link | None] = mapped_column(Document(Link))  # None while disconnected
+    adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
+    bookmark: Mapped[Bookmark | None] = mapped_column(Document(Bookmark))
+    report: Mapped[Report] = mapped_column(Document(Report), default=Report())
+
+    # The settings to give back, those that we set, and when we last had to set them again.
+    original: Mapped[Ordering | None] = mapped_column(Document(Ordering))
+    imposed: Mapped[Ordering | None] = mapped_column(Document(Ordering))
+    restored_at: Mapped[float | None]
+    shown_at: Mapped[float] = mapped_column(default=0.0)  # the editor last showed our predictions
+    tabs: Mapped[dict[int, Tab]] = mapped_column(Document(dict[int, Tab]), default=dict)
+    plain_tab: Mapped[int | None]
+
+    # A round is due when `wanted` is ahead of `done` or `wake_at` has passed, but not before
+    # `retry_at`. Counters cannot lose an event that arrives during a round.
+    wanted: Mapped[int] = mapped_column(default=0)
+    done: Mapped[int] = mapped_column(default=0)
+    wake_at: Mapped[float | None]
+    retry_at: Mapped[float] = mapped_column(default=0.0)
+    attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
+    error: Mapped[str | None]
+
+
+class Progress(Base):
+    """The large documents, apart from `projects` so that polling it stays cheap."""
+
+    __tablename__ = "progress"
+
+    project_id: Mapped[int] = _key()
+    state: Mapped[RoundState] = mapped_column(Document(RoundState), default=RoundState())
+    # None while Label Studio is being written to, so that a crash forces a fresh reading.
+    entries: Mapped[dict[int, Entry] | None] = mapped_column(Document(dict[int, Entry]))
+
+
+class StoredTask(Base):
+    __tablename__ = "tasks"
+
+    project_id: Mapped[int] = _key()
+    id: Mapped[int] = _key()
+    text_hash: Mapped[int]
+    set_aside: Mapped[str | None]
+    text: Mapped[str]
+
+
+class StoredAnnotation(Base):
+    __tablename__ = "annotations"
+
+    project_id: Mapped[int] = _key()
+    task_id: Mapped[int] = _key()
+    id: Mapped[int] = _key()
+    annotator: Mapped[int]
+    result: Mapped[list[object]] = mapped_column(JSON)
+    lead_time: Mapped[float | None]
+    submitted_at: Mapped[float]
+    skipped: Mapped[bool]
+    ground_truth: Mapped[bool]
+
+
+class StoredModel(Base):
+    __tablename__ = "models"
+
+    project_id: Mapped[int] = _key()
+    trained_on: Mapped[str]
+    features_version: Mapped[int]
+    schema: Mapped[SpanSchema] = mapped_column("span_schema", Document(SpanSchema))
+    language: Mapped[str]
+    arrays: Mapped[bytes] = mapped_column(LargeBinary)
+
+
+class PastRound(Base):
+    __tablename__ = "rounds"
+
+    project_id: Mapped[int] = _key()
+    number: Mapped[int] = _key()
+    finished_at: Mapped[float]
+    seconds: Mapped[float]
+    phase: Mapped[str]
+    options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
+    annotations_seen: Mapped[int]
+    last_annotation_id: Mapped[int | None]
+
+
+class Heartbeat(Base):
+    """The one row that says that a server is starting rounds."""
+
+    __tablename__ = "heartbeat"
+
+    id: Mapped[int] = _key()
+    at: Mapped[float]
+    problem: Mapped[str | None]
+    problem_since: Mapped[float | None]

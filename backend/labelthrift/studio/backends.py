@@ -1,0 +1,108 @@
+"""Our entry among a project's ML backends, and the webhook that goes with it."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from label_studio_sdk.core.api_error import ApiError
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.formats.ordering import PREDICT_VERSION
+from labelthrift.studio.client import Studio, is_not_found, quote, unless_gone
+
+TITLE = "labelthrift"
+DESCRIPTION = "Orders the labelling queue. Deleting this model disconnects labelthrift."
+LOCAL_ADDRESS_ADVICE = (
+    "For a private or local address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
+    "SSRF_PROTECTION_ENABLED=false."
+)
+
+
+@dataclass(frozen=True)
+class Backend:
+    id: int
+    url: str
+    title: str
+    is_ours: bool
+
+
+def list_backends(studio: Studio, project_id: int) -> list[Backend]:
+    """Slow: Label Studio calls /health and /setup on each backend before it answers."""
+    return [
+        Backend(
+            each.id,
+            each.url.rstrip("/"),
+            each.title or "",
+            each.model_version == PREDICT_VERSION or each.description == DESCRIPTION,
+        )
+        for each in studio.sdk.ml.list(project=project_id)
+    ]
+
+
+def backend_url(studio: Studio, backend_id: int) -> str | None:
+    """None if the backend has been deleted."""
+    try:
+        return str(studio.sdk.ml.get(backend_id).url).rstrip("/")
+    except ApiError as error:
+        if is_not_found(error):
+            return None
+        raise
+
+
+def register_backend(
+    studio: Studio, project_id: int, url: str, auth: tuple[str, str] | None, existing: int | None
+) -> int:
+    fields: dict[str, Any] = {"project": project_id, "url": url, "auth_method": "NONE"}
+    if auth:
+        fields.update(auth_method="BASIC_AUTH", basic_auth_user=auth[0], basic_auth_pass=auth[1])
+    try:
+        if existing is not None:
+            return int(studio.sdk.ml.update(existing, **fields).id)
+        return int(studio.sdk.ml.create(title=TITLE, description=DESCRIPTION, **fields).id)
+    except ApiError as error:
+        if error.status_code not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
+            raise
+        raise LabelthriftError(
+            f"Label Studio could not use the backend at {url}. Check that `labelthrift serve` is "
+            "running with the same BASIC_AUTH_USER and BASIC_AUTH_PASS as this command, and that "
+            f"--backend-url is its address as seen from Label Studio. {LOCAL_ADDRESS_ADVICE}\n"
+            f"Label Studio says: {quote(error)}"
+        ) from None
+
+
+def delete_backend(studio: Studio, backend_id: int) -> None:
+    with unless_gone():
+        studio.sdk.ml.delete(backend_id)
+
+
+def ensure_webhook(studio: Studio, project_id: int, url: str) -> None:
+    """Label Studio adds one with a backend, but may leave it out or later switch it off."""
+    hooks = _webhooks(studio, project_id, url)
+    if any(hook.is_active and hook.send_for_all_actions for hook in hooks):
+        return
+    try:
+        studio.sdk.webhooks.create(
+            project=project_id, url=f"{url}/webhook", send_for_all_actions=True, send_payload=True
+        )
+    except ApiError as error:
+        if error.status_code not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
+            raise
+        raise LabelthriftError(
+            f"Label Studio refused a webhook to {url} ({quote(error)}). {LOCAL_ADDRESS_ADVICE}"
+        ) from None
+    for hook in hooks:
+        studio.sdk.webhooks.delete(hook.id)
+
+
+def delete_webhooks(studio: Studio, project_id: int, url: str) -> None:
+    for hook in _webhooks(studio, project_id, url):
+        with unless_gone():
+            studio.sdk.webhooks.delete(hook.id)
+
+
+def _webhooks(studio: Studio, project_id: int, url: str) -> list[Any]:
+    return [
+        hook
+        for hook in studio.sdk.webhooks.list(project=str(project_id))
+        if hook.project == project_id and hook.url == f"{url}/webhook"
+    ]

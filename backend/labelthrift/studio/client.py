@@ -1,0 +1,124 @@
+"""A connection to Label Studio whose failures come out as advice."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from json import JSONDecodeError
+from typing import Any
+
+import httpx
+from label_studio_sdk import LabelStudio
+from label_studio_sdk.core.api_error import ApiError
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.settings import Settings
+
+TIMEOUT = httpx.Timeout(300, connect=5)
+LONGEST_QUOTE = 400
+
+
+class Studio:
+    def __init__(self, settings: Settings, http: httpx.Client) -> None:
+        self.url = settings.studio_url
+        # Label Studio's clock at its latest answer. Annotations are dated by it, not by ours.
+        self.now = time.time()
+        self.last_request = ""
+        self._http = http
+        http.event_hooks = {"response": [self._note]}
+        self.sdk = _sdk(self.url, settings.studio_token, http)
+
+    def request(self, method: str, path: str, body: object = None) -> Any:
+        """For the few routes that the SDK lacks."""
+        response = self._http.request(
+            method, self.url + path, json=body, headers=self.sdk.get_auth_headers()
+        )
+        if not response.is_success:
+            raise ApiError(status_code=response.status_code, body=response.text)
+        return response.json()
+
+    def _note(self, response: httpx.Response) -> None:
+        self.last_request = f"{response.request.method} {response.request.url.path}"
+        if "date" in response.headers:
+            self.now = parsedate_to_datetime(response.headers["date"]).timestamp()
+
+
+@contextmanager
+def open_studio(settings: Settings) -> Iterator[Studio]:
+    # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
+    url = settings.studio_url
+    studio = None
+    try:
+        with httpx.Client(timeout=TIMEOUT) as http:
+            studio = Studio(settings, http)
+            yield studio
+    except httpx.HTTPError as error:
+        raise LabelthriftError(
+            f"Label Studio does not answer at {url} ({error or type(error).__name__}). Check that "
+            "it is running, and that LABEL_STUDIO_URL is its address as seen from here."
+        ) from None
+    except JSONDecodeError:
+        raise _not_label_studio(url) from None
+    except ApiError as error:
+        raise _explained(error, url, studio.last_request if studio else "") from None
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """Deleting what somebody has already deleted is no failure."""
+    try:
+        yield
+    except ApiError as error:
+        if not is_not_found(error):
+            raise
+
+
+def is_not_found(error: ApiError) -> bool:
+    # A proxy in front of a stopped Label Studio also says 404, but not in JSON.
+    return error.status_code == HTTPStatus.NOT_FOUND and isinstance(error.body, dict)
+
+
+def quote(error: ApiError) -> str:
+    body = error.body
+    if isinstance(body, dict):
+        body = body.get("validation_errors") or body.get("detail") or body
+    while isinstance(body, dict | list) and len(body) == 1:
+        (body,) = body.values() if isinstance(body, dict) else body
+    return " ".join(str(body).split())[:LONGEST_QUOTE]
+
+
+def _sdk(url: str, token: str, http: httpx.Client) -> LabelStudio:
+    # No retries: the SDK would repeat a POST and leave duplicates. The round is retried instead.
+    return LabelStudio(  # type: ignore[no-untyped-call]
+        base_url=url, api_key=token, httpx_client=http, max_retries=0
+    )
+
+
+def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
+    status = error.status_code or 0
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return LabelthriftError(
+            f"Label Studio refused the token ({quote(error)}). Create a personal access token "
+            "under Account & Settings, and set LABEL_STUDIO_API_KEY to it."
+        )
+    if status < HTTPStatus.INTERNAL_SERVER_ERROR and not isinstance(error.body, dict | list):
+        return _not_label_studio(url)
+    return LabelthriftError(
+        f"Label Studio answered {request} with {status}: {quote(error)}. If this goes on, look "
+        "for the cause in Label Studio's log."
+    )
+
+
+def _not_label_studio(url: str) -> LabelthriftError:
+    return LabelthriftError(
+        f"What answers at {url} is not Label Studio's API. Set LABEL_STUDIO_URL to the address of "
+        "Label Studio's front page, with the right scheme and without /projects or /api."
+    )
+
+
+def preload_sdk() -> None:
+    """The SDK imports each of its parts on first use, which takes most of a second."""
+    with httpx.Client() as http:
+        sdk = _sdk("http://unused.invalid", "unused", http)
+        _ = sdk.projects, sdk.tasks, sdk.predictions, sdk.views, sdk.ml, sdk.webhooks, sdk.users

@@ -1,0 +1,103 @@
+"""Read and write the predictions of our own model version, and no others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from label_studio_sdk.types import PredictionRequest
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.formats.ordering import QUEUE_VERSION
+from labelthrift.formats.results import Result
+from labelthrift.studio.client import Studio, unless_gone
+from labelthrift.studio.tasks import IDS_PER_REQUEST, condition, pages
+
+WITH_PREDICTIONS = "id,predictions"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    task_id: int
+    score: float
+    result: Result
+
+
+@dataclass(frozen=True)
+class StoredPrediction(Prediction):
+    id: int
+    updated_at: float
+
+
+def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
+    return dict(studio.request("GET", f"/api/projects/{project_id}/model-versions/"))
+
+
+def read_all(studio: Studio, project_id: int) -> Iterator[StoredPrediction]:
+    ours = condition("predictions_model_versions", "contains", "List", [QUEUE_VERSION])
+    return _read(studio, project_id, [ours], None)
+
+
+def create(studio: Studio, prediction: Prediction) -> int:
+    created = studio.sdk.predictions.create(
+        task=prediction.task_id,
+        score=prediction.score,
+        result=prediction.result,
+        model_version=QUEUE_VERSION,
+    )
+    return int(created.id)
+
+
+def create_in_bulk(
+    studio: Studio, project_id: int, predictions: Sequence[Prediction]
+) -> list[StoredPrediction]:
+    requests = [
+        PredictionRequest(
+            task=each.task_id, score=each.score, result=each.result, model_version=QUEUE_VERSION
+        )
+        for each in predictions
+    ]
+    created = studio.sdk.projects.import_predictions(project_id, request=requests).created
+    if created != len(predictions):
+        raise LabelthriftError(
+            f"Label Studio kept {created} of {len(predictions)} queue entries, and gave no reason. "
+            "If this goes on, look for the cause in its log."
+        )
+    # The import returns no ids.
+    task_ids = [each.task_id for each in predictions]
+    return [
+        stored
+        for first in range(0, len(task_ids), IDS_PER_REQUEST)
+        for stored in _read(studio, project_id, [], task_ids[first : first + IDS_PER_REQUEST])
+    ]
+
+
+def update(studio: Studio, prediction_id: int, score: float, result: Result | None = None) -> None:
+    if result is None:
+        studio.sdk.predictions.update(prediction_id, score=score)
+    else:
+        studio.sdk.predictions.update(prediction_id, score=score, result=result)
+
+
+def delete(studio: Studio, prediction_id: int) -> None:
+    with unless_gone():
+        studio.sdk.predictions.delete(prediction_id)
+
+
+def delete_version(studio: Studio, project_id: int, version: str) -> None:
+    path = f"/api/projects/{project_id}/model-versions/"
+    studio.request("DELETE", path, {"model_version": version})
+
+
+def _read(
+    studio: Studio, project_id: int, conditions: list[dict[str, object]], only: list[int] | None
+) -> Iterator[StoredPrediction]:
+    for page in pages(studio, project_id, WITH_PREDICTIONS, conditions, only):
+        for task in page:
+            for each in task.predictions:
+                if each.model_version == QUEUE_VERSION:
+                    yield StoredPrediction(
+                        task.id,
+                        each.score or 0.0,
+                        each.result,
+                        each.id,
+                        each.updated_at.timestamp(),
+                    )

@@ -1,0 +1,106 @@
+"""Read tasks with their annotations and predictions, page by page."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from labelthrift.studio.client import Studio
+
+PAGE_SIZE = 2000
+# The ids travel in the URL, which servers and proxies cut off at about 4,000 characters.
+IDS_PER_REQUEST = 200
+# `include` also filters the fields of the nested annotations.
+WITH_ANNOTATIONS = (
+    "id,data,annotations,result,completed_by,lead_time,was_cancelled,ground_truth,created_at"
+)
+UNKNOWN_ANNOTATOR = -1
+
+
+@dataclass(frozen=True)
+class RemoteAnnotation:
+    id: int
+    annotator: int
+    result: list[object]
+    lead_time: float | None
+    submitted_at: float
+    skipped: bool
+    ground_truth: bool
+
+
+@dataclass(frozen=True)
+class RemoteTask:
+    id: int
+    data: dict[str, object]
+    annotations: list[RemoteAnnotation]
+
+
+def changed_tasks(
+    studio: Studio, project_id: int, since: float | None
+) -> Iterator[list[RemoteTask]]:
+    """Any change to a task or to one of its annotations counts."""
+    conditions = []
+    if since is not None:
+        moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        conditions.append(condition("updated_at", "greater", "Datetime", moment))
+    for page in pages(studio, project_id, WITH_ANNOTATIONS, conditions):
+        yield [
+            RemoteTask(task.id, task.data or {}, list(map(_annotation, task.annotations or [])))
+            for task in page
+        ]
+
+
+def all_task_ids(studio: Studio, project_id: int) -> set[int]:
+    return {task.id for page in pages(studio, project_id, "id") for task in page}
+
+
+def condition(column: str, operator: str, kind: str, value: object) -> dict[str, object]:
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
+
+
+def pages(
+    studio: Studio,
+    project_id: int,
+    fields: str,
+    conditions: Sequence[dict[str, object]] = (),
+    only: Sequence[int] | None = None,
+) -> Iterator[list[Any]]:
+    """Paged by id, since page numbers shift when tasks change in between."""
+    last_id = 0
+    while True:
+        items = [*conditions, condition("id", "greater", "Number", last_id)]
+        query: dict[str, object] = {
+            "filters": {"conjunction": "and", "items": items},
+            "ordering": ["tasks:id"],
+        }
+        if only is not None:
+            query["selectedItems"] = {"all": False, "included": only}
+        pager: Any = studio.sdk.tasks.list(
+            project=project_id,
+            query=json.dumps(query, separators=(",", ":")),
+            fields="task_only" if fields == "id" else "all",
+            include=fields,
+            page_size=PAGE_SIZE,
+            resolve_uri=False,
+            review=True,  # keeps Label Studio from asking ML backends about every listed task
+        )
+        page = pager.items or []
+        if page:
+            yield page
+        if not page or len(page) >= pager.response.total:
+            return
+        last_id = page[-1].id
+
+
+def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:
+    result = fields.get("result")
+    return RemoteAnnotation(
+        id=fields["id"],
+        annotator=fields.get("completed_by") or UNKNOWN_ANNOTATOR,
+        result=result if isinstance(result, list) else [],
+        lead_time=fields.get("lead_time"),
+        submitted_at=datetime.fromisoformat(fields["created_at"]).timestamp(),
+        skipped=bool(fields.get("was_cancelled")),
+        ground_truth=bool(fields.get("ground_truth")),
+    )

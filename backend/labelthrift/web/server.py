@@ -1,0 +1,40 @@
+"""Listen on an address, and refuse to face a network without a password."""
+
+import logging
+import socket
+from ipaddress import ip_address
+
+import uvicorn
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.web.app import create_app
+
+log = logging.getLogger(__name__)
+
+
+def run_server(settings: Settings, host: str, port: int) -> None:
+    with _listen(host, port, has_password=settings.basic_auth is not None) as listener:
+        database = Database.migrated(settings)
+        config = uvicorn.Config(create_app(settings, database), log_level="warning")
+        log.info("Listening on %s port %d, with the database %s", host, port, database.name)
+        if settings.redis_url:
+            log.info("Rounds go to Redis. Run `labelthrift worker` to carry them out.")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int, has_password: bool) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found)  # IPv4 first, where a name has both
+        if not has_password and not ip_address(address[0]).is_loopback:
+            raise LabelthriftError(
+                f"Other machines could reach {host}, so it needs a password. Set BASIC_AUTH_USER "
+                "and BASIC_AUTH_PASS, or leave --host out."
+            )
+        return socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise LabelthriftError(
+            f"Cannot listen on {host} port {port} ({error}). Choose another --host or --port."
+        ) from None
