@@ -41,6 +41,7 @@ class Scheduler(Thread):
         self._nudged.set()
         self.join()
         self._runner.stop()
+        schedule.fall_silent(self._database)
 
     def run(self) -> None:
         while not self._stopping:

@@ -57,7 +57,7 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
-        return np.insert(self.lengths.cumsum(), 0, 0)
+        return np.append(0, self.lengths).cumsum()
 
     @cached_property
     def sentence_bounds(self) -> IntArray:

@@ -48,6 +48,11 @@ def beat(database: Database, problem: str | None, problem_since: float | None) -
         )
 
 
+def fall_silent(database: Database) -> None:
+    with database.transaction() as session:
+        session.execute(update(Heartbeat).values(at=0.0))
+
+
 def live_heartbeat(database: Database) -> Heartbeat | None:
     with database.transaction() as session:
         recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS

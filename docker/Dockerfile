@@ -1,0 +1,17 @@
+# Build from the top of the checkout: docker build -f docker/Dockerfile -t labelthrift .
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md ./
+COPY backend backend
+RUN python -m venv /opt/labelthrift \
+    && /opt/labelthrift/bin/pip install --no-cache-dir ".[postgres]"
+
+FROM python:3.11-slim
+COPY --from=build /opt/labelthrift /opt/labelthrift
+RUN useradd --uid 1001 labelthrift && install -d -o labelthrift -m 700 /data
+USER 1001
+ENV PATH=/opt/labelthrift/bin:$PATH MODEL_DIR=/data
+VOLUME /data
+EXPOSE 9090
+ENTRYPOINT ["labelthrift"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,31 @@
+# The backend, a worker and Redis, beside a Label Studio that you already run.
+name: labelthrift
+
+x-labelthrift: &labelthrift
+  build:
+    context: ..
+    dockerfile: docker/Dockerfile
+  restart: unless-stopped
+  depends_on: [redis]
+  volumes: ["data:/data"]
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  environment:
+    LABEL_STUDIO_URL: ${LABEL_STUDIO_URL:?as a container reaches it}
+    LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:?a Label Studio token}
+    BASIC_AUTH_USER: ${BASIC_AUTH_USER:?choose a user name}
+    BASIC_AUTH_PASS: ${BASIC_AUTH_PASS:?choose a password}
+    REDIS_URL: redis://redis:6379/0
+
+services:
+  backend:
+    <<: *labelthrift
+    ports: ["9090:9090"]
+  worker:
+    <<: *labelthrift
+    command: [worker]
+  redis:
+    image: redis:7-alpine
+    restart: unless-stopped
+
+volumes:
+  data:

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import settings
+
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.corpus.values import Annotation, Task
+from labelthrift.demo.sentences import LABELS, generate
+from labelthrift.pool import Pool
+from labelthrift.rounds import RoundSettings, learn
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    return generate(1500)
+
+
+@pytest.fixture(scope="session")
+def pool(sentences):
+    """A task's id is its position among the sentences."""
+    return Pool.build([Task(place, each.text) for place, each in enumerate(sentences)], Tokenizer())
+
+
+@pytest.fixture(scope="session")
+def learned(pool, sentences):
+    """The models after the first 40 sentences."""
+    annotations = [Annotation(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
+    return learn(pool, annotations, RoundSettings(LABELS)).models

@@ -1,0 +1,142 @@
+"""connect and disconnect leave nothing behind, whether they succeed or fail."""
+
+import json
+
+import pytest
+
+from labelthrift.demo.processes import free_port
+from tests.support.deployment import wait_for
+
+CHOICES = """<View><Text name="text" value="$text"/>
+<Choices name="mood" toName="text"><Choice value="calm"/></Choices></View>"""
+
+
+def add_their_predictions(project):
+    for task in list(project.sentences)[::3]:
+        theirs = {"task": task, "result": project.result(task), "score": 0.5}
+        project.call("POST", "/api/predictions/", theirs | {"model_version": "theirs"})
+    project.call("POST", "/api/predictions/", theirs)
+
+
+def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
+    project = new_project(60, sampling="Uniform sampling")
+    project.label(25)
+    add_their_predictions(project)
+    project.change(model_version="theirs")
+    project.call("POST", "/api/dm/views/", {"project": project.id, "data": {"title": "Review"}})
+    project.call("POST", "/api/webhooks/", {"project": project.id, "url": f"{backend.url}/theirs"})
+    before = project.snapshot()
+
+    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    assert 'pre-annotations of "theirs"' in backend.run(*connecting).stderr
+    backend.connect(project, "--queues", "personal", "--pre-annotate")
+    assert len(project.backends()) == 1
+    assert len(project.webhooks()) == 2
+    assert project.snapshot()["settings"] != before["settings"]
+
+    backend.disconnect(project)
+    assert project.snapshot() == before
+    assert "already" in backend.disconnect(project).stderr
+    assert backend.status(project)["state"] == "off"
+    assert backend.connect(project)["state"] == "ordering"
+
+
+@pytest.mark.parametrize(
+    ("variables", "flags", "advice"),
+    [
+        ({"LABEL_STUDIO_API_KEY": "wrong-token"}, [], "LABEL_STUDIO_API_KEY"),
+        ({"LABEL_STUDIO_URL": "{nowhere}"}, [], "LABEL_STUDIO_URL"),
+        ({"LABEL_STUDIO_URL": "{backend}"}, [], "not Label Studio"),
+        ({"BASIC_AUTH_PASS": "wrong"}, [], "BASIC_AUTH_PASS"),
+        ({"MODEL_DIR": "elsewhere"}, [], "same MODEL_DIR"),
+        ({}, ["--backend-url", "{nowhere}"], "labelthrift serve"),
+        ({}, ["--project", "999999"], "no project 999999"),
+        ({}, ["--language", "qq"], "--language"),
+    ],
+)
+def test_a_failed_connect_gives_advice_and_changes_nothing(
+    backend, new_project, variables, flags, advice
+):
+    project = new_project(5)
+    before = project.snapshot()
+    places = {"nowhere": f"http://127.0.0.1:{free_port()}", "backend": backend.url}
+    failed = backend.run(
+        *("connect", "--project", project.id, "--backend-url", backend.url),
+        *(flag.format(**places) for flag in flags),
+        exit_code=2,
+        **{name: value.format(**places) for name, value in variables.items()},
+    )
+    assert advice in failed.stderr
+    assert "wrong-token" not in failed.stderr
+    wait_for(lambda: project.snapshot() == before, "the project to be as it was", seconds=20)
+
+
+def test_an_unsupported_config_is_refused(backend, new_project):
+    project = new_project(5, config=CHOICES)
+    before = project.snapshot()
+    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    assert "<Labels>" in backend.run(*connecting, exit_code=2).stderr
+    assert project.snapshot() == before
+
+
+def test_a_personal_access_token_works(studio, backend, new_project):
+    project = new_project(5)
+    token = studio.call("POST", "/api/token/")["token"]
+    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    backend.run(*connecting, LABEL_STUDIO_API_KEY=token)
+    backend.settled(project, state="warming-up")
+    backend.run("disconnect", "--project", project.id, LABEL_STUDIO_API_KEY=token)
+    assert project.predictions() == []
+
+
+def test_adding_and_deleting_the_model_in_label_studio_connects_and_disconnects(
+    backend, new_project
+):
+    project = new_project(30)
+    before = project.snapshot()
+    model = {"project": project.id, "url": backend.url, "title": "Our backend"}
+    password = {"basic_auth_user": "studio", "basic_auth_pass": backend.env["BASIC_AUTH_PASS"]}
+    added = project.call("POST", "/api/ml/", model | password | {"auth_method": "BASIC_AUTH"})
+    wait_for(project.queue, "a queue")
+    backend.settled(project, state="warming-up")
+    assert project.next_task() == project.queue()[0]
+
+    project.call("DELETE", f"/api/ml/{added['id']}")
+    backend.settled(project, connected=False)
+    assert project.snapshot() == before
+
+
+def test_off_gives_the_settings_back_and_keeps_the_connection(backend, new_project):
+    project = new_project(30)
+    backend.connect(project)
+    assert backend.configure(project, "--strategy", "off")["state"] == "off"
+    assert project.predictions() == []
+    assert project.next_task() == min(project.sentences)
+
+    project.change(sampling="Uniform sampling")
+    assert backend.configure(project, "--strategy", "cause")["state"] == "warming-up"
+    assert project.settings()["sampling"] == "Uncertainty sampling"
+    backend.disconnect(project)
+    assert project.settings()["sampling"] == "Uniform sampling"
+
+
+def test_status_has_the_promised_keys(studio, backend, new_project):
+    project = new_project(30)
+    project.label(3)
+    project.submit(max(project.sentences), was_cancelled=True)
+    backend.connect(project)
+    status = json.loads(backend.run("status", "--project", project.id, "--json").stdout)
+    page = f"{studio.url}/projects/{project.id}/data"
+    promised = {
+        "project": project.id,
+        "strategy": "cost-cause",
+        "state": "warming-up",
+        "reason": "Tasks are served in random order until 20 are labelled (3 so far).",
+        "round": 1,
+        "tasks": 30,
+        "annotations_seen": 3,
+        "stop_advised": False,
+        "annotators": [{"id": studio.admin.id, "annotations": 3, "queue_url": page}],
+    }
+    assert promised.items() <= status.items()
+    assert promised["reason"] in backend.run("status", "--project", project.id).stdout

@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from labelthrift.queues.holds import LONGEST_HOLD
+from labelthrift.queues.state import DEFAULT_STREAM
+from labelthrift.strategies.registry import STRATEGIES
+from tests.support.team import Team
+
+PEOPLE = (1, 2, 3)
+STEPS = st.lists(
+    st.sampled_from([*PEOPLE, *PEOPLE, 4, "round", "round", "lunch", "mode", *STRATEGIES]),
+    min_size=30,
+    max_size=60,
+)
+
+
+@given(steps=STEPS)
+@settings(max_examples=30)
+def test_nobody_is_handed_a_task_that_somebody_else_has_open(pool, sentences, learned, steps):
+    """Person 4 uses the default stream, which passes over open tasks. Tabs do not."""
+    team = Team(pool, sentences, tab_owners=PEOPLE)
+    team.rank(learned)
+    open_tasks = {}
+    for step in steps:
+        if step == "lunch":
+            team.now += 3000
+        elif step == "mode":
+            owners = () if team.settings.tab_owners else PEOPLE
+            team.settings = replace(team.settings, tab_owners=owners)
+        elif step in STRATEGIES:
+            team.settings = replace(team.settings, strategy=step)
+        elif step != "round":
+            if step in open_tasks:
+                team.submit(open_tasks.pop(step), annotator=step)
+            if step in team.state.queues:
+                task = team.queue(step)[0]
+            else:
+                task = next(each for each in team.queue() if each not in open_tasks.values())
+            assert task not in open_tasks.values()
+            open_tasks[step] = task
+            continue
+        team.rank(learned)
+        queued = [task for queue in team.state.queues.values() for task in queue.tasks]
+        assert len(queued) == len(set(queued))
+
+
+def test_one_persons_submit_leaves_the_heads_of_the_others_alone(pool, sentences):
+    team = Team(pool, sentences, labelled=25, tab_owners=PEOPLE, control_share=0)
+    team.run_round()
+    before = {owner: team.queue(owner)[:4] for owner in (2, 3, DEFAULT_STREAM)}
+    team.submit(team.queue(1)[0])
+    team.run_round()
+    assert {owner: team.queue(owner)[:4] for owner in before} == before
+
+
+def test_a_control_goes_to_somebody_at_work_and_leaves_them_after_an_idle_day(
+    pool, sentences, learned
+):
+    team = Team(pool, sentences, tab_owners=PEOPLE)
+    team.submit(0, annotator=2)
+    team.rank(learned)
+    (control,) = team.state.controls
+    team.submit(team.queue(1)[0], annotator=1)
+    team.rank(learned)
+    assert team.queue(2)[0] == control
+
+    team.now += LONGEST_HOLD
+    team.submit(team.queue(1)[0], annotator=1)
+    team.rank(learned)
+    assert team.queue(1)[0] == control
+
+
+def test_a_fast_annotator_gets_a_deeper_queue(pool, sentences, learned):
+    team = Team(pool, sentences, tab_owners=(1, 2))
+    team.submit(0, annotator=1, lead_time=1.5)
+    team.submit(1, annotator=2, lead_time=60)
+    team.rank(learned)
+    assert len(team.queue(1)) > 2 * len(team.queue(2))

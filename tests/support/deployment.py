@@ -1,0 +1,129 @@
+"""labelthrift as real processes, driven through its commands."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import redis
+
+from labelthrift.demo.processes import free_port, running
+from labelthrift.jobs.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+
+BIN = Path(sys.executable).parent
+PATIENCE_SECONDS = 120
+
+
+def wait_for(condition, what, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, (
+            f"Gave up waiting for {what() if callable(what) else what}"
+        )
+        time.sleep(0.1)
+    return found
+
+
+@contextmanager
+def running_redis(folder):
+    port = free_port()
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with running(command, os.environ, folder / "redis.log"):
+        wait_for(lambda: _pings(redis.Redis("127.0.0.1", port)), "Redis")
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+def _pings(client):
+    try:
+        return client.ping()
+    except redis.ConnectionError:
+        return False
+
+
+class Deployment(ExitStack):
+    def __init__(self, studio, folder, program=BIN / "labelthrift", **variables):
+        super().__init__()
+        self.folder = folder
+        self.program = program
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.variables = {
+            "LABEL_STUDIO_URL": studio.url,
+            "LABEL_STUDIO_API_KEY": studio.token,
+            "MODEL_DIR": str(folder / "models"),
+            **variables,
+        }
+        self.env = dict(os.environ) | dict.fromkeys(map(str.upper, Settings.model_fields), "")
+        self.env |= self.variables
+        self.log = folder / "labelthrift.log"
+
+    def serve(self):
+        command = [self.program, "serve", "--port", str(self.port)]
+        self.server = self.enter_context(running(command, self.env, self.log, f"{self.url}/health"))
+        return self
+
+    def start_worker(self):
+        self.worker = self.enter_context(running([self.program, "worker"], self.env, self.log))
+        return self
+
+    @contextmanager
+    def worker_held(self):
+        self.worker.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.worker.send_signal(signal.SIGCONT)
+
+    def run(self, *arguments, exit_code=0, **variables):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            env=self.env | variables,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        assert done.returncode == exit_code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def connect(self, project, *flags):
+        self.run("connect", "--project", project.id, "--backend-url", self.url, *flags)
+        return self.settled(project)
+
+    def configure(self, project, *flags):
+        self.run("configure", "--project", project.id, *flags)
+        return self.settled(project)
+
+    def disconnect(self, project):
+        return self.run("disconnect", "--project", project.id)
+
+    def store(self, project):
+        return ProjectStore(Database(self.settings()), project.id)
+
+    def settings(self):
+        unset = dict.fromkeys(["redis_url", "database_url"])
+        return Settings(**unset | {name.lower(): value for name, value in self.variables.items()})
+
+    def status(self, project):
+        """As `status --json`, without starting a process for each look."""
+        return json.loads(project_status(self.settings(), self.store(project)).model_dump_json())
+
+    def settled(self, project, **expected):
+        """The status once no round is due and these keys have these values."""
+
+        def look():
+            status = self.status(project)
+            finished = status["up_to_date"] or expected.get("state") == "error"
+            return finished and expected.items() <= status.items() and status
+
+        return wait_for(
+            look, lambda: f"{expected} in {self.status(project)}\n{self.log.read_text()[-3000:]}"
+        )

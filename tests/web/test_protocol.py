@@ -1,0 +1,62 @@
+"""The routes of a real server. Its Label Studio is switched off, and so is its Redis."""
+
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from labelthrift.demo.processes import free_port
+from labelthrift.store.records import Link
+from tests.support.deployment import Deployment, wait_for
+
+PASSWORD = ("studio", "secret")
+PROJECT = SimpleNamespace(id=4)
+
+
+@pytest.fixture(scope="module")
+def backend(tmp_path_factory):
+    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}", token="token")
+    variables = dict(zip(("BASIC_AUTH_USER", "BASIC_AUTH_PASS"), PASSWORD, strict=True))
+    variables["REDIS_URL"] = f"redis://127.0.0.1:{free_port()}"
+    with Deployment(nowhere, tmp_path_factory.mktemp("web"), **variables) as deployment:
+        store = deployment.serve().store(PROJECT)
+        store.ensure()
+        store.update(link=Link(1, deployment.url), created_at="long ago")
+        yield deployment
+
+
+@pytest.mark.parametrize(
+    ("route", "body"), [("setup", {"project": "4.1700000000"}), ("predict", {"tasks": []})]
+)
+def test_setup_and_predict_need_the_password(backend, route, body):
+    url = f"{backend.url}/{route}"
+    assert httpx.post(url, json=body).status_code == 401
+    assert httpx.post(url, json=body, auth=("studio", "guess")).status_code == 401
+    assert httpx.post(url, json=body, auth=PASSWORD).status_code == 200
+
+
+def test_predict_has_no_answer_before_there_is_a_model(backend):
+    body = {"project": "4.1700000000", "tasks": [{"data": {"text": "fever"}}]}
+    assert httpx.post(f"{backend.url}/predict", json=body, auth=PASSWORD).json()["results"] == [[]]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b'{"project": {"id": 4}}', b"", b"\xff", b"[" * 100_000, b'{"tasks": "' + b"x" * 3_000_000],
+    ids=["usual", "empty", "binary", "nested", "huge"],
+)
+def test_any_webhook_wakes_the_project_without_a_password(backend, body):
+    store = backend.store(PROJECT)
+    wanted = store.get().wanted
+    assert httpx.post(f"{backend.url}/webhook", content=body).status_code == 200
+    wait_for(lambda: store.get().wanted > wanted, "the project to be woken", seconds=20)
+
+
+def test_status_says_that_redis_is_down_and_then_that_the_server_is(backend):
+    httpx.post(f"{backend.url}/webhook", json={})
+    wait_for(lambda: "REDIS_URL" in str(backend.status(PROJECT)), "advice on Redis")
+    backend.server.terminate()
+    backend.server.wait()
+    status = backend.status(PROJECT)
+    assert status["state"] == "error"
+    assert "labelthrift serve" in status["reason"]
