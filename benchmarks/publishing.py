@@ -41,7 +41,9 @@ class Ways:
 
     def bulk(self, tasks: list[int], version: str) -> None:
         path = f"{self.project.path}/import/predictions"
-        assert self.project.call("POST", path, self._entries(tasks, version))["created"] == len(tasks)
+        assert self.project.call("POST", path, self._entries(tasks, version))["created"] == len(
+            tasks
+        )
 
     def new_version(self, size: int) -> None:
         old, self.live_version = self.live_version, next(self.versions)
@@ -94,13 +96,17 @@ def main(tasks: int = 30_000, repeats: int = 3) -> None:
             "nothing": lambda: time.sleep(2),
             f"single writes: {SMALL_CHANGE} in, {SMALL_CHANGE} out": ways.change_head,
             "single writes: 25 in": lambda: ways.create(ways.tasks[-25:], "more"),
-            f"bulk import: {SMALL_CHANGE} in": lambda: ways.bulk(ways.tasks[-SMALL_CHANGE:], "more"),
+            f"bulk import: {SMALL_CHANGE} in": lambda: ways.bulk(
+                ways.tasks[-SMALL_CHANGE:], "more"
+            ),
             "bulk import: 25 in": lambda: ways.bulk(ways.tasks[-25:], "more"),
             f"single writes: {QUEUE} in": lambda: ways.create(ways.tasks[-QUEUE:], "more"),
             f"a new version of {QUEUE}": lambda: ways.new_version(QUEUE),
             "a new version of every task": lambda: ways.new_version(tasks),
         }
-        print("| way | median seconds | slowest Submit meanwhile | failed Submits |\n|---|---|---|---|")
+        print(
+            "| way | median seconds | slowest Submit meanwhile | failed Submits |\n|---|---|---|---|"
+        )
         for name, method in methods.items():
             seconds, submits = [], []
             for _ in range(repeats):

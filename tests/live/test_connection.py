@@ -68,7 +68,7 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
     )
     assert advice in failed.stderr
     assert "wrong-token" not in failed.stderr
-    wait_for(lambda: project.snapshot() == before, "the project to be as it was", seconds=20)
+    assert project.snapshot() == before
 
 
 def test_an_unsupported_config_is_refused(backend, new_project):

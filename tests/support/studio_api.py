@@ -85,7 +85,9 @@ class Project:
         sentence = self.sentences[task]
         return [region(sentence.text, span.start, span.end, span.label) for span in sentence.spans]
 
-    def submit(self, task, person=None, lead_time=10.0, **fields):
+    def submit(self, task, person=None, lead_time=None, **fields):
+        """Unless it is given, the lead time is simulated from the length of the text."""
+        lead_time = lead_time or 2 + len(self.sentences[task].text.split())
         body = {"result": self.result(task), "lead_time": lead_time, **fields}
         return (person or self.studio.admin).call("POST", f"/api/tasks/{task}/annotations/", body)
 
@@ -116,9 +118,9 @@ class Project:
         tasks = self.call("GET", "/api/tasks/", project=self.id, fields="all", page_size=10_000)
         return {
             "settings": _without(self.settings(), "created_by", "queue_total", "queue_done"),
-            # Label Studio dates a task anew whenever one of its predictions is written.
+            # Label Studio stamps a task with the time and user whenever a prediction is written.
             "tasks": [
-                _without(task, "updated_at", "annotations", "predictions")
+                _without(task, "updated_at", "updated_by", "annotations", "predictions")
                 | {
                     kind: [_without(each, "created_ago", "created_username") for each in task[kind]]
                     for kind in ("annotations", "predictions")

@@ -27,7 +27,7 @@ from labelthrift.studio.projects import (
 )
 
 # Under label-studio-ml, the scheduler starts only when Label Studio first calls the backend.
-HEARTBEAT_WAIT_SECONDS = 15
+HEARTBEAT_WAIT_SECONDS = 10
 ADOPTION_TRIES = 3
 LINK_CHECK_SECONDS = 25
 
@@ -73,13 +73,13 @@ def connect(
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
     """Connect a project to which somebody added the backend under Settings > Model."""
     for _ in range(ADOPTION_TRIES):  # Label Studio calls /setup before it saves the backend
-        ours = next(
-            (each for each in backends.list_backends(studio, store.id) if each.is_ours), None
-        )
-        if ours is not None:
-            remote = _without_live_model(studio, same_project(studio, store, project), ours)
-            _link(store, project, remote, Link(ours.id, ours.url), project.options)
-            return
+        for backend in backends.list_backends(studio, store.id):
+            if backend.added_by_connect:  # which links the project itself, or takes it back
+                return
+            if backend.answers_as_ours:
+                remote = _without_live_model(studio, same_project(studio, store, project), backend)
+                _link(store, project, remote, Link(backend.id, backend.url), project.options)
+                return
         time.sleep(1)
 
 
@@ -114,7 +114,7 @@ def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
     """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
     if time.time() - link.checked_at < LINK_CHECK_SECONDS:
         return
-    url = backends.backend_url(studio, link.backend_id)
+    url = backends.backend_url(studio, store.id, link.backend_id)
     if url is None:
         _withdraw(studio, store, store.get(), link, get_project(studio, store.id))
         return
@@ -140,7 +140,8 @@ def _existing_backend(
     studio: Studio, project_id: int, link: Link | None, url: str
 ) -> backends.Backend | None:
     for backend in backends.list_backends(studio, project_id):
-        if backend.is_ours or (link is not None and backend.id == link.backend_id):
+        linked = link is not None and backend.id == link.backend_id
+        if linked or backend.added_by_connect or backend.answers_as_ours:
             return backend
         if backend.url == url:
             raise LabelthriftError(
@@ -218,7 +219,7 @@ def _withdraw(
 
 def _unregister(studio: Studio, project_id: int, link: Link) -> None:
     backends.delete_webhooks(studio, project_id, link.backend_url)
-    backends.delete_backend(studio, link.backend_id)
+    backends.delete_backend(studio, project_id, link.backend_id)
 
 
 def _unlink(store: ProjectStore) -> None:

@@ -43,8 +43,9 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
             if project.link is None:
                 adopt(studio, store, project)
             else:
+                live_round = LiveRound(settings, studio, store, project)
                 try:
-                    LiveRound(settings, studio, store, project).run()
+                    live_round.run()
                 finally:
                     # Also after a failure, so that deleting the backend always disconnects.
                     check_link(studio, store, project.link)

@@ -8,7 +8,7 @@ from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.ordering import PREDICT_VERSION
-from labelthrift.studio.client import Studio, is_not_found, quote, unless_gone
+from labelthrift.studio.client import Studio, quote, unless_gone
 
 TITLE = "labelthrift"
 DESCRIPTION = "Orders the labelling queue. Deleting this model disconnects labelthrift."
@@ -23,7 +23,8 @@ class Backend:
     id: int
     url: str
     title: str
-    is_ours: bool
+    added_by_connect: bool
+    answers_as_ours: bool
 
 
 def list_backends(studio: Studio, project_id: int) -> list[Backend]:
@@ -33,20 +34,22 @@ def list_backends(studio: Studio, project_id: int) -> list[Backend]:
             each.id,
             each.url.rstrip("/"),
             each.title or "",
-            each.model_version == PREDICT_VERSION or each.description == DESCRIPTION,
+            added_by_connect=each.description == DESCRIPTION,
+            answers_as_ours=each.model_version == PREDICT_VERSION,
         )
         for each in studio.sdk.ml.list(project=project_id)
     ]
 
 
-def backend_url(studio: Studio, backend_id: int) -> str | None:
+def backend_url(studio: Studio, project_id: int, backend_id: int) -> str | None:
     """None if the backend has been deleted."""
     try:
         return str(studio.sdk.ml.get(backend_id).url).rstrip("/")
-    except ApiError as error:
-        if is_not_found(error):
-            return None
-        raise
+    except ApiError:
+        # For a missing backend Label Studio sends a redirect, so only the list tells for sure.
+        if any(each.id == backend_id for each in list_backends(studio, project_id)):
+            raise
+        return None
 
 
 def register_backend(
@@ -70,8 +73,8 @@ def register_backend(
         ) from None
 
 
-def delete_backend(studio: Studio, backend_id: int) -> None:
-    with unless_gone():
+def delete_backend(studio: Studio, project_id: int, backend_id: int) -> None:
+    if backend_url(studio, project_id, backend_id) is not None:
         studio.sdk.ml.delete(backend_id)
 
 

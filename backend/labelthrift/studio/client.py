@@ -75,8 +75,11 @@ def unless_gone() -> Iterator[None]:
 
 
 def is_not_found(error: ApiError) -> bool:
-    # A proxy in front of a stopped Label Studio also says 404, but not in JSON.
-    return error.status_code == HTTPStatus.NOT_FOUND and isinstance(error.body, dict)
+    """Label Studio's own 404, which names its version, and not that of a proxy in front of it."""
+    body = error.body
+    return (
+        error.status_code == HTTPStatus.NOT_FOUND and isinstance(body, dict) and "version" in body
+    )
 
 
 def quote(error: ApiError) -> str:
@@ -102,7 +105,8 @@ def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
             f"Label Studio refused the token ({quote(error)}). Create a personal access token "
             "under Account & Settings, and set LABEL_STUDIO_API_KEY to it."
         )
-    if status < HTTPStatus.INTERNAL_SERVER_ERROR and not isinstance(error.body, dict | list):
+    foreign_page = status < HTTPStatus.INTERNAL_SERVER_ERROR and isinstance(error.body, str)
+    if foreign_page or (status == HTTPStatus.NOT_FOUND and not is_not_found(error)):
         return _not_label_studio(url)
     return LabelthriftError(
         f"Label Studio answered {request} with {status}: {quote(error)}. If this goes on, look "
