@@ -102,7 +102,7 @@ def main(tasks: int = 30_000, repeats: int = 3) -> None:
             "bulk import: 25 in": lambda: ways.bulk(ways.tasks[-25:], "more"),
             f"single writes: {QUEUE} in": lambda: ways.create(ways.tasks[-QUEUE:], "more"),
             f"a new version of {QUEUE}": lambda: ways.new_version(QUEUE),
-            "a new version of every task": lambda: ways.new_version(tasks),
+            "bulk import: every task": lambda: ways.bulk(ways.tasks, "all"),
         }
         print(
             "| way | median seconds | slowest Submit meanwhile | failed Submits |\n|---|---|---|---|"

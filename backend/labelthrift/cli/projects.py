@@ -94,6 +94,7 @@ def _open(project: int) -> tuple[Settings, "ProjectStore"]:
     from labelthrift.store.projects import ProjectStore
 
     settings = Settings.load()
+    settings.start_logging()
     return settings, ProjectStore(Database.migrated(settings), project)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import parse_config
-from labelthrift.formats.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.formats.ordering import QUEUE_VERSION
 from labelthrift.jobs.personal_tabs import remove_tabs
 from labelthrift.jobs.takeover import give_back
 from labelthrift.options import OFF, ProjectOptions
@@ -205,11 +205,7 @@ def _withdraw(
         )
     remove_tabs(studio, store, project)
     store.update_progress(entries=None)
-    for version in predictions.count_by_version(studio, store.id).keys() & {
-        QUEUE_VERSION,
-        PREDICT_VERSION,
-    }:
-        predictions.delete_version(studio, store.id, version)
+    predictions.delete_all_of_ours(studio, store.id)
     # Even settings that we never changed are set again: deleting a version can empty them.
     warnings += give_back(studio, store, project.original or remote.ordering)
     _unregister(studio, store.id, link)

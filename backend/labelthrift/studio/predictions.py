@@ -1,17 +1,22 @@
 """Read and write the predictions of our own model version, and no others."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.errors import LabelthriftError
-from labelthrift.formats.ordering import QUEUE_VERSION
+from labelthrift.formats.ordering import PREDICT_VERSION, QUEUE_VERSION
 from labelthrift.formats.results import Result
 from labelthrift.studio.client import Studio, unless_gone
 from labelthrift.studio.tasks import IDS_PER_REQUEST, condition, pages
 
+log = logging.getLogger(__name__)
 WITH_PREDICTIONS = "id,predictions"
+# Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
+MOST_DELETED_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,15 @@ def delete(studio: Studio, prediction_id: int) -> None:
         studio.sdk.predictions.delete(prediction_id)
 
 
-def delete_version(studio: Studio, project_id: int, version: str) -> None:
-    path = f"/api/projects/{project_id}/model-versions/"
-    studio.request("DELETE", path, {"model_version": version})
+def delete_all_of_ours(studio: Studio, project_id: int) -> None:
+    counts = count_by_version(studio, project_id)
+    if (surplus := counts.get(QUEUE_VERSION, 0) - MOST_DELETED_AT_ONCE) > 0:
+        log.info("Project %d: deleting %d queue entries one at a time", project_id, surplus)
+        for stored in islice(read_all(studio, project_id), surplus):
+            delete(studio, stored.id)
+    for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:
+        path = f"/api/projects/{project_id}/model-versions/"
+        studio.request("DELETE", path, {"model_version": version})
 
 
 def _read(
