@@ -104,9 +104,8 @@ def main(tasks: int = 30_000, repeats: int = 3) -> None:
             f"a new version of {QUEUE}": lambda: ways.new_version(QUEUE),
             "bulk import: every task": lambda: ways.bulk(ways.tasks, "all"),
         }
-        print(
-            "| way | median seconds | slowest Submit meanwhile | failed Submits |\n|---|---|---|---|"
-        )
+        print("| way | median seconds | slowest Submit meanwhile | failed Submits |")
+        print("|---|---|---|---|")
         for name, method in methods.items():
             seconds, submits = [], []
             for _ in range(repeats):

@@ -57,7 +57,7 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
-        return np.append(0, self.lengths).cumsum()
+        return np.append(self.lengths.cumsum() - self.lengths, len(self.lexemes))
 
     @cached_property
     def sentence_bounds(self) -> IntArray:
