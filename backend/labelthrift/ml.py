@@ -30,9 +30,9 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _database()
-        # label-studio-ml also builds a model in the short-lived process of each event.
+        # label-studio-ml builds a model for each /setup, and in the process of each event.
         if multiprocessing.parent_process() is None and get_current_job() is None:
+            schedule.note_setup(_database())
             self._keep_scheduler_running()
 
     def predict(self, tasks: list[dict[str, Any]], **kwargs: Any) -> list[Any]:

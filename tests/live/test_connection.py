@@ -5,7 +5,7 @@ import json
 import pytest
 
 from labelthrift.demo.processes import free_port
-from tests.support.deployment import wait_for
+from tests.support.deployment import Deployment, wait_for
 
 CHOICES = """<View><Text name="text" value="$text"/>
 <Choices name="mood" toName="text"><Choice value="calm"/></Choices></View>"""
@@ -33,8 +33,9 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
     assert len(project.backends()) == 1
     assert len(project.webhooks()) == 2
     assert project.snapshot()["settings"] != before["settings"]
+    assert any('"theirs"' in note for note in backend.status(project)["notes"])
 
-    backend.disconnect(project)
+    assert "must reload" in backend.disconnect(project).stderr
     assert project.snapshot() == before
     assert "already" in backend.disconnect(project).stderr
     assert backend.status(project)["state"] == "off"
@@ -77,6 +78,34 @@ def test_an_unsupported_config_is_refused(backend, new_project):
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
     assert "<Labels>" in backend.run(*connecting, exit_code=2).stderr
     assert project.snapshot() == before
+
+
+def test_connect_moves_to_a_new_address_only_if_the_same_backend_is_there(
+    studio, backend, new_project, tmp_path
+):
+    project = new_project(5)
+    backend.connect(project)
+    connecting = ("connect", "--project", project.id, "--backend-url")
+
+    def addresses():
+        return [each["url"] for each in project.backends() + project.webhooks()]
+
+    with Deployment(studio, tmp_path) as stranger:
+        backend.run(*connecting, stranger.serve().url, exit_code=2)
+        assert addresses() == [backend.url, f"{backend.url}/webhook"]
+    alias = backend.url.replace("127.0.0.1", "localhost")
+    backend.run(*connecting, alias)
+    assert addresses() == [alias, f"{alias}/webhook"]
+
+
+def test_a_deleted_project_is_reported_and_its_rounds_stop(backend, new_project):
+    project = new_project(5)
+    backend.connect(project)
+    project.call("DELETE", f"{project.path}/")
+    backend.run("configure", "--project", project.id)
+    assert f"no project {project.id}" in backend.settled(project, state="error")["reason"]
+    assert backend.store(project).get().wake_at is None
+    assert "deleted" in backend.run("disconnect", "--project", project.id, exit_code=2).stderr
 
 
 def test_a_personal_access_token_works(studio, backend, new_project):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -153,3 +154,22 @@ def test_predict_answers_label_studio_from_the_stored_model(backend, new_project
     assert httpx.post(f"{model['url']}/predict", json={"tasks": []}).status_code == 401
     backend.disconnect(project)
     assert project.predictions() == []
+
+
+def test_retired_predictions_go_after_a_day_unless_their_task_is_still_served(backend, new_project):
+    project = new_project(10, maximum_annotations=2)
+    backend.connect(project, "--pre-annotate")
+    half_done, done = project.queue()[:2]
+    for task in (half_done, done):
+        project.submit(task)
+    project.submit(done, project.studio.sign_up("second"))
+    backend.settled(project, annotations_seen=3)
+    assert set(project.queue(1, 2)) == {half_done, done}
+
+    store = backend.store(project)
+    with store.database.lock(project.id, wait=None):
+        entries = store.progress().entries
+        aged = {task: replace(entry, written_at=0.0) for task, entry in entries.items()}
+        store.update_progress(entries=aged)
+    backend.configure(project)
+    assert project.queue(1, 2) == [half_done]

@@ -3,6 +3,9 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.corpus.values import Task
+from labelthrift.pool import Pool
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.queues.state import DEFAULT_STREAM
 from labelthrift.strategies.registry import STRATEGIES
@@ -55,7 +58,7 @@ def test_one_persons_submit_leaves_the_heads_of_the_others_alone(pool, sentences
     assert {owner: team.queue(owner)[:4] for owner in before} == before
 
 
-def test_a_control_goes_to_somebody_at_work_and_leaves_them_after_an_idle_day(
+def test_a_control_goes_to_somebody_at_work_and_leaves_them_when_they_stay_away(
     pool, sentences, learned
 ):
     team = Team(pool, sentences, tab_owners=PEOPLE)
@@ -66,10 +69,37 @@ def test_a_control_goes_to_somebody_at_work_and_leaves_them_after_an_idle_day(
     team.rank(learned)
     assert team.queue(2)[0] == control
 
-    team.now += LONGEST_HOLD
-    team.submit(team.queue(1)[0], annotator=1)
-    team.rank(learned)
+    def a_day_later():
+        team.now += LONGEST_HOLD
+        team.submit(team.queue(1)[0], annotator=1)
+        team.rank(learned)
+        return {owner for owner in team.state.queues if control in team.queue(owner)}
+
+    assert a_day_later() == set()  # its owner may have come back and opened it just now
+    assert a_day_later() == {1}
     assert team.queue(1)[0] == control
+
+
+def test_the_first_tab_takes_no_task_that_other_newcomers_have_open(pool, sentences):
+    team = Team(pool, sentences, control_share=0)
+    team.run_round()
+    first, *open_for_others = team.queue()[:12]
+    team.submit(first, annotator=1)
+    team.settings = replace(team.settings, tab_owners=(1,))
+    team.run_round()
+    assert not set(team.queue(1)) & set(open_for_others)
+
+
+def test_the_last_tasks_leave_the_tabs_before_the_default_stream_can_reach_them(sentences):
+    pool = Pool.build([Task(task, sentences[task].text) for task in range(19)], Tokenizer())
+    team = Team(pool, sentences, tab_owners=(1, 2))
+    team.run_round()
+    assert team.queue(1)
+    while team.queue():
+        assert len(team.queue()) > 1 or not team.queue(1) + team.queue(2)
+        team.submit(team.queue()[0], annotator=4)
+        team.run_round()
+    assert len(team.annotations) == 19
 
 
 def test_a_fast_annotator_gets_a_deeper_queue(pool, sentences, learned):

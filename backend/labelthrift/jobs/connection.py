@@ -1,21 +1,22 @@
 """Connect a project, change its options, and disconnect it."""
 
+import logging
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import parse_config
-from labelthrift.formats.ordering import QUEUE_VERSION
 from labelthrift.jobs.personal_tabs import remove_tabs
-from labelthrift.jobs.takeover import give_back
+from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours
 from labelthrift.options import OFF, ProjectOptions
+from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Link, Report
-from labelthrift.store.schedule import live_heartbeat
+from labelthrift.store.schedule import count_setups
 from labelthrift.store.tables import Project
 from labelthrift.studio import backends, predictions
 from labelthrift.studio.client import Studio, open_studio
@@ -26,8 +27,7 @@ from labelthrift.studio.projects import (
     set_ordering,
 )
 
-# Under label-studio-ml, the scheduler starts only when Label Studio first calls the backend.
-HEARTBEAT_WAIT_SECONDS = 10
+log = logging.getLogger(__name__)
 ADOPTION_TRIES = 3
 LINK_CHECK_SECONDS = 25
 
@@ -44,6 +44,7 @@ def connect(
         if changes.get("language"):
             Tokenizer(options.language).check()
         ours = _existing_backend(studio, remote.id, known.link if known else None, url)
+        setups = count_setups(store.database)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
@@ -53,21 +54,24 @@ def connect(
                 # Label Studio has just made the new backend the live model, if there was none.
                 set_ordering(studio, remote.id, remote.ordering)
             elif ours.url != url:
-                backends.delete_webhooks(studio, remote.id, ours.url)
+                undo.callback(_move_back, settings, studio, remote.id, ours)
+            if count_setups(store.database) == setups:
+                raise LabelthriftError(
+                    f"What answers at {url} is not a labelthrift with the database "
+                    f"{store.database.name}. Check --backend-url, and run this command with the "
+                    "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
+                )
             backends.ensure_webhook(studio, remote.id, url)
-            _await_server(store)
-            if ours is not None:
-                remote = _without_live_model(studio, remote, ours)
-            store.ensure()
-            _link(store, known, remote, Link(backend_id, url), options)
             undo.pop_all()
-    theirs = remote.ordering.model_version
-    if remote.ordering.show_predictions and theirs not in ("", QUEUE_VERSION):
-        return [
-            f'The editor will not show the pre-annotations of "{theirs}" while labelthrift orders '
-            "this project. They are kept, and show again after `labelthrift disconnect`."
-        ]
-    return []
+        if ours is not None:
+            remote = _without_live_model(studio, remote, ours)
+            if ours.url != url:
+                backends.delete_webhooks(studio, remote.id, ours.url)
+        store.ensure()
+        _link(store, known, remote, Link(backend_id, url), options)
+        return hidden_pre_annotations(
+            remote.ordering, predictions.count_by_version(studio, store.id)
+        )
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
@@ -104,9 +108,12 @@ def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
             return [f"Project {store.id} was already disconnected."]
         try:
             remote = same_project(studio, store, project)
-        except ProjectMissingError:
-            _unlink(store)
-            return [f"Label Studio no longer has project {store.id}, so nothing was removed there."]
+        except ProjectMissingError as error:
+            # Another server or organisation says the same, so the link and the settings are kept.
+            raise LabelthriftError(
+                f"{error} If it was deleted, nothing is left to remove. If not, correct "
+                "LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY."
+            ) from None
         return _withdraw(studio, store, project, project.link, remote)
 
 
@@ -162,16 +169,9 @@ def _without_live_model(
     return replace(remote, ordering=ordering)
 
 
-def _await_server(store: ProjectStore) -> None:
-    deadline = time.monotonic() + HEARTBEAT_WAIT_SECONDS
-    while live_heartbeat(store.database) is None:
-        if time.monotonic() > deadline:
-            raise LabelthriftError(
-                f"The backend answers, but it does not use the database {store.database.name}. "
-                "Check that --backend-url leads to labelthrift, and run this command with the "
-                "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
-            )
-        time.sleep(0.2)
+def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
+    with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
+        backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)
 
 
 def _link(
@@ -189,6 +189,7 @@ def _link(
         link=replace(link, checked_at=time.time()),
         options=options,
         report=report,
+        bookmark=None,
         adopt=False,
         error=None,
     )
@@ -197,17 +198,19 @@ def _link(
 def _withdraw(
     studio: Studio, store: ProjectStore, project: Project, link: Link, remote: RemoteProject
 ) -> list[str]:
-    warnings = []
-    if remote.ordering.model_version == QUEUE_VERSION and remote.ordering.show_predictions:
-        warnings.append(
-            "Pre-annotation was on. Anyone who has a task open must reload the page, or Label "
-            "Studio will refuse their Submit."
+    if shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD:
+        log.warning(
+            "Project %d: anyone who has a pre-annotated task open must reload the page now, or "
+            "Label Studio will refuse their Submit.",
+            store.id,
         )
     remove_tabs(studio, store, project)
+    # First, so that no editor is given a prediction that is about to go.
+    warnings = give_back(studio, store, project.original or remote.ordering)
+    restored = get_project(studio, store.id).ordering
     store.update_progress(entries=None)
     predictions.delete_all_of_ours(studio, store.id)
-    # Even settings that we never changed are set again: deleting a version can empty them.
-    warnings += give_back(studio, store, project.original or remote.ordering)
+    give_back(studio, store, restored)  # deleting a version can empty the project's
     _unregister(studio, store.id, link)
     _unlink(store)
     return warnings

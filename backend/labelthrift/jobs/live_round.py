@@ -9,7 +9,6 @@ from dataclasses import replace
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation
 from labelthrift.formats.label_config import SpanSchema, parse_config
-from labelthrift.formats.ordering import QUEUE_VERSION
 from labelthrift.formats.results import Result, result_of
 from labelthrift.hashing import fingerprint
 from labelthrift.jobs import reporting, scores
@@ -17,7 +16,7 @@ from labelthrift.jobs.connection import same_project
 from labelthrift.jobs.personal_tabs import allot_bands, remove_tabs, restore_tabs
 from labelthrift.jobs.publishing import Publisher, Wanted
 from labelthrift.jobs.reading import read_changes
-from labelthrift.jobs.takeover import give_back, take_over
+from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours, take_over
 from labelthrift.learners.crf import Crf
 from labelthrift.options import OFF, QueueMode
 from labelthrift.pool import Pool
@@ -50,29 +49,37 @@ class LiveRound:
         self.remote = same_project(studio, store, project)
         self.progress = store.progress()
         self.publisher = Publisher(studio, self.remote, self.progress.entries)
-        ordering = self.remote.ordering
-        if ordering.show_predictions and ordering.model_version == QUEUE_VERSION:
+        if shows_ours(self.remote.ordering):
             project.shown_at = studio.now
             store.update(shown_at=studio.now)
 
     def run(self) -> None:
         if self.options.strategy == OFF:
             self._stand_aside()
-        else:
-            self._order()
-        if self.publisher.expired() or self.publisher.entries != self.progress.entries:
-            self.store.update_progress(entries=None)
-            self.publisher.sweep()
-            self.store.update_progress(entries=self.publisher.entries)
-
-    def _order(self) -> None:
+            self._sweep([])
+            return
         schema = parse_config(self.remote.label_config, self.remote.id, self.options.control)
         bookmark = read_changes(
-            self.studio, self.remote, self.mirror, self.project.bookmark, schema.text_key
+            self.studio, self.remote, self.mirror, self.project.bookmark, schema
         )
         self.store.update(bookmark=bookmark)
-        text_hashes = self.mirror.text_hashes()
         annotations = self.mirror.annotations(schema)
+        self._order(schema, annotations)
+        self._sweep(annotations)
+
+    def _sweep(self, annotations: list[Annotation]) -> None:
+        # Label Studio goes on serving a task that was skipped or lacks its second annotation.
+        submitted = Counter(each.task_id for each in annotations if not each.skipped)
+        started = {each.task_id for each in annotations}
+        expired = self.publisher.expired({t for t in started if submitted[t] < self.remote.overlap})
+        if expired or self.publisher.entries != self.progress.entries:
+            self.store.update_progress(entries=None)
+            for task in expired:
+                self.publisher.delete(task)
+            self.store.update_progress(entries=self.publisher.entries)
+
+    def _order(self, schema: SpanSchema, annotations: list[Annotation]) -> None:
+        text_hashes = self.mirror.text_hashes()
         tokenizer = Tokenizer.installed(self.options.language)
         tabs = self._tabs(annotations)
         inputs = fingerprint(
@@ -121,7 +128,10 @@ class LiveRound:
             ),
             tagger=tokenizer.tagger,
             notes=(
-                *reporting.queue_notes(self.options, self.remote.overlap, len(tabs)),
+                *hidden_pre_annotations(
+                    self.project.original or self.remote.ordering, self.publisher.versions
+                ),
+                *reporting.queue_notes(self.options, self.remote.overlap, state),
                 *reporting.data_notes(learned, self.mirror.set_aside()),
             ),
         )

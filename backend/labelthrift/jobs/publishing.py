@@ -1,6 +1,6 @@
 """Make our predictions in Label Studio match the queues, with as few writes as will do."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 from labelthrift.formats.ordering import QUEUE_VERSION
@@ -37,7 +37,8 @@ class Publisher:
     def __init__(self, studio: Studio, project: RemoteProject, known: dict[int, Entry] | None):
         self._studio = studio
         self._project = project
-        count = predictions.count_by_version(studio, project.id).get(QUEUE_VERSION, 0)
+        self.versions = predictions.count_by_version(studio, project.id)
+        count = self.versions.get(QUEUE_VERSION, 0)
         if known is not None and len(known) == count:
             self.entries = dict(known)
         else:
@@ -65,24 +66,25 @@ class Publisher:
             if may_be_open:
                 self._retire(task)
             else:
-                self._delete(task)
+                self.delete(task)
 
-    def expired(self) -> list[int]:
+    def expired(self, still_served: Container[int]) -> list[int]:
         """A few of the retired entries that no editor can still have open, oldest first."""
         retired = sorted(
             (entry.written_at, task)
             for task, entry in self.entries.items()
             if entry.tick == RETIRED
         )
-        return [
+        expired = [
             task
-            for place, (written_at, task) in enumerate(retired[:SWEEP_PER_ROUND])
-            if self._studio.now - written_at > LONGEST_HOLD or len(retired) - place > MOST_RETIRED
+            for place, (written_at, task) in enumerate(retired)
+            if len(retired) - place > MOST_RETIRED
+            or (self._studio.now - written_at > LONGEST_HOLD and task not in still_served)
         ]
+        return expired[:SWEEP_PER_ROUND]
 
-    def sweep(self) -> None:
-        for task in self.expired():
-            self._delete(task)
+    def delete(self, task: int) -> None:
+        predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
     def _create(self, task: int, goal: Wanted) -> None:
         created = predictions.create(self._studio, Prediction(task, goal.tick / TICKS, goal.result))
@@ -111,9 +113,6 @@ class Publisher:
         """Deleting a prediction that an editor shows would make that annotator's Submit fail."""
         predictions.update(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
         self.entries[task] = replace(self.entries[task], tick=RETIRED, written_at=self._studio.now)
-
-    def _delete(self, task: int) -> None:
-        predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
     def _read_afresh(self) -> dict[int, Entry]:
         entries: dict[int, Entry] = {}

@@ -2,6 +2,7 @@
 
 import logging
 
+from labelthrift.formats.label_config import SpanSchema
 from labelthrift.formats.task_data import SetAside, text_of
 from labelthrift.hashing import text_hash
 from labelthrift.store.mirror import Mirror
@@ -17,16 +18,20 @@ OVERLAP_SECONDS = 5
 
 
 def read_changes(
-    studio: Studio, remote: RemoteProject, mirror: Mirror, bookmark: Bookmark | None, text_key: str
+    studio: Studio,
+    remote: RemoteProject,
+    mirror: Mirror,
+    bookmark: Bookmark | None,
+    schema: SpanSchema,
 ) -> Bookmark:
     """Deletions leave no trace among the changes, so the totals are compared as well."""
-    next_bookmark = Bookmark(studio.now - OVERLAP_SECONDS, text_key)
+    next_bookmark = Bookmark(studio.now - OVERLAP_SECONDS, schema)
 
     def read(since: float | None) -> set[int]:
         seen: set[int] = set()
         for page in changed_tasks(studio, remote.id, since):
             mirror.replace(
-                [_stored(task, remote.id, text_key) for task in page],
+                [_stored(task, remote.id, schema.text_key) for task in page],
                 [
                     StoredAnnotation(project_id=remote.id, task_id=task.id, **vars(annotation))
                     for task in page
@@ -36,7 +41,8 @@ def read_changes(
             seen.update(task.id for task in page)
         return seen
 
-    if bookmark is not None and bookmark.text_key == text_key:
+    # Renaming a label rewrites annotations without dating them, so a new schema reads it all.
+    if bookmark is not None and bookmark.schema == schema:
         read(bookmark.since)
         if _adds_up(studio, remote, mirror):
             return next_bookmark

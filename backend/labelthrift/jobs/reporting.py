@@ -5,7 +5,7 @@ from collections import Counter
 from labelthrift.formats.task_data import SetAside
 from labelthrift.jobs.scores import PERSONAL_BANDS
 from labelthrift.options import ProjectOptions, QueueMode
-from labelthrift.queues.state import RoundState
+from labelthrift.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.rounds import WARM_UP_TASKS, Learned
 from labelthrift.store.records import Phase
 
@@ -33,7 +33,7 @@ def describe(
     return phase, "Tasks are served in random order until an annotation marks an entity."
 
 
-def queue_notes(options: ProjectOptions, overlap: int, tabs: int) -> list[str]:
+def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> list[str]:
     if options.queues is QueueMode.SHARED:
         return []
     if overlap > 1:
@@ -41,8 +41,11 @@ def queue_notes(options: ProjectOptions, overlap: int, tabs: int) -> list[str]:
             f"The queue is shared, because the project asks for {overlap} annotations per task "
             "and personal queues give each task to one person."
         ]
-    if tabs == len(PERSONAL_BANDS):
-        return [f'All {tabs} personal queues are taken. Anyone else uses "Label All Tasks".']
+    tabs = [queue for owner, queue in state.queues.items() if owner != DEFAULT_STREAM]
+    if not all(queue.tasks for queue in tabs):
+        return ['Few tasks are left. Anyone whose tab is empty finishes with "Label All Tasks".']
+    if len(tabs) == len(PERSONAL_BANDS):
+        return [f'All {len(tabs)} personal queues are taken. Anyone else uses "Label All Tasks".']
     return ['A newcomer starts with "Label All Tasks", and gets a tab after their first Submit.']
 
 

@@ -35,6 +35,12 @@ def run(project_id: int) -> None:
         project = begin_round(store.database, project_id) if acquired else None
         if project is not None:
             _attempt(settings, store, project)
+        elif store.find() is None:
+            log.warning(
+                "Project %d is not in the database %s. Give this worker the server's MODEL_DIR "
+                "and DATABASE_URL.",
+                *(project_id, store.database.name),
+            )
 
 
 def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:

@@ -76,13 +76,11 @@ class RqRunner:
                         result_ttl=0,
                         failure_ttl=FAILED_JOB_SECONDS,
                     )
-            if not waiting:
-                return None
-            if Worker.count(queue=self._queue):
-                return "Rounds are waiting for a worker. Check that one is alive, or start another."
+            if not Worker.count(queue=self._queue):
+                return "No worker is running. Start one with `labelthrift worker`."
         except RedisError as error:
             return redis_advice(error)
-        return "No worker is running. Start one with `labelthrift worker`."
+        return None
 
     def stop(self) -> None:
         self._queue.connection.close()

@@ -25,7 +25,6 @@ class Scheduler(Thread):
         self._nudged = Event()
         self._stopping = False
         self._beaten_at = 0.0
-        self._problem_since: float | None = None
 
     def wake(self, project_id: int | None) -> None:
         """Touches only memory, because Label Studio calls webhooks inside an annotator's Submit."""
@@ -60,9 +59,10 @@ class Scheduler(Thread):
         if woken is None or woken:
             schedule.wake(self._database, woken)
         due = schedule.due_projects(self._database)
-        problem = self._runner.start([each for each in due if not self._database.is_locked(each)])
-        now = time.time()
-        self._problem_since = (self._problem_since or now) if problem else None
-        if now - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
-            schedule.beat(self._database, problem, self._problem_since)
-            self._beaten_at = now
+        waiting = [each for each in due if not self._database.is_locked(each)]
+        if waiting:
+            schedule.note_waiting(self._database, waiting)
+        problem = self._runner.start(waiting)
+        if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
+            schedule.beat(self._database, problem)
+            self._beaten_at = time.time()

@@ -100,10 +100,14 @@ def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str 
             "No labelthrift server is running, so the queue is not refreshed. Start "
             "`labelthrift serve` with the same MODEL_DIR and DATABASE_URL as this command."
         ), []
-    waited = time.time() - heartbeat.problem_since if heartbeat.problem_since else 0.0
+    waited = time.time() - project.waiting_since if project.waiting_since else 0.0
+    delay = heartbeat.problem or (
+        f"A round has been waiting for {waited:.0f} s. Other projects may be keeping the workers "
+        "busy. If not, check that a worker is alive, with the server's MODEL_DIR and DATABASE_URL."
+    )
     if waited > PATIENCE_SECONDS:
-        return heartbeat.problem, []
-    notes = [heartbeat.problem] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
+        return delay, []
+    notes = [delay] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
     if project.error is None and project.attempts > running:
         return (
             "The last round was killed before it finished, and will be tried again. If this goes "

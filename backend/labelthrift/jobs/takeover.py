@@ -1,6 +1,7 @@
 """Give a project the settings that ordering needs, and give its own back afterwards."""
 
 import logging
+from collections.abc import Container
 from dataclasses import replace
 
 from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION, Ordering
@@ -20,7 +21,13 @@ def take_over(studio: Studio, store: ProjectStore, project: Project, found: Orde
     """Label Studio accepts our version only once it has a prediction of it."""
     needed = Ordering(BY_ASCENDING_SCORE, QUEUE_VERSION, project.options.pre_annotate)
     if project.original is None:
-        store.update(original=FACTORY if found.model_version == QUEUE_VERSION else found)
+        found = get_project(studio, project.id).ordering  # a first round can take minutes
+        lost = found.model_version == QUEUE_VERSION
+        if lost:
+            log.warning(
+                "Project %d: its own settings are unknown; assuming %s", project.id, FACTORY
+            )
+        store.update(original=FACTORY if lost else found)
     if found != needed:
         set_ordering(studio, project.id, needed)
         if project.imposed == needed:
@@ -43,6 +50,22 @@ def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[s
         set_ordering(studio, store.id, original)
     store.update(original=None, imposed=None, restored_at=None)
     return warnings
+
+
+def shows_ours(ordering: Ordering) -> bool:
+    return ordering.show_predictions and ordering.model_version == QUEUE_VERSION
+
+
+def hidden_pre_annotations(original: Ordering, versions: Container[str]) -> list[str]:
+    """A warning if the project showed another model's. The editor shows only one version."""
+    theirs = original.model_version
+    if not original.show_predictions or shows_ours(original) or not (theirs or "" in versions):
+        return []
+    whose = f'of "{theirs}"' if theirs else "without a model version"
+    return [
+        f"The editor does not show the pre-annotations {whose} while "
+        "labelthrift orders this project. They are kept, and show again after a disconnect."
+    ]
 
 
 def _exists(studio: Studio, project_id: int, version: str) -> bool:

@@ -16,8 +16,11 @@ class Claim:
     depth: int
 
 
-def draft(claims: Mapping[int, Claim], held_by: Mapping[int, int]) -> dict[int, list[int]]:
-    """Each queue has an exact head, and between `depth` and twice `depth` tasks in all."""
+def draft(claims: Mapping[int, Claim], held_by: Mapping[int, int | None]) -> dict[int, list[int]]:
+    """Each queue has an exact head, and between `depth` and twice `depth` tasks in all.
+
+    A task in `held_by` goes only to that owner, or to nobody.
+    """
     queues = {owner: list(claim.controls) for owner, claim in claims.items()}
     taken = {task for queue in queues.values() for task in queue}
 

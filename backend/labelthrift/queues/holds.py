@@ -14,6 +14,10 @@ LONGEST_HOLD = 24 * 3600
 # A queue goes on being served for a moment after the round that replaces it has begun.
 PUBLISHING_GRACE = 120
 DEFAULT_STREAM_HOLD = 3600
+# Held beyond the head: in a tab, what a fast owner reaches during a slow round; in the default
+# stream, what is open for people whom we do not know of yet because they have submitted nothing.
+TAB_HEADS_HELD = 3
+UNSEEN_PEOPLE = 20
 
 
 def renew(
@@ -25,7 +29,10 @@ def renew(
         if task in is_open and _still_needed(hold, activity, now)
     }
     for owner, queue in state.queues.items():
-        for task in [task for task in queue.tasks if task in is_open][: queue.head]:
+        reach = (
+            queue.head + UNSEEN_PEOPLE if owner == DEFAULT_STREAM else queue.head * TAB_HEADS_HELD
+        )
+        for task in [task for task in queue.tasks if task in is_open][:reach]:
             earlier = holds.get(task)
             since = earlier.since if earlier and earlier.owner == owner else state.ranked_at
             holds[task] = Hold(owner, since, now)

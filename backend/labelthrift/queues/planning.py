@@ -1,11 +1,11 @@
 """The next queues, given a way to rank the open tasks for any group of annotators."""
 
 from collections.abc import Callable, Collection, Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from labelthrift.hashing import fingerprint
 from labelthrift.queues import holds
-from labelthrift.queues.activity import Activity
+from labelthrift.queues.activity import LEAST_HEAD, Activity
 from labelthrift.queues.drafting import Claim, draft
 from labelthrift.queues.state import DEFAULT_STREAM, Hold, Queue, RoundState
 
@@ -26,21 +26,29 @@ class Planner:
 
     def queues(self, controls: list[int]) -> tuple[dict[int, Queue], dict[int, Hold]]:
         held = holds.renew(self.previous, self.open_tasks, self.activity, self.now)
+        queues = self._draft(controls, held)
+        if self.tab_owners and len(queues[DEFAULT_STREAM].tasks) < LEAST_HEAD:
+            # With its reserve gone, the default stream would go on into the personal queues.
+            # So the last tasks all go to it, where Label Studio's locks keep people apart.
+            shared = replace(self, tab_owners=())._draft(controls, held)
+            queues = dict.fromkeys(self.tab_owners, Queue()) | shared
+        return queues, held
+
+    def _draft(self, controls: list[int], held: dict[int, Hold]) -> dict[int, Queue]:
+        # The default stream honours locks, so with no tabs any task is safe in it.
+        held = held if self.tab_owners else {}
         homes = {task: self._home_of_control(held.get(task)) for task in controls}
         claims = {
             owner: self._claim(owner, [task for task in controls if homes[task] == owner])
             for owner in (*self.tab_owners, DEFAULT_STREAM)
         }
-        # The default stream honours locks, so with no tabs any task is safe in it.
-        held_by = {task: hold.owner for task, hold in held.items()} if self.tab_owners else {}
-        drafted = draft(claims, held_by)
-        queues = {
+        drafted = draft(claims, {task: hold.owner for task, hold in held.items()} | homes)
+        return {
             owner: Queue(
                 tuple(drafted[owner]), len(claim.controls) + claim.head, self._basis(owner)
             )
             for owner, claim in claims.items()
         }
-        return queues, held
 
     def _people(self, owner: int) -> list[int]:
         """Whose time prices a queue. The reserve of personal mode serves newcomers: nobody's."""
@@ -68,19 +76,22 @@ class Planner:
     def _rank_later(self, people: list[int], kept: list[int]) -> Iterator[int]:
         yield from self.ranking(people, kept[: len(people)])
 
-    def _home_of_control(self, hold: Hold | None) -> int:
-        """The queue that holds it already, or else the one that was last served from."""
-        if hold and not holds.abandoned(hold, self.activity, self.now):
-            owner = hold.owner
-        elif self.activity.history:
-            latest = self.activity.history[-1]
-            served_from = (
-                owner
-                for owner, queue in self.previous.queues.items()
-                if latest.task_id in queue.tasks
-            )
-            earlier = self.previous.holds.get(latest.task_id)
-            owner = next(served_from, earlier.owner if earlier else latest.annotator)
-        else:
-            owner = DEFAULT_STREAM
+    def _home_of_control(self, hold: Hold | None) -> int | None:
+        """The queue that holds it already, or else the one that was last served from.
+
+        An abandoned one is in no queue until its hold ends: its owner may have just come back.
+        """
+        if hold and holds.abandoned(hold, self.activity, self.now):
+            return None
+        owner = hold.owner if hold else self._last_served_from()
         return owner if owner in self.tab_owners else DEFAULT_STREAM
+
+    def _last_served_from(self) -> int:
+        if not self.activity.history:
+            return DEFAULT_STREAM
+        latest = self.activity.history[-1]
+        for owner, queue in self.previous.queues.items():
+            if latest.task_id in queue.tasks:
+                return owner
+        hold = self.previous.holds.get(latest.task_id)
+        return hold.owner if hold else latest.annotator

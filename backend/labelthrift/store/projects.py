@@ -22,6 +22,8 @@ class ProjectStore:
 
     def get(self) -> Project:
         project = self.find()
+        if project is not None and project.created_at is None and project.error:
+            raise LabelthriftError(f"Project {self.id} could not be connected. {project.error}")
         if project is None or project.created_at is None:
             raise self.not_connected()
         return project

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from labelthrift.formats.label_config import SpanSchema
+
 Phase = Literal["starting", "warming-up", "ordering", "off"]
 
 
@@ -20,7 +22,7 @@ class Bookmark:
     """How far the project has been read."""
 
     since: float
-    text_key: str
+    schema: SpanSchema
 
 
 @dataclass(frozen=True)

@@ -35,28 +35,45 @@ def begin_round(database: Database, project_id: int) -> Project | None:
     with database.transaction() as session:
         project = session.scalar(select(Project).where(Project.id == project_id, _is_due()))
         if project is not None:
+            project.waiting_since = None
             project.retry_at = time.time() + min(2**project.attempts, LONGEST_RETRY_PAUSE)
             project.attempts = min(project.attempts + 1, LONGEST_RETRY_PAUSE)
         return project
 
 
-def beat(database: Database, problem: str | None, problem_since: float | None) -> None:
+def note_waiting(database: Database, project_ids: Collection[int]) -> None:
+    newly = and_(Project.id.in_(project_ids), Project.waiting_since.is_(None), _is_due())
     with database.transaction() as session:
-        session.execute(database.insert_if_absent(Heartbeat), {"id": 1, "at": 0.0})
-        session.execute(
-            update(Heartbeat).values(at=time.time(), problem=problem, problem_since=problem_since)
-        )
+        session.execute(update(Project).where(newly).values(waiting_since=time.time()))
+
+
+def beat(database: Database, problem: str | None) -> None:
+    _update_heartbeat(database, at=time.time(), problem=problem)
 
 
 def fall_silent(database: Database) -> None:
+    _update_heartbeat(database, at=0.0)
+
+
+def note_setup(database: Database) -> None:
+    _update_heartbeat(database, setups=Heartbeat.setups + 1)
+
+
+def count_setups(database: Database) -> int:
     with database.transaction() as session:
-        session.execute(update(Heartbeat).values(at=0.0))
+        return session.scalar(select(Heartbeat.setups)) or 0
 
 
 def live_heartbeat(database: Database) -> Heartbeat | None:
     with database.transaction() as session:
         recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS
         return session.scalar(select(Heartbeat).where(recent))
+
+
+def _update_heartbeat(database: Database, **columns: object) -> None:
+    with database.transaction() as session:
+        session.execute(database.insert_if_absent(Heartbeat), {"id": 1, "at": 0.0, "setups": 0})
+        session.execute(update(Heartbeat).values(**columns))
 
 
 def _is_due() -> ColumnElement[bool]:

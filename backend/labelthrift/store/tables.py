@@ -67,6 +67,7 @@ class Project(Base):
     done: Mapped[int] = mapped_column(default=0)
     wake_at: Mapped[float | None]
     retry_at: Mapped[float] = mapped_column(default=0.0)
+    waiting_since: Mapped[float | None]  # due, and no round has begun
     attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
     error: Mapped[str | None]
 
@@ -138,4 +139,4 @@ class Heartbeat(Base):
     id: Mapped[int] = _key()
     at: Mapped[float]
     problem: Mapped[str | None]
-    problem_since: Mapped[float | None]
+    setups: Mapped[int]  # calls of /setup, by which `connect` knows that it reached us

@@ -18,6 +18,7 @@ from labelthrift.jobs.scheduler import Scheduler
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
+from labelthrift.store.schedule import note_setup
 
 # A larger event, such as an import, is not parsed. It wakes every project.
 LARGEST_PARSED_EVENT = 1_000_000
@@ -70,6 +71,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     def setup(request: SetupRequest) -> dict[str, str]:
         # Label Studio also calls this whenever its models are listed, so it must not start a round.
         store = ProjectStore(database, request.project)
+        note_setup(database)
         store.ensure()
         store.offer_for_adoption()
         return {"model_version": PREDICT_VERSION}

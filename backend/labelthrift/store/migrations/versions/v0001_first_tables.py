@@ -26,7 +26,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("problem", sa.Text(), nullable=True),
-        sa.Column("problem_since", sa.Double(), nullable=True),
+        sa.Column("setups", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -65,6 +65,7 @@ def upgrade() -> None:
         sa.Column("done", sa.BigInteger(), nullable=False),
         sa.Column("wake_at", sa.Double(), nullable=True),
         sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.Column("waiting_since", sa.Double(), nullable=True),
         sa.Column("attempts", sa.BigInteger(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
