@@ -57,7 +57,8 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
-        return np.append(self.lengths.cumsum() - self.lengths, len(self.lexemes))
+        bounds: IntArray = np.append(0, self.lengths).cumsum()
+        return bounds
 
     @cached_property
     def sentence_bounds(self) -> IntArray:
@@ -69,7 +70,8 @@ class TokenIndex:
 
     @cached_property
     def token_sentences(self) -> IntArray:
-        return self.opens_sentence.cumsum() - 1
+        numbers: IntArray = self.opens_sentence.cumsum() - 1
+        return numbers
 
     def tokens_of(self, row: int) -> slice:
         return slice(self.task_bounds[row], self.task_bounds[row + 1])
