@@ -9,7 +9,7 @@ demo: install
 	@exec $(BIN)/labelthrift demo
 
 test: programs lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -22,8 +22,9 @@ from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation
 from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.learners.index import TokenIndex
+from labelthrift.learning.settings import RoundSettings
 from labelthrift.pool import Pool
-from labelthrift.rounds import BATCH_SIZE, RoundSettings, learn
+from labelthrift.rounds import BATCH_SIZE, learn
 from tests.support.deployment import Deployment, running_redis, wait_for
 from tests.support.studio_api import StudioApi
 
@@ -60,7 +61,9 @@ class Corpus:
                 break
             models = learn(self.pool, work[:count], self.settings).models
             curve.seconds.append(sum(lead_times[:count]))
-            curve.f1.append(gold.f1(models.crf, self.test_index, self.test) if models else 0.0)
+            curve.f1.append(
+                gold.f1(models.predictor, self.test_index, self.test) if models else 0.0
+            )
         return curve
 
     def random_curve(self, seed: int, budget: float) -> Curve:

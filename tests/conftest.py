@@ -4,8 +4,9 @@ from hypothesis import settings
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation, Task
 from labelthrift.demo.sentences import LABELS, generate
+from labelthrift.learning.settings import RoundSettings
 from labelthrift.pool import Pool
-from labelthrift.rounds import RoundSettings, learn
+from labelthrift.rounds import learn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

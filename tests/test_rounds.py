@@ -4,8 +4,9 @@ import pytest
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Task
+from labelthrift.learning.spans import WARM_UP_TASKS
 from labelthrift.pool import Pool
-from labelthrift.rounds import BATCH_SIZE, WARM_UP_TASKS, learn
+from labelthrift.rounds import BATCH_SIZE, learn
 from labelthrift.strategies.registry import STRATEGIES
 from tests.support.team import Team
 
@@ -73,7 +74,7 @@ def test_a_task_trains_once_by_its_ground_truth_or_else_its_latest_annotation(po
         team = Team(pool, sentences, labelled=25)
         for fields in extra:
             team.submit(0, annotator=2, **fields)
-        return learn(pool, team.annotations, team.settings).models.crf.trained_on
+        return learn(pool, team.annotations, team.settings).models.predictor.trained_on
 
     assert model_after({"spans": ()}) != model_after()
     assert model_after({"spans": ()}, {}) == model_after()
@@ -92,10 +93,10 @@ def test_labels_train_even_without_a_lead_time(pool, sentences):
 
 def test_unchanged_examples_are_not_fitted_again(pool, sentences):
     team = Team(pool, sentences, labelled=25)
-    crf = learn(pool, team.annotations, team.settings).models.crf
+    crf = learn(pool, team.annotations, team.settings).models.predictor
     slower = [replace(each, lead_time=99.0) for each in team.annotations]
-    assert learn(pool, slower, team.settings, crf).models.crf is crf
-    assert learn(pool, slower[1:], team.settings, crf).models.crf is not crf
+    assert learn(pool, slower, team.settings, crf).models.predictor is crf
+    assert learn(pool, slower[1:], team.settings, crf).models.predictor is not crf
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

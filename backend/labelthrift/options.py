@@ -5,8 +5,9 @@ from typing import Final
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
-from labelthrift.strategies.registry import DEFAULT_STRATEGY, STRATEGIES
+from labelthrift.strategies.registry import STRATEGIES, fitting
 
 OFF: Final = "off"
 STRATEGY_NAMES = (*STRATEGIES, OFF)
@@ -27,20 +28,40 @@ class ProjectOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    strategy: str = DEFAULT_STRATEGY
+    strategy: str | None = None  # None for the job's default
+    per_second: bool = False
+    warm_up: int | None = Field(default=None, ge=2, le=1_000_000)
     queues: QueueMode = QueueMode.SHARED
     control_share: float = Field(default=0.1, ge=0, le=1)
     pre_annotate: bool = False
     time_model: TimeModelName = TimeModelName.ROBUST
     language: str = Field(default="en", pattern="^[a-z]{2,3}$")
     control: str | None = None
+    job: Job | None = None  # None for what the labelling config suggests
 
     @field_validator("strategy")
     @classmethod
-    def _known_strategy(cls, name: str) -> str:
-        if name not in STRATEGY_NAMES:
+    def _known_strategy(cls, name: str | None) -> str | None:
+        if name is not None and name not in STRATEGY_NAMES:
             raise ValueError(f"choose one of {', '.join(STRATEGY_NAMES)}")
         return name
+
+    def strategy_for(self, job: Job) -> str:
+        return self.strategy or fitting(job)[0]
+
+    def check_fit(self, job: Job) -> None:
+        if self.strategy == OFF:
+            return
+        if self.strategy_for(job) not in fitting(job):
+            raise LabelthriftError(
+                f"The strategy {self.strategy} does not fit a {job} project. Give --strategy one "
+                f"of {', '.join(fitting(job))}, {OFF}."
+            )
+        if self.per_second and job is Job.SPANS:
+            raise LabelthriftError(
+                "--per-second does not fit a spans project, where cost-cause divides by seconds "
+                "already. Give --no-per-second."
+            )
 
     def changed(self, **changes: object) -> "ProjectOptions":
         """A copy with every change that is not None."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import FloatArray, IntArray, Task
+from labelthrift.corpus.values import FloatArray, IntArray, Job, Task
 from labelthrift.learners.index import TokenIndex
+from labelthrift.learners.instances import Instances
 from labelthrift.learners.topics import find_topics
 from labelthrift.timing.features import text_features
 
@@ -17,15 +18,23 @@ class Pool:
     index: TokenIndex  # by ascending task id
     topics: IntArray
     text_features: FloatArray
+    instances: Instances | None = None  # for every job but spans
 
     @classmethod
     def build(
-        cls, tasks: Sequence[Task], tokenizer: Tokenizer, indexed: TokenIndex | None = None
+        cls,
+        tasks: Sequence[Task],
+        tokenizer: Tokenizer,
+        indexed: TokenIndex | None = None,
+        job: Job = Job.SPANS,
     ) -> "Pool":
         """The pool of `tasks` and of those `indexed` earlier, which are not tokenised again."""
         earlier = TokenIndex.build([], tokenizer) if indexed is None else indexed
         index = earlier.merge(TokenIndex.build(tasks, tokenizer))
-        return cls(index, find_topics(index), text_features(index))
+        if job is Job.SPANS:
+            return cls(index, find_topics(index), text_features(index))
+        one_topic = np.zeros(len(index), dtype=np.int64)  # no strategy for an SVM uses topics
+        return cls(index, one_topic, text_features(index), Instances.build(index, job))
 
     def rows(self, task_ids: Iterable[int]) -> IntArray:
         """Where these tasks are. Each must be in the pool."""

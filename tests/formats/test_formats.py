@@ -2,14 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from labelthrift.corpus.values import Span
-from labelthrift.demo.run import LABEL_CONFIG
+from labelthrift.corpus.values import Job, Span
+from labelthrift.demo.samples import SAMPLES
 from labelthrift.errors import LabelthriftError
-from labelthrift.formats.label_config import SpanSchema, parse_config
+from labelthrift.formats.label_config import Schema, parse_config
 from labelthrift.formats.results import result_of, spans_of
 from labelthrift.formats.task_data import LONGEST_TEXT, SetAside, text_of
 
-CLINICAL = SpanSchema("entities", "text", "text", ("problem", "test", "treatment"))
+CLINICAL = Schema("entities", "text", "text", ("problem", "test", "treatment"))
 TEXT = '<Text name="t" value="$body"/>'
 
 
@@ -23,20 +23,20 @@ def view(*tags):
 
 def test_the_clinical_config_is_the_one_that_the_package_carries():
     config = (Path(__file__).parents[2] / "plugin_config.xml").read_text()
-    assert config == LABEL_CONFIG
+    assert config == SAMPLES[Job.SPANS].config
     assert parse_config(config, 1) == CLINICAL
 
 
 def test_one_of_several_controls_can_be_chosen_and_aliases_count():
     config = view(view(TEXT), labels(), labels("event", '<Label value="Event" alias="EV"/>'))
-    assert parse_config(config, 1, "event") == SpanSchema("event", "t", "body", ("EV",))
+    assert parse_config(config, 1, "event") == Schema("event", "t", "body", ("EV",))
 
 
 @pytest.mark.parametrize(
     ("config", "control", "advice"),
     [
         (view(TEXT, labels(), labels("event")), None, '"ner", "event".*--control ner'),
-        (view(TEXT, labels()), "other", 'no span control "other"'),
+        (view(TEXT, labels()), "other", 'no control "other"'),
         (view('<Audio name="t" value="$sound"/>', labels()), None, "<Text>"),
         (view('<Text name="t" value="$url" valueType="url"/>', labels()), None, "valueType"),
         (view('<Text name="t" value="Note: $body"/>', labels()), None, "not one field"),

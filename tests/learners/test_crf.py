@@ -55,7 +55,7 @@ def test_marginals_and_spans_equal_crfsuites_on_long_documents(learned, pool, se
     labelled = pool.index.select(np.arange(40))
     tags = np.concatenate(
         [
-            bio.encode(sentences[row].spans, *offsets(labelled, row), learned.crf.labels)[0]
+            bio.encode(sentences[row].spans, *offsets(labelled, row), learned.predictor.labels)[0]
             for row in range(40)
         ]
     )
@@ -63,9 +63,11 @@ def test_marginals_and_spans_equal_crfsuites_on_long_documents(learned, pool, se
         [" ".join(each.text for each in sentences[40:90]), "no full stop for fever " * 150]
     )
     marginals, best = crfsuite_says(labelled, tags, documents)
-    assert np.abs(learned.crf.marginals(documents) - marginals).max() < 1e-4
-    assert learned.crf.spans(documents) == [
-        bio.decode(best[documents.tokens_of(row)], *offsets(documents, row), learned.crf.labels)
+    assert np.abs(learned.predictor.marginals(documents) - marginals).max() < 1e-4
+    assert learned.predictor.spans(documents) == [
+        bio.decode(
+            best[documents.tokens_of(row)], *offsets(documents, row), learned.predictor.labels
+        )
         for row in range(2)
     ]
 
@@ -75,7 +77,7 @@ def offsets(index, row):
 
 
 def test_expected_counts_are_close_to_the_true_ones_on_training_texts(learned, pool, sentences):
-    assessment = learned.crf.assess(pool.index)
+    assessment = learned.predictor.assess(pool.index)
     assert assessment.entities[:40] == pytest.approx(
         [len(s.spans) for s in sentences[:40]], abs=0.3
     )

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import httpx
+import pytest
 
 from labelthrift.demo.processes import running
 from tests.support.deployment import BIN, wait_for
@@ -23,11 +24,12 @@ def processes_in(folder):
     return found
 
 
-def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path):
+@pytest.mark.parametrize(("flags", "job"), [([], "spans"), (["--job", "relations"], "relations")])
+def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path, flags, job):
     log = tmp_path / "demo.log"
     # Settings meant for a real deployment must not reach the demo.
     env = dict(os.environ, REDIS_URL="redis://real.invalid", MODEL_DIR=str(tmp_path / "real"))
-    with running([BIN / "labelthrift", "demo", "--tasks", "200"], env, log) as demo:
+    with running([BIN / "labelthrift", "demo", "--tasks", "200", *flags], env, log) as demo:
         wait_for(lambda: "Ctrl-C" in log.read_text() or demo.poll(), log.read_text, seconds=400)
         printed = dict(re.findall(r"^  (Open|Email|Password|\.) +(\S+)$", log.read_text(), re.M))
         assert "generated" in log.read_text()
@@ -39,7 +41,8 @@ def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path):
             session.post("/user/login/", data=form)
             assert session.get("/api/projects/1/next/").json()["id"] != 1
         status = f". {printed['.']} && labelthrift status --project 1"
-        assert "warming-up" in subprocess.check_output(status, shell=True, text=True)
+        status = subprocess.check_output(status, shell=True, text=True)
+        assert re.search(f"warming-up.*\n +Job +{job}", status)
 
         folder = Path(printed["."]).parent
         assert len(processes_in(folder)) >= 2

@@ -92,7 +92,7 @@ def test_the_adapter_reorders_a_project_when_started_by_label_studio_ml(
         assert_a_submit_reorders(backend, project)
         (model,) = project.backends()
         answer = project.call("POST", f"/api/ml/{model['id']}/predict/test", random="true")
-        assert answer["response"][0]["model_version"] == "labelthrift-crf"
+        assert answer["response"][0]["model_version"] == "labelthrift-model"
 
 
 def test_postgresql_can_be_the_database(studio, new_project, tmp_path):

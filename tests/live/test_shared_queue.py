@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import generate
-from labelthrift.rounds import WARM_UP_TASKS
+from labelthrift.learning.spans import WARM_UP_TASKS
 from tests.support.deployment import wait_for
 
 

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from labelthrift.errors import LabelthriftError
-from labelthrift.formats.label_config import SpanSchema
+from labelthrift.formats.label_config import Schema
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database
@@ -61,11 +61,13 @@ def test_an_event_during_a_round_causes_one_more(database):
 
 
 def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
-    schema = SpanSchema("entities", "text", "text", learned.crf.labels)
-    save_model(database, 1, ProjectModel(learned.crf, schema, "en"))
+    schema = Schema("entities", "text", "text", learned.predictor.labels)
+    save_model(database, 1, ProjectModel(learned.predictor, schema, "en"))
     loaded = load_model(database, 1)
     assert loaded.schema == schema
-    assert np.array_equal(loaded.crf.marginals(pool.index), learned.crf.marginals(pool.index))
+    assert np.array_equal(
+        loaded.predictor.marginals(pool.index), learned.predictor.marginals(pool.index)
+    )
     assert load_model(database, 2) is None
 
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import Task
-from labelthrift.hashing import text_hash
+from labelthrift.corpus.values import Job, Task
 from labelthrift.store.pool_cache import current_pool
 
 
@@ -14,7 +13,7 @@ def texts(sentences):
     return {task: each.text for task, each in enumerate(sentences[:200], start=1)}
 
 
-def cached(path, texts, language="en"):
+def cached(path, texts, language="en", job=Job.SPANS):
     """The pool, and the tasks that had to be read for it."""
     read = set()
 
@@ -22,8 +21,8 @@ def cached(path, texts, language="en"):
         read.update(task_ids)
         return [Task(task, texts[task]) for task in task_ids]
 
-    hashes = {task: text_hash(text) for task, text in texts.items()}
-    return current_pool(path, hashes, read_tasks, Tokenizer(language)), read
+    hashes = {task: Task(task, text).content_hash for task, text in texts.items()}
+    return current_pool(path, hashes, read_tasks, Tokenizer(language), job), read
 
 
 def assert_same(one, other):
@@ -31,6 +30,10 @@ def assert_same(one, other):
         assert np.array_equal(getattr(one.index, field.name), getattr(other.index, field.name))
     assert np.array_equal(one.topics, other.topics)
     assert np.array_equal(one.text_features, other.text_features)
+    if one.instances is not None:
+        assert np.array_equal(one.instances.vectors.keys, other.instances.vectors.keys)
+        assert np.array_equal(one.instances.vocabulary.idf, other.instances.vocabulary.idf)
+        assert not (one.instances.vectors.matrix != other.instances.vectors.matrix).nnz
 
 
 def test_only_new_and_changed_texts_are_read_and_the_result_equals_a_rebuild(tmp_path, texts):
@@ -47,9 +50,11 @@ def test_only_new_and_changed_texts_are_read_and_the_result_equals_a_rebuild(tmp
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 10, 20_000])
-def test_a_damaged_index_is_rebuilt_to_the_same_result(tmp_path, texts, kept_bytes):
+@pytest.mark.parametrize("job", [Job.SPANS, Job.CHOICES])
+def test_a_damaged_index_is_rebuilt_to_the_same_result(tmp_path, texts, kept_bytes, job):
     path = tmp_path / "pool.npz"
-    whole, _ = cached(path, texts)
+    whole, _ = cached(path, texts, job=job)
+    assert_same(whole, cached(path, texts, job=job)[0])
     path.write_bytes(path.read_bytes()[:kept_bytes])
-    assert_same(cached(path, texts)[0], whole)
+    assert_same(whole, cached(path, texts, job=job)[0])
     assert list(tmp_path.iterdir()) == [path]

@@ -30,6 +30,7 @@ def order(strategy, served=()):
         ("cost-cause", "EAF" + "DC" + "B"),  # laps of topics 1, 0, 2
         ("cause", "FBE" + "AD" + "C"),  # laps of topics 2, 0, 1
         ("entropy", "BFAECD"),
+        ("closest-init-pa", "AEDCBF"),  # per second
         ("random", "DCFAEB"),
     ],
 )

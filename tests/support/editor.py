@@ -61,6 +61,19 @@ class Editor:
         self.page.mouse.up()
         expect(self.marked()).to_have_count(before + 1)
 
+    def choose(self, choice):
+        self.page.locator(f'input[name="{choice}"]').click()
+
+    def give_type(self, place, choice):
+        self.marked().nth(place).click()
+        self.choose(choice)
+        self.page.keyboard.press("Escape")
+
+    def link(self, one, other):
+        self.marked().nth(one).click()
+        self.page.keyboard.press("Alt+r")
+        self.marked().nth(other).click()
+
     def marked(self):
         return self.page.locator(f"{TEXT} .htx-highlight")
 

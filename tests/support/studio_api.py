@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import httpx
 
+from labelthrift.corpus.values import Job
 from labelthrift.demo.local_studio import USERNAME
-from labelthrift.demo.run import LABEL_CONFIG
+from labelthrift.demo.samples import SAMPLES
 
+LABEL_CONFIG = SAMPLES[Job.SPANS].config
 OUR_VERSION = "labelthrift-queue"
 
 
@@ -40,9 +42,9 @@ class StudioApi:
             token = session.get("/api/current-user/token").json()["token"]
         return self._person(email, password, token)
 
-    def new_project(self, sentences, config=LABEL_CONFIG, key="text", **settings):
+    def new_project(self, sentences, config=LABEL_CONFIG, key="text", kind=None, **settings):
         body = {"title": "Generated sentences", "label_config": config, **settings}
-        project = Project(self, self.call("POST", "/api/projects/", body)["id"], key)
+        project = (kind or Project)(self, self.call("POST", "/api/projects/", body)["id"], key)
         project.add(sentences)
         return project
 
@@ -63,10 +65,13 @@ class Project:
         self.sentences = {}
 
     def add(self, sentences):
-        tasks = [{self.key: sentence.text} for sentence in sentences]
+        tasks = list(map(self.task, sentences))
         ids = self.import_tasks(tasks) if tasks else []
         self.sentences.update(zip(ids, sentences, strict=True))
         return ids
+
+    def task(self, sentence):
+        return {self.key: sentence.text}
 
     def import_tasks(self, tasks):
         return self.call("POST", f"{self.path}/import", tasks, return_task_ids="true")["task_ids"]

@@ -8,7 +8,7 @@ import pytest
 from labelthrift.corpus.tokens import Token
 from labelthrift.corpus.values import Task
 from labelthrift.learners.index import TokenIndex
-from labelthrift.rounds import TIME_FITS
+from labelthrift.learning.work import TIME_FITS
 from labelthrift.timing import least_squares, robust
 from labelthrift.timing.features import text_features, time_features
 from labelthrift.timing.model import Timings

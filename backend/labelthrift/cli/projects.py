@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from pydantic import HttpUrl, ValidationError
 
+from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
 from labelthrift.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
 from labelthrift.settings import Settings
@@ -22,11 +23,17 @@ ControlShare = Annotated[
 ]
 PreAnnotate = Annotated[
     bool | None,
-    typer.Option("--pre-annotate/--no-pre-annotate", help="Show the CRF's spans in the editor."),
+    typer.Option("--pre-annotate/--no-pre-annotate", help="Show the model's answers in tasks."),
 ]
 TimeModel = Annotated[TimeModelName | None, typer.Option(help="How lead times are fitted.")]
 Language = Annotated[str | None, typer.Option(help="The spaCy code of the texts' language.")]
-Control = Annotated[str | None, typer.Option(help="Which <Labels> tag, if there are several.")]
+Control = Annotated[str | None, typer.Option(help="Which tag to learn, if there are several.")]
+JobName = Annotated[Job | None, typer.Option(help="Overrules what the labelling config suggests.")]
+PerSecond = Annotated[
+    bool | None,
+    typer.Option("--per-second/--no-per-second", help="Have closest-init-pa divide by seconds."),
+]
+WarmUp = Annotated[int | None, typer.Option(help="The size of the initial random set.")]
 
 
 def connect(
@@ -40,13 +47,16 @@ def connect(
     time_model: TimeModel = None,
     language: Language = None,
     control: Control = None,
+    job: JobName = None,
+    per_second: PerSecond = None,
+    warm_up: WarmUp = None,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
     from labelthrift.jobs import connection
 
     settings, store = _open(project)
     _warn(connection.connect(settings, store, _checked_url(backend_url), _changes(context)))
-    typer.echo(f"Project {project} is connected: {_described(store.get().options)}.")
+    typer.echo(f"Project {project} is connected: {_described(store)}.")
     typer.echo(f"Follow it with `labelthrift status --project {project}`.")
 
 
@@ -60,13 +70,16 @@ def configure(
     time_model: TimeModel = None,
     language: Language = None,
     control: Control = None,
+    job: JobName = None,
+    per_second: PerSecond = None,
+    warm_up: WarmUp = None,
 ) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
     from labelthrift.jobs import connection
 
     settings, store = _open(project)
     connection.configure(settings, store, _changes(context))
-    typer.echo(f"Project {project}: {_described(store.get().options)}.")
+    typer.echo(f"Project {project}: {_described(store)}.")
 
 
 def disconnect(project: ProjectId) -> None:
@@ -116,9 +129,12 @@ def _checked_url(text: str) -> str:
     )
 
 
-def _described(options: ProjectOptions) -> str:
+def _described(store: "ProjectStore") -> str:
+    project = store.get()
+    options, job = project.options, project.job
     return (
-        f"strategy {options.strategy}, {options.queues} queues, control share "
+        f"job {job}, strategy {options.strategy_for(job)}"
+        f"{' per second' if options.per_second else ''}, {options.queues} queues, control share "
         f"{options.control_share:g}, pre-annotation {'on' if options.pre_annotate else 'off'}"
     )
 

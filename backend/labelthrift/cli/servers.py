@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
 from labelthrift.settings import Settings
 
@@ -42,12 +43,13 @@ def worker() -> None:
 
 
 def demo(
+    job: Annotated[Job, typer.Option(help="The kind of project.")] = Job.SPANS,
     tasks: Annotated[int, typer.Option(min=1, max=20_000, help="Sentences to generate.")] = 3000,
 ) -> None:
     """Start a Label Studio and the backend on generated clinical-style sentences."""
     from labelthrift.demo.run import run_demo
 
-    run_demo(tasks, typer.echo)
+    run_demo(job, tasks, typer.echo)
 
 
 def _service_settings() -> Settings:

@@ -5,9 +5,11 @@ from labelthrift.jobs.status import Status
 
 def status_text(status: Status) -> str:
     finished = f" at {status.last_round_at:%Y-%m-%d %H:%M:%S} UTC" if status.last_round_at else ""
-    tags = f"tags from {status.tagger}" if status.tagger else "no spaCy model, so no tags"
+    tags = f"tags from {status.tagger}" if status.tagger else "no part-of-speech tags"
+    per_second = " per second" if status.per_second else ""
     facts = {
-        "Strategy": f"{status.strategy}, with the {status.time_model} time model",
+        "Job": str(status.job),
+        "Strategy": f"{status.strategy}{per_second}, with the {status.time_model} time model",
         "Queues": f"{status.queues}, {status.queued:,} tasks queued",
         "Round": f"{status.round:,}{finished}{'' if status.up_to_date else '; another is due'}",
         "Tasks": f"{status.tasks:,}",
@@ -16,6 +18,9 @@ def status_text(status: Status) -> str:
         "Pre-annotation": "on" if status.pre_annotate else "off",
         "Language": f"{status.language} ({tags})" if status.round else status.language,
     }
+    if status.pa:
+        facts["PA"] = ", ".join(f"{label} {pa:.3g}" for label, pa in status.pa.items())
+    facts["Stopping"] = status.stop_reason
     for annotator in status.annotators:
         facts[f"Annotator {annotator.id}"] = (
             f"{annotator.annotations:,} submitted, queue at {annotator.queue_url}"

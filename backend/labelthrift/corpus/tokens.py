@@ -7,6 +7,7 @@ from importlib.metadata import entry_points, version
 from itertools import islice, tee
 from typing import TYPE_CHECKING, NamedTuple
 
+from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
 
 if TYPE_CHECKING:
@@ -42,6 +43,11 @@ class Tokenizer:
             for genre in ("web", "news")
         )
         return cls(language, next((name for name in names if name in models), None))
+
+    @classmethod
+    def for_job(cls, language: str, job: Job) -> "Tokenizer":
+        """Tagging is slow, and the features of whole texts and of pairs have no use for it."""
+        return cls.installed(language) if job in (Job.SPANS, Job.TYPING) else cls(language)
 
     @property
     def identity(self) -> str:

@@ -7,24 +7,24 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from labelthrift.corpus.values import Job
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
-from labelthrift.demo.sentences import generate
+from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.errors import LabelthriftError
 from labelthrift.jobs.connection import connect
-from labelthrift.jobs.status import project_status
+from labelthrift.jobs.status import Status, project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
 from labelthrift.studio.client import open_studio
 from labelthrift.studio.projects import create_project
 
-TITLE = "Clinical entities (generated sentences)"
-LABEL_CONFIG = files("labelthrift.demo").joinpath("clinical_entities.xml").read_text()
+# Short, so that a visitor soon sees the order change.
+WARM_UP = 20
 WELCOME = """
 The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.
 
@@ -32,8 +32,9 @@ The demo is running, on {tasks:,} sentences generated from templates. None is ab
   Email     {email}
   Password  {password}
 
-Click "Label All Tasks" and mark problems, treatments and tests. The first 20 tasks come in random
-order. After that, each Submit refits the model and reorders the queue.
+Click "Label All Tasks" and {instruction}.
+{warming_up}
+After that, each Submit refits the model and reorders the queue.
 
 In another terminal:
   . {env_file}
@@ -43,7 +44,7 @@ In another terminal:
 Ctrl-C stops everything and deletes the demo's data."""
 
 
-def run_demo(tasks: int, say: Callable[[str], object]) -> None:
+def run_demo(job: Job, tasks: int, say: Callable[[str], object]) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -64,12 +65,14 @@ def run_demo(tasks: int, say: Callable[[str], object]) -> None:
         log = folder / "labelthrift.log"
         server = stack.enter_context(running(serve, os.environ, log, f"{url}/health"))
         say(f"Importing and indexing {tasks:,} sentences.")
-        project = _ordered_project(tasks, url)
+        status = _ordered_project(job, tasks, url)
         say(
             WELCOME.format(
                 tasks=tasks,
                 url=studio.url,
-                project=project,
+                project=status.project,
+                instruction=SAMPLES[job].instruction,
+                warming_up=status.reason,
                 email=USERNAME,
                 password=studio.password,
                 env_file=_write_env_file(folder / "env.sh", variables),
@@ -80,18 +83,19 @@ def run_demo(tasks: int, say: Callable[[str], object]) -> None:
     say("The demo has stopped.")
 
 
-def _ordered_project(tasks: int, backend_url: str) -> int:
-    settings = Settings.load()
+def _ordered_project(job: Job, tasks: int, backend_url: str) -> Status:
+    settings, sample = Settings.load(), SAMPLES[job]
     with open_studio(settings) as studio:
-        texts = [sentence.text for sentence in generate(tasks)]
-        project = create_project(studio, TITLE, LABEL_CONFIG, texts)
+        data = [task_data(sentence, job) for sentence in sample.sentences(tasks)]
+        title = f"{sample.title} (generated sentences)"
+        project = create_project(studio, title, sample.config, data)
     store = ProjectStore(Database(settings), project)
-    connect(settings, store, backend_url, {})
+    connect(settings, store, backend_url, {"warm_up": WARM_UP})
     while (status := project_status(settings, store)).state == "starting":
         time.sleep(0.5)
     if status.state == "error":
         raise LabelthriftError(status.reason)
-    return project
+    return status
 
 
 def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import combinations
 
 from labelthrift.corpus.values import Span
 
@@ -16,6 +17,8 @@ CLAUSES_PER_SENTENCE = (1, 1, 1, 1, 2, 2, 3)
 class Sentence:
     text: str
     spans: tuple[Span, ...]
+    specialty: str = ""
+    links: tuple[tuple[Span, Span], ...] = ()  # a problem, and a test or treatment in its clause
 
 
 def generate(count: int, seed: int = 0) -> list[Sentence]:
@@ -26,22 +29,33 @@ def generate(count: int, seed: int = 0) -> list[Sentence]:
     while len(sentences) < count:
         slots = phrases["general"] | chance.choice(phrases["specialty"])
         first, *others = chance.sample(slots["clause"], chance.choice(CLAUSES_PER_SENTENCE))
-        template = first + "".join(chance.choice(slots["joint"]) + other for other in others)
-        sentence = _fill(template + ".", slots, chance)
+        sentence = _fill(
+            [first, *(chance.choice(slots["joint"]) + each for each in others)], slots, chance
+        )
         sentences[sentence.text] = sentence
     return list(sentences.values())
 
 
-def _fill(template: str, slots: dict[str, list[str]], chance: random.Random) -> Sentence:
-    text, spans = "", []
+def _fill(clauses: list[str], slots: dict[str, list[str]], chance: random.Random) -> Sentence:
+    (specialty,) = slots.pop("name")
     unused = {name: chance.sample(values, len(values)) for name, values in slots.items()}
-    for place, piece in enumerate(re.split(r"\{(\w+)\}", template)):
-        if place % 2 == 0:
-            text += piece
-            continue
-        value = str(chance.randint(2, 14)) if piece == "number" else unused[piece].pop()
-        label = "treatment" if piece in ("drug", "procedure") else piece
-        if label in LABELS:
-            spans.append(Span(len(text), len(text) + len(value), label))
-        text += value
-    return Sentence(text[0].upper() + text[1:], tuple(spans))
+    text = ""
+    spans: list[Span] = []
+    links: list[tuple[Span, Span]] = []
+    for clause in clauses:
+        earlier = len(spans)
+        for place, piece in enumerate(re.split(r"\{(\w+)\}", clause)):
+            if place % 2 == 0:
+                text += piece
+                continue
+            value = str(chance.randint(2, 14)) if piece == "number" else unused[piece].pop()
+            label = "treatment" if piece in ("drug", "procedure") else piece
+            if label in LABELS:
+                spans.append(Span(len(text), len(text) + len(value), label))
+            text += value
+        links += (
+            (one, other)
+            for one, other in combinations(spans[earlier:], 2)
+            if (one.label == "problem") != (other.label == "problem")
+        )
+    return Sentence(f"{text[0].upper()}{text[1:]}.", tuple(spans), specialty, tuple(links))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 # any other is deleted.
 QUEUE_VERSION = "labelthrift-queue"
 # The model version of the answers to /predict, which have no say in the order.
-PREDICT_VERSION = "labelthrift-crf"
+PREDICT_VERSION = "labelthrift-model"
 BY_ASCENDING_SCORE = "Uncertainty sampling"
 
 

@@ -16,14 +16,21 @@ class SetAside(StrEnum):
 
     NO_TEXT = "tasks set aside because their text is missing, empty or not a string"
     TOO_LONG = f"tasks set aside because their text is over {LONGEST_TEXT:,} characters"
+    TOO_FEW_SPANS = "tasks set aside because they come with no span to type, or no pair to link"
 
 
-def text_of(data: Mapping[str, object], key: str) -> str | SetAside:
+def shown_text(data: Mapping[str, object], key: str) -> str:
+    """Empty where there is none."""
     value: object = data
     for part in [key] if key in data else key.split("."):
         value = value.get(part) if isinstance(value, Mapping) else None
     if value is None:
         value = data.get(PLAIN_TEXT_KEY)
-    if not isinstance(value, str) or not value.strip():
+    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
+
+
+def text_of(data: Mapping[str, object], key: str) -> str | SetAside:
+    text = shown_text(data, key)
+    if not text.strip():
         return SetAside.NO_TEXT
-    return SetAside.TOO_LONG if len(value) > LONGEST_TEXT else UNSTORABLE.sub("\ufffd", value)
+    return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else text

@@ -40,11 +40,11 @@ def connect(
         known = store.find()
         options = (known.options if known else ProjectOptions()).changed(**changes)
         remote = same_project(studio, store, known)
-        parse_config(remote.label_config, remote.id, options.control)
+        job = parse_config(remote.label_config, remote.id, options.control, options.job).job
+        options.check_fit(job)
         if changes.get("language"):
             Tokenizer(options.language).check()
         ours = _existing_backend(studio, remote.id, known.link if known else None, url)
-        setups = count_setups(store.database)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
@@ -55,7 +55,7 @@ def connect(
                 set_ordering(studio, remote.id, remote.ordering)
             elif ours.url != url:
                 undo.callback(_move_back, settings, studio, remote.id, ours)
-            if count_setups(store.database) == setups:
+            if not _reaches_us(studio, store, backend_id):
                 raise LabelthriftError(
                     f"What answers at {url} is not a labelthrift with the database "
                     f"{store.database.name}. Check --backend-url, and run this command with the "
@@ -68,9 +68,10 @@ def connect(
             if ours.url != url:
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
+        store.update(job=job)
         _link(store, known, remote, Link(backend_id, url), options)
         return hidden_pre_annotations(
-            remote.ordering, predictions.count_by_version(studio, store.id)
+            remote.ordering, predictions.count_by_version(studio, store.id), job
         )
 
 
@@ -94,10 +95,13 @@ def configure(settings: Settings, store: ProjectStore, changes: Mapping[str, obj
     options = project.options.changed(**changes)
     if options.language != project.options.language:
         Tokenizer(options.language).check()
-    if options.control != project.options.control:
+    job = project.job
+    if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:
-            parse_config(get_project(studio, store.id).label_config, store.id, options.control)
-    store.update_and_wake(options=options)
+            config = get_project(studio, store.id).label_config
+        job = parse_config(config, store.id, options.control, options.job).job
+    options.check_fit(job)
+    store.update_and_wake(options=options, job=job)
 
 
 def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
@@ -141,6 +145,13 @@ def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> 
             "MODEL_DIR and DATABASE_URL of its own."
         )
     return remote
+
+
+def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
+    """Label Studio calls a backend's /setup whenever it is asked about it."""
+    setups = count_setups(store.database)
+    backends.backend_url(studio, store.id, backend_id)
+    return count_setups(store.database) > setups
 
 
 def _existing_backend(
@@ -200,8 +211,8 @@ def _withdraw(
 ) -> list[str]:
     if shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD:
         log.warning(
-            "Project %d: anyone who has a pre-annotated task open must reload the page now, or "
-            "Label Studio will refuse their Submit.",
+            "Project %d: anyone who has a task open that shows our prediction must reload the page "
+            "now, or Label Studio will refuse their Submit.",
             store.id,
         )
     remove_tabs(studio, store, project)
@@ -223,5 +234,6 @@ def _unregister(studio: Studio, project_id: int, link: Link) -> None:
 
 def _unlink(store: ProjectStore) -> None:
     store.update_progress(state=store.progress().state.paused())
-    report = replace(store.get().report, phase=OFF, reason="The project is disconnected.", queued=0)
+    last = store.get().report.without_advice()
+    report = replace(last, phase=OFF, reason="The project is disconnected.", queued=0)
     store.update(link=None, adopt=False, report=report, error=None, attempts=0)

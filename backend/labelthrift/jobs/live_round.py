@@ -3,26 +3,27 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation
-from labelthrift.formats.label_config import SpanSchema, parse_config
-from labelthrift.formats.results import Result, result_of
+from labelthrift.formats.label_config import Schema, parse_config
+from labelthrift.formats.task_data import SetAside
 from labelthrift.hashing import fingerprint
-from labelthrift.jobs import reporting, scores
+from labelthrift.jobs import reporting, scores, wanted
 from labelthrift.jobs.connection import same_project
 from labelthrift.jobs.personal_tabs import allot_bands, remove_tabs, restore_tabs
 from labelthrift.jobs.publishing import Publisher, Wanted
 from labelthrift.jobs.reading import read_changes
+from labelthrift.jobs.suggestions import suggest
 from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours, take_over
-from labelthrift.learners.crf import Crf
+from labelthrift.learning.settings import RoundSettings
 from labelthrift.options import OFF, QueueMode
 from labelthrift.pool import Pool
 from labelthrift.queues.holds import LONGEST_HOLD
-from labelthrift.queues.state import DEFAULT_STREAM, Queue, RoundState
-from labelthrift.rounds import RoundSettings, run_round
+from labelthrift.queues.state import Queue, RoundState
+from labelthrift.rounds import run_round
 from labelthrift.settings import Settings
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.models import ProjectModel, load_model, save_model
@@ -47,6 +48,7 @@ class LiveRound:
         self.options = project.options
         self.mirror = Mirror(store.database, project.id)
         self.remote = same_project(studio, store, project)
+        self.own_ordering = project.original or self.remote.ordering
         self.progress = store.progress()
         self.publisher = Publisher(studio, self.remote, self.progress.entries)
         if shows_ours(self.remote.ordering):
@@ -54,88 +56,105 @@ class LiveRound:
             store.update(shown_at=studio.now)
 
     def run(self) -> None:
-        if self.options.strategy == OFF:
+        annotations = []
+        if self.options.strategy != OFF:
+            schema = self._read()
+            annotations = self.mirror.annotations(schema)
+            self._order(schema, annotations)
+        elif self.project.job.spans_per_instance:
+            self._only_show_given_spans()
+        else:
             self._stand_aside()
-            self._sweep([])
-            return
-        schema = parse_config(self.remote.label_config, self.remote.id, self.options.control)
+        self._sweep(annotations)
+
+    def _read(self) -> Schema:
+        options, config = self.options, self.remote.label_config
+        schema = parse_config(config, self.remote.id, options.control, options.job)
+        if schema.job != self.project.job:
+            self.project.job = schema.job
+            self.store.update(job=schema.job)
+        options.check_fit(schema.job)
         bookmark = read_changes(
-            self.studio, self.remote, self.mirror, self.project.bookmark, schema
+            *(self.studio, self.remote, self.mirror, self.project.bookmark, schema),
+            *(self.publisher.versions, self.own_ordering.model_version),
         )
         self.store.update(bookmark=bookmark)
-        annotations = self.mirror.annotations(schema)
-        self._order(schema, annotations)
-        self._sweep(annotations)
+        return schema
 
     def _sweep(self, annotations: list[Annotation]) -> None:
         # Label Studio goes on serving a task that was skipped or lacks its second annotation.
         submitted = Counter(each.task_id for each in annotations if not each.skipped)
-        started = {each.task_id for each in annotations}
-        expired = self.publisher.expired({t for t in started if submitted[t] < self.remote.overlap})
+        served = {each.task_id for each in annotations}
+        served = {task for task in served if submitted[task] < self.remote.overlap}
+        expired = self.publisher.expired(served, parked=self.mirror.given_contents())
         if expired or self.publisher.entries != self.progress.entries:
             self.store.update_progress(entries=None)
             for task in expired:
                 self.publisher.delete(task)
             self.store.update_progress(entries=self.publisher.entries)
 
-    def _order(self, schema: SpanSchema, annotations: list[Annotation]) -> None:
+    def _order(self, schema: Schema, annotations: list[Annotation]) -> None:
         text_hashes = self.mirror.text_hashes()
-        tokenizer = Tokenizer.installed(self.options.language)
+        if not text_hashes and self.mirror.set_aside()[SetAside.TOO_FEW_SPANS]:
+            raise reporting.no_given_spans(schema)
+        tokenizer = Tokenizer.for_job(self.options.language, schema.job)
         tabs = self._tabs(annotations)
         inputs = fingerprint(
             *(self.options, schema, tokenizer.identity, self.remote.overlap, self.remote.tasks),
-            *(text_hashes, annotations),
+            *(text_hashes, self.mirror.given_contents(), annotations),
         )
         state = self._state_as_published()
-        if inputs == self.project.report.inputs and state == self.progress.state:
+        unchanged = inputs == self.project.report.inputs and state == self.progress.state
+        if unchanged and not self._to_park(set(state.queued)):
             self._repair(tabs)
             return
 
-        pool = current_pool(self.cache, text_hashes, self.mirror.tasks, tokenizer)
-        settings = RoundSettings(
+        pool = current_pool(self.cache, text_hashes, self.mirror.tasks, tokenizer, schema.job)
+        settings = self._round_settings(schema, tabs)
+        stored = load_model(self.store.database, self.project.id)
+        usable = [each for each in annotations if each.task_id in text_hashes]
+        learned, state = run_round(
+            pool, usable, settings, state, self.studio.now, stored.predictor if stored else None
+        )
+        model = None
+        if learned.models:
+            model = ProjectModel(learned.models.predictor, schema, tokenizer.language)
+        if model != stored:
+            save_model(self.store.database, self.project.id, model)
+        self._publish(self._in_queues(model, pool, state, tabs), state)
+        self._repair(tabs)
+
+        submitted = Counter(each.annotator for each in annotations if not each.skipped)
+        report = replace(
+            reporting.report(settings, learned, state, usable, len(text_hashes)),
+            inputs=inputs,
+            tasks=self.mirror.counts()[0],
+            annotations_seen=learned.annotations if model else submitted.total(),
+            annotators=dict.fromkeys(tabs, 0) | dict(submitted),
+            tagger=tokenizer.tagger,
+            notes=(
+                *hidden_pre_annotations(self.own_ordering, self.publisher.versions, schema.job),
+                *reporting.queue_notes(self.options, self.remote.overlap, state),
+                *reporting.data_notes(
+                    learned, self.mirror.set_aside(), self.mirror.unreadable_spans()
+                ),
+            ),
+        )
+        self._record(report, max((each.id for each in annotations), default=None))
+
+    def _round_settings(self, schema: Schema, tabs: Mapping[int, Tab]) -> RoundSettings:
+        return RoundSettings(
             labels=schema.labels,
-            strategy=self.options.strategy,
+            job=schema.job,
+            exclusive=schema.exclusive,
+            strategy=self.options.strategy_for(schema.job),
+            per_second=self.options.per_second,
+            warm_up=self.options.warm_up,
             time_model=self.options.time_model,
             control_share=self.options.control_share,
             seed=self.project.id,
             tab_owners=tuple(tabs),
         )
-        stored = load_model(self.store.database, self.project.id)
-        usable = [each for each in annotations if each.task_id in text_hashes]
-        learned, state = run_round(
-            pool, usable, settings, state, self.studio.now, stored.crf if stored else None
-        )
-        crf = learned.models.crf if learned.models else None
-        model = ProjectModel(crf, schema, tokenizer.language) if crf else None
-        if model != stored:
-            save_model(self.store.database, self.project.id, model)
-        suggestions = self._suggestions(crf, pool, state, schema)
-        self._publish(self._wanted(state, tabs, suggestions), state)
-        self._repair(tabs)
-
-        submitted = Counter(each.annotator for each in annotations if not each.skipped)
-        phase, reason = reporting.describe(self.options, learned, state, len(text_hashes))
-        report = Report(
-            phase=phase,
-            reason=reason,
-            inputs=inputs,
-            tasks=self.mirror.counts()[0],
-            queued=sum(len(queue.tasks) for queue in state.queues.values()),
-            annotations_seen=learned.annotations if crf else submitted.total(),
-            annotators=dict.fromkeys(tabs, 0) | dict(submitted),
-            controls=len(
-                {each.task_id for each in usable if not each.skipped} & set(state.controls)
-            ),
-            tagger=tokenizer.tagger,
-            notes=(
-                *hidden_pre_annotations(
-                    self.project.original or self.remote.ordering, self.publisher.versions
-                ),
-                *reporting.queue_notes(self.options, self.remote.overlap, state),
-                *reporting.data_notes(learned, self.mirror.set_aside()),
-            ),
-        )
-        self._record(report, max((each.id for each in annotations), default=None))
 
     def _stand_aside(self) -> None:
         """The project stays connected, with its own settings and none of our queues."""
@@ -145,8 +164,18 @@ class LiveRound:
         remove_tabs(self.studio, self.store, self.project)
         if self.project.report.phase != OFF:
             self._publish({}, self.progress.state.paused())
-            report = replace(self.project.report, phase=OFF, reason=reporting.OFF_REASON)
-            self._record(replace(report, inputs="", queued=0, notes=tuple(warnings)), None)
+            self._record(reporting.switched_off(self.project.report, warnings), None)
+
+    def _only_show_given_spans(self) -> None:
+        """The project's own sampling, while our entries go on carrying the given spans."""
+        try:
+            self._read()
+            if self.project.report.phase != OFF or self._to_park(()):
+                self._publish({}, self.progress.state.paused())
+                report = reporting.switched_off(self.project.report, [reporting.STILL_SHOWN])
+                self._record(report, None)
+        finally:  # an unsupported config must not keep the project in our order
+            self._repair({})
 
     def _tabs(self, annotations: list[Annotation]) -> dict[int, Tab]:
         if self.options.queues is QueueMode.SHARED or self.remote.overlap > 1:
@@ -158,40 +187,30 @@ class LiveRound:
         """After a failed round, or a deletion by hand, Label Studio's queues are what counts."""
         state, ticks = self.progress.state, self.publisher.ticks()
         queues = {}
-        for owner, band in _bands(self.project.tabs).items():
+        for owner, band in wanted.bands(self.project.tabs).items():
             tasks = scores.queue_in(band, ticks)
             known = state.queues.get(owner, Queue())
             queues[owner] = known if tasks == known.tasks else Queue(tasks, head=len(tasks))
         return replace(state, queues=queues)
 
-    def _suggestions(
-        self, crf: Crf | None, pool: Pool, state: RoundState, schema: SpanSchema
-    ) -> dict[int, Result]:
-        if crf is None or not self.options.pre_annotate:
-            return {}
-        tasks = self.mirror.tasks([task for queue in state.queues.values() for task in queue.tasks])
-        found = crf.spans(pool.index.select(pool.rows(task.id for task in tasks)))
-        return {
-            task.id: result_of(spans, task.text, schema)
-            for task, spans in zip(tasks, found, strict=True)
-        }
-
-    def _wanted(
-        self, state: RoundState, tabs: Mapping[int, Tab], suggestions: Mapping[int, Result]
+    def _in_queues(
+        self, model: ProjectModel | None, pool: Pool, state: RoundState, tabs: Mapping[int, Tab]
     ) -> dict[int, Wanted]:
-        wanted = {}
-        for owner, band in _bands(tabs).items():
-            queue = state.queues[owner]
-            ticks = scores.assign(queue.tasks, band, self.publisher.ticks())
-            for place, task in enumerate(queue.tasks):
-                wanted[task] = Wanted(ticks[task], suggestions.get(task, []), place < queue.head)
-        return wanted
+        given, suggestions = self.mirror.given(state.queued), {}
+        if model and self.options.pre_annotate:
+            tasks = self.mirror.tasks(state.queued)
+            index = pool.index.select(pool.rows(task.id for task in tasks))
+            results, _ = suggest(model.predictor, model.schema, tasks, index, given)
+            suggestions = {task.id: result for task, result in zip(tasks, results, strict=True)}
+        return wanted.in_queues(self.publisher, state, tabs, given, suggestions)
 
-    def _publish(self, wanted: Mapping[int, Wanted], state: RoundState) -> None:
-        # Controls are recorded before they can be served.
-        intended = replace(self.progress.state, controls=state.controls)
-        self.store.update_progress(entries=None, state=intended)
-        self.publisher.publish(wanted, self.studio.now - self.project.shown_at < LONGEST_HOLD)
+    def _to_park(self, queued: Container[int]) -> dict[int, Wanted]:
+        return wanted.to_park(self.publisher, self.mirror, queued)
+
+    def _publish(self, queued: dict[int, Wanted], state: RoundState) -> None:
+        self.store.update_progress(entries=None, state=self.progress.state.on_the_way_to(state))
+        may_be_open = self.studio.now - self.project.shown_at < LONGEST_HOLD
+        self.publisher.publish(queued | self._to_park(queued), may_be_open)
         self.progress.entries = dict(self.publisher.entries)
         self.store.update_progress(entries=self.progress.entries, state=state)
 
@@ -221,7 +240,3 @@ class LiveRound:
             "Project %d, round %d: %s, %d annotations, %.1f s",
             *(past.project_id, past.number, past.phase, past.annotations_seen, past.seconds),
         )
-
-
-def _bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
-    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}

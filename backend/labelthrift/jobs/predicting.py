@@ -1,23 +1,27 @@
-"""Answer Label Studio's requests for predictions from the project's stored CRF."""
+"""Answer Label Studio's requests for predictions from the project's stored model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Task
+from labelthrift.formats.given import ForeignPrediction, extents, given_spans
 from labelthrift.formats.ordering import PREDICT_VERSION
-from labelthrift.formats.results import Result, result_of
+from labelthrift.formats.results import Result
 from labelthrift.formats.task_data import SetAside, text_of
+from labelthrift.jobs.suggestions import suggest
 from labelthrift.learners.index import TokenIndex
 from labelthrift.store.database import Database
-from labelthrift.store.models import load_model
+from labelthrift.store.models import ProjectModel, load_model
+from labelthrift.store.projects import ProjectStore
 
 
 class PredictTask(BaseModel):
     data: dict[str, object]
     project: int | None = Field(default=None, gt=0, lt=2**31)
+    predictions: list[ForeignPrediction] = []
 
 
 class Predicted(BaseModel):
@@ -30,19 +34,32 @@ def predict(
     database: Database, tasks: Sequence[PredictTask], project_id: int | None = None
 ) -> list[Predicted | list[None]]:
     """An answer per task. Without a model or a text it is [], which Label Studio does not store."""
-    answers: list[Predicted | list[None]] = [[] for _ in tasks]
-    places = defaultdict(list)
+    by_project: dict[int | None, dict[int, PredictTask]] = defaultdict(dict)
     for place, task in enumerate(tasks):
-        places[project_id or task.project].append(place)
-    for project, own_places in places.items():
-        model = load_model(database, project) if project else None
-        if model is None:
-            continue
-        texts = {place: text_of(tasks[place].data, model.schema.text_key) for place in own_places}
-        usable = [Task(*item) for item in texts.items() if not isinstance(item[1], SetAside)]
-        index = TokenIndex.build(usable, Tokenizer.installed(model.language))
-        found = zip(usable, model.crf.spans(index), model.crf.confidence(index), strict=True)
-        for each, spans, confidence in found:
-            result = result_of(spans, each.text, model.schema)
-            answers[each.id] = Predicted(result=result, score=confidence)
-    return answers
+        by_project[project_id or task.project][place] = task
+    answers: dict[int, Predicted] = {}
+    for project, own in by_project.items():
+        if project and (model := load_model(database, project)):
+            known = ProjectStore(database, project).find()
+            shown = known.original.model_version if known and known.original else ""
+            answers |= _predict(model, own, shown)
+    return [answers.get(place) or [] for place in range(len(tasks))]
+
+
+def _predict(
+    model: ProjectModel, tasks: Mapping[int, PredictTask], shown_version: str
+) -> dict[int, Predicted]:
+    schema = model.schema
+    usable, given = [], {}
+    for place, task in tasks.items():
+        text = text_of(task.data, schema.text_key)
+        if not isinstance(text, SetAside):
+            found = given_spans(task.data, task.predictions, text, schema, shown_version)
+            given[place] = found.regions
+            usable.append(Task(place, text, extents(found.regions)))
+    index = TokenIndex.build(usable, Tokenizer.for_job(model.language, schema.job))
+    results, confidences = suggest(model.predictor, schema, usable, index, given)
+    return {
+        task.id: Predicted(result=result, score=confidence)
+        for task, result, confidence in zip(usable, results, confidences, strict=True)
+    }

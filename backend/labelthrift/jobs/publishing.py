@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from labelthrift.formats.ordering import QUEUE_VERSION
-from labelthrift.formats.results import Result
-from labelthrift.hashing import fingerprint
+from labelthrift.formats.results import Result, content_of
 from labelthrift.jobs.scores import RETIRED, TICKS
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.store.records import Entry
@@ -21,7 +21,9 @@ TASKS_PER_BULK_ENTRY = 2000
 MOST_TASKS_FOR_BULK = 200_000
 MOST_RETIRED = 10_000
 SWEEP_PER_ROUND = 20
-BLANK = fingerprint([])
+# One import is one transaction, which holds up every Submit.
+MOST_PER_BULK = 2000
+NOTHING_GIVEN = content_of([])
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Wanted:
     tick: int
     result: Result
     in_head: bool
+    given: str = NOTHING_GIVEN  # a fingerprint of the result without our suggestions
 
 
 class Publisher:
@@ -47,8 +50,16 @@ class Publisher:
     def ticks(self) -> dict[int, int]:
         return {task: entry.tick for task, entry in self.entries.items()}
 
+    def is_parked(self, task: int, given: str) -> bool:
+        """Behind every queue, with its given spans and nothing else."""
+        entry = self.entries.get(task)
+        return entry is not None and (entry.tick, entry.content) == (RETIRED, given)
+
     def publish(self, wanted: Mapping[int, Wanted], may_be_open: bool) -> None:
-        """The heads go first, and new entries go in before old ones go out."""
+        """The heads go first, and new entries go in before old ones go out.
+
+        Retired and parked entries that are not in `wanted` stay as they are.
+        """
         new_tail = {}
         for task, goal in sorted(
             wanted.items(), key=lambda item: (not item[1].in_head, item[1].tick)
@@ -59,7 +70,9 @@ class Publisher:
                 self._create(task, goal)
             else:
                 new_tail[task] = goal
-        self._create_many(new_tail)
+        waiting = iter(new_tail.items())
+        while some := dict(islice(waiting, MOST_PER_BULK)):
+            self._create_many(some)
         for task in sorted(self.entries.keys() - wanted.keys(), key=self.ticks().__getitem__):
             if self.entries[task].tick == RETIRED:
                 continue
@@ -68,12 +81,12 @@ class Publisher:
             else:
                 self.delete(task)
 
-    def expired(self, still_served: Container[int]) -> list[int]:
+    def expired(self, still_served: Container[int], parked: Container[int]) -> list[int]:
         """A few of the retired entries that no editor can still have open, oldest first."""
         retired = sorted(
             (entry.written_at, task)
             for task, entry in self.entries.items()
-            if entry.tick == RETIRED
+            if entry.tick == RETIRED and task not in parked
         )
         expired = [
             task
@@ -88,7 +101,7 @@ class Publisher:
 
     def _create(self, task: int, goal: Wanted) -> None:
         created = predictions.create(self._studio, Prediction(task, goal.tick / TICKS, goal.result))
-        self.entries[task] = Entry(created, goal.tick, fingerprint(goal.result), self._studio.now)
+        self._note(task, created, goal)
 
     def _create_many(self, goals: Mapping[int, Wanted]) -> None:
         size = self._project.tasks
@@ -98,16 +111,20 @@ class Publisher:
             return
         new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
         for stored in predictions.create_in_bulk(self._studio, self._project.id, new):
-            self.entries[stored.task_id] = _entry(stored)
+            self._note(stored.task_id, stored.id, goals[stored.task_id])
+
+    def _note(self, task: int, prediction_id: int, goal: Wanted) -> None:
+        content = content_of(goal.result)
+        self.entries[task] = Entry(prediction_id, goal.tick, content, self._studio.now, goal.given)
 
     def _update(self, task: int, goal: Wanted) -> None:
         entry = self.entries[task]
-        content = fingerprint(goal.result)
+        content = content_of(goal.result)
         # Suggestions deep in a queue are brought up to date when they reach its head.
-        stale = content != entry.content and (goal.in_head or BLANK in (content, entry.content))
-        if stale or goal.tick != entry.tick:
+        can_wait = entry.given == goal.given and goal.given not in (content, entry.content)
+        if goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait)):
             predictions.update(self._studio, entry.prediction_id, goal.tick / TICKS, goal.result)
-            self.entries[task] = Entry(entry.prediction_id, goal.tick, content, self._studio.now)
+            self._note(task, entry.prediction_id, goal)
 
     def _retire(self, task: int) -> None:
         """Deleting a prediction that an editor shows would make that annotator's Submit fail."""
@@ -127,4 +144,4 @@ class Publisher:
 
 def _entry(stored: StoredPrediction) -> Entry:
     tick = round(stored.score * TICKS)
-    return Entry(stored.id, tick, fingerprint(stored.result), stored.updated_at)
+    return Entry(stored.id, tick, content_of(stored.result), stored.updated_at)

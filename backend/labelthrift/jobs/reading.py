@@ -1,10 +1,14 @@
 """Bring our copy of a project up to date. Webhooks are never a source of data."""
 
 import logging
+from collections.abc import Mapping
+from dataclasses import replace
 
-from labelthrift.formats.label_config import SpanSchema
-from labelthrift.formats.task_data import SetAside, text_of
-from labelthrift.hashing import text_hash
+from labelthrift.corpus.values import Task
+from labelthrift.formats.given import extents, given_spans, is_foreign
+from labelthrift.formats.label_config import Schema
+from labelthrift.formats.results import content_of
+from labelthrift.formats.task_data import SetAside, shown_text, text_of
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.records import Bookmark
 from labelthrift.store.tables import StoredAnnotation, StoredTask
@@ -22,16 +26,21 @@ def read_changes(
     remote: RemoteProject,
     mirror: Mirror,
     bookmark: Bookmark | None,
-    schema: SpanSchema,
+    schema: Schema,
+    versions: Mapping[str, int],
+    shown_version: str,
 ) -> Bookmark:
     """Deletions leave no trace among the changes, so the totals are compared as well."""
     next_bookmark = Bookmark(studio.now - OVERLAP_SECONDS, schema)
+    if schema.given_control:
+        foreign = {version: count for version, count in versions.items() if is_foreign(version)}
+        next_bookmark = Bookmark(next_bookmark.since, schema, shown_version, foreign)
 
     def read(since: float | None) -> set[int]:
         seen: set[int] = set()
-        for page in changed_tasks(studio, remote.id, since):
+        for page in changed_tasks(studio, remote.id, since, bool(schema.given_control)):
             mirror.replace(
-                [_stored(task, remote.id, schema.text_key) for task in page],
+                [_stored(task, remote.id, schema, shown_version) for task in page],
                 [
                     StoredAnnotation(project_id=remote.id, task_id=task.id, **vars(annotation))
                     for task in page
@@ -41,8 +50,8 @@ def read_changes(
             seen.update(task.id for task in page)
         return seen
 
-    # Renaming a label rewrites annotations without dating them, so a new schema reads it all.
-    if bookmark is not None and bookmark.schema == schema:
+    # Renaming a label or importing predictions dates no task, so then everything is read.
+    if bookmark is not None and replace(bookmark, since=next_bookmark.since) == next_bookmark:
         read(bookmark.since)
         if _adds_up(studio, remote, mirror):
             return next_bookmark
@@ -64,9 +73,21 @@ def _adds_up(studio: Studio, before: RemoteProject, mirror: Mirror) -> bool:
     )
 
 
-def _stored(task: RemoteTask, project_id: int, text_key: str) -> StoredTask:
-    found = text_of(task.data, text_key)
+def _stored(task: RemoteTask, project_id: int, schema: Schema, shown_version: str) -> StoredTask:
+    # A task that is set aside is still served in the end, so it needs its spans too.
+    shown = shown_text(task.data, schema.text_key)
+    given = given_spans(task.data, task.predictions, shown, schema, shown_version)
+    found = text_of(task.data, schema.text_key)
+    if not isinstance(found, SetAside) and len(given.regions) < schema.job.spans_per_instance:
+        found = SetAside.TOO_FEW_SPANS
     text, set_aside = ("", found.name) if isinstance(found, SetAside) else (found, None)
     return StoredTask(
-        project_id=project_id, id=task.id, text=text, text_hash=text_hash(text), set_aside=set_aside
+        project_id=project_id,
+        id=task.id,
+        text=text,
+        text_hash=Task(task.id, text, extents(given.regions)).content_hash,
+        set_aside=set_aside,
+        given=given.regions,
+        given_content=content_of(given.regions) if given.regions else None,
+        unreadable_spans=given.unreadable,
     )

@@ -1,36 +1,76 @@
 """A round's outcome in a manager's words."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from labelthrift.corpus.values import Annotation, Job
+from labelthrift.errors import LabelthriftError
+from labelthrift.evaluation.stopping import WINDOW, Stopping
+from labelthrift.formats.given import DATA_KEYS
+from labelthrift.formats.label_config import Schema
 from labelthrift.formats.task_data import SetAside
 from labelthrift.jobs.scores import PERSONAL_BANDS
-from labelthrift.options import ProjectOptions, QueueMode
+from labelthrift.learning.asymmetry import PATIENCE
+from labelthrift.learning.settings import Learned, RoundSettings, WarmUp
+from labelthrift.options import OFF, ProjectOptions, QueueMode
 from labelthrift.queues.state import DEFAULT_STREAM, RoundState
-from labelthrift.rounds import WARM_UP_TASKS, Learned
-from labelthrift.store.records import Phase
+from labelthrift.store.records import Report
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
+STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
+INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
+MOST_NAMED = 5
 
 
-def describe(
-    options: ProjectOptions, learned: Learned, state: RoundState, usable_tasks: int
-) -> tuple[Phase, str]:
-    phase: Phase = "ordering" if learned.models else "warming-up"
-    if not usable_tasks:
-        return phase, "The project has no task with text. Import some, and ordering will begin."
-    if not any(queue.tasks for queue in state.queues.values()):
-        return phase, "No task is left to order: each has been labelled or skipped."
-    if learned.models:
-        return phase, (
-            f"Tasks are served in {options.strategy} order, from a model trained on "
-            f"{learned.labelled_tasks:,} labelled tasks."
-        )
-    if learned.labelled_tasks < WARM_UP_TASKS:
-        return phase, (
-            f"Tasks are served in random order until {WARM_UP_TASKS} are labelled "
-            f"({learned.labelled_tasks} so far)."
-        )
-    return phase, "Tasks are served in random order until an annotation marks an entity."
+def report(
+    settings: RoundSettings,
+    learned: Learned,
+    state: RoundState,
+    annotations: Sequence[Annotation],
+    usable_tasks: int,
+) -> Report:
+    labelled = {each.task_id for each in annotations if not each.skipped}
+    return Report(
+        phase="ordering" if learned.models else "warming-up",
+        reason=_reason(settings, learned, state, usable_tasks),
+        queued=len(state.queued),
+        controls=len(labelled & state.controls.keys()),
+        pa={label: pa for label, pa in state.pa.items() if label in settings.labels},
+        agreement=state.stopping.agreement,
+        stop_advised=state.stopping.advised,
+        stop_reason=stop_reason(state.stopping) if learned.models else Report.stop_reason,
+    )
+
+
+def switched_off(last: Report, notes: Iterable[str]) -> Report:
+    return replace(
+        last.without_advice(), phase=OFF, reason=OFF_REASON, inputs="", queued=0, notes=tuple(notes)
+    )
+
+
+def stop_reason(stopping: Stopping) -> str:
+    if len(stopping.history) < WINDOW:
+        return f"Too early to tell: {len(stopping.history)} of {WINDOW} batches have been compared."
+    if stopping.agreement is None:
+        return "Keep going: the model says the same of nearly everything that is unlabelled."
+    figures = f"agreement {stopping.agreement:.3f} over the last {WINDOW} batches"
+    if not stopping.advised:
+        return f"Keep going: predictions still move ({figures}, below {stopping.threshold})."
+    advice = f"You can stop: predictions have settled ({figures}). The queue goes on."
+    if unseen := stopping.checkpoint.never_predicted():
+        return f"{advice} The model never predicts {_named(unseen)}, so go on if you need that."
+    return advice
+
+
+def no_given_spans(schema: Schema) -> LabelthriftError:
+    return LabelthriftError(
+        f"This is a {schema.job} project, but no task comes with "
+        f"{'a span' if schema.job is Job.TYPING else 'two spans'}. Import them as predictions of "
+        f'the control "{schema.given_control}", or in the tasks\' data as a list under '
+        f'"{DATA_KEYS[0]}" with "start" and "end". If annotators mark the spans themselves, run '
+        "`labelthrift configure --job spans`."
+    )
 
 
 def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> list[str]:
@@ -49,10 +89,51 @@ def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> lis
     return ['A newcomer starts with "Label All Tasks", and gets a tab after their first Submit.']
 
 
-def data_notes(learned: Learned, set_aside: Counter[SetAside]) -> list[str]:
+def data_notes(learned: Learned, set_aside: Counter[SetAside], unreadable: int) -> list[str]:
     counts = [
         *set_aside.items(),
+        ("given spans left out because their offsets cover no text", unreadable),
         *learned.repairs.items(),
-        ("annotations without a usable lead time, which train the CRF only", learned.untimed),
+        ("annotations without a usable lead time, of which only the labels count", learned.untimed),
     ]
-    return [f"{what[0].upper()}{what[1:]}: {count:,}." for what, count in counts if count]
+    notes = [f"{what[0].upper()}{what[1:]}: {count:,}." for what, count in counts if count]
+    if learned.models and learned.warm_up.missing:
+        notes.append(
+            f"PA is not fixed yet for {_named(learned.warm_up.missing)}: the randomly served tasks "
+            "hold no example of it, or no other. Controls go on looking."
+        )
+    return notes
+
+
+def _reason(settings: RoundSettings, learned: Learned, state: RoundState, usable_tasks: int) -> str:
+    if not usable_tasks:
+        return "The project has no task with text. Import some, and ordering will begin."
+    if not state.queued:
+        return "No task is left to order: each has been labelled or skipped."
+    if learned.models:
+        return (
+            f"Tasks are served in {settings.strategy_name} order, from a model trained on "
+            f"{learned.labelled_tasks:,} labelled tasks."
+        )
+    return f"Tasks are served in random order until {_awaited(settings, learned.warm_up)}."
+
+
+def _awaited(settings: RoundSettings, warm_up: WarmUp) -> str:
+    progress = f"({warm_up.done:,} so far)"
+    if settings.job is Job.SPANS:
+        if warm_up.done < warm_up.needed:
+            return f"{warm_up.needed:,} are labelled {progress}"
+        return "an annotation marks an entity"
+    what = f"randomly served {INSTANCES[settings.job]}"
+    if warm_up.done < warm_up.needed:
+        return f"{warm_up.needed:,} {what} are labelled {progress}"
+    missing = warm_up.missing or settings.labels
+    both = f"the {what} include one with and one without {_named(missing)}"
+    if len(missing) == len(settings.labels):
+        return both
+    return f"{both}, or number {PATIENCE * warm_up.needed:,} {progress}"
+
+
+def _named(labels: Sequence[str]) -> str:
+    more = f" and {len(labels) - MOST_NAMED} more" if len(labels) > MOST_NAMED else ""
+    return ", ".join(f'"{label}"' for label in labels[:MOST_NAMED]) + more

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from labelthrift.corpus.values import Job
 from labelthrift.options import QueueMode, TimeModelName
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
@@ -35,8 +36,13 @@ class Status(BaseModel):
     round: int
     tasks: int
     annotations_seen: int
-    stop_advised: bool = False  # there is no stopping rule for spans
+    stop_advised: bool
+    stop_reason: str
+    agreement: float | None
     annotators: list[AnnotatorStatus]
+    job: Job
+    per_second: bool
+    pa: dict[str, float]
     connected: bool
     up_to_date: bool
     queues: QueueMode
@@ -71,8 +77,14 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if tab.view_id is not None
     }
     return Status(
-        **options.model_dump(exclude={"control"}),
+        **options.model_dump(exclude={"control", "job", "strategy", "warm_up"}),
         project=project.id,
+        job=project.job,
+        strategy=options.strategy_for(project.job),
+        pa=report.pa,
+        stop_advised=report.stop_advised,
+        stop_reason=report.stop_reason,
+        agreement=report.agreement,
         state="error" if error else report.phase,
         reason=error or report.reason,
         round=report.round,

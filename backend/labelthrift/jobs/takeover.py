@@ -4,7 +4,9 @@ import logging
 from collections.abc import Container
 from dataclasses import replace
 
+from labelthrift.corpus.values import Job
 from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION, Ordering
+from labelthrift.options import OFF
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.tables import Project
 from labelthrift.studio.backends import list_backends
@@ -19,15 +21,21 @@ FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
 
 def take_over(studio: Studio, store: ProjectStore, project: Project, found: Ordering) -> None:
     """Label Studio accepts our version only once it has a prediction of it."""
-    needed = Ordering(BY_ASCENDING_SCORE, QUEUE_VERSION, project.options.pre_annotate)
-    if project.original is None:
+    original = project.original
+    if original is None:
         found = get_project(studio, project.id).ordering  # a first round can take minutes
         lost = found.model_version == QUEUE_VERSION
         if lost:
             log.warning(
                 "Project %d: its own settings are unknown; assuming %s", project.id, FACTORY
             )
-        store.update(original=FACTORY if lost else found)
+        original = FACTORY if lost else found
+        store.update(original=original)
+    needed = Ordering(
+        original.sampling if project.options.strategy == OFF else BY_ASCENDING_SCORE,
+        QUEUE_VERSION,
+        show_predictions=project.options.pre_annotate or project.job.spans_per_instance > 0,
+    )
     if found != needed:
         set_ordering(studio, project.id, needed)
         if project.imposed == needed:
@@ -56,9 +64,11 @@ def shows_ours(ordering: Ordering) -> bool:
     return ordering.show_predictions and ordering.model_version == QUEUE_VERSION
 
 
-def hidden_pre_annotations(original: Ordering, versions: Container[str]) -> list[str]:
+def hidden_pre_annotations(original: Ordering, versions: Container[str], job: Job) -> list[str]:
     """A warning if the project showed another model's. The editor shows only one version."""
     theirs = original.model_version
+    if job.spans_per_instance:  # their spans are copied into our predictions
+        return []
     if not original.show_predictions or shows_ours(original) or not (theirs or "" in versions):
         return []
     whose = f'of "{theirs}"' if theirs else "without a model version"

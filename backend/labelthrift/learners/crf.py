@@ -42,9 +42,12 @@ class Crf:
             entity_words=index.sum_by_task(probabilities @ (self.tags != bio.OUTSIDE)),
         )
 
-    def spans(self, index: TokenIndex) -> list[list[Span]]:
+    def best_tags(self, index: TokenIndex) -> IntArray:
         path = chain.best_path(self._emissions(index), self.transitions, index.sentence_bounds)
-        tags = self.tags[path]
+        return self.tags[path]
+
+    def spans(self, index: TokenIndex) -> list[list[Span]]:
+        tags = self.best_tags(index)
         return [
             bio.decode(tags[tokens], index.starts[tokens], index.ends[tokens], self.labels)
             for tokens in map(index.tokens_of, range(len(index)))

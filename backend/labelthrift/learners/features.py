@@ -1,4 +1,4 @@
-"""CRF features. Each depends on one token, so it is hashed once per distinct token of the pool."""
+"""Features of single tokens, each hashed once per distinct token of the pool."""
 
 import re
 from enum import IntEnum
@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.hashing import HashArray, salted, text_hash
 
-# Part of every cached index and stored model. Raise it when anything in this file changes.
+# Part of every cached index and stored model. Raise it when any feature of any job changes.
 FEATURES_VERSION = 1
 
 
@@ -28,6 +28,8 @@ class Trait(IntEnum):
     SUFFIX_4 = 11
 
 
+# A word's first four letters stand in for its stem, which needs no rules for a language.
+STEM = Trait.PREFIX_4
 # For each offset from a token, the traits of the token there that describe it.
 WINDOW: dict[int, tuple[Trait, ...]] = {
     -2: (Trait.WORD,),

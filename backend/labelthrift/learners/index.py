@@ -2,16 +2,19 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import FloatArray, IntArray, Task
-from labelthrift.hashing import HashArray, text_hash
+from labelthrift.corpus.values import BoolArray, FloatArray, IntArray, Task
+from labelthrift.hashing import HashArray
 from labelthrift.learners.features import Trait, traits
+from labelthrift.learners.ranges import bounds_of, expand
+
+# More than the length of any text.
+TASK_STRIDE = 2**32
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +23,14 @@ class TokenIndex:
     task_ids: IntArray
     text_hashes: IntArray
     lengths: IntArray
+    given_counts: IntArray
+    # One row per given span: its start and its end.
+    given: IntArray
     # One entry per token.
     lexemes: IntArray
     starts: IntArray
     ends: IntArray
-    opens_sentence: NDArray[np.bool_]
+    opens_sentence: BoolArray
     # One row per lexeme, one column per Trait.
     lexicon: HashArray
 
@@ -41,10 +47,13 @@ class TokenIndex:
                     tokens.extend((lexeme, start, start + len(text), position == 0))
         lexemes, starts, ends, opens = np.array(tokens, dtype=np.int64).reshape(-1, 4).T.copy()
         lexicon = np.array([traits(*lexeme) for lexeme in numbers], dtype=np.uint64)
+        given = np.array([extent for task in tasks for extent in task.given], dtype=np.int64)
         return cls(
             task_ids=np.array([task.id for task in tasks], dtype=np.int64),
-            text_hashes=np.array([text_hash(task.text) for task in tasks], dtype=np.int64),
+            text_hashes=np.array([task.content_hash for task in tasks], dtype=np.int64),
             lengths=np.array(lengths, dtype=np.int64),
+            given_counts=np.array([len(task.given) for task in tasks], dtype=np.int64),
+            given=given.reshape(-1, 2),
             lexemes=lexemes,
             starts=starts,
             ends=ends,
@@ -57,8 +66,7 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
-        bounds: IntArray = np.append(0, self.lengths).cumsum()
-        return bounds
+        return bounds_of(self.lengths)
 
     @cached_property
     def sentence_bounds(self) -> IntArray:
@@ -72,6 +80,18 @@ class TokenIndex:
     def token_sentences(self) -> IntArray:
         numbers: IntArray = self.opens_sentence.cumsum() - 1
         return numbers
+
+    @cached_property
+    def given_rows(self) -> IntArray:
+        return np.repeat(np.arange(len(self)), self.given_counts)
+
+    @cached_property
+    def given_tokens(self) -> IntArray:
+        """For each given span, the first token that it touches and the one after the last."""
+        shift = self.token_rows * TASK_STRIDE
+        starts, ends = self.given.T + self.given_rows * TASK_STRIDE
+        firsts = (self.ends + shift).searchsorted(starts, side="right")
+        return np.column_stack([firsts, (self.starts + shift).searchsorted(ends)])
 
     def tokens_of(self, row: int) -> slice:
         return slice(self.task_bounds[row], self.task_bounds[row + 1])
@@ -93,14 +113,16 @@ class TokenIndex:
 
     def select(self, rows: IntArray) -> "TokenIndex":
         """The tasks at these rows, in this order."""
-        lengths = self.lengths[rows]
-        shifts = self.task_bounds[rows] - (lengths.cumsum() - lengths)
-        tokens = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+        tokens, _ = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
+        given_bounds = bounds_of(self.given_counts)
+        given, _ = expand(given_bounds[rows], given_bounds[rows + 1])
         used, lexemes = np.unique(self.lexemes[tokens], return_inverse=True)
         return TokenIndex(
             task_ids=self.task_ids[rows],
             text_hashes=self.text_hashes[rows],
-            lengths=lengths,
+            lengths=self.lengths[rows],
+            given_counts=self.given_counts[rows],
+            given=self.given[given],
             lexemes=lexemes,
             starts=self.starts[tokens],
             ends=self.ends[tokens],
@@ -120,14 +142,7 @@ class TokenIndex:
             lexemes=renumbered[np.concatenate([self.lexemes, other.lexemes + len(self.lexicon)])],
             **{
                 name: np.concatenate([getattr(self, name), getattr(other, name)])
-                for name in (
-                    "task_ids",
-                    "text_hashes",
-                    "lengths",
-                    "starts",
-                    "ends",
-                    "opens_sentence",
-                )
+                for name in {field.name for field in fields(self)} - {"lexicon", "lexemes"}
             },
         )
         return joined.select(joined.task_ids.argsort())

@@ -1,6 +1,9 @@
 """What one round hands to the next. It is stored, so a new field needs a default."""
 
-from dataclasses import dataclass, field
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+
+from labelthrift.evaluation.stopping import Stopping
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
 DEFAULT_STREAM = 0
@@ -37,7 +40,31 @@ class RoundState:
     joined_after: int | None = None
     plan: str = ""  # a fingerprint of the settings; when it changes, no old order is kept
     ranked_at: float = 0.0
+    at_random: bool = False  # the queues are in random order
+    random_tasks: tuple[int, ...] = ()  # labelled from such queues
+    pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
+    stopping: Stopping = field(default_factory=Stopping)
+
+    @property
+    def queued(self) -> list[int]:
+        return [task for queue in self.queues.values() for task in queue.tasks]
+
+    def on_the_way_to(self, new: "RoundState") -> "RoundState":
+        """What to store before publishing, which may stop half way with either order in place."""
+        return replace(
+            self,
+            controls=new.controls,
+            random_tasks=new.random_tasks,
+            pa=new.pa,
+            at_random=self.at_random and new.at_random,
+        )
+
+    def noting_random_tasks(self, labelled: Set[int]) -> "RoundState":
+        if not self.at_random:
+            return self
+        served = set(self.queued) & labelled
+        return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
 
     def paused(self) -> "RoundState":
         """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
-        return RoundState(controls=self.controls)
+        return RoundState(controls=self.controls, random_tasks=self.random_tasks, pa=self.pa)

@@ -7,8 +7,9 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from labelthrift.corpus.values import Annotation, Task
-from labelthrift.formats.label_config import SpanSchema
-from labelthrift.formats.results import spans_of
+from labelthrift.formats.given import extents
+from labelthrift.formats.label_config import Schema
+from labelthrift.formats.results import Result, answers_of, spans_of
 from labelthrift.formats.task_data import SetAside
 from labelthrift.store.database import Database
 from labelthrift.store.tables import StoredAnnotation, StoredTask
@@ -55,15 +56,36 @@ class Mirror:
             return Counter(SetAside[name] for name in session.scalars(query) if name)
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
-        query = select(StoredTask.id, StoredTask.text).where(self._our_tasks)
+        query = select(StoredTask.id, StoredTask.text, StoredTask.given).where(self._our_tasks)
         with self._transaction() as session:
             return [
-                Task(*row)
+                Task(task, text, extents(given))
                 for some in _in_chunks(task_ids)
-                for row in session.execute(query.where(StoredTask.id.in_(some)))
+                for task, text, given in session.execute(query.where(StoredTask.id.in_(some)))
             ]
 
-    def annotations(self, schema: SpanSchema) -> list[Annotation]:
+    def given_contents(self) -> dict[int, str]:
+        """For each task that comes with spans, set aside or not, their fingerprint."""
+        query = select(StoredTask.id, StoredTask.given_content).where(self._our_tasks)
+        with self._transaction() as session:
+            rows = session.execute(query.where(StoredTask.given_content.is_not(None)))
+            return {task: content for task, content in rows if content}
+
+    def given(self, task_ids: Collection[int]) -> dict[int, Result]:
+        query = select(StoredTask.id, StoredTask.given).where(self._our_tasks)
+        with self._transaction() as session:
+            return {
+                task: regions
+                for some in _in_chunks(task_ids)
+                for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
+            }
+
+    def unreadable_spans(self) -> int:
+        query = select(func.sum(StoredTask.unreadable_spans)).where(self._our_tasks)
+        with self._transaction() as session:
+            return int(session.scalar(query) or 0)
+
+    def annotations(self, schema: Schema) -> list[Annotation]:
         query = select(StoredAnnotation).where(self._our_annotations).order_by(StoredAnnotation.id)
         with self._transaction() as session:
             return [
@@ -76,6 +98,7 @@ class Mirror:
                     submitted_at=row.submitted_at,
                     skipped=row.skipped,
                     ground_truth=row.ground_truth,
+                    answers=answers_of(row.result, schema),
                 )
                 for row in session.scalars(query)
             ]

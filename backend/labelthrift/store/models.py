@@ -1,24 +1,30 @@
-"""A project's current CRF, kept in the database so that workers need no shared disk."""
+"""A project's current model, kept in the database so that workers need no shared disk."""
 
 from dataclasses import dataclass
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from sqlalchemy import delete
 
-from labelthrift.formats.label_config import SpanSchema
+from labelthrift.corpus.values import Job
+from labelthrift.formats.label_config import Schema
 from labelthrift.learners.crf import Crf
 from labelthrift.learners.features import FEATURES_VERSION
+from labelthrift.learners.svm import Svm
+from labelthrift.learners.text_vectors import Vocabulary
+from labelthrift.learning.settings import Predictor
 from labelthrift.store.database import Database
 from labelthrift.store.tables import StoredModel
 
-ARRAYS = ("tags", "keys", "weights", "transitions")
+CRF_ARRAYS = ("tags", "keys", "weights", "transitions")
+SVM_ARRAYS = ("keys", "weights", "biases")
 
 
 @dataclass(frozen=True)
 class ProjectModel:
-    crf: Crf
-    schema: SpanSchema
+    predictor: Predictor
+    schema: Schema
     language: str
 
 
@@ -29,8 +35,7 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
     if row is None or row.features_version != FEATURES_VERSION:
         return None
     with np.load(BytesIO(row.arrays)) as arrays:
-        crf = Crf(row.trained_on, row.schema.labels, **{name: arrays[name] for name in ARRAYS})
-    return ProjectModel(crf, row.schema, row.language)
+        return ProjectModel(_predictor(row, arrays), row.schema, row.language)
 
 
 def save_model(database: Database, project_id: int, model: ProjectModel | None) -> None:
@@ -38,14 +43,33 @@ def save_model(database: Database, project_id: int, model: ProjectModel | None) 
         session.execute(delete(StoredModel).where(StoredModel.project_id == project_id))
         if model is not None:
             arrays = BytesIO()
-            np.savez(arrays, **{name: getattr(model.crf, name) for name in ARRAYS})
+            np.savez(arrays, **_arrays(model.predictor))
             session.add(
                 StoredModel(
                     project_id=project_id,
-                    trained_on=model.crf.trained_on,
+                    trained_on=model.predictor.trained_on,
                     features_version=FEATURES_VERSION,
                     schema=model.schema,
                     language=model.language,
                     arrays=arrays.getvalue(),
                 )
             )
+
+
+def _arrays(predictor: Predictor) -> dict[str, Any]:
+    if isinstance(predictor, Crf):
+        return {name: getattr(predictor, name) for name in CRF_ARRAYS}
+    own = {name: getattr(predictor, name) for name in (*SVM_ARRAYS, "classes")}
+    return own | vars(predictor.vocabulary)
+
+
+def _predictor(row: StoredModel, arrays: Any) -> Predictor:
+    if row.schema.job is Job.SPANS:
+        return Crf(row.trained_on, row.schema.labels, **{name: arrays[name] for name in CRF_ARRAYS})
+    return Svm(
+        row.trained_on,
+        tuple(arrays["classes"].tolist()),
+        row.schema.exclusive,
+        vocabulary=Vocabulary(arrays["words"], arrays["idf"]),
+        **{name: arrays[name] for name in SVM_ARRAYS},
+    )

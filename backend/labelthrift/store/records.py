@@ -1,9 +1,9 @@
 """Documents that are stored as JSON. A new field needs a default, so that old ones still open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from labelthrift.formats.label_config import SpanSchema
+from labelthrift.formats.label_config import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
 
@@ -22,7 +22,10 @@ class Bookmark:
     """How far the project has been read."""
 
     since: float
-    schema: SpanSchema
+    schema: Schema
+    # Where tasks come with spans: the version that the project showed, and each one's size.
+    shown_version: str = ""
+    foreign_predictions: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Entry:
     tick: int  # the score, in whole steps
     content: str  # a fingerprint of the result
     written_at: float
+    given: str = ""  # a fingerprint of the given spans in it; empty where that is not known
 
 
 @dataclass(frozen=True)
@@ -55,5 +59,13 @@ class Report:
     annotators: dict[int, int] = field(default_factory=dict)
     controls: int = 0
     tagger: str | None = None
+    pa: dict[str, float] = field(default_factory=dict)
+    agreement: float | None = None
+    stop_advised: bool = False
+    stop_reason: str = "There is no model yet."
     notes: tuple[str, ...] = ()
     finished_at: float | None = None
+
+    def without_advice(self) -> "Report":
+        reason = "There is no advice while the project is not being ordered."
+        return replace(self, agreement=None, stop_advised=False, stop_reason=reason)

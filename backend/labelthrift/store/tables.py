@@ -6,8 +6,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, BigInteger, Dialect, Double, LargeBinary, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from labelthrift.formats.label_config import SpanSchema
+from labelthrift.corpus.values import Job
+from labelthrift.formats.label_config import Schema
 from labelthrift.formats.ordering import Ordering
+from labelthrift.formats.results import Result
 from labelthrift.options import ProjectOptions
 from labelthrift.queues.state import RoundState
 from labelthrift.store.records import Bookmark, Entry, Link, Report, Tab
@@ -48,6 +50,7 @@ class Project(Base):
     options: Mapped[ProjectOptions] = mapped_column(
         Document(ProjectOptions), default=ProjectOptions()
     )
+    job: Mapped[Job] = mapped_column(Document(Job), default=Job.SPANS)  # as last recognised
     link: Mapped[Link | None] = mapped_column(Document(Link))  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
     bookmark: Mapped[Bookmark | None] = mapped_column(Document(Bookmark))
@@ -88,8 +91,11 @@ class StoredTask(Base):
 
     project_id: Mapped[int] = _key()
     id: Mapped[int] = _key()
-    text_hash: Mapped[int]
+    text_hash: Mapped[int]  # covers the given spans' offsets too
     set_aside: Mapped[str | None]
+    unreadable_spans: Mapped[int]
+    given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
+    given: Mapped[Result] = mapped_column(JSON)
     text: Mapped[str]
 
 
@@ -113,7 +119,7 @@ class StoredModel(Base):
     project_id: Mapped[int] = _key()
     trained_on: Mapped[str]
     features_version: Mapped[int]
-    schema: Mapped[SpanSchema] = mapped_column("span_schema", Document(SpanSchema))
+    schema: Mapped[Schema] = mapped_column("label_schema", Document(Schema))
     language: Mapped[str]
     arrays: Mapped[bytes] = mapped_column(LargeBinary)
 

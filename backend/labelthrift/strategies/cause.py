@@ -6,7 +6,7 @@ from labelthrift.strategies.protocol import Candidates
 
 def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
     """CAUSE: each topic's most uncertain task in turn, the most uncertain topics first."""
-    return through_topics(pool, pool.entropy)
+    return through_topics(pool, pool.informativeness)
 
 
 def through_topics(pool: Candidates, value: FloatArray) -> IntArray:

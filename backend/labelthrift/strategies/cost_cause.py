@@ -5,4 +5,4 @@ from labelthrift.strategies.protocol import Candidates
 
 def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
     """Cost-CAUSE (Wei et al.): each topic's best entropy per second, richest topics first."""
-    return through_topics(pool, pool.entropy / seconds)
+    return through_topics(pool, pool.informativeness / seconds)

@@ -4,4 +4,4 @@ from labelthrift.strategies.protocol import Candidates
 
 def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
     """Uncertainty sampling: the highest summed token entropy first."""
-    return (-pool.entropy).argsort(kind="stable")
+    return (-pool.informativeness).argsort(kind="stable")

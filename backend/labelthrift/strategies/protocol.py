@@ -11,7 +11,7 @@ from labelthrift.hashing import HashArray
 class Candidates:
     """The tasks to choose from, with one entry each in the first three arrays."""
 
-    entropy: FloatArray
+    informativeness: FloatArray  # a CRF's entropy, or the closeness to an SVM's hyperplanes
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
     served_topics: IntArray  # the topic of each task already served in the current batch

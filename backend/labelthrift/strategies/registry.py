@@ -1,12 +1,20 @@
-"""Every strategy, by the name that users give it."""
+"""Every strategy, by the name that users give it, and the jobs that it fits."""
 
-from labelthrift.strategies import cause, cost_cause, entropy, random
+from labelthrift.corpus.values import Job
+from labelthrift.strategies import cause, closest_init_pa, cost_cause, entropy, random
 from labelthrift.strategies.protocol import Strategy
 
-DEFAULT_STRATEGY = "cost-cause"
-STRATEGIES: dict[str, Strategy] = {
-    "random": random.rank,
-    "entropy": entropy.rank,
-    "cause": cause.rank,
+RANDOM = "random"
+# The first of each is the default.
+FOR_CRF: dict[str, Strategy] = {
     "cost-cause": cost_cause.rank,
+    "cause": cause.rank,
+    "entropy": entropy.rank,
+    RANDOM: random.rank,
 }
+FOR_SVM: dict[str, Strategy] = {"closest-init-pa": closest_init_pa.rank, RANDOM: random.rank}
+STRATEGIES = FOR_CRF | FOR_SVM
+
+
+def fitting(job: Job) -> list[str]:
+    return list(FOR_CRF if job is Job.SPANS else FOR_SVM)

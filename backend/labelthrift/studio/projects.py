@@ -67,9 +67,8 @@ def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
         )
 
 
-def create_project(studio: Studio, title: str, label_config: str, texts: list[str]) -> int:
+def create_project(studio: Studio, title: str, label_config: str, tasks: list[Any]) -> int:
     """For the demo."""
     project_id = cast(int, studio.sdk.projects.create(title=title, label_config=label_config).id)
-    tasks: list[Any] = [{"text": text} for text in texts]
     studio.sdk.projects.import_tasks(project_id, request=tasks)
     return project_id

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from labelthrift.formats.given import ForeignPrediction
 from labelthrift.studio.client import Studio
 
 PAGE_SIZE = 2000
@@ -34,19 +35,26 @@ class RemoteTask:
     id: int
     data: dict[str, object]
     annotations: list[RemoteAnnotation]
+    predictions: list[ForeignPrediction]
 
 
 def changed_tasks(
-    studio: Studio, project_id: int, since: float | None
+    studio: Studio, project_id: int, since: float | None, with_predictions: bool
 ) -> Iterator[list[RemoteTask]]:
     """Any change to a task or to one of its annotations counts."""
     conditions = []
     if since is not None:
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
-    for page in pages(studio, project_id, WITH_ANNOTATIONS, conditions):
+    fields = f"{WITH_ANNOTATIONS},predictions" if with_predictions else WITH_ANNOTATIONS
+    for page in pages(studio, project_id, fields, conditions):
         yield [
-            RemoteTask(task.id, task.data or {}, list(map(_annotation, task.annotations or [])))
+            RemoteTask(
+                task.id,
+                task.data or {},
+                list(map(_annotation, task.annotations or [])),
+                list(map(_prediction, task.predictions or [])),
+            )
             for task in page
         ]
 
@@ -91,6 +99,11 @@ def pages(
         if not page or len(page) >= pager.response.total:
             return
         last_id = page[-1].id
+
+
+def _prediction(found: Any) -> ForeignPrediction:
+    result = found.result if isinstance(found.result, list) else []
+    return ForeignPrediction(found.id, found.model_version, result)
 
 
 def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:

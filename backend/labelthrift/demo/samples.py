@@ -1,0 +1,52 @@
+"""A sample project for each kind of job."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from labelthrift.corpus.values import Job
+from labelthrift.demo.sentences import Sentence, generate
+
+# Enough to find the sentences that a job can use among them.
+SURPLUS = 3
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    file: str
+    instruction: str
+    least_spans: int
+
+    @property
+    def config(self) -> str:
+        return files("labelthrift.demo").joinpath(self.file).read_text()
+
+    def sentences(self, count: int) -> list[Sentence]:
+        generated = generate(count * SURPLUS + 100)
+        return [each for each in generated if len(each.spans) >= self.least_spans][:count]
+
+
+SAMPLES = {
+    Job.SPANS: Sample(
+        "Clinical entities", "clinical_entities.xml", "mark problems, treatments and tests", 0
+    ),
+    Job.CHOICES: Sample(
+        "Clinical specialties", "clinical_choices.xml", "choose each sentence's specialty", 1
+    ),
+    Job.TYPING: Sample(
+        "Clinical entity types", "clinical_typing.xml", "give each marked span a type", 1
+    ),
+    Job.RELATIONS: Sample(
+        "Clinical relations", "clinical_relations.xml", "link the spans that belong together", 2
+    ),
+}
+
+
+def task_data(sentence: Sentence, job: Job) -> dict[str, object]:
+    """Spans to be typed come without their types."""
+    spans = [
+        {"start": span.start, "end": span.end}
+        | ({"label": span.label} if job is Job.RELATIONS else {})
+        for span in sentence.spans
+    ]
+    return {"text": sentence.text} | ({"spans": spans} if job.spans_per_instance else {})

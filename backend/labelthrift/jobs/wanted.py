@@ -1,0 +1,45 @@
+"""The predictions that Label Studio should hold for us."""
+
+from collections.abc import Container, Mapping
+
+from labelthrift.formats.results import Result, content_of
+from labelthrift.jobs import scores
+from labelthrift.jobs.publishing import Publisher, Wanted
+from labelthrift.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.records import Tab
+
+
+def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
+    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
+
+
+def in_queues(
+    publisher: Publisher,
+    state: RoundState,
+    tabs: Mapping[int, Tab],
+    given: Mapping[int, Result],
+    suggestions: Mapping[int, Result],
+) -> dict[int, Wanted]:
+    wanted = {}
+    for owner, band in bands(tabs).items():
+        queue = state.queues[owner]
+        ticks = scores.assign(queue.tasks, band, publisher.ticks())
+        for place, task in enumerate(queue.tasks):
+            result = suggestions.get(task, given[task])
+            wanted[task] = Wanted(ticks[task], result, place < queue.head, content_of(given[task]))
+    return wanted
+
+
+def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, Wanted]:
+    """The editor shows only our version, so every task that comes with spans needs an entry."""
+    contents = mirror.given_contents()
+    missing = [
+        task
+        for task, content in contents.items()
+        if task not in queued and not publisher.is_parked(task, content)
+    ]
+    return {
+        task: Wanted(scores.RETIRED, regions, in_head=False, given=contents[task])
+        for task, regions in mirror.given(missing).items()
+    }

@@ -1,0 +1,47 @@
+"""A whole text as a bag of lower-cased words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from labelthrift.corpus.values import FloatArray
+from labelthrift.hashing import HashArray, salted
+from labelthrift.learners.bags import Bags
+from labelthrift.learners.features import STEM, Trait
+from labelthrift.learners.index import TokenIndex
+
+LEAST_OCCURRENCES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The words of a pool that count. A text outside the pool is described by the same ones."""
+
+    words: HashArray
+    idf: FloatArray
+
+    @classmethod
+    def of(cls, counts: Bags) -> "Vocabulary":
+        frequent = np.asarray(counts.matrix.sum(axis=0)).ravel() >= LEAST_OCCURRENCES
+        texts = counts.matrix.getnnz(axis=0)[frequent]
+        return cls(counts.keys[frequent], 1 + np.log((1 + counts.matrix.shape[0]) / (1 + texts)))
+
+
+def word_counts(index: TokenIndex, stems: bool) -> Bags:
+    traits = (Trait.WORD, STEM) if stems else (Trait.WORD,)
+    keys = (salted(index.lexicon[:, trait], trait.name)[index.lexemes] for trait in traits)
+    return Bags.counted(len(index), ((index.token_rows, each) for each in keys))
+
+
+def weighted(counts: Bags, vocabulary: Vocabulary, binary: bool) -> Bags:
+    """Sublinear TF-IDF of unit length, or else the paper's 1 for each word that is present."""
+    idf = counts.per_column(vocabulary.words, vocabulary.idf)
+    known = idf > 0
+    matrix = counts.matrix[:, known]
+    if binary:
+        matrix.data[:] = 1
+    elif matrix.nnz:
+        matrix.data = (1 + np.log(matrix.data)) * idf[known][matrix.indices]
+        matrix = normalize(matrix)
+    return Bags(counts.keys[known], matrix)

@@ -1,0 +1,1 @@
+"""From annotations to models, for each kind of job."""

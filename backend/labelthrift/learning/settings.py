@@ -1,0 +1,56 @@
+"""What a round is told, and what it learns."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from labelthrift.corpus.values import Job
+from labelthrift.learners.crf import Crf
+from labelthrift.learners.svm import Svm
+from labelthrift.strategies.registry import fitting
+from labelthrift.timing.model import TimeModel
+
+Predictor = Crf | Svm
+
+
+@dataclass(frozen=True)
+class RoundSettings:
+    labels: tuple[str, ...]
+    job: Job = Job.SPANS
+    exclusive: bool = False  # each instance has exactly one class
+    strategy: str | None = None  # None for the job's default
+    per_second: bool = False  # an SVM's informativeness is divided by the predicted seconds
+    warm_up: int | None = None  # None for the usual size
+    time_model: str = "robust"
+    control_share: float = 0.1
+    seed: int = 0
+    tab_owners: tuple[int, ...] = ()  # the annotators who have a personal queue
+
+    @property
+    def strategy_name(self) -> str:
+        return self.strategy or fitting(self.job)[0]
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """How far the random start has come, in tasks for spans and in instances otherwise."""
+
+    done: int
+    needed: int
+    missing: tuple[str, ...] = ()  # classes for which it lacks a positive or a negative
+
+
+@dataclass(frozen=True)
+class Models:
+    predictor: Predictor
+    times: TimeModel
+
+
+@dataclass(frozen=True)
+class Learned:
+    models: Models | None  # None until there is enough to train on
+    annotations: int
+    labelled_tasks: int
+    untimed: int
+    repairs: Counter[str]
+    warm_up: WarmUp
+    pa: dict[str, float] = field(default_factory=dict)  # of the classes for which it is fixed

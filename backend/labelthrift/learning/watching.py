@@ -1,0 +1,56 @@
+"""Show each new model the stop set."""
+
+from collections.abc import Set
+
+import numpy as np
+
+from labelthrift.corpus.values import IntArray
+from labelthrift.evaluation.stopping import STOP_SET_ITEMS, Checkpoint, Stopping
+from labelthrift.hashing import salted
+from labelthrift.learners.crf import Crf
+from labelthrift.learning import asymmetry, classes, spans
+from labelthrift.learning.settings import Models, RoundSettings
+from labelthrift.pool import Pool
+
+
+def watch(
+    pool: Pool,
+    models: Models | None,
+    labelled: Set[int],
+    settings: RoundSettings,
+    stopping: Stopping,
+) -> Stopping:
+    """A batch is also a number of tasks, so that one long task is never a batch by itself."""
+    if models is None:
+        return Stopping()
+    items = _items_per_task(pool)
+    rows = _stop_set(pool, items, settings.seed)
+    if isinstance(models.predictor, Crf):
+        predicted = spans.predictions(models.predictor, pool, rows)
+        batch_items = 0
+    else:
+        predicted = classes.predictions(models.predictor, pool, rows, settings.labels)
+        batch_items = asymmetry.batch_size(int(items.sum()))
+    tasks = pool.index.task_ids[rows].tolist()
+    latest = Checkpoint(
+        {task: tuple(each.tolist()) for task, each in zip(tasks, predicted, strict=True)},
+        settings.labels,
+        spans=isinstance(models.predictor, Crf),
+        labelled_tasks=len(labelled),
+        labelled_items=int(items[pool.rows(labelled)].sum()),
+    )
+    return stopping.after(latest, labelled, asymmetry.BATCH, batch_items)
+
+
+def _items_per_task(pool: Pool) -> IntArray:
+    """Instances, or else sentences."""
+    index = pool.index
+    rows = index.token_rows[index.opens_sentence] if pool.instances is None else pool.instances.rows
+    return np.bincount(rows, minlength=len(index))
+
+
+def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:
+    """The start of a fixed random order, so it changes only where the pool does."""
+    order = salted(pool.index.task_ids, f"stop set {seed}").argsort()
+    order = order[items[order] > 0]
+    return order[: items[order].cumsum().searchsorted(STOP_SET_ITEMS) + 1]
