@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
-from labelthrift.strategies.registry import STRATEGIES, fitting
+from labelthrift.strategies.registry import STRATEGIES, chosen, fitting
 
 OFF: Final = "off"
 STRATEGY_NAMES = (*STRATEGIES, OFF)
@@ -47,7 +47,7 @@ class ProjectOptions(BaseModel):
         return name
 
     def strategy_for(self, job: Job) -> str:
-        return self.strategy or fitting(job)[0]
+        return chosen(self.strategy, job)
 
     def check_fit(self, job: Job) -> None:
         if self.strategy == OFF:

@@ -37,8 +37,8 @@ def run_round(
     labelled = {each.task_id for each in annotations if not each.skipped}
     state = state.noting_random_tasks(labelled)
     learned = learn(pool, annotations, settings, previous, state)
-    stopping = watch(pool, learned.models, labelled, settings, state.stopping)
-    state = replace(state, pa=learned.pa, stopping=stopping)
+    stopping = watch(pool, learned, labelled, settings, state.stopping)
+    state = replace(state, classes=learned.classes, stopping=stopping)
     return learned, rank(pool, annotations, learned.models, settings, state, now)
 
 

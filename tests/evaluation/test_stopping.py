@@ -94,7 +94,7 @@ def test_a_real_svm_settles_goes_on_ordering_and_moves_again(sentences):
         assert len(team.annotations) < len(sentences) / 2
         team.work(BATCH, per_round=BATCH)
     assert team.queue()
-    assert 'never predicts "device"' in stop_reason(team.state.stopping)
+    assert 'For "device" they are absent' in stop_reason(team.state.stopping)
 
     # The guidelines change: everything is a problem now.
     for task in [each.task_id for each in team.annotations][::2]:
@@ -107,12 +107,30 @@ def test_a_real_svm_settles_goes_on_ordering_and_moves_again(sentences):
 def test_one_task_with_a_batch_of_instances_is_not_a_batch(sentences):
     sentences = [each for each in sentences if len(each.spans) >= 4]
     team = Team(pool_of(sentences, Job.RELATIONS), sentences, 0, ("concerns",), job=Job.RELATIONS)
-    while not team.state.pa:
+    while not team.state.classes.pa:
         team.work(1)
     team.work(BATCH - 1, per_round=1)
     assert team.state.stopping.history == ()
     team.work(1)
     assert len(team.state.stopping.history) == 1
+
+
+def test_tasks_that_were_submitted_without_an_answer_make_no_batch(sentences):
+    sentences = [each for each in sentences if each.spans]
+    team = Team(pool_of(sentences, Job.TYPING), sentences, job=Job.TYPING, exclusive=True)
+    while not team.state.classes.pa:
+        team.work(1)
+    team.work(5 * BATCH, per_round=BATCH, answers=())
+    assert team.state.stopping.history == ()
+
+
+def test_a_rare_class_that_still_moves_is_named_in_the_advice():
+    stopping = Stopping()
+    for batch in range(4):
+        predictions = {item: (item % 2, int(item // 2 == batch)) for item in range(2000)}
+        latest = Checkpoint(predictions, ("common", "rare"), False, BATCH * batch, BATCH * batch)
+        stopping = stopping.after(latest, set(), BATCH, BATCH)
+    assert (stopping.advised, stopping.unsettled) == (True, ("rare",))
 
 
 def test_a_crf_is_watched_too(pool, sentences):

@@ -5,7 +5,7 @@ import pytest
 from labelthrift.corpus.values import Answer, Job
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.errors import LabelthriftError
-from labelthrift.formats.given import ForeignPrediction, extents, given_spans
+from labelthrift.formats.given import ForeignPrediction, SpanProblem, extents, given_spans
 from labelthrift.formats.label_config import parse_config
 from labelthrift.formats.results import answered, answers_of
 from labelthrift.options import ProjectOptions
@@ -111,7 +111,8 @@ def region(start, end, **fields):
     [
         {"spans": [{"start": 2, "end": 9, "label": "A"}]},
         {"entities": [[2, 9, "A"], [2, 9, "B"]]},
-        {"spans": [], "entities": [region(2, 9)]},
+        {"spans": ["something else"], "entities": [region(2, 9)]},
+        {"spans": '[{"start": 2.0, "end": 9.0, "label": "a"}]'},
     ],
 )
 def test_given_spans_come_in_several_shapes(data):
@@ -123,7 +124,7 @@ def test_spans_that_cannot_be_shown_are_counted_and_ids_stay_distinct():
     spans = [region(*ASPIRIN, id="e"), {"start": 14, "end": 18, "id": "e", "label": ["other"]}]
     spans += [[9, 10], [5, 99], [-1, 4], ["2", "9"], "pain", None]
     given = given_spans({"spans": spans}, [], TEXT, parsed(TWO, LINKS))
-    assert given.unreadable == 6
+    assert given.problems == {SpanProblem.UNREADABLE: 6, SpanProblem.RELABELLED: 1}
     shown = [(each["id"], *each["value"]["labels"]) for each in given.regions]
     assert shown == [("e", "A"), ("lt14_18", "B")]
 
@@ -138,4 +139,4 @@ def test_the_shown_version_comes_first_then_the_latest_and_never_our_own():
     ours = ForeignPrediction(3, "labelthrift-queue", [region(2, 5)])
     assert found("old", old, new, ours) == (ASPIRIN,)
     assert found("", old, new, ours) == (PAIN,)
-    assert found("labelthrift-queue", ours, ForeignPrediction(4, "blank", [])) == ((0, 1),)
+    assert found("labelthrift-queue", ours, ForeignPrediction(4, "blank", None)) == ((0, 1),)

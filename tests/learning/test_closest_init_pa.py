@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.corpus.values import Answer, Job
+from labelthrift.corpus.values import Answer, Job, Span
 from labelthrift.demo.sentences import LABELS
 from labelthrift.learners.svm import train_svm
-from labelthrift.learning.classes import LeftOut
+from labelthrift.learning.examples import LeftOut
 from labelthrift.queues.state import RoundState
 from tests.support.team import Team, pool_of, true_answers
 
@@ -33,10 +33,10 @@ def negatives_per_positive(sentences, tasks, label="cardiac"):
 def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     team = classifying(texts, sentences)
     initial = team.work(96, per_round=12)
-    assert (team.learned.models, team.state.pa) == (None, {})
+    assert (team.learned.models, team.state.classes.pa) == (None, {})
     initial += team.work(4)
     fixed = {"cardiac": negatives_per_positive(sentences, initial)}
-    assert team.state.pa == fixed
+    assert team.state.classes.pa == fixed
 
     chosen = team.work(60)
     assert negatives_per_positive(sentences, chosen) < fixed["cardiac"] / 2
@@ -47,7 +47,7 @@ def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     team.state = team.state.paused()
     team.switch(strategy="closest-init-pa")
     team.work(8)
-    assert team.state.pa == fixed
+    assert team.state.classes.pa == fixed
 
 
 def test_in_a_project_under_way_pa_ignores_what_was_not_served_at_random(texts, sentences):
@@ -60,7 +60,7 @@ def test_in_a_project_under_way_pa_ignores_what_was_not_served_at_random(texts, 
     assert team.learned.models is None
 
     served = team.work(100, per_round=20)
-    assert team.state.pa == {"cardiac": negatives_per_positive(sentences, served)}
+    assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, served)}
     assert team.learned.labelled_tasks == 220
 
 
@@ -70,7 +70,7 @@ def test_the_draw_goes_on_until_a_rare_class_turns_up(texts, sentences):
     assert team.learned.models is None
     assert team.learned.warm_up.missing == CARDIAC
     team.work(1, answers=(Answer((), "cardiac"),))
-    assert team.state.pa == {"cardiac": 400}
+    assert team.state.classes.pa == {"cardiac": 400}
     assert team.learned.models is not None
 
 
@@ -81,14 +81,46 @@ def test_a_class_that_never_turns_up_holds_the_others_back_only_for_a_while(text
     assert team.learned.models is None
     team.work(1)
     assert team.learned.models.predictor.classes == CARDIAC
-    assert team.state.pa == {"cardiac": negatives_per_positive(sentences, first)}
+    assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, first)}
+
+
+def test_a_class_added_midway_gets_its_pa_from_later_annotations_only(texts, sentences):
+    team = classifying(texts, sentences, control_share=0)
+    team.work(100, per_round=20)
+    team.switch(labels=("cardiac", "respiratory"))
+    later = team.work(100, per_round=20)
+    assert team.state.classes.pa["respiratory"] == negatives_per_positive(
+        sentences, later, "respiratory"
+    )
+    assert team.learned.models is not None
+
+
+def test_a_renamed_class_and_another_control_get_their_pa_from_the_same_random_set(
+    texts, sentences
+):
+    team = classifying(texts, sentences, control_share=0)
+    served = team.work(100, per_round=20)
+
+    def answer_again(label, specialty):
+        for place, each in enumerate(team.annotations):
+            applies = sentences[each.task_id].specialty == specialty
+            team.annotations[place] = replace(each, answers=(Answer((), label),) * applies)
+        team.run_round()
+        assert team.state.classes.pa[label] == negatives_per_positive(sentences, served, specialty)
+
+    team.switch(labels=("heart",))
+    answer_again("heart", "cardiac")
+    team.switch(control="another")
+    answer_again("heart", "infection")
 
 
 def test_a_higher_pa_finds_more_positives(texts, sentences):
-    positives = {"cardiac": np.array([each.specialty == "cardiac" for each in sentences[:200]])}
+    lesson = np.array([1 if each.specialty == "cardiac" else -1 for each in sentences[:200]])
 
     def found(pa):
-        svm = train_svm(texts.instances, np.arange(200), positives, {"cardiac": pa}, False)
+        svm = train_svm(
+            texts.instances, np.arange(200), {"cardiac": lesson}, {"cardiac": pa}, False
+        )
         return svm.decisions(texts.instances).sum()
 
     assert found(8.0) > found(2.0) > found(1.0)
@@ -135,14 +167,15 @@ def test_an_untyped_span_is_no_example_but_an_unlinked_pair_is(sentences):
     linking = Team(pool_of(sentences, Job.RELATIONS), sentences, job=Job.RELATIONS)
     linking.work(5, answers=())
     linking.work(1, skipped=True)
+    linking.work(1, answers=(), spans=(Span(0, 1, "test"),))
     assert linking.learned.warm_up.done == 5
+    assert linking.learned.repairs == {LeftOut.SPAN_CHANGED: 1}
 
 
 @pytest.mark.parametrize("job", [Job.CHOICES, Job.TYPING, Job.RELATIONS])
 @pytest.mark.parametrize("size", [0, 5, 30])
-def test_a_small_pool_is_served_to_its_end_without_advice(sentences, job, size):
+def test_a_small_pool_is_served_to_its_end(sentences, job, size):
     sentences = [replace(each, specialty=each.spans[0].label) for each in sentences if each.spans]
     labels = ("concerns",) if job is Job.RELATIONS else LABELS
     team = Team(pool_of(sentences[:size], job), sentences, labels=labels, job=job)
     assert sorted(team.work(size)) == list(range(size))
-    assert not team.state.stopping.advised

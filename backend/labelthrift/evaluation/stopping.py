@@ -16,6 +16,7 @@ SPAN_THRESHOLD = 0.97
 # A model that says the same of everything, or only repeats its examples, agrees with itself for no
 # good reason. So agreement counts only if this many unlabelled items are predicted each way.
 LEAST_EACH_WAY = 5
+SETTLED_OVERLAP = 0.9
 
 # For each task of the stop set. From an SVM: 1 or 0 for each class of each instance. From a CRF:
 # each token's label, counted from 1, or 0.
@@ -30,11 +31,6 @@ class Checkpoint:
     labelled_tasks: int = 0
     labelled_items: int = 0
 
-    def never_predicted(self) -> list[str]:
-        table = _table(self, list(self.predictions))
-        found = np.unique(table) - 1 if self.spans else np.flatnonzero(table.any(axis=0))
-        return [label for number, label in enumerate(self.labels) if number not in found]
-
 
 @dataclass(frozen=True)
 class Stopping:
@@ -43,6 +39,9 @@ class Stopping:
     checkpoint: Checkpoint = Checkpoint()
     history: tuple[float | None, ...] = ()  # between successive checkpoints, the latest last
     interim: tuple[float | None, ...] = ()  # between the checkpoint and a later model, if any
+    # Labels that the last two checkpoints never predict, or clearly disagree on. They can be too
+    # rare to show in the agreement.
+    unsettled: tuple[str, ...] = ()
 
     @property
     def threshold(self) -> float:
@@ -86,7 +85,8 @@ class Stopping:
             latest.labelled_tasks - earlier.labelled_tasks >= batch_tasks
             and latest.labelled_items - earlier.labelled_items >= batch_items
         ):
-            return Stopping(latest, (*self.history, agreement)[-WINDOW:])
+            history = (*self.history, agreement)[-WINDOW:]
+            return Stopping(latest, history, unsettled=_unsettled(earlier, latest, shared))
         return replace(self, interim=() if latest == earlier else (agreement,))
 
 
@@ -100,6 +100,13 @@ def kappa(before: IntArray, after: IntArray) -> float:
 def _entity_agreement(before: IntArray, after: IntArray) -> float:
     """Of the tokens that either model puts inside an entity, the share with the same label."""
     return float((before == after)[(before > 0) | (after > 0)].mean())
+
+
+def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tuple[str, ...]:
+    numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
+    before, after = (_table(each, tasks) == numbers for each in (earlier, latest))
+    settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
+    return tuple(label for label, is_so in zip(latest.labels, settled, strict=True) if not is_so)
 
 
 def _tells_apart(table: IntArray) -> bool:

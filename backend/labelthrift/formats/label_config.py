@@ -29,9 +29,10 @@ class Schema:
     labels: tuple[str, ...]
     job: Job = Job.SPANS
     exclusive: bool = False  # exactly one label applies to a text or a given span
-    # The <Labels> tag that shows the spans which come with a task, and its labels in its order.
+    # The <Labels> tag that shows the spans which come with a task, and its labels in its order,
+    # each with the name that the editor shows for it.
     given_control: str = ""
-    given_labels: tuple[str, ...] = ()
+    given_labels: tuple[tuple[str, str], ...] = ()
     relation: str | None = None  # the only kind of relation that the config names
 
 
@@ -74,7 +75,7 @@ class _Config:
         )
         if job is Job.SPANS:
             return replace(entities, exclusive=False)
-        given = self._values(self.span_tags[entities.control])
+        given = tuple(self._values(self.span_tags[entities.control]).items())
         if job is Job.RELATIONS:
             kinds = [tag.get("value") for tag in _tags(self.root, "relation")]
             relation = kinds[0] if len(kinds) == 1 else None
@@ -140,17 +141,18 @@ class _Config:
             )
         return value[1:]
 
-    def _values(self, control: Element) -> tuple[str, ...]:
+    def _values(self, control: Element) -> dict[str, str]:
         item = control.tag.lower().removesuffix("s")
         # Where a label has an alias, results hold the alias.
-        names = [tag.get("alias") or tag.get("value", "") for tag in _tags(control, item)]
-        if not any(names):
+        shown = ((tag.get("alias"), tag.get("value", "")) for tag in _tags(control, item))
+        names = {alias or value: value for alias, value in shown if alias or value}
+        if not names:
             raise LabelthriftError(
                 f"The <{control.tag}> tag of project {self.project} lists no <{item.title()}>. "
                 f"Labels that come with each task are not supported. {EDIT_CONFIG}, so that it "
                 "lists them."
             )
-        return tuple(dict.fromkeys(filter(None, names)))
+        return names
 
 
 def _tags(parent: Element, kind: str) -> list[Element]:

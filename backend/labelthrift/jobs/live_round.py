@@ -136,7 +136,7 @@ class LiveRound:
                 *hidden_pre_annotations(self.own_ordering, self.publisher.versions, schema.job),
                 *reporting.queue_notes(self.options, self.remote.overlap, state),
                 *reporting.data_notes(
-                    learned, self.mirror.set_aside(), self.mirror.unreadable_spans()
+                    learned, self.mirror.set_aside(), self.mirror.span_problems()
                 ),
             ),
         )
@@ -146,8 +146,9 @@ class LiveRound:
         return RoundSettings(
             labels=schema.labels,
             job=schema.job,
+            control=schema.control,
             exclusive=schema.exclusive,
-            strategy=self.options.strategy_for(schema.job),
+            strategy=self.options.strategy,
             per_second=self.options.per_second,
             warm_up=self.options.warm_up,
             time_model=self.options.time_model,

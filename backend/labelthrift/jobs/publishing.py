@@ -123,12 +123,13 @@ class Publisher:
         # Suggestions deep in a queue are brought up to date when they reach its head.
         can_wait = entry.given == goal.given and goal.given not in (content, entry.content)
         if goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait)):
-            predictions.update(self._studio, entry.prediction_id, goal.tick / TICKS, goal.result)
+            new = Prediction(task, goal.tick / TICKS, goal.result)
+            predictions.update(self._studio, entry.prediction_id, new)
             self._note(task, entry.prediction_id, goal)
 
     def _retire(self, task: int) -> None:
         """Deleting a prediction that an editor shows would make that annotator's Submit fail."""
-        predictions.update(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
+        predictions.rescore(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
         self.entries[task] = replace(self.entries[task], tick=RETIRED, written_at=self._studio.now)
 
     def _read_afresh(self) -> dict[int, Entry]:

@@ -89,5 +89,5 @@ def _stored(task: RemoteTask, project_id: int, schema: Schema, shown_version: st
         set_aside=set_aside,
         given=given.regions,
         given_content=content_of(given.regions) if given.regions else None,
-        unreadable_spans=given.unreadable,
+        span_problems={kind.name: count for kind, count in given.problems.items()} or None,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from labelthrift.corpus.values import Annotation, Job
 from labelthrift.errors import LabelthriftError
 from labelthrift.evaluation.stopping import WINDOW, Stopping
-from labelthrift.formats.given import DATA_KEYS
+from labelthrift.formats.given import DATA_KEYS, SpanProblem
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.task_data import SetAside
 from labelthrift.jobs.scores import PERSONAL_BANDS
@@ -31,15 +31,16 @@ def report(
     usable_tasks: int,
 ) -> Report:
     labelled = {each.task_id for each in annotations if not each.skipped}
+    advice = stop_reason(state.stopping) if learned.models else Report.stop_reason
     return Report(
         phase="ordering" if learned.models else "warming-up",
         reason=_reason(settings, learned, state, usable_tasks),
         queued=len(state.queued),
         controls=len(labelled & state.controls.keys()),
-        pa={label: pa for label, pa in state.pa.items() if label in settings.labels},
+        pa={label: pa for label, pa in state.classes.pa.items() if label in settings.labels},
         agreement=state.stopping.agreement,
         stop_advised=state.stopping.advised,
-        stop_reason=stop_reason(state.stopping) if learned.models else Report.stop_reason,
+        stop_reason=advice if state.queued else "No task is left to label.",
     )
 
 
@@ -58,8 +59,9 @@ def stop_reason(stopping: Stopping) -> str:
     if not stopping.advised:
         return f"Keep going: predictions still move ({figures}, below {stopping.threshold})."
     advice = f"You can stop: predictions have settled ({figures}). The queue goes on."
-    if unseen := stopping.checkpoint.never_predicted():
-        return f"{advice} The model never predicts {_named(unseen)}, so go on if you need that."
+    if stopping.unsettled:
+        names = _named(stopping.unsettled)
+        return f"{advice} For {names} they are absent or still move, so go on if that matters."
     return advice
 
 
@@ -89,10 +91,12 @@ def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> lis
     return ['A newcomer starts with "Label All Tasks", and gets a tab after their first Submit.']
 
 
-def data_notes(learned: Learned, set_aside: Counter[SetAside], unreadable: int) -> list[str]:
+def data_notes(
+    learned: Learned, set_aside: Counter[SetAside], given: Counter[SpanProblem]
+) -> list[str]:
     counts = [
         *set_aside.items(),
-        ("given spans left out because their offsets cover no text", unreadable),
+        *given.items(),
         *learned.repairs.items(),
         ("annotations without a usable lead time, of which only the labels count", learned.untimed),
     ]
@@ -100,7 +104,7 @@ def data_notes(learned: Learned, set_aside: Counter[SetAside], unreadable: int) 
     if learned.models and learned.warm_up.missing:
         notes.append(
             f"PA is not fixed yet for {_named(learned.warm_up.missing)}: the randomly served tasks "
-            "hold no example of it, or no other. Controls go on looking."
+            "hold too few examples. Only controls and `--strategy random` add to them."
         )
     return notes
 

@@ -67,11 +67,11 @@ def shows_ours(ordering: Ordering) -> bool:
 def hidden_pre_annotations(original: Ordering, versions: Container[str], job: Job) -> list[str]:
     """A warning if the project showed another model's. The editor shows only one version."""
     theirs = original.model_version
-    if job.spans_per_instance:  # their spans are copied into our predictions
-        return []
     if not original.show_predictions or shows_ours(original) or not (theirs or "" in versions):
         return []
     whose = f'of "{theirs}"' if theirs else "without a model version"
+    if job.spans_per_instance:
+        return [f"Of the predictions {whose}, the editor shows the spans and nothing else."]
     return [
         f"The editor does not show the pre-annotations {whose} while "
         "labelthrift orders this project. They are kept, and show again after a disconnect."

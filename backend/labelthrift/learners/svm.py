@@ -62,31 +62,32 @@ class Svm:
 def train_svm(
     instances: Instances,
     examples: IntArray,
-    positives: Mapping[str, BoolArray],
+    lessons: Mapping[str, IntArray],
     pa: Mapping[str, float],
     exclusive: bool,
     previous: Svm | None = None,
 ) -> Svm:
     """A mistake on a positive costs PA times as much as one on a negative.
 
-    Each class must have examples of both kinds. `previous` is returned if it saw the same ones.
+    A class's lesson has 1, -1 or 0 (unknown) for each example, with both 1 and -1 present.
+    `previous` is returned if it saw the same ones.
     """
     matrix = instances.vectors.matrix[examples]
     used = np.unique(matrix.indices)
     matrix, keys = matrix[:, used], instances.vectors.keys[used]
-    arrays = (keys, matrix.indptr, matrix.indices, matrix.data, *positives.values())
+    arrays = (keys, matrix.indptr, matrix.indices, matrix.data, *lessons.values())
     trained_on = fingerprint(
-        [(name, pa[name]) for name in positives], exclusive, *(part.tobytes() for part in arrays)
+        [(name, pa[name]) for name in lessons], exclusive, *(part.tobytes() for part in arrays)
     )
     if previous is not None and previous.trained_on == trained_on:
         return previous
-    weights, biases = np.zeros((len(keys), len(positives))), np.zeros(len(positives))
+    weights, biases = np.zeros((len(keys), len(lessons))), np.zeros(len(lessons))
     mean_square = matrix.data @ matrix.data / len(examples)
     # Texts without one known word teach nothing, and leave every margin at 0.
-    for column, (name, is_positive) in enumerate(positives.items() if len(keys) else ()):
+    for column, (name, lesson) in enumerate(lessons.items() if len(keys) else ()):
         model = LinearSVC(
             C=1 / mean_square,
-            class_weight={True: pa[name], False: 1.0},
+            class_weight={1: pa[name], -1: 1.0},
             loss="hinge",
             # liblinear penalises the bias like a weight. At this scale all features feel it alike.
             intercept_scaling=np.sqrt(mean_square),
@@ -97,6 +98,6 @@ def train_svm(
         with warnings.catch_warnings():
             # Contradictory duplicates slow the last digits, which no ranking depends on.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(matrix, is_positive)
+            model.fit(matrix[lesson != 0], lesson[lesson != 0])
         weights[:, column], biases[column] = model.coef_[0], model.intercept_[0]
-    return Svm(trained_on, tuple(positives), exclusive, keys, weights, biases, instances.vocabulary)
+    return Svm(trained_on, tuple(lessons), exclusive, keys, weights, biases, instances.vocabulary)

@@ -3,10 +3,12 @@
 Tasks that a model chose hold far more positives than the pool does, so they never count.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from labelthrift.corpus.values import BoolArray
-from labelthrift.learning.settings import WarmUp
+from labelthrift.corpus.values import Annotation, BoolArray
+from labelthrift.learning.settings import RoundSettings, WarmUp
+from labelthrift.queues.state import Classes
 
 # The paper's initial set and batch, and those for a large pool.
 INITIAL, BATCH = 100, 20
@@ -28,16 +30,37 @@ def batch_size(instances: int) -> int:
     return LARGE_BATCH if instances > LARGE_POOL else BATCH
 
 
-def fix_pa(
-    fixed: Mapping[str, float], labels: tuple[str, ...], sample: BoolArray, needed: int
-) -> tuple[dict[str, float], WarmUp]:
-    """`sample` has a row per randomly served instance and a column per label."""
-    pa = dict(fixed)
-    ready = len(sample) >= needed
-    for label, positives in zip(labels, sample.sum(axis=0).tolist(), strict=True):
-        if ready and label not in pa and 0 < positives < len(sample):
-            pa[label] = (len(sample) - positives) / positives
-    return pa, WarmUp(len(sample), needed, tuple(label for label in labels if label not in pa))
+def following_config(
+    known: Classes, settings: RoundSettings, annotations: Sequence[Annotation]
+) -> Classes:
+    """Note when each class was added. A class that was only renamed is in older annotations."""
+    question = f"{settings.job} {settings.control}"
+    if known.question != question:
+        return Classes(question, offered_after=dict.fromkeys(settings.labels, 0))
+    renamed = set()
+    if known.offered_after.keys() - set(settings.labels):
+        renamed = {answer.label for each in annotations for answer in each.answers}
+    latest = max((each.id for each in annotations), default=0)
+    offered_after = {
+        label: known.offered_after.get(label, 0 if label in renamed else latest)
+        for label in settings.labels
+    }
+    return replace(known, offered_after=offered_after)
+
+
+def fix_pa(known: Classes, samples: Mapping[str, BoolArray], needed: int) -> Classes:
+    """`samples` says for each class which of the randomly served instances have it."""
+    ready = {
+        label: _ratio(sample)
+        for label, sample in samples.items()
+        if len(sample) >= needed and sample.any() and not sample.all()
+    }
+    return replace(known, pa=ready | known.pa)
+
+
+def costs(known: Classes, samples: Mapping[str, BoolArray]) -> dict[str, float]:
+    """A class without a PA gets a provisional one, as if the next draw were what is missing."""
+    return {label: _ratio(sample) for label, sample in samples.items()} | known.pa
 
 
 def is_over(warm_up: WarmUp, labels: tuple[str, ...]) -> bool:
@@ -46,7 +69,6 @@ def is_over(warm_up: WarmUp, labels: tuple[str, ...]) -> bool:
     return not warm_up.missing or warm_up.done >= PATIENCE * warm_up.needed
 
 
-def provisional_pa(sample: BoolArray) -> float:
-    """For a class that the random set still lacks: as if the next draw were the exception."""
+def _ratio(sample: BoolArray) -> float:
     positives = int(sample.sum())
     return max(len(sample) - positives, 1) / max(positives, 1)

@@ -1,59 +1,62 @@
 """Learn to classify texts, given spans or pairs, and say what the SVM makes of the pool."""
 
 from collections import Counter
-from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.corpus.values import BoolArray, FloatArray, IntArray
+from labelthrift.corpus.values import FloatArray, IntArray
 from labelthrift.learners.instances import Instances
 from labelthrift.learners.svm import Svm, train_svm
 from labelthrift.learning import asymmetry
-from labelthrift.learning.settings import Learned, Models, RoundSettings
+from labelthrift.learning.examples import LeftOut, examples_of
+from labelthrift.learning.settings import Learned, Models, RoundSettings, WarmUp
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState
 from labelthrift.timing.features import time_features
 
-# An instance counts 1 on a hyperplane, and e to the power of minus this at the margin's edge.
-SHARPNESS = 3.0
-
-
-class LeftOut(StrEnum):
-    UNANSWERED = "texts or given spans left out because the annotator chose no class for them"
-    NOT_GIVEN = "answers left out because they are not about a given span, or a pair in a sentence"
-    UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
+# A decision counts 1 on its hyperplane, and e times less for each tenth of the margin from it. So
+# close calls add up, and many easy ones do not make a long task look good.
+SHARPNESS = 10.0
 
 
 def learn(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, previous: Svm | None
 ) -> Learned:
     instances = _instances(pool)
-    examples, table, left_out = _examples(instances, work, settings)
+    examples = examples_of(instances, work, settings)
+    tasks = pool.index.task_ids[instances.rows[examples.instances]]
     served = [*state.random_tasks, *(task for task, each in state.controls.items() if each.served)]
-    sample = table[np.isin(pool.index.task_ids[instances.rows[examples]], served)]
-    needed = settings.warm_up or asymmetry.initial_size(len(instances))
-    pa, warm_up = asymmetry.fix_pa(state.pa, settings.labels, sample, needed)
-    positives = {
-        label: column
-        for label, column in zip(settings.labels, table.T, strict=True)
-        if column.any() and not column.all()
-    }
+    at_random = np.isin(tasks, served)
+    known = asymmetry.following_config(state.classes, settings, work.submitted)
+    samples, lessons = {}, {}
+    for label, positive in zip(settings.labels, examples.table.T, strict=True):
+        # An annotation from before a class was offered is no proof that the class is absent.
+        offered = examples.annotation_ids > known.offered_after[label]
+        samples[label] = positive[at_random & offered]
+        if positive.any() and (offered & ~positive).any():
+            lessons[label] = np.where(positive, 1, np.where(offered, -1, 0))
+
+    needed = settings.warm_up or asymmetry.initial_size(len(instances) - int((~at_random).sum()))
+    known = asymmetry.fix_pa(known, samples, needed)
+    missing = tuple(label for label in settings.labels if label not in known.pa)
+    warm_up = WarmUp(int(at_random.sum()), needed, missing)
     models = None
-    if positives and asymmetry.is_over(warm_up, settings.labels):
-        costs = dict(zip(settings.labels, map(asymmetry.provisional_pa, sample.T), strict=True))
+    if lessons and asymmetry.is_over(warm_up, settings.labels):
+        costs = asymmetry.costs(known, samples)
         models = Models(
-            train_svm(instances, examples, positives, costs | pa, settings.exclusive, previous),
+            train_svm(instances, examples.instances, lessons, costs, settings.exclusive, previous),
             work.time_model(settings.time_model, _time_features(pool)[work.rows]),
         )
-    counts = len(work.submitted), len(work.examples), work.untimed
-    return Learned(models, *counts, left_out, warm_up, pa)
+    barren = Counter[str]({LeftOut.NO_PAIR: len(pool.index) - len(np.unique(instances.rows))})
+    counts = len(work.submitted), len(np.unique(tasks)), len(tasks), work.untimed
+    return Learned(models, *counts, examples.left_out + barren, warm_up, known)
 
 
 def assess(svm: Svm, pool: Pool) -> tuple[FloatArray, FloatArray]:
-    """Each task's summed closeness to the nearest hyperplane, and its time features."""
+    """Each task's closeness to the hyperplanes, summed over instances and classes, and its time features."""
     instances = _instances(pool)
-    closeness = np.exp(-SHARPNESS * np.abs(svm.margins(instances)).min(axis=1))
+    closeness = np.exp(-SHARPNESS * np.abs(svm.margins(instances))).sum(axis=1)
     summed = np.bincount(instances.rows, closeness, len(pool.index)).astype(np.float64)
     return summed, _time_features(pool)
 
@@ -64,30 +67,6 @@ def predictions(svm: Svm, pool: Pool, rows: IntArray, labels: tuple[str, ...]) -
     table = np.zeros((len(instances), len(labels)), dtype=np.int64)
     table[:, [labels.index(name) for name in svm.classes]] = svm.decisions(instances)
     return [table[instances.of_task(row)].ravel() for row in rows]
-
-
-def _examples(
-    instances: Instances, work: Work, settings: RoundSettings
-) -> tuple[IntArray, BoolArray, Counter[str]]:
-    """The labelled instances, and a table of their classes. What is not ticked is negative."""
-    table = np.zeros((len(instances), len(settings.labels)), dtype=bool)
-    labelled = np.isin(instances.rows, list(work.examples))
-    left_out: Counter[str] = Counter()
-    for row, place in work.examples.items():
-        answers = work.submitted[place].answers
-        own = {instances.about(each): each for each in instances.of_task(row)} if answers else {}
-        for answer in answers:
-            if answer.about not in own:
-                left_out[LeftOut.NOT_GIVEN] += 1
-            elif answer.label not in settings.labels:
-                left_out[LeftOut.UNKNOWN_CLASS] += 1
-            else:
-                table[own[answer.about], settings.labels.index(answer.label)] = True
-    if settings.exclusive:  # where one class must apply, no answer is not a "no" to all
-        answered = table.any(axis=1)
-        left_out[LeftOut.UNANSWERED] = int((labelled & ~answered).sum())
-        labelled &= answered
-    return np.flatnonzero(labelled), table[labelled], left_out
 
 
 def _time_features(pool: Pool) -> FloatArray:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from labelthrift.corpus.values import Job
 from labelthrift.learners.crf import Crf
 from labelthrift.learners.svm import Svm
-from labelthrift.strategies.registry import fitting
+from labelthrift.queues.state import Classes
+from labelthrift.strategies.registry import chosen
 from labelthrift.timing.model import TimeModel
 
 Predictor = Crf | Svm
@@ -16,6 +17,7 @@ Predictor = Crf | Svm
 class RoundSettings:
     labels: tuple[str, ...]
     job: Job = Job.SPANS
+    control: str = ""  # tells one question of a project from another with the same labels
     exclusive: bool = False  # each instance has exactly one class
     strategy: str | None = None  # None for the job's default
     per_second: bool = False  # an SVM's informativeness is divided by the predicted seconds
@@ -27,7 +29,7 @@ class RoundSettings:
 
     @property
     def strategy_name(self) -> str:
-        return self.strategy or fitting(self.job)[0]
+        return chosen(self.strategy, self.job)
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,9 @@ class Models:
 class Learned:
     models: Models | None  # None until there is enough to train on
     annotations: int
-    labelled_tasks: int
+    labelled_tasks: int  # those that gave an example
+    examples: int  # instances, or else tasks
     untimed: int
     repairs: Counter[str]
     warm_up: WarmUp
-    pa: dict[str, float] = field(default_factory=dict)  # of the classes for which it is fixed
+    classes: Classes = field(default_factory=Classes)

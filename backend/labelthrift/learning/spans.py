@@ -42,7 +42,8 @@ def learn(pool: Pool, work: Work, settings: RoundSettings, previous: Crf | None)
             train(labelled, np.concatenate(examples), settings.labels, previous),
             work.time_model(settings.time_model, features),
         )
-    return Learned(models, len(work.submitted), len(examples), work.untimed, repairs, warm_up)
+    counts = len(work.submitted), len(examples), len(examples), work.untimed
+    return Learned(models, *counts, repairs, warm_up)
 
 
 def assess(crf: Crf, pool: Pool) -> tuple[FloatArray, FloatArray]:

@@ -9,19 +9,19 @@ from labelthrift.evaluation.stopping import STOP_SET_ITEMS, Checkpoint, Stopping
 from labelthrift.hashing import salted
 from labelthrift.learners.crf import Crf
 from labelthrift.learning import asymmetry, classes, spans
-from labelthrift.learning.settings import Models, RoundSettings
+from labelthrift.learning.settings import Learned, RoundSettings
 from labelthrift.pool import Pool
 
 
 def watch(
     pool: Pool,
-    models: Models | None,
+    learned: Learned,
     labelled: Set[int],
     settings: RoundSettings,
     stopping: Stopping,
 ) -> Stopping:
     """A batch is also a number of tasks, so that one long task is never a batch by itself."""
-    if models is None:
+    if (models := learned.models) is None:
         return Stopping()
     items = _items_per_task(pool)
     rows = _stop_set(pool, items, settings.seed)
@@ -36,8 +36,8 @@ def watch(
         {task: tuple(each.tolist()) for task, each in zip(tasks, predicted, strict=True)},
         settings.labels,
         spans=isinstance(models.predictor, Crf),
-        labelled_tasks=len(labelled),
-        labelled_items=int(items[pool.rows(labelled)].sum()),
+        labelled_tasks=learned.labelled_tasks,
+        labelled_items=learned.examples,
     )
     return stopping.after(latest, labelled, asymmetry.BATCH, batch_items)
 

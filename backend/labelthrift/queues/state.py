@@ -32,6 +32,16 @@ class Control:
 
 
 @dataclass(frozen=True)
+class Classes:
+    """What is known about the classes of an SVM job."""
+
+    question: str = ""  # the job and the control that they belong to
+    pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
+    # The highest annotation id when each class entered the labelling config.
+    offered_after: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class RoundState:
     queues: dict[int, Queue] = field(default_factory=dict)
     holds: dict[int, Hold] = field(default_factory=dict)
@@ -42,7 +52,7 @@ class RoundState:
     ranked_at: float = 0.0
     at_random: bool = False  # the queues are in random order
     random_tasks: tuple[int, ...] = ()  # labelled from such queues
-    pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
+    classes: Classes = field(default_factory=Classes)
     stopping: Stopping = field(default_factory=Stopping)
 
     @property
@@ -55,7 +65,7 @@ class RoundState:
             self,
             controls=new.controls,
             random_tasks=new.random_tasks,
-            pa=new.pa,
+            classes=new.classes,
             at_random=self.at_random and new.at_random,
         )
 
@@ -67,4 +77,6 @@ class RoundState:
 
     def paused(self) -> "RoundState":
         """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
-        return RoundState(controls=self.controls, random_tasks=self.random_tasks, pa=self.pa)
+        return RoundState(
+            controls=self.controls, random_tasks=self.random_tasks, classes=self.classes
+        )

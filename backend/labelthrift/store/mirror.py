@@ -7,7 +7,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from labelthrift.corpus.values import Annotation, Task
-from labelthrift.formats.given import extents
+from labelthrift.formats.given import SpanProblem, extents
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.results import Result, answers_of, spans_of
 from labelthrift.formats.task_data import SetAside
@@ -80,10 +80,17 @@ class Mirror:
                 for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
             }
 
-    def unreadable_spans(self) -> int:
-        query = select(func.sum(StoredTask.unreadable_spans)).where(self._our_tasks)
+    def span_problems(self) -> Counter[SpanProblem]:
+        column = StoredTask.span_problems
+        problems: Counter[SpanProblem] = Counter()
         with self._transaction() as session:
-            return int(session.scalar(query) or 0)
+            for counts in session.scalars(
+                select(column).where(self._our_tasks, column.is_not(None))
+            ):
+                problems.update(
+                    {SpanProblem[name]: count for name, count in (counts or {}).items()}
+                )
+        return problems
 
     def annotations(self, schema: Schema) -> list[Annotation]:
         query = select(StoredAnnotation).where(self._our_annotations).order_by(StoredAnnotation.id)

@@ -93,7 +93,7 @@ class StoredTask(Base):
     id: Mapped[int] = _key()
     text_hash: Mapped[int]  # covers the given spans' offsets too
     set_aside: Mapped[str | None]
-    unreadable_spans: Mapped[int]
+    span_problems: Mapped[dict[str, int] | None] = mapped_column(Document(dict[str, int]))
     given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
     given: Mapped[Result] = mapped_column(JSON)
     text: Mapped[str]

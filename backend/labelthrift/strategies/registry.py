@@ -16,5 +16,9 @@ FOR_SVM: dict[str, Strategy] = {"closest-init-pa": closest_init_pa.rank, RANDOM:
 STRATEGIES = FOR_CRF | FOR_SVM
 
 
+def chosen(name: str | None, job: Job) -> str:
+    return name or fitting(job)[0]
+
+
 def fitting(job: Job) -> list[str]:
     return list(FOR_CRF if job is Job.SPANS else FOR_SVM)

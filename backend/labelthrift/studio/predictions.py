@@ -75,11 +75,15 @@ def create_in_bulk(
     ]
 
 
-def update(studio: Studio, prediction_id: int, score: float, result: Result | None = None) -> None:
-    if result is None:
-        studio.sdk.predictions.update(prediction_id, score=score)
-    else:
-        studio.sdk.predictions.update(prediction_id, score=score, result=result)
+def rescore(studio: Studio, prediction_id: int, score: float) -> None:
+    studio.sdk.predictions.update(prediction_id, score=score)
+
+
+def update(studio: Studio, prediction_id: int, new: Prediction) -> None:
+    # Where Label Studio validates predictions, it finds the labelling config through the task.
+    studio.sdk.predictions.update(
+        prediction_id, task=new.task_id, score=new.score, result=new.result
+    )
 
 
 def delete(studio: Studio, prediction_id: int) -> None:

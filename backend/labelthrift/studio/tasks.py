@@ -53,7 +53,10 @@ def changed_tasks(
                 task.id,
                 task.data or {},
                 list(map(_annotation, task.annotations or [])),
-                list(map(_prediction, task.predictions or [])),
+                [
+                    ForeignPrediction(p.id, p.model_version, p.result)
+                    for p in task.predictions or []
+                ],
             )
             for task in page
         ]
@@ -99,11 +102,6 @@ def pages(
         if not page or len(page) >= pager.response.total:
             return
         last_id = page[-1].id
-
-
-def _prediction(found: Any) -> ForeignPrediction:
-    result = found.result if isinstance(found.result, list) else []
-    return ForeignPrediction(found.id, found.model_version, result)
 
 
 def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:

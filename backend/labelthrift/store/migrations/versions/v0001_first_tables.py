@@ -89,7 +89,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("text_hash", sa.BigInteger(), nullable=False),
         sa.Column("set_aside", sa.Text(), nullable=True),
-        sa.Column("unreadable_spans", sa.BigInteger(), nullable=False),
+        sa.Column("span_problems", sa.Text(), nullable=True),
         sa.Column("given_content", sa.Text(), nullable=True),
         sa.Column("given", sa.JSON(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
