@@ -54,7 +54,7 @@ def learn(
 
 
 def assess(svm: Svm, pool: Pool) -> tuple[FloatArray, FloatArray]:
-    """Each task's closeness to the hyperplanes, summed over instances and classes, and its time features."""
+    """Each task's summed closeness to the hyperplanes, and its time features."""
     instances = _instances(pool)
     closeness = np.exp(-SHARPNESS * np.abs(svm.margins(instances))).sum(axis=1)
     summed = np.bincount(instances.rows, closeness, len(pool.index)).astype(np.float64)
