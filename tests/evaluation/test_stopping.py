@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from labelthrift.corpus.values import Answer, Job
-from labelthrift.evaluation.stopping import Checkpoint, Stopping, kappa
+from labelthrift.evaluation.stopping import THRESHOLD, Checkpoint, Stopping, kappa
 from labelthrift.jobs.reporting import stop_reason
 from tests.support.team import Team, pool_of
 
@@ -136,4 +136,4 @@ def test_a_rare_class_that_still_moves_is_named_in_the_advice():
 def test_a_crf_is_watched_too(pool, sentences):
     team = Team(pool, sentences)
     team.work(4 * BATCH, per_round=BATCH)
-    assert 0 < team.state.stopping.agreement < team.state.stopping.threshold
+    assert 0 < team.state.stopping.agreement < THRESHOLD

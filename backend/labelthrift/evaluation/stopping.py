@@ -10,9 +10,8 @@ from labelthrift.corpus.values import IntArray
 
 STOP_SET_ITEMS = 2000
 WINDOW = 3
-KAPPA_THRESHOLD = 0.99
-# docs/benchmarks.md has the calibration.
-SPAN_THRESHOLD = 0.97
+# The paper's, for kappa. docs/benchmarks.md shows why it also suits our measure for spans.
+THRESHOLD = 0.99
 # A model that says the same of everything, or only repeats its examples, agrees with itself for no
 # good reason. So agreement counts only if this many unlabelled items are predicted each way.
 LEAST_EACH_WAY = 5
@@ -44,10 +43,6 @@ class Stopping:
     unsettled: tuple[str, ...] = ()
 
     @property
-    def threshold(self) -> float:
-        return SPAN_THRESHOLD if self.checkpoint.spans else KAPPA_THRESHOLD
-
-    @property
     def agreement(self) -> float | None:
         """Models less than a batch apart can lower it, and never raise it."""
         settled = self.history[-WINDOW:]
@@ -58,7 +53,7 @@ class Stopping:
 
     @property
     def advised(self) -> bool:
-        return self.agreement is not None and self.agreement >= self.threshold
+        return self.agreement is not None and self.agreement >= THRESHOLD
 
     def after(
         self, latest: Checkpoint, labelled: Set[int], batch_tasks: int, batch_items: int

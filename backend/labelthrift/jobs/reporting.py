@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from labelthrift.corpus.values import Annotation, Job
 from labelthrift.errors import LabelthriftError
-from labelthrift.evaluation.stopping import WINDOW, Stopping
+from labelthrift.evaluation.stopping import THRESHOLD, WINDOW, Stopping
 from labelthrift.formats.given import DATA_KEYS, SpanProblem
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.task_data import SetAside
@@ -57,7 +57,7 @@ def stop_reason(stopping: Stopping) -> str:
         return "Keep going: the model says the same of nearly everything that is unlabelled."
     figures = f"agreement {stopping.agreement:.3f} over the last {WINDOW} batches"
     if not stopping.advised:
-        return f"Keep going: predictions still move ({figures}, below {stopping.threshold})."
+        return f"Keep going: predictions still move ({figures}, below {THRESHOLD})."
     advice = f"You can stop: predictions have settled ({figures}). The queue goes on."
     if stopping.unsettled:
         names = _named(stopping.unsettled)
