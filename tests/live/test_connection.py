@@ -7,8 +7,8 @@ import pytest
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment, wait_for
 
-CHOICES = """<View><Text name="text" value="$text"/>
-<Choices name="mood" toName="text"><Choice value="calm"/></Choices></View>"""
+FREE_TEXT = """<View><Text name="text" value="$text"/>
+<TextArea name="summary" toName="text"/></View>"""
 
 
 def add_their_predictions(project):
@@ -73,7 +73,7 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
 
 
 def test_an_unsupported_config_is_refused(backend, new_project):
-    project = new_project(5, config=CHOICES)
+    project = new_project(5, config=FREE_TEXT)
     before = project.snapshot()
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
     assert "<Labels>" in backend.run(*connecting, exit_code=2).stderr

@@ -78,7 +78,7 @@ def test_reading_pages_through_every_task(backend, new_project, monkeypatch):
     project = new_project(25)
     monkeypatch.setattr(studio_tasks, "PAGE_SIZE", 10)
     with open_studio(backend.settings()) as studio:
-        pages = list(studio_tasks.changed_tasks(studio, project.id, since=None))
+        pages = list(studio_tasks.changed_tasks(studio, project.id, None, with_predictions=False))
     assert [len(page) for page in pages] == [10, 10, 5]
     assert [task.id for page in pages for task in page] == list(project.sentences)
 
