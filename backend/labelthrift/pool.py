@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from labelthrift.corpus.values import FloatArray, IntArray, Job, Task
 from labelthrift.learners.index import TokenIndex
 from labelthrift.learners.instances import Instances
 from labelthrift.learners.topics import find_topics
+from labelthrift.learners.words import Words
 from labelthrift.timing.features import text_features
 
 
@@ -35,6 +37,10 @@ class Pool:
             return cls(index, find_topics(index), text_features(index))
         one_topic = np.zeros(len(index), dtype=np.int64)  # no strategy for an SVM uses topics
         return cls(index, one_topic, text_features(index), Instances.build(index, job))
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.index)
 
     def rows(self, task_ids: Iterable[int]) -> IntArray:
         """Where these tasks are. Each must be in the pool."""

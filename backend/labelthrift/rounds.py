@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -89,6 +90,7 @@ def rank(
         plan=plan,
         pool_version=fingerprint(task_ids.tobytes(), pool.index.text_hashes.tobytes()),
         now=now,
+        least_depth=settings.least_depth,
     ).queues(pending)
     return replace(
         state,
@@ -110,24 +112,25 @@ def ranker(
     lottery = salted(task_ids, f"lottery {settings.seed}")
     is_open = ~np.isin(task_ids, list(activity.finished))
     batch = activity.current_batch(BATCH_SIZE)
+    models = None if settings.strategy_name == RANDOM else models
     strategy = STRATEGIES[settings.strategy_name if models else RANDOM]
     value: FloatArray = np.zeros(len(task_ids))
     times = models.times if models and (settings.job is Job.SPANS or settings.per_second) else None
-    if models:
-        value, features = _assess(models.predictor, pool)
+    token_entropy: FloatArray = np.zeros(len(pool.index.lexemes))
+    match models.predictor if models else None:
+        case Crf() as crf:
+            value, features, token_entropy = spans.assess(crf, pool)
+        case Svm() as svm:
+            value, features = classes.assess(svm, pool)
+    labelled = pool.rows(activity.first_labelled)
 
     def order(people: list[int], in_hand: list[int]) -> list[int]:
         rows = np.flatnonzero(is_open & ~np.isin(task_ids, in_hand))
         served = pool.topics[pool.rows(batch + in_hand)]
-        candidates = Candidates(value[rows], pool.topics[rows], lottery[rows], served)
+        words = partial(spans.word_doubts, pool, token_entropy, rows, labelled, pool.rows(in_hand))
+        candidates = Candidates(value[rows], pool.topics[rows], lottery[rows], served, words)
         seconds = times.seconds(features[rows], people) if times else np.ones(len(rows))
         ranked: list[int] = task_ids[rows[strategy(candidates, seconds)]].tolist()
         return ranked
 
     return order
-
-
-def _assess(predictor: Predictor, pool: Pool) -> tuple[FloatArray, FloatArray]:
-    if isinstance(predictor, Crf):
-        return spans.assess(predictor, pool)
-    return classes.assess(predictor, pool)

@@ -68,7 +68,12 @@ def test_a_config_that_does_not_fit_the_job_is_explained(tags, options, advice):
 @pytest.mark.parametrize(
     ("job", "default", "misfit", "listed"),
     [
-        (Job.SPANS, "cost-cause", "closest-init-pa", "cost-cause, cause, entropy, random, off"),
+        (
+            Job.SPANS,
+            "cost-cause",
+            "closest-init-pa",
+            "cost-cause, coverage, cause, entropy, random, off",
+        ),
         (Job.TYPING, "closest-init-pa", "cost-cause", "closest-init-pa, random, off"),
     ],
 )

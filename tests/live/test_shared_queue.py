@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from labelthrift.demo.sentences import generate
+from labelthrift.demo.sentences import Sentence, generate
 from labelthrift.learning.spans import WARM_UP_TASKS
 from tests.support.deployment import wait_for
 
@@ -42,6 +42,22 @@ def test_a_submit_refits_the_model_and_reorders_the_open_stream(
         suggested = [region["value"]["text"] for region in ours["result"]]
         assert bool(suggested) == (pre_annotate == "--pre-annotate")
         expect(editor.marked()).to_have_text(suggested)
+
+
+def test_coverage_serves_a_word_that_the_pool_is_full_of_and_then_moves_on(
+    backend, new_project, sign_in
+):
+    unknown = [Sentence(f"Zorblax Quinthal on day {day}.", ()) for day in range(60)]
+    project = new_project([*generate(250), *unknown])
+    project.label(30)
+    backend.connect(project, "--strategy", "coverage", "--control-share", 0)
+    queue = project.queue()
+    editor = sign_in(project)
+    with backend.worker_held():
+        served = [editor.label_all_tasks(), editor.submit(), editor.submit()]
+    assert served == queue[:3]
+    assert project.sentences[served[0]] in unknown
+    assert sum(project.sentences[task] in unknown for task in queue[:20]) <= 4
 
 
 def test_switching_the_strategy_changes_an_open_stream_without_a_reload(

@@ -20,6 +20,7 @@ class Assessment:
     entropy: FloatArray
     entities: FloatArray
     entity_words: FloatArray
+    token_entropy: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +37,12 @@ class Crf:
 
     def assess(self, index: TokenIndex) -> Assessment:
         probabilities = self.marginals(index)
+        entropy = entr(probabilities).sum(axis=1).clip(min=0)
         return Assessment(
-            entropy=index.sum_by_task(entr(probabilities).sum(axis=1)),
+            entropy=index.sum_by_task(entropy),
             entities=index.sum_by_task(probabilities @ bio.begins(self.tags)),
             entity_words=index.sum_by_task(probabilities @ (self.tags != bio.OUTSIDE)),
+            token_entropy=entropy,
         )
 
     def best_tags(self, index: TokenIndex) -> IntArray:

@@ -26,6 +26,7 @@ class RoundSettings:
     control_share: float = 0.1
     seed: int = 0
     tab_owners: tuple[int, ...] = ()  # the annotators who have a personal queue
+    least_depth: int = 0  # of each queue, where the annotators' pace would make it shallower
 
     @property
     def strategy_name(self) -> str:

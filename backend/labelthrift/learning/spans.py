@@ -11,6 +11,7 @@ from labelthrift.learners.training import train
 from labelthrift.learning.settings import Learned, Models, RoundSettings, WarmUp
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
+from labelthrift.strategies.protocol import WordDoubts
 from labelthrift.timing.features import time_features
 
 WARM_UP_TASKS = 20
@@ -46,11 +47,25 @@ def learn(pool: Pool, work: Work, settings: RoundSettings, previous: Crf | None)
     return Learned(models, *counts, repairs, warm_up)
 
 
-def assess(crf: Crf, pool: Pool) -> tuple[FloatArray, FloatArray]:
-    """Each task's entropy, and its time features."""
+def assess(crf: Crf, pool: Pool) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each task's entropy and time features, and each token's entropy."""
     expected = crf.assess(pool.index)
     features = time_features(pool.text_features, expected.entities, expected.entity_words)
-    return expected.entropy, features
+    return expected.entropy, features, expected.token_entropy
+
+
+def word_doubts(
+    pool: Pool, token_entropy: FloatArray, rows: IntArray, labelled: IntArray, in_hand: IntArray
+) -> WordDoubts:
+    """For the candidates at `rows`. The last two arguments are rows too."""
+    words, token_rows = pool.words, pool.index.token_rows
+    entropy = words.highest_in_tasks(token_entropy)
+    return WordDoubts(
+        entropy=entropy[rows],
+        mass=words.total(token_entropy * np.isin(token_rows, rows)),
+        labelled=words.total(np.isin(token_rows, labelled).astype(np.float64)),
+        in_hand=np.bincount(entropy[in_hand].indices, minlength=words.count).astype(np.float64),
+    )
 
 
 def predictions(crf: Crf, pool: Pool, rows: IntArray) -> list[IntArray]:

@@ -23,6 +23,7 @@ class Planner:
     plan: str
     pool_version: str
     now: float
+    least_depth: int = 0
 
     def queues(self, controls: list[int]) -> tuple[dict[int, Queue], dict[int, Hold]]:
         held = holds.renew(self.previous, self.open_tasks, self.activity, self.now)
@@ -64,6 +65,7 @@ class Planner:
     def _claim(self, owner: int, controls: list[int]) -> Claim:
         people = self._people(owner)
         head, depth = self.activity.queue_sizes(people)
+        depth = max(depth, self.least_depth)
         old = (
             self.previous.queues.get(owner, Queue()) if self.plan == self.previous.plan else Queue()
         )

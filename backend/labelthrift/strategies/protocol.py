@@ -1,10 +1,23 @@
 """What a strategy is given, and what it returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from scipy.sparse import csr_matrix
+
 from labelthrift.corpus.values import FloatArray, IntArray
 from labelthrift.hashing import HashArray
+
+
+@dataclass(frozen=True, eq=False)
+class WordDoubts:
+    """What a CRF does not know, with a column or an entry for each distinct word."""
+
+    entropy: csr_matrix  # the word's highest in each candidate
+    mass: FloatArray  # its entropy, summed over the candidates
+    labelled: FloatArray  # how often it occurs in labelled tasks
+    in_hand: FloatArray  # how many tasks have it that are served and not yet submitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +28,7 @@ class Candidates:
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
     served_topics: IntArray  # the topic of each task already served in the current batch
+    words: Callable[[], WordDoubts]  # worked out only for a strategy that asks
 
 
 class Strategy(Protocol):

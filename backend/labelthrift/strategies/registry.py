@@ -1,13 +1,14 @@
 """Every strategy, by the name that users give it, and the jobs that it fits."""
 
 from labelthrift.corpus.values import Job
-from labelthrift.strategies import cause, closest_init_pa, cost_cause, entropy, random
+from labelthrift.strategies import cause, closest_init_pa, cost_cause, coverage, entropy, random
 from labelthrift.strategies.protocol import Strategy
 
 RANDOM = "random"
 # The first of each is the default.
 FOR_CRF: dict[str, Strategy] = {
     "cost-cause": cost_cause.rank,
+    "coverage": coverage.rank,
     "cause": cause.rank,
     "entropy": entropy.rank,
     RANDOM: random.rank,
