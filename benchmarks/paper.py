@@ -1,71 +1,86 @@
-"""The five tables of the ClosestInitPA paper, with instances chosen one class at a time.
+"""The five tables of the ClosestInitPA paper, with instances chosen one class at a time."""
 
-    python -m benchmarks.paper DATA_FOLDER
-
-The folder holds ohsumed/, aimed/ and ner/jnlpba/. Labels are copied from the gold data.
-"""
-
-from itertools import chain, repeat
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
-import typer
-from threadpoolctl import threadpool_limits
+from joblib import Parallel, delayed
 
-from benchmarks.classified import INTERACTS, Corpus, aimed_folds, annotate, jnlpba, ohsumed
+from benchmarks.corpora import Corpora
+from benchmarks.tables import markdown
+from labelthrift.corpus.values import Job
 from labelthrift.learning import asymmetry
 from labelthrift.learning.settings import RoundSettings
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.splits import Split
 
 SHARE = 0.2
+SEEDS = 3
 OHSUMED_TOP_FIVE = ("C23", "C14", "C04", "C10", "C06")
-JNLPBA_TYPES = ("protein", "DNA", "cell_type")
+COLUMNS = ("F1", "Random, 20%", "Active, 20%", "All labels", "Labels at the stop", "F1 at the stop")
+PUBLISHED = {
+    "Ohsumed top five": (49.99, 61.49, 65.75, 1204, 60.73),
+    "AIMed": (48.33, 54.34, 57.54, 1562, 55.34),
+    "GENIA protein": (86.78, 90.16, 90.28, 8720, 89.24),
+    "GENIA DNA": (79.85, 82.06, 81.68, 7060, 82.29),
+    "GENIA cell type": (84.01, 86.76, 86.08, 4200, 86.31),
+}
 
 
-def one_run(corpus: Corpus, seed: int) -> list[float]:
+def one_run(split: Split, settings: RoundSettings) -> list[float]:
     """F1 at random, when chosen and with all labels; then the labels and F1 at the stop."""
-    size = len(corpus.items)
+    size = len(split.gold)
     initial, batch = asymmetry.initial_size(size), asymmetry.batch_size(size)
     budget = round(SHARE * size)
-    settings = {"labels": corpus.labels, "job": corpus.job, "control_share": 0, "seed": seed}
-    sizes = iter([initial, budget - initial, size])
-    _, at_random, whole = annotate(corpus, RoundSettings(strategy="random", **settings), sizes)
+    replay = Replay(split, replace(settings, strategy="random", least_depth=size), split.gold)
+    replay.label(initial)
+    replay.label(budget - initial)
+    at_random = replay.point()
+    replay.label(size)
+    whole = replay.point()
+
+    replay = Replay(split, replace(settings, least_depth=batch), split.gold)
     chosen = stop = None
-    for step in annotate(corpus, RoundSettings(**settings), chain([initial], repeat(batch))):
-        if step.tasks <= budget:
-            chosen = step
-        stop = stop or (step if step.stop_advised else None)
-        if stop and step.tasks >= budget:
-            break
-    stop = stop or step
-    return [at_random.f1, chosen.f1, whole.f1, stop.tasks, stop.f1]
+    while replay.queue() and not (chosen and stop):
+        replay.label(batch)
+        if budget - batch < len(replay.done) <= budget:
+            chosen = replay.point()
+        if replay.state.stopping.advised and not stop:
+            stop = replay.point()
+    stop = stop or replay.point()
+    return [100 * at_random.f1, 100 * chosen.f1, 100 * whole.f1, stop.labels, 100 * stop.f1]
 
 
-def print_row(name: str, runs: list[list[float]]) -> None:
-    at_random, chosen, whole, labels, stopped = np.mean(runs, axis=0)
-    cells = f"{at_random:.2f} | {chosen:.2f} | {whole:.2f} | {labels:,.0f} | {stopped:.2f}"
-    print(f"| {name} | {cells} |", flush=True)
+def mean_of_runs(scenario: Scenario, labels: Iterable[str]) -> list[float]:
+    runs = Parallel(n_jobs=-1, max_nbytes=None)(
+        delayed(one_run)(split, replace(each.settings, seed=seed))
+        for each in map(scenario.only_label, labels)
+        for split in each.splits
+        for seed in range(SEEDS)
+    )
+    return np.mean(runs, axis=0).tolist()
 
 
-def over_seeds(corpus: Corpus, labels: tuple[str, ...], seeds: int) -> list[list[float]]:
-    classes = map(corpus.by_instance, labels)
-    return [one_run(each, seed) for each in classes for seed in range(seeds)]
+def measure(corpora: Corpora) -> str:
+    aimed, typing = corpora.aimed(), corpora.ner("jnlpba", Job.TYPING)
+    ours = {
+        "Ohsumed top five": {
+            "the paper's features": mean_of_runs(corpora.ohsumed(binary=True), OHSUMED_TOP_FIVE),
+            "default features": mean_of_runs(corpora.ohsumed(), OHSUMED_TOP_FIVE),
+        },
+        "AIMed": {"AIMed": mean_of_runs(aimed, aimed.labels)},
+        "GENIA protein": {"JNLPBA": mean_of_runs(typing, ["protein"])},
+        "GENIA DNA": {"JNLPBA": mean_of_runs(typing, ["DNA"])},
+        "GENIA cell type": {"JNLPBA": mean_of_runs(typing, ["cell_type"])},
+    }
+    rows = []
+    for name, published in PUBLISHED.items():
+        rows.append(_row(f"{name}, paper", published))
+        rows += (_row(f"ours, {way}", figures) for way, figures in ours[name].items())
+    return markdown(COLUMNS, rows)
 
 
-def main(data: Path, seeds: int = 3) -> None:
-    threadpool_limits(1)
-    print("| F1 | random, 20% | active, 20% | all labels | labels at the stop | F1 at the stop |")
-    print("|---|---|---|---|---|---|")
-    folds = [fold.by_instance(INTERACTS) for fold in aimed_folds(data)]
-    runs = [one_run(fold, seed) for fold in folds for seed in range(seeds)]
-    print_row(f"AIMed, {np.mean([len(fold.items) for fold in folds]):,.0f} pairs", runs)
-    texts = ohsumed(data)
-    print_row("Ohsumed, binary", over_seeds(texts.with_binary_features(), OHSUMED_TOP_FIVE, seeds))
-    print_row("Ohsumed, TF-IDF", over_seeds(texts, OHSUMED_TOP_FIVE, seeds))
-    mentions = jnlpba(data)
-    for label in JNLPBA_TYPES:
-        name = f"JNLPBA {label}, {len(mentions.pool.instances):,} spans"
-        print_row(name, over_seeds(mentions, (label,), seeds))
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def _row(name: str, figures: Iterable[float]) -> list[str]:
+    *scores, labels, stopped = figures
+    return [name, *(f"{score:.2f}" for score in scores), f"{labels:,.0f}", f"{stopped:.2f}"]

@@ -1,7 +1,5 @@
 """What each way of publishing an order costs in a real Label Studio, and what it costs annotators.
 
-    python -m benchmarks.publishing [--tasks 30000]
-
 The tasks are generated. While each way runs, a second connection submits annotations.
 """
 
@@ -13,12 +11,14 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import typer
-
+from benchmarks.corpora import Corpora
+from benchmarks.tables import markdown
 from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.demo.sentences import generate
 from tests.support.studio_api import Project, StudioApi
 
+TASKS = 30_000
+REPEATS = 3
 IMPORT_CHUNK = 10_000
 PAUSE_BETWEEN_SUBMITS = 0.5
 SMALL_CHANGE = 4
@@ -80,20 +80,19 @@ def submits_during(work: Future[float], submit: Callable[[], object]) -> list[fl
     return seconds
 
 
-def main(tasks: int = 30_000, repeats: int = 3) -> None:
+def measure(_: Corpora) -> str:
     with (
         TemporaryDirectory() as folder,
         running_studio(install_studio(print), Path(folder)) as server,
         ThreadPoolExecutor(1) as publisher,
     ):
         project = StudioApi(server).new_project([])
-        sentences = generate(tasks)
-        for first in range(0, tasks, IMPORT_CHUNK):
+        sentences = generate(TASKS)
+        for first in range(0, TASKS, IMPORT_CHUNK):
             project.add(sentences[first : first + IMPORT_CHUNK])
         ways = Ways(project)
         unlabelled = iter(ways.tasks)
         methods = {
-            "nothing": lambda: time.sleep(2),
             f"single writes: {SMALL_CHANGE} in, {SMALL_CHANGE} out": ways.change_head,
             "single writes: 25 in": lambda: ways.create(ways.tasks[-25:], "more"),
             f"bulk import: {SMALL_CHANGE} in": lambda: ways.bulk(
@@ -102,23 +101,15 @@ def main(tasks: int = 30_000, repeats: int = 3) -> None:
             "bulk import: 25 in": lambda: ways.bulk(ways.tasks[-25:], "more"),
             f"single writes: {QUEUE} in": lambda: ways.create(ways.tasks[-QUEUE:], "more"),
             f"a new version of {QUEUE}": lambda: ways.new_version(QUEUE),
-            "bulk import: every task": lambda: ways.bulk(ways.tasks, "all"),
         }
-        print("| way | median seconds | slowest Submit meanwhile | failed Submits |")
-        print("|---|---|---|---|")
+        rows = []
         for name, method in methods.items():
             seconds, submits = [], []
-            for _ in range(repeats):
+            for _ in range(REPEATS):
                 work = publisher.submit(timed, method)
                 submits += submits_during(work, lambda: project.submit(next(unlabelled)))
                 seconds.append(work.result())
             saved = [each for each in submits if each < float("inf")]
-            print(
-                f"| {name} | {median(seconds):.1f} | {max(saved, default=0):.1f} "
-                f"| {len(submits) - len(saved)} of {len(submits)} |",
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    typer.run(main)
+            failed = f"{len(submits) - len(saved)} of {len(submits)}"
+            rows.append((name, f"{median(seconds):.1f}", f"{max(saved, default=0):.1f}", failed))
+    return markdown(("Way", "Median seconds", "Slowest Submit meanwhile", "Failed Submits"), rows)

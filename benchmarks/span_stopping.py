@@ -1,62 +1,35 @@
-"""Where each threshold of the stop rule for spans would stop, and what stopping there loses.
+"""Where each threshold of the stop rule for spans would stop, and what stopping there loses."""
 
-    python -m benchmarks.span_stopping CORPUS_FOLDER...
+from joblib import Parallel, delayed
 
-Each folder holds train.conll and test.conll. The annotator is simulated, and follows cost-cause in
-batches. The model is scored at each threshold's first advice, and at the end of the run.
-"""
+from benchmarks.corpora import Corpora
+from benchmarks.tables import markdown
+from labelthrift.evaluation.curves import Point
+from labelthrift.rounds import BATCH_SIZE
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
 
-from pathlib import Path
-
-import numpy as np
-import typer
-from threadpoolctl import threadpool_limits
-
-from benchmarks import gold
-from benchmarks.live import Corpus
-from labelthrift.corpus.values import Annotation
-from labelthrift.evaluation.stopping import Stopping
-from labelthrift.learning.watching import watch
-from labelthrift.queues.activity import Activity
-from labelthrift.rounds import BATCH_SIZE, learn, ranker
-
-THRESHOLDS = (0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99)
+CORPORA = ("ncbi-disease", "bc5cdr")
+THRESHOLDS = (0.9, 0.95, 0.97, 0.98, 0.99)
+TASKS = 2000
 
 
-def stops(corpus: Corpus, tasks: int, seed: int) -> tuple[dict[float, str], str]:
-    pool, settings = corpus.pool, corpus.settings
-    random = np.random.default_rng(seed)
-    order = random.permutation(len(corpus.train)).tolist()
-    work: list[Annotation] = []
-    stopping, found = Stopping(), {}
-
-    def outcome() -> str:
-        return f"{len(work):,}: {gold.f1(models.predictor, corpus.test_index, corpus.test):.3f}"
-
-    while order and len(work) < tasks:
-        for task in order[:BATCH_SIZE]:
-            sentence = corpus.train[task]
-            seconds = gold.simulated_seconds(sentence, random)
-            work.append(Annotation(len(work) + 1, task, 1, sentence.spans, seconds, 0))
-        learned = learn(pool, work, settings)
-        models = learned.models
-        stopping = watch(pool, learned, {each.task_id for each in work}, settings, stopping)
+def stops(scenario: Scenario) -> list[str]:
+    (split,) = scenario.splits
+    work = ANNOTATORS[STANDARD].work(split.texts, split.gold, seed=0)
+    replay = Replay(split, scenario.settings, work)
+    found: dict[float, Point] = {}
+    while len(replay.done) < TASKS:
+        replay.label(BATCH_SIZE)
         for threshold in THRESHOLDS:
-            if threshold not in found and (stopping.agreement or 0) >= threshold:
-                found[threshold] = outcome()
-        order = ranker(pool, Activity(work, joined_after=0), models, settings)([1], [])
-    return found, outcome()
+            if threshold not in found and (replay.state.stopping.agreement or 0) >= threshold:
+                found[threshold] = replay.point()
+    points = [*map(found.get, THRESHOLDS), replay.point()]
+    return [f"{each.labels:,}: {each.f1:.3f}" if each else "never" for each in points]
 
 
-def main(folders: list[Path], tasks: int = 3000, seed: int = 0) -> None:
-    threadpool_limits(1)
-    print(f"| tasks: F1 | {' | '.join(map(str, THRESHOLDS))} | end of the run |")
-    print("|---" * (len(THRESHOLDS) + 2) + "|")
-    for folder in folders:
-        found, end = stops(Corpus(folder), tasks, seed)
-        cells = " | ".join(found.get(threshold, "never") for threshold in THRESHOLDS)
-        print(f"| {folder.name} | {cells} | {end} |", flush=True)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def measure(corpora: Corpora) -> str:
+    rows = Parallel(n_jobs=-1, max_nbytes=None)(delayed(stops)(corpora.ner(n)) for n in CORPORA)
+    named = ((name, *row) for name, row in zip(CORPORA, rows, strict=True))
+    return markdown(("", *map(str, THRESHOLDS), "End of the run"), named)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from labelthrift.cli import projects, servers
+from labelthrift.cli import offline, projects, servers
 from labelthrift.errors import LabelthriftError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ for command in (
     projects.configure,
     projects.status,
     projects.disconnect,
+    offline.simulate,
+    offline.cost,
 ):
     app.command()(command)
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.corpus.values import IntArray, Span
+from labelthrift.corpus.values import BoolArray, IntArray, Span
 
 OUTSIDE = 0
 
@@ -48,15 +48,17 @@ def encode(
     return tags, repairs
 
 
+def entities(tags: IntArray, opens_text: BoolArray) -> tuple[IntArray, IntArray]:
+    """The first and the last token of each entity. An I tag that continues nothing opens one."""
+    previous = np.where(opens_text, OUTSIDE, np.roll(tags, 1))
+    inside = tags != OUTSIDE
+    continues = inside & (tags % 2 == 0) & ((previous == tags) | (previous == tags - 1))
+    return np.flatnonzero(inside & ~continues), np.flatnonzero(inside & ~np.roll(continues, -1))
+
+
 def decode(tags: IntArray, starts: IntArray, ends: IntArray, labels: Sequence[str]) -> list[Span]:
-    """An I tag that continues nothing opens an entity."""
-    spans: list[Span] = []
-    previous = OUTSIDE
-    for tag, start, end in zip(tags.tolist(), starts.tolist(), ends.tolist(), strict=True):
-        if tag != OUTSIDE:
-            continues = tag % 2 == 0 and previous in (tag - 1, tag)
-            spans.append(
-                Span(spans.pop().start if continues else start, end, labels[(tag - 1) // 2])
-            )
-        previous = tag
-    return spans
+    firsts, lasts = entities(tags, np.arange(len(tags)) == 0)
+    return [
+        Span(int(starts[first]), int(ends[last]), labels[(tags[first] - 1) // 2])
+        for first, last in zip(firsts, lasts, strict=True)
+    ]

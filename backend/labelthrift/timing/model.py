@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.corpus.values import FloatArray, IntArray
+from labelthrift.corpus.values import BoolArray, FloatArray, IntArray
 
 SHORTEST_PREDICTION = 0.5
 
@@ -17,6 +17,9 @@ class Timings:
     features: FloatArray
     seconds: FloatArray
     annotators: IntArray
+
+    def only(self, rows: BoolArray) -> "Timings":
+        return Timings(self.features[rows], self.seconds[rows], self.annotators[rows])
 
     def usable(self, annotator: int | None = None) -> tuple[FloatArray, FloatArray]:
         rows = np.isfinite(self.seconds) & (self.seconds > 0)
@@ -35,6 +38,14 @@ class TimeModel:
         people = [self.personal.get(annotator, self.team) for annotator in annotators]
         predicted = features @ np.transpose(people or [self.team])
         return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=1))
+
+    def seconds_of(self, timings: Timings) -> FloatArray:
+        """The prediction for each row, by its own annotator."""
+        seconds = np.zeros(len(timings.seconds))
+        for annotator in np.unique(timings.annotators).tolist():
+            own = timings.annotators == annotator
+            seconds[own] = self.seconds(timings.features[own], [annotator])
+        return seconds
 
 
 TimeFit = Callable[[Timings], TimeModel]

@@ -1,0 +1,145 @@
+"""The commands that work on files, and need no Label Studio."""
+
+import json
+import os
+from dataclasses import asdict
+from enum import StrEnum
+from math import inf
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labelthrift.corpus.values import Job
+from labelthrift.errors import LabelthriftError
+from labelthrift.options import ProjectOptions
+from labelthrift.simulation.annotators import ANNOTATORS
+from labelthrift.strategies.registry import STRATEGIES, fitting
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Language = Annotated[str, typer.Option(help="The spaCy code of the texts' language.")]
+TextKey = Annotated[str | None, typer.Option(help="The field of an export that holds the text.")]
+
+
+class Features(StrEnum):
+    TFIDF = "tfidf"
+    BINARY = "binary"
+
+
+def simulate(
+    train: Annotated[Path, typer.Argument(help="CoNLL, JSONL or a Label Studio export.")],
+    test: Annotated[Path | None, typer.Option(help="A file to measure F1 on.")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=100, help="Cross-validate, in place of --test.")
+    ] = None,
+    job: Annotated[Job | None, typer.Option(help="Overrules what the file suggests.")] = None,
+    label: Annotated[str | None, typer.Option(help="Learn only this class.")] = None,
+    strategy: Annotated[
+        list[str] | None, typer.Option(help=f"Repeat it for several of {', '.join(STRATEGIES)}.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each strategy.")] = 6,
+    minutes: Annotated[float | None, typer.Option(help="The budget, usually 120.")] = None,
+    labels: Annotated[int | None, typer.Option(min=1, help="A budget in labels instead.")] = None,
+    features: Annotated[Features, typer.Option(help="For choices.")] = Features.TFIDF,
+    control_share: Annotated[
+        float | None, typer.Option(help="The part served at random: 0, or 0.1 with --live.")
+    ] = None,
+    batch: Annotated[int, typer.Option(min=1, help="Labels between points of a curve.")] = 20,
+    live: Annotated[
+        bool, typer.Option("--live", help="Refit after each annotation, one task behind. Slow.")
+    ] = False,
+    whole_tasks: Annotated[
+        bool, typer.Option("--whole-tasks", help="Choose tasks, and not single spans or pairs.")
+    ] = False,
+    per_second: Annotated[
+        bool, typer.Option("--per-second", help="Have closest-init-pa divide by seconds.")
+    ] = False,
+    annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
+    language: Language = "en",
+    control: Annotated[str | None, typer.Option(help="Which tag of an export to learn.")] = None,
+    text_key: TextKey = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay labelled data, to see which strategy would have saved time."""
+    _refuse_both(test=test, folds=folds)
+    _refuse_both(minutes=minutes, labels=labels)
+    if minutes is not None and not 0 < minutes < inf:
+        raise LabelthriftError(f"--minutes cannot be {minutes:g}. Give a number above 0.")
+    if annotator not in (None, *ANNOTATORS):
+        raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
+    if report is not None:
+        _check_writable(report, [train, *([test] if test else [])])
+    options = ProjectOptions(control_share=0.1 if live else 0).changed(
+        control_share=control_share, language=language, per_second=per_second
+    )
+
+    from labelthrift.cli import terminal
+    from labelthrift.files.reading import read_dataset
+    from labelthrift.simulation import findings
+    from labelthrift.simulation.comparison import Plan, compare
+    from labelthrift.simulation.replay import Pace
+    from labelthrift.simulation.scenario import Question, Scenario
+
+    dataset = read_dataset(train, job, control, text_key)
+    strategies = strategy or fitting(dataset.job)
+    if unfit := [name for name in strategies if name not in fitting(dataset.job)]:
+        raise LabelthriftError(
+            f"The strategy {unfit[0]} does not fit a {dataset.job} job. Give --strategy one of "
+            f"{', '.join(fitting(dataset.job))}, or give another --job."
+        )
+    options.check_fit(dataset.job)
+    tested = read_dataset(test, dataset.job, control, text_key) if test else None
+    question = Question(label, folds, features is Features.BINARY, whole_tasks, language)
+    pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
+    plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
+    with terminal.progress("Indexing the texts", "Simulating") as advance:
+        comparison = compare(Scenario.build(dataset, tested, question), plan, advance)
+    if as_json:
+        typer.echo(json.dumps(findings.document(comparison)))
+    else:
+        terminal.print_comparison(comparison)
+    if report is not None:
+        from labelthrift.simulation.report import report_html
+
+        report.write_text(report_html(comparison, train.name), encoding="utf-8", errors="replace")
+        typer.echo(f"The report is in {report}.", err=True)
+
+
+def cost(
+    export: Annotated[Path, typer.Argument(help="A Label Studio export: JSON, JSON-MIN or CSV.")],
+    language: Language = "en",
+    text_key: TextKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say where the time of an export went, and how long the unlabelled rest will take."""
+    from labelthrift.cli import terminal
+    from labelthrift.cli.cost_text import print_cost
+    from labelthrift.files.reading import read_export
+    from labelthrift.simulation.cost import CostStudy
+
+    ProjectOptions().changed(language=language)
+    opened = read_export(export, text_key)
+    with terminal.progress("Fitting the time models"):
+        found = CostStudy(opened, language).cost()
+    if as_json:
+        typer.echo(json.dumps(asdict(found), indent=2))
+    else:
+        print_cost(found)
+
+
+def _refuse_both(**flags: object) -> None:
+    if None not in flags.values():
+        raise LabelthriftError(f"Give either --{' or --'.join(flags)}, not both.")
+
+
+def _check_writable(report: Path, inputs: list[Path]) -> None:
+    """Before the runs, which take minutes."""
+    if report.resolve() in [path.resolve() for path in inputs]:
+        raise LabelthriftError(f"The report would overwrite {report}. Give --report another name.")
+    target = report if report.exists() else report.parent
+    if report.is_dir() or not report.parent.is_dir() or not os.access(target, os.W_OK):
+        raise LabelthriftError(
+            f"The report cannot be written to {report}. Give --report a file in a folder that "
+            "exists and that you may write to."
+        )

@@ -1,0 +1,59 @@
+"""Tables on standard output, and progress on standard error."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table
+
+from labelthrift.simulation import findings
+from labelthrift.simulation.comparison import Comparison
+
+PIPED_WIDTH = 120
+
+
+def console() -> Console:
+    """Users' text is never taken for markup."""
+    plain = Console(markup=False, emoji=False, highlight=False)
+    if not plain.is_terminal:
+        plain.width = PIPED_WIDTH
+    return plain
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    drawn = Table(box=box.SIMPLE, pad_edge=False)
+    for place, column in enumerate(columns):
+        drawn.add_column(column, justify="right" if place else "left", no_wrap=not place)
+    for row in rows:
+        drawn.add_row(*row)
+    return drawn
+
+
+@contextmanager
+def progress(preparing: str, counting: str = "") -> Iterator[Callable[[int, int], None]]:
+    """Gives the function that is told how many steps are done, and how many there are."""
+    errors = Console(stderr=True)
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task(preparing, total=None)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, description=counting, completed=done, total=total)
+            if not errors.is_terminal:
+                errors.out(f"{counting}: {done}/{total}", highlight=False)
+
+        yield advance
+
+
+def print_comparison(comparison: Comparison) -> None:
+    out = console()
+    out.print(findings.setting(comparison))
+    out.print(table(findings.COLUMNS, findings.rows(comparison)))
+    for line in (
+        *findings.verdicts(comparison),
+        *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),
+        *(f"Note: {note}" for note in comparison.scenario.notes),
+    ):
+        out.print(line, soft_wrap=True)

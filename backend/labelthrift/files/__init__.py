@@ -1,0 +1,1 @@
+"""Labelled files: CoNLL, JSONL and Label Studio exports."""

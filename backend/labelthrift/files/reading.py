@@ -1,0 +1,79 @@
+"""Open a file, and tell its format from what it holds."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from labelthrift.corpus.values import Job
+from labelthrift.errors import LabelthriftError
+from labelthrift.files.conll import read_conll
+from labelthrift.files.dataset import Dataset, FileError
+from labelthrift.files.export_shapes import csv_rows, exported_tasks
+from labelthrift.files.exports import Export
+from labelthrift.files.records import read_records
+
+# A bracket alone may be the first token of a CoNLL file.
+JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+NOT_BLANK = re.compile(r"\S")
+
+
+def read_dataset(
+    path: Path, job: Job | None = None, control: str | None = None, text_key: str | None = None
+) -> Dataset:
+    with _opened(path) as text:
+        rows = _rows(text)
+        if rows is None:
+            return read_conll(text, job)
+        tasks = exported_tasks(rows, control)
+        return Export(tasks, text_key).dataset(job, control) if tasks else read_records(rows, job)
+
+
+def read_export(path: Path, text_key: str | None = None) -> Export:
+    with _opened(path) as text:
+        tasks = exported_tasks(_rows(text) or [], None)
+        if tasks is None:
+            raise FileError(
+                "is not a Label Studio export, so it has no lead times. Export the project as "
+                "JSON, JSON-MIN or CSV."
+            )
+        return Export(tasks, text_key)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[str]:
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+        if "\x00" in text:
+            raise UnicodeError
+        if not text.strip():
+            raise FileError("is empty. Give a file with labelled texts.")
+        yield text
+    except OSError as error:
+        raise LabelthriftError(
+            f"{path} cannot be read: {error.strerror}. Check the path."
+        ) from None
+    except UnicodeError:
+        raise LabelthriftError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, or unpack it if it is an archive."
+        ) from None
+    except FileError as error:
+        raise LabelthriftError(f"{path} {error}") from None
+
+
+def _rows(text: str) -> list[object] | None:
+    """One JSON list, JSON objects one after another, or the rows of a CSV export."""
+    if not JSON_START.match(text):
+        return csv_rows(text)
+    rows: list[object] = []
+    decoder, end = json.JSONDecoder(), 0
+    while start := NOT_BLANK.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise FileError(
+                f"is not valid JSON: {error}. Correct it, or export it again."
+            ) from None
+        rows += value if isinstance(value, list) else [value]
+    return rows

@@ -1,0 +1,1 @@
+"""Replay labelled data through the round, to compare strategies before using them."""

@@ -1,0 +1,50 @@
+"""Measure everything again, and rewrite the tables and plots of docs/benchmarks.md.
+
+python -m benchmarks DATA_FOLDER [--only PART]...
+"""
+
+import re
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import live, paper, publishing, span_stopping, strategies, time_models, whole_tasks
+from benchmarks.corpora import Corpora
+from benchmarks.tables import DOCS
+
+PAGE = DOCS / "benchmarks.md"
+PARTS = {
+    "strategies": strategies.standard,
+    "as-live": strategies.as_live,
+    "annotators": strategies.other_annotators,
+    "recorded": strategies.recorded_times,
+    "time-models": time_models.measure,
+    "studio": live.measure,
+    "publishing": publishing.measure,
+    "paper": paper.measure,
+    "whole-tasks": whole_tasks.measure,
+    "stopping": span_stopping.measure,
+}
+
+
+def main(
+    data: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
+    only: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}.")] = None,
+) -> None:
+    if unknown := set(only or ()) - PARTS.keys():
+        raise typer.BadParameter(f"{', '.join(unknown)}: choose among {', '.join(PARTS)}")
+    corpora = Corpora(data)
+    for part in only or PARTS:
+        started = time.monotonic()
+        table = PARTS[part](corpora)
+        print(f"{part}, {time.monotonic() - started:.0f} s\n{table}", flush=True)
+        before, _, after = re.split(
+            rf"(?s)(?<=<!-- {part} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8")
+        )
+        PAGE.write_text(f"{before}{table}\n{after}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    typer.run(main)

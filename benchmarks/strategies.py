@@ -1,0 +1,68 @@
+"""The strategies for spans against random order, as `labelthrift simulate` compares them."""
+
+from matplotlib.figure import Figure
+
+from benchmarks.corpora import NER, Corpora
+from benchmarks.tables import DOCS, markdown
+from labelthrift.simulation import findings, plots
+from labelthrift.simulation.comparison import Comparison, Plan, compare
+from labelthrift.simulation.replay import Pace
+
+SECONDS = 120 * 60
+BATCHES = Pace(seconds=SECONDS)
+BY_THE_CLOCK = ("cost-cause", "coverage")
+# About a third of each pool, or of leoka's what its long documents let us fit in minutes.
+RECORDED_MINUTES = {"sciner": 20, "leoka": 600, "dutch-events": 150}
+
+
+def standard(corpora: Corpora) -> str:
+    plan = Plan(("entropy", "cause", *BY_THE_CLOCK), 10, BATCHES)
+    results = {name: compare(corpora.ner(name), plan) for name in NER}
+    figure = Figure(figsize=(12, 7), layout="constrained")
+    for column, (name, each) in zip(figure.subplots(2, len(NER)).T, results.items(), strict=True):
+        plots.draw(column[0], each, "seconds")
+        plots.draw(column[1], each, "labels")
+        column[0].set_title(name)
+    (DOCS / "strategies.svg").write_text(plots.svg(figure), encoding="utf-8")
+    return _table(results)
+
+
+def as_live(corpora: Corpora) -> str:
+    plans = {
+        "batches of 20": Plan(BY_THE_CLOCK, 3, BATCHES),
+        "as live": Plan(BY_THE_CLOCK, 3, Pace(live=True, seconds=SECONDS), control_share=0.1),
+    }
+    return _table({way: compare(corpora.ner("ncbi-disease"), plan) for way, plan in plans.items()})
+
+
+def other_annotators(corpora: Corpora) -> str:
+    rows = []
+    for annotator in ("fixed-cost", "non-linear", "careless"):
+        for name in NER:
+            results = compare(corpora.ner(name), Plan(BY_THE_CLOCK, 3, BATCHES, annotator))
+            at_random, *others = results.summaries.values()
+            cells = (f"{each.alc:.3f}, {findings.saving(each)}" for each in others)
+            rows.append((f"`{annotator}`", name, f"{at_random.alc:.3f}", *cells))
+    return markdown(("Annotator", "Corpus", *(f"`{n}`" for n in ("random", *BY_THE_CLOCK))), rows)
+
+
+def recorded_times(corpora: Corpora) -> str:
+    return _table(
+        {
+            f"{name}, {minutes} min": compare(
+                corpora.timed(name), Plan(BY_THE_CLOCK, 10, Pace(seconds=60 * minutes))
+            )
+            for name, minutes in RECORDED_MINUTES.items()
+        }
+    )
+
+
+def _table(results: dict[str, Comparison]) -> str:
+    return markdown(
+        ("", *findings.COLUMNS[:-1]),
+        (
+            ("" if place else name, f"`{strategy}`", *cells[:-1])
+            for name, each in results.items()
+            for place, (strategy, *cells) in enumerate(findings.rows(each))
+        ),
+    )

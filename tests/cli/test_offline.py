@@ -1,0 +1,127 @@
+"""`simulate` and `cost`, as a script or a manager calls them."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from labelthrift.cli.main import main
+from labelthrift.corpus.values import Job
+from labelthrift.demo.samples import SAMPLES
+from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
+
+HOSTILE = "<script>[bold]x[/red]"
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, exit_code=0):
+        monkeypatch.setattr(sys, "argv", ["labelthrift", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == exit_code, printed.err
+        return printed
+
+    return run
+
+
+@pytest.mark.parametrize("job", Job)
+def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
+    sentences, choices = SAMPLES[job].sentences(400), job is Job.CHOICES
+    write_jsonl(tmp_path / "train", sentences[:300], choices)
+    write_jsonl(tmp_path / "test", sentences[300:], choices)
+    strategy = "coverage" if job is Job.SPANS else "closest-init-pa"
+    flags = f"--test test --job {job} --strategy {strategy} --seeds 2 --labels 130 --batch 40"
+    arguments = "simulate", "train", *flags.split(), "--language", "xx", "--json"
+    printed = command(*arguments)
+    result = json.loads(printed.out)
+
+    assert [(run["strategy"], run["seed"]) for run in result["runs"]] == [
+        (strategy, 0),
+        (strategy, 1),
+    ]
+    first, second = result["runs"]
+    assert len(set(first["selected"])) == 130
+    assert first["selected"] != second["selected"]
+    assert [point["labels"] for point in first["curve"]] == [40, 80, 120, 130]
+    summary = result["summary"][strategy]
+    assert summary["final_f1"] == (first["curve"][-1]["f1"] + second["curve"][-1]["f1"]) / 2
+    assert 0 < summary["alc"] < summary["final_f1"] <= 1
+    assert summary["final_f1"] > 0.5
+    assert "time_saved" in summary
+    assert "4/4" in printed.err
+    assert command(*arguments).out == printed.out
+
+
+def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences, tmp_path):
+    tasks = [exported(each, true_seconds(each)) for each in sentences[:100]]
+    export = tmp_path / "<b>export.json"
+    export.write_text(json.dumps(tasks).replace('"problem"', f'"{HOSTILE}"'))
+    flags = "--strategy cost-cause --strategy coverage --seeds 2 --minutes 15 --language xx"
+    printed = command("simulate", export, *flags.split(), "--report", "report.html")
+    page = (tmp_path / "report.html").read_text()
+
+    for text in (printed.out, page):
+        assert "lead times" in text
+        assert "too few seeds" in text
+        assert "pool is too small" in text
+        assert "coverage cannot be told apart from random order" in text
+    assert page.count("<svg") == 2
+    assert "cost-cause minus coverage" in page
+    assert "&lt;script&gt;" in page
+    assert not re.search(r'<script|<b>|<link|src=|href="[^#]|url\([^#]', page)
+
+
+def test_one_label_can_be_the_positive_class_with_the_papers_features(command, tmp_path):
+    sentences = SAMPLES[Job.CHOICES].sentences(400)
+    write_jsonl(tmp_path / "train", sentences, choices=True)
+
+    def runs(*flags):
+        common = "--strategy closest-init-pa --folds 2 --seeds 1 --labels 100 --json"
+        arguments = "simulate", "train", "--label", sentences[0].specialty, *common.split(), *flags
+        return json.loads(command(*arguments).out)["runs"]
+
+    binary = runs("--features", "binary")
+    assert [run["fold"] for run in binary] == [0, 1]
+    assert not set(binary[0]["selected"]) & set(binary[1]["selected"])
+    assert binary[0]["selected"] != runs()[0]["selected"]
+
+
+def test_cost_prints_json_or_a_summary_in_which_names_stay_text(command, sentences, tmp_path):
+    tasks = [exported(each, true_seconds(each), HOSTILE) for each in sentences[:30]]
+    write_json(tmp_path / "export.json", [*tasks, exported(sentences[30])])
+    result = json.loads(command("cost", "export.json", "--language", "xx", "--json").out)
+    assert (result["annotations"], result["annotators"]) == (30, 1)
+    assert 1 <= result["error_factor"]["robust"] < result["error_factor"]["median"]
+    text = command("cost", "export.json", "--language", "xx").out
+    assert HOSTILE in text
+    assert "will take about" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("simulate missing", "missing cannot be read"),
+        ("simulate train --strategy off", "one of closest-init-pa, random"),
+        ("simulate train --test train --folds 3", "either --test or --folds"),
+        ("simulate train --minutes 5 --labels 5", "either --minutes or --labels"),
+        ("simulate train --minutes nan", "above 0"),
+        ("simulate train --minutes 0.001", "Raise --minutes"),
+        ("simulate train --control-share 2", "--control-share cannot be 2"),
+        ("simulate train --job spans --label drug", "one of problem, test, treatment"),
+        ("simulate train --job choices", "no labels for a choices job"),
+        ("simulate train --features binary", "is for choices"),
+        ("simulate train --folds 50", "too few to divide into 50"),
+        ("simulate train --annotator recorded", "no lead times"),
+        ("simulate train --report nowhere/report.html", "folder that exists"),
+        ("simulate train --report train", "would overwrite"),
+        ("cost train", "not a Label Studio export"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_advice(command, tmp_path, arguments, advice):
+    write_jsonl(tmp_path / "train", SAMPLES[Job.RELATIONS].sentences(40))
+    assert advice in command(*arguments.split(), exit_code=2).err
