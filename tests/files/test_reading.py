@@ -7,6 +7,7 @@ import pytest
 from labelthrift.corpus.values import Answer, Job, Span
 from labelthrift.errors import LabelthriftError
 from labelthrift.files.reading import read_dataset, read_export
+from labelthrift.files.spellings import with_one_spelling
 
 TEXT = "[ Chest pain aspirin heparin ."
 SPANS = (Span(2, 12, "problem"), Span(13, 20, "drug"), Span(21, 28, "drug"))
@@ -119,7 +120,7 @@ def as_csv(rows, delimiter):
 
 @pytest.mark.parametrize(
     "content",
-    [FULL, FLAT, as_csv(FLAT, ","), "\ufeff" + as_csv(FLAT, ";") + ";;\r\n"],
+    [FULL, FLAT, as_csv(FLAT, ","), "\ufeffsep=;\r\n" + as_csv(FLAT, ";") + ";;\r\n"],
     ids=["JSON", "JSON-MIN", "CSV", "CSV from a spreadsheet"],
 )
 def test_every_shape_of_export_gives_the_same_work(saved, content):
@@ -134,6 +135,19 @@ def test_every_shape_of_export_gives_the_same_work(saved, content):
     ]
     assert dataset.gold[0].id == 6
     assert 'read from "body"' in dataset.notes[0]
+
+
+def test_spans_that_no_longer_fit_their_text_are_counted(saved):
+    edited = [{"data": {"text": f"Now {TEXT}"}, "annotations": [annotation(1, 1, 9)]}]
+    assert "3 spans quote other words" in read_dataset(saved(edited)).notes[0]
+
+
+def test_a_label_in_another_case_is_the_same_label_and_a_note_says_so(saved):
+    train = read_dataset(saved(conll()))
+    test = read_dataset(saved(conll().replace("B-drug", "B-Drug", 1)))
+    train, test = with_one_spelling([train, test])
+    assert test.gold[0].spans == SPANS
+    assert train.notes == ("The label 'Drug' is read as 'drug'.",)
 
 
 def test_of_two_controls_the_busier_is_learned_and_both_count_for_time(saved):
@@ -173,6 +187,8 @@ def test_an_export_gives_the_answers_of_each_job(saved, extra, job, answer):
     ("content", "advice"),
     [
         ("\n", "is empty"),
+        ("[]", "no records"),
+        ([FLAT[0], FLAT[1] | {"marks": "[{cut"}], '"marks" in record 2'),
         (conll().encode("utf-16"), "not UTF-8"),
         ("Just some words.\n", "is not JSON, a Label Studio CSV export, or CoNLL"),
         (conll() + "stray\n", "line 7"),

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import StringIO
+from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -14,6 +15,7 @@ from labelthrift.files.dataset import FileError, parsed
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
 BOOKKEEPING = FLAT_FIELDS | {"id", "created_at", "updated_at"}
 LONGEST_CELL = 2**31 - 1
+TOP_ROWS = 10
 
 
 class ExportedAnnotation(BaseModel):
@@ -48,13 +50,13 @@ def exported_tasks(rows: Sequence[object], control: str | None) -> dict[int, Exp
 
 
 def csv_rows(text: str) -> list[object] | None:
-    """None if the first line that holds anything is not the header of an export."""
+    """None if no header of an export is near the top. A spreadsheet may put lines above it."""
     csv.field_size_limit(LONGEST_CELL)
     for delimiter in ",;\t|":
         table = csv.reader(StringIO(text, newline=""), delimiter=delimiter)
         filled = (row for row in table if any(map(str.strip, row)))
-        header = [name.strip() for name in next(filled, [])]
-        if len(FLAT_FIELDS.intersection(map(str.lower, header))) < 2:
+        header = [name.strip() for name in next(filter(_is_header, islice(filled, TOP_ROWS)), [])]
+        if not header:
             continue
         names = [name.lower() if name.lower() in BOOKKEEPING else name for name in header]
         rows: list[object] = []
@@ -69,6 +71,10 @@ def csv_rows(text: str) -> list[object] | None:
     return None
 
 
+def _is_header(row: list[str]) -> bool:
+    return len(FLAT_FIELDS & {cell.strip().lower() for cell in row}) >= 2
+
+
 def _cell(text: str) -> object:
     if text.lstrip().startswith(("[{", '{"', "[]")):
         with suppress(ValueError, RecursionError):
@@ -79,7 +85,13 @@ def _cell(text: str) -> object:
 def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[int, ExportedTask]:
     tasks: dict[int, ExportedTask] = {}
     firsts: dict[str, int] = {}
+    span_columns = {name for row in rows for name, cell in row.items() if _lists_spans(cell)}
     for position, row in enumerate(rows):
+        if broken := [name for name in span_columns if isinstance(row.get(name) or [], str)]:
+            raise FileError(
+                f'has no list of spans under "{broken[0]}" in record {position + 1}, as other '
+                "records do. Correct that record, or export the project again."
+            )
         data = {key: value for key, value in row.items() if key not in BOOKKEEPING}
         first = firsts.setdefault(str(row.get("id") or f"row {position}"), position)
         task = tasks.setdefault(first, ExportedTask(data=data))
@@ -93,6 +105,13 @@ def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[i
             task.annotations = task.annotations or []
             task.annotations.append(parsed(ExportedAnnotation, fields, position))
     return tasks
+
+
+def _lists_spans(cell: object) -> bool:
+    match cell:
+        case [{"start": _, "labels": _}, *_]:
+            return True
+    return False
 
 
 def _regions(data: Mapping[str, object], control: str | None) -> Iterator[object]:

@@ -50,6 +50,12 @@ class Export:
         if self.text_key != "text" and not text_key:
             self.notes.append(f'The text is read from "{self.text_key}". --text-key changes that.')
 
+        if misquoted := self._misquoted():
+            self.notes.append(
+                f"{misquoted:,} spans quote other words than their offsets cover. The offsets are "
+                "used. If the texts were edited in the file, export the project again."
+            )
+
     def dataset(self, job: Job | None, control: str | None) -> Dataset:
         """The answers to one control."""
         job = job or self._recognise(control)
@@ -112,6 +118,17 @@ class Export:
 
     def _regions(self) -> Iterator[tuple[int, object]]:
         return ((at, region) for at, each in self.submitted for region in each.result or ())
+
+    def _misquoted(self) -> int:
+        count = 0
+        for position, region in self._regions():
+            match region:
+                case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
+                    # The editor saves a line break in a quote as a backslash and an n.
+                    words = quote.replace("\\n", " ").split()
+                    text = self.texts.get(position)
+                    count += text is not None and text[start:end].split() != words
+        return count
 
     def _likeliest_text_key(self) -> str:
         """The field that the spans quote, or else the one that results name, or the wordiest."""

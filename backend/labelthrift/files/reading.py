@@ -24,6 +24,8 @@ def read_dataset(
 ) -> Dataset:
     with _opened(path) as text:
         rows = _rows(text)
+        if rows == []:
+            raise FileError("has no records. Give a file with labelled texts.")
         if rows is None:
             return read_conll(text, job)
         tasks = exported_tasks(rows, control)
@@ -45,8 +47,6 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
 def _opened(path: Path) -> Iterator[str]:
     try:
         text = path.read_bytes().decode("utf-8-sig")
-        if "\x00" in text:
-            raise UnicodeError
         if not text.strip():
             raise FileError("is empty. Give a file with labelled texts.")
         yield text

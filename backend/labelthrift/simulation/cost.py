@@ -98,7 +98,7 @@ class CostStudy:
         self.predicted, self.clipped = outliers.clip(self.timings)
 
     def cost(self) -> Cost:
-        seconds, annotations = self.timings.seconds, self.dataset.annotations
+        seconds, annotations = self.timings.seconds, self.export.submitted
         notes = list(self.dataset.notes)
         names = ("median", *reversed(TIME_FITS))
         known: dict[str, float | None] = dict.fromkeys(names)
@@ -109,7 +109,7 @@ class CostStudy:
             notes.append(f"Testing the predictions takes {FEWEST_TASKS} tasks with a lead time.")
         return Cost(
             annotations=len(annotations),
-            annotators=len({each.annotator for each in annotations}),
+            annotators=len(self.export.annotators),
             untimed=len(annotations) - len(self.timed),
             skips=self.export.skips,
             hours=seconds.sum() / HOUR,

@@ -9,6 +9,7 @@ from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation, Job, Task
 from labelthrift.errors import LabelthriftError
 from labelthrift.files.dataset import Dataset
+from labelthrift.files.spellings import with_one_spelling
 from labelthrift.learners.index import TokenIndex
 from labelthrift.learning.settings import RoundSettings
 from labelthrift.simulation.lead_times import with_clipped_times
@@ -46,6 +47,8 @@ class Scenario:
         job = train.job
         if question.binary and job is not Job.CHOICES:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
+        train, *tests = with_one_spelling([train, test] if test else [train])
+        test = tests[0] if tests else None
         labels = _labels(train, question.label)
         if test is not None and not set(labels) & set(_labels(test, None)):
             raise LabelthriftError(
