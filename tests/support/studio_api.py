@@ -124,8 +124,9 @@ class Project:
         return {
             "settings": _without(self.settings(), "created_by", "queue_total", "queue_done"),
             # Label Studio stamps a task with the time and user whenever a prediction is written.
+            # Once it has deleted any project, it may also stop lowering total_predictions.
             "tasks": [
-                _without(task, "updated_at", "updated_by", "annotations", "predictions")
+                _without(task, "updated_at", "updated_by", "total_predictions")
                 | {
                     kind: [_without(each, "created_ago", "created_username") for each in task[kind]]
                     for kind in ("annotations", "predictions")
