@@ -70,7 +70,7 @@ def annotate_live(
 def measure(corpora: Corpora) -> str:
     scenario = corpora.ner("ncbi-disease")
     (split,) = scenario.splits
-    work = ANNOTATORS[STANDARD].work(split.texts, split.gold, seed=0)
+    work = ANNOTATORS[STANDARD].work(split, seed=0)
     order, delays = annotate_live(scenario, work)
     replay, curve = Replay(split, scenario.settings, work), []
     for count, task in enumerate(order, 1):
@@ -80,7 +80,7 @@ def measure(corpora: Corpora) -> str:
             curve.append(replay.point())
     baseline = compare(scenario, Plan(["random"], RANDOM_SEEDS, Pace(seconds=replay.seconds)))
     at_random = baseline.summaries["random"]
-    saved = time_saved([curve], baseline.curves("random"))
+    saved = time_saved([curve], baseline.curves("random"), replay.seconds)
     table = markdown(
         (f"{replay.seconds / 60:.0f} simulated minutes", "ALC", "Final F1", "Time saved"),
         [

@@ -17,7 +17,7 @@ TASKS = 2000
 
 def stops(scenario: Scenario) -> list[str]:
     (split,) = scenario.splits
-    work = ANNOTATORS[STANDARD].work(split.texts, split.gold, seed=0)
+    work = ANNOTATORS[STANDARD].work(split, seed=0)
     replay = Replay(split, scenario.settings, work)
     found: dict[float, Point] = {}
     while len(replay.done) < TASKS:

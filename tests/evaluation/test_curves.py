@@ -18,14 +18,19 @@ def test_alc_is_the_mean_f1_over_time():
 def test_time_saved_averages_over_seeds_and_then_makes_the_curves_monotone():
     at_random = [curve((80, 0.6), (100, 0.5))]  # at its best after 80 s
     seeds = [curve((20, 0.7), (40, 0.7)), curve((20, 0.3), (40, 0.7))]  # mean 0.6 after 30 s
-    assert time_saved(seeds, at_random) == pytest.approx(1 - 30 / 80, abs=1e-3)
-    assert time_saved(at_random, at_random) == 0
-    assert time_saved([curve((160, 0.6))], at_random) == pytest.approx(-1, abs=1e-2)
+    assert time_saved(seeds, at_random, 100) == pytest.approx(1 - 30 / 80, abs=1e-3)
+    assert time_saved(at_random, at_random, 100) == 0
+    assert time_saved([curve((160, 0.6))], at_random, 100) == pytest.approx(-1, abs=1e-2)
+
+
+def test_runs_that_merely_go_on_for_longer_save_nothing():
+    at_random = [curve((60, 0.3)), curve((100, 0.5))]
+    assert time_saved([curve((200, 1.0))], at_random, 60) == pytest.approx(0, abs=1e-2)
 
 
 def test_no_time_is_saved_if_random_order_is_never_reached_or_learned_nothing():
-    assert time_saved([curve((10, 0.59))], [curve((100, 0.6))]) is None
-    assert time_saved([curve((10, 0.5))], [curve((100, 0.0))]) is None
+    assert time_saved([curve((10, 0.59))], [curve((100, 0.6))], 100) is None
+    assert time_saved([curve((10, 0.5))], [curve((100, 0.0))], 100) is None
 
 
 def test_six_wins_are_the_fewest_that_are_significant():

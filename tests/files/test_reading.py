@@ -58,7 +58,8 @@ def test_conll_keeps_its_documents_and_can_be_read_for_typing(saved):
 
 
 def test_jsonl_is_recognised_by_what_it_holds_and_positions_survive_a_gap(saved):
-    lines = '{"text": "a", "labels": ["x", "y"]}\r\n\r\n{"text": ""}\n{"text": "b", "label": 1}'
+    lines = '{"text": "a", "labels": ["x", "y"]}\r\n\r\n{"text": ""}\n'
+    lines += '{"text": "b", "label": 1, "annotator": 3}'
     dataset = read_dataset(saved(lines))
     assert (dataset.job, dataset.texts) == (Job.CHOICES, {0: "a", 2: "b"})
     assert [[it.label for it in each.answers] for each in dataset.annotations] == [
@@ -150,6 +151,21 @@ def test_a_label_in_another_case_is_the_same_label_and_a_note_says_so(saved):
     assert train.notes == ("The label 'Drug' is read as 'drug'.",)
 
 
+def test_a_flat_export_keeps_single_choices_beside_several(saved):
+    row = {"text": "a", "annotator": 1, "lead_time": 2}
+    dataset = read_dataset(saved([row | {"topic": "x"}, row | {"topic": {"choices": ["x", "y"]}}]))
+    assert [len(each.answers) for each in dataset.annotations] == [1, 2]
+
+
+def test_a_link_may_join_two_controls_unless_one_is_chosen(saved):
+    both = annotation(1, 1, 9, SPANS[:1], "events")["result"] + annotation(1, 1, 9)["result"][1:]
+    result = [each | {"id": str(place)} for place, each in enumerate(both)]
+    result.append({"type": "relation", "from_id": "0", "to_id": "1"})
+    path = saved([{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
+    assert read_dataset(path, Job.RELATIONS).gold[0].answers[0].about == ((2, 12), (13, 20))
+    assert "1 links left out" in read_dataset(path, Job.RELATIONS, "marks").notes[0]
+
+
 def test_of_two_controls_the_busier_is_learned_and_both_count_for_time(saved):
     both = annotation(1, 1, 9, SPANS[:1], "events")
     both["result"] += annotation(1, 1, 9, SPANS[1:])["result"]
@@ -199,7 +215,7 @@ def test_an_export_gives_the_answers_of_each_job(saved, extra, job, answer):
         ([{"data": {"text": "a"}}], "no submitted annotation"),
         ([{"data": {"image": 1}, "annotations": [{}]}], "--text-key"),
         ([{"data": {"text": "a"}, "annotations": [{"lead_time": "long"}]}], "lead_time"),
-        ([{"text": "a", "mood": "calm", "annotator": 1}], "--control"),
+        ([{"text": "a", "mood": "calm", "annotator": 1, "lead_time": 2}], "--control"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_with_the_cause(saved, content, advice):

@@ -24,7 +24,7 @@ def scenario(sentences, tmp_path_factory):
 
 
 def work_of(split, annotator="standard", seed=0):
-    return ANNOTATORS[annotator].work(split.texts, split.gold, seed)
+    return ANNOTATORS[annotator].work(split, seed)
 
 
 def run(scenario, pace, work=None, **settings):
@@ -142,3 +142,21 @@ def test_an_export_keeps_its_times_except_outliers_and_gaps(sentences, tmp_path)
     assert ratios[4] == pytest.approx(1, abs=0.2)
     assert ratios[5:] == [1] * 95
     assert len(scenario.notes) == 2
+
+
+def test_spaces_around_gold_spans_go_and_a_few_lead_times_are_not_replayed(sentences, tmp_path):
+    padded = [
+        replace(
+            it,
+            text=f"{it.text} ",
+            spans=tuple(replace(s, end=s.end + (f"{it.text} "[s.end] == " ")) for s in it.spans),
+        )
+        for it in sentences[:20]
+    ]
+    assert [each.spans for each in padded] != [each.spans for each in sentences[:20]]
+    tasks = [exported(each, 9 if place < 3 else -1) for place, each in enumerate(padded)]
+    dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
+    scenario = Scenario.build(dataset, None, Question(language="xx"))
+    assert all(it.spans == sentences[at].spans for at, it in scenario.splits[0].gold.items())
+    assert not scenario.timed
+    assert "no lead time" in scenario.notes[0]

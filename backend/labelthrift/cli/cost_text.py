@@ -25,7 +25,7 @@ def _totals(cost: Cost) -> Iterator[RenderableType]:
         f"{_hours(cost.clipped_hours)} with outliers clipped."
     )
     if cost.untimed or cost.skips:
-        yield f"Left out: {cost.untimed:,} more without a lead time or text, and {cost.skips:,} skips."
+        yield f"Left out: {cost.untimed:,} without a lead time or text, and {cost.skips:,} skips."
 
 
 def _pace(cost: Cost) -> Iterator[RenderableType]:

@@ -52,7 +52,7 @@ def simulate(
         bool, typer.Option("--whole-tasks", help="Choose tasks, and not single spans or pairs.")
     ] = False,
     per_second: Annotated[
-        bool, typer.Option("--per-second", help="Have closest-init-pa divide by seconds.")
+        bool, typer.Option(help="Have closest-init-pa divide by seconds.")
     ] = False,
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
     language: Language = "en",

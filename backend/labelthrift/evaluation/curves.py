@@ -41,12 +41,13 @@ def alcs(curves: Sequence[Curve], seconds: float) -> FloatArray:
     return np.asarray(np.trapezoid(sampled(curves, grid * seconds), grid))
 
 
-def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve]) -> float | None:
-    """How much sooner the mean curve reaches random order's final F1. Both are made monotone."""
-    end = max(curve[-1].seconds for curve in (*curves, *at_random))
+def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve], seconds: float) -> float | None:
+    """How much sooner the mean curve reaches the best F1 of random order's within `seconds`."""
+    end = max(seconds, *(curve[-1].seconds for curve in curves))
     grid = np.linspace(0, end, GRID_POINTS)
     own, baseline = (
-        np.maximum.accumulate(sampled(each, grid).mean(axis=0)) for each in (curves, at_random)
+        np.maximum.accumulate(sampled(each, times).mean(axis=0))
+        for each, times in ((curves, grid), (at_random, grid.clip(max=seconds)))
     )
     goal = baseline[-1]
     if not 0 < goal <= own[-1]:

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import StringIO
 from itertools import islice
@@ -44,7 +44,7 @@ def exported_tasks(rows: Sequence[object], control: str | None) -> dict[int, Exp
     objects = [row for row in rows if isinstance(row, dict)]
     if any(isinstance(row.get("data"), dict) for row in objects):
         return {place: parsed(ExportedTask, row, place) for place, row in enumerate(rows)}
-    if len(objects) == len(rows) and any(FLAT_FIELDS & row.keys() for row in objects):
+    if len(objects) == len(rows) and any(map(_is_header, objects)):
         return _from_flat(objects, control)
     return None
 
@@ -71,7 +71,8 @@ def csv_rows(text: str) -> list[object] | None:
     return None
 
 
-def _is_header(row: list[str]) -> bool:
+def _is_header(row: Iterable[str]) -> bool:
+    """Other files may name an annotator too, so one field is not enough."""
     return len(FLAT_FIELDS & {cell.strip().lower() for cell in row}) >= 2
 
 
@@ -86,6 +87,10 @@ def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[i
     tasks: dict[int, ExportedTask] = {}
     firsts: dict[str, int] = {}
     span_columns = {name for row in rows for name, cell in row.items() if _lists_spans(cell)}
+    # A single choice is a bare string, so its column shows only in rows that have several.
+    choice_columns = {control} | {
+        name for row in rows for name, it in row.items() if isinstance(it, dict) and "choices" in it
+    }
     for position, row in enumerate(rows):
         if broken := [name for name in span_columns if isinstance(row.get(name) or [], str)]:
             raise FileError(
@@ -100,7 +105,7 @@ def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[i
                 "id": row.get("annotation_id") or None,
                 "completed_by": row.get("annotator"),
                 "lead_time": row.get("lead_time") or None,
-                "result": list(_regions(data, control)),
+                "result": list(_regions(data, choice_columns)),
             }
             task.annotations = task.annotations or []
             task.annotations.append(parsed(ExportedAnnotation, fields, position))
@@ -114,12 +119,12 @@ def _lists_spans(cell: object) -> bool:
     return False
 
 
-def _regions(data: Mapping[str, object], control: str | None) -> Iterator[object]:
+def _regions(data: Mapping[str, object], choice_columns: Container[object]) -> Iterator[object]:
     for name, cell in data.items():
         match cell:
             case list(values):
                 yield from ({"from_name": name, "value": value} for value in values)
             case {"choices": _}:
                 yield {"from_name": name, "value": cell}
-            case str() if name == control:
+            case str() if name in choice_columns:
                 yield {"from_name": name, "value": {"choices": [cell]}}

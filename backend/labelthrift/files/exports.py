@@ -71,12 +71,14 @@ class Export:
                 "--control with the name of the tag or column that holds the answers."
             )
         notes = list(self.notes)
-        if len(controls) > 1 and not control:
+        # A link may join the spans of two controls.
+        together = job is Job.RELATIONS and not control
+        if len(controls) > 1 and not control and not together:
             notes.append(
                 f'Of the controls {", ".join(controls)}, "{chosen}" has the most answers and is '
                 "learned. --control chooses another. The lead times include them all."
             )
-        marks = [chosen] if chosen in self.span_controls else list(self.span_controls)
+        marks = [chosen] if chosen in self.span_controls and not together else [*self.span_controls]
         schema = Schema(chosen, "", self.text_key, (LINKED,), job, given_control=chosen)
         return self._dataset(schema, () if job is Job.CHOICES else marks, notes)
 
@@ -85,7 +87,7 @@ class Export:
         return self._dataset(Schema("", "", self.text_key, ()), [*self.span_controls], self.notes)
 
     def _dataset(self, schema: Schema, marks: Sequence[str], notes: Sequence[str]) -> Dataset:
-        annotations, outside = [], 0
+        annotations, outside, loose = [], 0, 0
         for number, (position, exported) in enumerate(self.submitted):
             if position not in self.texts:
                 continue
@@ -95,6 +97,12 @@ class Export:
             }
             spans = tuple(sorted(span for span in marked if _covers(span, self.texts[position])))
             outside += len(marked) - len(spans)
+            if schema.job is Job.RELATIONS:
+                links = answers_of([_renamed(it, marks, schema.control) for it in result], schema)
+                answers = tuple(link for link in links if len(set(link.about)) == 2)
+                loose += len(links) - len(answers)
+            else:
+                answers = answers_of(result, schema)
             annotations.append(
                 Annotation(
                     id=exported.id or number,
@@ -104,11 +112,13 @@ class Export:
                     lead_time=seconds if seconds and isfinite(seconds) and seconds > 0 else None,
                     submitted_at=0.0,
                     ground_truth=bool(exported.ground_truth),
-                    answers=answers_of(result, schema),
+                    answers=answers,
                 )
             )
         if outside:
             notes = [*notes, f"{outside:,} spans left out because they cover no text."]
+        if loose:
+            notes = [*notes, f"{loose:,} links left out because they do not join two given spans."]
         return Dataset(schema.job, self.texts, annotations, notes=tuple(notes))
 
     def _recognise(self, control: str | None) -> Job:
@@ -149,6 +159,12 @@ class Export:
 
 def _annotator(annotation: ExportedAnnotation) -> str:
     return annotation.completed_by or UNKNOWN_ANNOTATOR
+
+
+def _renamed(region: object, controls: Sequence[str], name: str) -> object:
+    if isinstance(region, dict) and region.get("from_name") in controls:
+        return region | {"from_name": name}
+    return region
 
 
 def _covers(span: Span, text: str) -> bool:

@@ -1,13 +1,16 @@
 """Simulated annotators. They copy the gold labels, and differ in how long they take."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from math import sqrt
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from labelthrift.corpus.values import Annotation
+
+if TYPE_CHECKING:
+    from labelthrift.simulation.splits import Split
 
 NOISE = 0.4  # the sigma of a lognormal factor on every time
 STANDARD, RECORDED = "standard", "recorded"
@@ -47,10 +50,9 @@ class Annotator:
     seconds: Callable[[Effort], float] | None  # None replays the recorded lead times
     misses: float = 0.0
 
-    def work(
-        self, texts: Mapping[int, str], gold: Mapping[int, Annotation], seed: int
-    ) -> dict[int, Annotation]:
+    def work(self, split: "Split", seed: int) -> dict[int, Annotation]:
         """What they would submit for each task. It does not depend on the order of work."""
+        texts, gold = split.texts, split.gold
         if self.seconds is None:
             return dict(gold)
         random = np.random.default_rng(seed)
@@ -61,7 +63,7 @@ class Annotator:
 
         work = {}
         for (task, each), noise in zip(gold.items(), noises, strict=True):
-            if each.answers:
+            if split.pool.instances is not None:  # any spans are given
                 each = replace(each, answers=noticed(each.answers))
             else:
                 each = replace(each, spans=noticed(each.spans))

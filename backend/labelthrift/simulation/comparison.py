@@ -68,11 +68,13 @@ class Comparison:
 
     def _summary(self, strategy: str) -> Summary:
         own, at_random = self.alcs(strategy), self.alcs(RANDOM)
+        # Past the end of its shortest run, random order's mean would rise too slowly.
+        covered = min(each.seconds for each in self.runs[RANDOM])
         stops = [each.stop for each in self.runs[strategy] if each.stop]
         return Summary(
             alc=float(own.mean()),
             final_f1=fmean(curve[-1].f1 for curve in self.curves(strategy)),
-            time_saved=time_saved(self.curves(strategy), self.curves(RANDOM)),
+            time_saved=time_saved(self.curves(strategy), self.curves(RANDOM), covered),
             alc_range=(float(own.min()), float(own.max())),
             wins=int((own > at_random).sum()),
             p_value=paired_p(own, at_random),
@@ -86,7 +88,9 @@ def compare(
 ) -> Comparison:
     """`progress` is told how many runs have finished, and how many there are."""
     if plan.annotator == RECORDED and not scenario.timed:
-        raise LabelthriftError("The file has no lead times to replay. Leave out --annotator.")
+        raise LabelthriftError(
+            "The file has no lead times to replay, or too few. Leave out --annotator."
+        )
     annotator = ANNOTATORS[plan.annotator or (RECORDED if scenario.timed else STANDARD)]
     if isinf(plan.pace.seconds) and isinf(plan.pace.labels):
         budget = _usual_seconds(scenario.splits[0], annotator)
@@ -113,11 +117,11 @@ def compare(
 
 
 def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
-    return run(split, fold, settings, annotator.work(split.texts, split.gold, settings.seed), pace)
+    return run(split, fold, settings, annotator.work(split, settings.seed), pace)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:
-    work = annotator.work(split.texts, split.gold, seed=0).values()
+    work = annotator.work(split, seed=0).values()
     mean = sum(each.lead_time or 0 for each in work) / max(len(work), 1)
     return 60.0 * max(USUAL_MINUTES, ceil(FEWEST_TASKS * mean / 60))
 

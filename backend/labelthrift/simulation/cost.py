@@ -106,7 +106,10 @@ class CostStudy:
         if len(set(self.rows.tolist())) >= FEWEST_TASKS:
             known, expected = (dict(zip(names, each, strict=True)) for each in self._errors(names))
         else:
-            notes.append(f"Testing the predictions takes {FEWEST_TASKS} tasks with a lead time.")
+            notes.append(
+                f"Fewer than {FEWEST_TASKS} tasks have a lead time. So the predictions cannot be "
+                "tested, and what drives the time and the hours to come are mostly guesses."
+            )
         return Cost(
             annotations=len(annotations),
             annotators=len(self.export.annotators),

@@ -80,13 +80,15 @@ def caveats(comparison: Comparison) -> Iterator[str]:
             f"The pool is too small to tell strategies apart well: random order labels {share:.0%} "
             "of it, which leaves little to choose. Lower the budget, or use a larger file."
         )
-    if untrained := sum(not run.trained for run in at_random):
+    if untrained := sum(not run.past_warm_up for run in at_random):
         yield (
-            f"{untrained} of {len(at_random)} runs ended in the random warm-up, before there was "
-            "a model. Raise the budget, or use a larger file."
+            f"{untrained} of {len(at_random)} runs ended in the random warm-up, before a model "
+            "chose anything. Raise the budget, or use a larger file."
         )
     if (fewest := min(split.test.positives for split in scenario.splits)) < FEWEST_TEST_LABELS:
         yield f"A test set holds only {fewest} labels to find, so F1 is rough. Use a larger one."
+    if isinf(comparison.plan.pace.seconds):
+        yield "Equal labels give the strategies unequal time. To compare time, give --minutes."
     if len(scenario.splits) > 1 and len(at_random) >= FEWEST_PAIRS:
         yield "The runs share most of their data, so the p-values are somewhat too small."
 
@@ -128,5 +130,5 @@ def _verdict(own: Summary, baseline: Summary) -> str:
     if own.alc < baseline.alc:
         return "learns more slowly than random order"
     if own.time_saved is None or own.time_saved <= 0:
-        return "is ahead of random order on average, but no sooner at its final F1"
-    return f"beats random order, and reaches its final F1 in {own.time_saved:.0%} less time"
+        return "is ahead of random order on average, but no sooner at its best F1"
+    return f"beats random order, and reaches its best F1 in {own.time_saved:.0%} less time"

@@ -34,7 +34,7 @@ class Run:
     curve: list[Point]
     stop: Point | None
     seconds: float  # the whole budget, if it was the clock that ended the run
-    trained: bool  # it got past the warm-up
+    past_warm_up: bool  # there was a model when its last task was labelled
 
 
 class Replay:
@@ -98,7 +98,7 @@ def run(
     size = 1 if pace.live else pace.batch
     replay = Replay(split, replace(settings, least_depth=size), work)
     curve: list[Point] = []
-    stop, out_of_time = None, False
+    stop, out_of_time, past_warm_up = None, False, False
     batch = replay.queue()[:size]
     while batch:
         for task in batch:
@@ -106,6 +106,7 @@ def run(
             if out_of_time or len(replay.done) >= pace.labels:
                 break
             replay.submit(task)
+            past_warm_up = replay.predictor is not None
         fetched = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
         is_over = out_of_time or len(replay.done) >= pace.labels
@@ -116,5 +117,5 @@ def run(
             curve.append(replay.point())
         stop = curve[-1] if stops_here else stop
     seconds = pace.seconds if out_of_time else replay.seconds
-    outcome = list(replay.done), curve, stop, seconds, replay.predictor is not None
+    outcome = list(replay.done), curve, stop, seconds, past_warm_up
     return Run(settings.strategy_name, settings.seed, fold, *outcome)

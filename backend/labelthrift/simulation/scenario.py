@@ -1,6 +1,6 @@
 """From labelled files to the splits that every strategy is run on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,7 +50,7 @@ class Scenario:
         train, *tests = with_one_spelling([train, test] if test else [train])
         test = tests[0] if tests else None
         labels = _labels(train, question.label)
-        if test is not None and not set(labels) & set(_labels(test, None)):
+        if test is not None and not _found_labels(test).intersection(labels):
             raise LabelthriftError(
                 f"The test file has none of the labels {', '.join(labels)}, so F1 cannot be "
                 "measured. Give --test a file that is labelled in the same way."
@@ -75,7 +75,7 @@ class Scenario:
             exclusive=len(labels) > 1 and _one_class_each(whole.gold, job),
             splits=splits,
             rotating=test is None and question.folds is None,
-            timed=any(each.lead_time for each in train.annotations),
+            timed=_is_timed(train.annotations),
             unit=unit,
             tagger=tokenizer.tagger,
             notes=(*train.notes, *notes),
@@ -94,13 +94,16 @@ class Scenario:
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
 
 
-def _labels(dataset: Dataset, only: str | None) -> tuple[str, ...]:
-    found = {
+def _found_labels(dataset: Dataset) -> set[str]:
+    return {
         mark.label
         for each in dataset.gold.values()
         for mark in (each.spans if dataset.job is Job.SPANS else each.answers)
     }
-    if not found:
+
+
+def _labels(dataset: Dataset, only: str | None) -> tuple[str, ...]:
+    if not (found := _found_labels(dataset)):
         raise LabelthriftError(
             f"The file has no labels for a {dataset.job} job. Give another --job or another file."
         )
@@ -124,11 +127,30 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
     index = TokenIndex.build(tasks, tokenizer)
     ids = set(index.task_ids.tolist())
     annotations = [each for each in dataset.annotations if each.task_id in ids]
-    if any(each.lead_time for each in annotations):
+    if annotations and _is_timed(dataset.annotations):
         annotations, changes = with_clipped_times(index, annotations)
         notes += changes
+    elif any(each.lead_time for each in annotations):
+        notes.append("Most annotations have no lead time, so the recorded ones are not used.")
+    if job is Job.SPANS:
+        annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
     gold = replace(dataset, annotations=annotations).gold
     return Labelled(index, dataset.texts, gold), notes
+
+
+def _is_timed(annotations: Sequence[Annotation]) -> bool:
+    """Predicted times would flatter the strategies that choose by the same prediction."""
+    return 2 * sum(bool(each.lead_time) for each in annotations) > len(annotations)
+
+
+def _trimmed(annotation: Annotation, text: str) -> Annotation:
+    """No model marks the space that a double click takes along."""
+    spans = set()
+    for span in annotation.spans:
+        marked = text[span.start : span.end]
+        start, end = span.end - len(marked.lstrip()), span.start + len(marked.rstrip())
+        spans.add(replace(span, start=start, end=end))
+    return replace(annotation, spans=tuple(sorted(spans)))
 
 
 def _folds(
