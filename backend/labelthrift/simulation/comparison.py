@@ -117,6 +117,8 @@ def compare(
 
 
 def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
+    if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
+        pace = replace(pace, live=False)
     return run(split, fold, settings, annotator.work(split, settings.seed), pace)
 
 
