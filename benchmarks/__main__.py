@@ -3,7 +3,6 @@
 python -m benchmarks DATA_FOLDER [--only PART]...
 """
 
-import re
 import time
 from pathlib import Path
 from typing import Annotated
@@ -40,10 +39,14 @@ def main(
         started = time.monotonic()
         table = PARTS[part](corpora)
         print(f"{part}, {time.monotonic() - started:.0f} s\n{table}", flush=True)
-        before, _, after = re.split(
-            rf"(?s)(?<=<!-- {part} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8")
-        )
-        PAGE.write_text(f"{before}{table}\n{after}", encoding="utf-8")
+        _replace_block(part, table)
+
+
+def _replace_block(part: str, table: str) -> None:
+    opening, closing = f"<!-- {part} -->\n", "<!-- end -->"
+    before, rest = PAGE.read_text(encoding="utf-8").split(opening)
+    _, after = rest.split(closing, 1)
+    PAGE.write_text(f"{before}{opening}{table}\n{closing}{after}", encoding="utf-8")
 
 
 if __name__ == "__main__":
