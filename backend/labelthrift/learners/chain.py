@@ -1,5 +1,7 @@
 """Inference in a linear chain, one position at a time over all sentences at once."""
 
+from functools import reduce
+
 import numpy as np
 
 from labelthrift.corpus.values import FloatArray, IntArray
@@ -7,15 +9,17 @@ from labelthrift.corpus.values import FloatArray, IntArray
 
 def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> FloatArray:
     """Forward-backward: the probability of each tag at each token."""
-    gain = np.exp(emissions - emissions.max(axis=1, keepdims=True))
+    gain = np.exp(emissions - reduce(np.maximum, emissions.T)[:, None])
     step = np.exp(transitions - transitions.max())
     columns = _columns(bounds)
     forward = gain.copy()
     backward = np.ones_like(gain)
     for tokens in columns[1:]:
-        forward[tokens] = _normalised(forward[tokens - 1] @ step * gain[tokens])
+        forward[tokens] = _normalised(forward.take(tokens - 1, 0) @ step * gain.take(tokens, 0))
     for tokens in reversed(columns[1:]):
-        backward[tokens - 1] = _normalised((backward[tokens] * gain[tokens]) @ step.T)
+        backward[tokens - 1] = _normalised(
+            (backward.take(tokens, 0) * gain.take(tokens, 0)) @ step.T
+        )
     return _normalised(forward * backward)
 
 
@@ -24,7 +28,7 @@ def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
     columns = _columns(bounds)
     best = emissions.copy()
     for tokens in columns[1:]:
-        best[tokens] += (best[tokens - 1, :, None] + transitions).max(axis=1)
+        best[tokens] += (best[tokens - 1].T[:, :, None] + transitions[:, None]).max(axis=0)
     path: IntArray = best.argmax(axis=1)
     for tokens in reversed(columns[1:]):
         path[tokens - 1] = (best[tokens - 1] + transitions.T[path[tokens]]).argmax(axis=1)

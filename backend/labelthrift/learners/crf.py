@@ -68,5 +68,5 @@ class Crf:
             keys = feature_keys(index.lexicon, offset)
             rows = self.keys.searchsorted(keys)
             rows[np.append(self.keys, np.uint64(0))[rows] != keys] = len(self.keys)
-            emissions += self.weights[rows].sum(axis=1)[index.neighbours(offset)]
+            emissions += self.weights[rows].sum(axis=1).take(index.neighbours(offset), axis=0)
         return emissions

@@ -9,6 +9,7 @@ from labelthrift.hashing import HashArray, salted, text_hash
 
 # Part of every cached index and stored model. Raise it when any feature of any job changes.
 FEATURES_VERSION = 1
+LONG_WORD = 14
 
 
 class Trait(IntEnum):
@@ -20,12 +21,16 @@ class Trait(IntEnum):
     TAG = 3
     SHAPE = 4
     BRIEF_SHAPE = 5
-    PREFIX_2 = 6
-    PREFIX_3 = 7
-    PREFIX_4 = 8
-    SUFFIX_2 = 9
-    SUFFIX_3 = 10
-    SUFFIX_4 = 11
+    LENGTH = 6
+    PREFIX_2 = 7
+    PREFIX_3 = 8
+    PREFIX_4 = 9
+    PREFIX_5 = 10
+    SUFFIX_1 = 11
+    SUFFIX_2 = 12
+    SUFFIX_3 = 13
+    SUFFIX_4 = 14
+    SUFFIX_5 = 15
 
 
 # A word's first four letters stand in for its stem, which needs no rules for a language.
@@ -50,8 +55,9 @@ def traits(text: str, tag: str) -> list[int]:
         tag,
         re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape),
         re.sub(r"(.)\1+", r"\1", shape),
-        *(word[:length] for length in (2, 3, 4)),
-        *(word[-length:] for length in (2, 3, 4)),
+        str(min(len(word), LONG_WORD) // 2),
+        *(word[:length] for length in (2, 3, 4, 5)),
+        *(word[-length:] for length in (1, 2, 3, 4, 5)),
     ]
     return [text_hash(value) for value in values]
 

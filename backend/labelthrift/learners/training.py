@@ -15,9 +15,10 @@ from labelthrift.learners.crf import Crf
 from labelthrift.learners.features import FEATURES_VERSION, WINDOW, feature_keys
 from labelthrift.learners.index import TokenIndex
 
-L1_PENALTY = 0.05
-L2_PENALTY = 0.05
-ITERATIONS = 100
+L1_PENALTY = 0.01
+L2_PENALTY = 0.03
+# A small training set gains nothing from more iterations, and a large one does.
+FEW_ITERATIONS, MANY_ITERATIONS, MANY_TOKENS = 50, 100, 20_000
 
 
 def train(
@@ -67,7 +68,7 @@ def fitted(sentences: list[list[list[str]]], columns: IntArray) -> Iterator[CRF]
         model = CRF(
             c1=L1_PENALTY,
             c2=L2_PENALTY,
-            max_iterations=ITERATIONS,
+            max_iterations=FEW_ITERATIONS if len(columns) < MANY_TOKENS else MANY_ITERATIONS,
             all_possible_transitions=True,
             model_filename=str(Path(folder, "model")),
         )
