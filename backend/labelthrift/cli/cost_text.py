@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from labelthrift.cli.terminal import console, table
-from labelthrift.simulation.cost import HOUR, Cost
+from labelthrift.simulation.cost_figures import HOUR, Cost
 from labelthrift.simulation.findings import duration
 
 

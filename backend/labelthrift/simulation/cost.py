@@ -1,7 +1,7 @@
 """Where the time of an export went, how well it can be predicted, and what the rest will take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from labelthrift.hashing import salted
 from labelthrift.learners.index import TokenIndex
 from labelthrift.learners.training import train
 from labelthrift.learning.work import TIME_FITS
+from labelthrift.simulation.cost_figures import (
+    HOUR,
+    AnnotatorPace,
+    Cost,
+    Driver,
+    Outlier,
+    Remaining,
+)
 from labelthrift.simulation.lead_times import ANY_ENTITY, entity_tags, timings_of
 from labelthrift.timing import outliers, robust
 from labelthrift.timing.features import NAMES, text_features, time_features
@@ -22,61 +30,6 @@ FEWEST_TASKS = 2 * FOLDS
 # Enough for a CRF to count entities, and few enough to fit in seconds.
 MOST_TOKENS_TO_FIT = 25_000
 OUTLIERS_LISTED = 10
-HOUR = 3600
-
-
-@dataclass(frozen=True)
-class AnnotatorPace:
-    id: str
-    annotations: int
-    hours: float
-    clipped_hours: float
-    median_seconds: float
-    relative_time: float  # against the team's model, on the same tasks
-
-
-@dataclass(frozen=True)
-class Driver:
-    feature: str
-    seconds_each: float
-    share: float
-
-
-@dataclass(frozen=True)
-class Outlier:
-    position: int
-    annotation: int
-    annotator: str
-    seconds: float
-    predicted_seconds: float
-
-
-@dataclass(frozen=True)
-class Remaining:
-    tasks: int
-    hours: float  # for one annotation each, without breaks
-    hours_with_outliers: float
-
-
-@dataclass(frozen=True)
-class Cost:
-    annotations: int
-    annotators: int
-    untimed: int
-    skips: int
-    hours: float
-    clipped_hours: float
-    hours_per_1000: float
-    # Cross-validated, from the spans that were marked, and from those that a CRF expects.
-    error_factor: dict[str, float | None]
-    error_factor_unlabelled: dict[str, float | None]
-    pace: list[AnnotatorPace]
-    drivers: list[Driver]
-    too_long: int
-    too_short: int
-    outliers: list[Outlier]
-    remaining: Remaining
-    notes: list[str]
 
 
 class CostStudy:
