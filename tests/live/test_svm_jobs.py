@@ -158,6 +158,7 @@ def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
         editor = sign_in(project)
         assert editor.label_all_tasks() not in queued
         expect(editor.marked()).to_have_text(everything[editor.task])
+        expect(editor.marked().first).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
 
 def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_missing(

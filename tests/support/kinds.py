@@ -36,7 +36,10 @@ class Linked(Project):
     """The entities come in the task's data."""
 
     def task(self, sentence):
-        spans = [{"start": s.start, "end": s.end, "label": s.label} for s in sentence.spans]
+        spans = [
+            {"id": f"doc.e{each.start}", "start": each.start, "end": each.end, "label": each.label}
+            for each in sentence.spans
+        ]
         return {"text": sentence.text, "entities": spans}
 
     def result(self, task):

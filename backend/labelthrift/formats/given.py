@@ -1,6 +1,7 @@
 """The spans that come with a task, in its data or in another model's prediction."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -98,9 +99,9 @@ def _given(items: Iterable[object], text: str, schema: Schema) -> Given:
             span = Span(*extent, label or schema.given_labels[0][0])
             region = span_region(span, text, schema.given_control, schema.target)
             # Users' own ids are kept, since the links in their exports will refer to them. The
-            # editor cuts an id off at "#".
-            name = "" if fields.get("id") is None else str(fields["id"])
-            if name and name not in names and "#" not in name:
+            # editor makes a CSS class of an id, so a dot in it would hide the span's highlight.
+            name = "" if fields.get("id") is None else re.sub(r"[^\w-]", "_", str(fields["id"]))
+            if name and name not in names:
                 region["id"] = name
             names.add(region["id"])
             regions[extent] = region

@@ -77,5 +77,5 @@ ANNOTATORS = {
     "fixed-cost": Annotator("a simulated annotator with mostly fixed times", fixed_cost_seconds),
     "non-linear": Annotator("a simulated annotator with non-linear times", non_linear_seconds),
     "careless": Annotator("a simulated annotator who misses 15%", standard_seconds, misses=0.15),
-    RECORDED: Annotator("a simulated order, with the export's labels and lead times", None),
+    RECORDED: Annotator("a simulated annotator with the export's labels and lead times", None),
 }
