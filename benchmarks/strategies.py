@@ -11,7 +11,7 @@ from labelthrift.simulation.replay import Pace
 SECONDS = 120 * 60
 BATCHES = Pace(seconds=SECONDS)
 BY_THE_CLOCK = ("cost-cause", "coverage")
-# About a third of each pool, or of leoka's what its long documents let us fit in minutes.
+# Each leaves most of its pool unlabelled.
 RECORDED_MINUTES = {"sciner": 20, "leoka": 600, "dutch-events": 150}
 
 
