@@ -12,7 +12,7 @@ from labelthrift.learning.settings import Learned, Models, RoundSettings, WarmUp
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
 from labelthrift.strategies.protocol import WordDoubts
-from labelthrift.timing.features import time_features
+from labelthrift.timing.features import marked_features, time_features
 
 WARM_UP_TASKS = 20
 
@@ -34,11 +34,7 @@ def learn(pool: Pool, work: Work, settings: RoundSettings, previous: Crf | None)
     models = None
     if warm_up.done >= warm_up.needed and any(tags.any() for tags in examples):
         labelled = pool.index.select(np.array(list(work.examples)))
-        features = time_features(
-            pool.text_features[work.rows],
-            entities=np.array([bio.begins(tags).sum() for tags in tagged]),
-            entity_words=np.array([np.count_nonzero(tags) for tags in tagged]),
-        )
+        features = marked_features(pool.text_features[work.rows], tagged)
         models = Models(
             train(labelled, np.concatenate(examples), settings.labels, previous),
             work.time_model(settings.time_model, features),

@@ -9,7 +9,7 @@ from labelthrift.corpus import bio
 from labelthrift.corpus.values import Annotation, IntArray
 from labelthrift.learners.index import TokenIndex
 from labelthrift.timing import outliers
-from labelthrift.timing.features import text_features, time_features
+from labelthrift.timing.features import marked_features, text_features
 from labelthrift.timing.model import Timings
 
 ANY_ENTITY = ("entity",)
@@ -24,10 +24,9 @@ def entity_tags(index: TokenIndex, annotation: Annotation) -> IntArray:
 
 def timings_of(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
     tagged = [entity_tags(index, each) for each in annotations]
-    features = time_features(
+    features = marked_features(
         text_features(index)[index.task_ids.searchsorted([each.task_id for each in annotations])],
-        entities=np.array([bio.begins(tags).sum() for tags in tagged]),
-        entity_words=np.array([np.count_nonzero(tags) for tags in tagged]),
+        tagged,
     )
     seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
     return Timings(features, seconds, np.array([each.annotator for each in annotations]))

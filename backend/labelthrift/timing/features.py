@@ -1,8 +1,11 @@
 """The five time features of Wei et al., summed over the sentences of a task."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from labelthrift.corpus.values import FloatArray
+from labelthrift.corpus import bio
+from labelthrift.corpus.values import FloatArray, IntArray
 from labelthrift.learners.features import Trait
 from labelthrift.learners.index import TokenIndex
 
@@ -19,6 +22,12 @@ def text_features(index: TokenIndex) -> FloatArray:
 def time_features(text: FloatArray, entities: FloatArray, entity_words: FloatArray) -> FloatArray:
     """A row per task, in the order of NAMES."""
     return np.column_stack([np.ones(len(text)), text[:, 0], entities, entity_words, text[:, 1:]])
+
+
+def marked_features(text: FloatArray, tagged: Sequence[IntArray]) -> FloatArray:
+    """The time features of annotations, from the BIO tags of each."""
+    entities = np.array([bio.begins(tags).sum() for tags in tagged])
+    return time_features(text, entities, np.array([np.count_nonzero(tags) for tags in tagged]))
 
 
 def _idf(index: TokenIndex) -> FloatArray:
