@@ -6,7 +6,7 @@ CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(
 .PHONY: demo test lint install tagger programs
 
 demo: install
-	@exec $(BIN)/labelthrift demo
+	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
 
 test: programs lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import live, paper, publishing, span_stopping, strategies, time_models, whole_tasks
+from benchmarks import (
+    live,
+    paper,
+    publishing,
+    savings,
+    span_stopping,
+    strategies,
+    time_models,
+    whole_tasks,
+)
 from benchmarks.corpora import Corpora
 from benchmarks.tables import DOCS
 
@@ -20,6 +29,8 @@ PARTS = {
     "annotators": strategies.other_annotators,
     "recorded": strategies.recorded_times,
     "time-models": time_models.measure,
+    "savings": savings.measure,
+    "control-cost": savings.cost_of_controls,
     "studio": live.measure,
     "publishing": publishing.measure,
     "paper": paper.measure,

@@ -49,6 +49,10 @@ class ProjectOptions(BaseModel):
     def strategy_for(self, job: Job) -> str:
         return chosen(self.strategy, job)
 
+    @staticmethod
+    def choices_for(job: Job) -> list[str]:
+        return [*fitting(job), OFF]
+
     def check_fit(self, job: Job) -> None:
         if self.strategy == OFF:
             return

@@ -65,6 +65,12 @@ class Settings(BaseSettings):
             raise LabelthriftError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
         return None
 
+    def pool_cache(self, project_id: int) -> Path:
+        return self.model_dir / "cache" / f"pool-{project_id}.npz"
+
+    def scratch(self, project_id: int) -> Path:
+        return self.model_dir / "cache" / f"scratch-{project_id}"
+
     def require_studio(self) -> None:
         """Refuse to start a long-running process that could never reach Label Studio."""
         _ = self.studio_url, self.studio_token

@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.demo.sentences import generate
+from tests.support.dashboard import Dashboard
 from tests.support.deployment import Deployment, running_redis
 from tests.support.editor import Editor
 from tests.support.studio_api import StudioApi
@@ -77,3 +78,12 @@ def sign_in(chromium):
     yield open_editor
     for context in chromium.contexts:
         context.close()
+
+
+@pytest.fixture
+def dashboard(chromium, backend):
+    """No test may run users' scripts, break ours, or load anything from another host."""
+    opened = Dashboard(chromium, backend)
+    yield opened
+    opened.page.context.close()
+    assert opened.faults == []

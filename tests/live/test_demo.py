@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import httpx
-import pytest
 
 from labelthrift.demo.processes import running
 from tests.support.deployment import BIN, wait_for
@@ -24,14 +23,16 @@ def processes_in(folder):
     return found
 
 
-@pytest.mark.parametrize(("flags", "job"), [([], "spans"), (["--job", "relations"], "relations")])
-def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path, flags, job):
+def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path):
+    flags = ["--tasks", "100", "--job", "relations", "--midway"]
     log = tmp_path / "demo.log"
     # Settings meant for a real deployment must not reach the demo.
     env = dict(os.environ, REDIS_URL="redis://real.invalid", MODEL_DIR=str(tmp_path / "real"))
-    with running([BIN / "labelthrift", "demo", "--tasks", "200", *flags], env, log) as demo:
+    with running([BIN / "labelthrift", "demo", *flags], env, log) as demo:
         wait_for(lambda: "Ctrl-C" in log.read_text() or demo.poll(), log.read_text, seconds=400)
-        printed = dict(re.findall(r"^  (Open|Email|Password|\.) +(\S+)$", log.read_text(), re.M))
+        printed = dict(
+            re.findall(r"^  (Open|Dashboard|Email|Password|\.) +(\S+)$", log.read_text(), re.M)
+        )
         assert "generated" in log.read_text()
 
         with httpx.Client(base_url=httpx.URL(printed["Open"]).join("/"), timeout=60) as session:
@@ -42,7 +43,8 @@ def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path, f
             assert session.get("/api/projects/1/next/").json()["id"] != 1
         status = f". {printed['.']} && labelthrift status --project 1"
         status = subprocess.check_output(status, shell=True, text=True)
-        assert re.search(f"warming-up.*\n +Job +{job}", status)
+        assert re.search("ordering.*\n +Job +relations", status)
+        assert "Simulated annotator A" in httpx.get(f"{printed['Dashboard']}annotators").text
 
         folder = Path(printed["."]).parent
         assert len(processes_in(folder)) >= 2

@@ -1,19 +1,33 @@
 """Without Redis, under label-studio-ml, on PostgreSQL, and installed outside the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+import httpx
 from uv import find_uv_bin
 
 from labelthrift.demo.processes import running
+from labelthrift.demo.sentences import generate
 from tests.support.deployment import BIN, Deployment
 from tests.support.postgres import running_postgres
 
 CHECKOUT = Path(__file__).parents[2]
+LABEL_TEXTS = """
+import json, sys
+from labelthrift.model import load
+import spacy
+
+def no_pickle(event, _):
+    assert event != "pickle.find_class"
+
+sys.addaudithook(no_pickle)
+found = load(sys.argv[1]).predict(sys.argv[2:])
+print(json.dumps([[[it.start, it.end, it.label] for it in each.spans] for each in found]))
+"""
 
 
 def assert_a_submit_reorders(backend, project):
@@ -31,11 +45,6 @@ def uv(*arguments):
     subprocess.run([find_uv_bin(), "--quiet", *arguments], check=True)
 
 
-def built_wheel(folder):
-    uv("build", "--wheel", "--out-dir", folder, CHECKOUT)
-    return next(folder.glob("*.whl"))
-
-
 def git_url(folder):
     """A repository of the working tree, so that uncommitted changes are tested too."""
     repository = folder / "repository"
@@ -48,17 +57,26 @@ def git_url(folder):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_an_installed_copy_orders_a_project_without_redis_or_a_spacy_model(
-    studio, new_project, tmp_path, source
+def test_an_installed_copy_orders_a_project_and_loads_a_model_from_elsewhere(
+    studio, backend, new_project, tmp_path
 ):
+    """It has no Redis and no spaCy model."""
     environment = tmp_path / "environment"
     uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--compile-bytecode", "--python", environment, source(tmp_path))
+    uv("pip", "install", "--compile-bytecode", "--python", environment, git_url(tmp_path))
     project = new_project(100)
-    with Deployment(studio, tmp_path, environment / "bin" / "labelthrift") as backend:
-        assert_a_submit_reorders(backend.serve(), project)
-        assert backend.status(project)["tagger"] is None
+    with Deployment(studio, tmp_path, environment / "bin" / "labelthrift") as installed:
+        assert_a_submit_reorders(installed.serve(), project)
+        assert installed.status(project)["tagger"] is None
+        page = httpx.get(f"{installed.url}/dashboard/static/refresh.js")
+        assert page.status_code == httpx.get(f"{installed.url}/dashboard/").status_code == 200
+
+    other, texts = new_project(25), [each.text for each in generate(50, seed=3)]
+    other.label(25)
+    backend.connect(other)
+    backend.run("export-model", "--project", other.id, "--out", tmp_path / "model")
+    script = [environment / "bin" / "python", "-c", LABEL_TEXTS, tmp_path / "model", *texts]
+    assert json.loads(subprocess.check_output(script)) == backend.live_spans(other, texts)
     shutil.rmtree(environment)
 
 

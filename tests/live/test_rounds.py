@@ -119,7 +119,7 @@ def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     wait_for(lambda: store.get().attempts, "the round to begin")
     with backend.worker_held():
         children = Path(f"/proc/{backend.worker.pid}/task/{backend.worker.pid}/children")
-        os.kill(int(children.read_text()), signal.SIGKILL)
+        os.kill(int(children.read_text().split()[-1]), signal.SIGKILL)
         assert "killed" in backend.settled(project, state="error")["reason"]
         redis.Redis.from_url(backend.env["REDIS_URL"]).flushall()
     backend.settled(project, state="warming-up")

@@ -9,10 +9,11 @@ from alembic.migration import MigrationContext
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import Schema
+from labelthrift.model.trained import ProjectModel
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database
-from labelthrift.store.models import ProjectModel, load_model, save_model
+from labelthrift.store.models import load_model, save_model
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Link
 from labelthrift.store.tables import Base

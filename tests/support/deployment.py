@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx
 import redis
 
 from labelthrift.demo.processes import free_port, running
@@ -104,6 +105,13 @@ class Deployment(ExitStack):
 
     def disconnect(self, project):
         return self.run("disconnect", "--project", project.id)
+
+    def live_spans(self, project, texts):
+        body = {"project": str(project.id), "tasks": [{"data": {"text": text}} for text in texts]}
+        auth = self.settings().basic_auth
+        answers = httpx.post(f"{self.url}/predict", json=body, auth=auth, timeout=60).json()
+        values = ([region["value"] for region in each["result"]] for each in answers["results"])
+        return [[[it["start"], it["end"], *it["labels"]] for it in each] for each in values]
 
     def store(self, project):
         return ProjectStore(Database(self.settings()), project.id)

@@ -35,6 +35,16 @@ def test_setup_and_predict_need_the_password(backend, route, body):
     assert httpx.post(url, json=body, auth=PASSWORD).status_code == 200
 
 
+@pytest.mark.parametrize(
+    "route", ["", "projects/4/", "projects/4/annotators", "projects/4/measures.csv"]
+)
+def test_the_dashboard_needs_the_password(backend, route):
+    url = f"{backend.url}/dashboard/{route}"
+    assert httpx.get(url).headers["WWW-Authenticate"].startswith("Basic")
+    assert httpx.get(url, auth=("studio", "guess")).status_code == 401
+    assert httpx.get(url, auth=PASSWORD).status_code == 200
+
+
 def test_predict_has_no_answer_before_there_is_a_model(backend):
     body = {"project": "4.1700000000", "tasks": [{"data": {"text": "fever"}}]}
     assert httpx.post(f"{backend.url}/predict", json=body, auth=PASSWORD).json()["results"] == [[]]

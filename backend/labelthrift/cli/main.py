@@ -20,6 +20,7 @@ for command in (
     projects.connect,
     projects.configure,
     projects.status,
+    projects.export_model,
     projects.disconnect,
     offline.simulate,
     offline.cost,

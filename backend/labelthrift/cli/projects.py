@@ -1,9 +1,9 @@
 """The commands that act on one project."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from pydantic import HttpUrl, ValidationError
 
 from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
@@ -55,7 +55,7 @@ def connect(
     from labelthrift.jobs import connection
 
     settings, store = _open(project)
-    _warn(connection.connect(settings, store, _checked_url(backend_url), _changes(context)))
+    _warn(connection.connect(settings, store, backend_url, _changes(context)))
     typer.echo(f"Project {project} is connected: {_described(store)}.")
     typer.echo(f"Follow it with `labelthrift status --project {project}`.")
 
@@ -75,10 +75,11 @@ def configure(
     warm_up: WarmUp = None,
 ) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
-    from labelthrift.jobs import connection
+    from labelthrift.jobs import configuring
+    from labelthrift.store.records import Source
 
     settings, store = _open(project)
-    connection.configure(settings, store, _changes(context))
+    configuring.configure(settings, store, _changes(context), Source.COMMAND)
     typer.echo(f"Project {project}: {_described(store)}.")
 
 
@@ -93,13 +94,30 @@ def disconnect(project: ProjectId) -> None:
 def status(
     project: ProjectId,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print what was measured, as CSV.")] = False,
 ) -> None:
     """Say whether a project is being ordered, and if not, why."""
     from labelthrift.cli.status_text import status_text
+    from labelthrift.jobs import figures
     from labelthrift.jobs.status import project_status
 
+    if as_json and as_csv:
+        raise LabelthriftError("Give either --json or --csv, not both.")
     found = project_status(*_open(project))
-    typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found))
+    if as_csv:
+        typer.echo(figures.as_csv(found.measured), nl=False)
+    else:
+        typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found))
+
+
+def export_model(
+    project: ProjectId, out: Annotated[Path, typer.Option(help="A new or empty folder.")]
+) -> None:
+    """Save the project's model, for use without Label Studio."""
+    from labelthrift.jobs import exporting
+
+    exporting.export_model(_open(project)[1], out)
+    typer.echo(f"The model is in {out}. Its README.md shows how to use it.")
 
 
 def _open(project: int) -> tuple[Settings, "ProjectStore"]:
@@ -114,19 +132,6 @@ def _open(project: int) -> tuple[Settings, "ProjectStore"]:
 def _changes(context: typer.Context) -> dict[str, object]:
     """Each project option has a flag of the same name."""
     return {name: context.params[name] for name in ProjectOptions.model_fields}
-
-
-def _checked_url(text: str) -> str:
-    try:
-        url = HttpUrl(text)
-        if not (url.username or url.password or url.query or url.fragment):
-            return text.strip().rstrip("/")
-    except ValidationError:
-        pass
-    raise LabelthriftError(
-        "--backend-url must be a plain address such as http://localhost:9090. A password goes in "
-        "BASIC_AUTH_USER and BASIC_AUTH_PASS."
-    )
 
 
 def _described(store: "ProjectStore") -> str:

@@ -20,6 +20,8 @@ def status_text(status: Status) -> str:
     }
     if status.pa:
         facts["PA"] = ", ".join(f"{label} {pa:.3g}" for label, pa in status.pa.items())
+    facts["F1"] = status.f1_reason
+    facts["Saving"] = status.saving_reason
     facts["Stopping"] = status.stop_reason
     for annotator in status.annotators:
         facts[f"Annotator {annotator.id}"] = (

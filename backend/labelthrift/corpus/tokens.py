@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points, version
+from importlib.util import find_spec
 from itertools import islice, tee
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from labelthrift.corpus.values import Job
@@ -31,7 +33,7 @@ Sentence = list[Token]
 @dataclass(frozen=True)
 class Tokenizer:
     language: str = "en"
-    tagger: str | None = None
+    tagger: str | None = None  # the name or the folder of a spaCy model
 
     @classmethod
     def installed(cls, language: str) -> "Tokenizer":
@@ -63,6 +65,16 @@ class Tokenizer:
         pipeline = _blank_pipeline(self.language)
         documents = (_sentences(pipeline, text) for text in texts)
         return _tagged(documents, _tagging_pipeline(self.tagger)) if self.tagger else documents
+
+
+def tagger_folder(name: str) -> Path:
+    package = find_spec(name)
+    if package is None or package.origin is None:
+        raise LabelthriftError(
+            f"The model was trained with the spaCy model {name}, which is not installed here. "
+            f"Run `python -m spacy download {name}`."
+        )
+    return Path(package.origin).parent / f"{name}-{version(name)}"
 
 
 # spaCy is imported on first use: it takes seconds, and a round without new tasks needs none of it.

@@ -4,7 +4,6 @@ import os
 import shlex
 import signal
 import sys
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,27 +13,30 @@ from labelthrift.corpus.values import Job
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data
+from labelthrift.demo.simulated_team import settled, work_midway
 from labelthrift.errors import LabelthriftError
 from labelthrift.jobs.connection import connect
-from labelthrift.jobs.status import Status, project_status
+from labelthrift.jobs.status import Status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
 from labelthrift.studio.client import open_studio
-from labelthrift.studio.projects import create_project
+from labelthrift.studio.seeding import create_project
 
 # Short, so that a visitor soon sees the order change.
 WARM_UP = 20
+SIMULATED = "The annotations so far are generated, and their annotators and times simulated.\n"
 WELCOME = """
 The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.
 
   Open      {url}/projects/{project}/data
   Email     {email}
   Password  {password}
+  Dashboard {dashboard}/dashboard/projects/{project}/
 
 Click "Label All Tasks" and {instruction}.
-{warming_up}
-After that, each Submit refits the model and reorders the queue.
+{state}
+Once there is a model, each Submit refits it and reorders the queue.
 
 In another terminal:
   . {env_file}
@@ -44,7 +46,7 @@ In another terminal:
 Ctrl-C stops everything and deletes the demo's data."""
 
 
-def run_demo(job: Job, tasks: int, say: Callable[[str], object]) -> None:
+def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -65,14 +67,15 @@ def run_demo(job: Job, tasks: int, say: Callable[[str], object]) -> None:
         log = folder / "labelthrift.log"
         server = stack.enter_context(running(serve, os.environ, log, f"{url}/health"))
         say(f"Importing and indexing {tasks:,} sentences.")
-        status = _ordered_project(job, tasks, url)
+        status = _ordered_project(job, tasks, url, midway, say)
         say(
             WELCOME.format(
                 tasks=tasks,
                 url=studio.url,
+                dashboard=url,
                 project=status.project,
                 instruction=SAMPLES[job].instruction,
-                warming_up=status.reason,
+                state=f"{SIMULATED * midway}{status.reason}",
                 email=USERNAME,
                 password=studio.password,
                 env_file=_write_env_file(folder / "env.sh", variables),
@@ -83,19 +86,20 @@ def run_demo(job: Job, tasks: int, say: Callable[[str], object]) -> None:
     say("The demo has stopped.")
 
 
-def _ordered_project(job: Job, tasks: int, backend_url: str) -> Status:
+def _ordered_project(
+    job: Job, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
+) -> Status:
     settings, sample = Settings.load(), SAMPLES[job]
+    sentences = {sentence.text: sentence for sentence in sample.sentences(tasks)}
     with open_studio(settings) as studio:
-        data = [task_data(sentence, job) for sentence in sample.sentences(tasks)]
-        title = f"{sample.title} (generated sentences)"
+        data = [task_data(sentence, job) for sentence in sentences.values()]
+        title = f"{sample.title} ({'simulated annotators' if midway else 'generated sentences'})"
         project = create_project(studio, title, sample.config, data)
     store = ProjectStore(Database(settings), project)
     connect(settings, store, backend_url, {"warm_up": WARM_UP})
-    while (status := project_status(settings, store)).state == "starting":
-        time.sleep(0.5)
-    if status.state == "error":
-        raise LabelthriftError(status.reason)
-    return status
+    if midway:
+        work_midway(settings, store, sentences, say)
+    return settled(settings, store, lambda status: status.state != "starting")
 
 
 def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:

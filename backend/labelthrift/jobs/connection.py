@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
+from pydantic import HttpUrl, ValidationError
+
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import parse_config
+from labelthrift.jobs.configuring import apply_asked_strategy
 from labelthrift.jobs.personal_tabs import remove_tabs
 from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.records import Link, Report
+from labelthrift.store.records import Link, Report, Source
 from labelthrift.store.schedule import count_setups
 from labelthrift.store.tables import Project
 from labelthrift.studio import backends, predictions
@@ -33,9 +36,14 @@ LINK_CHECK_SECONDS = 25
 
 
 def connect(
-    settings: Settings, store: ProjectStore, url: str, changes: Mapping[str, object]
+    settings: Settings,
+    store: ProjectStore,
+    url: str,
+    changes: Mapping[str, object],
+    source: Source = Source.COMMAND,
 ) -> list[str]:
     """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
+    url = _checked_url(url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         known = store.find()
         options = (known.options if known else ProjectOptions()).changed(**changes)
@@ -69,7 +77,7 @@ def connect(
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
         store.update(job=job)
-        _link(store, known, remote, Link(backend_id, url), options)
+        _link(store, known, remote, Link(backend_id, url), options, source)
         return hidden_pre_annotations(
             remote.ordering, predictions.count_by_version(studio, store.id), job
         )
@@ -83,25 +91,13 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
                 return
             if backend.answers_as_ours:
                 remote = _without_live_model(studio, same_project(studio, store, project), backend)
-                _link(store, project, remote, Link(backend.id, backend.url), project.options)
+                link = Link(backend.id, backend.url)
+                _link(store, project, remote, link, project.options, Source.STUDIO)
+                with suppress(LabelthriftError):  # the first round reports a config that is unfit
+                    store.update(job=parse_config(remote.label_config, remote.id).job)
+                apply_asked_strategy(store, store.get())
                 return
         time.sleep(1)
-
-
-def configure(settings: Settings, store: ProjectStore, changes: Mapping[str, object]) -> None:
-    project = store.get()
-    if project.link is None:
-        raise store.not_connected()
-    options = project.options.changed(**changes)
-    if options.language != project.options.language:
-        Tokenizer(options.language).check()
-    job = project.job
-    if (options.control, options.job) != (project.options.control, project.options.job):
-        with open_studio(settings) as studio:
-            config = get_project(studio, store.id).label_config
-        job = parse_config(config, store.id, options.control, options.job).job
-    options.check_fit(job)
-    store.update_and_wake(options=options, job=job)
 
 
 def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
@@ -145,6 +141,17 @@ def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> 
             "MODEL_DIR and DATABASE_URL of its own."
         )
     return remote
+
+
+def _checked_url(text: str) -> str:
+    with suppress(ValidationError):
+        url = HttpUrl(text)
+        if not (url.username or url.password or url.query or url.fragment):
+            return text.strip().rstrip("/")
+    raise LabelthriftError(
+        "--backend-url must be a plain address such as http://localhost:9090. A password goes in "
+        "BASIC_AUTH_USER and BASIC_AUTH_PASS."
+    )
 
 
 def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
@@ -191,14 +198,17 @@ def _link(
     remote: RemoteProject,
     link: Link,
     options: ProjectOptions,
+    source: Source,
 ) -> None:
     report = (
         known.report if known and known.link else Report(round=known.report.round if known else 0)
     )
-    store.update_and_wake(
+    store.set_options(
+        options,
+        source,
+        title=remote.title,
         created_at=remote.created_at,
         link=replace(link, checked_at=time.time()),
-        options=options,
         report=report,
         bookmark=None,
         adopt=False,
@@ -236,4 +246,4 @@ def _unlink(store: ProjectStore) -> None:
     store.update_progress(state=store.progress().state.paused())
     last = store.get().report.without_advice()
     report = replace(last, phase=OFF, reason="The project is disconnected.", queued=0)
-    store.update(link=None, adopt=False, report=report, error=None, attempts=0)
+    store.update(link=None, adopt=False, asked_strategy=None, report=report, error=None, attempts=0)

@@ -6,32 +6,35 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import replace
 
-from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Annotation
 from labelthrift.formats.label_config import Schema, parse_config
 from labelthrift.formats.task_data import SetAside
 from labelthrift.hashing import fingerprint
 from labelthrift.jobs import reporting, scores, wanted
 from labelthrift.jobs.connection import same_project
+from labelthrift.jobs.explaining import explain_heads
 from labelthrift.jobs.personal_tabs import allot_bands, remove_tabs, restore_tabs
 from labelthrift.jobs.publishing import Publisher, Wanted
 from labelthrift.jobs.reading import read_changes
-from labelthrift.jobs.suggestions import suggest
+from labelthrift.jobs.snapshot import Snapshot
 from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours, take_over
-from labelthrift.learning.settings import RoundSettings
+from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF, QueueMode
 from labelthrift.pool import Pool
+from labelthrift.queues.activity import Activity
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.queues.state import Queue, RoundState
 from labelthrift.rounds import run_round
 from labelthrift.settings import Settings
+from labelthrift.store import chores
+from labelthrift.store.database import Lane
 from labelthrift.store.mirror import Mirror
-from labelthrift.store.models import ProjectModel, load_model, save_model
-from labelthrift.store.pool_cache import current_pool
+from labelthrift.store.models import load_model, save_model
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Report, Tab
 from labelthrift.store.tables import PastRound, Project
 from labelthrift.studio.client import Studio
+from labelthrift.studio.tabs import user_names
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,7 @@ class LiveRound:
         self, settings: Settings, studio: Studio, store: ProjectStore, project: Project
     ) -> None:
         self.started = time.monotonic()
-        self.cache = settings.model_dir / "cache" / f"pool-{project.id}.npz"
+        self.settings = settings
         self.studio = studio
         self.store = store
         self.project = project
@@ -51,6 +54,8 @@ class LiveRound:
         self.own_ordering = project.original or self.remote.ordering
         self.progress = store.progress()
         self.publisher = Publisher(studio, self.remote, self.progress.entries)
+        if project.title != self.remote.title:
+            store.update(title=self.remote.title)
         if shows_ours(self.remote.ordering):
             project.shown_at = studio.now
             store.update(shown_at=studio.now)
@@ -58,9 +63,9 @@ class LiveRound:
     def run(self) -> None:
         annotations = []
         if self.options.strategy != OFF:
-            schema = self._read()
-            annotations = self.mirror.annotations(schema)
-            self._order(schema, annotations)
+            snapshot = Snapshot(self.settings, self.mirror, self.project, self._read())
+            annotations = snapshot.annotations
+            self._order(snapshot)
         elif self.project.job.spans_per_instance:
             self._only_show_given_spans()
         else:
@@ -93,11 +98,11 @@ class LiveRound:
                 self.publisher.delete(task)
             self.store.update_progress(entries=self.publisher.entries)
 
-    def _order(self, schema: Schema, annotations: list[Annotation]) -> None:
-        text_hashes = self.mirror.text_hashes()
+    def _order(self, snapshot: Snapshot) -> None:
+        schema, tokenizer = snapshot.schema, snapshot.tokenizer
+        text_hashes, annotations = snapshot.text_hashes, snapshot.annotations
         if not text_hashes and self.mirror.set_aside()[SetAside.TOO_FEW_SPANS]:
             raise reporting.no_given_spans(schema)
-        tokenizer = Tokenizer.for_job(self.options.language, schema.job)
         tabs = self._tabs(annotations)
         inputs = fingerprint(
             *(self.options, schema, tokenizer.identity, self.remote.overlap, self.remote.tasks),
@@ -109,10 +114,9 @@ class LiveRound:
             self._repair(tabs)
             return
 
-        pool = current_pool(self.cache, text_hashes, self.mirror.tasks, tokenizer, schema.job)
-        settings = self._round_settings(schema, tabs)
+        pool = snapshot.pool()
+        settings, usable = replace(snapshot.settings, tab_owners=tuple(tabs)), snapshot.usable
         stored = load_model(self.store.database, self.project.id)
-        usable = [each for each in annotations if each.task_id in text_hashes]
         learned, state = run_round(
             pool, usable, settings, state, self.studio.now, stored.predictor if stored else None
         )
@@ -125,6 +129,7 @@ class LiveRound:
         self._repair(tabs)
 
         submitted = Counter(each.annotator for each in annotations if not each.skipped)
+        working = Activity(usable, state.joined_after or 0).working
         report = replace(
             reporting.report(settings, learned, state, usable, len(text_hashes)),
             inputs=inputs,
@@ -135,27 +140,21 @@ class LiveRound:
             notes=(
                 *hidden_pre_annotations(self.own_ordering, self.publisher.versions, schema.job),
                 *reporting.queue_notes(self.options, self.remote.overlap, state),
-                *reporting.data_notes(
-                    learned, self.mirror.set_aside(), self.mirror.span_problems()
-                ),
             ),
+            data_notes=tuple(
+                reporting.data_notes(learned, self.mirror.set_aside(), self.mirror.span_problems())
+            ),
+            head=explain_heads(pool, learned.models, settings, state, [] if tabs else working),
+            names=self._names({*tabs, *submitted}),
         )
+        chores.request(self.store.database, self.project.id, Lane.MEASURE)
         self._record(report, max((each.id for each in annotations), default=None))
 
-    def _round_settings(self, schema: Schema, tabs: Mapping[int, Tab]) -> RoundSettings:
-        return RoundSettings(
-            labels=schema.labels,
-            job=schema.job,
-            control=schema.control,
-            exclusive=schema.exclusive,
-            strategy=self.options.strategy,
-            per_second=self.options.per_second,
-            warm_up=self.options.warm_up,
-            time_model=self.options.time_model,
-            control_share=self.options.control_share,
-            seed=self.project.id,
-            tab_owners=tuple(tabs),
-        )
+    def _names(self, people: set[int]) -> dict[int, str]:
+        names = self.project.report.names
+        if people - names.keys():
+            names = names | user_names(self.studio)
+        return {person: names.get(person) or f"user {person}" for person in people}
 
     def _stand_aside(self) -> None:
         """The project stays connected, with its own settings and none of our queues."""
@@ -201,8 +200,8 @@ class LiveRound:
         if model and self.options.pre_annotate:
             tasks = self.mirror.tasks(state.queued)
             index = pool.index.select(pool.rows(task.id for task in tasks))
-            results, _ = suggest(model.predictor, model.schema, tasks, index, given)
-            suggestions = {task.id: result for task, result in zip(tasks, results, strict=True)}
+            suggested = model.suggest(tasks, index, given)
+            suggestions = {task: result for task, (result, _) in suggested.items()}
         return wanted.in_queues(self.publisher, state, tabs, given, suggestions)
 
     def _to_park(self, queued: Container[int]) -> dict[int, Wanted]:

@@ -11,10 +11,10 @@ from labelthrift.formats.given import ForeignPrediction, extents, given_spans
 from labelthrift.formats.ordering import PREDICT_VERSION
 from labelthrift.formats.results import Result
 from labelthrift.formats.task_data import SetAside, text_of
-from labelthrift.jobs.suggestions import suggest
 from labelthrift.learners.index import TokenIndex
+from labelthrift.model.trained import ProjectModel
 from labelthrift.store.database import Database
-from labelthrift.store.models import ProjectModel, load_model
+from labelthrift.store.models import load_model
 from labelthrift.store.projects import ProjectStore
 
 
@@ -58,8 +58,7 @@ def _predict(
             given[place] = found.regions
             usable.append(Task(place, text, extents(found.regions)))
     index = TokenIndex.build(usable, Tokenizer.for_job(model.language, schema.job))
-    results, confidences = suggest(model.predictor, schema, usable, index, given)
     return {
-        task.id: Predicted(result=result, score=confidence)
-        for task, result, confidence in zip(usable, results, confidences, strict=True)
+        place: Predicted(result=result, score=confidence)
+        for place, (result, confidence) in model.suggest(usable, index, given).items()
     }

@@ -1,4 +1,4 @@
-"""Where rounds run: in RQ workers, or in subprocesses of the server."""
+"""Where jobs run: in RQ workers, or in subprocesses of the server."""
 
 import multiprocessing
 import os
@@ -12,11 +12,13 @@ from rq import Queue, Worker
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.settings import Settings
+from labelthrift.store.database import Lane
 
-QUEUE_NAME = "labelthrift"
-# Named, not imported: the server itself should not load the learners.
-JOB_MODULE = "labelthrift.jobs.round_job"
-JOB = f"{JOB_MODULE}.run"
+# Named, not imported: only the processes that run jobs need to load them.
+JOB_MODULES = {
+    Lane.ROUND: "labelthrift.jobs.round_job",
+    Lane.MEASURE: "labelthrift.jobs.measure_job",
+}
 # RQ's default of 180 s would kill the first round of a large project.
 JOB_TIMEOUT_SECONDS = 6 * 3600
 FAILED_JOB_SECONDS = 24 * 3600
@@ -24,70 +26,78 @@ REDIS_TIMEOUT_SECONDS = 5
 
 
 class Runner(Protocol):
-    def start(self, project_ids: list[int]) -> str | None:
+    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
         """Start a job for each project that has none waiting. Returns what holds jobs up."""
 
     def stop(self) -> None: ...
 
 
 class LocalRunner:
-    """A crash in a round takes only its own process down."""
+    """A crash in a job takes only its own process down."""
 
     def __init__(self) -> None:
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([JOB_MODULE])
-        self._running: dict[int, BaseProcess] = {}
-        # At least two, so that one long first round does not hold up every other project.
-        self._most_at_once = max(2, os.cpu_count() or 1)
+        self._context.set_forkserver_preload(list(JOB_MODULES.values()))
+        self._running: dict[Lane, dict[int, BaseProcess]] = {lane: {} for lane in Lane}
 
-    def start(self, project_ids: list[int]) -> str | None:
-        self._running = {key: job for key, job in self._running.items() if job.is_alive()}
+    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
+        running = {key: job for key, job in self._running[lane].items() if job.is_alive()}
+        self._running[lane] = running
+        # At least two, so that one long job does not hold up every other project.
+        most = 1 if lane is Lane.MEASURE else max(2, os.cpu_count() or 1)
         for project_id in project_ids:
-            if project_id not in self._running and len(self._running) < self._most_at_once:
-                job = self._context.Process(target=_run_job, args=(project_id,), daemon=True)
+            if project_id not in running and len(running) < most:
+                job = self._context.Process(target=_run_job, args=(lane, project_id), daemon=True)
                 job.start()
-                self._running[project_id] = job
+                running[project_id] = job
         return None
 
     def stop(self) -> None:
-        for job in self._running.values():
-            job.terminate()
-            job.join()
+        for running in self._running.values():
+            for job in running.values():
+                job.terminate()
+                job.join()
 
 
 class RqRunner:
     def __init__(self, settings: Settings) -> None:
-        self._queue = Queue(QUEUE_NAME, connection=open_redis(settings, REDIS_TIMEOUT_SECONDS))
+        self._redis = open_redis(settings, REDIS_TIMEOUT_SECONDS)
+        self._queues = {lane: Queue(queue_name(lane), connection=self._redis) for lane in Lane}
 
-    def start(self, project_ids: list[int]) -> str | None:
+    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
         if not project_ids:
             return None
+        queue = self._queues[lane]
         try:
-            waiting = self._queue.get_job_ids()
+            waiting = queue.get_job_ids()
             for project_id in project_ids:
                 # Never a fixed id: RQ would mix the new job up with the record of the last one.
                 prefix = f"project-{project_id}-"
                 if not any(job_id.startswith(prefix) for job_id in waiting):
-                    self._queue.enqueue(
-                        JOB,
+                    queue.enqueue(
+                        f"{JOB_MODULES[lane]}.run",
                         project_id,
                         job_id=prefix + uuid4().hex,
                         job_timeout=JOB_TIMEOUT_SECONDS,
                         result_ttl=0,
                         failure_ttl=FAILED_JOB_SECONDS,
                     )
-            if not Worker.count(queue=self._queue):
+            if not Worker.count(queue=queue):
                 return "No worker is running. Start one with `labelthrift worker`."
         except RedisError as error:
             return redis_advice(error)
         return None
 
     def stop(self) -> None:
-        self._queue.connection.close()
+        self._redis.close()
 
 
 def make_runner(settings: Settings) -> Runner:
     return RqRunner(settings) if settings.redis_url else LocalRunner()
+
+
+def queue_name(lane: Lane) -> str:
+    return "labelthrift" if lane is Lane.ROUND else f"labelthrift-{lane}"
 
 
 def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
@@ -112,5 +122,5 @@ def redis_advice(error: RedisError) -> str:
     return f"Redis does not answer ({error}). Check that it is running, and check REDIS_URL."
 
 
-def _run_job(project_id: int) -> None:
-    resolve_name(JOB)(project_id)
+def _run_job(lane: Lane, project_id: int) -> None:
+    resolve_name(f"{JOB_MODULES[lane]}.run")(project_id)

@@ -5,8 +5,8 @@ import time
 from threading import Event, Lock, Thread
 
 from labelthrift.jobs.runners import Runner
-from labelthrift.store import schedule
-from labelthrift.store.database import Database
+from labelthrift.store import chores, schedule
+from labelthrift.store.database import Database, Lane
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
@@ -62,7 +62,10 @@ class Scheduler(Thread):
         waiting = [each for each in due if not self._database.is_locked(each)]
         if waiting:
             schedule.note_waiting(self._database, waiting)
-        problem = self._runner.start(waiting)
+        problem = self._runner.start(Lane.ROUND, waiting)
+        for lane in () if problem else set(Lane) - {Lane.ROUND}:
+            due = chores.due(self._database, lane)
+            self._runner.start(lane, [it for it in due if not self._database.is_locked(it, lane)])
         if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
             schedule.beat(self._database, problem)
             self._beaten_at = time.time()

@@ -7,10 +7,15 @@ from typing import Literal
 from pydantic import BaseModel
 
 from labelthrift.corpus.values import Job
+from labelthrift.jobs.configuring import refusal_of_asked_strategy
+from labelthrift.jobs.figures import f1_sentence, saving_sentence
+from labelthrift.measuring.records import Estimate, Measurement, Saving
 from labelthrift.options import QueueMode, TimeModelName
 from labelthrift.settings import Settings
+from labelthrift.store import chores
+from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.records import Phase
+from labelthrift.store.records import Phase, Source
 from labelthrift.store.schedule import live_heartbeat
 from labelthrift.store.tables import Project
 
@@ -24,6 +29,13 @@ class AnnotatorStatus(BaseModel):
     id: int
     annotations: int
     queue_url: str
+    name: str
+
+
+class StrategyChange(BaseModel):
+    at: datetime
+    strategy: str
+    source: Source
 
 
 class Status(BaseModel):
@@ -55,6 +67,14 @@ class Status(BaseModel):
     tagger: str | None
     last_round_at: datetime | None
     notes: list[str]
+    title: str
+    f1: Estimate | None
+    f1_reason: str
+    saving: Saving
+    saving_reason: str
+    measured: Measurement
+    measuring: bool
+    strategy_history: list[StrategyChange]
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
@@ -70,6 +90,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             f"The project's ordering settings had been changed in Label Studio, and were restored "
             f"at {_moment(project.restored_at):%Y-%m-%d %H:%M} UTC."
         )
+    if project.link and (refusal := refusal_of_asked_strategy(project)):
+        notes.append(refusal)
+    measured = store.history.measurement()
+    chore = chores.find(store.database, store.id, Lane.MEASURE)
+    if chore and chore.attempts > 1:
+        notes.append("Measuring keeps failing, so the figures are old. The worker's log says why.")
     page = f"{settings.studio_url}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -91,7 +117,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         tasks=report.tasks,
         annotations_seen=report.annotations_seen,
         annotators=[
-            AnnotatorStatus(id=annotator, annotations=count, queue_url=links.get(annotator, page))
+            AnnotatorStatus(
+                id=annotator,
+                annotations=count,
+                queue_url=links.get(annotator, page),
+                name=report.names.get(annotator, f"user {annotator}"),
+            )
             for annotator, count in sorted(report.annotators.items())
         ],
         connected=project.link is not None,
@@ -100,8 +131,26 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         controls=report.controls,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
-        notes=[*notes, *report.notes],
+        notes=[*notes, *report.notes, *report.data_notes],
+        title=project.title or f"Project {project.id}",
+        f1=measured.f1,
+        f1_reason=f1_sentence(measured, options.control_share),
+        saving=measured.saving,
+        saving_reason=saving_sentence(measured, options.control_share),
+        measured=measured,
+        measuring=chore is not None and chore.wanted > chore.done,
+        strategy_history=strategy_history(store, project.job),
     )
+
+
+def strategy_history(store: ProjectStore, job: Job) -> list[StrategyChange]:
+    history: list[StrategyChange] = []
+    for change in store.history.changes():
+        strategy = change.options.strategy_for(job)
+        if not history or history[-1].strategy != strategy:
+            at = datetime.fromtimestamp(change.at, UTC)
+            history.append(StrategyChange(at=at, strategy=strategy, source=change.source))
+    return history
 
 
 def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:

@@ -9,7 +9,8 @@ from labelthrift.learners.instances import Instances
 from labelthrift.learners.svm import Svm, train_svm
 from labelthrift.learning import asymmetry
 from labelthrift.learning.examples import LeftOut, examples_of
-from labelthrift.learning.settings import Learned, Models, RoundSettings, WarmUp
+from labelthrift.learning.lessons import MARKED, PREDICTED, RIGHT
+from labelthrift.learning.settings import Learned, Models, Predictor, RoundSettings, WarmUp
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState
@@ -20,37 +21,72 @@ from labelthrift.timing.features import time_features
 SHARPNESS = 10.0
 
 
+class ClassLessons:
+    def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
+        self.pool = pool
+        self.work = work
+        self.settings = settings
+        self.instances = _instances(pool)
+        self.examples = examples_of(self.instances, work, settings)
+        self.rows = self.instances.rows[self.examples.instances]  # of each example
+        controls = (task for task, each in state.controls.items() if each.served)
+        at_random = np.isin(pool.index.task_ids[self.rows], [*state.random_tasks, *controls])
+
+        known = asymmetry.following_config(state.classes, settings, work.submitted)
+        # An annotation from before a class was offered is no proof that the class is absent.
+        offered_after = [known.offered_after[label] for label in settings.labels]
+        offered = self.examples.annotation_ids[:, None] > np.array(offered_after)
+        self.answers = np.where(self.examples.table, 1, np.where(offered, -1, 0))
+        samples = {
+            label: self.examples.table[at_random & offered[:, column], column]
+            for column, label in enumerate(settings.labels)
+        }
+        chosen = int((~at_random).sum())
+        needed = settings.warm_up or asymmetry.initial_size(len(self.instances) - chosen)
+        self.classes = asymmetry.fix_pa(known, samples, needed)
+        self.costs = asymmetry.costs(self.classes, samples)
+        missing = tuple(label for label in settings.labels if label not in self.classes.pa)
+        self.warm_up = WarmUp(int(at_random.sum()), needed, missing)
+
+    def fit(self, rows: IntArray, previous: Svm | None = None) -> Svm | None:
+        chosen = np.isin(self.rows, rows)
+        lessons = {
+            label: answers
+            for label, answers in zip(self.settings.labels, self.answers[chosen].T, strict=True)
+            if 1 in answers and -1 in answers
+        }
+        if not lessons:
+            return None
+        examples, exclusive = self.examples.instances[chosen], self.settings.exclusive
+        return train_svm(self.instances, examples, lessons, self.costs, exclusive, previous)
+
+    def tally(self, predictor: Predictor | None, rows: IntArray) -> IntArray:
+        found, marked = np.zeros_like(self.examples.table), self.examples.table
+        if isinstance(predictor, Svm):
+            columns = [self.settings.labels.index(name) for name in predictor.classes]
+            found[:, columns] = predictor.decisions(self.instances)[self.examples.instances]
+        found &= self.answers != 0
+        tally = np.zeros((len(self.pool.index), len(self.settings.labels), 3), dtype=np.int64)
+        for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
+            np.add.at(tally[:, :, column], self.rows, answers)
+        return tally[rows]
+
+    def time_features(self) -> FloatArray:
+        return given_time_features(self.pool)[self.work.rows]
+
+
 def learn(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, previous: Svm | None
 ) -> Learned:
-    instances = _instances(pool)
-    examples = examples_of(instances, work, settings)
-    tasks = pool.index.task_ids[instances.rows[examples.instances]]
-    served = [*state.random_tasks, *(task for task, each in state.controls.items() if each.served)]
-    at_random = np.isin(tasks, served)
-    known = asymmetry.following_config(state.classes, settings, work.submitted)
-    samples, lessons = {}, {}
-    for label, positive in zip(settings.labels, examples.table.T, strict=True):
-        # An annotation from before a class was offered is no proof that the class is absent.
-        offered = examples.annotation_ids > known.offered_after[label]
-        samples[label] = positive[at_random & offered]
-        if positive.any() and (offered & ~positive).any():
-            lessons[label] = np.where(positive, 1, np.where(offered, -1, 0))
-
-    needed = settings.warm_up or asymmetry.initial_size(len(instances) - int((~at_random).sum()))
-    known = asymmetry.fix_pa(known, samples, needed)
-    missing = tuple(label for label in settings.labels if label not in known.pa)
-    warm_up = WarmUp(int(at_random.sum()), needed, missing)
-    models = None
-    if lessons and asymmetry.is_over(warm_up, settings.labels):
-        costs = asymmetry.costs(known, samples)
-        models = Models(
-            train_svm(instances, examples.instances, lessons, costs, settings.exclusive, previous),
-            work.time_model(settings.time_model, _time_features(pool)[work.rows]),
-        )
-    barren = Counter[str]({LeftOut.NO_PAIR: len(pool.index) - len(np.unique(instances.rows))})
-    counts = len(work.submitted), len(np.unique(tasks)), len(tasks), work.untimed
-    return Learned(models, *counts, examples.left_out + barren, warm_up, known)
+    lessons, models = ClassLessons(pool, work, settings, state), None
+    if asymmetry.is_over(lessons.warm_up, settings.labels) and (
+        svm := lessons.fit(work.labelled_rows, previous)
+    ):
+        models = Models(svm, work.time_model(settings.time_model, lessons.time_features()))
+    barren = len(pool.index) - len(np.unique(lessons.instances.rows))
+    left_out = lessons.examples.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
+    counts = len(work.submitted), len(np.unique(lessons.rows)), len(lessons.rows), work.untimed
+    return Learned(models, *counts, left_out, lessons.warm_up, lessons.classes)
 
 
 def assess(svm: Svm, pool: Pool) -> tuple[FloatArray, FloatArray]:
@@ -58,7 +94,7 @@ def assess(svm: Svm, pool: Pool) -> tuple[FloatArray, FloatArray]:
     instances = _instances(pool)
     closeness = np.exp(-SHARPNESS * np.abs(svm.margins(instances))).sum(axis=1)
     summed = np.bincount(instances.rows, closeness, len(pool.index)).astype(np.float64)
-    return summed, _time_features(pool)
+    return summed, given_time_features(pool)
 
 
 def predictions(svm: Svm, pool: Pool, rows: IntArray, labels: tuple[str, ...]) -> list[IntArray]:
@@ -69,7 +105,7 @@ def predictions(svm: Svm, pool: Pool, rows: IntArray, labels: tuple[str, ...]) -
     return [table[instances.of_task(row)].ravel() for row in rows]
 
 
-def _time_features(pool: Pool) -> FloatArray:
+def given_time_features(pool: Pool) -> FloatArray:
     """The entities are given, so nothing has to be estimated."""
     index = pool.index
     words = np.bincount(index.given_rows, np.diff(index.given_tokens).ravel(), len(index))

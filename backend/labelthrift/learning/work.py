@@ -23,9 +23,13 @@ class Work:
         self.rows = pool.rows(each.task_id for each in self.submitted)
         # For each labelled row of the pool, the position in `submitted` of its example.
         self.examples = {row: place for place, row in enumerate(self.rows.tolist())}
+        self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
         self._seconds = np.array([each.lead_time for each in self.submitted], dtype=np.float64)
         self.untimed = int((~(self._seconds > 0)).sum())
 
-    def time_model(self, name: str, features: FloatArray) -> TimeModel:
+    def timings(self, features: FloatArray) -> Timings:
         annotators = np.array([each.annotator for each in self.submitted])
-        return TIME_FITS[name](Timings(features, self._seconds, annotators))
+        return Timings(features, self._seconds, annotators)
+
+    def time_model(self, name: str, features: FloatArray) -> TimeModel:
+        return TIME_FITS[name](self.timings(features))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,10 +17,17 @@ from labelthrift.settings import Settings
 from labelthrift.store.tables import Base
 
 SQLITE_BUSY_SECONDS = 60
-# The first half of our PostgreSQL advisory lock keys. The second is a project id.
+# A PostgreSQL advisory lock has two keys: this plus the lane's place, and a project id.
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
+
+
+class Lane(StrEnum):
+    """A kind of job. A project runs at most one of each at a time. Add new ones at the end."""
+
+    ROUND = "round"
+    MEASURE = "measure"
 
 
 class Database:
@@ -80,12 +88,13 @@ class Database:
         return database
 
     @contextmanager
-    def lock(self, project_id: int, wait: float | None) -> Iterator[bool]:
+    def lock(self, project_id: int, wait: float | None, lane: Lane = Lane.ROUND) -> Iterator[bool]:
         """Yields whether the lock was had in time. It ends with its process, so it never sticks."""
         if self._file is None:
-            yield from self._advisory_lock(project_id, wait)
+            yield from self._advisory_lock(project_id, wait, lane)
             return
-        lock = FileLock(f"{self._file}.{project_id}.lock")
+        kind = "" if lane is Lane.ROUND else f".{lane}"
+        lock = FileLock(f"{self._file}.{project_id}{kind}.lock")
         try:
             held = lock.acquire(-1 if wait is None else wait, poll_interval=LOCK_POLL_SECONDS)
         except Timeout:
@@ -99,13 +108,14 @@ class Database:
         statement: Insert = dialect.insert(table).on_conflict_do_nothing()
         return statement
 
-    def is_locked(self, project_id: int) -> bool:
-        with self.lock(project_id, wait=0) as acquired:
+    def is_locked(self, project_id: int, lane: Lane = Lane.ROUND) -> bool:
+        with self.lock(project_id, 0, lane) as acquired:
             return not acquired
 
-    def _advisory_lock(self, project_id: int, wait: float | None) -> Iterator[bool]:
+    def _advisory_lock(self, project_id: int, wait: float | None, lane: Lane) -> Iterator[bool]:
         started = time.monotonic()
-        attempt = select(func.pg_try_advisory_lock(LOCK_NAMESPACE, project_id))
+        namespace = LOCK_NAMESPACE + list(Lane).index(lane)
+        attempt = select(func.pg_try_advisory_lock(namespace, project_id))
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             while not (acquired := bool(connection.scalar(attempt))):
                 if wait is not None and time.monotonic() - started >= wait:

@@ -55,6 +55,11 @@ class Mirror:
         with self._transaction() as session:
             return Counter(SetAside[name] for name in session.scalars(query) if name)
 
+    def first_set_aside(self, count: int) -> list[int]:
+        query = select(StoredTask.id).where(self._our_tasks, StoredTask.set_aside != "")
+        with self._transaction() as session:
+            return list(session.scalars(query.order_by(StoredTask.id).limit(count)))
+
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
         query = select(StoredTask.id, StoredTask.text, StoredTask.given).where(self._our_tasks)
         with self._transaction() as session:

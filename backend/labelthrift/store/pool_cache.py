@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from scipy.sparse import csr_matrix
 
 from labelthrift.corpus.tokens import Tokenizer
@@ -76,9 +77,9 @@ def _save(path: Path, identity: str, pool: Pool) -> None:
         arrays |= {name: getattr(instances.vectors.matrix, name) for name in MATRIX_ARRAYS}
         arrays |= {"rows": instances.rows, "extents": instances.extents}
         arrays |= {"keys": instances.vectors.keys, **vars(instances.vocabulary)}
-    # The project's lock makes a fixed name safe, and the next write clears what a crash left.
+    # The lock makes a fixed name safe, and the next write clears what a crash left.
     partial = path.with_suffix(".partial.npz")
-    np.savez(
-        partial, identity=identity, topics=pool.topics, text_features=pool.text_features, **arrays
-    )
-    partial.replace(path)
+    arrays |= {"topics": pool.topics, "text_features": pool.text_features}
+    with FileLock(path.with_suffix(".lock")):
+        np.savez(partial, identity=identity, **arrays)
+        partial.replace(path)

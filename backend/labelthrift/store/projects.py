@@ -1,12 +1,16 @@
 """One project's row, its round state and its history."""
 
+import time
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from labelthrift.errors import LabelthriftError
+from labelthrift.options import ProjectOptions
 from labelthrift.store.database import Database
-from labelthrift.store.tables import PastRound, Progress, Project
+from labelthrift.store.history import History
+from labelthrift.store.records import Source
+from labelthrift.store.tables import Change, PastRound, Progress, Project
 
 
 class ProjectStore:
@@ -15,6 +19,7 @@ class ProjectStore:
     def __init__(self, database: Database, project_id: int) -> None:
         self.database = database
         self.id = project_id
+        self.history = History(database, project_id)
 
     def find(self) -> Project | None:
         with self.database.transaction() as session:
@@ -48,6 +53,22 @@ class ProjectStore:
         """For a change that somebody is waiting for: any pause after failures is cut short."""
         self.update(wanted=Project.wanted + 1, retry_at=0.0, **columns)
 
+    def set_options(self, options: ProjectOptions, source: Source, **columns: Any) -> None:
+        """Starts a round, and adds to the history unless they are the latest there."""
+        latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
+        with self.database.transaction() as session:
+            if session.scalar(latest.limit(1)) != options:
+                now = time.time()
+                session.add(Change(project_id=self.id, at=now, source=source, options=options))
+        self.update_and_wake(options=options, **columns)
+
+    def note_asked_strategy(self, name: str) -> bool:
+        """Whether it is news. Of two callers at once, only one is told so."""
+        news = update(Project).where(Project.asked_strategy.is_distinct_from(name))
+        news = news.where(Project.id == self.id).values(asked_strategy=name)
+        with self.database.transaction() as session:
+            return session.scalar(news.returning(Project.id)) is not None
+
     def offer_for_adoption(self) -> None:
         """Have a job look whether the backend was added in Label Studio. No-op if connected."""
         offer = update(Project).values(adopt=True, wanted=Project.wanted + 1, retry_at=0.0)
@@ -68,3 +89,10 @@ class ProjectStore:
         with self.database.transaction() as session:
             session.execute(update(Project).where(Project.id == self.id).values(**columns))
             session.add(past)
+
+
+def known_projects(database: Database) -> list[Project]:
+    """Those that are connected, or once were."""
+    with database.transaction() as session:
+        known = select(Project).where(Project.created_at.is_not(None))
+        return list(session.scalars(known.order_by(Project.id)))

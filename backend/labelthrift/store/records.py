@@ -1,11 +1,21 @@
 """Documents that are stored as JSON. A new field needs a default, so that old ones still open."""
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Literal
 
+from labelthrift.corpus.values import Extent
 from labelthrift.formats.label_config import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
+
+
+class Source(StrEnum):
+    """Where a project's options were changed."""
+
+    COMMAND = "command line"
+    DASHBOARD = "dashboard"
+    STUDIO = "Label Studio"
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,17 @@ class Tab:
 
 
 @dataclass(frozen=True)
+class Queued:
+    """A task at the head of a queue."""
+
+    owner: int
+    task: int
+    seconds: float | None
+    why: str
+    doubts: tuple[Extent, ...] = ()  # the words that the model is least sure of
+
+
+@dataclass(frozen=True)
 class Report:
     """The outcome of the latest round that finished."""
 
@@ -64,8 +85,11 @@ class Report:
     stop_advised: bool = False
     stop_reason: str = "There is no model yet."
     notes: tuple[str, ...] = ()
+    data_notes: tuple[str, ...] = ()
     finished_at: float | None = None
+    head: tuple[Queued, ...] = ()
+    names: dict[int, str] = field(default_factory=dict)  # of the annotators
 
     def without_advice(self) -> "Report":
         reason = "There is no advice while the project is not being ordered."
-        return replace(self, agreement=None, stop_advised=False, stop_reason=reason)
+        return replace(self, agreement=None, stop_advised=False, stop_reason=reason, head=())

@@ -1,9 +1,10 @@
 """Which projects need a round, and whether a server is there to start one."""
 
+import secrets
 import time
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy import ColumnElement, and_, func, or_, select, update
 
 from labelthrift.store.database import Database
 from labelthrift.store.tables import Heartbeat, Project
@@ -62,6 +63,15 @@ def note_setup(database: Database) -> None:
 def count_setups(database: Database) -> int:
     with database.transaction() as session:
         return session.scalar(select(Heartbeat.setups)) or 0
+
+
+def form_secret(database: Database) -> str:
+    """The same for every server on this database."""
+    _update_heartbeat(
+        database, form_secret=func.coalesce(Heartbeat.form_secret, secrets.token_urlsafe())
+    )
+    with database.transaction() as session:
+        return str(session.scalar(select(Heartbeat.form_secret)))
 
 
 def live_heartbeat(database: Database) -> Heartbeat | None:

@@ -3,16 +3,17 @@
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, BigInteger, Dialect, Double, LargeBinary, Text, TypeDecorator
+from sqlalchemy import JSON, BigInteger, Dialect, Double, Integer, LargeBinary, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from labelthrift.corpus.values import Job
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.ordering import Ordering
 from labelthrift.formats.results import Result
+from labelthrift.measuring.records import Measurement
 from labelthrift.options import ProjectOptions
 from labelthrift.queues.state import RoundState
-from labelthrift.store.records import Bookmark, Entry, Link, Report, Tab
+from labelthrift.store.records import Bookmark, Entry, Link, Report, Source, Tab
 
 
 class Document(TypeDecorator[Any]):
@@ -47,6 +48,8 @@ class Project(Base):
 
     id: Mapped[int] = _key()
     created_at: Mapped[str | None]
+    title: Mapped[str | None]
+    asked_strategy: Mapped[str | None]  # as Label Studio last sent it in the extra params
     options: Mapped[ProjectOptions] = mapped_column(
         Document(ProjectOptions), default=ProjectOptions()
     )
@@ -137,6 +140,49 @@ class PastRound(Base):
     last_annotation_id: Mapped[int | None]
 
 
+class Change(Base):
+    """A project's options from this moment on."""
+
+    __tablename__ = "changes"
+
+    id: Mapped[int] = mapped_column(Integer, primary_key=True)
+    project_id: Mapped[int] = mapped_column(index=True)
+    at: Mapped[float]
+    source: Mapped[Source] = mapped_column(Document(Source))
+    options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
+
+
+class Failure(Base):
+    __tablename__ = "failures"
+
+    id: Mapped[int] = mapped_column(Integer, primary_key=True)
+    project_id: Mapped[int] = mapped_column(index=True)
+    lane: Mapped[str]
+    message: Mapped[str]
+    at: Mapped[float]  # the latest time
+    times: Mapped[int]
+
+
+class Chore(Base):
+    """A slow job is due when `wanted` is ahead of `done`, but not before `not_before`."""
+
+    __tablename__ = "chores"
+
+    project_id: Mapped[int] = _key()
+    lane: Mapped[str] = mapped_column(primary_key=True)
+    wanted: Mapped[int] = mapped_column(default=0)
+    done: Mapped[int] = mapped_column(default=0)
+    not_before: Mapped[float] = mapped_column(default=0.0)
+    attempts: Mapped[int] = mapped_column(default=0)  # begun since the last success
+
+
+class StoredMeasurement(Base):
+    __tablename__ = "measurements"
+
+    project_id: Mapped[int] = _key()
+    figures: Mapped[Measurement] = mapped_column(Document(Measurement))
+
+
 class Heartbeat(Base):
     """The one row that says that a server is starting rounds."""
 
@@ -146,3 +192,6 @@ class Heartbeat(Base):
     at: Mapped[float]
     problem: Mapped[str | None]
     setups: Mapped[int]  # calls of /setup, by which `connect` knows that it reached us
+    form_secret: Mapped[
+        str | None
+    ]  # in every form of the dashboard, where other sites cannot see it

@@ -1,13 +1,16 @@
 """A project, and the three settings of it that ordering needs."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from itertools import count
+from typing import Any
 
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.ordering import Ordering
 from labelthrift.studio.client import Studio, is_not_found
+
+PAGE_SIZE = 100  # the most that Label Studio allows
 
 
 class ProjectMissingError(LabelthriftError):
@@ -51,6 +54,18 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
     )
 
 
+def project_titles(studio: Studio) -> dict[int, str]:
+    """Of every project that the token sees."""
+    titles: dict[int, str] = {}
+    # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
+    for number in count(1):
+        page: Any = studio.sdk.projects.list(include="id,title", page=number, page_size=PAGE_SIZE)
+        titles |= {project.id: project.title or "" for project in page.items or ()}
+        if not page.response.next:
+            break
+    return titles
+
+
 def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
     """All three go together, since hiding predictions alone would empty the model version."""
     studio.sdk.projects.update(
@@ -65,10 +80,3 @@ def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
             f"Label Studio did not keep the settings of project {project_id}: it was given "
             f"{ordering} and has {kept}. Check that nothing else is changing them."
         )
-
-
-def create_project(studio: Studio, title: str, label_config: str, tasks: list[Any]) -> int:
-    """For the demo."""
-    project_id = cast(int, studio.sdk.projects.create(title=title, label_config=label_config).id)
-    studio.sdk.projects.import_tasks(project_id, request=tasks)
-    return project_id

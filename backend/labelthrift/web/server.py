@@ -19,6 +19,7 @@ def run_server(settings: Settings, host: str, port: int) -> None:
         database = Database.migrated(settings)
         config = uvicorn.Config(create_app(settings, database), log_level="warning")
         log.info("Listening on %s port %d, with the database %s", host, port, database.name)
+        log.info("The dashboard is at /dashboard/ on that address.")
         if settings.redis_url:
             log.info("Rounds go to Redis. Run `labelthrift worker` to carry them out.")
         uvicorn.Server(config).run([listener])

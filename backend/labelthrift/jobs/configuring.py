@@ -1,0 +1,74 @@
+"""Change a project's options, from a command, the dashboard or Label Studio's "extra params"."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+
+from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.formats.label_config import parse_config
+from labelthrift.settings import Settings
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Source
+from labelthrift.store.tables import Project
+from labelthrift.studio.client import open_studio
+from labelthrift.studio.projects import get_project
+
+# Stands for a strategy in extra params that cannot be read.
+UNREADABLE = "?"
+LONGEST_NAME = 60
+
+
+def configure(
+    settings: Settings, store: ProjectStore, changes: Mapping[str, object], source: Source
+) -> None:
+    project = store.get()
+    if project.link is None:
+        raise store.not_connected()
+    options = project.options.changed(**changes)
+    if options.language != project.options.language:
+        Tokenizer(options.language).check()
+    job = project.job
+    if (options.control, options.job) != (project.options.control, project.options.job):
+        with open_studio(settings) as studio:
+            config = get_project(studio, store.id).label_config
+        job = parse_config(config, store.id, options.control, options.job).job
+    options.check_fit(job)
+    store.set_options(options, source, job=job)
+
+
+def follow_extra_params(store: ProjectStore, params: object) -> None:
+    """Label Studio sends them at every look at its models. Only another strategy is a change."""
+    if params is None:  # also sent while it checks an update that leaves them out
+        return
+    asked = _strategy_in(params)
+    if store.note_asked_strategy(asked) and (project := store.find()) and project.link:
+        apply_asked_strategy(store, project)
+
+
+def apply_asked_strategy(store: ProjectStore, project: Project) -> None:
+    if project.asked_strategy and not refusal_of_asked_strategy(project):
+        options = project.options.changed(strategy=project.asked_strategy)
+        store.set_options(options, Source.STUDIO)
+
+
+def refusal_of_asked_strategy(project: Project) -> str | None:
+    """Refusing the call instead would make Label Studio take the backend for broken."""
+    asked, fitting = project.asked_strategy, project.options.choices_for(project.job)
+    if not asked or asked in fitting:
+        return None
+    problem = "are not JSON" if asked == UNREADABLE else f'ask for the strategy "{asked}"'
+    return (
+        f"The model's extra params in Label Studio {problem}, and are ignored. Write them as "
+        f'{{"strategy": "{fitting[0]}"}}, with one of {", ".join(fitting)}.'
+    )
+
+
+def _strategy_in(params: object) -> str:
+    """The settings page sends its text box as a string, and the API may send an object."""
+    if isinstance(params, str) and params.strip():
+        with suppress(ValueError, RecursionError):
+            params = json.loads(params)
+    if not isinstance(params, dict):
+        return UNREADABLE if str(params).strip() else ""
+    named = next((value for key, value in params.items() if key.lower() == "strategy"), None)
+    return ascii(str(named or "").strip().lower())[1:-1][:LONGEST_NAME]

@@ -1,0 +1,46 @@
+"""The job that measures F1, the saving and the team. It needs only the database."""
+
+import logging
+import os
+import time
+from dataclasses import replace
+
+from labelthrift.jobs import running
+from labelthrift.jobs.snapshot import Snapshot
+from labelthrift.jobs.status import strategy_history
+from labelthrift.measuring.measure import measure
+from labelthrift.measuring.records import Measurement
+from labelthrift.settings import Settings
+from labelthrift.store.database import Lane
+from labelthrift.store.projects import ProjectStore
+
+log = logging.getLogger(__name__)
+
+# It fits dozens of models, so it rests for this many times as long as it worked.
+REST_FACTOR, LEAST_REST = 4, 5
+NICENESS = 10
+
+
+def run(project_id: int) -> None:
+    os.nice(NICENESS)
+    running.run_chore(project_id, Lane.MEASURE, _measure)
+
+
+def measured(settings: Settings, store: ProjectStore) -> Measurement:
+    project = store.get()
+    snapshot = Snapshot.stored(settings, store, project)
+    if snapshot is None:
+        return Measurement()
+    switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
+    pool = snapshot.pool()
+    figures = measure(pool, snapshot.usable, snapshot.settings, store.progress().state, switches)
+    return replace(figures, measured_at=time.time())
+
+
+def _measure(settings: Settings, store: ProjectStore) -> float:
+    started = time.process_time()
+    figures = measured(settings, store)
+    store.history.save_measurement(figures)
+    seconds = time.process_time() - started
+    log.debug("Project %d: measured on %d controls, %.1f s", store.id, figures.controls, seconds)
+    return max(REST_FACTOR * seconds, LEAST_REST)

@@ -1,0 +1,22 @@
+"""What the labelled tasks teach, in a form that is the same for every job."""
+
+from typing import Protocol
+
+from labelthrift.corpus.values import FloatArray, IntArray
+from labelthrift.learning.settings import Predictor
+
+# The last axis of a tally.
+RIGHT, PREDICTED, MARKED = range(3)
+
+
+class Lessons(Protocol):
+    """Every `rows` argument holds labelled rows of the pool."""
+
+    def fit(self, rows: IntArray) -> Predictor | None:
+        """A model of these tasks alone. None if they teach nothing."""
+
+    def tally(self, predictor: Predictor | None, rows: IntArray) -> IntArray:
+        """For each task and label: the answers that are right, predicted, and marked by people."""
+
+    def time_features(self) -> FloatArray:
+        """A row for each submitted annotation."""

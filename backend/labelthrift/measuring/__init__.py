@@ -1,0 +1,1 @@
+"""What a project has reached and gained, measured on its own annotations."""

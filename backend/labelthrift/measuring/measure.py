@@ -1,0 +1,45 @@
+"""Everything that is measured of a project, free of HTTP and storage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelthrift.corpus.values import Annotation
+from labelthrift.learning.settings import RoundSettings
+from labelthrift.measuring import team
+from labelthrift.measuring.history import History
+from labelthrift.measuring.quality import quality
+from labelthrift.measuring.records import Measurement, Switch
+from labelthrift.measuring.saving import saving
+from labelthrift.pool import Pool
+from labelthrift.queues.state import RoundState
+
+
+def measure(
+    pool: Pool,
+    annotations: list[Annotation],
+    settings: RoundSettings,
+    state: RoundState,
+    switches: Sequence[tuple[float, str]] = (),
+) -> Measurement:
+    """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool."""
+    if all(each.skipped for each in annotations):
+        return Measurement()
+    history = History(pool, annotations, settings, state)
+    submitted_at = np.array([each.submitted_at for each in history.work.submitted])
+    curve, labels = quality(history)
+    return Measurement(
+        annotations=len(submitted_at),
+        hours=float(history.seconds.sum()) / 3600,
+        controls=len(history.controls),
+        curve=curve,
+        labels=labels,
+        saving=saving(history),
+        switches=tuple(
+            Switch(float(history.seconds[submitted_at <= at].sum()) / 3600, strategy)
+            for at, strategy in switches
+        ),
+        people=team.people(history),
+        agreement_on_chosen=team.agreement(history, history.chosen),
+        agreement_on_controls=team.agreement(history, history.controls),
+    )

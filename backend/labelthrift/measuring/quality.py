@@ -1,0 +1,52 @@
+"""An honest F1: a control is scored by a model that trained neither on it nor on its neighbours."""
+
+import numpy as np
+
+from labelthrift.corpus.values import IntArray
+from labelthrift.learning.lessons import MARKED
+from labelthrift.measuring.bootstrap import estimate
+from labelthrift.measuring.history import History
+from labelthrift.measuring.records import CurvePoint, LabelScore
+
+FEWEST_SCORED = 20
+# The curve goes back to models of these shares of the work, if they are this many tasks.
+SHARES_OF_WORK = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+FEWEST_TRAINED = 20
+FOLDS = 8
+# Tasks that follow each other are often sentences of one document, whose names a model memorises.
+# So folds are made of runs of neighbours. Each has several, in case the tasks are sorted by class.
+LONGEST_RUN, FEWEST_RUNS_PER_FOLD = 100, 4
+
+
+def cross_fitted(history: History, trained: IntArray) -> IntArray:
+    """The tally of every control, by models of the tasks at `trained` that are not near it."""
+    lessons, controls = history.lessons, history.controls
+    run = min(max(len(history.pool.index) // (FOLDS * FEWEST_RUNS_PER_FOLD), 1), LONGEST_RUN)
+    own, others = (rows // run % FOLDS for rows in (controls, trained))
+    return np.concatenate(
+        [
+            lessons.tally(lessons.fit(trained[others != fold]), controls[own == fold])
+            for fold in np.unique(own)
+        ]
+    )
+
+
+def quality(history: History) -> tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]:
+    """F1 as the work went on, all of it on today's controls, and each label's F1 now."""
+    if len(history.controls) < FEWEST_SCORED:
+        return (), ()
+    sizes = [round(share * len(history.rows)) for share in SHARES_OF_WORK]
+    curve = []
+    for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(history.rows)):
+        trained = history.rows[:size]
+        tally = cross_fitted(history, trained)
+        curve.append(CurvePoint(history.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
+    return tuple(curve), label_scores(history.settings.labels, tally)
+
+
+def label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:
+    marked = tally[:, :, MARKED].sum(axis=0).tolist()
+    return tuple(
+        LabelScore(label, marked[column], estimate(tally[:, column]) if marked[column] else None)
+        for column, label in enumerate(labels)
+    )

@@ -1,0 +1,74 @@
+"""Each annotator's time, and how well people agree where their tasks overlap."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+
+from labelthrift.corpus.values import Annotation, Answer, FloatArray, IntArray, Job, Span
+from labelthrift.learning.work import TIME_FITS
+from labelthrift.measuring.bootstrap import estimate
+from labelthrift.measuring.history import History
+from labelthrift.measuring.records import Agreement, Person
+
+LATEST = 50
+FOLDS = 5
+FEWEST_SHARED_TASKS = 10
+
+
+def people(history: History) -> tuple[Person, ...]:
+    timings, predicted = history.timings, _held_out_seconds(history)
+    in_order = np.argsort([each.id for each in history.work.submitted])
+    found = []
+    for annotator in np.unique(timings.annotators).tolist():
+        own = in_order[timings.annotators[in_order] == annotator]
+        timed = own[timings.seconds[own] > 0]
+        hours, recorded = history.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
+        pace = (_median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted))
+        found.append(Person(annotator, len(own), float(hours), float(recorded), *pace))
+    return tuple(found)
+
+
+def agreement(history: History, rows: IntArray) -> Agreement:
+    """Over those of these tasks that several people annotated."""
+    job, shared = history.settings.job, overlaps(history)
+    tally = [
+        np.sum(
+            [
+                (len(one & other), len(one), len(other))
+                for one, other in combinations((marks(each, job) for each in shared[row]), 2)
+            ],
+            axis=0,
+        )
+        for row in rows.tolist()
+        if row in shared
+    ]
+    enough = len(tally) >= FEWEST_SHARED_TASKS and np.any(tally)
+    return Agreement(len(tally), estimate(np.array(tally)) if enough else None)
+
+
+def overlaps(history: History) -> dict[int, Iterable[Annotation]]:
+    """For each row with several annotators, the latest annotation of each."""
+    latest: dict[int, dict[int, Annotation]] = defaultdict(dict)
+    for row, annotation in zip(history.work.rows.tolist(), history.work.submitted, strict=True):
+        latest[row][annotation.annotator] = annotation
+    return {row: own.values() for row, own in latest.items() if len(own) > 1}
+
+
+def marks(annotation: Annotation, job: Job) -> set[Span | Answer]:
+    return set(annotation.spans if job is Job.SPANS else annotation.answers)
+
+
+def _held_out_seconds(history: History) -> FloatArray:
+    timings, fit = history.timings, TIME_FITS[history.settings.time_model]
+    folds = np.arange(len(timings.seconds)) % FOLDS
+    predicted = np.full(len(folds), np.nan)
+    for fold in range(FOLDS if len(folds) >= FOLDS else 0):
+        held = folds == fold
+        predicted[held] = fit(timings.only(~held)).seconds_of(timings.only(held))
+    return predicted
+
+
+def _median(values: FloatArray) -> float | None:
+    return float(np.median(values)) if len(values) and np.isfinite(values).all() else None

@@ -1,0 +1,113 @@
+"""A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from zipfile import BadZipFile
+
+from pydantic import BaseModel
+
+from labelthrift.corpus.tokens import Tokenizer, tagger_folder
+from labelthrift.corpus.values import Extent, Task
+from labelthrift.errors import LabelthriftError
+from labelthrift.formats.label_config import Schema
+from labelthrift.formats.task_data import UNSTORABLE
+from labelthrift.learners.features import FEATURES_VERSION
+from labelthrift.learners.index import TokenIndex
+from labelthrift.model.trained import Prediction, ProjectModel
+
+__all__ = ["Model", "Prediction", "load", "save"]
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS, TAGGER = "model.json", "weights.npz", "tagger"
+UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
+
+
+class _Description(BaseModel):
+    format: int
+    features_version: int
+    question: Schema
+    language: str
+    tagger: str | None
+    trained_on: str
+
+
+@dataclass(frozen=True)
+class Model:
+    _trained: ProjectModel
+    _tokenizer: Tokenizer
+
+    @property
+    def job(self) -> str:
+        return self._trained.schema.job.value
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._trained.schema.labels
+
+    def predict(
+        self, texts: Iterable[str], given: Iterable[Iterable[Sequence[int]]] | None = None
+    ) -> list[Prediction]:
+        """A prediction per text. Typing and relations need each text's (start, end) in `given`."""
+        if isinstance(texts, str):
+            raise LabelthriftError("predict() takes a list of texts. Write predict([text]).")
+        clean = [UNSTORABLE.sub("\ufffd", text) for text in texts]
+        spans = list(given) if given is not None else []
+        if not self._trained.schema.job.spans_per_instance:
+            spans = [()] * len(clean)
+        elif len(spans) != len(clean):
+            raise LabelthriftError(
+                f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
+            )
+        tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(clean)]
+        return self._trained.predict(TokenIndex.build(tasks, self._tokenizer))
+
+
+def load(folder: str | PathLike[str]) -> Model:
+    """Reads JSON and plain arrays, and runs nothing that the folder holds."""
+    path = Path(folder).resolve()
+    try:
+        about = _Description.model_validate_json((path / DESCRIPTION).read_bytes())
+        if about.format > FORMAT or about.features_version > FEATURES_VERSION:
+            raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
+        weights = (path / WEIGHTS).read_bytes()
+        model = ProjectModel.from_weights(weights, about.trained_on, about.question, about.language)
+        tagger = str((path / TAGGER).resolve(strict=True)) if about.tagger else None
+    except (OSError, EOFError, ValueError, KeyError, BadZipFile) as error:
+        raise LabelthriftError(
+            f"{folder} is not a whole exported model ({str(error).splitlines()[0]}). Give the "
+            f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
+        ) from None
+    return Model(model, Tokenizer(about.language, tagger))
+
+
+def save(model: ProjectModel, tagger: str | None, folder: Path) -> None:
+    """The tagger goes with it, since other tags would give other answers."""
+    if tagger:
+        skipped = shutil.ignore_patterns(*UNUSED_PIPES)
+        shutil.copytree(tagger_folder(tagger), folder / TAGGER, ignore=skipped)
+    (folder / WEIGHTS).write_bytes(model.weights())
+    (folder / "README.md").write_bytes(files(__package__).joinpath("README.md").read_bytes())
+    about = _Description(
+        format=FORMAT,
+        features_version=FEATURES_VERSION,
+        question=model.schema,
+        language=model.language,
+        tagger=tagger,
+        trained_on=model.predictor.trained_on,
+    )
+    (folder / DESCRIPTION).write_text(about.model_dump_json(indent=2), encoding="utf-8")
+
+
+def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:
+    extents = sorted({(span[0], span[1]) for span in spans})
+    for start, end in extents:
+        if not (0 <= start < end <= len(text) and text[start:end].strip()):
+            raise LabelthriftError(
+                f"The given span ({start}, {end}) covers no word of its text of {len(text)} "
+                "characters. Give offsets in characters, from 0."
+            )
+    return tuple(extents)

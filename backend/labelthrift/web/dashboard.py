@@ -1,0 +1,135 @@
+"""The manager's pages, forms and downloads."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Form, Request, status
+from fastapi import Path as InPath
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from labelthrift.errors import LabelthriftError
+from labelthrift.jobs import connection, figures
+from labelthrift.jobs.configuring import configure
+from labelthrift.jobs.exporting import export_model
+from labelthrift.jobs.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Source
+from labelthrift.store.schedule import form_secret
+from labelthrift.web import views
+from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
+from labelthrift.web.chart import curve_svg
+from labelthrift.web.templates import render
+
+Field = Annotated[str, Form()]
+
+
+def dashboard(settings: Settings, database: Database) -> FastAPI:
+    """Its links are relative, so that it also works under a proxy's prefix."""
+    app = FastAPI(openapi_url=None, dependencies=dashboard_check(settings))
+    app.mount("/static", StaticFiles(packages=[("labelthrift.web", "static")]))
+    token = form_secret(database)
+    forms = APIRouter(prefix="/projects/{number}", dependencies=[form_check(token)])
+
+    def open_store(number: Annotated[int, InPath(gt=0, lt=2**31)]) -> ProjectStore:
+        return ProjectStore(database, number)
+
+    Store = Annotated[ProjectStore, Depends(open_store)]  # noqa: N806
+
+    def page(request: Request, name: str, code: int = 200, **values: object) -> HTMLResponse:
+        root = "../" * (request.url.path.count("/") - 2) or "./"
+        html = render(name, root=root, token=token, studio_url=settings.studio_url, **values)
+        return HTMLResponse(html, code, PAGE_HEADERS)
+
+    @app.get("/")
+    def projects(request: Request) -> HTMLResponse:
+        own_address = str(request.base_url).rstrip("/")
+        return page(request, "projects", view=views.overview(settings, database, own_address))
+
+    @app.get("/projects/{number}/")
+    def project(request: Request, store: Store) -> HTMLResponse:
+        return page(request, "project", view=views.project_view(settings, store))
+
+    @app.get("/projects/{number}/annotators")
+    def annotators(request: Request, store: Store) -> HTMLResponse:
+        return page(request, "annotators", status=project_status(settings, store))
+
+    @app.get("/projects/{number}/curve.svg")
+    def curve(store: Store, narrow: bool = False) -> Response:
+        drawn = curve_svg(store.history.measurement(), narrow)
+        headers = PAGE_HEADERS | {"Content-Security-Policy": "style-src 'unsafe-inline'"}
+        return Response(drawn, media_type="image/svg+xml", headers=headers)
+
+    @app.get("/projects/{number}/measures.csv")
+    def measures(store: Store) -> Response:
+        text = figures.as_csv(project_status(settings, store).measured)
+        return _download(text.encode("utf-8-sig"), "text/csv", f"project-{store.id}-measures.csv")
+
+    @app.get("/projects/{number}/model.zip")
+    def model(store: Store) -> Response:
+        name = f"project-{store.id}-model"
+        with TemporaryDirectory(prefix="labelthrift-") as folder:
+            export_model(store, Path(folder, name))
+            packed = Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name))
+            return _download(packed.read_bytes(), "application/zip", packed.name)
+
+    @forms.post("/connect")
+    def connect(
+        store: Store, backend_url: Field = "", language: Field = "", control: Field = ""
+    ) -> Response:
+        changes = {"language": language.strip().lower() or None, "control": control.strip() or None}
+        connection.connect(settings, store, backend_url, changes, Source.DASHBOARD)
+        return _back()
+
+    @forms.post("/disconnect")
+    def disconnect(request: Request, store: Store) -> Response:
+        if warnings := connection.disconnect(settings, store):
+            return page(request, "message", heading="Disconnected", lines=warnings)
+        return _back("../../")
+
+    @forms.post("/strategy")
+    def strategy(store: Store, strategy: Field) -> Response:
+        configure(settings, store, {"strategy": strategy}, Source.DASHBOARD)
+        return _back()
+
+    @forms.post("/options")
+    def options(
+        store: Store,
+        control_percent: Annotated[float, Form(ge=0, le=100)],
+        queues: Field,
+        pre_annotate: Annotated[bool, Form()] = False,
+    ) -> Response:
+        changes = {"control_share": control_percent / 100, "pre_annotate": pre_annotate}
+        configure(settings, store, changes | {"queues": queues}, Source.DASHBOARD)
+        return _back()
+
+    def refusal(request: Request, error: Exception) -> HTMLResponse:
+        code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
+        if isinstance(error, HTTPException):
+            code, message, headers = error.status_code, error.detail, error.headers
+        elif isinstance(error, RequestValidationError):
+            problem = error.errors()[0]
+            message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."
+        response = page(request, "message", code, heading="That did not work", lines=[message])
+        response.headers.update(headers or {})
+        return response
+
+    for kind in (LabelthriftError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, refusal)
+    app.include_router(forms)
+    return app
+
+
+def _back(to: str = "./") -> Response:
+    return RedirectResponse(to, status.HTTP_303_SEE_OTHER)
+
+
+def _download(content: bytes, media_type: str, name: str) -> Response:
+    headers = PAGE_HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=media_type, headers=headers)

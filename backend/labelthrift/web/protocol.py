@@ -1,0 +1,81 @@
+"""Label Studio's ML backend protocol."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse, RedirectResponse, Response
+from pydantic import BaseModel, BeforeValidator, Field
+
+from labelthrift.formats.events import project_of
+from labelthrift.formats.ordering import PREDICT_VERSION
+from labelthrift.jobs.configuring import follow_extra_params
+from labelthrift.jobs.predicting import PredictTask, predict
+from labelthrift.jobs.scheduler import Scheduler
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.schedule import note_setup
+from labelthrift.web.access import password_check
+
+# A larger event, such as an import, is not parsed. It wakes every project.
+LARGEST_PARSED_EVENT = 1_000_000
+HEALTH = {"status": "UP", "model_class": "labelthrift"}
+
+# Label Studio writes "id.timestamp".
+ProjectId = Annotated[
+    int, BeforeValidator(lambda value: str(value).partition(".")[0]), Field(gt=0, lt=2**31)
+]
+
+
+class SetupRequest(BaseModel):
+    """Its hostname and token are ignored: the backend calls only LABEL_STUDIO_URL."""
+
+    project: ProjectId
+    extra_params: object = None
+
+
+class PredictRequest(BaseModel):
+    tasks: list[PredictTask]
+    project: ProjectId | None = None
+
+
+def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:
+    routes, protected = APIRouter(), password_check(settings)
+
+    @routes.get("/")
+    async def front_page(request: Request) -> Response:
+        is_browser = "text/html" in request.headers.get("accept", "")
+        return RedirectResponse("dashboard/") if is_browser else JSONResponse(HEALTH)
+
+    @routes.get("/health")
+    async def health() -> dict[str, str]:
+        return HEALTH
+
+    @routes.post("/setup", dependencies=protected)
+    def setup(request: SetupRequest) -> dict[str, str]:
+        # Label Studio also calls this whenever its models are listed, so it must not start a round.
+        store = ProjectStore(database, request.project)
+        note_setup(database)
+        store.ensure()
+        follow_extra_params(store, request.extra_params)
+        store.offer_for_adoption()
+        return {"model_version": PREDICT_VERSION}
+
+    @routes.post("/predict", dependencies=protected)
+    def predictions(request: PredictRequest) -> dict[str, object]:
+        return {"results": predict(database, request.tasks, request.project)}
+
+    @routes.post("/webhook")
+    async def webhook(request: Request) -> dict[str, str]:
+        body = bytearray()
+        async for chunk in request.stream():
+            if len(body) <= LARGEST_PARSED_EVENT:
+                body += chunk
+        try:
+            scheduler.wake(project_of(json.loads(body)))
+        except (ValueError, RecursionError):
+            scheduler.wake(None)
+        return {"status": "ok"}
+
+    return routes

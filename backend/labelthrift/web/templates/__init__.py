@@ -1,0 +1,45 @@
+"""The pages. Every value is escaped."""
+
+import time
+from datetime import UTC, datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from labelthrift.jobs.figures import f1_text, hours_text
+
+
+def render(name: str, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{name}.html").render(**values)
+
+
+def _seconds(moment: float | datetime) -> float:
+    return moment.timestamp() if isinstance(moment, datetime) else moment
+
+
+def _utc(moment: float | datetime) -> str:
+    return f"{datetime.fromtimestamp(_seconds(moment), UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _ago(moment: float | datetime) -> str:
+    seconds = time.time() - _seconds(moment)
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if (count := int(seconds // size)) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "less than a minute ago"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("labelthrift.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "ago": _ago,
+    "utc": _utc,
+    "f1": f1_text,
+    "hours": hours_text,
+    "count": "{:,}".format,
+    "seconds": lambda value: "" if value is None else f"{value:,.{int(value < 10)}f} s",
+}

@@ -1,0 +1,110 @@
+"""What the pages show, gathered from the database and from Label Studio."""
+
+from dataclasses import dataclass
+
+from labelthrift.corpus.values import Extent
+from labelthrift.errors import LabelthriftError
+from labelthrift.jobs.status import Status, project_status
+from labelthrift.options import OFF
+from labelthrift.queues.state import DEFAULT_STREAM
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.models import has_model
+from labelthrift.store.projects import ProjectStore, known_projects
+from labelthrift.store.records import Queued
+from labelthrift.store.tables import Failure, PastRound
+from labelthrift.studio.client import open_studio
+from labelthrift.studio.projects import project_titles
+
+LISTED = 8
+LONGEST_EXCERPT = 240
+STRATEGY_LINES = {
+    "cost-cause": "The most uncertainty per second of work, topic by topic.",
+    "coverage": "The most about the rest of the project, per second. The best in our simulations.",
+    "cause": "The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
+    "entropy": "The most uncertain task first. It often loses to random order on the clock.",
+    "closest-init-pa": "The model's closest calls first, with extra weight on rare classes.",
+    "random": "One fixed random order. The model is still trained and measured.",
+    OFF: "Label Studio's own order. Nothing is trained or measured.",
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: int
+    title: str
+    status: Status | None  # None if it is not connected
+
+
+@dataclass(frozen=True)
+class Overview:
+    projects: list[Listed]
+    backend_url: str  # a guess
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class HeadRow:
+    queued: Queued
+    queue: str
+    pieces: list[tuple[str, bool]]  # of the text, and whether each is a doubtful word
+
+
+@dataclass(frozen=True)
+class ProjectView:
+    status: Status
+    strategies: dict[str, str]
+    notes: list[str]
+    data_notes: tuple[str, ...]
+    set_aside: list[int]
+    head: list[HeadRow]
+    rounds: list[PastRound]
+    failures: list[Failure]
+    has_model: bool
+
+
+def overview(settings: Settings, database: Database, own_address: str) -> Overview:
+    connected = [project for project in known_projects(database) if project.link]
+    statuses = {it.id: project_status(settings, ProjectStore(database, it.id)) for it in connected}
+    titles, problem = {number: status.title for number, status in statuses.items()}, None
+    try:
+        with open_studio(settings) as studio:
+            titles |= project_titles(studio)
+    except LabelthriftError as error:
+        problem = str(error)
+    listed = [Listed(number, title, statuses.get(number)) for number, title in titles.items()]
+    listed.sort(key=lambda each: (each.status is None, -each.id))
+    in_use = (project.link.backend_url for project in reversed(connected) if project.link)
+    return Overview(listed, next(in_use, own_address), problem)
+
+
+def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
+    status, project = project_status(settings, store), store.get()
+    report, mirror = project.report, Mirror(store.database, store.id)
+    texts = {task.id: task.text for task in mirror.tasks([each.task for each in report.head])}
+    owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
+    return ProjectView(
+        status,
+        {name: STRATEGY_LINES[name] for name in project.options.choices_for(project.job)},
+        [note for note in status.notes if note not in report.data_notes],
+        report.data_notes,
+        mirror.first_set_aside(LISTED),
+        [
+            HeadRow(each, owners.get(each.owner, ""), _pieces(texts[each.task], each.doubts))
+            for each in report.head
+            if each.task in texts
+        ],
+        store.history.latest_rounds(LISTED),
+        store.history.latest_failures(LISTED),
+        has_model(store.database, store.id),
+    )
+
+
+def _pieces(text: str, marked: tuple[Extent, ...]) -> list[tuple[str, bool]]:
+    pieces, done = [], 0
+    for start, end in marked:
+        if end <= LONGEST_EXCERPT:
+            pieces += [(text[done:start], False), (text[start:end], True)]
+            done = end
+    return [*pieces, (text[done:LONGEST_EXCERPT] + "…" * (len(text) > LONGEST_EXCERPT), False)]

@@ -1,0 +1,126 @@
+"""A manager's day in the browser. The annotations are generated."""
+
+import csv
+import json
+import zipfile
+from io import StringIO
+
+from labelthrift.demo.sentences import Sentence, generate
+from labelthrift.model import load
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+def test_a_manager_connects_switches_and_disconnects_by_clicking(
+    backend, new_project, dashboard, sign_in
+):
+    project, page = new_project(0, title=f"Notes {SCRIPT}"), dashboard.page
+    listed = page.locator(f"#project-{project.id}")
+    page.goto("/")
+    dashboard.screenshot("projects")
+    listed.get_by_role("button", name="Connect").click()
+    dashboard.shows("h1", f"Notes {SCRIPT}")
+    dashboard.shows("#state", "no task with text")
+    dashboard.screenshot("empty")
+
+    project.add([Sentence(f"{SCRIPT} {each.text}", ()) for each in generate(3)])
+    project.import_tasks([{"text": ""}])
+    dashboard.shows("#head", SCRIPT)
+    dashboard.shows("#state", "warming up")
+    dashboard.shows("#data", "not a string: 1")
+    dashboard.screenshot("warming-up")
+
+    for task in project.add(generate(200, seed=1))[:25]:
+        project.submit(task)
+    backend.configure(project, "--strategy", "random", "--control-share", 0)
+    dashboard.shows("#forms", "random (in use)")
+    random_queue, editor = project.queue(), sign_in(project)
+    assert editor.label_all_tasks() == random_queue[0]
+
+    page.get_by_role("radio", checked=True).focus()
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    dashboard.shows("#history", "entropy, less than a minute ago, from the dashboard")
+    backend.settled(project, strategy="entropy")
+    new_head = next(task for task in project.queue() if task != editor.task)
+    dashboard.shows("#head", f"Task {new_head} · about")
+    assert editor.submit() == new_head != random_queue[1]
+
+    config = project.settings()["label_config"]
+    two_controls = '<Labels name="more" toName="text"><Label value="x"/></Labels></View>'
+    project.change(label_config=config.replace("</View>", two_controls))
+    dashboard.shows("#state", "error Project")
+    dashboard.shows("#rounds", "several controls")
+    dashboard.screenshot("error")
+
+    page.get_by_role("link", name="Projects").click()
+    listed.get_by_text("Disconnect…").click()
+    listed.get_by_role("button", name="Disconnect").click()
+    dashboard.shows(f"#project-{project.id}", "not connected")
+    assert project.predictions() == project.backends() == []
+
+
+def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dashboard, tmp_path):
+    project, page = new_project(60), dashboard.page
+    backend.connect(project, "--control-share", 1)
+    for done in (0, 15):
+        for task in project.queue()[:15]:
+            project.submit(task)
+        backend.settled(project, annotations_seen=done + 15)
+    status = backend.settled(project, measuring=False)
+    f1 = status["f1"]
+    assert 0 < f1["low"] < f1["value"] < f1["high"] < 1
+    assert status["saving"]["verdict"] == "too-early"
+
+    page.goto(f"/dashboard/projects/{project.id}/")
+    dashboard.shows("#verdicts", f"F1 is {f1['value']:.2f}")
+    dashboard.screenshot("measured")
+    assert page.locator("#curve img").evaluate("image => image.naturalWidth") > 0
+    files = {}
+    for name in ("CSV", "the model"):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=f"Download {name}").click()
+        files[name] = download.value.path()
+    printed = backend.run("status", "--project", project.id, "--csv").stdout
+    assert files["CSV"].read_text("utf-8-sig") == printed
+    last = [row for row in csv.DictReader(StringIO(printed)) if row["measure"] == "f1"][-1]
+    assert float(last["value"]) == round(f1["value"], 4)
+
+    zipfile.ZipFile(files["the model"]).extractall(tmp_path)
+    texts = [each.text for each in generate(20, seed=5)]
+    exported = load(tmp_path / f"project-{project.id}-model").predict(texts)
+    assert [[[it.start, it.end, it.label] for it in each.spans] for each in exported] == (
+        backend.live_spans(project, texts)
+    )
+
+    page.get_by_role("link", name="Annotators").click()
+    dashboard.shows("#people", f"{project.studio.admin.email} 30")
+    dashboard.screenshot("annotators")
+
+
+def test_the_latest_choice_of_strategy_wins_wherever_it_was_made(backend, new_project):
+    project = new_project(5)
+    backend.connect(project)
+    (model,) = project.backends()
+    password = {"basic_auth_user": "studio", "basic_auth_pass": backend.env["BASIC_AUTH_PASS"]}
+
+    def save_model(**fields):
+        usual = {"project": project.id, "url": backend.url, "auth_method": "BASIC_AUTH"}
+        project.call("PATCH", f"/api/ml/{model['id']}", usual | password | fields)
+        return backend.status(project)
+
+    assert save_model(extra_params=json.dumps({"strategy": "coverage"}))["strategy"] == "coverage"
+    backend.configure(project, "--strategy", "random")
+    assert save_model(title="Renamed")["strategy"] == "random"
+    assert save_model(extra_params={"strategy": "coverage", "other": 1})["strategy"] == "random"
+    refused = save_model(extra_params='{"strategy": "closest-init-pa"}')
+    assert refused["strategy"] == "random"
+    assert any('"closest-init-pa", and are ignored' in note for note in refused["notes"])
+    history = save_model(extra_params='{"Strategy": " Entropy"}')["strategy_history"]
+    assert [(each["strategy"], each["source"]) for each in history] == [
+        ("cost-cause", "command line"),
+        ("coverage", "Label Studio"),
+        ("random", "command line"),
+        ("entropy", "Label Studio"),
+    ]

@@ -1,0 +1,79 @@
+"""Models trained on generated sentences, saved and loaded again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+
+from labelthrift.corpus.values import Job
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.formats.label_config import parse_config
+from labelthrift.model import LabelthriftError, load
+from labelthrift.model.exported import save
+from labelthrift.model.trained import ProjectModel
+from tests.support.team import Team, extents, pool_of
+
+FROZEN = Path(__file__).parents[1] / "frozen"
+TEXT = "Started aspirin for chest pain."
+
+
+def trained(job):
+    sentences, schema = SAMPLES[job].sentences(150), parse_config(SAMPLES[job].config, 1)
+    settings = {"job": job, "exclusive": schema.exclusive, "warm_up": 60}
+    team = Team(pool_of(sentences, job), sentences, labels=schema.labels, **settings)
+    team.work(100, per_round=25)
+    return team, ProjectModel(team.learned.models.predictor, schema, "en")
+
+
+@pytest.mark.parametrize("job", Job)
+def test_a_loaded_model_predicts_what_the_live_one_does(job, tmp_path):
+    team, live = trained(job)
+    save(live, None, tmp_path)
+    texts = [each.text for each in team.sentences]
+    predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
+    assert predicted == live.predict(team.pool.index)
+    assert any(each.spans or each.answers for each in predicted)
+    if job.spans_per_instance:
+        with pytest.raises(LabelthriftError, match="needs `given`"):
+            load(tmp_path).predict(texts)
+
+
+def test_a_model_of_format_1_still_gives_its_answers():
+    (prediction,) = load(FROZEN / "model-1").predict([TEXT])
+    expected = json.loads((FROZEN / "model-1-answer.json").read_text())
+    assert [[each.start, each.end, each.label] for each in prediction.spans] == expected["spans"]
+    assert prediction.confidence == pytest.approx(expected["confidence"])
+
+
+def test_the_spacy_component_sets_the_entities():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("labelthrift_spans", config={"path": str(FROZEN / "model-1")})
+    assert [(each.text, each.label_) for each in nlp(TEXT).ents] == [
+        ("chest pain", "problem"),
+    ]
+    assert nlp("").ents == ()
+
+
+def test_loading_runs_no_pickle(tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    folder = shutil.copytree(FROZEN / "model-1", tmp_path / "model")
+    arrays = dict(np.load(folder / "weights.npz"))
+    np.savez(folder / "weights.npz", **arrays | {"tags": np.array([Planted()])})
+    with pytest.raises(LabelthriftError, match="not a whole exported model"):
+        load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_later_format_and_a_wrong_folder_are_named(tmp_path):
+    with pytest.raises(LabelthriftError, match=r"model\.json"):
+        load(tmp_path)
+    about = json.loads((FROZEN / "model-1" / "model.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(about | {"format": 99}))
+    with pytest.raises(LabelthriftError, match="newer labelthrift"):
+        load(tmp_path)
