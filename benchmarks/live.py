@@ -17,7 +17,7 @@ from benchmarks.tables import markdown
 from labelthrift.corpus.values import Annotation, Span
 from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.evaluation.curves import alcs, time_saved
-from labelthrift.rounds import BATCH_SIZE
+from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.simulation.comparison import Plan, compare
 from labelthrift.simulation.replay import Pace, Replay

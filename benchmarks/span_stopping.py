@@ -5,7 +5,7 @@ from joblib import Parallel, delayed
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
 from labelthrift.evaluation.curves import Point
-from labelthrift.rounds import BATCH_SIZE
+from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.simulation.replay import Replay
 from labelthrift.simulation.scenario import Scenario

@@ -4,9 +4,10 @@ import pytest
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Task
+from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.learning.spans import WARM_UP_TASKS
 from labelthrift.pool import Pool
-from labelthrift.rounds import BATCH_SIZE, learn
+from labelthrift.rounds import learn
 from labelthrift.strategies.registry import STRATEGIES
 from tests.support.team import Team
 

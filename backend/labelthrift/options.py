@@ -7,9 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
+from labelthrift.queues.state import Classes
+from labelthrift.selections import TaskRanges, WorkFilter, words_of
 from labelthrift.strategies.registry import STRATEGIES, chosen, fitting
 
 OFF: Final = "off"
+AUTO: Final = "auto"
 STRATEGY_NAMES = (*STRATEGIES, OFF)
 
 
@@ -38,6 +41,11 @@ class ProjectOptions(BaseModel):
     language: str = Field(default="en", pattern="^[a-z]{2,3}$")
     control: str | None = None
     job: Job | None = None  # None for what the labelling config suggests
+    pre_annotate_from: str = AUTO  # or NONE, or another model's version
+    test_tasks: str = ""
+    no_training_from: tuple[str, ...] = ()
+    no_timing_from: tuple[str, ...] = ()
+    re_check: bool | None = None  # None for a tab once a label has been added
 
     @field_validator("strategy")
     @classmethod
@@ -45,6 +53,21 @@ class ProjectOptions(BaseModel):
         if name is not None and name not in STRATEGY_NAMES:
             raise ValueError(f"choose one of {', '.join(STRATEGY_NAMES)}")
         return name
+
+    @field_validator("test_tasks")
+    @classmethod
+    def _task_ranges(cls, text: str) -> str:
+        TaskRanges.parse(text)
+        return ",".join(words_of([text]))
+
+    @field_validator("no_training_from", "no_timing_from")
+    @classmethod
+    def _people_and_days(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        WorkFilter.parse(words := words_of(texts))
+        return tuple(words)
+
+    def wants_recheck_tab(self, labels: Classes) -> bool:
+        return bool(labels.added_at) if self.re_check is None else self.re_check
 
     def strategy_for(self, job: Job) -> str:
         return chosen(self.strategy, job)
@@ -78,4 +101,6 @@ class ProjectOptions(BaseModel):
             advice = problem["msg"].removeprefix("Value error, ")
             if flag == "language":
                 advice = 'give a code such as "en", "nl" or "zh"'
-            raise LabelthriftError(f"--{flag} cannot be {problem['input']}: {advice}.") from None
+            value = problem["input"]
+            value = ", ".join(value) if isinstance(value, list | tuple) else value
+            raise LabelthriftError(f"--{flag} cannot be {value}: {advice}.") from None

@@ -31,8 +31,11 @@ class Pool:
         job: Job = Job.SPANS,
     ) -> "Pool":
         """The pool of `tasks` and of those `indexed` earlier, which are not tokenised again."""
-        earlier = TokenIndex.build([], tokenizer) if indexed is None else indexed
-        index = earlier.merge(TokenIndex.build(tasks, tokenizer))
+        new = TokenIndex.build(tasks, tokenizer)
+        return cls.of(TokenIndex.merged([new] if indexed is None else [indexed, new]), job)
+
+    @classmethod
+    def of(cls, index: TokenIndex, job: Job) -> "Pool":
         if job is Job.SPANS:
             return cls(index, find_topics(index), text_features(index))
         one_topic = np.zeros(len(index), dtype=np.int64)  # no strategy for an SVM uses topics
@@ -42,6 +45,11 @@ class Pool:
     def words(self) -> Words:
         return Words.of(self.index)
 
-    def rows(self, task_ids: Iterable[int]) -> IntArray:
+    def rows(self, task_ids: Iterable[int] | IntArray) -> IntArray:
         """Where these tasks are. Each must be in the pool."""
-        return self.index.task_ids.searchsorted(np.fromiter(task_ids, dtype=np.int64))
+        ids = task_ids if isinstance(task_ids, np.ndarray) else np.fromiter(task_ids, np.int64)
+        return self.index.task_ids.searchsorted(ids)
+
+    def select(self, rows: IntArray) -> "Pool":
+        """For a CRF, which needs no instances."""
+        return Pool(self.index.select(rows), self.topics[rows], self.text_features[rows])

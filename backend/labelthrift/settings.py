@@ -1,6 +1,5 @@
 """The environment variables of a labelthrift process."""
 
-import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +7,7 @@ from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from labelthrift import logs
 from labelthrift.errors import LabelthriftError
 
 LogLevel = Annotated[
@@ -76,6 +76,4 @@ class Settings(BaseSettings):
         _ = self.studio_url, self.studio_token
 
     def start_logging(self) -> None:
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-        # Only our own loggers: at DEBUG, HTTP libraries log headers.
-        logging.getLogger("labelthrift").setLevel(self.log_level)
+        logs.start(self.log_level)

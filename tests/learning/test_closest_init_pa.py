@@ -50,15 +50,18 @@ def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     assert team.state.classes.pa == fixed
 
 
-def test_in_a_project_under_way_pa_ignores_what_was_not_served_at_random(texts, sentences):
+def test_earlier_work_trains_at_once_and_only_random_tasks_fix_pa(texts, sentences):
     team = classifying(texts, sentences)
     for task in [task for task, each in enumerate(sentences) if each.specialty == "cardiac"][:40]:
         team.submit(task)
     for task in [task for task, each in enumerate(sentences) if each.specialty != "cardiac"][:80]:
         team.submit(task)
     team.run_round()
-    assert team.learned.models is None
+    assert team.learned.models is not None
+    assert not team.state.at_random
+    assert team.state.classes.pa == {}
 
+    team.switch(strategy="random")
     served = team.work(100, per_round=20)
     assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, served)}
     assert team.learned.labelled_tasks == 220
@@ -127,7 +130,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
 
 
 def test_the_head_of_the_queue_is_nearest_to_the_hyperplane(texts, sentences):
-    team = classifying(texts, sentences, control_share=0)
+    team = classifying(texts, sentences, control_share=0, whole_tasks=False)
     labelled = team.work(100, per_round=20)
     distances = np.abs(team.learned.models.predictor.margins(texts.instances)).ravel()
     nearest = [task for task in distances.argsort(kind="stable") if task not in labelled]

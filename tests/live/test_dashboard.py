@@ -45,7 +45,10 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     backend.settled(project, strategy="entropy")
     new_head = next(task for task in project.queue() if task != editor.task)
     dashboard.shows("#head", f"Task {new_head} · about")
-    assert editor.submit() == new_head != random_queue[1]
+    with backend.worker_held():
+        served = [editor.submit(), editor.submit()]
+    assert served[0] == new_head
+    assert served != random_queue[1:3]
 
     config = project.settings()["label_config"]
     two_controls = '<Labels name="more" toName="text"><Label value="x"/></Labels></View>'
@@ -62,12 +65,10 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
 
 
 def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dashboard, tmp_path):
-    project, page = new_project(60), dashboard.page
+    project, page = new_project(30), dashboard.page
     backend.connect(project, "--control-share", 1)
-    for done in (0, 15):
-        for task in project.queue()[:15]:
-            project.submit(task)
-        backend.settled(project, annotations_seen=done + 15)
+    project.label(30)
+    backend.settled(project, annotations_seen=30)
     status = backend.settled(project, measuring=False)
     f1 = status["f1"]
     assert 0 < f1["low"] < f1["value"] < f1["high"] < 1

@@ -38,6 +38,8 @@ def test_nobody_is_handed_a_task_that_somebody_else_has_open(pool, sentences, le
             if step in open_tasks:
                 team.submit(open_tasks.pop(step), annotator=step)
             if step in team.state.queues:
+                if not team.queue(step):  # they have outrun a newcomer's short queue
+                    team.rank(learned)
                 task = team.queue(step)[0]
             else:
                 task = next(each for each in team.queue() if each not in open_tasks.values())

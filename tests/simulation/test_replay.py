@@ -7,9 +7,10 @@ import pytest
 from labelthrift.corpus.values import Job
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.files.reading import read_dataset
+from labelthrift.learning.ranking import Ranker
 from labelthrift.queues.activity import Activity
 from labelthrift.queues.controls import control_order
-from labelthrift.rounds import learn, ranker
+from labelthrift.rounds import learn
 from labelthrift.simulation import replay
 from labelthrift.simulation.annotators import ANNOTATORS, Effort
 from labelthrift.simulation.replay import Pace
@@ -39,7 +40,7 @@ def ranking_after(scenario, tasks, strategy, in_hand=()):
     work = work_of(split)
     done = [replace(work[task], id=place, annotator=1) for place, task in enumerate(tasks, 1)]
     models = learn(split.pool, done, settings).models
-    return ranker(split.pool, Activity(done, 0), models, settings)([1], list(in_hand))
+    return list(Ranker(split.pool, Activity(done, 0), models, settings)([1], list(in_hand)))
 
 
 @pytest.mark.parametrize(("strategy", "batch"), [("coverage", 20), ("cost-cause", 70)])

@@ -57,4 +57,4 @@ def test_a_damaged_index_is_rebuilt_to_the_same_result(tmp_path, texts, kept_byt
     assert_same(whole, cached(path, texts, job=job)[0])
     path.write_bytes(path.read_bytes()[:kept_bytes])
     assert_same(whole, cached(path, texts, job=job)[0])
-    assert list(tmp_path.iterdir()) == [path]
+    assert list(tmp_path.glob("*.npz")) == [path]

@@ -65,3 +65,10 @@ class Annotation:
     skipped: bool = False
     ground_truth: bool = False
     answers: tuple[Answer, ...] = ()
+    updated_at: float = 0.0
+    assisted: bool = False  # it started from a pre-annotation
+    trains: bool = True  # False for a test task, and for work that the manager left out
+
+    @property
+    def labels(self) -> set[str]:
+        return {each.label for each in self.spans} | {each.label for each in self.answers}

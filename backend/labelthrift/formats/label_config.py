@@ -34,6 +34,7 @@ class Schema:
     given_control: str = ""
     given_labels: tuple[tuple[str, str], ...] = ()
     relation: str | None = None  # the only kind of relation that the config names
+    from_files: bool = False  # the task's data holds the address of the text
 
 
 def parse_config(
@@ -124,15 +125,10 @@ class _Config:
         target, labels = tag.get("toName", ""), tuple(sorted(self._values(tag)))
         # A lone choice is a tick box, which says "no" by staying empty.
         exclusive = _attribute(tag, "choice") != "multiple" and len(labels) > 1
-        return Schema(tag.get("name", ""), target, self._text_key(target), labels, job, exclusive)
+        schema = Schema(tag.get("name", ""), target, self._text_key(target), labels, job, exclusive)
+        return replace(schema, from_files=_attribute(self.texts[target], "valuetype") == "url")
 
     def _text_key(self, target: str) -> str:
-        if _attribute(self.texts[target], "valuetype") == "url":
-            raise LabelthriftError(
-                f'Project {self.project} loads its text from files (valueType="url"), which '
-                "labelthrift cannot read. Import the text itself into the tasks, and remove "
-                "valueType."
-            )
         value = self.texts[target].get("value", "").strip()
         if not value.startswith("$") or " $" in value:
             raise LabelthriftError(

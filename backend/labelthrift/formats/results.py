@@ -113,3 +113,8 @@ def _links(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
                 pair = sorted(filter(None, map(extents.get, (first, second))))
                 links.add(Answer(tuple(pair), schema.labels[0]))
     return tuple(sorted(links))
+
+
+def started_from_prediction(result: Iterable[object]) -> bool:
+    origins = (region.get("origin") for region in result if isinstance(region, dict))
+    return any(origin in ("prediction", "prediction-changed") for origin in origins)

@@ -16,6 +16,8 @@ class SetAside(StrEnum):
 
     NO_TEXT = "tasks set aside because their text is missing, empty or not a string"
     TOO_LONG = f"tasks set aside because their text is over {LONGEST_TEXT:,} characters"
+    ELSEWHERE = "tasks set aside because their file is not served by Label Studio"
+    NO_FILE = "tasks set aside because Label Studio refused their file (`connect` tries again)"
     TOO_FEW_SPANS = "tasks set aside because they come with no span to type, or no pair to link"
 
 
@@ -30,7 +32,10 @@ def shown_text(data: Mapping[str, object], key: str) -> str:
 
 
 def text_of(data: Mapping[str, object], key: str) -> str | SetAside:
-    text = shown_text(data, key)
+    return checked_text(shown_text(data, key))
+
+
+def checked_text(text: str) -> str | SetAside:
     if not text.strip():
         return SetAside.NO_TEXT
-    return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else text
+    return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else UNSTORABLE.sub("\ufffd", text)

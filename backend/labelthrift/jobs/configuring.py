@@ -1,16 +1,19 @@
 """Change a project's options, from a command, the dashboard or Label Studio's "extra params"."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 
 from labelthrift.corpus.tokens import Tokenizer
+from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import parse_config
+from labelthrift.selections import words_of
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Source
 from labelthrift.store.tables import Project
-from labelthrift.studio.client import open_studio
+from labelthrift.studio.client import Studio, open_studio
+from labelthrift.studio.people import members
 from labelthrift.studio.projects import get_project
 
 # Stands for a strategy in extra params that cannot be read.
@@ -24,7 +27,7 @@ def configure(
     project = store.get()
     if project.link is None:
         raise store.not_connected()
-    options = project.options.changed(**changes)
+    options = project.options.changed(**with_user_ids(changes, lambda: open_studio(settings)))
     if options.language != project.options.language:
         Tokenizer(options.language).check()
     job = project.job
@@ -34,6 +37,26 @@ def configure(
         job = parse_config(config, store.id, options.control, options.job).job
     options.check_fit(job)
     store.set_options(options, source, job=job)
+
+
+def with_user_ids(
+    changes: Mapping[str, object], studio: Callable[[], AbstractContextManager[Studio]]
+) -> dict[str, object]:
+    """Annotations name people by id, and managers know them by their email address."""
+    resolved = dict(changes)
+    for name in ("no_training_from", "no_timing_from"):
+        given = changes.get(name)
+        words = words_of(given) if isinstance(given, list | tuple) else []
+        if any("@" in word for word in words):
+            with studio() as opened:
+                ids = {each.email.lower(): str(each.id) for each in members(opened).values()}
+            if unknown := [word for word in words if "@" in word and word.lower() not in ids]:
+                raise LabelthriftError(
+                    f"Label Studio has no member {unknown[0]}. Give an address from its "
+                    "Organization page, or the annotator's id."
+                )
+            resolved[name] = [ids.get(word.lower(), word) for word in words]
+    return resolved
 
 
 def follow_extra_params(store: ProjectStore, params: object) -> None:

@@ -3,17 +3,21 @@
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
 
 from pydantic import HttpUrl, ValidationError
 
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.errors import LabelthriftError
-from labelthrift.formats.label_config import parse_config
-from labelthrift.jobs.configuring import apply_asked_strategy
+from labelthrift.formats.label_config import Schema, parse_config
+from labelthrift.formats.task_data import shown_text
+from labelthrift.jobs import their_predictions
+from labelthrift.jobs.configuring import apply_asked_strategy, with_user_ids
 from labelthrift.jobs.personal_tabs import remove_tabs
-from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours
+from labelthrift.jobs.purging import purge
+from labelthrift.jobs.recheck_tab import remove_recheck_tab
+from labelthrift.jobs.takeover import give_back, own_ordering, shows_ours
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.settings import Settings
@@ -29,10 +33,47 @@ from labelthrift.studio.projects import (
     get_project,
     set_ordering,
 )
+from labelthrift.studio.tasks import first_tasks
+from labelthrift.studio.text_files import own_path
 
 log = logging.getLogger(__name__)
 ADOPTION_TRIES = 3
+PROBED_TASKS = 200
 LINK_CHECK_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Plan:
+    known: Project | None
+    remote: RemoteProject
+    options: ProjectOptions
+    schema: Schema
+
+
+def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
+    """Refuses what cannot be ordered, and changes nothing."""
+    known = store.find()
+    changes = with_user_ids(changes, lambda: nullcontext(studio))
+    options = (known.options if known else ProjectOptions()).changed(**changes)
+    remote = same_project(studio, store, known)
+    schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+    options.check_fit(schema.job)
+    if changes.get("language"):
+        Tokenizer(options.language).check()
+    if schema.from_files:
+        addresses = (
+            shown_text(it.data, schema.text_key)
+            for it in first_tasks(studio, remote.id, PROBED_TASKS)
+        )
+        if (named := list(filter(None, addresses))) and not any(
+            own_path(studio, it) for it in named
+        ):
+            raise LabelthriftError(
+                f"The texts of project {remote.id} are in files that Label Studio at "
+                f"{studio.url} does not serve itself, and labelthrift calls no other host. Upload "
+                "them, serve them from local storage, or import the text into the tasks."
+            )
+    return Plan(known, remote, options, schema)
 
 
 def connect(
@@ -45,13 +86,8 @@ def connect(
     """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
     url = _checked_url(url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
-        known = store.find()
-        options = (known.options if known else ProjectOptions()).changed(**changes)
-        remote = same_project(studio, store, known)
-        job = parse_config(remote.label_config, remote.id, options.control, options.job).job
-        options.check_fit(job)
-        if changes.get("language"):
-            Tokenizer(options.language).check()
+        plan = plan_connection(studio, store, changes)
+        known, remote = plan.known, plan.remote
         ours = _existing_backend(studio, remote.id, known.link if known else None, url)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
@@ -76,11 +112,15 @@ def connect(
             if ours.url != url:
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
-        store.update(job=job)
-        _link(store, known, remote, Link(backend_id, url), options, source)
-        return hidden_pre_annotations(
-            remote.ordering, predictions.count_by_version(studio, store.id), job
+        store.update(job=plan.schema.job)
+        _link(store, known, remote, Link(backend_id, url), plan.options, source)
+        name = their_predictions.wanted_name(
+            plan.options, own_ordering(store.get(), remote.ordering)
         )
+        theirs = their_predictions.find(
+            studio, store.id, name, predictions.count_by_version(studio, store.id)
+        )
+        return their_predictions.notes(plan.options, name, theirs)
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
@@ -100,8 +140,20 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
         time.sleep(1)
 
 
-def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
+def disconnect(settings: Settings, store: ProjectStore, and_purge: bool = False) -> list[str]:
     """Safe to repeat. Returns warnings."""
+    if not and_purge:
+        return _disconnect(settings, store)
+    known, warnings = store.find(), []
+    if known and known.link:
+        try:
+            warnings = _disconnect(settings, store)
+        except ProjectMissingError:
+            warnings = [f"Label Studio has no project {store.id}, so nothing was restored there."]
+    return warnings + purge(settings, store)
+
+
+def _disconnect(settings: Settings, store: ProjectStore) -> list[str]:
     with store.database.lock(store.id, wait=None), open_studio(settings) as studio:
         project = store.get()
         if project.link is None:
@@ -110,9 +162,9 @@ def disconnect(settings: Settings, store: ProjectStore) -> list[str]:
             remote = same_project(studio, store, project)
         except ProjectMissingError as error:
             # Another server or organisation says the same, so the link and the settings are kept.
-            raise LabelthriftError(
-                f"{error} If it was deleted, nothing is left to remove. If not, correct "
-                "LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY."
+            raise ProjectMissingError(
+                f"{error} If it was deleted, `disconnect --purge` removes our copy of it. If not, "
+                "correct LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY."
             ) from None
         return _withdraw(studio, store, project, project.link, remote)
 
@@ -221,13 +273,13 @@ def _withdraw(
 ) -> list[str]:
     if shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD:
         log.warning(
-            "Project %d: anyone who has a task open that shows our prediction must reload the page "
-            "now, or Label Studio will refuse their Submit.",
-            store.id,
+            "Anyone who has a task open that shows our prediction must reload the page now, or "
+            "Label Studio will refuse their Submit."
         )
+    remove_recheck_tab(studio, store, project)
     remove_tabs(studio, store, project)
     # First, so that no editor is given a prediction that is about to go.
-    warnings = give_back(studio, store, project.original or remote.ordering)
+    warnings = give_back(studio, store, own_ordering(project, remote.ordering))
     restored = get_project(studio, store.id).ordering
     store.update_progress(entries=None)
     predictions.delete_all_of_ours(studio, store.id)

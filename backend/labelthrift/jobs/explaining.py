@@ -23,6 +23,7 @@ WHY = {
 }
 CONTROL = "A control: drawn at random, to measure F1 and the saving."
 AT_RANDOM = "Next in the random order."
+IDLE = "Drawn at random, for somebody who is away or has not begun."
 RESERVE = "In reserve from an earlier ranking."
 
 
@@ -42,7 +43,7 @@ def explain_heads(
     rows = pool.rows(task for _, task, _ in places)
     doubts: list[tuple[Extent, ...]] = [()] * len(rows)
     if models and isinstance(models.predictor, Crf):
-        heads = Pool(pool.index.select(rows), pool.topics[rows], pool.text_features[rows])
+        heads = pool.select(rows)
         _, features, entropy = spans.assess(models.predictor, heads)
         for place in range(len(rows)):
             tokens = heads.index.tokens_of(place)
@@ -56,8 +57,11 @@ def explain_heads(
     explained = []
     for place, (owner, task, in_head) in enumerate(places):
         people = working if owner == DEFAULT_STREAM else [owner]
-        seconds = float(models.times.seconds(features[[place]], people)[0]) if models else None
+        seconds = None
+        if models:
+            (seconds,) = models.times.seconds(features[[place]], people, settings.assisted).tolist()
         why = AT_RANDOM if state.at_random else WHY[settings.strategy_name] if in_head else RESERVE
+        why = IDLE if state.queues[owner].idle else why
         why = CONTROL if task in state.controls else why
         explained.append(Queued(owner, task, seconds, why, doubts[place]))
     return tuple(explained)

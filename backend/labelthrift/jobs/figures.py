@@ -21,6 +21,14 @@ def hours_text(hours: float) -> str:
 
 
 def f1_sentence(figures: Measurement, control_share: float) -> str:
+    on_controls = _on_controls(figures, control_share)
+    if not figures.test_curve:
+        return on_controls
+    on_test = f"F1 is {f1_text(figures.test_curve[-1].f1)} on {figures.test_tasks:,} test tasks."
+    return f"{on_controls} {on_test}" if figures.f1 else on_test
+
+
+def _on_controls(figures: Measurement, control_share: float) -> str:
     if figures.f1:
         return (
             f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls."
@@ -52,6 +60,11 @@ def as_csv(figures: Measurement) -> str:
     rows: list[tuple[object, ...]] = [
         *(("f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.curve),
         *(("label_f1", it.label, None, it.marked, *_ends(it.f1)) for it in figures.labels),
+        *(("test_f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.test_curve),
+        *(
+            ("test_label_f1", it.label, None, it.marked, *_ends(it.f1))
+            for it in figures.test_labels
+        ),
         (
             *("saving", saving.verdict, saving.hours, figures.controls),
             *(saving.value, saving.low, saving.high),

@@ -5,19 +5,24 @@ import time
 from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from labelthrift.corpus.values import Annotation
 from labelthrift.formats.label_config import Schema, parse_config
 from labelthrift.formats.task_data import SetAside
 from labelthrift.hashing import fingerprint
-from labelthrift.jobs import reporting, scores, wanted
+from labelthrift.jobs import reporting, scores, showing, their_predictions, wanted
 from labelthrift.jobs.connection import same_project
 from labelthrift.jobs.explaining import explain_heads
+from labelthrift.jobs.modelling import Modelling
 from labelthrift.jobs.personal_tabs import allot_bands, remove_tabs, restore_tabs
 from labelthrift.jobs.publishing import Publisher, Wanted
-from labelthrift.jobs.reading import read_changes
+from labelthrift.jobs.reading import Reader
+from labelthrift.jobs.recheck_tab import keep_recheck_tab, remove_recheck_tab
 from labelthrift.jobs.snapshot import Snapshot
-from labelthrift.jobs.takeover import give_back, hidden_pre_annotations, shows_ours, take_over
+from labelthrift.jobs.stopwatch import Stopwatch
+from labelthrift.jobs.takeover import give_back, own_ordering, shows_ours, take_over
+from labelthrift.learning.settings import Learned
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF, QueueMode
 from labelthrift.pool import Pool
@@ -29,21 +34,22 @@ from labelthrift.settings import Settings
 from labelthrift.store import chores
 from labelthrift.store.database import Lane
 from labelthrift.store.mirror import Mirror
-from labelthrift.store.models import load_model, save_model
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Report, Tab
 from labelthrift.store.tables import PastRound, Project
+from labelthrift.studio import people
 from labelthrift.studio.client import Studio
-from labelthrift.studio.tabs import user_names
 
 log = logging.getLogger(__name__)
+
+MOST_STARTED_PER_ROUND = 200
 
 
 class LiveRound:
     def __init__(
         self, settings: Settings, studio: Studio, store: ProjectStore, project: Project
     ) -> None:
-        self.started = time.monotonic()
+        self.watch = Stopwatch()
         self.settings = settings
         self.studio = studio
         self.store = store
@@ -51,9 +57,10 @@ class LiveRound:
         self.options = project.options
         self.mirror = Mirror(store.database, project.id)
         self.remote = same_project(studio, store, project)
-        self.own_ordering = project.original or self.remote.ordering
+        self.own_ordering = own_ordering(project, self.remote.ordering)
         self.progress = store.progress()
         self.publisher = Publisher(studio, self.remote, self.progress.entries)
+        self.their_name = their_predictions.wanted_name(self.options, self.own_ordering)
         if project.title != self.remote.title:
             store.update(title=self.remote.title)
         if shows_ours(self.remote.ordering):
@@ -64,13 +71,27 @@ class LiveRound:
         annotations = []
         if self.options.strategy != OFF:
             snapshot = Snapshot(self.settings, self.mirror, self.project, self._read())
-            annotations = snapshot.annotations
+            annotations = snapshot.outlines
             self._order(snapshot)
         elif self.project.job.spans_per_instance:
             self._only_show_given_spans()
         else:
             self._stand_aside()
         self._sweep(annotations)
+
+    @cached_property
+    def _members(self) -> dict[int, people.Member]:
+        return people.members(self.studio)
+
+    @cached_property
+    def _their_model(self) -> their_predictions.TheirModel | None:
+        versions = self.publisher.versions
+        return their_predictions.find(self.studio, self.project.id, self.their_name, versions)
+
+    @property
+    def _assisted(self) -> bool:
+        given = self.project.job.spans_per_instance > 0
+        return given or self.options.pre_annotate or self._their_model is not None
 
     def _read(self) -> Schema:
         options, config = self.options, self.remote.label_config
@@ -79,19 +100,19 @@ class LiveRound:
             self.project.job = schema.job
             self.store.update(job=schema.job)
         options.check_fit(schema.job)
-        bookmark = read_changes(
-            *(self.studio, self.remote, self.mirror, self.project.bookmark, schema),
-            *(self.publisher.versions, self.own_ordering.model_version),
-        )
-        self.store.update(bookmark=bookmark)
+        shown = self.their_name or self.own_ordering.model_version
+        reader = Reader(self.studio, self.remote, self.store, schema, shown)
+        reader.catch_up(self.project.bookmark, self.publisher.foreign_versions)
+        self.watch.lap("read")
         return schema
 
-    def _sweep(self, annotations: list[Annotation]) -> None:
-        # Label Studio goes on serving a task that was skipped or lacks its second annotation.
+    def _started(self, annotations: list[Annotation]) -> set[int]:
+        """Label Studio goes on serving a task that was skipped or lacks its second annotation."""
         submitted = Counter(each.task_id for each in annotations if not each.skipped)
-        served = {each.task_id for each in annotations}
-        served = {task for task in served if submitted[task] < self.remote.overlap}
-        expired = self.publisher.expired(served, parked=self.mirror.given_contents())
+        return {it.task_id for it in annotations if submitted[it.task_id] < self.remote.overlap}
+
+    def _sweep(self, annotations: list[Annotation]) -> None:
+        expired = self.publisher.expired(self._started(annotations), self.mirror.given_contents())
         if expired or self.publisher.entries != self.progress.entries:
             self.store.update_progress(entries=None)
             for task in expired:
@@ -99,68 +120,71 @@ class LiveRound:
             self.store.update_progress(entries=self.publisher.entries)
 
     def _order(self, snapshot: Snapshot) -> None:
-        schema, tokenizer = snapshot.schema, snapshot.tokenizer
-        text_hashes, annotations = snapshot.text_hashes, snapshot.annotations
-        if not text_hashes and self.mirror.set_aside()[SetAside.TOO_FEW_SPANS]:
-            raise reporting.no_given_spans(schema)
-        tabs = self._tabs(annotations)
+        if not snapshot.text_hashes and self.mirror.set_aside()[SetAside.TOO_FEW_SPANS]:
+            raise reporting.no_given_spans(snapshot.schema)
+        tabs, modelling = self._tabs(snapshot.outlines), Modelling(self.store, snapshot)
         inputs = fingerprint(
-            *(self.options, schema, tokenizer.identity, self.remote.overlap, self.remote.tasks),
-            *(text_hashes, self.mirror.given_contents(), annotations),
+            *(self.options, self.remote.overlap, self.remote.tasks, sorted(tabs)),
+            *(snapshot.version, modelling.version, self.mirror.given_contents()),
+            self._their_model and (self._their_model, self.publisher.foreign_versions),
         )
         state = self._state_as_published()
         unchanged = inputs == self.project.report.inputs and state == self.progress.state
         if unchanged and not self._to_park(set(state.queued)):
-            self._repair(tabs)
+            self._repair(tabs, state)
             return
 
-        pool = snapshot.pool()
-        settings, usable = replace(snapshot.settings, tab_owners=tuple(tabs)), snapshot.usable
-        stored = load_model(self.store.database, self.project.id)
-        learned, state = run_round(
-            pool, usable, settings, state, self.studio.now, stored.predictor if stored else None
-        )
-        model = None
-        if learned.models:
-            model = ProjectModel(learned.models.predictor, schema, tokenizer.language)
-        if model != stored:
-            save_model(self.store.database, self.project.id, model)
-        self._publish(self._in_queues(model, pool, state, tabs), state)
-        self._repair(tabs)
+        pool = snapshot.pool(self._note_indexing)
+        self.watch.lap("load")
+        learned, usable = modelling.for_round(pool, state, self.studio.now)
+        self.watch.lap("learn")
+        settings = replace(snapshot.settings, tab_owners=tuple(tabs), assisted=self._assisted)
+        _, state = run_round(pool, usable, settings, state, self.studio.now, learned=learned)
+        self.watch.lap("rank")
+        shown = self._shown(snapshot, learned, pool, state)
+        self._publish(wanted.in_queues(self.publisher, state, tabs, shown), state)
+        self._repair(tabs, state)
+        self.watch.lap("publish")
 
-        submitted = Counter(each.annotator for each in annotations if not each.skipped)
-        working = Activity(usable, state.joined_after or 0).working
+        submitted = Counter(each.annotator for each in snapshot.outlines if not each.skipped)
+        working = [] if tabs else Activity(usable, state.joined_after or 0).working
+        problems = self.mirror.set_aside(), self.mirror.span_problems(snapshot.schema)
         report = replace(
-            reporting.report(settings, learned, state, usable, len(text_hashes)),
-            inputs=inputs,
+            reporting.report(settings, learned, state, usable, len(snapshot.text_hashes)),
+            inputs="" if shown.unanswered else inputs,
             tasks=self.mirror.counts()[0],
-            annotations_seen=learned.annotations if model else submitted.total(),
+            annotations_seen=learned.annotations if learned.models else submitted.total(),
             annotators=dict.fromkeys(tabs, 0) | dict(submitted),
-            tagger=tokenizer.tagger,
+            tagger=snapshot.tokenizer.tagger,
             notes=(
-                *hidden_pre_annotations(self.own_ordering, self.publisher.versions, schema.job),
+                *their_predictions.notes(self.options, self.their_name, self._their_model),
+                *reporting.unanswered_notes(shown.unanswered),
                 *reporting.queue_notes(self.options, self.remote.overlap, state),
+                *reporting.label_notes(state.classes, self.options),
+                *reporting.left_out_notes(settings, pool, usable),
             ),
-            data_notes=tuple(
-                reporting.data_notes(learned, self.mirror.set_aside(), self.mirror.span_problems())
-            ),
-            head=explain_heads(pool, learned.models, settings, state, [] if tabs else working),
+            data_notes=tuple(reporting.data_notes(learned, *problems)),
+            head=explain_heads(pool, learned.models, settings, state, working),
             names=self._names({*tabs, *submitted}),
         )
         chores.request(self.store.database, self.project.id, Lane.MEASURE)
-        self._record(report, max((each.id for each in annotations), default=None))
+        self._record(report, max((each.id for each in snapshot.outlines), default=None))
 
-    def _names(self, people: set[int]) -> dict[int, str]:
+    def _note_indexing(self, done: int, total: int) -> None:
+        self.store.update(activity=f"Indexed {done:,} of {total:,} tasks.")
+
+    def _names(self, annotators: set[int]) -> dict[int, str]:
         names = self.project.report.names
-        if people - names.keys():
-            names = names | user_names(self.studio)
-        return {person: names.get(person) or f"user {person}" for person in people}
+        if annotators - names.keys():
+            names = names | {person: member.name for person, member in self._members.items()}
+        return {person: names.get(person) or "A deleted user" for person in annotators}
 
     def _stand_aside(self) -> None:
         """The project stays connected, with its own settings and none of our queues."""
         warnings = []
         if self.project.original is not None:
-            warnings = give_back(self.studio, self.store, self.project.original)
+            warnings = give_back(self.studio, self.store, self.own_ordering)
+        remove_recheck_tab(self.studio, self.store, self.project)
         remove_tabs(self.studio, self.store, self.project)
         if self.project.report.phase != OFF:
             self._publish({}, self.progress.state.paused())
@@ -175,13 +199,12 @@ class LiveRound:
                 report = reporting.switched_off(self.project.report, [reporting.STILL_SHOWN])
                 self._record(report, None)
         finally:  # an unsupported config must not keep the project in our order
-            self._repair({})
+            self._repair({}, RoundState())
 
     def _tabs(self, annotations: list[Annotation]) -> dict[int, Tab]:
         if self.options.queues is QueueMode.SHARED or self.remote.overlap > 1:
             return {}
-        people = sorted({each.annotator for each in annotations if each.annotator > 0})
-        return allot_bands(self.project.tabs, people)
+        return allot_bands(self.project.tabs, {it.annotator for it in annotations}, self._members)
 
     def _state_as_published(self) -> RoundState:
         """After a failed round, or a deletion by hand, Label Studio's queues are what counts."""
@@ -193,16 +216,17 @@ class LiveRound:
             queues[owner] = known if tasks == known.tasks else Queue(tasks, head=len(tasks))
         return replace(state, queues=queues)
 
-    def _in_queues(
-        self, model: ProjectModel | None, pool: Pool, state: RoundState, tabs: Mapping[int, Tab]
-    ) -> dict[int, Wanted]:
-        given, suggestions = self.mirror.given(state.queued), {}
-        if model and self.options.pre_annotate:
-            tasks = self.mirror.tasks(state.queued)
-            index = pool.index.select(pool.rows(task.id for task in tasks))
-            suggested = model.suggest(tasks, index, given)
-            suggestions = {task: result for task, (result, _) in suggested.items()}
-        return wanted.in_queues(self.publisher, state, tabs, given, suggestions)
+    def _shown(
+        self, snapshot: Snapshot, learned: Learned, pool: Pool, state: RoundState
+    ) -> showing.Shown:
+        if self.options.pre_annotate and learned.models:
+            model = ProjectModel(learned.models.predictor, snapshot.schema, self.options.language)
+            return showing.ours(self.mirror, model, pool, state)
+        if self._their_model and not self.options.pre_annotate:
+            started = sorted(self._started(snapshot.outlines) - self.publisher.entries.keys())
+            started = started[:MOST_STARTED_PER_ROUND]
+            return showing.theirs(self.studio, self.mirror, self._their_model, state, started)
+        return showing.Shown(self.mirror.given(state.queued))
 
     def _to_park(self, queued: Container[int]) -> dict[int, Wanted]:
         return wanted.to_park(self.publisher, self.mirror, queued)
@@ -214,13 +238,18 @@ class LiveRound:
         self.progress.entries = dict(self.publisher.entries)
         self.store.update_progress(entries=self.progress.entries, state=state)
 
-    def _repair(self, tabs: Mapping[int, Tab]) -> None:
+    def _repair(self, tabs: Mapping[int, Tab], state: RoundState) -> None:
+        studio, store, project = self.studio, self.store, self.project
         if self.publisher.entries:
-            take_over(self.studio, self.store, self.project, self.remote.ordering)
-        if tabs:
-            restore_tabs(self.studio, self.store, self.project, tabs)
+            take_over(studio, store, project, self.remote.ordering, self._assisted)
+        if self.options.strategy != OFF and self.options.wants_recheck_tab(state.classes):
+            keep_recheck_tab(studio, store, project)
         else:
-            remove_tabs(self.studio, self.store, self.project)
+            remove_recheck_tab(studio, store, project)
+        if tabs:
+            restore_tabs(studio, store, project, tabs, self._members)
+        else:
+            remove_tabs(studio, store, project)
 
     def _record(self, report: Report, last_annotation_id: int | None) -> None:
         now = time.time()
@@ -229,14 +258,11 @@ class LiveRound:
             project_id=self.project.id,
             number=report.round,
             finished_at=now,
-            seconds=time.monotonic() - self.started,
+            seconds=self.watch.seconds,
             phase=report.phase,
             options=self.options,
             annotations_seen=report.annotations_seen,
             last_annotation_id=last_annotation_id,
         )
         self.store.record_round(past, report=report, error=None)
-        log.info(
-            "Project %d, round %d: %s, %d annotations, %.1f s",
-            *(past.project_id, past.number, past.phase, past.annotations_seen, past.seconds),
-        )
+        log.info("%s, %d annotations, %s", past.phase, past.annotations_seen, self.watch)

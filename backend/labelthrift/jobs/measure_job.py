@@ -11,6 +11,7 @@ from labelthrift.jobs.status import strategy_history
 from labelthrift.measuring.measure import measure
 from labelthrift.measuring.records import Measurement
 from labelthrift.settings import Settings
+from labelthrift.store import schedule
 from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore
 
@@ -26,21 +27,29 @@ def run(project_id: int) -> None:
     running.run_chore(project_id, Lane.MEASURE, _measure)
 
 
-def measured(settings: Settings, store: ProjectStore) -> Measurement:
+def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     project = store.get()
     snapshot = Snapshot.stored(settings, store, project)
     if snapshot is None:
-        return Measurement()
+        return None
     switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
     pool = snapshot.pool()
-    figures = measure(pool, snapshot.usable, snapshot.settings, store.progress().state, switches)
+    state, since = (
+        store.progress().state,
+        project.recheck_tab.since if project.recheck_tab else None,
+    )
+    figures = measure(pool, snapshot.usable(pool), snapshot.settings, state, switches, since)
     return replace(figures, measured_at=time.time())
 
 
 def _measure(settings: Settings, store: ProjectStore) -> float:
     started = time.process_time()
     figures = measured(settings, store)
+    if figures is None:  # a round is reading the project, and will ask again
+        return LEAST_REST
     store.history.save_measurement(figures)
+    if store.get().recheck_tab:
+        schedule.wake(store.database, [store.id])  # a round brings it up to date
     seconds = time.process_time() - started
-    log.debug("Project %d: measured on %d controls, %.1f s", store.id, figures.controls, seconds)
+    log.debug("Measured on %d controls, %.1f s", figures.controls, seconds)
     return max(REST_FACTOR * seconds, LEAST_REST)

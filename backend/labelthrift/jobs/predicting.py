@@ -14,11 +14,13 @@ from labelthrift.formats.task_data import SetAside, text_of
 from labelthrift.learners.index import TokenIndex
 from labelthrift.model.trained import ProjectModel
 from labelthrift.store.database import Database
+from labelthrift.store.mirror import Mirror
 from labelthrift.store.models import load_model
 from labelthrift.store.projects import ProjectStore
 
 
 class PredictTask(BaseModel):
+    id: int = Field(default=0, ge=0, lt=2**63)
     data: dict[str, object]
     project: int | None = Field(default=None, gt=0, lt=2**31)
     predictions: list[ForeignPrediction] = []
@@ -42,17 +44,23 @@ def predict(
         if project and (model := load_model(database, project)):
             known = ProjectStore(database, project).find()
             shown = known.original.model_version if known and known.original else ""
-            answers |= _predict(model, own, shown)
+            files = Mirror(database, project).file_texts([task.id for task in own.values()])
+            answers |= _predict(model, own, shown, files)
     return [answers.get(place) or [] for place in range(len(tasks))]
 
 
 def _predict(
-    model: ProjectModel, tasks: Mapping[int, PredictTask], shown_version: str
+    model: ProjectModel,
+    tasks: Mapping[int, PredictTask],
+    shown_version: str,
+    files: Mapping[str, str],
 ) -> dict[int, Predicted]:
     schema = model.schema
     usable, given = [], {}
     for place, task in tasks.items():
         text = text_of(task.data, schema.text_key)
+        if schema.from_files:  # only those that a round has read, so that nothing is fetched here
+            text = files.get(text, SetAside.NO_FILE)
         if not isinstance(text, SetAside):
             found = given_spans(task.data, task.predictions, text, schema, shown_version)
             given[place] = found.regions

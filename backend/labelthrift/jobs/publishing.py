@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from labelthrift.formats.given import is_foreign
 from labelthrift.formats.ordering import QUEUE_VERSION
 from labelthrift.formats.results import Result, content_of
 from labelthrift.jobs.scores import RETIRED, TICKS
@@ -46,6 +47,10 @@ class Publisher:
             self.entries = dict(known)
         else:
             self.entries = self._read_afresh() if count else {}
+
+    @property
+    def foreign_versions(self) -> dict[str, int]:
+        return {version: count for version, count in self.versions.items() if is_foreign(version)}
 
     def ticks(self) -> dict[int, int]:
         return {task: entry.tick for task, entry in self.entries.items()}

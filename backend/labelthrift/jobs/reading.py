@@ -1,93 +1,117 @@
 """Bring our copy of a project up to date. Webhooks are never a source of data."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from labelthrift.corpus.values import Task
-from labelthrift.formats.given import extents, given_spans, is_foreign
+from labelthrift.formats.given import extents, given_spans
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.results import content_of
-from labelthrift.formats.task_data import SetAside, shown_text, text_of
+from labelthrift.formats.task_data import SetAside, checked_text, shown_text
+from labelthrift.hashing import fingerprint
 from labelthrift.store.mirror import Mirror
+from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Bookmark
 from labelthrift.store.tables import StoredAnnotation, StoredTask
 from labelthrift.studio.client import Studio
 from labelthrift.studio.projects import RemoteProject, get_project
 from labelthrift.studio.tasks import RemoteTask, all_task_ids, changed_tasks
+from labelthrift.studio.text_files import read_text
 
 log = logging.getLogger(__name__)
+
 # A change is dated before it is committed, so each reading overlaps the last.
 OVERLAP_SECONDS = 5
 
 
-def read_changes(
-    studio: Studio,
-    remote: RemoteProject,
-    mirror: Mirror,
-    bookmark: Bookmark | None,
-    schema: Schema,
-    versions: Mapping[str, int],
-    shown_version: str,
-) -> Bookmark:
-    """Deletions leave no trace among the changes, so the totals are compared as well."""
-    next_bookmark = Bookmark(studio.now - OVERLAP_SECONDS, schema)
-    if schema.given_control:
-        foreign = {version: count for version, count in versions.items() if is_foreign(version)}
-        next_bookmark = Bookmark(next_bookmark.since, schema, shown_version, foreign)
+@dataclass(frozen=True)
+class Reader:
+    studio: Studio
+    remote: RemoteProject
+    store: ProjectStore
+    schema: Schema
+    shown_version: str  # whose given spans come first
 
-    def read(since: float | None) -> set[int]:
-        seen: set[int] = set()
-        for page in changed_tasks(studio, remote.id, since, bool(schema.given_control)):
-            mirror.replace(
-                [_stored(task, remote.id, schema, shown_version) for task in page],
-                [
-                    StoredAnnotation(project_id=remote.id, task_id=task.id, **vars(annotation))
-                    for task in page
-                    for annotation in task.annotations
-                ],
+    @property
+    def mirror(self) -> Mirror:
+        return Mirror(self.store.database, self.store.id)
+
+    def catch_up(self, last: Bookmark | None, foreign_versions: dict[str, int]) -> None:
+        """Deletions leave no trace among the changes, so the totals are compared as well."""
+        new = Bookmark(self.studio.now - OVERLAP_SECONDS, self.schema)
+        if self.schema.given_control:
+            new = Bookmark(new.since, self.schema, self.shown_version, foreign_versions)
+        # Renaming a label or importing predictions dates no task, so then everything is read.
+        if last is None or replace(last, since=new.since, unfinished_after=None) != new:
+            self._read_all(replace(new, unfinished_after=0))
+        else:
+            if last.unfinished_after is not None:
+                self._read_all(last)
+            for page in changed_tasks(self.studio, self.remote.id, last.since, self._has_given):
+                self._keep(page, self.mirror.file_texts([task.id for task in page]))
+            if not self._adds_up():
+                self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
+                if not self._adds_up():
+                    self._read_all(replace(new, unfinished_after=0))
+        self.store.update(bookmark=new)
+
+    def stored(self, task: RemoteTask, file_texts: Mapping[str, str]) -> StoredTask:
+        """`file_texts` are those that need not be fetched again, by their address."""
+        schema, address = self.schema, None
+        # A task that is set aside is still served in the end, so it needs its spans too.
+        shown = shown_text(task.data, schema.text_key)
+        found = checked_text(shown)
+        if schema.from_files:
+            address, found = shown, file_texts.get(shown) or read_text(self.studio, shown)
+            shown = "" if isinstance(found, SetAside) else found
+        given = given_spans(task.data, task.predictions, shown, schema, self.shown_version)
+        if not isinstance(found, SetAside) and len(given.regions) < schema.job.spans_per_instance:
+            found = SetAside.TOO_FEW_SPANS
+        text, set_aside = ("", found.name) if isinstance(found, SetAside) else (found, None)
+        return StoredTask(
+            project_id=self.remote.id,
+            id=task.id,
+            text=text,
+            address=address,
+            text_hash=Task(task.id, text, extents(given.regions)).content_hash,
+            set_aside=set_aside,
+            given=given.regions,
+            given_content=content_of(given.regions) if given.regions else None,
+            span_problems={kind.name: count for kind, count in given.problems.items()} or None,
+        )
+
+    @property
+    def _has_given(self) -> bool:
+        return bool(self.schema.given_control)
+
+    def _read_all(self, bookmark: Bookmark) -> None:
+        """The bookmark moves with each page, so that an interrupted reading goes on from there."""
+        after, total = bookmark.unfinished_after or 0, self.remote.tasks
+        log.info("Reading all %d tasks%s", total, f", after task {after}" if after else "")
+        for page in changed_tasks(self.studio, self.remote.id, None, self._has_given, after):
+            self._keep(page, {})
+            self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
+            after = page[-1].id
+            activity = f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks."
+            self.store.update(bookmark=replace(bookmark, unfinished_after=after), activity=activity)
+        self.mirror.keep_only(set(), after)
+
+    def _keep(self, page: Sequence[RemoteTask], file_texts: Mapping[str, str]) -> None:
+        annotations = [
+            StoredAnnotation(
+                project_id=self.remote.id, task_id=task.id, digest=fingerprint(each), **vars(each)
             )
-            seen.update(task.id for task in page)
-        return seen
+            for task in page
+            for each in task.annotations
+        ]
+        self.mirror.replace([self.stored(task, file_texts) for task in page], annotations)
 
-    # Renaming a label or importing predictions dates no task, so then everything is read.
-    if bookmark is not None and replace(bookmark, since=next_bookmark.since) == next_bookmark:
-        read(bookmark.since)
-        if _adds_up(studio, remote, mirror):
-            return next_bookmark
-        mirror.keep_only(all_task_ids(studio, remote.id))
-        if _adds_up(studio, remote, mirror):
-            return next_bookmark
-    log.info("Project %d: reading all %d tasks", remote.id, remote.tasks)
-    mirror.keep_only(read(None))
-    return next_bookmark
-
-
-def _adds_up(studio: Studio, before: RemoteProject, mirror: Mirror) -> bool:
-    tasks, annotations = mirror.counts()
-    if (tasks, annotations) == (before.tasks, before.annotations):
-        return True
-    after = get_project(studio, before.id)  # people went on working while we read
-    return before.tasks <= tasks <= after.tasks and (
-        before.annotations <= annotations <= after.annotations
-    )
-
-
-def _stored(task: RemoteTask, project_id: int, schema: Schema, shown_version: str) -> StoredTask:
-    # A task that is set aside is still served in the end, so it needs its spans too.
-    shown = shown_text(task.data, schema.text_key)
-    given = given_spans(task.data, task.predictions, shown, schema, shown_version)
-    found = text_of(task.data, schema.text_key)
-    if not isinstance(found, SetAside) and len(given.regions) < schema.job.spans_per_instance:
-        found = SetAside.TOO_FEW_SPANS
-    text, set_aside = ("", found.name) if isinstance(found, SetAside) else (found, None)
-    return StoredTask(
-        project_id=project_id,
-        id=task.id,
-        text=text,
-        text_hash=Task(task.id, text, extents(given.regions)).content_hash,
-        set_aside=set_aside,
-        given=given.regions,
-        given_content=content_of(given.regions) if given.regions else None,
-        span_problems={kind.name: count for kind, count in given.problems.items()} or None,
-    )
+    def _adds_up(self) -> bool:
+        before, (tasks, annotations) = self.remote, self.mirror.counts()
+        if (tasks, annotations) == (before.tasks, before.annotations):
+            return True
+        after = get_project(self.studio, before.id)  # people went on working while we read
+        return before.tasks <= tasks <= after.tasks and (
+            before.annotations <= annotations <= after.annotations
+        )

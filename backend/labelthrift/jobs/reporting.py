@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from labelthrift.corpus.values import Annotation, Job
 from labelthrift.errors import LabelthriftError
@@ -14,7 +15,8 @@ from labelthrift.jobs.scores import PERSONAL_BANDS
 from labelthrift.learning.asymmetry import PATIENCE
 from labelthrift.learning.settings import Learned, RoundSettings, WarmUp
 from labelthrift.options import OFF, ProjectOptions, QueueMode
-from labelthrift.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.pool import Pool
+from labelthrift.queues.state import DEFAULT_STREAM, Classes, RoundState
 from labelthrift.store.records import Report
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
@@ -38,6 +40,7 @@ def report(
         queued=len(state.queued),
         controls=len(labelled & state.controls.keys()),
         pa={label: pa for label, pa in state.classes.pa.items() if label in settings.labels},
+        labels_added=state.classes.added_at,
         agreement=state.stopping.agreement,
         stop_advised=state.stopping.advised,
         stop_reason=advice if state.queued else "No task is left to label.",
@@ -88,7 +91,41 @@ def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> lis
         return ['Few tasks are left. Anyone whose tab is empty finishes with "Label All Tasks".']
     if len(tabs) == len(PERSONAL_BANDS):
         return [f'All {len(tabs)} personal queues are taken. Anyone else uses "Label All Tasks".']
-    return ['A newcomer starts with "Label All Tasks", and gets a tab after their first Submit.']
+    return []
+
+
+def unanswered_notes(tasks: int) -> list[str]:
+    note = (
+        f"The project's own model gave no pre-annotation for {tasks} tasks at the head of the "
+        "queue. Check it under Settings > Model. Label Studio asks only the first model there."
+    )
+    return [note] if tasks else []
+
+
+def label_notes(labels: Classes, options: ProjectOptions) -> list[str]:
+    where = 'The tab "Re-check"' if options.wants_recheck_tab(labels) else "The dashboard"
+    return [
+        f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}, so older '
+        f"annotations may lack it. {where} lists the likeliest."
+        for label, at in labels.added_at.items()
+    ]
+
+
+def left_out_notes(
+    settings: RoundSettings, pool: Pool, annotations: Sequence[Annotation]
+) -> list[str]:
+    task_ids = pool.index.task_ids
+    tests = set(task_ids[settings.test_tasks.hold(task_ids)].tolist())
+    left_out = [each.task_id for each in annotations if not (each.trains or each.skipped)]
+    notes = []
+    if settings.test_tasks.ranges:
+        notes.append(
+            f"The test set has {len(tests):,} tasks, of which {len(tests & {*left_out}):,} are "
+            "labelled. They train nothing, and are in no queue."
+        )
+    if others := sum(task not in tests for task in left_out):
+        notes.append(f"{others:,} annotations are left out of training, as the options ask.")
+    return notes
 
 
 def data_notes(

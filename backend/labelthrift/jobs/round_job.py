@@ -3,6 +3,7 @@
 import logging
 import time
 
+from labelthrift import logs
 from labelthrift.jobs import running
 from labelthrift.jobs.connection import adopt, check_link
 from labelthrift.jobs.live_round import LiveRound
@@ -37,6 +38,7 @@ def run(project_id: int) -> None:
 
 
 def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
+    logs.about(project.id, f"round {project.report.round + 1}")
     if project.attempts > 1 and project.error is None:
         store.history.note_failure(Lane.ROUND, "A round was killed before it finished.")
     try:
@@ -51,13 +53,11 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
                     # Also after a failure, so that deleting the backend always disconnects.
                     check_link(studio, store, project.link)
     except Exception as error:
-        name = f"round {project.report.round + 1}"
-        store.update(error=running.note_failure(store, Lane.ROUND, name, error))
+        store.update(error=running.note_failure(store, Lane.ROUND, error))
         if isinstance(error, ProjectMissingError):
             store.update(done=project.wanted, wake_at=None)
     else:
         wake_at = time.time() + TIMER_SECONDS
         store.update(error=None, done=project.wanted, attempts=0, retry_at=0.0, wake_at=wake_at)
     finally:
-        if project.adopt:
-            store.update(adopt=False)
+        store.update(activity=None, **{"adopt": False} if project.adopt else {})

@@ -18,6 +18,7 @@ from labelthrift.store.database import Lane
 JOB_MODULES = {
     Lane.ROUND: "labelthrift.jobs.round_job",
     Lane.MEASURE: "labelthrift.jobs.measure_job",
+    Lane.REFIT: "labelthrift.jobs.refit_job",
 }
 # RQ's default of 180 s would kill the first round of a large project.
 JOB_TIMEOUT_SECONDS = 6 * 3600

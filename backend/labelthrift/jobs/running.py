@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
+from labelthrift import logs
 from labelthrift.errors import LabelthriftError
 from labelthrift.settings import Settings
 from labelthrift.store import chores
@@ -41,6 +42,7 @@ def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]
         # Under a fixed name, the next job clears what a killed one left.
         scratch = settings.scratch(store.id) / lane
         shutil.rmtree(scratch, ignore_errors=True)
+        scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
         scratch.mkdir(parents=True)
         tempfile.tempdir = str(scratch)
         try:
@@ -53,24 +55,25 @@ def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]
 def run_chore(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore], float]) -> None:
     """`work` returns how many seconds to leave before the next job of its kind."""
     settings, store = open_store(project_id)
+    logs.about(project_id, f"{lane} job")
     with alone(settings, store, lane) as acquired:
         if acquired and (chore := chores.begin(store.database, project_id, lane)):
             try:
                 chores.finish(store.database, chore, rest=work(settings, store))
             except Exception as error:
-                note_failure(store, lane, f"{lane} job", error)
+                note_failure(store, lane, error)
 
 
-def note_failure(store: ProjectStore, lane: Lane, job: str, error: Exception) -> str:
+def note_failure(store: ProjectStore, lane: Lane, error: Exception) -> str:
     """Log it, list it for the manager, and return their message."""
     if isinstance(error, LabelthriftError):
         message = str(error)
-        log.warning("Project %d, %s: %s", store.id, job, message)
+        log.warning("%s", message)
     else:
-        log.error("Project %d, %s: failed", store.id, job, exc_info=error)
+        log.error("It failed", exc_info=error)
         message = (
-            f"The {job} failed with {type(error).__name__}, and will be tried again. The log of "
-            "the worker or the server has the details."
+            f"The {lane} job failed with {type(error).__name__}, and will be tried again. The log "
+            "of the worker or the server has the details."
         )
     store.history.note_failure(lane, message)
     return message

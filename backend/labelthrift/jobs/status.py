@@ -68,6 +68,13 @@ class Status(BaseModel):
     last_round_at: datetime | None
     notes: list[str]
     title: str
+    pre_annotate_from: str
+    test_tasks: str
+    no_training_from: list[str]
+    no_timing_from: list[str]
+    re_check: bool | None
+    recheck_url: str | None
+    labels_added: dict[str, datetime]
     f1: Estimate | None
     f1_reason: str
     saving: Saving
@@ -78,6 +85,9 @@ class Status(BaseModel):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
+    refit = chores.find(
+        store.database, store.id, Lane.REFIT
+    )  # first: it ends by waking the project
     project = store.get()
     running = store.database.is_locked(store.id)
     if project.attempts and not running:
@@ -96,6 +106,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     chore = chores.find(store.database, store.id, Lane.MEASURE)
     if chore and chore.attempts > 1:
         notes.append("Measuring keeps failing, so the figures are old. The worker's log says why.")
+    if refit and refit.attempts > 1:
+        notes.append(
+            "Refitting keeps failing, so the model is old. Check the worker's log and memory."
+        )
+    asked = chores.find(store.database, store.id, Lane.REFIT)  # and again: a round may ask for it
+    refitting = any(each and each.wanted > each.done for each in (refit, asked))
     page = f"{settings.studio_url}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -112,7 +128,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         stop_reason=report.stop_reason,
         agreement=report.agreement,
         state="error" if error else report.phase,
-        reason=error or report.reason,
+        reason=error
+        or " ".join(filter(None, (report.reason, project.activity if running else None))),
         round=report.round,
         tasks=report.tasks,
         annotations_seen=report.annotations_seen,
@@ -126,13 +143,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             for annotator, count in sorted(report.annotators.items())
         ],
         connected=project.link is not None,
-        up_to_date=project.link is None or project.done >= project.wanted,
+        up_to_date=project.link is None or (project.done >= project.wanted and not refitting),
         queued=report.queued,
         controls=report.controls,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
         notes=[*notes, *report.notes, *report.data_notes],
         title=project.title or f"Project {project.id}",
+        recheck_url=f"{page}?tab={project.recheck_tab.view_id}" if project.recheck_tab else None,
+        labels_added={label: _moment(at) for label, at in report.labels_added.items()},
         f1=measured.f1,
         f1_reason=f1_sentence(measured, options.control_share),
         saving=measured.saving,

@@ -1,15 +1,18 @@
 """Give a project the settings that ordering needs, and give its own back afterwards."""
 
 import logging
-from collections.abc import Container
 from dataclasses import replace
 
-from labelthrift.corpus.values import Job
-from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION, Ordering
+from labelthrift.formats.ordering import (
+    BY_ASCENDING_SCORE,
+    PREDICT_VERSION,
+    QUEUE_VERSION,
+    Ordering,
+)
 from labelthrift.options import OFF
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.tables import Project
-from labelthrift.studio.backends import list_backends
+from labelthrift.studio.backends import TITLE, list_backends
 from labelthrift.studio.client import Studio
 from labelthrift.studio.predictions import count_by_version
 from labelthrift.studio.projects import get_project, set_ordering
@@ -19,29 +22,48 @@ log = logging.getLogger(__name__)
 FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
 
 
-def take_over(studio: Studio, store: ProjectStore, project: Project, found: Ordering) -> None:
+def own_ordering(project: Project, found: Ordering) -> Ordering:
+    """The settings to give back: those from before, with what a manager has chosen since."""
+    original, imposed = project.original, project.imposed
+    if original is None or imposed is None:
+        return original or found
+    # Label Studio empties the model version, or puts a new backend's title there, by itself.
+    chosen = found.model_version not in ("", QUEUE_VERSION, PREDICT_VERSION, TITLE)
+    return Ordering(
+        original.sampling if found.sampling == imposed.sampling else found.sampling,
+        found.model_version if chosen else original.model_version,
+        (
+            original if found.show_predictions == imposed.show_predictions else found
+        ).show_predictions,
+    )
+
+
+def take_over(
+    studio: Studio, store: ProjectStore, project: Project, found: Ordering, show: bool
+) -> None:
     """Label Studio accepts our version only once it has a prediction of it."""
     original = project.original
     if original is None:
         found = get_project(studio, project.id).ordering  # a first round can take minutes
         lost = found.model_version == QUEUE_VERSION
         if lost:
-            log.warning(
-                "Project %d: its own settings are unknown; assuming %s", project.id, FACTORY
-            )
+            log.warning("The project's own settings are unknown; assuming %s", FACTORY)
         original = FACTORY if lost else found
+        store.update(original=original)
+    elif (original := own_ordering(project, found)) != project.original:
         store.update(original=original)
     needed = Ordering(
         original.sampling if project.options.strategy == OFF else BY_ASCENDING_SCORE,
         QUEUE_VERSION,
-        show_predictions=project.options.pre_annotate or project.job.spans_per_instance > 0,
+        show_predictions=show,
     )
     if found != needed:
+        store.update(imposed=None)  # or a crash now would make our change look like a manager's
         set_ordering(studio, project.id, needed)
         if project.imposed == needed:
-            log.warning("Project %d: restored the settings that ordering needs", project.id)
+            log.warning("Restored the settings that ordering needs")
             store.update(restored_at=studio.now)
-    if project.imposed != needed:
+    if project.imposed != needed or found != needed:
         store.update(imposed=needed)
 
 
@@ -62,20 +84,6 @@ def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[s
 
 def shows_ours(ordering: Ordering) -> bool:
     return ordering.show_predictions and ordering.model_version == QUEUE_VERSION
-
-
-def hidden_pre_annotations(original: Ordering, versions: Container[str], job: Job) -> list[str]:
-    """A warning if the project showed another model's. The editor shows only one version."""
-    theirs = original.model_version
-    if not original.show_predictions or shows_ours(original) or not (theirs or "" in versions):
-        return []
-    whose = f'of "{theirs}"' if theirs else "without a model version"
-    if job.spans_per_instance:
-        return [f"Of the predictions {whose}, the editor shows the spans and nothing else."]
-    return [
-        f"The editor does not show the pre-annotations {whose} while "
-        "labelthrift orders this project. They are kept, and show again after a disconnect."
-    ]
 
 
 def _exists(studio: Studio, project_id: int, version: str) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Container, Mapping
 
-from labelthrift.formats.results import Result, content_of
+from labelthrift.formats.results import content_of
 from labelthrift.jobs import scores
 from labelthrift.jobs.publishing import Publisher, Wanted
+from labelthrift.jobs.showing import Shown
 from labelthrift.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.records import Tab
@@ -15,19 +16,21 @@ def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
 
 
 def in_queues(
-    publisher: Publisher,
-    state: RoundState,
-    tabs: Mapping[int, Tab],
-    given: Mapping[int, Result],
-    suggestions: Mapping[int, Result],
+    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: Shown
 ) -> dict[int, Wanted]:
-    wanted = {}
+    """A task outside the queues that has something to show gets an entry behind them."""
+    wanted = {
+        task: Wanted(scores.RETIRED, result, in_head=False)
+        for task, result in shown.suggestions.items()
+    }
+    published = publisher.ticks()
     for owner, band in bands(tabs).items():
         queue = state.queues[owner]
-        ticks = scores.assign(queue.tasks, band, publisher.ticks())
+        ticks = scores.assign(queue.tasks, band, published)
         for place, task in enumerate(queue.tasks):
-            result = suggestions.get(task, given[task])
-            wanted[task] = Wanted(ticks[task], result, place < queue.head, content_of(given[task]))
+            given = shown.given[task]
+            result = shown.suggestions.get(task, given)
+            wanted[task] = Wanted(ticks[task], result, place < queue.head, content_of(given))
     return wanted
 
 

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -88,6 +88,8 @@ class TokenIndex:
     @cached_property
     def given_tokens(self) -> IntArray:
         """For each given span, the first token that it touches and the one after the last."""
+        if not len(self.given):
+            return self.given
         shift = self.token_rows * TASK_STRIDE
         starts, ends = self.given.T + self.given_rows * TASK_STRIDE
         firsts = (self.ends + shift).searchsorted(starts, side="right")
@@ -105,44 +107,53 @@ class TokenIndex:
 
     def neighbours(self, offset: int) -> IntArray:
         """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
-        positions = np.arange(len(self.lexemes)) + offset
-        inside = (positions >= self.sentence_bounds[self.token_sentences]) & (
-            positions < self.sentence_bounds[self.token_sentences + 1]
-        )
-        return np.where(inside, self.lexemes.take(positions, mode="clip"), len(self.lexicon))
+        found = np.roll(self.lexemes, -offset)
+        firsts, stops = self.sentence_bounds[:-1], self.sentence_bounds[1:]
+        for step in range(abs(offset)):
+            edge = np.maximum(stops - 1 - step, firsts) if offset > 0 else firsts + step
+            found[np.minimum(edge, stops - 1)] = len(self.lexicon)
+        return found
 
     def select(self, rows: IntArray) -> "TokenIndex":
         """The tasks at these rows, in this order."""
         tokens, _ = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
         given_bounds = bounds_of(self.given_counts)
         given, _ = expand(given_bounds[rows], given_bounds[rows + 1])
-        used, lexemes = np.unique(self.lexemes[tokens], return_inverse=True)
+        lexemes, used = self.lexemes[tokens], np.zeros(len(self.lexicon), dtype=bool)
+        used[lexemes] = True
         return TokenIndex(
             task_ids=self.task_ids[rows],
             text_hashes=self.text_hashes[rows],
             lengths=self.lengths[rows],
             given_counts=self.given_counts[rows],
             given=self.given[given],
-            lexemes=lexemes,
+            lexemes=(used.cumsum() - 1)[lexemes],
             starts=self.starts[tokens],
             ends=self.ends[tokens],
             opens_sentence=self.opens_sentence[tokens],
             lexicon=self.lexicon[used],
         )
 
-    def merge(self, other: "TokenIndex") -> "TokenIndex":
-        """Both sets of tasks by ascending id. The result does not depend on how they were split."""
-        lexicon = np.vstack([self.lexicon, other.lexicon])
+    @classmethod
+    def merged(cls, parts: Sequence["TokenIndex"]) -> "TokenIndex":
+        """All their tasks by ascending id. The result does not depend on how they were split."""
+        lexicon = np.vstack([part.lexicon for part in parts])
         _, first, renumbered = np.unique(
             lexicon[:, Trait.IDENTITY], return_index=True, return_inverse=True
         )
-        joined = replace(
-            self,
+        shifts = bounds_of(np.array([len(part.lexicon) for part in parts]))
+        joined = cls(
             lexicon=lexicon[first],
-            lexemes=renumbered[np.concatenate([self.lexemes, other.lexemes + len(self.lexicon)])],
+            lexemes=np.concatenate(
+                [
+                    renumbered[shift:][part.lexemes]
+                    for shift, part in zip(shifts, parts, strict=False)
+                ]
+            ),
             **{
-                name: np.concatenate([getattr(self, name), getattr(other, name)])
-                for name in {field.name for field in fields(self)} - {"lexicon", "lexemes"}
+                name: np.concatenate([getattr(part, name) for part in parts])
+                for name in {field.name for field in fields(cls)} - {"lexicon", "lexemes"}
             },
         )
-        return joined.select(joined.task_ids.argsort())
+        in_order = (np.diff(joined.task_ids) > 0).all()
+        return joined if in_order else joined.select(joined.task_ids.argsort())

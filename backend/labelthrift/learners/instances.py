@@ -45,6 +45,10 @@ class Instances:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def select(self, chosen: IntArray) -> "Instances":
+        vectors = Bags(self.vectors.keys, self.vectors.matrix[chosen])
+        return Instances(self.rows[chosen], self.extents[chosen], vectors, self.vocabulary)
+
     def of_task(self, row: int) -> range:
         return range(*self.rows.searchsorted([row, row + 1]))
 

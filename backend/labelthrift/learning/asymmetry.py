@@ -3,11 +3,11 @@
 Tasks that a model chose hold far more positives than the pool does, so they never count.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from labelthrift.corpus.values import Annotation, BoolArray
-from labelthrift.learning.settings import RoundSettings, WarmUp
+from labelthrift.corpus.values import BoolArray
+from labelthrift.learning.settings import WarmUp
 from labelthrift.queues.state import Classes
 
 # The paper's initial set and batch, and those for a large pool.
@@ -28,24 +28,6 @@ def initial_size(instances: int) -> int:
 
 def batch_size(instances: int) -> int:
     return LARGE_BATCH if instances > LARGE_POOL else BATCH
-
-
-def following_config(
-    known: Classes, settings: RoundSettings, annotations: Sequence[Annotation]
-) -> Classes:
-    """Note when each class was added. A class that was only renamed is in older annotations."""
-    question = f"{settings.job} {settings.control}"
-    if known.question != question:
-        return Classes(question, offered_after=dict.fromkeys(settings.labels, 0))
-    renamed = set()
-    if known.offered_after.keys() - set(settings.labels):
-        renamed = {answer.label for each in annotations for answer in each.answers}
-    latest = max((each.id for each in annotations), default=0)
-    offered_after = {
-        label: known.offered_after.get(label, 0 if label in renamed else latest)
-        for label in settings.labels
-    }
-    return replace(known, offered_after=offered_after)
 
 
 def fix_pa(known: Classes, samples: Mapping[str, BoolArray], needed: int) -> Classes:

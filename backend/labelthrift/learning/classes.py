@@ -1,16 +1,21 @@
 """Learn to classify texts, given spans or pairs, and say what the SVM makes of the pool."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
+from scipy.special import expit
 
-from labelthrift.corpus.values import FloatArray, IntArray
+from labelthrift.corpus.values import BoolArray, FloatArray, IntArray, Job
 from labelthrift.learners.instances import Instances
+from labelthrift.learners.ranges import bounds_of, expand
 from labelthrift.learners.svm import Svm, train_svm
 from labelthrift.learning import asymmetry
 from labelthrift.learning.examples import LeftOut, examples_of
-from labelthrift.learning.lessons import MARKED, PREDICTED, RIGHT
+from labelthrift.learning.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT
+from labelthrift.learning.offered import offered_to
 from labelthrift.learning.settings import Learned, Models, Predictor, RoundSettings, WarmUp
+from labelthrift.learning.sizes import LONG_ABSTRACT, as_much_text
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState
@@ -19,6 +24,8 @@ from labelthrift.timing.features import time_features
 # A decision counts 1 on its hyperplane, and e times less for each tenth of the margin from it. So
 # close calls add up, and many easy ones do not make a long task look good.
 SHARPNESS = 10.0
+# For the re-check list only, a margin of 1 is read as these log odds: about nineteen in twenty.
+ODDS_AT_MARGIN = 3.0
 
 
 class ClassLessons:
@@ -32,21 +39,32 @@ class ClassLessons:
         controls = (task for task, each in state.controls.items() if each.served)
         at_random = np.isin(pool.index.task_ids[self.rows], [*state.random_tasks, *controls])
 
-        known = asymmetry.following_config(state.classes, settings, work.submitted)
         # An annotation from before a class was offered is no proof that the class is absent.
-        offered_after = [known.offered_after[label] for label in settings.labels]
-        offered = self.examples.annotation_ids[:, None] > np.array(offered_after)
-        self.answers = np.where(self.examples.table, 1, np.where(offered, -1, 0))
-        samples = {
-            label: self.examples.table[at_random & offered[:, column], column]
-            for column, label in enumerate(settings.labels)
-        }
-        chosen = int((~at_random).sum())
-        needed = settings.warm_up or asymmetry.initial_size(len(self.instances) - chosen)
-        self.classes = asymmetry.fix_pa(known, samples, needed)
-        self.costs = asymmetry.costs(self.classes, samples)
+        self._offered = offered_to(work.submitted, settings.labels, state.classes)
+        table, offered = self.examples.table, self._offered[self.examples.annotations]
+        self.answers = np.where(table, 1, np.where(offered, -1, 0))
+
+        def samples(among: BoolArray) -> dict[str, BoolArray]:
+            columns = enumerate(settings.labels)
+            return {label: table[among & offered[:, column], column] for column, label in columns}
+
+        needed = asymmetry.initial_size(len(self.instances) - int((~at_random).sum()))
+        if settings.job is Job.CHOICES:
+            needed = max(as_much_text(needed, LONG_ABSTRACT, pool), asymmetry.LEAST_INITIAL)
+        needed = settings.warm_up or needed
+        self.classes = asymmetry.fix_pa(state.classes, samples(at_random), needed)
         missing = tuple(label for label in settings.labels if label not in self.classes.pa)
         self.warm_up = WarmUp(int(at_random.sum()), needed, missing)
+
+        # Work from before we joined may be biased, so it gives only a provisional PA.
+        ids = np.array([each.id for each in work.submitted])[self.examples.annotations]
+        earlier = ids <= (np.inf if state.joined_after is None else state.joined_after)
+        joined_midway = earlier.sum() >= needed
+        self.costs = asymmetry.costs(self.classes, samples(at_random | earlier & joined_midway))
+        self.is_ready = joined_midway or asymmetry.is_over(self.warm_up, settings.labels)
+
+    def offered(self, rows: IntArray) -> BoolArray:
+        return self._offered[[self.work.examples[row] for row in rows.tolist()]]
 
     def fit(self, rows: IntArray, previous: Svm | None = None) -> Svm | None:
         chosen = np.isin(self.rows, rows)
@@ -64,12 +82,24 @@ class ClassLessons:
         found, marked = np.zeros_like(self.examples.table), self.examples.table
         if isinstance(predictor, Svm):
             columns = [self.settings.labels.index(name) for name in predictor.classes]
-            found[:, columns] = predictor.decisions(self.instances)[self.examples.instances]
+            found[:, columns] = predictor.decisions(self.instances.select(self.examples.instances))
         found &= self.answers != 0
         tally = np.zeros((len(self.pool.index), len(self.settings.labels), 3), dtype=np.int64)
         for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             np.add.at(tally[:, :, column], self.rows, answers)
         return tally[rows]
+
+    def suspicions(self, predictor: Predictor | None, rows: IntArray) -> FloatArray:
+        found = np.zeros((len(self.pool.index), len(self.settings.labels), 2))
+        if isinstance(predictor, Svm):
+            chances = np.zeros(self.answers.shape)
+            margins = predictor.margins(self.instances.select(self.examples.instances))
+            columns = [self.settings.labels.index(name) for name in predictor.classes]
+            chances[:, columns] = expit(ODDS_AT_MARGIN * margins)
+            given = self.examples.table
+            np.maximum.at(found[:, :, MISSING], self.rows, chances * ~given)
+            np.maximum.at(found[:, :, DOUBTFUL], self.rows, (1 - chances) * given * chances.any(0))
+        return found[rows]
 
     def time_features(self) -> FloatArray:
         return given_time_features(self.pool)[self.work.rows]
@@ -79,13 +109,11 @@ def learn(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, previous: Svm | None
 ) -> Learned:
     lessons, models = ClassLessons(pool, work, settings, state), None
-    if asymmetry.is_over(lessons.warm_up, settings.labels) and (
-        svm := lessons.fit(work.labelled_rows, previous)
-    ):
+    if lessons.is_ready and (svm := lessons.fit(work.labelled_rows, previous)):
         models = Models(svm, work.time_model(settings.time_model, lessons.time_features()))
     barren = len(pool.index) - len(np.unique(lessons.instances.rows))
     left_out = lessons.examples.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
-    counts = len(work.submitted), len(np.unique(lessons.rows)), len(lessons.rows), work.untimed
+    counts = work.training, len(np.unique(lessons.rows)), len(lessons.rows), work.untimed
     return Learned(models, *counts, left_out, lessons.warm_up, lessons.classes)
 
 
@@ -100,9 +128,11 @@ def assess(svm: Svm, pool: Pool) -> tuple[FloatArray, FloatArray]:
 def predictions(svm: Svm, pool: Pool, rows: IntArray, labels: tuple[str, ...]) -> list[IntArray]:
     """For each of these tasks, 1 or 0 for every label of every instance."""
     instances = _instances(pool)
-    table = np.zeros((len(instances), len(labels)), dtype=np.int64)
-    table[:, [labels.index(name) for name in svm.classes]] = svm.decisions(instances)
-    return [table[instances.of_task(row)].ravel() for row in rows]
+    firsts, stops = instances.rows.searchsorted(rows), instances.rows.searchsorted(rows + 1)
+    chosen = instances.select(expand(firsts, stops)[0])
+    table = np.zeros((len(chosen), len(labels)), dtype=np.int64)
+    table[:, [labels.index(name) for name in svm.classes]] = svm.decisions(chosen)
+    return [table[first:stop].ravel() for first, stop in pairwise(bounds_of(stops - firsts))]
 
 
 def given_time_features(pool: Pool) -> FloatArray:

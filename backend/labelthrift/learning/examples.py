@@ -23,7 +23,7 @@ class LeftOut(StrEnum):
 @dataclass(frozen=True, eq=False)
 class Examples:
     instances: IntArray
-    annotation_ids: IntArray
+    annotations: IntArray  # positions among the submitted
     table: BoolArray  # a row per example, a column per label; what is not ticked is negative
     left_out: Counter[str]
 
@@ -31,12 +31,12 @@ class Examples:
 def examples_of(instances: Instances, work: Work, settings: RoundSettings) -> Examples:
     table = np.zeros((len(instances), len(settings.labels)), dtype=bool)
     labelled = np.isin(instances.rows, list(work.examples))
-    annotation_ids = np.zeros(len(instances), dtype=np.int64)
+    annotations = np.zeros(len(instances), dtype=np.int64)
     left_out: Counter[str] = Counter()
     for row, place in work.examples.items():
         annotation = work.submitted[place]
         own = {instances.about(each): each for each in instances.of_task(row)}
-        annotation_ids[list(own.values())] = annotation.id
+        annotations[list(own.values())] = place
         for answer in annotation.answers:
             if answer.about not in own:
                 left_out[LeftOut.NOT_GIVEN] += 1
@@ -53,4 +53,4 @@ def examples_of(instances: Instances, work: Work, settings: RoundSettings) -> Ex
         answered = table.any(axis=1)
         left_out[LeftOut.UNANSWERED] = int((labelled & ~answered).sum())
         labelled &= answered
-    return Examples(np.flatnonzero(labelled), annotation_ids[labelled], table[labelled], +left_out)
+    return Examples(np.flatnonzero(labelled), annotations[labelled], table[labelled], +left_out)

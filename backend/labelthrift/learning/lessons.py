@@ -2,11 +2,13 @@
 
 from typing import Protocol
 
-from labelthrift.corpus.values import FloatArray, IntArray
+from labelthrift.corpus.values import BoolArray, FloatArray, IntArray
 from labelthrift.learning.settings import Predictor
 
 # The last axis of a tally.
 RIGHT, PREDICTED, MARKED = range(3)
+# The last axis of suspicions: a label that the annotator left out, or gave.
+MISSING, DOUBTFUL = range(2)
 
 
 class Lessons(Protocol):
@@ -17,6 +19,12 @@ class Lessons(Protocol):
 
     def tally(self, predictor: Predictor | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
+
+    def suspicions(self, predictor: Predictor | None, rows: IntArray) -> FloatArray:
+        """For each task and label: how firmly the model disagrees, from 0 to 1."""
+
+    def offered(self, rows: IntArray) -> BoolArray:
+        """For each task and label: whether its annotator could have given it."""
 
     def time_features(self) -> FloatArray:
         """A row for each submitted annotation."""

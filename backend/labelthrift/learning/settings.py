@@ -7,6 +7,7 @@ from labelthrift.corpus.values import Job
 from labelthrift.learners.crf import Crf
 from labelthrift.learners.svm import Svm
 from labelthrift.queues.state import Classes
+from labelthrift.selections import TaskRanges
 from labelthrift.strategies.registry import chosen
 from labelthrift.timing.model import TimeModel
 
@@ -27,6 +28,9 @@ class RoundSettings:
     seed: int = 0
     tab_owners: tuple[int, ...] = ()  # the annotators who have a personal queue
     least_depth: int = 0  # of each queue, where the annotators' pace would make it shallower
+    assisted: bool = False  # the editor shows pre-annotations
+    test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue
+    whole_tasks: bool = True  # False where several tasks are instances of one text
 
     @property
     def strategy_name(self) -> str:
@@ -57,4 +61,4 @@ class Learned:
     untimed: int
     repairs: Counter[str]
     warm_up: WarmUp
-    classes: Classes = field(default_factory=Classes)
+    classes: Classes | None = None  # with the PA of an SVM job

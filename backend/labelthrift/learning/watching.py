@@ -10,6 +10,7 @@ from labelthrift.hashing import salted
 from labelthrift.learners.crf import Crf
 from labelthrift.learning import asymmetry, classes, spans
 from labelthrift.learning.settings import Learned, RoundSettings
+from labelthrift.learning.sizes import batch_tasks
 from labelthrift.pool import Pool
 
 
@@ -27,10 +28,10 @@ def watch(
     rows = _stop_set(pool, items, settings.seed)
     if isinstance(models.predictor, Crf):
         predicted = spans.predictions(models.predictor, pool, rows)
-        batch_items = 0
+        tasks_in_batch, batch_items = batch_tasks(pool), 0
     else:
         predicted = classes.predictions(models.predictor, pool, rows, settings.labels)
-        batch_items = asymmetry.batch_size(int(items.sum()))
+        tasks_in_batch, batch_items = asymmetry.BATCH, asymmetry.batch_size(int(items.sum()))
     tasks = pool.index.task_ids[rows].tolist()
     latest = Checkpoint(
         {task: tuple(each.tolist()) for task, each in zip(tasks, predicted, strict=True)},
@@ -39,14 +40,15 @@ def watch(
         labelled_tasks=learned.labelled_tasks,
         labelled_items=learned.examples,
     )
-    return stopping.after(latest, labelled, asymmetry.BATCH, batch_items)
+    return stopping.after(latest, labelled, tasks_in_batch, batch_items)
 
 
 def _items_per_task(pool: Pool) -> IntArray:
     """Instances, or else sentences."""
     index = pool.index
-    rows = index.token_rows[index.opens_sentence] if pool.instances is None else pool.instances.rows
-    return np.bincount(rows, minlength=len(index))
+    if pool.instances is None:
+        return np.diff(index.sentence_bounds.searchsorted(index.task_bounds))
+    return np.bincount(pool.instances.rows, minlength=len(index))
 
 
 def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:

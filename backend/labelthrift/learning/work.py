@@ -7,7 +7,7 @@ import numpy as np
 from labelthrift.corpus.values import Annotation, FloatArray
 from labelthrift.pool import Pool
 from labelthrift.timing import least_squares, robust
-from labelthrift.timing.model import TimeFit, TimeModel, Timings
+from labelthrift.timing.model import TimeFit, TimeModel, Timings, worker
 
 TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
 
@@ -22,14 +22,19 @@ class Work:
         )
         self.rows = pool.rows(each.task_id for each in self.submitted)
         # For each labelled row of the pool, the position in `submitted` of its example.
-        self.examples = {row: place for place, row in enumerate(self.rows.tolist())}
+        self.examples = {
+            row: place
+            for place, row in enumerate(self.rows.tolist())
+            if self.submitted[place].trains
+        }
+        self.training = sum(each.trains for each in self.submitted)
         self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
         self._seconds = np.array([each.lead_time for each in self.submitted], dtype=np.float64)
         self.untimed = int((~(self._seconds > 0)).sum())
 
     def timings(self, features: FloatArray) -> Timings:
-        annotators = np.array([each.annotator for each in self.submitted])
-        return Timings(features, self._seconds, annotators)
+        workers = np.array([worker(each.annotator, each.assisted) for each in self.submitted])
+        return Timings(features, self._seconds, workers)
 
     def time_model(self, name: str, features: FloatArray) -> TimeModel:
         return TIME_FITS[name](self.timings(features))

@@ -1,5 +1,8 @@
 """A project's labelled tasks in the order of work, with their time and their part in a measure."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 
 from labelthrift.corpus.values import Annotation, IntArray, Job
@@ -7,7 +10,7 @@ from labelthrift.hashing import salted
 from labelthrift.learning.classes import ClassLessons
 from labelthrift.learning.lessons import Lessons
 from labelthrift.learning.settings import RoundSettings
-from labelthrift.learning.spans import SpanLessons
+from labelthrift.learning.span_lessons import SpanLessons
 from labelthrift.learning.work import Work
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState
@@ -23,18 +26,22 @@ class History:
         self.pool = pool
         self.settings = settings
         self.work = work = Work(pool, annotations)
-        self.lessons: Lessons = (
-            SpanLessons(pool, work, settings)
-            if settings.job is Job.SPANS
-            else ClassLessons(pool, work, settings, state)
+        kind = SpanLessons if settings.job is Job.SPANS else ClassLessons
+        self.lessons: Lessons = kind(pool, work, settings, state)
+        is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
+        tests = Work(
+            pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
         )
+        self.test: Lessons = kind(pool, tests, settings, state)
+        self.test_rows = tests.labelled_rows
         self.timings = work.timings(self.lessons.time_features())
         _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
         began: dict[int, float] = {}
         for place in np.argsort([each.id for each in work.submitted]):
-            began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
+            if work.submitted[place].trains:
+                began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
         self.rows = np.fromiter(began, dtype=np.int64)
         is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
         first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)

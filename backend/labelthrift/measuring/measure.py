@@ -8,7 +8,8 @@ from labelthrift.corpus.values import Annotation
 from labelthrift.learning.settings import RoundSettings
 from labelthrift.measuring import team
 from labelthrift.measuring.history import History
-from labelthrift.measuring.quality import quality
+from labelthrift.measuring.quality import on_controls, on_test_set
+from labelthrift.measuring.recheck import to_recheck
 from labelthrift.measuring.records import Measurement, Switch
 from labelthrift.measuring.saving import saving
 from labelthrift.pool import Pool
@@ -21,13 +22,16 @@ def measure(
     settings: RoundSettings,
     state: RoundState,
     switches: Sequence[tuple[float, str]] = (),
+    recheck_since: float | None = None,
 ) -> Measurement:
     """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool."""
     if all(each.skipped for each in annotations):
         return Measurement()
     history = History(pool, annotations, settings, state)
     submitted_at = np.array([each.submitted_at for each in history.work.submitted])
-    curve, labels = quality(history)
+    curve, labels = on_controls(history)
+    test_curve, test_labels = on_test_set(history)
+    disagreements = team.disagreements(history)
     return Measurement(
         annotations=len(submitted_at),
         hours=float(history.seconds.sum()) / 3600,
@@ -42,4 +46,10 @@ def measure(
         people=team.people(history),
         agreement_on_chosen=team.agreement(history, history.chosen),
         agreement_on_controls=team.agreement(history, history.controls),
+        test_tasks=len(history.test_rows),
+        test_curve=test_curve,
+        test_labels=test_labels,
+        disputed_tasks=len(disagreements),
+        disagreements=tuple(disagreements[: team.LATEST]),
+        recheck=to_recheck(history, recheck_since),
     )

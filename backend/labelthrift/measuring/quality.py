@@ -1,5 +1,8 @@
 """An honest F1: a control is scored by a model that trained neither on it nor on its neighbours."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from labelthrift.corpus.values import IntArray
@@ -17,6 +20,8 @@ FOLDS = 8
 # So folds are made of runs of neighbours. Each has several, in case the tasks are sorted by class.
 LONGEST_RUN, FEWEST_RUNS_PER_FOLD = 100, 4
 
+Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
+
 
 def cross_fitted(history: History, trained: IntArray) -> IntArray:
     """The tally of every control, by models of the tasks at `trained` that are not near it."""
@@ -31,20 +36,31 @@ def cross_fitted(history: History, trained: IntArray) -> IntArray:
     )
 
 
-def quality(history: History) -> tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]:
+def on_controls(history: History) -> Quality:
     """F1 as the work went on, all of it on today's controls, and each label's F1 now."""
     if len(history.controls) < FEWEST_SCORED:
         return (), ()
+    return _quality(history, partial(cross_fitted, history))
+
+
+def on_test_set(history: History) -> Quality:
+    if not len(history.test_rows) or not len(history.rows):
+        return (), ()
+    fit, tally = history.lessons.fit, history.test.tally
+    return _quality(history, lambda trained: tally(fit(trained), history.test_rows))
+
+
+def _quality(history: History, score: Callable[[IntArray], IntArray]) -> Quality:
     sizes = [round(share * len(history.rows)) for share in SHARES_OF_WORK]
     curve = []
     for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(history.rows)):
         trained = history.rows[:size]
-        tally = cross_fitted(history, trained)
+        tally = score(trained)
         curve.append(CurvePoint(history.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
-    return tuple(curve), label_scores(history.settings.labels, tally)
+    return tuple(curve), _label_scores(history.settings.labels, tally)
 
 
-def label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:
+def _label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:
     marked = tally[:, :, MARKED].sum(axis=0).tolist()
     return tuple(
         LabelScore(label, marked[column], estimate(tally[:, column]) if marked[column] else None)

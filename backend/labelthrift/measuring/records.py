@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from labelthrift.corpus.values import Extent
+
 Verdict = Literal["saved", "lost", "unclear", "too-early"]
 
 
@@ -63,6 +65,33 @@ class Agreement:
 
 
 @dataclass(frozen=True)
+class Dispute:
+    """An answer that only some of a task's annotators gave."""
+
+    label: str
+    about: tuple[Extent, ...]  # empty for the whole text
+    given_by: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    task: int
+    annotators: tuple[int, ...]
+    disputes: tuple[Dispute, ...]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A task whose annotation deserves a second look."""
+
+    task: int
+    label: str
+    missing: bool  # or else it was given, and the model doubts it
+    new_label: bool  # the annotation is older than the label
+    chance: float
+
+
+@dataclass(frozen=True)
 class Switch:
     hours: float
     strategy: str
@@ -81,6 +110,12 @@ class Measurement:
     people: tuple[Person, ...] = ()
     agreement_on_chosen: Agreement = field(default_factory=Agreement)
     agreement_on_controls: Agreement = field(default_factory=Agreement)
+    test_tasks: int = 0
+    test_curve: tuple[CurvePoint, ...] = ()
+    test_labels: tuple[LabelScore, ...] = ()
+    disputed_tasks: int = 0
+    disagreements: tuple[Disagreement, ...] = ()  # the latest of them
+    recheck: tuple[Suspect, ...] = ()
 
     @property
     def f1(self) -> Estimate | None:

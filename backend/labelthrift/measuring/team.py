@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from labelthrift.corpus.values import Annotation, Answer, FloatArray, IntArray, Job, Span
+from labelthrift.corpus.values import Annotation, Answer, FloatArray, IntArray, Job
 from labelthrift.learning.work import TIME_FITS
 from labelthrift.measuring.bootstrap import estimate
 from labelthrift.measuring.history import History
-from labelthrift.measuring.records import Agreement, Person
+from labelthrift.measuring.records import Agreement, Disagreement, Dispute, Person
 
 LATEST = 50
+MOST_DISPUTES = 10
 FOLDS = 5
 FEWEST_SHARED_TASKS = 10
 
@@ -21,8 +22,9 @@ def people(history: History) -> tuple[Person, ...]:
     timings, predicted = history.timings, _held_out_seconds(history)
     in_order = np.argsort([each.id for each in history.work.submitted])
     found = []
-    for annotator in np.unique(timings.annotators).tolist():
-        own = in_order[timings.annotators[in_order] == annotator]
+    annotators = np.array([each.annotator for each in history.work.submitted])
+    for annotator in np.unique(annotators).tolist():
+        own = in_order[annotators[in_order] == annotator]
         timed = own[timings.seconds[own] > 0]
         hours, recorded = history.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
         pace = (_median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted))
@@ -48,6 +50,22 @@ def agreement(history: History, rows: IntArray) -> Agreement:
     return Agreement(len(tally), estimate(np.array(tally)) if enough else None)
 
 
+def disagreements(history: History) -> list[Disagreement]:
+    """The latest first. A task that has a ground truth is settled."""
+    found = []
+    shared = overlaps(history).values()
+    for annotations in sorted(shared, key=lambda own: -max(each.id for each in own)):
+        given = {each.annotator: marks(each, history.settings.job) for each in annotations}
+        disputed = sorted(set.union(*given.values()) - set.intersection(*given.values()))
+        if disputed and not any(each.ground_truth for each in annotations):
+            disputes = tuple(
+                Dispute(it.label, it.about, tuple(who for who in given if it in given[who]))
+                for it in disputed[:MOST_DISPUTES]
+            )
+            found.append(Disagreement(next(iter(annotations)).task_id, tuple(given), disputes))
+    return found
+
+
 def overlaps(history: History) -> dict[int, Iterable[Annotation]]:
     """For each row with several annotators, the latest annotation of each."""
     latest: dict[int, dict[int, Annotation]] = defaultdict(dict)
@@ -56,8 +74,10 @@ def overlaps(history: History) -> dict[int, Iterable[Annotation]]:
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
-def marks(annotation: Annotation, job: Job) -> set[Span | Answer]:
-    return set(annotation.spans if job is Job.SPANS else annotation.answers)
+def marks(annotation: Annotation, job: Job) -> set[Answer]:
+    if job is Job.SPANS:
+        return {Answer(((span.start, span.end),), span.label) for span in annotation.spans}
+    return set(annotation.answers)
 
 
 def _held_out_seconds(history: History) -> FloatArray:

@@ -6,7 +6,7 @@ head of one queue is kept out of the others until its owner has surely moved on.
 
 from collections.abc import Container
 
-from labelthrift.queues.activity import Activity
+from labelthrift.queues.activity import IDLE_SECONDS, Activity
 from labelthrift.queues.state import DEFAULT_STREAM, Hold, RoundState
 
 # Label Studio's own lock on an open task lasts this long.
@@ -40,8 +40,10 @@ def renew(
 
 
 def abandoned(hold: Hold, activity: Activity, now: float) -> bool:
-    """The task has waited for a whole day in which its owner submitted nothing."""
-    return now - max(hold.since, activity.last_submitted.get(hold.owner, 0.0)) > LONGEST_HOLD
+    """The task has waited for hours in which its owner submitted nothing."""
+    if hold.owner == DEFAULT_STREAM:
+        return now - hold.since > LONGEST_HOLD
+    return now - max(hold.since, activity.last_submitted.get(hold.owner, 0.0)) > IDLE_SECONDS
 
 
 def _still_needed(hold: Hold, activity: Activity, now: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from labelthrift.hashing import fingerprint
 from labelthrift.queues import holds
@@ -10,7 +11,9 @@ from labelthrift.queues.drafting import Claim, draft
 from labelthrift.queues.state import DEFAULT_STREAM, Hold, Queue, RoundState
 
 # Given the people whose time counts and the tasks that they have in hand: task ids, best first.
-Ranking = Callable[[list[int], list[int]], list[int]]
+Ranking = Callable[[list[int], list[int]], Iterator[int]]
+# Enough for somebody who comes back, until the round after their first Submit.
+IDLE_DEPTH = 8
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,11 @@ class Planner:
     activity: Activity
     open_tasks: Set[int]
     ranking: Ranking
+    at_random: Callable[[], Iterator[int]]
     tab_owners: Collection[int]  # empty in shared mode
     plan: str
     pool_version: str
+    model_version: str
     now: float
     least_depth: int = 0
 
@@ -46,7 +51,10 @@ class Planner:
         drafted = draft(claims, {task: hold.owner for task, hold in held.items()} | homes)
         return {
             owner: Queue(
-                tuple(drafted[owner]), len(claim.controls) + claim.head, self._basis(owner)
+                tuple(drafted[owner]),
+                len(claim.controls) + claim.head,
+                self._basis(owner),
+                self._is_idle(owner),
             )
             for owner, claim in claims.items()
         }
@@ -59,17 +67,29 @@ class Planner:
 
     def _basis(self, owner: int) -> str:
         """A personal queue is ranked again when its owner works, which keeps writes few."""
-        work = self.activity.by_annotator.get(owner) if self.tab_owners else self.activity.history
-        return fingerprint(self.pool_version, work)
+        if self.tab_owners:
+            return fingerprint(self.pool_version, self.activity.by_annotator.get(owner))
+        return self._shared_basis
+
+    @cached_property
+    def _shared_basis(self) -> str:
+        work = [(each.id, each.lead_time, each.trains) for each in self.activity.history]
+        return fingerprint(self.pool_version, self.model_version, work)
+
+    def _is_idle(self, owner: int) -> bool:
+        return owner != DEFAULT_STREAM and self.activity.is_idle(owner, self.now)
 
     def _claim(self, owner: int, controls: list[int]) -> Claim:
         people = self._people(owner)
         head, depth = self.activity.queue_sizes(people)
         depth = max(depth, self.least_depth)
-        old = (
-            self.previous.queues.get(owner, Queue()) if self.plan == self.previous.plan else Queue()
-        )
+        old = self.previous.queues.get(owner, Queue())
+        if self.plan != self.previous.plan and not old.idle:
+            old = Queue()
         remaining = [task for task in old.tasks if task in self.open_tasks]
+        if self._is_idle(owner):  # the tasks worth most go to those who are at work
+            kept = remaining if old.idle else []
+            return Claim(controls, kept, self._draw_later(), [], IDLE_DEPTH, IDLE_DEPTH)
         untouched = len(remaining) == len(old.tasks) and old.basis == self._basis(owner)
         # The editor fetched the next task at Submit, before this round, so it is served already.
         kept = remaining if untouched else remaining[: len(people)]
@@ -77,6 +97,9 @@ class Planner:
 
     def _rank_later(self, people: list[int], kept: list[int]) -> Iterator[int]:
         yield from self.ranking(people, kept[: len(people)])
+
+    def _draw_later(self) -> Iterator[int]:
+        yield from self.at_random()
 
     def _home_of_control(self, hold: Hold | None) -> int | None:
         """The queue that holds it already, or else the one that was last served from.

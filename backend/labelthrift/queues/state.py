@@ -14,6 +14,7 @@ class Queue:
     tasks: tuple[int, ...] = ()
     head: int = 0  # how many tasks at the front are in exact order, and may be open in an editor
     basis: str = ""  # a fingerprint of what the order was made from
+    idle: bool = False  # its owner is away or has not begun, so it is short and random
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,13 @@ class Control:
 
 @dataclass(frozen=True)
 class Classes:
-    """What is known about the classes of an SVM job."""
+    """What is known about the labels."""
 
     question: str = ""  # the job and the control that they belong to
     pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
     # The highest annotation id when each class entered the labelling config.
     offered_after: dict[str, int] = field(default_factory=dict)
+    added_at: dict[str, float] = field(default_factory=dict)  # for those that came after some work
 
 
 @dataclass(frozen=True)

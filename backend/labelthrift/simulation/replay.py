@@ -10,8 +10,9 @@ from labelthrift.evaluation.scores import AnswerTest, SpanTest
 from labelthrift.learners.crf import Crf
 from labelthrift.learners.svm import Svm
 from labelthrift.learning.settings import Predictor, RoundSettings
+from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.queues.state import DEFAULT_STREAM, Queue, RoundState
-from labelthrift.rounds import BATCH_SIZE, run_round
+from labelthrift.rounds import run_round
 from labelthrift.simulation.splits import Split
 
 ANNOTATOR = 1

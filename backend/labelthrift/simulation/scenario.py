@@ -88,7 +88,13 @@ class Scenario:
 
     @property
     def settings(self) -> RoundSettings:
-        return RoundSettings(self.labels, self.job, exclusive=self.exclusive, control_share=0)
+        return RoundSettings(
+            self.labels,
+            self.job,
+            exclusive=self.exclusive,
+            control_share=0,
+            whole_tasks=self.unit == "tasks",
+        )
 
     def folds_of(self, seed: int) -> list[int]:
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))

@@ -28,6 +28,7 @@ class Lane(StrEnum):
 
     ROUND = "round"
     MEASURE = "measure"
+    REFIT = "refit"
 
 
 class Database:
@@ -102,6 +103,15 @@ class Database:
         else:
             with held:
                 yield True
+
+    def scrub(self) -> bool:
+        """Rewrite the files, which keep deleted rows. Returns whether that could be done."""
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            if self._file is None:
+                connection.exec_driver_sql(f"VACUUM FULL {', '.join(Base.metadata.tables)}")
+                return True
+            connection.exec_driver_sql("VACUUM")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     def insert_if_absent(self, table: type[Base]) -> Insert:
         dialect = sqlite if self._file else postgresql

@@ -2,24 +2,28 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import delete, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Row, Select, delete, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from labelthrift.corpus.values import Annotation, Task
+from labelthrift.corpus.values import Annotation, Answer, Span, Task
 from labelthrift.formats.given import SpanProblem, extents
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.results import Result, answers_of, spans_of
 from labelthrift.formats.task_data import SetAside
+from labelthrift.hashing import fingerprint
 from labelthrift.store.database import Database
 from labelthrift.store.tables import StoredAnnotation, StoredTask
 
 # Databases limit the number of parameters in a statement.
 IDS_PER_STATEMENT = 5000
+BULKY_COLUMNS = ("result", "digest")
 
 
 class Mirror:
     def __init__(self, database: Database, project_id: int) -> None:
+        self.project_id = project_id
         self._transaction = database.transaction
         self._our_tasks = StoredTask.project_id == project_id
         self._our_annotations = StoredAnnotation.project_id == project_id
@@ -30,10 +34,29 @@ class Mirror:
             self._delete(session, [task.id for task in tasks])
             session.add_all([*tasks, *annotations])
 
-    def keep_only(self, task_ids: set[int]) -> None:
+    def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
+        """Of the tasks whose ids are in this range."""
+        known = select(StoredTask.id).where(
+            self._our_tasks, StoredTask.id.between(after + 1, up_to)
+        )
         with self._transaction() as session:
-            known = session.scalars(select(StoredTask.id).where(self._our_tasks))
-            self._delete(session, set(known) - task_ids)
+            self._delete(session, set(session.scalars(known)) - task_ids)
+
+    def tasks_up_to(self, task_id: int) -> int:
+        query = select(func.count()).where(self._our_tasks, StoredTask.id <= task_id)
+        with self._transaction() as session:
+            return session.execute(query).scalar_one()
+
+    def file_texts(self, task_ids: Collection[int]) -> dict[str, str]:
+        """By the file's address."""
+        query = select(StoredTask.address, StoredTask.text).where(self._our_tasks)
+        with self._transaction() as session:
+            return {
+                address: text
+                for some in _in_chunks(task_ids)
+                for address, text in session.execute(query.where(StoredTask.id.in_(some)))
+                if address
+            }
 
     def counts(self) -> tuple[int, int]:
         """Tasks, and annotations with skips."""
@@ -47,16 +70,16 @@ class Mirror:
         """For each task that is not set aside, by ascending id."""
         query = select(StoredTask.id, StoredTask.text_hash).order_by(StoredTask.id)
         with self._transaction() as session:
-            rows = session.execute(query.where(self._our_tasks, StoredTask.set_aside.is_(None)))
-            return dict(rows.all())
+            usable = query.where(self._our_tasks, StoredTask.set_aside.is_(None))
+            return dict(session.connection().execute(usable).all())
 
     def set_aside(self) -> Counter[SetAside]:
-        query = select(StoredTask.set_aside).where(self._our_tasks, StoredTask.set_aside != "")
+        query = select(StoredTask.set_aside).where(self._our_tasks, StoredTask.set_aside > "")
         with self._transaction() as session:
             return Counter(SetAside[name] for name in session.scalars(query) if name)
 
     def first_set_aside(self, count: int) -> list[int]:
-        query = select(StoredTask.id).where(self._our_tasks, StoredTask.set_aside != "")
+        query = select(StoredTask.id).where(self._our_tasks, StoredTask.set_aside > "")
         with self._transaction() as session:
             return list(session.scalars(query.order_by(StoredTask.id).limit(count)))
 
@@ -73,7 +96,7 @@ class Mirror:
         """For each task that comes with spans, set aside or not, their fingerprint."""
         query = select(StoredTask.id, StoredTask.given_content).where(self._our_tasks)
         with self._transaction() as session:
-            rows = session.execute(query.where(StoredTask.given_content.is_not(None)))
+            rows = session.execute(query.where(StoredTask.given_content > ""))
             return {task: content for task, content in rows if content}
 
     def given(self, task_ids: Collection[int]) -> dict[int, Result]:
@@ -85,9 +108,11 @@ class Mirror:
                 for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
             }
 
-    def span_problems(self) -> Counter[SpanProblem]:
+    def span_problems(self, schema: Schema) -> Counter[SpanProblem]:
         column = StoredTask.span_problems
         problems: Counter[SpanProblem] = Counter()
+        if not schema.given_control:
+            return problems
         with self._transaction() as session:
             for counts in session.scalars(
                 select(column).where(self._our_tasks, column.is_not(None))
@@ -98,22 +123,22 @@ class Mirror:
         return problems
 
     def annotations(self, schema: Schema) -> list[Annotation]:
-        query = select(StoredAnnotation).where(self._our_annotations).order_by(StoredAnnotation.id)
         with self._transaction() as session:
             return [
-                Annotation(
-                    id=row.id,
-                    task_id=row.task_id,
-                    annotator=row.annotator,
-                    spans=spans_of(row.result, schema),
-                    lead_time=row.lead_time,
-                    submitted_at=row.submitted_at,
-                    skipped=row.skipped,
-                    ground_truth=row.ground_truth,
-                    answers=answers_of(row.result, schema),
-                )
-                for row in session.scalars(query)
+                _annotation(row, spans_of(row.result, schema), answers_of(row.result, schema))
+                for row in session.execute(self._annotation_rows(StoredAnnotation.result))
             ]
+
+    def outlines(self) -> tuple[list[Annotation], str]:
+        """The annotations without their labels, and a fingerprint that covers those too."""
+        with self._transaction() as session:
+            rows = session.execute(self._annotation_rows(StoredAnnotation.digest)).all()
+        version = fingerprint([(row.task_id, row.digest or row.id) for row in rows])
+        return [_annotation(row, (), ()) for row in rows], version
+
+    def _annotation_rows(self, extra: InstrumentedAttribute[Any]) -> Select[Any]:
+        columns = (each for each in StoredAnnotation.__table__.c if each.name not in BULKY_COLUMNS)
+        return select(extra, *columns).where(self._our_annotations).order_by(StoredAnnotation.id)
 
     def _delete(self, session: Session, task_ids: Collection[int]) -> None:
         for some in _in_chunks(task_ids):
@@ -123,6 +148,13 @@ class Mirror:
                     self._our_annotations, StoredAnnotation.task_id.in_(some)
                 )
             )
+
+
+def _annotation(row: Row[Any], spans: tuple[Span, ...], answers: tuple[Answer, ...]) -> Annotation:
+    return Annotation(
+        *(row.id, row.task_id, row.annotator, spans, row.lead_time, row.submitted_at),
+        *(row.skipped, row.ground_truth, answers, row.updated_at or 0.0, bool(row.assisted)),
+    )
 
 
 def _in_chunks(ids: Collection[int]) -> Iterator[list[int]]:

@@ -1,20 +1,47 @@
 """A project's current model, kept in the database so that workers need no shared disk."""
 
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
 from sqlalchemy import delete, select
 
 from labelthrift.learners.features import FEATURES_VERSION
+from labelthrift.learning.settings import Learned, Models, WarmUp
 from labelthrift.model.trained import ProjectModel
 from labelthrift.store.database import Database
+from labelthrift.store.records import Fit
 from labelthrift.store.tables import StoredModel
+from labelthrift.timing.model import TimeModel
 
 
-def load_model(database: Database, project_id: int) -> ProjectModel | None:
+@dataclass(frozen=True)
+class Stored:
+    model: ProjectModel
+    fit: Fit | None  # None for a model from format 0001
+
+    def learned(self) -> Learned:
+        """Only for spans, which have no PA to carry over."""
+        fit = self.fit
+        assert fit is not None
+        personal = {worker: np.array(each) for worker, each in fit.personal_times.items()}
+        models = Models(self.model.predictor, TimeModel(np.array(fit.team_times), personal))
+        counts = fit.annotations, fit.tasks, fit.tasks, fit.untimed
+        return Learned(models, *counts, Counter(fit.repairs), WarmUp(fit.tasks, fit.tasks))
+
+
+def load_stored(database: Database, project_id: int) -> Stored | None:
     """None also for a model with other features than this version's. The next round refits it."""
     with database.transaction() as session:
         row = session.get(StoredModel, project_id)
     if row is None or row.features_version != FEATURES_VERSION:
         return None
-    return ProjectModel.from_weights(row.arrays, row.trained_on, row.schema, row.language)
+    model = ProjectModel.from_weights(row.arrays, row.trained_on, row.schema, row.language)
+    return Stored(model, row.fit)
+
+
+def load_model(database: Database, project_id: int) -> ProjectModel | None:
+    return stored.model if (stored := load_stored(database, project_id)) else None
 
 
 def has_model(database: Database, project_id: int) -> bool:
@@ -23,11 +50,14 @@ def has_model(database: Database, project_id: int) -> bool:
         return session.scalar(version) == FEATURES_VERSION
 
 
-def save_model(database: Database, project_id: int, model: ProjectModel | None) -> None:
+def save_model(
+    database: Database, project_id: int, model: ProjectModel | None, fit: Fit | None = None
+) -> None:
     with database.transaction() as session:
-        session.execute(delete(StoredModel).where(StoredModel.project_id == project_id))
-        if model is not None:
-            session.add(
+        if model is None:
+            session.execute(delete(StoredModel).where(StoredModel.project_id == project_id))
+        else:
+            session.merge(
                 StoredModel(
                     project_id=project_id,
                     trained_on=model.predictor.trained_on,
@@ -35,5 +65,6 @@ def save_model(database: Database, project_id: int, model: ProjectModel | None) 
                     schema=model.schema,
                     language=model.language,
                     arrays=model.weights(),
+                    fit=fit,
                 )
             )

@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.options import ProjectOptions
 from labelthrift.store.database import Database
 from labelthrift.store.history import History
 from labelthrift.store.records import Source
-from labelthrift.store.tables import Change, PastRound, Progress, Project
+from labelthrift.store.tables import Base, Change, PastRound, Progress, Project
 
 
 class ProjectStore:
@@ -44,6 +44,13 @@ class ProjectStore:
         with self.database.transaction() as session:
             for table, key in ((Project, "id"), (Progress, "project_id")):
                 session.execute(self.database.insert_if_absent(table), {key: self.id})
+
+    def erase(self) -> None:
+        with self.database.transaction() as session:
+            for table in Base.metadata.tables.values():
+                if "project_id" in table.c:
+                    session.execute(delete(table).where(table.c.project_id == self.id))
+            session.execute(delete(Project).where(Project.id == self.id))
 
     def update(self, **columns: Any) -> None:
         with self.database.transaction() as session:

@@ -36,6 +36,28 @@ class Bookmark:
     # Where tasks come with spans: the version that the project showed, and each one's size.
     shown_version: str = ""
     foreign_predictions: dict[str, int] = field(default_factory=dict)
+    unfinished_after: int | None = None  # while all tasks are being read, the last one so far
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a round needs, beside the weights, to go on with a model that it did not fit."""
+
+    version: str  # of the snapshot that it was fitted on
+    tokenizer: str
+    tokens: int
+    annotations: int
+    tasks: int
+    untimed: int
+    repairs: dict[str, int]
+    team_times: list[float]
+    personal_times: dict[int, list[float]]
+
+
+@dataclass(frozen=True)
+class RecheckTab:
+    view_id: int
+    since: float
 
 
 @dataclass(frozen=True)
@@ -87,6 +109,7 @@ class Report:
     notes: tuple[str, ...] = ()
     data_notes: tuple[str, ...] = ()
     finished_at: float | None = None
+    labels_added: dict[str, float] = field(default_factory=dict)
     head: tuple[Queued, ...] = ()
     names: dict[int, str] = field(default_factory=dict)  # of the annotators
 

@@ -3,7 +3,17 @@
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, BigInteger, Dialect, Double, Integer, LargeBinary, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Text,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from labelthrift.corpus.values import Job
@@ -13,7 +23,7 @@ from labelthrift.formats.results import Result
 from labelthrift.measuring.records import Measurement
 from labelthrift.options import ProjectOptions
 from labelthrift.queues.state import RoundState
-from labelthrift.store.records import Bookmark, Entry, Link, Report, Source, Tab
+from labelthrift.store.records import Bookmark, Entry, Fit, Link, RecheckTab, Report, Source, Tab
 
 
 class Document(TypeDecorator[Any]):
@@ -66,6 +76,7 @@ class Project(Base):
     shown_at: Mapped[float] = mapped_column(default=0.0)  # the editor last showed our predictions
     tabs: Mapped[dict[int, Tab]] = mapped_column(Document(dict[int, Tab]), default=dict)
     plain_tab: Mapped[int | None]
+    recheck_tab: Mapped[RecheckTab | None] = mapped_column(Document(RecheckTab))
 
     # A round is due when `wanted` is ahead of `done` or `wake_at` has passed, but not before
     # `retry_at`. Counters cannot lose an event that arrives during a round.
@@ -76,6 +87,7 @@ class Project(Base):
     waiting_since: Mapped[float | None]  # due, and no round has begun
     attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
     error: Mapped[str | None]
+    activity: Mapped[str | None]  # how far a long round has come
 
 
 class Progress(Base):
@@ -91,6 +103,11 @@ class Progress(Base):
 
 class StoredTask(Base):
     __tablename__ = "tasks"
+    # Every round asks for these of all tasks, and should not read past every text for them.
+    __table_args__ = (
+        Index("ix_tasks_usable", "project_id", "set_aside", "id", "text_hash"),
+        Index("ix_tasks_given", "project_id", "given_content", "id"),
+    )
 
     project_id: Mapped[int] = _key()
     id: Mapped[int] = _key()
@@ -100,6 +117,7 @@ class StoredTask(Base):
     given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
     given: Mapped[Result] = mapped_column(JSON)
     text: Mapped[str]
+    address: Mapped[str | None]  # of the file that the text is from
 
 
 class StoredAnnotation(Base):
@@ -114,6 +132,9 @@ class StoredAnnotation(Base):
     submitted_at: Mapped[float]
     skipped: Mapped[bool]
     ground_truth: Mapped[bool]
+    updated_at: Mapped[float | None]
+    assisted: Mapped[bool | None]
+    digest: Mapped[str | None]  # a fingerprint of all the rest
 
 
 class StoredModel(Base):
@@ -125,6 +146,7 @@ class StoredModel(Base):
     schema: Mapped[Schema] = mapped_column("label_schema", Document(Schema))
     language: Mapped[str]
     arrays: Mapped[bytes] = mapped_column(LargeBinary)
+    fit: Mapped[Fit | None] = mapped_column(Document(Fit))
 
 
 class PastRound(Base):

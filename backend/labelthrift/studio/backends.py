@@ -1,5 +1,6 @@
 """Our entry among a project's ML backends, and the webhook that goes with it."""
 
+import logging
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -9,6 +10,8 @@ from label_studio_sdk.core.api_error import ApiError
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.ordering import PREDICT_VERSION
 from labelthrift.studio.client import Studio, quote, unless_gone
+
+log = logging.getLogger(__name__)
 
 TITLE = "labelthrift"
 DESCRIPTION = "Orders the labelling queue. Deleting this model disconnects labelthrift."
@@ -24,7 +27,11 @@ class Backend:
     url: str
     title: str
     added_by_connect: bool
-    answers_as_ours: bool
+    model_version: str
+
+    @property
+    def answers_as_ours(self) -> bool:
+        return self.model_version == PREDICT_VERSION
 
 
 def list_backends(studio: Studio, project_id: int) -> list[Backend]:
@@ -35,7 +42,7 @@ def list_backends(studio: Studio, project_id: int) -> list[Backend]:
             each.url.rstrip("/"),
             each.title or "",
             added_by_connect=each.description == DESCRIPTION,
-            answers_as_ours=each.model_version == PREDICT_VERSION,
+            model_version=each.model_version or "",
         )
         for each in studio.sdk.ml.list(project=project_id)
     ]
@@ -50,6 +57,15 @@ def backend_url(studio: Studio, project_id: int, backend_id: int) -> str | None:
         if any(each.id == backend_id for each in list_backends(studio, project_id)):
             raise
         return None
+
+
+def ask_for_predictions(studio: Studio, project_id: int, task_ids: list[int]) -> None:
+    """The action "Retrieve predictions". Label Studio puts it to the project's first backend."""
+    path = f"/api/dm/actions/?id=retrieve_tasks_predictions&project={project_id}"
+    try:
+        studio.request("POST", path, {"selectedItems": {"all": False, "included": task_ids}})
+    except ApiError as error:  # their model's trouble must not stop the queue
+        log.warning("The project's own model gave no predictions: %s", quote(error))
 
 
 def register_backend(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from json import JSONDecodeError
@@ -37,6 +37,9 @@ class Studio:
         if not response.is_success:
             raise ApiError(status_code=response.status_code, body=response.text)
         return response.json()
+
+    def stream(self, path: str) -> AbstractContextManager[httpx.Response]:
+        return self._http.stream("GET", self.url + path, headers=self.sdk.get_auth_headers())
 
     def _note(self, response: httpx.Response) -> None:
         self.last_request = f"{response.request.method} {response.request.url.path}"

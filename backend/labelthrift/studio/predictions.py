@@ -1,4 +1,4 @@
-"""Read and write the predictions of our own model version, and no others."""
+"""Read predictions, and write those of our own model version and no others."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,11 @@ from itertools import islice
 from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.errors import LabelthriftError
+from labelthrift.formats.given import ForeignPrediction
 from labelthrift.formats.ordering import PREDICT_VERSION, QUEUE_VERSION
 from labelthrift.formats.results import Result
 from labelthrift.studio.client import Studio, unless_gone
-from labelthrift.studio.tasks import IDS_PER_REQUEST, condition, pages
+from labelthrift.studio.tasks import IDS_PER_REQUEST, condition, pages, predictions_of
 
 log = logging.getLogger(__name__)
 WITH_PREDICTIONS = "id,predictions"
@@ -39,6 +40,20 @@ def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
 def read_all(studio: Studio, project_id: int) -> Iterator[StoredPrediction]:
     ours = condition("predictions_model_versions", "contains", "List", [QUEUE_VERSION])
     return _read(studio, project_id, [ours], None)
+
+
+def of_tasks(
+    studio: Studio, project_id: int, task_ids: list[int]
+) -> dict[int, list[ForeignPrediction]]:
+    """Of every model."""
+    return {
+        task.id: predictions_of(task)
+        for first in range(0, len(task_ids), IDS_PER_REQUEST)
+        for page in pages(
+            studio, project_id, WITH_PREDICTIONS, only=task_ids[first : first + IDS_PER_REQUEST]
+        )
+        for task in page
+    }
 
 
 def create(studio: Studio, prediction: Prediction) -> int:
@@ -94,7 +109,7 @@ def delete(studio: Studio, prediction_id: int) -> None:
 def delete_all_of_ours(studio: Studio, project_id: int) -> None:
     counts = count_by_version(studio, project_id)
     if (surplus := counts.get(QUEUE_VERSION, 0) - MOST_DELETED_AT_ONCE) > 0:
-        log.info("Project %d: deleting %d queue entries one at a time", project_id, surplus)
+        log.info("Deleting %d queue entries one at a time", surplus)
         for stored in islice(read_all(studio, project_id), surplus):
             delete(studio, stored.id)
     for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:

@@ -20,6 +20,12 @@ def serving_scores(lowest: float, highest: float) -> TabData:
     }
 
 
+def listing(task_ids: list[int]) -> TabData:
+    """The operator for lists would blank the project's whole Data Manager."""
+    items = [condition("id", "equal", "Number", task) for task in task_ids or [0]]
+    return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
+
+
 def list_tabs(studio: Studio, project_id: int) -> dict[int, TabData]:
     return {view.id: view.data or {} for view in studio.sdk.views.list(project=project_id)}
 
@@ -35,10 +41,3 @@ def replace_tab(studio: Studio, project_id: int, view_id: int, data: TabData) ->
 def delete_tab(studio: Studio, view_id: int) -> None:
     with unless_gone():
         studio.sdk.views.delete(str(view_id))
-
-
-def user_names(studio: Studio) -> dict[int, str]:
-    return {
-        user.id: f"{user.first_name or ''} {user.last_name or ''}".strip() or user.email or ""
-        for user in studio.sdk.users.list()
-    }

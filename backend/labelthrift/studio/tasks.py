@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from labelthrift.formats.given import ForeignPrediction
+from labelthrift.formats.results import started_from_prediction
 from labelthrift.studio.client import Studio
 
 PAGE_SIZE = 2000
@@ -14,7 +15,8 @@ PAGE_SIZE = 2000
 IDS_PER_REQUEST = 200
 # `include` also filters the fields of the nested annotations.
 WITH_ANNOTATIONS = (
-    "id,data,annotations,result,completed_by,lead_time,was_cancelled,ground_truth,created_at"
+    "id,data,annotations,result,completed_by,lead_time,was_cancelled,ground_truth,created_at,"
+    "updated_at,parent_prediction"
 )
 UNKNOWN_ANNOTATOR = -1
 
@@ -28,6 +30,8 @@ class RemoteAnnotation:
     submitted_at: float
     skipped: bool
     ground_truth: bool
+    updated_at: float
+    assisted: bool
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class RemoteTask:
 
 
 def changed_tasks(
-    studio: Studio, project_id: int, since: float | None, with_predictions: bool
+    studio: Studio, project_id: int, since: float | None, with_predictions: bool, after: int = 0
 ) -> Iterator[list[RemoteTask]]:
     """Any change to a task or to one of its annotations counts."""
     conditions = []
@@ -47,19 +51,18 @@ def changed_tasks(
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
     fields = f"{WITH_ANNOTATIONS},predictions" if with_predictions else WITH_ANNOTATIONS
-    for page in pages(studio, project_id, fields, conditions):
-        yield [
-            RemoteTask(
-                task.id,
-                task.data or {},
-                list(map(_annotation, task.annotations or [])),
-                [
-                    ForeignPrediction(p.id, p.model_version, p.result)
-                    for p in task.predictions or []
-                ],
-            )
-            for task in page
-        ]
+    for page in pages(studio, project_id, fields, conditions, last_id=after):
+        yield list(map(_task, page))
+
+
+def first_tasks(studio: Studio, project_id: int, count: int) -> list[RemoteTask]:
+    return list(map(_task, next(pages(studio, project_id, "id,data,predictions", size=count), [])))
+
+
+def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
+    annotated = [condition("total_annotations", "greater", "Number", 0)]
+    for page in pages(studio, project_id, WITH_ANNOTATIONS, annotated):
+        yield from map(_task, page)
 
 
 def all_task_ids(studio: Studio, project_id: int) -> set[int]:
@@ -76,9 +79,10 @@ def pages(
     fields: str,
     conditions: Sequence[dict[str, object]] = (),
     only: Sequence[int] | None = None,
+    last_id: int = 0,
+    size: int | None = None,
 ) -> Iterator[list[Any]]:
     """Paged by id, since page numbers shift when tasks change in between."""
-    last_id = 0
     while True:
         items = [*conditions, condition("id", "greater", "Number", last_id)]
         query: dict[str, object] = {
@@ -92,7 +96,7 @@ def pages(
             query=json.dumps(query, separators=(",", ":")),
             fields="task_only" if fields == "id" else "all",
             include=fields,
-            page_size=PAGE_SIZE,
+            page_size=size or PAGE_SIZE,
             resolve_uri=False,
             review=True,  # keeps Label Studio from asking ML backends about every listed task
         )
@@ -104,14 +108,25 @@ def pages(
         last_id = page[-1].id
 
 
+def predictions_of(task: Any) -> list[ForeignPrediction]:
+    return [ForeignPrediction(it.id, it.model_version, it.result) for it in task.predictions or []]
+
+
+def _task(task: Any) -> RemoteTask:
+    annotations = list(map(_annotation, task.annotations or []))
+    return RemoteTask(task.id, task.data or {}, annotations, predictions_of(task))
+
+
 def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:
-    result = fields.get("result")
+    result = fields["result"] if isinstance(fields.get("result"), list) else []
     return RemoteAnnotation(
         id=fields["id"],
         annotator=fields.get("completed_by") or UNKNOWN_ANNOTATOR,
-        result=result if isinstance(result, list) else [],
+        result=result,
         lead_time=fields.get("lead_time"),
         submitted_at=datetime.fromisoformat(fields["created_at"]).timestamp(),
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
+        updated_at=datetime.fromisoformat(fields["updated_at"]).timestamp(),
+        assisted=bool(fields.get("parent_prediction")) or started_from_prediction(result),
     )

@@ -8,6 +8,13 @@ import numpy as np
 from labelthrift.corpus.values import BoolArray, FloatArray, IntArray
 
 SHORTEST_PREDICTION = 0.5
+# More than any user's id.
+ASSISTED = 2**40
+
+
+def worker(annotator: int, assisted: bool) -> int:
+    """Correcting pre-annotations is other work than labelling a blank task, with its own fit."""
+    return annotator + ASSISTED * assisted
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +40,15 @@ class TimeModel:
     team: FloatArray
     personal: dict[int, FloatArray]
 
-    def seconds(self, features: FloatArray, annotators: Collection[int] = ()) -> FloatArray:
+    def seconds(
+        self, features: FloatArray, annotators: Collection[int] = (), assisted: bool = False
+    ) -> FloatArray:
         """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
-        people = [self.personal.get(annotator, self.team) for annotator in annotators]
+        own = self.personal.get
+        people = [
+            own(worker(each, assisted), own(worker(each, not assisted), self.team))
+            for each in annotators
+        ]
         predicted = features @ np.transpose(people or [self.team])
         return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=1))
 

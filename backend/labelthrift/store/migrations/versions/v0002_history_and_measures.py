@@ -1,4 +1,4 @@
-"""The history of options and failures, slow jobs, and measurements."""
+"""The history of options and failures, slow jobs, measurements, and text from files."""
 
 from typing import Any
 
@@ -9,10 +9,23 @@ revision = "0002"
 down_revision = "0001"
 
 
+NEW_TEXT_COLUMNS = {
+    "projects": ("title", "asked_strategy", "recheck_tab", "activity"),
+    "heartbeat": ("form_secret",),
+    "tasks": ("address",),
+    "annotations": ("digest",),
+    "models": ("fit",),
+}
+
+
 def upgrade() -> None:
-    op.add_column("projects", sa.Column("title", sa.Text(), nullable=True))
-    op.add_column("projects", sa.Column("asked_strategy", sa.Text(), nullable=True))
-    op.add_column("heartbeat", sa.Column("form_secret", sa.Text(), nullable=True))
+    for table, names in NEW_TEXT_COLUMNS.items():
+        for name in names:
+            op.add_column(table, sa.Column(name, sa.Text()))
+    op.add_column("annotations", sa.Column("updated_at", sa.Double()))
+    op.add_column("annotations", sa.Column("assisted", sa.Boolean()))
+    op.create_index("ix_tasks_usable", "tasks", ["project_id", "set_aside", "id", "text_hash"])
+    op.create_index("ix_tasks_given", "tasks", ["project_id", "given_content", "id"])
     op.create_table(
         "changes",
         sa.Column("id", sa.Integer(), primary_key=True),

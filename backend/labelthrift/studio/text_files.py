@@ -1,0 +1,39 @@
+"""Text files that Label Studio itself serves: uploads and local storage."""
+
+from http import HTTPStatus
+from urllib.parse import unquote
+
+from labelthrift.formats.task_data import LONGEST_TEXT, SetAside, checked_text
+from labelthrift.studio.client import Studio
+
+# The request carries our token, so a task must not be able to name any other route.
+FILE_ROUTES = ("/data/upload/", "/data/local-files/?", "/storage-data/uploaded/?")
+MOST_BYTES = 4 * LONGEST_TEXT + 3
+
+
+def own_path(studio: Studio, address: str) -> str | None:
+    """None unless the address is one of this Label Studio's files."""
+    path = address.strip().removeprefix(studio.url)
+    path = f"/data/{path}" if path.startswith("upload/") else path
+    is_plain = path.isprintable() and ".." not in unquote(path.partition("?")[0]).split("/")
+    return path if is_plain and path.startswith(FILE_ROUTES) else None
+
+
+def read_text(studio: Studio, address: str) -> str | SetAside:
+    """Decoded as the editor does it, so that offsets agree."""
+    if not address.strip():
+        return SetAside.NO_TEXT
+    if (path := own_path(studio, address)) is None:
+        return SetAside.ELSEWHERE
+    with studio.stream(path) as response:
+        # For an upload that is gone, Label Studio answers 500. A proxy's 502 is only a pause.
+        if response.status_code > HTTPStatus.INTERNAL_SERVER_ERROR:
+            response.raise_for_status()
+        if not response.is_success:
+            return SetAside.NO_FILE
+        content = bytearray()
+        for chunk in response.iter_bytes():
+            content += chunk
+            if len(content) > MOST_BYTES:
+                return SetAside.TOO_LONG
+    return checked_text(content.decode("utf-8-sig", "replace"))
