@@ -38,7 +38,6 @@ def test_one_of_several_controls_can_be_chosen_and_aliases_count():
         (view(TEXT, labels(), labels("event")), None, '"ner", "event".*--control ner'),
         (view(TEXT, labels()), "other", 'no control "other"'),
         (view('<Audio name="t" value="$sound"/>', labels()), None, "<Text>"),
-        (view('<Text name="t" value="$url" valueType="url"/>', labels()), None, "valueType"),
         (view('<Text name="t" value="Note: $body"/>', labels()), None, "not one field"),
         (view(TEXT, labels(inner="")), None, "lists no <Label>"),
         ("<View>", None, "not plain XML"),

@@ -5,12 +5,12 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.demo.sentences import generate
 from tests.support.dashboard import Dashboard
 from tests.support.deployment import Deployment, running_redis
 from tests.support.editor import Editor
 from tests.support.studio_api import StudioApi
+from tests.support.studio_server import StudioServer
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -18,7 +18,7 @@ QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update
 
 @pytest.fixture(scope="session")
 def studio(tmp_path_factory):
-    with running_studio(install_studio(print), tmp_path_factory.mktemp("studio")) as server:
+    with StudioServer(tmp_path_factory.mktemp("studio")) as server:
         yield StudioApi(server)
 
 

@@ -28,6 +28,13 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
     before = project.snapshot()
 
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    found = backend.run(*connecting, "--dry-run").stdout
+    assert "25 annotations of 25 tasks" in found
+    assert 'from "Uniform sampling"' in found
+    assert 'pre-annotations of "theirs"' in found
+    assert project.snapshot() == before
+    assert backend.store(project).find() is None
+
     assert 'pre-annotations of "theirs"' in backend.run(*connecting).stderr
     backend.connect(project, "--queues", "personal", "--pre-annotate")
     assert len(project.backends()) == 1
@@ -106,6 +113,8 @@ def test_a_deleted_project_is_reported_and_its_rounds_stop(backend, new_project)
     assert f"no project {project.id}" in backend.settled(project, state="error")["reason"]
     assert backend.store(project).get().wake_at is None
     assert "deleted" in backend.run("disconnect", "--project", project.id, exit_code=2).stderr
+    backend.run("disconnect", "--project", project.id, "--purge")
+    assert backend.store(project).find() is None
 
 
 def test_a_personal_access_token_works(studio, backend, new_project):

@@ -88,17 +88,23 @@ def test_each_annotator_is_served_what_is_cheap_for_them(studio, backend, new_pr
     assert compare("swapped") > 2
 
 
-def test_tabs_are_repaired_and_go_away_with_personal_mode(studio, backend, new_project):
-    project = new_project(100)
-    project.label(1)
+def test_tabs_follow_the_members_are_repaired_and_go_away(studio, backend, new_project):
+    project, leaver = new_project(400), studio.sign_up("leaver")
+    project.submit(min(project.sentences), leaver)
     backend.connect(project, "--queues", "personal")
-    plain, personal = project.tabs()
-    assert "filters" not in plain["data"]
+    assert "filters" not in project.tabs()[0]["data"]
 
+    newcomer = studio.sign_up("newcomer")
+    studio.call("DELETE", f"/api/users/{leaver.id}/")
+    link = links(backend.configure(project))
+    assert tab_queue(project, link[newcomer.id])
+    assert not [tab for tab in project.tabs() if leaver.email in tab["data"]["title"]]
+
+    (personal,) = [tab for tab in project.tabs() if newcomer.email in tab["data"]["title"]]
     resorted = {"title": "Mine", "filters": personal["data"]["filters"], "ordering": ["-tasks:id"]}
     project.call("PATCH", f"/api/dm/views/{personal['id']}/", {"data": resorted})
     backend.configure(project)
-    repaired = project.tabs()[1]["data"]
+    (repaired,) = [tab["data"] for tab in project.tabs() if tab["id"] == personal["id"]]
     assert repaired["title"] == "Mine"
     assert repaired["ordering"] == personal["data"]["ordering"]
     assert repaired["selected"] == personal["data"]["selected"]

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.corpus.values import Task
 from labelthrift.pool import Pool
+from labelthrift.queues.activity import IDLE_SECONDS
 from labelthrift.queues.holds import LONGEST_HOLD
+from labelthrift.queues.planning import IDLE_DEPTH
 from labelthrift.queues.state import DEFAULT_STREAM
 from labelthrift.strategies.registry import STRATEGIES
 from tests.support.team import Team
@@ -110,3 +112,18 @@ def test_a_fast_annotator_gets_a_deeper_queue(pool, sentences, learned):
     team.submit(1, annotator=2, lead_time=60)
     team.rank(learned)
     assert len(team.queue(1)) > 2 * len(team.queue(2))
+
+
+def test_an_idle_persons_tasks_return_to_the_pool(pool, sentences, learned):
+    team = Team(pool, sentences, tab_owners=(1, 2), control_share=0)
+    team.submit(0, annotator=1)
+    team.submit(1, annotator=2)
+    team.rank(learned)
+    best = set(team.queue(2)[:4])
+    for pause in (IDLE_SECONDS, LONGEST_HOLD):
+        team.now += pause
+        team.submit(team.queue(1)[0], annotator=1)
+        team.rank(learned)
+        assert len(team.queue(2)) == IDLE_DEPTH  # something to start on
+        assert not best & set(team.queue(2))
+    assert best & set(team.queue(1))

@@ -77,11 +77,12 @@ class Editor:
     def marked(self):
         return self.page.locator(f"{TEXT} .htx-highlight")
 
-    def submit(self):
+    def submit(self, last=False):
         """Returns the task that follows. Fails if Label Studio refuses the annotation."""
         saving = re.compile(rf"/api/tasks/{self.task}/annotations")
         with self.page.expect_response(saving) as saved:
-            self._await_task(self.page.get_by_role("button", name="Submit").first.click)
+            click = self.page.get_by_role("button", name="Submit").first.click
+            click() if last else self._await_task(click)
         assert saved.value.status == 201, saved.value.text()
         self.annotation = saved.value.json()
         return self.task

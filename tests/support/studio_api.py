@@ -28,6 +28,7 @@ class Person:
 
 class StudioApi:
     def __init__(self, server):
+        self.server = server
         self.url = server.url
         self.token = server.token
         self.admin = self._person(USERNAME, server.password, server.token)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from labelthrift.cli import offline, projects, servers
+from labelthrift.cli import offline, projects, results, servers
 from labelthrift.errors import LabelthriftError
 
 app = typer.Typer(
@@ -20,7 +20,9 @@ for command in (
     projects.connect,
     projects.configure,
     projects.status,
-    projects.export_model,
+    results.export_model,
+    results.predict,
+    results.report,
     projects.disconnect,
     offline.simulate,
     offline.cost,

@@ -1,10 +1,10 @@
 """The commands that act on one project."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from labelthrift import logs
 from labelthrift.corpus.values import Job
 from labelthrift.errors import LabelthriftError
 from labelthrift.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
@@ -34,12 +34,28 @@ PerSecond = Annotated[
     typer.Option("--per-second/--no-per-second", help="Have closest-init-pa divide by seconds."),
 ]
 WarmUp = Annotated[int | None, typer.Option(help="The size of the initial random set.")]
+PreAnnotateFrom = Annotated[
+    str | None, typer.Option(help="Another model's version to go on showing, auto or none.")
+]
+TestTasks = Annotated[
+    str | None, typer.Option(help="Ids that are scored and never trained on: 1-200,305 or none.")
+]
+WHOSE = "A user's id or email, days such as 2026-03-01..2026-03-15, or none. Repeat it for more."
+NoTrainingFrom = Annotated[list[str] | None, typer.Option(help=f"Ignore these labels. {WHOSE}")]
+NoTimingFrom = Annotated[list[str] | None, typer.Option(help=f"Ignore these lead times. {WHOSE}")]
+ReCheck = Annotated[
+    bool | None,
+    typer.Option("--re-check/--no-re-check", help="Keep a tab of annotations to look at again."),
+]
 
 
 def connect(
     context: typer.Context,
     project: ProjectId,
-    backend_url: Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")],
+    backend_url: Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")] = "",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what was found and what would change.")
+    ] = False,
     strategy: Strategy = None,
     queues: Queues = None,
     control_share: ControlShare = None,
@@ -50,11 +66,19 @@ def connect(
     job: JobName = None,
     per_second: PerSecond = None,
     warm_up: WarmUp = None,
+    pre_annotate_from: PreAnnotateFrom = None,
+    test_tasks: TestTasks = None,
+    no_training_from: NoTrainingFrom = None,
+    no_timing_from: NoTimingFrom = None,
+    re_check: ReCheck = None,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
-    from labelthrift.jobs import connection
+    from labelthrift.jobs import connection, survey
 
-    settings, store = _open(project)
+    settings, store = open_project(project)
+    if dry_run:
+        typer.echo(survey.dry_run(settings, store, _changes(context)))
+        return
     _warn(connection.connect(settings, store, backend_url, _changes(context)))
     typer.echo(f"Project {project} is connected: {_described(store)}.")
     typer.echo(f"Follow it with `labelthrift status --project {project}`.")
@@ -73,22 +97,32 @@ def configure(
     job: JobName = None,
     per_second: PerSecond = None,
     warm_up: WarmUp = None,
+    pre_annotate_from: PreAnnotateFrom = None,
+    test_tasks: TestTasks = None,
+    no_training_from: NoTrainingFrom = None,
+    no_timing_from: NoTimingFrom = None,
+    re_check: ReCheck = None,
 ) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
     from labelthrift.jobs import configuring
     from labelthrift.store.records import Source
 
-    settings, store = _open(project)
+    settings, store = open_project(project)
     configuring.configure(settings, store, _changes(context), Source.COMMAND)
     typer.echo(f"Project {project}: {_described(store)}.")
 
 
-def disconnect(project: ProjectId) -> None:
+def disconnect(
+    project: ProjectId,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also delete our copy of it, its model and history.")
+    ] = False,
+) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
     from labelthrift.jobs import connection
 
-    _warn(connection.disconnect(*_open(project)))
-    typer.echo(f"Project {project} is disconnected.")
+    _warn(connection.disconnect(*open_project(project), and_purge=purge))
+    typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
 
 
 def status(
@@ -103,35 +137,27 @@ def status(
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")
-    found = project_status(*_open(project))
+    found = project_status(*open_project(project))
     if as_csv:
         typer.echo(figures.as_csv(found.measured), nl=False)
     else:
         typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found))
 
 
-def export_model(
-    project: ProjectId, out: Annotated[Path, typer.Option(help="A new or empty folder.")]
-) -> None:
-    """Save the project's model, for use without Label Studio."""
-    from labelthrift.jobs import exporting
-
-    exporting.export_model(_open(project)[1], out)
-    typer.echo(f"The model is in {out}. Its README.md shows how to use it.")
-
-
-def _open(project: int) -> tuple[Settings, "ProjectStore"]:
+def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
     from labelthrift.store.database import Database
     from labelthrift.store.projects import ProjectStore
 
     settings = Settings.load()
     settings.start_logging()
+    logs.about(project)
     return settings, ProjectStore(Database.migrated(settings), project)
 
 
 def _changes(context: typer.Context) -> dict[str, object]:
     """Each project option has a flag of the same name."""
-    return {name: context.params[name] for name in ProjectOptions.model_fields}
+    given = {name: context.params[name] for name in ProjectOptions.model_fields}
+    return {name: value for name, value in given.items() if value not in ((), [])}
 
 
 def _described(store: "ProjectStore") -> str:

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,21 +36,25 @@ STUDIO_ENV = {
 
 @dataclass(frozen=True)
 class LocalStudio:
-    url: str
+    port: int
     password: str = field(repr=False)
     token: str = field(repr=False)
 
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
 
-def install_studio(say: Callable[[str], object]) -> Path:
+
+def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path:
     """Into the user's cache, once, together with an empty database that has been migrated."""
-    home = user_cache_path("labelthrift", ensure_exists=True) / f"label-studio-{VERSION}"
+    home = user_cache_path("labelthrift", ensure_exists=True) / f"label-studio-{version}"
     with FileLock(f"{home}.lock"):
         if not ((home / "ready").exists() and (home / "bin" / "python").exists()):
-            say(f"Installing Label Studio {VERSION} in {home}. It takes a few minutes, once.")
+            say(f"Installing Label Studio {version} in {home}. It takes a few minutes, once.")
             shutil.rmtree(home, ignore_errors=True)
             uv = find_uv_bin()
             _run([uv, "venv", "--python", sys.executable, home])
-            _run([uv, "pip", "install", "--python", home, f"label-studio=={VERSION}"])
+            _run([uv, "pip", "install", "--python", home, f"label-studio=={version}"])
             migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
             _run([*migrate, "--data-dir", home / "empty"], _environment(home / "empty"))
             (home / "ready").touch()
@@ -58,18 +62,28 @@ def install_studio(say: Callable[[str], object]) -> Path:
 
 
 @contextmanager
-def running_studio(home: Path, folder: Path, preferred_port: int = 0) -> Iterator[LocalStudio]:
+def running_studio(
+    home: Path,
+    folder: Path,
+    preferred_port: int = 0,
+    variables: Mapping[str, str] | None = None,
+    again: LocalStudio | None = None,
+) -> Iterator[LocalStudio]:
+    """`again` is one that ran in this folder before, and has stopped."""
     data = folder / "label-studio"
-    data.mkdir()
-    shutil.copy(home / "empty" / DATABASE_FILE, data)
-    port = free_port(preferred_port)
-    studio = LocalStudio(f"http://127.0.0.1:{port}", secrets.token_hex(6), secrets.token_hex(20))
+    if again is None:
+        data.mkdir()
+        shutil.copy(home / "empty" / DATABASE_FILE, data)
+    studio = again or LocalStudio(
+        free_port(preferred_port), secrets.token_hex(6), secrets.token_hex(20)
+    )
     command: list[str | Path] = [
         *(home / "bin" / "label-studio", "start", "--no-browser", "--data-dir", data),
-        *("--internal-host", "127.0.0.1", "--port", str(port), "--username", USERNAME),
+        *("--internal-host", "127.0.0.1", "--port", str(studio.port), "--username", USERNAME),
         *("--password", studio.password, "--user-token", studio.token),
     ]
-    with running(command, _environment(data), folder / "label-studio.log", f"{studio.url}/health"):
+    env = _environment(data) | dict(variables or {})
+    with running(command, env, folder / "label-studio.log", f"{studio.url}/health"):
         yield studio
 
 

@@ -18,11 +18,16 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
     with _DRAWING:
         figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
         axes = figure.subplots()
-        hours, f1 = [at.hours for at in figures.curve], [at.f1 for at in figures.curve]
-        low, high = [each.low for each in f1], [each.high for each in f1]
-        axes.fill_between(hours, low, high, color=PALETTE[0], alpha=0.18, linewidth=0)
-        axes.vlines(hours, low, high, color=PALETTE[0], alpha=0.4)
-        axes.plot(hours, [each.value for each in f1], "o-", color=PALETTE[0], markersize=4)
+        curves = {"controls": figures.curve, "test set": figures.test_curve}
+        for (name, curve), colour, marker in zip(curves.items(), PALETTE, "os", strict=False):
+            if curve:
+                hours, values = [at.hours for at in curve], [at.f1.value for at in curve]
+                low, high = [at.f1.low for at in curve], [at.f1.high for at in curve]
+                axes.fill_between(hours, low, high, color=colour, alpha=0.18, linewidth=0)
+                axes.vlines(hours, low, high, color=colour, alpha=0.4)
+                axes.plot(hours, values, f"{marker}-", color=colour, markersize=4, label=name)
+        if figures.test_curve:
+            axes.legend(loc="center right", frameon=False)
 
         # Strategies under which nothing was labelled would be drawn on top of each other.
         switches = {each.hours: each.strategy for each in figures.switches}

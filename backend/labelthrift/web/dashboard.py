@@ -25,6 +25,7 @@ from labelthrift.store.schedule import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
+from labelthrift.web.final_report import final_report
 from labelthrift.web.templates import render
 
 Field = Annotated[str, Form()]
@@ -58,7 +59,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @app.get("/projects/{number}/annotators")
     def annotators(request: Request, store: Store) -> HTMLResponse:
-        return page(request, "annotators", status=project_status(settings, store))
+        return page(request, "annotators", view=views.team_view(settings, store))
 
     @app.get("/projects/{number}/curve.svg")
     def curve(store: Store, narrow: bool = False) -> Response:
@@ -70,6 +71,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def measures(store: Store) -> Response:
         text = figures.as_csv(project_status(settings, store).measured)
         return _download(text.encode("utf-8-sig"), "text/csv", f"project-{store.id}-measures.csv")
+
+    @app.get("/projects/{number}/report.html")
+    def report(store: Store) -> Response:
+        html = final_report(project_status(settings, store))
+        return _download(html.encode(), "text/html", f"project-{store.id}-report.html")
 
     @app.get("/projects/{number}/model.zip")
     def model(store: Store) -> Response:
@@ -88,8 +94,10 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return _back()
 
     @forms.post("/disconnect")
-    def disconnect(request: Request, store: Store) -> Response:
-        if warnings := connection.disconnect(settings, store):
+    def disconnect(
+        request: Request, store: Store, purge: Annotated[bool, Form()] = False
+    ) -> Response:
+        if warnings := connection.disconnect(settings, store, purge):
             return page(request, "message", heading="Disconnected", lines=warnings)
         return _back("../../")
 
@@ -108,6 +116,22 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         changes = {"control_share": control_percent / 100, "pre_annotate": pre_annotate}
         configure(settings, store, changes | {"queues": queues}, Source.DASHBOARD)
         return _back()
+
+    @forms.post("/left-out")
+    def left_out(
+        store: Store,
+        test_tasks: Field = "",
+        no_training_from: Field = "",
+        no_timing_from: Field = "",
+    ) -> Response:
+        whose = {"no_training_from": [no_training_from], "no_timing_from": [no_timing_from]}
+        configure(settings, store, {"test_tasks": test_tasks, **whose}, Source.DASHBOARD)
+        return _back()
+
+    @forms.post("/re-check")
+    def re_check(store: Store, wanted: Annotated[bool, Form()]) -> Response:
+        configure(settings, store, {"re_check": wanted}, Source.DASHBOARD)
+        return _back("annotators")
 
     def refusal(request: Request, error: Exception) -> HTMLResponse:
         code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None

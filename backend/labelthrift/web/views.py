@@ -64,6 +64,21 @@ class ProjectView:
     has_model: bool
 
 
+@dataclass(frozen=True)
+class TeamView:
+    status: Status
+    names: dict[int, str]
+    texts: dict[int, str]  # of the tasks that are listed
+
+
+def team_view(settings: Settings, store: ProjectStore) -> TeamView:
+    status = project_status(settings, store)
+    listed = {each.task for each in status.measured.disagreements}
+    listed |= {each.task for each in status.measured.recheck}
+    texts = {task.id: task.text for task in Mirror(store.database, store.id).tasks(listed)}
+    return TeamView(status, {each.id: each.name for each in status.annotators}, texts)
+
+
 def overview(settings: Settings, database: Database, own_address: str) -> Overview:
     connected = [project for project in known_projects(database) if project.link]
     statuses = {it.id: project_status(settings, ProjectStore(database, it.id)) for it in connected}

@@ -1,0 +1,31 @@
+"""A real Label Studio that can be restarted, and that serves the files in a folder of its own."""
+
+import os
+from contextlib import ExitStack
+
+from labelthrift.demo.local_studio import VERSION, install_studio, running_studio
+
+TESTED_VERSION = os.environ.get("TEST_LABEL_STUDIO_VERSION") or VERSION
+
+
+class StudioServer(ExitStack):
+    def __init__(self, folder, **variables):
+        super().__init__()
+        self.folder = folder
+        self.files = folder / "files"
+        self.files.mkdir()
+        self.variables = variables | {
+            "LOCAL_FILES_SERVING_ENABLED": "true",
+            "LOCAL_FILES_DOCUMENT_ROOT": str(self.files),
+        }
+        self.local = None
+        self.start()
+        self.url, self.token, self.password = self.local.url, self.local.token, self.local.password
+
+    def start(self):
+        home = install_studio(print, TESTED_VERSION)
+        started = running_studio(home, self.folder, variables=self.variables, again=self.local)
+        self.local = self.enter_context(started)
+
+    def stop(self):
+        self.close()
