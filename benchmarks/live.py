@@ -15,15 +15,15 @@ import numpy as np
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
 from labelthrift.corpus.values import Annotation, Span
-from labelthrift.demo.local_studio import install_studio, running_studio
 from labelthrift.evaluation.curves import alcs, time_saved
 from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.simulation.comparison import Plan, compare
 from labelthrift.simulation.replay import Pace, Replay
 from labelthrift.simulation.scenario import Scenario
-from tests.support.deployment import Deployment, running_redis, wait_for
+from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import StudioApi
+from tests.support.studio_server import StudioServer
 
 TASKS = 400
 RANDOM_SEEDS = 10
@@ -47,9 +47,9 @@ def annotate_live(
     order, delays = [], []
     with (
         TemporaryDirectory() as folder,
-        running_studio(install_studio(print), Path(folder)) as server,
-        running_redis(Path(folder)) as redis_url,
-        Deployment(server, Path(folder), REDIS_URL=redis_url) as backend,
+        StudioServer(Path(folder)) as server,
+        RedisServer(Path(folder)) as redis,
+        Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
     ):
         project = StudioApi(server).new_project(sentences, config)
         positions = dict(zip(project.sentences, work, strict=True))

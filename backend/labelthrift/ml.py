@@ -14,7 +14,7 @@ from rq import get_current_job
 
 from labelthrift.formats.events import project_of
 from labelthrift.jobs import round_job
-from labelthrift.jobs.predicting import PredictTask, predict
+from labelthrift.managing.predicting import PredictTask, predict
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database

@@ -6,7 +6,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from labelthrift.corpus.values import Answer, Job
 from labelthrift.evaluation.stopping import THRESHOLD, Checkpoint, Stopping, kappa
-from labelthrift.jobs.reporting import stop_reason
+from labelthrift.live.reporting import stop_reason
 from tests.support.team import Team, pool_of
 
 BATCH = 20

@@ -28,19 +28,24 @@ def recall(team, label, tasks=range(1000, 1300)):
     )
 
 
-@pytest.mark.parametrize("noticed", [True, False])
-def test_older_annotations_are_no_proof_that_a_new_label_is_absent(pool, sentences, noticed):
-    team = Team(pool, sentences, labels=("problem", "treatment") if noticed else LABELS)
-    for task in range(300):
-        team.submit(task, spans=tuple(it for it in sentences[task].spans if it.label != "test"))
-    team.run_round()
-    team.switch(labels=LABELS)
-    team.run_round()
-    for task in range(300, 380):
-        team.submit(task)
-    team.run_round()
-    assert list(team.state.classes.added_at) == ["test"] * noticed
-    assert (recall(team, "test") > 0.5) == noticed
+def test_older_annotations_are_no_proof_that_a_new_label_is_absent(pool, sentences):
+    def after_adding_it(first_labels, older):
+        team = Team(pool, sentences, labels=first_labels)
+        for task in range(older):
+            team.submit(task, spans=tuple(it for it in sentences[task].spans if it.label != "test"))
+        team.run_round()
+        team.switch(labels=LABELS)
+        team.run_round()
+        for task in range(300, 380):
+            team.submit(task)
+        team.run_round()
+        return team
+
+    noticed = after_adding_it(("problem", "treatment"), 300)
+    unnoticed, newer_only = after_adding_it(LABELS, 300), after_adding_it(LABELS, 0)
+    assert list(noticed.state.classes.added_at) == ["test"]
+    assert recall(noticed, "test") > 2 * recall(unnoticed, "test")
+    assert recall(noticed, "test") > 0.8 * recall(newer_only, "test")
 
 
 def test_a_renamed_or_removed_label_is_not_a_new_one(pool, sentences):

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from labelthrift.demo.sentences import generate
 from tests.support.dashboard import Dashboard
-from tests.support.deployment import Deployment, running_redis
+from tests.support.deployment import Deployment, RedisServer
 from tests.support.editor import Editor
 from tests.support.studio_api import StudioApi
 from tests.support.studio_server import StudioServer
@@ -27,8 +27,8 @@ def shared_backend(studio, tmp_path_factory):
     folder = tmp_path_factory.mktemp("backend")
     password = {"BASIC_AUTH_USER": "studio", "BASIC_AUTH_PASS": "not-in-any-log"}
     with (
-        running_redis(folder) as redis_url,
-        Deployment(studio, folder, REDIS_URL=redis_url, LOG_LEVEL="debug", **password) as backend,
+        RedisServer(folder) as redis,
+        Deployment(studio, folder, REDIS_URL=redis.url, LOG_LEVEL="debug", **password) as backend,
     ):
         yield backend.start_worker().serve()
 

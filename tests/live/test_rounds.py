@@ -61,6 +61,10 @@ def test_edits_deletions_skips_and_new_tasks_reach_the_next_round(backend, new_p
     skipped, deleted, rewritten = project.queue()[:3]
     project.submit(skipped, was_cancelled=True)
     project.call("DELETE", f"/api/tasks/{deleted}/")
+    project.call("POST", f"/api/tasks/{rewritten}/drafts", {"result": [], "lead_time": 3})
+    project.call(
+        "PATCH", f"/api/annotations/{annotations[2]['id']}/", {"result": [], "lead_time": 77}
+    )
     (added,) = project.add(sentences[40:])
     project.call("PATCH", f"/api/tasks/{rewritten}/", {"data": {"text": "Rewritten."}})
     project.call("DELETE", f"/api/annotations/{annotations[0]['id']}/")
@@ -70,8 +74,11 @@ def test_edits_deletions_skips_and_new_tasks_reach_the_next_round(backend, new_p
     finished = {each["task"] for each in annotations[1:]} | {skipped, deleted}
     assert added in project.queue()
     assert set(project.queue()) == project.sentences.keys() - finished
-    (stored,) = Mirror(backend.store(project).database, project.id).tasks([rewritten])
-    assert stored.text == "Rewritten."
+    store = backend.store(project)
+    mirror = Mirror(store.database, project.id)
+    assert mirror.tasks([rewritten])[0].text == "Rewritten."
+    edited = mirror.annotations(store.get().bookmark.schema)[0]
+    assert (edited.id, edited.spans, edited.lead_time) == (annotations[2]["id"], (), 77)
 
 
 def test_reading_pages_through_every_task(backend, new_project, monkeypatch):
@@ -118,8 +125,7 @@ def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     backend.run("connect", "--project", project.id, "--backend-url", backend.url)
     wait_for(lambda: store.get().attempts, "the round to begin")
     with backend.worker_held():
-        children = Path(f"/proc/{backend.worker.pid}/task/{backend.worker.pid}/children")
-        os.kill(int(children.read_text().split()[-1]), signal.SIGKILL)
+        os.kill(backend.round_pid(), signal.SIGKILL)
         assert "killed" in backend.settled(project, state="error")["reason"]
         redis.Redis.from_url(backend.env["REDIS_URL"]).flushall()
     backend.settled(project, state="warming-up")

@@ -7,7 +7,7 @@ import pytest
 
 from labelthrift.corpus.values import Job, Span
 from labelthrift.demo.sentences import Sentence
-from labelthrift.jobs.figures import as_csv, saving_sentence
+from labelthrift.managing.figures import as_csv, saving_sentence
 from labelthrift.measuring.history import History
 from labelthrift.measuring.measure import measure
 from labelthrift.measuring.records import LabelScore, Measurement

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from labelthrift.jobs.measure_job import measured
-from labelthrift.jobs.predicting import PredictTask, predict
-from labelthrift.jobs.status import project_status
+from labelthrift.managing.predicting import PredictTask, predict
+from labelthrift.managing.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database

@@ -6,14 +6,14 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import redis
 
 from labelthrift.demo.processes import free_port, running
-from labelthrift.jobs.status import project_status
+from labelthrift.managing.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
@@ -22,23 +22,45 @@ BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 120
 
 
-def wait_for(condition, what, seconds=PATIENCE_SECONDS):
+def wait_for(condition, what, seconds=PATIENCE_SECONDS, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, (
             f"Gave up waiting for {what() if callable(what) else what}"
         )
-        time.sleep(0.1)
+        time.sleep(pause)
     return found
 
 
-@contextmanager
-def running_redis(folder):
-    port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with running(command, os.environ, folder / "redis.log"):
-        wait_for(lambda: _pings(redis.Redis("127.0.0.1", port)), "Redis")
-        yield f"redis://127.0.0.1:{port}/0"
+class RedisServer(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.log, self.port = folder / "redis.log", free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.enter_context(running(command, os.environ, self.log))
+        wait_for(lambda: _pings(redis.Redis("127.0.0.1", self.port)), "Redis")
+
+    def stop(self):
+        self.close()
+
+
+def children(pid):
+    with suppress(OSError):
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    return []
+
+
+def descendants(pid):
+    return [each for child in children(pid) for each in (child, *descendants(child))]
+
+
+def _group_of(pid):
+    with suppress(ProcessLookupError):
+        return os.getpgid(pid)
 
 
 def _pings(client):
@@ -70,9 +92,37 @@ class Deployment(ExitStack):
         self.server = self.enter_context(running(command, self.env, self.log, f"{self.url}/health"))
         return self
 
-    def start_worker(self):
-        self.worker = self.enter_context(running([self.program, "worker"], self.env, self.log))
+    def start_worker(self, **variables):
+        started = running([self.program, "worker"], self.env | variables, self.log)
+        self.worker = self.enter_context(started)
         return self
+
+    def kill_worker(self):
+        """With its children, as when its machine goes down. RQ gives each job its own group."""
+        for pid in [self.worker.pid, *descendants(self.worker.pid)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.worker.wait()
+
+    def round_pid(self):
+        jobs = (pid for pid in children(self.worker.pid) if pid == _group_of(pid))
+        return next(jobs, None)
+
+    @contextmanager
+    def round_frozen(self, project, cause):
+        """Inside a round that `cause` has started."""
+        store = self.store(project)
+        with store.database.lock(project.id, wait=None):
+            cause()
+            store.update(attempts=0)
+            store.update_and_wake()
+        wait_for(lambda: store.get().attempts, "the round to begin", pause=0.005)
+        os.kill(pid := self.round_pid(), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
 
     @contextmanager
     def worker_held(self):
@@ -116,9 +166,10 @@ class Deployment(ExitStack):
     def store(self, project):
         return ProjectStore(Database(self.settings()), project.id)
 
-    def settings(self):
+    def settings(self, **changes):
+        variables = self.variables | changes
         unset = dict.fromkeys(["redis_url", "database_url"])
-        return Settings(**unset | {name.lower(): value for name, value in self.variables.items()})
+        return Settings(**unset | {name.lower(): value for name, value in variables.items()})
 
     def status(self, project):
         """As `status --json`, without starting a process for each look."""

@@ -101,6 +101,11 @@ class Project:
         """Label the first tasks of the project, whatever their order in the queue."""
         return [self.submit(task, person) for task in list(self.sentences)[:count]]
 
+    def annotations(self):
+        return [
+            each for task in self.call("GET", f"{self.path}/export") for each in task["annotations"]
+        ]
+
     def predictions(self):
         return self.call("GET", "/api/predictions/", project=self.id)
 

@@ -22,9 +22,10 @@ class StudioServer(ExitStack):
         self.start()
         self.url, self.token, self.password = self.local.url, self.local.token, self.local.password
 
-    def start(self):
+    def start(self, **changes):
         home = install_studio(print, TESTED_VERSION)
-        started = running_studio(home, self.folder, variables=self.variables, again=self.local)
+        variables = self.variables | changes
+        started = running_studio(home, self.folder, variables=variables, again=self.local)
         self.local = self.enter_context(started)
 
     def stop(self):

@@ -62,6 +62,27 @@ def test_any_webhook_wakes_the_project_without_a_password(backend, body):
     wait_for(lambda: store.get().wanted > wanted, "the project to be woken", seconds=20)
 
 
+@pytest.mark.parametrize(
+    ("body", "code", "advice"),
+    [
+        (b'{"tasks": [{"data": ' + b'{"a":' * 200 + b"1" + b"}" * 201 + b"]}", 422, "nested over"),
+        (b'{"tasks": [{"id": NaN, "data": "\\ud800"}]}', 422, "body.tasks.0.id"),
+        ((b" " * 10**6 for _ in range(101)), 413, "over 100 MB"),
+    ],
+    ids=["deep", "not encodable", "large"],
+)
+def test_a_request_past_a_limit_is_refused_with_advice(backend, body, code, advice):
+    headers = {"Content-Type": "application/json"}
+    answer = httpx.post(f"{backend.url}/predict", content=body, auth=PASSWORD, headers=headers)
+    assert (answer.status_code, advice in answer.text) == (code, True)
+
+
+def test_metrics_need_the_password(backend):
+    assert httpx.get(f"{backend.url}/metrics").status_code == 401
+    text = httpx.get(f"{backend.url}/metrics", auth=PASSWORD).text
+    assert 'labelthrift_queued_tasks{project="4"} 0.0' in text
+
+
 def test_status_says_that_redis_is_down_and_then_that_the_server_is(backend):
     httpx.post(f"{backend.url}/webhook", json={})
     wait_for(lambda: "REDIS_URL" in str(backend.status(PROJECT)), "advice on Redis")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from labelthrift.cli import offline, projects, results, servers
+from labelthrift.cli import doctor, offline, projects, results, servers
 from labelthrift.errors import LabelthriftError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     projects.connect,
     projects.configure,
     projects.status,
+    doctor.doctor,
     results.export_model,
     results.predict,
     results.report,

@@ -73,7 +73,7 @@ def connect(
     re_check: ReCheck = None,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
-    from labelthrift.jobs import connection, survey
+    from labelthrift.managing import connection, survey
 
     settings, store = open_project(project)
     if dry_run:
@@ -104,7 +104,7 @@ def configure(
     re_check: ReCheck = None,
 ) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
-    from labelthrift.jobs import configuring
+    from labelthrift.managing import configuring
     from labelthrift.store.records import Source
 
     settings, store = open_project(project)
@@ -119,7 +119,7 @@ def disconnect(
     ] = False,
 ) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
-    from labelthrift.jobs import connection
+    from labelthrift.managing import connection
 
     _warn(connection.disconnect(*open_project(project), and_purge=purge))
     typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
@@ -132,8 +132,8 @@ def status(
 ) -> None:
     """Say whether a project is being ordered, and if not, why."""
     from labelthrift.cli.status_text import status_text
-    from labelthrift.jobs import figures
-    from labelthrift.jobs.status import project_status
+    from labelthrift.managing import figures
+    from labelthrift.managing.status import project_status
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")

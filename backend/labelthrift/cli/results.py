@@ -21,7 +21,7 @@ def export_model(
     project: ProjectId, out: Annotated[Path, typer.Option(help="A new or empty folder.")]
 ) -> None:
     """Save the project's model, for use without Label Studio."""
-    from labelthrift.jobs import exporting
+    from labelthrift.managing import exporting
 
     exporting.export_model(open_project(project)[1], out)
     typer.echo(f"The model is in {out}. Its README.md shows how to use it.")
@@ -35,7 +35,7 @@ def predict(
     ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.jobs.finishing import LabelledBy, write_labels
+    from labelthrift.managing.finishing import LabelledBy, write_labels
 
     as_conll = form is Format.CONLL if form else out.suffix.lower() in CONLL_SUFFIXES
     counts = write_labels(*open_project(project), out, as_conll)
@@ -56,7 +56,7 @@ def report(
 ) -> None:
     """Write the project's hours, F1 and saving as one page."""
     from labelthrift.jobs.measure_job import measured
-    from labelthrift.jobs.status import project_status
+    from labelthrift.managing.status import project_status
     from labelthrift.web.final_report import final_report
 
     settings, store = open_project(project)

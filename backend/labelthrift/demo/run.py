@@ -15,8 +15,8 @@ from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.demo.simulated_team import settled, work_midway
 from labelthrift.errors import LabelthriftError
-from labelthrift.jobs.connection import connect
-from labelthrift.jobs.status import Status
+from labelthrift.managing.connection import connect
+from labelthrift.managing.status import Status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore

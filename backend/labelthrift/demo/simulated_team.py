@@ -9,8 +9,8 @@ from labelthrift.demo.sentences import Sentence
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.results import Result, answered, result_of
-from labelthrift.jobs.configuring import configure
-from labelthrift.jobs.status import Status, project_status
+from labelthrift.managing.configuring import configure
+from labelthrift.managing.status import Status, project_status
 from labelthrift.settings import Settings
 from labelthrift.simulation.annotators import NOISE, Effort, standard_seconds
 from labelthrift.store.mirror import Mirror

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from itertools import groupby
+from statistics import median_low
 from typing import NamedTuple
 
 from labelthrift.corpus.values import Job, Span
 from labelthrift.files.dataset import Dataset, FileError, types_of, untimed
+from labelthrift.limits import LONGEST_TEXT
 
 TAG = re.compile(r"O|([BIESLU])[-_](.+)", re.IGNORECASE)
 # Label Studio puts this between a token and its tag, whose label may hold spaces.
@@ -47,6 +49,11 @@ def read_conll(text: str, job: Job | None) -> Dataset:
     texts, annotations = {}, []
     for position, block in enumerate(blocks):
         texts[position], spans = _sentence(block, int(numbered), tag_column)
+        if len(texts[position]) > LONGEST_TEXT:
+            raise FileError(
+                f"has a sentence of over {LONGEST_TEXT:,} characters from line {block[0].number}. "
+                "Put a blank line after each sentence."
+            )
         annotations.append(untimed(position, spans, types_of(spans) if job is Job.TYPING else ()))
     return Dataset(job or Job.SPANS, texts, annotations, documents if document > 1 else {})
 
@@ -63,7 +70,7 @@ def _lines(text: str) -> Iterator[Line]:
 
 def _tag_column(lines: Sequence[Line]) -> int:
     """Counted from the right: the last column in which most lines have a tag."""
-    for column in range(-1, -max((len(line.cells) for line in lines), default=0), -1):
+    for column in range(-1, -median_low([len(line.cells) for line in lines] or [0]), -1):
         if 2 * sum(_tag(line, column) is not None for line in lines) > len(lines):
             return column
     raise FileError(

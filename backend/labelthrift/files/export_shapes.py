@@ -10,6 +10,7 @@ from itertools import islice
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from labelthrift.files.dataset import FileError, parsed
+from labelthrift.formats.results import with_whole_offsets
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
@@ -32,6 +33,11 @@ class ExportedAnnotation(BaseModel):
     @classmethod
     def _user(cls, value: object) -> object:
         return value.get("id", value.get("email")) if isinstance(value, dict) else value
+
+    @field_validator("result")
+    @classmethod
+    def _offsets(cls, result: list[object] | None) -> list[object]:
+        return with_whole_offsets(result or ())
 
 
 class ExportedTask(BaseModel):

@@ -28,6 +28,7 @@ class Export:
         self.span_controls: Counter[str] = Counter()
         self.span_choices: Counter[str] = Counter()
         self.text_choices: Counter[str] = Counter()
+        unplaced = 0
         for _, region in self._regions():
             match region:
                 case {"from_name": str(name), "value": {"start": int(), "labels": list()}}:
@@ -36,6 +37,8 @@ class Export:
                     self.span_choices[name] += 1
                 case {"from_name": str(name), "value": {"choices": list()}}:
                     self.text_choices[name] += 1
+                case {"value": {"start": _, "labels": _}}:
+                    unplaced += 1
         self.text_key = text_key or self._likeliest_text_key()
         found = {at: text_of(task.data, self.text_key) for at, task in tasks.items()}
         self.texts = {at: text for at, text in found.items() if not isinstance(text, SetAside)}
@@ -47,6 +50,11 @@ class Export:
             )
         set_aside = Counter(text for text in found.values() if isinstance(text, SetAside))
         self.notes = [f"{count:,} {reason}." for reason, count in set_aside.items()]
+        if unplaced:
+            self.notes.append(
+                f"{unplaced:,} spans left out because their offsets do not count characters, as in "
+                "HTML, dialogue or audio."
+            )
         if self.text_key != "text" and not text_key:
             self.notes.append(f'The text is read from "{self.text_key}". --text-key changes that.')
 

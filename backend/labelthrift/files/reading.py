@@ -13,10 +13,12 @@ from labelthrift.files.dataset import Dataset, FileError
 from labelthrift.files.export_shapes import csv_rows, exported_tasks
 from labelthrift.files.exports import Export
 from labelthrift.files.records import read_records
+from labelthrift.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
 
 # A bracket alone may be the first token of a CoNLL file.
 JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
 NOT_BLANK = re.compile(r"\S")
+TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
 
 
 def read_dataset(
@@ -46,6 +48,11 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
 @contextmanager
 def _opened(path: Path) -> Iterator[str]:
     try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise FileError(
+                f"is over {LARGEST_FILE // 10**9} GB. Give a part of it, such as one Data Manager "
+                "tab's export."
+            )
         text = path.read_bytes().decode("utf-8-sig")
         if not text.strip():
             raise FileError("is empty. Give a file with labelled texts.")
@@ -64,14 +71,21 @@ def _opened(path: Path) -> Iterator[str]:
 
 def _rows(text: str) -> list[object] | None:
     """One JSON list, JSON objects one after another, or the rows of a CSV export."""
-    if not JSON_START.match(text):
-        return csv_rows(text)
+    rows = _json_rows(text) if JSON_START.match(text) else csv_rows(text)
+    if is_too_deep(rows):
+        raise FileError(TOO_DEEP)
+    return rows
+
+
+def _json_rows(text: str) -> list[object]:
     rows: list[object] = []
     decoder, end = json.JSONDecoder(), 0
     while start := NOT_BLANK.search(text, end):
         try:
             value, end = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise FileError(TOO_DEEP) from None
+        except ValueError as error:
             raise FileError(
                 f"is not valid JSON: {error}. Correct it, or export it again."
             ) from None

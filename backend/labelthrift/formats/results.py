@@ -3,8 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from pydantic import JsonValue
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from labelthrift.corpus.values import Answer, Extent, Job, Span
 from labelthrift.formats.label_config import Schema
@@ -12,11 +13,27 @@ from labelthrift.hashing import fingerprint
 
 Region = dict[str, JsonValue]
 Result = list[Region]
+_OFFSETS = TypeAdapter(tuple[int, int])
 
 
 def content_of(result: Result) -> str:
     """A fingerprint that survives Label Studio's database, which may reorder keys."""
     return fingerprint(json.dumps(result, sort_keys=True))
+
+
+def with_whole_offsets(result: Iterable[object]) -> list[object]:
+    """Scripts and spreadsheets write the offset 3 as 3.0 or "3"."""
+    regions = []
+    for region in result:
+        match region:
+            case {"value": {"start": start, "end": end, **value}, **rest} if (
+                type(start) is not int or type(end) is not int
+            ):
+                with suppress(ValidationError):
+                    start, end = _OFFSETS.validate_python((start, end))
+                    region = {**rest, "value": {**value, "start": start, "end": end}}
+        regions.append(region)
+    return regions
 
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:

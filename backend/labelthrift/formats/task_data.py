@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from enum import StrEnum
 
-LONGEST_TEXT = 200_000
+from labelthrift.limits import LONGEST_TEXT
+
 # Label Studio files the lines of an imported .txt file under this key.
 PLAIN_TEXT_KEY = "$undefined$"
 # Neither a database nor spaCy takes these. One character replaces each, so offsets hold.

@@ -1,1 +1,1 @@
-"""The live round, and what starts it."""
+"""When and where work runs: the scheduler, its runners, and the three kinds of job."""

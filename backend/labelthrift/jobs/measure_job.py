@@ -6,8 +6,8 @@ import time
 from dataclasses import replace
 
 from labelthrift.jobs import running
-from labelthrift.jobs.snapshot import Snapshot
-from labelthrift.jobs.status import strategy_history
+from labelthrift.live.snapshot import Snapshot
+from labelthrift.managing.status import strategy_history
 from labelthrift.measuring.measure import measure
 from labelthrift.measuring.records import Measurement
 from labelthrift.settings import Settings

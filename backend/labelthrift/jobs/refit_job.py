@@ -5,8 +5,8 @@ import os
 import time
 
 from labelthrift.jobs import running
-from labelthrift.jobs.modelling import Modelling
-from labelthrift.jobs.snapshot import Snapshot
+from labelthrift.live.modelling import Modelling
+from labelthrift.live.snapshot import Snapshot
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Lane

@@ -5,8 +5,8 @@ import time
 
 from labelthrift import logs
 from labelthrift.jobs import running
-from labelthrift.jobs.connection import adopt, check_link
-from labelthrift.jobs.live_round import LiveRound
+from labelthrift.live.round import LiveRound
+from labelthrift.managing.connection import adopt, check_link
 from labelthrift.settings import Settings
 from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore

@@ -2,13 +2,15 @@
 
 import multiprocessing
 import os
+import time
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 from typing import Protocol
 from uuid import uuid4
 
 from redis import Redis, RedisError
-from rq import Queue, Worker
+from rq import Queue
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.settings import Settings
@@ -24,11 +26,20 @@ JOB_MODULES = {
 JOB_TIMEOUT_SECONDS = 6 * 3600
 FAILED_JOB_SECONDS = 24 * 3600
 REDIS_TIMEOUT_SECONDS = 5
+# Within the ten seconds that Docker allows for a stop.
+ROUND_GRACE_SECONDS = 6
+# RQ's own list keeps a killed worker for minutes, and never regains a live one after a flush.
+WORKER_ALIVE_KEY = "labelthrift:worker-alive"
+WORKER_SHOWS_EVERY = 5
+NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the server's REDIS_URL."
 
 
 class Runner(Protocol):
-    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
-        """Start a job for each project that has none waiting. Returns what holds jobs up."""
+    def start(self, lane: Lane, project_ids: list[int]) -> None:
+        """Start a job for each project that has none waiting."""
+
+    def problem(self) -> str | None:
+        """What holds jobs up."""
 
     def stop(self) -> None: ...
 
@@ -41,7 +52,7 @@ class LocalRunner:
         self._context.set_forkserver_preload(list(JOB_MODULES.values()))
         self._running: dict[Lane, dict[int, BaseProcess]] = {lane: {} for lane in Lane}
 
-    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
+    def start(self, lane: Lane, project_ids: list[int]) -> None:
         running = {key: job for key, job in self._running[lane].items() if job.is_alive()}
         self._running[lane] = running
         # At least two, so that one long job does not hold up every other project.
@@ -51,9 +62,15 @@ class LocalRunner:
                 job = self._context.Process(target=_run_job, args=(lane, project_id), daemon=True)
                 job.start()
                 running[project_id] = job
+
+    def problem(self) -> None:
         return None
 
     def stop(self) -> None:
+        """Rounds get a moment to finish. Any job that is cut short is tried again later."""
+        deadline = time.monotonic() + ROUND_GRACE_SECONDS
+        for job in self._running[Lane.ROUND].values():
+            job.join(max(deadline - time.monotonic(), 0))
         for running in self._running.values():
             for job in running.values():
                 job.terminate()
@@ -65,11 +82,11 @@ class RqRunner:
         self._redis = open_redis(settings, REDIS_TIMEOUT_SECONDS)
         self._queues = {lane: Queue(queue_name(lane), connection=self._redis) for lane in Lane}
 
-    def start(self, lane: Lane, project_ids: list[int]) -> str | None:
+    def start(self, lane: Lane, project_ids: list[int]) -> None:
         if not project_ids:
-            return None
+            return
         queue = self._queues[lane]
-        try:
+        with suppress(RedisError):  # `problem` reports it, and the project stays due
             waiting = queue.get_job_ids()
             for project_id in project_ids:
                 # Never a fixed id: RQ would mix the new job up with the record of the last one.
@@ -83,11 +100,12 @@ class RqRunner:
                         result_ttl=0,
                         failure_ttl=FAILED_JOB_SECONDS,
                     )
-            if not Worker.count(queue=queue):
-                return "No worker is running. Start one with `labelthrift worker`."
+
+    def problem(self) -> str | None:
+        try:
+            return None if self._redis.exists(WORKER_ALIVE_KEY) else NO_WORKER
         except RedisError as error:
             return redis_advice(error)
-        return None
 
     def stop(self) -> None:
         self._redis.close()

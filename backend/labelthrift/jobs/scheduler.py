@@ -25,6 +25,7 @@ class Scheduler(Thread):
         self._nudged = Event()
         self._stopping = False
         self._beaten_at = 0.0
+        self._problem: str | None = None
 
     def wake(self, project_id: int | None) -> None:
         """Touches only memory, because Label Studio calls webhooks inside an annotator's Submit."""
@@ -54,6 +55,10 @@ class Scheduler(Thread):
             self._nudged.wait(POLL_SECONDS)
 
     def _tick(self) -> None:
+        if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
+            self._problem = self._runner.problem()
+            schedule.beat(self._database, self._problem)
+            self._beaten_at = time.time()
         with self._guard:
             woken, self._woken = self._woken, set()
         if woken is None or woken:
@@ -62,10 +67,7 @@ class Scheduler(Thread):
         waiting = [each for each in due if not self._database.is_locked(each)]
         if waiting:
             schedule.note_waiting(self._database, waiting)
-        problem = self._runner.start(Lane.ROUND, waiting)
-        for lane in () if problem else set(Lane) - {Lane.ROUND}:
+        self._runner.start(Lane.ROUND, waiting)
+        for lane in () if self._problem else set(Lane) - {Lane.ROUND}:
             due = chores.due(self._database, lane)
             self._runner.start(lane, [it for it in due if not self._database.is_locked(it, lane)])
-        if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
-            schedule.beat(self._database, problem)
-            self._beaten_at = time.time()

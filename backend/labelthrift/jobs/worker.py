@@ -13,11 +13,19 @@ from threading import Thread
 from types import FrameType
 
 from redis import RedisError
+from redis.client import Pipeline
 from rq import Queue, Worker
 from rq.job import Job
 
 from labelthrift.errors import LabelthriftError
-from labelthrift.jobs.runners import JOB_MODULES, open_redis, queue_name, redis_advice
+from labelthrift.jobs.runners import (
+    JOB_MODULES,
+    WORKER_ALIVE_KEY,
+    WORKER_SHOWS_EVERY,
+    open_redis,
+    queue_name,
+    redis_advice,
+)
 from labelthrift.settings import Settings
 from labelthrift.store.database import Lane
 
@@ -26,7 +34,7 @@ log = logging.getLogger(__name__)
 PAUSE_BEFORE_RESTART = 2
 LONGEST_REDIS_PAUSE = 5.0
 # An idle worker shows itself 15 s more often than this. RQ's default is seven minutes.
-WORKER_TTL = 20
+WORKER_TTL = WORKER_SHOWS_EVERY + 15
 
 
 def run_worker(settings: Settings) -> None:
@@ -53,6 +61,7 @@ def run_worker(settings: Settings) -> None:
     finally:
         for child in children.values():
             child.terminate()
+        for child in children.values():
             child.join()
 
 
@@ -65,6 +74,11 @@ class _LaneWorker(Worker):
     def execute_job(self, job: Job, queue: Queue) -> None:
         self.before_job()
         super().execute_job(job, queue)
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        super().heartbeat(timeout, pipeline)
+        if self.lane is Lane.ROUND:
+            self.connection.set(WORKER_ALIVE_KEY, self.name, ex=3 * WORKER_SHOWS_EVERY)
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """A round is finished. A slow job is left to the next worker."""
@@ -81,7 +95,12 @@ def _work(settings: Settings, lane: Lane, before_job: Callable[[], None] = lambd
         worker = None
         with suppress(RedisError):
             connection = open_redis(settings)
-            worker = _LaneWorker([queue_name(lane)], connection=connection, worker_ttl=WORKER_TTL)
+            worker = _LaneWorker(
+                [queue_name(lane)],
+                connection=connection,
+                worker_ttl=WORKER_TTL,
+                job_monitoring_interval=WORKER_SHOWS_EVERY,
+            )
             worker.lane, worker.before_job = lane, before_job
             worker.work(logging_level=level)
         if worker and worker.told_to_stop:

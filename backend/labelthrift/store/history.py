@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from labelthrift.measuring.records import Measurement
 from labelthrift.store.database import Database, Lane
@@ -32,6 +32,18 @@ class History:
         query = select(Failure).where(Failure.project_id == self._id)
         with self._transaction() as session:
             return list(session.scalars(query.order_by(Failure.at.desc()).limit(count)))
+
+    def round_totals(self) -> tuple[int, float]:
+        """How many, and their seconds."""
+        query = select(func.count(), func.sum(PastRound.seconds)).filter_by(project_id=self._id)
+        with self._transaction() as session:
+            count, seconds = session.execute(query).one()
+            return count, seconds or 0.0
+
+    def failure_counts(self) -> dict[str, int]:
+        query = select(Failure.lane, func.sum(Failure.times)).filter_by(project_id=self._id)
+        with self._transaction() as session:
+            return {lane: int(sum_) for lane, sum_ in session.execute(query.group_by(Failure.lane))}
 
     def note_failure(self, lane: Lane, message: str) -> None:
         now = time.time()

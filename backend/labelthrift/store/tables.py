@@ -214,6 +214,4 @@ class Heartbeat(Base):
     at: Mapped[float]
     problem: Mapped[str | None]
     setups: Mapped[int]  # calls of /setup, by which `connect` knows that it reached us
-    form_secret: Mapped[
-        str | None
-    ]  # in every form of the dashboard, where other sites cannot see it
+    form_secret: Mapped[str | None]  # in the dashboard's forms, where other sites cannot see it

@@ -19,6 +19,10 @@ LOCAL_ADDRESS_ADVICE = (
     "For a private or local address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false."
 )
+CONTAINER_ADVICE = (
+    "If Label Studio runs in a container, localhost is that container: use the backend's service "
+    "name, or host.docker.internal."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Backend:
     title: str
     added_by_connect: bool
     model_version: str
+    reached: bool  # when Label Studio last tried
+    refused: bool  # its /setup answered with an error
 
     @property
     def answers_as_ours(self) -> bool:
@@ -36,27 +42,27 @@ class Backend:
 
 def list_backends(studio: Studio, project_id: int) -> list[Backend]:
     """Slow: Label Studio calls /health and /setup on each backend before it answers."""
-    return [
-        Backend(
-            each.id,
-            each.url.rstrip("/"),
-            each.title or "",
-            added_by_connect=each.description == DESCRIPTION,
-            model_version=each.model_version or "",
-        )
-        for each in studio.sdk.ml.list(project=project_id)
-    ]
+    return list(map(_backend, studio.sdk.ml.list(project=project_id)))
 
 
-def backend_url(studio: Studio, project_id: int, backend_id: int) -> str | None:
-    """None if the backend has been deleted."""
+def find_backend(studio: Studio, project_id: int, backend_id: int) -> Backend | None:
+    """None if it has been deleted. Label Studio calls its /health and /setup first."""
     try:
-        return str(studio.sdk.ml.get(backend_id).url).rstrip("/")
+        return _backend(studio.sdk.ml.get(backend_id))
     except ApiError:
         # For a missing backend Label Studio sends a redirect, so only the list tells for sure.
         if any(each.id == backend_id for each in list_backends(studio, project_id)):
             raise
         return None
+
+
+def blocks_backend(studio: Studio, backend: Backend) -> bool:
+    return _is_blocked(studio, "PATCH", f"/api/ml/{backend.id}", url=backend.url, timeout="never")
+
+
+def blocks_webhook(studio: Studio, project_id: int, url: str) -> bool:
+    fields = {"project": project_id, "url": f"{url}/webhook", "actions": ["none"]}
+    return _is_blocked(studio, "POST", "/api/webhooks/", **fields)
 
 
 def ask_for_predictions(studio: Studio, project_id: int, task_ids: list[int]) -> None:
@@ -84,20 +90,25 @@ def register_backend(
         raise LabelthriftError(
             f"Label Studio could not use the backend at {url}. Check that `labelthrift serve` is "
             "running with the same BASIC_AUTH_USER and BASIC_AUTH_PASS as this command, and that "
-            f"--backend-url is its address as seen from Label Studio. {LOCAL_ADDRESS_ADVICE}\n"
+            f"--backend-url is its address as seen from Label Studio. {CONTAINER_ADVICE} "
+            f"{LOCAL_ADDRESS_ADVICE}\n"
             f"Label Studio says: {quote(error)}"
         ) from None
 
 
 def delete_backend(studio: Studio, project_id: int, backend_id: int) -> None:
-    if backend_url(studio, project_id, backend_id) is not None:
+    if find_backend(studio, project_id, backend_id) is not None:
         studio.sdk.ml.delete(backend_id)
 
 
+def has_webhook(studio: Studio, project_id: int, url: str) -> bool:
+    return any(map(_works, _webhooks(studio, project_id, url)))
+
+
 def ensure_webhook(studio: Studio, project_id: int, url: str) -> None:
-    """Label Studio adds one with a backend, but may leave it out or later switch it off."""
+    """Label Studio adds one with a backend, but may leave it out, and people can switch it off."""
     hooks = _webhooks(studio, project_id, url)
-    if any(hook.is_active and hook.send_for_all_actions for hook in hooks):
+    if any(map(_works, hooks)):
         return
     try:
         studio.sdk.webhooks.create(
@@ -125,3 +136,31 @@ def _webhooks(studio: Studio, project_id: int, url: str) -> list[Any]:
         for hook in studio.sdk.webhooks.list(project=str(project_id))
         if hook.project == project_id and hook.url == f"{url}/webhook"
     ]
+
+
+def _works(hook: Any) -> bool:
+    return bool(hook.is_active and hook.send_for_all_actions)
+
+
+def _backend(found: Any) -> Backend:
+    return Backend(
+        found.id,
+        found.url.rstrip("/"),
+        found.title or "",
+        added_by_connect=found.description == DESCRIPTION,
+        model_version=found.model_version or "",
+        reached=found.state != "DI",
+        refused=found.state == "ER",
+    )
+
+
+def _is_blocked(studio: Studio, method: str, path: str, **fields: object) -> bool:
+    """Label Studio does not show its settings. So it is sent an address with an invalid field.
+
+    Nothing is saved either way: a blocked address gets 403, and any other 400 for that field.
+    """
+    try:
+        studio.request(method, path, fields)
+    except ApiError as error:
+        return error.status_code == HTTPStatus.FORBIDDEN
+    return False

@@ -1,7 +1,7 @@
 """A connection to Label Studio whose failures come out as advice."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
@@ -17,6 +17,10 @@ from labelthrift.settings import Settings
 
 TIMEOUT = httpx.Timeout(300, connect=5)
 LONGEST_QUOTE = 400
+NEW_TOKEN_ADVICE = (
+    "Create a personal access token under Account & Settings, copy all of it while it is shown, "
+    "and set LABEL_STUDIO_API_KEY to it."
+)
 
 
 class Studio:
@@ -26,8 +30,9 @@ class Studio:
         self.now = time.time()
         self.last_request = ""
         self._http = http
-        http.event_hooks = {"response": [self._note]}
+        http.event_hooks["response"].append(self._note)
         self.sdk = _sdk(self.url, settings.studio_token, http)
+        http.auth = _Renewing(self.sdk)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
         """For the few routes that the SDK lacks."""
@@ -47,24 +52,54 @@ class Studio:
             self.now = parsedate_to_datetime(response.headers["date"]).timestamp()
 
 
+class _Renewing(httpx.Auth):
+    """The SDK renews an access token by our clock, and Label Studio refuses it by its own."""
+
+    def __init__(self, sdk: LabelStudio) -> None:
+        self._sdk = sdk
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
+        if is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED:
+            request.headers.update(self._sdk.get_auth_headers(refresh=True))
+            yield request
+
+
+def open_http() -> httpx.Client:
+    def notice_outage(response: httpx.Response) -> None:
+        # The SDK would try to read a proxy's error page as JSON.
+        if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
+            raise httpx.HTTPError(f"a proxy says {response.status_code}")
+
+    return httpx.Client(timeout=TIMEOUT, event_hooks={"response": [notice_outage]})
+
+
 @contextmanager
 def open_studio(settings: Settings) -> Iterator[Studio]:
-    # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
-    url = settings.studio_url
     studio = None
+    with (
+        explaining_failures(settings.studio_url, lambda: studio.last_request if studio else ""),
+        open_http() as http,
+    ):
+        studio = Studio(settings, http)
+        yield studio
+
+
+@contextmanager
+def explaining_failures(url: str, last_request: Callable[[], str] = str) -> Iterator[None]:
+    # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
     try:
-        with httpx.Client(timeout=TIMEOUT) as http:
-            studio = Studio(settings, http)
-            yield studio
+        yield
     except httpx.HTTPError as error:
         raise LabelthriftError(
-            f"Label Studio does not answer at {url} ({error or type(error).__name__}). Check that "
-            "it is running, and that LABEL_STUDIO_URL is its address as seen from here."
+            f"Label Studio does not answer at {url} ({str(error) or type(error).__name__}). "
+            "Check that it is running, and that LABEL_STUDIO_URL is its address as seen from here."
         ) from None
     except JSONDecodeError:
-        raise _not_label_studio(url) from None
+        raise not_label_studio(url) from None
     except ApiError as error:
-        raise _explained(error, url, studio.last_request if studio else "") from None
+        raise _explained(error, url, last_request()) from None
 
 
 @contextmanager
@@ -105,19 +140,18 @@ def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
     status = error.status_code or 0
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return LabelthriftError(
-            f"Label Studio refused the token ({quote(error)}). Create a personal access token "
-            "under Account & Settings, and set LABEL_STUDIO_API_KEY to it."
+            f"Label Studio refused the token ({quote(error)}). {NEW_TOKEN_ADVICE}"
         )
     foreign_page = status < HTTPStatus.INTERNAL_SERVER_ERROR and isinstance(error.body, str)
     if foreign_page or (status == HTTPStatus.NOT_FOUND and not is_not_found(error)):
-        return _not_label_studio(url)
+        return not_label_studio(url)
     return LabelthriftError(
         f"Label Studio answered {request} with {status}: {quote(error)}. If this goes on, look "
         "for the cause in Label Studio's log."
     )
 
 
-def _not_label_studio(url: str) -> LabelthriftError:
+def not_label_studio(url: str) -> LabelthriftError:
     return LabelthriftError(
         f"What answers at {url} is not Label Studio's API. Set LABEL_STUDIO_URL to the address of "
         "Label Studio's front page, with the right scheme and without /projects or /api."

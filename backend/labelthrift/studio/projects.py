@@ -11,6 +11,11 @@ from labelthrift.formats.ordering import Ordering
 from labelthrift.studio.client import Studio, is_not_found
 
 PAGE_SIZE = 100  # the most that Label Studio allows
+# Unless they are named, Label Studio also counts things that take seconds in a large project.
+FIELDS = (
+    "id,title,created_at,label_config,maximum_annotations,sampling,model_version,"
+    "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"
+)
 
 
 class ProjectMissingError(LabelthriftError):
@@ -31,7 +36,9 @@ class RemoteProject:
 
 def get_project(studio: Studio, project_id: int) -> RemoteProject:
     try:
-        project = studio.sdk.projects.get(project_id)
+        project = studio.sdk.projects.get(
+            project_id, request_options={"additional_query_parameters": {"include": FIELDS}}
+        )
     except ApiError as error:
         if not is_not_found(error):
             raise

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from labelthrift.formats.given import ForeignPrediction
-from labelthrift.formats.results import started_from_prediction
+from labelthrift.formats.results import started_from_prediction, with_whole_offsets
 from labelthrift.studio.client import Studio
 
 PAGE_SIZE = 2000
@@ -122,7 +122,7 @@ def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:
     return RemoteAnnotation(
         id=fields["id"],
         annotator=fields.get("completed_by") or UNKNOWN_ANNOTATOR,
-        result=result,
+        result=with_whole_offsets(result),
         lead_time=fields.get("lead_time"),
         submitted_at=datetime.fromisoformat(fields["created_at"]).timestamp(),
         skipped=bool(fields.get("was_cancelled")),

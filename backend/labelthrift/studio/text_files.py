@@ -1,9 +1,9 @@
 """Text files that Label Studio itself serves: uploads and local storage."""
 
-from http import HTTPStatus
 from urllib.parse import unquote
 
-from labelthrift.formats.task_data import LONGEST_TEXT, SetAside, checked_text
+from labelthrift.formats.task_data import SetAside, checked_text
+from labelthrift.limits import LONGEST_TEXT
 from labelthrift.studio.client import Studio
 
 # The request carries our token, so a task must not be able to name any other route.
@@ -26,10 +26,7 @@ def read_text(studio: Studio, address: str) -> str | SetAside:
     if (path := own_path(studio, address)) is None:
         return SetAside.ELSEWHERE
     with studio.stream(path) as response:
-        # For an upload that is gone, Label Studio answers 500. A proxy's 502 is only a pause.
-        if response.status_code > HTTPStatus.INTERNAL_SERVER_ERROR:
-            response.raise_for_status()
-        if not response.is_success:
+        if not response.is_success:  # for an upload that is gone, Label Studio answers 500
             return SetAside.NO_FILE
         content = bytearray()
         for chunk in response.iter_bytes():

@@ -4,13 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 
 from labelthrift.jobs.runners import make_runner
 from labelthrift.jobs.scheduler import Scheduler
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.web.dashboard import dashboard
-from labelthrift.web.protocol import protocol_routes
+from labelthrift.web.protocol import protocol_routes, refuse_invalid
+from labelthrift.web.size_limit import SizeLimit
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -23,6 +25,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         scheduler.stop()
 
     app = FastAPI(title="labelthrift", lifespan=lifespan, openapi_url=None)
+    app.add_middleware(SizeLimit)
+    app.add_exception_handler(RequestValidationError, refuse_invalid)
     app.include_router(protocol_routes(settings, database, scheduler))
     app.mount("/dashboard", dashboard(settings, database))
     return app

@@ -5,18 +5,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Form, Request, status
+from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
 from fastapi import Path as InPath
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from labelthrift.doctor.examination import examine
 from labelthrift.errors import LabelthriftError
-from labelthrift.jobs import connection, figures
-from labelthrift.jobs.configuring import configure
-from labelthrift.jobs.exporting import export_model
-from labelthrift.jobs.status import project_status
+from labelthrift.managing import connection, figures
+from labelthrift.managing.configuring import configure
+from labelthrift.managing.exporting import export_model
+from labelthrift.managing.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
@@ -52,6 +53,10 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def projects(request: Request) -> HTMLResponse:
         own_address = str(request.base_url).rstrip("/")
         return page(request, "projects", view=views.overview(settings, database, own_address))
+
+    @app.get("/doctor")
+    def doctor(request: Request, project: Annotated[int, Query(ge=0, lt=2**31)] = 0) -> Response:
+        return page(request, "doctor", diagnosis=examine(settings, project))
 
     @app.get("/projects/{number}/")
     def project(request: Request, store: Store) -> HTMLResponse:

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from labelthrift.jobs.status import Status
+from labelthrift.managing.status import Status
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.templates import render
 

@@ -1,22 +1,26 @@
-"""Label Studio's ML backend protocol."""
+"""The routes for programs: Label Studio's ML backend protocol, and metrics."""
 
 import json
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from labelthrift.formats.events import project_of
 from labelthrift.formats.ordering import PREDICT_VERSION
-from labelthrift.jobs.configuring import follow_extra_params
-from labelthrift.jobs.predicting import PredictTask, predict
 from labelthrift.jobs.scheduler import Scheduler
+from labelthrift.limits import DEEPEST_NESTING, is_too_deep
+from labelthrift.managing.configuring import follow_extra_params
+from labelthrift.managing.predicting import PredictTask, predict
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.schedule import note_setup
 from labelthrift.web.access import password_check
+from labelthrift.web.metrics import Metrics
 
 # A larger event, such as an import, is not parsed. It wakes every project.
 LARGEST_PARSED_EVENT = 1_000_000
@@ -39,6 +43,21 @@ class PredictRequest(BaseModel):
     tasks: list[PredictTask]
     project: ProjectId | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _within_nesting_limit(cls, body: object) -> object:
+        if is_too_deep(body):
+            raise ValueError(f"it is nested over {DEEPEST_NESTING} levels deep")
+        return body
+
+
+def refuse_invalid(_: Request, error: Exception) -> Response:
+    """FastAPI's own answer would quote the input, which may be huge or not encodable."""
+    problem = cast(RequestValidationError, error).errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    detail = f"{where}: {problem['msg']}. Send what Label Studio sends to an ML backend."
+    return Response(json.dumps({"detail": detail}), 422, media_type="application/json")
+
 
 def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:
     routes, protected = APIRouter(), password_check(settings)
@@ -51,6 +70,11 @@ def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler
     @routes.get("/health")
     async def health() -> dict[str, str]:
         return HEALTH
+
+    @routes.get("/metrics", dependencies=protected)
+    def metrics() -> Response:
+        text = generate_latest(Metrics(settings, database))
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @routes.post("/setup", dependencies=protected)
     def setup(request: SetupRequest) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """Listen on an address, and refuse to face a network without a password."""
 
 import logging
+import signal
 import socket
+import sys
 from ipaddress import ip_address
 
 import uvicorn
@@ -12,16 +14,23 @@ from labelthrift.store.database import Database
 from labelthrift.web.app import create_app
 
 log = logging.getLogger(__name__)
+REQUEST_GRACE_SECONDS = 2
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:
     with _listen(host, port, has_password=settings.basic_auth is not None) as listener:
         database = Database.migrated(settings)
-        config = uvicorn.Config(create_app(settings, database), log_level="warning")
+        config = uvicorn.Config(
+            create_app(settings, database),
+            log_level="warning",
+            timeout_graceful_shutdown=REQUEST_GRACE_SECONDS,
+        )
         log.info("Listening on %s port %d, with the database %s", host, port, database.name)
         log.info("The dashboard is at /dashboard/ on that address.")
         if settings.redis_url:
             log.info("Rounds go to Redis. Run `labelthrift worker` to carry them out.")
+        # uvicorn raises the signal again once it has stopped, which would count as a crash.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         uvicorn.Server(config).run([listener])
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from labelthrift.corpus.values import Extent
 from labelthrift.errors import LabelthriftError
-from labelthrift.jobs.status import Status, project_status
+from labelthrift.managing.status import Status, project_status
 from labelthrift.options import OFF
 from labelthrift.queues.state import DEFAULT_STREAM
 from labelthrift.settings import Settings

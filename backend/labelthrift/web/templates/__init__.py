@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from labelthrift.jobs.figures import f1_text, hours_text
+from labelthrift.managing.figures import f1_text, hours_text
 
 
 def render(name: str, **values: object) -> str:

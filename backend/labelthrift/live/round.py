@@ -11,18 +11,17 @@ from labelthrift.corpus.values import Annotation
 from labelthrift.formats.label_config import Schema, parse_config
 from labelthrift.formats.task_data import SetAside
 from labelthrift.hashing import fingerprint
-from labelthrift.jobs import reporting, scores, showing, their_predictions, wanted
-from labelthrift.jobs.connection import same_project
-from labelthrift.jobs.explaining import explain_heads
-from labelthrift.jobs.modelling import Modelling
-from labelthrift.jobs.personal_tabs import allot_bands, remove_tabs, restore_tabs
-from labelthrift.jobs.publishing import Publisher, Wanted
-from labelthrift.jobs.reading import Reader
-from labelthrift.jobs.recheck_tab import keep_recheck_tab, remove_recheck_tab
-from labelthrift.jobs.snapshot import Snapshot
-from labelthrift.jobs.stopwatch import Stopwatch
-from labelthrift.jobs.takeover import give_back, own_ordering, shows_ours, take_over
 from labelthrift.learning.settings import Learned
+from labelthrift.live import reporting, scores, showing, their_predictions, wanted
+from labelthrift.live.explaining import explain_heads
+from labelthrift.live.modelling import Modelling
+from labelthrift.live.personal_tabs import allot_bands, remove_tabs, restore_tabs
+from labelthrift.live.publishing import Publisher, Wanted
+from labelthrift.live.reading import Reader
+from labelthrift.live.recheck_tab import keep_recheck_tab, remove_recheck_tab
+from labelthrift.live.snapshot import Snapshot
+from labelthrift.live.stopwatch import Stopwatch
+from labelthrift.live.takeover import give_back, own_ordering, same_project, shows_ours, take_over
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF, QueueMode
 from labelthrift.pool import Pool

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from labelthrift.jobs.status import PATIENCE_SECONDS, project_status
+from labelthrift.managing.status import PATIENCE_SECONDS, project_status
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database

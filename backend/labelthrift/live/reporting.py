@@ -11,9 +11,9 @@ from labelthrift.evaluation.stopping import THRESHOLD, WINDOW, Stopping
 from labelthrift.formats.given import DATA_KEYS, SpanProblem
 from labelthrift.formats.label_config import Schema
 from labelthrift.formats.task_data import SetAside
-from labelthrift.jobs.scores import PERSONAL_BANDS
 from labelthrift.learning.asymmetry import PATIENCE
 from labelthrift.learning.settings import Learned, RoundSettings, WarmUp
+from labelthrift.live.scores import PERSONAL_BANDS
 from labelthrift.options import OFF, ProjectOptions, QueueMode
 from labelthrift.pool import Pool
 from labelthrift.queues.state import DEFAULT_STREAM, Classes, RoundState

@@ -8,11 +8,11 @@ from labelthrift.formats.label_config import Schema
 from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.formats.results import answers_of, spans_of
 from labelthrift.formats.task_data import SetAside
-from labelthrift.jobs import their_predictions
-from labelthrift.jobs.connection import Plan, plan_connection
-from labelthrift.jobs.figures import hours_text
-from labelthrift.jobs.reading import Reader
-from labelthrift.jobs.takeover import own_ordering
+from labelthrift.live import their_predictions
+from labelthrift.live.reading import Reader
+from labelthrift.live.takeover import own_ordering
+from labelthrift.managing.connection import Plan, plan_connection
+from labelthrift.managing.figures import hours_text
 from labelthrift.options import OFF, QueueMode
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore

@@ -15,10 +15,10 @@ from labelthrift.errors import LabelthriftError
 from labelthrift.formats.given import extents
 from labelthrift.formats.ordering import PREDICT_VERSION
 from labelthrift.formats.results import Result, spans_of
-from labelthrift.jobs.connection import same_project
-from labelthrift.jobs.exporting import trained_model
-from labelthrift.jobs.reading import Reader
 from labelthrift.learners.index import TokenIndex
+from labelthrift.live.reading import Reader
+from labelthrift.live.takeover import same_project
+from labelthrift.managing.exporting import trained_model
 from labelthrift.model.trained import ProjectModel
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from labelthrift.formats.given import extents
 from labelthrift.formats.results import Result
-from labelthrift.jobs import their_predictions
-from labelthrift.jobs.their_predictions import TheirModel
+from labelthrift.live import their_predictions
+from labelthrift.live.their_predictions import TheirModel
 from labelthrift.model.trained import ProjectModel
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState

@@ -7,7 +7,7 @@ from itertools import islice
 from labelthrift.formats.given import is_foreign
 from labelthrift.formats.ordering import QUEUE_VERSION
 from labelthrift.formats.results import Result, content_of
-from labelthrift.jobs.scores import RETIRED, TICKS
+from labelthrift.live.scores import RETIRED, TICKS
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.store.records import Entry
 from labelthrift.studio import predictions

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 
+from labelthrift.errors import LabelthriftError
 from labelthrift.formats.ordering import (
     BY_ASCENDING_SCORE,
     PREDICT_VERSION,
@@ -15,11 +16,23 @@ from labelthrift.store.tables import Project
 from labelthrift.studio.backends import TITLE, list_backends
 from labelthrift.studio.client import Studio
 from labelthrift.studio.predictions import count_by_version
-from labelthrift.studio.projects import get_project, set_ordering
+from labelthrift.studio.projects import RemoteProject, get_project, set_ordering
 
 log = logging.getLogger(__name__)
 # What a new project has. It stands in when our own settings are found and the originals are lost.
 FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
+
+
+def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> RemoteProject:
+    """The ids that we hold must never be applied to another Label Studio's project."""
+    remote = get_project(studio, store.id)
+    if known is not None and known.created_at not in (None, remote.created_at):
+        raise LabelthriftError(
+            f"The database {store.database.name} holds a project {store.id} from another Label "
+            f"Studio than {studio.url}. Correct LABEL_STUDIO_URL, or give this Label Studio a "
+            "MODEL_DIR and DATABASE_URL of its own."
+        )
+    return remote
 
 
 def own_ordering(project: Project, found: Ordering) -> Ordering:

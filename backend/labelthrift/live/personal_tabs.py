@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from labelthrift.jobs.scores import PERSONAL_BANDS, TICKS, ticks_of
+from labelthrift.live.scores import PERSONAL_BANDS, TICKS, ticks_of
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Tab
 from labelthrift.store.tables import Project

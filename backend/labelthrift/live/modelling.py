@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from labelthrift.corpus.values import Annotation, Job
-from labelthrift.jobs.snapshot import Snapshot
 from labelthrift.learning.offered import following_config
 from labelthrift.learning.settings import Learned
+from labelthrift.live.snapshot import Snapshot
 from labelthrift.model.trained import ProjectModel
 from labelthrift.pool import Pool
 from labelthrift.queues.state import RoundState

@@ -12,12 +12,12 @@ from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import Schema, parse_config
 from labelthrift.formats.task_data import shown_text
-from labelthrift.jobs import their_predictions
-from labelthrift.jobs.configuring import apply_asked_strategy, with_user_ids
-from labelthrift.jobs.personal_tabs import remove_tabs
-from labelthrift.jobs.purging import purge
-from labelthrift.jobs.recheck_tab import remove_recheck_tab
-from labelthrift.jobs.takeover import give_back, own_ordering, shows_ours
+from labelthrift.live import their_predictions
+from labelthrift.live.personal_tabs import remove_tabs
+from labelthrift.live.recheck_tab import remove_recheck_tab
+from labelthrift.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.managing.configuring import apply_asked_strategy, with_user_ids
+from labelthrift.managing.purging import purge
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.queues.holds import LONGEST_HOLD
 from labelthrift.settings import Settings
@@ -173,26 +173,15 @@ def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
     """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
     if time.time() - link.checked_at < LINK_CHECK_SECONDS:
         return
-    url = backends.backend_url(studio, store.id, link.backend_id)
-    if url is None:
+    backend = backends.find_backend(studio, store.id, link.backend_id)
+    if backend is None:
         _withdraw(studio, store, store.get(), link, get_project(studio, store.id))
         return
+    url = backend.url
     if url != link.backend_url:
         backends.delete_webhooks(studio, store.id, link.backend_url)
     store.update(link=Link(link.backend_id, url, checked_at=time.time()))
     backends.ensure_webhook(studio, store.id, url)
-
-
-def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> RemoteProject:
-    """The ids that we hold must never be applied to another Label Studio's project."""
-    remote = get_project(studio, store.id)
-    if known is not None and known.created_at not in (None, remote.created_at):
-        raise LabelthriftError(
-            f"The database {store.database.name} holds a project {store.id} from another Label "
-            f"Studio than {studio.url}. Correct LABEL_STUDIO_URL, or give this Label Studio a "
-            "MODEL_DIR and DATABASE_URL of its own."
-        )
-    return remote
 
 
 def _checked_url(text: str) -> str:
@@ -209,7 +198,7 @@ def _checked_url(text: str) -> str:
 def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
     """Label Studio calls a backend's /setup whenever it is asked about it."""
     setups = count_setups(store.database)
-    backends.backend_url(studio, store.id, backend_id)
+    backends.find_backend(studio, store.id, backend_id)
     return count_setups(store.database) > setups
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelthrift.jobs.scores import (
+from labelthrift.live.scores import (
     DEFAULT_BAND,
     PERSONAL_BANDS,
     RETIRED,

@@ -3,9 +3,9 @@
 from collections.abc import Container, Mapping
 
 from labelthrift.formats.results import content_of
-from labelthrift.jobs import scores
-from labelthrift.jobs.publishing import Publisher, Wanted
-from labelthrift.jobs.showing import Shown
+from labelthrift.live import scores
+from labelthrift.live.publishing import Publisher, Wanted
+from labelthrift.live.showing import Shown
 from labelthrift.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.records import Tab

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from labelthrift.corpus.values import Job
-from labelthrift.jobs.configuring import refusal_of_asked_strategy
-from labelthrift.jobs.figures import f1_sentence, saving_sentence
+from labelthrift.managing.configuring import refusal_of_asked_strategy
+from labelthrift.managing.figures import f1_sentence, saving_sentence
 from labelthrift.measuring.records import Estimate, Measurement, Saving
 from labelthrift.options import QueueMode, TimeModelName
 from labelthrift.settings import Settings
@@ -16,13 +16,17 @@ from labelthrift.store import chores
 from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Phase, Source
-from labelthrift.store.schedule import live_heartbeat
+from labelthrift.store.schedule import TIMER_SECONDS, live_heartbeat
 from labelthrift.store.tables import Project
 
 # A worker that is starting or briefly busy is no error yet.
 PATIENCE_SECONDS = 30
 MENTION_AFTER_SECONDS = 3
 RESTORED_NOTE_SECONDS = 24 * 3600
+NO_SERVER = (
+    "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
+    "with the same MODEL_DIR and DATABASE_URL as this command."
+)
 
 
 class AnnotatorStatus(BaseModel):
@@ -85,9 +89,8 @@ class Status(BaseModel):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
-    refit = chores.find(
-        store.database, store.id, Lane.REFIT
-    )  # first: it ends by waking the project
+    # First, since a refit ends by waking the project.
+    refit = chores.find(store.database, store.id, Lane.REFIT)
     project = store.get()
     running = store.database.is_locked(store.id)
     if project.attempts and not running:
@@ -162,6 +165,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     )
 
 
+def queue_age(project: Project) -> float | None:
+    """Seconds since a round last refreshed the queue, or found that it needed nothing."""
+    checked_at = project.wake_at - TIMER_SECONDS if project.wake_at else project.report.finished_at
+    return max(time.time() - checked_at, 0) if checked_at else None
+
+
 def strategy_history(store: ProjectStore, job: Job) -> list[StrategyChange]:
     history: list[StrategyChange] = []
     for change in store.history.changes():
@@ -176,10 +185,7 @@ def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str 
     """Why the queue is not being kept in order, and what may soon keep it from that."""
     heartbeat = live_heartbeat(store.database)
     if heartbeat is None:
-        return (
-            "No labelthrift server is running, so the queue is not refreshed. Start "
-            "`labelthrift serve` with the same MODEL_DIR and DATABASE_URL as this command."
-        ), []
+        return NO_SERVER, []
     waited = time.time() - project.waiting_since if project.waiting_since else 0.0
     delay = heartbeat.problem or (
         f"A round has been waiting for {waited:.0f} s. Other projects may be keeping the workers "

@@ -1,0 +1,32 @@
+"""The command that checks every link."""
+
+from typing import Annotated
+
+import typer
+
+from labelthrift.settings import Settings
+
+MARKS = {"passed": "ok", "failed": "FAILED", "skipped": "skipped"}
+
+
+def doctor(
+    project: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, help="Without it, every connected project.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Check every link from Label Studio to the queue. Exits with 1 if one is broken."""
+    from labelthrift.doctor.examination import examine
+
+    diagnosis = examine(Settings.load(), project)
+    if as_json:
+        typer.echo(diagnosis.model_dump_json(indent=2))
+    else:
+        shown = None
+        for check in diagnosis.checks:
+            if check.project != shown:
+                typer.echo(f"\nProject {(shown := check.project)}")
+            typer.echo(f"{MARKS[check.outcome]:<8}{check.name:<14}{check.finding}")
+        if diagnosis.ok and shown is None:
+            typer.echo("\nNo project is connected yet. `labelthrift connect` does that.")
+    raise typer.Exit(0 if diagnosis.ok else 1)

@@ -1,0 +1,19 @@
+"""How large and how deep input may be. docs/reference.md states these."""
+
+LARGEST_REQUEST = 100_000_000  # bytes
+LARGEST_FILE = 1_000_000_000  # bytes
+LONGEST_TEXT = 200_000  # characters
+DEEPEST_NESTING = 100
+
+
+def is_too_deep(value: object) -> bool:
+    """Of parsed JSON."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(DEEPEST_NESTING):
+        level = [
+            child
+            for each in level
+            for child in (each.values() if isinstance(each, dict) else each)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)

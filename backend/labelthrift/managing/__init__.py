@@ -1,0 +1,1 @@
+"""What a manager does to a project, and what they are told of it."""
