@@ -3,12 +3,12 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo test lint install tagger programs
+.PHONY: demo test lint install tagger programs compose
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
 
-test: programs lint
+test: programs compose lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev-installed
@@ -16,6 +16,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+ifneq ($(shell command -v npx),)
+	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
+endif
 
 install: .venv/installed
 
@@ -45,6 +48,15 @@ ifneq ($(CONDA),)
 	rm -rf .venv/tagger
 else
 	$(BIN)/python -m spacy download en_core_web_sm 2> /dev/null
+endif
+
+# For the tests of docker/, which need no Docker engine.
+compose: | $(BIN)/uv
+ifneq ($(CONDA),)
+	@test -e $(BIN)/docker-compose || { \
+		$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/compose --no-deps --override-channels \
+			--channel conda-forge docker-compose > /dev/null && \
+		ln -s ../compose/bin/docker-compose $(BIN)/docker-compose; }
 endif
 
 # Installs whichever of Redis, Chromium, PostgreSQL and git the tests would miss.

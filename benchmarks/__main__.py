@@ -14,9 +14,13 @@ from benchmarks import (
     paper,
     publishing,
     savings,
+    scale,
+    soak,
     span_stopping,
+    speed,
     strategies,
     time_models,
+    under_way,
     whole_tasks,
 )
 from benchmarks.corpora import Corpora
@@ -36,6 +40,14 @@ PARTS = {
     "paper": paper.measure,
     "whole-tasks": whole_tasks.measure,
     "stopping": span_stopping.measure,
+    "documents": under_way.documents,
+    "re-check": under_way.recheck,
+    "joining": under_way.joining,
+    "soak": soak.measure,
+    "baseline": speed.against_baseline,
+    "growth": speed.growth,
+    "training-limit": speed.training_limit,
+    "scale": scale.measure,
 }
 
 

@@ -8,13 +8,13 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.corpora import Corpora
+from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Annotation, Span
+from labelthrift.corpus.values import Annotation
 from labelthrift.evaluation.curves import alcs, time_saved
 from labelthrift.learning.sizes import BATCH_SIZE
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
@@ -22,27 +22,17 @@ from labelthrift.simulation.comparison import Plan, compare
 from labelthrift.simulation.replay import Pace, Replay
 from labelthrift.simulation.scenario import Scenario
 from tests.support.deployment import Deployment, RedisServer, wait_for
-from tests.support.studio_api import StudioApi
+from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
 
 TASKS = 400
 RANDOM_SEEDS = 10
 
 
-class Sentence(NamedTuple):
-    text: str
-    spans: tuple[Span, ...]
-
-
 def annotate_live(
     scenario: Scenario, work: Mapping[int, Annotation]
 ) -> tuple[list[int], list[float]]:
     """Positions in the order served, and the seconds from each Submit to the new queue."""
-    labels = "".join(f'<Label value="{label}"/>' for label in scenario.labels)
-    config = (
-        f'<View><Labels name="entities" toName="text">{labels}</Labels>'
-        '<Text name="text" value="$text"/></View>'
-    )
     sentences = [Sentence(scenario.splits[0].texts[at], each.spans) for at, each in work.items()]
     order, delays = [], []
     with (
@@ -51,7 +41,7 @@ def annotate_live(
         RedisServer(Path(folder)) as redis,
         Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
     ):
-        project = StudioApi(server).new_project(sentences, config)
+        project = StudioApi(server).new_project(sentences, spans_config(scenario.labels))
         positions = dict(zip(project.sentences, work, strict=True))
         backend.start_worker().serve().connect(project, "--strategy", "cost-cause")
         store = backend.store(project)

@@ -24,7 +24,7 @@ def standard(corpora: Corpora) -> str:
         plots.draw(column[1], each, "labels")
         column[0].set_title(name)
     (DOCS / "strategies.svg").write_text(plots.svg(figure), encoding="utf-8")
-    return _table(results)
+    return as_table(results)
 
 
 def as_live(corpora: Corpora) -> str:
@@ -32,7 +32,9 @@ def as_live(corpora: Corpora) -> str:
         "batches of 20": Plan(BY_THE_CLOCK, 3, BATCHES),
         "as live": Plan(BY_THE_CLOCK, 3, Pace(live=True, seconds=SECONDS), control_share=0.1),
     }
-    return _table({way: compare(corpora.ner("ncbi-disease"), plan) for way, plan in plans.items()})
+    return as_table(
+        {way: compare(corpora.ner("ncbi-disease"), plan) for way, plan in plans.items()}
+    )
 
 
 def other_annotators(corpora: Corpora) -> str:
@@ -47,7 +49,7 @@ def other_annotators(corpora: Corpora) -> str:
 
 
 def recorded_times(corpora: Corpora) -> str:
-    return _table(
+    return as_table(
         {
             f"{name}, {minutes} min": compare(
                 corpora.timed(name), Plan(BY_THE_CLOCK, 10, Pace(seconds=60 * minutes))
@@ -57,7 +59,7 @@ def recorded_times(corpora: Corpora) -> str:
     )
 
 
-def _table(results: dict[str, Comparison]) -> str:
+def as_table(results: dict[str, Comparison]) -> str:
     return markdown(
         ("", *findings.COLUMNS[:-1]),
         (

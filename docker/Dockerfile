@@ -10,8 +10,10 @@ FROM python:3.11-slim
 COPY --from=build /opt/labelthrift /opt/labelthrift
 RUN useradd --uid 1001 labelthrift && install -d -o labelthrift -m 700 /data
 USER 1001
-ENV PATH=/opt/labelthrift/bin:$PATH MODEL_DIR=/data
+ENV PATH=/opt/labelthrift/bin:$PATH MODEL_DIR=/data MPLCONFIGDIR=/tmp/matplotlib
 VOLUME /data
 EXPOSE 9090
+HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:9090/health', trust_env=False).raise_for_status()"]
 ENTRYPOINT ["labelthrift"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -11,9 +11,12 @@ x-labelthrift: &labelthrift
   extra_hosts: ["host.docker.internal:host-gateway"]
   environment:
     LABEL_STUDIO_URL: ${LABEL_STUDIO_URL:?as a container reaches it}
+    LABEL_STUDIO_PUBLIC_URL: ${LABEL_STUDIO_PUBLIC_URL:-}
     LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:?a Label Studio token}
     BASIC_AUTH_USER: ${BASIC_AUTH_USER:?choose a user name}
     BASIC_AUTH_PASS: ${BASIC_AUTH_PASS:?choose a password}
+    BACKEND_URL: ${BACKEND_URL:-}
+    DATABASE_URL: ${DATABASE_URL:-}
     REDIS_URL: redis://redis:6379/0
 
 services:
@@ -23,6 +26,8 @@ services:
   worker:
     <<: *labelthrift
     command: [worker]
+    healthcheck: {disable: true} # it serves no HTTP; `doctor` and /metrics watch it
+    stop_grace_period: 1m # to finish its round
   redis:
     image: redis:7-alpine
     restart: unless-stopped

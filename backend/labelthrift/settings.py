@@ -19,6 +19,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
 
     label_studio_url: HttpUrl | None = None
+    label_studio_public_url: HttpUrl | None = None
+    backend_url: str = ""
     label_studio_api_key: SecretStr | None = None
     model_dir: Path = Field(default_factory=lambda: user_data_path("labelthrift"))
     log_level: LogLevel = "INFO"
@@ -46,6 +48,11 @@ class Settings(BaseSettings):
                 "http://localhost:8080."
             )
         return str(self.label_studio_url).rstrip("/")
+
+    @property
+    def studio_link(self) -> str:
+        """Label Studio as browsers reach it."""
+        return str(self.label_studio_public_url or self.studio_url).rstrip("/")
 
     @property
     def studio_token(self) -> str:

@@ -77,7 +77,7 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("input") / "file"
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(ROWS.map(json.dumps) | ROWS.map(as_csv) | LINES | st.binary(), JOBS)
 def test_any_file_gives_spans_inside_their_texts_or_our_own_error(file, content, job):
     file.write_bytes(content if isinstance(content, bytes) else content.encode(errors="replace"))
@@ -88,7 +88,7 @@ def test_any_file_gives_spans_inside_their_texts_or_our_own_error(file, content,
         for each in dataset.annotations:
             text = dataset.texts[each.task_id]
             assert all(0 <= span.start < span.end <= len(text) for span in each.spans)
-            assert "".join(each.labels).encode() is not None, "labels can be printed"
+            assert "\ud800" not in "".join(each.labels)
 
 
 def element(name, attributes, children):

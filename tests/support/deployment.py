@@ -6,12 +6,16 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
+import pytest
 import redis
 
+from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
 from labelthrift.managing.status import project_status
 from labelthrift.settings import Settings
@@ -70,6 +74,19 @@ def _pings(client):
         return False
 
 
+def _run_here(command, env):
+    """A process of its own would spend two seconds on imports."""
+    with (
+        patch.dict(os.environ, env),
+        patch.object(sys, "argv", command),
+        redirect_stdout(StringIO()) as out,
+        redirect_stderr(StringIO()) as err,
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(command, ended.value.code, out.getvalue(), err.getvalue())
+
+
 class Deployment(ExitStack):
     def __init__(self, studio, folder, program=BIN / "labelthrift", **variables):
         super().__init__()
@@ -87,8 +104,8 @@ class Deployment(ExitStack):
         self.env |= self.variables
         self.log = folder / "labelthrift.log"
 
-    def serve(self):
-        command = [self.program, "serve", "--port", str(self.port)]
+    def serve(self, *flags):
+        command = [self.program, "serve", "--port", str(self.port), *flags]
         self.server = self.enter_context(running(command, self.env, self.log, f"{self.url}/health"))
         return self
 
@@ -116,6 +133,12 @@ class Deployment(ExitStack):
             cause()
             store.update(attempts=0)
             store.update_and_wake()
+        with self.current_round_frozen(project):
+            yield
+
+    @contextmanager
+    def current_round_frozen(self, project):
+        store = self.store(project)
         wait_for(lambda: store.get().attempts, "the round to begin", pause=0.005)
         os.kill(pid := self.round_pid(), signal.SIGSTOP)
         try:
@@ -133,14 +156,12 @@ class Deployment(ExitStack):
             self.worker.send_signal(signal.SIGCONT)
 
     def run(self, *arguments, exit_code=0, **variables):
-        done = subprocess.run(
-            [self.program, *map(str, arguments)],
-            env=self.env | variables,
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_SECONDS,
-        )
+        command, env = [str(self.program), *map(str, arguments)], self.env | variables
+        with chdir(self.folder):
+            if self.program.parent == BIN:
+                done = _run_here(command, env)
+            else:
+                done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == exit_code, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -175,7 +196,7 @@ class Deployment(ExitStack):
         """As `status --json`, without starting a process for each look."""
         return json.loads(project_status(self.settings(), self.store(project)).model_dump_json())
 
-    def settled(self, project, **expected):
+    def settled(self, project, seconds=PATIENCE_SECONDS, **expected):
         """The status once no round is due and these keys have these values."""
 
         def look():
@@ -183,6 +204,7 @@ class Deployment(ExitStack):
             finished = status["up_to_date"] or expected.get("state") == "error"
             return finished and expected.items() <= status.items() and status
 
-        return wait_for(
-            look, lambda: f"{expected} in {self.status(project)}\n{self.log.read_text()[-3000:]}"
-        )
+        def missed():
+            return f"{expected} in {self.status(project)}\n{self.log.read_text()[-3000:]}"
+
+        return wait_for(look, missed, seconds, pause=seconds / 1200)

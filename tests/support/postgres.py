@@ -7,7 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psycopg
+
 from labelthrift.demo.processes import free_port
+
+
+def studio_variables(url):
+    """What has Label Studio keep its data in a new database of this server."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE labelstudio")
+        server = connection.info
+        found = {"USER": server.user, "HOST": server.host, "PORT": str(server.port)}
+    named = {f"POSTGRE_{name}": value for name, value in found.items()}
+    return named | {"POSTGRE_NAME": "labelstudio", "DJANGO_DB": "default"}
 
 
 @contextmanager

@@ -150,6 +150,14 @@ def region(text, start, end, label):
     return {"from_name": "entities", "to_name": "text", "type": "labels", "value": value}
 
 
+def spans_config(labels):
+    tags = "".join(f'<Label value="{label}"/>' for label in labels)
+    return (
+        f'<View><Labels name="entities" toName="text">{tags}</Labels>'
+        '<Text name="text" value="$text"/></View>'
+    )
+
+
 def _csrf(session):
     return {"csrfmiddlewaretoken": session.cookies["csrftoken"]}
 

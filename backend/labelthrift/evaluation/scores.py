@@ -21,14 +21,17 @@ class SpanTest:
         self.positives = len(self.gold)
 
     def f1(self, crf: Crf) -> float:
-        tags, index = crf.best_tags(self.index), self.index
+        return self.f1_of(crf.best_tags(self.index), crf.labels)
+
+    def f1_of(self, tags: IntArray, labels: tuple[str, ...]) -> float:
+        index = self.index
         firsts, lasts = bio.entities(tags, np.diff(index.token_rows, prepend=-1) != 0)
         columns: Iterable[IntArray] = (
             *(index.token_rows[firsts], index.starts[firsts], index.ends[lasts]),
             (tags[firsts] - 1) // 2,
         )
         right = sum(
-            (row, Span(start, end, crf.labels[label])) in self.gold
+            (row, Span(start, end, labels[label])) in self.gold
             for row, start, end, label in zip(*(each.tolist() for each in columns), strict=True)
         )
         return _f1(right, len(firsts), self.positives)

@@ -13,6 +13,7 @@ from labelthrift.files.dataset import Dataset, FileError
 from labelthrift.files.export_shapes import csv_rows, exported_tasks
 from labelthrift.files.exports import Export
 from labelthrift.files.records import read_records
+from labelthrift.formats.task_data import UNSTORABLE
 from labelthrift.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
 
 # A bracket alone may be the first token of a CoNLL file.
@@ -74,7 +75,11 @@ def _rows(text: str) -> list[object] | None:
     rows = _json_rows(text) if JSON_START.match(text) else csv_rows(text)
     if is_too_deep(rows):
         raise FileError(TOO_DEEP)
-    return rows
+    # JSON can spell half of a character, which could be neither hashed nor printed.
+    whole: list[object] | None = json.loads(
+        UNSTORABLE.sub("\ufffd", json.dumps(rows, ensure_ascii=False))
+    )
+    return whole
 
 
 def _json_rows(text: str) -> list[object]:

@@ -84,7 +84,7 @@ def connect(
     source: Source = Source.COMMAND,
 ) -> list[str]:
     """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
-    url = _checked_url(url)
+    url = _checked_url(url or settings.backend_url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         plan = plan_connection(studio, store, changes)
         known, remote = plan.known, plan.remote

@@ -115,7 +115,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         )
     asked = chores.find(store.database, store.id, Lane.REFIT)  # and again: a round may ask for it
     refitting = any(each and each.wanted > each.done for each in (refit, asked))
-    page = f"{settings.studio_url}/projects/{project.id}/data"
+    page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
         for annotator, tab in project.tabs.items()

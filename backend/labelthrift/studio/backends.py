@@ -19,9 +19,10 @@ LOCAL_ADDRESS_ADVICE = (
     "For a private or local address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false."
 )
+DOT_ADVICE = "Its host must be localhost or have a dot. Connect again with such a --backend-url."
 CONTAINER_ADVICE = (
-    "If Label Studio runs in a container, localhost is that container: use the backend's service "
-    "name, or host.docker.internal."
+    "If Label Studio runs in a container, localhost is that container: use the backend's name "
+    "on their network, or host.docker.internal."
 )
 
 
@@ -117,8 +118,9 @@ def ensure_webhook(studio: Studio, project_id: int, url: str) -> None:
     except ApiError as error:
         if error.status_code not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
             raise
+        advice = DOT_ADVICE if "valid URL" in quote(error) else LOCAL_ADDRESS_ADVICE
         raise LabelthriftError(
-            f"Label Studio refused a webhook to {url} ({quote(error)}). {LOCAL_ADDRESS_ADVICE}"
+            f"Label Studio refused a webhook to {url} ({quote(error)}). {advice}"
         ) from None
     for hook in hooks:
         studio.sdk.webhooks.delete(hook.id)

@@ -46,7 +46,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     def page(request: Request, name: str, code: int = 200, **values: object) -> HTMLResponse:
         root = "../" * (request.url.path.count("/") - 2) or "./"
-        html = render(name, root=root, token=token, studio_url=settings.studio_url, **values)
+        html = render(name, root=root, token=token, studio_url=settings.studio_link, **values)
         return HTMLResponse(html, code, PAGE_HEADERS)
 
     @app.get("/")

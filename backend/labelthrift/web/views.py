@@ -91,7 +91,7 @@ def overview(settings: Settings, database: Database, own_address: str) -> Overvi
     listed = [Listed(number, title, statuses.get(number)) for number, title in titles.items()]
     listed.sort(key=lambda each: (each.status is None, -each.id))
     in_use = (project.link.backend_url for project in reversed(connected) if project.link)
-    return Overview(listed, next(in_use, own_address), problem)
+    return Overview(listed, settings.backend_url or next(in_use, own_address), problem)
 
 
 def project_view(settings: Settings, store: ProjectStore) -> ProjectView:

@@ -1,0 +1,135 @@
+"""Three simulated annotators work in a real Label Studio while faults are drawn at random."""
+
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from benchmarks.corpora import Corpora
+from benchmarks.faults import THEIR_VERSION, Faults, Relay
+from benchmarks.tables import markdown
+from labelthrift.demo.sentences import generate
+from labelthrift.store.mirror import Mirror
+from tests.support.deployment import Deployment, RedisServer, wait_for
+from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
+from tests.support.studio_server import StudioServer
+
+TASKS, PEOPLE, ANNOTATIONS, FEWEST_FAULTS = 2000, 3, 1000, 50
+SECONDS_PER_TASK = 1
+SECONDS_BETWEEN_FAULTS = 1, 7
+
+
+class Work:
+    def __init__(self, project: Project, faults: Faults) -> None:
+        self.project, self.faults = project, faults
+        self.saved: dict[int, dict] = {}
+        self.refused: list[str] = []
+
+    def annotate(self, person: Person) -> None:
+        """As the editor does, a Submit names the pre-annotation that it started from."""
+        while len(self.saved) < ANNOTATIONS:
+            try:
+                task = person.call("GET", f"{self.project.path}/next/")
+            except (AssertionError, httpx.HTTPError):
+                time.sleep(SECONDS_PER_TASK)
+                continue
+            time.sleep(SECONDS_PER_TASK)
+            shown = next((each["id"] for each in task["predictions"]), None)
+            before = self.faults.studio_changes
+            try:
+                saved = self.project.submit(task["id"], person, parent_prediction=shown)
+                self.saved[saved["id"]] = saved
+            except (AssertionError, httpx.HTTPError) as error:
+                if before % 2 == 0 and before == self.faults.studio_changes:
+                    self.refused.append(str(error))
+                    print(error, flush=True)
+
+
+def theirs(project: Project) -> dict[int, object]:
+    """Each task's data and foreign predictions."""
+    return {
+        task["id"]: (
+            task["data"],
+            [it for it in task["predictions"] if it["model_version"] != OUR_VERSION],
+        )
+        for task in project.snapshot()["tasks"]
+    }
+
+
+def is_ordering(backend: Deployment, project: Project, annotations: int) -> bool:
+    status, settings = backend.status(project), project.settings()
+    return (
+        (status["state"], status["annotations_seen"]) == ("ordering", annotations)
+        and (settings["sampling"], settings["model_version"])
+        == ("Uncertainty sampling", OUR_VERSION)
+        and status["up_to_date"]
+    )
+
+
+def measure(_: Corpora) -> str:
+    chance, drawn = random.Random(0), Counter()
+    with (
+        TemporaryDirectory() as folder,
+        StudioServer(Path(folder)) as server,
+        RedisServer(Path(folder)) as redis,
+        Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
+        Relay(backend.url) as relay,
+        ThreadPoolExecutor(PEOPLE) as team,
+    ):
+        project = _pre_annotated(StudioApi(server))
+        before, faults = theirs(project), Faults(backend, redis, relay, project)
+        backend.start_worker().serve()
+        backend.run("connect", "--project", project.id, "--backend-url", relay.url)
+        backend.settled(project)
+        work, kinds = Work(project, faults), faults.kinds()
+        people = [project.studio.sign_up("annotator") for _ in range(PEOPLE)]
+        working = [team.submit(work.annotate, person) for person in people]
+        is_over = False
+        while not is_over:
+            time.sleep(chance.uniform(*SECONDS_BETWEEN_FAULTS))
+            is_over = all(each.done() for each in working) and drawn.total() >= FEWEST_FAULTS
+            (name,) = chance.choices(list(kinds), [weight for _, weight in kinds.values()])
+            kinds[name][0]()
+            drawn[name] += 1
+            print(name, len(work.saved), backend.status(project)["annotations_seen"], flush=True)
+        ended, count = time.monotonic(), project.settings()["total_annotations_number"]
+        wait_for(lambda: is_ordering(backend, project, count), "ordering", 600, pause=0.5)
+        recovery = time.monotonic() - ended
+
+        found = {each["id"]: each for each in project.annotations()}
+        kept = ("task", "result", "lead_time", "completed_by")
+        changed = sum(
+            any(found.get(number, {}).get(key) != each[key] for key in kept)
+            for number, each in work.saved.items()
+        )
+        after, status = theirs(project), backend.status(project)
+        copied = Mirror(backend.store(project).database, project.id).outlines()[0]
+        in_order = project.next_task() in project.queue()[: PEOPLE + 1]
+    rows = {
+        "Faults": f"{drawn.total()}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
+        "Submits that failed while Label Studio was up": len(work.refused),
+        "Tasks whose data or foreign predictions changed": sum(
+            before.get(task) != after.get(task) for task in before | after
+        ),
+        "Annotations that changed": changed,
+        "Annotations in Label Studio": f"{len(found):,}",
+        "Annotations counted": f"{status['annotations_seen']:,}",
+        "Annotations that only one side has": len(found.keys() ^ {each.id for each in copied}),
+        "Seconds from the last fault to ordering": f"{recovery:.0f}" if in_order else "never",
+    }
+    return markdown(("", "Result"), rows.items())
+
+
+def _pre_annotated(studio: StudioApi) -> Project:
+    project = studio.new_project(generate(TASKS))
+    predictions = [
+        {"task": task, "result": project.result(task)[:1], "model_version": THEIR_VERSION}
+        for task in project.sentences
+    ]
+    project.call("POST", f"{project.path}/import/predictions", predictions)
+    project.change(model_version=THEIR_VERSION)
+    return project

@@ -1,0 +1,2 @@
+-- Run once, on an empty volume. The image itself creates Label Studio's database.
+CREATE DATABASE labelthrift;
