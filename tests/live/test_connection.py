@@ -19,7 +19,7 @@ def add_their_predictions(project):
 
 
 def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
-    project = new_project(60, sampling="Uniform sampling")
+    project = new_project(45, sampling="Uniform sampling")
     project.label(25)
     add_their_predictions(project)
     project.change(model_version="theirs")
@@ -140,6 +140,7 @@ def test_adding_and_deleting_the_model_in_label_studio_connects_and_disconnects(
     assert project.next_task() == project.queue()[0]
 
     project.call("DELETE", f"/api/ml/{added['id']}")
+    backend.timer_rings(project)
     backend.settled(project, connected=False)
     assert project.snapshot() == before
 
@@ -174,7 +175,8 @@ def test_status_has_the_promised_keys(studio, backend, new_project):
         "tasks": 30,
         "annotations_seen": 3,
         "stop_advised": False,
-        "annotators": [{"id": studio.admin.id, "annotations": 3, "queue_url": page}],
     }
+    (annotator,) = status["annotators"]
+    assert {"id": studio.admin.id, "annotations": 3, "queue_url": page}.items() <= annotator.items()
     assert promised.items() <= status.items()
     assert promised["reason"] in backend.run("status", "--project", project.id).stdout

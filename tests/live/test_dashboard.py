@@ -30,9 +30,11 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     dashboard.shows("#data", "not a string: 1")
     dashboard.screenshot("warming-up")
 
-    for task in project.add(generate(200, seed=1))[:25]:
-        project.submit(task)
     backend.configure(project, "--strategy", "random", "--control-share", 0)
+    with backend.worker_held():
+        for task in project.add(generate(200, seed=1))[:25]:
+            project.submit(task)
+    backend.settled(project, annotations_seen=25)
     dashboard.shows("#forms", "random (in use)")
     random_queue, editor = project.queue(), sign_in(project)
     assert editor.label_all_tasks() == random_queue[0]
@@ -53,6 +55,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     config = project.settings()["label_config"]
     two_controls = '<Labels name="more" toName="text"><Label value="x"/></Labels></View>'
     project.change(label_config=config.replace("</View>", two_controls))
+    backend.timer_rings(project)
     dashboard.shows("#state", "error Project")
     dashboard.shows("#rounds", "several controls")
     dashboard.screenshot("error")

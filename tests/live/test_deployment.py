@@ -74,7 +74,7 @@ def deployed(tmp_path):
         studio = SimpleNamespace(url=url, token=variables["LABEL_STUDIO_API_KEY"], password="")
 
         backend = stack.enter_context(Deployment(studio, tmp_path, **variables))
-        backend.port, backend.url = ports["labelthrift.internal:9090"], variables["BACKEND_URL"]
+        backend.port = ports["labelthrift.internal:9090"]
         (entry_point,), arguments, (python, flag, check) = compose.image_commands()
         assert BIN / entry_point == backend.program
         healthy = [BIN / python, flag, check.replace("9090", str(backend.port))]

@@ -5,7 +5,6 @@ import os
 import signal
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -189,11 +188,9 @@ def test_lost_repeated_and_disordered_webhooks_give_the_same_queue(backend, new_
     with no_rounds(backend, project):
         project.call("PATCH", f"/api/webhooks/{hook['id']}/", {"is_active": False})
         lost = [project.submit(task) for task in project.queue()[:3]]
-        store.update(
-            wake_at=0.0, link=replace(store.get().link, checked_at=0.0)
-        )  # the timer's 30 s are up
+    backend.timer_rings(project)
     before = backend.settled(project, annotations_seen=23)
-    assert [each["is_active"] for each in project.webhooks()] == [True]
+    wait_for(lambda: [it["is_active"] for it in project.webhooks()] == [True], "a new webhook")
 
     queue, wanted = project.queue(), store.get().wanted
     with httpx.Client() as http, no_rounds(backend, project):

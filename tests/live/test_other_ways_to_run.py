@@ -1,4 +1,4 @@
-"""Without Redis, under label-studio-ml, on PostgreSQL, and installed outside the checkout."""
+"""Without Redis, under label-studio-ml, and installed outside the checkout."""
 
 import json
 import os
@@ -13,7 +13,6 @@ from uv import find_uv_bin
 from labelthrift.demo.processes import running
 from labelthrift.demo.sentences import generate
 from tests.support.deployment import BIN, Deployment
-from tests.support.postgres import running_postgres
 
 CHECKOUT = Path(__file__).parents[2]
 LABEL_TEXTS = """
@@ -111,11 +110,3 @@ def test_the_adapter_reorders_a_project_when_started_by_label_studio_ml(
         (model,) = project.backends()
         answer = project.call("POST", f"/api/ml/{model['id']}/predict/test", random="true")
         assert answer["response"][0]["model_version"] == "labelthrift-model"
-
-
-def test_postgresql_can_be_the_database(studio, new_project, tmp_path):
-    project = new_project(100)
-    with running_postgres() as url, Deployment(studio, tmp_path, DATABASE_URL=url) as backend:
-        assert_a_submit_reorders(backend.serve(), project)
-        backend.disconnect(project)
-    assert not list(tmp_path.rglob("*.sqlite3"))

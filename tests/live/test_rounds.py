@@ -150,7 +150,8 @@ def test_predict_answers_label_studio_from_the_stored_model(backend, new_project
         return [each for each in project.predictions() if each["model_version"] != OUR_VERSION]
 
     assert retrieved() == []
-    project.label(40)
+    with backend.worker_held():
+        project.label(40)
     backend.settled(project, annotations_seen=40)
     (prediction,) = retrieved()
     assert [region["value"] for region in prediction["result"]] == [

@@ -42,8 +42,9 @@ def warm_up(backend, project):
     status = backend.connect(project, "--warm-up", 16, "--control-share", 0)
     labelled = 0
     while status["state"] == "warming-up":
-        for task in project.queue()[:16]:
-            project.submit(task)
+        with backend.worker_held():
+            for task in project.queue()[:16]:
+                project.submit(task)
         labelled += 16
         status = backend.settled(project, annotations_seen=labelled)
     return status

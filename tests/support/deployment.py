@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
@@ -93,7 +94,6 @@ class Deployment(ExitStack):
         self.folder = folder
         self.program = program
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
         self.variables = {
             "LABEL_STUDIO_URL": studio.url,
             "LABEL_STUDIO_API_KEY": studio.token,
@@ -103,6 +103,10 @@ class Deployment(ExitStack):
         self.env = dict(os.environ) | dict.fromkeys(map(str.upper, Settings.model_fields), "")
         self.env |= self.variables
         self.log = folder / "labelthrift.log"
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
 
     def serve(self, *flags):
         command = [self.program, "serve", "--port", str(self.port), *flags]
@@ -146,6 +150,13 @@ class Deployment(ExitStack):
         finally:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
+
+    def timer_rings(self, project):
+        """As if its 30 seconds were up."""
+        store = self.store(project)
+        with store.database.lock(project.id, wait=None):
+            if link := store.get().link:
+                store.update(wake_at=0.0, link=replace(link, checked_at=0.0))
 
     @contextmanager
     def worker_held(self):

@@ -96,5 +96,5 @@ class Editor:
             action()
         self.task = served.value.json()["id"]
         text = self.project.sentences[self.task].text
-        expect(self.page.locator(TEXT)).to_have_text(text, timeout=PATIENCE_MS)
+        expect(self.page.locator(TEXT)).to_have_text(text, use_inner_text=True, timeout=PATIENCE_MS)
         return self.task

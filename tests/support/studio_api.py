@@ -50,9 +50,8 @@ class StudioApi:
         return project
 
     def _person(self, email, password, token):
-        http = httpx.Client(
-            base_url=self.url, headers={"Authorization": f"Token {token}"}, timeout=300
-        )
+        headers = {"Authorization": f"Token {token}", "Connection": "close"}  # which is faster
+        http = httpx.Client(base_url=self.url, headers=headers, timeout=300)
         return Person(http.get("/api/current-user/whoami").json()["id"], email, password, http)
 
 

@@ -60,6 +60,9 @@ class Tokenizer:
     def check(self) -> None:
         _blank_pipeline(self.language)
 
+    def preload(self) -> None:
+        list(self.split([""]))
+
     def split(self, texts: Iterable[str]) -> Iterator[list[Sentence]]:
         """The sentences of each text. White space is never a token."""
         pipeline = _blank_pipeline(self.language)

@@ -4,9 +4,11 @@ import logging
 import time
 
 from labelthrift import logs
+from labelthrift.corpus.tokens import Tokenizer
 from labelthrift.jobs import running
 from labelthrift.live.round import LiveRound
 from labelthrift.managing.connection import adopt, check_link
+from labelthrift.options import ProjectOptions
 from labelthrift.settings import Settings
 from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # A worker imports this module once and forks for each job, which then has nothing left to import.
 preload_sdk()
+Tokenizer.installed(ProjectOptions().language).preload()
 running.limit_threads()
 
 

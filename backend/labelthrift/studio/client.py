@@ -66,13 +66,16 @@ class _Renewing(httpx.Auth):
             yield request
 
 
-def open_http() -> httpx.Client:
+def open_http(url: str) -> httpx.Client:
     def notice_outage(response: httpx.Response) -> None:
         # The SDK would try to read a proxy's error page as JSON.
         if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
             raise httpx.HTTPError(f"a proxy says {response.status_code}")
 
-    return httpx.Client(timeout=TIMEOUT, event_hooks={"response": [notice_outage]})
+    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
+    # TLS makes a new one cost more than that.
+    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
+    return httpx.Client(timeout=TIMEOUT, limits=limits, event_hooks={"response": [notice_outage]})
 
 
 @contextmanager
@@ -80,7 +83,7 @@ def open_studio(settings: Settings) -> Iterator[Studio]:
     studio = None
     with (
         explaining_failures(settings.studio_url, lambda: studio.last_request if studio else ""),
-        open_http() as http,
+        open_http(settings.studio_url) as http,
     ):
         studio = Studio(settings, http)
         yield studio

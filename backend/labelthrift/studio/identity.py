@@ -17,7 +17,7 @@ class TokenKind(StrEnum):
 def release(settings: Settings) -> tuple[str, str]:
     """With the edition. It needs no token."""
     url = settings.studio_url
-    with explaining_failures(url), open_http() as http:
+    with explaining_failures(url), open_http(url) as http:
         match http.get(f"{url}/api/version/").json():
             case {"release": str(number)} as about:
                 return number, str(about.get("edition", "Community"))
