@@ -1,6 +1,7 @@
 """labelthrift as real processes, driven through its commands."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -80,6 +81,7 @@ def _run_here(command, env):
     with (
         patch.dict(os.environ, env),
         patch.object(sys, "argv", command),
+        patch.object(logging.root, "handlers", []),
         redirect_stdout(StringIO()) as out,
         redirect_stderr(StringIO()) as err,
         pytest.raises(SystemExit) as ended,

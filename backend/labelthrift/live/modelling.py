@@ -16,8 +16,8 @@ from labelthrift.store.models import Stored, load_stored, save_model
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Fit
 
-# A CRF of more labelled tokens takes over two seconds to fit. Rounds then rank by the last one.
-MOST_TOKENS_IN_ROUND = 20_000
+# A CRF of more labelled tokens takes over three seconds to fit. Rounds then rank by the last one.
+MOST_TOKENS_IN_ROUND = 40_000
 
 
 class Modelling:

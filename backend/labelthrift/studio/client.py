@@ -26,6 +26,7 @@ NEW_TOKEN_ADVICE = (
 class Studio:
     def __init__(self, settings: Settings, http: httpx.Client) -> None:
         self.url = settings.studio_url
+        self.public_url = settings.studio_link
         # Label Studio's clock at its latest answer. Annotations are dated by it, not by ours.
         self.now = time.time()
         self.last_request = ""

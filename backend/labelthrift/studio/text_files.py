@@ -13,7 +13,7 @@ MOST_BYTES = 4 * LONGEST_TEXT + 3
 
 def own_path(studio: Studio, address: str) -> str | None:
     """None unless the address is one of this Label Studio's files."""
-    path = address.strip().removeprefix(studio.url)
+    path = address.strip().removeprefix(studio.url).removeprefix(studio.public_url)
     path = f"/data/{path}" if path.startswith("upload/") else path
     is_plain = path.isprintable() and ".." not in unquote(path.partition("?")[0]).split("/")
     return path if is_plain and path.startswith(FILE_ROUTES) else None
