@@ -9,7 +9,7 @@ demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
 
 test: programs compose lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

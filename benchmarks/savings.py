@@ -37,16 +37,14 @@ HELD_OUT_RUN, HELD_OUT_PARTS = 300, 5
 
 class Way(NamedTuple):
     strategy: str
-    share: float
     seeds: int
     controls: tuple[int, ...]
     with_f1: tuple[int, ...]
 
 
 WAYS = {
-    "`coverage`": Way("coverage", SHARE, 7, (50, 100, 200, 400), (50, 100, 400)),
-    "`random`": Way("random", SHARE, 7, (100, 400), ()),
-    "`coverage`, blind": Way("coverage", 0, 3, (400,), (400,)),
+    "`coverage`": Way("coverage", 7, (50, 100, 200, 400), (50, 100, 400)),
+    "`random`": Way("random", 7, (100, 400), ()),
 }
 
 
@@ -101,7 +99,7 @@ def run(scenario: Scenario, same_source: SpanTest, name: str, seed: int) -> list
     (split,), way = scenario.splits, WAYS[name]
     work = ANNOTATORS[STANDARD].work(split, seed)
     order = control_order(split.pool.index.task_ids, seed)
-    settings = replace(scenario.settings, strategy=way.strategy, seed=seed, control_share=way.share)
+    settings = replace(scenario.settings, strategy=way.strategy, seed=seed, control_share=SHARE)
     # Random order needs no model, so none is fitted.
     warm_up = len(order) if way.strategy == "random" else None
     replay = Replay(split, replace(settings, least_depth=150, warm_up=warm_up), work)
@@ -110,7 +108,7 @@ def run(scenario: Scenario, same_source: SpanTest, name: str, seed: int) -> list
         controls = order[:count]
         needed = REACH * sum(map(replay.seconds_for, controls))
         while sum(map(replay.seconds_for, replay.done.keys() - controls)) < needed or (
-            way.share and len(replay.state.controls) <= min(count, SERVED_CONTROLS)
+            len(replay.state.controls) <= min(count, SERVED_CONTROLS)
         ):
             replay.label(max(20, len(replay.done) // 10))
         later = (

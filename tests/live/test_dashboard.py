@@ -70,7 +70,8 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
 def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dashboard, tmp_path):
     project, page = new_project(30), dashboard.page
     backend.connect(project, "--control-share", 1)
-    project.label(30)
+    with backend.worker_held():
+        project.label(30)
     backend.settled(project, annotations_seen=30)
     status = backend.settled(project, measuring=False)
     f1 = status["f1"]
@@ -87,7 +88,7 @@ def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dash
             page.get_by_role("link", name=f"Download {name}").click()
         files[name] = download.value.path()
     printed = backend.run("status", "--project", project.id, "--csv").stdout
-    assert files["CSV"].read_text("utf-8-sig") == printed
+    assert files["CSV"].read_bytes().decode("utf-8-sig") == printed
     last = [row for row in csv.DictReader(StringIO(printed)) if row["measure"] == "f1"][-1]
     assert float(last["value"]) == round(f1["value"], 4)
 

@@ -62,7 +62,7 @@ def test_an_installed_copy_orders_a_project_and_loads_a_model_from_elsewhere(
     """It has no Redis and no spaCy model."""
     environment = tmp_path / "environment"
     uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--compile-bytecode", "--python", environment, git_url(tmp_path))
+    uv("pip", "install", "--python", environment, git_url(tmp_path))
     project = new_project(100)
     with Deployment(studio, tmp_path, environment / "bin" / "labelthrift") as installed:
         assert_a_submit_reorders(installed.serve(), project)

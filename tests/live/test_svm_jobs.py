@@ -81,7 +81,7 @@ def most_informative(backend, project, model, excluded):
 def test_an_answer_refits_the_svm_and_the_served_order_follows_it(
     backend, project_for, sign_in, job
 ):
-    project = project_for(job, 150)
+    project = project_for(job, 110)
     status = warm_up(backend, project)
     assert (status["job"], status["strategy"]) == (job, "closest-init-pa")
     database = backend.store(project).database

@@ -35,11 +35,11 @@ class Editor:
             lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort()
         )
         self.page = context.new_page()
-        self.page.goto(f"{project.studio.url}/user/login/")
-        self.page.fill("#email", person.email)
-        self.page.fill("#password", person.password)
-        self.page.get_by_role("button", name="Log in").click()
-        self.page.wait_for_url(lambda url: "/user/login" not in url)
+        login = f"{project.studio.url}/user/login/"
+        context.request.get(login)
+        (token,) = (each["value"] for each in context.cookies() if each["name"] == "csrftoken")
+        form = {"email": person.email, "password": person.password, "csrfmiddlewaretoken": token}
+        assert context.request.post(login, form=form, max_redirects=0).status == 302
         self.task = None
 
     def label_all_tasks(self):

@@ -15,7 +15,9 @@ from types import FrameType
 from redis import RedisError
 from redis.client import Pipeline
 from rq import Queue, Worker
+from rq.exceptions import StopRequested
 from rq.job import Job
+from rq.worker import WorkerStatus
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.jobs.runners import (
@@ -32,6 +34,7 @@ from labelthrift.store.database import Lane
 log = logging.getLogger(__name__)
 
 PAUSE_BEFORE_RESTART = 2
+CHILD_GRACE_SECONDS = 3
 LONGEST_REDIS_PAUSE = 5.0
 # An idle worker shows itself 15 s more often than this. RQ's default is seven minutes.
 WORKER_TTL = WORKER_SHOWS_EVERY + 15
@@ -62,7 +65,8 @@ def run_worker(settings: Settings) -> None:
         for child in children.values():
             child.terminate()
         for child in children.values():
-            child.join()
+            child.join(CHILD_GRACE_SECONDS)
+            child.kill()
 
 
 class _LaneWorker(Worker):
@@ -76,6 +80,9 @@ class _LaneWorker(Worker):
         super().execute_job(job, queue)
 
     def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        # RQ stops an idle worker by raising in the signal handler, where that can get lost.
+        if self.told_to_stop and self.get_state() == WorkerStatus.IDLE:
+            raise StopRequested
         super().heartbeat(timeout, pipeline)
         if self.lane is Lane.ROUND:
             self.connection.set(WORKER_ALIVE_KEY, self.name, ex=3 * WORKER_SHOWS_EVERY)
@@ -84,7 +91,8 @@ class _LaneWorker(Worker):
         """A round is finished. A slow job is left to the next worker."""
         self.told_to_stop = True
         if self.lane is not Lane.ROUND and self.horse_pid:
-            os.kill(self.horse_pid, signal.SIGTERM)
+            with suppress(ProcessLookupError):
+                os.kill(self.horse_pid, signal.SIGKILL)
         super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
 
 

@@ -43,7 +43,10 @@ def _listen(host: str, port: int, has_password: bool) -> socket.socket:
                 f"Other machines could reach {host}, so it needs a password. Set BASIC_AUTH_USER "
                 "and BASIC_AUTH_PASS, or leave --host out."
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
+        # asyncio does not do this for such a socket, and answers would then wait for 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listener
     except (OSError, UnicodeError) as error:
         raise LabelthriftError(
             f"Cannot listen on {host} port {port} ({error}). Choose another --host or --port."

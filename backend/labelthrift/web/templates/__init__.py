@@ -1,9 +1,11 @@
 """The pages. Every value is escaped."""
 
+import re
 import time
 from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from labelthrift.managing.figures import f1_text, hours_text
 
@@ -28,6 +30,11 @@ def _ago(moment: float | datetime) -> str:
     return "less than a minute ago"
 
 
+def _with_code(message: str) -> Markup:
+    """Messages put commands in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("labelthrift.web"),
     autoescape=True,
@@ -37,6 +44,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "ago": _ago,
+    "with_code": _with_code,
     "utc": _utc,
     "f1": f1_text,
     "hours": hours_text,
