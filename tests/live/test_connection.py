@@ -6,6 +6,7 @@ import pytest
 
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment, wait_for
+from tests.support.studio_api import region
 
 FREE_TEXT = """<View><Text name="text" value="$text"/>
 <TextArea name="summary" toName="text"/></View>"""
@@ -13,13 +14,17 @@ FREE_TEXT = """<View><Text name="text" value="$text"/>
 
 def add_their_predictions(project):
     for task in list(project.sentences)[::3]:
-        theirs = {"task": task, "result": project.result(task), "score": 0.5}
+        result = [
+            *project.result(task),
+            region(project.sentences[task].text, 0, 1, "not in config"),
+        ]
+        theirs = {"task": task, "result": result, "score": 0.5}
         project.call("POST", "/api/predictions/", theirs | {"model_version": "theirs"})
     project.call("POST", "/api/predictions/", theirs)
 
 
 def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
-    project = new_project(45, sampling="Uniform sampling")
+    project = new_project(50, sampling="Uniform sampling")
     project.label(25)
     add_their_predictions(project)
     project.change(model_version="theirs")
@@ -36,6 +41,7 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
     assert backend.store(project).find() is None
 
     assert 'pre-annotations of "theirs"' in backend.run(*connecting).stderr
+    backend.settled(project, state="ordering", queued=25)
     backend.connect(project, "--queues", "personal", "--pre-annotate")
     assert len(project.backends()) == 1
     assert len(project.webhooks()) == 2

@@ -15,6 +15,7 @@ from rq import Queue
 from labelthrift.demo.processes import free_port
 from labelthrift.doctor.examination import examine
 from labelthrift.jobs.runners import open_redis
+from labelthrift.store.schedule import live_heartbeat
 from labelthrift.studio.client import open_studio
 from labelthrift.studio.identity import owner
 from tests.support.deployment import Deployment, RedisServer, wait_for
@@ -86,6 +87,7 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
 
         backend.store(project).update(wake_at=time.time() - 600)
         assert_named(backend, project, "queue", "No round has finished")
+        assert backend.status(project)["state"] == "error"
 
         project.call("PATCH", f"/api/webhooks/{hook['id']}/", {"is_active": False})
         assert_named(backend, project, "webhook", f"--backend-url {backend.url}")
@@ -159,6 +161,7 @@ def test_processes_may_be_killed_restarted_and_stopped(own, new_project):
     # Label Studio still has the old address, as it would if localhost were another container.
     own.port = free_port()
     own.serve()
+    wait_for(lambda: live_heartbeat(store.database), "the server to begin")
     assert_named(own, project, "way-back", "localhost is that container")
 
 

@@ -178,7 +178,9 @@ def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_m
         for task, sentence in project.sentences.items()
     ]
     project.call("POST", f"{project.path}/import/predictions", found)
-    assert backend.configure(project)["state"] == "warming-up"
+    project.change(model_version="finder")
+    status = backend.configure(project)
+    assert (status["state"], status["notes"]) == ("warming-up", [])
     assert shown_spans(project) == {task: span_texts(project, task) for task in project.sentences}
 
 

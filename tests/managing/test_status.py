@@ -6,8 +6,8 @@ import pytest
 
 from labelthrift.managing.status import PATIENCE_SECONDS, project_status
 from labelthrift.settings import Settings
-from labelthrift.store import schedule
-from labelthrift.store.database import Database
+from labelthrift.store import chores, schedule
+from labelthrift.store.database import Database, Lane
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Link, Report
 
@@ -39,3 +39,12 @@ def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings,
     with store.database.lock(store.id, wait=0):
         schedule.begin_round(store.database, store.id)
         assert project_status(settings, store).state == "ordering"
+
+
+def test_a_refit_that_no_worker_takes_is_noted(settings, store):
+    chores.request(store.database, store.id, Lane.REFIT)
+    store.update(report=Report(phase="ordering", finished_at=time.time()))
+    assert project_status(settings, store).notes == []
+    store.update(report=Report(phase="ordering", finished_at=time.time() - 3600))
+    (note,) = project_status(settings, store).notes
+    assert "the model is old" in note

@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 
 from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import Schema
+from labelthrift.managing.purging import purge
 from labelthrift.model.trained import ProjectModel
 from labelthrift.settings import Settings
 from labelthrift.store import schedule
@@ -16,7 +17,7 @@ from labelthrift.store.database import Database
 from labelthrift.store.models import load_model, save_model
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Link
-from labelthrift.store.tables import Base
+from labelthrift.store.tables import Base, StoredTask
 from tests.support.postgres import running_postgres
 
 
@@ -70,6 +71,22 @@ def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
         loaded.predictor.marginals(pool.index), learned.predictor.marginals(pool.index)
     )
     assert load_model(database, 2) is None
+
+
+def test_a_purge_leaves_no_text_even_in_the_planners_statistics(database, tmp_path):
+    with database.transaction() as session:
+        session.add_all(
+            StoredTask(project_id=9, id=task, text_hash=task, given=[], text=f"Zyxquorblat {task}")
+            for task in range(50)
+        )
+    with database.engine.begin() as connection:
+        connection.exec_driver_sql("ANALYZE")
+    assert purge(Settings(model_dir=tmp_path), ProjectStore(database, 9)) == []
+    statistics = "pg_stats" if database.engine.name == "postgresql" else "sqlite_stat1"
+    with database.engine.connect() as connection:
+        for table in ("tasks", statistics):
+            rows = connection.exec_driver_sql(f"SELECT * FROM {table}").all()
+            assert "Zyxquorblat" not in str(rows)
 
 
 def test_a_database_from_a_later_release_is_refused(tmp_path):

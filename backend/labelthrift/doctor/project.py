@@ -7,7 +7,7 @@ from labelthrift.errors import LabelthriftError
 from labelthrift.formats.label_config import parse_config
 from labelthrift.formats.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.live.takeover import same_project
-from labelthrift.managing.status import project_status, queue_age
+from labelthrift.managing.status import STALE_AFTER_SECONDS, project_status, queue_age
 from labelthrift.options import OFF
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
@@ -17,7 +17,6 @@ from labelthrift.studio import backends, predictions
 from labelthrift.studio.client import open_studio
 from labelthrift.studio.projects import RemoteProject
 
-STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
@@ -98,18 +97,12 @@ class ProjectLinks:
         status, project = project_status(self.settings, self.store), self.store.get()
         if status.state == "error":
             raise LabelthriftError(status.reason)
-        age, running = queue_age(project), self.store.database.is_locked(self.store.id)
+        age = queue_age(project)
         if age is None or status.state in (OFF, "starting"):
             return status.reason
         if age > STALE_AFTER_SECONDS:
             raise LabelthriftError(
-                f"No round has finished for {age:.0f} s. "
-                + (
-                    f"One is running. {project.activity or ''} If it makes no progress, restart "
-                    "its worker."
-                    if running
-                    else self._start_a_round()
-                )
+                f"No round has finished for {age:.0f} s. {self._start_a_round()}"
             )
         with open_studio(self.settings) as studio:
             held = predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION, 0)

@@ -45,7 +45,7 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
 def _measure(settings: Settings, store: ProjectStore) -> float:
     started = time.process_time()
     figures = measured(settings, store)
-    if figures is None:  # a round is reading the project, and will ask again
+    if figures is None:  # a round is reading the project, and will ask again afterwards
         return LEAST_REST
     store.history.save_measurement(figures)
     if store.get().recheck_tab:

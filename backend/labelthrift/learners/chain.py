@@ -1,26 +1,32 @@
 """Inference in a linear chain, one position at a time over all sentences at once."""
 
-from functools import reduce
-
 import numpy as np
 
 from labelthrift.corpus.values import FloatArray, IntArray
 
 
 def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> FloatArray:
-    """Forward-backward: the probability of each tag at each token."""
-    gain = np.exp(emissions - reduce(np.maximum, emissions.T)[:, None])
-    step = np.exp(transitions - transitions.max())
+    """Forward-backward: the probability of each tag at each token.
+
+    A position's block has a row per tag and a column per sentence, and fits the processor's cache.
+    """
+    step = np.exp(transitions - transitions.max()).astype(np.float32)
     columns = _columns(bounds)
-    forward = gain.copy()
-    backward = np.ones_like(gain)
-    for tokens in columns[1:]:
-        forward[tokens] = _normalised(forward.take(tokens - 1, 0) @ step * gain.take(tokens, 0))
-    for tokens in reversed(columns[1:]):
-        backward[tokens - 1] = _normalised(
-            (backward.take(tokens, 0) * gain.take(tokens, 0)) @ step.T
-        )
-    return _normalised(forward * backward)
+    gains: list[FloatArray] = []
+    forwards: list[FloatArray] = []
+    for tokens in columns:
+        block = emissions.take(tokens, 0).T.astype(np.float32, order="C")
+        gains.append(np.exp(block - block.max(axis=0)))
+        before = step.T @ forwards[-1][:, : len(tokens)] if forwards else 1
+        forwards.append(_normalised(before * gains[-1]))
+    found = np.empty(emissions.shape)
+    after = np.ones((len(step), 0), dtype=np.float32)
+    for tokens in reversed(columns):
+        backward = np.ones_like(forwards[-1])
+        backward[:, : after.shape[1]] = after
+        found[tokens] = _normalised(forwards.pop() * backward).T
+        after = _normalised(step @ (backward * gains.pop()))
+    return found
 
 
 def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> IntArray:
@@ -36,11 +42,13 @@ def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
 
 
 def _columns(bounds: IntArray) -> list[IntArray]:
-    """The first token of every sentence, then the second of those that have one, and so on."""
-    firsts, lengths = bounds[:-1], np.diff(bounds)
-    return [firsts[lengths > position] + position for position in range(lengths.max(initial=0))]
+    """Every sentence's first token, then the second, and so on. Long sentences come first."""
+    lengths = np.diff(bounds)
+    firsts = bounds[(-lengths).argsort(kind="stable")]
+    longer = len(lengths) - np.bincount(lengths).cumsum()[:-1]
+    return [firsts[:count] + position for position, count in enumerate(longer)]
 
 
-def _normalised(rows: FloatArray) -> FloatArray:
-    totals: FloatArray = rows @ np.ones((rows.shape[1], 1))
-    return rows / totals
+def _normalised(block: FloatArray) -> FloatArray:
+    block /= block.sum(axis=0)
+    return block

@@ -1,9 +1,9 @@
 """A trained CRF as plain arrays, and what it says about a set of tasks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import entr
 
 from labelthrift.corpus import bio
 from labelthrift.corpus.values import FloatArray, IntArray, Span
@@ -11,6 +11,9 @@ from labelthrift.hashing import HashArray
 from labelthrift.learners import chain
 from labelthrift.learners.features import WINDOW, feature_keys
 from labelthrift.learners.index import TokenIndex
+
+TINY = 1e-30  # keeps the logarithm of 0 finite
+BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Crf:
 
     def assess(self, index: TokenIndex) -> Assessment:
         probabilities = self.marginals(index)
-        entropy = entr(probabilities).sum(axis=1).clip(min=0)
+        entropy = -np.einsum("ij,ij->i", probabilities, np.log(probabilities + TINY)).clip(max=0)
         return Assessment(
             entropy=index.sum_by_task(entropy),
             entities=index.sum_by_task(probabilities @ bio.begins(self.tags)),
@@ -65,8 +68,19 @@ class Crf:
     def _emissions(self, index: TokenIndex) -> FloatArray:
         emissions = np.zeros((len(index.lexemes), len(self.tags)))
         for offset in WINDOW:
-            keys = feature_keys(index.lexicon, offset)
-            rows = self.keys.searchsorted(keys)
-            rows[np.append(self.keys, np.uint64(0))[rows] != keys] = len(self.keys)
-            emissions += self.weights[rows].sum(axis=1).take(index.neighbours(offset), axis=0)
+            rows = self._rows(feature_keys(index.lexicon, offset).T)
+            emissions += self.weights.take(rows, 0).sum(axis=0).take(index.neighbours(offset), 0)
         return emissions
+
+    def _rows(self, keys: HashArray) -> IntArray:
+        """Keys are spread evenly, so their first bits say where to look."""
+        ours = np.append(self.keys, np.uint64(2**64 - 1))
+        rows = self._first_rows.take((keys >> BUCKET_SHIFT).astype(np.int64))
+        crowded = ours.take(rows) < keys
+        rows[crowded] = self.keys.searchsorted(keys[crowded])
+        return np.where(ours.take(rows) == keys, rows, len(self.keys))
+
+    @cached_property
+    def _first_rows(self) -> IntArray:
+        sizes = np.bincount((self.keys >> BUCKET_SHIFT).astype(np.int64), minlength=BUCKETS)
+        return sizes.cumsum() - sizes

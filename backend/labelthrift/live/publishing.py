@@ -110,13 +110,13 @@ class Publisher:
 
     def _create_many(self, goals: Mapping[int, Wanted]) -> None:
         size = self._project.tasks
-        if len(goals) < LEAST_BULK + size / TASKS_PER_BULK_ENTRY or size > MOST_TASKS_FOR_BULK:
-            for task, goal in goals.items():
+        if len(goals) >= LEAST_BULK + size / TASKS_PER_BULK_ENTRY and size <= MOST_TASKS_FOR_BULK:
+            new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
+            for stored in predictions.create_in_bulk(self._studio, self._project.id, new):
+                self._note(stored.task_id, stored.id, goals[stored.task_id])
+        for task, goal in goals.items():
+            if task not in self.entries:
                 self._create(task, goal)
-            return
-        new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
-        for stored in predictions.create_in_bulk(self._studio, self._project.id, new):
-            self._note(stored.task_id, stored.id, goals[stored.task_id])
 
     def _note(self, task: int, prediction_id: int, goal: Wanted) -> None:
         content = content_of(goal.result)

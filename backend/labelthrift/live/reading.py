@@ -10,6 +10,7 @@ from labelthrift.formats.label_config import Schema
 from labelthrift.formats.results import content_of
 from labelthrift.formats.task_data import SetAside, checked_text, shown_text
 from labelthrift.hashing import fingerprint
+from labelthrift.store import chores
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Bookmark
@@ -96,6 +97,8 @@ class Reader:
             activity = f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks."
             self.store.update(bookmark=replace(bookmark, unfinished_after=after), activity=activity)
         self.mirror.keep_only(set(), after)
+        self.store.update(bookmark=replace(bookmark, unfinished_after=None))
+        chores.request_again(self.store.database, self.store.id)  # any meanwhile did nothing
 
     def _keep(self, page: Sequence[RemoteTask], file_texts: Mapping[str, str]) -> None:
         annotations = [

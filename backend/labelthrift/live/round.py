@@ -59,7 +59,6 @@ class LiveRound:
         self.own_ordering = own_ordering(project, self.remote.ordering)
         self.progress = store.progress()
         self.publisher = Publisher(studio, self.remote, self.progress.entries)
-        self.their_name = their_predictions.wanted_name(self.options, self.own_ordering)
         if project.title != self.remote.title:
             store.update(title=self.remote.title)
         if shows_ours(self.remote.ordering):
@@ -77,6 +76,10 @@ class LiveRound:
         else:
             self._stand_aside()
         self._sweep(annotations)
+
+    @property
+    def their_name(self) -> str | None:
+        return their_predictions.wanted_name(self.options, self.own_ordering, self.project.job)
 
     @cached_property
     def _members(self) -> dict[int, people.Member]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from labelthrift.corpus.values import Job
 from labelthrift.formats.given import ForeignPrediction, is_foreign
 from labelthrift.formats.ordering import Ordering
 from labelthrift.formats.results import Result
@@ -32,24 +33,26 @@ class TheirModel:
         return [it for it in result if isinstance(it, dict)] if isinstance(result, list) else []
 
 
-def wanted_name(options: ProjectOptions, own: Ordering) -> str | None:
+def wanted_name(options: ProjectOptions, own: Ordering, job: Job) -> str | None:
     """None if nobody else's pre-annotations are to be shown."""
     if options.pre_annotate_from == NONE:
         return None
     if options.pre_annotate_from != AUTO:
         return options.pre_annotate_from
+    if job.spans_per_instance:  # their predictions are the given spans, which are shown anyway
+        return None
     return own.model_version if own.show_predictions and is_foreign(own.model_version) else None
 
 
 def find(
-    studio: Studio, project_id: int, name: str | None, versions: Collection[str]
+    studio: Studio, project_id: int, name: str | None, versions: Mapping[str, int]
 ) -> TheirModel | None:
     # Listing the backends is slow, and a version that has predictions is nearly never a title.
-    if name and name not in versions:
+    if name and not versions.get(name):
         for backend in backends.list_backends(studio, project_id):
             if backend.title == name and not backend.answers_as_ours:
                 return TheirModel(name, backend)
-    return TheirModel(name) if name is not None and name in versions else None
+    return TheirModel(name) if name is not None and versions.get(name) else None
 
 
 def results(

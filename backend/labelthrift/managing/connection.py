@@ -115,7 +115,7 @@ def connect(
         store.update(job=plan.schema.job)
         _link(store, known, remote, Link(backend_id, url), plan.options, source)
         name = their_predictions.wanted_name(
-            plan.options, own_ordering(store.get(), remote.ordering)
+            plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
         )
         theirs = their_predictions.find(
             studio, store.id, name, predictions.count_by_version(studio, store.id)

@@ -17,11 +17,13 @@ from labelthrift.store.database import Lane
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Phase, Source
 from labelthrift.store.schedule import TIMER_SECONDS, live_heartbeat
-from labelthrift.store.tables import Project
+from labelthrift.store.tables import Chore, Project
 
 # A worker that is starting or briefly busy is no error yet.
 PATIENCE_SECONDS = 30
 MENTION_AFTER_SECONDS = 3
+STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
+UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
 RESTORED_NOTE_SECONDS = 24 * 3600
 NO_SERVER = (
     "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
@@ -107,12 +109,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         notes.append(refusal)
     measured = store.history.measurement()
     chore = chores.find(store.database, store.id, Lane.MEASURE)
-    if chore and chore.attempts > 1:
-        notes.append("Measuring keeps failing, so the figures are old. The worker's log says why.")
-    if refit and refit.attempts > 1:
-        notes.append(
-            "Refitting keeps failing, so the model is old. Check the worker's log and memory."
-        )
+    notes += _chore_notes(project, chore, "the figures are old")
+    notes += _chore_notes(project, refit, "the model is old")
     asked = chores.find(store.database, store.id, Lane.REFIT)  # and again: a round may ask for it
     refitting = any(each and each.wanted > each.done for each in (refit, asked))
     page = f"{settings.studio_link}/projects/{project.id}/data"
@@ -199,7 +197,28 @@ def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str 
             "The last round was killed before it finished, and will be tried again. If this goes "
             "on, check the worker's log and memory."
         ), notes
+    age = queue_age(project) or 0
+    if project.error is None and running and project.report.queued and age > STALE_AFTER_SECONDS:
+        return (
+            f"No round has finished for {age:.0f} s, so the queue may have run out. One is "
+            f"running. {project.activity or ''} If it makes no progress, restart its worker."
+        ), notes
     return project.error, notes
+
+
+def _chore_notes(project: Project, chore: Chore | None, outcome: str) -> list[str]:
+    if chore is None or chore.wanted <= chore.done:
+        return []
+    if chore.attempts > 1:
+        return [f"The {chore.lane} job keeps failing, so {outcome}. Check its log and memory."]
+    long_ago = time.time() - UNTAKEN_SECONDS
+    is_old = (project.report.finished_at or long_ago) < long_ago
+    is_old |= chore.wanted - chore.done > UNTAKEN_REQUESTS
+    if is_old and not chore.attempts and chore.not_before < long_ago:
+        return [
+            f"Nothing has taken the {chore.lane} job, so {outcome}. Add a `labelthrift worker`."
+        ]
+    return []
 
 
 def _moment(timestamp: float) -> datetime:

@@ -93,7 +93,7 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     yield f'Set the model version from "{own.model_version}" to "{QUEUE_VERSION}".'
     yield f"Add a prediction to {'every' if job.spans_per_instance else 'each queued'} task."
     versions = predictions.count_by_version(studio, remote.id)
-    name = their_predictions.wanted_name(options, own)
+    name = their_predictions.wanted_name(options, own, job)
     theirs = their_predictions.find(studio, remote.id, name, versions)
     yield from their_predictions.notes(options, name, theirs)
     if not (theirs or options.pre_annotate or job.spans_per_instance):

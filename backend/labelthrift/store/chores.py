@@ -17,6 +17,14 @@ def request(database: Database, project_id: int, lane: Lane) -> None:
         session.execute(update(Chore).where(_of(project_id, lane)).values(wanted=Chore.wanted + 1))
 
 
+def request_again(database: Database, project_id: int) -> None:
+    """Every kind that the project has had."""
+    with database.transaction() as session:
+        session.execute(
+            update(Chore).filter_by(project_id=project_id).values(wanted=Chore.wanted + 1)
+        )
+
+
 def due(database: Database, lane: Lane) -> list[int]:
     """The project that has waited longest comes first."""
     query = select(Chore.project_id).where(Chore.lane == lane.value, _is_due())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
+import httpx
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.errors import LabelthriftError
@@ -13,6 +14,7 @@ from labelthrift.studio.client import Studio, quote, unless_gone
 
 log = logging.getLogger(__name__)
 
+PREDICTION_TIMEOUT = httpx.Timeout(10)
 TITLE = "labelthrift"
 DESCRIPTION = "Orders the labelling queue. Deleting this model disconnects labelthrift."
 LOCAL_ADDRESS_ADVICE = (
@@ -70,9 +72,12 @@ def ask_for_predictions(studio: Studio, project_id: int, task_ids: list[int]) ->
     """The action "Retrieve predictions". Label Studio puts it to the project's first backend."""
     path = f"/api/dm/actions/?id=retrieve_tasks_predictions&project={project_id}"
     try:
-        studio.request("POST", path, {"selectedItems": {"all": False, "included": task_ids}})
+        selected = {"selectedItems": {"all": False, "included": task_ids}}
+        studio.request("POST", path, selected, PREDICTION_TIMEOUT)
     except ApiError as error:  # their model's trouble must not stop the queue
         log.warning("The project's own model gave no predictions: %s", quote(error))
+    except httpx.HTTPError:
+        log.warning("The project's own model is slow. A later round will take its predictions.")
 
 
 def register_backend(

@@ -35,10 +35,12 @@ class Studio:
         self.sdk = _sdk(self.url, settings.studio_token, http)
         http.auth = _Renewing(self.sdk)
 
-    def request(self, method: str, path: str, body: object = None) -> Any:
+    def request(
+        self, method: str, path: str, body: object = None, timeout: httpx.Timeout = TIMEOUT
+    ) -> Any:
         """For the few routes that the SDK lacks."""
         response = self._http.request(
-            method, self.url + path, json=body, headers=self.sdk.get_auth_headers()
+            method, self.url + path, json=body, headers=self.sdk.get_auth_headers(), timeout=timeout
         )
         if not response.is_success:
             raise ApiError(status_code=response.status_code, body=response.text)

@@ -7,7 +7,6 @@ from itertools import islice
 
 from label_studio_sdk.types import PredictionRequest
 
-from labelthrift.errors import LabelthriftError
 from labelthrift.formats.given import ForeignPrediction
 from labelthrift.formats.ordering import PREDICT_VERSION, QUEUE_VERSION
 from labelthrift.formats.results import Result
@@ -69,18 +68,14 @@ def create(studio: Studio, prediction: Prediction) -> int:
 def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction]
 ) -> list[StoredPrediction]:
+    """Label Studio silently leaves out any with a label that is not in the config."""
     requests = [
         PredictionRequest(
             task=each.task_id, score=each.score, result=each.result, model_version=QUEUE_VERSION
         )
         for each in predictions
     ]
-    created = studio.sdk.projects.import_predictions(project_id, request=requests).created
-    if created != len(predictions):
-        raise LabelthriftError(
-            f"Label Studio kept {created} of {len(predictions)} queue entries, and gave no reason. "
-            "If this goes on, look for the cause in its log."
-        )
+    studio.sdk.projects.import_predictions(project_id, request=requests)
     # The import returns no ids.
     task_ids = [each.task_id for each in predictions]
     return [

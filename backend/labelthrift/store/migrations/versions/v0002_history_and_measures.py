@@ -24,6 +24,10 @@ def upgrade() -> None:
             op.add_column(table, sa.Column(name, sa.Text()))
     op.add_column("annotations", sa.Column("updated_at", sa.Double()))
     op.add_column("annotations", sa.Column("assisted", sa.Boolean()))
+    if op.get_context().dialect.name == "postgresql":
+        # Its planner keeps sample values, which outlive their rows. Setting the type drops them.
+        for name in ("text", "address"):
+            op.execute(f"ALTER TABLE tasks ALTER {name} TYPE text, ALTER {name} SET STATISTICS 0")
     op.create_index("ix_tasks_usable", "tasks", ["project_id", "set_aside", "id", "text_hash"])
     op.create_index("ix_tasks_given", "tasks", ["project_id", "given_content", "id"])
     op.create_table(
