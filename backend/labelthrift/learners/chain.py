@@ -20,7 +20,7 @@ def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
         before = step.T @ forwards[-1][:, : len(tokens)] if forwards else 1
         forwards.append(_normalised(before * gains[-1]))
     found = np.empty(emissions.shape)
-    after = np.ones((len(step), 0), dtype=np.float32)
+    after: FloatArray = np.ones((len(step), 0), dtype=np.float32)
     for tokens in reversed(columns):
         backward = np.ones_like(forwards[-1])
         backward[:, : after.shape[1]] = after

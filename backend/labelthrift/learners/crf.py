@@ -83,4 +83,5 @@ class Crf:
     @cached_property
     def _first_rows(self) -> IntArray:
         sizes = np.bincount((self.keys >> BUCKET_SHIFT).astype(np.int64), minlength=BUCKETS)
-        return sizes.cumsum() - sizes
+        first: IntArray = sizes.cumsum() - sizes
+        return first
