@@ -1,1 +1,1 @@
-"""The token index, topics and the CRF."""
+"""The token index, topics, the CRF and the SVM."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
 from labelthrift.corpus.values import FloatArray
@@ -29,9 +30,15 @@ class Vocabulary:
 
 
 def word_counts(index: TokenIndex, stems: bool) -> Bags:
+    """By way of the lexemes, since sorting a hash per token would take gigabytes."""
     traits = (Trait.WORD, STEM) if stems else (Trait.WORD,)
-    keys = (salted(index.lexicon[:, trait], trait.name)[index.lexemes] for trait in traits)
-    return Bags.counted(len(index), ((index.token_rows, each) for each in keys))
+    lexemes = np.arange(len(index.lexicon))
+    keys = (salted(index.lexicon[:, trait], trait.name) for trait in traits)
+    words = Bags.counted(len(lexemes), ((lexemes, each) for each in keys))
+    tokens = np.ones(len(index.lexemes)), index.lexemes, index.task_bounds
+    counts = csr_matrix(tokens, (len(index), len(lexemes))) @ words.matrix
+    counts.sort_indices()
+    return Bags(words.keys, counts)
 
 
 def weighted(counts: Bags, vocabulary: Vocabulary, binary: bool) -> Bags:
