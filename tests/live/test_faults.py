@@ -20,6 +20,7 @@ from labelthrift.studio.client import open_studio
 from labelthrift.studio.identity import owner
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import LABEL_CONFIG, OUR_VERSION
+from tests.support.studio_server import TESTED_VERSION
 
 
 @pytest.fixture
@@ -176,7 +177,10 @@ def test_a_restarted_label_studio_that_blocks_local_addresses_is_named(
         assert "does not answer" in backend.settled(project, state="error")["reason"]
         studio.server.start(SSRF_PROTECTION_ENABLED="true")
         backend.settled(project, state="warming-up")
-        assert_named(backend, project, "webhook", "SSRF_PROTECTION_ENABLED=false")
+        if TESTED_VERSION.startswith("1.20."):  # which never blocks a webhook
+            assert failures(backend, project) == {}
+        else:
+            assert_named(backend, project, "webhook", "SSRF_PROTECTION_ENABLED=false")
     finally:
         studio.server.stop()
         studio.server.start()

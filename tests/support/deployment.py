@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
+from functools import cached_property
 from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
@@ -162,11 +163,12 @@ class Deployment(ExitStack):
 
     @contextmanager
     def worker_held(self):
-        self.worker.send_signal(signal.SIGSTOP)
+        """In every lane. A job that has begun is in a group of its own, and goes on."""
+        os.killpg(self.worker.pid, signal.SIGSTOP)
         try:
             yield
         finally:
-            self.worker.send_signal(signal.SIGCONT)
+            os.killpg(self.worker.pid, signal.SIGCONT)
 
     def run(self, *arguments, exit_code=0, **variables):
         command, env = [str(self.program), *map(str, arguments)], self.env | variables
@@ -197,8 +199,12 @@ class Deployment(ExitStack):
         values = ([region["value"] for region in each["result"]] for each in answers["results"])
         return [[[it["start"], it["end"], *it["labels"]] for it in each] for each in values]
 
+    @cached_property
+    def database(self):
+        return Database(self.settings())
+
     def store(self, project):
-        return ProjectStore(Database(self.settings()), project.id)
+        return ProjectStore(self.database, project.id)
 
     def settings(self, **changes):
         variables = self.variables | changes

@@ -18,6 +18,8 @@ from labelthrift.demo.processes import free_port, running
 from labelthrift.errors import LabelthriftError
 
 VERSION = "1.23.2"
+# With later ones, which older releases allow, Label Studio cannot revoke a token.
+PYJWT = "pyjwt<2.14"
 USERNAME = "admin@example.invalid"
 DATABASE_FILE = "label_studio.sqlite3"
 STUDIO_ENV = {
@@ -54,7 +56,7 @@ def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path
             shutil.rmtree(home, ignore_errors=True)
             uv = find_uv_bin()
             _run([uv, "venv", "--python", sys.executable, home])
-            _run([uv, "pip", "install", "--python", home, f"label-studio=={version}"])
+            _run([uv, "pip", "install", "--python", home, f"label-studio=={version}", PYJWT])
             migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
             _run([*migrate, "--data-dir", home / "empty"], _environment(home / "empty"))
             (home / "ready").touch()

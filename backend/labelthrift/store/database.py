@@ -21,6 +21,8 @@ SQLITE_BUSY_SECONDS = 60
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
+# Nobody waits for a connection, and none outlives a restarted or replaced database for long.
+POOL = {"pool_size": 2, "max_overflow": -1, "pool_pre_ping": True, "pool_recycle": 60}
 
 
 class Lane(StrEnum):
@@ -32,7 +34,8 @@ class Lane(StrEnum):
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pooled: bool = False) -> None:
+        """Only a process that never forks may be `pooled`, or its children share connections."""
         default = f"sqlite:///{settings.model_dir.resolve() / 'labelthrift.sqlite3'}"
         given = settings.database_url.get_secret_value() if settings.database_url else default
         try:
@@ -42,10 +45,9 @@ class Database:
             if url.get_backend_name() not in ("sqlite", "postgresql") or not url.database:
                 raise ArgumentError
             self._file = Path(url.database) if url.get_backend_name() == "sqlite" else None
-            # No pool: rounds run in forked processes, which must not share connections.
             self.engine = create_engine(
                 url,
-                poolclass=NullPool,
+                **POOL if pooled else {"poolclass": NullPool},
                 hide_parameters=True,
                 connect_args={"timeout": SQLITE_BUSY_SECONDS} if self._file else {},
             )
@@ -62,11 +64,11 @@ class Database:
         self.transaction = sessionmaker(self.engine, expire_on_commit=False).begin
 
     @classmethod
-    def migrated(cls, settings: Settings) -> "Database":
+    def migrated(cls, settings: Settings, pooled: bool = False) -> "Database":
         # Imported here because rounds, which never migrate, should not pay for it.
         from alembic import command, config, util
 
-        database = cls(settings)
+        database = cls(settings, pooled)
         try:
             if database._file:
                 database._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

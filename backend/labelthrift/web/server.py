@@ -19,7 +19,7 @@ REQUEST_GRACE_SECONDS = 2
 
 def run_server(settings: Settings, host: str, port: int) -> None:
     with _listen(host, port, has_password=settings.basic_auth is not None) as listener:
-        database = Database.migrated(settings)
+        database = Database.migrated(settings, pooled=True)
         config = uvicorn.Config(
             create_app(settings, database),
             log_level="warning",
