@@ -163,7 +163,7 @@ def growth(corpora: Corpora) -> str:
 
 
 def training_limit(corpora: Corpora) -> str:
-    """No corpus here is over the limit, so this shows what the doublings below it gain."""
+    """No corpus here is much over the limit, so this shows what the doublings below it gain."""
     (split,) = (scenario := corpora.ner("jnlpba")).splits
     rows = []
     for share in (8, 4, 2, 1):
@@ -176,7 +176,7 @@ def training_limit(corpora: Corpora) -> str:
         tokens = split.pool.index.lengths[split.pool.rows(each.task_id for each in work)].sum()
         f1 = split.test.f1(learned.models.predictor)
         rows.append((f"{tokens:,}", f"{f1:.3f}"))
-    return markdown(("Tokens trained on", "F1"), rows)
+    return markdown(("Labelled tokens", "F1"), rows)
 
 
 def _abstracts(corpora: Corpora) -> tuple[list[str], list[Annotation], RoundSettings]:

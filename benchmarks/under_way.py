@@ -53,7 +53,7 @@ def recheck(corpora: Corpora) -> str:
     for name in NER:
         runs = (delayed(_damaged)(corpora.ner(name), seed) for seed in range(DAMAGE_SEEDS))
         damaged, found = zip(*Parallel(-1, max_nbytes=None)(runs), strict=True)
-        rows.append((name, f"{fmean(damaged):.0f}", f"{fmean(found):.0%}"))
+        rows.append((name, f"{fmean(damaged):.0f}", f"{fmean(found):.1%}"))
     return markdown(("", "Damaged tasks", "Of those, in the first tenth"), rows)
 
 

@@ -80,6 +80,13 @@ def test_work_that_teaches_nothing_is_a_loss_and_like_work_is_neither(pool, sent
     assert saving_sentence(figures, 0.1).startswith("Random order was faster.")
 
 
+@pytest.mark.filterwarnings("error")
+def test_work_without_any_lead_time_takes_its_predicted_time(pool, sentences):
+    team = worked(pool, sentences)
+    untimed = [replace(each, lead_time=None) for each in team.annotations]
+    assert (History(pool, untimed, team.settings, team.state).seconds > 0).all()
+
+
 def test_earlier_work_belongs_to_both_sides(pool, sentences):
     found = history(worked(pool, sentences, earlier=range(200, 230), chosen=range(60, 70)))
     assert found.earlier.tolist() == list(range(200, 230))

@@ -19,8 +19,9 @@ def print_cost(cost: Cost) -> None:
 
 
 def _totals(cost: Cost) -> Iterator[RenderableType]:
+    timed = cost.annotations - cost.untimed
     yield (
-        f"{cost.annotations - cost.untimed:,} annotations by {len(cost.pace)} "
+        f"{timed:,} {'annotation' if timed == 1 else 'annotations'} by {len(cost.pace)} "
         f"{'person' if len(cost.pace) == 1 else 'people'} took {_hours(cost.hours)}, or "
         f"{_hours(cost.clipped_hours)} with outliers clipped."
     )

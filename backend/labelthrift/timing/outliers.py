@@ -13,6 +13,8 @@ MOST_DEVIATIONS = 2.5
 def clip(timings: Timings) -> tuple[FloatArray, FloatArray]:
     """The predicted and the clipped seconds of each row. A missing time is given its prediction."""
     predicted = robust.fit(timings).seconds_of(timings)
+    if np.isnan(timings.seconds).all():
+        return predicted, predicted
     residuals = np.log(timings.seconds / predicted)
     noise = median_abs_deviation(residuals, scale="normal", nan_policy="omit")
     factor = np.exp(MOST_DEVIATIONS * max(noise, robust.LEAST_NOISE))
