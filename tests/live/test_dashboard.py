@@ -57,6 +57,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     project.change(label_config=config.replace("</View>", two_controls))
     backend.timer_rings(project)
     dashboard.shows("#state", "error Project")
+    dashboard.shows("#state code >> nth=0", "--control entities")
     dashboard.shows("#rounds", "several controls")
     dashboard.screenshot("error")
 

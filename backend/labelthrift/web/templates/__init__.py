@@ -32,7 +32,8 @@ def _ago(moment: float | datetime) -> str:
 
 def _with_code(message: str) -> Markup:
     """Messages put commands in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+    escaped = str(escape(message))  # as Markup, it would escape the tags that are put in too
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 _TEMPLATES = Environment(
