@@ -11,7 +11,7 @@ from labelthrift.store.database import Database
 if __name__ == "__main__":
     settings = Settings.load()
     settings.start_logging()
-    scheduler = Scheduler(Database(settings), make_runner(settings))
+    scheduler = Scheduler(Database(settings, pooled=True), make_runner(settings))
     scheduler.start()
     with suppress(KeyboardInterrupt):
         sys.stdin.read()

@@ -11,6 +11,7 @@ from labelthrift.hashing import HashArray
 from labelthrift.learners import chain
 from labelthrift.learners.features import WINDOW, feature_keys
 from labelthrift.learners.index import TokenIndex
+from labelthrift.learners.ranges import bounds_of
 
 TINY = 1e-30  # keeps the logarithm of 0 finite
 BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
@@ -83,5 +84,4 @@ class Crf:
     @cached_property
     def _first_rows(self) -> IntArray:
         sizes = np.bincount((self.keys >> BUCKET_SHIFT).astype(np.int64), minlength=BUCKETS)
-        first: IntArray = sizes.cumsum() - sizes
-        return first
+        return bounds_of(sizes)[:-1]
