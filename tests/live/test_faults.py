@@ -10,10 +10,12 @@ from pathlib import Path
 import httpx
 import jwt
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 from rq import Queue
 
 from labelthrift.demo.processes import free_port
 from labelthrift.doctor.examination import examine
+from labelthrift.errors import LabelthriftError
 from labelthrift.jobs.runners import open_redis
 from labelthrift.store.schedule import live_heartbeat
 from labelthrift.studio.client import open_studio
@@ -145,9 +147,14 @@ def test_processes_may_be_killed_restarted_and_stopped(own, new_project):
 
     own.start_worker().settled(project, annotations_seen=23, measuring=False)
     assert not list(Path(own.env["MODEL_DIR"], "cache").glob("scratch-*/*"))
-    metrics = httpx.get(f"{own.url}/metrics").text
-    assert f'labelthrift_failures_total{{job="round",project="{project.id}"}} 0.0' not in metrics
-    assert f'labelthrift_round_seconds_count{{project="{project.id}"}}' in metrics
+    metrics = {
+        (sample.name, sample.labels.get("job")): sample.value
+        for family in text_string_to_metric_families(httpx.get(f"{own.url}/metrics").text)
+        for sample in family.samples
+        if sample.labels["project"] == str(project.id)
+    }
+    assert metrics["labelthrift_failures_total", "round"] >= 1
+    assert metrics["labelthrift_round_seconds_count", None] == store.get().report.round
     assert f"Project {project.id}, round {store.get().report.round}: " in own.log.read_text()
 
     with own.round_frozen(project, lambda: project.submit(project.queue()[0])):
@@ -208,3 +215,17 @@ def test_lost_repeated_and_disordered_webhooks_give_the_same_queue(backend, new_
         wait_for(lambda: store.get().wanted > wanted, "the events to be noted")
     after = backend.settled(project)
     assert (project.queue(), after["round"]) == (queue, before["round"])
+
+
+@pytest.mark.xfail(strict=True)
+def test_label_studios_own_refusals_are_quoted(backend, new_project):
+    project = new_project(1)
+    for method, path, status in (
+        ("DELETE", f"{project.path}/model-versions/", "400: .*model_version"),
+        ("GET", "/api/projects/999999/model-versions/", "404: No Project"),
+    ):
+        with (
+            pytest.raises(LabelthriftError, match=f"answered {method} {path} with {status}"),
+            open_studio(backend.settings()) as studio,
+        ):
+            studio.request(method, path, {})

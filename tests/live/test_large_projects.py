@@ -8,6 +8,8 @@ import pytest
 from labelthrift.jobs import refit_job, round_job
 from labelthrift.live import modelling
 from labelthrift.live.reading import Reader
+from labelthrift.live.snapshot import Snapshot
+from labelthrift.store.models import load_model
 from labelthrift.studio import tasks as studio_tasks
 
 
@@ -15,11 +17,11 @@ from labelthrift.studio import tasks as studio_tasks
 def run_job(backend, monkeypatch):
     monkeypatch.setattr(os, "nice", lambda _: 0)
 
-    def run(job, project):
+    def run(job, project, **variables):
         backend.store(project).update(wake_at=0.0, retry_at=0.0)
-        with patch.dict(os.environ, backend.env):
+        with patch.dict(os.environ, backend.env | variables):
             job.run(project.id)
-        return backend.status(project)
+        return backend.store(project).find().link and backend.status(project)
 
     with backend.worker_held():
         yield run
@@ -64,3 +66,41 @@ def test_an_interrupted_first_reading_shows_progress_and_goes_on(
     assert "Read 20 of 25 tasks" in reasons[-1]
     assert run_job(round_job, project)["queued"] == 25
     assert read[:25] == list(project.sentences)
+
+
+@pytest.mark.xfail(strict=True)
+def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run_job, monkeypatch):
+    monkeypatch.setattr(modelling, "MOST_TOKENS_IN_ROUND", 10)
+    project = new_project(40)
+    project.label(20)
+    connect(backend, project)
+    run_job(round_job, project)
+    project.submit(project.queue()[0])
+    run_job(round_job, project)
+    read = Snapshot.usable
+
+    def read_and_be_overtaken(*arguments):
+        """A new label makes the round fit a model itself, while the refit is still at work."""
+        monkeypatch.setattr(Snapshot, "usable", read)
+        config = project.settings()["label_config"]
+        project.change(label_config=config.replace("</Labels>", '<Label value="new"/></Labels>'))
+        run_job(round_job, project)
+        return read(*arguments)
+
+    monkeypatch.setattr(Snapshot, "usable", read_and_be_overtaken)
+    run_job(refit_job, project)
+    assert Snapshot.usable is read
+    assert "new" in load_model(backend.database, project.id).schema.labels
+
+
+@pytest.mark.xfail(strict=True)
+def test_a_model_added_in_label_studio_is_adopted_after_a_failed_first_try(
+    backend, new_project, run_job
+):
+    project = new_project(5)
+    password = {"basic_auth_user": "studio", "basic_auth_pass": backend.env["BASIC_AUTH_PASS"]}
+    model = {"project": project.id, "url": backend.url, "auth_method": "BASIC_AUTH"}
+    project.call("POST", "/api/ml/", model | password)
+    assert not run_job(round_job, project, LABEL_STUDIO_API_KEY="revoked")
+    assert "refused the token" in backend.store(project).find().error
+    assert run_job(round_job, project)["connected"]

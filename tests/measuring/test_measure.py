@@ -127,3 +127,15 @@ def test_agreement_is_told_apart_for_chosen_tasks_and_controls(pool, sentences):
 def test_a_label_stays_text_in_a_spreadsheet():
     text = as_csv(Measurement(labels=(LabelScore('=cmd("a,b")', 0, None),)))
     assert 'label_f1,"\'=cmd(""a,b"")",,0,,,' in text
+
+
+@pytest.mark.xfail(strict=True)
+@pytest.mark.parametrize("seconds", [0, -5, np.inf])
+def test_an_impossible_lead_time_counts_as_a_missing_one(pool, sentences, seconds):
+    def hours(lead_time):
+        team = worked(pool, sentences, controls=range(15))
+        for task in range(15, 19):
+            team.submit(task, lead_time=lead_time)
+        return measured(team).hours
+
+    assert hours(seconds) == hours(None) == pytest.approx(19 * 10 / 3600, rel=0.05)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -77,3 +78,23 @@ def test_a_later_format_and_a_wrong_folder_are_named(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(about | {"format": 99}))
     with pytest.raises(LabelthriftError, match="newer labelthrift"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("job", Job)
+def test_a_released_model_of_each_job_gives_the_same_predictions(job):
+    folder = FROZEN / f"model-1-{job}"
+    then = json.loads((folder / "expected.json").read_text())
+    now = load(folder).predict(then["texts"], then["given"])
+    assert any(each.spans or each.answers for each in now)
+    for old, new in zip(then["predictions"], now, strict=True):
+        confidence = pytest.approx(old["confidence"], abs=1e-6)
+        assert json.loads(json.dumps(asdict(new))) == old | {"confidence": confidence}
+
+
+@pytest.mark.xfail(strict=True)
+def test_a_model_is_never_run_on_another_version_of_the_features(tmp_path):
+    folder = shutil.copytree(FROZEN / "model-1", tmp_path / "model")
+    about = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(about | {"features_version": 0}))
+    with pytest.raises(LabelthriftError, match="version 0 of the features"):
+        load(folder)

@@ -1,12 +1,15 @@
-"""Databases that released versions wrote, from generated sentences, open whole."""
+"""What released versions stored, from generated sentences, opens whole and says the same."""
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
+from importlib.metadata import EntryPoints
 from pathlib import Path
 
+import psycopg
 import pytest
 
+from labelthrift.corpus import tokens
 from labelthrift.jobs.measure_job import measured
 from labelthrift.managing.predicting import PredictTask, predict
 from labelthrift.managing.status import project_status
@@ -14,30 +17,75 @@ from labelthrift.settings import Settings
 from labelthrift.store import schedule
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
+from tests.support.postgres import running_postgres
 
 FROZEN = Path(__file__).parents[1] / "frozen"
+DATABASES = [
+    "0001-sqlite",
+    "0002-sqlite",
+    pytest.param("0002-postgresql", marks=pytest.mark.servers),
+]
 
 
-def is_within(old, new):
+def assert_within(old, new):
+    """A later release may add keys."""
     if isinstance(old, dict):
-        return all(is_within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(is_within, old, new))
-    return old == new
+        for key, value in old.items():
+            assert_within(value, new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_within(*pair)
+    else:
+        assert new == (pytest.approx(old, abs=1e-6) if isinstance(old, float) else old)
 
 
-@pytest.mark.parametrize("version", ["0001"])
-def test_a_released_database_keeps_its_status_its_work_and_its_model(version, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "labelthrift.sqlite3")) as connection:
-        connection.executescript((FROZEN / f"database-{version}.sql").read_text())
-    then = json.loads((FROZEN / f"database-{version}-status.json").read_text())
-    url = "http://127.0.0.1:8080"
-    settings = Settings(label_studio_url=url, model_dir=tmp_path, database_url=None)
-    store = ProjectStore(Database.migrated(settings), then["project"])
-    schedule.beat(store.database, problem=None)
+@pytest.fixture(scope="module", params=DATABASES)
+def released(request, tmp_path_factory):
+    """The settings of a restored database, and what its release said about each project."""
+    folder, url = tmp_path_factory.mktemp("released"), None
+    dump = (FROZEN / f"database-{request.param}.sql").read_text()
+    projects = json.loads((FROZEN / f"database-{request.param}.json").read_text())
+    with ExitStack() as stack:
+        if request.param.endswith("postgresql"):
+            url = stack.enter_context(running_postgres())
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute(dump)
+        else:
+            with closing(sqlite3.connect(folder / "labelthrift.sqlite3")) as connection:
+                connection.executescript(dump)
+        studio = projects[0]["status"]["annotators"][0]["queue_url"].partition("/projects")[0]
+        settings = Settings(label_studio_url=studio, model_dir=folder, database_url=url)
+        database = Database.migrated(settings)
+        yield settings, [(ProjectStore(database, it["status"]["project"]), it) for it in projects]
 
-    assert is_within(then, project_status(settings, store).model_dump(mode="json"))
-    assert len(store.progress().state.queued) == len(store.progress().entries) == then["queued"]
-    assert measured(settings, store).annotations == then["annotations_seen"]
-    (answer,) = predict(store.database, [PredictTask(data={"text": "Fever."})], store.id)
-    assert 0 < answer.score < 1
+
+def assert_same_answers(store, then):
+    tagger = then["status"]["tagger"]
+    if tagger and not tokens.find_spec(tagger):
+        pytest.skip(f"{tagger} is not installed; `make tagger` installs it.")
+    answers = predict(store.database, [PredictTask(**task) for task in then["tasks"]], store.id)
+    assert_within(then["answers"], [each.model_dump() for each in answers])
+
+
+def test_a_released_database_keeps_its_status_and_its_work(released):
+    settings, projects = released
+    for store, then in projects:
+        schedule.beat(store.database, problem=None)
+        status = then["status"]
+        assert_within(status, project_status(settings, store).model_dump(mode="json"))
+        assert len(store.progress().state.queued) == status["queued"]
+        assert set(store.progress().state.queued) <= store.progress().entries.keys()
+        assert measured(settings, store).annotations == status["annotations_seen"]
+
+
+def test_the_models_in_a_released_database_give_the_same_answers(released):
+    for store, then in released[1]:
+        assert_same_answers(store, then)
+
+
+@pytest.mark.xfail(strict=True)
+def test_a_model_keeps_its_tagger_when_new_projects_would_get_another(released, monkeypatch):
+    monkeypatch.setattr(tokens, "entry_points", lambda group: EntryPoints())
+    store, then = released[1][-1]
+    assert then["status"]["tagger"] == "en_core_web_sm"
+    assert_same_answers(store, then)

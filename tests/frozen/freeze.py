@@ -1,0 +1,132 @@
+"""Freeze what this release stores, so that every later release can be tested against it.
+
+    python -m tests.frozen.freeze DATABASE_FORMAT MODEL_FORMAT
+
+It runs a real Label Studio, Redis and PostgreSQL. The texts and their labels are generated.
+"""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from base64 import b64encode
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from redis import Redis
+
+from labelthrift.corpus.values import Job
+from labelthrift.demo.samples import SAMPLES, task_data
+from labelthrift.jobs.runners import RqRunner
+from labelthrift.model import load
+from labelthrift.store.database import Lane
+from tests.support.deployment import Deployment, RedisServer
+from tests.support.kinds import Classified, Linked, Typed
+from tests.support.postgres import running_postgres
+from tests.support.studio_api import StudioApi
+from tests.support.studio_server import StudioServer
+
+FROZEN = Path(__file__).parent
+TASKS, LABELLED, UNSEEN = 30, 24, 6
+# The language "xx" has no spaCy model, which keeps the exported folders small.
+PROJECTS = [
+    (Job.SPANS, None, "--language xx --strategy coverage --control-share 1"),
+    (Job.CHOICES, Classified, "--language xx --per-second --warm-up 20 --pre-annotate"),
+    (Job.TYPING, Typed, "--language xx --warm-up 20 --queues personal"),
+    (Job.RELATIONS, Linked, "--language xx --warm-up 20 --no-timing-from 2020-01-01"),
+    (Job.SPANS, None, "--language en --re-check"),
+]
+
+
+def worked_project(studio, backend, job, kind, flags):
+    """Returns the project, and what the release says about it."""
+    sentences = SAMPLES[job].sentences(TASKS + UNSEEN)
+    project = studio.new_project(sentences[:TASKS], SAMPLES[job].config, kind=kind)
+    backend.connect(project, *flags.split())
+    with backend.worker_held():
+        project.label(LABELLED)
+    backend.settled(project, annotations_seen=LABELLED, state="ordering")
+    backend.settled(project, measuring=False)
+    tasks = [{"data": task_data(each, job)} for each in sentences[TASKS:]]
+    body = {"project": str(project.id), "tasks": tasks}
+    answers = httpx.post(f"{backend.url}/predict", json=body, timeout=60).json()["results"]
+    return project, {"tasks": tasks, "answers": answers}
+
+
+def freeze_model(backend, project, job, folder):
+    backend.run("export-model", "--project", project.id, "--out", folder)
+    (folder / "README.md").unlink()
+    sentences = SAMPLES[job].sentences(TASKS + UNSEEN)[TASKS - UNSEEN :]
+    texts = [each.text for each in sentences]
+    given = [[(span.start, span.end) for span in each.spans] for each in sentences]
+    predictions = list(map(asdict, load(folder).predict(texts, given)))
+    write_json(folder / "expected.json", dict(texts=texts, given=given, predictions=predictions))
+
+
+def freeze_database(studio, name, model_format, **variables):
+    with (
+        TemporaryDirectory() as folder,
+        RedisServer(Path(folder)) as redis,
+        Deployment(studio, Path(folder), REDIS_URL=redis.url, **variables) as backend,
+    ):
+        backend.start_worker().serve()
+        worked = [worked_project(studio, backend, *each) for each in PROJECTS]
+        if model_format:
+            for job, (project, _) in zip(Job, worked, strict=False):
+                freeze_model(backend, project, job, FROZEN / f"model-{model_format}-{job}")
+        (model,) = worked[0][0].backends()
+        asked = {"project": worked[0][0].id, "url": backend.url}
+        asked["extra_params"] = {"strategy": "entropy"}
+        studio.call("PATCH", f"/api/ml/{model['id']}", asked)
+        for project, said in worked:
+            said["status"] = backend.settled(project, measuring=False)
+        backend.worker.terminate()
+        backend.worker.wait()
+        (FROZEN / f"{name}.sql").write_text(dump(backend))
+        write_json(FROZEN / f"{name}.json", [said for _, said in worked])
+
+
+def dump(backend):
+    if url := backend.variables.get("DATABASE_URL"):
+        command = ["pg_dump", "--inserts", "--no-owner", url]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        return "".join(f"{line}\n" for line in lines if line and not line.startswith(("--", "\\")))
+    with closing(sqlite3.connect(backend.settings().model_dir / "labelthrift.sqlite3")) as file:
+        return "".join(f"{line}\n" for line in file.iterdump())
+
+
+def freeze_waiting_work(studio, name):
+    """One RQ job of each lane for project 1, with every field that Redis holds of it."""
+    with TemporaryDirectory() as folder, RedisServer(Path(folder)) as server:
+        runner = RqRunner(Deployment(studio, Path(folder), REDIS_URL=server.url).settings())
+        for lane in Lane:
+            runner.start(lane, [1])
+        redis = Redis.from_url(server.url)
+        waiting = {
+            key.decode(): {
+                field.decode(): b64encode(value).decode()
+                for field, value in redis.hgetall(key).items()
+            }
+            for key in redis.keys("rq:job:*")
+        }
+    write_json(FROZEN / f"{name}.json", waiting)
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value) + "\n")
+
+
+def main(database_format, model_format):
+    with TemporaryDirectory() as folder, StudioServer(Path(folder)) as server:
+        studio, name = StudioApi(server), f"database-{database_format}"
+        freeze_database(studio, f"{name}-sqlite", model_format)
+        with running_postgres() as url:
+            freeze_database(studio, f"{name}-postgresql", None, DATABASE_URL=url)
+        freeze_waiting_work(studio, f"redis-{database_format}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
