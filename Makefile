@@ -3,12 +3,18 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo test lint install tagger programs compose
+.PHONY: demo check test lint install tagger programs compose
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
 
+check: lint
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
+
 test: programs compose lint
+ifneq ($(shell command -v npx),)
+	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
+endif
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/dev-installed
@@ -16,9 +22,6 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-ifneq ($(shell command -v npx),)
-	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
-endif
 
 install: .venv/installed
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from labelthrift.corpus.values import Job
-from labelthrift.files.reading import read_dataset
-from labelthrift.simulation.scenario import Question, Scenario
+from labelthrift.core.values import Job
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.scenario import Question, Scenario
 
 NER = ("bc5cdr", "ncbi-disease", "jnlpba")
 TIMED = {"sciner": "en", "leoka": "en", "dutch-events": "nl"}  # with their languages

@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.corpora import Corpora
 from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Annotation
-from labelthrift.evaluation.curves import alcs, time_saved
-from labelthrift.learning.sizes import BATCH_SIZE
-from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.simulation.comparison import Plan, compare
-from labelthrift.simulation.replay import Pace, Replay
-from labelthrift.simulation.scenario import Scenario
+from labelthrift.core.values import Annotation
+from labelthrift.engine.sizes import BATCH_SIZE
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.comparison import Plan, compare
+from labelthrift.offline.simulation.curves import alcs, time_saved
+from labelthrift.offline.simulation.replay import Pace, Replay
+from labelthrift.offline.simulation.scenario import Scenario
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer

@@ -8,12 +8,12 @@ from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Job
-from labelthrift.learning import asymmetry
-from labelthrift.learning.settings import RoundSettings
-from labelthrift.simulation.replay import Replay
-from labelthrift.simulation.scenario import Scenario
-from labelthrift.simulation.splits import Split
+from labelthrift.core.values import Job
+from labelthrift.engine.lessons import pa
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.offline.simulation.replay import Replay
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.offline.simulation.splits import Split
 
 SHARE = 0.2
 SEEDS = 3
@@ -31,7 +31,7 @@ PUBLISHED = {
 def one_run(split: Split, settings: RoundSettings) -> list[float]:
     """F1 at random, when chosen and with all labels; then the labels and F1 at the stop."""
     size = len(split.gold)
-    initial, batch = asymmetry.initial_size(size), asymmetry.batch_size(size)
+    initial, batch = pa.initial_size(size), pa.batch_size(size)
     budget = round(SHARE * size)
     replay = Replay(split, replace(settings, strategy="random", least_depth=size), split.gold)
     replay.label(initial)

@@ -5,9 +5,9 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from benchmarks.corpora import Corpora
-from labelthrift.corpus.values import Annotation, Span
-from labelthrift.files.reading import read_dataset
-from labelthrift.simulation.annotators import Effort, standard_seconds
+from labelthrift.core.values import Annotation, Span
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.annotators import Effort, standard_seconds
 
 LABELS = ("Chemical", "Disease")
 LANGUAGE = "xx"  # so that no tagger runs, which would only slow the first index

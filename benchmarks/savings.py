@@ -10,21 +10,21 @@ from joblib import Parallel, delayed
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BATCHES
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Job
-from labelthrift.evaluation.scores import SpanTest
-from labelthrift.measuring.bootstrap import estimate
-from labelthrift.measuring.history import History
-from labelthrift.measuring.quality import cross_fitted
-from labelthrift.measuring.records import Estimate, Saving
-from labelthrift.measuring.saving import Race, judge
-from labelthrift.queues.controls import control_order
-from labelthrift.queues.state import Control
-from labelthrift.simulation import findings
-from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.simulation.comparison import Plan, compare
-from labelthrift.simulation.replay import Replay
-from labelthrift.simulation.scenario import Scenario
-from labelthrift.simulation.splits import Labelled, Split
+from labelthrift.core.values import Job
+from labelthrift.engine.measures.bootstrap import estimate
+from labelthrift.engine.measures.quality import cross_fitted
+from labelthrift.engine.measures.records import Estimate, Saving
+from labelthrift.engine.measures.saving import Race, judge
+from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.queues.controls import control_order
+from labelthrift.engine.queues.state import Control
+from labelthrift.offline.simulation import findings
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.comparison import Plan, compare
+from labelthrift.offline.simulation.replay import Replay
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.offline.simulation.scores import SpanTest
+from labelthrift.offline.simulation.splits import Labelled, Split
 
 SHARE = 0.1
 # The run is a true project of that share up to this many controls. Later ones are labelled without

@@ -13,7 +13,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
-from labelthrift.store.mirror import Mirror
+from labelthrift.service.store.mirror import Mirror
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
 from tests.support.studio_server import StudioServer

@@ -4,11 +4,11 @@ from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.evaluation.curves import Point
-from labelthrift.learning.sizes import BATCH_SIZE
-from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.simulation.replay import Replay
-from labelthrift.simulation.scenario import Scenario
+from labelthrift.engine.sizes import BATCH_SIZE
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.curves import Point
+from labelthrift.offline.simulation.replay import Replay
+from labelthrift.offline.simulation.scenario import Scenario
 
 CORPORA = ("ncbi-disease", "bc5cdr")
 THRESHOLDS = (0.9, 0.95, 0.97, 0.98, 0.99)

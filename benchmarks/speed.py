@@ -18,17 +18,17 @@ from benchmarks import pools
 from benchmarks.baseline import Baseline, Words
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.corpus import bio
-from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import Annotation, Job, Task
-from labelthrift.evaluation.scores import SpanTest
-from labelthrift.files.reading import read_dataset
-from labelthrift.learners.index import TokenIndex
-from labelthrift.learning.settings import RoundSettings
-from labelthrift.pool import Pool
-from labelthrift.queues.state import RoundState
-from labelthrift.rounds import learn, run_round
-from labelthrift.store.pool_cache import current_pool
+from labelthrift.core import bio
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation, Job, Task
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.round import learn, run_round
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.scores import SpanTest
+from labelthrift.service.store.pool_cache import current_pool
 
 TOKENIZER = Tokenizer(pools.LANGUAGE)
 SMALL, LARGE, LABELLED, ADDED, TEAM = 30_000, 300_000, 1000, 1000, 20

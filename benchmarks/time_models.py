@@ -2,8 +2,8 @@
 
 from benchmarks.corpora import TIMED, Corpora
 from benchmarks.tables import markdown
-from labelthrift.files.reading import read_export
-from labelthrift.simulation.cost import CostStudy
+from labelthrift.offline.cost.study import CostStudy
+from labelthrift.offline.files.reader import read_export
 
 
 def measure(corpora: Corpora) -> str:

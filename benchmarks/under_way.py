@@ -14,17 +14,17 @@ from benchmarks import pools
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BY_THE_CLOCK, as_table
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Job
-from labelthrift.files.dataset import Dataset, untimed
-from labelthrift.files.reading import read_dataset
-from labelthrift.learning.sizes import FEWEST_TASKS
-from labelthrift.measuring.history import History
-from labelthrift.measuring.recheck import suspicions
-from labelthrift.queues.state import RoundState
-from labelthrift.simulation.comparison import Plan, compare
-from labelthrift.simulation.replay import Pace
-from labelthrift.simulation.scenario import Question, Scenario
-from labelthrift.store.models import load_stored
+from labelthrift.core.values import Job
+from labelthrift.engine.measures.recheck import suspicions
+from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.sizes import FEWEST_TASKS
+from labelthrift.offline.files.dataset import Dataset, untimed
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.comparison import Plan, compare
+from labelthrift.offline.simulation.replay import Pace
+from labelthrift.offline.simulation.scenario import Question, Scenario
+from labelthrift.service.store.models import load_stored
 from tests.support.deployment import Deployment
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer

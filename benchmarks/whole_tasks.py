@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.corpus.values import Job
-from labelthrift.simulation import findings
-from labelthrift.simulation.comparison import Plan, compare
-from labelthrift.simulation.replay import Pace
+from labelthrift.core.values import Job
+from labelthrift.offline.simulation import findings
+from labelthrift.offline.simulation.comparison import Plan, compare
+from labelthrift.offline.simulation.replay import Pace
 
 SEEDS = 3
 

@@ -3,12 +3,14 @@ import os
 import pytest
 from hypothesis import settings
 
-from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import Annotation, Task
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation, Task
 from labelthrift.demo.sentences import LABELS, generate
-from labelthrift.learning.settings import RoundSettings
-from labelthrift.pool import Pool
-from labelthrift.rounds import learn
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.round import learn
+from labelthrift.engine.settings import RoundSettings
+
+pytest_plugins = ["tests.support.servers"]
 
 # Each process that a test starts would compile all its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -12,12 +12,12 @@ from label_studio_ml.model import LabelStudioMLBase
 from pydantic_core import to_jsonable_python
 from rq import get_current_job
 
-from labelthrift.formats.events import project_of
-from labelthrift.jobs import round_job
-from labelthrift.managing.predicting import PredictTask, predict
-from labelthrift.settings import Settings
-from labelthrift.store import schedule
-from labelthrift.store.database import Database
+from labelthrift.labelstudio.events import project_of
+from labelthrift.service.actions.predict import PredictTask, predict
+from labelthrift.service.background import round_chore
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.database import Database
 
 __all__ = ["LabelthriftBackend"]
 
@@ -49,14 +49,14 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
         schedule.wake(_database(), [project_id] if project_id else None)
         # After a restart there is no scheduler until /setup is called, which a round causes.
         if project_id and schedule.live_heartbeat(_database()) is None:
-            round_job.run(project_id)
+            round_chore.run(project_id)
 
     @classmethod
     def _keep_scheduler_running(cls) -> None:
         """In a process, since a thread's locks would be copied into the fork of each event."""
         with cls._starting:
             if cls._scheduler is None or cls._scheduler.poll() is not None:
-                command = [sys.executable, "-m", "labelthrift.jobs.standalone"]
+                command = [sys.executable, "-m", "labelthrift.service.background.standalone"]
                 cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
 
 

@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import filter_spans
 
-from labelthrift.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError
 
 
 @Language.factory("labelthrift_spans", assigns=["doc.ents"])

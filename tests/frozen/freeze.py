@@ -18,18 +18,18 @@ from tempfile import TemporaryDirectory
 import httpx
 from redis import Redis
 
-from labelthrift.corpus.values import Job
+from labelthrift.core.values import Job
 from labelthrift.demo.samples import SAMPLES, task_data
-from labelthrift.jobs.runners import RqRunner
 from labelthrift.model import load
-from labelthrift.store.database import Lane
+from labelthrift.service.background.runners import RqRunner
+from labelthrift.service.store.database import Lane
 from tests.support.deployment import Deployment, RedisServer
+from tests.support.frozen import FROZEN
 from tests.support.kinds import Classified, Linked, Typed
 from tests.support.postgres import running_postgres
 from tests.support.studio_api import StudioApi
 from tests.support.studio_server import StudioServer
 
-FROZEN = Path(__file__).parent
 TASKS, LABELLED, UNSEEN = 30, 24, 6
 # The language "xx" has no spaCy model, which keeps the exported folders small.
 PROJECTS = [
@@ -63,7 +63,8 @@ def freeze_model(backend, project, job, folder):
     texts = [each.text for each in sentences]
     given = [[(span.start, span.end) for span in each.spans] for each in sentences]
     predictions = list(map(asdict, load(folder).predict(texts, given)))
-    write_json(folder / "expected.json", dict(texts=texts, given=given, predictions=predictions))
+    expected = {"texts": texts, "given": given, "predictions": predictions}
+    write_json(folder / "expected.json", expected)
 
 
 def freeze_database(studio, name, model_format, **variables):

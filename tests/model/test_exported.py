@@ -3,21 +3,20 @@
 import json
 import shutil
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pytest
 import spacy
 
-from labelthrift.corpus.values import Job
+from labelthrift.core.values import Job
 from labelthrift.demo.samples import SAMPLES
-from labelthrift.formats.label_config import parse_config
+from labelthrift.labelstudio.config import parse_config
 from labelthrift.model import LabelthriftError, load
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
+from tests.support.frozen import FROZEN
 from tests.support.team import Team, extents, pool_of
 
-FROZEN = Path(__file__).parents[1] / "frozen"
 TEXT = "Started aspirin for chest pain."
 
 

@@ -20,10 +20,10 @@ import redis
 
 from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
-from labelthrift.managing.status import project_status
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
-from labelthrift.store.projects import ProjectStore
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
 
 BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 120

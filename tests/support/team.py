@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from labelthrift.corpus.tokens import Tokenizer
-from labelthrift.corpus.values import Annotation, Answer, Job, Task
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation, Answer, Job, Task
 from labelthrift.demo.sentences import LABELS
-from labelthrift.learning.settings import RoundSettings
-from labelthrift.pool import Pool
-from labelthrift.queues.state import DEFAULT_STREAM, RoundState
-from labelthrift.rounds import rank, run_round
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.round import rank, run_round
+from labelthrift.engine.settings import RoundSettings
 
 
 def pool_of(sentences, job):

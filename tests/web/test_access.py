@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from labelthrift.demo.processes import free_port
-from labelthrift.store.records import Link
+from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment
 
 PROJECT = SimpleNamespace(id=4)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from labelthrift.cli.terminal import console, table
-from labelthrift.simulation.cost_figures import HOUR, Cost
-from labelthrift.simulation.findings import duration
+from labelthrift.offline.cost.figures import HOUR, Cost
+from labelthrift.offline.simulation.findings import duration
 
 
 def print_cost(cost: Cost) -> None:

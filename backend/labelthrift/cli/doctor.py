@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from labelthrift.settings import Settings
+from labelthrift.service.settings import Settings
 
 MARKS = {"passed": "ok", "failed": "FAILED", "skipped": "skipped"}
 
@@ -16,7 +16,7 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Check every link from Label Studio to the queue. Exits with 1 if one is broken."""
-    from labelthrift.doctor.examination import examine
+    from labelthrift.service.doctor.examination import examine
 
     diagnosis = examine(Settings.load(), project)
     if as_json:

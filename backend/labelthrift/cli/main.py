@@ -5,7 +5,7 @@ import sys
 import typer
 
 from labelthrift.cli import doctor, offline, projects, results, servers
-from labelthrift.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError
 
 app = typer.Typer(
     help="Order a Label Studio project by what each task teaches per second of annotation.",

@@ -10,11 +10,11 @@ from typing import Annotated
 
 import typer
 
-from labelthrift.corpus.values import Job
-from labelthrift.errors import LabelthriftError
-from labelthrift.options import ProjectOptions
-from labelthrift.simulation.annotators import ANNOTATORS
-from labelthrift.strategies.registry import STRATEGIES, fitting
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Job
+from labelthrift.engine.strategies.registry import STRATEGIES, fitting
+from labelthrift.offline.simulation.annotators import ANNOTATORS
+from labelthrift.service.options import ProjectOptions
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Language = Annotated[str, typer.Option(help="The spaCy code of the texts' language.")]
@@ -75,11 +75,11 @@ def simulate(
     )
 
     from labelthrift.cli import terminal
-    from labelthrift.files.reading import read_dataset
-    from labelthrift.simulation import findings
-    from labelthrift.simulation.comparison import Plan, compare
-    from labelthrift.simulation.replay import Pace
-    from labelthrift.simulation.scenario import Question, Scenario
+    from labelthrift.offline.files.reader import read_dataset
+    from labelthrift.offline.simulation import findings
+    from labelthrift.offline.simulation.comparison import Plan, compare
+    from labelthrift.offline.simulation.replay import Pace
+    from labelthrift.offline.simulation.scenario import Question, Scenario
 
     dataset = read_dataset(train, job, control, text_key)
     strategies = strategy or fitting(dataset.job)
@@ -100,7 +100,7 @@ def simulate(
     else:
         terminal.print_comparison(comparison)
     if report is not None:
-        from labelthrift.simulation.report import report_html
+        from labelthrift.offline.simulation.report import report_html
 
         report.write_text(report_html(comparison, train.name), encoding="utf-8", errors="replace")
         typer.echo(f"The report is in {report}.", err=True)
@@ -115,8 +115,8 @@ def cost(
     """Say where the time of an export went, and how long the unlabelled rest will take."""
     from labelthrift.cli import terminal
     from labelthrift.cli.cost_text import print_cost
-    from labelthrift.files.reading import read_export
-    from labelthrift.simulation.cost import CostStudy
+    from labelthrift.offline.cost.study import CostStudy
+    from labelthrift.offline.files.reader import read_export
 
     ProjectOptions().changed(language=language)
     opened = read_export(export, text_key)

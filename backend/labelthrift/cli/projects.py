@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelthrift import logs
-from labelthrift.corpus.values import Job
-from labelthrift.errors import LabelthriftError
-from labelthrift.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
-from labelthrift.settings import Settings
+from labelthrift.core import logs
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Job
+from labelthrift.service.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
+from labelthrift.service.settings import Settings
 
 if TYPE_CHECKING:
-    from labelthrift.store.projects import ProjectStore
+    from labelthrift.service.store.projects import ProjectStore
 
 ProjectId = Annotated[
     int, typer.Option(min=1, max=2**31 - 1, help="The number in the project's address.")
@@ -73,11 +73,12 @@ def connect(
     re_check: ReCheck = None,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
-    from labelthrift.managing import connection, survey
+    from labelthrift.service.actions import connection
+    from labelthrift.service.actions.dry_run import describe_connection
 
     settings, store = open_project(project)
     if dry_run:
-        typer.echo(survey.dry_run(settings, store, _changes(context)))
+        typer.echo(describe_connection(settings, store, _changes(context)))
         return
     _warn(connection.connect(settings, store, backend_url, _changes(context)))
     typer.echo(f"Project {project} is connected: {_described(store)}.")
@@ -104,11 +105,11 @@ def configure(
     re_check: ReCheck = None,
 ) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
-    from labelthrift.managing import configuring
-    from labelthrift.store.records import Source
+    from labelthrift.service.actions.configure import change_options
+    from labelthrift.service.store.records import Source
 
     settings, store = open_project(project)
-    configuring.configure(settings, store, _changes(context), Source.COMMAND)
+    change_options(settings, store, _changes(context), Source.COMMAND)
     typer.echo(f"Project {project}: {_described(store)}.")
 
 
@@ -119,7 +120,7 @@ def disconnect(
     ] = False,
 ) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
-    from labelthrift.managing import connection
+    from labelthrift.service.actions import connection
 
     _warn(connection.disconnect(*open_project(project), and_purge=purge))
     typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
@@ -132,8 +133,8 @@ def status(
 ) -> None:
     """Say whether a project is being ordered, and if not, why."""
     from labelthrift.cli.status_text import status_text
-    from labelthrift.managing import figures
-    from labelthrift.managing.status import project_status
+    from labelthrift.service.actions import figures
+    from labelthrift.service.actions.status import project_status
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")
@@ -145,8 +146,8 @@ def status(
 
 
 def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
-    from labelthrift.store.database import Database
-    from labelthrift.store.projects import ProjectStore
+    from labelthrift.service.store.database import Database
+    from labelthrift.service.store.projects import ProjectStore
 
     settings = Settings.load()
     settings.start_logging()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from labelthrift.cli.projects import ProjectId, open_project
-from labelthrift.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError
 
 CONLL_SUFFIXES = (".conll", ".bio", ".iob")
 
@@ -21,9 +21,9 @@ def export_model(
     project: ProjectId, out: Annotated[Path, typer.Option(help="A new or empty folder.")]
 ) -> None:
     """Save the project's model, for use without Label Studio."""
-    from labelthrift.managing import exporting
+    from labelthrift.service.actions.export_model import write_model
 
-    exporting.export_model(open_project(project)[1], out)
+    write_model(open_project(project)[1], out)
     typer.echo(f"The model is in {out}. Its README.md shows how to use it.")
 
 
@@ -35,7 +35,7 @@ def predict(
     ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.managing.finishing import LabelledBy, write_labels
+    from labelthrift.service.actions.write_labels import LabelledBy, write_labels
 
     as_conll = form is Format.CONLL if form else out.suffix.lower() in CONLL_SUFFIXES
     counts = write_labels(*open_project(project), out, as_conll)
@@ -55,8 +55,8 @@ def report(
     out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write.")],
 ) -> None:
     """Write the project's hours, F1 and saving as one page."""
-    from labelthrift.jobs.measure_job import measured
-    from labelthrift.managing.status import project_status
+    from labelthrift.service.actions.status import project_status
+    from labelthrift.service.background.measure_chore import measured
     from labelthrift.web.final_report import final_report
 
     settings, store = open_project(project)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from labelthrift.corpus.values import Job
-from labelthrift.settings import Settings
+from labelthrift.core.values import Job
+from labelthrift.service.settings import Settings
 
 
 def serve(
@@ -22,8 +22,8 @@ def serve(
 
 def worker() -> None:
     """Run rounds from the Redis at REDIS_URL."""
-    from labelthrift.jobs.worker import run_worker
-    from labelthrift.store.database import Database
+    from labelthrift.service.background.worker import run_worker
+    from labelthrift.service.store.database import Database
 
     settings = _service_settings()
     Database.migrated(settings)

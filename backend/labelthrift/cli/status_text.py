@@ -1,6 +1,6 @@
 """A project's status for a terminal. Plain text, so that links are never wrapped or cut."""
 
-from labelthrift.managing.status import Status
+from labelthrift.service.actions.status import Status
 
 
 def status_text(status: Status) -> str:

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
-from labelthrift.simulation import findings
-from labelthrift.simulation.comparison import Comparison
+from labelthrift.offline.simulation import findings
+from labelthrift.offline.simulation.comparison import Comparison
 
 PIPED_WIDTH = 120
 

@@ -14,8 +14,8 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.demo.processes import free_port, running
-from labelthrift.errors import LabelthriftError
 
 VERSION = "1.23.2"
 # With later ones, which older releases allow, Label Studio cannot revoke a token.

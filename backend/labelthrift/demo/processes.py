@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from labelthrift.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError
 
 START_SECONDS = 300
 STOP_SECONDS = 10

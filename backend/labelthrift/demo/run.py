@@ -9,19 +9,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from labelthrift.corpus.values import Job
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Job
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.demo.simulated_team import settled, work_midway
-from labelthrift.errors import LabelthriftError
-from labelthrift.managing.connection import connect
-from labelthrift.managing.status import Status
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
-from labelthrift.store.projects import ProjectStore
-from labelthrift.studio.client import open_studio
-from labelthrift.studio.seeding import create_project
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.seeding import create_project
+from labelthrift.service.actions.connection import connect
+from labelthrift.service.actions.status import Status
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
 
 # Short, so that a visitor soon sees the order change.
 WARM_UP = 20

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from itertools import combinations
 
-from labelthrift.corpus.values import Span
+from labelthrift.core.values import Span
 
 LABELS = ("problem", "test", "treatment")
 CLAUSES_PER_SENTENCE = (1, 1, 1, 1, 2, 2, 3)

@@ -4,20 +4,20 @@ import random
 import time
 from collections.abc import Callable, Mapping
 
-from labelthrift.corpus.values import Annotation, Answer, Job, Span
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Annotation, Answer, Job, Span
 from labelthrift.demo.sentences import Sentence
-from labelthrift.errors import LabelthriftError
-from labelthrift.formats.label_config import Schema
-from labelthrift.formats.results import Result, answered, result_of
-from labelthrift.managing.configuring import configure
-from labelthrift.managing.status import Status, project_status
-from labelthrift.settings import Settings
-from labelthrift.simulation.annotators import NOISE, Effort, standard_seconds
-from labelthrift.store.mirror import Mirror
-from labelthrift.store.projects import ProjectStore
-from labelthrift.store.records import Source
-from labelthrift.studio import seeding
-from labelthrift.studio.client import open_studio
+from labelthrift.labelstudio.api import seeding
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.results import Result, answered, result_of
+from labelthrift.offline.simulation.annotators import NOISE, Effort, standard_seconds
+from labelthrift.service.actions.configure import change_options
+from labelthrift.service.actions.status import Status, project_status
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Source
 
 ANNOTATIONS, BATCH = 240, 24
 # More than the usual tenth, so that there is a saving to show after a few hundred annotations.
@@ -35,7 +35,7 @@ def work_midway(
     """`sentences` are by their text. At most half of them are labelled."""
     mirror, chance = Mirror(store.database, store.id), random.Random(0)
     total = min(ANNOTATIONS, len(sentences) // 2)
-    configure(settings, store, {"control_share": CONTROL_SHARE}, Source.COMMAND)
+    change_options(settings, store, {"control_share": CONTROL_SHARE}, Source.COMMAND)
     with open_studio(settings) as studio:
         people = {
             seeding.create_user(studio, "Simulated annotator", name): slowness
@@ -43,7 +43,7 @@ def work_midway(
         }
         for done in range(0, total, BATCH):
             if done == SWITCH_AFTER and store.get().job is Job.SPANS:
-                configure(settings, store, {"strategy": "coverage"}, Source.COMMAND)
+                change_options(settings, store, {"strategy": "coverage"}, Source.COMMAND)
             settled(settings, store, lambda status: status.annotations_seen == done)  # noqa: B023
             bookmark = store.get().bookmark
             assert bookmark is not None

@@ -10,13 +10,13 @@ from zipfile import BadZipFile
 
 from pydantic import BaseModel
 
-from labelthrift.corpus.tokens import Tokenizer, tagger_folder
-from labelthrift.corpus.values import Extent, Task
-from labelthrift.errors import LabelthriftError
-from labelthrift.formats.label_config import Schema
-from labelthrift.formats.task_data import UNSTORABLE
-from labelthrift.learners.features import FEATURES_VERSION
-from labelthrift.learners.index import TokenIndex
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer, tagger_folder
+from labelthrift.core.values import Extent, Task
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.traits import FEATURES_VERSION
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.model.trained import Prediction, ProjectModel
 
 __all__ = ["Model", "Prediction", "load", "save"]

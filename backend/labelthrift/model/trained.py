@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from labelthrift.corpus.values import Answer, Job, Span, Task
-from labelthrift.formats.label_config import Schema
-from labelthrift.formats.results import Result, answered, result_of
-from labelthrift.learners.crf import Crf
-from labelthrift.learners.index import TokenIndex
-from labelthrift.learners.instances import Instances
-from labelthrift.learners.svm import Svm
-from labelthrift.learners.text_vectors import Vocabulary
-from labelthrift.learning.settings import Predictor
+from labelthrift.core.values import Answer, Job, Span, Task
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.features.text_vectors import Vocabulary
+from labelthrift.engine.learners.crf.model import Crf
+from labelthrift.engine.learners.svm.model import Svm
+from labelthrift.engine.settings import Predictor
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.results import Result, answered, result_of
 
 CRF_ARRAYS = ("tags", "keys", "weights", "transitions")
 SVM_ARRAYS = ("keys", "weights", "biases")

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Form, HTTPException, Request, params, status
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
 
-from labelthrift.settings import Settings
+from labelthrift.service.settings import Settings
 
 PAGE_HEADERS = {
     "Content-Security-Policy": (

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 
-from labelthrift.jobs.runners import make_runner
-from labelthrift.jobs.scheduler import Scheduler
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
+from labelthrift.service.background.runners import make_runner
+from labelthrift.service.background.scheduler import Scheduler
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
 from labelthrift.web.dashboard import dashboard
 from labelthrift.web.protocol import protocol_routes, refuse_invalid
 from labelthrift.web.size_limit import SizeLimit

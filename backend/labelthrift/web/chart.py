@@ -5,8 +5,8 @@ from threading import Lock
 
 from matplotlib.figure import Figure
 
-from labelthrift.measuring.records import Measurement
-from labelthrift.simulation.plots import PALETTE, svg
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.offline.simulation.plots import PALETTE, svg
 
 MOST_SWITCHES_NAMED = 6
 # Matplotlib's settings are global, and pages are served from several threads.

@@ -12,17 +12,17 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from labelthrift.doctor.examination import examine
-from labelthrift.errors import LabelthriftError
-from labelthrift.managing import connection, figures
-from labelthrift.managing.configuring import configure
-from labelthrift.managing.exporting import export_model
-from labelthrift.managing.status import project_status
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
-from labelthrift.store.projects import ProjectStore
-from labelthrift.store.records import Source
-from labelthrift.store.schedule import form_secret
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.actions import connection, figures
+from labelthrift.service.actions.configure import change_options
+from labelthrift.service.actions.export_model import write_model
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.doctor.examination import examine
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Source
+from labelthrift.service.store.schedule import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
@@ -86,7 +86,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def model(store: Store) -> Response:
         name = f"project-{store.id}-model"
         with TemporaryDirectory(prefix="labelthrift-") as folder:
-            export_model(store, Path(folder, name))
+            write_model(store, Path(folder, name))
             packed = Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name))
             return _download(packed.read_bytes(), "application/zip", packed.name)
 
@@ -108,7 +108,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @forms.post("/strategy")
     def strategy(store: Store, strategy: Field) -> Response:
-        configure(settings, store, {"strategy": strategy}, Source.DASHBOARD)
+        change_options(settings, store, {"strategy": strategy}, Source.DASHBOARD)
         return _back()
 
     @forms.post("/options")
@@ -119,7 +119,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         pre_annotate: Annotated[bool, Form()] = False,
     ) -> Response:
         changes = {"control_share": control_percent / 100, "pre_annotate": pre_annotate}
-        configure(settings, store, changes | {"queues": queues}, Source.DASHBOARD)
+        change_options(settings, store, changes | {"queues": queues}, Source.DASHBOARD)
         return _back()
 
     @forms.post("/left-out")
@@ -130,12 +130,12 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         no_timing_from: Field = "",
     ) -> Response:
         whose = {"no_training_from": [no_training_from], "no_timing_from": [no_timing_from]}
-        configure(settings, store, {"test_tasks": test_tasks, **whose}, Source.DASHBOARD)
+        change_options(settings, store, {"test_tasks": test_tasks, **whose}, Source.DASHBOARD)
         return _back()
 
     @forms.post("/re-check")
     def re_check(store: Store, wanted: Annotated[bool, Form()]) -> Response:
-        configure(settings, store, {"re_check": wanted}, Source.DASHBOARD)
+        change_options(settings, store, {"re_check": wanted}, Source.DASHBOARD)
         return _back("annotators")
 
     def refusal(request: Request, error: Exception) -> HTMLResponse:

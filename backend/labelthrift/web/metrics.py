@@ -10,10 +10,10 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from labelthrift.managing.status import project_status, queue_age
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database, Lane
-from labelthrift.store.projects import ProjectStore, known_projects
+from labelthrift.service.actions.status import project_status, queue_age
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.projects import ProjectStore, known_projects
 
 BY_PROJECT = ["project"]
 

@@ -9,16 +9,16 @@ from fastapi.responses import JSONResponse, RedirectResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from labelthrift.formats.events import project_of
-from labelthrift.formats.ordering import PREDICT_VERSION
-from labelthrift.jobs.scheduler import Scheduler
-from labelthrift.limits import DEEPEST_NESTING, is_too_deep
-from labelthrift.managing.configuring import follow_extra_params
-from labelthrift.managing.predicting import PredictTask, predict
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
-from labelthrift.store.projects import ProjectStore
-from labelthrift.store.schedule import note_setup
+from labelthrift.core.limits import DEEPEST_NESTING, is_too_deep
+from labelthrift.labelstudio.events import project_of
+from labelthrift.labelstudio.ordering import PREDICT_VERSION
+from labelthrift.service.actions.configure import follow_extra_params
+from labelthrift.service.actions.predict import PredictTask, predict
+from labelthrift.service.background.scheduler import Scheduler
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.schedule import note_setup
 from labelthrift.web.access import password_check
 from labelthrift.web.metrics import Metrics
 

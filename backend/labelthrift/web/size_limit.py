@@ -6,7 +6,7 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from labelthrift.limits import LARGEST_REQUEST
+from labelthrift.core.limits import LARGEST_REQUEST
 
 
 @dataclass(frozen=True)

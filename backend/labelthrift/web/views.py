@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-from labelthrift.corpus.values import Extent
-from labelthrift.errors import LabelthriftError
-from labelthrift.managing.status import Status, project_status
-from labelthrift.options import OFF
-from labelthrift.queues.state import DEFAULT_STREAM
-from labelthrift.settings import Settings
-from labelthrift.store.database import Database
-from labelthrift.store.mirror import Mirror
-from labelthrift.store.models import has_model
-from labelthrift.store.projects import ProjectStore, known_projects
-from labelthrift.store.records import Queued
-from labelthrift.store.tables import Failure, PastRound
-from labelthrift.studio.client import open_studio
-from labelthrift.studio.projects import project_titles
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Extent
+from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.projects import project_titles
+from labelthrift.service.actions.status import Status, project_status
+from labelthrift.service.options import OFF
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.models import has_model
+from labelthrift.service.store.projects import ProjectStore, known_projects
+from labelthrift.service.store.records import Queued
+from labelthrift.service.store.tables import Failure, PastRound
 
 LISTED = 8
 LONGEST_EXCERPT = 240

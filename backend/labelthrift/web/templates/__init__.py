@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from labelthrift.managing.figures import f1_text, hours_text
+from labelthrift.service.actions.figures import f1_text, hours_text
 
 
 def render(name: str, **values: object) -> str:

@@ -1,0 +1,1 @@
+"""What every other package shares: errors, limits, logs, hashes, tasks, tokens and offsets."""

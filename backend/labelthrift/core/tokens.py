@@ -1,0 +1,135 @@
+"""Text to sentences of tokens, with part-of-speech tags when a spaCy model is installed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points, version
+from importlib.util import find_spec
+from itertools import islice, tee
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Job
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+# A task this short is taken as one sentence, so that "b.i.d." cannot cut an entity in two.
+LONGEST_UNSPLIT_TASK = 80
+LONGEST_SENTENCE = 200
+TAGGING_PIPES = ("tok2vec", "tagger", "morphologizer")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    tag: str = ""
+
+
+Sentence = list[Token]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    language: str = "en"
+    tagger: str | None = None  # the name or the folder of a spaCy model
+
+    @classmethod
+    def installed(cls, language: str) -> "Tokenizer":
+        """With the language's small spaCy model if there is one, or else a larger one."""
+        models = entry_points(group="spacy_models").names
+        names = (
+            f"{language}_core_{genre}_{size}"
+            for size in ("sm", "md", "lg")
+            for genre in ("web", "news")
+        )
+        return cls(language, next((name for name in names if name in models), None))
+
+    @classmethod
+    def for_job(cls, language: str, job: Job) -> "Tokenizer":
+        """Tagging is slow, and the features of whole texts and of pairs have no use for it."""
+        return cls.installed(language) if job in (Job.SPANS, Job.TYPING) else cls(language)
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever the same text might get other tokens or tags."""
+        tagger = f"{self.tagger} {version(self.tagger)}" if self.tagger else "no tagger"
+        return f"spaCy {version('spacy')}, {self.language}, {tagger}"
+
+    def check(self) -> None:
+        _blank_pipeline(self.language)
+
+    def preload(self) -> None:
+        list(self.split([""]))
+
+    def split(self, texts: Iterable[str]) -> Iterator[list[Sentence]]:
+        """The sentences of each text. White space is never a token."""
+        pipeline = _blank_pipeline(self.language)
+        documents = (_sentences(pipeline, text) for text in texts)
+        return _tagged(documents, _tagging_pipeline(self.tagger)) if self.tagger else documents
+
+
+def tagger_folder(name: str) -> Path:
+    package = find_spec(name)
+    if package is None or package.origin is None:
+        raise LabelthriftError(
+            f"The model was trained with the spaCy model {name}, which is not installed here. "
+            f"Run `python -m spacy download {name}`."
+        )
+    return Path(package.origin).parent / f"{name}-{version(name)}"
+
+
+# spaCy is imported on first use: it takes seconds, and a round without new tasks needs none of it.
+@cache
+def _blank_pipeline(language: str) -> "Language":
+    import spacy
+
+    try:
+        pipeline = spacy.blank(language)
+    except ImportError as error:
+        raise LabelthriftError(
+            f'spaCy cannot tokenise the language "{language}". Give --language a code such as '
+            f'"en", "nl" or "zh", or "xx" for any language. spaCy says: {error}'
+        ) from error
+    pipeline.add_pipe("sentencizer")
+    return pipeline
+
+
+@cache
+def _tagging_pipeline(model: str) -> "Language":
+    import spacy
+
+    pipeline = spacy.load(model, exclude=["parser", "ner", "lemmatizer", "senter"])
+    pipeline.select_pipes(enable=[name for name in TAGGING_PIPES if name in pipeline.pipe_names])
+    return pipeline
+
+
+def _sentences(pipeline: "Language", text: str) -> list[Sentence]:
+    document = pipeline.make_doc(text)
+    parts = pipeline(document).sents if len(document) > LONGEST_UNSPLIT_TASK else [document[:]]
+    sentences = []
+    for part in parts:
+        tokens = [Token(token.text, token.idx) for token in part if not token.is_space]
+        for first in range(0, len(tokens), LONGEST_SENTENCE):
+            sentences.append(tokens[first : first + LONGEST_SENTENCE])
+    return sentences
+
+
+def _tagged(documents: Iterator[list[Sentence]], pipeline: "Language") -> Iterator[list[Sentence]]:
+    from spacy.tokens import Doc
+
+    documents, read_ahead = tee(documents)
+    results = pipeline.pipe(
+        Doc(pipeline.vocab, words=[token.text for token in sentence])
+        for sentences in read_ahead
+        for sentence in sentences
+    )
+    for sentences in documents:
+        yield [
+            [
+                Token(token.text, token.start, word.tag_ or word.pos_)
+                for token, word in zip(sentence, result, strict=True)
+            ]
+            for sentence, result in zip(sentences, islice(results, len(sentences)), strict=True)
+        ]

@@ -1,0 +1,74 @@
+"""The values that every layer shares. Offsets are code points; times are epoch seconds."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelthrift.core.hashing import text_hash
+
+BoolArray = NDArray[np.bool_]
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.int64]
+Extent = tuple[int, int]  # the start and the end of a span
+
+
+class Job(StrEnum):
+    """What annotators are asked to do."""
+
+    SPANS = "spans"
+    CHOICES = "choices"
+    TYPING = "typing"
+    RELATIONS = "relations"
+
+    @property
+    def spans_per_instance(self) -> int:
+        """How many of the spans that come with a task one decision is about."""
+        return {Job.TYPING: 1, Job.RELATIONS: 2}.get(self, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: int
+    text: str
+    given: tuple[Extent, ...] = ()  # the spans that come with it, distinct and in order
+
+    @property
+    def content_hash(self) -> int:
+        return text_hash(f"{self.given}{self.text}")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Answer:
+    """A class for the whole text, for one given span, or for a pair of them in order."""
+
+    about: tuple[Extent, ...]
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    id: int
+    task_id: int
+    annotator: int
+    spans: tuple[Span, ...]
+    lead_time: float | None
+    submitted_at: float
+    skipped: bool = False
+    ground_truth: bool = False
+    answers: tuple[Answer, ...] = ()
+    updated_at: float = 0.0
+    assisted: bool = False  # it started from a pre-annotation
+    trains: bool = True  # False for a test task, and for work that the manager left out
+
+    @property
+    def labels(self) -> set[str]:
+        return {each.label for each in self.spans} | {each.label for each in self.answers}

@@ -1,1 +1,0 @@
-"""Typed values, tokens and offsets."""

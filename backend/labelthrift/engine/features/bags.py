@@ -1,0 +1,30 @@
+"""Sparse vectors whose features are named by hashes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from labelthrift.core.hashing import HashArray
+from labelthrift.core.values import FloatArray, IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    keys: HashArray  # sorted, one per column
+    matrix: csr_matrix  # a row per instance
+
+    @classmethod
+    def counted(cls, size: int, parts: Iterable[tuple[IntArray, HashArray]]) -> "Bags":
+        """Each part lists occurrences: the instance, and the feature that it has."""
+        owners, found = map(np.concatenate, zip(*parts, strict=True))
+        keys, columns = np.unique(found, return_inverse=True)
+        return cls(keys, csr_matrix((np.ones(len(owners)), (owners, columns)), (size, len(keys))))
+
+    def per_column(self, keys: HashArray, values: FloatArray) -> FloatArray:
+        """The values that these sorted keys have, in our columns' order. Other columns get 0."""
+        _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
+        aligned = np.zeros((len(self.keys), *values.shape[1:]))
+        aligned[ours] = values[theirs]
+        return aligned

@@ -1,0 +1,159 @@
+"""Every token of a set of tasks in flat arrays, so that no round needs a loop over words."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from labelthrift.core.hashing import HashArray
+from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
+from labelthrift.engine.features.traits import Trait, traits
+
+# More than the length of any text.
+TASK_STRIDE = 2**32
+
+
+@dataclass(frozen=True, eq=False)
+class TokenIndex:
+    # One entry per task. A task's position here is its "row".
+    task_ids: IntArray
+    text_hashes: IntArray
+    lengths: IntArray
+    given_counts: IntArray
+    # One row per given span: its start and its end.
+    given: IntArray
+    # One entry per token.
+    lexemes: IntArray
+    starts: IntArray
+    ends: IntArray
+    opens_sentence: BoolArray
+    # One row per lexeme, one column per Trait.
+    lexicon: HashArray
+
+    @classmethod
+    def build(cls, tasks: Sequence[Task], tokenizer: Tokenizer) -> "TokenIndex":
+        numbers: dict[tuple[str, str], int] = {}
+        tokens = array("q")
+        lengths = []
+        for sentences in tokenizer.split(task.text for task in tasks) if tasks else ():
+            lengths.append(sum(map(len, sentences)))
+            for sentence in sentences:
+                for position, (text, start, tag) in enumerate(sentence):
+                    lexeme = numbers.setdefault((text, tag), len(numbers))
+                    tokens.extend((lexeme, start, start + len(text), position == 0))
+        lexemes, starts, ends, opens = np.array(tokens, dtype=np.int64).reshape(-1, 4).T.copy()
+        lexicon = np.array([traits(*lexeme) for lexeme in numbers], dtype=np.uint64)
+        given = np.array([extent for task in tasks for extent in task.given], dtype=np.int64)
+        return cls(
+            task_ids=np.array([task.id for task in tasks], dtype=np.int64),
+            text_hashes=np.array([task.content_hash for task in tasks], dtype=np.int64),
+            lengths=np.array(lengths, dtype=np.int64),
+            given_counts=np.array([len(task.given) for task in tasks], dtype=np.int64),
+            given=given.reshape(-1, 2),
+            lexemes=lexemes,
+            starts=starts,
+            ends=ends,
+            opens_sentence=opens.astype(bool),
+            lexicon=lexicon.reshape(-1, len(Trait)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.task_ids)
+
+    @cached_property
+    def task_bounds(self) -> IntArray:
+        return bounds_of(self.lengths)
+
+    @cached_property
+    def sentence_bounds(self) -> IntArray:
+        return np.append(np.flatnonzero(self.opens_sentence), len(self.lexemes))
+
+    @cached_property
+    def token_rows(self) -> IntArray:
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def token_sentences(self) -> IntArray:
+        numbers: IntArray = self.opens_sentence.cumsum() - 1
+        return numbers
+
+    @cached_property
+    def given_rows(self) -> IntArray:
+        return np.repeat(np.arange(len(self)), self.given_counts)
+
+    @cached_property
+    def given_tokens(self) -> IntArray:
+        """For each given span, the first token that it touches and the one after the last."""
+        if not len(self.given):
+            return self.given
+        shift = self.token_rows * TASK_STRIDE
+        starts, ends = self.given.T + self.given_rows * TASK_STRIDE
+        firsts = (self.ends + shift).searchsorted(starts, side="right")
+        return np.column_stack([firsts, (self.starts + shift).searchsorted(ends)])
+
+    def tokens_of(self, row: int) -> slice:
+        return slice(self.task_bounds[row], self.task_bounds[row + 1])
+
+    def sum_by_task(self, token_values: FloatArray) -> FloatArray:
+        return np.bincount(self.token_rows, token_values, len(self)).astype(np.float64)
+
+    def numbered(self, trait: Trait) -> IntArray:
+        """For each token, a small number that it shares with the tokens that share the trait."""
+        return np.unique(self.lexicon[:, trait], return_inverse=True)[1][self.lexemes]
+
+    def neighbours(self, offset: int) -> IntArray:
+        """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
+        found = np.roll(self.lexemes, -offset)
+        firsts, stops = self.sentence_bounds[:-1], self.sentence_bounds[1:]
+        for step in range(abs(offset)):
+            edge = np.maximum(stops - 1 - step, firsts) if offset > 0 else firsts + step
+            found[np.minimum(edge, stops - 1)] = len(self.lexicon)
+        return found
+
+    def select(self, rows: IntArray) -> "TokenIndex":
+        """The tasks at these rows, in this order."""
+        tokens, _ = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
+        given_bounds = bounds_of(self.given_counts)
+        given, _ = expand(given_bounds[rows], given_bounds[rows + 1])
+        lexemes, used = self.lexemes[tokens], np.zeros(len(self.lexicon), dtype=bool)
+        used[lexemes] = True
+        return TokenIndex(
+            task_ids=self.task_ids[rows],
+            text_hashes=self.text_hashes[rows],
+            lengths=self.lengths[rows],
+            given_counts=self.given_counts[rows],
+            given=self.given[given],
+            lexemes=(used.cumsum() - 1)[lexemes],
+            starts=self.starts[tokens],
+            ends=self.ends[tokens],
+            opens_sentence=self.opens_sentence[tokens],
+            lexicon=self.lexicon[used],
+        )
+
+    @classmethod
+    def merged(cls, parts: Sequence["TokenIndex"]) -> "TokenIndex":
+        """All their tasks by ascending id. The result does not depend on how they were split."""
+        lexicon = np.vstack([part.lexicon for part in parts])
+        _, first, renumbered = np.unique(
+            lexicon[:, Trait.IDENTITY], return_index=True, return_inverse=True
+        )
+        shifts = bounds_of(np.array([len(part.lexicon) for part in parts]))
+        joined = cls(
+            lexicon=lexicon[first],
+            lexemes=np.concatenate(
+                [
+                    renumbered[shift:][part.lexemes]
+                    for shift, part in zip(shifts, parts, strict=False)
+                ]
+            ),
+            **{
+                name: np.concatenate([getattr(part, name) for part in parts])
+                for name in {field.name for field in fields(cls)} - {"lexicon", "lexemes"}
+            },
+        )
+        in_order = (np.diff(joined.task_ids) > 0).all()
+        return joined if in_order else joined.select(joined.task_ids.argsort())

@@ -1,0 +1,67 @@
+"""Pairs of given spans, and the global context kernel of Giuliano et al. (2006) as vectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import hstack
+from sklearn.preprocessing import normalize
+
+from labelthrift.core.hashing import HashArray, salted
+from labelthrift.core.ranges import expand
+from labelthrift.core.values import IntArray
+from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.traits import STEM
+
+LONGEST_NGRAM = 3
+# Keeps the pairs of a sentence that is one long list of names from growing with its square.
+MOST_SPANS_APART = 25
+CANDIDATE, OTHER_SPAN = np.uint64(0), np.uint64(1)
+
+
+def pairs_in_sentences(index: TokenIndex) -> IntArray:
+    """A row per pair: the positions of its two spans in `index.given`, the earlier first."""
+    sentences = index.token_sentences[index.given_tokens[:, 0]]
+    nexts = np.arange(len(sentences)) + 1
+    stops = np.minimum(sentences.searchsorted(sentences, "right"), nexts + MOST_SPANS_APART)
+    seconds, firsts = expand(nexts, stops)
+    return np.column_stack([firsts, seconds])
+
+
+def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:
+    """Three parts of unit length, so that a dot product is the sum of three cosines."""
+    sentences = index.token_sentences[index.given_tokens[pairs[:, 0], 0]]
+    tokens, owners = expand(index.sentence_bounds[sentences], index.sentence_bounds[sentences + 1])
+    firsts, stops = index.given_tokens.T
+    first, second = firsts[pairs[owners]].T
+    # Every given span shrinks to one mark, so that it is the context that teaches, not the names.
+    marked = (tokens == first) | (tokens == second)
+    words = index.lexicon[index.lexemes, STEM]
+    words[firsts] = OTHER_SPAN
+    words = np.where(marked, CANDIDATE, words[tokens])
+    kept = marked | ~np.isin(tokens, expand(firsts + 1, stops)[0])
+    contexts = {
+        "fore-between": kept & (tokens <= second),
+        "between": kept & (first <= tokens) & (tokens <= second),
+        "between-after": kept & (first <= tokens),
+    }
+    parts = [
+        Bags.counted(len(pairs), _ngrams(words[inside], owners[inside], name))
+        for name, inside in contexts.items()
+    ]
+    if not len(pairs):
+        return parts[0]
+    keys = np.concatenate([part.keys for part in parts])
+    order = keys.argsort()
+    return Bags(keys[order], hstack([normalize(part.matrix) for part in parts], "csr")[:, order])
+
+
+def _ngrams(
+    words: HashArray, owners: IntArray, context: str
+) -> Iterator[tuple[IntArray, HashArray]]:
+    keys = salted(words, context)
+    for added in range(LONGEST_NGRAM):
+        if added:
+            keys = salted(keys[:-1] + words[added:], "and then")
+        whole = owners[: len(keys)] == owners[added:]
+        yield owners[added:][whole], keys[whole]

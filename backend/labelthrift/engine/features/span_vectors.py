@@ -1,0 +1,61 @@
+"""A given span by its own words and those around it, after Lee et al. (2004)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from labelthrift.core.hashing import HashArray, salted, text_hash
+from labelthrift.core.ranges import expand
+from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.traits import Trait
+
+LAST_WORDS = 3
+CONTEXT_WORDS = 2
+OF_EVERY_WORD = (Trait.WORD, Trait.BRIEF_SHAPE)
+OF_THE_LAST_WORDS = (Trait.WORD, Trait.SHAPE, Trait.SUFFIX_3)
+# In the Penn Treebank's tags and in Universal Dependencies'.
+NOUNS_AND_VERBS = "NN NNS NNP NNPS VB VBD VBG VBN VBP VBZ NOUN PROPN VERB"
+
+
+def span_vectors(index: TokenIndex) -> Bags:
+    """A row for each given span, with 1 for each feature that it has."""
+    bags = Bags.counted(len(index.given), _features(index))
+    bags.matrix.data[:] = 1
+    return bags
+
+
+def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
+    firsts, stops = index.given_tokens.T
+    spans = np.arange(len(firsts))
+
+    def feature(
+        name: str, trait: Trait, tokens: IntArray, owners: IntArray
+    ) -> tuple[IntArray, HashArray]:
+        return owners, salted(index.lexicon[index.lexemes[tokens], trait], f"{name} {trait.name}")
+
+    for trait in OF_EVERY_WORD:
+        yield feature("inside", trait, *expand(firsts, stops))
+    for back in range(1, LAST_WORDS + 1):
+        long_enough = stops - back >= firsts
+        for trait in OF_THE_LAST_WORDS:
+            yield feature(f"last {back}", trait, stops[long_enough] - back, spans[long_enough])
+
+    begins = index.sentence_bounds[index.token_sentences[firsts]]
+    ends = index.sentence_bounds[index.token_sentences[stops - 1] + 1]
+    yield feature("before", Trait.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
+    yield feature("after", Trait.WORD, *expand(stops, np.minimum(stops + 1, ends)))
+    content = np.flatnonzero(_is_noun_or_verb(index))
+    left, right = content.searchsorted(firsts), content.searchsorted(stops)
+    for name, low, high in (
+        ("left", np.maximum(left - CONTEXT_WORDS, content.searchsorted(begins)), left),
+        ("right", right, np.minimum(right + CONTEXT_WORDS, content.searchsorted(ends))),
+    ):
+        places, owners = expand(low, high)
+        yield feature(name, Trait.WORD, content[places], owners)
+
+
+def _is_noun_or_verb(index: TokenIndex) -> BoolArray:
+    tags = np.array([text_hash(tag) for tag in NOUNS_AND_VERBS.split()], dtype=np.uint64)
+    return np.isin(index.lexicon[:, Trait.TAG], tags)[index.lexemes]

@@ -1,0 +1,76 @@
+"""Features of single tokens, each hashed once per distinct token of the pool."""
+
+import re
+from enum import IntEnum
+
+import numpy as np
+
+from labelthrift.core.hashing import HashArray, salted, text_hash
+
+# Part of every cached index and stored model. Raise it when any feature of any job changes.
+FEATURES_VERSION = 1
+LONG_WORD = 14
+
+
+class Trait(IntEnum):
+    """The columns of a lexicon, which has a row for each distinct pair of spelling and tag."""
+
+    IDENTITY = 0
+    BIAS = 1
+    WORD = 2
+    TAG = 3
+    SHAPE = 4
+    BRIEF_SHAPE = 5
+    LENGTH = 6
+    PREFIX_2 = 7
+    PREFIX_3 = 8
+    PREFIX_4 = 9
+    PREFIX_5 = 10
+    SUFFIX_1 = 11
+    SUFFIX_2 = 12
+    SUFFIX_3 = 13
+    SUFFIX_4 = 14
+    SUFFIX_5 = 15
+
+
+# A word's first four letters stand in for its stem, which needs no rules for a language.
+STEM = Trait.PREFIX_4
+# For each offset from a token, the traits of the token there that describe it.
+WINDOW: dict[int, tuple[Trait, ...]] = {
+    -2: (Trait.WORD,),
+    -1: (Trait.WORD, Trait.TAG, Trait.BRIEF_SHAPE, Trait.SUFFIX_3),
+    0: tuple(trait for trait in Trait if trait is not Trait.IDENTITY),
+    1: (Trait.WORD, Trait.TAG, Trait.BRIEF_SHAPE, Trait.SUFFIX_3),
+    2: (Trait.WORD,),
+}
+
+
+def traits(text: str, tag: str) -> list[int]:
+    word = text.lower()
+    shape = "".join(map(_letter_class, text))
+    values = [
+        f"{tag} {text}",
+        "",
+        word,
+        tag,
+        re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape),
+        re.sub(r"(.)\1+", r"\1", shape),
+        str(min(len(word), LONG_WORD) // 2),
+        *(word[:length] for length in (2, 3, 4, 5)),
+        *(word[-length:] for length in (1, 2, 3, 4, 5)),
+    ]
+    return [text_hash(value) for value in values]
+
+
+def feature_keys(lexicon: HashArray, offset: int) -> HashArray:
+    """The features that each lexeme lends at an offset. An extra last row is a sentence edge."""
+    padded = np.vstack([lexicon, np.zeros((1, len(Trait)), dtype=np.uint64)])
+    return np.column_stack(
+        [salted(padded[:, trait], f"{offset} {trait.name}") for trait in WINDOW[offset]]
+    )
+
+
+def _letter_class(character: str) -> str:
+    if character.isalpha():
+        return "X" if character.isupper() else "x"
+    return "d" if character.isdigit() else character

@@ -1,0 +1,1 @@
+"""The learners: one folder each, one protocol and one registry."""

@@ -1,0 +1,1 @@
+"""A conditional random field that marks spans, fitted by sklearn-crfsuite."""

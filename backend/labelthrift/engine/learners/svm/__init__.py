@@ -1,0 +1,1 @@
+"""Linear support vector machines that classify texts, given spans or pairs of spans."""

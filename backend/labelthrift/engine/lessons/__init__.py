@@ -1,0 +1,1 @@
+"""Turns annotations into the examples that a learner takes, and judges models by them."""

@@ -1,0 +1,56 @@
+"""From annotators' answers to labelled instances."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from labelthrift.core.values import BoolArray, IntArray, Job
+from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.settings import RoundSettings
+
+
+class LeftOut(StrEnum):
+    UNANSWERED = "texts or given spans left out because the annotator chose no class for them"
+    NOT_GIVEN = "answers left out because they are not about a given span, or a pair in a sentence"
+    UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
+    SPAN_CHANGED = "pairs left out because the annotator moved or deleted one of their spans"
+    NO_PAIR = "tasks that teach nothing because no sentence of theirs holds two given spans"
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    instances: IntArray
+    annotations: IntArray  # positions among the submitted
+    table: BoolArray  # a row per example, a column per label; what is not ticked is negative
+    left_out: Counter[str]
+
+
+def examples_of(instances: Instances, work: Work, settings: RoundSettings) -> Examples:
+    table = np.zeros((len(instances), len(settings.labels)), dtype=bool)
+    labelled = np.isin(instances.rows, list(work.examples))
+    annotations = np.zeros(len(instances), dtype=np.int64)
+    left_out: Counter[str] = Counter()
+    for row, place in work.examples.items():
+        annotation = work.submitted[place]
+        own = {instances.about(each): each for each in instances.of_task(row)}
+        annotations[list(own.values())] = place
+        for answer in annotation.answers:
+            if answer.about not in own:
+                left_out[LeftOut.NOT_GIVEN] += 1
+            elif answer.label not in settings.labels:
+                left_out[LeftOut.UNKNOWN_CLASS] += 1
+            else:
+                table[own[answer.about], settings.labels.index(answer.label)] = True
+        if settings.job is Job.RELATIONS and annotation.spans:
+            kept = {(span.start, span.end) for span in annotation.spans}
+            unjudged = [each for pair, each in own.items() if not kept.issuperset(pair)]
+            labelled[unjudged] = False
+            left_out[LeftOut.SPAN_CHANGED] += len(unjudged)
+    if settings.exclusive:  # where one class must apply, no answer is not a "no" to all
+        answered = table.any(axis=1)
+        left_out[LeftOut.UNANSWERED] = int((labelled & ~answered).sum())
+        labelled &= answered
+    return Examples(np.flatnonzero(labelled), annotations[labelled], table[labelled], +left_out)

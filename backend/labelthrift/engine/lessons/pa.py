@@ -1,0 +1,56 @@
+"""PA, the cost of a missed positive: negatives per positive in the initial random set.
+
+Tasks that a model chose hold far more positives than the pool does, so they never count.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from labelthrift.core.values import BoolArray
+from labelthrift.engine.queues.state import Classes
+from labelthrift.engine.settings import WarmUp
+
+# The paper's initial set and batch, and those for a large pool.
+INITIAL, BATCH = 100, 20
+LARGE_POOL, LARGE_INITIAL, LARGE_BATCH = 50_000, 1000, 200
+# A small pool is not used up by its initial set.
+LEAST_INITIAL, SMALL_POOL_PARTS = 20, 5
+# Once any class is ready, the others are waited for until the set is this many times its size.
+# 300 draws find a class of 1% nineteen times in twenty.
+PATIENCE = 3
+
+
+def initial_size(instances: int) -> int:
+    if instances > LARGE_POOL:
+        return LARGE_INITIAL
+    return min(INITIAL, max(LEAST_INITIAL, instances // SMALL_POOL_PARTS))
+
+
+def batch_size(instances: int) -> int:
+    return LARGE_BATCH if instances > LARGE_POOL else BATCH
+
+
+def fix_pa(known: Classes, samples: Mapping[str, BoolArray], needed: int) -> Classes:
+    """`samples` says for each class which of the randomly served instances have it."""
+    ready = {
+        label: _ratio(sample)
+        for label, sample in samples.items()
+        if len(sample) >= needed and sample.any() and not sample.all()
+    }
+    return replace(known, pa=ready | known.pa)
+
+
+def costs(known: Classes, samples: Mapping[str, BoolArray]) -> dict[str, float]:
+    """A class without a PA gets a provisional one, as if the next draw were what is missing."""
+    return {label: _ratio(sample) for label, sample in samples.items()} | known.pa
+
+
+def is_over(warm_up: WarmUp, labels: tuple[str, ...]) -> bool:
+    if len(warm_up.missing) == len(labels):
+        return False
+    return not warm_up.missing or warm_up.done >= PATIENCE * warm_up.needed
+
+
+def _ratio(sample: BoolArray) -> float:
+    positives = int(sample.sum())
+    return max(len(sample) - positives, 1) / max(positives, 1)

@@ -1,0 +1,40 @@
+"""The submitted annotations, as the learners take them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.time_models import least_squares, robust
+from labelthrift.engine.time_models.model import TimeFit, TimeModel, Timings, worker
+
+TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
+
+
+class Work:
+    """Every lead time counts. A task is one example: its ground truth, or else its latest."""
+
+    def __init__(self, pool: Pool, annotations: Sequence[Annotation]) -> None:
+        self.submitted = sorted(
+            (each for each in annotations if not each.skipped),
+            key=lambda each: (each.task_id, each.ground_truth, each.id),
+        )
+        self.rows = pool.rows(each.task_id for each in self.submitted)
+        # For each labelled row of the pool, the position in `submitted` of its example.
+        self.examples = {
+            row: place
+            for place, row in enumerate(self.rows.tolist())
+            if self.submitted[place].trains
+        }
+        self.training = sum(each.trains for each in self.submitted)
+        self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
+        self._seconds = np.array([each.lead_time for each in self.submitted], dtype=np.float64)
+        self.untimed = int((~(self._seconds > 0)).sum())
+
+    def timings(self, features: FloatArray) -> Timings:
+        workers = np.array([worker(each.annotator, each.assisted) for each in self.submitted])
+        return Timings(features, self._seconds, workers)
+
+    def time_model(self, name: str, features: FloatArray) -> TimeModel:
+        return TIME_FITS[name](self.timings(features))

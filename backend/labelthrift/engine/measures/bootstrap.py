@@ -1,0 +1,28 @@
+"""F1 from tallies, and how it varies with the tasks that happened to be scored."""
+
+import numpy as np
+
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.lessons.protocol import MARKED, PREDICTED, RIGHT
+from labelthrift.engine.measures.records import Estimate
+
+RESAMPLES = 1000
+INTERVAL = (0.05, 0.95)
+
+
+def f1_of(totals: IntArray | FloatArray) -> FloatArray:
+    answers = totals[..., PREDICTED] + totals[..., MARKED]
+    return np.asarray(2 * totals[..., RIGHT] / np.maximum(answers, 1))
+
+
+def resampled_f1(tally: IntArray) -> FloatArray:
+    """The first axis, of tasks, becomes one of resamples. Equal lengths get the same resamples."""
+    tasks = len(tally)
+    weights = np.random.default_rng(0).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
+    return f1_of(np.tensordot(weights.astype(np.float64), tally, axes=1))
+
+
+def estimate(tally: IntArray) -> Estimate:
+    """From a row per task."""
+    low, high = np.quantile(resampled_f1(tally), INTERVAL).tolist()
+    return Estimate(float(f1_of(tally.sum(axis=0))), low, high)

@@ -1,0 +1,68 @@
+"""An honest F1: a control is scored by a model that trained neither on it nor on its neighbours."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from labelthrift.core.values import IntArray
+from labelthrift.engine.lessons.protocol import MARKED
+from labelthrift.engine.measures.bootstrap import estimate
+from labelthrift.engine.measures.records import CurvePoint, LabelScore
+from labelthrift.engine.measures.work_log import History
+
+FEWEST_SCORED = 20
+# The curve goes back to models of these shares of the work, if they are this many tasks.
+SHARES_OF_WORK = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+FEWEST_TRAINED = 20
+FOLDS = 8
+# Tasks that follow each other are often sentences of one document, whose names a model memorises.
+# So folds are made of runs of neighbours. Each has several, in case the tasks are sorted by class.
+LONGEST_RUN, FEWEST_RUNS_PER_FOLD = 100, 4
+
+Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
+
+
+def cross_fitted(history: History, trained: IntArray) -> IntArray:
+    """The tally of every control, by models of the tasks at `trained` that are not near it."""
+    lessons, controls = history.lessons, history.controls
+    run = min(max(len(history.pool.index) // (FOLDS * FEWEST_RUNS_PER_FOLD), 1), LONGEST_RUN)
+    own, others = (rows // run % FOLDS for rows in (controls, trained))
+    return np.concatenate(
+        [
+            lessons.tally(lessons.fit(trained[others != fold]), controls[own == fold])
+            for fold in np.unique(own)
+        ]
+    )
+
+
+def on_controls(history: History) -> Quality:
+    """F1 as the work went on, all of it on today's controls, and each label's F1 now."""
+    if len(history.controls) < FEWEST_SCORED:
+        return (), ()
+    return _quality(history, partial(cross_fitted, history))
+
+
+def on_test_set(history: History) -> Quality:
+    if not len(history.test_rows) or not len(history.rows):
+        return (), ()
+    fit, tally = history.lessons.fit, history.test.tally
+    return _quality(history, lambda trained: tally(fit(trained), history.test_rows))
+
+
+def _quality(history: History, score: Callable[[IntArray], IntArray]) -> Quality:
+    sizes = [round(share * len(history.rows)) for share in SHARES_OF_WORK]
+    curve = []
+    for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(history.rows)):
+        trained = history.rows[:size]
+        tally = score(trained)
+        curve.append(CurvePoint(history.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
+    return tuple(curve), _label_scores(history.settings.labels, tally)
+
+
+def _label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:
+    marked = tally[:, :, MARKED].sum(axis=0).tolist()
+    return tuple(
+        LabelScore(label, marked[column], estimate(tally[:, column]) if marked[column] else None)
+        for column, label in enumerate(labels)
+    )

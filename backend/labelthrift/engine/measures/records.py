@@ -1,0 +1,122 @@
+"""The figures of a measurement. They are stored and public, so a new field needs a default."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from labelthrift.core.values import Extent
+
+Verdict = Literal["saved", "lost", "unclear", "too-early"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    hours: float
+    tasks: int
+    f1: Estimate
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    label: str
+    marked: int  # how often people gave it in the scored tasks
+    f1: Estimate | None  # None if they never did
+
+
+@dataclass(frozen=True)
+class Saving:
+    """The share of random order's time that chosen work did not need. It is negative for a loss.
+
+    A figure is None where the chosen work that was looked at never reached the controls' F1.
+    """
+
+    verdict: Verdict = "too-early"
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    hours: float | None = None  # of random work: the budget at which the orders are compared
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    annotations: int
+    hours: float  # with outliers clipped
+    recorded_hours: float
+    # Medians over their latest annotations, and the prediction of a model that had not seen them.
+    seconds: float | None
+    predicted_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Between two people on the same task: the F1 of one's answers against the other's."""
+
+    tasks: int = 0
+    f1: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """An answer that only some of a task's annotators gave."""
+
+    label: str
+    about: tuple[Extent, ...]  # empty for the whole text
+    given_by: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    task: int
+    annotators: tuple[int, ...]
+    disputes: tuple[Dispute, ...]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A task whose annotation deserves a second look."""
+
+    task: int
+    label: str
+    missing: bool  # or else it was given, and the model doubts it
+    new_label: bool  # the annotation is older than the label
+    chance: float
+
+
+@dataclass(frozen=True)
+class Switch:
+    hours: float
+    strategy: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    measured_at: float | None = None
+    annotations: int = 0
+    hours: float = 0.0
+    controls: int = 0
+    curve: tuple[CurvePoint, ...] = ()  # the last point is the present
+    labels: tuple[LabelScore, ...] = ()
+    saving: Saving = field(default_factory=Saving)
+    switches: tuple[Switch, ...] = ()
+    people: tuple[Person, ...] = ()
+    agreement_on_chosen: Agreement = field(default_factory=Agreement)
+    agreement_on_controls: Agreement = field(default_factory=Agreement)
+    test_tasks: int = 0
+    test_curve: tuple[CurvePoint, ...] = ()
+    test_labels: tuple[LabelScore, ...] = ()
+    disputed_tasks: int = 0
+    disagreements: tuple[Disagreement, ...] = ()  # the latest of them
+    recheck: tuple[Suspect, ...] = ()
+
+    @property
+    def f1(self) -> Estimate | None:
+        return self.curve[-1].f1 if self.curve else None

@@ -1,0 +1,128 @@
+"""How much sooner chosen work reached the F1 that the controls teach. See docs/methods.md."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
+
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.measures.bootstrap import INTERVAL, RESAMPLES, f1_of, resampled_f1
+from labelthrift.engine.measures.records import Saving, Verdict
+from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.settings import Predictor
+
+FEWEST_CONTROLS = 50
+FOLDS = 5
+# Chosen work is tried at these multiples of the controls' time, as far as there is enough of it.
+MULTIPLES = 2 ** np.arange(-2.5, 1.1, 0.5)
+FEWEST_TRIALS = 4
+GRID_POINTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Tallies have a row per control. Times leave out the earlier work, which both sides have."""
+
+    earlier_seconds: float
+    random_seconds: float
+    at_random: IntArray
+    chosen_seconds: FloatArray
+    chosen: IntArray  # a column for each of `chosen_seconds`
+    training_noise: float  # how far F1 moves with the luck of the sample, as a standard deviation
+
+
+class Race:
+    """Models of the controls, and of ever more of the chosen work."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.folds = history.folds(history.controls, FOLDS)
+        self.random_seconds = history.seconds_of(history.controls) * (FOLDS - 1) / FOLDS
+        spent = history.task_seconds[history.chosen].cumsum()
+        # The last trial takes whatever there is.
+        lasts = spent.searchsorted(MULTIPLES * self.random_seconds).clip(max=len(spent) - 1)
+        lasts = np.unique(lasts[lasts >= 0])
+        self.chosen_seconds: FloatArray = spent[lasts]
+        self._chosen = [history.chosen[: last + 1] for last in lasts]
+
+    @property
+    def can_tell(self) -> bool:
+        return len(self.history.controls) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
+
+    def models(self) -> tuple[list[Predictor | None], list[Predictor | None]]:
+        """One for all controls but each fold, and one for each of `chosen_seconds`."""
+        others = [np.setdiff1d(self.history.controls, fold) for fold in self.folds]
+        return list(map(self._fit, others)), list(map(self._fit, self._chosen))
+
+    def evidence(
+        self, at_random: list[Predictor | None], chosen: list[Predictor | None]
+    ) -> Evidence:
+        earlier_seconds = self.history.seconds_of(self.history.earlier)
+        return Evidence(
+            earlier_seconds,
+            self.random_seconds,
+            np.concatenate(list(map(self._tally, at_random, self.folds))),
+            self.chosen_seconds,
+            np.stack([self._tally(model, np.concatenate(self.folds)) for model in chosen], axis=1),
+            self._training_noise(earlier_seconds),
+        )
+
+    def _training_noise(self, earlier: float) -> float:
+        """Single folds are independent samples. Their spread is scaled up to the full size."""
+        totals = np.array(
+            [
+                [self._tally(model, fold).sum(axis=0) for fold in self.folds]
+                for model in map(self._fit, self.folds)
+            ]
+        )
+        gaps = [
+            np.subtract(*f1_of(np.delete(totals[list(pair)], pair, axis=1).sum(axis=1)))
+            for pair in combinations(range(FOLDS), 2)
+        ]
+        full, small = self.random_seconds, self.random_seconds / (FOLDS - 1)
+        scale = np.sqrt(full / small) * (earlier + small) / (earlier + full)
+        return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
+
+    def _fit(self, rows: IntArray) -> Predictor | None:
+        return self.history.lessons.fit(np.union1d(self.history.earlier, rows))
+
+    def _tally(self, model: Predictor | None, rows: IntArray) -> IntArray:
+        return np.asarray(self.history.lessons.tally(model, rows).sum(axis=1))
+
+
+def saving(history: History) -> Saving:
+    race = Race(history)
+    return judge(race.evidence(*race.models())) if race.can_tell else Saving()
+
+
+def judge(evidence: Evidence) -> Saving:
+    goal, curve = (f1_of(each.sum(axis=0)) for each in (evidence.at_random, evidence.chosen))
+    if not goal:  # any work at all would reach it
+        return Saving()
+    # Either side may have been lucky in what it trained on.
+    luck = np.random.default_rng(1).normal(0, evidence.training_noise * np.sqrt(2), RESAMPLES)
+    draws = _savings(
+        evidence, resampled_f1(evidence.at_random) + luck, resampled_f1(evidence.chosen)
+    )
+    low, high = np.quantile(draws, INTERVAL, method="nearest").tolist()
+    (value,) = _savings(evidence, goal[None], curve[None]).tolist()
+    verdict: Verdict = "saved" if low > 0 else "unclear"
+    if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
+        verdict = "lost"
+    value, low, high = (each if np.isfinite(each) else None for each in (value, low, high))
+    return Saving(verdict, value, low, high, evidence.random_seconds / 3600)
+
+
+def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
+    """For each row: 1 - time / random time, where its smoothed curve first reaches its goal."""
+    tried, earlier = evidence.chosen_seconds, evidence.earlier_seconds
+    grid = np.geomspace(tried[0], tried[-1], GRID_POINTS)
+
+    def scaled(seconds: FloatArray) -> FloatArray:
+        return np.asarray(np.log((earlier + seconds) / (earlier + evidence.random_seconds)))
+
+    smoothed = polyval(scaled(grid), polyfit(scaled(tried), curves.T, deg=2))
+    reached = smoothed >= goals[:, None]
+    savings = 1 - grid[reached.argmax(axis=1)] / evidence.random_seconds
+    return np.where(reached.any(axis=1), savings, -np.inf)

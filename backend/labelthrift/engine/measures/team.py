@@ -1,0 +1,94 @@
+"""Each annotator's time, and how well people agree where their tasks overlap."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+
+from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray, Job
+from labelthrift.engine.lessons.work import TIME_FITS
+from labelthrift.engine.measures.bootstrap import estimate
+from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
+from labelthrift.engine.measures.work_log import History
+
+LATEST = 50
+MOST_DISPUTES = 10
+FOLDS = 5
+FEWEST_SHARED_TASKS = 10
+
+
+def people(history: History) -> tuple[Person, ...]:
+    timings, predicted = history.timings, _held_out_seconds(history)
+    in_order = np.argsort([each.id for each in history.work.submitted])
+    found = []
+    annotators = np.array([each.annotator for each in history.work.submitted])
+    for annotator in np.unique(annotators).tolist():
+        own = in_order[annotators[in_order] == annotator]
+        timed = own[timings.seconds[own] > 0]
+        hours, recorded = history.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
+        pace = (_median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted))
+        found.append(Person(annotator, len(own), float(hours), float(recorded), *pace))
+    return tuple(found)
+
+
+def agreement(history: History, rows: IntArray) -> Agreement:
+    """Over those of these tasks that several people annotated."""
+    job, shared = history.settings.job, overlaps(history)
+    tally = [
+        np.sum(
+            [
+                (len(one & other), len(one), len(other))
+                for one, other in combinations((marks(each, job) for each in shared[row]), 2)
+            ],
+            axis=0,
+        )
+        for row in rows.tolist()
+        if row in shared
+    ]
+    enough = len(tally) >= FEWEST_SHARED_TASKS and np.any(tally)
+    return Agreement(len(tally), estimate(np.array(tally)) if enough else None)
+
+
+def disagreements(history: History) -> list[Disagreement]:
+    """The latest first. A task that has a ground truth is settled."""
+    found = []
+    shared = overlaps(history).values()
+    for annotations in sorted(shared, key=lambda own: -max(each.id for each in own)):
+        given = {each.annotator: marks(each, history.settings.job) for each in annotations}
+        disputed = sorted(set.union(*given.values()) - set.intersection(*given.values()))
+        if disputed and not any(each.ground_truth for each in annotations):
+            disputes = tuple(
+                Dispute(it.label, it.about, tuple(who for who in given if it in given[who]))
+                for it in disputed[:MOST_DISPUTES]
+            )
+            found.append(Disagreement(next(iter(annotations)).task_id, tuple(given), disputes))
+    return found
+
+
+def overlaps(history: History) -> dict[int, Iterable[Annotation]]:
+    """For each row with several annotators, the latest annotation of each."""
+    latest: dict[int, dict[int, Annotation]] = defaultdict(dict)
+    for row, annotation in zip(history.work.rows.tolist(), history.work.submitted, strict=True):
+        latest[row][annotation.annotator] = annotation
+    return {row: own.values() for row, own in latest.items() if len(own) > 1}
+
+
+def marks(annotation: Annotation, job: Job) -> set[Answer]:
+    if job is Job.SPANS:
+        return {Answer(((span.start, span.end),), span.label) for span in annotation.spans}
+    return set(annotation.answers)
+
+
+def _held_out_seconds(history: History) -> FloatArray:
+    timings, fit = history.timings, TIME_FITS[history.settings.time_model]
+    folds = np.arange(len(timings.seconds)) % FOLDS
+    predicted = np.full(len(folds), np.nan)
+    for fold in range(FOLDS if len(folds) >= FOLDS else 0):
+        held = folds == fold
+        predicted[held] = fit(timings.only(~held)).seconds_of(timings.only(held))
+    return predicted
+
+
+def _median(values: FloatArray) -> float | None:
+    return float(np.median(values)) if len(values) and np.isfinite(values).all() else None

@@ -1,0 +1,60 @@
+"""A project's labelled tasks in the order of work, with their time and their part in a measure."""
+
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from labelthrift.core.hashing import salted
+from labelthrift.core.values import Annotation, IntArray, Job
+from labelthrift.engine.lessons.classes import ClassLessons
+from labelthrift.engine.lessons.protocol import Lessons
+from labelthrift.engine.lessons.span_lessons import SpanLessons
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.time_models import outliers
+
+
+class History:
+    """`rows`, `controls`, `earlier` and `chosen` are rows of the pool, in the order of work."""
+
+    def __init__(
+        self, pool: Pool, annotations: list[Annotation], settings: RoundSettings, state: RoundState
+    ) -> None:
+        self.pool = pool
+        self.settings = settings
+        self.work = work = Work(pool, annotations)
+        kind = SpanLessons if settings.job is Job.SPANS else ClassLessons
+        self.lessons: Lessons = kind(pool, work, settings, state)
+        is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
+        tests = Work(
+            pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
+        )
+        self.test: Lessons = kind(pool, tests, settings, state)
+        self.test_rows = tests.labelled_rows
+        self.timings = work.timings(self.lessons.time_features())
+        _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
+        self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
+
+        began: dict[int, float] = {}
+        for place in np.argsort([each.id for each in work.submitted]):
+            if work.submitted[place].trains:
+                began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
+        self.rows = np.fromiter(began, dtype=np.int64)
+        is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
+        first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
+        # Label Studio's clock is read in whole seconds.
+        is_earlier = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
+        self.controls = self.rows[is_control]
+        self.earlier = self.rows[is_earlier & ~is_control]
+        self.chosen = self.rows[~is_earlier & ~is_control]
+
+    def seconds_of(self, rows: IntArray) -> float:
+        return float(self.task_seconds[rows].sum())
+
+    def folds(self, rows: IntArray, count: int) -> list[IntArray]:
+        """Parts of equal size, at random."""
+        shuffled = rows[salted(self.pool.index.task_ids[rows], "folds").argsort()]
+        return [shuffled[first::count] for first in range(count)]

@@ -1,0 +1,61 @@
+"""Who has done what, and how fast they go."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from math import ceil, inf
+from statistics import median
+
+from labelthrift.core.values import Annotation
+
+# Somebody is "working now" if they submitted this close to the project's latest submission.
+WORKING_SECONDS = 30 * 60
+IDLE_SECONDS = 4 * 3600
+PACE_FROM_LAST = 20
+# The head lasts through a normal round, and the whole queue through a very slow one.
+HEAD_SECONDS, LEAST_HEAD, MOST_HEAD = 10, 4, 40
+DEPTH_SECONDS, LEAST_DEPTH, MOST_DEPTH = 180, 40, 500
+
+
+class Activity:
+    def __init__(
+        self, annotations: Sequence[Annotation], joined_after: int, withheld: Iterable[int] = ()
+    ) -> None:
+        self.history = sorted(annotations, key=lambda annotation: annotation.id)
+        self.by_annotator: dict[int, list[Annotation]] = defaultdict(list)
+        self.first_labelled: dict[int, int] = {}  # task to annotation id, in the order of work
+        for annotation in self.history:
+            self.by_annotator[annotation.annotator].append(annotation)
+            if not annotation.skipped:
+                self.first_labelled.setdefault(annotation.task_id, annotation.id)
+        self.finished = {annotation.task_id for annotation in annotations} | {*withheld}
+        self.work = {task for task, first in self.first_labelled.items() if first > joined_after}
+        self.last_submitted = {
+            annotator: own[-1].submitted_at for annotator, own in self.by_annotator.items()
+        }
+        latest = max(self.last_submitted.values(), default=0.0)
+        self.working = sorted(
+            annotator
+            for annotator, own in self.by_annotator.items()
+            if own[-1].id > joined_after and latest - own[-1].submitted_at <= WORKING_SECONDS
+        )
+
+    def is_idle(self, annotator: int, now: float) -> bool:
+        return now - self.last_submitted.get(annotator, -inf) > IDLE_SECONDS
+
+    def current_batch(self, size: int) -> list[int]:
+        """The tasks labelled since their number last reached a multiple of `size`."""
+        labelled = list(self.first_labelled)
+        return labelled[len(labelled) // size * size :]
+
+    def queue_sizes(self, annotators: Collection[int]) -> tuple[int, int]:
+        """The head and the depth of a queue that these people share."""
+        per_second = sum(map(self._tasks_per_second, annotators))
+        return (
+            len(annotators) + min(max(ceil(per_second * HEAD_SECONDS), LEAST_HEAD), MOST_HEAD),
+            len(annotators) + min(max(ceil(per_second * DEPTH_SECONDS), LEAST_DEPTH), MOST_DEPTH),
+        )
+
+    def _tasks_per_second(self, annotator: int) -> float:
+        recent = self.by_annotator[annotator][-PACE_FROM_LAST:]
+        times = [each.lead_time for each in recent if each.lead_time and each.lead_time > 0]
+        return 1 / max(median(times), 1.0) if times else 0.0

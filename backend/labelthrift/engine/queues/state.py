@@ -1,0 +1,84 @@
+"""What one round hands to the next. It is stored, so a new field needs a default."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+
+from labelthrift.engine.stopping.rule import Stopping
+
+# The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
+DEFAULT_STREAM = 0
+
+
+@dataclass(frozen=True)
+class Queue:
+    tasks: tuple[int, ...] = ()
+    head: int = 0  # how many tasks at the front are in exact order, and may be open in an editor
+    basis: str = ""  # a fingerprint of what the order was made from
+    idle: bool = False  # its owner is away or has not begun, so it is short and random
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A task that stood in the head of a queue, so its owner may still have it open."""
+
+    owner: int
+    since: float
+    until: float
+
+
+@dataclass(frozen=True)
+class Control:
+    drawn_at: float
+    served: bool  # False if it was already labelled or skipped when its turn came
+
+
+@dataclass(frozen=True)
+class Classes:
+    """What is known about the labels."""
+
+    question: str = ""  # the job and the control that they belong to
+    pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
+    # The highest annotation id when each class entered the labelling config.
+    offered_after: dict[str, int] = field(default_factory=dict)
+    added_at: dict[str, float] = field(default_factory=dict)  # for those that came after some work
+
+
+@dataclass(frozen=True)
+class RoundState:
+    queues: dict[int, Queue] = field(default_factory=dict)
+    holds: dict[int, Hold] = field(default_factory=dict)
+    controls: dict[int, Control] = field(default_factory=dict)
+    # The highest annotation id when ordering began. Controls are a share of the work after it.
+    joined_after: int | None = None
+    plan: str = ""  # a fingerprint of the settings; when it changes, no old order is kept
+    ranked_at: float = 0.0
+    at_random: bool = False  # the queues are in random order
+    random_tasks: tuple[int, ...] = ()  # labelled from such queues
+    classes: Classes = field(default_factory=Classes)
+    stopping: Stopping = field(default_factory=Stopping)
+
+    @property
+    def queued(self) -> list[int]:
+        return [task for queue in self.queues.values() for task in queue.tasks]
+
+    def on_the_way_to(self, new: "RoundState") -> "RoundState":
+        """What to store before publishing, which may stop half way with either order in place."""
+        return replace(
+            self,
+            controls=new.controls,
+            random_tasks=new.random_tasks,
+            classes=new.classes,
+            at_random=self.at_random and new.at_random,
+        )
+
+    def noting_random_tasks(self, labelled: Set[int]) -> "RoundState":
+        if not self.at_random:
+            return self
+        served = set(self.queued) & labelled
+        return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
+
+    def paused(self) -> "RoundState":
+        """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
+        return RoundState(
+            controls=self.controls, random_tasks=self.random_tasks, classes=self.classes
+        )

@@ -1,0 +1,21 @@
+"""Sizes that the papers give in sentences or abstracts, for pools of longer texts."""
+
+from math import ceil
+
+from labelthrift.engine.pool import Pool
+
+# In tokens. Texts up to these lengths get the papers' own sizes.
+LONG_SENTENCE, LONG_ABSTRACT = 40, 400
+BATCH_SIZE = 20
+# One or two documents, however long, show too little of a project.
+FEWEST_TASKS = 3
+
+
+def as_much_text(count: int, of_length: int, pool: Pool) -> int:
+    """How many of the pool's tasks hold the text of `count` texts of this length, if fewer do."""
+    mean_length = pool.index.lengths.sum() / max(len(pool.index), 1)
+    return min(count, max(ceil(count * of_length / max(mean_length, 1)), FEWEST_TASKS))
+
+
+def batch_tasks(pool: Pool) -> int:
+    return as_much_text(BATCH_SIZE, LONG_SENTENCE, pool)

@@ -1,0 +1,1 @@
+"""The advice on when to stop labelling."""

@@ -1,0 +1,115 @@
+"""staticPredictions (Bloodgood and Vijay-Shanker): advise stopping once predictions hold still."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+import numpy as np
+
+from labelthrift.core.values import IntArray
+
+STOP_SET_ITEMS = 2000
+WINDOW = 3
+# The paper's, for kappa. docs/benchmarks.md shows why it also suits our measure for spans.
+THRESHOLD = 0.99
+# A model that says the same of everything, or only repeats its examples, agrees with itself for no
+# good reason. So agreement counts only if this many unlabelled items are predicted each way.
+LEAST_EACH_WAY = 5
+SETTLED_OVERLAP = 0.9
+
+# For each task of the stop set. From an SVM: 1 or 0 for each class of each instance. From a CRF:
+# each token's label, counted from 1, or 0.
+Predictions = dict[int, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    predictions: Predictions = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+    spans: bool = False
+    labelled_tasks: int = 0
+    labelled_items: int = 0
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """It is stored, so a new field needs a default. None stands for agreement that cannot count."""
+
+    checkpoint: Checkpoint = Checkpoint()
+    history: tuple[float | None, ...] = ()  # between successive checkpoints, the latest last
+    interim: tuple[float | None, ...] = ()  # between the checkpoint and a later model, if any
+    # Labels that the last two checkpoints never predict, or clearly disagree on. They can be too
+    # rare to show in the agreement.
+    unsettled: tuple[str, ...] = ()
+
+    @property
+    def agreement(self) -> float | None:
+        """Models less than a batch apart can lower it, and never raise it."""
+        settled = self.history[-WINDOW:]
+        current = (self.history + self.interim)[-WINDOW:]
+        if len(settled) < WINDOW or None in settled or None in current:
+            return None
+        return min(fmean(each or 0.0 for each in window) for window in (settled, current))
+
+    @property
+    def advised(self) -> bool:
+        return self.agreement is not None and self.agreement >= THRESHOLD
+
+    def after(
+        self, latest: Checkpoint, labelled: Set[int], batch_tasks: int, batch_items: int
+    ) -> "Stopping":
+        earlier = self.checkpoint
+        shared = [
+            task
+            for task, predicted in latest.predictions.items()
+            if len(earlier.predictions.get(task, ())) == len(predicted) > 0
+        ]
+        # Other labels, a mostly new pool or many deleted annotations make the history void.
+        if (
+            (earlier.labels, earlier.spans) != (latest.labels, latest.spans)
+            or 2 * len(shared) <= len(latest.predictions)
+            or latest.labelled_tasks <= earlier.labelled_tasks - batch_tasks
+        ):
+            return Stopping(latest)
+        unseen = _table(latest, [task for task in shared if task not in labelled])
+        agreement = None
+        if _tells_apart(unseen):
+            measure = _entity_agreement if latest.spans else kappa
+            agreement = measure(_table(earlier, shared), _table(latest, shared))
+        if (
+            latest.labelled_tasks - earlier.labelled_tasks >= batch_tasks
+            and latest.labelled_items - earlier.labelled_items >= batch_items
+        ):
+            history = (*self.history, agreement)[-WINDOW:]
+            return Stopping(latest, history, unsettled=_unsettled(earlier, latest, shared))
+        return replace(self, interim=() if latest == earlier else (agreement,))
+
+
+def kappa(before: IntArray, after: IntArray) -> float:
+    """Cohen's, for tables of 1 and 0 with a column per class. Disagreements are pooled."""
+    one, other = before.mean(axis=0), after.mean(axis=0)
+    by_chance = (one * (1 - other) + other * (1 - one)).sum()
+    return float(1 - (before != after).mean(axis=0).sum() / by_chance)
+
+
+def _entity_agreement(before: IntArray, after: IntArray) -> float:
+    """Of the tokens that either model puts inside an entity, the share with the same label."""
+    return float((before == after)[(before > 0) | (after > 0)].mean())
+
+
+def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tuple[str, ...]:
+    numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
+    before, after = (_table(each, tasks) == numbers for each in (earlier, latest))
+    settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
+    return tuple(label for label, is_so in zip(latest.labels, settled, strict=True) if not is_so)
+
+
+def _tells_apart(table: IntArray) -> bool:
+    positives = np.count_nonzero(table, axis=0)
+    return bool((np.minimum(positives, len(table) - positives) >= LEAST_EACH_WAY).any())
+
+
+def _table(checkpoint: Checkpoint, tasks: list[int]) -> IntArray:
+    values = [value for task in tasks for value in checkpoint.predictions[task]]
+    columns = 1 if checkpoint.spans else len(checkpoint.labels)
+    return np.array(values, dtype=np.int64).reshape(-1, columns)

@@ -1,0 +1,76 @@
+"""The default time model, which a lunch break or a tab left open cannot bend.
+
+Errors are measured on log seconds and clipped (Huber's loss). Coefficients are non-negative and
+fitted as shares of a typical task's time, so that one prior suits any text and any pace.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import huber
+from scipy.stats import median_abs_deviation
+
+from labelthrift.core.values import FloatArray
+from labelthrift.engine.time_models.model import TimeModel, Timings
+
+# Before any evidence, a fixed cost, the words and the entities take a third of the time each.
+PRIOR_SHARES = np.array([1, 1, 1, 0, 0, 0]) / 3
+# Keeps every prediction positive, and keeps a line such as "." from looking free.
+LEAST_FIXED_SHARE = 0.05
+# How far a share is expected to lie from the prior (team) and from the team's (annotator).
+TEAM_SPREAD = 0.5
+PERSONAL_SPREAD = 0.2
+# An annotator's speed counts half after this many annotations.
+SPEED_EVIDENCE = 3
+CLIP_AT_DEVIATIONS = 1.345
+LEAST_NOISE = 0.2
+SECONDS_WITHOUT_EVIDENCE = 10.0
+
+
+def fit(timings: Timings) -> TimeModel:
+    means = timings.features.mean(axis=0)
+    # A feature that was always 0 gets the coefficient 0.
+    to_shares = np.divide(1, means, out=np.zeros_like(means), where=means > 0)
+    features, seconds = timings.usable()
+    if not len(seconds):
+        return TimeModel(SECONDS_WITHOUT_EVIDENCE * PRIOR_SHARES * to_shares, {})
+
+    scaled = features * to_shares
+    typical = np.median(seconds / (scaled @ PRIOR_SHARES))
+    team = PRIOR_SHARES
+    for _ in range(2):  # the second pass measures the noise around a fitted model
+        residuals = np.log(seconds / typical / (scaled @ team))
+        noise = max(median_abs_deviation(residuals, scale="normal"), LEAST_NOISE)
+        team = _shares(scaled, seconds / typical, PRIOR_SHARES, TEAM_SPREAD, noise)
+
+    personal = {}
+    for annotator in np.unique(timings.annotators).tolist():
+        features, seconds = timings.usable(annotator)
+        if len(seconds):
+            scaled = features * to_shares
+            slowness = np.median(np.log(seconds / typical / (scaled @ team)))
+            own = typical * np.exp(slowness * _trust(len(seconds)))
+            shares = _shares(scaled, seconds / own, team, PERSONAL_SPREAD, noise)
+            personal[annotator] = own * shares * to_shares
+    return TimeModel(typical * team * to_shares, personal)
+
+
+def _trust(annotations: int) -> float:
+    # The median of one or two times may be a lunch break, so it says nothing about speed yet.
+    return 0.0 if annotations < 3 else annotations / (annotations + SPEED_EVIDENCE)
+
+
+def _shares(
+    features: FloatArray, times: FloatArray, prior: FloatArray, spread: float, noise: float
+) -> FloatArray:
+    def loss(shares: FloatArray) -> tuple[float, FloatArray]:
+        predicted = features @ shares
+        errors = np.log(predicted / times) / noise
+        clipped = errors.clip(-CLIP_AT_DEVIATIONS, CLIP_AT_DEVIATIONS)
+        drift = (shares - prior) / spread
+        return (
+            huber(CLIP_AT_DEVIATIONS, errors).sum() + drift @ drift / 2,
+            (clipped / predicted / noise) @ features + drift / spread,
+        )
+
+    bounds = [(LEAST_FIXED_SHARE, None)] + [(0.0, None)] * (len(prior) - 1)
+    return np.asarray(minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x)

@@ -1,1 +1,0 @@
-"""How a project is getting on."""

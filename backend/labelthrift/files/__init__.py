@@ -1,1 +1,0 @@
-"""Labelled files: CoNLL, JSONL and Label Studio exports."""

@@ -1,1 +1,0 @@
-"""Label Studio's labelling configs, task data and results."""

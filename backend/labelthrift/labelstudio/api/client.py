@@ -1,0 +1,181 @@
+"""A connection to Label Studio whose failures come out as advice."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from json import JSONDecodeError
+from typing import Any, Protocol
+
+import httpx
+from label_studio_sdk import LabelStudio
+from label_studio_sdk.core.api_error import ApiError
+
+from labelthrift.core.errors import LabelthriftError
+
+TIMEOUT = httpx.Timeout(300, connect=5)
+LONGEST_QUOTE = 400
+NEW_TOKEN_ADVICE = (
+    "Create a personal access token under Account & Settings, copy all of it while it is shown, "
+    "and set LABEL_STUDIO_API_KEY to it."
+)
+
+
+class Access(Protocol):
+    """Where Label Studio is, and the token for it. The service's Settings give these."""
+
+    @property
+    def studio_url(self) -> str: ...
+    @property
+    def studio_link(self) -> str: ...
+    @property
+    def studio_token(self) -> str: ...
+
+
+class Studio:
+    def __init__(self, settings: Access, http: httpx.Client) -> None:
+        self.url = settings.studio_url
+        self.public_url = settings.studio_link
+        # Label Studio's clock at its latest answer. Annotations are dated by it, not by ours.
+        self.now = time.time()
+        self.last_request = ""
+        self._http = http
+        http.event_hooks["response"].append(self._note)
+        self.sdk = _sdk(self.url, settings.studio_token, http)
+        http.auth = _Renewing(self.sdk)
+
+    def request(
+        self, method: str, path: str, body: object = None, timeout: httpx.Timeout = TIMEOUT
+    ) -> Any:
+        """For the few routes that the SDK lacks."""
+        response = self._http.request(
+            method, self.url + path, json=body, headers=self.sdk.get_auth_headers(), timeout=timeout
+        )
+        if not response.is_success:
+            raise ApiError(status_code=response.status_code, body=response.text)
+        return response.json()
+
+    def stream(self, path: str) -> AbstractContextManager[httpx.Response]:
+        return self._http.stream("GET", self.url + path, headers=self.sdk.get_auth_headers())
+
+    def _note(self, response: httpx.Response) -> None:
+        self.last_request = f"{response.request.method} {response.request.url.path}"
+        if "date" in response.headers:
+            self.now = parsedate_to_datetime(response.headers["date"]).timestamp()
+
+
+class _Renewing(httpx.Auth):
+    """The SDK renews an access token by our clock, and Label Studio refuses it by its own."""
+
+    def __init__(self, sdk: LabelStudio) -> None:
+        self._sdk = sdk
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
+        if is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED:
+            request.headers.update(self._sdk.get_auth_headers(refresh=True))
+            yield request
+
+
+def open_http(url: str) -> httpx.Client:
+    def notice_outage(response: httpx.Response) -> None:
+        # The SDK would try to read a proxy's error page as JSON.
+        if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
+            raise httpx.HTTPError(f"a proxy says {response.status_code}")
+
+    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
+    # TLS makes a new one cost more than that.
+    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
+    return httpx.Client(timeout=TIMEOUT, limits=limits, event_hooks={"response": [notice_outage]})
+
+
+@contextmanager
+def open_studio(settings: Access) -> Iterator[Studio]:
+    studio = None
+    with (
+        explaining_failures(settings.studio_url, lambda: studio.last_request if studio else ""),
+        open_http(settings.studio_url) as http,
+    ):
+        studio = Studio(settings, http)
+        yield studio
+
+
+@contextmanager
+def explaining_failures(url: str, last_request: Callable[[], str] = str) -> Iterator[None]:
+    # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
+    try:
+        yield
+    except httpx.HTTPError as error:
+        raise LabelthriftError(
+            f"Label Studio does not answer at {url} ({str(error) or type(error).__name__}). "
+            "Check that it is running, and that LABEL_STUDIO_URL is its address as seen from here."
+        ) from None
+    except JSONDecodeError:
+        raise not_label_studio(url) from None
+    except ApiError as error:
+        raise _explained(error, url, last_request()) from None
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """Deleting what somebody has already deleted is no failure."""
+    try:
+        yield
+    except ApiError as error:
+        if not is_not_found(error):
+            raise
+
+
+def is_not_found(error: ApiError) -> bool:
+    """Label Studio's own 404, which names its version, and not that of a proxy in front of it."""
+    body = error.body
+    return (
+        error.status_code == HTTPStatus.NOT_FOUND and isinstance(body, dict) and "version" in body
+    )
+
+
+def quote(error: ApiError) -> str:
+    body = error.body
+    if isinstance(body, dict):
+        body = body.get("validation_errors") or body.get("detail") or body
+    while isinstance(body, dict | list) and len(body) == 1:
+        (body,) = body.values() if isinstance(body, dict) else body
+    return " ".join(str(body).split())[:LONGEST_QUOTE]
+
+
+def _sdk(url: str, token: str, http: httpx.Client) -> LabelStudio:
+    # No retries: the SDK would repeat a POST and leave duplicates. The round is retried instead.
+    return LabelStudio(  # type: ignore[no-untyped-call]
+        base_url=url, api_key=token, httpx_client=http, max_retries=0
+    )
+
+
+def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
+    status = error.status_code or 0
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return LabelthriftError(
+            f"Label Studio refused the token ({quote(error)}). {NEW_TOKEN_ADVICE}"
+        )
+    foreign_page = status < HTTPStatus.INTERNAL_SERVER_ERROR and isinstance(error.body, str)
+    if foreign_page or (status == HTTPStatus.NOT_FOUND and not is_not_found(error)):
+        return not_label_studio(url)
+    return LabelthriftError(
+        f"Label Studio answered {request} with {status}: {quote(error)}. If this goes on, look "
+        "for the cause in Label Studio's log."
+    )
+
+
+def not_label_studio(url: str) -> LabelthriftError:
+    return LabelthriftError(
+        f"What answers at {url} is not Label Studio's API. Set LABEL_STUDIO_URL to the address of "
+        "Label Studio's front page, with the right scheme and without /projects or /api."
+    )
+
+
+def preload_sdk() -> None:
+    """The SDK imports each of its parts on first use, which takes most of a second."""
+    with httpx.Client() as http:
+        sdk = _sdk("http://unused.invalid", "unused", http)
+        _ = sdk.projects, sdk.tasks, sdk.predictions, sdk.views, sdk.ml, sdk.webhooks, sdk.users

@@ -1,0 +1,128 @@
+"""Read predictions, and write those of our own model version and no others."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from label_studio_sdk.types import PredictionRequest
+
+from labelthrift.labelstudio.api.client import Studio, unless_gone
+from labelthrift.labelstudio.api.tasks import IDS_PER_REQUEST, condition, pages, predictions_of
+from labelthrift.labelstudio.given import ForeignPrediction
+from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.labelstudio.results import Result
+
+log = logging.getLogger(__name__)
+WITH_PREDICTIONS = "id,predictions"
+# Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
+MOST_DELETED_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class Prediction:
+    task_id: int
+    score: float
+    result: Result
+
+
+@dataclass(frozen=True)
+class StoredPrediction(Prediction):
+    id: int
+    updated_at: float
+
+
+def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
+    return dict(studio.request("GET", f"/api/projects/{project_id}/model-versions/"))
+
+
+def read_all(studio: Studio, project_id: int) -> Iterator[StoredPrediction]:
+    ours = condition("predictions_model_versions", "contains", "List", [QUEUE_VERSION])
+    return _read(studio, project_id, [ours], None)
+
+
+def of_tasks(
+    studio: Studio, project_id: int, task_ids: list[int]
+) -> dict[int, list[ForeignPrediction]]:
+    """Of every model."""
+    return {
+        task.id: predictions_of(task)
+        for first in range(0, len(task_ids), IDS_PER_REQUEST)
+        for page in pages(
+            studio, project_id, WITH_PREDICTIONS, only=task_ids[first : first + IDS_PER_REQUEST]
+        )
+        for task in page
+    }
+
+
+def create(studio: Studio, prediction: Prediction) -> int:
+    created = studio.sdk.predictions.create(
+        task=prediction.task_id,
+        score=prediction.score,
+        result=prediction.result,
+        model_version=QUEUE_VERSION,
+    )
+    return int(created.id)
+
+
+def create_in_bulk(
+    studio: Studio, project_id: int, predictions: Sequence[Prediction]
+) -> list[StoredPrediction]:
+    """Label Studio silently leaves out any with a label that is not in the config."""
+    requests = [
+        PredictionRequest(
+            task=each.task_id, score=each.score, result=each.result, model_version=QUEUE_VERSION
+        )
+        for each in predictions
+    ]
+    studio.sdk.projects.import_predictions(project_id, request=requests)
+    # The import returns no ids.
+    task_ids = [each.task_id for each in predictions]
+    return [
+        stored
+        for first in range(0, len(task_ids), IDS_PER_REQUEST)
+        for stored in _read(studio, project_id, [], task_ids[first : first + IDS_PER_REQUEST])
+    ]
+
+
+def rescore(studio: Studio, prediction_id: int, score: float) -> None:
+    studio.sdk.predictions.update(prediction_id, score=score)
+
+
+def update(studio: Studio, prediction_id: int, new: Prediction) -> None:
+    # Where Label Studio validates predictions, it finds the labelling config through the task.
+    studio.sdk.predictions.update(
+        prediction_id, task=new.task_id, score=new.score, result=new.result
+    )
+
+
+def delete(studio: Studio, prediction_id: int) -> None:
+    with unless_gone():
+        studio.sdk.predictions.delete(prediction_id)
+
+
+def delete_all_of_ours(studio: Studio, project_id: int) -> None:
+    counts = count_by_version(studio, project_id)
+    if (surplus := counts.get(QUEUE_VERSION, 0) - MOST_DELETED_AT_ONCE) > 0:
+        log.info("Deleting %d queue entries one at a time", surplus)
+        for stored in islice(read_all(studio, project_id), surplus):
+            delete(studio, stored.id)
+    for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:
+        path = f"/api/projects/{project_id}/model-versions/"
+        studio.request("DELETE", path, {"model_version": version})
+
+
+def _read(
+    studio: Studio, project_id: int, conditions: list[dict[str, object]], only: list[int] | None
+) -> Iterator[StoredPrediction]:
+    for page in pages(studio, project_id, WITH_PREDICTIONS, conditions, only):
+        for task in page:
+            for each in task.predictions:
+                if each.model_version == QUEUE_VERSION:
+                    yield StoredPrediction(
+                        task.id,
+                        each.score or 0.0,
+                        each.result,
+                        each.id,
+                        each.updated_at.timestamp(),
+                    )

@@ -1,0 +1,89 @@
+"""A project, and the three settings of it that ordering needs."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from label_studio_sdk.core.api_error import ApiError
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api.client import Studio, is_not_found
+from labelthrift.labelstudio.ordering import Ordering
+
+PAGE_SIZE = 100  # the most that Label Studio allows
+# Unless they are named, Label Studio also counts things that take seconds in a large project.
+FIELDS = (
+    "id,title,created_at,label_config,maximum_annotations,sampling,model_version,"
+    "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"
+)
+
+
+class ProjectMissingError(LabelthriftError):
+    pass
+
+
+@dataclass(frozen=True)
+class RemoteProject:
+    id: int
+    title: str
+    created_at: str  # tells this project from one with the same id in another Label Studio
+    label_config: str
+    overlap: int
+    ordering: Ordering
+    tasks: int
+    annotations: int  # skips included
+
+
+def get_project(studio: Studio, project_id: int) -> RemoteProject:
+    try:
+        project = studio.sdk.projects.get(
+            project_id, request_options={"additional_query_parameters": {"include": FIELDS}}
+        )
+    except ApiError as error:
+        if not is_not_found(error):
+            raise
+        raise ProjectMissingError(
+            f"Label Studio at {studio.url} has no project {project_id} that this token can see. "
+            "A project's number is in its address: /projects/NUMBER/data."
+        ) from None
+    return RemoteProject(
+        id=project_id,
+        title=project.title or "",
+        created_at=str(project.created_at),
+        label_config=project.label_config or "",
+        overlap=project.maximum_annotations or 1,
+        ordering=Ordering(
+            project.sampling, project.model_version or "", bool(project.show_collab_predictions)
+        ),
+        tasks=project.task_number or 0,
+        annotations=(project.total_annotations_number or 0)
+        + (project.skipped_annotations_number or 0),
+    )
+
+
+def project_titles(studio: Studio) -> dict[int, str]:
+    """Of every project that the token sees."""
+    titles: dict[int, str] = {}
+    # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
+    for number in count(1):
+        page: Any = studio.sdk.projects.list(include="id,title", page=number, page_size=PAGE_SIZE)
+        titles |= {project.id: project.title or "" for project in page.items or ()}
+        if not page.response.next:
+            break
+    return titles
+
+
+def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
+    """All three go together, since hiding predictions alone would empty the model version."""
+    studio.sdk.projects.update(
+        project_id,
+        sampling=ordering.sampling,
+        model_version=ordering.model_version,
+        show_collab_predictions=ordering.show_predictions,
+    )
+    kept = get_project(studio, project_id).ordering
+    if kept != ordering:
+        raise LabelthriftError(
+            f"Label Studio did not keep the settings of project {project_id}: it was given "
+            f"{ordering} and has {kept}. Check that nothing else is changing them."
+        )

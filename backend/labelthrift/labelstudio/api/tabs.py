@@ -1,0 +1,43 @@
+"""Data Manager tabs ("views")."""
+
+from typing import Any, cast
+
+from labelthrift.labelstudio.api.client import Studio, unless_gone
+from labelthrift.labelstudio.api.tasks import condition
+
+TabData = dict[str, Any]
+PLAIN_TAB: TabData = {"title": "Default", "type": "list", "target": "tasks"}
+
+
+def serving_scores(lowest: float, highest: float) -> TabData:
+    """The part of a tab that makes it serve one band of scores in ascending order."""
+    band = condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})
+    return {
+        "filters": {"conjunction": "and", "items": [band]},
+        "ordering": ["tasks:predictions_score"],
+        # Undocumented. Without it, a browser that once used "Label All Tasks" ignores the tab.
+        "selected": {"all": True, "list": []},
+    }
+
+
+def listing(task_ids: list[int]) -> TabData:
+    """The operator for lists would blank the project's whole Data Manager."""
+    items = [condition("id", "equal", "Number", task) for task in task_ids or [0]]
+    return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
+
+
+def list_tabs(studio: Studio, project_id: int) -> dict[int, TabData]:
+    return {view.id: view.data or {} for view in studio.sdk.views.list(project=project_id)}
+
+
+def create_tab(studio: Studio, project_id: int, data: TabData) -> int:
+    return int(studio.sdk.views.create(project=project_id, data=cast(Any, data)).id)
+
+
+def replace_tab(studio: Studio, project_id: int, view_id: int, data: TabData) -> None:
+    studio.sdk.views.update(str(view_id), project=project_id, data=cast(Any, data))
+
+
+def delete_tab(studio: Studio, view_id: int) -> None:
+    with unless_gone():
+        studio.sdk.views.delete(str(view_id))

@@ -1,0 +1,138 @@
+"""The spans that come with a task, in its data or in another model's prediction."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from labelthrift.core.values import Extent, Span
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.labelstudio.results import Region, Result, extent_of, span_region
+
+DATA_KEYS = ("spans", "entities")
+
+
+class SpanProblem(StrEnum):
+    """The names are stored."""
+
+    UNREADABLE = "given spans left out because they have no start and end that cover some text"
+    RELABELLED = "given spans shown with the config's first label because theirs is not in it"
+
+
+@dataclass(frozen=True)
+class ForeignPrediction:
+    id: int = 0
+    model_version: str | None = None
+    result: object = None
+
+
+@dataclass(frozen=True)
+class Given:
+    regions: Result = field(default_factory=list)  # distinct, in order, and ready for the editor
+    problems: Counter[SpanProblem] = field(default_factory=Counter)
+
+
+def given_spans(
+    data: Mapping[str, object],
+    predictions: Iterable[ForeignPrediction],
+    text: str,
+    schema: Schema,
+    shown_version: str = "",
+) -> Given:
+    """From the version that the project showed, or else the latest with spans, or else the data."""
+    if not schema.given_control:
+        return Given()
+    theirs = sorted(
+        (each for each in predictions if is_foreign(each.model_version)),
+        key=lambda each: (each.model_version != shown_version, -each.id),
+    )
+    sources = [
+        *(_span_regions(each.result, schema) for each in theirs),
+        *(_listed(data.get(key)) for key in DATA_KEYS),
+    ]
+    found = [_given(source, text, schema) for source in sources]
+    nothing = Given([], sum((given.problems for given in found), Counter()))
+    return next((given for given in found if given.regions), nothing)
+
+
+def is_foreign(model_version: str | None) -> bool:
+    return model_version not in (QUEUE_VERSION, PREDICT_VERSION)
+
+
+def extents(regions: Result) -> tuple[Extent, ...]:
+    return tuple(filter(None, map(extent_of, regions)))
+
+
+def _span_regions(result: object, schema: Schema) -> Iterator[object]:
+    for region in result if isinstance(result, list) else ():
+        match region:
+            case {"from_name": schema.given_control, "value": {"start": _}}:
+                yield region
+
+
+def _listed(value: object) -> list[object]:
+    """The cell of an imported CSV file arrives as a string."""
+    if isinstance(value, str) and value.strip():
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return [value]
+    return value if isinstance(value, list) else []
+
+
+def _given(items: Iterable[object], text: str, schema: Schema) -> Given:
+    regions: dict[Extent, Region] = {}
+    names: set[object] = set()
+    problems: Counter[SpanProblem] = Counter()
+    for fields in map(_fields, items):
+        extent = _extent(fields, text)
+        if extent is None:
+            problems[SpanProblem.UNREADABLE] += 1
+        elif extent not in regions:
+            label = _label(fields, schema)
+            if label is None and len(schema.given_labels) > 1:
+                problems[SpanProblem.RELABELLED] += 1
+            # Label Studio refuses a label that is not in the config.
+            span = Span(*extent, label or schema.given_labels[0][0])
+            region = span_region(span, text, schema.given_control, schema.target)
+            # Users' own ids are kept, since the links in their exports will refer to them. The
+            # editor makes a CSS class of an id, so a dot in it would hide the span's highlight.
+            name = "" if fields.get("id") is None else re.sub(r"[^\w-]", "_", str(fields["id"]))
+            if name and name not in names:
+                region["id"] = name
+            names.add(region["id"])
+            regions[extent] = region
+    return Given([regions[extent] for extent in sorted(regions)], problems)
+
+
+def _fields(item: object) -> Mapping[object, object]:
+    """A region of Label Studio's, an object with `start` and `end`, or [start, end, label]."""
+    match item:
+        case {"value": dict(value), **others}:
+            return others | value
+        case dict():
+            return item
+        case list():
+            return dict(zip(("start", "end", "label"), item, strict=False))
+    return {}
+
+
+def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
+    match fields:
+        case {"start": int() | float() as start, "end": int() | float() as end} if (
+            0 <= start < end <= len(text) and start % 1 == end % 1 == 0
+        ):
+            return (int(start), int(end)) if text[int(start) : int(end)].strip() else None
+    return None
+
+
+def _label(fields: Mapping[object, object], schema: Schema) -> str | None:
+    named = fields.get("labels") or fields.get("label") or ""
+    name = str(named[0] if isinstance(named, list) else named)
+    if name in dict(schema.given_labels):
+        return name
+    alike = (each for each in schema.given_labels if name.casefold() in map(str.casefold, each))
+    return next((label for label, _ in alike), None)

@@ -1,1 +1,0 @@
-"""The token index, topics, the CRF and the SVM."""

@@ -1,1 +1,0 @@
-"""From annotations to models, for each kind of job."""

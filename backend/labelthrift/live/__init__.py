@@ -1,1 +1,0 @@
-"""The round of a connected project: read from Label Studio, publish to it, and repair it."""

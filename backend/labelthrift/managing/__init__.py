@@ -1,1 +1,0 @@
-"""What a manager does to a project, and what they are told of it."""

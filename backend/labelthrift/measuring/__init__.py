@@ -1,1 +1,0 @@
-"""What a project has reached and gained, measured on its own annotations."""

@@ -1,0 +1,1 @@
+"""The work that needs only files: simulations and cost reports."""

@@ -1,0 +1,1 @@
+"""Explains where an export's time went."""

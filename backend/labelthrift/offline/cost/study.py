@@ -1,0 +1,156 @@
+"""Where the time of an export went, how well it can be predicted, and what the rest will take."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.hashing import salted
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.learners.crf.learner import train
+from labelthrift.engine.lessons.work import TIME_FITS
+from labelthrift.engine.time_models import outliers, robust
+from labelthrift.engine.time_models.features import NAMES, text_features, time_features
+from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
+from labelthrift.offline.files.exports import Export
+from labelthrift.offline.lead_times import ANY_ENTITY, entity_tags, timings_of
+
+FOLDS = 5
+FEWEST_TASKS = 2 * FOLDS
+# Enough for a CRF to count entities, and few enough to fit in seconds.
+MOST_TOKENS_TO_FIT = 25_000
+OUTLIERS_LISTED = 10
+
+
+class CostStudy:
+    def __init__(self, export: Export, language: str) -> None:
+        self.export = export
+        self.dataset = export.all_spans()
+        self.timed = [each for each in self.dataset.annotations if each.lead_time]
+        if not self.timed:
+            raise LabelthriftError(
+                "No annotation in the export has a lead time. Label Studio records it for work "
+                "done in its editor, so export a project that was annotated there."
+            )
+        tasks = [Task(*each) for each in self.dataset.texts.items()]
+        self.index = TokenIndex.build(tasks, Tokenizer.installed(language))
+        self.text_features = text_features(self.index)
+        self.rows = self.index.task_ids.searchsorted([each.task_id for each in self.timed])
+        self.timings = timings_of(self.index, self.timed)
+        self.model = robust.fit(self.timings)
+        self.predicted, self.clipped = outliers.clip(self.timings)
+
+    def cost(self) -> Cost:
+        seconds, annotations = self.timings.seconds, self.export.submitted
+        notes = list(self.dataset.notes)
+        names = ("median", *reversed(TIME_FITS))
+        known: dict[str, float | None] = dict.fromkeys(names)
+        expected = dict(known)
+        if len(set(self.rows.tolist())) >= FEWEST_TASKS:
+            known, expected = (dict(zip(names, each, strict=True)) for each in self._errors(names))
+        else:
+            notes.append(
+                f"Fewer than {FEWEST_TASKS} tasks have a lead time. So the predictions cannot be "
+                "tested, and what drives the time and the hours to come are mostly guesses."
+            )
+        return Cost(
+            annotations=len(annotations),
+            annotators=len(self.export.annotators),
+            untimed=len(annotations) - len(self.timed),
+            skips=self.export.skips,
+            hours=seconds.sum() / HOUR,
+            clipped_hours=self.clipped.sum() / HOUR,
+            hours_per_1000=1000 * self.clipped.mean() / HOUR,
+            error_factor=known,
+            error_factor_unlabelled=expected,
+            pace=self._pace(),
+            drivers=self._drivers(),
+            too_long=int((seconds > self.clipped).sum()),
+            too_short=int((seconds < self.clipped).sum()),
+            outliers=self._longest_outliers(),
+            remaining=self._remaining(),
+            notes=notes,
+        )
+
+    def _errors(self, names: tuple[str, ...]) -> list[list[float | None]]:
+        """exp(mean |log(predicted / actual)|). All annotations of a task are in one fold."""
+        tasks, task_of = np.unique(self.rows, return_inverse=True)
+        folds = salted(tasks, "cost folds").argsort().argsort()[task_of] % FOLDS
+        predicted = np.zeros((2, len(names), len(self.timed)))
+        for fold in range(FOLDS):
+            held_out = folds == fold
+            seen, unseen = self.timings.only(~held_out), self.timings.only(held_out)
+            features = self._expected_features(~held_out)(self.rows[held_out])
+            predicted[:, 0, held_out] = np.median(seen.seconds)
+            for place, name in enumerate(names[1:], 1):
+                model = TIME_FITS[name](seen)
+                predicted[0, place, held_out] = model.seconds_of(unseen)
+                predicted[1, place, held_out] = model.seconds_of(replace(unseen, features=features))
+        errors = np.abs(np.log(predicted / self.timings.seconds))
+        factors: list[list[float | None]] = np.exp(errors.mean(axis=2)).tolist()
+        return factors
+
+    def _expected_features(self, known: BoolArray) -> Callable[[IntArray], FloatArray]:
+        """The time features of any rows, with entities counted by a CRF that learns from these."""
+        places = np.random.default_rng(0).permutation(np.flatnonzero(known))
+        enough = self.index.lengths[self.rows[places]].cumsum().searchsorted(MOST_TOKENS_TO_FIT)
+        places = places[: enough + 1]
+        tags = np.concatenate([entity_tags(self.index, self.timed[place]) for place in places])
+        crf = train(self.index.select(self.rows[places]), tags, ANY_ENTITY)
+
+        def features(rows: IntArray) -> FloatArray:
+            counts = crf.assess(self.index.select(rows))
+            return time_features(self.text_features[rows], counts.entities, counts.entity_words)
+
+        return features
+
+    def _pace(self) -> list[AnnotatorPace]:
+        paces = []
+        for annotator in np.unique(self.timings.annotators).tolist():
+            own = self.timings.annotators == annotator
+            seconds = self.timings.seconds[own]
+            paces.append(
+                AnnotatorPace(
+                    id=self.export.annotators[annotator],
+                    annotations=len(seconds),
+                    hours=seconds.sum() / HOUR,
+                    clipped_hours=self.clipped[own].sum() / HOUR,
+                    median_seconds=float(np.median(seconds)),
+                    relative_time=np.median(
+                        seconds / self.model.seconds(self.timings.features[own])
+                    ),
+                )
+            )
+        return paces
+
+    def _drivers(self) -> list[Driver]:
+        parts = self.model.team * self.timings.features.mean(axis=0)
+        columns = NAMES, self.model.team.tolist(), (parts / parts.sum()).tolist()
+        return [Driver(*each) for each in zip(*columns, strict=True)]
+
+    def _longest_outliers(self) -> list[Outlier]:
+        excess = self.timings.seconds - self.clipped
+        return [
+            Outlier(
+                self.timed[place].task_id,
+                self.timed[place].id,
+                self.export.annotators[self.timed[place].annotator],
+                self.timings.seconds[place],
+                self.predicted[place],
+            )
+            for place in (-excess).argsort(kind="stable")[:OUTLIERS_LISTED]
+            if excess[place] > 0
+        ]
+
+    def _remaining(self) -> Remaining:
+        rows = np.flatnonzero(~np.isin(self.index.task_ids, list(self.dataset.gold)))
+        if not len(rows):
+            return Remaining(0, 0.0, 0.0)
+        features = self._expected_features(np.ones(len(self.timed), dtype=bool))(rows)
+        # The model gives a typical time, and a total needs the mean. So scale the hours so far.
+        scale = self.model.seconds(features).sum() / self.model.seconds(self.timings.features).sum()
+        spent = self.clipped.sum() / HOUR, self.timings.seconds.sum() / HOUR
+        return Remaining(len(rows), scale * spent[0], scale * spent[1])

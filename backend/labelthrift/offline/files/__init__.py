@@ -1,0 +1,1 @@
+"""Reads labelled files: CoNLL, JSONL and Label Studio exports."""

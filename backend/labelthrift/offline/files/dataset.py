@@ -1,0 +1,32 @@
+"""What a labelled file holds, whatever its format."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from labelthrift.core.values import Annotation, Answer, Job, Span
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A task's id is its position in the file. For typing and relations, the spans are given."""
+
+    job: Job
+    texts: dict[int, str]
+    annotations: list[Annotation]  # without skips
+    documents: dict[int, str] = field(default_factory=dict)  # where the file groups its tasks
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gold(self) -> dict[int, Annotation]:
+        """As in a live project: each task's ground truth, or else its latest annotation."""
+        ranked = sorted(self.annotations, key=lambda it: (it.task_id, it.ground_truth, it.id))
+        return {each.task_id: each for each in ranked}
+
+
+def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Annotation:
+    spans, answers = tuple(sorted(set(spans))), tuple(sorted(set(answers)))
+    return Annotation(position, position, 1, spans, None, 0.0, answers=answers)
+
+
+def types_of(spans: Iterable[Span]) -> list[Answer]:
+    return [Answer(((span.start, span.end),), span.label) for span in spans]

@@ -1,0 +1,98 @@
+"""Open a file, and tell its format from what it holds."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from labelthrift.core.errors import FileError, LabelthriftError
+from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
+from labelthrift.core.values import Job
+from labelthrift.labelstudio.exports import csv_rows, exported_tasks
+from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.offline.files.conll import read_conll
+from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.exports import Export
+from labelthrift.offline.files.records import read_records
+
+# A bracket alone may be the first token of a CoNLL file.
+JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+NOT_BLANK = re.compile(r"\S")
+TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
+
+
+def read_dataset(
+    path: Path, job: Job | None = None, control: str | None = None, text_key: str | None = None
+) -> Dataset:
+    with _opened(path) as text:
+        rows = _rows(text)
+        if rows == []:
+            raise FileError("has no records. Give a file with labelled texts.")
+        if rows is None:
+            return read_conll(text, job)
+        tasks = exported_tasks(rows, control)
+        return Export(tasks, text_key).dataset(job, control) if tasks else read_records(rows, job)
+
+
+def read_export(path: Path, text_key: str | None = None) -> Export:
+    with _opened(path) as text:
+        tasks = exported_tasks(_rows(text) or [], None)
+        if tasks is None:
+            raise FileError(
+                "is not a Label Studio export, so it has no lead times. Export the project as "
+                "JSON, JSON-MIN or CSV."
+            )
+        return Export(tasks, text_key)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[str]:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise FileError(
+                f"is over {LARGEST_FILE // 10**9} GB. Give a part of it, such as one Data Manager "
+                "tab's export."
+            )
+        text = path.read_bytes().decode("utf-8-sig")
+        if not text.strip():
+            raise FileError("is empty. Give a file with labelled texts.")
+        yield text
+    except OSError as error:
+        raise LabelthriftError(
+            f"{path} cannot be read: {error.strerror}. Check the path."
+        ) from None
+    except UnicodeError:
+        raise LabelthriftError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, or unpack it if it is an archive."
+        ) from None
+    except FileError as error:
+        raise LabelthriftError(f"{path} {error}") from None
+
+
+def _rows(text: str) -> list[object] | None:
+    """One JSON list, JSON objects one after another, or the rows of a CSV export."""
+    rows = _json_rows(text) if JSON_START.match(text) else csv_rows(text)
+    if is_too_deep(rows):
+        raise FileError(TOO_DEEP)
+    # JSON can spell half of a character, which could be neither hashed nor printed.
+    whole: list[object] | None = json.loads(
+        UNSTORABLE.sub("\ufffd", json.dumps(rows, ensure_ascii=False))
+    )
+    return whole
+
+
+def _json_rows(text: str) -> list[object]:
+    rows: list[object] = []
+    decoder, end = json.JSONDecoder(), 0
+    while start := NOT_BLANK.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except RecursionError:
+            raise FileError(TOO_DEEP) from None
+        except ValueError as error:
+            raise FileError(
+                f"is not valid JSON: {error}. Correct it, or export it again."
+            ) from None
+        rows += value if isinstance(value, list) else [value]
+    return rows

@@ -1,0 +1,109 @@
+"""Plain JSON records: a text with its labels, its entities, or its entities and their relations."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from labelthrift.core.errors import FileError, parsed
+from labelthrift.core.values import Answer, Job, Span
+from labelthrift.labelstudio.config import LINKED
+from labelthrift.labelstudio.task_data import SetAside, text_of
+from labelthrift.offline.files.dataset import Dataset, types_of, untimed
+
+
+class _Lenient(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Entity(_Lenient):
+    id: str | None = None
+    start: int
+    end: int
+    label: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, value: object) -> object:
+        if isinstance(value, list):
+            return dict(zip(("start", "end", "label"), value, strict=False))
+        return value
+
+
+class _Relation(_Lenient):
+    source: str = Field(validation_alias=AliasChoices("from", "from_id"))
+    target: str = Field(validation_alias=AliasChoices("to", "to_id"))
+
+
+class _Record(_Lenient):
+    text: str | None
+    doc: str | None = None
+    labels: list[str] | None = Field(None, validation_alias=AliasChoices("labels", "label"))
+    entities: list[_Entity] | None = Field(None, validation_alias=AliasChoices("entities", "spans"))
+    relations: list[_Relation] | None = None
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _as_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int) else value
+
+
+def read_records(rows: Sequence[object], job: Job | None) -> Dataset:
+    records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
+    job = job or _recognise(records)
+    texts, annotations, documents = {}, [], {}
+    set_aside: Counter[str] = Counter()
+    for position, record in enumerate(records):
+        text = text_of({"text": record.text}, "text")
+        if isinstance(text, SetAside):
+            set_aside[text] += 1
+            continue
+        texts[position] = text
+        if record.doc is not None:
+            documents[position] = record.doc
+        spans = [_span(each, text, position) for each in record.entities or ()]
+        match job:
+            case Job.CHOICES if record.labels is not None:
+                choices = [Answer((), label) for label in record.labels]
+                annotations.append(untimed(position, (), choices))
+            case Job.RELATIONS:
+                annotations.append(untimed(position, spans, _links(record, position)))
+            case Job.SPANS | Job.TYPING:
+                types = types_of(spans) if job is Job.TYPING else ()
+                annotations.append(untimed(position, spans, types))
+    notes = tuple(f"{count:,} {reason}." for reason, count in set_aside.items())
+    return Dataset(job, texts, annotations, documents, notes)
+
+
+def _recognise(records: Sequence[_Record]) -> Job:
+    if any(each.relations for each in records):
+        return Job.RELATIONS
+    if any(each.entities for each in records):
+        return Job.SPANS
+    if any(each.labels for each in records):
+        return Job.CHOICES
+    raise FileError('has no record with "labels" or "entities". Give a file that is labelled.')
+
+
+def _span(entity: _Entity, text: str, position: int) -> Span:
+    if not (
+        0 <= entity.start < entity.end <= len(text) and text[entity.start : entity.end].strip()
+    ):
+        raise FileError(
+            f"has an entity from {entity.start} to {entity.end} in record {position + 1}, which "
+            f"is no part of its text of {len(text)} characters. Give offsets in characters, from 0."
+        )
+    return Span(entity.start, entity.end, entity.label)
+
+
+def _links(record: _Record, position: int) -> Iterator[Answer]:
+    extents = {each.id: (each.start, each.end) for each in record.entities or ()}
+    for relation in record.relations or ():
+        if not {relation.source, relation.target} <= extents.keys():
+            raise FileError(
+                f"has a relation from {relation.source!r} to {relation.target!r} in record "
+                f'{position + 1}. Give "from" and "to" the ids of two of its entities.'
+            )
+        pair = sorted({extents[relation.source], extents[relation.target]})
+        if len(pair) == 2:
+            yield Answer(tuple(pair), LINKED)

@@ -1,0 +1,49 @@
+"""The lead times of an export, as the time models take them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.values import Annotation, IntArray
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.time_models import outliers
+from labelthrift.engine.time_models.features import marked_features, text_features
+from labelthrift.engine.time_models.model import Timings
+
+ANY_ENTITY = ("entity",)
+
+
+def entity_tags(index: TokenIndex, annotation: Annotation) -> IntArray:
+    """BIO tags without labels, which is all that the time features need."""
+    tokens = index.tokens_of(int(index.task_ids.searchsorted(annotation.task_id)))
+    spans = (replace(span, label=ANY_ENTITY[0]) for span in annotation.spans)
+    return bio.encode(spans, index.starts[tokens], index.ends[tokens], ANY_ENTITY)[0]
+
+
+def timings_of(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
+    tagged = [entity_tags(index, each) for each in annotations]
+    features = marked_features(
+        text_features(index)[index.task_ids.searchsorted([each.task_id for each in annotations])],
+        tagged,
+    )
+    seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
+    return Timings(features, seconds, np.array([each.annotator for each in annotations]))
+
+
+def with_clipped_times(
+    index: TokenIndex, annotations: Sequence[Annotation]
+) -> tuple[list[Annotation], list[str]]:
+    """The annotations, and notes on what was changed."""
+    timings = timings_of(index, annotations)
+    _, clipped = outliers.clip(timings)
+    missing = int(np.isnan(timings.seconds).sum())
+    changes = {
+        "were outliers, and are clipped": int((clipped != timings.seconds).sum()) - missing,
+        "were missing, and are predicted": missing,
+    }
+    return (
+        [replace(a, lead_time=time) for a, time in zip(annotations, clipped.tolist(), strict=True)],
+        [f"{n:,} of {len(clipped):,} lead times {what}." for what, n in changes.items() if n],
+    )

@@ -1,0 +1,1 @@
+"""Replays labelled data through the round, to compare strategies before using them."""

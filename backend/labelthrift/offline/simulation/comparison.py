@@ -1,0 +1,136 @@
+"""Run each strategy and random order on the same seeds, and sum up how they differ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil, isinf
+from statistics import fmean, median
+
+from joblib import Parallel, delayed
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import FloatArray
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.offline.simulation.annotators import ANNOTATORS, RECORDED, STANDARD, Annotator
+from labelthrift.offline.simulation.curves import Curve, Point, alcs, paired_p, time_saved
+from labelthrift.offline.simulation.replay import Pace, Run, run
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.offline.simulation.splits import Split
+
+# The default budget, which grows for long texts until it buys this many tasks in random order.
+USUAL_MINUTES, FEWEST_TASKS = 120, 300
+
+
+@dataclass(frozen=True)
+class Plan:
+    strategies: Sequence[str]
+    seeds: int
+    pace: Pace
+    annotator: str | None = None  # None for the recorded times, or else the standard annotator
+    control_share: float = 0.0
+    per_second: bool = False
+
+
+@dataclass(frozen=True)
+class Summary:
+    alc: float
+    final_f1: float
+    time_saved: float | None
+    alc_range: tuple[float, float]
+    wins: int  # runs with a higher ALC than the run in random order that shares their seed and fold
+    p_value: float | None
+    stops: int
+    stop: Point | None  # the medians of the runs that stopped
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    scenario: Scenario
+    plan: Plan
+    annotator: Annotator
+    runs: dict[str, list[Run]]  # random order first, and each list in the same order of seeds
+
+    @cached_property
+    def seconds(self) -> float:
+        """The time that every run covers. ALC is the mean over it."""
+        return min(each.seconds for runs in self.runs.values() for each in runs)
+
+    def curves(self, strategy: str) -> list[Curve]:
+        return [each.curve for each in self.runs[strategy]]
+
+    def alcs(self, strategy: str) -> FloatArray:
+        return alcs(self.curves(strategy), self.seconds)
+
+    @cached_property
+    def summaries(self) -> dict[str, Summary]:
+        return {strategy: self._summary(strategy) for strategy in self.runs}
+
+    def _summary(self, strategy: str) -> Summary:
+        own, at_random = self.alcs(strategy), self.alcs(RANDOM)
+        # Past the end of its shortest run, random order's mean would rise too slowly.
+        covered = min(each.seconds for each in self.runs[RANDOM])
+        stops = [each.stop for each in self.runs[strategy] if each.stop]
+        return Summary(
+            alc=float(own.mean()),
+            final_f1=fmean(curve[-1].f1 for curve in self.curves(strategy)),
+            time_saved=time_saved(self.curves(strategy), self.curves(RANDOM), covered),
+            alc_range=(float(own.min()), float(own.max())),
+            wins=int((own > at_random).sum()),
+            p_value=paired_p(own, at_random),
+            stops=len(stops),
+            stop=_median(stops) if stops else None,
+        )
+
+
+def compare(
+    scenario: Scenario, plan: Plan, progress: Callable[[int, int], object] = lambda *_: None
+) -> Comparison:
+    """`progress` is told how many runs have finished, and how many there are."""
+    if plan.annotator == RECORDED and not scenario.timed:
+        raise LabelthriftError(
+            "The file has no lead times to replay, or too few. Leave out --annotator."
+        )
+    annotator = ANNOTATORS[plan.annotator or (RECORDED if scenario.timed else STANDARD)]
+    if isinf(plan.pace.seconds) and isinf(plan.pace.labels):
+        budget = _usual_seconds(scenario.splits[0], annotator)
+        plan = replace(plan, pace=replace(plan.pace, seconds=budget))
+    settings = replace(
+        scenario.settings, per_second=plan.per_second, control_share=plan.control_share
+    )
+    runs: dict[str, list[Run]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
+    jobs = [
+        delayed(_run)(scenario.splits[fold], fold, each, annotator, plan.pace)
+        for seed in range(plan.seeds)
+        for fold in scenario.folds_of(seed)
+        for each in (replace(settings, strategy=strategy, seed=seed) for strategy in runs)
+    ]
+    progress(0, len(jobs))
+    # Each worker gets its own copy of the arrays, which are too small to be worth mapping.
+    workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes=None)
+    for count, finished in enumerate(workers(jobs), 1):
+        runs[finished.strategy].append(finished)
+        progress(count, len(jobs))
+    if not any(each.selected for each in runs[RANDOM]):
+        raise LabelthriftError("The budget ends before the first task is done. Raise --minutes.")
+    return Comparison(scenario, plan, annotator, runs)
+
+
+def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
+    if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
+        pace = replace(pace, live=False)
+    return run(split, fold, settings, annotator.work(split, settings.seed), pace)
+
+
+def _usual_seconds(split: Split, annotator: Annotator) -> float:
+    work = annotator.work(split, seed=0).values()
+    mean = sum(each.lead_time or 0 for each in work) / max(len(work), 1)
+    return 60.0 * max(USUAL_MINUTES, ceil(FEWEST_TASKS * mean / 60))
+
+
+def _median(points: Sequence[Point]) -> Point:
+    return Point(
+        round(median(each.labels for each in points)),
+        median(each.seconds for each in points),
+        median(each.f1 for each in points),
+    )

@@ -1,0 +1,61 @@
+"""Learning curves, and the figures that compare them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import wilcoxon
+
+from labelthrift.core.values import FloatArray
+
+GRID_POINTS = 2001
+# With fewer pairs, the two-sided test cannot reach p < 0.05 whatever the results.
+FEWEST_PAIRS = 6
+SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Point:
+    labels: int
+    seconds: float
+    f1: float
+
+
+# It rises in a straight line from nothing to its first point, and stays level after its last.
+Curve = Sequence[Point]
+
+
+def sampled(curves: Sequence[Curve], grid: FloatArray, axis: str = "seconds") -> FloatArray:
+    """A row of F1 for each curve."""
+    return np.array(
+        [
+            np.interp(grid, [0, *(getattr(p, axis) for p in curve)], [0, *(p.f1 for p in curve)])
+            for curve in curves
+        ]
+    )
+
+
+def alcs(curves: Sequence[Curve], seconds: float) -> FloatArray:
+    """The area under each learning curve: its mean F1 over this time."""
+    grid = np.linspace(0, 1, GRID_POINTS)
+    return np.asarray(np.trapezoid(sampled(curves, grid * seconds), grid))
+
+
+def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve], seconds: float) -> float | None:
+    """How much sooner the mean curve reaches the best F1 of random order's within `seconds`."""
+    end = max(seconds, *(curve[-1].seconds for curve in curves))
+    grid = np.linspace(0, end, GRID_POINTS)
+    own, baseline = (
+        np.maximum.accumulate(sampled(each, times).mean(axis=0))
+        for each, times in ((curves, grid), (at_random, grid.clip(max=seconds)))
+    )
+    goal = baseline[-1]
+    if not 0 < goal <= own[-1]:
+        return None
+    return float(1 - own.searchsorted(goal) / baseline.searchsorted(goal))
+
+
+def paired_p(values: FloatArray, others: FloatArray) -> float | None:
+    """Wilcoxon's two-sided signed-rank test. None where no pair differs."""
+    differences = values - others
+    return float(wilcoxon(differences[differences != 0]).pvalue) if differences.any() else None

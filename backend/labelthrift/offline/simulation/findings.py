@@ -1,0 +1,134 @@
+"""A comparison in words: what was run, what it shows, and what it cannot show."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from math import isinf
+from statistics import fmean
+
+from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.offline.simulation.comparison import Comparison, Summary
+from labelthrift.offline.simulation.curves import FEWEST_PAIRS, SIGNIFICANT
+
+# Once random order labels this much of the pool, every order ends up with much the same tasks.
+LARGE_SHARE = 0.25
+FEWEST_TEST_LABELS = 100
+COLUMNS = (
+    "Strategy",
+    "ALC",
+    "Final F1",
+    "Time saved",
+    "Above random",
+    "Wilcoxon p",
+    "Stop advised",
+)
+
+
+def setting(comparison: Comparison) -> str:
+    scenario, plan = comparison.scenario, comparison.plan
+    pace, folds = plan.pace, len(scenario.splits)
+    pool = fmean(len(split.gold) for split in scenario.splits)
+    budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
+    tests = f"{folds} folds" if folds > 1 else "the test file"
+    if scenario.rotating:
+        tests = "a fifth that each seed holds out"
+    return (
+        f"A {scenario.job} job on a pool of {pool:,.0f} {scenario.unit}, by "
+        f"{comparison.annotator.description}. Up to {budget}, "
+        f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
+        f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
+        f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}."
+    )
+
+
+def rows(comparison: Comparison) -> list[list[str]]:
+    runs = len(comparison.runs[RANDOM])
+    return [
+        [
+            strategy,
+            f"{each.alc:.3f}",
+            f"{each.final_f1:.3f}",
+            *(["", "", ""] if strategy == RANDOM else _against_random(each, runs)),
+            f"{each.stops} of {runs}, at {duration(each.stop.seconds)}, F1 {each.stop.f1:.3f}"
+            if each.stop
+            else "no",
+        ]
+        for strategy, each in comparison.summaries.items()
+    ]
+
+
+def verdicts(comparison: Comparison) -> list[str]:
+    baseline = comparison.summaries[RANDOM]
+    return [
+        f"{strategy} {_verdict(each, baseline)}."
+        for strategy, each in comparison.summaries.items()
+        if strategy != RANDOM
+    ]
+
+
+def caveats(comparison: Comparison) -> Iterator[str]:
+    scenario, at_random = comparison.scenario, comparison.runs[RANDOM]
+    if len(at_random) < FEWEST_PAIRS:
+        yield (
+            "There are too few seeds to tell strategies apart: the Wilcoxon test needs "
+            f"{FEWEST_PAIRS} runs of each, and has {len(at_random)}. Raise --seeds."
+        )
+    share = fmean(
+        len(run.selected) / max(len(scenario.splits[run.fold].gold), 1) for run in at_random
+    )
+    if share > LARGE_SHARE:
+        yield (
+            f"The pool is too small to tell strategies apart well: random order labels {share:.0%} "
+            "of it, which leaves little to choose. Lower the budget, or use a larger file."
+        )
+    if untrained := sum(not run.past_warm_up for run in at_random):
+        yield (
+            f"{untrained} of {len(at_random)} runs ended in the random warm-up, before a model "
+            "chose anything. Raise the budget, or use a larger file."
+        )
+    if (fewest := min(split.test.positives for split in scenario.splits)) < FEWEST_TEST_LABELS:
+        yield f"A test set holds only {fewest} labels to find, so F1 is rough. Use a larger one."
+    if isinf(comparison.plan.pace.seconds):
+        yield "Equal labels give the strategies unequal time. To compare time, give --minutes."
+    if len(scenario.splits) > 1 and len(at_random) >= FEWEST_PAIRS:
+        yield "The runs share most of their data, so the p-values are somewhat too small."
+
+
+def document(comparison: Comparison) -> dict[str, object]:
+    """For --json. Random order is among the runs only if it was asked for."""
+    asked = dict.fromkeys(comparison.plan.strategies)
+    keys = ("strategy", "seed", "fold", "selected", "curve", "stop")
+    runs = (asdict(run) for strategy in asked for run in comparison.runs[strategy])
+    return {
+        "job": comparison.scenario.job,
+        "runs": [{key: run[key] for key in keys} for run in runs],
+        "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
+        "baseline": asdict(comparison.summaries[RANDOM]),
+        "caveats": list(caveats(comparison)),
+        "notes": list(comparison.scenario.notes),
+    }
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:,.0f} min" if seconds < 5 * 3600 else f"{seconds / 3600:,.1f} h"
+
+
+def saving(summary: Summary) -> str:
+    return "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
+
+
+def _against_random(summary: Summary, runs: int) -> list[str]:
+    p = summary.p_value
+    shown = "no difference" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return [saving(summary), f"{summary.wins} of {runs}", shown]
+
+
+def _verdict(own: Summary, baseline: Summary) -> str:
+    if own.p_value is None or own.p_value >= SIGNIFICANT:
+        return "cannot be told apart from random order in these runs"
+    if own.alc < baseline.alc:
+        return "learns more slowly than random order"
+    if own.time_saved is None or own.time_saved <= 0:
+        return "is ahead of random order on average, but no sooner at its best F1"
+    return f"beats random order, and reaches its best F1 in {own.time_saved:.0%} less time"

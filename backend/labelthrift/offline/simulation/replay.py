@@ -1,0 +1,122 @@
+"""One annotator works through one pool, in the order that the live round gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import inf
+
+from labelthrift.core.values import Annotation
+from labelthrift.engine.learners.crf.model import Crf
+from labelthrift.engine.learners.svm.model import Svm
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.engine.round import run_round
+from labelthrift.engine.settings import Predictor, RoundSettings
+from labelthrift.engine.sizes import BATCH_SIZE
+from labelthrift.offline.simulation.curves import Point
+from labelthrift.offline.simulation.scores import AnswerTest, SpanTest
+from labelthrift.offline.simulation.splits import Split
+
+ANNOTATOR = 1
+
+
+@dataclass(frozen=True)
+class Pace:
+    batch: int = BATCH_SIZE
+    live: bool = False  # a round per annotation, while the next task is already in hand
+    seconds: float = inf
+    labels: float = inf
+
+
+@dataclass(frozen=True)
+class Run:
+    strategy: str
+    seed: int
+    fold: int
+    selected: list[int]
+    curve: list[Point]
+    stop: Point | None
+    seconds: float  # the whole budget, if it was the clock that ended the run
+    past_warm_up: bool  # there was a model when its last task was labelled
+
+
+class Replay:
+    def __init__(
+        self, split: Split, settings: RoundSettings, work: Mapping[int, Annotation]
+    ) -> None:
+        self.split = split
+        self.settings = settings
+        self.work = work
+        self.state = RoundState()
+        self.predictor: Predictor | None = None
+        self.done: dict[int, Annotation] = {}
+        self.seconds = 0.0
+        self.run_round()
+
+    def queue(self) -> list[int]:
+        return [task for task in self.state.queued if task not in self.done]
+
+    def submit(self, task: int) -> None:
+        self.seconds += self.seconds_for(task)
+        self.done[task] = replace(
+            self.work[task], id=len(self.done) + 1, annotator=ANNOTATOR, submitted_at=self.seconds
+        )
+
+    def label(self, count: int) -> None:
+        """A batch, and then a round."""
+        for task in self.queue()[:count]:
+            self.submit(task)
+        self.run_round()
+
+    def seconds_for(self, task: int) -> float:
+        return self.work[task].lead_time or 0.0
+
+    def run_round(self, keep_queue: bool = False) -> None:
+        """Unless it is kept, the old queue ends here, so that all of the new one is in order."""
+        state = self.state
+        if not keep_queue:
+            served = tuple(task for task in state.queued if task in self.done)
+            state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
+        annotations = list(self.done.values())
+        learned, self.state = run_round(
+            self.split.pool, annotations, self.settings, state, self.seconds, self.predictor
+        )
+        self.predictor = learned.models.predictor if learned.models else None
+
+    def point(self) -> Point:
+        match self.split.test, self.predictor:
+            case SpanTest() as spans, Crf() as crf:
+                f1 = spans.f1(crf)
+            case AnswerTest() as answers, Svm() as svm:
+                f1 = answers.f1(svm)
+            case _:
+                f1 = 0.0
+        return Point(len(self.done), self.seconds, f1)
+
+
+def run(
+    split: Split, fold: int, settings: RoundSettings, work: Mapping[int, Annotation], pace: Pace
+) -> Run:
+    """The work ends before the task that would overrun the budget."""
+    size = 1 if pace.live else pace.batch
+    replay = Replay(split, replace(settings, least_depth=size), work)
+    curve: list[Point] = []
+    stop, out_of_time, past_warm_up = None, False, False
+    batch = replay.queue()[:size]
+    while batch:
+        for task in batch:
+            out_of_time = replay.seconds + replay.seconds_for(task) > pace.seconds
+            if out_of_time or len(replay.done) >= pace.labels:
+                break
+            replay.submit(task)
+            past_warm_up = replay.predictor is not None
+        fetched = replay.queue()[:1]
+        replay.run_round(keep_queue=pace.live)
+        is_over = out_of_time or len(replay.done) >= pace.labels
+        batch = [] if is_over else fetched if pace.live else replay.queue()[:size]
+        stops_here = stop is None and replay.state.stopping.advised
+        is_due = len(replay.done) % pace.batch == 0 or stops_here or not batch
+        if is_due and not (curve and curve[-1].labels == len(replay.done)):
+            curve.append(replay.point())
+        stop = curve[-1] if stops_here else stop
+    seconds = pace.seconds if out_of_time else replay.seconds
+    outcome = list(replay.done), curve, stop, seconds, past_warm_up
+    return Run(settings.strategy_name, settings.seed, fold, *outcome)

@@ -1,0 +1,35 @@
+"""A comparison as one HTML page that needs no other file."""
+
+from itertools import combinations
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.offline.simulation import findings, plots
+from labelthrift.offline.simulation.comparison import Comparison
+from labelthrift.offline.simulation.curves import paired_p
+
+
+def report_html(comparison: Comparison, file_name: str) -> str:
+    loader = PackageLoader("labelthrift.offline.simulation", ".")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    areas = {name: comparison.alcs(name) for name in comparison.runs if name != RANDOM}
+    pairs = [
+        (one, other, (areas[one] - areas[other]).mean(), paired_p(areas[one], areas[other]))
+        for one, other in combinations(areas, 2)
+    ]
+    return templates.get_template("report.html").render(
+        file_name=file_name,
+        scenario=comparison.scenario,
+        simulated_times=comparison.annotator.seconds is not None,
+        setting=findings.setting(comparison),
+        verdicts=findings.verdicts(comparison),
+        caveats=list(findings.caveats(comparison)),
+        columns=findings.COLUMNS,
+        rows=findings.rows(comparison),
+        horizon=findings.duration(comparison.seconds),
+        pairs=pairs,
+        spread=plots.SPREAD,
+        by_time=plots.curves_svg(comparison, "seconds"),
+        by_labels=plots.curves_svg(comparison, "labels"),
+    )

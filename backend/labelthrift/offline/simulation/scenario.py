@@ -1,0 +1,195 @@
+"""From labelled files to the splits that every strategy is run on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation, Job, Task
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.spellings import with_one_spelling
+from labelthrift.offline.lead_times import with_clipped_times
+from labelthrift.offline.simulation.splits import Labelled, Split, given_extents, instance_positions
+
+# Without a test file or folds, the seeds take turns to hold out one part in this many.
+HOLD_OUT_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is learned from the files, and how it is tested."""
+
+    label: str | None = None  # the only class that counts
+    folds: int | None = None
+    binary: bool = False  # the paper's features for whole texts
+    whole_tasks: bool = False  # for typing and relations, in place of single instances
+    language: str = "en"
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    job: Job
+    labels: tuple[str, ...]
+    exclusive: bool
+    splits: list[Split]
+    rotating: bool  # each seed is run on one split, and not on all
+    timed: bool
+    unit: str  # what is chosen and labelled
+    tagger: str | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def build(cls, train: Dataset, test: Dataset | None, question: Question) -> "Scenario":
+        job = train.job
+        if question.binary and job is not Job.CHOICES:
+            raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
+        train, *tests = with_one_spelling([train, test] if test else [train])
+        test = tests[0] if tests else None
+        labels = _labels(train, question.label)
+        if test is not None and not _found_labels(test).intersection(labels):
+            raise LabelthriftError(
+                f"The test file has none of the labels {', '.join(labels)}, so F1 cannot be "
+                "measured. Give --test a file that is labelled in the same way."
+            )
+        tokenizer = Tokenizer.for_job(question.language, job)
+        whole, notes = _indexed(train, tokenizer)
+        if test is None:
+            pairs = list(_folds(whole, train.documents, question.folds))
+        else:
+            tested, _ = _indexed(test, tokenizer)
+            pairs = [(whole, tested)]
+            notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
+        splits = [Split.build(*pair, job, question.binary) for pair in pairs]
+        unit = "tasks"
+        if job.spans_per_instance and not question.whole_tasks:
+            positions = instance_positions(train.gold, job)
+            splits = [split.by_instance(positions) for split in splits]
+            unit = "spans" if job is Job.TYPING else "pairs"
+        scenario = cls(
+            job=job,
+            labels=labels,
+            exclusive=len(labels) > 1 and _one_class_each(whole.gold, job),
+            splits=splits,
+            rotating=test is None and question.folds is None,
+            timed=_is_timed(train.annotations),
+            unit=unit,
+            tagger=tokenizer.tagger,
+            notes=(*train.notes, *notes),
+        )
+        return scenario.only_label(question.label) if question.label else scenario
+
+    def only_label(self, label: str) -> "Scenario":
+        splits = [split.only_label(label) for split in self.splits]
+        return replace(self, labels=(label,), exclusive=False, splits=splits)
+
+    @property
+    def settings(self) -> RoundSettings:
+        return RoundSettings(
+            self.labels,
+            self.job,
+            exclusive=self.exclusive,
+            control_share=0,
+            whole_tasks=self.unit == "tasks",
+        )
+
+    def folds_of(self, seed: int) -> list[int]:
+        return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
+
+
+def _found_labels(dataset: Dataset) -> set[str]:
+    return {
+        mark.label
+        for each in dataset.gold.values()
+        for mark in (each.spans if dataset.job is Job.SPANS else each.answers)
+    }
+
+
+def _labels(dataset: Dataset, only: str | None) -> tuple[str, ...]:
+    if not (found := _found_labels(dataset)):
+        raise LabelthriftError(
+            f"The file has no labels for a {dataset.job} job. Give another --job or another file."
+        )
+    if only is not None and only not in found:
+        raise LabelthriftError(
+            f'No label is "{only}". Give --label one of {", ".join(sorted(found))}.'
+        )
+    return (only,) if only else tuple(sorted(found))
+
+
+def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
+    job, notes = dataset.job, []
+    tasks = [
+        Task(task, dataset.texts[task], given_extents(each, job))
+        for task, each in dataset.gold.items()
+    ]
+    tasks = [task for task in tasks if len(task.given) >= job.spans_per_instance]
+    if left_out := len(dataset.texts) - len(tasks):
+        why = " or too few spans" if job.spans_per_instance else ""
+        notes.append(f"{left_out:,} tasks are left out because they have no annotation{why}.")
+    index = TokenIndex.build(tasks, tokenizer)
+    ids = set(index.task_ids.tolist())
+    annotations = [each for each in dataset.annotations if each.task_id in ids]
+    if annotations and _is_timed(dataset.annotations):
+        annotations, changes = with_clipped_times(index, annotations)
+        notes += changes
+    elif any(each.lead_time for each in annotations):
+        notes.append("Most annotations have no lead time, so the recorded ones are not used.")
+    if job is Job.SPANS:
+        annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
+    gold = replace(dataset, annotations=annotations).gold
+    return Labelled(index, dataset.texts, gold), notes
+
+
+def _is_timed(annotations: Sequence[Annotation]) -> bool:
+    """Predicted times would flatter the strategies that choose by the same prediction."""
+    return 2 * sum(bool(each.lead_time) for each in annotations) > len(annotations)
+
+
+def _trimmed(annotation: Annotation, text: str) -> Annotation:
+    """No model marks the space that a double click takes along."""
+    spans = set()
+    for span in annotation.spans:
+        marked = text[span.start : span.end]
+        start, end = span.end - len(marked.lstrip()), span.start + len(marked.rstrip())
+        spans.add(replace(span, start=start, end=end))
+    return replace(annotation, spans=tuple(sorted(spans)))
+
+
+def _folds(
+    whole: Labelled, documents: Mapping[int, str], folds: int | None
+) -> Iterator[tuple[Labelled, Labelled]]:
+    """A document stays on one side. Where the file names none, copies of a text do."""
+    count = folds or HOLD_OUT_PARTS
+    groups = {task: documents.get(task, whole.texts[task]) for task in whole.gold}
+    names = sorted(set(groups.values()))
+    if len(names) < count:
+        raise LabelthriftError(
+            f"The file has {len(names)} labelled {'documents' if documents else 'texts'}, too few "
+            f"to divide into {count} parts for testing. Give --test FILE, or a larger file."
+        )
+    order = np.random.default_rng(0).permutation(len(names))
+    fold_of = {names[each]: place % count for place, each in enumerate(order)}
+    for fold in range(count):
+        yield (
+            whole.only([task for task, name in groups.items() if fold_of[name] != fold]),
+            whole.only([task for task, name in groups.items() if fold_of[name] == fold]),
+        )
+
+
+def _overlap(train: Labelled, test: Labelled) -> list[str]:
+    shared = int(np.isin(test.index.text_hashes, train.index.text_hashes).sum())
+    note = f"{shared:,} of {len(test.index):,} test texts are also in the pool, which raises F1."
+    return [note] if shared else []
+
+
+def _one_class_each(gold: Mapping[int, Annotation], job: Job) -> bool:
+    if job is Job.CHOICES:
+        return all(len(each.answers) == 1 for each in gold.values())
+    return job is Job.TYPING and all(
+        len({answer.about for answer in each.answers}) == len(each.answers)
+        for each in gold.values()
+    )

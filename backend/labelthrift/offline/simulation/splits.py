@@ -1,0 +1,109 @@
+"""A pool to choose from, its gold labels, and the test set that models are scored on."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation, Extent, Job
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.pool import Pool
+from labelthrift.offline.simulation.scores import AnswerTest, SpanTest
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Tasks by ascending id, each with one annotation."""
+
+    index: TokenIndex
+    texts: Mapping[int, str]
+    gold: Mapping[int, Annotation]
+
+    def only(self, tasks: list[int]) -> "Labelled":
+        index = self.index.select(self.index.task_ids.searchsorted(tasks))
+        return Labelled(index, self.texts, {task: self.gold[task] for task in tasks})
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    pool: Pool
+    texts: Mapping[int, str]
+    gold: Mapping[int, Annotation]  # of each task in the pool
+    test_inputs: TokenIndex | Instances
+    test_gold: Mapping[int, Annotation]
+
+    @classmethod
+    def build(cls, train: Labelled, test: Labelled, job: Job, binary: bool) -> "Split":
+        pool = Pool.build([], Tokenizer(), train.index, job)
+        if pool.instances is None:
+            return cls(pool, train.texts, train.gold, test.index, test.gold)
+        instances = Instances.build(pool.index, job, binary=True) if binary else pool.instances
+        tested = Instances.build(test.index, job, instances.vocabulary, binary)
+        return cls(replace(pool, instances=instances), train.texts, train.gold, tested, test.gold)
+
+    @cached_property
+    def test(self) -> SpanTest | AnswerTest:
+        if isinstance(self.test_inputs, TokenIndex):
+            return SpanTest(self.test_inputs, self.test_gold.values())
+        return AnswerTest(self.test_inputs, self.test_gold.values())
+
+    def only_label(self, label: str) -> "Split":
+        def narrowed(gold: Mapping[int, Annotation]) -> dict[int, Annotation]:
+            return {
+                task: replace(each, spans=tuple(s for s in each.spans if s.label == label))
+                if self.pool.instances is None
+                else replace(each, answers=tuple(a for a in each.answers if a.label == label))
+                for task, each in gold.items()
+            }
+
+        return replace(self, gold=narrowed(self.gold), test_gold=narrowed(self.test_gold))
+
+    def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
+        """Each given span, or pair, becomes a task, with an equal share of any lead time."""
+        pool, instances = self.pool, self.pool.instances
+        assert instances is not None
+        tasks = pool.index.task_ids[instances.rows].tolist()
+        sharing = Counter(tasks)
+        texts, gold = {}, {}
+        for instance, task in enumerate(tasks):
+            whole, about = self.gold[task], instances.about(instance)
+            position = positions[task, about]
+            texts[position] = self.texts[task]
+            gold[position] = replace(
+                whole,
+                task_id=position,
+                spans=tuple(span for span in whole.spans if (span.start, span.end) in about),
+                answers=tuple(answer for answer in whole.answers if answer.about == about),
+                lead_time=whole.lead_time and whole.lead_time / sharing[task],
+            )
+        index = replace(
+            pool.index.select(instances.rows),
+            task_ids=np.array(list(gold), dtype=np.int64),
+            given=instances.extents.reshape(-1, 2),
+            given_counts=np.full(len(instances), instances.extents.shape[1]),
+        )
+        alone = replace(instances, rows=np.arange(len(instances)))
+        pool = Pool(index, pool.topics[instances.rows], pool.text_features[instances.rows], alone)
+        return replace(self, pool=pool, texts=texts, gold=gold)
+
+
+def given_extents(annotation: Annotation, job: Job) -> tuple[Extent, ...]:
+    extents = {(span.start, span.end) for span in annotation.spans}
+    return tuple(sorted(extents)) if job.spans_per_instance else ()
+
+
+def instance_positions(
+    gold: Mapping[int, Annotation], job: Job
+) -> dict[tuple[int, tuple[Extent, ...]], int]:
+    """Number every span, or pair of spans, of the file: by task, and then by place in the text."""
+    instances = (
+        (task, about)
+        for task, each in gold.items()
+        for about in combinations(given_extents(each, job), job.spans_per_instance)
+    )
+    return {instance: position for position, instance in enumerate(instances)}

@@ -1,1 +1,0 @@
-"""From a ranking to the queues that people are served from."""

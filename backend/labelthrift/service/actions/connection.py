@@ -1,0 +1,290 @@
+"""Connect a project, change its options, and disconnect it."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
+
+from pydantic import HttpUrl, ValidationError
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.engine.queues.holds import LONGEST_HOLD
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.projects import (
+    ProjectMissingError,
+    RemoteProject,
+    get_project,
+    set_ordering,
+)
+from labelthrift.labelstudio.api.tasks import first_tasks
+from labelthrift.labelstudio.api.text_files import own_path
+from labelthrift.labelstudio.config import Schema, parse_config
+from labelthrift.labelstudio.task_data import shown_text
+from labelthrift.service.actions.configure import apply_asked_strategy, with_user_ids
+from labelthrift.service.actions.purge import purge
+from labelthrift.service.live import their_predictions
+from labelthrift.service.live.personal_tabs import remove_tabs
+from labelthrift.service.live.recheck_tab import remove_recheck_tab
+from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.service.options import OFF, ProjectOptions
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Link, Report, Source
+from labelthrift.service.store.schedule import count_setups
+from labelthrift.service.store.tables import Project
+
+log = logging.getLogger(__name__)
+ADOPTION_TRIES = 3
+PROBED_TASKS = 200
+LINK_CHECK_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Plan:
+    known: Project | None
+    remote: RemoteProject
+    options: ProjectOptions
+    schema: Schema
+
+
+def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
+    """Refuses what cannot be ordered, and changes nothing."""
+    known = store.find()
+    changes = with_user_ids(changes, lambda: nullcontext(studio))
+    options = (known.options if known else ProjectOptions()).changed(**changes)
+    remote = same_project(studio, store, known)
+    schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+    options.check_fit(schema.job)
+    if changes.get("language"):
+        Tokenizer(options.language).check()
+    if schema.from_files:
+        addresses = (
+            shown_text(it.data, schema.text_key)
+            for it in first_tasks(studio, remote.id, PROBED_TASKS)
+        )
+        if (named := list(filter(None, addresses))) and not any(
+            own_path(studio, it) for it in named
+        ):
+            raise LabelthriftError(
+                f"The texts of project {remote.id} are in files that Label Studio at "
+                f"{studio.url} does not serve itself, and labelthrift calls no other host. Upload "
+                "them, serve them from local storage, or import the text into the tasks."
+            )
+    return Plan(known, remote, options, schema)
+
+
+def connect(
+    settings: Settings,
+    store: ProjectStore,
+    url: str,
+    changes: Mapping[str, object],
+    source: Source = Source.COMMAND,
+) -> list[str]:
+    """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
+    url = _checked_url(url or settings.backend_url)
+    with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
+        plan = plan_connection(studio, store, changes)
+        known, remote = plan.known, plan.remote
+        ours = _existing_backend(studio, remote.id, known.link if known else None, url)
+        with ExitStack() as undo:
+            backend_id = backends.register_backend(
+                studio, remote.id, url, settings.basic_auth, ours.id if ours else None
+            )
+            if ours is None:
+                undo.callback(_unregister, studio, remote.id, Link(backend_id, url))
+                # Label Studio has just made the new backend the live model, if there was none.
+                set_ordering(studio, remote.id, remote.ordering)
+            elif ours.url != url:
+                undo.callback(_move_back, settings, studio, remote.id, ours)
+            if not _reaches_us(studio, store, backend_id):
+                raise LabelthriftError(
+                    f"What answers at {url} is not a labelthrift with the database "
+                    f"{store.database.name}. Check --backend-url, and run this command with the "
+                    "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
+                )
+            backends.ensure_webhook(studio, remote.id, url)
+            undo.pop_all()
+        if ours is not None:
+            remote = _without_live_model(studio, remote, ours)
+            if ours.url != url:
+                backends.delete_webhooks(studio, remote.id, ours.url)
+        store.ensure()
+        store.update(job=plan.schema.job)
+        _link(store, known, remote, Link(backend_id, url), plan.options, source)
+        name = their_predictions.wanted_name(
+            plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
+        )
+        theirs = their_predictions.find(
+            studio, store.id, name, predictions.count_by_version(studio, store.id)
+        )
+        return their_predictions.notes(plan.options, name, theirs)
+
+
+def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
+    """Connect a project to which somebody added the backend under Settings > Model."""
+    for _ in range(ADOPTION_TRIES):  # Label Studio calls /setup before it saves the backend
+        for backend in backends.list_backends(studio, store.id):
+            if backend.added_by_connect:  # which links the project itself, or takes it back
+                return
+            if backend.answers_as_ours:
+                remote = _without_live_model(studio, same_project(studio, store, project), backend)
+                link = Link(backend.id, backend.url)
+                _link(store, project, remote, link, project.options, Source.STUDIO)
+                with suppress(LabelthriftError):  # the first round reports a config that is unfit
+                    store.update(job=parse_config(remote.label_config, remote.id).job)
+                apply_asked_strategy(store, store.get())
+                return
+        time.sleep(1)
+
+
+def disconnect(settings: Settings, store: ProjectStore, and_purge: bool = False) -> list[str]:
+    """Safe to repeat. Returns warnings."""
+    if not and_purge:
+        return _disconnect(settings, store)
+    known, warnings = store.find(), []
+    if known and known.link:
+        try:
+            warnings = _disconnect(settings, store)
+        except ProjectMissingError:
+            warnings = [f"Label Studio has no project {store.id}, so nothing was restored there."]
+    return warnings + purge(settings, store)
+
+
+def _disconnect(settings: Settings, store: ProjectStore) -> list[str]:
+    with store.database.lock(store.id, wait=None), open_studio(settings) as studio:
+        project = store.get()
+        if project.link is None:
+            return [f"Project {store.id} was already disconnected."]
+        try:
+            remote = same_project(studio, store, project)
+        except ProjectMissingError as error:
+            # Another server or organisation says the same, so the link and the settings are kept.
+            raise ProjectMissingError(
+                f"{error} If it was deleted, `disconnect --purge` removes our copy of it. If not, "
+                "correct LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY."
+            ) from None
+        return _withdraw(studio, store, project, project.link, remote)
+
+
+def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
+    """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
+    if time.time() - link.checked_at < LINK_CHECK_SECONDS:
+        return
+    backend = backends.find_backend(studio, store.id, link.backend_id)
+    if backend is None:
+        _withdraw(studio, store, store.get(), link, get_project(studio, store.id))
+        return
+    url = backend.url
+    if url != link.backend_url:
+        backends.delete_webhooks(studio, store.id, link.backend_url)
+    store.update(link=Link(link.backend_id, url, checked_at=time.time()))
+    backends.ensure_webhook(studio, store.id, url)
+
+
+def _checked_url(text: str) -> str:
+    with suppress(ValidationError):
+        url = HttpUrl(text)
+        if not (url.username or url.password or url.query or url.fragment):
+            return text.strip().rstrip("/")
+    raise LabelthriftError(
+        "--backend-url must be a plain address such as http://localhost:9090. A password goes in "
+        "BASIC_AUTH_USER and BASIC_AUTH_PASS."
+    )
+
+
+def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
+    """Label Studio calls a backend's /setup whenever it is asked about it."""
+    setups = count_setups(store.database)
+    backends.find_backend(studio, store.id, backend_id)
+    return count_setups(store.database) > setups
+
+
+def _existing_backend(
+    studio: Studio, project_id: int, link: Link | None, url: str
+) -> backends.Backend | None:
+    for backend in backends.list_backends(studio, project_id):
+        linked = link is not None and backend.id == link.backend_id
+        if linked or backend.added_by_connect or backend.answers_as_ours:
+            return backend
+        if backend.url == url:
+            raise LabelthriftError(
+                f'Project {project_id} already has the model "{backend.title}" at {url}. Give '
+                "labelthrift another address, or delete that model under Settings > Model."
+            )
+    return None
+
+
+def _without_live_model(
+    studio: Studio, remote: RemoteProject, ours: backends.Backend
+) -> RemoteProject:
+    """Undo what Label Studio does to an empty model version when a backend is added."""
+    if remote.ordering.model_version != ours.title:
+        return remote
+    ordering = replace(remote.ordering, model_version="")
+    set_ordering(studio, remote.id, ordering)
+    return replace(remote, ordering=ordering)
+
+
+def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
+    with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
+        backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)
+
+
+def _link(
+    store: ProjectStore,
+    known: Project | None,
+    remote: RemoteProject,
+    link: Link,
+    options: ProjectOptions,
+    source: Source,
+) -> None:
+    report = (
+        known.report if known and known.link else Report(round=known.report.round if known else 0)
+    )
+    store.set_options(
+        options,
+        source,
+        title=remote.title,
+        created_at=remote.created_at,
+        link=replace(link, checked_at=time.time()),
+        report=report,
+        bookmark=None,
+        adopt=False,
+        error=None,
+    )
+
+
+def _withdraw(
+    studio: Studio, store: ProjectStore, project: Project, link: Link, remote: RemoteProject
+) -> list[str]:
+    if shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD:
+        log.warning(
+            "Anyone who has a task open that shows our prediction must reload the page now, or "
+            "Label Studio will refuse their Submit."
+        )
+    remove_recheck_tab(studio, store, project)
+    remove_tabs(studio, store, project)
+    # First, so that no editor is given a prediction that is about to go.
+    warnings = give_back(studio, store, own_ordering(project, remote.ordering))
+    restored = get_project(studio, store.id).ordering
+    store.update_progress(entries=None)
+    predictions.delete_all_of_ours(studio, store.id)
+    give_back(studio, store, restored)  # deleting a version can empty the project's
+    _unregister(studio, store.id, link)
+    _unlink(store)
+    return warnings
+
+
+def _unregister(studio: Studio, project_id: int, link: Link) -> None:
+    backends.delete_webhooks(studio, project_id, link.backend_url)
+    backends.delete_backend(studio, project_id, link.backend_id)
+
+
+def _unlink(store: ProjectStore) -> None:
+    store.update_progress(state=store.progress().state.paused())
+    last = store.get().report.without_advice()
+    report = replace(last, phase=OFF, reason="The project is disconnected.", queued=0)
+    store.update(link=None, adopt=False, asked_strategy=None, report=report, error=None, attempts=0)

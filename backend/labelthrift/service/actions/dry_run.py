@@ -1,0 +1,105 @@
+"""What `connect` would find and change. It writes nothing, here or in Label Studio."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from labelthrift.core.values import Job
+from labelthrift.labelstudio.api import predictions, tasks
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.people import members
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
+from labelthrift.labelstudio.results import answers_of, spans_of
+from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.service.actions.connection import Plan, plan_connection
+from labelthrift.service.actions.figures import hours_text
+from labelthrift.service.live import their_predictions
+from labelthrift.service.live.read import Reader
+from labelthrift.service.live.takeover import own_ordering
+from labelthrift.service.options import OFF, QueueMode
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.projects import ProjectStore
+
+SAMPLED_TASKS, SAMPLED_FILES = 2000, 20
+
+
+def describe_connection(
+    settings: Settings, store: ProjectStore, changes: Mapping[str, object]
+) -> str:
+    with open_studio(settings) as studio:
+        plan = plan_connection(studio, store, changes)
+        found = [*_texts(studio, store, plan), *_work(studio, store.id, plan.schema)]
+        return "\n".join(
+            [
+                f'Found in project {store.id}, "{plan.remote.title}":',
+                *(f"  {line}" for line in found),
+                "Connecting would:",
+                *(f"  {line}" for line in _changes(studio, plan)),
+                "Nothing was changed.",
+            ]
+        )
+
+
+def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
+    remote, schema = plan.remote, plan.schema
+    yield f'A {schema.job} job on "{schema.control}", with the labels {", ".join(schema.labels)}.'
+    where = "in files named by" if schema.from_files else "under"
+    yield f'{remote.tasks:,} tasks, with their text {where} "{schema.text_key}".'
+    reader = Reader(studio, remote, store, schema, remote.ordering.model_version)
+    count = SAMPLED_FILES if schema.from_files else SAMPLED_TASKS
+    sample = [reader.stored(task, {}) for task in tasks.first_tasks(studio, remote.id, count)]
+    if words := [len(task.text.split()) for task in sample if task.text]:
+        yield f"The first {len(sample):,} have {sum(words) / len(words):,.0f} words on average."
+    for name, number in Counter(task.set_aside for task in sample if task.set_aside).items():
+        yield f"Among them, {number:,} {SetAside[name]}."
+    if remote.overlap > 1:
+        yield f"Each task gets {remote.overlap} annotations."
+
+
+def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
+    people: Counter[int] = Counter()
+    labels = Counter(dict.fromkeys(schema.labels, 0))
+    labelled, seconds = set(), []
+    for task in tasks.annotated_tasks(studio, project_id):
+        for each in (each for each in task.annotations if not each.skipped):
+            labelled.add(task.id)
+            people[each.annotator] += 1
+            seconds += [each.lead_time] if each.lead_time and each.lead_time > 0 else []
+            marks = spans_of if schema.job is Job.SPANS else answers_of
+            labels.update(mark.label for mark in marks(each.result, schema))
+    if not people:
+        yield "No annotations yet, so the order would be random at first."
+        return
+    yield (
+        f"{people.total():,} annotations of {len(labelled):,} tasks. {len(seconds):,} have a lead "
+        f"time, {hours_text(sum(seconds) / 3600)} in all."
+    )
+    yield f"Examples: {', '.join(f'{label} {count:,}' for label, count in labels.items())}."
+    names = {person: member.name for person, member in members(studio).items()}
+    for person, count in sorted(people.items()):
+        yield f"Annotator {person}, {names.get(person, 'a deleted user')}: {count:,}."
+
+
+def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
+    remote, options, job = plan.remote, plan.options, plan.schema.job
+    if plan.known and plan.known.link:
+        yield "Keep the model and the webhook that it has, and read the project again."
+    else:
+        yield "Add a model and a webhook, and copy the texts and annotations to its own database."
+    if options.strategy == OFF:
+        yield "Leave the order alone, since the strategy is off."
+        return
+    yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
+    own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
+    yield f'Set the task sampling from "{own.sampling}" to "{BY_ASCENDING_SCORE}".'
+    yield f'Set the model version from "{own.model_version}" to "{QUEUE_VERSION}".'
+    yield f"Add a prediction to {'every' if job.spans_per_instance else 'each queued'} task."
+    versions = predictions.count_by_version(studio, remote.id)
+    name = their_predictions.wanted_name(options, own, job)
+    theirs = their_predictions.find(studio, remote.id, name, versions)
+    yield from their_predictions.notes(options, name, theirs)
+    if not (theirs or options.pre_annotate or job.spans_per_instance):
+        yield "Show no pre-annotations."
+    if options.queues is QueueMode.PERSONAL and remote.overlap == 1:
+        yield "Add a tab for each member."
+    yield "Leave tasks, annotations and other models' predictions as they are."

@@ -1,0 +1,107 @@
+"""A measurement in a manager's words, and as CSV."""
+
+import csv
+from io import StringIO
+
+from labelthrift.engine.measures.quality import FEWEST_SCORED
+from labelthrift.engine.measures.records import Estimate, Measurement
+from labelthrift.engine.measures.saving import FEWEST_CONTROLS
+
+COLUMNS = ("measure", "name", "hours", "count", "value", "low", "high")
+# A spreadsheet runs a cell that starts with one of these.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def f1_text(f1: Estimate) -> str:
+    return f"{f1.value:.2f} ({f1.low:.2f} to {f1.high:.2f})"
+
+
+def hours_text(hours: float) -> str:
+    return f"{hours * 60:.0f} min" if hours < 1 else f"{hours:,.1f} h"
+
+
+def f1_sentence(figures: Measurement, control_share: float) -> str:
+    on_controls = _on_controls(figures, control_share)
+    if not figures.test_curve:
+        return on_controls
+    on_test = f"F1 is {f1_text(figures.test_curve[-1].f1)} on {figures.test_tasks:,} test tasks."
+    return f"{on_controls} {on_test}" if figures.f1 else on_test
+
+
+def _on_controls(figures: Measurement, control_share: float) -> str:
+    if figures.f1:
+        return (
+            f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls."
+        )
+    return _too_early(figures, FEWEST_SCORED, control_share)
+
+
+def saving_sentence(figures: Measurement, control_share: float) -> str:
+    saving = figures.saving
+    if saving.hours is None:
+        if figures.controls < FEWEST_CONTROLS:
+            return _too_early(figures, FEWEST_CONTROLS, control_share)
+        return "Too early to tell: there is too little chosen work, or the controls teach nothing."
+    goal = f"what {hours_text(saving.hours)} of random order teach"
+    if saving.value is None or saving.high is None:
+        found = f"In the time that was compared, chosen work did not reach {goal}."
+    else:
+        low = "a loss of unknown size" if saving.low is None else _gain(saving.low)
+        found = (
+            f"To learn {goal}, chosen work took {_gain(saving.value)} time (90% interval: "
+            f"{_gain(saving.high)} to {low})."
+        )
+    verdict = {"saved": "Time was saved.", "lost": "Random order was faster."}
+    return f"{verdict.get(saving.verdict, 'Too early to tell.')} {found}"
+
+
+def as_csv(figures: Measurement) -> str:
+    saving = figures.saving
+    rows: list[tuple[object, ...]] = [
+        *(("f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.curve),
+        *(("label_f1", it.label, None, it.marked, *_ends(it.f1)) for it in figures.labels),
+        *(("test_f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.test_curve),
+        *(
+            ("test_label_f1", it.label, None, it.marked, *_ends(it.f1))
+            for it in figures.test_labels
+        ),
+        (
+            *("saving", saving.verdict, saving.hours, figures.controls),
+            *(saving.value, saving.low, saving.high),
+        ),
+        *(("strategy", each.strategy, each.hours) for each in figures.switches),
+        *(("seconds", it.id, it.hours, it.annotations, it.seconds) for it in figures.people),
+        *(("predicted_seconds", it.id, None, None, it.predicted_seconds) for it in figures.people),
+        *(
+            ("agreement", name, None, agreement.tasks, *_ends(agreement.f1))
+            for name, agreement in (
+                ("chosen", figures.agreement_on_chosen),
+                ("controls", figures.agreement_on_controls),
+            )
+        ),
+    ]
+    text = StringIO()
+    table = csv.DictWriter(text, COLUMNS)
+    table.writeheader()
+    table.writerows(dict(zip(COLUMNS, map(_cell, row), strict=False)) for row in rows)
+    return text.getvalue()
+
+
+def _too_early(figures: Measurement, needed: int, control_share: float) -> str:
+    if not control_share:
+        return "It cannot be measured while the control share is 0."
+    return f"Too early to tell: {figures.controls:,} of at least {needed} controls are labelled."
+
+
+def _gain(share: float) -> str:
+    return f"{abs(share):.0%} {'less' if share >= 0 else 'more'}"
+
+
+def _ends(estimate: Estimate | None) -> tuple[float, ...]:
+    return (estimate.value, estimate.low, estimate.high) if estimate else ()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+        return f"'{value}"
+    return round(value, 4) if isinstance(value, float) else value

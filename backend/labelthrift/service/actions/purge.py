@@ -1,0 +1,28 @@
+"""Remove everything that labelthrift holds of a project."""
+
+import logging
+import shutil
+from contextlib import ExitStack
+
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Lane
+from labelthrift.service.store.pool_cache import delete_pool
+from labelthrift.service.store.projects import ProjectStore
+
+log = logging.getLogger(__name__)
+
+
+def purge(settings: Settings, store: ProjectStore) -> list[str]:
+    """Returns warnings. A job that is running is waited for, since it would write again."""
+    database = store.database
+    with ExitStack() as locks:
+        for lane in Lane:
+            if database.is_locked(store.id, lane):
+                log.info("Waiting for the %s job to end", lane)
+            locks.enter_context(database.lock(store.id, None, lane))
+        store.erase()
+        delete_pool(settings.pool_cache(store.id))
+        shutil.rmtree(settings.scratch(store.id), ignore_errors=True)
+    if database.scrub():
+        return []
+    return ["The database is busy, so deleted text may still be in its files. Run this again."]

@@ -1,0 +1,79 @@
+"""What every kind of job does before and after its work."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+from labelthrift.core import logs
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import chores
+from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.projects import ProjectStore
+
+log = logging.getLogger(__name__)
+
+# Long enough to outlast somebody who only tests the lock.
+LOCK_WAIT_SECONDS = 1
+
+
+def limit_threads() -> None:
+    """A job's matrices are narrow. More threads would only take cores from other jobs."""
+    threadpool_limits(1)
+
+
+def open_store(project_id: int) -> tuple[Settings, ProjectStore]:
+    settings = Settings.load()
+    settings.start_logging()
+    return settings, ProjectStore(Database(settings), project_id)
+
+
+@contextmanager
+def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]:
+    """Yields whether this is the project's only job of its kind."""
+    with store.database.lock(store.id, LOCK_WAIT_SECONDS, lane) as acquired:
+        if not acquired:
+            yield False
+            return
+        # Under a fixed name, the next job clears what a killed one left.
+        scratch = settings.scratch(store.id) / lane
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+        scratch.mkdir(parents=True)
+        tempfile.tempdir = str(scratch)
+        try:
+            yield True
+        finally:
+            tempfile.tempdir = None
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def run_slow(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore], float]) -> None:
+    """`work` returns how many seconds to leave before the next job of its kind."""
+    settings, store = open_store(project_id)
+    logs.about(project_id, f"{lane} job")
+    with alone(settings, store, lane) as acquired:
+        if acquired and (chore := chores.begin(store.database, project_id, lane)):
+            try:
+                chores.finish(store.database, chore, rest=work(settings, store))
+            except Exception as error:
+                note_failure(store, lane, error)
+
+
+def note_failure(store: ProjectStore, lane: Lane, error: Exception) -> str:
+    """Log it, list it for the manager, and return their message."""
+    if isinstance(error, LabelthriftError):
+        message = str(error)
+        log.warning("%s", message)
+    else:
+        log.error("It failed", exc_info=error)
+        message = (
+            f"The {lane} job failed with {type(error).__name__}, and will be tried again. The log "
+            "of the worker or the server has the details."
+        )
+    store.history.note_failure(lane, message)
+    return message

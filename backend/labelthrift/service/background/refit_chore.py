@@ -1,0 +1,33 @@
+"""The job that fits a large project's CRF, while rounds go on with the last one."""
+
+import logging
+import os
+import time
+
+from labelthrift.service.background import chore
+from labelthrift.service.live.learn import Modelling
+from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.database import Lane
+from labelthrift.service.store.projects import ProjectStore
+
+log = logging.getLogger(__name__)
+
+NICENESS = 5
+
+
+def run(project_id: int) -> None:
+    os.nice(NICENESS)
+    chore.run_slow(project_id, Lane.REFIT, _refit)
+
+
+def _refit(settings: Settings, store: ProjectStore) -> float:
+    started = time.time()
+    snapshot = Snapshot.stored(settings, store, store.get())
+    if snapshot and (modelling := Modelling(store, snapshot)).version != snapshot.version:
+        pool = snapshot.pool()
+        learned = modelling.refit(pool, snapshot.usable(pool), store.progress().state, started)
+        log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
+    schedule.wake(store.database, [store.id])
+    return 0

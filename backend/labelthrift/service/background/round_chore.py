@@ -1,0 +1,66 @@
+"""The job that keeps a project's queues in order."""
+
+import logging
+import time
+
+from labelthrift.core import logs
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.labelstudio.api.client import open_studio, preload_sdk
+from labelthrift.labelstudio.api.projects import ProjectMissingError
+from labelthrift.service.actions.connection import adopt, check_link
+from labelthrift.service.background import chore
+from labelthrift.service.live.round import LiveRound
+from labelthrift.service.options import ProjectOptions
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Lane
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.schedule import TIMER_SECONDS, begin_round
+from labelthrift.service.store.tables import Project
+
+log = logging.getLogger(__name__)
+
+# A worker imports this module once and forks for each job, which then has nothing left to import.
+preload_sdk()
+Tokenizer.installed(ProjectOptions().language).preload()
+chore.limit_threads()
+
+
+def run(project_id: int) -> None:
+    """Does nothing unless a round is due and none is running, so it is always safe to start."""
+    settings, store = chore.open_store(project_id)
+    with chore.alone(settings, store, Lane.ROUND) as acquired:
+        project = begin_round(store.database, project_id) if acquired else None
+        if project is not None:
+            _attempt(settings, store, project)
+        elif store.find() is None:
+            log.warning(
+                "Project %d is not in the database %s. Give this worker the server's MODEL_DIR "
+                "and DATABASE_URL.",
+                *(project_id, store.database.name),
+            )
+
+
+def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
+    logs.about(project.id, f"round {project.report.round + 1}")
+    if project.attempts > 1 and project.error is None:
+        store.history.note_failure(Lane.ROUND, "A round was killed before it finished.")
+    try:
+        with open_studio(settings) as studio:
+            if project.link is None:
+                adopt(studio, store, project)
+            else:
+                live_round = LiveRound(settings, studio, store, project)
+                try:
+                    live_round.run()
+                finally:
+                    # Also after a failure, so that deleting the backend always disconnects.
+                    check_link(studio, store, project.link)
+    except Exception as error:
+        store.update(error=chore.note_failure(store, Lane.ROUND, error))
+        if isinstance(error, ProjectMissingError):
+            store.update(done=project.wanted, wake_at=None)
+    else:
+        wake_at = time.time() + TIMER_SECONDS
+        store.update(error=None, done=project.wanted, attempts=0, retry_at=0.0, wake_at=wake_at)
+    finally:
+        store.update(activity=None, **{"adopt": False} if project.adopt else {})

@@ -1,0 +1,73 @@
+"""Turn webhooks, commands and the timer into jobs."""
+
+import logging
+import time
+from threading import Event, Lock, Thread
+
+from labelthrift.service.background.runners import Runner
+from labelthrift.service.store import chores, schedule
+from labelthrift.service.store.database import Database, Lane
+
+log = logging.getLogger(__name__)
+POLL_SECONDS = 0.2
+PAUSE_AFTER_FAILURE = 2
+# Past this many ids from webhooks, which anybody may send, every project is woken instead.
+MOST_WOKEN = 1000
+
+
+class Scheduler(Thread):
+    def __init__(self, database: Database, runner: Runner) -> None:
+        super().__init__(name="scheduler", daemon=True)
+        self._database = database
+        self._runner = runner
+        self._woken: set[int] | None = None  # None is all, which also catches up after a restart
+        self._guard = Lock()
+        self._nudged = Event()
+        self._stopping = False
+        self._beaten_at = 0.0
+        self._problem: str | None = None
+
+    def wake(self, project_id: int | None) -> None:
+        """Touches only memory, because Label Studio calls webhooks inside an annotator's Submit."""
+        with self._guard:
+            if project_id is None or self._woken is None or len(self._woken) >= MOST_WOKEN:
+                self._woken = None
+            else:
+                self._woken.add(project_id)
+        self._nudged.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._nudged.set()
+        self.join()
+        self._runner.stop()
+        schedule.fall_silent(self._database)
+
+    def run(self) -> None:
+        while not self._stopping:
+            self._nudged.clear()
+            try:
+                self._tick()
+            except Exception:
+                log.exception("Rounds could not be started")
+                self.wake(None)
+                time.sleep(PAUSE_AFTER_FAILURE)
+            self._nudged.wait(POLL_SECONDS)
+
+    def _tick(self) -> None:
+        if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
+            self._problem = self._runner.problem()
+            schedule.beat(self._database, self._problem)
+            self._beaten_at = time.time()
+        with self._guard:
+            woken, self._woken = self._woken, set()
+        if woken is None or woken:
+            schedule.wake(self._database, woken)
+        due = schedule.due_projects(self._database)
+        waiting = [each for each in due if not self._database.is_locked(each)]
+        if waiting:
+            schedule.note_waiting(self._database, waiting)
+        self._runner.start(Lane.ROUND, waiting)
+        for lane in () if self._problem else set(Lane) - {Lane.ROUND}:
+            due = chores.due(self._database, lane)
+            self._runner.start(lane, [it for it in due if not self._database.is_locked(it, lane)])

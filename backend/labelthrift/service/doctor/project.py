@@ -1,0 +1,139 @@
+"""The links of one project. Each returns what it found, or raises the fix."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.config import parse_config
+from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
+from labelthrift.service.actions.status import STALE_AFTER_SECONDS, project_status, queue_age
+from labelthrift.service.live.takeover import same_project
+from labelthrift.service.options import OFF
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Link
+from labelthrift.service.store.schedule import TIMER_SECONDS, count_setups
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class ProjectLinks:
+    settings: Settings
+    store: ProjectStore
+
+    def project(self) -> str:
+        title = self._remote().title
+        self._link()
+        return f'"{title}" is connected.'
+
+    def config(self) -> str:
+        options, remote = self.store.get().options, self._remote()
+        schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+        options.check_fit(schema.job)
+        return f'A {schema.job} project, learned from "{schema.control}" on ${schema.text_key}.'
+
+    def way_back(self) -> str:
+        link, setups = self._link(), count_setups(self.store.database)
+        with open_studio(self.settings) as studio:
+            backend = backends.find_backend(studio, self.store.id, link.backend_id)
+            if backend is None:
+                raise LabelthriftError(
+                    f"Our model has been deleted under Settings > Model. {self._connect_again()}"
+                )
+            if backend.reached and count_setups(self.store.database) > setups:
+                return f"Label Studio reaches the backend at {backend.url}."
+            if backends.blocks_backend(studio, backend):
+                raise LabelthriftError(
+                    f"Label Studio blocks {backend.url}. {backends.LOCAL_ADDRESS_ADVICE}"
+                )
+        if backend.refused:
+            raise LabelthriftError(
+                f"The backend at {backend.url} refuses Label Studio's call, usually for its "
+                f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here. "
+                f"{self._connect_again()}"
+            )
+        problem = (
+            f"What answers at {backend.url} is not a labelthrift with this database."
+            if backend.reached
+            else f"Label Studio cannot reach {backend.url}."
+        )
+        if not backend.reached and urlsplit(backend.url).hostname in LOOPBACK_NAMES:
+            problem += f" {backends.CONTAINER_ADVICE}"
+        raise LabelthriftError(f"{problem} {self._connect_again('URL')}")
+
+    def webhook(self) -> str:
+        url = self._link().backend_url
+        with open_studio(self.settings) as studio:
+            if backends.blocks_webhook(studio, self.store.id, url):
+                raise LabelthriftError(
+                    f"Label Studio sends no webhook to {url}, so rounds come only every "
+                    f"{TIMER_SECONDS} s. {backends.LOCAL_ADDRESS_ADVICE}"
+                )
+            if not backends.has_webhook(studio, self.store.id, url):
+                raise LabelthriftError(
+                    f"The webhook to {url}/webhook is missing or switched off. "
+                    f"{self._connect_again()}"
+                )
+        return f"Every event is sent to {url}/webhook."
+
+    def ordering(self) -> str:
+        project, found = self.store.get(), self._remote().ordering
+        if project.options.strategy == OFF or project.original is None:
+            return "The project has its own settings, since no queue is published."
+        needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
+        for name, value in needed.items():
+            if getattr(found, name) != value and project.report.queued:
+                raise LabelthriftError(
+                    f'The setting {name} is "{getattr(found, name)}" and not "{value}", so tasks '
+                    f"are not served in our order. {self._start_a_round()}"
+                )
+        return "Label Studio serves tasks in our order."
+
+    def queue(self) -> str:
+        status, project = project_status(self.settings, self.store), self.store.get()
+        if status.state == "error":
+            raise LabelthriftError(status.reason)
+        age = queue_age(project)
+        if age is None or status.state in (OFF, "starting"):
+            return status.reason
+        if age > STALE_AFTER_SECONDS:
+            raise LabelthriftError(
+                f"No round has finished for {age:.0f} s. {self._start_a_round()}"
+            )
+        with open_studio(self.settings) as studio:
+            held = predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION, 0)
+        if status.queued and not held:
+            raise LabelthriftError(
+                f"Our predictions have been deleted in Label Studio. {self._start_a_round()}"
+            )
+        if not status.queued:
+            return status.reason
+        return (
+            f"{status.queued:,} tasks are queued, and a round last looked at them {age:.0f} s ago."
+        )
+
+    def _remote(self) -> RemoteProject:
+        with open_studio(self.settings) as studio:
+            return same_project(studio, self.store, self.store.find())
+
+    def _link(self) -> Link:
+        link = self.store.get().link
+        if link is None:
+            raise self.store.not_connected()
+        return link
+
+    def _connect_again(self, url: str = "") -> str:
+        command = f"labelthrift connect --project {self.store.id} --backend-url"
+        if url:
+            return f"Run `{command} {url}` with the server's address as Label Studio sees it."
+        return f"Run `{command} {self._link().backend_url}`."
+
+    def _start_a_round(self) -> str:
+        return (
+            f"The next round repairs that. `labelthrift configure --project {self.store.id}` "
+            "starts one now."
+        )

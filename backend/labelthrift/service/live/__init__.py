@@ -1,0 +1,1 @@
+"""The round of a connected project: read, learn, rank and publish."""

@@ -1,0 +1,49 @@
+"""What the editor shows in each queued task: given spans, and our or their pre-annotations."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.given import extents
+from labelthrift.labelstudio.results import Result
+from labelthrift.model.trained import ProjectModel
+from labelthrift.service.live import their_predictions
+from labelthrift.service.live.their_predictions import TheirModel
+from labelthrift.service.store.mirror import Mirror
+
+# Beyond a queue's head, as many as an annotator may reach during a slow round.
+ASKED_BEYOND_HEAD = 4
+
+
+@dataclass(frozen=True)
+class Shown:
+    given: dict[int, Result]
+    suggestions: dict[int, Result] = field(default_factory=dict)  # each holds the given spans too
+    unanswered: int = 0  # tasks that their backend was asked about in vain
+
+
+def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
+    given, tasks = mirror.given(state.queued), mirror.tasks(state.queued)
+    suggested = model.suggest(tasks, pool.index.select(pool.rows(it.id for it in tasks)), given)
+    return Shown(given, {task: result for task, (result, _) in suggested.items()})
+
+
+def theirs(
+    studio: Studio, mirror: Mirror, model: TheirModel, state: RoundState, started: Collection[int]
+) -> Shown:
+    """`started` are tasks outside the queues that Label Studio will serve again."""
+    given = mirror.given([*state.queued, *started])
+    soon = [
+        task
+        for queue in state.queues.values()
+        for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
+    ]
+    found = their_predictions.results(studio, mirror.project_id, model, given, soon)
+    whole = {
+        task: result
+        for task, result in found.items()
+        if result and set(extents(given[task])) <= set(extents(result))
+    }
+    return Shown(given, whole, len({*soon} - found.keys()) if model.backend else 0)

@@ -1,0 +1,86 @@
+"""Our copy of a project, in the form that the pure round takes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.selections import TaskRanges, WorkFilter
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Annotation
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.labelstudio.config import Schema
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.pool_cache import current_pool
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.tables import Project
+
+
+class Snapshot:
+    def __init__(
+        self, settings: Settings, mirror: Mirror, project: Project, schema: Schema
+    ) -> None:
+        self.options = options = project.options
+        self._cache = settings.pool_cache(project.id)
+        self._mirror = mirror
+        self.schema = schema
+        self.tokenizer = Tokenizer.for_job(options.language, schema.job)
+        self.text_hashes = mirror.text_hashes()
+        # Reading the labels of a large project takes seconds, and ranking needs none of them.
+        self.outlines, self._work_version = mirror.outlines()
+        self.settings = RoundSettings(
+            labels=schema.labels,
+            job=schema.job,
+            control=schema.control,
+            exclusive=schema.exclusive,
+            strategy=options.strategy,
+            per_second=options.per_second,
+            warm_up=options.warm_up,
+            time_model=options.time_model,
+            control_share=options.control_share,
+            seed=project.id,
+            test_tasks=TaskRanges.parse(options.test_tasks),
+        )
+
+    @classmethod
+    def stored(cls, settings: Settings, store: ProjectStore, project: Project) -> "Snapshot | None":
+        """As the last round read it. None if no round has."""
+        if project.bookmark is None or project.bookmark.unfinished_after is not None:
+            return None
+        return cls(settings, Mirror(store.database, store.id), project, project.bookmark.schema)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with anything that a model is learned from."""
+        options, texts = self.options, self.text_hashes
+        return fingerprint(
+            *(self.schema, self.tokenizer.identity, self._work_version),
+            *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
+            *(options.warm_up, options.time_model, options.test_tasks),
+            *(options.no_training_from, options.no_timing_from),
+        )
+
+    def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+        read, job = self._mirror.tasks, self.schema.job
+        return current_pool(self._cache, self.text_hashes, read, self.tokenizer, job, progress)
+
+    def usable(self, pool: Pool, with_labels: bool = True) -> list[Annotation]:
+        """The annotations of the pool's tasks, without what the manager has left out."""
+        annotations = self._mirror.annotations(self.schema) if with_labels else self.outlines
+        task_ids = np.array([each.task_id for each in annotations], dtype=np.int64)
+        in_pool, is_test = (
+            np.isin(task_ids, pool.index.task_ids),
+            self.settings.test_tasks.hold(task_ids),
+        )
+        untrained = WorkFilter.parse(self.options.no_training_from)
+        untimed = WorkFilter.parse(self.options.no_timing_from)
+        usable = []
+        for place in np.flatnonzero(in_pool).tolist():
+            each = annotations[place]
+            each = replace(each, trains=False) if is_test[place] or each in untrained else each
+            usable.append(replace(each, lead_time=None) if each in untimed else each)
+        return usable

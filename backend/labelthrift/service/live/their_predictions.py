@@ -1,0 +1,91 @@
+"""Another model's pre-annotations. The editor shows one version only, so they go into ours."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from labelthrift.core.selections import NONE
+from labelthrift.core.values import Job
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.given import ForeignPrediction, is_foreign
+from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.labelstudio.results import Result
+from labelthrift.service.options import AUTO, ProjectOptions
+
+
+@dataclass(frozen=True)
+class TheirModel:
+    name: str  # as under Settings > Annotation: a version, or a backend's title
+    backend: backends.Backend | None = None  # if it makes its predictions on demand
+
+    @property
+    def described(self) -> str:
+        return f'of "{self.name}"' if self.name else "without a model version"
+
+    def result(self, predicted: list[ForeignPrediction]) -> Result | None:
+        """A backend may name its answers otherwise than itself, so any latest one will do."""
+        version = self.backend.model_version if self.backend else self.name
+        theirs = [each for each in predicted if is_foreign(each.model_version)]
+        own = [each for each in theirs if (each.model_version or "") == version]
+        if not (found := own or (theirs if self.backend else [])):
+            return None
+        result = max(found, key=lambda each: each.id).result
+        return [it for it in result if isinstance(it, dict)] if isinstance(result, list) else []
+
+
+def wanted_name(options: ProjectOptions, own: Ordering, job: Job) -> str | None:
+    """None if nobody else's pre-annotations are to be shown."""
+    if options.pre_annotate_from == NONE:
+        return None
+    if options.pre_annotate_from != AUTO:
+        return options.pre_annotate_from
+    if job.spans_per_instance:  # their predictions are the given spans, which are shown anyway
+        return None
+    return own.model_version if own.show_predictions and is_foreign(own.model_version) else None
+
+
+def find(
+    studio: Studio, project_id: int, name: str | None, versions: Mapping[str, int]
+) -> TheirModel | None:
+    # Listing the backends is slow, and a version that has predictions is nearly never a title.
+    if name and not versions.get(name):
+        for backend in backends.list_backends(studio, project_id):
+            if backend.title == name and not backend.answers_as_ours:
+                return TheirModel(name, backend)
+    return TheirModel(name) if name is not None and versions.get(name) else None
+
+
+def results(
+    studio: Studio,
+    project_id: int,
+    model: TheirModel,
+    tasks: Collection[int],
+    soon: Collection[int],
+) -> dict[int, Result]:
+    """Label Studio no longer asks a backend for the task that it serves, so we ask for `soon`."""
+
+    def read(task_ids: Collection[int]) -> dict[int, Result]:
+        found = predictions.of_tasks(studio, project_id, sorted(task_ids))
+        every: Mapping[int, Result | None] = {
+            task: model.result(own) for task, own in found.items()
+        }
+        return {task: result for task, result in every.items() if result is not None}
+
+    known = read(tasks)
+    if model.backend and (lacking := [task for task in soon if task not in known]):
+        backends.ask_for_predictions(studio, project_id, lacking)
+        known |= read(lacking)
+    return known
+
+
+def notes(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[str]:
+    if model and options.pre_annotate:
+        return [
+            f"The editor shows labelthrift's pre-annotations in place of those {model.described}, "
+            "which are kept. --no-pre-annotate shows them again."
+        ]
+    if model:
+        return [f"Queued tasks show the pre-annotations {model.described}."]
+    if name and options.pre_annotate_from != AUTO:
+        return [f'No predictions or model are called "{name}". Give --pre-annotate-from another.']
+    return []

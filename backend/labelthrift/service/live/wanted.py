@@ -1,0 +1,48 @@
+"""The predictions that Label Studio should hold for us."""
+
+from collections.abc import Container, Mapping
+
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.labelstudio.results import content_of
+from labelthrift.service.live import scores
+from labelthrift.service.live.publisher import Publisher, Wanted
+from labelthrift.service.live.shown import Shown
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.records import Tab
+
+
+def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
+    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
+
+
+def in_queues(
+    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: Shown
+) -> dict[int, Wanted]:
+    """A task outside the queues that has something to show gets an entry behind them."""
+    wanted = {
+        task: Wanted(scores.RETIRED, result, in_head=False)
+        for task, result in shown.suggestions.items()
+    }
+    published = publisher.ticks()
+    for owner, band in bands(tabs).items():
+        queue = state.queues[owner]
+        ticks = scores.assign(queue.tasks, band, published)
+        for place, task in enumerate(queue.tasks):
+            given = shown.given[task]
+            result = shown.suggestions.get(task, given)
+            wanted[task] = Wanted(ticks[task], result, place < queue.head, content_of(given))
+    return wanted
+
+
+def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, Wanted]:
+    """The editor shows only our version, so every task that comes with spans needs an entry."""
+    contents = mirror.given_contents()
+    missing = [
+        task
+        for task, content in contents.items()
+        if task not in queued and not publisher.is_parked(task, content)
+    ]
+    return {
+        task: Wanted(scores.RETIRED, regions, in_head=False, given=contents[task])
+        for task, regions in mirror.given(missing).items()
+    }

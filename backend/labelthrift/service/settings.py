@@ -1,0 +1,86 @@
+"""The environment variables of a labelthrift process."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from labelthrift.core import logs
+from labelthrift.core.errors import LabelthriftError
+
+LogLevel = Annotated[
+    Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
+]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
+
+    label_studio_url: HttpUrl | None = None
+    label_studio_public_url: HttpUrl | None = None
+    backend_url: str = ""
+    label_studio_api_key: SecretStr | None = None
+    model_dir: Path = Field(default_factory=lambda: user_data_path("labelthrift"))
+    log_level: LogLevel = "INFO"
+    basic_auth_user: str | None = None
+    basic_auth_pass: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    database_url: SecretStr | None = None
+
+    @classmethod
+    def load(cls) -> "Settings":
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise LabelthriftError(
+                f"The variable {str(problem['loc'][0]).upper()} is not valid: {problem['msg']}. "
+                "Correct it and try again."
+            ) from None
+
+    @property
+    def studio_url(self) -> str:
+        if self.label_studio_url is None:
+            raise LabelthriftError(
+                "LABEL_STUDIO_URL is not set. Set it to Label Studio's address, such as "
+                "http://localhost:8080."
+            )
+        return str(self.label_studio_url).rstrip("/")
+
+    @property
+    def studio_link(self) -> str:
+        """Label Studio as browsers reach it."""
+        return str(self.label_studio_public_url or self.studio_url).rstrip("/")
+
+    @property
+    def studio_token(self) -> str:
+        token = self.label_studio_api_key.get_secret_value() if self.label_studio_api_key else ""
+        if not (token and token.isascii() and token.isprintable()):
+            raise LabelthriftError(
+                "LABEL_STUDIO_API_KEY is not set to a token. Copy one from Account & Settings in "
+                "Label Studio."
+            )
+        return token
+
+    @property
+    def basic_auth(self) -> tuple[str, str] | None:
+        if self.basic_auth_user and self.basic_auth_pass:
+            return self.basic_auth_user, self.basic_auth_pass.get_secret_value()
+        if self.basic_auth_user or self.basic_auth_pass:
+            raise LabelthriftError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
+        return None
+
+    def pool_cache(self, project_id: int) -> Path:
+        return self.model_dir / "cache" / f"pool-{project_id}.npz"
+
+    def scratch(self, project_id: int) -> Path:
+        return self.model_dir / "cache" / f"scratch-{project_id}"
+
+    def require_studio(self) -> None:
+        """Refuse to start a long-running process that could never reach Label Studio."""
+        _ = self.studio_url, self.studio_token
+
+    def start_logging(self) -> None:
+        logs.start(self.log_level)

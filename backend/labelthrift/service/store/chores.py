@@ -1,0 +1,65 @@
+"""Which slow jobs are due. They are counted like rounds, so no request for one is lost."""
+
+import time
+
+from sqlalchemy import ColumnElement, and_, select, update
+
+from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.tables import Chore, Project
+
+LONGEST_RETRY_PAUSE = 600
+
+
+def request(database: Database, project_id: int, lane: Lane) -> None:
+    with database.transaction() as session:
+        key = {"project_id": project_id, "lane": lane.value}
+        session.execute(database.insert_if_absent(Chore), key)
+        session.execute(update(Chore).where(_of(project_id, lane)).values(wanted=Chore.wanted + 1))
+
+
+def request_again(database: Database, project_id: int) -> None:
+    """Every kind that the project has had."""
+    with database.transaction() as session:
+        session.execute(
+            update(Chore).filter_by(project_id=project_id).values(wanted=Chore.wanted + 1)
+        )
+
+
+def due(database: Database, lane: Lane) -> list[int]:
+    """The project that has waited longest comes first."""
+    query = select(Chore.project_id).where(Chore.lane == lane.value, _is_due())
+    with database.transaction() as session:
+        return list(session.scalars(query.order_by(Chore.not_before)))
+
+
+def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
+    """None if none is due. It counts as failed until it says otherwise, since it may crash."""
+    with database.transaction() as session:
+        chore = session.scalar(select(Chore).where(_of(project_id, lane), _is_due()))
+        if chore is not None:
+            chore.not_before = time.time() + min(5 * 2**chore.attempts, LONGEST_RETRY_PAUSE)
+            chore.attempts = min(chore.attempts + 1, LONGEST_RETRY_PAUSE)
+        return chore
+
+
+def finish(database: Database, begun: Chore, rest: float) -> None:
+    columns = {"done": begun.wanted, "attempts": 0, "not_before": time.time() + rest}
+    with database.transaction() as session:
+        session.execute(update(Chore).where(_of(begun.project_id, begun.lane)).values(**columns))
+
+
+def find(database: Database, project_id: int, lane: Lane) -> Chore | None:
+    with database.transaction() as session:
+        return session.get(Chore, (project_id, lane.value))
+
+
+def _of(project_id: int, lane: str) -> ColumnElement[bool]:
+    return and_(Chore.project_id == project_id, Chore.lane == str(lane))
+
+
+def _is_due() -> ColumnElement[bool]:
+    return and_(
+        Chore.wanted > Chore.done,
+        Chore.not_before <= time.time(),
+        Chore.project_id.in_(select(Project.id).where(Project.created_at.is_not(None))),
+    )

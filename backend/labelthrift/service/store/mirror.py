@@ -1,0 +1,163 @@
+"""Our copy of a project's texts and annotations."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Row, Select, delete, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.given import SpanProblem, extents
+from labelthrift.labelstudio.results import Result, answers_of, spans_of
+from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.tables import StoredAnnotation, StoredTask
+
+# Databases limit the number of parameters in a statement.
+IDS_PER_STATEMENT = 5000
+BULKY_COLUMNS = ("result", "digest")
+
+
+class Mirror:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self.project_id = project_id
+        self._transaction = database.transaction
+        self._our_tasks = StoredTask.project_id == project_id
+        self._our_annotations = StoredAnnotation.project_id == project_id
+
+    def replace(self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]) -> None:
+        """These annotations are all that these tasks have."""
+        with self._transaction() as session:
+            self._delete(session, [task.id for task in tasks])
+            session.add_all([*tasks, *annotations])
+
+    def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
+        """Of the tasks whose ids are in this range."""
+        known = select(StoredTask.id).where(
+            self._our_tasks, StoredTask.id.between(after + 1, up_to)
+        )
+        with self._transaction() as session:
+            self._delete(session, set(session.scalars(known)) - task_ids)
+
+    def tasks_up_to(self, task_id: int) -> int:
+        query = select(func.count()).where(self._our_tasks, StoredTask.id <= task_id)
+        with self._transaction() as session:
+            return session.execute(query).scalar_one()
+
+    def file_texts(self, task_ids: Collection[int]) -> dict[str, str]:
+        """By the file's address."""
+        query = select(StoredTask.address, StoredTask.text).where(self._our_tasks)
+        with self._transaction() as session:
+            return {
+                address: text
+                for some in _in_chunks(task_ids)
+                for address, text in session.execute(query.where(StoredTask.id.in_(some)))
+                if address
+            }
+
+    def counts(self) -> tuple[int, int]:
+        """Tasks, and annotations with skips."""
+        with self._transaction() as session:
+            return (
+                session.execute(select(func.count()).where(self._our_tasks)).scalar_one(),
+                session.execute(select(func.count()).where(self._our_annotations)).scalar_one(),
+            )
+
+    def text_hashes(self) -> dict[int, int]:
+        """For each task that is not set aside, by ascending id."""
+        query = select(StoredTask.id, StoredTask.text_hash).order_by(StoredTask.id)
+        with self._transaction() as session:
+            usable = query.where(self._our_tasks, StoredTask.set_aside.is_(None))
+            return dict(session.connection().execute(usable).all())
+
+    def set_aside(self) -> Counter[SetAside]:
+        query = select(StoredTask.set_aside).where(self._our_tasks, StoredTask.set_aside > "")
+        with self._transaction() as session:
+            return Counter(SetAside[name] for name in session.scalars(query) if name)
+
+    def first_set_aside(self, count: int) -> list[int]:
+        query = select(StoredTask.id).where(self._our_tasks, StoredTask.set_aside > "")
+        with self._transaction() as session:
+            return list(session.scalars(query.order_by(StoredTask.id).limit(count)))
+
+    def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        query = select(StoredTask.id, StoredTask.text, StoredTask.given).where(self._our_tasks)
+        with self._transaction() as session:
+            return [
+                Task(task, text, extents(given))
+                for some in _in_chunks(task_ids)
+                for task, text, given in session.execute(query.where(StoredTask.id.in_(some)))
+            ]
+
+    def given_contents(self) -> dict[int, str]:
+        """For each task that comes with spans, set aside or not, their fingerprint."""
+        query = select(StoredTask.id, StoredTask.given_content).where(self._our_tasks)
+        with self._transaction() as session:
+            rows = session.execute(query.where(StoredTask.given_content > ""))
+            return {task: content for task, content in rows if content}
+
+    def given(self, task_ids: Collection[int]) -> dict[int, Result]:
+        query = select(StoredTask.id, StoredTask.given).where(self._our_tasks)
+        with self._transaction() as session:
+            return {
+                task: regions
+                for some in _in_chunks(task_ids)
+                for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
+            }
+
+    def span_problems(self, schema: Schema) -> Counter[SpanProblem]:
+        column = StoredTask.span_problems
+        problems: Counter[SpanProblem] = Counter()
+        if not schema.given_control:
+            return problems
+        with self._transaction() as session:
+            for counts in session.scalars(
+                select(column).where(self._our_tasks, column.is_not(None))
+            ):
+                problems.update(
+                    {SpanProblem[name]: count for name, count in (counts or {}).items()}
+                )
+        return problems
+
+    def annotations(self, schema: Schema) -> list[Annotation]:
+        with self._transaction() as session:
+            return [
+                _annotation(row, spans_of(row.result, schema), answers_of(row.result, schema))
+                for row in session.execute(self._annotation_rows(StoredAnnotation.result))
+            ]
+
+    def outlines(self) -> tuple[list[Annotation], str]:
+        """The annotations without their labels, and a fingerprint that covers those too."""
+        with self._transaction() as session:
+            rows = session.execute(self._annotation_rows(StoredAnnotation.digest)).all()
+        version = fingerprint([(row.task_id, row.digest or row.id) for row in rows])
+        return [_annotation(row, (), ()) for row in rows], version
+
+    def _annotation_rows(self, extra: InstrumentedAttribute[Any]) -> Select[Any]:
+        columns = (each for each in StoredAnnotation.__table__.c if each.name not in BULKY_COLUMNS)
+        return select(extra, *columns).where(self._our_annotations).order_by(StoredAnnotation.id)
+
+    def _delete(self, session: Session, task_ids: Collection[int]) -> None:
+        for some in _in_chunks(task_ids):
+            session.execute(delete(StoredTask).where(self._our_tasks, StoredTask.id.in_(some)))
+            session.execute(
+                delete(StoredAnnotation).where(
+                    self._our_annotations, StoredAnnotation.task_id.in_(some)
+                )
+            )
+
+
+def _annotation(row: Row[Any], spans: tuple[Span, ...], answers: tuple[Answer, ...]) -> Annotation:
+    return Annotation(
+        *(row.id, row.task_id, row.annotator, spans, row.lead_time, row.submitted_at),
+        *(row.skipped, row.ground_truth, answers, row.updated_at or 0.0, bool(row.assisted)),
+    )
+
+
+def _in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
+    ordered = sorted(ids)
+    for first in range(0, len(ordered), IDS_PER_STATEMENT):
+        yield ordered[first : first + IDS_PER_STATEMENT]

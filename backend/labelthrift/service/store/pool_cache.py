@@ -1,0 +1,134 @@
+"""A project's pool on disk, so that a text is tokenised once. It is safe to delete."""
+
+import logging
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from filelock import FileLock
+from scipy.sparse import csr_matrix
+
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import IntArray, Job, Task
+from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.features.text_vectors import Vocabulary
+from labelthrift.engine.features.traits import FEATURES_VERSION
+from labelthrift.engine.pool import Pool
+
+log = logging.getLogger(__name__)
+
+INDEX_ARRAYS = [field.name for field in fields(TokenIndex)]
+# One entry per token, so their size decides how fast a large pool loads.
+NARROW_ARRAYS = ("lexemes", "starts", "ends")
+MATRIX_ARRAYS = ("data", "indices", "indptr")
+# Each part is saved as it is done, so that an interrupted first round goes on from there.
+TASKS_PER_PART = 2000
+
+Cached = TypeVar("Cached")
+
+
+def current_pool(
+    path: Path,
+    text_hashes: Mapping[int, int],
+    read_tasks: Callable[[Collection[int]], list[Task]],
+    tokenizer: Tokenizer,
+    job: Job = Job.SPANS,
+    progress: Callable[[int, int], object] = lambda *_: None,
+) -> Pool:
+    """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
+    identity = f"{job}, features {FEATURES_VERSION}, {tokenizer.identity}"
+    ids, hashes = (np.fromiter(each, np.int64) for each in (text_hashes, text_hashes.values()))
+    order = ids.argsort()
+    ids, hashes = ids[order], hashes[order]
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        cached = _load(path, identity, _pool)
+        if cached is not None and _holds(cached.index, ids, hashes):
+            return cached
+        found = [cached.index if cached else None]
+        found += (_load(part, identity, _index) for part in _parts(path))
+        parts, missing = [TokenIndex.build([], tokenizer)], np.ones(len(ids), dtype=bool)
+        for index in filter(None, found):
+            _, rows, places = np.intersect1d(index.task_ids, ids, return_indices=True)
+            current = (index.text_hashes[rows] == hashes[places]) & missing[places]
+            parts.append(index.select(rows[current]))
+            missing[places[current]] = False
+        del cached, found
+
+        for first in range(0, missing.sum(), TASKS_PER_PART):
+            progress(int((~missing).sum()) + first, len(ids))
+            tasks = read_tasks(ids[missing][first : first + TASKS_PER_PART].tolist())
+            parts.append(TokenIndex.build(tasks, tokenizer))
+            part = path.with_suffix(f".part-{ids[missing][first]}.npz")
+            _save(part, path, identity, _index_arrays(parts[-1]))
+        pool = Pool.of(TokenIndex.merged(parts), job)
+        _save(path, path, identity, _pool_arrays(pool))
+        for part in _parts(path):
+            part.unlink()
+        return pool
+
+
+def delete_pool(path: Path) -> None:
+    for file in path.parent.glob(f"{path.stem}.*"):
+        file.unlink()
+
+
+def _holds(index: TokenIndex, ids: IntArray, hashes: IntArray) -> bool:
+    return np.array_equal(index.task_ids, ids) and np.array_equal(index.text_hashes, hashes)
+
+
+def _parts(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{path.stem}.part-*.npz"))
+
+
+def _load(path: Path, identity: str, build: Callable[[Any], Cached]) -> Cached | None:
+    if not path.exists():
+        return None
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return build(arrays) if arrays["identity"] == identity else None
+    except Exception as error:  # damage shows as almost any error of zipfile or NumPy
+        log.warning("Rebuilding the damaged index %s (%s)", path, error)
+        return None
+
+
+def _index(arrays: Any) -> TokenIndex:
+    return TokenIndex(**{name: arrays[name] for name in INDEX_ARRAYS})
+
+
+def _pool(arrays: Any) -> Pool:
+    instances = None
+    if "rows" in arrays:
+        rows, keys = arrays["rows"], arrays["keys"]
+        matrix = csr_matrix(tuple(arrays[name] for name in MATRIX_ARRAYS), (len(rows), len(keys)))
+        vocabulary = Vocabulary(arrays["words"], arrays["idf"])
+        instances = Instances(rows, arrays["extents"], Bags(keys, matrix), vocabulary)
+    return Pool(_index(arrays), arrays["topics"], arrays["text_features"], instances)
+
+
+def _index_arrays(index: TokenIndex) -> dict[str, Any]:
+    arrays = {name: getattr(index, name) for name in INDEX_ARRAYS}
+    return arrays | {name: arrays[name].astype(np.int32) for name in NARROW_ARRAYS}
+
+
+def _pool_arrays(pool: Pool) -> dict[str, Any]:
+    arrays = _index_arrays(pool.index) | {
+        "topics": pool.topics,
+        "text_features": pool.text_features,
+    }
+    if (instances := pool.instances) is not None:
+        arrays |= {name: getattr(instances.vectors.matrix, name) for name in MATRIX_ARRAYS}
+        arrays |= {"rows": instances.rows, "extents": instances.extents}
+        arrays |= {"keys": instances.vectors.keys, **vars(instances.vocabulary)}
+    return arrays
+
+
+def _save(file: Path, pool_path: Path, identity: str, arrays: dict[str, Any]) -> None:
+    # The lock makes a fixed name safe, and the next write clears what a crash left.
+    partial = pool_path.with_suffix(".partial.npz")
+    np.savez(partial, identity=identity, **arrays)
+    partial.replace(file)

@@ -1,0 +1,118 @@
+"""Documents that are stored as JSON. A new field needs a default, so that old ones still open."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal
+
+from labelthrift.core.values import Extent
+from labelthrift.labelstudio.config import Schema
+
+Phase = Literal["starting", "warming-up", "ordering", "off"]
+
+
+class Source(StrEnum):
+    """Where a project's options were changed."""
+
+    COMMAND = "command line"
+    DASHBOARD = "dashboard"
+    STUDIO = "Label Studio"
+
+
+@dataclass(frozen=True)
+class Link:
+    """Our entry among the project's ML backends."""
+
+    backend_id: int
+    backend_url: str
+    checked_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """How far the project has been read."""
+
+    since: float
+    schema: Schema
+    # Where tasks come with spans: the version that the project showed, and each one's size.
+    shown_version: str = ""
+    foreign_predictions: dict[str, int] = field(default_factory=dict)
+    unfinished_after: int | None = None  # while all tasks are being read, the last one so far
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a round needs, beside the weights, to go on with a model that it did not fit."""
+
+    version: str  # of the snapshot that it was fitted on
+    tokenizer: str
+    tokens: int
+    annotations: int
+    tasks: int
+    untimed: int
+    repairs: dict[str, int]
+    team_times: list[float]
+    personal_times: dict[int, list[float]]
+
+
+@dataclass(frozen=True)
+class RecheckTab:
+    view_id: int
+    since: float
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of our predictions as it stands in Label Studio."""
+
+    prediction_id: int
+    tick: int  # the score, in whole steps
+    content: str  # a fingerprint of the result
+    written_at: float
+    given: str = ""  # a fingerprint of the given spans in it; empty where that is not known
+
+
+@dataclass(frozen=True)
+class Tab:
+    band: int
+    view_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Queued:
+    """A task at the head of a queue."""
+
+    owner: int
+    task: int
+    seconds: float | None
+    why: str
+    doubts: tuple[Extent, ...] = ()  # the words that the model is least sure of
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcome of the latest round that finished."""
+
+    phase: Phase = "starting"
+    reason: str = "The first round is reading and indexing the project."
+    round: int = 0
+    inputs: str = ""  # a fingerprint of everything that the round depended on
+    tasks: int = 0
+    queued: int = 0
+    annotations_seen: int = 0
+    annotators: dict[int, int] = field(default_factory=dict)
+    controls: int = 0
+    tagger: str | None = None
+    pa: dict[str, float] = field(default_factory=dict)
+    agreement: float | None = None
+    stop_advised: bool = False
+    stop_reason: str = "There is no model yet."
+    notes: tuple[str, ...] = ()
+    data_notes: tuple[str, ...] = ()
+    finished_at: float | None = None
+    labels_added: dict[str, float] = field(default_factory=dict)
+    head: tuple[Queued, ...] = ()
+    names: dict[int, str] = field(default_factory=dict)  # of the annotators
+
+    def without_advice(self) -> "Report":
+        reason = "There is no advice while the project is not being ordered."
+        return replace(self, agreement=None, stop_advised=False, stop_reason=reason, head=())

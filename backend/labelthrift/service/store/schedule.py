@@ -1,0 +1,95 @@
+"""Which projects need a round, and whether a server is there to start one."""
+
+import secrets
+import time
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, and_, func, or_, select, update
+
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.tables import Heartbeat, Project
+
+# Every connected project is looked at this often, so a lost webhook costs only this delay.
+TIMER_SECONDS = 30
+LONGEST_RETRY_PAUSE = 30
+HEARTBEAT_SECONDS = 3
+SILENT_AFTER_SECONDS = 20
+
+
+def wake(database: Database, project_ids: Collection[int] | None) -> None:
+    """Ask for a round of these connected projects, or of all."""
+    statement = update(Project).where(Project.link.is_not(None)).values(wanted=Project.wanted + 1)
+    if project_ids is not None:
+        statement = statement.where(Project.id.in_(project_ids))
+    with database.transaction() as session:
+        session.execute(statement)
+
+
+def due_projects(database: Database) -> list[int]:
+    """The one that has waited longest comes first."""
+    with database.transaction() as session:
+        return list(session.scalars(select(Project.id).where(_is_due()).order_by(Project.wake_at)))
+
+
+def begin_round(database: Database, project_id: int) -> Project | None:
+    """None if no round is due. The round counts as failed until it says otherwise: it may crash."""
+    with database.transaction() as session:
+        project = session.scalar(select(Project).where(Project.id == project_id, _is_due()))
+        if project is not None:
+            project.waiting_since = None
+            project.retry_at = time.time() + min(2**project.attempts, LONGEST_RETRY_PAUSE)
+            project.attempts = min(project.attempts + 1, LONGEST_RETRY_PAUSE)
+        return project
+
+
+def note_waiting(database: Database, project_ids: Collection[int]) -> None:
+    newly = and_(Project.id.in_(project_ids), Project.waiting_since.is_(None), _is_due())
+    with database.transaction() as session:
+        session.execute(update(Project).where(newly).values(waiting_since=time.time()))
+
+
+def beat(database: Database, problem: str | None) -> None:
+    _update_heartbeat(database, at=time.time(), problem=problem)
+
+
+def fall_silent(database: Database) -> None:
+    _update_heartbeat(database, at=0.0)
+
+
+def note_setup(database: Database) -> None:
+    _update_heartbeat(database, setups=Heartbeat.setups + 1)
+
+
+def count_setups(database: Database) -> int:
+    with database.transaction() as session:
+        return session.scalar(select(Heartbeat.setups)) or 0
+
+
+def form_secret(database: Database) -> str:
+    """The same for every server on this database."""
+    _update_heartbeat(
+        database, form_secret=func.coalesce(Heartbeat.form_secret, secrets.token_urlsafe())
+    )
+    with database.transaction() as session:
+        return str(session.scalar(select(Heartbeat.form_secret)))
+
+
+def live_heartbeat(database: Database) -> Heartbeat | None:
+    with database.transaction() as session:
+        recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS
+        return session.scalar(select(Heartbeat).where(recent))
+
+
+def _update_heartbeat(database: Database, **columns: object) -> None:
+    with database.transaction() as session:
+        session.execute(database.insert_if_absent(Heartbeat), {"id": 1, "at": 0.0, "setups": 0})
+        session.execute(update(Heartbeat).values(**columns))
+
+
+def _is_due() -> ColumnElement[bool]:
+    now = time.time()
+    return and_(
+        or_(Project.link.is_not(None), Project.adopt),
+        or_(Project.wanted > Project.done, Project.wake_at <= now),
+        Project.retry_at <= now,
+    )

@@ -1,1 +1,0 @@
-"""Replay labelled data through the round, to compare strategies before using them."""

@@ -1,7 +1,0 @@
-from labelthrift.corpus.values import FloatArray, IntArray
-from labelthrift.strategies.protocol import Candidates
-
-
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """Uncertainty sampling: the highest summed token entropy first."""
-    return (-pool.informativeness).argsort(kind="stable")

@@ -1,7 +1,0 @@
-from labelthrift.corpus.values import FloatArray, IntArray
-from labelthrift.strategies.protocol import Candidates
-
-
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """One fixed random order."""
-    return pool.lottery.argsort(kind="stable")

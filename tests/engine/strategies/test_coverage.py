@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Job, Task
+from labelthrift.demo.sentences import Sentence
+from labelthrift.engine.pool import Pool
+from tests.support.team import Team, pool_of
+
+
+def test_doubts_are_gathered_by_lower_cased_word():
+    texts = ["Pain pain gone", "pain", "gone gone", "PAIN pain"]
+    pool = Pool.build([Task(*each) for each in enumerate(texts)], Tokenizer())
+    entropy = np.array([0.1, 0.5, 0.2, 0.3, 9, 9, 7, 7])
+    words, columns = pool.words, pool.words.of_token[[0, 2]]  # pain, gone
+    highest = words.highest_in_tasks(entropy)[:2, columns]
+    assert highest.toarray().tolist() == [[0.5, 0.2], [0.3, 0]]
+    assert words.total(entropy)[columns] == pytest.approx([14.9, 18.2])
+    only_pain = pool.select(np.array([1])).words
+    assert only_pain.occurrences(pool.index, np.array([0, 2, 3])).tolist() == [4]
+
+
+@pytest.mark.parametrize("strategy", ["coverage", "cost-cause", "entropy"])
+def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
+    copies = [f"Zorblax Quinthal worsened on day {day} in the Vexley ward" for day in range(100)]
+    tiny = [".", *(f"{word}{suffix}" for word in ("Page", "Zop", "Fig") for suffix in "abcdefghij")]
+    mixed = [*sentences[:300], *(Sentence(text, ()) for text in (*copies, *tiny * 10))]
+    team = Team(pool_of(mixed, Job.SPANS), mixed, labelled=20, strategy=strategy, control_share=0)
+    served = [mixed[task].text for task in team.work(20, per_round=1)]
+    # A hundred doubtful near-duplicates are worth one label.
+    assert (strategy == "coverage") <= sum(text in copies for text in served) <= 1
+    assert sum(text in tiny for text in served) <= 4

@@ -1,0 +1,163 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from labelthrift.core.values import Job
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.controls import control_order
+from labelthrift.engine.queues.ranker import Ranker
+from labelthrift.engine.round import learn
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation import replay
+from labelthrift.offline.simulation.annotators import ANNOTATORS, Effort
+from labelthrift.offline.simulation.replay import Pace
+from labelthrift.offline.simulation.scenario import Question, Scenario
+from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
+
+
+@pytest.fixture(scope="module")
+def scenario(sentences, tmp_path_factory):
+    path = write_jsonl(tmp_path_factory.mktemp("files") / "spans.jsonl", sentences[:500])
+    return Scenario.build(read_dataset(path, Job.SPANS), None, Question(language="xx"))
+
+
+def work_of(split, annotator="standard", seed=0):
+    return ANNOTATORS[annotator].work(split, seed)
+
+
+def run(scenario, pace, work=None, **settings):
+    split = scenario.splits[0]
+    return replay.run(
+        split, 0, replace(scenario.settings, **settings), work or work_of(split), pace
+    )
+
+
+def ranking_after(scenario, tasks, strategy, in_hand=()):
+    split, settings = scenario.splits[0], replace(scenario.settings, strategy=strategy)
+    work = work_of(split)
+    done = [replace(work[task], id=place, annotator=1) for place, task in enumerate(tasks, 1)]
+    models = learn(split.pool, done, settings).models
+    return list(Ranker(split.pool, Activity(done, 0), models, settings)([1], list(in_hand)))
+
+
+@pytest.mark.parametrize(("strategy", "batch"), [("coverage", 20), ("cost-cause", 70)])
+def test_each_batch_is_the_head_of_the_latest_ranking(scenario, strategy, batch):
+    selected = run(scenario, Pace(batch, labels=3 * batch), strategy=strategy).selected
+    assert selected[2 * batch :] == ranking_after(scenario, selected[: 2 * batch], strategy)[:batch]
+
+
+def test_live_work_is_one_task_behind_the_model(scenario):
+    result = run(scenario, Pace(live=True, labels=25), strategy="entropy")
+    tasks = result.selected
+    assert tasks[:21] == ranking_after(scenario, [], "random")[:21]
+    assert tasks[24] == ranking_after(scenario, tasks[:23], "entropy", [tasks[23]])[0]
+    assert [point.labels for point in result.curve] == [20, 25]
+
+
+def test_controls_get_their_share(scenario):
+    selected = run(scenario, Pace(labels=80), control_share=0.25).selected
+    assert set(control_order(scenario.splits[0].pool.index.task_ids, 0)[:15]) <= set(selected)
+
+
+def test_a_strategy_sees_nothing_of_the_tasks_that_it_has_not_had_labelled(scenario):
+    honest = run(scenario, Pace(labels=60), strategy="coverage")
+    work = {
+        task: each if task in honest.selected[:40] else replace(each, spans=(), lead_time=999.0)
+        for task, each in work_of(scenario.splits[0]).items()
+    }
+    assert run(scenario, Pace(labels=60), work, strategy="coverage").selected == honest.selected
+
+
+def test_the_clock_adds_up_the_work_and_never_overruns(scenario):
+    work, result = work_of(scenario.splits[0]), run(scenario, Pace(seconds=600))
+    times = np.cumsum([work[task].lead_time for task in result.selected])
+    assert [p.seconds for p in result.curve] == pytest.approx(
+        [times[p.labels - 1] for p in result.curve]
+    )
+    assert 600 - max(each.lead_time for each in work.values()) < times[-1] <= result.seconds == 600
+    assert result.curve[-1].labels == len(set(result.selected))
+
+
+def test_the_stop_is_the_first_point_with_advice_and_the_run_goes_on(tmp_path):
+    path = write_jsonl(tmp_path / "spans.jsonl", SAMPLES[Job.TYPING].sentences(700))
+    scenario = Scenario.build(read_dataset(path, Job.TYPING), None, Question(language="xx"))
+    result = run(scenario, Pace(labels=700))
+    assert result.stop in result.curve[:-1]
+    assert run(scenario, Pace(labels=result.stop.labels - 20)).stop is None
+
+
+def test_the_standard_annotator_follows_the_formula_with_lognormal_noise(scenario):
+    split = scenario.splits[0]
+    formula = ANNOTATORS["standard"].seconds
+    assert formula(Effort(words=10, entities=2, entity_words=3, entity_letters=0)) == pytest.approx(
+        12.9
+    )
+    noise = np.log(
+        [
+            it.lead_time / formula(Effort.of(split.texts[at], it))
+            for at, it in work_of(split).items()
+        ]
+    )
+    assert (noise.mean(), noise.std()) == pytest.approx((0, 0.4), abs=0.05)
+    assert work_of(split) == work_of(split) != work_of(split, seed=1)
+
+
+def test_the_careless_annotator_misses_15_percent(scenario):
+    split = scenario.splits[0]
+    marked, gold = (
+        sum(len(each.spans) for each in work.values())
+        for work in (work_of(split, "careless"), split.gold)
+    )
+    assert marked / gold == pytest.approx(0.85, abs=0.04)
+
+
+def test_folds_cover_the_file_and_keep_documents_whole(scenario):
+    assert sorted(task for split in scenario.splits for task in split.test_gold) == list(range(500))
+    for split in scenario.splits:
+        assert not {task // 4 for task in split.gold} & {task // 4 for task in split.test_gold}
+
+
+def test_pairs_are_numbered_through_the_whole_file_in_every_fold(tmp_path):
+    sentences = SAMPLES[Job.RELATIONS].sentences(60)
+    dataset = read_dataset(write_jsonl(tmp_path / "links.jsonl", sentences))
+    pairs = [(each, pair) for each in sentences for pair in combinations(sorted(each.spans), 2)]
+    for split in Scenario.build(dataset, None, Question(folds=3)).splits:
+        for position, annotation in split.gold.items():
+            sentence, pair = pairs[position]
+            assert (split.texts[position], annotation.spans) == (sentence.text, pair)
+            assert bool(annotation.answers) == (set(pair) in map(set, sentence.links))
+
+
+def test_an_export_keeps_its_times_except_outliers_and_gaps(sentences, tmp_path):
+    tasks = [exported(each, true_seconds(each)) for each in sentences[:100]]
+    tasks[3]["annotations"][0]["lead_time"] = 3 * 86400
+    tasks[4]["annotations"][0]["lead_time"] = -1
+    dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
+    scenario = Scenario.build(dataset, None, Question(language="xx"))
+    times = {at: it.lead_time for split in scenario.splits for at, it in split.gold.items()}
+    ratios = [times[place] / true_seconds(sentences[place]) for place in range(100)]
+    assert 1 < ratios[3] < 2
+    assert ratios[4] == pytest.approx(1, abs=0.2)
+    assert ratios[5:] == [1] * 95
+    assert len(scenario.notes) == 2
+
+
+def test_spaces_around_gold_spans_go_and_a_few_lead_times_are_not_replayed(sentences, tmp_path):
+    padded = [
+        replace(
+            it,
+            text=f"{it.text} ",
+            spans=tuple(replace(s, end=s.end + (f"{it.text} "[s.end] == " ")) for s in it.spans),
+        )
+        for it in sentences[:20]
+    ]
+    assert [each.spans for each in padded] != [each.spans for each in sentences[:20]]
+    tasks = [exported(each, 9 if place < 3 else -1) for place, each in enumerate(padded)]
+    dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
+    scenario = Scenario.build(dataset, None, Question(language="xx"))
+    assert all(it.spans == sentences[at].spans for at, it in scenario.splits[0].gold.items())
+    assert not scenario.timed
+    assert "no lead time" in scenario.notes[0]

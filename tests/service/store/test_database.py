@@ -1,0 +1,100 @@
+"""On SQLite and on a real PostgreSQL."""
+
+import sqlite3
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.config import Schema
+from labelthrift.model.trained import ProjectModel
+from labelthrift.service.actions.purge import purge
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.models import load_model, save_model
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Link
+from labelthrift.service.store.tables import Base, StoredTask
+from tests.support.postgres import running_postgres
+
+
+@pytest.fixture(
+    scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)]
+)
+def database(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    if request.param == "sqlite":
+        yield Database.migrated(Settings(model_dir=folder, database_url=None))
+    else:
+        with running_postgres() as url:
+            yield Database.migrated(Settings(model_dir=folder, database_url=url))
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(database):
+    with database.engine.connect() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": "labelthrift_version"}
+        )
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_lock_keeps_others_out_of_one_project_only(database):
+    with database.lock(1, wait=0) as acquired:
+        assert acquired
+        assert database.is_locked(1)
+        assert not database.is_locked(2)
+    assert not database.is_locked(1)
+
+
+def test_an_event_during_a_round_causes_one_more(database):
+    store = ProjectStore(database, 5)
+    store.ensure()
+    schedule.wake(database, [5])
+    assert schedule.due_projects(database) == []  # it is not connected
+
+    store.update_and_wake(link=Link(1, "http://backend.invalid"))
+    for events_during_the_round in (3, 0):
+        begun = schedule.begin_round(database, 5)
+        for _ in range(events_during_the_round):
+            schedule.wake(database, [5])
+        store.update(done=begun.wanted, retry_at=0)
+    assert schedule.begin_round(database, 5) is None
+
+
+def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
+    schema = Schema("entities", "text", "text", learned.predictor.labels)
+    save_model(database, 1, ProjectModel(learned.predictor, schema, "en"))
+    loaded = load_model(database, 1)
+    assert loaded.schema == schema
+    assert np.array_equal(
+        loaded.predictor.marginals(pool.index), learned.predictor.marginals(pool.index)
+    )
+    assert load_model(database, 2) is None
+
+
+def test_a_purge_leaves_no_text_even_in_the_planners_statistics(database, tmp_path):
+    with database.transaction() as session:
+        session.add_all(
+            StoredTask(project_id=9, id=task, text_hash=task, given=[], text=f"Zyxquorblat {task}")
+            for task in range(50)
+        )
+    with database.engine.begin() as connection:
+        connection.exec_driver_sql("ANALYZE")
+    assert purge(Settings(model_dir=tmp_path), ProjectStore(database, 9)) == []
+    statistics = "pg_stats" if database.engine.name == "postgresql" else "sqlite_stat1"
+    with database.engine.connect() as connection:
+        for table in ("tasks", statistics):
+            rows = connection.exec_driver_sql(f"SELECT * FROM {table}").all()
+            assert "Zyxquorblat" not in str(rows)
+
+
+def test_a_database_from_a_later_release_is_refused(tmp_path):
+    settings = Settings(model_dir=tmp_path, database_url=None)
+    Database.migrated(settings)
+    with sqlite3.connect(tmp_path / "labelthrift.sqlite3") as connection:
+        connection.execute("UPDATE labelthrift_version SET version_num = '9999'")
+    with pytest.raises(LabelthriftError, match="newer labelthrift"):
+        Database.migrated(settings)

@@ -1,0 +1,87 @@
+"""What released versions stored, from generated sentences, opens whole and says the same."""
+
+import json
+from contextlib import ExitStack
+from importlib.metadata import EntryPoints
+
+import psycopg
+import pytest
+
+from labelthrift.core import tokens
+from labelthrift.service.actions.predict import PredictTask, predict
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.background.measure_chore import measured
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
+from tests.support.frozen import FROZEN, restore_sqlite
+from tests.support.postgres import running_postgres
+
+DATABASES = [
+    "0001-sqlite",
+    "0002-sqlite",
+    pytest.param("0002-postgresql", marks=pytest.mark.servers),
+]
+
+
+def assert_within(old, new):
+    """A later release may add keys."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert_within(value, new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_within(*pair)
+    else:
+        assert new == (pytest.approx(old, abs=1e-6) if isinstance(old, float) else old)
+
+
+@pytest.fixture(scope="module", params=DATABASES)
+def released(request, tmp_path_factory):
+    """The settings of a restored database, and what its release said about each project."""
+    folder, url = tmp_path_factory.mktemp("released"), None
+    projects = json.loads((FROZEN / f"database-{request.param}.json").read_text())
+    with ExitStack() as stack:
+        if request.param.endswith("postgresql"):
+            url = stack.enter_context(running_postgres())
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute((FROZEN / f"database-{request.param}.sql").read_text())
+        else:
+            restore_sqlite(request.param, folder)
+        studio = projects[0]["status"]["annotators"][0]["queue_url"].partition("/projects")[0]
+        settings = Settings(label_studio_url=studio, model_dir=folder, database_url=url)
+        database = Database.migrated(settings)
+        yield settings, [(ProjectStore(database, it["status"]["project"]), it) for it in projects]
+
+
+def assert_same_answers(store, then):
+    tagger = then["status"]["tagger"]
+    if tagger and not tokens.find_spec(tagger):
+        pytest.skip(f"{tagger} is not installed; `make tagger` installs it.")
+    answers = predict(store.database, [PredictTask(**task) for task in then["tasks"]], store.id)
+    assert_within(then["answers"], [each.model_dump() for each in answers])
+
+
+def test_a_released_database_keeps_its_status_and_its_work(released):
+    settings, projects = released
+    for store, then in projects:
+        schedule.beat(store.database, problem=None)
+        status = then["status"]
+        assert_within(status, project_status(settings, store).model_dump(mode="json"))
+        assert len(store.progress().state.queued) == status["queued"]
+        assert set(store.progress().state.queued) <= store.progress().entries.keys()
+        assert measured(settings, store).annotations == status["annotations_seen"]
+
+
+def test_the_models_in_a_released_database_give_the_same_answers(released):
+    for store, then in released[1]:
+        assert_same_answers(store, then)
+
+
+@pytest.mark.xfail(strict=True)
+def test_a_model_keeps_its_tagger_when_new_projects_would_get_another(released, monkeypatch):
+    monkeypatch.setattr(tokens, "entry_points", lambda group: EntryPoints())
+    store, then = released[1][-1]
+    assert then["status"]["tagger"] == "en_core_web_sm"
+    assert_same_answers(store, then)

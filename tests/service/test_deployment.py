@@ -1,0 +1,137 @@
+"""The Compose files' own commands and settings, as plain processes on loopback."""
+
+import subprocess
+from contextlib import ExitStack
+from io import BytesIO
+from types import SimpleNamespace
+from zipfile import ZipFile
+
+import httpx
+import psycopg
+import pytest
+from rq import Queue
+
+from labelthrift.demo.local_studio import VERSION, install_studio
+from labelthrift.demo.processes import free_port, running
+from labelthrift.demo.sentences import generate
+from labelthrift.service.background.runners import CHORE_MODULES, open_redis, queue_name
+from labelthrift.service.store import chores
+from labelthrift.service.store.database import Lane
+from tests.support import compose
+from tests.support.deployment import BIN, Deployment, RedisServer, wait_for
+from tests.support.postgres import running_postgres
+from tests.support.studio_api import StudioApi
+
+pytestmark = pytest.mark.servers
+WORKERS, SMALL_PROJECTS = 3, 9
+
+
+@pytest.mark.parametrize("name", ["compose.yml", "compose.full.yml"])
+def test_a_compose_file_is_valid_and_has_no_default_password(name):
+    assert compose.services(name)["worker"]["command"] == ["worker"]
+    given, text = compose.filled_in(), (compose.DOCKER / name).read_text()
+    secret = [it for it in given if ("PASS" in it or "KEY" in it) and f"${{{it}" in text]
+    assert secret
+    for variable in secret:
+        refused = compose.compose_config(name, **given | {variable: ""})
+        assert refused.returncode
+        assert variable in refused.stderr
+
+
+def start_postgres(stack, service):
+    """As its image does on an empty volume. Returns the port."""
+    url, variables = stack.enter_context(running_postgres()), service["environment"]
+    user, password = variables["POSTGRES_USER"], variables["POSTGRES_PASSWORD"]
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE ROLE {user} LOGIN SUPERUSER PASSWORD '{password}'")
+        connection.execute(f"CREATE DATABASE {user}")
+        connection.execute((compose.DOCKER / "databases.sql").read_text())
+        return str(connection.info.port)
+
+
+@pytest.fixture
+def deployed(tmp_path):
+    services = compose.services("compose.full.yml")
+    assert services["label-studio"]["image"].endswith(f":{VERSION}")
+    with ExitStack() as stack:
+        redis = stack.enter_context(RedisServer(tmp_path))
+        ports = {"postgres:5432": start_postgres(stack, services["postgres"])}
+        ports |= {"redis:6379": redis.port, "label-studio:8080": free_port()}
+        ports |= {"labelthrift.internal:9090": free_port()}
+
+        def on_loopback(value):
+            for address, port in ports.items():
+                value = value.replace(address, f"127.0.0.1:{port}")
+            return value
+
+        variables = {k: on_loopback(v) for k, v in services["backend"]["environment"].items()}
+        assert services["worker"]["environment"] == services["backend"]["environment"]
+        own = services["label-studio"]["environment"] | {"POSTGRE_HOST": "127.0.0.1"}
+        own |= {"POSTGRE_PORT": ports["postgres:5432"], "LABEL_STUDIO_BASE_DATA_DIR": str(tmp_path)}
+        own |= {"PORT": str(ports["label-studio:8080"]), "PATH": "/usr/bin", "HOME": str(tmp_path)}
+        url, program = variables["LABEL_STUDIO_URL"], install_studio(print) / "bin" / "label-studio"
+        start = [program, "start", "--no-browser", "--internal-host", "127.0.0.1"]
+        stack.enter_context(running(start, own, tmp_path / "studio.log", f"{url}/health"))
+        studio = SimpleNamespace(url=url, token=variables["LABEL_STUDIO_API_KEY"], password="")
+
+        backend = stack.enter_context(Deployment(studio, tmp_path, **variables))
+        backend.port = ports["labelthrift.internal:9090"]
+        (entry_point,), arguments, (python, flag, check) = compose.image_commands()
+        assert BIN / entry_point == backend.program
+        healthy = [BIN / python, flag, check.replace("9090", str(backend.port))]
+        assert subprocess.run(healthy, capture_output=True).returncode
+        backend.serve(*(each.replace("0.0.0.0", "127.0.0.1") for each in arguments[1:]))
+        subprocess.run(healthy, check=True)
+        yield StudioApi(studio), backend
+
+
+def offer_jobs_twice(backend, project, lane):
+    """As two servers would. Returns once the workers have taken them."""
+    queue = Queue(queue_name(lane), connection=open_redis(backend.settings()))
+    jobs = [queue.enqueue(f"{CHORE_MODULES[lane]}.run", project.id) for _ in range(2)]
+    wait_for(lambda: all(job.is_finished for job in jobs), "the jobs")
+
+
+def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, tmp_path):
+    studio, backend = deployed
+    folders = [tmp_path / f"worker-{number}" for number in range(WORKERS)]
+    large = studio.new_project(generate(2000))
+    backend.start_worker(MODEL_DIR=str(folders[0]))
+    backend.run("connect", "--project", large.id, "--language", "xx")
+    store = backend.store(large)
+    with backend.current_round_frozen(large):  # as if it took hours
+        for folder in folders[1:]:
+            backend.start_worker(MODEL_DIR=str(folder))
+        small = [studio.new_project(generate(12, seed)) for seed in range(SMALL_PROJECTS)]
+        for project in small:
+            project.label(4)
+            backend.run("connect", "--project", project.id, "--warm-up", 4, "--language", "xx")
+        for project in small:
+            backend.settled(project, state="ordering", annotations_seen=4)
+            assert project.next_task() == project.queue()[0]
+        store.update(retry_at=0.0)
+        offer_jobs_twice(backend, large, Lane.ROUND)
+        assert (store.get().report.round, store.get().attempts) == (0, 1)
+    backend.settled(large, state="warming-up", tasks=2000, measuring=False)
+    for lane in (Lane.MEASURE, Lane.REFIT):
+        with store.database.lock(large.id, None, lane):
+            chores.request(store.database, large.id, lane)
+            offer_jobs_twice(backend, large, lane)
+            chore = chores.find(store.database, large.id, lane)
+            assert chore.wanted > chore.done
+    assert all(list(folder.glob("cache/pool-*.npz")) for folder in folders)
+
+    project = small[0]
+    sentence = next(iter(project.sentences.values()))
+    spans = [[span.start, span.end, span.label] for span in sentence.spans]
+    assert backend.live_spans(project, [sentence.text]) == [spans]
+    path, auth = f"dashboard/projects/{project.id}/model.zip", backend.settings().basic_auth
+    archive = ZipFile(BytesIO(httpx.get(f"{backend.url}/{path}", auth=auth, timeout=60).content))
+    assert any(name.endswith("weights.npz") for name in archive.namelist())
+    assert not list(backend.settings().model_dir.rglob("*.npz")), "the server trained nothing"
+    assert backend.status(project)["annotators"][0]["queue_url"].startswith("http://localhost:8080")
+    backend.run("doctor", "--project", project.id)
+
+    backend.run("disconnect", "--project", project.id, "--purge")
+    assert not list(tmp_path.rglob("labelthrift.sqlite3"))
+    assert "Traceback" not in backend.log.read_text()
