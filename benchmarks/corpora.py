@@ -4,7 +4,7 @@ from pathlib import Path
 
 from labelthrift.core.values import Job
 from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.scenario import Question, Scenario
+from labelthrift.offline.simulation.scenario import Scenario, Setup
 
 NER = ("bc5cdr", "ncbi-disease", "jnlpba")
 TIMED = {"sciner": "en", "leoka": "en", "dutch-events": "nl"}  # with their languages
@@ -15,27 +15,25 @@ class Corpora:
         self.folder = folder
         self._built: dict[tuple[object, ...], Scenario] = {}
 
-    def ner(self, name: str, job: Job = Job.SPANS, **question: bool) -> Scenario:
+    def ner(self, name: str, job: Job = Job.SPANS, **setup: bool) -> Scenario:
         files = f"ner/{name}/train.conll", f"ner/{name}/test.conll"
-        return self._scenario(*files, job, Question(**question))
+        return self._scenario(*files, job, Setup(**setup))
 
     def ohsumed(self, binary: bool = False) -> Scenario:
         files = "ohsumed/train.jsonl", "ohsumed/test.jsonl"
-        return self._scenario(*files, Job.CHOICES, Question(binary=binary))
+        return self._scenario(*files, Job.CHOICES, Setup(binary=binary))
 
     def aimed(self, whole_tasks: bool = False) -> Scenario:
-        question = Question(folds=10, whole_tasks=whole_tasks)
-        return self._scenario("aimed/aimed.jsonl", None, Job.RELATIONS, question)
+        setup = Setup(folds=10, whole_tasks=whole_tasks)
+        return self._scenario("aimed/aimed.jsonl", None, Job.RELATIONS, setup)
 
     def timed(self, name: str) -> Scenario:
-        question = Question(language=TIMED[name])
-        return self._scenario(f"timed/{name}.json", None, Job.SPANS, question)
+        setup = Setup(language=TIMED[name])
+        return self._scenario(f"timed/{name}.json", None, Job.SPANS, setup)
 
-    def _scenario(self, train: str, test: str | None, job: Job, question: Question) -> Scenario:
-        key = train, job, question
+    def _scenario(self, train: str, test: str | None, job: Job, setup: Setup) -> Scenario:
+        key = train, job, setup
         if key not in self._built:
             tested = read_dataset(self.folder / test, job) if test else None
-            self._built[key] = Scenario.build(
-                read_dataset(self.folder / train, job), tested, question
-            )
+            self._built[key] = Scenario.build(read_dataset(self.folder / train, job), tested, setup)
         return self._built[key]

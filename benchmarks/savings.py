@@ -10,12 +10,11 @@ from joblib import Parallel, delayed
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BATCHES
 from benchmarks.tables import markdown
-from labelthrift.core.values import Job
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.quality import cross_fitted
 from labelthrift.engine.measures.records import Estimate, Saving
 from labelthrift.engine.measures.saving import Race, judge
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.queues.state import Control
 from labelthrift.offline.simulation import findings
@@ -23,7 +22,7 @@ from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Replay
 from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.scores import SpanTest
+from labelthrift.offline.simulation.scores import Scorer
 from labelthrift.offline.simulation.splits import Labelled, Split
 
 SHARE = 0.1
@@ -78,7 +77,7 @@ def cost_of_controls(corpora: Corpora) -> str:
     return markdown(("ALC, time saved", "No controls", "Share 0.1", "Share 0.3"), rows)
 
 
-def corpus(corpora: Corpora, name: str) -> tuple[Scenario, SpanTest]:
+def corpus(corpora: Corpora, name: str) -> tuple[Scenario, Scorer]:
     """With its test file, and then a test set from the same source as its pool.
 
     They differ for JNLPBA, whose test file was drawn from other years and search terms.
@@ -90,12 +89,12 @@ def corpus(corpora: Corpora, name: str) -> tuple[Scenario, SpanTest]:
     whole = Labelled(split.pool.index, split.texts, split.gold)
     held_out = [task for task in split.gold if task // HELD_OUT_RUN % HELD_OUT_PARTS == 0]
     rest = whole.only(sorted(split.gold.keys() - held_out))
-    own = Split.build(rest, whole.only(held_out), Job.SPANS, binary=False)
-    tested = replace(own, test_inputs=split.test_inputs, test_gold=split.test_gold)
+    own = Split.build(rest, whole.only(held_out), split.pool.recipe)
+    tested = replace(own, test_features=split.test_features, test_gold=split.test_gold)
     return replace(scenario, splits=[tested]), own.test
 
 
-def run(scenario: Scenario, same_source: SpanTest, name: str, seed: int) -> list[Outcome]:
+def run(scenario: Scenario, same_source: Scorer, name: str, seed: int) -> list[Outcome]:
     (split,), way = scenario.splits, WAYS[name]
     work = ANNOTATORS[STANDARD].work(split, seed)
     order = control_order(split.pool.index.task_ids, seed)
@@ -117,12 +116,12 @@ def run(scenario: Scenario, same_source: SpanTest, name: str, seed: int) -> list
             if task not in replay.done
         )
         state = replace(replay.state, controls=dict.fromkeys(controls, Control(-1, served=True)))
-        history = History(split.pool, [*replay.done.values(), *later], settings, state)
+        history = WorkLog(split.pool, [*replay.done.values(), *later], settings, state)
         outcome = Outcome(name, count, *_savings(history, split.test))
         if count in way.with_f1:
             f1 = estimate(cross_fitted(history, history.rows).sum(axis=1))
             model = history.lessons.fit(history.rows)
-            truth = split.test.f1(model), same_source.f1(model)
+            truth = tuple(each.f1(model, settings.labels) for each in (split.test, same_source))
             outcome = replace(outcome, f1=f1, true_f1=truth)
         outcomes.append(outcome)
     return outcomes
@@ -159,12 +158,12 @@ def table(outcomes: list[Outcome]) -> str:
     )
 
 
-def _savings(history: History, test: SpanTest) -> tuple[Saving, float]:
+def _savings(history: WorkLog, test: Scorer) -> tuple[Saving, float]:
     """The truth is interpolated, so that it does not share the estimate's smoothing."""
     race = Race(history)
     at_random, chosen = race.models()
-    goal = fmean(test.f1(model) if model else 0 for model in at_random)
-    curve = np.maximum.accumulate([test.f1(model) if model else 0 for model in chosen])
+    goal = fmean(test.f1(model, history.settings.labels) for model in at_random)
+    curve = np.maximum.accumulate([test.f1(model, history.settings.labels) for model in chosen])
     seconds = np.exp(np.interp(goal, curve, np.log(race.chosen_seconds), right=np.inf))
     return judge(race.evidence(at_random, chosen)), float(1 - seconds / race.random_seconds)
 

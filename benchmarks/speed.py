@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,19 +19,19 @@ from benchmarks import pools
 from benchmarks.baseline import Baseline, Words
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.core import bio
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Annotation, Job, Task
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.round import learn, run_round
+from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.scores import SpanTest
+from labelthrift.offline.simulation.scores import Scorer
 from labelthrift.service.store.pool_cache import current_pool
 
-TOKENIZER = Tokenizer(pools.LANGUAGE)
+RECIPE = Recipe(language=pools.LANGUAGE)
 SMALL, LARGE, LABELLED, ADDED, TEAM = 30_000, 300_000, 1000, 1000, 20
 DOCUMENTS, LABELLED_DOCUMENTS = 100_000, 2000
 SENTENCES_PER_DOCUMENT = 50
@@ -41,10 +42,10 @@ SPANS = RoundSettings(pools.LABELS)
 class Cached:
     """Tasks whose index is on disk. It counts the texts that it is asked for."""
 
-    def __init__(self, path: Path, job: Job = Job.SPANS) -> None:
-        self.path, self.job, self.hashes = path, job, {}
+    def __init__(self, path: Path, recipe: Recipe = RECIPE) -> None:
+        self.path, self.recipe, self.hashes = path, recipe, {}
 
-    def add(self, texts: list[str], tokenizer: Tokenizer = TOKENIZER) -> int:
+    def add(self, texts: list[str]) -> int:
         tasks = {it: Task(it, text) for it, text in enumerate(texts, len(self.hashes))}
         self.hashes |= {task.id: task.content_hash for task in tasks.values()}
         asked = []
@@ -53,11 +54,11 @@ class Cached:
             asked.extend(ids)
             return [tasks[each] for each in ids]
 
-        current_pool(self.path, self.hashes, read, tokenizer, self.job)
+        current_pool(self.path, self.hashes, read, self.recipe)
         return len(asked)
 
     def pool(self) -> Pool:
-        return current_pool(self.path, self.hashes, None, TOKENIZER, self.job)
+        return current_pool(self.path, self.hashes, None, self.recipe)
 
 
 def timed(action: Callable[..., object], *arguments: object) -> tuple[float, object]:
@@ -87,8 +88,8 @@ def warm_round(cached: Cached, work: list[Annotation], settings: RoundSettings) 
     )
 
 
-def indexed(cached: Cached, texts: list[str], *tokenizer: Tokenizer) -> tuple[float, int, Cached]:
-    return *timed(cached.add, texts, *tokenizer), cached
+def indexed(cached: Cached, texts: list[str]) -> tuple[float, int, Cached]:
+    return *timed(cached.add, texts), cached
 
 
 def against_baseline(corpora: Corpora) -> str:
@@ -104,15 +105,19 @@ def against_baseline(corpora: Corpora) -> str:
             name: warm_round(cached, work, replace(SPANS, strategy=name))
             for name in ("cost-cause", "coverage")
         }
-    crf = run_round(pool, work, SPANS, RoundState(), 0)[0].models.predictor
+    crf = run_round(pool, work, SPANS, RoundState(), 0)[0].model
     open_rows = np.arange(LABELLED, len(texts))
-    scoring = median(timed(crf.assess, pool.index.select(open_rows))[0] for _ in range(REPEATS))
+    scoring = median(timed(crf.doubts, pool.select(open_rows))[0] for _ in range(REPEATS))
 
     words = _words(pool.index, texts)
     tags = [_tags(pool.index, row, each.spans) for row, each in enumerate(labelled)]
     baseline = Baseline(words[:LABELLED], tags, words[LABELLED:])
-    index = TokenIndex.build([Task(task, each.text) for task, each in enumerate(test)], TOKENIZER)
-    scorer = SpanTest(index, [each.annotation(task) for task, each in enumerate(test)])
+    index = TokenIndex.build(
+        [Task(task, each.text) for task, each in enumerate(test)], RECIPE.tokenizer()
+    )
+    scorer = Scorer(
+        Features.of(index, RECIPE), [each.annotation(task) for task, each in enumerate(test)]
+    )
     found = baseline.tags(_words(index, [each.text for each in test]))
     their_tags = np.array([int(tag) for each in found for tag in each])
 
@@ -121,7 +126,8 @@ def against_baseline(corpora: Corpora) -> str:
 
     rows = [row("scoring", scoring, baseline.scoring_seconds)]
     rows += [row(f"warm round, `{name}`", ours, baseline.seconds) for name, ours in rounds.items()]
-    rows.append(("F1", f"{scorer.f1(crf):.3f}", f"{scorer.f1_of(their_tags, crf.labels):.3f}", ""))
+    theirs = SimpleNamespace(decisions=lambda _: their_tags)
+    rows.append(("F1", *(f"{scorer.f1(each, pools.LABELS):.3f}" for each in (crf, theirs)), ""))
     return markdown(("", "labelthrift", "Baseline", "Times faster"), rows)
 
 
@@ -149,12 +155,15 @@ def growth(corpora: Corpora) -> str:
         (seconds, asked, _), peak = apart(indexed, cached, texts[-ADDED:])
         note(f"adding {ADDED:,}, which tokenised {asked:,}", seconds, peak)
 
-        tagged = Cached(Path(folder, "tagged.npz")), texts[:SMALL], Tokenizer.installed("en")
+        tagged = (
+            Cached(Path(folder, "tagged.npz"), Recipe.installed(Job.SPANS, "en")),
+            texts[:SMALL],
+        )
         (seconds, _, _), peak = apart(indexed, *tagged)
         note(f"{SMALL:,} sentences: first index with a spaCy model", seconds, peak)
 
         texts, work, settings = _abstracts(corpora)
-        cached = Cached(Path(folder, "abstracts.npz"), Job.CHOICES)
+        cached = Cached(Path(folder, "abstracts.npz"), replace(RECIPE, job=Job.CHOICES))
         (seconds, _, cached), peak = apart(indexed, cached, texts)
         note(f"{DOCUMENTS:,} abstracts: first index", seconds, peak)
         name = f"SVM round, {len(work):,} labelled, {len(settings.labels)} classes"
@@ -172,9 +181,9 @@ def training_limit(corpora: Corpora) -> str:
             for task, each in split.gold.items()
             if task // SENTENCES_PER_DOCUMENT % share == 0
         ]
-        learned = learn(split.pool, work, scenario.settings)
+        learned = Round(split.pool, work, scenario.settings, RoundState(), 0).learn()
         tokens = split.pool.index.lengths[split.pool.rows(each.task_id for each in work)].sum()
-        f1 = split.test.f1(learned.models.predictor)
+        f1 = split.test.f1(learned.model, scenario.labels)
         rows.append((f"{tokens:,}", f"{f1:.3f}"))
     return markdown(("Labelled tokens", "F1"), rows)
 
@@ -200,6 +209,5 @@ def _words(index: TokenIndex, texts: list[str]) -> list[Words]:
 
 
 def _tags(index: TokenIndex, row: int, spans: tuple) -> list[str]:
-    tokens = index.tokens_of(row)
-    tags, _ = bio.encode(spans, index.starts[tokens], index.ends[tokens], pools.LABELS)
+    tags, _ = index.tags(row, spans, pools.LABELS)
     return list(map(str, tags.tolist()))

@@ -16,14 +16,14 @@ from benchmarks.strategies import BY_THE_CLOCK, as_table
 from benchmarks.tables import markdown
 from labelthrift.core.values import Job
 from labelthrift.engine.measures.recheck import suspicions
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.sizes import FEWEST_TASKS
 from labelthrift.offline.files.dataset import Dataset, untimed
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Pace
-from labelthrift.offline.simulation.scenario import Question, Scenario
+from labelthrift.offline.simulation.scenario import Scenario, Setup
 from labelthrift.service.store.models import load_stored
 from tests.support.deployment import Deployment
 from tests.support.studio_api import StudioApi, spans_config
@@ -44,7 +44,7 @@ def documents(corpora: Corpora) -> str:
             [untimed(task, each.spans) for task, each in enumerate(joined)],
         )
         test = read_dataset(corpora.folder / f"ner/{name}/test.conll")
-        results[name] = compare(Scenario.build(train, test, Question()), plan)
+        results[name] = compare(Scenario.build(train, test, Setup()), plan)
     return as_table(results)
 
 
@@ -64,7 +64,7 @@ def _damaged(scenario: Scenario, seed: int) -> tuple[int, float]:
         for each in map(split.gold.get, chance.choice(list(split.gold), CHECKED_TASKS, False))
     ]
     damaged = split.pool.rows(it.task_id for it in work if it != split.gold[it.task_id])
-    history = History(split.pool, work, scenario.settings, RoundState())
+    history = WorkLog(split.pool, work, scenario.settings, RoundState())
     listed = history.rows[(-suspicions(history).max(axis=(1, 2))).argsort(kind="stable")]
     return len(damaged), float(np.isin(damaged, listed[: CHECKED_TASKS // 10]).mean())
 

@@ -3,11 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Annotation, Task
 from labelthrift.demo.sentences import LABELS, generate
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.round import learn
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.round import Round
 from labelthrift.engine.settings import RoundSettings
 
 pytest_plugins = ["tests.support.servers"]
@@ -26,11 +27,11 @@ def sentences():
 @pytest.fixture(scope="session")
 def pool(sentences):
     """A task's id is its position among the sentences."""
-    return Pool.build([Task(place, each.text) for place, each in enumerate(sentences)], Tokenizer())
+    return Pool.build([Task(place, each.text) for place, each in enumerate(sentences)], Recipe())
 
 
 @pytest.fixture(scope="session")
 def learned(pool, sentences):
-    """The models after the first 40 sentences."""
+    """What is learned from the first 40 sentences."""
     annotations = [Annotation(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
-    return learn(pool, annotations, RoundSettings(LABELS)).models
+    return Round(pool, annotations, RoundSettings(LABELS), RoundState(), 0).learn()

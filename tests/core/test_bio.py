@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from labelthrift.core import bio
 from labelthrift.core.bio import Repair
 from labelthrift.core.values import Span
+from tests.support.team import spans_in
 
 LABELS = ("drug", "problem")
 # "acute chest pain resolved"
@@ -14,7 +15,7 @@ STARTS, ENDS = np.array([0, 6, 12, 17]), np.array([5, 11, 16, 25])
 
 def round_trip(spans):
     tags, repairs = bio.encode(spans, STARTS, ENDS, LABELS)
-    return bio.decode(tags, STARTS, ENDS, LABELS), dict(repairs)
+    return spans_in(tags, STARTS, ENDS, LABELS), dict(repairs)
 
 
 @pytest.mark.parametrize(
@@ -47,5 +48,5 @@ def test_adjacent_entities_stay_apart():
 
 @given(st.lists(st.integers(0, 4), min_size=4, max_size=4))
 def test_any_tags_decode_to_spans_that_need_no_repair(tags):
-    spans = bio.decode(np.array(tags), STARTS, ENDS, LABELS)
+    spans = spans_in(np.array(tags), STARTS, ENDS, LABELS)
     assert round_trip(spans) == (spans, {})

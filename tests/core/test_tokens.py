@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import LONGEST_SENTENCE, Tokenizer
+from labelthrift.core.values import Job
+from labelthrift.engine.features.recipe import Recipe
 
 
 def sentences_of(text, tokenizer=None):
@@ -31,7 +33,7 @@ def test_the_language_decides_the_tokens():
 
 
 def test_an_installed_model_tags_each_text_without_changing_its_tokens():
-    tokenizer = Tokenizer.installed("en")
+    tokenizer = Recipe.installed(Job.SPANS, "en").tokenizer()
     if tokenizer.tagger is None:
         pytest.skip("No English spaCy model is installed; `make tagger` installs one.")
     texts = ["She rested well. " * 30, "The nurse smiled"]

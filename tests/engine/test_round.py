@@ -2,14 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
-from labelthrift.engine.lessons.spans import WARM_UP_TASKS
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.lessons.span_lessons import WARM_UP_TASKS
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.round import learn
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.engine.strategies.registry import STRATEGIES
-from tests.support.team import Team
+from tests.support.team import Team, learn
 
 
 def first_queue(pool, sentences, labelled, **settings):
@@ -30,7 +29,7 @@ def test_annotations_without_any_entity_do_not_end_the_warm_up(pool, sentences):
     for task in range(30):
         team.submit(task, spans=())
     team.run_round()
-    assert team.learned.models is None
+    assert team.learned.model is None
 
 
 @pytest.mark.parametrize("editor_fetches_first", [True, False])
@@ -75,7 +74,7 @@ def test_a_task_trains_once_by_its_ground_truth_or_else_its_latest_annotation(po
         team = Team(pool, sentences, labelled=25)
         for fields in extra:
             team.submit(0, annotator=2, **fields)
-        return learn(pool, team.annotations, team.settings).models.predictor.trained_on
+        return learn(pool, team.annotations, team.settings).model.trained_on
 
     assert model_after({"spans": ()}) != model_after()
     assert model_after({"spans": ()}, {}) == model_after()
@@ -94,16 +93,16 @@ def test_labels_train_even_without_a_lead_time(pool, sentences):
 
 def test_unchanged_examples_are_not_fitted_again(pool, sentences):
     team = Team(pool, sentences, labelled=25)
-    crf = learn(pool, team.annotations, team.settings).models.predictor
+    crf = learn(pool, team.annotations, team.settings).model
     slower = [replace(each, lead_time=99.0) for each in team.annotations]
-    assert learn(pool, slower, team.settings, crf).models.predictor is crf
-    assert learn(pool, slower[1:], team.settings, crf).models.predictor is not crf
+    assert learn(pool, slower, team.settings, crf).model is crf
+    assert learn(pool, slower[1:], team.settings, crf).model is not crf
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("size", [0, 5, 23])
 def test_a_small_pool_is_served_to_its_end(sentences, strategy, size):
-    pool = Pool.build([Task(task, sentences[task].text) for task in range(size)], Tokenizer())
+    pool = Pool.build([Task(task, sentences[task].text) for task in range(size)], Recipe())
     team = Team(pool, sentences, strategy=strategy)
     team.run_round()
     while team.queue():

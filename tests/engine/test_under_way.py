@@ -12,13 +12,13 @@ from labelthrift.demo.sentences import LABELS, Sentence
 from labelthrift.engine.lessons import span_lessons
 from labelthrift.engine.queues import ranker
 from labelthrift.service.options import ProjectOptions
-from tests.support.team import Team, pool_of
+from tests.support.team import Team, pool_of, spans_found
 
 NOON_ON_1_MARCH_2026 = 1772366400
 
 
 def recall(team, label, tasks=range(1000, 1300)):
-    found = team.learned.models.predictor.spans(team.pool.index.select(np.array(tasks)))
+    found = spans_found(team.learned.model, team.pool.select(np.array(tasks)), team.settings.labels)
     return np.mean(
         [
             span in spans
@@ -59,7 +59,8 @@ def test_a_renamed_or_removed_label_is_not_a_new_one(pool, sentences):
     team.switch(labels=("PROBLEM", "TEST"))
     team.run_round()
     assert team.state.classes.added_at == {}
-    assert team.learned.models.predictor.labels == ("PROBLEM", "TEST")
+    found = spans_found(team.learned.model, team.pool, team.settings.labels)
+    assert {span.label for spans in found for span in spans} == {"PROBLEM", "TEST"}
 
 
 def test_a_few_long_documents_end_the_warm_up(sentences):
@@ -69,7 +70,7 @@ def test_a_few_long_documents_end_the_warm_up(sentences):
     ]
     team = Team(pool_of(documents, Job.SPANS), documents, labelled=3)
     team.run_round()
-    assert team.learned.models is not None
+    assert team.learned.model is not None
 
 
 def test_pre_annotated_work_has_times_of_its_own(pool, sentences):
@@ -78,7 +79,7 @@ def test_pre_annotated_work_has_times_of_its_own(pool, sentences):
         team.submit(task, assisted=task % 2 == 1, lead_time=4 if task % 2 else 20)
     team.run_round()
     features = np.array([[1, 15, 2, 3, 60, 0]], dtype=float)
-    blank, assisted = (team.learned.models.times.seconds(features, [1], it) for it in (False, True))
+    blank, assisted = (team.learned.times.seconds(features, [1], it) for it in (False, True))
     assert (blank, assisted) == pytest.approx((20, 4), rel=0.25)
 
 
@@ -122,4 +123,4 @@ def test_work_is_named_by_person_or_by_days(word, matches):
 )
 def test_an_unclear_selection_is_refused_with_an_example(changes):
     with pytest.raises(LabelthriftError, match="such as"):
-        ProjectOptions().changed(**changes)
+        ProjectOptions().changed(changes)

@@ -48,7 +48,7 @@ def test_each_packaged_config_is_recognised(job):
 )
 def test_the_job_follows_from_the_config_unless_it_is_named(tags, options, expected):
     schema = parsed(*tags, **options)
-    assert (schema.job, schema.control, schema.labels, schema.exclusive) == expected
+    assert (schema.job, schema.from_name, schema.labels, schema.exclusive) == expected
 
 
 @pytest.mark.parametrize(

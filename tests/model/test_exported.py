@@ -25,16 +25,16 @@ def trained(job):
     settings = {"job": job, "exclusive": schema.exclusive, "warm_up": 60}
     team = Team(pool_of(sentences, job), sentences, labels=schema.labels, **settings)
     team.work(100, per_round=25)
-    return team, ProjectModel(team.learned.models.predictor, schema, "en")
+    return team, ProjectModel.of(team.learned.model, schema, team.pool)
 
 
 @pytest.mark.parametrize("job", Job)
 def test_a_loaded_model_predicts_what_the_live_one_does(job, tmp_path):
     team, live = trained(job)
-    save(live, None, tmp_path)
+    save(live, tmp_path)
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
-    assert predicted == live.predict(team.pool.index)
+    assert predicted == live.predict(team.pool)
     assert any(each.spans or each.answers for each in predicted)
     if job.spans_per_instance:
         with pytest.raises(LabelthriftError, match="needs `given`"):
@@ -90,7 +90,6 @@ def test_a_released_model_of_each_job_gives_the_same_predictions(job):
         assert json.loads(json.dumps(asdict(new))) == old | {"confidence": confidence}
 
 
-@pytest.mark.xfail(strict=True)
 def test_a_model_is_never_run_on_another_version_of_the_features(tmp_path):
     folder = shutil.copytree(FROZEN / "model-1", tmp_path / "model")
     about = json.loads((folder / "model.json").read_text())

@@ -20,6 +20,7 @@ from labelthrift.service.store.database import Lane
 from tests.support import compose
 from tests.support.deployment import BIN, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres
+from tests.support.rows import set_columns
 from tests.support.studio_api import StudioApi
 
 pytestmark = pytest.mark.servers
@@ -109,7 +110,7 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
         for project in small:
             backend.settled(project, state="ordering", annotations_seen=4)
             assert project.next_task() == project.queue()[0]
-        store.update(retry_at=0.0)
+        set_columns(store, retry_at=0.0)
         offer_jobs_twice(backend, large, Lane.ROUND)
         assert (store.get().report.round, store.get().attempts) == (0, 1)
     backend.settled(large, state="warming-up", tasks=2000, measuring=False)

@@ -24,6 +24,7 @@ from labelthrift.service.actions.status import project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
+from tests.support.rows import set_columns
 
 BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 120
@@ -138,8 +139,7 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             cause()
-            store.update(attempts=0)
-            store.update_and_wake()
+            set_columns(store, wake=True, attempts=0)
         with self.current_round_frozen(project):
             yield
 
@@ -159,7 +159,7 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             if link := store.get().link:
-                store.update(wake_at=0.0, link=replace(link, checked_at=0.0))
+                set_columns(store, wake_at=0.0, link=replace(link, checked_at=0.0))
 
     @contextmanager
     def worker_held(self):

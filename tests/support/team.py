@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
-from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Annotation, Answer, Job, Task
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.values import Annotation, Answer, Job, Span, Task
 from labelthrift.demo.sentences import LABELS
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.answers import answers
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
-from labelthrift.engine.round import rank, run_round
+from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
 
 
@@ -17,7 +21,7 @@ def pool_of(sentences, job):
         Task(place, each.text, extents(each.spans) if job.spans_per_instance else ())
         for place, each in enumerate(sentences)
     ]
-    return Pool.build(tasks, Tokenizer(), job=job)
+    return Pool.build(tasks, Recipe(job))
 
 
 def extents(spans):
@@ -49,9 +53,9 @@ class Team:
         self.now += seconds
         number = len(self.annotations) + 1
         usual = Annotation(number, task, annotator, sentence.spans, seconds, self.now)
-        answers = true_answers(sentence, self.settings.job)
-        answers = tuple(each for each in answers if each.label in self.settings.labels)
-        self.annotations.append(replace(usual, **{"answers": answers} | fields))
+        true = true_answers(sentence, self.settings.job)
+        known = tuple(each for each in true if each.label in self.settings.labels)
+        self.annotations.append(replace(usual, **{"answers": known} | fields))
 
     def run_round(self):
         self.learned, self.state = run_round(
@@ -72,9 +76,24 @@ class Team:
     def switch(self, **settings):
         self.settings = replace(self.settings, **settings)
 
-    def rank(self, models):
-        self.state = rank(self.pool, self.annotations, models, self.settings, self.state, self.now)
+    def rank(self, learned):
+        this_round = Round(self.pool, self.annotations, self.settings, self.state, self.now)
+        self.state = this_round.with_queues(learned)
 
     def queue(self, owner=DEFAULT_STREAM):
         finished = {each.task_id for each in self.annotations}
         return [task for task in self.state.queues[owner].tasks if task not in finished]
+
+
+def spans_in(tags, starts, ends, labels):
+    found = bio.entities(tags, np.zeros(len(tags), dtype=int))
+    return [Span(starts[first], ends[last], labels[label]) for _, label, first, last in found]
+
+
+def learn(pool, annotations, settings, start=None):
+    return Round(pool, annotations, settings, RoundState(), 0).learn(start)
+
+
+def spans_found(model, tasks, labels=LABELS):
+    found = answers(model, tasks, labels)
+    return [[Span(*each.about[0], each.label) for each in own] for own in found]

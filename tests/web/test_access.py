@@ -7,8 +7,10 @@ import httpx
 import pytest
 
 from labelthrift.demo.processes import free_port
+from labelthrift.service.options import OPTIONS, ProjectOptions, flag_of
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment
+from tests.support.rows import set_columns
 
 PROJECT = SimpleNamespace(id=4)
 PAGE = "/dashboard/projects/4/"
@@ -21,7 +23,7 @@ def backend(tmp_path_factory):
     with Deployment(nowhere, tmp_path_factory.mktemp("web"), **redis) as deployment:
         store = deployment.serve().store(PROJECT)
         store.ensure()
-        store.update(link=Link(1, deployment.url), created_at="long ago", title="Letters")
+        set_columns(store, link=Link(1, deployment.url), created_at="long ago", title="Letters")
         yield deployment
 
 
@@ -35,10 +37,10 @@ def token(http):
     return re.search('name="token" value="(.+?)"', http.get(PAGE).text)[1]
 
 
-@pytest.mark.parametrize("form", ["strategy", "options", "connect", "disconnect"])
+@pytest.mark.parametrize("form", ["options", "connect", "disconnect"])
 @pytest.mark.parametrize("guess", [{}, {"token": ""}, {"token": "guéss"}])
 def test_a_form_without_the_pages_token_is_refused(backend, http, form, guess):
-    fields = {"strategy": "off", "control_percent": 50, "queues": "shared"}
+    fields = {"strategy": "off", "control_share": 50, "queues": "shared"}
     before = backend.store(PROJECT).get().options
     assert http.post(PAGE + form, data=fields | guess).status_code == 403
     assert backend.store(PROJECT).get().options == before
@@ -46,15 +48,34 @@ def test_a_form_without_the_pages_token_is_refused(backend, http, form, guess):
 
 def test_a_form_changes_the_options_or_says_what_is_wrong(backend, http):
     fields = {"token": token(http), "queues": "personal", "pre_annotate": "on"}
-    assert http.post(f"{PAGE}options", data=fields | {"control_percent": 25}).status_code == 303
+    assert http.post(f"{PAGE}options", data=fields | {"control_share": 25}).status_code == 303
     status = backend.status(PROJECT)
     assert (status["control_share"], status["pre_annotate"]) == (0.25, True)
 
-    refused = http.post(f"{PAGE}options", data=fields | {"control_percent": 250})
+    refused = http.post(f"{PAGE}options", data=fields | {"control_share": 250})
     assert refused.status_code == 400
-    assert "100" in refused.text
-    refused = http.post(f"{PAGE}strategy", data=fields | {"strategy": "<b>"})
+    assert "&#34;Control share&#34; cannot be 250%" in refused.text
+    refused = http.post(f"{PAGE}options", data=fields | {"strategy": "<b>"})
     assert "cannot be &lt;b&gt;" in refused.text
+
+
+def test_a_form_sends_only_what_was_edited_and_an_empty_field_is_auto(backend, http):
+    backend.run("configure", "--project", PROJECT.id, "--warm-up", 30, "--language", "nl")
+    fields = {"language": "en", "was_language": "en", "warm_up": "", "was_warm_up": "30"}
+    http.post(f"{PAGE}options", data=fields | {"token": token(http)})
+    status = backend.status(PROJECT)
+    assert (status["language"], status["warm_up"]) == ("nl", None)
+
+
+def test_every_option_is_a_flag_a_field_and_a_status_key_and_goes_back_to_auto(backend, http):
+    flags = "--strategy", "Random", "--re-check", "--no-pre-annotate", "--no-timing-from", "3"
+    backend.run("configure", "--project", PROJECT.id, *flags, "--no-timing-from", "4")
+    status, page = backend.status(PROJECT), http.get(PAGE).text
+    assert (status["re_check"], status["no_timing_from"]) == (True, ["3", "4"])
+    assert all(name in status and f'name="{name}"' in page for name in OPTIONS)
+    autos = (word for name in OPTIONS for word in (flag_of(name), "auto"))
+    backend.run("configure", "--project", PROJECT.id, *autos)
+    assert backend.store(PROJECT).get().options == ProjectOptions()
 
 
 def test_without_a_password_it_answers_only_to_local_names(http):

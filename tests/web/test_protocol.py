@@ -8,6 +8,7 @@ import pytest
 from labelthrift.demo.processes import free_port
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment, wait_for
+from tests.support.rows import set_columns
 
 PASSWORD = ("studio", "secret")
 PROJECT = SimpleNamespace(id=4)
@@ -21,7 +22,7 @@ def backend(tmp_path_factory):
     with Deployment(nowhere, tmp_path_factory.mktemp("web"), **variables) as deployment:
         store = deployment.serve().store(PROJECT)
         store.ensure()
-        store.update(link=Link(1, deployment.url), created_at="long ago")
+        set_columns(store, link=Link(1, deployment.url), created_at="long ago")
         yield deployment
 
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from labelthrift.cli import doctor, offline, projects, results, servers
+from labelthrift.cli.option_flags import CommandWithSwitches
 from labelthrift.core.errors import LabelthriftError
 
 app = typer.Typer(
@@ -28,7 +29,8 @@ for command in (
     offline.simulate,
     offline.cost,
 ):
-    app.command()(command)
+    has_options = command in (projects.connect, projects.configure)
+    app.command(cls=CommandWithSwitches if has_options else None)(command)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ Language = Annotated[str, typer.Option(help="The spaCy code of the texts' langua
 TextKey = Annotated[str | None, typer.Option(help="The field of an export that holds the text.")]
 
 
-class Features(StrEnum):
+class Weighting(StrEnum):
     TFIDF = "tfidf"
     BINARY = "binary"
 
@@ -40,7 +40,7 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each strategy.")] = 6,
     minutes: Annotated[float | None, typer.Option(help="The budget, usually 120.")] = None,
     labels: Annotated[int | None, typer.Option(min=1, help="A budget in labels instead.")] = None,
-    features: Annotated[Features, typer.Option(help="For choices.")] = Features.TFIDF,
+    features: Annotated[Weighting, typer.Option(help="For choices.")] = Weighting.TFIDF,
     control_share: Annotated[
         float | None, typer.Option(help="The part served at random: 0, or 0.1 with --live.")
     ] = None,
@@ -70,8 +70,9 @@ def simulate(
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
         _check_writable(report, [train, *([test] if test else [])])
-    options = ProjectOptions(control_share=0.1 if live else 0).changed(
-        control_share=control_share, language=language, per_second=per_second
+    share = (None if live else 0) if control_share is None else control_share
+    options = ProjectOptions().changed(
+        {"control_share": share, "language": language, "per_second": per_second}
     )
 
     from labelthrift.cli import terminal
@@ -79,7 +80,7 @@ def simulate(
     from labelthrift.offline.simulation import findings
     from labelthrift.offline.simulation.comparison import Plan, compare
     from labelthrift.offline.simulation.replay import Pace
-    from labelthrift.offline.simulation.scenario import Question, Scenario
+    from labelthrift.offline.simulation.scenario import Scenario, Setup
 
     dataset = read_dataset(train, job, control, text_key)
     strategies = strategy or fitting(dataset.job)
@@ -90,11 +91,11 @@ def simulate(
         )
     options.check_fit(dataset.job)
     tested = read_dataset(test, dataset.job, control, text_key) if test else None
-    question = Question(label, folds, features is Features.BINARY, whole_tasks, language)
+    setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, options.language)
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
     with terminal.progress("Indexing the texts", "Simulating") as advance:
-        comparison = compare(Scenario.build(dataset, tested, question), plan, advance)
+        comparison = compare(Scenario.build(dataset, tested, setup), plan, advance)
     if as_json:
         typer.echo(json.dumps(findings.document(comparison)))
     else:
@@ -118,7 +119,7 @@ def cost(
     from labelthrift.offline.cost.study import CostStudy
     from labelthrift.offline.files.reader import read_export
 
-    ProjectOptions().changed(language=language)
+    language = ProjectOptions().changed({"language": language}).language
     opened = read_export(export, text_key)
     with terminal.progress("Fitting the time models"):
         found = CostStudy(opened, language).cost()

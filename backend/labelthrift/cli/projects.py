@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from labelthrift.cli.option_flags import with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job
-from labelthrift.service.options import STRATEGY_NAMES, ProjectOptions, QueueMode, TimeModelName
 from labelthrift.service.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,61 +15,16 @@ if TYPE_CHECKING:
 ProjectId = Annotated[
     int, typer.Option(min=1, max=2**31 - 1, help="The number in the project's address.")
 ]
-Strategy = Annotated[str | None, typer.Option(help=f"One of {', '.join(STRATEGY_NAMES)}.")]
-Queues = Annotated[QueueMode | None, typer.Option(help="One queue for all, or a tab for each.")]
-ControlShare = Annotated[
-    float | None, typer.Option(help="The part of the work that is served at random, from 0 to 1.")
-]
-PreAnnotate = Annotated[
-    bool | None,
-    typer.Option("--pre-annotate/--no-pre-annotate", help="Show the model's answers in tasks."),
-]
-TimeModel = Annotated[TimeModelName | None, typer.Option(help="How lead times are fitted.")]
-Language = Annotated[str | None, typer.Option(help="The spaCy code of the texts' language.")]
-Control = Annotated[str | None, typer.Option(help="Which tag to learn, if there are several.")]
-JobName = Annotated[Job | None, typer.Option(help="Overrules what the labelling config suggests.")]
-PerSecond = Annotated[
-    bool | None,
-    typer.Option("--per-second/--no-per-second", help="Have closest-init-pa divide by seconds."),
-]
-WarmUp = Annotated[int | None, typer.Option(help="The size of the initial random set.")]
-PreAnnotateFrom = Annotated[
-    str | None, typer.Option(help="Another model's version to go on showing, auto or none.")
-]
-TestTasks = Annotated[
-    str | None, typer.Option(help="Ids that are scored and never trained on: 1-200,305 or none.")
-]
-WHOSE = "A user's id or email, days such as 2026-03-01..2026-03-15, or none. Repeat it for more."
-NoTrainingFrom = Annotated[list[str] | None, typer.Option(help=f"Ignore these labels. {WHOSE}")]
-NoTimingFrom = Annotated[list[str] | None, typer.Option(help=f"Ignore these lead times. {WHOSE}")]
-ReCheck = Annotated[
-    bool | None,
-    typer.Option("--re-check/--no-re-check", help="Keep a tab of annotations to look at again."),
-]
 
 
+@with_option_flags
 def connect(
-    context: typer.Context,
     project: ProjectId,
+    changes: dict[str, object],
     backend_url: Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")] = "",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what was found and what would change.")
     ] = False,
-    strategy: Strategy = None,
-    queues: Queues = None,
-    control_share: ControlShare = None,
-    pre_annotate: PreAnnotate = None,
-    time_model: TimeModel = None,
-    language: Language = None,
-    control: Control = None,
-    job: JobName = None,
-    per_second: PerSecond = None,
-    warm_up: WarmUp = None,
-    pre_annotate_from: PreAnnotateFrom = None,
-    test_tasks: TestTasks = None,
-    no_training_from: NoTrainingFrom = None,
-    no_timing_from: NoTimingFrom = None,
-    re_check: ReCheck = None,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
     from labelthrift.service.actions import connection
@@ -78,38 +32,21 @@ def connect(
 
     settings, store = open_project(project)
     if dry_run:
-        typer.echo(describe_connection(settings, store, _changes(context)))
+        typer.echo(describe_connection(settings, store, changes))
         return
-    _warn(connection.connect(settings, store, backend_url, _changes(context)))
+    _warn(connection.connect(settings, store, backend_url, changes))
     typer.echo(f"Project {project} is connected: {_described(store)}.")
     typer.echo(f"Follow it with `labelthrift status --project {project}`.")
 
 
-def configure(
-    context: typer.Context,
-    project: ProjectId,
-    strategy: Strategy = None,
-    queues: Queues = None,
-    control_share: ControlShare = None,
-    pre_annotate: PreAnnotate = None,
-    time_model: TimeModel = None,
-    language: Language = None,
-    control: Control = None,
-    job: JobName = None,
-    per_second: PerSecond = None,
-    warm_up: WarmUp = None,
-    pre_annotate_from: PreAnnotateFrom = None,
-    test_tasks: TestTasks = None,
-    no_training_from: NoTrainingFrom = None,
-    no_timing_from: NoTimingFrom = None,
-    re_check: ReCheck = None,
-) -> None:
+@with_option_flags
+def configure(project: ProjectId, changes: dict[str, object]) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
     from labelthrift.service.actions.configure import change_options
     from labelthrift.service.store.records import Source
 
     settings, store = open_project(project)
-    change_options(settings, store, _changes(context), Source.COMMAND)
+    change_options(settings, store, changes, Source.COMMAND)
     typer.echo(f"Project {project}: {_described(store)}.")
 
 
@@ -153,12 +90,6 @@ def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
     settings.start_logging()
     logs.about(project)
     return settings, ProjectStore(Database.migrated(settings), project)
-
-
-def _changes(context: typer.Context) -> dict[str, object]:
-    """Each project option has a flag of the same name."""
-    given = {name: context.params[name] for name in ProjectOptions.model_fields}
-    return {name: value for name, value in given.items() if value not in ((), [])}
 
 
 def _described(store: "ProjectStore") -> str:

@@ -1,4 +1,7 @@
-"""Character spans to BIO tags and back. Tag 0 is O; label i has B = 2i + 1 and I = 2i + 2."""
+"""Character spans to BIO tags and back.
+
+Tag 0 is O. Label i has the tags B = 2i + 1 and I = 2i + 2. Only this file relies on those numbers.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +15,7 @@ OUTSIDE = 0
 
 
 class Repair(StrEnum):
-    """What had to be done to a span before the CRF could learn from it."""
+    """What had to be done to a span before a model could learn from it."""
 
     ALIGNED = "spans moved to the nearest token boundaries"
     OVERLAPPING = "spans left out for a longer one that overlaps them"
@@ -20,15 +23,33 @@ class Repair(StrEnum):
     NO_TOKENS = "spans left out because they cover no word"
 
 
-def begins(tags: IntArray) -> IntArray:
-    """1 for each tag that opens an entity, else 0."""
-    return tags % 2
+def names(labels: Iterable[str]) -> list[str]:
+    """The usual name of each tag, such as B-Drug."""
+    return ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
+
+
+def label_of(tags: IntArray) -> IntArray:
+    """The position of each tag's label, or -1 for O."""
+    return (tags - 1) // 2
+
+
+def begins(tags: IntArray) -> BoolArray:
+    return np.asarray(tags % 2 == 1)
+
+
+def is_inner(tags: IntArray) -> BoolArray:
+    return np.asarray((tags != OUTSIDE) & ~begins(tags))
+
+
+def mark(tags: IntArray, first: int, stop: int, label: int) -> None:
+    """Tags these tokens as one entity, in place."""
+    tags[first], tags[first + 1 : stop] = 2 * label + 1, 2 * label + 2
 
 
 def encode(
     spans: Iterable[Span], starts: IntArray, ends: IntArray, labels: Sequence[str]
 ) -> tuple[IntArray, Counter[Repair]]:
-    """Of overlapping spans the longest wins, then the earliest, then the first label by name."""
+    """A tag for each token. Of overlapping spans the longest wins, and then the earliest."""
     tags = np.zeros(len(starts), dtype=np.int64)
     repairs: Counter[Repair] = Counter()
     for span in sorted(set(spans), key=lambda span: (span.start - span.end, span)):
@@ -43,22 +64,19 @@ def encode(
         else:
             if (starts[first], ends[stop - 1]) != (span.start, span.end):
                 repairs[Repair.ALIGNED] += 1
-            tags[first] = 2 * labels.index(span.label) + 1
-            tags[first + 1 : stop] = tags[first] + 1
+            mark(tags, first, stop, labels.index(span.label))
     return tags, repairs
 
 
-def entities(tags: IntArray, opens_text: BoolArray) -> tuple[IntArray, IntArray]:
-    """The first and the last token of each entity. An I tag that continues nothing opens one."""
-    previous = np.where(opens_text, OUTSIDE, np.roll(tags, 1))
-    inside = tags != OUTSIDE
-    continues = inside & (tags % 2 == 0) & ((previous == tags) | (previous == tags - 1))
-    return np.flatnonzero(inside & ~continues), np.flatnonzero(inside & ~np.roll(continues, -1))
+def entities(tags: IntArray, texts: IntArray) -> list[tuple[int, int, int, int]]:
+    """Each entity's text, label, first token and last token. `texts` has each token's text.
 
-
-def decode(tags: IntArray, starts: IntArray, ends: IntArray, labels: Sequence[str]) -> list[Span]:
-    firsts, lasts = entities(tags, np.arange(len(tags)) == 0)
-    return [
-        Span(int(starts[first]), int(ends[last]), labels[(tags[first] - 1) // 2])
-        for first, last in zip(firsts, lasts, strict=True)
-    ]
+    An I tag that continues no entity begins one.
+    """
+    labels, inside = label_of(tags), tags != OUTSIDE
+    continues = is_inner(tags) & (np.diff(labels, prepend=-1) == 0)
+    continues &= np.diff(texts, prepend=-1) == 0
+    firsts = np.flatnonzero(inside & ~continues)
+    lasts = np.flatnonzero(inside & ~np.roll(continues, -1))
+    columns = (each.tolist() for each in (texts[firsts], labels[firsts], firsts, lasts))
+    return list(zip(*columns, strict=True))

@@ -7,7 +7,7 @@ DEEPEST_NESTING = 100
 
 
 def is_too_deep(value: object) -> bool:
-    """Of parsed JSON."""
+    """Whether parsed JSON is nested past the limit."""
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(DEEPEST_NESTING):
         level = [

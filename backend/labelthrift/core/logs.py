@@ -12,12 +12,12 @@ def start(level: str) -> None:
     logging.basicConfig(
         format="%(asctime)s %(levelname)s %(subject)s%(message)s", handlers=[handler]
     )
-    # Only our own loggers: at DEBUG, HTTP libraries log headers.
+    # Set the level of our loggers only, because at DEBUG the HTTP libraries log tokens.
     logging.getLogger("labelthrift").setLevel(level)
 
 
-def about(project_id: int, job: str = "") -> None:
-    _SUBJECT.set(f"Project {project_id}{job and f', {job}'}: ")
+def about(project_id: int, chore: str = "") -> None:
+    _SUBJECT.set(f"Project {project_id}{chore and f', {chore}'}: ")
 
 
 def _with_subject(record: logging.LogRecord) -> bool:

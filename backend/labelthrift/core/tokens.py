@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -33,29 +32,7 @@ Sentence = list[Token]
 @dataclass(frozen=True)
 class Tokenizer:
     language: str = "en"
-    tagger: str | None = None  # the name or the folder of a spaCy model
-
-    @classmethod
-    def installed(cls, language: str) -> "Tokenizer":
-        """With the language's small spaCy model if there is one, or else a larger one."""
-        models = entry_points(group="spacy_models").names
-        names = (
-            f"{language}_core_{genre}_{size}"
-            for size in ("sm", "md", "lg")
-            for genre in ("web", "news")
-        )
-        return cls(language, next((name for name in names if name in models), None))
-
-    @classmethod
-    def for_job(cls, language: str, job: Job) -> "Tokenizer":
-        """Tagging is slow, and the features of whole texts and of pairs have no use for it."""
-        return cls.installed(language) if job in (Job.SPANS, Job.TYPING) else cls(language)
-
-    @property
-    def identity(self) -> str:
-        """Changes whenever the same text might get other tokens or tags."""
-        tagger = f"{self.tagger} {version(self.tagger)}" if self.tagger else "no tagger"
-        return f"spaCy {version('spacy')}, {self.language}, {tagger}"
+    tagger: str | None = None  # the folder of a spaCy model
 
     def check(self) -> None:
         _blank_pipeline(self.language)
@@ -70,12 +47,25 @@ class Tokenizer:
         return _tagged(documents, _tagging_pipeline(self.tagger)) if self.tagger else documents
 
 
-def tagger_folder(name: str) -> Path:
+def installed_tagger(language: str) -> str | None:
+    """The name of the smallest spaCy model that is installed for the language."""
+    models = entry_points(group="spacy_models").names
+    names = (
+        f"{language}_core_{genre}_{size}"
+        for size in ("sm", "md", "lg")
+        for genre in ("web", "news")
+    )
+    return next((name for name in names if name in models), None)
+
+
+def tagger_folder(name: str, wanted: str | None) -> Path:
+    """Where this version of a spaCy model is. Another version would give other tags."""
     package = find_spec(name)
-    if package is None or package.origin is None:
+    if package is None or package.origin is None or wanted not in (None, version(name)):
+        exact = f"{name}-{wanted} --direct" if wanted else name
         raise LabelthriftError(
-            f"The model was trained with the spaCy model {name}, which is not installed here. "
-            f"Run `python -m spacy download {name}`."
+            f"The model was trained with the spaCy model {name} {wanted or ''}, which is not "
+            f"installed here. Run `python -m spacy download {exact}`."
         )
     return Path(package.origin).parent / f"{name}-{version(name)}"
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from math import inf
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +30,15 @@ class Job(StrEnum):
         return {Job.TYPING: 1, Job.RELATIONS: 2}.get(self, 0)
 
 
+@dataclass(frozen=True)
+class Question:
+    """What a model is to learn."""
+
+    job: Job
+    labels: tuple[str, ...]
+    exclusive: bool = False  # each instance has exactly one of the labels
+
+
 @dataclass(frozen=True, slots=True)
 class Task:
     id: int
@@ -48,7 +59,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Answer:
-    """A class for the whole text, for one given span, or for a pair of them in order."""
+    """A label for the whole text, for one span, or for a pair of spans in the text's order."""
 
     about: tuple[Extent, ...]
     label: str
@@ -72,3 +83,30 @@ class Annotation:
     @property
     def labels(self) -> set[str]:
         return {each.label for each in self.spans} | {each.label for each in self.answers}
+
+    @property
+    def seconds(self) -> float | None:
+        return usable_seconds(self.lead_time)
+
+    def marks(self, job: Job) -> set[Answer]:
+        """What the annotator decided. A span that they marked is an answer about its offsets."""
+        if job is Job.SPANS:
+            return {Answer(((span.start, span.end),), span.label) for span in self.spans}
+        return set(self.answers)
+
+
+class Submitted(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def ground_truth(self) -> bool: ...
+
+
+def precedence(annotation: Submitted) -> tuple[bool, int]:
+    """Sorts last the annotation that counts for a task: its ground truth, or else its latest."""
+    return annotation.ground_truth, annotation.id
+
+
+def usable_seconds(lead_time: float | None) -> float | None:
+    """None for a lead time that is missing or impossible, which imports and scripts can leave."""
+    return lead_time if lead_time is not None and 0 < lead_time < inf else None

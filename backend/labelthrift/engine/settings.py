@@ -4,24 +4,21 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from labelthrift.core.selections import TaskRanges
-from labelthrift.core.values import Job
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.svm.model import Svm
+from labelthrift.core.values import Job, Question
+from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.strategies.registry import chosen
 from labelthrift.engine.time_models.model import TimeModel
-
-Predictor = Crf | Svm
 
 
 @dataclass(frozen=True)
 class RoundSettings:
     labels: tuple[str, ...]
     job: Job = Job.SPANS
-    control: str = ""  # tells one question of a project from another with the same labels
+    from_name: str = ""  # of the tag in the labelling config; another tag starts the labels afresh
     exclusive: bool = False  # each instance has exactly one class
     strategy: str | None = None  # None for the job's default
-    per_second: bool = False  # an SVM's informativeness is divided by the predicted seconds
+    per_second: bool = False  # closest-init-pa divides by the predicted seconds
     warm_up: int | None = None  # None for the usual size
     time_model: str = "robust"
     control_share: float = 0.1
@@ -31,6 +28,10 @@ class RoundSettings:
     assisted: bool = False  # the editor shows pre-annotations
     test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue
     whole_tasks: bool = True  # False where several tasks are instances of one text
+
+    @property
+    def question(self) -> Question:
+        return Question(self.job, self.labels, self.exclusive)
 
     @property
     def strategy_name(self) -> str:
@@ -43,22 +44,18 @@ class WarmUp:
 
     done: int
     needed: int
+    is_over: bool
     missing: tuple[str, ...] = ()  # classes for which it lacks a positive or a negative
 
 
 @dataclass(frozen=True)
-class Models:
-    predictor: Predictor
-    times: TimeModel
-
-
-@dataclass(frozen=True)
 class Learned:
-    models: Models | None  # None until there is enough to train on
+    model: Model | None  # None until there is enough to train on
+    times: TimeModel
     annotations: int
     labelled_tasks: int  # those that gave an example
     examples: int  # instances, or else tasks
     untimed: int
     repairs: Counter[str]
     warm_up: WarmUp
-    classes: Classes | None = None  # with the PA of an SVM job
+    classes: Classes | None = None  # with each PA; None keeps those of the state

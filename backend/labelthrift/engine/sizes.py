@@ -7,7 +7,7 @@ from labelthrift.engine.pool import Pool
 # In tokens. Texts up to these lengths get the papers' own sizes.
 LONG_SENTENCE, LONG_ABSTRACT = 40, 400
 BATCH_SIZE = 20
-# One or two documents, however long, show too little of a project.
+# A batch has at least this many tasks, since one or two documents show too little of a project.
 FEWEST_TASKS = 3
 
 

@@ -1,13 +1,15 @@
 """Find the job, its labels and the text field in a labelling config."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, fromstring
+from pydantic import Field
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job
+from labelthrift.core.values import Job, Question
 
 EDIT_CONFIG = "Change it under Settings > Labeling Interface"
 # The one class of a relations job, unless the config names exactly one kind of relation.
@@ -23,18 +25,25 @@ NEEDS = {
 
 @dataclass(frozen=True)
 class Schema:
-    control: str  # the name of the tag that holds the answers; for relations, the entities
-    target: str  # the name of the <Text> tag
+    """It is stored, in databases and exported models, under the aliases where it has them."""
+
+    # The name of the tag that holds the answers (for relations, the entities), and of the text.
+    from_name: Annotated[str, Field(alias="control")]
+    to_name: Annotated[str, Field(alias="target")]
     text_key: str  # where a task's data holds the text
     labels: tuple[str, ...]
     job: Job = Job.SPANS
     exclusive: bool = False  # exactly one label applies to a text or a given span
     # The <Labels> tag that shows the spans which come with a task, and its labels in its order,
     # each with the name that the editor shows for it.
-    given_control: str = ""
+    given_from_name: Annotated[str, Field(alias="given_control")] = ""
     given_labels: tuple[tuple[str, str], ...] = ()
     relation: str | None = None  # the only kind of relation that the config names
     from_files: bool = False  # the task's data holds the address of the text
+
+    @property
+    def question(self) -> Question:
+        return Question(self.job, self.labels, self.exclusive)
 
 
 def parse_config(
@@ -56,9 +65,9 @@ class _Config:
         self.root = root
         self.project = project_id
         self.texts = {tag.get("name"): tag for tag in _tags(root, "text")}
-        self.span_tags = self._controls("labels", per_region=False)
-        self.text_choices = self._controls("choices", per_region=False)
-        self.span_choices = self._controls("choices", per_region=True)
+        self.span_tags = self._answer_tags("labels", per_region=False)
+        self.text_choices = self._answer_tags("choices", per_region=False)
+        self.span_choices = self._answer_tags("choices", per_region=True)
 
     def schema(self, control: str | None, job: Job | None) -> Schema:
         tags = self.span_tags or self.text_choices
@@ -76,7 +85,7 @@ class _Config:
         )
         if job is Job.SPANS:
             return replace(entities, exclusive=False)
-        given = tuple(self._values(self.span_tags[entities.control]).items())
+        given = tuple(self._values(self.span_tags[entities.from_name]).items())
         if job is Job.RELATIONS:
             kinds = [tag.get("value") for tag in _tags(self.root, "relation")]
             relation = kinds[0] if len(kinds) == 1 else None
@@ -87,7 +96,7 @@ class _Config:
             answers = self._plain(self._choose(self.span_choices, control), job)
         else:  # the annotator changes the span's own label
             answers = entities
-        return replace(answers, given_control=entities.control, given_labels=given)
+        return replace(answers, given_from_name=entities.from_name, given_labels=given)
 
     def _recognise(self, control: str | None) -> Job:
         if control in self.text_choices or not self.span_tags:
@@ -101,7 +110,7 @@ class _Config:
         (entities,) = self.span_tags.values()
         return Job.TYPING if self.span_choices and len(self._values(entities)) == 1 else Job.SPANS
 
-    def _controls(self, kind: str, per_region: bool) -> dict[str, Element]:
+    def _answer_tags(self, kind: str, per_region: bool) -> dict[str, Element]:
         return {
             tag.get("name", ""): tag
             for tag in _tags(self.root, kind)

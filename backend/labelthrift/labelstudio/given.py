@@ -43,7 +43,7 @@ def given_spans(
     shown_version: str = "",
 ) -> Given:
     """From the version that the project showed, or else the latest with spans, or else the data."""
-    if not schema.given_control:
+    if not schema.given_from_name:
         return Given()
     theirs = sorted(
         (each for each in predictions if is_foreign(each.model_version)),
@@ -69,7 +69,7 @@ def extents(regions: Result) -> tuple[Extent, ...]:
 def _span_regions(result: object, schema: Schema) -> Iterator[object]:
     for region in result if isinstance(result, list) else ():
         match region:
-            case {"from_name": schema.given_control, "value": {"start": _}}:
+            case {"from_name": schema.given_from_name, "value": {"start": _}}:
                 yield region
 
 
@@ -97,7 +97,7 @@ def _given(items: Iterable[object], text: str, schema: Schema) -> Given:
                 problems[SpanProblem.RELABELLED] += 1
             # Label Studio refuses a label that is not in the config.
             span = Span(*extent, label or schema.given_labels[0][0])
-            region = span_region(span, text, schema.given_control, schema.target)
+            region = span_region(span, text, schema.given_from_name, schema.to_name)
             # Users' own ids are kept, since the links in their exports will refer to them. The
             # editor makes a CSS class of an id, so a dot in it would hide the span's highlight.
             name = "" if fields.get("id") is None else re.sub(r"[^\w-]", "_", str(fields["id"]))

@@ -37,12 +37,12 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
 
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
-    """The spans of the schema's control. Relations, choices and other controls are passed over."""
+    """The spans of the schema's tag. Relations, choices and other tags are passed over."""
     spans: list[Span] = []
     for region in result:
         match region:
             case {
-                "from_name": schema.control,
+                "from_name": schema.from_name,
                 "value": {"start": int(start), "end": int(end), "labels": list(labels)},
             }:
                 spans += (Span(start, end, str(label)) for label in labels)
@@ -56,7 +56,7 @@ def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
     for region in result if schema.job is not Job.SPANS else ():
         match region:
             case {
-                "from_name": schema.control,
+                "from_name": schema.from_name,
                 "value": {"choices": list(names)} | {"labels": list(names)},
             }:
                 about = (extent,) if (extent := extent_of(region)) else ()
@@ -73,11 +73,11 @@ def extent_of(region: object) -> Extent | None:
     return None
 
 
-def span_region(span: Span, text: str, control: str, target: str) -> Region:
+def span_region(span: Span, text: str, from_name: str, to_name: str) -> Region:
     return {
         "id": f"lt{span.start}_{span.end}",
-        "from_name": control,
-        "to_name": target,
+        "from_name": from_name,
+        "to_name": to_name,
         "type": "labels",
         "value": {
             "start": span.start,
@@ -89,7 +89,7 @@ def span_region(span: Span, text: str, control: str, target: str) -> Region:
 
 
 def result_of(spans: Iterable[Span], text: str, schema: Schema) -> Result:
-    return [span_region(span, text, schema.control, schema.target) for span in spans]
+    return [span_region(span, text, schema.from_name, schema.to_name) for span in spans]
 
 
 def answered(given: Result, answers: Iterable[Answer], schema: Schema) -> Result:
@@ -99,14 +99,14 @@ def answered(given: Result, answers: Iterable[Answer], schema: Schema) -> Result
     for answer in answers:
         chosen[answer.about].append(answer.label)
     added: Result = []
-    choices: Region = {"from_name": schema.control, "to_name": schema.target, "type": "choices"}
+    choices: Region = {"from_name": schema.from_name, "to_name": schema.to_name, "type": "choices"}
     for about, labels in chosen.items():
         match [regions[extent] for extent in about]:
             case [{"id": first}, {"id": second}]:
                 kinds: list[JsonValue] = [schema.relation] if schema.relation else []
                 ends: Region = {"from_id": first, "to_id": second, "direction": "right"}
                 added.append({"type": "relation", "labels": kinds, **ends})
-            case [{"value": dict(value)} as region] if schema.control == schema.given_control:
+            case [{"value": dict(value)} as region] if schema.from_name == schema.given_from_name:
                 regions[about[0]] = region | {"value": value | {"labels": labels}}
             case [{"value": dict(value)} as region]:
                 place = {key: value[key] for key in ("start", "end", "text")}
@@ -121,7 +121,7 @@ def _links(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
     extents = {}
     for region in result:
         match region:
-            case {"id": str(name), "from_name": schema.given_control} if extent_of(region):
+            case {"id": str(name), "from_name": schema.given_from_name} if extent_of(region):
                 extents[name] = extent_of(region)
     links = set()
     for region in result:

@@ -11,13 +11,12 @@ from zipfile import BadZipFile
 from pydantic import BaseModel
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.tokens import Tokenizer, tagger_folder
-from labelthrift.core.values import Extent, Task
-from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import FEATURES_VERSION
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Extent, Job, Task
+from labelthrift.engine.features.recipe import FEATURES_VERSION, Recipe
 from labelthrift.labelstudio.config import Schema
 from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.model.trained import Prediction, ProjectModel
+from labelthrift.model.trained import About, Prediction, ProjectModel
 
 __all__ = ["Model", "Prediction", "load", "save"]
 
@@ -33,6 +32,7 @@ class _Description(BaseModel):
     language: str
     tagger: str | None
     trained_on: str
+    learner: str | None = None  # the first exports name none, and are from "crf" or "svm"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Model:
                 f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
             )
         tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(clean)]
-        return self._trained.predict(TokenIndex.build(tasks, self._tokenizer))
+        return self._trained.predict(self._trained.features(tasks, self._tokenizer))
 
 
 def load(folder: str | PathLike[str]) -> Model:
@@ -73,8 +73,11 @@ def load(folder: str | PathLike[str]) -> Model:
         about = _Description.model_validate_json((path / DESCRIPTION).read_bytes())
         if about.format > FORMAT or about.features_version > FEATURES_VERSION:
             raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
-        weights = (path / WEIGHTS).read_bytes()
-        model = ProjectModel.from_weights(weights, about.trained_on, about.question, about.language)
+        job, version = about.question.job, about.features_version
+        recipe = Recipe(job, about.language, about.tagger, features_version=version)
+        learner = about.learner or ("crf" if job is Job.SPANS else "svm")
+        facts = About(learner, recipe, about.question, about.trained_on)
+        model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), facts)
         tagger = str((path / TAGGER).resolve(strict=True)) if about.tagger else None
     except (OSError, EOFError, ValueError, KeyError, BadZipFile) as error:
         raise LabelthriftError(
@@ -84,22 +87,26 @@ def load(folder: str | PathLike[str]) -> Model:
     return Model(model, Tokenizer(about.language, tagger))
 
 
-def save(model: ProjectModel, tagger: str | None, folder: Path) -> None:
+def save(model: ProjectModel, folder: Path) -> None:
     """The tagger goes with it, since other tags would give other answers."""
-    if tagger:
+    recipe = model.about.recipe
+    if tagger := recipe.tokenizer().tagger:
         skipped = shutil.ignore_patterns(*UNUSED_PIPES)
-        shutil.copytree(tagger_folder(tagger), folder / TAGGER, ignore=skipped)
+        shutil.copytree(tagger, folder / TAGGER, ignore=skipped)
     (folder / WEIGHTS).write_bytes(model.weights())
     (folder / "README.md").write_bytes(files(__package__).joinpath("README.md").read_bytes())
     about = _Description(
         format=FORMAT,
-        features_version=FEATURES_VERSION,
+        features_version=recipe.features_version,
         question=model.schema,
-        language=model.language,
-        tagger=tagger,
-        trained_on=model.predictor.trained_on,
+        language=recipe.language,
+        tagger=recipe.tagger,
+        trained_on=model.about.trained_on,
+        learner=model.about.learner,
     )
-    (folder / DESCRIPTION).write_text(about.model_dump_json(indent=2), encoding="utf-8")
+    (folder / DESCRIPTION).write_text(
+        about.model_dump_json(indent=2, by_alias=True), encoding="utf-8"
+    )
 
 
 def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:

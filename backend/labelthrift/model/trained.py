@@ -3,73 +3,92 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
 
 import numpy as np
 
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Answer, Job, Span, Task
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.svm.model import Svm
-from labelthrift.engine.settings import Predictor
+from labelthrift.engine.learners.answers import answers
+from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.learners.registry import learner_for, learner_named
 from labelthrift.labelstudio.config import Schema
 from labelthrift.labelstudio.results import Result, answered, result_of
-
-CRF_ARRAYS = ("tags", "keys", "weights", "transitions")
-SVM_ARRAYS = ("keys", "weights", "biases")
 
 
 @dataclass(frozen=True)
 class Prediction:
     spans: tuple[Span, ...]  # from a spans model
     answers: tuple[Answer, ...]  # from any other
-    confidence: float
+    confidence: float  # that of the least certain token or instance
+
+
+@dataclass(frozen=True)
+class About:
+    """What is kept beside a model's weights."""
+
+    learner: str
+    recipe: Recipe
+    schema: Schema
+    trained_on: str
 
 
 @dataclass(frozen=True)
 class ProjectModel:
-    predictor: Predictor
-    schema: Schema
-    language: str
+    model: Model
+    about: About
+    vocabulary: Vocabulary | None  # of the pool that it was trained in
 
     @classmethod
-    def from_weights(
-        cls, weights: bytes, trained_on: str, schema: Schema, language: str
-    ) -> "ProjectModel":
-        with np.load(BytesIO(weights), allow_pickle=False) as arrays:
-            if schema.job is Job.SPANS:
-                crf = Crf(trained_on, schema.labels, **{name: arrays[name] for name in CRF_ARRAYS})
-                return cls(crf, schema, language)
-            svm = Svm(
-                *(trained_on, tuple(arrays["classes"].tolist()), schema.exclusive),
-                vocabulary=Vocabulary(arrays["words"], arrays["idf"]),
-                **{name: arrays[name] for name in SVM_ARRAYS},
+    def of(cls, model: Model, schema: Schema, pool: Features) -> "ProjectModel":
+        about = About(learner_for(model.recipe).name, model.recipe, schema, model.trained_on)
+        return cls(model, about, pool.vocabulary)
+
+    @classmethod
+    def from_weights(cls, weights: bytes, about: About) -> "ProjectModel":
+        about.recipe.check_version()
+        if (learner := learner_named(about.learner)) is None:
+            raise LabelthriftError(
+                f'The model is from the learner "{about.learner}". Install its package here.'
             )
-            return cls(svm, schema, language)
+        arrays = dict(np.load(BytesIO(weights), allow_pickle=False))
+        model = learner.load(about.schema.question, about.recipe, about.trained_on, arrays)
+        vocabulary = Vocabulary(arrays["words"], arrays["idf"]) if "words" in arrays else None
+        return cls(model, about, vocabulary)
+
+    @property
+    def schema(self) -> Schema:
+        return self.about.schema
 
     def weights(self) -> bytes:
-        predictor, file = self.predictor, BytesIO()
-        names = CRF_ARRAYS if isinstance(predictor, Crf) else (*SVM_ARRAYS, "classes")
-        arrays: dict[str, Any] = {name: getattr(predictor, name) for name in names}
-        np.savez(file, **arrays, **vars(predictor.vocabulary) if isinstance(predictor, Svm) else {})
+        file, words = BytesIO(), vars(self.vocabulary) if self.vocabulary else {}
+        np.savez(file, **{**self.model.arrays(), **words})
         return file.getvalue()
 
-    def predict(self, index: TokenIndex) -> list[Prediction]:
-        predictor = self.predictor
-        if isinstance(predictor, Crf):
-            found = zip(predictor.spans(index), predictor.confidence(index).tolist(), strict=True)
-            return [Prediction(tuple(spans), (), confidence) for spans, confidence in found]
-        instances = Instances.build(index, self.schema.job, predictor.vocabulary)
-        confidences = predictor.confidence(instances, len(index)).tolist()
-        chosen = zip(predictor.answers(instances, len(index)), confidences, strict=True)
-        return [Prediction((), tuple(answers), confidence) for answers, confidence in chosen]
+    def features(self, tasks: Sequence[Task], tokenizer: Tokenizer | None = None) -> Features:
+        """By the model's own recipe, whatever a new model would get here."""
+        index = TokenIndex.build(tasks, tokenizer or self.about.recipe.tokenizer())
+        return Features.of(index, self.about.recipe, self.vocabulary)
+
+    def predict(self, features: Features) -> list[Prediction]:
+        confidences = np.ones(len(features.index))
+        np.minimum.at(confidences, features.item_rows, self.model.confidence(features))
+        found = answers(self.model, features, self.schema.labels)
+        return [
+            Prediction(tuple(Span(*it.about[0], it.label) for it in own), (), confidence)
+            if self.schema.job is Job.SPANS
+            else Prediction((), tuple(own), confidence)
+            for own, confidence in zip(found, confidences.tolist(), strict=True)
+        ]
 
     def suggest(
-        self, tasks: Sequence[Task], index: TokenIndex, given: Mapping[int, Result]
+        self, tasks: Sequence[Task], given: Mapping[int, Result], features: Features | None = None
     ) -> dict[int, tuple[Result, float]]:
-        """A result for the editor and a confidence. `index` holds these tasks, in this order."""
+        """A result for the editor and a confidence. Pass the tasks' `features` if they exist."""
         return {
             task.id: (
                 result_of(each.spans, task.text, self.schema)
@@ -77,5 +96,7 @@ class ProjectModel:
                 else answered(given.get(task.id, []), each.answers, self.schema),
                 each.confidence,
             )
-            for task, each in zip(tasks, self.predict(index), strict=True)
+            for task, each in zip(
+                tasks, self.predict(features or self.features(tasks)), strict=True
+            )
         }

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core import bio
 from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import outliers
@@ -17,9 +16,8 @@ ANY_ENTITY = ("entity",)
 
 def entity_tags(index: TokenIndex, annotation: Annotation) -> IntArray:
     """BIO tags without labels, which is all that the time features need."""
-    tokens = index.tokens_of(int(index.task_ids.searchsorted(annotation.task_id)))
     spans = (replace(span, label=ANY_ENTITY[0]) for span in annotation.spans)
-    return bio.encode(spans, index.starts[tokens], index.ends[tokens], ANY_ENTITY)[0]
+    return index.tags(int(index.task_ids.searchsorted(annotation.task_id)), spans, ANY_ENTITY)[0]
 
 
 def timings_of(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:

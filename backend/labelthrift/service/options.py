@@ -1,7 +1,10 @@
-"""What a manager chooses for one project."""
+"""What a manager chooses for one project. Flags, forms, extra params and status derive from it."""
 
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Final
+from typing import Any, Final, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -13,7 +16,6 @@ from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 
 OFF: Final = "off"
 AUTO: Final = "auto"
-STRATEGY_NAMES = (*STRATEGIES, OFF)
 
 
 class QueueMode(StrEnum):
@@ -26,33 +28,124 @@ class TimeModelName(StrEnum):
     LEAST_SQUARES = "least-squares"
 
 
+@dataclass(frozen=True)
+class Option:
+    """How an option is shown, as a flag and as a field."""
+
+    title: str
+    help: str
+    form: Literal["strategy", "usual", "left out", "more"] = "more"  # on the dashboard
+    choices: Sequence[str] = ()
+    kind: Literal["text", "switch", "percent", "list"] = "text"
+    trains: bool = True  # False if the model does not depend on it, which spares a refit
+
+
+class OptionError(LabelthriftError):
+    """Its message names the option as a flag. A page calls `worded` with the field's title."""
+
+    def __init__(self, option: str, before: str, after: str) -> None:
+        self.option, self._around = option, (before, after)
+        super().__init__(self.worded(flag_of(option)))
+
+    def worded(self, name: str) -> str:
+        return name.join(self._around)
+
+
+def flag_of(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def _option(default: object, shown: Option, **limits: Any) -> Any:
+    return Field(default, json_schema_extra={"shown": cast(Any, shown)}, **limits)
+
+
+_WHOSE = "Users' ids or emails, days such as 2026-03-01..2026-03-15, or none."
+
+
 class ProjectOptions(BaseModel):
-    """Stored as JSON, so a new field needs a default."""
+    """Stored as JSON, so a new field needs a default. `auto` sets a field back to its default."""
 
     model_config = ConfigDict(frozen=True)
 
-    strategy: str | None = None  # None for the job's default
-    per_second: bool = False
-    warm_up: int | None = Field(default=None, ge=2, le=1_000_000)
-    queues: QueueMode = QueueMode.SHARED
-    control_share: float = Field(default=0.1, ge=0, le=1)
-    pre_annotate: bool = False
-    time_model: TimeModelName = TimeModelName.ROBUST
-    language: str = Field(default="en", pattern="^[a-z]{2,3}$")
-    control: str | None = None
-    job: Job | None = None  # None for what the labelling config suggests
-    pre_annotate_from: str = AUTO  # or NONE, or another model's version
-    test_tasks: str = ""
-    no_training_from: tuple[str, ...] = ()
-    no_timing_from: tuple[str, ...] = ()
-    re_check: bool | None = None  # None for a tab once a label has been added
+    strategy: str | None = _option(
+        None,
+        Option("Strategy", "How tasks are ordered.", "strategy", [*STRATEGIES, OFF], trains=False),
+    )
+    pre_annotate: bool = _option(
+        False,
+        Option(
+            "Pre-annotate",
+            "Show the model's answers in tasks. People tend to accept those, which flatters F1.",
+            "usual",
+            kind="switch",
+            trains=False,
+        ),
+    )
+    control_share: float = _option(
+        0.1,
+        Option(
+            "Control share",
+            "Served at random, to measure F1 and the saving. More tells sooner, and saves less.",
+            "usual",
+            kind="percent",
+            trains=False,
+        ),
+        ge=0,
+        le=1,
+    )
+    queues: QueueMode = _option(
+        QueueMode.SHARED,
+        Option(
+            "Queues",
+            "One for everybody, or a tab for each annotator.",
+            "usual",
+            [*QueueMode],
+            trains=False,
+        ),
+    )
+    test_tasks: str = _option(
+        "",
+        Option("Test tasks", "Ids that are only scored, such as 1-200,305, or none.", "left out"),
+    )
+    no_training_from: tuple[str, ...] = _option(
+        (), Option("Do not train on", _WHOSE, "left out", kind="list")
+    )
+    no_timing_from: tuple[str, ...] = _option(
+        (), Option("Ignore the lead times of", _WHOSE, "left out", kind="list")
+    )
+    language: str = _option("en", Option("Language", "The texts' spaCy code, such as nl."))
+    control: str | None = _option(None, Option("Tag", "Which tag to learn, if there are several."))
+    job: Job | None = _option(
+        None, Option("Job", "Overrules what the labelling config suggests.", choices=[*Job])
+    )
+    warm_up: int | None = _option(
+        None, Option("Warm-up", "The size of the initial random set."), ge=2, le=1_000_000
+    )
+    per_second: bool = _option(
+        False,
+        Option(
+            "Per second", "Have closest-init-pa divide by seconds.", kind="switch", trains=False
+        ),
+    )
+    time_model: TimeModelName = _option(
+        TimeModelName.ROBUST,
+        Option("Time model", "How lead times are fitted.", choices=[*TimeModelName]),
+    )
+    pre_annotate_from: str = _option(
+        AUTO,
+        Option("Other pre-annotations", "Another model's version to show, or none.", trains=False),
+    )
+    re_check: bool | None = _option(
+        None,
+        Option("Re-check tab", "Lists annotations to look at again.", kind="switch", trains=False),
+    )
 
-    @field_validator("strategy")
+    @field_validator("language")
     @classmethod
-    def _known_strategy(cls, name: str | None) -> str | None:
-        if name is not None and name not in STRATEGY_NAMES:
-            raise ValueError(f"choose one of {', '.join(STRATEGY_NAMES)}")
-        return name
+    def _language_code(cls, code: str) -> str:
+        if not re.fullmatch("[a-zA-Z]{2,3}", code):
+            raise ValueError('give a code such as "en", "nl" or "zh"')
+        return code.lower()
 
     @field_validator("test_tasks")
     @classmethod
@@ -66,41 +159,59 @@ class ProjectOptions(BaseModel):
         WorkFilter.parse(words := words_of(texts))
         return tuple(words)
 
+    def changed(self, changes: Mapping[str, object]) -> "ProjectOptions":
+        """A copy with these changes, which may be text as a person typed it."""
+        values = self.model_dump() | {name: _read(name, it) for name, it in changes.items()}
+        try:
+            return ProjectOptions.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name, advice = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+            raise OptionError(name, "", f" cannot be {as_text(changes[name])}: {advice}.") from None
+
+    def for_training(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name, option in OPTIONS.items() if option.trains}
+
     def wants_recheck_tab(self, labels: Classes) -> bool:
         return bool(labels.added_at) if self.re_check is None else self.re_check
 
     def strategy_for(self, job: Job) -> str:
         return chosen(self.strategy, job)
 
-    @staticmethod
-    def choices_for(job: Job) -> list[str]:
-        return [*fitting(job), OFF]
-
     def check_fit(self, job: Job) -> None:
         if self.strategy == OFF:
             return
         if self.strategy_for(job) not in fitting(job):
-            raise LabelthriftError(
-                f"The strategy {self.strategy} does not fit a {job} project. Give --strategy one "
-                f"of {', '.join(fitting(job))}, {OFF}."
-            )
+            problem = f"The strategy {self.strategy} does not fit a {job} project. Give "
+            raise OptionError("strategy", problem, f" one of {', '.join(fitting(job))}, {OFF}.")
         if self.per_second and job is Job.SPANS:
-            raise LabelthriftError(
-                "--per-second does not fit a spans project, where cost-cause divides by seconds "
-                "already. Give --no-per-second."
-            )
+            problem = "In a spans project cost-cause divides by seconds already. Set "
+            raise OptionError("per_second", problem, " to off.")
 
-    def changed(self, **changes: object) -> "ProjectOptions":
-        """A copy with every change that is not None."""
-        given = {name: value for name, value in changes.items() if value is not None}
-        try:
-            return ProjectOptions.model_validate(self.model_dump() | given)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            flag = str(problem["loc"][0]).replace("_", "-")
-            advice = problem["msg"].removeprefix("Value error, ")
-            if flag == "language":
-                advice = 'give a code such as "en", "nl" or "zh"'
-            value = problem["input"]
-            value = ", ".join(value) if isinstance(value, list | tuple) else value
-            raise LabelthriftError(f"--{flag} cannot be {value}: {advice}.") from None
+
+OPTIONS: dict[str, Option] = {
+    name: cast(Any, field.json_schema_extra)["shown"]
+    for name, field in ProjectOptions.model_fields.items()
+}
+
+
+def as_text(value: object) -> str:
+    """As a person would type it."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return AUTO if value is None else str(value)
+
+
+def _read(name: str, value: object) -> object:
+    option, text = OPTIONS[name], as_text(value).strip()
+    if text.lower() == AUTO:
+        return ProjectOptions.model_fields[name].default
+    if option.choices and text.lower() not in option.choices:
+        raise OptionError(
+            name, "", f" cannot be {text}: choose one of {', '.join(option.choices)}."
+        )
+    if option.kind == "percent" and re.fullmatch(r"\d+(\.\d*)?%", text):
+        return float(text[:-1]) / 100
+    return [text] if option.kind == "list" else text.lower() if option.choices else text

@@ -50,7 +50,7 @@ def form_check(secret: str) -> params.Depends:
 
 
 def _addressed_as_loopback(request: Request) -> None:
-    """Any site can point a name of its own at 127.0.0.1, and then read what answers there."""
+    """Refuse other host names. A site could point its own at 127.0.0.1, and read our pages."""
     name = request.url.hostname or ""
     try:
         local = ip_address(name).is_loopback

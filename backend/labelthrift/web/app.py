@@ -6,12 +6,13 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.background.runners import make_runner
 from labelthrift.service.background.scheduler import Scheduler
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.web.dashboard import dashboard
-from labelthrift.web.protocol import protocol_routes, refuse_invalid
+from labelthrift.web.protocol import explain_failure, protocol_routes, refuse_invalid
 from labelthrift.web.size_limit import SizeLimit
 
 
@@ -27,6 +28,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app = FastAPI(title="labelthrift", lifespan=lifespan, openapi_url=None)
     app.add_middleware(SizeLimit)
     app.add_exception_handler(RequestValidationError, refuse_invalid)
+    app.add_exception_handler(LabelthriftError, explain_failure)
     app.include_router(protocol_routes(settings, database, scheduler))
     app.mount("/dashboard", dashboard(settings, database))
     return app

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
 from fastapi import Path as InPath
@@ -18,6 +18,7 @@ from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.export_model import write_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.doctor.examination import examine
+from labelthrift.service.options import AUTO, OPTIONS, OptionError
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
@@ -29,7 +30,18 @@ from labelthrift.web.chart import curve_svg
 from labelthrift.web.final_report import final_report
 from labelthrift.web.templates import render
 
-Field = Annotated[str, Form()]
+
+async def _changed_options(request: Request) -> dict[str, str]:
+    """Only the fields that were edited, so an old page never undoes somebody else's change."""
+    form = await request.form()
+    return {
+        name: f"{form[name]}{'%' * (option.kind == 'percent')}" if form[name] else AUTO
+        for name, option in OPTIONS.items()
+        if name in form and form[name] != form.get(f"was_{name}", "")
+    }
+
+
+Changes = Annotated[dict[str, str], Depends(_changed_options)]
 
 
 def dashboard(settings: Settings, database: Database) -> FastAPI:
@@ -92,9 +104,8 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @forms.post("/connect")
     def connect(
-        store: Store, backend_url: Field = "", language: Field = "", control: Field = ""
+        store: Store, changes: Changes, backend_url: Annotated[str, Form()] = ""
     ) -> Response:
-        changes = {"language": language.strip().lower() or None, "control": control.strip() or None}
         connection.connect(settings, store, backend_url, changes, Source.DASHBOARD)
         return _back()
 
@@ -106,42 +117,19 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
             return page(request, "message", heading="Disconnected", lines=warnings)
         return _back("../../")
 
-    @forms.post("/strategy")
-    def strategy(store: Store, strategy: Field) -> Response:
-        change_options(settings, store, {"strategy": strategy}, Source.DASHBOARD)
-        return _back()
-
     @forms.post("/options")
     def options(
-        store: Store,
-        control_percent: Annotated[float, Form(ge=0, le=100)],
-        queues: Field,
-        pre_annotate: Annotated[bool, Form()] = False,
+        store: Store, changes: Changes, back: Literal["./", "annotators"] = "./"
     ) -> Response:
-        changes = {"control_share": control_percent / 100, "pre_annotate": pre_annotate}
-        change_options(settings, store, changes | {"queues": queues}, Source.DASHBOARD)
-        return _back()
-
-    @forms.post("/left-out")
-    def left_out(
-        store: Store,
-        test_tasks: Field = "",
-        no_training_from: Field = "",
-        no_timing_from: Field = "",
-    ) -> Response:
-        whose = {"no_training_from": [no_training_from], "no_timing_from": [no_timing_from]}
-        change_options(settings, store, {"test_tasks": test_tasks, **whose}, Source.DASHBOARD)
-        return _back()
-
-    @forms.post("/re-check")
-    def re_check(store: Store, wanted: Annotated[bool, Form()]) -> Response:
-        change_options(settings, store, {"re_check": wanted}, Source.DASHBOARD)
-        return _back("annotators")
+        change_options(settings, store, changes, Source.DASHBOARD)
+        return _back(back)
 
     def refusal(request: Request, error: Exception) -> HTMLResponse:
         code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
         if isinstance(error, HTTPException):
             code, message, headers = error.status_code, error.detail, error.headers
+        elif isinstance(error, OptionError):
+            message = error.worded(f'"{OPTIONS[error.option].title}"')
         elif isinstance(error, RequestValidationError):
             problem = error.errors()[0]
             message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."

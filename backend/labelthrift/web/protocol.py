@@ -52,11 +52,15 @@ class PredictRequest(BaseModel):
 
 
 def refuse_invalid(_: Request, error: Exception) -> Response:
-    """FastAPI's own answer would quote the input, which may be huge or not encodable."""
+    """Answer 422 without quoting the input, as FastAPI would. It may be huge or not encodable."""
     problem = cast(RequestValidationError, error).errors()[0]
     where = ".".join(map(str, problem["loc"]))
     detail = f"{where}: {problem['msg']}. Send what Label Studio sends to an ML backend."
     return Response(json.dumps({"detail": detail}), 422, media_type="application/json")
+
+
+def explain_failure(_: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": str(error)}, 503)
 
 
 def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Extent
 from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
 from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.options import OFF
+from labelthrift.service.options import AUTO, OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
@@ -19,15 +20,7 @@ from labelthrift.service.store.tables import Failure, PastRound
 
 LISTED = 8
 LONGEST_EXCERPT = 240
-STRATEGY_LINES = {
-    "cost-cause": "The most uncertainty per second of work, topic by topic.",
-    "coverage": "The most about the rest of the project, per second. The best in our simulations.",
-    "cause": "The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
-    "entropy": "The most uncertain task first. It often loses to random order on the clock.",
-    "closest-init-pa": "The model's closest calls first, with extra weight on rare classes.",
-    "random": "One fixed random order. The model is still trained and measured.",
-    OFF: "Label Studio's own order. Nothing is trained or measured.",
-}
+OFF_LINE = "Label Studio's own order. Nothing is trained or measured."
 
 
 @dataclass(frozen=True)
@@ -54,6 +47,7 @@ class HeadRow:
 @dataclass(frozen=True)
 class ProjectView:
     status: Status
+    options: ProjectOptions  # as they were set, where the status has what `auto` stands for
     strategies: dict[str, str]
     notes: list[str]
     data_notes: tuple[str, ...]
@@ -101,7 +95,10 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
-        {name: STRATEGY_LINES[name] for name in project.options.choices_for(project.job)},
+        project.options,
+        {AUTO: f"The default for this kind of project: {chosen(None, project.job)}."}
+        | {name: STRATEGIES[name].description for name in fitting(project.job)}
+        | {OFF: OFF_LINE},
         [note for note in status.notes if note not in report.data_notes],
         report.data_notes,
         mirror.first_set_aside(LISTED),

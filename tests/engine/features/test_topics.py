@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 
 
 def topics_of(texts):
-    return Pool.build([Task(*task) for task in enumerate(texts)], Tokenizer()).topics
+    return Pool.build([Task(*task) for task in enumerate(texts)], Recipe()).topics
 
 
 def test_texts_with_the_same_words_share_a_topic():

@@ -5,11 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelthrift.core import bio
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Task
+from labelthrift.core.values import Job, Question, Task
+from labelthrift.demo.sentences import LABELS as DEMO_LABELS
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.crf import learner
+from labelthrift.engine.learners.crf.learner import CrfLearner
+from labelthrift.engine.learners.protocol import Examples
+from labelthrift.engine.time_models.features import NAMES
 
 LABELS = ("a", "b")
 WORDS = st.sampled_from(
@@ -48,37 +53,26 @@ def test_marginals_equal_crfsuites(labelled_texts, pool_texts, data):
     size = len(labelled.lexemes)
     tags = np.array(data.draw(st.lists(st.integers(0, 4), min_size=size, max_size=size)))
     expected, _ = crfsuite_says(labelled, tags, pool)
-    assert np.abs(learner.train(labelled, tags, LABELS).marginals(pool) - expected).max() < 1e-4
+    examples = Examples(Question(Job.SPANS, LABELS), Features.of(labelled, Recipe()), tags)
+    doubts = CrfLearner().fit(examples, None).doubts(Features.of(pool, Recipe()))
+    assert np.abs(doubts.chances - expected).max() < 1e-4
 
 
-def test_marginals_and_spans_equal_crfsuites_on_long_documents(learned, pool, sentences):
+def test_marginals_and_tags_equal_crfsuites_on_long_documents(learned, pool, sentences):
     labelled = pool.index.select(np.arange(40))
     tags = np.concatenate(
-        [
-            bio.encode(sentences[row].spans, *offsets(labelled, row), learned.predictor.labels)[0]
-            for row in range(40)
-        ]
+        [labelled.tags(row, sentences[row].spans, DEMO_LABELS)[0] for row in range(40)]
     )
-    documents = index_of(
-        [" ".join(each.text for each in sentences[40:90]), "no full stop for fever " * 150]
-    )
-    marginals, best = crfsuite_says(labelled, tags, documents)
-    assert np.abs(learned.predictor.marginals(documents) - marginals).max() < 1e-4
-    assert learned.predictor.spans(documents) == [
-        bio.decode(
-            best[documents.tokens_of(row)], *offsets(documents, row), learned.predictor.labels
-        )
-        for row in range(2)
-    ]
-
-
-def offsets(index, row):
-    return index.starts[index.tokens_of(row)], index.ends[index.tokens_of(row)]
+    texts = [" ".join(each.text for each in sentences[40:90]), "no full stop for fever " * 150]
+    documents = Features.of(index_of(texts), Recipe())
+    marginals, best = crfsuite_says(labelled, tags, documents.index)
+    assert np.abs(learned.model.doubts(documents).chances - marginals).max() < 1e-4
+    assert np.array_equal(learned.model.decisions(documents), best)
 
 
 def test_expected_counts_are_close_to_the_true_ones_on_training_texts(learned, pool, sentences):
-    assessment = learned.predictor.assess(pool.index)
-    assert assessment.entities[:40] == pytest.approx(
-        [len(s.spans) for s in sentences[:40]], abs=0.3
-    )
-    assert assessment.entropy[:40].mean() < assessment.entropy[40:].mean() / 2
+    doubts = learned.model.doubts(pool)
+    entities = pool.time_features(doubts)[:40, NAMES.index("entities")]
+    assert entities == pytest.approx([len(each.spans) for each in sentences[:40]], abs=0.3)
+    entropy = pool.sum_by_task(doubts.doubt)
+    assert entropy[:40].mean() < entropy[40:].mean() / 2

@@ -10,7 +10,7 @@ from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.records import LabelScore, Measurement
 from labelthrift.engine.measures.saving import Evidence, judge, saving
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.state import Control
 from labelthrift.service.actions.figures import as_csv, saving_sentence
 from tests.support.team import Team, pool_of
@@ -31,7 +31,7 @@ def worked(pool, sentences, earlier=(), chosen=(), controls=CONTROLS, **settings
 
 
 def history(team):
-    return History(team.pool, team.annotations, team.settings, team.state)
+    return WorkLog(team.pool, team.annotations, team.settings, team.state)
 
 
 def measured(team, switches=()):
@@ -84,7 +84,7 @@ def test_work_that_teaches_nothing_is_a_loss_and_like_work_is_neither(pool, sent
 def test_work_without_any_lead_time_takes_its_predicted_time(pool, sentences):
     team = worked(pool, sentences)
     untimed = [replace(each, lead_time=None) for each in team.annotations]
-    assert (History(pool, untimed, team.settings, team.state).seconds > 0).all()
+    assert (WorkLog(pool, untimed, team.settings, team.state).seconds > 0).all()
 
 
 def test_earlier_work_belongs_to_both_sides(pool, sentences):
@@ -129,7 +129,6 @@ def test_a_label_stays_text_in_a_spreadsheet():
     assert 'label_f1,"\'=cmd(""a,b"")",,0,,,' in text
 
 
-@pytest.mark.xfail(strict=True)
 @pytest.mark.parametrize("seconds", [0, -5, np.inf])
 def test_an_impossible_lead_time_counts_as_a_missing_one(pool, sentences, seconds):
     def hours(lead_time):

@@ -3,8 +3,8 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import IDLE_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
@@ -95,7 +95,7 @@ def test_the_first_tab_takes_no_task_that_other_newcomers_have_open(pool, senten
 
 
 def test_the_last_tasks_leave_the_tabs_before_the_default_stream_can_reach_them(sentences):
-    pool = Pool.build([Task(task, sentences[task].text) for task in range(19)], Tokenizer())
+    pool = Pool.build([Task(task, sentences[task].text) for task in range(19)], Recipe())
     team = Team(pool, sentences, tab_owners=(1, 2))
     team.run_round()
     assert team.queue(1)

@@ -6,7 +6,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from labelthrift.core.values import Answer, Job
 from labelthrift.engine.stopping.rule import THRESHOLD, Checkpoint, Stopping, kappa
-from labelthrift.service.live.report import stop_reason
+from labelthrift.service.live.notes import stop_reason
 from tests.support.team import Team, pool_of
 
 BATCH = 20
@@ -43,7 +43,7 @@ def test_three_steady_batches_give_the_advice_and_two_do_not():
 @pytest.mark.parametrize("positives", [(), range(1000), range(3)], ids=["none", "all", "three"])
 def test_models_that_say_the_same_of_everything_give_no_advice(positives, spans):
     stopping = watched(*steady(positives, batches=10), spans=spans)
-    assert (stopping.advised, stopping.agreement) == (False, None)
+    assert (stopping.advised, stopping.stability) == (False, None)
     assert "Keep going" in stop_reason(stopping)
 
 
@@ -57,7 +57,7 @@ def test_rounds_one_annotation_apart_give_no_advice_while_the_model_drifts():
     for model in drifting:
         stopping = watched(model, stopping=stopping)
         assert not stopping.advised
-    assert 0.9 < stopping.agreement < 0.99
+    assert 0.9 < stopping.stability < 0.99
     # The very same models would pass for settled if each step counted as a batch.
     assert watched(*[(BATCH * seen, positives) for seen, positives in drifting[:4]]).advised
 
@@ -73,7 +73,7 @@ def test_the_advice_is_withdrawn_as_soon_as_predictions_move():
 
 def test_spans_are_compared_only_where_either_model_sees_an_entity():
     models = [(100, range(20)), (120, range(25)), (140, range(20)), (160, range(25))]
-    assert watched(*models, spans=True).agreement == pytest.approx(20 / 25)
+    assert watched(*models, spans=True).stability == pytest.approx(20 / 25)
 
 
 def test_other_labels_or_another_pool_start_the_comparison_again():
@@ -136,4 +136,4 @@ def test_a_rare_class_that_still_moves_is_named_in_the_advice():
 def test_a_crf_is_watched_too(pool, sentences):
     team = Team(pool, sentences)
     team.work(4 * BATCH, per_round=BATCH)
-    assert 0 < team.state.stopping.agreement < THRESHOLD
+    assert 0 < team.state.stopping.stability < THRESHOLD

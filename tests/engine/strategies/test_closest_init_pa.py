@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.core.values import Answer, Job, Span
+from labelthrift.core.values import Answer, Job, Question, Span
 from labelthrift.demo.sentences import LABELS
-from labelthrift.engine.learners.svm.model import train_svm
+from labelthrift.engine.learners.answers import answers
+from labelthrift.engine.learners.protocol import Examples
+from labelthrift.engine.learners.svm.learner import SvmLearner
 from labelthrift.engine.lessons.class_answers import LeftOut
 from labelthrift.engine.queues.state import RoundState
 from tests.support.team import Team, pool_of, true_answers
@@ -33,7 +35,7 @@ def negatives_per_positive(sentences, tasks, label="cardiac"):
 def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     team = classifying(texts, sentences)
     initial = team.work(96, per_round=12)
-    assert (team.learned.models, team.state.classes.pa) == (None, {})
+    assert (team.learned.model, team.state.classes.pa) == (None, {})
     initial += team.work(4)
     fixed = {"cardiac": negatives_per_positive(sentences, initial)}
     assert team.state.classes.pa == fixed
@@ -57,7 +59,7 @@ def test_earlier_work_trains_at_once_and_only_random_tasks_fix_pa(texts, sentenc
     for task in [task for task, each in enumerate(sentences) if each.specialty != "cardiac"][:80]:
         team.submit(task)
     team.run_round()
-    assert team.learned.models is not None
+    assert team.learned.model is not None
     assert not team.state.at_random
     assert team.state.classes.pa == {}
 
@@ -70,20 +72,20 @@ def test_earlier_work_trains_at_once_and_only_random_tasks_fix_pa(texts, sentenc
 def test_the_draw_goes_on_until_a_rare_class_turns_up(texts, sentences):
     team = classifying(texts, sentences, control_share=0)
     team.work(400, per_round=40, answers=())
-    assert team.learned.models is None
+    assert team.learned.model is None
     assert team.learned.warm_up.missing == CARDIAC
     team.work(1, answers=(Answer((), "cardiac"),))
     assert team.state.classes.pa == {"cardiac": 400}
-    assert team.learned.models is not None
+    assert team.learned.model is not None
 
 
 def test_a_class_that_never_turns_up_holds_the_others_back_only_for_a_while(texts, sentences):
     team = classifying(texts, sentences, labels=("cardiac", "unused"), warm_up=40)
     first = team.work(40, per_round=20)
     team.work(79, per_round=20)
-    assert team.learned.models is None
+    assert team.learned.model is None
     team.work(1)
-    assert team.learned.models.predictor.classes == CARDIAC
+    assert team.learned.model.classes == CARDIAC
     assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, first)}
 
 
@@ -95,7 +97,7 @@ def test_a_class_added_midway_gets_its_pa_from_later_annotations_only(texts, sen
     assert team.state.classes.pa["respiratory"] == negatives_per_positive(
         sentences, later, "respiratory"
     )
-    assert team.learned.models is not None
+    assert team.learned.model is not None
 
 
 def test_a_renamed_class_and_another_control_get_their_pa_from_the_same_random_set(
@@ -113,7 +115,7 @@ def test_a_renamed_class_and_another_control_get_their_pa_from_the_same_random_s
 
     team.switch(labels=("heart",))
     answer_again("heart", "cardiac")
-    team.switch(control="another")
+    team.switch(from_name="another")
     answer_again("heart", "infection")
 
 
@@ -121,10 +123,9 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
     lesson = np.array([1 if each.specialty == "cardiac" else -1 for each in sentences[:200]])
 
     def found(pa):
-        svm = train_svm(
-            texts.instances, np.arange(200), {"cardiac": lesson}, {"cardiac": pa}, False
-        )
-        return svm.decisions(texts.instances).sum()
+        question, labelled = Question(Job.CHOICES, CARDIAC), texts.select(np.arange(200))
+        examples = Examples(question, labelled, lesson[:, None], {"cardiac": pa})
+        return SvmLearner().fit(examples, None).decisions(texts).sum()
 
     assert found(8.0) > found(2.0) > found(1.0)
 
@@ -132,7 +133,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
 def test_the_head_of_the_queue_is_nearest_to_the_hyperplane(texts, sentences):
     team = classifying(texts, sentences, control_share=0, whole_tasks=False)
     labelled = team.work(100, per_round=20)
-    distances = np.abs(team.learned.models.predictor.margins(texts.instances)).ravel()
+    distances = np.abs(team.learned.model.margins(texts)).ravel()
     nearest = [task for task in distances.argsort(kind="stable") if task not in labelled]
     assert team.queue()[:20] == nearest[:20]
 
@@ -145,10 +146,10 @@ def test_given_spans_are_learned_and_per_second_prefers_shorter_tasks(sentences,
     pool = pool_of(sentences, job)
     team = Team(pool, sentences, labels=labels, job=job, exclusive=job is Job.TYPING)
     team.work(160, per_round=10)
-    predicted = team.learned.models.predictor.answers(pool.instances, len(sentences))
+    predicted = answers(team.learned.model, pool, labels)
     right = [
-        set(answers) == set(true_answers(sentence, job))
-        for answers, sentence in zip(predicted, sentences, strict=True)
+        set(own) == set(true_answers(sentence, job))
+        for own, sentence in zip(predicted, sentences, strict=True)
     ]
     assert np.mean(right) > 0.6
 

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Job, Task
 from labelthrift.demo.sentences import Sentence
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from tests.support.team import Team, pool_of
 
 
 def test_doubts_are_gathered_by_lower_cased_word():
     texts = ["Pain pain gone", "pain", "gone gone", "PAIN pain"]
-    pool = Pool.build([Task(*each) for each in enumerate(texts)], Tokenizer())
+    pool = Pool.build([Task(*each) for each in enumerate(texts)], Recipe())
     entropy = np.array([0.1, 0.5, 0.2, 0.3, 9, 9, 7, 7])
     words, columns = pool.words, pool.words.of_token[[0, 2]]  # pain, gone
     highest = words.highest_in_tasks(entropy)[:2, columns]

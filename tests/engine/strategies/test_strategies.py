@@ -28,8 +28,10 @@ def order(strategy, served=(), in_hand=(0, 0, 0)):
     lottery = np.array([3, 5, 1, 0, 4, 2], dtype=np.uint64)
     words = WordDoubts(csr_matrix(WORDS), *np.array([[32.0, 32, 1], [0, 1, 0], in_hand]))
     served = np.array(served, dtype=int)
-    pool = Candidates(np.array(ENTROPY), np.array(TOPICS), lottery, served, lambda: words)
-    return "".join("ABCDEF"[place] for place in STRATEGIES[strategy](pool, np.array(SECONDS)))
+    pool = Candidates(
+        *map(np.array, (ENTROPY, SECONDS, TOPICS)), lottery, served, lambda: words, per_second=True
+    )
+    return "".join("ABCDEF"[place] for place in STRATEGIES[strategy].rank(pool))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_every_strategy_orders_each_candidate_once_and_repeatably(strategy, task
     by_word = csr_matrix((entropy, (np.arange(len(tasks)), topics)), shape=(len(tasks), 6))
     words = WordDoubts(by_word, np.bincount(topics.astype(int), entropy, 6), *np.zeros((2, 6)))
     served = np.array(served, dtype=int)
-    pool = Candidates(entropy, topics.astype(int), lottery, served, lambda: words)
-    ranked = strategy(pool, seconds).tolist()
+    pool = Candidates(entropy, seconds, topics.astype(int), lottery, served, lambda: words)
+    ranked = strategy.rank(pool).tolist()
     assert sorted(ranked) == list(range(len(tasks)))
-    assert strategy(pool, seconds).tolist() == ranked
+    assert strategy.rank(pool).tolist() == ranked

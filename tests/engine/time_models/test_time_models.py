@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.tokens import Token
-from labelthrift.core.values import Task
+from labelthrift.core.values import Task, usable_seconds
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.time_models import least_squares, robust
@@ -97,7 +97,11 @@ def test_a_newcomer_starts_from_the_team(fit):
 @pytest.mark.parametrize("fit", TIME_FITS.values())
 @pytest.mark.parametrize("lead_time", [np.nan, np.inf, 0, -5, 1e-9, 1e9])
 def test_predictions_are_positive_whatever_the_lead_times(fit, lead_time):
-    model = fit(Timings(tasks(30), np.full(30, lead_time, dtype=float), np.ones(30, dtype=int)))
+    model = fit(
+        Timings(
+            tasks(30), np.full(30, usable_seconds(lead_time), dtype=float), np.ones(30, dtype=int)
+        )
+    )
     predicted = model.seconds(tasks(50, seed=9), [1])
     assert np.isfinite(predicted).all()
     assert (predicted > 0).all()

@@ -19,6 +19,7 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.labelstudio.config import Schema, parse_config
 from labelthrift.labelstudio.results import result_of, spans_of, with_whole_offsets
 from labelthrift.offline.files.reader import read_dataset, read_export
+from tests.support.team import spans_in
 
 SCHEMA = Schema("entities", "text", "text", ("a", "b"))
 JOBS = st.sampled_from([None, *Job])
@@ -132,7 +133,7 @@ def test_spans_on_tokens_survive_a_result_and_tags(text, data):
     assert [each["value"]["text"] for each in result] == [text[it.start : it.end] for it in spans]
     tags, repairs = bio.encode(spans_of(result, SCHEMA), index.starts, index.ends, SCHEMA.labels)
     assert not repairs
-    assert tuple(bio.decode(tags, index.starts, index.ends, SCHEMA.labels)) == spans
+    assert tuple(spans_in(tags, index.starts, index.ends, SCHEMA.labels)) == spans
 
 
 @pytest.mark.parametrize(

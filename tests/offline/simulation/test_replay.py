@@ -9,19 +9,19 @@ from labelthrift.demo.samples import SAMPLES
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.queues.ranker import Ranker
-from labelthrift.engine.round import learn
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation import replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, Effort
 from labelthrift.offline.simulation.replay import Pace
-from labelthrift.offline.simulation.scenario import Question, Scenario
+from labelthrift.offline.simulation.scenario import Scenario, Setup
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
+from tests.support.team import learn
 
 
 @pytest.fixture(scope="module")
 def scenario(sentences, tmp_path_factory):
     path = write_jsonl(tmp_path_factory.mktemp("files") / "spans.jsonl", sentences[:500])
-    return Scenario.build(read_dataset(path, Job.SPANS), None, Question(language="xx"))
+    return Scenario.build(read_dataset(path, Job.SPANS), None, Setup(language="xx"))
 
 
 def work_of(split, annotator="standard", seed=0):
@@ -39,8 +39,8 @@ def ranking_after(scenario, tasks, strategy, in_hand=()):
     split, settings = scenario.splits[0], replace(scenario.settings, strategy=strategy)
     work = work_of(split)
     done = [replace(work[task], id=place, annotator=1) for place, task in enumerate(tasks, 1)]
-    models = learn(split.pool, done, settings).models
-    return list(Ranker(split.pool, Activity(done, 0), models, settings)([1], list(in_hand)))
+    learned = learn(split.pool, done, settings)
+    return list(Ranker(split.pool, Activity(done, 0), learned, settings)([1], list(in_hand)))
 
 
 @pytest.mark.parametrize(("strategy", "batch"), [("coverage", 20), ("cost-cause", 70)])
@@ -83,7 +83,7 @@ def test_the_clock_adds_up_the_work_and_never_overruns(scenario):
 
 def test_the_stop_is_the_first_point_with_advice_and_the_run_goes_on(tmp_path):
     path = write_jsonl(tmp_path / "spans.jsonl", SAMPLES[Job.TYPING].sentences(700))
-    scenario = Scenario.build(read_dataset(path, Job.TYPING), None, Question(language="xx"))
+    scenario = Scenario.build(read_dataset(path, Job.TYPING), None, Setup(language="xx"))
     result = run(scenario, Pace(labels=700))
     assert result.stop in result.curve[:-1]
     assert run(scenario, Pace(labels=result.stop.labels - 20)).stop is None
@@ -124,7 +124,7 @@ def test_pairs_are_numbered_through_the_whole_file_in_every_fold(tmp_path):
     sentences = SAMPLES[Job.RELATIONS].sentences(60)
     dataset = read_dataset(write_jsonl(tmp_path / "links.jsonl", sentences))
     pairs = [(each, pair) for each in sentences for pair in combinations(sorted(each.spans), 2)]
-    for split in Scenario.build(dataset, None, Question(folds=3)).splits:
+    for split in Scenario.build(dataset, None, Setup(folds=3)).splits:
         for position, annotation in split.gold.items():
             sentence, pair = pairs[position]
             assert (split.texts[position], annotation.spans) == (sentence.text, pair)
@@ -136,7 +136,7 @@ def test_an_export_keeps_its_times_except_outliers_and_gaps(sentences, tmp_path)
     tasks[3]["annotations"][0]["lead_time"] = 3 * 86400
     tasks[4]["annotations"][0]["lead_time"] = -1
     dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
-    scenario = Scenario.build(dataset, None, Question(language="xx"))
+    scenario = Scenario.build(dataset, None, Setup(language="xx"))
     times = {at: it.lead_time for split in scenario.splits for at, it in split.gold.items()}
     ratios = [times[place] / true_seconds(sentences[place]) for place in range(100)]
     assert 1 < ratios[3] < 2
@@ -157,7 +157,7 @@ def test_spaces_around_gold_spans_go_and_a_few_lead_times_are_not_replayed(sente
     assert [each.spans for each in padded] != [each.spans for each in sentences[:20]]
     tasks = [exported(each, 9 if place < 3 else -1) for place, each in enumerate(padded)]
     dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
-    scenario = Scenario.build(dataset, None, Question(language="xx"))
+    scenario = Scenario.build(dataset, None, Setup(language="xx"))
     assert all(it.spans == sentences[at].spans for at, it in scenario.splits[0].gold.items())
     assert not scenario.timed
     assert "no lead time" in scenario.notes[0]

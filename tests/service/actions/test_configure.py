@@ -1,11 +1,17 @@
 import pytest
 
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.service.actions.configure import change_options
+from labelthrift.service.actions.configure import (
+    change_options,
+    extra_params_refusal,
+    follow_extra_params,
+)
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link, Source
+from tests.support.rows import set_columns
 
 
 @pytest.fixture
@@ -17,11 +23,10 @@ def settings(tmp_path):
 def store(settings):
     store = ProjectStore(Database.migrated(settings), 1)
     store.ensure()
-    store.update(link=Link(1, ""), created_at="long ago")
+    set_columns(store, link=Link(1, ""), created_at="long ago")
     return store
 
 
-@pytest.mark.xfail(strict=True)
 def test_a_change_that_arrives_while_another_is_being_checked_is_kept(settings, store, monkeypatch):
     def change_meanwhile(_):
         change_options(settings, store, {"strategy": "coverage"}, Source.DASHBOARD)
@@ -31,3 +36,15 @@ def test_a_change_that_arrives_while_another_is_being_checked_is_kept(settings, 
     options = store.get().options
     assert (options.strategy, options.language) == ("coverage", "nl")
     assert store.history.changes()[-1].options == options
+
+
+def test_extra_params_set_any_option_and_count_only_when_they_change(settings, store):
+    follow_extra_params(store, '{"Control-Share": 0.3, "pre_annotate": true, "theirs": 1}')
+    assert store.get().options == ProjectOptions(control_share=0.3, pre_annotate=True)
+    change_options(settings, store, {"control_share": 0.2}, Source.COMMAND)
+    follow_extra_params(store, {"control_share": 0.3, "pre_annotate": "auto"})
+    assert store.get().options == ProjectOptions(control_share=0.2)
+
+    follow_extra_params(store, {"warm_up": "soon", "queues": "personal"})
+    assert store.get().options == ProjectOptions(control_share=0.2)
+    assert '"warm_up" cannot be soon' in extra_params_refusal(store.get())

@@ -10,6 +10,7 @@ from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Database, Lane
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link, Report
+from tests.support.rows import set_columns
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def settings(tmp_path):
 def store(settings):
     store = ProjectStore(Database.migrated(settings), 1)
     store.ensure()
-    store.update_and_wake(link=Link(1, ""), created_at="long ago", report=Report(phase="ordering"))
+    set_columns(
+        store, wake=True, link=Link(1, ""), created_at="long ago", report=Report(phase="ordering")
+    )
     schedule.beat(store.database, problem=None)
     return store
 
@@ -30,7 +33,7 @@ def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings,
     schedule.note_waiting(store.database, [store.id])
     assert project_status(settings, store).state == "ordering"
 
-    store.update(waiting_since=time.time() - PATIENCE_SECONDS - 1)
+    set_columns(store, waiting_since=time.time() - PATIENCE_SECONDS - 1)
     schedule.note_waiting(store.database, [store.id])
     stalled = project_status(settings, store)
     assert stalled.state == "error"
@@ -43,8 +46,8 @@ def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings,
 
 def test_a_refit_that_no_worker_takes_is_noted(settings, store):
     chores.request(store.database, store.id, Lane.REFIT)
-    store.update(report=Report(phase="ordering", finished_at=time.time()))
+    set_columns(store, report=Report(phase="ordering", finished_at=time.time()))
     assert project_status(settings, store).notes == []
-    store.update(report=Report(phase="ordering", finished_at=time.time() - 3600))
+    set_columns(store, report=Report(phase="ordering", finished_at=time.time() - 3600))
     (note,) = project_status(settings, store).notes
     assert "the model is old" in note

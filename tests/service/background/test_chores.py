@@ -11,6 +11,7 @@ from labelthrift.service.live import learn
 from labelthrift.service.live.read import Reader
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.store.models import load_model
+from tests.support.rows import set_columns
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def run_job(backend, monkeypatch):
     monkeypatch.setattr(os, "nice", lambda _: 0)
 
     def run(job, project, **variables):
-        backend.store(project).update(wake_at=0.0, retry_at=0.0)
+        set_columns(backend.store(project), wake_at=0.0, retry_at=0.0)
         with patch.dict(os.environ, backend.env | variables):
             job.run(project.id)
         return backend.store(project).find().link and backend.status(project)
@@ -68,7 +69,6 @@ def test_an_interrupted_first_reading_shows_progress_and_goes_on(
     assert read[:25] == list(project.sentences)
 
 
-@pytest.mark.xfail(strict=True)
 def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run_job, monkeypatch):
     monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
     project = new_project(40)
@@ -93,7 +93,6 @@ def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run
     assert "new" in load_model(backend.database, project.id).schema.labels
 
 
-@pytest.mark.xfail(strict=True)
 def test_a_model_added_in_label_studio_is_adopted_after_a_failed_first_try(
     backend, new_project, run_job
 ):

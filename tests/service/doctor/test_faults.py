@@ -21,6 +21,7 @@ from labelthrift.service.background.runners import open_redis
 from labelthrift.service.doctor.examination import examine
 from labelthrift.service.store.schedule import live_heartbeat
 from tests.support.deployment import Deployment, RedisServer, wait_for
+from tests.support.rows import set_columns
 from tests.support.studio_api import LABEL_CONFIG, OUR_VERSION
 from tests.support.studio_server import TESTED_VERSION
 
@@ -88,7 +89,7 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
         assert_named(backend, project, "config", "Labeling Interface")
         project.change(label_config=LABEL_CONFIG)
 
-        backend.store(project).update(wake_at=time.time() - 600)
+        set_columns(backend.store(project), wake_at=time.time() - 600)
         assert_named(backend, project, "queue", "No round has finished")
         assert backend.status(project)["state"] == "error"
 
@@ -217,7 +218,6 @@ def test_lost_repeated_and_disordered_webhooks_give_the_same_queue(backend, new_
     assert (project.queue(), after["round"]) == (queue, before["round"])
 
 
-@pytest.mark.xfail(strict=True)
 def test_label_studios_own_refusals_are_quoted(backend, new_project):
     project = new_project(1)
     for method, path, status in (

@@ -177,6 +177,6 @@ def test_retired_predictions_go_after_a_day_unless_their_task_is_still_served(ba
     with store.database.lock(project.id, wait=None):
         entries = store.progress().entries
         aged = {task: replace(entry, written_at=0.0) for task, entry in entries.items()}
-        store.update_progress(entries=aged)
+        store.save_state(store.progress().state, aged)
     backend.configure(project)
     assert project.queue(1, 2) == [half_done]

@@ -5,10 +5,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Job
 from labelthrift.demo.samples import SAMPLES
-from labelthrift.engine.lessons.classes import assess
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
@@ -67,13 +65,12 @@ def answer_by_mouse(editor, sentence, job):
 
 
 def most_informative(backend, project, model, excluded):
-    mirror, job = Mirror(backend.store(project).database, project.id), model.schema.job
+    mirror = Mirror(backend.store(project).database, project.id)
     cache = backend.folder / f"check-{project.id}.npz"
-    pool = current_pool(
-        cache, mirror.text_hashes(), mirror.tasks, Tokenizer.for_job("en", job), job
-    )
+    pool = current_pool(cache, mirror.text_hashes(), mirror.tasks, model.about.recipe)
     excluded = {*excluded, *(each.task_id for each in mirror.annotations(model.schema))}
-    ranked = pool.index.task_ids[(-assess(model.predictor, pool)[0]).argsort(kind="stable")]
+    doubt = pool.sum_by_task(model.model.doubts(pool).doubt)
+    ranked = pool.index.task_ids[(-doubt).argsort(kind="stable")]
     return [task for task in ranked.tolist() if task not in excluded][:4]
 
 

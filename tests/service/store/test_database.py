@@ -8,17 +8,19 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.demo.sentences import LABELS
 from labelthrift.labelstudio.config import Schema
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.purge import purge
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.models import load_model, save_model
+from labelthrift.service.store.models import Stored, load_model, save_model
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
 from labelthrift.service.store.tables import Base, StoredTask
 from tests.support.postgres import running_postgres
+from tests.support.rows import set_columns
 
 
 @pytest.fixture(
@@ -55,23 +57,21 @@ def test_an_event_during_a_round_causes_one_more(database):
     schedule.wake(database, [5])
     assert schedule.due_projects(database) == []  # it is not connected
 
-    store.update_and_wake(link=Link(1, "http://backend.invalid"))
+    set_columns(store, wake=True, link=Link(1, "http://backend.invalid"))
     for events_during_the_round in (3, 0):
         begun = schedule.begin_round(database, 5)
         for _ in range(events_during_the_round):
             schedule.wake(database, [5])
-        store.update(done=begun.wanted, retry_at=0)
+        set_columns(store, done=begun.wanted, retry_at=0)
     assert schedule.begin_round(database, 5) is None
 
 
 def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
-    schema = Schema("entities", "text", "text", learned.predictor.labels)
-    save_model(database, 1, ProjectModel(learned.predictor, schema, "en"))
+    schema = Schema("entities", "text", "text", LABELS)
+    save_model(database, 1, Stored(ProjectModel.of(learned.model, schema, pool), None))
     loaded = load_model(database, 1)
     assert loaded.schema == schema
-    assert np.array_equal(
-        loaded.predictor.marginals(pool.index), learned.predictor.marginals(pool.index)
-    )
+    assert np.array_equal(loaded.model.doubts(pool).chances, learned.model.doubts(pool).chances)
     assert load_model(database, 2) is None
 
 

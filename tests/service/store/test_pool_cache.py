@@ -3,8 +3,8 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Job, Task
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.service.store import pool_cache
 from labelthrift.service.store.pool_cache import current_pool
 
@@ -23,7 +23,7 @@ def cached(path, texts, language="en", job=Job.SPANS, **progress):
         return [Task(task, texts[task]) for task in task_ids]
 
     hashes = {task: Task(task, text).content_hash for task, text in texts.items()}
-    return current_pool(path, hashes, read_tasks, Tokenizer(language), job, **progress), read
+    return current_pool(path, hashes, read_tasks, Recipe(job, language), **progress), read
 
 
 def assert_same(one, other):

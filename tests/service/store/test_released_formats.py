@@ -79,7 +79,6 @@ def test_the_models_in_a_released_database_give_the_same_answers(released):
         assert_same_answers(store, then)
 
 
-@pytest.mark.xfail(strict=True)
 def test_a_model_keeps_its_tagger_when_new_projects_would_get_another(released, monkeypatch):
     monkeypatch.setattr(tokens, "entry_points", lambda group: EntryPoints())
     store, then = released[1][-1]

@@ -1,19 +1,22 @@
 """Every token of a set of tasks in flat arrays, so that no round needs a loop over words."""
 
 from array import array
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from labelthrift.core.hashing import HashArray
+from labelthrift.core import bio
+from labelthrift.core.bio import Repair
+from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Span, Task
 from labelthrift.engine.features.traits import Trait, traits
 
-# More than the length of any text.
+# Added to offsets once per task, to make them ascend through a pool. No text is this long.
 TASK_STRIDE = 2**32
 
 
@@ -97,6 +100,18 @@ class TokenIndex:
 
     def tokens_of(self, row: int) -> slice:
         return slice(self.task_bounds[row], self.task_bounds[row + 1])
+
+    def tags(
+        self, row: int, spans: Iterable[Span], labels: Sequence[str]
+    ) -> tuple[IntArray, Counter[Repair]]:
+        """The BIO tags that these spans give one task's tokens."""
+        tokens = self.tokens_of(row)
+        return bio.encode(spans, self.starts[tokens], self.ends[tokens], labels)
+
+    def sample(self, rows: IntArray, tokens: int, salt: str) -> IntArray:
+        """A random part of these rows that holds about this many tokens. The salt fixes it."""
+        order = rows[salted(self.task_ids[rows], salt).argsort()]
+        return np.sort(order[: self.lengths[order].cumsum().searchsorted(tokens) + 1])
 
     def sum_by_task(self, token_values: FloatArray) -> FloatArray:
         return np.bincount(self.token_rows, token_values, len(self)).astype(np.float64)

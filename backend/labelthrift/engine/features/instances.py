@@ -1,9 +1,10 @@
-"""What an SVM decides on: whole texts, given spans, or pairs of given spans."""
+"""What a classifier decides on: whole texts, given spans, or pairs of given spans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labelthrift.core.ranges import expand
 from labelthrift.core.values import Extent, IntArray, Job
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
@@ -11,15 +12,13 @@ from labelthrift.engine.features.pair_vectors import pair_vectors, pairs_in_sent
 from labelthrift.engine.features.span_vectors import span_vectors
 from labelthrift.engine.features.text_vectors import Vocabulary, weighted, word_counts
 
-NO_VOCABULARY = Vocabulary(np.zeros(0, dtype=np.uint64), np.zeros(0))
-
 
 @dataclass(frozen=True, eq=False)
 class Instances:
     rows: IntArray  # each one's task, ascending
     extents: IntArray  # each one's spans, of shape (instances, 0 to 2, 2)
     vectors: Bags
-    vocabulary: Vocabulary = NO_VOCABULARY  # whole texts have one
+    vocabulary: Vocabulary | None = None  # only whole texts have one
 
     @classmethod
     def build(
@@ -29,7 +28,6 @@ class Instances:
         vocabulary: Vocabulary | None = None,
         binary: bool = False,
     ) -> "Instances":
-        """Give the pool's `vocabulary` for texts that are not the pool."""
         if job is Job.TYPING:
             return cls(index.given_rows, index.given[:, None], span_vectors(index))
         if job is Job.RELATIONS:
@@ -48,6 +46,11 @@ class Instances:
     def select(self, chosen: IntArray) -> "Instances":
         vectors = Bags(self.vectors.keys, self.vectors.matrix[chosen])
         return Instances(self.rows[chosen], self.extents[chosen], vectors, self.vocabulary)
+
+    def of_tasks(self, rows: IntArray) -> "Instances":
+        """The instances of these tasks, which get the rows 0, 1, 2 and so on."""
+        chosen, new_rows = expand(self.rows.searchsorted(rows), self.rows.searchsorted(rows + 1))
+        return replace(self.select(chosen), rows=new_rows)
 
     def of_task(self, row: int) -> range:
         return range(*self.rows.searchsorted([row, row + 1]))

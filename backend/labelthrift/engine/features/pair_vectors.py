@@ -14,7 +14,7 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.traits import STEM
 
 LONGEST_NGRAM = 3
-# Keeps the pairs of a sentence that is one long list of names from growing with its square.
+# Spans that are further apart are no pair, or a long list of names would have thousands.
 MOST_SPANS_APART = 25
 CANDIDATE, OTHER_SPAN = np.uint64(0), np.uint64(1)
 

@@ -30,7 +30,7 @@ class Vocabulary:
 
 
 def word_counts(index: TokenIndex, stems: bool) -> Bags:
-    """By way of the lexemes, since sorting a hash per token would take gigabytes."""
+    """Each word's count in each text. It goes by lexeme, as a hash per token takes gigabytes."""
     traits = (Trait.WORD, STEM) if stems else (Trait.WORD,)
     lexemes = np.arange(len(index.lexicon))
     keys = (salted(index.lexicon[:, trait], trait.name) for trait in traits)

@@ -32,7 +32,7 @@ def find_topics(index: TokenIndex) -> IntArray:
     )
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
     sample = np.random.default_rng(0).permutation(len(index))[:MOST_TASKS_TO_FIT]
-    # One thread: sums then come out the same everywhere, and OpenMP is unsafe after a fork.
+    # Use one thread, so that sums are the same everywhere. OpenMP is also unsafe after a fork.
     with threadpool_limits(1), warnings.catch_warnings():
         # A pool of duplicates has fewer topics than were asked for, which does no harm.
         warnings.simplefilter("ignore", ConvergenceWarning)

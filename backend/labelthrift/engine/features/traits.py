@@ -7,8 +7,6 @@ import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted, text_hash
 
-# Part of every cached index and stored model. Raise it when any feature of any job changes.
-FEATURES_VERSION = 1
 LONG_WORD = 14
 
 

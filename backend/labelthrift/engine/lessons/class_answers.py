@@ -6,10 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, IntArray, Job
+from labelthrift.core.values import BoolArray, IntArray, Job, Question
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.settings import RoundSettings
 
 
 class LeftOut(StrEnum):
@@ -21,15 +20,15 @@ class LeftOut(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class Answered:
     instances: IntArray
     annotations: IntArray  # positions among the submitted
     table: BoolArray  # a row per example, a column per label; what is not ticked is negative
     left_out: Counter[str]
 
 
-def examples_of(instances: Instances, work: Work, settings: RoundSettings) -> Examples:
-    table = np.zeros((len(instances), len(settings.labels)), dtype=bool)
+def answered_instances(instances: Instances, work: Work, question: Question) -> Answered:
+    table = np.zeros((len(instances), len(question.labels)), dtype=bool)
     labelled = np.isin(instances.rows, list(work.examples))
     annotations = np.zeros(len(instances), dtype=np.int64)
     left_out: Counter[str] = Counter()
@@ -40,17 +39,17 @@ def examples_of(instances: Instances, work: Work, settings: RoundSettings) -> Ex
         for answer in annotation.answers:
             if answer.about not in own:
                 left_out[LeftOut.NOT_GIVEN] += 1
-            elif answer.label not in settings.labels:
+            elif answer.label not in question.labels:
                 left_out[LeftOut.UNKNOWN_CLASS] += 1
             else:
-                table[own[answer.about], settings.labels.index(answer.label)] = True
-        if settings.job is Job.RELATIONS and annotation.spans:
+                table[own[answer.about], question.labels.index(answer.label)] = True
+        if question.job is Job.RELATIONS and annotation.spans:
             kept = {(span.start, span.end) for span in annotation.spans}
             unjudged = [each for pair, each in own.items() if not kept.issuperset(pair)]
             labelled[unjudged] = False
             left_out[LeftOut.SPAN_CHANGED] += len(unjudged)
-    if settings.exclusive:  # where one class must apply, no answer is not a "no" to all
+    if question.exclusive:  # one class must apply, so a blank was skipped and is no "no" to all
         answered = table.any(axis=1)
         left_out[LeftOut.UNANSWERED] = int((labelled & ~answered).sum())
         labelled &= answered
-    return Examples(np.flatnonzero(labelled), annotations[labelled], table[labelled], +left_out)
+    return Answered(np.flatnonzero(labelled), annotations[labelled], table[labelled], +left_out)

@@ -13,8 +13,8 @@ from labelthrift.engine.settings import RoundSettings
 def following_config(
     known: Classes, settings: RoundSettings, annotations: Sequence[Annotation], now: float
 ) -> Classes:
-    """A label that was only renamed is in older annotations."""
-    question = f"{settings.job} {settings.control}"
+    """Notes the labels that are new. One that older annotations use was renamed, and is not."""
+    question = f"{settings.job} {settings.from_name}"
     if known.question != question:
         return Classes(question, offered_after=dict.fromkeys(settings.labels, 0))
     renamed = set()

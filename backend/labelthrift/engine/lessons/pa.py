@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from labelthrift.core.values import BoolArray
 from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.settings import WarmUp
 
 # The paper's initial set and batch, and those for a large pool.
 INITIAL, BATCH = 100, 20
 LARGE_POOL, LARGE_INITIAL, LARGE_BATCH = 50_000, 1000, 200
-# A small pool is not used up by its initial set.
+# The initial set takes at most a fifth of a small pool, so that some is left to choose from.
 LEAST_INITIAL, SMALL_POOL_PARTS = 20, 5
 # Once any class is ready, the others are waited for until the set is this many times its size.
 # 300 draws find a class of 1% nineteen times in twenty.
@@ -31,7 +30,7 @@ def batch_size(instances: int) -> int:
 
 
 def fix_pa(known: Classes, samples: Mapping[str, BoolArray], needed: int) -> Classes:
-    """`samples` says for each class which of the randomly served instances have it."""
+    """Gives each class its PA, once. `samples` says which randomly served instances have it."""
     ready = {
         label: _ratio(sample)
         for label, sample in samples.items()
@@ -45,10 +44,9 @@ def costs(known: Classes, samples: Mapping[str, BoolArray]) -> dict[str, float]:
     return {label: _ratio(sample) for label, sample in samples.items()} | known.pa
 
 
-def is_over(warm_up: WarmUp, labels: tuple[str, ...]) -> bool:
-    if len(warm_up.missing) == len(labels):
-        return False
-    return not warm_up.missing or warm_up.done >= PATIENCE * warm_up.needed
+def is_enough(done: int, needed: int, missing: tuple[str, ...], labels: tuple[str, ...]) -> bool:
+    """Whether the random set can end, given the classes that still lack a PA."""
+    return len(missing) < len(labels) and (not missing or done >= PATIENCE * needed)
 
 
 def _ratio(sample: BoolArray) -> float:

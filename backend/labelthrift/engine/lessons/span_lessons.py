@@ -1,89 +1,74 @@
-"""Annotators' spans as BIO tags, to fit CRFs on and to judge them by."""
+"""Annotators' spans as BIO tags, to fit models on and to judge them by."""
 
 from collections import Counter
 
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.hashing import salted
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
-from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.learners.crf.learner import train
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.lessons.late_labels import offered_to
-from labelthrift.engine.lessons.protocol import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT
+from labelthrift.engine.learners.protocol import Examples, Model
+from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.settings import Predictor, RoundSettings
+from labelthrift.engine.settings import RoundSettings, WarmUp
+from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
 from labelthrift.engine.time_models.features import marked_features
 
-# A fit of this many takes minutes, and gigabytes. Of more, a fixed random part is used.
+WARM_UP_TASKS = 20
+# A fit of more tokens than this takes minutes and gigabytes, so a fixed random part is used.
 MOST_TRAINING_TOKENS = 500_000
+OVER_LIMIT = (
+    f"labelled tasks left out because {MOST_TRAINING_TOKENS:,} tokens are trained on at most"
+)
 
 
-class SpanLessons:
+class SpanLessons(Lessons):
     def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
-        self.pool = pool
-        self.work = work
-        self.labels = settings.labels
-        self.repairs: Counter[str] = Counter()
-        self._offered = offered_to(work.submitted, self.labels, state.classes)
+        super().__init__(pool, work, settings, state)
+        self.example_rows = rows = work.labelled_rows
+        needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, pool)
+        self.warm_up = WarmUp(len(rows), needed, is_over=len(rows) >= needed)
+        self.repairs = +Counter({OVER_LIMIT: len(rows) - len(self._within_limit(rows))})
         self._tagged = []  # for each submitted annotation
-        starts, ends = pool.index.starts, pool.index.ends
         for annotation, row in zip(work.submitted, work.rows, strict=True):
-            tokens = pool.index.tokens_of(row)
-            tags, repaired = bio.encode(annotation.spans, starts[tokens], ends[tokens], self.labels)
+            tags, repaired = pool.index.tags(row, annotation.spans, settings.labels)
             self._tagged.append(tags)
             self.repairs.update(repaired)
 
-    def offered(self, rows: IntArray) -> BoolArray:
-        return self._offered[[self.work.examples[row] for row in rows.tolist()]]
-
-    def within_limit(self, rows: IntArray) -> IntArray:
-        order = rows[salted(self.pool.index.task_ids[rows], "training").argsort()]
-        count = self.pool.index.lengths[order].cumsum().searchsorted(MOST_TRAINING_TOKENS) + 1
-        return np.sort(order[:count])
-
-    def fit(self, rows: IntArray, previous: Crf | None = None) -> Crf | None:
-        rows = self.within_limit(rows)
-        index, tags, offered = self.pool.index.select(rows), self._tags(rows), self.offered(rows)
-        if not tags.any():
+    def fit(self, rows: IntArray, start: Model | None = None) -> Model | None:
+        rows = self._within_limit(rows)
+        examples, offered = self.examples(rows), self.offered(rows)
+        if not examples.targets.any():
             return None
-        # crfsuite has no tag for "unknown". So where a label came later, a model of the tasks
-        # that were offered it says where the others have it.
+        # Tasks that were annotated before a label was added may lack it, and BIO has no tag for
+        # "unknown". So a model of the later tasks marks that label in the earlier ones.
         for label in np.flatnonzero(~offered.all(axis=0)).tolist():
-            newer = rows[offered[:, label]]
-            if 2 * label + 1 in (newer_tags := self._tags(newer)):
-                found = train(self.pool.index.select(newer), newer_tags, self.labels)
-                _fill_in(tags, found.best_tags(index), index, label, ~offered[:, label])
-        return train(index, tags, self.labels, previous)
+            later = self.examples(rows[offered[:, label]])
+            if label in bio.label_of(later.targets) and (model := self.learner.fit(later, None)):
+                _fill_in(examples, model, label, lacking=~offered[:, label])
+        return self.learner.fit(examples, start)
 
-    def tally(self, predictor: Predictor | None, rows: IntArray) -> IntArray:
-        index = self.pool.index.select(rows)
-        marked = _entities(index, self._tags(rows))
-        found = set()
-        if isinstance(predictor, Crf):
-            found = _entities(index, predictor.best_tags(index))
-        tally = np.zeros((len(rows), len(self.labels), 3), dtype=np.int64)
+    def tally(self, model: Model | None, rows: IntArray) -> IntArray:
+        tasks = self.pool.select(rows)
+        marked = set(bio.entities(self._tags(rows), tasks.item_rows))
+        found = set(bio.entities(model.decisions(tasks), tasks.item_rows) if model else ())
+        tally = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
         for column, entities in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             for place, label, *_ in entities:
                 tally[place, label, column] += 1
         tally[~self.offered(rows)] = 0
         return tally
 
-    def suspicions(self, predictor: Predictor | None, rows: IntArray) -> FloatArray:
-        """By a token that is in no span, or by a span's most convincing token."""
-        found = np.zeros((len(rows), len(self.labels), 2))
-        if not isinstance(predictor, Crf):
-            return found
-        index, tags = self.pool.index.select(rows), self._tags(rows)
-        of_label = (predictor.tags[:, None] - 1) // 2 == np.arange(len(self.labels))
-        chances = predictor.marginals(index) @ of_label
-        outside = tags == bio.OUTSIDE
-        np.maximum.at(found[:, :, MISSING], index.token_rows[outside], chances[outside])
-        for place, label, first, last in _entities(index, tags):
-            # A name that the model has never seen looks like no entity, so only a rival counts.
+    def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
+        """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
+        tasks, tags, labels = self.pool.select(rows), self._tags(rows), len(self.question.labels)
+        doubts, outside = model.doubts(tasks), tags == bio.OUTSIDE
+        chances = doubts.chances @ (bio.label_of(doubts.columns)[:, None] == np.arange(labels))
+        found = np.zeros((len(rows), labels, 2))
+        np.maximum.at(found[:, :, MISSING], tasks.item_rows[outside], chances[outside])
+        for place, label, first, last in bio.entities(tags, tasks.item_rows):
+            # The chance of O does not count: any name that the model has not seen looks like O.
             rivals = np.delete(chances[first : last + 1].min(axis=0), label)
             found[place, label, DOUBTFUL] = rivals.max(initial=found[place, label, DOUBTFUL])
         return found
@@ -91,21 +76,20 @@ class SpanLessons:
     def time_features(self) -> FloatArray:
         return marked_features(self.pool.text_features[self.work.rows], self._tagged)
 
+    def _within_limit(self, rows: IntArray) -> IntArray:
+        return self.pool.index.sample(rows, MOST_TRAINING_TOKENS, "training")
+
+    def examples(self, rows: IntArray) -> Examples:
+        return Examples(self.question, self.pool.select(rows), self._tags(rows))
+
     def _tags(self, rows: IntArray) -> IntArray:
         tagged = (self._tagged[self.work.examples[row]] for row in rows.tolist())
         return np.concatenate([np.zeros(0, dtype=np.int64), *tagged])
 
 
-def _fill_in(
-    tags: IntArray, found: IntArray, index: TokenIndex, wanted: int, lacking: BoolArray
-) -> None:
-    for place, label, first, last in _entities(index, found):
+def _fill_in(examples: Examples, model: Model, wanted: int, lacking: BoolArray) -> None:
+    """Adds the model's entities of one label to the tasks that lack it, where nothing is marked."""
+    tasks, tags = examples.features, examples.targets
+    for place, label, first, last in bio.entities(model.decisions(tasks), tasks.item_rows):
         if label == wanted and lacking[place] and not tags[first : last + 1].any():
-            tags[first], tags[first + 1 : last + 1] = 2 * label + 1, 2 * label + 2
-
-
-def _entities(index: TokenIndex, tags: IntArray) -> set[tuple[int, ...]]:
-    """Each one's task, label, first token and last token."""
-    firsts, lasts = bio.entities(tags, np.diff(index.token_rows, prepend=-1) != 0)
-    table = np.column_stack([index.token_rows[firsts], (tags[firsts] - 1) // 2, firsts, lasts])
-    return set(map(tuple, table.tolist()))
+            bio.mark(tags, first, last + 1, label)

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.core.values import Annotation, FloatArray, precedence
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import least_squares, robust
-from labelthrift.engine.time_models.model import TimeFit, TimeModel, Timings, worker
+from labelthrift.engine.time_models.model import TimeFit, Timings, pace_key
 
 TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
 
 
 class Work:
-    """Every lead time counts. A task is one example: its ground truth, or else its latest."""
+    """Every annotation's lead time counts, but only one annotation of a task trains the model."""
 
     def __init__(self, pool: Pool, annotations: Sequence[Annotation]) -> None:
         self.submitted = sorted(
             (each for each in annotations if not each.skipped),
-            key=lambda each: (each.task_id, each.ground_truth, each.id),
+            key=lambda each: (each.task_id, precedence(each)),
         )
         self.rows = pool.rows(each.task_id for each in self.submitted)
         # For each labelled row of the pool, the position in `submitted` of its example.
@@ -29,12 +29,9 @@ class Work:
         }
         self.training = sum(each.trains for each in self.submitted)
         self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
-        self._seconds = np.array([each.lead_time for each in self.submitted], dtype=np.float64)
-        self.untimed = int((~(self._seconds > 0)).sum())
+        self._seconds = np.array([each.seconds for each in self.submitted], dtype=np.float64)
+        self.untimed = int(np.isnan(self._seconds).sum())
 
     def timings(self, features: FloatArray) -> Timings:
-        workers = np.array([worker(each.annotator, each.assisted) for each in self.submitted])
-        return Timings(features, self._seconds, workers)
-
-    def time_model(self, name: str, features: FloatArray) -> TimeModel:
-        return TIME_FITS[name](self.timings(features))
+        people = np.array([pace_key(each.annotator, each.assisted) for each in self.submitted])
+        return Timings(features, self._seconds, people)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.lessons.protocol import MARKED, PREDICTED, RIGHT
+from labelthrift.engine.lessons.lessons import MARKED, PREDICTED, RIGHT
 from labelthrift.engine.measures.records import Estimate
 
 RESAMPLES = 1000

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from labelthrift.core.values import IntArray
-from labelthrift.engine.lessons.protocol import MARKED
+from labelthrift.engine.lessons.lessons import MARKED
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import CurvePoint, LabelScore
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 
 FEWEST_SCORED = 20
 # The curve goes back to models of these shares of the work, if they are this many tasks.
@@ -23,10 +23,10 @@ LONGEST_RUN, FEWEST_RUNS_PER_FOLD = 100, 4
 Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
 
 
-def cross_fitted(history: History, trained: IntArray) -> IntArray:
+def cross_fitted(log: WorkLog, trained: IntArray) -> IntArray:
     """The tally of every control, by models of the tasks at `trained` that are not near it."""
-    lessons, controls = history.lessons, history.controls
-    run = min(max(len(history.pool.index) // (FOLDS * FEWEST_RUNS_PER_FOLD), 1), LONGEST_RUN)
+    lessons, controls = log.lessons, log.controls
+    run = min(max(len(log.pool.index) // (FOLDS * FEWEST_RUNS_PER_FOLD), 1), LONGEST_RUN)
     own, others = (rows // run % FOLDS for rows in (controls, trained))
     return np.concatenate(
         [
@@ -36,28 +36,28 @@ def cross_fitted(history: History, trained: IntArray) -> IntArray:
     )
 
 
-def on_controls(history: History) -> Quality:
+def on_controls(log: WorkLog) -> Quality:
     """F1 as the work went on, all of it on today's controls, and each label's F1 now."""
-    if len(history.controls) < FEWEST_SCORED:
+    if len(log.controls) < FEWEST_SCORED:
         return (), ()
-    return _quality(history, partial(cross_fitted, history))
+    return _quality(log, partial(cross_fitted, log))
 
 
-def on_test_set(history: History) -> Quality:
-    if not len(history.test_rows) or not len(history.rows):
+def on_test_set(log: WorkLog) -> Quality:
+    if not len(log.test_rows) or not len(log.rows):
         return (), ()
-    fit, tally = history.lessons.fit, history.test.tally
-    return _quality(history, lambda trained: tally(fit(trained), history.test_rows))
+    fit, tally = log.lessons.fit, log.test.tally
+    return _quality(log, lambda trained: tally(fit(trained), log.test_rows))
 
 
-def _quality(history: History, score: Callable[[IntArray], IntArray]) -> Quality:
-    sizes = [round(share * len(history.rows)) for share in SHARES_OF_WORK]
+def _quality(log: WorkLog, score: Callable[[IntArray], IntArray]) -> Quality:
+    sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK]
     curve = []
-    for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(history.rows)):
-        trained = history.rows[:size]
+    for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
+        trained = log.rows[:size]
         tally = score(trained)
-        curve.append(CurvePoint(history.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
-    return tuple(curve), _label_scores(history.settings.labels, tally)
+        curve.append(CurvePoint(log.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
+    return tuple(curve), _label_scores(log.settings.labels, tally)
 
 
 def _label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:

@@ -3,34 +3,35 @@
 import numpy as np
 
 from labelthrift.core.values import FloatArray
-from labelthrift.engine.lessons.protocol import MISSING
+from labelthrift.engine.lessons.lessons import MISSING
 from labelthrift.engine.measures.records import Suspect
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 
 FOLDS = 4
 FEWEST_TASKS = 20
 MOST_OF_EACH_KIND = 25
-# A new label is learned from few examples, so the model is never sure of it.
+# The chance from which a task is listed. It is low for a new label, which has few examples.
 LEAST_FOR_NEW_LABEL, LEAST_FOR_DISAGREEMENT = 0.05, 0.8
 
 
-def suspicions(history: History) -> FloatArray:
-    """For each of `history.rows`, by a model that did not train on it."""
-    lessons, rows = history.lessons, history.rows
-    found = np.zeros((len(rows), len(history.settings.labels), 2))
-    for fold in history.folds(rows, FOLDS):
+def suspicions(log: WorkLog) -> FloatArray:
+    """For each of `log.rows`, by a model that did not train on it."""
+    lessons, rows = log.lessons, log.rows
+    found = np.zeros((len(rows), len(log.settings.labels), 2))
+    for fold in log.folds(rows, FOLDS):
         held = np.isin(rows, fold)
-        found[held] = lessons.suspicions(lessons.fit(rows[~held]), rows[held])
+        if model := lessons.fit(rows[~held]):
+            found[held] = lessons.suspicions(model, rows[held])
     return found
 
 
-def to_recheck(history: History, listed_since: float | None) -> tuple[Suspect, ...]:
-    """An annotation that was saved again since the list has been in Label Studio is settled."""
-    if len(history.rows) < FEWEST_TASKS:
+def to_recheck(log: WorkLog, listed_since: float | None) -> tuple[Suspect, ...]:
+    """Leaves out annotations that were saved again since `listed_since`: somebody checked them."""
+    if len(log.rows) < FEWEST_TASKS:
         return ()
-    work, labels = history.work, history.settings.labels
-    annotations = [work.submitted[work.examples[row]] for row in history.rows.tolist()]
-    found, offered = suspicions(history), history.lessons.offered(history.rows)
+    work, labels = log.work, log.settings.labels
+    annotations = [work.submitted[work.examples[row]] for row in log.rows.tolist()]
+    found, offered = suspicions(log), log.lessons.offered(log.rows)
     unsettled = [
         listed_since is None or each.updated_at <= max(listed_since, each.submitted_at + 1)
         for each in annotations

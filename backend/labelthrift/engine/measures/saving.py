@@ -7,10 +7,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 
 from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.measures.bootstrap import INTERVAL, RESAMPLES, f1_of, resampled_f1
 from labelthrift.engine.measures.records import Saving, Verdict
-from labelthrift.engine.measures.work_log import History
-from labelthrift.engine.settings import Predictor
+from labelthrift.engine.measures.work_log import WorkLog
 
 FEWEST_CONTROLS = 50
 FOLDS = 5
@@ -35,30 +35,28 @@ class Evidence:
 class Race:
     """Models of the controls, and of ever more of the chosen work."""
 
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self.folds = history.folds(history.controls, FOLDS)
-        self.random_seconds = history.seconds_of(history.controls) * (FOLDS - 1) / FOLDS
-        spent = history.task_seconds[history.chosen].cumsum()
+    def __init__(self, log: WorkLog) -> None:
+        self.log = log
+        self.folds = log.folds(log.controls, FOLDS)
+        self.random_seconds = log.seconds_of(log.controls) * (FOLDS - 1) / FOLDS
+        spent = log.task_seconds[log.chosen].cumsum()
         # The last trial takes whatever there is.
         lasts = spent.searchsorted(MULTIPLES * self.random_seconds).clip(max=len(spent) - 1)
         lasts = np.unique(lasts[lasts >= 0])
         self.chosen_seconds: FloatArray = spent[lasts]
-        self._chosen = [history.chosen[: last + 1] for last in lasts]
+        self._chosen = [log.chosen[: last + 1] for last in lasts]
 
     @property
     def can_tell(self) -> bool:
-        return len(self.history.controls) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
+        return len(self.log.controls) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
 
-    def models(self) -> tuple[list[Predictor | None], list[Predictor | None]]:
+    def models(self) -> tuple[list[Model | None], list[Model | None]]:
         """One for all controls but each fold, and one for each of `chosen_seconds`."""
-        others = [np.setdiff1d(self.history.controls, fold) for fold in self.folds]
+        others = [np.setdiff1d(self.log.controls, fold) for fold in self.folds]
         return list(map(self._fit, others)), list(map(self._fit, self._chosen))
 
-    def evidence(
-        self, at_random: list[Predictor | None], chosen: list[Predictor | None]
-    ) -> Evidence:
-        earlier_seconds = self.history.seconds_of(self.history.earlier)
+    def evidence(self, at_random: list[Model | None], chosen: list[Model | None]) -> Evidence:
+        earlier_seconds = self.log.seconds_of(self.log.earlier)
         return Evidence(
             earlier_seconds,
             self.random_seconds,
@@ -84,15 +82,15 @@ class Race:
         scale = np.sqrt(full / small) * (earlier + small) / (earlier + full)
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
-    def _fit(self, rows: IntArray) -> Predictor | None:
-        return self.history.lessons.fit(np.union1d(self.history.earlier, rows))
+    def _fit(self, rows: IntArray) -> Model | None:
+        return self.log.lessons.fit(np.union1d(self.log.earlier, rows))
 
-    def _tally(self, model: Predictor | None, rows: IntArray) -> IntArray:
-        return np.asarray(self.history.lessons.tally(model, rows).sum(axis=1))
+    def _tally(self, model: Model | None, rows: IntArray) -> IntArray:
+        return np.asarray(self.log.lessons.tally(model, rows).sum(axis=1))
 
 
-def saving(history: History) -> Saving:
-    race = Race(history)
+def saving(log: WorkLog) -> Saving:
+    race = Race(log)
     return judge(race.evidence(*race.models())) if race.can_tell else Saving()
 
 

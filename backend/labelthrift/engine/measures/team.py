@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray, Job
+from labelthrift.core.values import Annotation, FloatArray, IntArray
 from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
-from labelthrift.engine.measures.work_log import History
+from labelthrift.engine.measures.work_log import WorkLog
 
 LATEST = 50
 MOST_DISPUTES = 10
@@ -18,28 +18,28 @@ FOLDS = 5
 FEWEST_SHARED_TASKS = 10
 
 
-def people(history: History) -> tuple[Person, ...]:
-    timings, predicted = history.timings, _held_out_seconds(history)
-    in_order = np.argsort([each.id for each in history.work.submitted])
+def people(log: WorkLog) -> tuple[Person, ...]:
+    timings, predicted = log.timings, _held_out_seconds(log)
+    in_order = np.argsort([each.id for each in log.work.submitted])
     found = []
-    annotators = np.array([each.annotator for each in history.work.submitted])
+    annotators = np.array([each.annotator for each in log.work.submitted])
     for annotator in np.unique(annotators).tolist():
         own = in_order[annotators[in_order] == annotator]
         timed = own[timings.seconds[own] > 0]
-        hours, recorded = history.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
+        hours, recorded = log.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
         pace = (_median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted))
         found.append(Person(annotator, len(own), float(hours), float(recorded), *pace))
     return tuple(found)
 
 
-def agreement(history: History, rows: IntArray) -> Agreement:
+def agreement(log: WorkLog, rows: IntArray) -> Agreement:
     """Over those of these tasks that several people annotated."""
-    job, shared = history.settings.job, overlaps(history)
+    job, shared = log.settings.job, overlaps(log)
     tally = [
         np.sum(
             [
                 (len(one & other), len(one), len(other))
-                for one, other in combinations((marks(each, job) for each in shared[row]), 2)
+                for one, other in combinations((each.marks(job) for each in shared[row]), 2)
             ],
             axis=0,
         )
@@ -50,12 +50,12 @@ def agreement(history: History, rows: IntArray) -> Agreement:
     return Agreement(len(tally), estimate(np.array(tally)) if enough else None)
 
 
-def disagreements(history: History) -> list[Disagreement]:
+def disagreements(log: WorkLog) -> list[Disagreement]:
     """The latest first. A task that has a ground truth is settled."""
     found = []
-    shared = overlaps(history).values()
+    shared = overlaps(log).values()
     for annotations in sorted(shared, key=lambda own: -max(each.id for each in own)):
-        given = {each.annotator: marks(each, history.settings.job) for each in annotations}
+        given = {each.annotator: each.marks(log.settings.job) for each in annotations}
         disputed = sorted(set.union(*given.values()) - set.intersection(*given.values()))
         if disputed and not any(each.ground_truth for each in annotations):
             disputes = tuple(
@@ -66,22 +66,16 @@ def disagreements(history: History) -> list[Disagreement]:
     return found
 
 
-def overlaps(history: History) -> dict[int, Iterable[Annotation]]:
+def overlaps(log: WorkLog) -> dict[int, Iterable[Annotation]]:
     """For each row with several annotators, the latest annotation of each."""
     latest: dict[int, dict[int, Annotation]] = defaultdict(dict)
-    for row, annotation in zip(history.work.rows.tolist(), history.work.submitted, strict=True):
+    for row, annotation in zip(log.work.rows.tolist(), log.work.submitted, strict=True):
         latest[row][annotation.annotator] = annotation
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
-def marks(annotation: Annotation, job: Job) -> set[Answer]:
-    if job is Job.SPANS:
-        return {Answer(((span.start, span.end),), span.label) for span in annotation.spans}
-    return set(annotation.answers)
-
-
-def _held_out_seconds(history: History) -> FloatArray:
-    timings, fit = history.timings, TIME_FITS[history.settings.time_model]
+def _held_out_seconds(log: WorkLog) -> FloatArray:
+    timings, fit = log.timings, TIME_FITS[log.settings.time_model]
     folds = np.arange(len(timings.seconds)) % FOLDS
     predicted = np.full(len(folds), np.nan)
     for fold in range(FOLDS if len(folds) >= FOLDS else 0):

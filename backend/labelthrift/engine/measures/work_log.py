@@ -6,19 +6,20 @@ from itertools import compress
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import Annotation, IntArray, Job
-from labelthrift.engine.lessons.classes import ClassLessons
-from labelthrift.engine.lessons.protocol import Lessons
-from labelthrift.engine.lessons.span_lessons import SpanLessons
+from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.round import lessons_of
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import outliers
 
 
-class History:
-    """`rows`, `controls`, `earlier` and `chosen` are rows of the pool, in the order of work."""
+class WorkLog:
+    """`rows` are the labelled rows of the pool, in the order of work.
+
+    Each is among the `controls`, the work from `earlier` than `connect`, or the `chosen` work.
+    """
 
     def __init__(
         self, pool: Pool, annotations: list[Annotation], settings: RoundSettings, state: RoundState
@@ -26,13 +27,12 @@ class History:
         self.pool = pool
         self.settings = settings
         self.work = work = Work(pool, annotations)
-        kind = SpanLessons if settings.job is Job.SPANS else ClassLessons
-        self.lessons: Lessons = kind(pool, work, settings, state)
+        self.lessons = lessons_of(pool, work, settings, state)
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
         )
-        self.test: Lessons = kind(pool, tests, settings, state)
+        self.test = lessons_of(pool, tests, settings, state)
         self.test_rows = tests.labelled_rows
         self.timings = work.timings(self.lessons.time_features())
         _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
@@ -45,7 +45,7 @@ class History:
         self.rows = np.fromiter(began, dtype=np.int64)
         is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
         first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
-        # Label Studio's clock is read in whole seconds.
+        # Allow a second, because we read Label Studio's clock only to the second.
         is_earlier = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
         self.controls = self.rows[is_control]
         self.earlier = self.rows[is_earlier & ~is_control]

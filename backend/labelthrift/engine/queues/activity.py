@@ -11,7 +11,8 @@ from labelthrift.core.values import Annotation
 WORKING_SECONDS = 30 * 60
 IDLE_SECONDS = 4 * 3600
 PACE_FROM_LAST = 20
-# The head lasts through a normal round, and the whole queue through a very slow one.
+# Sizes in seconds of work, and their limits in tasks. The head must last through a normal round,
+# and the whole queue through a very slow one.
 HEAD_SECONDS, LEAST_HEAD, MOST_HEAD = 10, 4, 40
 DEPTH_SECONDS, LEAST_DEPTH, MOST_DEPTH = 180, 40, 500
 
@@ -57,5 +58,5 @@ class Activity:
 
     def _tasks_per_second(self, annotator: int) -> float:
         recent = self.by_annotator[annotator][-PACE_FROM_LAST:]
-        times = [each.lead_time for each in recent if each.lead_time and each.lead_time > 0]
+        times = [each.seconds for each in recent if each.seconds]
         return 1 / max(median(times), 1.0) if times else 0.0

@@ -7,12 +7,12 @@ from labelthrift.core.values import IntArray
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.state import Control
 
-# Catching up after the share is raised takes a few controls at a time.
+# At most this many controls wait in the queues, so a raised share is caught up with gradually.
 MOST_PENDING = 20
 
 
 def control_order(task_ids: IntArray, seed: int) -> list[int]:
-    """A task's place depends only on the seed and its id, so new tasks never reshuffle it."""
+    """One random order. A place depends on the seed and the id alone, so new tasks keep it."""
     order: list[int] = task_ids[salted(task_ids, f"controls {seed}").argsort()].tolist()
     return order
 

@@ -12,7 +12,7 @@ from labelthrift.engine.queues.state import DEFAULT_STREAM, Hold, Queue, RoundSt
 
 # Given the people whose time counts and the tasks that they have in hand: task ids, best first.
 Ranking = Callable[[list[int], list[int]], Iterator[int]]
-# Enough for somebody who comes back, until the round after their first Submit.
+# An absent person's queue has this many tasks: enough until the round after their first Submit.
 IDLE_DEPTH = 8
 
 
@@ -41,7 +41,7 @@ class Planner:
         return queues, held
 
     def _draft(self, controls: list[int], held: dict[int, Hold]) -> dict[int, Queue]:
-        # The default stream honours locks, so with no tabs any task is safe in it.
+        # Ignore the holds if there are no tabs, because the default stream honours locks.
         held = held if self.tab_owners else {}
         homes = {task: self._home_of_control(held.get(task)) for task in controls}
         claims = {

@@ -1,103 +1,102 @@
 """Score the pool once, and then order its open tasks for any group of people."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import FloatArray, IntArray, Job
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.lessons import classes, spans
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.learners.protocol import Doubts
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.spread import spread
-from labelthrift.engine.settings import Models, RoundSettings
+from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE, batch_tasks
 from labelthrift.engine.strategies.protocol import Candidates, WordDoubts
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 
-# Of a larger pool a CRF scores a random part of this size, and another after each batch.
+# Of a pool with more tokens, a model of spans scores a random part, and another after each batch.
 MOST_SCORED_TOKENS = 2_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class _Scores:
-    pool: Pool  # the part that was scored
-    value: FloatArray
-    features: FloatArray
-    token_entropy: FloatArray
 
 
 class Ranker:
     def __init__(
-        self, pool: Pool, activity: Activity, models: Models | None, settings: RoundSettings
+        self, pool: Pool, activity: Activity, learned: Learned, settings: RoundSettings
     ) -> None:
         self.pool = pool
         self.activity = activity
         self.settings = settings
-        self.models = None if settings.strategy_name == RANDOM else models
+        self.model = None if settings.strategy_name == RANDOM else learned.model
+        self.times = learned.times
         self.is_open = ~np.isin(pool.index.task_ids, list(activity.finished))
 
     def at_random(self) -> Iterator[int]:
-        task_ids = self.pool.index.task_ids[self.is_open]
-        return map(int, task_ids[salted(task_ids, f"spare {self.settings.seed}").argsort()])
+        return self._shuffled(self.is_open, "spare")
 
     def __call__(self, people: list[int], in_hand: list[int]) -> Iterator[int]:
         """Task ids, best first, given whose time counts and the tasks that they have open."""
-        scores, settings, whole = self._scores, self.settings, self.pool
-        task_ids = scores.pool.index.task_ids
-        rows = np.flatnonzero(self.is_open[whole.rows(task_ids)] & ~np.isin(task_ids, in_hand))
+        settings, whole = self.settings, self.pool
+        is_free = self.is_open & ~np.isin(whole.index.task_ids, in_hand)
+        if self.model is None:
+            return self._shuffled(is_free, "lottery")
+        part, in_whole = self._part, whole.rows(self._part.index.task_ids)
+        rows = np.flatnonzero(is_free[in_whole])
         batch = self.activity.current_batch(batch_tasks(whole))
+        doubt, time_features = self._per_task
         candidates = Candidates(
-            scores.value[rows],
-            scores.pool.topics[rows],
-            salted(task_ids[rows], f"lottery {settings.seed}"),
-            whole.topics[whole.rows(batch + in_hand)],
-            partial(self._word_doubts, rows, whole.rows(in_hand)),
+            doubt=doubt[rows],
+            seconds=self.times.seconds(time_features[rows], people, settings.assisted),
+            topics=part.topics[rows],
+            lottery=salted(part.index.task_ids[rows], f"lottery {settings.seed}"),
+            served_topics=whole.topics[whole.rows(batch + in_hand)],
+            words=partial(self._word_doubts, rows, whole.rows(in_hand)),
+            per_second=settings.per_second,
         )
-        seconds = np.ones(len(rows))
-        if self.models and (settings.job is Job.SPANS or settings.per_second):
-            seconds = self.models.times.seconds(scores.features[rows], people, settings.assisted)
-        strategy = STRATEGIES[settings.strategy_name if self.models else RANDOM]
-        ranked = whole.rows(task_ids)[rows[strategy(candidates, seconds)]]
-        if self.models and settings.whole_tasks:
+        ranked = in_whole[rows[STRATEGIES[settings.strategy_name].rank(candidates)]]
+        if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
             ranked = spread(whole.index, ranked, whole.rows(served).tolist())
         return map(int, whole.index.task_ids[ranked])
 
-    @cached_property
-    def _scores(self) -> _Scores:
-        pool, nothing = self.pool, np.zeros(0)
-        if self.models is None:
-            return _Scores(pool, np.zeros(len(pool.index)), nothing, nothing)
-        if not isinstance(self.models.predictor, Crf):
-            return _Scores(pool, *classes.assess(self.models.predictor, pool), nothing)
-        if len(pool.index.lexemes) > MOST_SCORED_TOKENS:
-            batches = len(self.activity.first_labelled) // batch_tasks(pool)
-            order = salted(pool.index.task_ids, f"part {batches}").argsort()
-            order = order[self.is_open[order]]
-            count = pool.index.lengths[order].cumsum().searchsorted(MOST_SCORED_TOKENS) + 1
-            pool = pool.select(np.sort(order[:count]))
-        return _Scores(pool, *spans.assess(self.models.predictor, pool))
+    def _shuffled(self, among: BoolArray, salt: str) -> Iterator[int]:
+        task_ids = self.pool.index.task_ids[among]
+        return map(int, task_ids[salted(task_ids, f"{salt} {self.settings.seed}").argsort()])
 
     @cached_property
-    def _doubts_of_all(self) -> WordDoubts:
-        scores, whole = self._scores, self.pool
-        index, words = scores.pool.index, scores.pool.words
+    def _part(self) -> Pool:
+        """The tasks that are scored."""
+        pool = self.pool
+        if pool.instances is not None or len(pool.index.lexemes) <= MOST_SCORED_TOKENS:
+            return pool
+        salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
+        return pool.select(
+            pool.index.sample(np.flatnonzero(self.is_open), MOST_SCORED_TOKENS, salt)
+        )
+
+    @cached_property
+    def _doubts(self) -> Doubts:
+        assert self.model is not None
+        return self.model.doubts(self._part)
+
+    @cached_property
+    def _per_task(self) -> tuple[FloatArray, FloatArray]:
+        return self._part.sum_by_task(self._doubts.doubt), self._part.time_features(self._doubts)
+
+    @cached_property
+    def _doubts_of_all_words(self) -> WordDoubts:
+        whole, index, words = self.pool, self._part.index, self._part.words
         is_open = np.repeat(self.is_open[whole.rows(index.task_ids)], index.lengths)
         return WordDoubts(
-            entropy=words.highest_in_tasks(scores.token_entropy),
-            mass=words.total(scores.token_entropy * is_open),
+            entropy=words.highest_in_tasks(self._doubts.doubt),
+            mass=words.total(self._doubts.doubt * is_open),
             labelled=words.occurrences(whole.index, whole.rows(self.activity.first_labelled)),
             in_hand=np.zeros(words.count),
         )
 
     def _word_doubts(self, rows: IntArray, in_hand: IntArray) -> WordDoubts:
         """`rows` are in the scored part, and `in_hand` in the whole pool."""
-        doubts, words = self._doubts_of_all, self._scores.pool.words
+        doubts, words = self._doubts_of_all_words, self._part.words
         having = (np.sign(words.occurrences(self.pool.index, row[None])) for row in in_hand)
-        return WordDoubts(
-            doubts.entropy[rows], doubts.mass, doubts.labelled, sum(having, doubts.in_hand)
-        )
+        return replace(doubts, entropy=doubts.entropy[rows], in_hand=sum(having, doubts.in_hand))

@@ -11,7 +11,7 @@ from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.traits import Trait
 
-# More than the head of any queue.
+# Only this many places are spread out, which is more than the head of any queue.
 SPREAD_PLACES = 60
 # Of the words in either task, the share that both have. All numbers count as one word.
 NEAR_DUPLICATE = 0.7

@@ -1,4 +1,7 @@
-"""staticPredictions (Bloodgood and Vijay-Shanker): advise stopping once predictions hold still."""
+"""staticPredictions (Bloodgood and Vijay-Shanker): advise stopping once predictions hold still.
+
+*Stability* is how far two models' predictions on the stop set are the same.
+"""
 
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
@@ -13,11 +16,11 @@ WINDOW = 3
 # The paper's, for kappa. docs/benchmarks.md shows why it also suits our measure for spans.
 THRESHOLD = 0.99
 # A model that says the same of everything, or only repeats its examples, agrees with itself for no
-# good reason. So agreement counts only if this many unlabelled items are predicted each way.
+# good reason. So stability counts only if this many unlabelled items are predicted each way.
 LEAST_EACH_WAY = 5
 SETTLED_OVERLAP = 0.9
 
-# For each task of the stop set. From an SVM: 1 or 0 for each class of each instance. From a CRF:
+# For each task of the stop set. For classes: 1 or 0 for each class of each instance. For spans:
 # each token's label, counted from 1, or 0.
 Predictions = dict[int, tuple[int, ...]]
 
@@ -33,18 +36,18 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Stopping:
-    """It is stored, so a new field needs a default. None stands for agreement that cannot count."""
+    """It is stored, so a new field needs a default. None stands for stability that cannot count."""
 
     checkpoint: Checkpoint = Checkpoint()
     history: tuple[float | None, ...] = ()  # between successive checkpoints, the latest last
     interim: tuple[float | None, ...] = ()  # between the checkpoint and a later model, if any
     # Labels that the last two checkpoints never predict, or clearly disagree on. They can be too
-    # rare to show in the agreement.
+    # rare to show in the stability.
     unsettled: tuple[str, ...] = ()
 
     @property
-    def agreement(self) -> float | None:
-        """Models less than a batch apart can lower it, and never raise it."""
+    def stability(self) -> float | None:
+        """The mean over the last batches. A model in between may lower it, but never raise it."""
         settled = self.history[-WINDOW:]
         current = (self.history + self.interim)[-WINDOW:]
         if len(settled) < WINDOW or None in settled or None in current:
@@ -53,7 +56,7 @@ class Stopping:
 
     @property
     def advised(self) -> bool:
-        return self.agreement is not None and self.agreement >= THRESHOLD
+        return self.stability is not None and self.stability >= THRESHOLD
 
     def after(
         self, latest: Checkpoint, labelled: Set[int], batch_tasks: int, batch_items: int
@@ -72,17 +75,17 @@ class Stopping:
         ):
             return Stopping(latest)
         unseen = _table(latest, [task for task in shared if task not in labelled])
-        agreement = None
+        stability = None
         if _tells_apart(unseen):
-            measure = _entity_agreement if latest.spans else kappa
-            agreement = measure(_table(earlier, shared), _table(latest, shared))
+            measure = _entity_stability if latest.spans else kappa
+            stability = measure(_table(earlier, shared), _table(latest, shared))
         if (
             latest.labelled_tasks - earlier.labelled_tasks >= batch_tasks
             and latest.labelled_items - earlier.labelled_items >= batch_items
         ):
-            history = (*self.history, agreement)[-WINDOW:]
+            history = (*self.history, stability)[-WINDOW:]
             return Stopping(latest, history, unsettled=_unsettled(earlier, latest, shared))
-        return replace(self, interim=() if latest == earlier else (agreement,))
+        return replace(self, interim=() if latest == earlier else (stability,))
 
 
 def kappa(before: IntArray, after: IntArray) -> float:
@@ -92,7 +95,7 @@ def kappa(before: IntArray, after: IntArray) -> float:
     return float(1 - (before != after).mean(axis=0).sum() / by_chance)
 
 
-def _entity_agreement(before: IntArray, after: IntArray) -> float:
+def _entity_stability(before: IntArray, after: IntArray) -> float:
     """Of the tokens that either model puts inside an entity, the share with the same label."""
     return float((before == after)[(before > 0) | (after > 0)].mean())
 

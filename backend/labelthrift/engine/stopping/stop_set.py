@@ -4,10 +4,10 @@ from collections.abc import Set
 
 import numpy as np
 
+from labelthrift.core import bio
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import IntArray
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.lessons import classes, pa, spans
+from labelthrift.core.values import IntArray, Job
+from labelthrift.engine.lessons import pa
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.sizes import batch_tasks
@@ -21,22 +21,22 @@ def watch(
     settings: RoundSettings,
     stopping: Stopping,
 ) -> Stopping:
-    """A batch is also a number of tasks, so that one long task is never a batch by itself."""
-    if (models := learned.models) is None:
+    """Compares the model's predictions with earlier ones."""
+    if learned.model is None:
         return Stopping()
-    items = _items_per_task(pool)
-    rows = _stop_set(pool, items, settings.seed)
-    if isinstance(models.predictor, Crf):
-        predicted = spans.predictions(models.predictor, pool, rows)
-        tasks_in_batch, batch_items = batch_tasks(pool), 0
-    else:
-        predicted = classes.predictions(models.predictor, pool, rows, settings.labels)
+    items, is_spans = _items_per_task(pool), settings.job is Job.SPANS
+    tasks = pool.select(_stop_set(pool, items, settings.seed))
+    decisions = learned.model.decisions(tasks)
+    if is_spans:
+        decisions, tasks_in_batch, batch_items = bio.label_of(decisions) + 1, batch_tasks(pool), 0
+    else:  # a batch is some tasks as well as instances, or one long task would be a batch by itself
         tasks_in_batch, batch_items = pa.BATCH, pa.batch_size(int(items.sum()))
-    tasks = pool.index.task_ids[rows].tolist()
+    by_task = np.split(decisions, tasks.item_rows.searchsorted(np.arange(1, len(tasks.index))))
+    predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
     latest = Checkpoint(
-        {task: tuple(each.tolist()) for task, each in zip(tasks, predicted, strict=True)},
+        {task: tuple(each.ravel().tolist()) for task, each in predicted},
         settings.labels,
-        spans=isinstance(models.predictor, Crf),
+        spans=is_spans,
         labelled_tasks=learned.labelled_tasks,
         labelled_items=learned.examples,
     )

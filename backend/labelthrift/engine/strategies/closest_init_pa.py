@@ -1,7 +1,17 @@
-from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.strategies.protocol import Candidates
+"""ClosestInitPA (Bloodgood and Vijay-Shanker): the tasks nearest to a hyperplane first."""
+
+from labelthrift.core.values import IntArray, Job
+from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """ClosestInitPA (Bloodgood and Vijay-Shanker): the tasks nearest to a hyperplane first."""
-    return (-pool.informativeness / seconds).argsort(kind="stable")
+def rank(tasks: Candidates) -> IntArray:
+    return (-tasks.doubt / (tasks.seconds if tasks.per_second else 1)).argsort(kind="stable")
+
+
+STRATEGY = Strategy(
+    name="closest-init-pa",
+    jobs=set(Job) - {Job.SPANS},
+    description="The model's closest calls first, with extra weight on rare classes.",
+    why="A close call for the model.",
+    rank=rank,
+)

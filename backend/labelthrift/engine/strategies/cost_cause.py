@@ -1,8 +1,18 @@
-from labelthrift.core.values import FloatArray, IntArray
+"""Cost-CAUSE (Wei et al.): CAUSE, with each task's uncertainty divided by its predicted seconds."""
+
+from labelthrift.core.values import IntArray, Job
 from labelthrift.engine.strategies.cause import through_topics
-from labelthrift.engine.strategies.protocol import Candidates
+from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """Cost-CAUSE (Wei et al.): each topic's best entropy per second, richest topics first."""
-    return through_topics(pool, pool.informativeness / seconds)
+def rank(tasks: Candidates) -> IntArray:
+    return through_topics(tasks, tasks.doubt / tasks.seconds)
+
+
+STRATEGY = Strategy(
+    name="cost-cause",
+    jobs={Job.SPANS},
+    description="The most uncertainty per second of work, topic by topic.",
+    why="The most uncertainty per second in a topic whose turn it is.",
+    rank=rank,
+)

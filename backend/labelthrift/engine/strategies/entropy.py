@@ -1,7 +1,17 @@
-from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.strategies.protocol import Candidates
+"""Uncertainty sampling: the highest summed entropy first."""
+
+from labelthrift.core.values import IntArray, Job
+from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """Uncertainty sampling: the highest summed token entropy first."""
-    return (-pool.informativeness).argsort(kind="stable")
+def rank(tasks: Candidates) -> IntArray:
+    return (-tasks.doubt).argsort(kind="stable")
+
+
+STRATEGY = Strategy(
+    name="entropy",
+    jobs={Job.SPANS},
+    description="The most uncertain task first. It often loses to random order on the clock.",
+    why="The most uncertainty.",
+    rank=rank,
+)

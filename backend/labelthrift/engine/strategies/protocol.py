@@ -1,18 +1,17 @@
 """What a strategy is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Protocol
 
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import FloatArray, IntArray, Job
 
 
 @dataclass(frozen=True, eq=False)
 class WordDoubts:
-    """What a CRF does not know, with a column or an entry for each distinct word."""
+    """What a model of spans does not know, with a column or an entry for each distinct word."""
 
     entropy: csr_matrix  # the word's highest in each candidate
     mass: FloatArray  # its entropy, summed over the candidates
@@ -22,15 +21,21 @@ class WordDoubts:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The tasks to choose from, with one entry each in the first three arrays."""
+    """The tasks to choose from. The first four arrays have an entry for each."""
 
-    informativeness: FloatArray  # a CRF's entropy, or the closeness to an SVM's hyperplanes
+    doubt: FloatArray  # the model's, summed over the task's items
+    seconds: FloatArray  # predicted for the people whose queue this is
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
     served_topics: IntArray  # the topic of each task already served in the current batch
-    words: Callable[[], WordDoubts]  # worked out only for a strategy that asks
+    words: Callable[[], WordDoubts]  # slow, so worked out only for a strategy that calls it
+    per_second: bool = False  # the project's option of that name
 
 
-class Strategy(Protocol):
-    def __call__(self, pool: Candidates, seconds: FloatArray) -> IntArray:
-        """The position of every candidate, best first, given the seconds that each will take."""
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    jobs: Collection[Job]
+    description: str  # one line, for a manager who is choosing a strategy
+    why: str  # shown beside each task that it put at the head of a queue
+    rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first

@@ -1,7 +1,17 @@
-from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.strategies.protocol import Candidates
+"""One fixed random order: the yardstick for the others, and the order of the warm-up."""
+
+from labelthrift.core.values import IntArray, Job
+from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
-def rank(pool: Candidates, seconds: FloatArray) -> IntArray:
-    """One fixed random order."""
-    return pool.lottery.argsort(kind="stable")
+def rank(tasks: Candidates) -> IntArray:
+    return tasks.lottery.argsort(kind="stable")
+
+
+STRATEGY = Strategy(
+    name="random",
+    jobs=set(Job),
+    description="One fixed random order. The model is still trained and measured.",
+    why="Next in the random order.",
+    rank=rank,
+)

@@ -1,4 +1,6 @@
-"""Every strategy, by the name that users give it, and the jobs that it fits."""
+"""Every strategy: ours, and those that other packages offer as `labelthrift.strategies`."""
+
+from importlib.metadata import entry_points
 
 from labelthrift.core.values import Job
 from labelthrift.engine.strategies import (
@@ -11,22 +13,23 @@ from labelthrift.engine.strategies import (
 )
 from labelthrift.engine.strategies.protocol import Strategy
 
-RANDOM = "random"
-# The first of each is the default.
-FOR_CRF: dict[str, Strategy] = {
-    "cost-cause": cost_cause.rank,
-    "coverage": coverage.rank,
-    "cause": cause.rank,
-    "entropy": entropy.rank,
-    RANDOM: random.rank,
-}
-FOR_SVM: dict[str, Strategy] = {"closest-init-pa": closest_init_pa.rank, RANDOM: random.rank}
-STRATEGIES = FOR_CRF | FOR_SVM
+# A job's default is the first that fits it.
+_IN_ORDER: list[Strategy] = [
+    cost_cause.STRATEGY,
+    coverage.STRATEGY,
+    cause.STRATEGY,
+    entropy.STRATEGY,
+    closest_init_pa.STRATEGY,
+    *(each.load() for each in entry_points(group="labelthrift.strategies")),
+    random.STRATEGY,
+]
+STRATEGIES = {strategy.name: strategy for strategy in _IN_ORDER}
+RANDOM = random.STRATEGY.name
+
+
+def fitting(job: Job) -> list[str]:
+    return [name for name, strategy in STRATEGIES.items() if job in strategy.jobs]
 
 
 def chosen(name: str | None, job: Job) -> str:
     return name or fitting(job)[0]
-
-
-def fitting(job: Job) -> list[str]:
-    return list(FOR_CRF if job is Job.SPANS else FOR_SVM)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.time_models.features import NAMES
 
 SHORTEST_PREDICTION = 0.5
-# More than any user's id.
+# Added to a user's id for their pre-annotated work. It is more than any id.
 ASSISTED = 2**40
 
 
-def worker(annotator: int, assisted: bool) -> int:
-    """Correcting pre-annotations is other work than labelling a blank task, with its own fit."""
+def pace_key(annotator: int, assisted: bool) -> int:
+    """Names a person's fit. Correcting pre-annotations has its own, as it takes another time."""
     return annotator + ASSISTED * assisted
 
 
@@ -29,7 +30,7 @@ class Timings:
         return Timings(self.features[rows], self.seconds[rows], self.annotators[rows])
 
     def usable(self, annotator: int | None = None) -> tuple[FloatArray, FloatArray]:
-        rows = np.isfinite(self.seconds) & (self.seconds > 0)
+        rows = np.isfinite(self.seconds)
         if annotator is not None:
             rows &= self.annotators == annotator
         return self.features[rows], self.seconds[rows]
@@ -46,7 +47,7 @@ class TimeModel:
         """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
         own = self.personal.get
         people = [
-            own(worker(each, assisted), own(worker(each, not assisted), self.team))
+            own(pace_key(each, assisted), own(pace_key(each, not assisted), self.team))
             for each in annotators
         ]
         predicted = features @ np.transpose(people or [self.team])
@@ -62,3 +63,5 @@ class TimeModel:
 
 
 TimeFit = Callable[[Timings], TimeModel]
+# For the time before anything is fitted: every task takes the same.
+UNFITTED = TimeModel(np.eye(len(NAMES))[0], {})

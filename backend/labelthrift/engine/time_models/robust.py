@@ -14,7 +14,7 @@ from labelthrift.engine.time_models.model import TimeModel, Timings
 
 # Before any evidence, a fixed cost, the words and the entities take a third of the time each.
 PRIOR_SHARES = np.array([1, 1, 1, 0, 0, 0]) / 3
-# Keeps every prediction positive, and keeps a line such as "." from looking free.
+# At least this share of the time is a fixed cost, so that a line such as "." never looks free.
 LEAST_FIXED_SHARE = 0.05
 # How far a share is expected to lie from the prior (team) and from the team's (annotator).
 TEAM_SPREAD = 0.5

@@ -53,7 +53,11 @@ class Studio:
             method, self.url + path, json=body, headers=self.sdk.get_auth_headers(), timeout=timeout
         )
         if not response.is_success:
-            raise ApiError(status_code=response.status_code, body=response.text)
+            # Label Studio explains itself in JSON. Plain text is then known to be from elsewhere.
+            is_json = response.headers.get("content-type", "").startswith("application/json")
+            raise ApiError(
+                status_code=response.status_code, body=response.json() if is_json else response.text
+            )
         return response.json()
 
     def stream(self, path: str) -> AbstractContextManager[httpx.Response]:
@@ -66,7 +70,7 @@ class Studio:
 
 
 class _Renewing(httpx.Auth):
-    """The SDK renews an access token by our clock, and Label Studio refuses it by its own."""
+    """Renews a refused access token. The SDK goes by our clock, which may not be the server's."""
 
     def __init__(self, sdk: LabelStudio) -> None:
         self._sdk = sdk
@@ -81,7 +85,7 @@ class _Renewing(httpx.Auth):
 
 def open_http(url: str) -> httpx.Client:
     def notice_outage(response: httpx.Response) -> None:
-        # The SDK would try to read a proxy's error page as JSON.
+        # Raise for a proxy's error page, which the SDK would try to read as JSON.
         if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
             raise httpx.HTTPError(f"a proxy says {response.status_code}")
 

@@ -68,7 +68,7 @@ def create(studio: Studio, prediction: Prediction) -> int:
 def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction]
 ) -> list[StoredPrediction]:
-    """Label Studio silently leaves out any with a label that is not in the config."""
+    """Returns those that were stored. Label Studio drops any with a label that it does not know."""
     requests = [
         PredictionRequest(
             task=each.task_id, score=each.score, result=each.result, model_version=QUEUE_VERSION

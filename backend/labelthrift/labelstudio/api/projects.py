@@ -11,7 +11,7 @@ from labelthrift.labelstudio.api.client import Studio, is_not_found
 from labelthrift.labelstudio.ordering import Ordering
 
 PAGE_SIZE = 100  # the most that Label Studio allows
-# Unless they are named, Label Studio also counts things that take seconds in a large project.
+# Ask for these fields only. The others include counts that take seconds in a large project.
 FIELDS = (
     "id,title,created_at,label_config,maximum_annotations,sampling,model_version,"
     "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"

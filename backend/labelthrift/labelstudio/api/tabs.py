@@ -21,7 +21,7 @@ def serving_scores(lowest: float, highest: float) -> TabData:
 
 
 def listing(task_ids: list[int]) -> TabData:
-    """The operator for lists would blank the project's whole Data Manager."""
+    """A filter with one condition per task. The operator for lists blanks the Data Manager."""
     items = [condition("id", "equal", "Number", task) for task in task_ids or [0]]
     return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
 

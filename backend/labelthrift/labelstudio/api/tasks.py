@@ -45,7 +45,7 @@ class RemoteTask:
 def changed_tasks(
     studio: Studio, project_id: int, since: float | None, with_predictions: bool, after: int = 0
 ) -> Iterator[list[RemoteTask]]:
-    """Any change to a task or to one of its annotations counts."""
+    """The tasks that changed, or whose annotations did, page by page."""
     conditions = []
     if since is not None:
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -7,13 +7,15 @@ import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.hashing import salted
-from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Job, Question, Task
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.learners.crf.learner import train
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.crf.learner import CrfLearner
+from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.lessons.work import TIME_FITS
+from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import outliers, robust
-from labelthrift.engine.time_models.features import NAMES, text_features, time_features
+from labelthrift.engine.time_models.features import NAMES, text_features
 from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
 from labelthrift.offline.files.exports import Export
 from labelthrift.offline.lead_times import ANY_ENTITY, entity_tags, timings_of
@@ -36,8 +38,9 @@ class CostStudy:
                 "done in its editor, so export a project that was annotated there."
             )
         tasks = [Task(*each) for each in self.dataset.texts.items()]
-        self.index = TokenIndex.build(tasks, Tokenizer.installed(language))
-        self.text_features = text_features(self.index)
+        recipe = Recipe.installed(Job.SPANS, language)
+        self.index = index = TokenIndex.build(tasks, recipe.tokenizer())
+        self.pool = Pool(recipe, index, None, np.zeros(len(index), np.int64), text_features(index))
         self.rows = self.index.task_ids.searchsorted([each.task_id for each in self.timed])
         self.timings = timings_of(self.index, self.timed)
         self.model = robust.fit(self.timings)
@@ -99,11 +102,14 @@ class CostStudy:
         enough = self.index.lengths[self.rows[places]].cumsum().searchsorted(MOST_TOKENS_TO_FIT)
         places = places[: enough + 1]
         tags = np.concatenate([entity_tags(self.index, self.timed[place]) for place in places])
-        crf = train(self.index.select(self.rows[places]), tags, ANY_ENTITY)
+        examples = Examples(
+            Question(Job.SPANS, ANY_ENTITY), self.pool.select(self.rows[places]), tags
+        )
+        crf = CrfLearner().fit(examples, None)
 
         def features(rows: IntArray) -> FloatArray:
-            counts = crf.assess(self.index.select(rows))
-            return time_features(self.text_features[rows], counts.entities, counts.entity_words)
+            tasks = self.pool.select(rows)
+            return tasks.time_features(crf.doubts(tasks))
 
         return features
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from labelthrift.core.values import Annotation, Answer, Job, Span
+from labelthrift.core.values import Annotation, Answer, Job, Span, precedence
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Dataset:
 
     @property
     def gold(self) -> dict[int, Annotation]:
-        """As in a live project: each task's ground truth, or else its latest annotation."""
-        ranked = sorted(self.annotations, key=lambda it: (it.task_id, it.ground_truth, it.id))
+        """The annotation that counts for each task, as in a live project."""
+        ranked = sorted(self.annotations, key=lambda it: (it.task_id, precedence(it)))
         return {each.task_id: each for each in ranked}
 
 

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import isfinite
 
 from labelthrift.core.errors import FileError
-from labelthrift.core.values import Annotation, Job, Span
+from labelthrift.core.values import Annotation, Job, Span, usable_seconds
 from labelthrift.labelstudio.config import LINKED, Schema
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
 from labelthrift.labelstudio.results import answers_of, spans_of
@@ -88,7 +87,7 @@ class Export:
                 "learned. --control chooses another. The lead times include them all."
             )
         marks = [chosen] if chosen in self.span_controls and not together else [*self.span_controls]
-        schema = Schema(chosen, "", self.text_key, (LINKED,), job, given_control=chosen)
+        schema = Schema(chosen, "", self.text_key, (LINKED,), job, given_from_name=chosen)
         return self._dataset(schema, () if job is Job.CHOICES else marks, notes)
 
     def all_spans(self) -> Dataset:
@@ -102,12 +101,12 @@ class Export:
                 continue
             result, seconds = exported.result or [], exported.lead_time
             marked = {
-                span for name in marks for span in spans_of(result, replace(schema, control=name))
+                span for name in marks for span in spans_of(result, replace(schema, from_name=name))
             }
             spans = tuple(sorted(span for span in marked if _covers(span, self.texts[position])))
             outside += len(marked) - len(spans)
             if schema.job is Job.RELATIONS:
-                links = answers_of([_renamed(it, marks, schema.control) for it in result], schema)
+                links = answers_of([_renamed(it, marks, schema.from_name) for it in result], schema)
                 answers = tuple(link for link in links if len(set(link.about)) == 2)
                 loose += len(links) - len(answers)
             else:
@@ -118,7 +117,7 @@ class Export:
                     task_id=position,
                     annotator=self.annotators.index(_annotator(exported)),
                     spans=spans,
-                    lead_time=seconds if seconds and isfinite(seconds) and seconds > 0 else None,
+                    lead_time=usable_seconds(seconds),
                     submitted_at=0.0,
                     ground_truth=bool(exported.ground_truth),
                     answers=answers,

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from math import isinf
 from statistics import fmean
 
+from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.offline.simulation.comparison import Comparison, Summary
 from labelthrift.offline.simulation.curves import FEWEST_PAIRS, SIGNIFICANT
@@ -100,6 +101,7 @@ def document(comparison: Comparison) -> dict[str, object]:
     runs = (asdict(run) for strategy in asked for run in comparison.runs[strategy])
     return {
         "job": comparison.scenario.job,
+        "learner": learner_for(comparison.scenario.splits[0].pool.recipe).name,
         "runs": [{key: run[key] for key in keys} for run in runs],
         "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
         "baseline": asdict(comparison.summaries[RANDOM]),

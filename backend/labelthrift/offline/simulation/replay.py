@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from labelthrift.core.values import Annotation
-from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.svm.model import Svm
+from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
 from labelthrift.engine.round import run_round
-from labelthrift.engine.settings import Predictor, RoundSettings
+from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.offline.simulation.curves import Point
-from labelthrift.offline.simulation.scores import AnswerTest, SpanTest
 from labelthrift.offline.simulation.splits import Split
 
 ANNOTATOR = 1
@@ -46,7 +44,7 @@ class Replay:
         self.settings = settings
         self.work = work
         self.state = RoundState()
-        self.predictor: Predictor | None = None
+        self.model: Model | None = None
         self.done: dict[int, Annotation] = {}
         self.seconds = 0.0
         self.run_round()
@@ -70,25 +68,19 @@ class Replay:
         return self.work[task].lead_time or 0.0
 
     def run_round(self, keep_queue: bool = False) -> None:
-        """Unless it is kept, the old queue ends here, so that all of the new one is in order."""
+        """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
         state = self.state
         if not keep_queue:
             served = tuple(task for task in state.queued if task in self.done)
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
         annotations = list(self.done.values())
         learned, self.state = run_round(
-            self.split.pool, annotations, self.settings, state, self.seconds, self.predictor
+            self.split.pool, annotations, self.settings, state, self.seconds, self.model
         )
-        self.predictor = learned.models.predictor if learned.models else None
+        self.model = learned.model
 
     def point(self) -> Point:
-        match self.split.test, self.predictor:
-            case SpanTest() as spans, Crf() as crf:
-                f1 = spans.f1(crf)
-            case AnswerTest() as answers, Svm() as svm:
-                f1 = answers.f1(svm)
-            case _:
-                f1 = 0.0
+        f1 = self.split.test.f1(self.model, self.settings.labels)
         return Point(len(self.done), self.seconds, f1)
 
 
@@ -107,7 +99,7 @@ def run(
             if out_of_time or len(replay.done) >= pace.labels:
                 break
             replay.submit(task)
-            past_warm_up = replay.predictor is not None
+            past_warm_up = replay.model is not None
         fetched = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
         is_over = out_of_time or len(replay.done) >= pace.labels

@@ -9,6 +9,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Annotation, Job, Task
 from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
@@ -20,7 +21,7 @@ HOLD_OUT_PARTS = 5
 
 
 @dataclass(frozen=True)
-class Question:
+class Setup:
     """What is learned from the files, and how it is tested."""
 
     label: str | None = None  # the only class that counts
@@ -43,29 +44,30 @@ class Scenario:
     notes: tuple[str, ...]
 
     @classmethod
-    def build(cls, train: Dataset, test: Dataset | None, question: Question) -> "Scenario":
+    def build(cls, train: Dataset, test: Dataset | None, setup: Setup) -> "Scenario":
         job = train.job
-        if question.binary and job is not Job.CHOICES:
+        if setup.binary and job is not Job.CHOICES:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
         train, *tests = with_one_spelling([train, test] if test else [train])
         test = tests[0] if tests else None
-        labels = _labels(train, question.label)
+        labels = _labels(train, setup.label)
         if test is not None and not _found_labels(test).intersection(labels):
             raise LabelthriftError(
                 f"The test file has none of the labels {', '.join(labels)}, so F1 cannot be "
                 "measured. Give --test a file that is labelled in the same way."
             )
-        tokenizer = Tokenizer.for_job(question.language, job)
+        recipe = replace(Recipe.installed(job, setup.language), binary=setup.binary)
+        tokenizer = recipe.tokenizer()
         whole, notes = _indexed(train, tokenizer)
         if test is None:
-            pairs = list(_folds(whole, train.documents, question.folds))
+            pairs = list(_folds(whole, train.documents, setup.folds))
         else:
             tested, _ = _indexed(test, tokenizer)
             pairs = [(whole, tested)]
             notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
-        splits = [Split.build(*pair, job, question.binary) for pair in pairs]
+        splits = [Split.build(*pair, recipe) for pair in pairs]
         unit = "tasks"
-        if job.spans_per_instance and not question.whole_tasks:
+        if job.spans_per_instance and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
             splits = [split.by_instance(positions) for split in splits]
             unit = "spans" if job is Job.TYPING else "pairs"
@@ -74,13 +76,13 @@ class Scenario:
             labels=labels,
             exclusive=len(labels) > 1 and _one_class_each(whole.gold, job),
             splits=splits,
-            rotating=test is None and question.folds is None,
+            rotating=test is None and setup.folds is None,
             timed=_is_timed(train.annotations),
             unit=unit,
-            tagger=tokenizer.tagger,
+            tagger=recipe.tagger,
             notes=(*train.notes, *notes),
         )
-        return scenario.only_label(question.label) if question.label else scenario
+        return scenario.only_label(setup.label) if setup.label else scenario
 
     def only_label(self, label: str) -> "Scenario":
         splits = [split.only_label(label) for split in self.splits]
@@ -101,11 +103,7 @@ class Scenario:
 
 
 def _found_labels(dataset: Dataset) -> set[str]:
-    return {
-        mark.label
-        for each in dataset.gold.values()
-        for mark in (each.spans if dataset.job is Job.SPANS else each.answers)
-    }
+    return {mark.label for each in dataset.gold.values() for mark in each.marks(dataset.job)}
 
 
 def _labels(dataset: Dataset, only: str | None) -> tuple[str, ...]:
@@ -145,12 +143,12 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
 
 
 def _is_timed(annotations: Sequence[Annotation]) -> bool:
-    """Predicted times would flatter the strategies that choose by the same prediction."""
+    """Most must have a lead time. Filling in many would favour strategies that predict them."""
     return 2 * sum(bool(each.lead_time) for each in annotations) > len(annotations)
 
 
 def _trimmed(annotation: Annotation, text: str) -> Annotation:
-    """No model marks the space that a double click takes along."""
+    """Trims the spaces that a double click selects, since no model marks those."""
     spans = set()
     for span in annotation.spans:
         marked = text[span.start : span.end]

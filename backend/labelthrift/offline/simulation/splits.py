@@ -8,12 +8,12 @@ from itertools import combinations
 
 import numpy as np
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Annotation, Extent, Job
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
-from labelthrift.offline.simulation.scores import AnswerTest, SpanTest
+from labelthrift.offline.simulation.scores import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,23 +34,18 @@ class Split:
     pool: Pool
     texts: Mapping[int, str]
     gold: Mapping[int, Annotation]  # of each task in the pool
-    test_inputs: TokenIndex | Instances
+    test_features: Features
     test_gold: Mapping[int, Annotation]
 
     @classmethod
-    def build(cls, train: Labelled, test: Labelled, job: Job, binary: bool) -> "Split":
-        pool = Pool.build([], Tokenizer(), train.index, job)
-        if pool.instances is None:
-            return cls(pool, train.texts, train.gold, test.index, test.gold)
-        instances = Instances.build(pool.index, job, binary=True) if binary else pool.instances
-        tested = Instances.build(test.index, job, instances.vocabulary, binary)
-        return cls(replace(pool, instances=instances), train.texts, train.gold, tested, test.gold)
+    def build(cls, train: Labelled, test: Labelled, recipe: Recipe) -> "Split":
+        pool = Pool.merged([train.index], recipe)
+        tested = Features.of(test.index, recipe, pool.vocabulary)
+        return cls(pool, train.texts, train.gold, tested, test.gold)
 
     @cached_property
-    def test(self) -> SpanTest | AnswerTest:
-        if isinstance(self.test_inputs, TokenIndex):
-            return SpanTest(self.test_inputs, self.test_gold.values())
-        return AnswerTest(self.test_inputs, self.test_gold.values())
+    def test(self) -> Scorer:
+        return Scorer(self.test_features, self.test_gold.values())
 
     def only_label(self, label: str) -> "Split":
         def narrowed(gold: Mapping[int, Annotation]) -> dict[int, Annotation]:
@@ -87,8 +82,8 @@ class Split:
             given=instances.extents.reshape(-1, 2),
             given_counts=np.full(len(instances), instances.extents.shape[1]),
         )
-        alone = replace(instances, rows=np.arange(len(instances)))
-        pool = Pool(index, pool.topics[instances.rows], pool.text_features[instances.rows], alone)
+        alone, rows = replace(instances, rows=np.arange(len(instances))), instances.rows
+        pool = Pool(pool.recipe, index, alone, pool.topics[rows], pool.text_features[rows])
         return replace(self, pool=pool, texts=texts, gold=gold)
 
 

@@ -11,14 +11,16 @@ from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.config import parse_config
+from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.service.options import AUTO, OPTIONS, OptionError, as_text
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source
 from labelthrift.service.store.tables import Project
 
-# Stands for a strategy in extra params that cannot be read.
+# The key that stands for extra params which cannot be read.
 UNREADABLE = "?"
-LONGEST_NAME = 60
+LONGEST_QUOTE = 60
 
 
 def change_options(
@@ -27,26 +29,24 @@ def change_options(
     project = store.get()
     if project.link is None:
         raise store.not_connected()
-    options = project.options.changed(**with_user_ids(changes, lambda: open_studio(settings)))
+    changes = with_user_ids(changes, lambda: open_studio(settings))
+    options, job = project.options.changed(changes), None
     if options.language != project.options.language:
         Tokenizer(options.language).check()
-    job = project.job
     if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:
             config = get_project(studio, store.id).label_config
         job = parse_config(config, store.id, options.control, options.job).job
-    options.check_fit(job)
-    store.set_options(options, source, job=job)
+    store.change_options(changes, source, job)
 
 
 def with_user_ids(
     changes: Mapping[str, object], studio: Callable[[], AbstractContextManager[Studio]]
 ) -> dict[str, object]:
-    """Annotations name people by id, and managers know them by their email address."""
+    """Replace email addresses by user ids, which is how annotations name people."""
     resolved = dict(changes)
     for name in ("no_training_from", "no_timing_from"):
-        given = changes.get(name)
-        words = words_of(given) if isinstance(given, list | tuple) else []
+        words = words_of([as_text(changes.get(name, ""))])
         if any("@" in word for word in words):
             with studio() as opened:
                 ids = {each.email.lower(): str(each.id) for each in members(opened).values()}
@@ -60,38 +60,47 @@ def with_user_ids(
 
 
 def follow_extra_params(store: ProjectStore, params: object) -> None:
-    """Label Studio sends them at every look at its models. Only another strategy is a change."""
+    """Apply the options that differ from last time. Label Studio sends them again and again."""
     if params is None:  # also sent while it checks an update that leaves them out
         return
-    asked = _strategy_in(params)
-    if store.note_asked_strategy(asked) and (project := store.find()) and project.link:
-        apply_asked_strategy(store, project)
+    asked = _options_in(params)
+    before = store.swap_extra_params(asked)
+    apply_extra_params(store, {name: it for name, it in asked.items() if before.get(name) != it})
 
 
-def apply_asked_strategy(store: ProjectStore, project: Project) -> None:
-    if project.asked_strategy and not refusal_of_asked_strategy(project):
-        options = project.options.changed(strategy=project.asked_strategy)
-        store.set_options(options, Source.STUDIO)
+def apply_extra_params(store: ProjectStore, changes: Mapping[str, str]) -> None:
+    """Never raises, or Label Studio would take the backend for broken. Status shows a refusal."""
+    if changes and (project := store.find()) and project.link and not extra_params_refusal(project):
+        with suppress(OptionError):  # they clash with a choice that was made elsewhere
+            store.change_options(changes, Source.STUDIO)
 
 
-def refusal_of_asked_strategy(project: Project) -> str | None:
-    """Refusing the call instead would make Label Studio take the backend for broken."""
-    asked, fitting = project.asked_strategy, project.options.choices_for(project.job)
-    if not asked or asked in fitting:
-        return None
-    problem = "are not JSON" if asked == UNREADABLE else f'ask for the strategy "{asked}"'
-    return (
-        f"The model's extra params in Label Studio {problem}, and are ignored. Write them as "
-        f'{{"strategy": "{fitting[0]}"}}, with one of {", ".join(fitting)}.'
-    )
+def extra_params_refusal(project: Project) -> str | None:
+    asked = project.extra_params or {}
+    if UNREADABLE in asked:
+        problem, advice = "are not JSON", 'Write them as {"strategy": "auto"}.'
+    else:
+        try:
+            project.options.changed(asked).check_fit(project.job)
+        except OptionError as error:
+            value = ascii(asked.get(error.option, AUTO))[1:-1][:LONGEST_QUOTE]
+            problem, advice = (
+                f'ask for the {error.option} "{value}"',
+                error.worded(f'"{error.option}"'),
+            )
+        else:
+            return None
+    return f"The model's extra params in Label Studio {problem}, and are ignored. {advice}"
 
 
-def _strategy_in(params: object) -> str:
+def _options_in(params: object) -> dict[str, str]:
     """The settings page sends its text box as a string, and the API may send an object."""
     if isinstance(params, str) and params.strip():
         with suppress(ValueError, RecursionError):
             params = json.loads(params)
     if not isinstance(params, dict):
-        return UNREADABLE if str(params).strip() else ""
-    named = next((value for key, value in params.items() if key.lower() == "strategy"), None)
-    return ascii(str(named or "").strip().lower())[1:-1][:LONGEST_NAME]
+        return {UNREADABLE: ""} if str(params).strip() else {}
+    given = {key.lower().replace("-", "_"): it for key, it in params.items() if it is not None}
+    return {
+        name: UNSTORABLE.sub("\ufffd", as_text(given[name])) for name in OPTIONS if name in given
+    }

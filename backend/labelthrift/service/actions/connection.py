@@ -1,4 +1,4 @@
-"""Connect a project, change its options, and disconnect it."""
+"""Connect a project, and disconnect it."""
 
 import logging
 import time
@@ -23,7 +23,7 @@ from labelthrift.labelstudio.api.tasks import first_tasks
 from labelthrift.labelstudio.api.text_files import own_path
 from labelthrift.labelstudio.config import Schema, parse_config
 from labelthrift.labelstudio.task_data import shown_text
-from labelthrift.service.actions.configure import apply_asked_strategy, with_user_ids
+from labelthrift.service.actions.configure import apply_extra_params, with_user_ids
 from labelthrift.service.actions.purge import purge
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.personal_tabs import remove_tabs
@@ -31,8 +31,9 @@ from labelthrift.service.live.recheck_tab import remove_recheck_tab
 from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Link, Report, Source
+from labelthrift.service.store.records import Link, Source
 from labelthrift.service.store.schedule import count_setups
 from labelthrift.service.store.tables import Project
 
@@ -46,6 +47,7 @@ LINK_CHECK_SECONDS = 25
 class Plan:
     known: Project | None
     remote: RemoteProject
+    changes: Mapping[str, object]
     options: ProjectOptions
     schema: Schema
 
@@ -54,7 +56,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     """Refuses what cannot be ordered, and changes nothing."""
     known = store.find()
     changes = with_user_ids(changes, lambda: nullcontext(studio))
-    options = (known.options if known else ProjectOptions()).changed(**changes)
+    options = (known.options if known else ProjectOptions()).changed(changes)
     remote = same_project(studio, store, known)
     schema = parse_config(remote.label_config, remote.id, options.control, options.job)
     options.check_fit(schema.job)
@@ -73,7 +75,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
                 f"{studio.url} does not serve itself, and labelthrift calls no other host. Upload "
                 "them, serve them from local storage, or import the text into the tasks."
             )
-    return Plan(known, remote, options, schema)
+    return Plan(known, remote, changes, options, schema)
 
 
 def connect(
@@ -112,8 +114,8 @@ def connect(
             if ours.url != url:
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
-        store.update(job=plan.schema.job)
-        _link(store, known, remote, Link(backend_id, url), plan.options, source)
+        store.change_options(plan.changes, source, plan.schema.job)
+        store.link(Link(backend_id, url, time.time()), remote.title, remote.created_at)
         name = their_predictions.wanted_name(
             plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
         )
@@ -131,11 +133,14 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
                 return
             if backend.answers_as_ours:
                 remote = _without_live_model(studio, same_project(studio, store, project), backend)
-                link = Link(backend.id, backend.url)
-                _link(store, project, remote, link, project.options, Source.STUDIO)
+                store.link(
+                    Link(backend.id, backend.url, time.time()), remote.title, remote.created_at
+                )
+                schedule.wake(store.database, [store.id])
                 with suppress(LabelthriftError):  # the first round reports a config that is unfit
-                    store.update(job=parse_config(remote.label_config, remote.id).job)
-                apply_asked_strategy(store, store.get())
+                    job = parse_config(remote.label_config, remote.id).job
+                    store.change_options({}, Source.STUDIO, job)
+                apply_extra_params(store, store.get().extra_params or {})
                 return
         time.sleep(1)
 
@@ -180,7 +185,7 @@ def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
     url = backend.url
     if url != link.backend_url:
         backends.delete_webhooks(studio, store.id, link.backend_url)
-    store.update(link=Link(link.backend_id, url, checked_at=time.time()))
+    store.note_link(Link(link.backend_id, url, checked_at=time.time()))
     backends.ensure_webhook(studio, store.id, url)
 
 
@@ -196,7 +201,7 @@ def _checked_url(text: str) -> str:
 
 
 def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
-    """Label Studio calls a backend's /setup whenever it is asked about it."""
+    """Ask Label Studio about the backend, which makes it call /setup, and see if we were called."""
     setups = count_setups(store.database)
     backends.find_backend(studio, store.id, backend_id)
     return count_setups(store.database) > setups
@@ -233,30 +238,6 @@ def _move_back(settings: Settings, studio: Studio, project_id: int, old: backend
         backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)
 
 
-def _link(
-    store: ProjectStore,
-    known: Project | None,
-    remote: RemoteProject,
-    link: Link,
-    options: ProjectOptions,
-    source: Source,
-) -> None:
-    report = (
-        known.report if known and known.link else Report(round=known.report.round if known else 0)
-    )
-    store.set_options(
-        options,
-        source,
-        title=remote.title,
-        created_at=remote.created_at,
-        link=replace(link, checked_at=time.time()),
-        report=report,
-        bookmark=None,
-        adopt=False,
-        error=None,
-    )
-
-
 def _withdraw(
     studio: Studio, store: ProjectStore, project: Project, link: Link, remote: RemoteProject
 ) -> list[str]:
@@ -270,21 +251,15 @@ def _withdraw(
     # First, so that no editor is given a prediction that is about to go.
     warnings = give_back(studio, store, own_ordering(project, remote.ordering))
     restored = get_project(studio, store.id).ordering
-    store.update_progress(entries=None)
+    store.save_state(store.progress().state, None)
     predictions.delete_all_of_ours(studio, store.id)
     give_back(studio, store, restored)  # deleting a version can empty the project's
     _unregister(studio, store.id, link)
-    _unlink(store)
+    last = store.get().report.without_advice()
+    store.unlink(replace(last, phase=OFF, reason="The project is disconnected.", queued=0))
     return warnings
 
 
 def _unregister(studio: Studio, project_id: int, link: Link) -> None:
     backends.delete_webhooks(studio, project_id, link.backend_url)
     backends.delete_backend(studio, project_id, link.backend_id)
-
-
-def _unlink(store: ProjectStore) -> None:
-    store.update_progress(state=store.progress().state.paused())
-    last = store.get().report.without_advice()
-    report = replace(last, phase=OFF, reason="The project is disconnected.", queued=0)
-    store.update(link=None, adopt=False, asked_strategy=None, report=report, error=None, attempts=0)

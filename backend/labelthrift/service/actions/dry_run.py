@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from labelthrift.core.values import Job
+from labelthrift.core.values import Job, usable_seconds
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
@@ -42,7 +42,7 @@ def describe_connection(
 
 def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
     remote, schema = plan.remote, plan.schema
-    yield f'A {schema.job} job on "{schema.control}", with the labels {", ".join(schema.labels)}.'
+    yield f'A {schema.job} job on "{schema.from_name}", with the labels {", ".join(schema.labels)}.'
     where = "in files named by" if schema.from_files else "under"
     yield f'{remote.tasks:,} tasks, with their text {where} "{schema.text_key}".'
     reader = Reader(studio, remote, store, schema, remote.ordering.model_version)
@@ -59,12 +59,12 @@ def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
 def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
     people: Counter[int] = Counter()
     labels = Counter(dict.fromkeys(schema.labels, 0))
-    labelled, seconds = set(), []
+    labelled, seconds = set(), list[float]()
     for task in tasks.annotated_tasks(studio, project_id):
         for each in (each for each in task.annotations if not each.skipped):
             labelled.add(task.id)
             people[each.annotator] += 1
-            seconds += [each.lead_time] if each.lead_time and each.lead_time > 0 else []
+            seconds += filter(None, [usable_seconds(each.lead_time)])
             marks = spans_of if schema.job is Job.SPANS else answers_of
             labels.update(mark.label for mark in marks(each.result, schema))
     if not people:

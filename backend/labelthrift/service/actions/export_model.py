@@ -22,7 +22,7 @@ def write_model(store: ProjectStore, folder: Path) -> None:
         if folder.exists() and any(folder.iterdir()):
             raise LabelthriftError(f"{folder} is not empty. Give --out a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        save(model, store.get().report.tagger, folder)
+        save(model, folder)
     except OSError as error:
         raise LabelthriftError(
             f"The model cannot be written to {folder}: {error.strerror}. Give --out another folder."

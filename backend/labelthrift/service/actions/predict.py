@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
-from labelthrift.engine.features.index import TokenIndex
 from labelthrift.labelstudio.given import ForeignPrediction, extents, given_spans
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.results import Result
@@ -65,8 +63,7 @@ def _predict(
             found = given_spans(task.data, task.predictions, text, schema, shown_version)
             given[place] = found.regions
             usable.append(Task(place, text, extents(found.regions)))
-    index = TokenIndex.build(usable, Tokenizer.for_job(model.language, schema.job))
     return {
         place: Predicted(result=result, score=confidence)
-        for place, (result, confidence) in model.suggest(usable, index, given).items()
+        for place, (result, confidence) in model.suggest(usable, given).items()
     }

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def purge(settings: Settings, store: ProjectStore) -> list[str]:
-    """Returns warnings. A job that is running is waited for, since it would write again."""
+    """Returns warnings. A chore that is running is waited for, since it would write again."""
     database = store.database
     with ExitStack() as locks:
         for lane in Lane:

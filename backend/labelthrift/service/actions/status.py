@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from labelthrift.core.values import Job
 from labelthrift.engine.measures.records import Estimate, Measurement, Saving
-from labelthrift.service.actions.configure import refusal_of_asked_strategy
+from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
-from labelthrift.service.options import QueueMode, TimeModelName
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
@@ -19,7 +19,7 @@ from labelthrift.service.store.records import Phase, Source
 from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
 from labelthrift.service.store.tables import Chore, Project
 
-# A worker that is starting or briefly busy is no error yet.
+# A round may wait this long before it is an error, since a worker may be starting or busy.
 PATIENCE_SECONDS = 30
 MENTION_AFTER_SECONDS = 3
 STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
@@ -44,11 +44,11 @@ class StrategyChange(BaseModel):
     source: Source
 
 
-class Status(BaseModel):
-    """The keys are public: add, and never rename."""
+class Status(ProjectOptions):
+    """The options and the state. The keys are public: add, and never rename."""
 
     project: int
-    strategy: str
+    strategy: str  # never None, like the job
     state: Phase | Literal["error"]
     reason: str
     round: int
@@ -59,26 +59,16 @@ class Status(BaseModel):
     agreement: float | None
     annotators: list[AnnotatorStatus]
     job: Job
-    per_second: bool
     pa: dict[str, float]
     connected: bool
     up_to_date: bool
-    queues: QueueMode
     queued: int
-    pre_annotate: bool
-    control_share: float
     controls: int
-    time_model: TimeModelName
-    language: str
+    learner: str | None
     tagger: str | None
     last_round_at: datetime | None
     notes: list[str]
     title: str
-    pre_annotate_from: str
-    test_tasks: str
-    no_training_from: list[str]
-    no_timing_from: list[str]
-    re_check: bool | None
     recheck_url: str | None
     labels_added: dict[str, datetime]
     f1: Estimate | None
@@ -91,7 +81,8 @@ class Status(BaseModel):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
-    # First, since a refit ends by waking the project.
+    # Read the refit before the project. A refit ends by waking the project, so in this order
+    # one of the two always shows that work is left.
     refit = chores.find(store.database, store.id, Lane.REFIT)
     project = store.get()
     running = store.database.is_locked(store.id)
@@ -105,7 +96,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             f"The project's ordering settings had been changed in Label Studio, and were restored "
             f"at {_moment(project.restored_at):%Y-%m-%d %H:%M} UTC."
         )
-    if project.link and (refusal := refusal_of_asked_strategy(project)):
+    if project.link and (refusal := extra_params_refusal(project)):
         notes.append(refusal)
     measured = store.history.measurement()
     chore = chores.find(store.database, store.id, Lane.MEASURE)
@@ -120,7 +111,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if tab.view_id is not None
     }
     return Status(
-        **options.model_dump(exclude={"control", "job", "strategy", "warm_up"}),
+        **options.model_dump(exclude={"job", "strategy"}),
         project=project.id,
         job=project.job,
         strategy=options.strategy_for(project.job),
@@ -147,6 +138,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         up_to_date=project.link is None or (project.done >= project.wanted and not refitting),
         queued=report.queued,
         controls=report.controls,
+        learner=report.learner,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
         notes=[*notes, *report.notes, *report.data_notes],

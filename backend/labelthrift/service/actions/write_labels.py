@@ -11,7 +11,7 @@ from typing import TextIO
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Job, Task
+from labelthrift.core.values import Job, Task, precedence
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask, changed_tasks
@@ -69,18 +69,14 @@ def _finished(
     settings: Settings, store: ProjectStore, model: ProjectModel, counts: Counter[LabelledBy]
 ) -> Iterator[list[Finished]]:
     project, controls = store.get(), store.progress().state.controls
-    tokenizer = Tokenizer.for_job(model.language, model.schema.job)
     shown = project.bookmark.shown_version if project.bookmark else ""
     with open_studio(settings) as studio:
         reader = Reader(studio, same_project(studio, store, project), store, model.schema, shown)
-        for page in changed_tasks(studio, store.id, None, bool(model.schema.given_control)):
+        for page in changed_tasks(studio, store.id, None, bool(model.schema.given_from_name)):
             files = reader.mirror.file_texts([task.id for task in page])
             stored = {task.id: reader.stored(task, files) for task in page}
             submitted = {
-                task.id: sorted(
-                    (each for each in task.annotations if not each.skipped),
-                    key=lambda each: (each.ground_truth, each.id),
-                )
+                task.id: sorted((it for it in task.annotations if not it.skipped), key=precedence)
                 for task in page
             }
             rest = [
@@ -89,7 +85,7 @@ def _finished(
                 if each.text and not submitted[task]
             ]
             given = {task: each.given for task, each in stored.items()}
-            predicted = model.suggest(rest, TokenIndex.build(rest, tokenizer), given)
+            predicted = model.suggest(rest, given)
             finished = []
             for task in page:
                 by = LabelledBy.MODEL if task.id in predicted else LabelledBy.NOBODY
@@ -126,27 +122,22 @@ def _write_json(file: TextIO, pages: Iterable[list[Finished]]) -> None:
 
 def _write_conll(file: TextIO, pages: Iterable[list[Finished]], model: ProjectModel) -> None:
     labels = model.schema.labels
-    names = ["O", *(f"{prefix}-{' '.join(label.split())}" for label in labels for prefix in "BI")]
+    names = bio.names(" ".join(label.split()) for label in labels)
     for page in pages:
         labelled = [each for each in page if each.text]
         tasks = [Task(each.task.id, each.text) for each in labelled]
-        index = TokenIndex.build(tasks, Tokenizer(model.language))
+        index = TokenIndex.build(tasks, Tokenizer(model.about.recipe.language))
         for row, each in enumerate(labelled):
             file.write(f"# task = {each.task.id}\n# labelled_by = {each.labelled_by}\n")
             if each.prediction:
                 file.write(f"# confidence = {each.prediction[1]:.3f}\n")
             result = each.prediction[0] if each.prediction else each.annotations[-1].result
             tokens = index.tokens_of(row)
-            starts, ends, opens = (
-                index.starts[tokens],
-                index.ends[tokens],
-                index.opens_sentence[tokens],
-            )
-            tags, _ = bio.encode(spans_of(result, model.schema), starts, ends, labels)
+            starts, ends = index.starts[tokens], index.ends[tokens]
+            tags, _ = index.tags(row, spans_of(result, model.schema), labels)
+            breaks = index.opens_sentence[tokens] & ~bio.is_inner(tags)  # never inside a span
             for place, tag in enumerate(tags):
-                if (
-                    place and opens[place] and (tag == bio.OUTSIDE or tag % 2)
-                ):  # never inside a span
+                if place and breaks[place]:
                     file.write("\n")
                 file.write(f"{each.text[starts[place] : ends[place]]}\t{names[tag]}\n")
             file.write("\n")

@@ -1,4 +1,4 @@
-"""What every kind of job does before and after its work."""
+"""What every kind of chore does before and after its work."""
 
 import logging
 import shutil
@@ -17,12 +17,12 @@ from labelthrift.service.store.projects import ProjectStore
 
 log = logging.getLogger(__name__)
 
-# Long enough to outlast somebody who only tests the lock.
+# How long to wait for the lock. `status` takes it for a moment, to see whether a chore is running.
 LOCK_WAIT_SECONDS = 1
 
 
 def limit_threads() -> None:
-    """A job's matrices are narrow. More threads would only take cores from other jobs."""
+    """Use one thread for matrices. Ours are narrow, so more would only slow other chores."""
     threadpool_limits(1)
 
 
@@ -34,12 +34,12 @@ def open_store(project_id: int) -> tuple[Settings, ProjectStore]:
 
 @contextmanager
 def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]:
-    """Yields whether this is the project's only job of its kind."""
+    """Yields whether this is the project's only chore of its kind."""
     with store.database.lock(store.id, LOCK_WAIT_SECONDS, lane) as acquired:
         if not acquired:
             yield False
             return
-        # Under a fixed name, the next job clears what a killed one left.
+        # The scratch folder has a fixed name, so that the next chore clears a killed one's files.
         scratch = settings.scratch(store.id) / lane
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]
 
 
 def run_slow(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore], float]) -> None:
-    """`work` returns how many seconds to leave before the next job of its kind."""
+    """`work` returns how many seconds to leave before the next chore of its kind."""
     settings, store = open_store(project_id)
     logs.about(project_id, f"{lane} job")
     with alone(settings, store, lane) as acquired:

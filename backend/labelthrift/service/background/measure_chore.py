@@ -1,4 +1,4 @@
-"""The job that measures F1, the saving and the team. It needs only the database."""
+"""The chore that measures F1, the saving and the team. It needs only the database."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""The job that fits a large project's CRF, while rounds go on with the last one."""
+"""The chore that fits a large project's CRF, while rounds go on with the last one."""
 
 import logging
 import os
@@ -10,6 +10,7 @@ from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
 from labelthrift.service.store.database import Lane
+from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,10 @@ def run(project_id: int) -> None:
 
 def _refit(settings: Settings, store: ProjectStore) -> float:
     started = time.time()
+    # Load the model first. The snapshot is then at least as new as what that model has seen.
+    stored = load_stored(store.database, store.id)
     snapshot = Snapshot.stored(settings, store, store.get())
-    if snapshot and (modelling := Modelling(store, snapshot)).version != snapshot.version:
+    if snapshot and (modelling := Modelling(store, stored, snapshot)).version != snapshot.version:
         pool = snapshot.pool()
         learned = modelling.refit(pool, snapshot.usable(pool), store.progress().state, started)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)

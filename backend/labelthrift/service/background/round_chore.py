@@ -1,15 +1,17 @@
-"""The job that keeps a project's queues in order."""
+"""The chore that keeps a project's queues in order."""
 
 import logging
 import time
 
 from labelthrift.core import logs
-from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Job
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
 from labelthrift.labelstudio.api.projects import ProjectMissingError
 from labelthrift.service.actions.connection import adopt, check_link
 from labelthrift.service.background import chore
-from labelthrift.service.live.round import LiveRound
+from labelthrift.service.live.round import run_live_round
+from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Lane
@@ -19,9 +21,9 @@ from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
 
-# A worker imports this module once and forks for each job, which then has nothing left to import.
+# Load the slow libraries now. A worker imports this once, and then forks for each chore.
 preload_sdk()
-Tokenizer.installed(ProjectOptions().language).preload()
+Recipe.installed(Job.SPANS, ProjectOptions().language).tokenizer().preload()
 chore.limit_threads()
 
 
@@ -49,18 +51,16 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
             if project.link is None:
                 adopt(studio, store, project)
             else:
-                live_round = LiveRound(settings, studio, store, project)
+                visit = Visit(settings, studio, store, project)
                 try:
-                    live_round.run()
+                    run_live_round(visit)
                 finally:
-                    # Also after a failure, so that deleting the backend always disconnects.
+                    # Check after a failure too, so that deleting the backend always disconnects.
                     check_link(studio, store, project.link)
     except Exception as error:
-        store.update(error=chore.note_failure(store, Lane.ROUND, error))
-        if isinstance(error, ProjectMissingError):
-            store.update(done=project.wanted, wake_at=None)
+        message = chore.note_failure(store, Lane.ROUND, error)
+        store.fail_round(project, message, try_again=not isinstance(error, ProjectMissingError))
     else:
-        wake_at = time.time() + TIMER_SECONDS
-        store.update(error=None, done=project.wanted, attempts=0, retry_at=0.0, wake_at=wake_at)
+        store.finish_round(project, wake_at=time.time() + TIMER_SECONDS)
     finally:
-        store.update(activity=None, **{"adopt": False} if project.adopt else {})
+        store.note_activity(None)

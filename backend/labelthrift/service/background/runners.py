@@ -1,4 +1,4 @@
-"""Where jobs run: in RQ workers, or in subprocesses of the server."""
+"""Where chores run: in RQ workers, or in subprocesses of the server."""
 
 import multiprocessing
 import os
@@ -23,9 +23,10 @@ CHORE_MODULES = {lane: f"{__package__}.{lane}_chore" for lane in Lane}
 JOB_TIMEOUT_SECONDS = 6 * 3600
 FAILED_JOB_SECONDS = 24 * 3600
 REDIS_TIMEOUT_SECONDS = 5
-# Within the ten seconds that Docker allows for a stop.
+# How long a round may go on after a stop. Docker kills a container after ten seconds.
 ROUND_GRACE_SECONDS = 6
-# RQ's own list keeps a killed worker for minutes, and never regains a live one after a flush.
+# Workers renew this key to show that they are alive. RQ's own list of workers keeps a killed one
+# for minutes, and loses the live ones when Redis is flushed.
 WORKER_ALIVE_KEY = "labelthrift:worker-alive"
 WORKER_SHOWS_EVERY = 5
 NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the server's REDIS_URL."
@@ -33,16 +34,16 @@ NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the s
 
 class Runner(Protocol):
     def start(self, lane: Lane, project_ids: list[int]) -> None:
-        """Start a job for each project that has none waiting."""
+        """Start a chore for each project that has none waiting."""
 
     def problem(self) -> str | None:
-        """What holds jobs up."""
+        """What holds chores up."""
 
     def stop(self) -> None: ...
 
 
 class LocalRunner:
-    """A crash in a job takes only its own process down."""
+    """A crash in a chore takes only its own process down."""
 
     def __init__(self) -> None:
         self._context = multiprocessing.get_context("forkserver")
@@ -50,28 +51,30 @@ class LocalRunner:
         self._running: dict[Lane, dict[int, BaseProcess]] = {lane: {} for lane in Lane}
 
     def start(self, lane: Lane, project_ids: list[int]) -> None:
-        running = {key: job for key, job in self._running[lane].items() if job.is_alive()}
+        running = {key: child for key, child in self._running[lane].items() if child.is_alive()}
         self._running[lane] = running
-        # At least two, so that one long job does not hold up every other project.
+        # At least two, so that one long chore does not hold up every other project.
         most = 1 if lane is Lane.MEASURE else max(2, os.cpu_count() or 1)
         for project_id in project_ids:
             if project_id not in running and len(running) < most:
-                job = self._context.Process(target=run_chore, args=(lane, project_id), daemon=True)
-                job.start()
-                running[project_id] = job
+                child = self._context.Process(
+                    target=run_chore, args=(lane, project_id), daemon=True
+                )
+                child.start()
+                running[project_id] = child
 
     def problem(self) -> None:
         return None
 
     def stop(self) -> None:
-        """Rounds get a moment to finish. Any job that is cut short is tried again later."""
+        """Rounds get a moment to finish. Any chore that is cut short is tried again later."""
         deadline = time.monotonic() + ROUND_GRACE_SECONDS
-        for job in self._running[Lane.ROUND].values():
-            job.join(max(deadline - time.monotonic(), 0))
+        for child in self._running[Lane.ROUND].values():
+            child.join(max(deadline - time.monotonic(), 0))
         for running in self._running.values():
-            for job in running.values():
-                job.terminate()
-                job.join()
+            for child in running.values():
+                child.terminate()
+                child.join()
 
 
 class RqRunner:

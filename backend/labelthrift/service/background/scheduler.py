@@ -1,4 +1,4 @@
-"""Turn webhooks, commands and the timer into jobs."""
+"""Turn webhooks, commands and the timer into chores."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""An RQ worker for each lane, so that a slow job never holds up a round."""
+"""An RQ worker for each lane, so that a slow chore never holds up a round."""
 
 import logging
 import multiprocessing
@@ -49,7 +49,7 @@ def run_worker(settings: Settings) -> None:
     except RedisError as error:
         raise LabelthriftError(redis_advice(error)) from None
     for module in CHORE_MODULES.values():
-        import_module(module)  # once here, and not in the fork of every job
+        import_module(module)  # once here, and not in the fork of every chore
     children: dict[Lane, BaseProcess] = {}
 
     def keep_children() -> None:
@@ -94,7 +94,7 @@ class _LaneWorker(Worker):
         super().execute_job(job, queue)
 
     def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
-        # RQ stops an idle worker by raising in the signal handler, where that can get lost.
+        # Ask again to stop. RQ raises this in a signal handler, where it can get lost.
         if self.told_to_stop and self.get_state() == WorkerStatus.IDLE:
             raise StopRequested
         super().heartbeat(timeout, pipeline)
@@ -102,7 +102,7 @@ class _LaneWorker(Worker):
             self.connection.set(WORKER_ALIVE_KEY, self.name, ex=3 * WORKER_SHOWS_EVERY)
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
-        """A round is finished. A slow job is left to the next worker."""
+        """Let a round finish, but kill a slow chore, which the next worker starts again."""
         self.told_to_stop = True
         if self.lane is not Lane.ROUND and self.horse_pid:
             with suppress(ProcessLookupError):

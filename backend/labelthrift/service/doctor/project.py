@@ -34,7 +34,7 @@ class ProjectLinks:
         options, remote = self.store.get().options, self._remote()
         schema = parse_config(remote.label_config, remote.id, options.control, options.job)
         options.check_fit(schema.job)
-        return f'A {schema.job} project, learned from "{schema.control}" on ${schema.text_key}.'
+        return f'A {schema.job} project, learned from "{schema.from_name}" on ${schema.text_key}.'
 
     def way_back(self) -> str:
         link, setups = self._link(), count_setups(self.store.database)

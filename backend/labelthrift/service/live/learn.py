@@ -1,18 +1,17 @@
-"""Fit a project's models within its round, or in a job of their own once that would be slow."""
+"""Fit a project's model within its round, or in the refit chore once that would be slow."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 from labelthrift.core.values import Annotation, Job
-from labelthrift.engine.lessons.late_labels import following_config
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.round import learn
+from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
-from labelthrift.service.store.models import Stored, load_stored, save_model
+from labelthrift.service.store.models import Stored, save_model
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Fit
 
@@ -20,62 +19,56 @@ from labelthrift.service.store.records import Fit
 MOST_TOKENS_IN_ROUND = 40_000
 
 
+@dataclass(frozen=True)
 class Modelling:
-    def __init__(self, store: ProjectStore, snapshot: Snapshot) -> None:
-        self.store = store
-        self.snapshot = snapshot
-        self.stored = load_stored(store.database, store.id)
+    store: ProjectStore
+    stored: Stored | None
+    snapshot: Snapshot
 
     @property
-    def last(self) -> Stored | None:
-        """The stored model, if a round should go on with it."""
+    def slow_fit(self) -> Fit | None:
+        """That of the stored model, if rounds go on with it and leave the fitting to the chore."""
         stored, snapshot = self.stored, self.snapshot
         if stored is None or stored.fit is None or snapshot.schema.job is not Job.SPANS:
             return None
-        same = (stored.model.schema, stored.fit.tokenizer) == (
+        same = (stored.model.schema, stored.model.about.recipe) == (
             snapshot.schema,
-            snapshot.tokenizer.identity,
+            snapshot.recipe,
         )
-        return stored if same and stored.fit.tokens > MOST_TOKENS_IN_ROUND else None
+        return stored.fit if same and stored.fit.tokens > MOST_TOKENS_IN_ROUND else None
 
     @property
     def version(self) -> str:
-        """Of what the next queue would be ranked by."""
-        last = self.last
-        return last.fit.version if last and last.fit else self.snapshot.version
+        """That of the snapshot whose model would rank the next queue."""
+        return (self.slow_fit or self.snapshot).version
 
     def for_round(
         self, pool: Pool, state: RoundState, now: float
     ) -> tuple[Learned, list[Annotation]]:
-        if last := self.last:
+        if self.stored and self.slow_fit:
             if self.version != self.snapshot.version:
                 chores.request(self.store.database, self.store.id, Lane.REFIT)
-            return last.learned(), self.snapshot.usable(pool, with_labels=False)
+            return self.stored.learned(), self.snapshot.usable(pool, with_labels=False)
         annotations = self.snapshot.usable(pool)
         return self.refit(pool, annotations, state, now), annotations
 
     def refit(
         self, pool: Pool, annotations: list[Annotation], state: RoundState, now: float
     ) -> Learned:
-        snapshot, settings = self.snapshot, self.snapshot.settings
-        labelled = {each.task_id for each in annotations if not each.skipped}
-        classes = following_config(state.classes, settings, annotations, now)
-        state = replace(state.noting_random_tasks(labelled), classes=classes)
-        previous = self.stored.model.predictor if self.stored else None
-        learned = learn(pool, annotations, settings, previous, state)
-        model, fit = None, None
-        if models := learned.models:
-            model = ProjectModel(models.predictor, snapshot.schema, snapshot.tokenizer.language)
+        snapshot, new = self.snapshot, None
+        this_round = Round(pool, annotations, snapshot.settings, state, now)
+        learned = this_round.learn(self.stored.model.model if self.stored else None)
+        if learned.model:
             fit = Fit(
                 version=snapshot.version,
-                tokenizer=snapshot.tokenizer.identity,
-                tokens=int(pool.index.lengths[pool.rows(labelled)].sum()),
+                tokens=int(pool.index.lengths[pool.rows(this_round.labelled)].sum()),
                 annotations=learned.annotations,
                 tasks=learned.labelled_tasks,
                 untimed=learned.untimed,
                 repairs=dict(learned.repairs),
-                team_times=models.times.team.tolist(),
-                personal_times={who: it.tolist() for who, it in models.times.personal.items()},
+                team_times=learned.times.team.tolist(),
+                personal_times={who: it.tolist() for who, it in learned.times.personal.items()},
             )
-        save_model(self.store.database, self.store.id, model, fit)
+            new = Stored(ProjectModel.of(learned.model, snapshot.schema, pool), fit)
+        save_model(self.store.database, self.store.id, new, replacing=self.slow_fit)
         return learned

@@ -11,7 +11,8 @@ from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Tab
 from labelthrift.service.store.tables import Project
 
-# A large organisation would otherwise fill a project with the tabs of people who never open it.
+# At most this many people get a tab before their first annotation. A large organisation would
+# otherwise fill the project with the tabs of people who never open it.
 MOST_YET_TO_BEGIN = 20
 
 
@@ -41,17 +42,17 @@ def restore_tabs(
             tabs.delete_tab(studio, view_id)
     saved = dict(wanted)
     if saved != project.tabs:
-        store.update(tabs=saved)
+        store.save_tabs(saved)
     existing = tabs.list_tabs(studio, project.id) if wanted else {}
     if wanted and not existing:  # otherwise the Data Manager would open on somebody's queue
-        store.update(plain_tab=tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
+        store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
     for person, tab in wanted.items():
         band = ticks_of(tab.band)
         needed = tabs.serving_scores(band[0] / TICKS, band[-1] / TICKS)
         if tab.view_id is None or tab.view_id not in existing:
             data = tabs.PLAIN_TAB | needed | {"title": f"Queue: {members[person].name}"}
             saved[person] = replace(tab, view_id=tabs.create_tab(studio, project.id, data))
-            store.update(tabs=saved)
+            store.save_tabs(saved)
         elif existing[tab.view_id] != (restored := existing[tab.view_id] | needed):
             tabs.replace_tab(studio, project.id, tab.view_id, restored)
 
@@ -62,4 +63,4 @@ def remove_tabs(studio: Studio, store: ProjectStore, project: Project) -> None:
         # Once somebody has set the plain tab up to their liking, it is theirs.
         if tabs.list_tabs(studio, project.id).get(plain) == tabs.PLAIN_TAB:
             tabs.delete_tab(studio, plain)
-        store.update(plain_tab=None)
+        store.save_plain_tab(None)

@@ -22,7 +22,7 @@ TASKS_PER_BULK_ENTRY = 2000
 MOST_TASKS_FOR_BULK = 200_000
 MOST_RETIRED = 10_000
 SWEEP_PER_ROUND = 20
-# One import is one transaction, which holds up every Submit.
+# Imports are kept this small because each is one transaction, which holds up every Submit.
 MOST_PER_BULK = 2000
 NOTHING_GIVEN = content_of([])
 
@@ -133,7 +133,7 @@ class Publisher:
             self._note(task, entry.prediction_id, goal)
 
     def _retire(self, task: int) -> None:
-        """Deleting a prediction that an editor shows would make that annotator's Submit fail."""
+        """Move an entry behind every queue. Deleting it would fail a Submit where it is open."""
         predictions.rescore(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
         self.entries[task] = replace(self.entries[task], tick=RETIRED, written_at=self._studio.now)
 

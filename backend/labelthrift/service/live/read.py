@@ -10,10 +10,11 @@ from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
 from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks
 from labelthrift.labelstudio.api.text_files import read_text
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.config import Schema, parse_config
 from labelthrift.labelstudio.given import extents, given_spans
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.task_data import SetAside, checked_text, shown_text
+from labelthrift.service.live.visit import Visit
 from labelthrift.service.store import chores
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -22,8 +23,22 @@ from labelthrift.service.store.tables import StoredAnnotation, StoredTask
 
 log = logging.getLogger(__name__)
 
-# A change is dated before it is committed, so each reading overlaps the last.
+# Each reading overlaps the last by this much, because a change is dated before it is committed.
 OVERLAP_SECONDS = 5
+
+
+def read_project(visit: Visit) -> Schema:
+    options, remote = visit.options, visit.remote
+    schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+    if schema.job != visit.project.job:
+        visit.project.job = schema.job
+        visit.store.note_job(schema.job)
+    options.check_fit(schema.job)
+    shown = visit.their_name or visit.own_ordering.model_version
+    reader = Reader(visit.studio, remote, visit.store, schema, shown)
+    reader.catch_up(visit.project.bookmark, visit.publisher.foreign_versions)
+    visit.watch.lap("read")
+    return schema
 
 
 @dataclass(frozen=True)
@@ -39,11 +54,11 @@ class Reader:
         return Mirror(self.store.database, self.store.id)
 
     def catch_up(self, last: Bookmark | None, foreign_versions: dict[str, int]) -> None:
-        """Deletions leave no trace among the changes, so the totals are compared as well."""
+        """Read what has changed, then compare the totals, since deletions show only there."""
         new = Bookmark(self.studio.now - OVERLAP_SECONDS, self.schema)
-        if self.schema.given_control:
+        if self.schema.given_from_name:
             new = Bookmark(new.since, self.schema, self.shown_version, foreign_versions)
-        # Renaming a label or importing predictions dates no task, so then everything is read.
+        # Read everything after a new config or imported predictions, which change no task's date.
         if last is None or replace(last, since=new.since, unfinished_after=None) != new:
             self._read_all(replace(new, unfinished_after=0))
         else:
@@ -55,7 +70,7 @@ class Reader:
                 self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
                 if not self._adds_up():
                     self._read_all(replace(new, unfinished_after=0))
-        self.store.update(bookmark=new)
+        self.store.save_bookmark(new)
 
     def stored(self, task: RemoteTask, file_texts: Mapping[str, str]) -> StoredTask:
         """`file_texts` are those that need not be fetched again, by their address."""
@@ -84,7 +99,7 @@ class Reader:
 
     @property
     def _has_given(self) -> bool:
-        return bool(self.schema.given_control)
+        return bool(self.schema.given_from_name)
 
     def _read_all(self, bookmark: Bookmark) -> None:
         """The bookmark moves with each page, so that an interrupted reading goes on from there."""
@@ -94,11 +109,12 @@ class Reader:
             self._keep(page, {})
             self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
             after = page[-1].id
-            activity = f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks."
-            self.store.update(bookmark=replace(bookmark, unfinished_after=after), activity=activity)
+            self.store.save_bookmark(replace(bookmark, unfinished_after=after))
+            self.store.note_activity(f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks.")
         self.mirror.keep_only(set(), after)
-        self.store.update(bookmark=replace(bookmark, unfinished_after=None))
-        chores.request_again(self.store.database, self.store.id)  # any meanwhile did nothing
+        self.store.save_bookmark(replace(bookmark, unfinished_after=None))
+        # A chore that ran during the reading had no whole copy, and did nothing.
+        chores.request_again(self.store.database, self.store.id)
 
     def _keep(self, page: Sequence[RemoteTask], file_texts: Mapping[str, str]) -> None:
         annotations = [

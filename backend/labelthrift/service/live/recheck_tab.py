@@ -13,10 +13,10 @@ def keep_recheck_tab(studio: Studio, store: ProjectStore, project: Project) -> N
     needed = tabs.listing([each.task for each in store.history.measurement().recheck])
     existing, known = tabs.list_tabs(studio, project.id), project.recheck_tab
     if not existing:  # otherwise the Data Manager would open on this one
-        store.update(plain_tab=tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
+        store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
     if known is None or known.view_id not in existing:
         view_id = tabs.create_tab(studio, project.id, tabs.PLAIN_TAB | needed | {"title": TITLE})
-        store.update(recheck_tab=RecheckTab(view_id, known.since if known else studio.now))
+        store.save_recheck_tab(RecheckTab(view_id, known.since if known else studio.now))
     elif existing[known.view_id] != (current := existing[known.view_id] | needed):
         tabs.replace_tab(studio, project.id, known.view_id, current)
 
@@ -24,5 +24,5 @@ def keep_recheck_tab(studio: Studio, store: ProjectStore, project: Project) -> N
 def remove_recheck_tab(studio: Studio, store: ProjectStore, project: Project) -> None:
     if project.recheck_tab is not None:
         tabs.delete_tab(studio, project.recheck_tab.view_id)
-        store.update(recheck_tab=None)
+        store.save_recheck_tab(None)
         project.recheck_tab = None

@@ -1,180 +1,75 @@
-"""A round's outcome in a manager's words."""
+"""What a round leaves for `status` and the dashboard."""
 
+import logging
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
-from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Annotation, Job
-from labelthrift.engine.lessons.pa import PATIENCE
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Classes, RoundState
-from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
-from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.given import DATA_KEYS, SpanProblem
-from labelthrift.labelstudio.task_data import SetAside
-from labelthrift.service.live.scores import PERSONAL_BANDS
-from labelthrift.service.options import OFF, ProjectOptions, QueueMode
+from labelthrift.engine.learners.registry import learner_for
+from labelthrift.engine.queues.activity import Activity
+from labelthrift.service.live import notes, their_predictions
+from labelthrift.service.live.queue_heads import explain_heads
+from labelthrift.service.live.rank import Outcome
+from labelthrift.service.live.visit import Visit
 from labelthrift.service.store.records import Report
+from labelthrift.service.store.tables import PastRound
 
-OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
-STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
-INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
-MOST_NAMED = 5
+log = logging.getLogger(__name__)
 
 
-def report(
-    settings: RoundSettings,
-    learned: Learned,
-    state: RoundState,
-    annotations: Sequence[Annotation],
-    usable_tasks: int,
-) -> Report:
-    labelled = {each.task_id for each in annotations if not each.skipped}
-    advice = stop_reason(state.stopping) if learned.models else Report.stop_reason
+def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
+    snapshot, learned, state = outcome.snapshot, outcome.learned, outcome.state
+    pool, settings, usable = outcome.round.pool, outcome.round.settings, outcome.round.annotations
+    submitted = Counter(each.annotator for each in snapshot.outlines if not each.skipped)
+    working = [] if outcome.tabs else Activity(usable, state.joined_after or 0).working
+    advice = notes.stop_reason(state.stopping) if learned.model else Report.stop_reason
+    problems = visit.mirror.set_aside(), visit.mirror.span_problems(snapshot.schema)
     return Report(
-        phase="ordering" if learned.models else "warming-up",
-        reason=_reason(settings, learned, state, usable_tasks),
+        phase="ordering" if learned.model else "warming-up",
+        reason=notes.reason(settings, learned, state, len(snapshot.text_hashes)),
+        tasks=visit.mirror.counts()[0],
         queued=len(state.queued),
-        controls=len(labelled & state.controls.keys()),
+        annotations_seen=learned.annotations if learned.model else submitted.total(),
+        annotators=dict.fromkeys(outcome.tabs, 0) | dict(submitted),
+        names=_names(visit, {*outcome.tabs, *submitted}),
+        controls=len(outcome.round.labelled & state.controls.keys()),
+        learner=learner_for(pool.recipe).name,
+        tagger=pool.recipe.tagger,
         pa={label: pa for label, pa in state.classes.pa.items() if label in settings.labels},
         labels_added=state.classes.added_at,
-        agreement=state.stopping.agreement,
+        agreement=state.stopping.stability,
         stop_advised=state.stopping.advised,
         stop_reason=advice if state.queued else "No task is left to label.",
+        notes=(
+            *their_predictions.notes(visit.options, visit.their_name, visit.their_model),
+            *notes.unanswered_notes(unanswered),
+            *notes.queue_notes(visit.options, visit.remote.overlap, state),
+            *notes.label_notes(state.classes, visit.options),
+            *notes.left_out_notes(settings, pool, usable),
+        ),
+        data_notes=tuple(notes.data_notes(learned, *problems)),
+        head=explain_heads(pool, learned, settings, state, working),
     )
 
 
-def switched_off(last: Report, notes: Iterable[str]) -> Report:
-    return replace(
-        last.without_advice(), phase=OFF, reason=OFF_REASON, inputs="", queued=0, notes=tuple(notes)
+def record(visit: Visit, report: Report, last_annotation_id: int | None) -> None:
+    now = time.time()
+    past = PastRound(
+        project_id=visit.project.id,
+        number=visit.project.report.round + 1,
+        finished_at=now,
+        seconds=visit.watch.seconds,
+        phase=report.phase,
+        options=visit.options,
+        annotations_seen=report.annotations_seen,
+        last_annotation_id=last_annotation_id,
     )
+    visit.store.record_round(past, replace(report, round=past.number, finished_at=now))
+    log.info("%s, %d annotations, %s", past.phase, past.annotations_seen, visit.watch)
 
 
-def stop_reason(stopping: Stopping) -> str:
-    if len(stopping.history) < WINDOW:
-        return f"Too early to tell: {len(stopping.history)} of {WINDOW} batches have been compared."
-    if stopping.agreement is None:
-        return "Keep going: the model says the same of nearly everything that is unlabelled."
-    figures = f"agreement {stopping.agreement:.3f} over the last {WINDOW} batches"
-    if not stopping.advised:
-        return f"Keep going: predictions still move ({figures}, below {THRESHOLD})."
-    advice = f"You can stop: predictions have settled ({figures}). The queue goes on."
-    if stopping.unsettled:
-        names = _named(stopping.unsettled)
-        return f"{advice} For {names} they are absent or still move, so go on if that matters."
-    return advice
-
-
-def no_given_spans(schema: Schema) -> LabelthriftError:
-    return LabelthriftError(
-        f"This is a {schema.job} project, but no task comes with "
-        f"{'a span' if schema.job is Job.TYPING else 'two spans'}. Import them as predictions of "
-        f'the control "{schema.given_control}", or in the tasks\' data as a list under '
-        f'"{DATA_KEYS[0]}" with "start" and "end". If annotators mark the spans themselves, run '
-        "`labelthrift configure --job spans`."
-    )
-
-
-def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> list[str]:
-    if options.queues is QueueMode.SHARED:
-        return []
-    if overlap > 1:
-        return [
-            f"The queue is shared, because the project asks for {overlap} annotations per task "
-            "and personal queues give each task to one person."
-        ]
-    tabs = [queue for owner, queue in state.queues.items() if owner != DEFAULT_STREAM]
-    if not all(queue.tasks for queue in tabs):
-        return ['Few tasks are left. Anyone whose tab is empty finishes with "Label All Tasks".']
-    if len(tabs) == len(PERSONAL_BANDS):
-        return [f'All {len(tabs)} personal queues are taken. Anyone else uses "Label All Tasks".']
-    return []
-
-
-def unanswered_notes(tasks: int) -> list[str]:
-    note = (
-        f"The project's own model gave no pre-annotation for {tasks} tasks at the head of the "
-        "queue. Check it under Settings > Model. Label Studio asks only the first model there."
-    )
-    return [note] if tasks else []
-
-
-def label_notes(labels: Classes, options: ProjectOptions) -> list[str]:
-    where = 'The tab "Re-check"' if options.wants_recheck_tab(labels) else "The dashboard"
-    return [
-        f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}, so older '
-        f"annotations may lack it. {where} lists the likeliest."
-        for label, at in labels.added_at.items()
-    ]
-
-
-def left_out_notes(
-    settings: RoundSettings, pool: Pool, annotations: Sequence[Annotation]
-) -> list[str]:
-    task_ids = pool.index.task_ids
-    tests = set(task_ids[settings.test_tasks.hold(task_ids)].tolist())
-    left_out = [each.task_id for each in annotations if not (each.trains or each.skipped)]
-    notes = []
-    if settings.test_tasks.ranges:
-        notes.append(
-            f"The test set has {len(tests):,} tasks, of which {len(tests & {*left_out}):,} are "
-            "labelled. They train nothing, and are in no queue."
-        )
-    if others := sum(task not in tests for task in left_out):
-        notes.append(f"{others:,} annotations are left out of training, as the options ask.")
-    return notes
-
-
-def data_notes(
-    learned: Learned, set_aside: Counter[SetAside], given: Counter[SpanProblem]
-) -> list[str]:
-    counts = [
-        *set_aside.items(),
-        *given.items(),
-        *learned.repairs.items(),
-        ("annotations without a usable lead time, of which only the labels count", learned.untimed),
-    ]
-    notes = [f"{what[0].upper()}{what[1:]}: {count:,}." for what, count in counts if count]
-    if learned.models and learned.warm_up.missing:
-        notes.append(
-            f"PA is not fixed yet for {_named(learned.warm_up.missing)}: the randomly served tasks "
-            "hold too few examples. Only controls and `--strategy random` add to them."
-        )
-    return notes
-
-
-def _reason(settings: RoundSettings, learned: Learned, state: RoundState, usable_tasks: int) -> str:
-    if not usable_tasks:
-        return "The project has no task with text. Import some, and ordering will begin."
-    if not state.queued:
-        return "No task is left to order: each has been labelled or skipped."
-    if learned.models:
-        return (
-            f"Tasks are served in {settings.strategy_name} order, from a model trained on "
-            f"{learned.labelled_tasks:,} labelled tasks."
-        )
-    return f"Tasks are served in random order until {_awaited(settings, learned.warm_up)}."
-
-
-def _awaited(settings: RoundSettings, warm_up: WarmUp) -> str:
-    progress = f"({warm_up.done:,} so far)"
-    if settings.job is Job.SPANS:
-        if warm_up.done < warm_up.needed:
-            return f"{warm_up.needed:,} are labelled {progress}"
-        return "an annotation marks an entity"
-    what = f"randomly served {INSTANCES[settings.job]}"
-    if warm_up.done < warm_up.needed:
-        return f"{warm_up.needed:,} {what} are labelled {progress}"
-    missing = warm_up.missing or settings.labels
-    both = f"the {what} include one with and one without {_named(missing)}"
-    if len(missing) == len(settings.labels):
-        return both
-    return f"{both}, or number {PATIENCE * warm_up.needed:,} {progress}"
-
-
-def _named(labels: Sequence[str]) -> str:
-    more = f" and {len(labels) - MOST_NAMED} more" if len(labels) > MOST_NAMED else ""
-    return ", ".join(f'"{label}"' for label in labels[:MOST_NAMED]) + more
+def _names(visit: Visit, annotators: set[int]) -> dict[int, str]:
+    names = visit.project.report.names
+    if annotators - names.keys():
+        names = names | {person: member.name for person, member in visit.members.items()}
+    return {person: names.get(person) or "A deleted user" for person in annotators}

@@ -13,7 +13,7 @@ from labelthrift.service.live import their_predictions
 from labelthrift.service.live.their_predictions import TheirModel
 from labelthrift.service.store.mirror import Mirror
 
-# Beyond a queue's head, as many as an annotator may reach during a slow round.
+# Their model is asked about a queue's head and this many more, which a fast annotator may reach.
 ASKED_BEYOND_HEAD = 4
 
 
@@ -26,7 +26,7 @@ class Shown:
 
 def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
     given, tasks = mirror.given(state.queued), mirror.tasks(state.queued)
-    suggested = model.suggest(tasks, pool.index.select(pool.rows(it.id for it in tasks)), given)
+    suggested = model.suggest(tasks, given, pool.select(pool.rows(it.id for it in tasks)))
     return Shown(given, {task: result for task, (result, _) in suggested.items()})
 
 

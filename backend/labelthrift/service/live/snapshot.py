@@ -8,8 +8,8 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Annotation
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.config import Schema
@@ -28,14 +28,14 @@ class Snapshot:
         self._cache = settings.pool_cache(project.id)
         self._mirror = mirror
         self.schema = schema
-        self.tokenizer = Tokenizer.for_job(options.language, schema.job)
+        self.recipe = Recipe.installed(schema.job, options.language)
         self.text_hashes = mirror.text_hashes()
-        # Reading the labels of a large project takes seconds, and ranking needs none of them.
+        # Outlines are annotations without their labels, which are slow to read.
         self.outlines, self._work_version = mirror.outlines()
         self.settings = RoundSettings(
             labels=schema.labels,
             job=schema.job,
-            control=schema.control,
+            from_name=schema.from_name,
             exclusive=schema.exclusive,
             strategy=options.strategy,
             per_second=options.per_second,
@@ -56,26 +56,23 @@ class Snapshot:
     @cached_property
     def version(self) -> str:
         """Changes with anything that a model is learned from."""
-        options, texts = self.options, self.text_hashes
+        texts = self.text_hashes
         return fingerprint(
-            *(self.schema, self.tokenizer.identity, self._work_version),
+            *(self.schema, self.recipe, self._work_version, self.options.for_training()),
             *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
-            *(options.warm_up, options.time_model, options.test_tasks),
-            *(options.no_training_from, options.no_timing_from),
         )
 
     def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
-        read, job = self._mirror.tasks, self.schema.job
-        return current_pool(self._cache, self.text_hashes, read, self.tokenizer, job, progress)
+        return current_pool(
+            self._cache, self.text_hashes, self._mirror.tasks, self.recipe, progress
+        )
 
     def usable(self, pool: Pool, with_labels: bool = True) -> list[Annotation]:
         """The annotations of the pool's tasks, without what the manager has left out."""
         annotations = self._mirror.annotations(self.schema) if with_labels else self.outlines
         task_ids = np.array([each.task_id for each in annotations], dtype=np.int64)
-        in_pool, is_test = (
-            np.isin(task_ids, pool.index.task_ids),
-            self.settings.test_tasks.hold(task_ids),
-        )
+        in_pool = np.isin(task_ids, pool.index.task_ids)
+        is_test = self.settings.test_tasks.hold(task_ids)
         untrained = WorkFilter.parse(self.options.no_training_from)
         untimed = WorkFilter.parse(self.options.no_timing_from)
         usable = []

@@ -24,7 +24,7 @@ FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
 
 
 def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> RemoteProject:
-    """The ids that we hold must never be applied to another Label Studio's project."""
+    """Fetch the project, and refuse one from another Label Studio, where our ids mean nothing."""
     remote = get_project(studio, store.id)
     if known is not None and known.created_at not in (None, remote.created_at):
         raise LabelthriftError(
@@ -54,7 +54,7 @@ def own_ordering(project: Project, found: Ordering) -> Ordering:
 def take_over(
     studio: Studio, store: ProjectStore, project: Project, found: Ordering, show: bool
 ) -> None:
-    """Label Studio accepts our version only once it has a prediction of it."""
+    """Call it after publishing: Label Studio accepts a version only if it has such predictions."""
     original = project.original
     if original is None:
         found = get_project(studio, project.id).ordering  # a first round can take minutes
@@ -62,22 +62,23 @@ def take_over(
         if lost:
             log.warning("The project's own settings are unknown; assuming %s", FACTORY)
         original = FACTORY if lost else found
-        store.update(original=original)
-    elif (original := own_ordering(project, found)) != project.original:
-        store.update(original=original)
+    else:
+        original = own_ordering(project, found)
     needed = Ordering(
         original.sampling if project.options.strategy == OFF else BY_ASCENDING_SCORE,
         QUEUE_VERSION,
         show_predictions=show,
     )
+    restored_at = project.restored_at
     if found != needed:
-        store.update(imposed=None)  # or a crash now would make our change look like a manager's
+        # Forget what we imposed first, or a crash now would make our change look like a manager's.
+        store.save_ordering(original, None, restored_at)
         set_ordering(studio, project.id, needed)
         if project.imposed == needed:
             log.warning("Restored the settings that ordering needs")
-            store.update(restored_at=studio.now)
-    if project.imposed != needed or found != needed:
-        store.update(imposed=needed)
+            restored_at = studio.now
+    if (project.original, project.imposed, found) != (original, needed, needed):
+        store.save_ordering(original, needed, restored_at)
 
 
 def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[str]:
@@ -91,7 +92,7 @@ def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[s
             )
             original = replace(original, model_version="")
         set_ordering(studio, store.id, original)
-    store.update(original=None, imposed=None, restored_at=None)
+    store.save_ordering(None, None, None)
     return warnings
 
 

@@ -23,7 +23,7 @@ class TheirModel:
         return f'of "{self.name}"' if self.name else "without a model version"
 
     def result(self, predicted: list[ForeignPrediction]) -> Result | None:
-        """A backend may name its answers otherwise than itself, so any latest one will do."""
+        """Its latest prediction. A backend may use any version name, so then any will do."""
         version = self.backend.model_version if self.backend else self.name
         theirs = [each for each in predicted if is_foreign(each.model_version)]
         own = [each for each in theirs if (each.model_version or "") == version]
@@ -47,7 +47,7 @@ def wanted_name(options: ProjectOptions, own: Ordering, job: Job) -> str | None:
 def find(
     studio: Studio, project_id: int, name: str | None, versions: Mapping[str, int]
 ) -> TheirModel | None:
-    # Listing the backends is slow, and a version that has predictions is nearly never a title.
+    # Look among the backends only if no predictions have that name, because listing them is slow.
     if name and not versions.get(name):
         for backend in backends.list_backends(studio, project_id):
             if backend.title == name and not backend.answers_as_ours:
@@ -62,7 +62,7 @@ def results(
     tasks: Collection[int],
     soon: Collection[int],
 ) -> dict[int, Result]:
-    """Label Studio no longer asks a backend for the task that it serves, so we ask for `soon`."""
+    """Their predictions. A backend is asked about `soon`, since Label Studio no longer asks it."""
 
     def read(task_ids: Collection[int]) -> dict[int, Result]:
         found = predictions.of_tasks(studio, project_id, sorted(task_ids))

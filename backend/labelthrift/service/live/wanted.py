@@ -35,7 +35,7 @@ def in_queues(
 
 
 def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, Wanted]:
-    """The editor shows only our version, so every task that comes with spans needs an entry."""
+    """Entries that carry the spans of unqueued tasks. The editor shows no version but ours."""
     contents = mirror.given_contents()
     missing = [
         task

@@ -1,13 +1,14 @@
-"""Which slow jobs are due. They are counted like rounds, so no request for one is lost."""
+"""Which slow chores are due. Requests are counted, so one that comes during a chore is kept."""
 
 import time
 
 from sqlalchemy import ColumnElement, and_, select, update
 
 from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.schedule import next_try
 from labelthrift.service.store.tables import Chore, Project
 
-LONGEST_RETRY_PAUSE = 600
+FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE = 5, 600
 
 
 def request(database: Database, project_id: int, lane: Lane) -> None:
@@ -37,8 +38,8 @@ def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
     with database.transaction() as session:
         chore = session.scalar(select(Chore).where(_of(project_id, lane), _is_due()))
         if chore is not None:
-            chore.not_before = time.time() + min(5 * 2**chore.attempts, LONGEST_RETRY_PAUSE)
-            chore.attempts = min(chore.attempts + 1, LONGEST_RETRY_PAUSE)
+            chore.not_before = next_try(chore.attempts, FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE)
+            chore.attempts += 1
         return chore
 
 

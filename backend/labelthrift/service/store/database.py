@@ -21,12 +21,12 @@ SQLITE_BUSY_SECONDS = 60
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
-# Nobody waits for a connection, and none outlives a restarted or replaced database for long.
+# Open more connections when all are busy, and check each before use in case of a restart.
 POOL = {"pool_size": 2, "max_overflow": -1, "pool_pre_ping": True, "pool_recycle": 60}
 
 
 class Lane(StrEnum):
-    """A kind of job. A project runs at most one of each at a time. Add new ones at the end."""
+    """A kind of chore. A project runs at most one of each at a time. Add new ones at the end."""
 
     ROUND = "round"
     MEASURE = "measure"

@@ -111,7 +111,7 @@ class Mirror:
     def span_problems(self, schema: Schema) -> Counter[SpanProblem]:
         column = StoredTask.span_problems
         problems: Counter[SpanProblem] = Counter()
-        if not schema.given_control:
+        if not schema.given_from_name:
             return problems
         with self._transaction() as session:
             for counts in session.scalars(

@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
-from labelthrift.engine.features.traits import FEATURES_VERSION
-from labelthrift.engine.settings import Learned, Models, WarmUp
+from labelthrift.engine.features.recipe import FEATURES_VERSION
+from labelthrift.engine.learners.registry import learner_named
+from labelthrift.engine.settings import Learned, WarmUp
 from labelthrift.engine.time_models.model import TimeModel
-from labelthrift.model.trained import ProjectModel
+from labelthrift.model.trained import About, ProjectModel
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.records import Fit
 from labelthrift.service.store.tables import StoredModel
@@ -24,20 +25,21 @@ class Stored:
         """Only for spans, which have no PA to carry over."""
         fit = self.fit
         assert fit is not None
-        personal = {worker: np.array(each) for worker, each in fit.personal_times.items()}
-        models = Models(self.model.predictor, TimeModel(np.array(fit.team_times), personal))
+        personal = {who: np.array(each) for who, each in fit.personal_times.items()}
+        times = TimeModel(np.array(fit.team_times), personal)
         counts = fit.annotations, fit.tasks, fit.tasks, fit.untimed
-        return Learned(models, *counts, Counter(fit.repairs), WarmUp(fit.tasks, fit.tasks))
+        warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
+        return Learned(self.model.model, times, *counts, Counter(fit.repairs), warm_up)
 
 
 def load_stored(database: Database, project_id: int) -> Stored | None:
-    """None also for a model with other features than this version's. The next round refits it."""
+    """None also for a model that this install cannot run. The next round fits another."""
     with database.transaction() as session:
         row = session.get(StoredModel, project_id)
-    if row is None or row.features_version != FEATURES_VERSION:
+    if not row or row.recipe.features_version != FEATURES_VERSION or not learner_named(row.learner):
         return None
-    model = ProjectModel.from_weights(row.arrays, row.trained_on, row.schema, row.language)
-    return Stored(model, row.fit)
+    about = About(row.learner, row.recipe, row.schema, row.trained_on)
+    return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
 
 
 def load_model(database: Database, project_id: int) -> ProjectModel | None:
@@ -45,26 +47,20 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
 
 
 def has_model(database: Database, project_id: int) -> bool:
-    version = select(StoredModel.features_version).where(StoredModel.project_id == project_id)
     with database.transaction() as session:
-        return session.scalar(version) == FEATURES_VERSION
+        return bool(session.scalar(select(StoredModel.project_id).filter_by(project_id=project_id)))
 
 
 def save_model(
-    database: Database, project_id: int, model: ProjectModel | None, fit: Fit | None = None
+    database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
 ) -> None:
+    """With `replacing`, nothing is saved if another model has taken that one's place meanwhile."""
     with database.transaction() as session:
-        if model is None:
-            session.execute(delete(StoredModel).where(StoredModel.project_id == project_id))
-        else:
-            session.merge(
-                StoredModel(
-                    project_id=project_id,
-                    trained_on=model.predictor.trained_on,
-                    features_version=FEATURES_VERSION,
-                    schema=model.schema,
-                    language=model.language,
-                    arrays=model.weights(),
-                    fit=fit,
-                )
-            )
+        # This changes nothing, and locks the row until the end of the transaction.
+        lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
+        if session.scalar(lock.returning(StoredModel.fit)) != replacing and replacing:
+            return
+        session.execute(delete(StoredModel).filter_by(project_id=project_id))
+        if new is not None:
+            about, arrays = vars(new.model.about), new.model.weights()
+            session.add(StoredModel(project_id=project_id, arrays=arrays, fit=new.fit, **about))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,19 +11,18 @@ import numpy as np
 from filelock import FileLock
 from scipy.sparse import csr_matrix
 
-from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import IntArray, Job, Task
+from labelthrift.core.values import IntArray, Task
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.features.traits import FEATURES_VERSION
 from labelthrift.engine.pool import Pool
 
 log = logging.getLogger(__name__)
 
 INDEX_ARRAYS = [field.name for field in fields(TokenIndex)]
-# One entry per token, so their size decides how fast a large pool loads.
+# These are saved as 32-bit numbers. They have an entry per token, so they decide the load time.
 NARROW_ARRAYS = ("lexemes", "starts", "ends")
 MATRIX_ARRAYS = ("data", "indices", "indptr")
 # Each part is saved as it is done, so that an interrupted first round goes on from there.
@@ -35,20 +35,20 @@ def current_pool(
     path: Path,
     text_hashes: Mapping[int, int],
     read_tasks: Callable[[Collection[int]], list[Task]],
-    tokenizer: Tokenizer,
-    job: Job = Job.SPANS,
+    recipe: Recipe,
     progress: Callable[[int, int], object] = lambda *_: None,
 ) -> Pool:
     """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
-    identity = f"{job}, features {FEATURES_VERSION}, {tokenizer.identity}"
+    identity = f"{recipe}, spaCy {version('spacy')}"
     ids, hashes = (np.fromiter(each, np.int64) for each in (text_hashes, text_hashes.values()))
     order = ids.argsort()
     ids, hashes = ids[order], hashes[order]
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        cached = _load(path, identity, _pool)
+        cached = _load(path, identity, lambda arrays: _pool(arrays, recipe))
         if cached is not None and _holds(cached.index, ids, hashes):
             return cached
+        tokenizer = recipe.tokenizer()
         found = [cached.index if cached else None]
         found += (_load(part, identity, _index) for part in _parts(path))
         parts, missing = [TokenIndex.build([], tokenizer)], np.ones(len(ids), dtype=bool)
@@ -65,7 +65,7 @@ def current_pool(
             parts.append(TokenIndex.build(tasks, tokenizer))
             part = path.with_suffix(f".part-{ids[missing][first]}.npz")
             _save(part, path, identity, _index_arrays(parts[-1]))
-        pool = Pool.of(TokenIndex.merged(parts), job)
+        pool = Pool.merged(parts, recipe)
         _save(path, path, identity, _pool_arrays(pool))
         for part in _parts(path):
             part.unlink()
@@ -100,14 +100,14 @@ def _index(arrays: Any) -> TokenIndex:
     return TokenIndex(**{name: arrays[name] for name in INDEX_ARRAYS})
 
 
-def _pool(arrays: Any) -> Pool:
+def _pool(arrays: Any, recipe: Recipe) -> Pool:
     instances = None
     if "rows" in arrays:
         rows, keys = arrays["rows"], arrays["keys"]
         matrix = csr_matrix(tuple(arrays[name] for name in MATRIX_ARRAYS), (len(rows), len(keys)))
-        vocabulary = Vocabulary(arrays["words"], arrays["idf"])
+        vocabulary = Vocabulary(arrays["words"], arrays["idf"]) if "words" in arrays else None
         instances = Instances(rows, arrays["extents"], Bags(keys, matrix), vocabulary)
-    return Pool(_index(arrays), arrays["topics"], arrays["text_features"], instances)
+    return Pool(recipe, _index(arrays), instances, arrays["topics"], arrays["text_features"])
 
 
 def _index_arrays(index: TokenIndex) -> dict[str, Any]:
@@ -123,7 +123,10 @@ def _pool_arrays(pool: Pool) -> dict[str, Any]:
     if (instances := pool.instances) is not None:
         arrays |= {name: getattr(instances.vectors.matrix, name) for name in MATRIX_ARRAYS}
         arrays |= {"rows": instances.rows, "extents": instances.extents}
-        arrays |= {"keys": instances.vectors.keys, **vars(instances.vocabulary)}
+        arrays |= {
+            "keys": instances.vectors.keys,
+            **(vars(instances.vocabulary) if instances.vocabulary else {}),
+        }
     return arrays
 
 

@@ -1,20 +1,24 @@
 """One project's row, its round state and its history."""
 
 import time
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.options import ProjectOptions
+from labelthrift.core.values import Job
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.history import History
-from labelthrift.service.store.records import Source
+from labelthrift.service.store.records import Bookmark, Entry, Link, RecheckTab, Report, Source, Tab
 from labelthrift.service.store.tables import Base, Change, PastRound, Progress, Project
 
 
 class ProjectStore:
-    """Writes name their columns, so that a round never undoes what a command changed meanwhile."""
+    """Each write sets only its own columns, so a round never undoes what a command changed."""
 
     def __init__(self, database: Database, project_id: int) -> None:
         self.database = database
@@ -52,32 +56,82 @@ class ProjectStore:
                     session.execute(delete(table).where(table.c.project_id == self.id))
             session.execute(delete(Project).where(Project.id == self.id))
 
-    def update(self, **columns: Any) -> None:
-        with self.database.transaction() as session:
-            session.execute(update(Project).where(Project.id == self.id).values(**columns))
-
-    def update_and_wake(self, **columns: Any) -> None:
-        """For a change that somebody is waiting for: any pause after failures is cut short."""
-        self.update(wanted=Project.wanted + 1, retry_at=0.0, **columns)
-
-    def set_options(self, options: ProjectOptions, source: Source, **columns: Any) -> None:
-        """Starts a round, and adds to the history unless they are the latest there."""
+    def change_options(
+        self, changes: Mapping[str, object], source: Source, job: Job | None = None
+    ) -> None:
+        """Apply the changes to the options as they are now, and start a round."""
         latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
-        with self.database.transaction() as session:
-            if session.scalar(latest.limit(1)) != options:
-                now = time.time()
-                session.add(Change(project_id=self.id, at=now, source=source, options=options))
-        self.update_and_wake(options=options, **columns)
+        with self._locked() as (session, project):
+            project.options, project.job = project.options.changed(changes), job or project.job
+            project.options.check_fit(project.job)
+            project.wanted, project.retry_at = project.wanted + 1, 0.0
+            if session.scalar(latest.limit(1)) != project.options:
+                session.add(
+                    Change(
+                        project_id=self.id, at=time.time(), source=source, options=project.options
+                    )
+                )
 
-    def note_asked_strategy(self, name: str) -> bool:
-        """Whether it is news. Of two callers at once, only one is told so."""
-        news = update(Project).where(Project.asked_strategy.is_distinct_from(name))
-        news = news.where(Project.id == self.id).values(asked_strategy=name)
-        with self.database.transaction() as session:
-            return session.scalar(news.returning(Project.id)) is not None
+    def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
+        """Returns the earlier ones. Of two callers at once, only one sees a difference."""
+        with self._locked() as (_, project):
+            before, project.extra_params = project.extra_params, asked
+            return before or {}
+
+    def link(self, link: Link, title: str, created_at: str) -> None:
+        """Connect the project, and have the next round read all of it."""
+        with self._locked() as (_, project):
+            if project.link is None:
+                project.report = Report(round=project.report.round)
+            project.link, project.title, project.created_at = link, title, created_at
+            project.bookmark, project.adopt, project.error = None, False, None
+
+    def unlink(self, report: Report) -> None:
+        self.save_state(self.progress().state.paused(), None)
+        self._set(link=None, adopt=False, extra_params=None, report=report, error=None, attempts=0)
+
+    def note_link(self, link: Link) -> None:
+        self._set(link=link)
+
+    def note_visit(self, title: str, shown_at: float) -> None:
+        self._set(title=title, shown_at=shown_at)
+
+    def note_job(self, job: Job) -> None:
+        self._set(job=job)
+
+    def note_activity(self, activity: str | None) -> None:
+        self._set(activity=activity)
+
+    def save_bookmark(self, bookmark: Bookmark) -> None:
+        self._set(bookmark=bookmark)
+
+    def save_ordering(
+        self, original: Ordering | None, imposed: Ordering | None, restored_at: float | None
+    ) -> None:
+        self._set(original=original, imposed=imposed, restored_at=restored_at)
+
+    def save_tabs(self, tabs: dict[int, Tab]) -> None:
+        self._set(tabs=tabs)
+
+    def save_plain_tab(self, view_id: int | None) -> None:
+        self._set(plain_tab=view_id)
+
+    def save_recheck_tab(self, tab: RecheckTab | None) -> None:
+        self._set(recheck_tab=tab)
+
+    def finish_round(self, begun: Project, wake_at: float) -> None:
+        """Any event since the round began leaves `wanted` ahead, so another round follows."""
+        self._set(done=begun.wanted, wake_at=wake_at, error=None, attempts=0, retry_at=0.0)
+        if begun.adopt:
+            self._set(adopt=False)
+
+    def fail_round(self, begun: Project, error: str, try_again: bool) -> None:
+        self._set(error=error)
+        if not try_again:
+            self._set(done=begun.wanted, wake_at=None, adopt=False)
 
     def offer_for_adoption(self) -> None:
-        """Have a job look whether the backend was added in Label Studio. No-op if connected."""
+        """Have a chore look whether the backend was added in Label Studio. No-op if connected."""
         offer = update(Project).values(adopt=True, wanted=Project.wanted + 1, retry_at=0.0)
         with self.database.transaction() as session:
             session.execute(offer.where(Project.id == self.id, Project.link.is_(None)))
@@ -86,16 +140,26 @@ class ProjectStore:
         with self.database.transaction() as session:
             return session.get_one(Progress, self.id)
 
-    def update_progress(self, **columns: Any) -> None:
+    def save_state(self, state: RoundState, entries: dict[int, Entry] | None) -> None:
+        """Save no `entries` before writing to Label Studio, so that a crash forces a fresh look."""
         with self.database.transaction() as session:
-            session.execute(
-                update(Progress).where(Progress.project_id == self.id).values(**columns)
-            )
+            session.merge(Progress(project_id=self.id, state=state, entries=entries))
 
-    def record_round(self, past: PastRound, **columns: Any) -> None:
-        with self.database.transaction() as session:
-            session.execute(update(Project).where(Project.id == self.id).values(**columns))
+    def record_round(self, past: PastRound, report: Report) -> None:
+        with self._locked() as (session, project):
+            project.report, project.error = report, None
             session.add(past)
+
+    def _set(self, **columns: object) -> None:
+        with self.database.transaction() as session:
+            session.execute(update(Project).filter_by(id=self.id).values(**columns))
+
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Session, Project]]:
+        """The row, to read and change while nobody else can. SQLite locks only on a write."""
+        with self.database.transaction() as session:
+            session.execute(update(Project).filter_by(id=self.id).values(done=Project.done))
+            yield session, session.get_one(Project, self.id)
 
 
 def known_projects(database: Database) -> list[Project]:

@@ -44,7 +44,6 @@ class Fit:
     """What a round needs, beside the weights, to go on with a model that it did not fit."""
 
     version: str  # of the snapshot that it was fitted on
-    tokenizer: str
     tokens: int
     annotations: int
     tasks: int
@@ -101,6 +100,7 @@ class Report:
     annotations_seen: int = 0
     annotators: dict[int, int] = field(default_factory=dict)
     controls: int = 0
+    learner: str | None = None
     tagger: str | None = None
     pa: dict[str, float] = field(default_factory=dict)
     agreement: float | None = None

@@ -16,6 +16,11 @@ HEARTBEAT_SECONDS = 3
 SILENT_AFTER_SECONDS = 20
 
 
+def next_try(attempts: int, first_pause: float, longest_pause: float) -> float:
+    """When to try again if this attempt fails. The pause doubles with each failure."""
+    return time.time() + min(first_pause * 2.0 ** min(attempts, 30), longest_pause)
+
+
 def wake(database: Database, project_ids: Collection[int] | None) -> None:
     """Ask for a round of these connected projects, or of all."""
     statement = update(Project).where(Project.link.is_not(None)).values(wanted=Project.wanted + 1)
@@ -37,8 +42,8 @@ def begin_round(database: Database, project_id: int) -> Project | None:
         project = session.scalar(select(Project).where(Project.id == project_id, _is_due()))
         if project is not None:
             project.waiting_since = None
-            project.retry_at = time.time() + min(2**project.attempts, LONGEST_RETRY_PAUSE)
-            project.attempts = min(project.attempts + 1, LONGEST_RETRY_PAUSE)
+            project.retry_at = next_try(project.attempts, 1, LONGEST_RETRY_PAUSE)
+            project.attempts += 1
         return project
 
 

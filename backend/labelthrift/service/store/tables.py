@@ -17,6 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from labelthrift.core.values import Job
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.config import Schema
@@ -47,7 +48,7 @@ class Document(TypeDecorator[Any]):
         self._adapter = TypeAdapter(shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._adapter.dump_json(value).decode()
+        return None if value is None else self._adapter.dump_json(value, by_alias=True).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_json(value)
@@ -68,7 +69,8 @@ class Project(Base):
     id: Mapped[int] = _key()
     created_at: Mapped[str | None]
     title: Mapped[str | None]
-    asked_strategy: Mapped[str | None]  # as Label Studio last sent it in the extra params
+    # The options that Label Studio last sent as the model's "extra params".
+    extra_params: Mapped[dict[str, str] | None] = mapped_column(Document(dict[str, str]))
     options: Mapped[ProjectOptions] = mapped_column(
         Document(ProjectOptions), default=ProjectOptions()
     )
@@ -112,7 +114,7 @@ class Progress(Base):
 
 class StoredTask(Base):
     __tablename__ = "tasks"
-    # Every round asks for these of all tasks, and should not read past every text for them.
+    # These cover what each round asks of all tasks, so that it need not read the texts.
     __table_args__ = (
         Index("ix_tasks_usable", "project_id", "set_aside", "id", "text_hash"),
         Index("ix_tasks_given", "project_id", "given_content", "id"),
@@ -151,9 +153,9 @@ class StoredModel(Base):
 
     project_id: Mapped[int] = _key()
     trained_on: Mapped[str]
-    features_version: Mapped[int]
+    learner: Mapped[str]
+    recipe: Mapped[Recipe] = mapped_column(Document(Recipe))
     schema: Mapped[Schema] = mapped_column("label_schema", Document(Schema))
-    language: Mapped[str]
     arrays: Mapped[bytes] = mapped_column(LargeBinary)
     fit: Mapped[Fit | None] = mapped_column(Document(Fit))
 
@@ -195,7 +197,7 @@ class Failure(Base):
 
 
 class Chore(Base):
-    """A slow job is due when `wanted` is ahead of `done`, but not before `not_before`."""
+    """A chore is due when `wanted` is ahead of `done`, but not before `not_before`."""
 
     __tablename__ = "chores"
 

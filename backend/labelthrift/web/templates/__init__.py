@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.service.actions.figures import f1_text, hours_text
+from labelthrift.service.options import OPTIONS, as_text
 
 
 def render(name: str, **values: object) -> str:
@@ -43,7 +44,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals["OPTIONS"] = OPTIONS
 _TEMPLATES.filters |= {
+    "as_text": as_text,
     "ago": _ago,
     "with_code": _with_code,
     "utc": _utc,

@@ -10,10 +10,12 @@ import numpy as np
 from sklearn_crfsuite import CRF
 
 from labelthrift.core.hashing import HashArray, fingerprint
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import FloatArray, IntArray, Job, Question
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import FEATURES_VERSION, WINDOW, feature_keys
-from labelthrift.engine.learners.crf.model import Crf
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.traits import WINDOW, feature_keys
+from labelthrift.engine.learners.crf.model import ARRAYS, Crf
+from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 
 L1_PENALTY = 0.01
 L2_PENALTY = 0.03
@@ -21,17 +23,29 @@ L2_PENALTY = 0.03
 FEW_ITERATIONS, MANY_ITERATIONS, MANY_TOKENS = 50, 100, 20_000
 
 
-def train(
-    index: TokenIndex, tags: IntArray, labels: tuple[str, ...], previous: Crf | None = None
-) -> Crf:
-    """A CRF for one BIO tag per token. `previous` is returned if it saw the same examples."""
-    trained_on = fingerprint(
-        FEATURES_VERSION,
-        labels,
-        *(part.tobytes() for part in (index.lexicon, index.lexemes, index.opens_sentence, tags)),
-    )
-    if previous is not None and previous.trained_on == trained_on:
-        return previous
+class CrfLearner:
+    name = "crf"
+
+    def suits(self, recipe: Recipe) -> bool:
+        return recipe.job is Job.SPANS
+
+    def fit(self, examples: Examples, start: Model | None) -> Model:
+        recipe, index, tags = examples.features.recipe, examples.features.index, examples.targets
+        parts = (
+            each.tobytes() for each in (index.lexicon, index.lexemes, index.opens_sentence, tags)
+        )
+        trained_on = fingerprint(recipe.features_version, examples.question.labels, *parts)
+        if start is not None and start.trained_on == trained_on:
+            return start
+        return Crf(recipe, trained_on, *_trained_arrays(index, tags))
+
+    def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
+        return Crf(recipe, trained_on, *(arrays[name] for name in ARRAYS))
+
+
+def _trained_arrays(
+    index: TokenIndex, tags: IntArray
+) -> tuple[IntArray, HashArray, FloatArray, FloatArray]:
     keys, sentences = attributes(index)
     seen = np.unique(tags)
     with fitted(sentences, seen.searchsorted(tags)) as model:
@@ -43,7 +57,7 @@ def train(
             transitions[int(source), int(target)] = weight
     used = weights.any(axis=1)
     kept = np.vstack([weights[used], np.zeros(len(seen))])
-    return Crf(trained_on, labels, seen, keys[used], kept, transitions)
+    return seen, keys[used], kept, transitions
 
 
 def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:

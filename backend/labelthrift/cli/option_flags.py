@@ -1,0 +1,54 @@
+"""A flag for each project option."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from itertools import pairwise
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from labelthrift.service.options import AUTO, OPTIONS, Option, flag_of
+
+_SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
+_SWITCHED_OFF = {f"--no-{flag[2:]}": f"{flag}=off" for flag in _SWITCHES}
+
+
+def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command a flag for each option. It gets the ones that were used as `changes`."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        given = {name: values.pop(name) for name in OPTIONS}
+        command(**values, changes={name: it for name, it in given.items() if it not in (None, [])})
+
+    own = [each for each in signature(command).parameters.values() if each.name != "changes"]
+    parameters = [*own, *(_flag(name, option) for name, option in OPTIONS.items())]
+    run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+class CommandWithSwitches(TyperCommand):
+    """Reads `--re-check` as `--re-check=on`, and `--no-re-check` as `--re-check=off`.
+
+    Typer has no flag that works both alone and with a value, which `auto` needs.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled_out = [
+            f"{word}=on"
+            if word in _SWITCHES and following.startswith("-")
+            else _SWITCHED_OFF.get(word, word)
+            for word, following in pairwise([*args, "-"])
+        ]
+        return super().parse_args(ctx, spelled_out)
+
+
+def _flag(name: str, option: Option) -> Parameter:
+    values = {"switch": ["on", "off"], "percent": ["0 to 1"]}.get(option.kind, option.choices)
+    text = f"{option.help} ({', '.join([*values, AUTO])})" if values else option.help
+    flag = typer.Option(help=text, metavar="", rich_help_panel="Project options; each takes auto")
+    kind = list[str] | None if option.kind == "list" else str | None
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, flag])

@@ -1,0 +1,40 @@
+"""How texts become features. A model carries its recipe, and runs on no other features."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer, installed_tagger, tagger_folder
+from labelthrift.core.values import Job
+
+# Stored models name this. To change a feature, raise it and keep the old features for them.
+FEATURES_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """It is stored, so a new field needs a default."""
+
+    job: Job = Job.SPANS
+    language: str = "en"
+    tagger: str | None = None  # the spaCy model that gives part-of-speech tags
+    tagger_version: str | None = None
+    binary: bool = False  # a whole text is the words that it has, without weights, as in the paper
+    features_version: int = FEATURES_VERSION
+
+    @classmethod
+    def installed(cls, job: Job, language: str) -> "Recipe":
+        """The recipe for a new model. Tagging is slow, so only the jobs that use tags get it."""
+        tagger = installed_tagger(language) if job in (Job.SPANS, Job.TYPING) else None
+        return cls(job, language, tagger, tagger and version(tagger))
+
+    def tokenizer(self) -> Tokenizer:
+        folder = self.tagger and str(tagger_folder(self.tagger, self.tagger_version))
+        return Tokenizer(self.language, folder)
+
+    def check_version(self) -> None:
+        if self.features_version != FEATURES_VERSION:
+            raise LabelthriftError(
+                f"The model needs version {self.features_version} of the features, and this "
+                f"labelthrift makes version {FEATURES_VERSION}. Use the release that trained it."
+            )

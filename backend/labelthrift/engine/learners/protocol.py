@@ -1,0 +1,67 @@
+"""All that the rest of labelthrift knows of a learner and its models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from labelthrift.core.values import FloatArray, IntArray, Question
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.recipe import Recipe
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    question: Question
+    features: Features
+    # For spans, each token's BIO tag. Otherwise a row for each instance and a column for each
+    # label, with 1 for yes, -1 for no, and 0 where the annotator was not offered the label.
+    targets: IntArray
+    costs: Mapping[str, float] = field(default_factory=dict)  # of missing a label; a false one is 1
+
+
+@dataclass(frozen=True, eq=False)
+class Doubts:
+    """How unsure a model is of each item. Strategies and time models read nothing else of it."""
+
+    doubt: FloatArray  # 0 for an item that the model is sure of
+    chances: FloatArray  # a row for each item, with the probability of each of `columns`
+    columns: IntArray  # for spans BIO tags, and otherwise positions among the question's labels
+
+
+class Model(Protocol):
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def trained_on(self) -> str:
+        """A fingerprint of the examples. Queues are ranked again when it changes."""
+
+    def doubts(self, features: Features) -> Doubts: ...
+
+    def decisions(self, features: Features) -> IntArray:
+        """In the shape of `Examples.targets`, with 1 for yes and 0 for no."""
+
+    def confidence(self, features: Features) -> FloatArray:
+        """From 0 to 1 for each item."""
+
+    def arrays(self) -> Arrays:
+        """What the learner's `load` needs. They are saved without pickle."""
+
+
+class Learner(Protocol):
+    @property
+    def name(self) -> str:
+        """It is stored with each model, so it never changes."""
+
+    def suits(self, recipe: Recipe) -> bool: ...
+
+    def fit(self, examples: Examples, start: Model | None) -> Model | None:
+        """None if the examples teach nothing. `start` is the last model, which may save work."""
+
+    def load(
+        self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
+    ) -> Model: ...

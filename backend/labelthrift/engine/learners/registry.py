@@ -1,0 +1,23 @@
+"""Every learner: ours, and those that other packages offer as `labelthrift.learners`."""
+
+from importlib.metadata import entry_points
+
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.crf.learner import CrfLearner
+from labelthrift.engine.learners.protocol import Learner
+from labelthrift.engine.learners.svm.learner import SvmLearner
+
+# A new model comes from the first that suits its recipe.
+LEARNERS: list[Learner] = [
+    *(each.load() for each in entry_points(group="labelthrift.learners")),
+    CrfLearner(),
+    SvmLearner(),
+]
+
+
+def learner_for(recipe: Recipe) -> Learner:
+    return next(learner for learner in LEARNERS if learner.suits(recipe))
+
+
+def learner_named(name: str) -> Learner | None:
+    return next((learner for learner in LEARNERS if learner.name == name), None)

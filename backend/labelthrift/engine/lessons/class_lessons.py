@@ -1,0 +1,87 @@
+"""Annotators' classes for texts, given spans or pairs, to fit models on and to judge them by."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Job
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.learners.protocol import Examples, Model
+from labelthrift.engine.lessons import pa
+from labelthrift.engine.lessons.class_answers import LeftOut, answered_instances
+from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.settings import RoundSettings, WarmUp
+from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
+
+
+class ClassLessons(Lessons):
+    def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
+        super().__init__(pool, work, settings, state)
+        assert pool.instances is not None
+        self.instances = instances = pool.instances
+        self.answered = answered = answered_instances(instances, work, self.question)
+        self.example_rows = instances.rows[answered.instances]
+        barren = len(pool.index) - len(np.unique(instances.rows))
+        self.repairs = answered.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
+        # A class that was not offered yet is unknown, and not a "no".
+        offered = self._offered[answered.annotations]
+        self.targets = np.where(answered.table, 1, np.where(offered, -1, 0))
+
+        def samples(among: BoolArray) -> dict[str, BoolArray]:
+            columns = enumerate(settings.labels)
+            return {label: answered.table[among & offered[:, at], at] for at, label in columns}
+
+        controls = (task for task, each in state.controls.items() if each.served)
+        at_random = np.isin(
+            pool.index.task_ids[self.example_rows], [*state.random_tasks, *controls]
+        )
+        needed = pa.initial_size(len(instances) - int((~at_random).sum()))
+        if settings.job is Job.CHOICES:
+            needed = max(as_much_text(needed, LONG_ABSTRACT, pool), pa.LEAST_INITIAL)
+        needed = settings.warm_up or needed
+        self.classes = pa.fix_pa(state.classes, samples(at_random), needed)
+        missing = tuple(label for label in settings.labels if label not in self.classes.pa)
+
+        # Work from before `connect` may be a biased sample, so it gives only a provisional PA.
+        ids = np.array([each.id for each in work.submitted])[answered.annotations]
+        earlier = ids <= (np.inf if state.joined_after is None else state.joined_after)
+        joined_midway = bool(earlier.sum() >= needed)
+        self.costs = pa.costs(self.classes, samples(at_random | earlier & joined_midway))
+        done = int(at_random.sum())
+        is_over = joined_midway or pa.is_enough(done, needed, missing, settings.labels)
+        self.warm_up = WarmUp(done, needed, is_over, missing)
+
+    def examples(self, rows: IntArray) -> Examples:
+        chosen = np.isin(self.example_rows, rows)
+        return Examples(self.question, self._features(chosen), self.targets[chosen], self.costs)
+
+    def tally(self, model: Model | None, rows: IntArray) -> IntArray:
+        chosen = np.isin(self.example_rows, rows)
+        marked, known = self.targets[chosen] > 0, self.targets[chosen] != 0
+        found = known & (model.decisions(self._features(chosen)) > 0 if model else False)
+        tally = np.zeros((len(self.pool.index), len(self.question.labels), 3), dtype=np.int64)
+        for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
+            np.add.at(tally[:, :, column], self.example_rows[chosen], answers)
+        return tally[rows]
+
+    def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
+        chosen = np.isin(self.example_rows, rows)
+        doubts = model.doubts(self._features(chosen))
+        given, chances = self.targets[chosen][:, doubts.columns] > 0, doubts.chances
+        found = np.zeros((len(self.pool.index), len(self.question.labels), 2))
+        places = self.example_rows[chosen, None], doubts.columns
+        np.maximum.at(found[:, :, MISSING], places, chances * ~given)
+        np.maximum.at(found[:, :, DOUBTFUL], places, (1 - chances) * given)
+        return found[rows]
+
+    def time_features(self) -> FloatArray:
+        return self.pool.given_time_features()[self.work.rows]
+
+    def _features(self, examples: BoolArray) -> Features:
+        return replace(
+            self.pool, instances=self.instances.select(self.answered.instances[examples])
+        )

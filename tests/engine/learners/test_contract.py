@@ -1,0 +1,75 @@
+"""What the round relies on, for every learner in the registry and each job that it suits."""
+
+from dataclasses import replace
+from io import BytesIO
+
+import numpy as np
+import pytest
+
+from labelthrift.core.values import Job
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.registry import LEARNERS
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.round import lessons_of
+from labelthrift.labelstudio.config import parse_config
+from tests.support.team import Team, pool_of
+
+CASES = [(learner, job) for learner in LEARNERS for job in Job if learner.suits(Recipe(job))]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: f"{case[0].name}-{case[1]}")
+def fitted(request):
+    """A learner, 80 of a pool's tasks as examples, and its model of them."""
+    learner, job = request.param
+    sentences, schema = SAMPLES[job].sentences(150), parse_config(SAMPLES[job].config, 1)
+    team = Team(
+        pool_of(sentences, job), sentences, 80, schema.labels, job=job, exclusive=schema.exclusive
+    )
+    work = Work(team.pool, team.annotations)
+    examples = lessons_of(team.pool, work, team.settings, team.state).examples(work.labelled_rows)
+    return learner, team.pool, examples, learner.fit(examples, None)
+
+
+def test_a_model_learns_its_examples(fitted):
+    _, _, examples, model = fitted
+    assert (model.decisions(examples.features) == examples.targets.clip(0)).mean() > 0.95
+
+
+def test_every_item_gets_a_doubt_chances_and_a_confidence(fitted):
+    _, pool, _, model = fitted
+    for tasks in (pool, pool.select(np.arange(0))):
+        doubts, confidence = model.doubts(tasks), model.confidence(tasks)
+        assert len(doubts.doubt) == len(confidence) == len(tasks.item_rows)
+        assert doubts.chances.shape == (len(tasks.item_rows), len(doubts.columns))
+        assert (doubts.doubt >= 0).all()
+        for each in (doubts.chances, confidence):
+            assert ((each >= 0) & (each <= 1 + 1e-6)).all()
+
+
+def test_a_task_gets_the_same_chances_alone_as_in_the_pool(fitted):
+    _, pool, _, model = fitted
+    alone = model.doubts(pool.select(np.array([100]))).chances
+    assert alone == pytest.approx(model.doubts(pool).chances[pool.item_rows == 100], abs=1e-4)
+
+
+def test_the_same_examples_give_the_same_model(fitted):
+    learner, pool, examples, model = fitted
+    again = learner.fit(examples, None)
+    assert again.trained_on == model.trained_on
+    assert np.array_equal(again.doubts(pool).chances, model.doubts(pool).chances)
+    assert learner.fit(examples, model) is model
+
+
+def test_its_arrays_bring_it_back_without_pickle(fitted):
+    learner, pool, examples, model = fitted
+    np.savez(file := BytesIO(), **model.arrays())
+    arrays = dict(np.load(BytesIO(file.getvalue()), allow_pickle=False))
+    loaded = learner.load(examples.question, model.recipe, model.trained_on, arrays)
+    assert np.array_equal(loaded.doubts(pool).chances, model.doubts(pool).chances)
+
+
+def test_it_refuses_features_of_another_recipe(fitted):
+    _, pool, _, model = fitted
+    with pytest.raises(ValueError, match="was given features of"):
+        model.decisions(replace(pool, recipe=replace(pool.recipe, language="nl")))
