@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 
 from benchmarks import (
+    defaults,
+    fine_tuning,
     live,
     paper,
     publishing,
@@ -28,6 +30,9 @@ from benchmarks.tables import DOCS
 
 PAGE = DOCS / "benchmarks.md"
 PARTS = {
+    "defaults": defaults.spans,
+    "classes": defaults.classes,
+    "fine-tuning": fine_tuning.measure,
     "strategies": strategies.standard,
     "as-live": strategies.as_live,
     "annotators": strategies.other_annotators,

@@ -10,7 +10,7 @@ FROM python:3.11-slim
 COPY --from=build /opt/labelthrift /opt/labelthrift
 RUN useradd --uid 1001 labelthrift && install -d -o labelthrift -m 700 /data
 USER 1001
-ENV PATH=/opt/labelthrift/bin:$PATH MODEL_DIR=/data MPLCONFIGDIR=/tmp/matplotlib
+ENV PATH=/opt/labelthrift/bin:$PATH MODEL_DIR=/data HF_HOME=/data/hub MPLCONFIGDIR=/tmp/matplotlib
 VOLUME /data
 EXPOSE 9090
 HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \

@@ -23,8 +23,18 @@ def run(*arguments, env=os.environ):
 
 def test_both_run_in_a_simulation(sentences, tmp_path):
     file = write_jsonl(tmp_path / "texts.jsonl", sentences[:200])
-    flags = "--strategy", "shortest-first", "--seeds", 1, "--labels", 40, "--json"
-    found = json.loads(run("simulate", file, *flags))
+    flags = (
+        "--strategy",
+        "shortest-first",
+        "--seeds",
+        1,
+        "--labels",
+        40,
+        "--encoder",
+        "none",
+        "--json",
+    )
+    found = json.loads(run("simulate", file, "--job", "spans", *flags))
     (only,) = found["runs"]
     lengths = [len(sentences[task].text) for task in only["selected"]]
     assert found["learner"] == "memory"
@@ -38,7 +48,7 @@ def test_both_run_in_a_live_round_and_on_the_dashboard(studio, new_project, chro
     with Deployment(studio, tmp_path, BASIC_AUTH_USER="a", BASIC_AUTH_PASS="b") as backend:
         backend.env |= PLUGIN
         flags = "--project", project.id, "--backend-url", backend.serve().url
-        run("connect", *flags, "--strategy", "shortest-first", env=backend.env)
+        run("connect", *flags, "--strategy", "shortest-first", "--encoder", "none", env=backend.env)
         backend.settled(project, state="ordering", strategy="shortest-first", learner="memory")
         assert project.next_task() == project.queue()[0]
         assert any(backend.live_spans(project, [each.text for each in generate(10)]))

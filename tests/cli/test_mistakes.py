@@ -34,7 +34,7 @@ def commands(tmp_path):
             {"DATABASE_URL": "postgresql://user:secret@127.0.0.1:{port}/name"},
             "cannot be opened",
         ),
-        ([*CONNECT, "--strategy", "best"], {}, "coverage, cause, entropy, closest-init-pa"),
+        ([*CONNECT, "--strategy", "best"], {}, "coverage, cost-cause, cause, closest-init-pa"),
         ([*CONNECT, "--control-share", "10"], {}, "--control-share cannot be 10"),
         ([*CONNECT, "--backend-url", "localhost:9090"], {}, "--backend-url"),
     ],

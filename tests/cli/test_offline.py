@@ -106,7 +106,7 @@ def test_cost_prints_json_or_a_summary_in_which_names_stay_text(command, sentenc
     ("arguments", "advice"),
     [
         ("simulate missing", "missing cannot be read"),
-        ("simulate train --strategy off", "one of closest-init-pa, random"),
+        ("simulate train --strategy off", "one of coverage, closest-init-pa"),
         ("simulate train --test train --folds 3", "either --test or --folds"),
         ("simulate train --minutes 5 --labels 5", "either --minutes or --labels"),
         ("simulate train --minutes nan", "above 0"),

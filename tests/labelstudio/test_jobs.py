@@ -72,13 +72,14 @@ def test_a_config_that_does_not_fit_the_job_is_explained(tags, options, advice):
             Job.SPANS,
             "cost-cause",
             "closest-init-pa",
-            "cost-cause, coverage, cause, entropy, random, off",
+            "coverage, cost-cause, cause, margin",
         ),
-        (Job.TYPING, "closest-init-pa", "cost-cause", "closest-init-pa, random, off"),
+        (Job.TYPING, "closest-init-pa", "cost-cause", "coverage, closest-init-pa, margin"),
     ],
 )
 def test_each_job_has_a_default_strategy_and_refuses_a_misfit(job, default, misfit, listed):
-    assert ProjectOptions().strategy_for(job) == default
+    assert ProjectOptions().strategy_for(job) == "coverage"
+    assert ProjectOptions(strategy="papers").strategy_for(job) == default
     with pytest.raises(LabelthriftError, match=f"{misfit} does not fit.*{listed}"):
         ProjectOptions(strategy=misfit).check_fit(job)
 

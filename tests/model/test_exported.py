@@ -4,34 +4,32 @@ import json
 import shutil
 from dataclasses import asdict
 
+import huggingface_hub
 import numpy as np
 import pytest
 import spacy
 
 from labelthrift.core.values import Job
-from labelthrift.demo.samples import SAMPLES
-from labelthrift.labelstudio.config import parse_config
 from labelthrift.model import LabelthriftError, load
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
 from tests.support.frozen import FROZEN
-from tests.support.team import Team, extents, pool_of
+from tests.support.team import extents, sample_team
 
 TEXT = "Started aspirin for chest pain."
 
 
-def trained(job):
-    sentences, schema = SAMPLES[job].sentences(150), parse_config(SAMPLES[job].config, 1)
-    settings = {"job": job, "exclusive": schema.exclusive, "warm_up": 60}
-    team = Team(pool_of(sentences, job), sentences, labels=schema.labels, **settings)
-    team.work(100, per_round=25)
-    return team, ProjectModel.of(team.learned.model, schema, team.pool)
-
-
+@pytest.mark.parametrize("encoded", [False, True], ids=["sparse", "encoded"])
 @pytest.mark.parametrize("job", Job)
-def test_a_loaded_model_predicts_what_the_live_one_does(job, tmp_path):
-    team, live = trained(job)
+def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, monkeypatch):
+    team = sample_team(job, 100, encoded, labelled=70, warm_up=60)
+    team.run_round()
+    live = ProjectModel.of(team.learned.model, team.schema, team.pool)
     save(live, tmp_path)
+    monkeypatch.setattr(
+        huggingface_hub, "hf_hub_download", None
+    )  # as on a machine without a network
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 1 + encoded
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
     assert predicted == live.predict(team.pool)

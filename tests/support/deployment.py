@@ -28,6 +28,8 @@ from tests.support.rows import set_columns
 
 BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 120
+# For tests that are not about the encoder, whose arrival would change the order under them.
+PAPERS_METHODS = "--encoder", "none", "--strategy", "papers"
 
 
 def wait_for(condition, what, seconds=PATIENCE_SECONDS, pause=0.1):
@@ -182,6 +184,12 @@ class Deployment(ExitStack):
         return done
 
     def connect(self, project, *flags):
+        self.run(
+            "connect", "--project", project.id, "--backend-url", self.url, *PAPERS_METHODS, *flags
+        )
+        return self.settled(project)
+
+    def connect_by_default(self, project, *flags):
         self.run("connect", "--project", project.id, "--backend-url", self.url, *flags)
         return self.settled(project)
 

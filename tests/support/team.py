@@ -1,18 +1,26 @@
 """Simulated annotators who follow the queues of the pure round."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.values import Annotation, Answer, Job, Span, Task
+from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
+from labelthrift.encoders.encoder import load_encoder
+from labelthrift.encoders.files import pin
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.answers import answers
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import PAPERS
+from labelthrift.labelstudio.config import parse_config
+
+SMALL_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 
 def pool_of(sentences, job):
@@ -40,7 +48,7 @@ class Team:
     def __init__(self, pool, sentences, labelled=0, labels=LABELS, **settings):
         self.pool = pool
         self.sentences = sentences
-        self.settings = RoundSettings(labels, **settings)
+        self.settings = RoundSettings(labels, **{"strategy": PAPERS} | settings)
         self.state = RoundState()
         self.annotations = []
         self.now = 1_000_000.0
@@ -97,3 +105,25 @@ def learn(pool, annotations, settings, start=None):
 def spans_found(model, tasks, labels=LABELS):
     found = answers(model, tasks, labels)
     return [[Span(*each.about[0], each.label) for each in own] for own in found]
+
+
+def sample_team(job, size, encoded=False, labelled=0, **settings):
+    """On the demo's project of this job."""
+    sentences, schema = SAMPLES[job].sentences(size), parse_config(SAMPLES[job].config, 1)
+    pool = pool_of(sentences, job)
+    if encoded:
+        encoder = load_encoder(small_encoder())
+        names = np.vstack(encoder.of_texts(schema.label_texts)) if schema.label_texts else None
+        vectors = encoder.vectors(pool, [each.text for each in sentences])
+        pool = pool.with_vectors(small_encoder(), replace(vectors, labels=names))
+    team = Team(
+        pool, sentences, labelled, schema.labels, job=job, exclusive=schema.exclusive, **settings
+    )
+    team.schema = schema
+    return team
+
+
+@cache
+def small_encoder():
+    """It is downloaded once."""
+    return pin(SMALL_ENCODER)

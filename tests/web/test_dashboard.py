@@ -30,7 +30,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     dashboard.shows("#data", "not a string: 1")
     dashboard.screenshot("warming-up")
 
-    backend.configure(project, "--strategy", "random", "--control-share", 0)
+    backend.configure(project, "--strategy", "random", "--control-share", 0, "--encoder", "none")
     with backend.worker_held():
         for task in project.add(generate(200, seed=1))[:25]:
             project.submit(task)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from math import inf
 from pathlib import Path
@@ -11,10 +11,11 @@ from typing import Annotated
 import typer
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Job
-from labelthrift.engine.strategies.registry import STRATEGIES, fitting
+from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.offline.simulation.annotators import ANNOTATORS
-from labelthrift.service.options import ProjectOptions
+from labelthrift.service.options import OPTIONS, ProjectOptions
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Language = Annotated[str, typer.Option(help="The spaCy code of the texts' language.")]
@@ -55,6 +56,7 @@ def simulate(
         bool, typer.Option(help="Have closest-init-pa divide by seconds.")
     ] = False,
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
+    encoder: Annotated[str, typer.Option(help=OPTIONS["encoder"].help)] = AUTO,
     language: Language = "en",
     control: Annotated[str | None, typer.Option(help="Which tag of an export to learn.")] = None,
     text_key: TextKey = None,
@@ -72,18 +74,22 @@ def simulate(
         _check_writable(report, [train, *([test] if test else [])])
     share = (None if live else 0) if control_share is None else control_share
     options = ProjectOptions().changed(
-        {"control_share": share, "language": language, "per_second": per_second}
+        {"control_share": share, "language": language, "per_second": per_second, "encoder": encoder}
     )
 
     from labelthrift.cli import terminal
+    from labelthrift.encoders.choice import choose_encoder
+    from labelthrift.encoders.files import EncoderError
     from labelthrift.offline.files.reader import read_dataset
     from labelthrift.offline.simulation import findings
     from labelthrift.offline.simulation.comparison import Plan, compare
+    from labelthrift.offline.simulation.encoding import TextEncoding
     from labelthrift.offline.simulation.replay import Pace
     from labelthrift.offline.simulation.scenario import Scenario, Setup
 
     dataset = read_dataset(train, job, control, text_key)
-    strategies = strategy or fitting(dataset.job)
+    named = (chosen(None if it == AUTO else it, dataset.job) for it in strategy or ())
+    strategies = list(named) or fitting(dataset.job)
     if unfit := [name for name in strategies if name not in fitting(dataset.job)]:
         raise LabelthriftError(
             f"The strategy {unfit[0]} does not fit a {dataset.job} job. Give --strategy one of "
@@ -94,8 +100,21 @@ def simulate(
     setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, options.language)
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
-    with terminal.progress("Indexing the texts", "Simulating") as advance:
-        comparison = compare(Scenario.build(dataset, tested, setup), plan, advance)
+    with terminal.progress("Indexing the texts", "Encoding") as advance:
+        encoding = None
+        # `auto` leaves the encoder out of a run with the paper's own features.
+        if options.encoder != NONE and not (setup.binary and options.encoder == AUTO):
+            try:
+                encoding = TextEncoding(
+                    choose_encoder(options.encoder, setup.language, dataset.job), advance
+                )
+            except EncoderError as error:
+                if options.encoder != AUTO:
+                    raise
+                dataset = replace(dataset, notes=(*dataset.notes, f"No encoder is used. {error}"))
+        scenario = Scenario.build(dataset, tested, setup, encoding)
+    with terminal.progress("Starting", "Simulating") as advance:
+        comparison = compare(scenario, plan, advance)
     if as_json:
         typer.echo(json.dumps(findings.document(comparison)))
     else:

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from labelthrift.service.options import AUTO, OPTIONS, Option, flag_of
+from labelthrift.core.selections import AUTO
+from labelthrift.service.options import OPTIONS, Option, flag_of
 
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
 _SWITCHED_OFF = {f"--no-{flag[2:]}": f"{flag}=off" for flag in _SWITCHES}

@@ -97,7 +97,8 @@ def _described(store: "ProjectStore") -> str:
     options, job = project.options, project.job
     return (
         f"job {job}, strategy {options.strategy_for(job)}"
-        f"{' per second' if options.per_second else ''}, {options.queues} queues, control share "
+        f"{' per second' if options.per_second else ''}, encoder {options.encoder}, "
+        f"{options.queues} queues, control share "
         f"{options.control_share:g}, pre-annotation {'on' if options.pre_annotate else 'off'}"
     )
 

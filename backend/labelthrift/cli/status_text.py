@@ -10,6 +10,9 @@ def status_text(status: Status) -> str:
     facts = {
         "Job": str(status.job),
         "Strategy": f"{status.strategy}{per_second}, with the {status.time_model} time model",
+        "Encoder": f"{status.encoder}, {status.encoded:,} tasks encoded"
+        if status.encoder
+        else "none in use",
         "Queues": f"{status.queues}, {status.queued:,} tasks queued",
         "Round": f"{status.round:,}{finished}{'' if status.up_to_date else '; another is due'}",
         "Tasks": f"{status.tasks:,}",

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelthrift.core.values import Annotation, BoolArray, IntArray
 
-NONE = "none"
+AUTO, NONE = "auto", "none"
 SEPARATORS = re.compile(r"[,;\s]+")
 
 

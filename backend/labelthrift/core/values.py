@@ -1,5 +1,6 @@
 """The values that every layer shares. Offsets are code points; times are epoch seconds."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
@@ -110,3 +111,8 @@ def precedence(annotation: Submitted) -> tuple[bool, int]:
 def usable_seconds(lead_time: float | None) -> float | None:
     """None for a lead time that is missing or impossible, which imports and scripts can leave."""
     return lead_time if lead_time is not None and 0 < lead_time < inf else None
+
+
+def label_text(name: str) -> str:
+    """A label such as card_arrival or CardArrival, as words."""
+    return re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)

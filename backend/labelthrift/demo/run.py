@@ -23,8 +23,6 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 
-# Short, so that a visitor soon sees the order change.
-WARM_UP = 20
 SIMULATED = "The annotations so far are generated, and their annotators and times simulated.\n"
 WELCOME = """
 The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.
@@ -75,7 +73,7 @@ def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -
                 dashboard=url,
                 project=status.project,
                 instruction=SAMPLES[job].instruction,
-                state=f"{SIMULATED * midway}{status.reason}",
+                state=f"{SIMULATED * midway}{' '.join([status.reason, *status.notes])}",
                 email=USERNAME,
                 password=studio.password,
                 env_file=_write_env_file(folder / "env.sh", variables),
@@ -96,10 +94,17 @@ def _ordered_project(
         title = f"{sample.title} ({'simulated annotators' if midway else 'generated sentences'})"
         project = create_project(studio, title, sample.config, data)
     store = ProjectStore(Database(settings), project)
-    connect(settings, store, backend_url, {"warm_up": WARM_UP})
+    connect(settings, store, backend_url, {})
+    say("Fetching the encoder, and encoding the first sentences.")
+    settled(settings, store, lambda status: bool(status.encoder or _has_no_encoder(store)))
     if midway:
         work_midway(settings, store, sentences, say)
     return settled(settings, store, lambda status: status.state != "starting")
+
+
+def _has_no_encoder(store: ProjectStore) -> bool:
+    encoding = store.get().encoding
+    return bool(encoding and encoding.problem)
 
 
 def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:

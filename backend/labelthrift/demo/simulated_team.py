@@ -23,7 +23,6 @@ ANNOTATIONS, BATCH = 240, 24
 # More than the usual tenth, so that there is a saving to show after a few hundred annotations.
 CONTROL_SHARE = 0.3
 SLOWNESS = {"A": 1.0, "B": 0.8, "C": 1.4}
-SWITCH_AFTER = 48
 
 
 def work_midway(
@@ -42,8 +41,6 @@ def work_midway(
             for name, slowness in SLOWNESS.items()
         }
         for done in range(0, total, BATCH):
-            if done == SWITCH_AFTER and store.get().job is Job.SPANS:
-                change_options(settings, store, {"strategy": "coverage"}, Source.COMMAND)
             settled(settings, store, lambda status: status.annotations_seen == done)  # noqa: B023
             bookmark = store.get().bookmark
             assert bookmark is not None

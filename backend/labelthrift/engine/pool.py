@@ -35,7 +35,7 @@ class Pool(Features):
         # Only strategies for spans use topics, and finding them is slow.
         topics = find_topics(index) if recipe.job is Job.SPANS else np.zeros(len(index), np.int64)
         return cls(
-            **vars(Features.of(index, recipe)), topics=topics, text_features=text_features(index)
+            recipe, index, Features.of(index, recipe).instances, topics, text_features(index)
         )
 
     @cached_property

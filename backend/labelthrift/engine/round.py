@@ -65,7 +65,11 @@ class Round:
         work, model, times = Work(self.pool, self.annotations), None, UNFITTED
         lessons = lessons_of(self.pool, work, self.settings, self.state)
         start = start if start and start.recipe == self.pool.recipe else None
-        if lessons.warm_up.is_over and (model := lessons.fit(work.labelled_rows, start)):
+        if (
+            lessons.warm_up.is_over
+            and (model := lessons.fit(work.labelled_rows, start))
+            and work.submitted
+        ):
             times = TIME_FITS[self.settings.time_model](work.timings(lessons.time_features()))
         return Learned(
             model=model,
@@ -101,7 +105,7 @@ class Round:
         # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners and the
         # control share, because neither changes anybody's ranking.
         ordering = replace(settings, tab_owners=(), control_share=0.0)
-        plan = fingerprint(ordering, bool(settings.tab_owners), model is None)
+        plan = fingerprint(ordering, bool(settings.tab_owners), model is None, pool.recipe.encoder)
         ranker = Ranker(pool, activity, learned, settings)
         queues, holds = Planner(
             previous=state,
@@ -111,7 +115,9 @@ class Round:
             at_random=ranker.at_random,
             tab_owners=settings.tab_owners,
             plan=plan,
-            pool_version=fingerprint(task_ids.tobytes(), pool.index.text_hashes.tobytes()),
+            pool_version=fingerprint(
+                task_ids.tobytes(), pool.index.text_hashes.tobytes(), pool.is_readable.tobytes()
+            ),
             model_version=model.trained_on if model else "",
             now=self.now,
             least_depth=settings.least_depth,

@@ -9,7 +9,7 @@ from defusedxml.ElementTree import ParseError, fromstring
 from pydantic import Field
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job, Question
+from labelthrift.core.values import Job, Question, label_text
 
 EDIT_CONFIG = "Change it under Settings > Labeling Interface"
 # The one class of a relations job, unless the config names exactly one kind of relation.
@@ -40,10 +40,21 @@ class Schema:
     given_labels: tuple[tuple[str, str], ...] = ()
     relation: str | None = None  # the only kind of relation that the config names
     from_files: bool = False  # the task's data holds the address of the text
+    hints: tuple[
+        tuple[str, str], ...
+    ] = ()  # what the editor shows for a label, if not just its name
 
     @property
     def question(self) -> Question:
         return Question(self.job, self.labels, self.exclusive)
+
+    @property
+    def label_texts(self) -> list[str]:
+        """What a classifier is told about each label, before it has any example."""
+        hints = dict(self.hints)
+        return (
+            [] if self.job is Job.SPANS else [label_text(hints.get(it, it)) for it in self.labels]
+        )
 
 
 def parse_config(
@@ -135,7 +146,16 @@ class _Config:
         # A lone choice is a tick box, which says "no" by staying empty.
         exclusive = _attribute(tag, "choice") != "multiple" and len(labels) > 1
         schema = Schema(tag.get("name", ""), target, self._text_key(target), labels, job, exclusive)
-        return replace(schema, from_files=_attribute(self.texts[target], "valuetype") == "url")
+        from_files = _attribute(self.texts[target], "valuetype") == "url"
+        hints = tuple(
+            (
+                each.get("alias") or each.get("value", ""),
+                ": ".join(filter(None, map(each.get, ("value", "hint")))),
+            )
+            for each in _tags(tag, tag.tag.lower().removesuffix("s"))
+            if job in (Job.CHOICES, Job.TYPING) and (each.get("alias") or each.get("hint"))
+        )
+        return replace(schema, from_files=from_files, hints=hints)
 
     def _text_key(self, target: str) -> str:
         value = self.texts[target].get("value", "").strip()

@@ -1,5 +1,6 @@
 """A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
 
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,15 +14,18 @@ from pydantic import BaseModel
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Extent, Job, Task
-from labelthrift.engine.features.recipe import FEATURES_VERSION, Recipe
+from labelthrift.encoders.encoder import Encoder
+from labelthrift.encoders.files import copy_encoder
+from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Recipe
 from labelthrift.labelstudio.config import Schema
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.model.trained import About, Prediction, ProjectModel
 
 __all__ = ["Model", "Prediction", "load", "save"]
 
-FORMAT = 1
-DESCRIPTION, WEIGHTS, TAGGER = "model.json", "weights.npz", "tagger"
+# A model with an encoder is of format 2. Any other is still of format 1, which older releases read.
+FORMAT = 2
+DESCRIPTION, WEIGHTS, TAGGER, ENCODER = "model.json", "weights.npz", "tagger", "encoder"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 
@@ -33,12 +37,14 @@ class _Description(BaseModel):
     tagger: str | None
     trained_on: str
     learner: str | None = None  # the first exports name none, and are from "crf" or "svm"
+    encoder: EncoderId | None = None
 
 
 @dataclass(frozen=True)
 class Model:
     _trained: ProjectModel
     _tokenizer: Tokenizer
+    _encoder: Encoder | None = None
 
     @property
     def job(self) -> str:
@@ -63,7 +69,7 @@ class Model:
                 f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
             )
         tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(clean)]
-        return self._trained.predict(self._trained.features(tasks, self._tokenizer))
+        return self._trained.predict(self._trained.features(tasks, self._tokenizer, self._encoder))
 
 
 def load(folder: str | PathLike[str]) -> Model:
@@ -74,7 +80,9 @@ def load(folder: str | PathLike[str]) -> Model:
         if about.format > FORMAT or about.features_version > FEATURES_VERSION:
             raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
         job, version = about.question.job, about.features_version
-        recipe = Recipe(job, about.language, about.tagger, features_version=version)
+        recipe = Recipe(
+            job, about.language, about.tagger, features_version=version, encoder=about.encoder
+        )
         learner = about.learner or ("crf" if job is Job.SPANS else "svm")
         facts = About(learner, recipe, about.question, about.trained_on)
         model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), facts)
@@ -84,19 +92,27 @@ def load(folder: str | PathLike[str]) -> Model:
             f"{folder} is not a whole exported model ({str(error).splitlines()[0]}). Give the "
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
         ) from None
-    return Model(model, Tokenizer(about.language, tagger))
+    encoder = (
+        Encoder(path / ENCODER, about.encoder.weights, os.cpu_count() or 1)
+        if about.encoder
+        else None
+    )
+    return Model(model, Tokenizer(about.language, tagger), encoder)
 
 
 def save(model: ProjectModel, folder: Path) -> None:
-    """The tagger goes with it, since other tags would give other answers."""
+    """The tagger and the encoder go with it, since any others would give other answers."""
     recipe = model.about.recipe
     if tagger := recipe.tokenizer().tagger:
         skipped = shutil.ignore_patterns(*UNUSED_PIPES)
         shutil.copytree(tagger, folder / TAGGER, ignore=skipped)
+    if recipe.encoder:
+        copy_encoder(recipe.encoder, folder / ENCODER)
     (folder / WEIGHTS).write_bytes(model.weights())
     (folder / "README.md").write_bytes(files(__package__).joinpath("README.md").read_bytes())
     about = _Description(
-        format=FORMAT,
+        format=FORMAT if recipe.encoder else 1,
+        encoder=recipe.encoder,
         features_version=recipe.features_version,
         question=model.schema,
         language=recipe.language,

@@ -1,7 +1,7 @@
 """A project's trained model: its weights as plain arrays, and what it says about tasks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Answer, Job, Span, Task
+from labelthrift.encoders.encoder import Encoder, load_encoder
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -69,10 +70,20 @@ class ProjectModel:
         np.savez(file, **{**self.model.arrays(), **words})
         return file.getvalue()
 
-    def features(self, tasks: Sequence[Task], tokenizer: Tokenizer | None = None) -> Features:
+    def features(
+        self,
+        tasks: Sequence[Task],
+        tokenizer: Tokenizer | None = None,
+        encoder: Encoder | None = None,
+    ) -> Features:
         """By the model's own recipe, whatever a new model would get here."""
-        index = TokenIndex.build(tasks, tokenizer or self.about.recipe.tokenizer())
-        return Features.of(index, self.about.recipe, self.vocabulary)
+        recipe = self.about.recipe
+        index = TokenIndex.build(tasks, tokenizer or recipe.tokenizer())
+        features = Features.of(index, recipe, self.vocabulary)
+        if recipe.encoder is None:
+            return features
+        encoder = encoder or load_encoder(recipe.encoder)
+        return replace(features, vectors=encoder.vectors(features, [task.text for task in tasks]))
 
     def predict(self, features: Features) -> list[Prediction]:
         confidences = np.ones(len(features.index))

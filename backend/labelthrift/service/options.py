@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Final, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import TaskRanges, WorkFilter, words_of
+from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, words_of
 from labelthrift.core.values import Job
 from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
+from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 
 OFF: Final = "off"
-AUTO: Final = "auto"
 
 
 class QueueMode(StrEnum):
@@ -36,7 +37,7 @@ class Option:
     help: str
     form: Literal["strategy", "usual", "left out", "more"] = "more"  # on the dashboard
     choices: Sequence[str] = ()
-    kind: Literal["text", "switch", "percent", "list"] = "text"
+    kind: Literal["text", "switch", "percent", "list", "model"] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
 
 
@@ -69,7 +70,24 @@ class ProjectOptions(BaseModel):
 
     strategy: str | None = _option(
         None,
-        Option("Strategy", "How tasks are ordered.", "strategy", [*STRATEGIES, OFF], trains=False),
+        Option(
+            "Strategy",
+            "How tasks are ordered.",
+            "strategy",
+            [*STRATEGIES, PAPERS, OFF],
+            trains=False,
+        ),
+    )
+    encoder: str = _option(
+        AUTO,
+        Option(
+            "Encoder",
+            "A pretrained model that knows the language: a Hugging Face name, a folder, or none.",
+            "usual",
+            kind="model",
+        ),
+        min_length=1,
+        max_length=500,
     )
     pre_annotate: bool = _option(
         False,
@@ -185,7 +203,7 @@ class ProjectOptions(BaseModel):
             problem = f"The strategy {self.strategy} does not fit a {job} project. Give "
             raise OptionError("strategy", problem, f" one of {', '.join(fitting(job))}, {OFF}.")
         if self.per_second and job is Job.SPANS:
-            problem = "In a spans project cost-cause divides by seconds already. Set "
+            problem = "In a spans project, coverage and cost-cause divide by seconds already. Set "
             raise OptionError("per_second", problem, " to off.")
 
 
@@ -214,4 +232,16 @@ def _read(name: str, value: object) -> object:
         )
     if option.kind == "percent" and re.fullmatch(r"\d+(\.\d*)?%", text):
         return float(text[:-1]) / 100
+    if option.kind == "model":
+        return _name_or_folder(text)
     return [text] if option.kind == "list" else text.lower() if option.choices else text
+
+
+def _name_or_folder(text: str) -> str:
+    """A folder is made absolute, because the workers have another current folder."""
+    if text.lower() == NONE:
+        return NONE
+    with suppress(OSError, ValueError, RuntimeError):  # it cannot be a path
+        if text.startswith((".", "~")) or (text and Path(text).is_dir()):
+            return str(Path(text).expanduser().resolve())
+    return text

@@ -13,12 +13,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import AUTO
 from labelthrift.service.actions import connection, figures
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.export_model import write_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.doctor.examination import examine
-from labelthrift.service.options import AUTO, OPTIONS, OptionError
+from labelthrift.service.options import OPTIONS, OptionError
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import AUTO
 from labelthrift.core.values import Extent
 from labelthrift.engine.queues.state import DEFAULT_STREAM
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
 from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.options import AUTO, OFF, ProjectOptions
+from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror

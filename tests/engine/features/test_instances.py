@@ -26,7 +26,7 @@ def instances_of(job, *texts, tokenizer=None, **options):
 
 
 def products(instances):
-    return (instances.vectors.matrix @ instances.vectors.matrix.T).toarray()
+    return (instances.bags.matrix @ instances.bags.matrix.T).toarray()
 
 
 def test_texts_are_sublinear_tf_idf_of_the_words_and_stems_seen_three_times():
@@ -42,7 +42,7 @@ def test_texts_are_sublinear_tf_idf_of_the_words_and_stems_seen_three_times():
     assert products(instances_of(Job.CHOICES, *texts, binary=True))[0].tolist() == [2, 2, 1, 0, 0]
 
     later = instances_of(Job.CHOICES, "cough fever cough unheard", vocabulary=pool.vocabulary)
-    assert sorted(later.vectors.matrix.data) == pytest.approx(sorted(pool.vectors.matrix[0].data))
+    assert sorted(later.bags.matrix.data) == pytest.approx(sorted(pool.bags.matrix[0].data))
 
 
 def global_context(one, other):
@@ -108,6 +108,6 @@ def test_any_spans_that_cover_text_become_instances(job, text, extents):
     usable = sorted({(a, b) for a, b in extents if b <= len(text) and text[a:b].strip()})
     index = TokenIndex.build([Task(1, text, tuple(usable)), Task(2, "b", ())], Tokenizer())
     instances = Instances.build(index, job)
-    assert instances.vectors.matrix.shape == (len(instances), len(instances.vectors.keys))
+    assert instances.bags.matrix.shape == (len(instances), len(instances.bags.keys))
     if job is Job.TYPING:
         assert [instances.about(each) for each in range(len(instances))] == [(e,) for e in usable]

@@ -7,25 +7,26 @@ import numpy as np
 import pytest
 
 from labelthrift.core.values import Job
-from labelthrift.demo.samples import SAMPLES
-from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.engine.learners.registry import LEARNERS
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.round import lessons_of
-from labelthrift.labelstudio.config import parse_config
-from tests.support.team import Team, pool_of
+from tests.support.team import sample_team
 
-CASES = [(learner, job) for learner in LEARNERS for job in Job if learner.suits(Recipe(job))]
+CASES = [
+    (learner, job, encoder is not None)
+    for learner in LEARNERS
+    for job in Job
+    for encoder in (None, EncoderId("any", "", ""))
+    if learner.suits(Recipe(job, encoder=encoder))
+]
 
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: f"{case[0].name}-{case[1]}")
 def fitted(request):
     """A learner, 80 of a pool's tasks as examples, and its model of them."""
-    learner, job = request.param
-    sentences, schema = SAMPLES[job].sentences(150), parse_config(SAMPLES[job].config, 1)
-    team = Team(
-        pool_of(sentences, job), sentences, 80, schema.labels, job=job, exclusive=schema.exclusive
-    )
+    learner, job, encoded = request.param
+    team = sample_team(job, 120, encoded, labelled=80)
     work = Work(team.pool, team.annotations)
     examples = lessons_of(team.pool, work, team.settings, team.state).examples(work.labelled_rows)
     return learner, team.pool, examples, learner.fit(examples, None)

@@ -5,7 +5,8 @@ from labelthrift.core.values import Job, Task
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
-from tests.support.team import Team, pool_of
+from labelthrift.engine.queues.units import WordUnits
+from tests.support.team import Team, pool_of, sample_team
 
 
 def test_doubts_are_gathered_by_lower_cased_word():
@@ -30,3 +31,21 @@ def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
     # A hundred doubtful near-duplicates are worth one label.
     assert (strategy == "coverage") <= sum(text in copies for text in served) <= 1
     assert sum(text in tiny for text in served) <= 4
+
+
+def test_a_word_is_worth_its_doubt_in_the_pool_and_less_once_it_is_labelled_or_in_hand():
+    pool = Pool.build([Task(*each) for each in enumerate(["x y", "x y", "y", "x"])], Recipe())
+    is_open, labelled = np.array([True, True, False, False]), pool.select(np.array([2]))
+    units = WordUnits(pool, np.full(6, 16.0), is_open, labelled)
+    x_and_y = pool.words.of_token[:2]
+    assert units(np.arange(2), pool.select(np.arange(0))).worth[x_and_y] == pytest.approx([16, 8])
+    assert units(np.arange(2), pool.select(np.array([3]))).worth[x_and_y] == pytest.approx([3.2, 8])
+
+
+@pytest.mark.parametrize("strategy", ["coverage", "margin", "entropy"])
+@pytest.mark.parametrize("job", Job)
+def test_it_fits_every_job_and_needs_no_long_warm_up_even_without_an_encoder(job, strategy):
+    team = sample_team(job, 120, strategy=strategy)
+    team.work(24, per_round=12)
+    assert not team.state.at_random
+    assert len(set(team.work(96, per_round=32))) == 96

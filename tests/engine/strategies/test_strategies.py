@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
-from labelthrift.engine.strategies.protocol import Candidates, WordDoubts
+from labelthrift.engine.strategies.protocol import Candidates, Units
 from labelthrift.engine.strategies.registry import STRATEGIES
 
 # task  topic  entropy  seconds  per second
@@ -19,19 +19,21 @@ ENTROPY = [6.0, 9, 4, 2, 5, 8]
 SECONDS = [2.0, 18, 4, 1, 2, 20]
 
 
-# The highest entropy of the words x, y and z. With masses 32, 32 and 1, and one label for y, their
-# weights are 16, 8 and 1, and the values per second are A 8, B 1.3, C 4, D 1.5, E 3 and F 0.05.
-WORDS = [[1, 0, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1.5], [0, 0.75, 0], [0, 0, 1]]
+# How far each task reaches the units x, y and z, which are worth 16, 8 and 1. The values per second
+# are A 8, B 1.3, C 4, D 1.5, E 3 and F 0.05.
+REACH = [[1, 0, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1.5], [0, 0.75, 0], [0, 0, 1]]
 
 
-def order(strategy, served=(), in_hand=(0, 0, 0)):
-    lottery = np.array([3, 5, 1, 0, 4, 2], dtype=np.uint64)
-    words = WordDoubts(csr_matrix(WORDS), *np.array([[32.0, 32, 1], [0, 1, 0], in_hand]))
-    served = np.array(served, dtype=int)
-    pool = Candidates(
-        *map(np.array, (ENTROPY, SECONDS, TOPICS)), lottery, served, lambda: words, per_second=True
-    )
-    return "".join("ABCDEF"[place] for place in STRATEGIES[strategy].rank(pool))
+def candidates(entropy, seconds, topics, lottery, served, reach, worth):
+    units = Units(csr_matrix(reach), np.array(worth, dtype=float), lambda reach: 0.2)
+    arrays = *map(np.array, (entropy, seconds)), np.array(topics, dtype=int)
+    lazy = lambda: arrays[0], lambda: 1 / (1 + arrays[0]), lambda: units
+    return Candidates(*arrays, np.array(lottery, np.uint64), np.array(served, int), *lazy, True)
+
+
+def order(strategy, served=()):
+    tasks = candidates(ENTROPY, SECONDS, TOPICS, [3, 5, 1, 0, 4, 2], served, REACH, [16, 8, 1])
+    return "".join("ABCDEF"[place] for place in STRATEGIES[strategy].rank(tasks))
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,7 @@ def order(strategy, served=(), in_hand=(0, 0, 0)):
         ("cause", "FBE" + "AD" + "C"),  # laps of topics 2, 0, 1
         ("coverage", "AEDCBF"),  # once A has covered x, C is worth 0.8 and B 0.6
         ("entropy", "BFAECD"),
+        ("margin", "BFAECD"),
         ("closest-init-pa", "AEDCBF"),  # per second
         ("random", "DCFAEB"),
     ],
@@ -53,10 +56,6 @@ def test_a_topic_already_served_in_this_batch_sits_out_a_lap():
     assert order("cost-cause", served=[1]) == "AF" + "EC" + "DB"
 
 
-def test_words_of_a_task_in_hand_count_as_covered():
-    assert order("coverage", in_hand=(1, 0, 0)) == "EADCBF"
-
-
 @pytest.mark.parametrize("strategy", STRATEGIES.values(), ids=STRATEGIES)
 @given(
     st.lists(st.tuples(st.floats(0, 50), st.integers(0, 5), st.floats(0.5, 500)), max_size=80),
@@ -66,9 +65,7 @@ def test_every_strategy_orders_each_candidate_once_and_repeatably(strategy, task
     entropy, topics, seconds = np.array(tasks).reshape(-1, 3).T
     lottery = np.arange(len(tasks), dtype=np.uint64)[::-1]
     by_word = csr_matrix((entropy, (np.arange(len(tasks)), topics)), shape=(len(tasks), 6))
-    words = WordDoubts(by_word, np.bincount(topics.astype(int), entropy, 6), *np.zeros((2, 6)))
-    served = np.array(served, dtype=int)
-    pool = Candidates(entropy, seconds, topics.astype(int), lottery, served, lambda: words)
+    pool = candidates(entropy, seconds, topics, lottery, served, by_word, np.ones(6))
     ranked = strategy.rank(pool).tolist()
     assert sorted(ranked) == list(range(len(tasks)))
     assert strategy.rank(pool).tolist() == ranked

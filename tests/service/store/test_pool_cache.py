@@ -32,9 +32,9 @@ def assert_same(one, other):
     assert np.array_equal(one.topics, other.topics)
     assert np.array_equal(one.text_features, other.text_features)
     if one.instances is not None:
-        assert np.array_equal(one.instances.vectors.keys, other.instances.vectors.keys)
+        assert np.array_equal(one.instances.bags.keys, other.instances.bags.keys)
         assert np.array_equal(one.instances.vocabulary.idf, other.instances.vocabulary.idf)
-        assert not (one.instances.vectors.matrix != other.instances.vectors.matrix).nnz
+        assert not (one.instances.bags.matrix != other.instances.bags.matrix).nnz
 
 
 def test_only_new_and_changed_texts_are_read_and_the_result_equals_a_rebuild(tmp_path, texts):

@@ -84,3 +84,10 @@ def test_a_model_keeps_its_tagger_when_new_projects_would_get_another(released, 
     store, then = released[1][-1]
     assert then["status"]["tagger"] == "en_core_web_sm"
     assert_same_answers(store, then)
+
+
+def test_projects_from_before_keep_their_learner_and_their_strategy(released):
+    for store, then in released[1]:
+        project = store.get()
+        assert project.options.encoder == "none"
+        assert project.options.strategy_for(project.job) == then["status"]["strategy"]

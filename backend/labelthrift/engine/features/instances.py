@@ -1,10 +1,9 @@
 """What a classifier decides on: whole texts, given spans, or pairs of given spans."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.ranges import expand
 from labelthrift.core.values import Extent, IntArray, Job
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
@@ -17,7 +16,7 @@ from labelthrift.engine.features.text_vectors import Vocabulary, weighted, word_
 class Instances:
     rows: IntArray  # each one's task, ascending
     extents: IntArray  # each one's spans, of shape (instances, 0 to 2, 2)
-    vectors: Bags
+    bags: Bags
     vocabulary: Vocabulary | None = None  # only whole texts have one
 
     @classmethod
@@ -37,20 +36,15 @@ class Instances:
         counts = word_counts(index, stems=not binary)
         vocabulary = vocabulary or Vocabulary.of(counts)
         no_spans = np.zeros((len(index), 0, 2), dtype=np.int64)
-        vectors = weighted(counts, vocabulary, binary)
-        return cls(np.arange(len(index)), no_spans, vectors, vocabulary)
+        bags = weighted(counts, vocabulary, binary)
+        return cls(np.arange(len(index)), no_spans, bags, vocabulary)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def select(self, chosen: IntArray) -> "Instances":
-        vectors = Bags(self.vectors.keys, self.vectors.matrix[chosen])
-        return Instances(self.rows[chosen], self.extents[chosen], vectors, self.vocabulary)
-
-    def of_tasks(self, rows: IntArray) -> "Instances":
-        """The instances of these tasks, which get the rows 0, 1, 2 and so on."""
-        chosen, new_rows = expand(self.rows.searchsorted(rows), self.rows.searchsorted(rows + 1))
-        return replace(self.select(chosen), rows=new_rows)
+        bags = Bags(self.bags.keys, self.bags.matrix[chosen])
+        return Instances(self.rows[chosen], self.extents[chosen], bags, self.vocabulary)
 
     def of_task(self, row: int) -> range:
         return range(*self.rows.searchsorted([row, row + 1]))

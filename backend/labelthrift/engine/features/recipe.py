@@ -12,6 +12,15 @@ FEATURES_VERSION = 1
 
 
 @dataclass(frozen=True)
+class EncoderId:
+    """A pretrained encoder, exactly."""
+
+    name: str  # on the Hugging Face hub, or else the absolute path of a folder
+    revision: str  # the hub's commit, or a hash of the folder's files
+    weights: str  # the file that is run, which decides between ONNX Runtime and PyTorch
+
+
+@dataclass(frozen=True)
 class Recipe:
     """It is stored, so a new field needs a default."""
 
@@ -21,6 +30,7 @@ class Recipe:
     tagger_version: str | None = None
     binary: bool = False  # a whole text is the words that it has, without weights, as in the paper
     features_version: int = FEATURES_VERSION
+    encoder: EncoderId | None = None
 
     @classmethod
     def installed(cls, job: Job, language: str) -> "Recipe":

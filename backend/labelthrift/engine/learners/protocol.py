@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from labelthrift.core.values import FloatArray, IntArray, Question
@@ -11,6 +12,7 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 
 Arrays = Mapping[str, NDArray[Any]]
+TINY = 1e-30  # keeps the logarithm of 0 finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,22 @@ class Doubts:
     doubt: FloatArray  # 0 for an item that the model is sure of
     chances: FloatArray  # a row for each item, with the probability of each of `columns`
     columns: IntArray  # for spans BIO tags, and otherwise positions among the question's labels
+    exclusive: bool = True  # an item has one of the columns, and not a yes or no for each
+
+    def entropy(self) -> FloatArray:
+        return entropy_of(
+            self.chances if self.exclusive else np.hstack([self.chances, 1 - self.chances])
+        )
+
+    def gaps(self) -> FloatArray:
+        """How far each item's best answer is ahead of the next best, from 0 to 1."""
+        if not self.exclusive or len(self.columns) < 2:
+            return np.asarray(np.abs(2 * self.chances - 1).min(axis=1))
+        return np.diff(np.partition(self.chances, -2, axis=1)[:, -2:]).ravel()
+
+
+def entropy_of(chances: FloatArray) -> FloatArray:
+    return np.asarray(-np.einsum("ij,ij->i", chances, np.log(chances + TINY)).clip(max=0))
 
 
 class Model(Protocol):

@@ -4,6 +4,8 @@ from importlib.metadata import entry_points
 
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.crf.learner import CrfLearner
+from labelthrift.engine.learners.encoder_crf.learner import EncoderCrfLearner
+from labelthrift.engine.learners.logistic.learner import LogisticLearner
 from labelthrift.engine.learners.protocol import Learner
 from labelthrift.engine.learners.svm.learner import SvmLearner
 
@@ -12,6 +14,8 @@ LEARNERS: list[Learner] = [
     *(each.load() for each in entry_points(group="labelthrift.learners")),
     CrfLearner(),
     SvmLearner(),
+    EncoderCrfLearner(),
+    LogisticLearner(),
 ]
 
 

@@ -1,7 +1,6 @@
 """Annotators' classes for texts, given spans or pairs, to fit models on and to judge them by."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
+from labelthrift.engine.strategies.registry import STRATEGIES
 
 
 class ClassLessons(Lessons):
@@ -54,6 +54,12 @@ class ClassLessons(Lessons):
         done = int(at_random.sum())
         is_over = joined_midway or pa.is_enough(done, needed, missing, settings.labels)
         self.warm_up = WarmUp(done, needed, is_over, missing)
+        # Only the paper's method needs a large random set, for PA. With an encoder, the names of
+        # the classes are enough to start from.
+        if pool.vectors is not None or not STRATEGIES[settings.strategy_name].needs_pa:
+            has_names = pool.vectors is not None and len(settings.labels) > 1
+            needed = settings.warm_up or (0 if has_names else pa.LEAST_INITIAL)
+            self.warm_up = WarmUp(len(self.targets), needed, len(self.targets) >= needed)
 
     def examples(self, rows: IntArray) -> Examples:
         chosen = np.isin(self.example_rows, rows)
@@ -82,6 +88,4 @@ class ClassLessons(Lessons):
         return self.pool.given_time_features()[self.work.rows]
 
     def _features(self, examples: BoolArray) -> Features:
-        return replace(
-            self.pool, instances=self.instances.select(self.answered.instances[examples])
-        )
+        return self.pool.only_instances(self.answered.instances[examples])

@@ -1,8 +1,8 @@
 """Score the pool once, and then order its open tasks for any group of people."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from labelthrift.engine.learners.protocol import Doubts
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.spread import spread
+from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE, batch_tasks
-from labelthrift.engine.strategies.protocol import Candidates, WordDoubts
+from labelthrift.engine.strategies.protocol import Candidates
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 
 # Of a pool with more tokens, a model of spans scores a random part, and another after each batch.
@@ -51,14 +52,18 @@ class Ranker:
             topics=part.topics[rows],
             lottery=salted(part.index.task_ids[rows], f"lottery {settings.seed}"),
             served_topics=whole.topics[whole.rows(batch + in_hand)],
-            words=partial(self._word_doubts, rows, whole.rows(in_hand)),
+            entropy=lambda: part.sum_by_task(self._doubts.entropy())[rows],
+            gap=lambda: self._gaps()[rows],
+            units=lambda: self._units(rows, self._readable(whole.rows(in_hand))),
             per_second=settings.per_second,
         )
         ranked = in_whole[rows[STRATEGIES[settings.strategy_name].rank(candidates)]]
         if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
             ranked = spread(whole.index, ranked, whole.rows(served).tolist())
-        return map(int, whole.index.task_ids[ranked])
+        # Tasks that wait for their vectors come last, so a queue never runs dry because of them.
+        unread = self._shuffled(is_free & ~whole.is_readable, "lottery")
+        return chain(map(int, whole.index.task_ids[ranked]), unread)
 
     def _shuffled(self, among: BoolArray, salt: str) -> Iterator[int]:
         task_ids = self.pool.index.task_ids[among]
@@ -68,6 +73,8 @@ class Ranker:
     def _part(self) -> Pool:
         """The tasks that are scored."""
         pool = self.pool
+        if not pool.is_readable.all():
+            return self._readable(np.flatnonzero(self.is_open))
         if pool.instances is not None or len(pool.index.lexemes) <= MOST_SCORED_TOKENS:
             return pool
         salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
@@ -85,18 +92,17 @@ class Ranker:
         return self._part.sum_by_task(self._doubts.doubt), self._part.time_features(self._doubts)
 
     @cached_property
-    def _doubts_of_all_words(self) -> WordDoubts:
-        whole, index, words = self.pool, self._part.index, self._part.words
-        is_open = np.repeat(self.is_open[whole.rows(index.task_ids)], index.lengths)
-        return WordDoubts(
-            entropy=words.highest_in_tasks(self._doubts.doubt),
-            mass=words.total(self._doubts.doubt * is_open),
-            labelled=words.occurrences(whole.index, whole.rows(self.activity.first_labelled)),
-            in_hand=np.zeros(words.count),
-        )
+    def _units(self) -> WordUnits | NeighbourUnits:
+        whole, part = self.pool, self._part
+        is_open = self.is_open[whole.rows(part.index.task_ids)]
+        labelled = self._readable(whole.rows(self.activity.first_labelled))
+        kind = WordUnits if part.instances is None else NeighbourUnits
+        return kind(part, self._doubts.doubt, is_open, labelled)
 
-    def _word_doubts(self, rows: IntArray, in_hand: IntArray) -> WordDoubts:
-        """`rows` are in the scored part, and `in_hand` in the whole pool."""
-        doubts, words = self._doubts_of_all_words, self._part.words
-        having = (np.sign(words.occurrences(self.pool.index, row[None])) for row in in_hand)
-        return replace(doubts, entropy=doubts.entropy[rows], in_hand=sum(having, doubts.in_hand))
+    def _gaps(self) -> FloatArray:
+        gaps = np.ones(len(self._part.index))
+        np.minimum.at(gaps, self._part.item_rows, self._doubts.gaps())
+        return gaps
+
+    def _readable(self, rows: IntArray) -> Pool:
+        return self.pool.select(rows[self.pool.is_readable[rows]])

@@ -54,5 +54,5 @@ def _items_per_task(pool: Pool) -> IntArray:
 def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:
     """The start of a fixed random order, so it changes only where the pool does."""
     order = salted(pool.index.task_ids, f"stop set {seed}").argsort()
-    order = order[items[order] > 0]
+    order = order[(items[order] > 0) & pool.is_readable[order]]
     return order[: items[order].cumsum().searchsorted(STOP_SET_ITEMS) + 1]

@@ -14,4 +14,5 @@ STRATEGY = Strategy(
     description="The model's closest calls first, with extra weight on rare classes.",
     why="A close call for the model.",
     rank=rank,
+    needs_pa=True,
 )

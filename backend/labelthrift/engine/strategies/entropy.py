@@ -5,12 +5,12 @@ from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
 def rank(tasks: Candidates) -> IntArray:
-    return (-tasks.doubt).argsort(kind="stable")
+    return (-tasks.entropy()).argsort(kind="stable")
 
 
 STRATEGY = Strategy(
     name="entropy",
-    jobs={Job.SPANS},
+    jobs=set(Job),
     description="The most uncertain task first. It often loses to random order on the clock.",
     why="The most uncertainty.",
     rank=rank,

@@ -10,13 +10,12 @@ from labelthrift.core.values import FloatArray, IntArray, Job
 
 
 @dataclass(frozen=True, eq=False)
-class WordDoubts:
-    """What a model of spans does not know, with a column or an entry for each distinct word."""
+class Units:
+    """What a model does not know, in pieces that tasks can settle: words, or doubtful instances."""
 
-    entropy: csr_matrix  # the word's highest in each candidate
-    mass: FloatArray  # its entropy, summed over the candidates
-    labelled: FloatArray  # how often it occurs in labelled tasks
-    in_hand: FloatArray  # how many tasks have it that are served and not yet submitted
+    reach: csr_matrix  # how much of each unit each candidate would settle
+    worth: FloatArray  # of each unit
+    left: Callable[[FloatArray], FloatArray]  # the share of its worth that stays after such a reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +27,10 @@ class Candidates:
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
     served_topics: IntArray  # the topic of each task already served in the current batch
-    words: Callable[[], WordDoubts]  # slow, so worked out only for a strategy that calls it
+    # These are slow, so they are worked out only for a strategy that calls them.
+    entropy: Callable[[], FloatArray]  # summed over each task's items
+    gap: Callable[[], FloatArray]  # the smallest lead of a best answer in each task
+    units: Callable[[], Units]
     per_second: bool = False  # the project's option of that name
 
 
@@ -39,3 +41,6 @@ class Strategy:
     description: str  # one line, for a manager who is choosing a strategy
     why: str  # shown beside each task that it put at the head of a queue
     rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first
+    needs_pa: bool = (
+        False  # without an encoder, it starts with the ClosestInitPA paper's random set
+    )

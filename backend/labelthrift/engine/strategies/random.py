@@ -14,4 +14,5 @@ STRATEGY = Strategy(
     description="One fixed random order. The model is still trained and measured.",
     why="Next in the random order.",
     rank=rank,
+    needs_pa=True,  # so that it is the paper's baseline
 )

@@ -9,22 +9,27 @@ from labelthrift.engine.strategies import (
     cost_cause,
     coverage,
     entropy,
+    margin,
     random,
 )
 from labelthrift.engine.strategies.protocol import Strategy
 
 # A job's default is the first that fits it.
 _IN_ORDER: list[Strategy] = [
-    cost_cause.STRATEGY,
     coverage.STRATEGY,
+    cost_cause.STRATEGY,
     cause.STRATEGY,
-    entropy.STRATEGY,
     closest_init_pa.STRATEGY,
+    margin.STRATEGY,
+    entropy.STRATEGY,
     *(each.load() for each in entry_points(group="labelthrift.strategies")),
     random.STRATEGY,
 ]
 STRATEGIES = {strategy.name: strategy for strategy in _IN_ORDER}
 RANDOM = random.STRATEGY.name
+# Stands for the published method that fits the job. Projects from before `coverage` was the
+# default have this, and so keep their strategy.
+PAPERS = "papers"
 
 
 def fitting(job: Job) -> list[str]:
@@ -32,4 +37,6 @@ def fitting(job: Job) -> list[str]:
 
 
 def chosen(name: str | None, job: Job) -> str:
+    if name == PAPERS:
+        return (cost_cause.STRATEGY if job is Job.SPANS else closest_init_pa.STRATEGY).name
     return name or fitting(job)[0]

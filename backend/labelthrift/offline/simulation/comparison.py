@@ -106,8 +106,8 @@ def compare(
         for each in (replace(settings, strategy=strategy, seed=seed) for strategy in runs)
     ]
     progress(0, len(jobs))
-    # Each worker gets its own copy of the arrays, which are too small to be worth mapping.
-    workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes=None)
+    # Arrays as large as the vectors are shared by the workers, and smaller ones are copied.
+    workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes="20M")
     for count, finished in enumerate(workers(jobs), 1):
         runs[finished.strategy].append(finished)
         progress(count, len(jobs))

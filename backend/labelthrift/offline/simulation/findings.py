@@ -5,6 +5,7 @@ from dataclasses import asdict
 from math import isinf
 from statistics import fmean
 
+from labelthrift.core.selections import NONE
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.offline.simulation.comparison import Comparison, Summary
@@ -37,7 +38,8 @@ def setting(comparison: Comparison) -> str:
         f"{comparison.annotator.description}. Up to {budget}, "
         f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
-        f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}."
+        f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}. "
+        f"Encoder: {scenario.recipe.encoder.name if scenario.recipe.encoder else NONE}."
     )
 
 
@@ -96,12 +98,13 @@ def caveats(comparison: Comparison) -> Iterator[str]:
 
 def document(comparison: Comparison) -> dict[str, object]:
     """For --json. Random order is among the runs only if it was asked for."""
-    asked = dict.fromkeys(comparison.plan.strategies)
+    asked, recipe = dict.fromkeys(comparison.plan.strategies), comparison.scenario.recipe
     keys = ("strategy", "seed", "fold", "selected", "curve", "stop")
     runs = (asdict(run) for strategy in asked for run in comparison.runs[strategy])
     return {
         "job": comparison.scenario.job,
-        "learner": learner_for(comparison.scenario.splits[0].pool.recipe).name,
+        "learner": learner_for(recipe).name,
+        "encoder": recipe.encoder and recipe.encoder.name,
         "runs": [{key: run[key] for key in keys} for run in runs],
         "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
         "baseline": asdict(comparison.summaries[RANDOM]),

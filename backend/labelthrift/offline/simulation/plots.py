@@ -14,7 +14,7 @@ from labelthrift.offline.simulation.curves import sampled
 
 POINTS = 150
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 COLOURS = dict(zip((name for name in STRATEGIES if name != RANDOM), cycle(PALETTE)))
 SPREAD = (10, 90)  # percentiles over the runs
 

@@ -90,7 +90,8 @@ def run(
     """The work ends before the task that would overrun the budget."""
     size = 1 if pace.live else pace.batch
     replay = Replay(split, replace(settings, least_depth=size), work)
-    curve: list[Point] = []
+    # A model that starts from the names of the labels has an F1 before any work.
+    curve = [replay.point()] if replay.model else []
     stop, out_of_time, past_warm_up = None, False, False
     batch = replay.queue()[:size]
     while batch:

@@ -14,6 +14,7 @@ from labelthrift.engine.settings import RoundSettings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
 from labelthrift.offline.lead_times import with_clipped_times
+from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.splits import Labelled, Split, given_extents, instance_positions
 
 # Without a test file or folds, the seeds take turns to hold out one part in this many.
@@ -40,11 +41,17 @@ class Scenario:
     rotating: bool  # each seed is run on one split, and not on all
     timed: bool
     unit: str  # what is chosen and labelled
-    tagger: str | None
+    recipe: Recipe
     notes: tuple[str, ...]
 
     @classmethod
-    def build(cls, train: Dataset, test: Dataset | None, setup: Setup) -> "Scenario":
+    def build(
+        cls,
+        train: Dataset,
+        test: Dataset | None,
+        setup: Setup,
+        encoding: TextEncoding | None = None,
+    ) -> "Scenario":
         job = train.job
         if setup.binary and job is not Job.CHOICES:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
@@ -66,6 +73,8 @@ class Scenario:
             pairs = [(whole, tested)]
             notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
         splits = [Split.build(*pair, recipe) for pair in pairs]
+        if encoding:
+            splits = [encoding.added(each, (test or train).texts, labels) for each in splits]
         unit = "tasks"
         if job.spans_per_instance and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
@@ -79,7 +88,7 @@ class Scenario:
             rotating=test is None and setup.folds is None,
             timed=_is_timed(train.annotations),
             unit=unit,
-            tagger=recipe.tagger,
+            recipe=splits[0].pool.recipe,
             notes=(*train.notes, *notes),
         )
         return scenario.only_label(setup.label) if setup.label else scenario

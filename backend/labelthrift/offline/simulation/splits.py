@@ -83,7 +83,14 @@ class Split:
             given_counts=np.full(len(instances), instances.extents.shape[1]),
         )
         alone, rows = replace(instances, rows=np.arange(len(instances))), instances.rows
-        pool = Pool(pool.recipe, index, alone, pool.topics[rows], pool.text_features[rows])
+        pool = Pool(
+            pool.recipe,
+            index,
+            alone,
+            pool.topics[rows],
+            pool.text_features[rows],
+            vectors=pool.vectors,
+        )
         return replace(self, pool=pool, texts=texts, gold=gold)
 
 

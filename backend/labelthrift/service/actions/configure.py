@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import words_of
+from labelthrift.core.selections import AUTO, words_of
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.service.options import AUTO, OPTIONS, OptionError, as_text
+from labelthrift.service.options import OPTIONS, OptionError, as_text
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Job, usable_seconds
+from labelthrift.encoders.choice import candidates
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
@@ -68,7 +70,7 @@ def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
             marks = spans_of if schema.job is Job.SPANS else answers_of
             labels.update(mark.label for mark in marks(each.result, schema))
     if not people:
-        yield "No annotations yet, so the order would be random at first."
+        yield "No annotations yet."
         return
     yield (
         f"{people.total():,} annotations of {len(labelled):,} tasks. {len(seconds):,} have a lead "
@@ -90,6 +92,9 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
         yield "Leave the order alone, since the strategy is off."
         return
     yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
+    if options.encoder != NONE:
+        model = candidates(options.language, job)[0] if options.encoder == AUTO else options.encoder
+        yield f"Fetch the encoder {model}, and encode the texts on this side in the background."
     own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
     yield f'Set the task sampling from "{own.sampling}" to "{BY_ASCENDING_SCORE}".'
     yield f'Set the model version from "{own.model_version}" to "{QUEUE_VERSION}".'

@@ -6,11 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from labelthrift.core.selections import NONE
 from labelthrift.core.values import Job
 from labelthrift.engine.measures.records import Estimate, Measurement, Saving
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
-from labelthrift.service.options import ProjectOptions
+from labelthrift.service.live.encoded import current_encoding
+from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
@@ -18,6 +20,7 @@ from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Phase, Source
 from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
 from labelthrift.service.store.tables import Chore, Project
+from labelthrift.service.store.vectors import count_encoded
 
 # A round may wait this long before it is an error, since a worker may be starting or busy.
 PATIENCE_SECONDS = 30
@@ -65,6 +68,10 @@ class Status(ProjectOptions):
     queued: int
     controls: int
     learner: str | None
+    encoder: str | None  # type: ignore[assignment]  # the one behind the published queue
+    encoder_option: str
+    encoded: int
+    encoding: bool
     tagger: str | None
     last_round_at: datetime | None
     notes: list[str]
@@ -81,9 +88,10 @@ class Status(ProjectOptions):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
-    # Read the refit before the project. A refit ends by waking the project, so in this order
-    # one of the two always shows that work is left.
-    refit = chores.find(store.database, store.id, Lane.REFIT)
+    # Read the chores both before and after the project. A chore ends by waking the project, and a
+    # round ends by asking for chores, so one of the readings always shows that work is left.
+    before = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
+    measured = store.history.measurement()
     project = store.get()
     running = store.database.is_locked(store.id)
     if project.attempts and not running:
@@ -98,12 +106,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         )
     if project.link and (refusal := extra_params_refusal(project)):
         notes.append(refusal)
-    measured = store.history.measurement()
-    chore = chores.find(store.database, store.id, Lane.MEASURE)
-    notes += _chore_notes(project, chore, "the figures are old")
-    notes += _chore_notes(project, refit, "the model is old")
-    asked = chores.find(store.database, store.id, Lane.REFIT)  # and again: a round may ask for it
-    refitting = any(each and each.wanted > each.done for each in (refit, asked))
+    after = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
+    pending = {lane for lane, it in (*before.items(), *after.items()) if it and it.wanted > it.done}
+    encoded = count_encoded(store.database, store.id)
+    notes += _chore_notes(project, after[Lane.MEASURE], "the figures are old")
+    notes += _chore_notes(project, after[Lane.REFIT], "the model is old")
+    notes += _encoder_notes(project, after[Lane.ENCODE], encoded)
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -111,7 +119,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if tab.view_id is not None
     }
     return Status(
-        **options.model_dump(exclude={"job", "strategy"}),
+        **options.model_dump(exclude={"job", "strategy", "encoder"}),
         project=project.id,
         job=project.job,
         strategy=options.strategy_for(project.job),
@@ -135,10 +143,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             for annotator, count in sorted(report.annotators.items())
         ],
         connected=project.link is not None,
-        up_to_date=project.link is None or (project.done >= project.wanted and not refitting),
+        up_to_date=project.link is None
+        or (project.done >= project.wanted and Lane.REFIT not in pending),
         queued=report.queued,
         controls=report.controls,
         learner=report.learner,
+        encoder=report.encoder,
+        encoder_option=options.encoder,
+        encoded=encoded,
+        encoding=Lane.ENCODE in pending,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
         notes=[*notes, *report.notes, *report.data_notes],
@@ -150,7 +163,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         saving=measured.saving,
         saving_reason=saving_sentence(measured, options.control_share),
         measured=measured,
-        measuring=chore is not None and chore.wanted > chore.done,
+        measuring=Lane.MEASURE in pending,
         strategy_history=strategy_history(store, project.job),
     )
 
@@ -196,6 +209,23 @@ def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str 
             f"running. {project.activity or ''} If it makes no progress, restart its worker."
         ), notes
     return project.error, notes
+
+
+def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[str]:
+    is_wanted = project.link and project.options.encoder != NONE and project.options.strategy != OFF
+    if not is_wanted or chore is None or chore.wanted <= chore.done:
+        return []
+    encoding, in_use = current_encoding(project, project.job), project.report.encoder
+    meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
+    if encoding and encoding.problem:
+        outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
+        return [f"{outcome}. {encoding.problem}"]
+    if stalled := _chore_notes(project, chore, "texts are not being encoded"):
+        return stalled
+    if not (encoding and encoding.encoder):
+        return [f"The encoder is being fetched. Meanwhile, {meanwhile}."]
+    goal = f" of about {encoding.wanted:,}" if encoding.wanted > encoded else ""
+    return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
 
 
 def _chore_notes(project: Project, chore: Chore | None, outcome: str) -> list[str]:

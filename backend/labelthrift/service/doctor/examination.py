@@ -20,6 +20,7 @@ SHARED = (
 OF_A_PROJECT = (
     ("project", ProjectLinks.project, ("database", "token")),
     ("config", ProjectLinks.config, ("project",)),
+    ("encoder", ProjectLinks.encoder, ("config",)),
     ("way-back", ProjectLinks.way_back, ("project", "server")),
     ("webhook", ProjectLinks.webhook, ("way-back",)),
     ("ordering", ProjectLinks.ordering, ("project",)),

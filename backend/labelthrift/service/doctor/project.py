@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import NONE
+from labelthrift.encoders.choice import choose_encoder
+from labelthrift.encoders.encoder import load_encoder
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.service.actions.status import STALE_AFTER_SECONDS, project_status, queue_age
+from labelthrift.service.live.encoded import current_encoding
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
@@ -35,6 +39,21 @@ class ProjectLinks:
         schema = parse_config(remote.label_config, remote.id, options.control, options.job)
         options.check_fit(schema.job)
         return f'A {schema.job} project, learned from "{schema.from_name}" on ${schema.text_key}.'
+
+    def encoder(self) -> str:
+        """It is fetched and run here, and not only asked about."""
+        project = self.store.get()
+        options, encoding = project.options, current_encoding(project, project.job)
+        if options.encoder == NONE:
+            return "The project uses no encoder."
+        encoder = encoding and encoding.encoder
+        encoder = encoder or choose_encoder(options.encoder, options.language, project.job)
+        load_encoder(encoder)
+        if encoding and encoding.problem:
+            raise LabelthriftError(
+                f"It runs here, but not in the worker's last try. {encoding.problem}"
+            )
+        return f"{encoder.name} runs here, at revision {encoder.revision[:12]}."
 
     def way_back(self) -> str:
         link, setups = self._link(), count_setups(self.store.database)

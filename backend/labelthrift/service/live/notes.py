@@ -122,9 +122,13 @@ def reason(settings: RoundSettings, learned: Learned, state: RoundState, usable_
     if not state.queued:
         return "No task is left to order: each has been labelled or skipped."
     if learned.model:
+        work = (
+            f"{learned.labelled_tasks:,} labelled tasks"
+            if learned.examples
+            else "the labels' names"
+        )
         return (
-            f"Tasks are served in {settings.strategy_name} order, from a model trained on "
-            f"{learned.labelled_tasks:,} labelled tasks."
+            f"Tasks are served in {settings.strategy_name} order, from a model trained on {work}."
         )
     return f"Tasks are served in random order until {_awaited(settings, learned.warm_up)}."
 

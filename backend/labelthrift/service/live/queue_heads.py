@@ -16,6 +16,7 @@ MOST_DOUBTS = 3
 LEAST_DOUBT = 0.3
 CONTROL = "A control: drawn at random, to measure F1 and the saving."
 IDLE = "Drawn at random, for somebody who is away or has not begun."
+NOT_ENCODED = "Drawn at random, while the encoder catches up."
 RESERVE = "In reserve from an earlier ranking."
 
 
@@ -33,7 +34,7 @@ def explain_heads(
         for place, task in enumerate(queue.tasks[:shown])
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
-    doubts = learned.model.doubts(heads) if learned.model else None
+    doubts = learned.model.doubts(heads) if learned.model and heads.is_readable.all() else None
     features = heads.time_features(doubts) if doubts else None
     strategy = STRATEGIES[RANDOM if state.at_random else settings.strategy_name]
     explained = []
@@ -42,6 +43,7 @@ def explain_heads(
         if features is not None:
             (seconds,) = learned.times.seconds(features[[row]], people, settings.assisted).tolist()
         why = strategy.why if in_head or state.at_random else RESERVE
+        why = why if state.at_random or heads.is_readable[row] else NOT_ENCODED
         why = CONTROL if task in state.controls else IDLE if state.queues[owner].idle else why
         explained.append(Queued(owner, task, seconds, why, _doubtful_words(heads, row, doubts)))
     return tuple(explained)

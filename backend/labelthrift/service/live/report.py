@@ -34,8 +34,13 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
         names=_names(visit, {*outcome.tabs, *submitted}),
         controls=len(outcome.round.labelled & state.controls.keys()),
         learner=learner_for(pool.recipe).name,
+        encoder=pool.recipe.encoder.name if pool.recipe.encoder else None,
         tagger=pool.recipe.tagger,
-        pa={label: pa for label, pa in state.classes.pa.items() if label in settings.labels},
+        pa={
+            label: pa
+            for label, pa in state.classes.pa.items()
+            if label in settings.labels and not pool.recipe.encoder
+        },
         labels_added=state.classes.added_at,
         agreement=state.stopping.stability,
         stop_advised=state.stopping.advised,

@@ -7,6 +7,7 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.live import notes, publish, rank, report, wanted
+from labelthrift.service.live.encode import keep_vectors_current
 from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.personal_tabs import remove_tabs
 from labelthrift.service.live.read import read_project
@@ -42,6 +43,7 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     inputs = fingerprint(
         *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs)),
         *(snapshot.version, modelling.version, visit.mirror.given_contents()),
+        snapshot.texts and len(snapshot.texts.hashes),
         visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
     )
     unchanged = inputs == visit.project.report.inputs and state == visit.progress.state
@@ -61,6 +63,7 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     visit.watch.lap("rank")
     unanswered = publish.queues(visit, outcome)
     visit.watch.lap("publish")
+    keep_vectors_current(visit, snapshot, pool, outcome.state)
     chores.request(store.database, store.id, Lane.MEASURE)
     report.record(
         visit,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import compress
 
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
@@ -25,7 +26,8 @@ class Shown:
 
 
 def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
-    given, tasks = mirror.given(state.queued), mirror.tasks(state.queued)
+    readable = compress(state.queued, pool.is_readable[pool.rows(state.queued)])
+    given, tasks = mirror.given(state.queued), mirror.tasks(list(readable))
     suggested = model.suggest(tasks, given, pool.select(pool.rows(it.id for it in tasks)))
     return Shown(given, {task: result for task, (result, _) in suggested.items()})
 

@@ -1,6 +1,6 @@
 """Our copy of a project, in the form that the pure round takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,13 +11,16 @@ from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.working_set import working_set
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.config import Schema
+from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts, current_encoding
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.pool_cache import current_pool
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.tables import Project
+from labelthrift.service.store.vectors import VectorStore
 
 
 class Snapshot:
@@ -28,7 +31,8 @@ class Snapshot:
         self._cache = settings.pool_cache(project.id)
         self._mirror = mirror
         self.schema = schema
-        self.recipe = Recipe.installed(schema.job, options.language)
+        self.plain_recipe = Recipe.installed(schema.job, options.language)
+        self.encoding = current_encoding(project, schema.job)
         self.text_hashes = mirror.text_hashes()
         # Outlines are annotations without their labels, which are slow to read.
         self.outlines, self._work_version = mirror.outlines()
@@ -54,6 +58,30 @@ class Snapshot:
         return cls(settings, Mirror(store.database, store.id), project, project.bookmark.schema)
 
     @cached_property
+    def texts(self) -> EncodedTexts | None:
+        """None until an encoder has been chosen and fetched."""
+        if not (self.encoding and (encoder := self.encoding.encoder)):
+            return None
+        recipe = replace(self.plain_recipe, encoder=encoder)
+        store = VectorStore(self._mirror.database, self._mirror.project_id, recipe)
+        return EncodedTexts(self._mirror, store, encoder, self.schema)
+
+    @cached_property
+    def annotated(self) -> set[int]:
+        return {each.task_id for each in self.outlines} & self.text_hashes.keys()
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """It has the encoder once enough is encoded. Nobody waits for that."""
+        if not (self.texts and self.encoding and self.encoding.is_ready):
+            return self.plain_recipe
+        lacking = {self.text_hashes[task] for task in self.annotated} - self.texts.hashes
+        # While the encoder fails, a round must not depend on running it.
+        if len(lacking) > (0 if self.encoding.problem else MOST_ENCODED_IN_ROUND):
+            return self.plain_recipe
+        return replace(self.plain_recipe, encoder=self.texts.encoder)
+
+    @cached_property
     def version(self) -> str:
         """Changes with anything that a model is learned from."""
         texts = self.text_hashes
@@ -62,10 +90,21 @@ class Snapshot:
             *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
         )
 
+    def plain_pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+        read = self._mirror.tasks
+        return current_pool(self._cache, self.text_hashes, read, self.plain_recipe, progress)
+
     def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
-        return current_pool(
-            self._cache, self.text_hashes, self._mirror.tasks, self.recipe, progress
-        )
+        pool = self.plain_pool(progress)
+        if self.texts is None or self.recipe.encoder is None:
+            return pool
+        self.texts.complete(pool, self.annotated)
+        return self.texts.added_to(pool, self._cache)
+
+    def to_encode(self, pool: Pool, queued: Collection[int]) -> dict[int, int]:
+        """The hash and the row of each text in the working set, the most urgent first."""
+        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, self.annotated)
+        return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
     def usable(self, pool: Pool, with_labels: bool = True) -> list[Annotation]:
         """The annotations of the pool's tasks, without what the manager has left out."""

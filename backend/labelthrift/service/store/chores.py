@@ -11,11 +11,15 @@ from labelthrift.service.store.tables import Chore, Project
 FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE = 5, 600
 
 
-def request(database: Database, project_id: int, lane: Lane) -> None:
+def request(database: Database, project_id: int, lane: Lane, at_once: bool = False) -> None:
     with database.transaction() as session:
         key = {"project_id": project_id, "lane": lane.value}
         session.execute(database.insert_if_absent(Chore), key)
         session.execute(update(Chore).where(_of(project_id, lane)).values(wanted=Chore.wanted + 1))
+        if at_once:
+            session.execute(
+                update(Chore).where(_of(project_id, lane)).values(attempts=0, not_before=0)
+            )
 
 
 def request_again(database: Database, project_id: int) -> None:
@@ -41,6 +45,13 @@ def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
             chore.not_before = next_try(chore.attempts, FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE)
             chore.attempts += 1
         return chore
+
+
+def carry_on(database: Database, begun: Chore, rest: float) -> None:
+    """The chore is going well and has more to do, so it is due again, also for other workers."""
+    columns = {"attempts": 0, "not_before": time.time() + rest}
+    with database.transaction() as session:
+        session.execute(update(Chore).where(_of(begun.project_id, begun.lane)).values(**columns))
 
 
 def finish(database: Database, begun: Chore, rest: float) -> None:

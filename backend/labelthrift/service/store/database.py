@@ -31,6 +31,7 @@ class Lane(StrEnum):
     ROUND = "round"
     MEASURE = "measure"
     REFIT = "refit"
+    ENCODE = "encode"  # the exception: any number of workers share it
 
 
 class Database:

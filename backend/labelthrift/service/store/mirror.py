@@ -23,7 +23,7 @@ BULKY_COLUMNS = ("result", "digest")
 
 class Mirror:
     def __init__(self, database: Database, project_id: int) -> None:
-        self.project_id = project_id
+        self.database, self.project_id = database, project_id
         self._transaction = database.transaction
         self._our_tasks = StoredTask.project_id == project_id
         self._our_annotations = StoredAnnotation.project_id == project_id
@@ -53,7 +53,7 @@ class Mirror:
         with self._transaction() as session:
             return {
                 address: text
-                for some in _in_chunks(task_ids)
+                for some in in_chunks(task_ids)
                 for address, text in session.execute(query.where(StoredTask.id.in_(some)))
                 if address
             }
@@ -88,7 +88,7 @@ class Mirror:
         with self._transaction() as session:
             return [
                 Task(task, text, extents(given))
-                for some in _in_chunks(task_ids)
+                for some in in_chunks(task_ids)
                 for task, text, given in session.execute(query.where(StoredTask.id.in_(some)))
             ]
 
@@ -104,7 +104,7 @@ class Mirror:
         with self._transaction() as session:
             return {
                 task: regions
-                for some in _in_chunks(task_ids)
+                for some in in_chunks(task_ids)
                 for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
             }
 
@@ -141,7 +141,7 @@ class Mirror:
         return select(extra, *columns).where(self._our_annotations).order_by(StoredAnnotation.id)
 
     def _delete(self, session: Session, task_ids: Collection[int]) -> None:
-        for some in _in_chunks(task_ids):
+        for some in in_chunks(task_ids):
             session.execute(delete(StoredTask).where(self._our_tasks, StoredTask.id.in_(some)))
             session.execute(
                 delete(StoredAnnotation).where(
@@ -157,7 +157,7 @@ def _annotation(row: Row[Any], spans: tuple[Span, ...], answers: tuple[Answer, .
     )
 
 
-def _in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
+def in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
     ordered = sorted(ids)
     for first in range(0, len(ordered), IDS_PER_STATEMENT):
         yield ordered[first : first + IDS_PER_STATEMENT]

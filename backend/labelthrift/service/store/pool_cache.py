@@ -121,10 +121,10 @@ def _pool_arrays(pool: Pool) -> dict[str, Any]:
         "text_features": pool.text_features,
     }
     if (instances := pool.instances) is not None:
-        arrays |= {name: getattr(instances.vectors.matrix, name) for name in MATRIX_ARRAYS}
+        arrays |= {name: getattr(instances.bags.matrix, name) for name in MATRIX_ARRAYS}
         arrays |= {"rows": instances.rows, "extents": instances.extents}
         arrays |= {
-            "keys": instances.vectors.keys,
+            "keys": instances.bags.keys,
             **(vars(instances.vocabulary) if instances.vocabulary else {}),
         }
     return arrays

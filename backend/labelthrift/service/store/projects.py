@@ -13,7 +13,16 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.history import History
-from labelthrift.service.store.records import Bookmark, Entry, Link, RecheckTab, Report, Source, Tab
+from labelthrift.service.store.records import (
+    Bookmark,
+    Encoding,
+    Entry,
+    Link,
+    RecheckTab,
+    Report,
+    Source,
+    Tab,
+)
 from labelthrift.service.store.tables import Base, Change, PastRound, Progress, Project
 
 
@@ -101,6 +110,9 @@ class ProjectStore:
 
     def note_activity(self, activity: str | None) -> None:
         self._set(activity=activity)
+
+    def save_encoding(self, encoding: Encoding | None) -> None:
+        self._set(encoding=encoding)
 
     def save_bookmark(self, bookmark: Bookmark) -> None:
         self._set(bookmark=bookmark)

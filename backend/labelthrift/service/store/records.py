@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from labelthrift.core.values import Extent
+from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.labelstudio.config import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -51,6 +52,17 @@ class Fit:
     repairs: dict[str, int]
     team_times: list[float]
     personal_times: dict[int, list[float]]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What the option `encoder` came to. The encoder stays the same until `asked` changes."""
+
+    asked: str  # the option, with the language and the job that it was chosen for
+    encoder: EncoderId | None = None
+    problem: str | None = None
+    is_ready: bool = False  # enough texts are encoded to order by
+    wanted: int = 0  # how many distinct texts are to be encoded
 
 
 @dataclass(frozen=True)
@@ -101,6 +113,7 @@ class Report:
     annotators: dict[int, int] = field(default_factory=dict)
     controls: int = 0
     learner: str | None = None
+    encoder: str | None = None
     tagger: str | None = None
     pa: dict[str, float] = field(default_factory=dict)
     agreement: float | None = None

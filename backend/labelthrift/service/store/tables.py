@@ -26,6 +26,7 @@ from labelthrift.labelstudio.results import Result
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import (
     Bookmark,
+    Encoding,
     Entry,
     Fit,
     Link,
@@ -78,6 +79,7 @@ class Project(Base):
     link: Mapped[Link | None] = mapped_column(Document(Link))  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
     bookmark: Mapped[Bookmark | None] = mapped_column(Document(Bookmark))
+    encoding: Mapped[Encoding | None] = mapped_column(Document(Encoding))
     report: Mapped[Report] = mapped_column(Document(Report), default=Report())
 
     # The settings to give back, those that we set, and when we last had to set them again.
@@ -146,6 +148,20 @@ class StoredAnnotation(Base):
     updated_at: Mapped[float | None]
     assisted: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
+
+
+class StoredVectors(Base):
+    """A text's vectors. They are in the database so that every worker has what one has encoded."""
+
+    __tablename__ = "vectors"
+    __table_args__ = (Index("ix_vectors_claims", "project_id", "kind", "claimed_at", "text_hash"),)
+
+    project_id: Mapped[int] = _key()
+    kind: Mapped[str] = mapped_column(primary_key=True)  # a fingerprint of how they were made
+    text_hash: Mapped[int] = _key()
+    claimed_at: Mapped[float | None]  # while a worker is encoding it
+    items: Mapped[int] = mapped_column(default=0)
+    codes: Mapped[bytes | None] = mapped_column(LargeBinary)
 
 
 class StoredModel(Base):

@@ -11,7 +11,7 @@ def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
     A position's block has a row per tag and a column per sentence, and fits the processor's cache.
     """
     step = np.exp(transitions - transitions.max()).astype(np.float32)
-    columns = _columns(bounds)
+    columns = by_position(bounds)
     gains: list[FloatArray] = []
     forwards: list[FloatArray] = []
     for tokens in columns:
@@ -31,7 +31,7 @@ def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
 
 def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> IntArray:
     """Viterbi: each token's tag in the most likely tagging of its sentence."""
-    columns = _columns(bounds)
+    columns = by_position(bounds)
     best = emissions.copy()
     for tokens in columns[1:]:
         best[tokens] += (best[tokens - 1].T[:, :, None] + transitions[:, None]).max(axis=0)
@@ -41,7 +41,7 @@ def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
     return path
 
 
-def _columns(bounds: IntArray) -> list[IntArray]:
+def by_position(bounds: IntArray) -> list[IntArray]:
     """Every sentence's first token, then the second, and so on. Long sentences come first."""
     lengths = np.diff(bounds)
     firsts = bounds[(-lengths).argsort(kind="stable")]

@@ -27,7 +27,7 @@ class CrfLearner:
     name = "crf"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is Job.SPANS
+        return recipe.job is Job.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
         recipe, index, tags = examples.features.recipe, examples.features.index, examples.targets
@@ -60,18 +60,25 @@ def _trained_arrays(
     return seen, keys[used], kept, transitions
 
 
+def numbered_features(index: TokenIndex) -> tuple[HashArray, IntArray]:
+    """The sorted keys of the features that occur, and a row of their numbers for each token."""
+    tables = []
+    for offset in WINDOW:
+        lexemes, of_token = np.unique(index.neighbours(offset), return_inverse=True)
+        tables.append((feature_keys(index.lexicon, offset)[lexemes], of_token))
+    keys = np.unique(np.concatenate([table.ravel() for table, _ in tables]))
+    return keys, np.hstack([keys.searchsorted(table)[of_token] for table, of_token in tables])
+
+
 def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:
     """The sorted feature keys, and each sentence as crfsuite takes it.
 
     Features and tags are named by number, because the weights come back through a text dump
     that users' words could break.
     """
-    token_keys = np.hstack(
-        [feature_keys(index.lexicon, offset)[index.neighbours(offset)] for offset in WINDOW]
-    )
-    keys, numbers = np.unique(token_keys.ravel(), return_inverse=True)
+    keys, numbers = numbered_features(index)
     names = np.array([str(number) for number in range(len(keys))], dtype=object)
-    tokens = names[numbers.reshape(token_keys.shape)].tolist()
+    tokens = names[numbers].tolist()
     return keys, [tokens[first:stop] for first, stop in pairwise(index.sentence_bounds)]
 
 

@@ -12,10 +12,9 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.traits import WINDOW, feature_keys
 from labelthrift.engine.learners.crf import chain
-from labelthrift.engine.learners.protocol import Arrays, Doubts
+from labelthrift.engine.learners.protocol import Arrays, Doubts, entropy_of
 
 ARRAYS = ("tags", "keys", "weights", "transitions")
-TINY = 1e-30  # keeps the logarithm of 0 finite
 BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
 
 
@@ -31,8 +30,7 @@ class Crf:
     def doubts(self, features: Features) -> Doubts:
         """A token's doubt is the entropy of its tag."""
         chances = self._marginals(features)
-        entropy = -np.einsum("ij,ij->i", chances, np.log(chances + TINY)).clip(max=0)
-        return Doubts(entropy, chances, self.tags)
+        return Doubts(entropy_of(chances), chances, self.tags)
 
     def decisions(self, features: Features) -> IntArray:
         bounds = features.index.sentence_bounds

@@ -21,7 +21,7 @@ class SvmLearner:
     name = "svm"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is not Job.SPANS
+        return recipe.job is not Job.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
         question, bags = examples.question, examples.features.bags

@@ -31,7 +31,9 @@ class Svm:
     def doubts(self, features: Features) -> Doubts:
         margins = self.margins(features)
         closeness = np.exp(-SHARPNESS * np.abs(margins)).sum(axis=1)
-        return Doubts(closeness, expit(ODDS_AT_MARGIN * margins), self._columns)
+        return Doubts(
+            closeness, expit(ODDS_AT_MARGIN * margins), self._columns, self.question.exclusive
+        )
 
     def decisions(self, features: Features) -> IntArray:
         margins = self.margins(features)

@@ -1,0 +1,122 @@
+"""From texts to a vector for each item."""
+
+import json
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from tokenizers import Tokenizer as PieceTokenizer
+
+from labelthrift.core.hashing import salted
+from labelthrift.core.ranges import expand
+from labelthrift.core.values import IntArray
+from labelthrift.encoders import files, runtimes
+from labelthrift.encoders.files import EncoderError
+from labelthrift.engine.features.features import WHOLE_TEXT, Features
+from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.engine.features.vectors import Codes, Floats, Vectors, to_codes
+
+# In the encoder's own word pieces. A longer text is read in windows that overlap.
+LONGEST_WINDOW, OVERLAP = 256, 32
+PIECES_PER_BATCH = 512
+MOST_DIMENSIONS = 768
+TEXTS_AT_ONCE = 64
+
+
+class Encoder:
+    def __init__(self, folder: Path, weights: str, threads: int = 1) -> None:
+        if weights == files.TORCH_WEIGHTS and not files.has_torch():
+            raise EncoderError(f"The encoder needs PyTorch here. {files.TORCH_ADVICE}")
+        try:
+            config = json.loads((folder / files.CONFIG).read_bytes())
+            window = min(LONGEST_WINDOW, config.get("max_position_embeddings", 512) - 2)
+            self._tokenizer = PieceTokenizer.from_file(str(folder / files.TOKENIZER))
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(window, stride=min(OVERLAP, window // 4))
+            if weights == files.TORCH_WEIGHTS:
+                last_layer = (folder / files.SENTENCE_MODULES).exists()
+                self._network = runtimes.torch_network(folder, threads, last_layer)
+            else:
+                self._network = runtimes.onnx_network(folder / weights, threads)
+            _, _, self._width = self._network(np.array([self._tokenizer.encode("a").ids])).shape
+        except Exception as error:  # each library has errors of its own, with no common base
+            cause = textwrap.shorten(str(error), 200)
+            raise EncoderError(
+                f"The encoder in {folder} cannot be run ({cause}). "
+                "Choose an --encoder that gives a vector for each token, such as a BERT."
+            ) from None
+
+    def of_tasks(self, features: Features, rows: IntArray, texts: Sequence[str]) -> list[Codes]:
+        """For each of these rows, whose texts are given, a row of codes for each item."""
+        return self._encode(texts, [features.item_extents(row) for row in rows.tolist()])
+
+    def of_texts(self, texts: Sequence[str]) -> list[Codes]:
+        return self._encode(texts, [WHOLE_TEXT] * len(texts))
+
+    def vectors(self, features: Features, texts: Sequence[str]) -> Vectors:
+        """Of every task."""
+        codes = self.of_tasks(features, np.arange(len(texts)), texts)
+        table = np.vstack([np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8), *codes])
+        return Vectors(table, np.arange(len(table)))
+
+    def _encode(self, texts: Sequence[str], extents: Sequence[IntArray]) -> list[Codes]:
+        found: list[Codes] = []
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            some = slice(first, first + TEXTS_AT_ONCE)
+            found += map(pooled, self._pieces(texts[some]), extents[some])
+        return found
+
+    def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[IntArray, Floats]]:
+        """For each text: the offsets of its pieces in all its windows, and their vectors.
+
+        Windows of one length are run together. Short texts go first, and a long one's windows
+        only when its turn comes, so that few vectors are held at once.
+        """
+        encodings = [self._tokenizer.encode(text) for text in texts]
+        firsts = self._run([each.ids for each in encodings])
+        for encoding, first in zip(encodings, firsts, strict=True):
+            later = encoding.overflowing
+            offsets = [each for window in (encoding, *later) for each in window.offsets]
+            vectors = np.vstack([first, *self._run([each.ids for each in later])])
+            yield np.array(offsets, dtype=np.int64).reshape(-1, 2), vectors
+
+    def _run(self, windows: list[list[int]]) -> list[Floats]:
+        by_length = defaultdict(list)
+        for place, ids in enumerate(windows):
+            by_length[len(ids)].append(place)
+        found = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
+        for length, places in by_length.items():
+            for first in range(0, len(places), size := PIECES_PER_BATCH // length):
+                batch = places[first : first + size]
+                vectors = self._network(np.array([windows[each] for each in batch]))
+                found.update(zip(batch, vectors, strict=True))
+        return [found[place] for place in range(len(windows))]
+
+
+def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
+    """An item's vector is the mean of the pieces that overlap it."""
+    offsets, vectors = pieces
+    order = np.lexsort(offsets.T[::-1])
+    starts, ends = offsets[order].T
+    firsts = np.maximum.accumulate(ends).searchsorted(extents[:, 0], side="right")
+    stops = np.maximum(starts.searchsorted(extents[:, 1]), firsts)
+    places, items = expand(firsts, stops)
+    ones = np.ones(len(items), np.float32)
+    sums = csr_matrix((ones, (items, order[places])), (len(extents), len(vectors))) @ vectors
+    return to_codes(sums @ _narrowing(sums.shape[1]) if sums.shape[1] > MOST_DIMENSIONS else sums)
+
+
+@lru_cache(maxsize=1)
+def load_encoder(encoder: EncoderId, threads: int = 1) -> Encoder:
+    return Encoder(files.folder_of(encoder), encoder.weights, threads)
+
+
+@cache
+def _narrowing(dimensions: int) -> Floats:
+    """A fixed random projection. Its signs come from a hash, so every machine has the same."""
+    bits = salted(np.arange(dimensions * MOST_DIMENSIONS), "narrowing") >> np.uint64(63)
+    return np.asarray(2 * bits.astype(np.float32).reshape(dimensions, -1) - 1)

@@ -1,0 +1,1 @@
+"""A CRF on the sparse word features and a frozen encoder's vectors."""

@@ -1,0 +1,1 @@
+"""Logistic regression on the sparse features and a frozen encoder's vectors."""

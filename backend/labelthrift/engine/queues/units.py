@@ -1,0 +1,87 @@
+"""The units that `coverage` counts. docs/benchmarks.md says how the constants were chosen."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.preprocessing import normalize
+
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.vectors import Floats
+from labelthrift.engine.learners.protocol import TINY
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.strategies.protocol import Units
+
+MASS_EXPONENT = 0.8
+LEFT_OF_WORD = 0.2  # the share of a word's worth that is left once a picked task has it
+
+LANDMARKS = 1500
+MOST_COMPARED = 5000  # of the doubtful instances, and of the labelled ones
+LEAST_COSINE = 0.3
+SETTLING = 4.0
+
+
+class WordUnits:
+    """For spans: each distinct word. It is worth more if it causes doubt and is seldom labelled."""
+
+    def __init__(self, scored: Pool, doubt: FloatArray, is_open: BoolArray, labelled: Pool) -> None:
+        self.words = words = scored.words
+        self.reach = words.highest_in_tasks(doubt)
+        mass = words.total(doubt * is_open[scored.item_rows])
+        seen = words.occurrences(labelled.index, np.arange(len(labelled.index)))
+        self.worth = mass**MASS_EXPONENT / (1 + seen)
+
+    def __call__(self, rows: IntArray, in_hand: Pool) -> Units:
+        each_task = np.arange(len(in_hand.index))[:, None]
+        having = sum(np.sign(self.words.occurrences(in_hand.index, row)) for row in each_task)
+        worth = self.worth * LEFT_OF_WORD**having
+        return Units(self.reach[rows], worth, lambda reach: np.full(len(reach), LEFT_OF_WORD))
+
+
+class NeighbourUnits:
+    """For classes: *landmarks*, instances drawn by their doubt. A task settles those like it."""
+
+    def __init__(self, scored: Pool, doubt: FloatArray, is_open: BoolArray, labelled: Pool) -> None:
+        rows, chance = scored.item_rows, np.random.default_rng(len(labelled.index))
+        open_doubt = doubt * is_open[rows] + TINY
+        drawn = (
+            chance.choice(len(rows), LANDMARKS, p=open_doubt / open_doubt.sum())
+            if len(rows)
+            else rows
+        )
+        self.centre = None if scored.vectors is None else scored.vectors.centre()
+        self.landmarks = self._points(scored, drawn)
+
+        compared = np.sort((-open_doubt).argsort(kind="stable")[:MOST_COMPARED])
+        reach = self._likeness(scored, compared) * doubt[compared, None].astype(np.float32)
+        tasks, firsts = np.unique(rows[compared], return_index=True)
+        if len(tasks) < len(compared):
+            reach = np.maximum.reduceat(reach, firsts)
+        to_rows = csr_matrix(
+            (np.ones(len(tasks)), (tasks, np.arange(len(tasks)))), (len(is_open), len(tasks))
+        )
+        self.reach = to_rows @ csr_matrix(reach)
+
+        known = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
+        self.worth = 1 / (1 + self._likeness(labelled, known).sum(axis=0, dtype=np.float64))
+
+    def __call__(self, rows: IntArray, in_hand: Pool) -> Units:
+        held = self._likeness(in_hand, np.arange(len(in_hand.item_rows)))
+        return Units(self.reach[rows], self.worth * _left(held).prod(axis=0), _left)
+
+    def _points(self, tasks: Pool, items: IntArray) -> Any:
+        """Rows of unit length: the vectors, or without an encoder the sparse features."""
+        if self.centre is not None:
+            return tasks.dense.directions(self.centre, items)
+        bags = tasks.bags.matrix[items].astype(np.float32)
+        return normalize(bags) if bags.nnz else bags
+
+    def _likeness(self, tasks: Pool, items: IntArray) -> Floats:
+        """From 0 to 1, for each of these items and each landmark."""
+        cosines = self._points(tasks, items) @ self.landmarks.T
+        cosines = cosines.toarray() if self.centre is None else cosines
+        return np.asarray(((cosines - LEAST_COSINE).clip(min=0) / (1 - LEAST_COSINE)) ** 2)
+
+
+def _left(reach: Any) -> FloatArray:
+    return np.asarray(1 / (1 + SETTLING * reach))

@@ -1,0 +1,28 @@
+"""A round's part in encoding: it asks for what is missing, and deletes what is not needed."""
+
+from labelthrift.core.selections import NONE
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.live.visit import Visit
+from labelthrift.service.store import chores
+from labelthrift.service.store.database import Lane
+from labelthrift.service.store.vector_cache import delete_vectors
+from labelthrift.service.store.vectors import VectorStore
+
+
+def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: RoundState) -> None:
+    store, texts = visit.store, snapshot.texts
+    if texts is None:
+        VectorStore(store.database, store.id, snapshot.plain_recipe).forget(())
+        is_missing = visit.options.encoder != NONE
+        if not is_missing and visit.project.encoding:
+            store.save_encoding(None)
+            delete_vectors(visit.settings.pool_cache(store.id))
+    else:
+        texts.store.forget(texts.hashes - {*snapshot.text_hashes.values(), *texts.names})
+        is_missing = not snapshot.to_encode(pool, state.queued).keys() <= texts.hashes
+        is_missing |= snapshot.recipe.encoder is None
+    if is_missing and snapshot.text_hashes:
+        # A new choice is tried at once, however long the last one's failures made the pause.
+        chores.request(store.database, store.id, Lane.ENCODE, at_once=snapshot.encoding is None)

@@ -1,0 +1,84 @@
+"""How far a project's texts are encoded, and its pool with the vectors that there are."""
+
+from collections.abc import Collection
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from labelthrift.core.hashing import text_hash
+from labelthrift.core.ranges import expand
+from labelthrift.core.selections import NONE
+from labelthrift.core.values import IntArray, Job
+from labelthrift.encoders.encoder import load_encoder
+from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.engine.features.vectors import Codes, Vectors
+from labelthrift.engine.pool import Pool
+from labelthrift.labelstudio.config import Schema
+from labelthrift.service.options import ProjectOptions
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.records import Encoding
+from labelthrift.service.store.tables import Project
+from labelthrift.service.store.vector_cache import current_table
+from labelthrift.service.store.vectors import VectorStore
+
+# Work outside the queue may lack vectors. A round encodes this many such tasks itself. With more,
+# the project is ordered without the encoder until the encode chore has caught up.
+MOST_ENCODED_IN_ROUND = 20
+
+
+def asked_encoder(options: ProjectOptions, job: Job) -> str | None:
+    return None if options.encoder == NONE else f"{options.encoder} for {job} in {options.language}"
+
+
+def current_encoding(project: Project, job: Job) -> Encoding | None:
+    """None until the encode chore has looked at the options as they are now."""
+    encoding = project.encoding
+    return encoding if encoding and encoding.asked == asked_encoder(project.options, job) else None
+
+
+class EncodedTexts:
+    def __init__(
+        self, mirror: Mirror, store: VectorStore, encoder: EncoderId, schema: Schema
+    ) -> None:
+        self.mirror, self.store, self.encoder = mirror, store, encoder
+        self.names = {text_hash(f"label {text}"): text for text in schema.label_texts}
+        self._name_hashes = [text_hash(f"label {text}") for text in schema.label_texts]
+        self.hashes = store.encoded()
+
+    def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
+        task_ids = pool.index.task_ids[rows].tolist()
+        tasks = {task.id: task for task in self.mirror.tasks(task_ids)}
+        hashes = pool.index.text_hashes[rows].tolist()
+        # A task may have been changed or deleted since the pool was indexed.
+        same = [
+            task in tasks and tasks[task].content_hash == each
+            for task, each in zip(task_ids, hashes, strict=True)
+        ]
+        texts = [tasks[task].text for task in compress(task_ids, same)]
+        found = load_encoder(self.encoder, threads).of_tasks(pool, rows[same], texts)
+        return dict(zip(compress(hashes, same), found, strict=True))
+
+    def complete(self, pool: Pool, task_ids: Collection[int], threads: int = 1) -> None:
+        """Encode the labels' names and these tasks now, where they lack vectors."""
+        index, new = pool.index, dict[int, Codes]()
+        lacking = np.isin(index.task_ids, list(task_ids)) & ~np.isin(
+            index.text_hashes, list(self.hashes)
+        )
+        if lacking.any():
+            new |= self.encode(pool, np.flatnonzero(lacking), threads)
+        if names := {each: text for each, text in self.names.items() if each not in self.hashes}:
+            new |= zip(
+                names, load_encoder(self.encoder, threads).of_texts([*names.values()]), strict=True
+            )
+        self.store.save(new, claimed=False)
+        self.hashes |= new.keys()
+
+    def added_to(self, pool: Pool, cache: Path) -> Pool:
+        text_hashes = pool.index.text_hashes.tolist()
+        table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *self.names})
+        starts = np.array([firsts.get(each, -1) for each in text_hashes], dtype=np.int64)
+        places, rows = expand(starts, starts + np.diff(pool.item_bounds))
+        places[starts[rows] < 0] = -1
+        names = np.array(table[[firsts[it] for it in self._name_hashes]]) if self.names else None
+        return pool.with_vectors(self.encoder, Vectors(table, places, names))

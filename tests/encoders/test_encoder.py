@@ -1,0 +1,110 @@
+"""With a real encoder, which is downloaded once."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Job, Task
+from labelthrift.encoders import choice
+from labelthrift.encoders import encoder as encoding
+from labelthrift.encoders.choice import choose_encoder
+from labelthrift.encoders.encoder import Encoder, load_encoder, pooled
+from labelthrift.encoders.files import EncoderError, copy_encoder, folder_of, pin
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.vectors import from_codes, unit
+from tests.support.team import SMALL_ENCODER, small_encoder
+
+
+@pytest.fixture
+def encoder():
+    return load_encoder(small_encoder())
+
+
+def token_vectors(encoder, text):
+    features = Features.of(TokenIndex.build([Task(0, text)], Tokenizer()), Recipe())
+    return from_codes(encoder.vectors(features, [text]).codes())
+
+
+def test_a_text_far_longer_than_the_window_has_a_vector_for_every_word(encoder):
+    start = "The committee met again and talked about the weather. " * 120
+    sea, boat, tax = (
+        token_vectors(encoder, f"{start}We saw the {it}") for it in ("sea", "ocean", "tax")
+    )
+    assert len(sea) == 1204
+    assert np.linalg.norm(sea, axis=1) == pytest.approx(1, abs=0.02)
+    assert sea[-1] @ boat[-1] > sea[-1] @ tax[-1] + 0.1
+
+
+def test_the_end_of_a_long_text_counts_in_its_vector(encoder):
+    start = "word " * 600
+    one, other = encoder.of_texts([start + "football " * 200, start + "cancer " * 200])
+    assert not np.array_equal(one, other)
+
+
+def test_a_word_gets_the_mean_of_the_pieces_that_overlap_it():
+    # Two windows, which both have the piece from 4 to 6. Marks around a window have no length.
+    offsets = np.array([[0, 0], [0, 2], [2, 3], [4, 6], [0, 0], [0, 0], [4, 6], [7, 9], [0, 0]])
+    codes = pooled((offsets, np.eye(9, dtype=np.float32)), np.array([[0, 3], [4, 6], [6, 7]]))
+    assert [np.flatnonzero(each).tolist() for each in codes] == [[1, 2], [3, 6], []]
+
+
+def test_a_wide_encoder_is_narrowed_and_keeps_its_likenesses():
+    wide = np.random.default_rng(0).normal(size=(3, 1024)).astype(np.float32)
+    wide[1] = wide[0] + 0.3 * wide[1]
+    extents = np.array([[0, 1], [1, 2], [2, 3]])
+    narrow = from_codes(pooled((extents, wide), extents))
+    assert narrow.shape == (3, encoding.MOST_DIMENSIONS)
+    assert narrow @ narrow.T == pytest.approx(unit(wide) @ unit(wide).T, abs=0.1)
+
+
+@given(st.text(min_size=1, max_size=30))
+def test_any_text_is_encoded(text):
+    assert np.isfinite(token_vectors(load_encoder(small_encoder()), text)).all()
+
+
+def test_a_folder_gives_the_same_vectors_and_is_refused_once_it_changes(encoder, tmp_path):
+    copy_encoder(small_encoder(), tmp_path)
+    local = pin(str(tmp_path))
+    assert np.array_equal(
+        Encoder(folder_of(local), local.weights).of_texts(["Hi"]), encoder.of_texts(["Hi"])
+    )
+    (tmp_path / local.weights).write_text("damaged")
+    with pytest.raises(EncoderError, match="no longer holds the encoder"):
+        folder_of(local)
+    with pytest.raises(EncoderError, match="cannot be run"):
+        Encoder(tmp_path, local.weights)
+
+
+def test_pickled_weights_are_never_taken(tmp_path):
+    for name in ("config.json", "tokenizer.json", "pytorch_model.bin"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(EncoderError, match=r"has no onnx/model\.onnx or"):
+        pin(str(tmp_path))
+
+
+def test_a_bad_name_is_explained():
+    with pytest.raises(EncoderError, match="neither a model's name nor a folder"):
+        choose_encoder("not a name", "en", Job.SPANS)
+
+
+def test_auto_goes_by_the_language_and_falls_back_to_what_can_be_had(monkeypatch, tmp_path):
+    assert "multilingual" in choice.candidates("nl", Job.CHOICES)[0]
+    monkeypatch.setattr(choice, "has_torch", lambda: True)
+    monkeypatch.setattr(choice, "_ENGLISH_WORDS_WITH_TORCH", (str(tmp_path),))
+    assert choose_encoder("auto", "en", Job.SPANS) == small_encoder()
+    assert re.fullmatch("[0-9a-f]{40}", small_encoder().revision)
+
+
+def test_pytorch_gives_the_vectors_that_onnx_runtime_does(encoder):
+    pytest.importorskip("transformers", reason="It needs the extra `torch`.")
+    name = SMALL_ENCODER.replace("Xenova", "sentence-transformers")
+    same = load_encoder(replace(pin(name), weights="model.safetensors"))
+    ours, theirs = (token_vectors(each, "She flew to Lisbon.") for each in (encoder, same))
+    assert ours == pytest.approx(theirs, abs=0.01)

@@ -1,0 +1,75 @@
+"""Rounds on real vectors, with simulated annotators on generated sentences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from labelthrift.core.values import Job
+from labelthrift.engine.learners.answers import answers
+from labelthrift.engine.learners.encoder_crf import likelihood
+from labelthrift.engine.queues import working_set as sets
+from labelthrift.engine.queues.controls import control_order
+from labelthrift.labelstudio.config import parse_config
+from tests.support.team import learn, sample_team
+
+
+def test_the_names_of_the_classes_suggest_and_order_from_the_first_task():
+    team = sample_team(Job.CHOICES, 200, encoded=True, strategy=None)
+    team.run_round()
+    found = answers(team.learned.model, team.pool, team.settings.labels)
+    right = [
+        own[0].label == each.specialty for own, each in zip(found, team.sentences, strict=True)
+    ]
+    assert np.mean(right) > 1.5 / len(team.settings.labels)
+    assert (team.settings.strategy_name, team.state.at_random) == ("coverage", False)
+
+
+def test_a_hint_and_an_alias_describe_a_label():
+    choices = '<Choice value="lost_card" hint="It was stolen"/><Choice value="TopUp" alias="2"/>'
+    config = (
+        f'<View><Text name="t" value="$t"/><Choices name="c" toName="t">{choices}</Choices></View>'
+    )
+    assert parse_config(config, 1).label_texts == ["Top Up", "lost card: It was stolen"]
+
+
+@pytest.mark.parametrize("job", Job)
+def test_tasks_without_vectors_come_last_and_the_pool_is_still_served_to_its_end(job):
+    team = sample_team(job, 70, encoded=True, labelled=25, strategy=None, control_share=0)
+    whole = team.pool
+    places = np.where(whole.item_rows < 40, whole.vectors.places, -1)
+    team.pool = replace(whole, vectors=replace(whole.vectors, places=places))
+    team.run_round()
+    assert sorted(team.queue()[:15]) == list(range(25, 40))
+    assert len(team.queue()) == 45
+    team.pool = whole
+    assert sorted(team.work(45, per_round=15)) == list(range(25, 70))
+
+
+def test_refits_from_the_last_model_end_where_one_from_scratch_does():
+    team, model = sample_team(Job.SPANS, 150, encoded=True, labelled=60), None
+    for task in range(60, 70):
+        team.submit(task)
+        model = learn(team.pool, team.annotations, team.settings, model).model
+    afresh = learn(team.pool, team.annotations, team.settings).model
+    assert (model.decisions(team.pool) == afresh.decisions(team.pool)).mean() > 0.98
+
+
+def test_the_chains_gradient_is_that_of_its_loss():
+    chance = np.random.default_rng(0)
+    loss = likelihood.Likelihood(chance.integers(0, 3, 9), 3, np.array([0, 2, 3, 9]))
+    point = chance.normal(size=(9, 3)), chance.normal(size=(3, 3))
+    _, *gradients = loss(*point)
+    nudges = [1e-6 * chance.normal(size=each.shape) for each in point]
+    change = loss(*map(np.add, point, nudges))[0] - loss(*point)[0]
+    assert change == pytest.approx(sum(map(np.vdot, gradients, nudges)), rel=1e-3)
+
+
+def test_the_working_set_is_bounded_has_the_next_controls_and_grows_in_steps(pool, monkeypatch):
+    monkeypatch.setattr(sets, "MOST_ITEMS", 5000)
+    order = control_order(pool.index.task_ids, seed=1)
+    rows = sets.working_set(pool, 1, [order[-1]], []).tolist()
+    assert rows == [order[-1], *order[: len(rows) - 1]]
+    assert pool.index.lengths[rows].sum() == pytest.approx(5000, abs=100)
+    assert len(sets.working_set(pool, 1, [order[-1]], order[:2])) == len(rows)
+    assert len(sets.working_set(pool, 1, [order[-1]], order[:100])) > len(rows) + 50

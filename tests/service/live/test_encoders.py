@@ -1,0 +1,112 @@
+"""The default, with a real encoder in a real Label Studio."""
+
+import re
+
+from sqlalchemy import update
+
+from labelthrift.core.values import Job
+from labelthrift.demo.processes import free_port
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.demo.sentences import generate
+from labelthrift.encoders.files import copy_encoder
+from labelthrift.model import load
+from labelthrift.service.store.models import load_model
+from labelthrift.service.store.tables import StoredVectors
+from labelthrift.service.store.vectors import VectorStore
+from tests.support.deployment import Deployment, RedisServer, wait_for
+from tests.support.team import SMALL_ENCODER, small_encoder
+
+
+def encoded(backend, project, tasks):
+    return backend.settled(project, encoded=tasks, encoder=SMALL_ENCODER, encoding=False)
+
+
+def test_a_new_project_gets_the_encoder_and_everything_follows_its_model(
+    backend, new_project, sign_in, tmp_path
+):
+    project = new_project(80)
+    project.label(25)
+    status = backend.connect_by_default(project, "--encoder", SMALL_ENCODER, "--pre-annotate")
+    assert (status["strategy"], status["state"]) == ("coverage", "ordering")
+    assert encoded(backend, project, 80)["learner"] == "encoder-crf"
+
+    editor = sign_in(project)
+    assert editor.label_all_tasks() == project.queue()[0]
+    assert any(each["result"] for each in project.predictions())
+    editor.submit()
+    backend.settled(project, annotations_seen=26, encoder=SMALL_ENCODER)
+
+    texts = [each.text for each in generate(20, seed=5)]
+    backend.run("export-model", "--project", project.id, "--out", tmp_path / "model")
+    exported = load(tmp_path / "model").predict(texts)
+    spans = [[[it.start, it.end, it.label] for it in each.spans] for each in exported]
+    assert any(spans)
+    assert spans == backend.live_spans(project, texts)
+    assert (
+        "54 labelled by the model"
+        in backend.run("predict", "--project", project.id, "--out", tmp_path / "all.json").stdout
+    )
+    assert backend.settled(project, measuring=False)["measured"]["annotations"] == 26
+    assert f"{SMALL_ENCODER} runs here" in backend.run("doctor", "--project", project.id).stdout
+
+    # Only new texts are encoded, and a deleted one leaves with its vectors.
+    project.add(generate(5, seed=9))
+    encoded(backend, project, 85)
+    assert re.findall(
+        rf"Project {project.id}, encode job: Encoded ([1-9]\d*)", backend.log.read_text()
+    ) == ["80", "5"]
+    project.call("DELETE", f"/api/tasks/{project.queue()[-1]}/")
+    backend.timer_rings(project)
+    backend.settled(project, tasks=84)
+    kept = VectorStore(
+        backend.database, project.id, load_model(backend.database, project.id).about.recipe
+    )
+    assert len(kept.encoded()) == 84
+    status = backend.configure(project, "--encoder", "none")
+    assert (status["encoder"], status["encoded"], status["learner"]) == (None, 0, "crf")
+
+
+def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
+    backend, new_project, dashboard
+):
+    project = new_project([], config=SAMPLES[Job.CHOICES].config)
+    project.import_tasks([{"text": each.text} for each in SAMPLES[Job.CHOICES].sentences(60)])
+    assert backend.connect(project, "--pre-annotate")["state"] == "warming-up"
+    dashboard.page.goto(f"/dashboard/projects/{project.id}/")
+    dashboard.screenshot("offer")
+    dashboard.page.get_by_role("button", name="Use the new default").click()
+    assert "the labels' names" in encoded(backend, project, 60)["reason"]
+    assert all(each["result"][0]["value"]["choices"] for each in project.predictions()[:4])
+    dashboard.shows("#state", f"on {SMALL_ENCODER}")
+    dashboard.screenshot("encoder")
+
+
+def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replaced(
+    studio, new_project, tmp_path
+):
+    project = new_project(1500)
+    project.label(20)
+    no_hub = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path / "hub")}
+    with RedisServer(tmp_path) as redis, Deployment(studio, tmp_path, REDIS_URL=redis.url) as own:
+        own.start_worker(**no_hub).serve().connect_by_default(project)
+        wait_for(lambda: "could not be fetched" in str(own.status(project)["notes"]), "the note")
+        status = own.status(project)
+        assert (status["state"], status["encoder"]) == ("ordering", None)
+        assert "ordered without an encoder" in str(status["notes"])
+
+        own.kill_worker()
+        copy_encoder(small_encoder(), tmp_path / "folder")
+        own.start_worker(**no_hub).configure(project, "--encoder", "folder")
+        wait_for(lambda: own.status(project)["encoded"], "the first vectors", pause=0.02)
+        own.kill_worker()
+        before = own.status(project)["encoded"]
+        assert before < 1500
+        with own.database.transaction() as session:  # as if its claim had run out
+            session.execute(
+                update(StoredVectors).where(StoredVectors.claimed_at > 0).values(claimed_at=1)
+            )
+        own.start_worker(**no_hub).start_worker(**no_hub)
+        own.settled(project, encoded=1500, encoder=str(tmp_path / "folder"), encoding=False)
+    done = re.findall(r"Encoded (\d+) texts", own.log.read_text())
+    distinct = len({each.text for each in project.sentences.values()})
+    assert 0 < sum(map(int, done)) < distinct

@@ -1,0 +1,53 @@
+"""Vectors in the database, and their copy on a worker's disk."""
+
+import numpy as np
+import pytest
+
+from labelthrift.engine.features.recipe import EncoderId, Recipe
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import vectors
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.vector_cache import current_table
+from labelthrift.service.store.vectors import VectorStore
+
+
+@pytest.fixture
+def store(tmp_path):
+    database = Database.migrated(Settings(model_dir=tmp_path, database_url=None))
+    ProjectStore(database, 1).ensure()
+    return VectorStore(database, 1, Recipe(encoder=EncoderId("any", "1", "")))
+
+
+def codes(value, items):
+    return np.full((items, 4), value, np.int8)
+
+
+def test_workers_claim_different_texts_and_take_over_those_of_a_killed_one(store, monkeypatch):
+    assert sorted(store.claim([1, 2, 3, 4], 2)) == [1, 2]
+    assert sorted(store.claim([1, 2, 3, 4], 5)) == [3, 4]
+    store.save({1: codes(1, 2)})
+    assert store.claim([1, 2, 3, 4], 5) == []
+    monkeypatch.setattr(vectors, "CLAIM_SECONDS", -1)
+    assert sorted(store.claim([1, 2, 3, 4], 5)) == [2, 3, 4]
+
+
+def test_nothing_is_stored_for_a_project_that_was_purged_meanwhile(store):
+    store.claim([1], 1)
+    ProjectStore(store.database, 1).erase()
+    store.save({1: codes(1, 2)})
+    assert (store.encoded(), store.claim([2], 1)) == (set(), [])
+
+
+@pytest.mark.parametrize("damaged", ["pool.vectors", "pool.vector-rows"])
+def test_the_copy_grows_survives_damage_and_drops_a_deleted_text(store, tmp_path, damaged):
+    def first_values(hashes):
+        table, firsts = current_table(tmp_path / "pool.npz", store, hashes)
+        return len(table), {each: table[row, 0] for each, row in firsts.items()}
+
+    store.save({1: codes(10, 2), 2: codes(20, 3), 3: codes(30, 1)}, claimed=False)
+    assert first_values({2}) == (3, {2: 20})
+    assert first_values({1, 2, 3}) == (6, {1: 10, 2: 20, 3: 30})
+    (tmp_path / damaged).write_bytes(b"cut")
+    assert first_values({1, 2, 3}) == (6, {1: 10, 2: 20, 3: 30})
+    assert first_values({1, 3}) == (3, {1: 10, 3: 30})
