@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import (
+    default_live,
     defaults,
     fine_tuning,
     live,
@@ -33,6 +34,7 @@ PARTS = {
     "defaults": defaults.spans,
     "classes": defaults.classes,
     "fine-tuning": fine_tuning.measure,
+    "default-live": default_live.measure,
     "strategies": strategies.standard,
     "as-live": strategies.as_live,
     "annotators": strategies.other_annotators,

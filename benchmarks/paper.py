@@ -11,6 +11,7 @@ from benchmarks.tables import markdown
 from labelthrift.core.values import Job
 from labelthrift.engine.lessons import pa
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import PAPERS
 from labelthrift.offline.simulation.replay import Replay
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
@@ -54,7 +55,7 @@ def one_run(split: Split, settings: RoundSettings) -> list[float]:
 
 def mean_of_runs(scenario: Scenario, labels: Iterable[str]) -> list[float]:
     runs = Parallel(n_jobs=-1, max_nbytes=None)(
-        delayed(one_run)(split, replace(each.settings, seed=seed))
+        delayed(one_run)(split, replace(each.settings, strategy=PAPERS, seed=seed))
         for each in map(scenario.only_label, labels)
         for split in each.splits
         for seed in range(SEEDS)

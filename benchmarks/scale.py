@@ -18,7 +18,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.pools import Sentence
 from benchmarks.speed import LABELLED, LARGE, SENTENCES_PER_DOCUMENT, SMALL, TEAM
 from benchmarks.tables import markdown
-from tests.support.deployment import Deployment, RedisServer, wait_for
+from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres, studio_variables
 from tests.support.studio_api import Project, StudioApi, region, spans_config
 from tests.support.studio_server import StudioServer
@@ -52,11 +52,11 @@ class Imported(Project):
 
 
 class Trial:
-    def __init__(self, backend: Deployment, project: Project) -> None:
+    def __init__(self, backend: Deployment, project: Project, options: tuple[str, ...]) -> None:
         self.backend, self.project, self.store = backend, project, backend.store(project)
         started = time.monotonic()
         flags = "--project", project.id, "--backend-url", backend.url, "--language", pools.LANGUAGE
-        backend.run("connect", *flags)
+        backend.run("connect", *flags, *options)
         backend.settled(project, LONGEST_WAIT, state="ordering")
         self.first_order = time.monotonic() - started
 
@@ -116,7 +116,12 @@ class Trial:
 
 
 @contextmanager
-def trial(studio: StudioApi, labelled: list[Sentence], pool: list[Sentence]) -> Iterator[Trial]:
+def trial(
+    studio: StudioApi,
+    labelled: list[Sentence],
+    pool: list[Sentence],
+    options: tuple[str, ...] = PAPERS_METHODS,
+) -> Iterator[Trial]:
     """Each has a backend of its own, so that no job of the last one is still running."""
     project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
     project.fill(labelled, annotated=True)
@@ -127,7 +132,7 @@ def trial(studio: StudioApi, labelled: list[Sentence], pool: list[Sentence]) -> 
         RedisServer(Path(folder)) as redis,
         Deployment(studio, Path(folder), REDIS_URL=redis.url, DATABASE_URL=url) as backend,
     ):
-        yield Trial(backend.start_worker().serve(), project)
+        yield Trial(backend.start_worker().serve(), project, options)
 
 
 def measure(corpora: Corpora) -> str:

@@ -14,7 +14,7 @@ from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
 from labelthrift.service.store.mirror import Mirror
-from tests.support.deployment import Deployment, RedisServer, wait_for
+from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
 from tests.support.studio_server import StudioServer
 
@@ -83,7 +83,7 @@ def measure(_: Corpora) -> str:
         project = _pre_annotated(StudioApi(server))
         before, faults = theirs(project), Faults(backend, redis, relay, project)
         backend.start_worker().serve()
-        backend.run("connect", "--project", project.id, "--backend-url", relay.url)
+        backend.run("connect", "--project", project.id, "--backend-url", relay.url, *PAPERS_METHODS)
         backend.settled(project)
         work, kinds = Work(project, faults), faults.kinds()
         people = [project.studio.sign_up("annotator") for _ in range(PEOPLE)]

@@ -1,10 +1,13 @@
 """Where each threshold of the stop rule for spans would stop, and what stopping there loses."""
 
+from dataclasses import replace
+
 from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
 from labelthrift.engine.sizes import BATCH_SIZE
+from labelthrift.engine.strategies.registry import PAPERS
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.curves import Point
 from labelthrift.offline.simulation.replay import Replay
@@ -18,7 +21,7 @@ TASKS = 2000
 def stops(scenario: Scenario) -> list[str]:
     (split,) = scenario.splits
     work = ANNOTATORS[STANDARD].work(split, seed=0)
-    replay = Replay(split, scenario.settings, work)
+    replay = Replay(split, replace(scenario.settings, strategy=PAPERS), work)
     found: dict[float, Point] = {}
     while len(replay.done) < TASKS:
         replay.label(BATCH_SIZE)

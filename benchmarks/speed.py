@@ -27,6 +27,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import PAPERS
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.scores import Scorer
 from labelthrift.service.store.pool_cache import current_pool
@@ -198,7 +199,11 @@ def _abstracts(corpora: Corpora) -> tuple[list[str], list[Annotation], RoundSett
     ]
     labels = tuple(sorted({label for each in work for label in each.labels}))
     others = pools.spliced(list(dataset.texts.values()), DOCUMENTS, random.Random(1))
-    return [*map(dataset.texts.get, tasks), *others], work, RoundSettings(labels, Job.CHOICES)
+    return (
+        [*map(dataset.texts.get, tasks), *others],
+        work,
+        RoundSettings(labels, Job.CHOICES, strategy=PAPERS),
+    )
 
 
 def _words(index: TokenIndex, texts: list[str]) -> list[Words]:

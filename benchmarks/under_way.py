@@ -25,7 +25,7 @@ from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Pace
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 from labelthrift.service.store.models import load_stored
-from tests.support.deployment import Deployment
+from tests.support.deployment import PAPERS_METHODS, Deployment
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
 
@@ -97,7 +97,9 @@ def joining(corpora: Corpora) -> str:
         )
         backend.serve()
         started = time.monotonic()
-        backend.run("connect", "--project", project.id, "--backend-url", backend.url)
+        backend.run(
+            "connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS
+        )
         status = backend.settled(project, LONGEST_WAIT, state="ordering")
         seconds = time.monotonic() - started
         personal = load_stored(backend.store(project).database, project.id).fit.personal_times

@@ -18,7 +18,7 @@ from labelthrift.service.background.runners import CHORE_MODULES, open_redis, qu
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
 from tests.support import compose
-from tests.support.deployment import BIN, Deployment, RedisServer, wait_for
+from tests.support.deployment import BIN, PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres
 from tests.support.rows import set_columns
 from tests.support.studio_api import StudioApi
@@ -98,7 +98,7 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
     folders = [tmp_path / f"worker-{number}" for number in range(WORKERS)]
     large = studio.new_project(generate(2000))
     backend.start_worker(MODEL_DIR=str(folders[0]))
-    backend.run("connect", "--project", large.id, "--language", "xx")
+    backend.run("connect", "--project", large.id, "--language", "xx", *PAPERS_METHODS)
     store = backend.store(large)
     with backend.current_round_frozen(large):  # as if it took hours
         for folder in folders[1:]:
@@ -106,7 +106,16 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
         small = [studio.new_project(generate(12, seed)) for seed in range(SMALL_PROJECTS)]
         for project in small:
             project.label(4)
-            backend.run("connect", "--project", project.id, "--warm-up", 4, "--language", "xx")
+            backend.run(
+                "connect",
+                "--project",
+                project.id,
+                "--warm-up",
+                4,
+                "--language",
+                "xx",
+                *PAPERS_METHODS,
+            )
         for project in small:
             backend.settled(project, state="ordering", annotations_seen=4)
             assert project.next_task() == project.queue()[0]

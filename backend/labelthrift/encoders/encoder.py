@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from labelthrift.engine.features.vectors import Codes, Floats, Vectors, to_codes
 LONGEST_WINDOW, OVERLAP = 256, 32
 PIECES_PER_BATCH = 512
 MOST_DIMENSIONS = 768
-TEXTS_AT_ONCE = 64
+TEXTS_AT_ONCE, TEXTS_PER_STEP = 64, 512
 
 
 class Encoder:
@@ -57,10 +57,24 @@ class Encoder:
     def of_texts(self, texts: Sequence[str]) -> list[Codes]:
         return self._encode(texts, [WHOLE_TEXT] * len(texts))
 
-    def vectors(self, features: Features, texts: Sequence[str]) -> Vectors:
-        """Of every task."""
-        codes = self.of_tasks(features, np.arange(len(texts)), texts)
-        table = np.vstack([np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8), *codes])
+    def vectors(
+        self,
+        features: Features,
+        texts: Sequence[str],
+        known: dict[int, Codes] | None = None,
+        progress: Callable[[int, int], object] = lambda *_: None,
+    ) -> Vectors:
+        """Of every task. `known` has the codes made so far, by text hash, and gets the new ones."""
+        known, hashes = {} if known is None else known, features.index.text_hashes.tolist()
+        new = {each: row for row, each in enumerate(hashes) if each not in known}
+        rows = np.fromiter(new.values(), np.int64)
+        for first in range(0, len(rows), TEXTS_PER_STEP):
+            progress(first, len(rows))
+            some = rows[first : first + TEXTS_PER_STEP]
+            found = self.of_tasks(features, some, [texts[row] for row in some])
+            known.update(zip((hashes[row] for row in some), found, strict=True))
+        nothing = np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8)
+        table = np.vstack([nothing, *(known[each] for each in hashes)])
         return Vectors(table, np.arange(len(table)))
 
     def _encode(self, texts: Sequence[str], extents: Sequence[IntArray]) -> list[Codes]:
@@ -73,8 +87,8 @@ class Encoder:
     def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[IntArray, Floats]]:
         """For each text: the offsets of its pieces in all its windows, and their vectors.
 
-        Windows of one length are run together. Short texts go first, and a long one's windows
-        only when its turn comes, so that few vectors are held at once.
+        The first windows of all texts are run together. A long text's later windows are run only
+        when its turn comes, so that few vectors are held at once.
         """
         encodings = [self._tokenizer.encode(text) for text in texts]
         firsts = self._run([each.ids for each in encodings])

@@ -24,10 +24,7 @@ class EncoderError(LabelthriftError):
 def pin(name: str) -> EncoderId:
     """The encoder as it is now, with the weights that this install runs best."""
     is_folder = Path(name).is_absolute()
-    try:
-        revision = "" if is_folder else _download(name, CONFIG, None).parent.name
-    except (OSError, ValueError) as error:
-        raise _unreachable(name, error) from None
+    revision = "" if is_folder else _download(name, CONFIG, None).parent.name
     preferred = [TORCH_WEIGHTS] if has_torch() and _has_gpu() else []
     usable = [*preferred, *ONNX_WEIGHTS, *[TORCH_WEIGHTS] * has_torch()]
     weights = next((each for each in usable if _find(name, revision, each)), None)
@@ -46,12 +43,7 @@ def pin(name: str) -> EncoderId:
 def folder_of(encoder: EncoderId) -> Path:
     """Where exactly this encoder is on this machine. It is downloaded once."""
     if not Path(encoder.name).is_absolute():
-        try:
-            paths = [
-                _download(encoder.name, it, encoder.revision) for it in _needed(encoder.weights)
-            ]
-        except (OSError, ValueError) as error:
-            raise _unreachable(encoder.name, error) from None
+        paths = [_download(encoder.name, it, encoder.revision) for it in _needed(encoder.weights)]
         if encoder.weights == TORCH_WEIGHTS:
             _find(encoder.name, encoder.revision, SENTENCE_MODULES)
         return paths[0].parent
@@ -79,13 +71,16 @@ def _needed(weights: str) -> tuple[str, ...]:
 def _download(name: str, file: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(name, file, revision=revision))
+    try:
+        return Path(hf_hub_download(name, file, revision=revision))
+    except Exception as error:  # the hub's, its HTTP client's and the disk's have no common base
+        raise _unreachable(name, error) from None
 
 
 def _find(name: str, revision: str, file: str) -> bool:
     try:
         return (_download(name, file, revision) if revision else Path(name, file)).is_file()
-    except OSError:
+    except (OSError, EncoderError):
         return False
 
 
@@ -109,7 +104,7 @@ def _has_gpu() -> bool:
 
 def _unreachable(name: str, error: Exception) -> EncoderError:
     status = getattr(getattr(error, "response", None), "status_code", None)
-    cause = f"it answered {status}" if status else "it does not answer, or is switched off"
+    cause = f"it answered {status}" if status else f"it cannot be reached ({type(error).__name__})"
     if isinstance(error, ValueError) and not isinstance(error, OSError):
         cause = "that is neither a model's name nor a folder here"
     return EncoderError(

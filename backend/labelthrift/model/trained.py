@@ -14,6 +14,7 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
+from labelthrift.engine.features.vectors import Codes
 from labelthrift.engine.learners.answers import answers
 from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.learners.registry import learner_for, learner_named
@@ -75,6 +76,7 @@ class ProjectModel:
         tasks: Sequence[Task],
         tokenizer: Tokenizer | None = None,
         encoder: Encoder | None = None,
+        known: dict[int, Codes] | None = None,
     ) -> Features:
         """By the model's own recipe, whatever a new model would get here."""
         recipe = self.about.recipe
@@ -83,7 +85,9 @@ class ProjectModel:
         if recipe.encoder is None:
             return features
         encoder = encoder or load_encoder(recipe.encoder)
-        return replace(features, vectors=encoder.vectors(features, [task.text for task in tasks]))
+        return replace(
+            features, vectors=encoder.vectors(features, [task.text for task in tasks], known)
+        )
 
     def predict(self, features: Features) -> list[Prediction]:
         confidences = np.ones(len(features.index))
@@ -97,9 +101,9 @@ class ProjectModel:
         ]
 
     def suggest(
-        self, tasks: Sequence[Task], given: Mapping[int, Result], features: Features | None = None
+        self, tasks: Sequence[Task], given: Mapping[int, Result], features: Features
     ) -> dict[int, tuple[Result, float]]:
-        """A result for the editor and a confidence. Pass the tasks' `features` if they exist."""
+        """For each task, a result for the editor and a confidence."""
         return {
             task.id: (
                 result_of(each.spans, task.text, self.schema)
@@ -107,7 +111,5 @@ class ProjectModel:
                 else answered(given.get(task.id, []), each.answers, self.schema),
                 each.confidence,
             )
-            for task, each in zip(
-                tasks, self.predict(features or self.features(tasks)), strict=True
-            )
+            for task, each in zip(tasks, self.predict(features), strict=True)
         }

@@ -11,6 +11,7 @@ from labelthrift.service.live import learn
 from labelthrift.service.live.read import Reader
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.store.models import load_model
+from tests.support.deployment import PAPERS_METHODS
 from tests.support.rows import set_columns
 
 
@@ -29,7 +30,7 @@ def run_job(backend, monkeypatch):
 
 
 def connect(backend, project):
-    backend.run("connect", "--project", project.id, "--backend-url", backend.url)
+    backend.run("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
 
 
 def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_job, monkeypatch):

@@ -110,3 +110,18 @@ def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replace
     done = re.findall(r"Encoded (\d+) texts", own.log.read_text())
     distinct = len({each.text for each in project.sentences.values()})
     assert 0 < sum(map(int, done)) < distinct
+
+
+def test_a_round_that_cannot_run_the_encoder_goes_on_without_it(backend, new_project, tmp_path):
+    project = new_project(30)
+    project.label(20)
+    copy_encoder(small_encoder(), folder := tmp_path / "encoder")
+    backend.connect_by_default(project, "--encoder", folder)
+    backend.settled(project, encoder=str(folder), encoding=False)
+    (folder / "config.json").unlink()
+    with backend.worker_held():
+        project.submit(project.add(generate(1, seed=9))[0])
+    backend.settled(project, annotations_seen=21, state="ordering", encoder=None)
+    wait_for(lambda: "no longer holds the encoder" in str(backend.status(project)["notes"]), "why")
+    assert "no longer holds" in backend.run("doctor", "--project", project.id, exit_code=1).stdout
+    backend.configure(project, "--encoder", "none")

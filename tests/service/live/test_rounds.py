@@ -15,7 +15,7 @@ from labelthrift.engine.queues.controls import control_order
 from labelthrift.labelstudio.api import tasks as studio_tasks
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.service.store.mirror import Mirror
-from tests.support.deployment import wait_for
+from tests.support.deployment import PAPERS_METHODS, wait_for
 from tests.support.studio_api import OUR_VERSION
 
 OTHER_NAMES = """<View><Text name="text" value="$note"/><Labels name="entities" toName="text">
@@ -122,7 +122,7 @@ def test_a_round_repairs_settings_predictions_and_caches(backend, new_project):
 def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     project = new_project(300)
     store = backend.store(project)
-    backend.run("connect", "--project", project.id, "--backend-url", backend.url)
+    backend.run("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
     wait_for(lambda: store.get().attempts, "the round to begin")
     with backend.worker_held():
         os.kill(backend.round_pid(), signal.SIGKILL)

@@ -166,7 +166,7 @@ def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_m
     project.call("DELETE", f"{project.path}/model-versions/", {"model_version": "finder"})
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
     refused = backend.run(*connecting, "--strategy", "cost-cause", exit_code=2)
-    assert "closest-init-pa, random, off" in refused.stderr
+    assert "coverage, closest-init-pa, margin" in refused.stderr
     backend.run(*connecting)
     assert "no task comes with a span" in backend.settled(project, state="error")["reason"]
 

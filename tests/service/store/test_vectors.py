@@ -1,5 +1,7 @@
 """Vectors in the database, and their copy on a worker's disk."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -10,11 +12,22 @@ from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
+from tests.support.postgres import running_postgres
+
+
+@pytest.fixture(
+    scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)]
+)
+def database(request, tmp_path_factory):
+    with running_postgres() if request.param == "postgresql" else nullcontext() as url:
+        yield Database.migrated(
+            Settings(model_dir=tmp_path_factory.mktemp("vectors"), database_url=url)
+        )
 
 
 @pytest.fixture
-def store(tmp_path):
-    database = Database.migrated(Settings(model_dir=tmp_path, database_url=None))
+def store(database):
+    ProjectStore(database, 1).erase()
     ProjectStore(database, 1).ensure()
     return VectorStore(database, 1, Recipe(encoder=EncoderId("any", "1", "")))
 

@@ -13,8 +13,6 @@ from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.features.vectors import Codes, Vectors
 from labelthrift.offline.simulation.splits import Split
 
-TEXTS_PER_STEP = 500
-
 
 class TextEncoding:
     """Encodes each distinct text once, whichever splits it is in."""
@@ -41,16 +39,8 @@ class TextEncoding:
         )
 
     def _vectors(self, features: Features, texts: Mapping[int, str]) -> Vectors:
-        hashes, task_ids = features.index.text_hashes.tolist(), features.index.task_ids
-        new = {each: row for row, each in enumerate(hashes) if each not in self.known}
-        rows = np.fromiter(new.values(), np.int64)
-        for first in range(0, len(rows), TEXTS_PER_STEP):
-            self.progress(first, len(rows))
-            some = rows[first : first + TEXTS_PER_STEP]
-            found = self._loaded().of_tasks(features, some, [texts[it] for it in task_ids[some]])
-            self.known.update(zip((hashes[row] for row in some), found, strict=True))
-        table = np.vstack([self.known[each] for each in hashes])
-        return Vectors(table, np.arange(len(table)))
+        in_order = [texts[task] for task in features.index.task_ids.tolist()]
+        return self._loaded().vectors(features, in_order, self.known, self.progress)
 
     def _loaded(self) -> Encoder:
         return load_encoder(self.encoder, os.cpu_count() or 1)

@@ -1,16 +1,19 @@
 """Answer Label Studio's requests for predictions from the project's stored model."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from pydantic import BaseModel, Field
 
 from labelthrift.core.values import Task
+from labelthrift.engine.features.features import Features
 from labelthrift.labelstudio.given import ForeignPrediction, extents, given_spans
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.results import Result
 from labelthrift.labelstudio.task_data import SetAside, text_of
 from labelthrift.model.trained import ProjectModel
+from labelthrift.service.live.encoded import features_of
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
@@ -43,7 +46,9 @@ def predict(
             known = ProjectStore(database, project).find()
             shown = known.original.model_version if known and known.original else ""
             files = Mirror(database, project).file_texts([task.id for task in own.values()])
-            answers |= _predict(model, own, shown, files)
+            answers |= _predict(
+                model, own, shown, files, partial(features_of, database, project, model)
+            )
     return [answers.get(place) or [] for place in range(len(tasks))]
 
 
@@ -52,6 +57,7 @@ def _predict(
     tasks: Mapping[int, PredictTask],
     shown_version: str,
     files: Mapping[str, str],
+    features: Callable[[Sequence[Task]], Features],
 ) -> dict[int, Predicted]:
     schema = model.schema
     usable, given = [], {}
@@ -65,5 +71,5 @@ def _predict(
             usable.append(Task(place, text, extents(found.regions)))
     return {
         place: Predicted(result=result, score=confidence)
-        for place, (result, confidence) in model.suggest(usable, given).items()
+        for place, (result, confidence) in model.suggest(usable, given, features(usable)).items()
     }

@@ -27,6 +27,8 @@ PATIENCE_SECONDS = 30
 MENTION_AFTER_SECONDS = 3
 STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
 UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
+# Several workers may begin the encode chore during one download, and that is no failure.
+ENCODE_TRIES = 5
 RESTORED_NOTE_SECONDS = 24 * 3600
 NO_SERVER = (
     "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
@@ -220,7 +222,7 @@ def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[
     if encoding and encoding.problem:
         outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
         return [f"{outcome}. {encoding.problem}"]
-    if stalled := _chore_notes(project, chore, "texts are not being encoded"):
+    if stalled := _chore_notes(project, chore, "texts are not being encoded", ENCODE_TRIES):
         return stalled
     if not (encoding and encoding.encoder):
         return [f"The encoder is being fetched. Meanwhile, {meanwhile}."]
@@ -228,10 +230,10 @@ def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[
     return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
 
 
-def _chore_notes(project: Project, chore: Chore | None, outcome: str) -> list[str]:
+def _chore_notes(project: Project, chore: Chore | None, outcome: str, tries: int = 1) -> list[str]:
     if chore is None or chore.wanted <= chore.done:
         return []
-    if chore.attempts > 1:
+    if chore.attempts > tries:
         return [f"The {chore.lane} job keeps failing, so {outcome}. Check its log and memory."]
     long_ago = time.time() - UNTAKEN_SECONDS
     is_old = (project.report.finished_at or long_ago) < long_ago

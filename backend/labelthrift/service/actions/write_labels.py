@@ -20,6 +20,7 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.results import Result, spans_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.export_model import trained_model
+from labelthrift.service.live.encoded import features_of
 from labelthrift.service.live.read import Reader
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.settings import Settings
@@ -85,7 +86,9 @@ def _finished(
                 if each.text and not submitted[task]
             ]
             given = {task: each.given for task, each in stored.items()}
-            predicted = model.suggest(rest, given)
+            predicted = model.suggest(
+                rest, given, features_of(store.database, store.id, model, rest)
+            )
             finished = []
             for task in page:
                 by = LabelledBy.MODEL if task.id in predicted else LabelledBy.NOBODY

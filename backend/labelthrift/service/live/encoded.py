@@ -1,6 +1,6 @@
 """How far a project's texts are encoded, and its pool with the vectors that there are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import compress
 from pathlib import Path
 
@@ -9,13 +9,16 @@ import numpy as np
 from labelthrift.core.hashing import text_hash
 from labelthrift.core.ranges import expand
 from labelthrift.core.selections import NONE
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.values import IntArray, Job, Task
 from labelthrift.encoders.encoder import load_encoder
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.features.vectors import Codes, Vectors
 from labelthrift.engine.pool import Pool
 from labelthrift.labelstudio.config import Schema
+from labelthrift.model.trained import ProjectModel
 from labelthrift.service.options import ProjectOptions
+from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import Encoding
 from labelthrift.service.store.tables import Project
@@ -82,3 +85,16 @@ class EncodedTexts:
         places[starts[rows] < 0] = -1
         names = np.array(table[[firsts[it] for it in self._name_hashes]]) if self.names else None
         return pool.with_vectors(self.encoder, Vectors(table, places, names))
+
+
+def features_of(
+    database: Database, project_id: int, model: ProjectModel, tasks: Sequence[Task]
+) -> Features:
+    """For any tasks. Texts that the project has vectors for are not encoded again."""
+    store = VectorStore(database, project_id, model.about.recipe)
+    known = {
+        each: np.frombuffer(codes, np.int8).reshape(items, -1)
+        for each, items, codes in store.read({task.content_hash for task in tasks})
+        if items
+    }
+    return model.features(tasks, known=known)

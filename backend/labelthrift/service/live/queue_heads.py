@@ -8,6 +8,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
+from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.service.store.records import Queued
 
 SHOWN_ALONE, SHOWN_OF_EACH, MOST_SHOWN = 8, 3, 30
@@ -35,7 +36,7 @@ def explain_heads(
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
     doubts = learned.model.doubts(heads) if learned.model and heads.is_readable.all() else None
-    features = heads.time_features(doubts) if doubts else None
+    features = heads.time_features(doubts) if doubts and learned.times is not UNFITTED else None
     strategy = STRATEGIES[RANDOM if state.at_random else settings.strategy_name]
     explained = []
     for row, (owner, task, in_head) in enumerate(places):

@@ -9,6 +9,7 @@ import numpy as np
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation
+from labelthrift.encoders.files import EncoderError
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.working_set import working_set
@@ -81,7 +82,7 @@ class Snapshot:
             return self.plain_recipe
         return replace(self.plain_recipe, encoder=self.texts.encoder)
 
-    @cached_property
+    @property
     def version(self) -> str:
         """Changes with anything that a model is learned from."""
         texts = self.text_hashes
@@ -98,7 +99,11 @@ class Snapshot:
         pool = self.plain_pool(progress)
         if self.texts is None or self.recipe.encoder is None:
             return pool
-        self.texts.complete(pool, self.annotated)
+        try:
+            self.texts.complete(pool, self.annotated)
+        except EncoderError:  # go on without it; the round asks the encode chore, which reports why
+            self.recipe = self.plain_recipe
+            return pool
         return self.texts.added_to(pool, self._cache)
 
     def to_encode(self, pool: Pool, queued: Collection[int]) -> dict[int, int]:

@@ -14,8 +14,9 @@ from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 
 # docs/benchmarks.md says how these were chosen. They are the same for every corpus.
 PENALTY, STEPS = 0.02, 30
-# Bags are scaled to this mean length, where a vector has 1. Encoders are best at whole texts.
-BAG_LENGTH, TEXT_BAG_LENGTH = 1.0, 0.7
+# The mean length of a bag, and the length of a vector. An encoder says most about a whole text,
+# and least about whether two spans are linked.
+LENGTHS = {Job.CHOICES: (0.7, 1.0), Job.TYPING: (1.0, 1.0), Job.RELATIONS: (1.0, 0.3)}
 NAME_WEIGHT = 2.0  # in examples
 # Training takes this much off the score of each right answer, so that it must win clearly. Where
 # labels are ticked one by one most are rare, and the large margin keeps them from being missed.
@@ -39,20 +40,23 @@ class LogisticLearner:
         if start is not None and start.trained_on == trained_on:
             return start
 
+        bag_length, vector_length = LENGTHS[question.job]
         used = np.unique(features.bags.matrix.indices)
         bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre()
         scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
-        scale *= TEXT_BAG_LENGTH if question.job is Job.CHOICES else BAG_LENGTH
+        scale *= bag_length
         counts = np.ones(len(targets), np.float32)
         if names is not None:
             codes = np.vstack([codes, names])
             targets = np.vstack([targets, 2 * np.eye(len(names), dtype=np.int64) - 1])
             counts = np.pad(counts, (0, len(names)), constant_values=NAME_WEIGHT)
             bags.resize(len(targets), len(used))
-        vectors = np.pad(unit(from_codes(codes) - centre), ((0, 0), (0, 1)), constant_values=1)
+        vectors = vector_length * unit(from_codes(codes) - centre)
+        vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
         weights = _fitted(bags * scale, vectors, targets, counts[:, None], question.exclusive)
         sparse, dense, (biases,) = np.split(weights, [len(used), -1])
-        arrays = features.bags.keys[used], sparse.astype(np.float64) * scale, centre, dense, biases
+        sparse, dense = sparse.astype(np.float64) * scale, dense * vector_length
+        arrays = features.bags.keys[used], sparse, centre, dense, biases
         return Logistic(question, features.recipe, trained_on, *arrays)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:

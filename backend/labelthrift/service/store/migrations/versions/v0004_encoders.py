@@ -23,6 +23,9 @@ def upgrade() -> None:
     op.create_index(
         "ix_vectors_claims", "vectors", ["project_id", "kind", "claimed_at", "text_hash"]
     )
+    if op.get_context().dialect.name == "postgresql":
+        # Or its planner would keep samples of them, which outlive a purge.
+        op.execute("ALTER TABLE vectors ALTER codes SET STATISTICS 0")
     run = op.get_bind().execute
     for table, rows in (
         ("projects", "created_at IS NOT NULL"),
