@@ -4,6 +4,7 @@ import pytest
 from labelthrift.core.values import Job, Task
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.protocol import Doubts
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.units import WordUnits
 from tests.support.team import Team, pool_of, sample_team
@@ -36,7 +37,7 @@ def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
 def test_a_word_is_worth_its_doubt_in_the_pool_and_less_once_it_is_labelled_or_in_hand():
     pool = Pool.build([Task(*each) for each in enumerate(["x y", "x y", "y", "x"])], Recipe())
     is_open, labelled = np.array([True, True, False, False]), pool.select(np.array([2]))
-    units = WordUnits(pool, np.full(6, 16.0), is_open, labelled)
+    units = WordUnits(pool, Doubts(np.full(6, 16.0), None, None), is_open, labelled)
     x_and_y = pool.words.of_token[:2]
     assert units(np.arange(2), pool.select(np.arange(0))).worth[x_and_y] == pytest.approx([16, 8])
     assert units(np.arange(2), pool.select(np.array([3]))).worth[x_and_y] == pytest.approx([3.2, 8])

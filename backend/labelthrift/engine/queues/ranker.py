@@ -97,7 +97,7 @@ class Ranker:
         is_open = self.is_open[whole.rows(part.index.task_ids)]
         labelled = self._readable(whole.rows(self.activity.first_labelled))
         kind = WordUnits if part.instances is None else NeighbourUnits
-        return kind(part, self._doubts.doubt, is_open, labelled)
+        return kind(part, self._doubts, is_open, labelled)
 
     def _gaps(self) -> FloatArray:
         gaps = np.ones(len(self._part.index))

@@ -8,26 +8,27 @@ from sklearn.preprocessing import normalize
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.vectors import Floats
-from labelthrift.engine.learners.protocol import TINY
+from labelthrift.engine.learners.protocol import TINY, Doubts
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.strategies.protocol import Units
 
 MASS_EXPONENT = 0.8
 LEFT_OF_WORD = 0.2  # the share of a word's worth that is left once a picked task has it
 
-LANDMARKS = 1500
+LANDMARKS = 3000
 MOST_COMPARED = 5000  # of the doubtful instances, and of the labelled ones
-LEAST_COSINE = 0.3
-SETTLING = 4.0
+# Below this cosine, instances are not alike at all. That of sparse features is always lower.
+LEAST_COSINE, LEAST_SPARSE_COSINE = 0.5, 0.25
+SETTLING = 4.0  # a landmark that is reached or labelled once keeps 1 / (1 + this) of its worth
 
 
 class WordUnits:
     """For spans: each distinct word. It is worth more if it causes doubt and is seldom labelled."""
 
-    def __init__(self, scored: Pool, doubt: FloatArray, is_open: BoolArray, labelled: Pool) -> None:
+    def __init__(self, scored: Pool, doubts: Doubts, is_open: BoolArray, labelled: Pool) -> None:
         self.words = words = scored.words
-        self.reach = words.highest_in_tasks(doubt)
-        mass = words.total(doubt * is_open[scored.item_rows])
+        self.reach = words.highest_in_tasks(doubts.doubt)
+        mass = words.total(doubts.doubt * is_open[scored.item_rows])
         seen = words.occurrences(labelled.index, np.arange(len(labelled.index)))
         self.worth = mass**MASS_EXPONENT / (1 + seen)
 
@@ -41,7 +42,9 @@ class WordUnits:
 class NeighbourUnits:
     """For classes: *landmarks*, instances drawn by their doubt. A task settles those like it."""
 
-    def __init__(self, scored: Pool, doubt: FloatArray, is_open: BoolArray, labelled: Pool) -> None:
+    def __init__(self, scored: Pool, doubts: Doubts, is_open: BoolArray, labelled: Pool) -> None:
+        # Among many exclusive classes, only the gap between the two best tells anything.
+        doubt = 1 - doubts.gaps() if doubts.exclusive else doubts.doubt
         rows, chance = scored.item_rows, np.random.default_rng(len(labelled.index))
         open_doubt = doubt * is_open[rows] + TINY
         drawn = (
@@ -63,7 +66,7 @@ class NeighbourUnits:
         self.reach = to_rows @ csr_matrix(reach)
 
         known = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
-        self.worth = 1 / (1 + self._likeness(labelled, known).sum(axis=0, dtype=np.float64))
+        self.worth = _left(self._likeness(labelled, known).sum(axis=0, dtype=np.float64))
 
     def __call__(self, rows: IntArray, in_hand: Pool) -> Units:
         held = self._likeness(in_hand, np.arange(len(in_hand.item_rows)))
@@ -79,8 +82,10 @@ class NeighbourUnits:
     def _likeness(self, tasks: Pool, items: IntArray) -> Floats:
         """From 0 to 1, for each of these items and each landmark."""
         cosines = self._points(tasks, items) @ self.landmarks.T
-        cosines = cosines.toarray() if self.centre is None else cosines
-        return np.asarray(((cosines - LEAST_COSINE).clip(min=0) / (1 - LEAST_COSINE)) ** 2)
+        least = LEAST_COSINE
+        if self.centre is None:
+            cosines, least = cosines.toarray(), LEAST_SPARSE_COSINE
+        return np.asarray((cosines - least).clip(min=0) / (1 - least))
 
 
 def _left(reach: Any) -> FloatArray:
