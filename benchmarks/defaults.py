@@ -1,9 +1,7 @@
 """What a project gets by default, with the encoder's gain and the order's gain apart."""
 
-import csv
 from dataclasses import replace
 from functools import lru_cache, partial
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -13,9 +11,9 @@ from matplotlib.figure import Figure
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import kept
 from benchmarks.tables import DOCS, markdown
-from labelthrift.core.values import Answer, Job
+from labelthrift.core.values import Job
 from labelthrift.encoders.files import pin
-from labelthrift.offline.files.dataset import Dataset, untimed
+from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation import plots, replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
@@ -42,7 +40,7 @@ def datasets(corpora: Corpora, name: str) -> tuple[Dataset, Dataset | None]:
     if name == "aimed":
         return read("aimed/aimed.jsonl"), None
     if name == "banking77":
-        return tuple(_intents(corpora.folder / name / f"{it}.csv") for it in ("train", "test"))
+        return read("banking77/train.csv"), read("banking77/test.csv")
     if name == "ohsumed":  # a part, since all of it takes most of an hour to encode
         return _every(2, read("ohsumed/train.jsonl")), _every(8, read("ohsumed/test.jsonl"))
     folder, job = ("jnlpba", Job.TYPING) if name == "typing" else (name, Job.SPANS)
@@ -176,13 +174,6 @@ def _draw(axes: Axes, title: str, arms: dict[str, list[Curve]]) -> None:
     axes.set_title(title, fontsize=10)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _intents(path: Path) -> Dataset:
-    with path.open(newline="", encoding="utf-8") as file:
-        rows = list(enumerate(csv.DictReader(file)))
-    answers = [untimed(task, (), [Answer((), row["category"])]) for task, row in rows]
-    return Dataset(Job.CHOICES, {task: row["text"] for task, row in rows}, answers)
 
 
 def _every(step: int, dataset: Dataset) -> Dataset:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import StringIO
-from itertools import islice
+from itertools import chain, islice
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -17,6 +17,9 @@ FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
 BOOKKEEPING = FLAT_FIELDS | {"id", "created_at", "updated_at"}
 LONGEST_CELL = 2**31 - 1
 TOP_ROWS = 10
+END_OF_FILE = "\ue000end of the file"
+# What spreadsheets and scripts write for a missing number.
+NOT_AVAILABLE = ("n/a", "#n/a", "na", "nan", "null", "none", "-")
 
 
 class ExportedAnnotation(BaseModel):
@@ -57,24 +60,46 @@ def exported_tasks(rows: Sequence[object], control: str | None) -> dict[int, Exp
 
 def csv_rows(text: str) -> list[object] | None:
     """None if no header of an export is near the top. A spreadsheet may put lines above it."""
-    csv.field_size_limit(LONGEST_CELL)
     for delimiter in ",;\t|":
-        table = csv.reader(StringIO(text, newline=""), delimiter=delimiter)
-        filled = (row for row in table if any(map(str.strip, row)))
-        header = [name.strip() for name in next(filter(_is_header, islice(filled, TOP_ROWS)), [])]
-        if not header:
-            continue
-        names = [name.lower() if name.lower() in BOOKKEEPING else name for name in header]
-        rows: list[object] = []
-        for row in filled:
-            if any(row[len(names) :]):
-                raise FileError(
-                    f"has more cells than its header in the row that ends on line "
-                    f"{table.line_num}. Export it again, as JSON if you can."
+        filled = filled_rows(text, delimiter)
+        if header := next(filter(_is_header, islice(filled, TOP_ROWS)), None):
+            names = (name.strip() for name in header)
+            return [
+                *named_rows(
+                    [it.lower() if it.lower() in BOOKKEEPING else it for it in names], filled, text
                 )
-            rows.append({name: _cell(cell) for name, cell in zip(names, row, strict=False)})
-        return rows
+            ]
     return None
+
+
+def filled_rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    """If the file ends inside quotes, its last row is an empty list."""
+    csv.field_size_limit(LONGEST_CELL)
+    # This extra line is a row of its own, unless a quote is still open.
+    table = csv.reader(chain(StringIO(text, newline=""), [END_OF_FILE]), delimiter=delimiter)
+    for row in table:
+        if row and row[-1].endswith(END_OF_FILE):
+            if row != [END_OF_FILE]:
+                yield []
+        elif any(map(str.strip, row)):
+            yield row
+
+
+def named_rows(names: list[str], rows: Iterable[list[str]], text: str) -> list[dict[str, object]]:
+    named, row = [], names
+    for number, row in enumerate(rows, 1):
+        if any(row[len(names) :]):
+            raise FileError(
+                f"has more cells than its header in record {number}. Put quotes around a cell that "
+                "holds the separator, or save the file again."
+            )
+        named.append({name: _cell(cell) for name, cell in zip(names, row, strict=False)})
+    if not row or (len(row) < len(names) and not text.endswith(("\n", "\r"))):
+        raise FileError(
+            f"is cut off in its last record, number {len(named)}, or leaves a quote open. "
+            "Save or download it again."
+        )
+    return named
 
 
 def _is_header(row: Iterable[str]) -> bool:
@@ -108,14 +133,21 @@ def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[i
         task = tasks.setdefault(first, ExportedTask(data=data))
         if any(row.get(name) not in (None, "") for name in FLAT_FIELDS):
             fields = {
-                "id": row.get("annotation_id") or None,
+                "id": _number(row.get("annotation_id")),
                 "completed_by": row.get("annotator"),
-                "lead_time": row.get("lead_time") or None,
+                "lead_time": _number(row.get("lead_time")),
                 "result": list(_regions(data, choice_columns)),
             }
             task.annotations = task.annotations or []
             task.annotations.append(parsed(ExportedAnnotation, fields, position))
     return tasks
+
+
+def _number(cell: object) -> object:
+    """A spreadsheet may have saved a decimal comma, or a word for "missing"."""
+    if isinstance(cell, str):
+        return None if cell.strip().lower() in ("", *NOT_AVAILABLE) else cell.replace(",", ".")
+    return cell or None
 
 
 def _lists_spans(cell: object) -> bool:

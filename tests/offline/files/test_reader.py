@@ -41,8 +41,22 @@ def conll(tags=BIO, line="{word}\t{tag}\n"):
         "-DOCSTART- -X- -X- O\n\n" + conll(line="{word} NN B-NP {tag}\n"),
         "-DOCSTART- -X- O\n" + conll(line="{word} -X- _ {tag}\n"),
         "# id = 1\n" + conll(line="{place}\t{word}\t{tag}\t0.9\n"),
+        conll(["O", "B-problem", "E-problem", "U-drug", "S-drug", "O"]) + " \tO\n",
+        "# text = O I B\n" + conll(["O", "B-problem", "M-problem", "B-drug", "B-drug", "O"]),
+        "[ O\nChest pain B-problem\naspirin B-drug\nheparin B-drug\n. O\n",
     ],
-    ids=["BIO", "IOB1", "BIOES", "Windows", "2003", "Label Studio", "numbered"],
+    ids=[
+        "BIO",
+        "IOB1",
+        "BIOES",
+        "Windows",
+        "2003",
+        "Label Studio",
+        "numbered",
+        "blank",
+        "BMES",
+        "spaces",
+    ],
 )
 def test_every_dialect_of_conll_gives_the_same_sentence(saved, content):
     dataset = read_dataset(saved(content))
@@ -206,7 +220,7 @@ def test_an_export_gives_the_answers_of_each_job(saved, extra, job, answer):
         ("[]", "no records"),
         ([FLAT[0], FLAT[1] | {"marks": "[{cut"}], '"marks" in record 2'),
         (conll().encode("utf-16"), "not UTF-8"),
-        ("Just some words.\n", "is not JSON, a Label Studio CSV export, or CoNLL"),
+        ("Just some words.\n", "is not JSON, a Label Studio CSV export, a table"),
         (conll() + "stray\n", "line 7"),
         ('{"text": "a", "labels": []}\n{"text": ', "line 2"),
         ([{"text": "a", "labels": ["x"]}, {"body": "b"}], "record 2, at text"),

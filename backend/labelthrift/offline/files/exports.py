@@ -64,6 +64,10 @@ class Export:
                 "used. If the texts were edited in the file, export the project again."
             )
 
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.span_controls or self.span_choices or self.text_choices)
+
     def dataset(self, job: Job | None, control: str | None) -> Dataset:
         """The answers to one control."""
         job = job or self._recognise(control)
@@ -73,9 +77,10 @@ class Export:
         chosen = control or max(controls, key=controls.__getitem__, default="")
         if chosen not in controls:
             names = ", ".join([*self.span_controls, *self.span_choices, *self.text_choices])
+            fields = ", ".join(dict.fromkeys(key for it in self.tasks.values() for key in it.data))
             raise FileError(
                 f"has no answers for a {job} job{f' under {control!r}' if control else ''}. Its "
-                f"controls are: {names or 'none that can be told from its data'}. Give --job, or "
+                f"controls are: {names or f'not clear; its fields are {fields}'}. Give --job, or "
                 "--control with the name of the tag or column that holds the answers."
             )
         notes = list(self.notes)
@@ -162,7 +167,12 @@ class Export:
         words: Counter[str] = Counter()
         for task in self.tasks.values():
             words.update({k: len(v.split()) for k, v in task.data.items() if isinstance(v, str)})
-        return max(words, key=lambda key: (quoted[key], key in named, words[key]), default="text")
+        # A flat export has each choice beside the data, under the name of its control.
+        return max(
+            words,
+            key=lambda key: (quoted[key], key not in self.text_choices, key in named, words[key]),
+            default="text",
+        )
 
 
 def _annotator(annotation: ExportedAnnotation) -> str:

@@ -11,10 +11,12 @@ from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
 from labelthrift.core.values import Job
 from labelthrift.labelstudio.exports import csv_rows, exported_tasks
 from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.offline.files.conll import read_conll
+from labelthrift.offline.files.conll import is_conll, read_conll
 from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.docbin import DOCBIN_START, docbin_records
 from labelthrift.offline.files.exports import Export
 from labelthrift.offline.files.records import read_records
+from labelthrift.offline.files.tables import class_column, read_table, table_rows
 
 # A bracket alone may be the first token of a CoNLL file.
 JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
@@ -25,19 +27,45 @@ TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that
 def read_dataset(
     path: Path, job: Job | None = None, control: str | None = None, text_key: str | None = None
 ) -> Dataset:
-    with _opened(path) as text:
+    with _opened(path) as content:
+        if content.startswith(DOCBIN_START):
+            return read_records(docbin_records(content), job)
+        text = _decoded(content)
         rows = _rows(text)
         if rows == []:
             raise FileError("has no records. Give a file with labelled texts.")
-        if rows is None:
-            return read_conll(text, job)
-        tasks = exported_tasks(rows, control)
-        return Export(tasks, text_key).dataset(job, control) if tasks else read_records(rows, job)
+        if rows is not None:
+            return _of_rows(rows, job, control, text_key)
+        if not text_key and is_conll(text):
+            return read_conll(text, job, control)
+        if table := table_rows(text):
+            return read_table(table, job, control, text_key)
+        raise FileError(
+            "is not JSON, a Label Studio CSV export, a table of texts and classes, a spaCy DocBin, "
+            "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
+            "of these formats."
+        )
+
+
+def _of_rows(
+    rows: list[object], job: Job | None, control: str | None, text_key: str | None
+) -> Dataset:
+    if not (tasks := exported_tasks(rows, control)):
+        return read_records(rows, job, control, text_key)
+    export = Export(tasks, text_key)
+    # In a flat export, a single choice looks like any other field of the data.
+    if not (control or export.has_answers):
+        data = [task.data for task in tasks.values()]
+        column = class_column(data, ignored={text_key or ""})
+        if column and (flat := Export(exported_tasks(rows, column) or {}, text_key)).has_answers:
+            flat.notes.append(f'The classes are read from "{column}". --control changes that.')
+            return flat.dataset(job, column)
+    return export.dataset(job, control)
 
 
 def read_export(path: Path, text_key: str | None = None) -> Export:
-    with _opened(path) as text:
-        tasks = exported_tasks(_rows(text) or [], None)
+    with _opened(path) as content:
+        tasks = exported_tasks(_rows(_decoded(content)) or [], None)
         if tasks is None:
             raise FileError(
                 "is not a Label Studio export, so it has no lead times. Export the project as "
@@ -47,17 +75,14 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[str]:
+def _opened(path: Path) -> Iterator[bytes]:
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise FileError(
                 f"is over {LARGEST_FILE // 10**9} GB. Give a part of it, such as one Data Manager "
                 "tab's export."
             )
-        text = path.read_bytes().decode("utf-8-sig")
-        if not text.strip():
-            raise FileError("is empty. Give a file with labelled texts.")
-        yield text
+        yield path.read_bytes()
     except OSError as error:
         raise LabelthriftError(
             f"{path} cannot be read: {error.strerror}. Check the path."
@@ -68,6 +93,13 @@ def _opened(path: Path) -> Iterator[str]:
         ) from None
     except FileError as error:
         raise LabelthriftError(f"{path} {error}") from None
+
+
+def _decoded(content: bytes) -> str:
+    text = content.decode("utf-8-sig")
+    if not text.strip():
+        raise FileError("is empty. Give a file with labelled texts.")
+    return text
 
 
 def _rows(text: str) -> list[object] | None:

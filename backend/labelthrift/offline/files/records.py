@@ -10,6 +10,7 @@ from labelthrift.core.values import Answer, Job, Span
 from labelthrift.labelstudio.config import LINKED
 from labelthrift.labelstudio.task_data import SetAside, text_of
 from labelthrift.offline.files.dataset import Dataset, types_of, untimed
+from labelthrift.offline.files.token_records import with_tags_as_entities
 
 
 class _Lenient(BaseModel):
@@ -18,8 +19,8 @@ class _Lenient(BaseModel):
 
 class _Entity(_Lenient):
     id: str | None = None
-    start: int
-    end: int
+    start: int = Field(validation_alias=AliasChoices("start", "start_offset"))
+    end: int = Field(validation_alias=AliasChoices("end", "end_offset"))
     label: str
 
     @model_validator(mode="before")
@@ -38,9 +39,25 @@ class _Relation(_Lenient):
 class _Record(_Lenient):
     text: str | None
     doc: str | None = None
-    labels: list[str] | None = Field(None, validation_alias=AliasChoices("labels", "label"))
+    labels: list[str] | None = Field(
+        None, validation_alias=AliasChoices("labels", "accept", "label")
+    )
     entities: list[_Entity] | None = Field(None, validation_alias=AliasChoices("entities", "spans"))
     relations: list[_Relation] | None = None
+    answer: object = None  # Prodigy's verdict
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_spans_as_entities(cls, record: object) -> object:
+        """doccano keeps spans under "label", and Prodigy leaves out an empty list of them."""
+        if not isinstance(record, dict):
+            return record
+        for name in ("label", "labels"):
+            match record.get(name):
+                case [list() | dict(), *_]:
+                    return record | {"entities": record[name], name: None}
+        is_judged = record.get("answer") == "accept" or [] in map(record.get, ("label", "labels"))
+        return {"spans": []} | record if is_judged else record
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -48,7 +65,11 @@ class _Record(_Lenient):
         return [value] if isinstance(value, str | int) else value
 
 
-def read_records(rows: Sequence[object], job: Job | None) -> Dataset:
+def read_records(
+    rows: Sequence[object], job: Job | None, control: str | None = None, text_key: str | None = None
+) -> Dataset:
+    """`control` and `text_key` name the fields of the classes and the text, if they are unusual."""
+    rows, notes = with_tags_as_entities([_renamed(row, control, text_key) for row in rows])
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
     job = job or _recognise(records)
     texts, annotations, documents = {}, [], {}
@@ -57,6 +78,14 @@ def read_records(rows: Sequence[object], job: Job | None) -> Dataset:
         text = text_of({"text": record.text}, "text")
         if isinstance(text, SetAside):
             set_aside[text] += 1
+            continue
+        if record.answer in ("reject", "ignore"):
+            set_aside['records left out because their "answer" is reject or ignore'] += 1
+            continue
+        if job is not Job.CHOICES and record.entities is None and not record.relations:
+            set_aside[
+                'records left out because they have no "entities", not even an empty list'
+            ] += 1
             continue
         texts[position] = text
         if record.doc is not None:
@@ -71,8 +100,15 @@ def read_records(rows: Sequence[object], job: Job | None) -> Dataset:
             case Job.SPANS | Job.TYPING:
                 types = types_of(spans) if job is Job.TYPING else ()
                 annotations.append(untimed(position, spans, types))
-    notes = tuple(f"{count:,} {reason}." for reason, count in set_aside.items())
-    return Dataset(job, texts, annotations, documents, notes)
+    notes += (f"{count:,} {reason}." for reason, count in set_aside.items())
+    return Dataset(job, texts, annotations, documents, tuple(notes))
+
+
+def _renamed(row: object, control: str | None, text_key: str | None) -> object:
+    if not isinstance(row, dict):
+        return row
+    fields = {"labels": control, "text": text_key}
+    return row | {usual: row[name] for usual, name in fields.items() if name in row}
 
 
 def _recognise(records: Sequence[_Record]) -> Job:
