@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Job
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
@@ -18,8 +19,8 @@ from labelthrift.offline.simulation.annotators import ANNOTATORS
 from labelthrift.service.options import OPTIONS, ProjectOptions
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Language = Annotated[str, typer.Option(help="The spaCy code of the texts' language.")]
-TextKey = Annotated[str | None, typer.Option(help="The field of an export that holds the text.")]
+Language = Annotated[str, typer.Option(help="A spaCy code such as nl, or auto.")]
+TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
 
 
 class Weighting(StrEnum):
@@ -28,7 +29,9 @@ class Weighting(StrEnum):
 
 
 def simulate(
-    train: Annotated[Path, typer.Argument(help="CoNLL, JSONL or a Label Studio export.")],
+    train: Annotated[
+        Path, typer.Argument(help="CoNLL, CSV, JSONL, a DocBin or a Label Studio export.")
+    ],
     test: Annotated[Path | None, typer.Option(help="A file to measure F1 on.")] = None,
     folds: Annotated[
         int | None, typer.Option(min=2, max=100, help="Cross-validate, in place of --test.")
@@ -57,8 +60,8 @@ def simulate(
     ] = False,
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
     encoder: Annotated[str, typer.Option(help=OPTIONS["encoder"].help)] = AUTO,
-    language: Language = "en",
-    control: Annotated[str | None, typer.Option(help="Which tag of an export to learn.")] = None,
+    language: Language = AUTO,
+    control: Annotated[str | None, typer.Option(help="Which tag or column to learn.")] = None,
     text_key: TextKey = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     as_json: AsJson = False,
@@ -97,7 +100,8 @@ def simulate(
         )
     options.check_fit(dataset.job)
     tested = read_dataset(test, dataset.job, control, text_key) if test else None
-    setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, options.language)
+    language = options.language or detect_language(sample_of(list(dataset.texts.values())))
+    setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
     with terminal.progress("Indexing the texts", "Encoding") as advance:
@@ -128,7 +132,7 @@ def simulate(
 
 def cost(
     export: Annotated[Path, typer.Argument(help="A Label Studio export: JSON, JSON-MIN or CSV.")],
-    language: Language = "en",
+    language: Language = AUTO,
     text_key: TextKey = None,
     as_json: AsJson = False,
 ) -> None:
@@ -138,8 +142,9 @@ def cost(
     from labelthrift.offline.cost.study import CostStudy
     from labelthrift.offline.files.reader import read_export
 
-    language = ProjectOptions().changed({"language": language}).language
+    given = ProjectOptions().changed({"language": language}).language
     opened = read_export(export, text_key)
+    language = given or detect_language(sample_of(list(opened.texts.values())))
     with terminal.progress("Fitting the time models"):
         found = CostStudy(opened, language).cost()
     if as_json:

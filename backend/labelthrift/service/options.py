@@ -131,7 +131,10 @@ class ProjectOptions(BaseModel):
     no_timing_from: tuple[str, ...] = _option(
         (), Option("Ignore the lead times of", _WHOSE, "left out", kind="list")
     )
-    language: str = _option("en", Option("Language", "The texts' spaCy code, such as nl."))
+    language: str | None = _option(
+        None,
+        Option("Language", "A spaCy code such as nl, or xx for any. auto finds it in the texts."),
+    )
     control: str | None = _option(None, Option("Tag", "Which tag to learn, if there are several."))
     job: Job | None = _option(
         None, Option("Job", "Overrules what the labelling config suggests.", choices=[*Job])
@@ -160,10 +163,10 @@ class ProjectOptions(BaseModel):
 
     @field_validator("language")
     @classmethod
-    def _language_code(cls, code: str) -> str:
-        if not re.fullmatch("[a-zA-Z]{2,3}", code):
+    def _language_code(cls, code: str | None) -> str | None:
+        if code is not None and not re.fullmatch("[a-zA-Z]{2,3}", code):
             raise ValueError('give a code such as "en", "nl" or "zh"')
-        return code.lower()
+        return code and code.lower()
 
     @field_validator("test_tasks")
     @classmethod

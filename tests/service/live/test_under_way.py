@@ -226,3 +226,13 @@ def test_a_project_is_joined_finished_and_purged(studio, backend, new_project, t
     backend.run("disconnect", "--project", project.id, "--purge")
     assert holding_it() == []
     assert not list(Path(backend.env["MODEL_DIR"], "cache").glob(f"*-{project.id}[.]*"))
+
+
+def test_the_language_is_found_again_when_the_project_has_doubled(backend, new_project):
+    project = new_project(3)
+    assert backend.connect(project)["language"] == "en"
+    project.import_tasks(
+        [{"text": f"今天早上第{at}班去北方的火车晚点了半个小时。"} for at in range(20)]
+    )
+    assert backend.settled(project, tasks=23)["language"] == "zh"
+    assert backend.configure(project, "--language", "nl")["language"] == "nl"

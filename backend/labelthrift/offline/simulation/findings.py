@@ -39,6 +39,7 @@ def setting(comparison: Comparison) -> str:
         f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
         f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}. "
+        f"Language: {scenario.recipe.language}. "
         f"Encoder: {scenario.recipe.encoder.name if scenario.recipe.encoder else NONE}."
     )
 

@@ -31,7 +31,7 @@ def change_options(
         raise store.not_connected()
     changes = with_user_ids(changes, lambda: open_studio(settings))
     options, job = project.options.changed(changes), None
-    if options.language != project.options.language:
+    if options.language and options.language != project.options.language:
         Tokenizer(options.language).check()
     if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:

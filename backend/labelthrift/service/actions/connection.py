@@ -60,7 +60,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     remote = same_project(studio, store, known)
     schema = parse_config(remote.label_config, remote.id, options.control, options.job)
     options.check_fit(schema.job)
-    if changes.get("language"):
+    if options.language and "language" in changes:
         Tokenizer(options.language).check()
     if schema.from_files:
         addresses = (

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Job, usable_seconds
 from labelthrift.encoders.choice import candidates
@@ -54,6 +55,10 @@ def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
         yield f"The first {len(sample):,} have {sum(words) / len(words):,.0f} words on average."
     for name, number in Counter(task.set_aside for task in sample if task.set_aside).items():
         yield f"Among them, {number:,} {SetAside[name]}."
+    language = plan.options.language or detect_language(it.text for it in sample_of(sample))
+    if (encoder := plan.options.encoder) == AUTO:
+        encoder = candidates(language, schema.job)[0]
+    yield f"The language would be {language}, and the encoder {encoder}."
     if remote.overlap > 1:
         yield f"Each task gets {remote.overlap} annotations."
 
@@ -93,8 +98,7 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
         return
     yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
     if options.encoder != NONE:
-        model = candidates(options.language, job)[0] if options.encoder == AUTO else options.encoder
-        yield f"Fetch the encoder {model}, and encode the texts on this side in the background."
+        yield "Fetch the encoder, and encode the texts on this side in the background."
     own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
     yield f'Set the task sampling from "{own.sampling}" to "{BY_ASCENDING_SCORE}".'
     yield f'Set the model version from "{own.model_version}" to "{QUEUE_VERSION}".'

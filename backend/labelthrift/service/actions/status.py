@@ -53,7 +53,8 @@ class Status(ProjectOptions):
     """The options and the state. The keys are public: add, and never rename."""
 
     project: int
-    strategy: str  # never None, like the job
+    strategy: str  # never None, like the job and the language
+    language: str
     state: Phase | Literal["error"]
     reason: str
     round: int
@@ -121,9 +122,10 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if tab.view_id is not None
     }
     return Status(
-        **options.model_dump(exclude={"job", "strategy", "encoder"}),
+        **options.model_dump(exclude={"job", "strategy", "encoder", "language"}),
         project=project.id,
         job=project.job,
+        language=project.language,
         strategy=options.strategy_for(project.job),
         pa=report.pa,
         stop_advised=report.stop_advised,

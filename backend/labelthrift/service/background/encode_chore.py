@@ -39,16 +39,14 @@ def run(project_id: int) -> None:
     if (begun := chores.begin(store.database, project_id, Lane.ENCODE)) is None:
         return
     project = store.get()
-    asked = asked_encoder(project.options, project.job)
+    asked = asked_encoder(project, project.job)
     if not asked or project.link is None or project.options.strategy == OFF:
         chores.finish(store.database, begun, rest=0)
         return
     known = current_encoding(project, project.job)
     try:
         encoder = known and known.encoder
-        encoder = encoder or choose_encoder(
-            project.options.encoder, project.options.language, project.job
-        )
+        encoder = encoder or choose_encoder(project.options.encoder, project.language, project.job)
         load_encoder(encoder, THREADS)
         project.encoding = replace(known or Encoding(asked), encoder=encoder, problem=None)
         if project.encoding != known:

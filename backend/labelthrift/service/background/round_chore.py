@@ -4,6 +4,7 @@ import logging
 import time
 
 from labelthrift.core import logs
+from labelthrift.core.language import ENGLISH
 from labelthrift.core.values import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
@@ -12,7 +13,6 @@ from labelthrift.service.actions.connection import adopt, check_link
 from labelthrift.service.background import chore
 from labelthrift.service.live.round import run_live_round
 from labelthrift.service.live.visit import Visit
-from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # Load the slow libraries now. A worker imports this once, and then forks for each chore.
 preload_sdk()
-Recipe.installed(Job.SPANS, ProjectOptions().language).tokenizer().preload()
+Recipe.installed(Job.SPANS, ENGLISH).tokenizer().preload()
 chore.limit_threads()
 
 

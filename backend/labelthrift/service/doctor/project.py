@@ -47,7 +47,7 @@ class ProjectLinks:
         if options.encoder == NONE:
             return "The project uses no encoder."
         encoder = encoding and encoding.encoder
-        encoder = encoder or choose_encoder(options.encoder, options.language, project.job)
+        encoder = encoder or choose_encoder(options.encoder, project.language, project.job)
         load_encoder(encoder)
         if encoding and encoding.problem:
             raise LabelthriftError(

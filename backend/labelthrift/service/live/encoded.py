@@ -17,7 +17,6 @@ from labelthrift.engine.features.vectors import Codes, Vectors
 from labelthrift.engine.pool import Pool
 from labelthrift.labelstudio.config import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import Encoding
@@ -30,14 +29,15 @@ from labelthrift.service.store.vectors import VectorStore
 MOST_ENCODED_IN_ROUND = 20
 
 
-def asked_encoder(options: ProjectOptions, job: Job) -> str | None:
-    return None if options.encoder == NONE else f"{options.encoder} for {job} in {options.language}"
+def asked_encoder(project: Project, job: Job) -> str | None:
+    option = project.options.encoder
+    return None if option == NONE else f"{option} for {job} in {project.language}"
 
 
 def current_encoding(project: Project, job: Job) -> Encoding | None:
     """None until the encode chore has looked at the options as they are now."""
     encoding = project.encoding
-    return encoding if encoding and encoding.asked == asked_encoder(project.options, job) else None
+    return encoding if encoding and encoding.asked == asked_encoder(project, job) else None
 
 
 class EncodedTexts:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.values import Task
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
@@ -18,7 +19,7 @@ from labelthrift.service.live.visit import Visit
 from labelthrift.service.store import chores
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Bookmark
+from labelthrift.service.store.records import Bookmark, FoundLanguage
 from labelthrift.service.store.tables import StoredAnnotation, StoredTask
 
 log = logging.getLogger(__name__)
@@ -37,8 +38,20 @@ def read_project(visit: Visit) -> Schema:
     shown = visit.their_name or visit.own_ordering.model_version
     reader = Reader(visit.studio, remote, visit.store, schema, shown)
     reader.catch_up(visit.project.bookmark, visit.publisher.foreign_versions)
+    if options.language is None:
+        _find_language(visit)
     visit.watch.lap("read")
     return schema
+
+
+def _find_language(visit: Visit) -> None:
+    """Look again only once the project has doubled. Another language means indexing it anew."""
+    project, tasks = visit.project, visit.remote.tasks
+    if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
+        sample = visit.mirror.tasks(sample_of(list(visit.mirror.text_hashes())))
+        if sample:
+            project.found_language = FoundLanguage(detect_language(it.text for it in sample), tasks)
+            visit.store.note_language(project.found_language)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Snapshot:
         self._cache = settings.pool_cache(project.id)
         self._mirror = mirror
         self.schema = schema
-        self.plain_recipe = Recipe.installed(schema.job, options.language)
+        self.plain_recipe = Recipe.installed(schema.job, project.language)
         self.encoding = current_encoding(project, schema.job)
         self.text_hashes = mirror.text_hashes()
         # Outlines are annotations without their labels, which are slow to read.

@@ -17,6 +17,7 @@ from labelthrift.service.store.records import (
     Bookmark,
     Encoding,
     Entry,
+    FoundLanguage,
     Link,
     RecheckTab,
     Report,
@@ -93,7 +94,8 @@ class ProjectStore:
             if project.link is None:
                 project.report = Report(round=project.report.round)
             project.link, project.title, project.created_at = link, title, created_at
-            project.bookmark, project.adopt, project.error = None, False, None
+            project.bookmark, project.found_language = None, None
+            project.adopt, project.error = False, None
 
     def unlink(self, report: Report) -> None:
         self.save_state(self.progress().state.paused(), None)
@@ -110,6 +112,9 @@ class ProjectStore:
 
     def note_activity(self, activity: str | None) -> None:
         self._set(activity=activity)
+
+    def note_language(self, found: FoundLanguage) -> None:
+        self._set(found_language=found)
 
     def save_encoding(self, encoding: Encoding | None) -> None:
         self._set(encoding=encoding)

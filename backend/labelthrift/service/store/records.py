@@ -55,6 +55,12 @@ class Fit:
 
 
 @dataclass(frozen=True)
+class FoundLanguage:
+    code: str
+    tasks: int  # how many the project had then
+
+
+@dataclass(frozen=True)
 class Encoding:
     """What the option `encoder` came to. The encoder stays the same until `asked` changes."""
 

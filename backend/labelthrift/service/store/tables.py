@@ -16,6 +16,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from labelthrift.core.language import ENGLISH
 from labelthrift.core.values import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.records import Measurement
@@ -29,6 +30,7 @@ from labelthrift.service.store.records import (
     Encoding,
     Entry,
     Fit,
+    FoundLanguage,
     Link,
     RecheckTab,
     Report,
@@ -79,6 +81,7 @@ class Project(Base):
     link: Mapped[Link | None] = mapped_column(Document(Link))  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
     bookmark: Mapped[Bookmark | None] = mapped_column(Document(Bookmark))
+    found_language: Mapped[FoundLanguage | None] = mapped_column(Document(FoundLanguage))
     encoding: Mapped[Encoding | None] = mapped_column(Document(Encoding))
     report: Mapped[Report] = mapped_column(Document(Report), default=Report())
 
@@ -101,6 +104,11 @@ class Project(Base):
     attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
     error: Mapped[str | None]
     activity: Mapped[str | None]  # how far a long round has come
+
+    @property
+    def language(self) -> str:
+        found = self.found_language.code if self.found_language else ENGLISH
+        return self.options.language or found
 
 
 class Progress(Base):

@@ -55,8 +55,8 @@ class LogisticLearner:
         vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
         weights = _fitted(bags * scale, vectors, targets, counts[:, None], question.exclusive)
         sparse, dense, (biases,) = np.split(weights, [len(used), -1])
-        sparse, dense = sparse.astype(np.float64) * scale, dense * vector_length
-        arrays = features.bags.keys[used], sparse, centre, dense, biases
+        by_key = features.bags.keys[used], sparse.astype(np.float64) * scale
+        arrays = *by_key, centre, dense * vector_length, biases
         return Logistic(question, features.recipe, trained_on, *arrays)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:

@@ -10,7 +10,8 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    op.add_column("projects", sa.Column("encoding", sa.Text()))
+    for name in ("encoding", "found_language"):
+        op.add_column("projects", sa.Column(name, sa.Text()))
     op.create_table(
         "vectors",
         sa.Column("project_id", sa.BigInteger(), primary_key=True, autoincrement=False),

@@ -1,0 +1,48 @@
+"""Which language a pool's texts are in, as a code that spaCy can tokenise."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.tokens import Tokenizer
+
+ENGLISH, ANY_LANGUAGE = "en", "xx"
+SAMPLED_TEXTS, SAMPLED_LETTERS = 200, 500
+# A text counts only if the detector is this sure of it, which it never is of a word or a number.
+LEAST_CONFIDENCE = 0.7
+# A pool whose main language has less than this share of the letters is mixed.
+LEAST_SHARE = 0.75
+# spaCy needs further packages for these. Its Chinese tokeniser, which takes one character at a
+# time, serves for any script without spaces.
+WITHOUT_SPACES = ("zh", "ja", "th", "lo", "km", "my", "bo", "dz", "yue", "wuu")
+BY_CHARACTER = "zh"
+
+Item = TypeVar("Item")
+
+
+def sample_of(items: Sequence[Item]) -> Sequence[Item]:
+    """Spread evenly, since a project is often imported one source after another."""
+    return items[:: len(items) // SAMPLED_TEXTS + 1]
+
+
+def detect_language(texts: Iterable[str]) -> str:
+    """English if the texts tell nothing."""
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    letters: Counter[str] = Counter()
+    for text in (each[:SAMPLED_LETTERS] for each in texts):
+        language, confidence = detector.classify(text)
+        if confidence >= LEAST_CONFIDENCE and any(map(str.isalpha, text)):
+            letters[language] += len(text.encode())
+    if not letters:
+        return ENGLISH
+    main, count = letters.most_common(1)[0]
+    if count >= LEAST_SHARE * letters.total():
+        with suppress(LabelthriftError):
+            Tokenizer(main).check()
+            return main
+    unspaced = sum(letters[each] for each in WITHOUT_SPACES)
+    return BY_CHARACTER if 2 * unspaced > letters.total() else ANY_LANGUAGE
