@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import Job
+from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.files import EncoderError, has_torch, pin
 from labelthrift.engine.features.recipe import EncoderId
 
@@ -20,8 +21,8 @@ def choose_encoder(option: str, language: str, job: Job) -> EncoderId:
     names = candidates(language, job) if option == AUTO else (option,)
     for name in names[:-1]:
         with suppress(EncoderError):
-            return pin(name)
-    return pin(names[-1])
+            return _tried(name)
+    return _tried(names[-1])
 
 
 def candidates(language: str, job: Job) -> tuple[str, ...]:
@@ -31,3 +32,8 @@ def candidates(language: str, job: Job) -> tuple[str, ...]:
             _ENGLISH_WORDS_WITH_TORCH if language == "en" else _ANY_WORDS_WITH_TORCH
         ) + sentences
     return sentences
+
+
+def _tried(name: str) -> EncoderId:
+    load_encoder(encoder := pin(name))
+    return encoder

@@ -10,6 +10,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store import vectors
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Encoding, Source
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 from tests.support.postgres import running_postgres
@@ -64,3 +65,16 @@ def test_the_copy_grows_survives_damage_and_drops_a_deleted_text(store, tmp_path
     (tmp_path / damaged).write_bytes(b"cut")
     assert first_values({1, 2, 3}) == (6, {1: 10, 2: 20, 3: 30})
     assert first_values({1, 3}) == (3, {1: 10, 3: 30})
+
+
+def test_a_late_or_failed_worker_undoes_nothing_and_none_forgets_the_choice(store):
+    project = ProjectStore(store.database, 1)
+    asked, first = project.find().asked_encoder, EncoderId("any", "1", "")
+    project.add_to_encoding(Encoding(asked, first, is_ready=True, wanted=9))
+    project.add_to_encoding(Encoding(asked, EncoderId("any", "2", "")))
+    project.add_to_encoding(Encoding(asked, problem="No hub"))
+    assert project.add_to_encoding(Encoding("an earlier choice", problem="Old")) is None
+    assert project.find().current_encoding == Encoding(asked, first, "No hub", True, 9)
+    for option in ("none", "auto"):
+        project.change_options({"encoder": option}, Source.COMMAND)
+    assert project.find().current_encoding is None

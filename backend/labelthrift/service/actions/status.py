@@ -11,7 +11,6 @@ from labelthrift.core.values import Job
 from labelthrift.engine.measures.records import Estimate, Measurement, Saving
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
-from labelthrift.service.live.encoded import current_encoding
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
@@ -219,7 +218,7 @@ def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[
     is_wanted = project.link and project.options.encoder != NONE and project.options.strategy != OFF
     if not is_wanted or chore is None or chore.wanted <= chore.done:
         return []
-    encoding, in_use = current_encoding(project, project.job), project.report.encoder
+    encoding, in_use = project.current_encoding, project.report.encoder
     meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
     if encoding and encoding.problem:
         outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()

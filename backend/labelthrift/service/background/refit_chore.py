@@ -4,6 +4,7 @@ import logging
 import os
 import time
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.background import chore
 from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.snapshot import Snapshot
@@ -30,6 +31,10 @@ def _refit(settings: Settings, store: ProjectStore) -> float:
     snapshot = Snapshot.stored(settings, store, store.get())
     if snapshot and (modelling := Modelling(store, stored, snapshot)).version != snapshot.version:
         pool = snapshot.pool()
+        if modelling.slow_fit is None:  # the encoder does not run here, so the model would be worse
+            raise LabelthriftError(
+                "A worker could not run the encoder. Run `labelthrift doctor` on each machine."
+            )
         learned = modelling.refit(pool, snapshot.usable(pool), store.progress().state, started)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
     schedule.wake(store.database, [store.id])

@@ -13,7 +13,6 @@ from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.service.actions.status import STALE_AFTER_SECONDS, project_status, queue_age
-from labelthrift.service.live.encoded import current_encoding
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
@@ -43,7 +42,7 @@ class ProjectLinks:
     def encoder(self) -> str:
         """It is fetched and run here, and not only asked about."""
         project = self.store.get()
-        options, encoding = project.options, current_encoding(project, project.job)
+        options, encoding = project.options, project.current_encoding
         if options.encoder == NONE:
             return "The project uses no encoder."
         encoder = encoding and encoding.encoder

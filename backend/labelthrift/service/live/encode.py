@@ -16,9 +16,7 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
     if texts is None:
         VectorStore(store.database, store.id, snapshot.plain_recipe).forget(())
         is_missing = visit.options.encoder != NONE
-        if not is_missing and visit.project.encoding:
-            store.save_encoding(None)
-            delete_vectors(visit.settings.pool_cache(store.id))
+        delete_vectors(visit.settings.pool_cache(store.id))
     else:
         texts.store.forget(texts.hashes - {*snapshot.text_hashes.values(), *texts.names})
         is_missing = not snapshot.to_encode(pool, state.queued).keys() <= texts.hashes

@@ -8,8 +8,7 @@ import numpy as np
 
 from labelthrift.core.hashing import text_hash
 from labelthrift.core.ranges import expand
-from labelthrift.core.selections import NONE
-from labelthrift.core.values import IntArray, Job, Task
+from labelthrift.core.values import IntArray, Task
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import EncoderId
@@ -19,25 +18,12 @@ from labelthrift.labelstudio.config import Schema
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.records import Encoding
-from labelthrift.service.store.tables import Project
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 
-# Work outside the queue may lack vectors. A round encodes this many such tasks itself. With more,
+# Work outside the queue may lack vectors. A round encodes this many characters itself. With more,
 # the project is ordered without the encoder until the encode chore has caught up.
-MOST_ENCODED_IN_ROUND = 20
-
-
-def asked_encoder(project: Project, job: Job) -> str | None:
-    option = project.options.encoder
-    return None if option == NONE else f"{option} for {job} in {project.language}"
-
-
-def current_encoding(project: Project, job: Job) -> Encoding | None:
-    """None until the encode chore has looked at the options as they are now."""
-    encoding = project.encoding
-    return encoding if encoding and encoding.asked == asked_encoder(project, job) else None
+MOST_ENCODED_IN_ROUND = 10_000
 
 
 class EncodedTexts:

@@ -15,7 +15,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.working_set import working_set
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.config import Schema
-from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts, current_encoding
+from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.pool_cache import current_pool
@@ -33,7 +33,7 @@ class Snapshot:
         self._mirror = mirror
         self.schema = schema
         self.plain_recipe = Recipe.installed(schema.job, project.language)
-        self.encoding = current_encoding(project, schema.job)
+        self.encoding = project.current_encoding
         self.text_hashes = mirror.text_hashes()
         # Outlines are annotations without their labels, which are slow to read.
         self.outlines, self._work_version = mirror.outlines()
@@ -76,9 +76,11 @@ class Snapshot:
         """It has the encoder once enough is encoded. Nobody waits for that."""
         if not (self.texts and self.encoding and self.encoding.is_ready):
             return self.plain_recipe
-        lacking = {self.text_hashes[task] for task in self.annotated} - self.texts.hashes
+        lacking = [it for it in self.annotated if self.text_hashes[it] not in self.texts.hashes]
         # While the encoder fails, a round must not depend on running it.
-        if len(lacking) > (0 if self.encoding.problem else MOST_ENCODED_IN_ROUND):
+        if self._mirror.characters(lacking) > (
+            0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
+        ):
             return self.plain_recipe
         return replace(self.plain_recipe, encoder=self.texts.encoder)
 

@@ -92,6 +92,12 @@ class Mirror:
                 for task, text, given in session.execute(query.where(StoredTask.id.in_(some)))
             ]
 
+    def characters(self, task_ids: Collection[int]) -> int:
+        query = select(func.sum(func.length(StoredTask.text))).where(self._our_tasks)
+        with self._transaction() as session:
+            parts = (query.where(StoredTask.id.in_(some)) for some in in_chunks(task_ids))
+            return sum(session.scalar(each) or 0 for each in parts)
+
     def given_contents(self) -> dict[int, str]:
         """For each task that comes with spans, set aside or not, their fingerprint."""
         query = select(StoredTask.id, StoredTask.given_content).where(self._our_tasks)

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import NONE
 from labelthrift.core.values import Job
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
@@ -74,6 +76,8 @@ class ProjectStore:
         with self._locked() as (session, project):
             project.options, project.job = project.options.changed(changes), job or project.job
             project.options.check_fit(project.job)
+            if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
+                project.encoding = None
             project.wanted, project.retry_at = project.wanted + 1, 0.0
             if session.scalar(latest.limit(1)) != project.options:
                 session.add(
@@ -94,8 +98,9 @@ class ProjectStore:
             if project.link is None:
                 project.report = Report(round=project.report.round)
             project.link, project.title, project.created_at = link, title, created_at
-            project.bookmark, project.found_language = None, None
-            project.adopt, project.error = False, None
+            project.bookmark, project.adopt, project.error = None, False, None
+            if project.found_language:  # look again, and keep it until then
+                project.found_language = replace(project.found_language, tasks=0)
 
     def unlink(self, report: Report) -> None:
         self.save_state(self.progress().state.paused(), None)
@@ -116,8 +121,22 @@ class ProjectStore:
     def note_language(self, found: FoundLanguage) -> None:
         self._set(found_language=found)
 
-    def save_encoding(self, encoding: Encoding | None) -> None:
-        self._set(encoding=encoding)
+    def add_to_encoding(self, news: Encoding) -> Encoding | None:
+        """Several workers report at once, so none may undo another's choice or progress.
+
+        Returns what holds now, or None if the project asks for another encoder meanwhile.
+        """
+        with self._locked() as (_, project):
+            if news.asked != project.asked_encoder:
+                return None
+            old = project.current_encoding or news
+            project.encoding = replace(
+                news,
+                encoder=old.encoder or news.encoder,
+                is_ready=old.is_ready or news.is_ready,
+                wanted=news.wanted or old.wanted,
+            )
+            return project.encoding
 
     def save_bookmark(self, bookmark: Bookmark) -> None:
         self._set(bookmark=bookmark)

@@ -17,6 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from labelthrift.core.language import ENGLISH
+from labelthrift.core.selections import NONE
 from labelthrift.core.values import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.records import Measurement
@@ -109,6 +110,17 @@ class Project(Base):
     def language(self) -> str:
         found = self.found_language.code if self.found_language else ENGLISH
         return self.options.language or found
+
+    @property
+    def asked_encoder(self) -> str | None:
+        option = self.options.encoder
+        return None if option == NONE else f"{option} for {self.job} in {self.language}"
+
+    @property
+    def current_encoding(self) -> Encoding | None:
+        """None until the encode chore has looked at the options as they are now."""
+        is_current = self.encoding and self.encoding.asked == self.asked_encoder
+        return self.encoding if is_current else None
 
 
 class Progress(Base):

@@ -49,10 +49,11 @@ class VectorStore:
             return list(session.scalars(new.returning(StoredVectors.text_hash)))
 
     def save(self, codes: Mapping[int, Codes], claimed: bool = True) -> None:
-        """By the text's hash. A claim that has been deleted meanwhile stays so."""
+        """By the text's hash. Nothing is stored for a project that was purged meanwhile."""
         with self.database.transaction() as session:
+            may_add = not claimed and session.get(Project, self.project_id) is not None
             for each, own in codes.items():
-                if not claimed:
+                if may_add:
                     session.execute(self.database.insert_if_absent(StoredVectors), self._key(each))
                 row = update(StoredVectors).filter_by(**self._key(each))
                 session.execute(row.values(claimed_at=None, items=len(own), codes=own.tobytes()))
