@@ -15,7 +15,7 @@ from labelthrift.offline.files.dataset import Dataset
 
 # The smallest cased transformer would take six times as long. This one is uncased.
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-CORPORA, MINUTES, SEEDS = ("wikigold", "politics"), (30, 60), 3
+CORPORA, MINUTES, SEEDS = ("wikigold", "politics"), (30, 60), 2
 EPOCHS, BATCH, LEARNING_RATE, HEAD_RATE = 8, 4, 2e-4, 5e-3
 
 IGNORED = -100

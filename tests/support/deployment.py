@@ -184,10 +184,8 @@ class Deployment(ExitStack):
         return done
 
     def connect(self, project, *flags):
-        self.run(
-            "connect", "--project", project.id, "--backend-url", self.url, *PAPERS_METHODS, *flags
-        )
-        return self.settled(project)
+        """Naming the language spares each test the second that it takes to load the detector."""
+        return self.connect_by_default(project, *PAPERS_METHODS, "--language", "en", *flags)
 
     def connect_by_default(self, project, *flags):
         self.run("connect", "--project", project.id, "--backend-url", self.url, *flags)

@@ -84,7 +84,7 @@ def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
 def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replaced(
     studio, new_project, tmp_path
 ):
-    project = new_project(1500)
+    project = new_project(700)
     project.label(20)
     no_hub = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path / "hub")}
     with RedisServer(tmp_path) as redis, Deployment(studio, tmp_path, REDIS_URL=redis.url) as own:
@@ -100,13 +100,13 @@ def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replace
         wait_for(lambda: own.status(project)["encoded"], "the first vectors", pause=0.02)
         own.kill_worker()
         before = own.status(project)["encoded"]
-        assert before < 1500
+        assert before < 700
         with own.database.transaction() as session:  # as if its claim had run out
             session.execute(
                 update(StoredVectors).where(StoredVectors.claimed_at > 0).values(claimed_at=1)
             )
         own.start_worker(**no_hub).start_worker(**no_hub)
-        own.settled(project, encoded=1500, encoder=str(tmp_path / "folder"), encoding=False)
+        own.settled(project, encoded=700, encoder=str(tmp_path / "folder"), encoding=False)
     done = re.findall(r"Encoded (\d+) texts", own.log.read_text())
     distinct = len({each.text for each in project.sentences.values()})
     assert 0 < sum(map(int, done)) < distinct

@@ -11,6 +11,7 @@ from labelthrift.labelstudio.results import answers_of
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
 from labelthrift.service.store.pool_cache import current_pool
+from tests.support.deployment import PAPERS_METHODS
 from tests.support.kinds import Classified, Linked, Typed
 from tests.support.studio_api import OUR_VERSION
 from tests.support.team import true_answers
@@ -164,7 +165,7 @@ def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_m
 ):
     project = project_for(Job.TYPING, 12)
     project.call("DELETE", f"{project.path}/model-versions/", {"model_version": "finder"})
-    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    connecting = ("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
     refused = backend.run(*connecting, "--strategy", "cost-cause", exit_code=2)
     assert "coverage, closest-init-pa, margin" in refused.stderr
     backend.run(*connecting)

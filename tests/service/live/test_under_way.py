@@ -230,7 +230,7 @@ def test_a_project_is_joined_finished_and_purged(studio, backend, new_project, t
 
 def test_the_language_is_found_again_when_the_project_has_doubled(backend, new_project):
     project = new_project(3)
-    assert backend.connect(project)["language"] == "en"
+    assert backend.connect(project, "--language", "auto")["language"] == "en"
     project.import_tasks(
         [{"text": f"今天早上第{at}班去北方的火车晚点了半个小时。"} for at in range(20)]
     )
