@@ -15,7 +15,7 @@ from labelthrift.offline.files.dataset import Dataset
 
 # The smallest cased transformer would take six times as long. This one is uncased.
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-CORPORA, MINUTES, SEEDS = ("wikigold", "politics"), (30, 60), 2
+CORPORA, MINUTES, SEEDS = ("wikigold", "politics"), (30, 60), 1
 EPOCHS, BATCH, LEARNING_RATE, HEAD_RATE = 8, 4, 2e-4, 5e-3
 
 IGNORED = -100
@@ -33,7 +33,7 @@ def measure(corpora: Corpora) -> str:
                 (
                     name,
                     minutes,
-                    *(f"{fmean(it):.3f} ({min(it):.3f} to {max(it):.3f})" for it in f1s),
+                    *(f"{fmean(it):.3f}" for it in f1s),
                 )
             )
     return markdown(("Corpus", "Minutes", "F1, random labels", "F1, the default's labels"), rows)
