@@ -124,8 +124,13 @@ def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
     return to_codes(sums @ _narrowing(sums.shape[1]) if sums.shape[1] > MOST_DIMENSIONS else sums)
 
 
-@lru_cache(maxsize=1)
 def load_encoder(encoder: EncoderId, threads: int = 1) -> Encoder:
+    # The cache would take a call that leaves `threads` out for another than one that gives 1.
+    return _loaded(encoder, threads)
+
+
+@lru_cache(maxsize=1)
+def _loaded(encoder: EncoderId, threads: int) -> Encoder:
     return Encoder(files.folder_of(encoder), encoder.weights, threads)
 
 

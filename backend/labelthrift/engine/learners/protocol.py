@@ -43,7 +43,12 @@ class Doubts:
         """How far each item's best answer is ahead of the next best, from 0 to 1."""
         if not self.exclusive or len(self.columns) < 2:
             return np.asarray(np.abs(2 * self.chances - 1).min(axis=1))
-        return np.diff(np.partition(self.chances, -2, axis=1)[:, -2:]).ravel()
+        return lead_of(self.chances)
+
+
+def lead_of(values: FloatArray) -> FloatArray:
+    """How far each row's highest value is above its next highest."""
+    return np.diff(np.partition(values, -2, axis=1)[:, -2:]).ravel()
 
 
 def entropy_of(chances: FloatArray) -> FloatArray:

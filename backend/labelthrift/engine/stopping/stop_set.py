@@ -31,7 +31,7 @@ def watch(
         decisions, tasks_in_batch, batch_items = bio.label_of(decisions) + 1, batch_tasks(pool), 0
     else:  # a batch is some tasks as well as instances, or one long task would be a batch by itself
         tasks_in_batch, batch_items = pa.BATCH, pa.batch_size(int(items.sum()))
-    by_task = np.split(decisions, tasks.item_rows.searchsorted(np.arange(1, len(tasks.index))))
+    by_task = np.split(decisions, tasks.item_bounds[1:-1])
     predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
     latest = Checkpoint(
         {task: tuple(each.ravel().tolist()) for task, each in predicted},
@@ -48,7 +48,7 @@ def _items_per_task(pool: Pool) -> IntArray:
     index = pool.index
     if pool.instances is None:
         return np.diff(index.sentence_bounds.searchsorted(index.task_bounds))
-    return np.bincount(pool.instances.rows, minlength=len(index))
+    return np.diff(pool.item_bounds)
 
 
 def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:

@@ -49,20 +49,22 @@ def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
 
 def carry_on(database: Database, begun: Chore, rest: float) -> None:
     """The chore is going well and has more to do, so it is due again, also for other workers."""
-    columns = {"attempts": 0, "not_before": time.time() + rest}
-    with database.transaction() as session:
-        session.execute(update(Chore).where(_of(begun.project_id, begun.lane)).values(**columns))
+    _succeed(database, begun, rest)
 
 
 def finish(database: Database, begun: Chore, rest: float) -> None:
-    columns = {"done": begun.wanted, "attempts": 0, "not_before": time.time() + rest}
-    with database.transaction() as session:
-        session.execute(update(Chore).where(_of(begun.project_id, begun.lane)).values(**columns))
+    _succeed(database, begun, rest, done=begun.wanted)
 
 
 def find(database: Database, project_id: int, lane: Lane) -> Chore | None:
     with database.transaction() as session:
         return session.get(Chore, (project_id, lane.value))
+
+
+def _succeed(database: Database, begun: Chore, rest: float, **more: int) -> None:
+    columns = {"attempts": 0, "not_before": time.time() + rest, **more}
+    with database.transaction() as session:
+        session.execute(update(Chore).where(_of(begun.project_id, begun.lane)).values(**columns))
 
 
 def _of(project_id: int, lane: str) -> ColumnElement[bool]:

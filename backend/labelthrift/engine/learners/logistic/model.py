@@ -10,7 +10,7 @@ from labelthrift.core.values import FloatArray, IntArray, Question
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
-from labelthrift.engine.learners.protocol import Arrays, Doubts
+from labelthrift.engine.learners.protocol import Arrays, Doubts, lead_of
 
 ARRAYS = ("keys", "weights", "centre", "dense", "biases")
 
@@ -31,8 +31,7 @@ class Logistic:
         scores, columns = self._scores(features), np.arange(len(self.biases))
         if not self.question.exclusive:
             return Doubts(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
-        lead = np.diff(np.partition(scores, -2, axis=1)[:, -2:]).ravel()
-        return Doubts(np.exp(-lead), softmax(scores, axis=1), columns)
+        return Doubts(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
 
     def decisions(self, features: Features) -> IntArray:
         scores = self._scores(features)
