@@ -12,10 +12,11 @@ ENGLISH = "The train to the north was half an hour late this morning."
         ([DUTCH] * 9 + [ENGLISH], "nl"),
         ([DUTCH, ENGLISH], "xx"),
         (["今天早上去北方的火车晚点了半个小时。"], "zh"),
-        (["ລົດໄຟໄປທາງເໜືອມາຊ້າເຄິ່ງຊົ່ວໂມງໃນຕອນເຊົ້ານີ້"], "zh"),
+        (["ລົດໄຟໄປທາງເໜືອມາຊ້າເຄິ່ງຊົ່ວໂມງໃນຕອນເຊົ້ານີ້"], "xx"),
+        (["北へ行く電車は今朝、三十分遅れました。"], "ja"),
         (["12345", "?", ""], "en"),
     ],
-    ids=["mostly one", "mixed", "Chinese", "Lao, by character", "nothing to tell"],
+    ids=["mostly one", "mixed", "Chinese", "Lao, which spaCy lacks", "Japanese", "nothing to tell"],
 )
 def test_the_language_is_found_from_the_texts(texts, language):
     assert detect_language(texts) == language

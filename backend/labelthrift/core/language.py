@@ -1,8 +1,9 @@
-"""Which language a pool's texts are in, as a code that spaCy can tokenise."""
+"""Which language a pool's texts are in, and which of spaCy's tokenisers serves for it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import TypeVar
 
 from labelthrift.core.errors import LabelthriftError
@@ -14,10 +15,8 @@ SAMPLED_TEXTS, SAMPLED_LETTERS = 200, 500
 LEAST_CONFIDENCE = 0.7
 # A pool whose main language has less than this share of the letters is mixed.
 LEAST_SHARE = 0.75
-# spaCy needs further packages for these. Its Chinese tokeniser, which takes one character at a
-# time, serves for any script without spaces.
-WITHOUT_SPACES = ("zh", "ja", "th", "lo", "km", "my", "bo", "dz", "yue", "wuu")
-BY_CHARACTER = "zh"
+# spaCy can tokenise these only with a further package.
+NEEDS_PACKAGE = {"ja": "sudachipy", "ko": "natto", "th": "pythainlp", "vi": "pyvi"}
 
 Item = TypeVar("Item")
 
@@ -42,7 +41,21 @@ def detect_language(texts: Iterable[str]) -> str:
     main, count = letters.most_common(1)[0]
     if count >= LEAST_SHARE * letters.total():
         with suppress(LabelthriftError):
-            Tokenizer(main).check()
+            check_language(main)
             return main
-    unspaced = sum(letters[each] for each in WITHOUT_SPACES)
-    return BY_CHARACTER if 2 * unspaced > letters.total() else ANY_LANGUAGE
+    return ANY_LANGUAGE
+
+
+def check_language(language: str) -> None:
+    Tokenizer(tokenised_as(language)).check()
+
+
+def tokenised_as(language: str) -> str:
+    """The language itself, unless spaCy lacks its package here."""
+    package = NEEDS_PACKAGE.get(language)
+    return ANY_LANGUAGE if package and not find_spec(package) else language
+
+
+def has_word_splitter(language: str) -> bool:
+    """Whether spaCy's tokeniser for it finds the words of a script without spaces."""
+    return language in ("zh", "ja", "th")

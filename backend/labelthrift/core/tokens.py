@@ -1,7 +1,8 @@
 """Text to sentences of tokens, with part-of-speech tags when a spaCy model is installed."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
@@ -9,7 +10,9 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import PART_BREAK
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -17,6 +20,9 @@ if TYPE_CHECKING:
 # A task this short is taken as one sentence, so that "b.i.d." cannot cut an entity in two.
 LONGEST_UNSPLIT_TASK = 80
 LONGEST_SENTENCE = 200
+# spaCy is slow on a long run of punctuation, and some of its tokenisers refuse a long text. So
+# it is given at most 50 words at once, and a word of over 200 characters in parts.
+CHUNK = re.compile(r"\S{200}|(?:\S{1,199}(?:\s{1,20}|\Z)){1,50}|\s{1,200}")
 TAGGING_PIPES = ("tok2vec", "tagger", "morphologizer")
 
 
@@ -33,6 +39,7 @@ Sentence = list[Token]
 class Tokenizer:
     language: str = "en"
     tagger: str | None = None  # the folder of a spaCy model
+    cuts: Cuts = field(default_factory=Cuts)
 
     def check(self) -> None:
         _blank_pipeline(self.language)
@@ -43,7 +50,7 @@ class Tokenizer:
     def split(self, texts: Iterable[str]) -> Iterator[list[Sentence]]:
         """The sentences of each text. White space is never a token."""
         pipeline = _blank_pipeline(self.language)
-        documents = (_sentences(pipeline, text) for text in texts)
+        documents = (_sentences(pipeline, text, self.cuts) for text in texts)
         return _tagged(documents, _tagging_pipeline(self.tagger)) if self.tagger else documents
 
 
@@ -95,15 +102,31 @@ def _tagging_pipeline(model: str) -> "Language":
     return pipeline
 
 
-def _sentences(pipeline: "Language", text: str) -> list[Sentence]:
-    document = pipeline.make_doc(text)
-    parts = pipeline(document).sents if len(document) > LONGEST_UNSPLIT_TASK else [document[:]]
-    sentences = []
-    for part in parts:
-        tokens = [Token(token.text, token.idx) for token in part if not token.is_space]
-        for first in range(0, len(tokens), LONGEST_SENTENCE):
-            sentences.append(tokens[first : first + LONGEST_SENTENCE])
+def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
+    sentences, start = [], 0
+    for part in text.split(PART_BREAK):
+        words = [
+            Token(piece, start + chunk.start() + word.idx + offset)
+            for chunk in CHUNK.finditer(part)
+            for word in pipeline.make_doc(chunk[0])
+            for offset, piece in cuts.pieces_of(word.text)
+        ]
+        for first, stop in _sentence_bounds(pipeline, words):
+            tokens = [word for word in words[first:stop] if not word.text.isspace()]
+            sentences += [
+                tokens[at : at + LONGEST_SENTENCE] for at in range(0, len(tokens), LONGEST_SENTENCE)
+            ]
+        start += len(part) + len(PART_BREAK)
     return sentences
+
+
+def _sentence_bounds(pipeline: "Language", words: list[Token]) -> list[tuple[int, int]]:
+    from spacy.tokens import Doc
+
+    if len(words) <= LONGEST_UNSPLIT_TASK:
+        return [(0, len(words))]
+    document = pipeline(Doc(pipeline.vocab, words=[word.text for word in words]))
+    return [(sentence.start, sentence.end) for sentence in document.sents]
 
 
 def _tagged(documents: Iterator[list[Sentence]], pipeline: "Language") -> Iterator[list[Sentence]]:

@@ -14,6 +14,9 @@ from labelthrift.core.hashing import text_hash
 BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
+# Stands between the parts of a text that is made of several fields. Unicode keeps this character
+# for a program's own use, and it is replaced in users' texts.
+PART_BREAK = "\ufdd0"
 Extent = tuple[int, int]  # the start and the end of a span
 
 

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from labelthrift.core.limits import LONGEST_TEXT
+from labelthrift.core.values import PART_BREAK
 
 # Label Studio files the lines of an imported .txt file under this key.
 PLAIN_TEXT_KEY = "$undefined$"
-# Neither a database nor spaCy takes these. One character replaces each, so offsets hold.
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Neither a database nor spaCy takes these, and the last is ours. One character replaces each, so
+# offsets hold.
+UNSTORABLE = re.compile(f"[\x00\ud800-\udfff{PART_BREAK}]")
 
 
 class SetAside(StrEnum):

@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 
 from pydantic import BaseModel
 
+from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Extent, Job, Task
@@ -38,6 +39,7 @@ class _Description(BaseModel):
     trained_on: str
     learner: str | None = None  # the first exports name none, and are from "crf" or "svm"
     encoder: EncoderId | None = None
+    cuts: Cuts = Cuts()
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def load(folder: str | PathLike[str]) -> Model:
         if about.encoder
         else None
     )
-    return Model(model, Tokenizer(about.language, tagger), encoder)
+    return Model(model, Tokenizer(about.language, tagger, about.cuts), encoder)
 
 
 def save(model: ProjectModel, folder: Path) -> None:
@@ -113,6 +115,7 @@ def save(model: ProjectModel, folder: Path) -> None:
     about = _Description(
         format=FORMAT if recipe.encoder else 1,
         encoder=recipe.encoder,
+        cuts=recipe.cuts,
         features_version=recipe.features_version,
         question=model.schema,
         language=recipe.language,

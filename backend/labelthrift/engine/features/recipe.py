@@ -1,9 +1,11 @@
 """How texts become features. A model carries its recipe, and runs on no other features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 
+from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.language import has_word_splitter, tokenised_as
 from labelthrift.core.tokens import Tokenizer, installed_tagger, tagger_folder
 from labelthrift.core.values import Job
 
@@ -31,16 +33,19 @@ class Recipe:
     binary: bool = False  # a whole text is the words that it has, without weights, as in the paper
     features_version: int = FEATURES_VERSION
     encoder: EncoderId | None = None
+    cuts: Cuts = field(default_factory=Cuts)
 
     @classmethod
     def installed(cls, job: Job, language: str) -> "Recipe":
         """The recipe for a new model. Tagging is slow, so only the jobs that use tags get it."""
         tagger = installed_tagger(language) if job in (Job.SPANS, Job.TYPING) else None
-        return cls(job, language, tagger, tagger and version(tagger))
+        language = tokenised_as(language)
+        cuts = Cuts(unspaced=not has_word_splitter(language))
+        return cls(job, language, tagger, tagger and version(tagger), cuts=cuts)
 
     def tokenizer(self) -> Tokenizer:
         folder = self.tagger and str(tagger_folder(self.tagger, self.tagger_version))
-        return Tokenizer(self.language, folder)
+        return Tokenizer(self.language, folder, self.cuts)
 
     def check_version(self) -> None:
         if self.features_version != FEATURES_VERSION:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.language import check_language
 from labelthrift.core.selections import AUTO, words_of
-from labelthrift.core.tokens import Tokenizer
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import get_project
@@ -32,7 +32,7 @@ def change_options(
     changes = with_user_ids(changes, lambda: open_studio(settings))
     options, job = project.options.changed(changes), None
     if options.language and options.language != project.options.language:
-        Tokenizer(options.language).check()
+        check_language(options.language)
     if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:
             config = get_project(studio, store.id).label_config

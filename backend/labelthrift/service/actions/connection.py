@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pydantic import HttpUrl, ValidationError
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.language import check_language
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
@@ -61,7 +61,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     schema = parse_config(remote.label_config, remote.id, options.control, options.job)
     options.check_fit(schema.job)
     if options.language and "language" in changes:
-        Tokenizer(options.language).check()
+        check_language(options.language)
     if schema.from_files:
         addresses = (
             shown_text(it.data, schema.text_key)

@@ -1,0 +1,55 @@
+"""Where a tokeniser's words are cut further, so that a span can start or end inside one."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+# Thai, Lao, Tibetan, Burmese and Khmer, and then Chinese and Japanese with their punctuation.
+UNSPACED_LETTER = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
+    "\U00020000-\U0003ffff]"
+)
+SHORTEST_STEM = 2
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """It is stored with models, so a new field needs a default that cuts nothing."""
+
+    unspaced: bool = False  # around each letter of a script that has no spaces
+    pieces: bool = False  # around punctuation, and at digits and capitals, as in PUMP_eastWing3
+    prefixes: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
+
+    def pieces_of(self, word: str) -> list[tuple[int, str]]:
+        """Each with its offset in the word."""
+        if word.isascii() and not (self.pieces or self.prefixes or self.suffixes):
+            return [(0, word)]
+        return [(start, word[start:end]) for start, end in pairwise(_places(self, word))]
+
+    def cuts_at(self, word: str, place: int) -> bool:
+        return place in _places(self, word)
+
+
+@lru_cache(maxsize=2**16)
+def _places(cuts: Cuts, word: str) -> list[int]:
+    size = len(word)
+    places = {0, size}
+    if cuts.unspaced:
+        places.update(end for letter in UNSPACED_LETTER.finditer(word) for end in letter.span())
+    if cuts.pieces:
+        places.update(at for at in range(1, size) if _begins_piece(word[at - 1], word[at]))
+    longest = size - SHORTEST_STEM
+    places.update(len(it) for it in cuts.prefixes if len(it) <= longest and word.startswith(it))
+    places.update(
+        size - len(it) for it in cuts.suffixes if len(it) <= longest and word.endswith(it)
+    )
+    return sorted(places)
+
+
+def _begins_piece(before: str, letter: str) -> bool:
+    # A combining mark, such as a vowel sign, belongs to its letter.
+    one, other = (unicodedata.category(each)[0].replace("M", "L") for each in (before, letter))
+    return one != other or one not in "LN" or (before.islower() and letter.isupper())
