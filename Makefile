@@ -3,7 +3,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo check test lint install tagger programs compose
+.PHONY: demo check test lint install tagger programs servers
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
@@ -11,7 +11,7 @@ demo: install
 check: lint
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
 
-test: programs compose lint
+test: programs servers lint
 ifneq ($(shell command -v npx),)
 	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
 endif
@@ -53,19 +53,20 @@ else
 	$(BIN)/python -m spacy download en_core_web_sm 2> /dev/null
 endif
 
-# For the tests of docker/, which need no Docker engine.
-compose: | $(BIN)/uv
+# Compose for the tests of docker/, which need no Docker engine, and MinIO for cloud storage.
+servers: | $(BIN)/uv
 ifneq ($(CONDA),)
-	@test -e $(BIN)/docker-compose || { \
-		$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/compose --no-deps --override-channels \
-			--channel conda-forge docker-compose > /dev/null && \
-		ln -s ../compose/bin/docker-compose $(BIN)/docker-compose; }
+	@test -e $(BIN)/minio || { rm -rf .venv/servers && \
+		$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/servers --no-deps --override-channels \
+			--channel conda-forge docker-compose minio-server > /dev/null && \
+		ln -sf ../servers/bin/docker-compose ../servers/bin/minio $(BIN); }
 endif
 
-# Installs whichever of Redis, Chromium, PostgreSQL and git the tests would miss.
+# Installs whichever of Redis, Chromium, PostgreSQL, curl and git the tests would miss.
 programs:
 	@missing=""; \
 	command -v redis-server > /dev/null || missing="$$missing redis-server"; \
+	command -v curl > /dev/null || missing="$$missing curl"; \
 	command -v git > /dev/null || missing="$$missing git"; \
 	{ command -v chromium || command -v chromium-browser || command -v google-chrome; } > /dev/null \
 		|| missing="$$missing chromium"; \

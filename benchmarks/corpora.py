@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 

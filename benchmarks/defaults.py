@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import kept
 from benchmarks.tables import DOCS, markdown
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.encoders.files import pin
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
@@ -178,4 +178,6 @@ def _draw(axes: Axes, title: str, arms: dict[str, list[Curve]]) -> None:
 
 def _every(step: int, dataset: Dataset) -> Dataset:
     texts = dict(list(dataset.texts.items())[::step])
-    return Dataset(dataset.job, texts, [it for it in dataset.annotations if it.task_id in texts])
+    return Dataset(
+        dataset.questions, texts, [it for it in dataset.annotations if it.task_id in texts]
+    )

@@ -56,7 +56,7 @@ def fine_tuned_f1(train: Dataset, tasks: list[int], test: Dataset, seed: int) ->
     import transformers
 
     transformers.set_seed(seed)
-    labels = sorted({label for each in train.annotations for label in each.labels})
+    labels = sorted({span.label for each in train.annotations for span in each.spans})
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     model = transformers.AutoModelForTokenClassification.from_pretrained(
         MODEL, num_labels=len(bio.names(labels))

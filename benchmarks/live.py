@@ -41,7 +41,9 @@ def annotate_live(
         RedisServer(Path(folder)) as redis,
         Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
     ):
-        project = StudioApi(server).new_project(sentences, spans_config(scenario.labels))
+        project = StudioApi(server).new_project(
+            sentences, spans_config(scenario.questions[0].labels)
+        )
         positions = dict(zip(project.sentences, work, strict=True))
         backend.start_worker().serve().connect(project, "--strategy", "cost-cause")
         store = backend.store(project)

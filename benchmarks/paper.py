@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.engine.lessons import pa
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import PAPERS
@@ -47,7 +47,7 @@ def one_run(split: Split, settings: RoundSettings) -> list[float]:
         replay.label(batch)
         if budget - batch < len(replay.done) <= budget:
             chosen = replay.point()
-        if replay.state.stopping.advised and not stop:
+        if replay.state.stopping_of(replay.settings.questions[0]).advised and not stop:
             stop = replay.point()
     stop = stop or replay.point()
     return [100 * at_random.f1, 100 * chosen.f1, 100 * whole.f1, stop.labels, 100 * stop.f1]
@@ -70,7 +70,7 @@ def measure(corpora: Corpora) -> str:
             "the paper's features": mean_of_runs(corpora.ohsumed(binary=True), OHSUMED_TOP_FIVE),
             "default features": mean_of_runs(corpora.ohsumed(), OHSUMED_TOP_FIVE),
         },
-        "AIMed": {"AIMed": mean_of_runs(aimed, aimed.labels)},
+        "AIMed": {"AIMed": mean_of_runs(aimed, aimed.questions[0].labels)},
         "GENIA protein": {"JNLPBA": mean_of_runs(typing, ["protein"])},
         "GENIA DNA": {"JNLPBA": mean_of_runs(typing, ["DNA"])},
         "GENIA cell type": {"JNLPBA": mean_of_runs(typing, ["cell_type"])},

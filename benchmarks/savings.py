@@ -89,7 +89,7 @@ def corpus(corpora: Corpora, name: str) -> tuple[Scenario, Scorer]:
     whole = Labelled(split.pool.index, split.texts, split.gold)
     held_out = [task for task in split.gold if task // HELD_OUT_RUN % HELD_OUT_PARTS == 0]
     rest = whole.only(sorted(split.gold.keys() - held_out))
-    own = Split.build(rest, whole.only(held_out), split.pool.recipe)
+    own = Split.build(rest, whole.only(held_out), split.pool.recipe, split.questions)
     tested = replace(own, test_features=split.test_features, test_gold=split.test_gold)
     return replace(scenario, splits=[tested]), own.test
 
@@ -119,9 +119,9 @@ def run(scenario: Scenario, same_source: Scorer, name: str, seed: int) -> list[O
         history = WorkLog(split.pool, [*replay.done.values(), *later], settings, state)
         outcome = Outcome(name, count, *_savings(history, split.test))
         if count in way.with_f1:
-            f1 = estimate(cross_fitted(history, history.rows).sum(axis=1))
-            model = history.lessons.fit(history.rows)
-            truth = tuple(each.f1(model, settings.labels) for each in (split.test, same_source))
+            f1 = estimate(cross_fitted(history, history.questions[0], history.rows).sum(axis=1))
+            model = history.questions[0].fit(history.rows)
+            truth = tuple(each.f1(model) for each in (split.test, same_source))
             outcome = replace(outcome, f1=f1, true_f1=truth)
         outcomes.append(outcome)
     return outcomes
@@ -162,8 +162,8 @@ def _savings(history: WorkLog, test: Scorer) -> tuple[Saving, float]:
     """The truth is interpolated, so that it does not share the estimate's smoothing."""
     race = Race(history)
     at_random, chosen = race.models()
-    goal = fmean(test.f1(model, history.settings.labels) for model in at_random)
-    curve = np.maximum.accumulate([test.f1(model, history.settings.labels) for model in chosen])
+    goal = fmean(test.f1(model) for model in at_random)
+    curve = np.maximum.accumulate([test.f1(model) for model in chosen])
     seconds = np.exp(np.interp(goal, curve, np.log(race.chosen_seconds), right=np.inf))
     return judge(race.evidence(at_random, chosen)), float(1 - seconds / race.random_seconds)
 

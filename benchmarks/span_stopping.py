@@ -26,7 +26,11 @@ def stops(scenario: Scenario) -> list[str]:
     while len(replay.done) < TASKS:
         replay.label(BATCH_SIZE)
         for threshold in THRESHOLDS:
-            if threshold not in found and (replay.state.stopping.stability or 0) >= threshold:
+            if (
+                threshold not in found
+                and (replay.state.stopping_of(replay.settings.questions[0]).stability or 0)
+                >= threshold
+            ):
                 found[threshold] = replay.point()
     points = [*map(found.get, THRESHOLDS), replay.point()]
     return [f"{each.labels:,}: {each.f1:.3f}" if each else "never" for each in points]

@@ -19,7 +19,8 @@ from benchmarks import pools
 from benchmarks.baseline import Baseline, Words
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.core.values import Annotation, Job, Task
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -37,7 +38,7 @@ SMALL, LARGE, LABELLED, ADDED, TEAM = 30_000, 300_000, 1000, 1000, 20
 DOCUMENTS, LABELLED_DOCUMENTS = 100_000, 2000
 SENTENCES_PER_DOCUMENT = 50
 REPEATS = 3
-SPANS = RoundSettings(pools.LABELS)
+SPANS = RoundSettings((Question(Job.SPANS, pools.LABELS),))
 
 
 class Cached:
@@ -106,9 +107,9 @@ def against_baseline(corpora: Corpora) -> str:
             name: warm_round(cached, work, replace(SPANS, strategy=name))
             for name in ("cost-cause", "coverage")
         }
-    crf = run_round(pool, work, SPANS, RoundState(), 0)[0].model
+    (crf,) = run_round(pool, work, SPANS, RoundState(), 0)[0].models
     open_rows = np.arange(LABELLED, len(texts))
-    scoring = median(timed(crf.doubts, pool.select(open_rows))[0] for _ in range(REPEATS))
+    scoring = median(timed(crf.model.doubts, pool.select(open_rows))[0] for _ in range(REPEATS))
 
     words = _words(pool.index, texts)
     tags = [_tags(pool.index, row, each.spans) for row, each in enumerate(labelled)]
@@ -117,7 +118,9 @@ def against_baseline(corpora: Corpora) -> str:
         [Task(task, each.text) for task, each in enumerate(test)], RECIPE.tokenizer()
     )
     scorer = Scorer(
-        Features.of(index, RECIPE), [each.annotation(task) for task, each in enumerate(test)]
+        Features.of(index, RECIPE),
+        [each.annotation(task) for task, each in enumerate(test)],
+        SPANS.questions,
     )
     found = baseline.tags(_words(index, [each.text for each in test]))
     their_tags = np.array([int(tag) for each in found for tag in each])
@@ -127,8 +130,8 @@ def against_baseline(corpora: Corpora) -> str:
 
     rows = [row("scoring", scoring, baseline.scoring_seconds)]
     rows += [row(f"warm round, `{name}`", ours, baseline.seconds) for name, ours in rounds.items()]
-    theirs = SimpleNamespace(decisions=lambda _: their_tags)
-    rows.append(("F1", *(f"{scorer.f1(each, pools.LABELS):.3f}" for each in (crf, theirs)), ""))
+    theirs = replace(crf, model=SimpleNamespace(decisions=lambda _: their_tags))
+    rows.append(("F1", *(f"{scorer.f1([each]):.3f}" for each in (crf, theirs)), ""))
     return markdown(("", "labelthrift", "Baseline", "Times faster"), rows)
 
 
@@ -167,7 +170,7 @@ def growth(corpora: Corpora) -> str:
         cached = Cached(Path(folder, "abstracts.npz"), replace(RECIPE, job=Job.CHOICES))
         (seconds, _, cached), peak = apart(indexed, cached, texts)
         note(f"{DOCUMENTS:,} abstracts: first index", seconds, peak)
-        name = f"SVM round, {len(work):,} labelled, {len(settings.labels)} classes"
+        name = f"SVM round, {len(work):,} labelled, {len(settings.questions[0].labels)} classes"
         note(name, *apart(warm_round, cached, work, settings))
     return markdown(("", "Seconds", "Peak GiB"), rows)
 
@@ -184,7 +187,7 @@ def training_limit(corpora: Corpora) -> str:
         ]
         learned = Round(split.pool, work, scenario.settings, RoundState(), 0).learn()
         tokens = split.pool.index.lengths[split.pool.rows(each.task_id for each in work)].sum()
-        f1 = split.test.f1(learned.model, scenario.labels)
+        f1 = split.test.f1(learned.models)
         rows.append((f"{tokens:,}", f"{f1:.3f}"))
     return markdown(("Labelled tokens", "F1"), rows)
 
@@ -197,12 +200,12 @@ def _abstracts(corpora: Corpora) -> tuple[list[str], list[Annotation], RoundSett
         replace(gold[task], id=place + 1, task_id=place, lead_time=len(dataset.texts[task]) / 20)
         for place, task in enumerate(tasks)
     ]
-    labels = tuple(sorted({label for each in work for label in each.labels}))
+    labels = tuple(sorted({it.label for each in work for it in each.answers}))
     others = pools.spliced(list(dataset.texts.values()), DOCUMENTS, random.Random(1))
     return (
         [*map(dataset.texts.get, tasks), *others],
         work,
-        RoundSettings(labels, Job.CHOICES, strategy=PAPERS),
+        RoundSettings((Question(Job.CHOICES, labels),), strategy=PAPERS),
     )
 
 

@@ -14,12 +14,12 @@ from benchmarks import pools
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BY_THE_CLOCK, as_table
 from benchmarks.tables import markdown
-from labelthrift.core.values import Job
-from labelthrift.engine.measures.recheck import suspicions
+from labelthrift.core.questions import Job
+from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.sizes import FEWEST_TASKS
-from labelthrift.offline.files.dataset import Dataset, untimed
+from labelthrift.offline.files.dataset import Dataset, asking, untimed
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Pace
@@ -39,7 +39,7 @@ def documents(corpora: Corpora) -> str:
     for name in NER:
         joined = pools.documents(pools.sentences(corpora, f"{name}/train"), SENTENCES_PER_TASK)
         train = Dataset(
-            Job.SPANS,
+            asking(Job.SPANS),
             {task: each.text for task, each in enumerate(joined)},
             [untimed(task, each.spans) for task, each in enumerate(joined)],
         )
@@ -65,7 +65,8 @@ def _damaged(scenario: Scenario, seed: int) -> tuple[int, float]:
     ]
     damaged = split.pool.rows(it.task_id for it in work if it != split.gold[it.task_id])
     history = WorkLog(split.pool, work, scenario.settings, RoundState())
-    listed = history.rows[(-suspicions(history).max(axis=(1, 2))).argsort(kind="stable")]
+    suspicions = HeldOut(history, history.questions[0]).suspicions
+    listed = history.rows[(-suspicions.max(axis=(1, 2))).argsort(kind="stable")]
     return len(damaged), float(np.isin(damaged, listed[: CHECKED_TASKS // 10]).mean())
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.offline.simulation import findings
 from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Pace

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Annotation, Task
 from labelthrift.demo.sentences import LABELS, generate
 from labelthrift.engine.features.recipe import Recipe
@@ -34,4 +35,6 @@ def pool(sentences):
 def learned(pool, sentences):
     """What is learned from the first 40 sentences."""
     annotations = [Annotation(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
-    return Round(pool, annotations, RoundSettings(LABELS), RoundState(), 0).learn()
+    return Round(
+        pool, annotations, RoundSettings((Question(Job.SPANS, LABELS),)), RoundState(), 0
+    ).learn()

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from labelthrift.cli.main import main
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.samples import SAMPLES
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
 

@@ -21,7 +21,7 @@ def round_trip(spans):
 @pytest.mark.parametrize(
     ("given_spans", "kept", "repairs"),
     [
-        ([Span(6, 17, "problem")], [Span(6, 16, "problem")], {Repair.ALIGNED: 1}),
+        ([Span(6, 17, "problem")], [Span(6, 16, "problem")], {Repair.TRIMMED: 1}),
         ([Span(8, 14, "problem")], [Span(6, 16, "problem")], {Repair.ALIGNED: 1}),
         (
             [Span(12, 16, "drug"), Span(0, 16, "problem")],

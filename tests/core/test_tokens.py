@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import LONGEST_SENTENCE, Tokenizer
-from labelthrift.core.values import Job
 from labelthrift.engine.features.recipe import Recipe
 
 

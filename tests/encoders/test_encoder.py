@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Job, Task
+from labelthrift.core.values import Task
 from labelthrift.encoders import choice
 from labelthrift.encoders import encoder as encoding
 from labelthrift.encoders.choice import choose_encoder
@@ -29,7 +30,7 @@ def encoder():
 
 def token_vectors(encoder, text):
     features = Features.of(TokenIndex.build([Task(0, text)], Tokenizer()), Recipe())
-    return from_codes(encoder.vectors(features, [text]).codes())
+    return from_codes(encoder.added_to(features, [text]).dense.codes())
 
 
 def test_a_text_far_longer_than_the_window_has_a_vector_for_every_word(encoder):
@@ -73,13 +74,13 @@ def test_a_folder_gives_the_same_vectors_and_is_refused_once_it_changes(encoder,
     copy_encoder(small_encoder(), tmp_path)
     local = pin(str(tmp_path))
     assert np.array_equal(
-        Encoder(folder_of(local), local.weights).of_texts(["Hi"]), encoder.of_texts(["Hi"])
+        Encoder(folder_of(local), local).of_texts(["Hi"]), encoder.of_texts(["Hi"])
     )
     (tmp_path / local.weights).write_text("damaged")
     with pytest.raises(EncoderError, match="no longer holds the encoder"):
         folder_of(local)
     with pytest.raises(EncoderError, match="cannot be run"):
-        Encoder(tmp_path, local.weights)
+        Encoder(tmp_path, local)
 
 
 def test_pickled_weights_are_never_taken(tmp_path):

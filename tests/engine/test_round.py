@@ -8,7 +8,7 @@ from labelthrift.engine.lessons.span_lessons import WARM_UP_TASKS
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.engine.strategies.registry import STRATEGIES
-from tests.support.team import Team, learn
+from tests.support.team import Team, learn, model_of
 
 
 def first_queue(pool, sentences, labelled, **settings):
@@ -29,7 +29,7 @@ def test_annotations_without_any_entity_do_not_end_the_warm_up(pool, sentences):
     for task in range(30):
         team.submit(task, spans=())
     team.run_round()
-    assert team.learned.model is None
+    assert team.model is None
 
 
 @pytest.mark.parametrize("editor_fetches_first", [True, False])
@@ -74,7 +74,7 @@ def test_a_task_trains_once_by_its_ground_truth_or_else_its_latest_annotation(po
         team = Team(pool, sentences, labelled=25)
         for fields in extra:
             team.submit(0, annotator=2, **fields)
-        return learn(pool, team.annotations, team.settings).model.trained_on
+        return model_of(learn(pool, team.annotations, team.settings)).trained_on
 
     assert model_after({"spans": ()}) != model_after()
     assert model_after({"spans": ()}, {}) == model_after()
@@ -93,10 +93,10 @@ def test_labels_train_even_without_a_lead_time(pool, sentences):
 
 def test_unchanged_examples_are_not_fitted_again(pool, sentences):
     team = Team(pool, sentences, labelled=25)
-    crf = learn(pool, team.annotations, team.settings).model
+    crf = learn(pool, team.annotations, team.settings).models
     slower = [replace(each, lead_time=99.0) for each in team.annotations]
-    assert learn(pool, slower, team.settings, crf).model is crf
-    assert learn(pool, slower[1:], team.settings, crf).model is not crf
+    assert learn(pool, slower, team.settings, crf).models[0].model is crf[0].model
+    assert learn(pool, slower[1:], team.settings, crf).models[0].model is not crf[0].model
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

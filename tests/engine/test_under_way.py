@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation, Job
+from labelthrift.core.values import Annotation
 from labelthrift.demo.sentences import LABELS, Sentence
 from labelthrift.engine.lessons import span_lessons
 from labelthrift.engine.queues import ranker
@@ -18,7 +19,7 @@ NOON_ON_1_MARCH_2026 = 1772366400
 
 
 def recall(team, label, tasks=range(1000, 1300)):
-    found = spans_found(team.learned.model, team.pool.select(np.array(tasks)), team.settings.labels)
+    found = spans_found(team.learned, team.pool.select(np.array(tasks)))
     return np.mean(
         [
             span in spans
@@ -44,7 +45,7 @@ def test_older_annotations_are_no_proof_that_a_new_label_is_absent(pool, sentenc
 
     noticed = after_adding_it(("problem", "treatment"), 300)
     unnoticed, newer_only = after_adding_it(LABELS, 300), after_adding_it(LABELS, 0)
-    assert list(noticed.state.classes.added_at) == ["test"]
+    assert list(noticed.classes.added_at) == ["test"]
     assert recall(noticed, "test") > 2 * recall(unnoticed, "test")
     assert recall(noticed, "test") > 0.8 * recall(newer_only, "test")
 
@@ -58,8 +59,8 @@ def test_a_renamed_or_removed_label_is_not_a_new_one(pool, sentences):
     ]
     team.switch(labels=("PROBLEM", "TEST"))
     team.run_round()
-    assert team.state.classes.added_at == {}
-    found = spans_found(team.learned.model, team.pool, team.settings.labels)
+    assert team.classes.added_at == {}
+    found = spans_found(team.learned, team.pool)
     assert {span.label for spans in found for span in spans} == {"PROBLEM", "TEST"}
 
 
@@ -70,7 +71,7 @@ def test_a_few_long_documents_end_the_warm_up(sentences):
     ]
     team = Team(pool_of(documents, Job.SPANS), documents, labelled=3)
     team.run_round()
-    assert team.learned.model is not None
+    assert team.model is not None
 
 
 def test_pre_annotated_work_has_times_of_its_own(pool, sentences):

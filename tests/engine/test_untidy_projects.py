@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.sentences import Sentence
 from tests.support.team import Team, pool_of
 
@@ -38,7 +38,7 @@ def test_an_absurd_lead_time_trains_the_labels_and_not_the_time(pool, sentences,
     for team in (plain, odd):
         team.run_round()
         predicted.append(team.learned.times.seconds(np.array([[1.0, 15, 2, 3, 60, 0]]), [1]))
-    assert odd.learned.model.trained_on == plain.learned.model.trained_on
+    assert odd.model.trained_on == plain.model.trained_on
     assert predicted[1] == pytest.approx(predicted[0], rel=0.1)
 
 
@@ -49,7 +49,7 @@ def test_a_blank_annotation_is_a_negative_example_and_a_skip_is_none(pool, sente
             team.submit(25, spans=(), **fields)
         team.run_round()
         assert (25 in team.state.queued) <= (not fields)
-        return team.learned.model.trained_on
+        return team.model.trained_on
 
     assert trained_on(skipped=True) == trained_on() != trained_on(skipped=False)
 
@@ -59,5 +59,5 @@ def test_without_entities_there_is_no_model_and_no_advice_to_stop(sentences, siz
     texts = [Sentence(each.text, ()) for each in sentences[:size]]
     team = Team(pool_of(texts, Job.SPANS), texts)
     assert len(team.work(size, per_round=20)) == size
-    assert team.learned.model is None
-    assert not team.state.stopping.advised
+    assert team.model is None
+    assert not team.stopping.advised

@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job
-from labelthrift.engine.learners.answers import answers
+from labelthrift.core.questions import Job
 from labelthrift.engine.learners.encoder_crf import likelihood
 from labelthrift.engine.queues import working_set as sets
 from labelthrift.engine.queues.controls import control_order
+from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.config import parse_config
-from tests.support.team import learn, sample_team
+from tests.support.team import learn, model_of, sample_team
 
 
 def test_the_names_of_the_classes_suggest_and_order_from_the_first_task():
     team = sample_team(Job.CHOICES, 200, encoded=True, strategy=None)
     team.run_round()
-    found = answers(team.learned.model, team.pool, team.settings.labels)
+    found = Reading(team.learned.models, team.pool).answers()
     right = [
         own[0].label == each.specialty for own, each in zip(found, team.sentences, strict=True)
     ]
-    assert np.mean(right) > 1.5 / len(team.settings.labels)
+    assert np.mean(right) > 1.5 / len(team.question.labels)
     assert (team.settings.strategy_name, team.state.at_random) == ("coverage", False)
 
 
@@ -30,7 +30,7 @@ def test_a_hint_and_an_alias_describe_a_label():
     config = (
         f'<View><Text name="t" value="$t"/><Choices name="c" toName="t">{choices}</Choices></View>'
     )
-    assert parse_config(config, 1).label_texts == ["Top Up", "lost card: It was stolen"]
+    assert parse_config(config, 1).descriptions == ["Top Up", "lost card: It was stolen"]
 
 
 @pytest.mark.parametrize("job", Job)
@@ -47,11 +47,11 @@ def test_tasks_without_vectors_come_last_and_the_pool_is_still_served_to_its_end
 
 
 def test_refits_from_the_last_model_end_where_one_from_scratch_does():
-    team, model = sample_team(Job.SPANS, 150, encoded=True, labelled=60), None
+    team, models = sample_team(Job.SPANS, 150, encoded=True, labelled=60), ()
     for task in range(60, 70):
         team.submit(task)
-        model = learn(team.pool, team.annotations, team.settings, model).model
-    afresh = learn(team.pool, team.annotations, team.settings).model
+        models = learn(team.pool, team.annotations, team.settings, models).models
+    model, afresh = models[0].model, model_of(learn(team.pool, team.annotations, team.settings))
     assert (model.decisions(team.pool) == afresh.decisions(team.pool)).mean() > 0.98
 
 

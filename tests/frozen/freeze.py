@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import httpx
 from redis import Redis
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.model import load
 from labelthrift.service.background.runners import RqRunner

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import spacy
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
+from labelthrift.engine.reading import Reading
 from labelthrift.model import LabelthriftError, load
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
@@ -24,15 +25,21 @@ TEXT = "Started aspirin for chest pain."
 def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, monkeypatch):
     team = sample_team(job, 100, encoded, labelled=70, warm_up=60)
     team.run_round()
-    live = ProjectModel.of(team.learned.model, team.schema, team.pool)
+    live = ProjectModel.of(team.learned.models, team.schema, team.pool)
     save(live, tmp_path)
     monkeypatch.setattr(
         huggingface_hub, "hf_hub_download", None
     )  # as on a machine without a network
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == 1 + encoded
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 3
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
-    assert predicted == live.predict(team.pool)
+    reading = Reading(live.models, team.pool)
+    for each, own, confidence in zip(
+        predicted, reading.answers(), reading.confidence(), strict=True
+    ):
+        found = [(((it.start, it.end),), it.label) for it in each.spans]
+        found += [(it.about, it.label) for it in each.answers]
+        assert (found, each.confidence) == ([(it.about, it.label) for it in own], confidence)
     assert any(each.spans or each.answers for each in predicted)
     if job.spans_per_instance:
         with pytest.raises(LabelthriftError, match="needs `given`"):

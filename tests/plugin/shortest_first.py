@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Doubts
 from labelthrift.engine.strategies.protocol import Strategy

@@ -172,6 +172,23 @@ class Deployment(ExitStack):
         finally:
             os.killpg(self.worker.pid, signal.SIGCONT)
 
+    @contextmanager
+    def slow_lanes_held(self):
+        """Rounds go on, and nothing is encoded, refitted or measured."""
+        lanes = [pid for pid in children(self.worker.pid) if pid != _group_of(pid)]
+        for pid in lanes:
+            os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for pid in lanes:
+                os.kill(pid, signal.SIGCONT)
+
+    def forget(self, project):
+        """So that its timer and its chores do not slow later tests."""
+        with self.database.lock(project.id, wait=None):
+            set_columns(self.store(project), link=None, created_at=None)
+
     def run(self, *arguments, exit_code=0, **variables):
         command, env = [str(self.program), *map(str, arguments)], self.env | variables
         with chdir(self.folder):

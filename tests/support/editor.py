@@ -95,6 +95,7 @@ class Editor:
         with self.page.expect_response(re.compile("id=next_task")) as served:
             action()
         self.task = served.value.json()["id"]
-        text = self.project.sentences[self.task].text
-        expect(self.page.locator(TEXT)).to_have_text(text, use_inner_text=True, timeout=PATIENCE_MS)
+        if sentence := self.project.sentences.get(self.task):
+            shown = self.page.locator(TEXT)
+            expect(shown).to_have_text(sentence.text, use_inner_text=True, timeout=PATIENCE_MS)
         return self.task

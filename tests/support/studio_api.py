@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.local_studio import USERNAME
 from labelthrift.demo.samples import SAMPLES
 

@@ -6,15 +6,16 @@ from functools import cache
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.values import Annotation, Answer, Job, Span, Task
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Annotation, Answer, Span, Task
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.files import pin
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.answers import answers
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Classes, RoundState
+from labelthrift.engine.reading import Reading
 from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import PAPERS
@@ -45,15 +46,32 @@ def true_answers(sentence, job):
 
 
 class Team:
-    def __init__(self, pool, sentences, labelled=0, labels=LABELS, **settings):
+    def __init__(self, pool, sentences, labelled=0, labels=LABELS, exclusive=False, **settings):
         self.pool = pool
         self.sentences = sentences
-        self.settings = RoundSettings(labels, **{"strategy": PAPERS} | settings)
+        question = Question(settings.pop("job", Job.SPANS), labels, exclusive)
+        self.settings = RoundSettings((question,), **{"strategy": PAPERS} | settings)
         self.state = RoundState()
         self.annotations = []
         self.now = 1_000_000.0
         for task in range(labelled):
             self.submit(task)
+
+    @property
+    def question(self):
+        return self.settings.questions[0]
+
+    @property
+    def model(self):
+        return model_of(self.learned)
+
+    @property
+    def classes(self):
+        return self.state.classes.get(self.question.key, Classes())
+
+    @property
+    def stopping(self):
+        return self.state.stopping_of(self.question)
 
     def submit(self, task, annotator=1, **fields):
         sentence = self.sentences[task]
@@ -62,7 +80,7 @@ class Team:
         number = len(self.annotations) + 1
         usual = Annotation(number, task, annotator, sentence.spans, seconds, self.now)
         true = true_answers(sentence, self.settings.job)
-        known = tuple(each for each in true if each.label in self.settings.labels)
+        known = tuple(each for each in true if each.label in self.question.labels)
         self.annotations.append(replace(usual, **{"answers": known} | fields))
 
     def run_round(self):
@@ -82,7 +100,9 @@ class Team:
         return served
 
     def switch(self, **settings):
-        self.settings = replace(self.settings, **settings)
+        asked = {name: settings.pop(name) for name in vars(self.question) if name in settings}
+        questions = (replace(self.question, **asked),)
+        self.settings = replace(self.settings, questions=questions, **settings)
 
     def rank(self, learned):
         this_round = Round(self.pool, self.annotations, self.settings, self.state, self.now)
@@ -98,28 +118,30 @@ def spans_in(tags, starts, ends, labels):
     return [Span(starts[first], ends[last], labels[label]) for _, label, first, last in found]
 
 
-def learn(pool, annotations, settings, start=None):
+def learn(pool, annotations, settings, start=()):
     return Round(pool, annotations, settings, RoundState(), 0).learn(start)
 
 
-def spans_found(model, tasks, labels=LABELS):
-    found = answers(model, tasks, labels)
+def model_of(learned):
+    return learned.models[0].model if learned.models else None
+
+
+def spans_found(learned, tasks):
+    found = Reading(learned.models, tasks).answers()
     return [[Span(*each.about[0], each.label) for each in own] for own in found]
 
 
 def sample_team(job, size, encoded=False, labelled=0, **settings):
-    """On the demo's project of this job."""
+    """On the demo's project of this job. Its question has no name, like the sentences' spans."""
     sentences, schema = SAMPLES[job].sentences(size), parse_config(SAMPLES[job].config, 1)
-    pool = pool_of(sentences, job)
+    (tag,), pool = schema.tags, pool_of(sentences, job)
+    question = replace(tag.question, name="")
     if encoded:
-        encoder = load_encoder(small_encoder())
-        names = np.vstack(encoder.of_texts(schema.label_texts)) if schema.label_texts else None
-        vectors = encoder.vectors(pool, [each.text for each in sentences])
-        pool = pool.with_vectors(small_encoder(), replace(vectors, labels=names))
-    team = Team(
-        pool, sentences, labelled, schema.labels, job=job, exclusive=schema.exclusive, **settings
-    )
-    team.schema = schema
+        texts = [each.text for each in sentences]
+        pool = load_encoder(small_encoder()).added_to(pool, texts, question.descriptions)
+    team = Team(pool, sentences, labelled, question.labels, job=job, **settings)
+    team.switch(**vars(question))
+    team.schema = replace(schema, tags=(replace(tag, question=question),))
     return team
 
 
@@ -127,3 +149,8 @@ def sample_team(job, size, encoded=False, labelled=0, **settings):
 def small_encoder():
     """It is downloaded once."""
     return pin(SMALL_ENCODER)
+
+
+def unnamed(marks):
+    """Without the name of their question, like the generated sentences' spans."""
+    return tuple(replace(each, question="") for each in marks)

@@ -12,8 +12,8 @@ import typer
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language, sample_of
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.core.values import Job
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.offline.simulation.annotators import ANNOTATORS
 from labelthrift.service.options import OPTIONS, ProjectOptions
@@ -61,7 +61,9 @@ def simulate(
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
     encoder: Annotated[str, typer.Option(help=OPTIONS["encoder"].help)] = AUTO,
     language: Language = AUTO,
-    control: Annotated[str | None, typer.Option(help="Which tag or column to learn.")] = None,
+    control: Annotated[
+        str | None, typer.Option(help="Learn only these tags, or this column.")
+    ] = None,
     text_key: TextKey = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     as_json: AsJson = False,
@@ -99,7 +101,9 @@ def simulate(
             f"{', '.join(fitting(dataset.job))}, or give another --job."
         )
     options.check_fit(dataset.job)
-    tested = read_dataset(test, dataset.job, control, text_key) if test else None
+    # A test file is read as the same job, unless there are several questions.
+    job = job if dataset.questions[1:] else dataset.job
+    tested = read_dataset(test, job, control, text_key) if test else None
     language = options.language or detect_language(sample_of(list(dataset.texts.values())))
     setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.service.settings import Settings
 
 

@@ -1,5 +1,6 @@
 """A project's status for a terminal. Plain text, so that links are never wrapped or cut."""
 
+from labelthrift.service.actions.figures import f1_text, forecast_sentence
 from labelthrift.service.actions.status import Status
 
 
@@ -8,7 +9,7 @@ def status_text(status: Status) -> str:
     tags = f"tags from {status.tagger}" if status.tagger else "no part-of-speech tags"
     per_second = " per second" if status.per_second else ""
     facts = {
-        "Job": str(status.job),
+        "Job": status.job or "none",
         "Strategy": f"{status.strategy}{per_second}, with the {status.time_model} time model",
         "Encoder": f"{status.encoder}, {status.encoded:,} tasks encoded"
         if status.encoder
@@ -23,17 +24,27 @@ def status_text(status: Status) -> str:
     }
     if status.pa:
         facts["PA"] = ", ".join(f"{label} {pa:.3g}" for label, pa in status.pa.items())
-    facts["F1"] = status.f1_reason
-    facts["Saving"] = status.saving_reason
-    facts["Stopping"] = status.stop_reason
+    if status.job is None:
+        facts["Forecast"] = forecast_sentence(status.measured)
+    else:
+        first = f'"{status.questions[0].control}": ' if status.questions[1:] else ""
+        facts["F1"] = first + status.f1_reason
+        facts["Saving"] = first + status.saving_reason
+        facts["Stopping"] = first + status.stop_reason
+    for number, each in enumerate(status.questions[1:], 2):
+        f1 = f1_text(each.f1) if each.f1 else "not known yet"
+        facts[f"Question {number}"] = (
+            f'"{each.control}", {each.job}: F1 is {f1}. {each.stop_reason}'
+        )
     for annotator in status.annotators:
         facts[f"Annotator {annotator.id}"] = (
             f"{annotator.annotations:,} submitted, queue at {annotator.queue_url}"
         )
     return "\n".join(
         [
+            *(f"Warning: {warning}" for warning in status.warnings),
             f"Project {status.project}: {status.state}. {status.reason}",
             *(f"  {name:<16}{value}" for name, value in facts.items()),
-            *(f"Note: {note}" for note in status.notes),
+            *(f"Note: {note}" for note in status.notes if note not in status.warnings),
         ]
     )

@@ -49,8 +49,12 @@ def progress(preparing: str, counting: str = "") -> Iterator[Callable[[int, int]
 
 def print_comparison(comparison: Comparison) -> None:
     out = console()
+    for warning in findings.warnings(comparison):
+        out.print(f"Warning: {warning}", soft_wrap=True)
     out.print(findings.setting(comparison))
     out.print(table(findings.COLUMNS, findings.rows(comparison)))
+    if comparison.scenario.questions[1:]:
+        out.print(table(*findings.question_table(comparison)))
     for line in (
         *findings.verdicts(comparison),
         *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),

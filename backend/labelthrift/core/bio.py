@@ -18,6 +18,7 @@ class Repair(StrEnum):
     """What had to be done to a span before a model could learn from it."""
 
     ALIGNED = "spans moved to the nearest token boundaries"
+    TRIMMED = "spans trimmed of the white space around them"
     OVERLAPPING = "spans left out for a longer one that overlaps them"
     UNKNOWN_LABEL = "spans left out because their label is not in the labelling config"
     NO_TOKENS = "spans left out because they cover no word"
@@ -62,8 +63,10 @@ def encode(
         elif tags[first:stop].any():
             repairs[Repair.OVERLAPPING] += 1
         else:
-            if (starts[first], ends[stop - 1]) != (span.start, span.end):
+            if starts[first] < span.start or ends[stop - 1] > span.end:
                 repairs[Repair.ALIGNED] += 1
+            elif (starts[first], ends[stop - 1]) != (span.start, span.end):
+                repairs[Repair.TRIMMED] += 1
             mark(tags, first, stop, labels.index(span.label))
     return tags, repairs
 

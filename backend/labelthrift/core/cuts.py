@@ -23,9 +23,13 @@ class Cuts:
     prefixes: tuple[str, ...] = ()
     suffixes: tuple[str, ...] = ()
 
+    @property
+    def cut_words(self) -> bool:
+        return bool(self.pieces or self.prefixes or self.suffixes)
+
     def pieces_of(self, word: str) -> list[tuple[int, str]]:
         """Each with its offset in the word."""
-        if word.isascii() and not (self.pieces or self.prefixes or self.suffixes):
+        if word.isascii() and not self.cut_words:
             return [(0, word)]
         return [(start, word[start:end]) for start, end in pairwise(_places(self, word))]
 

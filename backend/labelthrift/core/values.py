@@ -1,8 +1,6 @@
 """The values that every layer shares. Offsets are code points; times are epoch seconds."""
 
-import re
 from dataclasses import dataclass
-from enum import StrEnum
 from math import inf
 from typing import Protocol
 
@@ -18,29 +16,6 @@ IntArray = NDArray[np.int64]
 # for a program's own use, and it is replaced in users' texts.
 PART_BREAK = "\ufdd0"
 Extent = tuple[int, int]  # the start and the end of a span
-
-
-class Job(StrEnum):
-    """What annotators are asked to do."""
-
-    SPANS = "spans"
-    CHOICES = "choices"
-    TYPING = "typing"
-    RELATIONS = "relations"
-
-    @property
-    def spans_per_instance(self) -> int:
-        """How many of the spans that come with a task one decision is about."""
-        return {Job.TYPING: 1, Job.RELATIONS: 2}.get(self, 0)
-
-
-@dataclass(frozen=True)
-class Question:
-    """What a model is to learn."""
-
-    job: Job
-    labels: tuple[str, ...]
-    exclusive: bool = False  # each instance has exactly one of the labels
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +34,20 @@ class Span:
     start: int
     end: int
     label: str
+    question: str = ""  # the name of the question that it answers
+
+    @property
+    def as_answer(self) -> "Answer":
+        return Answer(((self.start, self.end),), self.label, self.question)
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class Answer:
-    """A label for the whole text, for one span, or for a pair of spans in the text's order."""
+    """A label for the whole text, for one span, or for a link from one span to another."""
 
     about: tuple[Extent, ...]
     label: str
+    question: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,18 +66,13 @@ class Annotation:
     trains: bool = True  # False for a test task, and for work that the manager left out
 
     @property
-    def labels(self) -> set[str]:
-        return {each.label for each in self.spans} | {each.label for each in self.answers}
-
-    @property
     def seconds(self) -> float | None:
         return usable_seconds(self.lead_time)
 
-    def marks(self, job: Job) -> set[Answer]:
-        """What the annotator decided. A span that they marked is an answer about its offsets."""
-        if job is Job.SPANS:
-            return {Answer(((span.start, span.end),), span.label) for span in self.spans}
-        return set(self.answers)
+    @property
+    def marks(self) -> list[Answer]:
+        """All that the annotator decided. A span that they marked is an answer about itself."""
+        return [*(span.as_answer for span in self.spans), *self.answers]
 
 
 class Submitted(Protocol):
@@ -114,8 +90,3 @@ def precedence(annotation: Submitted) -> tuple[bool, int]:
 def usable_seconds(lead_time: float | None) -> float | None:
     """None for a lead time that is missing or impossible, which imports and scripts can leave."""
     return lead_time if lead_time is not None and 0 < lead_time < inf else None
-
-
-def label_text(name: str) -> str:
-    """A label such as card_arrival or CardArrival, as words."""
-    return re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)

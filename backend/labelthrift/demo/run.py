@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data

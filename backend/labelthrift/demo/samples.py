@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib.resources import files
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.sentences import Sentence, generate
 
 # Enough to find the sentences that a job can use among them.

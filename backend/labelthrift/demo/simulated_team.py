@@ -3,14 +3,17 @@
 import random
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Annotation, Answer, Job, Span
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Annotation, Answer, Extent, Span
 from labelthrift.demo.sentences import Sentence
 from labelthrift.labelstudio.api import seeding
 from labelthrift.labelstudio.api.client import open_studio
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.results import Result, answered, result_of
+from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.offline.simulation.annotators import NOISE, Effort, standard_seconds
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.status import Status, project_status
@@ -45,14 +48,14 @@ def work_midway(
             bookmark = store.get().bookmark
             assert bookmark is not None
             batch = store.progress().state.queued[: min(BATCH, total - done)]
-            texts, given = {task.id: task.text for task in mirror.tasks(batch)}, mirror.given(batch)
+            documents = mirror.documents(batch)
             with store.database.lock(store.id, wait=None):  # one round per batch is quicker
                 for task in batch:
-                    sentence, person = sentences[texts[task]], chance.choice(list(people))
+                    sentence, person = sentences[documents[task].text], chance.choice(list(people))
                     effort = Effort.of(sentence.text, Annotation(0, 0, 0, sentence.spans, None, 0))
                     noise = chance.lognormvariate(0, NOISE)
                     seconds = standard_seconds(effort) * people[person] * noise
-                    result = _result(sentence, given[task], bookmark.schema)
+                    result = _result(sentence, documents[task], bookmark.schema)
                     seeding.create_annotation(studio, task, person, result, seconds)
             if (done + BATCH) % (2 * BATCH) == 0:
                 say(f"Simulated annotators have labelled {done + len(batch)} of {total}.")
@@ -68,15 +71,14 @@ def settled(settings: Settings, store: ProjectStore, is_so: Callable[[Status], b
     return status
 
 
-def _result(sentence: Sentence, given: Result, schema: Schema) -> Result:
-    def about(*spans: Span) -> tuple[tuple[int, int], ...]:
+def _result(sentence: Sentence, document: Document, schema: Schema) -> Result:
+    def about(*spans: Span) -> tuple[Extent, ...]:
         return tuple((span.start, span.end) for span in spans)
 
-    if schema.job is Job.SPANS:
-        return result_of(sentence.spans, sentence.text, schema)
-    answers = {
-        Job.CHOICES: [Answer((), sentence.specialty)],
-        Job.TYPING: [Answer(about(span), span.label) for span in sentence.spans],
-        Job.RELATIONS: [Answer(about(*pair), schema.labels[0]) for pair in sentence.links],
-    }
-    return answered(given, answers[schema.job], schema)
+    (question,) = schema.questions
+    answers = [Answer(about(span), span.label) for span in sentence.spans]
+    if question.job is Job.CHOICES:
+        answers = [Answer((), sentence.specialty)]
+    elif question.job is Job.RELATIONS:
+        answers = [Answer(about(*pair), question.labels[0]) for pair in sentence.links]
+    return result_of((replace(it, question=question.name) for it in answers), document, schema)

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO
-from labelthrift.core.values import Job
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.files import EncoderError, has_torch, pin
 from labelthrift.engine.features.recipe import EncoderId

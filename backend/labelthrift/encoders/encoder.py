@@ -6,19 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from tokenizers import Tokenizer as PieceTokenizer
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.ranges import expand
-from labelthrift.core.values import IntArray
+from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.values import PART_BREAK, IntArray
 from labelthrift.encoders import files, runtimes
 from labelthrift.encoders.files import EncoderError
 from labelthrift.engine.features.features import WHOLE_TEXT, Features
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes, Floats, Vectors, to_codes
+from labelthrift.engine.features.vectors import Codes, Floats, to_codes
 
 # In the encoder's own word pieces. A longer text is read in windows that overlap.
 LONGEST_WINDOW, OVERLAP = 256, 32
@@ -26,9 +27,12 @@ PIECES_PER_BATCH = 512
 MOST_DIMENSIONS = 768
 TEXTS_AT_ONCE, TEXTS_PER_STEP = 64, 512
 
+Encoded = TypeVar("Encoded", bound=Features)
+
 
 class Encoder:
-    def __init__(self, folder: Path, weights: str, threads: int = 1) -> None:
+    def __init__(self, folder: Path, encoder: EncoderId, threads: int = 1) -> None:
+        self.id, weights = encoder, encoder.weights
         if weights == files.TORCH_WEIGHTS and not files.has_torch():
             raise EncoderError(f"The encoder needs PyTorch here. {files.TORCH_ADVICE}")
         try:
@@ -52,19 +56,20 @@ class Encoder:
 
     def of_tasks(self, features: Features, rows: IntArray, texts: Sequence[str]) -> list[Codes]:
         """For each of these rows, whose texts are given, a row of codes for each item."""
-        return self._encode(texts, [features.item_extents(row) for row in rows.tolist()])
+        return self._encode(texts, [features.extents_to_encode(row) for row in rows.tolist()])
 
     def of_texts(self, texts: Sequence[str]) -> list[Codes]:
         return self._encode(texts, [WHOLE_TEXT] * len(texts))
 
-    def vectors(
+    def added_to(
         self,
-        features: Features,
+        features: Encoded,
         texts: Sequence[str],
+        descriptions: Sequence[str] = (),
         known: dict[int, Codes] | None = None,
         progress: Callable[[int, int], object] = lambda *_: None,
-    ) -> Vectors:
-        """Of every task. `known` has the codes made so far, by text hash, and gets the new ones."""
+    ) -> Encoded:
+        """`known` has the codes made so far, by text hash, and gets the new ones."""
         known, hashes = {} if known is None else known, features.index.text_hashes.tolist()
         new = {each: row for row, each in enumerate(hashes) if each not in known}
         rows = np.fromiter(new.values(), np.int64)
@@ -75,7 +80,9 @@ class Encoder:
             known.update(zip((hashes[row] for row in some), found, strict=True))
         nothing = np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8)
         table = np.vstack([nothing, *(known[each] for each in hashes)])
-        return Vectors(table, np.arange(len(table)))
+        starts = bounds_of(np.array([len(known[each]) for each in hashes], dtype=np.int64))[:-1]
+        described = dict(zip(descriptions, self.of_texts(descriptions), strict=True))
+        return features.with_codes(self.id, table, starts, described)
 
     def _encode(self, texts: Sequence[str], extents: Sequence[IntArray]) -> list[Codes]:
         found: list[Codes] = []
@@ -90,7 +97,7 @@ class Encoder:
         The first windows of all texts are run together. A long text's later windows are run only
         when its turn comes, so that few vectors are held at once.
         """
-        encodings = [self._tokenizer.encode(text) for text in texts]
+        encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in texts]
         firsts = self._run([each.ids for each in encodings])
         for encoding, first in zip(encodings, firsts, strict=True):
             later = encoding.overflowing
@@ -131,7 +138,7 @@ def load_encoder(encoder: EncoderId, threads: int = 1) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _loaded(encoder: EncoderId, threads: int) -> Encoder:
-    return Encoder(files.folder_of(encoder), encoder.weights, threads)
+    return Encoder(files.folder_of(encoder), encoder, threads)
 
 
 @cache

@@ -1,17 +1,13 @@
 """One round of active learning: learn, then rank. Live projects and simulations both run it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import Annotation, Job
-from labelthrift.engine.learners.protocol import Model
-from labelthrift.engine.lessons.class_lessons import ClassLessons
+from labelthrift.core.values import Annotation
 from labelthrift.engine.lessons.late_labels import following_config
-from labelthrift.engine.lessons.lessons import Lessons
-from labelthrift.engine.lessons.span_lessons import SpanLessons
+from labelthrift.engine.lessons.question_lessons import QuestionLessons, lessons_of, timings_of
 from labelthrift.engine.lessons.work import TIME_FITS, Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
@@ -19,8 +15,10 @@ from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.settings import Learned, RoundSettings
+from labelthrift.engine.reading import Fitted
+from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
+from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.model import UNFITTED
 
 
@@ -30,15 +28,11 @@ def run_round(
     settings: RoundSettings,
     state: RoundState,
     now: float,
-    start: Model | None = None,
+    start: Sequence[Fitted] = (),
 ) -> tuple[Learned, RoundState]:
     this_round = Round(pool, annotations, settings, state, now)
     learned = this_round.learn(start)
     return learned, this_round.rank(learned)
-
-
-def lessons_of(pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> Lessons:
-    return (SpanLessons if settings.job is Job.SPANS else ClassLessons)(pool, work, settings, state)
 
 
 class Round:
@@ -57,41 +51,46 @@ class Round:
         self.settings = settings
         self.now = now
         self.labelled = {each.task_id for each in annotations if not each.skipped}
-        classes = following_config(state.classes, settings, annotations, now)
+        classes = {
+            each.key: following_config(state.classes.get(each.key), each, annotations, now)
+            for each in settings.questions
+        }
         self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
 
-    def learn(self, start: Model | None = None) -> Learned:
-        """`start` is the last model. It is passed over if it has another recipe."""
-        work, model, times = Work(self.pool, self.annotations), None, UNFITTED
-        lessons = lessons_of(self.pool, work, self.settings, self.state)
-        start = start if start and start.recipe == self.pool.recipe else None
-        if (
-            lessons.warm_up.is_over
-            and (model := lessons.fit(work.labelled_rows, start))
-            and work.submitted
-        ):
-            times = TIME_FITS[self.settings.time_model](work.timings(lessons.time_features()))
+    def learn(self, start: Sequence[Fitted] = ()) -> Learned:
+        """`start` are the last models, which may save work."""
+        work, models = Work(self.pool, self.annotations), list[Fitted]()
+        questions = lessons_of(self.pool, work, self.settings, self.state)
+        warm_up = _warm_up(questions, work)
+        for lessons in questions if warm_up.is_over else ():
+            needed = lessons.question.marked_in
+            if not needed or any(each.question.name in needed for each in models):
+                models += lessons.fit(work.labelled_rows, start)
+        times = UNFITTED
+        if work.submitted and (models or not questions):
+            times = TIME_FITS[self.settings.time_model](timings_of(self.pool, work, questions))
+        elif len(self.pool.index) and not questions:  # variety per second needs seconds at once
+            times = robust.prior(self.pool.time_features())
         return Learned(
-            model=model,
+            models=tuple(models),
             times=times,
             annotations=work.training,
-            labelled_tasks=len(np.unique(lessons.example_rows)),
-            examples=len(lessons.example_rows),
             untimed=work.untimed,
-            repairs=lessons.repairs,
-            warm_up=lessons.warm_up,
-            classes=lessons.classes,
+            marks=sum(each.marks for each in questions),
+            repairs=sum((each.repairs for each in questions), Counter()),
+            warm_up=warm_up,
+            classes={each.question.key: each.main.classes for each in questions},
         )
 
     def rank(self, learned: Learned) -> RoundState:
         """The next queues, controls and advice on stopping."""
-        stopping = watch(self.pool, learned, self.labelled, self.settings, self.state.stopping)
+        stopping = watch(self.pool, learned, self.labelled, self.settings.seed, self.state.stopping)
         classes = learned.classes or self.state.classes
         return replace(self.with_queues(learned), classes=classes, stopping=stopping)
 
     def with_queues(self, learned: Learned) -> RoundState:
         """A task that anybody has labelled or skipped is in no queue."""
-        pool, settings, state, model = self.pool, self.settings, self.state, learned.model
+        pool, settings, state, models = self.pool, self.settings, self.state, learned.models
         joined_after = state.joined_after
         if joined_after is None:
             joined_after = max((each.id for each in self.annotations), default=0)
@@ -105,8 +104,8 @@ class Round:
         # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners and the
         # control share, because neither changes anybody's ranking.
         ordering = replace(settings, tab_owners=(), control_share=0.0)
-        plan = fingerprint(ordering, bool(settings.tab_owners), model is None, pool.recipe.encoder)
-        ranker = Ranker(pool, activity, learned, settings)
+        plan = fingerprint(ordering, bool(settings.tab_owners), not models, pool.recipe.encoder)
+        ranker = Ranker(pool, activity, learned, settings, state)
         queues, holds = Planner(
             previous=state,
             activity=activity,
@@ -118,7 +117,7 @@ class Round:
             pool_version=fingerprint(
                 task_ids.tobytes(), pool.index.text_hashes.tobytes(), pool.is_readable.tobytes()
             ),
-            model_version=model.trained_on if model else "",
+            model_version=" ".join(each.model.trained_on for each in models),
             now=self.now,
             least_depth=settings.least_depth,
         ).queues(pending)
@@ -130,5 +129,16 @@ class Round:
             joined_after=joined_after,
             plan=plan,
             ranked_at=self.now,
-            at_random=ranker.model is None,
+            at_random=ranker.is_random,
         )
+
+
+def _warm_up(questions: Sequence[QuestionLessons], work: Work) -> WarmUp:
+    """That of the first question. If people seldom answer that one, another's may end it."""
+    if not questions:
+        return WarmUp(0, 0, is_over=True)
+    first, *others = (each.main.warm_up for each in questions)
+    is_overtaken = len(work.labelled_rows) >= first.needed > first.done
+    return replace(
+        first, is_over=first.is_over or (is_overtaken and any(it.is_over for it in others))
+    )

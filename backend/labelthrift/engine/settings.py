@@ -3,20 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.selections import TaskRanges
-from labelthrift.core.values import Job, Question
-from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.queues.state import Classes
+from labelthrift.engine.reading import Fitted
 from labelthrift.engine.strategies.registry import chosen
 from labelthrift.engine.time_models.model import TimeModel
 
 
 @dataclass(frozen=True)
 class RoundSettings:
-    labels: tuple[str, ...]
-    job: Job = Job.SPANS
-    from_name: str = ""  # of the tag in the labelling config; another tag starts the labels afresh
-    exclusive: bool = False  # each instance has exactly one class
+    questions: tuple[Question, ...]  # empty if there is nothing to learn
     strategy: str | None = None  # None for the job's default
     per_second: bool = False  # closest-init-pa divides by the predicted seconds
     warm_up: int | None = None  # None for the usual size
@@ -30,8 +27,8 @@ class RoundSettings:
     whole_tasks: bool = True  # False where several tasks are instances of one text
 
     @property
-    def question(self) -> Question:
-        return Question(self.job, self.labels, self.exclusive)
+    def job(self) -> Job:
+        return first_job(self.questions)
 
     @property
     def strategy_name(self) -> str:
@@ -50,12 +47,15 @@ class WarmUp:
 
 @dataclass(frozen=True)
 class Learned:
-    model: Model | None  # None until there is enough to train on
+    models: tuple[Fitted, ...]  # empty until there is enough to train on
     times: TimeModel
     annotations: int
-    labelled_tasks: int  # those that gave an example
-    examples: int  # instances, or else tasks
     untimed: int
+    marks: int  # the spans and answers in all annotations
     repairs: Counter[str]
     warm_up: WarmUp
-    classes: Classes | None = None  # with each PA; None keeps those of the state
+    classes: dict[str, Classes] | None = None  # with each PA; None keeps those of the state
+
+    @property
+    def labelled_tasks(self) -> int:
+        return max((each.tasks for each in self.models), default=0)

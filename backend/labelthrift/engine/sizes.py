@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from labelthrift.engine.pool import Pool
+from labelthrift.engine.features.features import Features
 
 # In tokens. Texts up to these lengths get the papers' own sizes.
 LONG_SENTENCE, LONG_ABSTRACT = 40, 400
@@ -11,11 +11,11 @@ BATCH_SIZE = 20
 FEWEST_TASKS = 3
 
 
-def as_much_text(count: int, of_length: int, pool: Pool) -> int:
+def as_much_text(count: int, of_length: int, pool: Features) -> int:
     """How many of the pool's tasks hold the text of `count` texts of this length, if fewer do."""
     mean_length = pool.index.lengths.sum() / max(len(pool.index), 1)
     return min(count, max(ceil(count * of_length / max(mean_length, 1)), FEWEST_TASKS))
 
 
-def batch_tasks(pool: Pool) -> int:
+def batch_tasks(pool: Features) -> int:
     return as_much_text(BATCH_SIZE, LONG_SENTENCE, pool)

@@ -1,21 +1,14 @@
-"""Find the job, its labels and the text field in a labelling config."""
+"""Read a labelling config as a text and a list of questions."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
-from xml.etree.ElementTree import Element
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import ParseError, fromstring
-from pydantic import Field
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job, Question, label_text
+from labelthrift.core.questions import Job
+from labelthrift.labelstudio.config_questions import ConfigQuestions
+from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, Tag, listed, tags_of
+from labelthrift.labelstudio.schema import AnswerTag, GivenTag, Schema, Source
 
-EDIT_CONFIG = "Change it under Settings > Labeling Interface"
-# The one class of a relations job, unless the config names exactly one kind of relation.
-LINKED = "linked"
 NEEDS = {
-    None: "<Labels> or <Choices> tag",
     Job.SPANS: "<Labels> tag",
     Job.CHOICES: "<Choices> tag for the whole text",
     Job.TYPING: "<Labels> tag",
@@ -24,166 +17,129 @@ NEEDS = {
 
 
 @dataclass(frozen=True)
-class Schema:
-    """It is stored, in databases and exported models, under the aliases where it has them."""
+class Usage:
+    """What a config leaves open, and only the project's tasks and annotations tell."""
 
-    # The name of the tag that holds the answers (for relations, the entities), and of the text.
-    from_name: Annotated[str, Field(alias="control")]
-    to_name: Annotated[str, Field(alias="target")]
-    text_key: str  # where a task's data holds the text
-    labels: tuple[str, ...]
-    job: Job = Job.SPANS
-    exclusive: bool = False  # exactly one label applies to a text or a given span
-    # The <Labels> tag that shows the spans which come with a task, and its labels in its order,
-    # each with the name that the editor shows for it.
-    given_from_name: Annotated[str, Field(alias="given_control")] = ""
-    given_labels: tuple[tuple[str, str], ...] = ()
-    relation: str | None = None  # the only kind of relation that the config names
-    from_files: bool = False  # the task's data holds the address of the text
-    hints: tuple[
-        tuple[str, str], ...
-    ] = ()  # what the editor shows for a label, if not just its name
-
-    @property
-    def question(self) -> Question:
-        return Question(self.job, self.labels, self.exclusive)
-
-    @property
-    def label_texts(self) -> list[str]:
-        """What a classifier is told about each label, before it has any example."""
-        hints = dict(self.hints)
-        return (
-            [] if self.job is Job.SPANS else [label_text(hints.get(it, it)) for it in self.labels]
-        )
+    given: bool = True  # the tasks come with spans, if the config allows for that
+    links: bool = False  # people link spans, which they can also do without a <Relations> tag
 
 
 def parse_config(
-    config: str, project_id: int, control: str | None = None, job: Job | None = None
+    config: str,
+    project_id: int,
+    control: str | None = None,
+    job: Job | None = None,
+    usage: Usage = Usage(),
 ) -> Schema:
-    """`control` chooses among several tags, and `job` overrules what the config suggests."""
-    try:
-        root = fromstring(config)
-    except (ParseError, DefusedXmlException) as error:
+    """`control` and `job` narrow the questions to those tags, and to that job."""
+    found = ConfigQuestions(tags_of(config, project_id))
+    _refuse_without_text(found, project_id)
+    names = _chosen_names(found, control, project_id)
+    given = _given_tag(found, names, job) if usage.given else None
+    has_links = bool(found.relations or usage.links or job is Job.RELATIONS)
+    links = [found.links()] if found.span_tags and (has_links or found.links_name in names) else []
+    classes = list(map(found.classes, found.class_tags))
+    if given:
+        has_types = any(each.question.job is Job.TYPING for each in classes)
+        is_relabelled = job is Job.TYPING and (given.name in names or not has_types)
+        every = _about_given([*[found.classes(given)] * is_relabelled, *links, *classes])
+        if given.name in names:  # it stands for the first question about its spans
+            first = next(each for each in every if job in (None, each.question.job))
+            names = [*names, first.question.name]
+    else:
+        every = [*map(found.spans, found.span_tags), *links, *classes]
+    chosen = _narrowed(every, names, job)
+    if job and not chosen:
+        if job is Job.TYPING and not given and found.span_tags:  # no span is given to relabel
+            return parse_config(config, project_id, control, Job.SPANS, usage)
         raise LabelthriftError(
-            f"The labelling config of project {project_id} is not plain XML ({error}). "
-            f"{EDIT_CONFIG}."
-        ) from None
-    return _Config(root, project_id).schema(control, job)
-
-
-class _Config:
-    def __init__(self, root: Element, project_id: int) -> None:
-        self.root = root
-        self.project = project_id
-        self.texts = {tag.get("name"): tag for tag in _tags(root, "text")}
-        self.span_tags = self._answer_tags("labels", per_region=False)
-        self.text_choices = self._answer_tags("choices", per_region=False)
-        self.span_choices = self._answer_tags("choices", per_region=True)
-
-    def schema(self, control: str | None, job: Job | None) -> Schema:
-        tags = self.span_tags or self.text_choices
-        if not tags or (job and not (self.text_choices if job is Job.CHOICES else self.span_tags)):
-            raise LabelthriftError(
-                f"The labelling config of project {self.project} has no {NEEDS[job]} that points "
-                f"at a <Text> tag. labelthrift orders projects that label text. {EDIT_CONFIG}, "
-                f"or {'give another --job' if tags else 'connect another project'}."
-            )
-        job = job or self._recognise(control)
-        if job is Job.CHOICES:
-            return self._plain(self._choose(self.text_choices, control), job)
-        entities = self._plain(
-            self._choose(self.span_tags, None if control in self.span_choices else control), job
+            f"The labelling config of project {project_id} has no {NEEDS[job]}"
+            f"{f' called {control}' if control else ''} that can be learned. {EDIT_CONFIG}, or "
+            "give --job auto."
         )
-        if job is Job.SPANS:
-            return replace(entities, exclusive=False)
-        given = tuple(self._values(self.span_tags[entities.from_name]).items())
-        if job is Job.RELATIONS:
-            kinds = [tag.get("value") for tag in _tags(self.root, "relation")]
-            relation = kinds[0] if len(kinds) == 1 else None
-            answers = replace(
-                entities, labels=(relation or LINKED,), exclusive=False, relation=relation
-            )
-        elif self.span_choices and control not in self.span_tags:
-            answers = self._plain(self._choose(self.span_choices, control), job)
-        else:  # the annotator changes the span's own label
-            answers = entities
-        return replace(answers, given_from_name=entities.from_name, given_labels=given)
+    sources = _sources(found, chosen, given)
+    return Schema(
+        sources,
+        tuple(_among(each, chosen, sources) for each in chosen),
+        _described(given) if given and any(it.question.is_about_given for it in chosen) else None,
+        tuple(found.unlearned.items()),
+    )
 
-    def _recognise(self, control: str | None) -> Job:
-        if control in self.text_choices or not self.span_tags:
-            return Job.CHOICES
-        if control in self.span_choices:
-            return Job.TYPING
-        if len(self.span_tags) > 1:
-            return Job.SPANS
-        if _tags(self.root, "relations"):
-            return Job.RELATIONS
-        (entities,) = self.span_tags.values()
-        return Job.TYPING if self.span_choices and len(self._values(entities)) == 1 else Job.SPANS
 
-    def _answer_tags(self, kind: str, per_region: bool) -> dict[str, Element]:
-        return {
-            tag.get("name", ""): tag
-            for tag in _tags(self.root, kind)
-            if tag.get("toName") in self.texts
-            and (_attribute(tag, "perregion") == "true") == per_region
-        }
-
-    def _choose(self, tags: dict[str, Element], chosen: str | None) -> Element:
-        if chosen in tags:
-            return tags[chosen]
-        if chosen is None and len(tags) == 1:
-            return next(iter(tags.values()))
-        problem = "several controls" if chosen is None else f'no control "{chosen}" for this job'
-        listed = ", ".join(f'"{name}"' for name in tags)
+def _refuse_without_text(found: ConfigQuestions, project_id: int) -> None:
+    media = next((tag for tag in found.tags if tag.kind in MEDIA), None)
+    if media and not (found.sources and (found.span_tags or found.class_tags)):
         raise LabelthriftError(
-            f"Project {self.project} has {problem}. Choose among {listed} by giving "
-            f"`--control {next(iter(tags))}` to `labelthrift connect` or `labelthrift configure`."
+            f"Project {project_id} labels what its <{media.written}> tag shows. labelthrift orders "
+            "projects that label text, and not images, audio or video. Connect another project."
+        )
+    if not found.sources:
+        raise LabelthriftError(
+            f"The labelling config of project {project_id} shows no text of the task. "
+            f'{EDIT_CONFIG}, so that it has a tag such as <Text name="text" value="$text"/>.'
         )
 
-    def _plain(self, tag: Element, job: Job) -> Schema:
-        target, labels = tag.get("toName", ""), tuple(sorted(self._values(tag)))
-        # A lone choice is a tick box, which says "no" by staying empty.
-        exclusive = _attribute(tag, "choice") != "multiple" and len(labels) > 1
-        schema = Schema(tag.get("name", ""), target, self._text_key(target), labels, job, exclusive)
-        from_files = _attribute(self.texts[target], "valuetype") == "url"
-        hints = tuple(
-            (
-                each.get("alias") or each.get("value", ""),
-                ": ".join(filter(None, map(each.get, ("value", "hint")))),
-            )
-            for each in _tags(tag, tag.tag.lower().removesuffix("s"))
-            if job in (Job.CHOICES, Job.TYPING) and (each.get("alias") or each.get("hint"))
-        )
-        return replace(schema, from_files=from_files, hints=hints)
 
-    def _text_key(self, target: str) -> str:
-        value = self.texts[target].get("value", "").strip()
-        if not value.startswith("$") or " $" in value:
+def _chosen_names(found: ConfigQuestions, control: str | None, project_id: int) -> list[str]:
+    learnable = [tag.name for tag in (*found.span_tags, *found.class_tags)]
+    names = [control] if control in learnable else listed(control or "")
+    for name in names:
+        if name not in learnable and not (name == found.links_name and found.span_tags):
+            why = found.unlearned.get(name, "is not in the labelling config")
+            others = f", or one or more of {','.join(learnable)}" if learnable else ""
             raise LabelthriftError(
-                f'The <Text> tag of project {self.project} shows "{value}", not one field of the '
-                f'task. {EDIT_CONFIG}, to a value such as "$text".'
+                f'The control "{name}" of project {project_id} {why}. Give --control auto{others}.'
             )
-        return value[1:]
-
-    def _values(self, control: Element) -> dict[str, str]:
-        item = control.tag.lower().removesuffix("s")
-        # Where a label has an alias, results hold the alias.
-        shown = ((tag.get("alias"), tag.get("value", "")) for tag in _tags(control, item))
-        names = {alias or value: value for alias, value in shown if alias or value}
-        if not names:
-            raise LabelthriftError(
-                f"The <{control.tag}> tag of project {self.project} lists no <{item.title()}>. "
-                f"Labels that come with each task are not supported. {EDIT_CONFIG}, so that it "
-                "lists them."
-            )
-        return names
+    return names
 
 
-def _tags(parent: Element, kind: str) -> list[Element]:
-    return [tag for tag in parent.iter() if tag.tag.lower() == kind]
+def _given_tag(found: ConfigQuestions, names: list[str], job: Job | None) -> Tag | None:
+    """The one tag of spans, if what is asked is about its spans and not where they are."""
+    tags = [tag for tag in found.span_tags if job and tag.name in names] or found.span_tags
+    if len(tags) != 1 or job:
+        return tags[0] if len(tags) == 1 and job and job.spans_per_instance else None
+    typing = {tag.name for tag in found.class_tags if tag.is_on("perregion")}
+    is_named = {found.links_name, *typing} & {*names}
+    is_plain = typing and len(tags[0].offers()) == 1  # its one label tells nothing
+    return tags[0] if found.relations or is_plain or is_named else None
 
 
-def _attribute(tag: Element, name: str) -> str:
-    """The editor ignores the case of attribute names."""
-    return next((value.lower() for key, value in tag.items() if key.lower() == name), "")
+def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
+    """The questions about given spans come first."""
+    tags = [replace(each, question=replace(each.question, marked_in=())) for each in tags]
+    return sorted(tags, key=lambda each: each.question.job is Job.CHOICES)
+
+
+def _narrowed(tags: list[AnswerTag], names: list[str], job: Job | None) -> list[AnswerTag]:
+    """With the questions that mark the spans which the chosen ones are about."""
+    questions = (each.question for each in tags)
+    chosen = [it for it in questions if job in (None, it.job) and (it.name in names or not names)]
+    needed = {name for each in chosen for name in (each.name, *each.marked_in)}
+    return [each for each in tags if each.question.name in needed]
+
+
+def _sources(
+    found: ConfigQuestions, tags: list[AnswerTag], given: Tag | None
+) -> tuple[Source, ...]:
+    """What the questions point at comes first. Only a question about the whole task reads more."""
+    targets = [*(given.targets if given else ()), *(each.to_name for each in tags)]
+    pointed = [source for name in targets for source in found.sources if name == source.name != ""]
+    if tags and all(each.question.job is not Job.CHOICES for each in tags):
+        return tuple(dict.fromkeys(pointed))
+    values = {each.value for each in pointed}
+    rest = {each.value: each for each in found.sources if each.value not in values}
+    return tuple(dict.fromkeys([*pointed, *rest.values()]))
+
+
+def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[Source, ...]) -> AnswerTag:
+    """With its part of the text, and without conditions on tags that are not learned."""
+    question, learned = tag.question, {each.question.name for each in chosen}
+    if question.job is Job.SPANS and len(sources) > 1:
+        question = replace(question, part=[each.name for each in sources].index(tag.to_name))
+    conditions = tuple(each for each in question.conditions if learned & {*each.questions})
+    return replace(tag, question=replace(question, conditions=conditions))
+
+
+def _described(tag: Tag) -> GivenTag:
+    labels = tuple((each.label, each.shown) for each in tag.offers())
+    return GivenTag(tag.name, tag.targets[0], tag.kind, labels)

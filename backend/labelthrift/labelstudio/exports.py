@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from labelthrift.core.errors import FileError, parsed
+from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.results import with_whole_offsets
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
@@ -152,8 +153,8 @@ def _number(cell: object) -> object:
 
 def _lists_spans(cell: object) -> bool:
     match cell:
-        case [{"start": _, "labels": _}, *_]:
-            return True
+        case [{"start": _, **rest}, *_]:
+            return bool(rest.keys() & {*SPAN_KINDS})
     return False
 
 

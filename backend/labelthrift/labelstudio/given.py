@@ -3,23 +3,18 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 from labelthrift.core.values import Extent, Span
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.documents import Document, Region, Result
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
-from labelthrift.labelstudio.results import Region, Result, extent_of, span_region
+from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.results import with_whole_offsets
+from labelthrift.labelstudio.schema import GivenTag
+from labelthrift.labelstudio.suggestions import span_region
 
 DATA_KEYS = ("spans", "entities")
-
-
-class SpanProblem(StrEnum):
-    """The names are stored."""
-
-    UNREADABLE = "given spans left out because they have no start and end that cover some text"
-    RELABELLED = "given spans shown with the config's first label because theirs is not in it"
 
 
 @dataclass(frozen=True)
@@ -31,29 +26,32 @@ class ForeignPrediction:
 
 @dataclass(frozen=True)
 class Given:
-    regions: Result = field(default_factory=list)  # distinct, in order, and ready for the editor
+    regions: Result = field(default_factory=list)  # plain, distinct and in order
     problems: Counter[SpanProblem] = field(default_factory=Counter)
 
 
 def given_spans(
     data: Mapping[str, object],
     predictions: Iterable[ForeignPrediction],
-    text: str,
-    schema: Schema,
+    document: Document,
+    tag: GivenTag | None,
     shown_version: str = "",
 ) -> Given:
     """From the version that the project showed, or else the latest with spans, or else the data."""
-    if not schema.given_from_name:
+    if tag is None:
         return Given()
     theirs = sorted(
         (each for each in predictions if is_foreign(each.model_version)),
         key=lambda each: (each.model_version != shown_version, -each.id),
     )
     sources = [
-        *(_span_regions(each.result, schema) for each in theirs),
-        *(_listed(data.get(key)) for key in DATA_KEYS),
+        *(
+            located(_regions(each.result, tag), document, {tag.name: tag.to_name})
+            for each in theirs
+        ),
+        *((_listed(data.get(key)), Counter[SpanProblem]()) for key in DATA_KEYS),
     ]
-    found = [_given(source, text, schema) for source in sources]
+    found = [_given(items, problems, document.text, tag) for items, problems in sources]
     nothing = Given([], sum((given.problems for given in found), Counter()))
     return next((given for given in found if given.regions), nothing)
 
@@ -62,15 +60,13 @@ def is_foreign(model_version: str | None) -> bool:
     return model_version not in (QUEUE_VERSION, PREDICT_VERSION)
 
 
-def extents(regions: Result) -> tuple[Extent, ...]:
-    return tuple(filter(None, map(extent_of, regions)))
-
-
-def _span_regions(result: object, schema: Schema) -> Iterator[object]:
-    for region in result if isinstance(result, list) else ():
+def _regions(result: object, tag: GivenTag) -> list[object]:
+    regions: list[object] = []
+    for region in with_whole_offsets(result if isinstance(result, list) else ()):
         match region:
-            case {"from_name": schema.given_from_name, "value": {"start": _}}:
-                yield region
+            case {"from_name": tag.name, "value": {"start": _}}:
+                regions.append(region)
+    return regions
 
 
 def _listed(value: object) -> list[object]:
@@ -83,21 +79,22 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else []
 
 
-def _given(items: Iterable[object], text: str, schema: Schema) -> Given:
+def _given(
+    items: Iterable[object], problems: Counter[SpanProblem], text: str, tag: GivenTag
+) -> Given:
     regions: dict[Extent, Region] = {}
     names: set[object] = set()
-    problems: Counter[SpanProblem] = Counter()
     for fields in map(_fields, items):
         extent = _extent(fields, text)
         if extent is None:
             problems[SpanProblem.UNREADABLE] += 1
         elif extent not in regions:
-            label = _label(fields, schema)
-            if label is None and len(schema.given_labels) > 1:
+            label = _label(fields, tag)
+            if label is None and len(tag.labels) > 1:
                 problems[SpanProblem.RELABELLED] += 1
             # Label Studio refuses a label that is not in the config.
-            span = Span(*extent, label or schema.given_labels[0][0])
-            region = span_region(span, text, schema.given_from_name, schema.to_name)
+            span = Span(*extent, label or tag.labels[0][0], tag.name)
+            region = span_region(span, text, tag.to_name, tag.kind)
             # Users' own ids are kept, since the links in their exports will refer to them. The
             # editor makes a CSS class of an id, so a dot in it would hide the span's highlight.
             name = "" if fields.get("id") is None else re.sub(r"[^\w-]", "_", str(fields["id"]))
@@ -129,10 +126,10 @@ def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
     return None
 
 
-def _label(fields: Mapping[object, object], schema: Schema) -> str | None:
-    named = fields.get("labels") or fields.get("label") or ""
+def _label(fields: Mapping[object, object], tag: GivenTag) -> str | None:
+    named = fields.get(tag.kind) or fields.get("labels") or fields.get("label") or ""
     name = str(named[0] if isinstance(named, list) else named)
-    if name in dict(schema.given_labels):
+    if name in dict(tag.labels):
         return name
-    alike = (each for each in schema.given_labels if name.casefold() in map(str.casefold, each))
+    alike = (each for each in tag.labels if name.casefold() in map(str.casefold, each))
     return next((label for label, _ in alike), None)

@@ -1,19 +1,21 @@
-"""Spans and answers, to and from the `result` list of an annotation or a prediction."""
+"""Spans and answers, from the plain regions of an annotation or a prediction."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import Answer, Extent, Job, Span
-from labelthrift.labelstudio.config import Schema
+from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.values import Answer, Span
+from labelthrift.labelstudio.config_tags import PATH_SEPARATOR, SPAN_KINDS
+from labelthrift.labelstudio.documents import Result, extent_of
+from labelthrift.labelstudio.schema import Schema
 
-Region = dict[str, JsonValue]
-Result = list[Region]
 _OFFSETS = TypeAdapter(tuple[int, int])
+# A dialogue's regions have numbers too, but those count turns.
+IN_DIALOGUE = "startOffset"
 
 
 def content_of(result: Result) -> str:
@@ -27,7 +29,7 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
     for region in result:
         match region:
             case {"value": {"start": start, "end": end, **value}, **rest} if (
-                type(start) is not int or type(end) is not int
+                IN_DIALOGUE not in value and (type(start) is not int or type(end) is not int)
             ):
                 with suppress(ValidationError):
                     start, end = _OFFSETS.validate_python((start, end))
@@ -37,99 +39,79 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
 
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
-    """The spans of the schema's tag. Relations, choices and other tags are passed over."""
-    spans: list[Span] = []
-    for region in result:
-        match region:
-            case {
-                "from_name": schema.from_name,
-                "value": {"start": int(start), "end": int(end), "labels": list(labels)},
-            }:
-                spans += (Span(start, end, str(label)) for label in labels)
-    return tuple(spans)
+    """Of the tags whose spans are learned, or given."""
+    tags = {each.name for each in schema.questions if each.job is Job.SPANS}
+    tags |= {schema.given.name} if schema.given else set()
+    return tuple(
+        Span(*extent, label, name)
+        for region in result
+        for name, labels in _labels(region)
+        if name in tags and (extent := extent_of(region))
+        for label in labels
+    )
 
 
 def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
-    if schema.job is Job.RELATIONS:
-        return _links(result, schema)
-    answers: list[Answer] = []
-    for region in result if schema.job is not Job.SPANS else ():
-        match region:
-            case {
-                "from_name": schema.from_name,
-                "value": {"choices": list(names)} | {"labels": list(names)},
-            }:
-                about = (extent,) if (extent := extent_of(region)) else ()
-                # A nested choice is saved as its path.
-                leaves = (name[-1] if name and isinstance(name, list) else name for name in names)
-                answers += (Answer(about, str(leaf)) for leaf in leaves)
+    classes = {it.name for it in schema.questions if it.job in (Job.CHOICES, Job.TYPING)}
+    answers = [
+        Answer((extent,) if (extent := extent_of(region)) else (), label, name)
+        for region in result
+        for name, labels in _labels(region)
+        if name in classes
+        for label in labels
+    ]
+    for question in schema.questions:
+        if question.job is Job.RELATIONS:
+            answers += sorted(set(_links(result, question, schema)))
     return tuple(answers)
 
 
-def extent_of(region: object) -> Extent | None:
+def labels_in(result: Sequence[object], schema: Schema) -> list[str]:
+    """Each that it gives to one of the questions. Its regions need not be plain."""
+    names = {each.name for each in schema.questions}
+    found = [
+        it for region in result for name, own in _labels(region) if name in names for it in own
+    ]
+    return found + [each.label for each in answers_of(result, schema) if len(each.about) == 2]
+
+
+def _labels(region: object) -> Iterator[tuple[str, list[str]]]:
+    """The region's tag and its labels, if it has any."""
     match region:
-        case {"value": {"start": int(start), "end": int(end)}}:
-            return start, end
-    return None
+        case {"from_name": str(name), "value": dict(value)}:
+            for key, given in value.items():
+                if key in (*SPAN_KINDS, "choices", "taxonomy") and isinstance(given, list):
+                    yield name, [_label(each, whole_path=key == "taxonomy") for each in given]
+                elif key == "rating" and isinstance(given, int | float) and given:
+                    yield name, [f"{given:g}"]
+                elif key == "selected" and given in ("left", "right"):
+                    yield name, [given]
 
 
-def span_region(span: Span, text: str, from_name: str, to_name: str) -> Region:
-    return {
-        "id": f"lt{span.start}_{span.end}",
-        "from_name": from_name,
-        "to_name": to_name,
-        "type": "labels",
-        "value": {
-            "start": span.start,
-            "end": span.end,
-            "text": text[span.start : span.end],
-            "labels": [span.label],
-        },
-    }
+def _label(given: object, whole_path: bool) -> str:
+    """A nested choice is saved as its path."""
+    if given and isinstance(given, list):
+        return PATH_SEPARATOR.join(map(str, given if whole_path else given[-1:]))
+    return str(given)
 
 
-def result_of(spans: Iterable[Span], text: str, schema: Schema) -> Result:
-    return [span_region(span, text, schema.from_name, schema.to_name) for span in spans]
-
-
-def answered(given: Result, answers: Iterable[Answer], schema: Schema) -> Result:
-    """The given spans, with these answers filled in."""
-    regions = {extent_of(region): region for region in given}
-    chosen: dict[tuple[Extent, ...], list[JsonValue]] = defaultdict(list)
-    for answer in answers:
-        chosen[answer.about].append(answer.label)
-    added: Result = []
-    choices: Region = {"from_name": schema.from_name, "to_name": schema.to_name, "type": "choices"}
-    for about, labels in chosen.items():
-        match [regions[extent] for extent in about]:
-            case [{"id": first}, {"id": second}]:
-                kinds: list[JsonValue] = [schema.relation] if schema.relation else []
-                ends: Region = {"from_id": first, "to_id": second, "direction": "right"}
-                added.append({"type": "relation", "labels": kinds, **ends})
-            case [{"value": dict(value)} as region] if schema.from_name == schema.given_from_name:
-                regions[about[0]] = region | {"value": value | {"labels": labels}}
-            case [{"value": dict(value)} as region]:
-                place = {key: value[key] for key in ("start", "end", "text")}
-                added.append(region | choices | {"value": place | {"choices": labels}})
-            case _:
-                added.append(choices | {"value": {"choices": labels}})
-    return [*regions.values(), *added]
-
-
-def _links(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
-    """A link counts whatever its direction and its kind."""
-    extents = {}
+def _links(result: Sequence[object], question: Question, schema: Schema) -> Iterator[Answer]:
+    """Where the config has one kind of link, or none, a link is of that kind whatever it says."""
+    tags, extents = {*question.marked_in, schema.given and schema.given.name}, {}
     for region in result:
         match region:
-            case {"id": str(name), "from_name": schema.given_from_name} if extent_of(region):
+            case {"id": str(name), "from_name": str(tag)} if tag in tags and extent_of(region):
                 extents[name] = extent_of(region)
-    links = set()
     for region in result:
         match region:
-            case {"type": "relation", "from_id": str(first), "to_id": str(second)}:
-                pair = sorted(filter(None, map(extents.get, (first, second))))
-                links.add(Answer(tuple(pair), schema.labels[0]))
-    return tuple(sorted(links))
+            case {"type": "relation", "from_id": str(first), "to_id": str(second), **rest}:
+                ends = tuple(filter(None, map(extents.get, (first, second))))
+                ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}
+                named = rest.get("labels")
+                kinds = list(map(str, named)) if named and isinstance(named, list) else [LINKED]
+                for about in ways.get(str(rest.get("direction")), [ends]):
+                    for kind in kinds if len(question.labels) > 1 else question.labels:
+                        yield Answer(about, kind, question.name)
 
 
 def started_from_prediction(result: Iterable[object]) -> bool:

@@ -1,4 +1,4 @@
-"""The text in a task's data."""
+"""What a task's data holds for the tags that show it."""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ PLAIN_TEXT_KEY = "$undefined$"
 # Neither a database nor spaCy takes these, and the last is ours. One character replaces each, so
 # offsets hold.
 UNSTORABLE = re.compile(f"[\x00\ud800-\udfff{PART_BREAK}]")
+VARIABLE = re.compile(r"\$([\w\[\].{}]+)")
 
 
 class SetAside(StrEnum):
@@ -19,26 +20,38 @@ class SetAside(StrEnum):
 
     NO_TEXT = "tasks set aside because their text is missing, empty or not a string"
     TOO_LONG = f"tasks set aside because their text is over {LONGEST_TEXT:,} characters"
-    ELSEWHERE = "tasks set aside because their file is not served by Label Studio"
-    NO_FILE = "tasks set aside because Label Studio refused their file (`connect` tries again)"
+    ELSEWHERE = "tasks set aside because their file is on a host that is not in STORAGE_HOSTS"
+    NO_FILE = "tasks set aside because their file could not be fetched"
     TOO_FEW_SPANS = "tasks set aside because they come with no span to type, or no pair to link"
 
 
-def shown_text(data: Mapping[str, object], key: str) -> str:
-    """Empty where there is none."""
-    value: object = data
-    for part in [key] if key in data else key.split("."):
-        value = value.get(part) if isinstance(value, Mapping) else None
-    if value is None:
-        value = data.get(PLAIN_TEXT_KEY)
+def shown_value(data: Mapping[str, object], value: str) -> object:
+    """What a tag with this `value` shows: one field, or a sentence with fields in it."""
+    key = value.removeprefix("$")
+    if key in data or VARIABLE.fullmatch(value):
+        found = _field(data, key)
+        return data.get(PLAIN_TEXT_KEY) if found is None else found
+    filled = [_field(data, each) for each in VARIABLE.findall(value)]
+    if all(each is None for each in filled):
+        return None
+    return VARIABLE.sub(lambda _: "" if (each := filled.pop(0)) is None else str(each), value)
+
+
+def storable(value: object) -> str:
+    """Empty unless it is a string."""
     return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 
-def text_of(data: Mapping[str, object], key: str) -> str | SetAside:
-    return checked_text(shown_text(data, key))
-
-
-def checked_text(text: str) -> str | SetAside:
-    if not text.strip():
+def why_unusable(text: str) -> SetAside | None:
+    if not text.replace(PART_BREAK, "").strip():
         return SetAside.NO_TEXT
-    return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else UNSTORABLE.sub("\ufffd", text)
+    return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else None
+
+
+def _field(data: Mapping[str, object], key: str) -> object:
+    value: object = data
+    for step in [key] if key in data else re.findall(r"[^.\[\]]+", key):
+        if isinstance(value, list):
+            value = {str(place): each for place, each in enumerate(value)}
+        value = value.get(step) if isinstance(value, Mapping) else None
+    return value

@@ -1,7 +1,7 @@
 """Label new text with a model from `labelthrift export-model`. These names are public."""
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Answer, Span
-from labelthrift.model.exported import Model, load
+from labelthrift.model.exported import load
+from labelthrift.model.public import Answer, Model, Prediction, Span
 
 __all__ = ["Answer", "LabelthriftError", "Model", "Prediction", "Span", "load"]

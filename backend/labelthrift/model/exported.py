@@ -2,8 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -11,95 +9,75 @@ from zipfile import BadZipFile
 
 from pydantic import BaseModel
 
-from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Extent, Job, Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
 from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Recipe
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.model.trained import About, Prediction, ProjectModel
+from labelthrift.labelstudio.schema import StoredSchema
+from labelthrift.model.public import Model
+from labelthrift.model.trained import About, Facet, ProjectModel
 
-__all__ = ["Model", "Prediction", "load", "save"]
-
-# A model with an encoder is of format 2. Any other is still of format 1, which older releases read.
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, WEIGHTS, TAGGER, ENCODER = "model.json", "weights.npz", "tagger", "encoder"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 
-class _Description(BaseModel):
+class _Format(BaseModel):
     format: int
+
+
+class _Description(_Format):
+    about: About
+
+
+class _OfOneQuestion(_Format):
+    """Formats 1 and 2."""
+
     features_version: int
-    question: Schema
+    question: StoredSchema
     language: str
     tagger: str | None
     trained_on: str
     learner: str | None = None  # the first exports name none, and are from "crf" or "svm"
     encoder: EncoderId | None = None
-    cuts: Cuts = Cuts()
-
-
-@dataclass(frozen=True)
-class Model:
-    _trained: ProjectModel
-    _tokenizer: Tokenizer
-    _encoder: Encoder | None = None
 
     @property
-    def job(self) -> str:
-        return self._trained.schema.job.value
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self._trained.schema.labels
-
-    def predict(
-        self, texts: Iterable[str], given: Iterable[Iterable[Sequence[int]]] | None = None
-    ) -> list[Prediction]:
-        """A prediction per text. Typing and relations need each text's (start, end) in `given`."""
-        if isinstance(texts, str):
-            raise LabelthriftError("predict() takes a list of texts. Write predict([text]).")
-        clean = [UNSTORABLE.sub("\ufffd", text) for text in texts]
-        spans = list(given) if given is not None else []
-        if not self._trained.schema.job.spans_per_instance:
-            spans = [()] * len(clean)
-        elif len(spans) != len(clean):
-            raise LabelthriftError(
-                f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
-            )
-        tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(clean)]
-        return self._trained.predict(self._trained.features(tasks, self._tokenizer, self._encoder))
+    def about(self) -> About:
+        job, version = self.question.job, self.features_version
+        recipe = Recipe(
+            job, self.language, self.tagger, features_version=version, encoder=self.encoder
+        )
+        learner = self.learner or ("crf" if job is Job.SPANS else "svm")
+        facet = Facet(self.question.questions[0], learner, self.trained_on)
+        return About(recipe, self.question, (facet,))
 
 
 def load(folder: str | PathLike[str]) -> Model:
     """Reads JSON and plain arrays, and runs nothing that the folder holds."""
     path = Path(folder).resolve()
+    newer = LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
     try:
-        about = _Description.model_validate_json((path / DESCRIPTION).read_bytes())
-        if about.format > FORMAT or about.features_version > FEATURES_VERSION:
-            raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
-        job, version = about.question.job, about.features_version
-        recipe = Recipe(
-            job, about.language, about.tagger, features_version=version, encoder=about.encoder
+        text = (path / DESCRIPTION).read_bytes()
+        if (number := _Format.model_validate_json(text).format) > FORMAT:
+            raise newer
+        about = (
+            (_Description if number == FORMAT else _OfOneQuestion).model_validate_json(text).about
         )
-        learner = about.learner or ("crf" if job is Job.SPANS else "svm")
-        facts = About(learner, recipe, about.question, about.trained_on)
-        model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), facts)
-        tagger = str((path / TAGGER).resolve(strict=True)) if about.tagger else None
-    except (OSError, EOFError, ValueError, KeyError, BadZipFile) as error:
+        if (recipe := about.recipe).features_version > FEATURES_VERSION:
+            raise newer
+        model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), about)
+        tagger = str((path / TAGGER).resolve(strict=True)) if recipe.tagger else None
+    except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
         raise LabelthriftError(
             f"{folder} is not a whole exported model ({str(error).splitlines()[0]}). Give the "
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
         ) from None
     encoder = (
-        Encoder(path / ENCODER, about.encoder.weights, os.cpu_count() or 1)
-        if about.encoder
-        else None
+        Encoder(path / ENCODER, recipe.encoder, os.cpu_count() or 1) if recipe.encoder else None
     )
-    return Model(model, Tokenizer(about.language, tagger, about.cuts), encoder)
+    return Model(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
 
 
 def save(model: ProjectModel, folder: Path) -> None:
@@ -112,28 +90,5 @@ def save(model: ProjectModel, folder: Path) -> None:
         copy_encoder(recipe.encoder, folder / ENCODER)
     (folder / WEIGHTS).write_bytes(model.weights())
     (folder / "README.md").write_bytes(files(__package__).joinpath("README.md").read_bytes())
-    about = _Description(
-        format=FORMAT if recipe.encoder else 1,
-        encoder=recipe.encoder,
-        cuts=recipe.cuts,
-        features_version=recipe.features_version,
-        question=model.schema,
-        language=recipe.language,
-        tagger=recipe.tagger,
-        trained_on=model.about.trained_on,
-        learner=model.about.learner,
-    )
-    (folder / DESCRIPTION).write_text(
-        about.model_dump_json(indent=2, by_alias=True), encoding="utf-8"
-    )
-
-
-def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:
-    extents = sorted({(span[0], span[1]) for span in spans})
-    for start, end in extents:
-        if not (0 <= start < end <= len(text) and text[start:end].strip()):
-            raise LabelthriftError(
-                f"The given span ({start}, {end}) covers no word of its text of {len(text)} "
-                "characters. Give offsets in characters, from 0."
-            )
-    return tuple(extents)
+    description = _Description(format=FORMAT, about=model.about).model_dump_json(indent=2)
+    (folder / DESCRIPTION).write_text(description, encoding="utf-8")

@@ -1,74 +1,96 @@
-"""A project's trained model: its weights as plain arrays, and what it says about tasks."""
+"""A project's trained models: their weights as plain arrays, and what they say about tasks."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Question
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Answer, Job, Span, Task
+from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder, load_encoder
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
 from labelthrift.engine.features.vectors import Codes
-from labelthrift.engine.learners.answers import answers
-from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.registry import learner_for, learner_named
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.results import Result, answered, result_of
+from labelthrift.engine.reading import Fitted, Reading
+from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.suggestions import result_of
 
 
 @dataclass(frozen=True)
-class Prediction:
-    spans: tuple[Span, ...]  # from a spans model
-    answers: tuple[Answer, ...]  # from any other
-    confidence: float  # that of the least certain token or instance
+class Facet:
+    """What is kept beside one model's weights. It is stored, so a new field needs a default."""
+
+    question: Question
+    learner: str
+    trained_on: str
+    tasks: int = 0
+    examples: int = 0
 
 
 @dataclass(frozen=True)
 class About:
-    """What is kept beside a model's weights."""
-
-    learner: str
     recipe: Recipe
     schema: Schema
-    trained_on: str
+    facets: tuple[Facet, ...]
 
 
 @dataclass(frozen=True)
 class ProjectModel:
-    model: Model
+    models: tuple[Fitted, ...]
     about: About
-    vocabulary: Vocabulary | None  # of the pool that it was trained in
+    vocabulary: Vocabulary | None  # of the pool that they were trained in
 
     @classmethod
-    def of(cls, model: Model, schema: Schema, pool: Features) -> "ProjectModel":
-        about = About(learner_for(model.recipe).name, model.recipe, schema, model.trained_on)
-        return cls(model, about, pool.vocabulary)
+    def of(cls, models: Sequence[Fitted], schema: Schema, pool: Features) -> "ProjectModel":
+        facets = tuple(
+            Facet(
+                it.question,
+                learner_for(it.model.recipe).name,
+                it.model.trained_on,
+                it.tasks,
+                it.examples,
+            )
+            for it in models
+        )
+        return cls(tuple(models), About(pool.recipe, schema, facets), pool.vocabulary)
 
     @classmethod
     def from_weights(cls, weights: bytes, about: About) -> "ProjectModel":
         about.recipe.check_version()
-        if (learner := learner_named(about.learner)) is None:
-            raise LabelthriftError(
-                f'The model is from the learner "{about.learner}". Install its package here.'
-            )
         arrays = dict(np.load(BytesIO(weights), allow_pickle=False))
-        model = learner.load(about.schema.question, about.recipe, about.trained_on, arrays)
-        vocabulary = Vocabulary(arrays["words"], arrays["idf"]) if "words" in arrays else None
-        return cls(model, about, vocabulary)
+        vocabulary = (
+            Vocabulary(arrays.pop("words"), arrays.pop("idf")) if "words" in arrays else None
+        )
+        by_folder: dict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
+        for path, array in arrays.items():
+            folder, slash, name = path.rpartition("/")
+            by_folder[folder + slash][name] = array
+        models = (
+            _loaded(facet, about.recipe, by_folder[_folder(place)])
+            for place, facet in enumerate(about.facets)
+        )
+        return cls(tuple(models), about, vocabulary)
 
     @property
     def schema(self) -> Schema:
         return self.about.schema
 
     def weights(self) -> bytes:
-        file, words = BytesIO(), vars(self.vocabulary) if self.vocabulary else {}
-        np.savez(file, **{**self.model.arrays(), **words})
+        file, arrays = BytesIO(), dict(vars(self.vocabulary) if self.vocabulary else {})
+        for place, each in enumerate(self.models):
+            arrays |= {_folder(place) + name: it for name, it in each.model.arrays().items()}
+        np.savez(file, **arrays)
         return file.getvalue()
 
     def features(
@@ -78,38 +100,37 @@ class ProjectModel:
         encoder: Encoder | None = None,
         known: dict[int, Codes] | None = None,
     ) -> Features:
-        """By the model's own recipe, whatever a new model would get here."""
+        """By the models' own recipe, whatever a new model would get here."""
         recipe = self.about.recipe
         index = TokenIndex.build(tasks, tokenizer or recipe.tokenizer())
         features = Features.of(index, recipe, self.vocabulary)
         if recipe.encoder is None:
             return features
         encoder = encoder or load_encoder(recipe.encoder)
-        return replace(
-            features, vectors=encoder.vectors(features, [task.text for task in tasks], known)
-        )
-
-    def predict(self, features: Features) -> list[Prediction]:
-        confidences = np.ones(len(features.index))
-        np.minimum.at(confidences, features.item_rows, self.model.confidence(features))
-        found = answers(self.model, features, self.schema.labels)
-        return [
-            Prediction(tuple(Span(*it.about[0], it.label) for it in own), (), confidence)
-            if self.schema.job is Job.SPANS
-            else Prediction((), tuple(own), confidence)
-            for own, confidence in zip(found, confidences.tolist(), strict=True)
-        ]
+        return encoder.added_to(features, [task.text for task in tasks], known=known)
 
     def suggest(
-        self, tasks: Sequence[Task], given: Mapping[int, Result], features: Features
+        self, documents: Mapping[int, Document], features: Features
     ) -> dict[int, tuple[Result, float]]:
-        """For each task, a result for the editor and a confidence."""
+        """For each task of the features, a result for the editor and a confidence."""
+        reading = Reading(self.models, features)
+        found = features.index.task_ids.tolist(), reading.answers(), reading.confidence().tolist()
         return {
-            task.id: (
-                result_of(each.spans, task.text, self.schema)
-                if self.schema.job is Job.SPANS
-                else answered(given.get(task.id, []), each.answers, self.schema),
-                each.confidence,
-            )
-            for task, each in zip(tasks, self.predict(features), strict=True)
+            task: (result_of(answers, documents[task], self.schema), confidence)
+            for task, answers, confidence in zip(*found, strict=True)
         }
+
+
+def _folder(place: int) -> str:
+    """The first model's arrays are in no folder, as in the formats that held only one."""
+    return f"{place}/" if place else ""
+
+
+def _loaded(facet: Facet, recipe: Recipe, arrays: Arrays) -> Fitted:
+    if (learner := learner_named(facet.learner)) is None:
+        raise LabelthriftError(
+            f'The model is from the learner "{facet.learner}". Install its package here.'
+        )
+    question = facet.question
+    model = learner.load(question, replace(recipe, job=question.job), facet.trained_on, arrays)
+    return Fitted(question, model, facet.tasks, facet.examples)

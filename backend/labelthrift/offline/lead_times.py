@@ -8,7 +8,7 @@ import numpy as np
 from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import outliers
-from labelthrift.engine.time_models.features import marked_features, text_features
+from labelthrift.engine.time_models.features import entity_counts, text_features, time_features
 from labelthrift.engine.time_models.model import Timings
 
 ANY_ENTITY = ("entity",)
@@ -20,12 +20,10 @@ def entity_tags(index: TokenIndex, annotation: Annotation) -> IntArray:
     return index.tags(int(index.task_ids.searchsorted(annotation.task_id)), spans, ANY_ENTITY)[0]
 
 
-def timings_of(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
+def export_timings(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
     tagged = [entity_tags(index, each) for each in annotations]
-    features = marked_features(
-        text_features(index)[index.task_ids.searchsorted([each.task_id for each in annotations])],
-        tagged,
-    )
+    rows = index.task_ids.searchsorted([each.task_id for each in annotations])
+    features = time_features(text_features(index)[rows], *entity_counts(tagged).T)
     seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
     return Timings(features, seconds, np.array([each.annotator for each in annotations]))
 
@@ -34,7 +32,7 @@ def with_clipped_times(
     index: TokenIndex, annotations: Sequence[Annotation]
 ) -> tuple[list[Annotation], list[str]]:
     """The annotations, and notes on what was changed."""
-    timings = timings_of(index, annotations)
+    timings = export_timings(index, annotations)
     _, clipped = outliers.clip(timings)
     missing = int(np.isnan(timings.seconds).sum())
     changes = {

@@ -11,9 +11,9 @@ from typing import Any, Final, Literal, cast
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, words_of
-from labelthrift.core.values import Job
-from labelthrift.engine.queues.state import Classes
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 
 OFF: Final = "off"
@@ -135,9 +135,11 @@ class ProjectOptions(BaseModel):
         None,
         Option("Language", "A spaCy code such as nl, or xx for any. auto finds it in the texts."),
     )
-    control: str | None = _option(None, Option("Tag", "Which tag to learn, if there are several."))
+    control: str | None = _option(
+        None, Option("Tags", "Learn only these tags of the config, such as ner,topic. auto is all.")
+    )
     job: Job | None = _option(
-        None, Option("Job", "Overrules what the labelling config suggests.", choices=[*Job])
+        None, Option("Job", "Learn only the questions of this kind.", choices=[*Job])
     )
     warm_up: int | None = _option(
         None, Option("Warm-up", "The size of the initial random set."), ge=2, le=1_000_000
@@ -193,8 +195,8 @@ class ProjectOptions(BaseModel):
     def for_training(self) -> dict[str, object]:
         return {name: getattr(self, name) for name, option in OPTIONS.items() if option.trains}
 
-    def wants_recheck_tab(self, labels: Classes) -> bool:
-        return bool(labels.added_at) if self.re_check is None else self.re_check
+    def wants_recheck_tab(self, state: RoundState) -> bool:
+        return bool(state.labels_added) if self.re_check is None else self.re_check
 
     def strategy_for(self, job: Job) -> str:
         return chosen(self.strategy, job)

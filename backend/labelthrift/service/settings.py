@@ -1,5 +1,6 @@
 """The environment variables of a labelthrift process."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,6 +22,7 @@ class Settings(BaseSettings):
     label_studio_url: HttpUrl | None = None
     label_studio_public_url: HttpUrl | None = None
     backend_url: str = ""
+    storage_hosts: str = ""
     label_studio_api_key: SecretStr | None = None
     model_dir: Path = Field(default_factory=lambda: user_data_path("labelthrift"))
     log_level: LogLevel = "INFO"
@@ -63,6 +65,12 @@ class Settings(BaseSettings):
                 "Label Studio."
             )
         return token
+
+    @property
+    def listed_hosts(self) -> frozenset[str]:
+        """The only hosts besides Label Studio from which tasks' files are fetched."""
+        hosts = re.split(r"[,\s]+", self.storage_hosts.lower())
+        return frozenset(each.rpartition("://")[2].rstrip("/") for each in hosts if each)
 
     @property
     def basic_auth(self) -> tuple[str, str] | None:

@@ -1,10 +1,11 @@
 """What the pages show, gathered from the database and from Label Studio."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.selections import AUTO
-from labelthrift.core.values import Extent
+from labelthrift.core.values import PART_BREAK, Extent
 from labelthrift.engine.queues.state import DEFAULT_STREAM
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.api.client import open_studio
@@ -70,7 +71,7 @@ def team_view(settings: Settings, store: ProjectStore) -> TeamView:
     status = project_status(settings, store)
     listed = {each.task for each in status.measured.disagreements}
     listed |= {each.task for each in status.measured.recheck}
-    texts = {task.id: task.text for task in Mirror(store.database, store.id).tasks(listed)}
+    texts = _texts(Mirror(store.database, store.id), listed)
     return TeamView(status, {each.id: each.name for each in status.annotators}, texts)
 
 
@@ -92,7 +93,7 @@ def overview(settings: Settings, database: Database, own_address: str) -> Overvi
 def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     status, project = project_status(settings, store), store.get()
     report, mirror = project.report, Mirror(store.database, store.id)
-    texts = {task.id: task.text for task in mirror.tasks([each.task for each in report.head])}
+    texts = _texts(mirror, [each.task for each in report.head])
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
@@ -100,7 +101,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         {AUTO: f"The default for this kind of project: {chosen(None, project.job)}."}
         | {name: STRATEGIES[name].description for name in fitting(project.job)}
         | {OFF: OFF_LINE},
-        [note for note in status.notes if note not in report.data_notes],
+        [note for note in status.notes if note not in (*report.data_notes, *status.warnings)],
         report.data_notes,
         mirror.first_set_aside(LISTED),
         [
@@ -112,6 +113,10 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         store.history.latest_failures(LISTED),
         has_model(store.database, store.id),
     )
+
+
+def _texts(mirror: Mirror, task_ids: Collection[int]) -> dict[int, str]:
+    return {task.id: task.text.replace(PART_BREAK, "\n") for task in mirror.tasks(task_ids)}
 
 
 def _pieces(text: str, marked: tuple[Extent, ...]) -> list[tuple[str, bool]]:

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Job, Task
+from labelthrift.core.values import Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.pair_vectors import MOST_SPANS_APART

@@ -6,11 +6,11 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.engine.learners.registry import LEARNERS
+from labelthrift.engine.lessons.question_lessons import lessons_of
 from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.round import lessons_of
 from tests.support.team import sample_team
 
 CASES = [
@@ -28,7 +28,8 @@ def fitted(request):
     learner, job, encoded = request.param
     team = sample_team(job, 120, encoded, labelled=80)
     work = Work(team.pool, team.annotations)
-    examples = lessons_of(team.pool, work, team.settings, team.state).examples(work.labelled_rows)
+    (lessons,) = lessons_of(team.pool, work, team.settings, team.state)
+    examples = lessons.main.examples(work.labelled_rows)
     return learner, team.pool, examples, learner.fit(examples, None)
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job, Span
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Span
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.records import LabelScore, Measurement
@@ -45,7 +46,7 @@ def test_what_can_only_be_memorised_scores_badly():
         for place, word in enumerate(words)
     ]
     team = worked(pool_of(sentences, Job.SPANS), sentences)
-    lessons, controls = history(team).lessons, history(team).controls
+    lessons, controls = history(team).questions[0], history(team).controls
     right, predicted, marked = lessons.tally(lessons.fit(controls), controls).sum(axis=(0, 1))
     assert right == predicted == marked == 30
     assert measured(team).f1.high < 0.8

@@ -4,7 +4,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from labelthrift.core.values import Answer, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Answer
 from labelthrift.engine.stopping.rule import THRESHOLD, Checkpoint, Stopping, kappa
 from labelthrift.service.live.notes import stop_reason
 from tests.support.team import Team, pool_of
@@ -90,38 +91,38 @@ def test_a_real_svm_settles_goes_on_ordering_and_moves_again(sentences):
     pool = pool_of(sentences, Job.TYPING)
     labels = ("device", "problem", "test", "treatment")
     team = Team(pool, sentences, labels=labels, job=Job.TYPING, exclusive=True)
-    while not team.state.stopping.advised:
+    while not team.stopping.advised:
         assert len(team.annotations) < len(sentences) / 2
         team.work(BATCH, per_round=BATCH)
     assert team.queue()
-    assert 'For "device" they are absent' in stop_reason(team.state.stopping)
+    assert 'For "device" they are absent' in stop_reason(team.stopping)
 
     # The guidelines change: everything is a problem now.
     for task in [each.task_id for each in team.annotations][::2]:
         spans = sentences[task].spans
         team.submit(task, answers=tuple(Answer(((s.start, s.end),), "problem") for s in spans))
     team.run_round()
-    assert not team.state.stopping.advised
+    assert not team.stopping.advised
 
 
 def test_one_task_with_a_batch_of_instances_is_not_a_batch(sentences):
     sentences = [each for each in sentences if len(each.spans) >= 4]
     team = Team(pool_of(sentences, Job.RELATIONS), sentences, 0, ("concerns",), job=Job.RELATIONS)
-    while not team.state.classes.pa:
+    while not team.classes.pa:
         team.work(1)
     team.work(BATCH - 1, per_round=1)
-    assert team.state.stopping.history == ()
+    assert team.stopping.history == ()
     team.work(1)
-    assert len(team.state.stopping.history) == 1
+    assert len(team.stopping.history) == 1
 
 
 def test_tasks_that_were_submitted_without_an_answer_make_no_batch(sentences):
     sentences = [each for each in sentences if each.spans]
     team = Team(pool_of(sentences, Job.TYPING), sentences, job=Job.TYPING, exclusive=True)
-    while not team.state.classes.pa:
+    while not team.classes.pa:
         team.work(1)
     team.work(5 * BATCH, per_round=BATCH, answers=())
-    assert team.state.stopping.history == ()
+    assert team.stopping.history == ()
 
 
 def test_a_rare_class_that_still_moves_is_named_in_the_advice():
@@ -136,4 +137,4 @@ def test_a_rare_class_that_still_moves_is_named_in_the_advice():
 def test_a_crf_is_watched_too(pool, sentences):
     team = Team(pool, sentences)
     team.work(4 * BATCH, per_round=BATCH)
-    assert 0 < team.state.stopping.stability < THRESHOLD
+    assert 0 < team.stopping.stability < THRESHOLD

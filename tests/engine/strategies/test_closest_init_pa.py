@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.core.values import Answer, Job, Question, Span
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
-from labelthrift.engine.learners.answers import answers
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.learners.svm.learner import SvmLearner
 from labelthrift.engine.lessons.class_answers import LeftOut
 from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.reading import Reading
 from tests.support.team import Team, pool_of, true_answers
 
 CARDIAC = ("cardiac",)
@@ -35,10 +36,10 @@ def negatives_per_positive(sentences, tasks, label="cardiac"):
 def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     team = classifying(texts, sentences)
     initial = team.work(96, per_round=12)
-    assert (team.learned.model, team.state.classes.pa) == (None, {})
+    assert (team.model, team.classes.pa) == (None, {})
     initial += team.work(4)
     fixed = {"cardiac": negatives_per_positive(sentences, initial)}
-    assert team.state.classes.pa == fixed
+    assert team.classes.pa == fixed
 
     chosen = team.work(60)
     assert negatives_per_positive(sentences, chosen) < fixed["cardiac"] / 2
@@ -49,7 +50,7 @@ def test_pa_comes_from_the_initial_set_and_never_drifts(texts, sentences):
     team.state = team.state.paused()
     team.switch(strategy="closest-init-pa")
     team.work(8)
-    assert team.state.classes.pa == fixed
+    assert team.classes.pa == fixed
 
 
 def test_earlier_work_trains_at_once_and_only_random_tasks_fix_pa(texts, sentences):
@@ -59,34 +60,34 @@ def test_earlier_work_trains_at_once_and_only_random_tasks_fix_pa(texts, sentenc
     for task in [task for task, each in enumerate(sentences) if each.specialty != "cardiac"][:80]:
         team.submit(task)
     team.run_round()
-    assert team.learned.model is not None
+    assert team.model is not None
     assert not team.state.at_random
-    assert team.state.classes.pa == {}
+    assert team.classes.pa == {}
 
     team.switch(strategy="random")
     served = team.work(100, per_round=20)
-    assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, served)}
+    assert team.classes.pa == {"cardiac": negatives_per_positive(sentences, served)}
     assert team.learned.labelled_tasks == 220
 
 
 def test_the_draw_goes_on_until_a_rare_class_turns_up(texts, sentences):
     team = classifying(texts, sentences, control_share=0)
     team.work(400, per_round=40, answers=())
-    assert team.learned.model is None
+    assert team.model is None
     assert team.learned.warm_up.missing == CARDIAC
     team.work(1, answers=(Answer((), "cardiac"),))
-    assert team.state.classes.pa == {"cardiac": 400}
-    assert team.learned.model is not None
+    assert team.classes.pa == {"cardiac": 400}
+    assert team.model is not None
 
 
 def test_a_class_that_never_turns_up_holds_the_others_back_only_for_a_while(texts, sentences):
     team = classifying(texts, sentences, labels=("cardiac", "unused"), warm_up=40)
     first = team.work(40, per_round=20)
     team.work(79, per_round=20)
-    assert team.learned.model is None
+    assert team.model is None
     team.work(1)
-    assert team.learned.model.classes == CARDIAC
-    assert team.state.classes.pa == {"cardiac": negatives_per_positive(sentences, first)}
+    assert team.model.classes == CARDIAC
+    assert team.classes.pa == {"cardiac": negatives_per_positive(sentences, first)}
 
 
 def test_a_class_added_midway_gets_its_pa_from_later_annotations_only(texts, sentences):
@@ -94,10 +95,8 @@ def test_a_class_added_midway_gets_its_pa_from_later_annotations_only(texts, sen
     team.work(100, per_round=20)
     team.switch(labels=("cardiac", "respiratory"))
     later = team.work(100, per_round=20)
-    assert team.state.classes.pa["respiratory"] == negatives_per_positive(
-        sentences, later, "respiratory"
-    )
-    assert team.learned.model is not None
+    assert team.classes.pa["respiratory"] == negatives_per_positive(sentences, later, "respiratory")
+    assert team.model is not None
 
 
 def test_a_renamed_class_and_another_control_get_their_pa_from_the_same_random_set(
@@ -109,13 +108,15 @@ def test_a_renamed_class_and_another_control_get_their_pa_from_the_same_random_s
     def answer_again(label, specialty):
         for place, each in enumerate(team.annotations):
             applies = sentences[each.task_id].specialty == specialty
-            team.annotations[place] = replace(each, answers=(Answer((), label),) * applies)
+            team.annotations[place] = replace(
+                each, answers=(Answer((), label, team.question.name),) * applies
+            )
         team.run_round()
-        assert team.state.classes.pa[label] == negatives_per_positive(sentences, served, specialty)
+        assert team.classes.pa[label] == negatives_per_positive(sentences, served, specialty)
 
     team.switch(labels=("heart",))
     answer_again("heart", "cardiac")
-    team.switch(from_name="another")
+    team.switch(name="another")
     answer_again("heart", "infection")
 
 
@@ -133,7 +134,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
 def test_the_head_of_the_queue_is_nearest_to_the_hyperplane(texts, sentences):
     team = classifying(texts, sentences, control_share=0, whole_tasks=False)
     labelled = team.work(100, per_round=20)
-    distances = np.abs(team.learned.model.margins(texts)).ravel()
+    distances = np.abs(team.model.margins(texts)).ravel()
     nearest = [task for task in distances.argsort(kind="stable") if task not in labelled]
     assert team.queue()[:20] == nearest[:20]
 
@@ -146,7 +147,7 @@ def test_given_spans_are_learned_and_per_second_prefers_shorter_tasks(sentences,
     pool = pool_of(sentences, job)
     team = Team(pool, sentences, labels=labels, job=job, exclusive=job is Job.TYPING)
     team.work(160, per_round=10)
-    predicted = answers(team.learned.model, pool, labels)
+    predicted = Reading(team.learned.models, pool).answers()
     right = [
         set(own) == set(true_answers(sentence, job))
         for own, sentence in zip(predicted, sentences, strict=True)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job, Task
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Task
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Doubts

@@ -27,7 +27,7 @@ REACH = [[1, 0, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1.5], [0, 0.75, 0], [0, 0, 1]]
 def candidates(entropy, seconds, topics, lottery, served, reach, worth):
     units = Units(csr_matrix(reach), np.array(worth, dtype=float), lambda reach: 0.2)
     arrays = *map(np.array, (entropy, seconds)), np.array(topics, dtype=int)
-    lazy = lambda: arrays[0], lambda: 1 / (1 + arrays[0]), lambda: units
+    lazy = lambda: arrays[0], lambda: 1 / (1 + arrays[0]), lambda: [units]
     return Candidates(*arrays, np.array(lottery, np.uint64), np.array(served, int), *lazy, True)
 
 

@@ -3,6 +3,7 @@
 import csv
 import json
 from contextlib import suppress
+from dataclasses import replace
 from io import StringIO
 from xml.sax.saxutils import quoteattr
 
@@ -13,15 +14,19 @@ from hypothesis import strategies as st
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, LONGEST_TEXT
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Job, Span, Task
+from labelthrift.core.values import Span, Task
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.labelstudio.config import Schema, parse_config
-from labelthrift.labelstudio.results import result_of, spans_of, with_whole_offsets
+from labelthrift.labelstudio.config import parse_config
+from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.results import spans_of, with_whole_offsets
+from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.offline.files.reader import read_dataset, read_export
+from tests.support.studio_api import spans_config
 from tests.support.team import spans_in
 
-SCHEMA = Schema("entities", "text", "text", ("a", "b"))
+SCHEMA = parse_config(spans_config("ab"), 1)
 JOBS = st.sampled_from([None, *Job])
 WORDS = st.sampled_from(["text", "a", "e1", "", " ", "3", "took aspirin", "$text", "\ud800"])
 SCALARS = st.none() | st.booleans() | st.integers(-2, 12) | st.just(10**30) | st.floats() | WORDS
@@ -89,7 +94,7 @@ def test_any_file_gives_spans_inside_their_texts_or_our_own_error(file, content,
         for each in dataset.annotations:
             text = dataset.texts[each.task_id]
             assert all(0 <= span.start < span.end <= len(text) for span in each.spans)
-            assert "\ud800" not in "".join(each.labels)
+            assert "\ud800" not in "".join(it.label for it in each.marks)
 
 
 def element(name, attributes, children):
@@ -118,7 +123,7 @@ TAGS = st.recursive(
 @given(st.lists(TAGS).map(lambda tags: element("View", {}, tags)) | st.text(), JOBS)
 def test_any_config_gives_labels_or_our_own_error(config, job):
     with suppress(LabelthriftError):
-        assert parse_config(config, 1, job=job).labels
+        assert all(each.labels for each in parse_config(config, 1, job=job).questions)
 
 
 @given(st.text("ab 🙂\r\n\u0301.क中", min_size=1).filter(str.strip), st.data())
@@ -126,14 +131,18 @@ def test_spans_on_tokens_survive_a_result_and_tags(text, data):
     index = TokenIndex.build([Task(1, text)], Tokenizer("xx"))
     cuts = sorted(data.draw(st.sets(st.integers(0, len(index.starts)))))
     spans = tuple(
-        Span(int(index.starts[first]), int(index.ends[after - 1]), "ab"[first % 2])
+        Span(int(index.starts[first]), int(index.ends[after - 1]), "ab"[first % 2], "entities")
         for first, after in zip(cuts[::2], cuts[1::2], strict=False)
     )
-    result = json.loads(json.dumps(result_of(spans, text, SCHEMA)))
+    result = json.loads(
+        json.dumps(result_of((it.as_answer for it in spans), Document(text), SCHEMA))
+    )
     assert [each["value"]["text"] for each in result] == [text[it.start : it.end] for it in spans]
-    tags, repairs = bio.encode(spans_of(result, SCHEMA), index.starts, index.ends, SCHEMA.labels)
+    tags, repairs = bio.encode(spans_of(result, SCHEMA), index.starts, index.ends, "ab")
     assert not repairs
-    assert tuple(spans_in(tags, index.starts, index.ends, SCHEMA.labels)) == spans
+    assert spans_in(tags, index.starts, index.ends, "ab") == [
+        replace(it, question="") for it in spans
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +150,7 @@ def test_spans_on_tokens_survive_a_result_and_tags(text, data):
 )
 def test_offsets_may_be_spelled_otherwise(start, found):
     region = {"from_name": "entities", "value": {"start": start, "end": 12, "labels": ["a"]}}
-    assert spans_of(with_whole_offsets([region]), SCHEMA) == (Span(5, 12, "a"),) * found
+    assert spans_of(with_whole_offsets([region]), SCHEMA) == (Span(5, 12, "a", "entities"),) * found
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import spacy
 from spacy.tokens import DocBin
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Job, Span
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Span
 from labelthrift.offline.files.reader import read_dataset
 
 TEXT, SPANS = "Ada saw New York", (Span(0, 3, "PER"), Span(8, 16, "LOC"))
@@ -26,7 +27,10 @@ def read(tmp_path):
 
 
 def classes(dataset):
-    return [(dataset.texts[task], *each.labels) for task, each in dataset.gold.items()]
+    return [
+        (dataset.texts[task], *(it.label for it in each.marks))
+        for task, each in dataset.gold.items()
+    ]
 
 
 def table(header, line):
@@ -116,7 +120,7 @@ def test_only_records_that_somebody_judged_are_examples(read):
     others = [{"answer": "accept"}, {"label": []}, {}]
     dataset = read([{"text": TEXT} | each for each in (*verdicts, *others)])
     assert {task: len(each.spans) for task, each in dataset.gold.items()} == {0: 1, 3: 0, 4: 0}
-    assert [note[:1] for note in dataset.notes] == ["2", "1"]
+    assert [note[-2:] for note in dataset.notes] == ["2.", "1."]
 
 
 def test_of_two_columns_of_tags_either_can_be_learned(read):

@@ -5,9 +5,13 @@ from io import StringIO
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Answer, Job, Span
+from labelthrift.core.questions import Job, in_text_order
+from labelthrift.core.values import Answer, Span
+from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.offline.files.reader import read_dataset, read_export
 from labelthrift.offline.files.spellings import with_one_spelling
+from tests.support.team import unnamed
 
 TEXT = "[ Chest pain aspirin heparin ."
 SPANS = (Span(2, 12, "problem"), Span(13, 20, "drug"), Span(21, 28, "drug"))
@@ -80,7 +84,7 @@ def test_jsonl_is_recognised_by_what_it_holds_and_positions_survive_a_gap(saved)
         ["x", "y"],
         ["1"],
     ]
-    assert "1 tasks set aside" in dataset.notes[0]
+    assert "Tasks set aside" in dataset.notes[0]
 
     entities = [{"id": s.start, "start": s.start, "end": s.end, "label": s.label} for s in SPANS]
     record = {"text": TEXT, "entities": entities}
@@ -143,7 +147,7 @@ def test_every_shape_of_export_gives_the_same_work(saved, content):
     dataset = export.dataset(None, None)
     assert list(dataset.texts.values()) == [TEXT, TEXT]
     assert [
-        (export.annotators[a.annotator], a.lead_time, a.spans) for a in dataset.annotations
+        (export.annotators[a.annotator], a.lead_time, unnamed(a.spans)) for a in dataset.annotations
     ] == [
         ("7", 12.5, SPANS),
         ("8", 30, SPANS[:1]),
@@ -152,9 +156,11 @@ def test_every_shape_of_export_gives_the_same_work(saved, content):
     assert 'read from "body"' in dataset.notes[0]
 
 
-def test_spans_that_no_longer_fit_their_text_are_counted(saved):
+def test_spans_that_no_longer_fit_their_text_are_found_and_counted(saved):
     edited = [{"data": {"text": f"Now {TEXT}"}, "annotations": [annotation(1, 1, 9)]}]
-    assert "3 spans quote other words" in read_dataset(saved(edited)).notes[0]
+    dataset = read_dataset(saved(edited))
+    assert dataset.repairs == {SpanProblem.MOVED: 3}
+    assert [each.start - 4 for each in dataset.gold[0].spans] == [each.start for each in SPANS]
 
 
 def test_a_label_in_another_case_is_the_same_label_and_a_note_says_so(saved):
@@ -177,17 +183,22 @@ def test_a_link_may_join_two_controls_unless_one_is_chosen(saved):
     result.append({"type": "relation", "from_id": "0", "to_id": "1"})
     path = saved([{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
     assert read_dataset(path, Job.RELATIONS).gold[0].answers[0].about == ((2, 12), (13, 20))
-    assert "1 links left out" in read_dataset(path, Job.RELATIONS, "marks").notes[0]
+    assert read_dataset(path, Job.RELATIONS, "marks").repairs == {LeftOut.NOT_GIVEN: 1}
+    asked = [(each.name, each.marked_in) for each in read_dataset(path).questions]
+    assert asked == [("marks", ()), ("events", ()), ("relations", ("marks", "events"))]
 
 
-def test_of_two_controls_the_busier_is_learned_and_both_count_for_time(saved):
+def test_every_control_is_learned_unless_one_is_chosen_and_all_count_for_time(saved):
     both = annotation(1, 1, 9, SPANS[:1], "events")
     both["result"] += annotation(1, 1, 9, SPANS[1:])["result"]
     path = saved([{"data": {"text": TEXT}, "annotations": [both]}])
-    assert read_dataset(path).gold[0].spans == SPANS[1:]
-    assert "--control" in read_dataset(path).notes[0]
-    assert read_dataset(path, control="events").gold[0].spans == SPANS[:1]
-    assert read_export(path).all_spans().gold[0].spans == SPANS
+    assert [each.question for each in read_dataset(path).gold[0].spans] == [
+        "events",
+        "marks",
+        "marks",
+    ]
+    assert unnamed(read_dataset(path, control="events").gold[0].spans) == SPANS[:1]
+    assert unnamed(read_export(path).all_spans().gold[0].spans) == SPANS
 
 
 @pytest.mark.parametrize(
@@ -210,7 +221,7 @@ def test_an_export_gives_the_answers_of_each_job(saved, extra, job, answer):
     marked = annotation(1, 1, 9)["result"]
     result = [each | {"id": str(place)} for place, each in enumerate(marked)] + [extra]
     path = saved([{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
-    assert read_dataset(path, job).gold[0].answers == (answer,)
+    assert unnamed(map(in_text_order, read_dataset(path, job).gold[0].answers)) == (answer,)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from labelthrift.core.values import Annotation, Span
-from labelthrift.demo.sentences import LABELS
 from labelthrift.offline.simulation.curves import FEWEST_PAIRS, Point, alcs, paired_p, time_saved
 from labelthrift.offline.simulation.scores import Scorer
 from tests.support.team import spans_found
@@ -44,11 +43,11 @@ def test_six_wins_are_the_fewest_that_are_significant():
 
 def test_span_f1_needs_the_label_and_both_ends(learned, pool):
     tasks = pool.select(np.arange(100, 200))
-    found = spans_found(learned.model, tasks)
+    found = spans_found(learned, tasks)
 
     def f1(change):
         gold = [Annotation(0, 0, 1, tuple(change(spans)), None, 0) for spans in found]
-        return Scorer(tasks, gold).f1(learned.model, LABELS)
+        return Scorer(tasks, gold, [learned.models[0].question]).f1(learned.models)
 
     assert f1(list) == 1
     assert f1(lambda spans: [Span(s.start, s.end + 1, s.label) for s in spans]) == 0

@@ -4,18 +4,19 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.queues.ranker import Ranker
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation import replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, Effort
 from labelthrift.offline.simulation.replay import Pace
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
-from tests.support.team import learn
+from tests.support.team import learn, unnamed
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,9 @@ def ranking_after(scenario, tasks, strategy, in_hand=()):
     work = work_of(split)
     done = [replace(work[task], id=place, annotator=1) for place, task in enumerate(tasks, 1)]
     learned = learn(split.pool, done, settings)
-    return list(Ranker(split.pool, Activity(done, 0), learned, settings)([1], list(in_hand)))
+    return list(
+        Ranker(split.pool, Activity(done, 0), learned, settings, RoundState())([1], list(in_hand))
+    )
 
 
 @pytest.mark.parametrize(("strategy", "batch"), [("coverage", 20), ("cost-cause", 70)])
@@ -158,6 +161,8 @@ def test_spaces_around_gold_spans_go_and_a_few_lead_times_are_not_replayed(sente
     tasks = [exported(each, 9 if place < 3 else -1) for place, each in enumerate(padded)]
     dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
     scenario = Scenario.build(dataset, None, Setup(language="xx"))
-    assert all(it.spans == sentences[at].spans for at, it in scenario.splits[0].gold.items())
+    assert all(
+        unnamed(it.spans) == sentences[at].spans for at, it in scenario.splits[0].gold.items()
+    )
     assert not scenario.timed
     assert "no lead time" in scenario.notes[0]

@@ -8,7 +8,7 @@ import pytest
 from labelthrift.labelstudio.api import tasks as studio_tasks
 from labelthrift.service.background import refit_chore, round_chore
 from labelthrift.service.live import learn
-from labelthrift.service.live.read import Reader
+from labelthrift.service.live.reader import Reader
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.store.models import load_model
 from tests.support.deployment import PAPERS_METHODS
@@ -91,7 +91,7 @@ def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run
     monkeypatch.setattr(Snapshot, "usable", read_and_be_overtaken)
     run_job(refit_chore, project)
     assert Snapshot.usable is read
-    assert "new" in load_model(backend.database, project.id).schema.labels
+    assert "new" in load_model(backend.database, project.id).schema.questions[0].labels
 
 
 def test_a_model_added_in_label_studio_is_adopted_after_a_failed_first_try(

@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import update
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.demo.processes import free_port
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import generate

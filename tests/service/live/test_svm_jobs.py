@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job, in_text_order
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.service.store.mirror import Mirror
@@ -14,7 +14,7 @@ from labelthrift.service.store.pool_cache import current_pool
 from tests.support.deployment import PAPERS_METHODS
 from tests.support.kinds import Classified, Linked, Typed
 from tests.support.studio_api import OUR_VERSION
-from tests.support.team import true_answers
+from tests.support.team import model_of, true_answers
 
 KINDS = {Job.CHOICES: Classified, Job.TYPING: Typed, Job.RELATIONS: Linked}
 BINARY = """<View><Text name="text" value="$text"/><Choices name="specialty" toName="text">
@@ -70,7 +70,7 @@ def most_informative(backend, project, model, excluded):
     cache = backend.folder / f"check-{project.id}.npz"
     pool = current_pool(cache, mirror.text_hashes(), mirror.tasks, model.about.recipe)
     excluded = {*excluded, *(each.task_id for each in mirror.annotations(model.schema))}
-    doubt = pool.sum_by_task(model.model.doubts(pool).doubt)
+    doubt = pool.sum_by_task(model_of(model).doubts(pool).doubt)
     ranked = pool.index.task_ids[(-doubt).argsort(kind="stable")]
     return [task for task in ranked.tolist() if task not in excluded][:4]
 
@@ -94,6 +94,7 @@ def test_an_answer_refits_the_svm_and_the_served_order_follows_it(
     with backend.worker_held():
         second = editor.submit()
     saved = answers_of(editor.annotation["result"], before.schema)
+    saved = (in_text_order(replace(each, question="")) for each in saved)
     assert sorted(saved) == sorted(true_answers(project.sentences[first], job))
 
     refitted = backend.settled(project, annotations_seen=status["annotations_seen"] + 1)
@@ -160,16 +161,13 @@ def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
         expect(editor.marked().first).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
 
-def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_missing(
-    backend, project_for
-):
+def test_spans_are_learned_until_they_arrive_after_their_tasks(backend, project_for):
     project = project_for(Job.TYPING, 12)
     project.call("DELETE", f"{project.path}/model-versions/", {"model_version": "finder"})
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
-    refused = backend.run(*connecting, "--strategy", "cost-cause", exit_code=2)
-    assert "coverage, closest-init-pa, margin" in refused.stderr
-    backend.run(*connecting)
-    assert "no task comes with a span" in backend.settled(project, state="error")["reason"]
+    refused = backend.run(*connecting, "--strategy", "closest-init-pa", exit_code=2)
+    assert "coverage, cost-cause, cause, margin" in refused.stderr
+    assert [each["job"] for each in backend.connect(project)["questions"]] == ["spans", "typing"]
 
     found = [
         {"task": task, "model_version": "finder", "result": project.given(sentence)}
@@ -178,7 +176,7 @@ def test_spans_may_arrive_after_their_tasks_and_until_then_status_says_what_is_m
     project.call("POST", f"{project.path}/import/predictions", found)
     project.change(model_version="finder")
     status = backend.configure(project)
-    assert (status["state"], status["notes"]) == ("warming-up", [])
+    assert (status["state"], status["job"], status["notes"]) == ("warming-up", "typing", [])
     assert shown_spans(project) == {task: span_texts(project, task) for task in project.sentences}
 
 

@@ -8,8 +8,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.demo.sentences import LABELS
-from labelthrift.labelstudio.config import Schema
+from labelthrift.core.questions import Job
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.labelstudio.config import parse_config
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.purge import purge
 from labelthrift.service.settings import Settings
@@ -21,6 +22,7 @@ from labelthrift.service.store.records import Link
 from labelthrift.service.store.tables import Base, StoredTask
 from tests.support.postgres import running_postgres
 from tests.support.rows import set_columns
+from tests.support.team import model_of
 
 
 @pytest.fixture(
@@ -67,11 +69,13 @@ def test_an_event_during_a_round_causes_one_more(database):
 
 
 def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
-    schema = Schema("entities", "text", "text", LABELS)
-    save_model(database, 1, Stored(ProjectModel.of(learned.model, schema, pool), None))
+    schema = parse_config(SAMPLES[Job.SPANS].config, 1)
+    save_model(database, 1, Stored(ProjectModel.of(learned.models, schema, pool), None))
     loaded = load_model(database, 1)
     assert loaded.schema == schema
-    assert np.array_equal(loaded.model.doubts(pool).chances, learned.model.doubts(pool).chances)
+    assert np.array_equal(
+        model_of(loaded).doubts(pool).chances, model_of(learned).doubts(pool).chances
+    )
     assert load_model(database, 2) is None
 
 

@@ -3,7 +3,8 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Job, Task
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Task
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.service.store import pool_cache
 from labelthrift.service.store.pool_cache import current_pool

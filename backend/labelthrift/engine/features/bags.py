@@ -1,10 +1,10 @@
 """Sparse vectors whose features are named by hashes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
 
 from labelthrift.core.hashing import HashArray
 from labelthrift.core.values import FloatArray, IntArray
@@ -21,6 +21,21 @@ class Bags:
         owners, found = map(np.concatenate, zip(*parts, strict=True))
         keys, columns = np.unique(found, return_inverse=True)
         return cls(keys, csr_matrix((np.ones(len(owners)), (owners, columns)), (size, len(keys))))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Bags"]) -> "Bags":
+        """Of the same instances, with features that no two parts share."""
+        keys = np.concatenate([part.keys for part in parts])
+        order = keys.argsort()
+        return cls(keys[order], hstack([part.matrix for part in parts], "csr")[:, order])
+
+    def with_columns(self, keys: HashArray) -> csr_matrix:
+        """The matrix with a column for each of these sorted keys, in place of ours."""
+        if keys is self.keys:
+            return self.matrix
+        _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
+        moves = np.ones(len(ours), self.matrix.dtype), (ours, theirs)
+        return self.matrix @ csr_matrix(moves, (len(self.keys), len(keys)))
 
     def per_column(self, keys: HashArray, values: FloatArray) -> FloatArray:
         """The values that these sorted keys have, in our columns' order. Other columns get 0."""

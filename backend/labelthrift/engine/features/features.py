@@ -1,19 +1,22 @@
 """Some tasks in the form that models read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from labelthrift.core.questions import Job
 from labelthrift.core.ranges import expand
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Job
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TASK_STRIDE, TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.features.vectors import Vectors
+from labelthrift.engine.features.vectors import Codes, Vectors, centre_of
+from labelthrift.engine.features.words import Words
 
 # It starts before the text, and so takes in the marks that an encoder puts around it.
 WHOLE_TEXT = np.array([[-1, TASK_STRIDE]])
@@ -27,16 +30,24 @@ class Features:
     index: TokenIndex
     instances: Instances | None  # None in a spans job
     vectors: Vectors | None = field(default=None, kw_only=True)  # if the recipe has an encoder
+    others: tuple["Features", ...] = field(default=(), kw_only=True)  # for the recipe's other jobs
 
     @staticmethod
     def of(index: TokenIndex, recipe: Recipe, vocabulary: Vocabulary | None = None) -> "Features":
         """Texts that are not the pool need the pool's `vocabulary`."""
         recipe.check_version()
-        if recipe.job is Job.SPANS:
-            return Features(recipe, index, None)
-        return Features(
-            recipe, index, Instances.build(index, recipe.job, vocabulary, recipe.binary)
+        first, *others = (
+            Features(each, index, None)
+            if each.job is Job.SPANS
+            else Features(each, index, Instances.build(index, each.job, vocabulary, each.binary))
+            for each in recipe.per_job
         )
+        return replace(first, others=tuple(others))
+
+    @property
+    def views(self) -> tuple["Features", ...]:
+        """The same tasks, for each job."""
+        return self, *self.others
 
     @property
     def item_rows(self) -> IntArray:
@@ -50,22 +61,16 @@ class Features:
             return self.index.task_bounds
         return self.instances.rows.searchsorted(np.arange(len(self.index) + 1))
 
-    def item_extents(self, row: int) -> IntArray:
-        """The start and the end of the text that each of a task's items is about."""
-        items = slice(*self.item_bounds[row : row + 2])
-        if self.instances is None:
-            return np.column_stack([self.index.starts[items], self.index.ends[items]])
-        if not self.recipe.job.spans_per_instance:
-            return WHOLE_TEXT
-        extents = self.instances.extents[items]
-        return np.column_stack([extents[:, 0, 0], extents[:, :, 1].max(axis=1)])
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.index)
 
     @cached_property
     def is_readable(self) -> BoolArray:
         """For each task, whether a model can read it: false while it waits for its vectors."""
         readable = np.ones(len(self.index), dtype=bool)
-        if self.vectors is not None:
-            readable[self.item_rows[self.vectors.places < 0]] = False
+        for view in self.views if self.vectors is not None else ():
+            readable[view.item_rows[view.dense.places < 0]] = False
         return readable
 
     @property
@@ -80,33 +85,64 @@ class Features:
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        return None if self.instances is None else self.instances.vocabulary
+        found = (view.instances.vocabulary for view in self.views if view.instances is not None)
+        return next(filter(None, found), None)
 
     def sum_by_task(self, item_values: FloatArray) -> FloatArray:
         return np.bincount(self.item_rows, item_values, len(self.index)).astype(np.float64)
 
     def select(self, rows: IntArray) -> Self:
         """The tasks at these rows, in this order."""
-        items, new_rows = expand(self.item_bounds[rows], self.item_bounds[rows + 1])
-        instances = self.instances
-        return replace(
-            self,
-            index=self.index.select(rows),
-            instances=None
-            if instances is None
-            else replace(instances.select(items), rows=new_rows),
-            vectors=None if self.vectors is None else self.vectors.select(items),
-        )
+        index = self.index.select(rows)
+        others = tuple(each._select(rows, index) for each in self.others)
+        return replace(self._select(rows, index), others=others)
 
     def only_instances(self, chosen: IntArray) -> Self:
         assert self.instances is not None
         vectors = None if self.vectors is None else self.vectors.select(chosen)
-        return replace(self, instances=self.instances.select(chosen), vectors=vectors)
+        return replace(self, instances=self.instances.select(chosen), vectors=vectors, others=())
 
-    def with_vectors(self, encoder: EncoderId, vectors: Vectors) -> Self:
-        return replace(self, recipe=replace(self.recipe, encoder=encoder), vectors=vectors)
+    def extents_to_encode(self, row: int) -> IntArray:
+        """The start and the end of the text that each of a task's items is about, job by job."""
+        return np.vstack([view._item_extents(row) for view in self.views])
+
+    def with_codes(
+        self, encoder: EncoderId, table: Codes, starts: IntArray, described: Mapping[str, Codes]
+    ) -> Self:
+        """`starts` has the row of the table at which each task's vectors begin, or -1."""
+        firsts, vectors = starts, []
+        for view in self.views:
+            stops = firsts + np.diff(view.item_bounds)
+            places, rows = expand(firsts, stops)
+            places[starts[rows] < 0] = -1
+            centre = None if view.instances is None else centre_of(table, places[places >= 0])
+            firsts = stops
+            vectors.append(Vectors(table, places, centre, described))
+        others = tuple(
+            replace(view, recipe=replace(view.recipe, encoder=encoder), vectors=own)
+            for view, own in zip(self.others, vectors[1:], strict=True)
+        )
+        recipe = replace(self.recipe, encoder=encoder)
+        return replace(self, recipe=recipe, vectors=vectors[0], others=others)
 
     def check(self, recipe: Recipe) -> None:
         """A model calls this first. On other features it would answer nonsense without failing."""
         if recipe != self.recipe:
             raise ValueError(f"A model of {recipe} was given features of {self.recipe}")
+
+    def _select(self, rows: IntArray, index: TokenIndex) -> Self:
+        items, new_rows = expand(self.item_bounds[rows], self.item_bounds[rows + 1])
+        instances, vectors = self.instances, self.vectors
+        if instances is not None:
+            instances = replace(instances.select(items), rows=new_rows)
+        vectors = None if vectors is None else vectors.select(items)
+        return replace(self, index=index, instances=instances, vectors=vectors)
+
+    def _item_extents(self, row: int) -> IntArray:
+        items = slice(*self.item_bounds[row : row + 2])
+        if self.instances is None:
+            return np.column_stack([self.index.starts[items], self.index.ends[items]])
+        if not self.recipe.job.spans_per_instance:
+            return WHOLE_TEXT
+        extents = self.instances.extents[items]
+        return np.column_stack([extents[:, 0, 0], extents[:, :, 1].max(axis=1)])

@@ -1,9 +1,11 @@
 """Every token of a set of tasks in flat arrays, so that no round needs a loop over words."""
 
+import re
 from array import array
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +15,7 @@ from labelthrift.core.bio import Repair
 from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Span, Task
+from labelthrift.core.values import PART_BREAK, BoolArray, FloatArray, IntArray, Span, Task
 from labelthrift.engine.features.traits import Trait, traits
 
 # Added to offsets once per task, to make them ascend through a pool. No text is this long.
@@ -34,6 +36,7 @@ class TokenIndex:
     starts: IntArray
     ends: IntArray
     opens_sentence: BoolArray
+    parts: IntArray  # which field of its task it is in
     # One row per lexeme, one column per Trait.
     lexicon: HashArray
 
@@ -42,13 +45,17 @@ class TokenIndex:
         numbers: dict[tuple[str, str], int] = {}
         tokens = array("q")
         lengths = []
-        for sentences in tokenizer.split(task.text for task in tasks) if tasks else ():
+        split = tokenizer.split(task.text for task in tasks) if tasks else ()
+        for task, sentences in zip(tasks, split, strict=True):
             lengths.append(sum(map(len, sentences)))
+            breaks = [each.start() for each in re.finditer(PART_BREAK, task.text)]
             for sentence in sentences:
+                part = bisect(breaks, sentence[0].start)
                 for position, (text, start, tag) in enumerate(sentence):
                     lexeme = numbers.setdefault((text, tag), len(numbers))
-                    tokens.extend((lexeme, start, start + len(text), position == 0))
-        lexemes, starts, ends, opens = np.array(tokens, dtype=np.int64).reshape(-1, 4).T.copy()
+                    tokens.extend((lexeme, start, start + len(text), position == 0, part))
+        columns = np.array(tokens, dtype=np.int64).reshape(-1, 5).T.copy()
+        lexemes, starts, ends, opens, parts = columns
         lexicon = np.array([traits(*lexeme) for lexeme in numbers], dtype=np.uint64)
         given = np.array([extent for task in tasks for extent in task.given], dtype=np.int64)
         return cls(
@@ -61,6 +68,7 @@ class TokenIndex:
             starts=starts,
             ends=ends,
             opens_sentence=opens.astype(bool),
+            parts=parts.astype(np.int16),
             lexicon=lexicon.reshape(-1, len(Trait)),
         )
 
@@ -146,8 +154,26 @@ class TokenIndex:
             starts=self.starts[tokens],
             ends=self.ends[tokens],
             opens_sentence=self.opens_sentence[tokens],
+            parts=self.parts[tokens],
             lexicon=self.lexicon[used],
         )
+
+    def only_part(self, part: int) -> "TokenIndex":
+        """The same tasks, with the tokens of one field."""
+        kept = self.parts == part
+        return replace(
+            self,
+            lengths=np.bincount(self.token_rows[kept], minlength=len(self)),
+            lexemes=self.lexemes[kept],
+            starts=self.starts[kept],
+            ends=self.ends[kept],
+            opens_sentence=self.opens_sentence[kept],
+            parts=self.parts[kept],
+        )
+
+    def with_given(self, rows: IntArray, extents: IntArray) -> "TokenIndex":
+        """The same tasks, as if they came with these spans, which are in order."""
+        return replace(self, given=extents, given_counts=np.bincount(rows, minlength=len(self)))
 
     @classmethod
     def merged(cls, parts: Sequence["TokenIndex"]) -> "TokenIndex":

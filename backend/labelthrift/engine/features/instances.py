@@ -1,15 +1,19 @@
-"""What a classifier decides on: whole texts, given spans, or pairs of given spans."""
+"""What a classifier decides on: whole texts, spans, or pairs of spans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelthrift.core.values import Extent, IntArray, Job
+from labelthrift.core.hashing import HashArray, salted
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Extent, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.pair_vectors import pair_vectors, pairs_in_sentences
 from labelthrift.engine.features.span_vectors import span_vectors
 from labelthrift.engine.features.text_vectors import Vocabulary, weighted, word_counts
+
+FAR_APART = 5  # spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,21 @@ class Instances:
         no_spans = np.zeros((len(index), 0, 2), dtype=np.int64)
         bags = weighted(counts, vocabulary, binary)
         return cls(np.arange(len(index)), no_spans, bags, vocabulary)
+
+    @classmethod
+    def of_marked(cls, index: TokenIndex, job: Job, labels: HashArray) -> "Instances":
+        """Spans that were marked have a label each, which says much about their type and links."""
+        instances = cls.build(index, job)
+        spans = (
+            pairs_in_sentences(index) if job is Job.RELATIONS else np.arange(len(labels))[:, None]
+        )
+        first, last = salted(labels[spans[:, 0]], "first"), salted(labels[spans[:, -1]], "last")
+        both, each = salted(first + last, "both"), np.arange(len(spans))
+        apart = (spans[:, -1] - spans[:, 0]).clip(max=FAR_APART).astype(np.uint64)
+        features = first, last, both, salted(both + apart, "apart")
+        named = Bags.counted(len(spans), ((each, keys) for keys in features))
+        named = Bags(named.keys, named.matrix / len(features) ** 0.5)
+        return replace(instances, bags=Bags.side_by_side([instances.bags, named]))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import hstack
 from sklearn.preprocessing import normalize
 
 from labelthrift.core.hashing import HashArray, salted
@@ -51,9 +50,7 @@ def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:
     ]
     if not len(pairs):
         return parts[0]
-    keys = np.concatenate([part.keys for part in parts])
-    order = keys.argsort()
-    return Bags(keys[order], hstack([normalize(part.matrix) for part in parts], "csr")[:, order])
+    return Bags.side_by_side([Bags(part.keys, normalize(part.matrix)) for part in parts])
 
 
 def _ngrams(

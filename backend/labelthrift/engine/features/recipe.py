@@ -1,13 +1,14 @@
 """How texts become features. A model carries its recipe, and runs on no other features."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import has_word_splitter, tokenised_as
+from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.tokens import Tokenizer, installed_tagger, tagger_folder
-from labelthrift.core.values import Job
 
 # Stored models name this. To change a feature, raise it and keep the old features for them.
 FEATURES_VERSION = 1
@@ -34,6 +35,7 @@ class Recipe:
     features_version: int = FEATURES_VERSION
     encoder: EncoderId | None = None
     cuts: Cuts = field(default_factory=Cuts)
+    jobs: tuple[Job, ...] = ()  # where the same tokens serve several jobs, all of those
 
     @classmethod
     def installed(cls, job: Job, language: str) -> "Recipe":
@@ -42,6 +44,21 @@ class Recipe:
         language = tokenised_as(language)
         cuts = Cuts(unspaced=not has_word_splitter(language))
         return cls(job, language, tagger, tagger and version(tagger), cuts=cuts)
+
+    @classmethod
+    def of_questions(
+        cls, questions: Sequence[Question], language: str, cuts: Cuts | None = None
+    ) -> "Recipe":
+        """A question about marked spans has no features of its own until they are marked."""
+        jobs = tuple(dict.fromkeys(each.job for each in questions if not each.marked_in))
+        recipes = [cls.installed(job, language) for job in jobs or [Job.CHOICES]]
+        richest = max(recipes, key=lambda each: each.tagger is not None)
+        several = jobs if len(jobs) > 1 else ()
+        return replace(richest, job=first_job(questions), jobs=several, cuts=cuts or richest.cuts)
+
+    @property
+    def per_job(self) -> list["Recipe"]:
+        return [replace(self, job=job) for job in self.jobs or [self.job]]
 
     def tokenizer(self) -> Tokenizer:
         folder = self.tagger and str(tagger_folder(self.tagger, self.tagger_version))

@@ -30,10 +30,20 @@ class Vocabulary:
 
 
 def word_counts(index: TokenIndex, stems: bool) -> Bags:
+    """A word is another feature in each field, since it matters whose answer it stands in."""
+    if not index.parts.any():
+        return _word_counts(index, stems, "")
+    parts = np.unique(index.parts).tolist()
+    return Bags.side_by_side(
+        [_word_counts(index.only_part(it), stems, f" in {it}" if it else "") for it in parts]
+    )
+
+
+def _word_counts(index: TokenIndex, stems: bool, salt: str) -> Bags:
     """Each word's count in each text. It goes by lexeme, as a hash per token takes gigabytes."""
     traits = (Trait.WORD, STEM) if stems else (Trait.WORD,)
     lexemes = np.arange(len(index.lexicon))
-    keys = (salted(index.lexicon[:, trait], trait.name) for trait in traits)
+    keys = (salted(index.lexicon[:, trait], trait.name + salt) for trait in traits)
     words = Bags.counted(len(lexemes), ((lexemes, each) for each in keys))
     tokens = np.ones(len(index.lexemes)), index.lexemes, index.task_bounds
     counts = csr_matrix(tokens, (len(index), len(lexemes))) @ words.matrix

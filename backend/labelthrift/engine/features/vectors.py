@@ -1,10 +1,13 @@
 """A pretrained encoder's vector for each item, at one byte a dimension."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
+from labelthrift.core.ranges import expand
 from labelthrift.core.values import IntArray
 
 Codes = NDArray[np.int8]
@@ -27,13 +30,20 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9))
 
 
+def centre_of(table: Codes, rows: IntArray) -> Floats:
+    some = table[rows[:: 1 + len(rows) // MOST_FOR_CENTRE]]
+    return np.asarray(from_codes(some).mean(axis=0)) if len(some) else from_codes(table.sum(axis=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Vectors:
     """Many sets of tasks share one `table`, which may be a file that is mapped into memory."""
 
     table: Codes
     places: IntArray  # each item's row in the table, or -1 while it is not encoded
-    labels: Codes | None = None  # a row for each label's name and hint
+    # The mean vector of the pool's instances. They all share much of it, so it tells none apart.
+    centre: Floats | None = None
+    described: Mapping[str, Codes] = field(default_factory=dict)  # labels, by their description
 
     def __len__(self) -> int:
         return len(self.places)
@@ -54,10 +64,17 @@ class Vectors:
             product[block] = self.codes(block).astype(np.float32) @ weights
         return product
 
-    def centre(self) -> Floats:
-        """The mean vector of the table. All texts share much of it, so it tells none apart."""
-        some = self.table[:: 1 + len(self.table) // MOST_FOR_CENTRE]
-        return np.asarray(from_codes(some).mean(axis=0))
+    def pooled(self, firsts: IntArray, stops: IntArray) -> "Vectors":
+        """A vector for each of these ranges of items: their mean."""
+        blocks = [self.table[:0]]
+        for first in range(0, len(firsts), ROWS_PER_BLOCK):
+            block = slice(first, first + ROWS_PER_BLOCK)
+            items, owners = expand(firsts[block], stops[block])
+            used, columns = np.unique(items, return_inverse=True)
+            sums = csr_matrix((np.ones(len(items), np.float32), (owners, columns)))
+            blocks.append(to_codes(sums @ from_codes(self.codes(used))))
+        centre = centre_of(self.table, np.arange(len(self.table)))
+        return Vectors(np.vstack(blocks), np.arange(len(firsts)), centre, self.described)
 
     def directions(self, centre: Floats, items: IntArray | slice = slice(None)) -> Floats:
         return unit(from_codes(self.codes(items)) - centre)

@@ -1,13 +1,14 @@
 """All that the rest of labelthrift knows of a learner and its models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelthrift.core.values import FloatArray, IntArray, Question
+from labelthrift.core.questions import Question
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 
@@ -38,6 +39,12 @@ class Doubts:
         return entropy_of(
             self.chances if self.exclusive else np.hstack([self.chances, 1 - self.chances])
         )
+
+    def only(self, asked: BoolArray) -> "Doubts":
+        """As if the model were sure of every other item."""
+        sure = (np.arange(len(self.columns)) == 0) * self.exclusive
+        chances = np.where(asked[:, None], self.chances, sure)
+        return replace(self, doubt=self.doubt * asked, chances=chances)
 
     def gaps(self) -> FloatArray:
         """How far each item's best answer is ahead of the next best, from 0 to 1."""

@@ -6,14 +6,16 @@ from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, IntArray, Job, Question
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.instances import Instances
+from labelthrift.engine.lessons.facets import answers_to
 from labelthrift.engine.lessons.work import Work
 
 
 class LeftOut(StrEnum):
-    UNANSWERED = "texts or given spans left out because the annotator chose no class for them"
-    NOT_GIVEN = "answers left out because they are not about a given span, or a pair in a sentence"
+    UNANSWERED = "texts or spans left out because the annotator chose no class for them"
+    NOT_GIVEN = "answers left out because they are not about a known span, or a pair in a sentence"
     UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
     SPAN_CHANGED = "pairs left out because the annotator moved or deleted one of their spans"
     NO_PAIR = "tasks that teach nothing because no sentence of theirs holds two given spans"
@@ -36,12 +38,13 @@ def answered_instances(instances: Instances, work: Work, question: Question) -> 
         annotation = work.submitted[place]
         own = {instances.about(each): each for each in instances.of_task(row)}
         annotations[list(own.values())] = place
-        for answer in annotation.answers:
+        if question.conditions:  # a question that was hidden has no answer, not even "no"
+            marks = annotation.marks
+            labelled[[at for it, at in own.items() if not question.is_asked(marks, it)]] = False
+        for answer in answers_to(question, annotation):
             if answer.about not in own:
                 left_out[LeftOut.NOT_GIVEN] += 1
-            elif answer.label not in question.labels:
-                left_out[LeftOut.UNKNOWN_CLASS] += 1
-            else:
+            elif answer.label in question.labels:
                 table[own[answer.about], question.labels.index(answer.label)] = True
         if question.job is Job.RELATIONS and annotation.spans:
             kept = {(span.start, span.end) for span in annotation.spans}

@@ -1,50 +1,58 @@
-"""Annotators' classes for texts, given spans or pairs, to fit models on and to judge them by."""
+"""Annotators' classes for texts, spans or pairs, to fit models on and to judge them by."""
 
 from collections import Counter
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Job
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
 from labelthrift.engine.lessons import pa
 from labelthrift.engine.lessons.class_answers import LeftOut, answered_instances
 from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
 from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
 from labelthrift.engine.strategies.registry import STRATEGIES
 
 
 class ClassLessons(Lessons):
-    def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
-        super().__init__(pool, work, settings, state)
-        assert pool.instances is not None
-        self.instances = instances = pool.instances
+    def __init__(
+        self,
+        question: Question,
+        tasks: Features,
+        work: Work,
+        settings: RoundSettings,
+        state: RoundState,
+        known: Classes,
+    ) -> None:
+        super().__init__(question, tasks, work, known)
+        assert tasks.instances is not None
+        self.instances = instances = tasks.instances
         self.answered = answered = answered_instances(instances, work, self.question)
         self.example_rows = instances.rows[answered.instances]
-        barren = len(pool.index) - len(np.unique(instances.rows))
+        barren = 0 if question.marked_in else len(tasks.index) - len(np.unique(instances.rows))
         self.repairs = answered.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
         # A class that was not offered yet is unknown, and not a "no".
         offered = self._offered[answered.annotations]
         self.targets = np.where(answered.table, 1, np.where(offered, -1, 0))
 
         def samples(among: BoolArray) -> dict[str, BoolArray]:
-            columns = enumerate(settings.labels)
+            columns = enumerate(question.labels)
             return {label: answered.table[among & offered[:, at], at] for at, label in columns}
 
         controls = (task for task, each in state.controls.items() if each.served)
         at_random = np.isin(
-            pool.index.task_ids[self.example_rows], [*state.random_tasks, *controls]
+            tasks.index.task_ids[self.example_rows], [*state.random_tasks, *controls]
         )
         needed = pa.initial_size(len(instances) - int((~at_random).sum()))
-        if settings.job is Job.CHOICES:
-            needed = max(as_much_text(needed, LONG_ABSTRACT, pool), pa.LEAST_INITIAL)
+        if question.job is Job.CHOICES:
+            needed = max(as_much_text(needed, LONG_ABSTRACT, tasks), pa.LEAST_INITIAL)
         needed = settings.warm_up or needed
-        self.classes = pa.fix_pa(state.classes, samples(at_random), needed)
-        missing = tuple(label for label in settings.labels if label not in self.classes.pa)
+        self.classes = pa.fix_pa(known, samples(at_random), needed)
+        missing = tuple(label for label in question.labels if label not in self.classes.pa)
 
         # Work from before `connect` may be a biased sample, so it gives only a provisional PA.
         ids = np.array([each.id for each in work.submitted])[answered.annotations]
@@ -52,12 +60,12 @@ class ClassLessons(Lessons):
         joined_midway = bool(earlier.sum() >= needed)
         self.costs = pa.costs(self.classes, samples(at_random | earlier & joined_midway))
         done = int(at_random.sum())
-        is_over = joined_midway or pa.is_enough(done, needed, missing, settings.labels)
+        is_over = joined_midway or pa.is_enough(done, needed, missing, question.labels)
         self.warm_up = WarmUp(done, needed, is_over, missing)
         # Only the paper's method needs a large random set, for PA. With an encoder, the names of
         # the classes are enough to start from.
-        if pool.vectors is not None or not STRATEGIES[settings.strategy_name].needs_pa:
-            has_names = pool.vectors is not None and len(settings.labels) > 1
+        if tasks.vectors is not None or not STRATEGIES[settings.strategy_name].needs_pa:
+            has_names = tasks.vectors is not None and bool(question.descriptions)
             needed = settings.warm_up or (0 if has_names else pa.LEAST_INITIAL)
             self.warm_up = WarmUp(len(self.targets), needed, len(self.targets) >= needed)
 
@@ -69,7 +77,7 @@ class ClassLessons(Lessons):
         chosen = np.isin(self.example_rows, rows)
         marked, known = self.targets[chosen] > 0, self.targets[chosen] != 0
         found = known & (model.decisions(self._features(chosen)) > 0 if model else False)
-        tally = np.zeros((len(self.pool.index), len(self.question.labels), 3), dtype=np.int64)
+        tally = np.zeros((len(self.tasks.index), len(self.question.labels), 3), dtype=np.int64)
         for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             np.add.at(tally[:, :, column], self.example_rows[chosen], answers)
         return tally[rows]
@@ -78,14 +86,11 @@ class ClassLessons(Lessons):
         chosen = np.isin(self.example_rows, rows)
         doubts = model.doubts(self._features(chosen))
         given, chances = self.targets[chosen][:, doubts.columns] > 0, doubts.chances
-        found = np.zeros((len(self.pool.index), len(self.question.labels), 2))
+        found = np.zeros((len(self.tasks.index), len(self.question.labels), 2))
         places = self.example_rows[chosen, None], doubts.columns
         np.maximum.at(found[:, :, MISSING], places, chances * ~given)
         np.maximum.at(found[:, :, DOUBTFUL], places, (1 - chances) * given)
         return found[rows]
 
-    def time_features(self) -> FloatArray:
-        return self.pool.given_time_features()[self.work.rows]
-
     def _features(self, examples: BoolArray) -> Features:
-        return self.pool.only_instances(self.answered.instances[examples])
+        return self.tasks.only_instances(self.answered.instances[examples])

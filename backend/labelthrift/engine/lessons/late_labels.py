@@ -5,25 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation, BoolArray
 from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.settings import RoundSettings
 
 
 def following_config(
-    known: Classes, settings: RoundSettings, annotations: Sequence[Annotation], now: float
+    known: Classes | None, question: Question, annotations: Sequence[Annotation], now: float
 ) -> Classes:
     """Notes the labels that are new. One that older annotations use was renamed, and is not."""
-    question = f"{settings.job} {settings.from_name}"
-    if known.question != question:
-        return Classes(question, offered_after=dict.fromkeys(settings.labels, 0))
+    if known is None:
+        return Classes(offered_after=dict.fromkeys(question.labels, 0))
     renamed = set()
-    if known.offered_after.keys() - set(settings.labels):
-        renamed = {label for each in annotations for label in each.labels}
+    if known.offered_after.keys() - set(question.labels):
+        renamed = {mark.label for each in annotations for mark in question.marks_of(each)}
     latest = max((each.id for each in annotations if not each.skipped), default=0)
     offered_after = {
         label: known.offered_after.get(label, 0 if label in renamed else latest)
-        for label in settings.labels
+        for label in question.labels
     }
     added_at = {
         label: known.added_at.get(label, now) for label, after in offered_after.items() if after

@@ -1,16 +1,17 @@
-"""What the labelled tasks teach, in a form that is the same for every job."""
+"""What the labelled tasks teach one model, in a form that is the same for every job."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.lessons.late_labels import offered_to
 from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.settings import RoundSettings, WarmUp
+from labelthrift.engine.queues.state import Classes
+from labelthrift.engine.settings import WarmUp
 
 # The last axis of a tally: the model's right answers, all of its answers, and all of people's.
 RIGHT, PREDICTED, MARKED = range(3)
@@ -25,13 +26,13 @@ class Lessons(ABC):
     repairs: Counter[str]  # what had to be changed or left out, and how often
     example_rows: IntArray  # the row of each example: a task for spans, and otherwise an instance
 
-    def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
-        self.pool = pool
+    def __init__(self, question: Question, tasks: Features, work: Work, known: Classes) -> None:
+        self.question = question
+        self.tasks = tasks
         self.work = work
-        self.question = settings.question
-        self.learner = learner_for(pool.recipe)
-        self.classes = state.classes
-        self._offered = offered_to(work.submitted, settings.labels, state.classes)
+        self.learner = learner_for(tasks.recipe)
+        self.classes = known
+        self._offered = offered_to(work.submitted, question.labels, known)
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
@@ -52,6 +53,6 @@ class Lessons(ABC):
     def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
         """For each task and label: how firmly the model disagrees, from 0 to 1."""
 
-    @abstractmethod
-    def time_features(self) -> FloatArray:
-        """A row for each submitted annotation."""
+    def marked_entities(self) -> list[FloatArray]:
+        """Of each submitted annotation, as `Pool.time_features` takes them."""
+        return []

@@ -5,15 +5,16 @@ from collections import Counter
 import numpy as np
 
 from labelthrift.core import bio
+from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
 from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
 from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
-from labelthrift.engine.time_models.features import marked_features
+from labelthrift.engine.time_models.features import entity_counts
 
 WARM_UP_TASKS = 20
 # A fit of more tokens than this takes minutes and gigabytes, so a fixed random part is used.
@@ -24,15 +25,25 @@ OVER_LIMIT = (
 
 
 class SpanLessons(Lessons):
-    def __init__(self, pool: Pool, work: Work, settings: RoundSettings, state: RoundState) -> None:
-        super().__init__(pool, work, settings, state)
+    def __init__(
+        self,
+        question: Question,
+        tasks: Features,
+        work: Work,
+        settings: RoundSettings,
+        state: RoundState,
+        known: Classes,
+    ) -> None:
+        super().__init__(question, tasks, work, known)
         self.example_rows = rows = work.labelled_rows
-        needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, pool)
+        needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, tasks)
         self.warm_up = WarmUp(len(rows), needed, is_over=len(rows) >= needed)
         self.repairs = +Counter({OVER_LIMIT: len(rows) - len(self._within_limit(rows))})
         self._tagged = []  # for each submitted annotation
         for annotation, row in zip(work.submitted, work.rows, strict=True):
-            tags, repaired = pool.index.tags(row, annotation.spans, settings.labels)
+            own = (it for it in annotation.spans if it.question == question.name)
+            spans = (each for each in own if each.label in question.labels)
+            tags, repaired = tasks.index.tags(row, spans, question.labels)
             self._tagged.append(tags)
             self.repairs.update(repaired)
 
@@ -50,7 +61,7 @@ class SpanLessons(Lessons):
         return self.learner.fit(examples, start)
 
     def tally(self, model: Model | None, rows: IntArray) -> IntArray:
-        tasks = self.pool.select(rows)
+        tasks = self.tasks.select(rows)
         marked = set(bio.entities(self._tags(rows), tasks.item_rows))
         found = set(bio.entities(model.decisions(tasks), tasks.item_rows) if model else ())
         tally = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
@@ -62,7 +73,7 @@ class SpanLessons(Lessons):
 
     def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
         """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
-        tasks, tags, labels = self.pool.select(rows), self._tags(rows), len(self.question.labels)
+        tasks, tags, labels = self.tasks.select(rows), self._tags(rows), len(self.question.labels)
         doubts, outside = model.doubts(tasks), tags == bio.OUTSIDE
         chances = doubts.chances @ (bio.label_of(doubts.columns)[:, None] == np.arange(labels))
         found = np.zeros((len(rows), labels, 2))
@@ -73,14 +84,14 @@ class SpanLessons(Lessons):
             found[place, label, DOUBTFUL] = rivals.max(initial=found[place, label, DOUBTFUL])
         return found
 
-    def time_features(self) -> FloatArray:
-        return marked_features(self.pool.text_features[self.work.rows], self._tagged)
+    def marked_entities(self) -> list[FloatArray]:
+        return [entity_counts(self._tagged)]
 
     def _within_limit(self, rows: IntArray) -> IntArray:
-        return self.pool.index.sample(rows, MOST_TRAINING_TOKENS, "training")
+        return self.tasks.index.sample(rows, MOST_TRAINING_TOKENS, "training")
 
     def examples(self, rows: IntArray) -> Examples:
-        return Examples(self.question, self.pool.select(rows), self._tags(rows))
+        return Examples(self.question, self.tasks.select(rows), self._tags(rows))
 
     def _tags(self, rows: IntArray) -> IntArray:
         tagged = (self._tagged[self.work.examples[row]] for row in rows.tolist())

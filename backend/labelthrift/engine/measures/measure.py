@@ -6,9 +6,16 @@ import numpy as np
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures import team
+from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.quality import on_controls, on_test_set
 from labelthrift.engine.measures.recheck import to_recheck
-from labelthrift.engine.measures.records import Measurement, Switch
+from labelthrift.engine.measures.records import (
+    CurvePoint,
+    LabelScore,
+    Measurement,
+    QuestionScore,
+    Switch,
+)
 from labelthrift.engine.measures.saving import saving
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.pool import Pool
@@ -29,8 +36,9 @@ def measure(
         return Measurement()
     log = WorkLog(pool, annotations, settings, state)
     submitted_at = np.array([each.submitted_at for each in log.work.submitted])
-    curve, labels = on_controls(log)
-    test_curve, test_labels = on_test_set(log)
+    held_out = [HeldOut(log, each) for each in log.questions]
+    qualities = [(*on_controls(log, at), *on_test_set(log, at)) for at in range(len(held_out))]
+    curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log)
     return Measurement(
         annotations=len(submitted_at),
@@ -51,5 +59,19 @@ def measure(
         test_labels=test_labels,
         disputed_tasks=len(disagreements),
         disagreements=tuple(disagreements[: team.LATEST]),
-        recheck=to_recheck(log, recheck_since),
+        recheck=to_recheck(log, held_out, recheck_since),
+        questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
+        hours_left=team.hours_left(log),
     )
+
+
+def _score(
+    held_out: HeldOut,
+    curve: tuple[CurvePoint, ...],
+    labels: tuple[LabelScore, ...],
+    test_curve: tuple[CurvePoint, ...],
+    test_labels: tuple[LabelScore, ...],
+) -> QuestionScore:
+    f1, test_f1 = (each[-1].f1 if each else None for each in (curve, test_curve))
+    name = held_out.lessons.question.name
+    return QuestionScore(name, f1, labels, test_f1, test_labels, held_out.is_guessing())

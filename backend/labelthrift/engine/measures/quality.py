@@ -7,6 +7,7 @@ import numpy as np
 
 from labelthrift.core.values import IntArray
 from labelthrift.engine.lessons.lessons import MARKED
+from labelthrift.engine.lessons.question_lessons import QuestionLessons
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import CurvePoint, LabelScore
 from labelthrift.engine.measures.work_log import WorkLog
@@ -23,9 +24,9 @@ LONGEST_RUN, FEWEST_RUNS_PER_FOLD = 100, 4
 Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
 
 
-def cross_fitted(log: WorkLog, trained: IntArray) -> IntArray:
+def cross_fitted(log: WorkLog, lessons: QuestionLessons, trained: IntArray) -> IntArray:
     """The tally of every control, by models of the tasks at `trained` that are not near it."""
-    lessons, controls = log.lessons, log.controls
+    controls = log.controls
     run = min(max(len(log.pool.index) // (FOLDS * FEWEST_RUNS_PER_FOLD), 1), LONGEST_RUN)
     own, others = (rows // run % FOLDS for rows in (controls, trained))
     return np.concatenate(
@@ -36,28 +37,32 @@ def cross_fitted(log: WorkLog, trained: IntArray) -> IntArray:
     )
 
 
-def on_controls(log: WorkLog) -> Quality:
-    """F1 as the work went on, all of it on today's controls, and each label's F1 now."""
+def on_controls(log: WorkLog, place: int = 0) -> Quality:
+    """Of the question at this place: F1 as the work went on, and each label's F1 now.
+
+    All of it is on today's controls. Only the first question has a curve of more than one point.
+    """
     if len(log.controls) < FEWEST_SCORED:
         return (), ()
-    return _quality(log, partial(cross_fitted, log))
+    return _quality(log, place, partial(cross_fitted, log, log.questions[place]))
 
 
-def on_test_set(log: WorkLog) -> Quality:
+def on_test_set(log: WorkLog, place: int = 0) -> Quality:
     if not len(log.test_rows) or not len(log.rows):
         return (), ()
-    fit, tally = log.lessons.fit, log.test.tally
-    return _quality(log, lambda trained: tally(fit(trained), log.test_rows))
+    fit, tally = log.questions[place].fit, log.tests[place].tally
+    return _quality(log, place, lambda trained: tally(fit(trained), log.test_rows))
 
 
-def _quality(log: WorkLog, score: Callable[[IntArray], IntArray]) -> Quality:
-    sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK]
-    curve = []
+def _quality(log: WorkLog, place: int, score: Callable[[IntArray], IntArray]) -> Quality:
+    sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK if not place]
+    lessons, curve = log.questions[place], []
     for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
         trained = log.rows[:size]
         tally = score(trained)
-        curve.append(CurvePoint(log.seconds_of(trained) / 3600, size, estimate(tally.sum(1))))
-    return tuple(curve), _label_scores(log.settings.labels, tally)
+        f1 = estimate(lessons.totals(tally))
+        curve.append(CurvePoint(log.seconds_of(trained) / 3600, size, f1))
+    return tuple(curve), _label_scores(lessons.labels, tally)
 
 
 def _label_scores(labels: tuple[str, ...], tally: IntArray) -> tuple[LabelScore, ...]:

@@ -32,6 +32,16 @@ class LabelScore:
 
 
 @dataclass(frozen=True)
+class QuestionScore:
+    control: str
+    f1: Estimate | None = None
+    labels: tuple[LabelScore, ...] = ()
+    test_f1: Estimate | None = None
+    test_labels: tuple[LabelScore, ...] = ()
+    is_guessing: bool = False
+
+
+@dataclass(frozen=True)
 class Saving:
     """The share of random order's time that chosen work did not need. It is negative for a loss.
 
@@ -71,6 +81,7 @@ class Dispute:
     label: str
     about: tuple[Extent, ...]  # empty for the whole text
     given_by: tuple[int, ...]
+    control: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +100,7 @@ class Suspect:
     missing: bool  # or else it was given, and the model doubts it
     new_label: bool  # the annotation is older than the label
     chance: float
+    control: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,6 +111,8 @@ class Switch:
 
 @dataclass(frozen=True)
 class Measurement:
+    """The curves, the labels and the saving are those of the first question."""
+
     measured_at: float | None = None
     annotations: int = 0
     hours: float = 0.0
@@ -116,6 +130,8 @@ class Measurement:
     disputed_tasks: int = 0
     disagreements: tuple[Disagreement, ...] = ()  # the latest of them
     recheck: tuple[Suspect, ...] = ()
+    questions: tuple[QuestionScore, ...] = ()
+    hours_left: float | None = None  # for one annotation of each unlabelled task
 
     @property
     def f1(self) -> Estimate | None:

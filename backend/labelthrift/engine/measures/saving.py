@@ -7,10 +7,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 
 from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.measures.bootstrap import INTERVAL, RESAMPLES, f1_of, resampled_f1
 from labelthrift.engine.measures.records import Saving, Verdict
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.reading import Fitted
 
 FEWEST_CONTROLS = 50
 FOLDS = 5
@@ -33,10 +33,10 @@ class Evidence:
 
 
 class Race:
-    """Models of the controls, and of ever more of the chosen work."""
+    """The first question's models of the controls, and of ever more of the chosen work."""
 
     def __init__(self, log: WorkLog) -> None:
-        self.log = log
+        self.log, self.lessons = log, log.questions[0]
         self.folds = log.folds(log.controls, FOLDS)
         self.random_seconds = log.seconds_of(log.controls) * (FOLDS - 1) / FOLDS
         spent = log.task_seconds[log.chosen].cumsum()
@@ -50,12 +50,12 @@ class Race:
     def can_tell(self) -> bool:
         return len(self.log.controls) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
 
-    def models(self) -> tuple[list[Model | None], list[Model | None]]:
+    def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:
         """One for all controls but each fold, and one for each of `chosen_seconds`."""
         others = [np.setdiff1d(self.log.controls, fold) for fold in self.folds]
         return list(map(self._fit, others)), list(map(self._fit, self._chosen))
 
-    def evidence(self, at_random: list[Model | None], chosen: list[Model | None]) -> Evidence:
+    def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:
         earlier_seconds = self.log.seconds_of(self.log.earlier)
         return Evidence(
             earlier_seconds,
@@ -82,14 +82,16 @@ class Race:
         scale = np.sqrt(full / small) * (earlier + small) / (earlier + full)
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
-    def _fit(self, rows: IntArray) -> Model | None:
-        return self.log.lessons.fit(np.union1d(self.log.earlier, rows))
+    def _fit(self, rows: IntArray) -> list[Fitted]:
+        return self.lessons.fit(np.union1d(self.log.earlier, rows))
 
-    def _tally(self, model: Model | None, rows: IntArray) -> IntArray:
-        return np.asarray(self.log.lessons.tally(model, rows).sum(axis=1))
+    def _tally(self, models: list[Fitted], rows: IntArray) -> IntArray:
+        return self.lessons.totals(self.lessons.tally(models, rows))
 
 
 def saving(log: WorkLog) -> Saving:
+    if not log.questions:
+        return Saving()
     race = Race(log)
     return judge(race.evidence(*race.models())) if race.can_tell else Saving()
 

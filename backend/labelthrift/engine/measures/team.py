@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, FloatArray, IntArray
+from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray
 from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.time_models import robust
 
 LATEST = 50
 MOST_DISPUTES = 10
@@ -34,12 +36,12 @@ def people(log: WorkLog) -> tuple[Person, ...]:
 
 def agreement(log: WorkLog, rows: IntArray) -> Agreement:
     """Over those of these tasks that several people annotated."""
-    job, shared = log.settings.job, overlaps(log)
+    shared = overlaps(log)
     tally = [
         np.sum(
             [
                 (len(one & other), len(one), len(other))
-                for one, other in combinations((each.marks(job) for each in shared[row]), 2)
+                for one, other in combinations((_marks(log, each) for each in shared[row]), 2)
             ],
             axis=0,
         )
@@ -55,11 +57,13 @@ def disagreements(log: WorkLog) -> list[Disagreement]:
     found = []
     shared = overlaps(log).values()
     for annotations in sorted(shared, key=lambda own: -max(each.id for each in own)):
-        given = {each.annotator: each.marks(log.settings.job) for each in annotations}
+        given = {each.annotator: _marks(log, each) for each in annotations}
         disputed = sorted(set.union(*given.values()) - set.intersection(*given.values()))
         if disputed and not any(each.ground_truth for each in annotations):
             disputes = tuple(
-                Dispute(it.label, it.about, tuple(who for who in given if it in given[who]))
+                Dispute(
+                    it.label, it.about, tuple(who for who in given if it in given[who]), it.question
+                )
                 for it in disputed[:MOST_DISPUTES]
             )
             found.append(Disagreement(next(iter(annotations)).task_id, tuple(given), disputes))
@@ -74,6 +78,10 @@ def overlaps(log: WorkLog) -> dict[int, Iterable[Annotation]]:
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
+def _marks(log: WorkLog, annotation: Annotation) -> set[Answer]:
+    return {mark for each in log.settings.questions for mark in each.marks_of(annotation)}
+
+
 def _held_out_seconds(log: WorkLog) -> FloatArray:
     timings, fit = log.timings, TIME_FITS[log.settings.time_model]
     folds = np.arange(len(timings.seconds)) % FOLDS
@@ -86,3 +94,12 @@ def _held_out_seconds(log: WorkLog) -> FloatArray:
 
 def _median(values: FloatArray) -> float | None:
     return float(np.median(values)) if len(values) and np.isfinite(values).all() else None
+
+
+def hours_left(log: WorkLog) -> float:
+    """For one annotation of each unlabelled task, going by the text alone and the pace so far."""
+    features = log.pool.time_features()
+    predicted = robust.fit(replace(log.timings, features=features[log.work.rows])).seconds(features)
+    # The model gives a typical time, and a total needs the mean. So scale by the hours so far.
+    scale = log.seconds.sum() / predicted[log.work.rows].sum()
+    return float(scale * np.delete(predicted, log.work.rows).sum() / 3600)

@@ -7,10 +7,10 @@ import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.values import Annotation, IntArray
+from labelthrift.engine.lessons.question_lessons import lessons_of, timings_of
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.round import lessons_of
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import outliers
 
@@ -27,14 +27,14 @@ class WorkLog:
         self.pool = pool
         self.settings = settings
         self.work = work = Work(pool, annotations)
-        self.lessons = lessons_of(pool, work, settings, state)
+        self.questions = lessons_of(pool, work, settings, state)
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
         )
-        self.test = lessons_of(pool, tests, settings, state)
+        self.tests = lessons_of(pool, tests, settings, state, like=work)
         self.test_rows = tests.labelled_rows
-        self.timings = work.timings(self.lessons.time_features())
+        self.timings = timings_of(pool, work, self.questions)
         _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
@@ -50,6 +50,9 @@ class WorkLog:
         self.controls = self.rows[is_control]
         self.earlier = self.rows[is_earlier & ~is_control]
         self.chosen = self.rows[~is_earlier & ~is_control]
+        # No model picked these, so they are not the hardest tasks.
+        is_random = np.isin(pool.index.task_ids[self.rows], state.random_tasks)
+        self.unpicked = self.rows[is_control | is_earlier | is_random]
 
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())

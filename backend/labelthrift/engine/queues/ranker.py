@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
-from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.scored import ScoredTasks
 from labelthrift.engine.queues.spread import spread
-from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE, batch_tasks
 from labelthrift.engine.strategies.protocol import Candidates
@@ -20,17 +20,26 @@ from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 
 # Of a pool with more tokens, a model of spans scores a random part, and another after each batch.
 MOST_SCORED_TOKENS = 2_000_000
+# The same where further questions are about the spans that it finds, whose features are slow.
+MOST_TOKENS_WITH_MARKED = 200_000
 
 
 class Ranker:
     def __init__(
-        self, pool: Pool, activity: Activity, learned: Learned, settings: RoundSettings
+        self,
+        pool: Pool,
+        activity: Activity,
+        learned: Learned,
+        settings: RoundSettings,
+        state: RoundState,
     ) -> None:
         self.pool = pool
         self.activity = activity
+        self.learned = learned
         self.settings = settings
-        self.model = None if settings.strategy_name == RANDOM else learned.model
-        self.times = learned.times
+        self.state = state
+        is_warming_up = bool(settings.questions) and not learned.models
+        self.is_random = settings.strategy_name == RANDOM or is_warming_up
         self.is_open = ~np.isin(pool.index.task_ids, list(activity.finished))
 
     def at_random(self) -> Iterator[int]:
@@ -40,21 +49,23 @@ class Ranker:
         """Task ids, best first, given whose time counts and the tasks that they have open."""
         settings, whole = self.settings, self.pool
         is_free = self.is_open & ~np.isin(whole.index.task_ids, in_hand)
-        if self.model is None:
+        if self.is_random:
             return self._shuffled(is_free, "lottery")
-        part, in_whole = self._part, whole.rows(self._part.index.task_ids)
+        scored, part = self._scored, self._scored.tasks
+        in_whole = whole.rows(part.index.task_ids)
         rows = np.flatnonzero(is_free[in_whole])
         batch = self.activity.current_batch(batch_tasks(whole))
-        doubt, time_features = self._per_task
         candidates = Candidates(
-            doubt=doubt[rows],
-            seconds=self.times.seconds(time_features[rows], people, settings.assisted),
+            doubt=scored.doubt(rows),
+            seconds=self.learned.times.seconds(
+                scored.time_features[rows], people, settings.assisted
+            ),
             topics=part.topics[rows],
             lottery=salted(part.index.task_ids[rows], f"lottery {settings.seed}"),
             served_topics=whole.topics[whole.rows(batch + in_hand)],
-            entropy=lambda: part.sum_by_task(self._doubts.entropy())[rows],
-            gap=lambda: self._gaps()[rows],
-            units=lambda: self._units(rows, self._readable(whole.rows(in_hand))),
+            entropy=lambda: scored.entropy(rows),
+            gap=lambda: scored.gaps(rows),
+            units=lambda: scored.units(rows, self._readable(whole.rows(in_hand))),
             per_second=settings.per_second,
         )
         ranked = in_whole[rows[STRATEGIES[settings.strategy_name].rank(candidates)]]
@@ -70,39 +81,25 @@ class Ranker:
         return map(int, task_ids[salted(task_ids, f"{salt} {self.settings.seed}").argsort()])
 
     @cached_property
-    def _part(self) -> Pool:
-        """The tasks that are scored."""
-        pool = self.pool
-        if not pool.is_readable.all():
-            return self._readable(np.flatnonzero(self.is_open))
-        if pool.instances is not None or len(pool.index.lexemes) <= MOST_SCORED_TOKENS:
-            return pool
-        salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
-        return pool.select(
-            pool.index.sample(np.flatnonzero(self.is_open), MOST_SCORED_TOKENS, salt)
+    def _scored(self) -> ScoredTasks:
+        whole, part = self.pool, self._part()
+        return ScoredTasks(
+            part,
+            self.learned.models,
+            self.state,
+            self.is_open[whole.rows(part.index.task_ids)],
+            lambda: self._readable(whole.rows(self.activity.first_labelled)),
         )
 
-    @cached_property
-    def _doubts(self) -> Doubts:
-        assert self.model is not None
-        return self.model.doubts(self._part)
-
-    @cached_property
-    def _per_task(self) -> tuple[FloatArray, FloatArray]:
-        return self._part.sum_by_task(self._doubts.doubt), self._part.time_features(self._doubts)
-
-    @cached_property
-    def _units(self) -> WordUnits | NeighbourUnits:
-        whole, part = self.pool, self._part
-        is_open = self.is_open[whole.rows(part.index.task_ids)]
-        labelled = self._readable(whole.rows(self.activity.first_labelled))
-        kind = WordUnits if part.instances is None else NeighbourUnits
-        return kind(part, self._doubts, is_open, labelled)
-
-    def _gaps(self) -> FloatArray:
-        gaps = np.ones(len(self._part.index))
-        np.minimum.at(gaps, self._part.item_rows, self._doubts.gaps())
-        return gaps
+    def _part(self) -> Pool:
+        """The tasks that are scored."""
+        pool, has_marked = self.pool, any(each.marked_in for each in self.settings.questions)
+        most = MOST_TOKENS_WITH_MARKED if has_marked else MOST_SCORED_TOKENS
+        rows = np.flatnonzero(self.is_open & pool.is_readable)
+        if pool.instances is None and len(pool.index.lexemes) > most:
+            salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
+            return pool.select(pool.index.sample(rows, most, salt))
+        return pool if pool.is_readable.all() else pool.select(rows)
 
     def _readable(self, rows: IntArray) -> Pool:
         return self.pool.select(rows[self.pool.is_readable[rows]])

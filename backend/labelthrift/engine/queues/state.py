@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
+from labelthrift.core.questions import Question
 from labelthrift.engine.stopping.rule import Stopping
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
@@ -34,9 +35,8 @@ class Control:
 
 @dataclass(frozen=True)
 class Classes:
-    """What is known about the labels."""
+    """What is known about the labels of one question."""
 
-    question: str = ""  # the job and the control that they belong to
     pa: dict[str, float] = field(default_factory=dict)  # once a class is here, it never changes
     # The highest annotation id when each class entered the labelling config.
     offered_after: dict[str, int] = field(default_factory=dict)
@@ -54,8 +54,20 @@ class RoundState:
     ranked_at: float = 0.0
     at_random: bool = False  # the queues are in random order
     random_tasks: tuple[int, ...] = ()  # labelled from such queues
-    classes: Classes = field(default_factory=Classes)
-    stopping: Stopping = field(default_factory=Stopping)
+    classes: dict[str, Classes] = field(default_factory=dict)  # by the question's key
+    stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
+
+    @property
+    def labels_added(self) -> dict[str, float]:
+        return {label: at for each in self.classes.values() for label, at in each.added_at.items()}
+
+    def stopping_of(self, question: Question) -> Stopping:
+        """That of its facet which is furthest from settled."""
+        layers = f"{question.key} layer "
+        own = [
+            it for key, it in self.stopping.items() if key == question.key or key.startswith(layers)
+        ]
+        return min(own, key=lambda each: each.stability or 0.0, default=Stopping())
 
     @property
     def queued(self) -> list[int]:

@@ -7,9 +7,10 @@ from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import TINY, Doubts
-from labelthrift.engine.pool import Pool
 from labelthrift.engine.strategies.protocol import Units
 
 MASS_EXPONENT = 0.8
@@ -25,14 +26,16 @@ SETTLING = 4.0  # a landmark that is reached or labelled once keeps 1 / (1 + thi
 class WordUnits:
     """For spans: each distinct word. It is worth more if it causes doubt and is seldom labelled."""
 
-    def __init__(self, scored: Pool, doubts: Doubts, is_open: BoolArray, labelled: Pool) -> None:
+    def __init__(
+        self, scored: Features, doubts: Doubts, is_open: BoolArray, labelled: Features
+    ) -> None:
         self.words = words = scored.words
         self.reach = words.highest_in_tasks(doubts.doubt)
         mass = words.total(doubts.doubt * is_open[scored.item_rows])
         seen = words.occurrences(labelled.index, np.arange(len(labelled.index)))
         self.worth = mass**MASS_EXPONENT / (1 + seen)
 
-    def __call__(self, rows: IntArray, in_hand: Pool) -> Units:
+    def __call__(self, rows: IntArray, in_hand: Features) -> Units:
         each_task = np.arange(len(in_hand.index))[:, None]
         having = sum(np.sign(self.words.occurrences(in_hand.index, row)) for row in each_task)
         worth = self.worth * LEFT_OF_WORD**having
@@ -42,7 +45,9 @@ class WordUnits:
 class NeighbourUnits:
     """For classes: *landmarks*, instances drawn by their doubt. A task settles those like it."""
 
-    def __init__(self, scored: Pool, doubts: Doubts, is_open: BoolArray, labelled: Pool) -> None:
+    def __init__(
+        self, scored: Features, doubts: Doubts, is_open: BoolArray, labelled: Features
+    ) -> None:
         # Among many exclusive classes, only the gap between the two best tells anything.
         doubt = 1 - doubts.gaps() if doubts.exclusive else doubts.doubt
         rows, chance = scored.item_rows, np.random.default_rng(len(labelled.index))
@@ -52,7 +57,8 @@ class NeighbourUnits:
             if len(rows)
             else rows
         )
-        self.centre = None if scored.vectors is None else scored.vectors.centre()
+        self.centre = None if scored.vectors is None else scored.vectors.centre
+        self.keys = scored.bags.keys
         self.landmarks = self._points(scored, drawn)
 
         compared = np.sort((-open_doubt).argsort(kind="stable")[:MOST_COMPARED])
@@ -68,18 +74,18 @@ class NeighbourUnits:
         known = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
         self.worth = _left(self._likeness(labelled, known).sum(axis=0, dtype=np.float64))
 
-    def __call__(self, rows: IntArray, in_hand: Pool) -> Units:
+    def __call__(self, rows: IntArray, in_hand: Features) -> Units:
         held = self._likeness(in_hand, np.arange(len(in_hand.item_rows)))
         return Units(self.reach[rows], self.worth * _left(held).prod(axis=0), _left)
 
-    def _points(self, tasks: Pool, items: IntArray) -> Any:
+    def _points(self, tasks: Features, items: IntArray) -> Any:
         """Rows of unit length: the vectors, or without an encoder the sparse features."""
         if self.centre is not None:
             return tasks.dense.directions(self.centre, items)
         bags = tasks.bags.matrix[items].astype(np.float32)
-        return normalize(bags) if bags.nnz else bags
+        return Bags(tasks.bags.keys, normalize(bags) if bags.nnz else bags).with_columns(self.keys)
 
-    def _likeness(self, tasks: Pool, items: IntArray) -> Floats:
+    def _likeness(self, tasks: Features, items: IntArray) -> Floats:
         """From 0 to 1, for each of these items and each landmark."""
         cosines = self._points(tasks, items) @ self.landmarks.T
         least = LEAST_COSINE

@@ -1,49 +1,62 @@
 """Show each new model the stop set."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 
 import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.lessons import pa
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.settings import Learned, RoundSettings
+from labelthrift.engine.reading import DIRECTION, Fitted, Reading
+from labelthrift.engine.settings import Learned
 from labelthrift.engine.sizes import batch_tasks
 from labelthrift.engine.stopping.rule import STOP_SET_ITEMS, Checkpoint, Stopping
 
 
 def watch(
-    pool: Pool,
-    learned: Learned,
-    labelled: Set[int],
-    settings: RoundSettings,
-    stopping: Stopping,
-) -> Stopping:
-    """Compares the model's predictions with earlier ones."""
-    if learned.model is None:
-        return Stopping()
-    items, is_spans = _items_per_task(pool), settings.job is Job.SPANS
-    tasks = pool.select(_stop_set(pool, items, settings.seed))
-    decisions = learned.model.decisions(tasks)
-    if is_spans:
-        decisions, tasks_in_batch, batch_items = bio.label_of(decisions) + 1, batch_tasks(pool), 0
-    else:  # a batch is some tasks as well as instances, or one long task would be a batch by itself
-        tasks_in_batch, batch_items = pa.BATCH, pa.batch_size(int(items.sum()))
-    by_task = np.split(decisions, tasks.item_bounds[1:-1])
-    predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
-    latest = Checkpoint(
-        {task: tuple(each.ravel().tolist()) for task, each in predicted},
-        settings.labels,
-        spans=is_spans,
-        labelled_tasks=learned.labelled_tasks,
-        labelled_items=learned.examples,
+    pool: Pool, learned: Learned, labelled: Set[int], seed: int, before: Mapping[str, Stopping]
+) -> dict[str, Stopping]:
+    """Compares each model's predictions with earlier ones."""
+    stopping, readings = {}, dict[Job, Reading]()
+    for fitted in learned.models:
+        question = fitted.question
+        if question.facet == DIRECTION:
+            continue
+        # A question about marked spans has the stop set of the questions that mark them.
+        job = Job.SPANS if question.marked_in else question.job
+        items = _items_per_task(next(view for view in pool.views if view.recipe.job is job))
+        if job not in readings:
+            readings[job] = Reading(learned.models, pool.select(_stop_set(pool, items, seed)))
+        batch = batch_tasks(pool), 0
+        if job is not Job.SPANS:  # some tasks as well as instances, or a long task would be a batch
+            batch = pa.BATCH, pa.batch_size(int(items.sum()))
+        latest = _checkpoint(fitted, readings[job].view(fitted))
+        stopping[question.key] = before.get(question.key, Stopping()).after(
+            latest, labelled, *batch
+        )
+    return stopping
+
+
+def _checkpoint(fitted: Fitted, tasks: Features) -> Checkpoint:
+    decisions, is_spans = fitted.model.decisions(tasks), tasks.instances is None
+    by_task = np.split(
+        bio.label_of(decisions) + 1 if is_spans else decisions, tasks.item_bounds[1:-1]
     )
-    return stopping.after(latest, labelled, tasks_in_batch, batch_items)
+    predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
+    return Checkpoint(
+        {task: tuple(each.ravel().tolist()) for task, each in predicted if len(each)},
+        fitted.question.labels,
+        spans=is_spans,
+        labelled_tasks=fitted.tasks,
+        labelled_items=fitted.examples,
+    )
 
 
-def _items_per_task(pool: Pool) -> IntArray:
+def _items_per_task(pool: Features) -> IntArray:
     """Instances, or else sentences."""
     index = pool.index
     if pool.instances is None:

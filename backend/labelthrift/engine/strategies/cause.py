@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from labelthrift.core.values import FloatArray, IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 

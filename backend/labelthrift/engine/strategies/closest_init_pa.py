@@ -1,6 +1,7 @@
 """ClosestInitPA (Bloodgood and Vijay-Shanker): the tasks nearest to a hyperplane first."""
 
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 

@@ -1,6 +1,7 @@
 """Cost-CAUSE (Wei et al.): CAUSE, with each task's uncertainty divided by its predicted seconds."""
 
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.cause import through_topics
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 

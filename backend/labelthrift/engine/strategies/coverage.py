@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 # Picked one at a time: more than the head of any queue. The other tasks
@@ -11,18 +12,18 @@ GREEDY_PICKS = 60
 
 
 def rank(tasks: Candidates) -> IntArray:
-    units = tasks.units()
-    worth = units.worth.copy()
+    kinds = [(units, units.worth.copy()) for units in tasks.units()]
     picks: list[int] = []
     while True:
-        value = units.reach @ worth / tasks.seconds
+        value = np.sum([units.reach @ worth for units, worth in kinds], axis=0) / tasks.seconds
         value[picks] = -np.inf
         if len(picks) == min(GREEDY_PICKS, len(value)):
             rest = (-value).argsort(kind="stable")[: len(value) - len(picks)]
             return np.concatenate([np.array(picks, dtype=np.int64), rest])
         picks.append(int(value.argmax()))
-        reached = units.reach[picks[-1]]
-        worth[reached.indices] *= units.left(reached.data)
+        for units, worth in kinds:
+            reached = units.reach[picks[-1]]
+            worth[reached.indices] *= units.left(reached.data)
 
 
 STRATEGY = Strategy(

@@ -1,6 +1,7 @@
 """Margin sampling (Scheffer et al. 2001): the smallest gap between the two best answers first."""
 
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.values import FloatArray, IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Units:
 class Candidates:
     """The tasks to choose from. The first four arrays have an entry for each."""
 
-    doubt: FloatArray  # the model's, summed over the task's items
+    doubt: FloatArray  # the models', summed over the task's items
     seconds: FloatArray  # predicted for the people whose queue this is
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
@@ -30,7 +31,7 @@ class Candidates:
     # These are slow, so they are worked out only for a strategy that calls them.
     entropy: Callable[[], FloatArray]  # summed over each task's items
     gap: Callable[[], FloatArray]  # the smallest lead of a best answer in each task
-    units: Callable[[], Units]
+    units: Callable[[], list[Units]]  # of each model, with worths that can be added up
     per_second: bool = False  # the project's option of that name
 
 

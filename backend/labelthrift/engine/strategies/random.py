@@ -1,6 +1,7 @@
 """One fixed random order: the yardstick for the others, and the order of the warm-up."""
 
-from labelthrift.core.values import IntArray, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 

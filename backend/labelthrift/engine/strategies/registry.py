@@ -2,7 +2,7 @@
 
 from importlib.metadata import entry_points
 
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.engine.strategies import (
     cause,
     closest_init_pa,

@@ -24,10 +24,10 @@ def time_features(text: FloatArray, entities: FloatArray, entity_words: FloatArr
     return np.column_stack([np.ones(len(text)), text[:, 0], entities, entity_words, text[:, 1:]])
 
 
-def marked_features(text: FloatArray, tagged: Sequence[IntArray]) -> FloatArray:
-    """The time features of annotations, from the BIO tags of each."""
-    entities = np.array([bio.begins(tags).sum() for tags in tagged])
-    return time_features(text, entities, np.array([np.count_nonzero(tags) for tags in tagged]))
+def entity_counts(tagged: Sequence[IntArray]) -> FloatArray:
+    """A row for each annotation's BIO tags: its entities, and the words in them."""
+    counts = [(bio.begins(tags).sum(), np.count_nonzero(tags)) for tags in tagged]
+    return np.array(counts, dtype=np.float64).reshape(-1, 2)
 
 
 def _idf(index: TokenIndex) -> FloatArray:

@@ -26,14 +26,17 @@ LEAST_NOISE = 0.2
 SECONDS_WITHOUT_EVIDENCE = 10.0
 
 
+def prior(features: FloatArray) -> TimeModel:
+    """For tasks like these, before any has a lead time."""
+    return TimeModel(SECONDS_WITHOUT_EVIDENCE * PRIOR_SHARES * _to_shares(features), {})
+
+
 def fit(timings: Timings) -> TimeModel:
-    means = timings.features.mean(axis=0)
-    # A feature that was always 0 gets the coefficient 0.
-    to_shares = np.divide(1, means, out=np.zeros_like(means), where=means > 0)
     features, seconds = timings.usable()
     if not len(seconds):
-        return TimeModel(SECONDS_WITHOUT_EVIDENCE * PRIOR_SHARES * to_shares, {})
+        return prior(timings.features)
 
+    to_shares = _to_shares(timings.features)
     scaled = features * to_shares
     typical = np.median(seconds / (scaled @ PRIOR_SHARES))
     team = PRIOR_SHARES
@@ -54,23 +57,29 @@ def fit(timings: Timings) -> TimeModel:
     return TimeModel(typical * team * to_shares, personal)
 
 
+def _to_shares(features: FloatArray) -> FloatArray:
+    """A feature that was always 0 gets the coefficient 0."""
+    means = features.mean(axis=0)
+    return np.asarray(np.divide(1, means, out=np.zeros_like(means), where=means > 0))
+
+
 def _trust(annotations: int) -> float:
     # The median of one or two times may be a lunch break, so it says nothing about speed yet.
     return 0.0 if annotations < 3 else annotations / (annotations + SPEED_EVIDENCE)
 
 
 def _shares(
-    features: FloatArray, times: FloatArray, prior: FloatArray, spread: float, noise: float
+    features: FloatArray, times: FloatArray, usual: FloatArray, spread: float, noise: float
 ) -> FloatArray:
     def loss(shares: FloatArray) -> tuple[float, FloatArray]:
         predicted = features @ shares
         errors = np.log(predicted / times) / noise
         clipped = errors.clip(-CLIP_AT_DEVIATIONS, CLIP_AT_DEVIATIONS)
-        drift = (shares - prior) / spread
+        drift = (shares - usual) / spread
         return (
             huber(CLIP_AT_DEVIATIONS, errors).sum() + drift @ drift / 2,
             (clipped / predicted / noise) @ features + drift / spread,
         )
 
-    bounds = [(LEAST_FIXED_SHARE, None)] + [(0.0, None)] * (len(prior) - 1)
-    return np.asarray(minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x)
+    bounds = [(LEAST_FIXED_SHARE, None)] + [(0.0, None)] * (len(usual) - 1)
+    return np.asarray(minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds).x)

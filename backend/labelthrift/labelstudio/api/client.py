@@ -31,12 +31,15 @@ class Access(Protocol):
     def studio_link(self) -> str: ...
     @property
     def studio_token(self) -> str: ...
+    @property
+    def listed_hosts(self) -> frozenset[str]: ...
 
 
 class Studio:
     def __init__(self, settings: Access, http: httpx.Client) -> None:
         self.url = settings.studio_url
         self.public_url = settings.studio_link
+        self.storage_hosts = settings.listed_hosts
         # Label Studio's clock at its latest answer. Annotations are dated by it, not by ours.
         self.now = time.time()
         self.last_request = ""

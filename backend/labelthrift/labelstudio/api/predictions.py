@@ -9,9 +9,9 @@ from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.tasks import IDS_PER_REQUEST, condition, pages, predictions_of
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
-from labelthrift.labelstudio.results import Result
 
 log = logging.getLogger(__name__)
 WITH_PREDICTIONS = "id,predictions"

@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.results import Result
+from labelthrift.labelstudio.documents import Result
 
 
 def create_project(studio: Studio, title: str, label_config: str, tasks: list[Any]) -> int:

@@ -7,18 +7,21 @@ import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Job, Question, Task
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.crf.learner import CrfLearner
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.pool import Pool
+from labelthrift.engine.reading import expected_entities
 from labelthrift.engine.time_models import outliers, robust
 from labelthrift.engine.time_models.features import NAMES, text_features
+from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
 from labelthrift.offline.files.exports import Export
-from labelthrift.offline.lead_times import ANY_ENTITY, entity_tags, timings_of
+from labelthrift.offline.lead_times import ANY_ENTITY, entity_tags, export_timings
 
 FOLDS = 5
 FEWEST_TASKS = 2 * FOLDS
@@ -42,13 +45,13 @@ class CostStudy:
         self.index = index = TokenIndex.build(tasks, recipe.tokenizer())
         self.pool = Pool(recipe, index, None, np.zeros(len(index), np.int64), text_features(index))
         self.rows = self.index.task_ids.searchsorted([each.task_id for each in self.timed])
-        self.timings = timings_of(self.index, self.timed)
+        self.timings = export_timings(self.index, self.timed)
         self.model = robust.fit(self.timings)
         self.predicted, self.clipped = outliers.clip(self.timings)
 
     def cost(self) -> Cost:
         seconds, annotations = self.timings.seconds, self.export.submitted
-        notes = list(self.dataset.notes)
+        notes = [*self.dataset.notes, *count_notes(self.dataset.repairs)]
         names = ("median", *reversed(TIME_FITS))
         known: dict[str, float | None] = dict.fromkeys(names)
         expected = dict(known)
@@ -109,7 +112,7 @@ class CostStudy:
 
         def features(rows: IntArray) -> FloatArray:
             tasks = self.pool.select(rows)
-            return tasks.time_features(crf.doubts(tasks))
+            return tasks.time_features([expected_entities(tasks, crf.doubts(tasks))])
 
         return features
 

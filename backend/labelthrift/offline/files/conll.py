@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.limits import LONGEST_TEXT
-from labelthrift.core.values import Job, Span
-from labelthrift.offline.files.dataset import Dataset, types_of, untimed
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Span
+from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
 from labelthrift.offline.files.tags import TAG, tagged_text
 
 SAMPLED_LINES = 5000
@@ -73,7 +74,7 @@ def read_conll(text: str, job: Job | None, control: str | None = None) -> Datase
             )
         annotations.append(untimed(position, spans, types_of(spans) if job is Job.TYPING else ()))
     return Dataset(
-        job or Job.SPANS,
+        asking(job or Job.SPANS),
         texts,
         annotations,
         documents if document > 1 else {},

@@ -1,26 +1,38 @@
 """What a labelled file holds, whatever its format."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from labelthrift.core.values import Annotation, Answer, Job, Span, precedence
+from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.values import Annotation, Answer, Span, precedence
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A task's id is its position in the file. For typing and relations, the spans are given."""
+    """A task's id is its position in the file. Its annotations hold any spans that are given."""
 
-    job: Job
+    questions: tuple[Question, ...]  # without their labels, which only the annotations tell
     texts: dict[int, str]
     annotations: list[Annotation]  # without skips
     documents: dict[int, str] = field(default_factory=dict)  # where the file groups its tasks
     notes: tuple[str, ...] = ()
+    repairs: Counter[str] = field(default_factory=Counter)  # of spans, as they were read
+
+    @property
+    def job(self) -> Job:
+        return first_job(self.questions)
 
     @property
     def gold(self) -> dict[int, Annotation]:
         """The annotation that counts for each task, as in a live project."""
         ranked = sorted(self.annotations, key=lambda it: (it.task_id, precedence(it)))
         return {each.task_id: each for each in ranked}
+
+
+def asking(job: Job) -> tuple[Question]:
+    """The one question of a file that names none."""
+    return (Question(job, ()),)
 
 
 def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Annotation:

@@ -1,23 +1,32 @@
-"""An export has no labelling config, so its text and controls are found from its results."""
+"""A Label Studio export as a dataset."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
+from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
-from labelthrift.core.values import Annotation, Job, Span, usable_seconds
-from labelthrift.labelstudio.config import LINKED, Schema
+from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.values import Annotation, Span, usable_seconds
+from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.labelstudio.config_tags import listed
+from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
+from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
-from labelthrift.labelstudio.task_data import SetAside, text_of
+from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
+from labelthrift.labelstudio.task_data import why_unusable
 from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.export_schema import LINKS, UsedTags, is_dialogue, likeliest_text_key
 
 UNKNOWN_ANNOTATOR = "unknown"
 
 
 class Export:
     def __init__(self, tasks: Mapping[int, ExportedTask], text_key: str | None = None) -> None:
-        self.tasks = tasks
+        """`text_key` may name several fields, with commas. Any spans are in the first."""
+        self.data = {at: task.data for at, task in tasks.items()}
         everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
         self.submitted = [(at, each) for at, each in everything if not each.was_cancelled]
         self.skips = len(everything) - len(self.submitted)
@@ -25,164 +34,103 @@ class Export:
             raise FileError("has no submitted annotation. Export the project once it has some.")
         # An annotator's number is their place here.
         self.annotators = list(dict.fromkeys(_annotator(each) for _, each in self.submitted))
-        self.span_controls: Counter[str] = Counter()
-        self.span_choices: Counter[str] = Counter()
-        self.text_choices: Counter[str] = Counter()
-        unplaced = 0
-        for _, region in self._regions():
-            match region:
-                case {"from_name": str(name), "value": {"start": int(), "labels": list()}}:
-                    self.span_controls[name] += 1
-                case {"from_name": str(name), "value": {"start": int(), "choices": list()}}:
-                    self.span_choices[name] += 1
-                case {"from_name": str(name), "value": {"choices": list()}}:
-                    self.text_choices[name] += 1
-                case {"value": {"start": _, "labels": _}}:
-                    unplaced += 1
-        self.text_key = text_key or self._likeliest_text_key()
-        found = {at: text_of(task.data, self.text_key) for at, task in tasks.items()}
-        self.texts = {at: text for at, text in found.items() if not isinstance(text, SetAside)}
+        regions = [(at, region) for at, each in self.submitted for region in each.result or ()]
+        self.tags = UsedTags(region for _, region in regions)
+        self.fields = list(dict.fromkeys(key for data in self.data.values() for key in data))
+        key = text_key or likeliest_text_key(self.data, regions, self.tags)
+        self.sources = tuple(map(self._source, [key] if key in self.fields else listed(key)))
+        found = {at: document_of(data, self.sources) for at, data in self.data.items()}
+        reasons = {at: why_unusable(each.text) for at, each in found.items()}
+        self.documents = {at: each for at, each in found.items() if not reasons[at]}
+        self.texts = {at: each.text for at, each in self.documents.items()}
         if not any(at in self.texts for at, _ in self.submitted):
-            fields = ", ".join(dict.fromkeys(key for task in tasks.values() for key in task.data))
             raise FileError(
-                f'has no annotated task with text under "{self.text_key}". Give --text-key one '
-                f"of its fields ({fields}), or export a project that holds its text in the tasks."
+                f'has no annotated task with text under "{key}". Give --text-key one of its fields '
+                f"({', '.join(self.fields)}), or export a project that holds its text in the tasks."
             )
-        set_aside = Counter(text for text in found.values() if isinstance(text, SetAside))
-        self.notes = [f"{count:,} {reason}." for reason, count in set_aside.items()]
-        if unplaced:
+        self.notes = count_notes(Counter[str](filter(None, reasons.values())))
+        if not text_key and (key != "text" or (self.tags.of_texts and self._has_other_text(key))):
             self.notes.append(
-                f"{unplaced:,} spans left out because their offsets do not count characters, as in "
-                "HTML, dialogue or audio."
+                f'The text is read from "{key}". --text-key names another field, or several.'
             )
-        if self.text_key != "text" and not text_key:
-            self.notes.append(f'The text is read from "{self.text_key}". --text-key changes that.')
-
-        if misquoted := self._misquoted():
-            self.notes.append(
-                f"{misquoted:,} spans quote other words than their offsets cover. The offsets are "
-                "used. If the texts were edited in the file, export the project again."
-            )
-
-    @property
-    def has_answers(self) -> bool:
-        return bool(self.span_controls or self.span_choices or self.text_choices)
 
     def dataset(self, job: Job | None, control: str | None) -> Dataset:
-        """The answers to one control."""
-        job = job or self._recognise(control)
-        controls = self.text_choices if job is Job.CHOICES else self.span_controls
-        if job is Job.TYPING and self.span_choices and control not in self.span_controls:
-            controls = self.span_choices
-        chosen = control or max(controls, key=controls.__getitem__, default="")
-        if chosen not in controls:
-            names = ", ".join([*self.span_controls, *self.span_choices, *self.text_choices])
-            fields = ", ".join(dict.fromkeys(key for it in self.tasks.values() for key in it.data))
+        names = [control] if control in self.tags.names else listed(control or "")
+        questions = self.tags.questions(job, names)
+        if not questions or {*names} - {*self.tags.names}:
+            controls = (
+                ", ".join(self.tags.names) or f"not clear; its fields are {', '.join(self.fields)}"
+            )
             raise FileError(
-                f"has no answers for a {job} job{f' under {control!r}' if control else ''}. Its "
-                f"controls are: {names or f'not clear; its fields are {fields}'}. Give --job, or "
-                "--control with the name of the tag or column that holds the answers."
+                f"has no answers{f' for a {job} job' if job else ''}"
+                f"{f' under {control!r}' if control else ''}. Its controls are: {controls}. Give "
+                "--job, or --control with the name of the tag or column that holds the answers."
             )
-        notes = list(self.notes)
-        # A link may join the spans of two controls.
-        together = job is Job.RELATIONS and not control
-        if len(controls) > 1 and not control and not together:
-            notes.append(
-                f'Of the controls {", ".join(controls)}, "{chosen}" has the most answers and is '
-                "learned. --control chooses another. The lead times include them all."
-            )
-        marks = [chosen] if chosen in self.span_controls and not together else [*self.span_controls]
-        schema = Schema(chosen, "", self.text_key, (LINKED,), job, given_from_name=chosen)
-        return self._dataset(schema, () if job is Job.CHOICES else marks, notes)
+        notes = [
+            f'"{name}" is not learned, because its answers are neither spans nor classes. Its time '
+            "counts."
+            for name in self.tags.unlearned
+            if name not in self.fields
+        ]
+        return self._dataset(questions, notes)
 
     def all_spans(self) -> Dataset:
         """The spans of every control, since each of them took time."""
-        return self._dataset(Schema("", "", self.text_key, ()), [*self.span_controls], self.notes)
+        return self._dataset(self.tags.questions(Job.SPANS, []), [])
 
-    def _dataset(self, schema: Schema, marks: Sequence[str], notes: Sequence[str]) -> Dataset:
-        annotations, outside, loose = [], 0, 0
+    def _dataset(self, questions: list[Question], notes: list[str]) -> Dataset:
+        marking = {name for each in questions for name in each.marked_in}
+        given = marking - {each.name for each in questions if each.job is Job.SPANS}
+        read = [*questions, *(Question(Job.SPANS, (), name=name) for name in sorted(given))]
+        # With more than one label, a link keeps the kind that it has.
+        read = [replace(each, labels=(LINKED, "")) for each in read]
+        schema = Schema(self.sources, tuple(AnswerTag(it, self.sources[0].name, "") for it in read))
+        annotations, repairs = [], Counter[str]()
         for number, (position, exported) in enumerate(self.submitted):
-            if position not in self.texts:
-                continue
-            result, seconds = exported.result or [], exported.lead_time
-            marked = {
-                span for name in marks for span in spans_of(result, replace(schema, from_name=name))
-            }
-            spans = tuple(sorted(span for span in marked if _covers(span, self.texts[position])))
-            outside += len(marked) - len(spans)
-            if schema.job is Job.RELATIONS:
-                links = answers_of([_renamed(it, marks, schema.from_name) for it in result], schema)
-                answers = tuple(link for link in links if len(set(link.about)) == 2)
-                loose += len(links) - len(answers)
-            else:
-                answers = answers_of(result, schema)
-            annotations.append(
-                Annotation(
-                    id=exported.id or number,
-                    task_id=position,
-                    annotator=self.annotators.index(_annotator(exported)),
-                    spans=spans,
-                    lead_time=usable_seconds(seconds),
-                    submitted_at=0.0,
-                    ground_truth=bool(exported.ground_truth),
-                    answers=answers,
+            if document := self.documents.get(position):
+                result, problems = located(exported.result or [], document, schema.span_sources)
+                marked, answers = set(spans_of(result, schema)), answers_of(result, schema)
+                spans = tuple(sorted(span for span in marked if _covers(span, document.text)))
+                whole = tuple(it for it in answers if it.question != LINKS or len({*it.about}) == 2)
+                repairs.update(problems)
+                repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
+                repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
+                annotations.append(
+                    Annotation(
+                        id=exported.id or number,
+                        task_id=position,
+                        annotator=self.annotators.index(_annotator(exported)),
+                        spans=spans,
+                        lead_time=usable_seconds(exported.lead_time),
+                        submitted_at=0.0,
+                        ground_truth=bool(exported.ground_truth),
+                        answers=whole,
+                    )
                 )
+        part = 0 if len(self.sources) > 1 else None
+        asked = tuple(
+            replace(
+                it,
+                marked_in=() if given else it.marked_in,
+                part=part if it.job is Job.SPANS else None,
             )
-        if outside:
-            notes = [*notes, f"{outside:,} spans left out because they cover no text."]
-        if loose:
-            notes = [*notes, f"{loose:,} links left out because they do not join two given spans."]
-        return Dataset(schema.job, self.texts, annotations, notes=tuple(notes))
-
-    def _recognise(self, control: str | None) -> Job:
-        if control in self.span_choices:
-            return Job.TYPING
-        return Job.CHOICES if control in self.text_choices or not self.span_controls else Job.SPANS
-
-    def _regions(self) -> Iterator[tuple[int, object]]:
-        return ((at, region) for at, each in self.submitted for region in each.result or ())
-
-    def _misquoted(self) -> int:
-        count = 0
-        for position, region in self._regions():
-            match region:
-                case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
-                    # The editor saves a line break in a quote as a backslash and an n.
-                    words = quote.replace("\\n", " ").split()
-                    text = self.texts.get(position)
-                    count += text is not None and text[start:end].split() != words
-        return count
-
-    def _likeliest_text_key(self) -> str:
-        """The field that the spans quote, or else the one that results name, or the wordiest."""
-        quoted: Counter[str] = Counter()
-        named = {"text"}
-        for position, region in self._regions():
-            match region:
-                case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
-                    data = self.tasks[position].data.items()
-                    quoted.update(k for k, v in data if str(v)[start:end].strip() == quote.strip())
-                case {"to_name": str(name)}:
-                    named.add(name)
-        words: Counter[str] = Counter()
-        for task in self.tasks.values():
-            words.update({k: len(v.split()) for k, v in task.data.items() if isinstance(v, str)})
-        # A flat export has each choice beside the data, under the name of its control.
-        return max(
-            words,
-            key=lambda key: (quoted[key], key not in self.text_choices, key in named, words[key]),
-            default="text",
+            for it in questions
         )
+        return Dataset(
+            asked, self.texts, annotations, notes=(*self.notes, *notes), repairs=+repairs
+        )
+
+    def _source(self, key: str) -> Source:
+        has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())
+        return Source(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)
+
+    def _has_other_text(self, key: str) -> bool:
+        others = (it for data in self.data.values() for name, it in data.items() if name != key)
+        return any(isinstance(each, str) and len(each.split()) > 3 for each in others)
 
 
 def _annotator(annotation: ExportedAnnotation) -> str:
     return annotation.completed_by or UNKNOWN_ANNOTATOR
-
-
-def _renamed(region: object, controls: Sequence[str], name: str) -> object:
-    if isinstance(region, dict) and region.get("from_name") in controls:
-        return region | {"from_name": name}
-    return region
 
 
 def _covers(span: Span, text: str) -> bool:

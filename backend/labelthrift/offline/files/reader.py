@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.labelstudio.exports import csv_rows, exported_tasks
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.offline.files.conll import is_conll, read_conll
@@ -54,10 +54,10 @@ def _of_rows(
         return read_records(rows, job, control, text_key)
     export = Export(tasks, text_key)
     # In a flat export, a single choice looks like any other field of the data.
-    if not (control or export.has_answers):
+    if not (control or export.tags.names):
         data = [task.data for task in tasks.values()]
         column = class_column(data, ignored={text_key or ""})
-        if column and (flat := Export(exported_tasks(rows, column) or {}, text_key)).has_answers:
+        if column and (flat := Export(exported_tasks(rows, column) or {}, text_key)).tags.names:
             flat.notes.append(f'The classes are read from "{column}". --control changes that.')
             return flat.dataset(job, column)
     return export.dataset(job, control)

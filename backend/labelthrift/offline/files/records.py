@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from labelthrift.core.errors import FileError, parsed
-from labelthrift.core.values import Answer, Job, Span
-from labelthrift.labelstudio.config import LINKED
-from labelthrift.labelstudio.task_data import SetAside, text_of
-from labelthrift.offline.files.dataset import Dataset, types_of, untimed
+from labelthrift.core.questions import LINKED, Job
+from labelthrift.core.values import Answer, Span
+from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.task_data import storable, why_unusable
+from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
 from labelthrift.offline.files.token_records import with_tags_as_entities
 
 
@@ -75,9 +76,9 @@ def read_records(
     texts, annotations, documents = {}, [], {}
     set_aside: Counter[str] = Counter()
     for position, record in enumerate(records):
-        text = text_of({"text": record.text}, "text")
-        if isinstance(text, SetAside):
-            set_aside[text] += 1
+        text = storable(record.text)
+        if reason := why_unusable(text):
+            set_aside[reason] += 1
             continue
         if record.answer in ("reject", "ignore"):
             set_aside['records left out because their "answer" is reject or ignore'] += 1
@@ -100,8 +101,8 @@ def read_records(
             case Job.SPANS | Job.TYPING:
                 types = types_of(spans) if job is Job.TYPING else ()
                 annotations.append(untimed(position, spans, types))
-    notes += (f"{count:,} {reason}." for reason, count in set_aside.items())
-    return Dataset(job, texts, annotations, documents, tuple(notes))
+    notes += count_notes(set_aside)
+    return Dataset(asking(job), texts, annotations, documents, tuple(notes))
 
 
 def _renamed(row: object, control: str | None, text_key: str | None) -> object:

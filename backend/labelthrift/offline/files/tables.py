@@ -9,7 +9,7 @@ from io import StringIO
 from itertools import islice
 
 from labelthrift.core.errors import FileError
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.labelstudio.exports import filled_rows, named_rows
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.records import read_records

@@ -63,9 +63,8 @@ class Annotator:
 
         work = {}
         for (task, each), noise in zip(gold.items(), noises, strict=True):
-            if split.pool.instances is not None:  # any spans are given
-                each = replace(each, answers=noticed(each.answers))
-            else:
+            each = replace(each, answers=noticed(each.answers))
+            if split.pool.instances is None:  # otherwise any spans are given
                 each = replace(each, spans=noticed(each.spans))
             seconds = self.seconds(Effort.of(texts[task], each)) * noise
             work[task] = replace(each, lead_time=seconds)

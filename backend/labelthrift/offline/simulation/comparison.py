@@ -33,6 +33,12 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class QuestionSummary:
+    alc: float
+    final_f1: float
+
+
+@dataclass(frozen=True)
 class Summary:
     alc: float
     final_f1: float
@@ -42,6 +48,7 @@ class Summary:
     p_value: float | None
     stops: int
     stop: Point | None  # the medians of the runs that stopped
+    questions: dict[str, QuestionSummary]  # if there are several
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +87,16 @@ class Comparison:
             p_value=paired_p(own, at_random),
             stops=len(stops),
             stop=_median(stops) if stops else None,
+            questions={
+                each.name: self._of_question(strategy, each.name)
+                for each in (self.scenario.questions if self.scenario.questions[1:] else ())
+            },
+        )
+
+    def _of_question(self, strategy: str, name: str) -> QuestionSummary:
+        curves = [[replace(at, f1=at.questions[name]) for at in it] for it in self.curves(strategy)]
+        return QuestionSummary(
+            float(alcs(curves, self.seconds).mean()), fmean(it[-1].f1 for it in curves)
         )
 
 

@@ -1,7 +1,7 @@
 """Learning curves, and the figures that compare them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.stats import wilcoxon
@@ -18,7 +18,8 @@ SIGNIFICANT = 0.05
 class Point:
     labels: int
     seconds: float
-    f1: float
+    f1: float  # the mean over the questions
+    questions: dict[str, float] = field(default_factory=dict)  # each one's F1, if there are several
 
 
 # It rises in a straight line from nothing to its first point, and stays level after its last.

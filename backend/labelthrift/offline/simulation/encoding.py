@@ -4,13 +4,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from labelthrift.core.values import label_text
-from labelthrift.encoders.encoder import Encoder, load_encoder
-from labelthrift.engine.features.features import Features
+from labelthrift.encoders.encoder import Encoded, Encoder, load_encoder
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes, Vectors
+from labelthrift.engine.features.vectors import Codes
 from labelthrift.offline.simulation.splits import Split
 
 
@@ -26,21 +22,18 @@ class TextEncoding:
         self.encoder, self.progress = encoder, progress
         self.known = {} if known is None else known  # by the task's hash
 
-    def added(self, split: Split, test_texts: Mapping[int, str], labels: Sequence[str]) -> Split:
-        names = None
-        if split.pool.instances is not None:
-            names = np.vstack(self._loaded().of_texts([label_text(each) for each in labels]))
-        pool = replace(self._vectors(split.pool, split.texts), labels=names)
-        test = self._vectors(split.test_features, test_texts)
+    def added(self, split: Split, test_texts: Mapping[int, str]) -> Split:
+        descriptions = [it for each in split.questions for it in each.descriptions]
+        pool = self._encoded(split.pool, split.texts, descriptions)
         return replace(
-            split,
-            pool=split.pool.with_vectors(self.encoder, pool),
-            test_features=split.test_features.with_vectors(self.encoder, test),
+            split, pool=pool, test_features=self._encoded(split.test_features, test_texts)
         )
 
-    def _vectors(self, features: Features, texts: Mapping[int, str]) -> Vectors:
-        in_order = [texts[task] for task in features.index.task_ids.tolist()]
-        return self._loaded().vectors(features, in_order, self.known, self.progress)
+    def _encoded(
+        self, tasks: Encoded, texts: Mapping[int, str], descriptions: Sequence[str] = ()
+    ) -> Encoded:
+        in_order = [texts[task] for task in tasks.index.task_ids.tolist()]
+        return self._loaded().added_to(tasks, in_order, descriptions, self.known, self.progress)
 
     def _loaded(self) -> Encoder:
         return load_encoder(self.encoder, os.cpu_count() or 1)

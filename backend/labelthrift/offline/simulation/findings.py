@@ -8,6 +8,7 @@ from statistics import fmean
 from labelthrift.core.selections import NONE
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.offline.simulation.comparison import Comparison, Summary
 from labelthrift.offline.simulation.curves import FEWEST_PAIRS, SIGNIFICANT
 
@@ -31,10 +32,13 @@ def setting(comparison: Comparison) -> str:
     pool = fmean(len(split.gold) for split in scenario.splits)
     budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
     tests = f"{folds} folds" if folds > 1 else "the test file"
+    asked = f"A {scenario.job} job"
+    if scenario.questions[1:]:
+        asked = f"{len(scenario.questions)} questions, whose F1s are averaged,"
     if scenario.rotating:
         tests = "a fifth that each seed holds out"
     return (
-        f"A {scenario.job} job on a pool of {pool:,.0f} {scenario.unit}, by "
+        f"{asked} on a pool of {pool:,.0f} {scenario.unit}, by "
         f"{comparison.annotator.description}. Up to {budget}, "
         f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
@@ -57,6 +61,33 @@ def rows(comparison: Comparison) -> list[list[str]]:
             else "no",
         ]
         for strategy, each in comparison.summaries.items()
+    ]
+
+
+def question_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    """The columns, and a row for each question if there are several."""
+    summaries = comparison.summaries
+    return ["ALC / final F1 of", *summaries], [
+        [
+            name,
+            *(
+                f"{it.questions[name].alc:.3f} / {it.questions[name].final_f1:.3f}"
+                for it in summaries.values()
+            ),
+        ]
+        for name in summaries[RANDOM].questions
+    ]
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    at_random = comparison.runs[RANDOM]
+    return [
+        *comparison.scenario.warnings,
+        *(
+            guessing_warning(each.name, each.job)
+            for each in comparison.scenario.questions
+            if 2 * sum(each.name in run.guessing for run in at_random) > len(at_random)
+        ),
     ]
 
 
@@ -110,7 +141,12 @@ def document(comparison: Comparison) -> dict[str, object]:
         "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
         "baseline": asdict(comparison.summaries[RANDOM]),
         "caveats": list(caveats(comparison)),
-        "notes": list(comparison.scenario.notes),
+        "warnings": warnings(comparison),
+        "notes": [*warnings(comparison), *comparison.scenario.notes],
+        "questions": [
+            {"control": each.name, "job": each.job, "labels": each.labels}
+            for each in comparison.scenario.questions
+        ],
     }
 
 

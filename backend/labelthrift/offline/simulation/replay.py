@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf
+from statistics import fmean
 
 from labelthrift.core.values import Annotation
-from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.measures.held_out import FEWEST_TO_JUDGE, is_guessing
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.engine.reading import Fitted
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
@@ -34,6 +36,7 @@ class Run:
     stop: Point | None
     seconds: float  # the whole budget, if it was the clock that ended the run
     past_warm_up: bool  # there was a model when its last task was labelled
+    guessing: tuple[str, ...] = ()  # the questions whose last model is no better than that
 
 
 class Replay:
@@ -44,7 +47,7 @@ class Replay:
         self.settings = settings
         self.work = work
         self.state = RoundState()
-        self.model: Model | None = None
+        self.models: tuple[Fitted, ...] = ()
         self.done: dict[int, Annotation] = {}
         self.seconds = 0.0
         self.run_round()
@@ -75,13 +78,23 @@ class Replay:
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
         annotations = list(self.done.values())
         learned, self.state = run_round(
-            self.split.pool, annotations, self.settings, state, self.seconds, self.model
+            self.split.pool, annotations, self.settings, state, self.seconds, self.models
         )
-        self.model = learned.model
+        self.models = learned.models
+
+    def guessing(self) -> tuple[str, ...]:
+        test = self.split.test
+        return tuple(
+            each.name
+            for each in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
+            if is_guessing(
+                each, test.tally(each.name, self.models), len(test.views[each.name].item_rows)
+            )
+        )
 
     def point(self) -> Point:
-        f1 = self.split.test.f1(self.model, self.settings.labels)
-        return Point(len(self.done), self.seconds, f1)
+        f1s = self.split.test.f1s(self.models)
+        return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
 
 
 def run(
@@ -91,7 +104,7 @@ def run(
     size = 1 if pace.live else pace.batch
     replay = Replay(split, replace(settings, least_depth=size), work)
     # A model that starts from the names of the labels has an F1 before any work.
-    curve = [replay.point()] if replay.model else []
+    curve = [replay.point()] if replay.models else []
     stop, out_of_time, past_warm_up = None, False, False
     batch = replay.queue()[:size]
     while batch:
@@ -100,16 +113,18 @@ def run(
             if out_of_time or len(replay.done) >= pace.labels:
                 break
             replay.submit(task)
-            past_warm_up = replay.model is not None
+            past_warm_up = bool(replay.models)
         fetched = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
         is_over = out_of_time or len(replay.done) >= pace.labels
         batch = [] if is_over else fetched if pace.live else replay.queue()[:size]
-        stops_here = stop is None and replay.state.stopping.advised
+        stops_here = stop is None and all(
+            replay.state.stopping_of(it).advised for it in settings.questions
+        )
         is_due = len(replay.done) % pace.batch == 0 or stops_here or not batch
         if is_due and not (curve and curve[-1].labels == len(replay.done)):
             curve.append(replay.point())
         stop = curve[-1] if stops_here else stop
     seconds = pace.seconds if out_of_time else replay.seconds
-    outcome = list(replay.done), curve, stop, seconds, past_warm_up
+    outcome = list(replay.done), curve, stop, seconds, past_warm_up, replay.guessing()
     return Run(settings.strategy_name, settings.seed, fold, *outcome)

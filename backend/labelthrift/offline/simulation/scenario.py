@@ -1,20 +1,30 @@
 """From labelled files to the splits that every strategy is run on."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.found_cuts import find_cuts
+from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Annotation, Job, Task
+from labelthrift.core.values import Annotation, Task
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.lessons.question_lessons import lessons_of
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
 from labelthrift.offline.lead_times import with_clipped_times
 from labelthrift.offline.simulation.encoding import TextEncoding
+from labelthrift.offline.simulation.file_questions import found_labels, labelled_questions
 from labelthrift.offline.simulation.splits import Labelled, Split, given_extents, instance_positions
 
 # Without a test file or folds, the seeds take turns to hold out one part in this many.
@@ -34,15 +44,13 @@ class Setup:
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    job: Job
-    labels: tuple[str, ...]
-    exclusive: bool
     splits: list[Split]
     rotating: bool  # each seed is run on one split, and not on all
     timed: bool
     unit: str  # what is chosen and labelled
     recipe: Recipe
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def build(
@@ -57,13 +65,17 @@ class Scenario:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
         train, *tests = with_one_spelling([train, test] if test else [train])
         test = tests[0] if tests else None
-        labels = _labels(train, setup.label)
-        if test is not None and not _found_labels(test).intersection(labels):
+        questions = labelled_questions(train, setup.label)
+        labels = [setup.label] if setup.label else questions[0].labels
+        if test is not None and not found_labels(test, questions[0]) & {*labels}:
             raise LabelthriftError(
                 f"The test file has none of the labels {', '.join(labels)}, so F1 cannot be "
                 "measured. Give --test a file that is labelled in the same way."
             )
-        recipe = replace(Recipe.installed(job, setup.language), binary=setup.binary)
+        recipe = replace(Recipe.of_questions(questions, setup.language), binary=setup.binary)
+        if job is Job.SPANS:
+            marked = ((train.texts[task], each.spans) for task, each in train.gold.items())
+            recipe = replace(recipe, cuts=find_cuts(marked, recipe.tokenizer()))
         tokenizer = recipe.tokenizer()
         whole, notes = _indexed(train, tokenizer)
         if test is None:
@@ -72,59 +84,58 @@ class Scenario:
             tested, _ = _indexed(test, tokenizer)
             pairs = [(whole, tested)]
             notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
-        splits = [Split.build(*pair, recipe) for pair in pairs]
+        splits = [Split.build(*pair, recipe, questions) for pair in pairs]
         if encoding:
-            splits = [encoding.added(each, (test or train).texts, labels) for each in splits]
+            splits = [encoding.added(each, (test or train).texts) for each in splits]
         unit = "tasks"
-        if job.spans_per_instance and not setup.whole_tasks:
+        if job.spans_per_instance and len(questions) == 1 and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
             splits = [split.by_instance(positions) for split in splits]
             unit = "spans" if job is Job.TYPING else "pairs"
+        repairs, marks = _repairs(whole, recipe, questions)
+        repairs += train.repairs
         scenario = cls(
-            job=job,
-            labels=labels,
-            exclusive=len(labels) > 1 and _one_class_each(whole.gold, job),
             splits=splits,
             rotating=test is None and setup.folds is None,
             timed=_is_timed(train.annotations),
             unit=unit,
             recipe=splits[0].pool.recipe,
-            notes=(*train.notes, *notes),
+            notes=(*train.notes, *count_notes(repairs), *notes),
+            warnings=tuple(repair_warnings(repairs, marks)),
         )
         return scenario.only_label(setup.label) if setup.label else scenario
 
     def only_label(self, label: str) -> "Scenario":
-        splits = [split.only_label(label) for split in self.splits]
-        return replace(self, labels=(label,), exclusive=False, splits=splits)
+        return replace(self, splits=[split.only_label(label) for split in self.splits])
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return self.splits[0].questions
+
+    @property
+    def job(self) -> Job:
+        return first_job(self.questions)
 
     @property
     def settings(self) -> RoundSettings:
-        return RoundSettings(
-            self.labels,
-            self.job,
-            exclusive=self.exclusive,
-            control_share=0,
-            whole_tasks=self.unit == "tasks",
-        )
+        return RoundSettings(self.questions, control_share=0, whole_tasks=self.unit == "tasks")
 
     def folds_of(self, seed: int) -> list[int]:
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
 
 
-def _found_labels(dataset: Dataset) -> set[str]:
-    return {mark.label for each in dataset.gold.values() for mark in each.marks(dataset.job)}
-
-
-def _labels(dataset: Dataset, only: str | None) -> tuple[str, ...]:
-    if not (found := _found_labels(dataset)):
-        raise LabelthriftError(
-            f"The file has no labels for a {dataset.job} job. Give another --job or another file."
-        )
-    if only is not None and only not in found:
-        raise LabelthriftError(
-            f'No label is "{only}". Give --label one of {", ".join(sorted(found))}.'
-        )
-    return (only,) if only else tuple(sorted(found))
+def _repairs(
+    whole: Labelled, recipe: Recipe, questions: tuple[Question, ...]
+) -> tuple[Counter[str], int]:
+    """What a live project with all these annotations would count, and how many marks they have."""
+    features = Features.of(whole.index, recipe)
+    nothing = np.zeros(len(whole.index), np.int64)
+    pool = Pool(
+        recipe, whole.index, features.instances, nothing, np.zeros(0), others=features.others
+    )
+    work = Work(pool, list(whole.gold.values()))
+    lessons = lessons_of(pool, work, RoundSettings(questions), RoundState())
+    return sum((each.repairs for each in lessons), Counter()), sum(each.marks for each in lessons)
 
 
 def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
@@ -191,12 +202,3 @@ def _overlap(train: Labelled, test: Labelled) -> list[str]:
     shared = int(np.isin(test.index.text_hashes, train.index.text_hashes).sum())
     note = f"{shared:,} of {len(test.index):,} test texts are also in the pool, which raises F1."
     return [note] if shared else []
-
-
-def _one_class_each(gold: Mapping[int, Annotation], job: Job) -> bool:
-    if job is Job.CHOICES:
-        return all(len(each.answers) == 1 for each in gold.values())
-    return job is Job.TYPING and all(
-        len({answer.about for answer in each.answers}) == len(each.answers)
-        for each in gold.values()
-    )

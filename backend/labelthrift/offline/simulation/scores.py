@@ -1,24 +1,51 @@
 """Micro-averaged F1 on a fixed test set, from 0 to 1."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import fmean
 
-from labelthrift.core.values import Annotation
+import numpy as np
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.learners.answers import answers
-from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.features.views import view_for
+from labelthrift.engine.lessons.lessons import MARKED, PREDICTED
+from labelthrift.engine.measures.bootstrap import f1_of
+from labelthrift.engine.reading import DIRECTION, Fitted, answers_of_model
 
 
 class Scorer:
-    """An answer is right if its label and the offsets of what it is about match exactly."""
+    """An answer is right if its label and the offsets of what it is about match exactly.
 
-    def __init__(self, features: Features, gold: Iterable[Annotation]) -> None:
-        self.features = features
-        self.gold = [each.marks(features.recipe.job) for each in gold]
-        self.positives = sum(map(len, self.gold))
+    As in a live project, a question about marked spans is put to the annotators' own.
+    """
 
-    def f1(self, model: Model | None, labels: tuple[str, ...]) -> float:
-        if model is None:
-            return 0.0
-        found = answers(model, self.features, labels)
-        right = sum(len(gold.intersection(own)) for gold, own in zip(self.gold, found, strict=True))
-        return 2 * right / (sum(map(len, found)) + self.positives) if right else 0.0
+    def __init__(
+        self, features: Features, gold: Collection[Annotation], questions: Sequence[Question]
+    ) -> None:
+        spans = [(row, span.as_answer) for row, each in enumerate(gold) for span in each.spans]
+        self.views = {each.name: view_for(each, features, spans) for each in questions}
+        self.gold = {
+            question.name: {
+                (row, it) for row, each in enumerate(gold) for it in question.marks_of(each)
+            }
+            for question in questions
+        }
+        self.positives = min(map(len, self.gold.values()))
+
+    def f1(self, models: Sequence[Fitted]) -> float:
+        return fmean(self.f1s(models).values())
+
+    def f1s(self, models: Sequence[Fitted]) -> dict[str, float]:
+        """By the question's name."""
+        return {name: float(f1_of(self.tally(name, models).sum(axis=0))) for name in self.gold}
+
+    def tally(self, name: str, models: Sequence[Fitted]) -> IntArray:
+        """A row for each label."""
+        own = (it for it in models if it.question.name == name and it.question.facet != DIRECTION)
+        found = {answer for each in own for answer in answers_of_model(each, self.views[name])}
+        kinds = found & self.gold[name], found, self.gold[name]
+        counts = [Counter(answer.label for _, answer in each) for each in kinds]
+        rows = [[each[label] for each in counts] for label in {*counts[PREDICTED], *counts[MARKED]}]
+        return np.array(rows, dtype=np.int64).reshape(-1, 3)

@@ -8,7 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, Extent, Job
+from labelthrift.core.questions import Job, Question, in_text_order
+from labelthrift.core.values import Annotation, Extent
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -36,16 +37,19 @@ class Split:
     gold: Mapping[int, Annotation]  # of each task in the pool
     test_features: Features
     test_gold: Mapping[int, Annotation]
+    questions: tuple[Question, ...]
 
     @classmethod
-    def build(cls, train: Labelled, test: Labelled, recipe: Recipe) -> "Split":
+    def build(
+        cls, train: Labelled, test: Labelled, recipe: Recipe, questions: tuple[Question, ...]
+    ) -> "Split":
         pool = Pool.merged([train.index], recipe)
         tested = Features.of(test.index, recipe, pool.vocabulary)
-        return cls(pool, train.texts, train.gold, tested, test.gold)
+        return cls(pool, train.texts, train.gold, tested, test.gold, questions)
 
     @cached_property
     def test(self) -> Scorer:
-        return Scorer(self.test_features, self.test_gold.values())
+        return Scorer(self.test_features, self.test_gold.values(), self.questions)
 
     def only_label(self, label: str) -> "Split":
         def narrowed(gold: Mapping[int, Annotation]) -> dict[int, Annotation]:
@@ -56,7 +60,11 @@ class Split:
                 for task, each in gold.items()
             }
 
-        return replace(self, gold=narrowed(self.gold), test_gold=narrowed(self.test_gold))
+        question = next(each for each in self.questions if label in each.labels)
+        only = (replace(question, labels=(label,), exclusive=False, descriptions=()),)
+        return replace(
+            self, gold=narrowed(self.gold), test_gold=narrowed(self.test_gold), questions=only
+        )
 
     def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
         """Each given span, or pair, becomes a task, with an equal share of any lead time."""
@@ -73,7 +81,9 @@ class Split:
                 whole,
                 task_id=position,
                 spans=tuple(span for span in whole.spans if (span.start, span.end) in about),
-                answers=tuple(answer for answer in whole.answers if answer.about == about),
+                answers=tuple(
+                    answer for answer in whole.answers if in_text_order(answer).about == about
+                ),
                 lead_time=whole.lead_time and whole.lead_time / sharing[task],
             )
         index = replace(

@@ -10,8 +10,8 @@ from labelthrift.core.selections import AUTO, words_of
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import get_project
-from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OPTIONS, OptionError, as_text
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
@@ -35,8 +35,7 @@ def change_options(
         check_language(options.language)
     if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:
-            config = get_project(studio, store.id).label_config
-        job = parse_config(config, store.id, options.control, options.job).job
+            job = schema_of(studio, store, get_project(studio, store.id), options).job
     store.change_options(changes, source, job)
 
 

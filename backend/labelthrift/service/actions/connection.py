@@ -19,16 +19,18 @@ from labelthrift.labelstudio.api.projects import (
     get_project,
     set_ordering,
 )
-from labelthrift.labelstudio.api.tasks import first_tasks
-from labelthrift.labelstudio.api.text_files import own_path
-from labelthrift.labelstudio.config import Schema, parse_config
-from labelthrift.labelstudio.task_data import shown_text
+from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.actions.configure import apply_extra_params, with_user_ids
 from labelthrift.service.actions.purge import purge
 from labelthrift.service.live import their_predictions
+from labelthrift.service.live.notes import described, unlearned_notes
 from labelthrift.service.live.personal_tabs import remove_tabs
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
 from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.service.live.task_reader import TaskReader
+from labelthrift.service.live.usage import first_read, schema_of
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
@@ -39,7 +41,6 @@ from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
 ADOPTION_TRIES = 3
-PROBED_TASKS = 200
 LINK_CHECK_SECONDS = 25
 
 
@@ -58,24 +59,33 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     changes = with_user_ids(changes, lambda: nullcontext(studio))
     options = (known.options if known else ProjectOptions()).changed(changes)
     remote = same_project(studio, store, known)
-    schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+    schema = schema_of(studio, store, remote, options)
     options.check_fit(schema.job)
     if options.language and "language" in changes:
         check_language(options.language)
     if schema.from_files:
-        addresses = (
-            shown_text(it.data, schema.text_key)
-            for it in first_tasks(studio, remote.id, PROBED_TASKS)
-        )
-        if (named := list(filter(None, addresses))) and not any(
-            own_path(studio, it) for it in named
-        ):
-            raise LabelthriftError(
-                f"The texts of project {remote.id} are in files that Label Studio at "
-                f"{studio.url} does not serve itself, and labelthrift calls no other host. Upload "
-                "them, serve them from local storage, or import the text into the tasks."
-            )
+        _check_files(studio, remote.id, schema)
     return Plan(known, remote, changes, options, schema)
+
+
+def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
+    """Refuses a project of whose first files none can be read."""
+    files = TextFiles(studio, project_id)
+    causes = {each.set_aside for each in first_read(studio, project_id, TaskReader(schema, files))}
+    if not causes or causes - {SetAside.ELSEWHERE, SetAside.NO_FILE, SetAside.NO_TEXT}:
+        return
+    if hosts := ",".join(sorted(files.unlisted_hosts)):
+        raise LabelthriftError(
+            f"The texts of project {project_id} are in files on {hosts}, and labelthrift calls "
+            f"only hosts that its operator lists. Set STORAGE_HOSTS={hosts} for this command, the "
+            'server and the workers. For cloud storage, you can switch off "Use pre-signed URLs" '
+            "instead."
+        )
+    if causes != {SetAside.NO_TEXT}:
+        raise LabelthriftError(
+            f"Label Studio does not serve the files of project {project_id}. Open a task there, "
+            "and check the addresses in the tasks and the project's Settings > Cloud Storage."
+        )
 
 
 def connect(
@@ -85,7 +95,7 @@ def connect(
     changes: Mapping[str, object],
     source: Source = Source.COMMAND,
 ) -> list[str]:
-    """Safe to repeat. On any failure the project is left as it was. Returns warnings."""
+    """Safe to repeat. On any failure the project is left as it was. Returns notes."""
     url = _checked_url(url or settings.backend_url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         plan = plan_connection(studio, store, changes)
@@ -122,7 +132,12 @@ def connect(
         theirs = their_predictions.find(
             studio, store.id, name, predictions.count_by_version(studio, store.id)
         )
-        return their_predictions.notes(plan.options, name, theirs)
+        learned = described(plan.schema) if len(plan.schema.questions) != 1 else []
+        return [
+            *learned,
+            *unlearned_notes(plan.schema),
+            *their_predictions.notes(plan.options, name, theirs),
+        ]
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
@@ -138,7 +153,7 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
                 )
                 schedule.wake(store.database, [store.id])
                 with suppress(LabelthriftError):  # the first round reports a config that is unfit
-                    job = parse_config(remote.label_config, remote.id).job
+                    job = schema_of(studio, store, remote, project.options).job
                     store.change_options({}, Source.STUDIO, job)
                 apply_extra_params(store, store.get().extra_params or {})
                 return

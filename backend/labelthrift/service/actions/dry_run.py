@@ -5,20 +5,21 @@ from collections.abc import Iterator, Mapping
 
 from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.core.values import Job, usable_seconds
+from labelthrift.core.values import usable_seconds
 from labelthrift.encoders.choice import candidates
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
-from labelthrift.labelstudio.results import answers_of, spans_of
-from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.labelstudio.results import labels_in
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.actions.connection import Plan, plan_connection
 from labelthrift.service.actions.figures import hours_text
 from labelthrift.service.live import their_predictions
-from labelthrift.service.live.read import Reader
+from labelthrift.service.live.notes import described, unlearned_notes
 from labelthrift.service.live.takeover import own_ordering
+from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.options import OFF, QueueMode
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
@@ -31,7 +32,7 @@ def describe_connection(
 ) -> str:
     with open_studio(settings) as studio:
         plan = plan_connection(studio, store, changes)
-        found = [*_texts(studio, store, plan), *_work(studio, store.id, plan.schema)]
+        found = [*_texts(studio, plan), *_work(studio, store.id, plan.schema)]
         return "\n".join(
             [
                 f'Found in project {store.id}, "{plan.remote.title}":',
@@ -43,21 +44,23 @@ def describe_connection(
         )
 
 
-def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
+def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
     remote, schema = plan.remote, plan.schema
-    yield f'A {schema.job} job on "{schema.from_name}", with the labels {", ".join(schema.labels)}.'
+    yield from (*described(schema), *unlearned_notes(schema))
     where = "in files named by" if schema.from_files else "under"
-    yield f'{remote.tasks:,} tasks, with their text {where} "{schema.text_key}".'
-    reader = Reader(studio, remote, store, schema, remote.ordering.model_version)
+    fields = ", ".join(f'"{each.value.removeprefix("$")}"' for each in schema.sources)
+    yield f"{remote.tasks:,} tasks, with their text {where} {fields}."
     count = SAMPLED_FILES if schema.from_files else SAMPLED_TASKS
-    sample = [reader.stored(task, {}) for task in tasks.first_tasks(studio, remote.id, count)]
-    if words := [len(task.text.split()) for task in sample if task.text]:
+    reader = TaskReader(schema, TextFiles(studio, remote.id), remote.ordering.model_version)
+    sample = [reader.read(task, {}) for task in tasks.first_tasks(studio, remote.id, count)]
+    texts = [task.document.text for task in sample if not task.set_aside]
+    if words := [len(text.split()) for text in texts]:
         yield f"The first {len(sample):,} have {sum(words) / len(words):,.0f} words on average."
-    for name, number in Counter(task.set_aside for task in sample if task.set_aside).items():
-        yield f"Among them, {number:,} {SetAside[name]}."
-    language = plan.options.language or detect_language(it.text for it in sample_of(sample))
+    for reason, number in Counter(task.set_aside for task in sample if task.set_aside).items():
+        yield f"Among them, {number:,} {reason}."
+    language = plan.options.language or detect_language(sample_of(texts))
     if (encoder := plan.options.encoder) == AUTO:
-        encoder = candidates(language, schema.job)[0]
+        encoder = candidates(language, schema.job)[0] if schema.questions else NONE
     yield f"The language would be {language}, and the encoder {encoder}."
     if remote.overlap > 1:
         yield f"Each task gets {remote.overlap} annotations."
@@ -65,15 +68,14 @@ def _texts(studio: Studio, store: ProjectStore, plan: Plan) -> Iterator[str]:
 
 def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
     people: Counter[int] = Counter()
-    labels = Counter(dict.fromkeys(schema.labels, 0))
+    labels = Counter({label: 0 for each in schema.questions for label in each.labels})
     labelled, seconds = set(), list[float]()
     for task in tasks.annotated_tasks(studio, project_id):
         for each in (each for each in task.annotations if not each.skipped):
             labelled.add(task.id)
             people[each.annotator] += 1
             seconds += filter(None, [usable_seconds(each.lead_time)])
-            marks = spans_of if schema.job is Job.SPANS else answers_of
-            labels.update(mark.label for mark in marks(each.result, schema))
+            labels.update(labels_in(each.result, schema))
     if not people:
         yield "No annotations yet."
         return
@@ -81,7 +83,8 @@ def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
         f"{people.total():,} annotations of {len(labelled):,} tasks. {len(seconds):,} have a lead "
         f"time, {hours_text(sum(seconds) / 3600)} in all."
     )
-    yield f"Examples: {', '.join(f'{label} {count:,}' for label, count in labels.items())}."
+    if labels:
+        yield f"Examples: {', '.join(f'{label} {count:,}' for label, count in labels.items())}."
     names = {person: member.name for person, member in members(studio).items()}
     for person, count in sorted(people.items()):
         yield f"Annotator {person}, {names.get(person, 'a deleted user')}: {count:,}."
@@ -96,8 +99,11 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     if options.strategy == OFF:
         yield "Leave the order alone, since the strategy is off."
         return
-    yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
-    if options.encoder != NONE:
+    if not plan.schema.questions:
+        yield "Order the tasks by their variety per predicted second."
+    else:
+        yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
+    if options.encoder != NONE and plan.schema.questions:
         yield "Fetch the encoder, and encode the texts on this side in the background."
     own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
     yield f'Set the task sampling from "{own.sampling}" to "{BY_ASCENDING_SCORE}".'

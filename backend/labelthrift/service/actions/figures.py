@@ -55,6 +55,15 @@ def saving_sentence(figures: Measurement, control_share: float) -> str:
     return f"{verdict.get(saving.verdict, 'Too early to tell.')} {found}"
 
 
+def forecast_sentence(figures: Measurement) -> str:
+    if figures.hours_left is None:
+        return "The hours to come are forecast once there are annotations."
+    return (
+        "At the pace so far, the unlabelled tasks will take about "
+        f"{hours_text(figures.hours_left)}, for one annotation each."
+    )
+
+
 def as_csv(figures: Measurement) -> str:
     saving = figures.saving
     rows: list[tuple[object, ...]] = [
@@ -68,6 +77,17 @@ def as_csv(figures: Measurement) -> str:
         (
             *("saving", saving.verdict, saving.hours, figures.controls),
             *(saving.value, saving.low, saving.high),
+        ),
+        *(
+            (kind, name, None, count, *_ends(f1))
+            for it in figures.questions[1:]
+            for kind, name, count, f1 in (
+                ("question_f1", it.control, None, it.f1 or it.test_f1),
+                *(
+                    ("question_label_f1", f"{it.control}: {each.label}", each.marked, each.f1)
+                    for each in it.labels or it.test_labels
+                ),
+            )
         ),
         *(("strategy", each.strategy, each.hours) for each in figures.switches),
         *(("seconds", it.id, it.hours, it.annotations, it.seconds) for it in figures.people),

@@ -1,19 +1,18 @@
 """Answer Label Studio's requests for predictions from the project's stored model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from labelthrift.core.values import Task
-from labelthrift.engine.features.features import Features
-from labelthrift.labelstudio.given import ForeignPrediction, extents, given_spans
+from labelthrift.labelstudio.api.tasks import RemoteTask
+from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
-from labelthrift.labelstudio.results import Result
-from labelthrift.labelstudio.task_data import SetAside, text_of
+from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.live.encoded import features_of
+from labelthrift.service.live.encoded import suggested
+from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
@@ -43,33 +42,26 @@ def predict(
     answers: dict[int, Predicted] = {}
     for project, own in by_project.items():
         if project and (model := load_model(database, project)):
-            known = ProjectStore(database, project).find()
-            shown = known.original.model_version if known and known.original else ""
-            files = Mirror(database, project).file_texts([task.id for task in own.values()])
-            answers |= _predict(
-                model, own, shown, files, partial(features_of, database, project, model)
-            )
+            answers |= _predict(ProjectStore(database, project), model, own)
     return [answers.get(place) or [] for place in range(len(tasks))]
 
 
 def _predict(
-    model: ProjectModel,
-    tasks: Mapping[int, PredictTask],
-    shown_version: str,
-    files: Mapping[str, str],
-    features: Callable[[Sequence[Task]], Features],
+    store: ProjectStore, model: ProjectModel, tasks: Mapping[int, PredictTask]
 ) -> dict[int, Predicted]:
-    schema = model.schema
-    usable, given = [], {}
-    for place, task in tasks.items():
-        text = text_of(task.data, schema.text_key)
-        if schema.from_files:  # only those that a round has read, so that nothing is fetched here
-            text = files.get(text, SetAside.NO_FILE)
-        if not isinstance(text, SetAside):
-            found = given_spans(task.data, task.predictions, text, schema, shown_version)
-            given[place] = found.regions
-            usable.append(Task(place, text, extents(found.regions)))
+    known = store.find()
+    shown = known.original.model_version if known and known.original else ""
+    # Of files, only those that a round has read are used, so that a request fetches nothing.
+    reader = TaskReader(model.schema, None, shown)
+    fetched = Mirror(store.database, store.id).fetched([task.id for task in tasks.values()])
+    read = (
+        reader.read(RemoteTask(at, it.data, [], it.predictions), fetched)
+        for at, it in tasks.items()
+    )
+    documents = {
+        it.id: it.document for it in read if it.set_aside in (None, SetAside.TOO_FEW_SPANS)
+    }
     return {
         place: Predicted(result=result, score=confidence)
-        for place, (result, confidence) in model.suggest(usable, given, features(usable)).items()
+        for place, (result, confidence) in suggested(store, model, documents).items()
     }

@@ -6,11 +6,18 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from labelthrift.core.selections import NONE
-from labelthrift.core.values import Job
-from labelthrift.engine.measures.records import Estimate, Measurement, Saving
+from labelthrift.core.questions import Job
+from labelthrift.engine.measures.records import (
+    Estimate,
+    LabelScore,
+    Measurement,
+    QuestionScore,
+    Saving,
+)
+from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
+from labelthrift.service.live.notes import NO_MODEL
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
@@ -48,11 +55,21 @@ class StrategyChange(BaseModel):
     source: Source
 
 
+class QuestionStatus(BaseModel):
+    control: str
+    job: Job
+    labels: list[str]
+    f1: Estimate | None  # on the controls, or else on the test tasks
+    label_scores: list[LabelScore]
+    stop_advised: bool
+    stop_reason: str
+
+
 class Status(ProjectOptions):
     """The options and the state. The keys are public: add, and never rename."""
 
     project: int
-    strategy: str  # never None, like the job and the language
+    strategy: str  # never None, like the language
     language: str
     state: Phase | Literal["error"]
     reason: str
@@ -63,7 +80,7 @@ class Status(ProjectOptions):
     stop_reason: str
     agreement: float | None
     annotators: list[AnnotatorStatus]
-    job: Job
+    job: Job | None  # None if nothing can be learned
     pa: dict[str, float]
     connected: bool
     up_to_date: bool
@@ -87,6 +104,9 @@ class Status(ProjectOptions):
     measured: Measurement
     measuring: bool
     strategy_history: list[StrategyChange]
+    questions: list[QuestionStatus]
+    unlearned: list[str]
+    warnings: list[str]
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
@@ -114,6 +134,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += _chore_notes(project, after[Lane.MEASURE], "the figures are old")
     notes += _chore_notes(project, after[Lane.REFIT], "the model is old")
     notes += _encoder_notes(project, after[Lane.ENCODE], encoded)
+    warnings, learns = _warnings(project, measured), bool(project.questions or not project.bookmark)
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -123,7 +144,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     return Status(
         **options.model_dump(exclude={"job", "strategy", "encoder", "language"}),
         project=project.id,
-        job=project.job,
+        job=project.job if learns else None,
         language=project.language,
         strategy=options.strategy_for(project.job),
         pa=report.pa,
@@ -157,17 +178,22 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         encoding=Lane.ENCODE in pending,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
-        notes=[*notes, *report.notes, *report.data_notes],
+        notes=[*warnings, *notes, *report.notes, *report.data_notes],
         title=project.title or f"Project {project.id}",
         recheck_url=f"{page}?tab={project.recheck_tab.view_id}" if project.recheck_tab else None,
         labels_added={label: _moment(at) for label, at in report.labels_added.items()},
         f1=measured.f1,
-        f1_reason=f1_sentence(measured, options.control_share),
+        f1_reason=f1_sentence(measured, options.control_share) if learns else NO_MODEL,
         saving=measured.saving,
-        saving_reason=saving_sentence(measured, options.control_share),
+        saving_reason=saving_sentence(measured, options.control_share) if learns else NO_MODEL,
         measured=measured,
         measuring=Lane.MEASURE in pending,
         strategy_history=strategy_history(store, project.job),
+        questions=_questions(project, measured),
+        unlearned=[name for name, _ in project.bookmark.schema.unlearned]
+        if project.bookmark
+        else [],
+        warnings=warnings,
     )
 
 
@@ -185,6 +211,34 @@ def strategy_history(store: ProjectStore, job: Job) -> list[StrategyChange]:
             at = datetime.fromtimestamp(change.at, UTC)
             history.append(StrategyChange(at=at, strategy=strategy, source=change.source))
     return history
+
+
+def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
+    scores = {each.control: each for each in measured.questions}
+    found: list[QuestionStatus] = []
+    for question in project.questions:
+        # A measurement from a release that learned one question has only that one's figures.
+        usual = QuestionScore(question.name, measured.f1, measured.labels)
+        score = scores.get(question.name, QuestionScore("") if scores or found else usual)
+        advice = project.report.advice_on(question)
+        found.append(
+            QuestionStatus(
+                control=question.name,
+                job=question.job,
+                labels=list(question.labels),
+                f1=score.f1 or score.test_f1,
+                label_scores=list(score.labels or score.test_labels),
+                stop_advised=advice.advised,
+                stop_reason=advice.reason,
+            )
+        )
+    return found
+
+
+def _warnings(project: Project, measured: Measurement) -> list[str]:
+    guessing = {each.control for each in measured.questions if each.is_guessing}
+    failing = (each for each in project.questions if each.name in guessing)
+    return [*project.report.warnings, *(guessing_warning(it.name, it.job) for it in failing)]
 
 
 def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
@@ -215,7 +269,7 @@ def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str 
 
 
 def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[str]:
-    is_wanted = project.link and project.options.encoder != NONE and project.options.strategy != OFF
+    is_wanted = project.link and project.asked_encoder and project.options.strategy != OFF
     if not is_wanted or chore is None or chore.wanted <= chore.done:
         return []
     encoding, in_use = project.current_encoding, project.report.encoder

@@ -10,18 +10,20 @@ from typing import TextIO
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Job, Task, precedence
+from labelthrift.core.values import Task, precedence
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask, changed_tasks
-from labelthrift.labelstudio.given import extents
+from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
-from labelthrift.labelstudio.results import Result, spans_of
+from labelthrift.labelstudio.quotes import located
+from labelthrift.labelstudio.results import spans_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.export_model import trained_model
-from labelthrift.service.live.encoded import features_of
-from labelthrift.service.live.read import Reader
+from labelthrift.service.live.encoded import suggested
+from labelthrift.service.live.reader import Reader
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
@@ -37,7 +39,7 @@ class LabelledBy(StrEnum):
 @dataclass(frozen=True)
 class Finished:
     task: RemoteTask
-    text: str
+    document: Document | None  # None if it is set aside
     labelled_by: LabelledBy
     annotations: list[RemoteAnnotation]  # the one that counts is last
     prediction: tuple[Result, float] | None
@@ -73,30 +75,24 @@ def _finished(
     shown = project.bookmark.shown_version if project.bookmark else ""
     with open_studio(settings) as studio:
         reader = Reader(studio, same_project(studio, store, project), store, model.schema, shown)
-        for page in changed_tasks(studio, store.id, None, bool(model.schema.given_from_name)):
-            files = reader.mirror.file_texts([task.id for task in page])
-            stored = {task.id: reader.stored(task, files) for task in page}
+        for page in changed_tasks(studio, store.id, None, model.schema.given is not None):
+            fetched = reader.fetched(page)
+            read = (reader.tasks.read(task, fetched) for task in page)
+            documents = {each.id: each.document for each in read if not each.set_aside}
             submitted = {
                 task.id: sorted((it for it in task.annotations if not it.skipped), key=precedence)
                 for task in page
             }
-            rest = [
-                Task(task, each.text, extents(each.given))
-                for task, each in stored.items()
-                if each.text and not submitted[task]
-            ]
-            given = {task: each.given for task, each in stored.items()}
-            predicted = model.suggest(
-                rest, given, features_of(store.database, store.id, model, rest)
-            )
+            rest = {task: each for task, each in documents.items() if not submitted[task]}
+            predicted = suggested(store, model, rest)
             finished = []
             for task in page:
                 by = LabelledBy.MODEL if task.id in predicted else LabelledBy.NOBODY
                 if submitted[task.id]:
                     by = LabelledBy.CONTROL if task.id in controls else LabelledBy.HUMAN
                 counts[by] += 1
-                text, prediction = stored[task.id].text, predicted.get(task.id)
-                finished.append(Finished(task, text, by, submitted[task.id], prediction))
+                document, prediction = documents.get(task.id), predicted.get(task.id)
+                finished.append(Finished(task, document, by, submitted[task.id], prediction))
             yield finished
 
 
@@ -124,23 +120,26 @@ def _write_json(file: TextIO, pages: Iterable[list[Finished]]) -> None:
 
 
 def _write_conll(file: TextIO, pages: Iterable[list[Finished]], model: ProjectModel) -> None:
-    labels = model.schema.labels
+    """A token has one tag, so of spans that overlap the longest is written."""
+    schema, recipe = model.schema, model.about.recipe
+    labels = [label for each in schema.questions if each.job is Job.SPANS for label in each.labels]
     names = bio.names(" ".join(label.split()) for label in labels)
     for page in pages:
-        labelled = [each for each in page if each.text]
-        tasks = [Task(each.task.id, each.text) for each in labelled]
-        index = TokenIndex.build(tasks, Tokenizer(model.about.recipe.language))
-        for row, each in enumerate(labelled):
+        labelled = [(each, each.document) for each in page if each.document]
+        tasks = [Task(each.task.id, document.text) for each, document in labelled]
+        index = TokenIndex.build(tasks, Tokenizer(recipe.language, cuts=recipe.cuts))
+        for row, (each, document) in enumerate(labelled):
             file.write(f"# task = {each.task.id}\n# labelled_by = {each.labelled_by}\n")
             if each.prediction:
                 file.write(f"# confidence = {each.prediction[1]:.3f}\n")
             result = each.prediction[0] if each.prediction else each.annotations[-1].result
             tokens = index.tokens_of(row)
             starts, ends = index.starts[tokens], index.ends[tokens]
-            tags, _ = index.tags(row, spans_of(result, model.schema), labels)
+            plain, _ = located(result, document, schema.span_sources)
+            tags, _ = index.tags(row, spans_of(plain, schema), labels)
             breaks = index.opens_sentence[tokens] & ~bio.is_inner(tags)  # never inside a span
             for place, tag in enumerate(tags):
                 if place and breaks[place]:
                     file.write("\n")
-                file.write(f"{each.text[starts[place] : ends[place]]}\t{names[tag]}\n")
+                file.write(f"{document.text[starts[place] : ends[place]]}\t{names[tag]}\n")
             file.write("\n")

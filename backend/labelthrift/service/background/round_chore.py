@@ -5,7 +5,7 @@ import time
 
 from labelthrift.core import logs
 from labelthrift.core.language import ENGLISH
-from labelthrift.core.values import Job
+from labelthrift.core.questions import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
 from labelthrift.labelstudio.api.projects import ProjectMissingError

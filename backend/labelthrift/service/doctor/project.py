@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import NONE
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.service.actions.status import STALE_AFTER_SECONDS, project_status, queue_age
+from labelthrift.service.live.notes import described
 from labelthrift.service.live.takeover import same_project
+from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
@@ -35,15 +35,16 @@ class ProjectLinks:
 
     def config(self) -> str:
         options, remote = self.store.get().options, self._remote()
-        schema = parse_config(remote.label_config, remote.id, options.control, options.job)
+        with open_studio(self.settings) as studio:
+            schema = schema_of(studio, self.store, remote, options)
         options.check_fit(schema.job)
-        return f'A {schema.job} project, learned from "{schema.from_name}" on ${schema.text_key}.'
+        return " ".join(described(schema))
 
     def encoder(self) -> str:
         """It is fetched and run here, and not only asked about."""
         project = self.store.get()
         options, encoding = project.options, project.current_encoding
-        if options.encoder == NONE:
+        if project.asked_encoder is None:
             return "The project uses no encoder."
         encoder = encoding and encoding.encoder
         encoder = encoder or choose_encoder(options.encoder, project.language, project.job)

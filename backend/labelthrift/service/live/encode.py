@@ -1,6 +1,5 @@
 """A round's part in encoding: it asks for what is missing, and deletes what is not needed."""
 
-from labelthrift.core.selections import NONE
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.service.live.snapshot import Snapshot
@@ -15,7 +14,7 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
     store, texts = visit.store, snapshot.texts
     if texts is None:
         VectorStore(store.database, store.id, snapshot.plain_recipe).forget(())
-        is_missing = visit.options.encoder != NONE
+        is_missing = visit.project.asked_encoder is not None
         delete_vectors(visit.settings.pool_cache(store.id))
     else:
         texts.store.forget(texts.hashes - {*snapshot.text_hashes.values(), *texts.names})

@@ -1,23 +1,22 @@
 """How far a project's texts are encoded, and its pool with the vectors that there are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from labelthrift.core.hashing import text_hash
-from labelthrift.core.ranges import expand
-from labelthrift.core.values import IntArray, Task
+from labelthrift.core.values import IntArray
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes, Vectors
+from labelthrift.engine.features.vectors import Codes
 from labelthrift.engine.pool import Pool
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 
@@ -31,8 +30,7 @@ class EncodedTexts:
         self, mirror: Mirror, store: VectorStore, encoder: EncoderId, schema: Schema
     ) -> None:
         self.mirror, self.store, self.encoder = mirror, store, encoder
-        self.names = {text_hash(f"label {text}"): text for text in schema.label_texts}
-        self._name_hashes = [text_hash(f"label {text}") for text in schema.label_texts]
+        self.names = {text_hash(f"label {text}"): text for text in schema.descriptions}
         self.hashes = store.encoded()
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
@@ -67,20 +65,19 @@ class EncodedTexts:
         text_hashes = pool.index.text_hashes.tolist()
         table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *self.names})
         starts = np.array([firsts.get(each, -1) for each in text_hashes], dtype=np.int64)
-        places, rows = expand(starts, starts + np.diff(pool.item_bounds))
-        places[starts[rows] < 0] = -1
-        names = np.array(table[[firsts[it] for it in self._name_hashes]]) if self.names else None
-        return pool.with_vectors(self.encoder, Vectors(table, places, names))
+        described = {text: np.array(table[[firsts[each]]]) for each, text in self.names.items()}
+        return pool.with_codes(self.encoder, table, starts, described)
 
 
-def features_of(
-    database: Database, project_id: int, model: ProjectModel, tasks: Sequence[Task]
-) -> Features:
-    """For any tasks. Texts that the project has vectors for are not encoded again."""
-    store = VectorStore(database, project_id, model.about.recipe)
+def suggested(
+    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document]
+) -> dict[int, tuple[Result, float]]:
+    """For any documents. Texts that the project has vectors for are not encoded again."""
+    tasks = [document.task(task) for task, document in documents.items()]
+    vectors = VectorStore(store.database, store.id, model.about.recipe)
     known = {
         each: np.frombuffer(codes, np.int8).reshape(items, -1)
-        for each, items, codes in store.read({task.content_hash for task in tasks})
+        for each, items, codes in vectors.read({task.content_hash for task in tasks})
         if items
     }
-    return model.features(tasks, known=known)
+    return model.suggest(documents, model.features(tasks, known=known))

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from labelthrift.core.values import Annotation, Job
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Annotation
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
@@ -57,8 +58,8 @@ class Modelling:
     ) -> Learned:
         snapshot, new = self.snapshot, None
         this_round = Round(pool, annotations, snapshot.settings, state, now)
-        learned = this_round.learn(self.stored.model.model if self.stored else None)
-        if learned.model:
+        learned = this_round.learn(self.stored.model.models if self.stored else ())
+        if learned.models:
             fit = Fit(
                 version=snapshot.version,
                 tokens=int(pool.index.lengths[pool.rows(this_round.labelled)].sum()),
@@ -68,7 +69,8 @@ class Modelling:
                 repairs=dict(learned.repairs),
                 team_times=learned.times.team.tolist(),
                 personal_times={who: it.tolist() for who, it in learned.times.personal.items()},
+                marks=learned.marks,
             )
-            new = Stored(ProjectModel.of(learned.model, snapshot.schema, pool), fit)
+            new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
         save_model(self.store.database, self.store.id, new, replacing=self.slow_fit)
         return learned

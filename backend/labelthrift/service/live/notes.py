@@ -1,25 +1,25 @@
 """The sentences in which a round explains itself to a manager."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Annotation, Job
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Annotation
 from labelthrift.engine.lessons.pa import PATIENCE
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Classes, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.given import DATA_KEYS, SpanProblem
-from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.scores import PERSONAL_BANDS
 from labelthrift.service.options import ProjectOptions, QueueMode
+from labelthrift.service.store.records import StopAdvice
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
 STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
 INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
+NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 MOST_NAMED = 5
 
 
@@ -38,14 +38,26 @@ def stop_reason(stopping: Stopping) -> str:
     return advice
 
 
-def no_given_spans(schema: Schema) -> LabelthriftError:
-    return LabelthriftError(
-        f"This is a {schema.job} project, but no task comes with "
-        f"{'a span' if schema.job is Job.TYPING else 'two spans'}. Import them as predictions of "
-        f'the control "{schema.given_from_name}", or in the tasks\' data as a list under '
-        f'"{DATA_KEYS[0]}" with "start" and "end". If annotators mark the spans themselves, run '
-        "`labelthrift configure --job spans`."
-    )
+def stop_advice(question: Question, learned: Learned, state: RoundState) -> StopAdvice:
+    stopping = state.stopping_of(question)
+    if not state.queued:
+        return StopAdvice(stopping.advised, "No task is left to label.")
+    has_model = any(each.question.name == question.name for each in learned.models)
+    return StopAdvice(stopping.advised, stop_reason(stopping)) if has_model else StopAdvice()
+
+
+def described(schema: Schema) -> list[str]:
+    return [
+        f'"{each.name}" is learned as a {each.job} job, with the labels {_named(each.labels)}.'
+        for each in schema.questions
+    ] or [NO_MODEL]
+
+
+def unlearned_notes(schema: Schema) -> list[str]:
+    return [
+        f'"{name}" is not learned, because it {why}. Its time counts.'
+        for name, why in schema.unlearned
+    ]
 
 
 def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> list[str]:
@@ -72,12 +84,12 @@ def unanswered_notes(tasks: int) -> list[str]:
     return [note] if tasks else []
 
 
-def label_notes(labels: Classes, options: ProjectOptions) -> list[str]:
-    where = 'The tab "Re-check"' if options.wants_recheck_tab(labels) else "The dashboard"
+def label_notes(state: RoundState, options: ProjectOptions) -> list[str]:
+    where = 'The tab "Re-check"' if options.wants_recheck_tab(state) else "The dashboard"
     return [
         f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}, so older '
         f"annotations may lack it. {where} lists the likeliest."
-        for label, at in labels.added_at.items()
+        for label, at in state.labels_added.items()
     ]
 
 
@@ -98,17 +110,10 @@ def left_out_notes(
     return notes
 
 
-def data_notes(
-    learned: Learned, set_aside: Counter[SetAside], given: Counter[SpanProblem]
-) -> list[str]:
-    counts = [
-        *set_aside.items(),
-        *given.items(),
-        *learned.repairs.items(),
-        ("annotations without a usable lead time, of which only the labels count", learned.untimed),
-    ]
-    notes = [f"{what[0].upper()}{what[1:]}: {count:,}." for what, count in counts if count]
-    if learned.model and learned.warm_up.missing:
+def data_notes(learned: Learned, counts: Mapping[str, int]) -> list[str]:
+    untimed = "annotations without a usable lead time, of which only the labels count"
+    notes = count_notes({**counts, untimed: learned.untimed})
+    if learned.models and learned.warm_up.missing:
         notes.append(
             f"PA is not fixed yet for {_named(learned.warm_up.missing)}: the randomly served tasks "
             "hold too few examples. Only controls and `--strategy random` add to them."
@@ -121,10 +126,13 @@ def reason(settings: RoundSettings, learned: Learned, state: RoundState, usable_
         return "The project has no task with text. Import some, and ordering will begin."
     if not state.queued:
         return "No task is left to order: each has been labelled or skipped."
-    if learned.model:
+    if not settings.questions:
+        order = "random order" if state.at_random else "order of their variety per predicted second"
+        return f"{NO_MODEL} Tasks are served in {order}."
+    if learned.models:
         work = (
             f"{learned.labelled_tasks:,} labelled tasks"
-            if learned.examples
+            if learned.labelled_tasks
             else "the labels' names"
         )
         return (
@@ -142,9 +150,10 @@ def _awaited(settings: RoundSettings, warm_up: WarmUp) -> str:
     what = f"randomly served {INSTANCES[settings.job]}"
     if warm_up.done < warm_up.needed:
         return f"{warm_up.needed:,} {what} are labelled {progress}"
-    missing = warm_up.missing or settings.labels
+    labels = settings.questions[0].labels
+    missing = warm_up.missing or labels
     both = f"the {what} include one with and one without {_named(missing)}"
-    if len(missing) == len(settings.labels):
+    if len(missing) == len(labels):
         return both
     return f"{both}, or number {PATIENCE * warm_up.needed:,} {progress}"
 

@@ -41,7 +41,7 @@ def repair(visit: Visit, tabs: Mapping[int, Tab], state: RoundState) -> None:
     studio, store, project = visit.studio, visit.store, visit.project
     if visit.publisher.entries:
         take_over(studio, store, project, visit.remote.ordering, visit.assisted)
-    if visit.options.strategy != OFF and visit.options.wants_recheck_tab(state.classes):
+    if visit.options.strategy != OFF and visit.options.wants_recheck_tab(state):
         keep_recheck_tab(studio, store, project)
     else:
         remove_recheck_tab(studio, store, project)
@@ -64,8 +64,8 @@ def sweep(visit: Visit, annotations: list[Annotation]) -> None:
 
 def _to_show(visit: Visit, outcome: Outcome) -> shown.Shown:
     pool, state, mirror = outcome.round.pool, outcome.state, visit.mirror
-    if visit.options.pre_annotate and outcome.learned.model:
-        model = ProjectModel.of(outcome.learned.model, outcome.snapshot.schema, pool)
+    if visit.options.pre_annotate and outcome.learned.models:
+        model = ProjectModel.of(outcome.learned.models, outcome.snapshot.schema, pool)
         return shown.ours(mirror, model, pool, state)
     if visit.their_model and not visit.options.pre_annotate:
         started = _started(visit, outcome.snapshot.outlines) - visit.publisher.entries.keys()

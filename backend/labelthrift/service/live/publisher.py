@@ -9,9 +9,10 @@ from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import Prediction, StoredPrediction
 from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import is_foreign
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
-from labelthrift.labelstudio.results import Result, content_of
+from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live.scores import RETIRED, TICKS
 from labelthrift.service.store.records import Entry
 

@@ -1,47 +1,63 @@
-"""Bring our copy of a project up to date. Webhooks are never a source of data."""
+"""The first step of a round: read the project, and note what its data shows."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from labelthrift.core.hashing import fingerprint
+from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.language import detect_language, sample_of
-from labelthrift.core.values import Task
-from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.projects import RemoteProject, get_project
-from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks
-from labelthrift.labelstudio.api.text_files import read_text
-from labelthrift.labelstudio.config import Schema, parse_config
-from labelthrift.labelstudio.given import extents, given_spans
-from labelthrift.labelstudio.results import content_of
-from labelthrift.labelstudio.task_data import SetAside, checked_text, shown_text
+from labelthrift.core.questions import Job
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.service.live.reader import Reader
+from labelthrift.service.live.usage import schema_of, search_fingerprint
 from labelthrift.service.live.visit import Visit
-from labelthrift.service.store import chores
-from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Bookmark, FoundLanguage
-from labelthrift.service.store.tables import StoredAnnotation, StoredTask
+from labelthrift.service.store.records import Bookmark, FoundCuts, FoundLanguage, Source
 
-log = logging.getLogger(__name__)
-
-# Each reading overlaps the last by this much, because a change is dated before it is committed.
-OVERLAP_SECONDS = 5
+# The cuts of words are found from this many of the latest annotations.
+ANNOTATIONS_FOR_CUTS = 500
 
 
 def read_project(visit: Visit) -> Schema:
-    options, remote = visit.options, visit.remote
-    schema = parse_config(remote.label_config, remote.id, options.control, options.job)
-    if schema.job != visit.project.job:
-        visit.project.job = schema.job
-        visit.store.note_job(schema.job)
-    options.check_fit(schema.job)
-    shown = visit.their_name or visit.own_ordering.model_version
-    reader = Reader(visit.studio, remote, visit.store, schema, shown)
-    reader.catch_up(visit.project.bookmark, visit.publisher.foreign_versions)
-    if options.language is None:
+    project, schema = visit.project, _schema(visit)
+    shown, publisher = visit.their_name or visit.own_ordering.model_version, visit.publisher
+    searched = search_fingerprint(visit.remote, visit.options, publisher.versions)
+    reader = Reader(visit.studio, visit.remote, visit.store, schema, shown)
+    project.bookmark = reader.catch_up(project.bookmark, publisher.foreign_versions, searched)
+    # What has just been read may show that people link spans, or that no task has spans any more.
+    if (again := _schema(visit)) != schema:
+        reader, schema = replace(reader, schema=again), again
+        project.bookmark = reader.catch_up(project.bookmark, publisher.foreign_versions, searched)
+    if visit.options.language is None:
         _find_language(visit)
+    if schema.job is Job.SPANS:
+        _find_cuts(visit, schema)
     visit.watch.lap("read")
     return schema
+
+
+def _schema(visit: Visit) -> Schema:
+    project, store = visit.project, visit.store
+    schema = schema_of(visit.studio, store, visit.remote, visit.options)
+    if control := _only_control_so_far(project.bookmark, schema):
+        store.change_options({"control": control}, Source.COMMAND)
+        visit.options = project.options = store.get().options
+        schema = schema_of(visit.studio, store, visit.remote, visit.options)
+    if schema.job != project.job:
+        project.job = schema.job
+        store.note_job(schema.job)
+    visit.options.check_fit(schema.job)
+    return schema
+
+
+def _only_control_so_far(last: Bookmark | None, schema: Schema) -> str | None:
+    """A project from a release that learned one question goes on with that one."""
+    if last is None or last.searched or len(schema.questions) < 2:
+        return None
+    (old,) = last.schema.questions
+    if not any(
+        (it.job, it.name, it.marked_in) == (old.job, old.name, ()) for it in schema.questions
+    ):
+        return None
+    return old.name
 
 
 def _find_language(visit: Visit) -> None:
@@ -54,96 +70,14 @@ def _find_language(visit: Visit) -> None:
             visit.store.note_language(project.found_language)
 
 
-@dataclass(frozen=True)
-class Reader:
-    studio: Studio
-    remote: RemoteProject
-    store: ProjectStore
-    schema: Schema
-    shown_version: str  # whose given spans come first
-
-    @property
-    def mirror(self) -> Mirror:
-        return Mirror(self.store.database, self.store.id)
-
-    def catch_up(self, last: Bookmark | None, foreign_versions: dict[str, int]) -> None:
-        """Read what has changed, then compare the totals, since deletions show only there."""
-        new = Bookmark(self.studio.now - OVERLAP_SECONDS, self.schema)
-        if self.schema.given_from_name:
-            new = Bookmark(new.since, self.schema, self.shown_version, foreign_versions)
-        # Read everything after a new config or imported predictions, which change no task's date.
-        if last is None or replace(last, since=new.since, unfinished_after=None) != new:
-            self._read_all(replace(new, unfinished_after=0))
-        else:
-            if last.unfinished_after is not None:
-                self._read_all(last)
-            for page in changed_tasks(self.studio, self.remote.id, last.since, self._has_given):
-                self._keep(page, self.mirror.file_texts([task.id for task in page]))
-            if not self._adds_up():
-                self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
-                if not self._adds_up():
-                    self._read_all(replace(new, unfinished_after=0))
-        self.store.save_bookmark(new)
-
-    def stored(self, task: RemoteTask, file_texts: Mapping[str, str]) -> StoredTask:
-        """`file_texts` are those that need not be fetched again, by their address."""
-        schema, address = self.schema, None
-        # A task that is set aside is still served in the end, so it needs its spans too.
-        shown = shown_text(task.data, schema.text_key)
-        found = checked_text(shown)
-        if schema.from_files:
-            address, found = shown, file_texts.get(shown) or read_text(self.studio, shown)
-            shown = "" if isinstance(found, SetAside) else found
-        given = given_spans(task.data, task.predictions, shown, schema, self.shown_version)
-        if not isinstance(found, SetAside) and len(given.regions) < schema.job.spans_per_instance:
-            found = SetAside.TOO_FEW_SPANS
-        text, set_aside = ("", found.name) if isinstance(found, SetAside) else (found, None)
-        return StoredTask(
-            project_id=self.remote.id,
-            id=task.id,
-            text=text,
-            address=address,
-            text_hash=Task(task.id, text, extents(given.regions)).content_hash,
-            set_aside=set_aside,
-            given=given.regions,
-            given_content=content_of(given.regions) if given.regions else None,
-            span_problems={kind.name: count for kind, count in given.problems.items()} or None,
-        )
-
-    @property
-    def _has_given(self) -> bool:
-        return bool(self.schema.given_from_name)
-
-    def _read_all(self, bookmark: Bookmark) -> None:
-        """The bookmark moves with each page, so that an interrupted reading goes on from there."""
-        after, total = bookmark.unfinished_after or 0, self.remote.tasks
-        log.info("Reading all %d tasks%s", total, f", after task {after}" if after else "")
-        for page in changed_tasks(self.studio, self.remote.id, None, self._has_given, after):
-            self._keep(page, {})
-            self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
-            after = page[-1].id
-            self.store.save_bookmark(replace(bookmark, unfinished_after=after))
-            self.store.note_activity(f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks.")
-        self.mirror.keep_only(set(), after)
-        self.store.save_bookmark(replace(bookmark, unfinished_after=None))
-        # A chore that ran during the reading had no whole copy, and did nothing.
-        chores.request_again(self.store.database, self.store.id)
-
-    def _keep(self, page: Sequence[RemoteTask], file_texts: Mapping[str, str]) -> None:
-        annotations = [
-            StoredAnnotation(
-                project_id=self.remote.id, task_id=task.id, digest=fingerprint(each), **vars(each)
-            )
-            for task in page
-            for each in task.annotations
-        ]
-        self.mirror.replace([self.stored(task, file_texts) for task in page], annotations)
-
-    def _adds_up(self) -> bool:
-        before, (tasks, annotations) = self.remote, self.mirror.counts()
-        if (tasks, annotations) == (before.tasks, before.annotations):
-            return True
-        after = get_project(self.studio, before.id)  # people went on working while we read
-        return before.tasks <= tasks <= after.tasks and (
-            before.annotations <= annotations <= after.annotations
-        )
+def _find_cuts(visit: Visit, schema: Schema) -> None:
+    """Look again only once the annotations have doubled, for the same reason."""
+    project, count, last = visit.project, visit.remote.annotations, visit.project.found_cuts
+    if not count or (last and last.language == project.language and count < 2 * last.annotations):
+        return
+    latest = visit.mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
+    texts = {task.id: task.text for task in visit.mirror.tasks({it.task_id for it in latest})}
+    recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+    cuts = find_cuts(((texts[it.task_id], it.spans) for it in latest), recipe.tokenizer())
+    project.found_cuts = FoundCuts(cuts, project.language, count)
+    visit.store.note_cuts(project.found_cuts)

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.labelstudio.data_notes import repair_warnings
 from labelthrift.service.live import notes, their_predictions
 from labelthrift.service.live.queue_heads import explain_heads
 from labelthrift.service.live.rank import Outcome
 from labelthrift.service.live.visit import Visit
-from labelthrift.service.store.records import Report
+from labelthrift.service.store.records import Report, StopAdvice
 from labelthrift.service.store.tables import PastRound
 
 log = logging.getLogger(__name__)
@@ -22,37 +23,42 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
     pool, settings, usable = outcome.round.pool, outcome.round.settings, outcome.round.annotations
     submitted = Counter(each.annotator for each in snapshot.outlines if not each.skipped)
     working = [] if outcome.tabs else Activity(usable, state.joined_after or 0).working
-    advice = notes.stop_reason(state.stopping) if learned.model else Report.stop_reason
-    problems = visit.mirror.set_aside(), visit.mirror.span_problems(snapshot.schema)
+    advice = {each.name: notes.stop_advice(each, learned, state) for each in settings.questions}
+    first, stability, pa = StopAdvice(reason=notes.NO_MODEL), None, {}
+    for question in settings.questions[:1]:
+        first, stability = advice[question.name], state.stopping_of(question).stability
+        pa = {it: pa for it, pa in state.classes[question.key].pa.items() if it in question.labels}
+    counts = Counter[str]()
+    for each in (visit.mirror.set_aside(), visit.mirror.span_problems(), learned.repairs):
+        counts.update(each)
     return Report(
-        phase="ordering" if learned.model else "warming-up",
+        phase="ordering" if learned.models or not settings.questions else "warming-up",
         reason=notes.reason(settings, learned, state, len(snapshot.text_hashes)),
         tasks=visit.mirror.counts()[0],
         queued=len(state.queued),
-        annotations_seen=learned.annotations if learned.model else submitted.total(),
+        annotations_seen=learned.annotations if learned.models else submitted.total(),
         annotators=dict.fromkeys(outcome.tabs, 0) | dict(submitted),
         names=_names(visit, {*outcome.tabs, *submitted}),
         controls=len(outcome.round.labelled & state.controls.keys()),
-        learner=learner_for(pool.recipe).name,
+        learner=learner_for(pool.recipe).name if settings.questions else None,
         encoder=pool.recipe.encoder.name if pool.recipe.encoder else None,
         tagger=pool.recipe.tagger,
-        pa={
-            label: pa
-            for label, pa in state.classes.pa.items()
-            if label in settings.labels and not pool.recipe.encoder
-        },
-        labels_added=state.classes.added_at,
-        agreement=state.stopping.stability,
-        stop_advised=state.stopping.advised,
-        stop_reason=advice if state.queued else "No task is left to label.",
+        pa={} if pool.recipe.encoder else pa,
+        labels_added=state.labels_added,
+        agreement=stability,
+        stop_advised=first.advised,
+        stop_reason=first.reason,
+        stop_advice=advice,
+        warnings=tuple(repair_warnings(counts, learned.marks)),
         notes=(
+            *notes.unlearned_notes(snapshot.schema),
             *their_predictions.notes(visit.options, visit.their_name, visit.their_model),
             *notes.unanswered_notes(unanswered),
             *notes.queue_notes(visit.options, visit.remote.overlap, state),
-            *notes.label_notes(state.classes, visit.options),
+            *notes.label_notes(state, visit.options),
             *notes.left_out_notes(settings, pool, usable),
         ),
-        data_notes=tuple(notes.data_notes(learned, *problems)),
+        data_notes=tuple(notes.data_notes(learned, counts)),
         head=explain_heads(pool, learned, settings, state, working),
     )
 

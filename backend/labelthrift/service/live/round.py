@@ -5,7 +5,6 @@ from dataclasses import replace
 from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
-from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.live import notes, publish, rank, report, wanted
 from labelthrift.service.live.encode import keep_vectors_current
 from labelthrift.service.live.learn import Modelling
@@ -36,8 +35,6 @@ def run_live_round(visit: Visit) -> None:
 
 def _order(visit: Visit, snapshot: Snapshot) -> None:
     store, now = visit.store, visit.studio.now
-    if not snapshot.text_hashes and visit.mirror.set_aside()[SetAside.TOO_FEW_SPANS]:
-        raise notes.no_given_spans(snapshot.schema)
     modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
     tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
     inputs = fingerprint(

@@ -7,8 +7,7 @@ from itertools import compress
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.given import extents
-from labelthrift.labelstudio.results import Result
+from labelthrift.labelstudio.documents import Result, extents
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.their_predictions import TheirModel
@@ -27,9 +26,10 @@ class Shown:
 
 def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
     readable = compress(state.queued, pool.is_readable[pool.rows(state.queued)])
-    given, tasks = mirror.given(state.queued), mirror.tasks(list(readable))
-    suggested = model.suggest(tasks, given, pool.select(pool.rows(it.id for it in tasks)))
-    return Shown(given, {task: result for task, (result, _) in suggested.items()})
+    suggested = model.suggest(mirror.documents(state.queued), pool.select(pool.rows(readable)))
+    return Shown(
+        mirror.given(state.queued), {task: result for task, (result, _) in suggested.items()}
+    )
 
 
 def theirs(

@@ -14,7 +14,7 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.working_set import working_set
 from labelthrift.engine.settings import RoundSettings
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
@@ -32,16 +32,13 @@ class Snapshot:
         self._cache = settings.pool_cache(project.id)
         self._mirror = mirror
         self.schema = schema
-        self.plain_recipe = Recipe.installed(schema.job, project.language)
+        self.plain_recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
         self.encoding = project.current_encoding
         self.text_hashes = mirror.text_hashes()
         # Outlines are annotations without their labels, which are slow to read.
         self.outlines, self._work_version = mirror.outlines()
         self.settings = RoundSettings(
-            labels=schema.labels,
-            job=schema.job,
-            from_name=schema.from_name,
-            exclusive=schema.exclusive,
+            schema.questions,
             strategy=options.strategy,
             per_second=options.per_second,
             warm_up=options.warm_up,

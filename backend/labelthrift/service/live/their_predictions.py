@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.core.values import Job
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import ForeignPrediction, is_foreign
 from labelthrift.labelstudio.ordering import Ordering
-from labelthrift.labelstudio.results import Result
 from labelthrift.service.options import ProjectOptions
 
 

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Row, Select, delete, func, select
+from sqlalchemy import Row, Select, Text, delete, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Annotation, Answer, Span, Task
-from labelthrift.labelstudio.config import Schema
-from labelthrift.labelstudio.given import SpanProblem, extents
-from labelthrift.labelstudio.results import Result, answers_of, spans_of
+from labelthrift.labelstudio.documents import Document, Result, extents
+from labelthrift.labelstudio.quotes import SpanProblem
+from labelthrift.labelstudio.results import answers_of, spans_of
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import StoredAnnotation, StoredTask
@@ -47,16 +48,12 @@ class Mirror:
         with self._transaction() as session:
             return session.execute(query).scalar_one()
 
-    def file_texts(self, task_ids: Collection[int]) -> dict[str, str]:
-        """By the file's address."""
-        query = select(StoredTask.address, StoredTask.text).where(self._our_tasks)
-        with self._transaction() as session:
-            return {
-                address: text
-                for some in in_chunks(task_ids)
-                for address, text in session.execute(query.where(StoredTask.id.in_(some)))
-                if address
-            }
+    def fetched(self, task_ids: Collection[int]) -> dict[str, Document]:
+        """The documents that were read from files, by their address."""
+        return {it.address: it.document for it in self._rows(task_ids) if it.address and it.text}
+
+    def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
+        return {each.id: each.document for each in self._rows(task_ids)}
 
     def counts(self) -> tuple[int, int]:
         """Tasks, and annotations with skips."""
@@ -106,19 +103,25 @@ class Mirror:
             return {task: content for task, content in rows if content}
 
     def given(self, task_ids: Collection[int]) -> dict[int, Result]:
-        query = select(StoredTask.id, StoredTask.given).where(self._our_tasks)
-        with self._transaction() as session:
-            return {
-                task: regions
-                for some in in_chunks(task_ids)
-                for task, regions in session.execute(query.where(StoredTask.id.in_(some)))
-            }
+        """As the editor takes them."""
+        return {task: it.for_editor(it.given) for task, it in self.documents(task_ids).items()}
 
-    def span_problems(self, schema: Schema) -> Counter[SpanProblem]:
+    def has_given(self) -> bool:
+        """Whether any task that is not set aside comes with spans."""
+        query = select(StoredTask.id).where(self._our_tasks, StoredTask.given_content > "")
+        with self._transaction() as session:
+            return bool(session.scalar(query.where(StoredTask.set_aside.is_(None)).limit(1)))
+
+    def count_with_links(self) -> int:
+        has_link = StoredAnnotation.result.cast(Text).contains('"from_id"', autoescape=True)
+        with self._transaction() as session:
+            return session.execute(
+                select(func.count()).where(self._our_annotations, has_link)
+            ).scalar_one()
+
+    def span_problems(self) -> Counter[SpanProblem]:
         column = StoredTask.span_problems
         problems: Counter[SpanProblem] = Counter()
-        if not schema.given_from_name:
-            return problems
         with self._transaction() as session:
             for counts in session.scalars(
                 select(column).where(self._our_tasks, column.is_not(None))
@@ -141,6 +144,12 @@ class Mirror:
             rows = session.execute(self._annotation_rows(StoredAnnotation.digest)).all()
         version = fingerprint([(row.task_id, row.digest or row.id) for row in rows])
         return [_annotation(row, (), ()) for row in rows], version
+
+    def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
+        with self._transaction() as session:
+            query = select(StoredTask).where(self._our_tasks)
+            parts = (query.where(StoredTask.id.in_(some)) for some in in_chunks(task_ids))
+            return [row for each in parts for row in session.scalars(each)]
 
     def _annotation_rows(self, extra: InstrumentedAttribute[Any]) -> Select[Any]:
         columns = (each for each in StoredAnnotation.__table__.c if each.name not in BULKY_COLUMNS)

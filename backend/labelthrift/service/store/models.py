@@ -10,7 +10,7 @@ from labelthrift.engine.features.recipe import FEATURES_VERSION
 from labelthrift.engine.learners.registry import learner_named
 from labelthrift.engine.settings import Learned, WarmUp
 from labelthrift.engine.time_models.model import TimeModel
-from labelthrift.model.trained import About, ProjectModel
+from labelthrift.model.trained import About, Facet, ProjectModel
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.records import Fit
 from labelthrift.service.store.tables import StoredModel
@@ -22,23 +22,29 @@ class Stored:
     fit: Fit | None  # None for a model from format 0001
 
     def learned(self) -> Learned:
-        """Only for spans, which have no PA to carry over."""
+        """It leaves each PA as it is."""
         fit = self.fit
         assert fit is not None
         personal = {who: np.array(each) for who, each in fit.personal_times.items()}
         times = TimeModel(np.array(fit.team_times), personal)
-        counts = fit.annotations, fit.tasks, fit.tasks, fit.untimed
+        counts = fit.annotations, fit.untimed, fit.marks
         warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
-        return Learned(self.model.model, times, *counts, Counter(fit.repairs), warm_up)
+        return Learned(self.model.models, times, *counts, Counter(fit.repairs), warm_up)
 
 
 def load_stored(database: Database, project_id: int) -> Stored | None:
     """None also for a model that this install cannot run. The next round fits another."""
     with database.transaction() as session:
         row = session.get(StoredModel, project_id)
-    if not row or row.recipe.features_version != FEATURES_VERSION or not learner_named(row.learner):
+    if not row or row.recipe.features_version != FEATURES_VERSION:
         return None
-    about = About(row.learner, row.recipe, row.schema, row.trained_on)
+    tasks = row.fit.tasks if row.fit else 0
+    facets = row.facets or (
+        Facet(row.schema.questions[0], row.learner, row.trained_on, tasks, tasks),
+    )
+    if not all(learner_named(each.learner) for each in facets):
+        return None
+    about = About(row.recipe, row.schema, facets)
     return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
 
 
@@ -62,5 +68,9 @@ def save_model(
             return
         session.execute(delete(StoredModel).filter_by(project_id=project_id))
         if new is not None:
-            about, arrays = vars(new.model.about), new.model.weights()
-            session.add(StoredModel(project_id=project_id, arrays=arrays, fit=new.fit, **about))
+            about, first = new.model.about, new.model.about.facets[0]
+            row = StoredModel(
+                project_id=project_id, arrays=new.model.weights(), fit=new.fit, **vars(about)
+            )
+            row.learner, row.trained_on = first.learner, first.trained_on
+            session.add(row)

@@ -11,8 +11,10 @@ import numpy as np
 from filelock import FileLock
 from scipy.sparse import csr_matrix
 
+from labelthrift.core.questions import Job
 from labelthrift.core.values import IntArray, Task
 from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.recipe import Recipe
@@ -101,13 +103,20 @@ def _index(arrays: Any) -> TokenIndex:
 
 
 def _pool(arrays: Any, recipe: Recipe) -> Pool:
-    instances = None
-    if "rows" in arrays:
-        rows, keys = arrays["rows"], arrays["keys"]
-        matrix = csr_matrix(tuple(arrays[name] for name in MATRIX_ARRAYS), (len(rows), len(keys)))
-        vocabulary = Vocabulary(arrays["words"], arrays["idf"]) if "words" in arrays else None
-        instances = Instances(rows, arrays["extents"], Bags(keys, matrix), vocabulary)
-    return Pool(recipe, _index(arrays), instances, arrays["topics"], arrays["text_features"])
+    index = _index(arrays)
+    first, *others = (Features(it, index, _instances(arrays, it.job)) for it in recipe.per_job)
+    topics, text_features = arrays["topics"], arrays["text_features"]
+    return Pool(recipe, index, first.instances, topics, text_features, others=tuple(others))
+
+
+def _instances(arrays: Any, job: Job) -> Instances | None:
+    if job is Job.SPANS:
+        return None
+    own = {name.partition(" ")[2]: arrays[name] for name in arrays if name.startswith(f"{job} ")}
+    rows, keys = own["rows"], own["keys"]
+    matrix = csr_matrix(tuple(own[name] for name in MATRIX_ARRAYS), (len(rows), len(keys)))
+    vocabulary = Vocabulary(own["words"], own["idf"]) if "words" in own else None
+    return Instances(rows, own["extents"], Bags(keys, matrix), vocabulary)
 
 
 def _index_arrays(index: TokenIndex) -> dict[str, Any]:
@@ -120,13 +129,16 @@ def _pool_arrays(pool: Pool) -> dict[str, Any]:
         "topics": pool.topics,
         "text_features": pool.text_features,
     }
-    if (instances := pool.instances) is not None:
-        arrays |= {name: getattr(instances.bags.matrix, name) for name in MATRIX_ARRAYS}
-        arrays |= {"rows": instances.rows, "extents": instances.extents}
-        arrays |= {
-            "keys": instances.bags.keys,
-            **(vars(instances.vocabulary) if instances.vocabulary else {}),
-        }
+    for view in pool.views:
+        if (instances := view.instances) is not None:
+            own = {name: getattr(instances.bags.matrix, name) for name in MATRIX_ARRAYS}
+            own |= {
+                "rows": instances.rows,
+                "extents": instances.extents,
+                "keys": instances.bags.keys,
+            }
+            own |= vars(instances.vocabulary) if instances.vocabulary else {}
+            arrays |= {f"{view.recipe.job} {name}": array for name, array in own.items()}
     return arrays
 
 

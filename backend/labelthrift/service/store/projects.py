@@ -9,8 +9,8 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
 from labelthrift.core.selections import NONE
-from labelthrift.core.values import Job
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.store.database import Database
@@ -19,6 +19,7 @@ from labelthrift.service.store.records import (
     Bookmark,
     Encoding,
     Entry,
+    FoundCuts,
     FoundLanguage,
     Link,
     RecheckTab,
@@ -120,6 +121,9 @@ class ProjectStore:
 
     def note_language(self, found: FoundLanguage) -> None:
         self._set(found_language=found)
+
+    def note_cuts(self, found: FoundCuts) -> None:
+        self._set(found_cuts=found)
 
     def add_to_encoding(self, news: Encoding) -> Encoding | None:
         """Several workers report at once, so none may undo another's choice or progress.

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
+from labelthrift.core.cuts import Cuts
+from labelthrift.core.questions import Question
 from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.schema import StoredSchema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
 
@@ -33,11 +35,14 @@ class Bookmark:
     """How far the project has been read."""
 
     since: float
-    schema: Schema
+    schema: StoredSchema
     # Where tasks come with spans: the version that the project showed, and each one's size.
     shown_version: str = ""
     foreign_predictions: dict[str, int] = field(default_factory=dict)
     unfinished_after: int | None = None  # while all tasks are being read, the last one so far
+    # A fingerprint of the project as it was when its tasks were last searched for given spans. It
+    # is empty if the project was read by a release that learned only one question.
+    searched: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Fit:
     repairs: dict[str, int]
     team_times: list[float]
     personal_times: dict[int, list[float]]
+    marks: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,10 +67,17 @@ class FoundLanguage:
 
 
 @dataclass(frozen=True)
+class FoundCuts:
+    cuts: Cuts
+    language: str
+    annotations: int  # how many the project had then
+
+
+@dataclass(frozen=True)
 class Encoding:
     """What the option `encoder` came to. The encoder stays the same until `asked` changes."""
 
-    asked: str  # the option, with the language and the job that it was chosen for
+    asked: str  # the option, with the language, jobs and cuts that it was chosen for
     encoder: EncoderId | None = None
     problem: str | None = None
     is_ready: bool = False  # enough texts are encoded to order by
@@ -106,6 +119,12 @@ class Queued:
 
 
 @dataclass(frozen=True)
+class StopAdvice:
+    advised: bool = False
+    reason: str = "There is no model yet."
+
+
+@dataclass(frozen=True)
 class Report:
     """The outcome of the latest round that finished."""
 
@@ -131,7 +150,15 @@ class Report:
     labels_added: dict[str, float] = field(default_factory=dict)
     head: tuple[Queued, ...] = ()
     names: dict[int, str] = field(default_factory=dict)  # of the annotators
+    warnings: tuple[str, ...] = ()
+    # By the question's name. `stop_advised` and `stop_reason` are those of the first.
+    stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
+
+    def advice_on(self, question: Question) -> StopAdvice:
+        return self.stop_advice.get(question.name, StopAdvice(self.stop_advised, self.stop_reason))
 
     def without_advice(self) -> "Report":
         reason = "There is no advice while the project is not being ordered."
-        return replace(self, agreement=None, stop_advised=False, stop_reason=reason, head=())
+        return replace(
+            self, agreement=None, stop_advised=False, stop_reason=reason, head=(), stop_advice={}
+        )

@@ -13,24 +13,29 @@ from sqlalchemy import (
     LargeBinary,
     Text,
     TypeDecorator,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from labelthrift.core.cuts import Cuts
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.language import ENGLISH
+from labelthrift.core.questions import Job, Question
 from labelthrift.core.selections import NONE
-from labelthrift.core.values import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.labelstudio.config import Schema
+from labelthrift.labelstudio.documents import Document, Piece, Result
 from labelthrift.labelstudio.ordering import Ordering
-from labelthrift.labelstudio.results import Result
+from labelthrift.labelstudio.schema import Schema, StoredSchema
+from labelthrift.model.trained import Facet
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import (
     Bookmark,
     Encoding,
     Entry,
     Fit,
+    FoundCuts,
     FoundLanguage,
     Link,
     RecheckTab,
@@ -40,7 +45,7 @@ from labelthrift.service.store.records import (
 )
 
 
-class Document(TypeDecorator[Any]):
+class TypedJson(TypeDecorator[Any]):
     """A typed value in a text column, as JSON."""
 
     impl = Text
@@ -74,26 +79,27 @@ class Project(Base):
     created_at: Mapped[str | None]
     title: Mapped[str | None]
     # The options that Label Studio last sent as the model's "extra params".
-    extra_params: Mapped[dict[str, str] | None] = mapped_column(Document(dict[str, str]))
+    extra_params: Mapped[dict[str, str] | None] = mapped_column(TypedJson(dict[str, str]))
     options: Mapped[ProjectOptions] = mapped_column(
-        Document(ProjectOptions), default=ProjectOptions()
+        TypedJson(ProjectOptions), default=ProjectOptions()
     )
-    job: Mapped[Job] = mapped_column(Document(Job), default=Job.SPANS)  # as last recognised
-    link: Mapped[Link | None] = mapped_column(Document(Link))  # None while disconnected
+    job: Mapped[Job] = mapped_column(TypedJson(Job), default=Job.SPANS)  # as last recognised
+    link: Mapped[Link | None] = mapped_column(TypedJson(Link))  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
-    bookmark: Mapped[Bookmark | None] = mapped_column(Document(Bookmark))
-    found_language: Mapped[FoundLanguage | None] = mapped_column(Document(FoundLanguage))
-    encoding: Mapped[Encoding | None] = mapped_column(Document(Encoding))
-    report: Mapped[Report] = mapped_column(Document(Report), default=Report())
+    bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark))
+    found_language: Mapped[FoundLanguage | None] = mapped_column(TypedJson(FoundLanguage))
+    found_cuts: Mapped[FoundCuts | None] = mapped_column(TypedJson(FoundCuts))
+    encoding: Mapped[Encoding | None] = mapped_column(TypedJson(Encoding))
+    report: Mapped[Report] = mapped_column(TypedJson(Report), default=Report())
 
     # The settings to give back, those that we set, and when we last had to set them again.
-    original: Mapped[Ordering | None] = mapped_column(Document(Ordering))
-    imposed: Mapped[Ordering | None] = mapped_column(Document(Ordering))
+    original: Mapped[Ordering | None] = mapped_column(TypedJson(Ordering))
+    imposed: Mapped[Ordering | None] = mapped_column(TypedJson(Ordering))
     restored_at: Mapped[float | None]
     shown_at: Mapped[float] = mapped_column(default=0.0)  # the editor last showed our predictions
-    tabs: Mapped[dict[int, Tab]] = mapped_column(Document(dict[int, Tab]), default=dict)
+    tabs: Mapped[dict[int, Tab]] = mapped_column(TypedJson(dict[int, Tab]), default=dict)
     plain_tab: Mapped[int | None]
-    recheck_tab: Mapped[RecheckTab | None] = mapped_column(Document(RecheckTab))
+    recheck_tab: Mapped[RecheckTab | None] = mapped_column(TypedJson(RecheckTab))
 
     # A round is due when `wanted` is ahead of `done` or `wake_at` has passed, but not before
     # `retry_at`. Counters cannot lose an event that arrives during a round.
@@ -112,9 +118,26 @@ class Project(Base):
         return self.options.language or found
 
     @property
+    def cuts(self) -> Cuts | None:
+        """Those that its annotations call for, if any do."""
+        found = self.found_cuts
+        is_current = found and found.language == self.language and self.job is Job.SPANS
+        return found.cuts if found and is_current and found.cuts.cut_words else None
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """As the last round read them."""
+        return self.bookmark.schema.questions if self.bookmark else ()
+
+    @property
     def asked_encoder(self) -> str | None:
-        option = self.options.encoder
-        return None if option == NONE else f"{option} for {self.job} in {self.language}"
+        """None if the project needs none."""
+        option, questions = self.options.encoder, self.questions
+        if option == NONE or (self.bookmark and not questions):
+            return None
+        others = sorted({each.job for each in questions if not each.marked_in} - {self.job})
+        cuts = [fingerprint(self.cuts)] if self.cuts else []
+        return " ".join([f"{option} for {self.job} in {self.language}", *others, *cuts])
 
     @property
     def current_encoding(self) -> Encoding | None:
@@ -129,9 +152,12 @@ class Progress(Base):
     __tablename__ = "progress"
 
     project_id: Mapped[int] = _key()
-    state: Mapped[RoundState] = mapped_column(Document(RoundState), default=RoundState())
+    state: Mapped[RoundState] = mapped_column(TypedJson(RoundState), default=RoundState())
     # None while Label Studio is being written to, so that a crash forces a fresh reading.
-    entries: Mapped[dict[int, Entry] | None] = mapped_column(Document(dict[int, Entry]))
+    entries: Mapped[dict[int, Entry] | None] = mapped_column(TypedJson(dict[int, Entry]))
+
+
+_HAS_PROBLEMS = text("span_problems IS NOT NULL")
 
 
 class StoredTask(Base):
@@ -140,17 +166,28 @@ class StoredTask(Base):
     __table_args__ = (
         Index("ix_tasks_usable", "project_id", "set_aside", "id", "text_hash"),
         Index("ix_tasks_given", "project_id", "given_content", "id"),
+        Index(
+            "ix_tasks_problems",
+            "project_id",
+            sqlite_where=_HAS_PROBLEMS,
+            postgresql_where=_HAS_PROBLEMS,
+        ),
     )
 
     project_id: Mapped[int] = _key()
     id: Mapped[int] = _key()
     text_hash: Mapped[int]  # covers the given spans' offsets too
     set_aside: Mapped[str | None]
-    span_problems: Mapped[dict[str, int] | None] = mapped_column(Document(dict[str, int]))
+    span_problems: Mapped[dict[str, int] | None] = mapped_column(TypedJson(dict[str, int]))
     given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
     given: Mapped[Result] = mapped_column(JSON)
     text: Mapped[str]
     address: Mapped[str | None]  # of the file that the text is from
+    pieces: Mapped[tuple[Piece, ...] | None] = mapped_column(TypedJson(tuple[Piece, ...]))
+
+    @property
+    def document(self) -> Document:
+        return Document(self.text, self.pieces or (), self.given)
 
 
 class StoredAnnotation(Base):
@@ -160,7 +197,7 @@ class StoredAnnotation(Base):
     task_id: Mapped[int] = _key()
     id: Mapped[int] = _key()
     annotator: Mapped[int]
-    result: Mapped[list[object]] = mapped_column(JSON)
+    result: Mapped[list[object]] = mapped_column(JSON)  # with plain regions
     lead_time: Mapped[float | None]
     submitted_at: Mapped[float]
     skipped: Mapped[bool]
@@ -188,12 +225,14 @@ class StoredModel(Base):
     __tablename__ = "models"
 
     project_id: Mapped[int] = _key()
+    facets: Mapped[tuple[Facet, ...] | None] = mapped_column(TypedJson(tuple[Facet, ...]))
+    # These two are of the first facet, which is all that a model from before format 0005 has.
     trained_on: Mapped[str]
     learner: Mapped[str]
-    recipe: Mapped[Recipe] = mapped_column(Document(Recipe))
-    schema: Mapped[Schema] = mapped_column("label_schema", Document(Schema))
+    recipe: Mapped[Recipe] = mapped_column(TypedJson(Recipe))
+    schema: Mapped[Schema] = mapped_column("label_schema", TypedJson(StoredSchema))
     arrays: Mapped[bytes] = mapped_column(LargeBinary)
-    fit: Mapped[Fit | None] = mapped_column(Document(Fit))
+    fit: Mapped[Fit | None] = mapped_column(TypedJson(Fit))
 
 
 class PastRound(Base):
@@ -204,7 +243,7 @@ class PastRound(Base):
     finished_at: Mapped[float]
     seconds: Mapped[float]
     phase: Mapped[str]
-    options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
+    options: Mapped[ProjectOptions] = mapped_column(TypedJson(ProjectOptions))
     annotations_seen: Mapped[int]
     last_annotation_id: Mapped[int | None]
 
@@ -217,8 +256,8 @@ class Change(Base):
     id: Mapped[int] = mapped_column(Integer, primary_key=True)
     project_id: Mapped[int] = mapped_column(index=True)
     at: Mapped[float]
-    source: Mapped[Source] = mapped_column(Document(Source))
-    options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
+    source: Mapped[Source] = mapped_column(TypedJson(Source))
+    options: Mapped[ProjectOptions] = mapped_column(TypedJson(ProjectOptions))
 
 
 class Failure(Base):
@@ -249,7 +288,7 @@ class StoredMeasurement(Base):
     __tablename__ = "measurements"
 
     project_id: Mapped[int] = _key()
-    figures: Mapped[Measurement] = mapped_column(Document(Measurement))
+    figures: Mapped[Measurement] = mapped_column(TypedJson(Measurement))
 
 
 class Heartbeat(Base):

@@ -22,7 +22,8 @@ class VectorStore:
     def __init__(self, database: Database, project_id: int, recipe: Recipe) -> None:
         self.database, self.project_id = database, project_id
         # Vectors belong to tokens or instances, so they depend on the tokeniser and the job too.
-        self.kind = fingerprint(recipe.encoder, recipe.job, recipe.language, version("spacy"))
+        tokens_and_jobs = recipe.language, recipe.cuts, version("spacy"), recipe.job, recipe.jobs
+        self.kind = fingerprint(recipe.encoder, tokens_and_jobs)
         self._ours = and_(StoredVectors.project_id == project_id, StoredVectors.kind == self.kind)
         self._done = and_(self._ours, StoredVectors.claimed_at.is_(None))
 

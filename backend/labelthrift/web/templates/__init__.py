@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from labelthrift.service.actions.figures import f1_text, hours_text
+from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
 from labelthrift.service.options import OPTIONS, as_text
 
 
@@ -52,6 +52,7 @@ _TEMPLATES.filters |= {
     "utc": _utc,
     "f1": f1_text,
     "hours": hours_text,
+    "forecast": forecast_sentence,
     "count": "{:,}".format,
     "seconds": lambda value: "" if value is None else f"{value:,.{int(value < 10)}f} s",
 }

@@ -10,7 +10,8 @@ import numpy as np
 from sklearn_crfsuite import CRF
 
 from labelthrift.core.hashing import HashArray, fingerprint
-from labelthrift.core.values import FloatArray, IntArray, Job, Question
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.traits import WINDOW, feature_keys

@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from labelthrift.core import bio
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import Job, Question
+from labelthrift.core.questions import Job, Question
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.learner import numbered_features

@@ -5,7 +5,8 @@ from scipy.sparse import csr_matrix
 from scipy.special import expit, log_softmax
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import IntArray, Job, Question
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import IntArray
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats, from_codes, unit
 from labelthrift.engine.learners.descent import minimise
@@ -31,7 +32,8 @@ class LogisticLearner:
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
         question, features, targets = examples.question, examples.features, examples.targets
-        names = features.dense.labels if len(question.labels) > 1 else None
+        described = [features.dense.described[each] for each in question.descriptions]
+        names = np.vstack(described) if described else None
         if names is None and not ((targets > 0).any() and (targets < 0).any()):
             return None
         codes = features.dense.codes()
@@ -42,7 +44,8 @@ class LogisticLearner:
 
         bag_length, vector_length = LENGTHS[question.job]
         used = np.unique(features.bags.matrix.indices)
-        bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre()
+        bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre
+        assert centre is not None
         scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
         scale *= bag_length
         counts = np.ones(len(targets), np.float32)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.values import FloatArray, IntArray, Question
+from labelthrift.core.questions import Question
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats

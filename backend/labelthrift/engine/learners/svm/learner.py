@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import FloatArray, IntArray, Job, Question
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.svm.model import Svm

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.values import FloatArray, IntArray, Question
+from labelthrift.core.questions import Question
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Arrays, Doubts

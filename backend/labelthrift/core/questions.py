@@ -1,0 +1,107 @@
+"""What a project asks of each text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from labelthrift.core.values import Annotation, Answer, Extent
+
+# The label of a link that has no kind.
+LINKED = "linked"
+
+
+class Job(StrEnum):
+    """What annotators are asked to do."""
+
+    SPANS = "spans"
+    CHOICES = "choices"
+    TYPING = "typing"
+    RELATIONS = "relations"
+
+    @property
+    def spans_per_instance(self) -> int:
+        """How many spans one decision is about."""
+        return {Job.TYPING: 1, Job.RELATIONS: 2}.get(self, 0)
+
+
+class Direction(StrEnum):
+    """Of a link. Forward is from the earlier span in the text to the later one."""
+
+    FORWARD = "forward"
+    BACKWARD = "backward"
+    BOTH = "both ways"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A question is asked only where one of these other questions has one of these answers."""
+
+    questions: tuple[str, ...]
+    labels: tuple[str, ...] = ()  # empty for any answer
+    unless: bool = False  # it is asked only where that is not so
+
+    def holds(self, marks: Iterable[Answer], about: tuple[Extent, ...]) -> bool:
+        return self.unless != any(
+            each.question in self.questions
+            and each.about in ((), about)
+            and (each.label in self.labels or not self.labels)
+            for each in marks
+        )
+
+
+@dataclass(frozen=True)
+class Question:
+    """It is stored, so a new field needs a default."""
+
+    job: Job
+    labels: tuple[str, ...]
+    exclusive: bool = False  # each instance has exactly one of the labels
+    name: str = ""
+    # What a classifier is told about each label before it has any example. Empty for nothing.
+    descriptions: tuple[str, ...] = ()
+    part: int | None = None  # of a text of several fields, the one in which its spans are marked
+    marked_in: tuple[
+        str, ...
+    ] = ()  # the questions whose spans it is about; empty if they are given
+    conditions: tuple[Condition, ...] = ()
+    usually_one: bool = False  # it counts as exclusive for as long as nobody gives two labels
+    # One model learns one *facet* of a question: see engine/lessons/facets.py.
+    facet: str = ""
+    direction: Direction = Direction.FORWARD  # of its links, unless a facet learns that
+
+    @property
+    def key(self) -> str:
+        return f"{self.job} {self.name} {self.facet}".rstrip()
+
+    @property
+    def is_about_given(self) -> bool:
+        return self.job.spans_per_instance > 0 and not self.marked_in
+
+    def is_asked(self, marks: Sequence[Answer], about: tuple[Extent, ...]) -> bool:
+        return all(each.holds(marks, about) for each in self.conditions)
+
+    def marks_of(self, annotation: Annotation) -> set[Answer]:
+        """The annotator's answers to it. A link counts the same in either direction."""
+        spans = (span.as_answer for span in annotation.spans)
+        return {
+            in_text_order(each)
+            for each in (spans if self.job is Job.SPANS else annotation.answers)
+            if each.question == self.name
+        }
+
+
+def first_job(questions: Sequence[Question]) -> Job:
+    """It decides the strategies and the encoder. With nothing to learn, the words are covered."""
+    return questions[0].job if questions else Job.SPANS
+
+
+def in_text_order(answer: Answer) -> Answer:
+    if len(answer.about) < 2 or answer.about[0] < answer.about[1]:
+        return answer
+    return Answer(answer.about[::-1], answer.label, answer.question)
+
+
+def label_text(name: str) -> str:
+    """A label such as card_arrival or CardArrival, as words."""
+    return re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)

@@ -1,0 +1,44 @@
+"""The features on which one question is learned and answered. Rows stay those of the tasks."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.hashing import text_hash
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Answer
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.instances import Instances
+
+
+def view_for(
+    question: Question, tasks: Features, spans: Iterable[tuple[int, Answer]] = ()
+) -> Features:
+    """A question about marked spans needs those, each with its task's row."""
+    if question.marked_in:
+        marked = (each for each in spans if each[1].question in question.marked_in)
+        return _about_marked(tasks, question.job, marked)
+    view = next(each for each in tasks.views if each.recipe.job is question.job)
+    if question.part is None:
+        return view
+    kept = np.flatnonzero(view.index.parts == question.part)
+    vectors = None if view.vectors is None else view.vectors.select(kept)
+    return Features(view.recipe, view.index.only_part(question.part), None, vectors=vectors)
+
+
+def _about_marked(tokens: Features, job: Job, spans: Iterable[tuple[int, Answer]]) -> Features:
+    """An instance's vector is the mean of its tokens' vectors, since nothing else was encoded."""
+    labelled = {(row, *span.about[0]): span.label for row, span in sorted(spans, reverse=True)}
+    places = sorted(labelled)
+    table = np.array(places, dtype=np.int64).reshape(-1, 3)
+    labels = np.array([text_hash(labelled[each]) for each in places], dtype=np.uint64)
+    firsts, stops = tokens.index.with_given(table[:, 0], table[:, 1:]).given_tokens.T
+    has_words = firsts < stops
+    index = tokens.index.with_given(table[has_words, 0], table[has_words, 1:])
+    instances = Instances.of_marked(index, job, labels[has_words])
+    vectors = None
+    if tokens.vectors is not None:
+        ends = np.column_stack([instances.extents[:, 0, 0], instances.extents[:, :, 1].max(axis=1)])
+        vectors = tokens.vectors.pooled(*index.with_given(instances.rows, ends).given_tokens.T)
+    return Features(replace(tokens.recipe, job=job), index, instances, vectors=vectors)

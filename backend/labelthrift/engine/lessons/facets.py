@@ -1,0 +1,83 @@
+"""Split a question into *facets*, each of which one model can learn.
+
+Most questions are one facet. Labels whose spans overlap go into layers, since BIO gives a token one
+tag. A link's direction is learned apart from the link, so that examples of both directions teach
+where links are.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from labelthrift.core.questions import LINKED, Direction, Job, Question, in_text_order
+from labelthrift.core.values import Annotation, Answer, Extent, Span
+from labelthrift.engine.reading import DIRECTION
+
+# Two labels get layers of their own once their spans overlap this often, and in this share of the
+# rarer label's spans. Anything less is a slip.
+FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING = 2, 0.02
+MOST_LAYERS = 4
+
+
+def facets_of(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+    if question.job is Job.SPANS:
+        return _layers(question, annotations)
+    if question.job is Job.RELATIONS:
+        return _links_and_directions(question, annotations)
+    if question.usually_one and len(question.labels) > 1:
+        given = [Counter(it.about for it in question.marks_of(each)) for each in annotations]
+        return [replace(question, exclusive={n for it in given for n in it.values()} == {1})]
+    return [question]
+
+
+def answers_to(facet: Question, annotation: Annotation) -> set[Answer]:
+    if facet.facet != DIRECTION:
+        return facet.marks_of(annotation)
+    ways: dict[tuple[Extent, ...], Direction] = {}
+    for link in annotation.answers:
+        if link.question == facet.name:
+            pair = in_text_order(link).about
+            way = Direction.FORWARD if pair == link.about else Direction.BACKWARD
+            ways[pair] = way if ways.get(pair, way) is way else Direction.BOTH
+    return {Answer(pair, way.value, facet.name) for pair, way in ways.items()}
+
+
+def _layers(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+    clashes = _clashing_labels(question, annotations)
+    layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
+    for label in question.labels:
+        min(layers, key=lambda it: sum((other, label) in clashes for other in it)).append(label)
+    return [
+        replace(question, labels=tuple(labels), facet=f"layer {place + 1}" if place else "")
+        for place, labels in enumerate(layers)
+        if labels
+    ]
+
+
+def _clashing_labels(question: Question, annotations: Sequence[Annotation]) -> set[tuple[str, str]]:
+    counts: Counter[str] = Counter()
+    overlaps: Counter[tuple[str, str]] = Counter()
+    for annotation in annotations:
+        still_open: list[Span] = []
+        for span in sorted(each for each in annotation.spans if each.question == question.name):
+            still_open = [each for each in still_open if each.end > span.start]
+            for other in {each.label for each in still_open}:
+                overlaps.update([(other, span.label), (span.label, other)])
+            still_open.append(span)
+            counts[span.label] += 1
+    return {
+        pair
+        for pair, count in overlaps.items()
+        if count >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[it] for it in pair))
+    }
+
+
+def _links_and_directions(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+    direction = replace(question, exclusive=True, facet=DIRECTION)
+    ways = sorted({way.label for each in annotations for way in answers_to(direction, each)})
+    kinds = {link.label for each in annotations for link in question.marks_of(each)}
+    if LINKED in kinds and LINKED not in question.labels:
+        question = replace(question, labels=(*question.labels, LINKED))
+    if len(ways) > 1:
+        return [question, replace(direction, labels=tuple(ways))]
+    return [replace(question, direction=Direction(ways[0])) if ways else question]

@@ -1,0 +1,113 @@
+"""What the labelled tasks teach about one question, over all its facets."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelthrift.core.bio import Repair
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.views import view_for
+from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.engine.lessons.class_lessons import ClassLessons
+from labelthrift.engine.lessons.facets import facets_of
+from labelthrift.engine.lessons.lessons import Lessons
+from labelthrift.engine.lessons.span_lessons import SpanLessons
+from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import Classes, RoundState
+from labelthrift.engine.reading import DIRECTION, Fitted
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.time_models.model import Timings
+
+
+class QuestionLessons:
+    """Tallies and suspicions have a column for each of `labels`."""
+
+    def __init__(
+        self,
+        question: Question,
+        facets: list[Question],
+        pool: Pool,
+        work: Work,
+        settings: RoundSettings,
+        state: RoundState,
+    ) -> None:
+        self.question = question
+        marked = (
+            (row, span.as_answer)
+            for row, place in work.examples.items()
+            for span in work.submitted[place].spans
+        )
+        view = view_for(question, pool, marked)
+        known = state.classes.get(question.key, Classes())
+        kind = SpanLessons if question.job is Job.SPANS else ClassLessons
+        self.facets: list[Lessons] = [kind(it, view, work, settings, state, known) for it in facets]
+        self.labels = tuple(label for each in facets for label in each.labels)
+        # A link's direction is scored beside the question's F1, and not in it.
+        self.counts_in_f1 = np.array([it.facet != DIRECTION for it in facets for _ in it.labels])
+        self.main = self.facets[0]
+
+        self.repairs = Counter[str]()
+        for each in self.facets:
+            if each.question.facet != DIRECTION:
+                self.repairs += each.repairs
+        given = [it.label for each in work.submitted for it in question.marks_of(each)]
+        self.marks = len(given)
+        unknown = Repair.UNKNOWN_LABEL if question.job is Job.SPANS else LeftOut.UNKNOWN_CLASS
+        self.repairs += Counter({unknown: sum(label not in self.labels for label in given)})
+
+    def fit(self, rows: IntArray, start: Sequence[Fitted] = ()) -> list[Fitted]:
+        """Of these tasks alone. A model in `start` is passed over if it has another recipe."""
+        last = {(it.question.key, it.model.recipe): it.model for it in start}
+        found = []
+        for each in self.facets:
+            if model := each.fit(rows, last.get((each.question.key, each.tasks.recipe))):
+                used = each.example_rows[np.isin(each.example_rows, rows)]
+                found.append(Fitted(each.question, model, len(np.unique(used)), len(used)))
+        return found
+
+    def tally(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
+        """Spans that a question is about are the annotators' own, so that it is judged alone."""
+        return np.hstack([each.tally(model, rows) for each, model in self._paired(models)])
+
+    def totals(self, tally: IntArray) -> IntArray:
+        """A row per task."""
+        return np.asarray(tally[:, self.counts_in_f1].sum(axis=1))
+
+    def suspicions(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
+        return np.hstack(
+            [
+                each.suspicions(model, rows)
+                if model
+                else np.zeros((len(rows), len(each.question.labels), 2))
+                for each, model in self._paired(models)
+            ]
+        )
+
+    def offered(self, rows: IntArray) -> BoolArray:
+        return np.hstack([each.offered(rows) for each in self.facets])
+
+    def _paired(self, models: Sequence[Fitted]) -> list[tuple[Lessons, Model | None]]:
+        by_key = {each.question.key: each.model for each in models}
+        return [(each, by_key.get(each.question.key)) for each in self.facets]
+
+
+def lessons_of(
+    pool: Pool, work: Work, settings: RoundSettings, state: RoundState, like: Work | None = None
+) -> list[QuestionLessons]:
+    """The facets follow from the examples, or from those of the work that it is to be `like`."""
+    basis = like or work
+    examples = [basis.submitted[place] for place in basis.examples.values()]
+    return [
+        QuestionLessons(each, facets_of(each, examples), pool, work, settings, state)
+        for each in settings.questions
+    ]
+
+
+def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionLessons]) -> Timings:
+    """A lead time covers the whole task, and so also the answers that nothing learns."""
+    marked = (it for each in questions for facet in each.facets for it in facet.marked_entities())
+    return work.timings(pool.time_features(marked, work.rows))

@@ -1,0 +1,91 @@
+"""What each task is worth to all the questions together."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
+from labelthrift.engine.reading import DIRECTION, Fitted, Reading
+from labelthrift.engine.stopping.rule import Stopping
+from labelthrift.engine.strategies.protocol import Units
+
+# A question whose predictions have settled counts for this much of one whose have not.
+SETTLED_WEIGHT = 0.25
+
+
+class ScoredTasks:
+    """Each model's figures are scaled to the same mean over the candidates, and then added up."""
+
+    def __init__(
+        self,
+        tasks: Pool,
+        models: Sequence[Fitted],
+        state: RoundState,
+        is_open: BoolArray,
+        labelled: Callable[[], Pool],
+    ) -> None:
+        self.tasks, self._is_open, self._labelled = tasks, is_open, labelled
+        self._models = [each for each in models if each.question.facet != DIRECTION]
+        self._reading = Reading(self._models, tasks)
+        self._doubted = [(self._reading.view(it), self._reading.doubts(it)) for it in self._models]
+        layers = Counter(each.question.name for each in self._models)
+        self._weights = [
+            (SETTLED_WEIGHT if state.stopping.get(it.key, Stopping()).advised else 1)
+            / layers[it.name]
+            for it in (each.question for each in self._models)
+        ]
+        if not models:  # with nothing to learn every word is in equal doubt, so variety decides
+            ones = np.ones(len(tasks.item_rows))
+            self._doubted = [(tasks, Doubts(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))]
+            self._weights = [1]
+        self.time_features = tasks.time_features(self._reading.expected_entities())
+
+    def doubt(self, rows: IntArray) -> FloatArray:
+        return self._added([view.sum_by_task(it.doubt)[rows] for view, it in self._doubted])
+
+    def entropy(self, rows: IntArray) -> FloatArray:
+        return self._added([view.sum_by_task(it.entropy())[rows] for view, it in self._doubted])
+
+    def gaps(self, rows: IntArray) -> FloatArray:
+        gaps = np.ones(len(self.tasks.index))
+        for view, doubts in self._doubted:
+            np.minimum.at(gaps, view.item_rows, doubts.gaps())
+        return gaps[rows]
+
+    def units(self, rows: IntArray, in_hand: Pool) -> list[Units]:
+        found = [
+            make(rows, it) for make, it in zip(self._makers, self._views(in_hand), strict=True)
+        ]
+        scales = self._scales([each.reach @ each.worth for each in found])
+        return [replace(it, worth=it.worth * by) for it, by in zip(found, scales, strict=True)]
+
+    @cached_property
+    def _makers(self) -> list[WordUnits | NeighbourUnits]:
+        return [
+            (WordUnits if view.instances is None else NeighbourUnits)(
+                view, doubts, self._is_open, done
+            )
+            for (view, doubts), done in zip(
+                self._doubted, self._views(self._labelled()), strict=True
+            )
+        ]
+
+    def _views(self, tasks: Pool) -> list[Features]:
+        return list(map(Reading(self._models, tasks).view, self._models)) or [tasks]
+
+    def _added(self, values: list[FloatArray]) -> FloatArray:
+        return np.asarray(self._scales(values) @ np.array(values))
+
+    def _scales(self, values: list[FloatArray]) -> FloatArray:
+        """The largest is 1, so the figures of a single model stay as they are."""
+        totals = np.array([each.sum() for each in values])
+        scales = np.divide(self._weights, totals, out=np.zeros(len(totals)), where=totals > 0)
+        return np.asarray(scales / (scales.max() or 1))

@@ -1,0 +1,133 @@
+"""What a project's models say about some tasks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.questions import Direction, Job, Question
+from labelthrift.core.values import Answer, BoolArray, FloatArray
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.views import view_for
+from labelthrift.engine.learners.protocol import Doubts, Model
+
+DIRECTION = "direction"  # the facet that learns it
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The model of one facet of a question."""
+
+    question: Question
+    model: Model
+    tasks: int = 0  # that gave an example
+    examples: int = 0  # instances, or else tasks
+
+
+class Reading:
+    """A question about spans that annotators mark is put to the spans that the models find."""
+
+    def __init__(self, models: Sequence[Fitted], tasks: Features) -> None:
+        self.models, self.tasks = models, tasks
+        self.view = cache(self._view)
+        self.doubts = cache(self._doubts)
+        self.found = cache(self._found)
+
+    def answers(self) -> list[list[Answer]]:
+        """For each task. A span is an answer about its own offsets."""
+        questions = {each.question.name: each.question for each in self.models}
+        marks = self._marks(each for each in self.models if each.question.facet != DIRECTION)
+        ways = self._marks(each for each in self.models if each.question.facet == DIRECTION)
+        usual = {it.question.name: it.question.direction for it in self.models}
+        found = []
+        for own, directions in zip(marks, ways, strict=True):
+            # Leaving an answer out can hide a further question, and so on.
+            while own != (
+                asked := [it for it in own if questions[it.question].is_asked(own, it.about)]
+            ):
+                own = asked
+            learned = {each.about: each.label for each in directions}
+            found.append(
+                [
+                    it
+                    for one in own
+                    for it in _directed(one, learned.get(one.about, usual[one.question]))
+                ]
+            )
+        return found
+
+    def confidence(self) -> FloatArray:
+        """For each task, that of its least certain item."""
+        lowest = np.ones(len(self.tasks.index))
+        for each in self.models:
+            if each.question.facet != DIRECTION:
+                view, asked = self.view(each), self._asked(each)
+                np.minimum.at(lowest, view.item_rows[asked], each.model.confidence(view)[asked])
+        return lowest
+
+    def expected_entities(self) -> list[FloatArray]:
+        """For each model of spans, as `Pool.time_features` takes them."""
+        return [
+            expected_entities(self.view(each), self.doubts(each))
+            for each in self.models
+            if each.question.job is Job.SPANS
+        ]
+
+    def _view(self, fitted: Fitted) -> Features:
+        markers = (it for it in self.models if it.question.name in fitted.question.marked_in)
+        spans = (span for each in markers for span in self.found(each))
+        return view_for(fitted.question, self.tasks, spans)
+
+    def _doubts(self, fitted: Fitted) -> Doubts:
+        doubts = fitted.model.doubts(self.view(fitted))
+        return doubts.only(self._asked(fitted)) if fitted.question.conditions else doubts
+
+    def _found(self, fitted: Fitted) -> list[tuple[int, Answer]]:
+        return answers_of_model(fitted, self.view(fitted))
+
+    def _asked(self, fitted: Fitted) -> BoolArray:
+        """For each item, whether the models' other answers would show the question."""
+        question, view = fitted.question, self.view(fitted)
+        if view.instances is None or not question.conditions:
+            return np.ones(len(view.item_rows), dtype=bool)
+        names = {name for each in question.conditions for name in each.questions}
+        marks = self._marks(each for each in self.models if each.question.name in names)
+        rows, about = enumerate(view.item_rows.tolist()), view.instances.about
+        return np.array([question.is_asked(marks[row], about(at)) for at, row in rows], dtype=bool)
+
+    def _marks(self, models: Iterable[Fitted]) -> list[list[Answer]]:
+        marks: list[list[Answer]] = [[] for _ in range(len(self.tasks.index))]
+        for each in models:
+            for row, answer in self.found(each):
+                marks[row].append(answer)
+        return marks
+
+
+def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]:
+    """Each with its task's row."""
+    index, instances, decisions = view.index, view.instances, fitted.model.decisions(view)
+    labels, name = fitted.question.labels, fitted.question.name
+    if instances is None:
+        return [
+            (row, Answer(((int(index.starts[first]), int(index.ends[last])),), labels[label], name))
+            for row, label, first, last in bio.entities(decisions, index.token_rows)
+        ]
+    return [
+        (int(instances.rows[instance]), Answer(instances.about(instance), labels[label], name))
+        for instance, label in np.argwhere(decisions).tolist()
+    ]
+
+
+def expected_entities(tokens: Features, doubts: Doubts) -> FloatArray:
+    """A row per task: how many entities a model of spans expects, and how many words in them."""
+    kinds = bio.begins(doubts.columns), doubts.columns != bio.OUTSIDE
+    return np.column_stack([tokens.sum_by_task(doubts.chances @ each) for each in kinds])
+
+
+def _directed(answer: Answer, direction: str) -> list[Answer]:
+    if len(answer.about) < 2 or direction == Direction.FORWARD:
+        return [answer]
+    backward = replace(answer, about=answer.about[::-1])
+    return [backward] if direction == Direction.BACKWARD else [answer, backward]

@@ -1,0 +1,108 @@
+"""Turn each tag that takes answers into a question, or say why it cannot be one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from labelthrift.core.questions import LINKED, Condition, Job, Question
+from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Tag, listed
+from labelthrift.labelstudio.schema import AnswerTag, SourceKind
+
+
+class ConfigQuestions:
+    def __init__(self, tags: list[Tag]) -> None:
+        self.tags = tags
+        self.sources = [source for tag in tags if (source := tag.as_source())]
+        self._objects = {tag.name: tag for tag in tags if tag.name and not tag.takes_answers}
+        answering = [tag for tag in tags if tag.takes_answers]
+        self.span_tags = [it for it in answering if it.kind in SPAN_KINDS and not self._why_not(it)]
+        self.unlearned = {tag.name: why for tag in answering if (why := self._why_not(tag))}
+        self.class_tags = [
+            tag for tag in answering if tag.kind in CLASS_KINDS and tag.name not in self.unlearned
+        ]
+        self.relations = next((tag for tag in tags if tag.kind == "relations"), None)
+
+    @property
+    def links_name(self) -> str:
+        """Links belong to no tag, so their question gets a name that no tag has."""
+        taken = {tag.name for tag in self.tags if tag is not self.relations}
+        return next(name for it in count() if (name := "relations" + "_" * it) not in taken)
+
+    def spans(self, tag: Tag) -> AnswerTag:
+        labels = tuple(sorted(each.label for each in tag.offers()))
+        return AnswerTag(Question(Job.SPANS, labels, name=tag.name), tag.targets[0], tag.kind)
+
+    def links(self) -> AnswerTag:
+        kinds = sorted(each.label for each in self.relations.offers()) if self.relations else []
+        marked_in = tuple(tag.name for tag in self.span_tags)
+        question = Question(Job.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
+        return AnswerTag(replace(question, marked_in=marked_in), "", "relation")
+
+    def classes(self, tag: Tag) -> AnswerTag:
+        """A tag of spans asks for classes where the spans are given, and people relabel them."""
+        offers = tag.offers() if tag.kind == "rating" else sorted(tag.offers())
+        is_tree = tag.kind == "taxonomy"
+        several = tag["maxusages"] != "1" if is_tree else tag["choice"].lower() == "multiple"
+        per_span = tag.is_on("perregion") or tag.kind in SPAN_KINDS
+        question = Question(
+            Job.TYPING if per_span else Job.CHOICES,
+            tuple(each.label for each in offers),
+            # A lone choice is a tick box, which says "no" by staying empty.
+            exclusive=not several and len(offers) > 1,
+            name=tag.name,
+            descriptions=tuple(it.description for it in offers if it.description and offers[1:]),
+            marked_in=self._marked_in(tag) if per_span else (),
+            conditions=tuple(it for each in tag.lineage for it in self._conditions(each, tag)),
+            usually_one=is_tree and several,
+        )
+        paths = tuple(each.path for each in offers if is_tree or tag.is_on("allownested"))
+        to_name = tag.name if tag.kind == "pairwise" else self._target(tag)
+        return AnswerTag(question, to_name, tag.kind, paths)
+
+    def _target(self, tag: Tag) -> str:
+        """A tag that names no target is about the first object."""
+        return next(iter([*tag.targets, *(it.name for it in self.sources if it.name), ""]))
+
+    def _why_not(self, tag: Tag) -> str | None:
+        shown = (self._objects.get(name) for name in tag.targets)
+        if media := next((each for each in shown if each and each.kind in MEDIA), None):
+            return f"is about the <{media.written}> tag, which is no text"
+        if tag.kind not in (*SPAN_KINDS, *CLASS_KINDS):
+            return f"is a <{tag.written}> tag, whose answers are neither spans nor classes"
+        if tag.is_repeated or tag.is_on("peritem"):
+            return "is repeated for each item of a list"
+        if not tag.offers():
+            return "lists no labels in the config, as they come with each task or from elsewhere"
+        if tag.kind in SPAN_KINDS:
+            texts = (it.name for it in self.sources if it.kind is not SourceKind.FIELDS)
+            return None if self._target(tag) in texts else "points at no text of the task"
+        if tag.is_on("perregion") and not self._marked_in(tag):
+            return "is about regions that no learned tag marks"
+        return None
+
+    def _marked_in(self, tag: Tag) -> tuple[str, ...]:
+        own = [each.name for each in self.span_tags if each.targets[0] == self._target(tag)]
+        named = [each["whentagname"] for each in tag.lineage if each["whentagname"] in own]
+        return tuple(named[:1] or own)
+
+    def _conditions(self, holder: Tag, tag: Tag) -> Iterator[Condition]:
+        """Those that `holder`, which is the tag or a view around it, puts on the tag."""
+        when, choices = holder["visiblewhen"].lower(), listed(holder["whenchoicevalue"])
+        if tag.is_on("perregion") and (names := listed(holder["whenlabelvalue"])):
+            yield _condition(
+                [it for it in self.span_tags if it.name in self._marked_in(tag)], names
+            )
+        if when in ("choice-selected", "choice-unselected") or (choices and not when):
+            deciding = [
+                each
+                for each in self.class_tags
+                if each is not tag and holder["whentagname"] in ("", each.name)
+            ]
+            yield replace(_condition(deciding, choices), unless=when == "choice-unselected")
+
+
+def _condition(tags: list[Tag], names: list[str]) -> Condition:
+    """The config names an answer by its value or by its alias."""
+    offers = (offer for tag in tags for offer in tag.offers())
+    labels = [each.label for each in offers if {each.shown, *each.path[-1:]} & {*names}]
+    return Condition(tuple(tag.name for tag in tags), tuple(labels or names))

@@ -1,0 +1,136 @@
+"""The tags of a labelling config, as the editor reads them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import label_text
+from labelthrift.labelstudio.schema import Source, SourceKind
+from labelthrift.labelstudio.task_data import VARIABLE
+
+EDIT_CONFIG = "Change it under Settings > Labeling Interface"
+SOURCE_KINDS = {
+    "text": SourceKind.TEXT,
+    "header": SourceKind.TEXT,
+    "markdown": SourceKind.TEXT,
+    "hypertext": SourceKind.HTML,
+    "paragraphs": SourceKind.TURNS,
+    "chat": SourceKind.TURNS,
+    "table": SourceKind.FIELDS,
+    "list": SourceKind.FIELDS,
+    "repeater": SourceKind.FIELDS,
+}
+MEDIA = ("image", "audio", "audioplus", "video", "timeseries", "pdf")
+SPAN_KINDS = ("labels", "hypertextlabels", "paragraphlabels")
+CLASS_KINDS = ("choices", "taxonomy", "rating", "pairwise")
+PATH_SEPARATOR = " / "
+USUAL_RATING, HIGHEST_RATING = 5, 100
+
+
+class Offer(NamedTuple):
+    """One answer that a tag offers."""
+
+    label: str
+    shown: str
+    description: str = ""  # for a classifier; empty where the name tells nothing of the text
+    path: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Tag:
+    written: str  # its kind as the config spells it
+    attributes: Mapping[str, str]  # the editor ignores the case of their names
+    parent: "Tag | None"
+    children: list["Tag"] = field(default_factory=list)
+
+    def __getitem__(self, attribute: str) -> str:
+        return self.attributes.get(attribute, "")
+
+    @property
+    def kind(self) -> str:
+        return self.written.lower()
+
+    @property
+    def name(self) -> str:
+        return self["name"]
+
+    @property
+    def targets(self) -> list[str]:
+        return listed(self["toname"])
+
+    @property
+    def lineage(self) -> list["Tag"]:
+        """Itself, and the tags around it."""
+        return [self, *(self.parent.lineage if self.parent else ())]
+
+    @property
+    def is_repeated(self) -> bool:
+        return any(each.kind == "repeater" for each in self.lineage[1:])
+
+    @property
+    def takes_answers(self) -> bool:
+        is_other = self.kind in (*SOURCE_KINDS, "filter")
+        return bool(self.name and not is_other and (self.targets or self.kind in CLASS_KINDS))
+
+    def is_on(self, attribute: str) -> bool:
+        return self[attribute].lower() == "true"
+
+    def inside(self) -> Iterator["Tag"]:
+        for child in self.children:
+            yield child
+            yield from child.inside()
+
+    def as_source(self) -> Source | None:
+        """None unless it shows something of the task."""
+        value = (self["on"] if self.kind == "repeater" else self["value"]).strip()
+        if self.kind not in SOURCE_KINDS or not VARIABLE.search(value) or self.is_repeated:
+            return None
+        turn_key = self["textkey"] or ("content" if self.kind == "chat" else "text")
+        from_files = self["valuetype"].lower() == "url"
+        kind = SOURCE_KINDS[self.kind]
+        return Source(self.name, value, kind, from_files, turn_key, self.is_on("inline"))
+
+    def offers(self) -> list[Offer]:
+        """In the config's order. Where an answer has an alias, results hold the alias."""
+        if self.kind == "pairwise":
+            return [Offer(side, side) for side in ("left", "right")]
+        if self.kind == "rating":
+            most = int(self["maxrating"]) if self["maxrating"].isdecimal() else USUAL_RATING
+            return [Offer(str(it + 1), str(it + 1)) for it in range(min(most, HIGHEST_RATING))]
+        found = {}
+        for each in self.inside():
+            if each.kind in ("label", "choice", "relation") and (each["alias"] or each["value"]):
+                steps = [it for it in reversed(each.lineage) if it.kind == each.kind]
+                path = tuple(it["alias"] or it["value"] for it in steps)
+                named = steps if self.kind == "taxonomy" else [each]
+                label = PATH_SEPARATOR.join(path[-len(named) :])
+                words = filter(None, [*(it["value"] for it in named), each["hint"]])
+                found[label] = Offer(label, each["value"], label_text(": ".join(words)), path)
+        return list(found.values())
+
+
+def tags_of(config: str, project_id: int) -> list[Tag]:
+    """In the config's order."""
+    try:
+        root = _tag(fromstring(config), None)
+        return [root, *root.inside()]
+    except (ParseError, DefusedXmlException, RecursionError) as error:
+        raise LabelthriftError(
+            f"The labelling config of project {project_id} is not plain XML ({error}). "
+            f"{EDIT_CONFIG}."
+        ) from None
+
+
+def listed(names: str) -> list[str]:
+    return [each.strip() for each in names.split(",") if each.strip()]
+
+
+def _tag(element: Element, parent: Tag | None) -> Tag:
+    tag = Tag(element.tag, {key.lower(): value for key, value in element.items()}, parent)
+    tag.children.extend(_tag(child, tag) for child in element)
+    return tag

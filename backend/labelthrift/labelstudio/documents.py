@@ -1,0 +1,183 @@
+"""A task's sources as one plain text, and the way between its offsets and the editor's.
+
+Everything else works with *plain* regions, whose `start` and `end` are offsets into that text.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from labelthrift.core.limits import is_too_deep
+from labelthrift.core.values import PART_BREAK, Extent, Task
+from labelthrift.labelstudio.html_text import text_nodes
+from labelthrift.labelstudio.schema import Source, SourceKind
+from labelthrift.labelstudio.task_data import shown_value, storable
+
+Region = dict[str, JsonValue]
+Result = list[Region]
+PLACE_KEYS = ("start", "end", "startOffset", "endOffset", "globalOffsets")
+
+
+class Piece(NamedTuple):
+    """A stretch of the plain text that the editor has one address for. It is stored."""
+
+    start: int
+    end: int
+    source: str
+    path: str = ""  # the XPath of a text node, the number of a turn, or nothing in plain text
+    offset: int = 0  # of its start in an HTML page, as the editor counts
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    pieces: tuple[Piece, ...] = ()  # none for one plain text, whose offsets are the editor's
+    given: Result = field(
+        default_factory=list
+    )  # the spans that come with it, distinct and in order
+
+    @classmethod
+    def of(cls, sources: Sequence[Source], values: Iterable[object]) -> "Document":
+        """`values` are what each source shows."""
+        texts: list[str] = []
+        pieces, start = [], 0
+        for place, (source, value) in enumerate(zip(sources, values, strict=True)):
+            stretches = [(None, PART_BREAK, 0)] if place else []
+            for path, text, offset in [*stretches, *_stretches(source, value)]:
+                if path is not None:
+                    pieces.append(Piece(start, start + len(text), source.name, path, offset))
+                texts.append(text)
+                start += len(text)
+        is_plain = len(sources) == 1 and sources[0].kind is SourceKind.TEXT
+        return cls("".join(texts), () if is_plain else tuple(pieces))
+
+    def task(self, task_id: int) -> Task:
+        return Task(task_id, self.text, extents(self.given))
+
+    def bounds(self, source: str) -> Extent:
+        if not self.pieces:
+            return 0, len(self.text)
+        own = self._by_source.get(source)
+        return (own[0].start, own[-1].end) if own else (0, 0)
+
+    def extent(self, source: str, value: Mapping[str, object]) -> Extent | None:
+        """Where the editor's region with this value is. None if its address leads nowhere."""
+        own = self._by_source.get(source, [])
+        match value:
+            case {
+                "start": first,
+                "end": last,
+                "startOffset": int(start),
+                "endOffset": int(end),
+            } if own and own[0].path:
+                ends = self._at(own, first, start), self._at(own, last, end)
+                if ends[0] is not None and ends[1] is not None:
+                    return ends[0], ends[1]
+            case {"start": int(start), "end": int(end)} if not (own and own[0].path):
+                return start + self.bounds(source)[0], end + self.bounds(source)[0]
+        match value:
+            case {"globalOffsets": {"start": int(start), "end": int(end)}} if own:
+                one, other = (
+                    _last_before(own, at, lambda it: it.offset) for at in (start, end - 1)
+                )
+                return one.start + start - one.offset, other.start + end - other.offset
+        return None
+
+    def for_editor(self, result: Result) -> Result:
+        return list(map(self._for_editor, result)) if self.pieces else result
+
+    @cached_property
+    def _by_source(self) -> dict[str, list[Piece]]:
+        return {name: list(own) for name, own in groupby(self.pieces, lambda each: each.source)}
+
+    def _at(self, pieces: list[Piece], path: object, units: int) -> int | None:
+        """The editor counts UTF-16 units within a node. Older releases name an element."""
+        full = (
+            re.sub(r"(?<=[\w)])(?=/|$)", "[1]", path)
+            if isinstance(path, str) and "/" in path
+            else path
+        )
+        for piece in (each for each in pieces if f"{each.path}/".startswith(f"{full}/")):
+            encoded = self.text[piece.start : piece.end].encode("utf-16-le")
+            if 0 <= 2 * units <= len(encoded):
+                return piece.start + len(encoded[: 2 * units].decode("utf-16-le", "ignore"))
+            units -= len(encoded) // 2
+        return None
+
+    def _for_editor(self, region: Region) -> Region:
+        own, value = self._by_source.get(str(region.get("to_name"))), region.get("value")
+        if not (own and isinstance(value, dict) and (extent := extent_of(region))):
+            return region
+        start, end = extent
+        first, last = (_last_before(own, at, lambda it: it.start) for at in (start, end - 1))
+        place: Region = {"start": start - first.start, "end": end - first.start}
+        if first.path:
+            units = (
+                len(self.text[it.start : at].encode("utf-16-le")) // 2
+                for it, at in ((first, start), (last, end))
+            )
+            place = {
+                "start": first.path,
+                "end": last.path,
+                "startOffset": next(units),
+                "endOffset": next(units),
+            }
+        if first.path.startswith("/"):
+            ends = first.offset + start - first.start, last.offset + end - last.start
+            place["globalOffsets"] = {"start": ends[0], "end": ends[1]}
+        return region | {"value": value | place}
+
+
+def document_of(data: Mapping[str, object], sources: Sequence[Source]) -> Document:
+    """A source that is a file is read as if the data held the file's content."""
+    return Document.of(sources, (shown_value(data, each.value) for each in sources))
+
+
+def extent_of(region: object) -> Extent | None:
+    match region:
+        case {"value": {"start": int(start), "end": int(end)}}:
+            return start, end
+    return None
+
+
+def extents(regions: Result) -> tuple[Extent, ...]:
+    return tuple(filter(None, map(extent_of, regions)))
+
+
+def _last_before(pieces: list[Piece], place: int, key: Callable[[Piece], int]) -> Piece:
+    return pieces[max(bisect_right(pieces, place, key=key) - 1, 0)]
+
+
+def _stretches(source: Source, value: object) -> Iterator[tuple[str | None, str, int]]:
+    """Each one's path, text and offset. What stands between pieces has the path None."""
+    if source.kind in (SourceKind.TURNS, SourceKind.FIELDS) and isinstance(value, str):
+        with suppress(ValueError, RecursionError):  # a file, or the cell of an imported CSV file
+            value = json.loads(value)
+    match source.kind:
+        case SourceKind.TEXT:
+            yield "", storable(value), 0
+        case SourceKind.HTML:
+            for path, text, offset in text_nodes(storable(value), source.inline):
+                yield path or None, storable(text), offset
+        case SourceKind.TURNS:
+            for place, turn in enumerate(value if isinstance(value, list) else ()):
+                yield str(place), storable(isinstance(turn, dict) and turn.get(source.turn_key)), 0
+                yield None, "\n", 0
+        case SourceKind.FIELDS:
+            yield "", "" if is_too_deep(value) else storable("\n".join(_values(value))), 0
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _values(each)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,94 @@
+"""Place a result's spans in the plain text, and check each against the words that it quotes.
+
+Scripts and other tools count offsets in other ways, as for CRLF or emoji. The quote is then right.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from enum import StrEnum
+from functools import cached_property
+from typing import cast
+
+from labelthrift.core.values import Extent
+from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Region
+from labelthrift.labelstudio.task_data import storable
+
+# White space does not count in a quote. The editor saves a line break as a backslash and an n.
+LETTER = re.compile(r"\\n|\s|(.)", re.DOTALL)
+# A quote that is nowhere in the text still confirms offsets whose words are this much like it.
+LEAST_LIKENESS = 0.8
+
+
+class SpanProblem(StrEnum):
+    """The names are stored."""
+
+    UNREADABLE = "given spans left out because they have no start and end that cover some text"
+    RELABELLED = "given spans shown with the config's first label because theirs is not in it"
+    MOVED = "spans moved to the words that they quote, because their offsets cover others"
+    LOST = "spans left out because the words that they quote are not in the text"
+
+
+def located(
+    result: Sequence[object], document: Document, sources: Mapping[str, str]
+) -> tuple[list[object], Counter[SpanProblem]]:
+    """The result with plain regions. `sources` has the source of each tag that is to be placed."""
+    placed: list[object] = []
+    finder, problems = _Finder(document), dict[object, SpanProblem | None]()
+    for region in result:
+        match region:
+            case {"from_name": str(name), "value": {"start": _} as value} if name in sources:
+                where = sources[name], repr([value.get(key) for key in PLACE_KEYS])
+                extent, problems[where] = finder.find(sources[name], value)
+                if extent:
+                    rest = {key: it for key, it in value.items() if key not in PLACE_KEYS}
+                    plain = rest | {"start": extent[0], "end": extent[1]}
+                    placed.append({**cast(Region, region), "value": plain})
+            case _:
+                placed.append(region)
+    return placed, Counter(filter(None, problems.values()))
+
+
+class _Finder:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
+
+    def find(
+        self, source: str, value: Mapping[str, object]
+    ) -> tuple[Extent | None, SpanProblem | None]:
+        extent, quote = self.document.extent(source, value), _letters(storable(value.get("text")))
+        covered = _letters(self.document.text[slice(*extent)]) if extent else ""
+        if extent and quote in ("", covered):
+            return extent, None
+        if quote and (found := self._nearest(quote, source, extent[0] if extent else 0)):
+            return found, SpanProblem.MOVED
+        if extent and SequenceMatcher(None, quote, covered).quick_ratio() >= LEAST_LIKENESS:
+            return extent, None
+        return None, SpanProblem.LOST
+
+    def _nearest(self, quote: str, source: str, start: int) -> Extent | None:
+        """Offsets drift more and more through a text, so the drift of a neighbour is expected."""
+        letters, places = self._squeezed
+        low, high = (bisect_left(places, each) for each in self.document.bounds(source))
+        expected = start + self.drifts[min(self.drifts, key=lambda each: abs(each - start))]
+        middle = min(max(bisect_left(places, expected), low), high)
+        before = letters.rfind(quote, low, min(middle + len(quote), high))
+        found = [each for each in (before, letters.find(quote, middle, high)) if each >= 0]
+        if not found:
+            return None
+        first = min(found, key=lambda each: abs(places[each] - expected))
+        self.drifts[start] = places[first] - start
+        return places[first], places[first + len(quote) - 1] + 1
+
+    @cached_property
+    def _squeezed(self) -> tuple[str, list[int]]:
+        text = self.document.text
+        return _letters(text), [each.start() for each in LETTER.finditer(text) if each[1]]
+
+
+def _letters(text: str) -> str:
+    """One for each letter, in lower case."""
+    return "".join(each.lower()[:1] for each in LETTER.findall(text))

@@ -1,0 +1,110 @@
+"""What is read from a labelling config: where the text is, and what is asked of it.
+
+These are stored in databases and exported models, so a new field needs a default.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from labelthrift.core.questions import Job, Question, first_job
+
+
+class SourceKind(StrEnum):
+    TEXT = "text"
+    HTML = "html"
+    TURNS = "turns"  # of a dialogue
+    FIELDS = "fields"  # a table or a list, of which every value is read
+
+
+@dataclass(frozen=True)
+class Source:
+    """A tag that shows some of a task's data."""
+
+    name: str
+    value: str  # as in the config, such as "$text"
+    kind: SourceKind = SourceKind.TEXT
+    from_files: bool = False  # the data holds the address of what is shown
+    turn_key: str = "text"  # where a turn of a dialogue has its words
+    inline: bool = False  # HTML is put into the editor's page, and is no document of its own
+
+
+@dataclass(frozen=True)
+class AnswerTag:
+    """How results hold the answers to one question. Its name is their `from_name`."""
+
+    question: Question
+    to_name: str
+    kind: str  # the `type` of its results
+    paths: tuple[tuple[str, ...], ...] = ()  # for each label, where results hold it as a path
+
+
+@dataclass(frozen=True)
+class GivenTag:
+    """The tag that shows the spans which come with each task."""
+
+    name: str
+    to_name: str
+    kind: str
+    labels: tuple[tuple[str, str], ...]  # in its order, each with the name that the editor shows
+
+
+@dataclass(frozen=True)
+class Schema:
+    sources: tuple[Source, ...]  # the text's parts
+    tags: tuple[AnswerTag, ...]
+    given: GivenTag | None = None
+    unlearned: tuple[
+        tuple[str, str], ...
+    ] = ()  # each other tag that takes answers, with the reason
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return tuple(each.question for each in self.tags)
+
+    @property
+    def job(self) -> Job:
+        return first_job(self.questions)
+
+    @property
+    def from_files(self) -> bool:
+        return any(each.from_files for each in self.sources)
+
+    @property
+    def descriptions(self) -> list[str]:
+        return list(dict.fromkeys(it for each in self.questions for it in each.descriptions))
+
+    @property
+    def fewest_given(self) -> int:
+        """With fewer given spans than this, a task teaches nothing."""
+        return min(
+            (it.job.spans_per_instance * it.is_about_given for it in self.questions), default=0
+        )
+
+    @property
+    def span_sources(self) -> dict[str, str]:
+        """For each tag whose results have a place in the text, the name of its source."""
+        placed = [it for it in self.tags if it.question.job in (Job.SPANS, Job.TYPING)]
+        given = {self.given.name: self.given.to_name} if self.given else {}
+        return given | {each.question.name: each.to_name for each in placed}
+
+
+def _from_one_question(stored: Any) -> Any:
+    """Formats 0001 to 0004, and exported models 1 and 2, describe one question on one text."""
+    if not (isinstance(stored, dict) and "control" in stored):
+        return stored
+    job, labels = Job(stored.get("job", Job.SPANS)), tuple(stored["labels"])
+    name, target, given = stored["control"], stored["target"], stored.get("given_control")
+    kind = "labels" if job is Job.SPANS or name == given else "choices"
+    if job is Job.RELATIONS:
+        name, kind = "relations", "relation"
+    source = Source(target, f"${stored['text_key']}", from_files=stored.get("from_files", False))
+    question = Question(job, labels, stored.get("exclusive", False), name)
+    shown = tuple((label, name) for label, name in stored.get("given_labels", ()))
+    given_tag = GivenTag(given, target, "labels", shown) if given else None
+    return Schema((source,), (AnswerTag(question, target, kind),), given_tag)
+
+
+StoredSchema = Annotated[Schema, BeforeValidator(_from_one_question)]

@@ -1,0 +1,119 @@
+"""An exported model, as a program uses it. These names are public."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from labelthrift.core import values
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import PART_BREAK, Extent, Task
+from labelthrift.encoders.encoder import Encoder
+from labelthrift.engine.reading import Reading
+from labelthrift.labelstudio.documents import document_of
+from labelthrift.labelstudio.task_data import storable
+from labelthrift.model.trained import ProjectModel
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Answer:
+    """A label for the whole text, for one span, or for a link from one span to another."""
+
+    about: tuple[Extent, ...]
+    label: str
+
+
+@dataclass(frozen=True)
+class Prediction:
+    spans: tuple[Span, ...]  # from the questions that mark spans
+    answers: tuple[Answer, ...]  # from all the others
+    confidence: float  # that of the least certain token or instance
+
+
+@dataclass(frozen=True)
+class Model:
+    _trained: ProjectModel
+    _tokenizer: Tokenizer
+    _encoder: Encoder | None = None
+
+    @property
+    def job(self) -> str:
+        return self._trained.schema.job.value
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._trained.schema.questions[0].labels
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        """The name of each question. `job` and `labels` are those of the first."""
+        return tuple(each.name for each in self._trained.schema.questions)
+
+    def predict(
+        self,
+        texts: Iterable[str | Mapping[str, object]],
+        given: Iterable[Iterable[Sequence[int]]] | None = None,
+        control: str | None = None,
+    ) -> list[Prediction]:
+        """A prediction for each plain text, or for each task's data.
+
+        A model of given spans needs each text's (start, end) in `given`. `control` keeps only the
+        answers to one question.
+        """
+        if isinstance(texts, str):
+            raise LabelthriftError("predict() takes a list of texts. Write predict([text]).")
+        if control not in (None, *self.controls):
+            raise LabelthriftError(f"Give `control` one of {', '.join(self.controls)}.")
+        schema = self._trained.schema
+        plain = [
+            storable(each) if isinstance(each, str) else document_of(each, schema.sources).text
+            for each in texts
+        ]
+        spans = list(given) if given is not None else []
+        if not schema.given:
+            spans = [()] * len(plain)
+        elif len(spans) != len(plain):
+            raise LabelthriftError(
+                f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
+            )
+        tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(plain)]
+        features = self._trained.features(tasks, self._tokenizer, self._encoder)
+        reading = Reading(self._trained.models, features)
+        found = zip(plain, reading.answers(), reading.confidence().tolist(), strict=True)
+        return [
+            self._prediction(text, [it for it in own if control in (None, it.question)], confidence)
+            for text, own, confidence in found
+        ]
+
+    def _prediction(self, text: str, found: list[values.Answer], confidence: float) -> Prediction:
+        marking = {it.name for it in self._trained.schema.questions if it.job is Job.SPANS}
+        answers = [(it.question in marking, _in_field(text, it.about), it.label) for it in found]
+        return Prediction(
+            tuple(sorted(Span(*about[0], label) for is_span, about, label in answers if is_span)),
+            tuple(Answer(about, label) for is_span, about, label in answers if not is_span),
+            confidence,
+        )
+
+
+def _in_field(text: str, about: tuple[Extent, ...]) -> tuple[Extent, ...]:
+    """Offsets count from the start of the field that they are in."""
+    shift = text.rfind(PART_BREAK, 0, about[0][0]) + 1 if about else 0
+    return tuple((start - shift, end - shift) for start, end in about)
+
+
+def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:
+    extents = sorted({(span[0], span[1]) for span in spans})
+    for start, end in extents:
+        if not (0 <= start < end <= len(text) and text[start:end].strip()):
+            raise LabelthriftError(
+                f"The given span ({start}, {end}) covers no word of its text of {len(text)} "
+                "characters. Give offsets in characters, from 0."
+            )
+    return tuple(extents)

@@ -1,0 +1,115 @@
+"""An export has no labelling config, so its text and its questions are found from its results."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from labelthrift.core.questions import Job, Question
+from labelthrift.labelstudio.config_tags import SPAN_KINDS
+from labelthrift.labelstudio.schema import SourceKind
+
+LINKS = "relations"
+CLASS_KEYS = {
+    "choices": "choices",
+    "taxonomy": "taxonomy",
+    "rating": "rating",
+    "selected": "pairwise",
+}
+
+
+class UsedTags:
+    """How often each tag was used, by its name."""
+
+    def __init__(self, regions: Iterable[object]) -> None:
+        self.spans: Counter[str] = Counter()
+        self.of_spans: Counter[str] = Counter()
+        self.of_texts: Counter[str] = Counter()
+        self.unlearned: dict[str, None] = {}
+        self.links = 0
+        self.source_kind = SourceKind.TEXT
+        marked_by, classes_on = {}, defaultdict(set)
+        for region in regions:
+            match region:
+                case {"type": "relation"}:
+                    self.links += 1
+                case {"from_name": str(name), "value": dict(value), **rest}:
+                    if "start" in value and value.keys() & {*SPAN_KINDS}:
+                        self.spans[name] += 1
+                        marked_by[str(rest.get("id"))] = name
+                        self.source_kind = _source_kind(value)
+                    elif not value.keys() & CLASS_KEYS.keys():
+                        self.unlearned[name] = None
+                    elif "start" in value:
+                        self.of_spans[name] += 1
+                        classes_on[name].add(str(rest.get("id")))
+                    else:
+                        self.of_texts[name] += 1
+        self.marked_in = {
+            name: tuple(tag for tag in self.spans if tag in {*map(marked_by.get, ids)})
+            for name, ids in classes_on.items()
+        }
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.spans, *self.of_spans, *self.of_texts, *[LINKS] * bool(self.links)]
+
+    def questions(self, job: Job | None, names: list[str]) -> list[Question]:
+        """With --job typing or relations the spans are given, and otherwise they are marked."""
+        spans = tuple(name for name, _ in self.spans.most_common())
+        every = [
+            *(Question(Job.SPANS, (), name=name) for name in spans),
+            *[Question(Job.RELATIONS, (), name=LINKS, marked_in=spans)]
+            * bool(self.links and spans),
+            *(
+                Question(Job.TYPING, (), name=name, marked_in=self.marked_in[name] or spans)
+                for name in (self.of_spans if spans else ())
+            ),
+            *(Question(Job.CHOICES, (), name=name) for name, _ in self.of_texts.most_common()),
+        ]
+        if job is Job.TYPING and (not self.of_spans or self.spans.keys() & {*names}):
+            every = [Question(job, (), name=name, marked_in=(name,)) for name in spans]
+        if job is Job.RELATIONS and (named := tuple(name for name in spans if name in names)):
+            every, names = [replace(each, marked_in=named) for each in every], []
+        chosen = [it for it in every if job in (None, it.job) and (it.name in names or not names)]
+        if job and job.spans_per_instance:
+            return chosen
+        needed = {name for each in chosen for name in (each.name, *each.marked_in)}
+        return [each for each in every if each.name in needed]
+
+
+def likeliest_text_key(
+    data: Mapping[int, Mapping[str, object]], regions: Iterable[tuple[int, object]], tags: UsedTags
+) -> str:
+    """The field that the spans quote, or else the one that results name, or the wordiest."""
+    quoted: Counter[str] = Counter()
+    named = {"text"}
+    for position, region in regions:
+        match region:
+            case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
+                fields = data[position].items()
+                quoted.update(k for k, v in fields if str(v)[start:end].strip() == quote.strip())
+            case {"to_name": str(name)}:
+                named.add(name)
+    words: Counter[str] = Counter()
+    for task in data.values():
+        shown = {key: it for key, it in task.items() if isinstance(it, str) or is_dialogue(it)}
+        words.update({key: len(str(value).split()) for key, value in shown.items()})
+    # A flat export has each choice beside the data, under the name of its control.
+    return max(
+        words,
+        key=lambda key: (quoted[key], key not in tags.names, key in named, words[key]),
+        default="text",
+    )
+
+
+def is_dialogue(value: object) -> bool:
+    match value:
+        case [{"text": str(), **rest}, *_]:
+            return "start" not in rest
+    return False
+
+
+def _source_kind(value: Mapping[str, object]) -> SourceKind:
+    if "startOffset" not in value:
+        return SourceKind.TEXT
+    return SourceKind.TURNS if str(value["start"]).isdecimal() else SourceKind.HTML

@@ -1,0 +1,45 @@
+"""A file lists no labels, so each question gets those that the annotations give it."""
+
+from collections import Counter
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Job, Question, label_text
+from labelthrift.offline.files.dataset import Dataset
+
+
+def labelled_questions(dataset: Dataset, only: str | None) -> tuple[Question, ...]:
+    """With `only`, the one question that has this label."""
+    questions = [_labelled(dataset, each) for each in dataset.questions]
+    if not questions[0].labels:
+        raise LabelthriftError(
+            f"The file has no labels for a {dataset.job} job. Give another --job or another file."
+        )
+    if only is None:
+        return tuple(each for each in questions if each.labels)
+    alone = [each for each in questions if each.job is dataset.job]
+    if not (having := [each for each in alone if only in each.labels]):
+        labels = sorted({label for each in alone for label in each.labels})
+        raise LabelthriftError(f'No label is "{only}". Give --label one of {", ".join(labels)}.')
+    return (having[0],)
+
+
+def found_labels(dataset: Dataset, question: Question) -> set[str]:
+    return {mark.label for each in dataset.gold.values() for mark in question.marks_of(each)}
+
+
+def _labelled(dataset: Dataset, question: Question) -> Question:
+    labels = tuple(sorted(found_labels(dataset, question)))
+    if question.job not in (Job.CHOICES, Job.TYPING) or len(labels) < 2:
+        return replace(question, labels=labels)
+    given = [Counter(it.about for it in question.marks_of(each)) for each in dataset.gold.values()]
+    # Where a file has one question, a text without a class says no to all. Among several
+    # questions, it is more likely one that was not asked.
+    has_blanks = question.job is Job.CHOICES and len(dataset.questions) == 1 and not all(given)
+    is_named = not all(each.isdecimal() or each in ("left", "right") for each in labels)
+    return replace(
+        question,
+        labels=labels,
+        exclusive=not has_blanks and all(count == 1 for each in given for count in each.values()),
+        descriptions=tuple(map(label_text, labels)) if is_named else (),
+    )

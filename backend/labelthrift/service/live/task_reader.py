@@ -1,0 +1,91 @@
+"""One task of Label Studio's, as our copy holds it."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
+from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.given import given_spans
+from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.results import content_of
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.task_data import SetAside, shown_value, storable, why_unusable
+from labelthrift.service.store.tables import StoredAnnotation, StoredTask
+
+
+@dataclass(frozen=True)
+class ReadTask:
+    id: int
+    document: Document
+    address: str | None
+    set_aside: SetAside | None
+    problems: Counter[SpanProblem]
+    annotations: list[RemoteAnnotation]  # with plain regions
+
+    def row(self, project_id: int) -> StoredTask:
+        document = self.document
+        shown = document.for_editor(document.given)
+        if self.set_aside:  # it is still served in the end, so it needs its spans, and no more
+            document = Document("", given=shown)
+        return StoredTask(
+            project_id=project_id,
+            id=self.id,
+            text=document.text,
+            pieces=document.pieces or None,
+            address=self.address,
+            text_hash=document.task(self.id).content_hash,
+            set_aside=self.set_aside and self.set_aside.name,
+            given=document.given,
+            given_content=content_of(shown) if shown else None,
+            span_problems={kind.name: count for kind, count in self.problems.items()} or None,
+        )
+
+    def annotation_rows(self, project_id: int) -> list[StoredAnnotation]:
+        return [
+            StoredAnnotation(
+                project_id=project_id, task_id=self.id, digest=fingerprint(it), **vars(it)
+            )
+            for it in self.annotations
+        ]
+
+
+@dataclass(frozen=True)
+class TaskReader:
+    schema: Schema
+    files: TextFiles | None  # None where nothing may be fetched
+    shown_version: str = ""  # whose given spans come first
+
+    def read(self, task: RemoteTask, fetched: Mapping[str, Document]) -> ReadTask:
+        """`fetched` are documents that need not be fetched again, by their address."""
+        schema, address = self.schema, None
+        values = [shown_value(task.data, each.value) for each in schema.sources]
+        if schema.from_files:
+            address = storable(values[0]) if len(values) == 1 else json.dumps(values)
+        found = fetched.get(address or "") or self._document(values)
+        document = Document("") if isinstance(found, SetAside) else found
+        set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
+        given = given_spans(task.data, task.predictions, document, schema.given, self.shown_version)
+        if not set_aside and len(given.regions) < schema.fewest_given:
+            set_aside = SetAside.TOO_FEW_SPANS
+        annotations, problems = [], given.problems
+        for each in task.annotations:
+            if not set_aside:
+                result, repairs = located(each.result, document, schema.span_sources)
+                each, problems = replace(each, result=result), problems + repairs
+            annotations.append(each)
+        document = replace(document, given=given.regions)
+        return ReadTask(task.id, document, address, set_aside, problems, annotations)
+
+    def _document(self, values: list[object]) -> Document | SetAside:
+        contents = []
+        for source, value in zip(self.schema.sources, values, strict=True):
+            if source.from_files:
+                value = self.files.read(storable(value)) if self.files else SetAside.NO_FILE
+            if isinstance(value, SetAside) and value is not SetAside.NO_TEXT:
+                return value
+            contents.append(None if isinstance(value, SetAside) else value)
+        return Document.of(self.schema.sources, contents)

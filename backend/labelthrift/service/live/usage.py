@@ -1,0 +1,73 @@
+"""A project's questions: from its config, and from how its tasks and annotations use it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.questions import Job
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.predictions import count_by_version
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.api.tasks import first_tasks
+from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.given import is_foreign
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.service.live.task_reader import ReadTask, TaskReader
+from labelthrift.service.options import ProjectOptions
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+
+SEARCHED_TASKS, SEARCHED_FILES = 200, 10
+# Without a <Relations> tag, links are learned once this many annotations have one.
+FEWEST_WITH_LINKS = 3
+
+
+def schema_of(
+    studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
+) -> Schema:
+    parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
+    usage, mirror = Usage(), Mirror(store.database, store.id)
+    schema = parse(usage)
+    if schema.given and not _come_with_spans(studio, store, remote, options, schema):
+        schema = parse(usage := Usage(given=False))
+    if schema.job is Job.SPANS and mirror.count_with_links() >= FEWEST_WITH_LINKS:
+        return parse(replace(usage, links=True))
+    return schema
+
+
+def search_fingerprint(
+    remote: RemoteProject, options: ProjectOptions, versions: Mapping[str, int]
+) -> str:
+    """While it stays the same, the tasks need not be searched for given spans again."""
+    theirs = sorted(each for each in versions.items() if is_foreign(each[0]))
+    tasks = min(remote.tasks, SEARCHED_TASKS)
+    return fingerprint(remote.label_config, options.control, options.job, tasks, theirs)
+
+
+def first_read(studio: Studio, project_id: int, reader: TaskReader) -> list[ReadTask]:
+    count = SEARCHED_FILES if reader.schema.from_files else SEARCHED_TASKS
+    return [reader.read(task, {}) for task in first_tasks(studio, project_id, count)]
+
+
+def _come_with_spans(
+    studio: Studio,
+    store: ProjectStore,
+    remote: RemoteProject,
+    options: ProjectOptions,
+    schema: Schema,
+) -> bool:
+    """Most of the first tasks must, or any if the manager asked for such a job."""
+    known = store.find()
+    last = known and known.bookmark
+    if last and last.schema.given and Mirror(store.database, store.id).has_given():
+        return True
+    if last and not last.schema.given:
+        versions = count_by_version(studio, remote.id)
+        if last.searched == search_fingerprint(remote, options, versions):
+            return False
+    tasks = first_read(studio, remote.id, TaskReader(schema, TextFiles(studio, remote.id)))
+    counts = [len(each.document.given) for each in tasks]
+    is_usual = 2 * sum(map(bool, counts)) > len(counts) or options.job is not None
+    return is_usual and max(counts, default=0) >= schema.job.spans_per_instance
