@@ -18,6 +18,7 @@ x-labelthrift: &labelthrift
     BASIC_AUTH_PASS: ${BASIC_AUTH_PASS:?set it in docker/.env}
     BACKEND_URL: http://labelthrift.internal:9090
     DATABASE_URL: postgresql://labelstudio:${POSTGRES_PASSWORD:?set it in docker/.env}@postgres:5432/labelthrift
+    STORAGE_HOSTS: ${STORAGE_HOSTS:-}
     REDIS_URL: redis://redis:6379/0
 
 services:

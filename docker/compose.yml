@@ -17,6 +17,7 @@ x-labelthrift: &labelthrift
     BASIC_AUTH_PASS: ${BASIC_AUTH_PASS:?choose a password}
     BACKEND_URL: ${BACKEND_URL:-}
     DATABASE_URL: ${DATABASE_URL:-}
+    STORAGE_HOSTS: ${STORAGE_HOSTS:-}
     REDIS_URL: redis://redis:6379/0
 
 services:

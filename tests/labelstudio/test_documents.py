@@ -129,3 +129,11 @@ def test_every_letter_of_any_page_has_an_address(parts):
     for at in (at for at, letter in enumerate(document.text) if not letter.isspace()):
         region = span_region(Span(at, at + 1, "A"), document.text, "t", "labels")
         assert document.extent("t", document.for_editor([region])[0]["value"]) == (at, at + 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "expected"),
+    [("aaaa\r\n" * 6 + "US is thus", 41, ["US"]), ("He discussed it in France", 0, [])],
+)
+def test_a_quote_is_not_found_inside_another_word(text, start, expected):
+    assert placed(Document(text), {"start": start, "end": start + 2, "text": "US"})[0] == expected

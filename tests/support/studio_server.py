@@ -1,9 +1,10 @@
 """A real Label Studio that can be restarted, and that serves the files in a folder of its own."""
 
 import os
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager
 
-from labelthrift.demo.local_studio import VERSION, install_studio, running_studio
+from labelthrift.demo.local_studio import DATABASE_FILE, VERSION, install_studio, running_studio
 
 TESTED_VERSION = os.environ.get("TEST_LABEL_STUDIO_VERSION") or VERSION
 
@@ -30,3 +31,9 @@ class StudioServer(ExitStack):
 
     def stop(self):
         self.close()
+
+    @contextmanager
+    def database(self):
+        path = self.folder / "label-studio" / DATABASE_FILE
+        with closing(sqlite3.connect(path, timeout=60)) as connection, connection:
+            yield connection

@@ -5,8 +5,11 @@ import json
 import zipfile
 from io import StringIO
 
+from playwright.sync_api import expect
+
 from labelthrift.demo.sentences import Sentence, generate
 from labelthrift.model import load
+from tests.support.deployment import wait_for
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -52,20 +55,21 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     assert served[0] == new_head
     assert served != random_queue[1:3]
 
-    config = project.settings()["label_config"]
-    two_controls = '<Labels name="more" toName="text"><Label value="x"/></Labels></View>'
-    project.change(label_config=config.replace("</View>", two_controls))
+    project.change(label_config=project.settings()["label_config"].replace("$text", "Hello"))
     backend.timer_rings(project)
-    dashboard.shows("#state", "error Project")
-    dashboard.shows("#state code >> nth=0", "--control entities")
-    dashboard.shows("#rounds", "several controls")
+    dashboard.shows("#state", "error The labelling config")
+    dashboard.shows("#rounds", "shows no text")
     dashboard.screenshot("error")
 
     page.get_by_role("link", name="Projects").click()
     listed.get_by_text("Disconnect…").click()
     listed.get_by_role("button", name="Disconnect").click()
-    dashboard.shows(f"#project-{project.id}", "not connected")
+    dashboard.shows("#state", "disconnected")
     assert project.predictions() == project.backends() == []
+    page.get_by_text("Delete our copy…").press("Enter")
+    page.get_by_role("button", name="Delete").press("Enter")
+    dashboard.shows(f"#project-{project.id}", "not connected")
+    assert backend.store(project).find() is None
 
 
 def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dashboard, tmp_path):
@@ -130,3 +134,47 @@ def test_the_latest_choice_of_strategy_wins_wherever_it_was_made(backend, new_pr
         ("random", "command line"),
         ("entropy", "Label Studio"),
     ]
+
+
+def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_project, dashboard):
+    project, page = new_project(5), dashboard.page
+    backend.connect(project, "--no-timing-from", studio.admin.email)
+    page.goto(f"/dashboard/projects/{project.id}/")
+    page.get_by_text("Test set, and work to leave out").click()
+    expect(page.get_by_label("Ignore the lead times of")).to_have_value(studio.admin.email)
+    page.get_by_label("Test tasks").fill("abc")
+    page.keyboard.press("Enter")
+    dashboard.shows("#refusal", '"Test tasks" cannot be abc')
+    expect(page.get_by_label("Test tasks")).to_be_focused()
+    expect(page.get_by_label("Test tasks")).to_have_value("abc")
+    dashboard.screenshot("refused")
+
+    backend.configure(project, "--control-share", 0.3, "--queues", "personal")
+    page.get_by_label("Control share").fill("20")
+    page.keyboard.press("Enter")
+    dashboard.shows("#refusal", "was changed to 30 after this page was opened")
+    page.get_by_role("button", name="Save options").click()
+    assert backend.settled(project, control_share=0.2)["queues"] == "personal"
+
+
+def test_doctors_repairs_have_buttons_and_a_new_password_needs_none(
+    backend, new_project, dashboard
+):
+    project, page = new_project(5), dashboard.page
+    backend.connect(project)
+    with backend.database.lock(project.id, wait=None):  # or a round would repair it first
+        project.call("DELETE", f"/api/webhooks/{project.webhooks()[0]['id']}/")
+        page.goto(f"/dashboard/doctor?project={project.id}")
+        dashboard.screenshot("doctor")
+    page.get_by_role("button", name="Connect again").click()
+    dashboard.shows("h1", "Generated sentences")
+    assert len(project.webhooks()) == 1
+
+    backend.settled(project)
+    with project.studio.server.database() as database:  # its API refuses a wrong password
+        database.execute(
+            "UPDATE ml_mlbackend SET basic_auth_pass = 'old' WHERE project_id = ?", [project.id]
+        )
+    assert project.backends()[0]["state"] == "ER"
+    backend.timer_rings(project)
+    wait_for(lambda: project.backends()[0]["state"] == "CO", "the link to be repaired", pause=0.5)

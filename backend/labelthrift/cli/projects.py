@@ -55,11 +55,14 @@ def disconnect(
     purge: Annotated[
         bool, typer.Option("--purge", help="Also delete our copy of it, its model and history.")
     ] = False,
+    now: Annotated[
+        bool, typer.Option("--now", help="Leave no prediction for editors that may be open.")
+    ] = False,
 ) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
-    from labelthrift.service.actions import connection
+    from labelthrift.service.actions import disconnection
 
-    _warn(connection.disconnect(*open_project(project), and_purge=purge))
+    _warn(disconnection.disconnect(*open_project(project), and_purge=purge, now=now))
     typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
 
 

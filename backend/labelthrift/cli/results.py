@@ -44,6 +44,12 @@ def predict(
         f"{out} has {people:,} tasks labelled by people ({counts[LabelledBy.CONTROL]:,} of them "
         f"controls) and {counts[LabelledBy.MODEL]:,} labelled by the model."
     )
+    if not as_conll:
+        typer.echo(
+            f"Note: Import it only into a new project. In project {project}, Label Studio would "
+            "add a second copy of every task.",
+            err=True,
+        )
     if counts[LabelledBy.NOBODY]:
         typer.echo(
             f"Note: {counts[LabelledBy.NOBODY]:,} were set aside, and have no labels.", err=True

@@ -1,6 +1,8 @@
 """A project's status for a terminal. Plain text, so that links are never wrapped or cut."""
 
-from labelthrift.service.actions.figures import f1_text, forecast_sentence
+from datetime import UTC, datetime
+
+from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
 from labelthrift.service.actions.status import Status
 
 
@@ -17,13 +19,24 @@ def status_text(status: Status) -> str:
         "Queues": f"{status.queues}, {status.queued:,} tasks queued",
         "Round": f"{status.round:,}{finished}{'' if status.up_to_date else '; another is due'}",
         "Tasks": f"{status.tasks:,}",
-        "Annotations": f"{status.annotations_seen:,}",
+        "Annotations": f"{status.annotations:,}"
+        + (
+            f", of which {status.annotations_seen:,} are learned from"
+            if status.annotations_seen != status.annotations
+            else ""
+        ),
         "Controls": f"{status.controls:,} labelled, share {status.control_share:g}",
         "Pre-annotation": "on" if status.pre_annotate else "off",
         "Language": f"{status.language} ({tags})" if status.round else status.language,
     }
     if status.pa:
         facts["PA"] = ", ".join(f"{label} {pa:.3g}" for label, pa in status.pa.items())
+    if at := status.measured.measured_at:
+        figures, when = status.measured, datetime.fromtimestamp(at, UTC)
+        facts["Measured"] = (
+            f"at {when:%Y-%m-%d %H:%M:%S} UTC, on {figures.annotations:,} annotations that took "
+            f"{hours_text(figures.hours)}"
+        )
     if status.job is None:
         facts["Forecast"] = forecast_sentence(status.measured)
     else:

@@ -19,6 +19,7 @@ class Cuts:
     """It is stored with models, so a new field needs a default that cuts nothing."""
 
     unspaced: bool = False  # around each letter of a script that has no spaces
+    pairs: bool = False  # such a letter is tagged with the one before it, as the two may be a word
     pieces: bool = False  # around punctuation, and at digits and capitals, as in PUMP_eastWing3
     prefixes: tuple[str, ...] = ()
     suffixes: tuple[str, ...] = ()

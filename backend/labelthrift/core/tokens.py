@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
-from itertools import islice, tee
+from itertools import islice, pairwise, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from labelthrift.core.cuts import Cuts
+from labelthrift.core.cuts import UNSPACED_LETTER, Cuts
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import PART_BREAK
 
@@ -113,11 +113,21 @@ def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
         ]
         for first, stop in _sentence_bounds(pipeline, words):
             tokens = [word for word in words[first:stop] if not word.text.isspace()]
+            tokens = _in_pairs(tokens) if cuts.pairs and not part.isascii() else tokens
             sentences += [
                 tokens[at : at + LONGEST_SENTENCE] for at in range(0, len(tokens), LONGEST_SENTENCE)
             ]
         start += len(part) + len(PART_BREAK)
     return sentences
+
+
+def _in_pairs(tokens: list[Token]) -> list[Token]:
+    return [
+        token._replace(tag=before.text + token.text)
+        if UNSPACED_LETTER.fullmatch(token.text)
+        else token
+        for before, token in pairwise([Token("", 0), *tokens])
+    ]
 
 
 def _sentence_bounds(pipeline: "Language", words: list[Token]) -> list[tuple[int, int]]:

@@ -64,10 +64,12 @@ class Annotation:
     updated_at: float = 0.0
     assisted: bool = False  # it started from a pre-annotation
     trains: bool = True  # False for a test task, and for work that the manager left out
+    times: bool = True  # False where the manager has its lead time ignored
+    confirmed: bool = False  # a manager has said that it is right
 
     @property
     def seconds(self) -> float | None:
-        return usable_seconds(self.lead_time)
+        return usable_seconds(self.lead_time) if self.times else None
 
     @property
     def marks(self) -> list[Answer]:

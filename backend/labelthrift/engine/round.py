@@ -12,6 +12,7 @@ from labelthrift.engine.lessons.work import TIME_FITS, Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.state import RoundState
@@ -55,7 +56,8 @@ class Round:
             each.key: following_config(state.classes.get(each.key), each, annotations, now)
             for each in settings.questions
         }
-        self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
+        state = noting_outside_work(state, annotations).noting_random_tasks(self.labelled)
+        self.state = replace(state, classes=classes)
 
     def learn(self, start: Sequence[Fitted] = ()) -> Learned:
         """`start` are the last models, which may save work."""
@@ -80,6 +82,7 @@ class Round:
             repairs=sum((each.repairs for each in questions), Counter()),
             warm_up=warm_up,
             classes={each.question.key: each.main.classes for each in questions},
+            unknown_labels=tuple(sorted({it for each in questions for it in each.unknown_labels})),
         )
 
     def rank(self, learned: Learned) -> RoundState:

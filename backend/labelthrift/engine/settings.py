@@ -55,6 +55,7 @@ class Learned:
     repairs: Counter[str]
     warm_up: WarmUp
     classes: dict[str, Classes] | None = None  # with each PA; None keeps those of the state
+    unknown_labels: tuple[str, ...] = ()
 
     @property
     def labelled_tasks(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
 from labelthrift.labelstudio.config_questions import ConfigQuestions
-from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, Tag, listed, tags_of
+from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, SPAN_KINDS, Tag, listed, tags_of
 from labelthrift.labelstudio.schema import AnswerTag, GivenTag, Schema, Source
 
 NEEDS = {
@@ -67,7 +67,9 @@ def parse_config(
 
 
 def _refuse_without_text(found: ConfigQuestions, project_id: int) -> None:
-    media = next((tag for tag in found.tags if tag.kind in MEDIA), None)
+    targets = {name for tag in found.tags for name in tag.targets}
+    labelled = (it for it in found.tags if it.name in targets or not found.sources)
+    media = next((tag for tag in labelled if tag.kind in MEDIA), None)
     if media and not (found.sources and (found.span_tags or found.class_tags)):
         raise LabelthriftError(
             f"Project {project_id} labels what its <{media.written}> tag shows. labelthrift orders "
@@ -96,10 +98,13 @@ def _chosen_names(found: ConfigQuestions, control: str | None, project_id: int) 
 def _given_tag(found: ConfigQuestions, names: list[str], job: Job | None) -> Tag | None:
     """The one tag of spans, if what is asked is about its spans and not where they are."""
     tags = [tag for tag in found.span_tags if job and tag.name in names] or found.span_tags
+    tags = [tag for tag in tags if tag.kind in SPAN_KINDS or tags[1:]]
     if len(tags) != 1 or job:
         return tags[0] if len(tags) == 1 and job and job.spans_per_instance else None
     typing = {tag.name for tag in found.class_tags if tag.is_on("perregion")}
     is_named = {found.links_name, *typing} & {*names}
+    if is_named and tags[0].name in names:  # the manager asks for the spans to be learned too
+        return None
     is_plain = typing and len(tags[0].offers()) == 1  # its one label tells nothing
     return tags[0] if found.relations or is_plain or is_named else None
 

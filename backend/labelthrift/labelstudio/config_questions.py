@@ -15,10 +15,10 @@ class ConfigQuestions:
         self.sources = [source for tag in tags if (source := tag.as_source())]
         self._objects = {tag.name: tag for tag in tags if tag.name and not tag.takes_answers}
         answering = [tag for tag in tags if tag.takes_answers]
-        self.span_tags = [it for it in answering if it.kind in SPAN_KINDS and not self._why_not(it)]
+        self.span_tags = [it for it in answering if it.marks_spans and not self._why_not(it)]
         self.unlearned = {tag.name: why for tag in answering if (why := self._why_not(tag))}
         self.class_tags = [
-            tag for tag in answering if tag.kind in CLASS_KINDS and tag.name not in self.unlearned
+            tag for tag in answering if tag not in self.span_tags and tag.name not in self.unlearned
         ]
         self.relations = next((tag for tag in tags if tag.kind == "relations"), None)
 
@@ -29,8 +29,10 @@ class ConfigQuestions:
         return next(name for it in count() if (name := "relations" + "_" * it) not in taken)
 
     def spans(self, tag: Tag) -> AnswerTag:
-        labels = tuple(sorted(each.label for each in tag.offers()))
-        return AnswerTag(Question(Job.SPANS, labels, name=tag.name), tag.targets[0], tag.kind)
+        offers = sorted(tag.offers())
+        question = Question(Job.SPANS, tuple(each.label for each in offers), name=tag.name)
+        paths = tuple(each.path for each in offers if tag.kind == "taxonomy")
+        return AnswerTag(question, self._target(tag), tag.kind, paths)
 
     def links(self) -> AnswerTag:
         kinds = sorted(each.label for each in self.relations.offers()) if self.relations else []
@@ -43,7 +45,7 @@ class ConfigQuestions:
         offers = tag.offers() if tag.kind == "rating" else sorted(tag.offers())
         is_tree = tag.kind == "taxonomy"
         several = tag["maxusages"] != "1" if is_tree else tag["choice"].lower() == "multiple"
-        per_span = tag.is_on("perregion") or tag.kind in SPAN_KINDS
+        per_span = tag.is_on("perregion") or tag.marks_spans
         question = Question(
             Job.TYPING if per_span else Job.CHOICES,
             tuple(each.label for each in offers),
@@ -73,7 +75,7 @@ class ConfigQuestions:
             return "is repeated for each item of a list"
         if not tag.offers():
             return "lists no labels in the config, as they come with each task or from elsewhere"
-        if tag.kind in SPAN_KINDS:
+        if tag.marks_spans:
             texts = (it.name for it in self.sources if it.kind is not SourceKind.FIELDS)
             return None if self._target(tag) in texts else "points at no text of the task"
         if tag.is_on("perregion") and not self._marked_in(tag):
@@ -81,7 +83,7 @@ class ConfigQuestions:
         return None
 
     def _marked_in(self, tag: Tag) -> tuple[str, ...]:
-        own = [each.name for each in self.span_tags if each.targets[0] == self._target(tag)]
+        own = [each.name for each in self.span_tags if self._target(each) == self._target(tag)]
         named = [each["whentagname"] for each in tag.lineage if each["whentagname"] in own]
         return tuple(named[:1] or own)
 

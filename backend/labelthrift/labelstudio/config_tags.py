@@ -77,6 +77,10 @@ class Tag:
         is_other = self.kind in (*SOURCE_KINDS, "filter")
         return bool(self.name and not is_other and (self.targets or self.kind in CLASS_KINDS))
 
+    @property
+    def marks_spans(self) -> bool:
+        return self.kind in SPAN_KINDS or (self.kind == "taxonomy" and self.is_on("labeling"))
+
     def is_on(self, attribute: str) -> bool:
         return self[attribute].lower() == "true"
 

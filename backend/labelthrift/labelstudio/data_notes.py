@@ -24,7 +24,8 @@ CAUSES: dict[str, str] = {
     LeftOut.UNKNOWN_CLASS: "A class was probably renamed or removed in the labelling config. "
     "Put it back, or rename it in the annotations too.",
     LeftOut.NOT_GIVEN: "Either people change the given spans, or links join different sentences, "
-    "which is not learned. If they mark the spans themselves, learn those with --job spans.",
+    "which is not learned. If they mark the spans themselves, name both the tag of the spans and "
+    "the other question in --control.",
 }
 
 

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -51,6 +51,8 @@ class Document:
         pieces, start = [], 0
         for place, (source, value) in enumerate(zip(sources, values, strict=True)):
             stretches = [(None, PART_BREAK, 0)] if place else []
+            if place and source.kind is SourceKind.TEXT and not isinstance(value, str):
+                source = replace(source, kind=SourceKind.FIELDS)  # such as a number, or a list
             for path, text, offset in [*stretches, *_stretches(source, value)]:
                 if path is not None:
                     pieces.append(Piece(start, start + len(text), source.name, path, offset))

@@ -6,18 +6,21 @@ Scripts and other tools count offsets in other ways, as for CRLF or emoji. The q
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from enum import StrEnum
 from functools import cached_property
 from typing import cast
 
+from labelthrift.core.cuts import UNSPACED_LETTER
 from labelthrift.core.values import Extent
 from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Region
 from labelthrift.labelstudio.task_data import storable
 
 # White space does not count in a quote. The editor saves a line break as a backslash and an n.
 LETTER = re.compile(r"\\n|\s|(.)", re.DOTALL)
+# So many matches on each side of the offsets are compared. One inside a word must be this near.
+MOST_MATCHES, NEAR = 50, 60
 # A quote that is nowhere in the text still confirms offsets whose words are this much like it.
 LEAST_LIKENESS = 0.8
 
@@ -28,6 +31,9 @@ class SpanProblem(StrEnum):
     UNREADABLE = "given spans left out because they have no start and end that cover some text"
     RELABELLED = "given spans shown with the config's first label because theirs is not in it"
     MOVED = "spans moved to the words that they quote, because their offsets cover others"
+    UNREAD_FIELD = (
+        "tasks with a further field that is read as empty, because its file is not served"
+    )
     LOST = "spans left out because the words that they quote are not in the text"
 
 
@@ -63,7 +69,9 @@ class _Finder:
         covered = _letters(self.document.text[slice(*extent)]) if extent else ""
         if extent and quote in ("", covered):
             return extent, None
-        if quote and (found := self._nearest(quote, source, extent[0] if extent else 0)):
+        if quote and (
+            found := self._nearest(storable(value["text"]), source, extent[0] if extent else 0)
+        ):
             return found, SpanProblem.MOVED
         if extent and SequenceMatcher(None, quote, covered).quick_ratio() >= LEAST_LIKENESS:
             return extent, None
@@ -71,17 +79,25 @@ class _Finder:
 
     def _nearest(self, quote: str, source: str, start: int) -> Extent | None:
         """Offsets drift more and more through a text, so the drift of a neighbour is expected."""
-        letters, places = self._squeezed
+        text, (letters, places) = self.document.text, self._squeezed
         low, high = (bisect_left(places, each) for each in self.document.bounds(source))
         expected = start + self.drifts[min(self.drifts, key=lambda each: abs(each - start))]
-        middle = min(max(bisect_left(places, expected), low), high)
-        before = letters.rfind(quote, low, min(middle + len(quote), high))
-        found = [each for each in (before, letters.find(quote, middle, high)) if each >= 0]
-        if not found:
+        middle, wanted = min(max(bisect_left(places, expected), low), high), _letters(quote)
+        ranked = []
+        for first in _matches(letters, wanted, low, middle, high):
+            begin, end = places[first], places[first + len(wanted) - 1] + 1
+            other_case = (
+                LETTER.findall(text[begin:end].strip())[:1] != LETTER.findall(quote.strip())[:1]
+            )
+            distance = abs(begin - expected)
+            cuts_word = _is_in_word(text, begin) or _is_in_word(text, end)
+            if not (cuts_word and (other_case or distance > NEAR)):
+                ranked.append((distance + NEAR * (cuts_word + other_case), begin, end))
+        if not ranked:
             return None
-        first = min(found, key=lambda each: abs(places[each] - expected))
-        self.drifts[start] = places[first] - start
-        return places[first], places[first + len(quote) - 1] + 1
+        _, begin, end = min(ranked)
+        self.drifts[start] = begin - start
+        return begin, end
 
     @cached_property
     def _squeezed(self) -> tuple[str, list[int]]:
@@ -92,3 +108,19 @@ class _Finder:
 def _letters(text: str) -> str:
     """One for each letter, in lower case."""
     return "".join(each.lower()[:1] for each in LETTER.findall(text))
+
+
+def _matches(letters: str, wanted: str, low: int, middle: int, high: int) -> Iterator[int]:
+    """Where the nearest ones to the middle begin, on both sides of it."""
+    before, after = middle + 1, middle
+    for _ in range(MOST_MATCHES):
+        if before >= 0:
+            before = letters.rfind(wanted, low, min(before + len(wanted) - 1, high))
+        if after >= 0:
+            after = letters.find(wanted, after + 1, high)
+        yield from (each for each in (before, after) if each >= 0)
+
+
+def _is_in_word(text: str, offset: int) -> bool:
+    pair = text[max(offset - 1, 0) : offset + 1]
+    return len(pair) == 2 and pair.isalnum() and not UNSPACED_LETTER.search(pair)

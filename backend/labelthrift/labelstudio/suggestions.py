@@ -53,6 +53,7 @@ class _Result:
         for label in labels:
             name = tag.question.name
             region = span_region(Span(*extent, label, name), self.text, tag.to_name, tag.kind)
+            region["value"] = cast(Region, region["value"]) | _value([label], tag)
             if earlier := self.marked[extent]:
                 region["id"] = f"{region['id']}_{earlier}"
             self.marked[extent] += 1

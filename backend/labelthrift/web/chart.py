@@ -8,9 +8,22 @@ from matplotlib.figure import Figure
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.offline.simulation.plots import PALETTE, svg
 
-MOST_SWITCHES_NAMED = 6
+# Changes of strategy that are closer than this share of the chart get one line.
+LEAST_GAP = 0.06
 # Matplotlib's settings are global, and pages are served from several threads.
 _DRAWING = Lock()
+
+
+def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
+    """Where the chart has a numbered line, and the strategies that were chosen there in turn."""
+    curves = *figures.curve, *figures.test_curve
+    width = max((each.hours for each in curves), default=figures.hours)
+    marks: list[tuple[float, list[str]]] = []
+    for switch in figures.switches:
+        if not marks or switch.hours - marks[-1][0] > LEAST_GAP * width:
+            marks.append((switch.hours, []))
+        marks[-1][1].append(switch.strategy)
+    return marks
 
 
 @lru_cache(maxsize=32)
@@ -27,15 +40,11 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
                 axes.vlines(hours, low, high, color=colour, alpha=0.4)
                 axes.plot(hours, values, f"{marker}-", color=colour, markersize=4, label=name)
         if figures.test_curve:
-            axes.legend(loc="center right", frameon=False)
+            axes.legend(loc="lower right", frameon=False)
 
-        # Strategies under which nothing was labelled would be drawn on top of each other.
-        switches = {each.hours: each.strategy for each in figures.switches}
-        for at in switches:
-            axes.axvline(at, color="#666666", linestyle=":", linewidth=1)
-        for place, (at, name) in enumerate(list(switches.items())[-MOST_SWITCHES_NAMED:]):
-            side = "right" if at > 0.75 * figures.hours else "left"
-            axes.text(at, 0.03 + 0.08 * (place % 3), f" {name} ", ha=side, color="#444444")
+        for number, (hours_in, _) in enumerate(switch_marks(figures), 1):
+            axes.axvline(hours_in, color="#666666", linestyle=":", linewidth=1)
+            axes.text(hours_in, 1.03, str(number), ha="center", color="#444444")
 
         axes.set(xlabel="Annotator hours", ylabel="F1", ylim=(0, 1.02))
         axes.set_xlim(left=0)

@@ -13,13 +13,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import AUTO
-from labelthrift.service.actions import connection, figures
+from labelthrift.service.actions import connection, disconnection, figures, review
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.export_model import write_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.doctor.examination import examine
-from labelthrift.service.options import OPTIONS, OptionError
+from labelthrift.service.doctor.findings import Remedy
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
@@ -29,20 +28,13 @@ from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.final_report import final_report
+from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts
+from labelthrift.web.reviews import team_view
 from labelthrift.web.templates import render
 
-
-async def _changed_options(request: Request) -> dict[str, str]:
-    """Only the fields that were edited, so an old page never undoes somebody else's change."""
-    form = await request.form()
-    return {
-        name: f"{form[name]}{'%' * (option.kind == 'percent')}" if form[name] else AUTO
-        for name, option in OPTIONS.items()
-        if name in form and form[name] != form.get(f"was_{name}", "")
-    }
-
-
-Changes = Annotated[dict[str, str], Depends(_changed_options)]
+REFUSED = status.HTTP_400_BAD_REQUEST
+Edited = Annotated[Edits, Depends(edits_of)]
+TaskId = Annotated[int, InPath(gt=0, lt=2**63)]
 
 
 def dashboard(settings: Settings, database: Database) -> FastAPI:
@@ -62,10 +54,12 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         html = render(name, root=root, token=token, studio_url=settings.studio_link, **values)
         return HTMLResponse(html, code, PAGE_HEADERS)
 
+    def overview(request: Request) -> views.Overview:
+        return views.overview(settings, database, str(request.base_url).rstrip("/"))
+
     @app.get("/")
     def projects(request: Request) -> HTMLResponse:
-        own_address = str(request.base_url).rstrip("/")
-        return page(request, "projects", view=views.overview(settings, database, own_address))
+        return page(request, "projects", view=overview(request))
 
     @app.get("/doctor")
     def doctor(request: Request, project: Annotated[int, Query(ge=0, lt=2**31)] = 0) -> Response:
@@ -77,7 +71,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @app.get("/projects/{number}/annotators")
     def annotators(request: Request, store: Store) -> HTMLResponse:
-        return page(request, "annotators", view=views.team_view(settings, store))
+        return page(request, "annotators", view=team_view(settings, store))
 
     @app.get("/projects/{number}/curve.svg")
     def curve(store: Store, narrow: bool = False) -> Response:
@@ -105,36 +99,73 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @forms.post("/connect")
     def connect(
-        store: Store, changes: Changes, backend_url: Annotated[str, Form()] = ""
+        request: Request, store: Store, edits: Edited, backend_url: Annotated[str, Form()] = ""
     ) -> Response:
-        connection.connect(settings, store, backend_url, changes, Source.DASHBOARD)
+        try:
+            connection.connect(settings, store, backend_url, edits.changes, Source.DASHBOARD)
+        except LabelthriftError as error:
+            refused = Refusal.of(error, store.id, edits.typed | {"backend_url": backend_url})
+            return page(request, "projects", REFUSED, view=overview(request), refusal=refused)
         return _back()
 
     @forms.post("/disconnect")
     def disconnect(
         request: Request, store: Store, purge: Annotated[bool, Form()] = False
     ) -> Response:
-        if warnings := connection.disconnect(settings, store, purge):
-            return page(request, "message", heading="Disconnected", lines=warnings)
-        return _back("../../")
+        if notes := disconnection.disconnect(settings, store, purge):
+            results = None if purge else store.id
+            return page(request, "message", heading="Disconnected", lines=notes, results=results)
+        return _back("../../" if purge else "./")
 
     @forms.post("/options")
     def options(
-        store: Store, changes: Changes, back: Literal["./", "annotators"] = "./"
+        request: Request, store: Store, edits: Edited, back: Literal["./", "annotators"] = "./"
     ) -> Response:
-        change_options(settings, store, changes, Source.DASHBOARD)
+        try:
+            edits.check_against(field_texts(store.get()))
+            change_options(settings, store, edits.changes, Source.DASHBOARD)
+        except LabelthriftError as error:
+            view, refused = (
+                views.project_view(settings, store),
+                Refusal.of(error, store.id, edits.typed),
+            )
+            return page(request, "project", REFUSED, view=view, refusal=refused)
         return _back(back)
+
+    @forms.post("/repair")
+    def repair(
+        store: Store, remedy: Annotated[Remedy, Form()], backend_url: Annotated[str, Form()] = ""
+    ) -> Response:
+        if remedy == "connect" and (link := store.get().link):
+            connection.connect(
+                settings, store, backend_url or link.backend_url, {}, Source.DASHBOARD
+            )
+        else:
+            change_options(settings, store, {}, Source.DASHBOARD)
+        return _back()
+
+    @forms.post("/tasks/{task}/choose")
+    def choose(
+        store: Store, task: TaskId, annotation: Annotated[int | None, Form()] = None
+    ) -> Response:
+        review.choose_annotation(store, task, annotation)
+        return _back("../../annotators#disagreements")
+
+    @forms.post("/tasks/{task}/confirm")
+    def confirm(store: Store, task: TaskId) -> Response:
+        review.confirm_task(store, task)
+        return _back("../../annotators#re-check")
 
     def refusal(request: Request, error: Exception) -> HTMLResponse:
         code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
         if isinstance(error, HTTPException):
             code, message, headers = error.status_code, error.detail, error.headers
-        elif isinstance(error, OptionError):
-            message = error.worded(f'"{OPTIONS[error.option].title}"')
         elif isinstance(error, RequestValidationError):
             problem = error.errors()[0]
             message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."
-        response = page(request, "message", code, heading="That did not work", lines=[message])
+        response = page(
+            request, "message", code, heading="That did not work", lines=[message], results=None
+        )
         response.headers.update(headers or {})
         return response
 

@@ -10,7 +10,8 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from labelthrift.service.actions.status import project_status, queue_age
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.actions.status_notes import queue_age
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database, Lane
 from labelthrift.service.store.projects import ProjectStore, known_projects

@@ -1,15 +1,16 @@
 from dataclasses import replace
+from itertools import cycle
 
+import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelthrift.core.values import Task
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import IDLE_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.engine.queues.planner import IDLE_DEPTH
-from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.engine.queues.sharing import IN_USE_SECONDS
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE
 from labelthrift.engine.strategies.registry import STRATEGIES
 from tests.support.team import Team
 
@@ -94,16 +95,59 @@ def test_the_first_tab_takes_no_task_that_other_newcomers_have_open(pool, senten
     assert not set(team.queue(1)) & set(open_for_others)
 
 
-def test_the_last_tasks_leave_the_tabs_before_the_default_stream_can_reach_them(sentences):
-    pool = Pool.build([Task(task, sentences[task].text) for task in range(19)], Recipe())
-    team = Team(pool, sentences, tab_owners=(1, 2))
-    team.run_round()
-    assert team.queue(1)
+def next_in_tab(team, person):
+    return next(iter([*team.queue(person), *team.queue(SPARE)]), None)
+
+
+@pytest.mark.parametrize("members", [3, 22])
+@pytest.mark.parametrize("turns", [(1, 2), (1, 1, 1, 2), (1,)], ids=str)
+def test_whoever_works_is_served_until_the_tasks_are_gone(pool, sentences, learned, members, turns):
+    team = Team(pool.select(np.arange(70)), sentences, tab_owners=tuple(range(1, members + 1)))
+    team.rank(learned)
+    open_tasks = {person: next_in_tab(team, person) for person in turns}
+    for person in cycle(turns):
+        if open_tasks[person] is not None:
+            team.submit(open_tasks[person], annotator=person)
+            open_tasks[person] = next_in_tab(team, person)
+            team.rank(learned)
+        if None in open_tasks.values():
+            assert len(team.annotations) >= 70 - len(open_tasks)
+        if set(open_tasks.values()) == {None}:
+            break
+    assert sorted(each.task_id for each in team.annotations) == list(range(70))
+
+
+def test_a_newcomer_can_work_for_long_before_the_next_round(pool, sentences, learned):
+    team = Team(pool.select(np.arange(70)), sentences, tab_owners=tuple(range(1, 23)))
+    team.rank(learned)
+    for _ in range(20):
+        team.submit(next_in_tab(team, 5), annotator=5)
+    is_open = next_in_tab(team, 5)
+    team.rank(learned)
+    assert team.queue(5)[0] == is_open
+
+
+def test_the_last_task_leaves_somebody_who_has_walked_away(pool, sentences, learned):
+    team = Team(pool.select(np.arange(12)), sentences, tab_owners=(1, 2))
+    team.rank(learned)
+    for person in (2, *[1] * 10):
+        team.submit(next_in_tab(team, person), annotator=person)
+        team.rank(learned)
+    assert (next_in_tab(team, 1), len(team.queue(2))) == (None, 1)
+    team.now += IN_USE_SECONDS
+    team.rank(learned)
+    assert next_in_tab(team, 1) is not None
+
+
+def test_the_default_stream_is_served_to_the_end_without_reaching_the_tabs(
+    pool, sentences, learned
+):
+    team = Team(pool.select(np.arange(30)), sentences, tab_owners=(1, 2))
+    team.rank(learned)
     while team.queue():
-        assert len(team.queue()) > 1 or not team.queue(1) + team.queue(2)
         team.submit(team.queue()[0], annotator=4)
-        team.run_round()
-    assert len(team.annotations) == 19
+        team.rank(learned)
+    assert len(team.annotations) == 30
 
 
 def test_a_fast_annotator_gets_a_deeper_queue(pool, sentences, learned):

@@ -249,3 +249,14 @@ def test_a_file_that_cannot_be_used_is_named_with_the_cause(saved, content, advi
         read_dataset(path)
     assert str(path) in str(error.value)
     assert advice in str(error.value)
+
+
+def test_spans_in_two_fields_each_stay_in_their_own(saved):
+    def marked(tag, quote):
+        return {"from_name": tag, "value": {"start": 2, "end": 6, "text": quote, "labels": ["x"]}}
+
+    data = {"question": "A pump?", "answer": "A hose, and no more."}
+    result = [marked("asked", "pump"), marked("told", "hose")]
+    dataset = read_dataset(saved([{"data": data, "annotations": [{"result": result}]}]))
+    quotes = {it.question: dataset.texts[0][it.start : it.end] for it in dataset.gold[0].spans}
+    assert (quotes, dataset.repairs) == ({"asked": "pump", "told": "hose"}, {})

@@ -1,6 +1,7 @@
 """connect and disconnect leave nothing behind, whether they succeed or fail."""
 
 import json
+import re
 
 import pytest
 
@@ -8,8 +9,8 @@ from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment, wait_for
 from tests.support.studio_api import region
 
-FREE_TEXT = """<View><Text name="text" value="$text"/>
-<TextArea name="summary" toName="text"/></View>"""
+PICTURES = """<View><Image name="picture" value="$text"/>
+<Choices name="kind" toName="picture"><Choice value="cat"/></Choices></View>"""
 
 
 def add_their_predictions(project):
@@ -48,7 +49,8 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
     assert project.snapshot()["settings"] != before["settings"]
     assert any('"theirs"' in note for note in backend.status(project)["notes"])
 
-    assert "must reload" in backend.disconnect(project).stderr
+    (advice,) = re.findall("`labelthrift (.*?)`", backend.disconnect(project).stderr)
+    backend.run(*advice.split())
     assert project.snapshot() == before
     assert "already" in backend.disconnect(project).stderr
     assert backend.status(project)["state"] == "off"
@@ -66,6 +68,8 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
         ({}, ["--backend-url", "{nowhere}"], "labelthrift serve"),
         ({}, ["--project", "999999"], "no project 999999"),
         ({}, ["--language", "qq"], "--language"),
+        ({}, ["--no-training-from", "999999"], "no member"),
+        ({}, ["--test-tasks", "999999999"], "no such task"),
     ],
 )
 def test_a_failed_connect_gives_advice_and_changes_nothing(
@@ -86,10 +90,10 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
 
 
 def test_an_unsupported_config_is_refused(backend, new_project):
-    project = new_project(5, config=FREE_TEXT)
+    project = new_project(5, config=PICTURES)
     before = project.snapshot()
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
-    assert "<Labels>" in backend.run(*connecting, exit_code=2).stderr
+    assert "<Image>" in backend.run(*connecting, exit_code=2).stderr
     assert project.snapshot() == before
 
 
@@ -116,11 +120,13 @@ def test_a_deleted_project_is_reported_and_its_rounds_stop(backend, new_project)
     backend.connect(project)
     project.call("DELETE", f"{project.path}/")
     backend.run("configure", "--project", project.id)
-    assert f"no project {project.id}" in backend.settled(project, state="error")["reason"]
+    assert "has been deleted" in backend.settled(project, state="error")["reason"]
     assert backend.store(project).get().wake_at is None
-    assert "deleted" in backend.run("disconnect", "--project", project.id, exit_code=2).stderr
+    assert "nothing was restored" in backend.disconnect(project).stderr
     backend.run("disconnect", "--project", project.id, "--purge")
     assert backend.store(project).find() is None
+    unknown = backend.run("disconnect", "--project", 77_777, "--purge", exit_code=2)
+    assert "nothing was purged" in unknown.stderr
 
 
 def test_a_personal_access_token_works(studio, backend, new_project):

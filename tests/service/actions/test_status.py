@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from labelthrift.service.actions.status import PATIENCE_SECONDS, project_status
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.actions.status_notes import PATIENCE_SECONDS
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Database, Lane

@@ -147,7 +147,7 @@ def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
     settings = project.settings()
     assert settings["sampling"] == before["settings"]["sampling"]
     assert (settings["model_version"], settings["show_collab_predictions"]) == (OUR_VERSION, True)
-    backend.disconnect(project)
+    backend.run("disconnect", "--project", project.id, "--now")
     assert project.snapshot() == before
 
     backend.connect(project, "--strategy", "random")

@@ -5,12 +5,20 @@ from collections import Counter
 import numpy as np
 
 from labelthrift.core.questions import Job, Question
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
 from labelthrift.engine.lessons import pa
 from labelthrift.engine.lessons.class_answers import LeftOut, answered_instances
-from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
+from labelthrift.engine.lessons.lessons import (
+    DOUBTFUL,
+    MARKED,
+    MISSING,
+    PREDICTED,
+    RIGHT,
+    Lessons,
+    Suspicions,
+)
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
@@ -82,15 +90,16 @@ class ClassLessons(Lessons):
             np.add.at(tally[:, :, column], self.example_rows[chosen], answers)
         return tally[rows]
 
-    def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
+    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         chosen = np.isin(self.example_rows, rows)
-        doubts = model.doubts(self._features(chosen))
+        doubts, instances = model.doubts(self._features(chosen)), self.answered.instances[chosen]
         given, chances = self.targets[chosen][:, doubts.columns] > 0, doubts.chances
-        found = np.zeros((len(self.tasks.index), len(self.question.labels), 2))
-        places = self.example_rows[chosen, None], doubts.columns
-        np.maximum.at(found[:, :, MISSING], places, chances * ~given)
-        np.maximum.at(found[:, :, DOUBTFUL], places, (1 - chances) * given)
-        return found[rows]
+        table = np.zeros((len(instances), len(self.question.labels), 2))
+        table[:, doubts.columns, MISSING] = chances * ~given
+        table[:, doubts.columns, DOUBTFUL] = (1 - chances) * given
+        return Suspicions(
+            table, self.example_rows[chosen], lambda at: self.instances.about(instances[at])
+        )
 
     def _features(self, examples: BoolArray) -> Features:
         return self.tasks.only_instances(self.answered.instances[examples])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.questions import Question
+from labelthrift.core.questions import LINKED, Question
 from labelthrift.core.values import Annotation, BoolArray
 from labelthrift.engine.queues.state import Classes
 
@@ -13,21 +13,22 @@ from labelthrift.engine.queues.state import Classes
 def following_config(
     known: Classes | None, question: Question, annotations: Sequence[Annotation], now: float
 ) -> Classes:
-    """Notes the labels that are new. One that older annotations use was renamed, and is not."""
-    if known is None:
+    """Notes the labels that are new."""
+    # Links had one label before their kinds were learned, and the kinds are not new.
+    if known is None or (LINKED in known.offered_after and LINKED not in question.labels):
         return Classes(offered_after=dict.fromkeys(question.labels, 0))
-    renamed = set()
-    if known.offered_after.keys() - set(question.labels):
-        renamed = {mark.label for each in annotations for mark in question.marks_of(each)}
     latest = max((each.id for each in annotations if not each.skipped), default=0)
-    offered_after = {
-        label: known.offered_after.get(label, 0 if label in renamed else latest)
-        for label in question.labels
-    }
-    added_at = {
-        label: known.added_at.get(label, now) for label, after in offered_after.items() if after
-    }
-    return replace(known, offered_after=offered_after, added_at=added_at)
+    offered_after = {label: known.offered_after.get(label, latest) for label in question.labels}
+    added_at = {label: known.added_at.get(label, now) for label, it in offered_after.items() if it}
+    has_lost_one = known.has_lost_one or bool(known.offered_after.keys() - offered_after.keys())
+    # A label that is in annotations from before it was added is an old one under a new name. They
+    # may be renamed long after the config is, and that changes no annotation's date.
+    for each in annotations if added_at and has_lost_one else ():
+        for label in {mark.label for mark in question.marks_of(each)} & added_at.keys():
+            if each.id <= offered_after[label] and each.updated_at <= added_at[label]:
+                offered_after[label] = 0
+    added_at = {label: at for label, at in added_at.items() if offered_after[label]}
+    return replace(known, offered_after=offered_after, added_at=added_at, has_lost_one=has_lost_one)
 
 
 def offered_to(

@@ -2,9 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
 from labelthrift.engine.learners.registry import learner_for
@@ -17,6 +21,12 @@ from labelthrift.engine.settings import WarmUp
 RIGHT, PREDICTED, MARKED = range(3)
 # The last axis of suspicions: the annotator may have missed the label, or given it wrongly.
 MISSING, DOUBTFUL = range(2)
+
+
+class Suspicions(NamedTuple):
+    table: FloatArray  # for each item, label and side
+    rows: IntArray  # of each item's task in the pool
+    about: Callable[[int], tuple[Extent, ...]]  # an item's place in its text
 
 
 class Lessons(ABC):
@@ -49,9 +59,15 @@ class Lessons(ABC):
     def tally(self, model: Model | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
 
-    @abstractmethod
     def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
         """For each task and label: how firmly the model disagrees, from 0 to 1."""
+        items = self.item_suspicions(model, rows)
+        found = np.zeros((len(self.tasks.index), *items.table.shape[1:]))
+        np.maximum.at(found, items.rows, items.table)
+        return found[rows]
+
+    @abstractmethod
+    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions: ...
 
     def marked_entities(self) -> list[FloatArray]:
         """Of each submitted annotation, as `Pool.time_features` takes them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.questions import Job, Question
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.learners.protocol import Model
 from labelthrift.engine.lessons.class_answers import LeftOut
@@ -55,7 +55,7 @@ class QuestionLessons:
             if each.question.facet != DIRECTION:
                 self.repairs += each.repairs
         given = [it.label for each in work.submitted for it in question.marks_of(each)]
-        self.marks = len(given)
+        self.marks, self.unknown_labels = len(given), set(given) - set(self.labels)
         unknown = Repair.UNKNOWN_LABEL if question.job is Job.SPANS else LeftOut.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label not in self.labels for label in given)})
 
@@ -86,6 +86,18 @@ class QuestionLessons:
                 for each, model in self._paired(models)
             ]
         )
+
+    def suspected(
+        self, models: Sequence[Fitted], row: int, column: int, side: int
+    ) -> tuple[Extent, ...]:
+        """What the highest of a task's suspicions of one label is about."""
+        columns = [
+            (*it, at) for it in self._paired(models) for at in range(len(it[0].question.labels))
+        ]
+        lessons, model, own = columns[column]
+        assert model is not None
+        found = lessons.item_suspicions(model, np.array([row]))
+        return found.about(int(found.table[:, own, side].argmax()))
 
     def offered(self, rows: IntArray) -> BoolArray:
         return np.hstack([each.offered(rows) for each in self.facets])

@@ -9,7 +9,15 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
-from labelthrift.engine.lessons.lessons import DOUBTFUL, MARKED, MISSING, PREDICTED, RIGHT, Lessons
+from labelthrift.engine.lessons.lessons import (
+    DOUBTFUL,
+    MARKED,
+    MISSING,
+    PREDICTED,
+    RIGHT,
+    Lessons,
+    Suspicions,
+)
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
@@ -71,18 +79,24 @@ class SpanLessons(Lessons):
         tally[~self.offered(rows)] = 0
         return tally
 
-    def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
+    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
         tasks, tags, labels = self.tasks.select(rows), self._tags(rows), len(self.question.labels)
         doubts, outside = model.doubts(tasks), tags == bio.OUTSIDE
         chances = doubts.chances @ (bio.label_of(doubts.columns)[:, None] == np.arange(labels))
-        found = np.zeros((len(rows), labels, 2))
-        np.maximum.at(found[:, :, MISSING], tasks.item_rows[outside], chances[outside])
-        for place, label, first, last in bio.entities(tags, tasks.item_rows):
+        table, starts, ends = (
+            np.zeros((len(tags), labels, 2)),
+            tasks.index.starts,
+            tasks.index.ends.copy(),
+        )
+        table[outside, :, MISSING] = chances[outside]
+        for _, label, first, last in bio.entities(tags, tasks.item_rows):
             # The chance of O does not count: any name that the model has not seen looks like O.
             rivals = np.delete(chances[first : last + 1].min(axis=0), label)
-            found[place, label, DOUBTFUL] = rivals.max(initial=found[place, label, DOUBTFUL])
-        return found
+            table[first, label, DOUBTFUL], ends[first] = rivals.max(initial=0), ends[last]
+        return Suspicions(
+            table, rows[tasks.item_rows], lambda at: ((int(starts[at]), int(ends[at])),)
+        )
 
     def marked_entities(self) -> list[FloatArray]:
         return [entity_counts(self._tagged)]

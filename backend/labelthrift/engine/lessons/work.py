@@ -30,7 +30,7 @@ class Work:
         self.training = sum(each.trains for each in self.submitted)
         self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
         self._seconds = np.array([each.seconds for each in self.submitted], dtype=np.float64)
-        self.untimed = int(np.isnan(self._seconds).sum())
+        self.untimed = sum(each.times and not each.seconds for each in self.submitted)
 
     def timings(self, features: FloatArray) -> Timings:
         people = np.array([pace_key(each.annotator, each.assisted) for each in self.submitted])

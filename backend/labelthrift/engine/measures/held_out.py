@@ -3,11 +3,12 @@
 import numpy as np
 
 from labelthrift.core.questions import Job, Question
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import Extent, IntArray
 from labelthrift.engine.lessons.lessons import MARKED, PREDICTED
 from labelthrift.engine.lessons.question_lessons import QuestionLessons
 from labelthrift.engine.measures.bootstrap import f1_of
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.reading import Fitted
 
 FOLDS = 4
 FEWEST_TASKS = 20
@@ -24,11 +25,16 @@ class HeldOut:
         self.log, self.lessons, rows = log, lessons, log.rows
         self.tally = np.zeros((len(rows), len(lessons.labels), 3), dtype=np.int64)
         self.suspicions = np.zeros((len(rows), len(lessons.labels), 2))
+        self._models: dict[int, list[Fitted]] = {}  # for each row, those that did not see it
         for fold in log.folds(rows, FOLDS) if len(rows) >= FEWEST_TASKS else ():
             held = np.isin(rows, fold)
             models = lessons.fit(rows[~held])
+            self._models |= dict.fromkeys(fold.tolist(), models)
             self.tally[held] = lessons.tally(models, rows[held])
             self.suspicions[held] = lessons.suspicions(models, rows[held])
+
+    def suspected(self, row: int, column: int, side: int) -> tuple[Extent, ...]:
+        return self.lessons.suspected(self._models[row], row, column, side)
 
     def is_guessing(self) -> bool:
         """Whether answers drawn at random, as often as the model gives each, would do as well."""

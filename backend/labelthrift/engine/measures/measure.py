@@ -36,6 +36,7 @@ def measure(
         return Measurement()
     log = WorkLog(pool, annotations, settings, state)
     submitted_at = np.array([each.submitted_at for each in log.work.submitted])
+    on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
     held_out = [HeldOut(log, each) for each in log.questions]
     qualities = [(*on_controls(log, at), *on_test_set(log, at)) for at in range(len(held_out))]
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
@@ -48,7 +49,7 @@ def measure(
         labels=labels,
         saving=saving(log),
         switches=tuple(
-            Switch(float(log.seconds[submitted_at <= at].sum()) / 3600, strategy)
+            Switch(float(on_curve[submitted_at <= at].sum()) / 3600, strategy)
             for at, strategy in switches
         ),
         people=team.people(log),

@@ -21,12 +21,13 @@ def to_recheck(
     if not (questions and len(log.rows)):
         return ()
     work = log.work
-    labels = [(it.lessons.question.name, label) for it in questions for label in it.lessons.labels]
+    labels = [(it, column) for it in questions for column in range(len(it.lessons.labels))]
     annotations = [work.submitted[work.examples[row]] for row in log.rows.tolist()]
     found = np.hstack([each.suspicions for each in questions])
     offered = np.hstack([each.lessons.offered(log.rows) for each in questions])
     unsettled = [
-        listed_since is None or each.updated_at <= max(listed_since, each.submitted_at + 1)
+        not each.confirmed
+        and (listed_since is None or each.updated_at <= max(listed_since, each.submitted_at + 1))
         for each in annotations
     ]
     lacking = np.zeros_like(found)
@@ -40,6 +41,11 @@ def to_recheck(
             label, side = divmod(int(table[place].argmax()), 2)
             task, chance = annotations[place].task_id, float(highest[place])
             if chance >= least and task not in listed:
-                (control, name), new = labels[label], table is lacking
-                listed[task] = Suspect(task, name, side == MISSING, new, chance, control)
+                held_out, column = labels[label]
+                listed[task] = Suspect(
+                    *(task, held_out.lessons.labels[column], side == MISSING, table is lacking),
+                    *(chance, held_out.lessons.question.name),
+                    about=held_out.suspected(int(log.rows[place]), column, side),
+                    saved_at=annotations[place].updated_at,
+                )
     return tuple(listed.values())

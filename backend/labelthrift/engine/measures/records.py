@@ -64,6 +64,7 @@ class Person:
     # Medians over their latest annotations, and the prediction of a model that had not seen them.
     seconds: float | None
     predicted_seconds: float | None
+    ignored: int = 0  # lead times that the options leave out; `hours` has predictions for them
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Suspect:
     new_label: bool  # the annotation is older than the label
     chance: float
     control: str = ""
+    about: tuple[Extent, ...] = ()  # the words in question; empty for the whole text
+    saved_at: float = 0.0  # when the annotation was last saved or confirmed
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Each annotator's time, and how well people agree where their tasks overlap."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, groupby
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray
+from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray, usable_seconds
 from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
@@ -27,10 +27,14 @@ def people(log: WorkLog) -> tuple[Person, ...]:
     annotators = np.array([each.annotator for each in log.work.submitted])
     for annotator in np.unique(annotators).tolist():
         own = in_order[annotators[in_order] == annotator]
-        timed = own[timings.seconds[own] > 0]
-        hours, recorded = log.seconds[own].sum() / 3600, timings.seconds[timed].sum() / 3600
-        pace = (_median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted))
-        found.append(Person(annotator, len(own), float(hours), float(recorded), *pace))
+        timed, work = own[timings.seconds[own] > 0], [log.work.submitted[at] for at in own]
+        hours = float(log.seconds[own].sum()) / 3600
+        recorded = sum(usable_seconds(each.lead_time) or 0 for each in work) / 3600
+        seconds, expected = (
+            _median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted)
+        )
+        ignored = sum(not each.times for each in work)
+        found.append(Person(annotator, len(own), hours, recorded, seconds, expected, ignored))
     return tuple(found)
 
 
@@ -53,21 +57,27 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
 
 
 def disagreements(log: WorkLog) -> list[Disagreement]:
-    """The latest first. A task that has a ground truth is settled."""
+    """The latest first. One ground truth settles a task. An import marks all that it brings so."""
     found = []
-    shared = overlaps(log).values()
-    for annotations in sorted(shared, key=lambda own: -max(each.id for each in own)):
-        given = {each.annotator: _marks(log, each) for each in annotations}
-        disputed = sorted(set.union(*given.values()) - set.intersection(*given.values()))
-        if disputed and not any(each.ground_truth for each in annotations):
+    by_task = ([*own] for _, own in groupby(log.work.submitted, lambda each: each.task_id))
+    for annotations in sorted(by_task, key=lambda own: -max(each.id for each in own)):
+        if len(annotations) < 2 or sum(each.ground_truth for each in annotations) == 1:
+            continue
+        given = [(each.annotator, _marks(log, each)) for each in annotations]
+        if disputed := disputed_marks([marks for _, marks in given]):
             disputes = tuple(
                 Dispute(
-                    it.label, it.about, tuple(who for who in given if it in given[who]), it.question
+                    it.label, it.about, tuple(who for who, own in given if it in own), it.question
                 )
-                for it in disputed[:MOST_DISPUTES]
+                for it in sorted(disputed)[:MOST_DISPUTES]
             )
-            found.append(Disagreement(next(iter(annotations)).task_id, tuple(given), disputes))
+            annotators = tuple(dict.fromkeys(who for who, _ in given))
+            found.append(Disagreement(annotations[0].task_id, annotators, disputes))
     return found
+
+
+def disputed_marks(given: Sequence[set[Answer]]) -> set[Answer]:
+    return set.union(*given) - set.intersection(*given)
 
 
 def overlaps(log: WorkLog) -> dict[int, Iterable[Annotation]]:

@@ -18,7 +18,8 @@ from labelthrift.engine.time_models import outliers
 class WorkLog:
     """`rows` are the labelled rows of the pool, in the order of work.
 
-    Each is among the `controls`, the work from `earlier` than `connect`, or the `chosen` work.
+    Each is among the `controls`, the work from `earlier` than `connect`, or the `chosen` work,
+    unless it was labelled outside the queues.
     """
 
     def __init__(
@@ -49,10 +50,11 @@ class WorkLog:
         is_earlier = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
         self.controls = self.rows[is_control]
         self.earlier = self.rows[is_earlier & ~is_control]
-        self.chosen = self.rows[~is_earlier & ~is_control]
+        is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
+        self.chosen = self.rows[~(is_earlier | is_control | is_outside)]
         # No model picked these, so they are not the hardest tasks.
         is_random = np.isin(pool.index.task_ids[self.rows], state.random_tasks)
-        self.unpicked = self.rows[is_control | is_earlier | is_random]
+        self.unpicked = self.rows[is_control | is_earlier | is_outside | is_random]
 
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())

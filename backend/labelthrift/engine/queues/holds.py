@@ -7,7 +7,7 @@ head of one queue is kept out of the others until its owner has surely moved on.
 from collections.abc import Container
 
 from labelthrift.engine.queues.activity import IDLE_SECONDS, Activity
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Hold, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, Hold, Queue, RoundState
 
 # Label Studio's own lock on an open task lasts this long.
 LONGEST_HOLD = 24 * 3600
@@ -29,14 +29,19 @@ def renew(
         if task in is_open and _still_needed(hold, activity, now)
     }
     for owner, queue in state.queues.items():
-        reach = (
-            queue.head + UNSEEN_PEOPLE if owner == DEFAULT_STREAM else queue.head * TAB_HEADS_HELD
-        )
-        for task in [task for task in queue.tasks if task in is_open][:reach]:
+        waiting = [task for task in queue.tasks if task in is_open]
+        for place, task in enumerate(waiting[: reach(owner, queue)]):
             earlier = holds.get(task)
-            since = earlier.since if earlier and earlier.owner == owner else state.ranked_at
-            holds[task] = Hold(owner, since, now)
+            if earlier and earlier.owner == owner:
+                holds[task] = Hold(owner, earlier.since, now, min(place, earlier.place))
+            else:
+                holds[task] = Hold(owner, state.ranked_at, now, place)
     return holds
+
+
+def reach(owner: int, queue: Queue) -> int:
+    """How many tasks at the front of a queue may be open."""
+    return queue.head + UNSEEN_PEOPLE if owner == DEFAULT_STREAM else queue.head * TAB_HEADS_HELD
 
 
 def abandoned(hold: Hold, activity: Activity, now: float) -> bool:
@@ -50,6 +55,8 @@ def _still_needed(hold: Hold, activity: Activity, now: float) -> bool:
     if now - hold.until > LONGEST_HOLD:
         return False
     served_until = hold.until + PUBLISHING_GRACE
+    if hold.owner == SPARE:
+        return now <= served_until
     if hold.owner != DEFAULT_STREAM:
         return activity.last_submitted.get(hold.owner, 0.0) <= served_until
     # Anybody may have it. An editor fetches its next task at a Submit, or when it is opened.

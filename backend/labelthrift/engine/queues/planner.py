@@ -3,16 +3,18 @@
 from collections.abc import Callable, Collection, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.queues import holds
-from labelthrift.engine.queues.activity import LEAST_HEAD, Activity
+from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.draft import Claim, draft
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Hold, Queue, RoundState
+from labelthrift.engine.queues.sharing import IN_USE_SECONDS, share_out
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, Hold, Queue, RoundState
 
 # Given the people whose time counts and the tasks that they have in hand: task ids, best first.
 Ranking = Callable[[list[int], list[int]], Iterator[int]]
-# An absent person's queue has this many tasks: enough until the round after their first Submit.
+# An absent person's queue has this many tasks. The spare queue follows it.
 IDLE_DEPTH = 8
 
 
@@ -33,12 +35,48 @@ class Planner:
     def queues(self, controls: list[int]) -> tuple[dict[int, Queue], dict[int, Hold]]:
         held = holds.renew(self.previous, self.open_tasks, self.activity, self.now)
         queues = self._draft(controls, held)
-        if self.tab_owners and len(queues[DEFAULT_STREAM].tasks) < LEAST_HEAD:
-            # With its reserve gone, the default stream would go on into the personal queues.
-            # So the last tasks all go to it, where Label Studio's locks keep people apart.
-            shared = replace(self, tab_owners=())._draft(controls, held)
-            queues = dict.fromkeys(self.tab_owners, Queue()) | shared
-        return queues, held
+        return self._shared_out(queues, held) if self.tab_owners else (queues, held)
+
+    def _shared_out(
+        self, drafted: dict[int, Queue], held: dict[int, Hold]
+    ) -> tuple[dict[int, Queue], dict[int, Hold]]:
+        """With the spare queue. A task that changes hands is held for its new owner."""
+        before = {task: owner for owner, queue in drafted.items() for task in queue.tasks}
+        spare = [task for task in self._remaining(SPARE) if task not in before]
+        before |= dict.fromkeys(spare, SPARE)
+        tasks = {owner: list(queue.tasks) for owner, queue in drafted.items()} | {SPARE: spare}
+        in_use = [it for it, queue in drafted.items() if self.now - queue.used_at < IN_USE_SECONDS]
+        unheld = (it for it in self._draw_later() if it not in before and it not in held)
+        share_out(tasks, in_use, unheld, (task for task in list(held) if task not in before))
+        moved = {
+            task: Hold(owner, self.now, self.now, place)
+            for owner, own in tasks.items()
+            for place, task in enumerate(own)
+            if task in held and before.get(task) != owner
+        }
+        queues = drafted | {SPARE: Queue(idle=True)}
+        return {it: replace(queues[it], tasks=(*own,)) for it, own in tasks.items()}, held | moved
+
+    def _remaining(self, owner: int) -> list[int]:
+        old = self.previous.queues.get(owner, Queue())
+        return [task for task in old.tasks if task in self.open_tasks]
+
+    @cached_property
+    def _in_spare(self) -> list[int]:
+        """Those who are at work and whose own queue has run out."""
+        return [
+            owner
+            for owner in self.tab_owners
+            if owner in self.previous.queues
+            and not self._remaining(owner)
+            and self.now - self.activity.last_submitted.get(owner, -inf) < IN_USE_SECONDS
+        ]
+
+    def _used_at(self, owner: int) -> float:
+        old = self.previous.queues.get(owner, Queue())
+        if not self.activity.finished.isdisjoint(old.tasks):
+            return self.now
+        return self.activity.last_submitted[owner] if owner in self._in_spare else old.used_at
 
     def _draft(self, controls: list[int], held: dict[int, Hold]) -> dict[int, Queue]:
         # Ignore the holds if there are no tabs, because the default stream honours locks.
@@ -48,13 +86,18 @@ class Planner:
             owner: self._claim(owner, [task for task in controls if homes[task] == owner])
             for owner in (*self.tab_owners, DEFAULT_STREAM)
         }
-        drafted = draft(claims, {task: hold.owner for task, hold in held.items()} | homes)
+        spare = self._remaining(SPARE) if self.tab_owners else []
+        owners = {task: hold.owner for task, hold in held.items()} | dict.fromkeys(spare, SPARE)
+        for task, owner in zip(spare, self._in_spare, strict=False):  # they have it open
+            owners[task], claims[owner] = owner, replace(claims[owner], kept=[task])
+        drafted = draft(claims, owners | homes)
         return {
             owner: Queue(
                 tuple(drafted[owner]),
                 len(claim.controls) + claim.head,
                 self._basis(owner),
                 self._is_idle(owner),
+                self._used_at(owner),
             )
             for owner, claim in claims.items()
         }
@@ -73,7 +116,7 @@ class Planner:
 
     @cached_property
     def _shared_basis(self) -> str:
-        work = [(each.id, each.lead_time, each.trains) for each in self.activity.history]
+        work = [(each.id, each.seconds, each.trains) for each in self.activity.history]
         return fingerprint(self.pool_version, self.model_version, work)
 
     def _is_idle(self, owner: int) -> bool:

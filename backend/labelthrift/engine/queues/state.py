@@ -8,6 +8,8 @@ from labelthrift.engine.stopping.rule import Stopping
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
 DEFAULT_STREAM = 0
+# The owner of the queue that every personal tab goes on to when its own is empty.
+SPARE = -2
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Queue:
     head: int = 0  # how many tasks at the front are in exact order, and may be open in an editor
     basis: str = ""  # a fingerprint of what the order was made from
     idle: bool = False  # its owner is away or has not begun, so it is short and random
+    used_at: float = 0.0  # when a task of it was last labelled or skipped
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Hold:
     owner: int
     since: float
     until: float
+    place: int = 0  # the nearest to the front that it has been
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Classes:
     # The highest annotation id when each class entered the labelling config.
     offered_after: dict[str, int] = field(default_factory=dict)
     added_at: dict[str, float] = field(default_factory=dict)  # for those that came after some work
+    has_lost_one: bool = False  # a label has left the config, so another may be its new name
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,11 @@ class RoundState:
     ranked_at: float = 0.0
     at_random: bool = False  # the queues are in random order
     random_tasks: tuple[int, ...] = ()  # labelled from such queues
+    seen: int | None = None  # the highest annotation id that has been checked against the queues
+    outside: tuple[int, ...] = ()  # tasks that were labelled although no queue had served them
+    strays: dict[int, int] = field(
+        default_factory=dict
+    )  # how many in a row each person so labelled
     classes: dict[str, Classes] = field(default_factory=dict)  # by the question's key
     stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
 
@@ -80,6 +90,9 @@ class RoundState:
             controls=new.controls,
             random_tasks=new.random_tasks,
             classes=new.classes,
+            seen=new.seen,
+            outside=new.outside,
+            strays=new.strays,
             at_random=self.at_random and new.at_random,
         )
 
@@ -92,5 +105,9 @@ class RoundState:
     def paused(self) -> "RoundState":
         """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
         return RoundState(
-            controls=self.controls, random_tasks=self.random_tasks, classes=self.classes
+            controls=self.controls,
+            random_tasks=self.random_tasks,
+            classes=self.classes,
+            seen=self.seen,
+            outside=self.outside,
         )

@@ -43,7 +43,8 @@ def _bigram_entropy(index: TokenIndex) -> FloatArray:
     tags = index.numbered(Trait.TAG)
     seconds = np.flatnonzero(~index.opens_sentence)
     bigrams = tags[seconds - 1] * (tags.max(initial=0) + 1) + tags[seconds]
-    probabilities = np.bincount(bigrams)[bigrams] / len(bigrams)
+    _, kinds, counts = np.unique(bigrams, return_inverse=True, return_counts=True)
+    probabilities = counts[kinds] / len(bigrams)
     entropy = np.zeros(len(tags))
     entropy[seconds] = -probabilities * np.log(probabilities)
     return entropy

@@ -1,9 +1,8 @@
 """Read predictions, and write those of our own model version and no others."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from label_studio_sdk.types import PredictionRequest
 
@@ -77,12 +76,7 @@ def create_in_bulk(
     ]
     studio.sdk.projects.import_predictions(project_id, request=requests)
     # The import returns no ids.
-    task_ids = [each.task_id for each in predictions]
-    return [
-        stored
-        for first in range(0, len(task_ids), IDS_PER_REQUEST)
-        for stored in _read(studio, project_id, [], task_ids[first : first + IDS_PER_REQUEST])
-    ]
+    return read_of(studio, project_id, [each.task_id for each in predictions])
 
 
 def rescore(studio: Studio, prediction_id: int, score: float) -> None:
@@ -101,15 +95,32 @@ def delete(studio: Studio, prediction_id: int) -> None:
         studio.sdk.predictions.delete(prediction_id)
 
 
-def delete_all_of_ours(studio: Studio, project_id: int) -> None:
+def delete_ours(studio: Studio, project_id: int, but: Collection[int] = ()) -> int:
+    """Apart from those of these tasks. Returns how many are left."""
     counts = count_by_version(studio, project_id)
-    if (surplus := counts.get(QUEUE_VERSION, 0) - MOST_DELETED_AT_ONCE) > 0:
-        log.info("Deleting %d queue entries one at a time", surplus)
-        for stored in islice(read_all(studio, project_id), surplus):
-            delete(studio, stored.id)
-    for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:
+    stored = counts.get(QUEUE_VERSION, 0)
+    ours = list(read_all(studio, project_id)) if but or stored > MOST_DELETED_AT_ONCE else []
+    left = sum(each.task_id in but for each in ours)
+    if singly := [each for each in ours if each.task_id not in but][
+        0 if left else MOST_DELETED_AT_ONCE :
+    ]:
+        log.info("Deleting %d queue entries one at a time", len(singly))
+        for each in singly:
+            delete(studio, each.id)
+    for version in counts.keys() & (
+        {PREDICT_VERSION} if left else {QUEUE_VERSION, PREDICT_VERSION}
+    ):
         path = f"/api/projects/{project_id}/model-versions/"
         studio.request("DELETE", path, {"model_version": version})
+    return left
+
+
+def read_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[StoredPrediction]:
+    return [
+        stored
+        for first in range(0, len(task_ids), IDS_PER_REQUEST)
+        for stored in _read(studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]))
+    ]
 
 
 def _read(

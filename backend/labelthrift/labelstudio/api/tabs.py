@@ -9,11 +9,14 @@ TabData = dict[str, Any]
 PLAIN_TAB: TabData = {"title": "Default", "type": "list", "target": "tasks"}
 
 
-def serving_scores(lowest: float, highest: float) -> TabData:
-    """The part of a tab that makes it serve one band of scores in ascending order."""
-    band = condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})
+def serving_scores(*bands: tuple[float, float]) -> TabData:
+    """The part of a tab that makes it serve these bands of scores in ascending order."""
+    items = [
+        condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})
+        for lowest, highest in bands
+    ]
     return {
-        "filters": {"conjunction": "and", "items": [band]},
+        "filters": {"conjunction": "or", "items": items},
         "ordering": ["tasks:predictions_score"],
         # Undocumented. Without it, a browser that once used "Label All Tasks" ignores the tab.
         "selected": {"all": True, "list": []},
@@ -24,6 +27,14 @@ def listing(task_ids: list[int]) -> TabData:
     """A filter with one condition per task. The operator for lists blanks the Data Manager."""
     items = [condition("id", "equal", "Number", task) for task in task_ids or [0]]
     return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
+
+
+def filter_items(data: TabData) -> list[tuple[object, object]]:
+    """The column and the value of each of a tab's filters."""
+    match data:
+        case {"filters": {"items": list(items)}}:
+            return [(it.get("filter"), it.get("value")) for it in items if isinstance(it, dict)]
+    return []
 
 
 def list_tabs(studio: Studio, project_id: int) -> dict[int, TabData]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,8 +16,9 @@ IDS_PER_REQUEST = 200
 # `include` also filters the fields of the nested annotations.
 WITH_ANNOTATIONS = (
     "id,data,annotations,result,completed_by,lead_time,was_cancelled,ground_truth,created_at,"
-    "updated_at,parent_prediction"
+    "updated_at,parent_prediction,meta"
 )
+WITH_EVERYTHING = f"{WITH_ANNOTATIONS},predictions"
 UNKNOWN_ANNOTATOR = -1
 
 
@@ -40,6 +41,8 @@ class RemoteTask:
     data: dict[str, object]
     annotations: list[RemoteAnnotation]
     predictions: list[ForeignPrediction]
+    updated_at: float = 0.0
+    meta: dict[str, object] = field(default_factory=dict)
 
 
 def changed_tasks(
@@ -50,7 +53,7 @@ def changed_tasks(
     if since is not None:
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
-    fields = f"{WITH_ANNOTATIONS},predictions" if with_predictions else WITH_ANNOTATIONS
+    fields = WITH_EVERYTHING if with_predictions else WITH_ANNOTATIONS
     for page in pages(studio, project_id, fields, conditions, last_id=after):
         yield list(map(_task, page))
 
@@ -63,6 +66,25 @@ def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
     annotated = [condition("total_annotations", "greater", "Number", 0)]
     for page in pages(studio, project_id, WITH_ANNOTATIONS, annotated):
         yield from map(_task, page)
+
+
+def tasks_after(
+    studio: Studio, project_id: int, after: int, count: int, annotated: bool = False
+) -> list[RemoteTask]:
+    """With their annotations and predictions."""
+    conditions = [condition("total_annotations", "greater", "Number", 0)] if annotated else []
+    found = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
+    return list(map(_task, next(found, [])))
+
+
+def tasks_by_id(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[RemoteTask]:
+    found = pages(studio, project_id, WITH_EVERYTHING, only=task_ids) if task_ids else ()
+    return [_task(task) for page in found for task in page]
+
+
+def has_task_between(studio: Studio, project_id: int, first: int, last: int) -> bool:
+    found = next(pages(studio, project_id, "id", last_id=first - 1, size=1), [])
+    return any(task.id <= last for task in found)
 
 
 def all_task_ids(studio: Studio, project_id: int) -> set[int]:
@@ -114,7 +136,9 @@ def predictions_of(task: Any) -> list[ForeignPrediction]:
 
 def _task(task: Any) -> RemoteTask:
     annotations = list(map(_annotation, task.annotations or []))
-    return RemoteTask(task.id, task.data or {}, annotations, predictions_of(task))
+    meta = task.meta if isinstance(task.meta, dict) else {}
+    updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
+    return RemoteTask(task.id, task.data or {}, annotations, predictions_of(task), updated_at, meta)
 
 
 def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:

@@ -27,13 +27,16 @@ class UsedTags:
         self.unlearned: dict[str, None] = {}
         self.links = 0
         self.source_kind = SourceKind.TEXT
-        marked_by, classes_on = {}, defaultdict(set)
+        marked_by, classes_on = dict[str, str](), defaultdict(set)
         for region in regions:
             match region:
                 case {"type": "relation"}:
                     self.links += 1
                 case {"from_name": str(name), "value": dict(value), **rest}:
-                    if "start" in value and value.keys() & {*SPAN_KINDS}:
+                    is_own = marked_by.get(str(rest.get("id")), name) == name
+                    if "start" in value and (
+                        value.keys() & {*SPAN_KINDS} or ("taxonomy" in value and is_own)
+                    ):
                         self.spans[name] += 1
                         marked_by[str(rest.get("id"))] = name
                         self.source_kind = _source_kind(value)
@@ -100,6 +103,27 @@ def likeliest_text_key(
         key=lambda key: (quoted[key], key not in tags.names, key in named, words[key]),
         default="text",
     )
+
+
+def quoted_fields(
+    data: Mapping[int, Mapping[str, object]], regions: Iterable[tuple[int, object]]
+) -> dict[str, str]:
+    """For each tag of spans, the field that most of them quote, if most quote any."""
+    quoted: dict[str, Counter[str]] = defaultdict(Counter)
+    totals: Counter[str] = Counter()
+    for position, region in regions:
+        match region:
+            case {
+                "from_name": str(tag),
+                "value": {"start": int(start), "end": int(end), "text": str(quote)},
+            }:
+                fields = data[position].items()
+                quoted[tag].update(
+                    k for k, v in fields if str(v)[start:end].strip() == quote.strip()
+                )
+                totals[tag] += 1
+    best = ((tag, *own.most_common(1)[0]) for tag, own in quoted.items() if own)
+    return {tag: key for tag, key, count in best if 2 * count > totals[tag]}
 
 
 def is_dialogue(value: object) -> bool:

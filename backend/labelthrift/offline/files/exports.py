@@ -18,14 +18,20 @@ from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
 from labelthrift.labelstudio.task_data import why_unusable
 from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.files.export_schema import LINKS, UsedTags, is_dialogue, likeliest_text_key
+from labelthrift.offline.files.export_schema import (
+    LINKS,
+    UsedTags,
+    is_dialogue,
+    likeliest_text_key,
+    quoted_fields,
+)
 
 UNKNOWN_ANNOTATOR = "unknown"
 
 
 class Export:
     def __init__(self, tasks: Mapping[int, ExportedTask], text_key: str | None = None) -> None:
-        """`text_key` may name several fields, with commas. Any spans are in the first."""
+        """`text_key` may name several fields, with commas."""
         self.data = {at: task.data for at, task in tasks.items()}
         everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
         self.submitted = [(at, each) for at, each in everything if not each.was_cancelled]
@@ -38,7 +44,11 @@ class Export:
         self.tags = UsedTags(region for _, region in regions)
         self.fields = list(dict.fromkeys(key for data in self.data.values() for key in data))
         key = text_key or likeliest_text_key(self.data, regions, self.tags)
-        self.sources = tuple(map(self._source, [key] if key in self.fields else listed(key)))
+        self.fields_of = quoted_fields(self.data, regions)
+        keys = [*([key] if key in self.fields else listed(key))]
+        if len({*self.fields_of.values()}) > 1:  # spans are marked in several fields
+            keys += self.fields_of.values()
+        self.sources = tuple(map(self._source, dict.fromkeys(keys)))
         found = {at: document_of(data, self.sources) for at, data in self.data.items()}
         reasons = {at: why_unusable(each.text) for at, each in found.items()}
         self.documents = {at: each for at, each in found.items() if not reasons[at]}
@@ -84,7 +94,9 @@ class Export:
         read = [*questions, *(Question(Job.SPANS, (), name=name) for name in sorted(given))]
         # With more than one label, a link keeps the kind that it has.
         read = [replace(each, labels=(LINKED, "")) for each in read]
-        schema = Schema(self.sources, tuple(AnswerTag(it, self.sources[0].name, "") for it in read))
+        schema = Schema(
+            self.sources, tuple(AnswerTag(it, self.sources[self._part(it)].name, "") for it in read)
+        )
         annotations, repairs = [], Counter[str]()
         for number, (position, exported) in enumerate(self.submitted):
             if document := self.documents.get(position):
@@ -107,18 +119,22 @@ class Export:
                         answers=whole,
                     )
                 )
-        part = 0 if len(self.sources) > 1 else None
         asked = tuple(
             replace(
                 it,
                 marked_in=() if given else it.marked_in,
-                part=part if it.job is Job.SPANS else None,
+                part=self._part(it) if it.job is Job.SPANS and self.sources[1:] else None,
             )
             for it in questions
         )
         return Dataset(
             asked, self.texts, annotations, notes=(*self.notes, *notes), repairs=+repairs
         )
+
+    def _part(self, question: Question) -> int:
+        names = [each.name for each in self.sources]
+        key = self.fields_of.get(question.name)
+        return names.index(key) if key in names else 0
 
     def _source(self, key: str) -> Source:
         has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())

@@ -35,6 +35,7 @@ class _Entity(_Lenient):
 class _Relation(_Lenient):
     source: str = Field(validation_alias=AliasChoices("from", "from_id"))
     target: str = Field(validation_alias=AliasChoices("to", "to_id"))
+    kind: str | None = Field(None, validation_alias="type")
 
 
 class _Record(_Lenient):
@@ -71,6 +72,13 @@ def read_records(
 ) -> Dataset:
     """`control` and `text_key` name the fields of the classes and the text, if they are unusual."""
     rows, notes = with_tags_as_entities([_renamed(row, control, text_key) for row in rows])
+    if not any(isinstance(row, dict) and "text" in row for row in rows):
+        fields = dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row)
+        raise FileError(
+            f'has records with the fields {", ".join(fields) or "none"}. They need "text" with '
+            '"labels" or "entities", or "tokens" with "ner_tags". --text-key and --control name '
+            "others."
+        )
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
     job = job or _recognise(records)
     texts, annotations, documents = {}, [], {}
@@ -101,6 +109,11 @@ def read_records(
             case Job.SPANS | Job.TYPING:
                 types = types_of(spans) if job is Job.TYPING else ()
                 annotations.append(untimed(position, spans, types))
+    if job is Job.RELATIONS:
+        notes.append(
+            "The links are learned, and their entities are taken as given. --job spans learns "
+            "those."
+        )
     notes += count_notes(set_aside)
     return Dataset(asking(job), texts, annotations, documents, tuple(notes))
 
@@ -143,4 +156,4 @@ def _links(record: _Record, position: int) -> Iterator[Answer]:
             )
         pair = sorted({extents[relation.source], extents[relation.target]})
         if len(pair) == 2:
-            yield Answer(tuple(pair), LINKED)
+            yield Answer(tuple(pair), relation.kind or LINKED)

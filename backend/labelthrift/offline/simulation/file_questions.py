@@ -20,7 +20,9 @@ def labelled_questions(dataset: Dataset, only: str | None) -> tuple[Question, ..
     alone = [each for each in questions if each.job is dataset.job]
     if not (having := [each for each in alone if only in each.labels]):
         labels = sorted({label for each in alone for label in each.labels})
-        raise LabelthriftError(f'No label is "{only}". Give --label one of {", ".join(labels)}.')
+        raise LabelthriftError(
+            f'No label is "{only}". Give --label one of {", ".join(labels)}, or give another --job.'
+        )
     return (having[0],)
 
 

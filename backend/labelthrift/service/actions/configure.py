@@ -1,16 +1,14 @@
 """Change a project's options, from a command, the dashboard or Label Studio's "extra params"."""
 
 import json
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
-from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.language import check_language
-from labelthrift.core.selections import AUTO, words_of
-from labelthrift.labelstudio.api.client import Studio, open_studio
-from labelthrift.labelstudio.api.people import members
+from labelthrift.core.selections import AUTO
+from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.service.actions.option_checks import checked
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OPTIONS, OptionError, as_text
 from labelthrift.service.settings import Settings
@@ -29,33 +27,12 @@ def change_options(
     project = store.get()
     if project.link is None:
         raise store.not_connected()
-    changes = with_user_ids(changes, lambda: open_studio(settings))
+    changes = checked(changes, store, lambda: open_studio(settings))
     options, job = project.options.changed(changes), None
-    if options.language and options.language != project.options.language:
-        check_language(options.language)
     if (options.control, options.job) != (project.options.control, project.options.job):
         with open_studio(settings) as studio:
             job = schema_of(studio, store, get_project(studio, store.id), options).job
     store.change_options(changes, source, job)
-
-
-def with_user_ids(
-    changes: Mapping[str, object], studio: Callable[[], AbstractContextManager[Studio]]
-) -> dict[str, object]:
-    """Replace email addresses by user ids, which is how annotations name people."""
-    resolved = dict(changes)
-    for name in ("no_training_from", "no_timing_from"):
-        words = words_of([as_text(changes.get(name, ""))])
-        if any("@" in word for word in words):
-            with studio() as opened:
-                ids = {each.email.lower(): str(each.id) for each in members(opened).values()}
-            if unknown := [word for word in words if "@" in word and word.lower() not in ids]:
-                raise LabelthriftError(
-                    f"Label Studio has no member {unknown[0]}. Give an address from its "
-                    "Organization page, or the annotator's id."
-                )
-            resolved[name] = [ids.get(word.lower(), word) for word in words]
-    return resolved
 
 
 def follow_extra_params(store: ProjectStore, params: object) -> None:

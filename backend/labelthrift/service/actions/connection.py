@@ -9,29 +9,21 @@ from dataclasses import dataclass, replace
 from pydantic import HttpUrl, ValidationError
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.language import check_language
-from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
-from labelthrift.labelstudio.api.projects import (
-    ProjectMissingError,
-    RemoteProject,
-    get_project,
-    set_ordering,
-)
+from labelthrift.labelstudio.api.projects import RemoteProject, get_project, set_ordering
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
-from labelthrift.service.actions.configure import apply_extra_params, with_user_ids
-from labelthrift.service.actions.purge import purge
+from labelthrift.service.actions.configure import apply_extra_params
+from labelthrift.service.actions.disconnection import unregister, withdraw
+from labelthrift.service.actions.option_checks import checked
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
-from labelthrift.service.live.personal_tabs import remove_tabs
-from labelthrift.service.live.recheck_tab import remove_recheck_tab
-from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.service.live.takeover import own_ordering, same_project
 from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.live.usage import first_read, schema_of
-from labelthrift.service.options import OFF, ProjectOptions
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
 from labelthrift.service.store.projects import ProjectStore
@@ -56,13 +48,11 @@ class Plan:
 def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
     """Refuses what cannot be ordered, and changes nothing."""
     known = store.find()
-    changes = with_user_ids(changes, lambda: nullcontext(studio))
-    options = (known.options if known else ProjectOptions()).changed(changes)
     remote = same_project(studio, store, known)
+    changes = checked(changes, store, lambda: nullcontext(studio))
+    options = (known.options if known else ProjectOptions()).changed(changes)
     schema = schema_of(studio, store, remote, options)
     options.check_fit(schema.job)
-    if options.language and "language" in changes:
-        check_language(options.language)
     if schema.from_files:
         _check_files(studio, remote.id, schema)
     return Plan(known, remote, changes, options, schema)
@@ -106,7 +96,7 @@ def connect(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
             )
             if ours is None:
-                undo.callback(_unregister, studio, remote.id, Link(backend_id, url))
+                undo.callback(unregister, studio, remote.id, Link(backend_id, url))
                 # Label Studio has just made the new backend the live model, if there was none.
                 set_ordering(studio, remote.id, remote.ordering)
             elif ours.url != url:
@@ -160,46 +150,19 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
         time.sleep(1)
 
 
-def disconnect(settings: Settings, store: ProjectStore, and_purge: bool = False) -> list[str]:
-    """Safe to repeat. Returns warnings."""
-    if not and_purge:
-        return _disconnect(settings, store)
-    known, warnings = store.find(), []
-    if known and known.link:
-        try:
-            warnings = _disconnect(settings, store)
-        except ProjectMissingError:
-            warnings = [f"Label Studio has no project {store.id}, so nothing was restored there."]
-    return warnings + purge(settings, store)
-
-
-def _disconnect(settings: Settings, store: ProjectStore) -> list[str]:
-    with store.database.lock(store.id, wait=None), open_studio(settings) as studio:
-        project = store.get()
-        if project.link is None:
-            return [f"Project {store.id} was already disconnected."]
-        try:
-            remote = same_project(studio, store, project)
-        except ProjectMissingError as error:
-            # Another server or organisation says the same, so the link and the settings are kept.
-            raise ProjectMissingError(
-                f"{error} If it was deleted, `disconnect --purge` removes our copy of it. If not, "
-                "correct LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY."
-            ) from None
-        return _withdraw(studio, store, project, project.link, remote)
-
-
-def check_link(studio: Studio, store: ProjectStore, link: Link) -> None:
+def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Link) -> None:
     """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
     if time.time() - link.checked_at < LINK_CHECK_SECONDS:
         return
     backend = backends.find_backend(studio, store.id, link.backend_id)
     if backend is None:
-        _withdraw(studio, store, store.get(), link, get_project(studio, store.id))
+        withdraw(studio, store, store.get(), link, get_project(studio, store.id))
         return
     url = backend.url
     if url != link.backend_url:
         backends.delete_webhooks(studio, store.id, link.backend_url)
+    if backend.refused:  # as after a change of password, which Label Studio is now given
+        backends.register_backend(studio, store.id, url, settings.basic_auth, backend.id)
     store.note_link(Link(link.backend_id, url, checked_at=time.time()))
     backends.ensure_webhook(studio, store.id, url)
 
@@ -251,30 +214,3 @@ def _without_live_model(
 def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
     with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
         backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)
-
-
-def _withdraw(
-    studio: Studio, store: ProjectStore, project: Project, link: Link, remote: RemoteProject
-) -> list[str]:
-    if shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD:
-        log.warning(
-            "Anyone who has a task open that shows our prediction must reload the page now, or "
-            "Label Studio will refuse their Submit."
-        )
-    remove_recheck_tab(studio, store, project)
-    remove_tabs(studio, store, project)
-    # First, so that no editor is given a prediction that is about to go.
-    warnings = give_back(studio, store, own_ordering(project, remote.ordering))
-    restored = get_project(studio, store.id).ordering
-    store.save_state(store.progress().state, None)
-    predictions.delete_all_of_ours(studio, store.id)
-    give_back(studio, store, restored)  # deleting a version can empty the project's
-    _unregister(studio, store.id, link)
-    last = store.get().report.without_advice()
-    store.unlink(replace(last, phase=OFF, reason="The project is disconnected.", queued=0))
-    return warnings
-
-
-def _unregister(studio: Studio, project_id: int, link: Link) -> None:
-    backends.delete_webhooks(studio, project_id, link.backend_url)
-    backends.delete_backend(studio, project_id, link.backend_id)

@@ -12,6 +12,11 @@ from labelthrift.service.store.projects import ProjectStore
 log = logging.getLogger(__name__)
 
 
+def has_cache(settings: Settings, project_id: int) -> bool:
+    cache = settings.pool_cache(project_id)
+    return any(cache.parent.glob(f"{cache.stem}.*"))
+
+
 def purge(settings: Settings, store: ProjectStore) -> list[str]:
     """Returns warnings. A chore that is running is waited for, since it would write again."""
     database = store.database
@@ -20,7 +25,11 @@ def purge(settings: Settings, store: ProjectStore) -> list[str]:
             if database.is_locked(store.id, lane):
                 log.info("Waiting for the %s job to end", lane)
             locks.enter_context(database.lock(store.id, None, lane))
+        known = store.find()
         store.erase()
+        if known and known.sweep_at:  # only its number stays, until our last predictions are gone
+            store.ensure()
+            store.sweep_later(known.sweep_at)
         delete_pool(settings.pool_cache(store.id))
         shutil.rmtree(settings.scratch(store.id), ignore_errors=True)
     if database.scrub():

@@ -14,32 +14,26 @@ from labelthrift.engine.measures.records import (
     QuestionScore,
     Saving,
 )
-from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
+from labelthrift.service.actions.status_notes import (
+    RESTORED_NOTE_SECONDS,
+    chore_notes,
+    encoder_notes,
+    label_notes,
+    trouble,
+    warnings_of,
+)
 from labelthrift.service.live.notes import NO_MODEL
-from labelthrift.service.options import OFF, ProjectOptions
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Phase, Source
-from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
-from labelthrift.service.store.tables import Chore, Project
+from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.service.store.tables import Project
 from labelthrift.service.store.vectors import count_encoded
-
-# A round may wait this long before it is an error, since a worker may be starting or busy.
-PATIENCE_SECONDS = 30
-MENTION_AFTER_SECONDS = 3
-STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
-UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
-# Several workers may begin the encode chore during one download, and that is no failure.
-ENCODE_TRIES = 5
-RESTORED_NOTE_SECONDS = 24 * 3600
-NO_SERVER = (
-    "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
-    "with the same MODEL_DIR and DATABASE_URL as this command."
-)
 
 
 class AnnotatorStatus(BaseModel):
@@ -75,6 +69,7 @@ class Status(ProjectOptions):
     reason: str
     round: int
     tasks: int
+    annotations: int  # all that were submitted, without skips
     annotations_seen: int
     stop_advised: bool
     stop_reason: str
@@ -120,7 +115,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         project = store.get()  # the round may have ended since the first reading
         running = store.database.is_locked(store.id)
     report, options = project.report, project.options
-    error, notes = _trouble(store, project, running) if project.link else (None, [])
+    error, notes = trouble(store, project, running) if project.link else (None, [])
     if project.restored_at and time.time() - project.restored_at < RESTORED_NOTE_SECONDS:
         notes.append(
             f"The project's ordering settings had been changed in Label Studio, and were restored "
@@ -131,10 +126,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     after = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
     pending = {lane for lane, it in (*before.items(), *after.items()) if it and it.wanted > it.done}
     encoded = count_encoded(store.database, store.id)
-    notes += _chore_notes(project, after[Lane.MEASURE], "the figures are old")
-    notes += _chore_notes(project, after[Lane.REFIT], "the model is old")
-    notes += _encoder_notes(project, after[Lane.ENCODE], encoded)
-    warnings, learns = _warnings(project, measured), bool(project.questions or not project.bookmark)
+    notes += chore_notes(project, after[Lane.MEASURE], "the figures are old")
+    notes += chore_notes(project, after[Lane.REFIT], "the model is old")
+    notes += encoder_notes(project, after[Lane.ENCODE], encoded)
+    if project.link:
+        notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
+    warnings, learns = (
+        warnings_of(project, measured),
+        bool(project.questions or not project.bookmark),
+    )
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -156,6 +156,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         or " ".join(filter(None, (report.reason, project.activity if running else None))),
         round=report.round,
         tasks=report.tasks,
+        annotations=sum(report.annotators.values()),
         annotations_seen=report.annotations_seen,
         annotators=[
             AnnotatorStatus(
@@ -197,12 +198,6 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     )
 
 
-def queue_age(project: Project) -> float | None:
-    """Seconds since a round last refreshed the queue, or found that it needed nothing."""
-    checked_at = project.wake_at - TIMER_SECONDS if project.wake_at else project.report.finished_at
-    return max(time.time() - checked_at, 0) if checked_at else None
-
-
 def strategy_history(store: ProjectStore, job: Job) -> list[StrategyChange]:
     history: list[StrategyChange] = []
     for change in store.history.changes():
@@ -233,71 +228,6 @@ def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
             )
         )
     return found
-
-
-def _warnings(project: Project, measured: Measurement) -> list[str]:
-    guessing = {each.control for each in measured.questions if each.is_guessing}
-    failing = (each for each in project.questions if each.name in guessing)
-    return [*project.report.warnings, *(guessing_warning(it.name, it.job) for it in failing)]
-
-
-def _trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
-    """Why the queue is not being kept in order, and what may soon keep it from that."""
-    heartbeat = live_heartbeat(store.database)
-    if heartbeat is None:
-        return NO_SERVER, []
-    waited = time.time() - project.waiting_since if project.waiting_since else 0.0
-    delay = heartbeat.problem or (
-        f"A round has been waiting for {waited:.0f} s. Other projects may be keeping the workers "
-        "busy. If not, check that a worker is alive, with the server's MODEL_DIR and DATABASE_URL."
-    )
-    if waited > PATIENCE_SECONDS:
-        return delay, []
-    notes = [delay] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
-    if project.error is None and project.attempts > running:
-        return (
-            "The last round was killed before it finished, and will be tried again. If this goes "
-            "on, check the worker's log and memory."
-        ), notes
-    age = queue_age(project) or 0
-    if project.error is None and running and project.report.queued and age > STALE_AFTER_SECONDS:
-        return (
-            f"No round has finished for {age:.0f} s, so the queue may have run out. One is "
-            f"running. {project.activity or ''} If it makes no progress, restart its worker."
-        ), notes
-    return project.error, notes
-
-
-def _encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[str]:
-    is_wanted = project.link and project.asked_encoder and project.options.strategy != OFF
-    if not is_wanted or chore is None or chore.wanted <= chore.done:
-        return []
-    encoding, in_use = project.current_encoding, project.report.encoder
-    meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
-    if encoding and encoding.problem:
-        outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
-        return [f"{outcome}. {encoding.problem}"]
-    if stalled := _chore_notes(project, chore, "texts are not being encoded", ENCODE_TRIES):
-        return stalled
-    if not (encoding and encoding.encoder):
-        return [f"The encoder is being fetched. Meanwhile, {meanwhile}."]
-    goal = f" of about {encoding.wanted:,}" if encoding.wanted > encoded else ""
-    return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
-
-
-def _chore_notes(project: Project, chore: Chore | None, outcome: str, tries: int = 1) -> list[str]:
-    if chore is None or chore.wanted <= chore.done:
-        return []
-    if chore.attempts > tries:
-        return [f"The {chore.lane} job keeps failing, so {outcome}. Check its log and memory."]
-    long_ago = time.time() - UNTAKEN_SECONDS
-    is_old = (project.report.finished_at or long_ago) < long_ago
-    is_old |= chore.wanted - chore.done > UNTAKEN_REQUESTS
-    if is_old and not chore.attempts and chore.not_before < long_ago:
-        return [
-            f"Nothing has taken the {chore.lane} job, so {outcome}. Add a `labelthrift worker`."
-        ]
-    return []
 
 
 def _moment(timestamp: float) -> datetime:

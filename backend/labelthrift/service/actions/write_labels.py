@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TextIO
@@ -27,6 +27,8 @@ from labelthrift.service.live.reader import Reader
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews
+from labelthrift.service.store.tables import Review
 
 
 class LabelledBy(StrEnum):
@@ -74,15 +76,16 @@ def _finished(
     project, controls = store.get(), store.progress().state.controls
     shown = project.bookmark.shown_version if project.bookmark else ""
     with open_studio(settings) as studio:
-        reader = Reader(studio, same_project(studio, store, project), store, model.schema, shown)
+        remote, reviews = (
+            same_project(studio, store, project),
+            Reviews(store.database, store.id).by_task(),
+        )
+        reader = Reader(studio, remote, store, model.schema, shown, project.renames or {})
         for page in changed_tasks(studio, store.id, None, model.schema.given is not None):
             fetched = reader.fetched(page)
             read = (reader.tasks.read(task, fetched) for task in page)
             documents = {each.id: each.document for each in read if not each.set_aside}
-            submitted = {
-                task.id: sorted((it for it in task.annotations if not it.skipped), key=precedence)
-                for task in page
-            }
+            submitted = {task.id: _submitted(task, reviews.get(task.id)) for task in page}
             rest = {task: each for task, each in documents.items() if not submitted[task]}
             predicted = suggested(store, model, rest)
             finished = []
@@ -96,6 +99,14 @@ def _finished(
             yield finished
 
 
+def _submitted(task: RemoteTask, review: Review | None) -> list[RemoteAnnotation]:
+    """The one that the manager chose is the ground truth."""
+    found = [each for each in task.annotations if not each.skipped]
+    if review and any(each.id == review.chosen for each in found):
+        found = [replace(each, ground_truth=each.id == review.chosen) for each in found]
+    return sorted(found, key=precedence)
+
+
 def _write_json(file: TextIO, pages: Iterable[list[Finished]]) -> None:
     file.write("[")
     for place, each in enumerate(each for page in pages for each in page):
@@ -104,7 +115,7 @@ def _write_json(file: TextIO, pages: Iterable[list[Finished]]) -> None:
         task = {
             "id": each.task.id,
             "data": each.task.data,
-            "meta": {"labelled_by": each.labelled_by, "confidence": confidence},
+            "meta": _with_own(each.task.meta, labelled_by=each.labelled_by, confidence=confidence),
             "annotations": [
                 {"id": it.id, "result": it.result, "ground_truth": it.ground_truth}
                 | {
@@ -117,6 +128,11 @@ def _write_json(file: TextIO, pages: Iterable[list[Finished]]) -> None:
         }
         file.write(f"{',' if place else ''}\n{json.dumps(task)}")
     file.write("\n]\n")
+
+
+def _with_own(meta: Mapping[str, object], **ours: object) -> dict[str, object]:
+    """The task's own keys stay. One that we need too gets `own_` before its name."""
+    return {f"own_{key}" if key in ours else key: value for key, value in meta.items()} | ours
 
 
 def _write_conll(file: TextIO, pages: Iterable[list[Finished]], model: ProjectModel) -> None:

@@ -10,6 +10,7 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
 from labelthrift.labelstudio.api.projects import ProjectMissingError
 from labelthrift.service.actions.connection import adopt, check_link
+from labelthrift.service.actions.disconnection import sweep_leftovers
 from labelthrift.service.background import chore
 from labelthrift.service.live.round import run_live_round
 from labelthrift.service.live.visit import Visit
@@ -49,14 +50,17 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
     try:
         with open_studio(settings) as studio:
             if project.link is None:
-                adopt(studio, store, project)
+                if project.sweep_at and project.sweep_at <= time.time():
+                    sweep_leftovers(studio, store)
+                if project.adopt:
+                    adopt(studio, store, project)
             else:
                 visit = Visit(settings, studio, store, project)
                 try:
                     run_live_round(visit)
                 finally:
                     # Check after a failure too, so that deleting the backend always disconnects.
-                    check_link(studio, store, project.link)
+                    check_link(settings, studio, store, project.link)
     except Exception as error:
         message = chore.note_failure(store, Lane.ROUND, error)
         store.fail_round(project, message, try_again=not isinstance(error, ProjectMissingError))

@@ -7,12 +7,21 @@ from pydantic import BaseModel, computed_field
 
 from labelthrift.core.errors import LabelthriftError
 
+Remedy = Literal["connect", "round"]
+
+
+class RepairableError(LabelthriftError):
+    def __init__(self, message: str, repair: Remedy) -> None:
+        super().__init__(message)
+        self.repair = repair
+
 
 class Check(BaseModel):
     name: str
     project: int | None
     outcome: Literal["passed", "failed", "skipped"]
     finding: str  # of a failure, the cause and the fix
+    repair: Remedy | None = None  # what fixes it, if labelthrift can
 
 
 class Diagnosis(BaseModel):
@@ -48,5 +57,6 @@ class Diagnosis(BaseModel):
                 check.finding, check.outcome = look(), "passed"
             except LabelthriftError as error:
                 check.finding, check.outcome = str(error), "failed"
+                check.repair = error.repair if isinstance(error, RepairableError) else None
         self.checks.append(check)
         return check.outcome == "passed"

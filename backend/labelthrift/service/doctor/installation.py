@@ -8,7 +8,7 @@ from redis import RedisError
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.labelstudio.api import identity
 from labelthrift.labelstudio.api.client import NEW_TOKEN_ADVICE, open_studio
-from labelthrift.service.actions.status import NO_SERVER
+from labelthrift.service.actions.status_notes import NO_SERVER
 from labelthrift.service.background import runners
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database

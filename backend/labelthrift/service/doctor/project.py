@@ -10,7 +10,9 @@ from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
-from labelthrift.service.actions.status import STALE_AFTER_SECONDS, project_status, queue_age
+from labelthrift.service.actions.status import project_status
+from labelthrift.service.actions.status_notes import STALE_AFTER_SECONDS, queue_age
+from labelthrift.service.doctor.findings import RepairableError
 from labelthrift.service.live.notes import described
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.live.usage import schema_of
@@ -60,9 +62,7 @@ class ProjectLinks:
         with open_studio(self.settings) as studio:
             backend = backends.find_backend(studio, self.store.id, link.backend_id)
             if backend is None:
-                raise LabelthriftError(
-                    f"Our model has been deleted under Settings > Model. {self._connect_again()}"
-                )
+                raise self._connect_again("Our model has been deleted under Settings > Model.")
             if backend.reached and count_setups(self.store.database) > setups:
                 return f"Label Studio reaches the backend at {backend.url}."
             if backends.blocks_backend(studio, backend):
@@ -70,10 +70,9 @@ class ProjectLinks:
                     f"Label Studio blocks {backend.url}. {backends.LOCAL_ADDRESS_ADVICE}"
                 )
         if backend.refused:
-            raise LabelthriftError(
+            raise self._connect_again(
                 f"The backend at {backend.url} refuses Label Studio's call, usually for its "
                 f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here. "
-                f"{self._connect_again()}"
             )
         problem = (
             f"What answers at {backend.url} is not a labelthrift with this database."
@@ -82,7 +81,8 @@ class ProjectLinks:
         )
         if not backend.reached and urlsplit(backend.url).hostname in LOOPBACK_NAMES:
             problem += f" {backends.CONTAINER_ADVICE}"
-        raise LabelthriftError(f"{problem} {self._connect_again('URL')}")
+        advice = "If the server has another address as Label Studio sees it, give that one."
+        raise self._connect_again(f"{problem} {advice}")
 
     def webhook(self) -> str:
         url = self._link().backend_url
@@ -93,9 +93,8 @@ class ProjectLinks:
                     f"{TIMER_SECONDS} s. {backends.LOCAL_ADDRESS_ADVICE}"
                 )
             if not backends.has_webhook(studio, self.store.id, url):
-                raise LabelthriftError(
+                raise self._connect_again(
                     f"The webhook to {url}/webhook is missing or switched off. "
-                    f"{self._connect_again()}"
                 )
         return f"Every event is sent to {url}/webhook."
 
@@ -106,9 +105,9 @@ class ProjectLinks:
         needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
         for name, value in needed.items():
             if getattr(found, name) != value and project.report.queued:
-                raise LabelthriftError(
+                raise self._start_a_round(
                     f'The setting {name} is "{getattr(found, name)}" and not "{value}", so tasks '
-                    f"are not served in our order. {self._start_a_round()}"
+                    f"are not served in our order."
                 )
         return "Label Studio serves tasks in our order."
 
@@ -120,15 +119,11 @@ class ProjectLinks:
         if age is None or status.state in (OFF, "starting"):
             return status.reason
         if age > STALE_AFTER_SECONDS:
-            raise LabelthriftError(
-                f"No round has finished for {age:.0f} s. {self._start_a_round()}"
-            )
+            raise self._start_a_round(f"No round has finished for {age:.0f} s.")
         with open_studio(self.settings) as studio:
             held = predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION, 0)
         if status.queued and not held:
-            raise LabelthriftError(
-                f"Our predictions have been deleted in Label Studio. {self._start_a_round()}"
-            )
+            raise self._start_a_round("Our predictions have been deleted in Label Studio.")
         if not status.queued:
             return status.reason
         return (
@@ -145,14 +140,13 @@ class ProjectLinks:
             raise self.store.not_connected()
         return link
 
-    def _connect_again(self, url: str = "") -> str:
-        command = f"labelthrift connect --project {self.store.id} --backend-url"
-        if url:
-            return f"Run `{command} {url}` with the server's address as Label Studio sees it."
-        return f"Run `{command} {self._link().backend_url}`."
+    def _connect_again(self, problem: str) -> RepairableError:
+        command = f"connect --project {self.store.id} --backend-url {self._link().backend_url}"
+        return RepairableError(f"{problem.rstrip()} Run `labelthrift {command}`.", "connect")
 
-    def _start_a_round(self) -> str:
-        return (
-            f"The next round repairs that. `labelthrift configure --project {self.store.id}` "
-            "starts one now."
+    def _start_a_round(self, problem: str) -> RepairableError:
+        return RepairableError(
+            f"{problem.rstrip()} The next round repairs that. "
+            f"`labelthrift configure --project {self.store.id}` starts one now.",
+            "round",
         )

@@ -70,6 +70,7 @@ class Modelling:
                 team_times=learned.times.team.tolist(),
                 personal_times={who: it.tolist() for who, it in learned.times.personal.items()},
                 marks=learned.marks,
+                unknown_labels=learned.unknown_labels,
             )
             new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
         save_model(self.store.database, self.store.id, new, replacing=self.slow_fit)

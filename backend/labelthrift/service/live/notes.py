@@ -1,13 +1,13 @@
 """The sentences in which a round explains itself to a manager."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Annotation
 from labelthrift.engine.lessons.pa import PATIENCE
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
 from labelthrift.labelstudio.data_notes import count_notes
@@ -21,6 +21,7 @@ STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's 
 INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
 NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 MOST_NAMED = 5
+FEWEST_OUTSIDE = 3  # tasks in a row
 
 
 def stop_reason(stopping: Stopping) -> str:
@@ -68,12 +69,27 @@ def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> lis
             f"The queue is shared, because the project asks for {overlap} annotations per task "
             "and personal queues give each task to one person."
         ]
-    tabs = [queue for owner, queue in state.queues.items() if owner != DEFAULT_STREAM]
-    if not all(queue.tasks for queue in tabs):
-        return ['Few tasks are left. Anyone whose tab is empty finishes with "Label All Tasks".']
+    tabs = state.queues.keys() - {DEFAULT_STREAM, SPARE}
     if len(tabs) == len(PERSONAL_BANDS):
         return [f'All {len(tabs)} personal queues are taken. Anyone else uses "Label All Tasks".']
     return []
+
+
+def stray_warnings(
+    state: RoundState, activity: Activity, names: Mapping[int, str], now: float
+) -> list[str]:
+    return [
+        f"{names.get(person, 'Somebody')} is labelling outside the queue: their last {count:,} "
+        "tasks were not served by it, and do not count as chosen. A bookmark to the editor does "
+        "that. They "
+        + (
+            "should use their link on the annotators' page."
+            if person in state.queues
+            else 'should open the project and press "Label All Tasks".'
+        )
+        for person, count in state.strays.items()
+        if count >= FEWEST_OUTSIDE and not activity.is_idle(person, now)
+    ]
 
 
 def unanswered_notes(tasks: int) -> list[str]:
@@ -84,12 +100,11 @@ def unanswered_notes(tasks: int) -> list[str]:
     return [note] if tasks else []
 
 
-def label_notes(state: RoundState, options: ProjectOptions) -> list[str]:
-    where = 'The tab "Re-check"' if options.wants_recheck_tab(state) else "The dashboard"
+def rename_notes(renames: Mapping[str, str]) -> list[str]:
     return [
-        f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}, so older '
-        f"annotations may lack it. {where} lists the likeliest."
-        for label, at in state.labels_added.items()
+        f'The label "{old}" was renamed "{new}". Where annotations or pre-annotations still have '
+        "the old name, it is read as the new."
+        for old, new in renames.items()
     ]
 
 

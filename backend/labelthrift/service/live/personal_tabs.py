@@ -6,7 +6,7 @@ from dataclasses import replace
 from labelthrift.labelstudio.api import tabs
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import Member
-from labelthrift.service.live.scores import PERSONAL_BANDS, TICKS, ticks_of
+from labelthrift.service.live.scores import PERSONAL_BANDS, SPARE_BAND, TICKS, ticks_of
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Tab
 from labelthrift.service.store.tables import Project
@@ -37,24 +37,46 @@ def restore_tabs(
     members: Mapping[int, Member],
 ) -> None:
     """Create what is missing, and undo any sorting or filtering. Titles and columns are kept."""
+    existing = tabs.list_tabs(studio, project.id) if wanted or project.tabs else {}
     for person in project.tabs.keys() - wanted.keys():
-        if (view_id := project.tabs[person].view_id) is not None:
+        if (view_id := _find(project.tabs[person], existing)) is not None:
             tabs.delete_tab(studio, view_id)
+            del existing[view_id]
     saved = dict(wanted)
     if saved != project.tabs:
         store.save_tabs(saved)
-    existing = tabs.list_tabs(studio, project.id) if wanted else {}
     if wanted and not existing:  # otherwise the Data Manager would open on somebody's queue
         store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
     for person, tab in wanted.items():
-        band = ticks_of(tab.band)
-        needed = tabs.serving_scores(band[0] / TICKS, band[-1] / TICKS)
-        if tab.view_id is None or tab.view_id not in existing:
-            data = tabs.PLAIN_TAB | needed | {"title": f"Queue: {members[person].name}"}
-            saved[person] = replace(tab, view_id=tabs.create_tab(studio, project.id, data))
+        needed, view_id = _serving(tab), _find(tab, existing)
+        if view_id is None:
+            title = f"Queue: {members[person].name}"
+            view_id = tabs.create_tab(
+                studio, project.id, tabs.PLAIN_TAB | needed | {"title": title}
+            )
+            tab = replace(tab, title=title)
+        elif existing[view_id] != (restored := existing[view_id] | needed):
+            tabs.replace_tab(studio, project.id, view_id, restored)
+        if saved[person] != (tab := replace(tab, view_id=view_id)):
+            saved[person] = tab
             store.save_tabs(saved)
-        elif existing[tab.view_id] != (restored := existing[tab.view_id] | needed):
-            tabs.replace_tab(studio, project.id, tab.view_id, restored)
+
+
+def _serving(tab: Tab) -> tabs.TabData:
+    bands = ticks_of(tab.band), ticks_of(SPARE_BAND)
+    return tabs.serving_scores(*((band[0] / TICKS, band[-1] / TICKS) for band in bands))
+
+
+def _find(tab: Tab, existing: Mapping[int, tabs.TabData]) -> int | None:
+    """An id alone proves nothing: after a restore, Label Studio gives it to somebody else's tab."""
+    band = tabs.filter_items(_serving(tab))[0]
+    on_band = [view_id for view_id, data in existing.items() if band in tabs.filter_items(data)]
+    has_title = tab.title and existing.get(tab.view_id or 0, {}).get("title") == tab.title
+    if tab.view_id in on_band or has_title:
+        return tab.view_id
+    # After a restore of either database, ours may be there under an id that we do not know.
+    named = (it for it in on_band if str(existing[it].get("title")).startswith("Queue: "))
+    return next(named, None)
 
 
 def remove_tabs(studio: Studio, store: ProjectStore, project: Project) -> None:

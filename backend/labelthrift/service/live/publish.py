@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.engine.queues.state import RoundState
+from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live import shown, wanted
 from labelthrift.service.live.personal_tabs import remove_tabs, restore_tabs
@@ -70,7 +72,12 @@ def _to_show(visit: Visit, outcome: Outcome) -> shown.Shown:
     if visit.their_model and not visit.options.pre_annotate:
         started = _started(visit, outcome.snapshot.outlines) - visit.publisher.entries.keys()
         some = sorted(started)[:MOST_STARTED_PER_ROUND]
-        return shown.theirs(visit.studio, mirror, visit.their_model, state, some)
+        found = shown.theirs(visit.studio, mirror, visit.their_model, state, some)
+        renames = in_force(visit.project.renames or {}, outcome.snapshot.schema)
+        return replace(
+            found,
+            suggestions={task: renamed(it, renames) for task, it in found.suggestions.items()},
+        )
     return shown.Shown(mirror.given(state.queued))
 
 

@@ -34,6 +34,7 @@ class Wanted:
     result: Result
     in_head: bool
     given: str = NOTHING_GIVEN  # a fingerprint of the result without our suggestions
+    may_wait: bool = False  # a newer suggestion need not be written until the task is in the head
 
 
 class Publisher:
@@ -127,7 +128,7 @@ class Publisher:
         entry = self.entries[task]
         content = content_of(goal.result)
         # Suggestions deep in a queue are brought up to date when they reach its head.
-        can_wait = entry.given == goal.given and goal.given not in (content, entry.content)
+        can_wait = goal.may_wait and entry.given == goal.given not in (content, entry.content)
         if goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait)):
             new = Prediction(task, goal.tick / TICKS, goal.result)
             predictions.update(self._studio, entry.prediction_id, new)

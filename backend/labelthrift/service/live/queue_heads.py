@@ -5,7 +5,7 @@ import numpy as np
 from labelthrift.core.questions import Job
 from labelthrift.core.values import Extent
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.engine.reading import Reading
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
@@ -35,6 +35,7 @@ def explain_heads(
         (owner, task, place < queue.head)
         for owner, queue in sorted(state.queues.items())
         for place, task in enumerate(queue.tasks[:shown])
+        if owner != SPARE
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
     reading, features = Reading(learned.models if heads.is_readable.all() else (), heads), None

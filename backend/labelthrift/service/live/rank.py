@@ -38,5 +38,7 @@ def state_as_published(visit: Visit) -> RoundState:
     queues = {}
     for owner, band in wanted.bands(visit.project.tabs).items():
         tasks, known = scores.queue_in(band, ticks), state.queues.get(owner, Queue())
-        queues[owner] = known if tasks == known.tasks else Queue(tasks, head=len(tasks))
+        queues[owner] = (
+            known if tasks == known.tasks else Queue(tasks, len(tasks), used_at=known.used_at)
+        )
     return replace(state, queues=queues)

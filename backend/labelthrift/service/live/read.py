@@ -1,7 +1,5 @@
 """The first step of a round: read the project, and note what its data shows."""
 
-from dataclasses import replace
-
 from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.questions import Job
@@ -17,21 +15,42 @@ ANNOTATIONS_FOR_CUTS = 500
 
 
 def read_project(visit: Visit) -> Schema:
-    project, schema = visit.project, _schema(visit)
-    shown, publisher = visit.their_name or visit.own_ordering.model_version, visit.publisher
-    searched = search_fingerprint(visit.remote, visit.options, publisher.versions)
-    reader = Reader(visit.studio, visit.remote, visit.store, schema, shown)
-    project.bookmark = reader.catch_up(project.bookmark, publisher.foreign_versions, searched)
-    # What has just been read may show that people link spans, or that no task has spans any more.
-    if (again := _schema(visit)) != schema:
-        reader, schema = replace(reader, schema=again), again
-        project.bookmark = reader.catch_up(project.bookmark, publisher.foreign_versions, searched)
+    project, versions = visit.project, visit.publisher.versions
+    schema = _schema(visit)
+    # What is read may show that people link spans or renamed a label, which needs a second reading.
+    for _ in range(2):
+        reader, searched = (
+            reader_of(visit, schema),
+            search_fingerprint(visit.remote, visit.options, versions),
+        )
+        project.bookmark = reader.catch_up(
+            project.bookmark, visit.publisher.foreign_versions, searched
+        )
+        if not keep_renames(visit, reader) and (schema := _schema(visit)) == reader.schema:
+            break
+    schema = reader.schema
     if visit.options.language is None:
         _find_language(visit)
     if schema.job is Job.SPANS:
         _find_cuts(visit, schema)
     visit.watch.lap("read")
     return schema
+
+
+def reader_of(visit: Visit, schema: Schema) -> Reader:
+    shown = visit.their_name or visit.own_ordering.model_version
+    return Reader(
+        visit.studio, visit.remote, visit.store, schema, shown, visit.project.renames or {}
+    )
+
+
+def keep_renames(visit: Visit, reader: Reader) -> bool:
+    """Whether the reader found new ones."""
+    is_news = reader.renames != reader.tasks.renames
+    if is_news:
+        visit.project.renames = reader.renames
+        visit.store.note_renames(reader.renames)
+    return is_news
 
 
 def _schema(visit: Visit) -> Schema:

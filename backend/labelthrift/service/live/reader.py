@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
-from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks
+from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks, tasks_by_id
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.renames import in_force, renames_between
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.store import chores
@@ -23,27 +23,29 @@ log = logging.getLogger(__name__)
 OVERLAP_SECONDS = 5
 
 
-@dataclass(frozen=True)
 class Reader:
-    studio: Studio
-    remote: RemoteProject
-    store: ProjectStore
-    schema: Schema
-    shown_version: str  # whose given spans come first
-
-    @property
-    def mirror(self) -> Mirror:
-        return Mirror(self.store.database, self.store.id)
-
-    @cached_property
-    def tasks(self) -> TaskReader:
-        return TaskReader(self.schema, TextFiles(self.studio, self.remote.id), self.shown_version)
+    def __init__(
+        self,
+        studio: Studio,
+        remote: RemoteProject,
+        store: ProjectStore,
+        schema: Schema,
+        shown_version: str,
+        renames: Mapping[str, str],
+    ) -> None:
+        """`shown_version` is the model whose given spans come first."""
+        self.studio, self.remote, self.store, self.schema = studio, remote, store, schema
+        self.mirror = Mirror(store.database, store.id)
+        files, self.renames = TextFiles(studio, remote.id), in_force(renames, schema)
+        self.tasks = TaskReader(schema, files, shown_version, dict(self.renames))
+        self._dates: dict[int, float] = {}  # of the tasks that have been read
 
     def catch_up(self, last: Bookmark | None, foreign: dict[str, int], searched: str) -> Bookmark:
         """Read what has changed, then compare the totals, since deletions show only there."""
-        new = Bookmark(self.studio.now - OVERLAP_SECONDS, self.schema, searched=searched)
+        since, renames = self.studio.now - OVERLAP_SECONDS, dict(self.tasks.renames)
+        new = Bookmark(since, self.schema, searched=searched, renames=renames)
         if self.schema.given:
-            new = replace(new, shown_version=self.shown_version, foreign_predictions=foreign)
+            new = replace(new, shown_version=self.tasks.shown_version, foreign_predictions=foreign)
         # Read everything after a new config or imported predictions, which change no task's date.
         if not (last and last.searched) or _what_is_read(last) != _what_is_read(new):
             self._read_all(replace(new, unfinished_after=0))
@@ -51,16 +53,37 @@ class Reader:
             if last.unfinished_after is not None:
                 self._read_all(last)
             for page in changed_tasks(self.studio, self.remote.id, last.since, self._has_given):
-                self._keep(page, self.fetched(page))
+                self.keep(page, self.fetched(page))
             if not self._adds_up():
                 self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
-                if not self._adds_up():
-                    self._read_all(replace(new, unfinished_after=0))
+            if self._has_gone_back(last) or not self._adds_up():
+                self._read_all(replace(new, unfinished_after=0))
+        newest = max(
+            self._dates.items(), key=lambda each: each[1], default=last.newest if last else None
+        )
+        new = replace(new, newest=newest if self.remote.tasks else None)
         self.store.save_bookmark(new)
         return new
 
     def fetched(self, page: Sequence[RemoteTask]) -> dict[str, Document]:
         return self.mirror.fetched([task.id for task in page]) if self.schema.from_files else {}
+
+    def keep(self, page: Sequence[RemoteTask], fetched: Mapping[str, Document]) -> set[int]:
+        """Returns the tasks whose text or labels differ from what we had."""
+        read = [self.tasks.read(task, fetched) for task in page]
+        rows, before = [each.row(self.remote.id) for each in read], self.mirror.contents(page)
+        annotations = [row for each in read for row in each.annotation_rows(self.remote.id)]
+        self.mirror.replace(rows, annotations)
+        self._dates |= {task.id: task.updated_at for task in page}
+        changed = set()
+        for task, row in zip(read, rows, strict=True):
+            text_hash, results = before.get(task.id, (None, {}))
+            now = {each.id: each.result for each in task.annotations}
+            if (text_hash, results) != (row.text_hash, now):
+                changed.add(task.id)
+                for each in results.keys() & now.keys():
+                    self.renames |= renames_between(results[each], now[each], self.schema)
+        return changed
 
     @property
     def _has_given(self) -> bool:
@@ -71,7 +94,7 @@ class Reader:
         after, total = bookmark.unfinished_after or 0, self.remote.tasks
         log.info("Reading all %d tasks%s", total, f", after task {after}" if after else "")
         for page in changed_tasks(self.studio, self.remote.id, None, self._has_given, after):
-            self._keep(page, {})
+            self.keep(page, {})
             self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
             after = page[-1].id
             self.store.save_bookmark(replace(bookmark, unfinished_after=after))
@@ -81,12 +104,16 @@ class Reader:
         # A chore that ran during the reading had no whole copy, and did nothing.
         chores.request_again(self.store.database, self.store.id)
 
-    def _keep(self, page: Sequence[RemoteTask], fetched: Mapping[str, Document]) -> None:
-        read = [self.tasks.read(task, fetched) for task in page]
-        self.mirror.replace(
-            [each.row(self.remote.id) for each in read],
-            [row for each in read for row in each.annotation_rows(self.remote.id)],
-        )
+    def _has_gone_back(self, last: Bookmark) -> bool:
+        """Whether the latest change that we saw is undone, as by a restore of Label Studio."""
+        if last.newest is None:
+            return False
+        task, changed_at = last.newest
+        if task not in self._dates:
+            self._dates |= {
+                it.id: it.updated_at for it in tasks_by_id(self.studio, self.remote.id, [task])
+            }
+        return self._dates.get(task, 0.0) < changed_at
 
     def _adds_up(self) -> bool:
         before, (tasks, annotations) = self.remote, self.mirror.counts()
@@ -99,4 +126,4 @@ class Reader:
 
 
 def _what_is_read(bookmark: Bookmark) -> object:
-    return bookmark.schema, bookmark.shown_version, bookmark.foreign_predictions
+    return bookmark.schema, bookmark.shown_version, bookmark.foreign_predictions, bookmark.renames

@@ -5,9 +5,11 @@ import time
 from collections import Counter
 from dataclasses import replace
 
+from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.labelstudio.data_notes import repair_warnings
+from labelthrift.labelstudio.renames import in_force
 from labelthrift.service.live import notes, their_predictions
 from labelthrift.service.live.queue_heads import explain_heads
 from labelthrift.service.live.rank import Outcome
@@ -22,7 +24,9 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
     snapshot, learned, state = outcome.snapshot, outcome.learned, outcome.state
     pool, settings, usable = outcome.round.pool, outcome.round.settings, outcome.round.annotations
     submitted = Counter(each.annotator for each in snapshot.outlines if not each.skipped)
-    working = [] if outcome.tabs else Activity(usable, state.joined_after or 0).working
+    activity = Activity(usable, state.joined_after or 0)
+    working = [] if outcome.tabs else activity.working
+    names, emails = _people(visit, {*outcome.tabs, *submitted})
     advice = {each.name: notes.stop_advice(each, learned, state) for each in settings.questions}
     first, stability, pa = StopAdvice(reason=notes.NO_MODEL), None, {}
     for question in settings.questions[:1]:
@@ -38,7 +42,9 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
         queued=len(state.queued),
         annotations_seen=learned.annotations if learned.models else submitted.total(),
         annotators=dict.fromkeys(outcome.tabs, 0) | dict(submitted),
-        names=_names(visit, {*outcome.tabs, *submitted}),
+        names=names,
+        emails=emails,
+        unknown_labels=learned.unknown_labels,
         controls=len(outcome.round.labelled & state.controls.keys()),
         learner=learner_for(pool.recipe).name if settings.questions else None,
         encoder=pool.recipe.encoder.name if pool.recipe.encoder else None,
@@ -49,13 +55,16 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
         stop_advised=first.advised,
         stop_reason=first.reason,
         stop_advice=advice,
-        warnings=tuple(repair_warnings(counts, learned.marks)),
+        warnings=(
+            *repair_warnings(counts, learned.marks),
+            *notes.stray_warnings(state, activity, names, visit.studio.now),
+        ),
         notes=(
             *notes.unlearned_notes(snapshot.schema),
             *their_predictions.notes(visit.options, visit.their_name, visit.their_model),
             *notes.unanswered_notes(unanswered),
             *notes.queue_notes(visit.options, visit.remote.overlap, state),
-            *notes.label_notes(state, visit.options),
+            *notes.rename_notes(in_force(visit.project.renames or {}, snapshot.schema)),
             *notes.left_out_notes(settings, pool, usable),
         ),
         data_notes=tuple(notes.data_notes(learned, counts)),
@@ -79,8 +88,15 @@ def record(visit: Visit, report: Report, last_annotation_id: int | None) -> None
     log.info("%s, %d annotations, %s", past.phase, past.annotations_seen, visit.watch)
 
 
-def _names(visit: Visit, annotators: set[int]) -> dict[int, str]:
-    names = visit.project.report.names
-    if annotators - names.keys():
+def _people(visit: Visit, annotators: set[int]) -> tuple[dict[int, str], dict[int, str]]:
+    """The annotators' names, and the email addresses of the people whom the options name."""
+    options, last = visit.options, visit.project.report
+    named = WorkFilter.parse([*options.no_training_from, *options.no_timing_from]).people
+    names, emails = last.names, last.emails
+    if annotators - names.keys() or named - emails.keys():
         names = names | {person: member.name for person, member in visit.members.items()}
-    return {person: names.get(person) or "A deleted user" for person in annotators}
+        emails = emails | {person: member.email for person, member in visit.members.items()}
+    return (
+        {person: names.get(person) or "A deleted user" for person in annotators},
+        {person: emails.get(person) or str(person) for person in named},
+    )

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.engine.queues.sharing import IN_USE_SECONDS
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.service.live import notes, publish, rank, report, wanted
+from labelthrift.service.live.audit import audit
 from labelthrift.service.live.encode import keep_vectors_current
 from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.personal_tabs import remove_tabs
@@ -25,7 +27,7 @@ def run_live_round(visit: Visit) -> None:
     if visit.options.strategy != OFF:
         snapshot = Snapshot(visit.settings, visit.mirror, visit.project, read_project(visit))
         annotations = snapshot.outlines
-        _order(visit, snapshot)
+        audit(visit, was_idle=not _order(visit, snapshot))
     elif visit.project.job.spans_per_instance:
         _only_show_given_spans(visit)
     else:
@@ -33,20 +35,23 @@ def run_live_round(visit: Visit) -> None:
     publish.sweep(visit, annotations)
 
 
-def _order(visit: Visit, snapshot: Snapshot) -> None:
+def _order(visit: Visit, snapshot: Snapshot) -> bool:
+    """Returns whether there was anything new to do."""
     store, now = visit.store, visit.studio.now
     modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
     tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
     inputs = fingerprint(
         *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs)),
         *(snapshot.version, modelling.version, visit.mirror.given_contents()),
+        tabs and [now - each.used_at < IN_USE_SECONDS for each in state.queues.values()],
+        visit.project.renames,
         snapshot.texts and len(snapshot.texts.hashes),
         visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
     )
     unchanged = inputs == visit.project.report.inputs and state == visit.progress.state
     if unchanged and not wanted.to_park(visit.publisher, visit.mirror, set(state.queued)):
         publish.repair(visit, tabs, state)
-        return
+        return False
 
     pool = snapshot.pool(
         lambda done, total: store.note_activity(f"Indexed {done:,} of {total:,} tasks.")
@@ -67,6 +72,7 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
         replace(report.of_round(visit, outcome, unanswered), inputs="" if unanswered else inputs),
         max((each.id for each in snapshot.outlines), default=None),
     )
+    return True
 
 
 def _stand_aside(visit: Visit) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 TICKS = 10**8
 DEFAULT_BAND = 0
 PERSONAL_BANDS = range(1, 90)
+SPARE_BAND = 90
 # After every queue. A prediction that may be open in an editor goes here instead of being deleted.
 RETIRED = TICKS
 

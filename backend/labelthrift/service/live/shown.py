@@ -22,13 +22,16 @@ class Shown:
     given: dict[int, Result]
     suggestions: dict[int, Result] = field(default_factory=dict)  # each holds the given spans too
     unanswered: int = 0  # tasks that their backend was asked about in vain
+    may_wait: bool = False  # they change every round, so only the heads are kept up to date
 
 
 def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
     readable = compress(state.queued, pool.is_readable[pool.rows(state.queued)])
     suggested = model.suggest(mirror.documents(state.queued), pool.select(pool.rows(readable)))
     return Shown(
-        mirror.given(state.queued), {task: result for task, (result, _) in suggested.items()}
+        mirror.given(state.queued),
+        {task: result for task, (result, _) in suggested.items()},
+        may_wait=True,
     )
 
 

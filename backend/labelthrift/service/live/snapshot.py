@@ -122,5 +122,5 @@ class Snapshot:
         for place in np.flatnonzero(in_pool).tolist():
             each = annotations[place]
             each = replace(each, trains=False) if is_test[place] or each in untrained else each
-            usable.append(replace(each, lead_time=None) if each in untimed else each)
+            usable.append(replace(each, times=False) if each in untimed else each)
         return usable

@@ -3,11 +3,15 @@
 import logging
 from dataclasses import replace
 
-from labelthrift.core.errors import LabelthriftError
 from labelthrift.labelstudio.api.backends import TITLE, list_backends
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import count_by_version
-from labelthrift.labelstudio.api.projects import RemoteProject, get_project, set_ordering
+from labelthrift.labelstudio.api.projects import (
+    ProjectMissingError,
+    RemoteProject,
+    get_project,
+    set_ordering,
+)
 from labelthrift.labelstudio.ordering import (
     BY_ASCENDING_SCORE,
     PREDICT_VERSION,
@@ -24,13 +28,23 @@ FACTORY = Ordering("Sequential sampling", "", show_predictions=True)
 
 
 def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> RemoteProject:
-    """Fetch the project, and refuse one from another Label Studio, where our ids mean nothing."""
-    remote = get_project(studio, store.id)
+    """Fetch the project, and refuse another that has its number, where our ids mean nothing."""
+    purging = f"`labelthrift disconnect --project {store.id} --purge`"
+    try:
+        remote = get_project(studio, store.id)
+    except ProjectMissingError:
+        if known is None or known.created_at is None:
+            raise
+        raise ProjectMissingError(
+            f"Project {store.id} has been deleted in Label Studio, or the token no longer sees it. "
+            f"Its results are still here. Take what you need, and then {purging} deletes them."
+        ) from None
     if known is not None and known.created_at not in (None, remote.created_at):
-        raise LabelthriftError(
-            f"The database {store.database.name} holds a project {store.id} from another Label "
-            f"Studio than {studio.url}. Correct LABEL_STUDIO_URL, or give this Label Studio a "
-            "MODEL_DIR and DATABASE_URL of its own."
+        raise ProjectMissingError(
+            f"Project {store.id} at {studio.url} is not the one that was connected under that "
+            f"number. If Label Studio was restored from a backup, {purging} deletes our copy of "
+            "the lost project alone, and the new one can then be connected. If not, correct "
+            "LABEL_STUDIO_URL."
         )
     return remote
 

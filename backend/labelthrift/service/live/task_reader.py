@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
@@ -11,6 +11,7 @@ from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document
 from labelthrift.labelstudio.given import given_spans
 from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside, shown_value, storable, why_unusable
@@ -58,6 +59,7 @@ class TaskReader:
     schema: Schema
     files: TextFiles | None  # None where nothing may be fetched
     shown_version: str = ""  # whose given spans come first
+    renames: Mapping[str, str] = field(default_factory=dict)
 
     def read(self, task: RemoteTask, fetched: Mapping[str, Document]) -> ReadTask:
         """`fetched` are documents that need not be fetched again, by their address."""
@@ -65,27 +67,39 @@ class TaskReader:
         values = [shown_value(task.data, each.value) for each in schema.sources]
         if schema.from_files:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
-        found = fetched.get(address or "") or self._document(values)
+        problems: Counter[SpanProblem] = Counter()
+        found = fetched.get(address or "") or self._document(values, problems)
         document = Document("") if isinstance(found, SetAside) else found
         set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
-        given = given_spans(task.data, task.predictions, document, schema.given, self.shown_version)
+        predictions = (
+            replace(it, result=renamed(it.result, self.renames)) for it in task.predictions
+        )
+        given = given_spans(task.data, predictions, document, schema.given, self.shown_version)
         if not set_aside and len(given.regions) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
-        annotations, problems = [], given.problems
+        annotations, problems = [], problems + given.problems
         for each in task.annotations:
             if not set_aside:
-                result, repairs = located(each.result, document, schema.span_sources)
+                result, repairs = located(
+                    renamed(each.result, self.renames), document, schema.span_sources
+                )
                 each, problems = replace(each, result=result), problems + repairs
             annotations.append(each)
         document = replace(document, given=given.regions)
         return ReadTask(task.id, document, address, set_aside, problems, annotations)
 
-    def _document(self, values: list[object]) -> Document | SetAside:
+    def _document(
+        self, values: list[object], problems: Counter[SpanProblem]
+    ) -> Document | SetAside:
+        """A file that no question points at may be missing, which is counted in `problems`."""
+        needed = {self.schema.sources[0].name, *(tag.to_name for tag in self.schema.tags)}
         contents = []
         for source, value in zip(self.schema.sources, values, strict=True):
             if source.from_files:
                 value = self.files.read(storable(value)) if self.files else SetAside.NO_FILE
             if isinstance(value, SetAside) and value is not SetAside.NO_TEXT:
-                return value
+                if source.name in needed:
+                    return value
+                problems[SpanProblem.UNREAD_FIELD] = 1
             contents.append(None if isinstance(value, SetAside) else value)
         return Document.of(self.schema.sources, contents)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Mapping
 
-from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live import scores
 from labelthrift.service.live.publisher import Publisher, Wanted
@@ -12,7 +12,8 @@ from labelthrift.service.store.records import Tab
 
 
 def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
-    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
+    shared = {DEFAULT_STREAM: scores.DEFAULT_BAND} | ({SPARE: scores.SPARE_BAND} if tabs else {})
+    return shared | {owner: tab.band for owner, tab in tabs.items()}
 
 
 def in_queues(
@@ -30,7 +31,9 @@ def in_queues(
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
             result = shown.suggestions.get(task, given)
-            wanted[task] = Wanted(ticks[task], result, place < queue.head, content_of(given))
+            wanted[task] = Wanted(
+                ticks[task], result, place < queue.head, content_of(given), shown.may_wait
+            )
     return wanted
 
 

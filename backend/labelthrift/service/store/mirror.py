@@ -9,12 +9,14 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document, Result, extents
 from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.reviews import Reviews, reviewed
 from labelthrift.service.store.tables import StoredAnnotation, StoredTask
 
 # Databases limit the number of parameters in a statement.
@@ -54,6 +56,28 @@ class Mirror:
 
     def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
         return {each.id: each.document for each in self._rows(task_ids)}
+
+    def contents(
+        self, tasks: Sequence[RemoteTask]
+    ) -> dict[int, tuple[int, dict[int, list[object]]]]:
+        """For those that we have: the text's hash, and each annotation's result by its id."""
+        found: dict[int, tuple[int, dict[int, list[object]]]] = {}
+        hashes = select(StoredTask.id, StoredTask.text_hash).where(self._our_tasks)
+        results = select(StoredAnnotation.task_id, StoredAnnotation.id, StoredAnnotation.result)
+        with self._transaction() as session:
+            for some in in_chunks([task.id for task in tasks]):
+                rows = session.execute(hashes.where(StoredTask.id.in_(some)))
+                found |= {task: (text_hash, {}) for task, text_hash in rows}
+                own = results.where(self._our_annotations, StoredAnnotation.task_id.in_(some))
+                for task, annotation, result in session.execute(own):
+                    found[task][1][annotation] = result
+        return found
+
+    def unfetched(self) -> list[int]:
+        """The tasks whose file could not be had."""
+        reasons = StoredTask.set_aside.in_([SetAside.NO_FILE.name, SetAside.ELSEWHERE.name])
+        with self._transaction() as session:
+            return list(session.scalars(select(StoredTask.id).where(self._our_tasks, reasons)))
 
     def counts(self) -> tuple[int, int]:
         """Tasks, and annotations with skips."""
@@ -131,19 +155,26 @@ class Mirror:
                 )
         return problems
 
-    def annotations(self, schema: Schema) -> list[Annotation]:
+    def annotations(
+        self, schema: Schema, task_ids: Collection[int] | None = None
+    ) -> list[Annotation]:
+        query = self._annotation_rows(StoredAnnotation.result)
+        query = query if task_ids is None else query.where(StoredAnnotation.task_id.in_(task_ids))
         with self._transaction() as session:
-            return [
+            found = [
                 _annotation(row, spans_of(row.result, schema), answers_of(row.result, schema))
-                for row in session.execute(self._annotation_rows(StoredAnnotation.result))
+                for row in session.execute(query)
             ]
+        return reviewed(found, Reviews(self.database, self.project_id).by_task())
 
     def outlines(self) -> tuple[list[Annotation], str]:
         """The annotations without their labels, and a fingerprint that covers those too."""
         with self._transaction() as session:
             rows = session.execute(self._annotation_rows(StoredAnnotation.digest)).all()
-        version = fingerprint([(row.task_id, row.digest or row.id) for row in rows])
-        return [_annotation(row, (), ()) for row in rows], version
+        reviews = Reviews(self.database, self.project_id).by_task()
+        verdicts = [(task, it.chosen, it.confirmed_at) for task, it in reviews.items()]
+        version = fingerprint([(row.task_id, row.digest or row.id) for row in rows], *verdicts)
+        return reviewed([_annotation(row, (), ()) for row in rows], reviews), version
 
     def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
         with self._transaction() as session:

@@ -29,7 +29,15 @@ class Stored:
         times = TimeModel(np.array(fit.team_times), personal)
         counts = fit.annotations, fit.untimed, fit.marks
         warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
-        return Learned(self.model.models, times, *counts, Counter(fit.repairs), warm_up)
+        return Learned(
+            self.model.models,
+            times,
+            *counts,
+            Counter(fit.repairs),
+            warm_up,
+            None,
+            fit.unknown_labels,
+        )
 
 
 def load_stored(database: Database, project_id: int) -> Stored | None:

@@ -16,6 +16,7 @@ from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.history import History
 from labelthrift.service.store.records import (
+    Audit,
     Bookmark,
     Encoding,
     Entry,
@@ -100,6 +101,7 @@ class ProjectStore:
                 project.report = Report(round=project.report.round)
             project.link, project.title, project.created_at = link, title, created_at
             project.bookmark, project.adopt, project.error = None, False, None
+            project.sweep_at = None
             if project.found_language:  # look again, and keep it until then
                 project.found_language = replace(project.found_language, tasks=0)
 
@@ -121,6 +123,16 @@ class ProjectStore:
 
     def note_language(self, found: FoundLanguage) -> None:
         self._set(found_language=found)
+
+    def note_renames(self, renames: dict[str, str]) -> None:
+        self._set(renames=renames)
+
+    def note_audit(self, audit: Audit) -> None:
+        self._set(audit=audit)
+
+    def sweep_later(self, at: float | None) -> None:
+        """When to delete the predictions that were left for open editors."""
+        self._set(sweep_at=at, retry_at=0.0, attempts=0)
 
     def note_cuts(self, found: FoundCuts) -> None:
         self._set(found_cuts=found)

@@ -43,6 +43,17 @@ class Bookmark:
     # A fingerprint of the project as it was when its tasks were last searched for given spans. It
     # is empty if the project was read by a release that learned only one question.
     searched: str = ""
+    renames: dict[str, str] = field(default_factory=dict)  # that were applied
+    newest: tuple[int, float] | None = None  # the task that changed last, and when
+
+
+@dataclass(frozen=True)
+class Audit:
+    """How far our copy has been compared with Label Studio, in search of undated changes."""
+
+    at: float = 0.0
+    after_task: int = 0
+    after_annotated: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,7 @@ class Fit:
     team_times: list[float]
     personal_times: dict[int, list[float]]
     marks: int = 0
+    unknown_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,7 @@ class Encoding:
 class RecheckTab:
     view_id: int
     since: float
+    listed: tuple[int, ...] = ()  # the tasks that it was last given
 
 
 @dataclass(frozen=True)
@@ -105,6 +118,7 @@ class Entry:
 class Tab:
     band: int
     view_id: int | None = None
+    title: str | None = None  # that we gave it
 
 
 @dataclass(frozen=True)
@@ -150,7 +164,9 @@ class Report:
     labels_added: dict[str, float] = field(default_factory=dict)
     head: tuple[Queued, ...] = ()
     names: dict[int, str] = field(default_factory=dict)  # of the annotators
+    emails: dict[int, str] = field(default_factory=dict)  # of the people whom the options name
     warnings: tuple[str, ...] = ()
+    unknown_labels: tuple[str, ...] = ()  # annotations have them, and the config does not
     # By the question's name. `stop_advised` and `stop_reason` are those of the first.
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
 

@@ -93,8 +93,8 @@ def _update_heartbeat(database: Database, **columns: object) -> None:
 
 def _is_due() -> ColumnElement[bool]:
     now = time.time()
-    return and_(
+    is_asked = and_(
         or_(Project.link.is_not(None), Project.adopt),
         or_(Project.wanted > Project.done, Project.wake_at <= now),
-        Project.retry_at <= now,
     )
+    return and_(or_(is_asked, Project.sweep_at <= now), Project.retry_at <= now)

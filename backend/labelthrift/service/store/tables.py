@@ -31,6 +31,7 @@ from labelthrift.labelstudio.schema import Schema, StoredSchema
 from labelthrift.model.trained import Facet
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import (
+    Audit,
     Bookmark,
     Encoding,
     Entry,
@@ -89,6 +90,9 @@ class Project(Base):
     bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark))
     found_language: Mapped[FoundLanguage | None] = mapped_column(TypedJson(FoundLanguage))
     found_cuts: Mapped[FoundCuts | None] = mapped_column(TypedJson(FoundCuts))
+    audit: Mapped[Audit | None] = mapped_column(TypedJson(Audit))
+    renames: Mapped[dict[str, str] | None] = mapped_column(TypedJson(dict[str, str]))
+    sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
     encoding: Mapped[Encoding | None] = mapped_column(TypedJson(Encoding))
     report: Mapped[Report] = mapped_column(TypedJson(Report), default=Report())
 
@@ -205,6 +209,19 @@ class StoredAnnotation(Base):
     updated_at: Mapped[float | None]
     assisted: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
+
+
+class Review(Base):
+    """What a manager decided about a task on the dashboard. Label Studio is not told."""
+
+    __tablename__ = "reviews"
+
+    project_id: Mapped[int] = _key()
+    task_id: Mapped[int] = _key()
+    # The annotation that counts. Its time tells it from another that gets its id after a restore.
+    chosen: Mapped[int | None]
+    chosen_submitted_at: Mapped[float | None]
+    confirmed_at: Mapped[float | None]  # when its labels were said to be right
 
 
 class StoredVectors(Base):

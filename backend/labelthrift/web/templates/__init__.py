@@ -8,7 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
-from labelthrift.service.options import OPTIONS, as_text
+from labelthrift.service.options import OPTIONS, ProjectOptions
+from labelthrift.web.chart import switch_marks
+from labelthrift.web.forms import Refusal, in_field_names
 
 
 def render(name: str, **values: object) -> str:
@@ -32,8 +34,10 @@ def _ago(moment: float | datetime) -> str:
 
 
 def _with_code(message: str) -> Markup:
-    """Messages put commands in backticks."""
-    escaped = str(escape(message))  # as Markup, it would escape the tags that are put in too
+    """Messages put commands in backticks, and name options by their flags."""
+    escaped = str(
+        escape(in_field_names(message))
+    )  # as Markup, it would escape the tags that are put in too
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
@@ -45,8 +49,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["OPTIONS"] = OPTIONS
+_TEMPLATES.globals["refusal"] = _TEMPLATES.globals["NO_REFUSAL"] = Refusal()
+_TEMPLATES.globals["MAY_BE_AUTO"] = [
+    name for name, field in ProjectOptions.model_fields.items() if field.default is None
+]
 _TEMPLATES.filters |= {
-    "as_text": as_text,
+    "switch_marks": switch_marks,
     "ago": _ago,
     "with_code": _with_code,
     "utc": _utc,

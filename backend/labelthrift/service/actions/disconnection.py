@@ -1,0 +1,143 @@
+"""Take labelthrift out of a project."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.engine.queues.holds import LONGEST_HOLD, reach
+from labelthrift.engine.queues.state import RoundState
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.service.actions.purge import has_cache, purge
+from labelthrift.service.live.personal_tabs import remove_tabs
+from labelthrift.service.live.recheck_tab import remove_recheck_tab
+from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.service.options import OFF
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Link
+from labelthrift.service.store.tables import Project
+
+LEFT_FOR_LATER = (
+    "{count:,} of our predictions stay for a day, because an editor may have them open, and Label "
+    "Studio would refuse its Submit without them. The server then deletes them. If nobody has a "
+    "task "
+    "open, `labelthrift disconnect --project {project} --now` does so at once."
+)
+
+
+def disconnect(
+    settings: Settings, store: ProjectStore, and_purge: bool = False, now: bool = False
+) -> list[str]:
+    """Safe to repeat. With `now`, no prediction is left for open editors. Returns notes."""
+    known = store.find()
+    is_known = known and (known.created_at or known.sweep_at)
+    if not (is_known or and_purge):
+        store.get()  # which says that it is not connected
+    notes = _disconnect(settings, store, now) if is_known else []
+    if known and not (known.link or notes or and_purge or now):
+        notes = [f"Project {store.id} was already disconnected."]
+    if and_purge:
+        if not (is_known or has_cache(settings, store.id)):
+            _check_it_exists(settings, store)
+            notes = [f"labelthrift held nothing of project {store.id}."]
+        notes += purge(settings, store)
+    return notes
+
+
+def withdraw(
+    studio: Studio,
+    store: ProjectStore,
+    project: Project,
+    link: Link,
+    remote: RemoteProject,
+    now: bool = False,
+) -> list[str]:
+    was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
+    state = store.progress().state
+    remove_recheck_tab(studio, store, project)
+    remove_tabs(studio, store, project)
+    # First, so that no editor is given a prediction that is about to go.
+    notes = give_back(studio, store, own_ordering(project, remote.ordering))
+    restored = get_project(studio, store.id).ordering
+    store.save_state(state, None)
+    kept = _perhaps_open(store, state, remote) if was_shown and not now else set()
+    left = predictions.delete_ours(studio, store.id, but=kept)
+    give_back(studio, store, restored)  # deleting a version can empty the project's
+    unregister(studio, store.id, link)
+    _unlink(store)
+    store.sweep_later(time.time() + LONGEST_HOLD if left else None)
+    return notes + [LEFT_FOR_LATER.format(count=left, project=store.id)] * bool(left)
+
+
+def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
+    """Of a project that is disconnected, unless another labelthrift orders it by now."""
+    with suppress(ProjectMissingError):
+        ordering = get_project(studio, store.id).ordering
+        if ordering.model_version != QUEUE_VERSION:
+            predictions.delete_ours(studio, store.id)
+            give_back(studio, store, ordering)
+    store.sweep_later(None)
+
+
+def unregister(studio: Studio, project_id: int, link: Link) -> None:
+    backends.delete_webhooks(studio, project_id, link.backend_url)
+    backends.delete_backend(studio, project_id, link.backend_id)
+
+
+def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]:
+    with store.database.lock(store.id, wait=None):
+        project = store.find()
+        if project is None or project.link is None:
+            if now and project and project.sweep_at:
+                with open_studio(settings) as studio:
+                    sweep_leftovers(studio, store)
+            return []
+        with open_studio(settings) as studio:
+            try:
+                remote = same_project(studio, store, project)
+            except ProjectMissingError:
+                # Another server or organisation says the same, so its own settings stay on record.
+                _unlink(store)
+                return [
+                    f"Label Studio at {studio.url} no longer has this project, so nothing was "
+                    "restored there. If that is the wrong Label Studio or token, correct it, and "
+                    "then connect and disconnect the project again."
+                ]
+            return withdraw(studio, store, project, project.link, remote, now)
+
+
+def _perhaps_open(store: ProjectStore, state: RoundState, remote: RemoteProject) -> set[int]:
+    """The tasks that Label Studio can have served lately. It does not list its locks."""
+    annotations, _ = Mirror(store.database, store.id).outlines()
+    submitted = Counter(each.task_id for each in annotations if not each.skipped)
+    # Work that no round has read yet has moved people further along the queues.
+    unread = max(remote.annotations - len(annotations), 0)
+    heads = (it.tasks[: unread + max(reach(owner, it), 1)] for owner, it in state.queues.items())
+    started = (each.task_id for each in annotations)
+    served = {*state.holds, *started, *(task for head in heads for task in head)}
+    return {task for task in served if submitted[task] < remote.overlap}
+
+
+def _unlink(store: ProjectStore) -> None:
+    last = store.get().report.without_advice()
+    reason = "The project is disconnected."
+    store.unlink(replace(last, phase=OFF, reason=reason, queued=0, notes=(), warnings=()))
+
+
+def _check_it_exists(settings: Settings, store: ProjectStore) -> None:
+    """Purging a project twice is no mistake, but a wrong number is."""
+    store.database.scrub()
+    try:
+        with open_studio(settings) as studio:
+            get_project(studio, store.id)
+    except ProjectMissingError:
+        raise LabelthriftError(
+            f"Neither Label Studio nor the database {store.database.name} has a project "
+            f"{store.id}, so nothing was purged. Check the number, and MODEL_DIR and DATABASE_URL."
+        ) from None

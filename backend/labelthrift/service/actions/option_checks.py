@@ -1,0 +1,64 @@
+"""Refuse options that name a person, a task or a language that is not there."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+
+import numpy as np
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.language import check_language
+from labelthrift.core.selections import TaskRanges, words_of
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.people import members
+from labelthrift.labelstudio.api.tasks import has_task_between
+from labelthrift.service.options import OptionError, ProjectOptions, as_text
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+
+OpenStudio = Callable[[], AbstractContextManager[Studio]]
+
+
+def checked(
+    changes: Mapping[str, object], store: ProjectStore, studio: OpenStudio
+) -> dict[str, object]:
+    """With user ids for email addresses, which is how annotations name people."""
+    resolved, mirror = dict(changes), Mirror(store.database, store.id)
+    for name in changes.keys() & {"no_training_from", "no_timing_from"}:
+        resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), mirror, studio)
+    options = ProjectOptions().changed(resolved)
+    if options.language:
+        try:
+            check_language(options.language)
+        except LabelthriftError:
+            advice = 'Give a code such as "en", "nl" or "zh", or "xx" for any language.'
+            raise OptionError("language", "", f" cannot be {options.language}. {advice}") from None
+    _check_tasks(TaskRanges.parse(options.test_tasks), mirror, studio)
+    return resolved
+
+
+def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:
+    """A deleted user is still known by the id in their annotations."""
+    people = [word for word in words if "@" in word or word.isdecimal()]
+    known = {str(each.annotator): str(each.annotator) for each in mirror.outlines()[0] if people}
+    if not known.keys() >= {*people}:
+        with studio() as opened:
+            for each in members(opened).values():
+                known |= dict.fromkeys((each.email.lower(), str(each.id)), str(each.id))
+    if unknown := [word for word in people if word.lower() not in known]:
+        advice = "Give an address from Label Studio's Organization page."
+        raise OptionError(name, "", f" names {unknown[0]}, who is no member. {advice}")
+    return [known.get(word.lower(), word) for word in words]
+
+
+def _check_tasks(named: TaskRanges, mirror: Mirror, studio: OpenStudio) -> None:
+    """A range may span other projects' tasks, but it must hold one of this project's."""
+    ours = np.fromiter(mirror.text_hashes() if named.ranges else (), np.int64)
+    if missing := [
+        it for it in named.ranges if ours.searchsorted(it[0]) == ours.searchsorted(it[1] + 1)
+    ]:
+        with studio() as opened:
+            for first, last in missing:
+                if not has_task_between(opened, mirror.project_id, first, last):
+                    ids = first if first == last else f"{first}-{last}"
+                    problem = f" names {ids}, and this project has no such task."
+                    raise OptionError("test_tasks", "", f"{problem} The ids are in its task list.")

@@ -1,0 +1,43 @@
+"""Settle a disagreement, or say that an annotation is right. It stays on our side."""
+
+import time
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Annotation
+from labelthrift.service.store import chores, schedule
+from labelthrift.service.store.database import Lane
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews
+
+
+def choose_annotation(store: ProjectStore, task_id: int, annotation_id: int | None) -> None:
+    """None takes the choice back."""
+    found = {each.id: each for each in _annotations(store, task_id)}
+    if annotation_id is not None and annotation_id not in found:
+        raise LabelthriftError(f"Task {task_id} no longer has that annotation. Reload the page.")
+    Reviews(store.database, store.id).choose(task_id, found.get(annotation_id or 0))
+    _learn_again(store)
+
+
+def confirm_task(store: ProjectStore, task_id: int) -> None:
+    """It is dated after its annotations and after every added label, whatever our clock says."""
+    dates = [each.updated_at for each in _annotations(store, task_id)]
+    dates += store.get().report.labels_added.values()
+    Reviews(store.database, store.id).confirm(task_id, max(time.time(), max(dates) + 1))
+    _learn_again(store)
+
+
+def _annotations(store: ProjectStore, task_id: int) -> list[Annotation]:
+    bookmark, mirror = store.get().bookmark, Mirror(store.database, store.id)
+    found = mirror.annotations(bookmark.schema, [task_id]) if bookmark else []
+    if not (submitted := [each for each in found if not each.skipped]):
+        raise LabelthriftError(
+            f"Task {task_id} has no annotation in this project. Reload the page."
+        )
+    return submitted
+
+
+def _learn_again(store: ProjectStore) -> None:
+    schedule.wake(store.database, [store.id])
+    chores.request(store.database, store.id, Lane.MEASURE)

@@ -1,0 +1,119 @@
+"""What `status` says beside the last round's report: trouble, warnings and notes."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from labelthrift.engine.measures.records import Measurement, Suspect
+from labelthrift.labelstudio.data_notes import guessing_warning
+from labelthrift.service.options import OFF
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
+from labelthrift.service.store.tables import Chore, Project
+
+# A round may wait this long before it is an error, since a worker may be starting or busy.
+PATIENCE_SECONDS = 30
+MENTION_AFTER_SECONDS = 3
+STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
+UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
+# Several workers may begin the encode chore during one download, and that is no failure.
+ENCODE_TRIES = 5
+RESTORED_NOTE_SECONDS = 24 * 3600
+NO_SERVER = (
+    "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
+    "with the same MODEL_DIR and DATABASE_URL as this command."
+)
+
+
+def queue_age(project: Project) -> float | None:
+    """Seconds since a round last refreshed the queue, or found that it needed nothing."""
+    checked_at = project.wake_at - TIMER_SECONDS if project.wake_at else project.report.finished_at
+    return max(time.time() - checked_at, 0) if checked_at else None
+
+
+def warnings_of(project: Project, measured: Measurement) -> list[str]:
+    guessing = {each.control for each in measured.questions if each.is_guessing}
+    failing = (each for each in project.questions if each.name in guessing)
+    return [*project.report.warnings, *(guessing_warning(it.name, it.job) for it in failing)]
+
+
+def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
+    """Why the queue is not being kept in order, and what may soon keep it from that."""
+    heartbeat = live_heartbeat(store.database)
+    if heartbeat is None:
+        return NO_SERVER, []
+    waited = time.time() - project.waiting_since if project.waiting_since else 0.0
+    delay = heartbeat.problem or (
+        f"A round has been waiting for {waited:.0f} s. Other projects may be keeping the workers "
+        "busy. If not, check that a worker is alive, with the server's MODEL_DIR and DATABASE_URL."
+    )
+    if waited > PATIENCE_SECONDS:
+        return delay, []
+    notes = [delay] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
+    if project.error is None and project.attempts > running:
+        return (
+            "The last round was killed before it finished, and will be tried again. If this goes "
+            "on, check the worker's log and memory."
+        ), notes
+    age = queue_age(project) or 0
+    if project.error is None and running and project.report.queued and age > STALE_AFTER_SECONDS:
+        return (
+            f"No round has finished for {age:.0f} s, so the queue may have run out. One is "
+            f"running. {project.activity or ''} If it makes no progress, restart its worker."
+        ), notes
+    return project.error, notes
+
+
+def encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[str]:
+    is_wanted = project.link and project.asked_encoder and project.options.strategy != OFF
+    if not is_wanted or chore is None or chore.wanted <= chore.done:
+        return []
+    encoding, in_use = project.current_encoding, project.report.encoder
+    meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
+    if encoding and encoding.problem:
+        outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
+        return [f"{outcome}. {encoding.problem}"]
+    if stalled := chore_notes(project, chore, "texts are not being encoded", ENCODE_TRIES):
+        return stalled
+    if not (encoding and encoding.encoder):
+        return [f"The encoder is being fetched. Meanwhile, {meanwhile}."]
+    goal = f" of about {encoding.wanted:,}" if encoding.wanted > encoded else ""
+    return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
+
+
+def chore_notes(project: Project, chore: Chore | None, outcome: str, tries: int = 1) -> list[str]:
+    if chore is None or chore.wanted <= chore.done:
+        return []
+    if chore.attempts > tries:
+        return [f"The {chore.lane} job keeps failing, so {outcome}. Check its log and memory."]
+    long_ago = time.time() - UNTAKEN_SECONDS
+    is_old = (project.report.finished_at or long_ago) < long_ago
+    is_old |= chore.wanted - chore.done > UNTAKEN_REQUESTS
+    if is_old and not chore.attempts and chore.not_before < long_ago:
+        return [
+            f"Nothing has taken the {chore.lane} job, so {outcome}. Add a `labelthrift worker`."
+        ]
+    return []
+
+
+def label_notes(project: Project, suspects: Sequence[Suspect]) -> list[str]:
+    notes, gone = [], project.report.unknown_labels
+    for label, at in project.report.labels_added.items():
+        note = f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}'
+        if gone:
+            notes.append(
+                f'{note}, and annotations have "{gone[0]}", which the config has lost. Was it '
+                f'renamed? Then give the new label alias="{gone[0]}" in the config, or rename it '
+                "in the annotations with Label Studio's /api/labels/bulk. Either is noticed by "
+                "itself."
+            )
+        elif count := sum(each.new_label and each.label == label for each in suspects):
+            notes.append(
+                f"{note}. The annotators' page lists {count} older annotations that may lack it."
+            )
+        else:
+            notes.append(
+                f"{note}, so older annotations may lack it. The likeliest are listed once the "
+                "model has learned it from new ones."
+            )
+    return notes

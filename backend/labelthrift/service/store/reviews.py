@@ -1,0 +1,64 @@
+"""What a manager has decided about tasks: whose annotation counts, and which are right."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlalchemy import select, update
+
+from labelthrift.core.values import Annotation
+from labelthrift.engine.measures.records import Measurement, Suspect
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.tables import Review
+
+
+class Reviews:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self._database, self._project_id = database, project_id
+
+    def by_task(self) -> dict[int, Review]:
+        query = select(Review).filter_by(project_id=self._project_id).order_by(Review.task_id)
+        with self._database.transaction() as session:
+            return {each.task_id: each for each in session.scalars(query)}
+
+    def choose(self, task_id: int, annotation: Annotation | None) -> None:
+        """None takes the choice back."""
+        submitted_at = annotation and annotation.submitted_at
+        self._set(task_id, chosen=annotation and annotation.id, chosen_submitted_at=submitted_at)
+
+    def confirm(self, task_id: int, at: float) -> None:
+        self._set(task_id, confirmed_at=at)
+
+    def _set(self, task_id: int, **columns: object) -> None:
+        key = {"project_id": self._project_id, "task_id": task_id}
+        with self._database.transaction() as session:
+            session.execute(self._database.insert_if_absent(Review), key)
+            session.execute(update(Review).filter_by(**key).values(**columns))
+
+
+def reviewed(annotations: list[Annotation], reviews: Mapping[int, Review]) -> list[Annotation]:
+    """A chosen annotation is its task's only ground truth. A confirmed one is as if saved again."""
+    chosen = {
+        each.task_id: each.id
+        for each in annotations
+        if (review := reviews.get(each.task_id))
+        and (review.chosen, review.chosen_submitted_at) == (each.id, each.submitted_at)
+    }
+    found = []
+    for each in annotations:
+        if each.task_id in chosen:
+            each = replace(each, ground_truth=each.id == chosen[each.task_id])
+        review = reviews.get(each.task_id)
+        if review and review.confirmed_at and review.confirmed_at >= each.updated_at:
+            each = replace(each, updated_at=review.confirmed_at, confirmed=True)
+        found.append(each)
+    return found
+
+
+def open_suspects(figures: Measurement, reviews: Reviews) -> list[Suspect]:
+    """Without those that were confirmed after they were listed."""
+    by_task = reviews.by_task()
+    return [
+        each
+        for each in figures.recheck
+        if each.task not in by_task or (by_task[each.task].confirmed_at or 0) <= each.saved_at
+    ]

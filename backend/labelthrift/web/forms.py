@@ -1,0 +1,91 @@
+"""The dashboard's forms for options: what was edited, and why it was refused."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fastapi import Request
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.selections import AUTO
+from labelthrift.service.options import OPTIONS, OptionError, as_text
+from labelthrift.service.store.tables import Project
+
+FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check))?([a-z][a-z-]+)")
+OTHER_FIELDS = {"backend_url": "This server's address"}
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Only the fields that were edited, so an old page never undoes somebody else's change."""
+
+    typed: dict[str, str]
+    before: dict[str, str]  # what those fields held when the page was made
+
+    @property
+    def changes(self) -> dict[str, str]:
+        return {
+            name: f"{text}{'%' * (OPTIONS[name].kind == 'percent')}" if text else AUTO
+            for name, text in self.typed.items()
+        }
+
+    def check_against(self, current: Mapping[str, str]) -> None:
+        """Refuses a field that somebody else has changed since the page was made."""
+        for name, shown in self.before.items():
+            if current[name] not in (shown, self.typed[name]):
+                now = f"was changed to {current[name] or 'nothing'} after this page was opened."
+                raise OptionError(name, "", f" {now} Save again to replace that.")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A form to show again, with what was typed."""
+
+    project: int = 0
+    option: str = ""  # the field to show the message beside
+    message: str = ""
+    typed: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, error: LabelthriftError, project: int, typed: Mapping[str, str]) -> "Refusal":
+        flagged = (it.replace("-", "_") for it in FLAG.findall(str(error)))
+        option = next((each for each in flagged if each in typed), "")
+        return cls(
+            project, error.option if isinstance(error, OptionError) else option, str(error), typed
+        )
+
+
+async def edits_of(request: Request) -> Edits:
+    form = {name: str(value) for name, value in (await request.form()).items()}
+    typed = {
+        name: form[name]
+        for name in OPTIONS
+        if name in form and form[name] != form.get(f"was_{name}", "")
+    }
+    return Edits(typed, {name: form[f"was_{name}"] for name in typed if f"was_{name}" in form})
+
+
+def field_texts(project: Project) -> dict[str, str]:
+    """Each option as its field shows it. People are named by their email address."""
+    emails = {str(person): email for person, email in project.report.emails.items()}
+    texts = {}
+    for name, option in OPTIONS.items():
+        value = getattr(project.options, name)
+        if option.kind == "list":
+            value = [emails.get(word, word) for word in value]
+        texts[name] = f"{100 * value:g}" if option.kind == "percent" else as_text(value)
+    if project.options.strategy:
+        texts["strategy"] = project.options.strategy_for(project.job)
+    return texts
+
+
+def in_field_names(message: str) -> str:
+    """With the title of its field in place of each flag. Commands stay as they are."""
+
+    def titled(flag: re.Match[str]) -> str:
+        name = (flag[1] or "").replace("-", "_")
+        title = OPTIONS[name].title if name in OPTIONS else OTHER_FIELDS.get(name)
+        is_off = flag[0].startswith("--no-") and not name.startswith("no_")
+        return flag[0] if title is None else f'Switching off "{title}"' if is_off else f'"{title}"'
+
+    return FLAG.sub(titled, message)

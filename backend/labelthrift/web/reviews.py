@@ -1,0 +1,109 @@
+"""What the annotators' page asks the manager to decide."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import Annotation, Answer, precedence
+from labelthrift.engine.measures.records import Suspect
+from labelthrift.engine.measures.team import disputed_marks
+from labelthrift.service.actions.status import Status, project_status
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.web.excerpts import excerpt, readable_texts
+
+MOST_SETTLED = 10
+LONGEST_QUOTE = 80
+
+
+class Mark(NamedTuple):
+    label: str
+    quotes: list[str]  # of the spans that it is about
+    is_disputed: bool
+
+
+@dataclass(frozen=True)
+class Side:
+    """One annotation of a task that people disagree on."""
+
+    annotation: int
+    name: str
+    marks: list[Mark]
+    counts: bool  # it trains the model
+
+
+@dataclass(frozen=True)
+class DisputedTask:
+    task: int
+    pieces: list[tuple[str, bool]]
+    sides: list[Side]
+
+
+@dataclass(frozen=True)
+class SuspectRow:
+    suspect: Suspect
+    pieces: list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class TeamView:
+    status: Status
+    disputed: list[DisputedTask]
+    settled: list[DisputedTask]  # here, on the dashboard
+    suspects: list[SuspectRow]
+
+
+def team_view(settings: Settings, store: ProjectStore) -> TeamView:
+    status, bookmark = project_status(settings, store), store.get().bookmark
+    reviews, mirror = Reviews(store.database, store.id), Mirror(store.database, store.id)
+    chosen = [task for task, each in reviews.by_task().items() if each.chosen is not None]
+    unsettled = [each.task for each in status.measured.disagreements if each.task not in chosen]
+    suspects, settled = open_suspects(status.measured, reviews), chosen[-MOST_SETTLED:]
+    texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in suspects)])
+    names = {each.id: each.name for each in status.annotators}
+
+    def side_by_side(tasks: list[int]) -> list[DisputedTask]:
+        if bookmark is None:
+            return []
+        found = [each for each in mirror.annotations(bookmark.schema, tasks) if not each.skipped]
+        own = {task: [each for each in found if each.task_id == task] for task in tasks}
+        return [
+            _disputed(own[task], texts[task], bookmark.schema.questions, names)
+            for task in tasks
+            if len(own[task]) > 1
+        ]
+
+    rows = [
+        SuspectRow(it, excerpt(texts[it.task], it.about)) for it in suspects if it.task in texts
+    ]
+    return TeamView(status, side_by_side(unsettled), side_by_side(settled), rows)
+
+
+def _disputed(
+    annotations: list[Annotation],
+    text: str,
+    questions: Sequence[Question],
+    names: Mapping[int, str],
+) -> DisputedTask:
+    given = [{mark for it in questions for mark in it.marks_of(each)} for each in annotations]
+    disputed, counting = disputed_marks(given), max(annotations, key=precedence)
+
+    def shown(mark: Answer) -> Mark:
+        quotes = [text[start : min(end, start + LONGEST_QUOTE)] for start, end in mark.about]
+        label = f"{mark.question}: {mark.label}" if questions[1:] else mark.label
+        return Mark(label, quotes, mark in disputed)
+
+    sides = [
+        Side(
+            it.id,
+            names.get(it.annotator, "A deleted user"),
+            [*map(shown, sorted(own))],
+            it is counting,
+        )
+        for it, own in zip(annotations, given, strict=True)
+    ]
+    places = [extent for mark in disputed for extent in mark.about]
+    return DisputedTask(counting.task_id, excerpt(text, places), sides)
