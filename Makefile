@@ -1,9 +1,10 @@
 PYTHON ?= python3
+PYTHONS := >=3.11,<3.14
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo check test lint install tagger programs servers
+.PHONY: demo check test lint lowest install tagger programs servers
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
@@ -17,6 +18,13 @@ ifneq ($(shell command -v npx),)
 endif
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
+# The quick tests, on the oldest release of each dependency that pyproject.toml allows.
+lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python .venv .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[postgres]'
+	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis playwright pytest pytest-xdist
+	.venv/lowest/bin/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
+
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,11 +33,16 @@ lint: .venv/dev-installed
 
 install: .venv/installed
 
+# Any Python can fetch uv. uv then finds one that labelthrift and Label Studio run on, or downloads it.
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "labelthrift needs Python 3.11 or later. Name one with: make PYTHON=python3.11"; exit 1; }
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	rm -rf .venv
+	$(PYTHON) -m venv .venv/first
+	.venv/first/bin/python -m pip install --quiet --disable-pip-version-check uv
+	PATH="$$(dirname "$$(command -v $(PYTHON))"):$$PATH" .venv/first/bin/uv venv --quiet --allow-existing \
+		--python-preference system --python "$(PYTHONS)" --no-project .venv || \
+		{ echo "No Python $(PYTHONS) was found or could be downloaded. Install one, and try again."; exit 1; }
+	.venv/first/bin/uv pip install --quiet --python .venv uv pip
+	rm -rf .venv/first
 
 .venv/installed: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable .
@@ -62,10 +75,13 @@ ifneq ($(CONDA),)
 		ln -sf ../servers/bin/docker-compose ../servers/bin/minio $(BIN); }
 endif
 
-# Installs whichever of Redis, Chromium, PostgreSQL, curl and git the tests would miss.
+# Installs whichever programs the tests would miss.
 programs:
 	@missing=""; \
 	command -v redis-server > /dev/null || missing="$$missing redis-server"; \
+	{ command -v nginx || ls /usr/sbin/nginx; } > /dev/null 2>&1 || missing="$$missing nginx-light"; \
+	{ command -v pgbouncer || ls /usr/sbin/pgbouncer; } > /dev/null 2>&1 || missing="$$missing pgbouncer"; \
+	command -v openssl > /dev/null || missing="$$missing openssl"; \
 	command -v curl > /dev/null || missing="$$missing curl"; \
 	command -v git > /dev/null || missing="$$missing git"; \
 	{ command -v chromium || command -v chromium-browser || command -v google-chrome; } > /dev/null \

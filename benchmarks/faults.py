@@ -1,20 +1,28 @@
 """What can go wrong around a running project. Each fault ends as an operator would end it."""
 
+import os
 import shutil
+import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from pathlib import Path
+from threading import Lock, Thread
 
 import httpx
 from redis import Redis
+from sqlalchemy import update
 
-from tests.support.deployment import Deployment, RedisServer
+from labelthrift.demo.local_studio import DATABASE_FILE
+from labelthrift.service.store.tables import StoredModel
+from tests.support.accidents import restored_afterwards
+from tests.support.deployment import Deployment, RedisServer, children
 from tests.support.studio_api import Project
 
 THEIR_VERSION = "their-model"
-SPELL_SECONDS = 3
+SPELL_SECONDS = 1
+DAMAGED = b"PK\3\4"  # the start of a zip file, and no more
 
 
 class Relay(ThreadingHTTPServer):
@@ -51,19 +59,28 @@ class Faults:
     def __init__(self, backend: Deployment, redis: RedisServer, relay: Relay, project: Project):
         self.backend, self.redis, self.relay, self.project = backend, redis, relay, project
         self.studio_changes = 0  # odd while Label Studio is down
+        self.restores = 0
+        self.submitting = Lock()  # so that each Submit is clearly before or after a restore
+        self.saved: dict[int, dict] = {}  # the annotations that Label Studio should have
 
     def kinds(self) -> dict[str, tuple[Callable[[], object], int]]:
         """With their weights in the draw."""
         return {
-            "webhooks dropped": (lambda: self._webhooks(0), 4),
-            "webhooks repeated": (lambda: self._webhooks(3), 4),
-            "worker killed": (self._kill_worker, 4),
+            "webhooks dropped": (lambda: self._webhooks(0), 12),
+            "webhooks repeated": (lambda: self._webhooks(3), 12),
+            "worker killed": (self._kill_worker, 5),
             "server killed": (self._kill_server, 3),
-            "Redis flushed": (lambda: Redis.from_url(self.redis.url).flushall(), 4),
+            "Redis flushed": (lambda: Redis.from_url(self.redis.url).flushall(), 20),
             "Redis restarted": (self._restart_redis, 3),
-            "Label Studio restarted": (self._restart_studio, 2),
-            "settings overwritten": (self._overwrite_settings, 4),
-            "cache deleted": (self._delete_cache, 2),
+            "Label Studio restarted": (self._restart_studio, 1),
+            "Label Studio frozen": (self._freeze_studio, 5),
+            "Label Studio restored": (self._restore_studio, 3),
+            "our database restored": (self._restore_ours, 2),
+            "settings overwritten": (self._overwrite_settings, 16),
+            "cache deleted": (self._delete_cache, 3),
+            "index damaged": (self._damage_index, 3),
+            "model damaged": (self._damage_model, 8),
+            "disk full": (self._fill_disk, 4),
         }
 
     def _webhooks(self, copies: int) -> None:
@@ -98,3 +115,51 @@ class Faults:
 
     def _delete_cache(self) -> None:
         shutil.rmtree(self.backend.settings().model_dir / "cache", ignore_errors=True)
+
+    def _freeze_studio(self) -> None:
+        """It then accepts connections, and answers none."""
+        (pid,) = (
+            each
+            for each in children(os.getpid())
+            if "bin/label-studio" in Path(f"/proc/{each}/cmdline").read_text()
+        )
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(SPELL_SECONDS)
+        os.kill(pid, signal.SIGCONT)
+
+    def _restore_studio(self) -> None:
+        path = self.project.studio.server.folder / "label-studio" / DATABASE_FILE
+        with ExitStack() as backup:
+            with self.submitting:
+                backup.enter_context(restored_afterwards(path))
+                saved = dict(self.saved)
+            time.sleep(3 * SPELL_SECONDS)
+            with self.submitting:
+                backup.close()
+                self.saved = saved
+                self.restores += 1
+
+    def _restore_ours(self) -> None:
+        with restored_afterwards(self.backend.settings().model_dir / "labelthrift.sqlite3"):
+            time.sleep(3 * SPELL_SECONDS)
+            self.backend.kill_worker()
+            self.backend.server.kill()
+            self.backend.server.wait()
+        self.backend.start_worker().serve()
+
+    def _damage_index(self) -> None:
+        with suppress(FileNotFoundError):
+            self.backend.settings().pool_cache(self.project.id).write_bytes(DAMAGED)
+
+    def _damage_model(self) -> None:
+        with self.backend.database.transaction() as session:
+            session.execute(update(StoredModel).values(arrays=DAMAGED))
+
+    def _fill_disk(self) -> None:
+        """The one that holds our database and our cache."""
+        filler = self.backend.settings().model_dir / "filler"
+        with suppress(OSError), filler.open("wb", buffering=0) as file:
+            while True:
+                file.write(bytes(2**20))
+        time.sleep(SPELL_SECONDS)
+        filler.unlink()

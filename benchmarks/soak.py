@@ -14,24 +14,26 @@ from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
 from labelthrift.service.store.mirror import Mirror
+from tests.support.accidents import small_disk
 from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
 from tests.support.studio_server import StudioServer
 
-TASKS, PEOPLE, ANNOTATIONS, FEWEST_FAULTS = 2000, 3, 1000, 50
-SECONDS_PER_TASK = 1
-SECONDS_BETWEEN_FAULTS = 1, 7
+TASKS, PEOPLE, FAULTS = 2000, 3, 1000
+SECONDS_PER_TASK = 5
+MEAN_SECONDS_BETWEEN_FAULTS = 0.7
 
 
 class Work:
     def __init__(self, project: Project, faults: Faults) -> None:
         self.project, self.faults = project, faults
-        self.saved: dict[int, dict] = {}
+        self.is_over = False
         self.refused: list[str] = []
 
     def annotate(self, person: Person) -> None:
         """As the editor does, a Submit names the pre-annotation that it started from."""
-        while len(self.saved) < ANNOTATIONS:
+        while not self.is_over:
+            restores = self.faults.restores
             try:
                 task = person.call("GET", f"{self.project.path}/next/")
             except (AssertionError, httpx.HTTPError):
@@ -41,8 +43,10 @@ class Work:
             shown = next((each["id"] for each in task["predictions"]), None)
             before = self.faults.studio_changes
             try:
-                saved = self.project.submit(task["id"], person, parent_prediction=shown)
-                self.saved[saved["id"]] = saved
+                with self.faults.submitting:
+                    if restores == self.faults.restores:  # or else the editor is reloaded
+                        saved = self.project.submit(task["id"], person, parent_prediction=shown)
+                        self.faults.saved[saved["id"]] = saved
             except (AssertionError, httpx.HTTPError) as error:
                 if before % 2 == 0 and before == self.faults.studio_changes:
                     self.refused.append(str(error))
@@ -74,12 +78,14 @@ def measure(_: Corpora) -> str:
     chance, drawn = random.Random(0), Counter()
     with (
         TemporaryDirectory() as folder,
+        small_disk(Path(folder, "models"), "200m") as is_mounted,
         StudioServer(Path(folder)) as server,
         RedisServer(Path(folder)) as redis,
         Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
         Relay(backend.url) as relay,
         ThreadPoolExecutor(PEOPLE) as team,
     ):
+        assert is_mounted, "Run this part as root, so that it can fill a disk of its own."
         project = _pre_annotated(StudioApi(server))
         before, faults = theirs(project), Faults(backend, redis, relay, project)
         backend.start_worker().serve()
@@ -88,14 +94,17 @@ def measure(_: Corpora) -> str:
         work, kinds = Work(project, faults), faults.kinds()
         people = [project.studio.sign_up("annotator") for _ in range(PEOPLE)]
         working = [team.submit(work.annotate, person) for person in people]
-        is_over = False
-        while not is_over:
-            time.sleep(chance.uniform(*SECONDS_BETWEEN_FAULTS))
-            is_over = all(each.done() for each in working) and drawn.total() >= FEWEST_FAULTS
-            (name,) = chance.choices(list(kinds), [weight for _, weight in kinds.values()])
-            kinds[name][0]()
-            drawn[name] += 1
-            print(name, len(work.saved), backend.status(project)["annotations_seen"], flush=True)
+        try:
+            for name in chance.choices(list(kinds), [it for _, it in kinds.values()], k=FAULTS):
+                time.sleep(chance.expovariate(1 / MEAN_SECONDS_BETWEEN_FAULTS))
+                kinds[name][0]()
+                drawn[name] += 1
+                seen = backend.status(project)["annotations_seen"]
+                print(drawn.total(), name, len(faults.saved), seen, flush=True)
+        finally:
+            work.is_over = True
+        for each in working:
+            each.result()
         ended, count = time.monotonic(), project.settings()["total_annotations_number"]
         wait_for(lambda: is_ordering(backend, project, count), "ordering", 600, pause=0.5)
         recovery = time.monotonic() - ended
@@ -104,13 +113,14 @@ def measure(_: Corpora) -> str:
         kept = ("task", "result", "lead_time", "completed_by")
         changed = sum(
             any(found.get(number, {}).get(key) != each[key] for key in kept)
-            for number, each in work.saved.items()
+            for number, each in faults.saved.items()
         )
         after, status = theirs(project), backend.status(project)
         copied = Mirror(backend.store(project).database, project.id).outlines()[0]
         in_order = project.next_task() in project.queue()[: PEOPLE + 1]
     rows = {
-        "Faults": f"{drawn.total()}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
+        "Faults": f"{drawn.total():,}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
+        "Rounds that finished meanwhile": f"{status['round']:,}",
         "Submits that failed while Label Studio was up": len(work.refused),
         "Tasks whose data or foreign predictions changed": sum(
             before.get(task) != after.get(task) for task in before | after

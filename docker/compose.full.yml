@@ -52,6 +52,8 @@ services:
       POSTGRE_USER: labelstudio
       POSTGRE_PASSWORD: ${POSTGRES_PASSWORD}
       LABEL_STUDIO_HOST: ${LABEL_STUDIO_PUBLIC_URL:-http://localhost:8080}
+      # Behind TLS, Label Studio refuses every sign-in unless its address is listed here.
+      CSRF_TRUSTED_ORIGINS: ${LABEL_STUDIO_ORIGIN:-${LABEL_STUDIO_PUBLIC_URL:-http://localhost:8080}}
       LABEL_STUDIO_USERNAME: ${LABEL_STUDIO_USERNAME:?set it in docker/.env}
       LABEL_STUDIO_PASSWORD: ${LABEL_STUDIO_PASSWORD:?set it in docker/.env}
       LABEL_STUDIO_USER_TOKEN: ${LABEL_STUDIO_API_KEY}

@@ -23,7 +23,7 @@ __all__ = ["LabelthriftBackend"]
 
 
 class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
-    """Runs the same rounds as `labelthrift serve`. Connect projects with `labelthrift connect`."""
+    """Runs the same rounds as `labelthrift serve`. Projects are connected by command."""
 
     _scheduler: ClassVar[subprocess.Popen[bytes] | None] = None
     _starting: ClassVar[Lock] = Lock()
@@ -58,6 +58,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
             if cls._scheduler is None or cls._scheduler.poll() is not None:
                 command = [sys.executable, "-m", "labelthrift.service.background.standalone"]
                 cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
+                schedule.beat(_database(), None)  # its own first one is seconds away
 
 
 @cache

@@ -1,10 +1,16 @@
 """Mistakes that need no Label Studio to be noticed."""
 
+import re
 import socket
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import typer.main
 
+import labelthrift
+from labelthrift.cli.main import app, main
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment
 
@@ -49,3 +55,26 @@ def test_a_mistake_exits_with_2_and_advice(commands, arguments, variables, advic
 def test_a_busy_port_is_named(commands):
     with socket.create_server(("127.0.0.1", commands.port)):
         assert "--port" in commands.run("serve", "--port", commands.port, exit_code=2).stderr
+
+
+def test_windows_is_told_what_to_use(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert "WSL" in capsys.readouterr().err
+
+
+def test_every_command_that_a_message_advises_has_its_required_flags():
+    commands = typer.main.get_command(app).commands
+    joined = (
+        re.sub(r'"\s*\n\s*f?"', "", it.read_text())
+        for it in Path(labelthrift.__file__).parent.rglob("*.py")
+    )
+    advised = {each for text in joined for each in re.findall(r"`labelthrift ([a-z][^`]*)`", text)}
+    assert len(advised) > 5
+    for name, *words in map(str.split, advised):
+        flags = {flag: each.required for each in commands[name].params for flag in each.opts}
+        given = {word for word in words if word.startswith("--")}
+        assert (
+            {flag for flag, is_required in flags.items() if is_required} <= given <= flags.keys()
+        ), name

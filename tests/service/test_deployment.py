@@ -50,6 +50,18 @@ def start_postgres(stack, service):
         return str(connection.info.port)
 
 
+def signs_in(url, variables, origin):
+    """As through a proxy, whose address is not the one that Label Studio sees."""
+    with httpx.Client(base_url=url, timeout=60) as session:
+        session.get("/user/login/")
+        form = {
+            "email": variables["LABEL_STUDIO_USERNAME"],
+            "password": variables["LABEL_STUDIO_PASSWORD"],
+        }
+        form["csrfmiddlewaretoken"] = session.cookies["csrftoken"]
+        return session.post("/user/login/", data=form, headers={"Origin": origin}).is_redirect
+
+
 @pytest.fixture
 def deployed(tmp_path):
     services = compose.services("compose.full.yml")
@@ -73,6 +85,7 @@ def deployed(tmp_path):
         url, program = variables["LABEL_STUDIO_URL"], install_studio(print) / "bin" / "label-studio"
         start = [program, "start", "--no-browser", "--internal-host", "127.0.0.1"]
         stack.enter_context(running(start, own, tmp_path / "studio.log", f"{url}/health"))
+        assert signs_in(url, own, origin=own["LABEL_STUDIO_HOST"])
         studio = SimpleNamespace(url=url, token=variables["LABEL_STUDIO_API_KEY"], password="")
 
         backend = stack.enter_context(Deployment(studio, tmp_path, **variables))

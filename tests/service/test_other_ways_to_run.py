@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from labelthrift.demo.processes import running
 from labelthrift.demo.sentences import generate
-from tests.support.deployment import BIN, Deployment
+from tests.support.deployment import BIN, Deployment, RedisServer
 
 CHECKOUT = Path(__file__).parents[2]
 LABEL_TEXTS = """
@@ -110,3 +110,22 @@ def test_the_adapter_reorders_a_project_when_started_by_label_studio_ml(
         (model,) = project.backends()
         answer = project.call("POST", f"/api/ml/{model['id']}/predict/test", random="true")
         assert answer["response"][0]["model_version"] == "labelthrift-model"
+
+
+def test_a_project_is_ordered_without_forking_as_on_macos(studio, new_project, tmp_path):
+    """Its password is not ASCII, which Label Studio and browsers send in different ways."""
+    variables = {
+        "BASIC_AUTH_USER": "zoë",
+        "BASIC_AUTH_PASS": "pässwörd-密码",
+        "LABELTHRIFT_NO_FORK": "1",
+    }
+    project = new_project(5)
+    with (
+        RedisServer(tmp_path) as redis,
+        Deployment(studio, tmp_path, REDIS_URL=redis.url, **variables) as backend,
+    ):
+        backend.start_worker().serve()
+        assert backend.connect(project)["queued"] == 5
+        as_a_browser = httpx.get(f"{backend.url}/metrics", auth=backend.settings().basic_auth)
+        assert as_a_browser.is_success
+        assert "Traceback" not in backend.log.read_text()

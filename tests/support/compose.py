@@ -27,7 +27,8 @@ def compose_config(name, **variables):
 def filled_in():
     """The example's blanks, as its comments ask."""
     blanks = re.findall(r"^(\w+)=$", EXAMPLE.read_text(), re.MULTILINE)
-    return {name: secrets.token_hex(20) for name in blanks if not name.endswith("_URL")} | {
+    needed = (name for name in blanks if not name.endswith(("_URL", "_ORIGIN", "_HOSTS")))
+    return {name: secrets.token_hex(20) for name in needed} | {
         "LABEL_STUDIO_URL": "http://host.docker.internal:8080",
         "LABEL_STUDIO_USERNAME": "owner@example.invalid",
     }

@@ -161,7 +161,8 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             if link := store.get().link:
-                set_columns(store, wake_at=0.0, link=replace(link, checked_at=0.0))
+                audit = store.get().audit and replace(store.get().audit, at=0.0)
+                set_columns(store, wake_at=0.0, link=replace(link, checked_at=0.0), audit=audit)
 
     @contextmanager
     def worker_held(self):
@@ -232,7 +233,8 @@ class Deployment(ExitStack):
     def settings(self, **changes):
         variables = self.variables | changes
         unset = dict.fromkeys(["redis_url", "database_url"])
-        return Settings(**unset | {name.lower(): value for name, value in variables.items()})
+        given = {name.lower(): value for name, value in variables.items()}
+        return Settings(**unset | {it: given[it] for it in given.keys() & Settings.model_fields})
 
     def status(self, project):
         """As `status --json`, without starting a process for each look."""

@@ -28,5 +28,5 @@ def doctor(
                 typer.echo(f"\nProject {(shown := check.project)}")
             typer.echo(f"{MARKS[check.outcome]:<8}{check.name:<14}{check.finding}")
         if diagnosis.ok and shown is None:
-            typer.echo("\nNo project is connected yet. `labelthrift connect` does that.")
+            typer.echo("\nNo project is connected yet. The dashboard has a button for each.")
     raise typer.Exit(0 if diagnosis.ok else 1)

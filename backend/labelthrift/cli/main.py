@@ -35,6 +35,11 @@ for command in (
 
 def main() -> None:
     try:
+        if sys.platform == "win32":
+            raise LabelthriftError(
+                "labelthrift runs on Linux and macOS. On Windows, run it in WSL (`wsl --install`), "
+                "or in Docker as docs/deployment.md describes."
+            )
         app(prog_name="labelthrift")
     except LabelthriftError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -20,6 +20,8 @@ from labelthrift.demo.processes import free_port, running
 VERSION = "1.23.2"
 # With later ones, which older releases allow, Label Studio cannot revoke a token.
 PYJWT = "pyjwt<2.14"
+# Those that Label Studio runs on. uv finds one, or downloads it.
+PYTHONS = ">=3.11,<3.14"
 USERNAME = "admin@example.invalid"
 DATABASE_FILE = "label_studio.sqlite3"
 STUDIO_ENV = {
@@ -54,8 +56,8 @@ def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path
         if not ((home / "ready").exists() and (home / "bin" / "python").exists()):
             say(f"Installing Label Studio {version} in {home}. It takes a few minutes, once.")
             shutil.rmtree(home, ignore_errors=True)
-            uv = find_uv_bin()
-            _run([uv, "venv", "--python", sys.executable, home])
+            uv, python = find_uv_bin(), sys.executable if sys.version_info < (3, 14) else PYTHONS
+            _run([uv, "venv", "--python", python, home])
             _run([uv, "pip", "install", "--python", home, f"label-studio=={version}", PYJWT])
             migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
             _run([*migrate, "--data-dir", home / "empty"], _environment(home / "empty"))

@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
+
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
@@ -51,6 +53,9 @@ def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -
         home = install_studio(say)
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="labelthrift-demo-")))
         say("Starting Label Studio and the backend.")
+        # A port is free until its server is up, so two demos must not start theirs at once.
+        starting = FileLock(home.parent / "ports.lock")
+        stack.enter_context(starting)
         studio = stack.enter_context(running_studio(home, folder, preferred_port=8080))
         # Every setting is overridden, so that the demo cannot touch a real deployment.
         variables = dict.fromkeys(map(str.upper, Settings.model_fields), "") | {
@@ -64,6 +69,7 @@ def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -
         serve = [sys.executable, "-m", "labelthrift", "serve", "--port", str(port)]
         log = folder / "labelthrift.log"
         server = stack.enter_context(running(serve, os.environ, log, f"{url}/health"))
+        starting.release()
         say(f"Importing and indexing {tasks:,} sentences.")
         status = _ordered_project(job, tasks, url, midway, say)
         say(

@@ -1,11 +1,12 @@
 """Who may use the server: the password, and forms that another site cannot submit."""
 
+from base64 import b64encode
+from contextlib import suppress
 from ipaddress import ip_address
 from secrets import compare_digest
 from typing import Annotated
 
-from fastapi import Depends, Form, HTTPException, Request, params, status
-from fastapi.security import HTTPBasic, HTTPBasicCredentials
+from fastapi import Depends, Form, Header, HTTPException, Request, params, status
 
 from labelthrift.service.settings import Settings
 
@@ -22,13 +23,19 @@ PAGE_HEADERS = {
 def password_check(settings: Settings) -> list[params.Depends]:
     expected = settings.basic_auth
 
-    def check(given: Annotated[HTTPBasicCredentials, Depends(HTTPBasic())]) -> None:
-        offered = f"{given.username}:{given.password}".encode()
-        if not compare_digest(offered, ":".join(expected or ()).encode()):
+    pair = ":".join(expected or ())
+    # Browsers send UTF-8. Label Studio sends Latin-1, where somebody typed the password into it.
+    accepted = [b64encode(pair.encode())]
+    with suppress(UnicodeError):
+        accepted.append(b64encode(pair.encode("latin-1")))
+
+    def check(authorization: Annotated[str, Header()] = "") -> None:
+        scheme, _, offered = authorization.encode().partition(b" ")
+        if scheme.lower() != b"basic" or not any(compare_digest(offered, it) for it in accepted):
             raise HTTPException(
                 status.HTTP_401_UNAUTHORIZED,
                 "Wrong user or password. Use this server's BASIC_AUTH_USER and BASIC_AUTH_PASS.",
-                {"WWW-Authenticate": "Basic"},
+                {"WWW-Authenticate": 'Basic realm="labelthrift", charset="UTF-8"'},
             )
 
     return [Depends(check)] if expected else []

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.background.runners import make_runner
 from labelthrift.service.background.scheduler import Scheduler
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
@@ -17,7 +17,7 @@ from labelthrift.web.size_limit import SizeLimit
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
-    scheduler = Scheduler(database, make_runner(settings))
+    scheduler = Scheduler(settings, database)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -30,5 +30,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.add_exception_handler(RequestValidationError, refuse_invalid)
     app.add_exception_handler(LabelthriftError, explain_failure)
     app.include_router(protocol_routes(settings, database, scheduler))
+    # The usual redirect is to an absolute address, which loses a proxy's scheme and sub-path.
+    app.add_route("/dashboard", lambda _: RedirectResponse("dashboard/"))
     app.mount("/dashboard", dashboard(settings, database))
     return app

@@ -83,7 +83,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     return ProjectView(
         status,
         field_texts(project),
-        project.link is not None and project.error is not None and project.wake_at is None,
+        project.is_missing,
         {AUTO: f"The default for this kind of project: {chosen(None, project.job)}."}
         | {name: STRATEGIES[name].description for name in fitting(project.job)}
         | {OFF: OFF_LINE},

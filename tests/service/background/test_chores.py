@@ -51,17 +51,17 @@ def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_jo
 def test_an_interrupted_first_reading_shows_progress_and_goes_on(
     backend, new_project, run_job, monkeypatch
 ):
-    project, read, reasons, keep = new_project(25), [], [], Reader._keep
+    project, read, reasons, keep = new_project(25), [], [], Reader.keep
 
     def keep_two_pages(reader, page, files):
         reasons.append(backend.status(project)["reason"])
         if len(reasons) == 3:
             raise KeyboardInterrupt
         read.extend(task.id for task in page)
-        keep(reader, page, files)
+        return keep(reader, page, files)
 
     monkeypatch.setattr(studio_tasks, "PAGE_SIZE", 10)
-    monkeypatch.setattr(Reader, "_keep", keep_two_pages)
+    monkeypatch.setattr(Reader, "keep", keep_two_pages)
     connect(backend, project)
     with pytest.raises(KeyboardInterrupt):
         run_job(round_chore, project)

@@ -85,11 +85,11 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
         dashboard.screenshot("doctor")
         project.change(sampling="Uncertainty sampling")
 
-        project.change(label_config=LABEL_CONFIG.replace("$text", "$text $text"))
+        project.change(label_config=LABEL_CONFIG.replace("<Text ", "<Audio "))
         assert_named(backend, project, "config", "Labeling Interface")
         project.change(label_config=LABEL_CONFIG)
 
-        set_columns(backend.store(project), wake_at=time.time() - 600)
+        set_columns(backend.store(project), looked_at=time.time() - 600, wake_at=0.0)
         assert_named(backend, project, "queue", "No round has finished")
         assert backend.status(project)["state"] == "error"
 

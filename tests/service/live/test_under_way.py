@@ -65,7 +65,7 @@ def test_two_people_complete_a_project_with_overlap(
     span = disputed.spans[0]
     dashboard.page.goto(f"/dashboard/projects/{project.id}/annotators")
     words = disputed.text[span.start : span.end]
-    dashboard.shows("#disagreements", f"{words} as {span.label}: only {people[0].email}")
+    dashboard.shows("#disagreements", f"{people[0].email} {words} {span.label} Use this answer")
     dashboard.screenshot("disagreements")
 
 
@@ -95,7 +95,7 @@ def test_text_files_are_ranked_and_spans_land_on_the_right_words(
     project.label(3)
     status = backend.connect(project, "--pre-annotate", "--control-share", 0)
     assert (status["state"], status["queued"]) == ("ordering", 5)
-    assert any("not served by Label Studio: 1" in note for note in status["notes"])
+    assert any("not in STORAGE_HOSTS: 1" in note for note in status["notes"])
 
     editor = sign_in(project)
     task = editor.label_all_tasks()
@@ -111,7 +111,6 @@ def test_text_files_are_ranked_and_spans_land_on_the_right_words(
         (it["value"]["start"], it["value"]["end"]) for it in editor.annotation["result"]
     ]
 
-    # A storage sync is found by the timer, which `configure` stands in for.
     folder = studio.server.files / f"project-{project.id}"
     folder.mkdir()
     for number, each in enumerate(documents[8:]):
@@ -135,7 +134,7 @@ def test_files_on_another_host_are_refused(backend, new_project):
     project.import_tasks([{"text": "https://elsewhere.invalid/data/upload/1/note.txt"}])
     before = project.snapshot()
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
-    assert "no other host" in backend.run(*connecting, exit_code=2).stderr
+    assert "STORAGE_HOSTS" in backend.run(*connecting, exit_code=2).stderr
     assert project.snapshot() == before
 
 

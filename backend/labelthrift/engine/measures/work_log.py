@@ -46,7 +46,7 @@ class WorkLog:
         self.rows = np.fromiter(began, dtype=np.int64)
         is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
         first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
-        # Allow a second, because we read Label Studio's clock only to the second.
+        # Allow a second, because we know Label Studio's clock only roughly.
         is_earlier = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
         self.controls = self.rows[is_control]
         self.earlier = self.rows[is_earlier & ~is_control]

@@ -1,6 +1,8 @@
 """Our entry among a project's ML backends, and the webhook that goes with it."""
 
 import logging
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -42,6 +44,11 @@ class Backend:
     def answers_as_ours(self) -> bool:
         return self.model_version == PREDICT_VERSION
 
+    @property
+    def is_ours(self) -> bool:
+        """An id alone proves nothing: after a restore, Label Studio gives it out again."""
+        return self.added_by_connect or self.answers_as_ours
+
 
 def list_backends(studio: Studio, project_id: int) -> list[Backend]:
     """Slow: Label Studio calls /health and /setup on each backend before it answers."""
@@ -49,14 +56,17 @@ def list_backends(studio: Studio, project_id: int) -> list[Backend]:
 
 
 def find_backend(studio: Studio, project_id: int, backend_id: int) -> Backend | None:
-    """None if it has been deleted. Label Studio calls its /health and /setup first."""
-    try:
-        return _backend(studio.sdk.ml.get(backend_id))
-    except ApiError:
-        # For a missing backend Label Studio sends a redirect, so only the list tells for sure.
-        if any(each.id == backend_id for each in list_backends(studio, project_id)):
-            raise
-        return None
+    """Ours, which usually has this id. None if it has been deleted.
+
+    Label Studio calls its /health and /setup first, and dates the outcome, which tells us its time.
+    """
+    # For a missing backend Label Studio sends a redirect, so only the list tells for sure.
+    with suppress(ApiError):
+        found = studio.sdk.ml.get(backend_id)
+        studio.clock_ahead = found.updated_at.timestamp() - time.time()
+        if found.project == project_id and _backend(found).is_ours:
+            return _backend(found)
+    return next((each for each in list_backends(studio, project_id) if each.is_ours), None)
 
 
 def blocks_backend(studio: Studio, backend: Backend) -> bool:
@@ -85,7 +95,9 @@ def register_backend(
 ) -> int:
     fields: dict[str, Any] = {"project": project_id, "url": url, "auth_method": "NONE"}
     if auth:
-        fields.update(auth_method="BASIC_AUTH", basic_auth_user=auth[0], basic_auth_pass=auth[1])
+        # Label Studio sends each character as one byte, so it is given the bytes of the UTF-8.
+        user, password = (each.encode().decode("latin-1") for each in auth)
+        fields.update(auth_method="BASIC_AUTH", basic_auth_user=user, basic_auth_pass=password)
     try:
         if existing is not None:
             return int(studio.sdk.ml.update(existing, **fields).id)
@@ -103,8 +115,8 @@ def register_backend(
 
 
 def delete_backend(studio: Studio, project_id: int, backend_id: int) -> None:
-    if find_backend(studio, project_id, backend_id) is not None:
-        studio.sdk.ml.delete(backend_id)
+    if ours := find_backend(studio, project_id, backend_id):
+        studio.sdk.ml.delete(ours.id)
 
 
 def has_webhook(studio: Studio, project_id: int, url: str) -> bool:

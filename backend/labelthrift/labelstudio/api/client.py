@@ -1,9 +1,8 @@
 """A connection to Label Studio whose failures come out as advice."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from json import JSONDecodeError
 from typing import Any, Protocol
@@ -13,8 +12,8 @@ from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api.connection import TIMEOUT, Patient, open_http
 
-TIMEOUT = httpx.Timeout(300, connect=5)
 LONGEST_QUOTE = 400
 NEW_TOKEN_ADVICE = (
     "Create a personal access token under Account & Settings, copy all of it while it is shown, "
@@ -40,13 +39,17 @@ class Studio:
         self.url = settings.studio_url
         self.public_url = settings.studio_link
         self.storage_hosts = settings.listed_hosts
-        # Label Studio's clock at its latest answer. Annotations are dated by it, not by ours.
-        self.now = time.time()
+        self.clock_ahead = 0.0  # of ours, in seconds; `backends.find_backend` measures it
         self.last_request = ""
         self._http = http
         http.event_hooks["response"].append(self._note)
         self.sdk = _sdk(self.url, settings.studio_token, http)
         http.auth = _Renewing(self.sdk)
+
+    @property
+    def now(self) -> float:
+        """By Label Studio's clock, which dates annotations. A `Date` header may be a proxy's."""
+        return time.time() + self.clock_ahead
 
     def request(
         self, method: str, path: str, body: object = None, timeout: httpx.Timeout = TIMEOUT
@@ -68,34 +71,20 @@ class Studio:
 
     def _note(self, response: httpx.Response) -> None:
         self.last_request = f"{response.request.method} {response.request.url.path}"
-        if "date" in response.headers:
-            self.now = parsedate_to_datetime(response.headers["date"]).timestamp()
 
 
-class _Renewing(httpx.Auth):
+class _Renewing(Patient):
     """Renews a refused access token. The SDK goes by our clock, which may not be the server's."""
 
     def __init__(self, sdk: LabelStudio) -> None:
         self._sdk = sdk
 
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        response = yield request
+    def renewed(self, request: httpx.Request, response: httpx.Response) -> bool:
         is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
-        if is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED:
+        is_refused = is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED
+        if is_refused:
             request.headers.update(self._sdk.get_auth_headers(refresh=True))
-            yield request
-
-
-def open_http(url: str) -> httpx.Client:
-    def notice_outage(response: httpx.Response) -> None:
-        # Raise for a proxy's error page, which the SDK would try to read as JSON.
-        if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
-            raise httpx.HTTPError(f"a proxy says {response.status_code}")
-
-    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
-    # TLS makes a new one cost more than that.
-    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
-    return httpx.Client(timeout=TIMEOUT, limits=limits, event_hooks={"response": [notice_outage]})
+        return is_refused
 
 
 @contextmanager
@@ -114,7 +103,18 @@ def explaining_failures(url: str, last_request: Callable[[], str] = str) -> Iter
     # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
     try:
         yield
+    except httpx.ReadTimeout:
+        raise LabelthriftError(
+            f"Label Studio at {url} takes the connection, and does not answer in time. Look at its "
+            "load and its database, and restart it if it hangs."
+        ) from None
     except httpx.HTTPError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise LabelthriftError(
+                f"The certificate of {url} is not trusted ({error}). If it is from your own "
+                "authority, set SSL_CERT_FILE to that authority's PEM file for every labelthrift "
+                "process."
+            ) from None
         raise LabelthriftError(
             f"Label Studio does not answer at {url} ({str(error) or type(error).__name__}). "
             "Check that it is running, and that LABEL_STUDIO_URL is its address as seen from here."
@@ -164,6 +164,11 @@ def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return LabelthriftError(
             f"Label Studio refused the token ({quote(error)}). {NEW_TOKEN_ADVICE}"
+        )
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        return LabelthriftError(
+            f"A proxy in front of Label Studio refused {request} as too large. Raise its limit on "
+            "requests, which in nginx is client_max_body_size."
         )
     foreign_page = status < HTTPStatus.INTERNAL_SERVER_ERROR and isinstance(error.body, str)
     if foreign_page or (status == HTTPStatus.NOT_FOUND and not is_not_found(error)):

@@ -4,12 +4,8 @@ from enum import StrEnum
 
 import jwt
 
-from labelthrift.labelstudio.api.client import (
-    Studio,
-    explaining_failures,
-    not_label_studio,
-    open_http,
-)
+from labelthrift.labelstudio.api.client import Studio, explaining_failures, not_label_studio
+from labelthrift.labelstudio.api.connection import open_http
 
 
 class TokenKind(StrEnum):

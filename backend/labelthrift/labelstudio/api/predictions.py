@@ -1,9 +1,13 @@
 """Read predictions, and write those of our own model version and no others."""
 
+import json
 import logging
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
+from label_studio_sdk.core.api_error import ApiError
 from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
@@ -16,6 +20,8 @@ log = logging.getLogger(__name__)
 WITH_PREDICTIONS = "id,predictions"
 # Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
 MOST_DELETED_AT_ONCE = 250
+# nginx takes 1 MB by default. A batch that a proxy refuses all the same is halved.
+MOST_BYTES_AT_ONCE, BYTES_AROUND_RESULT = 900_000, 100
 
 
 @dataclass(frozen=True)
@@ -68,13 +74,25 @@ def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction]
 ) -> list[StoredPrediction]:
     """Returns those that were stored. Label Studio drops any with a label that it does not know."""
-    requests = [
-        PredictionRequest(
-            task=each.task_id, score=each.score, result=each.result, model_version=QUEUE_VERSION
-        )
-        for each in predictions
-    ]
-    studio.sdk.projects.import_predictions(project_id, request=requests)
+    waiting, most_bytes = deque(predictions), MOST_BYTES_AT_ONCE
+    while waiting:
+        batch, size = list[Prediction](), 0
+        while waiting and (not batch or size + _size(waiting[0]) <= most_bytes):
+            size += _size(waiting[0])
+            batch.append(waiting.popleft())
+        requests = [
+            PredictionRequest(
+                task=it.task_id, score=it.score, result=it.result, model_version=QUEUE_VERSION
+            )
+            for it in batch
+        ]
+        try:
+            studio.sdk.projects.import_predictions(project_id, request=requests)
+        except ApiError as error:
+            if error.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE or len(batch) == 1:
+                raise
+            waiting.extendleft(reversed(batch))
+            most_bytes = size // 2
     # The import returns no ids.
     return read_of(studio, project_id, [each.task_id for each in predictions])
 
@@ -121,6 +139,10 @@ def read_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[St
         for first in range(0, len(task_ids), IDS_PER_REQUEST)
         for stored in _read(studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]))
     ]
+
+
+def _size(prediction: Prediction) -> int:
+    return len(json.dumps(prediction.result)) + BYTES_AROUND_RESULT
 
 
 def _read(

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+import httpx
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.hashing import fingerprint
 from labelthrift.labelstudio.api.client import Studio, is_not_found
 from labelthrift.labelstudio.ordering import Ordering
 
@@ -16,6 +18,8 @@ FIELDS = (
     "id,title,created_at,label_config,maximum_annotations,sampling,model_version,"
     "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"
 )
+# A round's first request waits this long, so that a Label Studio that hangs is soon reported.
+FIRST_ANSWER_SECONDS = 30
 
 
 class ProjectMissingError(LabelthriftError):
@@ -37,7 +41,11 @@ class RemoteProject:
 def get_project(studio: Studio, project_id: int) -> RemoteProject:
     try:
         project = studio.sdk.projects.get(
-            project_id, request_options={"additional_query_parameters": {"include": FIELDS}}
+            project_id,
+            request_options={
+                "additional_query_parameters": {"include": FIELDS},
+                "timeout_in_seconds": FIRST_ANSWER_SECONDS,
+            },
         )
     except ApiError as error:
         if not is_not_found(error):
@@ -71,6 +79,20 @@ def project_titles(studio: Studio) -> dict[int, str]:
         if not page.response.next:
             break
     return titles
+
+
+def project_fingerprints(studio: Studio) -> dict[int, str]:
+    """Each changes with a project's settings, and its counts of tasks, work and predictions."""
+    found: dict[int, str] = {}
+    for number in count(1):
+        query = f"include={FIELDS},total_predictions_number&page_size={PAGE_SIZE}&page={number}"
+        page = studio.request(
+            "GET", f"/api/projects/?{query}", None, httpx.Timeout(FIRST_ANSWER_SECONDS)
+        )
+        found |= {each["id"]: fingerprint(each) for each in page["results"]}
+        if not page["next"]:
+            break
+    return found
 
 
 def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:

@@ -39,7 +39,12 @@ class TextFiles:
         if address.startswith(CLOUD_SCHEMES):
             encoded = urlsafe_b64encode(address.encode()).decode()
             return f"/projects/{self._project_id}/resolve/?fileuri={encoded}"
-        path = address.removeprefix(self._studio.url).removeprefix(self._studio.public_url)
+        roots = self._studio.url, self._studio.public_url
+        # Under a sub-path, Label Studio puts that before the addresses of uploads.
+        prefixes = (*roots, *(urlsplit(each).path for each in roots))
+        path = address.removeprefix(
+            next((it for it in prefixes if it and address.startswith(f"{it}/")), "")
+        )
         path = f"/data/{path}" if path.startswith("upload/") else path
         is_plain = path.isprintable() and ".." not in unquote(path.partition("?")[0]).split("/")
         return path if is_plain and path.startswith(FILE_ROUTES) else None

@@ -89,8 +89,8 @@ def connect(
     url = _checked_url(url or settings.backend_url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         plan = plan_connection(studio, store, changes)
-        known, remote = plan.known, plan.remote
-        ours = _existing_backend(studio, remote.id, known.link if known else None, url)
+        remote = plan.remote
+        ours = _existing_backend(studio, remote.id, url)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
@@ -115,7 +115,9 @@ def connect(
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
         store.change_options(plan.changes, source, plan.schema.job)
-        store.link(Link(backend_id, url, time.time()), remote.title, remote.created_at)
+        store.link(
+            Link(backend_id, url, time.time(), studio.clock_ahead), remote.title, remote.created_at
+        )
         name = their_predictions.wanted_name(
             plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
         )
@@ -163,7 +165,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
         backends.delete_webhooks(studio, store.id, link.backend_url)
     if backend.refused:  # as after a change of password, which Label Studio is now given
         backends.register_backend(studio, store.id, url, settings.basic_auth, backend.id)
-    store.note_link(Link(link.backend_id, url, checked_at=time.time()))
+    store.note_link(Link(backend.id, url, time.time(), studio.clock_ahead))
     backends.ensure_webhook(studio, store.id, url)
 
 
@@ -185,12 +187,9 @@ def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
     return count_setups(store.database) > setups
 
 
-def _existing_backend(
-    studio: Studio, project_id: int, link: Link | None, url: str
-) -> backends.Backend | None:
+def _existing_backend(studio: Studio, project_id: int, url: str) -> backends.Backend | None:
     for backend in backends.list_backends(studio, project_id):
-        linked = link is not None and backend.id == link.backend_id
-        if linked or backend.added_by_connect or backend.answers_as_ours:
+        if backend.is_ours:
             return backend
         if backend.url == url:
             raise LabelthriftError(

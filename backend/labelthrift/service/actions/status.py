@@ -121,6 +121,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             f"The project's ordering settings had been changed in Label Studio, and were restored "
             f"at {_moment(project.restored_at):%Y-%m-%d %H:%M} UTC."
         )
+    notes += store.history.repairs_since(time.time() - RESTORED_NOTE_SECONDS)
     if project.link and (refusal := extra_params_refusal(project)):
         notes.append(refusal)
     after = {lane: chores.find(store.database, store.id, lane) for lane in Lane}

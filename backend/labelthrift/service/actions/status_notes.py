@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.labelstudio.data_notes import guessing_warning
+from labelthrift.service.machine import full_disk
 from labelthrift.service.options import OFF
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
@@ -27,7 +28,7 @@ NO_SERVER = (
 
 def queue_age(project: Project) -> float | None:
     """Seconds since a round last refreshed the queue, or found that it needed nothing."""
-    checked_at = project.wake_at - TIMER_SECONDS if project.wake_at else project.report.finished_at
+    checked_at = project.looked_at or project.report.finished_at
     return max(time.time() - checked_at, 0) if checked_at else None
 
 
@@ -39,6 +40,8 @@ def warnings_of(project: Project, measured: Measurement) -> list[str]:
 
 def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
     """Why the queue is not being kept in order, and what may soon keep it from that."""
+    if problem := full_disk(store.database.folder):  # then nothing else could be written down
+        return problem, []
     heartbeat = live_heartbeat(store.database)
     if heartbeat is None:
         return NO_SERVER, []

@@ -1,15 +1,17 @@
 """What every kind of chore does before and after its work."""
 
+import errno
 import logging
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from threadpoolctl import threadpool_limits
 
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.machine import disk_advice
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Database, Lane
@@ -32,40 +34,43 @@ def open_store(project_id: int) -> tuple[Settings, ProjectStore]:
     return settings, ProjectStore(Database(settings), project_id)
 
 
-@contextmanager
-def alone(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[bool]:
+def alone(store: ProjectStore, lane: Lane) -> AbstractContextManager[bool]:
     """Yields whether this is the project's only chore of its kind."""
-    with store.database.lock(store.id, LOCK_WAIT_SECONDS, lane) as acquired:
-        if not acquired:
-            yield False
-            return
-        # The scratch folder has a fixed name, so that the next chore clears a killed one's files.
-        scratch = settings.scratch(store.id) / lane
+    return store.database.lock(store.id, LOCK_WAIT_SECONDS, lane)
+
+
+@contextmanager
+def scratch_folder(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[None]:
+    """It has a fixed name, so that the next chore clears a killed one's files."""
+    scratch = settings.scratch(store.id) / lane
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+    scratch.mkdir(parents=True)
+    tempfile.tempdir = str(scratch)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = None
         shutil.rmtree(scratch, ignore_errors=True)
-        scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch.mkdir(parents=True)
-        tempfile.tempdir = str(scratch)
-        try:
-            yield True
-        finally:
-            tempfile.tempdir = None
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def run_slow(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore], float]) -> None:
     """`work` returns how many seconds to leave before the next chore of its kind."""
     settings, store = open_store(project_id)
     logs.about(project_id, f"{lane} job")
-    with alone(settings, store, lane) as acquired:
+    with alone(store, lane) as acquired:
         if acquired and (chore := chores.begin(store.database, project_id, lane)):
             try:
-                chores.finish(store.database, chore, rest=work(settings, store))
+                with scratch_folder(settings, store, lane):
+                    chores.finish(store.database, chore, rest=work(settings, store))
             except Exception as error:
                 note_failure(store, lane, error)
 
 
 def note_failure(store: ProjectStore, lane: Lane, error: Exception) -> str:
     """Log it, list it for the manager, and return their message."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error = LabelthriftError(disk_advice(store.database.folder))
     if isinstance(error, LabelthriftError):
         message = str(error)
         log.warning("%s", message)

@@ -8,6 +8,7 @@ from labelthrift.core.language import ENGLISH
 from labelthrift.core.questions import Job
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
+from labelthrift.labelstudio.api.connection import AskedToWaitError
 from labelthrift.labelstudio.api.projects import ProjectMissingError
 from labelthrift.service.actions.connection import adopt, check_link
 from labelthrift.service.actions.disconnection import sweep_leftovers
@@ -17,7 +18,7 @@ from labelthrift.service.live.visit import Visit
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.schedule import TIMER_SECONDS, begin_round
+from labelthrift.service.store.schedule import begin_round, next_timer
 from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ chore.limit_threads()
 def run(project_id: int) -> None:
     """Does nothing unless a round is due and none is running, so it is always safe to start."""
     settings, store = chore.open_store(project_id)
-    with chore.alone(settings, store, Lane.ROUND) as acquired:
+    with chore.alone(store, Lane.ROUND) as acquired:
         project = begin_round(store.database, project_id) if acquired else None
         if project is not None:
             _attempt(settings, store, project)
@@ -48,7 +49,7 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
     if project.attempts > 1 and project.error is None:
         store.history.note_failure(Lane.ROUND, "A round was killed before it finished.")
     try:
-        with open_studio(settings) as studio:
+        with chore.scratch_folder(settings, store, Lane.ROUND), open_studio(settings) as studio:
             if project.link is None:
                 if project.sweep_at and project.sweep_at <= time.time():
                     sweep_leftovers(studio, store)
@@ -64,7 +65,9 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
     except Exception as error:
         message = chore.note_failure(store, Lane.ROUND, error)
         store.fail_round(project, message, try_again=not isinstance(error, ProjectMissingError))
+        if isinstance(error, AskedToWaitError):
+            store.wait(error.seconds)
     else:
-        store.finish_round(project, wake_at=time.time() + TIMER_SECONDS)
+        store.finish_round(project, wake_at=next_timer(store.database, store.id))
     finally:
         store.note_activity(None)

@@ -13,6 +13,7 @@ from redis import Redis, RedisError
 from rq import Queue
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.machine import MAY_FORK
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Lane
 
@@ -46,7 +47,11 @@ class LocalRunner:
     """A crash in a chore takes only its own process down."""
 
     def __init__(self) -> None:
-        self._context = multiprocessing.get_context("forkserver")
+        self._context = (
+            multiprocessing.get_context("forkserver")
+            if MAY_FORK
+            else multiprocessing.get_context("spawn")
+        )
         self._context.set_forkserver_preload(list(CHORE_MODULES.values()))
         self._running: dict[Lane, dict[int, BaseProcess]] = {lane: {} for lane in Lane}
 

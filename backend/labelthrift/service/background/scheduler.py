@@ -2,9 +2,13 @@
 
 import logging
 import time
+from contextlib import suppress
 from threading import Event, Lock, Thread
 
-from labelthrift.service.background.runners import Runner
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.background.runners import make_runner
+from labelthrift.service.background.watch import Glance, Repeating
+from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Database, Lane
 
@@ -16,16 +20,25 @@ MOST_WOKEN = 1000
 
 
 class Scheduler(Thread):
-    def __init__(self, database: Database, runner: Runner) -> None:
+    def __init__(self, settings: Settings, database: Database) -> None:
         super().__init__(name="scheduler", daemon=True)
         self._database = database
-        self._runner = runner
+        self._runner = make_runner(settings)
         self._woken: set[int] | None = None  # None is all, which also catches up after a restart
         self._guard = Lock()
         self._nudged = Event()
         self._stopping = False
-        self._beaten_at = 0.0
         self._problem: str | None = None
+        self._beats = Repeating(schedule.HEARTBEAT_SECONDS, self._beat)
+        self._glances = Repeating(schedule.TIMER_SECONDS, Glance(settings, database))
+
+    def start(self) -> None:
+        """The first heartbeat is there before the first page is served."""
+        with suppress(LabelthriftError):
+            schedule.beat(self._database, None)
+        self._beats.start()
+        self._glances.start()
+        super().start()
 
     def wake(self, project_id: int | None) -> None:
         """Touches only memory, because Label Studio calls webhooks inside an annotator's Submit."""
@@ -39,7 +52,10 @@ class Scheduler(Thread):
     def stop(self) -> None:
         self._stopping = True
         self._nudged.set()
+        self._glances.stopped.set()
+        self._beats.stopped.set()
         self.join()
+        self._beats.join()
         self._runner.stop()
         schedule.fall_silent(self._database)
 
@@ -48,21 +64,24 @@ class Scheduler(Thread):
             self._nudged.clear()
             try:
                 self._tick()
-            except Exception:
-                log.exception("Rounds could not be started")
+            except Exception as error:
+                is_known = isinstance(error, LabelthriftError)
+                log.error("Rounds could not be started. %s", error, exc_info=not is_known)
                 self.wake(None)
                 time.sleep(PAUSE_AFTER_FAILURE)
             self._nudged.wait(POLL_SECONDS)
 
+    def _beat(self) -> None:
+        self._problem = self._runner.problem()
+        schedule.beat(self._database, self._problem)
+
     def _tick(self) -> None:
-        if time.time() - self._beaten_at >= schedule.HEARTBEAT_SECONDS:
-            self._problem = self._runner.problem()
-            schedule.beat(self._database, self._problem)
-            self._beaten_at = time.time()
         with self._guard:
             woken, self._woken = self._woken, set()
         if woken is None or woken:
             schedule.wake(self._database, woken)
+        if not schedule.is_anything_due(self._database):
+            return
         due = schedule.due_projects(self._database)
         waiting = [each for each in due if not self._database.is_locked(each)]
         if waiting:

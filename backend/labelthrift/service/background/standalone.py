@@ -3,7 +3,6 @@
 import sys
 from contextlib import suppress
 
-from labelthrift.service.background.runners import make_runner
 from labelthrift.service.background.scheduler import Scheduler
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
@@ -11,7 +10,7 @@ from labelthrift.service.store.database import Database
 if __name__ == "__main__":
     settings = Settings.load()
     settings.start_logging()
-    scheduler = Scheduler(Database(settings, pooled=True), make_runner(settings))
+    scheduler = Scheduler(settings, Database(settings, pooled=True))
     scheduler.start()
     with suppress(KeyboardInterrupt):
         sys.stdin.read()

@@ -15,7 +15,7 @@ from types import FrameType
 
 from redis import RedisError
 from redis.client import Pipeline
-from rq import Queue, Worker
+from rq import Queue, SpawnWorker, Worker
 from rq.exceptions import StopRequested
 from rq.job import Job
 from rq.worker import WorkerStatus
@@ -30,6 +30,7 @@ from labelthrift.service.background.runners import (
     redis_advice,
     run_chore,
 )
+from labelthrift.service.machine import MAY_FORK
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Lane
 
@@ -48,15 +49,19 @@ def run_worker(settings: Settings) -> None:
         open_redis(settings).ping()
     except RedisError as error:
         raise LabelthriftError(redis_advice(error)) from None
-    for module in CHORE_MODULES.values():
+    for module in CHORE_MODULES.values() if MAY_FORK else ():
         import_module(module)  # once here, and not in the fork of every chore
     children: dict[Lane, BaseProcess] = {}
 
     def keep_children() -> None:
         for lane in set(Lane) - {Lane.ROUND}:
             if lane not in children or not children[lane].is_alive():
-                fork = multiprocessing.get_context("fork")
-                children[lane] = fork.Process(target=_work_as_child, args=(settings, lane))
+                way = (
+                    multiprocessing.get_context("fork")
+                    if MAY_FORK
+                    else multiprocessing.get_context("spawn")
+                )
+                children[lane] = way.Process(target=_work_as_child, args=(settings, lane))
                 children[lane].start()
 
     try:
@@ -110,6 +115,10 @@ class _LaneWorker(Worker):
         super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
 
 
+class _SpawningLaneWorker(_LaneWorker, SpawnWorker):
+    """Starts a new Python for each chore, which costs seconds."""
+
+
 def _work(settings: Settings, lane: Lane, before_job: Callable[[], None] = lambda: None) -> None:
     """RQ gives up when Redis is flushed or goes away during a job, so it is started again."""
     level = "INFO" if settings.log_level == "DEBUG" else "WARNING"
@@ -117,7 +126,7 @@ def _work(settings: Settings, lane: Lane, before_job: Callable[[], None] = lambd
         worker = None
         with suppress(RedisError):
             connection = open_redis(settings)
-            worker = _LaneWorker(
+            worker = (_LaneWorker if MAY_FORK else _SpawningLaneWorker)(
                 [queue_name(lane)],
                 connection=connection,
                 worker_ttl=WORKER_TTL,
@@ -139,6 +148,7 @@ def _work_as_child(settings: Settings, lane: Lane) -> None:
                 time.sleep(1)
             os.kill(os.getpid(), signal.SIGTERM)
 
+    settings.start_logging()
     _stop_at_once_on_signals()
     Thread(target=end_with_parent, daemon=True).start()
     _work(settings, lane)

@@ -10,6 +10,7 @@ from labelthrift.labelstudio.api import identity
 from labelthrift.labelstudio.api.client import NEW_TOKEN_ADVICE, open_studio
 from labelthrift.service.actions.status_notes import NO_SERVER
 from labelthrift.service.background import runners
+from labelthrift.service.machine import full_disk
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.schedule import live_heartbeat
@@ -18,7 +19,11 @@ OLDEST_RELEASE, NEWEST_TESTED = (1, 20), (1, 23)
 
 
 def database(settings: Settings) -> str:
-    return f"{Database.migrated(settings).name} opens, and is up to date."
+    opened = Database.migrated(settings)
+    opened.check_integrity()
+    if problem := full_disk(settings.model_dir):
+        raise LabelthriftError(problem)
+    return f"{opened.name} opens, is whole, and is up to date."
 
 
 def server(settings: Settings) -> str:

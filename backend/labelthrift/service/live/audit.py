@@ -17,15 +17,15 @@ from labelthrift.service.store.records import Audit
 
 log = logging.getLogger(__name__)
 
-# While people work, a round also looks if the last look is this old.
+# A round looks if the last look is this old.
 AUDIT_SECONDS = 25
-TASKS_PER_LOOK, FILES_PER_LOOK = 200, 20
+TASKS_PER_LOOK, FILES_PER_LOOK = 100, 20
 
 
-def audit(visit: Visit, was_idle: bool) -> None:
+def audit(visit: Visit) -> None:
     project, bookmark = visit.project, visit.project.bookmark
     last = project.audit or Audit(time.time())
-    if bookmark is None or not (was_idle or time.time() - last.at > AUDIT_SECONDS):
+    if bookmark is None or time.time() - last.at < AUDIT_SECONDS:
         if project.audit is None:
             visit.store.note_audit(last)
         return

@@ -59,8 +59,7 @@ def sweep(visit: Visit, annotations: list[Annotation]) -> None:
     expired = publisher.expired(_started(visit, annotations), visit.mirror.given_contents())
     if expired or publisher.entries != progress.entries:
         visit.store.save_state(progress.state, None)
-        for task in expired:
-            publisher.delete(task)
+        publisher.delete(expired)
         visit.store.save_state(progress.state, publisher.entries)
 
 

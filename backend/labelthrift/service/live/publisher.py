@@ -67,6 +67,12 @@ class Publisher:
 
         Retired and parked entries that are not in `wanted` stay as they are.
         """
+        changing = [
+            task
+            for task, entry in self.entries.items()
+            if (_differs(entry, wanted[task]) if task in wanted else entry.tick != RETIRED)
+        ]
+        self._verify(changing)
         new_tail = {}
         for task, goal in sorted(
             wanted.items(), key=lambda item: (not item[1].in_head, item[1].tick)
@@ -86,7 +92,7 @@ class Publisher:
             if may_be_open:
                 self._retire(task)
             else:
-                self.delete(task)
+                self._delete(task)
 
     def expired(self, still_served: Container[int], parked: Container[int]) -> list[int]:
         """A few of the retired entries that no editor can still have open, oldest first."""
@@ -103,7 +109,20 @@ class Publisher:
         ]
         return expired[:SWEEP_PER_ROUND]
 
-    def delete(self, task: int) -> None:
+    def delete(self, tasks: list[int]) -> None:
+        self._verify(tasks)
+        for task in self.entries.keys() & tasks:
+            self._delete(task)
+
+    def _verify(self, tasks: list[int]) -> None:
+        """After a restore, an id on our record may be that of another model's prediction."""
+        found = predictions.read_of(self._studio, self._project.id, tasks)
+        if {(it.task_id, it.id) for it in found} != {
+            (it, self.entries[it].prediction_id) for it in tasks
+        }:
+            self.entries = self._read_afresh()
+
+    def _delete(self, task: int) -> None:
         predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
     def _create(self, task: int, goal: Wanted) -> None:
@@ -126,10 +145,7 @@ class Publisher:
 
     def _update(self, task: int, goal: Wanted) -> None:
         entry = self.entries[task]
-        content = content_of(goal.result)
-        # Suggestions deep in a queue are brought up to date when they reach its head.
-        can_wait = goal.may_wait and entry.given == goal.given not in (content, entry.content)
-        if goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait)):
+        if _differs(entry, goal):
             new = Prediction(task, goal.tick / TICKS, goal.result)
             predictions.update(self._studio, entry.prediction_id, new)
             self._note(task, entry.prediction_id, goal)
@@ -148,6 +164,13 @@ class Publisher:
             else:
                 entries[stored.task_id] = _entry(stored)
         return entries
+
+
+def _differs(entry: Entry, goal: Wanted) -> bool:
+    """Suggestions deep in a queue are brought up to date when they reach its head."""
+    content = content_of(goal.result)
+    can_wait = goal.may_wait and entry.given == goal.given not in (content, entry.content)
+    return goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait))
 
 
 def _entry(stored: StoredPrediction) -> Entry:

@@ -27,7 +27,8 @@ def run_live_round(visit: Visit) -> None:
     if visit.options.strategy != OFF:
         snapshot = Snapshot(visit.settings, visit.mirror, visit.project, read_project(visit))
         annotations = snapshot.outlines
-        audit(visit, was_idle=not _order(visit, snapshot))
+        _order(visit, snapshot)
+        audit(visit)
     elif visit.project.job.spans_per_instance:
         _only_show_given_spans(visit)
     else:
@@ -35,8 +36,7 @@ def run_live_round(visit: Visit) -> None:
     publish.sweep(visit, annotations)
 
 
-def _order(visit: Visit, snapshot: Snapshot) -> bool:
-    """Returns whether there was anything new to do."""
+def _order(visit: Visit, snapshot: Snapshot) -> None:
     store, now = visit.store, visit.studio.now
     modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
     tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
@@ -49,9 +49,16 @@ def _order(visit: Visit, snapshot: Snapshot) -> bool:
         visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
     )
     unchanged = inputs == visit.project.report.inputs and state == visit.progress.state
-    if unchanged and not wanted.to_park(visit.publisher, visit.mirror, set(state.queued)):
+    has_lost_model = (
+        visit.project.report.phase == "ordering" and snapshot.schema.tags and not modelling.stored
+    )
+    if (
+        unchanged
+        and not has_lost_model
+        and not wanted.to_park(visit.publisher, visit.mirror, set(state.queued))
+    ):
         publish.repair(visit, tabs, state)
-        return False
+        return
 
     pool = snapshot.pool(
         lambda done, total: store.note_activity(f"Indexed {done:,} of {total:,} tasks.")
@@ -72,7 +79,6 @@ def _order(visit: Visit, snapshot: Snapshot) -> bool:
         replace(report.of_round(visit, outcome, unanswered), inputs="" if unanswered else inputs),
         max((each.id for each in snapshot.outlines), default=None),
     )
-    return True
 
 
 def _stand_aside(visit: Visit) -> None:

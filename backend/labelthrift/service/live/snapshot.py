@@ -17,6 +17,7 @@ from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.history import History
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.pool_cache import current_pool
 from labelthrift.service.store.projects import ProjectStore
@@ -91,8 +92,9 @@ class Snapshot:
         )
 
     def plain_pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
-        read = self._mirror.tasks
-        return current_pool(self._cache, self.text_hashes, read, self.plain_recipe, progress)
+        mirror, recipe = self._mirror, self.plain_recipe
+        note = History(mirror.database, mirror.project_id).note_repair
+        return current_pool(self._cache, self.text_hashes, mirror.tasks, recipe, progress, note)
 
     def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
         pool = self.plain_pool(progress)

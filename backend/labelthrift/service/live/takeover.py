@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from labelthrift.labelstudio.api.backends import TITLE, list_backends
+from labelthrift.labelstudio.api.backends import TITLE, find_backend, list_backends
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import count_by_version
 from labelthrift.labelstudio.api.projects import (
@@ -46,6 +46,10 @@ def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> 
             "the lost project alone, and the new one can then be connected. If not, correct "
             "LABEL_STUDIO_URL."
         )
+    if known and known.link and known.link.clock_ahead is None:
+        find_backend(studio, store.id, known.link.backend_id)  # which sets the clock
+    elif known and known.link:
+        studio.clock_ahead = known.link.clock_ahead or 0.0
     return remote
 
 

@@ -1,5 +1,6 @@
 """Open the database, bring it up to date, and lock one project at a time."""
 
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,16 +8,28 @@ from enum import StrEnum
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Insert, NullPool, create_engine, func, make_url, select
+from sqlalchemy import (
+    ExceptionContext,
+    Insert,
+    NullPool,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InternalError, OperationalError
 from sqlalchemy.orm import sessionmaker
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.machine import full_disk
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.tables import Base
 
 SQLITE_BUSY_SECONDS = 60
+OLDEST_SQLITE = 3, 35
+DAMAGE_SIGNS = "malformed", "not a database", "invalid page", "no such table"
 # A PostgreSQL advisory lock has two keys: this plus the lane's place, and a project id.
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
@@ -46,11 +59,14 @@ class Database:
             if url.get_backend_name() not in ("sqlite", "postgresql") or not url.database:
                 raise ArgumentError
             self._file = Path(url.database) if url.get_backend_name() == "sqlite" else None
+            # Prepared statements are off, because a pooler may send each to another connection.
             self.engine = create_engine(
                 url,
                 **POOL if pooled else {"poolclass": NullPool},
                 hide_parameters=True,
-                connect_args={"timeout": SQLITE_BUSY_SECONDS} if self._file else {},
+                connect_args={"timeout": SQLITE_BUSY_SECONDS}
+                if self._file
+                else {"prepare_threshold": None},
             )
         except (ArgumentError, ValueError):
             raise LabelthriftError(
@@ -61,7 +77,10 @@ class Database:
             raise LabelthriftError(
                 "The PostgreSQL driver is missing. Install labelthrift with the extra `postgres`."
             ) from None
-        self.name = url.render_as_string(hide_password=True)
+        # The query may hold a password too, under any of several names.
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        self.folder = settings.model_dir
+        event.listen(self.engine, "handle_error", self._explain)
         self.transaction = sessionmaker(self.engine, expire_on_commit=False).begin
 
     @classmethod
@@ -70,6 +89,11 @@ class Database:
         from alembic import command, config, util
 
         database = cls(settings, pooled)
+        if database._file and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise LabelthriftError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and labelthrift needs 3.35. Use "
+                "a Python from uv or conda-forge, or set DATABASE_URL to a PostgreSQL."
+            )
         try:
             if database._file:
                 database._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -80,11 +104,7 @@ class Database:
                 alembic.set_main_option("script_location", f"{__package__}:migrations")
                 command.upgrade(alembic, "head")
         except (OSError, DBAPIError) as error:
-            cause = " ".join(str(getattr(error, "orig", error)).split())
-            raise LabelthriftError(
-                f"The database {database.name} cannot be opened ({cause}). Check MODEL_DIR and "
-                "DATABASE_URL."
-            ) from None
+            raise database._failure(getattr(error, "orig", error)) from None
         except util.CommandError:
             raise LabelthriftError(
                 f"The database {database.name} is from a newer labelthrift. Upgrade this one."
@@ -125,16 +145,48 @@ class Database:
         with self.lock(project_id, 0, lane) as acquired:
             return not acquired
 
+    def check_integrity(self) -> None:
+        """Reads every page of a SQLite file. PostgreSQL has no such check built in."""
+        if self._file is not None:
+            with self.engine.connect() as connection:
+                if (found := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+                    raise self._failure(f"it is malformed: {found}")
+
     def _advisory_lock(self, project_id: int, wait: float | None, lane: Lane) -> Iterator[bool]:
+        """It belongs to a transaction, and so holds through a pooler such as PgBouncer."""
         started = time.monotonic()
         namespace = LOCK_NAMESPACE + list(Lane).index(lane)
-        attempt = select(func.pg_try_advisory_lock(namespace, project_id))
-        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        attempt = select(func.pg_try_advisory_xact_lock(namespace, project_id))
+        with self.engine.connect().execution_options(
+            isolation_level="READ COMMITTED"
+        ) as connection:
             while not (acquired := bool(connection.scalar(attempt))):
+                connection.rollback()
                 if wait is not None and time.monotonic() - started >= wait:
                     break
                 time.sleep(LOCK_POLL_SECONDS)
-            try:
-                yield acquired
-            finally:
-                connection.execute(select(func.pg_advisory_unlock_all()))
+            if acquired:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield acquired
+
+    def _explain(self, context: ExceptionContext) -> None:
+        """Raises in place of an error that is the database's own, and no mistake in a statement."""
+        is_theirs = type(context.sqlalchemy_exception) in (
+            OperationalError,
+            DatabaseError,
+            InternalError,
+        )
+        if is_theirs and not context.is_pre_ping:
+            raise self._failure(context.original_exception) from None
+
+    def _failure(self, cause: object) -> LabelthriftError:
+        said, advice = " ".join(str(cause).split()), "Check MODEL_DIR and DATABASE_URL."
+        if any(each in said for each in DAMAGE_SIGNS):
+            advice = (
+                "It is damaged. Stop labelthrift and put a backup in its place, or else move it "
+                "away and connect the projects again. Annotations are safe in Label Studio."
+            )
+        return LabelthriftError(
+            f"The database {self.name} cannot be opened or used ({said}). "
+            f"{full_disk(self.folder) or advice}"
+        )

@@ -1,14 +1,19 @@
 """What has happened to a project: changes of options, rounds, failures and measurements."""
 
+import logging
 import time
 
 from sqlalchemy import func, select
 
 from labelthrift.engine.measures.records import Measurement
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import Change, Failure, PastRound, StoredMeasurement
 
 # The same failure again within this time is counted, and not listed once more.
+log = logging.getLogger(__name__)
+
+# In place of a lane, for damage that was mended without a failed chore.
+REPAIR = "repair"
 SAME_FAILURE_SECONDS = 900
 
 
@@ -45,13 +50,22 @@ class History:
         with self._transaction() as session:
             return {lane: int(sum_) for lane, sum_ in session.execute(query.group_by(Failure.lane))}
 
-    def note_failure(self, lane: Lane, message: str) -> None:
+    def note_repair(self, message: str) -> None:
+        log.warning("%s", message)
+        self.note_failure(REPAIR, message)
+
+    def repairs_since(self, moment: float) -> list[str]:
+        query = select(Failure.message).filter_by(project_id=self._id, lane=REPAIR)
+        with self._transaction() as session:
+            return list(session.scalars(query.where(Failure.at > moment).distinct()))
+
+    def note_failure(self, lane: str, message: str) -> None:
         now = time.time()
-        same = select(Failure).filter_by(project_id=self._id, lane=lane.value, message=message)
+        same = select(Failure).filter_by(project_id=self._id, lane=str(lane), message=message)
         with self._transaction() as session:
             failure = session.scalar(same.where(Failure.at > now - SAME_FAILURE_SECONDS))
             if failure is None:
-                failure = Failure(project_id=self._id, lane=lane.value, message=message, times=0)
+                failure = Failure(project_id=self._id, lane=str(lane), message=message, times=0)
             failure.at, failure.times = now, failure.times + 1
             session.add(failure)
 

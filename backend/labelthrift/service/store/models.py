@@ -12,7 +12,9 @@ from labelthrift.engine.settings import Learned, WarmUp
 from labelthrift.engine.time_models.model import TimeModel
 from labelthrift.model.trained import About, Facet, ProjectModel
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.history import History
 from labelthrift.service.store.records import Fit
+from labelthrift.service.store.schedule import wake
 from labelthrift.service.store.tables import StoredModel
 
 
@@ -53,7 +55,15 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
     if not all(learner_named(each.learner) for each in facets):
         return None
     about = About(row.recipe, row.schema, facets)
-    return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
+    try:
+        return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
+    except Exception:  # damage shows as almost any error of zipfile or NumPy
+        History(database, project_id).note_repair(
+            "The stored model was damaged, and is fitted again."
+        )
+        save_model(database, project_id, None)
+        wake(database, [project_id])
+        return None
 
 
 def load_model(database: Database, project_id: int) -> ProjectModel | None:

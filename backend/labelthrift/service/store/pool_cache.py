@@ -39,6 +39,7 @@ def current_pool(
     read_tasks: Callable[[Collection[int]], list[Task]],
     recipe: Recipe,
     progress: Callable[[int, int], object] = lambda *_: None,
+    on_damage: Callable[[str], object] = log.warning,
 ) -> Pool:
     """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
     identity = f"{recipe}, spaCy {version('spacy')}"
@@ -47,12 +48,12 @@ def current_pool(
     ids, hashes = ids[order], hashes[order]
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        cached = _load(path, identity, lambda arrays: _pool(arrays, recipe))
+        cached = _load(path, identity, lambda arrays: _pool(arrays, recipe), on_damage)
         if cached is not None and _holds(cached.index, ids, hashes):
             return cached
         tokenizer = recipe.tokenizer()
         found = [cached.index if cached else None]
-        found += (_load(part, identity, _index) for part in _parts(path))
+        found += (_load(part, identity, _index, on_damage) for part in _parts(path))
         parts, missing = [TokenIndex.build([], tokenizer)], np.ones(len(ids), dtype=bool)
         for index in filter(None, found):
             _, rows, places = np.intersect1d(index.task_ids, ids, return_indices=True)
@@ -87,14 +88,16 @@ def _parts(path: Path) -> list[Path]:
     return sorted(path.parent.glob(f"{path.stem}.part-*.npz"))
 
 
-def _load(path: Path, identity: str, build: Callable[[Any], Cached]) -> Cached | None:
+def _load(
+    path: Path, identity: str, build: Callable[[Any], Cached], on_damage: Callable[[str], object]
+) -> Cached | None:
     if not path.exists():
         return None
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             return build(arrays) if arrays["identity"] == identity else None
-    except Exception as error:  # damage shows as almost any error of zipfile or NumPy
-        log.warning("Rebuilding the damaged index %s (%s)", path, error)
+    except Exception:  # damage shows as almost any error of zipfile or NumPy
+        on_damage(f"The index {path} was damaged, and is built again.")
         return None
 
 
@@ -145,5 +148,8 @@ def _pool_arrays(pool: Pool) -> dict[str, Any]:
 def _save(file: Path, pool_path: Path, identity: str, arrays: dict[str, Any]) -> None:
     # The lock makes a fixed name safe, and the next write clears what a crash left.
     partial = pool_path.with_suffix(".partial.npz")
-    np.savez(partial, identity=identity, **arrays)
-    partial.replace(file)
+    try:
+        np.savez(partial, identity=identity, **arrays)
+        partial.replace(file)
+    finally:  # on a full disk, half a file would keep other projects from going on
+        partial.unlink(missing_ok=True)

@@ -54,8 +54,8 @@ class ProjectStore:
     def not_connected(self) -> LabelthriftError:
         return LabelthriftError(
             f"Project {self.id} is not connected in the database {self.database.name}. Run "
-            f"`labelthrift connect --project {self.id} --backend-url URL`, or give this command "
-            "the same MODEL_DIR and DATABASE_URL as the server."
+            f"`labelthrift connect --project {self.id} --backend-url URL` with the server's "
+            "address, or give this command the same MODEL_DIR and DATABASE_URL as the server."
         )
 
     def ensure(self) -> None:
@@ -173,7 +173,14 @@ class ProjectStore:
 
     def finish_round(self, begun: Project, wake_at: float) -> None:
         """Any event since the round began leaves `wanted` ahead, so another round follows."""
-        self._set(done=begun.wanted, wake_at=wake_at, error=None, attempts=0, retry_at=0.0)
+        self._set(
+            done=begun.wanted,
+            wake_at=wake_at,
+            looked_at=time.time(),
+            error=None,
+            attempts=0,
+            retry_at=0.0,
+        )
         if begun.adopt:
             self._set(adopt=False)
 
@@ -181,6 +188,9 @@ class ProjectStore:
         self._set(error=error)
         if not try_again:
             self._set(done=begun.wanted, wake_at=None, adopt=False)
+
+    def wait(self, seconds: float) -> None:
+        self._set(retry_at=time.time() + seconds)
 
     def offer_for_adoption(self) -> None:
         """Have a chore look whether the backend was added in Label Studio. No-op if connected."""

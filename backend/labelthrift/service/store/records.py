@@ -28,6 +28,7 @@ class Link:
     backend_id: int
     backend_url: str
     checked_at: float = 0.0
+    clock_ahead: float | None = None  # how far Label Studio's clock was ahead of ours then
 
 
 @dataclass(frozen=True)

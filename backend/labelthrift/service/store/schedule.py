@@ -4,13 +4,16 @@ import secrets
 import time
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, and_, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, exists, func, or_, select, update
 
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.tables import Heartbeat, Project
+from labelthrift.service.store.tables import Chore, Heartbeat, Project
 
 # Every connected project is looked at this often, so a lost webhook costs only this delay.
 TIMER_SECONDS = 30
+# A project is idle once no round has found anything new for this long. The idle ones then take
+# turns to get a whole round, one in each TIMER_SECONDS, and otherwise only a glance.
+IDLE_AFTER_SECONDS, LONGEST_TIMER = 300, 3600
 LONGEST_RETRY_PAUSE = 30
 HEARTBEAT_SECONDS = 3
 SILENT_AFTER_SECONDS = 20
@@ -28,6 +31,31 @@ def wake(database: Database, project_ids: Collection[int] | None) -> None:
         statement = statement.where(Project.id.in_(project_ids))
     with database.transaction() as session:
         session.execute(statement)
+
+
+def next_timer(database: Database, project_id: int) -> float:
+    """When the project is to get a round even if nothing asks for one."""
+    with database.transaction() as session:
+        report = session.scalar(select(Project.report).filter_by(id=project_id))
+        timed = select(func.count()).where(Project.link.is_not(None), Project.wake_at.is_not(None))
+        projects = session.scalar(timed) or 1
+    is_idle = report and time.time() - (report.finished_at or 0) > IDLE_AFTER_SECONDS
+    return time.time() + (
+        min(TIMER_SECONDS * projects, LONGEST_TIMER) if is_idle else TIMER_SECONDS
+    )
+
+
+def note_unchanged(database: Database) -> None:
+    """Of every project that waits for nothing."""
+    is_well = Project.done >= Project.wanted, Project.error.is_(None), Project.wake_at > time.time()
+    with database.transaction() as session:
+        session.execute(update(Project).where(*is_well).values(looked_at=time.time()))
+
+
+def is_anything_due(database: Database) -> bool:
+    """One cheap question, since it is asked several times a second."""
+    with database.engine.connect() as connection:
+        return bool(connection.scalar(_ANYTHING_DUE, {"now": time.time()}))
 
 
 def due_projects(database: Database) -> list[int]:
@@ -91,10 +119,19 @@ def _update_heartbeat(database: Database, **columns: object) -> None:
         session.execute(update(Heartbeat).values(**columns))
 
 
-def _is_due() -> ColumnElement[bool]:
-    now = time.time()
+def _is_due(now: float | ColumnElement[float] | None = None) -> ColumnElement[bool]:
+    now = time.time() if now is None else now
     is_asked = and_(
         or_(Project.link.is_not(None), Project.adopt),
         or_(Project.wanted > Project.done, Project.wake_at <= now),
     )
     return and_(or_(is_asked, Project.sweep_at <= now), Project.retry_at <= now)
+
+
+_NOW: ColumnElement[float] = bindparam("now")
+_ANYTHING_DUE = select(
+    or_(
+        exists().where(_is_due(_NOW)),
+        exists().where(Chore.wanted > Chore.done, Chore.not_before <= _NOW),
+    )
+)

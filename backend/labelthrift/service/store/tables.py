@@ -110,11 +110,17 @@ class Project(Base):
     wanted: Mapped[int] = mapped_column(default=0)
     done: Mapped[int] = mapped_column(default=0)
     wake_at: Mapped[float | None]
+    looked_at: Mapped[float | None]  # when the queue was last refreshed, or seen to need nothing
     retry_at: Mapped[float] = mapped_column(default=0.0)
     waiting_since: Mapped[float | None]  # due, and no round has begun
     attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
     error: Mapped[str | None]
     activity: Mapped[str | None]  # how far a long round has come
+
+    @property
+    def is_missing(self) -> bool:
+        """Label Studio no longer has it, so its rounds have stopped."""
+        return bool(self.link and self.error and self.wake_at is None and self.done >= self.wanted)
 
     @property
     def language(self) -> str:

@@ -1,0 +1,75 @@
+"""HTTP to Label Studio, which may be behind a proxy that asks us to slow down."""
+
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+import httpx
+
+from labelthrift.core.errors import LabelthriftError
+
+TIMEOUT = httpx.Timeout(300, connect=5)
+# A request is sent again this often, if the pause that is asked for is no longer than this.
+MOST_RETRIES, LONGEST_PAUSE = 5, 30
+LONGEST_RETRY_AFTER = 3600
+
+
+class AskedToWaitError(LabelthriftError):
+    def __init__(self, status: int, seconds: float) -> None:
+        super().__init__(
+            f"Label Studio, or a proxy in front of it, answers {status} and has us wait "
+            f"{seconds:.0f} s. If this goes on, raise its rate limit for labelthrift's address."
+        )
+        self.seconds = seconds
+
+
+class Patient(httpx.Auth):
+    """Sends a request again that was refused for now. That is safe, since it had no effect."""
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        for attempt in range(MOST_RETRIES + 1):
+            if (pause := _pause_asked(response, usual=2.0**attempt / 2)) is None:
+                break
+            if pause > LONGEST_PAUSE or attempt == MOST_RETRIES:
+                raise AskedToWaitError(response.status_code, pause)
+            time.sleep(pause)
+            response = yield request
+        if self.renewed(request, response):
+            yield from Patient().auth_flow(request)
+        elif response.status_code > HTTPStatus.NOT_IMPLEMENTED:
+            # Raise for a proxy's error page, which the SDK would try to read as JSON.
+            raise httpx.HTTPError(f"a proxy says {response.status_code}")
+
+    def renewed(self, request: httpx.Request, response: httpx.Response) -> bool:
+        """Whether the request has been given a new token, and is worth sending again."""
+        return False
+
+
+def open_http(url: str) -> httpx.Client:
+    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
+    # TLS makes a new one cost more than that.
+    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
+    try:
+        return httpx.Client(timeout=TIMEOUT, limits=limits, auth=Patient())
+    except OSError as error:
+        raise LabelthriftError(
+            f"The certificates cannot be loaded ({error}). Set SSL_CERT_FILE to a PEM file, or "
+            "unset it."
+        ) from None
+
+
+def _pause_asked(response: httpx.Response, usual: float) -> float | None:
+    asked = response.headers.get("retry-after", "").strip()
+    is_busy = response.status_code == HTTPStatus.SERVICE_UNAVAILABLE and asked
+    if response.status_code != HTTPStatus.TOO_MANY_REQUESTS and not is_busy:
+        return None
+    with suppress(ValueError, KeyError):
+        if asked.isdecimal():
+            return min(int(asked), LONGEST_RETRY_AFTER)
+        # A date is by the clock of whoever sent it.
+        wait = parsedate_to_datetime(asked) - parsedate_to_datetime(response.headers["date"])
+        return min(max(wait.total_seconds(), 0), LONGEST_RETRY_AFTER)
+    return usual

@@ -1,0 +1,52 @@
+"""Threads beside the scheduler, so that nothing slow in one holds up another."""
+
+import logging
+from collections.abc import Callable
+from threading import Event, Thread
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.projects import project_fingerprints
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+class Repeating(Thread):
+    def __init__(self, seconds: float, action: Callable[[], None]) -> None:
+        super().__init__(daemon=True)
+        self._seconds, self._action, self.stopped = seconds, action, Event()
+
+    def run(self) -> None:
+        while not self.stopped.wait(self._seconds):
+            try:
+                self._action()
+            except LabelthriftError as error:
+                log.warning("%s", error)
+            except Exception:
+                log.exception("A regular check failed")
+
+
+class Glance:
+    """Finds the projects that changed without a webhook, with one request for a hundred."""
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._last: dict[int, str] | None = {}  # None while Label Studio fails
+
+    def __call__(self) -> None:
+        try:
+            with open_studio(self._settings) as studio:
+                found = project_fingerprints(studio)
+        except LabelthriftError:
+            if (
+                self._last is not None
+            ):  # each project's round then reports the cause, and tries again
+                schedule.wake(self._database, None)
+            self._last = None
+            return
+        last, self._last = self._last or {}, found
+        schedule.wake(self._database, [it for it in last | found if last.get(it) != found.get(it)])
+        schedule.note_unchanged(self._database)
