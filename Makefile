@@ -4,7 +4,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo check test lint lowest install tagger programs servers
+.PHONY: demo check test lint lowest install tagger programs servers studio
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
@@ -12,7 +12,8 @@ demo: install
 check: lint
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
 
-test: programs servers lint
+test: .venv/dev-installed
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync studio lint programs servers
 ifneq ($(shell command -v npx),)
 	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
 endif
@@ -74,6 +75,9 @@ ifneq ($(CONDA),)
 			--channel conda-forge docker-compose minio-server > /dev/null && \
 		ln -sf ../servers/bin/docker-compose ../servers/bin/minio $(BIN); }
 endif
+
+studio: .venv/dev-installed
+	$(BIN)/python -c 'from tests.support.studio_server import install; install()'
 
 # Installs whichever programs the tests would miss.
 programs:

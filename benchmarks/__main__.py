@@ -17,6 +17,7 @@ from benchmarks import (
     live,
     paper,
     publishing,
+    questions,
     savings,
     scale,
     soak,
@@ -34,6 +35,7 @@ PAGE = DOCS / "benchmarks.md"
 PARTS = {
     "defaults": defaults.spans,
     "classes": defaults.classes,
+    "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,
     "default-live": default_live.measure,
     "strategies": strategies.standard,

@@ -8,6 +8,7 @@ from labelthrift.offline.simulation.scenario import Scenario, Setup
 
 NER = ("bc5cdr", "ncbi-disease", "jnlpba")
 TIMED = {"sciner": "en", "leoka": "en", "dutch-events": "nl"}  # with their languages
+ENTITY_TAGS = {"leoka": "label", "dutch-events": "entities"}  # these exports have others too
 
 
 class Corpora:
@@ -29,11 +30,15 @@ class Corpora:
 
     def timed(self, name: str) -> Scenario:
         setup = Setup(language=TIMED[name])
-        return self._scenario(f"timed/{name}.json", None, Job.SPANS, setup)
+        return self._scenario(f"timed/{name}.json", None, Job.SPANS, setup, ENTITY_TAGS.get(name))
 
-    def _scenario(self, train: str, test: str | None, job: Job, setup: Setup) -> Scenario:
+    def _scenario(
+        self, train: str, test: str | None, job: Job, setup: Setup, tag: str | None = None
+    ) -> Scenario:
         key = train, job, setup
         if key not in self._built:
             tested = read_dataset(self.folder / test, job) if test else None
-            self._built[key] = Scenario.build(read_dataset(self.folder / train, job), tested, setup)
+            self._built[key] = Scenario.build(
+                read_dataset(self.folder / train, job, tag), tested, setup
+            )
         return self._built[key]

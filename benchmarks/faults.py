@@ -66,21 +66,21 @@ class Faults:
     def kinds(self) -> dict[str, tuple[Callable[[], object], int]]:
         """With their weights in the draw."""
         return {
-            "webhooks dropped": (lambda: self._webhooks(0), 12),
-            "webhooks repeated": (lambda: self._webhooks(3), 12),
-            "worker killed": (self._kill_worker, 5),
+            "webhooks dropped": (lambda: self._webhooks(0), 30),
+            "webhooks repeated": (lambda: self._webhooks(3), 30),
+            "worker killed": (self._kill_worker, 4),
             "server killed": (self._kill_server, 3),
-            "Redis flushed": (lambda: Redis.from_url(self.redis.url).flushall(), 20),
+            "Redis flushed": (lambda: Redis.from_url(self.redis.url).flushall(), 40),
             "Redis restarted": (self._restart_redis, 3),
             "Label Studio restarted": (self._restart_studio, 1),
-            "Label Studio frozen": (self._freeze_studio, 5),
-            "Label Studio restored": (self._restore_studio, 3),
+            "Label Studio frozen": (self._freeze_studio, 10),
+            "Label Studio restored": (self._restore_studio, 5),
             "our database restored": (self._restore_ours, 2),
-            "settings overwritten": (self._overwrite_settings, 16),
-            "cache deleted": (self._delete_cache, 3),
-            "index damaged": (self._damage_index, 3),
-            "model damaged": (self._damage_model, 8),
-            "disk full": (self._fill_disk, 4),
+            "settings overwritten": (self._overwrite_settings, 30),
+            "cache deleted": (self._delete_cache, 8),
+            "index damaged": (self._damage_index, 8),
+            "model damaged": (self._damage_model, 20),
+            "disk full": (self._fill_disk, 6),
         }
 
     def _webhooks(self, copies: int) -> None:

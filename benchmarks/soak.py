@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -21,7 +22,9 @@ from tests.support.studio_server import StudioServer
 
 TASKS, PEOPLE, FAULTS = 2000, 3, 1000
 SECONDS_PER_TASK = 5
-MEAN_SECONDS_BETWEEN_FAULTS = 0.7
+MEAN_SECONDS_BETWEEN_FAULTS = 0.4
+# After so many faults, the next waits until a round has finished. Otherwise few ever would.
+BURST = 25
 
 
 class Work:
@@ -75,7 +78,7 @@ def is_ordering(backend: Deployment, project: Project, annotations: int) -> bool
 
 
 def measure(_: Corpora) -> str:
-    chance, drawn = random.Random(0), Counter()
+    chance, drawn, waits = random.Random(0), Counter(), []
     with (
         TemporaryDirectory() as folder,
         small_disk(Path(folder, "models"), "200m") as is_mounted,
@@ -89,7 +92,8 @@ def measure(_: Corpora) -> str:
         project = _pre_annotated(StudioApi(server))
         before, faults = theirs(project), Faults(backend, redis, relay, project)
         backend.start_worker().serve()
-        backend.run("connect", "--project", project.id, "--backend-url", relay.url, *PAPERS_METHODS)
+        flags = "--backend-url", relay.url, "--language", "xx", *PAPERS_METHODS
+        backend.run("connect", "--project", project.id, *flags)
         backend.settled(project)
         work, kinds = Work(project, faults), faults.kinds()
         people = [project.studio.sign_up("annotator") for _ in range(PEOPLE)]
@@ -99,8 +103,9 @@ def measure(_: Corpora) -> str:
                 time.sleep(chance.expovariate(1 / MEAN_SECONDS_BETWEEN_FAULTS))
                 kinds[name][0]()
                 drawn[name] += 1
-                seen = backend.status(project)["annotations_seen"]
-                print(drawn.total(), name, len(faults.saved), seen, flush=True)
+                if drawn.total() % BURST == 0:
+                    waits.append(_seconds_to_a_round(backend, project))
+                    print(drawn.total(), len(faults.saved), f"{waits[-1]:.0f} s", flush=True)
         finally:
             work.is_over = True
         for each in working:
@@ -121,6 +126,8 @@ def measure(_: Corpora) -> str:
     rows = {
         "Faults": f"{drawn.total():,}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
         "Rounds that finished meanwhile": f"{status['round']:,}",
+        "Seconds from a burst to a finished round": f"median {median(waits):.0f}, at most "
+        "{max(waits):.0f}",
         "Submits that failed while Label Studio was up": len(work.refused),
         "Tasks whose data or foreign predictions changed": sum(
             before.get(task) != after.get(task) for task in before | after
@@ -132,6 +139,12 @@ def measure(_: Corpora) -> str:
         "Seconds from the last fault to ordering": f"{recovery:.0f}" if in_order else "never",
     }
     return markdown(("", "Result"), rows.items())
+
+
+def _seconds_to_a_round(backend: Deployment, project: Project) -> float:
+    store, started = backend.store(project), time.time()
+    wait_for(lambda: store.get().report.finished_at > started, "a round", 600, pause=0.5)
+    return time.time() - started
 
 
 def _pre_annotated(studio: StudioApi) -> Project:

@@ -9,6 +9,10 @@ from labelthrift.demo.local_studio import DATABASE_FILE, VERSION, install_studio
 TESTED_VERSION = os.environ.get("TEST_LABEL_STUDIO_VERSION") or VERSION
 
 
+def install():
+    return install_studio(print, TESTED_VERSION)
+
+
 class StudioServer(ExitStack):
     def __init__(self, folder, **variables):
         super().__init__()
@@ -24,7 +28,7 @@ class StudioServer(ExitStack):
         self.url, self.token, self.password = self.local.url, self.local.token, self.local.password
 
     def start(self, **changes):
-        home = install_studio(print, TESTED_VERSION)
+        home = install()
         variables = self.variables | changes
         started = running_studio(home, self.folder, variables=variables, again=self.local)
         self.local = self.enter_context(started)

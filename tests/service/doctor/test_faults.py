@@ -86,7 +86,7 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
         project.change(sampling="Uncertainty sampling")
 
         project.change(label_config=LABEL_CONFIG.replace("<Text ", "<Audio "))
-        assert_named(backend, project, "config", "Labeling Interface")
+        assert_named(backend, project, "config", "<Audio>")
         project.change(label_config=LABEL_CONFIG)
 
         set_columns(backend.store(project), looked_at=time.time() - 600, wake_at=0.0)

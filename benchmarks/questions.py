@@ -1,0 +1,38 @@
+"""Files with several questions, and a language without spaces, as `simulate` takes them."""
+
+import json
+import subprocess
+from functools import partial
+
+from benchmarks.corpora import Corpora
+from benchmarks.defaults import PLAIN
+from benchmarks.kept import kept
+from benchmarks.tables import markdown
+from tests.support.deployment import BIN
+
+CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl --seeds 3 --encoder"
+# Each encoder is the one that `auto` chose, and is named so that every install gives the same.
+CASES = {
+    "Chinese, `torch`": f"{CHINESE} distilbert/distilbert-base-multilingual-cased",
+    "Chinese, no encoder": f"{CHINESE} none",
+    "dutch-events, no encoder": "timed/dutch-events.json --encoder none",
+    "leoka, MiniLM": f"timed/leoka.json --minutes 600 --encoder {PLAIN}",
+}
+
+
+def measure(corpora: Corpora) -> str:
+    rows = []
+    for name, arguments in CASES.items():
+        found = kept(f"questions {name}", partial(_simulate, corpora, arguments))
+        print(name, found["baseline"], found["summary"], flush=True)
+        arms = found["baseline"], found["summary"]["coverage"]
+        for place, question in enumerate(arms[0]["questions"] or ["entities"]):
+            figures = (arm["questions"].get(question, arm) for arm in arms)
+            cells = (f"{each['alc']:.3f} / {each['final_f1']:.3f}" for each in figures)
+            rows.append(("" if place else name, question, *cells))
+    return markdown(("ALC / final F1", "Question", "`random`", "`coverage`"), rows)
+
+
+def _simulate(corpora: Corpora, arguments: str) -> dict:
+    command = [BIN / "labelthrift", "simulate", "--json", "--strategy", "coverage"]
+    return json.loads(subprocess.check_output([*command, *arguments.split()], cwd=corpora.folder))
