@@ -36,14 +36,13 @@ install: .venv/installed
 
 # Any Python can fetch uv. uv then finds one that labelthrift and Label Studio run on, or downloads it.
 $(BIN)/uv:
-	rm -rf .venv
-	$(PYTHON) -m venv .venv/first
-	.venv/first/bin/python -m pip install --quiet --disable-pip-version-check uv
-	PATH="$$(dirname "$$(command -v $(PYTHON))"):$$PATH" .venv/first/bin/uv venv --quiet --allow-existing \
-		--python-preference system --python "$(PYTHONS)" --no-project .venv || \
-		{ echo "No Python $(PYTHONS) was found or could be downloaded. Install one, and try again."; exit 1; }
-	.venv/first/bin/uv pip install --quiet --python .venv uv pip
-	rm -rf .venv/first
+	@first=$$(mktemp -d) && trap 'rm -rf "$$first"' EXIT && \
+	$(PYTHON) -m venv "$$first" && \
+	"$$first/bin/python" -m pip install --quiet --disable-pip-version-check uv && \
+	{ PATH="$$(dirname "$$(command -v $(PYTHON))"):$$PATH" "$$first/bin/uv" venv --quiet \
+		--allow-existing --python-preference system --python "$(PYTHONS)" --no-project .venv || \
+		{ echo "No Python $(PYTHONS) was found or could be downloaded. Install one, and try again."; exit 1; }; } && \
+	"$$first/bin/uv" pip install --quiet --python .venv uv pip
 
 .venv/installed: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable .

@@ -12,6 +12,7 @@ from labelthrift.labelstudio.api.connection import AskedToWaitError
 from labelthrift.labelstudio.api.predictions import Prediction
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.doctor import installation
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
@@ -22,7 +23,8 @@ from tests.support.studio_api import LABEL_CONFIG
 
 LOCATIONS = """
 location /studio/ {{ client_max_body_size 6k; proxy_pass {studio}/; }}
-location /slow/ {{ limit_req zone=slow; add_header Retry-After 1 always; proxy_pass {studio}/; }}
+location /slow/ {{ limit_req zone=slow; proxy_pass {studio}/; }}
+location /studio/data/upload/lost {{ return 504; }}
 location /closed/ {{ add_header Retry-After 120 always; return 429; }}
 location /thrift/ {{ proxy_pass {backend}/; proxy_set_header Host $host; }}
 """
@@ -78,7 +80,7 @@ def test_a_rate_limit_is_waited_for(proxy, through, new_project):
     project = new_project(1)
     with through("slow") as opened:
         assert [get_project(opened, project.id).tasks for _ in range(3)] == [1, 1, 1]
-    assert " 429 " in (proxy[1] / "access.log").read_text()
+    assert " 503 " in (proxy[1] / "access.log").read_text()
     with (
         pytest.raises(AskedToWaitError, match="429 and has us wait 120 s"),
         through("closed") as opened,
@@ -92,7 +94,9 @@ def test_an_upload_is_read_under_a_sub_path(studio, through, new_project):
     (upload,) = project.call("GET", f"{project.path}/file-uploads", all="true")
     with through("studio") as opened:
         address = f"/studio/data/upload/{upload['file'].partition('upload/')[2]}"
-        assert TextFiles(opened, project.id).read(address) == "Took aspirin."
+        files = TextFiles(opened, project.id)
+        assert files.read(address) == "Took aspirin."
+        assert files.read("/studio/data/upload/lost.txt") is SetAside.NO_FILE
 
 
 def test_the_dashboards_forms_work_under_tls_and_a_sub_path(proxy, backend, new_project, chromium):

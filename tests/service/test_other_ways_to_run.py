@@ -116,7 +116,7 @@ def test_a_project_is_ordered_without_forking_as_on_macos(studio, new_project, t
     """Its password is not ASCII, which Label Studio and browsers send in different ways."""
     variables = {
         "BASIC_AUTH_USER": "zoë",
-        "BASIC_AUTH_PASS": "pässwörd-密码",
+        "BASIC_AUTH_PASS": "密码-voilà",
         "LABELTHRIFT_NO_FORK": "1",
     }
     project = new_project(5)

@@ -14,7 +14,7 @@ from tests.support.deployment import wait_for
 
 NGINX = """daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
 http {{
-  access_log access.log; limit_req_zone $server_name zone=slow:1m rate=1r/s; limit_req_status 429;
+  access_log access.log; limit_req_zone $server_name zone=slow:1m rate=1r/s;
   client_body_temp_path body; proxy_temp_path proxy;
   fastcgi_temp_path other; uwsgi_temp_path other; scgi_temp_path other;
   server {{

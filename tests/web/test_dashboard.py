@@ -178,3 +178,11 @@ def test_doctors_repairs_have_buttons_and_a_new_password_needs_none(
     assert project.backends()[0]["state"] == "ER"
     backend.timer_rings(project)
     wait_for(lambda: project.backends()[0]["state"] == "CO", "the link to be repaired", pause=0.5)
+
+    with project.studio.server.database() as database:
+        moving = "UPDATE ml_mlbackend SET basic_auth_pass = 'old', url = ? WHERE project_id = ?"
+        database.execute(moving, [backend.url.replace("127.0.0.1", "localhost"), project.id])
+    assert project.backends()[0]["state"] == "ER"
+    backend.timer_rings(project)
+    wait_for(lambda: backend.store(project).get().link.moved, "the new address")
+    assert project.backends()[0]["state"] == "ER"

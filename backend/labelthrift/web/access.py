@@ -25,7 +25,9 @@ def password_check(settings: Settings) -> list[params.Depends]:
 
     pair = ":".join(expected or ())
     # Browsers send UTF-8. Label Studio sends Latin-1, where somebody typed the password into it.
-    accepted = [b64encode(pair.encode())]
+    # From `connect` it has UTF-8 read as Latin-1, less any last byte that then looks like a space.
+    parts = (each.encode().decode("latin-1").strip() for each in expected or ())
+    accepted = [b64encode(pair.encode()), b64encode(":".join(parts).encode("latin-1"))]
     with suppress(UnicodeError):
         accepted.append(b64encode(pair.encode("latin-1")))
 

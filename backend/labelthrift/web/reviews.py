@@ -12,7 +12,7 @@ from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.service.store.reviews import Reviews, is_chosen, open_suspects
 from labelthrift.web.excerpts import excerpt, readable_texts
 
 MOST_SETTLED = 10
@@ -59,7 +59,11 @@ class TeamView:
 def team_view(settings: Settings, store: ProjectStore) -> TeamView:
     status, bookmark = project_status(settings, store), store.get().bookmark
     reviews, mirror = Reviews(store.database, store.id), Mirror(store.database, store.id)
-    chosen = [task for task, each in reviews.by_task().items() if each.chosen is not None]
+    by_task = reviews.by_task()
+    work = mirror.outlines()[0] if by_task else []
+    chosen = sorted(
+        it.task_id for it in work if is_chosen(by_task.get(it.task_id), it.id, it.submitted_at)
+    )
     unsettled = [each.task for each in status.measured.disagreements if each.task not in chosen]
     suspects, settled = open_suspects(status.measured, reviews), chosen[-MOST_SETTLED:]
     texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in suspects)])

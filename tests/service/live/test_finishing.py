@@ -102,6 +102,11 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
         database.execute("UPDATE project SET label_config = ? WHERE id = ?", [config, project.id])
     assert any("Was it renamed?" in note for note in backend.configure(project)["notes"])
 
+    by_hand = json.loads(json.dumps(labelled[0]["result"]).replace('"test"', '"problem"'))
+    project.call("PATCH", f"/api/annotations/{labelled[0]['id']}/", {"result": by_hand})
+    backend.configure(project)
+    assert backend.store(project).get().renames == {}
+
     renaming = {"project": project.id, "old_label": ["test"], "new_label": ["exam"]}
     project.call("POST", "/api/labels/bulk", renaming)
     backend.timer_rings(project)
@@ -119,10 +124,10 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
 def test_an_open_editor_can_submit_after_disconnect(backend, new_project, sign_in):
     project = new_project(80)
     backend.connect(project, "--pre-annotate")
-    editor, queued = sign_in(project), project.queue()
+    editor = sign_in(project)
     editor.label_all_tasks()
+    backend.configure(project, "--strategy", "off")  # after which no queue tells what is open
     assert "stay for a day" in backend.run("disconnect", "--project", project.id, "--purge").stderr
-    assert 0 < len(project.predictions()) < len(queued) / 2
     editor.submit()
 
     backend.store(project).sweep_later(0.1)

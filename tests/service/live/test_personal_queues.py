@@ -109,6 +109,12 @@ def test_tabs_follow_the_members_are_repaired_and_go_away(studio, backend, new_p
     assert repaired["ordering"] == personal["data"]["ordering"]
     assert repaired["selected"] == personal["data"]["selected"]
 
+    copied = {"project": project.id, "data": repaired | {"title": f"Queue: {newcomer.email} Copy"}}
+    duplicate = project.call("POST", "/api/dm/views/", copied)["id"]
+    project.call("DELETE", f"/api/dm/views/{personal['id']}/")
+    assert f"tab={duplicate}&" not in links(backend.configure(project))[newcomer.id]
+    project.call("DELETE", f"/api/dm/views/{duplicate}/")
+
     project.change(maximum_annotations=2)
     status = backend.configure(project)
     assert any("2 annotations per task" in note for note in status["notes"])

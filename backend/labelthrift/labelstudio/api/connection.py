@@ -20,9 +20,14 @@ class AskedToWaitError(LabelthriftError):
     def __init__(self, status: int, seconds: float) -> None:
         super().__init__(
             f"Label Studio, or a proxy in front of it, answers {status} and has us wait "
-            f"{seconds:.0f} s. If this goes on, raise its rate limit for labelthrift's address."
+            f"{seconds:.0f} s. If this goes on, check that it is running, and raise any rate "
+            "limit for labelthrift's address."
         )
         self.seconds = seconds
+
+
+class GatewayError(httpx.HTTPError):
+    """A proxy could not get an answer to this request."""
 
 
 class Patient(httpx.Auth):
@@ -41,7 +46,7 @@ class Patient(httpx.Auth):
             yield from Patient().auth_flow(request)
         elif response.status_code > HTTPStatus.NOT_IMPLEMENTED:
             # Raise for a proxy's error page, which the SDK would try to read as JSON.
-            raise httpx.HTTPError(f"a proxy says {response.status_code}")
+            raise GatewayError(f"a proxy says {response.status_code}")
 
     def renewed(self, request: httpx.Request, response: httpx.Response) -> bool:
         """Whether the request has been given a new token, and is worth sending again."""
@@ -63,8 +68,8 @@ def open_http(url: str) -> httpx.Client:
 
 def _pause_asked(response: httpx.Response, usual: float) -> float | None:
     asked = response.headers.get("retry-after", "").strip()
-    is_busy = response.status_code == HTTPStatus.SERVICE_UNAVAILABLE and asked
-    if response.status_code != HTTPStatus.TOO_MANY_REQUESTS and not is_busy:
+    # Unless it is told otherwise, nginx answers 503 past a rate limit.
+    if response.status_code not in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         return None
     with suppress(ValueError, KeyError):
         if asked.isdecimal():

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -113,24 +113,16 @@ def delete(studio: Studio, prediction_id: int) -> None:
         studio.sdk.predictions.delete(prediction_id)
 
 
-def delete_ours(studio: Studio, project_id: int, but: Collection[int] = ()) -> int:
-    """Apart from those of these tasks. Returns how many are left."""
+def delete_ours(studio: Studio, project_id: int) -> None:
     counts = count_by_version(studio, project_id)
-    stored = counts.get(QUEUE_VERSION, 0)
-    ours = list(read_all(studio, project_id)) if but or stored > MOST_DELETED_AT_ONCE else []
-    left = sum(each.task_id in but for each in ours)
-    if singly := [each for each in ours if each.task_id not in but][
-        0 if left else MOST_DELETED_AT_ONCE :
-    ]:
+    if counts.get(QUEUE_VERSION, 0) > MOST_DELETED_AT_ONCE:
+        singly = list(read_all(studio, project_id))[MOST_DELETED_AT_ONCE:]
         log.info("Deleting %d queue entries one at a time", len(singly))
         for each in singly:
             delete(studio, each.id)
-    for version in counts.keys() & (
-        {PREDICT_VERSION} if left else {QUEUE_VERSION, PREDICT_VERSION}
-    ):
+    for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:
         path = f"/api/projects/{project_id}/model-versions/"
         studio.request("DELETE", path, {"model_version": version})
-    return left
 
 
 def read_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[StoredPrediction]:

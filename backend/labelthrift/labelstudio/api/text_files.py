@@ -1,12 +1,14 @@
 """Fetch the files that tasks name: through Label Studio, or from a host that the operator lists."""
 
 from base64 import urlsafe_b64encode
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 import httpx
 
 from labelthrift.core.limits import LONGEST_TEXT
 from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.connection import GatewayError
 from labelthrift.labelstudio.task_data import SetAside
 
 # The request carries our token, so a task must not be able to name any other route.
@@ -28,11 +30,12 @@ class TextFiles:
             return SetAside.NO_TEXT
         if (path := self._own_path(address)) is None:
             return self._from_listed_host(address)
-        with self._studio.stream(path) as response:
+        with suppress(GatewayError), self._studio.stream(path) as response:
             # A storage with pre-signed URLs sends us on to its own host.
             if response.has_redirect_location and address.startswith(CLOUD_SCHEMES):
                 return self._from_listed_host(response.headers["location"])
             return _content(response)
+        return SetAside.NO_FILE
 
     def _own_path(self, address: str) -> str | None:
         """None unless this Label Studio serves the file."""

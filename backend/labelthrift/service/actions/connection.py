@@ -163,9 +163,11 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
     url = backend.url
     if url != link.backend_url:
         backends.delete_webhooks(studio, store.id, link.backend_url)
-    if backend.refused:  # as after a change of password, which Label Studio is now given
+    moved = link.moved or url != link.backend_url
+    # Give Label Studio a changed password, but never for an address that may be a stranger's.
+    if backend.refused and not moved:
         backends.register_backend(studio, store.id, url, settings.basic_auth, backend.id)
-    store.note_link(Link(backend.id, url, time.time(), studio.clock_ahead))
+    store.note_link(Link(backend.id, url, time.time(), studio.clock_ahead, moved))
     backends.ensure_webhook(studio, store.id, url)
 
 

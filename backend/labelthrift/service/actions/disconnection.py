@@ -1,13 +1,11 @@
 """Take labelthrift out of a project."""
 
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.engine.queues.holds import LONGEST_HOLD, reach
-from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
@@ -18,7 +16,6 @@ from labelthrift.service.live.recheck_tab import remove_recheck_tab
 from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
 from labelthrift.service.store.tables import Project
@@ -66,8 +63,12 @@ def withdraw(
     notes = give_back(studio, store, own_ordering(project, remote.ordering))
     restored = get_project(studio, store.id).ordering
     store.save_state(state, None)
-    kept = _perhaps_open(store, state, remote) if was_shown and not now else set()
-    left = predictions.delete_ours(studio, store.id, but=kept)
+    # Any task may be open in an editor, and Label Studio does not say which are.
+    left = 0
+    if was_shown and not now:
+        left = predictions.count_by_version(studio, store.id).get(QUEUE_VERSION, 0)
+    if not left:
+        predictions.delete_ours(studio, store.id)
     give_back(studio, store, restored)  # deleting a version can empty the project's
     unregister(studio, store.id, link)
     _unlink(store)
@@ -110,18 +111,6 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]
                     "then connect and disconnect the project again."
                 ]
             return withdraw(studio, store, project, project.link, remote, now)
-
-
-def _perhaps_open(store: ProjectStore, state: RoundState, remote: RemoteProject) -> set[int]:
-    """The tasks that Label Studio can have served lately. It does not list its locks."""
-    annotations, _ = Mirror(store.database, store.id).outlines()
-    submitted = Counter(each.task_id for each in annotations if not each.skipped)
-    # Work that no round has read yet has moved people further along the queues.
-    unread = max(remote.annotations - len(annotations), 0)
-    heads = (it.tasks[: unread + max(reach(owner, it), 1)] for owner, it in state.queues.items())
-    started = (each.task_id for each in annotations)
-    served = {*state.holds, *started, *(task for head in heads for task in head)}
-    return {task for task in served if submitted[task] < remote.overlap}
 
 
 def _unlink(store: ProjectStore) -> None:

@@ -27,7 +27,7 @@ from labelthrift.service.live.reader import Reader
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews
+from labelthrift.service.store.reviews import Reviews, is_chosen
 from labelthrift.service.store.tables import Review
 
 
@@ -102,8 +102,8 @@ def _finished(
 def _submitted(task: RemoteTask, review: Review | None) -> list[RemoteAnnotation]:
     """The one that the manager chose is the ground truth."""
     found = [each for each in task.annotations if not each.skipped]
-    if review and any(each.id == review.chosen for each in found):
-        found = [replace(each, ground_truth=each.id == review.chosen) for each in found]
+    if chosen := [each.id for each in found if is_chosen(review, each.id, each.submitted_at)]:
+        found = [replace(each, ground_truth=each.id in chosen) for each in found]
     return sorted(found, key=precedence)
 
 

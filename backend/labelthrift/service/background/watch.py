@@ -5,7 +5,9 @@ from collections.abc import Callable
 from threading import Event, Thread
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.hashing import fingerprint
 from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import project_fingerprints
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
@@ -39,11 +41,12 @@ class Glance:
     def __call__(self) -> None:
         try:
             with open_studio(self._settings) as studio:
-                found = project_fingerprints(studio)
+                projects = project_fingerprints(studio)
+                team = fingerprint(sorted(members(studio).items()))  # a newcomer may need a tab
+                found = {project: own + team for project, own in projects.items()}
         except LabelthriftError:
-            if (
-                self._last is not None
-            ):  # each project's round then reports the cause, and tries again
+            # Each project's round then reports the cause, and tries again.
+            if self._last is not None:
                 schedule.wake(self._database, None)
             self._last = None
             return

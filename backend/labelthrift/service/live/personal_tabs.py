@@ -48,9 +48,9 @@ def restore_tabs(
     if wanted and not existing:  # otherwise the Data Manager would open on somebody's queue
         store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
     for person, tab in wanted.items():
-        needed, view_id = _serving(tab), _find(tab, existing)
+        title = f"Queue: {members[person].name}"
+        needed, view_id = _serving(tab), _find(tab, existing, title)
         if view_id is None:
-            title = f"Queue: {members[person].name}"
             view_id = tabs.create_tab(
                 studio, project.id, tabs.PLAIN_TAB | needed | {"title": title}
             )
@@ -67,7 +67,7 @@ def _serving(tab: Tab) -> tabs.TabData:
     return tabs.serving_scores(*((band[0] / TICKS, band[-1] / TICKS) for band in bands))
 
 
-def _find(tab: Tab, existing: Mapping[int, tabs.TabData]) -> int | None:
+def _find(tab: Tab, existing: Mapping[int, tabs.TabData], new_title: str = "") -> int | None:
     """An id alone proves nothing: after a restore, Label Studio gives it to somebody else's tab."""
     band = tabs.filter_items(_serving(tab))[0]
     on_band = [view_id for view_id, data in existing.items() if band in tabs.filter_items(data)]
@@ -75,7 +75,8 @@ def _find(tab: Tab, existing: Mapping[int, tabs.TabData]) -> int | None:
     if tab.view_id in on_band or has_title:
         return tab.view_id
     # After a restore of either database, ours may be there under an id that we do not know.
-    named = (it for it in on_band if str(existing[it].get("title")).startswith("Queue: "))
+    # Its title must be exact, since somebody's duplicate of it has the same filter.
+    named = (it for it in on_band if existing[it].get("title") == (tab.title or new_title))
     return next(named, None)
 
 

@@ -78,9 +78,10 @@ class Reader:
         changed = set()
         for task, row in zip(read, rows, strict=True):
             text_hash, results = before.get(task.id, (None, {}))
-            now = {each.id: each.result for each in task.annotations}
+            now = {(each.id, each.updated_at): each.result for each in task.annotations}
             if (text_hash, results) != (row.text_hash, now):
                 changed.add(task.id)
+                # Only a bulk rename leaves the date as it was. A person's edit is no rename.
                 for each in results.keys() & now.keys():
                     self.renames |= renames_between(results[each], now[each], self.schema)
         return changed

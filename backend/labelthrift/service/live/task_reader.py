@@ -69,6 +69,8 @@ class TaskReader:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
         problems: Counter[SpanProblem] = Counter()
         found = fetched.get(address or "") or self._document(values, problems)
+        if problems:  # a file is missing, so have the next look fetch them all again
+            address = None
         document = Document("") if isinstance(found, SetAside) else found
         set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
         predictions = (

@@ -23,6 +23,9 @@ from labelthrift.service.store.tables import StoredAnnotation, StoredTask
 IDS_PER_STATEMENT = 5000
 BULKY_COLUMNS = ("result", "digest")
 
+# Results, by the id of their annotation and when it was last saved.
+Versions = dict[tuple[int, float], list[object]]
+
 
 class Mirror:
     def __init__(self, database: Database, project_id: int) -> None:
@@ -57,20 +60,23 @@ class Mirror:
     def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
         return {each.id: each.document for each in self._rows(task_ids)}
 
-    def contents(
-        self, tasks: Sequence[RemoteTask]
-    ) -> dict[int, tuple[int, dict[int, list[object]]]]:
-        """For those that we have: the text's hash, and each annotation's result by its id."""
-        found: dict[int, tuple[int, dict[int, list[object]]]] = {}
+    def contents(self, tasks: Sequence[RemoteTask]) -> dict[int, tuple[int, Versions]]:
+        """For those that we have: the text's hash, and their annotations."""
+        found: dict[int, tuple[int, Versions]] = {}
         hashes = select(StoredTask.id, StoredTask.text_hash).where(self._our_tasks)
-        results = select(StoredAnnotation.task_id, StoredAnnotation.id, StoredAnnotation.result)
+        results = select(
+            StoredAnnotation.task_id,
+            StoredAnnotation.id,
+            StoredAnnotation.updated_at,
+            StoredAnnotation.result,
+        )
         with self._transaction() as session:
             for some in in_chunks([task.id for task in tasks]):
                 rows = session.execute(hashes.where(StoredTask.id.in_(some)))
                 found |= {task: (text_hash, {}) for task, text_hash in rows}
                 own = results.where(self._our_annotations, StoredAnnotation.task_id.in_(some))
-                for task, annotation, result in session.execute(own):
-                    found[task][1][annotation] = result
+                for task, annotation, updated_at, result in session.execute(own):
+                    found[task][1][annotation, updated_at or 0] = result
         return found
 
     def unfetched(self) -> list[int]:

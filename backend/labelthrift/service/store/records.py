@@ -29,6 +29,7 @@ class Link:
     backend_url: str
     checked_at: float = 0.0
     clock_ahead: float | None = None  # how far Label Studio's clock was ahead of ours then
+    moved: bool = False  # somebody has changed its address in Label Studio since `connect`
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,18 @@ class Reviews:
             session.execute(update(Review).filter_by(**key).values(**columns))
 
 
+def is_chosen(review: Review | None, annotation_id: int, submitted_at: float) -> bool:
+    """By its date too, since a restored Label Studio gives an id out again."""
+    chosen = review and (review.chosen, review.chosen_submitted_at)
+    return chosen == (annotation_id, submitted_at)
+
+
 def reviewed(annotations: list[Annotation], reviews: Mapping[int, Review]) -> list[Annotation]:
     """A chosen annotation is its task's only ground truth. A confirmed one is as if saved again."""
     chosen = {
         each.task_id: each.id
         for each in annotations
-        if (review := reviews.get(each.task_id))
-        and (review.chosen, review.chosen_submitted_at) == (each.id, each.submitted_at)
+        if is_chosen(reviews.get(each.task_id), each.id, each.submitted_at)
     }
     found = []
     for each in annotations:
