@@ -67,7 +67,7 @@ def test_windows_is_told_what_to_use(monkeypatch, capsys):
 def test_every_command_that_a_message_advises_has_its_required_flags():
     commands = typer.main.get_command(app).commands
     joined = (
-        re.sub(r'"\s*\n\s*f?"', "", it.read_text())
+        re.sub(r'(?s)""".*?"""|"\s*\n\s*f?"', "", it.read_text())
         for it in Path(labelthrift.__file__).parent.rglob("*.py")
     )
     advised = {each for text in joined for each in re.findall(r"`labelthrift ([a-z][^`]*)`", text)}

@@ -68,10 +68,11 @@ def test_a_form_sends_only_what_was_edited_and_an_empty_field_is_auto(backend, h
 
 
 def test_every_option_is_a_flag_a_field_and_a_status_key_and_goes_back_to_auto(backend, http):
-    flags = "--strategy", "Random", "--re-check", "--no-pre-annotate", "--no-timing-from", "3"
-    backend.run("configure", "--project", PROJECT.id, *flags, "--no-timing-from", "4")
+    days = ["2026-03-01", "2026-03-02"]
+    flags = "--strategy", "Random", "--re-check", "--no-pre-annotate", "--no-timing-from", days[0]
+    backend.run("configure", "--project", PROJECT.id, *flags, "--no-timing-from", days[1])
     status, page = backend.status(PROJECT), http.get(PAGE).text
-    assert (status["re_check"], status["no_timing_from"]) == (True, ["3", "4"])
+    assert (status["re_check"], status["no_timing_from"]) == (True, days)
     assert all(name in status and f'name="{name}"' in page for name in OPTIONS)
     autos = (word for name in OPTIONS for word in (flag_of(name), "auto"))
     backend.run("configure", "--project", PROJECT.id, *autos)

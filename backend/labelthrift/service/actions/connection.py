@@ -48,8 +48,8 @@ class Plan:
 def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
     """Refuses what cannot be ordered, and changes nothing."""
     known = store.find()
-    remote = same_project(studio, store, known)
     changes = checked(changes, store, lambda: nullcontext(studio))
+    remote = same_project(studio, store, known)
     options = (known.options if known else ProjectOptions()).changed(changes)
     schema = schema_of(studio, store, remote, options)
     options.check_fit(schema.job)

@@ -40,7 +40,9 @@ class History:
 
     def round_totals(self) -> tuple[int, float]:
         """How many, and their seconds."""
-        query = select(func.count(), func.sum(PastRound.seconds)).filter_by(project_id=self._id)
+        query = select(func.count(), func.sum(PastRound.seconds)).where(
+            PastRound.project_id == self._id
+        )
         with self._transaction() as session:
             count, seconds = session.execute(query).one()
             return count, seconds or 0.0
