@@ -17,7 +17,9 @@ LogLevel = Annotated[
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_ignore_empty=True, str_strip_whitespace=True, frozen=True, protected_namespaces=()
+    )
 
     label_studio_url: HttpUrl | None = None
     label_studio_public_url: HttpUrl | None = None

@@ -105,7 +105,7 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
     by_hand = json.loads(json.dumps(labelled[0]["result"]).replace('"test"', '"problem"'))
     project.call("PATCH", f"/api/annotations/{labelled[0]['id']}/", {"result": by_hand})
     backend.configure(project)
-    assert backend.store(project).get().renames == {}
+    assert not backend.store(project).get().renames
 
     renaming = {"project": project.id, "old_label": ["test"], "new_label": ["exam"]}
     project.call("POST", "/api/labels/bulk", renaming)
