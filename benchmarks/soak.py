@@ -127,7 +127,7 @@ def measure(_: Corpora) -> str:
         "Faults": f"{drawn.total():,}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
         "Rounds that finished meanwhile": f"{status['round']:,}",
         "Seconds from a burst to a finished round": f"median {median(waits):.0f}, at most "
-        "{max(waits):.0f}",
+        f"{max(waits):.0f}",
         "Submits that failed while Label Studio was up": len(work.refused),
         "Tasks whose data or foreign predictions changed": sum(
             before.get(task) != after.get(task) for task in before | after

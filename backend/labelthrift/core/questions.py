@@ -61,9 +61,8 @@ class Question:
     # What a classifier is told about each label before it has any example. Empty for nothing.
     descriptions: tuple[str, ...] = ()
     part: int | None = None  # of a text of several fields, the one in which its spans are marked
-    marked_in: tuple[
-        str, ...
-    ] = ()  # the questions whose spans it is about; empty if they are given
+    # The questions whose spans it is about; empty if they are given.
+    marked_in: tuple[str, ...] = ()
     conditions: tuple[Condition, ...] = ()
     usually_one: bool = False  # it counts as exclusive for as long as nobody gives two labels
     # One model learns one *facet* of a question: see engine/lessons/facets.py.

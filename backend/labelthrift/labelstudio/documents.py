@@ -40,9 +40,8 @@ class Piece(NamedTuple):
 class Document:
     text: str
     pieces: tuple[Piece, ...] = ()  # none for one plain text, whose offsets are the editor's
-    given: Result = field(
-        default_factory=list
-    )  # the spans that come with it, distinct and in order
+    # The spans that come with it, distinct and in order.
+    given: Result = field(default_factory=list)
 
     @classmethod
     def of(cls, sources: Sequence[Source], values: Iterable[object]) -> "Document":

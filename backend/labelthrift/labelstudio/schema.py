@@ -56,9 +56,8 @@ class Schema:
     sources: tuple[Source, ...]  # the text's parts
     tags: tuple[AnswerTag, ...]
     given: GivenTag | None = None
-    unlearned: tuple[
-        tuple[str, str], ...
-    ] = ()  # each other tag that takes answers, with the reason
+    # Each other tag that takes answers, with the reason.
+    unlearned: tuple[tuple[str, str], ...] = ()
 
     @property
     def questions(self) -> tuple[Question, ...]:

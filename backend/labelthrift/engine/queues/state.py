@@ -61,9 +61,8 @@ class RoundState:
     random_tasks: tuple[int, ...] = ()  # labelled from such queues
     seen: int | None = None  # the highest annotation id that has been checked against the queues
     outside: tuple[int, ...] = ()  # tasks that were labelled although no queue had served them
-    strays: dict[int, int] = field(
-        default_factory=dict
-    )  # how many in a row each person so labelled
+    # How many in a row each person so labelled.
+    strays: dict[int, int] = field(default_factory=dict)
     classes: dict[str, Classes] = field(default_factory=dict)  # by the question's key
     stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
 

@@ -23,8 +23,7 @@ from labelthrift.service.store.tables import Project
 LEFT_FOR_LATER = (
     "{count:,} of our predictions stay for a day, because an editor may have them open, and Label "
     "Studio would refuse its Submit without them. The server then deletes them. If nobody has a "
-    "task "
-    "open, `labelthrift disconnect --project {project} --now` does so at once."
+    "task open, `labelthrift disconnect --project {project} --now` does so at once."
 )
 
 

@@ -35,9 +35,8 @@ def _ago(moment: float | datetime) -> str:
 
 def _with_code(message: str) -> Markup:
     """Messages put commands in backticks, and name options by their flags."""
-    escaped = str(
-        escape(in_field_names(message))
-    )  # as Markup, it would escape the tags that are put in too
+    # As Markup, it would escape the tags that are put in too.
+    escaped = str(escape(in_field_names(message)))
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
