@@ -17,7 +17,7 @@ test: .venv/dev-installed
 ifneq ($(shell command -v npx),)
 	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
 endif
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(if $(ALL),,-m "not slow")
 
 # The quick tests, on the oldest release of each dependency that pyproject.toml allows.
 lowest: | $(BIN)/uv

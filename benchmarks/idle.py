@@ -14,7 +14,7 @@ from tests.support.rows import set_columns
 from tests.support.studio_api import Project, StudioApi
 from tests.support.studio_server import StudioServer
 
-PROJECTS, TASKS, SECONDS = 100, 100, 300
+PROJECTS, TASKS, SECONDS = 100, 20, 180
 
 
 def measure(_: Corpora) -> str:
@@ -33,7 +33,7 @@ def measure(_: Corpora) -> str:
         for place, project in enumerate(projects):
             backend.settled(project, measuring=False)
             _make_idle(backend, project, (place + 0.5) / PROJECTS)
-        time.sleep(SECONDS / 5)
+        time.sleep(SECONDS / 4)
         before = _cpu_seconds(backend)
         time.sleep(SECONDS)
         share = (_cpu_seconds(backend) - before) / SECONDS

@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from labelthrift.demo.sentences import generate
 from tests.support.dashboard import Dashboard
 from tests.support.deployment import BIN, Deployment
@@ -42,6 +44,7 @@ def test_both_run_in_a_simulation(sentences, tmp_path):
     assert only["curve"][-1]["f1"] > 0
 
 
+@pytest.mark.slow
 def test_both_run_in_a_live_round_and_on_the_dashboard(studio, new_project, chromium, tmp_path):
     project = new_project(60)
     project.label(25)

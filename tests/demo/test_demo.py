@@ -24,6 +24,7 @@ def processes_in(folder):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.servers
 def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path):
     flags = ["--tasks", "100", "--job", "relations", "--midway"]

@@ -106,6 +106,7 @@ def offer_jobs_twice(backend, project, lane):
     wait_for(lambda: all(job.is_finished for job in jobs), "the jobs")
 
 
+@pytest.mark.slow
 def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, tmp_path):
     studio, backend = deployed
     folders = [tmp_path / f"worker-{number}" for number in range(WORKERS)]

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import httpx
+import pytest
 from uv import find_uv_bin
 
 from labelthrift.demo.processes import running
@@ -56,6 +57,7 @@ def git_url(folder):
     return f"git+{repository.as_uri()}"
 
 
+@pytest.mark.slow
 def test_an_installed_copy_orders_a_project_and_loads_a_model_from_elsewhere(
     studio, backend, new_project, tmp_path
 ):
@@ -79,6 +81,7 @@ def test_an_installed_copy_orders_a_project_and_loads_a_model_from_elsewhere(
     shutil.rmtree(environment)
 
 
+@pytest.mark.slow
 def test_the_adapter_reorders_a_project_when_started_by_label_studio_ml(
     studio, new_project, tmp_path
 ):
@@ -112,6 +115,7 @@ def test_the_adapter_reorders_a_project_when_started_by_label_studio_ml(
         assert answer["response"][0]["model_version"] == "labelthrift-model"
 
 
+@pytest.mark.slow
 def test_a_project_is_ordered_without_forking_as_on_macos(studio, new_project, tmp_path):
     """Its password is not ASCII, which Label Studio and browsers send in different ways."""
     variables = {

@@ -22,6 +22,7 @@ STEPS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(steps=STEPS)
 @settings(max_examples=30)
 def test_nobody_is_handed_a_task_that_somebody_else_has_open(pool, sentences, learned, steps):

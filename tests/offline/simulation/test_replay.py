@@ -84,6 +84,7 @@ def test_the_clock_adds_up_the_work_and_never_overruns(scenario):
     assert result.curve[-1].labels == len(set(result.selected))
 
 
+@pytest.mark.slow
 def test_the_stop_is_the_first_point_with_advice_and_the_run_goes_on(tmp_path):
     path = write_jsonl(tmp_path / "spans.jsonl", SAMPLES[Job.TYPING].sentences(700))
     scenario = Scenario.build(read_dataset(path, Job.TYPING), None, Setup(language="xx"))

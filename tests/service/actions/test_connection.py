@@ -97,6 +97,7 @@ def test_an_unsupported_config_is_refused(backend, new_project):
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_connect_moves_to_a_new_address_only_if_the_same_backend_is_there(
     studio, backend, new_project, tmp_path
 ):

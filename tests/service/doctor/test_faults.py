@@ -124,6 +124,7 @@ def test_bad_tokens_are_named_and_a_good_one_is_renewed(studio, backend, new_pro
         assert token not in str(failures(backend, project, LABEL_STUDIO_API_KEY=token))
 
 
+@pytest.mark.slow
 def test_processes_may_be_killed_restarted_and_stopped(own, new_project):
     project = new_project(60)
     project.label(20)
@@ -174,6 +175,7 @@ def test_processes_may_be_killed_restarted_and_stopped(own, new_project):
     assert_named(own, project, "way-back", "localhost is that container")
 
 
+@pytest.mark.slow
 def test_a_restarted_label_studio_that_blocks_local_addresses_is_named(
     studio, backend, new_project
 ):
@@ -195,6 +197,7 @@ def test_a_restarted_label_studio_that_blocks_local_addresses_is_named(
     assert_ordering_goes_on(backend, project)
 
 
+@pytest.mark.slow
 def test_lost_repeated_and_disordered_webhooks_give_the_same_queue(backend, new_project):
     project = new_project(60)
     project.label(20)

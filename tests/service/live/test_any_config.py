@@ -28,6 +28,7 @@ def imported(new_project, config, data, results):
     return project
 
 
+@pytest.mark.slow
 def test_every_stock_text_template_is_served_in_our_order(studio, backend, new_project):
     templates = text_templates(studio)
     assert len(templates) >= 26

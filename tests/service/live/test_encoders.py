@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from sqlalchemy import update
 
 from labelthrift.core.questions import Job
@@ -66,6 +67,7 @@ def test_a_new_project_gets_the_encoder_and_everything_follows_its_model(
     assert (status["encoder"], status["encoded"], status["learner"]) == (None, 0, "crf")
 
 
+@pytest.mark.slow
 def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
     backend, new_project, dashboard
 ):
@@ -81,6 +83,7 @@ def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
     dashboard.screenshot("encoder")
 
 
+@pytest.mark.slow
 def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replaced(
     studio, new_project, tmp_path
 ):

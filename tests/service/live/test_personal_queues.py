@@ -2,6 +2,8 @@
 
 from statistics import mean
 
+import pytest
+
 from labelthrift.demo.sentences import generate
 
 HISTORY = 30
@@ -31,6 +33,7 @@ def tab_queue(project, link):
     return project.queue(band["min"], band["max"])
 
 
+@pytest.mark.slow
 def test_each_annotator_is_served_what_is_cheap_for_them(studio, backend, new_project, sign_in):
     project = new_project(generate(1200))
     reader, marker = studio.sign_up("reader"), studio.sign_up("marker")
@@ -88,6 +91,7 @@ def test_each_annotator_is_served_what_is_cheap_for_them(studio, backend, new_pr
     assert compare("swapped") > 2
 
 
+@pytest.mark.slow
 def test_tabs_follow_the_members_are_repaired_and_go_away(studio, backend, new_project):
     project, leaver = new_project(400), studio.sign_up("leaver")
     project.submit(min(project.sentences), leaver)

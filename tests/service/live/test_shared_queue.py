@@ -44,6 +44,7 @@ def test_a_submit_refits_the_model_and_reorders_the_open_stream(
         expect(editor.marked()).to_have_text(suggested)
 
 
+@pytest.mark.slow
 def test_coverage_serves_a_word_that_the_pool_is_full_of_and_then_moves_on(
     backend, new_project, sign_in
 ):
@@ -60,6 +61,7 @@ def test_coverage_serves_a_word_that_the_pool_is_full_of_and_then_moves_on(
     assert sum(project.sentences[task] in unknown for task in queue[:20]) <= 4
 
 
+@pytest.mark.slow
 def test_switching_the_strategy_changes_an_open_stream_without_a_reload(
     backend, new_project, sign_in
 ):

@@ -75,6 +75,7 @@ def most_informative(backend, project, model, excluded):
     return [task for task in ranked.tolist() if task not in excluded][:4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", KINDS)
 def test_an_answer_refits_the_svm_and_the_served_order_follows_it(
     backend, project_for, sign_in, job
@@ -129,6 +130,7 @@ def shown_spans(project):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", [Job.TYPING, Job.RELATIONS])
 def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
     backend, project_for, sign_in, job
@@ -180,6 +182,7 @@ def test_spans_are_learned_until_they_arrive_after_their_tasks(backend, project_
     assert shown_spans(project) == {task: span_texts(project, task) for task in project.sentences}
 
 
+@pytest.mark.slow
 def test_predict_answers_with_the_given_spans_and_the_stored_svms_types(backend, project_for):
     project = project_for(Job.TYPING, 40)
     warm_up(backend, project)

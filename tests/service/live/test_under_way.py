@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from labelthrift.core.values import Span
@@ -15,6 +16,7 @@ from tests.support.their_backend import their_backend
 FROM_FILES = LABEL_CONFIG.replace('value="$text"', 'value="$text" valueType="url"')
 
 
+@pytest.mark.slow
 def test_a_second_backends_pre_annotations_still_show(backend, new_project, sign_in):
     project = new_project(60)
     with their_backend() as url:
@@ -40,6 +42,7 @@ def test_a_second_backends_pre_annotations_still_show(backend, new_project, sign
     assert (restored["model_version"], restored["sampling"]) == ("Theirs", "Uniform sampling")
 
 
+@pytest.mark.slow
 def test_two_people_complete_a_project_with_overlap(
     studio, backend, new_project, sign_in, dashboard
 ):
@@ -78,6 +81,7 @@ def document(sentences):
     return Sentence(text, tuple(spans))
 
 
+@pytest.mark.slow
 def test_text_files_are_ranked_and_spans_land_on_the_right_words(
     studio, backend, new_project, sign_in
 ):
@@ -138,6 +142,7 @@ def test_files_on_another_host_are_refused(backend, new_project):
     assert project.snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_label_added_midway_gets_a_warning_and_a_tab_of_older_tasks(
     backend, new_project, sign_in
 ):
