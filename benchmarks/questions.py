@@ -10,11 +10,10 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from tests.support.deployment import BIN
 
-CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl --seeds 3 --encoder"
+CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl"
 # Each encoder is the one that `auto` chose, and is named so that every install gives the same.
 CASES = {
-    "Chinese, `torch`": f"{CHINESE} distilbert/distilbert-base-multilingual-cased",
-    "Chinese, no encoder": f"{CHINESE} none",
+    "Chinese, no encoder": f"{CHINESE} --seeds 3 --encoder none",
     "dutch-events, no encoder": "timed/dutch-events.json --encoder none",
     "leoka, MiniLM": f"timed/leoka.json --minutes 600 --encoder {PLAIN}",
 }
@@ -24,7 +23,6 @@ def measure(corpora: Corpora) -> str:
     rows = []
     for name, arguments in CASES.items():
         found = kept(f"questions {name}", partial(_simulate, corpora, arguments))
-        print(name, found["baseline"], found["summary"], flush=True)
         arms = found["baseline"], found["summary"]["coverage"]
         for place, question in enumerate(arms[0]["questions"] or ["entities"]):
             figures = (arm["questions"].get(question, arm) for arm in arms)
