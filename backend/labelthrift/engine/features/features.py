@@ -61,6 +61,9 @@ class Features:
             return self.index.task_bounds
         return self.instances.rows.searchsorted(np.arange(len(self.index) + 1))
 
+    def view_of(self, job: Job) -> "Features":
+        return next(view for view in self.views if view.recipe.job is job)
+
     @cached_property
     def words(self) -> Words:
         return Words.of(self.index)
@@ -144,5 +147,4 @@ class Features:
             return np.column_stack([self.index.starts[items], self.index.ends[items]])
         if not self.recipe.job.spans_per_instance:
             return WHOLE_TEXT
-        extents = self.instances.extents[items]
-        return np.column_stack([extents[:, 0, 0], extents[:, :, 1].max(axis=1)])
+        return self.instances.outer_extents(items)

@@ -68,5 +68,10 @@ class Instances:
     def of_task(self, row: int) -> range:
         return range(*self.rows.searchsorted([row, row + 1]))
 
+    def outer_extents(self, among: slice = slice(None)) -> IntArray:
+        """A row per instance: the start of its first span, and the furthest end of any."""
+        extents = self.extents[among]
+        return np.column_stack([extents[:, 0, 0], extents[:, :, 1].max(axis=1)])
+
     def about(self, instance: int) -> tuple[Extent, ...]:
         return tuple((start, end) for start, end in self.extents[instance].tolist())

@@ -19,7 +19,7 @@ def view_for(
     if question.marked_in:
         marked = (each for each in spans if each[1].question in question.marked_in)
         return _about_marked(tasks, question.job, marked)
-    view = next(each for each in tasks.views if each.recipe.job is question.job)
+    view = tasks.view_of(question.job)
     if question.part is None:
         return view
     kept = np.flatnonzero(view.index.parts == question.part)
@@ -39,6 +39,6 @@ def _about_marked(tokens: Features, job: Job, spans: Iterable[tuple[int, Answer]
     instances = Instances.of_marked(index, job, labels[has_words])
     vectors = None
     if tokens.vectors is not None:
-        ends = np.column_stack([instances.extents[:, 0, 0], instances.extents[:, :, 1].max(axis=1)])
+        ends = instances.outer_extents()
         vectors = tokens.vectors.pooled(*index.with_given(instances.rows, ends).given_tokens.T)
     return Features(replace(tokens.recipe, job=job), index, instances, vectors=vectors)

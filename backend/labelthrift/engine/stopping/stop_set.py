@@ -28,7 +28,7 @@ def watch(
             continue
         # A question about marked spans has the stop set of the questions that mark them.
         job = Job.SPANS if question.marked_in else question.job
-        items = _items_per_task(next(view for view in pool.views if view.recipe.job is job))
+        items = _items_per_task(pool.view_of(job))
         if job not in readings:
             readings[job] = Reading(learned.models, pool.select(_stop_set(pool, items, seed)))
         batch = batch_tasks(pool), 0

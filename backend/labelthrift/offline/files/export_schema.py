@@ -9,12 +9,7 @@ from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.schema import SourceKind
 
 LINKS = "relations"
-CLASS_KEYS = {
-    "choices": "choices",
-    "taxonomy": "taxonomy",
-    "rating": "rating",
-    "selected": "pairwise",
-}
+CLASS_KEYS = {"choices", "taxonomy", "rating", "selected"}
 
 
 class UsedTags:
@@ -40,7 +35,7 @@ class UsedTags:
                         self.spans[name] += 1
                         marked_by[str(rest.get("id"))] = name
                         self.source_kind = _source_kind(value)
-                    elif not value.keys() & CLASS_KEYS.keys():
+                    elif not value.keys() & CLASS_KEYS:
                         self.unlearned[name] = None
                     elif "start" in value:
                         self.of_spans[name] += 1
@@ -89,8 +84,7 @@ def likeliest_text_key(
     for position, region in regions:
         match region:
             case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
-                fields = data[position].items()
-                quoted.update(k for k, v in fields if str(v)[start:end].strip() == quote.strip())
+                quoted.update(_fields_quoted(data[position], start, end, quote))
             case {"to_name": str(name)}:
                 named.add(name)
     words: Counter[str] = Counter()
@@ -117,10 +111,7 @@ def quoted_fields(
                 "from_name": str(tag),
                 "value": {"start": int(start), "end": int(end), "text": str(quote)},
             }:
-                fields = data[position].items()
-                quoted[tag].update(
-                    k for k, v in fields if str(v)[start:end].strip() == quote.strip()
-                )
+                quoted[tag].update(_fields_quoted(data[position], start, end, quote))
                 totals[tag] += 1
     best = ((tag, *own.most_common(1)[0]) for tag, own in quoted.items() if own)
     return {tag: key for tag, key, count in best if 2 * count > totals[tag]}
@@ -131,6 +122,10 @@ def is_dialogue(value: object) -> bool:
         case [{"text": str(), **rest}, *_]:
             return "start" not in rest
     return False
+
+
+def _fields_quoted(task: Mapping[str, object], start: int, end: int, quote: str) -> list[str]:
+    return [key for key, value in task.items() if str(value)[start:end].strip() == quote.strip()]
 
 
 def _source_kind(value: Mapping[str, object]) -> SourceKind:

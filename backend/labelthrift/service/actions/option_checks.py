@@ -39,7 +39,9 @@ def checked(
 def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:
     """A deleted user is still known by the id in their annotations."""
     people = [word for word in words if "@" in word or word.isdecimal()]
-    known = {str(each.annotator): str(each.annotator) for each in mirror.outlines()[0] if people}
+    if not people:
+        return words
+    known = {str(each.annotator): str(each.annotator) for each in mirror.outlines()[0]}
     if not known.keys() >= {*people}:
         with studio() as opened:
             for each in members(opened).values():
