@@ -53,9 +53,17 @@ def setup_of(name: str) -> Setup:
 
 @lru_cache(maxsize=1)
 def scenario_of(corpora: Corpora, name: str, encoder: str | None) -> Scenario:
+    return scenario_with(name, *datasets(corpora, name), setup_of(name), encoder)
+
+
+def scenario_with(
+    name: str, train: Dataset, test: Dataset | None, setup: Setup, encoder: str | None = PLAIN
+) -> Scenario:
+    """The vectors are kept under the corpus's name, so a part of it need not be encoded again."""
+
     def built(known: dict) -> Scenario:
         encoding = encoder and TextEncoding(pin(encoder), lambda *_: None, known)
-        return Scenario.build(*datasets(corpora, name), setup_of(name), encoding)
+        return Scenario.build(train, test, setup, encoding)
 
     def vectors() -> dict:
         built(known := {})

@@ -11,7 +11,7 @@ from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BATCHES
 from benchmarks.tables import markdown
 from labelthrift.engine.measures.bootstrap import estimate
-from labelthrift.engine.measures.quality import cross_fitted
+from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Estimate, Saving
 from labelthrift.engine.measures.saving import Race, judge
 from labelthrift.engine.measures.work_log import WorkLog
@@ -119,7 +119,7 @@ def run(scenario: Scenario, same_source: Scorer, name: str, seed: int) -> list[O
         history = WorkLog(split.pool, [*replay.done.values(), *later], settings, state)
         outcome = Outcome(name, count, *_savings(history, split.test))
         if count in way.with_f1:
-            f1 = estimate(cross_fitted(history, history.questions[0], history.rows).sum(axis=1))
+            f1 = estimate(HeldOut(history, history.questions[0]).of_controls.sum(axis=1))
             model = history.questions[0].fit(history.rows)
             truth = tuple(each.f1(model) for each in (split.test, same_source))
             outcome = replace(outcome, f1=f1, true_f1=truth)

@@ -10,7 +10,6 @@ from labelthrift.core.questions import Job
 from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation
 from labelthrift.demo.sentences import LABELS, Sentence
-from labelthrift.engine.lessons import span_lessons
 from labelthrift.engine.queues import ranker
 from labelthrift.service.options import ProjectOptions
 from tests.support.team import Team, pool_of, spans_found
@@ -90,13 +89,11 @@ def test_test_tasks_are_in_no_queue(pool, sentences):
     assert sorted(team.queue()) == list(range(1490, 1500))
 
 
-def test_past_the_limits_a_part_is_trained_on_and_scored(pool, sentences, monkeypatch):
-    monkeypatch.setattr(span_lessons, "MOST_TRAINING_TOKENS", 600)
+def test_of_a_large_pool_a_part_is_scored(pool, sentences, monkeypatch):
     monkeypatch.setattr(ranker, "MOST_SCORED_TOKENS", 2000)
     team = Team(pool, sentences, labelled=100, strategy="coverage")
     assert len(set(team.work(30, per_round=10))) == 30
     assert len(team.queue()) >= 40
-    assert any("at most" in what and count > 50 for what, count in team.learned.repairs.items())
 
 
 def test_ranges_of_tasks_may_overlap_and_be_untidy():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import Job
-from labelthrift.engine.learners.encoder_crf import likelihood
+from labelthrift.engine.learners.crf import likelihood
 from labelthrift.engine.queues import working_set as sets
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.reading import Reading
@@ -57,7 +57,9 @@ def test_refits_from_the_last_model_end_where_one_from_scratch_does():
 
 def test_the_chains_gradient_is_that_of_its_loss():
     chance = np.random.default_rng(0)
-    loss = likelihood.Likelihood(chance.integers(0, 3, 9), 3, np.array([0, 2, 3, 9]))
+    loss = likelihood.Likelihood(
+        chance.integers(0, 3, 9), 3, np.array([0, 2, 3, 9]), 1.5, np.repeat([1, 4, 2], [2, 1, 6])
+    )
     point = chance.normal(size=(9, 3)), chance.normal(size=(3, 3))
     _, *gradients = loss(*point)
     nudges = [1e-6 * chance.normal(size=each.shape) for each in point]

@@ -60,6 +60,10 @@ def simulate(
     ] = False,
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
     encoder: Annotated[str, typer.Option(help=OPTIONS["encoder"].help)] = AUTO,
+    earlier: Annotated[Path | None, typer.Option(help=OPTIONS["earlier"].help)] = None,
+    terms: Annotated[Path | None, typer.Option(help=OPTIONS["terms"].help)] = None,
+    learn_from: Annotated[str | None, typer.Option(help=OPTIONS["learn_from"].help)] = None,
+    focus: Annotated[list[str] | None, typer.Option(help=OPTIONS["focus"].help)] = None,
     language: Language = AUTO,
     control: Annotated[
         str | None, typer.Option(help="Learn only these tags, or this column.")
@@ -76,7 +80,7 @@ def simulate(
     if annotator not in (None, *ANNOTATORS):
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
-        _check_writable(report, [train, *([test] if test else [])])
+        _check_writable(report, list(filter(None, (train, test, earlier, terms))))
     share = (None if live else 0) if control_share is None else control_share
     options = ProjectOptions().changed(
         {"control_share": share, "language": language, "per_second": per_second, "encoder": encoder}
@@ -86,12 +90,15 @@ def simulate(
     from labelthrift.encoders.choice import choose_encoder
     from labelthrift.encoders.files import EncoderError
     from labelthrift.offline.files.reader import read_dataset
+    from labelthrift.offline.files.uploads import read_upload
     from labelthrift.offline.simulation import findings
     from labelthrift.offline.simulation.comparison import Plan, compare
     from labelthrift.offline.simulation.encoding import TextEncoding
     from labelthrift.offline.simulation.replay import Pace
     from labelthrift.offline.simulation.scenario import Scenario, Setup
 
+    files = {"earlier": earlier, "terms": terms}
+    uploads = tuple(read_upload(option, path) for option, path in files.items() if path)
     dataset = read_dataset(train, job, control, text_key)
     named = (chosen(None if it == AUTO else it, dataset.job) for it in strategy or ())
     strategies = list(named) or fitting(dataset.job)
@@ -106,6 +113,7 @@ def simulate(
     tested = read_dataset(test, job, control, text_key) if test else None
     language = options.language or detect_language(sample_of(list(dataset.texts.values())))
     setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
+    setup = replace(setup, uploads=uploads, learn_from=learn_from, focus=tuple(focus or ()))
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
     with terminal.progress("Indexing the texts", "Encoding") as advance:

@@ -12,6 +12,7 @@ import numpy as np
 from labelthrift.core.values import BoolArray, IntArray, Span
 
 OUTSIDE = 0
+Entity = tuple[int, int, int, int]  # its text, label, first token and last token
 
 
 class Repair(StrEnum):
@@ -32,6 +33,10 @@ def names(labels: Iterable[str]) -> list[str]:
 def label_of(tags: IntArray) -> IntArray:
     """The position of each tag's label, or -1 for O."""
     return (tags - 1) // 2
+
+
+def tags_of(labels: IntArray, inner: BoolArray) -> IntArray:
+    return np.asarray(2 * labels + 1 + inner)
 
 
 def begins(tags: IntArray) -> BoolArray:
@@ -71,11 +76,8 @@ def encode(
     return tags, repairs
 
 
-def entities(tags: IntArray, texts: IntArray) -> list[tuple[int, int, int, int]]:
-    """Each entity's text, label, first token and last token. `texts` has each token's text.
-
-    An I tag that continues no entity begins one.
-    """
+def entities(tags: IntArray, texts: IntArray) -> list[Entity]:
+    """`texts` has each token's text. An I tag that continues no entity begins one."""
     labels, inside = label_of(tags), tags != OUTSIDE
     continues = is_inner(tags) & (np.diff(labels, prepend=-1) == 0)
     continues &= np.diff(texts, prepend=-1) == 0

@@ -2,6 +2,8 @@
 
 LARGEST_REQUEST = 100_000_000  # bytes
 LARGEST_FILE = 1_000_000_000  # bytes
+LARGEST_UPLOAD = 10_000_000  # bytes, of earlier labels or a term list
+LONGEST_TERM = 200  # characters
 LONGEST_TEXT = 200_000  # characters
 DEEPEST_NESTING = 100
 

@@ -1,16 +1,17 @@
 """A project's tasks, with everything about them that needs no labels."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from labelthrift.core.questions import Job
-from labelthrift.core.values import FloatArray, IntArray, Task
+from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.terms import NO_TERMS, Terms
 from labelthrift.engine.features.topics import find_topics
 from labelthrift.engine.time_models.features import text_features, time_features
 
@@ -21,6 +22,9 @@ class Pool(Features):
 
     topics: IntArray
     text_features: FloatArray  # the time features that need no labels
+    terms: Terms = field(default=NO_TERMS, kw_only=True)
+    # Of texts from elsewhere. Those are in the pool under negative ids, and are never served.
+    earlier: tuple[Annotation, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def build(cls, tasks: Sequence[Task], recipe: Recipe) -> "Pool":
@@ -33,6 +37,10 @@ class Pool(Features):
         topics = find_topics(index) if recipe.job is Job.SPANS else np.zeros(len(index), np.int64)
         own = Features.of(index, recipe)
         return cls(recipe, index, own.instances, topics, text_features(index), others=own.others)
+
+    @property
+    def is_earlier(self) -> BoolArray:
+        return np.asarray(self.index.task_ids < 0)
 
     def rows(self, task_ids: Iterable[int] | IntArray) -> IntArray:
         """Where these tasks are. Each must be in the pool."""

@@ -1,11 +1,12 @@
 """One round of active learning: learn, then rank. Live projects and simulations both run it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Annotation
+from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.lessons.late_labels import following_config
 from labelthrift.engine.lessons.question_lessons import QuestionLessons, lessons_of, timings_of
 from labelthrift.engine.lessons.work import TIME_FITS, Work
@@ -46,7 +47,10 @@ class Round:
         settings: RoundSettings,
         state: RoundState,
         now: float,
+        handed_over: Collection[int] = (),
     ) -> None:
+        """The model has labelled the tasks `handed_over`, so they are served only as controls."""
+        self.handed_over = handed_over
         self.pool = pool
         self.annotations = annotations
         self.settings = settings
@@ -59,15 +63,15 @@ class Round:
         state = noting_outside_work(state, annotations).noting_random_tasks(self.labelled)
         self.state = replace(state, classes=classes)
 
-    def learn(self, start: Sequence[Fitted] = ()) -> Learned:
+    def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""
         work, models = Work(self.pool, self.annotations), list[Fitted]()
         questions = lessons_of(self.pool, work, self.settings, self.state)
-        warm_up = _warm_up(questions, work)
-        for lessons in questions if warm_up.is_over else ():
+        warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
+        for lessons in (each for each in questions if warm_up.is_over or each.has_evidence):
             needed = lessons.question.marked_in
             if not needed or any(each.question.name in needed for each in models):
-                models += lessons.fit(work.labelled_rows, start)
+                models += lessons.fit(work.labelled_rows, start, refit)
         times = UNFITTED
         if work.submitted and (models or not questions):
             times = TIME_FITS[self.settings.time_model](timings_of(self.pool, work, questions))
@@ -98,17 +102,19 @@ class Round:
         if joined_after is None:
             joined_after = max((each.id for each in self.annotations), default=0)
         task_ids = pool.index.task_ids
-        is_test = settings.test_tasks.hold(task_ids)
-        activity = Activity(self.annotations, joined_after, withheld=task_ids[is_test].tolist())
-        order = controls.control_order(task_ids[~is_test], settings.seed)
+        is_withheld = settings.test_tasks.hold(task_ids) | pool.is_earlier
+        activity = Activity(self.annotations, joined_after, task_ids[is_withheld].tolist())
+        order = controls.control_order(task_ids[~is_withheld], settings.seed)
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now
         )
         # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners and the
         # control share, because neither changes anybody's ranking.
         ordering = replace(settings, tab_owners=(), control_share=0.0)
-        plan = fingerprint(ordering, bool(settings.tab_owners), not models, pool.recipe.encoder)
-        ranker = Ranker(pool, activity, learned, settings, state)
+        plan = fingerprint(
+            ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
+        )
+        ranker = Ranker(pool, activity, learned, settings, state, {*self.handed_over} - {*pending})
         queues, holds = Planner(
             previous=state,
             activity=activity,

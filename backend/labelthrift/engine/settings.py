@@ -3,11 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.questions import Job, Question, first_job, label_text
 from labelthrift.core.selections import TaskRanges
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.reading import Fitted
-from labelthrift.engine.strategies.registry import chosen
+from labelthrift.engine.strategies.registry import STRATEGIES, chosen
 from labelthrift.engine.time_models.model import TimeModel
 
 
@@ -25,6 +27,7 @@ class RoundSettings:
     assisted: bool = False  # the editor shows pre-annotations
     test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue
     whole_tasks: bool = True  # False where several tasks are instances of one text
+    focus: tuple[str, ...] = ()  # the labels that matter most
 
     @property
     def job(self) -> Job:
@@ -33,6 +36,17 @@ class RoundSettings:
     @property
     def strategy_name(self) -> str:
         return chosen(self.strategy, self.job)
+
+    @property
+    def descriptions(self) -> list[str]:
+        """The texts besides the tasks that need a vector."""
+        described = (it for each in self.questions for it in each.descriptions)
+        return list(dict.fromkeys([*described, *map(label_text, self.focus)]))
+
+    def refit(self, recipe: Recipe) -> Refit:
+        """The papers' methods fit each model from nothing."""
+        is_papers = recipe.encoder is None and STRATEGIES[self.strategy_name].published
+        return Refit.FULL if is_papers else Refit.USUAL
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,11 @@ class Learned:
     warm_up: WarmUp
     classes: dict[str, Classes] | None = None  # with each PA; None keeps those of the state
     unknown_labels: tuple[str, ...] = ()
+
+    @property
+    def can_order(self) -> bool:
+        """Evidence gives a model at once, and the order still waits for the warm-up."""
+        return bool(self.models) and self.warm_up.is_over
 
     @property
     def labelled_tasks(self) -> int:

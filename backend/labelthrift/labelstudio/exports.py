@@ -47,6 +47,16 @@ class ExportedAnnotation(BaseModel):
 class ExportedTask(BaseModel):
     data: dict[str, object]
     annotations: list[ExportedAnnotation] | None = None
+    predictions: object = None
+
+    def predicted(self) -> dict[str, list[object]]:
+        """The latest result of each model version. Some exports give only the predictions' ids."""
+        found = {}
+        for each in self.predictions if isinstance(self.predictions, list) else ():
+            match each:
+                case {"result": list(result), **rest}:
+                    found[str(rest.get("model_version") or "")] = with_whole_offsets(result)
+        return found
 
 
 def exported_tasks(rows: Sequence[object], control: str | None) -> dict[int, ExportedTask] | None:

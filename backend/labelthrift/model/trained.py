@@ -14,6 +14,7 @@ from labelthrift.core.questions import Question
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder, load_encoder
+from labelthrift.engine.evidence.weighed import Weighed
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -132,5 +133,6 @@ def _loaded(facet: Facet, recipe: Recipe, arrays: Arrays) -> Fitted:
             f'The model is from the learner "{facet.learner}". Install its package here.'
         )
     question = facet.question
-    model = learner.load(question, replace(recipe, job=question.job), facet.trained_on, arrays)
+    recipe = replace(recipe, job=question.job)
+    model = Weighed.load(learner, question, recipe, facet.trained_on, arrays)
     return Fitted(question, model, facet.tasks, facet.examples)

@@ -13,8 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, words_of
+from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
+from labelthrift.labelstudio.given import is_foreign
 
 OFF: Final = "off"
 
@@ -31,13 +33,13 @@ class TimeModelName(StrEnum):
 
 @dataclass(frozen=True)
 class Option:
-    """How an option is shown, as a flag and as a field."""
+    """How an option is shown, as a flag and as a field of one of the dashboard's forms."""
 
     title: str
     help: str
-    form: Literal["strategy", "usual", "left out", "more"] = "more"  # on the dashboard
+    form: Literal["strategy", "usual", "start", "forecast", "finish", "left out", "more"] = "more"
     choices: Sequence[str] = ()
-    kind: Literal["text", "switch", "percent", "list", "model"] = "text"
+    kind: Literal["text", "switch", "percent", "list", "labels", "model", "file"] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
 
 
@@ -121,6 +123,64 @@ class ProjectOptions(BaseModel):
             trains=False,
         ),
     )
+    earlier: str = _option(
+        "",
+        Option(
+            "Earlier labels",
+            "A file of labelled texts from elsewhere, up to 10 MB. They only train the model.",
+            "start",
+            kind="file",
+        ),
+    )
+    terms: str = _option(
+        "",
+        Option(
+            "Terms", "A CSV file of term,label, up to 10 MB, as evidence.", "start", kind="file"
+        ),
+    )
+    learn_from: str = _option(
+        "",
+        Option("Learn from", "The version of another model's predictions, as evidence.", "start"),
+        max_length=500,
+    )
+    focus: tuple[str, ...] = _option(
+        (),
+        Option(
+            "Focus",
+            "A label that matters most. Every other task is chosen to find it.",
+            "start",
+            kind="labels",
+            trains=False,
+        ),
+    )
+    target_f1: float | None = _option(
+        None,
+        Option("Target F1", "The hours to reach it are forecast.", "forecast", trains=False),
+        gt=0,
+        lt=1,
+    )
+    accuracy: float = _option(
+        0.95,
+        Option(
+            "Accuracy",
+            "How often the model must be right about a whole task for it to be trusted.",
+            "finish",
+            kind="percent",
+            trains=False,
+        ),
+        ge=0.5,
+        le=1,
+    )
+    hand_over: bool = _option(
+        False,
+        Option(
+            "Let the model finish the easy tasks",
+            "Its trusted labels go onto them as predictions, and the queue serves only the rest.",
+            "finish",
+            kind="switch",
+            trains=False,
+        ),
+    )
     test_tasks: str = _option(
         "",
         Option("Test tasks", "Ids that are only scored, such as 1-200,305, or none.", "left out"),
@@ -169,6 +229,13 @@ class ProjectOptions(BaseModel):
         if code is not None and not re.fullmatch("[a-zA-Z]{2,3}", code):
             raise ValueError('give a code such as "en", "nl" or "zh"')
         return code and code.lower()
+
+    @field_validator("learn_from")
+    @classmethod
+    def _version(cls, name: str) -> str:
+        if not is_foreign(name):
+            raise ValueError("those are labelthrift's own predictions")
+        return "" if name.lower() == NONE else name
 
     @field_validator("test_tasks")
     @classmethod
@@ -228,7 +295,11 @@ def as_text(value: object) -> str:
 
 
 def _read(name: str, value: object) -> object:
+    if isinstance(value, Upload):
+        return value.name
     option, text = OPTIONS[name], as_text(value).strip()
+    if option.kind in ("file", "labels") and text.lower() in ("", NONE):
+        text = AUTO
     if text.lower() == AUTO:
         return ProjectOptions.model_fields[name].default
     if option.choices and text.lower() not in option.choices:
@@ -237,6 +308,11 @@ def _read(name: str, value: object) -> object:
         )
     if option.kind == "percent" and re.fullmatch(r"\d+(\.\d*)?%", text):
         return float(text[:-1]) / 100
+    if option.kind == "file":  # a path from a request must never be opened
+        raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
+    if option.kind == "labels":  # a label may have a comma, so a list is taken as it is
+        words = value if isinstance(value, list | tuple) else text.split(",")
+        return [label for each in words if (label := str(each).strip())]
     if option.kind == "model":
         return _name_or_folder(text)
     return [text] if option.kind == "list" else text.lower() if option.choices else text

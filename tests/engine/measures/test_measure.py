@@ -90,7 +90,7 @@ def test_work_without_any_lead_time_takes_its_predicted_time(pool, sentences):
 
 def test_earlier_work_belongs_to_both_sides(pool, sentences):
     found = history(worked(pool, sentences, earlier=range(200, 230), chosen=range(60, 70)))
-    assert found.earlier.tolist() == list(range(200, 230))
+    assert found.prior.tolist() == list(range(200, 230))
     assert found.chosen.tolist() == list(range(60, 70))
 
 

@@ -11,6 +11,7 @@ from labelthrift.core.questions import Job
 from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.hints import NO_HINTS, Hints
 from labelthrift.engine.features.index import TASK_STRIDE, TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.recipe import EncoderId, Recipe
@@ -31,6 +32,7 @@ class Features:
     instances: Instances | None  # None in a spans job
     vectors: Vectors | None = field(default=None, kw_only=True)  # if the recipe has an encoder
     others: tuple["Features", ...] = field(default=(), kw_only=True)  # for the recipe's other jobs
+    hints: Hints = field(default=NO_HINTS, kw_only=True)
 
     @staticmethod
     def of(index: TokenIndex, recipe: Recipe, vocabulary: Vocabulary | None = None) -> "Features":
@@ -127,6 +129,9 @@ class Features:
         )
         recipe = replace(self.recipe, encoder=encoder)
         return replace(self, recipe=recipe, vectors=vectors[0], others=others)
+
+    def with_hints(self, hints: Hints) -> Self:
+        return replace(self, hints=hints, others=tuple(it.with_hints(hints) for it in self.others))
 
     def check(self, recipe: Recipe) -> None:
         """A model calls this first. On other features it would answer nonsense without failing."""

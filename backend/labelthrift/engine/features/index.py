@@ -98,11 +98,14 @@ class TokenIndex:
 
     @cached_property
     def given_tokens(self) -> IntArray:
-        """For each given span, the first token that it touches and the one after the last."""
-        if not len(self.given):
-            return self.given
+        return self.tokens_within(self.given_rows, self.given)
+
+    def tokens_within(self, rows: IntArray, extents: IntArray) -> IntArray:
+        """For spans of these tasks: the first token that each touches, and the one after."""
+        if not len(extents):
+            return extents
         shift = self.token_rows * TASK_STRIDE
-        starts, ends = self.given.T + self.given_rows * TASK_STRIDE
+        starts, ends = extents.T + rows * TASK_STRIDE
         firsts = (self.ends + shift).searchsorted(starts, side="right")
         return np.column_stack([firsts, (self.starts + shift).searchsorted(ends)])
 

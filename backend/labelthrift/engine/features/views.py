@@ -24,7 +24,8 @@ def view_for(
         return view
     kept = np.flatnonzero(view.index.parts == question.part)
     vectors = None if view.vectors is None else view.vectors.select(kept)
-    return Features(view.recipe, view.index.only_part(question.part), None, vectors=vectors)
+    index = view.index.only_part(question.part)
+    return Features(view.recipe, index, None, vectors=vectors, hints=view.hints)
 
 
 def _about_marked(tokens: Features, job: Job, spans: Iterable[tuple[int, Answer]]) -> Features:
@@ -33,12 +34,13 @@ def _about_marked(tokens: Features, job: Job, spans: Iterable[tuple[int, Answer]
     places = sorted(labelled)
     table = np.array(places, dtype=np.int64).reshape(-1, 3)
     labels = np.array([text_hash(labelled[each]) for each in places], dtype=np.uint64)
-    firsts, stops = tokens.index.with_given(table[:, 0], table[:, 1:]).given_tokens.T
+    firsts, stops = tokens.index.tokens_within(table[:, 0], table[:, 1:]).T
     has_words = firsts < stops
     index = tokens.index.with_given(table[has_words, 0], table[has_words, 1:])
     instances = Instances.of_marked(index, job, labels[has_words])
     vectors = None
     if tokens.vectors is not None:
         ends = instances.outer_extents()
-        vectors = tokens.vectors.pooled(*index.with_given(instances.rows, ends).given_tokens.T)
-    return Features(replace(tokens.recipe, job=job), index, instances, vectors=vectors)
+        vectors = tokens.vectors.pooled(*index.tokens_within(instances.rows, ends).T)
+    recipe = replace(tokens.recipe, job=job)
+    return Features(recipe, index, instances, vectors=vectors, hints=tokens.hints)

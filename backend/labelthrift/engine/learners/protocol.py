@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +17,14 @@ Arrays = Mapping[str, NDArray[Any]]
 TINY = 1e-30  # keeps the logarithm of 0 finite
 
 
+class Refit(Enum):
+    """How far a learner may build on the last model."""
+
+    FULL = auto()  # not at all
+    USUAL = auto()  # until the examples have changed much since the last full fit
+    QUICK = auto()  # whenever it can, because somebody else sees to the full fits
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     question: Question
@@ -24,6 +33,7 @@ class Examples:
     # label, with 1 for yes, -1 for no, and 0 where the annotator was not offered the label.
     targets: IntArray
     costs: Mapping[str, float] = field(default_factory=dict)  # of missing a label; a false one is 1
+    refit: Refit = Refit.FULL
 
 
 @dataclass(frozen=True, eq=False)

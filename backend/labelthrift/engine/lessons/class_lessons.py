@@ -1,6 +1,7 @@
 """Annotators' classes for texts, spans or pairs, to fit models on and to judge them by."""
 
 from collections import Counter
+from itertools import zip_longest
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from labelthrift.engine.lessons.lessons import (
     PREDICTED,
     RIGHT,
     Lessons,
+    Mistake,
     Suspicions,
 )
 from labelthrift.engine.lessons.work import Work
@@ -64,9 +66,9 @@ class ClassLessons(Lessons):
 
         # Work from before `connect` may be a biased sample, so it gives only a provisional PA.
         ids = np.array([each.id for each in work.submitted])[answered.annotations]
-        earlier = ids <= (np.inf if state.joined_after is None else state.joined_after)
-        joined_midway = bool(earlier.sum() >= needed)
-        self.costs = pa.costs(self.classes, samples(at_random | earlier & joined_midway))
+        prior = ids <= (np.inf if state.joined_after is None else state.joined_after)
+        joined_midway = bool(prior.sum() >= needed)
+        self.costs = pa.costs(self.classes, samples(at_random | prior & joined_midway))
         done = int(at_random.sum())
         is_over = joined_midway or pa.is_enough(done, needed, missing, question.labels)
         self.warm_up = WarmUp(done, needed, is_over, missing)
@@ -89,6 +91,19 @@ class ClassLessons(Lessons):
         for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             np.add.at(tally[:, :, column], self.example_rows[chosen], answers)
         return tally[rows]
+
+    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
+        chosen, labels = np.isin(self.example_rows, rows), np.array(self.question.labels)
+        targets, found = self.targets[chosen], model.decisions(self._features(chosen)) > 0
+        missed, wrong = (targets > 0) & ~found, (targets < 0) & found
+        instances = self.answered.instances[chosen].tolist()
+        return [
+            Mistake(
+                int(self.instances.rows[instances[at]]), self.instances.about(instances[at]), *pair
+            )
+            for at in np.flatnonzero((missed | wrong).any(axis=1)).tolist()
+            for pair in zip_longest(labels[missed[at]].tolist(), labels[wrong[at]].tolist())
+        ]
 
     def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         chosen = np.isin(self.example_rows, rows)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.learners.protocol import Examples, Model
+from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
+from labelthrift.engine.lessons.facets import answers_to
 from labelthrift.engine.lessons.late_labels import offered_to
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.queues.state import Classes
@@ -29,6 +31,13 @@ class Suspicions(NamedTuple):
     about: Callable[[int], tuple[Extent, ...]]  # an item's place in its text
 
 
+class Mistake(NamedTuple):
+    row: int
+    about: tuple[Extent, ...]
+    given: str | None  # by the annotator
+    predicted: str | None
+
+
 class Lessons(ABC):
     """Every `rows` argument holds labelled rows of the pool."""
 
@@ -43,14 +52,25 @@ class Lessons(ABC):
         self.learner = learner_for(tasks.recipe)
         self.classes = known
         self._offered = offered_to(work.submitted, question.labels, known)
+        # Texts from elsewhere train every model. A label that none of them has was not offered.
+        self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
+        earlier = work.submitted[: len(self.earlier_rows)]
+        used = {mark.label for each in earlier for mark in answers_to(question, each)}
+        self._offered[: len(earlier)] = [label in used for label in question.labels]
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
         return self._offered[[self.work.examples[row] for row in rows.tolist()]]
 
-    def fit(self, rows: IntArray, start: Model | None = None) -> Model | None:
-        """A model of these tasks alone. None if they teach nothing."""
-        return self.learner.fit(self.examples(rows), start)
+    def fit(
+        self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
+    ) -> Model | None:
+        """A model of these tasks and the earlier texts. None if they teach nothing."""
+        examples = self.examples(self._with_earlier(rows))
+        return self.learner.fit(replace(examples, refit=refit), start)
+
+    def _with_earlier(self, rows: IntArray) -> IntArray:
+        return np.concatenate([self.earlier_rows, rows])
 
     @abstractmethod
     def examples(self, rows: IntArray) -> Examples: ...
@@ -58,6 +78,9 @@ class Lessons(ABC):
     @abstractmethod
     def tally(self, model: Model | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
+
+    @abstractmethod
+    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]: ...
 
     def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
         """For each task and label: how firmly the model disagrees, from 0 to 1."""

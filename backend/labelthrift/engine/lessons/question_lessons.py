@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.questions import Job, Question
-from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
+from labelthrift.core.values import Annotation, BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
-from labelthrift.engine.learners.protocol import Model
+from labelthrift.engine.learners.protocol import Model, Refit
 from labelthrift.engine.lessons.class_answers import LeftOut
 from labelthrift.engine.lessons.class_lessons import ClassLessons
-from labelthrift.engine.lessons.facets import facets_of
-from labelthrift.engine.lessons.lessons import Lessons
+from labelthrift.engine.lessons.facets import answers_to, facets_of
+from labelthrift.engine.lessons.lessons import Lessons, Mistake
 from labelthrift.engine.lessons.span_lessons import SpanLessons
+from labelthrift.engine.lessons.with_evidence import fit_with_evidence, has_evidence
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import Classes, RoundState
@@ -35,16 +37,23 @@ class QuestionLessons:
         settings: RoundSettings,
         state: RoundState,
     ) -> None:
-        self.question = question
+        self.question, self._terms = question, pool.terms
+        # Where the project has labelled an earlier text too, that one would flatter its F1.
+        hashes, rows = pool.index.text_hashes, pool.rows(each.task_id for each in pool.earlier)
+        earlier = list(compress(pool.earlier, ~np.isin(hashes[rows], hashes[work.rows])))
+        taught = Work(pool, [*earlier, *work.submitted]) if earlier else work
         marked = (
             (row, span.as_answer)
-            for row, place in work.examples.items()
-            for span in work.submitted[place].spans
+            for row, place in taught.examples.items()
+            for span in taught.submitted[place].spans
         )
         view = view_for(question, pool, marked)
         known = state.classes.get(question.key, Classes())
         kind = SpanLessons if question.job is Job.SPANS else ClassLessons
-        self.facets: list[Lessons] = [kind(it, view, work, settings, state, known) for it in facets]
+        self.facets: list[Lessons] = [
+            kind(it, view, taught if _is_answered(it, earlier) else work, settings, state, known)
+            for it in facets
+        ]
         self.labels = tuple(label for each in facets for label in each.labels)
         # A link's direction is scored beside the question's F1, and not in it.
         self.counts_in_f1 = np.array([it.facet != DIRECTION for it in facets for _ in it.labels])
@@ -59,12 +68,19 @@ class QuestionLessons:
         unknown = Repair.UNKNOWN_LABEL if question.job is Job.SPANS else LeftOut.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label not in self.labels for label in given)})
 
-    def fit(self, rows: IntArray, start: Sequence[Fitted] = ()) -> list[Fitted]:
-        """Of these tasks alone. A model in `start` is passed over if it has another recipe."""
+    @property
+    def has_evidence(self) -> bool:
+        return any(has_evidence(it.question, self._terms, it.tasks.hints) for it in self.facets)
+
+    def fit(
+        self, rows: IntArray, start: Sequence[Fitted] = (), refit: Refit = Refit.FULL
+    ) -> list[Fitted]:
+        """Of these tasks. A model in `start` is passed over if it has another recipe."""
         last = {(it.question.key, it.model.recipe): it.model for it in start}
         found = []
         for each in self.facets:
-            if model := each.fit(rows, last.get((each.question.key, each.tasks.recipe))):
+            before = last.get((each.question.key, each.tasks.recipe))
+            if model := fit_with_evidence(each, self._terms, rows, before, refit):
                 used = each.example_rows[np.isin(each.example_rows, rows)]
                 found.append(Fitted(each.question, model, len(np.unique(used)), len(used)))
         return found
@@ -72,6 +88,11 @@ class QuestionLessons:
     def tally(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
         """Spans that a question is about are the annotators' own, so that it is judged alone."""
         return np.hstack([each.tally(model, rows) for each, model in self._paired(models)])
+
+    def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
+        return [
+            it for each, model in self._paired(models) if model for it in each.mistakes(model, rows)
+        ]
 
     def totals(self, tally: IntArray) -> IntArray:
         """A row per task."""
@@ -107,12 +128,16 @@ class QuestionLessons:
         return [(each, by_key.get(each.question.key)) for each in self.facets]
 
 
+def _is_answered(facet: Question, annotations: Sequence[Annotation]) -> bool:
+    return any(it.label in facet.labels for each in annotations for it in answers_to(facet, each))
+
+
 def lessons_of(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, like: Work | None = None
 ) -> list[QuestionLessons]:
     """The facets follow from the examples, or from those of the work that it is to be `like`."""
     basis = like or work
-    examples = [basis.submitted[place] for place in basis.examples.values()]
+    examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
     return [
         QuestionLessons(each, facets_of(each, examples), pool, work, settings, state)
         for each in settings.questions

@@ -1,14 +1,17 @@
 """Annotators' spans as BIO tags, to fit models on and to judge them by."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from labelthrift.core import bio
+from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.learners.protocol import Examples, Model
+from labelthrift.engine.learners.crf.model import Crf
+from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.lessons.lessons import (
     DOUBTFUL,
     MARKED,
@@ -16,6 +19,7 @@ from labelthrift.engine.lessons.lessons import (
     PREDICTED,
     RIGHT,
     Lessons,
+    Mistake,
     Suspicions,
 )
 from labelthrift.engine.lessons.work import Work
@@ -25,11 +29,6 @@ from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
 from labelthrift.engine.time_models.features import entity_counts
 
 WARM_UP_TASKS = 20
-# A fit of more tokens than this takes minutes and gigabytes, so a fixed random part is used.
-MOST_TRAINING_TOKENS = 500_000
-OVER_LIMIT = (
-    f"labelled tasks left out because {MOST_TRAINING_TOKENS:,} tokens are trained on at most"
-)
 
 
 class SpanLessons(Lessons):
@@ -46,7 +45,7 @@ class SpanLessons(Lessons):
         self.example_rows = rows = work.labelled_rows
         needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, tasks)
         self.warm_up = WarmUp(len(rows), needed, is_over=len(rows) >= needed)
-        self.repairs = +Counter({OVER_LIMIT: len(rows) - len(self._within_limit(rows))})
+        self.repairs = Counter()
         self._tagged = []  # for each submitted annotation
         for annotation, row in zip(work.submitted, work.rows, strict=True):
             own = (it for it in annotation.spans if it.question == question.name)
@@ -55,29 +54,64 @@ class SpanLessons(Lessons):
             self._tagged.append(tags)
             self.repairs.update(repaired)
 
-    def fit(self, rows: IntArray, start: Model | None = None) -> Model | None:
-        rows = self._within_limit(rows)
-        examples, offered = self.examples(rows), self.offered(rows)
+    def fit(
+        self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
+    ) -> Model | None:
+        """Tasks that were annotated without a label may lack it, and BIO has no tag for "unknown".
+
+        So a model of the other tasks marks that label in them.
+        """
+        rows = self._with_earlier(rows)
+        examples, lacking = replace(self.examples(rows), refit=refit), ~self.offered(rows)
         if not examples.targets.any():
             return None
-        # Tasks that were annotated before a label was added may lack it, and BIO has no tag for
-        # "unknown". So a model of the later tasks marks that label in the earlier ones.
-        for label in np.flatnonzero(~offered.all(axis=0)).tolist():
-            later = self.examples(rows[offered[:, label]])
-            if label in bio.label_of(later.targets) and (model := self.learner.fit(later, None)):
-                _fill_in(examples, model, label, lacking=~offered[:, label])
+        if lacking.any() and isinstance(start, Crf) and len(start.tags) <= 1 + 2 * lacking.shape[1]:
+            filled = _filled_in(examples, start, lacking)  # it marks what it was given last time
+            if start.lineage.followed_by(filled):
+                return self.learner.fit(filled, start)
+        for lacks in np.unique(lacking[:, lacking.any(axis=0)], axis=1).T:
+            wanted, others = (lacks == lacking.T).all(axis=1), self.examples(rows[~lacks])
+            is_taught = wanted[bio.label_of(others.targets[others.targets != bio.OUTSIDE])].any()
+            if is_taught and (model := self.learner.fit(others, None)):
+                examples = _filled_in(examples, model, lacking & wanted)
         return self.learner.fit(examples, start)
 
     def tally(self, model: Model | None, rows: IntArray) -> IntArray:
-        tasks = self.tasks.select(rows)
-        marked = set(bio.entities(self._tags(rows), tasks.item_rows))
-        found = set(bio.entities(model.decisions(tasks), tasks.item_rows) if model else ())
+        marked, found = self._entities(model, rows)
         tally = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
         for column, entities in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             for place, label, *_ in entities:
                 tally[place, label, column] += 1
         tally[~self.offered(rows)] = 0
         return tally
+
+    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
+        """A missed entity and a wrong one that overlap are one mistake."""
+        (marked, found), offered = self._entities(model, rows), self.offered(rows)
+        index, labels = self.tasks.index.select(rows), self.question.labels
+        missed, wrong = (
+            [it for it in sorted(own) if offered[it[:2]]]
+            for own in (marked - found, found - marked)
+        )
+        at_token = {token: it for it in wrong for token in range(it[2], it[3] + 1)}
+
+        def mistake(entity: Entity, given: str | None, predicted: str | None) -> Mistake:
+            place, _, first, last = entity
+            about = ((int(index.starts[first]), int(index.ends[last])),)
+            return Mistake(int(rows[place]), about, given, predicted)
+
+        rivals = {
+            it: next(filter(None, map(at_token.get, range(it[2], it[3] + 1))), None)
+            for it in missed
+        }
+        alone = sorted({*wrong} - {*rivals.values()})
+        return [
+            *(
+                mistake(it, labels[it[1]], rival and labels[rival[1]])
+                for it, rival in rivals.items()
+            ),
+            *(mistake(it, None, labels[it[1]]) for it in alone),
+        ]
 
     def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
@@ -99,22 +133,29 @@ class SpanLessons(Lessons):
         )
 
     def marked_entities(self) -> list[FloatArray]:
-        return [entity_counts(self._tagged)]
-
-    def _within_limit(self, rows: IntArray) -> IntArray:
-        return self.tasks.index.sample(rows, MOST_TRAINING_TOKENS, "training")
+        return [entity_counts(self._tagged[len(self.earlier_rows) :])]
 
     def examples(self, rows: IntArray) -> Examples:
         return Examples(self.question, self.tasks.select(rows), self._tags(rows))
+
+    def _entities(self, model: Model | None, rows: IntArray) -> tuple[set[Entity], set[Entity]]:
+        """People's, and the model's."""
+        tasks = self.tasks.select(rows)
+        found = bio.entities(model.decisions(tasks), tasks.item_rows) if model else []
+        return set(bio.entities(self._tags(rows), tasks.item_rows)), set(found)
 
     def _tags(self, rows: IntArray) -> IntArray:
         tagged = (self._tagged[self.work.examples[row]] for row in rows.tolist())
         return np.concatenate([np.zeros(0, dtype=np.int64), *tagged])
 
 
-def _fill_in(examples: Examples, model: Model, wanted: int, lacking: BoolArray) -> None:
-    """Adds the model's entities of one label to the tasks that lack it, where nothing is marked."""
-    tasks, tags = examples.features, examples.targets
-    for place, label, first, last in bio.entities(model.decisions(tasks), tasks.item_rows):
-        if label == wanted and lacking[place] and not tags[first : last + 1].any():
+def _filled_in(examples: Examples, model: Model, lacking: BoolArray) -> Examples:
+    """With the model's entities of the labels that each task lacks, where nothing is marked."""
+    rows, tags = np.flatnonzero(lacking.any(axis=1)), examples.targets.copy()
+    tasks = examples.features.select(rows)
+    shifts = examples.features.item_bounds[rows] - tasks.item_bounds[:-1]
+    for place, label, *ends in bio.entities(model.decisions(tasks), tasks.item_rows):
+        first, last = ends + shifts[place]
+        if lacking[rows[place], label] and not tags[first : last + 1].any():
             bio.mark(tags, first, last + 1, label)
+    return replace(examples, targets=tags)

@@ -1,16 +1,16 @@
-"""Each labelled task as seen by models that did not train on it."""
+"""Each labelled task as seen by models that trained neither on it nor on its neighbours."""
 
 import numpy as np
 
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Extent, IntArray
-from labelthrift.engine.lessons.lessons import MARKED, PREDICTED
+from labelthrift.engine.lessons.lessons import MARKED, PREDICTED, Mistake
 from labelthrift.engine.lessons.question_lessons import QuestionLessons
 from labelthrift.engine.measures.bootstrap import f1_of
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.reading import Fitted
 
-FOLDS = 4
+FOLDS = 6
 FEWEST_TASKS = 20
 # A model is said to guess only on this many examples that no model picked.
 FEWEST_TO_JUDGE = 40
@@ -25,16 +25,23 @@ class HeldOut:
         self.log, self.lessons, rows = log, lessons, log.rows
         self.tally = np.zeros((len(rows), len(lessons.labels), 3), dtype=np.int64)
         self.suspicions = np.zeros((len(rows), len(lessons.labels), 2))
-        self._models: dict[int, list[Fitted]] = {}  # for each row, those that did not see it
-        for fold in log.folds(rows, FOLDS) if len(rows) >= FEWEST_TASKS else ():
-            held = np.isin(rows, fold)
-            models = lessons.fit(rows[~held])
-            self._models |= dict.fromkeys(fold.tolist(), models)
+        self.folds = log.neighbourhoods(rows, FOLDS)
+        self.models: dict[int, list[Fitted]] = {}  # for each fold, those that did not see it
+        self.mistakes: list[Mistake] = []
+        for fold in np.unique(self.folds).tolist() if len(rows) >= FEWEST_TASKS else ():
+            held = self.folds == fold
+            self.models[fold] = models = lessons.fit(rows[~held])
             self.tally[held] = lessons.tally(models, rows[held])
             self.suspicions[held] = lessons.suspicions(models, rows[held])
+            self.mistakes += lessons.mistakes(models, rows[held])
 
     def suspected(self, row: int, column: int, side: int) -> tuple[Extent, ...]:
-        return self.lessons.suspected(self._models[row], row, column, side)
+        (fold,) = self.folds[self.log.rows == row].tolist()
+        return self.lessons.suspected(self.models[fold], row, column, side)
+
+    @property
+    def of_controls(self) -> IntArray:
+        return np.asarray(self.tally[np.isin(self.log.rows, self.log.controls)])
 
     def is_guessing(self) -> bool:
         """Whether answers drawn at random, as often as the model gives each, would do as well."""

@@ -6,7 +6,9 @@ import numpy as np
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures import team
+from labelthrift.engine.measures.confusions import confusions
 from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.engine.measures.promise import calibration
 from labelthrift.engine.measures.quality import on_controls, on_test_set
 from labelthrift.engine.measures.recheck import to_recheck
 from labelthrift.engine.measures.records import (
@@ -30,15 +32,23 @@ def measure(
     state: RoundState,
     switches: Sequence[tuple[float, str]] = (),
     recheck_since: float | None = None,
+    beyond: int = 0,
 ) -> Measurement:
-    """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool."""
+    """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool.
+
+    The project has `beyond` more unlabelled tasks than the pool has.
+    """
     if all(each.skipped for each in annotations):
         return Measurement()
-    log = WorkLog(pool, annotations, settings, state)
+    log = WorkLog(pool, annotations, settings, state, beyond)
     submitted_at = np.array([each.submitted_at for each in log.work.submitted])
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
     held_out = [HeldOut(log, each) for each in log.questions]
-    qualities = [(*on_controls(log, at), *on_test_set(log, at)) for at in range(len(held_out))]
+    qualities = [
+        (*on_controls(each, with_curve=not at), *on_test_set(each, tests, with_curve=not at))
+        for at, (each, tests) in enumerate(zip(held_out, log.tests, strict=True))
+    ]
+    seconds = team.rest_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log)
     return Measurement(
@@ -62,7 +72,9 @@ def measure(
         disagreements=tuple(disagreements[: team.LATEST]),
         recheck=to_recheck(log, held_out, recheck_since),
         questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
-        hours_left=team.hours_left(log),
+        hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
+        unlabelled=log.unlabelled,
+        calibration=calibration(log, held_out, seconds),
     )
 
 
@@ -75,4 +87,5 @@ def _score(
 ) -> QuestionScore:
     f1, test_f1 = (each[-1].f1 if each else None for each in (curve, test_curve))
     name = held_out.lessons.question.name
-    return QuestionScore(name, f1, labels, test_f1, test_labels, held_out.is_guessing())
+    scores = f1, labels, test_f1, test_labels
+    return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out))

@@ -29,6 +29,36 @@ class LabelScore:
     label: str
     marked: int  # how often people gave it in the scored tasks
     f1: Estimate | None  # None if they never did
+    precision: float | None = None  # None if the model never gave it
+    recall: float | None = None
+    examples: int = 0  # how often people gave it in all the work that trains the model
+
+
+@dataclass(frozen=True)
+class Case:
+    task: int
+    about: tuple[Extent, ...] = ()  # the words in question; empty for the whole text
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """What a model said of tasks that it had not seen. The same label twice means other bounds."""
+
+    given: str | None  # by people; None if they gave nothing there
+    predicted: str | None
+    count: int
+    cases: tuple[Case, ...]  # the latest few
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How sure and how right the model is about whole tasks."""
+
+    confidences: tuple[float, ...] = ()  # of the controls, the highest first
+    wrong: tuple[int, ...] = ()  # places among those
+    # At each hundredth of the unlabelled tasks, the surest first: the confidence, and the share of
+    # their time so far.
+    rest: tuple[tuple[float, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +69,7 @@ class QuestionScore:
     test_f1: Estimate | None = None
     test_labels: tuple[LabelScore, ...] = ()
     is_guessing: bool = False
+    confusions: tuple[Confusion, ...] = ()  # the commonest first
 
 
 @dataclass(frozen=True)
@@ -135,6 +166,8 @@ class Measurement:
     recheck: tuple[Suspect, ...] = ()
     questions: tuple[QuestionScore, ...] = ()
     hours_left: float | None = None  # for one annotation of each unlabelled task
+    unlabelled: int = 0
+    calibration: Calibration = Calibration()
 
     @property
     def f1(self) -> Estimate | None:

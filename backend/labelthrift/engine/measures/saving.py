@@ -22,9 +22,9 @@ GRID_POINTS = 400
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Tallies have a row per control. Times leave out the earlier work, which both sides have."""
+    """Tallies have a row per control. Times leave out the prior work, which both sides have."""
 
-    earlier_seconds: float
+    prior_seconds: float
     random_seconds: float
     at_random: IntArray
     chosen_seconds: FloatArray
@@ -56,17 +56,17 @@ class Race:
         return list(map(self._fit, others)), list(map(self._fit, self._chosen))
 
     def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:
-        earlier_seconds = self.log.seconds_of(self.log.earlier)
+        prior_seconds = self.log.seconds_of(self.log.prior)
         return Evidence(
-            earlier_seconds,
+            prior_seconds,
             self.random_seconds,
             np.concatenate(list(map(self._tally, at_random, self.folds))),
             self.chosen_seconds,
             np.stack([self._tally(model, np.concatenate(self.folds)) for model in chosen], axis=1),
-            self._training_noise(earlier_seconds),
+            self._training_noise(prior_seconds),
         )
 
-    def _training_noise(self, earlier: float) -> float:
+    def _training_noise(self, prior: float) -> float:
         """Single folds are independent samples. Their spread is scaled up to the full size."""
         totals = np.array(
             [
@@ -79,11 +79,11 @@ class Race:
             for pair in combinations(range(FOLDS), 2)
         ]
         full, small = self.random_seconds, self.random_seconds / (FOLDS - 1)
-        scale = np.sqrt(full / small) * (earlier + small) / (earlier + full)
+        scale = np.sqrt(full / small) * (prior + small) / (prior + full)
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
     def _fit(self, rows: IntArray) -> list[Fitted]:
-        return self.lessons.fit(np.union1d(self.log.earlier, rows))
+        return self.lessons.fit(np.union1d(self.log.prior, rows))
 
     def _tally(self, models: list[Fitted], rows: IntArray) -> IntArray:
         return self.lessons.totals(self.lessons.tally(models, rows))
@@ -116,11 +116,11 @@ def judge(evidence: Evidence) -> Saving:
 
 def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
     """For each row: 1 - time / random time, where its smoothed curve first reaches its goal."""
-    tried, earlier = evidence.chosen_seconds, evidence.earlier_seconds
+    tried, prior = evidence.chosen_seconds, evidence.prior_seconds
     grid = np.geomspace(tried[0], tried[-1], GRID_POINTS)
 
     def scaled(seconds: FloatArray) -> FloatArray:
-        return np.asarray(np.log((earlier + seconds) / (earlier + evidence.random_seconds)))
+        return np.asarray(np.log((prior + seconds) / (prior + evidence.random_seconds)))
 
     smoothed = polyval(scaled(grid), polyfit(scaled(tried), curves.T, deg=2))
     reached = smoothed >= goals[:, None]

@@ -106,10 +106,9 @@ def _median(values: FloatArray) -> float | None:
     return float(np.median(values)) if len(values) and np.isfinite(values).all() else None
 
 
-def hours_left(log: WorkLog) -> float:
-    """For one annotation of each unlabelled task, going by the text alone and the pace so far."""
+def rest_seconds(log: WorkLog) -> FloatArray:
+    """For one annotation of each of `log.rest`, going by the text alone and the pace so far."""
     features = log.pool.time_features()
     predicted = robust.fit(replace(log.timings, features=features[log.work.rows])).seconds(features)
     # The model gives a typical time, and a total needs the mean. So scale by the hours so far.
-    scale = log.seconds.sum() / predicted[log.work.rows].sum()
-    return float(scale * np.delete(predicted, log.work.rows).sum() / 3600)
+    return np.asarray(log.seconds.sum() / predicted[log.work.rows].sum() * predicted[log.rest])

@@ -6,25 +6,39 @@ from itertools import compress
 import numpy as np
 
 from labelthrift.core.hashing import salted
+from labelthrift.core.questions import Job
 from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.lessons.question_lessons import lessons_of, timings_of
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import outliers
+
+# What holds for this many unlabelled tasks, drawn at random, is taken to hold for all.
+SAMPLED_REST = 2000
+# Tasks that follow each other are often sentences of one document, whose names a model memorises.
+# So folds are made of runs of neighbours. Each has several, in case the tasks are sorted.
+LONGEST_RUN, FEWEST_RUNS = 100, 32
 
 
 class WorkLog:
     """`rows` are the labelled rows of the pool, in the order of work.
 
-    Each is among the `controls`, the work from `earlier` than `connect`, or the `chosen` work,
+    Each is among the `controls`, the work `prior` to `connect`, or the `chosen` work,
     unless it was labelled outside the queues.
     """
 
     def __init__(
-        self, pool: Pool, annotations: list[Annotation], settings: RoundSettings, state: RoundState
+        self,
+        pool: Pool,
+        annotations: list[Annotation],
+        settings: RoundSettings,
+        state: RoundState,
+        beyond: int = 0,
     ) -> None:
+        """The project has `beyond` more unlabelled tasks than the pool has."""
         self.pool = pool
         self.settings = settings
         self.work = work = Work(pool, annotations)
@@ -47,14 +61,29 @@ class WorkLog:
         is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
         first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
         # Allow a second, because we know Label Studio's clock only roughly.
-        is_earlier = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
+        is_prior = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
         self.controls = self.rows[is_control]
-        self.earlier = self.rows[is_earlier & ~is_control]
+        self.prior = self.rows[is_prior & ~is_control]
         is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
-        self.chosen = self.rows[~(is_earlier | is_control | is_outside)]
+        self.chosen = self.rows[~(is_prior | is_control | is_outside)]
         # No model picked these, so they are not the hardest tasks.
         is_random = np.isin(pool.index.task_ids[self.rows], state.random_tasks)
-        self.unpicked = self.rows[is_control | is_earlier | is_outside | is_random]
+        self.unpicked = self.rows[is_control | is_prior | is_outside | is_random]
+
+        unlabelled = np.setdiff1d(np.flatnonzero(~pool.is_earlier), work.rows)
+        self.unlabelled = len(unlabelled) + beyond
+        by_lot = lots(pool.index.task_ids[unlabelled], settings.seed).argsort()
+        self.rest = unlabelled[by_lot[:SAMPLED_REST]]
+
+    def neighbourhoods(self, rows: IntArray, count: int) -> IntArray:
+        """A fold for each row, which it shares with its neighbours.
+
+        Classes of whole texts are exempt: a project that is sorted by class would lose whole ones.
+        """
+        task_ids = self.pool.index.task_ids
+        if self.settings.job is Job.CHOICES:
+            return (salted(task_ids[rows], "folds") % count).astype(np.int64)
+        return np.asarray(rows // min(max(len(task_ids) // FEWEST_RUNS, 1), LONGEST_RUN) % count)
 
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())

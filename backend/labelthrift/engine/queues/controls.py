@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from labelthrift.core.hashing import salted
+from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.values import IntArray
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.state import Control
@@ -11,9 +11,13 @@ from labelthrift.engine.queues.state import Control
 MOST_PENDING = 20
 
 
-def control_order(task_ids: IntArray, seed: int) -> list[int]:
+def lots(task_ids: IntArray, seed: int) -> HashArray:
     """One random order. A place depends on the seed and the id alone, so new tasks keep it."""
-    order: list[int] = task_ids[salted(task_ids, f"controls {seed}").argsort()].tolist()
+    return salted(task_ids, f"controls {seed}")
+
+
+def control_order(task_ids: IntArray, seed: int) -> list[int]:
+    order: list[int] = task_ids[lots(task_ids, seed).argsort()].tolist()
     return order
 
 

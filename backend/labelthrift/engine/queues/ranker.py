@@ -1,15 +1,16 @@
 """Score the pool once, and then order its open tasks for any group of people."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.focus import in_turns, leads
 from labelthrift.engine.queues.scored import ScoredTasks
 from labelthrift.engine.queues.spread import spread
 from labelthrift.engine.queues.state import RoundState
@@ -32,15 +33,16 @@ class Ranker:
         learned: Learned,
         settings: RoundSettings,
         state: RoundState,
+        handed_over: Collection[int] = (),
     ) -> None:
         self.pool = pool
         self.activity = activity
         self.learned = learned
         self.settings = settings
         self.state = state
-        is_warming_up = bool(settings.questions) and not learned.models
+        is_warming_up = bool(settings.questions) and not learned.can_order
         self.is_random = settings.strategy_name == RANDOM or is_warming_up
-        self.is_open = ~np.isin(pool.index.task_ids, list(activity.finished))
+        self.is_open = ~np.isin(pool.index.task_ids, [*activity.finished, *handed_over])
 
     def at_random(self) -> Iterator[int]:
         return self._shuffled(self.is_open, "spare")
@@ -68,7 +70,12 @@ class Ranker:
             units=lambda: scored.units(rows, self._readable(whole.rows(in_hand))),
             per_second=settings.per_second,
         )
-        ranked = in_whole[rows[STRATEGIES[settings.strategy_name].rank(candidates)]]
+        order = STRATEGIES[settings.strategy_name].rank(candidates)
+        if settings.focus:
+            hunts = [-each[rows] / candidates.seconds for each in self._leads]
+            turn = len(self.activity.first_labelled) + len(in_hand)
+            order = in_turns(order, [each.argsort(kind="stable") for each in hunts], turn)
+        ranked = in_whole[rows[order]]
         if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
             ranked = spread(whole.index, ranked, whole.rows(served).tolist())
@@ -83,13 +90,21 @@ class Ranker:
     @cached_property
     def _scored(self) -> ScoredTasks:
         whole, part = self.pool, self._part()
+        earlier = [each.task_id for each in whole.earlier]
         return ScoredTasks(
             part,
             self.learned.models,
             self.state,
             self.is_open[whole.rows(part.index.task_ids)],
-            lambda: self._readable(whole.rows(self.activity.first_labelled)),
+            lambda: self._readable(whole.rows([*earlier, *self.activity.first_labelled])),
         )
+
+    @cached_property
+    def _leads(self) -> list[FloatArray]:
+        scored = self._scored
+        return [
+            it for label in self.settings.focus for it in leads(label, scored.tasks, scored.doubted)
+        ]
 
     def _part(self) -> Pool:
         """The tasks that are scored."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Doubts
@@ -47,6 +48,10 @@ class ScoredTasks:
             self._doubted = [(tasks, Doubts(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))]
             self._weights = [1]
         self.time_features = tasks.time_features(self._reading.expected_entities())
+
+    @property
+    def doubted(self) -> list[tuple[Question, Features, Doubts]]:
+        return [(it.question, *own) for it, own in zip(self._models, self._doubted, strict=False)]
 
     def doubt(self, rows: IntArray) -> FloatArray:
         return self._added([view.sum_by_task(it.doubt)[rows] for view, it in self._doubted])

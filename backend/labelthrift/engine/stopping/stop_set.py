@@ -67,5 +67,5 @@ def _items_per_task(pool: Features) -> IntArray:
 def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:
     """The start of a fixed random order, so it changes only where the pool does."""
     order = salted(pool.index.task_ids, f"stop set {seed}").argsort()
-    order = order[(items[order] > 0) & pool.is_readable[order]]
+    order = order[(items[order] > 0) & pool.is_readable[order] & ~pool.is_earlier[order]]
     return order[: items[order].cumsum().searchsorted(STOP_SET_ITEMS) + 1]

@@ -16,4 +16,5 @@ STRATEGY = Strategy(
     why="A close call for the model.",
     rank=rank,
     needs_pa=True,
+    published=True,
 )

@@ -16,4 +16,5 @@ STRATEGY = Strategy(
     description="The most uncertainty per second of work, topic by topic.",
     why="The most uncertainty per second in a topic whose turn it is.",
     rank=rank,
+    published=True,
 )

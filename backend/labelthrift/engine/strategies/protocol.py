@@ -42,6 +42,6 @@ class Strategy:
     description: str  # one line, for a manager who is choosing a strategy
     why: str  # shown beside each task that it put at the head of a queue
     rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first
-    needs_pa: bool = (
-        False  # without an encoder, it starts with the ClosestInitPA paper's random set
-    )
+    # Without an encoder, it starts with the ClosestInitPA paper's random set.
+    needs_pa: bool = False
+    published: bool = False  # it is one of the papers' methods, or their baseline

@@ -16,4 +16,5 @@ STRATEGY = Strategy(
     why="Next in the random order.",
     rank=rank,
     needs_pa=True,  # so that it is the paper's baseline
+    published=True,
 )

@@ -18,6 +18,8 @@ class Dataset:
     documents: dict[int, str] = field(default_factory=dict)  # where the file groups its tasks
     notes: tuple[str, ...] = ()
     repairs: Counter[str] = field(default_factory=Counter)  # of spans, as they were read
+    # Other models' answers, by their version and then by the task.
+    predictions: dict[str, dict[int, list[Answer]]] = field(default_factory=dict)
 
     @property
     def job(self) -> Job:

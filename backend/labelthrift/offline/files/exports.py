@@ -1,18 +1,19 @@
 """A Label Studio export as a dataset."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
 from labelthrift.core.questions import LINKED, Job, Question
-from labelthrift.core.values import Annotation, Span, usable_seconds
+from labelthrift.core.values import Annotation, Answer, Span, usable_seconds
 from labelthrift.engine.lessons.class_answers import LeftOut
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
+from labelthrift.labelstudio.predicted import predicted_marks
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
@@ -33,6 +34,7 @@ class Export:
     def __init__(self, tasks: Mapping[int, ExportedTask], text_key: str | None = None) -> None:
         """`text_key` may name several fields, with commas."""
         self.data = {at: task.data for at, task in tasks.items()}
+        self.predicted = {at: task.predicted() for at, task in tasks.items()}
         everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
         self.submitted = [(at, each) for at, each in everything if not each.was_cancelled]
         self.skips = len(everything) - len(self.submitted)
@@ -127,9 +129,12 @@ class Export:
             )
             for it in questions
         )
-        return Dataset(
-            asked, self.texts, annotations, notes=(*self.notes, *notes), repairs=+repairs
-        )
+        predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
+        for position, document in self.documents.items():
+            for version, predicted in self.predicted[position].items():
+                predictions[version][position] = predicted_marks(predicted, document, schema)
+        notes = [*self.notes, *notes]
+        return Dataset(asked, self.texts, annotations, {}, (*notes,), +repairs, dict(predictions))
 
     def _part(self, question: Question) -> int:
         names = [each.name for each in self.sources]

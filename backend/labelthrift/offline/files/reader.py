@@ -27,24 +27,30 @@ TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that
 def read_dataset(
     path: Path, job: Job | None = None, control: str | None = None, text_key: str | None = None
 ) -> Dataset:
-    with _opened(path) as content:
-        if content.startswith(DOCBIN_START):
-            return read_records(docbin_records(content), job)
-        text = _decoded(content)
-        rows = _rows(text)
-        if rows == []:
-            raise FileError("has no records. Give a file with labelled texts.")
-        if rows is not None:
-            return _of_rows(rows, job, control, text_key)
-        if not text_key and is_conll(text):
-            return read_conll(text, job, control)
-        if table := table_rows(text):
-            return read_table(table, job, control, text_key)
-        raise FileError(
-            "is not JSON, a Label Studio CSV export, a table of texts and classes, a spaCy DocBin, "
-            "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
-            "of these formats."
-        )
+    with opened(path) as content:
+        return dataset_of(content, job, control, text_key)
+
+
+def dataset_of(
+    content: bytes, job: Job | None = None, control: str | None = None, text_key: str | None = None
+) -> Dataset:
+    if content.startswith(DOCBIN_START):
+        return read_records(docbin_records(content), job)
+    text = decoded(content)
+    rows = _rows(text)
+    if rows == []:
+        raise FileError("has no records. Give a file with labelled texts.")
+    if rows is not None:
+        return _of_rows(rows, job, control, text_key)
+    if not text_key and is_conll(text):
+        return read_conll(text, job, control)
+    if table := table_rows(text):
+        return read_table(table, job, control, text_key)
+    raise FileError(
+        "is not JSON, a Label Studio CSV export, a table of texts and classes, a spaCy DocBin, "
+        "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
+        "of these formats."
+    )
 
 
 def _of_rows(
@@ -64,8 +70,8 @@ def _of_rows(
 
 
 def read_export(path: Path, text_key: str | None = None) -> Export:
-    with _opened(path) as content:
-        tasks = exported_tasks(_rows(_decoded(content)) or [], None)
+    with opened(path) as content:
+        tasks = exported_tasks(_rows(decoded(content)) or [], None)
         if tasks is None:
             raise FileError(
                 "is not a Label Studio export, so it has no lead times. Export the project as "
@@ -75,27 +81,36 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[bytes]:
+def opened(path: Path, largest: int = LARGEST_FILE) -> Iterator[bytes]:
+    with about_file(str(path)):
+        try:
+            check_size(path.stat().st_size, largest)
+            content = path.read_bytes()
+        except OSError as error:
+            raise FileError(f"cannot be read: {error.strerror}. Check the path.") from None
+        yield content
+
+
+@contextmanager
+def about_file(name: str) -> Iterator[None]:
+    """Puts the file's name in front of any fault in it."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise FileError(
-                f"is over {LARGEST_FILE // 10**9} GB. Give a part of it, such as one Data Manager "
-                "tab's export."
-            )
-        yield path.read_bytes()
-    except OSError as error:
-        raise LabelthriftError(
-            f"{path} cannot be read: {error.strerror}. Check the path."
-        ) from None
+        yield
     except UnicodeError:
         raise LabelthriftError(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or unpack it if it is an archive."
+            f"{name} is not UTF-8 text. Save it as UTF-8, or unpack it if it is an archive."
         ) from None
     except FileError as error:
-        raise LabelthriftError(f"{path} {error}") from None
+        raise LabelthriftError(f"{name} {error}") from None
 
 
-def _decoded(content: bytes) -> str:
+def check_size(size: int, largest: int) -> None:
+    if size > largest:
+        limit = f"{largest // 10**9} GB" if largest >= 10**9 else f"{largest // 10**6} MB"
+        raise FileError(f"is over {limit}. Give a part of it.")
+
+
+def decoded(content: bytes) -> str:
     text = content.decode("utf-8-sig")
     if not text.strip():
         raise FileError("is empty. Give a file with labelled texts.")

@@ -14,7 +14,7 @@ from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.offline.simulation.annotators import ANNOTATORS, RECORDED, STANDARD, Annotator
 from labelthrift.offline.simulation.curves import Curve, Point, alcs, paired_p, time_saved
-from labelthrift.offline.simulation.replay import Pace, Run, run
+from labelthrift.offline.simulation.replay import Found, Pace, Run, run
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
 
@@ -49,6 +49,7 @@ class Summary:
     stops: int
     stop: Point | None  # the medians of the runs that stopped
     questions: dict[str, QuestionSummary]  # if there are several
+    focus: dict[str, Found]  # the means
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,12 @@ class Comparison:
                 each.name: self._of_question(strategy, each.name)
                 for each in (self.scenario.questions if self.scenario.questions[1:] else ())
             },
+            focus={label: self._of_label(strategy, label) for label in self.scenario.focus},
         )
+
+    def _of_label(self, strategy: str, label: str) -> Found:
+        found = [each.focus[label] for each in self.runs[strategy]]
+        return Found(fmean(it.examples for it in found), fmean(it.f1 for it in found))
 
     def _of_question(self, strategy: str, name: str) -> QuestionSummary:
         curves = [[replace(at, f1=at.questions[name]) for at in it] for it in self.curves(strategy)]

@@ -22,8 +22,9 @@ class TextEncoding:
         self.encoder, self.progress = encoder, progress
         self.known = {} if known is None else known  # by the task's hash
 
-    def added(self, split: Split, test_texts: Mapping[int, str]) -> Split:
-        descriptions = [it for each in split.questions for it in each.descriptions]
+    def added(
+        self, split: Split, test_texts: Mapping[int, str], descriptions: Sequence[str]
+    ) -> Split:
         pool = self._encoded(split.pool, split.texts, descriptions)
         return replace(
             split, pool=pool, test_features=self._encoded(split.test_features, test_texts)

@@ -97,6 +97,10 @@ def verdicts(comparison: Comparison) -> list[str]:
         f"{strategy} {_verdict(each, baseline)}."
         for strategy, each in comparison.summaries.items()
         if strategy != RANDOM
+    ] + [
+        f'{strategy} ends with {it.examples:,.0f} examples of "{label}", at F1 {it.f1:.3f}.'
+        for strategy, each in comparison.summaries.items()
+        for label, it in each.focus.items()
     ]
 
 

@@ -1,7 +1,7 @@
 """One annotator works through one pool, in the order that the live round gives."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf
 from statistics import fmean
 
@@ -27,6 +27,14 @@ class Pace:
 
 
 @dataclass(frozen=True)
+class Found:
+    """Of one label, at the end."""
+
+    examples: float
+    f1: float
+
+
+@dataclass(frozen=True)
 class Run:
     strategy: str
     seed: int
@@ -37,6 +45,7 @@ class Run:
     seconds: float  # the whole budget, if it was the clock that ended the run
     past_warm_up: bool  # there was a model when its last task was labelled
     guessing: tuple[str, ...] = ()  # the questions whose last model is no better than that
+    focus: dict[str, Found] = field(default_factory=dict)
 
 
 class Replay:
@@ -80,7 +89,7 @@ class Replay:
         learned, self.state = run_round(
             self.split.pool, annotations, self.settings, state, self.seconds, self.models
         )
-        self.models = learned.models
+        self.models, self.can_order = learned.models, learned.can_order
 
     def guessing(self) -> tuple[str, ...]:
         test = self.split.test
@@ -92,15 +101,27 @@ class Replay:
             )
         )
 
+    def found(self, label: str) -> Found:
+        examples = sum(it.label == label for each in self.done.values() for it in {*each.marks})
+        return Found(examples, self.split.test.label_f1(label, self.models))
+
     def point(self) -> Point:
         f1s = self.split.test.f1s(self.models)
         return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
 
 
 def run(
-    split: Split, fold: int, settings: RoundSettings, work: Mapping[int, Annotation], pace: Pace
+    split: Split,
+    fold: int,
+    settings: RoundSettings,
+    work: Mapping[int, Annotation],
+    pace: Pace,
+    counted: Sequence[str] = (),
 ) -> Run:
-    """The work ends before the task that would overrun the budget."""
+    """The work ends before the task that would overrun the budget.
+
+    The labels in focus are reported on their own, and so are those that are `counted`.
+    """
     size = 1 if pace.live else pace.batch
     replay = Replay(split, replace(settings, least_depth=size), work)
     # A model that starts from the names of the labels has an F1 before any work.
@@ -113,7 +134,7 @@ def run(
             if out_of_time or len(replay.done) >= pace.labels:
                 break
             replay.submit(task)
-            past_warm_up = bool(replay.models)
+            past_warm_up = replay.can_order
         fetched = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
         is_over = out_of_time or len(replay.done) >= pace.labels
@@ -127,4 +148,5 @@ def run(
         stop = curve[-1] if stops_here else stop
     seconds = pace.seconds if out_of_time else replay.seconds
     outcome = list(replay.done), curve, stop, seconds, past_warm_up, replay.guessing()
-    return Run(settings.strategy_name, settings.seed, fold, *outcome)
+    focus = {label: replay.found(label) for label in (*settings.focus, *counted)}
+    return Run(settings.strategy_name, settings.seed, fold, *outcome, focus)

@@ -10,10 +10,12 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.engine.lessons.question_lessons import lessons_of
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
@@ -25,6 +27,7 @@ from labelthrift.offline.files.spellings import with_one_spelling
 from labelthrift.offline.lead_times import with_clipped_times
 from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.file_questions import found_labels, labelled_questions
+from labelthrift.offline.simulation.predictions import hints_of
 from labelthrift.offline.simulation.splits import Labelled, Split, given_extents, instance_positions
 
 # Without a test file or folds, the seeds take turns to hold out one part in this many.
@@ -40,6 +43,9 @@ class Setup:
     binary: bool = False  # the paper's features for whole texts
     whole_tasks: bool = False  # for typing and relations, in place of single instances
     language: str = "en"
+    uploads: tuple[Upload, ...] = ()
+    learn_from: str | None = None  # the version of the predictions in the files
+    focus: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +57,7 @@ class Scenario:
     recipe: Recipe
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    focus: tuple[str, ...] = ()
 
     @classmethod
     def build(
@@ -84,9 +91,13 @@ class Scenario:
             tested, _ = _indexed(test, tokenizer)
             pairs = [(whole, tested)]
             notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
-        splits = [Split.build(*pair, recipe, questions) for pair in pairs]
+        start, focus = HeadStart.of(setup.uploads, questions), focus_labels(setup.focus, questions)
+        hints = hints_of(setup.learn_from, train, *tests)
+        notes += [*start.notes, *_leaked(start, pairs)]
+        splits = [Split.build(*pair, recipe, questions, start, hints) for pair in pairs]
         if encoding:
-            splits = [encoding.added(each, (test or train).texts) for each in splits]
+            names = RoundSettings(questions, focus=focus).descriptions
+            splits = [encoding.added(each, (test or train).texts, names) for each in splits]
         unit = "tasks"
         if job.spans_per_instance and len(questions) == 1 and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
@@ -102,6 +113,7 @@ class Scenario:
             recipe=splits[0].pool.recipe,
             notes=(*train.notes, *count_notes(repairs), *notes),
             warnings=tuple(repair_warnings(repairs, marks)),
+            focus=focus,
         )
         return scenario.only_label(setup.label) if setup.label else scenario
 
@@ -118,7 +130,8 @@ class Scenario:
 
     @property
     def settings(self) -> RoundSettings:
-        return RoundSettings(self.questions, control_share=0, whole_tasks=self.unit == "tasks")
+        whole = self.unit == "tasks"
+        return RoundSettings(self.questions, control_share=0, whole_tasks=whole, focus=self.focus)
 
     def folds_of(self, seed: int) -> list[int]:
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
@@ -202,3 +215,9 @@ def _overlap(train: Labelled, test: Labelled) -> list[str]:
     shared = int(np.isin(test.index.text_hashes, train.index.text_hashes).sum())
     note = f"{shared:,} of {len(test.index):,} test texts are also in the pool, which raises F1."
     return [note] if shared else []
+
+
+def _leaked(start: HeadStart, pairs: list[tuple[Labelled, Labelled]]) -> list[str]:
+    tested = np.concatenate([test.index.text_hashes for _, test in pairs])
+    count = int(np.isin([each.content_hash for each in start.tasks], tested).sum())
+    return [f"{count:,} earlier texts are left out wherever they are test texts too."] * bool(count)

@@ -41,11 +41,17 @@ class Scorer:
         """By the question's name."""
         return {name: float(f1_of(self.tally(name, models).sum(axis=0))) for name in self.gold}
 
+    def label_f1(self, label: str, models: Sequence[Fitted]) -> float:
+        tallies = (self._by_label(name, models).get(label, [0, 0, 0]) for name in self.gold)
+        return float(f1_of(np.sum(list(tallies), axis=0)))
+
     def tally(self, name: str, models: Sequence[Fitted]) -> IntArray:
         """A row for each label."""
+        return np.array([*self._by_label(name, models).values()], dtype=np.int64).reshape(-1, 3)
+
+    def _by_label(self, name: str, models: Sequence[Fitted]) -> dict[str, list[int]]:
         own = (it for it in models if it.question.name == name and it.question.facet != DIRECTION)
         found = {answer for each in own for answer in answers_of_model(each, self.views[name])}
         kinds = found & self.gold[name], found, self.gold[name]
         counts = [Counter(answer.label for _, answer in each) for each in kinds]
-        rows = [[each[label] for each in counts] for label in {*counts[PREDICTED], *counts[MARKED]}]
-        return np.array(rows, dtype=np.int64).reshape(-1, 3)
+        return {it: [each[it] for each in counts] for it in {*counts[PREDICTED], *counts[MARKED]}}

@@ -11,8 +11,11 @@ import numpy as np
 from labelthrift.core.questions import Job, Question, in_text_order
 from labelthrift.core.values import Annotation, Extent
 from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.hints import NO_HINTS, Hints
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.terms import Terms
+from labelthrift.engine.head_start import NO_HEAD_START, HeadStart
 from labelthrift.engine.pool import Pool
 from labelthrift.offline.simulation.scores import Scorer
 
@@ -41,11 +44,24 @@ class Split:
 
     @classmethod
     def build(
-        cls, train: Labelled, test: Labelled, recipe: Recipe, questions: tuple[Question, ...]
+        cls,
+        train: Labelled,
+        test: Labelled,
+        recipe: Recipe,
+        questions: tuple[Question, ...],
+        start: HeadStart = NO_HEAD_START,
+        hints: Hints = NO_HINTS,
     ) -> "Split":
-        pool = Pool.merged([train.index], recipe)
-        tested = Features.of(test.index, recipe, pool.vocabulary)
-        return cls(pool, train.texts, train.gold, tested, test.gold, questions)
+        tokenizer, test_texts = recipe.tokenizer(), set(test.index.text_hashes.tolist())
+        tasks = {each.id: each for each in start.tasks if each.content_hash not in test_texts}
+        pool = replace(
+            Pool.merged([TokenIndex.build([*tasks.values()], tokenizer), train.index], recipe),
+            terms=Terms.of(start.terms, tokenizer),
+            earlier=tuple(each for each in start.annotations if each.task_id in tasks),
+        )
+        tested = Features.of(test.index, recipe, pool.vocabulary).with_hints(hints)
+        texts = {**train.texts, **{task: each.text for task, each in tasks.items()}}
+        return cls(pool.with_hints(hints), texts, train.gold, tested, test.gold, questions)
 
     @cached_property
     def test(self) -> Scorer:
@@ -73,7 +89,9 @@ class Split:
         tasks = pool.index.task_ids[instances.rows].tolist()
         sharing = Counter(tasks)
         texts, gold = {}, {}
-        for instance, task in enumerate(tasks):
+        whole_rows = np.flatnonzero(pool.is_earlier)  # these stay as they are, and come first
+        first = int(pool.item_bounds[len(whole_rows)])
+        for instance, task in enumerate(tasks[first:], first):
             whole, about = self.gold[task], instances.about(instance)
             position = positions[task, about]
             texts[position] = self.texts[task]
@@ -86,20 +104,21 @@ class Split:
                 ),
                 lead_time=whole.lead_time and whole.lead_time / sharing[task],
             )
+        kept, size = pool.index.select(whole_rows), instances.extents.shape[1]
+        rows = np.concatenate([whole_rows, instances.rows[first:]])
         index = replace(
-            pool.index.select(instances.rows),
-            task_ids=np.array(list(gold), dtype=np.int64),
-            given=instances.extents.reshape(-1, 2),
-            given_counts=np.full(len(instances), instances.extents.shape[1]),
+            pool.index.select(rows),
+            task_ids=np.append(kept.task_ids, list(gold)).astype(np.int64),
+            given=np.vstack([kept.given, instances.extents[first:].reshape(-1, 2)]),
+            given_counts=np.append(kept.given_counts, np.full(len(gold), size)),
         )
-        alone, rows = replace(instances, rows=np.arange(len(instances))), instances.rows
-        pool = Pool(
-            pool.recipe,
-            index,
-            alone,
-            pool.topics[rows],
-            pool.text_features[rows],
-            vectors=pool.vectors,
+        own_rows = np.append(instances.rows[:first], np.arange(len(kept), len(rows)))
+        pool = replace(
+            pool,
+            index=index,
+            instances=replace(instances, rows=own_rows),
+            topics=pool.topics[rows],
+            text_features=pool.text_features[rows],
         )
         return replace(self, pool=pool, texts=texts, gold=gold)
 

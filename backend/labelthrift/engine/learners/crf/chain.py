@@ -2,7 +2,16 @@
 
 import numpy as np
 
+from labelthrift.core import bio
 from labelthrift.core.values import FloatArray, IntArray
+
+FORBIDDEN = -12.0  # the score of an I tag that continues no entity of its label
+
+
+def rules(tags: IntArray) -> FloatArray:
+    """Transitions that only keep a tagging well-formed."""
+    labels = bio.label_of(tags)
+    return np.asarray(FORBIDDEN * (bio.is_inner(tags) & (labels[:, None] != labels)), np.float32)
 
 
 def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> FloatArray:

@@ -1,7 +1,9 @@
-"""Fit a CRF with sklearn-crfsuite, and take its weights out as arrays."""
+"""Fit a CRF with sklearn-crfsuite, and take its weights out as arrays. Refits may build on it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,8 +16,10 @@ from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.traits import WINDOW, feature_keys
+from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
 from labelthrift.engine.learners.crf.model import ARRAYS, Crf
+from labelthrift.engine.learners.crf.sparse import numbered_features
+from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 
 L1_PENALTY = 0.01
@@ -36,12 +40,22 @@ class CrfLearner:
             each.tobytes() for each in (index.lexicon, index.lexemes, index.opens_sentence, tags)
         )
         trained_on = fingerprint(recipe.features_version, examples.question.labels, *parts)
-        if start is not None and start.trained_on == trained_on:
+        if start is not None and is_current(start, trained_on, examples):
             return start
-        return Crf(recipe, trained_on, *_trained_arrays(index, tags))
+        if (
+            isinstance(start, Crf)
+            and np.isin(tags, start.tags).all()
+            and (lineage := start.lineage.followed_by(examples))
+        ):
+            part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
+            model = Descent(part, L2_PENALTY).caught_up(start, examples, lineage)
+            return replace(model, trained_on=trained_on, lineage=lineage)
+        arrays = _trained_arrays(index, tags)
+        return Crf(recipe, trained_on, *arrays, lineage=Lineage.of(examples))
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        return Crf(recipe, trained_on, *(arrays[name] for name in ARRAYS))
+        own = (arrays[name] for name in ARRAYS)
+        return Crf(recipe, trained_on, *own, lineage=Lineage.load(arrays))
 
 
 def _trained_arrays(
@@ -59,16 +73,6 @@ def _trained_arrays(
     used = weights.any(axis=1)
     kept = np.vstack([weights[used], np.zeros(len(seen))])
     return seen, keys[used], kept, transitions
-
-
-def numbered_features(index: TokenIndex) -> tuple[HashArray, IntArray]:
-    """The sorted keys of the features that occur, and a row of their numbers for each token."""
-    tables = []
-    for offset in WINDOW:
-        lexemes, of_token = np.unique(index.neighbours(offset), return_inverse=True)
-        tables.append((feature_keys(index.lexicon, offset)[lexemes], of_token))
-    keys = np.unique(np.concatenate([table.ravel() for table, _ in tables]))
-    return keys, np.hstack([keys.searchsorted(table)[of_token] for table, of_token in tables])
 
 
 def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:

@@ -11,15 +11,16 @@ from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.traits import WINDOW, feature_keys
-from labelthrift.engine.learners.crf import chain
-from labelthrift.engine.learners.protocol import Arrays, Doubts, entropy_of
+from labelthrift.engine.learners.deciding import TagModel
+from labelthrift.engine.learners.lineage import WithLineage
+from labelthrift.engine.learners.protocol import Arrays
 
 ARRAYS = ("tags", "keys", "weights", "transitions")
 BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
 
 
 @dataclass(frozen=True, eq=False)
-class Crf:
+class Crf(WithLineage, TagModel):
     recipe: Recipe
     trained_on: str
     tags: IntArray  # the BIO tags seen in training, one per column below
@@ -27,26 +28,10 @@ class Crf:
     weights: FloatArray  # a row per key, then a row of zeros for unknown features
     transitions: FloatArray
 
-    def doubts(self, features: Features) -> Doubts:
-        """A token's doubt is the entropy of its tag."""
-        chances = self._marginals(features)
-        return Doubts(entropy_of(chances), chances, self.tags)
-
-    def decisions(self, features: Features) -> IntArray:
-        bounds = features.index.sentence_bounds
-        return self.tags[chain.best_path(self._emissions(features), self.transitions, bounds)]
-
-    def confidence(self, features: Features) -> FloatArray:
-        return np.asarray(self._marginals(features).max(axis=1))
-
     def arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ARRAYS}
+        return {name: getattr(self, name) for name in ARRAYS} | {**self.lineage.arrays()}
 
-    def _marginals(self, features: Features) -> FloatArray:
-        bounds = features.index.sentence_bounds
-        return chain.marginals(self._emissions(features), self.transitions, bounds)
-
-    def _emissions(self, features: Features) -> FloatArray:
+    def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)
         index = features.index
         emissions = np.zeros((len(index.lexemes), len(self.tags)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.model import Crf
@@ -17,13 +17,12 @@ OFFSETS = (0, -1, 1)
 class EncoderCrf(Crf):
     mean: Floats  # of the codes that it was trained on
     dense: Floats  # a row for each dimension, and the tags' columns once for each of OFFSETS
-    tokens: IntArray  # how many it was trained on
 
     def arrays(self) -> Arrays:
-        return {**super().arrays(), "mean": self.mean, "dense": self.dense, "tokens": self.tokens}
+        return {**super().arrays(), "mean": self.mean, "dense": self.dense}
 
-    def _emissions(self, features: Features) -> FloatArray:
-        emissions = super()._emissions(features)
+    def scores(self, features: Features) -> FloatArray:
+        emissions = super().scores(features)
         scores = features.dense.times(self.dense) - self.mean @ self.dense
         return emissions + from_neighbours(scores, features.index.opens_sentence)
 

@@ -2,19 +2,21 @@
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.special import expit, log_softmax
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import IntArray
+from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats, from_codes, unit
-from labelthrift.engine.learners.descent import minimise
+from labelthrift.engine.learners.deciding import class_loss
+from labelthrift.engine.learners.descent import Objective, minimise
+from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 
 # docs/benchmarks.md says how these were chosen. They are the same for every corpus.
-PENALTY, STEPS = 0.02, 30
+PENALTY, STEPS, STEPS_FROM_LAST = 0.02, 30, 8
 # The mean length of a bag, and the length of a vector. An encoder says most about a whole text,
 # and least about whether two spans are linked.
 LENGTHS = {Job.CHOICES: (0.7, 1.0), Job.TYPING: (1.0, 1.0), Job.RELATIONS: (1.0, 0.3)}
@@ -39,7 +41,7 @@ class LogisticLearner:
         codes = features.dense.codes()
         parts = codes, targets, features.bags.matrix.data, codes[:0] if names is None else names
         trained_on = fingerprint(question, features.recipe, *(each.tobytes() for each in parts))
-        if start is not None and start.trained_on == trained_on:
+        if start is not None and is_current(start, trained_on, examples):
             return start
 
         bag_length, vector_length = LENGTHS[question.job]
@@ -56,36 +58,34 @@ class LogisticLearner:
             bags.resize(len(targets), len(used))
         vectors = vector_length * unit(from_codes(codes) - centre)
         vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
-        weights = _fitted(bags * scale, vectors, targets, counts[:, None], question.exclusive)
+        keys, lineage = features.bags.keys[used], None
+        weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
+        if isinstance(start, Logistic) and (lineage := start.lineage.followed_by(examples)):
+            last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
+            weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
+        loss = _loss(bags * scale, vectors, targets, counts[:, None], question.exclusive)
+        weights = minimise(loss, weights, PENALTY, STEPS_FROM_LAST if lineage else STEPS)
+
         sparse, dense, (biases,) = np.split(weights, [len(used), -1])
-        by_key = features.bags.keys[used], sparse.astype(np.float64) * scale
-        arrays = *by_key, centre, dense * vector_length, biases
-        return Logistic(question, features.recipe, trained_on, *arrays)
+        arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
+        lineage = lineage or Lineage.of(examples)
+        return Logistic(question, features.recipe, trained_on, *arrays, lineage=lineage)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        return Logistic(question, recipe, trained_on, *(arrays[name] for name in ARRAYS))
+        own = (arrays[name] for name in ARRAYS)
+        return Logistic(question, recipe, trained_on, *own, lineage=Lineage.load(arrays))
 
 
-def _fitted(
+def _loss(
     bags: csr_matrix, vectors: Floats, targets: IntArray, counts: Floats, exclusive: bool
-) -> Floats:
-    truth, offered = (targets > 0).astype(np.float32), targets != 0
-    # A label that the annotator was not offered takes no part in the choice.
-    handicap = np.where(
-        offered, truth * (MARGIN_OF_ONE if exclusive else MARGIN_OF_EACH), np.float32(50)
-    )
+) -> Objective:
+    handicap = (targets > 0) * np.float32(MARGIN_OF_ONE if exclusive else MARGIN_OF_EACH)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         sparse, dense = np.split(weights, [bags.shape[1]])
-        scores = bags @ sparse + vectors @ dense - handicap
-        if exclusive:
-            logs = log_softmax(scores, axis=1)
-            losses, chances = -logs * truth, np.exp(logs) * truth.sum(axis=1, keepdims=True)
-        else:
-            losses, chances = np.logaddexp(0, scores) - truth * scores, expit(scores)
-        errors = (chances - truth) * counts
+        losses, errors = class_loss(bags @ sparse + vectors @ dense - handicap, targets, exclusive)
+        errors *= counts
         total = (losses * counts).sum(dtype=np.float64)
         return float(total), np.vstack([bags.T @ errors, vectors.T @ errors])
 
-    zeros = np.zeros((bags.shape[1] + vectors.shape[1], targets.shape[1]), np.float32)
-    return minimise(loss, zeros, PENALTY, STEPS)
+    return loss

@@ -8,15 +8,20 @@ from labelthrift.core.values import IntArray
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf import chain
 
-# Training adds this to the score of O inside entities. A model of few examples misses far more
-# entities than it invents, and this makes it work harder on those.
-MISS_MARGIN = 1.5
-
 
 class Likelihood:
     """Tokens are reordered by their position in the sentence, so that each step is one slice."""
 
-    def __init__(self, tags: IntArray, tag_count: int, sentence_bounds: IntArray) -> None:
+    def __init__(
+        self,
+        tags: IntArray,
+        tag_count: int,
+        sentence_bounds: IntArray,
+        miss_margin: float = 0.0,
+        counts: Floats | None = None,
+    ) -> None:
+        """`miss_margin` is added to O inside entities. `counts` weighs each token's sentence."""
+        self.miss_margin = miss_margin
         columns = chain.by_position(sentence_bounds)
         self.order = np.concatenate(columns)
         self.places = self.order.argsort()
@@ -29,13 +34,17 @@ class Likelihood:
         self.followers = slice(firsts[1], None)
         self.leaders = self.places[self.order[self.followers] - 1]
         self.truth = np.eye(tag_count, dtype=np.float32)[tags[self.order]]
-        self.true_pairs = self.truth[self.leaders].T @ self.truth[self.followers]
+        self.counts = (np.ones(len(tags), np.float32) if counts is None else counts)[
+            self.order, None
+        ]
+        self.counted = self.truth * self.counts
+        self.true_pairs = self.counted[self.leaders].T @ self.truth[self.followers]
 
     def __call__(self, emissions: Floats, transitions: Floats) -> tuple[float, Floats, Floats]:
         """The loss, and its gradients by the emissions and by the transitions."""
         scores = emissions[self.order]
-        true_score = np.vdot(scores, self.truth) + np.vdot(transitions, self.true_pairs)
-        scores[:, bio.OUTSIDE] += MISS_MARGIN * (1 - self.truth[:, bio.OUTSIDE])
+        true_score = np.vdot(scores, self.counted) + np.vdot(transitions, self.true_pairs)
+        scores[:, bio.OUTSIDE] += self.miss_margin * (1 - self.truth[:, bio.OUTSIDE])
         highest = scores.max(axis=1, keepdims=True)
         gains, step = np.exp(scores - highest), np.exp(transitions)
 
@@ -50,6 +59,11 @@ class Likelihood:
             ahead[here] *= backward[here]
             backward[before] = ahead[here] @ step.T
 
-        loss = (np.log(totals) + highest).sum(dtype=np.float64) - true_score
+        loss = ((np.log(totals) + highest) * self.counts).sum(dtype=np.float64) - true_score
+        forward *= self.counts
         pairs = step * (forward[self.leaders].T @ ahead[self.followers])
-        return float(loss), (forward * backward - self.truth)[self.places], pairs - self.true_pairs
+        return (
+            float(loss),
+            (forward * backward - self.counted)[self.places],
+            pairs - self.true_pairs,
+        )

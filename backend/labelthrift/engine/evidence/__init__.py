@@ -1,0 +1,1 @@
+"""Outside evidence, from a term list or another model, weighed against our own model."""

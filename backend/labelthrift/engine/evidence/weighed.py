@@ -1,0 +1,117 @@
+"""Our own model and the evidence as one model. Without evidence on a text, ours decides alone."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from labelthrift.core import bio
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.evidence.claims import claims, column_count
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.terms import Terms
+from labelthrift.engine.features.vectors import Floats
+from labelthrift.engine.learners.crf import chain
+from labelthrift.engine.learners.deciding import ClassModel, TagModel
+from labelthrift.engine.learners.lineage import Lineage, WithLineage
+from labelthrift.engine.learners.protocol import TINY, Arrays, Learner, Model
+
+# Log odds. Our model is never taken to be surer than the first, so that evidence can overrule it.
+SUREST, WITHOUT_MODEL = 10.0, 3.0
+PREFIX = "weighing "  # of its arrays' names, beside those of our own model
+
+
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    terms: Terms
+    claim_weights: Floats  # a row for each column of `claims`, and a column for each of the scores
+    own_weight: float  # of our own model, on the texts that the other model has seen
+    source: str  # a fingerprint of the evidence that was weighed
+
+    def arrays(self) -> Arrays:
+        arrays = vars(self) | vars(self.terms)
+        return {name: np.asarray(it) for name, it in arrays.items() if name != "terms"}
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> "Weighing":
+        terms = Terms(*(arrays[each.name] for each in fields(Terms)))
+        weights, own, source = (arrays[each.name] for each in fields(cls)[1:])
+        return cls(terms, weights, float(own), str(source))
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed(WithLineage):
+    question: Question
+    recipe: Recipe
+    trained_on: str
+    own: Model | None
+    weighing: Weighing
+
+    @staticmethod
+    def of(
+        question: Question,
+        recipe: Recipe,
+        trained_on: str,
+        own: Model | None,
+        weighing: Weighing,
+        lineage: Lineage,
+    ) -> "_WeighedTags | _WeighedClasses":
+        kind = _WeighedTags if question.job is Job.SPANS else _WeighedClasses
+        return kind(question, recipe, trained_on, own, weighing, lineage=lineage)
+
+    @staticmethod
+    def load(
+        learner: Learner, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
+    ) -> Model:
+        """Any model of this learner, with or without evidence."""
+        ours = {
+            name.removeprefix(PREFIX): it for name, it in arrays.items() if name.startswith(PREFIX)
+        }
+        rest = {name: it for name, it in arrays.items() if not name.startswith(PREFIX)}
+        if not ours:
+            return learner.load(question, recipe, trained_on, arrays)
+        own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
+        weighing = Weighing.load(ours)
+        return Weighed.of(question, recipe, trained_on, own, weighing, Lineage.load(ours))
+
+    def scores(self, features: Features) -> FloatArray:
+        features.check(self.recipe)
+        weighing, scores = self.weighing, own_scores(self.question, self.own, features)
+        said = claims(self.question, weighing.terms, features)
+        scores[said[:, -1]] *= weighing.own_weight
+        return np.asarray(scores + csr_matrix(said) @ weighing.claim_weights)
+
+    def arrays(self) -> Arrays:
+        ours = {**self.weighing.arrays(), **self.lineage.arrays()}
+        ours["own"] = np.array(self.own.trained_on if self.own else "")
+        theirs = self.own.arrays() if self.own else {}
+        return {PREFIX + name: it for name, it in ours.items()} | {**theirs}
+
+
+class _WeighedTags(Weighed, TagModel):
+    @property
+    def tags(self) -> IntArray:  # type: ignore[override]
+        return np.arange(column_count(self.question))
+
+    @property
+    def transitions(self) -> FloatArray:  # type: ignore[override]
+        return chain.rules(self.tags)
+
+
+class _WeighedClasses(Weighed, ClassModel):
+    pass
+
+
+def own_scores(question: Question, model: Model | None, tasks: Features) -> Floats:
+    """Any learner's chances as log odds. A label that it does not know counts as unlikely."""
+    scores = np.full((len(tasks.item_rows), column_count(question)), -WITHOUT_MODEL, np.float32)
+    if model is None:
+        scores[:, bio.OUTSIDE] *= question.job is not Job.SPANS
+        return scores
+    doubts = model.doubts(tasks)
+    odds = np.log(doubts.chances + TINY)
+    odds -= 0 if doubts.exclusive else np.log(1 - doubts.chances + TINY)
+    scores[:, doubts.columns] = odds.clip(-SUREST, SUREST)
+    return scores

@@ -1,0 +1,121 @@
+"""Fit a CRF by our own descent: from nothing, or as a small change to the last model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from labelthrift.core.ranges import expand
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.vectors import Floats
+from labelthrift.engine.learners.crf.likelihood import Likelihood
+from labelthrift.engine.learners.crf.model import Crf
+from labelthrift.engine.learners.crf.sparse import numbered_features
+from labelthrift.engine.learners.descent import minimise
+from labelthrift.engine.learners.lineage import Lineage
+from labelthrift.engine.learners.protocol import Examples
+
+STEPS_TO_CATCH_UP = 12
+# How many tokens of old tasks a catch-up looks at: of those most like the new, and at random.
+KIN_TOKENS, SAMPLED_TOKENS = 2000, 3000
+
+
+class SparsePart:
+    """How weights score the tokens of some examples, and the way back for their gradient."""
+
+    def __init__(self, features: Features, mixing: Floats) -> None:
+        """The weights of the tags are mixed by this symmetric matrix."""
+        self.features, self.mixing = features, mixing
+        self.keys, numbers = numbered_features(features.index)
+        bounds = np.arange(len(numbers) + 1) * numbers.shape[1]
+        self.matrix = csr_matrix((np.ones(numbers.size, np.float32), numbers.ravel(), bounds))
+        self.rows = len(self.keys)  # of the weights, which have a column per tag
+
+    def scores(self, weights: Floats) -> Floats:
+        return np.asarray(self.matrix @ (weights[: len(self.keys)] @ self.mixing))
+
+    def gradient(self, errors: Floats) -> Floats:
+        return np.asarray(self.matrix.T @ (errors @ self.mixing))
+
+    def added_to(self, model: Crf, weights: Floats) -> Crf:
+        keys = np.union1d(model.keys, self.keys)
+        sums = np.zeros((len(keys) + 1, len(model.tags)), model.weights.dtype)
+        sums[keys.searchsorted(model.keys)] = model.weights[:-1]
+        sums[keys.searchsorted(self.keys)] += weights[: len(self.keys)] @ self.mixing
+        return replace(model, keys=keys, weights=sums)
+
+
+@dataclass(frozen=True)
+class Descent:
+    part: Callable[[Features], SparsePart]
+    penalty: float
+    miss_margin: float = 0.0
+
+    def caught_up(self, start: Crf, examples: Examples, lineage: Lineage) -> Crf:
+        """Learn the tasks that `start` has not seen, in a time that does not grow with the rest.
+
+        `start` fitted the old tasks best, so their gradient is zero, and they only resist a change.
+        A sample of them stands in for that resistance.
+        """
+        tasks, is_new = examples.features, ~np.isin(lineage.seen, start.lineage.seen)
+        counts = _stand_ins(tasks.index, is_new, salt=str(lineage.drift))
+        rows = np.flatnonzero(counts + is_new)
+        items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
+        tags = start.tags.searchsorted(examples.targets[items])
+        old, new = (each[rows][owners].astype(np.float32) for each in (counts, is_new))
+        return self.fitted(start, tasks.select(rows), tags, STEPS_TO_CATCH_UP, new, old)
+
+    def fitted(
+        self,
+        start: Crf,
+        tasks: Features,
+        tags: IntArray,
+        steps: int,
+        new: Floats | None = None,
+        old: Floats | None = None,
+    ) -> Crf:
+        """`new` and `old` weigh each token. Without them, all are new."""
+        part, size = self.part(tasks), len(start.tags)
+        scores, transitions = (
+            it.astype(np.float32) for it in (start.scores(tasks), start.transitions)
+        )
+        chain = partial(Likelihood, tags, size, tasks.index.sentence_bounds, self.miss_margin)
+        zeros = np.zeros((part.rows + size, size), np.float32)
+
+        def loss(likelihood: Likelihood, change: Floats) -> tuple[float, Floats]:
+            total, errors, by_transitions = likelihood(
+                scores + part.scores(change), transitions + change[part.rows :]
+            )
+            return total, np.vstack([part.gradient(errors), by_transitions])
+
+        likelihood = chain(None if new is None or old is None else new + old)
+        pull = zeros if old is None else loss(chain(old), zeros)[1]
+
+        def without_pull(change: Floats) -> tuple[float, Floats]:
+            total, gradient = loss(likelihood, change)
+            return total - float(np.vdot(pull, change)), gradient - pull
+
+        change = minimise(without_pull, zeros, self.penalty, steps)
+        model = part.added_to(start, change)
+        return replace(model, transitions=start.transitions + change[part.rows :])
+
+
+def _stand_ins(index: TokenIndex, is_new: BoolArray, salt: str) -> FloatArray:
+    """For how many old tasks each stands. Those with the new tasks' rare words stand for one."""
+    old, counts = np.flatnonzero(~is_new), np.zeros(len(index))
+    occurrences = np.bincount(index.lexemes)
+    shared = np.bincount(index.lexemes, is_new[index.token_rows]) > 0
+    kinship = index.sum_by_task(
+        (shared / occurrences.clip(min=1))[index.lexemes]
+    ) / index.lengths.clip(min=1)
+    by_kinship = old[(-kinship[old]).argsort(kind="stable")]
+    kin, others = np.split(
+        by_kinship, [index.lengths[by_kinship].cumsum().searchsorted(KIN_TOKENS)]
+    )
+    sample = index.sample(others, SAMPLED_TOKENS, salt)
+    counts[kin], counts[sample] = 1, len(others) / max(len(sample), 1)
+    return counts

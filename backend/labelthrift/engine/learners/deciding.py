@@ -1,0 +1,75 @@
+"""From scores to doubts, decisions and confidence, for a chain of tags and for classes."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import expit, log_softmax, softmax
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.vectors import Floats
+from labelthrift.engine.learners.crf import chain
+from labelthrift.engine.learners.protocol import Doubts, entropy_of, lead_of
+
+
+class TagModel(ABC):
+    tags: IntArray  # the BIO tags that it knows, one per column of its scores
+    transitions: FloatArray
+
+    @abstractmethod
+    def scores(self, features: Features) -> FloatArray:
+        """A row per token."""
+
+    def doubts(self, features: Features) -> Doubts:
+        """A token's doubt is the entropy of its tag."""
+        chances = self._marginals(features)
+        return Doubts(entropy_of(chances), chances, self.tags)
+
+    def decisions(self, features: Features) -> IntArray:
+        bounds = features.index.sentence_bounds
+        return self.tags[chain.best_path(self.scores(features), self.transitions, bounds)]
+
+    def confidence(self, features: Features) -> FloatArray:
+        return np.asarray(self._marginals(features).max(axis=1))
+
+    def _marginals(self, features: Features) -> FloatArray:
+        bounds = features.index.sentence_bounds
+        return chain.marginals(self.scores(features), self.transitions, bounds)
+
+
+class ClassModel(ABC):
+    question: Question
+
+    @abstractmethod
+    def scores(self, features: Features) -> FloatArray:
+        """A row per instance, with the log odds of each label."""
+
+    def doubts(self, features: Features) -> Doubts:
+        """An instance's doubt is the odds of the next best answer against the best."""
+        scores, columns = self.scores(features), np.arange(len(self.question.labels))
+        if not self.question.exclusive:
+            return Doubts(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
+        return Doubts(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
+
+    def decisions(self, features: Features) -> IntArray:
+        scores = self.scores(features)
+        if self.question.exclusive:
+            return np.asarray(np.eye(scores.shape[1], dtype=np.int64)[scores.argmax(axis=1)])
+        return (scores > 0).astype(np.int64)
+
+    def confidence(self, features: Features) -> FloatArray:
+        """The chance of the best class, or of the least certain yes or no."""
+        chances = self.doubts(features).chances
+        if self.question.exclusive:
+            return np.asarray(chances.max(axis=1))
+        return np.asarray(np.maximum(chances, 1 - chances).min(axis=1))
+
+
+def class_loss(scores: Floats, targets: IntArray, exclusive: bool) -> tuple[Floats, Floats]:
+    """The log loss of each score, and its gradient. A label that was not offered has neither."""
+    truth, scores = targets > 0, np.where(targets != 0, scores, np.float32(-50))
+    if not exclusive:
+        return np.logaddexp(0, scores) - truth * scores, expit(scores) - truth
+    logs = log_softmax(scores, axis=1)
+    return -logs * truth, np.exp(logs) * truth.sum(axis=1, keepdims=True, dtype=np.float32) - truth

@@ -1,0 +1,64 @@
+"""Which examples a model has seen, and how far it has come from its last full fit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from labelthrift.core.hashing import HashArray, salted
+from labelthrift.engine.learners.protocol import Arrays, Examples, Model, Refit
+
+# A full fit is due once this share of the examples has come or gone since the last one.
+MOST_DRIFT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Lineage:
+    seen: HashArray = field(default_factory=lambda: np.zeros(0, np.uint64))  # a key for each task
+    drift: int = 0  # tasks that have come, gone or changed since the last full fit
+
+    @classmethod
+    def of(cls, examples: Examples) -> "Lineage":
+        """That of a full fit. A task's key changes with its text, its targets and the labels."""
+        features, targets = examples.features, examples.targets.astype(np.uint64)
+        if targets.ndim > 1:
+            targets = targets @ salted(np.arange(targets.shape[1]), "column")
+        places = np.arange(len(targets)) - features.item_bounds[features.item_rows]
+        items = salted(salted(targets, "target") + places.astype(np.uint64), "item")
+        sums = np.append(np.uint64(0), items.cumsum())[features.item_bounds]
+        keys = np.diff(sums) + features.index.text_hashes.astype(np.uint64)
+        return cls(salted(keys, repr(examples.question.labels)))
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> "Lineage":
+        return cls(arrays["seen"], int(arrays["drift"])) if "seen" in arrays else cls()
+
+    def arrays(self) -> Arrays:
+        return {"seen": self.seen, "drift": np.array(self.drift)}
+
+    @property
+    def is_stale(self) -> bool:
+        return self.drift > MOST_DRIFT * len(self.seen)
+
+    def followed_by(self, examples: Examples) -> "Lineage | None":
+        """That of a refit which builds on this one. None if a full fit is called for."""
+        if examples.refit is Refit.FULL:
+            return None
+        seen = Lineage.of(examples).seen
+        changes = len(np.setxor1d(seen, self.seen))
+        after = Lineage(seen, self.drift + changes)
+        is_near = 2 * changes < len(seen) if examples.refit is Refit.QUICK else not after.is_stale
+        return after if is_near else None
+
+
+@dataclass(frozen=True, eq=False)
+class WithLineage:
+    """A model that a refit can build on."""
+
+    lineage: Lineage = field(default_factory=Lineage, kw_only=True)
+
+
+def is_current(start: Model | None, trained_on: str, examples: Examples) -> bool:
+    """Whether the last model needs no refit."""
+    has_drifted = isinstance(start, WithLineage) and start.lineage.drift > 0
+    is_same = start is not None and start.trained_on == trained_on
+    return is_same and not (has_drifted and examples.refit is Refit.FULL)

@@ -1,0 +1,49 @@
+"""Fit a facet's model, and weigh it against a term list and another model's predictions."""
+
+from dataclasses import replace
+
+from labelthrift.core.hashing import fingerprint, salted
+from labelthrift.core.questions import Question
+from labelthrift.core.values import IntArray
+from labelthrift.engine.evidence.weigh import weigh
+from labelthrift.engine.evidence.weighed import Weighed
+from labelthrift.engine.features.hints import Hints
+from labelthrift.engine.features.terms import Terms
+from labelthrift.engine.learners.lineage import Lineage
+from labelthrift.engine.learners.protocol import Model, Refit
+from labelthrift.engine.lessons.lessons import Lessons
+
+FOLDS = 2
+
+
+def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
+    return bool(len(terms.only(question).keys) or hints.gives(question).any())
+
+
+def fit_with_evidence(
+    lessons: Lessons, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
+) -> Model | None:
+    question, tasks = lessons.question, lessons.tasks
+    last = start if isinstance(start, Weighed) else None
+    own = lessons.fit(rows, last.own if last else start, refit)
+    if not has_evidence(question, terms, tasks.hints):
+        return own
+
+    terms, hints = terms.only(question), tasks.hints
+    # Predictions may arrive one by one, so only a doubling of those on labelled tasks counts.
+    seen = int(hints.covers(tasks.index)[rows].sum()).bit_length()
+    arrays = terms.keys, terms.labels, hints.gives(question)
+    source = fingerprint(*(each.tobytes() for each in arrays), seen, question.exclusive)
+    examples = replace(lessons.examples(rows), refit=refit)
+    if last and last.weighing.source == source and (lineage := last.lineage.followed_by(examples)):
+        weighing = last.weighing
+    else:
+        # Our model is sure of its own examples, so it is judged on those that it has not seen.
+        folds = salted(tasks.index.task_ids[rows], "weighing") % FOLDS
+        unseen = (
+            (lessons.examples(rows[folds == fold]), lessons.fit(rows[folds != fold]))
+            for fold in range(FOLDS)
+        )
+        weighing, lineage = weigh(question, terms, hints, unseen, source), Lineage.of(examples)
+    trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
+    return Weighed.of(question, tasks.recipe, trained_on, own, weighing, lineage)

@@ -1,0 +1,70 @@
+"""The hours that are still needed for an F1, from the curve so far. See docs/methods.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from labelthrift.core.values import FloatArray
+from labelthrift.engine.measures.bootstrap import INTERVAL
+from labelthrift.engine.measures.records import CurvePoint, Measurement
+
+FEWEST_POINTS, USED_POINTS = 3, 4
+WIDEST_INTERVAL = 0.25  # of the present F1; with a wider one, any forecast would say nothing
+DRAWS = 20_000
+# The curves that are thought possible. The gap to the best F1 shrinks as a power of the hours.
+USUAL_POWER, POWER_SPREAD = 0.5, 0.4
+LEAST_SHARE_OF_GAP = 0.1  # of the way from the present F1 to 1, that more work can still go
+# An earlier point's error, beside that of the present one: its share of the present one's noise,
+# of the rise since then, and at least.
+OWN_NOISE, MISFIT, LEAST_NOISE = 0.7, 0.15, 0.01
+DEVIATIONS_IN_INTERVAL = 3.29
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`low` and `high` are the 90% interval of the further hours."""
+
+    f1: float
+    verdict: Literal["too-early", "reached", "range", "not-within-pool"] = "too-early"
+    low: float | None = None
+    high: float | None = None  # None if the pool may run out first
+
+
+def forecast(figures: Measurement, f1: float) -> Forecast:
+    curves = (each for each in (figures.test_curve, figures.curve) if len(each) >= FEWEST_POINTS)
+    curve = min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=None)
+    if curve is None or not curve[0].hours or figures.hours_left is None:
+        return Forecast(f1)
+    present = curve[-1].f1
+    if f1 <= present.low:
+        return Forecast(f1, "reached", 0.0, 0.0)
+    if not 0 < present.high - present.low <= WIDEST_INTERVAL:
+        return Forecast(f1)
+    hours, weights = _possible_hours(curve[-USED_POINTS:], f1)
+    low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
+    if low > figures.hours_left:
+        return Forecast(f1, "not-within-pool")
+    return Forecast(f1, "range", low, high if high <= figures.hours_left else None)
+
+
+def _possible_hours(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatArray, FloatArray]:
+    """Draw many curves. For each: when it reaches the F1, and how well it fits the points."""
+    *before, last = curve
+    chance = np.random.default_rng(0)
+    noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
+    now = chance.normal(last.f1.value, np.hypot(noise, LEAST_NOISE), DRAWS).clip(0, 1 - 1e-6)
+    gap = (1 - now) * chance.uniform(LEAST_SHARE_OF_GAP, 1, DRAWS)
+    power = USUAL_POWER * chance.lognormal(0, POWER_SPREAD, DRAWS)
+
+    # The points share their tasks, and so most of their error. It is their rise that tells.
+    misfit = np.zeros(DRAWS)
+    for point in before:
+        rise = last.f1.value - point.f1.value
+        spread = np.linalg.norm([OWN_NOISE * noise, MISFIT * rise, LEAST_NOISE])
+        misfit += ((gap * ((last.hours / point.hours) ** power - 1) - rise) / spread) ** 2 / 2
+
+    left = (1 - (f1 - now) / gap).clip(0, 1)  # the share of the gap that stays at that F1
+    with np.errstate(divide="ignore", over="ignore"):
+        return last.hours * (left ** (-1 / power) - 1), np.exp(misfit.min() - misfit)

@@ -1,0 +1,68 @@
+"""Give every other place in a queue to the labels that matter most."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.questions import Question, label_text
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.traits import STEM, traits
+from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, centre_of, from_codes, unit
+from labelthrift.engine.learners.protocol import Doubts
+
+# A task that surely has the label teaches no more than one that has it with this chance.
+LIKELY = 0.5
+# The label's name leads the search too, until the model finds it in this many items.
+FEWEST_FOUND = 10
+SHARPNESS = 30.0  # a likeness that is higher by a tenth counts twenty times as much
+FAVOURED_PLACES = 120  # more than the head of any queue
+
+
+def leads(
+    label: str, tasks: Features, doubted: Sequence[tuple[Question, Features, Doubts]]
+) -> list[FloatArray]:
+    """One or two guesses at how much of this label each task has."""
+    expected, found = np.zeros(len(tasks.index)), 0
+    for question, view, doubts in (each for each in doubted if label in each[0].labels):
+        place = question.labels.index(label)
+        column = bio.tags_of(np.array(place), np.array(False)) if view.instances is None else place
+        chances = doubts.chances @ (doubts.columns == column)
+        expected += view.sum_by_task(chances.clip(max=LIKELY))
+        found += int((chances > LIKELY).sum())
+    guesses = [expected, *([_like_name(label, tasks)] if found < FEWEST_FOUND else [])]
+    return [each for each in guesses if each.any()]
+
+
+def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArray:
+    """Merge these orders. `turn` counts the work so far, so each new queue goes on in step."""
+    if not favoured:
+        return usual
+    lanes = [iter(it.tolist()) for each in favoured for it in (each, usual)]
+    lanes[1::2] = [lanes[1]] * len(favoured)
+    head: dict[int, None] = {}
+    for place in range(turn, turn + min(FAVOURED_PLACES, len(usual))):
+        head[next(it for it in lanes[place % len(lanes)] if it not in head)] = None
+    return np.concatenate([np.fromiter(head, np.int64), usual[~np.isin(usual, [*head])]])
+
+
+def _like_name(label: str, tasks: Features) -> FloatArray:
+    """By the encoder, or without one by the share of the name's words that a text has."""
+    name, index, likeness = label_text(label), tasks.index, np.zeros(len(tasks.index))
+    if tasks.vectors is None:
+        stems = {traits(word, "")[STEM] for word in re.findall(r"\w+", name)}
+        for stem in stems:
+            has_it = (index.lexicon[:, STEM] == stem)[index.lexemes]
+            likeness += (index.sum_by_task(has_it) > 0) / len(stems)
+        return np.expm1(SHARPNESS * likeness)
+    vectors = tasks.vectors
+    centre = centre_of(vectors.table, vectors.places)
+    direction = unit(from_codes(vectors.described[name][0]) - centre)
+    for first in range(0, len(vectors), ROWS_PER_BLOCK):
+        block = slice(first, first + ROWS_PER_BLOCK)
+        np.maximum.at(
+            likeness, tasks.item_rows[block], vectors.directions(centre, block) @ direction
+        )
+    return np.expm1(SHARPNESS * likeness)

@@ -1,0 +1,14 @@
+"""What another model's prediction says about a task."""
+
+from collections.abc import Iterable
+
+from labelthrift.core.values import Answer
+from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.quotes import located
+from labelthrift.labelstudio.results import answers_of, spans_of, with_whole_offsets
+from labelthrift.labelstudio.schema import Schema
+
+
+def predicted_marks(result: Iterable[object], document: Document, schema: Schema) -> list[Answer]:
+    plain, _ = located(with_whole_offsets(result), document, schema.span_sources)
+    return [*(span.as_answer for span in spans_of(plain, schema)), *answers_of(plain, schema)]

@@ -1,0 +1,189 @@
+"""What earlier labels, terms, another model and a focus add to the default."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+from functools import cache, partial
+from statistics import fmean
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from benchmarks.corpora import Corpora
+from benchmarks.defaults import SEEDS, datasets, scenario_with, setup_of
+from benchmarks.kept import kept
+from benchmarks.tables import markdown
+from labelthrift.core.uploads import LabelledText, Upload
+from labelthrift.core.values import Answer
+from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.simulation import replay
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.curves import alcs, sampled
+from labelthrift.offline.simulation.replay import Pace, Run
+
+TAGGER, THEIRS = "dslim/bert-base-NER", "theirs"
+MINUTES, TERMS, EARLIER = 120, 200, 150
+SHOWN_MINUTES = (0, 5, 15, 30, 60, 120)
+# One part in this many of each training file is kept out of the pool, to draw terms and texts from.
+ELSEWHERE = 5
+# The least frequent in each training file, with the minutes and the batch.
+RAREST = {"wnut17": ("creative-work", 120, 20), "ohsumed": ("C03", 1200, 50)}
+
+
+def evidence(corpora: Corpora) -> str:
+    train, test = datasets(corpora, "wikigold")
+    tagged = [kept(f"tagged {len(it.texts)}", partial(_tagged, it)) for it in (train, test)]
+    labels = sorted({span.label for each in train.annotations for span in each.spans})
+    chance = random.Random(0)
+
+    def with_predictions(label_of) -> tuple[Dataset, ...]:
+        return tuple(
+            replace(
+                dataset,
+                predictions={
+                    THEIRS: {
+                        task: [replace(it, label=label_of(it.label)) for it in answers]
+                        for task, answers in found.items()
+                    }
+                },
+            )
+            for dataset, found in zip((train, test), tagged, strict=True)
+        )
+
+    words = sorted({word for text in train.texts.values() for word in text.split()})
+    useless = tuple((word, chance.choice(labels)) for word in chance.sample(words, TERMS))
+    arms = {
+        "ours alone": ((train, test), {}),
+        "`--learn-from` that model": (with_predictions(str), {"learn_from": THEIRS}),
+        "the same, its labels shuffled": (
+            with_predictions(lambda _: chance.choice(labels)),
+            {"learn_from": THEIRS},
+        ),
+        f"`--terms`, {TERMS} random words": (
+            (train, test),
+            {"uploads": (Upload("", terms=useless),)},
+        ),
+    }
+    minutes = np.arange(MINUTES + 1)
+    curves = {
+        name: _mean_curve(runs("wikigold", name, *files, **setup), minutes)
+        for name, (files, setup) in arms.items()
+    }
+    alone = np.full(len(minutes), _f1(tagged[1], test))
+    ours, both, *misled = curves.values()
+    worst = [
+        "",
+        "",
+        f"{(both - np.maximum(alone, ours)).min():+.3f}",
+        *(f"{(each - ours)[15:].min():+.3f}" for each in misled),
+    ]
+    rows = [
+        (name, *(f"{curve[at]:.3f}" for at in SHOWN_MINUTES), gap)
+        for (name, curve), gap in zip(
+            {f"`{TAGGER}` alone": alone, **curves}.items(), worst, strict=True
+        )
+    ]
+    return markdown(("F1 after minutes", *map(str, SHOWN_MINUTES), "Worst gap"), rows)
+
+
+def terms_and_earlier(corpora: Corpora) -> str:
+    rows = []
+    for name in ("wikigold", "ncbi-disease"):
+        train, test = datasets(corpora, name)
+        pool, uploads = from_elsewhere(train)
+        found = [runs(name, kind, pool, test, uploads=each) for kind, each in uploads.items()]
+        own = [alcs([run.curve for run in each], 60 * MINUTES) for each in found]
+        wins = (f"{it.mean():.3f} ({(it > own[0]).sum()} of {SEEDS})" for it in own[1:])
+        rows.append((name, f"{own[0].mean():.3f}", *wins))
+    return markdown(
+        ("ALC (seeds ahead)", "Neither", f"{TERMS} terms", f"{EARLIER} sentences"), rows
+    )
+
+
+def focus(corpora: Corpora) -> str:
+    rows = []
+    for name, (label, minutes, batch) in RAREST.items():
+        pace = Pace(batch, seconds=60 * minutes)
+        for favoured in (False, True):
+            files = datasets(corpora, name)
+            found = runs(name, f"{label} {favoured}", *files, pace, favoured, focus=(label,))
+            examples = fmean(run.focus[label].examples for run in found)
+            f1s = [(run.focus[label].f1, run.curve[-1].f1) for run in found]
+            rows.append(
+                (
+                    *("" if favoured else f"{name}, {minutes:,} min", f"`{label}`" * favoured),
+                    f"{examples / minutes * 60:.2f}",
+                    *(f"{each:.3f}" for each in np.mean(f1s, axis=0)),
+                )
+            )
+    return markdown(("", "`--focus`", "Its examples an hour", "Its F1", "F1 of all labels"), rows)
+
+
+def from_elsewhere(train: Dataset) -> tuple[Dataset, dict[str, tuple[Upload, ...]]]:
+    """The pool without the file's first part, and the uploads that are drawn from that part."""
+    gold, chance = list(train.gold.values()), random.Random(0)
+    others, own = gold[: len(gold) // ELSEWHERE], gold[len(gold) // ELSEWHERE :]
+    texts = [LabelledText(train.texts[each.task_id], each.spans) for each in others]
+    names = Counter(
+        (it.text[span.start : span.end], span.label) for it in texts for span in it.spans
+    )
+    pool = Dataset(train.questions, {it.task_id: train.texts[it.task_id] for it in own}, own)
+    return pool, {
+        "neither": (),
+        "terms": (Upload("", terms=tuple(term for term, _ in names.most_common(TERMS))),),
+        "earlier": (Upload("", tuple(chance.sample(texts, EARLIER))),),
+    }
+
+
+def runs(
+    name: str,
+    arm: str,
+    train: Dataset,
+    test: Dataset,
+    pace: Pace = Pace(10, seconds=60 * MINUTES),  # noqa: B008
+    favoured: bool = True,
+    **setup: object,
+) -> list[Run]:
+    """Unless it is `favoured`, a label in the setup's focus is only counted."""
+
+    def compute() -> list[Run]:
+        scenario = scenario_with(name, train, test, replace(setup_of(name), **setup))
+        (split,) = scenario.splits
+        jobs = (delayed(_run)(split, scenario.settings, pace, favoured, it) for it in range(SEEDS))
+        return Parallel(-1, max_nbytes="20M")(jobs)
+
+    return kept(f"head start {name} {arm}", compute)
+
+
+def _run(split, settings, pace: Pace, favoured: bool, seed: int) -> Run:
+    own = replace(settings, seed=seed, focus=settings.focus * favoured)
+    work = ANNOTATORS[STANDARD].work(split, seed)
+    return replay.run(split, 0, own, work, pace, counted=settings.focus)
+
+
+def _mean_curve(found: list[Run], minutes: np.ndarray) -> np.ndarray:
+    curves = [run.curve for run in found]
+    mean = sampled(curves, 60.0 * minutes).mean(axis=0)
+    mean[0] = fmean(curve[0].f1 if curve[0].labels == 0 else 0 for curve in curves)
+    return mean
+
+
+def _f1(found: dict[int, list[Answer]], test: Dataset) -> float:
+    predicted = {(task, it) for task, answers in found.items() for it in answers}
+    marked = {(task, it) for task, each in test.gold.items() for it in each.marks}
+    return 2 * len(predicted & marked) / (len(predicted) + len(marked))
+
+
+def _tagged(dataset: Dataset) -> dict[int, list[Answer]]:
+    """It needs PyTorch."""
+    return {
+        task: [Answer(((it["start"], it["end"]),), it["entity_group"]) for it in _tagger()(text)]
+        for task, text in dataset.texts.items()
+    }
+
+
+@cache
+def _tagger():
+    from transformers import pipeline
+
+    return pipeline("token-classification", TAGGER, aggregation_strategy="first")
