@@ -125,3 +125,29 @@ def test_cost_prints_json_or_a_summary_in_which_names_stay_text(command, sentenc
 def test_a_mistake_exits_with_2_and_advice(command, tmp_path, arguments, advice):
     write_jsonl(tmp_path / "train", SAMPLES[Job.RELATIONS].sentences(40))
     assert advice in command(*arguments.split(), exit_code=2).err
+
+
+@pytest.mark.parametrize("job", [Job.SPANS, Job.TYPING])
+def test_each_head_start_raises_the_simulated_curve(command, sentences, tmp_path, job):
+    def with_prediction(sentence):
+        task = exported(sentence, 5)
+        return task | {"predictions": [7, {"model_version": "llm", **task["annotations"][0]}]}
+
+    write_json(tmp_path / "train", list(map(with_prediction, sentences[:150])))
+    write_jsonl(tmp_path / "old", sentences[140:300])
+    terms = {f"{it.text[s.start : s.end]},{s.label}" for it in sentences[300:] for s in it.spans}
+    (tmp_path / "terms").write_text("\n".join([*sorted(terms), "blue,colour"]))
+    usual = f"simulate train --job {job} --strategy coverage --seeds 1 --labels 30 --batch 15 "
+    usual += "--encoder none --language xx"
+
+    def run(*flags):
+        return json.loads(command(*usual.split(), "--json", *flags).out)
+
+    plain = run()["summary"]["coverage"]["alc"]
+    starts = [run(*it.split()) for it in ("--earlier old", "--terms terms", "--learn-from llm")]
+    assert all(each["summary"]["coverage"]["alc"] > plain + 0.1 for each in starts)
+    assert "left out wherever they are test texts too" in " ".join(starts[0]["notes"])
+    assert '"colour" (1)' in " ".join(starts[1]["notes"])
+    assert min(starts[0]["runs"][0]["selected"]) >= 0
+    assert 'examples of "test"' in command(*usual.split(), "--focus", "TEST").out
+    assert 'one of "llm"' in command(*usual.split(), "--learn-from", "gpt", exit_code=2).err

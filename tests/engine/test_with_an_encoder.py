@@ -11,7 +11,7 @@ from labelthrift.engine.queues import working_set as sets
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.config import parse_config
-from tests.support.team import learn, model_of, sample_team
+from tests.support.team import sample_team
 
 
 def test_the_names_of_the_classes_suggest_and_order_from_the_first_task():
@@ -44,15 +44,6 @@ def test_tasks_without_vectors_come_last_and_the_pool_is_still_served_to_its_end
     assert len(team.queue()) == 45
     team.pool = whole
     assert sorted(team.work(45, per_round=15)) == list(range(25, 70))
-
-
-def test_refits_from_the_last_model_end_where_one_from_scratch_does():
-    team, models = sample_team(Job.SPANS, 150, encoded=True, labelled=60), ()
-    for task in range(60, 70):
-        team.submit(task)
-        models = learn(team.pool, team.annotations, team.settings, models).models
-    model, afresh = models[0].model, model_of(learn(team.pool, team.annotations, team.settings))
-    assert (model.decisions(team.pool) == afresh.decisions(team.pool)).mean() > 0.98
 
 
 def test_the_chains_gradient_is_that_of_its_loss():

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from labelthrift.core.selections import AUTO
+from labelthrift.core.selections import AUTO, NONE
 from labelthrift.service.options import OPTIONS, Option, flag_of
 
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
@@ -22,7 +23,8 @@ def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**values: Any) -> None:
         given = {name: values.pop(name) for name in OPTIONS}
-        command(**values, changes={name: it for name, it in given.items() if it not in (None, [])})
+        changes = {name: _value(name, it) for name, it in given.items() if it not in (None, [])}
+        command(**values, changes=changes)
 
     own = [each for each in signature(command).parameters.values() if each.name != "changes"]
     parameters = [*own, *(_flag(name, option) for name, option in OPTIONS.items())]
@@ -47,9 +49,17 @@ class CommandWithSwitches(TyperCommand):
         return super().parse_args(ctx, spelled_out)
 
 
+def _value(name: str, given: Any) -> object:
+    if OPTIONS[name].kind != "file" or given.lower() in (AUTO, NONE, ""):
+        return given
+    from labelthrift.offline.files.uploads import read_upload
+
+    return read_upload(name, Path(given))
+
+
 def _flag(name: str, option: Option) -> Parameter:
     values = {"switch": ["on", "off"], "percent": ["0 to 1"]}.get(option.kind, option.choices)
     text = f"{option.help} ({', '.join([*values, AUTO])})" if values else option.help
     flag = typer.Option(help=text, metavar="", rich_help_panel="Project options; each takes auto")
-    kind = list[str] | None if option.kind == "list" else str | None
+    kind = list[str] | None if option.kind in ("list", "labels") else str | None
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, flag])

@@ -46,7 +46,7 @@ def configure(project: ProjectId, changes: dict[str, object]) -> None:
     from labelthrift.service.store.records import Source
 
     settings, store = open_project(project)
-    change_options(settings, store, changes, Source.COMMAND)
+    _warn(change_options(settings, store, changes, Source.COMMAND))
     typer.echo(f"Project {project}: {_described(store)}.")
 
 

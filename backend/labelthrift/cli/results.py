@@ -1,20 +1,19 @@
 """The commands that take a project's results away: the model, the labels and the report."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labelthrift.cli.projects import ProjectId, open_project
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.formats import Format
+from labelthrift.service.options import ProjectOptions
+from labelthrift.service.settings import Settings
 
-CONLL_SUFFIXES = (".conll", ".bio", ".iob")
-
-
-class Format(StrEnum):
-    JSON = "json"
-    CONLL = "conll"
+if TYPE_CHECKING:
+    from labelthrift.engine.measures.records import Measurement
+    from labelthrift.service.store.projects import ProjectStore
 
 
 def export_model(
@@ -33,18 +32,41 @@ def predict(
     form: Annotated[
         Format | None, typer.Option("--format", help="Usually told from the file's name.")
     ] = None,
+    accuracy: Annotated[
+        float | None,
+        typer.Option(min=0.5, max=1, help="Mark the model's labels that are right this often."),
+    ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.service.actions.write_labels import LabelledBy, write_labels
+    from labelthrift.engine.measures.promise import promise
+    from labelthrift.service.actions.finished import LabelledBy
+    from labelthrift.service.actions.outlook import promise_sentence
+    from labelthrift.service.actions.write_labels import write_labels
 
-    as_conll = form is Format.CONLL if form else out.suffix.lower() in CONLL_SUFFIXES
-    counts = write_labels(*open_project(project), out, as_conll)
+    (settings, store), form, promised = open_project(project), form or Format.of(out), None
+    if accuracy is not None:
+        figures = _current_figures(settings, store)
+        promised = promise(figures, ProjectOptions().changed({"accuracy": accuracy}).accuracy)
+        typer.echo(promise_sentence(promised, figures, store.get().options.control_share))
+    written = write_labels(settings, store, out, form, promised)
+    counts, (_, *others) = written.counts, written.files
     people = counts[LabelledBy.HUMAN] + counts[LabelledBy.CONTROL]
     typer.echo(
-        f"{out} has {people:,} tasks labelled by people ({counts[LabelledBy.CONTROL]:,} of them "
-        f"controls) and {counts[LabelledBy.MODEL]:,} labelled by the model."
+        f"{'The project' if others else out} has {people:,} tasks labelled by people "
+        f"({counts[LabelledBy.CONTROL]:,} of them controls) and {counts[LabelledBy.MODEL]:,} "
+        f"labelled by the model{f', of which {written.trusted:,} are trusted' if promised else ''}."
     )
-    if not as_conll:
+    if others:
+        typer.echo(
+            f"The training set is in {out}, beside {' and '.join(it.name for it in others)}."
+        )
+        if not promised and counts[LabelledBy.MODEL]:
+            typer.echo(
+                "Note: It holds all the model's labels. --accuracy 0.95 keeps only the trusted "
+                "ones, and --accuracy 1 none.",
+                err=True,
+            )
+    if form is Format.JSON:
         typer.echo(
             f"Note: Import it only into a new project. In project {project}, Label Studio would "
             "add a second copy of every task.",
@@ -62,15 +84,10 @@ def report(
 ) -> None:
     """Write the project's hours, F1 and saving as one page."""
     from labelthrift.service.actions.status import project_status
-    from labelthrift.service.background.measure_chore import measured
     from labelthrift.web.final_report import final_report
 
     settings, store = open_project(project)
-    status = project_status(settings, store)
-    if status.measuring or status.measured.measured_at is None:
-        typer.echo("Measuring the latest work first.", err=True)
-        if figures := measured(settings, store):
-            store.history.save_measurement(figures)
+    _current_figures(settings, store)
     try:
         out.write_text(final_report(project_status(settings, store)), encoding="utf-8")
     except OSError as error:
@@ -78,3 +95,14 @@ def report(
             f"{out} cannot be written: {error.strerror}. Give --out another file."
         ) from None
     typer.echo(f"The report is in {out}.")
+
+
+def _current_figures(settings: Settings, store: "ProjectStore") -> "Measurement":
+    from labelthrift.service.actions.status import project_status
+    from labelthrift.service.background.measure_chore import measure_now
+
+    status = project_status(settings, store)
+    if status.measuring or not status.measured.calibration.confidences:
+        typer.echo("Measuring the latest work first.", err=True)
+        return measure_now(settings, store)
+    return status.measured

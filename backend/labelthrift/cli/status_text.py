@@ -44,6 +44,9 @@ def status_text(status: Status) -> str:
         facts["F1"] = first + status.f1_reason
         facts["Saving"] = first + status.saving_reason
         facts["Stopping"] = first + status.stop_reason
+        if status.forecast:
+            facts["Forecast"] = first + status.forecast_reason
+        facts["Accuracy"] = status.promise_reason
     for number, each in enumerate(status.questions[1:], 2):
         f1 = f1_text(each.f1) if each.f1 else "not known yet"
         facts[f"Question {number}"] = (

@@ -89,6 +89,12 @@ def precedence(annotation: Submitted) -> tuple[bool, int]:
     return annotation.ground_truth, annotation.id
 
 
+def trimmed(extent: Extent, text: str) -> Extent:
+    """Without the spaces that a double click selects, since no model marks those."""
+    start, end = extent
+    return end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
+
+
 def usable_seconds(lead_time: float | None) -> float | None:
     """None for a lead time that is missing or impossible, which imports and scripts can leave."""
     return lead_time if lead_time is not None and 0 < lead_time < inf else None

@@ -15,6 +15,8 @@ from labelthrift.engine.features.terms import NO_TERMS, Terms
 from labelthrift.engine.features.topics import find_topics
 from labelthrift.engine.time_models.features import text_features, time_features
 
+NO_TOPIC = -1
+
 
 @dataclass(frozen=True, eq=False)
 class Pool(Features):
@@ -31,10 +33,13 @@ class Pool(Features):
         return cls.merged([TokenIndex.build(tasks, recipe.tokenizer())], recipe)
 
     @classmethod
-    def merged(cls, parts: Sequence[TokenIndex], recipe: Recipe) -> "Pool":
+    def merged(
+        cls, parts: Sequence[TokenIndex], recipe: Recipe, with_topics: bool = True
+    ) -> "Pool":
         index = TokenIndex.merged(parts)
         # Only strategies for spans use topics, and finding them is slow.
-        topics = find_topics(index) if recipe.job is Job.SPANS else np.zeros(len(index), np.int64)
+        with_topics &= recipe.job is Job.SPANS
+        topics = find_topics(index) if with_topics else np.full(len(index), NO_TOPIC)
         own = Features.of(index, recipe)
         return cls(recipe, index, own.instances, topics, text_features(index), others=own.others)
 

@@ -45,7 +45,8 @@ class RoundSettings:
 
     def refit(self, recipe: Recipe) -> Refit:
         """The papers' methods fit each model from nothing."""
-        is_papers = recipe.encoder is None and STRATEGIES[self.strategy_name].published
+        strategy = STRATEGIES.get(self.strategy_name)
+        is_papers = recipe.encoder is None and strategy and strategy.published
         return Refit.FULL if is_papers else Refit.USUAL
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result
-from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION, TRUSTED_VERSION
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.schema import GivenTag
@@ -57,7 +57,7 @@ def given_spans(
 
 
 def is_foreign(model_version: str | None) -> bool:
-    return model_version not in (QUEUE_VERSION, PREDICT_VERSION)
+    return model_version not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
 def _regions(result: object, tag: GivenTag) -> list[object]:

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 QUEUE_VERSION = "labelthrift-queue"
 # The model version of the answers to /predict, which have no say in the order.
 PREDICT_VERSION = "labelthrift-model"
+# That of the labels which the model has finished. They are the manager's, and outlast `disconnect`.
+TRUSTED_VERSION = "labelthrift-trusted"
+
 BY_ASCENDING_SCORE = "Uncertainty sampling"
 
 

@@ -80,7 +80,20 @@ def load(folder: str | PathLike[str]) -> Model:
     return Model(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
 
 
-def save(model: ProjectModel, folder: Path) -> None:
+def save(model: ProjectModel, folder: Path, given_as: str = "it") -> None:
+    """Into a new or empty folder. Messages call the folder's flag `given_as`."""
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        _write(model, folder)
+    except OSError as error:
+        raise LabelthriftError(
+            f"The model cannot be written to {folder}: {error.strerror}. Give {given_as} another."
+        ) from None
+
+
+def _write(model: ProjectModel, folder: Path) -> None:
     """The tagger and the encoder go with it, since any others would give other answers."""
     recipe = model.about.recipe
     if tagger := recipe.tokenizer().tagger:

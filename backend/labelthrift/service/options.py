@@ -147,7 +147,7 @@ class ProjectOptions(BaseModel):
         (),
         Option(
             "Focus",
-            "A label that matters most. Every other task is chosen to find it.",
+            "A label that matters most. Three tasks in four are chosen to find it.",
             "start",
             kind="labels",
             trains=False,

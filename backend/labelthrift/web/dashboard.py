@@ -1,8 +1,5 @@
-"""The manager's pages, forms and downloads."""
+"""The manager's pages and forms."""
 
-import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
@@ -13,9 +10,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.actions import connection, disconnection, figures, review
+from labelthrift.service.actions import connection, disconnection, review
 from labelthrift.service.actions.configure import change_options
-from labelthrift.service.actions.export_model import write_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.doctor.examination import examine
 from labelthrift.service.doctor.findings import Remedy
@@ -27,8 +23,9 @@ from labelthrift.service.store.schedule import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
-from labelthrift.web.final_report import final_report
+from labelthrift.web.downloads import download_routes
 from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts
+from labelthrift.web.labels import commonest_confusions, label_view
 from labelthrift.web.reviews import team_view
 from labelthrift.web.templates import render
 
@@ -73,29 +70,20 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def annotators(request: Request, store: Store) -> HTMLResponse:
         return page(request, "annotators", view=team_view(settings, store))
 
+    @app.get("/projects/{number}/labels")
+    def labels(request: Request, store: Store, question: str = "", label: str = "") -> HTMLResponse:
+        if label:
+            return page(request, "label", view=label_view(settings, store, question, label))
+        found = project_status(settings, store)
+        return page(request, "labels", status=found, confusions=commonest_confusions(found))
+
     @app.get("/projects/{number}/curve.svg")
     def curve(store: Store, narrow: bool = False) -> Response:
         drawn = curve_svg(store.history.measurement(), narrow)
         headers = PAGE_HEADERS | {"Content-Security-Policy": "style-src 'unsafe-inline'"}
         return Response(drawn, media_type="image/svg+xml", headers=headers)
 
-    @app.get("/projects/{number}/measures.csv")
-    def measures(store: Store) -> Response:
-        text = figures.as_csv(project_status(settings, store).measured)
-        return _download(text.encode("utf-8-sig"), "text/csv", f"project-{store.id}-measures.csv")
-
-    @app.get("/projects/{number}/report.html")
-    def report(store: Store) -> Response:
-        html = final_report(project_status(settings, store))
-        return _download(html.encode(), "text/html", f"project-{store.id}-report.html")
-
-    @app.get("/projects/{number}/model.zip")
-    def model(store: Store) -> Response:
-        name = f"project-{store.id}-model"
-        with TemporaryDirectory(prefix="labelthrift-") as folder:
-            write_model(store, Path(folder, name))
-            packed = Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name))
-            return _download(packed.read_bytes(), "application/zip", packed.name)
+    app.include_router(download_routes(settings, open_store))
 
     @forms.post("/connect")
     def connect(
@@ -177,8 +165,3 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
 def _back(to: str = "./") -> Response:
     return RedirectResponse(to, status.HTTP_303_SEE_OTHER)
-
-
-def _download(content: bytes, media_type: str, name: str) -> Response:
-    headers = PAGE_HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, media_type=media_type, headers=headers)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from fastapi import Request
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO
+from labelthrift.offline.files.uploads import upload_of
 from labelthrift.service.options import OPTIONS, OptionError, as_text
 from labelthrift.service.store.tables import Project
 
-FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check))?([a-z][a-z-]+)")
+FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z-]+)")
 OTHER_FIELDS = {"backend_url": "This server's address"}
 
 
@@ -21,13 +23,20 @@ class Edits:
 
     typed: dict[str, str]
     before: dict[str, str]  # what those fields held when the page was made
+    files: dict[str, tuple[str, bytes]]  # each one's name and content
 
     @property
-    def changes(self) -> dict[str, str]:
-        return {
+    def changes(self) -> dict[str, object]:
+        changes: dict[str, object] = {
             name: f"{text}{'%' * (OPTIONS[name].kind == 'percent')}" if text else AUTO
             for name, text in self.typed.items()
         }
+        for name, file in self.files.items():
+            try:
+                changes[name] = upload_of(name, *file)
+            except LabelthriftError as error:
+                raise OptionError(name, "", f" was refused. {error}") from None
+        return changes
 
     def check_against(self, current: Mapping[str, str]) -> None:
         """Refuses a field that somebody else has changed since the page was made."""
@@ -56,13 +65,23 @@ class Refusal:
 
 
 async def edits_of(request: Request) -> Edits:
-    form = {name: str(value) for name, value in (await request.form()).items()}
+    sent = (await request.form()).multi_items()
+    form = {name: value for name, value in sent if isinstance(value, str)}
+    files = {
+        name: (value.filename, await value.read(LARGEST_UPLOAD + 1))
+        for name, value in sent
+        if name in OPTIONS
+        and OPTIONS[name].kind == "file"
+        and not isinstance(value, str)
+        and value.filename
+    }
     typed = {
         name: form[name]
         for name in OPTIONS
         if name in form and form[name] != form.get(f"was_{name}", "")
     }
-    return Edits(typed, {name: form[f"was_{name}"] for name in typed if f"was_{name}" in form})
+    before = {name: form[f"was_{name}"] for name in typed if f"was_{name}" in form}
+    return Edits(typed, before, files)
 
 
 def field_texts(project: Project) -> dict[str, str]:

@@ -29,8 +29,10 @@ def run_job(backend, monkeypatch):
         yield run
 
 
-def connect(backend, project):
-    backend.run("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
+def connect(backend, project, *flags):
+    backend.run(
+        "connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS, *flags
+    )
 
 
 def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_job, monkeypatch):
@@ -48,12 +50,14 @@ def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_jo
     assert run_job(round_chore, project)["annotations_seen"] == 21
 
 
-def test_an_interrupted_first_reading_shows_progress_and_goes_on(
+def test_a_large_project_is_ordered_from_its_first_page_and_draws_controls_from_all(
     backend, new_project, run_job, monkeypatch
 ):
-    project, read, reasons, keep = new_project(25), [], [], Reader.keep
+    project, read, reasons, keep = new_project(35), [], [], Reader.keep
+    tasks = list(project.sentences)
+    project.submit(tasks[-1])
 
-    def keep_two_pages(reader, page, files):
+    def interrupt_the_third_page(reader, page, files):
         reasons.append(backend.status(project)["reason"])
         if len(reasons) == 3:
             raise KeyboardInterrupt
@@ -61,13 +65,48 @@ def test_an_interrupted_first_reading_shows_progress_and_goes_on(
         return keep(reader, page, files)
 
     monkeypatch.setattr(studio_tasks, "PAGE_SIZE", 10)
-    monkeypatch.setattr(Reader, "keep", keep_two_pages)
+    monkeypatch.setattr(Reader, "keep", interrupt_the_third_page)
     connect(backend, project)
+    status = run_job(round_chore, project)
+    assert sorted(project.queue()) == tasks[:10]
+    assert project.next_task() == project.queue()[0]
+    assert (status["up_to_date"], backend.store(project).progress().state.controls) == (False, {})
+
     with pytest.raises(KeyboardInterrupt):
         run_job(round_chore, project)
-    assert "Read 20 of 25 tasks" in reasons[-1]
-    assert run_job(round_chore, project)["queued"] == 25
-    assert read[:25] == list(project.sentences)
+    assert "Read 20 of 35 tasks" in reasons[-1]
+    assert run_job(round_chore, project)["queued"] == 34
+    assert read[:35] == tasks
+    state = backend.store(project).progress().state
+    assert (len(state.controls) > 0, state.outside) == (True, ())
+
+
+def test_a_large_projects_rounds_refit_quickly_and_leave_full_fits_to_the_chore(
+    backend, new_project, run_job, monkeypatch
+):
+    def drift():
+        return load_model(backend.database, project.id).models[0].model.lineage.drift
+
+    monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
+    project = new_project(40)
+    project.label(20)
+    connect(backend, project, "--strategy", "coverage")
+    run_job(round_chore, project)
+    for task in project.queue()[:3]:
+        project.submit(task)
+    assert (run_job(round_chore, project)["annotations_seen"], drift()) == (23, 3)
+    read = Snapshot.usable
+
+    def read_and_be_overtaken(*arguments):
+        """The full fit ends while a round is at work, which must not undo it."""
+        monkeypatch.setattr(Snapshot, "usable", read)
+        with patch.dict(os.environ, backend.env):
+            refit_chore.run(project.id)
+        return read(*arguments)
+
+    project.submit(project.queue()[0])
+    monkeypatch.setattr(Snapshot, "usable", read_and_be_overtaken)
+    assert (run_job(round_chore, project)["annotations_seen"], drift()) == (24, 0)
 
 
 def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run_job, monkeypatch):

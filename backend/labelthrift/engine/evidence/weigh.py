@@ -26,7 +26,7 @@ from labelthrift.engine.learners.protocol import Examples, Model
 TERM_TRUST, MODEL_TRUST, OWN_WEIGHT = 8.0, 4.0, 0.5
 # How far work may move each: a source's trust as a share of it, the own weight, and the weight of
 # one claim for one column.
-TRUST_SPREAD, OWN_SPREAD, CLAIM_SPREAD = 0.4, 0.15, 0.7
+TRUST_SPREAD, OWN_SPREAD, CLAIM_SPREAD = 0.4, 0.15, 0.25
 # A source is taken to be useless once that explains the work better by these log odds.
 BENEFIT_OF_DOUBT = 2.0
 STEPS = 20

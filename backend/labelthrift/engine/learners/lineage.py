@@ -26,6 +26,8 @@ class Lineage:
         items = salted(salted(targets, "target") + places.astype(np.uint64), "item")
         sums = np.append(np.uint64(0), items.cumsum())[features.item_bounds]
         keys = np.diff(sums) + features.index.text_hashes.astype(np.uint64)
+        if features.instances is not None:  # its index has the unlabelled tasks too
+            keys = keys[np.diff(features.item_bounds) > 0]
         return cls(salted(keys, repr(examples.question.labels)))
 
     @classmethod

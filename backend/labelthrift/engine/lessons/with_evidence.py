@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from labelthrift.core.hashing import fingerprint, salted
 from labelthrift.core.questions import Question
 from labelthrift.core.values import IntArray
@@ -13,7 +15,8 @@ from labelthrift.engine.learners.lineage import Lineage
 from labelthrift.engine.learners.protocol import Model, Refit
 from labelthrift.engine.lessons.lessons import Lessons
 
-FOLDS = 2
+# A model of few examples loses much by a missing fold, and is quick to fit.
+FOLDS, FOLDS_OF_FEW, FEW_TOKENS = 2, 5, 4000
 
 
 def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
@@ -39,10 +42,11 @@ def fit_with_evidence(
         weighing = last.weighing
     else:
         # Our model is sure of its own examples, so it is judged on those that it has not seen.
-        folds = salted(tasks.index.task_ids[rows], "weighing") % FOLDS
+        count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
+        folds = salted(tasks.index.task_ids[rows], "weighing") % count
         unseen = (
             (lessons.examples(rows[folds == fold]), lessons.fit(rows[folds != fold]))
-            for fold in range(FOLDS)
+            for fold in np.unique(folds)
         )
         weighing, lineage = weigh(question, terms, hints, unseen, source), Lineage.of(examples)
     trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, inf
+from math import ceil
 
 import numpy as np
 from scipy.stats import binom
@@ -75,9 +75,9 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
     return Promise(accuracy, least, count, wrong, figures.unlabelled * len(shares) // STEPS, hours)
 
 
-def fewest_controls(accuracy: float) -> float:
+def fewest_controls(accuracy: float) -> int:
     """That could show this accuracy, if the model were right about all of them."""
-    return ceil(np.log(RISK_FROM_HALF) / np.log(accuracy)) if accuracy < 1 else inf
+    return ceil(float(np.log(RISK_FROM_HALF) / np.log(accuracy)))
 
 
 def is_broken(accuracy: float, checked: int, wrong: int) -> bool:

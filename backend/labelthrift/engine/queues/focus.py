@@ -1,4 +1,4 @@
-"""Give every other place in a queue to the labels that matter most."""
+"""Give most places in a queue to the labels that matter most."""
 
 import re
 from collections.abc import Sequence
@@ -16,8 +16,9 @@ from labelthrift.engine.learners.protocol import Doubts
 # A task that surely has the label teaches no more than one that has it with this chance.
 LIKELY = 0.5
 # The label's name leads the search too, until the model finds it in this many items.
-FEWEST_FOUND = 10
+FEWEST_FOUND = 3
 SHARPNESS = 30.0  # a likeness that is higher by a tenth counts twenty times as much
+TURNS = 4  # one place in this many goes by the strategy
 FAVOURED_PLACES = 120  # more than the head of any queue
 
 
@@ -40,11 +41,12 @@ def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArr
     """Merge these orders. `turn` counts the work so far, so each new queue goes on in step."""
     if not favoured:
         return usual
-    lanes = [iter(it.tolist()) for each in favoured for it in (each, usual)]
-    lanes[1::2] = [lanes[1]] * len(favoured)
+    by_strategy, *hunts = (iter(each.tolist()) for each in (usual, *favoured))
     head: dict[int, None] = {}
     for place in range(turn, turn + min(FAVOURED_PLACES, len(usual))):
-        head[next(it for it in lanes[place % len(lanes)] if it not in head)] = None
+        is_usual, hunted = place % TURNS == TURNS - 1, place - place // TURNS
+        lane = by_strategy if is_usual else hunts[hunted % len(hunts)]
+        head[next(each for each in lane if each not in head)] = None
     return np.concatenate([np.fromiter(head, np.int64), usual[~np.isin(usual, [*head])]])
 
 

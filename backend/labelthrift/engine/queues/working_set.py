@@ -1,9 +1,10 @@
-"""Which tasks of a pool get vectors. A large pool would take hours and gigabytes to encode."""
+"""How much of a project is indexed and encoded. All of a large one would take hours."""
 
 from collections.abc import Collection
 
 import numpy as np
 
+from labelthrift.core.questions import Job
 from labelthrift.core.values import IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order
@@ -12,6 +13,20 @@ from labelthrift.engine.queues.controls import control_order
 MOST_TOKENS, MOST_ITEMS = 2_000_000, 500_000
 # The set is topped up whenever this share of it has been labelled, and not after every task.
 REFILL = 0.05
+
+
+# Without an encoder, scoring is the limit. It is quick for classes.
+MOST_PLAIN_SPAN_TOKENS, MOST_PLAIN_CLASS_TOKENS = 2_000_000, 30_000_000
+WHILE_READING = 25_000
+
+
+def window_tokens(job: Job, has_encoder: bool, is_being_read: bool) -> int:
+    """How many tokens of open tasks are worth indexing."""
+    if is_being_read:
+        return WHILE_READING
+    if has_encoder:
+        return MOST_ITEMS if job is Job.SPANS else MOST_TOKENS
+    return MOST_PLAIN_SPAN_TOKENS if job is Job.SPANS else MOST_PLAIN_CLASS_TOKENS
 
 
 def working_set(

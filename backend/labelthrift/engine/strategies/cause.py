@@ -32,5 +32,6 @@ STRATEGY = Strategy(
     description="The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
     why="The most uncertainty in a topic whose turn it is.",
     rank=rank,
+    needs_topics=True,
     published=True,
 )

@@ -16,5 +16,6 @@ STRATEGY = Strategy(
     description="The most uncertainty per second of work, topic by topic.",
     why="The most uncertainty per second in a topic whose turn it is.",
     rank=rank,
+    needs_topics=True,
     published=True,
 )

@@ -44,4 +44,5 @@ class Strategy:
     rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first
     # Without an encoder, it starts with the ClosestInitPA paper's random set.
     needs_pa: bool = False
+    needs_topics: bool = False  # they are slow to find, so other strategies get none
     published: bool = False  # it is one of the papers' methods, or their baseline

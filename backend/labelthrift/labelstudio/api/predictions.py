@@ -1,4 +1,4 @@
-"""Read predictions, and write those of our own model version and no others."""
+"""Read predictions, and write those of our own model versions and no others."""
 
 import json
 import logging
@@ -41,9 +41,11 @@ def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
     return dict(studio.request("GET", f"/api/projects/{project_id}/model-versions/"))
 
 
-def read_all(studio: Studio, project_id: int) -> Iterator[StoredPrediction]:
-    ours = condition("predictions_model_versions", "contains", "List", [QUEUE_VERSION])
-    return _read(studio, project_id, [ours], None)
+def read_all(
+    studio: Studio, project_id: int, version: str = QUEUE_VERSION
+) -> Iterator[StoredPrediction]:
+    ours = condition("predictions_model_versions", "contains", "List", [version])
+    return _read(studio, project_id, [ours], None, version)
 
 
 def of_tasks(
@@ -60,18 +62,18 @@ def of_tasks(
     }
 
 
-def create(studio: Studio, prediction: Prediction) -> int:
+def create(studio: Studio, prediction: Prediction, version: str = QUEUE_VERSION) -> int:
     created = studio.sdk.predictions.create(
         task=prediction.task_id,
         score=prediction.score,
         result=prediction.result,
-        model_version=QUEUE_VERSION,
+        model_version=version,
     )
     return int(created.id)
 
 
 def create_in_bulk(
-    studio: Studio, project_id: int, predictions: Sequence[Prediction]
+    studio: Studio, project_id: int, predictions: Sequence[Prediction], version: str = QUEUE_VERSION
 ) -> list[StoredPrediction]:
     """Returns those that were stored. Label Studio drops any with a label that it does not know."""
     waiting, most_bytes = deque(predictions), MOST_BYTES_AT_ONCE
@@ -82,7 +84,7 @@ def create_in_bulk(
             batch.append(waiting.popleft())
         requests = [
             PredictionRequest(
-                task=it.task_id, score=it.score, result=it.result, model_version=QUEUE_VERSION
+                task=it.task_id, score=it.score, result=it.result, model_version=version
             )
             for it in batch
         ]
@@ -94,7 +96,7 @@ def create_in_bulk(
             waiting.extendleft(reversed(batch))
             most_bytes = size // 2
     # The import returns no ids.
-    return read_of(studio, project_id, [each.task_id for each in predictions])
+    return read_of(studio, project_id, [each.task_id for each in predictions], version)
 
 
 def rescore(studio: Studio, prediction_id: int, score: float) -> None:
@@ -113,23 +115,29 @@ def delete(studio: Studio, prediction_id: int) -> None:
         studio.sdk.predictions.delete(prediction_id)
 
 
-def delete_ours(studio: Studio, project_id: int) -> None:
+def delete_ours(
+    studio: Studio, project_id: int, versions: Sequence[str] = (QUEUE_VERSION, PREDICT_VERSION)
+) -> None:
     counts = count_by_version(studio, project_id)
-    if counts.get(QUEUE_VERSION, 0) > MOST_DELETED_AT_ONCE:
-        singly = list(read_all(studio, project_id))[MOST_DELETED_AT_ONCE:]
-        log.info("Deleting %d queue entries one at a time", len(singly))
-        for each in singly:
-            delete(studio, each.id)
-    for version in counts.keys() & {QUEUE_VERSION, PREDICT_VERSION}:
+    for version in counts.keys() & {*versions}:
+        if counts[version] > MOST_DELETED_AT_ONCE:
+            singly = list(read_all(studio, project_id, version))[MOST_DELETED_AT_ONCE:]
+            log.info("Deleting %d predictions one at a time", len(singly))
+            for each in singly:
+                delete(studio, each.id)
         path = f"/api/projects/{project_id}/model-versions/"
         studio.request("DELETE", path, {"model_version": version})
 
 
-def read_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[StoredPrediction]:
+def read_of(
+    studio: Studio, project_id: int, task_ids: Sequence[int], version: str = QUEUE_VERSION
+) -> list[StoredPrediction]:
     return [
         stored
         for first in range(0, len(task_ids), IDS_PER_REQUEST)
-        for stored in _read(studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]))
+        for stored in _read(
+            studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]), version
+        )
     ]
 
 
@@ -138,12 +146,16 @@ def _size(prediction: Prediction) -> int:
 
 
 def _read(
-    studio: Studio, project_id: int, conditions: list[dict[str, object]], only: list[int] | None
+    studio: Studio,
+    project_id: int,
+    conditions: list[dict[str, object]],
+    only: list[int] | None,
+    version: str,
 ) -> Iterator[StoredPrediction]:
     for page in pages(studio, project_id, WITH_PREDICTIONS, conditions, only):
         for task in page:
             for each in task.predictions:
-                if each.model_version == QUEUE_VERSION:
+                if each.model_version == version:
                     yield StoredPrediction(
                         task.id,
                         each.score or 0.0,

@@ -46,7 +46,12 @@ class RemoteTask:
 
 
 def changed_tasks(
-    studio: Studio, project_id: int, since: float | None, with_predictions: bool, after: int = 0
+    studio: Studio,
+    project_id: int,
+    since: float | None,
+    with_predictions: bool,
+    after: int = 0,
+    size: int | None = None,
 ) -> Iterator[list[RemoteTask]]:
     """The tasks that changed, or whose annotations did, page by page."""
     conditions = []
@@ -54,7 +59,7 @@ def changed_tasks(
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
     fields = WITH_EVERYTHING if with_predictions else WITH_ANNOTATIONS
-    for page in pages(studio, project_id, fields, conditions, last_id=after):
+    for page in pages(studio, project_id, fields, conditions, last_id=after, size=size):
         yield list(map(_task, page))
 
 

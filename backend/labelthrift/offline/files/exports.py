@@ -13,7 +13,7 @@ from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
-from labelthrift.labelstudio.predicted import predicted_marks
+from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
@@ -132,7 +132,7 @@ class Export:
         predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
         for position, document in self.documents.items():
             for version, predicted in self.predicted[position].items():
-                predictions[version][position] = predicted_marks(predicted, document, schema)
+                predictions[version][position] = marks_in(predicted, document, schema)
         notes = [*self.notes, *notes]
         return Dataset(asked, self.texts, annotations, {}, (*notes,), +repairs, dict(predictions))
 

@@ -51,7 +51,7 @@ def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve], seconds: flo
         for each, times in ((curves, grid), (at_random, grid.clip(max=seconds)))
     )
     goal = baseline[-1]
-    if not 0 < goal <= own[-1]:
+    if not baseline[0] < goal <= own[-1]:
         return None
     return float(1 - own.searchsorted(goal) / baseline.searchsorted(goal))
 

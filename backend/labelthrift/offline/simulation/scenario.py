@@ -11,7 +11,7 @@ from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import Upload
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Annotation, Span, Task, trimmed
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -181,12 +181,10 @@ def _is_timed(annotations: Sequence[Annotation]) -> bool:
 
 
 def _trimmed(annotation: Annotation, text: str) -> Annotation:
-    """Trims the spaces that a double click selects, since no model marks those."""
-    spans = set()
-    for span in annotation.spans:
-        marked = text[span.start : span.end]
-        start, end = span.end - len(marked.lstrip()), span.start + len(marked.rstrip())
-        spans.add(replace(span, start=start, end=end))
+    spans = {
+        Span(*trimmed((each.start, each.end), text), each.label, each.question)
+        for each in annotation.spans
+    }
     return replace(annotation, spans=tuple(sorted(spans)))
 
 

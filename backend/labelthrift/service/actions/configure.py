@@ -8,7 +8,7 @@ from labelthrift.core.selections import AUTO
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.service.actions.option_checks import checked
+from labelthrift.service.actions.option_checks import check_labels, checked
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OPTIONS, OptionError, as_text
 from labelthrift.service.settings import Settings
@@ -23,16 +23,21 @@ LONGEST_QUOTE = 60
 
 def change_options(
     settings: Settings, store: ProjectStore, changes: Mapping[str, object], source: Source
-) -> None:
+) -> list[str]:
+    """Returns notes."""
     project = store.get()
     if project.link is None:
         raise store.not_connected()
     changes = checked(changes, store, lambda: open_studio(settings))
-    options, job = project.options.changed(changes), None
-    if (options.control, options.job) != (project.options.control, project.options.job):
+    options, job, questions = project.options.changed(changes), None, project.questions
+    is_narrowed = (options.control, options.job) != (project.options.control, project.options.job)
+    if is_narrowed or (not questions and changes.keys() & {"earlier", "terms", "focus"}):
         with open_studio(settings) as studio:
-            job = schema_of(studio, store, get_project(studio, store.id), options).job
+            schema = schema_of(studio, store, get_project(studio, store.id), options)
+        job, questions = schema.job, schema.questions
+    notes = check_labels(changes, questions)
     store.change_options(changes, source, job)
+    return notes
 
 
 def follow_extra_params(store: ProjectStore, params: object) -> None:

@@ -17,7 +17,7 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.actions.configure import apply_extra_params
 from labelthrift.service.actions.disconnection import unregister, withdraw
-from labelthrift.service.actions.option_checks import checked
+from labelthrift.service.actions.option_checks import check_labels, checked
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
 from labelthrift.service.live.takeover import own_ordering, same_project
@@ -43,6 +43,7 @@ class Plan:
     changes: Mapping[str, object]
     options: ProjectOptions
     schema: Schema
+    notes: list[str]
 
 
 def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
@@ -55,7 +56,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     options.check_fit(schema.job)
     if schema.from_files:
         _check_files(studio, remote.id, schema)
-    return Plan(known, remote, changes, options, schema)
+    return Plan(known, remote, changes, options, schema, check_labels(changes, schema.questions))
 
 
 def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
@@ -128,6 +129,7 @@ def connect(
         return [
             *learned,
             *unlearned_notes(plan.schema),
+            *plan.notes,
             *their_predictions.notes(plan.options, name, theirs),
         ]
 

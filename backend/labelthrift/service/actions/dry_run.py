@@ -103,6 +103,7 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
         yield "Order the tasks by their variety per predicted second."
     else:
         yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
+    yield from plan.notes
     if options.encoder != NONE and plan.schema.questions:
         yield "Fetch the encoder, and encode the texts on this side in the background."
     own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering

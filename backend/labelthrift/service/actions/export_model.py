@@ -17,13 +17,4 @@ def trained_model(store: ProjectStore) -> ProjectModel:
 
 
 def write_model(store: ProjectStore, folder: Path) -> None:
-    model = trained_model(store)
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise LabelthriftError(f"{folder} is not empty. Give --out a new or empty folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        save(model, folder)
-    except OSError as error:
-        raise LabelthriftError(
-            f"The model cannot be written to {folder}: {error.strerror}. Give --out another folder."
-        ) from None
+    save(trained_model(store), folder, "--out")

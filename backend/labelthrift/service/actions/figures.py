@@ -69,6 +69,11 @@ def as_csv(figures: Measurement) -> str:
     rows: list[tuple[object, ...]] = [
         *(("f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.curve),
         *(("label_f1", it.label, None, it.marked, *_ends(it.f1)) for it in figures.labels),
+        *(
+            (kind, it.label, None, it.marked, value)
+            for it in figures.labels or figures.test_labels
+            for kind, value in (("label_precision", it.precision), ("label_recall", it.recall))
+        ),
         *(("test_f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.test_curve),
         *(
             ("test_label_f1", it.label, None, it.marked, *_ends(it.f1))

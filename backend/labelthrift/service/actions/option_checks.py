@@ -1,13 +1,16 @@
-"""Refuse options that name a person, a task or a language that is not there."""
+"""Refuse options that name a person, a task, a label or a language that is not there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import check_language
+from labelthrift.core.questions import Question
 from labelthrift.core.selections import TaskRanges, words_of
+from labelthrift.core.uploads import Upload
+from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.tasks import has_task_between
@@ -34,6 +37,23 @@ def checked(
             raise OptionError("language", "", f" cannot be {options.language}. {advice}") from None
     _check_tasks(TaskRanges.parse(options.test_tasks), mirror, studio)
     return resolved
+
+
+def check_labels(changes: Mapping[str, object], questions: Sequence[Question]) -> list[str]:
+    """Returns notes on the uploads."""
+    notes: list[str] = []
+    for name, value in changes.items():
+        if isinstance(value, Upload):
+            start = HeadStart.of([value], questions)
+            if not (start.tasks or start.terms):
+                raise OptionError(name, "", f" was refused. {' '.join(start.notes)}")
+            notes += start.notes
+    if "focus" in changes:
+        try:
+            focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
+        except LabelthriftError as error:
+            raise OptionError("focus", *str(error).rsplit("--focus", 1)) from None
+    return notes
 
 
 def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:

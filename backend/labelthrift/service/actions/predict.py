@@ -12,7 +12,7 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.encoded import suggested
-from labelthrift.service.live.task_reader import TaskReader
+from labelthrift.service.live.task_reader import TaskReader, hints_of
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
@@ -52,16 +52,18 @@ def _predict(
     known = store.find()
     shown = known.original.model_version if known and known.original else ""
     # Of files, only those that a round has read are used, so that a request fetches nothing.
-    reader = TaskReader(model.schema, None, shown)
+    reader = TaskReader(model.schema, None, shown, {}, known.options.learn_from if known else "")
     fetched = Mirror(store.database, store.id).fetched([task.id for task in tasks.values()])
-    read = (
+    read = [
         reader.read(RemoteTask(at, it.data, [], it.predictions), fetched)
         for at, it in tasks.items()
-    )
+    ]
     documents = {
         it.id: it.document for it in read if it.set_aside in (None, SetAside.TOO_FEW_SPANS)
     }
     return {
         place: Predicted(result=result, score=confidence)
-        for place, (result, confidence) in suggested(store, model, documents).items()
+        for place, (result, confidence) in suggested(
+            store, model, documents, hints_of(read)
+        ).items()
     }

@@ -7,6 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from labelthrift.core.questions import Job
+from labelthrift.engine.measures.forecast import Forecast, forecast
+from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import (
     Estimate,
     LabelScore,
@@ -16,6 +18,7 @@ from labelthrift.engine.measures.records import (
 )
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
+from labelthrift.service.actions.outlook import handover_notes, promise_sentence, target_sentence
 from labelthrift.service.actions.status_notes import (
     RESTORED_NOTE_SECONDS,
     chore_notes,
@@ -102,6 +105,12 @@ class Status(ProjectOptions):
     questions: list[QuestionStatus]
     unlearned: list[str]
     warnings: list[str]
+    forecast: Forecast | None  # for `target_f1`
+    forecast_reason: str
+    promise: Promise  # for `accuracy`
+    promise_reason: str
+    handed_over: int  # tasks that the model has finished
+    handing_over: bool
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
@@ -129,6 +138,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     encoded = count_encoded(store.database, store.id)
     notes += chore_notes(project, after[Lane.MEASURE], "the figures are old")
     notes += chore_notes(project, after[Lane.REFIT], "the model is old")
+    notes += chore_notes(project, after[Lane.FINISH], "the model's labels are not current")
+    notes += handover_notes(project)
     notes += encoder_notes(project, after[Lane.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
@@ -136,6 +147,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         warnings_of(project, measured),
         bool(project.questions or not project.bookmark),
     )
+    expected = forecast(measured, options.target_f1) if options.target_f1 else None
+    promised = promise(measured, options.accuracy)
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -196,6 +209,14 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if project.bookmark
         else [],
         warnings=warnings,
+        forecast=expected,
+        forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
+        promise=promised,
+        promise_reason=promise_sentence(promised, measured, options.control_share)
+        if learns
+        else NO_MODEL,
+        handed_over=project.handover.tasks if project.handover else 0,
+        handing_over=Lane.FINISH in pending,
     )
 
 

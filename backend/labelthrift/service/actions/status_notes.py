@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.labelstudio.data_notes import guessing_warning
+from labelthrift.service.actions.outlook import handover_warnings
 from labelthrift.service.machine import full_disk
 from labelthrift.service.options import OFF
 from labelthrift.service.store.projects import ProjectStore
@@ -35,7 +36,8 @@ def queue_age(project: Project) -> float | None:
 def warnings_of(project: Project, measured: Measurement) -> list[str]:
     guessing = {each.control for each in measured.questions if each.is_guessing}
     failing = (each for each in project.questions if each.name in guessing)
-    return [*project.report.warnings, *(guessing_warning(it.name, it.job) for it in failing)]
+    guesses = (guessing_warning(each.name, each.job) for each in failing)
+    return [*project.report.warnings, *guesses, *handover_warnings(project)]
 
 
 def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:

@@ -11,7 +11,7 @@ from labelthrift.service.actions.status import strategy_history
 from labelthrift.service.background import chore
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
 
@@ -38,8 +38,16 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
         store.progress().state,
         project.recheck_tab.since if project.recheck_tab else None,
     )
-    figures = measure(pool, snapshot.usable(pool), snapshot.settings, state, switches, since)
+    annotations, beyond = snapshot.usable(pool), snapshot.window.beyond
+    figures = measure(pool, annotations, snapshot.settings, state, switches, since, beyond)
     return replace(figures, measured_at=time.time())
+
+
+def measure_now(settings: Settings, store: ProjectStore) -> Measurement:
+    """For a command, which should not wait for a worker."""
+    if figures := measured(settings, store):
+        store.history.save_measurement(figures)
+    return store.history.measurement()
 
 
 def _measure(settings: Settings, store: ProjectStore) -> float:
@@ -48,7 +56,10 @@ def _measure(settings: Settings, store: ProjectStore) -> float:
     if figures is None:  # a round is reading the project, and will ask again afterwards
         return LEAST_REST
     store.history.save_measurement(figures)
-    if store.get().recheck_tab:
+    project = store.get()
+    if project.options.hand_over:
+        chores.request(store.database, store.id, Lane.FINISH)
+    if project.recheck_tab:
         schedule.wake(store.database, [store.id])  # a round brings it up to date
     seconds = time.process_time() - started
     log.debug("Measured on %d controls, %.1f s", figures.controls, seconds)

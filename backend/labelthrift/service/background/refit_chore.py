@@ -1,10 +1,11 @@
-"""The chore that fits a large project's CRF, while rounds go on with the last one."""
+"""The chore that makes a large project's full fits, while rounds go on with the last one."""
 
 import logging
 import os
 import time
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.engine.learners.protocol import Refit
 from labelthrift.service.background import chore
 from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.snapshot import Snapshot
@@ -29,13 +30,14 @@ def _refit(settings: Settings, store: ProjectStore) -> float:
     # Load the model first. The snapshot is then at least as new as what that model has seen.
     stored = load_stored(store.database, store.id)
     snapshot = Snapshot.stored(settings, store, store.get())
-    if snapshot and (modelling := Modelling(store, stored, snapshot)).version != snapshot.version:
+    if snapshot and (modelling := Modelling(store, stored, snapshot)).needs_full_fit:
         pool = snapshot.pool()
-        if modelling.slow_fit is None:  # the encoder does not run here, so the model would be worse
+        if modelling.large_fit is None:  # the encoder does not run here, so the fit would be worse
             raise LabelthriftError(
                 "A worker could not run the encoder. Run `labelthrift doctor` on each machine."
             )
-        learned = modelling.refit(pool, snapshot.usable(pool), store.progress().state, started)
+        annotations, state = snapshot.usable(pool), store.progress().state
+        learned = modelling.refit(pool, annotations, state, started, Refit.FULL)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
     schedule.wake(store.database, [store.id])
     return 0

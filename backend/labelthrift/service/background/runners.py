@@ -59,7 +59,9 @@ class LocalRunner:
         running = {key: child for key, child in self._running[lane].items() if child.is_alive()}
         self._running[lane] = running
         # At least two, so that one long chore does not hold up every other project.
-        most = 1 if lane in (Lane.MEASURE, Lane.ENCODE) else max(2, os.cpu_count() or 1)
+        most = (
+            1 if lane in (Lane.MEASURE, Lane.ENCODE, Lane.FINISH) else max(2, os.cpu_count() or 1)
+        )
         for project_id in project_ids:
             if project_id not in running and len(running) < most:
                 child = self._context.Process(

@@ -6,6 +6,7 @@ from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
+from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.vector_cache import delete_vectors
 from labelthrift.service.store.vectors import VectorStore
 
@@ -17,7 +18,10 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
         is_missing = visit.project.asked_encoder is not None
         delete_vectors(visit.settings.pool_cache(store.id))
     else:
-        texts.store.forget(texts.hashes - {*snapshot.text_hashes.values(), *texts.names})
+        unneeded = texts.hashes - {*snapshot.text_hashes.values(), *texts.names}
+        if visit.project.handover:  # each newer model looks at those tasks again
+            unneeded -= HandedTasks(store.database, store.id).text_hashes()
+        texts.store.forget(unneeded)
         is_missing = not snapshot.to_encode(pool, state.queued).keys() <= texts.hashes
         is_missing |= snapshot.recipe.encoder is None
     if is_missing and snapshot.text_hashes:

@@ -1,21 +1,21 @@
 """How far a project's texts are encoded, and its pool with the vectors that there are."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from labelthrift.core.hashing import text_hash
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import IntArray, Task
 from labelthrift.encoders.encoder import load_encoder
+from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.features.vectors import Codes
 from labelthrift.engine.pool import Pool
 from labelthrift.labelstudio.documents import Document, Result
-from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
@@ -27,15 +27,19 @@ MOST_ENCODED_IN_ROUND = 10_000
 
 class EncodedTexts:
     def __init__(
-        self, mirror: Mirror, store: VectorStore, encoder: EncoderId, schema: Schema
+        self,
+        read_tasks: Callable[[Collection[int]], list[Task]],
+        store: VectorStore,
+        encoder: EncoderId,
+        names: Iterable[str],
     ) -> None:
-        self.mirror, self.store, self.encoder = mirror, store, encoder
-        self.names = {text_hash(f"label {text}"): text for text in schema.descriptions}
+        self.read_tasks, self.store, self.encoder = read_tasks, store, encoder
+        self.names = {text_hash(f"label {text}"): text for text in names}
         self.hashes = store.encoded()
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
         task_ids = pool.index.task_ids[rows].tolist()
-        tasks = {task.id: task for task in self.mirror.tasks(task_ids)}
+        tasks = {task.id: task for task in self.read_tasks(task_ids)}
         hashes = pool.index.text_hashes[rows].tolist()
         # A task may have been changed or deleted since the pool was indexed.
         same = [
@@ -70,9 +74,15 @@ class EncodedTexts:
 
 
 def suggested(
-    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document]
+    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
 ) -> dict[int, tuple[Result, float]]:
-    """For any documents. Texts that the project has vectors for are not encoded again."""
+    return model.suggest(documents, features_of(store, model, documents, hints))
+
+
+def features_of(
+    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
+) -> Features:
+    """Of any documents. Texts that the project has vectors for are not encoded again."""
     tasks = [document.task(task) for task, document in documents.items()]
     vectors = VectorStore(store.database, store.id, model.about.recipe)
     known = {
@@ -80,4 +90,4 @@ def suggested(
         for each, items, codes in vectors.read({task.content_hash for task in tasks})
         if items
     }
-    return model.suggest(documents, model.features(tasks, known=known))
+    return model.features(tasks, known=known).with_hints(hints)

@@ -1,11 +1,16 @@
-"""Fit a project's model within its round, or in the refit chore once that would be slow."""
+"""Fit a project's model within its round. A large project's full fits go to the refit chore."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labelthrift.core.questions import Job
 from labelthrift.core.values import Annotation
+from labelthrift.engine.learners.lineage import WithLineage
+from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.reading import Fitted
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
 from labelthrift.model.trained import ProjectModel
@@ -16,7 +21,8 @@ from labelthrift.service.store.models import Stored, save_model
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Fit
 
-# A CRF of more labelled tokens takes over three seconds to fit. Rounds then rank by the last one.
+# A full fit of more labelled tokens takes seconds. Rounds then build on the last model or, with the
+# papers' CRF, rank by it as it is.
 MOST_TOKENS_IN_ROUND = 40_000
 
 
@@ -27,42 +33,64 @@ class Modelling:
     snapshot: Snapshot
 
     @property
-    def slow_fit(self) -> Fit | None:
-        """That of the stored model, if rounds go on with it and leave the fitting to the chore."""
+    def large_fit(self) -> Fit | None:
+        """That of the stored model, if it is current and its full fits are left to the chore."""
         stored, snapshot = self.stored, self.snapshot
-        if stored is None or stored.fit is None or snapshot.schema.job is not Job.SPANS:
+        if stored is None or stored.fit is None or stored.fit.tokens <= MOST_TOKENS_IN_ROUND:
             return None
-        same = (stored.model.schema, stored.model.about.recipe) == (
-            snapshot.schema,
-            snapshot.recipe,
+        about = stored.model.about
+        is_same = (about.schema, about.recipe) == (snapshot.schema, snapshot.recipe)
+        return (
+            stored.fit
+            if is_same and (not self._is_papers or about.schema.job is Job.SPANS)
+            else None
         )
-        return stored.fit if same and stored.fit.tokens > MOST_TOKENS_IN_ROUND else None
 
     @property
-    def version(self) -> str:
-        """That of the snapshot whose model would rank the next queue."""
-        return (self.slow_fit or self.snapshot).version
+    def version(self) -> object:
+        """Changes with the model that would rank the next queue."""
+        return self.large_fit and self.large_fit.generation
+
+    @property
+    def needs_full_fit(self) -> bool:
+        if not (self.stored and self.large_fit):
+            return False
+        if self._is_papers:
+            return self.large_fit.version != self.snapshot.version
+        return _is_stale(self.stored.model.models)
 
     def for_round(
         self, pool: Pool, state: RoundState, now: float
     ) -> tuple[Learned, list[Annotation]]:
-        if self.stored and self.slow_fit:
-            if self.version != self.snapshot.version:
-                chores.request(self.store.database, self.store.id, Lane.REFIT)
-            return self.stored.learned(), self.snapshot.usable(pool, with_labels=False)
-        annotations = self.snapshot.usable(pool)
-        return self.refit(pool, annotations, state, now), annotations
+        if self.stored and self.large_fit and self._is_papers:
+            learned, is_due = self.stored.learned(), self.needs_full_fit
+            annotations = self.snapshot.usable(pool, with_labels=False)
+        else:
+            annotations = self.snapshot.usable(pool)
+            learned = self.refit(
+                pool, annotations, state, now, Refit.QUICK if self.large_fit else None
+            )
+            is_due = _is_stale(learned.models)
+        if is_due:
+            chores.request(self.store.database, self.store.id, Lane.REFIT)
+        return learned, annotations
 
     def refit(
-        self, pool: Pool, annotations: list[Annotation], state: RoundState, now: float
+        self,
+        pool: Pool,
+        annotations: list[Annotation],
+        state: RoundState,
+        now: float,
+        how: Refit | None,
     ) -> Learned:
-        snapshot, new = self.snapshot, None
+        snapshot, last, new = self.snapshot, self.large_fit, None
         this_round = Round(pool, annotations, snapshot.settings, state, now)
-        learned = this_round.learn(self.stored.model.models if self.stored else ())
+        learned = this_round.learn(self.stored.model.models if self.stored else (), how)
         if learned.models:
+            trained = pool.rows([*this_round.labelled, *(each.task_id for each in pool.earlier)])
             fit = Fit(
                 version=snapshot.version,
-                tokens=int(pool.index.lengths[pool.rows(this_round.labelled)].sum()),
+                tokens=int(pool.index.lengths[trained].sum()),
                 annotations=learned.annotations,
                 tasks=learned.labelled_tasks,
                 untimed=learned.untimed,
@@ -71,7 +99,16 @@ class Modelling:
                 personal_times={who: it.tolist() for who, it in learned.times.personal.items()},
                 marks=learned.marks,
                 unknown_labels=learned.unknown_labels,
+                generation=last.generation if last and how is Refit.QUICK else time.time(),
             )
             new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
-        save_model(self.store.database, self.store.id, new, replacing=self.slow_fit)
+        save_model(self.store.database, self.store.id, new, replacing=last)
         return learned
+
+    @property
+    def _is_papers(self) -> bool:
+        return self.snapshot.settings.refit(self.snapshot.recipe) is Refit.FULL
+
+
+def _is_stale(models: Iterable[Fitted]) -> bool:
+    return any(isinstance(it.model, WithLineage) and it.model.lineage.is_stale for it in models)

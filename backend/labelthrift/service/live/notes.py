@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Annotation
+from labelthrift.engine.head_start import unknown_labels
 from labelthrift.engine.lessons.pa import PATIENCE
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
+from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.scores import PERSONAL_BANDS
@@ -18,6 +20,7 @@ from labelthrift.service.store.records import StopAdvice
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
 STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
+STILL_READING = "The project is still being read. Meanwhile, the order goes by the tasks so far."
 INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
 NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 MOST_NAMED = 5
@@ -100,6 +103,27 @@ def unanswered_notes(tasks: int) -> list[str]:
     return [note] if tasks else []
 
 
+def start_notes(
+    options: ProjectOptions, settings: RoundSettings, versions: Mapping[str, int], pool: Pool
+) -> list[str]:
+    notes, name = [], options.learn_from
+    if name and not versions.get(name):
+        known = f"There are {_named([*versions])}." if versions else "The project has none at all."
+        notes.append(f'No predictions have the version "{name}" that --learn-from names. {known}')
+    elif name and not any(pool.hints.gives(each).any() for each in settings.questions):
+        notes.append(
+            f'Nothing is learned from "{name}", because its predictions have none of the labels. '
+            "Check their from_name and labels against the labelling config."
+        )
+    elif name:
+        notes.append(f'The model also weighs the {versions[name]:,} predictions of "{name}".')
+    if unknown := unknown_labels(options.focus, settings.questions):
+        notes.append(f"No question has the label {_named(unknown)}. Give --focus another.")
+    if settings.focus and settings.strategy_name == RANDOM:
+        notes.append("--focus has no effect on the random order.")
+    return notes
+
+
 def rename_notes(renames: Mapping[str, str]) -> list[str]:
     return [
         f'The label "{old}" was renamed "{new}". Where annotations or pre-annotations still have '
@@ -136,19 +160,30 @@ def data_notes(learned: Learned, counts: Mapping[str, int]) -> list[str]:
     return notes
 
 
-def reason(settings: RoundSettings, learned: Learned, state: RoundState, usable_tasks: int) -> str:
+def reason(
+    settings: RoundSettings,
+    learned: Learned,
+    state: RoundState,
+    usable_tasks: int,
+    has_handed_over: bool,
+) -> str:
     if not usable_tasks:
         return "The project has no task with text. Import some, and ordering will begin."
     if not state.queued:
+        if has_handed_over:
+            return (
+                "The work is done: people or the model have labelled every task. Tell the "
+                "annotators, since Label Studio goes on to serve the model's tasks."
+            )
         return "No task is left to order: each has been labelled or skipped."
     if not settings.questions:
         order = "random order" if state.at_random else "order of their variety per predicted second"
         return f"{NO_MODEL} Tasks are served in {order}."
-    if learned.models:
+    if learned.can_order:
         work = (
             f"{learned.labelled_tasks:,} labelled tasks"
             if learned.labelled_tasks
-            else "the labels' names"
+            else "what it was given to start from"
         )
         return (
             f"Tasks are served in {settings.strategy_name} order, from a model trained on {work}."

@@ -20,6 +20,7 @@ CONTROL = "A control: drawn at random, to measure F1 and the saving."
 IDLE = "Drawn at random, for somebody who is away or has not begun."
 NOT_ENCODED = "Drawn at random, while the encoder catches up."
 VARIETY = "Per second, it has the most words that the work so far lacks."
+FOCUS = "Or it may have a label in focus."
 RESERVE = "In reserve from an earlier ranking."
 
 
@@ -48,6 +49,7 @@ def explain_heads(
         if features is not None:
             (seconds,) = learned.times.seconds(features[[row]], people, settings.assisted).tolist()
         why = strategy.why if settings.questions or state.at_random else VARIETY
+        why = f"{why} {FOCUS}" if settings.focus and not state.at_random else why
         why = why if in_head or state.at_random else RESERVE
         why = why if state.at_random or heads.is_readable[row] else NOT_ENCODED
         why = CONTROL if task in state.controls else IDLE if state.queues[owner].idle else why

@@ -14,7 +14,7 @@ from labelthrift.service.store.records import Bookmark, FoundCuts, FoundLanguage
 ANNOTATIONS_FOR_CUTS = 500
 
 
-def read_project(visit: Visit) -> Schema:
+def read_project(visit: Visit, may_pause: bool = False) -> Schema:
     project, versions = visit.project, visit.publisher.versions
     schema = _schema(visit)
     # What is read may show that people link spans or renamed a label, which needs a second reading.
@@ -24,7 +24,7 @@ def read_project(visit: Visit) -> Schema:
             search_fingerprint(visit.remote, visit.options, versions),
         )
         project.bookmark = reader.catch_up(
-            project.bookmark, visit.publisher.foreign_versions, searched
+            project.bookmark, visit.publisher.foreign_versions, searched, may_pause
         )
         if not keep_renames(visit, reader) and (schema := _schema(visit)) == reader.schema:
             break
@@ -39,9 +39,8 @@ def read_project(visit: Visit) -> Schema:
 
 def reader_of(visit: Visit, schema: Schema) -> Reader:
     shown = visit.their_name or visit.own_ordering.model_version
-    return Reader(
-        visit.studio, visit.remote, visit.store, schema, shown, visit.project.renames or {}
-    )
+    renames, version = visit.project.renames or {}, visit.options.learn_from
+    return Reader(visit.studio, visit.remote, visit.store, schema, shown, renames, version)
 
 
 def keep_renames(visit: Visit, reader: Reader) -> bool:
@@ -82,6 +81,8 @@ def _only_control_so_far(last: Bookmark | None, schema: Schema) -> str | None:
 def _find_language(visit: Visit) -> None:
     """Look again only once the project has doubled. Another language means indexing it anew."""
     project, tasks = visit.project, visit.remote.tasks
+    if visit.is_partly_read:  # so that it is found again from all of them
+        tasks = 1
     if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
         sample = visit.mirror.tasks(sample_of(list(visit.mirror.text_hashes())))
         if sample:

@@ -1,9 +1,12 @@
 """Bring our copy of a project up to date. Webhooks are never a source of data."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 
+from labelthrift.labelstudio.api import tasks
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
 from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks, tasks_by_id
@@ -21,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # Each reading overlaps the last by this much, because a change is dated before it is committed.
 OVERLAP_SECONDS = 5
+# A large project is first ordered from this many tasks, and again after each slice of reading.
+FIRST_TASKS, SLICE_SECONDS = 500, 20
 
 
 class Reader:
@@ -32,36 +37,59 @@ class Reader:
         schema: Schema,
         shown_version: str,
         renames: Mapping[str, str],
+        learn_from: str,
     ) -> None:
         """`shown_version` is the model whose given spans come first."""
         self.studio, self.remote, self.store, self.schema = studio, remote, store, schema
         self.mirror = Mirror(store.database, store.id)
         files, self.renames = TextFiles(studio, remote.id), in_force(renames, schema)
-        self.tasks = TaskReader(schema, files, shown_version, dict(self.renames))
+        self.tasks = TaskReader(schema, files, shown_version, dict(self.renames), learn_from)
         self._dates: dict[int, float] = {}  # of the tasks that have been read
 
-    def catch_up(self, last: Bookmark | None, foreign: dict[str, int], searched: str) -> Bookmark:
-        """Read what has changed, then compare the totals, since deletions show only there."""
+    def catch_up(
+        self, last: Bookmark | None, foreign: dict[str, int], searched: str, may_pause: bool
+    ) -> Bookmark:
+        """Read what has changed, then compare the totals, since deletions show only there.
+
+        With `may_pause`, a long reading is left unfinished for the next call.
+        """
         since, renames = self.studio.now - OVERLAP_SECONDS, dict(self.tasks.renames)
-        new = Bookmark(since, self.schema, searched=searched, renames=renames)
+        new = Bookmark(
+            since, self.schema, searched=searched, renames=renames, learn_from=self.tasks.learn_from
+        )
         if self.schema.given:
             new = replace(new, shown_version=self.tasks.shown_version, foreign_predictions=foreign)
+        may_pause &= self.remote.tasks > tasks.PAGE_SIZE
+
+        def unhinted() -> int:
+            return (
+                foreign.get(new.learn_from, 0) - self.mirror.count_hinted() if new.learn_from else 0
+            )
+
         # Read everything after a new config or imported predictions, which change no task's date.
         if not (last and last.searched) or _what_is_read(last) != _what_is_read(new):
-            self._read_all(replace(new, unfinished_after=0))
+            if paused := self._read_all(replace(new, unfinished_after=0), 0 if may_pause else inf):
+                return paused
         else:
+            paused = None
             if last.unfinished_after is not None:
-                self._read_all(last)
-            for page in changed_tasks(self.studio, self.remote.id, last.since, self._has_given):
+                paused = self._read_all(last, SLICE_SECONDS if may_pause else inf)
+            for page in changed_tasks(
+                self.studio, self.remote.id, last.since, self.reads_predictions
+            ):
                 self.keep(page, self.fetched(page))
+            if paused:
+                self.store.save_bookmark(paused := replace(paused, since=since))
+                return paused
             if not self._adds_up():
                 self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
-            if self._has_gone_back(last) or not self._adds_up():
+            has_missed = last.unfinished_after is None and unhinted() not in (0, last.unhinted)
+            if has_missed or self._has_gone_back(last) or not self._adds_up():
                 self._read_all(replace(new, unfinished_after=0))
         newest = max(
             self._dates.items(), key=lambda each: each[1], default=last.newest if last else None
         )
-        new = replace(new, newest=newest if self.remote.tasks else None)
+        new = replace(new, newest=newest if self.remote.tasks else None, unhinted=unhinted())
         self.store.save_bookmark(new)
         return new
 
@@ -87,23 +115,35 @@ class Reader:
         return changed
 
     @property
-    def _has_given(self) -> bool:
-        return self.schema.given is not None
+    def reads_predictions(self) -> bool:
+        return bool(self.schema.given or self.tasks.learn_from)
 
-    def _read_all(self, bookmark: Bookmark) -> None:
-        """The bookmark moves with each page, so that an interrupted reading goes on from there."""
+    def _read_all(self, bookmark: Bookmark, seconds: float = inf) -> Bookmark | None:
+        """The bookmark moves with each page, so that a reading can go on from there.
+
+        Returns it if the seconds ran out.
+        """
         after, total = bookmark.unfinished_after or 0, self.remote.tasks
         log.info("Reading all %d tasks%s", total, f", after task {after}" if after else "")
-        for page in changed_tasks(self.studio, self.remote.id, None, self._has_given, after):
+        deadline, size = (
+            time.monotonic() + seconds,
+            None if seconds else min(FIRST_TASKS, tasks.PAGE_SIZE),
+        )
+        for page in changed_tasks(
+            self.studio, self.remote.id, None, self.reads_predictions, after, size
+        ):
             self.keep(page, {})
             self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
             after = page[-1].id
-            self.store.save_bookmark(replace(bookmark, unfinished_after=after))
+            self.store.save_bookmark(bookmark := replace(bookmark, unfinished_after=after))
             self.store.note_activity(f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks.")
+            if time.monotonic() >= deadline:
+                return bookmark
         self.mirror.keep_only(set(), after)
         self.store.save_bookmark(replace(bookmark, unfinished_after=None))
         # A chore that ran during the reading had no whole copy, and did nothing.
         chores.request_again(self.store.database, self.store.id)
+        return None
 
     def _has_gone_back(self, last: Bookmark) -> bool:
         """Whether the latest change that we saw is undone, as by a restore of Label Studio."""
@@ -117,14 +157,15 @@ class Reader:
         return self._dates.get(task, 0.0) < changed_at
 
     def _adds_up(self) -> bool:
-        before, (tasks, annotations) = self.remote, self.mirror.counts()
-        if (tasks, annotations) == (before.tasks, before.annotations):
+        before, (count, annotations) = self.remote, self.mirror.counts()
+        if (count, annotations) == (before.tasks, before.annotations):
             return True
         after = get_project(self.studio, before.id)  # people went on working while we read
-        return before.tasks <= tasks <= after.tasks and (
+        return before.tasks <= count <= after.tasks and (
             before.annotations <= annotations <= after.annotations
         )
 
 
 def _what_is_read(bookmark: Bookmark) -> object:
-    return bookmark.schema, bookmark.shown_version, bookmark.foreign_predictions, bookmark.renames
+    predictions = bookmark.shown_version, bookmark.foreign_predictions, bookmark.learn_from
+    return bookmark.schema, predictions, bookmark.renames

@@ -36,8 +36,14 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
     for each in (visit.mirror.set_aside(), visit.mirror.span_problems(), learned.repairs):
         counts.update(each)
     return Report(
-        phase="ordering" if learned.models or not settings.questions else "warming-up",
-        reason=notes.reason(settings, learned, state, len(snapshot.text_hashes)),
+        phase="ordering" if learned.can_order or not settings.questions else "warming-up",
+        reason=notes.reason(
+            settings,
+            learned,
+            state,
+            len(snapshot.window.text_hashes),
+            bool(snapshot.window.handed_over),
+        ),
         tasks=visit.mirror.counts()[0],
         queued=len(state.queued),
         annotations_seen=learned.annotations if learned.models else submitted.total(),
@@ -60,7 +66,10 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
             *notes.stray_warnings(state, activity, names, visit.studio.now),
         ),
         notes=(
+            *([notes.STILL_READING] if visit.is_partly_read else []),
             *notes.unlearned_notes(snapshot.schema),
+            *snapshot.start.notes,
+            *notes.start_notes(visit.options, settings, visit.publisher.foreign_versions, pool),
             *their_predictions.notes(visit.options, visit.their_name, visit.their_model),
             *notes.unanswered_notes(unanswered),
             *notes.queue_notes(visit.options, visit.remote.overlap, state),

@@ -17,7 +17,7 @@ from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.live.takeover import give_back
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
-from labelthrift.service.store import chores
+from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.models import load_stored
 
@@ -25,15 +25,22 @@ from labelthrift.service.store.models import load_stored
 def run_live_round(visit: Visit) -> None:
     annotations = []
     if visit.options.strategy != OFF:
-        snapshot = Snapshot(visit.settings, visit.mirror, visit.project, read_project(visit))
+        schema = read_project(visit, may_pause=visit.progress.state.joined_after is None)
+        snapshot = Snapshot(visit.settings, visit.mirror, visit.project, schema)
         annotations = snapshot.outlines
         _order(visit, snapshot)
-        audit(visit)
+        if visit.is_partly_read:
+            schedule.wake(visit.store.database, [visit.project.id])
+        else:
+            audit(visit)
     elif visit.project.job.spans_per_instance:
         _only_show_given_spans(visit)
     else:
         _stand_aside(visit)
     publish.sweep(visit, annotations)
+    handover, options = visit.project.handover, visit.options
+    if (handover and handover.accuracy) != (options.accuracy if options.hand_over else None):
+        chores.request(visit.store.database, visit.project.id, Lane.FINISH)
 
 
 def _order(visit: Visit, snapshot: Snapshot) -> None:
@@ -44,7 +51,8 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
         *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs)),
         *(snapshot.version, modelling.version, visit.mirror.given_contents()),
         tabs and [now - each.used_at < IN_USE_SECONDS for each in state.queues.values()],
-        visit.project.renames,
+        *(visit.project.renames, visit.is_partly_read, sorted(snapshot.window.handed_over)),
+        visit.options.learn_from and visit.publisher.foreign_versions,
         snapshot.texts and len(snapshot.texts.hashes),
         visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
     )
@@ -67,8 +75,11 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     learned, usable = modelling.for_round(pool, state, now)
     visit.watch.lap("learn")
     settings = replace(snapshot.settings, tab_owners=tuple(tabs), assisted=visit.assisted)
-    this_round = Round(pool, usable, settings, state, visit.studio.now)
-    outcome = rank.Outcome(snapshot, this_round, learned, this_round.rank(learned), tabs)
+    this_round = Round(pool, usable, settings, state, visit.studio.now, snapshot.window.handed_over)
+    state = this_round.rank(learned)
+    if visit.is_partly_read:  # annotations that are not read yet must not pass for new ones
+        state = replace(state, joined_after=None, seen=None, stopping={})
+    outcome = rank.Outcome(snapshot, this_round, learned, state, tabs)
     visit.watch.lap("rank")
     unanswered = publish.queues(visit, outcome)
     visit.watch.lap("publish")

@@ -7,22 +7,27 @@ from functools import cached_property
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation
+from labelthrift.core.selections import NONE, TaskRanges, WorkFilter
+from labelthrift.core.values import Annotation, Task
 from labelthrift.encoders.files import EncoderError
+from labelthrift.engine.features.hints import NO_HINTS, Hints
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.head_start import HeadStart, known_labels
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.working_set import working_set
+from labelthrift.engine.queues.working_set import window_tokens, working_set
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.history import History
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.pool_cache import current_pool
+from labelthrift.service.store.pool_cache import current_pool, current_terms
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.tables import Project
+from labelthrift.service.store.uploads import load_uploads
 from labelthrift.service.store.vectors import VectorStore
+from labelthrift.service.store.window import Window
 
 
 class Snapshot:
@@ -35,7 +40,14 @@ class Snapshot:
         self.schema = schema
         self.plain_recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
         self.encoding = project.current_encoding
-        self.text_hashes = mirror.text_hashes()
+        self._is_partial = bool(project.bookmark and project.bookmark.unfinished_after is not None)
+        tokens = window_tokens(schema.job, options.encoder != NONE, self._is_partial)
+        self.window = Window.of(mirror.database, project.id, tokens)
+        uploads, self._uploads_version = load_uploads(mirror.database, project.id)
+        self.start = HeadStart.of(uploads, schema.questions)
+        self.text_hashes = self.window.text_hashes | {
+            it.id: it.content_hash for it in self.start.tasks
+        }
         # Outlines are annotations without their labels, which are slow to read.
         self.outlines, self._work_version = mirror.outlines()
         self.settings = RoundSettings(
@@ -44,7 +56,9 @@ class Snapshot:
             per_second=options.per_second,
             warm_up=options.warm_up,
             time_model=options.time_model,
-            control_share=options.control_share,
+            # Controls that were drawn from a part of the tasks would not stand for all.
+            control_share=0.0 if self._is_partial else options.control_share,
+            focus=known_labels(options.focus, schema.questions),
             seed=project.id,
             test_tasks=TaskRanges.parse(options.test_tasks),
         )
@@ -63,11 +77,21 @@ class Snapshot:
             return None
         recipe = replace(self.plain_recipe, encoder=encoder)
         store = VectorStore(self._mirror.database, self._mirror.project_id, recipe)
-        return EncodedTexts(self._mirror, store, encoder, self.schema)
+        return EncodedTexts(self.tasks, store, encoder, self.settings.descriptions)
+
+    def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        earlier = [self.start.tasks[each] for each in task_ids if each < 0]
+        return earlier + self._mirror.tasks([each for each in task_ids if each >= 0])
+
+    @cached_property
+    def hints(self) -> Hints:
+        return self._mirror.hints(self.window.text_hashes) if self.options.learn_from else NO_HINTS
 
     @cached_property
     def annotated(self) -> set[int]:
-        return {each.task_id for each in self.outlines} & self.text_hashes.keys()
+        return {
+            each.task_id for each in (*self.start.annotations, *self.outlines)
+        } & self.text_hashes.keys()
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -76,9 +100,8 @@ class Snapshot:
             return self.plain_recipe
         lacking = [it for it in self.annotated if self.text_hashes[it] not in self.texts.hashes]
         # While the encoder fails, a round must not depend on running it.
-        if self._mirror.characters(lacking) > (
-            0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
-        ):
+        most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
+        if sum(len(each.text) for each in self.tasks(lacking[: most + 1])) > most:
             return self.plain_recipe
         return replace(self.plain_recipe, encoder=self.texts.encoder)
 
@@ -88,16 +111,25 @@ class Snapshot:
         texts = self.text_hashes
         return fingerprint(
             *(self.schema, self.recipe, self._work_version, self.options.for_training()),
+            *(self._uploads_version, self.hints.texts.tobytes(), self.hints.table.tobytes()),
             *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
         )
 
     def plain_pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
         mirror, recipe = self._mirror, self.plain_recipe
         note = History(mirror.database, mirror.project_id).note_repair
-        return current_pool(self._cache, self.text_hashes, mirror.tasks, recipe, progress, note)
+        strategy = STRATEGIES.get(self.settings.strategy_name)
+        topics = bool(strategy and strategy.needs_topics)
+        return current_pool(
+            self._cache, self.text_hashes, self.tasks, recipe, progress, note, topics
+        )
 
     def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
-        pool = self.plain_pool(progress)
+        pool = replace(
+            self.plain_pool(progress).with_hints(self.hints),
+            terms=current_terms(self._cache, self.start.terms, self.plain_recipe),
+            earlier=self.start.annotations,
+        )
         if self.texts is None or self.recipe.encoder is None:
             return pool
         try:

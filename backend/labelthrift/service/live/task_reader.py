@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.engine.features.hints import Hints, packed
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document
-from labelthrift.labelstudio.given import given_spans
+from labelthrift.labelstudio.given import ForeignPrediction, given_spans
+from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of
@@ -26,6 +28,7 @@ class ReadTask:
     set_aside: SetAside | None
     problems: Counter[SpanProblem]
     annotations: list[RemoteAnnotation]  # with plain regions
+    hints: bytes | None = None  # None unless the model to learn from has a prediction for it
 
     def row(self, project_id: int) -> StoredTask:
         document = self.document
@@ -38,6 +41,7 @@ class ReadTask:
             text=document.text,
             pieces=document.pieces or None,
             address=self.address,
+            hints=self.hints,
             text_hash=document.task(self.id).content_hash,
             set_aside=self.set_aside and self.set_aside.name,
             given=document.given,
@@ -54,12 +58,19 @@ class ReadTask:
         ]
 
 
+def hints_of(tasks: Iterable[ReadTask]) -> Hints:
+    return Hints.of(
+        {it.document.task(0).content_hash: it.hints for it in tasks if it.hints is not None}
+    )
+
+
 @dataclass(frozen=True)
 class TaskReader:
     schema: Schema
     files: TextFiles | None  # None where nothing may be fetched
     shown_version: str = ""  # whose given spans come first
     renames: Mapping[str, str] = field(default_factory=dict)
+    learn_from: str = ""
 
     def read(self, task: RemoteTask, fetched: Mapping[str, Document]) -> ReadTask:
         """`fetched` are documents that need not be fetched again, by their address."""
@@ -73,9 +84,9 @@ class TaskReader:
             address = None
         document = Document("") if isinstance(found, SetAside) else found
         set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
-        predictions = (
+        predictions = [
             replace(it, result=renamed(it.result, self.renames)) for it in task.predictions
-        )
+        ]
         given = given_spans(task.data, predictions, document, schema.given, self.shown_version)
         if not set_aside and len(given.regions) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
@@ -87,8 +98,15 @@ class TaskReader:
                 )
                 each, problems = replace(each, result=result), problems + repairs
             annotations.append(each)
-        document = replace(document, given=given.regions)
-        return ReadTask(task.id, document, address, set_aside, problems, annotations)
+        document, hints = replace(document, given=given.regions), self._hints(predictions, document)
+        return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
+
+    def _hints(self, predictions: list[ForeignPrediction], document: Document) -> bytes | None:
+        own = (it for it in predictions if self.learn_from and it.model_version == self.learn_from)
+        if (latest := max(own, key=lambda each: each.id, default=None)) is None:
+            return None
+        result = latest.result if isinstance(latest.result, list) else []
+        return packed(marks_in(result, document, self.schema))
 
     def _document(
         self, values: list[object], problems: Counter[SpanProblem]

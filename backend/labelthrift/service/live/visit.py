@@ -36,6 +36,10 @@ class Visit:
         store.note_visit(self.remote.title, project.shown_at)
 
     @property
+    def is_partly_read(self) -> bool:
+        return bool(self.project.bookmark and self.project.bookmark.unfinished_after is not None)
+
+    @property
     def their_name(self) -> str | None:
         return their_predictions.wanted_name(self.options, self.own_ordering, self.project.job)
 

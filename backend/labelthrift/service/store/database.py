@@ -45,6 +45,7 @@ class Lane(StrEnum):
     MEASURE = "measure"
     REFIT = "refit"
     ENCODE = "encode"  # the exception: any number of workers share it
+    FINISH = "finish"
 
 
 class Database:

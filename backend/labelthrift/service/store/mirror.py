@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Row, Select, Text, delete, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.engine.features.hints import Hints
+from labelthrift.engine.queues.controls import lots
 from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document, Result, extents
 from labelthrift.labelstudio.quotes import SpanProblem
@@ -36,6 +39,9 @@ class Mirror:
 
     def replace(self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]) -> None:
         """These annotations are all that these tasks have."""
+        ids = np.array([task.id for task in tasks], dtype=np.int64)
+        for task, lot in zip(tasks, lots(ids, self.project_id).tolist(), strict=True):
+            task.lot = lot >> 1  # so that it fits a signed integer
         with self._transaction() as session:
             self._delete(session, [task.id for task in tasks])
             session.add_all([*tasks, *annotations])
@@ -119,11 +125,21 @@ class Mirror:
                 for task, text, given in session.execute(query.where(StoredTask.id.in_(some)))
             ]
 
-    def characters(self, task_ids: Collection[int]) -> int:
-        query = select(func.sum(func.length(StoredTask.text))).where(self._our_tasks)
+    def hints(self, task_ids: Collection[int]) -> Hints:
+        query = select(StoredTask.text_hash, StoredTask.hints).where(self._our_tasks)
         with self._transaction() as session:
-            parts = (query.where(StoredTask.id.in_(some)) for some in in_chunks(task_ids))
-            return sum(session.scalar(each) or 0 for each in parts)
+            run = session.connection().execute
+            rows = [
+                it
+                for some in in_chunks(task_ids)
+                for it in run(query.where(StoredTask.id.in_(some)))
+            ]
+        return Hints.of({text_hash: hints for text_hash, hints in rows if hints is not None})
+
+    def count_hinted(self) -> int:
+        query = select(func.count()).where(self._our_tasks, StoredTask.hints.is_not(None))
+        with self._transaction() as session:
+            return session.execute(query).scalar_one()
 
     def given_contents(self) -> dict[int, str]:
         """For each task that comes with spans, set aside or not, their fingerprint."""

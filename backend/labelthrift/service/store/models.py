@@ -78,11 +78,12 @@ def has_model(database: Database, project_id: int) -> bool:
 def save_model(
     database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
 ) -> None:
-    """With `replacing`, nothing is saved if another model has taken that one's place meanwhile."""
+    """With `replacing`, nothing is saved if another full fit has taken its place meanwhile."""
     with database.transaction() as session:
         # This changes nothing, and locks the row until the end of the transaction.
         lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
-        if session.scalar(lock.returning(StoredModel.fit)) != replacing and replacing:
+        found = session.scalar(lock.returning(StoredModel.fit))
+        if replacing and (found and found.generation) != replacing.generation:
             return
         session.execute(delete(StoredModel).filter_by(project_id=project_id))
         if new is not None:

@@ -1,7 +1,7 @@
 """A project's pool on disk, so that a text is tokenised once. It is safe to delete."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 from scipy.sparse import csr_matrix
 
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Job
 from labelthrift.core.values import IntArray, Task
 from labelthrift.engine.features.bags import Bags
@@ -18,8 +19,9 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.terms import NO_TERMS, Terms
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.pool import Pool
+from labelthrift.engine.pool import NO_TOPIC, Pool
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,7 @@ def current_pool(
     recipe: Recipe,
     progress: Callable[[int, int], object] = lambda *_: None,
     on_damage: Callable[[str], object] = log.warning,
+    with_topics: bool = True,
 ) -> Pool:
     """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
     identity = f"{recipe}, spaCy {version('spacy')}"
@@ -49,7 +52,12 @@ def current_pool(
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         cached = _load(path, identity, lambda arrays: _pool(arrays, recipe), on_damage)
-        if cached is not None and _holds(cached.index, ids, hashes):
+        lacks_topics = with_topics and cached is not None and NO_TOPIC in cached.topics[:1]
+        if (
+            cached is not None
+            and _holds(cached.index, ids, hashes)
+            and not (lacks_topics and recipe.job is Job.SPANS)
+        ):
             return cached
         tokenizer = recipe.tokenizer()
         found = [cached.index if cached else None]
@@ -68,11 +76,26 @@ def current_pool(
             parts.append(TokenIndex.build(tasks, tokenizer))
             part = path.with_suffix(f".part-{ids[missing][first]}.npz")
             _save(part, path, identity, _index_arrays(parts[-1]))
-        pool = Pool.merged(parts, recipe)
+        pool = Pool.merged(parts, recipe, with_topics)
         _save(path, path, identity, _pool_arrays(pool))
         for part in _parts(path):
             part.unlink()
         return pool
+
+
+def current_terms(path: Path, terms: Sequence[tuple[str, str]], recipe: Recipe) -> Terms:
+    """They are tokenised once too. `path` is that of the pool."""
+    file, identity = path.with_suffix(".terms.npz"), fingerprint(recipe, version("spacy"), terms)
+    if not terms:
+        file.unlink(missing_ok=True)
+        return NO_TERMS
+    with FileLock(path.with_suffix(".lock")):
+        names = [field.name for field in fields(Terms)]
+        found = _load(file, identity, lambda it: Terms(*(it[name] for name in names)), log.warning)
+        if found is None:
+            found = Terms.of(terms, recipe.tokenizer())
+            _save(file, path, identity, vars(found))
+        return found
 
 
 def delete_pool(path: Path) -> None:

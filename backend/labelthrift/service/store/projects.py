@@ -9,10 +9,13 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Job
 from labelthrift.core.selections import NONE
+from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.service.options import OPTIONS
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.history import History
 from labelthrift.service.store.records import (
@@ -22,13 +25,21 @@ from labelthrift.service.store.records import (
     Entry,
     FoundCuts,
     FoundLanguage,
+    Handover,
     Link,
     RecheckTab,
     Report,
     Source,
     Tab,
 )
-from labelthrift.service.store.tables import Base, Change, PastRound, Progress, Project
+from labelthrift.service.store.tables import (
+    Base,
+    Change,
+    PastRound,
+    Progress,
+    Project,
+    StoredUpload,
+)
 
 
 class ProjectStore:
@@ -80,6 +91,11 @@ class ProjectStore:
             project.options.check_fit(project.job)
             if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
                 project.encoding = None
+            for name in (each for each in changes if OPTIONS[each].kind == "file"):
+                session.execute(delete(StoredUpload).filter_by(project_id=self.id, option=name))
+                if isinstance(file := changes[name], Upload):
+                    key = {"project_id": self.id, "option": name}
+                    session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
             project.wanted, project.retry_at = project.wanted + 1, 0.0
             if session.scalar(latest.limit(1)) != project.options:
                 session.add(
@@ -87,6 +103,9 @@ class ProjectStore:
                         project_id=self.id, at=time.time(), source=source, options=project.options
                     )
                 )
+
+    def save_handover(self, handover: Handover | None) -> None:
+        self._set(handover=handover)
 
     def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
         """Returns the earlier ones. Of two callers at once, only one sees a difference."""

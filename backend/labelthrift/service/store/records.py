@@ -47,6 +47,9 @@ class Bookmark:
     searched: str = ""
     renames: dict[str, str] = field(default_factory=dict)  # that were applied
     newest: tuple[int, float] | None = None  # the task that changed last, and when
+    learn_from: str = ""
+    # How many more predictions of that version Label Studio had than we have tasks with hints.
+    unhinted: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,21 @@ class Fit:
     personal_times: dict[int, list[float]]
     marks: int = 0
     unknown_labels: tuple[str, ...] = ()
+    generation: float = 0.0  # tells full fits apart; a quick refit keeps that of its start
+
+
+@dataclass(frozen=True)
+class Handover:
+    """The promise under which the model has finished tasks, and how it holds."""
+
+    accuracy: float
+    confidence: float
+    annotations: int  # how many the project had then
+    pool: int  # and how many tasks
+    is_written: bool = False
+    tasks: int = 0
+    checked: int = 0  # controls among them that people have labelled since
+    wrong: int = 0
 
 
 @dataclass(frozen=True)

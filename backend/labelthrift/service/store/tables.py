@@ -22,6 +22,7 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.core.language import ENGLISH
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.selections import NONE
+from labelthrift.core.uploads import Upload
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.queues.state import RoundState
@@ -38,6 +39,7 @@ from labelthrift.service.store.records import (
     Fit,
     FoundCuts,
     FoundLanguage,
+    Handover,
     Link,
     RecheckTab,
     Report,
@@ -94,6 +96,7 @@ class Project(Base):
     renames: Mapped[dict[str, str] | None] = mapped_column(TypedJson(dict[str, str]))
     sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
     encoding: Mapped[Encoding | None] = mapped_column(TypedJson(Encoding))
+    handover: Mapped[Handover | None] = mapped_column(TypedJson(Handover))
     report: Mapped[Report] = mapped_column(TypedJson(Report), default=Report())
 
     # The settings to give back, those that we set, and when we last had to set them again.
@@ -174,7 +177,7 @@ class StoredTask(Base):
     __tablename__ = "tasks"
     # These cover what each round asks of all tasks, so that it need not read the texts.
     __table_args__ = (
-        Index("ix_tasks_usable", "project_id", "set_aside", "id", "text_hash"),
+        Index("ix_tasks_lots", "project_id", "set_aside", "lot", "id", "text_hash"),
         Index("ix_tasks_given", "project_id", "given_content", "id"),
         Index(
             "ix_tasks_problems",
@@ -187,6 +190,8 @@ class StoredTask(Base):
     project_id: Mapped[int] = _key()
     id: Mapped[int] = _key()
     text_hash: Mapped[int]  # covers the given spans' offsets too
+    lot: Mapped[int] = mapped_column(default=0)  # its place in the project's random order
+    hints: Mapped[bytes | None] = mapped_column(LargeBinary)  # of the model to learn from
     set_aside: Mapped[str | None]
     span_problems: Mapped[dict[str, int] | None] = mapped_column(TypedJson(dict[str, int]))
     given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
@@ -228,6 +233,25 @@ class Review(Base):
     chosen: Mapped[int | None]
     chosen_submitted_at: Mapped[float | None]
     confirmed_at: Mapped[float | None]  # when its labels were said to be right
+
+
+class StoredUpload(Base):
+    __tablename__ = "uploads"
+
+    project_id: Mapped[int] = _key()
+    option: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+    content: Mapped[Upload] = mapped_column(TypedJson(Upload))
+
+
+class HandedTask(Base):
+    """A task that the model has finished. Its labels are in a prediction in Label Studio."""
+
+    __tablename__ = "handed_tasks"
+
+    project_id: Mapped[int] = _key()
+    task_id: Mapped[int] = _key()
+    marks: Mapped[str]  # a fingerprint of the model's labels
 
 
 class StoredVectors(Base):

@@ -18,7 +18,7 @@ function replace(part, fresh) {
 
 async function refresh() {
   // Not location.href, which may hold a password that fetch() would refuse.
-  const response = await fetch(location.origin + location.pathname);
+  const response = await fetch(location.origin + location.pathname + location.search);
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {
@@ -36,7 +36,7 @@ async function keepRefreshing() {
 
 for (const kind of ["input", "submit"]) {
   document.addEventListener(kind, (event) => {
-    event.target.closest("form")?.setAttribute("data-edited", kind);
+    event.target.closest("form:not([data-download])")?.setAttribute("data-edited", kind);
   });
 }
 if (seconds) setTimeout(keepRefreshing, 1000 * seconds);

@@ -1,4 +1,4 @@
-"""What another model's prediction says about a task."""
+"""All that a result says about a task, whatever the editor's offsets."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,6 @@ from labelthrift.labelstudio.results import answers_of, spans_of, with_whole_off
 from labelthrift.labelstudio.schema import Schema
 
 
-def predicted_marks(result: Iterable[object], document: Document, schema: Schema) -> list[Answer]:
+def marks_in(result: Iterable[object], document: Document, schema: Schema) -> list[Answer]:
     plain, _ = located(with_whole_offsets(result), document, schema.span_sources)
     return [*(span.as_answer for span in spans_of(plain, schema)), *answers_of(plain, schema)]

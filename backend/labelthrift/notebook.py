@@ -1,0 +1,166 @@
+"""The round in a notebook, without Label Studio. These names are public."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from labelthrift.core import values
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.language import detect_language, sample_of
+from labelthrift.core.questions import Job, Question, label_text
+from labelthrift.core.selections import AUTO, NONE
+from labelthrift.core.values import Annotation, Task
+from labelthrift.encoders.choice import choose_encoder
+from labelthrift.encoders.encoder import load_encoder
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.engine.reading import Fitted
+from labelthrift.engine.round import run_round
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.labelstudio.schema import AnswerTag, Schema, Source
+from labelthrift.labelstudio.task_data import storable, why_unusable
+from labelthrift.model.exported import save
+from labelthrift.model.public import Model
+from labelthrift.model.trained import ProjectModel
+from labelthrift.service.options import OFF, OptionError, ProjectOptions
+
+__all__ = ["Loop", "Turn"]
+
+# A text's class, its classes, or its spans as (start, end, label).
+Labels = str | Iterable[str] | Iterable[tuple[int, int, str]]
+NAME, ANNOTATOR = "label", 1
+
+
+@dataclass(frozen=True)
+class Turn:
+    next: list[int]  # positions among the texts, the best first
+    model: Model | None  # None until there is enough to learn from
+    stop_advised: bool
+    _trained: ProjectModel | None = field(repr=False)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """The model, for `labelthrift.model.load`."""
+        if self._trained is None:
+            raise LabelthriftError("There is no model yet. Label the next texts first.")
+        save(self._trained, Path(folder))
+
+
+class Loop:
+    """Indexes and encodes the texts once. Then each `turn` learns, and chooses the next texts."""
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[str],
+        job: str = "choices",
+        *,
+        encoder: str = AUTO,
+        language: str = AUTO,
+        strategy: str = AUTO,
+        seed: int = 0,
+    ) -> None:
+        if isinstance(texts, str) or isinstance(labels, str):
+            raise LabelthriftError("Give `texts` and `labels` as lists of strings.")
+        if job not in (Job.CHOICES, Job.SPANS):
+            raise LabelthriftError('Give `job` as "choices" or "spans".')
+        self._texts, names = list(map(storable, texts)), tuple(dict.fromkeys(map(str, labels)))
+        tasks = [Task(at, text) for at, text in enumerate(self._texts) if not why_unusable(text)]
+        if not (tasks and names):
+            raise LabelthriftError("Give at least one text and one label.")
+        options = _options(Job(job), encoder=encoder, language=language, strategy=strategy)
+        described = tuple(map(label_text, names)) if job == Job.CHOICES else ()
+        question = Question(
+            Job(job), names, name=NAME, descriptions=described, usually_one=bool(described)
+        )
+        kind = "choices" if job == Job.CHOICES else "labels"
+        self._schema = Schema((Source("text", "$text"),), (AnswerTag(question, "text", kind),))
+        self._settings = RoundSettings((question,), options.strategy, control_share=0, seed=seed)
+
+        language = options.language or detect_language(sample_of([each.text for each in tasks]))
+        self._pool, self._encoder = (
+            Pool.build(tasks, Recipe.of_questions([question], language)),
+            None,
+        )
+        if options.encoder != NONE:
+            chosen = choose_encoder(options.encoder, language, question.job)
+            self._encoder = load_encoder(chosen, os.cpu_count() or 1)
+            self._pool = self._encoder.added_to(self._pool, [it.text for it in tasks], described)
+        self._usable, self._state = {each.id for each in tasks}, RoundState()
+        self._models: tuple[Fitted, ...] = ()
+
+    def turn(
+        self,
+        labelled: Mapping[int, Labels] | None = None,
+        seconds: Mapping[int, float] | None = None,
+        count: int = 20,
+    ) -> Turn:
+        """Give all the labels so far, and any seconds that they took, by the text's position."""
+        annotations = [
+            self._annotation(number, position, labels, (seconds or {}).get(position))
+            for number, (position, labels) in enumerate((labelled or {}).items(), 1)
+        ]
+        # Nobody has a task open, so only the finished part of the last queue is kept.
+        served = tuple(each for each in self._state.queued if each in (labelled or {}))
+        state = replace(self._state, queues={DEFAULT_STREAM: Queue(served)})
+        settings = replace(self._settings, least_depth=count)
+        learned, self._state = run_round(
+            self._pool, annotations, settings, state, len(annotations), self._models
+        )
+        self._models, trained, model = learned.models, None, None
+        if learned.models:
+            trained = ProjectModel.of(learned.models, self._schema, self._pool)
+            model = Model(trained, self._pool.recipe.tokenizer(), self._encoder)
+        stopping = self._state.stopping_of(settings.questions[0])
+        return Turn(self._state.queued[:count], model, stopping.advised, trained)
+
+    def _annotation(
+        self, number: int, position: int, labels: Any, seconds: float | None
+    ) -> Annotation:
+        if position not in self._usable:
+            raise LabelthriftError(
+                f"No text is at position {position!r}. Count from 0, and label no empty text."
+            )
+        (question,), text = self._settings.questions, self._texts[position]
+        own = (
+            list(labels)
+            if isinstance(labels, Iterable) and not isinstance(labels, str)
+            else [labels]
+        )
+        spans = tuple(_span(each, position, text) for each in own if question.job is Job.SPANS)
+        answers = tuple(
+            values.Answer((), str(it), NAME) for it in own if question.job is Job.CHOICES
+        )
+        annotation = Annotation(
+            number, int(position), ANNOTATOR, spans, seconds, number, answers=answers
+        )
+        if unknown := {each.label for each in annotation.marks} - {*question.labels}:
+            raise LabelthriftError(
+                f'Text {position} has the label "{min(unknown)}". Add it to the loop\'s `labels`.'
+            )
+        return annotation
+
+
+def _options(job: Job, **given: str) -> ProjectOptions:
+    try:
+        options = ProjectOptions().changed(given)
+        if options.strategy == OFF:
+            raise OptionError("strategy", "", " cannot be off here. Give random.")
+        options.check_fit(job)
+    except OptionError as error:
+        raise LabelthriftError(error.worded(f"`{error.option}`")) from None
+    return options
+
+
+def _span(span: Any, position: int, text: str) -> values.Span:
+    with suppress(TypeError, ValueError):
+        start, end, label = span
+        if 0 <= start < end <= len(text):
+            return values.Span(int(start), int(end), str(label), NAME)
+    raise LabelthriftError(
+        f"Text {position} has the span {span!r}. Give (start, end, label), in characters."
+    )

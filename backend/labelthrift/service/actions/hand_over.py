@@ -1,0 +1,148 @@
+"""Have the model finish the tasks that it is trusted with, and check it by the controls."""
+
+import logging
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.selections import TaskRanges
+from labelthrift.core.values import Answer, precedence, trimmed
+from labelthrift.engine.measures.promise import promise
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.reading import Reading
+from labelthrift.labelstudio.api import predictions
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.predictions import Prediction
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.labelstudio.results import content_of
+from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.model.trained import ProjectModel
+from labelthrift.service.live.encoded import features_of
+from labelthrift.service.live.publisher import MOST_PER_BULK
+from labelthrift.service.live.takeover import same_project
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
+from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.models import load_model
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Handover
+from labelthrift.service.store.tables import Project
+
+log = logging.getLogger(__name__)
+
+# A newer model looks at the tasks again once the annotations have grown by this factor.
+GROWTH = 1.2
+TASKS_AT_ONCE = 500
+
+
+def follow_options(settings: Settings, store: ProjectStore) -> None:
+    """Safe to repeat, and to cut short."""
+    project, figures = store.get(), store.history.measurement()
+    options, last = project.options, project.handover
+    if project.link is None:
+        return
+    promised, model = promise(figures, options.accuracy), load_model(store.database, store.id)
+    if (
+        options.hand_over
+        and promised.confidence is not None
+        and model
+        and _is_due(project, figures)
+    ):
+        counts = figures.annotations, project.report.tasks
+        store.save_handover(last := Handover(options.accuracy, promised.confidence, *counts))
+        with open_studio(settings) as studio:
+            same_project(studio, store, project)
+            count = _write(studio, store, project, model, last.confidence)
+        last = replace(last, is_written=True, tasks=count)
+    elif last and not (options.hand_over and last.accuracy == options.accuracy):
+        HandedTasks(store.database, store.id).replace({})
+        schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
+        with open_studio(settings) as studio:
+            same_project(studio, store, project)
+            predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
+        last = None
+    store.save_handover(checked := last and _checked(store, project, last))
+    if checked != project.handover:
+        schedule.wake(store.database, [store.id])
+
+
+def _is_due(project: Project, figures: Measurement) -> bool:
+    last = project.handover
+    return not (
+        last
+        and last.is_written
+        and (last.accuracy, last.pool) == (project.options.accuracy, project.report.tasks)
+        and figures.annotations < GROWTH * last.annotations
+    )
+
+
+def _write(
+    studio: Studio, store: ProjectStore, project: Project, model: ProjectModel, least: float
+) -> int:
+    """Returns how many tasks the model has finished. Those that people have done stay on record."""
+    mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
+    annotated = {each.task_id for each in mirror.outlines()[0] if not each.skipped}
+    ids = np.fromiter(mirror.text_hashes().keys() - annotated, np.int64)
+    ids = np.sort(ids[~TaskRanges.parse(project.options.test_tasks).hold(ids)]).tolist()
+    marks, wanted = {}, {}
+    for first in range(0, len(ids), TASKS_AT_ONCE):
+        documents = mirror.documents(ids[first : first + TASKS_AT_ONCE])
+        reading = Reading(
+            model.models, features_of(store, model, documents, mirror.hints(documents))
+        )
+        found = documents.items(), reading.answers(), reading.confidence().tolist()
+        for (task, document), answers, confidence in zip(*found, strict=True):
+            if confidence >= least:
+                marks[task] = _fingerprint(answers, document.text)
+                wanted[task] = Prediction(
+                    task, confidence, result_of(answers, document, model.schema)
+                )
+
+    _publish(studio, store.id, wanted, kept=annotated)
+    handed.replace(marks | {task: it for task, it in handed.marks().items() if task in annotated})
+    log.info("The model has finished %d of %d tasks", len(marks), len(ids))
+    return len(marks)
+
+
+def _publish(
+    studio: Studio, project_id: int, wanted: Mapping[int, Prediction], kept: Container[int]
+) -> None:
+    missing = dict(wanted)
+    for stored in list(predictions.read_all(studio, project_id, TRUSTED_VERSION)):
+        if new := missing.pop(stored.task_id, None):
+            if content_of(new.result) != content_of(stored.result):
+                predictions.update(studio, stored.id, new)
+        elif stored.task_id not in kept:
+            predictions.delete(studio, stored.id)
+    waiting = iter(list(missing.values()))
+    while some := list(islice(waiting, MOST_PER_BULK)):
+        for stored in predictions.create_in_bulk(studio, project_id, some, TRUSTED_VERSION):
+            missing.pop(stored.task_id, None)
+    for each in missing.values():
+        predictions.create(studio, each, TRUSTED_VERSION)
+
+
+def _checked(store: ProjectStore, project: Project, handover: Handover) -> Handover:
+    if project.bookmark is None:
+        return handover
+    schema, mirror = project.bookmark.schema, Mirror(store.database, store.id)
+    handed, controls = (
+        HandedTasks(store.database, store.id).marks(),
+        store.progress().state.controls,
+    )
+    done = (it for it in mirror.annotations(schema) if it.task_id in controls and not it.skipped)
+    counting = {it.task_id: it for it in sorted(done, key=precedence) if it.task_id in handed}
+    names, wrong = {each.name for each in schema.questions}, 0
+    for task in mirror.tasks(counting):
+        marks = (each for each in counting[task.id].marks if each.question in names)
+        wrong += _fingerprint(marks, task.text) != handed[task.id]
+    return replace(handover, checked=len(counting), wrong=wrong)
+
+
+def _fingerprint(marks: Iterable[Answer], text: str) -> str:
+    own = {replace(each, about=tuple(trimmed(it, text) for it in each.about)) for each in marks}
+    return fingerprint(sorted(own))

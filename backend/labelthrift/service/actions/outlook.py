@@ -1,0 +1,84 @@
+"""The forecast and the promise of accuracy, in a manager's words."""
+
+from bisect import bisect_left
+
+from labelthrift.engine.measures.forecast import Forecast
+from labelthrift.engine.measures.promise import Promise, fewest_controls, is_broken
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.service.actions.figures import hours_text
+from labelthrift.service.store.tables import Project
+
+
+def target_sentence(found: Forecast | None, figures: Measurement) -> str:
+    if found is None:
+        return "Give --target-f1, and the hours to reach it are forecast."
+    goal, low = f"An F1 of {found.f1:g}", hours_text(found.low or 0)
+    if found.verdict == "too-early":
+        return "Too early to tell: the curve needs more work, and more controls or test tasks."
+    if found.verdict == "reached":
+        return f"{goal} is reached."
+    rest = f"the {hours_text(figures.hours_left or 0)} that all unlabelled tasks would take"
+    if found.verdict == "not-within-pool":
+        return f"{goal} is not within this pool: it would need more than {rest}."
+    if found.high is None:
+        start = f"needs at least {low} more" if found.low else "may be reached already"
+        return f"{goal} {start}, and may need more than {rest}."
+    return f"{goal} needs {low} to {hours_text(found.high)} more (90% interval)."
+
+
+def promise_sentence(promised: Promise, figures: Measurement, control_share: float) -> str:
+    rate = _percent(promised.accuracy)
+    if promised.confidence is not None:
+        return (
+            f"With 90% certainty, the model is right about at least {rate} of the tasks that it is "
+            f"surest of. Those are about {promised.tasks:,} of the {figures.unlabelled:,} "
+            f"unlabelled, which would take {hours_text(promised.hours)}. It was wrong about "
+            f"{promised.wrong:,} of {promised.controls:,} such controls."
+        )
+    known, cannot = figures.calibration, f"An accuracy of {rate} cannot be promised"
+    if promised.accuracy == 1:
+        return f"{cannot}: no sample shows that a model is never wrong."
+    if len(known.confidences) < (needed := fewest_controls(promised.accuracy)):
+        advice = "A higher" if control_share else "It needs a"
+        return (
+            f"{cannot} yet: {figures.controls:,} of at least {needed:,} controls are labelled. "
+            f"{advice} --control-share {'gets there sooner' if control_share else 'above 0'}."
+        )
+    wrong = bisect_left(known.wrong, needed)
+    return (
+        f"{cannot} yet: the model was wrong about {wrong:,} of the {needed:,} controls that it is "
+        f"surest of, and {len(known.wrong):,} of all {len(known.confidences):,}. Label more, or "
+        "ask for a lower --accuracy."
+    )
+
+
+def handover_notes(project: Project) -> list[str]:
+    done = project.handover
+    if done is None:
+        waiting = "The model will finish the easy tasks once their accuracy can be promised."
+        return [waiting] if project.options.hand_over and project.link else []
+    if not project.options.hand_over:
+        return ["The model's labels are being taken back."]
+    if not done.is_written:
+        return ["The model's labels are being put onto its tasks."]
+    checks = f"Controls have checked {done.checked:,} of them since, and {done.wrong:,} were wrong."
+    return [
+        f"The model has finished {done.tasks:,} tasks at an accuracy of {_percent(done.accuracy)}. "
+        f'Its labels are their predictions "{TRUSTED_VERSION}". '
+        f"{checks if done.checked else 'Controls go on checking them.'}"
+    ]
+
+
+def handover_warnings(project: Project) -> list[str]:
+    done = project.handover
+    if not (done and is_broken(done.accuracy, done.checked, done.wrong)):
+        return []
+    return [
+        f"The model's labels fall short of the promised {_percent(done.accuracy)}: {done.wrong:,} "
+        f"of {done.checked:,} that controls checked were wrong. --no-hand-over takes them back."
+    ]
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"

@@ -1,0 +1,23 @@
+"""The formats that a project's labels are written in."""
+
+from enum import StrEnum
+from pathlib import Path
+
+
+class Format(StrEnum):
+    JSON = "json"
+    CONLL = "conll"
+    SPACY = "spacy"
+    HUGGINGFACE = "huggingface"
+
+    @classmethod
+    def of(cls, path: Path) -> "Format":
+        return _BY_SUFFIX.get(path.suffix.lower(), cls.JSON)
+
+    @property
+    def suffix(self) -> str:
+        return ".jsonl" if self is Format.HUGGINGFACE else f".{self}"
+
+
+# A name that ends in .jsonl gets JSON unless a format is given, as scripts may rely on that.
+_BY_SUFFIX = dict.fromkeys((".conll", ".bio", ".iob"), Format.CONLL) | {".spacy": Format.SPACY}

@@ -1,0 +1,77 @@
+"""What the labels' page shows: each label's mistakes and examples, with their tasks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.engine.measures.records import Case, Confusion, LabelScore
+from labelthrift.service.actions.status import Status, project_status
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.web.excerpts import excerpt, readable_texts
+
+MOST_EXAMPLES, MOST_CONFUSIONS = 30, 10
+
+# A task, and the pieces of its text with whether each is marked.
+Shown = tuple[int, list[tuple[str, bool]]]
+
+
+@dataclass(frozen=True)
+class LabelView:
+    status: Status
+    question: str
+    label: str
+    scores: list[LabelScore]  # its own, once it has been measured
+    missed: list[tuple[Confusion, list[Shown]]]
+    wrong: list[tuple[Confusion, list[Shown]]]
+    examples: list[Shown]
+
+
+def commonest_confusions(status: Status) -> dict[str, tuple[Confusion, ...]]:
+    return {each.control: each.confusions[:MOST_CONFUSIONS] for each in status.measured.questions}
+
+
+def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -> LabelView:
+    status, bookmark = project_status(settings, store), store.get().bookmark
+    questions = [it for it in bookmark.schema.questions if it.name == name] if bookmark else []
+    if not (bookmark and questions):
+        raise LabelthriftError(
+            f'The project no longer has the question "{name}". Go back, and reload.'
+        )
+    mirror = Mirror(store.database, store.id)
+    found = (
+        Case(each.task_id, mark.about)
+        for each in reversed(mirror.annotations(bookmark.schema))
+        for mark in sorted(questions[0].marks_of(each))
+        if mark.label == label and not each.skipped
+    )
+    examples = list(islice(found, MOST_EXAMPLES))
+    confusions = [
+        it
+        for each in status.measured.questions
+        if each.control == name
+        for it in each.confusions
+        if label in (it.given, it.predicted)
+    ]
+    texts = readable_texts(
+        mirror, [it.task for own in (examples, *(each.cases for each in confusions)) for it in own]
+    )
+
+    def shown(cases: Iterable[Case]) -> list[Shown]:
+        return [(it.task, excerpt(texts[it.task], it.about)) for it in cases if it.task in texts]
+
+    return LabelView(
+        *(status, name, label),
+        [
+            it
+            for each in status.questions
+            if each.control == name
+            for it in each.label_scores
+            if it.label == label
+        ],
+        [(each, shown(each.cases)) for each in confusions if each.given == label],
+        [(each, shown(each.cases)) for each in confusions if each.given != label],
+        shown(examples),
+    )

@@ -1,0 +1,161 @@
+"""How often the forecast and the promise of accuracy hold, on the default with its controls."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean, median
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from benchmarks.corpora import Corpora
+from benchmarks.defaults import PLAIN, SEEDS, scenario_of
+from benchmarks.kept import kept
+from benchmarks.tables import markdown
+from labelthrift.engine.measures import team
+from labelthrift.engine.measures.forecast import Forecast, forecast
+from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.engine.measures.promise import calibration, fewest_controls, promise
+from labelthrift.engine.measures.quality import on_controls
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue
+from labelthrift.engine.reading import Reading
+from labelthrift.engine.round import Round
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.replay import Replay
+from labelthrift.service.actions.hand_over import GROWTH
+
+FORECAST_CORPORA, FORECAST_LABELS = ("banking77", "ncbi-disease", "bc5cdr"), 1500
+PROMISE_CORPORA, ACCURACY = ("banking77", "ncbi-disease"), 0.95
+# A batch is a tenth of the work so far, within these bounds. It can hold at most 20 controls.
+LEAST_BATCH, MOST_BATCH = 20, 150
+
+
+class Project(Replay):
+    handed_over: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, scenario, seed: int) -> "Project":
+        (split,) = scenario.splits
+        settings = replace(scenario.settings, seed=seed, control_share=0.1, least_depth=MOST_BATCH)
+        return cls(split, settings, ANNOTATORS[STANDARD].work(split, seed))
+
+    def run_round(self, keep_queue: bool = False) -> None:
+        served = tuple(task for task in self.state.queued if task in self.done)
+        state = replace(self.state, queues={DEFAULT_STREAM: Queue(served)})
+        work = list(self.done.values())
+        own = Round(self.split.pool, work, self.settings, state, self.seconds, self.handed_over)
+        learned = own.learn(self.models)
+        self.state, self.models = own.with_queues(learned), learned.models
+
+    def step(self, up_to: int = 10**9) -> None:
+        size = np.clip(len(self.done) // 10, LEAST_BATCH, MOST_BATCH)
+        self.label(min(size, up_to - len(self.done)))
+
+    def measured(self, with_curve: bool) -> Measurement:
+        log = WorkLog(self.split.pool, list(self.done.values()), self.settings, self.state)
+        held_out, seconds = HeldOut(log, log.questions[0]), team.rest_seconds(log)
+        return Measurement(
+            curve=on_controls(held_out, with_curve)[0],
+            hours_left=seconds.mean() * log.unlabelled / 3600,
+            unlabelled=log.unlabelled,
+            calibration=calibration(log, [held_out], seconds),
+        )
+
+
+@dataclass(frozen=True)
+class Finish:
+    accuracy: float | None  # of the model's tasks, against the gold labels
+    spared: float  # the share of the pool
+    hours: float
+    all_hours: float  # of labelling everything
+
+
+def forecasts(corpora: Corpora) -> str:
+    rows = []
+    for name in FORECAST_CORPORA:
+        runs = [(forecast(*it[:2]), *it[2:]) for it in _each_seed(corpora, name, _forecast_run)]
+        ranges = [found for found, *_ in runs if found.verdict == "range"]
+        highs = [np.inf if each.high is None else each.high for each in ranges]
+        rows.append(
+            (
+                *(
+                    name,
+                    f"{fmean(it[2] for it in runs):.1f}",
+                    f"{median(it[1] for it in runs):.1f}",
+                ),
+                *(len(ranges), sum(_holds(*each[:2]) for each in runs)),
+                f"{median(each.low for each in ranges):.1f}" if ranges else "",
+                f"{median(highs):.1f}".replace("inf", "past the pool") if ranges else "",
+            )
+        )
+    columns = "Hours so far", "True further hours", "Ranges given", "Hold", "Low end", "High end"
+    return markdown((f"Medians of {SEEDS} runs", *columns), rows)
+
+
+def promises(corpora: Corpora) -> str:
+    rows = []
+    for name in PROMISE_CORPORA:
+        runs = _each_seed(corpora, name, _promise_run)
+        reached = [each.accuracy for each in runs if each.accuracy is not None]
+        hours, whole = fmean(it.hours for it in runs), fmean(it.all_hours for it in runs)
+        rows.append(
+            (
+                *(name, f"{sum(it >= ACCURACY for it in reached)} of {len(reached)}"),
+                f"{min(reached):.3f} to {max(reached):.3f}" if reached else "",
+                f"{fmean(each.spared for each in runs):.0%}",
+                f"{hours:.1f} of {whole:.1f} ({hours / whole:.0%})",
+            )
+        )
+    return markdown(("", "Promise kept", "True accuracy", "Pool spared", "Hours in all"), rows)
+
+
+def _each_seed(corpora: Corpora, name: str, run) -> list:
+    scenario = scenario_of(corpora, name, PLAIN)
+    jobs = (
+        delayed(kept)(f"{run.__name__} {name} {seed}", partial(run, scenario, seed))
+        for seed in range(SEEDS)
+    )
+    return Parallel(-1, max_nbytes="20M")(jobs)
+
+
+def _forecast_run(scenario, seed: int) -> tuple[Measurement, float, float, float]:
+    """What was known at a third, the last F1, the hours from there to it, and those before."""
+    project, points = Project.of(scenario, seed), []
+    while len(project.done) < FORECAST_LABELS // 3:
+        project.step(FORECAST_LABELS // 3)
+    figures, points = project.measured(with_curve=True), [project.point()]
+    while len(project.done) < FORECAST_LABELS:
+        project.step(FORECAST_LABELS)
+        points.append(project.point())
+    goal = points[-1].f1
+    reached = next(each for each in points if each.f1 >= goal)
+    return figures, goal, (reached.seconds - points[0].seconds) / 3600, points[0].seconds / 3600
+
+
+def _holds(found: Forecast, hours: float) -> bool:
+    return found.verdict == "range" and found.low <= hours <= (found.high or np.inf)
+
+
+def _promise_run(scenario, seed: int) -> Finish:
+    """The manager asks from the start, and people work until the queue is empty."""
+    project, answers, last = Project.of(scenario, seed), {}, 0
+    pool, (question,) = project.split.pool, project.settings.questions
+    while project.queue():
+        project.step()
+        if (
+            len(project.state.controls) < fewest_controls(ACCURACY)
+            or len(project.done) < GROWTH * last
+        ):
+            continue
+        last = len(project.done)
+        if (least := promise(project.measured(False), ACCURACY).confidence) is not None:
+            reading = Reading(project.models, pool)
+            found = pool.index.task_ids.tolist(), reading.answers(), reading.confidence()
+            answers = {task: set(own) for task, own, it in zip(*found, strict=True) if it >= least}
+            project.handed_over = frozenset(answers.keys() - project.done.keys())
+            project.run_round()
+    rest = answers.keys() - project.done.keys()
+    right = [answers[task] == question.marks_of(project.work[task]) for task in rest]
+    hours = project.seconds / 3600, sum(map(project.seconds_for, project.work)) / 3600
+    return Finish(fmean(right) if right else None, len(rest) / len(project.work), *hours)

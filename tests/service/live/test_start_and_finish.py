@@ -1,0 +1,209 @@
+"""From a team's own files and predictions to a finished dataset. All labels are generated."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+from labelthrift.core.questions import Job
+from labelthrift.core.values import Span
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.demo.sentences import generate
+from labelthrift.engine.queues.controls import control_order
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.uploads import load_uploads
+from tests.support.deployment import wait_for
+from tests.support.docs import example
+from tests.support.kinds import Classified
+from tests.support.labelled_files import write_jsonl
+
+TRUSTED = "labelthrift-trusted"
+FLAGS = "--encoder", "none", "--language", "xx"
+
+
+def predict_all(project, tasks, version="llm"):
+    """In bulk, which changes no task's date."""
+    rows = [{"task": it, "result": project.result(it), "model_version": version} for it in tasks]
+    project.call("POST", f"{project.path}/import/predictions", rows)
+
+
+def trusted(project):
+    return {
+        it["task"]: it["result"] for it in project.predictions() if it["model_version"] == TRUSTED
+    }
+
+
+def labelled_as_controls(backend, project, count):
+    """Label the first tasks of the random order, which then all count as controls."""
+    order = control_order(np.array([*project.sentences]), project.id)
+    with backend.worker_held():
+        for task in order[:count]:
+            project.submit(task)
+    backend.settled(project, controls=count)
+    return backend.settled(project, measuring=False, handing_over=False), order[count:]
+
+
+def test_a_project_starts_from_files_and_predictions(backend, new_project, dashboard, tmp_path):
+    project, page = new_project(60), dashboard.page
+    predict_all(project, list(project.sentences)[:20])
+    old = write_jsonl(tmp_path / "old.jsonl", generate(60, seed=3))
+    status = backend.connect_by_default(project, *FLAGS, "--earlier", old, "--learn-from", "llm")
+    assert (status["state"], status["earlier"], status["annotations"]) == (
+        "ordering",
+        "old.jsonl",
+        0,
+    )
+    assert set(project.queue()) <= project.sentences.keys()
+    assert 'weighs the 20 predictions of "llm"' in " ".join(status["notes"])
+
+    predict_all(project, list(project.sentences)[20:])
+    backend.configure(project, "--focus", "test", "--focus", "PROBLEM")
+    backend.run("predict", "--project", project.id, "--out", tmp_path / "all.json")
+    right = [
+        [it["value"] for it in task["predictions"][0]["result"]]
+        == [it["value"] for it in project.result(task["id"])]
+        for task in json.loads((tmp_path / "all.json").read_text())
+    ]
+    assert sum(right[20:]) >= 36
+    assert Mirror(backend.database, project.id).count_hinted() == 60
+    refused = backend.run("configure", "--project", project.id, "--focus", "tset", exit_code=2)
+    assert "Give --focus one of test" in refused.stderr
+
+    def upload(content):
+        page.get_by_label("Terms").set_input_files(
+            {"name": "own.csv", "mimeType": "text/csv", "buffer": content}
+        )
+        page.locator("details[open] button").click()
+
+    page.goto(f"/dashboard/projects/{project.id}/")
+    page.get_by_text("Start from what you have").click()
+    upload(b"zorb,test\nbroken\n")
+    dashboard.shows("#refusal", "own.csv has no label in line 2")
+    dashboard.screenshot("bad-upload")
+    assert backend.status(project)["terms"] == ""
+    upload(b"zorb,test\nblue,colour\n")
+    dashboard.shows("#notes", '"colour" (1)')
+    assert backend.live_spans(project, ["He likes zorb."]) == [[[9, 13, "test"]]]
+
+    page.get_by_text("Start from what you have").click()
+    page.get_by_label("Remove old.jsonl").check()
+    page.locator("details[open] button").click()
+    assert backend.settled(project, earlier="")["state"] == "warming-up"
+    assert [each.name for each in load_uploads(backend.database, project.id)[0]] == ["own.csv"]
+    backend.run("disconnect", "--project", project.id, "--purge")
+    assert load_uploads(backend.database, project.id)[0] == []
+    assert not list(backend.settings().model_dir.glob(f"cache/pool-{project.id}.*"))
+
+
+def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_path):
+    project, page = new_project(120), dashboard.page
+    predict_all(project, list(project.sentences)[:100])
+    flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
+    backend.connect_by_default(project, *FLAGS, *flags)
+    page.goto(f"/dashboard/projects/{project.id}/")
+    dashboard.shows("#finish", "0 of at least 52 controls")
+    status, unlabelled = labelled_as_controls(backend, project, 45)
+    before = project.annotations()
+
+    page.get_by_label("Target F1").fill("0.5")
+    page.get_by_role("button", name="Forecast").click()
+    dashboard.shows("#forecast", "Too early")
+    page.get_by_label("Accuracy, in percent").fill("80")
+    page.get_by_role("button", name="Apply").click()
+    dashboard.shows("#finish", "spared")
+    backend.configure(project, "--control-share", 0)
+    assert trusted(project) == {}
+    page.get_by_label("Let the model finish").check()
+    page.get_by_role("button", name="Apply").click()
+    dashboard.shows("#notes", "The model has finished")
+    status, handed = backend.settled(project, handing_over=False), trusted(project)
+    dashboard.screenshot("finish")
+    assert 40 < status["handed_over"] == len(handed) < len(unlabelled)
+    controls = backend.store(project).progress().state.controls
+    assert set(project.queue()) == {it for it in unlabelled if it not in handed or it in controls}
+    assert project.annotations() == before
+
+    out = tmp_path / "labels.json"
+    backend.run("predict", "--project", project.id, "--out", out, "--accuracy", 0.8)
+    metas = {task["id"]: task["meta"] for task in json.loads(out.read_text())}
+    assert {task for task, meta in metas.items() if meta.get("trusted")} == handed.keys()
+    assert {task for task, meta in metas.items() if "trusted" in meta} == {*unlabelled}
+
+    page.get_by_text("Download the labels").click()
+    page.get_by_label("Format").select_option("spacy")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download", exact=True).click()
+    with zipfile.ZipFile(download.value.path()) as packed:
+        files = {name.partition("/")[2]: packed.read(name) for name in packed.namelist()}
+    train, test = (
+        {
+            doc.user_data["task"]: doc
+            for doc in DocBin(store_user_data=True)
+            .from_bytes(files[name])
+            .get_docs(spacy.blank("xx").vocab)
+        }
+        for name in ("labels.spacy", "labels.test.spacy")
+    )
+    assert (train.keys(), test.keys()) == (handed.keys(), project.sentences.keys() - {*unlabelled})
+    for task, doc in test.items():
+        spans = tuple(Span(it.start_char, it.end_char, it.label_) for it in doc.ents)
+        assert (doc.text, spans) == (project.sentences[task].text, project.sentences[task].spans)
+    listed = json.loads(files["labels.manifest.json"])["tasks"]
+    assert {it.get("annotator") for it in listed if it["split"] == "test"} == {
+        project.studio.admin.id
+    }
+
+    page.get_by_role("link", name="Labels", exact=True).click()
+    dashboard.shows("#labels", "Precision")
+    dashboard.screenshot("labels")
+    page.get_by_role("link", name="problem", exact=True).click()
+    dashboard.shows("#examples", "Task")
+    dashboard.screenshot("label")
+
+    # Annotators who now mark nothing contradict the model on the controls that follow.
+    backend.configure(project, "--control-share", 1)
+    project.result = lambda _: []
+    with backend.worker_held():
+        for task in unlabelled[:8]:
+            project.submit(task)
+    wait_for(lambda: "fall short" in str(backend.status(project)["warnings"]), "the warning")
+
+    backend.configure(project, "--no-hand-over")
+    backend.settled(project, handed_over=0, handing_over=False)
+    assert trusted(project) == {}
+    assert len(project.queue()) >= 40
+
+
+def test_the_manuals_example_fine_tunes_on_a_training_set(
+    backend, new_project, tmp_path, monkeypatch
+):
+    sample = SAMPLES[Job.CHOICES]
+    project = new_project(sample.sentences(150), config=sample.config, kind=Classified)
+    predict_all(project, project.sentences)
+    tests = [each["task"] for each in project.label(25)]
+    backend.connect_by_default(
+        project, *FLAGS, "--learn-from", "llm", "--test-tasks", f"{tests[0]}-{tests[-1]}"
+    )
+    monkeypatch.chdir(tmp_path)
+    backend.run(
+        "predict",
+        "--project",
+        project.id,
+        "--format",
+        "huggingface",
+        "--out",
+        tmp_path / "labels.jsonl",
+    )
+    rows = list(map(json.loads, (tmp_path / "labels.test.jsonl").read_text().splitlines()))
+    assert [(it["id"], it["label"]) for it in rows] == [
+        (it, project.sentences[it].specialty) for it in tests
+    ]
+
+    for package in ("torch", "transformers", "datasets"):
+        pytest.importorskip(package)
+    exec(example("finishing.md", "load_dataset"), own := {})
+    assert len(own["data"]["train"]) == 125
+    assert own["accuracy"] > 0.3
