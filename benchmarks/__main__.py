@@ -51,7 +51,6 @@ PARTS = {
     "recorded": strategies.recorded_times,
     "time-models": time_models.measure,
     "savings": savings.measure,
-    "control-cost": savings.cost_of_controls,
     "studio": live.measure,
     "publishing": publishing.measure,
     "paper": paper.measure,

@@ -1,6 +1,7 @@
 """How often the measured F1 and saving are right, when the truth is known from a test set."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -8,24 +9,22 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.corpora import NER, Corpora
-from benchmarks.strategies import BATCHES
+from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Estimate, Saving
-from labelthrift.engine.measures.saving import Race, judge
+from labelthrift.engine.measures.saving import Evidence, Race, judge
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.queues.state import Control
-from labelthrift.offline.simulation import findings
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.comparison import Plan, compare
 from labelthrift.offline.simulation.replay import Replay
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.scores import Scorer
 from labelthrift.offline.simulation.splits import Labelled, Split
 
-SHARE = 0.1
+SHARE, LARGE_SAVING = 0.1, 0.4
 # The run is a true project of that share up to this many controls. Later ones are labelled without
 # the chosen work between them, which the saving would never look at.
 SERVED_CONTROLS = 100
@@ -42,7 +41,7 @@ class Way(NamedTuple):
 
 
 WAYS = {
-    "`coverage`": Way("coverage", 7, (50, 100, 200, 400), (50, 100, 400)),
+    "`coverage`": Way("coverage", 7, (100, 400), (100, 400)),
     "`random`": Way("random", 7, (100, 400), ()),
 }
 
@@ -51,30 +50,25 @@ WAYS = {
 class Outcome:
     way: str
     controls: int
-    saving: Saving
+    evidence: Evidence
     true_saving: float
     f1: Estimate | None = None
     true_f1: tuple[float, ...] = ()
+
+    @cached_property
+    def saving(self) -> Saving:
+        return judge(self.evidence)
 
 
 def measure(corpora: Corpora) -> str:
     prepared = {name: corpus(corpora, name) for name in NER}
     runs = [
-        delayed(run)(*prepared[name], way, seed)
+        delayed(kept)(f"saving {name} {way} {seed}", partial(run, *prepared[name], way, seed))
         for way in WAYS
         for seed in range(WAYS[way].seeds)
         for name in NER
     ]
     return table([each for found in Parallel(-1, max_nbytes=None)(runs) for each in found])
-
-
-def cost_of_controls(corpora: Corpora) -> str:
-    rows = []
-    for name in NER:
-        plans = (Plan(["coverage"], 3, BATCHES, control_share=share) for share in (0, 0.1, 0.3))
-        summaries = (compare(corpora.ner(name), plan).summaries["coverage"] for plan in plans)
-        rows.append((name, *(f"{each.alc:.3f}, {findings.saving(each)}" for each in summaries)))
-    return markdown(("ALC, time saved", "No controls", "Share 0.1", "Share 0.3"), rows)
 
 
 def corpus(corpora: Corpora, name: str) -> tuple[Scenario, Scorer]:
@@ -136,9 +130,12 @@ def table(outcomes: list[Outcome]) -> str:
             each.saving.hours is not None and low <= each.true_saving <= high
             for each, (low, high) in zip(runs, ends, strict=True)
         )
+        large = [each for each in runs if each.true_saving >= LARGE_SAVING]
         savings.append(
             (
-                *(name, count, len(runs), sum(it.saving.verdict == "saved" for it in runs), held),
+                *(name, count, len(runs), sum(it.saving.verdict == "saved" for it in runs)),
+                f"{sum(it.saving.verdict == 'saved' for it in large)} of {len(large)}",
+                held,
                 _share(median(high - low if low > -np.inf else np.inf for low, high in ends)),
                 _share(median(_number(each.saving.value) for each in runs)),
                 _share(median(each.true_saving for each in runs)),
@@ -150,7 +147,14 @@ def table(outcomes: list[Outcome]) -> str:
             error = fmean(each.f1.value - each.true_f1[1] for each in runs)
             figures = f"{fmean(widths):.3f}", f"{max(widths):.3f}", f"{error:+.3f}"
             f1s.append((name, count, len(runs), *np.sum(holds, axis=0), *figures))
-    saving_columns = "Claimed", "Interval holds", "Its width", "Measured", "True"
+    saving_columns = (
+        "Claimed",
+        f"Where it is {LARGE_SAVING:.0%} or more",
+        "Interval holds",
+        "Its width",
+        "Measured",
+        "True",
+    )
     f1_columns = "Holds, test file", "Holds, same source", "Mean width", "Widest", "Mean error"
     return "\n\n".join(
         markdown((what, "Controls", "Runs", *columns), rows)
@@ -158,14 +162,14 @@ def table(outcomes: list[Outcome]) -> str:
     )
 
 
-def _savings(history: WorkLog, test: Scorer) -> tuple[Saving, float]:
+def _savings(history: WorkLog, test: Scorer) -> tuple[Evidence, float]:
     """The truth is interpolated, so that it does not share the estimate's smoothing."""
     race = Race(history)
     at_random, chosen = race.models()
     goal = fmean(test.f1(model) for model in at_random)
     curve = np.maximum.accumulate([test.f1(model) for model in chosen])
     seconds = np.exp(np.interp(goal, curve, np.log(race.chosen_seconds), right=np.inf))
-    return judge(race.evidence(at_random, chosen)), float(1 - seconds / race.random_seconds)
+    return race.evidence(at_random, chosen), float(1 - seconds / race.random_seconds)
 
 
 def _number(figure: float | None) -> float:

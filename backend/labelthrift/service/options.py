@@ -298,6 +298,9 @@ def _read(name: str, value: object) -> object:
     if isinstance(value, Upload):
         return value.name
     option, text = OPTIONS[name], as_text(value).strip()
+    if option.kind == "labels" and text not in ("", AUTO, NONE):  # a label may be called Auto
+        words = value if isinstance(value, list | tuple) else text.split(",")
+        return [label for each in words if (label := str(each).strip())]
     if option.kind in ("file", "labels") and text.lower() in ("", NONE):
         text = AUTO
     if text.lower() == AUTO:
@@ -310,9 +313,6 @@ def _read(name: str, value: object) -> object:
         return float(text[:-1]) / 100
     if option.kind == "file":  # a path from a request must never be opened
         raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
-    if option.kind == "labels":  # a label may have a comma, so a list is taken as it is
-        words = value if isinstance(value, list | tuple) else text.split(",")
-        return [label for each in words if (label := str(each).strip())]
     if option.kind == "model":
         return _name_or_folder(text)
     return [text] if option.kind == "list" else text.lower() if option.choices else text

@@ -42,10 +42,10 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
         )
     mirror = Mirror(store.database, store.id)
     found = (
-        Case(each.task_id, mark.about)
+        Case(each.task_id, tuple(extent for mark in marks for extent in mark.about))
         for each in reversed(mirror.annotations(bookmark.schema))
-        for mark in sorted(questions[0].marks_of(each))
-        if mark.label == label and not each.skipped
+        if (marks := [it for it in questions[0].marks_of(each) if it.label == label])
+        and not each.skipped
     )
     examples = list(islice(found, MOST_EXAMPLES))
     confusions = [

@@ -217,3 +217,13 @@ def test_each_new_queue_keeps_in_step_with_the_turns():
     usual, favoured = np.arange(5), [np.array([4, 0, 3, 2, 1])]
     assert in_turns(usual, favoured, turn=0).tolist() == [4, 0, 3, 1, 2]
     assert in_turns(usual, favoured, turn=7).tolist() == [0, 4, 3, 2, 1]
+
+
+def test_before_any_work_only_a_text_with_a_term_gets_a_class():
+    team = sample_team(Job.CHOICES, 40, strategy="coverage")
+    team.pool = replace(team.pool, terms=Terms.of([("was", "cardiac")], Tokenizer()))
+    team.run_round()
+    found = Reading(team.learned.models, team.pool).answers()
+    assert [[it.label for it in own] for own in found] == [
+        ["cardiac"] * ("was" in each.text.split()) for each in team.sentences
+    ]

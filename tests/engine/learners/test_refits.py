@@ -72,3 +72,17 @@ def test_the_papers_crf_is_always_fitted_from_nothing():
     exact, afresh = refitted(team, models)[0].model, refitted(team)[0].model
     assert (models[0].model.lineage.drift, exact.lineage.drift) == (1, 0)
     assert (exact.weights == afresh.weights).all()
+
+
+def test_work_that_is_taken_away_calls_for_a_full_fit(team):
+    models = refitted(team)
+    team.annotations.pop()
+    assert refitted(team, models)[0].model.lineage.drift == 0
+    assert refitted(team, models, Refit.QUICK)[0].model.lineage.is_stale
+
+
+def test_a_class_can_go_before_any_work():
+    team = sample_team(Job.CHOICES, 30, encoded=True, strategy="coverage")
+    models = refitted(team)
+    team.switch(labels=team.question.labels[1:], descriptions=team.question.descriptions[1:])
+    assert len(refitted(team, models)[0].model.biases) == len(team.question.labels)

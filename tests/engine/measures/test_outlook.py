@@ -129,3 +129,13 @@ def test_tasks_that_are_handed_over_are_served_only_as_controls():
             served.append(task)
     assert {*served} - handed == set(range(30, 50))
     assert set() < {*served} & handed <= team.state.controls.keys()
+
+
+def test_a_control_that_people_left_without_a_class_counts_against_the_promise():
+    team = sample_team(Job.CHOICES, 100, strategy="coverage")
+    for task in range(60):
+        team.submit(task, **({} if task % 3 else {"answers": ()}))
+    team.state = replace(team.state, controls=dict.fromkeys(range(60), Control(0, True)))
+    figures = measure(team.pool, team.annotations, team.settings, team.state)
+    right = sum(round((each.recall or 0) * each.marked) for each in figures.labels)
+    assert len(figures.calibration.wrong) == 60 - right >= 20

@@ -8,6 +8,7 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Doubts
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.units import WordUnits
+from labelthrift.engine.strategies import coverage
 from tests.support.team import Team, pool_of, sample_team
 
 
@@ -51,3 +52,12 @@ def test_it_fits_every_job_and_needs_no_long_warm_up_even_without_an_encoder(job
     team.work(24, per_round=12)
     assert not team.state.at_random
     assert len(set(team.work(96, per_round=32))) == 96
+
+
+def test_the_shortlist_changes_no_order(pool, sentences, monkeypatch):
+    queues = []
+    for size in (5, len(sentences)):
+        monkeypatch.setattr(coverage, "SHORTLIST", size)
+        (team := Team(pool, sentences, labelled=30, strategy="coverage")).run_round()
+        queues.append(team.queue())
+    assert queues[0] == queues[1]

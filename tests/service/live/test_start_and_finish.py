@@ -110,7 +110,7 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
 
     page.get_by_label("Target F1").fill("0.5")
     page.get_by_role("button", name="Forecast").click()
-    dashboard.shows("#forecast", "Too early")
+    dashboard.shows("#forecast", "0.5 is reached")
     page.get_by_label("Accuracy, in percent").fill("80")
     page.get_by_role("button", name="Apply").click()
     dashboard.shows("#finish", "spared")
@@ -125,6 +125,11 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     controls = backend.store(project).progress().state.controls
     assert set(project.queue()) == {it for it in unlabelled if it not in handed or it in controls}
     assert project.annotations() == before
+
+    project.call("DELETE", f"{project.path}/model-versions/", {"model_version": TRUSTED})
+    backend.timer_rings(project)
+    wait_for(lambda: trusted(project) == handed, "lost labels to be written again", pause=1)
+    backend.settled(project, handing_over=False)
 
     out = tmp_path / "labels.json"
     backend.run("predict", "--project", project.id, "--out", out, "--accuracy", 0.8)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from labelthrift.core.selections import TaskRanges
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import window as windows
@@ -21,6 +22,10 @@ def database(tmp_path):
     opened = Database.migrated(Settings(model_dir=tmp_path, database_url=None))
     store(opened, ORDER)
     return opened
+
+
+def window_of(database, tests=""):
+    return Window.of(database, PROJECT, TOKENS, TaskRanges.parse(tests))
 
 
 def store(database, tasks, annotated=False):
@@ -45,13 +50,13 @@ def store(database, tasks, annotated=False):
 
 
 def test_it_has_the_work_and_the_start_of_the_controls_order_and_moves_on_in_steps(database):
-    window = Window.of(database, PROJECT, TOKENS)
+    window = window_of(database)
     assert (window.text_hashes.keys(), window.beyond) == ({*ORDER[:128]}, 872)
     for done in (ORDER[-1], ORDER[0]):
         store(database, [done], annotated=True)
-        assert Window.of(database, PROJECT, TOKENS).text_hashes.keys() == {ORDER[-1], *ORDER[:135]}
+        assert window_of(database).text_hashes.keys() == {ORDER[-1], *ORDER[:135]}
     store(database, ORDER[:900], annotated=True)
-    assert Window.of(database, PROJECT, TOKENS).beyond == 0
+    assert window_of(database).beyond == 0
 
 
 def test_tasks_that_the_model_has_finished_make_room_and_can_still_be_controls(
@@ -59,6 +64,10 @@ def test_tasks_that_the_model_has_finished_make_room_and_can_still_be_controls(
 ):
     monkeypatch.setattr(windows, "SAMPLED_REST", 20)
     HandedTasks(database, PROJECT).replace(dict.fromkeys(ORDER[:500], ""))
-    window = Window.of(database, PROJECT, TOKENS)
+    window = window_of(database)
     assert window.handed_over == {*ORDER[:20]}
     assert window.text_hashes.keys() - window.handed_over == {*ORDER[500:628]}
+
+
+def test_unlabelled_test_tasks_take_no_room(database):
+    assert sum(task > 800 for task in window_of(database, "1-800").text_hashes) >= 128

@@ -55,7 +55,8 @@ class ClassModel(ABC):
     def decisions(self, features: Features) -> IntArray:
         scores = self.scores(features)
         if self.question.exclusive:
-            return np.asarray(np.eye(scores.shape[1], dtype=np.int64)[scores.argmax(axis=1)])
+            best = np.eye(scores.shape[1], dtype=np.int64)[scores.argmax(axis=1)]
+            return np.asarray(best * (np.ptp(scores, axis=1, keepdims=True) > 0))
         return (scores > 0).astype(np.int64)
 
     def confidence(self, features: Features) -> FloatArray:

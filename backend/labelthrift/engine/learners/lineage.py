@@ -43,11 +43,12 @@ class Lineage:
 
     def followed_by(self, examples: Examples) -> "Lineage | None":
         """That of a refit which builds on this one. None if a full fit is called for."""
-        if examples.refit is Refit.FULL:
+        if examples.refit is Refit.FULL or not len(self.seen):
             return None
         seen = Lineage.of(examples).seen
         changes = len(np.setxor1d(seen, self.seen))
-        after = Lineage(seen, self.drift + changes)
+        # Only a full fit forgets, so one is due as soon as examples are taken away.
+        after = Lineage(seen, self.drift + (changes if len(seen) >= len(self.seen) else len(seen)))
         is_near = 2 * changes < len(seen) if examples.refit is Refit.QUICK else not after.is_stale
         return after if is_near else None
 

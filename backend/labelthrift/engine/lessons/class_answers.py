@@ -27,6 +27,7 @@ class Answered:
     annotations: IntArray  # positions among the submitted
     table: BoolArray  # a row per example, a column per label; what is not ticked is negative
     left_out: Counter[str]
+    blank: IntArray  # instances that got no class, although one must apply
 
 
 def answered_instances(instances: Instances, work: Work, question: Question) -> Answered:
@@ -47,12 +48,12 @@ def answered_instances(instances: Instances, work: Work, question: Question) -> 
             elif answer.label in question.labels:
                 table[own[answer.about], question.labels.index(answer.label)] = True
         if question.job is Job.RELATIONS and annotation.spans:
-            kept = {(span.start, span.end) for span in annotation.spans}
-            unjudged = [each for pair, each in own.items() if not kept.issuperset(pair)]
+            stayed = {(span.start, span.end) for span in annotation.spans}
+            unjudged = [each for pair, each in own.items() if not stayed.issuperset(pair)]
             labelled[unjudged] = False
             left_out[LeftOut.SPAN_CHANGED] += len(unjudged)
-    if question.exclusive:  # one class must apply, so a blank was skipped and is no "no" to all
-        answered = table.any(axis=1)
-        left_out[LeftOut.UNANSWERED] = int((labelled & ~answered).sum())
-        labelled &= answered
-    return Answered(np.flatnonzero(labelled), annotations[labelled], table[labelled], +left_out)
+    # Where one class must apply, a blank was skipped, and is no "no" to all.
+    blank = np.flatnonzero(labelled & ~table.any(axis=1) & question.exclusive)
+    left_out[LeftOut.UNANSWERED], labelled[blank] = len(blank), False
+    kept = np.flatnonzero(labelled)
+    return Answered(kept, annotations[kept], table[kept], +left_out, blank)

@@ -43,6 +43,7 @@ class ClassLessons(Lessons):
         self.instances = instances = tasks.instances
         self.answered = answered = answered_instances(instances, work, self.question)
         self.example_rows = instances.rows[answered.instances]
+        self.blank_rows = instances.rows[answered.blank]
         barren = 0 if question.marked_in else len(tasks.index) - len(np.unique(instances.rows))
         self.repairs = answered.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
         # A class that was not offered yet is unknown, and not a "no".

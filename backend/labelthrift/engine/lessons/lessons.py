@@ -44,6 +44,7 @@ class Lessons(ABC):
     warm_up: WarmUp
     repairs: Counter[str]  # what had to be changed or left out, and how often
     example_rows: IntArray  # the row of each example: a task for spans, and otherwise an instance
+    blank_rows: IntArray = np.zeros(0, np.int64)  # where people gave no class, and a model must
 
     def __init__(self, question: Question, tasks: Features, work: Work, known: Classes) -> None:
         self.question = question

@@ -33,13 +33,13 @@ class Forecast:
 
 
 def forecast(figures: Measurement, f1: float) -> Forecast:
-    curves = (each for each in (figures.test_curve, figures.curve) if len(each) >= FEWEST_POINTS)
-    curve = min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=None)
-    if curve is None or not curve[0].hours or figures.hours_left is None:
+    curves = filter(None, (figures.test_curve, figures.curve))
+    curve = min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=())
+    if curve and f1 <= curve[-1].f1.low:
+        return Forecast(f1, "reached", 0.0, 0.0)
+    if len(curve) < FEWEST_POINTS or not curve[0].hours or figures.hours_left is None:
         return Forecast(f1)
     present = curve[-1].f1
-    if f1 <= present.low:
-        return Forecast(f1, "reached", 0.0, 0.0)
     if not 0 < present.high - present.low <= WIDEST_INTERVAL:
         return Forecast(f1)
     hours, weights = _possible_hours(curve[-USED_POINTS:], f1)

@@ -13,7 +13,7 @@ from labelthrift.engine.lessons.lessons import RIGHT
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.reading import Reading
+from labelthrift.engine.reading import DIRECTION, Reading
 
 # Two searches share the one chance in ten that a promise is wrong. One starts from the surer half
 # of the controls, and the other from as few as could show the accuracy.
@@ -46,6 +46,8 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
         confidences[folds == fold] = Reading(own, tasks).confidence()
     tally = np.hstack([each.of_controls for each in questions])
     is_wrong = (tally != tally[:, :, [RIGHT]]).any(axis=(1, 2))
+    for facet in (it for each in questions for it in each.lessons.facets):
+        is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
     order = (-confidences).argsort(kind="stable")
 
     readable = log.pool.is_readable[log.rest]

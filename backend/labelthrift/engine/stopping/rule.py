@@ -58,6 +58,15 @@ class Stopping:
     def advised(self) -> bool:
         return self.stability is not None and self.stability >= THRESHOLD
 
+    def can_wait(self, labels: tuple[str, ...], labelled_tasks: int, batch_tasks: int) -> bool:
+        """Between batches, a model can only withdraw the advice. So without any, none is asked."""
+        is_between = abs(labelled_tasks - self.checkpoint.labelled_tasks) < batch_tasks
+        return (
+            is_between
+            and labels == self.checkpoint.labels
+            and not replace(self, interim=()).advised
+        )
+
     def after(
         self, latest: Checkpoint, labelled: Set[int], batch_tasks: int, batch_items: int
     ) -> "Stopping":

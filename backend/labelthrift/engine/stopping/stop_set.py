@@ -29,15 +29,16 @@ def watch(
         # A question about marked spans has the stop set of the questions that mark them.
         job = Job.SPANS if question.marked_in else question.job
         items = _items_per_task(pool.view_of(job))
-        if job not in readings:
-            readings[job] = Reading(learned.models, pool.select(_stop_set(pool, items, seed)))
-        batch = batch_tasks(pool), 0
+        batch, last = (batch_tasks(pool), 0), before.get(question.key, Stopping())
         if job is not Job.SPANS:  # some tasks as well as instances, or a long task would be a batch
             batch = pa.BATCH, pa.batch_size(int(items.sum()))
+        if last.can_wait(question.labels, fitted.tasks, batch[0]):
+            stopping[question.key] = last
+            continue
+        if job not in readings:
+            readings[job] = Reading(learned.models, pool.select(_stop_set(pool, items, seed)))
         latest = _checkpoint(fitted, readings[job].view(fitted))
-        stopping[question.key] = before.get(question.key, Stopping()).after(
-            latest, labelled, *batch
-        )
+        stopping[question.key] = last.after(latest, labelled, *batch)
     return stopping
 
 

@@ -12,10 +12,13 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, Answer, Span, Task, precedence
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.measures.promise import Promise
+from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask, changed_tasks
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.marks import marks_in
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live import task_reader
@@ -50,6 +53,7 @@ class Finished:
     annotations: list[RemoteAnnotation]  # the one that counts is last
     prediction: tuple[Result, float] | None
     trusted: bool | None  # None unless an accuracy was asked for and the model labelled it
+    result: Sequence[object]  # what counts for it, with the labels' present names
 
     @property
     def text(self) -> str:
@@ -57,8 +61,7 @@ class Finished:
 
     def marks(self, schema: Schema) -> list[Answer]:
         assert self.document is not None
-        result = self.prediction[0] if self.prediction else self.annotations[-1].result
-        return marks_in(result, self.document, schema)
+        return marks_in(self.result, self.document, schema)
 
 
 def finished_pages(
@@ -73,6 +76,11 @@ def finished_pages(
         reader = Reader(
             studio, remote, store, model.schema, shown, renames, project.options.learn_from
         )
+        # Tasks that were handed over under such a promise are the trusted ones, as they are.
+        handed = {}
+        if promised and project.handover and project.handover.accuracy >= promised.accuracy:
+            stored = predictions.read_all(studio, store.id, TRUSTED_VERSION)
+            handed, least = {each.task_id: (each.result, each.score) for each in stored}, inf
         for page in changed_tasks(studio, store.id, None, reader.reads_predictions):
             fetched = reader.fetched(page)
             read = [reader.tasks.read(task, fetched) for task in page]
@@ -80,16 +88,24 @@ def finished_pages(
             submitted = {task.id: _submitted(task, reviews.get(task.id)) for task in page}
             rest = {task: each for task, each in documents.items() if not submitted[task]}
             predicted = suggested(store, model, rest, task_reader.hints_of(read))
+            predicted |= {task: handed[task] for task in handed.keys() & rest.keys()}
             finished = []
             for task in page:
                 by = LabelledBy.MODEL if task.id in predicted else LabelledBy.NOBODY
                 if submitted[task.id]:
                     by = LabelledBy.CONTROL if task.id in controls else LabelledBy.HUMAN
                 document, prediction = documents.get(task.id), predicted.get(task.id)
-                trusted = prediction[1] >= least if prediction and promised else None
-                finished.append(
-                    Finished(task, document, by, submitted[task.id], prediction, trusted)
+                own, trusted = submitted[task.id], None
+                if prediction and promised:
+                    trusted = task.id in handed or prediction[1] >= least
+                result = (
+                    renamed(own[-1].result, reader.renames)
+                    if own
+                    else prediction[0]
+                    if prediction
+                    else []
                 )
+                finished.append(Finished(task, document, by, own, prediction, trusted, result))
             yield finished
 
 

@@ -11,7 +11,6 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer, precedence, trimmed
 from labelthrift.engine.measures.promise import promise
-from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
@@ -46,44 +45,46 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     if project.link is None:
         return
     promised, model = promise(figures, options.accuracy), load_model(store.database, store.id)
-    if (
-        options.hand_over
-        and promised.confidence is not None
-        and model
-        and _is_due(project, figures)
-    ):
-        counts = figures.annotations, project.report.tasks
-        store.save_handover(last := Handover(options.accuracy, promised.confidence, *counts))
+    is_same = last is not None and options.hand_over and last.accuracy == options.accuracy
+    holds = (
+        last is not None
+        and is_same
+        and last.written is not None
+        and last.basis == project.handover_basis
+    )
+    is_due = not (last and holds) or figures.annotations >= GROWTH * last.annotations
+    if options.hand_over and is_due and promised.confidence is not None and model:
+        last = Handover(
+            options.accuracy, promised.confidence, figures.annotations, project.handover_basis
+        )
+        store.save_handover(last)
         with open_studio(settings) as studio:
             same_project(studio, store, project)
-            count = _write(studio, store, project, model, last.confidence)
-        last = replace(last, is_written=True, tasks=count)
-    elif last and not (options.hand_over and last.accuracy == options.accuracy):
+            tasks = _write(studio, store, project, model, last.confidence, keep_checks=is_same)
+            written = predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
+        last = replace(last, written=written, tasks=tasks)
+    elif last and not holds:
         HandedTasks(store.database, store.id).replace({})
         schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
         with open_studio(settings) as studio:
             same_project(studio, store, project)
             predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
         last = None
-    store.save_handover(checked := last and _checked(store, project, last))
+    if (checked := last and _checked(store, project, last)) != project.handover or is_due:
+        store.save_handover(checked)
     if checked != project.handover:
         schedule.wake(store.database, [store.id])
 
 
-def _is_due(project: Project, figures: Measurement) -> bool:
-    last = project.handover
-    return not (
-        last
-        and last.is_written
-        and (last.accuracy, last.pool) == (project.options.accuracy, project.report.tasks)
-        and figures.annotations < GROWTH * last.annotations
-    )
-
-
 def _write(
-    studio: Studio, store: ProjectStore, project: Project, model: ProjectModel, least: float
+    studio: Studio,
+    store: ProjectStore,
+    project: Project,
+    model: ProjectModel,
+    least: float,
+    keep_checks: bool,
 ) -> int:
-    """Returns how many tasks the model has finished. Those that people have done stay on record."""
+    """Returns how many tasks the model has finished."""
     mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
     annotated = {each.task_id for each in mirror.outlines()[0] if not each.skipped}
     ids = np.fromiter(mirror.text_hashes().keys() - annotated, np.int64)
@@ -103,7 +104,8 @@ def _write(
                 )
 
     _publish(studio, store.id, wanted, kept=annotated)
-    handed.replace(marks | {task: it for task, it in handed.marks().items() if task in annotated})
+    checks = {task: it for task, it in handed.marks().items() if keep_checks and task in annotated}
+    handed.replace(marks | checks)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
     return len(marks)
 

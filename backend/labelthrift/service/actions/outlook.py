@@ -60,7 +60,7 @@ def handover_notes(project: Project) -> list[str]:
         return [waiting] if project.options.hand_over and project.link else []
     if not project.options.hand_over:
         return ["The model's labels are being taken back."]
-    if not done.is_written:
+    if done.written is None:
         return ["The model's labels are being put onto its tasks."]
     checks = f"Controls have checked {done.checked:,} of them since, and {done.wrong:,} were wrong."
     return [

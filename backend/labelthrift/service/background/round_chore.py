@@ -1,5 +1,6 @@
 """The chore that keeps a project's queues in order."""
 
+import gc
 import logging
 import time
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 preload_sdk()
 Recipe.installed(Job.SPANS, ENGLISH).tokenizer().preload()
 chore.limit_threads()
+gc.freeze()  # or each round's garbage collector would go through all of them, and copy their pages
 
 
 def run(project_id: int) -> None:

@@ -31,7 +31,7 @@ def read_project(visit: Visit, may_pause: bool = False) -> Schema:
     schema = reader.schema
     if visit.options.language is None:
         _find_language(visit)
-    if schema.job is Job.SPANS:
+    if schema.job is Job.SPANS and not visit.is_partly_read:
         _find_cuts(visit, schema)
     visit.watch.lap("read")
     return schema

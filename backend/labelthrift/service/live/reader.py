@@ -8,6 +8,7 @@ from math import inf
 
 from labelthrift.labelstudio.api import tasks
 from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.predictions import count_by_version
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
 from labelthrift.labelstudio.api.tasks import RemoteTask, all_task_ids, changed_tasks, tasks_by_id
 from labelthrift.labelstudio.api.text_files import TextFiles
@@ -61,15 +62,11 @@ class Reader:
             new = replace(new, shown_version=self.tasks.shown_version, foreign_predictions=foreign)
         may_pause &= self.remote.tasks > tasks.PAGE_SIZE
 
-        def unhinted() -> int:
-            return (
-                foreign.get(new.learn_from, 0) - self.mirror.count_hinted() if new.learn_from else 0
-            )
-
         # Read everything after a new config or imported predictions, which change no task's date.
         if not (last and last.searched) or _what_is_read(last) != _what_is_read(new):
             if paused := self._read_all(replace(new, unfinished_after=0), 0 if may_pause else inf):
                 return paused
+            unhinted = self._unhinted(foreign)
         else:
             paused = None
             if last.unfinished_after is not None:
@@ -83,13 +80,18 @@ class Reader:
                 return paused
             if not self._adds_up():
                 self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
-            has_missed = last.unfinished_after is None and unhinted() not in (0, last.unhinted)
-            if has_missed or self._has_gone_back(last) or not self._adds_up():
+            unhinted = last.unhinted
+            if (
+                self._lacks_hints(foreign, unhinted)
+                or self._has_gone_back(last)
+                or not self._adds_up()
+            ):
                 self._read_all(replace(new, unfinished_after=0))
+                unhinted = self._unhinted(foreign)
         newest = max(
             self._dates.items(), key=lambda each: each[1], default=last.newest if last else None
         )
-        new = replace(new, newest=newest if self.remote.tasks else None, unhinted=unhinted())
+        new = replace(new, newest=newest if self.remote.tasks else None, unhinted=max(unhinted, 0))
         self.store.save_bookmark(new)
         return new
 
@@ -144,6 +146,16 @@ class Reader:
         # A chore that ran during the reading had no whole copy, and did nothing.
         chores.request_again(self.store.database, self.store.id)
         return None
+
+    def _unhinted(self, versions: Mapping[str, int]) -> int:
+        version = self.tasks.learn_from
+        return versions.get(version, 0) - self.mirror.count_hinted() if version else 0
+
+    def _lacks_hints(self, versions: Mapping[str, int], usual: int) -> bool:
+        """Whether predictions were imported or deleted. Some may be newer than their count."""
+        if (unhinted := self._unhinted(versions)) < 0:
+            return self._unhinted(count_by_version(self.studio, self.remote.id)) < 0
+        return unhinted > usual
 
     def _has_gone_back(self, last: Bookmark) -> bool:
         """Whether the latest change that we saw is undone, as by a restore of Label Studio."""

@@ -6,6 +6,7 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.queues.sharing import IN_USE_SECONDS
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.service.live import notes, publish, rank, report, wanted
 from labelthrift.service.live.audit import audit
 from labelthrift.service.live.encode import keep_vectors_current
@@ -38,8 +39,19 @@ def run_live_round(visit: Visit) -> None:
     else:
         _stand_aside(visit)
     publish.sweep(visit, annotations)
-    handover, options = visit.project.handover, visit.options
-    if (handover and handover.accuracy) != (options.accuracy if options.hand_over else None):
+    _watch_handover(visit)
+
+
+def _watch_handover(visit: Visit) -> None:
+    """Ask for the chore if the options have changed, or the model's labels are lost or outdated."""
+    done, options = visit.project.handover, visit.options
+    is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
+    if done and done.written is not None:
+        found = visit.publisher.versions.get(TRUSTED_VERSION, 0), visit.store.get().handover_basis
+        if found != (done.written, done.basis):
+            visit.store.save_handover(replace(done, written=None))
+            is_due = True
+    if is_due:
         chores.request(visit.store.database, visit.project.id, Lane.FINISH)
 
 

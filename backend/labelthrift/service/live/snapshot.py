@@ -42,7 +42,8 @@ class Snapshot:
         self.encoding = project.current_encoding
         self._is_partial = bool(project.bookmark and project.bookmark.unfinished_after is not None)
         tokens = window_tokens(schema.job, options.encoder != NONE, self._is_partial)
-        self.window = Window.of(mirror.database, project.id, tokens)
+        tests = TaskRanges.parse(options.test_tasks)
+        self.window = Window.of(mirror.database, project.id, tokens, tests)
         uploads, self._uploads_version = load_uploads(mirror.database, project.id)
         self.start = HeadStart.of(uploads, schema.questions)
         self.text_hashes = self.window.text_hashes | {
@@ -60,7 +61,7 @@ class Snapshot:
             control_share=0.0 if self._is_partial else options.control_share,
             focus=known_labels(options.focus, schema.questions),
             seed=project.id,
-            test_tasks=TaskRanges.parse(options.test_tasks),
+            test_tasks=tests,
         )
 
     @classmethod

@@ -85,8 +85,8 @@ class Handover:
     accuracy: float
     confidence: float
     annotations: int  # how many the project had then
-    pool: int  # and how many tasks
-    is_written: bool = False
+    basis: str  # a fingerprint of its questions and its number of tasks then
+    written: int | None = None  # how many predictions Label Studio had afterwards; None until then
     tasks: int = 0
     checked: int = 0  # controls among them that people have labelled since
     wrong: int = 0

@@ -143,6 +143,10 @@ class Project(Base):
         return self.bookmark.schema.questions if self.bookmark else ()
 
     @property
+    def handover_basis(self) -> str:
+        return fingerprint(self.questions, self.report.tasks)
+
+    @property
     def asked_encoder(self) -> str | None:
         """None if the project needs none."""
         option, questions = self.options.encoder, self.questions

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
+from labelthrift.core.selections import TaskRanges
 from labelthrift.engine.measures.work_log import SAMPLED_REST
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import HandedTask, StoredAnnotation, StoredTask
@@ -28,38 +29,41 @@ class Window:
     beyond: int  # how many tasks with a text it leaves out
 
     @classmethod
-    def of(cls, database: Database, project_id: int, tokens: int) -> "Window":
-        """Its open tasks have about this many tokens."""
-        is_usable = StoredTask.project_id == project_id, StoredTask.set_aside.is_(None)
-        usable = select(StoredTask.id, StoredTask.text_hash).where(*is_usable)
-        by_lot = usable.order_by(StoredTask.lot)
-        texts = select(StoredTask.text).where(*is_usable).order_by(StoredTask.lot)
+    def of(cls, database: Database, project_id: int, tokens: int, tests: TaskRanges) -> "Window":
+        """Its open tasks have about this many tokens. Unlabelled test tasks are not open."""
+        ours, is_usable = StoredTask.project_id == project_id, StoredTask.set_aside.is_(None)
+        in_order = StoredTask.set_aside, StoredTask.lot  # as in the index, so nothing is sorted
+        by_lot = (
+            select(StoredTask.id, StoredTask.text_hash).where(ours, is_usable).order_by(*in_order)
+        )
+        texts = select(StoredTask.text).where(ours, is_usable).order_by(*in_order)
         handed = select(HandedTask.task_id).where(HandedTask.project_id == project_id)
         worked_on = select(StoredAnnotation.task_id).where(
             StoredAnnotation.project_id == project_id
         )
+        # With `is_usable`, SQLite would go through all tasks to find these few.
+        annotated = select(StoredTask.id, StoredTask.text_hash, StoredTask.set_aside).where(
+            ours, StoredTask.id.in_(worked_on)
+        )
+        counted = select(func.count()).where(ours)
+
         with database.transaction() as session:
-
-            def hashes(query: "Select[int, int]") -> dict[int, int]:
-                return dict(session.connection().execute(query).all())
-
-            # Without the condition on `set_aside`, the database looks these few up by their ids.
-            columns = StoredTask.id, StoredTask.text_hash, StoredTask.set_aside
-            annotated = (
-                session.connection()
-                .execute(select(*columns).where(is_usable[0], StoredTask.id.in_(worked_on)))
-                .all()
+            run = session.connection().execute
+            found = {task: text_hash for task, text_hash, aside in run(annotated) if aside is None}
+            size = _size(run(texts.limit(SAMPLED_TEXTS)).scalars().all(), tokens)
+            total = run(counted.where(is_usable)).scalar_one()
+            closed = len(found) + sum(
+                run(counted.where(StoredTask.id.between(*each))).scalar_one()
+                for each in (tests.ranges if total > size else ())
             )
-            found = {task: text_hash for task, text_hash, aside in annotated if aside is None}
-            size = _size(session.scalars(texts.limit(SAMPLED_TEXTS)).all(), tokens)
-            done = ceil(len(found) / (step := ceil(size * REFILL))) * step
-            others = {}
-            if session.scalar(handed.limit(1)) is None:
-                own = hashes(by_lot.limit(size + done))
-            else:
-                own = hashes(by_lot.where(StoredTask.id.not_in(handed)).limit(size + done))
-                others = hashes(by_lot.limit(min(size, SAMPLED_REST) + done))
-            total = session.execute(select(func.count()).where(*is_usable)).scalar_one()
+            done = ceil(closed / (step := ceil(size * REFILL))) * step
+            others, open_ones = {}, by_lot
+            if run(handed.limit(1)).first():
+                others = dict(run(by_lot.limit(min(size, SAMPLED_REST) + done)).all())
+                open_ones = by_lot.where(
+                    ~handed.where(HandedTask.task_id == StoredTask.id).exists()
+                )
+            own = dict(run(open_ones.limit(size + done)).all())
         found |= own | others
         return cls(found, others.keys() - own.keys(), total - len(found))
 
