@@ -1,6 +1,6 @@
 """Measure everything again, and rewrite the tables and plots of docs/benchmarks.md.
 
-python -m benchmarks DATA_FOLDER [--only PART]...
+python -m benchmarks DATA_FOLDER [--quick | --only PART...]
 """
 
 import time
@@ -10,72 +10,65 @@ from typing import Annotated
 import typer
 
 from benchmarks import (
-    default_live,
     defaults,
+    documents,
     fine_tuning,
     finishing,
     head_start,
     idle,
-    live,
     paper,
-    publishing,
     questions,
+    rival,
     savings,
     scale,
     soak,
     span_stopping,
     speed,
     strategies,
-    time_models,
-    under_way,
-    whole_tasks,
 )
 from benchmarks.corpora import Corpora
 from benchmarks.tables import DOCS
 
 PAGE = DOCS / "benchmarks.md"
-PARTS = {
+QUICK = {
+    "headline": defaults.headline,
+    "small-text": rival.measure,
+    "baseline": speed.against_baseline,
+    "live": scale.default,
+}
+PARTS = QUICK | {
     "defaults": defaults.spans,
     "classes": defaults.classes,
+    "questions": questions.measure,
+    "fine-tuning": fine_tuning.measure,
     "evidence": head_start.evidence,
     "earlier": head_start.terms_and_earlier,
     "focus": head_start.focus,
+    "strategies": strategies.standard,
+    "recorded": strategies.recorded_times,
+    "documents": documents.measure,
+    "paper": paper.measure,
+    "savings": savings.measure,
     "forecast": finishing.forecasts,
     "promise": finishing.promises,
-    "questions": questions.measure,
-    "fine-tuning": fine_tuning.measure,
-    "default-live": default_live.measure,
-    "strategies": strategies.standard,
-    "as-live": strategies.as_live,
-    "annotators": strategies.other_annotators,
-    "recorded": strategies.recorded_times,
-    "time-models": time_models.measure,
-    "savings": savings.measure,
-    "studio": live.measure,
-    "publishing": publishing.measure,
-    "paper": paper.measure,
-    "whole-tasks": whole_tasks.measure,
     "stopping": span_stopping.measure,
-    "documents": under_way.documents,
-    "re-check": under_way.recheck,
-    "joining": under_way.joining,
+    "scale": scale.others,
+    "growth": speed.growth,
+    "drift": speed.drift,
     "soak": soak.measure,
     "idle": idle.measure,
-    "baseline": speed.against_baseline,
-    "growth": speed.growth,
-    "training-limit": speed.training_limit,
-    "scale": scale.measure,
 }
 
 
 def main(
     data: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
     only: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help=f"Only {', '.join(QUICK)}.")] = False,
 ) -> None:
     if unknown := set(only or ()) - PARTS.keys():
         raise typer.BadParameter(f"{', '.join(unknown)}: choose among {', '.join(PARTS)}")
     corpora = Corpora(data)
-    for part in only or PARTS:
+    for part in only or (QUICK if quick else PARTS):
         started = time.monotonic()
         table = PARTS[part](corpora)
         print(f"{part}, {time.monotonic() - started:.0f} s\n{table}", flush=True)

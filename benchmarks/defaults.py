@@ -90,6 +90,18 @@ def runs_of(corpora: Corpora, name: str, encoder: str | None, strategy: str) -> 
     ]
 
 
+def headline(corpora: Corpora) -> str:
+    baseline, default = (
+        [run.curve for run in runs_of(corpora, "wikigold", *arm)]
+        for arm in ((None, "random"), (PLAIN, "coverage"))
+    )
+    return (
+        f"On wikigold, the baseline reaches an F1 of {_final(baseline):.3f} in {MINUTES} minutes. "
+        f"The default takes {_minutes_to(_final(baseline), default)} minutes for that, and ends at "
+        f"{_final(default):.3f}."
+    )
+
+
 def spans(corpora: Corpora) -> str:
     figure, rows = Figure(figsize=(12, 6), layout="constrained"), []
     for axes, (name, encoder) in zip(figure.subplots(2, 4).flat, SPAN_CASES, strict=True):

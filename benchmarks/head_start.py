@@ -88,7 +88,7 @@ def evidence(corpora: Corpora) -> str:
 
 def terms_and_earlier(corpora: Corpora) -> str:
     rows = []
-    for name in ("wikigold", "ncbi-disease"):
+    for name in ("wikigold", "ncbi-disease", "bc5cdr"):
         train, test = datasets(corpora, name)
         pool, uploads = from_elsewhere(train)
         found = [runs(name, kind, pool, test, uploads=each) for kind, each in uploads.items()]
@@ -108,15 +108,19 @@ def focus(corpora: Corpora) -> str:
             files = datasets(corpora, name)
             found = runs(name, f"{label} {favoured}", *files, pace, favoured, focus=(label,))
             examples = fmean(run.focus[label].examples for run in found)
+            in_pool = sum(it.label == label for each in files[0].annotations for it in each.marks)
             f1s = [(run.focus[label].f1, run.curve[-1].f1) for run in found]
             rows.append(
                 (
                     *("" if favoured else f"{name}, {minutes:,} min", f"`{label}`" * favoured),
                     f"{examples / minutes * 60:.2f}",
+                    f"{examples:.0f} of {in_pool}",
                     *(f"{each:.3f}" for each in np.mean(f1s, axis=0)),
                 )
             )
-    return markdown(("", "`--focus`", "Its examples an hour", "Its F1", "F1 of all labels"), rows)
+    return markdown(
+        ("", "`--focus`", "Its examples an hour", "In all", "Its F1", "F1 of all labels"), rows
+    )
 
 
 def from_elsewhere(train: Dataset) -> tuple[Dataset, dict[str, tuple[Upload, ...]]]:

@@ -1,11 +1,12 @@
-"""Rounds without Label Studio. Each loads the cached pool, refits, scores and drafts the queues."""
+"""Rounds without Label Studio. Each loads the cached pool, refits, scores and drafts the queue."""
 
 import random
 import resource
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -13,54 +14,39 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from benchmarks import pools
 from benchmarks.baseline import Baseline, Words
 from benchmarks.corpora import Corpora
+from benchmarks.defaults import PLAIN, scenario_of
+from benchmarks.pools import Sentence
+from benchmarks.released import RELEASE, WARM_ROUND, on_release
+from benchmarks.stored import StoredProject
 from benchmarks.tables import markdown
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.lessons.question_lessons import lessons_of
+from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.round import Round, run_round
+from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.strategies.registry import PAPERS
-from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.scores import Scorer
 from labelthrift.service.store.pool_cache import current_pool
 
 RECIPE = Recipe(language=pools.LANGUAGE)
-SMALL, LARGE, LABELLED, ADDED, TEAM = 30_000, 300_000, 1000, 1000, 20
-DOCUMENTS, LABELLED_DOCUMENTS = 100_000, 2000
-SENTENCES_PER_DOCUMENT = 50
-REPEATS = 3
+SMALL, LARGE, HUGE = 30_000, 300_000, 3_000_000
+LABELLED, MANY_LABELLED, ADDED = 1000, 10_000, 1000
+REPEATS, REFITS = 5, 500
 SPANS = RoundSettings((Question(Job.SPANS, pools.LABELS),))
-
-
-class Cached:
-    """Tasks whose index is on disk. It counts the texts that it is asked for."""
-
-    def __init__(self, path: Path, recipe: Recipe = RECIPE) -> None:
-        self.path, self.recipe, self.hashes = path, recipe, {}
-
-    def add(self, texts: list[str]) -> int:
-        tasks = {it: Task(it, text) for it, text in enumerate(texts, len(self.hashes))}
-        self.hashes |= {task.id: task.content_hash for task in tasks.values()}
-        asked = []
-
-        def read(ids: Collection[int]) -> list[Task]:
-            asked.extend(ids)
-            return [tasks[each] for each in ids]
-
-        current_pool(self.path, self.hashes, read, self.recipe)
-        return len(asked)
-
-    def pool(self) -> Pool:
-        return current_pool(self.path, self.hashes, None, self.recipe)
 
 
 def timed(action: Callable[..., object], *arguments: object) -> tuple[float, object]:
@@ -76,22 +62,19 @@ def apart(action: Callable[..., object], *arguments: object) -> tuple[object, fl
 
 
 def _with_peak(action: Callable[..., object], *arguments: object) -> tuple[object, float]:
+    threadpool_limits(1)
     return action(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def warm_round(cached: Cached, work: list[Annotation], settings: RoundSettings) -> float:
-    """After a Submit by each of the last annotators, so that all their queues are ranked again."""
-    threadpool_limits(1)
-    before = work[: -max(len(settings.tab_owners), 1)]
-    _, state = run_round(cached.pool(), before, settings, RoundState(at_random=True), len(work))
-    return median(
-        timed(lambda: run_round(cached.pool(), work, settings, state, len(work)))[0]
-        for _ in range(REPEATS)
-    )
-
-
-def indexed(cached: Cached, texts: list[str]) -> tuple[float, int, Cached]:
-    return *timed(cached.add, texts), cached
+def warm_round(load: Callable[[], Pool], work: list[Annotation], settings: RoundSettings) -> float:
+    """The median, over one round after each of the last Submits."""
+    first, seconds = len(work) - REPEATS, []
+    learned, state = run_round(load(), work[:first], settings, RoundState(at_random=True), first)
+    for count in range(first + 1, len(work) + 1):
+        started = time.perf_counter()
+        learned, state = run_round(load(), work[:count], settings, state, count, learned.models)
+        seconds.append(time.perf_counter() - started)
+    return median(seconds)
 
 
 def against_baseline(corpora: Corpora) -> str:
@@ -100,13 +83,15 @@ def against_baseline(corpora: Corpora) -> str:
     texts = [each.text for each in (*labelled, *pools.pool(corpora, SMALL))]
     work = [each.annotation(task) for task, each in enumerate(labelled)]
     with TemporaryDirectory() as folder:
-        cached = Cached(Path(folder, "pool.npz"))
-        cached.add(texts)
-        pool = cached.pool()
+        tasks = [Task(*each) for each in enumerate(texts)]
+        hashes, path = {each.id: each.content_hash for each in tasks}, Path(folder, "pool.npz")
+        load = partial(current_pool, path, hashes, lambda ids: [tasks[it] for it in ids], RECIPE)
+        pool = load()
         rounds = {
-            name: warm_round(cached, work, replace(SPANS, strategy=name))
-            for name in ("cost-cause", "coverage")
+            f"`{name}`": warm_round(load, work, replace(SPANS, strategy=name))
+            for name in ("coverage", "cost-cause")
         }
+    rounds[f"`coverage` at commit {RELEASE}"] = on_release(WARM_ROUND, corpora)
     (crf,) = run_round(pool, work, SPANS, RoundState(), 0)[0].models
     open_rows = np.arange(LABELLED, len(texts))
     scoring = median(timed(crf.model.doubts, pool.select(open_rows))[0] for _ in range(REPEATS))
@@ -129,84 +114,66 @@ def against_baseline(corpora: Corpora) -> str:
         return name, f"{ours:.2f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}"
 
     rows = [row("scoring", scoring, baseline.scoring_seconds)]
-    rows += [row(f"warm round, `{name}`", ours, baseline.seconds) for name, ours in rounds.items()]
+    rows += [row(f"warm round, {name}", ours, baseline.seconds) for name, ours in rounds.items()]
     theirs = replace(crf, model=SimpleNamespace(decisions=lambda _: their_tags))
     rows.append(("F1", *(f"{scorer.f1([each]):.3f}" for each in (crf, theirs)), ""))
     return markdown(("", "labelthrift", "Baseline", "Times faster"), rows)
 
 
 def growth(corpora: Corpora) -> str:
-    labelled, unlabelled = pools.labelled(corpora, LABELLED), pools.pool(corpora, LARGE + ADDED)
-    texts = [each.text for each in (*labelled, *unlabelled)]
-    work = [each.annotation(task) for task, each in enumerate(labelled)]
-    team = [each.annotation(task, task % TEAM) for task, each in enumerate(labelled)]
-    rows = []
-
-    def note(name: str, seconds: float, peak: float) -> None:
-        rows.append((name, f"{seconds:.1f}", f"{peak:.2f}"))
-
-    with TemporaryDirectory() as folder:
-        for size in (SMALL, LARGE):
-            cached = Cached(Path(folder, f"{size}.npz"))
-            (seconds, _, cached), peak = apart(indexed, cached, texts[: LABELLED + size])
-            note(f"{size:,} sentences: first index", seconds, peak)
-            for name in ("cost-cause", "coverage"):
-                settings = replace(SPANS, strategy=name)
-                note(f"warm round, `{name}`", *apart(warm_round, cached, work, settings))
-                if size == SMALL:
-                    settings = replace(settings, tab_owners=tuple(range(TEAM)))
-                    note(f"with {TEAM} personal queues", *apart(warm_round, cached, team, settings))
-        (seconds, asked, _), peak = apart(indexed, cached, texts[-ADDED:])
-        note(f"adding {ADDED:,}, which tokenised {asked:,}", seconds, peak)
-
-        tagged = (
-            Cached(Path(folder, "tagged.npz"), Recipe.installed(Job.SPANS, "en")),
-            texts[:SMALL],
-        )
-        (seconds, _, _), peak = apart(indexed, *tagged)
-        note(f"{SMALL:,} sentences: first index with a spaCy model", seconds, peak)
-
-        texts, work, settings = _abstracts(corpora)
-        cached = Cached(Path(folder, "abstracts.npz"), replace(RECIPE, job=Job.CHOICES))
-        (seconds, _, cached), peak = apart(indexed, cached, texts)
-        note(f"{DOCUMENTS:,} abstracts: first index", seconds, peak)
-        name = f"SVM round, {len(work):,} labelled, {len(settings.questions[0].labels)} classes"
-        note(name, *apart(warm_round, cached, work, settings))
-    return markdown(("", "Seconds", "Peak GiB"), rows)
+    labelled, rows = pools.labelled(corpora, MANY_LABELLED + REPEATS + 1), []
+    texts = pools.pool(corpora, LARGE + ADDED)
+    cases = (SMALL, LABELLED), (SMALL, MANY_LABELLED), (LARGE, LABELLED), (HUGE, LABELLED)
+    for size, count in cases:
+        with TemporaryDirectory() as folder:
+            project = StoredProject(Path(folder)).create()
+            project.add(labelled[:count])
+            project.annotate(dict(enumerate(labelled[:count], 1)))
+            for first in range(0, size, LARGE):  # a number keeps the copies of a text apart
+                project.add([Sentence(f"{it.text} {first}") for it in texts[: min(size, LARGE)]])
+            first_round, peak = apart(project.round)
+            later = [apart(_after_a_submit, project, each) for each in labelled[-REPEATS:]]
+            project.add(texts[-ADDED:])
+            added, last_peak = apart(project.round)
+        seconds = first_round, median(each for each, _ in later), added
+        peak = max(peak, last_peak, *(each for _, each in later))
+        rows.append((f"{size:,}", f"{count:,}", *(f"{it:.1f}" for it in seconds), f"{peak:.1f}"))
+    columns = "First round", "After a Submit", f"After adding {ADDED:,}", "Peak GiB"
+    return markdown(("Sentences", "Labelled", *columns), rows)
 
 
-def training_limit(corpora: Corpora) -> str:
-    """No corpus here is much over the limit, so this shows what the doublings below it gain."""
-    (split,) = (scenario := corpora.ner("jnlpba")).splits
-    rows = []
-    for share in (8, 4, 2, 1):
-        work = [
-            replace(each, lead_time=1.0)
-            for task, each in split.gold.items()
-            if task // SENTENCES_PER_DOCUMENT % share == 0
-        ]
-        learned = Round(split.pool, work, scenario.settings, RoundState(), 0).learn()
-        tokens = split.pool.index.lengths[split.pool.rows(each.task_id for each in work)].sum()
-        f1 = split.test.f1(learned.models)
-        rows.append((f"{tokens:,}", f"{f1:.3f}"))
-    return markdown(("Labelled tokens", "F1"), rows)
+def _after_a_submit(project: StoredProject, like: Sentence) -> float:
+    """The first queued task is labelled as having no entity, and takes this sentence's time."""
+    project.annotate({project.store.progress().state.queued[0]: Sentence(like.text)})
+    return project.round()
 
 
-def _abstracts(corpora: Corpora) -> tuple[list[str], list[Annotation], RoundSettings]:
-    dataset = read_dataset(corpora.folder / "ohsumed/train.jsonl")
-    tasks = random.Random(0).sample(sorted(dataset.texts), LABELLED_DOCUMENTS)
-    gold = dataset.gold
-    work = [
-        replace(gold[task], id=place + 1, task_id=place, lead_time=len(dataset.texts[task]) / 20)
-        for place, task in enumerate(tasks)
+def drift(corpora: Corpora) -> str:
+    cases = [(name, encoder) for name in ("bc5cdr", "wikigold") for encoder in (PLAIN, None)]
+    jobs = (delayed(_drifted)(scenario_of(corpora, *each)) for each in cases)
+    found = Parallel(-1, max_nbytes=None)(jobs)
+    rows = [
+        (name, "MiniLM" if encoder else "none", *(f"{each:.3f}" for each in f1s), quick)
+        for (name, encoder), (*f1s, quick) in zip(cases, found, strict=True)
     ]
-    labels = tuple(sorted({it.label for each in work for it in each.answers}))
-    others = pools.spliced(list(dataset.texts.values()), DOCUMENTS, random.Random(1))
-    return (
-        [*map(dataset.texts.get, tasks), *others],
-        work,
-        RoundSettings((Question(Job.CHOICES, labels),), strategy=PAPERS),
-    )
+    columns = "At the start", f"After {REFITS} refits", "From nothing", "Refits since a full fit"
+    return markdown(("F1", "Encoder", *columns), rows)
+
+
+def _drifted(scenario: Scenario) -> tuple[float, ...]:
+    """One refit for each annotation, in random order."""
+    (split,) = scenario.splits
+    work = random.Random(0).sample([*ANNOTATORS[STANDARD].work(split, 0).values()], 2 * REFITS)
+
+    def fitted(count: int, start: tuple = ()) -> tuple:
+        own = Work(split.pool, work[:count])
+        (lessons,) = lessons_of(split.pool, own, scenario.settings, RoundState())
+        return lessons.fit(own.labelled_rows, start, Refit.USUAL)
+
+    first = models = fitted(REFITS)
+    for count in range(REFITS + 1, len(work) + 1):
+        models = fitted(count, models)
+    return *map(split.test.f1, (first, models, fitted(len(work)))), models[0].model.lineage.drift
 
 
 def _words(index: TokenIndex, texts: list[str]) -> list[Words]:

@@ -67,17 +67,19 @@ class StoredProject:
             with database.transaction() as session:
                 session.execute(insert(StoredTask), rows)
 
-    def annotate(self, sentences: list[Sentence], first: int) -> None:
+    def annotate(self, sentences: dict[int, Sentence]) -> None:
+        """By the task's id."""
+        last = Mirror(self.store.database, PROJECT).counts()[1]
         rows = [
-            {"project_id": PROJECT, "task_id": task, "id": task, "annotator": 1}
+            {"project_id": PROJECT, "task_id": task, "id": number, "annotator": 1}
             | {"result": [region(it.text, at.start, at.end, at.label) for at in it.spans]}
             | {
                 "lead_time": it.seconds,
-                "submitted_at": task,
+                "submitted_at": number,
                 "skipped": False,
                 "ground_truth": False,
             }
-            for task, it in enumerate(sentences, first)
+            for number, (task, it) in enumerate(sentences.items(), last + 1)
         ]
         with self.store.database.transaction() as session:
             session.execute(insert(StoredAnnotation), rows)

@@ -27,27 +27,6 @@ def standard(corpora: Corpora) -> str:
     return as_table(results)
 
 
-def as_live(corpora: Corpora) -> str:
-    plans = {
-        "batches of 20": Plan(BY_THE_CLOCK, 3, BATCHES),
-        "as live": Plan(BY_THE_CLOCK, 3, Pace(live=True, seconds=SECONDS), control_share=0.1),
-    }
-    return as_table(
-        {way: compare(corpora.ner("ncbi-disease"), plan) for way, plan in plans.items()}
-    )
-
-
-def other_annotators(corpora: Corpora) -> str:
-    rows = []
-    for annotator in ("fixed-cost", "non-linear", "careless"):
-        for name in NER:
-            results = compare(corpora.ner(name), Plan(BY_THE_CLOCK, 3, BATCHES, annotator))
-            at_random, *others = results.summaries.values()
-            cells = (f"{each.alc:.3f}, {findings.saving(each)}" for each in others)
-            rows.append((f"`{annotator}`", name, f"{at_random.alc:.3f}", *cells))
-    return markdown(("Annotator", "Corpus", *(f"`{n}`" for n in ("random", *BY_THE_CLOCK))), rows)
-
-
 def recorded_times(corpora: Corpora) -> str:
     return as_table(
         {

@@ -17,7 +17,7 @@ from labelthrift.service.live.scores import RETIRED, TICKS
 from labelthrift.service.store.records import Entry
 
 # A bulk import touches every task of the project, so it pays only for many entries at once.
-# docs/benchmarks.md has the timings. On SQLite it may fail past 250,000 tasks.
+# On SQLite it may fail past 250,000 tasks.
 LEAST_BULK = 10
 TASKS_PER_BULK_ENTRY = 2000
 MOST_TASKS_FOR_BULK = 200_000
