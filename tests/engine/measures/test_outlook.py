@@ -70,8 +70,11 @@ def test_only_mistakes_beyond_chance_break_a_promise():
 def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
     sharp, rough = (forecast(on_curve(noise, 10**6), 0.85) for noise in (0.01, 0.05))
     assert rough.low < sharp.low < 12 < (sharp.high or np.inf)
-    near = forecast(on_curve(0.01), 0.82)
+    figures = on_curve(0.01)
+    near = forecast(replace(figures, curve=(), test_curve=figures.curve), 0.82)
     assert 0 < near.low < 2.25 < near.high < 30
+    # The same curve on controls is that of less work, since each model misses a fold.
+    assert forecast(figures, 0.82).high < near.high
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.measures.bootstrap import INTERVAL
+from labelthrift.engine.measures.held_out import FOLDS
 from labelthrift.engine.measures.records import CurvePoint, Measurement
 
 FEWEST_POINTS, USED_POINTS = 3, 4
@@ -42,15 +43,18 @@ def forecast(figures: Measurement, f1: float) -> Forecast:
     present = curve[-1].f1
     if not 0 < present.high - present.low <= WIDEST_INTERVAL:
         return Forecast(f1)
-    hours, weights = _possible_hours(curve[-USED_POINTS:], f1)
+    multiples, weights = _possible_multiples(curve[-USED_POINTS:], f1)
+    # A control is scored by a model that misses a fold of the work.
+    trained = 1.0 if curve is figures.test_curve else 1 - 1 / FOLDS
+    hours = curve[-1].hours * (trained * multiples - 1).clip(min=0)
     low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
     if low > figures.hours_left:
         return Forecast(f1, "not-within-pool")
     return Forecast(f1, "range", low, high if high <= figures.hours_left else None)
 
 
-def _possible_hours(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatArray, FloatArray]:
-    """Draw many curves. For each: when it reaches the F1, and how well it fits the points."""
+def _possible_multiples(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatArray, FloatArray]:
+    """Draw many curves. For each: the multiple of the work that reaches the F1, and its fit."""
     *before, last = curve
     chance = np.random.default_rng(0)
     noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
@@ -67,4 +71,4 @@ def _possible_hours(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatArray,
 
     left = (1 - (f1 - now) / gap).clip(0, 1)  # the share of the gap that stays at that F1
     with np.errstate(divide="ignore", over="ignore"):
-        return last.hours * (left ** (-1 / power) - 1), np.exp(misfit.min() - misfit)
+        return left ** (-1 / power), np.exp(misfit.min() - misfit)

@@ -100,8 +100,8 @@ def judge(evidence: Evidence) -> Saving:
     goal, curve = (f1_of(each.sum(axis=0)) for each in (evidence.at_random, evidence.chosen))
     if not goal:  # any work at all would reach it
         return Saving()
-    # Either side may have been lucky in what it trained on.
-    luck = np.random.default_rng(1).normal(0, evidence.training_noise * np.sqrt(2), RESAMPLES)
+    # Random order could have drawn other tasks. The chosen work is what it is, lucky or not.
+    luck = np.random.default_rng(1).normal(0, evidence.training_noise, RESAMPLES)
     draws = _savings(
         evidence, resampled_f1(evidence.at_random) + luck, resampled_f1(evidence.chosen)
     )

@@ -91,12 +91,14 @@ class Ranker:
     def _scored(self) -> ScoredTasks:
         whole, part = self.pool, self._part()
         earlier = [each.task_id for each in whole.earlier]
+        # Controls settle nothing. Or work would shun their like, and each be scored in a gap.
+        others = [it for it in self.activity.first_labelled if it not in self.state.controls]
         return ScoredTasks(
             part,
             self.learned.models,
             self.state,
             self.is_open[whole.rows(part.index.task_ids)],
-            lambda: self._readable(whole.rows([*earlier, *self.activity.first_labelled])),
+            lambda: self._readable(whole.rows([*earlier, *others])),
         )
 
     @cached_property

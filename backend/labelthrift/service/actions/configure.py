@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from labelthrift.core.selections import AUTO
+from labelthrift.core.uploads import Upload
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.task_data import UNSTORABLE
@@ -31,7 +32,8 @@ def change_options(
     changes = checked(changes, store, lambda: open_studio(settings))
     options, job, questions = project.options.changed(changes), None, project.questions
     is_narrowed = (options.control, options.job) != (project.options.control, project.options.job)
-    if is_narrowed or (not questions and changes.keys() & {"earlier", "terms", "focus"}):
+    names_labels = options.focus or any(isinstance(each, Upload) for each in changes.values())
+    if is_narrowed or (names_labels and not questions):
         with open_studio(settings) as studio:
             schema = schema_of(studio, store, get_project(studio, store.id), options)
         job, questions = schema.job, schema.questions
