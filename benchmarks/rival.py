@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpora
@@ -23,13 +24,13 @@ def measure(corpora: Corpora) -> str:
     threadpool_limits(1)
     scenario, rows = scenario_of(corpora, "banking77", PLAIN), []
     for name, steps in (("labelthrift", _ours), ("small-text, `BreakingTies`", _theirs)):
-        runs = [list(steps(scenario, seed)) for seed in range(SEEDS)]
-        accuracies = (fmean(run[count // BATCH - 1][1] for run in runs) for count in SHOWN)
+        runs = [dict(steps(scenario, seed)) for seed in range(SEEDS)]
+        accuracies = (fmean(run[count][1] for run in runs) for count in SHOWN)
         rows.append(
             (
                 *(name, *(f"{each:.3f}" for each in accuracies)),
-                f"{fmean(run[-1][2] for run in runs) / 60:.0f}",
-                f"{fmean(step[0] for run in runs for step in run):.2f}",
+                f"{fmean(run[SHOWN[-1]][2] for run in runs) / 60:.0f}",
+                f"{fmean(step[0] for run in runs for step in run.values()):.2f}",
             )
         )
     columns = *map(str, SHOWN), f"Minutes for {SHOWN[-1]}", "Seconds a round"
@@ -37,14 +38,14 @@ def measure(corpora: Corpora) -> str:
 
 
 def _ours(scenario, seed: int):
-    """For each batch: the round's seconds, the accuracy after it, and the annotator's seconds."""
+    """For each count of labels: the round's seconds, the accuracy, and the annotator's seconds."""
     (split,) = scenario.splits
     settings = replace(scenario.settings, seed=seed, least_depth=BATCH)
     replay = Replay(split, settings, ANNOTATORS[STANDARD].work(split, seed))
     while len(replay.done) < SHOWN[-1]:
         started = time.perf_counter()
         replay.label(BATCH)
-        yield time.perf_counter() - started, replay.point().f1, replay.seconds
+        yield len(replay.done), (time.perf_counter() - started, replay.point().f1, replay.seconds)
 
 
 def _theirs(scenario, seed: int):
@@ -54,7 +55,7 @@ def _theirs(scenario, seed: int):
     names, work = split.questions[0].labels, ANNOTATORS[STANDARD].work(split, seed)
     train, test = (
         small_text.SklearnDataset(
-            from_codes(tasks.dense.codes()),
+            normalize(from_codes(tasks.dense.codes())),
             np.array([names.index(each.answers[0].label) for each in gold.values()]),
             target_labels=np.arange(len(names)),
         )
@@ -63,8 +64,11 @@ def _theirs(scenario, seed: int):
     factory = small_text.SklearnClassifierFactory(LogisticRegression(C=WEAK_PENALTY), len(names))
     learner = small_text.PoolBasedActiveLearner(factory, small_text.BreakingTies(), train)
     seconds = np.array([each.lead_time for each in work.values()])
-    chosen = np.random.default_rng(seed).choice(len(train), BATCH, replace=False)
-    for step in range(SHOWN[-1] // BATCH):
+    # Its predictions are wrong until every class has a label. So it is given such a start.
+    shuffled = np.random.default_rng(seed).permutation(len(train))
+    firsts = np.unique(train.y[shuffled], return_index=True)[1]
+    chosen = np.concatenate([shuffled[firsts], np.delete(shuffled, firsts)[: -len(names) % BATCH]])
+    for step, count in enumerate(range(len(chosen), SHOWN[-1] + 1, BATCH)):
         started = time.perf_counter()
         if step:
             learner.update(train.y[chosen])
@@ -73,4 +77,4 @@ def _theirs(scenario, seed: int):
         chosen = learner.query(BATCH)
         took = time.perf_counter() - started
         accuracy = (learner.classifier.predict(test) == test.y).mean()
-        yield took, accuracy, seconds[learner.indices_labeled].sum()
+        yield count, (took, accuracy, seconds[learner.indices_labeled].sum())

@@ -1,4 +1,4 @@
-"""The units that `coverage` counts. docs/benchmarks.md says how the constants were chosen."""
+"""The units that `coverage` counts. docs/methods.md says how the constants were chosen."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 
-# docs/benchmarks.md says how these were chosen. They are the same for every corpus.
+# docs/methods.md says how these were chosen. They are the same for every corpus.
 PENALTY, STEPS, STEPS_FROM_LAST = 0.02, 30, 8
 # The mean length of a bag, and the length of a vector. An encoder says most about a whole text,
 # and least about whether two spans are linked.
