@@ -73,6 +73,11 @@ def _group_of(pid):
         return os.getpgid(pid)
 
 
+def _is_running(pid):
+    with suppress(OSError):
+        return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
+
+
 def _pings(client):
     try:
         return client.ping()
@@ -173,10 +178,18 @@ class Deployment(ExitStack):
         finally:
             os.killpg(self.worker.pid, signal.SIGCONT)
 
+    def slow_lanes(self):
+        return [pid for pid in children(self.worker.pid) if pid != _group_of(pid)]
+
+    def let_slow_chores_end(self):
+        """While the worker is held, before something is taken from under their feet."""
+        chores = [pid for lane in self.slow_lanes() for pid in children(lane)]
+        wait_for(lambda: not any(map(_is_running, chores)), "the slow chores to end")
+
     @contextmanager
     def slow_lanes_held(self):
         """Rounds go on, and nothing is encoded, refitted or measured."""
-        lanes = [pid for pid in children(self.worker.pid) if pid != _group_of(pid)]
+        lanes = self.slow_lanes()
         for pid in lanes:
             os.kill(pid, signal.SIGSTOP)
         try:

@@ -1,5 +1,6 @@
 """One real Label Studio, Redis, backend, worker and Chromium for all live tests."""
 
+import re
 import shutil
 
 import pytest
@@ -12,6 +13,8 @@ from tests.support.editor import Editor
 from tests.support.studio_api import StudioApi
 from tests.support.studio_server import StudioServer
 
+# Python prints this when RQ's alarm goes off just as RQ takes it away. Nothing has failed.
+LATE_ALARM = re.compile(r"Traceback.*\n(?:  .*\n)*OSError: Signal 14 ignored due to race condition")
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -47,7 +50,7 @@ def backend(shared_backend):
     start = shared_backend.log.stat().st_size
     yield shared_backend
     log = shared_backend.log.read_bytes()[start:].decode()
-    assert "Traceback" not in log
+    assert "Traceback" not in LATE_ALARM.sub("", log)
     assert shared_backend.variables["LABEL_STUDIO_API_KEY"] not in log
     assert shared_backend.variables["BASIC_AUTH_PASS"] not in log
 

@@ -111,6 +111,7 @@ def test_a_round_repairs_settings_predictions_and_caches(backend, new_project):
     with backend.worker_held():
         project.call("DELETE", f"{project.path}/model-versions/", {"model_version": OUR_VERSION})
         project.change(sampling="Sequential sampling")
+        backend.let_slow_chores_end()
         shutil.rmtree(Path(backend.env["MODEL_DIR"], "cache"))
     status = backend.configure(project)
 
@@ -127,6 +128,7 @@ def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     with backend.worker_held():
         os.kill(backend.round_pid(), signal.SIGKILL)
         assert "killed" in backend.settled(project, state="error")["reason"]
+        backend.let_slow_chores_end()
         redis.Redis.from_url(backend.env["REDIS_URL"]).flushall()
     backend.settled(project, state="warming-up")
     assert project.next_task() == project.queue()[0]

@@ -100,12 +100,14 @@ def judge(evidence: Evidence) -> Saving:
     goal, curve = (f1_of(each.sum(axis=0)) for each in (evidence.at_random, evidence.chosen))
     if not goal:  # any work at all would reach it
         return Saving()
-    # Random order could have drawn other tasks. The chosen work is what it is, lucky or not.
     luck = np.random.default_rng(1).normal(0, evidence.training_noise, RESAMPLES)
-    draws = _savings(
-        evidence, resampled_f1(evidence.at_random) + luck, resampled_f1(evidence.chosen)
+    goals, curves = resampled_f1(evidence.at_random), resampled_f1(evidence.chosen)
+    # Time that was saved is saved, even by lucky choices, so only the random side's luck counts.
+    # A loss speaks against the strategy, so the upper end allows for both sides' luck.
+    low, high = (
+        float(np.quantile(_savings(evidence, goals + own, curves), end, method="nearest"))
+        for own, end in zip((luck, luck * np.sqrt(2)), INTERVAL, strict=True)
     )
-    low, high = np.quantile(draws, INTERVAL, method="nearest").tolist()
     (value,) = _savings(evidence, goal[None], curve[None]).tolist()
     verdict: Verdict = "saved" if low > 0 else "unclear"
     if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
