@@ -183,7 +183,7 @@ def reason(
         work = (
             f"{learned.labelled_tasks:,} labelled tasks"
             if learned.labelled_tasks
-            else "what it was given to start from"
+            else "the labels' names, or on what it was given to start from"
         )
         return (
             f"Tasks are served in {settings.strategy_name} order, from a model trained on {work}."
