@@ -112,8 +112,8 @@ def judge(evidence: Evidence) -> Saving:
     verdict: Verdict = "saved" if low > 0 else "unclear"
     if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
         verdict = "lost"
-    value, low, high = (each if np.isfinite(each) else None for each in (value, low, high))
-    return Saving(verdict, value, low, high, evidence.random_seconds / 3600)
+    value, least, most = (each if np.isfinite(each) else None for each in (value, low, high))
+    return Saving(verdict, value, least, most, evidence.random_seconds / 3600)
 
 
 def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
