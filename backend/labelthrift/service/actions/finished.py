@@ -98,13 +98,8 @@ def finished_pages(
                 own, trusted = submitted[task.id], None
                 if prediction and promised:
                     trusted = task.id in handed or prediction[1] >= least
-                result = (
-                    renamed(own[-1].result, reader.renames)
-                    if own
-                    else prediction[0]
-                    if prediction
-                    else []
-                )
+                by_model = prediction[0] if prediction else []
+                result = renamed(own[-1].result, reader.renames) if own else by_model
                 finished.append(Finished(task, document, by, own, prediction, trusted, result))
             yield finished
 
