@@ -1,6 +1,5 @@
 """The round in a notebook, without Label Studio. These names are public."""
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,8 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+
 from labelthrift.core import values
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.questions import Job, Question, label_text
 from labelthrift.core.selections import AUTO, NONE
@@ -27,7 +28,7 @@ from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.model.exported import save
 from labelthrift.model.public import Model
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.options import OFF, OptionError, ProjectOptions
+from labelthrift.service.options import OFF, ProjectOptions
 
 __all__ = ["Loop", "Turn"]
 
@@ -88,7 +89,7 @@ class Loop:
         )
         if options.encoder != NONE:
             chosen = choose_encoder(options.encoder, language, question.job)
-            self._encoder = load_encoder(chosen, os.cpu_count() or 1)
+            self._encoder = load_encoder(chosen, cpu_count())
             self._pool = self._encoder.added_to(self._pool, [it.text for it in tasks], described)
         self._usable, self._state = {each.id for each in tasks}, RoundState()
         self._models: tuple[Fitted, ...] = ()

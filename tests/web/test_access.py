@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from labelthrift.core.errors import flag_of
 from labelthrift.demo.processes import free_port
-from labelthrift.service.options import OPTIONS, ProjectOptions, flag_of
+from labelthrift.service.options import OPTIONS, ProjectOptions
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment
 from tests.support.rows import set_columns

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from labelthrift.core.errors import flag_of
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.service.options import OPTIONS, Option, flag_of
+from labelthrift.service.options import OPTIONS, Option
 
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
 _SWITCHED_OFF = {f"--no-{flag[2:]}": f"{flag}=off" for flag in _SWITCHES}

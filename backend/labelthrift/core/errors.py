@@ -15,6 +15,21 @@ class FileError(LabelthriftError):
     """A fault in a file. Its message completes a sentence that begins with the file's name."""
 
 
+class OptionError(LabelthriftError):
+    """Its message names the option as a flag. A page calls `worded` with the field's title."""
+
+    def __init__(self, option: str, before: str, after: str) -> None:
+        self.option, self._around = option, (before, after)
+        super().__init__(self.worded(flag_of(option)))
+
+    def worded(self, name: str) -> str:
+        return name.join(self._around)
+
+
+def flag_of(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
 def parsed(shape: type[Shape], row: object, position: int) -> Shape:
     try:
         return shape.model_validate(row)

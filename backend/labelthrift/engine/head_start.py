@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from unicodedata import normalize
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import OptionError
 from labelthrift.core.questions import LINKED, Job, Question
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Annotation, Answer, Span, Task
@@ -46,9 +46,8 @@ def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[s
     if unknown := unknown_labels(asked, questions):
         names = list(dict.fromkeys(label for each in questions for label in each.labels))
         closest = get_close_matches(unknown[0], names, MOST_LISTED, cutoff=0)
-        raise LabelthriftError(
-            f'No label is "{unknown[0]}". Give --focus one of {", ".join(closest) or "none"}.'
-        )
+        choices = f" one of {', '.join(closest) or 'none'}."
+        raise OptionError("focus", f'No label is "{unknown[0]}". Give ', choices)
     return known_labels(asked, questions)
 
 

@@ -1,12 +1,12 @@
 """A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
 
-import os
 import shutil
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
 
+from joblib import cpu_count
 from pydantic import BaseModel
 
 from labelthrift.core.errors import LabelthriftError
@@ -74,9 +74,7 @@ def load(folder: str | PathLike[str]) -> Model:
             f"{folder} is not a whole exported model ({str(error).splitlines()[0]}). Give the "
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
         ) from None
-    encoder = (
-        Encoder(path / ENCODER, recipe.encoder, os.cpu_count() or 1) if recipe.encoder else None
-    )
+    encoder = Encoder(path / ENCODER, recipe.encoder, cpu_count()) if recipe.encoder else None
     return Model(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
 
 

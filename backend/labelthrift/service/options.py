@@ -10,7 +10,7 @@ from typing import Any, Final, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import OptionError
 from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, words_of
 from labelthrift.core.uploads import Upload
@@ -41,21 +41,6 @@ class Option:
     choices: Sequence[str] = ()
     kind: Literal["text", "switch", "percent", "list", "labels", "model", "file"] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
-
-
-class OptionError(LabelthriftError):
-    """Its message names the option as a flag. A page calls `worded` with the field's title."""
-
-    def __init__(self, option: str, before: str, after: str) -> None:
-        self.option, self._around = option, (before, after)
-        super().__init__(self.worded(flag_of(option)))
-
-    def worded(self, name: str) -> str:
-        return name.join(self._around)
-
-
-def flag_of(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
 
 
 def _option(default: object, shown: Option, **limits: Any) -> Any:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from fastapi import Request
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO
 from labelthrift.offline.files.uploads import upload_of
-from labelthrift.service.options import OPTIONS, OptionError, as_text
+from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.store.tables import Project
 
 FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z-]+)")

@@ -2,10 +2,11 @@
 
 import json
 import logging
-from collections import deque
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import accumulate
 
 from label_studio_sdk.core.api_error import ApiError
 from label_studio_sdk.types import PredictionRequest
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 WITH_PREDICTIONS = "id,predictions"
 # Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
 MOST_DELETED_AT_ONCE = 250
+# An import is one transaction too.
+MOST_IMPORTED_AT_ONCE = 2000
 # nginx takes 1 MB by default. A batch that a proxy refuses all the same is halved.
 MOST_BYTES_AT_ONCE, BYTES_AROUND_RESULT = 900_000, 100
 
@@ -76,12 +79,9 @@ def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction], version: str = QUEUE_VERSION
 ) -> list[StoredPrediction]:
     """Returns those that were stored. Label Studio drops any with a label that it does not know."""
-    waiting, most_bytes = deque(predictions), MOST_BYTES_AT_ONCE
+    waiting, most_bytes = predictions, MOST_BYTES_AT_ONCE
     while waiting:
-        batch, size = list[Prediction](), 0
-        while waiting and (not batch or size + _size(waiting[0]) <= most_bytes):
-            size += _size(waiting[0])
-            batch.append(waiting.popleft())
+        batch = _first_batch(waiting, most_bytes)
         requests = [
             PredictionRequest(
                 task=it.task_id, score=it.score, result=it.result, model_version=version
@@ -90,11 +90,11 @@ def create_in_bulk(
         ]
         try:
             studio.sdk.projects.import_predictions(project_id, request=requests)
+            waiting = waiting[len(batch) :]
         except ApiError as error:
             if error.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE or len(batch) == 1:
                 raise
-            waiting.extendleft(reversed(batch))
-            most_bytes = size // 2
+            most_bytes = sum(map(_size, batch)) // 2
     # The import returns no ids.
     return read_of(studio, project_id, [each.task_id for each in predictions], version)
 
@@ -139,6 +139,12 @@ def read_of(
             studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]), version
         )
     ]
+
+
+def _first_batch(predictions: Sequence[Prediction], most_bytes: int) -> Sequence[Prediction]:
+    """At least one, however large."""
+    totals = accumulate(map(_size, predictions[:MOST_IMPORTED_AT_ONCE]))
+    return predictions[: max(bisect([*totals], most_bytes), 1)]
 
 
 def _size(prediction: Prediction) -> int:

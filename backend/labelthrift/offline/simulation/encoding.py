@@ -1,8 +1,9 @@
 """Vectors for the texts of a simulation."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+
+from joblib import cpu_count
 
 from labelthrift.encoders.encoder import Encoded, Encoder, load_encoder
 from labelthrift.engine.features.recipe import EncoderId
@@ -37,4 +38,4 @@ class TextEncoding:
         return self._loaded().added_to(tasks, in_order, descriptions, self.known, self.progress)
 
     def _loaded(self) -> Encoder:
-        return load_encoder(self.encoder, os.cpu_count() or 1)
+        return load_encoder(self.encoder, cpu_count())

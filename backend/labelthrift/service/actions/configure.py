@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
+from labelthrift.core.errors import OptionError
 from labelthrift.core.selections import AUTO
 from labelthrift.core.uploads import Upload
 from labelthrift.labelstudio.api.client import open_studio
@@ -11,7 +12,7 @@ from labelthrift.labelstudio.api.projects import get_project
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.service.actions.option_checks import check_labels, checked
 from labelthrift.service.live.usage import schema_of
-from labelthrift.service.options import OPTIONS, OptionError, as_text
+from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.encoded import features_of
-from labelthrift.service.live.publisher import MOST_PER_BULK
 from labelthrift.service.live.takeover import same_project
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
@@ -44,36 +42,49 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     options, last = project.options, project.handover
     if project.link is None:
         return
-    promised, model = promise(figures, options.accuracy), load_model(store.database, store.id)
-    is_same = last is not None and options.hand_over and last.accuracy == options.accuracy
-    holds = (
-        last is not None
-        and is_same
-        and last.written is not None
-        and last.basis == project.handover_basis
+    least, model = (
+        promise(figures, options.accuracy).confidence,
+        load_model(store.database, store.id),
     )
-    is_due = not (last and holds) or figures.annotations >= GROWTH * last.annotations
-    if options.hand_over and is_due and promised.confidence is not None and model:
-        last = Handover(
-            options.accuracy, promised.confidence, figures.annotations, project.handover_basis
-        )
-        store.save_handover(last)
-        with open_studio(settings) as studio:
-            same_project(studio, store, project)
-            tasks = _write(studio, store, project, model, last.confidence, keep_checks=is_same)
-            written = predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
-        last = replace(last, written=written, tasks=tasks)
-    elif last and not holds:
-        HandedTasks(store.database, store.id).replace({})
-        schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
-        with open_studio(settings) as studio:
-            same_project(studio, store, project)
-            predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
-        last = None
-    if (checked := last and _checked(store, project, last)) != project.handover or is_due:
+    standing = last if last and _stands(last, project) else None
+    is_due = not standing or figures.annotations >= GROWTH * standing.annotations
+    if options.hand_over and is_due and least is not None and model:
+        new = Handover(options.accuracy, least, figures.annotations, project.handover_basis)
+        standing = _hand_over(settings, store, project, model, new)
+    elif last and not standing:
+        _take_back(settings, store, project)
+    checked = standing and _checked(store, project, standing)
+    if checked != last or is_due:
         store.save_handover(checked)
-    if checked != project.handover:
+    if checked != last:
         schedule.wake(store.database, [store.id])
+
+
+def _stands(handover: Handover, project: Project) -> bool:
+    """It was written in full, is still asked for, and is about the project as it is now."""
+    options = project.options
+    is_asked = options.hand_over and handover.accuracy == options.accuracy
+    return is_asked and handover.written is not None and handover.basis == project.handover_basis
+
+
+def _hand_over(
+    settings: Settings, store: ProjectStore, project: Project, model: ProjectModel, new: Handover
+) -> Handover:
+    store.save_handover(new)  # first, so that one which is cut short is repeated or taken back
+    is_same_promise = project.handover is not None and project.handover.accuracy == new.accuracy
+    with open_studio(settings) as studio:
+        same_project(studio, store, project)
+        tasks = _write(studio, store, project, model, new.confidence, keep_checks=is_same_promise)
+        written = predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
+    return replace(new, written=written, tasks=tasks)
+
+
+def _take_back(settings: Settings, store: ProjectStore, project: Project) -> None:
+    HandedTasks(store.database, store.id).replace({})
+    schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
+    with open_studio(settings) as studio:
+        same_project(studio, store, project)
+        predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
 
 
 def _write(
@@ -120,10 +131,10 @@ def _publish(
                 predictions.update(studio, stored.id, new)
         elif stored.task_id not in kept:
             predictions.delete(studio, stored.id)
-    waiting = iter(list(missing.values()))
-    while some := list(islice(waiting, MOST_PER_BULK)):
-        for stored in predictions.create_in_bulk(studio, project_id, some, TRUSTED_VERSION):
-            missing.pop(stored.task_id, None)
+    for stored in predictions.create_in_bulk(
+        studio, project_id, [*missing.values()], TRUSTED_VERSION
+    ):
+        missing.pop(stored.task_id, None)
     for each in missing.values():
         predictions.create(studio, each, TRUSTED_VERSION)
 
@@ -132,12 +143,9 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     if project.bookmark is None:
         return handover
     schema, mirror = project.bookmark.schema, Mirror(store.database, store.id)
-    handed, controls = (
-        HandedTasks(store.database, store.id).marks(),
-        store.progress().state.controls,
-    )
-    done = (it for it in mirror.annotations(schema) if it.task_id in controls and not it.skipped)
-    counting = {it.task_id: it for it in sorted(done, key=precedence) if it.task_id in handed}
+    handed = HandedTasks(store.database, store.id).marks()
+    checks = mirror.annotations(schema, handed.keys() & store.progress().state.controls)
+    counting = {it.task_id: it for it in sorted(checks, key=precedence) if not it.skipped}
     names, wrong = {each.name for each in schema.questions}, 0
     for task in mirror.tasks(counting):
         marks = (each for each in counting[task.id].marks if each.question in names)

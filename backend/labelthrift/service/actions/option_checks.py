@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import check_language
 from labelthrift.core.questions import Question
 from labelthrift.core.selections import TaskRanges, words_of
@@ -14,7 +14,7 @@ from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.tasks import has_task_between
-from labelthrift.service.options import OptionError, ProjectOptions, as_text
+from labelthrift.service.options import ProjectOptions, as_text
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 
@@ -49,10 +49,7 @@ def check_labels(changes: Mapping[str, object], questions: Sequence[Question]) -
                 raise OptionError(name, "", f" was refused. {' '.join(start.notes)}")
             notes += start.notes
     if "focus" in changes:
-        try:
-            focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
-        except LabelthriftError as error:
-            raise OptionError("focus", *str(error).rsplit("--focus", 1)) from None
+        focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
     return notes
 
 

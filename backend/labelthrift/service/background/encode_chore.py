@@ -5,6 +5,7 @@ import os
 import time
 
 import numpy as np
+from joblib import cpu_count
 
 from labelthrift.core import logs
 from labelthrift.encoders.choice import choose_encoder
@@ -27,7 +28,7 @@ NICENESS = 10
 SLICE_SECONDS = 30
 TOKENS_PER_CLAIM = 3000
 WAIT_FOR_OTHERS = 3  # seconds, when all that is left is claimed by other workers
-THREADS = max((os.cpu_count() or 1) // 2, 1)
+THREADS = max(cpu_count() // 2, 1)
 
 
 def run(project_id: int) -> None:

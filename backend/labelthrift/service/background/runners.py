@@ -1,7 +1,6 @@
 """Where chores run: in RQ workers, or in subprocesses of the server."""
 
 import multiprocessing
-import os
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -9,6 +8,7 @@ from multiprocessing.process import BaseProcess
 from typing import Protocol
 from uuid import uuid4
 
+from joblib import cpu_count
 from redis import Redis, RedisError
 from rq import Queue
 
@@ -59,9 +59,7 @@ class LocalRunner:
         running = {key: child for key, child in self._running[lane].items() if child.is_alive()}
         self._running[lane] = running
         # At least two, so that one long chore does not hold up every other project.
-        most = (
-            1 if lane in (Lane.MEASURE, Lane.ENCODE, Lane.FINISH) else max(2, os.cpu_count() or 1)
-        )
+        most = 1 if lane in (Lane.MEASURE, Lane.ENCODE, Lane.FINISH) else max(2, cpu_count())
         for project_id in project_ids:
             if project_id not in running and len(running) < most:
                 child = self._context.Process(

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.labelstudio.api import predictions
@@ -23,8 +22,6 @@ TASKS_PER_BULK_ENTRY = 2000
 MOST_TASKS_FOR_BULK = 200_000
 MOST_RETIRED = 10_000
 SWEEP_PER_ROUND = 20
-# Imports are kept this small because each is one transaction, which holds up every Submit.
-MOST_PER_BULK = 2000
 NOTHING_GIVEN = content_of([])
 
 
@@ -83,9 +80,7 @@ class Publisher:
                 self._create(task, goal)
             else:
                 new_tail[task] = goal
-        waiting = iter(new_tail.items())
-        while some := dict(islice(waiting, MOST_PER_BULK)):
-            self._create_many(some)
+        self._create_many(new_tail)
         for task in sorted(self.entries.keys() - wanted.keys(), key=self.ticks().__getitem__):
             if self.entries[task].tick == RETIRED:
                 continue
