@@ -11,10 +11,13 @@ from benchmarks.tables import markdown
 from tests.support.deployment import BIN
 
 CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl"
-# Each encoder is the one that `auto` chose, and is named so that every install gives the same.
+MULTILINGUAL = "distilbert/distilbert-base-multilingual-cased"
+# Each encoder is one that `auto` chooses, and is named so that every install gives the same.
 CASES = {
     "Chinese, no encoder": f"{CHINESE} --seeds 3 --encoder none",
+    "Chinese, DistilBERT": f"{CHINESE} --seeds 3 --encoder {MULTILINGUAL}",
     "dutch-events, no encoder": "timed/dutch-events.json --encoder none",
+    "dutch-events, DistilBERT": f"timed/dutch-events.json --encoder {MULTILINGUAL}",
     "leoka, MiniLM": f"timed/leoka.json --minutes 600 --encoder {PLAIN}",
 }
 

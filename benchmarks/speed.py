@@ -153,14 +153,14 @@ def drift(corpora: Corpora) -> str:
     jobs = (delayed(_drifted)(scenario_of(corpora, *each)) for each in cases)
     found = Parallel(-1, max_nbytes=None)(jobs)
     rows = [
-        (name, "MiniLM" if encoder else "none", *(f"{each:.3f}" for each in f1s), quick)
-        for (name, encoder), (*f1s, quick) in zip(cases, found, strict=True)
+        (name, "MiniLM" if encoder else "none", *row)
+        for (name, encoder), row in zip(cases, found, strict=True)
     ]
-    columns = "At the start", f"After {REFITS} refits", "From nothing", "Refits since a full fit"
+    columns = "At the start", f"After {REFITS} refits", "From nothing", "Before each full fit"
     return markdown(("F1", "Encoder", *columns), rows)
 
 
-def _drifted(scenario: Scenario) -> tuple[float, ...]:
+def _drifted(scenario: Scenario) -> tuple[str, ...]:
     """One refit for each annotation, in random order."""
     (split,) = scenario.splits
     work = random.Random(0).sample([*ANNOTATORS[STANDARD].work(split, 0).values()], 2 * REFITS)
@@ -171,9 +171,13 @@ def _drifted(scenario: Scenario) -> tuple[float, ...]:
         return lessons.fit(own.labelled_rows, start, Refit.USUAL)
 
     first = models = fitted(REFITS)
+    gaps = []
     for count in range(REFITS + 1, len(work) + 1):
-        models = fitted(count, models)
-    return *map(split.test.f1, (first, models, fitted(len(work)))), models[0].model.lineage.drift
+        before, models = models, fitted(count, models)
+        if not models[0].model.lineage.drift:
+            gaps.append(split.test.f1(before) - split.test.f1(fitted(count - 1)))
+    f1s = (f"{split.test.f1(each):.3f}" for each in (first, models, fitted(len(work))))
+    return *f1s, f"{np.mean(gaps):+.3f} ({min(gaps):+.3f} to {max(gaps):+.3f})"
 
 
 def _words(index: TokenIndex, texts: list[str]) -> list[Words]:

@@ -19,7 +19,6 @@ from labelthrift.engine.learners.descent import minimise
 from labelthrift.engine.learners.lineage import Lineage
 from labelthrift.engine.learners.protocol import Examples
 
-STEPS_TO_CATCH_UP = 12
 # How many tokens of old tasks a catch-up looks at: of those most like the new, and at random.
 KIN_TOKENS, SAMPLED_TOKENS = 2000, 3000
 
@@ -53,6 +52,7 @@ class SparsePart:
 class Descent:
     part: Callable[[Features], SparsePart]
     penalty: float
+    steps_to_catch_up: int
     miss_margin: float = 0.0
 
     def caught_up(self, start: Crf, examples: Examples, lineage: Lineage) -> Crf:
@@ -67,7 +67,7 @@ class Descent:
         items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
         tags = start.tags.searchsorted(examples.targets[items])
         old, new = (each[rows][owners].astype(np.float32) for each in (counts, is_new))
-        return self.fitted(start, tasks.select(rows), tags, STEPS_TO_CATCH_UP, new, old)
+        return self.fitted(start, tasks.select(rows), tags, self.steps_to_catch_up, new, old)
 
     def fitted(
         self,

@@ -26,6 +26,8 @@ L1_PENALTY = 0.01
 L2_PENALTY = 0.03
 # A small training set gains nothing from more iterations, and a large one does.
 FEW_ITERATIONS, MANY_ITERATIONS, MANY_TOKENS = 50, 100, 20_000
+# Sparse features alone settle more slowly than vectors do, and their steps are cheaper.
+STEPS_TO_CATCH_UP = 24
 
 
 class CrfLearner:
@@ -48,7 +50,7 @@ class CrfLearner:
             and (lineage := start.lineage.followed_by(examples))
         ):
             part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
-            model = Descent(part, L2_PENALTY).caught_up(start, examples, lineage)
+            model = Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP).caught_up(start, examples, lineage)
             return replace(model, trained_on=trained_on, lineage=lineage)
         arrays = _trained_arrays(index, tags)
         return Crf(recipe, trained_on, *arrays, lineage=Lineage.of(examples))

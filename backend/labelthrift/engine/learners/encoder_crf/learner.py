@@ -37,7 +37,7 @@ LEAST_DEVIATION = 0.2
 # Training adds this to the score of O inside entities. A model of few examples misses far more
 # entities than it invents, and this makes it work harder on those.
 MISS_MARGIN = 1.5
-STEPS = 30
+STEPS, STEPS_TO_CATCH_UP = 30, 12
 # More codes than this are turned into floats anew in each step, which saves memory.
 MOST_AS_FLOATS = 50_000_000
 
@@ -75,7 +75,7 @@ def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
 
 
 def _descent(start: EncoderCrf) -> Descent:
-    return Descent(partial(_WithVectors, start=start), PENALTY, MISS_MARGIN)
+    return Descent(partial(_WithVectors, start=start), PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN)
 
 
 class _WithVectors(SparsePart):
