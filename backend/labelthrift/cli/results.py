@@ -1,5 +1,6 @@
 """The commands that take a project's results away: the model, the labels and the report."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,12 +41,14 @@ def predict(
     """Write every task with its labels: people's where there are any, or else the model's."""
     from labelthrift.engine.measures.promise import promise
     from labelthrift.service.actions.finished import LabelledBy
+    from labelthrift.service.actions.measuring import check_same_model
     from labelthrift.service.actions.outlook import promise_sentence
+    from labelthrift.service.actions.training_sets import TEST, TRAIN
     from labelthrift.service.actions.write_labels import write_labels
 
     (settings, store), form, promised = open_project(project), form or Format.of(out), None
     if accuracy is not None:
-        figures = _current_figures(settings, store)
+        check_same_model(store, figures := _current_figures(settings, store))
         promised = promise(figures, ProjectOptions().changed({"accuracy": accuracy}).accuracy)
         typer.echo(promise_sentence(promised, figures, store.get().options.control_share))
     written = write_labels(settings, store, out, form, promised)
@@ -58,8 +61,15 @@ def predict(
     )
     if others:
         typer.echo(
-            f"The training set is in {out}, beside {' and '.join(it.name for it in others)}."
+            f"The training set is in {out}, beside {' and '.join(it.name for it in others)}. It "
+            f"has {written.splits[TRAIN]:,} tasks to train on and {written.splits[TEST]:,} to test."
         )
+        if not written.splits[TEST]:
+            typer.echo(
+                "Note: The test split is empty, because no control or test task is labelled. Name "
+                f"some with `labelthrift configure --project {project} --test-tasks IDS`.",
+                err=True,
+            )
         if not promised and counts[LabelledBy.MODEL]:
             typer.echo(
                 "Note: It holds all the model's labels. --accuracy 0.95 keeps only the trusted "
@@ -98,11 +108,7 @@ def report(
 
 
 def _current_figures(settings: Settings, store: "ProjectStore") -> "Measurement":
-    from labelthrift.service.actions.status import project_status
-    from labelthrift.service.background.measure_chore import measure_now
+    from labelthrift.service.actions.measuring import current_figures
 
-    status = project_status(settings, store)
-    if status.measuring or not status.measured.calibration.confidences:
-        typer.echo("Measuring the latest work first.", err=True)
-        return measure_now(settings, store)
-    return status.measured
+    notice = partial(typer.echo, "Measuring the latest work first.", err=True)
+    return current_figures(settings, store, notice)

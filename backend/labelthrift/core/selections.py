@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from typing import Protocol
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, BoolArray, IntArray
+from labelthrift.core.values import BoolArray, IntArray
 
 AUTO, NONE = "auto", "none"
 SEPARATORS = re.compile(r"[,;\s]+")
@@ -39,6 +40,14 @@ class TaskRanges:
         return begun
 
 
+class Submitted(Protocol):
+    @property
+    def annotator(self) -> int: ...
+
+    @property
+    def submitted_at(self) -> float: ...
+
+
 @dataclass(frozen=True)
 class WorkFilter:
     people: frozenset[int]
@@ -51,7 +60,7 @@ class WorkFilter:
         periods = tuple(_period(word) for word in words if word not in people)
         return cls(frozenset(map(int, people)), periods)
 
-    def __contains__(self, annotation: Annotation) -> bool:
+    def __contains__(self, annotation: Submitted) -> bool:
         return annotation.annotator in self.people or any(
             start <= annotation.submitted_at <= end for start, end in self.periods
         )

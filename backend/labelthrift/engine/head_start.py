@@ -53,11 +53,14 @@ def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[s
 
 def known_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
     labels = _Labels(questions)
-    return tuple(dict.fromkeys(own for each in asked for own in labels.spelled(each)))
+    return tuple(
+        dict.fromkeys(own for each in labels.rejoined(asked) for own in labels.spelled(each))
+    )
 
 
 def unknown_labels(asked: Iterable[str], questions: Sequence[Question]) -> list[str]:
-    return [each for each in asked if not known_labels([each], questions)]
+    labels = _Labels(questions)
+    return [each for each in labels.rejoined(asked) if not labels.spelled(each)]
 
 
 class _Labels:
@@ -79,6 +82,22 @@ class _Labels:
         found = list(dict.fromkeys(own for _, own in self._known.get(_folded(label), ())))
         self._count(label, bool(found))
         return [label] if label in found else found
+
+    def rejoined(self, pieces: Iterable[str]) -> list[str]:
+        """A list that is typed with commas has also been split inside any label that has one."""
+        pieces, labels = list(pieces), []
+        while pieces:
+            size = next(
+                (
+                    n
+                    for n in range(len(pieces), 1, -1)
+                    if _folded(",".join(pieces[:n])) in self._known
+                ),
+                1,
+            )
+            labels.append(",".join(pieces[:size]))
+            del pieces[:size]
+        return labels
 
     def annotation(self, task: int, text: LabelledText) -> Annotation:
         spans, answers = set(), set()
@@ -123,4 +142,4 @@ class _Labels:
 
 
 def _folded(label: str) -> str:
-    return normalize("NFKC", label).strip().casefold()
+    return ",".join(map(str.strip, normalize("NFKC", label).casefold().split(",")))

@@ -13,6 +13,7 @@ from fastapi.responses import Response
 from labelthrift.engine.measures.promise import promise
 from labelthrift.service.actions import figures
 from labelthrift.service.actions.export_model import write_model
+from labelthrift.service.actions.measuring import check_same_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.write_labels import write_labels
 from labelthrift.service.formats import Format
@@ -50,7 +51,8 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
         promised = None
         if accuracy:
             rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
-            promised = promise(store.history.measurement(), rate)
+            check_same_model(store, measured := store.history.measurement())
+            promised = promise(measured, rate)
 
         def write(folder: Path) -> None:
             write_labels(settings, store, folder / f"labels{form.suffix}", form, promised)

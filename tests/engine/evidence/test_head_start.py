@@ -123,6 +123,26 @@ def test_the_longest_term_wins_in_any_letter_case_and_within_a_sentence():
     ]
 
 
+@pytest.mark.parametrize(
+    ("term", "written"),
+    [("st. louis", "St. Louis"), ("u.s.", "U.S."), ("ACME INC.", "Acme Inc."), ("x's", "x\u2019s")],
+)
+def test_a_term_with_punctuation_is_found_once_however_it_is_written(term, written):
+    tokenizer = Tokenizer("en")
+    index = TokenIndex.build([Task(0, f"See {written} now")], tokenizer)
+    firsts, stops, _ = Terms.of([(term, "test")], tokenizer).found_in(index, SPANS)
+    assert [*index.starts[firsts], *index.ends[stops - 1]] == [4, 4 + len(written)]
+
+
+def test_a_label_with_a_comma_can_be_typed_into_a_list():
+    topic = Question(Job.CHOICES, ("Signs", "Signs, Symptoms", "Other"))
+    assert focus_labels(["other", "signs", "symptoms", "Signs"], [topic]) == (
+        "Other",
+        "Signs, Symptoms",
+        "Signs",
+    )
+
+
 @pytest.mark.parametrize("labelled", [0, 30])
 def test_terms_go_with_the_exported_model(tmp_path, labelled):
     team = sample_team(Job.SPANS, 100, labelled=labelled, strategy="coverage")

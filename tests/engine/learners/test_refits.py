@@ -5,7 +5,10 @@ from dataclasses import replace
 import pytest
 
 from labelthrift.core.questions import Job
+from labelthrift.core.tokens import Tokenizer
+from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.learners.crf import descent_fit
+from labelthrift.engine.learners.lineage import is_stale
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
@@ -74,11 +77,23 @@ def test_the_papers_crf_is_always_fitted_from_nothing():
     assert (exact.weights == afresh.weights).all()
 
 
-def test_work_that_is_taken_away_calls_for_a_full_fit(team):
+@pytest.mark.parametrize("submitted", [0, 2])
+def test_work_that_is_taken_away_calls_for_a_full_fit(team, submitted):
     models = refitted(team)
-    team.annotations.pop()
+    for task in range(60, 60 + submitted):
+        team.submit(task)
+    del team.annotations[59]
     assert refitted(team, models)[0].model.lineage.drift == 0
     assert refitted(team, models, Refit.QUICK)[0].model.lineage.is_stale
+
+
+def test_a_model_with_evidence_is_stale_when_the_one_inside_it_is():
+    team = sample_team(Job.SPANS, 100, labelled=60, strategy="coverage")
+    models = refitted(team)
+    team.annotations.pop()
+    team.pool = replace(team.pool, terms=Terms.of([("zorb", "test")], Tokenizer()))
+    (after,) = refitted(team, models, Refit.QUICK)
+    assert (after.model.lineage.drift, is_stale(after.model)) == (0, True)
 
 
 def test_a_class_can_go_before_any_work():

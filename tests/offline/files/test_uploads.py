@@ -29,6 +29,7 @@ def test_a_term_list_is_read_as_people_save_it(text):
         ("terms", b"a,b\n1,2-diol,drug\nc,d", "3 cells in line 2"),
         ("terms", b'a,b\n"c,d\ne,f', "no label in line 2"),
         ("terms", b"a,b\n" + b"x" * 201 + b",b", "over 200 characters in line 2"),
+        ("terms", b'a,b\nc,"d\ne,f\n', "quote that does not end in line 2"),
         ("terms", b"term,label\n", "has no terms"),
         ("terms", "é,b".encode("utf-16"), "not UTF-8"),
         ("terms", b" " * (LARGEST_UPLOAD + 1), "over 10 MB"),
@@ -49,3 +50,16 @@ def test_earlier_labels_come_in_any_format_that_simulate_reads(tmp_path):
     assert (first.text, first.spans, second.spans) == ("Take aspirin", (Span(5, 12, "drug"),), ())
     with pytest.raises(LabelthriftError, match="cannot be read"):
         read_upload("earlier", tmp_path / "missing")
+
+
+def test_a_bad_line_is_named_although_it_looks_like_a_flag():
+    with pytest.raises(LabelthriftError, match="line 21"):
+        upload_of("earlier", "old.conll", b"Take O\naspirin B-drug\n" * 10 + b"--\n")
+
+
+def test_earlier_records_keep_their_classes_beside_their_spans():
+    record = b'{"text": "Take aspirin", "label": "advice", "entities": [[5, 12, "drug"]]}'
+    upload = upload_of("earlier", "old.jsonl", record)
+    (text,) = upload.texts
+    assert (text.spans, [it.label for it in text.answers]) == ((Span(5, 12, "drug"),), ["advice"])
+    assert upload.notes == ()

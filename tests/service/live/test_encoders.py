@@ -11,6 +11,7 @@ from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import generate
 from labelthrift.encoders.files import copy_encoder
 from labelthrift.model import load
+from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND
 from labelthrift.service.store.models import load_model
 from labelthrift.service.store.tables import StoredVectors
 from labelthrift.service.store.vectors import VectorStore
@@ -65,6 +66,23 @@ def test_a_new_project_gets_the_encoder_and_everything_follows_its_model(
     assert len(kept.encoded()) == 84
     status = backend.configure(project, "--encoder", "none")
     assert (status["encoder"], status["encoded"], status["learner"]) == (None, 0, "crf")
+
+
+def test_imported_work_waits_for_its_vectors_and_the_encoder_stays(backend, new_project):
+    project = new_project(40)
+    project.label(25)
+    backend.connect_by_default(project, "--encoder", SMALL_ENCODER)
+    encoded(backend, project, 40)
+    long_text = " ".join(each.text for each in generate(300, seed=4))
+    assert len(long_text) > MOST_ENCODED_IN_ROUND
+    with backend.slow_lanes_held():
+        (task,) = project.import_tasks(
+            [{"data": {"text": long_text}, "annotations": [{"result": [], "lead_time": 90}]}]
+        )
+        status = backend.settled(project, annotations=26)
+        assert (status["encoder"], status["annotations_seen"]) == (SMALL_ENCODER, 25)
+        assert task not in project.queue()
+    backend.settled(project, annotations_seen=26, encoder=SMALL_ENCODER, measuring=False)
 
 
 @pytest.mark.slow

@@ -12,7 +12,9 @@ from labelthrift.core.questions import Job
 from labelthrift.core.values import Span
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import generate
+from labelthrift.engine.measures.promise import promise
 from labelthrift.engine.queues.controls import control_order
+from labelthrift.service.actions.hand_over import follow_options
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.uploads import load_uploads
 from tests.support.deployment import wait_for
@@ -126,16 +128,20 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     assert set(project.queue()) == {it for it in unlabelled if it not in handed or it in controls}
     assert project.annotations() == before
 
-    project.call("DELETE", f"{project.path}/model-versions/", {"model_version": TRUSTED})
+    def written(accuracy):
+        out = tmp_path / "labels.json"
+        backend.run("predict", "--project", project.id, "--out", out, "--accuracy", accuracy)
+        metas = {task["id"]: task["meta"] for task in json.loads(out.read_text())}
+        assert {task for task, meta in metas.items() if "trusted" in meta} == {*unlabelled}
+        return {task for task, meta in metas.items() if meta.get("trusted")}
+
+    assert written(0.8) == handed.keys()
+    with backend.worker_held():
+        project.call("DELETE", f"{project.path}/model-versions/", {"model_version": TRUSTED})
+        assert written(0.5) >= handed.keys()  # a looser promise is not limited to what is handed
     backend.timer_rings(project)
     wait_for(lambda: trusted(project) == handed, "lost labels to be written again", pause=1)
     backend.settled(project, handing_over=False)
-
-    out = tmp_path / "labels.json"
-    backend.run("predict", "--project", project.id, "--out", out, "--accuracy", 0.8)
-    metas = {task["id"]: task["meta"] for task in json.loads(out.read_text())}
-    assert {task for task, meta in metas.items() if meta.get("trusted")} == handed.keys()
-    assert {task for task, meta in metas.items() if "trusted" in meta} == {*unlabelled}
 
     page.get_by_text("Download the labels").click()
     page.get_by_label("Format").select_option("spacy")
@@ -168,6 +174,12 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     dashboard.shows("#examples", "Task")
     dashboard.screenshot("label")
 
+    edited = next(task for task in reversed(unlabelled) if handed.get(task))
+    project.call("PATCH", f"/api/tasks/{edited}/", {"data": {"text": "Rest."}})
+    backend.timer_rings(project)
+    wait_for(lambda: not trusted(project).get(edited), "the edited task's labels to go", pause=1)
+    backend.settled(project, handing_over=False)
+
     # Annotators who now mark nothing contradict the model on the controls that follow.
     backend.configure(project, "--control-share", 1)
     project.result = lambda _: []
@@ -180,6 +192,20 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     backend.settled(project, handed_over=0, handing_over=False)
     assert trusted(project) == {}
     assert len(project.queue()) >= 40
+
+
+def test_nothing_is_handed_over_by_the_figures_of_another_kind_of_model(backend, new_project):
+    project = new_project(70)
+    predict_all(project, project.sentences)
+    flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
+    backend.connect_by_default(project, *FLAGS, *flags, "--accuracy", 0.8)
+    labelled_as_controls(backend, project, 30)
+    store = backend.store(project)
+    assert promise(store.history.measurement(), 0.8).confidence is not None
+    with backend.slow_lanes_held():
+        backend.configure(project, "--hand-over", "--learn-from", "none")
+        follow_options(backend.settings(), store)
+        assert (store.get().handover, trusted(project)) == (None, {})
 
 
 def test_the_manuals_example_fine_tunes_on_a_training_set(

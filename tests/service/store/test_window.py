@@ -63,7 +63,7 @@ def test_tasks_that_the_model_has_finished_make_room_and_can_still_be_controls(
     database, monkeypatch
 ):
     monkeypatch.setattr(windows, "SAMPLED_REST", 20)
-    HandedTasks(database, PROJECT).replace(dict.fromkeys(ORDER[:500], ""))
+    HandedTasks(database, PROJECT).replace(dict.fromkeys(ORDER[:500], ""), dict.fromkeys(ORDER, 0))
     window = window_of(database)
     assert window.handed_over == {*ORDER[:20]}
     assert window.text_hashes.keys() - window.handed_over == {*ORDER[500:628]}

@@ -15,7 +15,7 @@ from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf import chain
 from labelthrift.engine.learners.deciding import ClassModel, TagModel
-from labelthrift.engine.learners.lineage import Lineage, WithLineage
+from labelthrift.engine.learners.lineage import Lineage, WithLineage, is_stale
 from labelthrift.engine.learners.protocol import TINY, Arrays, Learner, Model
 
 # Log odds. Our model is never taken to be surer than the first, so that evidence can overrule it.
@@ -48,6 +48,10 @@ class Weighed(WithLineage):
     trained_on: str
     own: Model | None
     weighing: Weighing
+
+    @property
+    def is_stale(self) -> bool:
+        return self.lineage.is_stale or is_stale(self.own)
 
     @staticmethod
     def of(

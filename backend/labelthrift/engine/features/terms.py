@@ -1,7 +1,9 @@
 """A list of terms with their labels, and where they occur. Letter case does not count."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from string import capwords
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import IntArray, Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.traits import Trait
+
+APOSTROPHES = "'\u2019"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,7 @@ class Terms:
 
     @classmethod
     def of(cls, terms: Sequence[tuple[str, str]], tokenizer: Tokenizer) -> "Terms":
+        terms = [(spelling, label) for text, label in terms for spelling in _spellings(text)]
         tasks = [Task(place, text) for place, (text, _) in enumerate(terms)]
         index = TokenIndex.build(tasks, replace(tokenizer, tagger=None))
         rows = np.flatnonzero(index.lengths)
@@ -34,7 +39,8 @@ class Terms:
             longer = index.lengths[rows] > place
             keys[longer] = _followed_by(keys[longer], words[firsts[longer] + place])
         labels = np.array([text_hash(terms[row][1]) for row in rows.tolist()], dtype=np.int64)
-        order = keys.argsort(kind="stable")
+        distinct = np.column_stack([keys, labels.astype(np.uint64)])
+        _, order = np.unique(distinct, axis=0, return_index=True)
         return cls(keys[order], words[firsts][order], index.lengths[rows][order], labels[order])
 
     def only(self, question: Question) -> "Terms":
@@ -65,6 +71,14 @@ class Terms:
             (labels[:, None] == _label_hashes(question)) & ~is_beaten[:, None]
         )
         return firsts[kept], stops[kept], places
+
+
+def _spellings(term: str) -> set[str]:
+    """Tokenisers split at punctuation by the letter case: "St." is one token, and "st." two."""
+    if term.replace(" ", "").isalnum():
+        return {term}
+    cases = term, term.lower(), term.upper(), term.title(), capwords(term), term.capitalize()
+    return {re.sub(f"[{APOSTROPHES}]", mark, each) for each in cases for mark in APOSTROPHES}
 
 
 def _followed_by(keys: HashArray, words: HashArray) -> HashArray:

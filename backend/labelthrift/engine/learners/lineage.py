@@ -1,6 +1,6 @@
 """Which examples a model has seen, and how far it has come from its last full fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,9 +11,14 @@ from labelthrift.engine.learners.protocol import Arrays, Examples, Model, Refit
 MOST_DRIFT = 0.1
 
 
+def _no_hashes() -> HashArray:
+    return np.zeros(0, np.uint64)
+
+
 @dataclass(frozen=True, eq=False)
 class Lineage:
-    seen: HashArray = field(default_factory=lambda: np.zeros(0, np.uint64))  # a key for each task
+    seen: HashArray = field(default_factory=_no_hashes)  # a key for each task
+    texts: HashArray = field(default_factory=_no_hashes)  # the hash of each one's text
     drift: int = 0  # tasks that have come, gone or changed since the last full fit
 
     @classmethod
@@ -25,17 +30,19 @@ class Lineage:
         places = np.arange(len(targets)) - features.item_bounds[features.item_rows]
         items = salted(salted(targets, "target") + places.astype(np.uint64), "item")
         sums = np.append(np.uint64(0), items.cumsum())[features.item_bounds]
-        keys = np.diff(sums) + features.index.text_hashes.astype(np.uint64)
-        if features.instances is not None:  # its index has the unlabelled tasks too
-            keys = keys[np.diff(features.item_bounds) > 0]
-        return cls(salted(keys, repr(examples.question.labels)))
+        has_items = np.diff(features.item_bounds) > 0  # the index may have unlabelled tasks too
+        kept = has_items | (features.instances is None)
+        texts = features.index.text_hashes.astype(np.uint64)[kept]
+        return cls(salted(np.diff(sums)[kept] + texts, repr(examples.question.labels)), texts)
 
     @classmethod
     def load(cls, arrays: Arrays) -> "Lineage":
-        return cls(arrays["seen"], int(arrays["drift"])) if "seen" in arrays else cls()
+        if "texts" not in arrays:
+            return cls()
+        return cls(arrays["seen"], arrays["texts"], int(arrays["drift"]))
 
     def arrays(self) -> Arrays:
-        return {"seen": self.seen, "drift": np.array(self.drift)}
+        return {"seen": self.seen, "texts": self.texts, "drift": np.array(self.drift)}
 
     @property
     def is_stale(self) -> bool:
@@ -45,11 +52,12 @@ class Lineage:
         """That of a refit which builds on this one. None if a full fit is called for."""
         if examples.refit is Refit.FULL or not len(self.seen):
             return None
-        seen = Lineage.of(examples).seen
-        changes = len(np.setxor1d(seen, self.seen))
+        now = Lineage.of(examples)
+        changes, size = len(np.setxor1d(now.seen, self.seen)), len(now.seen)
         # Only a full fit forgets, so one is due as soon as examples are taken away.
-        after = Lineage(seen, self.drift + (changes if len(seen) >= len(self.seen) else len(seen)))
-        is_near = 2 * changes < len(seen) if examples.refit is Refit.QUICK else not after.is_stale
+        has_lost = size < len(self.seen) or not np.isin(self.texts, now.texts).all()
+        after = replace(now, drift=self.drift + (size if has_lost else changes))
+        is_near = 2 * changes < size if examples.refit is Refit.QUICK else not after.is_stale
         return after if is_near else None
 
 
@@ -58,6 +66,15 @@ class WithLineage:
     """A model that a refit can build on."""
 
     lineage: Lineage = field(default_factory=Lineage, kw_only=True)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.lineage.is_stale
+
+
+def is_stale(model: Model | None) -> bool:
+    """Whether a full fit is due."""
+    return isinstance(model, WithLineage) and model.is_stale
 
 
 def is_current(start: Model | None, trained_on: str, examples: Examples) -> bool:

@@ -168,6 +168,7 @@ class Measurement:
     hours_left: float | None = None  # for one annotation of each unlabelled task
     unlabelled: int = 0
     calibration: Calibration = Calibration()
+    model_kind: str = ""  # its confidences mean nothing for a model of another kind
 
     @property
     def f1(self) -> Estimate | None:

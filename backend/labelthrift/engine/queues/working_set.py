@@ -14,7 +14,6 @@ MOST_TOKENS, MOST_ITEMS = 2_000_000, 500_000
 # The set is topped up whenever this share of it has been labelled, and not after every task.
 REFILL = 0.05
 
-
 # Without an encoder, scoring is the limit. It is quick for classes.
 MOST_PLAIN_SPAN_TOKENS, MOST_PLAIN_CLASS_TOKENS = 2_000_000, 30_000_000
 WHILE_READING = 25_000
@@ -30,16 +29,17 @@ def window_tokens(job: Job, has_encoder: bool, is_being_read: bool) -> int:
 
 
 def working_set(
-    pool: Pool, seed: int, needed: Collection[int], finished: Collection[int]
+    pool: Pool, seed: int, needed: Collection[int], closed: Collection[int]
 ) -> IntArray:
     """Rows in the order of encoding: the `needed` tasks, and then a random sample.
 
-    The sample is the start of the controls' order, so each control has its vectors in time.
+    The sample is the start of the controls' order, so each control has its vectors in time. It is
+    longer by the `closed` tasks, which no strategy can choose.
     """
     task_ids = pool.index.task_ids
     order = pool.rows(control_order(task_ids, seed))
     shares = np.maximum(pool.index.lengths / MOST_TOKENS, np.diff(pool.item_bounds) / MOST_ITEMS)
-    used = shares[np.isin(task_ids, list(finished))].sum()
+    used = shares[np.isin(task_ids, list(closed))].sum()
     sample = order[: shares[order].cumsum().searchsorted(1 + used // REFILL * REFILL) + 1]
     first = np.flatnonzero(np.isin(task_ids, list(needed)))
     return np.concatenate([first, sample[~np.isin(sample, first)]])

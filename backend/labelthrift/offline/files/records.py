@@ -100,15 +100,19 @@ def read_records(
         if record.doc is not None:
             documents[position] = record.doc
         spans = [_span(each, text, position) for each in record.entities or ()]
+        # Beside spans, they get a question's name of their own. Only an upload uses them then.
+        question = "" if job is Job.CHOICES else "classes"
+        classes = [Answer((), label, question) for label in record.labels or ()]
         match job:
             case Job.CHOICES if record.labels is not None:
-                choices = [Answer((), label) for label in record.labels]
-                annotations.append(untimed(position, (), choices))
+                annotations.append(untimed(position, (), classes))
             case Job.RELATIONS:
-                annotations.append(untimed(position, spans, _links(record, position)))
+                annotations.append(untimed(position, spans, [*_links(record, position), *classes]))
             case Job.SPANS | Job.TYPING:
                 types = types_of(spans) if job is Job.TYPING else ()
-                annotations.append(untimed(position, spans, types))
+                annotations.append(untimed(position, spans, [*types, *classes]))
+    if job is not Job.CHOICES and any(each.labels for each in records):
+        notes.append("The records have classes too, which are learned only with --job choices.")
     if job is Job.RELATIONS:
         notes.append(
             "The links are learned, and their entities are taken as given. --job spans learns "

@@ -14,6 +14,7 @@ from labelthrift.labelstudio.task_data import storable
 from labelthrift.offline.files.reader import about_file, check_size, dataset_of, decoded, opened
 from labelthrift.offline.files.tables import DELIMITERS
 
+FLAG = re.compile(r"--(text-key|control|job)\b")
 HEADER = ("term", "label")
 SHAPE = "Write term,label on each line, with quotes around a term that has a comma."
 
@@ -39,7 +40,7 @@ def _texts(name: str, content: bytes) -> Upload:
     try:
         dataset = dataset_of(content)
     except FileError as error:  # flags that name columns are for the project, and not for this file
-        advice = ' Call the columns "text" and "label".' if "--" in str(error) else ""
+        advice = ' Call the columns "text" and "label".' if FLAG.search(str(error)) else ""
         raise FileError(_without_flags(str(error)) + advice) from None
     texts = tuple(
         LabelledText(dataset.texts[task], each.spans, each.answers)
@@ -52,7 +53,7 @@ def _texts(name: str, content: bytes) -> Upload:
 
 
 def _without_flags(message: str) -> str:
-    return " ".join(each for each in re.split(r"(?<=\.) ", message) if "--" not in each)
+    return " ".join(each for each in re.split(r"(?<=\.) ", message) if not FLAG.search(each))
 
 
 def _terms(text: str) -> tuple[tuple[str, str], ...]:
@@ -70,6 +71,10 @@ def _terms(text: str) -> tuple[tuple[str, str], ...]:
             raise FileError(f"has {len(row)} cells in line {line}. {SHAPE}")
         if not (term and label):
             raise FileError(f"has no {'label' if term else 'term'} in line {line}. {SHAPE}")
+        if any(len(cell.splitlines()) > 1 for cell in (term, label)):
+            raise FileError(
+                f"has a quote that does not end in line {line}. Close it, or remove it."
+            )
         if len(term) > LONGEST_TERM:
             raise FileError(
                 f"has a term of over {LONGEST_TERM} characters in line {line}. Remove it."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Job
+from labelthrift.core.selections import WorkFilter
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, Answer, Span, Task, precedence
 from labelthrift.engine.features.index import TokenIndex
@@ -70,22 +71,27 @@ def finished_pages(
     project, controls = store.get(), store.progress().state.controls
     shown = project.bookmark.shown_version if project.bookmark else ""
     reviews, renames = Reviews(store.database, store.id).by_task(), project.renames or {}
+    untrained = WorkFilter.parse(project.options.no_training_from)
     least = inf if promised is None or promised.confidence is None else promised.confidence
     with open_studio(settings) as studio:
         remote = same_project(studio, store, project)
         reader = Reader(
             studio, remote, store, model.schema, shown, renames, project.options.learn_from
         )
-        # Tasks that were handed over under such a promise are the trusted ones, as they are.
-        handed = {}
-        if promised and project.handover and project.handover.accuracy >= promised.accuracy:
+        # Tasks that were handed over under this promise or a stricter one are trusted as they are.
+        handed, done = {}, project.handover
+        if promised and done and done.written is not None and done.accuracy >= promised.accuracy:
             stored = predictions.read_all(studio, store.id, TRUSTED_VERSION)
-            handed, least = {each.task_id: (each.result, each.score) for each in stored}, inf
+            handed = {each.task_id: (each.result, each.score) for each in stored}
+            if done.accuracy == promised.accuracy:  # people are asked for all the others
+                least = inf
         for page in changed_tasks(studio, store.id, None, reader.reads_predictions):
             fetched = reader.fetched(page)
             read = [reader.tasks.read(task, fetched) for task in page]
             documents = {each.id: each.document for each in read if not each.set_aside}
-            submitted = {task.id: _submitted(task, reviews.get(task.id)) for task in page}
+            submitted = {
+                task.id: _submitted(task, reviews.get(task.id), untrained) for task in page
+            }
             rest = {task: each for task, each in documents.items() if not submitted[task]}
             predicted = suggested(store, model, rest, task_reader.hints_of(read))
             predicted |= {task: handed[task] for task in handed.keys() & rest.keys()}
@@ -104,12 +110,14 @@ def finished_pages(
             yield finished
 
 
-def _submitted(task: RemoteTask, review: Review | None) -> list[RemoteAnnotation]:
-    """The one that the manager chose is the ground truth."""
+def _submitted(
+    task: RemoteTask, review: Review | None, untrained: WorkFilter
+) -> list[RemoteAnnotation]:
+    """The one that the manager chose is the ground truth. Work that trains nothing comes first."""
     found = [each for each in task.annotations if not each.skipped]
     if chosen := [each.id for each in found if is_chosen(review, each.id, each.submitted_at)]:
         found = [replace(each, ground_truth=each.id in chosen) for each in found]
-    return sorted(found, key=precedence)
+    return sorted(found, key=lambda each: (each not in untrained, precedence(each)))
 
 
 def tagged_tokens(

@@ -24,7 +24,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.models import load_model
+from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Handover
 from labelthrift.service.store.tables import Project
@@ -42,15 +42,15 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     options, last = project.options, project.handover
     if project.link is None:
         return
-    least, model = (
-        promise(figures, options.accuracy).confidence,
-        load_model(store.database, store.id),
-    )
+    stored = load_stored(store.database, store.id)
+    if options.hand_over and stored and not stored.is_measured_by(figures):
+        return  # the next measurement asks again
+    least = promise(figures, options.accuracy).confidence
     standing = last if last and _stands(last, project) else None
     is_due = not standing or figures.annotations >= GROWTH * standing.annotations
-    if options.hand_over and is_due and least is not None and model:
+    if options.hand_over and is_due and least is not None and stored:
         new = Handover(options.accuracy, least, figures.annotations, project.handover_basis)
-        standing = _hand_over(settings, store, project, model, new)
+        standing = _hand_over(settings, store, project, stored.model, new)
     elif last and not standing:
         _take_back(settings, store, project)
     checked = standing and _checked(store, project, standing)
@@ -80,7 +80,7 @@ def _hand_over(
 
 
 def _take_back(settings: Settings, store: ProjectStore, project: Project) -> None:
-    HandedTasks(store.database, store.id).replace({})
+    HandedTasks(store.database, store.id).replace({}, {})
     schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
     with open_studio(settings) as studio:
         same_project(studio, store, project)
@@ -98,7 +98,8 @@ def _write(
     """Returns how many tasks the model has finished."""
     mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
     annotated = {each.task_id for each in mirror.outlines()[0] if not each.skipped}
-    ids = np.fromiter(mirror.text_hashes().keys() - annotated, np.int64)
+    hashes = mirror.text_hashes()
+    ids = np.fromiter(hashes.keys() - annotated, np.int64)
     ids = np.sort(ids[~TaskRanges.parse(project.options.test_tasks).hold(ids)]).tolist()
     marks, wanted = {}, {}
     for first in range(0, len(ids), TASKS_AT_ONCE):
@@ -116,7 +117,7 @@ def _write(
 
     _publish(studio, store.id, wanted, kept=annotated)
     checks = {task: it for task, it in handed.marks().items() if keep_checks and task in annotated}
-    handed.replace(marks | checks)
+    handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
     return len(marks)
 

@@ -1,7 +1,7 @@
 """A training set for spaCy or Hugging Face, its test split, and a manifest of who labelled what."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ import numpy as np
 from labelthrift.core.language import ANY_LANGUAGE
 from labelthrift.core.questions import Job
 from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation, Answer, trimmed
+from labelthrift.core.values import Answer, trimmed
 from labelthrift.engine.measures.promise import Promise
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.finished import (
@@ -36,8 +36,8 @@ def write_training_set(
     project: Project,
     promised: Promise | None,
     for_spacy: bool,
-) -> None:
-    """The test split and the manifest go beside `path`."""
+) -> Counter[str]:
+    """The test split and the manifest go beside `path`. Returns the tasks in each split."""
     paths = {TRAIN: path, TEST: path.with_name(f"{path.stem}.test{path.suffix}")}
     writer = _DocBins(model) if for_spacy else _JsonLines(model)
     listed = []
@@ -50,11 +50,13 @@ def write_training_set(
     for split, file in paths.items():
         file.write_bytes(writer.content(split))
 
+    sizes = Counter(str(each["split"]) for each in listed)
     manifest = {
         "project": project.id,
         "title": project.title,
         "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "files": {split: file.name for split, file in paths.items()},
+        "sizes": {split: sizes[split] for split in (TRAIN, TEST, LEFT_OUT)},
         "test_split": "test tasks" if project.options.test_tasks else "controls",
         "questions": [
             {"control": it.name, "job": it.job, "labels": it.labels}
@@ -66,6 +68,7 @@ def write_training_set(
     }
     text = json.dumps(manifest, ensure_ascii=False, indent=1)
     path.with_name(f"{path.stem}.manifest.json").write_text(text, encoding="utf-8")
+    return sizes
 
 
 def _split(each: Finished, options: ProjectOptions) -> str:
@@ -74,11 +77,8 @@ def _split(each: Finished, options: ProjectOptions) -> str:
         return LEFT_OUT
     if options.test_tasks and TaskRanges.parse(options.test_tasks).hold(np.array(each.task.id)):
         return TEST if each.annotations else LEFT_OUT
-    if options.no_training_from and each.annotations:
-        last = each.annotations[-1]
-        outline = Annotation(last.id, each.task.id, last.annotator, (), None, last.submitted_at)
-        if outline in WorkFilter.parse(options.no_training_from):
-            return LEFT_OUT
+    if each.annotations and each.annotations[-1] in WorkFilter.parse(options.no_training_from):
+        return LEFT_OUT
     return TEST if each.labelled_by is LabelledBy.CONTROL and not options.test_tasks else TRAIN
 
 

@@ -25,6 +25,7 @@ class Written:
     files: list[Path]
     counts: Counter[LabelledBy]
     trusted: int
+    splits: Counter[str]  # of a training set
 
 
 def write_labels(
@@ -47,9 +48,9 @@ def write_labels(
 
     try:
         with TemporaryDirectory(prefix=".labelthrift-", dir=out.parent) as folder:
-            partial = Path(folder, out.name)
+            partial, splits = Path(folder, out.name), Counter[str]()
             if form in (Format.SPACY, Format.HUGGINGFACE):
-                write_training_set(
+                splits = write_training_set(
                     partial, pages(), model, store.get(), promised, form is Format.SPACY
                 )
             else:
@@ -58,7 +59,8 @@ def write_labels(
                         _conll(pages(), model) if form is Format.CONLL else _json(pages())
                     )
             made = sorted(Path(folder).iterdir(), key=lambda each: len(each.name))
-            return Written([it.replace(out.parent / it.name) for it in made], counts, trusted[True])
+            files = [each.replace(out.parent / each.name) for each in made]
+            return Written(files, counts, trusted[True], splits)
     except OSError as error:
         raise LabelthriftError(
             f"{out} cannot be written: {error.strerror}. Give --out another file."
@@ -92,8 +94,14 @@ def _json(pages: Iterable[list[Finished]]) -> Iterator[str]:
 
 
 def _with_own(meta: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
-    """The task's own keys stay. One that we need too gets `own_` before its name."""
-    return {f"own_{key}" if key in ours else key: value for key, value in meta.items()} | {**ours}
+    """The task's own keys stay. Before one that we need too, `own_` is put until it is free."""
+    merged = dict(meta)
+    for key in ours.keys() & meta.keys():
+        free = key
+        while free in merged:
+            free = f"own_{free}"
+        merged[free] = meta[key]
+    return merged | {**ours}
 
 
 def _conll(pages: Iterable[list[Finished]], model: ProjectModel) -> Iterator[str]:

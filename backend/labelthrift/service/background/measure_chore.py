@@ -3,13 +3,9 @@
 import logging
 import os
 import time
-from dataclasses import replace
 
-from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.measures.records import Measurement
-from labelthrift.service.actions.status import strategy_history
+from labelthrift.service.actions.measuring import measured
 from labelthrift.service.background import chore
-from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Lane
@@ -27,33 +23,10 @@ def run(project_id: int) -> None:
     chore.run_slow(project_id, Lane.MEASURE, _measure)
 
 
-def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
-    project = store.get()
-    snapshot = Snapshot.stored(settings, store, project)
-    if snapshot is None:
-        return None
-    switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
-    pool = snapshot.pool()
-    state, since = (
-        store.progress().state,
-        project.recheck_tab.since if project.recheck_tab else None,
-    )
-    annotations, beyond = snapshot.usable(pool), snapshot.window.beyond
-    figures = measure(pool, annotations, snapshot.settings, state, switches, since, beyond)
-    return replace(figures, measured_at=time.time())
-
-
-def measure_now(settings: Settings, store: ProjectStore) -> Measurement:
-    """For a command, which should not wait for a worker."""
-    if figures := measured(settings, store):
-        store.history.save_measurement(figures)
-    return store.history.measurement()
-
-
 def _measure(settings: Settings, store: ProjectStore) -> float:
     started = time.process_time()
     figures = measured(settings, store)
-    if figures is None:  # a round is reading the project, and will ask again afterwards
+    if figures is None:  # it is being read or encoded, and a round will ask again afterwards
         return LEAST_REST
     store.history.save_measurement(figures)
     project = store.get()

@@ -1,16 +1,14 @@
 """Fit a project's model within its round. A large project's full fits go to the refit chore."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labelthrift.core.questions import Job
 from labelthrift.core.values import Annotation
-from labelthrift.engine.learners.lineage import WithLineage
+from labelthrift.engine.learners.lineage import is_stale
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.reading import Fitted
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
 from labelthrift.model.trained import ProjectModel
@@ -57,7 +55,7 @@ class Modelling:
             return False
         if self._is_papers:
             return self.large_fit.version != self.snapshot.version
-        return _is_stale(self.stored.model.models)
+        return any(is_stale(each.model) for each in self.stored.model.models)
 
     def for_round(
         self, pool: Pool, state: RoundState, now: float
@@ -70,7 +68,7 @@ class Modelling:
             learned = self.refit(
                 pool, annotations, state, now, Refit.QUICK if self.large_fit else None
             )
-            is_due = _is_stale(learned.models)
+            is_due = any(is_stale(each.model) for each in learned.models)
         if is_due:
             chores.request(self.store.database, self.store.id, Lane.REFIT)
         return learned, annotations
@@ -100,6 +98,7 @@ class Modelling:
                 marks=learned.marks,
                 unknown_labels=learned.unknown_labels,
                 generation=last.generation if last and how is Refit.QUICK else time.time(),
+                model_kind=snapshot.model_kind,
             )
             new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
         save_model(self.store.database, self.store.id, new, replacing=last)
@@ -108,7 +107,3 @@ class Modelling:
     @property
     def _is_papers(self) -> bool:
         return self.snapshot.settings.refit(self.snapshot.recipe) is Refit.FULL
-
-
-def _is_stale(models: Iterable[Fitted]) -> bool:
-    return any(isinstance(it.model, WithLineage) and it.model.lineage.is_stale for it in models)

@@ -20,6 +20,7 @@ from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Lane
+from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.models import load_stored
 
 
@@ -48,7 +49,8 @@ def _watch_handover(visit: Visit) -> None:
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
     if done and done.written is not None:
         found = visit.publisher.versions.get(TRUSTED_VERSION, 0), visit.store.get().handover_basis
-        if found != (done.written, done.basis):
+        handed = HandedTasks(visit.store.database, visit.project.id)
+        if found != (done.written, done.basis) or handed.any_was_edited():
             visit.store.save_handover(replace(done, written=None))
             is_due = True
     if is_due:

@@ -99,20 +99,35 @@ class Snapshot:
         """It has the encoder once enough is encoded. Nobody waits for that."""
         if not (self.texts and self.encoding and self.encoding.is_ready):
             return self.plain_recipe
+        # Annotations can wait for their vectors, unless none will come. Earlier texts cannot.
+        if any(task < 0 or self.encoding.problem for task in self.waiting):
+            return self.plain_recipe
+        return replace(self.plain_recipe, encoder=self.texts.encoder)
+
+    @cached_property
+    def waiting(self) -> set[int]:
+        """The annotated tasks without vectors, if they are more than a round can encode itself."""
+        if not (self.texts and self.encoding and self.encoding.is_ready):
+            return set()
         lacking = [it for it in self.annotated if self.text_hashes[it] not in self.texts.hashes]
         # While the encoder fails, a round must not depend on running it.
         most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
-        if sum(len(each.text) for each in self.tasks(lacking[: most + 1])) > most:
-            return self.plain_recipe
-        return replace(self.plain_recipe, encoder=self.texts.encoder)
+        letters = sum(len(each.text) for each in self.tasks(lacking[: most + 1]))
+        return {*lacking} if letters > most else set()
+
+    @property
+    def model_kind(self) -> str:
+        """Changes with how a model is learned, and not with the work or the tasks."""
+        options = self.options.for_training()
+        return fingerprint(self.schema.questions, self.recipe, options, self._uploads_version)
 
     @property
     def version(self) -> str:
         """Changes with anything that a model is learned from."""
         texts = self.text_hashes
         return fingerprint(
-            *(self.schema, self.recipe, self._work_version, self.options.for_training()),
-            *(self._uploads_version, self.hints.texts.tobytes(), self.hints.table.tobytes()),
+            *(self.schema, self.model_kind, self._work_version, len(self.waiting)),
+            *(self.hints.texts.tobytes(), self.hints.table.tobytes()),
             *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
         )
 
@@ -134,7 +149,7 @@ class Snapshot:
         if self.texts is None or self.recipe.encoder is None:
             return pool
         try:
-            self.texts.complete(pool, self.annotated)
+            self.texts.complete(pool, self.annotated - self.waiting)
         except EncoderError:  # go on without it; the round asks the encode chore, which reports why
             self.recipe = self.plain_recipe
             return pool
@@ -142,20 +157,24 @@ class Snapshot:
 
     def to_encode(self, pool: Pool, queued: Collection[int]) -> dict[int, int]:
         """The hash and the row of each text in the working set, the most urgent first."""
-        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, self.annotated)
+        task_ids = pool.index.task_ids
+        tests = task_ids[self.settings.test_tasks.hold(task_ids)].tolist()
+        closed = {*self.annotated, *self.window.handed_over, *tests}
+        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, closed)
         return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
     def usable(self, pool: Pool, with_labels: bool = True) -> list[Annotation]:
         """The annotations of the pool's tasks, without what the manager has left out."""
         annotations = self._mirror.annotations(self.schema) if with_labels else self.outlines
         task_ids = np.array([each.task_id for each in annotations], dtype=np.int64)
-        in_pool = np.isin(task_ids, pool.index.task_ids)
-        is_test = self.settings.test_tasks.hold(task_ids)
+        in_pool = np.isin(task_ids, [*self.annotated])  # and not of a task that was labelled since
+        unread = pool.index.task_ids[~pool.is_readable]
+        is_withheld = self.settings.test_tasks.hold(task_ids) | np.isin(task_ids, unread)
         untrained = WorkFilter.parse(self.options.no_training_from)
         untimed = WorkFilter.parse(self.options.no_timing_from)
         usable = []
         for place in np.flatnonzero(in_pool).tolist():
             each = annotations[place]
-            each = replace(each, trains=False) if is_test[place] or each in untrained else each
+            each = replace(each, trains=False) if is_withheld[place] or each in untrained else each
             usable.append(replace(each, times=False) if each in untimed else each)
         return usable

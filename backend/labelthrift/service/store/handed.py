@@ -19,13 +19,26 @@ class HandedTasks:
             return dict(session.connection().execute(query).all())
 
     def text_hashes(self) -> set[int]:
-        ids = select(HandedTask.task_id).where(self._ours)
-        query = select(StoredTask.text_hash).filter_by(project_id=self._project_id)
         with self._transaction() as session:
-            return set(session.scalars(query.where(StoredTask.id.in_(ids))))
+            return set(session.scalars(select(HandedTask.text_hash).where(self._ours)))
 
-    def replace(self, marks: Mapping[int, str]) -> None:
-        rows = [{"project_id": self._project_id, "task_id": it, "marks": marks[it]} for it in marks]
+    def any_was_edited(self) -> bool:
+        edited = select(HandedTask.task_id).where(
+            self._ours,
+            StoredTask.project_id == self._project_id,
+            StoredTask.id == HandedTask.task_id,
+            StoredTask.text_hash != HandedTask.text_hash,
+        )
+        with self._transaction() as session:
+            return session.scalar(edited.limit(1)) is not None
+
+    def replace(self, marks: Mapping[int, str], text_hashes: Mapping[int, int]) -> None:
+        """Both are by the task's id. A task that has no text is left out."""
+        project = {"project_id": self._project_id}
+        rows = [
+            project | {"task_id": task, "marks": marks[task], "text_hash": text_hashes[task]}
+            for task in marks.keys() & text_hashes.keys()
+        ]
         with self._transaction() as session:
             session.execute(delete(HandedTask).where(self._ours))
             if rows:

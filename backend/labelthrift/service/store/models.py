@@ -8,6 +8,7 @@ from sqlalchemy import delete, select, update
 
 from labelthrift.engine.features.recipe import FEATURES_VERSION
 from labelthrift.engine.learners.registry import learner_named
+from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.settings import Learned, WarmUp
 from labelthrift.engine.time_models.model import TimeModel
 from labelthrift.model.trained import About, Facet, ProjectModel
@@ -22,6 +23,10 @@ from labelthrift.service.store.tables import StoredModel
 class Stored:
     model: ProjectModel
     fit: Fit | None  # None for a model from format 0001
+
+    def is_measured_by(self, figures: Measurement) -> bool:
+        """Whether the figures come from models that were learned in the same way."""
+        return not (self.fit and self.fit.model_kind) or self.fit.model_kind == figures.model_kind
 
     def learned(self) -> Learned:
         """It leaves each PA as it is."""
@@ -85,11 +90,12 @@ def save_model(
         found = session.scalar(lock.returning(StoredModel.fit))
         if replacing and (found and found.generation) != replacing.generation:
             return
-        session.execute(delete(StoredModel).filter_by(project_id=project_id))
-        if new is not None:
+        if new is None:
+            session.execute(delete(StoredModel).filter_by(project_id=project_id))
+        else:
             about, first = new.model.about, new.model.about.facets[0]
             row = StoredModel(
                 project_id=project_id, arrays=new.model.weights(), fit=new.fit, **vars(about)
             )
             row.learner, row.trained_on = first.learner, first.trained_on
-            session.add(row)
+            session.merge(row)  # in place, or a saver that waits for the lock would find no row

@@ -76,6 +76,7 @@ class Fit:
     marks: int = 0
     unknown_labels: tuple[str, ...] = ()
     generation: float = 0.0  # tells full fits apart; a quick refit keeps that of its start
+    model_kind: str = ""  # empty if an earlier release stored it
 
 
 @dataclass(frozen=True)

@@ -256,6 +256,7 @@ class HandedTask(Base):
     project_id: Mapped[int] = _key()
     task_id: Mapped[int] = _key()
     marks: Mapped[str]  # a fingerprint of the model's labels
+    text_hash: Mapped[int] = mapped_column(BigInteger)  # of the text that they are for
 
 
 class StoredVectors(Base):

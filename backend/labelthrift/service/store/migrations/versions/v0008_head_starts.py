@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.BigInteger(), primary_key=True, autoincrement=False),
         sa.Column("task_id", sa.BigInteger(), primary_key=True, autoincrement=False),
         sa.Column("marks", sa.Text(), nullable=False),
+        sa.Column("text_hash", sa.BigInteger(), nullable=False),
     )
     if op.get_context().dialect.name == "postgresql":
         # Or its planner would keep samples of them, which outlive a purge.

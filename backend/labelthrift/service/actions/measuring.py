@@ -1,0 +1,51 @@
+"""Measure a project from our copy of it, and say what can be promised of its stored model."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.engine.measures.measure import measure
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.service.actions.status import project_status, strategy_history
+from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.models import load_stored
+from labelthrift.service.store.projects import ProjectStore
+
+
+def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
+    project = store.get()
+    snapshot = Snapshot.stored(settings, store, project)
+    if snapshot is None or (snapshot.waiting and snapshot.recipe.encoder):
+        return None
+    switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
+    pool = snapshot.pool()
+    state, since = (
+        store.progress().state,
+        project.recheck_tab.since if project.recheck_tab else None,
+    )
+    annotations, beyond = snapshot.usable(pool), snapshot.window.beyond
+    figures = measure(pool, annotations, snapshot.settings, state, switches, since, beyond)
+    return replace(figures, measured_at=time.time(), model_kind=snapshot.model_kind)
+
+
+def current_figures(
+    settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
+) -> Measurement:
+    """For a command, which should not wait for a worker."""
+    status = project_status(settings, store)
+    if status.measuring or not status.measured.calibration.confidences:
+        before_measuring()
+        if figures := measured(settings, store):
+            store.history.save_measurement(figures)
+    return store.history.measurement()
+
+
+def check_same_model(store: ProjectStore, figures: Measurement) -> None:
+    stored = load_stored(store.database, store.id)
+    if stored and not stored.is_measured_by(figures):
+        raise LabelthriftError(
+            "The model has not been measured since its options changed, so nothing can be promised "
+            "of it. Try again once the project is up to date, or leave out --accuracy."
+        )
