@@ -53,6 +53,7 @@ PARTS = QUICK | {
     "promise": finishing.promises,
     "stopping": span_stopping.measure,
     "scale": scale.others,
+    "encoding": scale.encoding,
     "growth": speed.growth,
     "drift": speed.drift,
     "soak": soak.measure,

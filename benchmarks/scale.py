@@ -3,25 +3,20 @@
 import re
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.pools import Sentence
 from benchmarks.released import LIVE, RELEASE, on_release
-from benchmarks.speed import LABELLED, LARGE, MANY_LABELLED, SMALL, timed
+from benchmarks.speed import LABELLED, LARGE, MANY_LABELLED, SMALL
 from benchmarks.tables import markdown
-from labelthrift.encoders.encoder import load_encoder
-from labelthrift.encoders.files import pin
 from labelthrift.service.store.vectors import count_encoded
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres, studio_variables
@@ -30,8 +25,7 @@ from tests.support.studio_server import StudioServer
 
 SUBMITS = 20
 PAUSE_SECONDS = 1
-RATE_SECONDS = 60
-BARE_STEP = 10  # the encoder alone is timed on one sentence in this many
+RATE_SECONDS = 35
 IMPORTED_LETTERS = 2_000_000
 LONGEST_WAIT = 3600
 LAPS = re.compile(r"annotations, ([\d.]+) s \(read ([\d.]+),.* publish ([\d.]+)\)")
@@ -122,34 +116,28 @@ def default(corpora: Corpora) -> str:
         backend, project, started = it.backend, it.project, time.monotonic() - it.first_order
         backend.settled(project, LONGEST_WAIT)
         read = time.monotonic() - started
-        backend.settled(project, LONGEST_WAIT, encoder=PLAIN, measuring=False)
-        alone = it.encoding_rate()
         backend.start_worker()
-        wait_for(lambda: backend.log.read_text().count("waiting for rounds") == 2, "the worker")
-        together = it.encoding_rate()
         rows = [(f"{LABELLED:,} labelled", f"{it.first_order:.0f}", *it.row())]
         project.fill(pools.labelled(corpora, MANY_LABELLED)[LABELLED:], annotated=True)
         backend.settled(project, LONGEST_WAIT, annotations_seen=MANY_LABELLED + SUBMITS)
         rows.append((f"{MANY_LABELLED:,} labelled", "", *it.row()))
-    bare = _bare_rate(corpora, 2) / _bare_rate(corpora, 1)
+    table = markdown((f"Seconds, with {SMALL:,} sentences", *COLUMNS), rows)
+    return f"{table}\n\nAll tasks were read and ordered after {read:.0f} s."
+
+
+def encoding(corpora: Corpora) -> str:
+    with trial(corpora, SMALL) as it:
+        backend = it.backend
+        backend.settled(it.project, LONGEST_WAIT, encoder=PLAIN, measuring=False)
+        alone = it.encoding_rate()
+        backend.start_worker()
+        wait_for(lambda: backend.log.read_text().count("waiting for rounds") == 2, "the worker")
+        together = it.encoding_rate()
+        assert backend.status(it.project)["encoding"], "the texts ran out: lower RATE_SECONDS"
     return (
-        f"{markdown((f'Seconds, with {SMALL:,} sentences', *COLUMNS), rows)}\n\nAll tasks were "
-        f"read and ordered after {read:.0f} s. One worker encoded {alone:.0f} sentences a second, "
-        f"and two {together:.0f}, which is {together / alone:.1f} times as many. With nothing but "
-        f"the encoder running, a second process gave {bare:.1f} times."
+        f"One worker encoded {alone:.0f} sentences a second, and two {together:.0f}, which is "
+        f"{together / alone:.1f} times as many."
     )
-
-
-def _bare_rate(corpora: Corpora, processes: int) -> float:
-    """Sentences a second. It shows how much a second core of this machine can add."""
-    texts = [each.text for each in pools.pool(corpora, SMALL)[::BARE_STEP]]
-    with ProcessPoolExecutor(processes, get_context("forkserver")) as workers:
-        return sum(workers.map(_encoding_rate, [texts] * processes))
-
-
-def _encoding_rate(texts: list[str]) -> float:
-    threadpool_limits(1)
-    return len(texts) / timed(load_encoder(pin(PLAIN)).of_texts, texts)[0]
 
 
 def others(corpora: Corpora) -> str:

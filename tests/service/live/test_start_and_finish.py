@@ -70,6 +70,9 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
         for task in json.loads((tmp_path / "all.json").read_text())
     ]
     assert sum(right[20:]) >= 36
+    printed = backend.run("predict", "--project", project.id, "--out", tmp_path / "all.spacy")
+    assert "60 tasks to train on and 0 to test" in printed.stdout
+    assert "The test split is empty" in printed.stderr
     assert Mirror(backend.database, project.id).count_hinted() == 60
     refused = backend.run("configure", "--project", project.id, "--focus", "tset", exit_code=2)
     assert "Give --focus one of test" in refused.stderr

@@ -11,7 +11,8 @@ from labelthrift.service.store.vector_cache import delete_vectors
 from labelthrift.service.store.vectors import VectorStore
 
 
-def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: RoundState) -> None:
+def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: RoundState) -> bool:
+    """Returns whether any are missing."""
     store, texts = visit.store, snapshot.texts
     if texts is None:
         VectorStore(store.database, store.id, snapshot.plain_recipe).forget(())
@@ -27,3 +28,4 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
     if is_missing and snapshot.text_hashes:
         # A new choice is tried at once, however long the last one's failures made the pause.
         chores.request(store.database, store.id, Lane.ENCODE, at_once=snapshot.encoding is None)
+    return is_missing

@@ -61,15 +61,15 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     store, now = visit.store, visit.studio.now
     modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
     tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
-    inputs = fingerprint(
+    besides_vectors = fingerprint(
         *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs)),
         *(snapshot.version, modelling.version, visit.mirror.given_contents()),
         tabs and [now - each.used_at < IN_USE_SECONDS for each in state.queues.values()],
         *(visit.project.renames, visit.is_partly_read, sorted(snapshot.window.handed_over)),
         visit.options.learn_from and visit.publisher.foreign_versions,
-        snapshot.texts and len(snapshot.texts.hashes),
         visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
     )
+    inputs = f"{besides_vectors} {snapshot.texts and len(snapshot.texts.hashes)}"
     unchanged = inputs == visit.project.report.inputs and state == visit.progress.state
     has_lost_model = (
         visit.project.report.phase == "ordering" and snapshot.schema.tags and not modelling.stored
@@ -97,8 +97,10 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     visit.watch.lap("rank")
     unanswered = publish.queues(visit, outcome)
     visit.watch.lap("publish")
-    keep_vectors_current(visit, snapshot, pool, outcome.state)
-    chores.request(store.database, store.id, Lane.MEASURE)
+    is_encoding = keep_vectors_current(visit, snapshot, pool, outcome.state)
+    # Do not measure again for more vectors alone, until the last. It would slow the encoding.
+    if not (is_encoding and visit.project.report.inputs.startswith(besides_vectors)):
+        chores.request(store.database, store.id, Lane.MEASURE)
     report.record(
         visit,
         replace(report.of_round(visit, outcome, unanswered), inputs="" if unanswered else inputs),
