@@ -138,6 +138,10 @@ def test_an_open_editor_can_submit_after_disconnect(backend, new_project, sign_i
 def test_the_manager_is_told_who_follows_a_bookmark(studio, backend, new_project, sign_in):
     project = new_project(600)
     backend.connect(project)
+    # A low id that chance has put at the front of the queue would look as if the queue served it.
+    for task in {*project.queue()[:80]} & {*sorted(project.sentences)[:20]}:
+        project.call("DELETE", f"/api/tasks/{task}/")
+        del project.sentences[task]
     editor = sign_in(project)
     served = [editor.open(f"{studio.url}/projects/{project.id}/data?labeling=1")]
     with backend.worker_held():

@@ -105,7 +105,10 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
 
 def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_path):
     project, page = new_project(120), dashboard.page
-    predict_all(project, list(project.sentences)[:100])
+    *others, doubtful = control_order(np.array([*project.sentences]), project.id)
+    jumble = " ".join(sorted({word for it in generate(40) for word in it.text.split()}))
+    project.call("PATCH", f"/api/tasks/{doubtful}/", {"data": {"text": jumble.replace(".", "")}})
+    predict_all(project, sorted(others)[:100])
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/")
@@ -126,7 +129,8 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     dashboard.shows("#notes", "The model has finished")
     status, handed = backend.settled(project, handing_over=False), trusted(project)
     dashboard.screenshot("finish")
-    assert 40 < status["handed_over"] == len(handed) < len(unlabelled)
+    assert 40 < status["handed_over"] == len(handed)
+    assert doubtful not in handed
     controls = backend.store(project).progress().state.controls
     assert set(project.queue()) == {it for it in unlabelled if it not in handed or it in controls}
     assert project.annotations() == before
