@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -43,10 +43,10 @@ def write_training_set(
     listed = []
     for page in pages:
         tokens = {each.task.id: own for each, own in tagged_tokens(page, model)}
-        for each in page:
-            listed.append(entry := _entry(each, _split(each, project.options)))
-            if entry["split"] != LEFT_OUT:
-                writer.add(str(entry["split"]), each, tokens[each.task.id])
+        for each, split in zip(page, _splits(page, project.options), strict=True):
+            listed.append(_entry(each, split))
+            if split != LEFT_OUT:
+                writer.add(split, each, tokens[each.task.id])
     for split, file in paths.items():
         file.write_bytes(writer.content(split))
 
@@ -71,15 +71,21 @@ def write_training_set(
     return sizes
 
 
-def _split(each: Finished, options: ProjectOptions) -> str:
+def _splits(page: list[Finished], options: ProjectOptions) -> Iterator[str]:
     """The test split has people's labels of the test tasks, or else of the controls."""
-    if each.document is None or each.trusted is False:
-        return LEFT_OUT
-    if options.test_tasks and TaskRanges.parse(options.test_tasks).hold(np.array(each.task.id)):
-        return TEST if each.annotations else LEFT_OUT
-    if each.annotations and each.annotations[-1] in WorkFilter.parse(options.no_training_from):
-        return LEFT_OUT
-    return TEST if each.labelled_by is LabelledBy.CONTROL and not options.test_tasks else TRAIN
+    tests = TaskRanges.parse(options.test_tasks).hold(np.array([each.task.id for each in page]))
+    untrained = WorkFilter.parse(options.no_training_from)
+    for each, is_test in zip(page, tests, strict=True):
+        if each.document is None or each.trusted is False:
+            yield LEFT_OUT
+        elif is_test:
+            yield TEST if each.annotations else LEFT_OUT
+        elif each.annotations and each.annotations[-1] in untrained:
+            yield LEFT_OUT
+        elif each.labelled_by is LabelledBy.CONTROL and not options.test_tasks:
+            yield TEST
+        else:
+            yield TRAIN
 
 
 def _entry(each: Finished, split: str) -> dict[str, object]:
