@@ -2,11 +2,10 @@
 
 import json
 import logging
-from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from label_studio_sdk.core.api_error import ApiError
 from label_studio_sdk.types import PredictionRequest
@@ -144,7 +143,8 @@ def read_of(
 def _first_batch(predictions: Sequence[Prediction], most_bytes: int) -> Sequence[Prediction]:
     """At least one, however large."""
     totals = accumulate(map(_size, predictions[:MOST_IMPORTED_AT_ONCE]))
-    return predictions[: max(bisect([*totals], most_bytes), 1)]
+    fitting = list(takewhile(lambda total: total <= most_bytes, totals))
+    return predictions[: max(len(fitting), 1)]
 
 
 def _size(prediction: Prediction) -> int:
