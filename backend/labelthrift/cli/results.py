@@ -9,7 +9,6 @@ import typer
 from labelthrift.cli.projects import ProjectId, open_project
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.formats import Format
-from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,17 +38,16 @@ def predict(
     ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.engine.measures.promise import promise
     from labelthrift.service.actions.finished import LabelledBy
-    from labelthrift.service.actions.measuring import check_same_model
+    from labelthrift.service.actions.measuring import promise_of_model
     from labelthrift.service.actions.outlook import promise_sentence
     from labelthrift.service.actions.training_sets import TEST, TRAIN
     from labelthrift.service.actions.write_labels import write_labels
 
     (settings, store), form, promised = open_project(project), form or Format.of(out), None
     if accuracy is not None:
-        check_same_model(store, figures := _current_figures(settings, store))
-        promised = promise(figures, ProjectOptions().changed({"accuracy": accuracy}).accuracy)
+        figures = _current_figures(settings, store)
+        promised = promise_of_model(store, figures, accuracy)
         typer.echo(promise_sentence(promised, figures, store.get().options.control_share))
     written = write_labels(settings, store, out, form, promised)
     counts, (_, *others) = written.counts, written.files

@@ -10,14 +10,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import Response
 
-from labelthrift.engine.measures.promise import promise
 from labelthrift.service.actions import figures
 from labelthrift.service.actions.export_model import write_model
-from labelthrift.service.actions.measuring import check_same_model
+from labelthrift.service.actions.measuring import promise_of_model
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.write_labels import write_labels
 from labelthrift.service.formats import Format
-from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.access import PAGE_HEADERS
@@ -50,9 +48,7 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
     ) -> Response:
         promised = None
         if accuracy:
-            rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
-            check_same_model(store, measured := store.history.measurement())
-            promised = promise(measured, rate)
+            promised = promise_of_model(store, store.history.measurement(), accuracy)
 
         def write(folder: Path) -> None:
             write_labels(settings, store, folder / f"labels{form.suffix}", form, promised)

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.measures.measure import measure
+from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.service.actions.status import project_status, strategy_history
 from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
@@ -42,10 +44,13 @@ def current_figures(
     return store.history.measurement()
 
 
-def check_same_model(store: ProjectStore, figures: Measurement) -> None:
+def promise_of_model(store: ProjectStore, figures: Measurement, accuracy: float | str) -> Promise:
+    """The accuracy is as the user gave it. Figures of another kind of model are refused."""
+    rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
     stored = load_stored(store.database, store.id)
     if stored and not stored.is_measured_by(figures):
         raise LabelthriftError(
             "The model has not been measured since its options changed, so nothing can be promised "
             "of it. Try again once the project is up to date, or leave out --accuracy."
         )
+    return promise(figures, rate)
