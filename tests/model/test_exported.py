@@ -85,8 +85,9 @@ def test_a_later_format_and_a_wrong_folder_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("job", Job)
-def test_a_released_model_of_each_job_gives_the_same_predictions(job):
-    folder = FROZEN / f"model-1-{job}"
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_released_model_of_each_job_gives_the_same_predictions(number, job):
+    folder = FROZEN / f"model-{number}-{job}"
     then = json.loads((folder / "expected.json").read_text())
     now = load(folder).predict(then["texts"], then["given"])
     assert any(each.spans or each.answers for each in now)

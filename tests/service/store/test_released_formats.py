@@ -21,7 +21,12 @@ from tests.support.postgres import running_postgres
 DATABASES = [
     "0001-sqlite",
     "0002-sqlite",
-    pytest.param("0002-postgresql", marks=pytest.mark.servers),
+    "0004-sqlite",
+    "0008-sqlite",
+    *(
+        pytest.param(f"{number}-postgresql", marks=pytest.mark.servers)
+        for number in ("0002", "0004", "0008")
+    ),
 ]
 
 
