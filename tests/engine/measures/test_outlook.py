@@ -8,7 +8,7 @@ import pytest
 from labelthrift.core.questions import Job
 from labelthrift.engine.measures.forecast import forecast
 from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.measures.promise import is_broken, promise
+from labelthrift.engine.measures.promise import fewest_controls, is_broken, promise
 from labelthrift.engine.measures.records import Calibration, CurvePoint, Estimate, Measurement
 from labelthrift.engine.queues.state import Control
 from labelthrift.engine.round import Round
@@ -30,15 +30,25 @@ def on_curve(noise=0.02, hours_left=100.0):
 
 
 @pytest.mark.parametrize("slope", [0, 0.15])
-def test_at_most_one_promise_in_ten_is_wrong(slope):
+def test_at_most_one_promise_in_ten_is_wrong_however_often_one_looks(slope):
     """A task of confidence c is wrong with the chance base + slope * (1 - c)."""
-    chance, base, wrong = np.random.default_rng(0), 0.01 if slope else 0.0501, 0
-    for _ in range(500):
-        confidences = np.sort(chance.random(400))[::-1]
-        figures = calibrated(confidences, chance.random(400) < base + slope * (1 - confidences))
-        if (least := promise(figures, 0.95).confidence) is not None:
-            wrong += base + slope * (1 - least) / 2 > 0.05
-    assert wrong <= 50
+    chance, base, wrong = np.random.default_rng(0), 0.01 if slope else 0.051, 0
+    for _ in range(200):
+        confidences = chance.random(400)
+        is_wrong = chance.random(400) < base + slope * (1 - confidences)
+        orders = (np.argsort(-confidences[:size]) for size in range(52, 401, 4))
+        looks = (promise(calibrated(confidences[it], is_wrong[it]), 0.95) for it in orders)
+        wrong += any(base + slope * (1 - it.confidence) / 2 > 0.05 for it in looks if it.controls)
+    assert wrong <= 20
+
+
+@pytest.mark.parametrize("accuracy", [0.5, 0.8, 0.95, 0.99])
+def test_the_fewest_controls_are_just_enough(accuracy):
+    def promised(size):
+        return promise(calibrated(np.linspace(1, 0, size), [False] * size), accuracy).controls
+
+    fewest = fewest_controls(accuracy)
+    assert (promised(fewest - 1), promised(fewest)) == (0, fewest)
 
 
 def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
@@ -52,7 +62,7 @@ def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
 @pytest.mark.parametrize(
     ("confidences", "wrong", "accuracy", "why"),
     [
-        ([1] * 51, [], 0.95, "51 of at least 52 controls"),
+        ([1] * 51, [], 0.95, "51 of at least 92 controls"),
         ([1] * 200, [0] * 170 + [1] * 30, 0.95, "30 of all 200"),
         ([1] * 200, [], 1, "never wrong"),
     ],
@@ -64,7 +74,7 @@ def test_without_a_promise_the_manager_is_told_why(confidences, wrong, accuracy,
 
 
 def test_only_mistakes_beyond_chance_break_a_promise():
-    assert [is_broken(0.95, 100, wrong) for wrong in (0, 7, 12)] == [False, False, True]
+    assert [is_broken(0.95, 100, wrong) for wrong in (0, 9, 16)] == [False, False, True]
 
 
 def test_the_forecast_holds_the_truth_and_widens_with_the_noise():

@@ -3,22 +3,28 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, log
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import betainc, betaln
 
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import FloatArray
 from labelthrift.engine.lessons.lessons import RIGHT
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.reading import DIRECTION, Reading
 
-# Two searches share the one chance in ten that a promise is wrong. One starts from the surer half
-# of the controls, and the other from as few as could show the accuracy.
-RISK_FROM_HALF, RISK_FROM_FEWEST = 0.07, 0.03
-RISK = RISK_FROM_HALF + RISK_FROM_FEWEST
+# A threshold is tried at every twentieth of the controls, counted from the surest.
+SHARES = 20
+# The one chance in ten that a promise is wrong is divided among four of those thresholds. One that
+# passes gives its risk to the next.
+RISK_AT_SHARE = {5: 0.015, 10: 0.04, 15: 0.015, 20: 0.03}
+# The test expects a good model to make at most this share of the mistakes that are allowed.
+GOOD_MODELS_SHARE = 2 / 3
+# The chance that `status` ever warns of a promise that holds.
+FALSE_ALARM_RISK = 0.05
+# The unlabelled tasks are summed up in this many steps of confidence.
 STEPS = 100
 
 
@@ -63,12 +69,9 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
 
 
 def promise(figures: Measurement, accuracy: float) -> Promise:
+    """The lowest confidence at which the controls show the accuracy, however often we look."""
     known = figures.calibration
-    confidences, size = -np.array(known.confidences), len(known.confidences)
-    # No threshold parts controls of equal confidence, so each count reaches to the end of a tie.
-    with_ties = confidences.searchsorted(confidences, side="right")
-    searches = (size // 2, RISK_FROM_HALF), (0, RISK_FROM_FEWEST)
-    count = max(_search(with_ties, known.wrong, 1 - accuracy, *each) for each in searches)
+    count = _trusted_controls(known, 1 - accuracy) if known.confidences and accuracy < 1 else 0
     if not count:
         return Promise(accuracy)
     least, wrong = known.confidences[count - 1], bisect_left(known.wrong, count)
@@ -78,28 +81,50 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
 
 
 def fewest_controls(accuracy: float) -> int:
-    """That could show this accuracy, if the model were right about all of them."""
-    return ceil(float(np.log(RISK_FROM_HALF) / np.log(accuracy)))
+    """How many controls could show this accuracy, if the model were right about all of them."""
+    error_rate, risk = 1 - accuracy, RISK_AT_SHARE[SHARES]
+    more_than_enough = range(ceil(100 / error_rate))
+    return bisect_left(
+        more_than_enough, True, key=lambda controls: _shows(error_rate, controls, 0, risk)
+    )
 
 
 def is_broken(accuracy: float, checked: int, wrong: int) -> bool:
-    """Whether so many mistakes are too many for chance."""
-    return bool(binom.sf(wrong - 1, checked, 1 - accuracy) < RISK / 2)
+    """Whether so many mistakes are too many for chance, however often we look."""
+    # This is the same test with right and wrong exchanged, against any lower accuracy.
+    evidence = _log_evidence(accuracy, checked, checked - wrong, highest_rate=accuracy)
+    return evidence >= -log(FALSE_ALARM_RISK)
 
 
-def _search(
-    with_ties: IntArray, wrong: Sequence[int], error_rate: float, first: int, risk: float
-) -> int:
-    """Take in ever more of the controls until a test fails, which needs no correction of the risk.
+def _trusted_controls(known: Calibration, error_rate: float) -> int:
+    """The largest number of the surest controls that shows a lower error rate, or else 0."""
+    ascending = -np.array(known.confidences)
+    trusted, risk = 0, 0.0
+    for share in range(min(RISK_AT_SHARE), SHARES + 1):
+        last = ceil(len(ascending) * share / SHARES) - 1
+        # No threshold parts controls of equal confidence, so the count reaches to the end of a tie.
+        count = int(ascending.searchsorted(ascending[last], side="right"))
+        risk += RISK_AT_SHARE.get(share, 0.0)
+        if risk and _shows(error_rate, count, bisect_left(known.wrong, count), risk):
+            trusted = count
+        else:
+            risk = 0.0
+    return trusted
 
-    A test is made only where one more mistake is allowed than before, and on all of them.
+
+def _shows(error_rate: float, controls: int, wrong: int, risk: float) -> bool:
+    evidence = _log_evidence(error_rate, controls, wrong, GOOD_MODELS_SHARE * error_rate)
+    return evidence >= -log(risk)
+
+
+def _log_evidence(rate: float, trials: int, events: int, highest_rate: float) -> float:
+    """How much better the rates up to `highest_rate` explain the events than `rate` does.
+
+    This is the logarithm of an e-value: a likelihood ratio, averaged over those rates. If the true
+    rate is `rate` or more, the chance that it ever reaches 1 / risk is at most that risk, by
+    Ville's inequality. A binomial test has that risk at each look instead.
     """
-    counts = np.arange(1, len(with_ties) + 1)
-    allowed = binom.ppf(risk, counts, error_rate) - 1 if error_rate else 0 * counts - 1
-    is_step = (np.diff(allowed, prepend=-1) > 0) | (counts == len(counts))
-    passed = 0
-    for count in with_ties[is_step & (counts >= first)].tolist():
-        if bisect_left(wrong, count) > allowed[count - 1]:
-            break
-        passed = count
-    return passed
+    shape = events + 1, trials - events + 1
+    with np.errstate(divide="ignore"):
+        mixture = betaln(*shape) + np.log(betainc(*shape, highest_rate) / highest_rate)
+    return float(mixture - events * log(rate) - (trials - events) * log(1 - rate))
