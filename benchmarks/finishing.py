@@ -13,7 +13,7 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.forecast import Forecast, forecast
-from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.promise import calibration, fewest_controls, promise
 from labelthrift.engine.measures.quality import on_controls
 from labelthrift.engine.measures.records import Measurement
@@ -59,6 +59,7 @@ class Project(Replay):
             curve=on_controls(held_out, with_curve)[0],
             hours_left=seconds.mean() * log.unlabelled / 3600,
             unlabelled=log.unlabelled,
+            trained_share=log.trained_share(FOLDS),
             calibration=calibration(log, [held_out], seconds),
         )
 

@@ -45,6 +45,8 @@ def _pace(cost: Cost) -> Iterator[RenderableType]:
 
 
 def _drivers(cost: Cost) -> Iterator[RenderableType]:
+    if not cost.drivers:
+        return
     yield "What drives the time. Words, IDF and syntactic entropy all grow with the text."
     yield table(
         ("Feature", "Seconds each", "Share of the time"),

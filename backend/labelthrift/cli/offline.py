@@ -89,6 +89,7 @@ def simulate(
     from labelthrift.cli import terminal
     from labelthrift.encoders.choice import choose_encoder
     from labelthrift.encoders.files import EncoderError
+    from labelthrift.labelstudio.layout import Layout
     from labelthrift.offline.files.reader import read_dataset
     from labelthrift.offline.files.uploads import read_upload
     from labelthrift.offline.simulation import findings
@@ -97,9 +98,10 @@ def simulate(
     from labelthrift.offline.simulation.replay import Pace
     from labelthrift.offline.simulation.scenario import Scenario, Setup
 
-    files = {"earlier": earlier, "terms": terms}
-    uploads = tuple(read_upload(option, path) for option, path in files.items() if path)
     dataset = read_dataset(train, job, control, text_key)
+    layout = Layout(dataset.sources, tuple(each.name for each in dataset.questions))
+    files = {"earlier": earlier, "terms": terms}
+    uploads = tuple(read_upload(option, path, layout) for option, path in files.items() if path)
     named = (chosen(None if it == AUTO else it, dataset.job) for it in strategy or ())
     strategies = list(named) or fitting(dataset.job)
     if unfit := [name for name in strategies if name not in fitting(dataset.job)]:

@@ -1,7 +1,7 @@
 """A flag for each project option."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, signature
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from labelthrift.core.errors import flag_of
 from labelthrift.core.selections import AUTO, NONE
+from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.service.options import OPTIONS, Option
 
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
@@ -55,7 +56,7 @@ def _value(name: str, given: Any) -> object:
         return given
     from labelthrift.offline.files.uploads import read_upload
 
-    return read_upload(name, Path(given))
+    return UnreadFile(Path(given).name, partial(read_upload, name, Path(given)))
 
 
 def _flag(name: str, option: Option) -> Parameter:

@@ -13,6 +13,7 @@ from labelthrift.service.settings import Settings
 
 if TYPE_CHECKING:
     from labelthrift.engine.measures.records import Measurement
+    from labelthrift.service.actions.write_labels import Written
     from labelthrift.service.store.projects import ProjectStore
 
 
@@ -38,52 +39,58 @@ def predict(
     ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.service.actions.finished import LabelledBy
+    from labelthrift.engine.measures.promise import Promise
     from labelthrift.service.actions.measuring import promise_of_model
     from labelthrift.service.actions.outlook import promise_sentence
-    from labelthrift.service.actions.training_sets import TEST, TRAIN
     from labelthrift.service.actions.write_labels import write_labels
 
     (settings, store), form, promised = open_project(project), form or Format.of(out), None
-    if accuracy is not None:
+    if accuracy == 1:
+        promised = Promise(accuracy)
+        typer.echo("With --accuracy 1, only people's labels are trusted.")
+    elif accuracy is not None:
         figures = _current_figures(settings, store)
         promised = promise_of_model(store, figures, accuracy)
         typer.echo(promise_sentence(promised, figures, store.get().options.control_share))
     written = write_labels(settings, store, out, form, promised)
-    counts, (_, *others) = written.counts, written.files
+    _describe(written, project, out, form, has_promise=promised is not None)
+
+
+def _describe(written: "Written", project: int, out: Path, form: Format, has_promise: bool) -> None:
+    from labelthrift.service.actions.finished import LabelledBy
+    from labelthrift.service.actions.splits import Split
+
+    counts, sizes, notes = written.counts, written.splits, list(written.notes)
     people = counts[LabelledBy.HUMAN] + counts[LabelledBy.CONTROL]
+    trusted = f", of which {written.trusted:,} are trusted" if has_promise else ""
     typer.echo(
-        f"{'The project' if others else out} has {people:,} tasks labelled by people "
+        f"{out if form is Format.JSON else 'The project'} has {people:,} tasks labelled by people "
         f"({counts[LabelledBy.CONTROL]:,} of them controls) and {counts[LabelledBy.MODEL]:,} "
-        f"labelled by the model{f', of which {written.trusted:,} are trusted' if promised else ''}."
+        f"labelled by the model{trusted}."
     )
-    if others:
-        typer.echo(
-            f"The training set is in {out}, beside {' and '.join(it.name for it in others)}. It "
-            f"has {written.splits[TRAIN]:,} tasks to train on and {written.splits[TEST]:,} to test."
-        )
-        if not written.splits[TEST]:
-            typer.echo(
-                "Note: The test split is empty, because no control or test task is labelled. Name "
-                f"some with `labelthrift configure --project {project} --test-tasks IDS`.",
-                err=True,
-            )
-        if not promised and counts[LabelledBy.MODEL]:
-            typer.echo(
-                "Note: It holds all the model's labels. --accuracy 0.95 keeps only the trusted "
-                "ones, and --accuracy 1 none.",
-                err=True,
-            )
     if form is Format.JSON:
-        typer.echo(
-            f"Note: Import it only into a new project. In project {project}, Label Studio would "
-            "add a second copy of every task.",
-            err=True,
+        notes.append(
+            f"Import it only into a new project. In project {project}, Label Studio would add a "
+            "second copy of every task."
         )
+    else:
+        tests = f" and {sizes[Split.TEST]:,} to test ({written.tested_on})"
+        typer.echo(
+            f"The training set is in {out}, beside "
+            f"{' and '.join(each.name for each in written.beside)}. It has "
+            f"{sizes[Split.TRAIN]:,} tasks to train on{tests if written.tested_on else ''}."
+        )
+        if not written.tested_on and form is not Format.CONLL:
+            notes.append("There is no test split, because people have labelled too few tasks.")
+        if not has_promise and counts[LabelledBy.MODEL]:
+            notes.append(
+                "It holds all the model's labels. --accuracy 0.95 keeps only the trusted ones, "
+                "and --accuracy 1 none."
+            )
     if counts[LabelledBy.NOBODY]:
-        typer.echo(
-            f"Note: {counts[LabelledBy.NOBODY]:,} were set aside, and have no labels.", err=True
-        )
+        notes.append(f"{counts[LabelledBy.NOBODY]:,} tasks have no labels from anybody.")
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
 
 
 def report(

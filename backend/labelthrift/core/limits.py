@@ -4,6 +4,7 @@ LARGEST_REQUEST = 100_000_000  # bytes
 LARGEST_FILE = 1_000_000_000  # bytes
 LARGEST_UPLOAD = 10_000_000  # bytes, of earlier labels or a term list
 LONGEST_TERM = 200  # characters
+MOST_TERMS = 100_000
 LONGEST_TEXT = 200_000  # characters
 DEEPEST_NESTING = 100
 

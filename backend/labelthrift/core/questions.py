@@ -65,6 +65,8 @@ class Question:
     marked_in: tuple[str, ...] = ()
     conditions: tuple[Condition, ...] = ()
     usually_one: bool = False  # it counts as exclusive for as long as nobody gives two labels
+    # The name that the editor shows, and the label, wherever the config gives a label an alias.
+    shown_names: tuple[tuple[str, str], ...] = ()
     # One model learns one *facet* of a question: see engine/lessons/facets.py.
     facet: str = ""
     direction: Direction = Direction.FORWARD  # of its links, unless a facet learns that
@@ -88,6 +90,21 @@ class Question:
             for each in (spans if self.job is Job.SPANS else annotation.answers)
             if each.question == self.name
         }
+
+
+def asked_only(marks: Iterable[Answer], questions: Iterable[Question]) -> list[Answer]:
+    """Without the answers to hidden questions, which the editor may have left in a result."""
+    conditional = {each.name: each for each in questions if each.conditions}
+    kept, before = list(marks), None
+    while conditional and kept != before:  # leaving an answer out can hide a further question
+        before = kept
+        kept = [
+            each
+            for each in before
+            if each.question not in conditional
+            or conditional[each.question].is_asked(before, each.about)
+        ]
+    return kept
 
 
 def first_job(questions: Sequence[Question]) -> Job:

@@ -47,6 +47,11 @@ class Tokenizer:
     def preload(self) -> None:
         list(self.split([""]))
 
+    def words(self, text: str) -> list[Token]:
+        """Its tokens without sentences or tags, which is faster."""
+        words = _words(_blank_pipeline(self.language), text, 0, self.cuts)
+        return [each for each in words if not each.text.isspace()]
+
     def split(self, texts: Iterable[str]) -> Iterator[list[Sentence]]:
         """The sentences of each text. White space is never a token."""
         pipeline = _blank_pipeline(self.language)
@@ -105,12 +110,7 @@ def _tagging_pipeline(model: str) -> "Language":
 def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
     sentences, start = [], 0
     for part in text.split(PART_BREAK):
-        words = [
-            Token(piece, start + chunk.start() + word.idx + offset)
-            for chunk in CHUNK.finditer(part)
-            for word in pipeline.make_doc(chunk[0])
-            for offset, piece in cuts.pieces_of(word.text)
-        ]
+        words = _words(pipeline, part, start, cuts)
         for first, stop in _sentence_bounds(pipeline, words):
             tokens = [word for word in words[first:stop] if not word.text.isspace()]
             tokens = _in_pairs(tokens) if cuts.pairs and not part.isascii() else tokens
@@ -119,6 +119,16 @@ def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
             ]
         start += len(part) + len(PART_BREAK)
     return sentences
+
+
+def _words(pipeline: "Language", text: str, start: int, cuts: Cuts) -> list[Token]:
+    """White space is among them. The text begins at the offset `start`."""
+    return [
+        Token(piece, start + chunk.start() + word.idx + offset)
+        for chunk in CHUNK.finditer(text)
+        for word in pipeline.make_doc(chunk[0])
+        for offset, piece in cuts.pieces_of(word.text)
+    ]
 
 
 def _in_pairs(tokens: list[Token]) -> list[Token]:

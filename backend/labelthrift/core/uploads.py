@@ -10,6 +10,7 @@ class LabelledText:
     text: str
     spans: tuple[Span, ...] = ()
     answers: tuple[Answer, ...] = ()
+    unjudged: tuple[str, ...] = ()  # the labels that nobody checked it for
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,4 @@ class Upload:
     texts: tuple[LabelledText, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()  # each with its label
     notes: tuple[str, ...] = ()  # on how it was read
+    tags: tuple[str, ...] = ()  # the names of all the project's tags when it was read

@@ -66,6 +66,7 @@ class Annotation:
     trains: bool = True  # False for a test task, and for work that the manager left out
     times: bool = True  # False where the manager has its lead time ignored
     confirmed: bool = False  # a manager has said that it is right
+    unjudged: tuple[str, ...] = ()  # labels that its author was not asked about
 
     @property
     def seconds(self) -> float | None:

@@ -1,9 +1,11 @@
 """Earlier labels and a term list, in the words of a project's own questions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
+from typing import NamedTuple
 from unicodedata import normalize
 
 from labelthrift.core.errors import OptionError
@@ -20,22 +22,30 @@ class HeadStart:
     annotations: tuple[Annotation, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
+    is_ambiguous: bool = False  # some labels are left out, because several questions have them
 
     @classmethod
-    def of(cls, uploads: Iterable[Upload], questions: Sequence[Question]) -> "HeadStart":
-        tasks, annotations, terms, notes = [], [], [], []
+    def of(
+        cls,
+        uploads: Iterable[Upload],
+        questions: Sequence[Question],
+        renames: Mapping[str, str] | None = None,
+    ) -> "HeadStart":
+        tasks, annotations, terms, notes, is_ambiguous = [], [], [], [], False
+        has_given = any(each.is_about_given for each in questions)
         for upload in uploads:
-            labels = _Labels(questions)
-            has_given = any(each.is_about_given for each in questions)
+            labels = _Labels(questions, renames)
+            routes = labels.routes(upload)
             for task, each in enumerate(upload.texts, -len(upload.texts)):
                 given = {(span.start, span.end) for span in each.spans if has_given}
                 tasks.append(Task(task, each.text, tuple(sorted(given))))
-                annotations.append(labels.annotation(task, each))
+                annotations.append(labels.annotation(task, each, routes))
             terms += [(term, it) for term, label in upload.terms for it in labels.spelled(label)]
             notes += labels.notes(upload)
+            is_ambiguous |= bool(labels.ambiguous)
         is_used = any(each.marks for each in annotations)
         earlier = (tuple(tasks), tuple(annotations)) if is_used else ((), ())
-        return cls(*earlier, tuple(terms), tuple(notes))
+        return cls(*earlier, tuple(terms), tuple(notes), is_ambiguous)
 
 
 NO_HEAD_START = HeadStart()
@@ -63,25 +73,72 @@ def unknown_labels(asked: Iterable[str], questions: Sequence[Question]) -> list[
     return [each for each in labels.rejoined(asked) if not labels.spelled(each)]
 
 
-class _Labels:
-    """A file's label goes to the question of the same name, or else to each that has it."""
+class _Kind(NamedTuple):
+    """What the marks of a file have in common that go to the same question, as the same label."""
 
-    def __init__(self, questions: Sequence[Question]) -> None:
+    question: str  # as the file calls it
+    label: str
+    spans: int  # how many it is about
+
+
+_Routes = dict[_Kind, tuple[Question, str]]
+
+
+class _Labels:
+    """A label is known in any letter case, by the name that the editor shows, and by an old one."""
+
+    def __init__(
+        self, questions: Sequence[Question], renames: Mapping[str, str] | None = None
+    ) -> None:
         self._known: dict[str, list[tuple[Question, str]]] = defaultdict(list)
         for question in questions:
+            others = [*question.shown_names, *(renames or {}).items()]
+            if question.job is Job.RELATIONS and len(question.labels) == 1:
+                others.append((LINKED, question.labels[0]))
+            own, labels = dict[str, list[str]](), set(question.labels)
             for label in question.labels:
-                self._known[_folded(label)].append((question, label))
-            if question.job is Job.RELATIONS and question.labels[:1] == question.labels != (
-                LINKED,
-            ):
-                self._known[LINKED].append((question, question.labels[0]))
+                own.setdefault(_folded(label), []).append(label)
+            for name, label in others:
+                own.setdefault(_folded(name), [label] if label in labels else [])
+            for name, meant in own.items():
+                self._known[name] += [(question, label) for label in meant]
         self._used: set[str] = set()
         self._seen: Counter[str] = Counter()
+        self.ambiguous: dict[str, list[str]] = {}  # a label, and the questions that have it
 
     def spelled(self, label: str) -> list[str]:
         found = list(dict.fromkeys(own for _, own in self._known.get(_folded(label), ())))
         self._count(label, bool(found))
         return [label] if label in found else found
+
+    def routes(self, upload: Upload) -> _Routes:
+        """Answers go to the question of their own name, or else to the only one that fits them."""
+        kinds = {_kind(mark) for text in upload.texts for mark in _marks(text)}
+        tags = {name.casefold() for name in upload.tags if name}
+        tags |= {it.name.casefold() for own in self._known.values() for it, _ in own if it.name}
+        named = {kind.question.casefold() for kind in kinds} & tags
+        routes = {}
+        for kind in sorted(kinds):
+            fitting = [
+                (question, label)
+                for question, label in self._known.get(_folded(kind.label), ())
+                if kind.spans == (question.job.spans_per_instance or question.job is Job.SPANS)
+                and _may_take(question, kind.question, named)
+            ]
+            fitting = [each for each in fitting if each[1] == kind.label] or fitting
+            if len(fitting) > 1:
+                self.ambiguous[kind.label] = [question.name for question, _ in fitting]
+            elif fitting:
+                routes[kind] = fitting[0]
+        # Two questions of the file cannot both be the same question of the project.
+        senders = defaultdict(set)
+        for kind, (question, label) in routes.items():
+            senders[question.name, label].add(kind.question.casefold())
+        for kind, (question, label) in list(routes.items()):
+            if len(senders[question.name, label]) > 1:
+                self.ambiguous[kind.label] = sorted(senders[question.name, label])
+                del routes[kind]
+        return routes
 
     def rejoined(self, pieces: Iterable[str]) -> list[str]:
         """A list that is typed with commas has also been split inside any label that has one."""
@@ -99,21 +156,27 @@ class _Labels:
             del pieces[:size]
         return labels
 
-    def annotation(self, task: int, text: LabelledText) -> Annotation:
+    def annotation(self, task: int, text: LabelledText, routes: _Routes) -> Annotation:
         spans, answers = set(), set()
-        for mark in {*(span.as_answer for span in text.spans), *text.answers}:
-            fitting = [
-                (question, label)
-                for question, label in self._known.get(_folded(mark.label), ())
-                if len(mark.about) == (question.job.spans_per_instance or question.job is Job.SPANS)
-            ]
-            self._count(mark.label, bool(fitting))
-            for question, label in [it for it in fitting if it[0].name == mark.question] or fitting:
+        for mark in _marks(text):
+            self._count(mark.label, _kind(mark) in routes)
+            if _kind(mark) in routes:
+                question, label = routes[_kind(mark)]
                 if question.job is Job.SPANS:
                     spans.add(Span(*mark.about[0], label, question.name))
                 else:
                     answers.add(Answer(mark.about, label, question.name))
-        return Annotation(task, task, 0, (*sorted(spans),), None, 0.0, answers=(*sorted(answers),))
+        unjudged = {own for it in text.unjudged for _, own in self._known.get(_folded(it), ())}
+        return Annotation(
+            id=task,
+            task_id=task,
+            annotator=0,
+            spans=tuple(sorted(spans)),
+            lead_time=None,
+            submitted_at=0.0,
+            answers=tuple(sorted(answers)),
+            unjudged=tuple(sorted(unjudged)),
+        )
 
     def notes(self, upload: Upload) -> list[str]:
         name = f'"{upload.name}"'
@@ -127,7 +190,14 @@ class _Labels:
             notes = [
                 f"Nothing is learned from {name}, because it has none of the project's labels."
             ]
-        unknown = [f'"{it}" ({n:,})' for it, n in self._seen.most_common() if it not in self._used]
+        for label, questions in list(self.ambiguous.items())[:1]:
+            notes = notes if self._used else []
+            notes.append(
+                f'The label "{label}" in {name} could answer any of {", ".join(questions)}, and is '
+                "left out. Call its column or field by the name of the project's question."
+            )
+        left_out = Counter({it: n for it, n in self._seen.items() if it not in self.ambiguous})
+        unknown = [f'"{it}" ({n:,})' for it, n in left_out.most_common() if it not in self._used]
         if unknown:
             more = f" and {len(unknown) - MOST_LISTED} more" * (len(unknown) > MOST_LISTED)
             notes.append(
@@ -141,5 +211,23 @@ class _Labels:
         self._used |= {label} if is_used else set()
 
 
+def _marks(text: LabelledText) -> set[Answer]:
+    return {*(span.as_answer for span in text.spans), *text.answers}
+
+
+def _kind(mark: Answer) -> _Kind:
+    return _Kind(mark.question, mark.label, len(mark.about))
+
+
+def _may_take(question: Question, sender: str, named: Container[str]) -> bool:
+    """`named` are the file's questions that have the name of one of the project's."""
+    if sender.casefold() in named:
+        return sender.casefold() == question.name.casefold()
+    return question.name.casefold() not in named
+
+
+@lru_cache(maxsize=2**14)
 def _folded(label: str) -> str:
-    return ",".join(map(str.strip, normalize("NFKC", label).casefold().split(",")))
+    """CoNLL has an underscore for a space."""
+    words = normalize("NFKC", label).casefold().replace("_", " ")
+    return ",".join(map(str.strip, words.split(",")))

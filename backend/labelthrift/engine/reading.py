@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Direction, Job, Question
+from labelthrift.core.questions import Direction, Job, Question, asked_only
 from labelthrift.core.values import Answer, BoolArray, FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.views import view_for
@@ -37,22 +37,17 @@ class Reading:
 
     def answers(self) -> list[list[Answer]]:
         """For each task. A span is an answer about its own offsets."""
-        questions = {each.question.name: each.question for each in self.models}
+        questions = [each.question for each in self.models]
         marks = self._marks(each for each in self.models if each.question.facet != DIRECTION)
         ways = self._marks(each for each in self.models if each.question.facet == DIRECTION)
         usual = {it.question.name: it.question.direction for it in self.models}
         found = []
         for own, directions in zip(marks, ways, strict=True):
-            # Leaving an answer out can hide a further question, and so on.
-            while own != (
-                asked := [it for it in own if questions[it.question].is_asked(own, it.about)]
-            ):
-                own = asked
             learned = {each.about: each.label for each in directions}
             found.append(
                 [
                     it
-                    for one in own
+                    for one in asked_only(own, questions)
                     for it in _directed(one, learned.get(one.about, usual[one.question]))
                 ]
             )

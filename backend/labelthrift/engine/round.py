@@ -60,8 +60,8 @@ class Round:
             each.key: following_config(state.classes.get(each.key), each, annotations, now)
             for each in settings.questions
         }
-        state = noting_outside_work(state, annotations).noting_random_tasks(self.labelled)
-        self.state = replace(state, classes=classes)
+        state = noting_outside_work(state, annotations, int(pool.index.task_ids.max(initial=0)))
+        self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
 
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""

@@ -1,11 +1,12 @@
 """Turn each tag that takes answers into a question, or say why it cannot be one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
 from labelthrift.core.questions import LINKED, Condition, Job, Question
-from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Tag, listed
+from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Offer, Tag, listed
 from labelthrift.labelstudio.schema import AnswerTag, SourceKind
 
 
@@ -30,7 +31,12 @@ class ConfigQuestions:
 
     def spans(self, tag: Tag) -> AnswerTag:
         offers = sorted(tag.offers())
-        question = Question(Job.SPANS, tuple(each.label for each in offers), name=tag.name)
+        question = Question(
+            Job.SPANS,
+            tuple(each.label for each in offers),
+            name=tag.name,
+            shown_names=_shown_names(offers),
+        )
         paths = tuple(each.path for each in offers if tag.kind == "taxonomy")
         return AnswerTag(question, self._target(tag), tag.kind, paths)
 
@@ -56,6 +62,7 @@ class ConfigQuestions:
             marked_in=self._marked_in(tag) if per_span else (),
             conditions=tuple(it for each in tag.lineage for it in self._conditions(each, tag)),
             usually_one=is_tree and several,
+            shown_names=_shown_names(offers),
         )
         paths = tuple(each.path for each in offers if is_tree or tag.is_on("allownested"))
         to_name = tag.name if tag.kind == "pairwise" else self._target(tag)
@@ -101,6 +108,13 @@ class ConfigQuestions:
                 if each is not tag and holder["whentagname"] in ("", each.name)
             ]
             yield replace(_condition(deciding, choices), unless=when == "choice-unselected")
+
+
+def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
+    """A name that is also a label, or that two labels share, stands for none."""
+    taken = Counter(name for each in offers for name in {each.label, each.shown_path})
+    aliased = (each for each in offers if each.shown_path not in ("", each.label))
+    return tuple((each.shown_path, each.label) for each in aliased if taken[each.shown_path] == 1)
 
 
 def _condition(tags: list[Tag], names: list[str]) -> Condition:

@@ -39,6 +39,7 @@ class Offer(NamedTuple):
     shown: str
     description: str = ""  # for a classifier; empty where the name tells nothing of the text
     path: tuple[str, ...] = ()
+    shown_path: str = ""  # the label as it would be without aliases
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,10 @@ class Tag:
                 named = steps if self.kind == "taxonomy" else [each]
                 label = PATH_SEPARATOR.join(path[-len(named) :])
                 words = filter(None, [*(it["value"] for it in named), each["hint"]])
-                found[label] = Offer(label, each["value"], label_text(": ".join(words)), path)
+                shown = PATH_SEPARATOR.join(it["value"] for it in named)
+                found[label] = Offer(
+                    label, each["value"], label_text(": ".join(words)), path, shown
+                )
         return list(found.values())
 
 

@@ -1,11 +1,6 @@
 """Label Studio's JSON, JSON-MIN and CSV exports, brought into one shape."""
 
-import csv
-import json
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from io import StringIO
-from itertools import chain, islice
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -16,9 +11,6 @@ from labelthrift.labelstudio.results import with_whole_offsets
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
 BOOKKEEPING = FLAT_FIELDS | {"id", "created_at", "updated_at"}
-LONGEST_CELL = 2**31 - 1
-TOP_ROWS = 10
-END_OF_FILE = "\ue000end of the file"
 # What spreadsheets and scripts write for a missing number.
 NOT_AVAILABLE = ("n/a", "#n/a", "na", "nan", "null", "none", "-")
 
@@ -59,78 +51,35 @@ class ExportedTask(BaseModel):
         return found
 
 
-def exported_tasks(rows: Sequence[object], control: str | None) -> dict[int, ExportedTask] | None:
-    """By position, or None if the rows are no export. `control` names a flat column of choices."""
+def exported_tasks(
+    rows: Sequence[object], controls: Collection[str] = ()
+) -> dict[int, ExportedTask] | None:
+    """By position, or None if the rows are no export. `controls` name flat columns of choices."""
     objects = [row for row in rows if isinstance(row, dict)]
     if any(isinstance(row.get("data"), dict) for row in objects):
         return {place: parsed(ExportedTask, row, place) for place, row in enumerate(rows)}
-    if len(objects) == len(rows) and any(map(_is_header, objects)):
-        return _from_flat(objects, control)
+    if len(objects) == len(rows) and any(map(is_export_header, objects)):
+        return _from_flat(list(map(_with_usual_names, objects)), controls)
     return None
 
 
-def csv_rows(text: str) -> list[object] | None:
-    """None if no header of an export is near the top. A spreadsheet may put lines above it."""
-    for delimiter in ",;\t|":
-        filled = filled_rows(text, delimiter)
-        if header := next(filter(_is_header, islice(filled, TOP_ROWS)), None):
-            names = (name.strip() for name in header)
-            return [
-                *named_rows(
-                    [it.lower() if it.lower() in BOOKKEEPING else it for it in names], filled, text
-                )
-            ]
-    return None
-
-
-def filled_rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    """If the file ends inside quotes, its last row is an empty list."""
-    csv.field_size_limit(LONGEST_CELL)
-    # This extra line is a row of its own, unless a quote is still open.
-    table = csv.reader(chain(StringIO(text, newline=""), [END_OF_FILE]), delimiter=delimiter)
-    for row in table:
-        if row and row[-1].endswith(END_OF_FILE):
-            if row != [END_OF_FILE]:
-                yield []
-        elif any(map(str.strip, row)):
-            yield row
-
-
-def named_rows(names: list[str], rows: Iterable[list[str]], text: str) -> list[dict[str, object]]:
-    named, row = [], names
-    for number, row in enumerate(rows, 1):
-        if any(row[len(names) :]):
-            raise FileError(
-                f"has more cells than its header in record {number}. Put quotes around a cell that "
-                "holds the separator, or save the file again."
-            )
-        named.append({name: _cell(cell) for name, cell in zip(names, row, strict=False)})
-    if not row or (len(row) < len(names) and not text.endswith(("\n", "\r"))):
-        raise FileError(
-            f"is cut off in its last record, number {len(named)}, or leaves a quote open. "
-            "Save or download it again."
-        )
-    return named
-
-
-def _is_header(row: Iterable[str]) -> bool:
+def is_export_header(names: Iterable[str]) -> bool:
     """Other files may name an annotator too, so one field is not enough."""
-    return len(FLAT_FIELDS & {cell.strip().lower() for cell in row}) >= 2
+    return len(FLAT_FIELDS & {name.strip().lower() for name in names}) >= 2
 
 
-def _cell(text: str) -> object:
-    if text.lstrip().startswith(("[{", '{"', "[]")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return text if text.strip() else None
+def _with_usual_names(row: Mapping[str, object]) -> dict[str, object]:
+    return {key.lower() if key.lower() in BOOKKEEPING else key: it for key, it in row.items()}
 
 
-def _from_flat(rows: Sequence[dict[str, object]], control: str | None) -> dict[int, ExportedTask]:
+def _from_flat(
+    rows: Sequence[dict[str, object]], controls: Collection[str]
+) -> dict[int, ExportedTask]:
     tasks: dict[int, ExportedTask] = {}
     firsts: dict[str, int] = {}
     span_columns = {name for row in rows for name, cell in row.items() if _lists_spans(cell)}
     # A single choice is a bare string, so its column shows only in rows that have several.
-    choice_columns = {control} | {
+    choice_columns = {*controls} | {
         name for row in rows for name, it in row.items() if isinstance(it, dict) and "choices" in it
     }
     for position, row in enumerate(rows):

@@ -57,6 +57,18 @@ def located(
     return placed, Counter(filter(None, problems.values()))
 
 
+def for_editor(
+    plain: Sequence[object], document: Document, sources: Mapping[str, str]
+) -> list[object]:
+    """Gives the regions that `located` has placed the editor's addresses again."""
+    return [
+        document.for_editor([region])[0]
+        if isinstance(region, dict) and str(region.get("from_name")) in sources
+        else region
+        for region in plain
+    ]
+
+
 class _Finder:
     def __init__(self, document: Document) -> None:
         self.document = document

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.questions import LINKED, Job, Question, asked_only
 from labelthrift.core.values import Answer, Span
 from labelthrift.labelstudio.config_tags import PATH_SEPARATOR, SPAN_KINDS
 from labelthrift.labelstudio.documents import Result, extent_of
@@ -21,6 +21,18 @@ IN_DIALOGUE = "startOffset"
 def content_of(result: Result) -> str:
     """A fingerprint that survives Label Studio's database, which may reorder keys."""
     return fingerprint(json.dumps(result, sort_keys=True))
+
+
+def meaning_of(result: Iterable[object]) -> list[str]:
+    """What a result says, in a form that is equal for two people who answered the same."""
+    regions = [each for each in result if isinstance(each, dict)]
+    values = {str(each.get("id")): each.get("value") for each in reversed(regions)}
+    said = (
+        [each.get(key) for key in ("from_name", "value", "direction", "labels")]
+        + [values.get(str(each[key])) for key in ("from_id", "to_id") if key in each]
+        for each in regions
+    )
+    return sorted(json.dumps(each, sort_keys=True) for each in said)
 
 
 def with_whole_offsets(result: Iterable[object]) -> list[object]:
@@ -45,18 +57,18 @@ def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
     return tuple(
         Span(*extent, label, name)
         for region in result
-        for name, labels in _labels(region)
+        for name, labels in _labels(region, schema)
         if name in tags and (extent := extent_of(region))
         for label in labels
     )
 
 
-def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
+def _all_answers(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
     classes = {it.name for it in schema.questions if it.job in (Job.CHOICES, Job.TYPING)}
     answers = [
         Answer((extent,) if (extent := extent_of(region)) else (), label, name)
         for region in result
-        for name, labels in _labels(region)
+        for name, labels in _labels(region, schema)
         if name in classes
         for label in labels
     ]
@@ -66,22 +78,39 @@ def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
     return tuple(answers)
 
 
+def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
+    """The classes and links that it gives to the questions which the editor showed."""
+    answers = _all_answers(result, schema)
+    if not any(each.conditions for each in schema.questions):
+        return answers
+    spans = (span.as_answer for span in spans_of(result, schema))
+    asked = set(asked_only([*spans, *answers], schema.questions))
+    return tuple(each for each in answers if each in asked)
+
+
 def labels_in(result: Sequence[object], schema: Schema) -> list[str]:
     """Each that it gives to one of the questions. Its regions need not be plain."""
     names = {each.name for each in schema.questions}
     found = [
-        it for region in result for name, own in _labels(region) if name in names for it in own
+        it
+        for region in result
+        for name, own in _labels(region, schema)
+        if name in names
+        for it in own
     ]
     return found + [each.label for each in answers_of(result, schema) if len(each.about) == 2]
 
 
-def _labels(region: object) -> Iterator[tuple[str, list[str]]]:
-    """The region's tag and its labels, if it has any."""
+def _labels(region: object, schema: Schema) -> Iterator[tuple[str, list[str]]]:
+    """The region's tag and its labels, if it has any. A shown name is read as its alias."""
     match region:
         case {"from_name": str(name), "value": dict(value)}:
             for key, given in value.items():
                 if key in (*SPAN_KINDS, "choices", "taxonomy") and isinstance(given, list):
-                    yield name, [_label(each, whole_path=key == "taxonomy") for each in given]
+                    own = (it.question for it in schema.tags if it.question.name == name)
+                    aliases = dict(pair for each in own for pair in each.shown_names)
+                    labels = (_label(each, whole_path=key == "taxonomy") for each in given)
+                    yield name, [aliases.get(each, each) for each in labels]
                 elif key == "rating" and isinstance(given, int | float) and given:
                     yield name, [f"{given:g}"]
                 elif key == "selected" and given in ("left", "right"):

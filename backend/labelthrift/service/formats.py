@@ -19,5 +19,4 @@ class Format(StrEnum):
         return ".jsonl" if self is Format.HUGGINGFACE else f".{self}"
 
 
-# A name that ends in .jsonl gets JSON unless a format is given, as scripts may rely on that.
-_BY_SUFFIX = dict.fromkeys((".conll", ".bio", ".iob"), Format.CONLL) | {".spacy": Format.SPACY}
+_BY_SUFFIX = {each.suffix: each for each in Format} | dict.fromkeys((".bio", ".iob"), Format.CONLL)

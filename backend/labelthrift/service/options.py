@@ -17,6 +17,7 @@ from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.given import is_foreign
+from labelthrift.labelstudio.layout import UnreadFile
 
 OFF: Final = "off"
 
@@ -280,7 +281,7 @@ def as_text(value: object) -> str:
 
 
 def _read(name: str, value: object) -> object:
-    if isinstance(value, Upload):
+    if isinstance(value, Upload | UnreadFile):
         return value.name
     option, text = OPTIONS[name], as_text(value).strip()
     if option.kind == "labels" and text not in ("", AUTO, NONE):  # a label may be called Auto

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from fastapi import Request
 
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO
+from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.offline.files.uploads import upload_of
 from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.store.tables import Project
@@ -32,10 +34,7 @@ class Edits:
             for name, text in self.typed.items()
         }
         for name, file in self.files.items():
-            try:
-                changes[name] = upload_of(name, *file)
-            except LabelthriftError as error:
-                raise OptionError(name, "", f" was refused. {error}") from None
+            changes[name] = UnreadFile(file[0], partial(upload_of, name, *file))
         return changes
 
     def check_against(self, current: Mapping[str, str]) -> None:

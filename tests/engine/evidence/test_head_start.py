@@ -247,3 +247,17 @@ def test_before_any_work_only_a_text_with_a_term_gets_a_class():
     assert [[it.label for it in own] for own in found] == [
         ["cardiac"] * ("was" in each.text.split()) for each in team.sentences
     ]
+
+
+@pytest.mark.parametrize(("other", "found"), [("Northvale", ["CA"]), ("NORTHVALE", ["ca", "CA"])])
+def test_an_abbreviation_matches_only_in_capitals_unless_the_whole_list_is(other, found):
+    text, question = "ca 3 boxes to CA and northvale", Question(Job.SPANS, ("place",))
+    index = TokenIndex.build([Task(1, text)], Tokenizer())
+    firsts, stops, _ = Terms.of([("CA", "place"), (other, "place")], Tokenizer()).found_in(
+        index, question
+    )
+    words = [
+        text[index.starts[first] : index.ends[stop - 1]]
+        for first, stop in sorted(zip(firsts, stops, strict=True))
+    ]
+    assert words == [*found, "northvale"]

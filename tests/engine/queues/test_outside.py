@@ -1,3 +1,6 @@
+import numpy as np
+import pytest
+
 from labelthrift.engine.measures.work_log import WorkLog
 from tests.support.team import Team
 
@@ -32,3 +35,21 @@ def test_nobody_is_blamed_for_following_the_queue_or_for_outrunning_it(pool, sen
         team.submit(task)
     team.rank(learned)
     assert (team.state.strays, team.state.outside) == ({}, tuple(beyond))
+
+
+@pytest.mark.parametrize("kind", ["with their tasks", "untimed", "all at once", "ground truth"])
+def test_nobody_is_blamed_for_imported_annotations(pool, sentences, learned, kind):
+    team = Team(pool.select(np.arange(200)) if kind == "with their tasks" else pool, sentences)
+    team.rank(learned)
+    fields = {
+        "untimed": {"lead_time": None},
+        "all at once": {"submitted_at": team.now},
+        "ground truth": {"ground_truth": True},
+    }
+    imported = [task for task in range(200, 300) if task not in team.queue()][:8]
+    team.pool = pool
+    for task in imported:
+        team.submit(task, annotator=2, **fields.get(kind, {}))
+    team.rank(learned)
+    assert team.state.strays.get(2, 0) <= 1
+    assert team.state.outside == tuple(imported)

@@ -8,7 +8,7 @@ from spacy.tokens import DocBin
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
-from labelthrift.core.values import Span
+from labelthrift.core.values import PART_BREAK, Span
 from labelthrift.offline.files.reader import read_dataset
 
 TEXT, SPANS = "Ada saw New York", (Span(0, 3, "PER"), Span(8, 16, "LOC"))
@@ -66,7 +66,7 @@ def test_an_unclear_table_lists_its_columns_and_the_advice_works(read):
 @pytest.mark.parametrize("last", ['bad,9,"It bro', "bad,9"])
 def test_a_table_that_is_cut_off_is_refused(read, header, last):
     line = '{1},{2},"{0}"' + ",1,4" * ("annotator" in header) + "\n"
-    with pytest.raises(LabelthriftError, match="cut off in its last record, number 5"):
+    with pytest.raises(LabelthriftError, match=r"cut off in line 6|line 6 .* cut off"):
         read(table(header, line) + last)
 
 
@@ -127,3 +127,53 @@ def test_of_two_columns_of_tags_either_can_be_learned(read):
     content = "Ada\tB-PER\tO\nsaw\tO\tB-verb\n"
     assert "columns 2 and 3 hold tags. Column 3 is learned" in read(content).notes[0]
     assert read(content, control="2").gold[0].spans == SPANS[:1]
+
+
+@pytest.mark.parametrize("header", ["text\tlabel\n", "Our reviews\n\nReview\tMood\n"])
+@pytest.mark.parametrize("last", ['The 5" screen', 'It is 5"', "No quote"])
+def test_a_stray_quote_between_tabs_is_part_of_its_text(read, header, last):
+    rows = [('"Never again, he said', "bad"), *ROWS, (last, "good")]
+    assert classes(read(header + "".join(f"{text}\t{label}\n" for text, label in rows))) == rows
+
+
+@pytest.mark.parametrize("title", ["Our reviews\n", "Our reviews,\n,\n", "Saved,today\n"])
+def test_titles_above_the_header_and_a_repeated_header_are_no_data(read, title):
+    line = '"{}",{}\n'
+    assert (
+        classes(read(table(f"{title}text,label\n", line) + table("text,label\n", line))) == 2 * ROWS
+    )
+
+
+def test_a_quoted_text_may_have_lines_and_separators(read):
+    rows = [("Hello, Bob\nthanks, good", "good"), *ROWS]
+    assert classes(read("text,label\n" + "".join(f'"{a}",{b}\n' for a, b in rows))) == rows
+
+
+def test_a_class_is_learned_from_every_field_of_prose(read):
+    rows = [(f"A title of text {at}", f"Some words in text {at}", "ab"[at % 2]) for at in range(4)]
+    content = "title,body,kind\n" + "".join(f"{','.join(row)}\n" for row in rows)
+    expected = f"Some words in text 0{PART_BREAK}A title of text 0"
+    assert read(content).texts[0] == read(content, text_key="body,title").texts[0] == expected
+
+
+def test_prodigys_reject_of_a_class_is_a_no_to_that_class_alone(read):
+    asked = [("a", "SPORT", "accept"), ("b", "SPORT", "reject"), ("c", "FOOD", "accept")]
+    asked += [("a", "FOOD", "reject"), ("d", "FOOD", "ignore")]
+    dataset = read([{"text": text, "label": label, "answer": it} for text, label, it in asked])
+    assert classes(dataset) == [("a", "SPORT"), ("b",), ("c", "FOOD")]
+    assert [each.unjudged for each in dataset.annotations] == [(), ("FOOD",), ("SPORT",)]
+
+
+def test_prodigys_options_have_their_names_and_its_highlights_are_no_spans(read):
+    options = [{"id": 0, "text": "Finance"}, {"id": "SPORT", "text": "Any sport"}]
+    task = {"text": TEXT, "options": options, "spans": [{"start": 0, "end": 3, "pattern": 7}]}
+    dataset = read([task | {"accept": [0, "SPORT"], "answer": "accept"}])
+    assert (dataset.job, classes(dataset)) == (Job.CHOICES, [(TEXT, "Finance", "SPORT")])
+
+
+@pytest.mark.parametrize("in_one_list", [True, False])
+def test_spacys_pairs_are_read(read, in_one_list):
+    pairs = [[TEXT, {"entities": [[0, 3, "PER"], [8, 16, "LOC"]]}]] * 2
+    dataset = read(json.dumps(pairs) if in_one_list else pairs)
+    assert [each.spans for each in dataset.annotations] == [SPANS, SPANS]
+    assert classes(read([[TEXT, {"cats": {"a": 1.0, "b": 0.0}}]])) == [(TEXT, "a")]

@@ -1,15 +1,14 @@
 """What `predict` writes for a task."""
 
 from labelthrift.core.selections import WorkFilter
-from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
+from labelthrift.labelstudio.api.tasks import RemoteAnnotation
 from labelthrift.service.actions.finished import _submitted
 from labelthrift.service.actions.write_labels import _with_own
 
 
 def test_work_that_trains_nothing_does_not_hide_another_persons_answer():
     work = [RemoteAnnotation(it, it, [], 5, it, False, False, it, False) for it in (1, 2)]
-    task = RemoteTask(1, {}, work, [])
-    counting = [_submitted(task, None, WorkFilter.parse(it))[-1].id for it in ([], ["2"])]
+    counting = [_submitted(work, None, WorkFilter.parse(it))[-1].id for it in ([], ["2"])]
     assert counting == [2, 1]
 
 

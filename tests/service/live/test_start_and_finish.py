@@ -11,7 +11,7 @@ from spacy.tokens import DocBin
 from labelthrift.core.questions import Job
 from labelthrift.core.values import Span
 from labelthrift.demo.samples import SAMPLES
-from labelthrift.demo.sentences import generate
+from labelthrift.demo.sentences import Sentence, generate
 from labelthrift.engine.measures.promise import promise
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.service.actions.hand_over import follow_options
@@ -71,8 +71,8 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
     ]
     assert sum(right[20:]) >= 36
     printed = backend.run("predict", "--project", project.id, "--out", tmp_path / "all.spacy")
-    assert "60 tasks to train on and 0 to test" in printed.stdout
-    assert "The test split is empty" in printed.stderr
+    assert "60 tasks to train on." in printed.stdout
+    assert "There is no test split" in printed.stderr
     assert Mirror(backend.database, project.id).count_hinted() == 60
     refused = backend.run("configure", "--project", project.id, "--focus", "tset", exit_code=2)
     assert "Give --focus one of test" in refused.stderr
@@ -112,7 +112,7 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/")
-    dashboard.shows("#finish", "0 of at least 52 controls")
+    dashboard.shows("#finish", "0 of at least 92 controls")
     status, unlabelled = labelled_as_controls(backend, project, 45)
     before = project.annotations()
 
@@ -240,8 +240,85 @@ def test_the_manuals_example_fine_tunes_on_a_training_set(
         (it, project.sentences[it].specialty) for it in tests
     ]
 
-    for package in ("torch", "transformers", "datasets"):
+    for package in ("torch", "transformers"):
         pytest.importorskip(package)
     exec(example("finishing.md", "load_dataset"), own := {})
     assert len(own["data"]["train"]) == 125
     assert own["accuracy"] > 0.3
+
+
+def handed_over(backend, new_project):
+    """A project of classes whose model has finished tasks, and its annotations."""
+    sample = SAMPLES[Job.CHOICES]
+    topics = ["cardiac", "digestive", "infection"] * 40
+    easy = [Sentence(f"Note {at} is about {it}.", (), specialty=it) for at, it in enumerate(topics)]
+    project = new_project(easy, config=sample.config, kind=Classified)
+    flags = "--control-share", 1, "--accuracy", 0.6, "--hand-over"
+    backend.connect_by_default(project, *FLAGS, *flags)
+    labelled_as_controls(backend, project, 70)
+    wait_for(lambda: "has finished" in str(backend.status(project)["notes"]), "the hand-over")
+    return project, project.annotations()
+
+
+def class_in(result):
+    return result[0]["value"]["choices"][0]
+
+
+def correct(project, annotation, label):
+    result = [annotation["result"][0] | {"value": {"choices": [label]}}]
+    project.call("PATCH", f"/api/annotations/{annotation['id']}/", {"result": result})
+
+
+def test_a_correction_reaches_the_trusted_labels(backend, new_project, tmp_path):
+    project, annotations = handed_over(backend, new_project)
+    old, new, *_ = sorted({class_in(each) for each in trusted(project).values()})
+    with backend.slow_lanes_held():
+        backend.let_slow_chores_end()
+        with backend.worker_held():
+            for each in (it for it in annotations if class_in(it["result"]) == old):
+                correct(project, each, new)
+            command = "predict", "--project", project.id, "--out", tmp_path / "labels.json"
+            refused = backend.run(*command, "--accuracy", 0.6, exit_code=2)
+            assert "have changed since the model was measured" in refused.stderr
+        status = backend.settled(project)
+        assert status["promise"]["confidence"] is None
+        assert "carry no promise" in str(status["notes"])
+    wait_for(lambda: "has finished" in str(backend.status(project)["notes"]), "new labels")
+    assert {class_in(each) for each in trusted(project).values()} & {old, new} == {new}
+
+    # The work is not done while a skipped task has no label.
+    backend.configure(project, "--control-share", 0)
+    skipped = project.add(SAMPLES[Job.CHOICES].sentences(1))[0]
+    project.call("PATCH", f"/api/tasks/{skipped}/", {"data": {"text": " "}})
+    skip = project.submit(skipped, was_cancelled=True)
+
+    def reason_once_all_is_labelled():
+        backend.settled(project)
+        for task in project.queue():
+            project.submit(task)
+        status = backend.status(project)
+        is_quiet = status["up_to_date"] and not (status["measuring"] or status["handing_over"])
+        return is_quiet and not status["queued"] and status["reason"]
+
+    assert "1 still lack labels" in wait_for(reason_once_all_is_labelled, "the end", pause=1)
+    project.call("DELETE", f"/api/tasks/{skip['task']}/")
+    assert "The work is done" in wait_for(reason_once_all_is_labelled, "the end", pause=1)
+
+    before = trusted(project)
+    backend.disconnect(project)
+    assert trusted(project) == before != {}
+
+
+@pytest.mark.parametrize("change", ["option", "correction"])
+def test_disconnect_leaves_no_outdated_labels(backend, new_project, change):
+    project, (annotation, *others) = handed_over(backend, new_project)
+    with backend.worker_held():
+        if change == "option":
+            backend.run("configure", "--project", project.id, "--no-hand-over")
+        else:
+            labels = {class_in(each["result"]) for each in others}
+            correct(project, annotation, min(labels - {class_in(annotation["result"])}))
+        printed = backend.disconnect(project)
+    assert trusted(project) == {}
+    assert ("were taken back" in printed.stderr) == (change == "correction")
+    assert backend.status(project)["handed_over"] == 0

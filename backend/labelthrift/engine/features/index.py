@@ -12,6 +12,7 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.bio import Repair
+from labelthrift.core.copies import copy_hash
 from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
@@ -27,6 +28,7 @@ class TokenIndex:
     # One entry per task. A task's position here is its "row".
     task_ids: IntArray
     text_hashes: IntArray
+    copy_hashes: IntArray
     lengths: IntArray
     given_counts: IntArray
     # One row per given span: its start and its end.
@@ -61,6 +63,7 @@ class TokenIndex:
         return cls(
             task_ids=np.array([task.id for task in tasks], dtype=np.int64),
             text_hashes=np.array([task.content_hash for task in tasks], dtype=np.int64),
+            copy_hashes=np.array([copy_hash(task.text) for task in tasks], dtype=np.int64),
             lengths=np.array(lengths, dtype=np.int64),
             given_counts=np.array([len(task.given) for task in tasks], dtype=np.int64),
             given=given.reshape(-1, 2),
@@ -91,6 +94,12 @@ class TokenIndex:
     def token_sentences(self) -> IntArray:
         numbers: IntArray = self.opens_sentence.cumsum() - 1
         return numbers
+
+    @cached_property
+    def originals(self) -> IntArray:
+        """For each task, the row of the first one of which it is a copy, or else its own."""
+        _, firsts, groups = np.unique(self.copy_hashes, return_index=True, return_inverse=True)
+        return firsts[groups]
 
     @cached_property
     def given_rows(self) -> IntArray:
@@ -150,6 +159,7 @@ class TokenIndex:
         return TokenIndex(
             task_ids=self.task_ids[rows],
             text_hashes=self.text_hashes[rows],
+            copy_hashes=self.copy_hashes[rows],
             lengths=self.lengths[rows],
             given_counts=self.given_counts[rows],
             given=self.given[given],

@@ -1,21 +1,27 @@
-"""A list of terms with their labels, and where they occur. Letter case does not count."""
+"""A list of terms with their labels, and where they occur."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from string import capwords
 
 import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted, text_hash
 from labelthrift.core.questions import Question
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import IntArray, Task
+from labelthrift.core.values import IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.traits import Trait, traits
 
 APOSTROPHES = "'\u2019"
+# A term of at most this many capitals is an abbreviation, which matches only in capitals. That is
+# not so in a list that has no small letters at all.
+LONGEST_ABBREVIATION = 5
+WORDS_PER_TEXT = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +35,34 @@ class Terms:
 
     @classmethod
     def of(cls, terms: Sequence[tuple[str, str]], tokenizer: Tokenizer) -> "Terms":
-        terms = [(spelling, label) for text, label in terms for spelling in _spellings(text)]
-        tasks = [Task(place, text) for place, (text, _) in enumerate(terms)]
-        index = TokenIndex.build(tasks, replace(tokenizer, tagger=None))
-        rows = np.flatnonzero(index.lengths)
-        words, firsts = index.lexicon[index.lexemes, Trait.WORD], index.task_bounds[rows]
-        keys = np.zeros(len(rows), np.uint64)
-        for place in range(index.lengths.max(initial=0)):
-            longer = index.lengths[rows] > place
-            keys[longer] = _followed_by(keys[longer], words[firsts[longer] + place])
-        labels = np.array([text_hash(terms[row][1]) for row in rows.tolist()], dtype=np.int64)
-        distinct = np.column_stack([keys, labels.astype(np.uint64)])
+        is_cased = any(text != text.upper() for text, _ in terms)
+        spellings = [
+            (spelling.split(), is_exact, label)
+            for text, label in terms
+            for is_exact in [is_cased and _is_abbreviation(text)]
+            for spelling in ({text} if is_exact else _spellings(text))
+        ]
+        tokens_of = _tokens_of({word for words, *_ in spellings for word in words}, tokenizer)
+        lengths, hashes, openers, labels = [], [], [], []
+        for words, is_exact, label in spellings:
+            if tokens := [token for word in words for token in tokens_of[word]]:
+                lengths.append(len(tokens))
+                hashes += [_token_hash(token, is_exact) for token in tokens]
+                openers.append(_token_hash(tokens[0], is_exact=False))
+                labels.append(text_hash(label))
+        sizes, flat = np.array(lengths, dtype=np.int64), np.array(hashes, dtype=np.uint64)
+        firsts, keys = bounds_of(sizes)[:-1], np.zeros(len(sizes), np.uint64)
+        for place in range(sizes.max(initial=0)):
+            longer = sizes > place
+            keys[longer] = _followed_by(keys[longer], flat[firsts[longer] + place])
+        distinct = np.column_stack([keys, np.array(labels, dtype=np.uint64)])
         _, order = np.unique(distinct, axis=0, return_index=True)
-        return cls(keys[order], words[firsts][order], index.lengths[rows][order], labels[order])
+        return cls(
+            keys=keys[order],
+            openers=np.array(openers, dtype=np.uint64)[order],
+            sizes=sizes[order],
+            labels=np.array(labels, dtype=np.int64)[order],
+        )
 
     def only(self, question: Question) -> "Terms":
         kept = np.isin(self.labels, _label_hashes(question))
@@ -54,13 +75,18 @@ class Terms:
         words, sentence_ends = index.lexicon[:, Trait.WORD], index.sentence_bounds[1:]
         firsts = np.flatnonzero(np.isin(words, self.openers)[index.lexemes])
         room = sentence_ends[index.token_sentences[firsts]] - firsts
-        keys, matches = np.zeros(len(firsts), np.uint64), []
+        # Each run of tokens has two keys: in any letter case, and in its own.
+        spellings = np.column_stack([words, words + index.lexicon[:, Trait.SHAPE]])
+        keys, matches = np.zeros((len(firsts), 2), np.uint64), []
         for size in range(1, self.sizes.max(initial=1) + 1):
             fits = room >= size
             firsts, keys, room = firsts[fits], keys[fits], room[fits]
-            keys = _followed_by(keys, words[index.lexemes[firsts + size - 1]])
-            terms, at = expand(self.keys.searchsorted(keys), self.keys.searchsorted(keys, "right"))
-            matches.append((firsts[at], firsts[at] + size, self.labels[terms]))
+            keys = _followed_by(keys, spellings[index.lexemes[firsts + size - 1]])
+            for own in keys.T:
+                terms, at = expand(
+                    self.keys.searchsorted(own), self.keys.searchsorted(own, "right")
+                )
+                matches.append((firsts[at], firsts[at] + size, self.labels[terms]))
         firsts, stops, labels = map(np.concatenate, zip(*matches, strict=True))
 
         tokens, owners = expand(firsts, stops)
@@ -71,6 +97,29 @@ class Terms:
             (labels[:, None] == _label_hashes(question)) & ~is_beaten[:, None]
         )
         return firsts[kept], stops[kept], places
+
+
+def _is_abbreviation(term: str) -> bool:
+    return term.isupper() and sum(map(str.isalpha, term)) <= LONGEST_ABBREVIATION
+
+
+def _tokens_of(words: Iterable[str], tokenizer: Tokenizer) -> dict[str, list[str]]:
+    """Each distinct word is tokenised once, and many at a time, since a list may be long."""
+    found: dict[str, list[str]] = {word: [] for word in sorted(words)}
+    ordered = list(found)
+    for first in range(0, len(ordered), WORDS_PER_TEXT):
+        part = ordered[first : first + WORDS_PER_TEXT]
+        ends = list(accumulate(len(word) + 1 for word in part))
+        for token in tokenizer.words(" ".join(part)):
+            found[part[bisect(ends, token.start)]].append(token.text)
+    return found
+
+
+def _token_hash(token: str, is_exact: bool) -> int:
+    if not is_exact:
+        return text_hash(token.lower())
+    own = traits(token, "")
+    return own[Trait.WORD] + own[Trait.SHAPE]
 
 
 def _spellings(term: str) -> set[str]:

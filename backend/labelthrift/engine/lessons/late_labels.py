@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from labelthrift.core.questions import LINKED, Question
 from labelthrift.core.values import Annotation, BoolArray
 from labelthrift.engine.queues.state import Classes
+
+
+class Saved(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def updated_at(self) -> float: ...
 
 
 def following_config(
@@ -31,9 +39,7 @@ def following_config(
     return replace(known, offered_after=offered_after, added_at=added_at, has_lost_one=has_lost_one)
 
 
-def offered_to(
-    annotations: Sequence[Annotation], labels: Sequence[str], known: Classes
-) -> BoolArray:
+def offered_to(annotations: Sequence[Saved], labels: Sequence[str], known: Classes) -> BoolArray:
     """For each annotation and label, whether the annotator could have given it."""
     table = np.ones((len(annotations), len(labels)), dtype=bool)
     for column, label in enumerate(labels):

@@ -58,6 +58,9 @@ class Lessons(ABC):
         earlier = work.submitted[: len(self.earlier_rows)]
         used = {mark.label for each in earlier for mark in answers_to(question, each)}
         self._offered[: len(earlier)] = [label in used for label in question.labels]
+        for place, each in enumerate(work.submitted):
+            if each.unjudged:
+                self._offered[place] &= ~np.isin(question.labels, each.unjudged)
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""

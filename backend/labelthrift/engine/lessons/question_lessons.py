@@ -39,7 +39,7 @@ class QuestionLessons:
     ) -> None:
         self.question, self._terms = question, pool.terms
         # Where the project has labelled an earlier text too, that one would flatter its F1.
-        hashes, rows = pool.index.text_hashes, pool.rows(each.task_id for each in pool.earlier)
+        hashes, rows = pool.index.copy_hashes, pool.rows(each.task_id for each in pool.earlier)
         earlier = list(compress(pool.earlier, ~np.isin(hashes[rows], hashes[work.rows])))
         taught = Work(pool, [*earlier, *work.submitted]) if earlier else work
         marked = (

@@ -8,7 +8,6 @@ import numpy as np
 
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.measures.bootstrap import INTERVAL
-from labelthrift.engine.measures.held_out import FOLDS
 from labelthrift.engine.measures.records import CurvePoint, Measurement
 
 FEWEST_POINTS, USED_POINTS = 3, 4
@@ -20,6 +19,9 @@ LEAST_SHARE_OF_GAP = 0.1  # of the way from the present F1 to 1, that more work 
 # An earlier point's error, beside that of the present one: its share of the present one's noise,
 # of the rise since then, and at least.
 OWN_NOISE, MISFIT, LEAST_NOISE = 0.7, 0.15, 0.01
+# The error that more controls would not remove: new texts differ from the project's, and a curve
+# has bumps. It is the least that made nine ranges in ten hold on each corpus's dev split.
+SHARED_ERROR = 0.03
 DEVIATIONS_IN_INTERVAL = 3.29
 
 
@@ -45,7 +47,7 @@ def forecast(figures: Measurement, f1: float) -> Forecast:
         return Forecast(f1)
     multiples, weights = _possible_multiples(curve[-USED_POINTS:], f1)
     # A control is scored by a model that misses a fold of the work.
-    trained = 1.0 if curve is figures.test_curve else 1 - 1 / FOLDS
+    trained = 1.0 if curve is figures.test_curve else figures.trained_share
     hours = curve[-1].hours * (trained * multiples - 1).clip(min=0)
     low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
     if low > figures.hours_left:
@@ -58,7 +60,7 @@ def _possible_multiples(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatAr
     *before, last = curve
     chance = np.random.default_rng(0)
     noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
-    now = chance.normal(last.f1.value, np.hypot(noise, LEAST_NOISE), DRAWS).clip(0, 1 - 1e-6)
+    now = chance.normal(last.f1.value, np.hypot(noise, SHARED_ERROR), DRAWS).clip(0, 1 - 1e-6)
     gap = (1 - now) * chance.uniform(LEAST_SHARE_OF_GAP, 1, DRAWS)
     power = USUAL_POWER * chance.lognormal(0, POWER_SPREAD, DRAWS)
 

@@ -25,7 +25,7 @@ class HeldOut:
         self.log, self.lessons, rows = log, lessons, log.rows
         self.tally = np.zeros((len(rows), len(lessons.labels), 3), dtype=np.int64)
         self.suspicions = np.zeros((len(rows), len(lessons.labels), 2))
-        self.folds = log.neighbourhoods(rows, FOLDS)
+        self.folds = log.neighbourhoods(rows, FOLDS) + FOLDS * ~log.is_held_with_controls(rows)
         self.models: dict[int, list[Fitted]] = {}  # for each fold, those that did not see it
         self.mistakes: list[Mistake] = []
         for fold in np.unique(self.folds).tolist() if len(rows) >= FEWEST_TASKS else ():

@@ -7,7 +7,7 @@ import numpy as np
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.confusions import confusions
-from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.promise import calibration
 from labelthrift.engine.measures.quality import on_controls, on_test_set
 from labelthrift.engine.measures.recheck import to_recheck
@@ -74,6 +74,7 @@ def measure(
         questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
         hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
+        trained_share=log.trained_share(FOLDS),
         calibration=calibration(log, held_out, seconds),
     )
 

@@ -31,8 +31,10 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         if size == len(log.rows):
             return held_out.of_controls
         # Reach further into the work, so that each model misses the same share as the last point's.
-        trained = log.rows[: round(size * (1 - 1 / FOLDS) / (1 - 1 / EARLIER_FOLDS))]
+        reach = log.trained_share(FOLDS) / log.trained_share(EARLIER_FOLDS)
+        trained = log.rows[: round(size * reach)]
         own, others = (log.neighbourhoods(it, EARLIER_FOLDS) for it in (log.controls, trained))
+        others[~log.is_held_with_controls(trained)] = EARLIER_FOLDS
         return np.concatenate(
             [
                 lessons.tally(lessons.fit(trained[others != fold]), log.controls[own == fold])

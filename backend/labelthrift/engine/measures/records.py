@@ -1,11 +1,18 @@
 """The figures of a measurement. They are stored and public, so a new field needs a default."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from labelthrift.core.values import Extent
 
 Verdict = Literal["saved", "lost", "unclear", "too-early"]
+
+
+class Basis(NamedTuple):
+    """What a model, or anything that follows from one, was made from."""
+
+    revision: int
+    model_kind: str
 
 
 @dataclass(frozen=True)
@@ -169,6 +176,12 @@ class Measurement:
     unlabelled: int = 0
     calibration: Calibration = Calibration()
     model_kind: str = ""  # its confidences mean nothing for a model of another kind
+    revision: int = 0  # of the project
+    trained_share: float = 5 / 6  # of the work, for each model that scored controls
+
+    @property
+    def basis(self) -> Basis:
+        return Basis(self.revision, self.model_kind)
 
     @property
     def f1(self) -> Estimate | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import Job
-from labelthrift.core.values import Annotation, IntArray
+from labelthrift.core.values import Annotation, BoolArray, IntArray
 from labelthrift.engine.lessons.question_lessons import lessons_of, timings_of
 from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
@@ -76,14 +76,31 @@ class WorkLog:
         self.rest = unlabelled[by_lot[:SAMPLED_REST]]
 
     def neighbourhoods(self, rows: IntArray, count: int) -> IntArray:
-        """A fold for each row, which it shares with its neighbours.
+        """A fold for each row, which it shares with its neighbours and its copies.
 
         Classes of whole texts are exempt: a project that is sorted by class would lose whole ones.
         """
-        task_ids = self.pool.index.task_ids
+        task_ids, rows = self.pool.index.task_ids, self.pool.index.originals[rows]
         if self.settings.job is Job.CHOICES:
             return (salted(task_ids[rows], "folds") % count).astype(np.int64)
         return np.asarray(rows // min(max(len(task_ids) // FEWEST_RUNS, 1), LONGEST_RUN) % count)
+
+    def is_held_with_controls(self, rows: IntArray) -> BoolArray:
+        """Whether a row is hidden from the model that scores the controls of its fold.
+
+        A whole text has no neighbours, so there only the controls and their copies are. With many
+        classes, a model that missed a fold of the chosen work too would be much worse than ours.
+        """
+        if self.settings.job is not Job.CHOICES:
+            return np.ones(len(rows), dtype=bool)
+        originals = self.pool.index.originals
+        return np.isin(originals[rows], originals[self.controls])
+
+    def trained_share(self, folds: int) -> float:
+        """The share of the work that trains each model which scores a fold of the controls."""
+        return (
+            1 - float(self.is_held_with_controls(self.rows).sum()) / max(len(self.rows), 1) / folds
+        )
 
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())

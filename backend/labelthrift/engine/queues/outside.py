@@ -2,22 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.holds import reach
 from labelthrift.engine.queues.state import RoundState
 
+# An editor's lead time fits between its user's submissions. This share of it must, since the two
+# are measured by different clocks.
+LEAST_SHARE_OF_LEAD_TIME = 0.5
 
-def noting_outside_work(state: RoundState, annotations: Sequence[Annotation]) -> RoundState:
+
+def noting_outside_work(
+    state: RoundState, annotations: Sequence[Annotation], last_task: int
+) -> RoundState:
     """Only a task's first annotation tells: Label Studio serves started tasks by its own rules."""
     latest = max((each.id for each in annotations), default=0)
     if state.seen is None or latest <= state.seen:
-        return replace(state, seen=latest)
+        return replace(state, seen=latest, last_task=last_task)
     activity, seen = Activity(annotations, state.joined_after or 0), state.seen
     new = [each for each in activity.history if each.id > seen]
     started = {each.task_id for each in annotations if each.id <= seen}
     outside, strays = dict.fromkeys(state.outside), dict(state.strays)
+    in_editor = _made_in_an_editor(activity, state.last_task)
     for each in new:
         if each.task_id in started:
             continue
@@ -29,9 +37,25 @@ def noting_outside_work(state: RoundState, annotations: Sequence[Annotation]) ->
         elif place is None or each.annotator in strays:
             outside[each.task_id] = None
             # Nobody is to blame for an import, or for a queue that had run out.
-            if not each.ground_truth and not activity.finished.issuperset(state.queued):
+            if each.id in in_editor and not activity.finished.issuperset(state.queued):
                 strays[each.annotator] = strays.get(each.annotator, 0) + 1
-    return replace(state, seen=latest, outside=tuple(outside), strays=strays)
+    return replace(state, seen=latest, last_task=last_task, outside=tuple(outside), strays=strays)
+
+
+def _made_in_an_editor(activity: Activity, last_task: int) -> set[int]:
+    """The ids of the annotations that did not come by an import or a script, as far as one can see.
+
+    Those come with their tasks, or have no lead time, or come faster than their lead times allow.
+    """
+    found = set()
+    for own in activity.by_annotator.values():
+        earlier = -inf
+        for each in own:
+            waited, earlier = each.submitted_at - earlier, each.submitted_at
+            is_timely = each.lead_time and waited >= LEAST_SHARE_OF_LEAD_TIME * each.lead_time
+            if is_timely and each.task_id <= last_task and not each.ground_truth:
+                found.add(each.id)
+    return found
 
 
 def _place(state: RoundState, task: int, done_since: int) -> int | None:

@@ -60,6 +60,7 @@ class RoundState:
     at_random: bool = False  # the queues are in random order
     random_tasks: tuple[int, ...] = ()  # labelled from such queues
     seen: int | None = None  # the highest annotation id that has been checked against the queues
+    last_task: int = 0  # the highest task id at that time
     outside: tuple[int, ...] = ()  # tasks that were labelled although no queue had served them
     # How many in a row each person so labelled.
     strays: dict[int, int] = field(default_factory=dict)
@@ -90,6 +91,7 @@ class RoundState:
             random_tasks=new.random_tasks,
             classes=new.classes,
             seen=new.seen,
+            last_task=new.last_task,
             outside=new.outside,
             strays=new.strays,
             at_random=self.at_random and new.at_random,

@@ -11,15 +11,20 @@ from label_studio_sdk.core.api_error import ApiError
 from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
-from labelthrift.labelstudio.api.tasks import IDS_PER_REQUEST, condition, pages, predictions_of
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.api.tasks import IDS_PER_REQUEST, WITH_PREDICTIONS, condition, pages
 from labelthrift.labelstudio.documents import Result
-from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
 
 log = logging.getLogger(__name__)
-WITH_PREDICTIONS = "id,predictions"
 # Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
 MOST_DELETED_AT_ONCE = 250
+# A bulk import touches every task of the project. So it pays only from this many predictions, and
+# one more for each so many tasks.
+LEAST_BULK = 10
+TASKS_PER_BULK_ENTRY = 2000
+# On SQLite a bulk import may fail past 250,000 tasks.
+MOST_TASKS_FOR_BULK = 200_000
 # An import is one transaction too.
 MOST_IMPORTED_AT_ONCE = 2000
 # nginx takes 1 MB by default. A batch that a proxy refuses all the same is halved.
@@ -50,20 +55,6 @@ def read_all(
     return _read(studio, project_id, [ours], None, version)
 
 
-def of_tasks(
-    studio: Studio, project_id: int, task_ids: list[int]
-) -> dict[int, list[ForeignPrediction]]:
-    """Of every model."""
-    return {
-        task.id: predictions_of(task)
-        for first in range(0, len(task_ids), IDS_PER_REQUEST)
-        for page in pages(
-            studio, project_id, WITH_PREDICTIONS, only=task_ids[first : first + IDS_PER_REQUEST]
-        )
-        for task in page
-    }
-
-
 def create(studio: Studio, prediction: Prediction, version: str = QUEUE_VERSION) -> int:
     created = studio.sdk.predictions.create(
         task=prediction.task_id,
@@ -72,6 +63,23 @@ def create(studio: Studio, prediction: Prediction, version: str = QUEUE_VERSION)
         model_version=version,
     )
     return int(created.id)
+
+
+def create_many(
+    studio: Studio,
+    project: RemoteProject,
+    predictions: Sequence[Prediction],
+    version: str = QUEUE_VERSION,
+) -> Iterator[tuple[int, int]]:
+    """Yields the id of each one's task, and its own id, as they are stored."""
+    missing = {each.task_id: each for each in predictions}
+    is_worthwhile = len(predictions) >= LEAST_BULK + project.tasks / TASKS_PER_BULK_ENTRY
+    if is_worthwhile and project.tasks <= MOST_TASKS_FOR_BULK:
+        for stored in create_in_bulk(studio, project.id, predictions, version):
+            missing.pop(stored.task_id, None)
+            yield stored.task_id, stored.id
+    for task, each in missing.items():
+        yield task, create(studio, each, version)
 
 
 def create_in_bulk(

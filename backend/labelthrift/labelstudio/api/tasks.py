@@ -16,10 +16,13 @@ IDS_PER_REQUEST = 200
 # `include` also filters the fields of the nested annotations.
 WITH_ANNOTATIONS = (
     "id,data,annotations,result,completed_by,lead_time,was_cancelled,ground_truth,created_at,"
-    "updated_at,parent_prediction,meta"
+    "updated_at,updated_by,parent_prediction,meta"
 )
+WITH_PREDICTIONS = "id,predictions"
 WITH_EVERYTHING = f"{WITH_ANNOTATIONS},predictions"
 UNKNOWN_ANNOTATOR = -1
+# An annotation that nobody has updated was last saved within this time of its creation.
+SAVING_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ class RemoteAnnotation:
     skipped: bool
     ground_truth: bool
     updated_at: float
-    assisted: bool
+    assisted: bool  # it began with a suggestion
+    edited_by_other: bool = False  # somebody other than its author was the last to update it
 
 
 @dataclass(frozen=True)
@@ -60,17 +64,18 @@ def changed_tasks(
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
     fields = WITH_EVERYTHING if with_predictions else WITH_ANNOTATIONS
     for page in pages(studio, project_id, fields, conditions, last_id=after, size=size):
-        yield list(map(_task, page))
+        yield _tasks(studio, project_id, page)
 
 
 def first_tasks(studio: Studio, project_id: int, count: int) -> list[RemoteTask]:
-    return list(map(_task, next(pages(studio, project_id, "id,data,predictions", size=count), [])))
+    found = pages(studio, project_id, "id,data,predictions", size=count)
+    return _tasks(studio, project_id, next(found, []))
 
 
 def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
     annotated = [condition("total_annotations", "greater", "Number", 0)]
     for page in pages(studio, project_id, WITH_ANNOTATIONS, annotated):
-        yield from map(_task, page)
+        yield from _tasks(studio, project_id, page)
 
 
 def tasks_after(
@@ -79,12 +84,12 @@ def tasks_after(
     """With their annotations and predictions."""
     conditions = [condition("total_annotations", "greater", "Number", 0)] if annotated else []
     found = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
-    return list(map(_task, next(found, [])))
+    return _tasks(studio, project_id, next(found, []))
 
 
 def tasks_by_id(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[RemoteTask]:
     found = pages(studio, project_id, WITH_EVERYTHING, only=task_ids) if task_ids else ()
-    return [_task(task) for page in found for task in page]
+    return [task for page in found for task in _tasks(studio, project_id, page)]
 
 
 def has_task_between(studio: Studio, project_id: int, first: int, last: int) -> bool:
@@ -135,27 +140,64 @@ def pages(
         last_id = page[-1].id
 
 
-def predictions_of(task: Any) -> list[ForeignPrediction]:
+def predictions_of(
+    studio: Studio, project_id: int, task_ids: Sequence[int]
+) -> dict[int, list[ForeignPrediction]]:
+    """The predictions of every model, by the task's id."""
+    chunks = (
+        task_ids[at : at + IDS_PER_REQUEST] for at in range(0, len(task_ids), IDS_PER_REQUEST)
+    )
+    return {
+        task.id: _predictions(task)
+        for chunk in chunks
+        for page in pages(studio, project_id, WITH_PREDICTIONS, only=chunk)
+        for task in page
+    }
+
+
+def _predictions(task: Any) -> list[ForeignPrediction]:
     return [ForeignPrediction(it.id, it.model_version, it.result) for it in task.predictions or []]
 
 
-def _task(task: Any) -> RemoteTask:
-    annotations = list(map(_annotation, task.annotations or []))
+def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteTask]:
+    # Work from our queue always has a parent prediction, which is usually empty. Where no region
+    # says that it was suggested, only the parent itself tells.
+    in_doubt = [
+        task.id
+        for task in page
+        if task.predictions is None
+        and any(
+            it.get("parent_prediction") and not started_from_prediction(it.get("result") or [])
+            for it in task.annotations or []
+        )
+    ]
+    fetched = predictions_of(studio, project_id, in_doubt)
+    return [_task(task, fetched.get(task.id) or _predictions(task)) for task in page]
+
+
+def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
+    suggestions = {each.id for each in parents if each.result}
+    annotations = [_annotation(each, suggestions) for each in task.annotations or []]
     meta = task.meta if isinstance(task.meta, dict) else {}
     updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
-    return RemoteTask(task.id, task.data or {}, annotations, predictions_of(task), updated_at, meta)
+    return RemoteTask(task.id, task.data or {}, annotations, _predictions(task), updated_at, meta)
 
 
-def _annotation(fields: dict[str, Any]) -> RemoteAnnotation:
+def _annotation(fields: dict[str, Any], suggestions: set[int]) -> RemoteAnnotation:
     result = fields["result"] if isinstance(fields.get("result"), list) else []
+    author = fields.get("completed_by") or UNKNOWN_ANNOTATOR
+    submitted_at = datetime.fromisoformat(fields["created_at"]).timestamp()
+    updated_at = datetime.fromisoformat(fields["updated_at"]).timestamp()
+    was_updated = updated_at > submitted_at + SAVING_SECONDS
     return RemoteAnnotation(
         id=fields["id"],
-        annotator=fields.get("completed_by") or UNKNOWN_ANNOTATOR,
+        annotator=author,
         result=with_whole_offsets(result),
         lead_time=fields.get("lead_time"),
-        submitted_at=datetime.fromisoformat(fields["created_at"]).timestamp(),
+        submitted_at=submitted_at,
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
-        updated_at=datetime.fromisoformat(fields["updated_at"]).timestamp(),
-        assisted=bool(fields.get("parent_prediction")) or started_from_prediction(result),
+        updated_at=updated_at,
+        assisted=fields.get("parent_prediction") in suggestions or started_from_prediction(result),
+        edited_by_other=was_updated and fields.get("updated_by") not in (None, author),
     )

@@ -20,7 +20,9 @@ from labelthrift.engine.time_models import outliers, robust
 from labelthrift.engine.time_models.features import NAMES, text_features
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
+from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.exports import Export
+from labelthrift.offline.files.fields import are_file_names
 from labelthrift.offline.lead_times import ANY_ENTITY, entity_tags, export_timings
 
 FOLDS = 5
@@ -28,12 +30,24 @@ FEWEST_TASKS = 2 * FOLDS
 # Enough for a CRF to count entities, and few enough to fit in seconds.
 MOST_TOKENS_TO_FIT = 25_000
 OUTLIERS_LISTED = 10
+NO_TEXTS = (
+    "The export holds the names of files in place of their texts. So it cannot tell what drives "
+    "the time, and the outliers and the hours to come take no account of a text's length."
+)
 
 
 class CostStudy:
     def __init__(self, export: Export, language: str) -> None:
         self.export = export
         self.dataset = export.all_spans()
+        self.has_texts = not are_file_names(self.dataset.texts.values())
+        if not self.has_texts:  # all tasks then look alike, and only their times count
+            self.dataset = Dataset(
+                questions=(),
+                texts=dict.fromkeys(self.dataset.texts, "file"),
+                annotations=[replace(each, spans=()) for each in self.dataset.annotations],
+                notes=(NO_TEXTS,),
+            )
         self.timed = [each for each in self.dataset.annotations if each.lead_time]
         if not self.timed:
             raise LabelthriftError(
@@ -55,9 +69,10 @@ class CostStudy:
         names = ("median", *reversed(TIME_FITS))
         known: dict[str, float | None] = dict.fromkeys(names)
         expected = dict(known)
-        if len(set(self.rows.tolist())) >= FEWEST_TASKS:
+        is_testable = len(set(self.rows.tolist())) >= FEWEST_TASKS
+        if self.has_texts and is_testable:
             known, expected = (dict(zip(names, each, strict=True)) for each in self._errors(names))
-        else:
+        elif self.has_texts:
             notes.append(
                 f"Fewer than {FEWEST_TASKS} tasks have a lead time. So the predictions cannot be "
                 "tested, and what drives the time and the hours to come are mostly guesses."
@@ -73,7 +88,7 @@ class CostStudy:
             error_factor=known,
             error_factor_unlabelled=expected,
             pace=self._pace(),
-            drivers=self._drivers(),
+            drivers=self._drivers() if self.has_texts else [],
             too_long=int((seconds > self.clipped).sum()),
             too_short=int((seconds < self.clipped).sum()),
             outliers=self._longest_outliers(),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from labelthrift.core.questions import Job, Question, first_job
 from labelthrift.core.values import Annotation, Answer, Span, precedence
+from labelthrift.labelstudio.schema import Source
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Dataset:
     repairs: Counter[str] = field(default_factory=Counter)  # of spans, as they were read
     # Other models' answers, by their version and then by the task.
     predictions: dict[str, dict[int, list[Answer]]] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()  # the fields that the texts are made of, where there are any
 
     @property
     def job(self) -> Job:

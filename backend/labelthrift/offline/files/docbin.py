@@ -26,9 +26,7 @@ def docbin_records(content: bytes) -> list[object]:
                 "entities": None
                 if spans is None
                 else [[it.start_char, it.end_char, it.label_] for it in spans],
-                "labels": [name for name, score in doc.cats.items() if score >= 0.5]
-                if doc.cats
-                else None,
+                "cats": doc.cats,
             }
         )
     return records

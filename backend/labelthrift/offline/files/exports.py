@@ -13,6 +13,7 @@ from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
+from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
@@ -26,13 +27,19 @@ from labelthrift.offline.files.export_schema import (
     likeliest_text_key,
     quoted_fields,
 )
+from labelthrift.offline.files.fields import prose_fields, quoted
 
 UNKNOWN_ANNOTATOR = "unknown"
 
 
 class Export:
-    def __init__(self, tasks: Mapping[int, ExportedTask], text_key: str | None = None) -> None:
-        """`text_key` may name several fields, with commas."""
+    def __init__(
+        self,
+        tasks: Mapping[int, ExportedTask],
+        text_key: str | None = None,
+        layout: Layout | None = None,
+    ) -> None:
+        """`text_key` may name several fields, with commas. A project's `layout` overrules it."""
         self.data = {at: task.data for at, task in tasks.items()}
         self.predicted = {at: task.predicted() for at, task in tasks.items()}
         everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
@@ -50,7 +57,11 @@ class Export:
         keys = [*([key] if key in self.fields else listed(key))]
         if len({*self.fields_of.values()}) > 1:  # spans are marked in several fields
             keys += self.fields_of.values()
-        self.sources = tuple(map(self._source, dict.fromkeys(keys)))
+        if self.tags.of_texts and not text_key:  # a class is about all that the task shows
+            keys += (it for it in prose_fields([*self.data.values()]) if it not in self.tags.names)
+        shown = layout.sources_in(self.fields) if layout else ()
+        self.sources = tuple(replace(each, name=each.value.removeprefix("$")) for each in shown)
+        self.sources = self.sources or tuple(map(self._source, dict.fromkeys(keys)))
         found = {at: document_of(data, self.sources) for at, data in self.data.items()}
         reasons = {at: why_unusable(each.text) for at, each in found.items()}
         self.documents = {at: each for at, each in found.items() if not reasons[at]}
@@ -61,9 +72,10 @@ class Export:
                 f"({', '.join(self.fields)}), or export a project that holds its text in the tasks."
             )
         self.notes = count_notes(Counter[str](filter(None, reasons.values())))
-        if not text_key and (key != "text" or (self.tags.of_texts and self._has_other_text(key))):
+        read = [each.name for each in self.sources]
+        if not (text_key or shown) and read != ["text"]:
             self.notes.append(
-                f'The text is read from "{key}". --text-key names another field, or several.'
+                f"The text is read from {quoted(read)}. --text-key names another field, or several."
             )
 
     def dataset(self, job: Job | None, control: str | None) -> Dataset:
@@ -134,7 +146,15 @@ class Export:
             for version, predicted in self.predicted[position].items():
                 predictions[version][position] = marks_in(predicted, document, schema)
         notes = [*self.notes, *notes]
-        return Dataset(asked, self.texts, annotations, {}, (*notes,), +repairs, dict(predictions))
+        return Dataset(
+            questions=asked,
+            texts=self.texts,
+            annotations=annotations,
+            notes=tuple(notes),
+            repairs=+repairs,
+            predictions=dict(predictions),
+            sources=self.sources,
+        )
 
     def _part(self, question: Question) -> int:
         names = [each.name for each in self.sources]
@@ -144,10 +164,6 @@ class Export:
     def _source(self, key: str) -> Source:
         has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())
         return Source(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)
-
-    def _has_other_text(self, key: str) -> bool:
-        others = (it for data in self.data.values() for name, it in data.items() if name != key)
-        return any(isinstance(each, str) and len(each.split()) > 3 for each in others)
 
 
 def _annotator(annotation: ExportedAnnotation) -> str:

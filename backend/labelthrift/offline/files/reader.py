@@ -2,24 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
 from labelthrift.core.questions import Job
-from labelthrift.labelstudio.exports import csv_rows, exported_tasks
+from labelthrift.labelstudio.config_tags import listed
+from labelthrift.labelstudio.exports import exported_tasks, is_export_header
+from labelthrift.labelstudio.layout import Layout, fields_of
 from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.offline.files import fields
 from labelthrift.offline.files.conll import is_conll, read_conll
 from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.delimited import read_table
 from labelthrift.offline.files.docbin import DOCBIN_START, docbin_records
 from labelthrift.offline.files.exports import Export
 from labelthrift.offline.files.records import read_records
-from labelthrift.offline.files.tables import class_column, read_table, table_rows
+from labelthrift.offline.files.tables import table_dataset
+from labelthrift.offline.files.tool_records import is_pair
 
 # A bracket alone may be the first token of a CoNLL file.
-JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+JSON_START = re.compile(r'\s*(\[\s*([{\]]|\[\s*"|"([^"\\]|\\.)*+"\s*,\s*\{)|\{\s*["}])')
 NOT_BLANK = re.compile(r"\S")
 TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
 
@@ -32,38 +37,53 @@ def read_dataset(
 
 
 def dataset_of(
-    content: bytes, job: Job | None = None, control: str | None = None, text_key: str | None = None
+    content: bytes,
+    job: Job | None = None,
+    control: str | None = None,
+    text_key: str | None = None,
+    layout: Layout | None = None,
 ) -> Dataset:
+    """With a project's `layout`, its fields are read, and the answers to every question."""
     if content.startswith(DOCBIN_START):
-        return read_records(docbin_records(content), job)
+        return read_records(docbin_records(content), job, layout=layout)
     text = decoded(content)
-    rows = _rows(text)
-    if rows == []:
-        raise FileError("has no records. Give a file with labelled texts.")
-    if rows is not None:
-        return _of_rows(rows, job, control, text_key)
-    if not text_key and is_conll(text):
+    if is_json := bool(JSON_START.match(text)):
+        rows = json_rows(text)
+    elif not text_key and is_conll(text):
         return read_conll(text, job, control)
-    if table := table_rows(text):
-        return read_table(table, job, control, text_key)
-    raise FileError(
-        "is not JSON, a Label Studio CSV export, a table of texts and classes, a spaCy DocBin, "
-        "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
-        "of these formats."
-    )
+    else:
+        rows = _table_rows(text, layout)
+    if not rows:
+        raise FileError("has no records. Give a file with labelled texts.")
+    records = [row for row in rows if isinstance(row, dict)]
+    named = layout.tags_in(fields.columns_of(records)) if layout else listed(control or "")
+    if tasks := exported_tasks(rows, [*named, control or ""]):
+        dataset = _of_export(rows, Export(tasks, text_key, layout), job, control, text_key, layout)
+    elif is_json:
+        dataset = read_records(rows, job, control, text_key, layout)
+    else:
+        dataset = table_dataset(records, job, control, text_key, layout)
+    if fields.are_file_names(dataset.texts.values()):
+        raise FileError(
+            "holds the names of files in place of their texts, as the export of a project with "
+            'valueType="url" does. Put each file\'s text in place of its name.'
+        )
+    return dataset
 
 
-def _of_rows(
-    rows: list[object], job: Job | None, control: str | None, text_key: str | None
+def _of_export(
+    rows: list[object],
+    export: Export,
+    job: Job | None,
+    control: str | None,
+    text_key: str | None,
+    layout: Layout | None,
 ) -> Dataset:
-    if not (tasks := exported_tasks(rows, control)):
-        return read_records(rows, job, control, text_key)
-    export = Export(tasks, text_key)
     # In a flat export, a single choice looks like any other field of the data.
     if not (control or export.tags.names):
-        data = [task.data for task in tasks.values()]
-        column = class_column(data, ignored={text_key or ""})
-        if column and (flat := Export(exported_tasks(rows, column) or {}, text_key)).tags.names:
+        column = fields.class_column([*export.data.values()], ignored={text_key or ""})
+        tasks = column and exported_tasks(rows, [column])
+        if tasks and (flat := Export(tasks, text_key, layout)).tags.names:
             flat.notes.append(f'The classes are read from "{column}". --control changes that.')
             return flat.dataset(job, column)
     return export.dataset(job, control)
@@ -71,7 +91,10 @@ def _of_rows(
 
 def read_export(path: Path, text_key: str | None = None) -> Export:
     with opened(path) as content:
-        tasks = exported_tasks(_rows(decoded(content)) or [], None)
+        text = decoded(content)
+        table = None if JSON_START.match(text) else read_table(text, is_export_header)
+        rows = _checked(table.records()) if table and table.has_known_header else []
+        tasks = exported_tasks(json_rows(text) if JSON_START.match(text) else rows)
         if tasks is None:
             raise FileError(
                 "is not a Label Studio export, so it has no lead times. Export the project as "
@@ -117,19 +140,33 @@ def decoded(content: bytes) -> str:
     return text
 
 
-def _rows(text: str) -> list[object] | None:
-    """One JSON list, JSON objects one after another, or the rows of a CSV export."""
-    rows = _json_rows(text) if JSON_START.match(text) else csv_rows(text)
+def _table_rows(text: str, layout: Layout | None) -> list[object]:
+    texts = {*fields.TEXT_NAMES, *map(str.casefold, fields_of(layout.sources if layout else ()))}
+    classes = {*fields.CLASS_NAMES, *map(str.casefold, layout.tags if layout else ())}
+
+    def is_header(names: Sequence[str]) -> bool:
+        return is_export_header(names) or bool(texts & {*names} and classes & {*names} - texts)
+
+    table = read_table(text, is_header)
+    if table is None or not (table.has_known_header or table.rows[1:]):
+        raise FileError(
+            "is not JSON, a Label Studio CSV export, a table of texts and classes, a spaCy DocBin, "
+            "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
+            "of these formats."
+        )
+    return _checked(table.records())
+
+
+def _checked(rows: Sequence[object]) -> list[object]:
     if is_too_deep(rows):
         raise FileError(TOO_DEEP)
     # JSON can spell half of a character, which could be neither hashed nor printed.
-    whole: list[object] | None = json.loads(
-        UNSTORABLE.sub("\ufffd", json.dumps(rows, ensure_ascii=False))
-    )
+    whole: list[object] = json.loads(UNSTORABLE.sub("\ufffd", json.dumps(rows, ensure_ascii=False)))
     return whole
 
 
-def _json_rows(text: str) -> list[object]:
+def json_rows(text: str) -> list[object]:
+    """One JSON list, or JSON records one after another."""
     rows: list[object] = []
     decoder, end = json.JSONDecoder(), 0
     while start := NOT_BLANK.search(text, end):
@@ -141,5 +178,5 @@ def _json_rows(text: str) -> list[object]:
             raise FileError(
                 f"is not valid JSON: {error}. Correct it, or export it again."
             ) from None
-        rows += value if isinstance(value, list) else [value]
-    return rows
+        rows += value if isinstance(value, list) and not is_pair(value) else [value]
+    return _checked(rows)

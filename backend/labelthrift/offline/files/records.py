@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.questions import LINKED, Job
-from labelthrift.core.values import Answer, Span
+from labelthrift.core.values import PART_BREAK, Annotation, Answer, Span
+from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.layout import Layout, plain_sources, text_of
+from labelthrift.labelstudio.schema import Source
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
 from labelthrift.offline.files.token_records import with_tags_as_entities
+from labelthrift.offline.files.tool_records import plain_records
+
+NO_ENTITIES = 'records left out because they have no "entities", not even an empty list'
+# These have their usual meaning in a record, even where a project has a tag of the same name.
+USUAL_FIELDS = ("text", "label", "labels", "entities", "spans", "relations", "answer", "tags")
 
 
 class _Lenient(BaseModel):
@@ -38,6 +47,14 @@ class _Relation(_Lenient):
     kind: str | None = Field(None, validation_alias="type")
 
 
+class _Answer(_Lenient):
+    """As in the training sets that `predict` writes."""
+
+    control: str
+    label: str
+    offsets: list[int] = []
+
+
 class _Record(_Lenient):
     text: str | None
     doc: str | None = None
@@ -46,34 +63,39 @@ class _Record(_Lenient):
     )
     entities: list[_Entity] | None = Field(None, validation_alias=AliasChoices("entities", "spans"))
     relations: list[_Relation] | None = None
-    answer: object = None  # Prodigy's verdict
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_spans_as_entities(cls, record: object) -> object:
-        """doccano keeps spans under "label", and Prodigy leaves out an empty list of them."""
-        if not isinstance(record, dict):
-            return record
-        for name in ("label", "labels"):
-            match record.get(name):
-                case [list() | dict(), *_]:
-                    return record | {"entities": record[name], name: None}
-        is_judged = record.get("answer") == "accept" or [] in map(record.get, ("label", "labels"))
-        return {"spans": []} | record if is_judged else record
+    # The other modules of this package fill these in.
+    named: list[_Answer] | None = None  # answers that say which question they are to
+    judged: list[str] | None = None  # the only classes that it was checked for
+    has_gaps: bool = False  # some tokens were not checked for every label
+    left_out: str | None = None  # why it is no example
 
     @field_validator("labels", mode="before")
     @classmethod
     def _as_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str | int) else value
+        if isinstance(value, str):
+            return [value] if value.strip() else None
+        return [value] if isinstance(value, int) else value
 
 
 def read_records(
-    rows: Sequence[object], job: Job | None, control: str | None = None, text_key: str | None = None
+    rows: Sequence[object],
+    job: Job | None,
+    control: str | None = None,
+    text_key: str | None = None,
+    layout: Layout | None = None,
 ) -> Dataset:
-    """`control` and `text_key` name the fields of the classes and the text, if they are unusual."""
-    rows, notes = with_tags_as_entities([_renamed(row, control, text_key) for row in rows])
+    """`control` and `text_key` name the fields of the classes and the text, if they are unusual.
+
+    With a project's `layout`, a record's classes are kept beside its spans.
+    """
+    rows = plain_records(rows)
+    fields = list(dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row))
+    sources = plain_sources(
+        [text_key] if text_key and text_key in fields else listed(text_key or "")
+    )
+    sources = layout.sources_in(fields) if layout else sources
+    rows, notes = with_tags_as_entities([_renamed(row, control, sources, layout) for row in rows])
     if not any(isinstance(row, dict) and "text" in row for row in rows):
-        fields = dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row)
         raise FileError(
             f'has records with the fields {", ".join(fields) or "none"}. They need "text" with '
             '"labels" or "entities", or "tokens" with "ner_tags". --text-key and --control name '
@@ -81,37 +103,29 @@ def read_records(
         )
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
     job = job or _recognise(records)
+    classes = {label for each in records for label in each.labels or ()}
+    kinds = {entity.label for each in records for entity in each.entities or ()}
     texts, annotations, documents = {}, [], {}
     set_aside: Counter[str] = Counter()
     for position, record in enumerate(records):
-        text = storable(record.text)
-        if reason := why_unusable(text):
-            set_aside[reason] += 1
-            continue
-        if record.answer in ("reject", "ignore"):
-            set_aside['records left out because their "answer" is reject or ignore'] += 1
-            continue
-        if job is not Job.CHOICES and record.entities is None and not record.relations:
-            set_aside[
-                'records left out because they have no "entities", not even an empty list'
-            ] += 1
+        text = PART_BREAK.join(map(storable, (record.text or "").split(PART_BREAK)))
+        has_classes = record.labels is not None or bool(record.named)
+        lacks_spans = job is not Job.CHOICES and record.entities is None and not record.relations
+        reason = NO_ENTITIES if lacks_spans and not (layout and has_classes) else None
+        reason = why_unusable(text) or (reason if record.left_out is None else record.left_out)
+        if reason is not None:
+            set_aside.update(filter(None, [reason]))
             continue
         texts[position] = text
         if record.doc is not None:
             documents[position] = record.doc
-        spans = [_span(each, text, position) for each in record.entities or ()]
-        # Beside spans, they get a question's name of their own. Only an upload uses them then.
-        question = "" if job is Job.CHOICES else "classes"
-        classes = [Answer((), label, question) for label in record.labels or ()]
-        match job:
-            case Job.CHOICES if record.labels is not None:
-                annotations.append(untimed(position, (), classes))
-            case Job.RELATIONS:
-                annotations.append(untimed(position, spans, [*_links(record, position), *classes]))
-            case Job.SPANS | Job.TYPING:
-                types = types_of(spans) if job is Job.TYPING else ()
-                annotations.append(untimed(position, spans, [*types, *classes]))
-    if job is not Job.CHOICES and any(each.labels for each in records):
+        if job is not Job.CHOICES or has_classes:
+            unjudged = kinds if lacks_spans or record.has_gaps else set()
+            if record.judged is not None or not has_classes:
+                unjudged = unjudged | classes - {*(record.judged or ())}
+            annotation = _annotation(record, text, position, job, keeps_classes=bool(layout))
+            annotations.append(replace(annotation, unjudged=tuple(sorted(unjudged))))
+    if job is not Job.CHOICES and classes:
         notes.append("The records have classes too, which are learned only with --job choices.")
     if job is Job.RELATIONS:
         notes.append(
@@ -119,14 +133,53 @@ def read_records(
             "those."
         )
     notes += count_notes(set_aside)
-    return Dataset(asking(job), texts, annotations, documents, tuple(notes))
+    return Dataset(asking(job), texts, annotations, documents, tuple(notes), sources=sources)
 
 
-def _renamed(row: object, control: str | None, text_key: str | None) -> object:
+def _annotation(
+    record: _Record, text: str, position: int, job: Job, keeps_classes: bool
+) -> Annotation:
+    classes = [Answer((), label) for label in record.labels or ()]
+    if record.named is not None:
+        classes = [_answer(each, text, position) for each in record.named]
+    if job is Job.CHOICES:
+        return untimed(position, (), classes)
+    spans = [_span(each, text, position) for each in record.entities or ()]
+    if any(each.about for each in classes):  # the named answers hold the spans too
+        spans = [Span(*it.about[0], it.label, it.question) for it in classes if len(it.about) == 1]
+    others = types_of(spans) if job is Job.TYPING else []
+    others += _links(record, position) if job is Job.RELATIONS else ()
+    return untimed(position, spans, others + classes if keeps_classes else others)
+
+
+def _renamed(
+    row: object, control: str | None, sources: tuple[Source, ...], layout: Layout | None
+) -> object:
     if not isinstance(row, dict):
         return row
-    fields = {"labels": control, "text": text_key}
-    return row | {usual: row[name] for usual, name in fields.items() if name in row}
+    record = row | ({"labels": row[control]} if control in row else {})
+    if any(f"${name}" in each.value for each in sources for name in row):
+        is_plain = [each.value for each in sources] == ["$text"]
+        record["text"] = row["text"] if is_plain and "text" in row else text_of(row, sources)
+    if layout and "answered" in row:
+        record["named"] = row.get("answers")
+    elif layout and (tags := [it for it in layout.tags_in(row) if it not in USUAL_FIELDS]):
+        given = ((tag, row[tag] if isinstance(row[tag], list) else [row[tag]]) for tag in tags)
+        record["named"] = [
+            {"control": tag, "label": label}
+            for tag, own in given
+            for label in own
+            if label not in (None, "")
+        ]
+    return record
+
+
+def _answer(answer: _Answer, text: str, position: int) -> Answer:
+    extents = zip(answer.offsets[::2], answer.offsets[1::2], strict=False)
+    spans = (
+        _span(_Entity(start=start, end=end, label=""), text, position) for start, end in extents
+    )
+    return Answer(tuple((each.start, each.end) for each in spans), answer.label, answer.control)
 
 
 def _recognise(records: Sequence[_Record]) -> Job:
@@ -134,7 +187,7 @@ def _recognise(records: Sequence[_Record]) -> Job:
         return Job.RELATIONS
     if any(each.entities for each in records):
         return Job.SPANS
-    if any(each.labels for each in records):
+    if any(each.labels or each.named for each in records):
         return Job.CHOICES
     raise FileError('has no record with "labels" or "entities". Give a file that is labelled.')
 

@@ -32,6 +32,7 @@ def _respelled(dataset: Dataset, usual: dict[str, str]) -> Dataset:
             each,
             spans=tuple(replace(span, label=usual[span.label]) for span in each.spans),
             answers=tuple(replace(answer, label=usual[answer.label]) for answer in each.answers),
+            unjudged=tuple(usual.get(label, label) for label in each.unjudged),
         )
         for each in dataset.annotations
     ]

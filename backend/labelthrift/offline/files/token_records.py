@@ -1,5 +1,6 @@
 """Hugging Face's records of `tokens` and `ner_tags`, as records of a text and its entities."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -8,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt
 
 from labelthrift.core import bio
 from labelthrift.core.errors import FileError, parsed
+from labelthrift.core.values import Span
 from labelthrift.offline.files.tags import tagged_text
 
 NUMBERED = (
@@ -18,7 +20,7 @@ NUMBERED = (
 
 class _Tagged(BaseModel):
     tokens: list[str]
-    ner_tags: list[NonNegativeInt] | list[str] = Field(
+    ner_tags: list[NonNegativeInt] | list[str | None] = Field(
         validation_alias=AliasChoices("ner_tags", "tags")
     )
 
@@ -41,10 +43,25 @@ def with_tags_as_entities(rows: Sequence[object]) -> tuple[list[object], list[st
                 )
             if numbers := [each for each in record.ner_tags if isinstance(each, int)]:
                 notes.add(NUMBERED)
-            tags = _named(numbers, position) or list(map(str, record.ner_tags))
-            text, spans = tagged_text(record.tokens, tags)
-            converted[position] = {"text": text, "entities": list(map(asdict, spans))}
+            tags = _named(numbers, position) or [str(each or "O") for each in record.ner_tags]
+            text, spans = _in_own_text(row.get("text"), record.tokens, tags)
+            entities = {"entities": list(map(asdict, spans)), "has_gaps": None in record.ner_tags}
+            converted[position] = row | entities | {"text": text}
     return converted, list(notes)
+
+
+def _in_own_text(text: object, tokens: list[str], tags: list[str]) -> tuple[str, list[Span]]:
+    """Where the record has the text that its tokens were cut from, that keeps its spacing."""
+    spaced, spans = tagged_text(tokens, tags)
+    if not isinstance(text, str) or "".join(text.split()) != "".join(spaced.split()):
+        return spaced, spans
+    old, new = ([at for at, it in enumerate(each) if not it.isspace()] for each in (spaced, text))
+    moved = (
+        (bisect_left(old, span.start), bisect_left(old, span.end) - 1, span.label) for span in spans
+    )
+    return text, [
+        Span(new[first], new[last] + 1, label) for first, last, label in moved if first <= last
+    ]
 
 
 def _named(numbers: list[int], position: int) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labelthrift.core.copies import copy_hash
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.questions import Job, Question, first_job
@@ -32,6 +33,8 @@ from labelthrift.offline.simulation.splits import Labelled, Split, given_extents
 
 # Without a test file or folds, the seeds take turns to hold out one part in this many.
 HOLD_OUT_PARTS = 5
+
+Pair = tuple[Labelled, Labelled]  # the pool, and the texts to test on
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,13 @@ class Scenario:
         if test is None:
             pairs = list(_folds(whole, train.documents, setup.folds))
         else:
-            tested, _ = _indexed(test, tokenizer)
-            pairs = [(whole, tested)]
-            notes += [f"Test file: {note}" for note in test.notes] + _overlap(whole, tested)
+            pairs = [(whole, _indexed(test, tokenizer)[0])]
+            notes += [f"Test file: {note}" for note in test.notes]
+        pairs, overlap = _without_overlap(pairs)
+        notes += overlap
         start, focus = HeadStart.of(setup.uploads, questions), focus_labels(setup.focus, questions)
+        if start.is_ambiguous:
+            raise LabelthriftError(" ".join(start.notes))
         hints = hints_of(setup.learn_from, train, *tests)
         notes += [*start.notes, *_leaked(start, pairs)]
         splits = [Split.build(*pair, recipe, questions, start, hints) for pair in pairs]
@@ -188,12 +194,14 @@ def _trimmed(annotation: Annotation, text: str) -> Annotation:
     return replace(annotation, spans=tuple(sorted(spans)))
 
 
-def _folds(
-    whole: Labelled, documents: Mapping[int, str], folds: int | None
-) -> Iterator[tuple[Labelled, Labelled]]:
+def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> Iterator[Pair]:
     """A document stays on one side. Where the file names none, copies of a text do."""
     count = folds or HOLD_OUT_PARTS
-    groups = {task: documents.get(task, whole.texts[task]) for task in whole.gold}
+    originals = whole.index.task_ids[whole.index.originals].tolist()
+    groups = {
+        task: documents.get(task, whole.texts[original])
+        for task, original in zip(whole.gold, originals, strict=True)
+    }
     names = sorted(set(groups.values()))
     if len(names) < count:
         raise LabelthriftError(
@@ -209,13 +217,20 @@ def _folds(
         )
 
 
-def _overlap(train: Labelled, test: Labelled) -> list[str]:
-    shared = int(np.isin(test.index.text_hashes, train.index.text_hashes).sum())
-    note = f"{shared:,} of {len(test.index):,} test texts are also in the pool, which raises F1."
-    return [note] if shared else []
+def _without_overlap(pairs: list[Pair]) -> tuple[list[Pair], list[str]]:
+    """Test texts that are in the pool too would raise F1, so they are not tested on."""
+    kept = [(pool, test.without_copies_of(pool)) for pool, test in pairs]
+    if not all(test.gold for _, test in kept):
+        raise LabelthriftError(
+            "Every test text is also among those to learn from, so F1 cannot be measured. Give "
+            "--test a file of other texts."
+        )
+    before, after = (sum(len(test.gold) for _, test in each) for each in (pairs, kept))
+    note = f"{before - after:,} of {before:,} test texts are left out, as copies of the pool's."
+    return kept, [note] if after < before else []
 
 
-def _leaked(start: HeadStart, pairs: list[tuple[Labelled, Labelled]]) -> list[str]:
-    tested = np.concatenate([test.index.text_hashes for _, test in pairs])
-    count = int(np.isin([each.content_hash for each in start.tasks], tested).sum())
+def _leaked(start: HeadStart, pairs: list[Pair]) -> list[str]:
+    tested = np.concatenate([test.index.copy_hashes for _, test in pairs])
+    count = int(np.isin([copy_hash(each.text) for each in start.tasks], tested).sum())
     return [f"{count:,} earlier texts are left out wherever they are test texts too."] * bool(count)

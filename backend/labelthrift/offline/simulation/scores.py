@@ -32,6 +32,7 @@ class Scorer:
             }
             for question in questions
         }
+        self.unjudged = [each.unjudged for each in gold]
         self.positives = min(map(len, self.gold.values()))
 
     def f1(self, models: Sequence[Fitted]) -> float:
@@ -52,6 +53,7 @@ class Scorer:
     def _by_label(self, name: str, models: Sequence[Fitted]) -> dict[str, list[int]]:
         own = (it for it in models if it.question.name == name and it.question.facet != DIRECTION)
         found = {answer for each in own for answer in answers_of_model(each, self.views[name])}
+        found = {(row, it) for row, it in found if it.label not in self.unjudged[row]}
         kinds = found & self.gold[name], found, self.gold[name]
         counts = [Counter(answer.label for _, answer in each) for each in kinds]
         return {it: [each[it] for each in counts] for it in {*counts[PREDICTED], *counts[MARKED]}}

@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from labelthrift.core.copies import copy_hash
 from labelthrift.core.questions import Job, Question, in_text_order
 from labelthrift.core.values import Annotation, Extent
 from labelthrift.engine.features.features import Features
@@ -27,6 +28,10 @@ class Labelled:
     index: TokenIndex
     texts: Mapping[int, str]
     gold: Mapping[int, Annotation]
+
+    def without_copies_of(self, other: "Labelled") -> "Labelled":
+        is_copy = np.isin(self.index.copy_hashes, other.index.copy_hashes)
+        return self.only(self.index.task_ids[~is_copy].tolist())
 
     def only(self, tasks: list[int]) -> "Labelled":
         index = self.index.select(self.index.task_ids.searchsorted(tasks))
@@ -52,8 +57,8 @@ class Split:
         start: HeadStart = NO_HEAD_START,
         hints: Hints = NO_HINTS,
     ) -> "Split":
-        tokenizer, test_texts = recipe.tokenizer(), set(test.index.text_hashes.tolist())
-        tasks = {each.id: each for each in start.tasks if each.content_hash not in test_texts}
+        tokenizer, test_texts = recipe.tokenizer(), set(test.index.copy_hashes.tolist())
+        tasks = {each.id: each for each in start.tasks if copy_hash(each.text) not in test_texts}
         pool = replace(
             Pool.merged([TokenIndex.build([*tasks.values()], tokenizer), train.index], recipe),
             terms=Terms.of(start.terms, tokenizer),

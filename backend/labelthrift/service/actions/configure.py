@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from labelthrift.core.errors import OptionError
 from labelthrift.core.selections import AUTO
-from labelthrift.core.uploads import Upload
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
+from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.labelstudio.task_data import UNSTORABLE
-from labelthrift.service.actions.option_checks import check_labels, checked
+from labelthrift.service.actions.option_checks import check_labels, checked, with_files_read
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.settings import Settings
@@ -33,12 +33,14 @@ def change_options(
     changes = checked(changes, store, lambda: open_studio(settings))
     options, job, questions = project.options.changed(changes), None, project.questions
     is_narrowed = (options.control, options.job) != (project.options.control, project.options.job)
-    names_labels = options.focus or any(isinstance(each, Upload) for each in changes.values())
-    if is_narrowed or (names_labels and not questions):
+    has_file = any(isinstance(each, UnreadFile) for each in changes.values())
+    if is_narrowed or has_file or (options.focus and not questions):
         with open_studio(settings) as studio:
-            schema = schema_of(studio, store, get_project(studio, store.id), options)
+            remote = get_project(studio, store.id)
+            schema = schema_of(studio, store, remote, options)
         job, questions = schema.job, schema.questions
-    notes = check_labels(changes, questions)
+        changes = with_files_read(changes, remote, schema)
+    notes = check_labels(changes, questions, project.renames)
     store.change_options(changes, source, job)
     return notes
 

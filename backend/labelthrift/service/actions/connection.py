@@ -17,7 +17,7 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.actions.configure import apply_extra_params
 from labelthrift.service.actions.disconnection import unregister, withdraw
-from labelthrift.service.actions.option_checks import check_labels, checked
+from labelthrift.service.actions.option_checks import check_labels, checked, with_files_read
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
 from labelthrift.service.live.takeover import own_ordering, same_project
@@ -56,7 +56,9 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     options.check_fit(schema.job)
     if schema.from_files:
         _check_files(studio, remote.id, schema)
-    return Plan(known, remote, changes, options, schema, check_labels(changes, schema.questions))
+    changes = with_files_read(changes, remote, schema)
+    notes = check_labels(changes, schema.questions, known.renames if known else None)
+    return Plan(known, remote, changes, options, schema, notes)
 
 
 def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
@@ -160,7 +162,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
         return
     backend = backends.find_backend(studio, store.id, link.backend_id)
     if backend is None:
-        withdraw(studio, store, store.get(), link, get_project(studio, store.id))
+        withdraw(settings, studio, store, store.get(), link, get_project(studio, store.id))
         return
     url = backend.url
     if url != link.backend_url:

@@ -10,20 +10,30 @@ from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.service.actions.hand_over import take_back
 from labelthrift.service.actions.purge import has_cache, purge
 from labelthrift.service.live.personal_tabs import remove_tabs
+from labelthrift.service.live.read import read_project
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
 from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
+from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
+from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 LEFT_FOR_LATER = (
     "{count:,} of our predictions stay for a day, because an editor may have them open, and Label "
     "Studio would refuse its Submit without them. The server then deletes them. If nobody has a "
     "task open, `labelthrift disconnect --project {project} --now` does so at once."
+)
+TAKEN_BACK = (
+    "The model's labels were taken back, because they did not yet follow the latest change to the "
+    "project. To have them, connect it again, and disconnect once `status` says that the model has "
+    "finished its tasks."
 )
 
 
@@ -47,12 +57,40 @@ def disconnect(
 
 
 def withdraw(
+    settings: Settings,
     studio: Studio,
     store: ProjectStore,
     project: Project,
     link: Link,
     remote: RemoteProject,
     now: bool = False,
+) -> list[str]:
+    """The caller holds the lock of the project's rounds."""
+    with store.database.lock(store.id, wait=None, lane=Lane.FINISH):
+        notes = _settle_handover(settings, studio, store)
+        return notes + _restore(studio, store, project, link, remote, now)
+
+
+def _settle_handover(settings: Settings, studio: Studio, store: ProjectStore) -> list[str]:
+    """Nothing corrects the model's labels after this, so they stay only if they are current."""
+    project = store.get()
+    if project.handover is None:
+        return []
+    with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
+        read_project(Visit(settings, studio, store, project))
+        if store.get().has_current_handover(current_basis(store.database, store.id)):
+            return []
+    take_back(studio, store, project.handover)
+    return [TAKEN_BACK] if project.options.hand_over else []
+
+
+def _restore(
+    studio: Studio,
+    store: ProjectStore,
+    project: Project,
+    link: Link,
+    remote: RemoteProject,
+    now: bool,
 ) -> list[str]:
     was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
     state = store.progress().state
@@ -109,7 +147,7 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]
                     "restored there. If that is the wrong Label Studio or token, correct it, and "
                     "then connect and disconnect the project again."
                 ]
-            return withdraw(studio, store, project, project.link, remote, now)
+            return withdraw(settings, studio, store, project, project.link, remote, now)
 
 
 def _unlink(store: ProjectStore) -> None:

@@ -14,19 +14,23 @@ from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.predictions import Prediction
+from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.encoded import features_of
 from labelthrift.service.live.takeover import same_project
+from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import chores, schedule
+from labelthrift.service.store.database import Lane
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Handover
+from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
@@ -38,62 +42,77 @@ TASKS_AT_ONCE = 500
 
 def follow_options(settings: Settings, store: ProjectStore) -> None:
     """Safe to repeat, and to cut short."""
-    project, figures = store.get(), store.history.measurement()
-    options, last = project.options, project.handover
-    if project.link is None:
+    project = store.get()
+    last = project.handover
+    if project.link is None or not (last or project.options.hand_over):
         return
-    stored = load_stored(store.database, store.id)
-    if options.hand_over and stored and not stored.is_measured_by(figures):
-        return  # the next measurement asks again
-    least = promise(figures, options.accuracy).confidence
-    standing = last if last and _stands(last, project) else None
-    is_due = not standing or figures.annotations >= GROWTH * standing.annotations
-    if options.hand_over and is_due and least is not None and stored:
-        new = Handover(options.accuracy, least, figures.annotations, project.handover_basis)
-        standing = _hand_over(settings, store, project, stored.model, new)
-    elif last and not standing:
-        _take_back(settings, store, project)
+    with open_studio(settings) as studio:
+        standing = _follow(studio, same_project(studio, store, project), store, project)
     checked = standing and _checked(store, project, standing)
-    if checked != last or is_due:
-        store.save_handover(checked)
+    store.save_handover(checked)
     if checked != last:
         schedule.wake(store.database, [store.id])
 
 
-def _stands(handover: Handover, project: Project) -> bool:
-    """It was written in full, is still asked for, and is about the project as it is now."""
-    options = project.options
-    is_asked = options.hand_over and handover.accuracy == options.accuracy
-    return is_asked and handover.written is not None and handover.basis == project.handover_basis
-
-
-def _hand_over(
-    settings: Settings, store: ProjectStore, project: Project, model: ProjectModel, new: Handover
-) -> Handover:
-    store.save_handover(new)  # first, so that one which is cut short is repeated or taken back
-    is_same_promise = project.handover is not None and project.handover.accuracy == new.accuracy
-    with open_studio(settings) as studio:
-        same_project(studio, store, project)
-        tasks = _write(studio, store, project, model, new.confidence, keep_checks=is_same_promise)
-        written = predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
-    return replace(new, written=written, tasks=tasks)
-
-
-def _take_back(settings: Settings, store: ProjectStore, project: Project) -> None:
+def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
+    store.save_handover(replace(handover, written=None))  # in case this is cut short
     HandedTasks(store.database, store.id).replace({}, {})
     schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
-    with open_studio(settings) as studio:
-        same_project(studio, store, project)
-        predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
+    predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
+    store.save_handover(None)
+
+
+def _follow(
+    studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
+) -> Handover | None:
+    """Returns the hand-over that Label Studio has afterwards."""
+    options, last = project.options, project.handover
+    figures, stored = store.history.measurement(), load_stored(store.database, store.id)
+    # With the strategy off, no model will ever learn a correction.
+    is_left_behind = options.strategy == OFF and not project.has_current_handover(
+        current_basis(store.database, store.id)
+    )
+    if options.hand_over and stored and not is_left_behind:
+        refit = chores.find(store.database, store.id, Lane.REFIT)
+        if not stored.is_measured_by(figures) or (refit and refit.wanted > refit.done):
+            return last  # the next round or measurement asks again
+        is_whole = last and last.written == _count(studio, store)
+        standing = last if is_whole and project.has_current_handover(figures.basis) else None
+        is_due = (
+            standing is None
+            or standing.project_tasks != project.report.tasks
+            or figures.annotations >= GROWTH * standing.annotations
+        )
+        least = promise(figures, options.accuracy).confidence
+        if is_due and least is not None:
+            new = Handover(
+                accuracy=options.accuracy,
+                confidence=least,
+                annotations=figures.annotations,
+                made_from=figures.basis,
+                project_tasks=project.report.tasks,
+            )
+            store.save_handover(new)  # first, so that one which is cut short is done again
+            tasks = _write(studio, remote, store, project, stored.model, new)
+            return replace(new, written=_count(studio, store), tasks=tasks)
+        if standing:
+            return standing
+    if last:
+        take_back(studio, store, last)
+    return None
+
+
+def _count(studio: Studio, store: ProjectStore) -> int:
+    return predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
 
 
 def _write(
     studio: Studio,
+    remote: RemoteProject,
     store: ProjectStore,
     project: Project,
     model: ProjectModel,
-    least: float,
-    keep_checks: bool,
+    new: Handover,
 ) -> int:
     """Returns how many tasks the model has finished."""
     mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
@@ -109,35 +128,35 @@ def _write(
         )
         found = documents.items(), reading.answers(), reading.confidence().tolist()
         for (task, document), answers, confidence in zip(*found, strict=True):
-            if confidence >= least:
+            if confidence >= new.confidence:
                 marks[task] = _fingerprint(answers, document.text)
                 wanted[task] = Prediction(
                     task, confidence, result_of(answers, document, model.schema)
                 )
 
-    _publish(studio, store.id, wanted, kept=annotated)
-    checks = {task: it for task, it in handed.marks().items() if keep_checks and task in annotated}
+    # What the model said of tasks that people have labelled since is the check of its promise. It
+    # goes when the promise or the labels behind it have changed.
+    last = project.handover
+    is_same = last and (last.accuracy, last.made_from) == (new.accuracy, new.made_from)
+    kept = annotated if is_same else set()
+    _publish(studio, remote, wanted, kept)
+    checks = {task: it for task, it in handed.marks().items() if task in kept}
     handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
     return len(marks)
 
 
 def _publish(
-    studio: Studio, project_id: int, wanted: Mapping[int, Prediction], kept: Container[int]
+    studio: Studio, remote: RemoteProject, wanted: Mapping[int, Prediction], kept: Container[int]
 ) -> None:
     missing = dict(wanted)
-    for stored in list(predictions.read_all(studio, project_id, TRUSTED_VERSION)):
+    for stored in list(predictions.read_all(studio, remote.id, TRUSTED_VERSION)):
         if new := missing.pop(stored.task_id, None):
             if content_of(new.result) != content_of(stored.result):
                 predictions.update(studio, stored.id, new)
         elif stored.task_id not in kept:
             predictions.delete(studio, stored.id)
-    for stored in predictions.create_in_bulk(
-        studio, project_id, [*missing.values()], TRUSTED_VERSION
-    ):
-        missing.pop(stored.task_id, None)
-    for each in missing.values():
-        predictions.create(studio, each, TRUSTED_VERSION)
+    list(predictions.create_many(studio, remote, [*missing.values()], TRUSTED_VERSION))
 
 
 def _checked(store: ProjectStore, project: Project, handover: Handover) -> Handover:

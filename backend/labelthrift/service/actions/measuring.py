@@ -8,12 +8,14 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import Measurement
+from labelthrift.service.actions.outlook import OUTDATED
 from labelthrift.service.actions.status import project_status, strategy_history
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.revisions import current_basis
 
 
 def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
@@ -29,7 +31,9 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     )
     annotations, beyond = snapshot.usable(pool), snapshot.window.beyond
     figures = measure(pool, annotations, snapshot.settings, state, switches, since, beyond)
-    return replace(figures, measured_at=time.time(), model_kind=snapshot.model_kind)
+    return replace(
+        figures, measured_at=time.time(), model_kind=snapshot.model_kind, revision=snapshot.revision
+    )
 
 
 def current_figures(
@@ -37,7 +41,8 @@ def current_figures(
 ) -> Measurement:
     """For a command, which should not wait for a worker."""
     status = project_status(settings, store)
-    if status.measuring or not status.measured.calibration.confidences:
+    is_stale = status.measured.basis != current_basis(store.database, store.id)
+    if status.measuring or is_stale or not status.measured.calibration.confidences:
         before_measuring()
         if figures := measured(settings, store):
             store.history.save_measurement(figures)
@@ -45,12 +50,10 @@ def current_figures(
 
 
 def promise_of_model(store: ProjectStore, figures: Measurement, accuracy: float | str) -> Promise:
-    """The accuracy is as the user gave it. Figures of another kind of model are refused."""
+    """The accuracy is as the user gave it. Figures that are not of the stored model are refused."""
     rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
     stored = load_stored(store.database, store.id)
-    if stored and not stored.is_measured_by(figures):
-        raise LabelthriftError(
-            "The model has not been measured since its options changed, so nothing can be promised "
-            "of it. Try again once the project is up to date, or leave out --accuracy."
-        )
+    is_current = figures.basis == current_basis(store.database, store.id)
+    if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
+        raise LabelthriftError(OUTDATED)
     return promise(figures, rate)

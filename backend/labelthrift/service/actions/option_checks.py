@@ -13,7 +13,11 @@ from labelthrift.core.uploads import Upload
 from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import members
+from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.api.tasks import has_task_between
+from labelthrift.labelstudio.config_tags import tags_of
+from labelthrift.labelstudio.layout import Layout, UnreadFile
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.options import ProjectOptions, as_text
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -39,13 +43,30 @@ def checked(
     return resolved
 
 
-def check_labels(changes: Mapping[str, object], questions: Sequence[Question]) -> list[str]:
+def with_files_read(
+    changes: Mapping[str, object], remote: RemoteProject, schema: Schema
+) -> dict[str, object]:
+    tags = tags_of(remote.label_config, remote.id)
+    names = [*(it.name for it in schema.questions), *(it.name for it in tags if it.takes_answers)]
+    layout, read = Layout(schema.sources, tuple(dict.fromkeys(names))), dict(changes)
+    for name, value in changes.items():
+        if isinstance(value, UnreadFile):
+            try:
+                read[name] = value.read(layout)
+            except LabelthriftError as error:
+                raise OptionError(name, "", f" was refused. {error}") from None
+    return read
+
+
+def check_labels(
+    changes: Mapping[str, object], questions: Sequence[Question], renames: Mapping[str, str] | None
+) -> list[str]:
     """Returns notes on the uploads."""
     notes: list[str] = []
     for name, value in changes.items():
         if isinstance(value, Upload):
-            start = HeadStart.of([value], questions)
-            if not (start.tasks or start.terms):
+            start = HeadStart.of([value], questions, renames)
+            if start.is_ambiguous or not (start.tasks or start.terms):
                 raise OptionError(name, "", f" was refused. {' '.join(start.notes)}")
             notes += start.notes
     if "focus" in changes:

@@ -9,6 +9,18 @@ from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.service.actions.figures import hours_text
 from labelthrift.service.store.tables import Project
 
+OUTDATED = (
+    "The labels or the options have changed since the model was measured, so nothing can be "
+    "promised of it. Try again once the project is connected and `status` gives an accuracy, or "
+    "leave out --accuracy."
+)
+MEASURING_AGAIN = "The labels or the options have changed, so the accuracy must be measured again."
+DONE = (
+    "The work is done: people or the model have labelled every task. Tell the annotators, since "
+    "Label Studio goes on to serve the model's tasks."
+)
+MAY_REOPEN = "No task is queued just now. A newer model may give some of its tasks back to people."
+
 
 def target_sentence(found: Forecast | None, figures: Measurement) -> str:
     if found is None:
@@ -53,7 +65,7 @@ def promise_sentence(promised: Promise, figures: Measurement, control_share: flo
     )
 
 
-def handover_notes(project: Project) -> list[str]:
+def handover_notes(project: Project, is_current: bool) -> list[str]:
     done = project.handover
     if done is None:
         waiting = "The model will finish the easy tasks once their accuracy can be promised."
@@ -62,6 +74,11 @@ def handover_notes(project: Project) -> list[str]:
         return ["The model's labels are being taken back."]
     if done.written is None:
         return ["The model's labels are being put onto its tasks."]
+    if not is_current:
+        return [
+            "The project has changed since the model finished its tasks. Its labels carry no "
+            "promise until they have been written again or taken back."
+        ]
     checks = f"Controls have checked {done.checked:,} of them since, and {done.wrong:,} were wrong."
     return [
         f"The model has finished {done.tasks:,} tasks at an accuracy of {_percent(done.accuracy)}. "

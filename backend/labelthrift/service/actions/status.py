@@ -18,7 +18,14 @@ from labelthrift.engine.measures.records import (
 )
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
-from labelthrift.service.actions.outlook import handover_notes, promise_sentence, target_sentence
+from labelthrift.service.actions.outlook import (
+    DONE,
+    MAY_REOPEN,
+    MEASURING_AGAIN,
+    handover_notes,
+    promise_sentence,
+    target_sentence,
+)
 from labelthrift.service.actions.status_notes import (
     RESTORED_NOTE_SECONDS,
     chore_notes,
@@ -28,13 +35,14 @@ from labelthrift.service.actions.status_notes import (
     warnings_of,
 )
 from labelthrift.service.live.notes import NO_MODEL
-from labelthrift.service.options import ProjectOptions
+from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Phase, Source
 from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 from labelthrift.service.store.vectors import count_encoded
 
@@ -118,7 +126,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     # round ends by asking for chores, so one of the readings always shows that work is left.
     before = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
     measured = store.history.measurement()
-    project = store.get()
+    project, basis = store.get(), current_basis(store.database, store.id)
     running = store.database.is_locked(store.id)
     if project.attempts and not running:
         project = store.get()  # the round may have ended since the first reading
@@ -139,7 +147,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += chore_notes(project, after[Lane.MEASURE], "the figures are old")
     notes += chore_notes(project, after[Lane.REFIT], "the model is old")
     notes += chore_notes(project, after[Lane.FINISH], "the model's labels are not current")
-    notes += handover_notes(project)
+    handover_is_current = project.has_current_handover(basis)
+    notes += handover_notes(project, handover_is_current)
     notes += encoder_notes(project, after[Lane.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
@@ -149,6 +158,14 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     )
     expected = forecast(measured, options.target_f1) if options.target_f1 else None
     promised = promise(measured, options.accuracy)
+    promise_reason = promise_sentence(promised, measured, options.control_share)
+    if promised.confidence is not None and measured.basis != basis:
+        promised, promise_reason = Promise(options.accuracy), MEASURING_AGAIN
+    up_to_date = project.done >= project.wanted and Lane.REFIT not in pending
+    reason = report.reason
+    if project.link and project.handover and report.phase != OFF and report.unfinished == 0:
+        is_final = handover_is_current and up_to_date and not pending
+        reason = DONE if is_final else MAY_REOPEN
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -166,8 +183,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         stop_reason=report.stop_reason,
         agreement=report.agreement,
         state="error" if error else report.phase,
-        reason=error
-        or " ".join(filter(None, (report.reason, project.activity if running else None))),
+        reason=error or " ".join(filter(None, (reason, project.activity if running else None))),
         round=report.round,
         tasks=report.tasks,
         annotations=sum(report.annotators.values()),
@@ -182,8 +198,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
             for annotator, count in sorted(report.annotators.items())
         ],
         connected=project.link is not None,
-        up_to_date=project.link is None
-        or (project.done >= project.wanted and Lane.REFIT not in pending),
+        up_to_date=project.link is None or up_to_date,
         queued=report.queued,
         controls=report.controls,
         learner=report.learner,
@@ -212,9 +227,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         forecast=expected,
         forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
         promise=promised,
-        promise_reason=promise_sentence(promised, measured, options.control_share)
-        if learns
-        else NO_MODEL,
+        promise_reason=promise_reason if learns else NO_MODEL,
         handed_over=project.handover.tasks if project.handover else 0,
         handing_over=Lane.FINISH in pending,
     )

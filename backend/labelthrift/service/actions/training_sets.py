@@ -1,173 +1,118 @@
-"""A training set for spaCy or Hugging Face, its test split, and a manifest of who labelled what."""
+"""Examples in the formats that other tools train on. These functions only format."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from datetime import UTC, datetime
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from labelthrift.core.language import ANY_LANGUAGE
-from labelthrift.core.questions import Job
-from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Answer, trimmed
-from labelthrift.engine.measures.promise import Promise
-from labelthrift.model.trained import ProjectModel
-from labelthrift.service.actions.finished import (
-    Finished,
-    LabelledBy,
-    TaggedToken,
-    span_labels,
-    tagged_tokens,
-)
-from labelthrift.service.options import ProjectOptions
-from labelthrift.service.store.tables import Project
+from labelthrift.core.questions import Job, Question
+from labelthrift.core.values import Answer
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.service.actions.examples import Example
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Span
+    from spacy.vocab import Vocab
 
 SPAN_GROUP = "sc"  # where spaCy's span categoriser looks
-TRAIN, TEST, LEFT_OUT = "train", "test", "left out"
+# spaCy's converter knows the start of a document only in this spelling.
+DOCUMENT_START = "-DOCSTART- -X- O O"
 
 
-def write_training_set(
-    path: Path,
-    pages: Iterable[list[Finished]],
-    model: ProjectModel,
-    project: Project,
-    promised: Promise | None,
-    for_spacy: bool,
-) -> Counter[str]:
-    """The test split and the manifest go beside `path`. Returns the tasks in each split."""
-    paths = {TRAIN: path, TEST: path.with_name(f"{path.stem}.test{path.suffix}")}
-    writer = _DocBins(model) if for_spacy else _JsonLines(model)
-    listed = []
-    for page in pages:
-        tokens = {each.task.id: own for each, own in tagged_tokens(page, model)}
-        for each, split in zip(page, _splits(page, project.options), strict=True):
-            listed.append(_entry(each, split))
-            if split != LEFT_OUT:
-                writer.add(split, each, tokens[each.task.id])
-    for split, file in paths.items():
-        file.write_bytes(writer.content(split))
-
-    sizes = Counter(str(each["split"]) for each in listed)
-    manifest = {
-        "project": project.id,
-        "title": project.title,
-        "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "files": {split: file.name for split, file in paths.items()},
-        "sizes": {split: sizes[split] for split in (TRAIN, TEST, LEFT_OUT)},
-        "test_split": "test tasks" if project.options.test_tasks else "controls",
-        "questions": [
-            {"control": it.name, "job": it.job, "labels": it.labels}
-            for it in model.schema.questions
-        ],
-        "promise": promised and asdict(promised),
-        "annotators": project.report.names,
-        "tasks": listed,
-    }
-    text = json.dumps(manifest, ensure_ascii=False, indent=1)
-    path.with_name(f"{path.stem}.manifest.json").write_text(text, encoding="utf-8")
-    return sizes
+def as_json_lines(examples: Iterable[Example], schema: Schema) -> bytes:
+    """Every row has the same columns, so that both splits get the same types."""
+    rows = (_row(each, schema.questions) for each in examples)
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
 
 
-def _splits(page: list[Finished], options: ProjectOptions) -> Iterator[str]:
-    """The test split has people's labels of the test tasks, or else of the controls."""
-    tests = TaskRanges.parse(options.test_tasks).hold(np.array([each.task.id for each in page]))
-    untrained = WorkFilter.parse(options.no_training_from)
-    for each, is_test in zip(page, tests, strict=True):
-        if each.document is None or each.trusted is False:
-            yield LEFT_OUT
-        elif is_test:
-            yield TEST if each.annotations else LEFT_OUT
-        elif each.annotations and each.annotations[-1] in untrained:
-            yield LEFT_OUT
-        elif each.labelled_by is LabelledBy.CONTROL and not options.test_tasks:
-            yield TEST
+def as_doc_bin(examples: Iterable[Example], schema: Schema) -> bytes:
+    import spacy
+    from spacy.tokens import DocBin
+
+    vocab = spacy.blank(ANY_LANGUAGE).vocab
+    docs = (_doc(each, schema, vocab) for each in examples)
+    return DocBin(store_user_data=True, docs=docs).to_bytes()
+
+
+def as_conll(examples: Iterable[Example], schema: Schema) -> bytes:
+    """Each task is a document. None may have a token whose tag is unknown."""
+    return "".join(line for each in examples for line in _conll_lines(each, schema)).encode()
+
+
+def _row(example: Example, questions: Sequence[Question]) -> dict[str, object]:
+    task, labels = example.finished, example.labels
+    row: dict[str, object] = {"id": task.task.id, "text": task.text}
+    row["labelled_by"] = task.labelled_by
+    if any(each.job is Job.SPANS for each in questions):
+        row |= {"tokens": example.words, "ner_tags": example.tags(questions)}
+    if first := next((each for each in questions if each.job is Job.CHOICES), None):
+        own = [each.label for each in labels.marks if each.question == first.name]
+        if first.exclusive:
+            row["label"] = next(iter(own), None)
         else:
-            yield TRAIN
+            row["labels"] = own if labels.knows(first) else None
+    row["answers"] = [
+        {"control": each.question, "label": each.label, "offsets": sum(each.about, ())}
+        for each in labels.marks
+    ]
+    row["answered"] = {each.name: labels.knows(each) for each in questions}
+    return row
 
 
-def _entry(each: Finished, split: str) -> dict[str, object]:
-    entry: dict[str, object] = {"id": each.task.id, "split": split, "labelled_by": each.labelled_by}
-    if each.annotations:
-        entry |= {
-            "annotator": each.annotations[-1].annotator,
-            "annotation": each.annotations[-1].id,
-        }
-    return entry | ({"confidence": each.prediction[1]} if each.prediction else {})
+def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
+    from spacy.tokens import Doc
+    from spacy.util import filter_spans, get_words_and_spaces
 
+    task, labels, questions = example.finished, example.labels, schema.questions
+    doc = Doc(vocab, *get_words_and_spaces(example.words, task.text))
 
-class _JsonLines:
-    """Every row has the same columns, and none is null, so that both splits get the same types."""
+    def spans_of(names: Iterable[str]) -> list["Span"]:
+        own = (each for each in labels.marks if each.question in names)
+        return list(filter(None, (doc.char_span(*it.about[0], it.label) for it in own)))
 
-    def __init__(self, model: ProjectModel) -> None:
-        self._schema, self._lines = model.schema, defaultdict[str, list[str]](list)
-
-    def add(self, split: str, each: Finished, tokens: list[TaggedToken]) -> None:
-        marks, questions = sorted(set(each.marks(self._schema))), self._schema.questions
-        row: dict[str, object] = {
-            "id": each.task.id,
-            "text": each.text,
-            "labelled_by": each.labelled_by,
-        }
-        if span_labels(self._schema):
-            row["tokens"] = [each.text[it.start : it.end] for it in tokens]
-            row["ner_tags"] = [it.tag for it in tokens]
-        if first := next((it for it in questions if it.job is Job.CHOICES), None):
-            own = [it.label for it in marks if it.question == first.name]
-            row |= {"label": next(iter(own), "")} if first.exclusive else {"labels": own}
-        row["answers"] = [
-            {"control": it.question, "label": it.label, "offsets": sum(it.about, ())}
-            for it in marks
-        ]
-        self._lines[split].append(json.dumps(row) + "\n")
-
-    def content(self, split: str) -> bytes:
-        return "".join(self._lines[split]).encode()
-
-
-class _DocBins:
-    def __init__(self, model: ProjectModel) -> None:
-        import spacy
-        from spacy.tokens import DocBin
-
-        self._schema, self._vocab = model.schema, spacy.blank(ANY_LANGUAGE).vocab
-        self._bins = {split: DocBin(store_user_data=True) for split in (TRAIN, TEST)}
-
-    def add(self, split: str, each: Finished, tokens: list[TaggedToken]) -> None:
-        from spacy.tokens import Doc
-        from spacy.util import filter_spans, get_words_and_spaces
-
-        marks, questions = sorted(set(each.marks(self._schema))), self._schema.questions
-        words, spaces = get_words_and_spaces(
-            [each.text[it.start : it.end] for it in tokens], each.text
+    if names := _entity_tags(schema):
+        spans = spans_of(names)
+        is_whole = all(labels.knows(each) for each in questions if each.name in names)
+        doc.set_ents(filter_spans(spans), default="outside" if is_whole else "missing")
+        if spans or is_whole:
+            doc.spans[SPAN_GROUP] = spans
+    for question in (each for each in questions if each.job is Job.TYPING):
+        if (spans := spans_of([question.name])) or labels.knows(question):
+            doc.spans[question.name] = spans
+    classes = [each for each in questions if each.job is Job.CHOICES]
+    doc.cats = {
+        f"{question.name}: {label}" if classes[1:] else label: float(
+            Answer((), label, question.name) in labels.marks
         )
-        doc = Doc(self._vocab, words, spaces)
-        names = {it.name for it in questions if it.job in (Job.SPANS, Job.TYPING)}
-        if names or self._schema.given:
-            found = (
-                doc.char_span(*trimmed(it.about[0], each.text), it.label, alignment_mode="expand")
-                for it in marks
-                if len(it.about) == 1 and (it.question in names or not names)
-            )
-            doc.spans[SPAN_GROUP] = spans = list(filter(None, found))
-            doc.set_ents(filter_spans(spans))
-        classes = [it for it in questions if it.job is Job.CHOICES]
-        doc.cats = {
-            f"{it.name}: {label}" if classes[1:] else label: float(
-                Answer((), label, it.name) in marks
-            )
-            for it in classes
-            for label in it.labels
-        }
-        links = [[*it.about[0], *it.about[1], it.label] for it in marks if len(it.about) == 2]
-        doc.user_data = {
-            "task": each.task.id,
-            "labelled_by": each.labelled_by.value,
-            "links": links,
-        }
-        self._bins[split].add(doc)
+        for question in classes
+        for label in question.labels
+        if (question.name, label) not in labels.unknown
+    }
+    links = [[*it.about[0], *it.about[1], it.label] for it in labels.marks if len(it.about) == 2]
+    knows_links = all(labels.knows(each) for each in questions if each.job is Job.RELATIONS)
+    doc.user_data = {
+        "task": task.task.id,
+        "labelled_by": task.labelled_by.value,
+        "links": links if links or knows_links else None,
+    }
+    return doc
 
-    def content(self, split: str) -> bytes:
-        return self._bins[split].to_bytes()
+
+def _entity_tags(schema: Schema) -> list[str]:
+    """The tags whose labels are those of the entities."""
+    if schema.given is None:
+        return [each.name for each in schema.questions if each.job is Job.SPANS]
+    # Where all given spans have the same label, it is their type that tells them apart.
+    typing = [each.name for each in schema.questions if each.job is Job.TYPING]
+    return typing[:1] if typing and len(schema.given.labels) == 1 else [schema.given.name]
+
+
+def _conll_lines(example: Example, schema: Schema) -> Iterator[str]:
+    yield f"{DOCUMENT_START}\n"
+    tokens = zip(example.words, example.tags(schema.questions), example.opens_sentence, strict=True)
+    for word, tag, opens_sentence in tokens:
+        assert tag is not None
+        if opens_sentence and not tag.startswith("I-"):
+            yield "\n"
+        yield f"{word}\t{tag.replace(' ', '_')}\n"  # readers split a line at any white space
+    yield "\n"

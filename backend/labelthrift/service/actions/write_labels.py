@@ -2,30 +2,42 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
+from labelthrift.core.selections import WorkFilter
+from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.promise import Promise
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.people import Member, members
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.actions.export_model import trained_model
-from labelthrift.service.actions.finished import Finished, LabelledBy, finished_pages, tagged_tokens
-from labelthrift.service.actions.training_sets import write_training_set
+from labelthrift.service.actions.examples import Example, as_answered, examples_of, unmodelled
+from labelthrift.service.actions.finished import Finished, LabelledBy, finished_tasks
+from labelthrift.service.actions.manifest import manifest_of, own_files
+from labelthrift.service.actions.splits import Split, Splits, is_usable, split
+from labelthrift.service.actions.training_sets import as_conll, as_doc_bin, as_json_lines
 from labelthrift.service.formats import Format
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.models import load_model
 from labelthrift.service.store.projects import ProjectStore
+
+WRITERS = {Format.CONLL: as_conll, Format.SPACY: as_doc_bin, Format.HUGGINGFACE: as_json_lines}
 
 
 @dataclass(frozen=True)
 class Written:
-    files: list[Path]
     counts: Counter[LabelledBy]
     trusted: int
-    splits: Counter[str]  # of a training set
+    beside: list[Path] = field(default_factory=list)  # the files other than the named one
+    splits: Counter[Split] = field(default_factory=Counter)
+    tested_on: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def write_labels(
@@ -36,61 +48,137 @@ def write_labels(
     promised: Promise | None = None,
 ) -> Written:
     """Nothing is replaced until every file is whole."""
-    model, counts, trusted = trained_model(store), Counter[LabelledBy](), Counter[bool | None]()
-    if form is Format.CONLL and model.schema.job is not Job.SPANS:
-        raise LabelthriftError(f"CoNLL cannot hold a {model.schema.job} job. Give --format json.")
-
-    def pages() -> Iterator[list[Finished]]:
-        for page in finished_pages(settings, store, model, promised):
-            counts.update(each.labelled_by for each in page)
-            trusted.update(each.trusted for each in page)
-            yield page
-
+    project, model = store.get(), load_model(store.database, store.id)
+    if (read := model or project.bookmark) is None:
+        raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
+    if form is Format.CONLL and not any(it.job is Job.SPANS for it in read.schema.questions):
+        raise LabelthriftError("CoNLL holds only spans that people mark. Give another --format.")
     try:
-        with TemporaryDirectory(prefix=".labelthrift-", dir=out.parent) as folder:
-            partial, splits = Path(folder, out.name), Counter[str]()
-            if form in (Format.SPACY, Format.HUGGINGFACE):
-                splits = write_training_set(
-                    partial, pages(), model, store.get(), promised, form is Format.SPACY
-                )
-            else:
-                with partial.open("w", encoding="utf-8") as file:
-                    file.writelines(
-                        _conll(pages(), model) if form is Format.CONLL else _json(pages())
-                    )
-            made = sorted(Path(folder).iterdir(), key=lambda each: len(each.name))
-            files = [each.replace(out.parent / each.name) for each in made]
-            return Written(files, counts, trusted[True], splits)
+        paths, manifest = _paths(out, form)
+        digests = own_files(manifest, [*paths.values()][1:]) if form in WRITERS else {}
+        with open_studio(settings) as studio:
+            tasks = finished_tasks(studio, store, read.schema, model, promised)
+            people = members(studio)
+        schema = as_answered(read.schema, tasks)
+        written = Written(
+            counts=Counter(each.labelled_by for each in tasks),
+            trusted=sum(bool(each.trusted) for each in tasks),
+            notes=_unmodelled_notes(schema, model),
+        )
+        if form is Format.JSON:
+            _replace({out: _json(tasks, people)})
+            return written
+        splits, examples, notes = _training_set(store, tasks, schema, model, form)
+        files = {name: (paths[name], WRITERS[form](own, schema)) for name, own in examples.items()}
+        listing = manifest_of(project, schema, promised, tasks, splits, files, digests)
+        _replace({manifest: listing, **dict(files.values())})
+        for name in paths.keys() - files.keys():  # an earlier test split may be trained on now
+            paths[name].unlink(missing_ok=True)
     except OSError as error:
         raise LabelthriftError(
             f"{out} cannot be written: {error.strerror}. Give --out another file."
         ) from None
+    return replace(
+        written,
+        beside=[*(path for path, _ in files.values() if path != out), manifest],
+        splits=Counter(splits.of_tasks),
+        tested_on=splits.tested_on,
+        notes=written.notes + notes,
+    )
 
 
-def _json(pages: Iterable[list[Finished]]) -> Iterator[str]:
-    yield "["
-    for place, each in enumerate(each for page in pages for each in page):
-        result, confidence = each.prediction or ([], None)
-        predicted = {"model_version": PREDICT_VERSION, "score": confidence, "result": result}
-        ours = {"labelled_by": each.labelled_by, "confidence": confidence}
-        task = {
-            "id": each.task.id,
-            "data": each.task.data,
-            "meta": _with_own(
-                each.task.meta, ours if each.trusted is None else ours | {"trusted": each.trusted}
-            ),
-            "annotations": [
-                {"id": it.id, "result": it.result, "ground_truth": it.ground_truth}
-                | {
-                    "lead_time": it.lead_time,
-                    "completed_by": it.annotator if it.annotator > 0 else None,
-                }
-                for it in each.annotations
-            ],
-            "predictions": [predicted] if each.prediction else [],
-        }
-        yield f"{',' if place else ''}\n{json.dumps(task)}"
-    yield "\n]\n"
+def _paths(out: Path, form: Format) -> tuple[dict[Split, Path], Path]:
+    """The file of each split, and the manifest."""
+    if form is Format.CONLL:
+        return {Split.TRAIN: out}, out.with_name(f"{out.name}.manifest.json")
+    test = out.with_name(f"{out.stem}.test{out.suffix}")
+    return {Split.TRAIN: out, Split.TEST: test}, out.with_name(f"{out.stem}.manifest.json")
+
+
+def _training_set(
+    store: ProjectStore,
+    tasks: Sequence[Finished],
+    schema: Schema,
+    model: ProjectModel | None,
+    form: Format,
+) -> tuple[Splits, dict[Split, list[Example]], list[str]]:
+    """Each task's split, the examples of each split that has any, and notes."""
+    project, classes, notes = store.get(), store.progress().state.classes, []
+    recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+    tokenizer = replace((model.about.recipe if model else recipe).tokenizer(), tagger=None)
+    labelled = [each for each in tasks if each.document and each.trusted is not False]
+    labelled = [each for each in labelled if each.labelled_by is not LabelledBy.NOBODY]
+    examples = {
+        each.finished.task.id: each
+        for each in examples_of(labelled, schema, model, classes, tokenizer)
+    }
+    if form is Format.CONLL:
+        untrained = WorkFilter.parse(project.options.no_training_from)
+        usable = {each.task.id for each in labelled if is_usable(each, untrained)}
+        known = {task for task in usable if None not in examples[task].tags(schema.questions)}
+        places = [Split.TRAIN if each.task.id in known else Split.LEFT_OUT for each in tasks]
+        splits = Splits(places, None)
+        if usable - known:
+            notes.append(
+                f"{len(usable - known):,} tasks are left out, because they were not checked for "
+                "every label and CoNLL cannot say so. The other formats can."
+            )
+    else:
+        splits = split(tasks, project.options)
+    by_split: dict[Split, list[Example]] = {}
+    for task, name in zip(tasks, splits.of_tasks, strict=True):
+        if name is not Split.LEFT_OUT:
+            by_split.setdefault(name, []).append(examples[task.task.id])
+    if not (Split.TRAIN in by_split and schema.questions):
+        raise LabelthriftError(
+            " ".join(["No task has spans or classes to train on.", *notes])
+            + " Label some that are no test tasks, or give --format json."
+        )
+    return splits, by_split, notes
+
+
+def _unmodelled_notes(schema: Schema, model: ProjectModel | None) -> list[str]:
+    if model is None:
+        return ["There is no model yet, so only people's labels are written."]
+    return [
+        f'The question "{each.name}" has no model, so only people\'s answers to it are written.'
+        for each in unmodelled(schema, model)
+    ]
+
+
+def _replace(contents: Mapping[Path, bytes]) -> None:
+    """The files are in one folder."""
+    with TemporaryDirectory(prefix=".labelthrift-", dir=next(iter(contents)).parent) as folder:
+        for path, content in contents.items():
+            Path(folder, path.name).write_bytes(content)
+        for path in contents:
+            Path(folder, path.name).replace(path)
+
+
+def _json(tasks: Sequence[Finished], people: Mapping[int, Member]) -> bytes:
+    lines = ",\n".join(json.dumps(_json_task(each, people)) for each in tasks)
+    return f"[\n{lines}\n]\n".encode()
+
+
+def _json_task(each: Finished, people: Mapping[int, Member]) -> dict[str, object]:
+    result, confidence = each.prediction or ([], None)
+    ours: dict[str, object] = {"labelled_by": each.labelled_by, "confidence": confidence}
+    if each.trusted is not None:
+        ours["trusted"] = each.trusted
+    # The authors stand here and not in `completed_by`. Another Label Studio would take a number
+    # there for one of its own users, and refuse the file for an address that it does not know.
+    if each.annotations:
+        authors = (people.get(it.annotator) for it in each.annotations)
+        ours["annotators"] = [person and person.email for person in authors]
+    predicted = {"model_version": PREDICT_VERSION, "score": confidence, "result": result}
+    kept = "id", "result", "ground_truth", "lead_time"
+    return {
+        "id": each.task.id,
+        "data": each.task.data,
+        "meta": _with_own(each.task.meta, ours),
+        "annotations": [{key: getattr(it, key) for key in kept} for it in each.annotations],
+        "predictions": [predicted] if each.prediction else [],
+    }
 
 
 def _with_own(meta: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
@@ -102,16 +190,3 @@ def _with_own(meta: Mapping[str, object], ours: Mapping[str, object]) -> dict[st
             free = f"own_{free}"
         merged[free] = meta[key]
     return merged | {**ours}
-
-
-def _conll(pages: Iterable[list[Finished]], model: ProjectModel) -> Iterator[str]:
-    for each, tokens in (it for page in pages for it in tagged_tokens(page, model)):
-        yield f"# task = {each.task.id}\n# labelled_by = {each.labelled_by}\n"
-        if each.prediction:
-            yield f"# confidence = {each.prediction[1]:.3f}\n"
-        if each.trusted is not None:
-            yield f"# trusted = {json.dumps(each.trusted)}\n"
-        for place, token in enumerate(tokens):
-            gap = "\n" if place and token.opens_sentence else ""
-            yield f"{gap}{each.text[token.start : token.end]}\t{token.tag}\n"
-        yield "\n"

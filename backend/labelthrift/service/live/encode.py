@@ -21,7 +21,7 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
     else:
         unneeded = texts.hashes - {*snapshot.text_hashes.values(), *texts.names}
         if visit.project.handover:  # each newer model looks at those tasks again
-            unneeded -= HandedTasks(store.database, store.id).text_hashes()
+            unneeded -= {*HandedTasks(store.database, store.id).text_hashes().values()}
         texts.store.forget(() if visit.is_partly_read else unneeded)
         is_missing = not snapshot.to_encode(pool, state.queued).keys() <= texts.hashes
         is_missing |= snapshot.recipe.encoder is None

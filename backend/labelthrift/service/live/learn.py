@@ -99,6 +99,7 @@ class Modelling:
                 unknown_labels=learned.unknown_labels,
                 generation=last.generation if last and how is Refit.QUICK else time.time(),
                 model_kind=snapshot.model_kind,
+                revision=snapshot.revision,
             )
             new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
         save_model(self.store.database, self.store.id, new, replacing=last)

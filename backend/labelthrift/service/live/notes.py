@@ -45,7 +45,7 @@ def stop_reason(stopping: Stopping) -> str:
 def stop_advice(question: Question, learned: Learned, state: RoundState) -> StopAdvice:
     stopping = state.stopping_of(question)
     if not state.queued:
-        return StopAdvice(stopping.advised, "No task is left to label.")
+        return StopAdvice(stopping.advised, "No task is left in the queue.")
     has_model = any(each.question.name == question.name for each in learned.models)
     return StopAdvice(stopping.advised, stop_reason(stopping)) if has_model else StopAdvice()
 
@@ -145,7 +145,10 @@ def left_out_notes(
             "labelled. They train nothing, and are in no queue."
         )
     if others := sum(task not in tests for task in left_out):
-        notes.append(f"{others:,} annotations are left out of training, as the options ask.")
+        notes.append(
+            f"{others:,} annotations are left out of training, as the options ask"
+            f"{' or as copies of test tasks' if tests else ''}."
+        )
     return notes
 
 
@@ -165,17 +168,17 @@ def reason(
     learned: Learned,
     state: RoundState,
     usable_tasks: int,
-    has_handed_over: bool,
+    unfinished: int | None,
 ) -> str:
     if not usable_tasks:
         return "The project has no task with text. Import some, and ordering will begin."
+    if unfinished:
+        return (
+            f"No task is left to order, and {unfinished:,} still lack labels. Those were skipped "
+            "or set aside, are test tasks, or wait for another annotator."
+        )
     if not state.queued:
-        if has_handed_over:
-            return (
-                "The work is done: people or the model have labelled every task. Tell the "
-                "annotators, since Label Studio goes on to serve the model's tasks."
-            )
-        return "No task is left to order: each has been labelled or skipped."
+        return "No task is left to order: each has been labelled."
     if not settings.questions:
         order = "random order" if state.at_random else "order of their variety per predicted second"
         return f"{NO_MODEL} Tasks are served in {order}."

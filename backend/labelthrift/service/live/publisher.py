@@ -15,11 +15,6 @@ from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live.scores import RETIRED, TICKS
 from labelthrift.service.store.records import Entry
 
-# A bulk import touches every task of the project, so it pays only for many entries at once.
-# On SQLite it may fail past 250,000 tasks.
-LEAST_BULK = 10
-TASKS_PER_BULK_ENTRY = 2000
-MOST_TASKS_FOR_BULK = 200_000
 MOST_RETIRED = 10_000
 SWEEP_PER_ROUND = 20
 NOTHING_GIVEN = content_of([])
@@ -125,14 +120,9 @@ class Publisher:
         self._note(task, created, goal)
 
     def _create_many(self, goals: Mapping[int, Wanted]) -> None:
-        size = self._project.tasks
-        if len(goals) >= LEAST_BULK + size / TASKS_PER_BULK_ENTRY and size <= MOST_TASKS_FOR_BULK:
-            new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
-            for stored in predictions.create_in_bulk(self._studio, self._project.id, new):
-                self._note(stored.task_id, stored.id, goals[stored.task_id])
-        for task, goal in goals.items():
-            if task not in self.entries:
-                self._create(task, goal)
+        new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
+        for task, created in predictions.create_many(self._studio, self._project, new):
+            self._note(task, created, goals[task])
 
     def _note(self, task: int, prediction_id: int, goal: Wanted) -> None:
         content = content_of(goal.result)

@@ -35,15 +35,11 @@ def of_round(visit: Visit, outcome: Outcome, unanswered: int) -> Report:
     counts = Counter[str]()
     for each in (visit.mirror.set_aside(), visit.mirror.span_problems(), learned.repairs):
         counts.update(each)
+    unfinished = None if state.queued else visit.mirror.count_unfinished(visit.remote.overlap)
     return Report(
         phase="ordering" if learned.can_order or not settings.questions else "warming-up",
-        reason=notes.reason(
-            settings,
-            learned,
-            state,
-            len(snapshot.window.text_hashes),
-            bool(snapshot.window.handed_over),
-        ),
+        reason=notes.reason(settings, learned, state, len(snapshot.window.text_hashes), unfinished),
+        unfinished=unfinished,
         tasks=visit.mirror.counts()[0],
         queued=len(state.queued),
         annotations_seen=learned.annotations if learned.models else submitted.total(),

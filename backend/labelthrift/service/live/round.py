@@ -20,8 +20,8 @@ from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.store import chores, schedule
 from labelthrift.service.store.database import Lane
-from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.models import load_stored
+from labelthrift.service.store.revisions import current_basis
 
 
 def run_live_round(visit: Visit) -> None:
@@ -39,22 +39,21 @@ def run_live_round(visit: Visit) -> None:
         _only_show_given_spans(visit)
     else:
         _stand_aside(visit)
+        if visit.project.handover:  # a correction must still reach the model's labels
+            read_project(visit)
     publish.sweep(visit, annotations)
     _watch_handover(visit)
 
 
 def _watch_handover(visit: Visit) -> None:
     """Ask for the chore if the options have changed, or the model's labels are lost or outdated."""
-    done, options = visit.project.handover, visit.options
+    store, done, options = visit.store, visit.project.handover, visit.options
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
-    if done and done.written is not None:
-        found = visit.publisher.versions.get(TRUSTED_VERSION, 0), visit.store.get().handover_basis
-        handed = HandedTasks(visit.store.database, visit.project.id)
-        if found != (done.written, done.basis) or handed.any_was_edited():
-            visit.store.save_handover(replace(done, written=None))
-            is_due = True
+    if done:
+        is_due |= done.written != visit.publisher.versions.get(TRUSTED_VERSION, 0)
+        is_due |= done.made_from != current_basis(store.database, store.id)
     if is_due:
-        chores.request(visit.store.database, visit.project.id, Lane.FINISH)
+        chores.request(store.database, store.id, Lane.FINISH)
 
 
 def _order(visit: Visit, snapshot: Snapshot) -> None:

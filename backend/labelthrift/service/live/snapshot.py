@@ -34,6 +34,7 @@ class Snapshot:
     def __init__(
         self, settings: Settings, mirror: Mirror, project: Project, schema: Schema
     ) -> None:
+        self.revision = mirror.revision()  # first, so that all the rest is at least as new
         self.options = options = project.options
         self._cache = settings.pool_cache(project.id)
         self._mirror = mirror
@@ -45,7 +46,7 @@ class Snapshot:
         tests = TaskRanges.parse(options.test_tasks)
         self.window = Window.of(mirror.database, project.id, tokens, tests)
         uploads, self._uploads_version = load_uploads(mirror.database, project.id)
-        self.start = HeadStart.of(uploads, schema.questions)
+        self.start = HeadStart.of(uploads, schema.questions, project.renames)
         self.text_hashes = self.window.text_hashes | {
             it.id: it.content_hash for it in self.start.tasks
         }
@@ -126,7 +127,7 @@ class Snapshot:
         """Changes with anything that a model is learned from."""
         texts = self.text_hashes
         return fingerprint(
-            *(self.schema, self.model_kind, self._work_version, len(self.waiting)),
+            *(self.schema, self.revision, self.model_kind, self._work_version, len(self.waiting)),
             *(self.hints.texts.tobytes(), self.hints.table.tobytes()),
             *(np.fromiter(each, np.int64).tobytes() for each in (texts, texts.values())),
         )
@@ -168,8 +169,10 @@ class Snapshot:
         annotations = self._mirror.annotations(self.schema) if with_labels else self.outlines
         task_ids = np.array([each.task_id for each in annotations], dtype=np.int64)
         in_pool = np.isin(task_ids, [*self.annotated])  # and not of a task that was labelled since
-        unread = pool.index.task_ids[~pool.is_readable]
-        is_withheld = self.settings.test_tasks.hold(task_ids) | np.isin(task_ids, unread)
+        index, tests = pool.index, self.settings.test_tasks
+        # A copy of a test task's text would teach the model the answer.
+        is_test = np.isin(index.copy_hashes, index.copy_hashes[tests.hold(index.task_ids)])
+        is_withheld = np.isin(task_ids, index.task_ids[is_test | ~pool.is_readable])
         untrained = WorkFilter.parse(self.options.no_training_from)
         untimed = WorkFilter.parse(self.options.no_timing_from)
         usable = []

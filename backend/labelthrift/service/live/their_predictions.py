@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from labelthrift.core.questions import Job
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api import backends
 from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.tasks import predictions_of
 from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import ForeignPrediction, is_foreign
 from labelthrift.labelstudio.ordering import Ordering
@@ -65,7 +66,7 @@ def results(
     """Their predictions. A backend is asked about `soon`, since Label Studio no longer asks it."""
 
     def read(task_ids: Collection[int]) -> dict[int, Result]:
-        found = predictions.of_tasks(studio, project_id, sorted(task_ids))
+        found = predictions_of(studio, project_id, sorted(task_ids))
         every: Mapping[int, Result | None] = {
             task: model.result(own) for task, own in found.items()
         }

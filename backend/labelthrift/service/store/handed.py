@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import delete, insert, select
 
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.tables import HandedTask, StoredTask
+from labelthrift.service.store.tables import HandedTask
 
 
 class HandedTasks:
@@ -18,19 +18,11 @@ class HandedTasks:
         with self._transaction() as session:
             return dict(session.connection().execute(query).all())
 
-    def text_hashes(self) -> set[int]:
+    def text_hashes(self) -> dict[int, int]:
+        """The hash of the text that each task had when the model labelled it."""
+        query = select(HandedTask.task_id, HandedTask.text_hash).where(self._ours)
         with self._transaction() as session:
-            return set(session.scalars(select(HandedTask.text_hash).where(self._ours)))
-
-    def any_was_edited(self) -> bool:
-        edited = select(HandedTask.task_id).where(
-            self._ours,
-            StoredTask.project_id == self._project_id,
-            StoredTask.id == HandedTask.task_id,
-            StoredTask.text_hash != HandedTask.text_hash,
-        )
-        with self._transaction() as session:
-            return session.scalar(edited.limit(1)) is not None
+            return dict(session.connection().execute(query).all())
 
     def replace(self, marks: Mapping[int, str], text_hashes: Mapping[int, int]) -> None:
         """Both are by the task's id. A task that has no text is left out."""

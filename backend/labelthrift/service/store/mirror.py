@@ -20,7 +20,8 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.reviews import Reviews, reviewed
-from labelthrift.service.store.tables import StoredAnnotation, StoredTask
+from labelthrift.service.store.revisions import Before, revise
+from labelthrift.service.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
 # Databases limit the number of parameters in a statement.
 IDS_PER_STATEMENT = 5000
@@ -39,12 +40,23 @@ class Mirror:
 
     def replace(self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]) -> None:
         """These annotations are all that these tasks have."""
-        ids = np.array([task.id for task in tasks], dtype=np.int64)
-        for task, lot in zip(tasks, lots(ids, self.project_id).tolist(), strict=True):
+        ids = [task.id for task in tasks]
+        drawn = lots(np.array(ids, dtype=np.int64), self.project_id).tolist()
+        for task, lot in zip(tasks, drawn, strict=True):
             task.lot = lot >> 1  # so that it fits a signed integer
+        before = self._before(ids)
+        before.carry_over_to(annotations)
         with self._transaction() as session:
-            self._delete(session, [task.id for task in tasks])
+            if before.is_revised_by(tasks, annotations):
+                revise(session, self.project_id)
+            self._delete(session, ids)
             session.add_all([*tasks, *annotations])
+
+    def is_revised_by(
+        self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
+    ) -> bool:
+        """Whether storing these would change what a model may have learned already."""
+        return self._before([task.id for task in tasks]).is_revised_by(tasks, annotations)
 
     def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
         """Of the tasks whose ids are in this range."""
@@ -52,7 +64,31 @@ class Mirror:
             self._our_tasks, StoredTask.id.between(after + 1, up_to)
         )
         with self._transaction() as session:
-            self._delete(session, set(session.scalars(known)) - task_ids)
+            gone = set(session.scalars(known)) - task_ids
+        is_revised = self._before(gone).is_revised_by([], [])
+        with self._transaction() as session:
+            if is_revised:
+                revise(session, self.project_id)
+            self._delete(session, gone)
+
+    def revision(self) -> int:
+        with self._transaction() as session:
+            return session.scalar(select(Project.revision).filter_by(id=self.project_id)) or 0
+
+    def count_unfinished(self, overlap: int) -> int:
+        """The tasks that neither the model nor this many people have labelled."""
+        labelled = (
+            select(StoredAnnotation.task_id)
+            .where(self._our_annotations, ~StoredAnnotation.skipped)
+            .group_by(StoredAnnotation.task_id)
+        )
+        by_people = labelled.having(func.count() >= overlap)
+        handed = select(HandedTask.task_id).filter_by(project_id=self.project_id)
+        by_model = handed.where(HandedTask.task_id.not_in(labelled))
+        finished = StoredTask.id.in_(by_people) | StoredTask.id.in_(by_model)
+        with self._transaction() as session:
+            query = select(func.count()).where(self._our_tasks, ~finished)
+            return session.execute(query).scalar_one()
 
     def tasks_up_to(self, task_id: int) -> int:
         query = select(func.count()).where(self._our_tasks, StoredTask.id <= task_id)
@@ -198,6 +234,18 @@ class Mirror:
         version = fingerprint([(row.task_id, row.digest or row.id) for row in rows], *verdicts)
         return reviewed([_annotation(row, (), ()) for row in rows], reviews), version
 
+    def _before(self, task_ids: Collection[int]) -> Before:
+        texts = select(StoredTask.id, StoredTask.text_hash, StoredTask.hints).where(self._our_tasks)
+        labels = select(StoredAnnotation).where(self._our_annotations)
+        before = Before({}, [])
+        with self._transaction() as session:
+            for some in in_chunks(task_ids):
+                rows = session.execute(texts.where(StoredTask.id.in_(some)))
+                before.tasks.update({task: (text, hints) for task, text, hints in rows})
+                own = labels.where(StoredAnnotation.task_id.in_(some))
+                before.annotations.extend(session.scalars(own))
+        return before
+
     def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
         with self._transaction() as session:
             query = select(StoredTask).where(self._our_tasks)
@@ -220,7 +268,7 @@ class Mirror:
 
 def _annotation(row: Row[Any], spans: tuple[Span, ...], answers: tuple[Answer, ...]) -> Annotation:
     return Annotation(
-        *(row.id, row.task_id, row.annotator, spans, row.lead_time, row.submitted_at),
+        *(row.id, row.task_id, row.annotator, spans, row.author_seconds, row.submitted_at),
         *(row.skipped, row.ground_truth, answers, row.updated_at or 0.0, bool(row.assisted)),
     )
 

@@ -25,8 +25,11 @@ class Stored:
     fit: Fit | None  # None for a model from format 0001
 
     def is_measured_by(self, figures: Measurement) -> bool:
-        """Whether the figures come from models that were learned in the same way."""
-        return not (self.fit and self.fit.model_kind) or self.fit.model_kind == figures.model_kind
+        """Whether it is of the kind that was measured, and knows the corrections made by then."""
+        fit = self.fit
+        return bool(
+            fit and fit.model_kind == figures.model_kind and fit.revision >= figures.revision
+        )
 
     def learned(self) -> Learned:
         """It leaves each PA as it is."""

@@ -45,7 +45,7 @@ def current_pool(
     with_topics: bool = True,
 ) -> Pool:
     """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
-    identity = f"{recipe}, spaCy {version('spacy')}"
+    identity = f"{recipe}, spaCy {version('spacy')}, {INDEX_ARRAYS}"
     ids, hashes = (np.fromiter(each, np.int64) for each in (text_hashes, text_hashes.values()))
     order = ids.argsort()
     ids, hashes = ids[order], hashes[order]

@@ -87,11 +87,16 @@ class ProjectStore:
         """Apply the changes to the options as they are now, and start a round."""
         latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
         with self._locked() as (session, project):
+            trained_with = project.options.for_training()
             project.options, project.job = project.options.changed(changes), job or project.job
             project.options.check_fit(project.job)
             if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
                 project.encoding = None
-            for name in (each for each in changes if OPTIONS[each].kind == "file"):
+            files = [name for name in changes if OPTIONS[name].kind == "file"]
+            has_new_file = any(isinstance(changes[name], Upload) for name in files)
+            if has_new_file or project.options.for_training() != trained_with:
+                project.revision += 1
+            for name in files:
                 session.execute(delete(StoredUpload).filter_by(project_id=self.id, option=name))
                 if isinstance(file := changes[name], Upload):
                     key = {"project_id": self.id, "option": name}
@@ -174,7 +179,10 @@ class ProjectStore:
             return project.encoding
 
     def save_bookmark(self, bookmark: Bookmark) -> None:
-        self._set(bookmark=bookmark)
+        with self._locked() as (_, project):
+            if project.bookmark and project.bookmark.schema != bookmark.schema:
+                project.revision += 1
+            project.bookmark = bookmark
 
     def save_ordering(
         self, original: Ordering | None, imposed: Ordering | None, restored_at: float | None

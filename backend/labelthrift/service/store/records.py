@@ -8,6 +8,7 @@ from labelthrift.core.cuts import Cuts
 from labelthrift.core.questions import Question
 from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.schema import StoredSchema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -77,6 +78,7 @@ class Fit:
     unknown_labels: tuple[str, ...] = ()
     generation: float = 0.0  # tells full fits apart; a quick refit keeps that of its start
     model_kind: str = ""  # empty if an earlier release stored it
+    revision: int = 0  # of the project
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Handover:
     accuracy: float
     confidence: float
     annotations: int  # how many the project had then
-    basis: str  # a fingerprint of its questions and its number of tasks then
+    made_from: Basis | None = None  # that of the measurement
+    project_tasks: int = 0  # how many the project had then
     written: int | None = None  # how many predictions Label Studio had afterwards; None until then
     tasks: int = 0
     checked: int = 0  # controls among them that people have labelled since
@@ -169,6 +172,7 @@ class Report:
     inputs: str = ""  # a fingerprint of everything that the round depended on
     tasks: int = 0
     queued: int = 0
+    unfinished: int | None = None  # tasks that lack labels; counted only once no task is queued
     annotations_seen: int = 0
     annotators: dict[int, int] = field(default_factory=dict)
     controls: int = 0

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.revisions import revise
 from labelthrift.service.store.tables import Review
 
 
@@ -23,16 +25,19 @@ class Reviews:
     def choose(self, task_id: int, annotation: Annotation | None) -> None:
         """None takes the choice back."""
         submitted_at = annotation and annotation.submitted_at
-        self._set(task_id, chosen=annotation and annotation.id, chosen_submitted_at=submitted_at)
+        with self._database.transaction() as session:
+            chosen = annotation and annotation.id
+            self._set(session, task_id, chosen=chosen, chosen_submitted_at=submitted_at)
+            revise(session, self._project_id)
 
     def confirm(self, task_id: int, at: float) -> None:
-        self._set(task_id, confirmed_at=at)
-
-    def _set(self, task_id: int, **columns: object) -> None:
-        key = {"project_id": self._project_id, "task_id": task_id}
         with self._database.transaction() as session:
-            session.execute(self._database.insert_if_absent(Review), key)
-            session.execute(update(Review).filter_by(**key).values(**columns))
+            self._set(session, task_id, confirmed_at=at)
+
+    def _set(self, session: Session, task_id: int, **columns: object) -> None:
+        key = {"project_id": self._project_id, "task_id": task_id}
+        session.execute(self._database.insert_if_absent(Review), key)
+        session.execute(update(Review).filter_by(**key).values(**columns))
 
 
 def is_chosen(review: Review | None, annotation_id: int, submitted_at: float) -> bool:

@@ -24,7 +24,7 @@ from labelthrift.core.questions import Job, Question
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.measures.records import Basis, Measurement
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.documents import Document, Piece, Result
 from labelthrift.labelstudio.ordering import Ordering
@@ -97,6 +97,9 @@ class Project(Base):
     sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
     encoding: Mapped[Encoding | None] = mapped_column(TypedJson(Encoding))
     handover: Mapped[Handover | None] = mapped_column(TypedJson(Handover))
+    # Counts the changes to what a model may have learned already: a corrected or deleted label, an
+    # edited text, another labelling config, an option of training. New work does not count.
+    revision: Mapped[int] = mapped_column(default=0)
     report: Mapped[Report] = mapped_column(TypedJson(Report), default=Report())
 
     # The settings to give back, those that we set, and when we last had to set them again.
@@ -142,9 +145,11 @@ class Project(Base):
         """As the last round read them."""
         return self.bookmark.schema.questions if self.bookmark else ()
 
-    @property
-    def handover_basis(self) -> str:
-        return fingerprint(self.questions, self.report.tasks)
+    def has_current_handover(self, basis: Basis) -> bool:
+        """Whether the model's labels are all written, still asked for, and made from this basis."""
+        done, options = self.handover, self.options
+        is_asked = done and options.hand_over and done.accuracy == options.accuracy
+        return bool(done and is_asked and done.written is not None and done.made_from == basis)
 
     @property
     def asked_encoder(self) -> str | None:
@@ -217,12 +222,14 @@ class StoredAnnotation(Base):
     id: Mapped[int] = _key()
     annotator: Mapped[int]
     result: Mapped[list[object]] = mapped_column(JSON)  # with plain regions
-    lead_time: Mapped[float | None]
+    lead_time: Mapped[float | None]  # as in Label Studio, where every Update adds to it
+    author_seconds: Mapped[float | None]  # its author's part of that; None if that is not known
     submitted_at: Mapped[float]
     skipped: Mapped[bool]
     ground_truth: Mapped[bool]
     updated_at: Mapped[float | None]
     assisted: Mapped[bool | None]
+    edited_by_other: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
 
 

@@ -1,0 +1,84 @@
+"""A task's labels as a model learns them, with *unknown* apart from *no*."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+
+from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.values import Answer, Extent, IntArray
+
+Label = tuple[str, str]  # the name of a question, and one of its labels
+
+
+@dataclass(frozen=True)
+class TaskLabels:
+    """A label that is neither among the marks nor unknown was judged not to apply."""
+
+    marks: tuple[Answer, ...]  # sorted, with offsets that lie on the bounds of tokens
+    unknown: frozenset[Label]
+
+    @classmethod
+    def of(
+        cls,
+        marks: Iterable[Answer],
+        questions: Sequence[Question],
+        unjudged: Set[Label],
+        starts: IntArray,
+        ends: IntArray,
+    ) -> "TaskLabels":
+        """`unjudged` are the labels that the source could not give. The arrays are of tokens."""
+        by_name = {each.name: each for each in questions}
+        aligned = (_aligned(each, starts, ends) for each in marks if _is_offered(each, by_name))
+        kept = sorted({each for each in aligned if each is not None})
+        spans = {each.about[0] for each in kept if _is_span(each, by_name)}
+        kept = [each for each in kept if spans.issuperset(each.about)]
+        unknown = set(unjudged)
+        for question in questions:
+            if not _is_answered(question, kept, by_name):
+                unknown |= {(question.name, label) for label in question.labels}
+        # Whoever gave a class to the whole text has judged it.
+        unknown -= {(each.question, each.label) for each in kept if not each.about}
+        return cls(tuple(kept), frozenset(unknown))
+
+    def knows(self, question: Question) -> bool:
+        """Whether each of its labels that is not marked is a "no"."""
+        return self.unknown.isdisjoint((question.name, label) for label in question.labels)
+
+
+def _is_offered(mark: Answer, questions: Mapping[str, Question]) -> bool:
+    """A given span belongs to no question, and a link need not be of any kind."""
+    question = questions.get(mark.question)
+    return question is None or mark.label in question.labels or mark.label == LINKED
+
+
+def _is_span(mark: Answer, questions: Mapping[str, Question]) -> bool:
+    question = questions.get(mark.question)
+    return len(mark.about) == 1 and (question is None or not question.marked_in)
+
+
+def _aligned(mark: Answer, starts: IntArray, ends: IntArray) -> Answer | None:
+    """A span covers the tokens that it touches. None if one touches no token."""
+    about: list[Extent] = []
+    for start, end in mark.about:
+        first, stop = ends.searchsorted(start, side="right"), starts.searchsorted(end)
+        if first >= stop or start >= end:
+            return None
+        about.append((int(starts[first]), int(ends[stop - 1])))
+    return replace(mark, about=tuple(about))
+
+
+def _is_answered(
+    question: Question, marks: Sequence[Answer], questions: Mapping[str, Question]
+) -> bool:
+    """A hidden question has no answer. Nor has one left blank, where some class must apply."""
+    if question.job is Job.CHOICES:
+        subjects: set[tuple[Extent, ...]] = {()}
+        if not question.is_asked(marks, ()):
+            return False
+    elif question.job is Job.TYPING:
+        spans = (each for each in marks if _is_span(each, questions))
+        own = (it.about for it in spans if it.question in (question.marked_in or [it.question]))
+        subjects = {about for about in own if question.is_asked(marks, about)}
+    else:
+        return True
+    answered = {each.about for each in marks if each.question == question.name}
+    return subjects <= answered or not question.exclusive

@@ -1,0 +1,57 @@
+"""How a project's tasks are laid out, so that a file from elsewhere is read as they are."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from labelthrift.core.uploads import Upload
+from labelthrift.labelstudio.documents import document_of
+from labelthrift.labelstudio.schema import Source
+from labelthrift.labelstudio.task_data import VARIABLE
+
+
+@dataclass(frozen=True)
+class Layout:
+    sources: tuple[Source, ...]
+    tags: tuple[str, ...]  # the name of each tag that takes answers, whether it is learned or not
+
+    def sources_in(self, fields: Collection[str]) -> tuple[Source, ...]:
+        """The sources with these fields' own spelling. Empty if none of them shows such a field."""
+        spelled = {field.casefold(): field for field in fields}
+        if not any(field.casefold() in spelled for field in fields_of(self.sources)):
+            return ()
+        return tuple(
+            replace(
+                each,
+                value=VARIABLE.sub(
+                    lambda it: f"${spelled.get(it[1].casefold(), it[1])}", each.value
+                ),
+            )
+            for each in self.sources
+        )
+
+    def tags_in(self, fields: Iterable[str]) -> list[str]:
+        """The fields that are named after a tag."""
+        names = {name.casefold() for name in self.tags}
+        return [field for field in fields if field.casefold() in names]
+
+
+@dataclass(frozen=True)
+class UnreadFile:
+    """A file that was given as an option. It is read once the project's layout is known."""
+
+    name: str
+    read: Callable[[Layout], Upload]
+
+
+def fields_of(sources: Iterable[Source]) -> list[str]:
+    """The keys of a task's data that these sources show."""
+    names = (name for each in sources for name in VARIABLE.findall(each.value))
+    return list(dict.fromkeys(name.partition(".")[0].partition("[")[0] for name in names))
+
+
+def plain_sources(fields: Iterable[str]) -> tuple[Source, ...]:
+    return tuple(Source(field, f"${field}") for field in fields)
+
+
+def text_of(row: Mapping[str, object], sources: tuple[Source, ...]) -> str:
+    return document_of(row, sources).text

@@ -1,0 +1,190 @@
+"""The one reader of CSV and TSV files. Where a file could mean two things, it is refused."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from itertools import dropwhile, islice
+from typing import NamedTuple
+
+from labelthrift.core.errors import FileError
+
+SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+# Excel takes a first line such as "sep=;" for the name of the separator.
+SEPARATOR_HINT = re.compile(r'\A\s*"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+# The separator is told from this many rows.
+SAMPLED_ROWS = 200
+# The header may stand below this many rows of titles and remarks.
+TOP_ROWS = 10
+# The csv module would refuse a cell of over 131,072 characters.
+LONGEST_CELL = 2**31 - 1
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+class Row(NamedTuple):
+    line: int  # on which it begins
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip().casefold() for cell in self.cells]
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells at its end."""
+        return max((at + 1 for at, cell in enumerate(self.cells) if cell.strip()), default=0)
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]  # from the header on, if there is one
+    has_known_header: bool
+    ends_with_newline: bool
+
+    def records(self) -> list[dict[str, object]]:
+        """Without a header, the columns are called 1, 2 and so on."""
+        first, *rest = self.rows if self.has_known_header else self._below_titles()
+        is_header = self.has_known_header or not _is_data(first, rest)
+        rows = [row for row in rest if row.names != first.names] if is_header else self.rows
+        names = [cell.strip() if is_header else "" for cell in first.cells]
+        names = [name or str(at) for at, name in enumerate(names, 1)]
+        if twice := [it for it, count in Counter(map(str.casefold, names)).items() if count > 1]:
+            raise FileError(f'has two columns called "{twice[0]}". Rename or remove one.')
+        for row in rows:
+            if row.width > len(names):
+                raise FileError(
+                    f"has more cells in line {row.line} than in line {first.line}. Put quotes "
+                    "around a cell that holds the separator, or save the file again."
+                )
+        if rows and len(rows[-1].cells) < first.width and not self.ends_with_newline:
+            raise FileError(f"is cut off in line {rows[-1].line}. Save or download it again.")
+        return [dict(zip(names, map(_value, row.cells), strict=False)) for row in rows]
+
+    def _below_titles(self) -> list[Row]:
+        usual = Counter(row.width for row in self.rows).most_common(1)[0][0]
+        return list(dropwhile(lambda row: row.width < usual, self.rows))
+
+
+def read_table(text: str, is_header: IsHeader) -> Table | None:
+    """None if the text is no table. `is_header` knows the usual headers, in lower case."""
+    csv.field_size_limit(LONGEST_CELL)
+    hint = SEPARATOR_HINT.match(text)
+    text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
+    separator = hint[1] if hint else _separator(text, is_header)
+    if separator is None:
+        return None
+    try:
+        rows = list(_rows(text, separator, strict=True))
+        _refuse_swallowed_rows(rows, separator)
+    except FileError:
+        # Many programs write tabs without any quoting, so that a quote is a character like another.
+        rows = list(_rows(text, separator, quoting=csv.QUOTE_NONE))
+        if separator != "\t" or len({len(row.cells) for row in rows} - {1}) > 1 or _is_broken(rows):
+            raise
+    top = next((at for at, row in enumerate(rows[:TOP_ROWS]) if is_header(row.names)), None)
+    return Table(rows[top:], top is not None, text.endswith(("\n", "\r"))) if rows else None
+
+
+def _rows(
+    text: str, separator: str, strict: bool = False, quoting: int = csv.QUOTE_MINIMAL
+) -> Iterator[Row]:
+    """Those that are not blank."""
+    lines = StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise _open_quote(line) from None
+
+
+def _separator(text: str, is_header: IsHeader) -> str | None:
+    """The one that gives a known header, or else the same number of cells in most rows."""
+    fits = {each: _fit(text, each, is_header) for each in SEPARATORS}
+    best = [each for each, fit in fits.items() if fit == max(fits.values()) and any(fit[:2])]
+    # No text holds a tab on each line by chance.
+    if len(best) > 1 and best[0] != "\t":
+        raise FileError(
+            f"could be separated by {' or by '.join(SEPARATORS[each] for each in best)}, from "
+            f"line 1 on. Put a line such as sep={best[-1]} above it."
+        )
+    return next(iter(best), None)
+
+
+def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, float, bool]:
+    """Whether there is a known header, how even the rows are, and whether it is not just prose."""
+    # A stray quote may swallow rows, so the lines are also looked at as they stand.
+    quoted, bare = (
+        list(islice(_rows(text, separator, quoting=each), SAMPLED_ROWS))
+        for each in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)
+    )
+    has_header = any(is_header(row.names) for row in quoted[:TOP_ROWS])
+    is_prose = all(cell.startswith(" ") for row in quoted for cell in row.cells[1:])
+    return has_header, max(_evenness(quoted), _evenness(bare)), not is_prose
+
+
+def _evenness(rows: Sequence[Row]) -> float:
+    """The share of the rows that have the usual number of cells. It is 0 unless half do."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    share = max(widths.values(), default=0) / max(len(rows), 1)
+    return share if share >= 0.5 else 0.0
+
+
+def _refuse_swallowed_rows(rows: Sequence[Row], separator: str) -> None:
+    """Two stray quotes make one cell of the rows between them, and leave the file valid.
+
+    Each line of such a cell has the separators of a row. Prose may have its commas too, so there
+    a line must also begin or end with a value that a row or another line does.
+    """
+    firsts, lasts = (Counter(row.cells[at] for row in rows) for at in (0, -1))
+    for row in rows:
+        for before, cell in enumerate(row.cells):
+            lines = [each.split(separator) for each in re.split(r"[\r\n]+", cell)]
+            after = len(row.cells) - 1 - before
+            sizes = [after, *[before + after] * (len(lines) - 2), before]
+            if len(lines) < 2 or any(
+                len(it) <= size for it, size in zip(lines, sizes, strict=True)
+            ):
+                continue
+            ends = Counter(each[-1] for each in lines[:-1] if after)
+            starts = Counter(each[0] for each in lines[1:] if before)
+            counts = [n + lasts[it] for it, n in ends.items() if it]
+            counts += [n + firsts[it] for it, n in starts.items() if it]
+            if separator == "\t" or max(counts, default=0) > 1:
+                raise _open_quote(row.line)
+
+
+def _is_broken(rows: Sequence[Row]) -> bool:
+    """Whether a row of one cell stands below the titles, as the part of a quoted cell would."""
+    return any(len(row.cells) == 1 for row in dropwhile(lambda row: len(row.cells) == 1, rows))
+
+
+def _open_quote(line: int) -> FileError:
+    return FileError(
+        f"has a quote in line {line} that does not end with its cell, or is cut off there. Remove "
+        'the quote, or put quotes around the cell and write "" for each one inside it.'
+    )
+
+
+def _is_data(first: Row, rest: Sequence[Row]) -> bool:
+    """A header's names do not come again in their columns, unless the whole header does."""
+    others = [row.cells for row in rest if row.names != first.names]
+    return any(
+        cell.strip() and any(cells[at : at + 1] == [cell] for cells in others)
+        for at, cell in enumerate(first.cells)
+    )
+
+
+def _value(cell: str) -> object:
+    if cell.lstrip().startswith(("[{", '{"', "[]")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell if cell.strip() else None

@@ -1,0 +1,76 @@
+"""Tell which fields of a file hold its texts, and which its classes."""
+
+import re
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from statistics import median
+
+from labelthrift.core.errors import FileError
+from labelthrift.core.values import PART_BREAK
+from labelthrift.labelstudio.config_tags import listed
+
+TEXT_NAMES = ("text", "sentence", "content")
+CLASS_NAMES = ("label", "labels", "class", "category", "intent")
+# A field is prose if its values mostly differ, and usually have this many words.
+FEWEST_WORDS_OF_PROSE = 4
+# What a task holds in place of its text, where Label Studio fetches that from a file.
+FILE_ADDRESS = re.compile(
+    r"(/data/(upload|local-files)/|/tasks/\d+/|(s3|gs|azure-blob)://).*"
+    r"|(/|https?://)\S+\.(txt|json|md|xml|csv)(\?\S*)?",
+    re.IGNORECASE,
+)
+
+Record = Mapping[str, object]
+
+
+def columns_of(rows: Sequence[Record]) -> dict[str, list[str]]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [str(row[name]) for row in rows if row.get(name) is not None] for name in names}
+
+
+def named_columns(columns: Collection[str], names: str | None, flag: str) -> list[str]:
+    """The columns that a flag names, with commas between them and in any letter case."""
+    spelled = {each.lower(): each for each in columns}
+    asked = [names] if names and names.lower() in spelled else listed(names or "")
+    if unknown := [name for name in asked if name.lower() not in spelled]:
+        raise FileError(f'has no column "{unknown[0]}". Give {flag} one of {", ".join(columns)}.')
+    return [name if name in columns else spelled[name.lower()] for name in asked]
+
+
+def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
+    """The column with a usual name for it, or else each one of prose, or else the longest."""
+    columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
+    longest = sorted(columns, key=lambda name: -sum(map(len, set(columns[name]))))
+    usual = [it for it in longest if it.lower() in TEXT_NAMES and not _repeats(columns[it])]
+    prose = prose_fields(rows)
+    return usual[:1] or [name for name in longest if name in prose] or longest[:1]
+
+
+def prose_fields(rows: Sequence[Record]) -> list[str]:
+    strings = [{key: it for key, it in row.items() if isinstance(it, str)} for row in rows]
+    return [
+        name
+        for name, values in columns_of(strings).items()
+        if 2 * len(set(values)) > len(values)
+        and median(len(each.split()) for each in values) >= FEWEST_WORDS_OF_PROSE
+    ]
+
+
+def class_column(rows: Sequence[Record], ignored: Container[str]) -> str | None:
+    """The column with a usual name for it, or else the only one whose values repeat."""
+    columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
+    usual = [name for name in columns if name.lower() in CLASS_NAMES]
+    found = usual or [name for name, values in columns.items() if _repeats(values)]
+    return found[0] if len(found) == 1 else None
+
+
+def are_file_names(texts: Iterable[str]) -> bool:
+    found = [bool(FILE_ADDRESS.fullmatch(text.partition(PART_BREAK)[0].strip())) for text in texts]
+    return 2 * sum(found) > len(found)
+
+
+def quoted(names: Iterable[str]) -> str:
+    return " and ".join(f'"{name}"' for name in names)
+
+
+def _repeats(values: list[str]) -> bool:
+    return 1 < len(set(values)) <= len(values) / 2

@@ -1,0 +1,82 @@
+"""The records of Prodigy, doccano and spaCy, brought into the shape of plain records."""
+
+from collections.abc import Sequence
+from typing import Any
+
+# Prodigy's verdicts that make no example.
+NOT_ACCEPTED = 'records left out because their "answer" is reject or ignore'
+ONE_SPAN_JUDGED = "records left out because Prodigy asked only about one of their spans"
+# spaCy gives each class a score. It applies from this one on.
+LEAST_SCORE = 0.5
+
+
+def is_pair(row: object) -> bool:
+    """spaCy's examples are often saved as a text with a dictionary of its annotations."""
+    return isinstance(row, list) and list(map(type, row)) == [str, dict]
+
+
+def plain_records(rows: Sequence[object]) -> list[object]:
+    """A record that is no example gets the key "left_out", with the reason."""
+    records = [
+        _plain({"text": it[0], **it[1]}) if isinstance(it, list) and is_pair(it) else _plain(it)
+        for it in rows
+    ]
+    # Prodigy may ask about one text several times, once for each label.
+    firsts: dict[str, dict[str, Any]] = {}
+    for at, record in enumerate(records):
+        if isinstance(record, dict) and record.get("is_verdict"):
+            first = firsts.setdefault(str(record.get("text")), record)
+            if first is not record:
+                first["scores"] |= record["scores"]
+                records[at] = {"text": record.get("text"), "left_out": ""}
+    return list(map(_with_scores_as_labels, records))
+
+
+def _plain(row: object) -> object:
+    if not isinstance(row, dict):
+        return row
+    record, verdict = dict(row), row.get("answer")
+    if isinstance(spans := row.get("spans"), list):  # those without a label are only highlights
+        kept = [it for it in spans if not isinstance(it, dict) or "label" in it]
+        record["spans"] = kept if kept or not spans else None
+    if isinstance(row.get("accept"), list) and isinstance(options := row.get("options"), list):
+        record["accept"] = [_option_name(each, options) for each in row["accept"]]
+    if isinstance(row.get("cats"), dict):
+        record["scores"] = row["cats"]
+    for name in ("label", "labels"):  # doccano keeps spans there
+        match row.get(name):
+            case [list() | dict(), *_]:
+                record |= {"entities": row[name], name: None}
+
+    is_binary = isinstance(row.get("label"), str) and "options" not in row
+    is_binary &= row.get("_view_id") == "classification" or not record.get("spans")
+    if is_binary and verdict in ("accept", "reject"):
+        scores = {row["label"]: float(verdict == "accept")}
+        return record | {"scores": scores, "is_verdict": True, "spans": None}
+    if verdict in ("reject", "ignore"):
+        return record | {"left_out": NOT_ACCEPTED}
+    if row.get("_view_id") == "ner":
+        return record | {"left_out": ONE_SPAN_JUDGED}
+    # Prodigy leaves out an empty list of spans, and doccano has one under "label".
+    if verdict == "accept" or [] in (row.get("label"), row.get("labels")):
+        return {"spans": []} | record
+    return record
+
+
+def _option_name(chosen: object, options: list[object]) -> object:
+    """An option's id is its name, unless it is a mere number."""
+    for option in options:
+        match option:
+            case {"id": int(number), "text": str(text)} if number == chosen:
+                return text
+    return chosen
+
+
+def _with_scores_as_labels(record: object) -> object:
+    """A class that has no score was not judged."""
+    match record:
+        case {"scores": dict(scores), **rest} if scores:
+            numbers = {name: it for name, it in scores.items() if isinstance(it, int | float)}
+            labels = [name for name, score in numbers.items() if score >= LEAST_SCORE]
+            return rest | {"labels": labels, "judged": list(numbers)}
+    return record
