@@ -81,7 +81,12 @@ PROJECTS = {
     "a choice that another one shows": (
         [
             *(TEXT, MOOD),
-            view(choices("out", "in"), visibleWhen="choice-selected", whenChoiceValue="bad"),
+            view(
+                choices("out", "in"),
+                visibleWhen="choice-selected",
+                whenTagName="mood",
+                whenChoiceValue="bad",
+            ),
         ],
         None,
         lambda it: [

@@ -40,3 +40,10 @@ def test_an_installed_model_tags_each_text_without_changing_its_tokens():
     long, short = tokenizer.split(texts)
     assert [token.tag for token in short[0]] == ["DT", "NN", "VBD"]
     assert [token.start for token in long[-1]] == [t.start for t in sentences_of(texts[0])[-1]]
+
+
+@pytest.mark.parametrize("emoji", ["❤️", "👍🏽", "🇳🇱", "👩‍👩‍👧"])
+@pytest.mark.parametrize("gap", ["", " "])
+def test_no_token_begins_inside_an_emoji(emoji, gap):
+    words = Recipe.installed(Job.CHOICES, "en").tokenizer().words(f"Love {emoji}{gap}Paris")
+    assert [each.text for each in words] == ["Love", emoji, "Paris"]

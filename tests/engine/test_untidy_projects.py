@@ -7,7 +7,7 @@ import pytest
 
 from labelthrift.core.questions import Job
 from labelthrift.demo.sentences import Sentence
-from tests.support.team import Team, pool_of
+from tests.support.team import Team, pool_of, sample_team
 
 STRATEGIES = ["cost-cause", "coverage", "cause", "entropy"]
 
@@ -61,3 +61,11 @@ def test_without_entities_there_is_no_model_and_no_advice_to_stop(sentences, siz
     assert len(team.work(size, per_round=20)) == size
     assert team.model is None
     assert not team.stopping.advised
+
+
+def test_of_a_huge_taxonomy_only_the_labels_in_use_are_learned():
+    team = sample_team(Job.CHOICES, 80, labelled=60, strategy="coverage")
+    used = {answer.label for each in team.annotations for answer in each.answers}
+    team.switch(labels=(*team.question.labels, *map(str, range(5000))), descriptions=())
+    team.run_round()
+    assert set(team.learned.models[0].question.labels) == used

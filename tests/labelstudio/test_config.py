@@ -4,8 +4,10 @@ import pytest
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Job
+from labelthrift.core.values import Answer
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.results import answers_of
 from labelthrift.service.options import ProjectOptions
 from tests.support.configs import TEXT, choices, labels, relations, view
 
@@ -132,3 +134,22 @@ def test_each_job_has_a_default_strategy_and_refuses_a_misfit(job, default, misf
     assert ProjectOptions(strategy="papers").strategy_for(job) == default
     with pytest.raises(LabelthriftError, match=f"{misfit} does not fit.*{listed}"):
         ProjectOptions(strategy=misfit).check_fit(job)
+
+
+def test_labels_that_come_from_each_task_are_not_learned():
+    schema = parse_config(view(TEXT, choices("$a", "$b"), choices("x", "y", name="other")), 1)
+    assert [each.name for each in schema.questions] == ["other"]
+    assert schema.unlearned == (("kind", "has labels that differ from task to task"),)
+
+
+def test_without_a_tags_name_any_choice_shows_a_question():
+    follow_up = choices("x", "y", name="next", visibleWhen="choice-selected", whenChoiceValue="a")
+    _, question = parse_config(view(TEXT, choices("a", "b"), follow_up), 1).questions
+    marks = [], [Answer((), "b", "kind")]
+    assert [question.is_asked(each, ()) for each in marks] == [False, True]
+
+
+def test_a_shown_name_in_an_annotation_is_read_as_its_alias():
+    config = view(TEXT, choices("Late", "b", tag="Taxonomy").replace('"Late"', '"Late" alias="T1"'))
+    result = [{"from_name": "kind", "value": {"taxonomy": [["Late"]]}}]
+    assert answers_of(result, parse_config(config, 1)) == (Answer((), "T1", "kind"),)

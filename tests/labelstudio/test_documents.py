@@ -53,7 +53,7 @@ def test_a_tasks_text_is_found_or_the_task_is_set_aside(data, value, expected):
     ("source", "value", "words"),
     [
         (HTML, PAGE, "Stock 🙂 The hammer is in"),
-        (HTML, "<div>" * 5000 + "deep", "deep"),
+        (HTML, "<div>" * 250 + "deep", "deep"),
         (TURNS, DIALOGUE, "Hello 🙂 A hammer"),
         (Source("t", "$text", SourceKind.FIELDS), {"name": "Saw", "sizes": [3, None]}, "Saw 3"),
     ],

@@ -30,7 +30,7 @@ def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, 
     monkeypatch.setattr(
         huggingface_hub, "hf_hub_download", None
     )  # as on a machine without a network
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == 3
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 4
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
     reading = Reading(live.models, team.pool)

@@ -9,6 +9,7 @@ import pytest
 from labelthrift.core.errors import flag_of
 from labelthrift.demo.processes import free_port
 from labelthrift.service.options import OPTIONS, ProjectOptions
+from labelthrift.service.store import schedule
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment
 from tests.support.rows import set_columns
@@ -98,3 +99,20 @@ def test_connected_projects_are_listed_while_label_studio_is_down(http):
 
 def test_there_is_no_model_to_download_before_the_first_one(http):
     assert "has no model yet" in http.get(f"{PAGE}model.zip").text
+
+
+def test_without_a_password_the_protocol_answers_only_by_our_own_names(backend, http):
+    def codes(name):
+        asked = {"headers": {"Host": f"{name}:9090"}, "json": {"project": "4", "tasks": []}}
+        routes = ("POST", "/setup"), ("POST", "/predict"), ("GET", "/metrics")
+        return {http.request(*route, **asked).status_code for route in routes}
+
+    assert (codes("localhost"), codes("thrift.example")) == ({200}, {403})
+    schedule.note_connecting(backend.database, "http://Thrift.example:9090")
+    assert (codes("thrift.example"), codes("other.example")) == ({200}, {403})
+
+
+def test_a_right_to_left_mark_in_a_title_reaches_no_page(backend, http):
+    set_columns(backend.store(PROJECT), title="Letters\u202e")
+    assert "<bdi>Letters</bdi>" in http.get(PAGE).text
+    assert "\u202e" not in http.get(PAGE).text + http.get(f"{PAGE}report.html").text

@@ -51,15 +51,15 @@ def test_predict_has_no_answer_before_there_is_a_model(backend):
     assert httpx.post(f"{backend.url}/predict", json=body, auth=PASSWORD).json()["results"] == [[]]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [b'{"project": {"id": 4}}', b"", b"\xff", b"[" * 100_000, b'{"tasks": "' + b"x" * 3_000_000],
-    ids=["usual", "empty", "binary", "nested", "huge"],
-)
-def test_any_webhook_wakes_the_project_without_a_password(backend, body):
+def test_a_webhook_wakes_its_project_without_a_password_and_junk_does_not(backend):
     store = backend.store(PROJECT)
-    wanted = store.get().wanted
-    assert httpx.post(f"{backend.url}/webhook", content=body).status_code == 200
+    with httpx.Client(base_url=backend.url) as http:
+        for body in (b"", b"\xff", b"[" * 100_000, b'{"tasks": "' + b"x" * 3_000_000) * 5:
+            assert http.post("/webhook", content=body).status_code == 200
+        # The server's own start wakes it, and so does the first look that Label Studio fails.
+        wanted = store.get().wanted
+        assert wanted <= 2
+        http.post("/webhook", json={"project": {"id": 4}})
     wait_for(lambda: store.get().wanted > wanted, "the project to be woken", seconds=20)
 
 
@@ -85,7 +85,7 @@ def test_metrics_need_the_password(backend):
 
 
 def test_status_says_that_redis_is_down_and_then_that_the_server_is(backend):
-    httpx.post(f"{backend.url}/webhook", json={})
+    httpx.post(f"{backend.url}/webhook", json={"project": {"id": 4}})
     wait_for(lambda: "REDIS_URL" in str(backend.status(PROJECT)), "advice on Redis")
     backend.server.terminate()
     backend.server.wait()

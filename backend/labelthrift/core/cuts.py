@@ -16,13 +16,14 @@ SHORTEST_STEM = 2
 
 @dataclass(frozen=True)
 class Cuts:
-    """It is stored with models, so a new field needs a default that cuts nothing."""
+    """It is stored with models, so a new field needs a default that changes nothing."""
 
     unspaced: bool = False  # around each letter of a script that has no spaces
     pairs: bool = False  # such a letter is tagged with the one before it, as the two may be a word
     pieces: bool = False  # around punctuation, and at digits and capitals, as in PUMP_eastWing3
     prefixes: tuple[str, ...] = ()
     suffixes: tuple[str, ...] = ()
+    whole_emoji: bool = False  # no token begins inside an emoji of several code points
 
     @property
     def cut_words(self) -> bool:

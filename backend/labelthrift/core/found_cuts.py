@@ -28,7 +28,7 @@ class Edge(NamedTuple):
 
 def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> Cuts:
     """For texts and their spans. The tokeniser's own cuts stay unless others are clearly better."""
-    plain = Cuts(tokenizer.cuts.unspaced, tokenizer.cuts.pairs)
+    plain = replace(tokenizer.cuts, pieces=False, prefixes=(), suffixes=())
     edges = _edges(marked, Tokenizer(tokenizer.language, cuts=plain))
     enough = max(FEWEST_MENDED, LEAST_SHARE_MENDED * len(edges) / 2)
 

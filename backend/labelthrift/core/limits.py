@@ -6,7 +6,10 @@ LARGEST_UPLOAD = 10_000_000  # bytes, of earlier labels or a term list
 LONGEST_TERM = 200  # characters
 MOST_TERMS = 100_000
 LONGEST_TEXT = 200_000  # characters
-DEEPEST_NESTING = 100
+DEEPEST_NESTING = 100  # levels of JSON
+DEEPEST_HTML = 256  # elements inside each other
+# Of a question with more labels than this, only those that somebody has given are learned.
+MOST_LABELS_LEARNED = 300
 
 
 def is_too_deep(value: object) -> bool:

@@ -23,6 +23,11 @@ LONGEST_SENTENCE = 200
 # spaCy is slow on a long run of punctuation, and some of its tokenisers refuse a long text. So
 # it is given at most 50 words at once, and a word of over 200 characters in parts.
 CHUNK = re.compile(r"\S{200}|(?:\S{1,199}(?:\s{1,20}|\Z)){1,50}|\s{1,200}")
+# A flag, or a character with the modifiers and the joined characters that make one picture of it.
+JOINED_EMOJI = re.compile(
+    r"[\U0001f1e6-\U0001f1ff]{2}"
+    r"|\S(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d\S?)+"
+)
 TAGGING_PIPES = ("tok2vec", "tagger", "morphologizer")
 
 
@@ -123,12 +128,17 @@ def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
 
 def _words(pipeline: "Language", text: str, start: int, cuts: Cuts) -> list[Token]:
     """White space is among them. The text begins at the offset `start`."""
-    return [
-        Token(piece, start + chunk.start() + word.idx + offset)
+    extents = [
+        (first := chunk.start() + word.idx + offset, first + len(piece))
         for chunk in CHUNK.finditer(text)
         for word in pipeline.make_doc(chunk[0])
         for offset, piece in cuts.pieces_of(word.text)
     ]
+    if cuts.whole_emoji and not text.isascii():
+        found = (each.span() for each in JOINED_EMOJI.finditer(text))
+        moved = {inside: end for first, end in found for inside in range(first + 1, end)}
+        extents = [(moved.get(first, first), moved.get(end, end)) for first, end in extents]
+    return [Token(text[first:end], start + first) for first, end in extents if first < end]
 
 
 def _in_pairs(tokens: list[Token]) -> list[Token]:

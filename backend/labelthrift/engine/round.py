@@ -110,7 +110,7 @@ class Round:
         )
         # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners and the
         # control share, because neither changes anybody's ranking.
-        ordering = replace(settings, tab_owners=(), control_share=0.0)
+        ordering = replace(settings, tab_owners=(), present=(), control_share=0.0)
         plan = fingerprint(
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
@@ -129,6 +129,7 @@ class Round:
             model_version=" ".join(each.model.trained_on for each in models),
             now=self.now,
             least_depth=settings.least_depth,
+            present=settings.present,
         ).queues(pending)
         return replace(
             state,

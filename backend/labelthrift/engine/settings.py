@@ -23,6 +23,7 @@ class RoundSettings:
     control_share: float = 0.1
     seed: int = 0
     tab_owners: tuple[int, ...] = ()  # the annotators who have a personal queue
+    present: tuple[int, ...] = ()  # those of them who may have opened their tab since it was filled
     least_depth: int = 0  # of each queue, where the annotators' pace would make it shallower
     assisted: bool = False  # the editor shows pre-annotations
     test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue

@@ -105,7 +105,7 @@ def _given_tag(found: ConfigQuestions, names: list[str], job: Job | None) -> Tag
     is_named = {found.links_name, *typing} & {*names}
     if is_named and tags[0].name in names:  # the manager asks for the spans to be learned too
         return None
-    is_plain = typing and len(tags[0].offers()) == 1  # its one label tells nothing
+    is_plain = typing and len(tags[0].offers) == 1  # its one label tells nothing
     return tags[0] if found.relations or is_plain or is_named else None
 
 
@@ -146,5 +146,5 @@ def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[Source, ...])
 
 
 def _described(tag: Tag) -> GivenTag:
-    labels = tuple((each.label, each.shown) for each in tag.offers())
+    labels = tuple((each.label, each.shown) for each in tag.offers)
     return GivenTag(tag.name, tag.targets[0], tag.kind, labels)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
+from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LINKED, Condition, Job, Question
 from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Offer, Tag, listed
 from labelthrift.labelstudio.schema import AnswerTag, SourceKind
+from labelthrift.labelstudio.task_data import VARIABLE
 
 
 class ConfigQuestions:
@@ -30,7 +32,7 @@ class ConfigQuestions:
         return next(name for it in count() if (name := "relations" + "_" * it) not in taken)
 
     def spans(self, tag: Tag) -> AnswerTag:
-        offers = sorted(tag.offers())
+        offers = sorted(tag.offers)
         question = Question(
             Job.SPANS,
             tuple(each.label for each in offers),
@@ -41,24 +43,25 @@ class ConfigQuestions:
         return AnswerTag(question, self._target(tag), tag.kind, paths)
 
     def links(self) -> AnswerTag:
-        kinds = sorted(each.label for each in self.relations.offers()) if self.relations else []
+        kinds = sorted(each.label for each in self.relations.offers) if self.relations else []
         marked_in = tuple(tag.name for tag in self.span_tags)
         question = Question(Job.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
         return AnswerTag(replace(question, marked_in=marked_in), "", "relation")
 
     def classes(self, tag: Tag) -> AnswerTag:
         """A tag of spans asks for classes where the spans are given, and people relabel them."""
-        offers = tag.offers() if tag.kind == "rating" else sorted(tag.offers())
+        offers = tag.offers if tag.kind == "rating" else sorted(tag.offers)
         is_tree = tag.kind == "taxonomy"
         several = tag["maxusages"] != "1" if is_tree else tag["choice"].lower() == "multiple"
         per_span = tag.is_on("perregion") or tag.marks_spans
+        is_described = 1 < len(offers) <= MOST_LABELS_LEARNED
         question = Question(
             Job.TYPING if per_span else Job.CHOICES,
             tuple(each.label for each in offers),
             # A lone choice is a tick box, which says "no" by staying empty.
             exclusive=not several and len(offers) > 1,
             name=tag.name,
-            descriptions=tuple(it.description for it in offers if it.description and offers[1:]),
+            descriptions=tuple(it.description for it in offers if it.description and is_described),
             marked_in=self._marked_in(tag) if per_span else (),
             conditions=tuple(it for each in tag.lineage for it in self._conditions(each, tag)),
             usually_one=is_tree and several,
@@ -80,8 +83,10 @@ class ConfigQuestions:
             return f"is a <{tag.written}> tag, whose answers are neither spans nor classes"
         if tag.is_repeated or tag.is_on("peritem"):
             return "is repeated for each item of a list"
-        if not tag.offers():
+        if not tag.offers:
             return "lists no labels in the config, as they come with each task or from elsewhere"
+        if any(VARIABLE.search(each.shown) for each in tag.offers):
+            return "has labels that differ from task to task"
         if tag.marks_spans:
             texts = (it.name for it in self.sources if it.kind is not SourceKind.FIELDS)
             return None if self._target(tag) in texts else "points at no text of the task"
@@ -101,13 +106,17 @@ class ConfigQuestions:
             yield _condition(
                 [it for it in self.span_tags if it.name in self._marked_in(tag)], names
             )
-        if when in ("choice-selected", "choice-unselected") or (choices and not when):
-            deciding = [
-                each
-                for each in self.class_tags
-                if each is not tag and holder["whentagname"] in ("", each.name)
-            ]
-            yield replace(_condition(deciding, choices), unless=when == "choice-unselected")
+        others, unless = (
+            [each for each in self.class_tags if each is not tag],
+            when != "choice-selected",
+        )
+        if when in ("choice-selected", "choice-unselected"):
+            deciding = [each for each in others if each.name == holder["whentagname"]]
+            if not holder["whentagname"]:  # the editor then asks only whether anything is chosen
+                deciding, choices = [each for each in others if each.kind == "choices"], []
+            yield replace(_condition(deciding, choices), unless=unless)
+        elif choices and not when:  # the editor then looks at every tag, whichever is named
+            yield _condition(others, choices)
 
 
 def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
@@ -119,6 +128,6 @@ def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
 
 def _condition(tags: list[Tag], names: list[str]) -> Condition:
     """The config names an answer by its value or by its alias."""
-    offers = (offer for tag in tags for offer in tag.offers())
+    offers = (offer for tag in tags for offer in tag.offers)
     labels = [each.label for each in offers if {each.shown, *each.path[-1:]} & {*names}]
     return Condition(tuple(tag.name for tag in tags), tuple(labels or names))

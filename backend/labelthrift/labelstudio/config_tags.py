@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -25,6 +26,7 @@ SOURCE_KINDS = {
     "list": SourceKind.FIELDS,
     "repeater": SourceKind.FIELDS,
 }
+BASE64_CHARACTER_SETS = {"base64": "latin-1", "base64unicode": "utf-8"}
 MEDIA = ("image", "audio", "audioplus", "video", "timeseries", "pdf")
 SPAN_KINDS = ("labels", "hypertextlabels", "paragraphlabels")
 CLASS_KINDS = ("choices", "taxonomy", "rating", "pairwise")
@@ -98,8 +100,11 @@ class Tag:
         turn_key = self["textkey"] or ("content" if self.kind == "chat" else "text")
         from_files = self["valuetype"].lower() == "url"
         kind = SOURCE_KINDS[self.kind]
-        return Source(self.name, value, kind, from_files, turn_key, self.is_on("inline"))
+        is_rich_text = self.kind in ("text", "hypertext")
+        base64 = BASE64_CHARACTER_SETS.get(self["encoding"], "") if is_rich_text else ""
+        return Source(self.name, value, kind, from_files, turn_key, self.is_on("inline"), base64)
 
+    @cached_property
     def offers(self) -> list[Offer]:
         """In the config's order. Where an answer has an alias, results hold the alias."""
         if self.kind == "pairwise":

@@ -5,17 +5,18 @@ Everything else works with *plain* regions, whose `start` and `end` are offsets 
 
 import json
 import re
+from base64 import b64decode
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from labelthrift.core.limits import is_too_deep
+from labelthrift.core.limits import LONGEST_TEXT, is_too_deep
 from labelthrift.core.values import PART_BREAK, Extent, Task
 from labelthrift.labelstudio.html_text import text_nodes
 from labelthrift.labelstudio.schema import Source, SourceKind
@@ -52,11 +53,13 @@ class Document:
             stretches = [(None, PART_BREAK, 0)] if place else []
             if place and source.kind is SourceKind.TEXT and not isinstance(value, str):
                 source = replace(source, kind=SourceKind.FIELDS)  # such as a number, or a list
-            for path, text, offset in [*stretches, *_stretches(source, value)]:
+            for path, text, offset in chain(stretches, _stretches(source, value)):
                 if path is not None:
                     pieces.append(Piece(start, start + len(text), source.name, path, offset))
                 texts.append(text)
                 start += len(text)
+                if start > LONGEST_TEXT:  # it is set aside, so the rest need not be read
+                    break
         is_plain = len(sources) == 1 and sources[0].kind is SourceKind.TEXT
         return cls("".join(texts), () if is_plain else tuple(pieces))
 
@@ -162,6 +165,8 @@ def _stretches(source: Source, value: object) -> Iterator[tuple[str | None, str,
     if source.kind in (SourceKind.TURNS, SourceKind.FIELDS) and isinstance(value, str):
         with suppress(ValueError, RecursionError):  # a file, or the cell of an imported CSV file
             value = json.loads(value)
+    if source.base64:
+        value = _decoded(storable(value), source.base64)
     match source.kind:
         case SourceKind.TEXT:
             yield "", storable(value), 0
@@ -174,6 +179,15 @@ def _stretches(source: Source, value: object) -> Iterator[tuple[str | None, str,
                 yield None, "\n", 0
         case SourceKind.FIELDS:
             yield "", "" if is_too_deep(value) else storable("\n".join(_values(value))), 0
+
+
+def _decoded(base64: str, character_set: str) -> str:
+    """Empty where the editor could show nothing either. Like a browser, it needs no padding."""
+    letters = "".join(base64.split())
+    try:
+        return b64decode(letters + "=" * (-len(letters) % 4), validate=True).decode(character_set)
+    except ValueError:
+        return ""
 
 
 def _values(value: object) -> Iterator[str]:

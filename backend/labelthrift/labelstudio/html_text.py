@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from labelthrift.labelstudio.html_nesting import well_nested
+
 # The editor removes these before it shows a page, and comments too.
 REMOVED = ["script", "iframe"]
 # Their text counts in the editor's offsets, and is not shown.
@@ -20,7 +22,7 @@ BREAK = "", "\n", 0
 
 def text_nodes(html: str, inline: bool) -> Iterator[tuple[str, str, int]]:
     """Each one's XPath, its text, and the editor's offset of it. A line break has no path."""
-    page = LexborHTMLParser(f"<body>{html}" if inline else html)
+    page = LexborHTMLParser("<body>" * inline + well_nested(html))
     page.strip_tags(REMOVED)
     offset = 0
     # A stack, since a page may be nested deeper than Python's calls.

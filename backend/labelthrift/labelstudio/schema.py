@@ -29,6 +29,7 @@ class Source:
     from_files: bool = False  # the data holds the address of what is shown
     turn_key: str = "text"  # where a turn of a dialogue has its words
     inline: bool = False  # HTML is put into the editor's page, and is no document of its own
+    base64: str = ""  # where the data is in Base64, the character set of its bytes
 
 
 @dataclass(frozen=True)

@@ -90,5 +90,5 @@ def _value(labels: list[str], tag: AnswerTag) -> Region:
         return {"rating": int(labels[0])}
     if tag.kind == "pairwise":
         return {"selected": labels[0]}
-    paths = dict(zip(tag.question.labels, tag.paths, strict=False))
-    return {tag.kind: [[*paths[each]] if paths else each for each in labels]}
+    places = map(tag.question.labels.index, labels)
+    return {tag.kind: [[*tag.paths[at]] for at in places] if tag.paths else [*labels]}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from enum import StrEnum
 
-from labelthrift.core.limits import LONGEST_TEXT
+from labelthrift.core.limits import DEEPEST_HTML, LONGEST_TEXT
 from labelthrift.core.values import PART_BREAK
 
 # Label Studio files the lines of an imported .txt file under this key.
@@ -20,6 +20,7 @@ class SetAside(StrEnum):
 
     NO_TEXT = "tasks set aside because their text is missing, empty or not a string"
     TOO_LONG = f"tasks set aside because their text is over {LONGEST_TEXT:,} characters"
+    TOO_DEEP = f"tasks set aside because their HTML is nested over {DEEPEST_HTML} elements deep"
     ELSEWHERE = "tasks set aside because their file is on a host that is not in STORAGE_HOSTS"
     NO_FILE = "tasks set aside because their file could not be fetched"
     TOO_FEW_SPANS = "tasks set aside because they come with no span to type, or no pair to link"

@@ -19,7 +19,8 @@ from labelthrift.labelstudio.schema import StoredSchema
 from labelthrift.model.public import Model
 from labelthrift.model.trained import About, Facet, ProjectModel
 
-FORMAT = 3
+FORMAT = 4
+FIRST_WITH_FACETS = 3
 DESCRIPTION, WEIGHTS, TAGGER, ENCODER = "model.json", "weights.npz", "tagger", "encoder"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
@@ -63,7 +64,9 @@ def load(folder: str | PathLike[str]) -> Model:
         if (number := _Format.model_validate_json(text).format) > FORMAT:
             raise newer
         about = (
-            (_Description if number == FORMAT else _OfOneQuestion).model_validate_json(text).about
+            (_Description if number >= FIRST_WITH_FACETS else _OfOneQuestion)
+            .model_validate_json(text)
+            .about
         )
         if (recipe := about.recipe).features_version > FEATURES_VERSION:
             raise newer

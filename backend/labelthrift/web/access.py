@@ -5,10 +5,13 @@ from contextlib import suppress
 from ipaddress import ip_address
 from secrets import compare_digest
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from fastapi import Depends, Form, Header, HTTPException, Request, params, status
 
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.database import Database
+from labelthrift.service.store.schedule import own_addresses
 
 PAGE_HEADERS = {
     "Content-Security-Policy": (
@@ -47,6 +50,24 @@ def dashboard_check(settings: Settings) -> list[params.Depends]:
     return password_check(settings) or [Depends(_addressed_as_loopback)]
 
 
+def protocol_check(settings: Settings, database: Database) -> list[params.Depends]:
+    """Label Studio may know us by another name than localhost, if our operator gave it one."""
+
+    def addressed_by_own_name(request: Request) -> None:
+        name = request.url.hostname or ""
+        if _is_loopback(name):
+            return
+        own = (urlsplit(url).hostname for url in (settings.backend_url, *own_addresses(database)))
+        if name not in own:
+            raise HTTPException(
+                status.HTTP_403_FORBIDDEN,
+                "Without a password this server answers only by the names that it was given. Set "
+                "BACKEND_URL to this address, or set BASIC_AUTH_USER and BASIC_AUTH_PASS.",
+            )
+
+    return password_check(settings) or [Depends(addressed_by_own_name)]
+
+
 def form_check(secret: str) -> params.Depends:
     def check(token: Annotated[str, Form()] = "") -> None:
         if not compare_digest(token.encode(), secret.encode()):
@@ -60,14 +81,16 @@ def form_check(secret: str) -> params.Depends:
 
 def _addressed_as_loopback(request: Request) -> None:
     """Refuse other host names. A site could point its own at 127.0.0.1, and read our pages."""
-    name = request.url.hostname or ""
-    try:
-        local = ip_address(name).is_loopback
-    except ValueError:
-        local = name == "localhost"
-    if not local:
+    if not _is_loopback(request.url.hostname or ""):
         raise HTTPException(
             status.HTTP_403_FORBIDDEN,
             "Without a password the dashboard answers only as localhost. Open it there, or set "
             "BASIC_AUTH_USER and BASIC_AUTH_PASS.",
         )
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"

@@ -19,10 +19,10 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.schedule import note_setup
-from labelthrift.web.access import password_check
+from labelthrift.web.access import protocol_check
 from labelthrift.web.metrics import Metrics
 
-# A larger event, such as an import, is not parsed. It wakes every project.
+# A larger event, such as an import, is not parsed. Label Studio is asked what has changed.
 LARGEST_PARSED_EVENT = 1_000_000
 HEALTH = {"status": "UP", "model_class": "labelthrift"}
 
@@ -64,7 +64,7 @@ def explain_failure(_: Request, error: Exception) -> Response:
 
 
 def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:
-    routes, protected = APIRouter(), password_check(settings)
+    routes, protected = APIRouter(), protocol_check(settings, database)
 
     @routes.get("/")
     async def front_page(request: Request) -> Response:

@@ -133,7 +133,9 @@ def test_without_a_hub_it_is_ordered_and_says_why_and_a_killed_worker_is_replace
     assert 0 < sum(map(int, done)) < distinct
 
 
-def test_a_round_that_cannot_run_the_encoder_goes_on_without_it(backend, new_project, tmp_path):
+def test_a_round_that_cannot_run_the_encoder_keeps_the_encoders_model(
+    backend, new_project, tmp_path
+):
     project = new_project(30)
     project.label(20)
     copy_encoder(small_encoder(), folder := tmp_path / "encoder")
@@ -142,7 +144,10 @@ def test_a_round_that_cannot_run_the_encoder_goes_on_without_it(backend, new_pro
     (folder / "config.json").unlink()
     with backend.worker_held():
         project.submit(project.add(generate(1, seed=9))[0])
-    backend.settled(project, annotations_seen=21, state="ordering", encoder=None)
+    backend.settled(
+        project, annotations=21, annotations_seen=20, state="ordering", encoder=str(folder)
+    )
+    assert load_model(backend.database, project.id).about.recipe.encoder
     wait_for(lambda: "no longer holds the encoder" in str(backend.status(project)["notes"]), "why")
     assert "no longer holds" in backend.run("doctor", "--project", project.id, exit_code=1).stdout
     backend.configure(project, "--encoder", "none")

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import generate
 from labelthrift.service.live.notes import rename_notes
+from labelthrift.service.live.scores import TICKS, ticks_of
 from tests.support.deployment import wait_for
 from tests.support.studio_api import region
 
@@ -149,3 +150,44 @@ def test_the_manager_is_told_who_follows_a_bookmark(studio, backend, new_project
     assert served == sorted(project.sentences)[:6]
     (warning,) = backend.settled(project, annotations=5)["warnings"]
     assert re.match(f'{studio.admin.email} is labelling outside.*"Label All Tasks"', warning)
+
+
+def test_a_newcomers_open_task_stays_theirs(studio, backend, new_project, sign_in):
+    project, (worker, newcomer) = new_project(12), map(studio.sign_up, ("worker", "newcomer"))
+    status = backend.connect(project, "--queues", "personal")
+    links = {each["id"]: each["queue_url"] for each in status["annotators"]}
+    while not project.queue(*band_of(project, backend, newcomer)):
+        project.add(generate(40, seed=len(project.sentences)))
+        backend.configure(project)
+    opened = sign_in(project, newcomer).open(links[newcomer.id])
+    with backend.slow_lanes_held():
+        with backend.worker_held():
+            own = project.queue(*band_of(project, backend, worker))
+            for task in [*own, *project.sentences.keys() - {opened, *own}]:
+                project.submit(task, worker)
+        backend.configure(project)
+        assert project.queue(*band_of(project, backend, newcomer)) == [opened]
+
+
+def band_of(project, backend, person):
+    ticks = ticks_of(backend.store(project).get().tabs[person.id].band)
+    return ticks.start / TICKS, ticks.stop / TICKS
+
+
+def test_open_tabs_go_on_with_different_tasks_after_disconnect(
+    studio, backend, new_project, sign_in
+):
+    project, people = new_project(600), [studio.sign_up(name) for name in ("one", "other")]
+    status = backend.connect(project, "--queues", "personal")
+    links = {each["id"]: each["queue_url"] for each in status["annotators"]}
+    editors = [sign_in(project, person) for person in people]
+    served = [each.open(links[person.id]) for each, person in zip(editors, people, strict=True)]
+    assert served == [project.queue(*band_of(project, backend, it))[0] for it in people]
+    project.call(
+        "POST", "/api/predictions/", {"task": served[0], "result": [], "model_version": "own"}
+    )
+    backend.disconnect(project)
+    project.change(model_version="own")
+    served += [each.submit() for _ in range(2) for each in editors]
+    editors[0].screenshot("tab-after-disconnect")
+    assert len(set(served)) == 6

@@ -84,7 +84,7 @@ def test_each_annotator_is_served_what_is_cheap_for_them(studio, backend, new_pr
         for person, pace in ((reader, slow_per_entity), (marker, slow_on_long_text)):
             for annotation in history[person.id]:
                 seconds = pace(project.sentences[annotation["task"]])
-                project.call(
+                person.call(
                     "PATCH", f"/api/annotations/{annotation['id']}/", {"lead_time": seconds}
                 )
     backend.settled(project, annotations_seen=2 * HISTORY + 8)

@@ -95,6 +95,24 @@ def test_a_purge_leaves_no_text_even_in_the_planners_statistics(database, tmp_pa
             assert "Zyxquorblat" not in str(rows)
 
 
+def test_a_purge_that_a_reader_holds_up_is_finished_later(tmp_path):
+    settings = Settings(model_dir=tmp_path, database_url=None)
+    database = Database.migrated(settings, pooled=True)
+    with database.transaction() as session:
+        session.add(StoredTask(project_id=9, id=1, text_hash=1, given=[], text="Zyxquorblat"))
+
+    def is_on_disk():
+        return any(b"Zyxquorblat" in each.read_bytes() for each in tmp_path.glob("*.sqlite3*"))
+
+    with database.engine.connect() as reader:
+        reader.exec_driver_sql("BEGIN")
+        reader.exec_driver_sql("SELECT * FROM tasks").all()
+        assert "still in its files" in purge(settings, ProjectStore(database, 9))[0]
+    assert is_on_disk()
+    assert schedule.scrub(database, only_if_owed=True)
+    assert not is_on_disk()
+
+
 def test_a_database_from_a_later_release_is_refused(tmp_path):
     settings = Settings(model_dir=tmp_path, database_url=None)
     Database.migrated(settings)

@@ -42,7 +42,7 @@ class Recipe:
         """The recipe for a new model. Tagging is slow, so only the jobs that use tags get it."""
         tagger = installed_tagger(language) if job in (Job.SPANS, Job.TYPING) else None
         language = tokenised_as(language)
-        cuts = Cuts(unspaced=not has_word_splitter(language), pairs=True)
+        cuts = Cuts(unspaced=not has_word_splitter(language), pairs=True, whole_emoji=True)
         return cls(job, language, tagger, tagger and version(tagger), cuts=cuts)
 
     @classmethod

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from labelthrift.core.bio import Repair
+from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import Job, Question
 from labelthrift.core.values import Annotation, BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
@@ -140,8 +142,17 @@ def lessons_of(
     examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
     return [
         QuestionLessons(each, facets_of(each, examples), pool, work, settings, state)
-        for each in settings.questions
+        for each in (_in_use(it, [*pool.earlier, *basis.submitted]) for it in settings.questions)
     ]
+
+
+def _in_use(question: Question, annotations: Sequence[Annotation]) -> Question:
+    """A model's cost grows with its labels, and most of a large taxonomy has no example."""
+    if len(question.labels) <= MOST_LABELS_LEARNED:
+        return question
+    used = {mark.label for each in annotations for mark in question.marks_of(each)}
+    labels = tuple(each for each in question.labels if each in used)
+    return replace(question, labels=labels or question.labels[:1], shown_names=())
 
 
 def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionLessons]) -> Timings:

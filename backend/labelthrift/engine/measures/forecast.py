@@ -19,9 +19,9 @@ LEAST_SHARE_OF_GAP = 0.1  # of the way from the present F1 to 1, that more work 
 # An earlier point's error, beside that of the present one: its share of the present one's noise,
 # of the rise since then, and at least.
 OWN_NOISE, MISFIT, LEAST_NOISE = 0.7, 0.15, 0.01
-# The error that more controls would not remove: new texts differ from the project's, and a curve
-# has bumps. It is the least that made nine ranges in ten hold on each corpus's dev split.
-SHARED_ERROR = 0.03
+# The present F1 is taken to be this many times as uncertain as its interval says, since a curve
+# has bumps too. It is the least that made nine ranges in ten hold on each corpus's dev split.
+NOISE_FACTOR = 1.5
 DEVIATIONS_IN_INTERVAL = 3.29
 
 
@@ -60,7 +60,9 @@ def _possible_multiples(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatAr
     *before, last = curve
     chance = np.random.default_rng(0)
     noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
-    now = chance.normal(last.f1.value, np.hypot(noise, SHARED_ERROR), DRAWS).clip(0, 1 - 1e-6)
+    now = chance.normal(last.f1.value, np.hypot(NOISE_FACTOR * noise, LEAST_NOISE), DRAWS).clip(
+        0, 1 - 1e-6
+    )
     gap = (1 - now) * chance.uniform(LEAST_SHARE_OF_GAP, 1, DRAWS)
     power = USUAL_POWER * chance.lognormal(0, POWER_SPREAD, DRAWS)
 

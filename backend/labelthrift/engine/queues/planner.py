@@ -31,6 +31,7 @@ class Planner:
     model_version: str
     now: float
     least_depth: int = 0
+    present: Collection[int] = ()  # owners who may have their first task open
 
     def queues(self, controls: list[int]) -> tuple[dict[int, Queue], dict[int, Hold]]:
         held = holds.renew(self.previous, self.open_tasks, self.activity, self.now)
@@ -47,7 +48,9 @@ class Planner:
         tasks = {owner: list(queue.tasks) for owner, queue in drafted.items()} | {SPARE: spare}
         in_use = [it for it, queue in drafted.items() if self.now - queue.used_at < IN_USE_SECONDS]
         unheld = (it for it in self._draw_later() if it not in before and it not in held)
-        share_out(tasks, in_use, unheld, (task for task in list(held) if task not in before))
+        share_out(
+            tasks, in_use, self.present, unheld, (it for it in list(held) if it not in before)
+        )
         moved = {
             task: Hold(owner, self.now, self.now, place)
             for owner, own in tasks.items()

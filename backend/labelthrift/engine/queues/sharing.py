@@ -13,13 +13,14 @@ ENOUGH_IN_USE, ENOUGH_SPARE = 12, 24
 def share_out(
     queues: dict[int, list[int]],
     in_use: Collection[int],
+    present: Collection[int],
     unheld: Iterator[int],
     held: Iterator[int],
 ) -> None:
     """Changes `queues`. The iterators have the tasks that are in none of them.
 
     Tasks are taken from the back of a queue. The front one may be open in an editor, so it goes
-    last, and never from a queue that is in use.
+    last, and never from a queue that is in use or whose owner is `present`.
     """
 
     def top_up(taker: int, is_urgent: bool) -> None:
@@ -39,7 +40,7 @@ def share_out(
         for able in (
             [owner for owner in unused if owner != SPARE and sizes[owner] > kept.get(owner, 1)],
             [owner for owner in sizes if owner in (*in_use, SPARE) and sizes[owner] > fairly],
-            [owner for owner in unused if is_urgent and sizes[owner]],
+            [owner for owner in unused if is_urgent and sizes[owner] > (owner in present)],
         ):
             if able:
                 return max(able, key=sizes.__getitem__)

@@ -1,6 +1,7 @@
 """The members of the token's organisation."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from labelthrift.labelstudio.api.client import Studio
 
@@ -11,6 +12,8 @@ class Member:
     name: str
     email: str
     active: bool  # False once they have been removed from the organisation
+    # When they last did anything but read. It is no change of the team, so no fingerprint has it.
+    seen_at: float = field(default=0.0, repr=False)
 
 
 def members(studio: Studio) -> dict[int, Member]:
@@ -20,6 +23,14 @@ def members(studio: Studio) -> dict[int, Member]:
             f"{user.first_name or ''} {user.last_name or ''}".strip() or user.email or "",
             user.email or "",
             active=user.active_organization is not None,
+            seen_at=user.last_activity.timestamp() if user.last_activity else 0.0,
         )
         for user in studio.sdk.users.list()
     }
+
+
+def sightings(studio: Studio, known: Mapping[int, Member]) -> dict[int, float]:
+    """When each person was last seen. Our own calls pass for those of an access token's owner."""
+    is_access_token = studio.sdk.get_auth_headers()["Authorization"].startswith("Bearer ")
+    own = studio.sdk.users.whoami().id if is_access_token else None
+    return {person: each.seen_at for person, each in known.items() if person != own}

@@ -1,20 +1,29 @@
 """Data Manager tabs ("views")."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.tasks import condition
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
 
 TabData = dict[str, Any]
 PLAIN_TAB: TabData = {"title": "Default", "type": "list", "target": "tasks"}
 
 
-def serving_scores(*bands: tuple[float, float]) -> TabData:
-    """The part of a tab that makes it serve these bands of scores in ascending order."""
+def serving_scores(bands: Iterable[tuple[float, float]], then: range | None = None) -> TabData:
+    """The part of a tab that makes it serve these bands of scores in ascending order.
+
+    After them it serves the tasks with an id in `then` that have no prediction of our queues.
+    """
     items = [
         condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})
         for lowest, highest in bands
     ]
+    if then:
+        unqueued = condition("predictions_model_versions", "not_contains", "List", [QUEUE_VERSION])
+        share = condition("id", "in", "Number", {"min": then[0], "max": then[-1]})
+        items.append(unqueued | {"child_filter": share})
     return {
         "filters": {"conjunction": "or", "items": items},
         "ordering": ["tasks:predictions_score"],

@@ -13,12 +13,13 @@ from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
+from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
-from labelthrift.labelstudio.task_data import why_unusable
+from labelthrift.labelstudio.task_data import SetAside, why_unusable
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.export_schema import (
     LINKS,
@@ -62,8 +63,13 @@ class Export:
         shown = layout.sources_in(self.fields) if layout else ()
         self.sources = tuple(replace(each, name=each.value.removeprefix("$")) for each in shown)
         self.sources = self.sources or tuple(map(self._source, dict.fromkeys(keys)))
-        found = {at: document_of(data, self.sources) for at, data in self.data.items()}
-        reasons = {at: why_unusable(each.text) for at, each in found.items()}
+        found, reasons = {}, dict[int, SetAside | None]()
+        for at, data in self.data.items():
+            try:
+                found[at] = document_of(data, self.sources)
+                reasons[at] = why_unusable(found[at].text)
+            except TooDeepError:
+                reasons[at] = SetAside.TOO_DEEP
         self.documents = {at: each for at, each in found.items() if not reasons[at]}
         self.texts = {at: each.text for at, each in self.documents.items()}
         if not any(at in self.texts for at, _ in self.submitted):

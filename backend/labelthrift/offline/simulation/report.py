@@ -4,6 +4,7 @@ from itertools import combinations
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from labelthrift.core.direction import without_direction_controls
 from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.offline.simulation import findings, plots
 from labelthrift.offline.simulation.comparison import Comparison
@@ -12,7 +13,12 @@ from labelthrift.offline.simulation.curves import paired_p
 
 def report_html(comparison: Comparison, file_name: str) -> str:
     loader = PackageLoader("labelthrift.offline.simulation", ".")
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    templates = Environment(
+        loader=loader,
+        autoescape=True,
+        finalize=without_direction_controls,
+        undefined=StrictUndefined,
+    )
     areas = {name: comparison.alcs(name) for name in comparison.runs if name != RANDOM}
     pairs = [
         (one, other, (areas[one] - areas[other]).mean(), paired_p(areas[one], areas[other]))

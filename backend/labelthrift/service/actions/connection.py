@@ -94,6 +94,7 @@ def connect(
         plan = plan_connection(studio, store, changes)
         remote = plan.remote
         ours = _existing_backend(studio, remote.id, url)
+        schedule.note_connecting(store.database, url)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None

@@ -19,6 +19,7 @@ from labelthrift.service.live.takeover import give_back, own_ordering, same_proj
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
@@ -158,7 +159,7 @@ def _unlink(store: ProjectStore) -> None:
 
 def _check_it_exists(settings: Settings, store: ProjectStore) -> None:
     """Purging a project twice is no mistake, but a wrong number is."""
-    store.database.scrub()
+    schedule.scrub(store.database)
     try:
         with open_studio(settings) as studio:
             get_project(studio, store.id)

@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack
 
 from labelthrift.service.settings import Settings
+from labelthrift.service.store import schedule
 from labelthrift.service.store.database import Lane
 from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
@@ -32,6 +33,9 @@ def purge(settings: Settings, store: ProjectStore) -> list[str]:
             store.sweep_later(known.sweep_at)
         delete_pool(settings.pool_cache(store.id))
         shutil.rmtree(settings.scratch(store.id), ignore_errors=True)
-    if database.scrub():
+    if schedule.scrub(database):
         return []
-    return ["The database is busy, so deleted text may still be in its files. Run this again."]
+    return [
+        "Another program is reading the database, so deleted text is still in its files. "
+        "`labelthrift serve` clears them within a minute of that program's end."
+    ]

@@ -4,7 +4,6 @@ import logging
 import os
 import time
 
-from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.service.background import chore
 from labelthrift.service.live.learn import Modelling
@@ -32,10 +31,6 @@ def _refit(settings: Settings, store: ProjectStore) -> float:
     snapshot = Snapshot.stored(settings, store, store.get())
     if snapshot and (modelling := Modelling(store, stored, snapshot)).needs_full_fit:
         pool = snapshot.pool()
-        if modelling.large_fit is None:  # the encoder does not run here, so the fit would be worse
-            raise LabelthriftError(
-                "A worker could not run the encoder. Run `labelthrift doctor` on each machine."
-            )
         annotations, state = snapshot.usable(pool), store.progress().state
         learned = modelling.refit(pool, annotations, state, started, Refit.FULL)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 from threading import Event, Lock, Thread
 
 from labelthrift.core.errors import LabelthriftError
@@ -15,8 +16,10 @@ from labelthrift.service.store.database import Database, Lane
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 PAUSE_AFTER_FAILURE = 2
-# Past this many ids from webhooks, which anybody may send, every project is woken instead.
+# Anybody may send a webhook. For one that names no project, or past this many ids, Label Studio is
+# asked what has changed, at most once in so many seconds.
 MOST_WOKEN = 1000
+LEAST_SECONDS_BETWEEN_GLANCES = 3
 
 
 class Scheduler(Thread):
@@ -30,7 +33,12 @@ class Scheduler(Thread):
         self._stopping = False
         self._problem: str | None = None
         self._beats = Repeating(schedule.HEARTBEAT_SECONDS, self._beat)
-        self._glances = Repeating(schedule.TIMER_SECONDS, Glance(settings, database))
+        self._glances = Repeating(
+            schedule.TIMER_SECONDS, Glance(settings, database), LEAST_SECONDS_BETWEEN_GLANCES
+        )
+        self._scrubs = Repeating(
+            schedule.TIMER_SECONDS, partial(schedule.scrub, database, only_if_owed=True)
+        )
 
     def start(self) -> None:
         """The first heartbeat is there before the first page is served."""
@@ -38,22 +46,23 @@ class Scheduler(Thread):
             schedule.beat(self._database, None)
         self._beats.start()
         self._glances.start()
+        self._scrubs.start()
         super().start()
 
     def wake(self, project_id: int | None) -> None:
         """Touches only memory, because Label Studio calls webhooks inside an annotator's Submit."""
         with self._guard:
-            if project_id is None or self._woken is None or len(self._woken) >= MOST_WOKEN:
-                self._woken = None
-            else:
+            if project_id is None or len(self._woken or ()) >= MOST_WOKEN:
+                self._glances.hurry()
+            elif self._woken is not None:
                 self._woken.add(project_id)
         self._nudged.set()
 
     def stop(self) -> None:
         self._stopping = True
         self._nudged.set()
-        self._glances.stopped.set()
-        self._beats.stopped.set()
+        for each in (self._glances, self._scrubs, self._beats):
+            each.stop()
         self.join()
         self._beats.join()
         self._runner.stop()
@@ -67,7 +76,8 @@ class Scheduler(Thread):
             except Exception as error:
                 is_known = isinstance(error, LabelthriftError)
                 log.error("Rounds could not be started. %s", error, exc_info=not is_known)
-                self.wake(None)
+                with self._guard:
+                    self._woken = None
                 time.sleep(PAUSE_AFTER_FAILURE)
             self._nudged.wait(POLL_SECONDS)
 

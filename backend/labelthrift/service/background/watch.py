@@ -17,12 +17,27 @@ log = logging.getLogger(__name__)
 
 
 class Repeating(Thread):
-    def __init__(self, seconds: float, action: Callable[[], None]) -> None:
+    def __init__(
+        self, seconds: float, action: Callable[[], object], least_pause: float = 0
+    ) -> None:
+        """`hurry` cuts the pause short, but never below `least_pause`."""
         super().__init__(daemon=True)
-        self._seconds, self._action, self.stopped = seconds, action, Event()
+        self._seconds, self._action, self._least_pause = seconds, action, least_pause
+        self._stopped, self._hurried = Event(), Event()
+
+    def hurry(self) -> None:
+        self._hurried.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._hurried.set()
 
     def run(self) -> None:
-        while not self.stopped.wait(self._seconds):
+        while not self._stopped.wait(self._least_pause):
+            self._hurried.wait(self._seconds - self._least_pause)
+            self._hurried.clear()
+            if self._stopped.is_set():
+                return
             try:
                 self._action()
             except LabelthriftError as error:

@@ -63,6 +63,9 @@ class Modelling:
         if self.stored and self.large_fit and self._is_papers:
             learned, is_due = self.stored.learned(), self.needs_full_fit
             annotations = self.snapshot.usable(pool, with_labels=False)
+        elif self.stored and self._would_forget:
+            learned, is_due = self.stored.learned(), False
+            annotations = self.snapshot.usable(pool, with_labels=False)
         else:
             annotations = self.snapshot.usable(pool)
             learned = self.refit(
@@ -104,6 +107,15 @@ class Modelling:
             new = Stored(ProjectModel.of(learned.models, snapshot.schema, pool), fit)
         save_model(self.store.database, self.store.id, new, replacing=last)
         return learned
+
+    @property
+    def _would_forget(self) -> bool:
+        """Whether work that the stored model knows has lost its vectors, and waits for new ones."""
+        stored, snapshot = self.stored, self.snapshot
+        if not (snapshot.waiting and stored and stored.fit):
+            return False
+        is_same = stored.fit.model_kind == snapshot.model_kind
+        return is_same and len(snapshot.annotated - snapshot.waiting) < stored.fit.tasks
 
     @property
     def _is_papers(self) -> bool:

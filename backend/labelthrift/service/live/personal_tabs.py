@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import pairwise, starmap
 
 from labelthrift.labelstudio.api import tabs
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import Member
 from labelthrift.service.live.scores import PERSONAL_BANDS, SPARE_BAND, TICKS, ticks_of
+from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Tab
 from labelthrift.service.store.tables import Project
@@ -47,9 +49,10 @@ def restore_tabs(
         store.save_tabs(saved)
     if wanted and not existing:  # otherwise the Data Manager would open on somebody's queue
         store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
+    shares = _shares(store, project, wanted)
     for person, tab in wanted.items():
         title = f"Queue: {members[person].name}"
-        needed, view_id = _serving(tab), _find(tab, existing, title)
+        needed, view_id = _serving(tab, shares.get(person)), _find(tab, existing, title)
         if view_id is None:
             view_id = tabs.create_tab(
                 studio, project.id, tabs.PLAIN_TAB | needed | {"title": title}
@@ -62,9 +65,23 @@ def restore_tabs(
             store.save_tabs(saved)
 
 
-def _serving(tab: Tab) -> tabs.TabData:
+def _shares(store: ProjectStore, project: Project, owners: Collection[int]) -> dict[int, range]:
+    """The task ids that each tab goes on with once it has no queue.
+
+    A page that is open keeps its filter after `disconnect` has deleted the tab, and would say that
+    all tasks are completed. Tabs ignore locks, so no two may have the same tasks. With a hand-over,
+    the tasks outside the queues are the model's.
+    """
+    if project.options.hand_over or not owners:
+        return {}
+    ids = Mirror(store.database, store.id).id_range()
+    bounds = [ids.start + len(ids) * place // len(owners) for place in range(len(owners) + 1)]
+    return dict(zip(sorted(owners), starmap(range, pairwise(bounds)), strict=True))
+
+
+def _serving(tab: Tab, share: range | None = None) -> tabs.TabData:
     bands = ticks_of(tab.band), ticks_of(SPARE_BAND)
-    return tabs.serving_scores(*((band[0] / TICKS, band[-1] / TICKS) for band in bands))
+    return tabs.serving_scores(((band[0] / TICKS, band[-1] / TICKS) for band in bands), share)
 
 
 def _find(tab: Tab, existing: Mapping[int, tabs.TabData], new_title: str = "") -> int | None:

@@ -1,10 +1,13 @@
 """What the engine's ranking starts from in a live round, and what it gives."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from labelthrift.engine.queues.activity import WORKING_SECONDS
 from labelthrift.engine.queues.state import Queue, RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
+from labelthrift.labelstudio.api import people
 from labelthrift.service.live import scores, wanted
 from labelthrift.service.live.personal_tabs import allot_bands
 from labelthrift.service.live.snapshot import Snapshot
@@ -27,6 +30,19 @@ def personal_tabs(visit: Visit, snapshot: Snapshot) -> dict[int, Tab]:
         return {}
     annotators = {each.annotator for each in snapshot.outlines}
     return allot_bands(visit.project.tabs, annotators, visit.members)
+
+
+def present(visit: Visit, tabs: Collection[int], state: RoundState) -> tuple[int, ...]:
+    """The people who may have the first task of their tab open, even if they never submitted."""
+    seen_at = people.sightings(visit.studio, visit.members) if tabs else {}
+    found = []
+    for owner in sorted(tabs):
+        front = state.queues.get(owner, Queue()).tasks[:1]
+        held = (state.holds[task].since for task in front if task in state.holds)
+        since = max(min(held, default=state.ranked_at), visit.studio.now - WORKING_SECONDS)
+        if seen_at.get(owner, 0.0) >= since:
+            found.append(owner)
+    return tuple(found)
 
 
 def state_as_published(visit: Visit) -> RoundState:

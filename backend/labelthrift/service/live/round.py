@@ -60,8 +60,9 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     store, now = visit.store, visit.studio.now
     modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
     tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
+    present = rank.present(visit, tabs, state)
     besides_vectors = fingerprint(
-        *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs)),
+        *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs), present),
         *(snapshot.version, modelling.version, visit.mirror.given_contents()),
         tabs and [now - each.used_at < IN_USE_SECONDS for each in state.queues.values()],
         *(visit.project.renames, visit.is_partly_read, sorted(snapshot.window.handed_over)),
@@ -87,7 +88,9 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     visit.watch.lap("load")
     learned, usable = modelling.for_round(pool, state, now)
     visit.watch.lap("learn")
-    settings = replace(snapshot.settings, tab_owners=tuple(tabs), assisted=visit.assisted)
+    settings = replace(
+        snapshot.settings, tab_owners=tuple(tabs), present=present, assisted=visit.assisted
+    )
     this_round = Round(pool, usable, settings, state, visit.studio.now, snapshot.window.handed_over)
     state = this_round.rank(learned)
     if visit.is_partly_read:  # annotations that are not read yet must not pass for new ones

@@ -1,5 +1,6 @@
 """Our copy of a project, in the form that the pure round takes."""
 
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
@@ -28,6 +29,8 @@ from labelthrift.service.store.tables import Project
 from labelthrift.service.store.uploads import load_uploads
 from labelthrift.service.store.vectors import VectorStore
 from labelthrift.service.store.window import Window
+
+log = logging.getLogger(__name__)
 
 
 class Snapshot:
@@ -97,11 +100,8 @@ class Snapshot:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """It has the encoder once enough is encoded. Nobody waits for that."""
+        """It has the encoder once enough is encoded, and keeps it even while the encoder fails."""
         if not (self.texts and self.encoding and self.encoding.is_ready):
-            return self.plain_recipe
-        # Annotations can wait for their vectors, unless none will come. Earlier texts cannot.
-        if any(task < 0 or self.encoding.problem for task in self.waiting):
             return self.plain_recipe
         return replace(self.plain_recipe, encoder=self.texts.encoder)
 
@@ -110,7 +110,7 @@ class Snapshot:
         """The annotated tasks without vectors, if they are more than a round can encode itself."""
         if not (self.texts and self.encoding and self.encoding.is_ready):
             return set()
-        lacking = [it for it in self.annotated if self.text_hashes[it] not in self.texts.hashes]
+        lacking = [*self._unencoded()]
         # While the encoder fails, a round must not depend on running it.
         most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
         letters = sum(len(each.text) for each in self.tasks(lacking[: most + 1]))
@@ -151,10 +151,20 @@ class Snapshot:
             return pool
         try:
             self.texts.complete(pool, self.annotated - self.waiting)
-        except EncoderError:  # go on without it; the round asks the encode chore, which reports why
-            self.recipe = self.plain_recipe
-            return pool
-        return self.texts.added_to(pool, self._cache)
+        except EncoderError as error:
+            if not self.texts.hashes >= self.texts.names.keys():
+                raise
+            # That work waits for the encode chore, whose own failure `status` then shows.
+            log.warning("Some annotations cannot be learned yet. %s", error)
+            self.waiting = self._unencoded()
+        pool = self.texts.added_to(pool, self._cache)
+        return replace(
+            pool, earlier=tuple(it for it in pool.earlier if it.task_id not in self.waiting)
+        )
+
+    def _unencoded(self) -> set[int]:
+        encoded = self.texts.hashes if self.texts else set()
+        return {task for task in self.annotated if self.text_hashes[task] not in encoded}
 
     def to_encode(self, pool: Pool, queued: Collection[int]) -> dict[int, int]:
         """The hash and the row of each text in the working set, the most urgent first."""

@@ -11,6 +11,7 @@ from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans
+from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.renames import renamed
@@ -122,4 +123,7 @@ class TaskReader:
                     return value
                 problems[SpanProblem.UNREAD_FIELD] = 1
             contents.append(None if isinstance(value, SetAside) else value)
-        return Document.of(self.schema.sources, contents)
+        try:
+            return Document.of(self.schema.sources, contents)
+        except TooDeepError:
+            return SetAside.TOO_DEEP

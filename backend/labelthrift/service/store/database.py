@@ -28,6 +28,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.tables import Base
 
 SQLITE_BUSY_SECONDS = 60
+CHECKPOINT_MILLISECONDS = 3000
 OLDEST_SQLITE = 3, 35
 DAMAGE_SIGNS = "malformed", "not a database", "invalid page", "no such table"
 # A PostgreSQL advisory lock has two keys: this plus the lane's place, and a project id.
@@ -135,7 +136,11 @@ class Database:
                 connection.exec_driver_sql(f"VACUUM FULL {', '.join(Base.metadata.tables)}")
                 return True
             connection.exec_driver_sql("VACUUM")
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            # The checkpoint holds up every writer while it waits for a reader, so it waits briefly.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_MILLISECONDS}")
+            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * SQLITE_BUSY_SECONDS}")
+            return not is_busy
 
     def insert_if_absent(self, table: type[Base]) -> Insert:
         dialect = sqlite if self._file else postgresql

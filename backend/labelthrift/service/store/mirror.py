@@ -90,6 +90,12 @@ class Mirror:
             query = select(func.count()).where(self._our_tasks, ~finished)
             return session.execute(query).scalar_one()
 
+    def id_range(self) -> range:
+        query = select(func.min(StoredTask.id), func.max(StoredTask.id)).where(self._our_tasks)
+        with self._transaction() as session:
+            lowest, highest = session.execute(query).one()
+        return range(lowest or 0, (highest or -1) + 1)
+
     def tasks_up_to(self, task_id: int) -> int:
         query = select(func.count()).where(self._our_tasks, StoredTask.id <= task_id)
         with self._transaction() as session:

@@ -59,6 +59,8 @@ def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> floa
     """Update adds to the lead time whoever presses it. A reviewer's part is left out."""
     if old is None or old.lead_time is None or new.lead_time is None:
         return None if new.edited_by_other else new.lead_time
+    if new.lead_time < old.lead_time:  # only a script that corrects it can lower it
+        return new.lead_time
     if new.edited_by_other or old.author_seconds is None:
         return old.author_seconds
     return new.lead_time - (old.lead_time - old.author_seconds)

@@ -93,6 +93,29 @@ def note_setup(database: Database) -> None:
     _update_heartbeat(database, setups=Heartbeat.setups + 1)
 
 
+def note_connecting(database: Database, url: str) -> None:
+    _update_heartbeat(database, connecting_as=url)
+
+
+def own_addresses(database: Database) -> list[str]:
+    """Those that Label Studio was given for this server, unless somebody changed them there."""
+    with database.transaction() as session:
+        links = session.scalars(select(Project.link).where(Project.link.is_not(None)))
+        urls = [link.backend_url for link in links if link and not link.moved]
+        return [*urls, *filter(None, session.scalars(select(Heartbeat.connecting_as)))]
+
+
+def scrub(database: Database, only_if_owed: bool = False) -> bool:
+    """Returns whether the files are free of deleted rows. If not, the server tries again."""
+    with database.transaction() as session:
+        if only_if_owed and not session.scalar(select(Heartbeat.needs_scrub)):
+            return True
+    _update_heartbeat(database, needs_scrub=True)
+    if is_done := database.scrub():
+        _update_heartbeat(database, needs_scrub=False)
+    return is_done
+
+
 def count_setups(database: Database) -> int:
     with database.transaction() as session:
         return session.scalar(select(Heartbeat.setups)) or 0

@@ -360,3 +360,5 @@ class Heartbeat(Base):
     problem: Mapped[str | None]
     setups: Mapped[int]  # calls of /setup, by which `connect` knows that it reached us
     form_secret: Mapped[str | None]  # in the dashboard's forms, where other sites cannot see it
+    connecting_as: Mapped[str | None]  # the address that `connect` last gave Label Studio for us
+    needs_scrub: Mapped[bool | None]  # purged texts may still be in the database's files

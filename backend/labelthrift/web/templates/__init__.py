@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from labelthrift.core.direction import without_direction_controls
 from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
 from labelthrift.service.options import OPTIONS, ProjectOptions
 from labelthrift.web.chart import switch_marks
@@ -43,6 +44,7 @@ def _with_code(message: str) -> Markup:
 _TEMPLATES = Environment(
     loader=PackageLoader("labelthrift.web"),
     autoescape=True,
+    finalize=without_direction_controls,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
