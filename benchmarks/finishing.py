@@ -16,7 +16,7 @@ from labelthrift.engine.measures.forecast import Forecast, forecast
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.promise import calibration, fewest_controls, promise
 from labelthrift.engine.measures.quality import on_controls
-from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue
 from labelthrift.engine.reading import Reading
@@ -27,6 +27,9 @@ from labelthrift.service.actions.hand_over import GROWTH
 
 FORECAST_CORPORA, FORECAST_LABELS = ("banking77", "ncbi-disease", "bc5cdr"), 1500
 PROMISE_CORPORA, ACCURACY = ("banking77", "ncbi-disease"), 0.95
+# So many simulated projects look for a promise after each of so many controls.
+PROJECTS = 400
+LOOKS = 1000
 # A batch is a tenth of the work so far, within these bounds. It can hold at most 20 controls.
 LEAST_BATCH, MOST_BATCH = 20, 150
 
@@ -75,7 +78,8 @@ class Finish:
 def forecasts(corpora: Corpora) -> str:
     rows = []
     for name in FORECAST_CORPORA:
-        runs = [(forecast(*it[:2]), *it[2:]) for it in _each_seed(corpora, name, _forecast_run)]
+        found = _each_seed(corpora, name, _forecast_run)
+        runs = [(forecast(*it[:2]), *it[2:4]) for it in found]
         ranges = [found for found, *_ in runs if found.verdict == "range"]
         highs = [np.inf if each.high is None else each.high for each in ranges]
         rows.append(
@@ -92,6 +96,44 @@ def forecasts(corpora: Corpora) -> str:
         )
     columns = "Hours so far", "True further hours", "Ranges given", "Hold", "Low end", "High end"
     return markdown((f"Medians of {SEEDS} runs", *columns), rows)
+
+
+def intervals(corpora: Corpora) -> str:
+    rows = []
+    for name in FORECAST_CORPORA:
+        runs = [each[-1] for each in _each_seed(corpora, name, _forecast_run)]
+        for labels, looks in zip(
+            (FORECAST_LABELS // 3, FORECAST_LABELS), zip(*runs, strict=True), strict=True
+        ):
+            shown, true = fmean(it.value for it, _ in looks), fmean(it for _, it in looks)
+            holding = sum(it.low <= f1 <= it.high for it, f1 in looks)
+            rows.append(
+                (name, f"{labels:,}", f"{shown:.3f}", f"{true:.3f}", f"{holding} of {SEEDS}")
+            )
+    return markdown(("", "Tasks", "F1 on controls", "F1 on the test file", "Interval holds"), rows)
+
+
+def repeated_looks(_: Corpora) -> str:
+    """A fixed model, whose mistakes have nothing to do with its confidence."""
+    rows = []
+    for accuracy in (0.94, 0.949, 0.97, 0.99):
+        chance, firsts = np.random.default_rng(0), []
+        for _project in range(PROJECTS):
+            confidences, is_wrong = chance.random(LOOKS), chance.random(LOOKS) > accuracy
+            sizes = range(1, LOOKS + 1)
+            passing = (n for n in sizes if _is_promised(confidences[:n], is_wrong[:n]))
+            firsts += filter(None, [next(passing, None)])
+        when = f"{median(firsts):.0f}" if firsts else ""
+        rows.append((f"{accuracy:.1%}", f"{len(firsts) / PROJECTS:.1%}", when))
+    return markdown(("True accuracy", "Projects ever promised 95%", "After controls, median"), rows)
+
+
+def _is_promised(confidences: np.ndarray, is_wrong: np.ndarray) -> bool:
+    order = (-confidences).argsort()
+    known = Calibration(
+        (*confidences[order].tolist(),), (*np.flatnonzero(is_wrong[order]).tolist(),)
+    )
+    return promise(Measurement(calibration=known), ACCURACY).confidence is not None
 
 
 def promises(corpora: Corpora) -> str:
@@ -120,8 +162,11 @@ def _each_seed(corpora: Corpora, name: str, run) -> list:
     return Parallel(-1, max_nbytes="20M")(jobs)
 
 
-def _forecast_run(scenario, seed: int) -> tuple[Measurement, float, float, float]:
-    """What was known at a third, the last F1, the hours from there to it, and those before."""
+def _forecast_run(scenario, seed: int) -> tuple:
+    """What was known at a third, the last F1, the hours from there to it, and those before.
+
+    Last come the F1 on controls and that on the test file, at a third and at the end.
+    """
     project, points = Project.of(scenario, seed), []
     while len(project.done) < FORECAST_LABELS // 3:
         project.step(FORECAST_LABELS // 3)
@@ -131,7 +176,8 @@ def _forecast_run(scenario, seed: int) -> tuple[Measurement, float, float, float
         points.append(project.point())
     goal = points[-1].f1
     reached = next(each for each in points if each.f1 >= goal)
-    return figures, goal, (reached.seconds - points[0].seconds) / 3600, points[0].seconds / 3600
+    hours = (reached.seconds - points[0].seconds) / 3600, points[0].seconds / 3600
+    return figures, goal, *hours, [(figures.f1, points[0].f1), (project.measured(False).f1, goal)]
 
 
 def _holds(found: Forecast, hours: float) -> bool:

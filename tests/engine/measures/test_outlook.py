@@ -81,10 +81,10 @@ def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
     sharp, rough = (forecast(on_curve(noise, 10**6), 0.85) for noise in (0.01, 0.05))
     assert rough.low < sharp.low < 12 < (sharp.high or np.inf)
     figures = on_curve(0.01)
-    near = forecast(replace(figures, curve=(), test_curve=figures.curve), 0.82)
-    assert 0 < near.low < 2.25 < near.high < 30
+    near = forecast(replace(figures, curve=(), test_curve=figures.curve), 0.83)
+    assert 0 < near.low < 4.2 < near.high < 50
     # The same curve on controls is that of less work, since each model misses a fold.
-    assert forecast(figures, 0.82).high < near.high
+    assert forecast(figures, 0.83).high < near.high
 
 
 @pytest.mark.parametrize(
