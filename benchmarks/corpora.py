@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 
@@ -16,24 +16,26 @@ class Corpora:
         self.folder = folder
         self._built: dict[tuple[object, ...], Scenario] = {}
 
-    def ner(self, name: str, job: Job = Job.SPANS, **setup: bool) -> Scenario:
+    def ner(self, name: str, job: TaskType = TaskType.SPANS, **setup: bool) -> Scenario:
         files = f"ner/{name}/train.conll", f"ner/{name}/test.conll"
         return self._scenario(*files, job, Setup(**setup))
 
     def ohsumed(self, binary: bool = False) -> Scenario:
         files = "ohsumed/train.jsonl", "ohsumed/test.jsonl"
-        return self._scenario(*files, Job.CHOICES, Setup(binary=binary))
+        return self._scenario(*files, TaskType.CHOICES, Setup(binary=binary))
 
     def aimed(self, whole_tasks: bool = False) -> Scenario:
         setup = Setup(folds=10, whole_tasks=whole_tasks)
-        return self._scenario("aimed/aimed.jsonl", None, Job.RELATIONS, setup)
+        return self._scenario("aimed/aimed.jsonl", None, TaskType.RELATIONS, setup)
 
     def timed(self, name: str) -> Scenario:
         setup = Setup(language=TIMED[name])
-        return self._scenario(f"timed/{name}.json", None, Job.SPANS, setup, ENTITY_TAGS.get(name))
+        return self._scenario(
+            f"timed/{name}.json", None, TaskType.SPANS, setup, ENTITY_TAGS.get(name)
+        )
 
     def _scenario(
-        self, train: str, test: str | None, job: Job, setup: Setup, tag: str | None = None
+        self, train: str, test: str | None, job: TaskType, setup: Setup, tag: str | None = None
     ) -> Scenario:
         key = train, job, setup
         if key not in self._built:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import kept
 from benchmarks.tables import DOCS, markdown
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.encoders.files import pin
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
@@ -34,7 +34,7 @@ CLASS_CASES = {"banking77": (60, 20), "ohsumed": (1200, 50), "typing": (400, 50)
 
 
 def datasets(corpora: Corpora, name: str) -> tuple[Dataset, Dataset | None]:
-    def read(path: str, job: Job | None = None) -> Dataset:
+    def read(path: str, job: TaskType | None = None) -> Dataset:
         return read_dataset(corpora.folder / path, job)
 
     if name == "aimed":
@@ -43,7 +43,7 @@ def datasets(corpora: Corpora, name: str) -> tuple[Dataset, Dataset | None]:
         return read("banking77/train.csv"), read("banking77/test.csv")
     if name == "ohsumed":  # a part, since all of it takes most of an hour to encode
         return _every(2, read("ohsumed/train.jsonl")), _every(8, read("ohsumed/test.jsonl"))
-    folder, job = ("jnlpba", Job.TYPING) if name == "typing" else (name, Job.SPANS)
+    folder, job = ("jnlpba", TaskType.TYPING) if name == "typing" else (name, TaskType.SPANS)
     return read(f"ner/{folder}/train.conll", job), read(f"ner/{folder}/test.conll", job)
 
 

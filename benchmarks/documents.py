@@ -3,7 +3,7 @@
 from benchmarks import pools
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BY_THE_CLOCK, as_table
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.sizes import FEWEST_TASKS
 from labelthrift.offline.files.dataset import Dataset, asking, untimed
 from labelthrift.offline.files.reader import read_dataset
@@ -19,7 +19,7 @@ def measure(corpora: Corpora) -> str:
     for name in NER:
         joined = pools.documents(pools.sentences(corpora, f"{name}/train"), SENTENCES_PER_TASK)
         train = Dataset(
-            asking(Job.SPANS),
+            asking(TaskType.SPANS),
             {task: each.text for task, each in enumerate(joined)},
             [untimed(task, each.spans) for task, each in enumerate(joined)],
         )

@@ -81,17 +81,20 @@ def fine_tuned_f1(train: Dataset, tasks: list[int], test: Dataset, seed: int) ->
             found.append(batch)
         return found
 
-    lessons = batches(train, tasks)
+    training_set = batches(train, tasks)
     groups = [
         {"params": model.base_model.parameters()},
         {"params": model.classifier.parameters(), "lr": HEAD_RATE},
     ]
-    optimiser, steps = torch.optim.AdamW(groups, LEARNING_RATE, fused=True), EPOCHS * len(lessons)
+    optimiser, steps = (
+        torch.optim.AdamW(groups, LEARNING_RATE, fused=True),
+        EPOCHS * len(training_set),
+    )
     schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 10, steps)
     model.base_model.embeddings.requires_grad_(False)
     model.train()
     for _ in range(EPOCHS):
-        for batch in random.sample(lessons, len(lessons)):
+        for batch in random.sample(training_set, len(training_set)):
             model(**batch).loss.backward()
             optimiser.step()
             schedule.step()

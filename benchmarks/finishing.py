@@ -11,6 +11,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN, SEEDS, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.forecast import Forecast, forecast
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
@@ -19,7 +20,6 @@ from labelthrift.engine.measures.quality import on_controls
 from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue
-from labelthrift.engine.reading import Reading
 from labelthrift.engine.round import Round
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.replay import Replay
@@ -197,8 +197,8 @@ def _promise_run(scenario, seed: int) -> Finish:
             continue
         last = len(project.done)
         if (least := promise(project.measured(False), ACCURACY).confidence) is not None:
-            reading = Reading(project.models, pool)
-            found = pool.index.task_ids.tolist(), reading.answers(), reading.confidence()
+            predicted = Predictions(project.models, pool)
+            found = pool.index.task_ids.tolist(), predicted.answers(), predicted.confidence()
             answers = {task: set(own) for task, own, it in zip(*found, strict=True) if it >= least}
             project.handed_over = frozenset(answers.keys() - project.done.keys())
             project.run_round()

@@ -8,10 +8,10 @@ from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.core.questions import Job
-from labelthrift.engine.lessons import pa
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import PAPERS
+from labelthrift.engine.training import pa
 from labelthrift.offline.simulation.replay import Replay
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
@@ -64,7 +64,7 @@ def mean_of_runs(scenario: Scenario, labels: Iterable[str]) -> list[float]:
 
 
 def measure(corpora: Corpora) -> str:
-    aimed, typing = corpora.aimed(), corpora.ner("jnlpba", Job.TYPING)
+    aimed, typing = corpora.aimed(), corpora.ner("jnlpba", TaskType.TYPING)
     ours = {
         "Ohsumed top five": {
             "the paper's features": mean_of_runs(corpora.ohsumed(binary=True), OHSUMED_TOP_FIVE),

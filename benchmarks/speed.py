@@ -25,18 +25,18 @@ from benchmarks.pools import Sentence
 from benchmarks.released import RELEASE, WARM_ROUND, on_release
 from benchmarks.stored import StoredProject
 from benchmarks.tables import markdown
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.lessons.question_lessons import lessons_of
-from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.training.questions import training_sets_of
+from labelthrift.engine.training.work import Work
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.scores import Scorer
@@ -46,7 +46,7 @@ RECIPE = Recipe(language=pools.LANGUAGE)
 SMALL, LARGE, HUGE = 30_000, 300_000, 3_000_000
 LABELLED, MANY_LABELLED, ADDED = 1000, 10_000, 1000
 REPEATS, REFITS = 5, 500
-SPANS = RoundSettings((Question(Job.SPANS, pools.LABELS),))
+SPANS = RoundSettings((Question(TaskType.SPANS, pools.LABELS),))
 
 
 def timed(action: Callable[..., object], *arguments: object) -> tuple[float, object]:
@@ -94,7 +94,7 @@ def against_baseline(corpora: Corpora) -> str:
     rounds[f"`coverage` at commit {RELEASE}"] = on_release(WARM_ROUND, corpora)
     (crf,) = run_round(pool, work, SPANS, RoundState(), 0)[0].models
     open_rows = np.arange(LABELLED, len(texts))
-    scoring = median(timed(crf.model.doubts, pool.select(open_rows))[0] for _ in range(REPEATS))
+    scoring = median(timed(crf.model.posterior, pool.select(open_rows))[0] for _ in range(REPEATS))
 
     words = _words(pool.index, texts)
     tags = [_tags(pool.index, row, each.spans) for row, each in enumerate(labelled)]
@@ -167,14 +167,14 @@ def _drifted(scenario: Scenario) -> tuple[str, ...]:
 
     def fitted(count: int, start: tuple = ()) -> tuple:
         own = Work(split.pool, work[:count])
-        (lessons,) = lessons_of(split.pool, own, scenario.settings, RoundState())
-        return lessons.fit(own.labelled_rows, start, Refit.USUAL)
+        (training_set,) = training_sets_of(split.pool, own, scenario.settings, RoundState())
+        return training_set.fit(own.labelled_rows, start, Refit.USUAL)
 
     first = models = fitted(REFITS)
     gaps = []
     for count in range(REFITS + 1, len(work) + 1):
         before, models = models, fitted(count, models)
-        if not models[0].model.lineage.drift:
+        if not models[0].model.warm_start.drift:
             gaps.append(split.test.f1(before) - split.test.f1(fitted(count - 1)))
     f1s = (f"{split.test.f1(each):.3f}" for each in (first, models, fitted(len(work))))
     return *f1s, f"{np.mean(gaps):+.3f} ({min(gaps):+.3f} to {max(gaps):+.3f})"

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, Task
 from labelthrift.demo.sentences import LABELS, generate
 from labelthrift.engine.features.recipe import Recipe
@@ -36,5 +36,5 @@ def learned(pool, sentences):
     """What is learned from the first 40 sentences."""
     annotations = [Annotation(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
     return Round(
-        pool, annotations, RoundSettings((Question(Job.SPANS, LABELS),)), RoundState(), 0
+        pool, annotations, RoundSettings((Question(TaskType.SPANS, LABELS),)), RoundState(), 0
     ).learn()

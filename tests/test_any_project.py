@@ -192,15 +192,17 @@ def test_a_settled_question_counts_for_less_and_no_question_drowns_another():
     project = Project(*PROJECTS["several tags"])
     models, rows = project.learned.models, np.arange(LABELLED, TASKS)
 
-    def doubt(models, **stopping):
+    def uncertainty(models, **stopping):
         state = RoundState(stopping=stopping)
-        found = ScoredTasks(project.pool, models, state, np.ones(TASKS, bool), None).doubt(rows)
+        found = ScoredTasks(project.pool, models, state, np.ones(TASKS, bool), None).uncertainty(
+            rows
+        )
         return found / found.sum()
 
-    spans, classes = doubt(models[:1]), doubt(models[2:])
-    assert doubt(models[::2]) == pytest.approx((spans + classes) / 2)
+    spans, classes = uncertainty(models[:1]), uncertainty(models[2:])
+    assert uncertainty(models[::2]) == pytest.approx((spans + classes) / 2)
     settled = {models[0].question.key: Stopping(history=(1.0, 1.0, 1.0))}
-    assert doubt(models[::2], **settled) == pytest.approx((spans + 4 * classes) / 5)
+    assert uncertainty(models[::2], **settled) == pytest.approx((spans + 4 * classes) / 5)
 
 
 def test_with_nothing_to_learn_varied_texts_come_before_repeated_and_long_ones():

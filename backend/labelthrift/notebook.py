@@ -12,15 +12,15 @@ from joblib import cpu_count
 from labelthrift.core import values
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import detect_language, sample_of
-from labelthrift.core.questions import Job, Question, label_text
+from labelthrift.core.questions import Question, TaskType, label_text
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Annotation, Task
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.inference import Fitted
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
-from labelthrift.engine.reading import Fitted
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source
@@ -67,18 +67,18 @@ class Loop:
     ) -> None:
         if isinstance(texts, str) or isinstance(labels, str):
             raise LabelthriftError("Give `texts` and `labels` as lists of strings.")
-        if job not in (Job.CHOICES, Job.SPANS):
+        if job not in (TaskType.CHOICES, TaskType.SPANS):
             raise LabelthriftError('Give `job` as "choices" or "spans".')
         self._texts, names = list(map(storable, texts)), tuple(dict.fromkeys(map(str, labels)))
         tasks = [Task(at, text) for at, text in enumerate(self._texts) if not why_unusable(text)]
         if not (tasks and names):
             raise LabelthriftError("Give at least one text and one label.")
-        options = _options(Job(job), encoder=encoder, language=language, strategy=strategy)
-        described = tuple(map(label_text, names)) if job == Job.CHOICES else ()
+        options = _options(TaskType(job), encoder=encoder, language=language, strategy=strategy)
+        described = tuple(map(label_text, names)) if job == TaskType.CHOICES else ()
         question = Question(
-            Job(job), names, name=NAME, descriptions=described, usually_one=bool(described)
+            TaskType(job), names, name=NAME, descriptions=described, usually_one=bool(described)
         )
-        kind = "choices" if job == Job.CHOICES else "labels"
+        kind = "choices" if job == TaskType.CHOICES else "labels"
         self._schema = Schema((Source("text", "$text"),), (AnswerTag(question, "text", kind),))
         self._settings = RoundSettings((question,), options.strategy, control_share=0, seed=seed)
 
@@ -132,9 +132,9 @@ class Loop:
             if isinstance(labels, Iterable) and not isinstance(labels, str)
             else [labels]
         )
-        spans = tuple(_span(each, position, text) for each in own if question.job is Job.SPANS)
+        spans = tuple(_span(each, position, text) for each in own if question.job is TaskType.SPANS)
         answers = tuple(
-            values.Answer((), str(it), NAME) for it in own if question.job is Job.CHOICES
+            values.Answer((), str(it), NAME) for it in own if question.job is TaskType.CHOICES
         )
         annotation = Annotation(
             number, int(position), ANNOTATOR, spans, seconds, number, answers=answers
@@ -146,7 +146,7 @@ class Loop:
         return annotation
 
 
-def _options(job: Job, **given: str) -> ProjectOptions:
+def _options(job: TaskType, **given: str) -> ProjectOptions:
     try:
         options = ProjectOptions().changed(given)
         if options.strategy == OFF:

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from labelthrift.cli.main import main
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
 
@@ -29,12 +29,12 @@ def command(capsys, monkeypatch, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
-    sentences, choices = SAMPLES[job].sentences(400), job is Job.CHOICES
+    sentences, choices = SAMPLES[job].sentences(400), job is TaskType.CHOICES
     write_jsonl(tmp_path / "train", sentences[:300], choices)
     write_jsonl(tmp_path / "test", sentences[300:], choices)
-    strategy = "coverage" if job is Job.SPANS else "closest-init-pa"
+    strategy = "coverage" if job is TaskType.SPANS else "closest-init-pa"
     flags = f"--test test --job {job} --strategy {strategy} --seeds 2 --labels 130 --batch 40"
     arguments = "simulate", "train", *flags.split(), "--language", "xx", "--json"
     printed = command(*arguments)
@@ -77,7 +77,7 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
 
 
 def test_one_label_can_be_the_positive_class_with_the_papers_features(command, tmp_path):
-    sentences = SAMPLES[Job.CHOICES].sentences(400)
+    sentences = SAMPLES[TaskType.CHOICES].sentences(400)
     write_jsonl(tmp_path / "train", sentences, choices=True)
 
     def runs(*flags):
@@ -123,11 +123,11 @@ def test_cost_prints_json_or_a_summary_in_which_names_stay_text(command, sentenc
     ],
 )
 def test_a_mistake_exits_with_2_and_advice(command, tmp_path, arguments, advice):
-    write_jsonl(tmp_path / "train", SAMPLES[Job.RELATIONS].sentences(40))
+    write_jsonl(tmp_path / "train", SAMPLES[TaskType.RELATIONS].sentences(40))
     assert advice in command(*arguments.split(), exit_code=2).err
 
 
-@pytest.mark.parametrize("job", [Job.SPANS, Job.TYPING])
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.TYPING])
 def test_each_head_start_raises_the_simulated_curve(command, sentences, tmp_path, job):
     def with_prediction(sentence):
         task = exported(sentence, 5)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import LONGEST_SENTENCE, Tokenizer
 from labelthrift.engine.features.recipe import Recipe
 
@@ -33,7 +33,7 @@ def test_the_language_decides_the_tokens():
 
 
 def test_an_installed_model_tags_each_text_without_changing_its_tokens():
-    tokenizer = Recipe.installed(Job.SPANS, "en").tokenizer()
+    tokenizer = Recipe.installed(TaskType.SPANS, "en").tokenizer()
     if tokenizer.tagger is None:
         pytest.skip("No English spaCy model is installed; `make tagger` installs one.")
     texts = ["She rested well. " * 30, "The nurse smiled"]
@@ -45,5 +45,5 @@ def test_an_installed_model_tags_each_text_without_changing_its_tokens():
 @pytest.mark.parametrize("emoji", ["❤️", "👍🏽", "🇳🇱", "👩‍👩‍👧"])
 @pytest.mark.parametrize("gap", ["", " "])
 def test_no_token_begins_inside_an_emoji(emoji, gap):
-    words = Recipe.installed(Job.CHOICES, "en").tokenizer().words(f"Love {emoji}{gap}Paris")
+    words = Recipe.installed(TaskType.CHOICES, "en").tokenizer().words(f"Love {emoji}{gap}Paris")
     assert [each.text for each in words] == ["Love", emoji, "Paris"]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.encoders import choice
@@ -92,14 +92,14 @@ def test_pickled_weights_are_never_taken(tmp_path):
 
 def test_a_bad_name_is_explained():
     with pytest.raises(EncoderError, match="neither a model's name nor a folder"):
-        choose_encoder("not a name", "en", Job.SPANS)
+        choose_encoder("not a name", "en", TaskType.SPANS)
 
 
 def test_auto_goes_by_the_language_and_falls_back_to_what_can_be_had(monkeypatch, tmp_path):
-    assert "multilingual" in choice.candidates("nl", Job.CHOICES)[0]
+    assert "multilingual" in choice.candidates("nl", TaskType.CHOICES)[0]
     monkeypatch.setattr(choice, "has_torch", lambda: True)
     monkeypatch.setattr(choice, "_ENGLISH_WORDS_WITH_TORCH", (str(tmp_path),))
-    assert choose_encoder("auto", "en", Job.SPANS) == small_encoder()
+    assert choose_encoder("auto", "en", TaskType.SPANS) == small_encoder()
     assert re.fullmatch("[0-9a-f]{40}", small_encoder().revision)
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from labelthrift.core.values import Task
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.lessons.span_lessons import WARM_UP_TASKS
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.engine.strategies.registry import STRATEGIES
+from labelthrift.engine.training.spans import WARM_UP_TASKS
 from tests.support.team import Team, learn, model_of
 
 

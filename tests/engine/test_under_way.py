@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation
 from labelthrift.demo.sentences import LABELS, Sentence
@@ -68,7 +68,7 @@ def test_a_few_long_documents_end_the_warm_up(sentences):
         Sentence(" ".join(it.text for it in sentences[first : first + 50]), sentences[first].spans)
         for first in range(0, 1000, 50)
     ]
-    team = Team(pool_of(documents, Job.SPANS), documents, labelled=3)
+    team = Team(pool_of(documents, TaskType.SPANS), documents, labelled=3)
     team.run_round()
     assert team.model is not None
 

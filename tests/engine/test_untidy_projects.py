@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.sentences import Sentence
 from tests.support.team import Team, pool_of, sample_team
 
@@ -16,7 +16,9 @@ STRATEGIES = ["cost-cause", "coverage", "cause", "entropy"]
 def test_near_duplicates_are_not_served_one_after_another(sentences, strategy):
     odd = "Zorblat quenched Xyphor and Wubbleton beside Krandle on ward"
     texts = [*sentences[:200], *(Sentence(f"{odd} {number // 2}.", ()) for number in range(100))]
-    team = Team(pool_of(texts, Job.SPANS), texts, labelled=30, strategy=strategy, control_share=0)
+    team = Team(
+        pool_of(texts, TaskType.SPANS), texts, labelled=30, strategy=strategy, control_share=0
+    )
     copies = [task >= 200 for task in team.work(20)]
     assert not any(one and other for one, other in pairwise(copies))
 
@@ -25,7 +27,9 @@ def test_near_duplicates_are_not_served_one_after_another(sentences, strategy):
 def test_a_queue_does_not_collapse_to_tiny_lines(sentences, strategy):
     tiny = [".", *(f"Page {n}" for n in range(300)), *(f"Annex Q{n}x" for n in range(300))]
     texts = [*sentences[:200], *(Sentence(text, ()) for text in tiny)]
-    team = Team(pool_of(texts, Job.SPANS), texts, labelled=30, strategy=strategy, control_share=0)
+    team = Team(
+        pool_of(texts, TaskType.SPANS), texts, labelled=30, strategy=strategy, control_share=0
+    )
     assert sum(task >= 200 for task in team.work(30)) <= 6
 
 
@@ -57,14 +61,14 @@ def test_a_blank_annotation_is_a_negative_example_and_a_skip_is_none(pool, sente
 @pytest.mark.parametrize("size", [0, 5, 150])
 def test_without_entities_there_is_no_model_and_no_advice_to_stop(sentences, size):
     texts = [Sentence(each.text, ()) for each in sentences[:size]]
-    team = Team(pool_of(texts, Job.SPANS), texts)
+    team = Team(pool_of(texts, TaskType.SPANS), texts)
     assert len(team.work(size, per_round=20)) == size
     assert team.model is None
     assert not team.stopping.advised
 
 
 def test_of_a_huge_taxonomy_only_the_labels_in_use_are_learned():
-    team = sample_team(Job.CHOICES, 80, labelled=60, strategy="coverage")
+    team = sample_team(TaskType.CHOICES, 80, labelled=60, strategy="coverage")
     used = {answer.label for each in team.annotations for answer in each.answers}
     team.switch(labels=(*team.question.labels, *map(str, range(5000))), descriptions=())
     team.run_round()

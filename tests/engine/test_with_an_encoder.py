@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.crf import likelihood
 from labelthrift.engine.queues import working_set as sets
 from labelthrift.engine.queues.controls import control_order
-from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.config import parse_config
 from tests.support.team import sample_team
 
 
 def test_the_names_of_the_classes_suggest_and_order_from_the_first_task():
-    team = sample_team(Job.CHOICES, 200, encoded=True, strategy=None)
+    team = sample_team(TaskType.CHOICES, 200, encoded=True, strategy=None)
     team.run_round()
-    found = Reading(team.learned.models, team.pool).answers()
+    found = Predictions(team.learned.models, team.pool).answers()
     right = [
         own[0].label == each.specialty for own, each in zip(found, team.sentences, strict=True)
     ]
@@ -33,7 +33,7 @@ def test_a_hint_and_an_alias_describe_a_label():
     assert parse_config(config, 1).descriptions == ["Top Up", "lost card: It was stolen"]
 
 
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_tasks_without_vectors_come_last_and_the_pool_is_still_served_to_its_end(job):
     team = sample_team(job, 70, encoded=True, labelled=25, strategy=None, control_share=0)
     whole = team.pool

@@ -18,11 +18,11 @@ from tempfile import TemporaryDirectory
 import httpx
 from redis import Redis
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.model import load
 from labelthrift.service.background.runners import RqRunner
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.frozen import FROZEN
 from tests.support.kinds import Classified, Linked, Typed
@@ -33,11 +33,11 @@ from tests.support.studio_server import StudioServer
 TASKS, LABELLED, UNSEEN = 30, 24, 6
 # The language "xx" has no spaCy model, which keeps the exported folders small.
 PROJECTS = [
-    (Job.SPANS, None, "--language xx --strategy coverage --control-share 1"),
-    (Job.CHOICES, Classified, "--language xx --per-second --warm-up 20 --pre-annotate"),
-    (Job.TYPING, Typed, "--language xx --warm-up 20 --queues personal"),
-    (Job.RELATIONS, Linked, "--language xx --warm-up 20 --no-timing-from 2020-01-01"),
-    (Job.SPANS, None, "--language en --re-check"),
+    (TaskType.SPANS, None, "--language xx --strategy coverage --control-share 1"),
+    (TaskType.CHOICES, Classified, "--language xx --per-second --warm-up 20 --pre-annotate"),
+    (TaskType.TYPING, Typed, "--language xx --warm-up 20 --queues personal"),
+    (TaskType.RELATIONS, Linked, "--language xx --warm-up 20 --no-timing-from 2020-01-01"),
+    (TaskType.SPANS, None, "--language en --re-check"),
 ]
 
 
@@ -76,7 +76,7 @@ def freeze_database(studio, name, model_format, **variables):
         backend.start_worker().serve()
         worked = [worked_project(studio, backend, *each) for each in PROJECTS]
         if model_format:
-            for job, (project, _) in zip(Job, worked, strict=False):
+            for job, (project, _) in zip(TaskType, worked, strict=False):
                 freeze_model(backend, project, job, FROZEN / f"model-{model_format}-{job}")
         (model,) = worked[0][0].backends()
         asked = {"project": worked[0][0].id, "url": backend.url}
@@ -103,7 +103,7 @@ def freeze_waiting_work(studio, name):
     """One RQ job of each lane for project 1, with every field that Redis holds of it."""
     with TemporaryDirectory() as folder, RedisServer(Path(folder)) as server:
         runner = RqRunner(Deployment(studio, Path(folder), REDIS_URL=server.url).settings())
-        for lane in Lane:
+        for lane in JobKind:
             runner.start(lane, [1])
         redis = Redis.from_url(server.url)
         waiting = {

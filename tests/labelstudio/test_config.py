@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Answer
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.config import Usage, parse_config
@@ -26,10 +26,10 @@ def asked(*tags, **options):
 
 def test_the_clinical_config_is_the_one_that_the_package_carries():
     config = (Path(__file__).parents[2] / "plugin_config.xml").read_text()
-    assert config == SAMPLES[Job.SPANS].config
+    assert config == SAMPLES[TaskType.SPANS].config
 
 
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_each_packaged_config_asks_one_question(job):
     assert [each.job for each in parse_config(SAMPLES[job].config, 1).questions] == [job]
 
@@ -52,9 +52,9 @@ def test_each_packaged_config_asks_one_question(job):
         ([TWO, LINKS], {"control": "ner,relations"}, "spans:ner relations:relations"),
         ([choices("P", tag="Taxonomy", labeling="true")], {}, "spans:kind"),
         (['<Image name="logo" value="/logo.png"/><TextArea name="a" toName="t"/>'], {}, ""),
-        ([TWO, LINKS], {"job": Job.SPANS}, "spans:ner"),
-        ([TWO], {"job": Job.TYPING}, "typing:ner"),
-        ([TWO], {"job": Job.TYPING, **MARKED}, "spans:ner"),
+        ([TWO, LINKS], {"job": TaskType.SPANS}, "spans:ner"),
+        ([TWO], {"job": TaskType.TYPING}, "typing:ner"),
+        ([TWO], {"job": TaskType.TYPING, **MARKED}, "spans:ner"),
         (['<TextArea name="free" toName="t"/>'], {}, ""),
     ],
 )
@@ -97,8 +97,8 @@ def test_what_cannot_be_learned_is_named_and_the_rest_is_learned():
     [
         (view(TEXT, ONE), {"control": "other"}, '"other".*not in the labelling config.*of ner'),
         (view(TEXT, KIND, choices(name="own")), {"control": "own"}, r"each task.*of kind\.$"),
-        (view(TEXT, ONE), {"job": Job.CHOICES}, "no <Choices> tag.*--job auto"),
-        (view(TEXT, KIND), {"job": Job.RELATIONS}, "no <Labels> tag"),
+        (view(TEXT, ONE), {"job": TaskType.CHOICES}, "no <Choices> tag.*--job auto"),
+        (view(TEXT, KIND), {"job": TaskType.RELATIONS}, "no <Labels> tag"),
         (view('<Audio name="t" value="$sound"/>', ONE), {}, "<Audio>.*not images, audio or video"),
         (view(TEXT, '<Image name="i" value="$i"/>', labels("A", toName="i")), {}, "<Image>"),
         (view('<Text name="t" value="Hello"/>', ONE), {}, "no text of the task"),
@@ -121,12 +121,12 @@ def test_other_fields_are_read_only_for_a_question_about_the_whole_task():
     ("job", "default", "misfit", "listed"),
     [
         (
-            Job.SPANS,
+            TaskType.SPANS,
             "cost-cause",
             "closest-init-pa",
             "coverage, cost-cause, cause, margin",
         ),
-        (Job.TYPING, "closest-init-pa", "cost-cause", "coverage, closest-init-pa, margin"),
+        (TaskType.TYPING, "closest-init-pa", "cost-cause", "coverage, closest-init-pa, margin"),
     ],
 )
 def test_each_job_has_a_default_strategy_and_refuses_a_misfit(job, default, misfit, listed):

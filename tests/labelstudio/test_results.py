@@ -1,6 +1,6 @@
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Answer, Span
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.documents import Document, extents
@@ -34,7 +34,7 @@ def given_in(data, predictions=(), shown="", schema=None):
         (parsed('<Rating name="r" toName="t"/>'), [((), "4")]),
         (parsed('<Pairwise name="p" toName="t,t"/>'), [((), "right")]),
         (parsed(labels("A"), choices("P", "Q", perRegion="true")), [((PAIN,), "Q")]),
-        (parsed(TWO, job=Job.TYPING), [((ASPIRIN,), "A"), ((PAIN,), "B")]),
+        (parsed(TWO, job=TaskType.TYPING), [((ASPIRIN,), "A"), ((PAIN,), "B")]),
         (parsed(TWO, LINKS), [((PAIN, ASPIRIN), "y")]),
         (parsed(TWO, LINKS), [((ASPIRIN, PAIN), "linked"), ((PAIN, ASPIRIN), "linked")]),
     ],

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import spacy
 
-from labelthrift.core.questions import Job
-from labelthrift.engine.reading import Reading
+from labelthrift.core.questions import TaskType
+from labelthrift.engine.inference import Predictions
 from labelthrift.model import LabelthriftError, load
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
@@ -21,7 +21,7 @@ TEXT = "Started aspirin for chest pain."
 
 
 @pytest.mark.parametrize("encoded", [False, True], ids=["sparse", "encoded"])
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, monkeypatch):
     team = sample_team(job, 100, encoded, labelled=70, warm_up=60)
     team.run_round()
@@ -33,9 +33,9 @@ def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, 
     assert json.loads((tmp_path / "model.json").read_text())["format"] == 4
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
-    reading = Reading(live.models, team.pool)
+    predicted = Predictions(live.models, team.pool)
     for each, own, confidence in zip(
-        predicted, reading.answers(), reading.confidence(), strict=True
+        predicted, predicted.answers(), predicted.confidence(), strict=True
     ):
         found = [(((it.start, it.end),), it.label) for it in each.spans]
         found += [(it.about, it.label) for it in each.answers]
@@ -84,7 +84,7 @@ def test_a_later_format_and_a_wrong_folder_are_named(tmp_path):
         load(tmp_path)
 
 
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_released_model_of_each_job_gives_the_same_predictions(number, job):
     folder = FROZEN / f"model-{number}-{job}"

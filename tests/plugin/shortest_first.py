@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.engine.learners.protocol import Posterior
 from labelthrift.engine.strategies.protocol import Strategy
 
 STRATEGY = Strategy(
     name="shortest-first",
-    jobs=set(Job),
+    jobs=set(TaskType),
     description="The quickest task first.",
     why="Nothing is quicker.",
     rank=lambda tasks: tasks.seconds.argsort(kind="stable"),
@@ -34,10 +34,10 @@ class Memory:
     def confidence(self, features):
         return np.isin(_words(features), self.words).astype(float)
 
-    def doubts(self, features):
+    def posterior(self, features):
         columns = np.unique(self.tags)
-        chances = (self.decisions(features)[:, None] == columns).astype(float)
-        return Doubts(1 - self.confidence(features), chances, columns)
+        probabilities = (self.decisions(features)[:, None] == columns).astype(float)
+        return Posterior(1 - self.confidence(features), probabilities, columns)
 
     def arrays(self):
         return {"seen": self.words, "tags": self.tags}
@@ -47,7 +47,7 @@ class MemoryLearner:
     name = "memory"
 
     def suits(self, recipe):
-        return recipe.job is Job.SPANS
+        return recipe.job is TaskType.SPANS
 
     def fit(self, examples, start):
         features, tags = examples.features, examples.targets

@@ -16,7 +16,7 @@ from labelthrift.demo.processes import free_port, running
 from labelthrift.demo.sentences import generate
 from labelthrift.service.background.runners import CHORE_MODULES, open_redis, queue_name
 from labelthrift.service.store import chores
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from tests.support import compose
 from tests.support.deployment import BIN, PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres
@@ -134,10 +134,10 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
             backend.settled(project, state="ordering", annotations_seen=4)
             assert project.next_task() == project.queue()[0]
         set_columns(store, retry_at=0.0)
-        offer_jobs_twice(backend, large, Lane.ROUND)
+        offer_jobs_twice(backend, large, JobKind.ROUND)
         assert (store.get().report.round, store.get().attempts) == (0, 1)
     backend.settled(large, state="warming-up", tasks=2000, measuring=False)
-    for lane in (Lane.MEASURE, Lane.REFIT):
+    for lane in (JobKind.MEASURE, JobKind.REFIT):
         with store.database.lock(large.id, None, lane):
             chores.request(store.database, large.id, lane)
             offer_jobs_twice(backend, large, lane)

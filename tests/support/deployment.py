@@ -199,7 +199,7 @@ class Deployment(ExitStack):
                 os.kill(pid, signal.SIGCONT)
 
     def forget(self, project):
-        """So that its timer and its chores do not slow later tests."""
+        """So that its timer and its jobs do not slow later tests."""
         with self.database.lock(project.id, wait=None):
             set_columns(self.store(project), link=None, created_at=None)
 

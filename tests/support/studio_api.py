@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import httpx
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.local_studio import USERNAME
 from labelthrift.demo.samples import SAMPLES
 
-LABEL_CONFIG = SAMPLES[Job.SPANS].config
+LABEL_CONFIG = SAMPLES[TaskType.SPANS].config
 OUR_VERSION = "labelthrift-queue"
 
 

@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, Answer, Span, Task
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.files import pin
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Classes, RoundState
-from labelthrift.engine.reading import Reading
 from labelthrift.engine.round import Round, run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import PAPERS
@@ -38,18 +38,18 @@ def extents(spans):
 
 
 def true_answers(sentence, job):
-    if job is Job.TYPING:
+    if job is TaskType.TYPING:
         return tuple(Answer(extents([span]), span.label) for span in sentence.spans)
-    if job is Job.RELATIONS:
+    if job is TaskType.RELATIONS:
         return tuple(Answer(extents(pair), "concerns") for pair in sentence.links)
-    return (Answer((), sentence.specialty),) if job is Job.CHOICES else ()
+    return (Answer((), sentence.specialty),) if job is TaskType.CHOICES else ()
 
 
 class Team:
     def __init__(self, pool, sentences, labelled=0, labels=LABELS, exclusive=False, **settings):
         self.pool = pool
         self.sentences = sentences
-        question = Question(settings.pop("job", Job.SPANS), labels, exclusive)
+        question = Question(settings.pop("job", TaskType.SPANS), labels, exclusive)
         self.settings = RoundSettings((question,), **{"strategy": PAPERS} | settings)
         self.state = RoundState()
         self.annotations = []
@@ -127,7 +127,7 @@ def model_of(learned):
 
 
 def spans_found(learned, tasks):
-    found = Reading(learned.models, tasks).answers()
+    found = Predictions(learned.models, tasks).answers()
     return [[Span(*each.about[0], each.label) for each in own] for own in found]
 
 

@@ -12,7 +12,7 @@ import typer
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language, sample_of
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.offline.simulation.annotators import ANNOTATORS
@@ -36,7 +36,7 @@ def simulate(
     folds: Annotated[
         int | None, typer.Option(min=2, max=100, help="Cross-validate, in place of --test.")
     ] = None,
-    job: Annotated[Job | None, typer.Option(help="Overrules what the file suggests.")] = None,
+    job: Annotated[TaskType | None, typer.Option(help="Overrules what the file suggests.")] = None,
     label: Annotated[str | None, typer.Option(help="Learn only this class.")] = None,
     strategy: Annotated[
         list[str] | None, typer.Option(help=f"Repeat it for several of {', '.join(STRATEGIES)}.")

@@ -41,7 +41,7 @@ def predict(
     """Write every task with its labels: people's where there are any, or else the model's."""
     from labelthrift.engine.measures.promise import Promise
     from labelthrift.service.actions.measuring import promise_of_model
-    from labelthrift.service.actions.outlook import promise_sentence
+    from labelthrift.service.actions.promise_text import promise_sentence
     from labelthrift.service.actions.write_labels import write_labels
 
     (settings, store), form, promised = open_project(project), form or Format.of(out), None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.service.settings import Settings
 
 
@@ -31,7 +31,7 @@ def worker() -> None:
 
 
 def demo(
-    job: Annotated[Job, typer.Option(help="The kind of project.")] = Job.SPANS,
+    job: Annotated[TaskType, typer.Option(help="The kind of project.")] = TaskType.SPANS,
     tasks: Annotated[int, typer.Option(min=1, max=20_000, help="Sentences to generate.")] = 3000,
     midway: Annotated[
         bool, typer.Option("--midway", help="Have simulated annotators label a part first.")

@@ -11,7 +11,7 @@ from labelthrift.core.values import Annotation, Answer, Extent
 LINKED = "linked"
 
 
-class Job(StrEnum):
+class TaskType(StrEnum):
     """What annotators are asked to do."""
 
     SPANS = "spans"
@@ -22,7 +22,7 @@ class Job(StrEnum):
     @property
     def spans_per_instance(self) -> int:
         """How many spans one decision is about."""
-        return {Job.TYPING: 1, Job.RELATIONS: 2}.get(self, 0)
+        return {TaskType.TYPING: 1, TaskType.RELATIONS: 2}.get(self, 0)
 
 
 class Direction(StrEnum):
@@ -54,7 +54,7 @@ class Condition:
 class Question:
     """It is stored, so a new field needs a default."""
 
-    job: Job
+    job: TaskType
     labels: tuple[str, ...]
     exclusive: bool = False  # each instance has exactly one of the labels
     name: str = ""
@@ -67,7 +67,7 @@ class Question:
     usually_one: bool = False  # it counts as exclusive for as long as nobody gives two labels
     # The name that the editor shows, and the label, wherever the config gives a label an alias.
     shown_names: tuple[tuple[str, str], ...] = ()
-    # One model learns one *facet* of a question: see engine/lessons/facets.py.
+    # One model learns one *facet* of a question: see engine/training/facets.py.
     facet: str = ""
     direction: Direction = Direction.FORWARD  # of its links, unless a facet learns that
 
@@ -87,7 +87,7 @@ class Question:
         spans = (span.as_answer for span in annotation.spans)
         return {
             in_text_order(each)
-            for each in (spans if self.job is Job.SPANS else annotation.answers)
+            for each in (spans if self.job is TaskType.SPANS else annotation.answers)
             if each.question == self.name
         }
 
@@ -107,9 +107,9 @@ def asked_only(marks: Iterable[Answer], questions: Iterable[Question]) -> list[A
     return kept
 
 
-def first_job(questions: Sequence[Question]) -> Job:
+def first_job(questions: Sequence[Question]) -> TaskType:
     """It decides the strategies and the encoder. With nothing to learn, the words are covered."""
-    return questions[0].job if questions else Job.SPANS
+    return questions[0].job if questions else TaskType.SPANS
 
 
 def in_text_order(answer: Answer) -> Answer:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data
@@ -46,7 +46,7 @@ In another terminal:
 Ctrl-C stops everything and deletes the demo's data."""
 
 
-def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -> None:
+def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], object]) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -91,7 +91,7 @@ def run_demo(job: Job, tasks: int, midway: bool, say: Callable[[str], object]) -
 
 
 def _ordered_project(
-    job: Job, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
+    job: TaskType, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
 ) -> Status:
     settings, sample = Settings.load(), SAMPLES[job]
     sentences = {sentence.text: sentence for sentence in sample.sentences(tasks)}

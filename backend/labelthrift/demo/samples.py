@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib.resources import files
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.sentences import Sentence, generate
 
 # Enough to find the sentences that a job can use among them.
@@ -27,26 +27,26 @@ class Sample:
 
 
 SAMPLES = {
-    Job.SPANS: Sample(
+    TaskType.SPANS: Sample(
         "Clinical entities", "clinical_entities.xml", "mark problems, treatments and tests", 0
     ),
-    Job.CHOICES: Sample(
+    TaskType.CHOICES: Sample(
         "Clinical specialties", "clinical_choices.xml", "choose each sentence's specialty", 1
     ),
-    Job.TYPING: Sample(
+    TaskType.TYPING: Sample(
         "Clinical entity types", "clinical_typing.xml", "give each marked span a type", 1
     ),
-    Job.RELATIONS: Sample(
+    TaskType.RELATIONS: Sample(
         "Clinical relations", "clinical_relations.xml", "link the spans that belong together", 2
     ),
 }
 
 
-def task_data(sentence: Sentence, job: Job) -> dict[str, object]:
+def task_data(sentence: Sentence, job: TaskType) -> dict[str, object]:
     """Spans to be typed come without their types."""
     spans = [
         {"start": span.start, "end": span.end}
-        | ({"label": span.label} if job is Job.RELATIONS else {})
+        | ({"label": span.label} if job is TaskType.RELATIONS else {})
         for span in sentence.spans
     ]
     return {"text": sentence.text} | ({"spans": spans} if job.spans_per_instance else {})

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation, Answer, Extent, Span
 from labelthrift.demo.sentences import Sentence
 from labelthrift.labelstudio.api import seeding
@@ -77,8 +77,8 @@ def _result(sentence: Sentence, document: Document, schema: Schema) -> Result:
 
     (question,) = schema.questions
     answers = [Answer(about(span), span.label) for span in sentence.spans]
-    if question.job is Job.CHOICES:
+    if question.job is TaskType.CHOICES:
         answers = [Answer((), sentence.specialty)]
-    elif question.job is Job.RELATIONS:
+    elif question.job is TaskType.RELATIONS:
         answers = [Answer(about(*pair), question.labels[0]) for pair in sentence.links]
     return result_of((replace(it, question=question.name) for it in answers), document, schema)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.files import EncoderError, has_torch, pin
@@ -16,7 +16,7 @@ _ENGLISH_WORDS_WITH_TORCH = ("FacebookAI/roberta-base",)
 _ANY_WORDS_WITH_TORCH = ("distilbert/distilbert-base-multilingual-cased",)
 
 
-def choose_encoder(option: str, language: str, job: Job) -> EncoderId:
+def choose_encoder(option: str, language: str, job: TaskType) -> EncoderId:
     """Downloads it if need be. With `auto`, the first of the candidates that can be had and run."""
     names = candidates(language, job) if option == AUTO else (option,)
     for name in names[:-1]:
@@ -25,9 +25,9 @@ def choose_encoder(option: str, language: str, job: Job) -> EncoderId:
     return _tried(names[-1])
 
 
-def candidates(language: str, job: Job) -> tuple[str, ...]:
+def candidates(language: str, job: TaskType) -> tuple[str, ...]:
     sentences = _ENGLISH_SENTENCES if language == "en" else _ANY_SENTENCES
-    if job is Job.SPANS and has_torch():
+    if job is TaskType.SPANS and has_torch():
         return (
             _ENGLISH_WORDS_WITH_TORCH if language == "en" else _ANY_WORDS_WITH_TORCH
         ) + sentences

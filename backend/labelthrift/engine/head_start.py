@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from labelthrift.core.errors import OptionError
-from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.questions import LINKED, Question, TaskType
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Annotation, Answer, Span, Task
 
@@ -93,7 +93,7 @@ class _Labels:
         self._known: dict[str, list[tuple[Question, str]]] = defaultdict(list)
         for question in questions:
             others = [*question.shown_names, *(renames or {}).items()]
-            if question.job is Job.RELATIONS and len(question.labels) == 1:
+            if question.job is TaskType.RELATIONS and len(question.labels) == 1:
                 others.append((LINKED, question.labels[0]))
             own, labels = dict[str, list[str]](), set(question.labels)
             for label in question.labels:
@@ -122,7 +122,7 @@ class _Labels:
             fitting = [
                 (question, label)
                 for question, label in self._known.get(_folded(kind.label), ())
-                if kind.spans == (question.job.spans_per_instance or question.job is Job.SPANS)
+                if kind.spans == (question.job.spans_per_instance or question.job is TaskType.SPANS)
                 and _may_take(question, kind.question, named)
             ]
             fitting = [each for each in fitting if each[1] == kind.label] or fitting
@@ -162,7 +162,7 @@ class _Labels:
             self._count(mark.label, _kind(mark) in routes)
             if _kind(mark) in routes:
                 question, label = routes[_kind(mark)]
-                if question.job is Job.SPANS:
+                if question.job is TaskType.SPANS:
                     spans.add(Span(*mark.about[0], label, question.name))
                 else:
                     answers.add(Answer(mark.about, label, question.name))

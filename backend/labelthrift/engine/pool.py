@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
@@ -38,7 +38,7 @@ class Pool(Features):
     ) -> "Pool":
         index = TokenIndex.merged(parts)
         # Only strategies for spans use topics, and finding them is slow.
-        with_topics &= recipe.job is Job.SPANS
+        with_topics &= recipe.job is TaskType.SPANS
         topics = find_topics(index) if with_topics else np.full(len(index), NO_TOPIC)
         own = Features.of(index, recipe)
         return cls(recipe, index, own.instances, topics, text_features(index), others=own.others)

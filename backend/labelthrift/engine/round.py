@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Annotation
+from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.lessons.late_labels import following_config
-from labelthrift.engine.lessons.question_lessons import QuestionLessons, lessons_of, timings_of
-from labelthrift.engine.lessons.work import TIME_FITS, Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
@@ -17,11 +15,13 @@ from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.reading import Fitted
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
 from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.model import UNFITTED
+from labelthrift.engine.training.late_labels import following_config
+from labelthrift.engine.training.questions import QuestionTrainingSet, timings_of, training_sets_of
+from labelthrift.engine.training.work import TIME_FITS, Work
 
 
 def run_round(
@@ -66,12 +66,12 @@ class Round:
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""
         work, models = Work(self.pool, self.annotations), list[Fitted]()
-        questions = lessons_of(self.pool, work, self.settings, self.state)
+        questions = training_sets_of(self.pool, work, self.settings, self.state)
         warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
-        for lessons in (each for each in questions if warm_up.is_over or each.has_evidence):
-            needed = lessons.question.marked_in
+        for training_set in (each for each in questions if warm_up.is_over or each.has_evidence):
+            needed = training_set.question.marked_in
             if not needed or any(each.question.name in needed for each in models):
-                models += lessons.fit(work.labelled_rows, start, refit)
+                models += training_set.fit(work.labelled_rows, start, refit)
         times = UNFITTED
         if work.submitted and (models or not questions):
             times = TIME_FITS[self.settings.time_model](timings_of(self.pool, work, questions))
@@ -143,7 +143,7 @@ class Round:
         )
 
 
-def _warm_up(questions: Sequence[QuestionLessons], work: Work) -> WarmUp:
+def _warm_up(questions: Sequence[QuestionTrainingSet], work: Work) -> WarmUp:
     """That of the first question. If people seldom answer that one, another's may end it."""
     if not questions:
         return WarmUp(0, 0, is_over=True)

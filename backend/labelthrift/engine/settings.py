@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from labelthrift.core.questions import Job, Question, first_job, label_text
+from labelthrift.core.questions import Question, TaskType, first_job, label_text
 from labelthrift.core.selections import TaskRanges
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.reading import Fitted
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen
 from labelthrift.engine.time_models.model import TimeModel
 
@@ -31,7 +31,7 @@ class RoundSettings:
     focus: tuple[str, ...] = ()  # the labels that matter most
 
     @property
-    def job(self) -> Job:
+    def job(self) -> TaskType:
         return first_job(self.questions)
 
     @property

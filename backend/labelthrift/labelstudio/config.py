@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.config_questions import ConfigQuestions
 from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, SPAN_KINDS, Tag, listed, tags_of
 from labelthrift.labelstudio.schema import AnswerTag, GivenTag, Schema, Source
 
 NEEDS = {
-    Job.SPANS: "<Labels> tag",
-    Job.CHOICES: "<Choices> tag for the whole text",
-    Job.TYPING: "<Labels> tag",
-    Job.RELATIONS: "<Labels> tag",
+    TaskType.SPANS: "<Labels> tag",
+    TaskType.CHOICES: "<Choices> tag for the whole text",
+    TaskType.TYPING: "<Labels> tag",
+    TaskType.RELATIONS: "<Labels> tag",
 }
 
 
@@ -28,7 +28,7 @@ def parse_config(
     config: str,
     project_id: int,
     control: str | None = None,
-    job: Job | None = None,
+    job: TaskType | None = None,
     usage: Usage = Usage(),
 ) -> Schema:
     """`control` and `job` narrow the questions to those tags, and to that job."""
@@ -36,12 +36,12 @@ def parse_config(
     _refuse_without_text(found, project_id)
     names = _chosen_names(found, control, project_id)
     given = _given_tag(found, names, job) if usage.given else None
-    has_links = bool(found.relations or usage.links or job is Job.RELATIONS)
+    has_links = bool(found.relations or usage.links or job is TaskType.RELATIONS)
     links = [found.links()] if found.span_tags and (has_links or found.links_name in names) else []
     classes = list(map(found.classes, found.class_tags))
     if given:
-        has_types = any(each.question.job is Job.TYPING for each in classes)
-        is_relabelled = job is Job.TYPING and (given.name in names or not has_types)
+        has_types = any(each.question.job is TaskType.TYPING for each in classes)
+        is_relabelled = job is TaskType.TYPING and (given.name in names or not has_types)
         every = _about_given([*[found.classes(given)] * is_relabelled, *links, *classes])
         if given.name in names:  # it stands for the first question about its spans
             first = next(each for each in every if job in (None, each.question.job))
@@ -50,8 +50,8 @@ def parse_config(
         every = [*map(found.spans, found.span_tags), *links, *classes]
     chosen = _narrowed(every, names, job)
     if job and not chosen:
-        if job is Job.TYPING and not given and found.span_tags:  # no span is given to relabel
-            return parse_config(config, project_id, control, Job.SPANS, usage)
+        if job is TaskType.TYPING and not given and found.span_tags:  # no span is given to relabel
+            return parse_config(config, project_id, control, TaskType.SPANS, usage)
         raise LabelthriftError(
             f"The labelling config of project {project_id} has no {NEEDS[job]}"
             f"{f' called {control}' if control else ''} that can be learned. {EDIT_CONFIG}, or "
@@ -95,7 +95,7 @@ def _chosen_names(found: ConfigQuestions, control: str | None, project_id: int) 
     return names
 
 
-def _given_tag(found: ConfigQuestions, names: list[str], job: Job | None) -> Tag | None:
+def _given_tag(found: ConfigQuestions, names: list[str], job: TaskType | None) -> Tag | None:
     """The one tag of spans, if what is asked is about its spans and not where they are."""
     tags = [tag for tag in found.span_tags if job and tag.name in names] or found.span_tags
     tags = [tag for tag in tags if tag.kind in SPAN_KINDS or tags[1:]]
@@ -112,10 +112,10 @@ def _given_tag(found: ConfigQuestions, names: list[str], job: Job | None) -> Tag
 def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
     """The questions about given spans come first."""
     tags = [replace(each, question=replace(each.question, marked_in=())) for each in tags]
-    return sorted(tags, key=lambda each: each.question.job is Job.CHOICES)
+    return sorted(tags, key=lambda each: each.question.job is TaskType.CHOICES)
 
 
-def _narrowed(tags: list[AnswerTag], names: list[str], job: Job | None) -> list[AnswerTag]:
+def _narrowed(tags: list[AnswerTag], names: list[str], job: TaskType | None) -> list[AnswerTag]:
     """With the questions that mark the spans which the chosen ones are about."""
     questions = (each.question for each in tags)
     chosen = [it for it in questions if job in (None, it.job) and (it.name in names or not names)]
@@ -129,7 +129,7 @@ def _sources(
     """What the questions point at comes first. Only a question about the whole task reads more."""
     targets = [*(given.targets if given else ()), *(each.to_name for each in tags)]
     pointed = [source for name in targets for source in found.sources if name == source.name != ""]
-    if tags and all(each.question.job is not Job.CHOICES for each in tags):
+    if tags and all(each.question.job is not TaskType.CHOICES for each in tags):
         return tuple(dict.fromkeys(pointed))
     values = {each.value for each in pointed}
     rest = {each.value: each for each in found.sources if each.value not in values}
@@ -139,7 +139,7 @@ def _sources(
 def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[Source, ...]) -> AnswerTag:
     """With its part of the text, and without conditions on tags that are not learned."""
     question, learned = tag.question, {each.question.name for each in chosen}
-    if question.job is Job.SPANS and len(sources) > 1:
+    if question.job is TaskType.SPANS and len(sources) > 1:
         question = replace(question, part=[each.name for each in sources].index(tag.to_name))
     conditions = tuple(each for each in question.conditions if learned & {*each.questions})
     return replace(tag, question=replace(question, conditions=conditions))

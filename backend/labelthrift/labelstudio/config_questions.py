@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from labelthrift.core.limits import MOST_LABELS_LEARNED
-from labelthrift.core.questions import LINKED, Condition, Job, Question
+from labelthrift.core.questions import LINKED, Condition, Question, TaskType
 from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Offer, Tag, listed
 from labelthrift.labelstudio.schema import AnswerTag, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
@@ -34,7 +34,7 @@ class ConfigQuestions:
     def spans(self, tag: Tag) -> AnswerTag:
         offers = sorted(tag.offers)
         question = Question(
-            Job.SPANS,
+            TaskType.SPANS,
             tuple(each.label for each in offers),
             name=tag.name,
             shown_names=_shown_names(offers),
@@ -45,7 +45,7 @@ class ConfigQuestions:
     def links(self) -> AnswerTag:
         kinds = sorted(each.label for each in self.relations.offers) if self.relations else []
         marked_in = tuple(tag.name for tag in self.span_tags)
-        question = Question(Job.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
+        question = Question(TaskType.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
         return AnswerTag(replace(question, marked_in=marked_in), "", "relation")
 
     def classes(self, tag: Tag) -> AnswerTag:
@@ -56,14 +56,14 @@ class ConfigQuestions:
         per_span = tag.is_on("perregion") or tag.marks_spans
         is_described = 1 < len(offers) <= MOST_LABELS_LEARNED
         question = Question(
-            Job.TYPING if per_span else Job.CHOICES,
+            TaskType.TYPING if per_span else TaskType.CHOICES,
             tuple(each.label for each in offers),
             # A lone choice is a tick box, which says "no" by staying empty.
             exclusive=not several and len(offers) > 1,
             name=tag.name,
             descriptions=tuple(it.description for it in offers if it.description and is_described),
             marked_in=self._marked_in(tag) if per_span else (),
-            conditions=tuple(it for each in tag.lineage for it in self._conditions(each, tag)),
+            conditions=tuple(it for each in tag.ancestry for it in self._conditions(each, tag)),
             usually_one=is_tree and several,
             shown_names=_shown_names(offers),
         )
@@ -96,7 +96,7 @@ class ConfigQuestions:
 
     def _marked_in(self, tag: Tag) -> tuple[str, ...]:
         own = [each.name for each in self.span_tags if self._target(each) == self._target(tag)]
-        named = [each["whentagname"] for each in tag.lineage if each["whentagname"] in own]
+        named = [each["whentagname"] for each in tag.ancestry if each["whentagname"] in own]
         return tuple(named[:1] or own)
 
     def _conditions(self, holder: Tag, tag: Tag) -> Iterator[Condition]:

@@ -67,13 +67,13 @@ class Tag:
         return listed(self["toname"])
 
     @property
-    def lineage(self) -> list["Tag"]:
+    def ancestry(self) -> list["Tag"]:
         """Itself, and the tags around it."""
-        return [self, *(self.parent.lineage if self.parent else ())]
+        return [self, *(self.parent.ancestry if self.parent else ())]
 
     @property
     def is_repeated(self) -> bool:
-        return any(each.kind == "repeater" for each in self.lineage[1:])
+        return any(each.kind == "repeater" for each in self.ancestry[1:])
 
     @property
     def takes_answers(self) -> bool:
@@ -115,7 +115,7 @@ class Tag:
         found = {}
         for each in self.inside():
             if each.kind in ("label", "choice", "relation") and (each["alias"] or each["value"]):
-                steps = [it for it in reversed(each.lineage) if it.kind == each.kind]
+                steps = [it for it in reversed(each.ancestry) if it.kind == each.kind]
                 path = tuple(it["alias"] or it["value"] for it in steps)
                 named = steps if self.kind == "taxonomy" else [each]
                 label = PATH_SEPARATOR.join(path[-len(named) :])

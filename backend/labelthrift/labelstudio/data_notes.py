@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from labelthrift.core.bio import Repair
-from labelthrift.core.questions import Job
-from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.core.questions import TaskType
+from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.labelstudio.quotes import SpanProblem
 
 # A repair is a warning once it touches this many of the spans and answers, and this share of them.
@@ -43,10 +43,10 @@ def repair_warnings(counts: Mapping[str, int], marks: int) -> list[str]:
     ]
 
 
-def guessing_warning(name: str, job: Job) -> str:
+def guessing_warning(name: str, job: TaskType) -> str:
     causes = (
         "the spans are long or differ from text to text, or their offsets are wrong"
-        if job is Job.SPANS
+        if job is TaskType.SPANS
         else "the answer is not in the words of the text, or annotators disagree"
     )
     whose = f'The model of "{name}"' if name else "The model"

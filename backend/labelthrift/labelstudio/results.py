@@ -7,7 +7,7 @@ from contextlib import suppress
 from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import LINKED, Job, Question, asked_only
+from labelthrift.core.questions import LINKED, Question, TaskType, asked_only
 from labelthrift.core.values import Answer, Span
 from labelthrift.labelstudio.config_tags import PATH_SEPARATOR, SPAN_KINDS
 from labelthrift.labelstudio.documents import Result, extent_of
@@ -52,7 +52,7 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
     """Of the tags whose spans are learned, or given."""
-    tags = {each.name for each in schema.questions if each.job is Job.SPANS}
+    tags = {each.name for each in schema.questions if each.job is TaskType.SPANS}
     tags |= {schema.given.name} if schema.given else set()
     return tuple(
         Span(*extent, label, name)
@@ -64,7 +64,7 @@ def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
 
 
 def _all_answers(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
-    classes = {it.name for it in schema.questions if it.job in (Job.CHOICES, Job.TYPING)}
+    classes = {it.name for it in schema.questions if it.job in (TaskType.CHOICES, TaskType.TYPING)}
     answers = [
         Answer((extent,) if (extent := extent_of(region)) else (), label, name)
         for region in result
@@ -73,7 +73,7 @@ def _all_answers(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]
         for label in labels
     ]
     for question in schema.questions:
-        if question.job is Job.RELATIONS:
+        if question.job is TaskType.RELATIONS:
             answers += sorted(set(_links(result, question, schema)))
     return tuple(answers)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.questions import Question, TaskType, first_job
 
 
 class SourceKind(StrEnum):
@@ -65,7 +65,7 @@ class Schema:
         return tuple(each.question for each in self.tags)
 
     @property
-    def job(self) -> Job:
+    def job(self) -> TaskType:
         return first_job(self.questions)
 
     @property
@@ -86,7 +86,7 @@ class Schema:
     @property
     def span_sources(self) -> dict[str, str]:
         """For each tag whose results have a place in the text, the name of its source."""
-        placed = [it for it in self.tags if it.question.job in (Job.SPANS, Job.TYPING)]
+        placed = [it for it in self.tags if it.question.job in (TaskType.SPANS, TaskType.TYPING)]
         given = {self.given.name: self.given.to_name} if self.given else {}
         return given | {each.question.name: each.to_name for each in placed}
 
@@ -95,10 +95,10 @@ def _from_one_question(stored: Any) -> Any:
     """Formats 0001 to 0004, and exported models 1 and 2, describe one question on one text."""
     if not (isinstance(stored, dict) and "control" in stored):
         return stored
-    job, labels = Job(stored.get("job", Job.SPANS)), tuple(stored["labels"])
+    job, labels = TaskType(stored.get("job", TaskType.SPANS)), tuple(stored["labels"])
     name, target, given = stored["control"], stored["target"], stored.get("given_control")
-    kind = "labels" if job is Job.SPANS or name == given else "choices"
-    if job is Job.RELATIONS:
+    kind = "labels" if job is TaskType.SPANS or name == given else "choices"
+    if job is TaskType.RELATIONS:
         name, kind = "relations", "relation"
     source = Source(target, f"${stored['text_key']}", from_files=stored.get("from_files", False))
     question = Question(job, labels, stored.get("exclusive", False), name)

@@ -6,7 +6,7 @@ from typing import cast
 
 from pydantic import JsonValue
 
-from labelthrift.core.questions import LINKED, Job
+from labelthrift.core.questions import LINKED, TaskType
 from labelthrift.core.values import Answer, Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result, extent_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema
@@ -21,9 +21,9 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
     for tag in schema.tags:  # spans come before what is said about them
         own = by_question[tag.question.name]
         for about, labels in own.items():
-            if tag.question.job is Job.SPANS:
+            if tag.question.job is TaskType.SPANS:
                 result.mark(about[0], labels, tag)
-            elif tag.question.job is not Job.RELATIONS:
+            elif tag.question.job is not TaskType.RELATIONS:
                 result.classify(about, labels, tag)
             elif about[::-1] not in own or about < about[::-1]:
                 result.link(about, labels, tag, "bi" if about[::-1] in own else "right")

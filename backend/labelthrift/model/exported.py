@@ -10,7 +10,7 @@ from joblib import cpu_count
 from pydantic import BaseModel
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
@@ -50,7 +50,7 @@ class _OfOneQuestion(_Format):
         recipe = Recipe(
             job, self.language, self.tagger, features_version=version, encoder=self.encoder
         )
-        learner = self.learner or ("crf" if job is Job.SPANS else "svm")
+        learner = self.learner or ("crf" if job is TaskType.SPANS else "svm")
         facet = Facet(self.question.questions[0], learner, self.trained_on)
         return About(recipe, self.question, (facet,))
 

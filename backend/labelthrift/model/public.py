@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from labelthrift.core import values
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, Extent, Task
 from labelthrift.encoders.encoder import Encoder
-from labelthrift.engine.reading import Reading
+from labelthrift.engine.inference import Predictions
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.task_data import storable
 from labelthrift.model.trained import ProjectModel
@@ -85,15 +85,15 @@ class Model:
             )
         tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(plain)]
         features = self._trained.features(tasks, self._tokenizer, self._encoder)
-        reading = Reading(self._trained.models, features)
-        found = zip(plain, reading.answers(), reading.confidence().tolist(), strict=True)
+        predicted = Predictions(self._trained.models, features)
+        found = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
         return [
             self._prediction(text, [it for it in own if control in (None, it.question)], confidence)
             for text, own, confidence in found
         ]
 
     def _prediction(self, text: str, found: list[values.Answer], confidence: float) -> Prediction:
-        marking = {it.name for it in self._trained.schema.questions if it.job is Job.SPANS}
+        marking = {it.name for it in self._trained.schema.questions if it.job is TaskType.SPANS}
         answers = [(it.question in marking, _in_field(text, it.about), it.label) for it in found]
         return Prediction(
             tuple(sorted(Span(*about[0], label) for is_span, about, label in answers if is_span)),

@@ -20,9 +20,9 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
 from labelthrift.engine.features.vectors import Codes
+from labelthrift.engine.inference import Fitted, Predictions
 from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.registry import learner_for, learner_named
-from labelthrift.engine.reading import Fitted, Reading
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
@@ -114,8 +114,12 @@ class ProjectModel:
         self, documents: Mapping[int, Document], features: Features
     ) -> dict[int, tuple[Result, float]]:
         """For each task of the features, a result for the editor and a confidence."""
-        reading = Reading(self.models, features)
-        found = features.index.task_ids.tolist(), reading.answers(), reading.confidence().tolist()
+        predicted = Predictions(self.models, features)
+        found = (
+            features.index.task_ids.tolist(),
+            predicted.answers(),
+            predicted.confidence().tolist(),
+        )
         return {
             task: (result_of(answers, documents[task], self.schema), confidence)
             for task, answers, confidence in zip(*found, strict=True)

@@ -11,7 +11,7 @@ from typing import Any, Final, Literal, cast
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from labelthrift.core.errors import OptionError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, words_of
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
@@ -184,8 +184,8 @@ class ProjectOptions(BaseModel):
     control: str | None = _option(
         None, Option("Tags", "Learn only these tags of the config, such as ner,topic. auto is all.")
     )
-    job: Job | None = _option(
-        None, Option("Job", "Learn only the questions of this kind.", choices=[*Job])
+    job: TaskType | None = _option(
+        None, Option("Job", "Learn only the questions of this kind.", choices=[*TaskType])
     )
     warm_up: int | None = _option(
         None, Option("Warm-up", "The size of the initial random set."), ge=2, le=1_000_000
@@ -251,16 +251,16 @@ class ProjectOptions(BaseModel):
     def wants_recheck_tab(self, state: RoundState) -> bool:
         return bool(state.labels_added) if self.re_check is None else self.re_check
 
-    def strategy_for(self, job: Job) -> str:
+    def strategy_for(self, job: TaskType) -> str:
         return chosen(self.strategy, job)
 
-    def check_fit(self, job: Job) -> None:
+    def check_fit(self, job: TaskType) -> None:
         if self.strategy == OFF:
             return
         if self.strategy_for(job) not in fitting(job):
             problem = f"The strategy {self.strategy} does not fit a {job} project. Give "
             raise OptionError("strategy", problem, f" one of {', '.join(fitting(job))}, {OFF}.")
-        if self.per_second and job is Job.SPANS:
+        if self.per_second and job is TaskType.SPANS:
             problem = "In a spans project, coverage and cost-cause divide by seconds already. Set "
             raise OptionError("per_second", problem, " to off.")
 

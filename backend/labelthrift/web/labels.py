@@ -15,7 +15,7 @@ from labelthrift.web.excerpts import excerpt, readable_texts
 MOST_EXAMPLES, MOST_CONFUSIONS = 30, 10
 
 # A task, and the pieces of its text with whether each is marked.
-Shown = tuple[int, list[tuple[str, bool]]]
+PreAnnotations = tuple[int, list[tuple[str, bool]]]
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class LabelView:
     question: str
     label: str
     scores: list[LabelScore]  # its own, once it has been measured
-    missed: list[tuple[Confusion, list[Shown]]]
-    wrong: list[tuple[Confusion, list[Shown]]]
-    examples: list[Shown]
+    missed: list[tuple[Confusion, list[PreAnnotations]]]
+    wrong: list[tuple[Confusion, list[PreAnnotations]]]
+    examples: list[PreAnnotations]
 
 
 def commonest_confusions(status: Status) -> dict[str, tuple[Confusion, ...]]:
@@ -59,7 +59,7 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
         mirror, [it.task for own in (examples, *(each.cases for each in confusions)) for it in own]
     )
 
-    def shown(cases: Iterable[Case]) -> list[Shown]:
+    def shown(cases: Iterable[Case]) -> list[PreAnnotations]:
         return [(it.task, excerpt(texts[it.task], it.about)) for it in cases if it.task in texts]
 
     return LabelView(

@@ -13,7 +13,7 @@ from prometheus_client.core import (
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.status_notes import queue_age
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.projects import ProjectStore, known_projects
 
 BY_PROJECT = ["project"]
@@ -43,7 +43,7 @@ class Metrics:
             store, label = ProjectStore(self.database, project.id), [str(project.id)]
             rounds.add_metric(label, *store.history.round_totals())
             counts = store.history.failure_counts()
-            for lane in Lane:
+            for lane in JobKind:
                 failures.add_metric([*label, lane.value], counts.get(lane, 0))
             if (seconds := queue_age(project)) is not None:
                 age.add_metric(label, seconds)

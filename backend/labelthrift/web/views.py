@@ -42,7 +42,7 @@ class Overview:
 class HeadRow:
     queued: Queued
     queue: str
-    pieces: list[tuple[str, bool]]  # of the text, and whether each is a doubtful word
+    pieces: list[tuple[str, bool]]  # of the text, and whether each is a uncertain word
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Answer, Span, Task
@@ -18,16 +18,16 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.head_start import HeadStart, focus_labels
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.focus import in_turns
-from labelthrift.engine.reading import Reading
 from labelthrift.model import load
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
 from tests.support.team import Team, pool_of, sample_team, small_encoder, true_answers
 
-SPANS = Question(Job.SPANS, LABELS)
+SPANS = Question(TaskType.SPANS, LABELS)
 
 
 def truth(team, task):
@@ -35,14 +35,14 @@ def truth(team, task):
     return {
         *(
             true_answers(sentence, job)
-            or [it.as_answer for it in sentence.spans if job is Job.SPANS]
+            or [it.as_answer for it in sentence.spans if job is TaskType.SPANS]
         )
     }
 
 
 def share_right(team, tasks):
     """Of these tasks, wholly."""
-    found = Reading(team.learned.models, team.pool.select(team.pool.rows(tasks))).answers()
+    found = Predictions(team.learned.models, team.pool.select(team.pool.rows(tasks))).answers()
     return np.mean([{*own} == truth(team, task) for task, own in zip(tasks, found, strict=True)])
 
 
@@ -63,14 +63,14 @@ def with_earlier(sentences, earlier, labelled=0, kept=LABELS):
     return team
 
 
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_another_model_is_trusted_at_once_while_the_order_still_warms_up(job):
     hinted(team := sample_team(job, 60, strategy="coverage"), range(60))
     assert share_right(team, range(60)) == 1
     assert team.state.at_random
 
 
-@pytest.mark.parametrize("job", [Job.SPANS, Job.CHOICES])
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.CHOICES])
 def test_people_teach_that_its_labels_are_shuffled(job):
     team, chance = sample_team(job, 250, labelled=100, strategy="coverage"), random.Random(0)
     team.run_round()
@@ -80,7 +80,7 @@ def test_people_teach_that_its_labels_are_shuffled(job):
 
 
 def test_people_teach_which_of_its_labels_means_which():
-    team = sample_team(Job.SPANS, 250, labelled=100, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 250, labelled=100, strategy="coverage")
     team.run_round()
     alone, swapped = share_right(team, range(100, 250)), {"test": "treatment", "treatment": "test"}
     hinted(team, range(250), lambda it: replace(it, label=swapped.get(it.label, it.label)))
@@ -88,7 +88,7 @@ def test_people_teach_which_of_its_labels_means_which():
 
 
 def test_where_it_has_no_prediction_our_model_decides_alone():
-    team = sample_team(Job.SPANS, 200, labelled=40, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 200, labelled=40, strategy="coverage")
     team.run_round()
     alone = share_right(team, range(120, 200))
     hinted(team, range(120))
@@ -97,7 +97,7 @@ def test_where_it_has_no_prediction_our_model_decides_alone():
 
 
 def test_the_queue_goes_where_the_two_disagree():
-    team = sample_team(Job.CHOICES, 300, labelled=150, strategy="margin", control_share=0)
+    team = sample_team(TaskType.CHOICES, 300, labelled=150, strategy="margin", control_share=0)
     wrong, labels = set(range(0, 300, 6)), team.question.labels
     hashes, other = team.pool.index.text_hashes, dict(zip(labels, labels[::-1], strict=True))
     said = {
@@ -135,7 +135,7 @@ def test_a_term_with_punctuation_is_found_once_however_it_is_written(term, writt
 
 
 def test_a_label_with_a_comma_can_be_typed_into_a_list():
-    topic = Question(Job.CHOICES, ("Signs", "Signs, Symptoms", "Other"))
+    topic = Question(TaskType.CHOICES, ("Signs", "Signs, Symptoms", "Other"))
     assert focus_labels(["other", "signs", "symptoms", "Signs"], [topic]) == (
         "Other",
         "Signs, Symptoms",
@@ -145,7 +145,7 @@ def test_a_label_with_a_comma_can_be_typed_into_a_list():
 
 @pytest.mark.parametrize("labelled", [0, 30])
 def test_terms_go_with_the_exported_model(tmp_path, labelled):
-    team = sample_team(Job.SPANS, 100, labelled=labelled, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 100, labelled=labelled, strategy="coverage")
     known = [(it.text[s.start : s.end], s.label) for it in team.sentences for s in it.spans]
     team.pool = replace(team.pool, terms=Terms.of([*known, ("zorb", "test")], Tokenizer()))
     team.run_round()
@@ -167,7 +167,7 @@ def test_earlier_texts_train_at_once_and_are_never_served_or_counted(sentences):
 
 def test_a_label_that_the_earlier_file_never_uses_is_not_absent_from_it(sentences):
     def found(team):
-        answers = Reading(
+        answers = Predictions(
             team.learned.models, team.pool.select(team.pool.rows(range(60, 260)))
         ).answers()
         return sum(
@@ -193,7 +193,7 @@ def test_an_earlier_copy_of_a_control_does_not_flatter_f1():
 
 
 def test_labels_are_matched_to_the_questions_and_unknown_ones_are_listed():
-    topic = Question(Job.CHOICES, ("Urgent",), name="topic")
+    topic = Question(TaskType.CHOICES, ("Urgent",), name="topic")
     text = LabelledText(
         "Rash", (Span(0, 4, "PROBLEM"), Span(0, 4, "colour")), (Answer((), "urgent"),)
     )
@@ -212,7 +212,7 @@ def test_labels_are_matched_to_the_questions_and_unknown_ones_are_listed():
 def test_a_focus_finds_a_label_by_its_name_alone(sentences, encoded):
     rare = [Sentence(f"The {it} bit her hand.", ()) for it in ("dog", "other dog", "small dog")]
     own, heads = [*sentences[:200], *rare], []
-    pool = pool_of(own, Job.SPANS)
+    pool = pool_of(own, TaskType.SPANS)
     if encoded:
         pool = load_encoder(small_encoder()).added_to(pool, [it.text for it in own], ["dog"])
     for focus in ((), ("dog",)):
@@ -227,7 +227,7 @@ def test_a_focus_finds_a_label_by_its_name_alone(sentences, encoded):
 def test_a_focus_brings_more_examples_of_its_label():
     counts = []
     for focus in ((), ("renal or endocrine",)):
-        team = sample_team(Job.CHOICES, 600, labelled=80, strategy="coverage", focus=focus)
+        team = sample_team(TaskType.CHOICES, 600, labelled=80, strategy="coverage", focus=focus)
         served = team.work(60, per_round=5)
         counts.append(sum(team.sentences[it].specialty == "renal or endocrine" for it in served))
     assert counts[1] > 2 * counts[0]
@@ -240,10 +240,10 @@ def test_each_new_queue_keeps_in_step_with_the_turns():
 
 
 def test_before_any_work_only_a_text_with_a_term_gets_a_class():
-    team = sample_team(Job.CHOICES, 40, strategy="coverage")
+    team = sample_team(TaskType.CHOICES, 40, strategy="coverage")
     team.pool = replace(team.pool, terms=Terms.of([("was", "cardiac")], Tokenizer()))
     team.run_round()
-    found = Reading(team.learned.models, team.pool).answers()
+    found = Predictions(team.learned.models, team.pool).answers()
     assert [[it.label for it in own] for own in found] == [
         ["cardiac"] * ("was" in each.text.split()) for each in team.sentences
     ]
@@ -251,7 +251,7 @@ def test_before_any_work_only_a_text_with_a_term_gets_a_class():
 
 @pytest.mark.parametrize(("other", "found"), [("Northvale", ["CA"]), ("NORTHVALE", ["ca", "CA"])])
 def test_an_abbreviation_matches_only_in_capitals_unless_the_whole_list_is(other, found):
-    text, question = "ca 3 boxes to CA and northvale", Question(Job.SPANS, ("place",))
+    text, question = "ca 3 boxes to CA and northvale", Question(TaskType.SPANS, ("place",))
     index = TokenIndex.build([Task(1, text)], Tokenizer())
     firsts, stops, _ = Terms.of([("CA", "place"), (other, "place")], Tokenizer()).found_in(
         index, question

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.engine.features.index import TokenIndex
@@ -38,11 +38,17 @@ def test_texts_are_sublinear_tf_idf_of_the_words_and_stems_seen_three_times():
         vocabulary=["cough", "fever", "rash", "coug-", "feve-", "rash-"],
     )
     expected = theirs.fit_transform(texts)
-    pool = instances_of(Job.CHOICES, *texts)
+    pool = instances_of(TaskType.CHOICES, *texts)
     assert products(pool) == pytest.approx((expected @ expected.T).toarray())
-    assert products(instances_of(Job.CHOICES, *texts, binary=True))[0].tolist() == [2, 2, 1, 0, 0]
+    assert products(instances_of(TaskType.CHOICES, *texts, binary=True))[0].tolist() == [
+        2,
+        2,
+        1,
+        0,
+        0,
+    ]
 
-    later = instances_of(Job.CHOICES, "cough fever cough unheard", vocabulary=pool.vocabulary)
+    later = instances_of(TaskType.CHOICES, "cough fever cough unheard", vocabulary=pool.vocabulary)
     assert sorted(later.bags.matrix.data) == pytest.approx(sorted(pool.bags.matrix[0].data))
 
 
@@ -74,14 +80,14 @@ def test_pair_vectors_give_the_global_context_kernel_whatever_the_names(one, oth
             (other, "[actin]", "[heat shock protein]"),
         ]
     ]
-    assert products(instances_of(Job.RELATIONS, *texts))[0, 1] == pytest.approx(
+    assert products(instances_of(TaskType.RELATIONS, *texts))[0, 1] == pytest.approx(
         global_context(one, other)
     )
 
 
 def test_pairs_stay_inside_a_sentence_and_a_long_list_does_not_explode():
     document = "[Ras] binds [Raf] and [MEK]. " + "Nothing happens here. " * 30 + "[ERK] is alone."
-    pairs = instances_of(Job.RELATIONS, "[One] only", document, "none")
+    pairs = instances_of(TaskType.RELATIONS, "[One] only", document, "none")
     names = [
         [document.translate({91: None, 93: None})[a:b] for a, b in pairs.about(i)] for i in range(3)
     ]
@@ -89,18 +95,22 @@ def test_pairs_stay_inside_a_sentence_and_a_long_list_does_not_explode():
         [1, 1, 1],
         [["Ras", "Raf"], ["Ras", "MEK"], ["Raf", "MEK"]],
     )
-    assert len(instances_of(Job.RELATIONS, "[x] " * 150)) < 150 * MOST_SPANS_APART
+    assert len(instances_of(TaskType.RELATIONS, "[x] " * 150)) < 150 * MOST_SPANS_APART
 
 
 def test_a_span_is_described_by_its_last_words_and_its_neighbours():
     spans = instances_of(
-        Job.TYPING, "the [IL-2 gene] is", "no [p53 gene] was", "the [T cells] is", "a [X ray] or"
+        TaskType.TYPING,
+        "the [IL-2 gene] is",
+        "no [p53 gene] was",
+        "the [T cells] is",
+        "a [X ray] or",
     )
     same_head, same_neighbours, neither = products(spans)[0, 1:]
     assert min(same_head, same_neighbours) > neither
 
 
-@pytest.mark.parametrize("job", [Job.CHOICES, Job.TYPING, Job.RELATIONS])
+@pytest.mark.parametrize("job", [TaskType.CHOICES, TaskType.TYPING, TaskType.RELATIONS])
 @given(
     st.text("ab .-🙂\r\n", min_size=1, max_size=120),
     st.lists(st.tuples(*[st.integers(0, 120)] * 2)),
@@ -110,5 +120,5 @@ def test_any_spans_that_cover_text_become_instances(job, text, extents):
     index = TokenIndex.build([Task(1, text, tuple(usable)), Task(2, "b", ())], Tokenizer())
     instances = Instances.build(index, job)
     assert instances.bags.matrix.shape == (len(instances), len(instances.bags.keys))
-    if job is Job.TYPING:
+    if job is TaskType.TYPING:
         assert [instances.about(each) for each in range(len(instances))] == [(e,) for e in usable]

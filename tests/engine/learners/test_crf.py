@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.demo.sentences import LABELS as DEMO_LABELS
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.inference import expected_entities
 from labelthrift.engine.learners.crf import learner
 from labelthrift.engine.learners.crf.learner import CrfLearner
 from labelthrift.engine.learners.protocol import Examples
-from labelthrift.engine.reading import expected_entities
 from labelthrift.engine.time_models.features import NAMES
 from tests.support.team import model_of
 
@@ -56,9 +56,9 @@ def test_marginals_equal_crfsuites(labelled_texts, pool_texts, data):
     size = len(labelled.lexemes)
     tags = np.array(data.draw(st.lists(st.integers(0, 4), min_size=size, max_size=size)))
     expected, _ = crfsuite_says(labelled, tags, pool)
-    examples = Examples(Question(Job.SPANS, LABELS), Features.of(labelled, Recipe()), tags)
-    doubts = CrfLearner().fit(examples, None).doubts(Features.of(pool, Recipe()))
-    assert np.abs(doubts.chances - expected).max() < 1e-4
+    examples = Examples(Question(TaskType.SPANS, LABELS), Features.of(labelled, Recipe()), tags)
+    posterior = CrfLearner().fit(examples, None).posterior(Features.of(pool, Recipe()))
+    assert np.abs(posterior.probabilities - expected).max() < 1e-4
 
 
 def test_marginals_and_tags_equal_crfsuites_on_long_documents(learned, pool, sentences):
@@ -69,13 +69,15 @@ def test_marginals_and_tags_equal_crfsuites_on_long_documents(learned, pool, sen
     texts = [" ".join(each.text for each in sentences[40:90]), "no full stop for fever " * 150]
     documents = Features.of(index_of(texts), Recipe())
     marginals, best = crfsuite_says(labelled, tags, documents.index)
-    assert np.abs(model_of(learned).doubts(documents).chances - marginals).max() < 1e-4
+    assert np.abs(model_of(learned).posterior(documents).probabilities - marginals).max() < 1e-4
     assert np.array_equal(model_of(learned).decisions(documents), best)
 
 
 def test_expected_counts_are_close_to_the_true_ones_on_training_texts(learned, pool, sentences):
-    doubts = model_of(learned).doubts(pool)
-    entities = pool.time_features([expected_entities(pool, doubts)])[:40, NAMES.index("entities")]
+    posterior = model_of(learned).posterior(pool)
+    entities = pool.time_features([expected_entities(pool, posterior)])[
+        :40, NAMES.index("entities")
+    ]
     assert entities == pytest.approx([len(each.spans) for each in sentences[:40]], abs=0.3)
-    entropy = pool.sum_by_task(doubts.doubt)
+    entropy = pool.sum_by_task(posterior.uncertainty)
     assert entropy[:40].mean() < entropy[40:].mean() / 2

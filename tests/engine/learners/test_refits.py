@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.learners.crf import descent_fit
-from labelthrift.engine.learners.lineage import is_stale
 from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.learners.warm_start import is_stale
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from tests.support.team import sample_team
 
-LEARNERS = [(Job.SPANS, False), (Job.SPANS, True), (Job.CHOICES, True)]
+LEARNERS = [(TaskType.SPANS, False), (TaskType.SPANS, True), (TaskType.CHOICES, True)]
 
 
 @pytest.fixture(params=LEARNERS, ids=str)
@@ -41,7 +41,7 @@ def test_quick_refits_learn_the_new_tasks_and_end_near_a_full_fit(team, monkeypa
         team.submit(task)
         models = refitted(team, models, Refit.QUICK)
     full = refitted(team, models, Refit.FULL)
-    assert (models[0].model.lineage.drift, full[0].model.lineage.drift) == (40, 0)
+    assert (models[0].model.warm_start.drift, full[0].model.warm_start.drift) == (40, 0)
     assert agreement(team, models, full) > max(0.95, agreement(team, first, full))
 
 
@@ -50,30 +50,30 @@ def test_a_full_fit_comes_once_a_tenth_of_the_examples_has_changed(team):
     for task in range(60, 68):
         team.submit(task)
         models = refitted(team, models)
-        drifts.append(models[0].model.lineage.drift)
+        drifts.append(models[0].model.warm_start.drift)
     assert drifts == [1, 2, 3, 4, 5, 6, 0, 1]
 
 
 def test_a_corrected_annotation_is_learned_by_a_quick_refit():
-    team = sample_team(Job.SPANS, 100, labelled=60, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 100, labelled=60, strategy="coverage")
     models = refitted(team)
     place, old = next(each for each in enumerate(team.annotations) if len(each[1].spans) == 1)
     team.annotations[place] = replace(old, spans=())
     task = team.pool.select(team.pool.rows([old.task_id]))
     (after,) = refitted(team, models)
-    assert after.model.lineage.drift == 2
+    assert after.model.warm_start.drift == 2
     assert models[0].model.decisions(task).any()
     assert not after.model.decisions(task).any()
 
 
 def test_the_papers_crf_is_always_fitted_from_nothing():
-    team = sample_team(Job.SPANS, 100, labelled=60, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 100, labelled=60, strategy="coverage")
     models = refitted(team)
     team.submit(60)
     models = refitted(team, models)
     team.switch(strategy="cost-cause")
     exact, afresh = refitted(team, models)[0].model, refitted(team)[0].model
-    assert (models[0].model.lineage.drift, exact.lineage.drift) == (1, 0)
+    assert (models[0].model.warm_start.drift, exact.warm_start.drift) == (1, 0)
     assert (exact.weights == afresh.weights).all()
 
 
@@ -83,21 +83,21 @@ def test_work_that_is_taken_away_calls_for_a_full_fit(team, submitted):
     for task in range(60, 60 + submitted):
         team.submit(task)
     del team.annotations[59]
-    assert refitted(team, models)[0].model.lineage.drift == 0
-    assert refitted(team, models, Refit.QUICK)[0].model.lineage.is_stale
+    assert refitted(team, models)[0].model.warm_start.drift == 0
+    assert refitted(team, models, Refit.QUICK)[0].model.warm_start.is_stale
 
 
 def test_a_model_with_evidence_is_stale_when_the_one_inside_it_is():
-    team = sample_team(Job.SPANS, 100, labelled=60, strategy="coverage")
+    team = sample_team(TaskType.SPANS, 100, labelled=60, strategy="coverage")
     models = refitted(team)
     team.annotations.pop()
     team.pool = replace(team.pool, terms=Terms.of([("zorb", "test")], Tokenizer()))
     (after,) = refitted(team, models, Refit.QUICK)
-    assert (after.model.lineage.drift, is_stale(after.model)) == (0, True)
+    assert (after.model.warm_start.drift, is_stale(after.model)) == (0, True)
 
 
 def test_a_class_can_go_before_any_work():
-    team = sample_team(Job.CHOICES, 30, encoded=True, strategy="coverage")
+    team = sample_team(TaskType.CHOICES, 30, encoded=True, strategy="coverage")
     models = refitted(team)
     team.switch(labels=team.question.labels[1:], descriptions=team.question.descriptions[1:])
     assert len(refitted(team, models)[0].model.biases) == len(team.question.labels)

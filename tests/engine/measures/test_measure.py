@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Span
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.measures.measure import measure
@@ -45,9 +45,11 @@ def test_what_can_only_be_memorised_scores_badly():
         Sentence("".join(word), (Span(0, 9, "test"),) * (place % 2))
         for place, word in enumerate(words)
     ]
-    team = worked(pool_of(sentences, Job.SPANS), sentences)
-    lessons, controls = history(team).questions[0], history(team).controls
-    right, predicted, marked = lessons.tally(lessons.fit(controls), controls).sum(axis=(0, 1))
+    team = worked(pool_of(sentences, TaskType.SPANS), sentences)
+    training_set, controls = history(team).questions[0], history(team).controls
+    right, predicted, marked = training_set.match_counts(training_set.fit(controls), controls).sum(
+        axis=(0, 1)
+    )
     assert right == predicted == marked == 30
     assert measured(team).f1.high < 0.8
 
@@ -95,19 +97,24 @@ def test_earlier_work_belongs_to_both_sides(pool, sentences):
 
 
 def test_the_luck_of_the_training_sample_widens_the_interval():
-    def tally(f1):
+    def match_counts(f1):
         return np.tile([round(1000 * f1), 1000, 1000], (100, 1))
 
     seconds = 2.0 ** np.arange(-3, 2)
-    chosen = np.stack([tally(0.7 + 0.05 * np.log2(each)) for each in seconds], axis=1)
-    sure, unsure = (judge(Evidence(0, 1, tally(0.65), seconds, chosen, it)) for it in (0, 0.05))
+    chosen = np.stack([match_counts(0.7 + 0.05 * np.log2(each)) for each in seconds], axis=1)
+    sure, unsure = (
+        judge(Evidence(0, 1, match_counts(0.65), seconds, chosen, it)) for it in (0, 0.05)
+    )
     assert sure.low == pytest.approx(0.5, abs=0.01) == sure.high
     assert (sure.verdict, unsure.verdict) == ("saved", "unclear")
 
 
 def test_an_svm_job_is_measured_too(sentences):
     labels = tuple(sorted({each.specialty for each in sentences}))
-    pool, job = pool_of(sentences[:300], Job.CHOICES), {"job": Job.CHOICES, "exclusive": True}
+    pool, job = (
+        pool_of(sentences[:300], TaskType.CHOICES),
+        {"job": TaskType.CHOICES, "exclusive": True},
+    )
     figures = measured(worked(pool, sentences, chosen=range(60, 200), labels=labels, **job))
     assert sum(each.marked for each in figures.labels) == len(CONTROLS)
     assert figures.f1.low > 1.5 / len(labels)

@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Answer
 from labelthrift.engine.stopping.rule import THRESHOLD, Checkpoint, Stopping, kappa
 from labelthrift.service.live.notes import stop_reason
@@ -88,9 +88,9 @@ def test_other_labels_or_another_pool_start_the_comparison_again():
 
 def test_a_real_svm_settles_goes_on_ordering_and_moves_again(sentences):
     sentences = [each for each in sentences if each.spans]
-    pool = pool_of(sentences, Job.TYPING)
+    pool = pool_of(sentences, TaskType.TYPING)
     labels = ("device", "problem", "test", "treatment")
-    team = Team(pool, sentences, labels=labels, job=Job.TYPING, exclusive=True)
+    team = Team(pool, sentences, labels=labels, job=TaskType.TYPING, exclusive=True)
     while not team.stopping.advised:
         assert len(team.annotations) < len(sentences) / 2
         team.work(BATCH, per_round=BATCH)
@@ -107,7 +107,9 @@ def test_a_real_svm_settles_goes_on_ordering_and_moves_again(sentences):
 
 def test_one_task_with_a_batch_of_instances_is_not_a_batch(sentences):
     sentences = [each for each in sentences if len(each.spans) >= 4]
-    team = Team(pool_of(sentences, Job.RELATIONS), sentences, 0, ("concerns",), job=Job.RELATIONS)
+    team = Team(
+        pool_of(sentences, TaskType.RELATIONS), sentences, 0, ("concerns",), job=TaskType.RELATIONS
+    )
     while not team.classes.pa:
         team.work(1)
     team.work(BATCH - 1, per_round=1)
@@ -118,7 +120,7 @@ def test_one_task_with_a_batch_of_instances_is_not_a_batch(sentences):
 
 def test_tasks_that_were_submitted_without_an_answer_make_no_batch(sentences):
     sentences = [each for each in sentences if each.spans]
-    team = Team(pool_of(sentences, Job.TYPING), sentences, job=Job.TYPING, exclusive=True)
+    team = Team(pool_of(sentences, TaskType.TYPING), sentences, job=TaskType.TYPING, exclusive=True)
     while not team.classes.pa:
         team.work(1)
     team.work(5 * BATCH, per_round=BATCH, answers=())

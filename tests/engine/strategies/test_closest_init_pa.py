@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.learners.svm.learner import SvmLearner
-from labelthrift.engine.lessons.class_answers import LeftOut
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.reading import Reading
+from labelthrift.engine.training.class_answers import LeftOut
 from tests.support.team import Team, pool_of, true_answers
 
 CARDIAC = ("cardiac",)
@@ -21,11 +21,11 @@ CARDIAC = ("cardiac",)
 
 @pytest.fixture(scope="module")
 def texts(sentences):
-    return pool_of(sentences, Job.CHOICES)
+    return pool_of(sentences, TaskType.CHOICES)
 
 
 def classifying(pool, sentences, labels=CARDIAC, **settings):
-    return Team(pool, sentences, labels=labels, job=Job.CHOICES, **settings)
+    return Team(pool, sentences, labels=labels, job=TaskType.CHOICES, **settings)
 
 
 def negatives_per_positive(sentences, tasks, label="cardiac"):
@@ -124,7 +124,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
     lesson = np.array([1 if each.specialty == "cardiac" else -1 for each in sentences[:200]])
 
     def found(pa):
-        question, labelled = Question(Job.CHOICES, CARDIAC), texts.select(np.arange(200))
+        question, labelled = Question(TaskType.CHOICES, CARDIAC), texts.select(np.arange(200))
         examples = Examples(question, labelled, lesson[:, None], {"cardiac": pa})
         return SvmLearner().fit(examples, None).decisions(texts).sum()
 
@@ -140,14 +140,14 @@ def test_the_head_of_the_queue_is_nearest_to_the_hyperplane(texts, sentences):
 
 
 @pytest.mark.parametrize(
-    ("job", "labels"), [(Job.TYPING, LABELS), (Job.RELATIONS, ("concerns",))], ids=str
+    ("job", "labels"), [(TaskType.TYPING, LABELS), (TaskType.RELATIONS, ("concerns",))], ids=str
 )
 def test_given_spans_are_learned_and_per_second_prefers_shorter_tasks(sentences, job, labels):
     sentences = [each for each in sentences if len(each.spans) > 1]
     pool = pool_of(sentences, job)
-    team = Team(pool, sentences, labels=labels, job=job, exclusive=job is Job.TYPING)
+    team = Team(pool, sentences, labels=labels, job=job, exclusive=job is TaskType.TYPING)
     team.work(160, per_round=10)
-    predicted = Reading(team.learned.models, pool).answers()
+    predicted = Predictions(team.learned.models, pool).answers()
     right = [
         set(own) == set(true_answers(sentence, job))
         for own, sentence in zip(predicted, sentences, strict=True)
@@ -164,12 +164,14 @@ def test_given_spans_are_learned_and_per_second_prefers_shorter_tasks(sentences,
 
 def test_an_untyped_span_is_no_example_but_an_unlinked_pair_is(sentences):
     sentences = [each for each in sentences if len(each.spans) == 2][:60]
-    typing = Team(pool_of(sentences, Job.TYPING), sentences, job=Job.TYPING, exclusive=True)
+    typing = Team(
+        pool_of(sentences, TaskType.TYPING), sentences, job=TaskType.TYPING, exclusive=True
+    )
     typing.work(5, answers=(Answer(((0, 1),), "test"),))
     assert typing.learned.warm_up.done == 0
     assert typing.learned.repairs == {LeftOut.UNANSWERED: 10, LeftOut.NOT_GIVEN: 5}
 
-    linking = Team(pool_of(sentences, Job.RELATIONS), sentences, job=Job.RELATIONS)
+    linking = Team(pool_of(sentences, TaskType.RELATIONS), sentences, job=TaskType.RELATIONS)
     linking.work(5, answers=())
     linking.work(1, skipped=True)
     linking.work(1, answers=(), spans=(Span(0, 1, "test"),))
@@ -177,10 +179,10 @@ def test_an_untyped_span_is_no_example_but_an_unlinked_pair_is(sentences):
     assert linking.learned.repairs == {LeftOut.SPAN_CHANGED: 1}
 
 
-@pytest.mark.parametrize("job", [Job.CHOICES, Job.TYPING, Job.RELATIONS])
+@pytest.mark.parametrize("job", [TaskType.CHOICES, TaskType.TYPING, TaskType.RELATIONS])
 @pytest.mark.parametrize("size", [0, 5, 30])
 def test_a_small_pool_is_served_to_its_end(sentences, job, size):
     sentences = [replace(each, specialty=each.spans[0].label) for each in sentences if each.spans]
-    labels = ("concerns",) if job is Job.RELATIONS else LABELS
+    labels = ("concerns",) if job is TaskType.RELATIONS else LABELS
     team = Team(pool_of(sentences[:size], job), sentences, labels=labels, job=job)
     assert sorted(team.work(size)) == list(range(size))

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Task
 from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.engine.learners.protocol import Posterior
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.units import WordUnits
 from labelthrift.engine.strategies import coverage
 from tests.support.team import Team, pool_of, sample_team
 
 
-def test_doubts_are_gathered_by_lower_cased_word():
+def test_uncertainty_is_gathered_by_lower_cased_word():
     texts = ["Pain pain gone", "pain", "gone gone", "PAIN pain"]
     pool = Pool.build([Task(*each) for each in enumerate(texts)], Recipe())
     entropy = np.array([0.1, 0.5, 0.2, 0.3, 9, 9, 7, 7])
@@ -29,9 +29,11 @@ def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
     copies = [f"Zorblax Quinthal worsened on day {day} in the Vexley ward" for day in range(100)]
     tiny = [".", *(f"{word}{suffix}" for word in ("Page", "Zop", "Fig") for suffix in "abcdefghij")]
     mixed = [*sentences[:300], *(Sentence(text, ()) for text in (*copies, *tiny * 10))]
-    team = Team(pool_of(mixed, Job.SPANS), mixed, labelled=20, strategy=strategy, control_share=0)
+    team = Team(
+        pool_of(mixed, TaskType.SPANS), mixed, labelled=20, strategy=strategy, control_share=0
+    )
     served = [mixed[task].text for task in team.work(20, per_round=1)]
-    # A hundred doubtful near-duplicates are worth one label.
+    # A hundred uncertain near-duplicates are worth one label.
     assert (strategy == "coverage") <= sum(text in copies for text in served) <= 1
     assert sum(text in tiny for text in served) <= 4
 
@@ -39,14 +41,14 @@ def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
 def test_a_word_is_worth_its_doubt_in_the_pool_and_less_once_it_is_labelled_or_in_hand():
     pool = Pool.build([Task(*each) for each in enumerate(["x y", "x y", "y", "x"])], Recipe())
     is_open, labelled = np.array([True, True, False, False]), pool.select(np.array([2]))
-    units = WordUnits(pool, Doubts(np.full(6, 16.0), None, None), is_open, labelled)
+    units = WordUnits(pool, Posterior(np.full(6, 16.0), None, None), is_open, labelled)
     x_and_y = pool.words.of_token[:2]
     assert units(np.arange(2), pool.select(np.arange(0))).worth[x_and_y] == pytest.approx([16, 8])
     assert units(np.arange(2), pool.select(np.array([3]))).worth[x_and_y] == pytest.approx([3.2, 8])
 
 
 @pytest.mark.parametrize("strategy", ["coverage", "margin", "entropy"])
-@pytest.mark.parametrize("job", Job)
+@pytest.mark.parametrize("job", TaskType)
 def test_it_fits_every_job_and_needs_no_long_warm_up_even_without_an_encoder(job, strategy):
     team = sample_team(job, 120, strategy=strategy)
     team.work(24, per_round=12)

@@ -8,10 +8,10 @@ import pytest
 from labelthrift.core.tokens import Token
 from labelthrift.core.values import Task, usable_seconds
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.time_models import least_squares, robust
 from labelthrift.engine.time_models.features import text_features, time_features
 from labelthrift.engine.time_models.model import Timings
+from labelthrift.engine.training.work import TIME_FITS
 
 PER_WORD, PER_ENTITY = np.array([2, 1.0, 0, 0, 0, 0]), np.array([2, 0, 9.0, 0, 0, 0])
 

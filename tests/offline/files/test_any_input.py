@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, LONGEST_TEXT
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Span, Task
 from labelthrift.engine.features.index import TokenIndex
@@ -27,7 +27,7 @@ from tests.support.studio_api import spans_config
 from tests.support.team import spans_in
 
 SCHEMA = parse_config(spans_config("ab"), 1)
-JOBS = st.sampled_from([None, *Job])
+JOBS = st.sampled_from([None, *TaskType])
 WORDS = st.sampled_from(["text", "a", "e1", "", " ", "3", "took aspirin", "$text", "\ud800"])
 SCALARS = st.none() | st.booleans() | st.integers(-2, 12) | st.just(10**30) | st.floats() | WORDS
 ANYTHING = st.recursive(

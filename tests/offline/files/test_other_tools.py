@@ -7,7 +7,7 @@ import spacy
 from spacy.tokens import DocBin
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import PART_BREAK, Span
 from labelthrift.offline.files.reader import read_dataset
 
@@ -102,7 +102,7 @@ def docbin():
 )
 def test_spans_are_read_from_every_tool(read, content):
     dataset = read(content)
-    assert (dataset.job, dataset.texts[0], dataset.gold[0].spans) == (Job.SPANS, TEXT, SPANS)
+    assert (dataset.job, dataset.texts[0], dataset.gold[0].spans) == (TaskType.SPANS, TEXT, SPANS)
 
 
 def test_tags_without_names_get_some(read):
@@ -168,7 +168,7 @@ def test_prodigys_options_have_their_names_and_its_highlights_are_no_spans(read)
     options = [{"id": 0, "text": "Finance"}, {"id": "SPORT", "text": "Any sport"}]
     task = {"text": TEXT, "options": options, "spans": [{"start": 0, "end": 3, "pattern": 7}]}
     dataset = read([task | {"accept": [0, "SPORT"], "answer": "accept"}])
-    assert (dataset.job, classes(dataset)) == (Job.CHOICES, [(TEXT, "Finance", "SPORT")])
+    assert (dataset.job, classes(dataset)) == (TaskType.CHOICES, [(TEXT, "Finance", "SPORT")])
 
 
 @pytest.mark.parametrize("in_one_list", [True, False])

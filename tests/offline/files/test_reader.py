@@ -5,9 +5,9 @@ from io import StringIO
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job, in_text_order
+from labelthrift.core.questions import TaskType, in_text_order
 from labelthrift.core.values import Answer, Span
-from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.offline.files.reader import read_dataset, read_export
 from labelthrift.offline.files.spellings import with_one_spelling
@@ -70,7 +70,7 @@ def test_every_dialect_of_conll_gives_the_same_sentence(saved, content):
 
 def test_conll_keeps_its_documents_and_can_be_read_for_typing(saved):
     start = "-DOCSTART- O\n\n"
-    dataset = read_dataset(saved(f"{start}{conll()}\n{conll()}\n{start}{conll()}"), Job.TYPING)
+    dataset = read_dataset(saved(f"{start}{conll()}\n{conll()}\n{start}{conll()}"), TaskType.TYPING)
     assert dataset.documents == {0: "1", 1: "1", 2: "2"}
     assert dataset.gold[2].answers[0] == Answer(((2, 12),), "problem")
 
@@ -79,7 +79,7 @@ def test_jsonl_is_recognised_by_what_it_holds_and_positions_survive_a_gap(saved)
     lines = '{"text": "a", "labels": ["x", "y"]}\r\n\r\n{"text": ""}\n'
     lines += '{"text": "b", "label": 1, "annotator": 3}'
     dataset = read_dataset(saved(lines))
-    assert (dataset.job, dataset.texts) == (Job.CHOICES, {0: "a", 2: "b"})
+    assert (dataset.job, dataset.texts) == (TaskType.CHOICES, {0: "a", 2: "b"})
     assert [[it.label for it in each.answers] for each in dataset.annotations] == [
         ["x", "y"],
         ["1"],
@@ -88,9 +88,9 @@ def test_jsonl_is_recognised_by_what_it_holds_and_positions_survive_a_gap(saved)
 
     entities = [{"id": s.start, "start": s.start, "end": s.end, "label": s.label} for s in SPANS]
     record = {"text": TEXT, "entities": entities}
-    assert read_dataset(saved(record)).job is Job.SPANS
+    assert read_dataset(saved(record)).job is TaskType.SPANS
     dataset = read_dataset(saved(record | {"relations": [{"from": 21, "to": 2}]}))
-    assert dataset.job is Job.RELATIONS
+    assert dataset.job is TaskType.RELATIONS
     assert [each.about for each in dataset.gold[0].answers] == [((2, 12), (21, 28))]
 
 
@@ -182,8 +182,8 @@ def test_a_link_may_join_two_controls_unless_one_is_chosen(saved):
     result = [each | {"id": str(place)} for place, each in enumerate(both)]
     result.append({"type": "relation", "from_id": "0", "to_id": "1"})
     path = saved([{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
-    assert read_dataset(path, Job.RELATIONS).gold[0].answers[0].about == ((2, 12), (13, 20))
-    assert read_dataset(path, Job.RELATIONS, "marks").repairs == {LeftOut.NOT_GIVEN: 1}
+    assert read_dataset(path, TaskType.RELATIONS).gold[0].answers[0].about == ((2, 12), (13, 20))
+    assert read_dataset(path, TaskType.RELATIONS, "marks").repairs == {LeftOut.NOT_GIVEN: 1}
     asked = [(each.name, each.marked_in) for each in read_dataset(path).questions]
     assert asked == [("marks", ()), ("events", ()), ("relations", ("marks", "events"))]
 
@@ -204,15 +204,15 @@ def test_every_control_is_learned_unless_one_is_chosen_and_all_count_for_time(sa
 @pytest.mark.parametrize(
     ("extra", "job", "answer"),
     [
-        ({"from_name": "kind", "value": {"choices": ["x"]}}, Job.CHOICES, Answer((), "x")),
+        ({"from_name": "kind", "value": {"choices": ["x"]}}, TaskType.CHOICES, Answer((), "x")),
         (
             {"from_name": "kind", "value": {"start": 2, "end": 12, "choices": ["x"]}},
-            Job.TYPING,
+            TaskType.TYPING,
             Answer(((2, 12),), "x"),
         ),
         (
             {"type": "relation", "from_id": "1", "to_id": "0"},
-            Job.RELATIONS,
+            TaskType.RELATIONS,
             Answer(((2, 12), (13, 20)), "linked"),
         ),
     ],

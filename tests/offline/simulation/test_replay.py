@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.controls import control_order
@@ -22,7 +22,7 @@ from tests.support.team import learn, unnamed
 @pytest.fixture(scope="module")
 def scenario(sentences, tmp_path_factory):
     path = write_jsonl(tmp_path_factory.mktemp("files") / "spans.jsonl", sentences[:500])
-    return Scenario.build(read_dataset(path, Job.SPANS), None, Setup(language="xx"))
+    return Scenario.build(read_dataset(path, TaskType.SPANS), None, Setup(language="xx"))
 
 
 def work_of(split, annotator="standard", seed=0):
@@ -86,8 +86,8 @@ def test_the_clock_adds_up_the_work_and_never_overruns(scenario):
 
 @pytest.mark.slow
 def test_the_stop_is_the_first_point_with_advice_and_the_run_goes_on(tmp_path):
-    path = write_jsonl(tmp_path / "spans.jsonl", SAMPLES[Job.TYPING].sentences(700))
-    scenario = Scenario.build(read_dataset(path, Job.TYPING), None, Setup(language="xx"))
+    path = write_jsonl(tmp_path / "spans.jsonl", SAMPLES[TaskType.TYPING].sentences(700))
+    scenario = Scenario.build(read_dataset(path, TaskType.TYPING), None, Setup(language="xx"))
     result = run(scenario, Pace(labels=700))
     assert result.stop in result.curve[:-1]
     assert run(scenario, Pace(labels=result.stop.labels - 20)).stop is None
@@ -125,7 +125,7 @@ def test_folds_cover_the_file_and_keep_documents_whole(scenario):
 
 
 def test_pairs_are_numbered_through_the_whole_file_in_every_fold(tmp_path):
-    sentences = SAMPLES[Job.RELATIONS].sentences(60)
+    sentences = SAMPLES[TaskType.RELATIONS].sentences(60)
     dataset = read_dataset(write_jsonl(tmp_path / "links.jsonl", sentences))
     pairs = [(each, pair) for each in sentences for pair in combinations(sorted(each.spans), 2)]
     for split in Scenario.build(dataset, None, Setup(folds=3)).splits:

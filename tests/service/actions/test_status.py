@@ -8,7 +8,7 @@ from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.status_notes import PATIENCE_SECONDS
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link, Report
 from tests.support.rows import set_columns
@@ -46,7 +46,7 @@ def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings,
 
 
 def test_a_refit_that_no_worker_takes_is_noted(settings, store):
-    chores.request(store.database, store.id, Lane.REFIT)
+    chores.request(store.database, store.id, JobKind.REFIT)
     set_columns(store, report=Report(phase="ordering", finished_at=time.time()))
     assert project_status(settings, store).notes == []
     set_columns(store, report=Report(phase="ordering", finished_at=time.time() - 3600))

@@ -8,8 +8,8 @@ import pytest
 from labelthrift.labelstudio.api import tasks as studio_tasks
 from labelthrift.service.background import refit_chore, round_chore
 from labelthrift.service.live import learn
-from labelthrift.service.live.reader import Reader
 from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.live.sync import Sync
 from labelthrift.service.store.models import load_model
 from tests.support.deployment import PAPERS_METHODS
 from tests.support.rows import set_columns
@@ -53,7 +53,7 @@ def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_jo
 def test_a_large_project_is_ordered_from_its_first_page_and_draws_controls_from_all(
     backend, new_project, run_job, monkeypatch
 ):
-    project, read, reasons, keep = new_project(35), [], [], Reader.keep
+    project, read, reasons, keep = new_project(35), [], [], Sync.keep
     tasks = list(project.sentences)
     project.submit(tasks[-1])
 
@@ -65,7 +65,7 @@ def test_a_large_project_is_ordered_from_its_first_page_and_draws_controls_from_
         return keep(reader, page, files)
 
     monkeypatch.setattr(studio_tasks, "PAGE_SIZE", 10)
-    monkeypatch.setattr(Reader, "keep", interrupt_the_third_page)
+    monkeypatch.setattr(Sync, "keep", interrupt_the_third_page)
     connect(backend, project)
     status = run_job(round_chore, project)
     assert sorted(project.queue()) == tasks[:10]
@@ -85,7 +85,7 @@ def test_a_large_projects_rounds_refit_quickly_and_leave_full_fits_to_the_chore(
     backend, new_project, run_job, monkeypatch
 ):
     def drift():
-        return load_model(backend.database, project.id).models[0].model.lineage.drift
+        return load_model(backend.database, project.id).models[0].model.warm_start.drift
 
     monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
     project = new_project(40)

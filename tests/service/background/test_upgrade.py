@@ -7,7 +7,7 @@ from redis import Redis
 
 from labelthrift.demo.processes import free_port
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.frozen import FROZEN, restore_sqlite
 
@@ -25,7 +25,7 @@ def test_rq_jobs_that_an_earlier_release_queued_are_run(tmp_path):
         restore_sqlite("0002-sqlite", new.settings().model_dir)
         database, redis = Database.migrated(new.settings()), Redis.from_url(server.url)
         schedule.wake(database, [PROJECT.id])
-        for lane in (Lane.MEASURE, Lane.REFIT):
+        for lane in (JobKind.MEASURE, JobKind.REFIT):
             chores.request(database, PROJECT.id, lane)
         for key, encoded in json.loads((FROZEN / "redis-0002.json").read_text()).items():
             fields = {name: b64decode(value) for name, value in encoded.items()}
@@ -38,6 +38,6 @@ def test_rq_jobs_that_an_earlier_release_queued_are_run(tmp_path):
             return chore.done == chore.wanted
 
         new.start_worker()
-        wait_for(lambda: is_done(Lane.MEASURE) and is_done(Lane.REFIT), new.log.read_text)
+        wait_for(lambda: is_done(JobKind.MEASURE) and is_done(JobKind.REFIT), new.log.read_text)
         assert "does not answer" in wait_for(lambda: new.store(PROJECT).get().error, "the round")
     assert "Traceback" not in new.log.read_text()

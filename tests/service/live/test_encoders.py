@@ -5,7 +5,7 @@ import re
 import pytest
 from sqlalchemy import update
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.processes import free_port
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import generate
@@ -89,8 +89,8 @@ def test_imported_work_waits_for_its_vectors_and_the_encoder_stays(backend, new_
 def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
     backend, new_project, dashboard
 ):
-    project = new_project([], config=SAMPLES[Job.CHOICES].config)
-    project.import_tasks([{"text": each.text} for each in SAMPLES[Job.CHOICES].sentences(60)])
+    project = new_project([], config=SAMPLES[TaskType.CHOICES].config)
+    project.import_tasks([{"text": each.text} for each in SAMPLES[TaskType.CHOICES].sentences(60)])
     assert backend.connect(project, "--pre-annotate")["state"] == "warming-up"
     dashboard.page.goto(f"/dashboard/projects/{project.id}/")
     dashboard.screenshot("offer")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import Sentence, generate
-from labelthrift.engine.lessons.span_lessons import WARM_UP_TASKS
+from labelthrift.engine.training.spans import WARM_UP_TASKS
 from tests.support.deployment import wait_for
 
 

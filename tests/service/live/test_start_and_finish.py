@@ -8,7 +8,7 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Span
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import Sentence, generate
@@ -218,7 +218,7 @@ def test_nothing_is_handed_over_by_the_figures_of_another_kind_of_model(backend,
 def test_the_manuals_example_fine_tunes_on_a_training_set(
     backend, new_project, tmp_path, monkeypatch
 ):
-    sample = SAMPLES[Job.CHOICES]
+    sample = SAMPLES[TaskType.CHOICES]
     project = new_project(sample.sentences(150), config=sample.config, kind=Classified)
     predict_all(project, project.sentences)
     tests = [each["task"] for each in project.label(25)]
@@ -249,7 +249,7 @@ def test_the_manuals_example_fine_tunes_on_a_training_set(
 
 def handed_over(backend, new_project):
     """A project of classes whose model has finished tasks, and its annotations."""
-    sample = SAMPLES[Job.CHOICES]
+    sample = SAMPLES[TaskType.CHOICES]
     topics = ["cardiac", "digestive", "infection"] * 40
     easy = [Sentence(f"Note {at} is about {it}.", (), specialty=it) for at, it in enumerate(topics)]
     project = new_project(easy, config=sample.config, kind=Classified)
@@ -288,7 +288,7 @@ def test_a_correction_reaches_the_trusted_labels(backend, new_project, tmp_path)
 
     # The work is not done while a skipped task has no label.
     backend.configure(project, "--control-share", 0)
-    skipped = project.add(SAMPLES[Job.CHOICES].sentences(1))[0]
+    skipped = project.add(SAMPLES[TaskType.CHOICES].sentences(1))[0]
     project.call("PATCH", f"/api/tasks/{skipped}/", {"data": {"text": " "}})
     skip = project.submit(skipped, was_cancelled=True)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from labelthrift.core.questions import Job, in_text_order
+from labelthrift.core.questions import TaskType, in_text_order
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.service.store.mirror import Mirror
@@ -16,7 +16,7 @@ from tests.support.kinds import Classified, Linked, Typed
 from tests.support.studio_api import OUR_VERSION
 from tests.support.team import model_of, true_answers
 
-KINDS = {Job.CHOICES: Classified, Job.TYPING: Typed, Job.RELATIONS: Linked}
+KINDS = {TaskType.CHOICES: Classified, TaskType.TYPING: Typed, TaskType.RELATIONS: Linked}
 BINARY = """<View><Text name="text" value="$text"/><Choices name="specialty" toName="text">
 <Choice value="cardiac"/><Choice value="other"/></Choices></View>"""
 
@@ -25,12 +25,12 @@ BINARY = """<View><Text name="text" value="$text"/><Choices name="specialty" toN
 def project_for(new_project):
     def create(job, count):
         sentences, config = SAMPLES[job].sentences(20 * count), SAMPLES[job].config
-        if job is Job.CHOICES:  # two classes, so that a few tasks end the warm-up
+        if job is TaskType.CHOICES:  # two classes, so that a few tasks end the warm-up
             config = BINARY
             cardiac = [each for each in sentences if each.specialty == "cardiac"]
             others = [replace(each, specialty="other") for each in sentences if each not in cardiac]
             sentences = [each for pair in zip(cardiac, others, strict=False) for each in pair]
-        elif job is Job.RELATIONS:
+        elif job is TaskType.RELATIONS:
             sentences = [each for each in sentences if each.links]
         return new_project(sentences[:count], config=config, kind=KINDS[job])
 
@@ -55,9 +55,9 @@ def span_texts(project, task):
 
 
 def answer_by_mouse(editor, sentence, job):
-    if job is Job.CHOICES:
+    if job is TaskType.CHOICES:
         editor.choose(sentence.specialty)
-    elif job is Job.TYPING:
+    elif job is TaskType.TYPING:
         for place, span in enumerate(sentence.spans):
             editor.give_type(place, span.label)
     else:
@@ -70,8 +70,8 @@ def most_informative(backend, project, model, excluded):
     cache = backend.folder / f"check-{project.id}.npz"
     pool = current_pool(cache, mirror.text_hashes(), mirror.tasks, model.about.recipe)
     excluded = {*excluded, *(each.task_id for each in mirror.annotations(model.schema))}
-    doubt = pool.sum_by_task(model_of(model).doubts(pool).doubt)
-    ranked = pool.index.task_ids[(-doubt).argsort(kind="stable")]
+    uncertainty = pool.sum_by_task(model_of(model).posterior(pool).uncertainty)
+    ranked = pool.index.task_ids[(-uncertainty).argsort(kind="stable")]
     return [task for task in ranked.tolist() if task not in excluded][:4]
 
 
@@ -131,12 +131,12 @@ def shown_spans(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("job", [Job.TYPING, Job.RELATIONS])
+@pytest.mark.parametrize("job", [TaskType.TYPING, TaskType.RELATIONS])
 def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
     backend, project_for, sign_in, job
 ):
     project = project_for(job, 70)
-    lonely = [each for each in SAMPLES[Job.TYPING].sentences(30) if len(each.spans) == 1][:2]
+    lonely = [each for each in SAMPLES[TaskType.TYPING].sentences(30) if len(each.spans) == 1][:2]
     project.add(lonely)  # no pair to link, so a relations project sets them aside
     before = project.snapshot()
     backend.connect(project)
@@ -164,7 +164,7 @@ def test_no_task_is_served_without_its_spans_and_disconnect_leaves_no_trace(
 
 
 def test_spans_are_learned_until_they_arrive_after_their_tasks(backend, project_for):
-    project = project_for(Job.TYPING, 12)
+    project = project_for(TaskType.TYPING, 12)
     project.call("DELETE", f"{project.path}/model-versions/", {"model_version": "finder"})
     connecting = ("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
     refused = backend.run(*connecting, "--strategy", "closest-init-pa", exit_code=2)
@@ -184,7 +184,7 @@ def test_spans_are_learned_until_they_arrive_after_their_tasks(backend, project_
 
 @pytest.mark.slow
 def test_predict_answers_with_the_given_spans_and_the_stored_svms_types(backend, project_for):
-    project = project_for(Job.TYPING, 40)
+    project = project_for(TaskType.TYPING, 40)
     warm_up(backend, project)
     (model,) = project.backends()
     answer = project.call("POST", f"/api/ml/{model['id']}/predict/test", random="true")

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.model.trained import ProjectModel
@@ -69,12 +69,13 @@ def test_an_event_during_a_round_causes_one_more(database):
 
 
 def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
-    schema = parse_config(SAMPLES[Job.SPANS].config, 1)
+    schema = parse_config(SAMPLES[TaskType.SPANS].config, 1)
     save_model(database, 1, Stored(ProjectModel.of(learned.models, schema, pool), None))
     loaded = load_model(database, 1)
     assert loaded.schema == schema
     assert np.array_equal(
-        model_of(loaded).doubts(pool).chances, model_of(learned).doubts(pool).chances
+        model_of(loaded).posterior(pool).probabilities,
+        model_of(learned).posterior(pool).probabilities,
     )
     assert load_model(database, 2) is None
 

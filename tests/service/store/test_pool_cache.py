@@ -3,7 +3,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Task
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.service.store import pool_cache
@@ -15,7 +15,7 @@ def texts(sentences):
     return {task: each.text for task, each in enumerate(sentences[:200], start=1)}
 
 
-def cached(path, texts, language="en", job=Job.SPANS, **progress):
+def cached(path, texts, language="en", job=TaskType.SPANS, **progress):
     """The pool, and the tasks that had to be read for it."""
     read = set()
 
@@ -52,7 +52,7 @@ def test_only_new_and_changed_texts_are_read_and_the_result_equals_a_rebuild(tmp
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 10, 20_000])
-@pytest.mark.parametrize("job", [Job.SPANS, Job.CHOICES])
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.CHOICES])
 def test_a_damaged_index_is_rebuilt_to_the_same_result(tmp_path, texts, kept_bytes, job):
     path = tmp_path / "pool.npz"
     whole, _ = cached(path, texts, job=job)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.features import Features
@@ -12,7 +12,7 @@ from labelthrift.engine.features.terms import Terms
 
 
 def column_count(question: Question) -> int:
-    return len(bio.names(question.labels) if question.job is Job.SPANS else question.labels)
+    return len(bio.names(question.labels) if question.job is TaskType.SPANS else question.labels)
 
 
 def claims(question: Question, terms: Terms, tasks: Features) -> BoolArray:

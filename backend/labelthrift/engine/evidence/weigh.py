@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import BoolArray, FloatArray
 from labelthrift.engine.evidence.claims import claims, column_count
 from labelthrift.engine.evidence.weighed import Weighing, own_scores
@@ -81,7 +81,7 @@ def _patterns(question: Question, gives: BoolArray) -> tuple[Floats, Floats, Flo
     of_model: FloatArray = same
     when_seen: FloatArray = np.zeros(size)
     any_label = []
-    if question.job is Job.SPANS:
+    if question.job is TaskType.SPANS:
         tags = np.arange(size)
         inside = tags != bio.OUTSIDE
         of_model, when_seen = (
@@ -114,7 +114,7 @@ class _Part:
         self.claims, self.seen = csr_matrix(said, dtype=np.float32), scores * said[:, -1:]
         self.unseen = scores - self.seen
         self.chain = None
-        if question.job is Job.SPANS:
+        if question.job is TaskType.SPANS:
             self.rules = chain.rules(np.arange(scores.shape[1])).astype(np.float32)
             self.chain = Likelihood(self.targets, scores.shape[1], tasks.index.sentence_bounds)
 

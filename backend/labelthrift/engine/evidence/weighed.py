@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.evidence.claims import claims, column_count
 from labelthrift.engine.features.features import Features
@@ -15,8 +15,8 @@ from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf import chain
 from labelthrift.engine.learners.deciding import ClassModel, TagModel
-from labelthrift.engine.learners.lineage import Lineage, WithLineage, is_stale
 from labelthrift.engine.learners.protocol import TINY, Arrays, Learner, Model
+from labelthrift.engine.learners.warm_start import WarmStart, WithWarmStart, is_stale
 
 # Log odds. Our model is never taken to be surer than the first, so that evidence can overrule it.
 SUREST, WITHOUT_MODEL = 10.0, 3.0
@@ -42,7 +42,7 @@ class Weighing:
 
 
 @dataclass(frozen=True, eq=False)
-class Weighed(WithLineage):
+class Weighed(WithWarmStart):
     question: Question
     recipe: Recipe
     trained_on: str
@@ -51,7 +51,7 @@ class Weighed(WithLineage):
 
     @property
     def is_stale(self) -> bool:
-        return self.lineage.is_stale or is_stale(self.own)
+        return self.warm_start.is_stale or is_stale(self.own)
 
     @staticmethod
     def of(
@@ -60,10 +60,10 @@ class Weighed(WithLineage):
         trained_on: str,
         own: Model | None,
         weighing: Weighing,
-        lineage: Lineage,
+        warm_start: WarmStart,
     ) -> "_WeighedTags | _WeighedClasses":
-        kind = _WeighedTags if question.job is Job.SPANS else _WeighedClasses
-        return kind(question, recipe, trained_on, own, weighing, lineage=lineage)
+        kind = _WeighedTags if question.job is TaskType.SPANS else _WeighedClasses
+        return kind(question, recipe, trained_on, own, weighing, warm_start=warm_start)
 
     @staticmethod
     def load(
@@ -78,7 +78,7 @@ class Weighed(WithLineage):
             return learner.load(question, recipe, trained_on, arrays)
         own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
         weighing = Weighing.load(ours)
-        return Weighed.of(question, recipe, trained_on, own, weighing, Lineage.load(ours))
+        return Weighed.of(question, recipe, trained_on, own, weighing, WarmStart.load(ours))
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)
@@ -88,7 +88,7 @@ class Weighed(WithLineage):
         return np.asarray(scores + csr_matrix(said) @ weighing.claim_weights)
 
     def arrays(self) -> Arrays:
-        ours = {**self.weighing.arrays(), **self.lineage.arrays()}
+        ours = {**self.weighing.arrays(), **self.warm_start.arrays()}
         ours["own"] = np.array(self.own.trained_on if self.own else "")
         theirs = self.own.arrays() if self.own else {}
         return {PREFIX + name: it for name, it in ours.items()} | {**theirs}
@@ -109,13 +109,13 @@ class _WeighedClasses(Weighed, ClassModel):
 
 
 def own_scores(question: Question, model: Model | None, tasks: Features) -> Floats:
-    """Any learner's chances as log odds. A label that it does not know counts as unlikely."""
+    """Any learner's probabilities as log odds. A label that it does not know counts as unlikely."""
     scores = np.full((len(tasks.item_rows), column_count(question)), -WITHOUT_MODEL, np.float32)
     if model is None:
-        scores[:, bio.OUTSIDE] *= question.job is not Job.SPANS
+        scores[:, bio.OUTSIDE] *= question.job is not TaskType.SPANS
         return scores
-    doubts = model.doubts(tasks)
-    odds = np.log(doubts.chances + TINY)
-    odds -= 0 if doubts.exclusive else np.log(1 - doubts.chances + TINY)
-    scores[:, doubts.columns] = odds.clip(-SUREST, SUREST)
+    posterior = model.posterior(tasks)
+    odds = np.log(posterior.probabilities + TINY)
+    odds -= 0 if posterior.exclusive else np.log(1 - posterior.probabilities + TINY)
+    scores[:, posterior.columns] = odds.clip(-SUREST, SUREST)
     return scores

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
@@ -40,7 +40,7 @@ class Features:
         recipe.check_version()
         first, *others = (
             Features(each, index, None)
-            if each.job is Job.SPANS
+            if each.job is TaskType.SPANS
             else Features(each, index, Instances.build(index, each.job, vocabulary, each.binary))
             for each in recipe.per_job
         )
@@ -63,7 +63,7 @@ class Features:
             return self.index.task_bounds
         return self.instances.rows.searchsorted(np.arange(len(self.index) + 1))
 
-    def view_of(self, job: Job) -> "Features":
+    def view_of(self, job: TaskType) -> "Features":
         return next(view for view in self.views if view.recipe.job is job)
 
     @cached_property

@@ -17,7 +17,7 @@ from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, BoolArray, FloatArray, IntArray, Span, Task
-from labelthrift.engine.features.traits import Trait, traits
+from labelthrift.engine.features.token_features import TokenFeature, token_features
 
 # Added to offsets once per task, to make them ascend through a pool. No text is this long.
 TASK_STRIDE = 2**32
@@ -39,7 +39,7 @@ class TokenIndex:
     ends: IntArray
     opens_sentence: BoolArray
     parts: IntArray  # which field of its task it is in
-    # One row per lexeme, one column per Trait.
+    # One row per lexeme, one column per feature.
     lexicon: HashArray
 
     @classmethod
@@ -58,7 +58,7 @@ class TokenIndex:
                     tokens.extend((lexeme, start, start + len(text), position == 0, part))
         columns = np.array(tokens, dtype=np.int64).reshape(-1, 5).T.copy()
         lexemes, starts, ends, opens, parts = columns
-        lexicon = np.array([traits(*lexeme) for lexeme in numbers], dtype=np.uint64)
+        lexicon = np.array([token_features(*lexeme) for lexeme in numbers], dtype=np.uint64)
         given = np.array([extent for task in tasks for extent in task.given], dtype=np.int64)
         return cls(
             task_ids=np.array([task.id for task in tasks], dtype=np.int64),
@@ -72,7 +72,7 @@ class TokenIndex:
             ends=ends,
             opens_sentence=opens.astype(bool),
             parts=parts.astype(np.int16),
-            lexicon=lexicon.reshape(-1, len(Trait)),
+            lexicon=lexicon.reshape(-1, len(TokenFeature)),
         )
 
     def __len__(self) -> int:
@@ -136,9 +136,9 @@ class TokenIndex:
     def sum_by_task(self, token_values: FloatArray) -> FloatArray:
         return np.bincount(self.token_rows, token_values, len(self)).astype(np.float64)
 
-    def numbered(self, trait: Trait) -> IntArray:
-        """For each token, a small number that it shares with the tokens that share the trait."""
-        return np.unique(self.lexicon[:, trait], return_inverse=True)[1][self.lexemes]
+    def numbered(self, feature: TokenFeature) -> IntArray:
+        """For each token, a small number that it shares with the tokens that share the feature."""
+        return np.unique(self.lexicon[:, feature], return_inverse=True)[1][self.lexemes]
 
     def neighbours(self, offset: int) -> IntArray:
         """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
@@ -193,7 +193,7 @@ class TokenIndex:
         """All their tasks by ascending id. The result does not depend on how they were split."""
         lexicon = np.vstack([part.lexicon for part in parts])
         _, first, renumbered = np.unique(
-            lexicon[:, Trait.IDENTITY], return_index=True, return_inverse=True
+            lexicon[:, TokenFeature.IDENTITY], return_index=True, return_inverse=True
         )
         shifts = bounds_of(np.array([len(part.lexicon) for part in parts]))
         joined = cls(

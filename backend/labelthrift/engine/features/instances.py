@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Extent, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
@@ -27,13 +27,13 @@ class Instances:
     def build(
         cls,
         index: TokenIndex,
-        job: Job,
+        job: TaskType,
         vocabulary: Vocabulary | None = None,
         binary: bool = False,
     ) -> "Instances":
-        if job is Job.TYPING:
+        if job is TaskType.TYPING:
             return cls(index.given_rows, index.given[:, None], span_vectors(index))
-        if job is Job.RELATIONS:
+        if job is TaskType.RELATIONS:
             pairs = pairs_in_sentences(index)
             rows = index.given_rows[pairs[:, 0]]
             return cls(rows, index.given[pairs], pair_vectors(index, pairs))
@@ -44,11 +44,13 @@ class Instances:
         return cls(np.arange(len(index)), no_spans, bags, vocabulary)
 
     @classmethod
-    def of_marked(cls, index: TokenIndex, job: Job, labels: HashArray) -> "Instances":
+    def of_marked(cls, index: TokenIndex, job: TaskType, labels: HashArray) -> "Instances":
         """Spans that were marked have a label each, which says much about their type and links."""
         instances = cls.build(index, job)
         spans = (
-            pairs_in_sentences(index) if job is Job.RELATIONS else np.arange(len(labels))[:, None]
+            pairs_in_sentences(index)
+            if job is TaskType.RELATIONS
+            else np.arange(len(labels))[:, None]
         )
         first, last = salted(labels[spans[:, 0]], "first"), salted(labels[spans[:, -1]], "last")
         both, each = salted(first + last, "both"), np.arange(len(spans))

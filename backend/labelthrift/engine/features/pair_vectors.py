@@ -10,7 +10,7 @@ from labelthrift.core.ranges import expand
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import STEM
+from labelthrift.engine.features.token_features import STEM
 
 LONGEST_NGRAM = 3
 # Spans that are further apart are no pair, or a long list of names would have thousands.

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import has_word_splitter, tokenised_as
-from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.tokens import Tokenizer, installed_tagger, tagger_folder
 
 # Stored models name this. To change a feature, raise it and keep the old features for them.
@@ -27,7 +27,7 @@ class EncoderId:
 class Recipe:
     """It is stored, so a new field needs a default."""
 
-    job: Job = Job.SPANS
+    job: TaskType = TaskType.SPANS
     language: str = "en"
     tagger: str | None = None  # the spaCy model that gives part-of-speech tags
     tagger_version: str | None = None
@@ -35,12 +35,12 @@ class Recipe:
     features_version: int = FEATURES_VERSION
     encoder: EncoderId | None = None
     cuts: Cuts = field(default_factory=Cuts)
-    jobs: tuple[Job, ...] = ()  # where the same tokens serve several jobs, all of those
+    jobs: tuple[TaskType, ...] = ()  # where the same tokens serve several jobs, all of those
 
     @classmethod
-    def installed(cls, job: Job, language: str) -> "Recipe":
+    def installed(cls, job: TaskType, language: str) -> "Recipe":
         """The recipe for a new model. Tagging is slow, so only the jobs that use tags get it."""
-        tagger = installed_tagger(language) if job in (Job.SPANS, Job.TYPING) else None
+        tagger = installed_tagger(language) if job in (TaskType.SPANS, TaskType.TYPING) else None
         language = tokenised_as(language)
         cuts = Cuts(unspaced=not has_word_splitter(language), pairs=True, whole_emoji=True)
         return cls(job, language, tagger, tagger and version(tagger), cuts=cuts)
@@ -51,7 +51,7 @@ class Recipe:
     ) -> "Recipe":
         """A question about marked spans has no features of its own until they are marked."""
         jobs = tuple(dict.fromkeys(each.job for each in questions if not each.marked_in))
-        recipes = [cls.installed(job, language) for job in jobs or [Job.CHOICES]]
+        recipes = [cls.installed(job, language) for job in jobs or [TaskType.CHOICES]]
         richest = max(recipes, key=lambda each: each.tagger is not None)
         several = jobs if len(jobs) > 1 else ()
         return replace(richest, job=first_job(questions), jobs=several, cuts=cuts or richest.cuts)

@@ -9,12 +9,12 @@ from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.token_features import TokenFeature
 
 LAST_WORDS = 3
 CONTEXT_WORDS = 2
-OF_EVERY_WORD = (Trait.WORD, Trait.BRIEF_SHAPE)
-OF_THE_LAST_WORDS = (Trait.WORD, Trait.SHAPE, Trait.SUFFIX_3)
+OF_EVERY_WORD = (TokenFeature.WORD, TokenFeature.BRIEF_SHAPE)
+OF_THE_LAST_WORDS = (TokenFeature.WORD, TokenFeature.SHAPE, TokenFeature.SUFFIX_3)
 # In the Penn Treebank's tags and in Universal Dependencies'.
 NOUNS_AND_VERBS = "NN NNS NNP NNPS VB VBD VBG VBN VBP VBZ NOUN PROPN VERB"
 
@@ -31,21 +31,23 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
     spans = np.arange(len(firsts))
 
     def feature(
-        name: str, trait: Trait, tokens: IntArray, owners: IntArray
+        name: str, feature: TokenFeature, tokens: IntArray, owners: IntArray
     ) -> tuple[IntArray, HashArray]:
-        return owners, salted(index.lexicon[index.lexemes[tokens], trait], f"{name} {trait.name}")
+        return owners, salted(
+            index.lexicon[index.lexemes[tokens], feature], f"{name} {feature.name}"
+        )
 
-    for trait in OF_EVERY_WORD:
-        yield feature("inside", trait, *expand(firsts, stops))
+    for feature in OF_EVERY_WORD:
+        yield feature("inside", feature, *expand(firsts, stops))
     for back in range(1, LAST_WORDS + 1):
         long_enough = stops - back >= firsts
-        for trait in OF_THE_LAST_WORDS:
-            yield feature(f"last {back}", trait, stops[long_enough] - back, spans[long_enough])
+        for feature in OF_THE_LAST_WORDS:
+            yield feature(f"last {back}", feature, stops[long_enough] - back, spans[long_enough])
 
     begins = index.sentence_bounds[index.token_sentences[firsts]]
     ends = index.sentence_bounds[index.token_sentences[stops - 1] + 1]
-    yield feature("before", Trait.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
-    yield feature("after", Trait.WORD, *expand(stops, np.minimum(stops + 1, ends)))
+    yield feature("before", TokenFeature.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
+    yield feature("after", TokenFeature.WORD, *expand(stops, np.minimum(stops + 1, ends)))
     content = np.flatnonzero(_is_noun_or_verb(index))
     left, right = content.searchsorted(firsts), content.searchsorted(stops)
     for name, low, high in (
@@ -53,9 +55,9 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
         ("right", right, np.minimum(right + CONTEXT_WORDS, content.searchsorted(ends))),
     ):
         places, owners = expand(low, high)
-        yield feature(name, Trait.WORD, content[places], owners)
+        yield feature(name, TokenFeature.WORD, content[places], owners)
 
 
 def _is_noun_or_verb(index: TokenIndex) -> BoolArray:
     tags = np.array([text_hash(tag) for tag in NOUNS_AND_VERBS.split()], dtype=np.uint64)
-    return np.isin(index.lexicon[:, Trait.TAG], tags)[index.lexemes]
+    return np.isin(index.lexicon[:, TokenFeature.TAG], tags)[index.lexemes]

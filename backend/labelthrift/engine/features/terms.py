@@ -15,7 +15,7 @@ from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait, traits
+from labelthrift.engine.features.token_features import TokenFeature, token_features
 
 APOSTROPHES = "'\u2019"
 # A term of at most this many capitals is an abbreviation, which matches only in capitals. That is
@@ -72,11 +72,11 @@ class Terms:
         self, index: TokenIndex, question: Question
     ) -> tuple[IntArray, IntArray, IntArray]:
         """The first token, the token after the last, and the label's place. The longest wins."""
-        words, sentence_ends = index.lexicon[:, Trait.WORD], index.sentence_bounds[1:]
+        words, sentence_ends = index.lexicon[:, TokenFeature.WORD], index.sentence_bounds[1:]
         firsts = np.flatnonzero(np.isin(words, self.openers)[index.lexemes])
         room = sentence_ends[index.token_sentences[firsts]] - firsts
         # Each run of tokens has two keys: in any letter case, and in its own.
-        spellings = np.column_stack([words, words + index.lexicon[:, Trait.SHAPE]])
+        spellings = np.column_stack([words, words + index.lexicon[:, TokenFeature.SHAPE]])
         keys, matches = np.zeros((len(firsts), 2), np.uint64), []
         for size in range(1, self.sizes.max(initial=1) + 1):
             fits = room >= size
@@ -118,8 +118,8 @@ def _tokens_of(words: Iterable[str], tokenizer: Tokenizer) -> dict[str, list[str
 def _token_hash(token: str, is_exact: bool) -> int:
     if not is_exact:
         return text_hash(token.lower())
-    own = traits(token, "")
-    return own[Trait.WORD] + own[Trait.SHAPE]
+    own = token_features(token, "")
+    return own[TokenFeature.WORD] + own[TokenFeature.SHAPE]
 
 
 def _spellings(term: str) -> set[str]:

@@ -10,7 +10,7 @@ from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import STEM, Trait
+from labelthrift.engine.features.token_features import STEM, TokenFeature
 
 LEAST_OCCURRENCES = 3
 
@@ -41,9 +41,9 @@ def word_counts(index: TokenIndex, stems: bool) -> Bags:
 
 def _word_counts(index: TokenIndex, stems: bool, salt: str) -> Bags:
     """Each word's count in each text. It goes by lexeme, as a hash per token takes gigabytes."""
-    traits = (Trait.WORD, STEM) if stems else (Trait.WORD,)
+    token_features = (TokenFeature.WORD, STEM) if stems else (TokenFeature.WORD,)
     lexemes = np.arange(len(index.lexicon))
-    keys = (salted(index.lexicon[:, trait], trait.name + salt) for trait in traits)
+    keys = (salted(index.lexicon[:, feature], feature.name + salt) for feature in token_features)
     words = Bags.counted(len(lexemes), ((lexemes, each) for each in keys))
     tokens = np.ones(len(index.lexemes)), index.lexemes, index.task_bounds
     counts = csr_matrix(tokens, (len(index), len(lexemes))) @ words.matrix

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.token_features import TokenFeature
 
 MOST_TOPICS = 100
 TASKS_PER_TOPIC = 10
@@ -26,7 +26,7 @@ def find_topics(index: TokenIndex) -> IntArray:
     count = min(MOST_TOPICS, len(index) // TASKS_PER_TOPIC)
     if count < 2 or not len(index.lexemes):
         return np.zeros(len(index), dtype=np.int64)
-    words = index.numbered(Trait.WORD)
+    words = index.numbered(TokenFeature.WORD)
     counts = csr_matrix(
         (np.ones(len(words)), (index.token_rows, words)), shape=(len(index), words.max() + 1)
     )

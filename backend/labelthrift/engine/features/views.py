@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.hashing import text_hash
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.instances import Instances
@@ -28,7 +28,7 @@ def view_for(
     return Features(view.recipe, index, None, vectors=vectors, hints=view.hints)
 
 
-def _about_marked(tokens: Features, job: Job, spans: Iterable[tuple[int, Answer]]) -> Features:
+def _about_marked(tokens: Features, job: TaskType, spans: Iterable[tuple[int, Answer]]) -> Features:
     """An instance's vector is the mean of its tokens' vectors, since nothing else was encoded."""
     labelled = {(row, *span.about[0]): span.label for row, span in sorted(spans, reverse=True)}
     places = sorted(labelled)

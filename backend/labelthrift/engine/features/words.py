@@ -9,7 +9,7 @@ from labelthrift.core.hashing import HashArray
 from labelthrift.core.ranges import expand
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.token_features import TokenFeature
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Words:
 
     @classmethod
     def of(cls, index: TokenIndex) -> "Words":
-        hashes, numbers = np.unique(index.lexicon[:, Trait.WORD], return_inverse=True)
+        hashes, numbers = np.unique(index.lexicon[:, TokenFeature.WORD], return_inverse=True)
         words = numbers[index.lexemes]
         keys = index.token_rows * len(hashes) + words
         order = keys.argsort(kind="stable")
@@ -38,7 +38,7 @@ class Words:
         tokens, _ = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
         counts = np.bincount(index.lexemes[tokens])
         used = np.flatnonzero(counts)
-        hashes = index.lexicon[used, Trait.WORD]
+        hashes = index.lexicon[used, TokenFeature.WORD]
         numbers = self.keys.searchsorted(hashes)
         ours = np.append(self.keys, np.uint64(0))[numbers] == hashes
         return np.bincount(numbers[ours], counts[used[ours]], self.count).astype(np.float64)

@@ -1,4 +1,4 @@
-"""From scores to doubts, decisions and confidence, for a chain of tags and for classes."""
+"""From scores to uncertainty, decisions and confidence, for a chain of tags and for classes."""
 
 from abc import ABC, abstractmethod
 
@@ -10,7 +10,7 @@ from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf import chain
-from labelthrift.engine.learners.protocol import Doubts, entropy_of, lead_of
+from labelthrift.engine.learners.protocol import Posterior, entropy_of, lead_of
 
 
 class TagModel(ABC):
@@ -21,10 +21,10 @@ class TagModel(ABC):
     def scores(self, features: Features) -> FloatArray:
         """A row per token."""
 
-    def doubts(self, features: Features) -> Doubts:
-        """A token's doubt is the entropy of its tag."""
-        chances = self._marginals(features)
-        return Doubts(entropy_of(chances), chances, self.tags)
+    def posterior(self, features: Features) -> Posterior:
+        """A token's uncertainty is the entropy of its tag."""
+        probabilities = self._marginals(features)
+        return Posterior(entropy_of(probabilities), probabilities, self.tags)
 
     def decisions(self, features: Features) -> IntArray:
         bounds = features.index.sentence_bounds
@@ -45,12 +45,12 @@ class ClassModel(ABC):
     def scores(self, features: Features) -> FloatArray:
         """A row per instance, with the log odds of each label."""
 
-    def doubts(self, features: Features) -> Doubts:
-        """An instance's doubt is the odds of the next best answer against the best."""
+    def posterior(self, features: Features) -> Posterior:
+        """An instance's uncertainty is the odds of the next best answer against the best."""
         scores, columns = self.scores(features), np.arange(len(self.question.labels))
         if not self.question.exclusive:
-            return Doubts(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
-        return Doubts(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
+            return Posterior(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
+        return Posterior(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
 
     def decisions(self, features: Features) -> IntArray:
         scores = self.scores(features)
@@ -61,10 +61,10 @@ class ClassModel(ABC):
 
     def confidence(self, features: Features) -> FloatArray:
         """The chance of the best class, or of the least certain yes or no."""
-        chances = self.doubts(features).chances
+        probabilities = self.posterior(features).probabilities
         if self.question.exclusive:
-            return np.asarray(chances.max(axis=1))
-        return np.asarray(np.maximum(chances, 1 - chances).min(axis=1))
+            return np.asarray(probabilities.max(axis=1))
+        return np.asarray(np.maximum(probabilities, 1 - probabilities).min(axis=1))
 
 
 def class_loss(scores: Floats, targets: IntArray, exclusive: bool) -> tuple[Floats, Floats]:

@@ -37,30 +37,32 @@ class Examples:
 
 
 @dataclass(frozen=True, eq=False)
-class Doubts:
+class Posterior:
     """How unsure a model is of each item. Strategies and time models read nothing else of it."""
 
-    doubt: FloatArray  # 0 for an item that the model is sure of
-    chances: FloatArray  # a row for each item, with the probability of each of `columns`
+    uncertainty: FloatArray  # 0 for an item that the model is sure of
+    probabilities: FloatArray  # a row for each item, with the probability of each of `columns`
     columns: IntArray  # for spans BIO tags, and otherwise positions among the question's labels
     exclusive: bool = True  # an item has one of the columns, and not a yes or no for each
 
     def entropy(self) -> FloatArray:
         return entropy_of(
-            self.chances if self.exclusive else np.hstack([self.chances, 1 - self.chances])
+            self.probabilities
+            if self.exclusive
+            else np.hstack([self.probabilities, 1 - self.probabilities])
         )
 
-    def only(self, asked: BoolArray) -> "Doubts":
+    def only(self, asked: BoolArray) -> "Posterior":
         """As if the model were sure of every other item."""
         sure = (np.arange(len(self.columns)) == 0) * self.exclusive
-        chances = np.where(asked[:, None], self.chances, sure)
-        return replace(self, doubt=self.doubt * asked, chances=chances)
+        probabilities = np.where(asked[:, None], self.probabilities, sure)
+        return replace(self, uncertainty=self.uncertainty * asked, probabilities=probabilities)
 
     def gaps(self) -> FloatArray:
         """How far each item's best answer is ahead of the next best, from 0 to 1."""
         if not self.exclusive or len(self.columns) < 2:
-            return np.asarray(np.abs(2 * self.chances - 1).min(axis=1))
-        return lead_of(self.chances)
+            return np.asarray(np.abs(2 * self.probabilities - 1).min(axis=1))
+        return lead_of(self.probabilities)
 
 
 def lead_of(values: FloatArray) -> FloatArray:
@@ -68,8 +70,10 @@ def lead_of(values: FloatArray) -> FloatArray:
     return np.diff(np.partition(values, -2, axis=1)[:, -2:]).ravel()
 
 
-def entropy_of(chances: FloatArray) -> FloatArray:
-    return np.asarray(-np.einsum("ij,ij->i", chances, np.log(chances + TINY)).clip(max=0))
+def entropy_of(probabilities: FloatArray) -> FloatArray:
+    return np.asarray(
+        -np.einsum("ij,ij->i", probabilities, np.log(probabilities + TINY)).clip(max=0)
+    )
 
 
 class Model(Protocol):
@@ -80,7 +84,7 @@ class Model(Protocol):
     def trained_on(self) -> str:
         """A fingerprint of the examples. Queues are ranked again when it changes."""
 
-    def doubts(self, features: Features) -> Doubts: ...
+    def posterior(self, features: Features) -> Posterior: ...
 
     def decisions(self, features: Features) -> IntArray:
         """In the shape of `Examples.targets`, with 1 for yes and 0 for no."""

@@ -1,10 +1,10 @@
-"""F1 from tallies, and how it varies with the tasks that happened to be scored."""
+"""F1 from match counts, and how it varies with the tasks that happened to be scored."""
 
 import numpy as np
 
 from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.lessons.lessons import MARKED, PREDICTED, RIGHT
 from labelthrift.engine.measures.records import Estimate
+from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 RESAMPLES = 1000
 INTERVAL = (0.05, 0.95)
@@ -15,14 +15,14 @@ def f1_of(totals: IntArray | FloatArray) -> FloatArray:
     return np.asarray(2 * totals[..., RIGHT] / np.maximum(answers, 1))
 
 
-def resampled_f1(tally: IntArray) -> FloatArray:
+def resampled_f1(match_counts: IntArray) -> FloatArray:
     """The first axis, of tasks, becomes one of resamples. Equal lengths get the same resamples."""
-    tasks = len(tally)
+    tasks = len(match_counts)
     weights = np.random.default_rng(0).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
-    return f1_of(np.tensordot(weights.astype(np.float64), tally, axes=1))
+    return f1_of(np.tensordot(weights.astype(np.float64), match_counts, axes=1))
 
 
-def estimate(tally: IntArray) -> Estimate:
+def estimate(match_counts: IntArray) -> Estimate:
     """From a row per task."""
-    low, high = np.quantile(resampled_f1(tally), INTERVAL).tolist()
-    return Estimate(float(f1_of(tally.sum(axis=0))), low, high)
+    low, high = np.quantile(resampled_f1(match_counts), INTERVAL).tolist()
+    return Estimate(float(f1_of(match_counts.sum(axis=0))), low, high)

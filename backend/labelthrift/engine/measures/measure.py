@@ -87,6 +87,6 @@ def _score(
     test_labels: tuple[LabelScore, ...],
 ) -> QuestionScore:
     f1, test_f1 = (each[-1].f1 if each else None for each in (curve, test_curve))
-    name = held_out.lessons.question.name
+    name = held_out.training_set.question.name
     scores = f1, labels, test_f1, test_labels
     return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out))

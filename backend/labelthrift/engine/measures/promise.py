@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import betainc, betaln
 
 from labelthrift.core.values import FloatArray
-from labelthrift.engine.lessons.lessons import RIGHT
+from labelthrift.engine.inference import DIRECTION, Predictions
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.reading import DIRECTION, Reading
+from labelthrift.engine.training.training_set import RIGHT
 
 # A threshold is tried at every twentieth of the controls, counted from the surest.
 SHARES = 20
@@ -49,15 +49,17 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
     confidences = np.zeros(len(folds))
     for fold, own in models.items():
         tasks = log.pool.select(log.controls[folds == fold])
-        confidences[folds == fold] = Reading(own, tasks).confidence()
-    tally = np.hstack([each.of_controls for each in questions])
-    is_wrong = (tally != tally[:, :, [RIGHT]]).any(axis=(1, 2))
-    for facet in (it for each in questions for it in each.lessons.facets):
+        confidences[folds == fold] = Predictions(own, tasks).confidence()
+    match_counts = np.hstack([each.of_controls for each in questions])
+    is_wrong = (match_counts != match_counts[:, :, [RIGHT]]).any(axis=(1, 2))
+    for facet in (it for each in questions for it in each.training_set.facets):
         is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
     order = (-confidences).argsort(kind="stable")
 
     readable = log.pool.is_readable[log.rest]
-    rest = Reading(next(iter(models.values())), log.pool.select(log.rest[readable])).confidence()
+    rest = Predictions(
+        next(iter(models.values())), log.pool.select(log.rest[readable])
+    ).confidence()
     surest = (-rest).argsort(kind="stable")
     shares = seconds[readable][surest].cumsum() / seconds[readable].sum()
     steps = (np.arange(1, STEPS + 1) * len(rest) - 1) // STEPS if len(rest) else surest

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from labelthrift.core.values import IntArray
-from labelthrift.engine.lessons.lessons import MARKED, PREDICTED, RIGHT
-from labelthrift.engine.lessons.question_lessons import QuestionLessons
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.records import CurvePoint, LabelScore
+from labelthrift.engine.training.questions import QuestionTrainingSet
+from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 FEWEST_SCORED = 20
 # The curve goes back to models of these shares of the work, if they are this many tasks.
@@ -23,7 +23,7 @@ Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
 
 def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
     """F1 as the work went on, and each label's figures now. All of it is on today's controls."""
-    log, lessons = held_out.log, held_out.lessons
+    log, training_set = held_out.log, held_out.training_set
     if len(log.controls) < FEWEST_SCORED:
         return (), ()
 
@@ -37,7 +37,9 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         others[~log.is_held_with_controls(trained)] = EARLIER_FOLDS
         return np.concatenate(
             [
-                lessons.tally(lessons.fit(trained[others != fold]), log.controls[own == fold])
+                training_set.match_counts(
+                    training_set.fit(trained[others != fold]), log.controls[own == fold]
+                )
                 for fold in np.unique(own)
             ]
         )
@@ -45,31 +47,33 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
     return _quality(held_out, with_curve, score)
 
 
-def on_test_set(held_out: HeldOut, tests: QuestionLessons, with_curve: bool) -> Quality:
-    log, fit = held_out.log, held_out.lessons.fit
+def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool) -> Quality:
+    log, fit = held_out.log, held_out.training_set.fit
     if not len(log.test_rows) or not len(log.rows):
         return (), ()
     return _quality(
-        held_out, with_curve, lambda size: tests.tally(fit(log.rows[:size]), log.test_rows)
+        held_out, with_curve, lambda size: tests.match_counts(fit(log.rows[:size]), log.test_rows)
     )
 
 
 def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArray]) -> Quality:
-    """`score` gives the tally of a model of so many tasks."""
-    log, lessons, curve = held_out.log, held_out.lessons, []
+    """`score` gives the match counts of a model of so many tasks."""
+    log, training_set, curve = held_out.log, held_out.training_set, []
     sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK if with_curve]
     for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
-        tally = score(size)
-        f1 = estimate(lessons.totals(tally))
+        match_counts = score(size)
+        f1 = estimate(training_set.totals(match_counts))
         curve.append(CurvePoint(log.seconds_of(log.rows[:size]) / 3600, size, f1))
-    examples = lessons.tally((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
-    scores = (_score(it, tally[:, at], examples[at]) for at, it in enumerate(lessons.labels))
+    examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
+    scores = (
+        _score(it, match_counts[:, at], examples[at]) for at, it in enumerate(training_set.labels)
+    )
     return tuple(curve), tuple(scores)
 
 
-def _score(label: str, tally: IntArray, examples: int) -> LabelScore:
-    right, predicted, marked = tally.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
+def _score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
+    right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
     precision, recall = (right / each if each else None for each in (predicted, marked))
     return LabelScore(
-        label, marked, estimate(tally) if marked else None, precision, recall, examples
+        label, marked, estimate(match_counts) if marked else None, precision, recall, examples
     )

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelthrift.engine.lessons.lessons import MISSING
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.records import Suspect
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.training.training_set import MISSING
 
 MOST_OF_EACH_KIND = 25
 # The chance from which a task is listed. It is low for a new label, which has few examples.
@@ -21,10 +21,10 @@ def to_recheck(
     if not (questions and len(log.rows)):
         return ()
     work = log.work
-    labels = [(it, column) for it in questions for column in range(len(it.lessons.labels))]
+    labels = [(it, column) for it in questions for column in range(len(it.training_set.labels))]
     annotations = [work.submitted[work.examples[row]] for row in log.rows.tolist()]
     found = np.hstack([each.suspicions for each in questions])
-    offered = np.hstack([each.lessons.offered(log.rows) for each in questions])
+    offered = np.hstack([each.training_set.offered(log.rows) for each in questions])
     unsettled = [
         not each.confirmed
         and (listed_since is None or each.updated_at <= max(listed_since, each.submitted_at + 1))
@@ -43,8 +43,13 @@ def to_recheck(
             if chance >= least and task not in listed:
                 held_out, column = labels[label]
                 listed[task] = Suspect(
-                    *(task, held_out.lessons.labels[column], side == MISSING, table is lacking),
-                    *(chance, held_out.lessons.question.name),
+                    *(
+                        task,
+                        held_out.training_set.labels[column],
+                        side == MISSING,
+                        table is lacking,
+                    ),
+                    *(chance, held_out.training_set.question.name),
                     about=held_out.suspected(int(log.rows[place]), column, side),
                     saved_at=annotations[place].updated_at,
                 )

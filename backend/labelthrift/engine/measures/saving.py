@@ -7,10 +7,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 
 from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.inference import Fitted
 from labelthrift.engine.measures.bootstrap import INTERVAL, RESAMPLES, f1_of, resampled_f1
 from labelthrift.engine.measures.records import Saving, Verdict
 from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.reading import Fitted
 
 FEWEST_CONTROLS = 50
 FOLDS = 5
@@ -22,7 +22,7 @@ GRID_POINTS = 400
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Tallies have a row per control. Times leave out the prior work, which both sides have."""
+    """Match counts have a row per control. Times leave out the prior work of both sides."""
 
     prior_seconds: float
     random_seconds: float
@@ -36,7 +36,7 @@ class Race:
     """The first question's models of the controls, and of ever more of the chosen work."""
 
     def __init__(self, log: WorkLog) -> None:
-        self.log, self.lessons = log, log.questions[0]
+        self.log, self.training_set = log, log.questions[0]
         self.folds = log.folds(log.controls, FOLDS)
         self.random_seconds = log.seconds_of(log.controls) * (FOLDS - 1) / FOLDS
         spent = log.task_seconds[log.chosen].cumsum()
@@ -60,9 +60,11 @@ class Race:
         return Evidence(
             prior_seconds,
             self.random_seconds,
-            np.concatenate(list(map(self._tally, at_random, self.folds))),
+            np.concatenate(list(map(self._match_counts, at_random, self.folds))),
             self.chosen_seconds,
-            np.stack([self._tally(model, np.concatenate(self.folds)) for model in chosen], axis=1),
+            np.stack(
+                [self._match_counts(model, np.concatenate(self.folds)) for model in chosen], axis=1
+            ),
             self._training_noise(prior_seconds),
         )
 
@@ -70,7 +72,7 @@ class Race:
         """Single folds are independent samples. Their spread is scaled up to the full size."""
         totals = np.array(
             [
-                [self._tally(model, fold).sum(axis=0) for fold in self.folds]
+                [self._match_counts(model, fold).sum(axis=0) for fold in self.folds]
                 for model in map(self._fit, self.folds)
             ]
         )
@@ -83,10 +85,10 @@ class Race:
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
     def _fit(self, rows: IntArray) -> list[Fitted]:
-        return self.lessons.fit(np.union1d(self.log.prior, rows))
+        return self.training_set.fit(np.union1d(self.log.prior, rows))
 
-    def _tally(self, models: list[Fitted], rows: IntArray) -> IntArray:
-        return self.lessons.totals(self.lessons.tally(models, rows))
+    def _match_counts(self, models: list[Fitted], rows: IntArray) -> IntArray:
+        return self.training_set.totals(self.training_set.match_counts(models, rows))
 
 
 def saving(log: WorkLog) -> Saving:

@@ -8,11 +8,11 @@ from itertools import combinations, groupby
 import numpy as np
 
 from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray, usable_seconds
-from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.time_models import robust
+from labelthrift.engine.training.work import TIME_FITS
 
 LATEST = 50
 MOST_DISPUTES = 10
@@ -41,7 +41,7 @@ def people(log: WorkLog) -> tuple[Person, ...]:
 def agreement(log: WorkLog, rows: IntArray) -> Agreement:
     """Over those of these tasks that several people annotated."""
     shared = overlaps(log)
-    tally = [
+    match_counts = [
         np.sum(
             [
                 (len(one & other), len(one), len(other))
@@ -52,8 +52,8 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
         for row in rows.tolist()
         if row in shared
     ]
-    enough = len(tally) >= FEWEST_SHARED_TASKS and np.any(tally)
-    return Agreement(len(tally), estimate(np.array(tally)) if enough else None)
+    enough = len(match_counts) >= FEWEST_SHARED_TASKS and np.any(match_counts)
+    return Agreement(len(match_counts), estimate(np.array(match_counts)) if enough else None)
 
 
 def disagreements(log: WorkLog) -> list[Disagreement]:

@@ -6,15 +6,15 @@ from itertools import compress
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation, BoolArray, IntArray
-from labelthrift.engine.lessons.question_lessons import lessons_of, timings_of
-from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import outliers
+from labelthrift.engine.training.questions import timings_of, training_sets_of
+from labelthrift.engine.training.work import Work
 
 # What holds for this many unlabelled tasks, drawn at random, is taken to hold for all.
 SAMPLED_REST = 2000
@@ -42,12 +42,12 @@ class WorkLog:
         self.pool = pool
         self.settings = settings
         self.work = work = Work(pool, annotations)
-        self.questions = lessons_of(pool, work, settings, state)
+        self.questions = training_sets_of(pool, work, settings, state)
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
         )
-        self.tests = lessons_of(pool, tests, settings, state, like=work)
+        self.tests = training_sets_of(pool, tests, settings, state, like=work)
         self.test_rows = tests.labelled_rows
         self.timings = timings_of(pool, work, self.questions)
         _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
@@ -81,7 +81,7 @@ class WorkLog:
         Classes of whole texts are exempt: a project that is sorted by class would lose whole ones.
         """
         task_ids, rows = self.pool.index.task_ids, self.pool.index.originals[rows]
-        if self.settings.job is Job.CHOICES:
+        if self.settings.job is TaskType.CHOICES:
             return (salted(task_ids[rows], "folds") % count).astype(np.int64)
         return np.asarray(rows // min(max(len(task_ids) // FEWEST_RUNS, 1), LONGEST_RUN) % count)
 
@@ -91,7 +91,7 @@ class WorkLog:
         A whole text has no neighbours, so there only the controls and their copies are. With many
         classes, a model that missed a fold of the chosen work too would be much worse than ours.
         """
-        if self.settings.job is not Job.CHOICES:
+        if self.settings.job is not TaskType.CHOICES:
             return np.ones(len(rows), dtype=bool)
         originals = self.pool.index.originals
         return np.isin(originals[rows], originals[self.controls])

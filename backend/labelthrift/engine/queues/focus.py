@@ -9,9 +9,9 @@ from labelthrift.core import bio
 from labelthrift.core.questions import Question, label_text
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.features.traits import STEM, traits
+from labelthrift.engine.features.token_features import STEM, token_features
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, centre_of, from_codes, unit
-from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.engine.learners.protocol import Posterior
 
 # A task that surely has the label teaches no more than one that has it with this chance.
 LIKELY = 0.5
@@ -23,16 +23,16 @@ FAVOURED_PLACES = 120  # more than the head of any queue
 
 
 def leads(
-    label: str, tasks: Features, doubted: Sequence[tuple[Question, Features, Doubts]]
+    label: str, tasks: Features, posteriors: Sequence[tuple[Question, Features, Posterior]]
 ) -> list[FloatArray]:
     """One or two guesses at how much of this label each task has."""
     expected, found = np.zeros(len(tasks.index)), 0
-    for question, view, doubts in (each for each in doubted if label in each[0].labels):
+    for question, view, posterior in (each for each in posteriors if label in each[0].labels):
         place = question.labels.index(label)
         column = bio.tags_of(np.array(place), np.array(False)) if view.instances is None else place
-        chances = doubts.chances @ (doubts.columns == column)
-        expected += view.sum_by_task(chances.clip(max=LIKELY))
-        found += int((chances > LIKELY).sum())
+        probabilities = posterior.probabilities @ (posterior.columns == column)
+        expected += view.sum_by_task(probabilities.clip(max=LIKELY))
+        found += int((probabilities > LIKELY).sum())
     guesses = [expected, *([_like_name(label, tasks)] if found < FEWEST_FOUND else [])]
     return [each for each in guesses if each.any()]
 
@@ -54,7 +54,7 @@ def _like_name(label: str, tasks: Features) -> FloatArray:
     """By the encoder, or without one by the share of the name's words that a text has."""
     name, index, likeness = label_text(label), tasks.index, np.zeros(len(tasks.index))
     if tasks.vectors is None:
-        stems = {traits(word, "")[STEM] for word in re.findall(r"\w+", name)}
+        stems = {token_features(word, "")[STEM] for word in re.findall(r"\w+", name)}
         for stem in stems:
             has_it = (index.lexicon[:, STEM] == stem)[index.lexemes]
             likeness += (index.sum_by_task(has_it) > 0) / len(stems)

@@ -58,7 +58,7 @@ class Ranker:
         rows = np.flatnonzero(is_free[in_whole])
         batch = self.activity.current_batch(batch_tasks(whole))
         candidates = Candidates(
-            doubt=scored.doubt(rows),
+            uncertainty=scored.uncertainty(rows),
             seconds=self.learned.times.seconds(
                 scored.time_features[rows], people, settings.assisted
             ),
@@ -105,7 +105,9 @@ class Ranker:
     def _leads(self) -> list[FloatArray]:
         scored = self._scored
         return [
-            it for label in self.settings.focus for it in leads(label, scored.tasks, scored.doubted)
+            it
+            for label in self.settings.focus
+            for it in leads(label, scored.tasks, scored.posteriors)
         ]
 
     def _part(self) -> Pool:

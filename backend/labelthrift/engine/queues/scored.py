@@ -10,11 +10,11 @@ import numpy as np
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.learners.protocol import Doubts
+from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
+from labelthrift.engine.learners.protocol import Posterior
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
-from labelthrift.engine.reading import DIRECTION, Fitted, Reading
 from labelthrift.engine.stopping.rule import Stopping
 from labelthrift.engine.strategies.protocol import Units
 
@@ -35,8 +35,10 @@ class ScoredTasks:
     ) -> None:
         self.tasks, self._is_open, self._labelled = tasks, is_open, labelled
         self._models = [each for each in models if each.question.facet != DIRECTION]
-        self._reading = Reading(self._models, tasks)
-        self._doubted = [(self._reading.view(it), self._reading.doubts(it)) for it in self._models]
+        self._predicted = Predictions(self._models, tasks)
+        self._posteriors = [
+            (self._predicted.view(it), self._predicted.posterior(it)) for it in self._models
+        ]
         layers = Counter(each.question.name for each in self._models)
         self._weights = [
             (SETTLED_WEIGHT if state.stopping.get(it.key, Stopping()).advised else 1)
@@ -45,24 +47,30 @@ class ScoredTasks:
         ]
         if not models:  # with nothing to learn every word is in equal doubt, so variety decides
             ones = np.ones(len(tasks.item_rows))
-            self._doubted = [(tasks, Doubts(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))]
+            self._posteriors = [
+                (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
+            ]
             self._weights = [1]
-        self.time_features = tasks.time_features(self._reading.expected_entities())
+        self.time_features = tasks.time_features(self._predicted.expected_entities())
 
     @property
-    def doubted(self) -> list[tuple[Question, Features, Doubts]]:
-        return [(it.question, *own) for it, own in zip(self._models, self._doubted, strict=False)]
+    def posteriors(self) -> list[tuple[Question, Features, Posterior]]:
+        return [
+            (it.question, *own) for it, own in zip(self._models, self._posteriors, strict=False)
+        ]
 
-    def doubt(self, rows: IntArray) -> FloatArray:
-        return self._added([view.sum_by_task(it.doubt)[rows] for view, it in self._doubted])
+    def uncertainty(self, rows: IntArray) -> FloatArray:
+        return self._added(
+            [view.sum_by_task(it.uncertainty)[rows] for view, it in self._posteriors]
+        )
 
     def entropy(self, rows: IntArray) -> FloatArray:
-        return self._added([view.sum_by_task(it.entropy())[rows] for view, it in self._doubted])
+        return self._added([view.sum_by_task(it.entropy())[rows] for view, it in self._posteriors])
 
     def gaps(self, rows: IntArray) -> FloatArray:
         gaps = np.ones(len(self.tasks.index))
-        for view, doubts in self._doubted:
-            np.minimum.at(gaps, view.item_rows, doubts.gaps())
+        for view, posterior in self._posteriors:
+            np.minimum.at(gaps, view.item_rows, posterior.gaps())
         return gaps[rows]
 
     def units(self, rows: IntArray, in_hand: Pool) -> list[Units]:
@@ -76,15 +84,15 @@ class ScoredTasks:
     def _makers(self) -> list[WordUnits | NeighbourUnits]:
         return [
             (WordUnits if view.instances is None else NeighbourUnits)(
-                view, doubts, self._is_open, done
+                view, posterior, self._is_open, done
             )
-            for (view, doubts), done in zip(
-                self._doubted, self._views(self._labelled()), strict=True
+            for (view, posterior), done in zip(
+                self._posteriors, self._views(self._labelled()), strict=True
             )
         ]
 
     def _views(self, tasks: Pool) -> list[Features]:
-        return list(map(Reading(self._models, tasks).view, self._models)) or [tasks]
+        return list(map(Predictions(self._models, tasks).view, self._models)) or [tasks]
 
     def _added(self, values: list[FloatArray]) -> FloatArray:
         return np.asarray(self._scales(values) @ np.array(values))

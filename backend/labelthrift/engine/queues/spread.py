@@ -9,7 +9,7 @@ from labelthrift.core.hashing import text_hash
 from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.token_features import TokenFeature
 
 # Only this many places are spread out, which is more than the head of any queue.
 SPREAD_PLACES = 60
@@ -51,8 +51,8 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
 def _word_sets(index: TokenIndex, rows: IntArray) -> csr_matrix:
     tokens, owners = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
     lexemes = index.lexemes[tokens]
-    is_number = np.isin(index.lexicon[lexemes, Trait.BRIEF_SHAPE], NUMBER_SHAPES)
-    words = np.where(is_number, np.uint64(0), index.lexicon[lexemes, Trait.WORD])
+    is_number = np.isin(index.lexicon[lexemes, TokenFeature.BRIEF_SHAPE], NUMBER_SHAPES)
+    words = np.where(is_number, np.uint64(0), index.lexicon[lexemes, TokenFeature.WORD])
     distinct, columns = np.unique(words, return_inverse=True)
     sets = csr_matrix((np.ones(len(owners)), (owners, columns)), (len(rows), len(distinct)))
     sets.data[:] = 1

@@ -10,28 +10,28 @@ from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
-from labelthrift.engine.learners.protocol import TINY, Doubts
+from labelthrift.engine.learners.protocol import TINY, Posterior
 from labelthrift.engine.strategies.protocol import Units
 
 MASS_EXPONENT = 0.8
 LEFT_OF_WORD = 0.2  # the share of a word's worth that is left once a picked task has it
 
 LANDMARKS = 3000
-MOST_COMPARED = 5000  # of the doubtful instances, and of the labelled ones
+MOST_COMPARED = 5000  # of the uncertain instances, and of the labelled ones
 # Below this cosine, instances are not alike at all. That of sparse features is always lower.
 LEAST_COSINE, LEAST_SPARSE_COSINE = 0.5, 0.25
 SETTLING = 4.0  # a landmark that is reached or labelled once keeps 1 / (1 + this) of its worth
 
 
 class WordUnits:
-    """For spans: each distinct word. It is worth more if it causes doubt and is seldom labelled."""
+    """For spans: each distinct word. An uncertain one that is seldom labelled is worth most."""
 
     def __init__(
-        self, scored: Features, doubts: Doubts, is_open: BoolArray, labelled: Features
+        self, scored: Features, posterior: Posterior, is_open: BoolArray, labelled: Features
     ) -> None:
         self.words = words = scored.words
-        self.reach = words.highest_in_tasks(doubts.doubt)
-        mass = words.total(doubts.doubt * is_open[scored.item_rows])
+        self.reach = words.highest_in_tasks(posterior.uncertainty)
+        mass = words.total(posterior.uncertainty * is_open[scored.item_rows])
         seen = words.occurrences(labelled.index, np.arange(len(labelled.index)))
         self.worth = mass**MASS_EXPONENT / (1 + seen)
 
@@ -43,17 +43,17 @@ class WordUnits:
 
 
 class NeighbourUnits:
-    """For classes: *landmarks*, instances drawn by their doubt. A task settles those like it."""
+    """For classes: *landmarks*, drawn by their uncertainty. A task settles those like it."""
 
     def __init__(
-        self, scored: Features, doubts: Doubts, is_open: BoolArray, labelled: Features
+        self, scored: Features, posterior: Posterior, is_open: BoolArray, labelled: Features
     ) -> None:
         # Among many exclusive classes, only the gap between the two best tells anything.
-        doubt = 1 - doubts.gaps() if doubts.exclusive else doubts.doubt
+        uncertainty = 1 - posterior.gaps() if posterior.exclusive else posterior.uncertainty
         rows, chance = scored.item_rows, np.random.default_rng(len(labelled.index))
-        open_doubt = doubt * is_open[rows] + TINY
+        open_uncertainty = uncertainty * is_open[rows] + TINY
         drawn = (
-            chance.choice(len(rows), LANDMARKS, p=open_doubt / open_doubt.sum())
+            chance.choice(len(rows), LANDMARKS, p=open_uncertainty / open_uncertainty.sum())
             if len(rows)
             else rows
         )
@@ -61,8 +61,8 @@ class NeighbourUnits:
         self.keys = scored.bags.keys
         self.landmarks = self._points(scored, drawn)
 
-        compared = np.sort((-open_doubt).argsort(kind="stable")[:MOST_COMPARED])
-        reach = self._likeness(scored, compared) * doubt[compared, None].astype(np.float32)
+        compared = np.sort((-open_uncertainty).argsort(kind="stable")[:MOST_COMPARED])
+        reach = self._likeness(scored, compared) * uncertainty[compared, None].astype(np.float32)
         tasks, firsts = np.unique(rows[compared], return_index=True)
         if len(tasks) < len(compared):
             reach = np.maximum.reduceat(reach, firsts)

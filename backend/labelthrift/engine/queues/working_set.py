@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order
@@ -19,13 +19,13 @@ MOST_PLAIN_SPAN_TOKENS, MOST_PLAIN_CLASS_TOKENS = 2_000_000, 30_000_000
 WHILE_READING = 25_000
 
 
-def window_tokens(job: Job, has_encoder: bool, is_being_read: bool) -> int:
+def window_tokens(job: TaskType, has_encoder: bool, is_being_read: bool) -> int:
     """How many tokens of open tasks are worth indexing."""
     if is_being_read:
         return WHILE_READING
     if has_encoder:
-        return MOST_ITEMS if job is Job.SPANS else MOST_TOKENS
-    return MOST_PLAIN_SPAN_TOKENS if job is Job.SPANS else MOST_PLAIN_CLASS_TOKENS
+        return MOST_ITEMS if job is TaskType.SPANS else MOST_TOKENS
+    return MOST_PLAIN_SPAN_TOKENS if job is TaskType.SPANS else MOST_PLAIN_CLASS_TOKENS
 
 
 def working_set(

@@ -6,38 +6,40 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.hashing import salted
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.features import Features
-from labelthrift.engine.lessons import pa
+from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.reading import DIRECTION, Fitted, Reading
 from labelthrift.engine.settings import Learned
 from labelthrift.engine.sizes import batch_tasks
 from labelthrift.engine.stopping.rule import STOP_SET_ITEMS, Checkpoint, Stopping
+from labelthrift.engine.training import pa
 
 
 def watch(
     pool: Pool, learned: Learned, labelled: Set[int], seed: int, before: Mapping[str, Stopping]
 ) -> dict[str, Stopping]:
     """Compares each model's predictions with earlier ones."""
-    stopping, readings = {}, dict[Job, Reading]()
+    stopping, predicted = {}, dict[TaskType, Predictions]()
     for fitted in learned.models:
         question = fitted.question
         if question.facet == DIRECTION:
             continue
         # A question about marked spans has the stop set of the questions that mark them.
-        job = Job.SPANS if question.marked_in else question.job
+        job = TaskType.SPANS if question.marked_in else question.job
         items = _items_per_task(pool.view_of(job))
         batch, last = (batch_tasks(pool), 0), before.get(question.key, Stopping())
-        if job is not Job.SPANS:  # some tasks as well as instances, or a long task would be a batch
+        if (
+            job is not TaskType.SPANS
+        ):  # some tasks as well as instances, or a long task would be a batch
             batch = pa.BATCH, pa.batch_size(int(items.sum()))
         if last.can_wait(question.labels, fitted.tasks, batch[0]):
             stopping[question.key] = last
             continue
-        if job not in readings:
-            readings[job] = Reading(learned.models, pool.select(_stop_set(pool, items, seed)))
-        latest = _checkpoint(fitted, readings[job].view(fitted))
+        if job not in predicted:
+            predicted[job] = Predictions(learned.models, pool.select(_stop_set(pool, items, seed)))
+        latest = _checkpoint(fitted, predicted[job].view(fitted))
         stopping[question.key] = last.after(latest, labelled, *batch)
     return stopping
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
 
 def rank(tasks: Candidates) -> IntArray:
-    return through_topics(tasks, tasks.doubt)
+    return through_topics(tasks, tasks.uncertainty)
 
 
 def through_topics(tasks: Candidates, value: FloatArray) -> IntArray:
@@ -28,7 +28,7 @@ def through_topics(tasks: Candidates, value: FloatArray) -> IntArray:
 
 STRATEGY = Strategy(
     name="cause",
-    jobs={Job.SPANS},
+    jobs={TaskType.SPANS},
     description="The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
     why="The most uncertainty in a topic whose turn it is.",
     rank=rank,

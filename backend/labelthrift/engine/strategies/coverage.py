@@ -1,8 +1,8 @@
-"""Coverage, our own method: the task that settles most of the pool's doubt per second."""
+"""Coverage, our own method: the task that settles most of the pool's uncertainty per second."""
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy, Units
 
@@ -52,7 +52,7 @@ def _picks(
 
 STRATEGY = Strategy(
     name="coverage",
-    jobs=set(Job),
+    jobs=set(TaskType),
     description="The most about the rest of the project, per second. The best in our simulations.",
     why="Per second, it settles the most doubt about the rest of the project.",
     rank=rank,

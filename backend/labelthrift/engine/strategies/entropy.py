@@ -1,6 +1,6 @@
 """Uncertainty sampling: the highest summed entropy first."""
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
@@ -11,7 +11,7 @@ def rank(tasks: Candidates) -> IntArray:
 
 STRATEGY = Strategy(
     name="entropy",
-    jobs=set(Job),
+    jobs=set(TaskType),
     description="The most uncertain task first. It often loses to random order on the clock.",
     why="The most uncertainty.",
     rank=rank,

@@ -1,6 +1,6 @@
 """Margin sampling (Scheffer et al. 2001): the smallest gap between the two best answers first."""
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
@@ -11,7 +11,7 @@ def rank(tasks: Candidates) -> IntArray:
 
 STRATEGY = Strategy(
     name="margin",
-    jobs=set(Job),
+    jobs=set(TaskType),
     description="The closest call between two answers first. It ignores time.",
     why="The model can hardly choose between two answers.",
     rank=rank,

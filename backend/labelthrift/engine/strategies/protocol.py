@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What a model does not know, in pieces that tasks can settle: words, or doubtful instances."""
+    """What a model does not know, in pieces that tasks can settle: words, or instances."""
 
     reach: csr_matrix  # how much of each unit each candidate would settle
     worth: FloatArray  # of each unit
@@ -23,7 +23,7 @@ class Units:
 class Candidates:
     """The tasks to choose from. The first four arrays have an entry for each."""
 
-    doubt: FloatArray  # the models', summed over the task's items
+    uncertainty: FloatArray  # the models', summed over the task's items
     seconds: FloatArray  # predicted for the people whose queue this is
     topics: IntArray
     lottery: HashArray  # a random number that a task keeps from round to round
@@ -38,7 +38,7 @@ class Candidates:
 @dataclass(frozen=True)
 class Strategy:
     name: str
-    jobs: Collection[Job]
+    jobs: Collection[TaskType]
     description: str  # one line, for a manager who is choosing a strategy
     why: str  # shown beside each task that it put at the head of a queue
     rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first

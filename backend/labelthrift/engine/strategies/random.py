@@ -1,6 +1,6 @@
 """One fixed random order: the yardstick for the others, and the order of the warm-up."""
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
 
@@ -11,7 +11,7 @@ def rank(tasks: Candidates) -> IntArray:
 
 STRATEGY = Strategy(
     name="random",
-    jobs=set(Job),
+    jobs=set(TaskType),
     description="One fixed random order. The model is still trained and measured.",
     why="Next in the random order.",
     rank=rank,

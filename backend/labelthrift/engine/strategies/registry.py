@@ -2,7 +2,7 @@
 
 from importlib.metadata import entry_points
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.strategies import (
     cause,
     closest_init_pa,
@@ -32,11 +32,11 @@ RANDOM = random.STRATEGY.name
 PAPERS = "papers"
 
 
-def fitting(job: Job) -> list[str]:
+def fitting(job: TaskType) -> list[str]:
     return [name for name, strategy in STRATEGIES.items() if job in strategy.jobs]
 
 
-def chosen(name: str | None, job: Job) -> str:
+def chosen(name: str | None, job: TaskType) -> str:
     if name == PAPERS:
-        return (cost_cause.STRATEGY if job is Job.SPANS else closest_init_pa.STRATEGY).name
+        return (cost_cause.STRATEGY if job is TaskType.SPANS else closest_init_pa.STRATEGY).name
     return name or fitting(job)[0]

@@ -7,7 +7,7 @@ import numpy as np
 from labelthrift.core import bio
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import Trait
+from labelthrift.engine.features.token_features import TokenFeature
 
 NAMES = ("constant", "words", "entities", "entity words", "summed IDF", "syntactic entropy")
 
@@ -32,7 +32,7 @@ def entity_counts(tagged: Sequence[IntArray]) -> FloatArray:
 
 def _idf(index: TokenIndex) -> FloatArray:
     """Each token's inverse document frequency, with sentences as the documents."""
-    words = index.numbered(Trait.WORD)
+    words = index.numbered(TokenFeature.WORD)
     sentences = len(index.sentence_bounds) - 1
     occurrences = np.unique(words * sentences + index.token_sentences)
     return np.log(sentences / np.bincount(occurrences // max(sentences, 1))[words])
@@ -40,7 +40,7 @@ def _idf(index: TokenIndex) -> FloatArray:
 
 def _bigram_entropy(index: TokenIndex) -> FloatArray:
     """-p log p of the tag bigram that ends at each token. It is 0 throughout without a tagger."""
-    tags = index.numbered(Trait.TAG)
+    tags = index.numbered(TokenFeature.TAG)
     seconds = np.flatnonzero(~index.opens_sentence)
     bigrams = tags[seconds - 1] * (tags.max(initial=0) + 1) + tags[seconds]
     _, kinds, counts = np.unique(bigrams, return_inverse=True, return_counts=True)

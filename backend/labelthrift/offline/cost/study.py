@@ -7,17 +7,17 @@ import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.hashing import salted
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.inference import expected_entities
 from labelthrift.engine.learners.crf.learner import CrfLearner
 from labelthrift.engine.learners.protocol import Examples
-from labelthrift.engine.lessons.work import TIME_FITS
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.reading import expected_entities
 from labelthrift.engine.time_models import outliers, robust
 from labelthrift.engine.time_models.features import NAMES, text_features
+from labelthrift.engine.training.work import TIME_FITS
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
 from labelthrift.offline.files.dataset import Dataset
@@ -55,7 +55,7 @@ class CostStudy:
                 "done in its editor, so export a project that was annotated there."
             )
         tasks = [Task(*each) for each in self.dataset.texts.items()]
-        recipe = Recipe.installed(Job.SPANS, language)
+        recipe = Recipe.installed(TaskType.SPANS, language)
         self.index = index = TokenIndex.build(tasks, recipe.tokenizer())
         self.pool = Pool(recipe, index, None, np.zeros(len(index), np.int64), text_features(index))
         self.rows = self.index.task_ids.searchsorted([each.task_id for each in self.timed])
@@ -121,13 +121,13 @@ class CostStudy:
         places = places[: enough + 1]
         tags = np.concatenate([entity_tags(self.index, self.timed[place]) for place in places])
         examples = Examples(
-            Question(Job.SPANS, ANY_ENTITY), self.pool.select(self.rows[places]), tags
+            Question(TaskType.SPANS, ANY_ENTITY), self.pool.select(self.rows[places]), tags
         )
         crf = CrfLearner().fit(examples, None)
 
         def features(rows: IntArray) -> FloatArray:
             tasks = self.pool.select(rows)
-            return tasks.time_features([expected_entities(tasks, crf.doubts(tasks))])
+            return tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
 
         return features
 

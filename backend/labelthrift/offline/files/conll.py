@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.limits import LONGEST_TEXT
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Span
 from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
 from labelthrift.offline.files.tags import TAG, tagged_text
@@ -31,9 +31,9 @@ def is_conll(text: str) -> bool:
     return bool(_tag_columns(list(islice(_tokens(_lines(text)), SAMPLED_LINES))))
 
 
-def read_conll(text: str, job: Job | None, control: str | None = None) -> Dataset:
+def read_conll(text: str, job: TaskType | None, control: str | None = None) -> Dataset:
     """`control` is the number of the column of tags, where there are several."""
-    if job not in (None, Job.SPANS, Job.TYPING):
+    if job not in (None, TaskType.SPANS, TaskType.TYPING):
         raise FileError(
             f"is CoNLL, which holds no {job}. Give --job spans or --job typing, or another file."
         )
@@ -72,9 +72,11 @@ def read_conll(text: str, job: Job | None, control: str | None = None) -> Datase
                 f"has a sentence of over {LONGEST_TEXT:,} characters from line {block[0].number}. "
                 "Put a blank line after each sentence."
             )
-        annotations.append(untimed(position, spans, types_of(spans) if job is Job.TYPING else ()))
+        annotations.append(
+            untimed(position, spans, types_of(spans) if job is TaskType.TYPING else ())
+        )
     return Dataset(
-        asking(job or Job.SPANS),
+        asking(job or TaskType.SPANS),
         texts,
         annotations,
         documents if document > 1 else {},

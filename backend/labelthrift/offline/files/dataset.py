@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.values import Annotation, Answer, Span, precedence
 from labelthrift.labelstudio.schema import Source
 
@@ -24,7 +24,7 @@ class Dataset:
     sources: tuple[Source, ...] = ()  # the fields that the texts are made of, where there are any
 
     @property
-    def job(self) -> Job:
+    def job(self) -> TaskType:
         return first_job(self.questions)
 
     @property
@@ -34,7 +34,7 @@ class Dataset:
         return {each.task_id: each for each in ranked}
 
 
-def asking(job: Job) -> tuple[Question]:
+def asking(job: TaskType) -> tuple[Question]:
     """The one question of a file that names none."""
     return (Question(job, ()),)
 

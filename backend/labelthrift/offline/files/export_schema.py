@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.schema import SourceKind
 
@@ -51,22 +51,22 @@ class UsedTags:
     def names(self) -> list[str]:
         return [*self.spans, *self.of_spans, *self.of_texts, *[LINKS] * bool(self.links)]
 
-    def questions(self, job: Job | None, names: list[str]) -> list[Question]:
+    def questions(self, job: TaskType | None, names: list[str]) -> list[Question]:
         """With --job typing or relations the spans are given, and otherwise they are marked."""
         spans = tuple(name for name, _ in self.spans.most_common())
         every = [
-            *(Question(Job.SPANS, (), name=name) for name in spans),
-            *[Question(Job.RELATIONS, (), name=LINKS, marked_in=spans)]
+            *(Question(TaskType.SPANS, (), name=name) for name in spans),
+            *[Question(TaskType.RELATIONS, (), name=LINKS, marked_in=spans)]
             * bool(self.links and spans),
             *(
-                Question(Job.TYPING, (), name=name, marked_in=self.marked_in[name] or spans)
+                Question(TaskType.TYPING, (), name=name, marked_in=self.marked_in[name] or spans)
                 for name in (self.of_spans if spans else ())
             ),
-            *(Question(Job.CHOICES, (), name=name) for name, _ in self.of_texts.most_common()),
+            *(Question(TaskType.CHOICES, (), name=name) for name, _ in self.of_texts.most_common()),
         ]
-        if job is Job.TYPING and (not self.of_spans or self.spans.keys() & {*names}):
+        if job is TaskType.TYPING and (not self.of_spans or self.spans.keys() & {*names}):
             every = [Question(job, (), name=name, marked_in=(name,)) for name in spans]
-        if job is Job.RELATIONS and (named := tuple(name for name in spans if name in names)):
+        if job is TaskType.RELATIONS and (named := tuple(name for name in spans if name in names)):
             every, names = [replace(each, marked_in=named) for each in every], []
         chosen = [it for it in every if job in (None, it.job) and (it.name in names or not names)]
         if job and job.spans_per_instance:

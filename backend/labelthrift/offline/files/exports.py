@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
-from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.questions import LINKED, Question, TaskType
 from labelthrift.core.values import Annotation, Answer, Span, usable_seconds
-from labelthrift.engine.lessons.class_answers import LeftOut
+from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
@@ -84,7 +84,7 @@ class Export:
                 f"The text is read from {quoted(read)}. --text-key names another field, or several."
             )
 
-    def dataset(self, job: Job | None, control: str | None) -> Dataset:
+    def dataset(self, job: TaskType | None, control: str | None) -> Dataset:
         names = [control] if control in self.tags.names else listed(control or "")
         questions = self.tags.questions(job, names)
         if not questions or {*names} - {*self.tags.names}:
@@ -106,12 +106,12 @@ class Export:
 
     def all_spans(self) -> Dataset:
         """The spans of every control, since each of them took time."""
-        return self._dataset(self.tags.questions(Job.SPANS, []), [])
+        return self._dataset(self.tags.questions(TaskType.SPANS, []), [])
 
     def _dataset(self, questions: list[Question], notes: list[str]) -> Dataset:
         marking = {name for each in questions for name in each.marked_in}
-        given = marking - {each.name for each in questions if each.job is Job.SPANS}
-        read = [*questions, *(Question(Job.SPANS, (), name=name) for name in sorted(given))]
+        given = marking - {each.name for each in questions if each.job is TaskType.SPANS}
+        read = [*questions, *(Question(TaskType.SPANS, (), name=name) for name in sorted(given))]
         # With more than one label, a link keeps the kind that it has.
         read = [replace(each, labels=(LINKED, "")) for each in read]
         schema = Schema(
@@ -143,7 +143,7 @@ class Export:
             replace(
                 it,
                 marked_in=() if given else it.marked_in,
-                part=self._part(it) if it.job is Job.SPANS and self.sources[1:] else None,
+                part=self._part(it) if it.job is TaskType.SPANS and self.sources[1:] else None,
             )
             for it in questions
         )

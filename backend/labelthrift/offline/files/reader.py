@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.exports import exported_tasks, is_export_header
 from labelthrift.labelstudio.layout import Layout, fields_of
@@ -30,7 +30,7 @@ TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that
 
 
 def read_dataset(
-    path: Path, job: Job | None = None, control: str | None = None, text_key: str | None = None
+    path: Path, job: TaskType | None = None, control: str | None = None, text_key: str | None = None
 ) -> Dataset:
     with opened(path) as content:
         return dataset_of(content, job, control, text_key)
@@ -38,7 +38,7 @@ def read_dataset(
 
 def dataset_of(
     content: bytes,
-    job: Job | None = None,
+    job: TaskType | None = None,
     control: str | None = None,
     text_key: str | None = None,
     layout: Layout | None = None,
@@ -74,7 +74,7 @@ def dataset_of(
 def _of_export(
     rows: list[object],
     export: Export,
-    job: Job | None,
+    job: TaskType | None,
     control: str | None,
     text_key: str | None,
     layout: Layout | None,

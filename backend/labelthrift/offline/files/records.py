@@ -7,7 +7,7 @@ from dataclasses import replace
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from labelthrift.core.errors import FileError, parsed
-from labelthrift.core.questions import LINKED, Job
+from labelthrift.core.questions import LINKED, TaskType
 from labelthrift.core.values import PART_BREAK, Annotation, Answer, Span
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
@@ -79,7 +79,7 @@ class _Record(_Lenient):
 
 def read_records(
     rows: Sequence[object],
-    job: Job | None,
+    job: TaskType | None,
     control: str | None = None,
     text_key: str | None = None,
     layout: Layout | None = None,
@@ -110,7 +110,9 @@ def read_records(
     for position, record in enumerate(records):
         text = PART_BREAK.join(map(storable, (record.text or "").split(PART_BREAK)))
         has_classes = record.labels is not None or bool(record.named)
-        lacks_spans = job is not Job.CHOICES and record.entities is None and not record.relations
+        lacks_spans = (
+            job is not TaskType.CHOICES and record.entities is None and not record.relations
+        )
         reason = NO_ENTITIES if lacks_spans and not (layout and has_classes) else None
         reason = why_unusable(text) or (reason if record.left_out is None else record.left_out)
         if reason is not None:
@@ -119,15 +121,15 @@ def read_records(
         texts[position] = text
         if record.doc is not None:
             documents[position] = record.doc
-        if job is not Job.CHOICES or has_classes:
+        if job is not TaskType.CHOICES or has_classes:
             unjudged = kinds if lacks_spans or record.has_gaps else set()
             if record.judged is not None or not has_classes:
                 unjudged = unjudged | classes - {*(record.judged or ())}
             annotation = _annotation(record, text, position, job, keeps_classes=bool(layout))
             annotations.append(replace(annotation, unjudged=tuple(sorted(unjudged))))
-    if job is not Job.CHOICES and classes:
+    if job is not TaskType.CHOICES and classes:
         notes.append("The records have classes too, which are learned only with --job choices.")
-    if job is Job.RELATIONS:
+    if job is TaskType.RELATIONS:
         notes.append(
             "The links are learned, and their entities are taken as given. --job spans learns "
             "those."
@@ -137,18 +139,18 @@ def read_records(
 
 
 def _annotation(
-    record: _Record, text: str, position: int, job: Job, keeps_classes: bool
+    record: _Record, text: str, position: int, job: TaskType, keeps_classes: bool
 ) -> Annotation:
     classes = [Answer((), label) for label in record.labels or ()]
     if record.named is not None:
         classes = [_answer(each, text, position) for each in record.named]
-    if job is Job.CHOICES:
+    if job is TaskType.CHOICES:
         return untimed(position, (), classes)
     spans = [_span(each, text, position) for each in record.entities or ()]
     if any(each.about for each in classes):  # the named answers hold the spans too
         spans = [Span(*it.about[0], it.label, it.question) for it in classes if len(it.about) == 1]
-    others = types_of(spans) if job is Job.TYPING else []
-    others += _links(record, position) if job is Job.RELATIONS else ()
+    others = types_of(spans) if job is TaskType.TYPING else []
+    others += _links(record, position) if job is TaskType.RELATIONS else ()
     return untimed(position, spans, others + classes if keeps_classes else others)
 
 
@@ -182,13 +184,13 @@ def _answer(answer: _Answer, text: str, position: int) -> Answer:
     return Answer(tuple((each.start, each.end) for each in spans), answer.label, answer.control)
 
 
-def _recognise(records: Sequence[_Record]) -> Job:
+def _recognise(records: Sequence[_Record]) -> TaskType:
     if any(each.relations for each in records):
-        return Job.RELATIONS
+        return TaskType.RELATIONS
     if any(each.entities for each in records):
-        return Job.SPANS
+        return TaskType.SPANS
     if any(each.labels or each.named for each in records):
-        return Job.CHOICES
+        return TaskType.CHOICES
     raise FileError('has no record with "labels" or "entities". Give a file that is labelled.')
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from labelthrift.core.errors import FileError
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources, text_of
@@ -17,12 +17,12 @@ NO_CLASS = "rows left out because they have no class"
 
 def table_dataset(
     rows: Sequence[fields.Record],
-    job: Job | None,
+    job: TaskType | None,
     control: str | None,
     text_key: str | None,
     layout: Layout | None,
 ) -> Dataset:
-    if job not in (None, Job.CHOICES):
+    if job not in (None, TaskType.CHOICES):
         raise FileError(
             f"is a plain table, which holds no {job}. Leave out --job, or give another file."
         )
@@ -59,7 +59,7 @@ def table_dataset(
         f"Texts are read from {fields.quoted(read)}, and classes from {fields.quoted(controls)}. "
         "--text-key and --control change that."
     )
-    questions = tuple(Question(Job.CHOICES, (), name=name) for name in names)
+    questions = tuple(Question(TaskType.CHOICES, (), name=name) for name in names)
     return Dataset(
         questions, texts, annotations, notes=(note, *count_notes(left_out)), sources=sources
     )

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job, Question, label_text
+from labelthrift.core.questions import Question, TaskType, label_text
 from labelthrift.offline.files.dataset import Dataset
 
 
@@ -32,12 +32,12 @@ def found_labels(dataset: Dataset, question: Question) -> set[str]:
 
 def _labelled(dataset: Dataset, question: Question) -> Question:
     labels = tuple(sorted(found_labels(dataset, question)))
-    if question.job not in (Job.CHOICES, Job.TYPING) or len(labels) < 2:
+    if question.job not in (TaskType.CHOICES, TaskType.TYPING) or len(labels) < 2:
         return replace(question, labels=labels)
     given = [Counter(it.about for it in question.marks_of(each)) for each in dataset.gold.values()]
     # Where a file has one question, a text without a class says no to all. Among several
     # questions, it is more likely one that was not asked.
-    has_blanks = question.job is Job.CHOICES and len(dataset.questions) == 1 and not all(given)
+    has_blanks = question.job is TaskType.CHOICES and len(dataset.questions) == 1 and not all(given)
     is_named = not all(each.isdecimal() or each in ("left", "right") for each in labels)
     return replace(
         question,

@@ -6,9 +6,9 @@ from math import inf
 from statistics import fmean
 
 from labelthrift.core.values import Annotation
+from labelthrift.engine.inference import Fitted
 from labelthrift.engine.measures.held_out import FEWEST_TO_JUDGE, is_guessing
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
-from labelthrift.engine.reading import Fitted
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
@@ -97,7 +97,9 @@ class Replay:
             each.name
             for each in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
             if is_guessing(
-                each, test.tally(each.name, self.models), len(test.views[each.name].item_rows)
+                each,
+                test.match_counts(each.name, self.models),
+                len(test.views[each.name].item_rows),
             )
         )
 

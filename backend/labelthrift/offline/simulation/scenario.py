@@ -9,7 +9,7 @@ import numpy as np
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.found_cuts import find_cuts
-from labelthrift.core.questions import Job, Question, first_job
+from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Annotation, Span, Task, trimmed
@@ -17,11 +17,11 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.head_start import HeadStart, focus_labels
-from labelthrift.engine.lessons.question_lessons import lessons_of
-from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.training.questions import training_sets_of
+from labelthrift.engine.training.work import Work
 from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
@@ -71,7 +71,7 @@ class Scenario:
         encoding: TextEncoding | None = None,
     ) -> "Scenario":
         job = train.job
-        if setup.binary and job is not Job.CHOICES:
+        if setup.binary and job is not TaskType.CHOICES:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
         train, *tests = with_one_spelling([train, test] if test else [train])
         test = tests[0] if tests else None
@@ -83,7 +83,7 @@ class Scenario:
                 "measured. Give --test a file that is labelled in the same way."
             )
         recipe = replace(Recipe.of_questions(questions, setup.language), binary=setup.binary)
-        if job is Job.SPANS:
+        if job is TaskType.SPANS:
             marked = ((train.texts[task], each.spans) for task, each in train.gold.items())
             recipe = replace(recipe, cuts=find_cuts(marked, recipe.tokenizer()))
         tokenizer = recipe.tokenizer()
@@ -108,7 +108,7 @@ class Scenario:
         if job.spans_per_instance and len(questions) == 1 and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
             splits = [split.by_instance(positions) for split in splits]
-            unit = "spans" if job is Job.TYPING else "pairs"
+            unit = "spans" if job is TaskType.TYPING else "pairs"
         repairs, marks = _repairs(whole, recipe, questions)
         repairs += train.repairs
         scenario = cls(
@@ -131,7 +131,7 @@ class Scenario:
         return self.splits[0].questions
 
     @property
-    def job(self) -> Job:
+    def job(self) -> TaskType:
         return first_job(self.questions)
 
     @property
@@ -153,8 +153,10 @@ def _repairs(
         recipe, whole.index, features.instances, nothing, np.zeros(0), others=features.others
     )
     work = Work(pool, list(whole.gold.values()))
-    lessons = lessons_of(pool, work, RoundSettings(questions), RoundState())
-    return sum((each.repairs for each in lessons), Counter()), sum(each.marks for each in lessons)
+    training_set = training_sets_of(pool, work, RoundSettings(questions), RoundState())
+    return sum((each.repairs for each in training_set), Counter()), sum(
+        each.marks for each in training_set
+    )
 
 
 def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
@@ -175,7 +177,7 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
         notes += changes
     elif any(each.lead_time for each in annotations):
         notes.append("Most annotations have no lead time, so the recorded ones are not used.")
-    if job is Job.SPANS:
+    if job is TaskType.SPANS:
         annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
     gold = replace(dataset, annotations=annotations).gold
     return Labelled(index, dataset.texts, gold), notes

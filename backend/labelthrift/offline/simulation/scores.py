@@ -10,9 +10,9 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.views import view_for
-from labelthrift.engine.lessons.lessons import MARKED, PREDICTED
+from labelthrift.engine.inference import DIRECTION, Fitted, answers_of_model
 from labelthrift.engine.measures.bootstrap import f1_of
-from labelthrift.engine.reading import DIRECTION, Fitted, answers_of_model
+from labelthrift.engine.training.training_set import MARKED, PREDICTED
 
 
 class Scorer:
@@ -40,13 +40,15 @@ class Scorer:
 
     def f1s(self, models: Sequence[Fitted]) -> dict[str, float]:
         """By the question's name."""
-        return {name: float(f1_of(self.tally(name, models).sum(axis=0))) for name in self.gold}
+        return {
+            name: float(f1_of(self.match_counts(name, models).sum(axis=0))) for name in self.gold
+        }
 
     def label_f1(self, label: str, models: Sequence[Fitted]) -> float:
-        tallies = (self._by_label(name, models).get(label, [0, 0, 0]) for name in self.gold)
-        return float(f1_of(np.sum(list(tallies), axis=0)))
+        match_counts = (self._by_label(name, models).get(label, [0, 0, 0]) for name in self.gold)
+        return float(f1_of(np.sum(list(match_counts), axis=0)))
 
-    def tally(self, name: str, models: Sequence[Fitted]) -> IntArray:
+    def match_counts(self, name: str, models: Sequence[Fitted]) -> IntArray:
         """A row for each label."""
         return np.array([*self._by_label(name, models).values()], dtype=np.int64).reshape(-1, 3)
 

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from labelthrift.core.copies import copy_hash
-from labelthrift.core.questions import Job, Question, in_text_order
+from labelthrift.core.questions import Question, TaskType, in_text_order
 from labelthrift.core.values import Annotation, Extent
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.hints import NO_HINTS, Hints
@@ -128,13 +128,13 @@ class Split:
         return replace(self, pool=pool, texts=texts, gold=gold)
 
 
-def given_extents(annotation: Annotation, job: Job) -> tuple[Extent, ...]:
+def given_extents(annotation: Annotation, job: TaskType) -> tuple[Extent, ...]:
     extents = {(span.start, span.end) for span in annotation.spans}
     return tuple(sorted(extents)) if job.spans_per_instance else ()
 
 
 def instance_positions(
-    gold: Mapping[int, Annotation], job: Job
+    gold: Mapping[int, Annotation], job: TaskType
 ) -> dict[tuple[int, tuple[Extent, ...]], int]:
     """Number every span, or pair of spans, of the file: by task, and then by place in the text."""
     instances = (

@@ -20,7 +20,7 @@ from labelthrift.service.actions.disconnection import unregister, withdraw
 from labelthrift.service.actions.option_checks import check_labels, checked, with_files_read
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
-from labelthrift.service.live.takeover import own_ordering, same_project
+from labelthrift.service.live.project_ordering import own_ordering, same_project
 from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.live.usage import first_read, schema_of
 from labelthrift.service.options import ProjectOptions

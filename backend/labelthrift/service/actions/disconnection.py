@@ -13,14 +13,19 @@ from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.service.actions.hand_over import take_back
 from labelthrift.service.actions.purge import has_cache, purge
 from labelthrift.service.live.personal_tabs import remove_tabs
+from labelthrift.service.live.project_ordering import (
+    give_back,
+    own_ordering,
+    same_project,
+    shows_ours,
+)
 from labelthrift.service.live.read import read_project
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
-from labelthrift.service.live.takeover import give_back, own_ordering, same_project, shows_ours
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
 from labelthrift.service.store.revisions import current_basis
@@ -67,7 +72,7 @@ def withdraw(
     now: bool = False,
 ) -> list[str]:
     """The caller holds the lock of the project's rounds."""
-    with store.database.lock(store.id, wait=None, lane=Lane.FINISH):
+    with store.database.lock(store.id, wait=None, lane=JobKind.FINISH):
         notes = _settle_handover(settings, studio, store)
         return notes + _restore(studio, store, project, link, remote, now)
 

@@ -18,7 +18,7 @@ from labelthrift.service.actions.connection import Plan, plan_connection
 from labelthrift.service.actions.figures import hours_text
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
-from labelthrift.service.live.takeover import own_ordering
+from labelthrift.service.live.project_ordering import own_ordering
 from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.options import OFF, QueueMode
 from labelthrift.service.settings import Settings

@@ -8,14 +8,14 @@ from itertools import chain
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import BoolArray, IntArray, Span, Task
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.lessons.late_labels import offered_to
-from labelthrift.engine.lessons.task_labels import Label, TaskLabels
+from labelthrift.engine.inference import DIRECTION
 from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.reading import DIRECTION
+from labelthrift.engine.training.late_labels import offered_to
+from labelthrift.engine.training.task_labels import Label, TaskLabels
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema
@@ -41,7 +41,7 @@ class Example:
 
     def tags(self, questions: Sequence[Question]) -> list[str | None]:
         """BIO tags, in which the longer of two spans wins. None is for a token that is unknown."""
-        marking = [each for each in questions if each.job is Job.SPANS]
+        marking = [each for each in questions if each.job is TaskType.SPANS]
         labels = [label for each in marking for label in each.labels]
         names = {each.name for each in marking}
         spans = (Span(*it.about[0], it.label) for it in self.labels.marks if it.question in names)
@@ -87,7 +87,9 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
 
     They tell the classes of a tag whose config lists none, and whether a taxonomy takes one answer.
     """
-    unlisted = [AnswerTag(Question(Job.CHOICES, (), name=it), "", "") for it, _ in schema.unlearned]
+    unlisted = [
+        AnswerTag(Question(TaskType.CHOICES, (), name=it), "", "") for it, _ in schema.unlearned
+    ]
     whole = replace(schema, tags=(*schema.tags, *unlisted))
     used, sizes = defaultdict[str, set[str]](set), defaultdict[str, set[int]](set)
     for each in (it for it in tasks if it.annotations):

@@ -18,10 +18,10 @@ from labelthrift.labelstudio.quotes import for_editor
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.actions.outlook import OUTDATED
+from labelthrift.service.actions.promise_text import OUTDATED
 from labelthrift.service.live.encoded import suggested
-from labelthrift.service.live.reader import Reader
-from labelthrift.service.live.takeover import same_project
+from labelthrift.service.live.project_ordering import same_project
+from labelthrift.service.live.sync import Sync
 from labelthrift.service.live.task_reader import ReadTask, hints_of
 from labelthrift.service.store import schedule
 from labelthrift.service.store.handed import HandedTasks
@@ -74,16 +74,16 @@ def finished_tasks(
     reviews, renames = Reviews(store.database, store.id).by_task(), project.renames or {}
     untrained = WorkFilter.parse(project.options.no_training_from)
     remote = same_project(studio, store, project)
-    reader = Reader(studio, remote, store, schema, shown, renames, project.options.learn_from)
+    sync = Sync(studio, remote, store, schema, shown, renames, project.options.learn_from)
     handed, least = _trusted(studio, store, project, promised)
     finished = []
-    for page in changed_tasks(studio, store.id, None, reader.reads_predictions):
-        fetched = reader.fetched(page)
-        read = [reader.tasks.read(task, fetched) for task in page]
+    for page in changed_tasks(studio, store.id, None, sync.reads_predictions):
+        fetched = sync.fetched(page)
+        read = [sync.tasks.read(task, fetched) for task in page]
         if handed or least < inf:
-            _refuse_if_revised(store, reader, read)
+            _refuse_if_revised(store, sync, read)
         submitted = {
-            task.id: _submitted(_up_to_date(task, own, reader), reviews.get(task.id), untrained)
+            task.id: _submitted(_up_to_date(task, own, sync), reviews.get(task.id), untrained)
             for task, own in zip(page, read, strict=True)
         }
         documents = {each.id: each.document for each in read if not each.set_aside}
@@ -118,23 +118,23 @@ def _trusted(
     return handed, inf if done.accuracy == promised.accuracy else least
 
 
-def _refuse_if_revised(store: ProjectStore, reader: Reader, read: Sequence[ReadTask]) -> None:
+def _refuse_if_revised(store: ProjectStore, sync: Sync, read: Sequence[ReadTask]) -> None:
     """Label Studio may hold a correction that no round has seen yet."""
     annotations = [row for each in read for row in each.annotation_rows(store.id)]
-    if reader.mirror.is_revised_by([each.row(store.id) for each in read], annotations):
+    if sync.mirror.is_revised_by([each.row(store.id) for each in read], annotations):
         schedule.wake(store.database, [store.id])
         raise LabelthriftError(OUTDATED)
 
 
-def _up_to_date(task: RemoteTask, read: ReadTask, reader: Reader) -> list[RemoteAnnotation]:
+def _up_to_date(task: RemoteTask, read: ReadTask, sync: Sync) -> list[RemoteAnnotation]:
     """Spans keep the editor's own addresses, unless some had to be found again in the text."""
     if read.problems and not read.set_aside:
-        sources = reader.schema.span_sources
+        sources = sync.schema.span_sources
         return [
             replace(each, result=for_editor(each.result, read.document, sources))
             for each in read.annotations
         ]
-    return [replace(each, result=renamed(each.result, reader.renames)) for each in task.annotations]
+    return [replace(each, result=renamed(each.result, sync.renames)) for each in task.annotations]
 
 
 def _submitted(

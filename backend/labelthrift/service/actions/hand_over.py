@@ -9,8 +9,8 @@ import numpy as np
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer, precedence, trimmed
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures.promise import promise
-from labelthrift.engine.reading import Reading
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.predictions import Prediction
@@ -20,11 +20,11 @@ from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.encoded import features_of
-from labelthrift.service.live.takeover import same_project
+from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_stored
@@ -73,7 +73,7 @@ def _follow(
         current_basis(store.database, store.id)
     )
     if options.hand_over and stored and not is_left_behind:
-        refit = chores.find(store.database, store.id, Lane.REFIT)
+        refit = chores.find(store.database, store.id, JobKind.REFIT)
         if not stored.is_measured_by(figures) or (refit and refit.wanted > refit.done):
             return last  # the next round or measurement asks again
         is_whole = last and last.written == _count(studio, store)
@@ -123,10 +123,10 @@ def _write(
     marks, wanted = {}, {}
     for first in range(0, len(ids), TASKS_AT_ONCE):
         documents = mirror.documents(ids[first : first + TASKS_AT_ONCE])
-        reading = Reading(
+        predicted = Predictions(
             model.models, features_of(store, model, documents, mirror.hints(documents))
         )
-        found = documents.items(), reading.answers(), reading.confidence().tolist()
+        found = documents.items(), predicted.answers(), predicted.confidence().tolist()
         for (task, document), answers, confidence in zip(*found, strict=True):
             if confidence >= new.confidence:
                 marks[task] = _fingerprint(answers, document.text)

@@ -8,7 +8,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import Measurement
-from labelthrift.service.actions.outlook import OUTDATED
+from labelthrift.service.actions.promise_text import OUTDATED
 from labelthrift.service.actions.status import project_status, strategy_history
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.options import ProjectOptions

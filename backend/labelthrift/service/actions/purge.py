@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
 
@@ -19,10 +19,10 @@ def has_cache(settings: Settings, project_id: int) -> bool:
 
 
 def purge(settings: Settings, store: ProjectStore) -> list[str]:
-    """Returns warnings. A chore that is running is waited for, since it would write again."""
+    """Returns warnings. A job that is running is waited for, since it would write again."""
     database = store.database
     with ExitStack() as locks:
-        for lane in Lane:
+        for lane in JobKind:
             if database.is_locked(store.id, lane):
                 log.info("Waiting for the %s job to end", lane)
             locks.enter_context(database.lock(store.id, None, lane))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.measures.forecast import Forecast, forecast
 from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import (
@@ -18,7 +18,7 @@ from labelthrift.engine.measures.records import (
 )
 from labelthrift.service.actions.configure import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
-from labelthrift.service.actions.outlook import (
+from labelthrift.service.actions.promise_text import (
     DONE,
     MAY_REOPEN,
     MEASURING_AGAIN,
@@ -38,7 +38,7 @@ from labelthrift.service.live.notes import NO_MODEL
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Phase, Source
 from labelthrift.service.store.reviews import Reviews, open_suspects
@@ -62,7 +62,7 @@ class StrategyChange(BaseModel):
 
 class QuestionStatus(BaseModel):
     control: str
-    job: Job
+    job: TaskType
     labels: list[str]
     f1: Estimate | None  # on the controls, or else on the test tasks
     label_scores: list[LabelScore]
@@ -86,7 +86,7 @@ class Status(ProjectOptions):
     stop_reason: str
     agreement: float | None
     annotators: list[AnnotatorStatus]
-    job: Job | None  # None if nothing can be learned
+    job: TaskType | None  # None if nothing can be learned
     pa: dict[str, float]
     connected: bool
     up_to_date: bool
@@ -122,9 +122,9 @@ class Status(ProjectOptions):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
-    # Read the chores both before and after the project. A chore ends by waking the project, and a
-    # round ends by asking for chores, so one of the readings always shows that work is left.
-    before = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
+    # Read the jobs both before and after the project. A job ends by waking the project, and a
+    # round ends by asking for jobs, so one of the readings always shows that work is left.
+    before = {lane: chores.find(store.database, store.id, lane) for lane in JobKind}
     measured = store.history.measurement()
     project, basis = store.get(), current_basis(store.database, store.id)
     running = store.database.is_locked(store.id)
@@ -141,15 +141,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += store.history.repairs_since(time.time() - RESTORED_NOTE_SECONDS)
     if project.link and (refusal := extra_params_refusal(project)):
         notes.append(refusal)
-    after = {lane: chores.find(store.database, store.id, lane) for lane in Lane}
+    after = {lane: chores.find(store.database, store.id, lane) for lane in JobKind}
     pending = {lane for lane, it in (*before.items(), *after.items()) if it and it.wanted > it.done}
     encoded = count_encoded(store.database, store.id)
-    notes += chore_notes(project, after[Lane.MEASURE], "the figures are old")
-    notes += chore_notes(project, after[Lane.REFIT], "the model is old")
-    notes += chore_notes(project, after[Lane.FINISH], "the model's labels are not current")
+    notes += chore_notes(project, after[JobKind.MEASURE], "the figures are old")
+    notes += chore_notes(project, after[JobKind.REFIT], "the model is old")
+    notes += chore_notes(project, after[JobKind.FINISH], "the model's labels are not current")
     handover_is_current = project.has_current_handover(basis)
     notes += handover_notes(project, handover_is_current)
-    notes += encoder_notes(project, after[Lane.ENCODE], encoded)
+    notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
     warnings, learns = (
@@ -161,7 +161,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     promise_reason = promise_sentence(promised, measured, options.control_share)
     if promised.confidence is not None and measured.basis != basis:
         promised, promise_reason = Promise(options.accuracy), MEASURING_AGAIN
-    up_to_date = project.done >= project.wanted and Lane.REFIT not in pending
+    up_to_date = project.done >= project.wanted and JobKind.REFIT not in pending
     reason = report.reason
     if project.link and project.handover and report.phase != OFF and report.unfinished == 0:
         is_final = handover_is_current and up_to_date and not pending
@@ -205,7 +205,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         encoder=report.encoder,
         encoder_option=options.encoder,
         encoded=encoded,
-        encoding=Lane.ENCODE in pending,
+        encoding=JobKind.ENCODE in pending,
         tagger=report.tagger,
         last_round_at=_moment(report.finished_at) if report.finished_at else None,
         notes=[*warnings, *notes, *report.notes, *report.data_notes],
@@ -217,7 +217,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         saving=measured.saving,
         saving_reason=saving_sentence(measured, options.control_share) if learns else NO_MODEL,
         measured=measured,
-        measuring=Lane.MEASURE in pending,
+        measuring=JobKind.MEASURE in pending,
         strategy_history=strategy_history(store, project.job),
         questions=_questions(project, measured),
         unlearned=[name for name, _ in project.bookmark.schema.unlearned]
@@ -229,11 +229,11 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         promise=promised,
         promise_reason=promise_reason if learns else NO_MODEL,
         handed_over=project.handover.tasks if project.handover else 0,
-        handing_over=Lane.FINISH in pending,
+        handing_over=JobKind.FINISH in pending,
     )
 
 
-def strategy_history(store: ProjectStore, job: Job) -> list[StrategyChange]:
+def strategy_history(store: ProjectStore, job: TaskType) -> list[StrategyChange]:
     history: list[StrategyChange] = []
     for change in store.history.changes():
         strategy = change.options.strategy_for(job)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.labelstudio.data_notes import guessing_warning
-from labelthrift.service.actions.outlook import handover_warnings
+from labelthrift.service.actions.promise_text import handover_warnings
 from labelthrift.service.machine import full_disk
 from labelthrift.service.options import OFF
 from labelthrift.service.store.projects import ProjectStore
@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 30
 MENTION_AFTER_SECONDS = 3
 STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
 UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
-# Several workers may begin the encode chore during one download, and that is no failure.
+# Several workers may begin the encode job during one download, and that is no failure.
 ENCODE_TRIES = 5
 RESTORED_NOTE_SECONDS = 24 * 3600
 NO_SERVER = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from labelthrift.core.language import ANY_LANGUAGE
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.actions.examples import Example
@@ -43,9 +43,9 @@ def _row(example: Example, questions: Sequence[Question]) -> dict[str, object]:
     task, labels = example.finished, example.labels
     row: dict[str, object] = {"id": task.task.id, "text": task.text}
     row["labelled_by"] = task.labelled_by
-    if any(each.job is Job.SPANS for each in questions):
+    if any(each.job is TaskType.SPANS for each in questions):
         row |= {"tokens": example.words, "ner_tags": example.tags(questions)}
-    if first := next((each for each in questions if each.job is Job.CHOICES), None):
+    if first := next((each for each in questions if each.job is TaskType.CHOICES), None):
         own = [each.label for each in labels.marks if each.question == first.name]
         if first.exclusive:
             row["label"] = next(iter(own), None)
@@ -76,10 +76,10 @@ def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
         doc.set_ents(filter_spans(spans), default="outside" if is_whole else "missing")
         if spans or is_whole:
             doc.spans[SPAN_GROUP] = spans
-    for question in (each for each in questions if each.job is Job.TYPING):
+    for question in (each for each in questions if each.job is TaskType.TYPING):
         if (spans := spans_of([question.name])) or labels.knows(question):
             doc.spans[question.name] = spans
-    classes = [each for each in questions if each.job is Job.CHOICES]
+    classes = [each for each in questions if each.job is TaskType.CHOICES]
     doc.cats = {
         f"{question.name}: {label}" if classes[1:] else label: float(
             Answer((), label, question.name) in labels.marks
@@ -89,7 +89,7 @@ def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
         if (question.name, label) not in labels.unknown
     }
     links = [[*it.about[0], *it.about[1], it.label] for it in labels.marks if len(it.about) == 2]
-    knows_links = all(labels.knows(each) for each in questions if each.job is Job.RELATIONS)
+    knows_links = all(labels.knows(each) for each in questions if each.job is TaskType.RELATIONS)
     doc.user_data = {
         "task": task.task.id,
         "labelled_by": task.labelled_by.value,
@@ -101,9 +101,9 @@ def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
 def _entity_tags(schema: Schema) -> list[str]:
     """The tags whose labels are those of the entities."""
     if schema.given is None:
-        return [each.name for each in schema.questions if each.job is Job.SPANS]
+        return [each.name for each in schema.questions if each.job is TaskType.SPANS]
     # Where all given spans have the same label, it is their type that tells them apart.
-    typing = [each.name for each in schema.questions if each.job is Job.TYPING]
+    typing = [each.name for each in schema.questions if each.job is TaskType.TYPING]
     return typing[:1] if typing and len(schema.given.labels) == 1 else [schema.given.name]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.promise import Promise
@@ -51,7 +51,7 @@ def write_labels(
     project, model = store.get(), load_model(store.database, store.id)
     if (read := model or project.bookmark) is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
-    if form is Format.CONLL and not any(it.job is Job.SPANS for it in read.schema.questions):
+    if form is Format.CONLL and not any(it.job is TaskType.SPANS for it in read.schema.questions):
         raise LabelthriftError("CoNLL holds only spans that people mark. Give another --format.")
     try:
         paths, manifest = _paths(out, form)

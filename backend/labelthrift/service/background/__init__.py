@@ -1,1 +1,1 @@
-"""When and where chores run: the scheduler, its runners, and the three kinds of chore."""
+"""When and where jobs run: the scheduler, its runners, and the three kinds of job."""

@@ -1,4 +1,4 @@
-"""What every kind of chore does before and after its work."""
+"""What every kind of job does before and after its work."""
 
 import errno
 import logging
@@ -14,17 +14,17 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.machine import disk_advice
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.projects import ProjectStore
 
 log = logging.getLogger(__name__)
 
-# How long to wait for the lock. `status` takes it for a moment, to see whether a chore is running.
+# How long to wait for the lock. `status` takes it for a moment, to see whether a job is running.
 LOCK_WAIT_SECONDS = 1
 
 
 def limit_threads() -> None:
-    """Use one thread for matrices. Ours are narrow, so more would only slow other chores."""
+    """Use one thread for matrices. Ours are narrow, so more would only slow other jobs."""
     threadpool_limits(1)
 
 
@@ -34,14 +34,14 @@ def open_store(project_id: int) -> tuple[Settings, ProjectStore]:
     return settings, ProjectStore(Database(settings), project_id)
 
 
-def alone(store: ProjectStore, lane: Lane) -> AbstractContextManager[bool]:
-    """Yields whether this is the project's only chore of its kind."""
+def alone(store: ProjectStore, lane: JobKind) -> AbstractContextManager[bool]:
+    """Yields whether this is the project's only job of its kind."""
     return store.database.lock(store.id, LOCK_WAIT_SECONDS, lane)
 
 
 @contextmanager
-def scratch_folder(settings: Settings, store: ProjectStore, lane: Lane) -> Iterator[None]:
-    """It has a fixed name, so that the next chore clears a killed one's files."""
+def scratch_folder(settings: Settings, store: ProjectStore, lane: JobKind) -> Iterator[None]:
+    """It has a fixed name, so that the next job clears a killed one's files."""
     scratch = settings.scratch(store.id) / lane
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,8 +54,10 @@ def scratch_folder(settings: Settings, store: ProjectStore, lane: Lane) -> Itera
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def run_slow(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore], float]) -> None:
-    """`work` returns how many seconds to leave before the next chore of its kind."""
+def run_slow(
+    project_id: int, lane: JobKind, work: Callable[[Settings, ProjectStore], float]
+) -> None:
+    """`work` returns how many seconds to leave before the next job of its kind."""
     settings, store = open_store(project_id)
     logs.about(project_id, f"{lane} job")
     with alone(store, lane) as acquired:
@@ -67,7 +69,7 @@ def run_slow(project_id: int, lane: Lane, work: Callable[[Settings, ProjectStore
                 note_failure(store, lane, error)
 
 
-def note_failure(store: ProjectStore, lane: Lane, error: Exception) -> str:
+def note_failure(store: ProjectStore, lane: JobKind, error: Exception) -> str:
     """Log it, list it for the manager, and return their message."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = LabelthriftError(disk_advice(store.database.folder))

@@ -1,4 +1,4 @@
-"""The chore that fetches a project's encoder and encodes its texts, a slice of time at once."""
+"""The job that fetches a project's encoder and encodes its texts, a slice of time at once."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Encoding
@@ -35,8 +35,8 @@ def run(project_id: int) -> None:
     """It takes no lock. Workers claim texts in the database, so any number can run it at once."""
     os.nice(NICENESS)
     settings, store = chore.open_store(project_id)
-    logs.about(project_id, f"{Lane.ENCODE} job")
-    if (begun := chores.begin(store.database, project_id, Lane.ENCODE)) is None:
+    logs.about(project_id, f"{JobKind.ENCODE} job")
+    if (begun := chores.begin(store.database, project_id, JobKind.ENCODE)) is None:
         return
     project = store.get()
     asked, known = project.asked_encoder, project.current_encoding
@@ -52,7 +52,7 @@ def run(project_id: int) -> None:
         if store.find() is None:  # it was purged meanwhile
             delete_pool(settings.pool_cache(project_id))
         else:
-            problem = chore.note_failure(store, Lane.ENCODE, error)
+            problem = chore.note_failure(store, JobKind.ENCODE, error)
             store.add_to_encoding(Encoding(asked, problem=problem))
 
 

@@ -1,4 +1,4 @@
-"""The chore that measures F1, the saving and the team. It needs only the database."""
+"""The job that measures F1, the saving and the team. It needs only the database."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from labelthrift.service.actions.measuring import measured
 from labelthrift.service.background import chore
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ NICENESS = 10
 
 def run(project_id: int) -> None:
     os.nice(NICENESS)
-    chore.run_slow(project_id, Lane.MEASURE, _measure)
+    chore.run_slow(project_id, JobKind.MEASURE, _measure)
 
 
 def _measure(settings: Settings, store: ProjectStore) -> float:
@@ -31,7 +31,7 @@ def _measure(settings: Settings, store: ProjectStore) -> float:
     store.history.save_measurement(figures)
     project = store.get()
     if project.options.hand_over:
-        chores.request(store.database, store.id, Lane.FINISH)
+        chores.request(store.database, store.id, JobKind.FINISH)
     if project.recheck_tab:
         schedule.wake(store.database, [store.id])  # a round brings it up to date
     seconds = time.process_time() - started

@@ -1,4 +1,4 @@
-"""The chore that makes a large project's full fits, while rounds go on with the last one."""
+"""The job that makes a large project's full fits, while rounds go on with the last one."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 
@@ -21,7 +21,7 @@ NICENESS = 5
 
 def run(project_id: int) -> None:
     os.nice(NICENESS)
-    chore.run_slow(project_id, Lane.REFIT, _refit)
+    chore.run_slow(project_id, JobKind.REFIT, _refit)
 
 
 def _refit(settings: Settings, store: ProjectStore) -> float:

@@ -1,4 +1,4 @@
-"""The chore that keeps a project's queues in order."""
+"""The job that keeps a project's queues in order."""
 
 import gc
 import logging
@@ -6,7 +6,7 @@ import time
 
 from labelthrift.core import logs
 from labelthrift.core.language import ENGLISH
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import open_studio, preload_sdk
 from labelthrift.labelstudio.api.connection import AskedToWaitError
@@ -17,16 +17,16 @@ from labelthrift.service.background import chore
 from labelthrift.service.live.round import run_live_round
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.schedule import begin_round, next_timer
 from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
 
-# Load the slow libraries now. A worker imports this once, and then forks for each chore.
+# Load the slow libraries now. A worker imports this once, and then forks for each job.
 preload_sdk()
-Recipe.installed(Job.SPANS, ENGLISH).tokenizer().preload()
+Recipe.installed(TaskType.SPANS, ENGLISH).tokenizer().preload()
 chore.limit_threads()
 gc.freeze()  # or each round's garbage collector would go through all of them, and copy their pages
 
@@ -34,7 +34,7 @@ gc.freeze()  # or each round's garbage collector would go through all of them, a
 def run(project_id: int) -> None:
     """Does nothing unless a round is due and none is running, so it is always safe to start."""
     settings, store = chore.open_store(project_id)
-    with chore.alone(store, Lane.ROUND) as acquired:
+    with chore.alone(store, JobKind.ROUND) as acquired:
         project = begin_round(store.database, project_id) if acquired else None
         if project is not None:
             _attempt(settings, store, project)
@@ -49,9 +49,9 @@ def run(project_id: int) -> None:
 def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
     logs.about(project.id, f"round {project.report.round + 1}")
     if project.attempts > 1 and project.error is None:
-        store.history.note_failure(Lane.ROUND, "A round was killed before it finished.")
+        store.history.note_failure(JobKind.ROUND, "A round was killed before it finished.")
     try:
-        with chore.scratch_folder(settings, store, Lane.ROUND), open_studio(settings) as studio:
+        with chore.scratch_folder(settings, store, JobKind.ROUND), open_studio(settings) as studio:
             if project.link is None:
                 if project.sweep_at and project.sweep_at <= time.time():
                     sweep_leftovers(studio, store)
@@ -65,7 +65,7 @@ def _attempt(settings: Settings, store: ProjectStore, project: Project) -> None:
                     # Check after a failure too, so that deleting the backend always disconnects.
                     check_link(settings, studio, store, project.link)
     except Exception as error:
-        message = chore.note_failure(store, Lane.ROUND, error)
+        message = chore.note_failure(store, JobKind.ROUND, error)
         store.fail_round(project, message, try_again=not isinstance(error, ProjectMissingError))
         if isinstance(error, AskedToWaitError):
             store.wait(error.seconds)

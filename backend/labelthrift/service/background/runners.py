@@ -1,4 +1,4 @@
-"""Where chores run: in RQ workers, or in subprocesses of the server."""
+"""Where jobs run: in RQ workers, or in subprocesses of the server."""
 
 import multiprocessing
 import time
@@ -15,11 +15,11 @@ from rq import Queue
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.machine import MAY_FORK
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 
-# The module whose `run` does each kind of chore. They are named and not imported, because only
-# the processes that run chores should pay for loading them.
-CHORE_MODULES = {lane: f"{__package__}.{lane}_chore" for lane in Lane}
+# The module whose `run` does each kind of job. They are named and not imported, because only
+# the processes that run jobs should pay for loading them.
+CHORE_MODULES = {lane: f"{__package__}.{lane}_chore" for lane in JobKind}
 # RQ's default of 180 s would kill the first round of a large project.
 JOB_TIMEOUT_SECONDS = 6 * 3600
 FAILED_JOB_SECONDS = 24 * 3600
@@ -34,17 +34,17 @@ NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the s
 
 
 class Runner(Protocol):
-    def start(self, lane: Lane, project_ids: list[int]) -> None:
-        """Start a chore for each project that has none waiting."""
+    def start(self, lane: JobKind, project_ids: list[int]) -> None:
+        """Start a job for each project that has none waiting."""
 
     def problem(self) -> str | None:
-        """What holds chores up."""
+        """What holds jobs up."""
 
     def stop(self) -> None: ...
 
 
 class LocalRunner:
-    """A crash in a chore takes only its own process down."""
+    """A crash in a job takes only its own process down."""
 
     def __init__(self) -> None:
         self._context = (
@@ -53,13 +53,15 @@ class LocalRunner:
             else multiprocessing.get_context("spawn")
         )
         self._context.set_forkserver_preload(list(CHORE_MODULES.values()))
-        self._running: dict[Lane, dict[int, BaseProcess]] = {lane: {} for lane in Lane}
+        self._running: dict[JobKind, dict[int, BaseProcess]] = {lane: {} for lane in JobKind}
 
-    def start(self, lane: Lane, project_ids: list[int]) -> None:
+    def start(self, lane: JobKind, project_ids: list[int]) -> None:
         running = {key: child for key, child in self._running[lane].items() if child.is_alive()}
         self._running[lane] = running
-        # At least two, so that one long chore does not hold up every other project.
-        most = 1 if lane in (Lane.MEASURE, Lane.ENCODE, Lane.FINISH) else max(2, cpu_count())
+        # At least two, so that one long job does not hold up every other project.
+        most = (
+            1 if lane in (JobKind.MEASURE, JobKind.ENCODE, JobKind.FINISH) else max(2, cpu_count())
+        )
         for project_id in project_ids:
             if project_id not in running and len(running) < most:
                 child = self._context.Process(
@@ -72,9 +74,9 @@ class LocalRunner:
         return None
 
     def stop(self) -> None:
-        """Rounds get a moment to finish. Any chore that is cut short is tried again later."""
+        """Rounds get a moment to finish. Any job that is cut short is tried again later."""
         deadline = time.monotonic() + ROUND_GRACE_SECONDS
-        for child in self._running[Lane.ROUND].values():
+        for child in self._running[JobKind.ROUND].values():
             child.join(max(deadline - time.monotonic(), 0))
         for running in self._running.values():
             for child in running.values():
@@ -85,9 +87,9 @@ class LocalRunner:
 class RqRunner:
     def __init__(self, settings: Settings) -> None:
         self._redis = open_redis(settings, REDIS_TIMEOUT_SECONDS)
-        self._queues = {lane: Queue(queue_name(lane), connection=self._redis) for lane in Lane}
+        self._queues = {lane: Queue(queue_name(lane), connection=self._redis) for lane in JobKind}
 
-    def start(self, lane: Lane, project_ids: list[int]) -> None:
+    def start(self, lane: JobKind, project_ids: list[int]) -> None:
         if not project_ids:
             return
         queue = self._queues[lane]
@@ -120,8 +122,8 @@ def make_runner(settings: Settings) -> Runner:
     return RqRunner(settings) if settings.redis_url else LocalRunner()
 
 
-def queue_name(lane: Lane) -> str:
-    return "labelthrift" if lane is Lane.ROUND else f"labelthrift-{lane}"
+def queue_name(lane: JobKind) -> str:
+    return "labelthrift" if lane is JobKind.ROUND else f"labelthrift-{lane}"
 
 
 def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
@@ -146,5 +148,5 @@ def redis_advice(error: RedisError) -> str:
     return f"Redis does not answer ({error}). Check that it is running, and check REDIS_URL."
 
 
-def run_chore(lane: Lane, project_id: int) -> None:
+def run_chore(lane: JobKind, project_id: int) -> None:
     import_module(CHORE_MODULES[lane]).run(project_id)

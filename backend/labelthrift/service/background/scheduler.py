@@ -1,4 +1,4 @@
-"""Turn webhooks, commands and the timer into chores."""
+"""Turn webhooks, commands and the timer into jobs."""
 
 import logging
 import time
@@ -11,7 +11,7 @@ from labelthrift.service.background.runners import make_runner
 from labelthrift.service.background.watch import Glance, Repeating
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
@@ -96,7 +96,7 @@ class Scheduler(Thread):
         waiting = [each for each in due if not self._database.is_locked(each)]
         if waiting:
             schedule.note_waiting(self._database, waiting)
-        self._runner.start(Lane.ROUND, waiting)
-        for lane in () if self._problem else set(Lane) - {Lane.ROUND}:
+        self._runner.start(JobKind.ROUND, waiting)
+        for lane in () if self._problem else set(JobKind) - {JobKind.ROUND}:
             due = chores.due(self._database, lane)
             self._runner.start(lane, [it for it in due if not self._database.is_locked(it, lane)])

@@ -1,4 +1,4 @@
-"""An RQ worker for each lane, so that a slow chore never holds up a round."""
+"""An RQ worker for each lane, so that a slow job never holds up a round."""
 
 import logging
 import multiprocessing
@@ -32,7 +32,7 @@ from labelthrift.service.background.runners import (
 )
 from labelthrift.service.machine import MAY_FORK
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +50,11 @@ def run_worker(settings: Settings) -> None:
     except RedisError as error:
         raise LabelthriftError(redis_advice(error)) from None
     for module in CHORE_MODULES.values() if MAY_FORK else ():
-        import_module(module)  # once here, and not in the fork of every chore
-    children: dict[Lane, BaseProcess] = {}
+        import_module(module)  # once here, and not in the fork of every job
+    children: dict[JobKind, BaseProcess] = {}
 
     def keep_children() -> None:
-        for lane in set(Lane) - {Lane.ROUND}:
+        for lane in set(JobKind) - {JobKind.ROUND}:
             if lane not in children or not children[lane].is_alive():
                 way = (
                     multiprocessing.get_context("fork")
@@ -67,7 +67,7 @@ def run_worker(settings: Settings) -> None:
     try:
         keep_children()
         log.info("The worker is waiting for rounds.")
-        _work(settings, Lane.ROUND, keep_children)
+        _work(settings, JobKind.ROUND, keep_children)
     finally:
         for child in children.values():
             child.terminate()
@@ -77,20 +77,20 @@ def run_worker(settings: Settings) -> None:
 
 
 class _QueuedChore(Job):
-    """Runs the chore of the queue that it waited in, whatever function it names.
+    """Runs the job of the queue that it waited in, whatever function it names.
 
     It may have been queued before an upgrade, by a release whose modules had other paths.
     """
 
     @property
     def func(self) -> Callable[[int], None]:
-        return partial(run_chore, next(lane for lane in Lane if queue_name(lane) == self.origin))
+        return partial(run_chore, next(lane for lane in JobKind if queue_name(lane) == self.origin))
 
 
 class _LaneWorker(Worker):
     job_class = _QueuedChore
     max_connection_wait_time = LONGEST_REDIS_PAUSE
-    lane = Lane.ROUND
+    lane = JobKind.ROUND
     before_job: Callable[[], None]
     told_to_stop = False
 
@@ -103,23 +103,23 @@ class _LaneWorker(Worker):
         if self.told_to_stop and self.get_state() == WorkerStatus.IDLE:
             raise StopRequested
         super().heartbeat(timeout, pipeline)
-        if self.lane is Lane.ROUND:
+        if self.lane is JobKind.ROUND:
             self.connection.set(WORKER_ALIVE_KEY, self.name, ex=3 * WORKER_SHOWS_EVERY)
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
-        """Let a round finish, but kill a slow chore, which the next worker starts again."""
+        """Let a round finish, but kill a slow job, which the next worker starts again."""
         self.told_to_stop = True
-        if self.lane is not Lane.ROUND and self.horse_pid:
+        if self.lane is not JobKind.ROUND and self.horse_pid:
             with suppress(ProcessLookupError):
                 os.kill(self.horse_pid, signal.SIGKILL)
         super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
 
 
 class _SpawningLaneWorker(_LaneWorker, SpawnWorker):
-    """Starts a new Python for each chore, which costs seconds."""
+    """Starts a new Python for each job, which costs seconds."""
 
 
-def _work(settings: Settings, lane: Lane, before_job: Callable[[], None] = lambda: None) -> None:
+def _work(settings: Settings, lane: JobKind, before_job: Callable[[], None] = lambda: None) -> None:
     """RQ gives up when Redis is flushed or goes away during a job, so it is started again."""
     level = "INFO" if settings.log_level == "DEBUG" else "WARNING"
     while True:
@@ -141,7 +141,7 @@ def _work(settings: Settings, lane: Lane, before_job: Callable[[], None] = lambd
         time.sleep(PAUSE_BEFORE_RESTART)
 
 
-def _work_as_child(settings: Settings, lane: Lane) -> None:
+def _work_as_child(settings: Settings, lane: JobKind) -> None:
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             while os.getppid() == parent.pid:

@@ -14,7 +14,7 @@ from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.status_notes import STALE_AFTER_SECONDS, queue_age
 from labelthrift.service.doctor.findings import RepairableError
 from labelthrift.service.live.notes import described
-from labelthrift.service.live.takeover import same_project
+from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings

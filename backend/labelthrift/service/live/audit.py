@@ -10,7 +10,7 @@ import time
 from dataclasses import replace
 
 from labelthrift.labelstudio.api.tasks import tasks_after, tasks_by_id
-from labelthrift.service.live.read import keep_renames, reader_of
+from labelthrift.service.live.read import keep_renames, sync_of
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.store import schedule
 from labelthrift.service.store.records import Audit
@@ -29,7 +29,7 @@ def audit(visit: Visit) -> None:
         if project.audit is None:
             visit.store.note_audit(last)
         return
-    studio, reader = visit.studio, reader_of(visit, bookmark.schema)
+    studio, sync = visit.studio, sync_of(visit, bookmark.schema)
     some = tasks_after(studio, project.id, last.after_task, TASKS_PER_LOOK)
     annotated = []
     if visit.remote.tasks > TASKS_PER_LOOK:
@@ -40,8 +40,8 @@ def audit(visit: Visit) -> None:
         studio, project.id, random.sample(unfetched, min(len(unfetched), FILES_PER_LOOK))
     )
     page = list({task.id: task for task in (*some, *annotated, *retried)}.values())
-    changed = reader.keep(page, reader.fetched(page))
-    keep_renames(visit, reader)
+    changed = sync.keep(page, sync.fetched(page))
+    keep_renames(visit, sync)
     # The round has read whatever is dated, apart from work that came in since it began.
     undated = {it.id for it in page if it.updated_at <= (bookmark.newest or (0, 0))[1]} - {
         *unfetched

@@ -5,7 +5,7 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.store import chores
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.vector_cache import delete_vectors
 from labelthrift.service.store.vectors import VectorStore
@@ -27,5 +27,5 @@ def keep_vectors_current(visit: Visit, snapshot: Snapshot, pool: Pool, state: Ro
         is_missing |= snapshot.recipe.encoder is None
     if is_missing and snapshot.text_hashes:
         # A new choice is tried at once, however long the last one's failures made the pause.
-        chores.request(store.database, store.id, Lane.ENCODE, at_once=snapshot.encoding is None)
+        chores.request(store.database, store.id, JobKind.ENCODE, at_once=snapshot.encoding is None)
     return is_missing

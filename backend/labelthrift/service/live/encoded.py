@@ -21,7 +21,7 @@ from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 
 # Work outside the queue may lack vectors. A round encodes this many characters itself. With more,
-# that work is learned once the encode chore has caught up.
+# that work is learned once the encode job has caught up.
 MOST_ENCODED_IN_ROUND = 10_000
 
 

@@ -1,12 +1,12 @@
-"""Fit a project's model within its round. A large project's full fits go to the refit chore."""
+"""Fit a project's model within its round. A large project's full fits go to the refit job."""
 
 import time
 from dataclasses import dataclass
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation
-from labelthrift.engine.learners.lineage import is_stale
 from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.learners.warm_start import is_stale
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
@@ -14,7 +14,7 @@ from labelthrift.engine.settings import Learned
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.snapshot import Snapshot
 from labelthrift.service.store import chores
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.models import Stored, save_model
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Fit
@@ -32,7 +32,7 @@ class Modelling:
 
     @property
     def large_fit(self) -> Fit | None:
-        """That of the stored model, if it is current and its full fits are left to the chore."""
+        """That of the stored model, if it is current and its full fits are left to the job."""
         stored, snapshot = self.stored, self.snapshot
         if stored is None or stored.fit is None or stored.fit.tokens <= MOST_TOKENS_IN_ROUND:
             return None
@@ -40,7 +40,7 @@ class Modelling:
         is_same = (about.schema, about.recipe) == (snapshot.schema, snapshot.recipe)
         return (
             stored.fit
-            if is_same and (not self._is_papers or about.schema.job is Job.SPANS)
+            if is_same and (not self._is_papers or about.schema.job is TaskType.SPANS)
             else None
         )
 
@@ -73,7 +73,7 @@ class Modelling:
             )
             is_due = any(is_stale(each.model) for each in learned.models)
         if is_due:
-            chores.request(self.store.database, self.store.id, Lane.REFIT)
+            chores.request(self.store.database, self.store.id, JobKind.REFIT)
         return learned, annotations
 
     def refit(

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation
 from labelthrift.engine.head_start import unknown_labels
-from labelthrift.engine.lessons.pa import PATIENCE
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
 from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.engine.training.pa import PATIENCE
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.scores import PERSONAL_BANDS
@@ -21,7 +21,7 @@ from labelthrift.service.store.records import StopAdvice
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
 STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
 STILL_READING = "The project is still being read. Meanwhile, the order goes by the tasks so far."
-INSTANCES = {Job.CHOICES: "tasks", Job.TYPING: "spans", Job.RELATIONS: "pairs"}
+INSTANCES = {TaskType.CHOICES: "tasks", TaskType.TYPING: "spans", TaskType.RELATIONS: "pairs"}
 NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 MOST_NAMED = 5
 FEWEST_OUTSIDE = 3  # tasks in a row
@@ -196,7 +196,7 @@ def reason(
 
 def _awaited(settings: RoundSettings, warm_up: WarmUp) -> str:
     progress = f"({warm_up.done:,} so far)"
-    if settings.job is Job.SPANS:
+    if settings.job is TaskType.SPANS:
         if warm_up.done < warm_up.needed:
             return f"{warm_up.needed:,} are labelled {progress}"
         return "an annotation marks an entity"

@@ -11,10 +11,10 @@ from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live import shown, wanted
 from labelthrift.service.live.personal_tabs import remove_tabs, restore_tabs
-from labelthrift.service.live.publisher import Wanted
+from labelthrift.service.live.project_ordering import take_over
+from labelthrift.service.live.publisher import TargetEntry
 from labelthrift.service.live.rank import Outcome
 from labelthrift.service.live.recheck_tab import keep_recheck_tab, remove_recheck_tab
-from labelthrift.service.live.takeover import take_over
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.store.records import Tab
@@ -30,7 +30,7 @@ def queues(visit: Visit, outcome: Outcome) -> int:
     return showing.unanswered
 
 
-def entries(visit: Visit, queued: dict[int, Wanted], state: RoundState) -> None:
+def entries(visit: Visit, queued: dict[int, TargetEntry], state: RoundState) -> None:
     progress, publisher = visit.progress, visit.publisher
     visit.store.save_state(progress.state.on_the_way_to(state), None)
     may_be_open = visit.studio.now - visit.project.shown_at < LONGEST_HOLD
@@ -63,7 +63,7 @@ def sweep(visit: Visit, annotations: list[Annotation]) -> None:
         visit.store.save_state(progress.state, publisher.entries)
 
 
-def _to_show(visit: Visit, outcome: Outcome) -> shown.Shown:
+def _to_show(visit: Visit, outcome: Outcome) -> shown.PreAnnotations:
     pool, state, mirror = outcome.round.pool, outcome.state, visit.mirror
     if visit.options.pre_annotate and outcome.learned.models:
         model = ProjectModel.of(outcome.learned.models, outcome.snapshot.schema, pool)
@@ -77,7 +77,7 @@ def _to_show(visit: Visit, outcome: Outcome) -> shown.Shown:
             found,
             suggestions={task: renamed(it, renames) for task, it in found.suggestions.items()},
         )
-    return shown.Shown(mirror.given(state.queued))
+    return shown.PreAnnotations(mirror.given(state.queued))
 
 
 def _started(visit: Visit, annotations: list[Annotation]) -> set[int]:

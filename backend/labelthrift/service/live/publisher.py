@@ -21,7 +21,7 @@ NOTHING_GIVEN = content_of([])
 
 
 @dataclass(frozen=True)
-class Wanted:
+class TargetEntry:
     tick: int
     result: Result
     in_head: bool
@@ -54,7 +54,7 @@ class Publisher:
         entry = self.entries.get(task)
         return entry is not None and (entry.tick, entry.content) == (RETIRED, given)
 
-    def publish(self, wanted: Mapping[int, Wanted], may_be_open: bool) -> None:
+    def publish(self, wanted: Mapping[int, TargetEntry], may_be_open: bool) -> None:
         """The heads go first, and new entries go in before old ones go out.
 
         Retired and parked entries that are not in `wanted` stay as they are.
@@ -115,20 +115,20 @@ class Publisher:
     def _delete(self, task: int) -> None:
         predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
-    def _create(self, task: int, goal: Wanted) -> None:
+    def _create(self, task: int, goal: TargetEntry) -> None:
         created = predictions.create(self._studio, Prediction(task, goal.tick / TICKS, goal.result))
         self._note(task, created, goal)
 
-    def _create_many(self, goals: Mapping[int, Wanted]) -> None:
+    def _create_many(self, goals: Mapping[int, TargetEntry]) -> None:
         new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
         for task, created in predictions.create_many(self._studio, self._project, new):
             self._note(task, created, goals[task])
 
-    def _note(self, task: int, prediction_id: int, goal: Wanted) -> None:
+    def _note(self, task: int, prediction_id: int, goal: TargetEntry) -> None:
         content = content_of(goal.result)
         self.entries[task] = Entry(prediction_id, goal.tick, content, self._studio.now, goal.given)
 
-    def _update(self, task: int, goal: Wanted) -> None:
+    def _update(self, task: int, goal: TargetEntry) -> None:
         entry = self.entries[task]
         if _differs(entry, goal):
             new = Prediction(task, goal.tick / TICKS, goal.result)
@@ -151,7 +151,7 @@ class Publisher:
         return entries
 
 
-def _differs(entry: Entry, goal: Wanted) -> bool:
+def _differs(entry: Entry, goal: TargetEntry) -> bool:
     """Suggestions deep in a queue are brought up to date when they reach its head."""
     content = content_of(goal.result)
     can_wait = goal.may_wait and entry.given == goal.given not in (content, entry.content)

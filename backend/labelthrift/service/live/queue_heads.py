@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Extent
+from labelthrift.engine.inference import Predictions
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
-from labelthrift.engine.reading import Reading
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.service.store.records import Queued
 
 SHOWN_ALONE, SHOWN_OF_EACH, MOST_SHOWN = 8, 3, 30
-MOST_DOUBTS = 3
+MOST_UNCERTAIN_WORDS = 3
 # The entropy of a choice of about nine to one.
-LEAST_DOUBT = 0.3
+LEAST_UNCERTAINTY = 0.3
 CONTROL = "A control: drawn at random, to measure F1 and the saving."
 IDLE = "Drawn at random, for somebody who is away or has not begun."
 NOT_ENCODED = "Drawn at random, while the encoder catches up."
@@ -39,9 +39,12 @@ def explain_heads(
         if owner != SPARE
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
-    reading, features = Reading(learned.models if heads.is_readable.all() else (), heads), None
+    predicted, features = (
+        Predictions(learned.models if heads.is_readable.all() else (), heads),
+        None,
+    )
     if learned.times is not UNFITTED and heads.is_readable.all():
-        features = heads.time_features(reading.expected_entities())
+        features = heads.time_features(predicted.expected_entities())
     strategy = STRATEGIES[RANDOM if state.at_random else settings.strategy_name]
     explained = []
     for row, (owner, task, in_head) in enumerate(places):
@@ -53,15 +56,20 @@ def explain_heads(
         why = why if in_head or state.at_random else RESERVE
         why = why if state.at_random or heads.is_readable[row] else NOT_ENCODED
         why = CONTROL if task in state.controls else IDLE if state.queues[owner].idle else why
-        explained.append(Queued(owner, task, seconds, why, _doubtful_words(reading, row)))
+        explained.append(Queued(owner, task, seconds, why, _uncertain_words(predicted, row)))
     return tuple(explained)
 
 
-def _doubtful_words(reading: Reading, row: int) -> tuple[Extent, ...]:
-    if not reading.models or reading.models[0].question.job is not Job.SPANS:
+def _uncertain_words(predicted: Predictions, row: int) -> tuple[Extent, ...]:
+    if not predicted.models or predicted.models[0].question.job is not TaskType.SPANS:
         return ()
-    index, doubts = reading.view(reading.models[0]).index, reading.doubts(reading.models[0])
+    index, posterior = (
+        predicted.view(predicted.models[0]).index,
+        predicted.posterior(predicted.models[0]),
+    )
     tokens = index.tokens_of(row)
-    worst = np.sort(tokens.start + (-doubts.doubt[tokens]).argsort()[:MOST_DOUBTS])
-    worst = worst[doubts.doubt[worst] >= LEAST_DOUBT]
+    worst = np.sort(
+        tokens.start + (-posterior.uncertainty[tokens]).argsort()[:MOST_UNCERTAIN_WORDS]
+    )
+    worst = worst[posterior.uncertainty[worst] >= LEAST_UNCERTAINTY]
     return tuple(zip(index.starts[worst].tolist(), index.ends[worst].tolist(), strict=True))

@@ -2,10 +2,10 @@
 
 from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.language import detect_language, sample_of
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.schema import Schema
-from labelthrift.service.live.reader import Reader
+from labelthrift.service.live.sync import Sync
 from labelthrift.service.live.usage import schema_of, search_fingerprint
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.store.records import Bookmark, FoundCuts, FoundLanguage, Source
@@ -19,36 +19,36 @@ def read_project(visit: Visit, may_pause: bool = False) -> Schema:
     schema = _schema(visit)
     # What is read may show that people link spans or renamed a label, which needs a second reading.
     for _ in range(2):
-        reader, searched = (
-            reader_of(visit, schema),
+        sync, searched = (
+            sync_of(visit, schema),
             search_fingerprint(visit.remote, visit.options, versions),
         )
-        project.bookmark = reader.catch_up(
+        project.bookmark = sync.catch_up(
             project.bookmark, visit.publisher.foreign_versions, searched, may_pause
         )
-        if not keep_renames(visit, reader) and (schema := _schema(visit)) == reader.schema:
+        if not keep_renames(visit, sync) and (schema := _schema(visit)) == sync.schema:
             break
-    schema = reader.schema
+    schema = sync.schema
     if visit.options.language is None:
         _find_language(visit)
-    if schema.job is Job.SPANS and not visit.is_partly_read:
+    if schema.job is TaskType.SPANS and not visit.is_partly_read:
         _find_cuts(visit, schema)
     visit.watch.lap("read")
     return schema
 
 
-def reader_of(visit: Visit, schema: Schema) -> Reader:
+def sync_of(visit: Visit, schema: Schema) -> Sync:
     shown = visit.their_name or visit.own_ordering.model_version
     renames, version = visit.project.renames or {}, visit.options.learn_from
-    return Reader(visit.studio, visit.remote, visit.store, schema, shown, renames, version)
+    return Sync(visit.studio, visit.remote, visit.store, schema, shown, renames, version)
 
 
-def keep_renames(visit: Visit, reader: Reader) -> bool:
+def keep_renames(visit: Visit, sync: Sync) -> bool:
     """Whether the reader found new ones."""
-    is_news = reader.renames != reader.tasks.renames
+    is_news = sync.renames != sync.tasks.renames
     if is_news:
-        visit.project.renames = reader.renames
-        visit.store.note_renames(reader.renames)
+        visit.project.renames = sync.renames
+        visit.store.note_renames(sync.renames)
     return is_news
 
 

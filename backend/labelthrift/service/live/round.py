@@ -12,14 +12,14 @@ from labelthrift.service.live.audit import audit
 from labelthrift.service.live.encode import keep_vectors_current
 from labelthrift.service.live.learn import Modelling
 from labelthrift.service.live.personal_tabs import remove_tabs
+from labelthrift.service.live.project_ordering import give_back
 from labelthrift.service.live.read import read_project
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
 from labelthrift.service.live.snapshot import Snapshot
-from labelthrift.service.live.takeover import give_back
 from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.store import chores, schedule
-from labelthrift.service.store.database import Lane
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.revisions import current_basis
 
@@ -46,14 +46,14 @@ def run_live_round(visit: Visit) -> None:
 
 
 def _watch_handover(visit: Visit) -> None:
-    """Ask for the chore if the options have changed, or the model's labels are lost or outdated."""
+    """Ask for the job if the options have changed, or the model's labels are lost or outdated."""
     store, done, options = visit.store, visit.project.handover, visit.options
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
     if done:
         is_due |= done.written != visit.publisher.versions.get(TRUSTED_VERSION, 0)
         is_due |= done.made_from != current_basis(store.database, store.id)
     if is_due:
-        chores.request(store.database, store.id, Lane.FINISH)
+        chores.request(store.database, store.id, JobKind.FINISH)
 
 
 def _order(visit: Visit, snapshot: Snapshot) -> None:
@@ -102,7 +102,7 @@ def _order(visit: Visit, snapshot: Snapshot) -> None:
     is_encoding = keep_vectors_current(visit, snapshot, pool, outcome.state)
     # Do not measure again for more vectors alone, until the last. It would slow the encoding.
     if not (is_encoding and visit.project.report.inputs.startswith(besides_vectors)):
-        chores.request(store.database, store.id, Lane.MEASURE)
+        chores.request(store.database, store.id, JobKind.MEASURE)
     report.record(
         visit,
         replace(report.of_round(visit, outcome, unanswered), inputs="" if unanswered else inputs),

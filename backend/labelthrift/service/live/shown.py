@@ -18,17 +18,17 @@ ASKED_BEYOND_HEAD = 4
 
 
 @dataclass(frozen=True)
-class Shown:
+class PreAnnotations:
     given: dict[int, Result]
     suggestions: dict[int, Result] = field(default_factory=dict)  # each holds the given spans too
     unanswered: int = 0  # tasks that their backend was asked about in vain
     may_wait: bool = False  # they change every round, so only the heads are kept up to date
 
 
-def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> Shown:
+def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> PreAnnotations:
     readable = compress(state.queued, pool.is_readable[pool.rows(state.queued)])
     suggested = model.suggest(mirror.documents(state.queued), pool.select(pool.rows(readable)))
-    return Shown(
+    return PreAnnotations(
         mirror.given(state.queued),
         {task: result for task, (result, _) in suggested.items()},
         may_wait=True,
@@ -37,7 +37,7 @@ def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> 
 
 def theirs(
     studio: Studio, mirror: Mirror, model: TheirModel, state: RoundState, started: Collection[int]
-) -> Shown:
+) -> PreAnnotations:
     """`started` are tasks outside the queues that Label Studio will serve again."""
     given = mirror.given([*state.queued, *started])
     soon = [
@@ -51,4 +51,4 @@ def theirs(
         for task, result in found.items()
         if result and set(extents(given[task])) <= set(extents(result))
     }
-    return Shown(given, whole, len({*soon} - found.keys()) if model.backend else 0)
+    return PreAnnotations(given, whole, len({*soon} - found.keys()) if model.backend else 0)

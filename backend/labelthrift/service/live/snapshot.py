@@ -154,7 +154,7 @@ class Snapshot:
         except EncoderError as error:
             if not self.texts.hashes >= self.texts.names.keys():
                 raise
-            # That work waits for the encode chore, whose own failure `status` then shows.
+            # That work waits for the encode job, whose own failure `status` then shows.
             log.warning("Some annotations cannot be learned yet. %s", error)
             self.waiting = self._unencoded()
         pool = self.texts.added_to(pool, self._cache)

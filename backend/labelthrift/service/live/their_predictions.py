@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.labelstudio.api import backends
 from labelthrift.labelstudio.api.client import Studio
@@ -34,7 +34,7 @@ class TheirModel:
         return [it for it in result if isinstance(it, dict)] if isinstance(result, list) else []
 
 
-def wanted_name(options: ProjectOptions, own: Ordering, job: Job) -> str | None:
+def wanted_name(options: ProjectOptions, own: Ordering, job: TaskType) -> str | None:
     """None if nobody else's pre-annotations are to be shown."""
     if options.pre_annotate_from == NONE:
         return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import count_by_version
 from labelthrift.labelstudio.api.projects import RemoteProject
@@ -32,7 +32,7 @@ def schema_of(
     schema = parse(usage)
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
         schema = parse(usage := Usage(given=False))
-    if schema.job is Job.SPANS and mirror.count_with_links() >= FEWEST_WITH_LINKS:
+    if schema.job is TaskType.SPANS and mirror.count_with_links() >= FEWEST_WITH_LINKS:
         return parse(replace(usage, links=True))
     return schema
 

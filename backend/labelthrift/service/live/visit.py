@@ -5,9 +5,9 @@ from functools import cached_property
 from labelthrift.labelstudio.api import people
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.service.live import their_predictions
+from labelthrift.service.live.project_ordering import own_ordering, same_project, shows_ours
 from labelthrift.service.live.publisher import Publisher
 from labelthrift.service.live.stopwatch import Stopwatch
-from labelthrift.service.live.takeover import own_ordering, same_project, shows_ours
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore

@@ -5,8 +5,8 @@ from collections.abc import Container, Mapping
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live import scores
-from labelthrift.service.live.publisher import Publisher, Wanted
-from labelthrift.service.live.shown import Shown
+from labelthrift.service.live.publisher import Publisher, TargetEntry
+from labelthrift.service.live.shown import PreAnnotations
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import Tab
 
@@ -17,11 +17,11 @@ def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
 
 
 def in_queues(
-    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: Shown
-) -> dict[int, Wanted]:
+    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: PreAnnotations
+) -> dict[int, TargetEntry]:
     """A task outside the queues that has something to show gets an entry behind them."""
     wanted = {
-        task: Wanted(scores.RETIRED, result, in_head=False)
+        task: TargetEntry(scores.RETIRED, result, in_head=False)
         for task, result in shown.suggestions.items()
     }
     published = publisher.ticks()
@@ -31,13 +31,13 @@ def in_queues(
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
             result = shown.suggestions.get(task, given)
-            wanted[task] = Wanted(
+            wanted[task] = TargetEntry(
                 ticks[task], result, place < queue.head, content_of(given), shown.may_wait
             )
     return wanted
 
 
-def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, Wanted]:
+def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, TargetEntry]:
     """Entries that carry the spans of unqueued tasks. The editor shows no version but ours."""
     contents = mirror.given_contents()
     missing = [
@@ -46,6 +46,6 @@ def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dic
         if task not in queued and not publisher.is_parked(task, content)
     ]
     return {
-        task: Wanted(scores.RETIRED, regions, in_head=False, given=contents[task])
+        task: TargetEntry(scores.RETIRED, regions, in_head=False, given=contents[task])
         for task, regions in mirror.given(missing).items()
     }

@@ -1,17 +1,17 @@
-"""Which slow chores are due. Requests are counted, so one that comes during a chore is kept."""
+"""Which slow jobs are due. Requests are counted, so one that comes during a job is kept."""
 
 import time
 
 from sqlalchemy import ColumnElement, and_, select, update
 
-from labelthrift.service.store.database import Database, Lane
+from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.schedule import next_try
 from labelthrift.service.store.tables import Chore, Project
 
 FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE = 5, 600
 
 
-def request(database: Database, project_id: int, lane: Lane, at_once: bool = False) -> None:
+def request(database: Database, project_id: int, lane: JobKind, at_once: bool = False) -> None:
     with database.transaction() as session:
         key = {"project_id": project_id, "lane": lane.value}
         session.execute(database.insert_if_absent(Chore), key)
@@ -30,14 +30,14 @@ def request_again(database: Database, project_id: int) -> None:
         )
 
 
-def due(database: Database, lane: Lane) -> list[int]:
+def due(database: Database, lane: JobKind) -> list[int]:
     """The project that has waited longest comes first."""
     query = select(Chore.project_id).where(Chore.lane == lane.value, _is_due())
     with database.transaction() as session:
         return list(session.scalars(query.order_by(Chore.not_before)))
 
 
-def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
+def begin(database: Database, project_id: int, lane: JobKind) -> Chore | None:
     """None if none is due. It counts as failed until it says otherwise, since it may crash."""
     with database.transaction() as session:
         chore = session.scalar(select(Chore).where(_of(project_id, lane), _is_due()))
@@ -48,7 +48,7 @@ def begin(database: Database, project_id: int, lane: Lane) -> Chore | None:
 
 
 def carry_on(database: Database, begun: Chore, rest: float) -> None:
-    """The chore is going well and has more to do, so it is due again, also for other workers."""
+    """The job is going well and has more to do, so it is due again, also for other workers."""
     _succeed(database, begun, rest)
 
 
@@ -56,7 +56,7 @@ def finish(database: Database, begun: Chore, rest: float) -> None:
     _succeed(database, begun, rest, done=begun.wanted)
 
 
-def find(database: Database, project_id: int, lane: Lane) -> Chore | None:
+def find(database: Database, project_id: int, lane: JobKind) -> Chore | None:
     with database.transaction() as session:
         return session.get(Chore, (project_id, lane.value))
 

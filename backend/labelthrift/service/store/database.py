@@ -39,8 +39,8 @@ LOCK_POLL_SECONDS = 0.05
 POOL = {"pool_size": 2, "max_overflow": -1, "pool_pre_ping": True, "pool_recycle": 60}
 
 
-class Lane(StrEnum):
-    """A kind of chore. A project runs at most one of each at a time. Add new ones at the end."""
+class JobKind(StrEnum):
+    """A kind of job. A project runs at most one of each at a time. Add new ones at the end."""
 
     ROUND = "round"
     MEASURE = "measure"
@@ -114,12 +114,14 @@ class Database:
         return database
 
     @contextmanager
-    def lock(self, project_id: int, wait: float | None, lane: Lane = Lane.ROUND) -> Iterator[bool]:
+    def lock(
+        self, project_id: int, wait: float | None, lane: JobKind = JobKind.ROUND
+    ) -> Iterator[bool]:
         """Yields whether the lock was had in time. It ends with its process, so it never sticks."""
         if self._file is None:
             yield from self._advisory_lock(project_id, wait, lane)
             return
-        kind = "" if lane is Lane.ROUND else f".{lane}"
+        kind = "" if lane is JobKind.ROUND else f".{lane}"
         lock = FileLock(f"{self._file}.{project_id}{kind}.lock")
         try:
             held = lock.acquire(-1 if wait is None else wait, poll_interval=LOCK_POLL_SECONDS)
@@ -147,7 +149,7 @@ class Database:
         statement: Insert = dialect.insert(table).on_conflict_do_nothing()
         return statement
 
-    def is_locked(self, project_id: int, lane: Lane = Lane.ROUND) -> bool:
+    def is_locked(self, project_id: int, lane: JobKind = JobKind.ROUND) -> bool:
         with self.lock(project_id, 0, lane) as acquired:
             return not acquired
 
@@ -158,10 +160,10 @@ class Database:
                 if (found := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
                     raise self._failure(f"it is malformed: {found}")
 
-    def _advisory_lock(self, project_id: int, wait: float | None, lane: Lane) -> Iterator[bool]:
+    def _advisory_lock(self, project_id: int, wait: float | None, lane: JobKind) -> Iterator[bool]:
         """It belongs to a transaction, and so holds through a pooler such as PgBouncer."""
         started = time.monotonic()
-        namespace = LOCK_NAMESPACE + list(Lane).index(lane)
+        namespace = LOCK_NAMESPACE + list(JobKind).index(lane)
         attempt = select(func.pg_try_advisory_xact_lock(namespace, project_id))
         with self.engine.connect().execution_options(
             isolation_level="READ COMMITTED"

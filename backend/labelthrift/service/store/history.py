@@ -12,7 +12,7 @@ from labelthrift.service.store.tables import Change, Failure, PastRound, StoredM
 # The same failure again within this time is counted, and not listed once more.
 log = logging.getLogger(__name__)
 
-# In place of a lane, for damage that was mended without a failed chore.
+# In place of a lane, for damage that was mended without a failed job.
 REPAIR = "repair"
 SAME_FAILURE_SECONDS = 900
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray, Task
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.features import Features
@@ -56,7 +56,7 @@ def current_pool(
         if (
             cached is not None
             and _holds(cached.index, ids, hashes)
-            and not (lacks_topics and recipe.job is Job.SPANS)
+            and not (lacks_topics and recipe.job is TaskType.SPANS)
         ):
             return cached
         tokenizer = recipe.tokenizer()
@@ -135,8 +135,8 @@ def _pool(arrays: Any, recipe: Recipe) -> Pool:
     return Pool(recipe, index, first.instances, topics, text_features, others=tuple(others))
 
 
-def _instances(arrays: Any, job: Job) -> Instances | None:
-    if job is Job.SPANS:
+def _instances(arrays: Any, job: TaskType) -> Instances | None:
+    if job is TaskType.SPANS:
         return None
     own = {name.partition(" ")[2]: arrays[name] for name in arrays if name.startswith(f"{job} ")}
     rows, keys = own["rows"], own["keys"]

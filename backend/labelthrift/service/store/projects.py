@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
@@ -82,7 +82,7 @@ class ProjectStore:
             session.execute(delete(Project).where(Project.id == self.id))
 
     def change_options(
-        self, changes: Mapping[str, object], source: Source, job: Job | None = None
+        self, changes: Mapping[str, object], source: Source, job: TaskType | None = None
     ) -> None:
         """Apply the changes to the options as they are now, and start a round."""
         latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
@@ -139,7 +139,7 @@ class ProjectStore:
     def note_visit(self, title: str, shown_at: float) -> None:
         self._set(title=title, shown_at=shown_at)
 
-    def note_job(self, job: Job) -> None:
+    def note_job(self, job: TaskType) -> None:
         self._set(job=job)
 
     def note_activity(self, activity: str | None) -> None:
@@ -220,7 +220,7 @@ class ProjectStore:
         self._set(retry_at=time.time() + seconds)
 
     def offer_for_adoption(self) -> None:
-        """Have a chore look whether the backend was added in Label Studio. No-op if connected."""
+        """Have a job look whether the backend was added in Label Studio. No-op if connected."""
         offer = update(Project).values(adopt=True, wanted=Project.wanted + 1, retry_at=0.0)
         with self.database.transaction() as session:
             session.execute(offer.where(Project.id == self.id, Project.link.is_(None)))

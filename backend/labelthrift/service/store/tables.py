@@ -20,7 +20,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.language import ENGLISH
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.features.recipe import Recipe
@@ -86,7 +86,9 @@ class Project(Base):
     options: Mapped[ProjectOptions] = mapped_column(
         TypedJson(ProjectOptions), default=ProjectOptions()
     )
-    job: Mapped[Job] = mapped_column(TypedJson(Job), default=Job.SPANS)  # as last recognised
+    job: Mapped[TaskType] = mapped_column(
+        TypedJson(TaskType), default=TaskType.SPANS
+    )  # as last recognised
     link: Mapped[Link | None] = mapped_column(TypedJson(Link))  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
     bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark))
@@ -137,7 +139,7 @@ class Project(Base):
     def cuts(self) -> Cuts | None:
         """Those that its annotations call for, if any do."""
         found = self.found_cuts
-        is_current = found and found.language == self.language and self.job is Job.SPANS
+        is_current = found and found.language == self.language and self.job is TaskType.SPANS
         return found.cuts if found and is_current and found.cuts.cut_words else None
 
     @property
@@ -163,7 +165,7 @@ class Project(Base):
 
     @property
     def current_encoding(self) -> Encoding | None:
-        """None until the encode chore has looked at the options as they are now."""
+        """None until the encode job has looked at the options as they are now."""
         is_current = self.encoding and self.encoding.asked == self.asked_encoder
         return self.encoding if is_current else None
 
@@ -331,7 +333,7 @@ class Failure(Base):
 
 
 class Chore(Base):
-    """A chore is due when `wanted` is ahead of `done`, but not before `not_before`."""
+    """A job is due when `wanted` is ahead of `done`, but not before `not_before`."""
 
     __tablename__ = "chores"
 

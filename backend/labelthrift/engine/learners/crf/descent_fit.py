@@ -16,8 +16,8 @@ from labelthrift.engine.learners.crf.likelihood import Likelihood
 from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.crf.sparse import numbered_features
 from labelthrift.engine.learners.descent import minimise
-from labelthrift.engine.learners.lineage import Lineage
 from labelthrift.engine.learners.protocol import Examples
+from labelthrift.engine.learners.warm_start import WarmStart
 
 # How many tokens of old tasks a catch-up looks at: of those most like the new, and at random.
 KIN_TOKENS, SAMPLED_TOKENS = 2000, 3000
@@ -55,14 +55,14 @@ class Descent:
     steps_to_catch_up: int
     miss_margin: float = 0.0
 
-    def caught_up(self, start: Crf, examples: Examples, lineage: Lineage) -> Crf:
+    def caught_up(self, start: Crf, examples: Examples, warm_start: WarmStart) -> Crf:
         """Learn the tasks that `start` has not seen, in a time that does not grow with the rest.
 
         `start` fitted the old tasks best, so their gradient is zero, and they only resist a change.
         A sample of them stands in for that resistance.
         """
-        tasks, is_new = examples.features, ~np.isin(lineage.seen, start.lineage.seen)
-        counts = _stand_ins(tasks.index, is_new, salt=str(lineage.drift))
+        tasks, is_new = examples.features, ~np.isin(warm_start.seen, start.warm_start.seen)
+        counts = _stand_ins(tasks.index, is_new, salt=str(warm_start.drift))
         rows = np.flatnonzero(counts + is_new)
         items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
         tags = start.tags.searchsorted(examples.targets[items])

@@ -12,15 +12,15 @@ import numpy as np
 from sklearn_crfsuite import CRF
 
 from labelthrift.core.hashing import HashArray, fingerprint
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
 from labelthrift.engine.learners.crf.model import ARRAYS, Crf
 from labelthrift.engine.learners.crf.sparse import numbered_features
-from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
+from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
 L1_PENALTY = 0.01
 L2_PENALTY = 0.03
@@ -34,7 +34,7 @@ class CrfLearner:
     name = "crf"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is Job.SPANS and recipe.encoder is None
+        return recipe.job is TaskType.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
         recipe, index, tags = examples.features.recipe, examples.features.index, examples.targets
@@ -47,17 +47,19 @@ class CrfLearner:
         if (
             isinstance(start, Crf)
             and np.isin(tags, start.tags).all()
-            and (lineage := start.lineage.followed_by(examples))
+            and (warm_start := start.warm_start.followed_by(examples))
         ):
             part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
-            model = Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP).caught_up(start, examples, lineage)
-            return replace(model, trained_on=trained_on, lineage=lineage)
+            model = Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP).caught_up(
+                start, examples, warm_start
+            )
+            return replace(model, trained_on=trained_on, warm_start=warm_start)
         arrays = _trained_arrays(index, tags)
-        return Crf(recipe, trained_on, *arrays, lineage=Lineage.of(examples))
+        return Crf(recipe, trained_on, *arrays, warm_start=WarmStart.of(examples))
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in ARRAYS)
-        return Crf(recipe, trained_on, *own, lineage=Lineage.load(arrays))
+        return Crf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
 
 
 def _trained_arrays(

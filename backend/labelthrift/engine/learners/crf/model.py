@@ -10,17 +10,17 @@ from labelthrift.core.ranges import bounds_of
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.traits import WINDOW, feature_keys
+from labelthrift.engine.features.token_features import WINDOW, feature_keys
 from labelthrift.engine.learners.deciding import TagModel
-from labelthrift.engine.learners.lineage import WithLineage
 from labelthrift.engine.learners.protocol import Arrays
+from labelthrift.engine.learners.warm_start import WithWarmStart
 
 ARRAYS = ("tags", "keys", "weights", "transitions")
 BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
 
 
 @dataclass(frozen=True, eq=False)
-class Crf(WithLineage, TagModel):
+class Crf(WithWarmStart, TagModel):
     recipe: Recipe
     trained_on: str
     tags: IntArray  # the BIO tags seen in training, one per column below
@@ -29,7 +29,7 @@ class Crf(WithLineage, TagModel):
     transitions: FloatArray
 
     def arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ARRAYS} | {**self.lineage.arrays()}
+        return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)

@@ -5,7 +5,7 @@ import numpy as np
 from labelthrift.core.hashing import HashArray
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.traits import WINDOW, feature_keys
+from labelthrift.engine.features.token_features import WINDOW, feature_keys
 
 
 def numbered_features(index: TokenIndex) -> tuple[HashArray, IntArray]:

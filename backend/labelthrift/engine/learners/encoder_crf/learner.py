@@ -10,7 +10,7 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
@@ -24,8 +24,8 @@ from labelthrift.engine.learners.encoder_crf.model import (
     from_neighbours,
     to_neighbours,
 )
-from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
+from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
 PENALTY = 0.05
 # Standardised vectors are scaled to this length for each of their dimensions, where a sparse
@@ -46,7 +46,7 @@ class EncoderCrfLearner:
     name = "encoder-crf"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is Job.SPANS and recipe.encoder is not None
+        return recipe.job is TaskType.SPANS and recipe.encoder is not None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
         features, tags, labels = examples.features, examples.targets, examples.question.labels
@@ -54,16 +54,16 @@ class EncoderCrfLearner:
         trained_on = fingerprint(labels, features.recipe, texts, tags.tobytes())
         if start is not None and is_current(start, trained_on, examples):
             return start
-        if isinstance(start, EncoderCrf) and (lineage := start.lineage.followed_by(examples)):
-            model = _descent(start).caught_up(start, examples, lineage)
+        if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
+            model = _descent(start).caught_up(start, examples, warm_start)
         else:
-            blank, lineage = _blank(features, labels), Lineage.of(examples)
+            blank, warm_start = _blank(features, labels), WarmStart.of(examples)
             model = _descent(blank).fitted(blank, features, tags, STEPS)
-        return replace(model, trained_on=trained_on, lineage=lineage)
+        return replace(model, trained_on=trained_on, warm_start=warm_start)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in (*ARRAYS, "mean", "dense"))
-        return EncoderCrf(recipe, trained_on, *own, lineage=Lineage.load(arrays))
+        return EncoderCrf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
 
 
 def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:

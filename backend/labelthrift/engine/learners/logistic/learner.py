@@ -4,22 +4,26 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats, from_codes, unit
 from labelthrift.engine.learners.deciding import class_loss
 from labelthrift.engine.learners.descent import Objective, minimise
-from labelthrift.engine.learners.lineage import Lineage, is_current
 from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
+from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
 # docs/methods.md says how these were chosen. They are the same for every corpus.
 PENALTY, STEPS, STEPS_FROM_LAST = 0.02, 30, 8
 # The mean length of a bag, and the length of a vector. An encoder says most about a whole text,
 # and least about whether two spans are linked.
-LENGTHS = {Job.CHOICES: (0.7, 1.0), Job.TYPING: (1.0, 1.0), Job.RELATIONS: (1.0, 0.3)}
+LENGTHS = {
+    TaskType.CHOICES: (0.7, 1.0),
+    TaskType.TYPING: (1.0, 1.0),
+    TaskType.RELATIONS: (1.0, 0.3),
+}
 NAME_WEIGHT = 2.0  # in examples
 # Training takes this much off the score of each right answer, so that it must win clearly. Where
 # labels are ticked one by one most are rare, and the large margin keeps them from being missed.
@@ -30,7 +34,7 @@ class LogisticLearner:
     name = "encoder-logistic"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is not Job.SPANS and recipe.encoder is not None
+        return recipe.job is not TaskType.SPANS and recipe.encoder is not None
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
         question, features, targets = examples.question, examples.features, examples.targets
@@ -58,22 +62,22 @@ class LogisticLearner:
             bags.resize(len(targets), len(used))
         vectors = vector_length * unit(from_codes(codes) - centre)
         vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
-        keys, lineage = features.bags.keys[used], None
+        keys, warm_start = features.bags.keys[used], None
         weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
-        if isinstance(start, Logistic) and (lineage := start.lineage.followed_by(examples)):
+        if isinstance(start, Logistic) and (warm_start := start.warm_start.followed_by(examples)):
             last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
             weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
         loss = _loss(bags * scale, vectors, targets, counts[:, None], question.exclusive)
-        weights = minimise(loss, weights, PENALTY, STEPS_FROM_LAST if lineage else STEPS)
+        weights = minimise(loss, weights, PENALTY, STEPS_FROM_LAST if warm_start else STEPS)
 
         sparse, dense, (biases,) = np.split(weights, [len(used), -1])
         arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
-        lineage = lineage or Lineage.of(examples)
-        return Logistic(question, features.recipe, trained_on, *arrays, lineage=lineage)
+        warm_start = warm_start or WarmStart.of(examples)
+        return Logistic(question, features.recipe, trained_on, *arrays, warm_start=warm_start)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in ARRAYS)
-        return Logistic(question, recipe, trained_on, *own, lineage=Lineage.load(arrays))
+        return Logistic(question, recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
 
 
 def _loss(

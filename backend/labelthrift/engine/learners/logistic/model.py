@@ -11,14 +11,14 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.engine.learners.deciding import ClassModel
-from labelthrift.engine.learners.lineage import WithLineage
 from labelthrift.engine.learners.protocol import Arrays
+from labelthrift.engine.learners.warm_start import WithWarmStart
 
 ARRAYS = ("keys", "weights", "centre", "dense", "biases")
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic(WithLineage, ClassModel):
+class Logistic(WithWarmStart, ClassModel):
     question: Question
     recipe: Recipe
     trained_on: str
@@ -29,7 +29,7 @@ class Logistic(WithLineage, ClassModel):
     biases: Floats
 
     def arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ARRAYS} | {**self.lineage.arrays()}
+        return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
@@ -22,7 +22,7 @@ class SvmLearner:
     name = "svm"
 
     def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is not Job.SPANS and recipe.encoder is None
+        return recipe.job is not TaskType.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
         question, bags = examples.question, examples.features.bags

@@ -10,9 +10,9 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.protocol import Arrays, Doubts
+from labelthrift.engine.learners.protocol import Arrays, Posterior
 
-# An instance's doubt is 1 on a hyperplane, and e times less for each tenth of the margin from it.
+# The uncertainty is 1 on a hyperplane, and e times less for each tenth of the margin from it.
 # So close calls add up, and many easy ones do not make a long task look good.
 SHARPNESS = 10.0
 # An SVM gives no probability. A margin of 1 is read as these log odds: about nineteen in twenty.
@@ -29,10 +29,10 @@ class Svm:
     weights: FloatArray  # a row per key, a column per class
     biases: FloatArray
 
-    def doubts(self, features: Features) -> Doubts:
+    def posterior(self, features: Features) -> Posterior:
         margins = self.margins(features)
         closeness = np.exp(-SHARPNESS * np.abs(margins)).sum(axis=1)
-        return Doubts(
+        return Posterior(
             closeness, expit(ODDS_AT_MARGIN * margins), self._columns, self.question.exclusive
         )
 

@@ -29,7 +29,7 @@ OVERLAP_SECONDS = 5
 FIRST_TASKS, SLICE_SECONDS = 500, 20
 
 
-class Reader:
+class Sync:
     def __init__(
         self,
         studio: Studio,
@@ -143,7 +143,7 @@ class Reader:
                 return bookmark
         self.mirror.keep_only(set(), after)
         self.store.save_bookmark(replace(bookmark, unfinished_after=None))
-        # A chore that ran during the reading had no whole copy, and did nothing.
+        # A job that ran during the reading had no whole copy, and did nothing.
         chores.request_again(self.store.database, self.store.id)
         return None
 

@@ -5,30 +5,30 @@ from itertools import zip_longest
 
 import numpy as np
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
-from labelthrift.engine.lessons import pa
-from labelthrift.engine.lessons.class_answers import LeftOut, answered_instances
-from labelthrift.engine.lessons.lessons import (
+from labelthrift.engine.queues.state import Classes, RoundState
+from labelthrift.engine.settings import RoundSettings, WarmUp
+from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
+from labelthrift.engine.strategies.registry import STRATEGIES
+from labelthrift.engine.training import pa
+from labelthrift.engine.training.class_answers import LeftOut, answered_instances
+from labelthrift.engine.training.training_set import (
     DOUBTFUL,
     MARKED,
     MISSING,
     PREDICTED,
     RIGHT,
-    Lessons,
     Mistake,
     Suspicions,
+    TrainingSet,
 )
-from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.queues.state import Classes, RoundState
-from labelthrift.engine.settings import RoundSettings, WarmUp
-from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
-from labelthrift.engine.strategies.registry import STRATEGIES
+from labelthrift.engine.training.work import Work
 
 
-class ClassLessons(Lessons):
+class ClassTrainingSet(TrainingSet):
     def __init__(
         self,
         question: Question,
@@ -59,7 +59,7 @@ class ClassLessons(Lessons):
             tasks.index.task_ids[self.example_rows], [*state.random_tasks, *controls]
         )
         needed = pa.initial_size(len(instances) - int((~at_random).sum()))
-        if question.job is Job.CHOICES:
+        if question.job is TaskType.CHOICES:
             needed = max(as_much_text(needed, LONG_ABSTRACT, tasks), pa.LEAST_INITIAL)
         needed = settings.warm_up or needed
         self.classes = pa.fix_pa(known, samples(at_random), needed)
@@ -84,14 +84,16 @@ class ClassLessons(Lessons):
         chosen = np.isin(self.example_rows, rows)
         return Examples(self.question, self._features(chosen), self.targets[chosen], self.costs)
 
-    def tally(self, model: Model | None, rows: IntArray) -> IntArray:
+    def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         chosen = np.isin(self.example_rows, rows)
         marked, known = self.targets[chosen] > 0, self.targets[chosen] != 0
         found = known & (model.decisions(self._features(chosen)) > 0 if model else False)
-        tally = np.zeros((len(self.tasks.index), len(self.question.labels), 3), dtype=np.int64)
+        match_counts = np.zeros(
+            (len(self.tasks.index), len(self.question.labels), 3), dtype=np.int64
+        )
         for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
-            np.add.at(tally[:, :, column], self.example_rows[chosen], answers)
-        return tally[rows]
+            np.add.at(match_counts[:, :, column], self.example_rows[chosen], answers)
+        return match_counts[rows]
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
         chosen, labels = np.isin(self.example_rows, rows), np.array(self.question.labels)
@@ -108,11 +110,17 @@ class ClassLessons(Lessons):
 
     def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         chosen = np.isin(self.example_rows, rows)
-        doubts, instances = model.doubts(self._features(chosen)), self.answered.instances[chosen]
-        given, chances = self.targets[chosen][:, doubts.columns] > 0, doubts.chances
+        posterior, instances = (
+            model.posterior(self._features(chosen)),
+            self.answered.instances[chosen],
+        )
+        given, probabilities = (
+            self.targets[chosen][:, posterior.columns] > 0,
+            posterior.probabilities,
+        )
         table = np.zeros((len(instances), len(self.question.labels), 2))
-        table[:, doubts.columns, MISSING] = chances * ~given
-        table[:, doubts.columns, DOUBTFUL] = (1 - chances) * given
+        table[:, posterior.columns, MISSING] = probabilities * ~given
+        table[:, posterior.columns, DOUBTFUL] = (1 - probabilities) * given
         return Suspicions(
             table, self.example_rows[chosen], lambda at: self.instances.about(instances[at])
         )

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.instances import Instances
-from labelthrift.engine.lessons.facets import answers_to
-from labelthrift.engine.lessons.work import Work
+from labelthrift.engine.training.facets import answers_to
+from labelthrift.engine.training.work import Work
 
 
 class LeftOut(StrEnum):
@@ -47,7 +47,7 @@ def answered_instances(instances: Instances, work: Work, question: Question) -> 
                 left_out[LeftOut.NOT_GIVEN] += 1
             elif answer.label in question.labels:
                 table[own[answer.about], question.labels.index(answer.label)] = True
-        if question.job is Job.RELATIONS and annotation.spans:
+        if question.job is TaskType.RELATIONS and annotation.spans:
             stayed = {(span.start, span.end) for span in annotation.spans}
             unjudged = [each for pair, each in own.items() if not stayed.issuperset(pair)]
             labelled[unjudged] = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
-from labelthrift.core.questions import LINKED, Job, Question
+from labelthrift.core.questions import LINKED, Question, TaskType
 from labelthrift.core.values import Answer, Extent, IntArray
 
 Label = tuple[str, str]  # the name of a question, and one of its labels
@@ -70,11 +70,11 @@ def _is_answered(
     question: Question, marks: Sequence[Answer], questions: Mapping[str, Question]
 ) -> bool:
     """A hidden question has no answer. Nor has one left blank, where some class must apply."""
-    if question.job is Job.CHOICES:
+    if question.job is TaskType.CHOICES:
         subjects: set[tuple[Extent, ...]] = {()}
         if not question.is_asked(marks, ()):
             return False
-    elif question.job is Job.TYPING:
+    elif question.job is TaskType.TYPING:
         spans = (each for each in marks if _is_span(each, questions))
         own = (it.about for it in spans if it.question in (question.marked_in or [it.question]))
         subjects = {about for about in own if question.is_asked(marks, about)}

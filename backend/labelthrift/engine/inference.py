@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Direction, Job, Question, asked_only
+from labelthrift.core.questions import Direction, Question, TaskType, asked_only
 from labelthrift.core.values import Answer, BoolArray, FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.views import view_for
-from labelthrift.engine.learners.protocol import Doubts, Model
+from labelthrift.engine.learners.protocol import Model, Posterior
 
 DIRECTION = "direction"  # the facet that learns it
 
@@ -26,13 +26,13 @@ class Fitted:
     examples: int = 0  # instances, or else tasks
 
 
-class Reading:
+class Predictions:
     """A question about spans that annotators mark is put to the spans that the models find."""
 
     def __init__(self, models: Sequence[Fitted], tasks: Features) -> None:
         self.models, self.tasks = models, tasks
         self.view = cache(self._view)
-        self.doubts = cache(self._doubts)
+        self.posterior = cache(self._posterior)
         self.found = cache(self._found)
 
     def answers(self) -> list[list[Answer]]:
@@ -65,9 +65,9 @@ class Reading:
     def expected_entities(self) -> list[FloatArray]:
         """For each model of spans, as `Pool.time_features` takes them."""
         return [
-            expected_entities(self.view(each), self.doubts(each))
+            expected_entities(self.view(each), self.posterior(each))
             for each in self.models
-            if each.question.job is Job.SPANS
+            if each.question.job is TaskType.SPANS
         ]
 
     def _view(self, fitted: Fitted) -> Features:
@@ -75,9 +75,9 @@ class Reading:
         spans = (span for each in markers for span in self.found(each))
         return view_for(fitted.question, self.tasks, spans)
 
-    def _doubts(self, fitted: Fitted) -> Doubts:
-        doubts = fitted.model.doubts(self.view(fitted))
-        return doubts.only(self._asked(fitted)) if fitted.question.conditions else doubts
+    def _posterior(self, fitted: Fitted) -> Posterior:
+        posterior = fitted.model.posterior(self.view(fitted))
+        return posterior.only(self._asked(fitted)) if fitted.question.conditions else posterior
 
     def _found(self, fitted: Fitted) -> list[tuple[int, Answer]]:
         return answers_of_model(fitted, self.view(fitted))
@@ -115,10 +115,10 @@ def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]
     ]
 
 
-def expected_entities(tokens: Features, doubts: Doubts) -> FloatArray:
+def expected_entities(tokens: Features, posterior: Posterior) -> FloatArray:
     """A row per task: how many entities a model of spans expects, and how many words in them."""
-    kinds = bio.begins(doubts.columns), doubts.columns != bio.OUTSIDE
-    return np.column_stack([tokens.sum_by_task(doubts.chances @ each) for each in kinds])
+    kinds = bio.begins(posterior.columns), posterior.columns != bio.OUTSIDE
+    return np.column_stack([tokens.sum_by_task(posterior.probabilities @ each) for each in kinds])
 
 
 def _directed(answer: Answer, direction: str) -> list[Answer]:

@@ -13,13 +13,13 @@ from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
-from labelthrift.engine.lessons.facets import answers_to
-from labelthrift.engine.lessons.late_labels import offered_to
-from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.settings import WarmUp
+from labelthrift.engine.training.facets import answers_to
+from labelthrift.engine.training.late_labels import offered_to
+from labelthrift.engine.training.work import Work
 
-# The last axis of a tally: the model's right answers, all of its answers, and all of people's.
+# The last axis of match counts: the model's right answers, all of its answers, and people's.
 RIGHT, PREDICTED, MARKED = range(3)
 # The last axis of suspicions: the annotator may have missed the label, or given it wrongly.
 MISSING, DOUBTFUL = range(2)
@@ -38,7 +38,7 @@ class Mistake(NamedTuple):
     predicted: str | None
 
 
-class Lessons(ABC):
+class TrainingSet(ABC):
     """Every `rows` argument holds labelled rows of the pool."""
 
     warm_up: WarmUp
@@ -80,7 +80,7 @@ class Lessons(ABC):
     def examples(self, rows: IntArray) -> Examples: ...
 
     @abstractmethod
-    def tally(self, model: Model | None, rows: IntArray) -> IntArray:
+    def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
 
     @abstractmethod

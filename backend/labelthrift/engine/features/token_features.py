@@ -10,7 +10,7 @@ from labelthrift.core.hashing import HashArray, salted, text_hash
 LONG_WORD = 14
 
 
-class Trait(IntEnum):
+class TokenFeature(IntEnum):
     """The columns of a lexicon, which has a row for each distinct pair of spelling and tag."""
 
     IDENTITY = 0
@@ -32,18 +32,18 @@ class Trait(IntEnum):
 
 
 # A word's first four letters stand in for its stem, which needs no rules for a language.
-STEM = Trait.PREFIX_4
-# For each offset from a token, the traits of the token there that describe it.
-WINDOW: dict[int, tuple[Trait, ...]] = {
-    -2: (Trait.WORD,),
-    -1: (Trait.WORD, Trait.TAG, Trait.BRIEF_SHAPE, Trait.SUFFIX_3),
-    0: tuple(trait for trait in Trait if trait is not Trait.IDENTITY),
-    1: (Trait.WORD, Trait.TAG, Trait.BRIEF_SHAPE, Trait.SUFFIX_3),
-    2: (Trait.WORD,),
+STEM = TokenFeature.PREFIX_4
+# For each offset from a token, the features of the token there that describe it.
+WINDOW: dict[int, tuple[TokenFeature, ...]] = {
+    -2: (TokenFeature.WORD,),
+    -1: (TokenFeature.WORD, TokenFeature.TAG, TokenFeature.BRIEF_SHAPE, TokenFeature.SUFFIX_3),
+    0: tuple(feature for feature in TokenFeature if feature is not TokenFeature.IDENTITY),
+    1: (TokenFeature.WORD, TokenFeature.TAG, TokenFeature.BRIEF_SHAPE, TokenFeature.SUFFIX_3),
+    2: (TokenFeature.WORD,),
 }
 
 
-def traits(text: str, tag: str) -> list[int]:
+def token_features(text: str, tag: str) -> list[int]:
     word = text.lower()
     shape = "".join(map(_letter_class, text))
     values = [
@@ -62,9 +62,9 @@ def traits(text: str, tag: str) -> list[int]:
 
 def feature_keys(lexicon: HashArray, offset: int) -> HashArray:
     """The features that each lexeme lends at an offset. An extra last row is a sentence edge."""
-    padded = np.vstack([lexicon, np.zeros((1, len(Trait)), dtype=np.uint64)])
+    padded = np.vstack([lexicon, np.zeros((1, len(TokenFeature)), dtype=np.uint64)])
     return np.column_stack(
-        [salted(padded[:, trait], f"{offset} {trait.name}") for trait in WINDOW[offset]]
+        [salted(padded[:, feature], f"{offset} {feature.name}") for feature in WINDOW[offset]]
     )
 
 

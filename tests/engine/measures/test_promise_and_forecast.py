@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.core.questions import Job
+from labelthrift.core.questions import TaskType
 from labelthrift.engine.measures.forecast import forecast
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.promise import fewest_controls, is_broken, promise
 from labelthrift.engine.measures.records import Calibration, CurvePoint, Estimate, Measurement
 from labelthrift.engine.queues.state import Control
 from labelthrift.engine.round import Round
-from labelthrift.service.actions.outlook import promise_sentence, target_sentence
+from labelthrift.service.actions.promise_text import promise_sentence, target_sentence
 from tests.support.team import sample_team
 
 
@@ -102,7 +102,7 @@ def test_each_verdict_of_the_forecast(figures, f1, verdict, words):
     assert words in target_sentence(found, figures)
 
 
-@pytest.mark.parametrize("job", [Job.SPANS, Job.TYPING])
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.TYPING])
 def test_a_planted_confusion_is_listed_with_its_task_and_words(job):
     team = sample_team(job, 300, labelled=250, strategy="coverage")
     team.state = replace(team.state, controls=dict.fromkeys(range(250), Control(0, True)))
@@ -130,7 +130,7 @@ def test_a_planted_confusion_is_listed_with_its_task_and_words(job):
 
 
 def test_tasks_that_are_handed_over_are_served_only_as_controls():
-    team = sample_team(Job.SPANS, 100, labelled=30, strategy="coverage", control_share=0.3)
+    team = sample_team(TaskType.SPANS, 100, labelled=30, strategy="coverage", control_share=0.3)
     handed, served = set(range(50, 100)), []
     while True:
         own = Round(team.pool, team.annotations, team.settings, team.state, team.now, handed)
@@ -145,7 +145,7 @@ def test_tasks_that_are_handed_over_are_served_only_as_controls():
 
 
 def test_a_control_that_people_left_without_a_class_counts_against_the_promise():
-    team = sample_team(Job.CHOICES, 100, strategy="coverage")
+    team = sample_team(TaskType.CHOICES, 100, strategy="coverage")
     for task in range(60):
         team.submit(task, **({} if task % 3 else {"answers": ()}))
     team.state = replace(team.state, controls=dict.fromkeys(range(60), Control(0, True)))

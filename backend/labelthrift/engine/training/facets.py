@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from labelthrift.core.questions import LINKED, Direction, Job, Question, in_text_order
+from labelthrift.core.questions import LINKED, Direction, Question, TaskType, in_text_order
 from labelthrift.core.values import Annotation, Answer, Extent, Span
-from labelthrift.engine.reading import DIRECTION
+from labelthrift.engine.inference import DIRECTION
 
 # Two labels get layers of their own once their spans overlap this often, and in this share of the
 # rarer label's spans. Anything less is a slip.
@@ -20,9 +20,9 @@ MOST_LAYERS = 4
 
 
 def facets_of(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
-    if question.job is Job.SPANS:
+    if question.job is TaskType.SPANS:
         return _layers(question, annotations)
-    if question.job is Job.RELATIONS:
+    if question.job is TaskType.RELATIONS:
         return _links_and_directions(question, annotations)
     if question.usually_one and len(question.labels) > 1:
         given = [Counter(it.about for it in question.marks_of(each)) for each in annotations]

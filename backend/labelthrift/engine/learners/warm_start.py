@@ -16,13 +16,13 @@ def _no_hashes() -> HashArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Lineage:
+class WarmStart:
     seen: HashArray = field(default_factory=_no_hashes)  # a key for each task
     texts: HashArray = field(default_factory=_no_hashes)  # the hash of each one's text
     drift: int = 0  # tasks that have come, gone or changed since the last full fit
 
     @classmethod
-    def of(cls, examples: Examples) -> "Lineage":
+    def of(cls, examples: Examples) -> "WarmStart":
         """That of a full fit. A task's key changes with its text, its targets and the labels."""
         features, targets = examples.features, examples.targets.astype(np.uint64)
         if targets.ndim > 1:
@@ -36,7 +36,7 @@ class Lineage:
         return cls(salted(np.diff(sums)[kept] + texts, repr(examples.question.labels)), texts)
 
     @classmethod
-    def load(cls, arrays: Arrays) -> "Lineage":
+    def load(cls, arrays: Arrays) -> "WarmStart":
         if "texts" not in arrays:
             return cls()
         return cls(arrays["seen"], arrays["texts"], int(arrays["drift"]))
@@ -48,11 +48,11 @@ class Lineage:
     def is_stale(self) -> bool:
         return self.drift > MOST_DRIFT * len(self.seen)
 
-    def followed_by(self, examples: Examples) -> "Lineage | None":
+    def followed_by(self, examples: Examples) -> "WarmStart | None":
         """That of a refit which builds on this one. None if a full fit is called for."""
         if examples.refit is Refit.FULL or not len(self.seen):
             return None
-        now = Lineage.of(examples)
+        now = WarmStart.of(examples)
         changes, size = len(np.setxor1d(now.seen, self.seen)), len(now.seen)
         # Only a full fit forgets, so one is due as soon as examples are taken away.
         has_lost = size < len(self.seen) or not np.isin(self.texts, now.texts).all()
@@ -62,23 +62,23 @@ class Lineage:
 
 
 @dataclass(frozen=True, eq=False)
-class WithLineage:
+class WithWarmStart:
     """A model that a refit can build on."""
 
-    lineage: Lineage = field(default_factory=Lineage, kw_only=True)
+    warm_start: WarmStart = field(default_factory=WarmStart, kw_only=True)
 
     @property
     def is_stale(self) -> bool:
-        return self.lineage.is_stale
+        return self.warm_start.is_stale
 
 
 def is_stale(model: Model | None) -> bool:
     """Whether a full fit is due."""
-    return isinstance(model, WithLineage) and model.is_stale
+    return isinstance(model, WithWarmStart) and model.is_stale
 
 
 def is_current(start: Model | None, trained_on: str, examples: Examples) -> bool:
     """Whether the last model needs no refit."""
-    has_drifted = isinstance(start, WithLineage) and start.lineage.drift > 0
+    has_drifted = isinstance(start, WithWarmStart) and start.warm_start.drift > 0
     is_same = start is not None and start.trained_on == trained_on
     return is_same and not (has_drifted and examples.refit is Refit.FULL)

@@ -12,26 +12,26 @@ from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
-from labelthrift.engine.lessons.lessons import (
+from labelthrift.engine.queues.state import Classes, RoundState
+from labelthrift.engine.settings import RoundSettings, WarmUp
+from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
+from labelthrift.engine.time_models.features import entity_counts
+from labelthrift.engine.training.training_set import (
     DOUBTFUL,
     MARKED,
     MISSING,
     PREDICTED,
     RIGHT,
-    Lessons,
     Mistake,
     Suspicions,
+    TrainingSet,
 )
-from labelthrift.engine.lessons.work import Work
-from labelthrift.engine.queues.state import Classes, RoundState
-from labelthrift.engine.settings import RoundSettings, WarmUp
-from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
-from labelthrift.engine.time_models.features import entity_counts
+from labelthrift.engine.training.work import Work
 
 WARM_UP_TASKS = 20
 
 
-class SpanLessons(Lessons):
+class SpanTrainingSet(TrainingSet):
     def __init__(
         self,
         question: Question,
@@ -67,7 +67,7 @@ class SpanLessons(Lessons):
             return None
         if lacking.any() and isinstance(start, Crf) and len(start.tags) <= 1 + 2 * lacking.shape[1]:
             filled = _filled_in(examples, start, lacking)  # it marks what it was given last time
-            if start.lineage.followed_by(filled):
+            if start.warm_start.followed_by(filled):
                 return self.learner.fit(filled, start)
         for lacks in np.unique(lacking[:, lacking.any(axis=0)], axis=1).T:
             wanted, others = (lacks == lacking.T).all(axis=1), self.examples(rows[~lacks])
@@ -76,14 +76,14 @@ class SpanLessons(Lessons):
                 examples = _filled_in(examples, model, lacking & wanted)
         return self.learner.fit(examples, start)
 
-    def tally(self, model: Model | None, rows: IntArray) -> IntArray:
+    def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         marked, found = self._entities(model, rows)
-        tally = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
+        match_counts = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
         for column, entities in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
             for place, label, *_ in entities:
-                tally[place, label, column] += 1
-        tally[~self.offered(rows)] = 0
-        return tally
+                match_counts[place, label, column] += 1
+        match_counts[~self.offered(rows)] = 0
+        return match_counts
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
         """A missed entity and a wrong one that overlap are one mistake."""
@@ -116,17 +116,19 @@ class SpanLessons(Lessons):
     def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
         """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
         tasks, tags, labels = self.tasks.select(rows), self._tags(rows), len(self.question.labels)
-        doubts, outside = model.doubts(tasks), tags == bio.OUTSIDE
-        chances = doubts.chances @ (bio.label_of(doubts.columns)[:, None] == np.arange(labels))
+        posterior, outside = model.posterior(tasks), tags == bio.OUTSIDE
+        probabilities = posterior.probabilities @ (
+            bio.label_of(posterior.columns)[:, None] == np.arange(labels)
+        )
         table, starts, ends = (
             np.zeros((len(tags), labels, 2)),
             tasks.index.starts,
             tasks.index.ends.copy(),
         )
-        table[outside, :, MISSING] = chances[outside]
+        table[outside, :, MISSING] = probabilities[outside]
         for _, label, first, last in bio.entities(tags, tasks.item_rows):
             # The chance of O does not count: any name that the model has not seen looks like O.
-            rivals = np.delete(chances[first : last + 1].min(axis=0), label)
+            rivals = np.delete(probabilities[first : last + 1].min(axis=0), label)
             table[first, label, DOUBTFUL], ends[first] = rivals.max(initial=0), ends[last]
         return Suspicions(
             table, rows[tasks.item_rows], lambda at: ((int(starts[at]), int(ends[at])),)

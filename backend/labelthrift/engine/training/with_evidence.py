@@ -11,9 +11,9 @@ from labelthrift.engine.evidence.weigh import weigh
 from labelthrift.engine.evidence.weighed import Weighed
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.features.terms import Terms
-from labelthrift.engine.learners.lineage import Lineage
 from labelthrift.engine.learners.protocol import Model, Refit
-from labelthrift.engine.lessons.lessons import Lessons
+from labelthrift.engine.learners.warm_start import WarmStart
+from labelthrift.engine.training.training_set import TrainingSet
 
 # A model of few examples loses much by a missing fold, and is quick to fit.
 FOLDS, FOLDS_OF_FEW, FEW_TOKENS = 2, 5, 4000
@@ -24,11 +24,11 @@ def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
 
 
 def fit_with_evidence(
-    lessons: Lessons, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
+    training_set: TrainingSet, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
 ) -> Model | None:
-    question, tasks = lessons.question, lessons.tasks
+    question, tasks = training_set.question, training_set.tasks
     last = start if isinstance(start, Weighed) else None
-    own = lessons.fit(rows, last.own if last else start, refit)
+    own = training_set.fit(rows, last.own if last else start, refit)
     if not has_evidence(question, terms, tasks.hints):
         return own
 
@@ -37,17 +37,21 @@ def fit_with_evidence(
     seen = int(hints.covers(tasks.index)[rows].sum()).bit_length()
     arrays = terms.keys, terms.labels, hints.gives(question)
     source = fingerprint(*(each.tobytes() for each in arrays), seen, question.exclusive)
-    examples = replace(lessons.examples(rows), refit=refit)
-    if last and last.weighing.source == source and (lineage := last.lineage.followed_by(examples)):
+    examples = replace(training_set.examples(rows), refit=refit)
+    if (
+        last
+        and last.weighing.source == source
+        and (warm_start := last.warm_start.followed_by(examples))
+    ):
         weighing = last.weighing
     else:
         # Our model is sure of its own examples, so it is judged on those that it has not seen.
         count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
         folds = salted(tasks.index.task_ids[rows], "weighing") % count
         unseen = (
-            (lessons.examples(rows[folds == fold]), lessons.fit(rows[folds != fold]))
+            (training_set.examples(rows[folds == fold]), training_set.fit(rows[folds != fold]))
             for fold in np.unique(folds)
         )
-        weighing, lineage = weigh(question, terms, hints, unseen, source), Lineage.of(examples)
+        weighing, warm_start = weigh(question, terms, hints, unseen, source), WarmStart.of(examples)
     trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
-    return Weighed.of(question, tasks.recipe, trained_on, own, weighing, lineage)
+    return Weighed.of(question, tasks.recipe, trained_on, own, weighing, warm_start)

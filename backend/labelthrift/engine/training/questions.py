@@ -9,26 +9,26 @@ import numpy as np
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
-from labelthrift.core.questions import Job, Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
+from labelthrift.engine.inference import DIRECTION, Fitted
 from labelthrift.engine.learners.protocol import Model, Refit
-from labelthrift.engine.lessons.class_answers import LeftOut
-from labelthrift.engine.lessons.class_lessons import ClassLessons
-from labelthrift.engine.lessons.facets import answers_to, facets_of
-from labelthrift.engine.lessons.lessons import Lessons, Mistake
-from labelthrift.engine.lessons.span_lessons import SpanLessons
-from labelthrift.engine.lessons.with_evidence import fit_with_evidence, has_evidence
-from labelthrift.engine.lessons.work import Work
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import Classes, RoundState
-from labelthrift.engine.reading import DIRECTION, Fitted
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models.model import Timings
+from labelthrift.engine.training.class_answers import LeftOut
+from labelthrift.engine.training.classes import ClassTrainingSet
+from labelthrift.engine.training.facets import answers_to, facets_of
+from labelthrift.engine.training.spans import SpanTrainingSet
+from labelthrift.engine.training.training_set import Mistake, TrainingSet
+from labelthrift.engine.training.with_evidence import fit_with_evidence, has_evidence
+from labelthrift.engine.training.work import Work
 
 
-class QuestionLessons:
-    """Tallies and suspicions have a column for each of `labels`."""
+class QuestionTrainingSet:
+    """Match counts and suspicions have a column for each of `labels`."""
 
     def __init__(
         self,
@@ -51,8 +51,8 @@ class QuestionLessons:
         )
         view = view_for(question, pool, marked)
         known = state.classes.get(question.key, Classes())
-        kind = SpanLessons if question.job is Job.SPANS else ClassLessons
-        self.facets: list[Lessons] = [
+        kind = SpanTrainingSet if question.job is TaskType.SPANS else ClassTrainingSet
+        self.facets: list[TrainingSet] = [
             kind(it, view, taught if _is_answered(it, earlier) else work, settings, state, known)
             for it in facets
         ]
@@ -67,7 +67,7 @@ class QuestionLessons:
                 self.repairs += each.repairs
         given = [it.label for each in work.submitted for it in question.marks_of(each)]
         self.marks, self.unknown_labels = len(given), set(given) - set(self.labels)
-        unknown = Repair.UNKNOWN_LABEL if question.job is Job.SPANS else LeftOut.UNKNOWN_CLASS
+        unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else LeftOut.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label not in self.labels for label in given)})
 
     @property
@@ -87,18 +87,18 @@ class QuestionLessons:
                 found.append(Fitted(each.question, model, len(np.unique(used)), len(used)))
         return found
 
-    def tally(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
+    def match_counts(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
         """Spans that a question is about are the annotators' own, so that it is judged alone."""
-        return np.hstack([each.tally(model, rows) for each, model in self._paired(models)])
+        return np.hstack([each.match_counts(model, rows) for each, model in self._paired(models)])
 
     def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
         return [
             it for each, model in self._paired(models) if model for it in each.mistakes(model, rows)
         ]
 
-    def totals(self, tally: IntArray) -> IntArray:
+    def totals(self, match_counts: IntArray) -> IntArray:
         """A row per task."""
-        return np.asarray(tally[:, self.counts_in_f1].sum(axis=1))
+        return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
 
     def suspicions(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
         return np.hstack(
@@ -117,15 +117,15 @@ class QuestionLessons:
         columns = [
             (*it, at) for it in self._paired(models) for at in range(len(it[0].question.labels))
         ]
-        lessons, model, own = columns[column]
+        training_set, model, own = columns[column]
         assert model is not None
-        found = lessons.item_suspicions(model, np.array([row]))
+        found = training_set.item_suspicions(model, np.array([row]))
         return found.about(int(found.table[:, own, side].argmax()))
 
     def offered(self, rows: IntArray) -> BoolArray:
         return np.hstack([each.offered(rows) for each in self.facets])
 
-    def _paired(self, models: Sequence[Fitted]) -> list[tuple[Lessons, Model | None]]:
+    def _paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
         by_key = {each.question.key: each.model for each in models}
         return [(each, by_key.get(each.question.key)) for each in self.facets]
 
@@ -134,14 +134,14 @@ def _is_answered(facet: Question, annotations: Sequence[Annotation]) -> bool:
     return any(it.label in facet.labels for each in annotations for it in answers_to(facet, each))
 
 
-def lessons_of(
+def training_sets_of(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, like: Work | None = None
-) -> list[QuestionLessons]:
+) -> list[QuestionTrainingSet]:
     """The facets follow from the examples, or from those of the work that it is to be `like`."""
     basis = like or work
     examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
     return [
-        QuestionLessons(each, facets_of(each, examples), pool, work, settings, state)
+        QuestionTrainingSet(each, facets_of(each, examples), pool, work, settings, state)
         for each in (_in_use(it, [*pool.earlier, *basis.submitted]) for it in settings.questions)
     ]
 
@@ -155,7 +155,7 @@ def _in_use(question: Question, annotations: Sequence[Annotation]) -> Question:
     return replace(question, labels=labels or question.labels[:1], shown_names=())
 
 
-def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionLessons]) -> Timings:
+def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionTrainingSet]) -> Timings:
     """A lead time covers the whole task, and so also the answers that nothing learns."""
     marked = (it for each in questions for facet in each.facets for it in facet.marked_entities())
     return work.timings(pool.time_features(marked, work.rows))
