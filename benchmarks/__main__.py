@@ -34,7 +34,7 @@ QUICK = {
     "headline": defaults.headline,
     "small-text": rival.measure,
     "baseline": speed.against_baseline,
-    "live": scale.default,
+    "live": scale.beside_the_release,
 }
 PARTS = QUICK | {
     "defaults": defaults.spans,
@@ -54,8 +54,8 @@ PARTS = QUICK | {
     "promise": finishing.promises,
     "looks": finishing.repeated_looks,
     "stopping": span_stopping.measure,
-    "scale": scale.others,
-    "encoding": scale.encoding,
+    "projects": scale.many_projects,
+    "first-order": scale.first_order,
     "growth": speed.growth,
     "drift": speed.drift,
     "soak": soak.measure,

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.corpora import NER, Corpora
-from benchmarks.kept import kept
+from benchmarks.kept import SOURCE_OF_VECTORS, kept
 from benchmarks.tables import DOCS, markdown
 from labelthrift.core.questions import TaskType
 from labelthrift.encoders.files import pin
@@ -69,7 +69,7 @@ def scenario_with(
         built(known := {})
         return known
 
-    return built(kept(f"vectors {name} {encoder}", vectors) if encoder else {})
+    return built(kept(f"vectors {name} {encoder}", vectors, SOURCE_OF_VECTORS) if encoder else {})
 
 
 def runs_of(corpora: Corpora, name: str, encoder: str | None, strategy: str) -> list[Run]:

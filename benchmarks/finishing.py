@@ -13,9 +13,10 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures import team
+from labelthrift.engine.measures.calibration import calibration
 from labelthrift.engine.measures.forecast import Forecast, forecast
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.promise import calibration, fewest_controls, promise
+from labelthrift.engine.measures.promise import fewest_controls, promise
 from labelthrift.engine.measures.quality import on_controls
 from labelthrift.engine.measures.records import Calibration, Measurement
 from labelthrift.engine.measures.work_log import WorkLog

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Corpora
 from labelthrift.demo.sentences import generate
-from labelthrift.service.store.schedule import IDLE_AFTER_SECONDS, next_timer
+from labelthrift.service.store.jobs import IDLE_AFTER_SECONDS, next_timer
 from tests.support.deployment import Deployment, RedisServer, descendants
-from tests.support.rows import set_columns
+from tests.support.rows import set_columns, set_job
 from tests.support.studio_api import Project, StudioApi
 from tests.support.studio_server import StudioServer
 
@@ -46,7 +46,7 @@ def _make_idle(backend: Deployment, project: Project, part_left: float) -> None:
     store, now = backend.store(project), time.time()
     with store.database.lock(project.id, wait=None):
         set_columns(store, report=replace(store.get().report, finished_at=now - IDLE_AFTER_SECONDS))
-        set_columns(store, wake_at=now + part_left * (next_timer(store.database, store.id) - now))
+        set_job(store, timer_at=now + part_left * (next_timer(store.database, None) - now))
 
 
 def _cpu_seconds(backend: Deployment) -> float:

@@ -41,6 +41,13 @@ def labelled(corpora: Corpora, count: int) -> list[Sentence]:
     return list(islice(cycle(found), count))
 
 
+def mixed(corpora: Corpora, count: int) -> list[Sentence]:
+    """Equal parts of four corpora, which have 20 labels among them."""
+    chance, names = random.Random(0), ("bc5cdr", "jnlpba", "wikigold", "politics")
+    parts = (chance.sample(sentences(corpora, f"{it}/train"), count // len(names)) for it in names)
+    return [each for part in parts for each in part]
+
+
 def pool(corpora: Corpora, count: int) -> list[Sentence]:
     """Real sentences as far as they go, and then the halves of two at random. None has spans."""
     files = "jnlpba/train", "jnlpba/test", "ncbi-disease/train", "bc5cdr/test"

@@ -1,9 +1,11 @@
 """Large projects in a real Label Studio on PostgreSQL, all on one machine."""
 
-import re
+import random
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,136 +15,132 @@ import numpy as np
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
-from benchmarks.pools import Sentence
-from benchmarks.released import LIVE, RELEASE, on_release
-from benchmarks.speed import LABELLED, LARGE, MANY_LABELLED, SMALL
+from benchmarks.released import RELEASE, released_program
+from benchmarks.speed import LABELLED, LARGE, MANY_LABELLED, SMALL, timed
 from benchmarks.tables import markdown
-from labelthrift.service.store.vectors import count_encoded
-from tests.support.deployment import Deployment, RedisServer, wait_for
+from benchmarks.trial import Imported, Submits, Trial, copy_of, running_trial
+from labelthrift.demo.processes import free_port
+from tests.support.deployment import BIN
 from tests.support.postgres import running_postgres, studio_variables
-from tests.support.studio_api import Project, StudioApi, region, spans_config
+from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
 
 SUBMITS = 20
 PAUSE_SECONDS = 1
-RATE_SECONDS = 35
-IMPORTED_LETTERS = 2_000_000
-LONGEST_WAIT = 3600
-LAPS = re.compile(r"annotations, ([\d.]+) s \(read ([\d.]+),.* publish ([\d.]+)\)")
-COLUMNS = "First order", "Submit to an order that has learned it", "Round", "Reading, publishing"
+STATUS_REPEATS = 5
+# Each of so many projects has so many tasks, and somebody who submits one about this often.
+PROJECTS = 10
+TASKS_EACH = 3000
+LABELLED_EACH = 300
+SECONDS_PER_TASK = 10
+SUBMITS_EACH = 10
 
-
-class Imported(Project):
-    """A sentence with spans to learn from comes with its annotation."""
-
-    annotated = False
-
-    def task(self, sentence: Sentence) -> dict[str, object]:
-        result = [region(sentence.text, it.start, it.end, it.label) for it in sentence.spans]
-        annotation = {"result": result, "lead_time": sentence.seconds}
-        return {"data": {"text": sentence.text}, "annotations": [annotation] * self.annotated}
-
-    def fill(self, sentences: list[Sentence], annotated: bool) -> None:
-        self.annotated = annotated
-        size = IMPORTED_LETTERS // int(np.mean([len(each.text) for each in sentences]))
-        for first in range(0, len(sentences), size):
-            self.add(sentences[first : first + size])
-
-
-class Trial:
-    def __init__(self, backend: Deployment, project: Project) -> None:
-        self.backend, self.project, self.store = backend, project, backend.store(project)
-        started = time.monotonic()
-        flags = "--project", project.id, "--backend-url", backend.url, "--language", pools.LANGUAGE
-        backend.run("connect", *flags, "--encoder", PLAIN)
-        wait_for(lambda: self.store.get().report.phase == "ordering", "an order", LONGEST_WAIT)
-        self.first_order = time.monotonic() - started
-        print(f"First order after {self.first_order:.0f} s", flush=True)
-
-    def submit(self) -> float:
-        """Seconds until the published queue comes from a model that has learned it."""
-        count, task = self.store.get().report.annotations_seen + 1, self.project.next_task()
-        started = time.monotonic()
-        self.project.submit(task)
-        wait_for(lambda: self.store.get().report.annotations_seen == count, "it", LONGEST_WAIT)
-        seconds = time.monotonic() - started
-        time.sleep(PAUSE_SECONDS)
-        return seconds
-
-    def row(self) -> tuple[str, ...]:
-        """Once everything is encoded."""
-        self.backend.settled(self.project, LONGEST_WAIT, encoding=False, encoder=PLAIN)
-        logged = self.backend.log.stat().st_size
-        seconds = [self.submit() for _ in range(SUBMITS)]
-        laps = np.array(LAPS.findall(self.backend.log.read_bytes()[logged:].decode()), dtype=float)
-        row = (
-            "{:.1f} ({:.1f})".format(*np.percentile(seconds, [50, 95])),
-            f"{median(laps[:, 0]):.1f}",
-            f"{median(laps[:, 1] + laps[:, 2]):.1f}",
-        )
-        print(row, flush=True)
-        return row
-
-    def encoding_rate(self) -> float:
-        """Tasks a second."""
-        before = count_encoded(self.backend.database, self.project.id)
-        time.sleep(RATE_SECONDS)
-        return (count_encoded(self.backend.database, self.project.id) - before) / RATE_SECONDS
+Start = Callable[..., AbstractContextManager[Trial]]
 
 
 @contextmanager
-def trial(corpora: Corpora, size: int) -> Iterator[Trial]:
+def _servers() -> Iterator[tuple[StudioApi, Path, str, Start]]:
+    """Label Studio, a folder, our database's address, and a function that starts a release."""
     with (
         TemporaryDirectory() as folder,
         running_postgres() as theirs,
+        running_postgres() as ours,
         StudioServer(Path(folder), **studio_variables(theirs)) as server,
     ):
         studio = StudioApi(server)
-        project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
-        project.fill(pools.labelled(corpora, LABELLED), annotated=True)
-        project.fill(pools.pool(corpora, size), annotated=False)
-        with (
-            running_postgres() as url,
-            RedisServer(Path(folder)) as redis,
-            Deployment(studio, Path(folder), REDIS_URL=redis.url, DATABASE_URL=url) as backend,
-        ):
-            backend.start_worker().serve()
-            wait_for(lambda: "waiting for rounds" in backend.log.read_text(), "the worker")
-            yield Trial(backend, project)
+        start = partial(running_trial, studio, Path(folder), port=free_port())
+        yield studio, Path(folder), ours, start
 
 
-def default(corpora: Corpora) -> str:
-    with trial(corpora, SMALL) as it:
-        backend, project, started = it.backend, it.project, time.monotonic() - it.first_order
-        backend.settled(project, LONGEST_WAIT)
-        read = time.monotonic() - started
-        backend.start_worker()
-        rows = [(f"{LABELLED:,} labelled", f"{it.first_order:.0f}", *it.row())]
-        project.fill(pools.labelled(corpora, MANY_LABELLED)[LABELLED:], annotated=True)
-        backend.settled(project, LONGEST_WAIT, annotations_seen=MANY_LABELLED + SUBMITS)
-        rows.append((f"{MANY_LABELLED:,} labelled", "", *it.row()))
-    table = markdown((f"Seconds, with {SMALL:,} sentences", *COLUMNS), rows)
-    return f"{table}\n\nAll tasks were read and ordered after {read:.0f} s."
+def beside_the_release(corpora: Corpora) -> str:
+    """The release encodes each stage and is timed. Today's code then gets a copy of its data."""
+    mixed, labelled = pools.mixed(corpora, LABELLED), pools.labelled(corpora, MANY_LABELLED)
+    labels = sorted({span.label for each in mixed for span in each.spans})
+    with _servers() as (studio, folder, url, start):
+        release, rows = released_program(folder), []
+        project = studio.new_project([], spans_config(labels), kind=Imported)
+        mixed_ids = project.fill(mixed, annotated=True)
+        project.fill(pools.pool(corpora, SMALL), annotated=False)
+
+        def compare(name: str, **expected: object) -> list[tuple[Submits, float]]:
+            with start(release, url) as trial:
+                if not rows:
+                    trial.connect(project, PLAIN)
+                found = [_timed_submits(trial, project, expected)]
+            with start(BIN / "labelthrift", copy_of(url, "today")) as trial:
+                found.append(_timed_submits(trial, project, expected))
+            (old, _), (new, _) = found
+            shown = "{:.2f} ({:.2f})".format
+            waits = (shown(*np.percentile(each.waits, [50, 95])) for each in (old, new))
+            rows.append((name, *waits, f"{new.in_studio:.2f}"))
+            print(rows[-1], found, flush=True)
+            return found
+
+        compare(f"Submit to a new order: {LABELLED:,} labelled, {len(labels)} labels")
+        chosen = {"selectedItems": {"all": False, "included": mixed_ids}}
+        project.call("POST", "/api/dm/actions/", chosen, id="delete_tasks", project=project.id)
+        project.change(label_config=spans_config(pools.LABELS))
+        project.fill(labelled[:LABELLED], annotated=True)
+        first = compare(f"the same with {len(pools.LABELS)} labels", measuring=False)
+        project.fill(labelled[LABELLED:], annotated=True)
+        compare(f"the same with {MANY_LABELLED:,} labelled")
+    rows.append(("CPU for a Submit, in the second row", *(f"{it.cpu:.2f}" for it, _ in first), ""))
+    rows.append(("`labelthrift status`", *(f"{seconds:.2f}" for _, seconds in first), ""))
+    return markdown(("Seconds", f"Release {RELEASE}", "Today", "Of that, in Label Studio"), rows)
 
 
-def encoding(corpora: Corpora) -> str:
-    with trial(corpora, SMALL) as it:
-        backend = it.backend
-        backend.settled(it.project, LONGEST_WAIT, encoder=PLAIN, measuring=False)
-        alone = it.encoding_rate()
-        backend.start_worker()
-        wait_for(lambda: backend.log.read_text().count("waiting for rounds") == 2, "the worker")
-        together = it.encoding_rate()
-        assert backend.status(it.project)["encoding"], "the texts ran out: lower RATE_SECONDS"
-    return (
-        f"One worker encoded {alone:.0f} sentences a second, and two {together:.0f}, which is "
-        f"{together / alone:.1f} times as many."
-    )
+def _timed_submits(trial: Trial, project: Imported, expected: dict) -> tuple[Submits, float]:
+    """With the seconds of `status`. A first Submit, which loads the project, is not timed."""
+    trial.settle(project, encoder=PLAIN, **expected)
+    status = median(timed(trial.status, project)[0] for _ in range(STATUS_REPEATS))
+    trial.submit(project)
+    submits = trial.submits(project, SUBMITS, PAUSE_SECONDS)
+    print(f"The worker holds {trial.worker_gib():.2f} GiB", flush=True)
+    return submits, status
 
 
-def others(corpora: Corpora) -> str:
-    first_order, _, *learned = on_release(LIVE, corpora)
-    rows = [(f"commit {RELEASE}, {SMALL:,} sentences", first_order, *learned)]
-    with trial(corpora, LARGE) as it:
-        rows.append((f"the default, {LARGE:,} sentences", f"{it.first_order:.0f}", "", "", ""))
-    return markdown((f"Seconds, with {LABELLED:,} labelled", *COLUMNS), rows)
+def many_projects(corpora: Corpora) -> str:
+    """The projects have the same texts, so that one's vectors can be copied to the others."""
+    labelled, others = pools.labelled(corpora, LABELLED_EACH), pools.pool(corpora, TASKS_EACH)
+    with _servers() as (studio, _, url, start), start(BIN / "labelthrift", url) as trial:
+        projects, rows = [], []
+        for count in (1, PROJECTS):
+            while len(projects) < count:
+                projects.append(studio.new_project([], spans_config(pools.LABELS), kind=Imported))
+                projects[-1].fill(labelled, annotated=True)
+                projects[-1].fill(others, annotated=False)
+                trial.connect(projects[-1], PLAIN)
+                trial.database.execute(COPY_VECTORS, [projects[-1].id, projects[0].id])
+            for project in projects:
+                trial.settle(project, encoder=PLAIN, measuring=False)
+            with ThreadPoolExecutor(count) as team:
+                waits = [it for own in team.map(partial(_work, trial), projects) for it in own]
+            figures = *np.percentile(waits, [50, 95]), trial.worker_gib()
+            rows.append((count, *(f"{each:.2f}" for each in figures)))
+    return markdown(("Active projects", "Median seconds", "p95", "The worker's GiB"), rows)
+
+
+COPY_VECTORS = """
+INSERT INTO vectors (project_id, kind, text_hash, items, codes)
+SELECT %s, kind, text_hash, items, codes FROM vectors
+WHERE project_id = %s AND claimed_at IS NULL ON CONFLICT DO NOTHING
+"""
+
+
+def _work(trial: Trial, project: Imported) -> list[float]:
+    chance, waits = random.Random(project.id), []
+    for _ in range(SUBMITS_EACH):
+        time.sleep(chance.uniform(0.5, 1.5) * SECONDS_PER_TASK)
+        waits.append(trial.submit(project))
+    return waits
+
+
+def first_order(corpora: Corpora) -> str:
+    rows = []
+    for size in (SMALL, LARGE):
+        with _servers() as (studio, _, url, start), start(BIN / "labelthrift", url) as trial:
+            project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
+            project.fill(pools.labelled(corpora, LABELLED), annotated=True)
+            project.fill(pools.pool(corpora, size), annotated=False)
+            rows.append((f"{size:,}", f"{trial.connect(project, PLAIN):.0f}"))
+    return markdown(("Sentences", "Seconds from `connect` to the first order"), rows)

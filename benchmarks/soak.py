@@ -14,7 +14,6 @@ from benchmarks.corpora import Corpora
 from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
-from labelthrift.service.store.mirror import Mirror
 from tests.support.accidents import small_disk
 from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
@@ -121,7 +120,7 @@ def measure(_: Corpora) -> str:
             for number, each in faults.saved.items()
         )
         after, status = theirs(project), backend.status(project)
-        copied = Mirror(backend.store(project).database, project.id).outlines()[0]
+        copied = backend.annotations(project)
         in_order = project.next_task() in project.queue()[: PEOPLE + 1]
     rows = {
         "Faults": f"{drawn.total():,}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),

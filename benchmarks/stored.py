@@ -13,12 +13,11 @@ from labelthrift.core.values import Task
 from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.config import parse_config
-from labelthrift.service.live.learn import Modelling
-from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.live.learn import learn_in_round
+from labelthrift.service.live.state import ProjectState
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Bookmark, Link, Source
 from labelthrift.service.store.tables import StoredAnnotation, StoredTask
@@ -74,7 +73,7 @@ class StoredProject:
             {"project_id": PROJECT, "task_id": task, "id": number, "annotator": 1}
             | {"result": [region(it.text, at.start, at.end, at.label) for at in it.spans]}
             | {
-                "lead_time": it.seconds,
+                "author_seconds": it.seconds,
                 "submitted_at": number,
                 "skipped": False,
                 "ground_truth": False,
@@ -87,11 +86,10 @@ class StoredProject:
     def round(self) -> float:
         """Its seconds, from loading everything afresh to saving the model and the queue."""
         started, store = time.perf_counter(), self.store
-        snapshot, state = Snapshot.stored(self.settings, store, store.get()), store.progress().state
-        modelling, pool = (
-            Modelling(store, load_stored(store.database, PROJECT), snapshot),
-            snapshot.pool(),
+        state = ProjectState.loaded(store, self.settings.pool_cache(PROJECT))
+        pool = state.pool()
+        this_round = Round(
+            pool, state.usable(pool), state.settings, store.progress().state, time.time()
         )
-        learned, usable = modelling.for_round(pool, state, now := time.time())
-        store.save_state(Round(pool, usable, snapshot.settings, state, now).rank(learned), {})
+        store.save_state(this_round.rank(learn_in_round(state, this_round)), {})
         return time.perf_counter() - started

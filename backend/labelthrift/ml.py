@@ -14,10 +14,10 @@ from rq import get_current_job
 
 from labelthrift.labelstudio.events import project_of
 from labelthrift.service.actions.predict import PredictTask, predict
-from labelthrift.service.background import round_chore
+from labelthrift.service.background.running import run_job
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
-from labelthrift.service.store.database import Database
+from labelthrift.service.store import jobs, server
+from labelthrift.service.store.database import Database, JobKind
 
 __all__ = ["LabelthriftBackend"]
 
@@ -32,7 +32,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
         super().__init__(**kwargs)
         # label-studio-ml builds a model for each /setup, and in the process of each event.
         if multiprocessing.parent_process() is None and get_current_job() is None:
-            schedule.note_setup(_database())
+            server.note_setup(_database())
             self._keep_scheduler_running()
 
     def predict(self, tasks: list[dict[str, Any]], **kwargs: Any) -> list[Any]:
@@ -46,10 +46,10 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
         if "workdir" in additional_params:
             shutil.rmtree(additional_params["workdir"], ignore_errors=True)
         project_id = project_of(data)
-        schedule.wake(_database(), [project_id] if project_id else None)
+        jobs.wake(_database(), [project_id] if project_id else None)
         # After a restart there is no scheduler until /setup is called, which a round causes.
-        if project_id and schedule.live_heartbeat(_database()) is None:
-            round_chore.run(project_id)
+        if project_id and server.live_heartbeat(_database()) is None:
+            run_job(JobKind.ROUND, project_id)
 
     @classmethod
     def _keep_scheduler_running(cls) -> None:
@@ -58,7 +58,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
             if cls._scheduler is None or cls._scheduler.poll() is not None:
                 command = [sys.executable, "-m", "labelthrift.service.background.standalone"]
                 cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
-                schedule.beat(_database(), None)  # its own first one is seconds away
+                server.beat(_database(), None)  # its own first one is seconds away
 
 
 @cache

@@ -100,11 +100,11 @@ def dump(backend):
 
 
 def freeze_waiting_work(studio, name):
-    """One RQ job of each lane for project 1, with every field that Redis holds of it."""
+    """One RQ job of each kind for project 1, with every field that Redis holds of it."""
     with TemporaryDirectory() as folder, RedisServer(Path(folder)) as server:
         runner = RqRunner(Deployment(studio, Path(folder), REDIS_URL=server.url).settings())
-        for lane in JobKind:
-            runner.start(lane, [1])
+        for kind in JobKind:
+            runner.start(kind, [1])
         redis = Redis.from_url(server.url)
         waiting = {
             key.decode(): {

@@ -33,10 +33,8 @@ def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, 
     assert json.loads((tmp_path / "model.json").read_text())["format"] == 4
     texts = [each.text for each in team.sentences]
     predicted = load(tmp_path).predict(texts, [extents(each.spans) for each in team.sentences])
-    predicted = Predictions(live.models, team.pool)
-    for each, own, confidence in zip(
-        predicted, predicted.answers(), predicted.confidence(), strict=True
-    ):
+    ours = Predictions(live.models, team.pool)
+    for each, own, confidence in zip(predicted, ours.answers(), ours.confidence(), strict=True):
         found = [(((it.start, it.end),), it.label) for it in each.spans]
         found += [(it.about, it.label) for it in each.answers]
         assert (found, each.confidence) == ([(it.about, it.label) for it in own], confidence)

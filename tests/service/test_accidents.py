@@ -4,7 +4,6 @@ import re
 import socket
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
 from sqlalchemy import update
@@ -20,12 +19,12 @@ from labelthrift.service.background.watch import Glance
 from labelthrift.service.doctor import installation
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.jobs import TIMER_SECONDS, next_timer
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
-from labelthrift.service.store.schedule import TIMER_SECONDS, next_timer
 from labelthrift.service.store.tables import StoredModel
 from tests.support.accidents import restored_afterwards, small_disk
-from tests.support.rows import set_columns
+from tests.support.rows import job_of
 from tests.support.studio_api import LABEL_CONFIG
 
 
@@ -178,14 +177,13 @@ def test_a_glance_wakes_only_what_changed_and_idle_projects_take_turns(backend, 
     )
     glance()
     with backend.worker_held():
-        before = [store.get().wanted for store in stores]
+        before = [job_of(store).wanted for store in stores]
         with changed.studio.server.database() as database:  # without a webhook
             database.execute(
                 "UPDATE project SET sampling = 'Uniform sampling' WHERE id = ?", [changed.id]
             )
         glance()
-        woken = [store.get().wanted - old for store, old in zip(stores, before, strict=True)]
+        woken = [job_of(store).wanted - old for store, old in zip(stores, before, strict=True)]
     assert woken[1] > woken[0]
-    assert next_timer(backend.database, quiet.id) <= time.time() + TIMER_SECONDS
-    set_columns(stores[0], report=replace(stores[0].get().report, finished_at=1.0))
-    assert next_timer(backend.database, quiet.id) > time.time() + 1.5 * TIMER_SECONDS
+    assert next_timer(backend.database, time.time()) <= time.time() + TIMER_SECONDS
+    assert next_timer(backend.database, 1.0) > time.time() + 1.5 * TIMER_SECONDS

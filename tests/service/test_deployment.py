@@ -4,6 +4,7 @@ import subprocess
 from contextlib import ExitStack
 from io import BytesIO
 from types import SimpleNamespace
+from uuid import uuid4
 from zipfile import ZipFile
 
 import httpx
@@ -14,13 +15,14 @@ from rq import Queue
 from labelthrift.demo.local_studio import VERSION, install_studio
 from labelthrift.demo.processes import free_port, running
 from labelthrift.demo.sentences import generate
-from labelthrift.service.background.runners import CHORE_MODULES, open_redis, queue_name
-from labelthrift.service.store import chores
+from labelthrift.service.background.runners import open_redis, queue_name
+from labelthrift.service.background.running import run_job
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from tests.support import compose
 from tests.support.deployment import BIN, PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres
-from tests.support.rows import set_columns
+from tests.support.rows import job_of, set_job
 from tests.support.studio_api import StudioApi
 
 pytestmark = pytest.mark.servers
@@ -99,11 +101,14 @@ def deployed(tmp_path):
         yield StudioApi(studio), backend
 
 
-def offer_jobs_twice(backend, project, lane):
+def offer_jobs_twice(backend, project, kind):
     """As two servers would. Returns once the workers have taken them."""
-    queue = Queue(queue_name(lane), connection=open_redis(backend.settings()))
-    jobs = [queue.enqueue(f"{CHORE_MODULES[lane]}.run", project.id) for _ in range(2)]
-    wait_for(lambda: all(job.is_finished for job in jobs), "the jobs")
+    queue = Queue(queue_name(kind), connection=open_redis(backend.settings()))
+    offered = [
+        queue.enqueue(run_job, kind.value, project.id, job_id=f"project-{project.id}-{uuid4().hex}")
+        for _ in range(2)
+    ]
+    wait_for(lambda: all(job.is_finished for job in offered), "the jobs")
 
 
 @pytest.mark.slow
@@ -133,16 +138,15 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
         for project in small:
             backend.settled(project, state="ordering", annotations_seen=4)
             assert project.next_task() == project.queue()[0]
-        set_columns(store, retry_at=0.0)
+        set_job(store, not_before=0.0)
         offer_jobs_twice(backend, large, JobKind.ROUND)
-        assert (store.get().report.round, store.get().attempts) == (0, 1)
+        assert (store.get().report.round, job_of(store).attempts) == (0, 1)
     backend.settled(large, state="warming-up", tasks=2000, measuring=False)
-    for lane in (JobKind.MEASURE, JobKind.REFIT):
-        with store.database.lock(large.id, None, lane):
-            chores.request(store.database, large.id, lane)
-            offer_jobs_twice(backend, large, lane)
-            chore = chores.find(store.database, large.id, lane)
-            assert chore.wanted > chore.done
+    for kind in (JobKind.MEASURE, JobKind.REFIT):
+        with store.database.lock(large.id, None, kind):
+            jobs.request(store.database, large.id, kind)
+            offer_jobs_twice(backend, large, kind)
+            assert job_of(store, kind).is_pending
     assert all(list(folder.glob("cache/pool-*.npz")) for folder in folders)
 
     project = small[0]

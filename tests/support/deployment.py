@@ -17,14 +17,18 @@ from unittest.mock import patch
 import httpx
 import pytest
 import redis
+from sqlalchemy import select
 
 from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
+from labelthrift.service.store import jobs
+from labelthrift.service.store.database import Database, JobKind
+from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from tests.support.rows import set_columns
+from labelthrift.service.store.tables import Project
+from tests.support.rows import job_of, set_columns, set_job
 
 BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 120
@@ -66,11 +70,6 @@ def children(pid):
 
 def descendants(pid):
     return [each for child in children(pid) for each in (child, *descendants(child))]
-
-
-def _group_of(pid):
-    with suppress(ProcessLookupError):
-        return os.getpgid(pid)
 
 
 def _is_running(pid):
@@ -137,8 +136,19 @@ class Deployment(ExitStack):
         self.worker.wait()
 
     def round_pid(self):
-        jobs = (pid for pid in children(self.worker.pid) if pid == _group_of(pid))
-        return next(jobs, None)
+        """Of the worker's children, only the one that runs rounds keeps its priority."""
+        own = os.getpriority(os.PRIO_PROCESS, self.worker.pid)
+        found = wait_for(lambda: self._children_by_niceness().get(own), "the process of rounds")
+        return found[0]
+
+    def _children_by_niceness(self):
+        """Empty until each has set its own."""
+        found = {}
+        for pid in children(self.worker.pid):
+            with suppress(ProcessLookupError):
+                found.setdefault(os.getpriority(os.PRIO_PROCESS, pid), []).append(pid)
+        is_ready = sum(map(len, found.values())) == len(JobKind) and len(found[min(found)]) == 1
+        return found if is_ready else {}
 
     @contextmanager
     def round_frozen(self, project, cause):
@@ -146,14 +156,14 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             cause()
-            set_columns(store, wake=True, attempts=0)
+            jobs.request(store.database, store.id, JobKind.ROUND, at_once=True)
         with self.current_round_frozen(project):
             yield
 
     @contextmanager
     def current_round_frozen(self, project):
         store = self.store(project)
-        wait_for(lambda: store.get().attempts, "the round to begin", pause=0.005)
+        wait_for(lambda: job_of(store).attempts, "the round to begin", pause=0.005)
         os.kill(pid := self.round_pid(), signal.SIGSTOP)
         try:
             yield
@@ -167,41 +177,53 @@ class Deployment(ExitStack):
         with store.database.lock(project.id, wait=None):
             if link := store.get().link:
                 audit = store.get().audit and replace(store.get().audit, at=0.0)
-                set_columns(store, wake_at=0.0, link=replace(link, checked_at=0.0), audit=audit)
+                set_columns(store, link=replace(link, checked_at=0.0), audit=audit)
+                set_job(store, timer_at=0.0)
 
     @contextmanager
     def worker_held(self):
-        """In every lane. A job that has begun is in a group of its own, and goes on."""
-        os.killpg(self.worker.pid, signal.SIGSTOP)
+        """Between two rounds. A slow job that has begun is in a group of its own, and goes on."""
+
+        def is_held():
+            os.killpg(self.worker.pid, signal.SIGSTOP)
+            with self.database.transaction() as session:
+                projects = list(session.scalars(select(Project.id)))
+            if is_in_round := any(map(self.database.is_locked, projects)):
+                os.killpg(self.worker.pid, signal.SIGCONT)
+            return not is_in_round
+
+        wait_for(is_held, "a pause between rounds", pause=0.05)
         try:
             yield
         finally:
             os.killpg(self.worker.pid, signal.SIGCONT)
 
-    def slow_lanes(self):
-        return [pid for pid in children(self.worker.pid) if pid != _group_of(pid)]
+    def slow_workers(self):
+        return [*{*children(self.worker.pid)} - {self.round_pid()}]
 
-    def let_slow_chores_end(self):
+    def let_slow_jobs_end(self):
         """While the worker is held, before something is taken from under their feet."""
-        chores = [pid for lane in self.slow_lanes() for pid in children(lane)]
+        chores = [pid for kind in self.slow_workers() for pid in children(kind)]
         wait_for(lambda: not any(map(_is_running, chores)), "the slow chores to end")
 
     @contextmanager
-    def slow_lanes_held(self):
+    def slow_jobs_held(self):
         """Rounds go on, and nothing is encoded, refitted or measured."""
-        lanes = self.slow_lanes()
-        for pid in lanes:
+        workers = self.slow_workers()
+        for pid in workers:
             os.kill(pid, signal.SIGSTOP)
         try:
             yield
         finally:
-            for pid in lanes:
+            for pid in workers:
                 os.kill(pid, signal.SIGCONT)
 
     def forget(self, project):
         """So that its timer and its jobs do not slow later tests."""
         with self.database.lock(project.id, wait=None):
-            set_columns(self.store(project), link=None, created_at=None)
+            set_columns(store := self.store(project), link=None, created_at=None)
+            for kind in JobKind:
+                set_job(store, kind, wanted=0, done=0, timer_at=None)
 
     def run(self, *arguments, exit_code=0, **variables):
         command, env = [str(self.program), *map(str, arguments)], self.env | variables
@@ -242,6 +264,11 @@ class Deployment(ExitStack):
 
     def store(self, project):
         return ProjectStore(self.database, project.id)
+
+    def annotations(self, project):
+        """As our copy has them."""
+        schema = self.store(project).get().bookmark.schema
+        return Mirror(self.database, project.id).annotations(schema)
 
     def settings(self, **changes):
         variables = self.variables | changes

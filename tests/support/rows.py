@@ -1,12 +1,20 @@
-"""Put a project's row into a state that would take long to reach."""
+"""Put a project's rows into a state that would take long to reach."""
 
 from sqlalchemy import update
 
+from labelthrift.service.store import jobs
+from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.tables import Project
 
 
-def set_columns(store, wake=False, **columns):
-    if wake:
-        columns |= {"wanted": Project.wanted + 1, "retry_at": 0.0}
+def set_columns(store, **columns):
     with store.database.transaction() as session:
         session.execute(update(Project).filter_by(id=store.id).values(**columns))
+
+
+def job_of(store, kind=JobKind.ROUND):
+    return jobs.of_project(store.database, store.id)[kind]
+
+
+def set_job(store, kind=JobKind.ROUND, **columns):
+    jobs.set_columns(store.database, store.id, kind, **columns)

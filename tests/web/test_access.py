@@ -9,7 +9,7 @@ import pytest
 from labelthrift.core.errors import flag_of
 from labelthrift.demo.processes import free_port
 from labelthrift.service.options import OPTIONS, ProjectOptions
-from labelthrift.service.store import schedule
+from labelthrift.service.store import server
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment
 from tests.support.rows import set_columns
@@ -108,7 +108,7 @@ def test_without_a_password_the_protocol_answers_only_by_our_own_names(backend, 
         return {http.request(*route, **asked).status_code for route in routes}
 
     assert (codes("localhost"), codes("thrift.example")) == ({200}, {403})
-    schedule.note_connecting(backend.database, "http://Thrift.example:9090")
+    server.note_connecting(backend.database, "http://Thrift.example:9090")
     assert (codes("thrift.example"), codes("other.example")) == ({200}, {403})
 
 

@@ -8,7 +8,7 @@ import pytest
 from labelthrift.demo.processes import free_port
 from labelthrift.service.store.records import Link
 from tests.support.deployment import Deployment, wait_for
-from tests.support.rows import set_columns
+from tests.support.rows import job_of, set_columns
 
 PASSWORD = ("studio", "secret")
 PROJECT = SimpleNamespace(id=4)
@@ -57,10 +57,10 @@ def test_a_webhook_wakes_its_project_without_a_password_and_junk_does_not(backen
         for body in (b"", b"\xff", b"[" * 100_000, b'{"tasks": "' + b"x" * 3_000_000) * 5:
             assert http.post("/webhook", content=body).status_code == 200
         # The server's own start wakes it, and so does the first look that Label Studio fails.
-        wanted = store.get().wanted
+        wanted = job_of(store).wanted
         assert wanted <= 2
         http.post("/webhook", json={"project": {"id": 4}})
-    wait_for(lambda: store.get().wanted > wanted, "the project to be woken", seconds=20)
+    wait_for(lambda: job_of(store).wanted > wanted, "the project to be woken", seconds=20)
 
 
 @pytest.mark.parametrize(

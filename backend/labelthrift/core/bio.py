@@ -9,9 +9,12 @@ from enum import StrEnum
 
 import numpy as np
 
+from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, IntArray, Span
 
 OUTSIDE = 0
+# Offsets are cut to this, so that a wild one cannot reach into the next text.
+LONGEST_TEXT = 2**31
 Entity = tuple[int, int, int, int]  # its text, label, first token and last token
 
 
@@ -53,27 +56,48 @@ def mark(tags: IntArray, first: int, stop: int, label: int) -> None:
 
 
 def encode(
-    spans: Iterable[Span], starts: IntArray, ends: IntArray, labels: Sequence[str]
+    spans: Sequence[Span],
+    starts: IntArray,
+    ends: IntArray,
+    labels: Sequence[str],
+    shifts: IntArray | int = 0,
 ) -> tuple[IntArray, Counter[Repair]]:
-    """A tag for each token. Of overlapping spans the longest wins, and then the earliest."""
+    """A tag for each token. Of overlapping spans the longest wins, and then the earliest.
+
+    `shifts` are added to the spans' offsets, so that one call can tag many texts laid end to end.
+    """
+    numbers = {label: place for place, label in enumerate(labels)}
+    label = np.array([numbers.get(each.label, -1) for each in spans], dtype=np.int64)
+    offsets = np.array([[each.start for each in spans], [each.end for each in spans]])
+    start, end = offsets.clip(-1, LONGEST_TEXT).astype(np.int64) + shifts
+    firsts, stops = ends.searchsorted(start, side="right"), starts.searchsorted(end)
+    usable = np.flatnonzero((label >= 0) & (firsts < stops) & (start < end))
+
+    # Few spans share a token with another, so those are settled one by one.
+    tokens, owners = expand(firsts[usable], stops[usable])
+    contested = usable[np.unique(owners[np.bincount(tokens)[tokens] > 1])]
+    distinct = {(start[at] - end[at], start[at], spans[at].label): at for at in contested}
+    is_taken, winners = np.zeros(len(starts), dtype=bool), []
+    for _, at in sorted(distinct.items()):
+        if not is_taken[firsts[at] : stops[at]].any():
+            is_taken[firsts[at] : stops[at]] = True
+            winners.append(at)
+    kept = np.append(np.setdiff1d(usable, contested), winners).astype(np.int64)
+
     tags = np.zeros(len(starts), dtype=np.int64)
-    repairs: Counter[Repair] = Counter()
-    for span in sorted(set(spans), key=lambda span: (span.start - span.end, span)):
-        first = int(ends.searchsorted(span.start, side="right"))
-        stop = int(starts.searchsorted(span.end, side="left"))
-        if span.label not in labels:
-            repairs[Repair.UNKNOWN_LABEL] += 1
-        elif first >= stop or span.start >= span.end:
-            repairs[Repair.NO_TOKENS] += 1
-        elif tags[first:stop].any():
-            repairs[Repair.OVERLAPPING] += 1
-        else:
-            if starts[first] < span.start or ends[stop - 1] > span.end:
-                repairs[Repair.ALIGNED] += 1
-            elif (starts[first], ends[stop - 1]) != (span.start, span.end):
-                repairs[Repair.TRIMMED] += 1
-            mark(tags, first, stop, labels.index(span.label))
-    return tags, repairs
+    tokens, owners = expand(firsts[kept], stops[kept])
+    tags[tokens] = tags_of(label[kept][owners], tokens > firsts[kept][owners])
+    # How far each kept span's tokens reach past its two ends.
+    overhang = np.array([start[kept] - starts[firsts[kept]], ends[stops[kept] - 1] - end[kept]])
+    is_aligned = (overhang > 0).any(axis=0)
+    repairs = {
+        Repair.UNKNOWN_LABEL: np.sum(label < 0),
+        Repair.NO_TOKENS: np.sum(label >= 0) - len(usable),
+        Repair.OVERLAPPING: len(distinct) - len(winners),
+        Repair.ALIGNED: is_aligned.sum(),
+        Repair.TRIMMED: np.sum(overhang.any(axis=0) & ~is_aligned),
+    }
+    return tags, Counter({kind: int(count) for kind, count in repairs.items() if count})
 
 
 def entities(tags: IntArray, texts: IntArray) -> list[Entity]:

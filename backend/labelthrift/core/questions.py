@@ -91,6 +91,13 @@ class Question:
             if each.question == self.name
         }
 
+    def labels_given(self, annotations: Sequence[Annotation]) -> list[str]:
+        """The label of each answer to it. Spans skip `marks_of`, which is slow for thousands."""
+        if self.job is TaskType.SPANS:
+            name = self.name
+            return [it.label for each in annotations for it in each.spans if it.question == name]
+        return [it.label for each in annotations for it in self.marks_of(each)]
+
 
 def asked_only(marks: Iterable[Answer], questions: Iterable[Question]) -> list[Answer]:
     """Without the answers to hidden questions, which the editor may have left in a result."""
@@ -121,3 +128,24 @@ def in_text_order(answer: Answer) -> Answer:
 def label_text(name: str) -> str:
     """A label such as card_arrival or CardArrival, as words."""
     return re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)
+
+
+@dataclass(frozen=True)
+class Facet:
+    """What is kept beside one model's weights. It is stored, so a new field needs a default."""
+
+    question: Question
+    learner: str
+    trained_on: str
+    tasks: int = 0
+    examples: int = 0
+
+
+class LeftOut(StrEnum):
+    """Why an answer or an instance is not learned from."""
+
+    UNANSWERED = "texts or spans left out because the annotator chose no class for them"
+    NOT_GIVEN = "answers left out because they are not about a known span, or a pair in a sentence"
+    UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
+    SPAN_CHANGED = "pairs left out because the annotator moved or deleted one of their spans"
+    NO_PAIR = "tasks that teach nothing because no sentence of theirs holds two given spans"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from labelthrift.core.hashing import text_hash
 
+Codes = NDArray[np.int8]  # an encoder's vectors, at one byte a dimension
 BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]

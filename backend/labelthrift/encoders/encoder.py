@@ -14,12 +14,12 @@ from tokenizers import Tokenizer as PieceTokenizer
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.ranges import bounds_of, expand
-from labelthrift.core.values import PART_BREAK, IntArray
+from labelthrift.core.values import PART_BREAK, Codes, IntArray
 from labelthrift.encoders import files, runtimes
 from labelthrift.encoders.files import EncoderError
 from labelthrift.engine.features.features import WHOLE_TEXT, Features
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes, Floats, to_codes
+from labelthrift.engine.features.vectors import Floats, to_codes
 
 # In the encoder's own word pieces. A longer text is read in windows that overlap.
 LONGEST_WINDOW, OVERLAP = 256, 32

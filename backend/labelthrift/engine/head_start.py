@@ -1,8 +1,9 @@
 """Earlier labels and a term list, in the words of a project's own questions."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
@@ -35,13 +36,22 @@ class HeadStart:
         has_given = any(each.is_about_given for each in questions)
         for upload in uploads:
             labels = _Labels(questions, renames)
-            routes = labels.routes(upload)
-            for task, each in enumerate(upload.texts, -len(upload.texts)):
+            texts = [labels.with_lists_split(each) for each in upload.texts]
+            routes = labels.routes(texts, upload.tags)
+            for task, each in enumerate(texts, -len(upload.texts)):
                 given = {(span.start, span.end) for span in each.spans if has_given}
                 tasks.append(Task(task, each.text, tuple(sorted(given))))
                 annotations.append(labels.annotation(task, each, routes))
             terms += [(term, it) for term, label in upload.terms for it in labels.spelled(label)]
             notes += labels.notes(upload)
+            renamed = {
+                (kind.question, to.name) for kind, (to, _) in routes.items() if kind.question
+            }
+            notes += [
+                f'"{old}" in "{upload.name}" is taken for the question "{new}".'
+                for old, new in sorted(renamed)
+                if new and old.casefold() != new.casefold()
+            ]
             is_ambiguous |= bool(labels.ambiguous)
         is_used = any(each.marks for each in annotations)
         earlier = (tuple(tasks), tuple(annotations)) if is_used else ((), ())
@@ -111,10 +121,21 @@ class _Labels:
         self._count(label, bool(found))
         return [label] if label in found else found
 
-    def routes(self, upload: Upload) -> _Routes:
+    def with_lists_split(self, text: LabelledText) -> LabelledText:
+        """A table's cell may hold several classes, as A,B or as ["A", "B"]."""
+        answers = []
+        for each in text.answers:
+            pieces = [it.strip(" \"'") for it in re.split("[,;|]", each.label.strip("[]"))]
+            is_list = not self._known.get(_folded(each.label)) and any(
+                map(self._known.get, map(_folded, pieces))
+            )
+            answers += [replace(each, label=it) for it in pieces] if is_list else [each]
+        return replace(text, answers=tuple(answers))
+
+    def routes(self, texts: Sequence[LabelledText], tag_names: Iterable[str]) -> _Routes:
         """Answers go to the question of their own name, or else to the only one that fits them."""
-        kinds = {_kind(mark) for text in upload.texts for mark in _marks(text)}
-        tags = {name.casefold() for name in upload.tags if name}
+        kinds = {_kind(mark) for text in texts for mark in _marks(text)}
+        tags = {name.casefold() for name in tag_names if name}
         tags |= {it.name.casefold() for own in self._known.values() for it, _ in own if it.name}
         named = {kind.question.casefold() for kind in kinds} & tags
         routes = {}

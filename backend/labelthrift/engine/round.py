@@ -14,6 +14,7 @@ from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
+from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
@@ -31,14 +32,15 @@ def run_round(
     state: RoundState,
     now: float,
     start: Sequence[Fitted] = (),
+    recent: RecentScores | None = None,
 ) -> tuple[Learned, RoundState]:
     this_round = Round(pool, annotations, settings, state, now)
     learned = this_round.learn(start)
-    return learned, this_round.rank(learned)
+    return learned, this_round.rank(learned, recent)
 
 
 class Round:
-    """Every annotation must be of a task in the pool. Only `learn` needs their labels."""
+    """Every annotation must be of a task in the pool."""
 
     def __init__(
         self,
@@ -60,7 +62,12 @@ class Round:
             each.key: following_config(state.classes.get(each.key), each, annotations, now)
             for each in settings.questions
         }
-        state = noting_outside_work(state, annotations, int(pool.index.task_ids.max(initial=0)))
+        task_ids, joined_after = pool.index.task_ids, state.joined_after
+        if joined_after is None:
+            joined_after = max((each.id for each in annotations), default=0)
+        self._is_withheld = settings.test_tasks.hold(task_ids) | pool.is_earlier
+        self.activity = Activity(annotations, joined_after, task_ids[self._is_withheld].tolist())
+        state = noting_outside_work(state, self.activity, int(task_ids.max(initial=0)))
         self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
 
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
@@ -89,22 +96,17 @@ class Round:
             unknown_labels=tuple(sorted({it for each in questions for it in each.unknown_labels})),
         )
 
-    def rank(self, learned: Learned) -> RoundState:
+    def rank(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
         """The next queues, controls and advice on stopping."""
         stopping = watch(self.pool, learned, self.labelled, self.settings.seed, self.state.stopping)
         classes = learned.classes or self.state.classes
-        return replace(self.with_queues(learned), classes=classes, stopping=stopping)
+        return replace(self.with_queues(learned, recent), classes=classes, stopping=stopping)
 
-    def with_queues(self, learned: Learned) -> RoundState:
+    def with_queues(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
         """A task that anybody has labelled or skipped is in no queue."""
         pool, settings, state, models = self.pool, self.settings, self.state, learned.models
-        joined_after = state.joined_after
-        if joined_after is None:
-            joined_after = max((each.id for each in self.annotations), default=0)
-        task_ids = pool.index.task_ids
-        is_withheld = settings.test_tasks.hold(task_ids) | pool.is_earlier
-        activity = Activity(self.annotations, joined_after, task_ids[is_withheld].tolist())
-        order = controls.control_order(task_ids[~is_withheld], settings.seed)
+        task_ids, activity = pool.index.task_ids, self.activity
+        order = controls.control_order(task_ids[~self._is_withheld], settings.seed)
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now
         )
@@ -114,7 +116,9 @@ class Round:
         plan = fingerprint(
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
-        ranker = Ranker(pool, activity, learned, settings, state, {*self.handed_over} - {*pending})
+        ranker = Ranker(
+            pool, activity, learned, settings, state, {*self.handed_over} - {*pending}, recent
+        )
         queues, holds = Planner(
             previous=state,
             activity=activity,
@@ -136,7 +140,7 @@ class Round:
             queues=queues,
             holds=holds,
             controls=drawn,
-            joined_after=joined_after,
+            joined_after=activity.joined_after,
             plan=plan,
             ranked_at=self.now,
             at_random=ranker.is_random,

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from labelthrift.core.bio import Repair
-from labelthrift.core.questions import TaskType
-from labelthrift.engine.training.class_answers import LeftOut
+from labelthrift.core.questions import LeftOut, TaskType
 from labelthrift.labelstudio.quotes import SpanProblem
 
 # A repair is a warning once it touches this many of the spans and answers, and this share of them.

@@ -1,12 +1,16 @@
 """Label Studio's JSON, JSON-MIN and CSV exports, brought into one shape."""
 
+import json
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from labelthrift.core.errors import FileError, parsed
+from labelthrift.core.limits import is_too_deep
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.results import with_whole_offsets
+from labelthrift.labelstudio.task_data import UNSTORABLE
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
@@ -69,7 +73,20 @@ def is_export_header(names: Iterable[str]) -> bool:
 
 
 def _with_usual_names(row: Mapping[str, object]) -> dict[str, object]:
-    return {key.lower() if key.lower() in BOOKKEEPING else key: it for key, it in row.items()}
+    return {
+        key.lower() if key.lower() in BOOKKEEPING else key: _cell(it) for key, it in row.items()
+    }
+
+
+def _cell(value: object) -> object:
+    """A CSV export holds spans, and several choices, as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[{", '{"', "[]")):
+        with suppress(ValueError, RecursionError):
+            parsed_cell = json.loads(
+                UNSTORABLE.sub("\ufffd", json.dumps(json.loads(value), ensure_ascii=False))
+            )
+            return value if is_too_deep(parsed_cell) else parsed_cell
+    return value
 
 
 def _from_flat(

@@ -17,8 +17,12 @@ class Layout:
     def sources_in(self, fields: Collection[str]) -> tuple[Source, ...]:
         """The sources with these fields' own spelling. Empty if none of them shows such a field."""
         spelled = {field.casefold(): field for field in fields}
-        if not any(field.casefold() in spelled for field in fields_of(self.sources)):
+        own = [field.casefold() for field in fields_of(self.sources)]
+        missing = [field for field in own if field not in spelled]
+        if missing == own:
             return ()
+        if len(missing) == 1 and "text" in spelled.keys() - own:  # the file has another name for it
+            spelled[missing[0]] = spelled["text"]
         return tuple(
             replace(
                 each,

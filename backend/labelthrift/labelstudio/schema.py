@@ -5,9 +5,6 @@ These are stored in databases and exported models, so a new field needs a defaul
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator
 
 from labelthrift.core.questions import Question, TaskType, first_job
 
@@ -89,22 +86,3 @@ class Schema:
         placed = [it for it in self.tags if it.question.job in (TaskType.SPANS, TaskType.TYPING)]
         given = {self.given.name: self.given.to_name} if self.given else {}
         return given | {each.question.name: each.to_name for each in placed}
-
-
-def _from_one_question(stored: Any) -> Any:
-    """Formats 0001 to 0004, and exported models 1 and 2, describe one question on one text."""
-    if not (isinstance(stored, dict) and "control" in stored):
-        return stored
-    job, labels = TaskType(stored.get("job", TaskType.SPANS)), tuple(stored["labels"])
-    name, target, given = stored["control"], stored["target"], stored.get("given_control")
-    kind = "labels" if job is TaskType.SPANS or name == given else "choices"
-    if job is TaskType.RELATIONS:
-        name, kind = "relations", "relation"
-    source = Source(target, f"${stored['text_key']}", from_files=stored.get("from_files", False))
-    question = Question(job, labels, stored.get("exclusive", False), name)
-    shown = tuple((label, name) for label, name in stored.get("given_labels", ()))
-    given_tag = GivenTag(given, target, "labels", shown) if given else None
-    return Schema((source,), (AnswerTag(question, target, kind),), given_tag)
-
-
-StoredSchema = Annotated[Schema, BeforeValidator(_from_one_question)]

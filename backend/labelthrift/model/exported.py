@@ -4,20 +4,22 @@ import shutil
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
+from typing import Annotated
 from zipfile import BadZipFile
 
 from joblib import cpu_count
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
+from labelthrift.core.questions import Facet, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
 from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Recipe
-from labelthrift.labelstudio.schema import StoredSchema
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.model.one_question import schema_of_one_question
 from labelthrift.model.public import Model
-from labelthrift.model.trained import About, Facet, ProjectModel
+from labelthrift.model.trained import About, ProjectModel
 
 FORMAT = 4
 FIRST_WITH_FACETS = 3
@@ -37,7 +39,7 @@ class _OfOneQuestion(_Format):
     """Formats 1 and 2."""
 
     features_version: int
-    question: StoredSchema
+    question: Annotated[Schema, BeforeValidator(schema_of_one_question)]
     language: str
     tagger: str | None
     trained_on: str

@@ -10,33 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Question
+from labelthrift.core.questions import Facet
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Task
+from labelthrift.core.values import Codes, Task
 from labelthrift.encoders.encoder import Encoder, load_encoder
 from labelthrift.engine.evidence.weighed import Weighed
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.features.vectors import Codes
 from labelthrift.engine.inference import Fitted, Predictions
 from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.registry import learner_for, learner_named
+from labelthrift.engine.learners.warm_start import WarmStart
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
-
-
-@dataclass(frozen=True)
-class Facet:
-    """What is kept beside one model's weights. It is stored, so a new field needs a default."""
-
-    question: Question
-    learner: str
-    trained_on: str
-    tasks: int = 0
-    examples: int = 0
 
 
 @dataclass(frozen=True)
@@ -138,5 +127,7 @@ def _loaded(facet: Facet, recipe: Recipe, arrays: Arrays) -> Fitted:
         )
     question = facet.question
     recipe = replace(recipe, job=question.job)
+    if not any(name.endswith("texts") for name in arrays):  # the first formats had no warm start
+        arrays = {**arrays, **WarmStart().arrays()}
     model = Weighed.load(learner, question, recipe, facet.trained_on, arrays)
     return Fitted(question, model, facet.tasks, facet.examples)

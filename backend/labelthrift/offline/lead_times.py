@@ -14,16 +14,17 @@ from labelthrift.engine.time_models.model import Timings
 ANY_ENTITY = ("entity",)
 
 
-def entity_tags(index: TokenIndex, annotation: Annotation) -> IntArray:
+def entity_tags(index: TokenIndex, annotations: Sequence[Annotation]) -> IntArray:
     """BIO tags without labels, which is all that the time features need."""
-    spans = (replace(span, label=ANY_ENTITY[0]) for span in annotation.spans)
-    return index.tags(int(index.task_ids.searchsorted(annotation.task_id)), spans, ANY_ENTITY)[0]
+    rows = index.task_ids.searchsorted([each.task_id for each in annotations])
+    spans = [[replace(it, label=ANY_ENTITY[0]) for it in each.spans] for each in annotations]
+    return index.tags(rows, spans, ANY_ENTITY)[0]
 
 
 def export_timings(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
-    tagged = [entity_tags(index, each) for each in annotations]
     rows = index.task_ids.searchsorted([each.task_id for each in annotations])
-    features = time_features(text_features(index)[rows], *entity_counts(tagged).T)
+    counts = entity_counts(entity_tags(index, annotations), index.lengths[rows])
+    features = time_features(text_features(index)[rows], *counts.T)
     seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
     return Timings(features, seconds, np.array([each.annotator for each in annotations]))
 

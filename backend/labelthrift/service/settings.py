@@ -77,7 +77,14 @@ class Settings(BaseSettings):
     @property
     def basic_auth(self) -> tuple[str, str] | None:
         if self.basic_auth_user and self.basic_auth_pass:
-            return self.basic_auth_user, self.basic_auth_pass.get_secret_value()
+            pair = self.basic_auth_user, self.basic_auth_pass.get_secret_value()
+            # Label Studio holds them as Latin-1, and trims each end that then looks like a space.
+            if any((sent := each.encode().decode("latin-1")) != sent.strip() for each in pair):
+                raise LabelthriftError(
+                    "Label Studio would cut the end off BASIC_AUTH_USER or BASIC_AUTH_PASS. Begin "
+                    "and end each with a digit or a letter from a to z."
+                )
+            return pair
         if self.basic_auth_user or self.basic_auth_pass:
             raise LabelthriftError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
         return None

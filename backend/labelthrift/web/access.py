@@ -1,7 +1,6 @@
 """Who may use the server: the password, and forms that another site cannot submit."""
 
 from base64 import b64encode
-from contextlib import suppress
 from ipaddress import ip_address
 from secrets import compare_digest
 from typing import Annotated
@@ -11,7 +10,7 @@ from fastapi import Depends, Form, Header, HTTPException, Request, params, statu
 
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.schedule import own_addresses
+from labelthrift.service.store.server import own_addresses
 
 PAGE_HEADERS = {
     "Content-Security-Policy": (
@@ -25,18 +24,12 @@ PAGE_HEADERS = {
 
 def password_check(settings: Settings) -> list[params.Depends]:
     expected = settings.basic_auth
-
-    pair = ":".join(expected or ())
-    # Browsers send UTF-8. Label Studio sends Latin-1, where somebody typed the password into it.
-    # From `connect` it has UTF-8 read as Latin-1, less any last byte that then looks like a space.
-    parts = (each.encode().decode("latin-1").strip() for each in expected or ())
-    accepted = [b64encode(pair.encode()), b64encode(":".join(parts).encode("latin-1"))]
-    with suppress(UnicodeError):
-        accepted.append(b64encode(pair.encode("latin-1")))
+    # Browsers send UTF-8, and `connect` has Label Studio do the same.
+    accepted = b64encode(":".join(expected or ()).encode())
 
     def check(authorization: Annotated[str, Header()] = "") -> None:
         scheme, _, offered = authorization.encode().partition(b" ")
-        if scheme.lower() != b"basic" or not any(compare_digest(offered, it) for it in accepted):
+        if scheme.lower() != b"basic" or not compare_digest(offered, accepted):
             raise HTTPException(
                 status.HTTP_401_UNAUTHORIZED,
                 "Wrong user or password. Use this server's BASIC_AUTH_USER and BASIC_AUTH_PASS.",

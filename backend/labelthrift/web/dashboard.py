@@ -19,7 +19,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source
-from labelthrift.service.store.schedule import form_secret
+from labelthrift.service.store.server import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg

@@ -43,8 +43,8 @@ class Metrics:
             store, label = ProjectStore(self.database, project.id), [str(project.id)]
             rounds.add_metric(label, *store.history.round_totals())
             counts = store.history.failure_counts()
-            for lane in JobKind:
-                failures.add_metric([*label, lane.value], counts.get(lane, 0))
+            for kind in JobKind:
+                failures.add_metric([*label, kind.value], counts.get(kind, 0))
             if (seconds := queue_age(project)) is not None:
                 age.add_metric(label, seconds)
             queued.add_metric(label, project.report.queued)

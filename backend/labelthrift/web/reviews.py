@@ -60,7 +60,7 @@ def team_view(settings: Settings, store: ProjectStore) -> TeamView:
     status, bookmark = project_status(settings, store), store.get().bookmark
     reviews, mirror = Reviews(store.database, store.id), Mirror(store.database, store.id)
     by_task = reviews.by_task()
-    work = mirror.outlines()[0] if by_task else []
+    work = mirror.annotations(bookmark.schema, by_task) if bookmark else []
     chosen = sorted(
         it.task_id for it in work if is_chosen(by_task.get(it.task_id), it.id, it.submitted_at)
     )

@@ -13,9 +13,9 @@ from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.models import has_model
 from labelthrift.service.store.projects import ProjectStore, known_projects
 from labelthrift.service.store.records import Queued
+from labelthrift.service.store.revisions import stored_fit
 from labelthrift.service.store.tables import Failure, PastRound
 from labelthrift.web.excerpts import excerpt, readable_texts
 from labelthrift.web.forms import field_texts
@@ -83,7 +83,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     return ProjectView(
         status,
         field_texts(project),
-        project.is_missing,
+        store.is_missing(),
         {AUTO: f"The default for this kind of project: {chosen(None, project.job)}."}
         | {name: STRATEGIES[name].description for name in fitting(project.job)}
         | {OFF: OFF_LINE},
@@ -97,5 +97,5 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         ],
         store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
-        has_model(store.database, store.id),
+        stored_fit(store.database, store.id) is not None,
     )

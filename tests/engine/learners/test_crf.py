@@ -63,9 +63,7 @@ def test_marginals_equal_crfsuites(labelled_texts, pool_texts, data):
 
 def test_marginals_and_tags_equal_crfsuites_on_long_documents(learned, pool, sentences):
     labelled = pool.index.select(np.arange(40))
-    tags = np.concatenate(
-        [labelled.tags(row, sentences[row].spans, DEMO_LABELS)[0] for row in range(40)]
-    )
+    tags = labelled.tags(np.arange(40), [each.spans for each in sentences[:40]], DEMO_LABELS)[0]
     texts = [" ".join(each.text for each in sentences[40:90]), "no full stop for fever " * 150]
     documents = Features.of(index_of(texts), Recipe())
     marginals, best = crfsuite_says(labelled, tags, documents.index)

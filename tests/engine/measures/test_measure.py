@@ -127,7 +127,8 @@ def test_agreement_is_told_apart_for_chosen_tasks_and_controls(pool, sentences):
         team.submit(task, annotator=2, spans=spans if task in CONTROLS else spans[1:], lead_time=30)
     figures = measured(team)
     assert (figures.agreement_on_controls.tasks, figures.agreement_on_chosen.tasks) == (15, 20)
-    assert figures.agreement_on_chosen.f1.high < figures.agreement_on_controls.f1.low == 1
+    assert figures.agreement_on_controls.f1.value == 1
+    assert figures.agreement_on_chosen.f1.high < figures.agreement_on_controls.f1.low
     assert [round(each.hours * 3600) for each in figures.people] == [80 * 10, 35 * 30]
     assert figures.people[1].predicted_seconds == pytest.approx(30, rel=0.2)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import TaskType
+from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.forecast import forecast
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.measures.promise import fewest_controls, is_broken, promise
@@ -152,3 +153,8 @@ def test_a_control_that_people_left_without_a_class_counts_against_the_promise()
     figures = measure(team.pool, team.annotations, team.settings, team.state)
     right = sum(round((each.recall or 0) * each.marked) for each in figures.labels)
     assert len(figures.calibration.wrong) == 60 - right >= 20
+
+
+def test_a_few_tasks_without_a_mistake_leave_room_for_a_worse_model():
+    found = estimate(np.ones((33, 3), dtype=int))
+    assert (found.low, found.value, found.high) == pytest.approx((0.944, 1, 1), abs=0.01)

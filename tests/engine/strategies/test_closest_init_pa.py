@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import LeftOut, Question, TaskType
 from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.learners.svm.learner import SvmLearner
 from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.training.class_answers import LeftOut
 from tests.support.team import Team, pool_of, true_answers
 
 CARDIAC = ("cardiac",)

@@ -7,7 +7,10 @@ from labelthrift.demo.sentences import Sentence
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Posterior
 from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.recent_scores import RecentScores
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.queues.units import WordUnits
+from labelthrift.engine.round import Round
 from labelthrift.engine.strategies import coverage
 from tests.support.team import Team, pool_of, sample_team
 
@@ -63,3 +66,17 @@ def test_the_shortlist_changes_no_order(pool, sentences, monkeypatch):
         (team := Team(pool, sentences, labelled=30, strategy="coverage")).run_round()
         queues.append(team.queue())
     assert queues[0] == queues[1]
+
+
+def test_with_recent_scores_few_tasks_are_scored_and_the_best_is_still_found(pool, sentences):
+    team = Team(pool, sentences, labelled=200, strategy="coverage", control_share=0)
+    recent = RecentScores()
+
+    def head(scores):
+        this_round = Round(pool, team.annotations, team.settings, RoundState(), team.now)
+        return this_round.with_queues(this_round.learn(), scores).queued[:5]
+
+    team.submit(head(recent)[0])
+    before = recent.uncertainty[0].copy()
+    assert head(recent)[0] in head(None)[:2]
+    assert 0 < np.mean(before != recent.uncertainty[0]) < 0.15

@@ -138,7 +138,7 @@ def test_spans_on_tokens_survive_a_result_and_tags(text, data):
         json.dumps(result_of((it.as_answer for it in spans), Document(text), SCHEMA))
     )
     assert [each["value"]["text"] for each in result] == [text[it.start : it.end] for it in spans]
-    tags, repairs = bio.encode(spans_of(result, SCHEMA), index.starts, index.ends, "ab")
+    tags, repairs = bio.encode([*spans_of(result, SCHEMA)], index.starts, index.ends, "ab")
     assert not repairs
     assert spans_in(tags, index.starts, index.ends, "ab") == [
         replace(it, question="") for it in spans

@@ -145,7 +145,7 @@ def test_titles_above_the_header_and_a_repeated_header_are_no_data(read, title):
 
 
 def test_a_quoted_text_may_have_lines_and_separators(read):
-    rows = [("Hello, Bob\nthanks, good", "good"), *ROWS]
+    rows = [("Hello,\nYes, it broke.\nYes, good", "good"), *ROWS]
     assert classes(read("text,label\n" + "".join(f'"{a}",{b}\n' for a, b in rows))) == rows
 
 

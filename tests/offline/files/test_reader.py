@@ -5,9 +5,8 @@ from io import StringIO
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.questions import LeftOut, TaskType, in_text_order
 from labelthrift.core.values import Answer, Span
-from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.offline.files.reader import read_dataset, read_export
 from labelthrift.offline.files.spellings import with_one_spelling

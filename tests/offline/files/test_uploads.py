@@ -44,6 +44,11 @@ def test_a_term_list_is_read_as_people_save_it(text):
         ("terms", "".join(f"{it},a\n" for it in range(100_001)).encode(), "over 100,000 terms"),
         ("earlier", b'text,label\nOne,a\n"Two,b\nThree,a\nFour",b\n', "quote in line 3"),
         ("earlier", b'text,label\n"No" he said,a\nTwo,b\n', "quote in line 2"),
+        (
+            "earlier",
+            b'text,label,day\n"One,a,1\nTwo,b,2\nThree",a,3\nFour,b,4\n',
+            "quote in line 2",
+        ),
         ("earlier", b"text,label,label\nOne,a,b\n", 'two columns called "label"'),
         ("earlier", b"text,label\n/data/upload/3/a b.txt,a\n", "names of files"),
         ("terms", b"term,label\n", "has no terms"),
@@ -151,3 +156,26 @@ def test_a_row_of_tokens_keeps_its_text_and_its_class():
     assert start.tasks[0].text == "Take aspirin."
     assert taught(start) == [[("ner", "Pain drug"), ("kind", "good")], [("kind", "good")]]
     assert [each.unjudged for each in start.annotations] == [(), ("Pain drug",)]
+
+
+def test_offsets_stay_right_where_the_project_shows_more_than_the_field():
+    config = view('<Text name="t" value="Review: $text"/>', labels("Drug"))
+    start = start_from([{"text": "Aspirin works", "entities": [[0, 7, "Drug"]]}], config)
+    (span,) = start.annotations[0].spans
+    assert start.tasks[0].text[span.start : span.end] == "Aspirin"
+
+
+def test_a_records_own_fields_do_not_replace_its_labels():
+    config = view(TEXT, choices("True", "No", name="spam"), choices("a", "b", name="label"))
+    record = {"text": "Hello", "spam": True, "label": "a", "scores": {"a": 0.2, "b": 0.8}}
+    assert taught(start_from([record], config)) == [[("spam", "True"), ("label", "a")]]
+
+
+def test_a_cell_may_list_several_classes():
+    config = view(TEXT, choices("A", "B", choice="multiple"))
+    start = start_from('text\tlabel\nOne\tA, B\nTwo\t["A","B"]\n', config)
+    assert taught(start) == [[("kind", "A"), ("kind", "B")]] * 2
+
+
+def test_a_term_that_looks_like_a_header_costs_no_other():
+    assert len(upload_of("terms", "own", b"a,Drug\nword,Category\nb,Drug\n").terms) == 3

@@ -1,11 +1,8 @@
 import pytest
 
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.service.actions.configure import (
-    change_options,
-    extra_params_refusal,
-    follow_extra_params,
-)
+from labelthrift.service.actions.configure import change_options
+from labelthrift.service.actions.extra_params import extra_params_refusal, follow_extra_params
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database

@@ -122,7 +122,7 @@ def test_a_deleted_project_is_reported_and_its_rounds_stop(backend, new_project)
     project.call("DELETE", f"{project.path}/")
     backend.run("configure", "--project", project.id)
     assert "has been deleted" in backend.settled(project, state="error")["reason"]
-    assert backend.store(project).get().wake_at is None
+    assert backend.store(project).is_missing()
     assert "nothing was restored" in backend.disconnect(project).stderr
     backend.run("disconnect", "--project", project.id, "--purge")
     assert backend.store(project).find() is None

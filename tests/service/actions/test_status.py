@@ -7,11 +7,11 @@ import pytest
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.actions.status_notes import PATIENCE_SECONDS
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import chores, schedule
+from labelthrift.service.store import jobs, server
 from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link, Report
-from tests.support.rows import set_columns
+from tests.support.rows import set_columns, set_job
 
 
 @pytest.fixture
@@ -23,32 +23,47 @@ def settings(tmp_path):
 def store(settings):
     store = ProjectStore(Database.migrated(settings), 1)
     store.ensure()
-    set_columns(
-        store, wake=True, link=Link(1, ""), created_at="long ago", report=Report(phase="ordering")
-    )
-    schedule.beat(store.database, problem=None)
+    set_columns(store, link=Link(1, ""), created_at="long ago", report=Report(phase="ordering"))
+    jobs.wake(store.database, [store.id])
+    server.beat(store.database, problem=None)
     return store
 
 
 def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings, store):
-    schedule.note_waiting(store.database, [store.id])
+    jobs.note_waiting(store.database, JobKind.ROUND, [store.id])
     assert project_status(settings, store).state == "ordering"
 
-    set_columns(store, waiting_since=time.time() - PATIENCE_SECONDS - 1)
-    schedule.note_waiting(store.database, [store.id])
+    set_job(store, waiting_since=time.time() - PATIENCE_SECONDS - 1)
+    jobs.note_waiting(store.database, JobKind.ROUND, [store.id])
     stalled = project_status(settings, store)
     assert stalled.state == "error"
     assert "worker" in stalled.reason
 
     with store.database.lock(store.id, wait=0):
-        schedule.begin_round(store.database, store.id)
+        jobs.begin(store.database, store.id, JobKind.ROUND)
         assert project_status(settings, store).state == "ordering"
 
 
 def test_a_refit_that_no_worker_takes_is_noted(settings, store):
-    chores.request(store.database, store.id, JobKind.REFIT)
-    set_columns(store, report=Report(phase="ordering", finished_at=time.time()))
+    jobs.request(store.database, store.id, JobKind.REFIT)
+    jobs.note_waiting(store.database, JobKind.REFIT, [store.id])
     assert project_status(settings, store).notes == []
-    set_columns(store, report=Report(phase="ordering", finished_at=time.time() - 3600))
+    set_job(store, JobKind.REFIT, waiting_since=time.time() - 3600)
     (note,) = project_status(settings, store).notes
     assert "the model is old" in note
+
+
+def test_a_job_that_we_stop_ourselves_has_not_failed(settings, store):
+    jobs.request(store.database, store.id, JobKind.MEASURE)
+    for kind in (JobKind.ROUND, JobKind.MEASURE) * 2:
+        assert jobs.begin(store.database, store.id, kind)
+        jobs.note_stopped(store.database, store.id, kind)
+    status = project_status(settings, store)
+    assert (status.state, status.notes) == ("ordering", [])
+
+
+def test_the_project_that_has_waited_longest_goes_first(store):
+    for number in (3, 2):
+        jobs.request(store.database, number, JobKind.ROUND)
+        jobs.note_waiting(store.database, JobKind.ROUND, [number])
+    assert [each.project_id for each in jobs.due(store.database)] == [3, 2, 1]

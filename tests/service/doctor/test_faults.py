@@ -19,9 +19,9 @@ from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.identity import owner
 from labelthrift.service.background.runners import open_redis
 from labelthrift.service.doctor.examination import examine
-from labelthrift.service.store.schedule import live_heartbeat
+from labelthrift.service.store.server import live_heartbeat
 from tests.support.deployment import Deployment, RedisServer, wait_for
-from tests.support.rows import set_columns
+from tests.support.rows import job_of, set_columns, set_job
 from tests.support.studio_api import LABEL_CONFIG, OUR_VERSION
 from tests.support.studio_server import TESTED_VERSION
 
@@ -89,7 +89,8 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
         assert_named(backend, project, "config", "<Audio>")
         project.change(label_config=LABEL_CONFIG)
 
-        set_columns(backend.store(project), looked_at=time.time() - 600, wake_at=0.0)
+        set_columns(backend.store(project), looked_at=time.time() - 600)
+        set_job(backend.store(project), timer_at=0.0)
         assert_named(backend, project, "queue", "No round has finished")
         assert backend.status(project)["state"] == "error"
 
@@ -144,7 +145,9 @@ def test_processes_may_be_killed_restarted_and_stopped(own, new_project):
     assert project.next_task() == queue[1]
     open_redis(own.settings()).flushall()
     assert_named(own, project, "worker", "labelthrift worker")
-    (job,) = wait_for(Queue("labelthrift", connection=open_redis(own.settings())).get_jobs, "a job")
+    (job,) = wait_for(
+        Queue("labelthrift-round", connection=open_redis(own.settings())).get_jobs, "a job"
+    )
     assert job.timeout > 3600, "RQ's default would end a long first round"
 
     own.start_worker().settled(project, annotations_seen=23, measuring=False)
@@ -210,13 +213,13 @@ def test_lost_repeated_and_disordered_webhooks_give_the_same_queue(backend, new_
     before = backend.settled(project, annotations_seen=23)
     wait_for(lambda: [it["is_active"] for it in project.webhooks()] == [True], "a new webhook")
 
-    queue, wanted = project.queue(), store.get().wanted
+    queue, wanted = project.queue(), job_of(store).wanted
     with httpx.Client() as http, no_rounds(backend, project):
         for number in range(1000):
             event = {"action": "ANNOTATION_CREATED", "annotation": lost[-number % 3]}
             answer = http.post(hook["url"], json=event | {"project": {"id": project.id}})
             assert answer.status_code == 200
-        wait_for(lambda: store.get().wanted > wanted, "the events to be noted")
+        wait_for(lambda: job_of(store).wanted > wanted, "the events to be noted")
     after = backend.settled(project)
     assert (project.queue(), after["round"]) == (queue, before["round"])
 

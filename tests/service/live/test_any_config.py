@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from itertools import zip_longest
 
 import pytest
@@ -12,7 +11,6 @@ from labelthrift.labelstudio.results import answers_of, spans_of
 from tests.support.configs import TEXT, choices, labels, relations, view
 from tests.support.editor import PATIENCE_MS
 from tests.support.labelled_files import write_json
-from tests.support.rows import set_columns
 from tests.support.stock import VERDICTS, answer, notes
 from tests.support.templates import result_for, tasks_for, text_templates
 
@@ -36,7 +34,7 @@ def test_every_stock_text_template_is_served_in_our_order(studio, backend, new_p
         results = [result_for(config, note.text) for note in notes(LABELLED)]
         project = imported(new_project, config, tasks_for(config, TASKS), results)
         # The other lanes are held, so that the encoder's arrival does not change the order.
-        with backend.slow_lanes_held():
+        with backend.slow_jobs_held():
             status = backend.connect_by_default(project)
             assert (status["state"], status["warnings"]) == ("ordering", []), title
             assert ("No model is trained" in status["reason"]) == (not status["questions"]), title
@@ -168,16 +166,3 @@ def test_status_leads_with_offsets_that_miss_their_quotes(backend, new_project):
     flags = "--encoder", "none", "--seeds", 1, "--strategy", "random", "--json"
     simulated = json.loads(backend.run("simulate", "export.json", *flags).stdout)
     assert set(status["notes"]) <= set(simulated["notes"])
-
-
-def test_a_project_from_a_release_that_learned_one_tag_goes_on_with_that_one(backend, new_project):
-    config = view(TEXT, labels("THING"), choices("good", "bad"))
-    project = imported(new_project, config, [{"text": each.text} for each in notes(5)], [])
-    backend.connect(project, "--control", "ner")
-    store = backend.store(project)
-    with store.database.lock(project.id, wait=None):
-        then = store.get()
-        options = then.options.changed({"control": "auto"})
-        set_columns(store, wake=True, options=options, bookmark=replace(then.bookmark, searched=""))
-    assert [each["control"] for each in backend.settled(project)["questions"]] == ["ner"]
-    assert len(backend.configure(project, "--control", "auto")["questions"]) == 2

@@ -75,7 +75,7 @@ def test_imported_work_waits_for_its_vectors_and_the_encoder_stays(backend, new_
     encoded(backend, project, 40)
     long_text = " ".join(each.text for each in generate(300, seed=4))
     assert len(long_text) > MOST_ENCODED_IN_ROUND
-    with backend.slow_lanes_held():
+    with backend.slow_jobs_held():
         (task,) = project.import_tasks(
             [{"data": {"text": long_text}, "annotations": [{"result": [], "lead_time": 90}]}]
         )
@@ -86,15 +86,12 @@ def test_imported_work_waits_for_its_vectors_and_the_encoder_stays(backend, new_
 
 
 @pytest.mark.slow
-def test_an_older_project_is_offered_the_default_and_then_needs_no_warm_up(
-    backend, new_project, dashboard
-):
+def test_a_project_that_changes_to_the_default_needs_no_warm_up(backend, new_project, dashboard):
     project = new_project([], config=SAMPLES[TaskType.CHOICES].config)
     project.import_tasks([{"text": each.text} for each in SAMPLES[TaskType.CHOICES].sentences(60)])
     assert backend.connect(project, "--pre-annotate")["state"] == "warming-up"
     dashboard.page.goto(f"/dashboard/projects/{project.id}/")
-    dashboard.screenshot("offer")
-    dashboard.page.get_by_role("button", name="Use the new default").click()
+    backend.configure(project, "--encoder", "auto", "--strategy", "auto")
     assert "the labels' names" in encoded(backend, project, 60)["reason"]
     assert all(each["result"][0]["value"]["choices"] for each in project.predictions()[:4])
     dashboard.shows("#state", f"on {SMALL_ENCODER}")

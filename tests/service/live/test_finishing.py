@@ -25,7 +25,7 @@ def test_tabs_serve_every_task_although_a_member_never_comes(studio, backend, ne
     served = [
         editor.open(next(it["queue_url"] for it in status["annotators"] if it["id"] == person.id))
     ]
-    with backend.slow_lanes_held():
+    with backend.slow_jobs_held():
         while len(served) < 16:
             served.append(editor.submit())
             backend.settled(project, annotations=len(served) - 1)
@@ -160,7 +160,7 @@ def test_a_newcomers_open_task_stays_theirs(studio, backend, new_project, sign_i
         project.add(generate(40, seed=len(project.sentences)))
         backend.configure(project)
     opened = sign_in(project, newcomer).open(links[newcomer.id])
-    with backend.slow_lanes_held():
+    with backend.slow_jobs_held():
         with backend.worker_held():
             own = project.queue(*band_of(project, backend, worker))
             for task in [*own, *project.sentences.keys() - {opened, *own}]:

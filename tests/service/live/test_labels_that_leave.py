@@ -9,7 +9,6 @@ from datasets import load_dataset
 from spacy.tokens import DocBin
 from spacy.training.converters import conll_ner_to_docs
 
-from labelthrift.service.store.mirror import Mirror
 from tests.support.configs import TEXT, choices, labels, relations, view
 
 FLAGS = "--encoder", "none", "--language", "xx"
@@ -112,6 +111,12 @@ def test_each_format_holds_what_was_learned(studio, backend, new_project, tmp_pa
     converted = list(conll_ner_to_docs((tmp_path / "set.conll").read_text(), no_print=True))
     assert [[it.label_ for it in doc.ents] for doc in converted] == [["Role", "Work_place"]] * 60
 
+    backend.configure(project, "--test-tasks", parcel)
+    assert (
+        "58 tasks to train on"
+        in predict(backend, project, tmp_path / "set.conll", "--accuracy", 1).stdout
+    )
+
     predict(backend, project, tmp_path / "all.json")
     written = json.loads((tmp_path / "all.json").read_text())
     assert written[0]["meta"]["annotators"] == [studio.admin.email]
@@ -166,6 +171,5 @@ def test_only_an_authors_own_seconds_and_real_suggestions_count(studio, backend,
     for person, total, seconds in ((studio.admin, 70, 10), (author, 75, 15)):
         person.call("PATCH", f"/api/annotations/{saved['id']}/", {"lead_time": total})
         backend.configure(project)
-        outlines, _ = Mirror(backend.database, project.id).outlines()
-        assert outlines[0].lead_time == seconds
-    assert [each.assisted for each in outlines] == [False, True]
+        assert backend.annotations(project)[0].lead_time == seconds
+    assert [each.assisted for each in backend.annotations(project)] == [False, True]

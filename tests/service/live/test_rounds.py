@@ -16,6 +16,7 @@ from labelthrift.labelstudio.api import tasks as studio_tasks
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.service.store.mirror import Mirror
 from tests.support.deployment import PAPERS_METHODS, wait_for
+from tests.support.rows import job_of
 from tests.support.studio_api import OUR_VERSION
 
 OTHER_NAMES = """<View><Text name="text" value="$note"/><Labels name="entities" toName="text">
@@ -111,7 +112,7 @@ def test_a_round_repairs_settings_predictions_and_caches(backend, new_project):
     with backend.worker_held():
         project.call("DELETE", f"{project.path}/model-versions/", {"model_version": OUR_VERSION})
         project.change(sampling="Sequential sampling")
-        backend.let_slow_chores_end()
+        backend.let_slow_jobs_end()
         shutil.rmtree(Path(backend.env["MODEL_DIR"], "cache"))
     status = backend.configure(project)
 
@@ -124,11 +125,11 @@ def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     project = new_project(300)
     store = backend.store(project)
     backend.run("connect", "--project", project.id, "--backend-url", backend.url, *PAPERS_METHODS)
-    wait_for(lambda: store.get().attempts, "the round to begin")
+    wait_for(lambda: job_of(store).attempts, "the round to begin")
+    os.kill(backend.round_pid(), signal.SIGKILL)
     with backend.worker_held():
-        os.kill(backend.round_pid(), signal.SIGKILL)
         assert "killed" in backend.settled(project, state="error")["reason"]
-        backend.let_slow_chores_end()
+        backend.let_slow_jobs_end()
         redis.Redis.from_url(backend.env["REDIS_URL"]).flushall()
     backend.settled(project, state="warming-up")
     assert project.next_task() == project.queue()[0]

@@ -97,9 +97,9 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
     page.get_by_label("Remove old.jsonl").check()
     page.locator("details[open] button").click()
     assert backend.settled(project, earlier="")["state"] == "warming-up"
-    assert [each.name for each in load_uploads(backend.database, project.id)[0]] == ["own.csv"]
+    assert [each.name for each in load_uploads(backend.database, project.id)] == ["own.csv"]
     backend.run("disconnect", "--project", project.id, "--purge")
-    assert load_uploads(backend.database, project.id)[0] == []
+    assert load_uploads(backend.database, project.id) == []
     assert not list(backend.settings().model_dir.glob(f"cache/pool-{project.id}.*"))
 
 
@@ -209,7 +209,7 @@ def test_nothing_is_handed_over_by_the_figures_of_another_kind_of_model(backend,
     labelled_as_controls(backend, project, 30)
     store = backend.store(project)
     assert promise(store.history.measurement(), 0.8).confidence is not None
-    with backend.slow_lanes_held():
+    with backend.slow_jobs_held():
         backend.configure(project, "--hand-over", "--learn-from", "none")
         follow_options(backend.settings(), store)
         assert (store.get().handover, trusted(project)) == (None, {})
@@ -272,8 +272,8 @@ def correct(project, annotation, label):
 def test_a_correction_reaches_the_trusted_labels(backend, new_project, tmp_path):
     project, annotations = handed_over(backend, new_project)
     old, new, *_ = sorted({class_in(each) for each in trusted(project).values()})
-    with backend.slow_lanes_held():
-        backend.let_slow_chores_end()
+    with backend.slow_jobs_held():
+        backend.let_slow_jobs_end()
         with backend.worker_held():
             for each in (it for it in annotations if class_in(it["result"]) == old):
                 correct(project, each, new)

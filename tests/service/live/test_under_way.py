@@ -31,8 +31,7 @@ def test_a_second_backends_pre_annotations_still_show(backend, new_project, sign
             editor.screenshot("their-pre-annotation")
             editor.submit()
         backend.settled(project, annotations_seen=2)
-        outlines, _ = Mirror(backend.store(project).database, project.id).outlines()
-        assert [each.assisted for each in outlines] == [True, True]
+        assert [each.assisted for each in backend.annotations(project)] == [True, True]
 
         project.change(sampling="Uniform sampling")
         backend.configure(project)

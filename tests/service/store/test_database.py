@@ -2,27 +2,19 @@
 
 import sqlite3
 
-import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
-from labelthrift.demo.samples import SAMPLES
-from labelthrift.labelstudio.config import parse_config
-from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.purge import purge
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.models import Stored, load_model, save_model
+from labelthrift.service.store import jobs, server
+from labelthrift.service.store.database import FORMAT, VERSION_TABLE, Database, JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
 from labelthrift.service.store.tables import Base, StoredTask
 from tests.support.postgres import running_postgres
-from tests.support.rows import set_columns
-from tests.support.team import model_of
 
 
 @pytest.fixture(
@@ -56,28 +48,21 @@ def test_a_lock_keeps_others_out_of_one_project_only(database):
 def test_an_event_during_a_round_causes_one_more(database):
     store = ProjectStore(database, 5)
     store.ensure()
-    schedule.wake(database, [5])
-    assert schedule.due_projects(database) == []  # it is not connected
+    jobs.wake(database, [5])
+    assert jobs.due(database) == []  # it is not connected
 
-    set_columns(store, wake=True, link=Link(1, "http://backend.invalid"))
+    store.link(Link(1, "http://backend.invalid"), "", "")
     for events_during_the_round in (3, 0):
-        begun = schedule.begin_round(database, 5)
+        begun = jobs.begin(database, 5, JobKind.ROUND)
         for _ in range(events_during_the_round):
-            schedule.wake(database, [5])
-        set_columns(store, done=begun.wanted, retry_at=0)
-    assert schedule.begin_round(database, 5) is None
+            jobs.wake(database, [5])
+        jobs.finish(database, begun)
+    assert jobs.begin(database, 5, JobKind.ROUND) is None
 
 
-def test_a_stored_model_gives_the_same_marginals(database, learned, pool):
-    schema = parse_config(SAMPLES[TaskType.SPANS].config, 1)
-    save_model(database, 1, Stored(ProjectModel.of(learned.models, schema, pool), None))
-    loaded = load_model(database, 1)
-    assert loaded.schema == schema
-    assert np.array_equal(
-        model_of(loaded).posterior(pool).probabilities,
-        model_of(learned).posterior(pool).probabilities,
-    )
-    assert load_model(database, 2) is None
+def test_the_format_is_that_of_the_latest_migration(database):
+    with database.engine.connect() as connection:
+        assert connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}").scalar() == FORMAT
 
 
 def test_a_purge_leaves_no_text_even_in_the_planners_statistics(database, tmp_path):
@@ -110,7 +95,7 @@ def test_a_purge_that_a_reader_holds_up_is_finished_later(tmp_path):
         reader.exec_driver_sql("SELECT * FROM tasks").all()
         assert "still in its files" in purge(settings, ProjectStore(database, 9))[0]
     assert is_on_disk()
-    assert schedule.scrub(database, only_if_owed=True)
+    assert server.scrub(database, only_if_owed=True)
     assert not is_on_disk()
 
 

@@ -10,9 +10,9 @@ import pytest
 from labelthrift.core import tokens
 from labelthrift.service.actions.predict import PredictTask, predict
 from labelthrift.service.actions.status import project_status
-from labelthrift.service.background.measure_chore import measured
+from labelthrift.service.background.measure_job import measured
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import server
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 from tests.support.frozen import FROZEN, restore_sqlite
@@ -71,7 +71,7 @@ def assert_same_answers(store, then):
 def test_a_released_database_keeps_its_status_and_its_work(released):
     settings, projects = released
     for store, then in projects:
-        schedule.beat(store.database, problem=None)
+        server.beat(store.database, problem=None)
         status = then["status"]
         status.pop("promise_reason", None)  # It is worked out afresh, by today's test.
         assert_within(status, project_status(settings, store).model_dump(mode="json"))

@@ -9,14 +9,14 @@ import numpy as np
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.ranges import expand
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, Codes, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.hints import NO_HINTS, Hints
 from labelthrift.engine.features.index import TASK_STRIDE, TokenIndex
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.features.vectors import Codes, Vectors, centre_of
+from labelthrift.engine.features.vectors import Vectors, centre_of
 from labelthrift.engine.features.words import Words
 
 # It starts before the text, and so takes in the marks that an encoder puts around it.

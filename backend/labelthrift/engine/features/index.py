@@ -122,11 +122,14 @@ class TokenIndex:
         return slice(self.task_bounds[row], self.task_bounds[row + 1])
 
     def tags(
-        self, row: int, spans: Iterable[Span], labels: Sequence[str]
+        self, rows: IntArray, spans: Sequence[Sequence[Span]], labels: Sequence[str]
     ) -> tuple[IntArray, Counter[Repair]]:
-        """The BIO tags that these spans give one task's tokens."""
-        tokens = self.tokens_of(row)
-        return bio.encode(spans, self.starts[tokens], self.ends[tokens], labels)
+        """The BIO tags of these tasks' tokens, one task after another, given each task's spans."""
+        tokens, places = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
+        starts, ends = (each[tokens] + places * TASK_STRIDE for each in (self.starts, self.ends))
+        counts = np.fromiter(map(len, spans), np.int64)
+        shifts = np.repeat(np.arange(len(rows)) * TASK_STRIDE, counts)
+        return bio.encode([span for own in spans for span in own], starts, ends, labels, shifts)
 
     def sample(self, rows: IntArray, tokens: int, salt: str) -> IntArray:
         """A random part of these rows that holds about this many tokens. The salt fixes it."""

@@ -30,7 +30,7 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
     firsts, stops = index.given_tokens.T
     spans = np.arange(len(firsts))
 
-    def feature(
+    def hashed(
         name: str, feature: TokenFeature, tokens: IntArray, owners: IntArray
     ) -> tuple[IntArray, HashArray]:
         return owners, salted(
@@ -38,16 +38,16 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
         )
 
     for feature in OF_EVERY_WORD:
-        yield feature("inside", feature, *expand(firsts, stops))
+        yield hashed("inside", feature, *expand(firsts, stops))
     for back in range(1, LAST_WORDS + 1):
         long_enough = stops - back >= firsts
         for feature in OF_THE_LAST_WORDS:
-            yield feature(f"last {back}", feature, stops[long_enough] - back, spans[long_enough])
+            yield hashed(f"last {back}", feature, stops[long_enough] - back, spans[long_enough])
 
     begins = index.sentence_bounds[index.token_sentences[firsts]]
     ends = index.sentence_bounds[index.token_sentences[stops - 1] + 1]
-    yield feature("before", TokenFeature.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
-    yield feature("after", TokenFeature.WORD, *expand(stops, np.minimum(stops + 1, ends)))
+    yield hashed("before", TokenFeature.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
+    yield hashed("after", TokenFeature.WORD, *expand(stops, np.minimum(stops + 1, ends)))
     content = np.flatnonzero(_is_noun_or_verb(index))
     left, right = content.searchsorted(firsts), content.searchsorted(stops)
     for name, low, high in (
@@ -55,7 +55,7 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
         ("right", right, np.minimum(right + CONTEXT_WORDS, content.searchsorted(ends))),
     ):
         places, owners = expand(low, high)
-        yield feature(name, TokenFeature.WORD, content[places], owners)
+        yield hashed(name, TokenFeature.WORD, content[places], owners)
 
 
 def _is_noun_or_verb(index: TokenIndex) -> BoolArray:

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.ranges import expand
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import Codes, IntArray
 
-Codes = NDArray[np.int8]
 Floats = NDArray[np.float32]
 MOST_FOR_CENTRE = 20_000
 ROWS_PER_BLOCK = 2048  # fits the processor's cache

@@ -37,8 +37,6 @@ class WarmStart:
 
     @classmethod
     def load(cls, arrays: Arrays) -> "WarmStart":
-        if "texts" not in arrays:
-            return cls()
         return cls(arrays["seen"], arrays["texts"], int(arrays["drift"]))
 
     def arrays(self) -> Arrays:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.engine.measures.records import Estimate
+from labelthrift.engine.measures.records import INTERVAL, Estimate
 from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 RESAMPLES = 1000
-INTERVAL = (0.05, 0.95)
 
 
 def f1_of(totals: IntArray | FloatArray) -> FloatArray:
@@ -23,6 +22,15 @@ def resampled_f1(match_counts: IntArray) -> FloatArray:
 
 
 def estimate(match_counts: IntArray) -> Estimate:
-    """From a row per task."""
-    low, high = np.quantile(resampled_f1(match_counts), INTERVAL).tolist()
-    return Estimate(float(f1_of(match_counts.sum(axis=0))), low, high)
+    """From a row per task, by a Bayesian bootstrap.
+
+    Half a right answer and half a wrong one are added, as in Jeffreys' interval. Otherwise a few
+    tasks without a mistake would give an interval of no width.
+    """
+    prior = np.ones((2, 3))
+    prior[0, RIGHT] = 0
+    shapes = np.append(np.ones(len(match_counts)), [0.5, 0.5])
+    weights = np.random.default_rng(0).gamma(shapes, size=(RESAMPLES, len(shapes)))
+    low, high = np.quantile(f1_of(weights @ np.vstack([match_counts, prior])), INTERVAL).tolist()
+    value = float(f1_of(match_counts.sum(axis=0)))
+    return Estimate(value, min(low, value), max(high, value))

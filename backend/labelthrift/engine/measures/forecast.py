@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 
 from labelthrift.core.values import FloatArray
-from labelthrift.engine.measures.bootstrap import INTERVAL
-from labelthrift.engine.measures.records import CurvePoint, Measurement
+from labelthrift.engine.measures.records import INTERVAL, CurvePoint, Measurement
 
 FEWEST_POINTS, USED_POINTS = 3, 4
 WIDEST_INTERVAL = 0.25  # of the present F1; with a wider one, any forecast would say nothing

@@ -6,9 +6,9 @@ import numpy as np
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures import team
+from labelthrift.engine.measures.calibration import calibration
 from labelthrift.engine.measures.confusions import confusions
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.promise import calibration
 from labelthrift.engine.measures.quality import on_controls, on_test_set
 from labelthrift.engine.measures.recheck import to_recheck
 from labelthrift.engine.measures.records import (

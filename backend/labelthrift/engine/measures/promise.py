@@ -1,19 +1,13 @@
 """The confidence above which the model is right about whole tasks. See docs/methods.md."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, log
 
 import numpy as np
 from scipy.special import betainc, betaln
 
-from labelthrift.core.values import FloatArray
-from labelthrift.engine.inference import DIRECTION, Predictions
-from labelthrift.engine.measures.held_out import HeldOut
-from labelthrift.engine.measures.records import Calibration, Measurement
-from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.training.training_set import RIGHT
+from labelthrift.engine.measures.records import STEPS, Calibration, Measurement
 
 # A threshold is tried at every twentieth of the controls, counted from the surest.
 SHARES = 20
@@ -24,8 +18,6 @@ RISK_AT_SHARE = {5: 0.015, 10: 0.04, 15: 0.015, 20: 0.03}
 GOOD_MODELS_SHARE = 2 / 3
 # The chance that `status` ever warns of a promise that holds.
 FALSE_ALARM_RISK = 0.05
-# The unlabelled tasks are summed up in this many steps of confidence.
-STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -36,38 +28,6 @@ class Promise:
     wrong: int = 0  # of those
     tasks: int = 0  # unlabelled ones that reach it, roughly
     hours: float = 0.0  # that those would take
-
-
-def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray) -> Calibration:
-    """`seconds` are those of `log.rest`."""
-    if not (questions and questions[0].models and len(log.controls)):
-        return Calibration()
-    models = {
-        it: [one for each in questions for one in each.models[it]] for it in questions[0].models
-    }
-    folds = questions[0].folds[np.isin(log.rows, log.controls)]
-    confidences = np.zeros(len(folds))
-    for fold, own in models.items():
-        tasks = log.pool.select(log.controls[folds == fold])
-        confidences[folds == fold] = Predictions(own, tasks).confidence()
-    match_counts = np.hstack([each.of_controls for each in questions])
-    is_wrong = (match_counts != match_counts[:, :, [RIGHT]]).any(axis=(1, 2))
-    for facet in (it for each in questions for it in each.training_set.facets):
-        is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
-    order = (-confidences).argsort(kind="stable")
-
-    readable = log.pool.is_readable[log.rest]
-    rest = Predictions(
-        next(iter(models.values())), log.pool.select(log.rest[readable])
-    ).confidence()
-    surest = (-rest).argsort(kind="stable")
-    shares = seconds[readable][surest].cumsum() / seconds[readable].sum()
-    steps = (np.arange(1, STEPS + 1) * len(rest) - 1) // STEPS if len(rest) else surest
-    return Calibration(
-        tuple(confidences[order].tolist()),
-        tuple(np.flatnonzero(is_wrong[order]).tolist()),
-        tuple(zip(rest[surest][steps].tolist(), shares[steps].round(4).tolist(), strict=True)),
-    )
 
 
 def promise(figures: Measurement, accuracy: float) -> Promise:

@@ -7,11 +7,10 @@ import numpy as np
 from labelthrift.core.values import IntArray
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.records import CurvePoint, LabelScore
+from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, LabelScore
 from labelthrift.engine.training.questions import QuestionTrainingSet
 from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
-FEWEST_SCORED = 20
 # The curve goes back to models of these shares of the work, if they are this many tasks.
 SHARES_OF_WORK = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 FEWEST_TRAINED = 20

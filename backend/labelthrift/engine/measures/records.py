@@ -7,6 +7,14 @@ from labelthrift.core.values import Extent
 
 Verdict = Literal["saved", "lost", "unclear", "too-early"]
 
+# The quantiles at the ends of every interval.
+INTERVAL = (0.05, 0.95)
+# With fewer controls than these, the interval of F1, or of the time saved, would say nothing.
+FEWEST_SCORED = 20
+FEWEST_CONTROLS = 50
+# A calibration sums up the unlabelled tasks in this many steps of confidence.
+STEPS = 100
+
 
 class Basis(NamedTuple):
     """What a model, or anything that follows from one, was made from."""

@@ -8,11 +8,10 @@ from numpy.polynomial.polynomial import polyfit, polyval
 
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.inference import Fitted
-from labelthrift.engine.measures.bootstrap import INTERVAL, RESAMPLES, f1_of, resampled_f1
-from labelthrift.engine.measures.records import Saving, Verdict
+from labelthrift.engine.measures.bootstrap import RESAMPLES, f1_of, resampled_f1
+from labelthrift.engine.measures.records import FEWEST_CONTROLS, INTERVAL, Saving, Verdict
 from labelthrift.engine.measures.work_log import WorkLog
 
-FEWEST_CONTROLS = 50
 FOLDS = 5
 # Chosen work is tried at these multiples of the controls' time, as far as there is enough of it.
 MULTIPLES = 2 ** np.arange(-2.5, 1.1, 0.5)

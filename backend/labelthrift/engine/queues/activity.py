@@ -21,6 +21,7 @@ class Activity:
     def __init__(
         self, annotations: Sequence[Annotation], joined_after: int, withheld: Iterable[int] = ()
     ) -> None:
+        self.joined_after = joined_after
         self.history = sorted(annotations, key=lambda annotation: annotation.id)
         self.by_annotator: dict[int, list[Annotation]] = defaultdict(list)
         self.first_labelled: dict[int, int] = {}  # task to annotation id, in the order of work

@@ -1,10 +1,8 @@
 """Notice work that no queue served, as when a bookmark gives tasks in the order of their ids."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from labelthrift.core.values import Annotation
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.holds import reach
 from labelthrift.engine.queues.state import RoundState
@@ -14,14 +12,12 @@ from labelthrift.engine.queues.state import RoundState
 LEAST_SHARE_OF_LEAD_TIME = 0.5
 
 
-def noting_outside_work(
-    state: RoundState, annotations: Sequence[Annotation], last_task: int
-) -> RoundState:
+def noting_outside_work(state: RoundState, activity: Activity, last_task: int) -> RoundState:
     """Only a task's first annotation tells: Label Studio serves started tasks by its own rules."""
-    latest = max((each.id for each in annotations), default=0)
-    if state.seen is None or latest <= state.seen:
+    annotations, seen = activity.history, state.seen
+    latest = annotations[-1].id if annotations else 0
+    if seen is None or latest <= seen:
         return replace(state, seen=latest, last_task=last_task)
-    activity, seen = Activity(annotations, state.joined_after or 0), state.seen
     new = [each for each in activity.history if each.id > seen]
     started = {each.task_id for each in annotations if each.id <= seen}
     outside, strays = dict.fromkeys(state.outside), dict(state.strays)

@@ -1,5 +1,6 @@
 """The next queues, given a way to rank the open tasks for any group of annotators."""
 
+from array import array
 from collections.abc import Callable, Collection, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -119,8 +120,9 @@ class Planner:
 
     @cached_property
     def _shared_basis(self) -> str:
-        work = [(each.id, each.seconds, each.trains) for each in self.activity.history]
-        return fingerprint(self.pool_version, self.model_version, work)
+        history = self.activity.history
+        work = array("d", [it for each in history for it in (each.id, each.seconds or 0, each.trains)])
+        return fingerprint(self.pool_version, self.model_version, work.tobytes())
 
     def _is_idle(self, owner: int) -> bool:
         return owner != DEFAULT_STREAM and self.activity.is_idle(owner, self.now)

@@ -7,15 +7,18 @@ from itertools import chain
 import numpy as np
 
 from labelthrift.core.hashing import salted
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.focus import in_turns, leads
+from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.scored import ScoredTasks
 from labelthrift.engine.queues.spread import spread
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE, batch_tasks
+from labelthrift.engine.strategies import coverage
 from labelthrift.engine.strategies.protocol import Candidates
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 
@@ -34,7 +37,9 @@ class Ranker:
         settings: RoundSettings,
         state: RoundState,
         handed_over: Collection[int] = (),
+        recent: RecentScores | None = None,
     ) -> None:
+        self._recent, self._orders = recent, 0
         self.pool = pool
         self.activity = activity
         self.learned = learned
@@ -75,6 +80,9 @@ class Ranker:
             hunts = [-each[rows] / candidates.seconds for each in self._leads]
             turn = len(self.activity.first_labelled) + len(in_hand)
             order = in_turns(order, [each.argsort(kind="stable") for each in hunts], turn)
+        if self._recent:
+            self._recent.note_order(rows[order], is_first=not self._orders)
+        self._orders += 1
         ranked = in_whole[rows[order]]
         if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
@@ -93,13 +101,26 @@ class Ranker:
         earlier = [each.task_id for each in whole.earlier]
         # Controls settle nothing. Or work would shun their like, and each be scored in a gap.
         others = [it for it in self.activity.first_labelled if it not in self.state.controls]
+        if self._recent and part is whole and self._may_reuse_scores:
+            self._recent.refresh(part, self.learned.models, len(self.activity.first_labelled))
+        else:
+            self._recent = None
         return ScoredTasks(
             part,
             self.learned.models,
             self.state,
             self.is_open[whole.rows(part.index.task_ids)],
             lambda: self._readable(whole.rows([*earlier, *others])),
+            self._recent,
         )
+
+    @property
+    def _may_reuse_scores(self) -> bool:
+        """Classes are quick to score. Other strategies and a focus need all the probabilities."""
+        questions = [each.question for each in self.learned.models]
+        are_spans = all(it.job is TaskType.SPANS and it.part is None for it in questions)
+        is_coverage = self.settings.strategy_name == coverage.STRATEGY.name
+        return bool(questions) and are_spans and is_coverage and not self.settings.focus
 
     @cached_property
     def _leads(self) -> list[FloatArray]:

@@ -13,6 +13,7 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
 from labelthrift.engine.learners.protocol import Posterior
 from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
 from labelthrift.engine.stopping.rule import Stopping
@@ -32,13 +33,21 @@ class ScoredTasks:
         state: RoundState,
         is_open: BoolArray,
         labelled: Callable[[], Pool],
+        recent: RecentScores | None = None,
     ) -> None:
+        """With `recent` scores no model is run, and only the uncertainty is known."""
         self.tasks, self._is_open, self._labelled = tasks, is_open, labelled
         self._models = [each for each in models if each.question.facet != DIRECTION]
-        self._predicted = Predictions(self._models, tasks)
-        self._posteriors = [
-            (self._predicted.view(it), self._predicted.posterior(it)) for it in self._models
-        ]
+        if recent is None:
+            predicted = Predictions(self._models, tasks)
+            self._posteriors = [
+                (predicted.view(it), predicted.posterior(it)) for it in self._models
+            ]
+            entities = predicted.expected_entities()
+        else:
+            unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
+            self._posteriors = [(tasks, Posterior(it, *unknown)) for it in recent.uncertainty]
+            entities = recent.entities
         layers = Counter(each.question.name for each in self._models)
         self._weights = [
             (SETTLED_WEIGHT if state.stopping.get(it.key, Stopping()).advised else 1)
@@ -51,7 +60,7 @@ class ScoredTasks:
                 (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
             ]
             self._weights = [1]
-        self.time_features = tasks.time_features(self._predicted.expected_entities())
+        self.time_features = tasks.time_features(entities)
 
     @property
     def posteriors(self) -> list[tuple[Question, Features, Posterior]]:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-
-from scipy.sparse import csr_matrix
+from typing import TYPE_CHECKING
 
 from labelthrift.core.hashing import HashArray
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
+
+if TYPE_CHECKING:  # every command loads the strategies, and few need SciPy
+    from scipy.sparse import csr_matrix
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
     """What a model does not know, in pieces that tasks can settle: words, or instances."""
 
-    reach: csr_matrix  # how much of each unit each candidate would settle
+    reach: "csr_matrix"  # how much of each unit each candidate would settle
     worth: FloatArray  # of each unit
     left: Callable[[FloatArray], FloatArray]  # the share of its worth that stays after such a reach
 

@@ -24,10 +24,11 @@ def time_features(text: FloatArray, entities: FloatArray, entity_words: FloatArr
     return np.column_stack([np.ones(len(text)), text[:, 0], entities, entity_words, text[:, 1:]])
 
 
-def entity_counts(tagged: Sequence[IntArray]) -> FloatArray:
-    """A row for each annotation's BIO tags: its entities, and the words in them."""
-    counts = [(bio.begins(tags).sum(), np.count_nonzero(tags)) for tags in tagged]
-    return np.array(counts, dtype=np.float64).reshape(-1, 2)
+def entity_counts(tags: IntArray, lengths: IntArray) -> FloatArray:
+    """A row for each run of BIO tags, which have these lengths: its entities, and their words."""
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    counted = bio.begins(tags), tags != bio.OUTSIDE
+    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]) * 1.0
 
 
 def _idf(index: TokenIndex) -> FloatArray:

@@ -2,23 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import LeftOut, Question, TaskType
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.training.facets import answers_to
 from labelthrift.engine.training.work import Work
-
-
-class LeftOut(StrEnum):
-    UNANSWERED = "texts or spans left out because the annotator chose no class for them"
-    NOT_GIVEN = "answers left out because they are not about a known span, or a pair in a sentence"
-    UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
-    SPAN_CHANGED = "pairs left out because the annotator moved or deleted one of their spans"
-    NO_PAIR = "tasks that teach nothing because no sentence of theirs holds two given spans"
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import LeftOut, Question, TaskType
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.protocol import Examples, Model
@@ -14,7 +14,7 @@ from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
 from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.engine.training import pa
-from labelthrift.engine.training.class_answers import LeftOut, answered_instances
+from labelthrift.engine.training.class_answers import answered_instances
 from labelthrift.engine.training.training_set import (
     DOUBTFUL,
     MARKED,

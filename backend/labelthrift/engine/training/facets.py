@@ -8,6 +8,7 @@ where links are.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from labelthrift.core.questions import LINKED, Direction, Question, TaskType, in_text_order
 from labelthrift.core.values import Annotation, Answer, Extent, Span
@@ -55,16 +56,19 @@ def _layers(question: Question, annotations: Sequence[Annotation]) -> list[Quest
 
 
 def _clashing_labels(question: Question, annotations: Sequence[Annotation]) -> set[tuple[str, str]]:
-    counts: Counter[str] = Counter()
-    overlaps: Counter[tuple[str, str]] = Counter()
-    for annotation in annotations:
+    counts, overlaps = Counter(question.labels_given(annotations)), Counter[tuple[str, str]]()
+    for annotation in (each for each in annotations if len(each.spans) > 1):
         still_open: list[Span] = []
-        for span in sorted(each for each in annotation.spans if each.question == question.name):
-            still_open = [each for each in still_open if each.end > span.start]
-            for other in {each.label for each in still_open}:
-                overlaps.update([(other, span.label), (span.label, other)])
-            still_open.append(span)
-            counts[span.label] += 1
+        reach = 0  # the last end so far, past which a span overlaps nothing
+        own = (each for each in annotation.spans if each.question == question.name)
+        for span in sorted(own, key=attrgetter("start", "end", "label")):
+            if span.start < reach:
+                for other in {each.label for each in still_open if each.end > span.start}:
+                    overlaps.update([(other, span.label), (span.label, other)])
+                still_open.append(span)
+                reach = max(reach, span.end)
+            else:
+                still_open, reach = [span], span.end
     return {
         pair
         for pair, count in overlaps.items()

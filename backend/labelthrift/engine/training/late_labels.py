@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from labelthrift.core.questions import LINKED, Question
+from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation, BoolArray
 from labelthrift.engine.queues.state import Classes
 
@@ -22,9 +22,8 @@ def following_config(
     known: Classes | None, question: Question, annotations: Sequence[Annotation], now: float
 ) -> Classes:
     """Notes the labels that are new."""
-    # Links had one label before their kinds were learned, and the kinds are not new.
-    if known is None or (LINKED in known.offered_after and LINKED not in question.labels):
-        return Classes(offered_after=dict.fromkeys(question.labels, 0))
+    if known is None or not known.offered_after:
+        return replace(known or Classes(), offered_after=dict.fromkeys(question.labels, 0))
     latest = max((each.id for each in annotations if not each.skipped), default=0)
     offered_after = {label: known.offered_after.get(label, latest) for label in question.labels}
     added_at = {label: known.added_at.get(label, now) for label, it in offered_after.items() if it}

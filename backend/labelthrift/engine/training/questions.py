@@ -9,7 +9,7 @@ import numpy as np
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import LeftOut, Question, TaskType
 from labelthrift.core.values import Annotation, BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted
@@ -18,7 +18,6 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models.model import Timings
-from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.engine.training.classes import ClassTrainingSet
 from labelthrift.engine.training.facets import answers_to, facets_of
 from labelthrift.engine.training.spans import SpanTrainingSet
@@ -65,10 +64,10 @@ class QuestionTrainingSet:
         for each in self.facets:
             if each.question.facet != DIRECTION:
                 self.repairs += each.repairs
-        given = [it.label for each in work.submitted for it in question.marks_of(each)]
+        given = question.labels_given(work.submitted)
         self.marks, self.unknown_labels = len(given), set(given) - set(self.labels)
         unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else LeftOut.UNKNOWN_CLASS
-        self.repairs += Counter({unknown: sum(label not in self.labels for label in given)})
+        self.repairs += Counter({unknown: sum(label in self.unknown_labels for label in given)})
 
     @property
     def has_evidence(self) -> bool:
@@ -150,7 +149,7 @@ def _in_use(question: Question, annotations: Sequence[Annotation]) -> Question:
     """A model's cost grows with its labels, and most of a large taxonomy has no example."""
     if len(question.labels) <= MOST_LABELS_LEARNED:
         return question
-    used = {mark.label for each in annotations for mark in question.marks_of(each)}
+    used = set(question.labels_given(annotations))
     labels = tuple(each for each in question.labels if each in used)
     return replace(question, labels=labels or question.labels[:1], shown_names=())
 

@@ -8,6 +8,7 @@ import numpy as np
 from labelthrift.core import bio
 from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
+from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.learners.crf.model import Crf
@@ -45,14 +46,15 @@ class SpanTrainingSet(TrainingSet):
         self.example_rows = rows = work.labelled_rows
         needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, tasks)
         self.warm_up = WarmUp(len(rows), needed, is_over=len(rows) >= needed)
-        self.repairs = Counter()
-        self._tagged = []  # for each submitted annotation
-        for annotation, row in zip(work.submitted, work.rows, strict=True):
-            own = (it for it in annotation.spans if it.question == question.name)
-            spans = (each for each in own if each.label in question.labels)
-            tags, repaired = tasks.index.tags(row, spans, question.labels)
-            self._tagged.append(tags)
-            self.repairs.update(repaired)
+        name, labels = question.name, {*question.labels}
+        spans = [
+            [it for it in each.spans if it.question == name and it.label in labels]
+            for each in work.submitted
+        ]
+        # The tags of every submitted annotation, and where each one's begin.
+        self._tagged, repairs = tasks.index.tags(work.rows, spans, question.labels)
+        self._bounds = bounds_of(tasks.index.lengths[work.rows])
+        self.repairs = Counter[str](repairs)
 
     def fit(
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
@@ -135,7 +137,7 @@ class SpanTrainingSet(TrainingSet):
         )
 
     def marked_entities(self) -> list[FloatArray]:
-        return [entity_counts(self._tagged[len(self.earlier_rows) :])]
+        return [entity_counts(self._tagged, np.diff(self._bounds))[len(self.earlier_rows) :]]
 
     def examples(self, rows: IntArray) -> Examples:
         return Examples(self.question, self.tasks.select(rows), self._tags(rows))
@@ -147,8 +149,8 @@ class SpanTrainingSet(TrainingSet):
         return set(bio.entities(self._tags(rows), tasks.item_rows)), set(found)
 
     def _tags(self, rows: IntArray) -> IntArray:
-        tagged = (self._tagged[self.work.examples[row]] for row in rows.tolist())
-        return np.concatenate([np.zeros(0, dtype=np.int64), *tagged])
+        places = self.work.places(rows)
+        return self._tagged[expand(self._bounds[places], self._bounds[places + 1])[0]]
 
 
 def _filled_in(examples: Examples, model: Model, lacking: BoolArray) -> Examples:

@@ -64,7 +64,7 @@ class TrainingSet(ABC):
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
-        return self._offered[[self.work.examples[row] for row in rows.tolist()]]
+        return self._offered[self.work.places(rows)]
 
     def fit(
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL

@@ -1,10 +1,11 @@
 """The submitted annotations, as the learners take them."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, FloatArray, precedence
+from labelthrift.core.values import Annotation, FloatArray, IntArray, precedence
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import least_squares, robust
 from labelthrift.engine.time_models.model import TimeFit, Timings, pace_key
@@ -30,7 +31,11 @@ class Work:
         self.training = sum(each.trains for each in self.submitted)
         self.labelled_rows = np.fromiter(self.examples, dtype=np.int64)
         self._seconds = np.array([each.seconds for each in self.submitted], dtype=np.float64)
-        self.untimed = sum(each.times and not each.seconds for each in self.submitted)
+        self.untimed = sum(each.times for each in compress(self.submitted, np.isnan(self._seconds)))
+
+    def places(self, rows: IntArray) -> IntArray:
+        """Where the examples of these labelled rows are in `submitted`."""
+        return np.fromiter(map(self.examples.__getitem__, rows.tolist()), np.int64)
 
     def timings(self, features: FloatArray) -> Timings:
         people = np.array([pace_key(each.annotator, each.assisted) for each in self.submitted])

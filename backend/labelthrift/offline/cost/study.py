@@ -119,7 +119,7 @@ class CostStudy:
         places = np.random.default_rng(0).permutation(np.flatnonzero(known))
         enough = self.index.lengths[self.rows[places]].cumsum().searchsorted(MOST_TOKENS_TO_FIT)
         places = places[: enough + 1]
-        tags = np.concatenate([entity_tags(self.index, self.timed[place]) for place in places])
+        tags = entity_tags(self.index, [self.timed[place] for place in places])
         examples = Examples(
             Question(TaskType.SPANS, ANY_ENTITY), self.pool.select(self.rows[places]), tags
         )

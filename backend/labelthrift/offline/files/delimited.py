@@ -1,14 +1,12 @@
 """The one reader of CSV and TSV files. Where a file could mean two things, it is refused."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from labelthrift.core.errors import FileError
@@ -63,7 +61,10 @@ class Table:
                 )
         if rows and len(rows[-1].cells) < first.width and not self.ends_with_newline:
             raise FileError(f"is cut off in line {rows[-1].line}. Save or download it again.")
-        return [dict(zip(names, map(_value, row.cells), strict=False)) for row in rows]
+        return [
+            dict(zip(names, (it if it.strip() else None for it in row.cells), strict=False))
+            for row in rows
+        ]
 
     def _below_titles(self) -> list[Row]:
         usual = Counter(row.width for row in self.rows).most_common(1)[0][0]
@@ -87,6 +88,8 @@ def read_table(text: str, is_header: IsHeader) -> Table | None:
         if separator != "\t" or len({len(row.cells) for row in rows} - {1}) > 1 or _is_broken(rows):
             raise
     top = next((at for at, row in enumerate(rows[:TOP_ROWS]) if is_header(row.names)), None)
+    if top and _is_data(rows[top - 1], rows[top + 1 :]):  # then it only looks like a header
+        top = None
     return Table(rows[top:], top is not None, text.endswith(("\n", "\r"))) if rows else None
 
 
@@ -141,25 +144,24 @@ def _evenness(rows: Sequence[Row]) -> float:
 def _refuse_swallowed_rows(rows: Sequence[Row], separator: str) -> None:
     """Two stray quotes make one cell of the rows between them, and leave the file valid.
 
-    Each line of such a cell has the separators of a row. Prose may have its commas too, so there
-    a line must also begin or end with a value that a row or another line does.
+    Each line of such a cell has the separators of a row. Prose may have its commas too, so some
+    line must also have a value where a row has the same one.
     """
-    firsts, lasts = (Counter(row.cells[at] for row in rows) for at in (0, -1))
-    for row in rows:
-        for before, cell in enumerate(row.cells):
+    known = {(at, cell) for row in rows for at, cell in enumerate(row.cells) if cell.strip()}
+    for row in (each for each in rows if any("\n" in it or "\r" in it for it in each.cells)):
+        for place, cell in enumerate(row.cells):
             lines = [each.split(separator) for each in re.split(r"[\r\n]+", cell)]
-            after = len(row.cells) - 1 - before
-            sizes = [after, *[before + after] * (len(lines) - 2), before]
-            if len(lines) < 2 or any(
-                len(it) <= size for it, size in zip(lines, sizes, strict=True)
-            ):
-                continue
-            ends = Counter(each[-1] for each in lines[:-1] if after)
-            starts = Counter(each[0] for each in lines[1:] if before)
-            counts = [n + lasts[it] for it, n in ends.items() if it]
-            counts += [n + firsts[it] for it, n in starts.items() if it]
-            if separator == "\t" or max(counts, default=0) > 1:
-                raise _open_quote(row.line)
+            after = len(row.cells) - 1 - place
+            sizes = [after, *[place + after] * (len(lines) - 2), place]
+            if lines[1:] and all(len(it) > size for it, size in zip(lines, sizes, strict=True)):
+                starts = (it for each in lines[1:] for it in enumerate(each[:place]))
+                ends = (
+                    it
+                    for each in lines[:-1]
+                    for it in enumerate(each[len(each) - after :], place + 1)
+                )
+                if not known.isdisjoint(chain(starts, ends)):
+                    raise _open_quote(row.line)
 
 
 def _is_broken(rows: Sequence[Row]) -> bool:
@@ -181,10 +183,3 @@ def _is_data(first: Row, rest: Sequence[Row]) -> bool:
         cell.strip() and any(cells[at : at + 1] == [cell] for cells in others)
         for at, cell in enumerate(first.cells)
     )
-
-
-def _value(cell: str) -> object:
-    if cell.lstrip().startswith(("[{", '{"', "[]")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return cell if cell.strip() else None

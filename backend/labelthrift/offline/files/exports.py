@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
-from labelthrift.core.questions import LINKED, Question, TaskType
+from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType
 from labelthrift.core.values import Annotation, Answer, Span, usable_seconds
-from labelthrift.engine.training.class_answers import LeftOut
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of

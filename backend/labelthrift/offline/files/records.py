@@ -11,7 +11,7 @@ from labelthrift.core.questions import LINKED, TaskType
 from labelthrift.core.values import PART_BREAK, Annotation, Answer, Span
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
-from labelthrift.labelstudio.layout import Layout, plain_sources, text_of
+from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources, text_of
 from labelthrift.labelstudio.schema import Source
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
@@ -20,7 +20,7 @@ from labelthrift.offline.files.tool_records import plain_records
 
 NO_ENTITIES = 'records left out because they have no "entities", not even an empty list'
 # These have their usual meaning in a record, even where a project has a tag of the same name.
-USUAL_FIELDS = ("text", "label", "labels", "entities", "spans", "relations", "answer", "tags")
+USUAL_FIELDS = ("text", "entities", "spans", "relations", "answer", "tags")
 
 
 class _Lenient(BaseModel):
@@ -64,17 +64,17 @@ class _Record(_Lenient):
     entities: list[_Entity] | None = Field(None, validation_alias=AliasChoices("entities", "spans"))
     relations: list[_Relation] | None = None
     # The other modules of this package fill these in.
-    named: list[_Answer] | None = None  # answers that say which question they are to
-    judged: list[str] | None = None  # the only classes that it was checked for
-    has_gaps: bool = False  # some tokens were not checked for every label
-    left_out: str | None = None  # why it is no example
+    named: list[_Answer] | None = Field(None, alias="our named")  # with their questions' names
+    judged: list[str] | None = Field(None, alias="our judged")  # the only classes checked for
+    has_gaps: bool = Field(False, alias="our has_gaps")  # some of its tags are unknown
+    left_out: str | None = Field(None, alias="our left_out")  # why it is no example
 
     @field_validator("labels", mode="before")
     @classmethod
     def _as_list(cls, value: object) -> object:
         if isinstance(value, str):
             return [value] if value.strip() else None
-        return [value] if isinstance(value, int) else value
+        return [str(value)] if isinstance(value, int) else value
 
 
 def read_records(
@@ -143,7 +143,7 @@ def _annotation(
 ) -> Annotation:
     classes = [Answer((), label) for label in record.labels or ()]
     if record.named is not None:
-        classes = [_answer(each, text, position) for each in record.named]
+        classes += [_answer(each, text, position) for each in record.named]
     if job is TaskType.CHOICES:
         return untimed(position, (), classes)
     spans = [_span(each, text, position) for each in record.entities or ()]
@@ -160,19 +160,22 @@ def _renamed(
     if not isinstance(row, dict):
         return row
     record = row | ({"labels": row[control]} if control in row else {})
-    if any(f"${name}" in each.value for each in sources for name in row):
-        is_plain = [each.value for each in sources] == ["$text"]
-        record["text"] = row["text"] if is_plain and "text" in row else text_of(row, sources)
-    if layout and "answered" in row:
-        record["named"] = row.get("answers")
-    elif layout and (tags := [it for it in layout.tags_in(row) if it not in USUAL_FIELDS]):
-        given = ((tag, row[tag] if isinstance(row[tag], list) else [row[tag]]) for tag in tags)
-        record["named"] = [
-            {"control": tag, "label": label}
-            for tag, own in given
-            for label in own
-            if label not in (None, "")
+    is_ours = "answered" in row  # a training set that `predict` wrote has the text as it was read
+    if not is_ours and any(f"${name}" in each.value for each in sources for name in row):
+        text, field = text_of(row, sources), row.get(fields_of(sources)[0])
+        # Offsets count in the field as it stands, and not in a sentence or a page around it.
+        has_offsets = row.get("entities") or row.get("spans") or row.get("tokens")
+        is_moved = has_offsets and isinstance(field, str) and not text.startswith(field)
+        record["text"] = field if is_moved else text
+    if layout and is_ours:
+        return record | {"our named": row.get("answers"), "labels": None}
+    tags = [it for it in layout.tags_in(row) if it not in USUAL_FIELDS] if layout else []
+    if tags := [tag for tag in tags if row[tag] is not None]:
+        given = {tag: row[tag] if isinstance(row[tag], list) else [row[tag]] for tag in tags}
+        named = [
+            {"control": tag, "label": str(it)} for tag in tags for it in given[tag] if it != ""
         ]
+        return record | {"our named": named} | dict.fromkeys({"label", "labels"} & {*tags})
     return record
 
 

@@ -14,7 +14,7 @@ SHAPE = "Write term,label on each line, with quotes around a term that has a com
 
 
 def read_terms(text: str) -> tuple[tuple[str, str], ...]:
-    terms = {}
+    terms: dict[tuple[str, str], None] = {}
     for where, term, label in _patterns(text) if JSON_START.match(text) else _lines(text):
         if not (term and label):
             raise FileError(f"has no {'label' if term else 'term'} in {where}. {SHAPE}")

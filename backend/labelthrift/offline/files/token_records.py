@@ -45,7 +45,10 @@ def with_tags_as_entities(rows: Sequence[object]) -> tuple[list[object], list[st
                 notes.add(NUMBERED)
             tags = _named(numbers, position) or [str(each or "O") for each in record.ner_tags]
             text, spans = _in_own_text(row.get("text"), record.tokens, tags)
-            entities = {"entities": list(map(asdict, spans)), "has_gaps": None in record.ner_tags}
+            entities = {
+                "entities": list(map(asdict, spans)),
+                "our has_gaps": None in record.ner_tags,
+            }
             converted[position] = row | entities | {"text": text}
     return converted, list(notes)
 

@@ -16,7 +16,7 @@ def is_pair(row: object) -> bool:
 
 
 def plain_records(rows: Sequence[object]) -> list[object]:
-    """A record that is no example gets the key "left_out", with the reason."""
+    """A record that is no example gets the reason. Our keys have a space, unlike users'."""
     records = [
         _plain({"text": it[0], **it[1]}) if isinstance(it, list) and is_pair(it) else _plain(it)
         for it in rows
@@ -24,11 +24,11 @@ def plain_records(rows: Sequence[object]) -> list[object]:
     # Prodigy may ask about one text several times, once for each label.
     firsts: dict[str, dict[str, Any]] = {}
     for at, record in enumerate(records):
-        if isinstance(record, dict) and record.get("is_verdict"):
+        if isinstance(record, dict) and record.get("our is_verdict"):
             first = firsts.setdefault(str(record.get("text")), record)
             if first is not record:
-                first["scores"] |= record["scores"]
-                records[at] = {"text": record.get("text"), "left_out": ""}
+                first["our scores"] |= record["our scores"]
+                records[at] = {"text": record.get("text"), "our left_out": ""}
     return list(map(_with_scores_as_labels, records))
 
 
@@ -42,7 +42,7 @@ def _plain(row: object) -> object:
     if isinstance(row.get("accept"), list) and isinstance(options := row.get("options"), list):
         record["accept"] = [_option_name(each, options) for each in row["accept"]]
     if isinstance(row.get("cats"), dict):
-        record["scores"] = row["cats"]
+        record["our scores"] = row["cats"]
     for name in ("label", "labels"):  # doccano keeps spans there
         match row.get(name):
             case [list() | dict(), *_]:
@@ -52,13 +52,16 @@ def _plain(row: object) -> object:
     is_binary &= row.get("_view_id") == "classification" or not record.get("spans")
     if is_binary and verdict in ("accept", "reject"):
         scores = {row["label"]: float(verdict == "accept")}
-        return record | {"scores": scores, "is_verdict": True, "spans": None}
+        return record | {"our scores": scores, "our is_verdict": True, "spans": None}
     if verdict in ("reject", "ignore"):
-        return record | {"left_out": NOT_ACCEPTED}
+        return record | {"our left_out": NOT_ACCEPTED}
     if row.get("_view_id") == "ner":
-        return record | {"left_out": ONE_SPAN_JUDGED}
+        return record | {"our left_out": ONE_SPAN_JUDGED}
     # Prodigy leaves out an empty list of spans, and doccano has one under "label".
-    if verdict == "accept" or [] in (row.get("label"), row.get("labels")):
+    if (verdict == "accept" and "options" not in row) or [] in (
+        row.get("label"),
+        row.get("labels"),
+    ):
         return {"spans": []} | record
     return record
 
@@ -75,8 +78,8 @@ def _option_name(chosen: object, options: list[object]) -> object:
 def _with_scores_as_labels(record: object) -> object:
     """A class that has no score was not judged."""
     match record:
-        case {"scores": dict(scores), **rest} if scores:
+        case {"our scores": dict(scores), **rest} if scores:
             numbers = {name: it for name, it in scores.items() if isinstance(it, int | float)}
             labels = [name for name, score in numbers.items() if score >= LEAST_SCORE]
-            return rest | {"labels": labels, "judged": list(numbers)}
+            return rest | {"labels": labels, "our judged": list(numbers)}
     return record

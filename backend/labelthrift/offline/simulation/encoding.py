@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from joblib import cpu_count
 
+from labelthrift.core.values import Codes
 from labelthrift.encoders.encoder import Encoded, Encoder, load_encoder
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes
 from labelthrift.offline.simulation.splits import Split
 
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from labelthrift.core.values import Annotation
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.measures.held_out import FEWEST_TO_JUDGE, is_guessing
+from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
@@ -57,6 +58,7 @@ class Replay:
         self.work = work
         self.state = RoundState()
         self.models: tuple[Fitted, ...] = ()
+        self.scores = RecentScores()
         self.done: dict[int, Annotation] = {}
         self.seconds = 0.0
         self.run_round()
@@ -87,7 +89,13 @@ class Replay:
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
         annotations = list(self.done.values())
         learned, self.state = run_round(
-            self.split.pool, annotations, self.settings, state, self.seconds, self.models
+            self.split.pool,
+            annotations,
+            self.settings,
+            state,
+            self.seconds,
+            self.models,
+            self.scores,
         )
         self.models, self.can_order = learned.models, learned.can_order
 

@@ -15,8 +15,8 @@ from labelthrift.labelstudio.api.projects import RemoteProject, get_project, set
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
-from labelthrift.service.actions.configure import apply_extra_params
 from labelthrift.service.actions.disconnection import unregister, withdraw
+from labelthrift.service.actions.extra_params import apply_extra_params
 from labelthrift.service.actions.option_checks import check_labels, checked, with_files_read
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.notes import described, unlearned_notes
@@ -25,10 +25,10 @@ from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.live.usage import first_read, schema_of
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import server
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link, Source
-from labelthrift.service.store.schedule import count_setups
+from labelthrift.service.store.server import count_setups
 from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def connect(
         plan = plan_connection(studio, store, changes)
         remote = plan.remote
         ours = _existing_backend(studio, remote.id, url)
-        schedule.note_connecting(store.database, url)
+        server.note_connecting(store.database, url)
         with ExitStack() as undo:
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
@@ -148,7 +148,6 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
                 store.link(
                     Link(backend.id, backend.url, time.time()), remote.title, remote.created_at
                 )
-                schedule.wake(store.database, [store.id])
                 with suppress(LabelthriftError):  # the first round reports a config that is unfit
                     job = schema_of(studio, store, remote, project.options).job
                     store.change_options({}, Source.STUDIO, job)
@@ -163,7 +162,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
         return
     backend = backends.find_backend(studio, store.id, link.backend_id)
     if backend is None:
-        withdraw(settings, studio, store, store.get(), link, get_project(studio, store.id))
+        withdraw(studio, store, store.get(), link, get_project(studio, store.id))
         return
     url = backend.url
     if url != link.backend_url:

@@ -19,12 +19,11 @@ from labelthrift.service.live.project_ordering import (
     same_project,
     shows_ours,
 )
-from labelthrift.service.live.read import read_project
+from labelthrift.service.live.pull import pull
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
-from labelthrift.service.live.visit import Visit
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import server
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
@@ -63,7 +62,6 @@ def disconnect(
 
 
 def withdraw(
-    settings: Settings,
     studio: Studio,
     store: ProjectStore,
     project: Project,
@@ -72,18 +70,18 @@ def withdraw(
     now: bool = False,
 ) -> list[str]:
     """The caller holds the lock of the project's rounds."""
-    with store.database.lock(store.id, wait=None, lane=JobKind.FINISH):
-        notes = _settle_handover(settings, studio, store)
+    with store.database.lock(store.id, wait=None, kind=JobKind.FINISH):
+        notes = _settle_handover(studio, remote, store)
         return notes + _restore(studio, store, project, link, remote, now)
 
 
-def _settle_handover(settings: Settings, studio: Studio, store: ProjectStore) -> list[str]:
+def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore) -> list[str]:
     """Nothing corrects the model's labels after this, so they stay only if they are current."""
     project = store.get()
     if project.handover is None:
         return []
     with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
-        read_project(Visit(settings, studio, store, project))
+        pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
         if store.get().has_current_handover(current_basis(store.database, store.id)):
             return []
     take_back(studio, store, project.handover)
@@ -153,7 +151,7 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]
                     "restored there. If that is the wrong Label Studio or token, correct it, and "
                     "then connect and disconnect the project again."
                 ]
-            return withdraw(settings, studio, store, project, project.link, remote, now)
+            return withdraw(studio, store, project, project.link, remote, now)
 
 
 def _unlink(store: ProjectStore) -> None:
@@ -164,7 +162,7 @@ def _unlink(store: ProjectStore) -> None:
 
 def _check_it_exists(settings: Settings, store: ProjectStore) -> None:
     """Purging a project twice is no mistake, but a wrong number is."""
-    schedule.scrub(store.database)
+    server.scrub(store.database)
     try:
         with open_studio(settings) as studio:
             get_project(studio, store.id)

@@ -44,7 +44,7 @@ class Example:
         marking = [each for each in questions if each.job is TaskType.SPANS]
         labels = [label for each in marking for label in each.labels]
         names = {each.name for each in marking}
-        spans = (Span(*it.about[0], it.label) for it in self.labels.marks if it.question in names)
+        spans = [Span(*it.about[0], it.label) for it in self.labels.marks if it.question in names]
         tags, _ = bio.encode(spans, self.starts, self.ends, labels)
         named: list[str | None] = [*bio.names(" ".join(label.split()) for label in labels)]
         if not all(map(self.labels.knows, marking)):

@@ -3,9 +3,12 @@
 import csv
 from io import StringIO
 
-from labelthrift.engine.measures.quality import FEWEST_SCORED
-from labelthrift.engine.measures.records import Estimate, Measurement
-from labelthrift.engine.measures.saving import FEWEST_CONTROLS
+from labelthrift.engine.measures.records import (
+    FEWEST_CONTROLS,
+    FEWEST_SCORED,
+    Estimate,
+    Measurement,
+)
 
 COLUMNS = ("measure", "name", "hours", "count", "value", "low", "high")
 # A spreadsheet runs a cell that starts with one of these.

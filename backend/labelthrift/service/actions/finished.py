@@ -23,7 +23,7 @@ from labelthrift.service.live.encoded import suggested
 from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.live.sync import Sync
 from labelthrift.service.live.task_reader import ReadTask, hints_of
-from labelthrift.service.store import schedule
+from labelthrift.service.store import jobs
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.reviews import Reviews, is_chosen
@@ -70,11 +70,10 @@ def finished_tasks(
     promised: Promise | None,
 ) -> list[Finished]:
     project, controls = store.get(), store.progress().state.controls
-    shown = project.bookmark.shown_version if project.bookmark else ""
-    reviews, renames = Reviews(store.database, store.id).by_task(), project.renames or {}
+    reviews = Reviews(store.database, store.id).by_task()
     untrained = WorkFilter.parse(project.options.no_training_from)
     remote = same_project(studio, store, project)
-    sync = Sync(studio, remote, store, schema, shown, renames, project.options.learn_from)
+    sync = Sync(studio, remote, store, project, schema)
     handed, least = _trusted(studio, store, project, promised)
     finished = []
     for page in changed_tasks(studio, store.id, None, sync.reads_predictions):
@@ -121,8 +120,9 @@ def _trusted(
 def _refuse_if_revised(store: ProjectStore, sync: Sync, read: Sequence[ReadTask]) -> None:
     """Label Studio may hold a correction that no round has seen yet."""
     annotations = [row for each in read for row in each.annotation_rows(store.id)]
-    if sync.mirror.is_revised_by([each.row(store.id) for each in read], annotations):
-        schedule.wake(store.database, [store.id])
+    before = sync.mirror.before([each.id for each in read])
+    if before.is_revised_by([each.row(store.id) for each in read], annotations):
+        jobs.wake(store.database, [store.id])
         raise LabelthriftError(OUTDATED)
 
 

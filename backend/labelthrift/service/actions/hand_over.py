@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.selections import TaskRanges
+from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Answer, precedence, trimmed
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures.promise import promise
@@ -23,7 +23,7 @@ from labelthrift.service.live.encoded import features_of
 from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import chores, schedule
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.mirror import Mirror
@@ -51,13 +51,13 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     checked = standing and _checked(store, project, standing)
     store.save_handover(checked)
     if checked != last:
-        schedule.wake(store.database, [store.id])
+        jobs.wake(store.database, [store.id])
 
 
 def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
     store.save_handover(replace(handover, written=None))  # in case this is cut short
     HandedTasks(store.database, store.id).replace({}, {})
-    schedule.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
+    jobs.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
     predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
     store.save_handover(None)
 
@@ -73,8 +73,8 @@ def _follow(
         current_basis(store.database, store.id)
     )
     if options.hand_over and stored and not is_left_behind:
-        refit = chores.find(store.database, store.id, JobKind.REFIT)
-        if not stored.is_measured_by(figures) or (refit and refit.wanted > refit.done):
+        refit = jobs.of_project(store.database, store.id)[JobKind.REFIT]
+        if not stored.is_measured_by(figures) or refit.is_pending:
             return last  # the next round or measurement asks again
         is_whole = last and last.written == _count(studio, store)
         standing = last if is_whole and project.has_current_handover(figures.basis) else None
@@ -116,7 +116,7 @@ def _write(
 ) -> int:
     """Returns how many tasks the model has finished."""
     mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
-    annotated = {each.task_id for each in mirror.outlines()[0] if not each.skipped}
+    annotated = mirror.labelled()
     hashes = mirror.text_hashes()
     ids = np.fromiter(hashes.keys() - annotated, np.int64)
     ids = np.sort(ids[~TaskRanges.parse(project.options.test_tasks).hold(ids)]).tolist()
@@ -165,7 +165,9 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     schema, mirror = project.bookmark.schema, Mirror(store.database, store.id)
     handed = HandedTasks(store.database, store.id).marks()
     checks = mirror.annotations(schema, handed.keys() & store.progress().state.controls)
-    counting = {it.task_id: it for it in sorted(checks, key=precedence) if not it.skipped}
+    untrained = WorkFilter.parse(project.options.no_training_from)
+    checks = [each for each in checks if not (each.skipped or each in untrained)]
+    counting = {each.task_id: each for each in sorted(checks, key=precedence)}
     names, wrong = {each.name for each in schema.questions}, 0
     for task in mirror.tasks(counting):
         marks = (each for each in counting[task.id].marks if each.question in names)

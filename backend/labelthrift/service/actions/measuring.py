@@ -10,7 +10,7 @@ from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.service.actions.promise_text import OUTDATED
 from labelthrift.service.actions.status import project_status, strategy_history
-from labelthrift.service.live.snapshot import Snapshot
+from labelthrift.service.live.state import ProjectState
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_stored
@@ -20,19 +20,22 @@ from labelthrift.service.store.revisions import current_basis
 
 def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     project = store.get()
-    snapshot = Snapshot.stored(settings, store, project)
-    if snapshot is None or (snapshot.waiting and snapshot.recipe.encoder):
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    if state is None or state.waiting:
         return None
     switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
-    pool = snapshot.pool()
-    state, since = (
+    pool = state.pool()
+    queues, since = (
         store.progress().state,
         project.recheck_tab.since if project.recheck_tab else None,
     )
-    annotations, beyond = snapshot.usable(pool), snapshot.window.beyond
-    figures = measure(pool, annotations, snapshot.settings, state, switches, since, beyond)
+    annotations, beyond = state.usable(pool), state.window.beyond
+    figures = measure(pool, annotations, state.settings, queues, switches, since, beyond)
     return replace(
-        figures, measured_at=time.time(), model_kind=snapshot.model_kind, revision=snapshot.revision
+        figures,
+        measured_at=time.time(),
+        model_kind=state.model_kind,
+        revision=state.version.revision,
     )
 
 

@@ -79,7 +79,7 @@ def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -
     people = [word for word in words if "@" in word or word.isdecimal()]
     if not people:
         return words
-    known = {str(each.annotator): str(each.annotator) for each in mirror.outlines()[0]}
+    known = {str(each): str(each) for each in mirror.annotators()}
     if not known.keys() >= {*people}:
         with studio() as opened:
             for each in members(opened).values():

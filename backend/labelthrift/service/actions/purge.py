@@ -5,7 +5,7 @@ import shutil
 from contextlib import ExitStack
 
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import server
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
@@ -22,10 +22,10 @@ def purge(settings: Settings, store: ProjectStore) -> list[str]:
     """Returns warnings. A job that is running is waited for, since it would write again."""
     database = store.database
     with ExitStack() as locks:
-        for lane in JobKind:
-            if database.is_locked(store.id, lane):
-                log.info("Waiting for the %s job to end", lane)
-            locks.enter_context(database.lock(store.id, None, lane))
+        for kind in JobKind:
+            if database.is_locked(store.id, kind):
+                log.info("Waiting for the %s job to end", kind)
+            locks.enter_context(database.lock(store.id, None, kind))
         known = store.find()
         store.erase()
         if known and known.sweep_at:  # only its number stays, until our last predictions are gone
@@ -33,7 +33,7 @@ def purge(settings: Settings, store: ProjectStore) -> list[str]:
             store.sweep_later(known.sweep_at)
         delete_pool(settings.pool_cache(store.id))
         shutil.rmtree(settings.scratch(store.id), ignore_errors=True)
-    if schedule.scrub(database):
+    if server.scrub(database):
         return []
     return [
         "Another program is reading the database, so deleted text is still in its files. "

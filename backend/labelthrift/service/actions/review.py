@@ -4,7 +4,7 @@ import time
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Annotation
-from labelthrift.service.store import chores, schedule
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -39,5 +39,5 @@ def _annotations(store: ProjectStore, task_id: int) -> list[Annotation]:
 
 
 def _learn_again(store: ProjectStore) -> None:
-    schedule.wake(store.database, [store.id])
-    chores.request(store.database, store.id, JobKind.MEASURE)
+    jobs.wake(store.database, [store.id])
+    jobs.request(store.database, store.id, JobKind.MEASURE)

@@ -27,21 +27,21 @@ class Splits:
     tested_on: str | None  # what the test split is made of; None if there is none
 
 
-def is_usable(task: Finished, untrained: WorkFilter) -> bool:
+def _is_usable(task: Finished, untrained: WorkFilter) -> bool:
     """Whether it has a text, and labels that a model may learn."""
     if task.annotations:
         return task.document is not None and task.annotations[-1] not in untrained
     return task.prediction is not None and task.trusted is not False
 
 
-def split(tasks: Sequence[Finished], options: ProjectOptions) -> Splits:
+def split(tasks: Sequence[Finished], options: ProjectOptions, with_test: bool) -> Splits:
     """The test split holds only people's labels."""
     untrained = WorkFilter.parse(options.no_training_from)
     copies = np.array([copy_hash(each.text) for each in tasks], dtype=np.int64)
     is_named = TaskRanges.parse(options.test_tasks).hold(np.array([it.task.id for it in tasks]))
     by_people = np.array([bool(each.annotations and each.document) for each in tasks], dtype=bool)
     is_control = np.array([each.labelled_by is LabelledBy.CONTROL for each in tasks], dtype=bool)
-    may_train = np.array([is_usable(each, untrained) for each in tasks], dtype=bool)
+    may_train = np.array([_is_usable(each, untrained) for each in tasks], dtype=bool)
     may_train &= ~np.isin(copies, copies[is_named])
     held_out = np.unique(copies[by_people & may_train])[::HOLD_OUT_PARTS]
     candidates = {
@@ -49,7 +49,7 @@ def split(tasks: Sequence[Finished], options: ProjectOptions) -> Splits:
         "controls": is_control & may_train,
         "a fifth of people's work": np.isin(copies, held_out) & by_people & may_train,
     }
-    for name, is_test in candidates.items():
+    for name, is_test in candidates.items() if with_test else ():
         is_train = may_train & ~np.isin(copies, copies[is_test])
         if is_test.any() and is_train.any():
             pairs = zip(is_test, is_train, strict=True)

@@ -16,7 +16,7 @@ from labelthrift.engine.measures.records import (
     QuestionScore,
     Saving,
 )
-from labelthrift.service.actions.configure import extra_params_refusal
+from labelthrift.service.actions.extra_params import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
 from labelthrift.service.actions.promise_text import (
     DONE,
@@ -28,19 +28,18 @@ from labelthrift.service.actions.promise_text import (
 )
 from labelthrift.service.actions.status_notes import (
     RESTORED_NOTE_SECONDS,
-    chore_notes,
     encoder_notes,
+    job_notes,
     label_notes,
     trouble,
     warnings_of,
 )
-from labelthrift.service.live.notes import NO_MODEL
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import chores
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Phase, Source
+from labelthrift.service.store.records import NO_MODEL, Phase, Source
 from labelthrift.service.store.reviews import Reviews, open_suspects
 from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
@@ -124,15 +123,15 @@ class Status(ProjectOptions):
 def project_status(settings: Settings, store: ProjectStore) -> Status:
     # Read the jobs both before and after the project. A job ends by waking the project, and a
     # round ends by asking for jobs, so one of the readings always shows that work is left.
-    before = {lane: chores.find(store.database, store.id, lane) for lane in JobKind}
+    before = jobs.of_project(store.database, store.id)
     measured = store.history.measurement()
-    project, basis = store.get(), current_basis(store.database, store.id)
-    running = store.database.is_locked(store.id)
-    if project.attempts and not running:
-        project = store.get()  # the round may have ended since the first reading
+    rounds, running = before[JobKind.ROUND], store.database.is_locked(store.id)
+    if rounds.attempts and not running:  # the round may have ended since the first reading
+        rounds = jobs.of_project(store.database, store.id)[JobKind.ROUND]
         running = store.database.is_locked(store.id)
+    project, basis = store.get(), current_basis(store.database, store.id)
     report, options = project.report, project.options
-    error, notes = trouble(store, project, running) if project.link else (None, [])
+    error, notes = trouble(store, project, rounds, running) if project.link else (None, [])
     if project.restored_at and time.time() - project.restored_at < RESTORED_NOTE_SECONDS:
         notes.append(
             f"The project's ordering settings had been changed in Label Studio, and were restored "
@@ -141,12 +140,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += store.history.repairs_since(time.time() - RESTORED_NOTE_SECONDS)
     if project.link and (refusal := extra_params_refusal(project)):
         notes.append(refusal)
-    after = {lane: chores.find(store.database, store.id, lane) for lane in JobKind}
-    pending = {lane for lane, it in (*before.items(), *after.items()) if it and it.wanted > it.done}
+    after = jobs.of_project(store.database, store.id)
+    pending = {kind for kind, job in (*before.items(), *after.items()) if job.is_pending}
     encoded = count_encoded(store.database, store.id)
-    notes += chore_notes(project, after[JobKind.MEASURE], "the figures are old")
-    notes += chore_notes(project, after[JobKind.REFIT], "the model is old")
-    notes += chore_notes(project, after[JobKind.FINISH], "the model's labels are not current")
+    notes += job_notes(after[JobKind.MEASURE], "the figures are old")
+    notes += job_notes(after[JobKind.REFIT], "the model is old")
+    notes += job_notes(after[JobKind.FINISH], "the model's labels are not current")
     handover_is_current = project.has_current_handover(basis)
     notes += handover_notes(project, handover_is_current)
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
@@ -161,7 +160,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     promise_reason = promise_sentence(promised, measured, options.control_share)
     if promised.confidence is not None and measured.basis != basis:
         promised, promise_reason = Promise(options.accuracy), MEASURING_AGAIN
-    up_to_date = project.done >= project.wanted and JobKind.REFIT not in pending
+    up_to_date = pending.isdisjoint({JobKind.ROUND, JobKind.REFIT})
     reason = report.reason
     if project.link and project.handover and report.phase != OFF and report.unfinished == 0:
         is_final = handover_is_current and up_to_date and not pending
@@ -247,9 +246,7 @@ def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
     scores = {each.control: each for each in measured.questions}
     found: list[QuestionStatus] = []
     for question in project.questions:
-        # A measurement from a release that learned one question has only that one's figures.
-        usual = QuestionScore(question.name, measured.f1, measured.labels)
-        score = scores.get(question.name, QuestionScore("") if scores or found else usual)
+        score = scores.get(question.name, QuestionScore(question.name))
         advice = project.report.advice_on(question)
         found.append(
             QuestionStatus(

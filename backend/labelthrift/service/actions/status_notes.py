@@ -9,15 +9,19 @@ from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.service.actions.promise_text import handover_warnings
 from labelthrift.service.machine import full_disk
 from labelthrift.service.options import OFF
+from labelthrift.service.store.jobs import TIMER_SECONDS
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.schedule import TIMER_SECONDS, live_heartbeat
-from labelthrift.service.store.tables import Chore, Project
+from labelthrift.service.store.server import live_heartbeat
+from labelthrift.service.store.tables import Job, Project
 
 # A round may wait this long before it is an error, since a worker may be starting or busy.
 PATIENCE_SECONDS = 30
+# Where no worker is known to be alive, a wait is mentioned sooner.
 MENTION_AFTER_SECONDS = 3
+# By now a queue may have run out.
 STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
-UNTAKEN_SECONDS, UNTAKEN_REQUESTS = 600, 20
+# A slow job may wait this long behind those of other projects.
+UNTAKEN_SECONDS = 600
 # Several workers may begin the encode job during one download, and that is no failure.
 ENCODE_TRIES = 5
 RESTORED_NOTE_SECONDS = 24 * 3600
@@ -40,14 +44,16 @@ def warnings_of(project: Project, measured: Measurement) -> list[str]:
     return [*project.report.warnings, *guesses, *handover_warnings(project)]
 
 
-def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str | None, list[str]]:
+def trouble(
+    store: ProjectStore, project: Project, rounds: Job, running: bool
+) -> tuple[str | None, list[str]]:
     """Why the queue is not being kept in order, and what may soon keep it from that."""
     if problem := full_disk(store.database.folder):  # then nothing else could be written down
         return problem, []
     heartbeat = live_heartbeat(store.database)
     if heartbeat is None:
         return NO_SERVER, []
-    waited = time.time() - project.waiting_since if project.waiting_since else 0.0
+    waited = time.time() - rounds.waiting_since if rounds.waiting_since else 0.0
     delay = heartbeat.problem or (
         f"A round has been waiting for {waited:.0f} s. Other projects may be keeping the workers "
         "busy. If not, check that a worker is alive, with the server's MODEL_DIR and DATABASE_URL."
@@ -55,7 +61,7 @@ def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str |
     if waited > PATIENCE_SECONDS:
         return delay, []
     notes = [delay] if heartbeat.problem and waited > MENTION_AFTER_SECONDS else []
-    if project.error is None and project.attempts > running:
+    if project.error is None and rounds.attempts > running:
         return (
             "The last round was killed before it finished, and will be tried again. If this goes "
             "on, check the worker's log and memory."
@@ -69,16 +75,16 @@ def trouble(store: ProjectStore, project: Project, running: bool) -> tuple[str |
     return project.error, notes
 
 
-def encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[str]:
+def encoder_notes(project: Project, job: Job, encoded: int) -> list[str]:
     is_wanted = project.link and project.asked_encoder and project.options.strategy != OFF
-    if not is_wanted or chore is None or chore.wanted <= chore.done:
+    if not (is_wanted and job.is_pending):
         return []
     encoding, in_use = project.current_encoding, project.report.encoder
     meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
     if encoding and encoding.problem:
         outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
         return [f"{outcome}. {encoding.problem}"]
-    if stalled := chore_notes(project, chore, "texts are not being encoded", ENCODE_TRIES):
+    if stalled := job_notes(job, "texts are not being encoded", ENCODE_TRIES):
         return stalled
     if not (encoding and encoding.encoder):
         return [f"The encoder is being fetched. Meanwhile, {meanwhile}."]
@@ -86,18 +92,11 @@ def encoder_notes(project: Project, chore: Chore | None, encoded: int) -> list[s
     return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
 
 
-def chore_notes(project: Project, chore: Chore | None, outcome: str, tries: int = 1) -> list[str]:
-    if chore is None or chore.wanted <= chore.done:
-        return []
-    if chore.attempts > tries:
-        return [f"The {chore.lane} job keeps failing, so {outcome}. Check its log and memory."]
-    long_ago = time.time() - UNTAKEN_SECONDS
-    is_old = (project.report.finished_at or long_ago) < long_ago
-    is_old |= chore.wanted - chore.done > UNTAKEN_REQUESTS
-    if is_old and not chore.attempts and chore.not_before < long_ago:
-        return [
-            f"Nothing has taken the {chore.lane} job, so {outcome}. Add a `labelthrift worker`."
-        ]
+def job_notes(job: Job, outcome: str, tries: int = 1) -> list[str]:
+    if job.is_pending and job.attempts > tries:
+        return [f"The {job.kind} job keeps failing, so {outcome}. Check its log and memory."]
+    if job.waiting_since and time.time() - job.waiting_since > UNTAKEN_SECONDS:
+        return [f"Nothing has taken the {job.kind} job, so {outcome}. Add a `labelthrift worker`."]
     return []
 
 

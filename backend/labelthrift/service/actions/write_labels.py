@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
-from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.promise import Promise
 from labelthrift.labelstudio.api.client import open_studio
@@ -20,7 +19,7 @@ from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.examples import Example, as_answered, examples_of, unmodelled
 from labelthrift.service.actions.finished import Finished, LabelledBy, finished_tasks
 from labelthrift.service.actions.manifest import manifest_of, own_files
-from labelthrift.service.actions.splits import Split, Splits, is_usable, split
+from labelthrift.service.actions.splits import Split, Splits, split
 from labelthrift.service.actions.training_sets import as_conll, as_doc_bin, as_json_lines
 from labelthrift.service.formats import Format
 from labelthrift.service.settings import Settings
@@ -112,19 +111,19 @@ def _training_set(
         each.finished.task.id: each
         for each in examples_of(labelled, schema, model, classes, tokenizer)
     }
+    splits = split(tasks, project.options, with_test=form is not Format.CONLL)
     if form is Format.CONLL:
-        untrained = WorkFilter.parse(project.options.no_training_from)
-        usable = {each.task.id for each in labelled if is_usable(each, untrained)}
-        known = {task for task in usable if None not in examples[task].tags(schema.questions)}
-        places = [Split.TRAIN if each.task.id in known else Split.LEFT_OUT for each in tasks]
-        splits = Splits(places, None)
-        if usable - known:
+        trained = (at for at, name in enumerate(splits.of_tasks) if name is Split.TRAIN)
+        unknown = [
+            at for at in trained if None in examples[tasks[at].task.id].tags(schema.questions)
+        ]
+        for at in unknown:
+            splits.of_tasks[at] = Split.LEFT_OUT
+        if unknown:
             notes.append(
-                f"{len(usable - known):,} tasks are left out, because they were not checked for "
-                "every label and CoNLL cannot say so. The other formats can."
+                f"{len(unknown):,} tasks are left out, because they were not checked for every "
+                "label and CoNLL cannot say so. The other formats can."
             )
-    else:
-        splits = split(tasks, project.options)
     by_split: dict[Split, list[Example]] = {}
     for task, name in zip(tasks, splits.of_tasks, strict=True):
         if name is not Split.LEFT_OUT:

@@ -1,31 +1,31 @@
 """Where jobs run: in RQ workers, or in subprocesses of the server."""
 
 import multiprocessing
+import os
 import time
 from contextlib import suppress
-from importlib import import_module
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection
 from typing import Protocol
 from uuid import uuid4
 
-from joblib import cpu_count
 from redis import Redis, RedisError
 from rq import Queue
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.background.running import JOB_MODULES, NICENESS, preload, run_job
 from labelthrift.service.machine import MAY_FORK
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import JobKind
+from labelthrift.service.store import jobs
+from labelthrift.service.store.database import Database, JobKind
 
-# The module whose `run` does each kind of job. They are named and not imported, because only
-# the processes that run jobs should pay for loading them.
-CHORE_MODULES = {lane: f"{__package__}.{lane}_chore" for lane in JobKind}
 # RQ's default of 180 s would kill the first round of a large project.
 JOB_TIMEOUT_SECONDS = 6 * 3600
 FAILED_JOB_SECONDS = 24 * 3600
 REDIS_TIMEOUT_SECONDS = 5
 # How long a round may go on after a stop. Docker kills a container after ten seconds.
 ROUND_GRACE_SECONDS = 6
+# Without Redis, rounds and refits get two processes, so that a long one holds up no other project.
+LOCAL_PROCESSES = dict.fromkeys(JobKind, 1) | {JobKind.ROUND: 2, JobKind.REFIT: 2}
 # Workers renew this key to show that they are alive. RQ's own list of workers keeps a killed one
 # for minutes, and loses the live ones when Redis is flushed.
 WORKER_ALIVE_KEY = "labelthrift:worker-alive"
@@ -34,8 +34,8 @@ NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the s
 
 
 class Runner(Protocol):
-    def start(self, lane: JobKind, project_ids: list[int]) -> None:
-        """Start a job for each project that has none waiting."""
+    def start(self, kind: JobKind, project_ids: list[int]) -> None:
+        """Start a job for each project that has none waiting, in this order."""
 
     def problem(self) -> str | None:
         """What holds jobs up."""
@@ -43,32 +43,62 @@ class Runner(Protocol):
     def stop(self) -> None: ...
 
 
+class _Subprocess:
+    """It runs one slow job, or one round after another. A crash takes only this process down."""
+
+    def __init__(self, kind: JobKind, project_id: int) -> None:
+        context = multiprocessing.get_context("forkserver" if MAY_FORK else "spawn")
+        context.set_forkserver_preload(list(JOB_MODULES.values()))
+        self._pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(kind, theirs), daemon=True)  # type: ignore[attr-defined]
+        self.process.start()
+        theirs.close()
+        self.give(project_id)
+
+    def give(self, project_id: int) -> None:
+        self.project_id, self._is_busy = project_id, True
+        with suppress(OSError):  # if it has just died, the job stays due
+            self._pipe.send(project_id)
+
+    def is_busy(self, wait: float = 0) -> bool:
+        if self._is_busy and self._pipe.poll(wait):
+            with suppress(EOFError, OSError):
+                self._is_busy = self._pipe.recv()
+        return self._is_busy
+
+
+def _serve(kind: JobKind, pipe: Connection) -> None:
+    from labelthrift.service.background.warm_states import forget_idle
+
+    os.nice(NICENESS[kind])
+    preload()
+    with suppress(EOFError, OSError, KeyboardInterrupt):  # the server has gone
+        while True:
+            while not pipe.poll(WORKER_SHOWS_EVERY):
+                forget_idle()
+            run_job(kind, pipe.recv())
+            if kind is not JobKind.ROUND:  # its memory goes back to the machine
+                return
+            pipe.send(False)
+
+
 class LocalRunner:
-    """A crash in a job takes only its own process down."""
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._children: dict[JobKind, list[_Subprocess]] = {kind: [] for kind in JobKind}
 
-    def __init__(self) -> None:
-        self._context = (
-            multiprocessing.get_context("forkserver")
-            if MAY_FORK
-            else multiprocessing.get_context("spawn")
-        )
-        self._context.set_forkserver_preload(list(CHORE_MODULES.values()))
-        self._running: dict[JobKind, dict[int, BaseProcess]] = {lane: {} for lane in JobKind}
-
-    def start(self, lane: JobKind, project_ids: list[int]) -> None:
-        running = {key: child for key, child in self._running[lane].items() if child.is_alive()}
-        self._running[lane] = running
-        # At least two, so that one long job does not hold up every other project.
-        most = (
-            1 if lane in (JobKind.MEASURE, JobKind.ENCODE, JobKind.FINISH) else max(2, cpu_count())
-        )
+    def start(self, kind: JobKind, project_ids: list[int]) -> None:
+        children = self._children[kind] = [
+            it for it in self._children[kind] if it.process.is_alive()
+        ]
         for project_id in project_ids:
-            if project_id not in running and len(running) < most:
-                child = self._context.Process(
-                    target=run_chore, args=(lane, project_id), daemon=True
-                )
-                child.start()
-                running[project_id] = child
+            idle = [each for each in children if not each.is_busy()]
+            if any(each.project_id == project_id and each not in idle for each in children):
+                continue
+            if idle:  # the one that ran the project last still has its state
+                max(idle, key=lambda each: each.project_id == project_id).give(project_id)
+            elif len(children) < LOCAL_PROCESSES[kind]:
+                children.append(_Subprocess(kind, project_id))
 
     def problem(self) -> None:
         return None
@@ -76,23 +106,25 @@ class LocalRunner:
     def stop(self) -> None:
         """Rounds get a moment to finish. Any job that is cut short is tried again later."""
         deadline = time.monotonic() + ROUND_GRACE_SECONDS
-        for child in self._running[JobKind.ROUND].values():
-            child.join(max(deadline - time.monotonic(), 0))
-        for running in self._running.values():
-            for child in running.values():
-                child.terminate()
-                child.join()
+        for kind, children in self._children.items():
+            for child in (each for each in children if each.process.is_alive()):
+                grace = max(deadline - time.monotonic(), 0) if kind is JobKind.ROUND else 0
+                is_cut_short = child.is_busy(grace)
+                child.process.terminate()
+                child.process.join()
+                if is_cut_short:
+                    jobs.note_stopped(self._database, child.project_id, kind)
 
 
 class RqRunner:
     def __init__(self, settings: Settings) -> None:
         self._redis = open_redis(settings, REDIS_TIMEOUT_SECONDS)
-        self._queues = {lane: Queue(queue_name(lane), connection=self._redis) for lane in JobKind}
+        self._queues = {kind: Queue(queue_name(kind), connection=self._redis) for kind in JobKind}
 
-    def start(self, lane: JobKind, project_ids: list[int]) -> None:
+    def start(self, kind: JobKind, project_ids: list[int]) -> None:
         if not project_ids:
             return
-        queue = self._queues[lane]
+        queue = self._queues[kind]
         with suppress(RedisError):  # `problem` reports it, and the project stays due
             waiting = queue.get_job_ids()
             for project_id in project_ids:
@@ -100,7 +132,8 @@ class RqRunner:
                 prefix = f"project-{project_id}-"
                 if not any(job_id.startswith(prefix) for job_id in waiting):
                     queue.enqueue(
-                        f"{CHORE_MODULES[lane]}.run",
+                        run_job,
+                        kind.value,
                         project_id,
                         job_id=prefix + uuid4().hex,
                         job_timeout=JOB_TIMEOUT_SECONDS,
@@ -118,12 +151,12 @@ class RqRunner:
         self._redis.close()
 
 
-def make_runner(settings: Settings) -> Runner:
-    return RqRunner(settings) if settings.redis_url else LocalRunner()
+def make_runner(settings: Settings, database: Database) -> Runner:
+    return RqRunner(settings) if settings.redis_url else LocalRunner(database)
 
 
-def queue_name(lane: JobKind) -> str:
-    return "labelthrift" if lane is JobKind.ROUND else f"labelthrift-{lane}"
+def queue_name(kind: JobKind) -> str:
+    return f"labelthrift-{kind}"
 
 
 def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
@@ -146,7 +179,3 @@ def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
 
 def redis_advice(error: RedisError) -> str:
     return f"Redis does not answer ({error}). Check that it is running, and check REDIS_URL."
-
-
-def run_chore(lane: JobKind, project_id: int) -> None:
-    import_module(CHORE_MODULES[lane]).run(project_id)

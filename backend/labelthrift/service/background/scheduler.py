@@ -10,7 +10,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.background.runners import make_runner
 from labelthrift.service.background.watch import Glance, Repeating
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import chores, schedule
+from labelthrift.service.store import jobs, server
 from labelthrift.service.store.database import Database, JobKind
 
 log = logging.getLogger(__name__)
@@ -26,24 +26,24 @@ class Scheduler(Thread):
     def __init__(self, settings: Settings, database: Database) -> None:
         super().__init__(name="scheduler", daemon=True)
         self._database = database
-        self._runner = make_runner(settings)
+        self._runner = make_runner(settings, database)
         self._woken: set[int] | None = None  # None is all, which also catches up after a restart
         self._guard = Lock()
         self._nudged = Event()
         self._stopping = False
         self._problem: str | None = None
-        self._beats = Repeating(schedule.HEARTBEAT_SECONDS, self._beat)
+        self._beats = Repeating(server.HEARTBEAT_SECONDS, self._beat)
         self._glances = Repeating(
-            schedule.TIMER_SECONDS, Glance(settings, database), LEAST_SECONDS_BETWEEN_GLANCES
+            jobs.TIMER_SECONDS, Glance(settings, database), LEAST_SECONDS_BETWEEN_GLANCES
         )
         self._scrubs = Repeating(
-            schedule.TIMER_SECONDS, partial(schedule.scrub, database, only_if_owed=True)
+            jobs.TIMER_SECONDS, partial(server.scrub, database, only_if_owed=True)
         )
 
     def start(self) -> None:
         """The first heartbeat is there before the first page is served."""
         with suppress(LabelthriftError):
-            schedule.beat(self._database, None)
+            server.beat(self._database, None)
         self._beats.start()
         self._glances.start()
         self._scrubs.start()
@@ -66,7 +66,7 @@ class Scheduler(Thread):
         self.join()
         self._beats.join()
         self._runner.stop()
-        schedule.fall_silent(self._database)
+        server.fall_silent(self._database)
 
     def run(self) -> None:
         while not self._stopping:
@@ -83,20 +83,17 @@ class Scheduler(Thread):
 
     def _beat(self) -> None:
         self._problem = self._runner.problem()
-        schedule.beat(self._database, self._problem)
+        server.beat(self._database, self._problem)
 
     def _tick(self) -> None:
         with self._guard:
             woken, self._woken = self._woken, set()
         if woken is None or woken:
-            schedule.wake(self._database, woken)
-        if not schedule.is_anything_due(self._database):
-            return
-        due = schedule.due_projects(self._database)
-        waiting = [each for each in due if not self._database.is_locked(each)]
-        if waiting:
-            schedule.note_waiting(self._database, waiting)
-        self._runner.start(JobKind.ROUND, waiting)
-        for lane in () if self._problem else set(JobKind) - {JobKind.ROUND}:
-            due = chores.due(self._database, lane)
-            self._runner.start(lane, [it for it in due if not self._database.is_locked(it, lane)])
+            jobs.wake(self._database, woken)
+        due = jobs.due(self._database)
+        for kind in [JobKind.ROUND] if self._problem else JobKind:
+            own = (each for each in due if each.kind == kind)
+            waiting = [each for each in own if not self._database.is_locked(each.project_id, kind)]
+            if newly := [each.project_id for each in waiting if each.waiting_since is None]:
+                jobs.note_waiting(self._database, kind, newly)
+            self._runner.start(kind, [each.project_id for each in waiting])

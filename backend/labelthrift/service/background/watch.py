@@ -10,7 +10,7 @@ from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import project_fingerprints
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import schedule
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -62,9 +62,9 @@ class Glance:
         except LabelthriftError:
             # Each project's round then reports the cause, and tries again.
             if self._last is not None:
-                schedule.wake(self._database, None)
+                jobs.wake(self._database, None)
             self._last = None
             return
         last, self._last = self._last or {}, found
-        schedule.wake(self._database, [it for it in last | found if last.get(it) != found.get(it)])
-        schedule.note_unchanged(self._database)
+        jobs.wake(self._database, [it for it in last | found if last.get(it) != found.get(it)])
+        jobs.note_unchanged(self._database)

@@ -13,7 +13,7 @@ from labelthrift.service.background import runners
 from labelthrift.service.machine import full_disk
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.schedule import live_heartbeat
+from labelthrift.service.store.server import live_heartbeat
 
 OLDEST_RELEASE, NEWEST_TESTED = (1, 20), (1, 23)
 
@@ -43,7 +43,7 @@ def redis(settings: Settings) -> str:
 
 
 def worker(settings: Settings) -> str:
-    runner = runners.make_runner(settings)
+    runner = runners.make_runner(settings, Database(settings))
     # After a flush of Redis, a worker takes a moment to show itself again.
     deadline = time.monotonic() + runners.WORKER_SHOWS_EVERY + 1
     while (problem := runner.problem()) and time.monotonic() < deadline:

@@ -18,9 +18,10 @@ from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.jobs import TIMER_SECONDS
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
-from labelthrift.service.store.schedule import TIMER_SECONDS, count_setups
+from labelthrift.service.store.server import count_setups
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 

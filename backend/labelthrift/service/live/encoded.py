@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from labelthrift.core.hashing import text_hash
-from labelthrift.core.values import IntArray, Task
+from labelthrift.core.values import Codes, IntArray, Task
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Codes
 from labelthrift.engine.pool import Pool
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.model.trained import ProjectModel
@@ -31,10 +30,8 @@ class EncodedTexts:
         read_tasks: Callable[[Collection[int]], list[Task]],
         store: VectorStore,
         encoder: EncoderId,
-        names: Iterable[str],
     ) -> None:
         self.read_tasks, self.store, self.encoder = read_tasks, store, encoder
-        self.names = {text_hash(f"label {text}"): text for text in names}
         self.hashes = store.encoded()
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
@@ -50,27 +47,33 @@ class EncodedTexts:
         found = load_encoder(self.encoder, threads).of_tasks(pool, rows[same], texts)
         return dict(zip(compress(hashes, same), found, strict=True))
 
-    def complete(self, pool: Pool, task_ids: Collection[int], threads: int = 1) -> None:
-        """Encode the labels' names and these tasks now, where they lack vectors."""
-        index, new = pool.index, dict[int, Codes]()
-        lacking = np.isin(index.task_ids, list(task_ids)) & ~np.isin(
-            index.text_hashes, list(self.hashes)
-        )
-        if lacking.any():
-            new |= self.encode(pool, np.flatnonzero(lacking), threads)
-        if names := {each: text for each, text in self.names.items() if each not in self.hashes}:
-            new |= zip(
-                names, load_encoder(self.encoder, threads).of_texts([*names.values()]), strict=True
-            )
-        self.store.save(new, claimed=False)
-        self.hashes |= new.keys()
+    def lacks_any(self, names: Iterable[str]) -> bool:
+        return not self.hashes >= by_hash(names).keys()
 
-    def added_to(self, pool: Pool, cache: Path) -> Pool:
-        text_hashes = pool.index.text_hashes.tolist()
-        table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *self.names})
+    def complete(
+        self, pool: Pool, task_ids: Collection[int], names: Iterable[str], threads: int = 1
+    ) -> bool:
+        """Encode these tasks now, and the labels' names that lack vectors. Returns if any were."""
+        new = self.encode(pool, pool.rows(sorted(task_ids)), threads) if task_ids else {}
+        if lacking := {key: text for key, text in by_hash(names).items() if key not in self.hashes}:
+            codes = load_encoder(self.encoder, threads).of_texts([*lacking.values()])
+            new |= zip(lacking, codes, strict=True)
+        if new:
+            self.store.save(new, claimed=False)
+            self.hashes |= new.keys()
+        return bool(new)
+
+    def added_to(self, pool: Pool, names: Iterable[str], cache: Path) -> Pool:
+        text_hashes, labels = pool.index.text_hashes.tolist(), by_hash(names)
+        table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
         starts = np.array([firsts.get(each, -1) for each in text_hashes], dtype=np.int64)
-        described = {text: np.array(table[[firsts[each]]]) for each, text in self.names.items()}
+        described = {text: np.array(table[[firsts[each]]]) for each, text in labels.items()}
         return pool.with_codes(self.encoder, table, starts, described)
+
+
+def by_hash(names: Iterable[str]) -> dict[int, str]:
+    """The labels' names, under the hashes that their vectors are stored by."""
+    return {text_hash(f"label {text}"): text for text in names}
 
 
 def suggested(

@@ -16,13 +16,12 @@ from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.scores import PERSONAL_BANDS
 from labelthrift.service.options import ProjectOptions, QueueMode
-from labelthrift.service.store.records import StopAdvice
+from labelthrift.service.store.records import NO_MODEL, StopAdvice
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
 STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
 STILL_READING = "The project is still being read. Meanwhile, the order goes by the tasks so far."
 INSTANCES = {TaskType.CHOICES: "tasks", TaskType.TYPING: "spans", TaskType.RELATIONS: "pairs"}
-NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 MOST_NAMED = 5
 FEWEST_OUTSIDE = 3  # tasks in a row
 

@@ -1,137 +1,204 @@
-"""One round of a connected project: read, learn, rank and publish."""
+"""One round of a connected project: pull, learn, rank and push."""
 
+import logging
+import time
 from dataclasses import replace
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.queues.sharing import IN_USE_SECONDS
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
-from labelthrift.service.live import notes, publish, rank, report, wanted
+from labelthrift.service.live import notes, their_predictions
 from labelthrift.service.live.audit import audit
-from labelthrift.service.live.encode import keep_vectors_current
-from labelthrift.service.live.learn import Modelling
-from labelthrift.service.live.personal_tabs import remove_tabs
-from labelthrift.service.live.project_ordering import give_back
-from labelthrift.service.live.read import read_project
-from labelthrift.service.live.recheck_tab import remove_recheck_tab
-from labelthrift.service.live.snapshot import Snapshot
-from labelthrift.service.live.visit import Visit
+from labelthrift.service.live.encoded import by_hash
+from labelthrift.service.live.learn import large_fit, learn_in_round, needs_full_fit
+from labelthrift.service.live.project_ordering import same_project, shows_ours
+from labelthrift.service.live.pull import pull
+from labelthrift.service.live.push import Push
+from labelthrift.service.live.report import report_of, with_people
+from labelthrift.service.live.state import ProjectState
+from labelthrift.service.live.stopwatch import Stopwatch
 from labelthrift.service.options import OFF
-from labelthrift.service.store import chores, schedule
+from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.models import load_stored
+from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Report
 from labelthrift.service.store.revisions import current_basis
+from labelthrift.service.store.tables import PastRound, Project
+from labelthrift.service.store.vector_cache import delete_vectors
+from labelthrift.service.store.vectors import VectorStore
+
+log = logging.getLogger(__name__)
 
 
-def run_live_round(visit: Visit) -> None:
-    annotations = []
-    if visit.options.strategy != OFF:
-        schema = read_project(visit, may_pause=visit.progress.state.joined_after is None)
-        snapshot = Snapshot(visit.settings, visit.mirror, visit.project, schema)
-        annotations = snapshot.outlines
-        _order(visit, snapshot)
-        if visit.is_partly_read:
-            schedule.wake(visit.store.database, [visit.project.id])
-        else:
-            audit(visit)
-    elif visit.project.job.spans_per_instance:
-        _only_show_given_spans(visit)
+def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
+    store, watch = state.store, Stopwatch()
+    remote = same_project(studio, store, project)
+    if shows_ours(remote.ordering):
+        project.shown_at = studio.now
+    store.note_title(remote.title, project.shown_at)
+    push = Push(studio, remote, store, project)
+    versions = push.publisher.versions
+    if project.options.strategy == OFF:
+        _stand_aside(studio, remote, store, project, push, watch)
+        push.sweep([])
     else:
-        _stand_aside(visit)
-        if visit.project.handover:  # a correction must still reach the model's labels
-            read_project(visit)
-    publish.sweep(visit, annotations)
-    _watch_handover(visit)
+        pull(studio, remote, versions, store, project, may_pause=push.saved.joined_after is None)
+        watch.lap("read")
+        state.update(project)
+        _order(project, state, push, remote.overlap, studio.now, watch)
+        if project.is_partly_read:
+            jobs.wake(store.database, [store.id])
+        else:
+            audit(studio, remote, store, project)
+        push.sweep(state.annotations)
+    _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0))
 
 
-def _watch_handover(visit: Visit) -> None:
-    """Ask for the job if the options have changed, or the model's labels are lost or outdated."""
-    store, done, options = visit.store, visit.project.handover, visit.options
-    is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
-    if done:
-        is_due |= done.written != visit.publisher.versions.get(TRUSTED_VERSION, 0)
-        is_due |= done.made_from != current_basis(store.database, store.id)
-    if is_due:
-        chores.request(store.database, store.id, JobKind.FINISH)
-
-
-def _order(visit: Visit, snapshot: Snapshot) -> None:
-    store, now = visit.store, visit.studio.now
-    modelling = Modelling(store, load_stored(store.database, store.id), snapshot)
-    tabs, state = rank.personal_tabs(visit, snapshot), rank.state_as_published(visit)
-    present = rank.present(visit, tabs, state)
+def _order(
+    project: Project, state: ProjectState, push: Push, overlap: int, now: float, watch: Stopwatch
+) -> None:
+    store, last, foreign = state.store, project.report, push.publisher.foreign_versions
+    tabs, published = push.tabs_for(state.annotations), push.published()
+    settings = replace(
+        state.settings,
+        tab_owners=tuple(tabs),
+        present=push.present(tabs, published),
+        assisted=push.shows_anything,
+    )
+    in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(
-        *(visit.options, visit.remote.overlap, visit.remote.tasks, sorted(tabs), present),
-        *(snapshot.version, modelling.version, visit.mirror.given_contents()),
-        tabs and [now - each.used_at < IN_USE_SECONDS for each in state.queues.values()],
-        *(visit.project.renames, visit.is_partly_read, sorted(snapshot.window.handed_over)),
-        visit.options.learn_from and visit.publisher.foreign_versions,
-        visit.their_model and (visit.their_model, visit.publisher.foreign_versions),
+        *(project.options, settings, overlap, in_use, project.renames, project.is_partly_read),
+        *(state.learned_from, (fit := large_fit(state)) and fit.generation, push.their_model),
+        foreign if project.options.learn_from or push.their_model else None,
     )
-    inputs = f"{besides_vectors} {snapshot.texts and len(snapshot.texts.hashes)}"
-    unchanged = inputs == visit.project.report.inputs and state == visit.progress.state
-    has_lost_model = (
-        visit.project.report.phase == "ordering" and snapshot.schema.tags and not modelling.stored
-    )
-    if (
-        unchanged
-        and not has_lost_model
-        and not wanted.to_park(visit.publisher, visit.mirror, set(state.queued))
-    ):
-        publish.repair(visit, tabs, state)
+    inputs = f"{besides_vectors} {state.texts and len(state.texts.hashes)}"
+    has_lost_model = last.phase == "ordering" and settings.questions and not state.stored
+    is_unchanged = inputs == last.inputs and published == push.saved and not has_lost_model
+    if is_unchanged and not push.lacks_given_spans(published.queued):
+        push.settings_and_tabs(tabs, published)
         return
 
-    pool = snapshot.pool(
-        lambda done, total: store.note_activity(f"Indexed {done:,} of {total:,} tasks.")
-    )
-    visit.watch.lap("load")
-    learned, usable = modelling.for_round(pool, state, now)
-    visit.watch.lap("learn")
-    settings = replace(
-        snapshot.settings, tab_owners=tuple(tabs), present=present, assisted=visit.assisted
-    )
-    this_round = Round(pool, usable, settings, state, visit.studio.now, snapshot.window.handed_over)
-    state = this_round.rank(learned)
-    if visit.is_partly_read:  # annotations that are not read yet must not pass for new ones
-        state = replace(state, joined_after=None, seen=None, stopping={})
-    outcome = rank.Outcome(snapshot, this_round, learned, state, tabs)
-    visit.watch.lap("rank")
-    unanswered = publish.queues(visit, outcome)
-    visit.watch.lap("publish")
-    is_encoding = keep_vectors_current(visit, snapshot, pool, outcome.state)
+    pool = state.pool(lambda done, of: store.note_activity(f"Indexed {done:,} of {of:,} tasks."))
+    this_round = Round(pool, state.usable(pool), settings, published, now, state.window.handed_over)
+    watch.lap("load")
+    learned = learn_in_round(state, this_round)
+    if needs_full_fit(state):
+        jobs.request(store.database, store.id, JobKind.REFIT)
+    watch.lap("learn")
+    ranked = this_round.rank(learned, state.scores)
+    if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
+        ranked = replace(ranked, joined_after=None, seen=None, stopping={})
+    watch.lap("rank")
+    model = state.stored.model if state.stored else None
+    unanswered = push.queues(ranked, tabs, model, pool, state.annotations)
+    watch.lap("publish")
+
+    is_encoding = _keep_vectors_current(project, state, ranked)
     # Do not measure again for more vectors alone, until the last. It would slow the encoding.
-    if not (is_encoding and visit.project.report.inputs.startswith(besides_vectors)):
-        chores.request(store.database, store.id, JobKind.MEASURE)
-    report.record(
-        visit,
-        replace(report.of_round(visit, outcome, unanswered), inputs="" if unanswered else inputs),
-        max((each.id for each in snapshot.outlines), default=None),
+    if not (is_encoding and last.inputs.startswith(besides_vectors)):
+        is_revised = state.version.revision != last.revision
+        jobs.request(store.database, store.id, JobKind.MEASURE, at_once=is_revised)
+    studio_notes = [
+        *notes.start_notes(project.options, settings, foreign, pool),
+        *their_predictions.notes(project.options, push.their_name, push.their_model),
+        *notes.unanswered_notes(unanswered),
+    ]
+    report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
+    report = with_people(report, project, this_round, ranked, lambda: push.members)
+    last_annotation = state.annotations[-1].id if state.annotations else None
+    _record(
+        store, project, replace(report, inputs="" if unanswered else inputs), watch, last_annotation
     )
 
 
-def _stand_aside(visit: Visit) -> None:
-    """The project stays connected, with its own settings and none of our queues."""
-    studio, store, project = visit.studio, visit.store, visit.project
-    warnings = give_back(studio, store, visit.own_ordering) if project.original else []
-    remove_recheck_tab(studio, store, project)
-    remove_tabs(studio, store, project)
+def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundState) -> bool:
+    """Delete the vectors that nothing needs, and ask for others. Returns if any are missing."""
+    store, texts = state.store, state.texts
+    if texts is None:
+        VectorStore(store.database, store.id, state.plain_recipe).forget(())
+        delete_vectors(state.cache)
+        is_missing = project.asked_encoder is not None
+    else:
+        unneeded = texts.hashes.difference(
+            state.text_hashes.values(), by_hash(state.settings.descriptions)
+        )
+        if project.handover:  # each newer model looks at those tasks again
+            unneeded -= {*HandedTasks(store.database, store.id).text_hashes().values()}
+        texts.store.forget(() if project.is_partly_read else unneeded)
+        is_missing = state.recipe.encoder is None or not (
+            state.pool().is_readable.all() or state.to_encode(ranked.queued).keys() <= texts.hashes
+        )
+    if is_missing and state.text_hashes:
+        # A new choice is tried at once, however long the last one's failures made the pause.
+        jobs.request(store.database, store.id, JobKind.ENCODE, at_once=state.encoding is None)
+    return is_missing
+
+
+def _stand_aside(
+    studio: Studio,
+    remote: RemoteProject,
+    store: ProjectStore,
+    project: Project,
+    push: Push,
+    watch: Stopwatch,
+) -> None:
+    """The project stays connected, with its own sampling and none of our queues."""
+
+    def empty_queues(warnings: list[str]) -> None:
+        push.no_queues()
+        last = replace(project.report.without_advice(), inputs="", queued=0, notes=(*warnings,))
+        _record(store, project, replace(last, phase=OFF, reason=notes.OFF_REASON), watch)
+
+    if project.job.spans_per_instance:  # our predictions go on carrying the given spans
+        try:
+            pull(studio, remote, push.publisher.versions, store, project)
+            if project.report.phase != OFF or push.lacks_given_spans(()):
+                empty_queues([notes.STILL_SHOWN])
+        finally:  # an unsupported config must not keep the project in our order
+            push.settings_and_tabs({}, RoundState())
+        return
+    warnings = push.own_settings()
     if project.report.phase != OFF:
-        _empty_queues(visit, warnings)
+        empty_queues(warnings)
+    if project.handover:  # a correction must still reach the model's labels
+        pull(studio, remote, push.publisher.versions, store, project)
 
 
-def _only_show_given_spans(visit: Visit) -> None:
-    """The project has its own sampling, while our predictions go on carrying the given spans."""
-    try:
-        read_project(visit)
-        if visit.project.report.phase != OFF or wanted.to_park(visit.publisher, visit.mirror, ()):
-            _empty_queues(visit, [notes.STILL_SHOWN])
-    finally:  # an unsupported config must not keep the project in our order
-        publish.repair(visit, {}, RoundState())
+def _watch_handover(store: ProjectStore, project: Project, written: int) -> None:
+    """Ask for the job if the options have changed, or the model's labels are lost or outdated."""
+    done, options = project.handover, project.options
+    is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
+    if done:
+        is_due |= (done.written, done.made_from) != (
+            written,
+            current_basis(store.database, store.id),
+        )
+    if is_due:
+        jobs.request(store.database, store.id, JobKind.FINISH)
 
 
-def _empty_queues(visit: Visit, warnings: list[str]) -> None:
-    publish.entries(visit, {}, visit.progress.state.paused())
-    last = visit.project.report.without_advice()
-    off = replace(last, phase=OFF, reason=notes.OFF_REASON, inputs="", queued=0, notes=(*warnings,))
-    report.record(visit, off, None)
+def _record(
+    store: ProjectStore,
+    project: Project,
+    report: Report,
+    watch: Stopwatch,
+    last_annotation_id: int | None = None,
+) -> None:
+    past = PastRound(
+        project_id=store.id,
+        number=project.report.round + 1,
+        finished_at=time.time(),
+        seconds=watch.seconds,
+        phase=report.phase,
+        options=project.options,
+        annotations_seen=report.annotations_seen,
+        last_annotation_id=last_annotation_id,
+    )
+    project.report = replace(report, round=past.number, finished_at=past.finished_at)
+    store.record_round(past, project.report)
+    log.info("%s, %d annotations, %s", past.phase, past.annotations_seen, watch)

@@ -15,11 +15,14 @@ from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document
 from labelthrift.labelstudio.renames import in_force, renames_between
 from labelthrift.labelstudio.schema import Schema
+from labelthrift.service.live.project_ordering import own_ordering
 from labelthrift.service.live.task_reader import TaskReader
-from labelthrift.service.store import chores
+from labelthrift.service.live.their_predictions import wanted_name
+from labelthrift.service.store import jobs
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Bookmark
+from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
 
@@ -35,16 +38,19 @@ class Sync:
         studio: Studio,
         remote: RemoteProject,
         store: ProjectStore,
+        project: Project,
         schema: Schema,
-        shown_version: str,
-        renames: Mapping[str, str],
-        learn_from: str,
     ) -> None:
-        """`shown_version` is the model whose given spans come first."""
         self.studio, self.remote, self.store, self.schema = studio, remote, store, schema
-        self.mirror = Mirror(store.database, store.id)
-        files, self.renames = TextFiles(studio, remote.id), in_force(renames, schema)
-        self.tasks = TaskReader(schema, files, shown_version, dict(self.renames), learn_from)
+        self.mirror, self._project = Mirror(store.database, store.id), project
+        self.renames, own = (
+            in_force(project.renames or {}, schema),
+            own_ordering(project, remote.ordering),
+        )
+        # The given spans of the model that the editor shows come first.
+        shown = wanted_name(project.options, own, schema.job) or own.model_version
+        files, learn_from = TextFiles(studio, remote.id), project.options.learn_from
+        self.tasks = TaskReader(schema, files, shown, dict(self.renames), learn_from)
         self._dates: dict[int, float] = {}  # of the tasks that have been read
 
     def catch_up(
@@ -63,7 +69,7 @@ class Sync:
         may_pause &= self.remote.tasks > tasks.PAGE_SIZE
 
         # Read everything after a new config or imported predictions, which change no task's date.
-        if not (last and last.searched) or _what_is_read(last) != _what_is_read(new):
+        if last is None or _what_is_read(last) != _what_is_read(new):
             if paused := self._read_all(replace(new, unfinished_after=0), 0 if may_pause else inf):
                 return paused
             unhinted = self._unhinted(foreign)
@@ -95,26 +101,30 @@ class Sync:
         self.store.save_bookmark(new)
         return new
 
+    def save_renames(self) -> bool:
+        """Returns whether any new ones were found."""
+        is_news = self.renames != self.tasks.renames
+        if is_news:
+            self._project.renames = self.renames
+            self.store.note_renames(self.renames)
+        return is_news
+
     def fetched(self, page: Sequence[RemoteTask]) -> dict[str, Document]:
         return self.mirror.fetched([task.id for task in page]) if self.schema.from_files else {}
 
     def keep(self, page: Sequence[RemoteTask], fetched: Mapping[str, Document]) -> set[int]:
         """Returns the tasks whose text or labels differ from what we had."""
         read = [self.tasks.read(task, fetched) for task in page]
-        rows, before = [each.row(self.remote.id) for each in read], self.mirror.contents(page)
+        rows = [each.row(self.remote.id) for each in read]
         annotations = [row for each in read for row in each.annotation_rows(self.remote.id)]
-        self.mirror.replace(rows, annotations)
+        before = self.mirror.replace(rows, annotations)
         self._dates |= {task.id: task.updated_at for task in page}
-        changed = set()
-        for task, row in zip(read, rows, strict=True):
-            text_hash, results = before.get(task.id, (None, {}))
-            now = {(each.id, each.updated_at): each.result for each in task.annotations}
-            if (text_hash, results) != (row.text_hash, now):
-                changed.add(task.id)
-                # Only a bulk rename leaves the date as it was. A person's edit is no rename.
-                for each in results.keys() & now.keys():
-                    self.renames |= renames_between(results[each], now[each], self.schema)
-        return changed
+        # Only a bulk rename leaves an annotation's date as it was. A person's edit is no rename.
+        results = {(each.id, each.updated_at): each.result for each in before.annotations}
+        for each in annotations:
+            if (old := results.get((each.id, each.updated_at), each.result)) != each.result:
+                self.renames |= renames_between(old, each.result, self.schema)
+        return before.edited(rows) | before.worked_on(annotations)
 
     @property
     def reads_predictions(self) -> bool:
@@ -144,7 +154,7 @@ class Sync:
         self.mirror.keep_only(set(), after)
         self.store.save_bookmark(replace(bookmark, unfinished_after=None))
         # A job that ran during the reading had no whole copy, and did nothing.
-        chores.request_again(self.store.database, self.store.id)
+        jobs.request_again(self.store.database, self.store.id)
         return None
 
     def _unhinted(self, versions: Mapping[str, int]) -> int:

@@ -53,7 +53,11 @@ class ReadTask:
     def annotation_rows(self, project_id: int) -> list[StoredAnnotation]:
         return [
             StoredAnnotation(
-                project_id=project_id, task_id=self.id, digest=fingerprint(it), **vars(it)
+                project_id=project_id,
+                task_id=self.id,
+                digest=fingerprint(it),
+                has_link=any(isinstance(each, dict) and "from_id" in each for each in it.result),
+                **vars(it),
             )
             for it in self.annotations
         ]

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import (
+    Connection,
     ExceptionContext,
     Insert,
     NullPool,
     create_engine,
     event,
     func,
+    inspect,
     make_url,
     select,
 )
@@ -27,11 +29,13 @@ from labelthrift.service.machine import full_disk
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.tables import Base
 
+FORMAT = "0010"  # that of the latest migration
+VERSION_TABLE = "labelthrift_version"
 SQLITE_BUSY_SECONDS = 60
 CHECKPOINT_MILLISECONDS = 3000
 OLDEST_SQLITE = 3, 35
 DAMAGE_SIGNS = "malformed", "not a database", "invalid page", "no such table"
-# A PostgreSQL advisory lock has two keys: this plus the lane's place, and a project id.
+# A PostgreSQL advisory lock has two keys: this plus the kind's place, and a project id.
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
@@ -87,9 +91,6 @@ class Database:
 
     @classmethod
     def migrated(cls, settings: Settings, pooled: bool = False) -> "Database":
-        # Imported here because rounds, which never migrate, should not pay for it.
-        from alembic import command, config, util
-
         database = cls(settings, pooled)
         if database._file and sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise LabelthriftError(
@@ -102,27 +103,33 @@ class Database:
             with database.lock(MIGRATION_LOCK, wait=None), database.engine.begin() as connection:
                 if database._file:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                alembic = config.Config(attributes={"connection": connection})
-                alembic.set_main_option("script_location", f"{__package__}:migrations")
-                command.upgrade(alembic, "head")
+                if _format_of(connection) != FORMAT:
+                    database._migrate(connection)
         except (OSError, DBAPIError) as error:
             raise database._failure(getattr(error, "orig", error)) from None
+        return database
+
+    def _migrate(self, connection: Connection) -> None:
+        from alembic import command, config, util  # which is slow, and seldom needed
+
+        alembic = config.Config(attributes={"connection": connection})
+        alembic.set_main_option("script_location", f"{__package__}:migrations")
+        try:
+            command.upgrade(alembic, "head")
         except util.CommandError:
             raise LabelthriftError(
-                f"The database {database.name} is from a newer labelthrift. Upgrade this one."
+                f"The database {self.name} is from a newer labelthrift. Upgrade this one."
             ) from None
-        return database
 
     @contextmanager
     def lock(
-        self, project_id: int, wait: float | None, lane: JobKind = JobKind.ROUND
+        self, project_id: int, wait: float | None, kind: JobKind = JobKind.ROUND
     ) -> Iterator[bool]:
         """Yields whether the lock was had in time. It ends with its process, so it never sticks."""
         if self._file is None:
-            yield from self._advisory_lock(project_id, wait, lane)
+            yield from self._advisory_lock(project_id, wait, kind)
             return
-        kind = "" if lane is JobKind.ROUND else f".{lane}"
-        lock = FileLock(f"{self._file}.{project_id}{kind}.lock")
+        lock = FileLock(f"{self._file}.{project_id}.{kind}.lock")
         try:
             held = lock.acquire(-1 if wait is None else wait, poll_interval=LOCK_POLL_SECONDS)
         except Timeout:
@@ -149,8 +156,8 @@ class Database:
         statement: Insert = dialect.insert(table).on_conflict_do_nothing()
         return statement
 
-    def is_locked(self, project_id: int, lane: JobKind = JobKind.ROUND) -> bool:
-        with self.lock(project_id, 0, lane) as acquired:
+    def is_locked(self, project_id: int, kind: JobKind = JobKind.ROUND) -> bool:
+        with self.lock(project_id, 0, kind) as acquired:
             return not acquired
 
     def check_integrity(self) -> None:
@@ -160,10 +167,10 @@ class Database:
                 if (found := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
                     raise self._failure(f"it is malformed: {found}")
 
-    def _advisory_lock(self, project_id: int, wait: float | None, lane: JobKind) -> Iterator[bool]:
+    def _advisory_lock(self, project_id: int, wait: float | None, kind: JobKind) -> Iterator[bool]:
         """It belongs to a transaction, and so holds through a pooler such as PgBouncer."""
         started = time.monotonic()
-        namespace = LOCK_NAMESPACE + list(JobKind).index(lane)
+        namespace = LOCK_NAMESPACE + list(JobKind).index(kind)
         attempt = select(func.pg_try_advisory_xact_lock(namespace, project_id))
         with self.engine.connect().execution_options(
             isolation_level="READ COMMITTED"
@@ -198,3 +205,9 @@ class Database:
             f"The database {self.name} cannot be opened or used ({said}). "
             f"{full_disk(self.folder) or advice}"
         )
+
+
+def _format_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from sqlalchemy import delete, insert, select
 
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.tables import HandedTask
+from labelthrift.service.store.revisions import advance
+from labelthrift.service.store.tables import HandedTask, Project
 
 
 class HandedTasks:
@@ -32,6 +33,7 @@ class HandedTasks:
             for task in marks.keys() & text_hashes.keys()
         ]
         with self._transaction() as session:
+            advance(session, self._project_id, Project.tasks_version)
             session.execute(delete(HandedTask).where(self._ours))
             if rows:
                 session.execute(insert(HandedTask), rows)

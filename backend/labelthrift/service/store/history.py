@@ -9,11 +9,11 @@ from labelthrift.engine.measures.records import Measurement
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import Change, Failure, PastRound, StoredMeasurement
 
-# The same failure again within this time is counted, and not listed once more.
 log = logging.getLogger(__name__)
 
-# In place of a lane, for damage that was mended without a failed job.
+# It stands in place of a kind of job, for damage that was mended without any failure.
 REPAIR = "repair"
+# The same failure again within this time is counted, and not listed once more.
 SAME_FAILURE_SECONDS = 900
 
 
@@ -48,26 +48,26 @@ class History:
             return count, seconds or 0.0
 
     def failure_counts(self) -> dict[str, int]:
-        query = select(Failure.lane, func.sum(Failure.times)).filter_by(project_id=self._id)
+        query = select(Failure.job, func.sum(Failure.times)).filter_by(project_id=self._id)
         with self._transaction() as session:
-            return {lane: int(sum_) for lane, sum_ in session.execute(query.group_by(Failure.lane))}
+            return {job: int(sum_) for job, sum_ in session.execute(query.group_by(Failure.job))}
 
     def note_repair(self, message: str) -> None:
         log.warning("%s", message)
         self.note_failure(REPAIR, message)
 
     def repairs_since(self, moment: float) -> list[str]:
-        query = select(Failure.message).filter_by(project_id=self._id, lane=REPAIR)
+        query = select(Failure.message).filter_by(project_id=self._id, job=REPAIR)
         with self._transaction() as session:
             return list(session.scalars(query.where(Failure.at > moment).distinct()))
 
-    def note_failure(self, lane: str, message: str) -> None:
+    def note_failure(self, job: str, message: str) -> None:
         now = time.time()
-        same = select(Failure).filter_by(project_id=self._id, lane=str(lane), message=message)
+        same = select(Failure).filter_by(project_id=self._id, job=str(job), message=message)
         with self._transaction() as session:
             failure = session.scalar(same.where(Failure.at > now - SAME_FAILURE_SECONDS))
             if failure is None:
-                failure = Failure(project_id=self._id, lane=str(lane), message=message, times=0)
+                failure = Failure(project_id=self._id, job=str(job), message=message, times=0)
             failure.at, failure.times = now, failure.times + 1
             session.add(failure)
 

@@ -5,14 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, Select, Text, delete, func, select
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import Row, delete, func, select
+from sqlalchemy.orm import Session
 
-from labelthrift.core.hashing import fingerprint
-from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.queues.controls import lots
-from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document, Result, extents
 from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.labelstudio.results import answers_of, spans_of
@@ -20,15 +18,11 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.reviews import Reviews, reviewed
-from labelthrift.service.store.revisions import Before, revise
+from labelthrift.service.store.revisions import Before, Changes, Version, advance, revise
 from labelthrift.service.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
 # Databases limit the number of parameters in a statement.
 IDS_PER_STATEMENT = 5000
-BULKY_COLUMNS = ("result", "digest")
-
-# Results, by the id of their annotation and when it was last saved.
-Versions = dict[tuple[int, float], list[object]]
 
 
 class Mirror:
@@ -38,42 +32,80 @@ class Mirror:
         self._our_tasks = StoredTask.project_id == project_id
         self._our_annotations = StoredAnnotation.project_id == project_id
 
-    def replace(self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]) -> None:
-        """These annotations are all that these tasks have."""
-        ids = [task.id for task in tasks]
-        drawn = lots(np.array(ids, dtype=np.int64), self.project_id).tolist()
-        for task, lot in zip(tasks, drawn, strict=True):
-            task.lot = lot >> 1  # so that it fits a signed integer
-        before = self._before(ids)
+    def replace(
+        self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
+    ) -> Before:
+        """These annotations are all that these tasks have. Returns what we had of them.
+
+        Label Studio dates a task anew with each prediction, so most that are read are unchanged.
+        """
+        before = self.before([task.id for task in tasks])
         before.carry_over_to(annotations)
+        edited, worked_on = before.edited(tasks), before.worked_on(annotations)
+        if not (changed := edited | worked_on):
+            return before
+        new = [task for task in tasks if task.id in changed]
+        drawn = lots(np.array([task.id for task in new], dtype=np.int64), self.project_id)
         with self._transaction() as session:
             if before.is_revised_by(tasks, annotations):
                 revise(session, self.project_id)
-            self._delete(session, ids)
-            session.add_all([*tasks, *annotations])
+            if edited:
+                advance(session, self.project_id, Project.tasks_version)
+            version = advance(session, self.project_id, Project.work_version)
+            for task, lot in zip(new, drawn.tolist(), strict=True):
+                task.lot, task.work_version = lot >> 1, version  # the lot must fit a signed integer
+            self._delete(session, changed)
+            session.add_all([*new, *(each for each in annotations if each.task_id in changed)])
+        return before
 
-    def is_revised_by(
-        self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
-    ) -> bool:
-        """Whether storing these would change what a model may have learned already."""
-        return self._before([task.id for task in tasks]).is_revised_by(tasks, annotations)
+    def before(self, task_ids: Collection[int]) -> Before:
+        query = select(StoredAnnotation).where(self._our_annotations)
+        parts = (query.where(StoredAnnotation.task_id.in_(some)) for some in in_chunks(task_ids))
+        with self._transaction() as session:
+            annotations = [row for each in parts for row in session.scalars(each)]
+        return Before({each.id: each for each in self._rows(task_ids)}, annotations)
 
     def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
-        """Of the tasks whose ids are in this range."""
+        """Delete all other tasks whose ids are in this range."""
         known = select(StoredTask.id).where(
             self._our_tasks, StoredTask.id.between(after + 1, up_to)
         )
         with self._transaction() as session:
             gone = set(session.scalars(known)) - task_ids
-        is_revised = self._before(gone).is_revised_by([], [])
-        with self._transaction() as session:
-            if is_revised:
-                revise(session, self.project_id)
-            self._delete(session, gone)
+        if gone:
+            is_revised = bool(gone & self.labelled())
+            with self._transaction() as session:
+                if is_revised:
+                    revise(session, self.project_id)
+                advance(session, self.project_id, Project.tasks_version)
+                self._delete(session, gone)
 
-    def revision(self) -> int:
+    def changes(self, schema: Schema, since: Version | None) -> Changes:
+        """What has changed after that version, or everything if the tasks themselves have."""
+        columns = select(Project.revision, Project.tasks_version, Project.work_version)
         with self._transaction() as session:
-            return session.scalar(select(Project.revision).filter_by(id=self.project_id)) or 0
+            # The version is read first, so that all the rest is at least as new.
+            now = Version(*session.execute(columns.filter_by(id=self.project_id)).one())
+            worked_on = None
+            if since and since.tasks == now.tasks and since.work <= now.work:
+                newer = select(StoredTask.id).where(StoredTask.work_version > since.work)
+                worked_on = list(session.scalars(newer.where(self._our_tasks)))
+        by_task: dict[int, list[Annotation]] = {task: [] for task in worked_on or ()}
+        for each in self._annotations(schema, worked_on):
+            by_task.setdefault(each.task_id, []).append(each)
+        return Changes(now, by_task, is_everything=worked_on is None)
+
+    def labelled(self) -> set[int]:
+        query = select(StoredAnnotation.task_id).where(
+            self._our_annotations, ~StoredAnnotation.skipped
+        )
+        with self._transaction() as session:
+            return set(session.scalars(query))
+
+    def annotators(self) -> set[int]:
+        query = select(StoredAnnotation.annotator).where(self._our_annotations).distinct()
+        with self._transaction() as session:
+            return set(session.scalars(query))
 
     def count_unfinished(self, overlap: int) -> int:
         """The tasks that neither the model nor this many people have labelled."""
@@ -107,25 +139,6 @@ class Mirror:
 
     def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
         return {each.id: each.document for each in self._rows(task_ids)}
-
-    def contents(self, tasks: Sequence[RemoteTask]) -> dict[int, tuple[int, Versions]]:
-        """For those that we have: the text's hash, and their annotations."""
-        found: dict[int, tuple[int, Versions]] = {}
-        hashes = select(StoredTask.id, StoredTask.text_hash).where(self._our_tasks)
-        results = select(
-            StoredAnnotation.task_id,
-            StoredAnnotation.id,
-            StoredAnnotation.updated_at,
-            StoredAnnotation.result,
-        )
-        with self._transaction() as session:
-            for some in in_chunks([task.id for task in tasks]):
-                rows = session.execute(hashes.where(StoredTask.id.in_(some)))
-                found |= {task: (text_hash, {}) for task, text_hash in rows}
-                own = results.where(self._our_annotations, StoredAnnotation.task_id.in_(some))
-                for task, annotation, updated_at, result in session.execute(own):
-                    found[task][1][annotation, updated_at or 0] = result
-        return found
 
     def unfetched(self) -> list[int]:
         """The tasks whose file could not be had."""
@@ -201,7 +214,7 @@ class Mirror:
             return bool(session.scalar(query.where(StoredTask.set_aside.is_(None)).limit(1)))
 
     def count_with_links(self) -> int:
-        has_link = StoredAnnotation.result.cast(Text).contains('"from_id"', autoescape=True)
+        has_link = StoredAnnotation.has_link.is_(True)
         with self._transaction() as session:
             return session.execute(
                 select(func.count()).where(self._our_annotations, has_link)
@@ -222,45 +235,26 @@ class Mirror:
     def annotations(
         self, schema: Schema, task_ids: Collection[int] | None = None
     ) -> list[Annotation]:
-        query = self._annotation_rows(StoredAnnotation.result)
-        query = query if task_ids is None else query.where(StoredAnnotation.task_id.in_(task_ids))
-        with self._transaction() as session:
-            found = [
-                _annotation(row, spans_of(row.result, schema), answers_of(row.result, schema))
-                for row in session.execute(query)
-            ]
-        return reviewed(found, Reviews(self.database, self.project_id).by_task())
-
-    def outlines(self) -> tuple[list[Annotation], str]:
-        """The annotations without their labels, and a fingerprint that covers those too."""
-        with self._transaction() as session:
-            rows = session.execute(self._annotation_rows(StoredAnnotation.digest)).all()
+        """With what the manager has decided about them."""
         reviews = Reviews(self.database, self.project_id).by_task()
-        verdicts = [(task, it.chosen, it.confirmed_at) for task, it in reviews.items()]
-        version = fingerprint([(row.task_id, row.digest or row.id) for row in rows], *verdicts)
-        return reviewed([_annotation(row, (), ()) for row in rows], reviews), version
+        return reviewed(self._annotations(schema, task_ids), reviews)
 
-    def _before(self, task_ids: Collection[int]) -> Before:
-        texts = select(StoredTask.id, StoredTask.text_hash, StoredTask.hints).where(self._our_tasks)
-        labels = select(StoredAnnotation).where(self._our_annotations)
-        before = Before({}, [])
+    def _annotations(self, schema: Schema, task_ids: Collection[int] | None) -> list[Annotation]:
+        query = select(StoredAnnotation.__table__).where(self._our_annotations)
+        parts = [query.where(StoredAnnotation.task_id.in_(it)) for it in in_chunks(task_ids or ())]
         with self._transaction() as session:
-            for some in in_chunks(task_ids):
-                rows = session.execute(texts.where(StoredTask.id.in_(some)))
-                before.tasks.update({task: (text, hints) for task, text, hints in rows})
-                own = labels.where(StoredAnnotation.task_id.in_(some))
-                before.annotations.extend(session.scalars(own))
-        return before
+            rows = [
+                row
+                for each in ([query] if task_ids is None else parts)
+                for row in session.execute(each)
+            ]
+        return [_annotation(row, schema) for row in sorted(rows, key=lambda row: row.id)]
 
     def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
         with self._transaction() as session:
             query = select(StoredTask).where(self._our_tasks)
             parts = (query.where(StoredTask.id.in_(some)) for some in in_chunks(task_ids))
             return [row for each in parts for row in session.scalars(each)]
-
-    def _annotation_rows(self, extra: InstrumentedAttribute[Any]) -> Select[Any]:
-        columns = (each for each in StoredAnnotation.__table__.c if each.name not in BULKY_COLUMNS)
-        return select(extra, *columns).where(self._our_annotations).order_by(StoredAnnotation.id)
 
     def _delete(self, session: Session, task_ids: Collection[int]) -> None:
         for some in in_chunks(task_ids):
@@ -272,10 +266,19 @@ class Mirror:
             )
 
 
-def _annotation(row: Row[Any], spans: tuple[Span, ...], answers: tuple[Answer, ...]) -> Annotation:
+def _annotation(row: Row[Any], schema: Schema) -> Annotation:
     return Annotation(
-        *(row.id, row.task_id, row.annotator, spans, row.author_seconds, row.submitted_at),
-        *(row.skipped, row.ground_truth, answers, row.updated_at or 0.0, bool(row.assisted)),
+        id=row.id,
+        task_id=row.task_id,
+        annotator=row.annotator,
+        spans=spans_of(row.result, schema),
+        lead_time=row.author_seconds,
+        submitted_at=row.submitted_at,
+        skipped=row.skipped,
+        ground_truth=row.ground_truth,
+        answers=answers_of(row.result, schema),
+        updated_at=row.updated_at or 0.0,
+        assisted=bool(row.assisted),
     )
 
 

@@ -4,37 +4,34 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, insert, update
 
 from labelthrift.engine.features.recipe import FEATURES_VERSION
 from labelthrift.engine.learners.registry import learner_named
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.settings import Learned, WarmUp
 from labelthrift.engine.time_models.model import TimeModel
-from labelthrift.model.trained import About, Facet, ProjectModel
+from labelthrift.model.trained import About, ProjectModel
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.history import History
+from labelthrift.service.store.jobs import wake
 from labelthrift.service.store.records import Fit
-from labelthrift.service.store.schedule import wake
 from labelthrift.service.store.tables import StoredModel
 
 
 @dataclass(frozen=True)
 class Stored:
     model: ProjectModel
-    fit: Fit | None  # None for a model from format 0001
+    fit: Fit
 
     def is_measured_by(self, figures: Measurement) -> bool:
         """Whether it is of the kind that was measured, and knows the corrections made by then."""
         fit = self.fit
-        return bool(
-            fit and fit.model_kind == figures.model_kind and fit.revision >= figures.revision
-        )
+        return fit.model_kind == figures.model_kind and fit.revision >= figures.revision
 
     def learned(self) -> Learned:
         """It leaves each PA as it is."""
         fit = self.fit
-        assert fit is not None
         personal = {who: np.array(each) for who, each in fit.personal_times.items()}
         times = TimeModel(np.array(fit.team_times), personal)
         counts = fit.annotations, fit.untimed, fit.marks
@@ -56,13 +53,9 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
         row = session.get(StoredModel, project_id)
     if not row or row.recipe.features_version != FEATURES_VERSION:
         return None
-    tasks = row.fit.tasks if row.fit else 0
-    facets = row.facets or (
-        Facet(row.schema.questions[0], row.learner, row.trained_on, tasks, tasks),
-    )
-    if not all(learner_named(each.learner) for each in facets):
+    if not all(learner_named(each.learner) for each in row.facets):
         return None
-    about = About(row.recipe, row.schema, facets)
+    about = About(row.recipe, row.schema, row.facets)
     try:
         return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
     except Exception:  # damage shows as almost any error of zipfile or NumPy
@@ -78,11 +71,6 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
     return stored.model if (stored := load_stored(database, project_id)) else None
 
 
-def has_model(database: Database, project_id: int) -> bool:
-    with database.transaction() as session:
-        return bool(session.scalar(select(StoredModel.project_id).filter_by(project_id=project_id)))
-
-
 def save_model(
     database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
 ) -> None:
@@ -96,9 +84,9 @@ def save_model(
         if new is None:
             session.execute(delete(StoredModel).filter_by(project_id=project_id))
         else:
-            about, first = new.model.about, new.model.about.facets[0]
-            row = StoredModel(
-                project_id=project_id, arrays=new.model.weights(), fit=new.fit, **vars(about)
+            columns = {"arrays": new.model.weights(), "fit": new.fit, **vars(new.model.about)}
+            # The row changes in place, or a saver that waits for the lock would find none.
+            change = update(StoredModel).filter_by(project_id=project_id)
+            session.execute(
+                (change if found else insert(StoredModel)).values(project_id=project_id, **columns)
             )
-            row.learner, row.trained_on = first.learner, first.trained_on
-            session.merge(row)  # in place, or a saver that waits for the lock would find no row

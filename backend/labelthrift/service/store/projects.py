@@ -16,7 +16,8 @@ from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.options import OPTIONS
-from labelthrift.service.store.database import Database
+from labelthrift.service.store import jobs
+from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.history import History
 from labelthrift.service.store.records import (
     Audit,
@@ -35,6 +36,7 @@ from labelthrift.service.store.records import (
 from labelthrift.service.store.tables import (
     Base,
     Change,
+    Job,
     PastRound,
     Progress,
     Project,
@@ -73,6 +75,8 @@ class ProjectStore:
         with self.database.transaction() as session:
             for table, key in ((Project, "id"), (Progress, "project_id")):
                 session.execute(self.database.insert_if_absent(table), {key: self.id})
+            rounds = {"project_id": self.id, "kind": JobKind.ROUND}
+            session.execute(self.database.insert_if_absent(Job), rounds)
 
     def erase(self) -> None:
         with self.database.transaction() as session:
@@ -101,13 +105,13 @@ class ProjectStore:
                 if isinstance(file := changes[name], Upload):
                     key = {"project_id": self.id, "option": name}
                     session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
-            project.wanted, project.retry_at = project.wanted + 1, 0.0
             if session.scalar(latest.limit(1)) != project.options:
                 session.add(
                     Change(
                         project_id=self.id, at=time.time(), source=source, options=project.options
                     )
                 )
+            self._request_round(session)
 
     def save_handover(self, handover: Handover | None) -> None:
         self._set(handover=handover)
@@ -120,7 +124,8 @@ class ProjectStore:
 
     def link(self, link: Link, title: str, created_at: str) -> None:
         """Connect the project, and have the next round read all of it."""
-        with self._locked() as (_, project):
+        with self._locked() as (session, project):
+            self._request_round(session)
             if project.link is None:
                 project.report = Report(round=project.report.round)
             project.link, project.title, project.created_at = link, title, created_at
@@ -131,12 +136,12 @@ class ProjectStore:
 
     def unlink(self, report: Report) -> None:
         self.save_state(self.progress().state.paused(), None)
-        self._set(link=None, adopt=False, extra_params=None, report=report, error=None, attempts=0)
+        self._set(link=None, adopt=False, extra_params=None, report=report, error=None)
 
     def note_link(self, link: Link) -> None:
         self._set(link=link)
 
-    def note_visit(self, title: str, shown_at: float) -> None:
+    def note_title(self, title: str, shown_at: float) -> None:
         self._set(title=title, shown_at=shown_at)
 
     def note_job(self, job: TaskType) -> None:
@@ -156,7 +161,10 @@ class ProjectStore:
 
     def sweep_later(self, at: float | None) -> None:
         """When to delete the predictions that were left for open editors."""
-        self._set(sweep_at=at, retry_at=0.0, attempts=0)
+        self._set(sweep_at=at)
+        jobs.set_columns(
+            self.database, self.id, JobKind.ROUND, timer_at=at, attempts=0, not_before=0.0
+        )
 
     def note_cuts(self, found: FoundCuts) -> None:
         self._set(found_cuts=found)
@@ -198,32 +206,26 @@ class ProjectStore:
     def save_recheck_tab(self, tab: RecheckTab | None) -> None:
         self._set(recheck_tab=tab)
 
-    def finish_round(self, begun: Project, wake_at: float) -> None:
-        """Any event since the round began leaves `wanted` ahead, so another round follows."""
-        self._set(
-            done=begun.wanted,
-            wake_at=wake_at,
-            looked_at=time.time(),
-            error=None,
-            attempts=0,
-            retry_at=0.0,
-        )
+    def note_round_ended(self, begun: Project, error: str | None = None) -> None:
+        """A project that was offered for adoption has now been looked at."""
+        self._set(error=error, **({} if error else {"looked_at": time.time()}))
         if begun.adopt:
             self._set(adopt=False)
 
-    def fail_round(self, begun: Project, error: str, try_again: bool) -> None:
+    def note_error(self, error: str) -> None:
         self._set(error=error)
-        if not try_again:
-            self._set(done=begun.wanted, wake_at=None, adopt=False)
 
-    def wait(self, seconds: float) -> None:
-        self._set(retry_at=time.time() + seconds)
+    def is_missing(self) -> bool:
+        """Whether its rounds have stopped, because Label Studio no longer has the project."""
+        project, rounds = self.get(), jobs.of_project(self.database, self.id)[JobKind.ROUND]
+        return bool(project.link and project.error and not (rounds.timer_at or rounds.is_pending))
 
     def offer_for_adoption(self) -> None:
-        """Have a job look whether the backend was added in Label Studio. No-op if connected."""
-        offer = update(Project).values(adopt=True, wanted=Project.wanted + 1, retry_at=0.0)
-        with self.database.transaction() as session:
-            session.execute(offer.where(Project.id == self.id, Project.link.is_(None)))
+        """Have a round look whether the backend was added in Label Studio. No-op if connected."""
+        with self._locked() as (session, project):
+            if project.link is None:
+                project.adopt = True
+                self._request_round(session)
 
     def progress(self) -> Progress:
         with self.database.transaction() as session:
@@ -239,6 +241,11 @@ class ProjectStore:
             project.report, project.error = report, None
             session.add(past)
 
+    def _request_round(self, session: Session) -> None:
+        """Whatever made the last round fail may be mended, so this one does not wait."""
+        rounds = update(Job).filter_by(project_id=self.id, kind=JobKind.ROUND)
+        session.execute(rounds.values(wanted=Job.wanted + 1, not_before=0.0))
+
     def _set(self, **columns: object) -> None:
         with self.database.transaction() as session:
             session.execute(update(Project).filter_by(id=self.id).values(**columns))
@@ -247,7 +254,7 @@ class ProjectStore:
     def _locked(self) -> Iterator[tuple[Session, Project]]:
         """The row, to read and change while nobody else can. SQLite locks only on a write."""
         with self.database.transaction() as session:
-            session.execute(update(Project).filter_by(id=self.id).values(done=Project.done))
+            session.execute(update(Project).filter_by(id=self.id).values(revision=Project.revision))
             yield session, session.get_one(Project, self.id)
 
 

@@ -9,9 +9,10 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.measures.records import Basis
-from labelthrift.labelstudio.schema import StoredSchema
+from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
+NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 
 
 class Source(StrEnum):
@@ -38,13 +39,12 @@ class Bookmark:
     """How far the project has been read."""
 
     since: float
-    schema: StoredSchema
+    schema: Schema
     # Where tasks come with spans: the version that the project showed, and each one's size.
     shown_version: str = ""
     foreign_predictions: dict[str, int] = field(default_factory=dict)
     unfinished_after: int | None = None  # while all tasks are being read, the last one so far
-    # A fingerprint of the project as it was when its tasks were last searched for given spans. It
-    # is empty if the project was read by a release that learned only one question.
+    # A fingerprint of the project as it was when its tasks were last searched for given spans.
     searched: str = ""
     renames: dict[str, str] = field(default_factory=dict)  # that were applied
     newest: tuple[int, float] | None = None  # the task that changed last, and when
@@ -66,7 +66,7 @@ class Audit:
 class Fit:
     """What a round needs, beside the weights, to go on with a model that it did not fit."""
 
-    version: str  # of the snapshot that it was fitted on
+    version: str  # a fingerprint of all that it was fitted on
     tokens: int
     annotations: int
     tasks: int
@@ -77,7 +77,7 @@ class Fit:
     marks: int = 0
     unknown_labels: tuple[str, ...] = ()
     generation: float = 0.0  # tells full fits apart; a quick refit keeps that of its start
-    model_kind: str = ""  # empty if an earlier release stored it
+    model_kind: str = ""
     revision: int = 0  # of the project
 
 
@@ -170,6 +170,7 @@ class Report:
     reason: str = "The first round is reading and indexing the project."
     round: int = 0
     inputs: str = ""  # a fingerprint of everything that the round depended on
+    revision: int = 0  # of the project
     tasks: int = 0
     queued: int = 0
     unfinished: int | None = None  # tasks that lack labels; counted only once no task is queued
@@ -196,7 +197,7 @@ class Report:
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
 
     def advice_on(self, question: Question) -> StopAdvice:
-        return self.stop_advice.get(question.name, StopAdvice(self.stop_advised, self.stop_reason))
+        return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))
 
     def without_advice(self) -> "Report":
         reason = "There is no advice while the project is not being ordered."

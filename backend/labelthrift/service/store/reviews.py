@@ -48,6 +48,8 @@ def is_chosen(review: Review | None, annotation_id: int, submitted_at: float) ->
 
 def reviewed(annotations: list[Annotation], reviews: Mapping[int, Review]) -> list[Annotation]:
     """A chosen annotation is its task's only ground truth. A confirmed one is as if saved again."""
+    if not reviews:
+        return annotations
     chosen = {
         each.task_id: each.id
         for each in annotations

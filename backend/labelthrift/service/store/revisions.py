@@ -1,20 +1,41 @@
-"""Tell a change to work that is already learned from new work, and count such changes.
+"""What has changed in our copy of a project, and whether it revises work that is learned.
 
 A model, a measurement and a hand-over each record their *basis*: the project's revision and the
 kind of model that they were made from. Each is stale once that differs from the project's.
 """
 
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import case, select, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from labelthrift.core.values import precedence
+from labelthrift.core.values import Annotation
 from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.results import meaning_of
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.records import Fit
 from labelthrift.service.store.tables import Project, StoredAnnotation, StoredModel, StoredTask
+
+# A task is edited if one of these columns differs.
+TASK_CONTENT = ("text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces")
+
+
+class Version(NamedTuple):
+    revision: int
+    tasks: int
+    work: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    version: Version  # that they lead to
+    annotations: dict[int, list[Annotation]]  # all that each of these tasks has now
+    is_everything: bool  # no other task has any, and the tasks themselves may be others
 
 
 def revise(session: Session, project_id: int) -> None:
@@ -22,29 +43,64 @@ def revise(session: Session, project_id: int) -> None:
     session.execute(update(Project).filter_by(id=project_id).values(revision=Project.revision + 1))
 
 
+def advance(session: Session, project_id: int, version: InstrumentedAttribute[int]) -> int:
+    """Versions follow the clock, so that a restored database does not give one out again."""
+    now = time.time_ns() // 1000
+    later = case((version < now, now), else_=version + 1)
+    row = update(Project).filter_by(id=project_id).values({version: later})
+    return session.scalar(row.returning(version)) or 0
+
+
 def current_basis(database: Database, project_id: int) -> Basis:
     with database.transaction() as session:
         revision = session.scalar(select(Project.revision).filter_by(id=project_id))
-        fit = session.scalar(select(StoredModel.fit).filter_by(project_id=project_id))
+    fit = stored_fit(database, project_id)
     return Basis(revision or 0, fit.model_kind if fit else "")
+
+
+def stored_fit(database: Database, project_id: int) -> Fit | None:
+    """What is known of the project's model without loading it. None if there is none."""
+    with database.transaction() as session:
+        return session.scalar(select(StoredModel.fit).filter_by(project_id=project_id))
 
 
 @dataclass(frozen=True)
 class Before:
     """What our copy held of some tasks before they were read again."""
 
-    tasks: dict[int, tuple[int, bytes | None]]  # the text's hash and the hints, by the task's id
+    tasks: dict[int, StoredTask]
     annotations: list[StoredAnnotation]
+
+    def edited(self, tasks: Iterable[StoredTask]) -> set[int]:
+        """New tasks count too."""
+        content = attrgetter(*TASK_CONTENT)
+        return {
+            it.id
+            for it in tasks
+            if it.id not in self.tasks or content(self.tasks[it.id]) != content(it)
+        }
+
+    def worked_on(self, annotations: Iterable[StoredAnnotation]) -> set[int]:
+        """The tasks of which an annotation has come, gone or changed."""
+        old, new = (
+            {(it.task_id, it.digest) for it in each} for each in (self.annotations, annotations)
+        )
+        return {task for task, _ in old ^ new}
 
     def is_revised_by(
         self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
     ) -> bool:
         for task in tasks:
-            text_hash, hints = self.tasks.get(task.id, (task.text_hash, None))
-            if text_hash != task.text_hash or hints not in (None, task.hints):
+            known = self.tasks.get(task.id, task)
+            if known.text_hash != task.text_hash or known.hints not in (None, task.hints):
                 return True
+        # Which annotation trains depends on the options and on the manager, so each one counts.
         old, new = _labels(self.annotations), _labels(annotations)
-        return any(new.get(task) != labels for task, labels in old.items())
+        return any(
+            not new[task] or len({said for *_, said in own | new[task]}) > 1
+            for task, own in old.items()
+            if own != new[task]
+        )
 
     def carry_over_to(self, annotations: Iterable[StoredAnnotation]) -> None:
         """Keep what Label Studio forgets: whose seconds they were, and a deleted suggestion."""
@@ -66,7 +122,9 @@ def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> floa
     return new.lead_time - (old.lead_time - old.author_seconds)
 
 
-def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, list[str]]:
-    """For each labelled task, what the annotation that counts says, whatever its regions' ids."""
-    counting = {it.task_id: it for it in sorted(annotations, key=precedence) if not it.skipped}
-    return {task: meaning_of(each.result) for task, each in counting.items()}
+def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int, bool, str]]]:
+    """For each labelled task, what each of its annotations says."""
+    found = defaultdict(set)
+    for each in (it for it in annotations if not it.skipped):
+        found[each.task_id].add((each.id, each.ground_truth, "".join(meaning_of(each.result))))
+    return found

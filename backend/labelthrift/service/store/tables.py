@@ -20,7 +20,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.language import ENGLISH
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import Facet, Question, TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.features.recipe import Recipe
@@ -28,8 +28,7 @@ from labelthrift.engine.measures.records import Basis, Measurement
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.documents import Document, Piece, Result
 from labelthrift.labelstudio.ordering import Ordering
-from labelthrift.labelstudio.schema import Schema, StoredSchema
-from labelthrift.model.trained import Facet
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import (
     Audit,
@@ -113,22 +112,18 @@ class Project(Base):
     plain_tab: Mapped[int | None]
     recheck_tab: Mapped[RecheckTab | None] = mapped_column(TypedJson(RecheckTab))
 
-    # A round is due when `wanted` is ahead of `done` or `wake_at` has passed, but not before
-    # `retry_at`. Counters cannot lose an event that arrives during a round.
-    wanted: Mapped[int] = mapped_column(default=0)
-    done: Mapped[int] = mapped_column(default=0)
-    wake_at: Mapped[float | None]
     looked_at: Mapped[float | None]  # when the queue was last refreshed, or seen to need nothing
-    retry_at: Mapped[float] = mapped_column(default=0.0)
-    waiting_since: Mapped[float | None]  # due, and no round has begun
-    attempts: Mapped[int] = mapped_column(default=0)  # rounds begun since the last success
-    error: Mapped[str | None]
+    error: Mapped[str | None]  # why the last round failed
     activity: Mapped[str | None]  # how far a long round has come
 
+    # These tell a worker whether the state in its memory is behind. The first changes with the
+    # tasks and with which of them are handed over, and the second with the annotations.
+    tasks_version: Mapped[int] = mapped_column(default=0)
+    work_version: Mapped[int] = mapped_column(default=0)
+
     @property
-    def is_missing(self) -> bool:
-        """Label Studio no longer has it, so its rounds have stopped."""
-        return bool(self.link and self.error and self.wake_at is None and self.done >= self.wanted)
+    def is_partly_read(self) -> bool:
+        return bool(self.bookmark and self.bookmark.unfinished_after is not None)
 
     @property
     def language(self) -> str:
@@ -189,6 +184,7 @@ class StoredTask(Base):
     # These cover what each round asks of all tasks, so that it need not read the texts.
     __table_args__ = (
         Index("ix_tasks_lots", "project_id", "set_aside", "lot", "id", "text_hash"),
+        Index("ix_tasks_work", "project_id", "work_version"),
         Index("ix_tasks_given", "project_id", "given_content", "id"),
         Index(
             "ix_tasks_problems",
@@ -202,6 +198,7 @@ class StoredTask(Base):
     id: Mapped[int] = _key()
     text_hash: Mapped[int]  # covers the given spans' offsets too
     lot: Mapped[int] = mapped_column(default=0)  # its place in the project's random order
+    work_version: Mapped[int] = mapped_column(default=0)  # when its annotations last changed
     hints: Mapped[bytes | None] = mapped_column(LargeBinary)  # of the model to learn from
     set_aside: Mapped[str | None]
     span_problems: Mapped[dict[str, int] | None] = mapped_column(TypedJson(dict[str, int]))
@@ -232,6 +229,7 @@ class StoredAnnotation(Base):
     updated_at: Mapped[float | None]
     assisted: Mapped[bool | None]
     edited_by_other: Mapped[bool | None]
+    has_link: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
 
 
@@ -286,14 +284,11 @@ class StoredModel(Base):
     __tablename__ = "models"
 
     project_id: Mapped[int] = _key()
-    facets: Mapped[tuple[Facet, ...] | None] = mapped_column(TypedJson(tuple[Facet, ...]))
-    # These two are of the first facet, which is all that a model from before format 0005 has.
-    trained_on: Mapped[str]
-    learner: Mapped[str]
+    facets: Mapped[tuple[Facet, ...]] = mapped_column(TypedJson(tuple[Facet, ...]))
     recipe: Mapped[Recipe] = mapped_column(TypedJson(Recipe))
-    schema: Mapped[Schema] = mapped_column("label_schema", TypedJson(StoredSchema))
+    schema: Mapped[Schema] = mapped_column("label_schema", TypedJson(Schema))
     arrays: Mapped[bytes] = mapped_column(LargeBinary)
-    fit: Mapped[Fit | None] = mapped_column(TypedJson(Fit))
+    fit: Mapped[Fit] = mapped_column(TypedJson(Fit))
 
 
 class PastRound(Base):
@@ -326,23 +321,29 @@ class Failure(Base):
 
     id: Mapped[int] = mapped_column(Integer, primary_key=True)
     project_id: Mapped[int] = mapped_column(index=True)
-    lane: Mapped[str]
+    job: Mapped[str]  # its kind
     message: Mapped[str]
     at: Mapped[float]  # the latest time
     times: Mapped[int]
 
 
-class Chore(Base):
-    """A job is due when `wanted` is ahead of `done`, but not before `not_before`."""
+class Job(Base):
+    """It is due once `wanted` is ahead of `done` or its timer rings, from `not_before` on."""
 
-    __tablename__ = "chores"
+    __tablename__ = "jobs"
 
     project_id: Mapped[int] = _key()
-    lane: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
     wanted: Mapped[int] = mapped_column(default=0)
     done: Mapped[int] = mapped_column(default=0)
+    timer_at: Mapped[float | None]
     not_before: Mapped[float] = mapped_column(default=0.0)
+    waiting_since: Mapped[float | None]  # it is due, and no worker has begun it
     attempts: Mapped[int] = mapped_column(default=0)  # begun since the last success
+
+    @property
+    def is_pending(self) -> bool:
+        return self.wanted > self.done
 
 
 class StoredMeasurement(Base):

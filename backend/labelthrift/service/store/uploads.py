@@ -7,9 +7,13 @@ from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import StoredUpload
 
 
-def load_uploads(database: Database, project_id: int) -> tuple[list[Upload], str]:
-    """With a fingerprint of them."""
-    query = select(StoredUpload).filter_by(project_id=project_id).order_by(StoredUpload.option)
+def load_uploads(database: Database, project_id: int) -> list[Upload]:
+    query = select(StoredUpload.content).filter_by(project_id=project_id)
     with database.transaction() as session:
-        rows = list(session.scalars(query))
-    return [each.content for each in rows], " ".join(each.digest for each in rows)
+        return list(session.scalars(query.order_by(StoredUpload.option)))
+
+
+def uploads_fingerprint(database: Database, project_id: int) -> str:
+    query = select(StoredUpload.digest).filter_by(project_id=project_id)
+    with database.transaction() as session:
+        return " ".join(session.scalars(query.order_by(StoredUpload.option)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from labelthrift.engine.features.vectors import Codes
+from labelthrift.core.values import Codes
 from labelthrift.service.store.vectors import VectorStore
 
 log = logging.getLogger(__name__)

@@ -1,29 +1,34 @@
 """A project's vectors in the database, and who is encoding which."""
 
+import json
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import astuple
 from importlib.metadata import version
 from itertools import islice
 
 from sqlalchemy import and_, delete, func, select, update
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.values import Codes
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.vectors import Codes
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import in_chunks
 from labelthrift.service.store.tables import Project, StoredTask, StoredVectors
 
 # A text that was claimed this long ago and is not encoded yet is taken from its killed worker.
 CLAIM_SECONDS = 60
+SPACY_VERSION = version("spacy")
 
 
 class VectorStore:
     def __init__(self, database: Database, project_id: int, recipe: Recipe) -> None:
         self.database, self.project_id = database, project_id
         # Vectors belong to tokens or instances, so they depend on the tokeniser and the job too.
-        tokens_and_jobs = recipe.language, recipe.cuts, version("spacy"), recipe.job, recipe.jobs
-        self.kind = fingerprint(recipe.encoder, tokens_and_jobs)
+        # Only plain values count, since the names of our classes may change.
+        encoder = recipe.encoder and astuple(recipe.encoder)
+        tokens = recipe.language, astuple(recipe.cuts), SPACY_VERSION
+        self.kind = fingerprint(json.dumps([encoder, tokens, recipe.job, recipe.jobs]))
         self._ours = and_(StoredVectors.project_id == project_id, StoredVectors.kind == self.kind)
         self._done = and_(self._ours, StoredVectors.claimed_at.is_(None))
 
@@ -31,6 +36,10 @@ class VectorStore:
         """The hashes of the texts that have vectors."""
         with self.database.transaction() as session:
             return set(session.scalars(select(StoredVectors.text_hash).where(self._done)))
+
+    def count(self) -> int:
+        with self.database.transaction() as session:
+            return session.execute(select(func.count()).where(self._done)).scalar_one()
 
     def claim(self, hashes: Iterable[int], count: int) -> list[int]:
         """The first of these texts that nobody has encoded or is encoding. They are now ours."""

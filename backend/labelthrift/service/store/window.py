@@ -27,6 +27,7 @@ class Window:
     text_hashes: dict[int, int]  # by the task's id
     handed_over: set[int]  # they are in it only because controls are drawn from all tasks
     beyond: int  # how many tasks with a text it leaves out
+    annotated_counts: range  # it stays where it is while this many of its tasks have annotations
 
     @classmethod
     def of(cls, database: Database, project_id: int, tokens: int, tests: TaskRanges) -> "Window":
@@ -64,8 +65,10 @@ class Window:
                     ~handed.where(HandedTask.task_id == StoredTask.id).exists()
                 )
             own = dict(run(open_ones.limit(size + done)).all())
+        most = done - (closed - len(found))
         found |= own | others
-        return cls(found, others.keys() - own.keys(), total - len(found))
+        counts = range(most - step + 1, most + 1)
+        return cls(found, others.keys() - own.keys(), total - len(found), counts)
 
 
 def _size(texts: Sequence[str], tokens: int) -> int:

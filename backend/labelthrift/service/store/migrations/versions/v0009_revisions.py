@@ -21,11 +21,5 @@ def upgrade() -> None:
             "WHERE assisted AND CAST(result AS TEXT) NOT LIKE :origin"
         ).bindparams(no=False, origin='%"origin": "prediction%')
     )
-    # Emoji are tokenised anew, so every text must be encoded again before the encoder is used.
-    op.execute(
-        sa.text("UPDATE projects SET encoding = REPLACE(encoding, :ready, :unready)").bindparams(
-            ready='"is_ready":true', unready='"is_ready":false'
-        )
-    )
     op.add_column("heartbeat", sa.Column("connecting_as", sa.Text()))
     op.add_column("heartbeat", sa.Column("needs_scrub", sa.Boolean()))

@@ -5,8 +5,8 @@ from collections.abc import Container, Mapping
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live import scores
+from labelthrift.service.live.pre_annotations import PreAnnotations
 from labelthrift.service.live.publisher import Publisher, TargetEntry
-from labelthrift.service.live.shown import PreAnnotations
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import Tab
 

@@ -1,0 +1,21 @@
+"""Read what was stored when a project had one question: models 1 and 2, and databases to 0004."""
+
+from typing import Any
+
+
+def schema_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
+    """The same project in the JSON of today's `Schema`. The migration of databases calls it too."""
+    job, given = stored.get("job", "spans"), stored.get("given_control")
+    name, target = stored["control"], stored["target"]
+    kind = "labels" if job == "spans" or name == given else "choices"
+    if job == "relations":
+        name, kind = "relations", "relation"
+    source = {"name": target, "value": f"${stored['text_key']}"}
+    question = {"job": job, "labels": stored["labels"], "name": name}
+    question["exclusive"] = stored.get("exclusive", False)
+    shown = {"to_name": target, "kind": "labels", "labels": stored.get("given_labels", [])}
+    return {
+        "sources": [source | {"from_files": stored.get("from_files", False)}],
+        "tags": [{"question": question, "to_name": target, "kind": kind}],
+        "given": shown | {"name": given} if given else None,
+    }

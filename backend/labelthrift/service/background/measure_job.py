@@ -1,0 +1,37 @@
+"""The job that measures F1, the saving and the team. It needs only the database."""
+
+import logging
+import time
+
+from labelthrift.service.actions.measuring import measured
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import jobs
+from labelthrift.service.store.database import JobKind
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.tables import Job
+
+log = logging.getLogger(__name__)
+
+# It fits dozens of models, whose figures a few more annotations hardly move. So it rests this many
+# seconds for each that it worked beyond the first. A correction cuts the rest short.
+REST_FACTOR = 20
+LEAST_REST = 5
+LONGEST_REST = 900
+
+
+def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    started = time.process_time()
+    # There are no figures while it is being read or encoded. A round asks again afterwards.
+    if figures := measured(settings, store):
+        store.history.save_measurement(figures)
+        log.debug(
+            "Measured on %d controls, %.1f s", figures.controls, time.process_time() - started
+        )
+    project = store.get()
+    if figures and project.options.hand_over:
+        jobs.request(store.database, store.id, JobKind.FINISH)
+    if figures and project.recheck_tab:
+        jobs.wake(store.database, [store.id])  # a round brings it up to date
+    rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
+    is_revised = figures and figures.revision != project.revision
+    jobs.finish(store.database, begun, LEAST_REST if is_revised else max(rest, LEAST_REST))

@@ -1,0 +1,28 @@
+"""The job that makes a large project's full fits, while rounds go on with the last one."""
+
+import logging
+import time
+
+from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.round import Round
+from labelthrift.service.live.learn import needs_full_fit, refit
+from labelthrift.service.live.state import ProjectState
+from labelthrift.service.settings import Settings
+from labelthrift.service.store import jobs
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.tables import Job
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    started, state = time.time(), ProjectState.loaded(store, settings.pool_cache(store.id))
+    if state and needs_full_fit(state):
+        pool = state.pool()
+        this_round = Round(
+            pool, state.usable(pool), state.settings, store.progress().state, started
+        )
+        learned = refit(state, this_round, Refit.FULL)
+        log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
+    jobs.wake(store.database, [store.id])
+    jobs.finish(store.database, begun)

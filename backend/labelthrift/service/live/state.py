@@ -1,0 +1,259 @@
+"""A project as a worker holds it in memory. It can always be rebuilt from the database."""
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.selections import NONE, TaskRanges, WorkFilter
+from labelthrift.core.values import Annotation, Task
+from labelthrift.encoders.files import EncoderError
+from labelthrift.engine.features.hints import NO_HINTS
+from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.head_start import HeadStart, known_labels
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.recent_scores import RecentScores
+from labelthrift.engine.queues.working_set import window_tokens, working_set
+from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.strategies.registry import STRATEGIES
+from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.models import Stored, load_stored
+from labelthrift.service.store.pool_cache import current_pool, current_terms
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews, reviewed
+from labelthrift.service.store.revisions import Changes, Version, stored_fit
+from labelthrift.service.store.tables import Project
+from labelthrift.service.store.uploads import load_uploads, uploads_fingerprint
+from labelthrift.service.store.vectors import VectorStore
+from labelthrift.service.store.window import Window
+
+log = logging.getLogger(__name__)
+
+# What a token of the window and an annotated task take in memory, with all that follows from them.
+BYTES_PER_TOKEN = 150
+BYTES_PER_TASK = 1500
+
+
+class ProjectState:
+    """It knows nothing of Label Studio. `update` must be called before anything is read."""
+
+    def __init__(self, store: ProjectStore, cache: Path) -> None:
+        self.store, self.cache = store, cache
+        self.mirror = Mirror(store.database, store.id)
+        self.stored: Stored | None = None
+        self.scores = RecentScores()
+        self.version = Version(0, 0, 0)
+        self._read_as: object = None  # all that decides how our copy is read
+        self._by_task: dict[int, list[Annotation]] = {}
+        self.waiting: set[int] = set()
+        self._plain_pool: Pool | None = None
+        self._pool: Pool | None = None
+        self.texts: EncodedTexts | None = None  # None until an encoder is chosen and fetched
+
+    @classmethod
+    def loaded(cls, store: ProjectStore, cache: Path) -> "ProjectState | None":
+        """As the last round read the project. None if no round has read all of it."""
+        project = store.get()
+        if project.bookmark is None or project.is_partly_read:
+            return None
+        state = cls(store, cache)
+        state.update(project)
+        return state
+
+    def update(self, project: Project) -> None:
+        """Catch up with the database, whichever worker has written to it."""
+        assert project.bookmark is not None
+        database, options, schema = self.store.database, project.options, project.bookmark.schema
+        self.options, self.schema, self.encoding = options, schema, project.current_encoding
+        # The model comes first, so that the work is at least as new as what the model has seen.
+        if stored_fit(database, project.id) != (self.stored and self.stored.fit):
+            self.stored = load_stored(database, project.id)
+        self.settings = _round_settings(project)
+        self.plain_recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+        self._tokens = window_tokens(schema.job, options.encoder != NONE, project.is_partly_read)
+        self._uploads = uploads_fingerprint(database, project.id)
+        read_as = (
+            *(schema, self.plain_recipe, self._tokens, self._uploads, project.renames),
+            *(options.test_tasks, options.learn_from, self.settings.strategy_name),
+        )
+        if read_as != self._read_as:
+            uploads = load_uploads(database, project.id)
+            self.start = HeadStart.of(uploads, schema.questions, project.renames)
+        self._apply(self.mirror.changes(schema, self.version if read_as == self._read_as else None))
+        self._read_as = read_as
+        self._update_vectors()
+
+    @property
+    def recipe(self) -> Recipe:
+        """It has the encoder once enough is encoded, and keeps it even while the encoder fails."""
+        if self.texts and self.encoding and self.encoding.is_ready:
+            return replace(self.plain_recipe, encoder=self.texts.encoder)
+        return self.plain_recipe
+
+    @property
+    def model_kind(self) -> str:
+        """Changes with how a model is learned, and not with the work or the tasks."""
+        options = self.options.for_training()
+        return fingerprint(self.schema.questions, self.recipe, options, self._uploads)
+
+    @property
+    def learned_from(self) -> str:
+        """Changes with anything that a model is learned from."""
+        work = self.version, self._verdicts, len(self.waiting)
+        return fingerprint(self.schema, self.model_kind, work)
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes, without the vectors, which stay in a file that workers share."""
+        tokens = len(self._plain_pool.index.lexemes) if self._plain_pool else 0
+        models = self.stored.model.models if self.stored else ()
+        weights = sum(array.nbytes for each in models for array in each.model.arrays().values())
+        return BYTES_PER_TOKEN * tokens + BYTES_PER_TASK * len(self._by_task) + weights
+
+    def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        earlier = [self.start.tasks[each] for each in task_ids if each < 0]
+        return earlier + self.mirror.tasks([each for each in task_ids if each >= 0])
+
+    def plain_pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+        """The window's tasks, without vectors."""
+        if self._plain_pool is None:
+            strategy = STRATEGIES.get(self.settings.strategy_name)
+            pool = current_pool(
+                self.cache,
+                self.text_hashes,
+                self.tasks,
+                self.plain_recipe,
+                progress,
+                on_damage=self.store.history.note_repair,
+                with_topics=bool(strategy and strategy.needs_topics),
+            )
+            is_hinted = self.options.learn_from
+            self._plain_pool = replace(
+                pool.with_hints(
+                    self.mirror.hints(self.window.text_hashes) if is_hinted else NO_HINTS
+                ),
+                terms=current_terms(self.cache, self.start.terms, self.plain_recipe),
+                earlier=self.start.annotations,
+            )
+        return self._plain_pool
+
+    def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+        """The window's tasks as the recipe has them. It encodes a few annotated ones itself."""
+        plain, texts = self.plain_pool(progress), self.texts
+        if texts is None or self.recipe.encoder is None:
+            return plain
+        try:
+            if texts.complete(plain, self._unencoded() - self.waiting, self.settings.descriptions):
+                self._pool = None
+        except EncoderError as error:
+            if texts.lacks_any(self.settings.descriptions):
+                raise
+            # That work waits for the encode job, whose own failure `status` then shows.
+            log.warning("Some annotations cannot be learned yet. %s", error)
+            self.waiting = self._unencoded()
+        if self._pool is None or [*self._pool.dense.described] != self.settings.descriptions:
+            earlier = tuple(each for each in plain.earlier if each.task_id not in self.waiting)
+            pool = replace(plain, earlier=earlier)
+            self._pool = texts.added_to(pool, self.settings.descriptions, self.cache)
+        return self._pool
+
+    def to_encode(self, queued: Collection[int]) -> dict[int, int]:
+        """The hash and the row of each text in the working set, the most urgent first."""
+        pool = self.plain_pool()
+        task_ids = pool.index.task_ids
+        tests = task_ids[self.settings.test_tasks.hold(task_ids)].tolist()
+        closed = {*self.annotated, *self.window.handed_over, *tests}
+        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, closed)
+        return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
+
+    def usable(self, pool: Pool) -> list[Annotation]:
+        """The annotations of the pool's tasks, marked where they must not train or be timed."""
+        index, tests = pool.index, self.settings.test_tasks
+        # A copy of a test task's text would teach the model the answer.
+        is_test = np.isin(index.copy_hashes, index.copy_hashes[tests.hold(index.task_ids)])
+        withheld = set(index.task_ids[is_test | ~pool.is_readable].tolist())
+        usable = [
+            replace(each, trains=False) if each.task_id in withheld else each
+            for each in self.annotations
+            if each.task_id in self.annotated
+        ]
+        if self.options.no_training_from:
+            untrained = WorkFilter.parse(self.options.no_training_from)
+            usable = [replace(it, trains=False) if it in untrained else it for it in usable]
+        if self.options.no_timing_from:
+            untimed = WorkFilter.parse(self.options.no_timing_from)
+            usable = [replace(it, times=False) if it in untimed else it for it in usable]
+        return usable
+
+    def _apply(self, changes: Changes) -> None:
+        known = {} if changes.is_everything else self._by_task
+        self._by_task = {task: own for task, own in (known | changes.annotations).items() if own}
+        if changes.version.revision != self.version.revision:
+            self.scores = RecentScores()
+        self.version = changes.version
+        if changes.is_everything or not self._window_stays(changes):
+            tests = self.settings.test_tasks
+            self.window = Window.of(self.store.database, self.store.id, self._tokens, tests)
+            earlier = {each.id: each.content_hash for each in self.start.tasks}
+            self.text_hashes = self.window.text_hashes | earlier
+            self._plain_pool = self._pool = None
+        reviews = Reviews(self.store.database, self.store.id).by_task()
+        self._verdicts = [(task, each.chosen, each.confirmed_at) for task, each in reviews.items()]
+        in_order = sorted(chain.from_iterable(self._by_task.values()), key=attrgetter("id"))
+        self.annotations = reviewed(in_order, reviews)
+        earlier_ids = (each.id for each in self.start.tasks)
+        self.annotated = {task for task in self._by_task if task in self.text_hashes} | {
+            *earlier_ids
+        }
+
+    def _window_stays(self, changes: Changes) -> bool:
+        """It does while work goes on inside it, until enough is done for it to move on."""
+        inside = self.window.text_hashes
+        if not all(own and task in inside for task, own in changes.annotations.items()):
+            return False
+        return sum(task in inside for task in self._by_task) in self.window.annotated_counts
+
+    def _update_vectors(self) -> None:
+        """`waiting` are the annotated tasks without vectors, if a round cannot encode so many."""
+        self.waiting = set()
+        if not (self.encoding and (encoder := self.encoding.encoder)):
+            self.texts = None
+            return
+        recipe = replace(self.plain_recipe, encoder=encoder)
+        vectors, known = VectorStore(self.store.database, self.store.id, recipe), self.texts
+        is_same = (
+            known and known.store.kind == vectors.kind and len(known.hashes) == vectors.count()
+        )
+        if not (is_same and self._plain_pool):
+            self.texts, self._pool = EncodedTexts(self.tasks, vectors, encoder), None
+        if self.encoding.is_ready and (lacking := self._unencoded()):
+            # While the encoder fails, a round must not depend on running it.
+            most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
+            letters = sum(len(each.text) for each in self.tasks([*lacking][: most + 1]))
+            self.waiting = lacking if letters > most else set()
+
+    def _unencoded(self) -> set[int]:
+        encoded = self.texts.hashes if self.texts else set()
+        return {task for task in self.annotated if self.text_hashes[task] not in encoded}
+
+
+def _round_settings(project: Project) -> RoundSettings:
+    options = project.options
+    return RoundSettings(
+        project.questions,
+        strategy=options.strategy,
+        per_second=options.per_second,
+        warm_up=options.warm_up,
+        time_model=options.time_model,
+        # Controls that were drawn from a part of the tasks would not stand for all.
+        control_share=0.0 if project.is_partly_read else options.control_share,
+        focus=known_labels(options.focus, project.questions),
+        seed=project.id,
+        test_tasks=TaskRanges.parse(options.test_tasks),
+    )
