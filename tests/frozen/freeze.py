@@ -9,20 +9,16 @@ import json
 import sqlite3
 import subprocess
 import sys
-from base64 import b64encode
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
-from redis import Redis
 
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.model import load
-from labelthrift.service.background.runners import RqRunner
-from labelthrift.service.store.database import JobKind
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.frozen import FROZEN
 from tests.support.kinds import Classified, Linked, Typed
@@ -82,11 +78,12 @@ def freeze_database(studio, name, model_format, **variables):
         asked = {"project": worked[0][0].id, "url": backend.url}
         asked["extra_params"] = {"strategy": "entropy"}
         studio.call("PATCH", f"/api/ml/{model['id']}", asked)
-        for project, said in worked:
-            said["status"] = backend.settled(project, measuring=False)
-        backend.worker.terminate()
-        backend.worker.wait()
-        (FROZEN / f"{name}.sql").write_text(dump(backend))
+        for project, _ in worked:
+            backend.settled(project, measuring=False)
+        with backend.worker_held():  # so that no round comes between a status and the dump
+            for project, said in worked:
+                said["status"] = backend.status(project)
+            (FROZEN / f"{name}.sql").write_text(dump(backend))
         write_json(FROZEN / f"{name}.json", [said for _, said in worked])
 
 
@@ -99,23 +96,6 @@ def dump(backend):
         return "".join(f"{line}\n" for line in file.iterdump())
 
 
-def freeze_waiting_work(studio, name):
-    """One RQ job of each kind for project 1, with every field that Redis holds of it."""
-    with TemporaryDirectory() as folder, RedisServer(Path(folder)) as server:
-        runner = RqRunner(Deployment(studio, Path(folder), REDIS_URL=server.url).settings())
-        for kind in JobKind:
-            runner.start(kind, [1])
-        redis = Redis.from_url(server.url)
-        waiting = {
-            key.decode(): {
-                field.decode(): b64encode(value).decode()
-                for field, value in redis.hgetall(key).items()
-            }
-            for key in redis.keys("rq:job:*")
-        }
-    write_json(FROZEN / f"{name}.json", waiting)
-
-
 def write_json(path, value):
     path.write_text(json.dumps(value) + "\n")
 
@@ -126,7 +106,6 @@ def main(database_format, model_format):
         freeze_database(studio, f"{name}-sqlite", model_format)
         with running_postgres() as url:
             freeze_database(studio, f"{name}-postgresql", None, DATABASE_URL=url)
-        freeze_waiting_work(studio, f"redis-{database_format}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Restores, damaged files and a full disk. The annotations are generated."""
 
+import os
 import re
+import signal
 import socket
 import time
 from contextlib import ExitStack
@@ -106,6 +108,7 @@ def test_damaged_files_are_made_again_and_a_full_disk_stops_only_what_needs_it(
             update(StoredModel).filter_by(project_id=project.id).values(arrays=b"PK\3\4")
         )
     backend.settings().pool_cache(project.id).write_bytes(b"PK\3\4")
+    os.kill(backend.round_pid(), signal.SIGKILL)  # or it would go on with what it has in memory
     notes = " ".join(backend.configure(project)["notes"])
     assert ("model was damaged" in notes, "index" in notes) == (True, True)
     assert load_model(backend.database, project.id)

@@ -77,6 +77,10 @@ def _is_running(pid):
         return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
 
 
+def _is_stopped(pid):
+    return "(stopped)" in Path(f"/proc/{pid}/status").read_text()
+
+
 def _pings(client):
     try:
         return client.ping()
@@ -182,29 +186,37 @@ class Deployment(ExitStack):
 
     @contextmanager
     def worker_held(self):
-        """Between two rounds. A slow job that has begun is in a group of its own, and goes on."""
+        """Between two rounds. A slow job that has begun goes on."""
+
+        stopped = [self.worker.pid, self.round_pid()]
+        stopped += [pid for pid in self.slow_workers() if not _is_stopped(pid)]
+
+        def send(number):
+            for pid in stopped:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
 
         def is_held():
-            os.killpg(self.worker.pid, signal.SIGSTOP)
+            send(signal.SIGSTOP)
             with self.database.transaction() as session:
                 projects = list(session.scalars(select(Project.id)))
             if is_in_round := any(map(self.database.is_locked, projects)):
-                os.killpg(self.worker.pid, signal.SIGCONT)
+                send(signal.SIGCONT)
             return not is_in_round
 
         wait_for(is_held, "a pause between rounds", pause=0.05)
         try:
             yield
         finally:
-            os.killpg(self.worker.pid, signal.SIGCONT)
+            send(signal.SIGCONT)
 
     def slow_workers(self):
         return [*{*children(self.worker.pid)} - {self.round_pid()}]
 
     def let_slow_jobs_end(self):
         """While the worker is held, before something is taken from under their feet."""
-        chores = [pid for kind in self.slow_workers() for pid in children(kind)]
-        wait_for(lambda: not any(map(_is_running, chores)), "the slow chores to end")
+        running = [pid for kind in self.slow_workers() for pid in children(kind)]
+        wait_for(lambda: not any(map(_is_running, running)), "the slow jobs to end")
 
     @contextmanager
     def slow_jobs_held(self):

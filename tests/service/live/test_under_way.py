@@ -207,7 +207,7 @@ def test_a_project_is_joined_finished_and_purged(studio, backend, new_project, t
     assert all(0 < task["meta"]["confidence"] <= 1 and not task["annotations"] for task in rest)
     marked = [
         len((it["annotations"] or it["predictions"])[0]["result"])
-        for it in list(written.values())[:-1]
+        for it in [*written.values()][10:35] + [*written.values()][40:-1]  # not the left-out work
     ]
     assert [
         len(each.spans) for each in read_dataset(tmp_path / "labels.conll").annotations

@@ -30,16 +30,16 @@ DATABASES = [
 ]
 
 
-def assert_within(old, new):
+def assert_within(old, new, path=()):
     """A later release may add keys."""
     if isinstance(old, dict):
         for key, value in old.items():
-            assert_within(value, new[key])
+            assert_within(value, new[key], (*path, key))
     elif isinstance(old, list):
         for pair in zip(old, new, strict=True):
-            assert_within(*pair)
+            assert_within(*pair, path)
     else:
-        assert new == (pytest.approx(old, abs=1e-6) if isinstance(old, float) else old)
+        assert new == (pytest.approx(old, abs=1e-6) if isinstance(old, float) else old), path
 
 
 @pytest.fixture(scope="module", params=DATABASES)

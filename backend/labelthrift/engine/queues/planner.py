@@ -121,7 +121,9 @@ class Planner:
     @cached_property
     def _shared_basis(self) -> str:
         history = self.activity.history
-        work = array("d", [it for each in history for it in (each.id, each.seconds or 0, each.trains)])
+        work = array(
+            "d", [it for each in history for it in (each.id, each.seconds or 0, each.trains)]
+        )
         return fingerprint(self.pool_version, self.model_version, work.tobytes())
 
     def _is_idle(self, owner: int) -> bool:

@@ -1,7 +1,5 @@
 """The five time features of Wei et al., summed over the sentences of a task."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from labelthrift.core import bio
@@ -28,7 +26,7 @@ def entity_counts(tags: IntArray, lengths: IntArray) -> FloatArray:
     """A row for each run of BIO tags, which have these lengths: its entities, and their words."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     counted = bio.begins(tags), tags != bio.OUTSIDE
-    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]) * 1.0
+    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]).astype(float)
 
 
 def _idf(index: TokenIndex) -> FloatArray:

@@ -131,6 +131,7 @@ def _training_set(
     if not (Split.TRAIN in by_split and schema.questions):
         raise LabelthriftError(
             " ".join(["No task has spans or classes to train on.", *notes])
+            + ("" if model else " There is no model yet either.")
             + " Label some that are no test tasks, or give --format json."
         )
     return splits, by_split, notes
