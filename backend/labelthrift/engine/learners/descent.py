@@ -7,8 +7,13 @@ import numpy as np
 
 from labelthrift.engine.features.vectors import Floats, unit
 
+# How many past steps shape the next one.
 MEMORY = 6
-MOST_HALVINGS = 12
+# A step that is too long is cut to between these shares of itself, at most this many times.
+LEAST_SHARE = 0.1
+MOST_SHARE = 0.5
+MOST_CUTS = 12
+# Armijo's rule: a step must bring this share of the decrease that the gradient promises.
 SUFFICIENT_DECREASE = 1e-4
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -18,7 +23,7 @@ def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) 
     """Lowers the objective's loss plus `penalty` times the squared weights, from `weights` on."""
 
     def penalised(point: Floats) -> tuple[float, Floats]:
-        with np.errstate(all="ignore"):  # a step that is too long overflows, and is then halved
+        with np.errstate(all="ignore"):  # a step that is too long overflows, and is then cut
             loss, gradient = objective(point.reshape(weights.shape))
         return loss + penalty * float(point @ point), gradient.ravel() + 2 * penalty * point
 
@@ -27,11 +32,14 @@ def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) 
     past: deque[tuple[Floats, Floats]] = deque(maxlen=MEMORY)
     for _ in range(steps):
         step = -_newton_direction(gradient, past)
-        for _ in range(MOST_HALVINGS):
+        for _ in range(MOST_CUTS):
             new_loss, new_gradient = penalised(point + step)
-            if np.isfinite(new_loss) and new_loss <= loss + SUFFICIENT_DECREASE * (gradient @ step):
+            slope = float(gradient @ step)
+            if np.isfinite(new_loss) and new_loss <= loss + SUFFICIENT_DECREASE * slope:
                 break
-            step /= 2
+            # Go to the lowest point of the parabola that fits both losses and the slope.
+            lowest = -slope / (2 * (new_loss - loss - slope)) if np.isfinite(new_loss) else 0
+            step *= min(max(lowest, LEAST_SHARE), MOST_SHARE)
         else:
             break
         if step @ (change := new_gradient - gradient) > 1e-10:

@@ -26,7 +26,9 @@ def entity_counts(tags: IntArray, lengths: IntArray) -> FloatArray:
     """A row for each run of BIO tags, which have these lengths: its entities, and their words."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     counted = bio.begins(tags), tags != bio.OUTSIDE
-    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]).astype(float)
+    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]).astype(
+        float
+    )
 
 
 def _idf(index: TokenIndex) -> FloatArray:

@@ -50,6 +50,7 @@ class ProjectState:
         self.scores = RecentScores()
         self.version = Version(0, 0, 0)
         self._read_as: object = None  # all that decides how our copy is read
+        self._recipe_for: object = None
         self._by_task: dict[int, list[Annotation]] = {}
         self.waiting: set[int] = set()
         self._plain_pool: Pool | None = None
@@ -75,7 +76,9 @@ class ProjectState:
         if stored_fit(database, project.id) != (self.stored and self.stored.fit):
             self.stored = load_stored(database, project.id)
         self.settings = _round_settings(project)
-        self.plain_recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+        if (asked := (schema.questions, project.language, project.cuts)) != self._recipe_for:
+            # Finding the installed tagger is slow, so it is done only when something has changed.
+            self.plain_recipe, self._recipe_for = Recipe.of_questions(*asked), asked
         self._tokens = window_tokens(schema.job, options.encoder != NONE, project.is_partly_read)
         self._uploads = uploads_fingerprint(database, project.id)
         read_as = (

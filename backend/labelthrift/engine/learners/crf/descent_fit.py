@@ -19,8 +19,10 @@ from labelthrift.engine.learners.descent import minimise
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.learners.warm_start import WarmStart
 
-# How many tokens of old tasks a catch-up looks at: of those most like the new, and at random.
-KIN_TOKENS, SAMPLED_TOKENS = 2000, 3000
+# A catch-up looks at this many tokens of the old tasks that are most like the new ones,
+KIN_TOKENS = 2000
+# and at this many tokens of the others, drawn at random.
+SAMPLED_TOKENS = 3000
 
 
 class SparsePart:
@@ -35,7 +37,7 @@ class SparsePart:
         self.rows = len(self.keys)  # of the weights, which have a column per tag
 
     def scores(self, weights: Floats) -> Floats:
-        return np.asarray(self.matrix @ (weights[: len(self.keys)] @ self.mixing))
+        return np.asarray(self.matrix @ weights[: len(self.keys)] @ self.mixing)
 
     def gradient(self, errors: Floats) -> Floats:
         return np.asarray(self.matrix.T @ (errors @ self.mixing))
