@@ -65,7 +65,7 @@ class Trial:
         return time.monotonic() - started
 
     def report(self, project: Project) -> dict:
-        query = "SELECT report FROM projects WHERE id = %s"
+        query = "SELECT report::json FROM projects WHERE id = %s"
         return self.database.execute(query, [project.id]).fetchone()[0]
 
     def status(self, project: Project) -> dict:

@@ -1,18 +1,24 @@
 """HTTP to Label Studio, which may be behind a proxy that asks us to slow down."""
 
+import os
 import time
 from collections.abc import Generator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from http import HTTPStatus
+from ssl import SSLContext
 
 import httpx
 
 from labelthrift.core.errors import LabelthriftError
 
 TIMEOUT = httpx.Timeout(300, connect=5)
-# A request is sent again this often, if the pause that is asked for is no longer than this.
-MOST_RETRIES, LONGEST_PAUSE = 5, 30
+# A request that is refused for now is sent again this often.
+MOST_RETRIES = 5
+# A round sits out a pause of up to this many seconds. For a longer one it ends, and is retried.
+LONGEST_PAUSE = 30
+# A proxy that asks for a longer pause than this is tried again after this one.
 LONGEST_RETRY_AFTER = 3600
 
 
@@ -58,12 +64,19 @@ def open_http(url: str) -> httpx.Client:
     # TLS makes a new one cost more than that.
     limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
     try:
-        return httpx.Client(timeout=TIMEOUT, limits=limits, auth=Patient())
+        trusted = _authorities(os.environ.get("SSL_CERT_FILE"))
+        return httpx.Client(timeout=TIMEOUT, limits=limits, auth=Patient(), verify=trusted)
     except OSError as error:
         raise LabelthriftError(
             f"The certificates cannot be loaded ({error}). Set SSL_CERT_FILE to a PEM file, or "
             "unset it."
         ) from None
+
+
+@cache
+def _authorities(_cert_file: str | None) -> SSLContext:
+    """Loading them takes 30 ms, so it is done once for each file that httpx is told to read."""
+    return httpx.create_ssl_context()
 
 
 def _pause_asked(response: httpx.Response, usual: float) -> float | None:
