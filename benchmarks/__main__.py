@@ -31,7 +31,6 @@ from benchmarks.tables import DOCS
 
 PAGE = DOCS / "benchmarks.md"
 QUICK = {
-    "headline": defaults.headline,
     "small-text": rival.measure,
     "baseline": speed.against_baseline,
     "live": scale.beside_the_release,

@@ -7,12 +7,16 @@ from statistics import fmean
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import SOURCE_OF_VECTORS, kept
 from benchmarks.tables import DOCS, markdown
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
-from labelthrift.encoders.files import pin
+from labelthrift.core.selections import AUTO
+from labelthrift.encoders.choice import choose_encoder
+from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation import plots, replay
@@ -21,14 +25,15 @@ from labelthrift.offline.simulation.curves import Curve, alcs, sampled, time_sav
 from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.replay import Pace, Run
 from labelthrift.offline.simulation.scenario import Scenario, Setup
+from labelthrift.service.options import ProjectOptions
 
-SEEDS, MINUTES = 6, 120
+SEEDS = 6
+MINUTES = 120
+CONTROL_SHARE = ProjectOptions().control_share
+# The last release's default. The parts that are not about encoders stay on it.
 PLAIN = "Xenova/all-MiniLM-L6-v2"
-SPAN_CASES = [
-    *((name, PLAIN) for name in ("wikigold", "politics", "wnut17", *NER)),
-    ("wikigold", "FacebookAI/roberta-base"),
-    ("portuguese", "distilbert/distilbert-base-multilingual-cased"),
-]
+SPAN_CASES = ("wikigold", "politics", "wnut17", *NER, "portuguese", "chinese")
+LANGUAGES = {"portuguese": "pt", "chinese": "zh"}
 # With each one's minutes and batch.
 CLASS_CASES = {"banking77": (60, 20), "ohsumed": (1200, 50), "typing": (400, 50), "aimed": (80, 20)}
 
@@ -43,12 +48,15 @@ def datasets(corpora: Corpora, name: str) -> tuple[Dataset, Dataset | None]:
         return read("banking77/train.csv"), read("banking77/test.csv")
     if name == "ohsumed":  # a part, since all of it takes most of an hour to encode
         return _every(2, read("ohsumed/train.jsonl")), _every(8, read("ohsumed/test.jsonl"))
+    if name == "chinese":
+        return read("ner/chinese/train.jsonl"), read("ner/chinese/test.jsonl")
     folder, job = ("jnlpba", TaskType.TYPING) if name == "typing" else (name, TaskType.SPANS)
-    return read(f"ner/{folder}/train.conll", job), read(f"ner/{folder}/test.conll", job)
+    train, test = read(f"ner/{folder}/train.conll", job), read(f"ner/{folder}/test.conll", job)
+    return (_every(4, train) if name == "jnlpba" else train), test
 
 
 def setup_of(name: str) -> Setup:
-    return Setup(whole_tasks=True, language="pt" if name == "portuguese" else "en")
+    return Setup(whole_tasks=True, language=LANGUAGES.get(name, "en"))
 
 
 @lru_cache(maxsize=1)
@@ -57,72 +65,81 @@ def scenario_of(corpora: Corpora, name: str, encoder: str | None) -> Scenario:
 
 
 def scenario_with(
-    name: str, train: Dataset, test: Dataset | None, setup: Setup, encoder: str | None = PLAIN
+    name: str,
+    train: Dataset,
+    test: Dataset | None,
+    setup: Setup,
+    encoder: str | EncoderId | None = PLAIN,
 ) -> Scenario:
     """The vectors are kept under the corpus's name, so a part of it need not be encoded again."""
+    if encoder is None:
+        return Scenario.build(train, test, setup)
+    if isinstance(encoder, str):
+        encoder = choose_encoder(encoder, setup.language, train.job)
 
     def built(known: dict) -> Scenario:
-        encoding = encoder and TextEncoding(pin(encoder), lambda *_: None, known)
-        return Scenario.build(train, test, setup, encoding)
+        return Scenario.build(train, test, setup, TextEncoding(encoder, lambda *_: None, known))
 
     def vectors() -> dict:
         built(known := {})
         return known
 
-    return built(kept(f"vectors {name} {encoder}", vectors, SOURCE_OF_VECTORS) if encoder else {})
+    return built(kept(f"vectors {name} {fingerprint(encoder)}", vectors, SOURCE_OF_VECTORS))
 
 
-def runs_of(corpora: Corpora, name: str, encoder: str | None, strategy: str) -> list[Run]:
+def one_run(scenario: Scenario, strategy: str, annotator: str, pace: Pace, seed: int) -> Run:
+    """With the share of controls that a project gets."""
+    (fold,) = scenario.folds_of(seed)
+    split = scenario.splits[fold]
+    settings = replace(scenario.settings, strategy=strategy, seed=seed, control_share=CONTROL_SHARE)
+    with threadpool_limits(1):
+        return replay.run(split, fold, settings, ANNOTATORS[annotator].work(split, seed), pace)
+
+
+def runs_of(
+    corpora: Corpora, name: str, encoder: str | None, strategy: str, annotator: str = STANDARD
+) -> list[Run]:
     minutes, batch = CLASS_CASES.get(name, (MINUTES, 20))
 
     def one(seed: int) -> Run:
-        scenario = scenario_of(corpora, name, encoder)
-        (fold,) = scenario.folds_of(seed)
-        split, settings = (
-            scenario.splits[fold],
-            replace(scenario.settings, strategy=strategy, seed=seed),
-        )
-        work = ANNOTATORS[STANDARD].work(split, seed)
-        return replay.run(split, fold, settings, work, Pace(batch, seconds=60 * minutes))
+        pace = Pace(batch, seconds=60 * minutes)
+        return one_run(scenario_of(corpora, name, encoder), strategy, annotator, pace, seed)
 
-    return [
-        kept(f"run {name} {encoder} {strategy} {seed}", partial(one, seed)) for seed in range(SEEDS)
-    ]
+    key = f"run {name} {encoder} {strategy} {annotator}"
+    return [kept(f"{key} {seed}", partial(one, seed)) for seed in range(SEEDS)]
 
 
-def headline(corpora: Corpora) -> str:
-    baseline, default = (
-        [run.curve for run in runs_of(corpora, "wikigold", *arm)]
-        for arm in ((None, "random"), (PLAIN, "coverage"))
-    )
+def curves_of(corpora: Corpora, name: str, *arm: str | None) -> list[Curve]:
+    return [run.curve for run in runs_of(corpora, name, *arm)]
+
+
+def span_row(corpora: Corpora, name: str, axes: Axes | None = None) -> tuple[str, ...]:
+    arms = {
+        "baseline": curves_of(corpora, name, None, "random"),
+        "encoder alone": curves_of(corpora, name, AUTO, "random"),
+        "default": curves_of(corpora, name, AUTO, "coverage"),
+    }
+    baseline, at_random, default = arms.values()
+    others = (curves_of(corpora, name, AUTO, it, "non-linear") for it in ("coverage", "random"))
+    if axes:
+        _draw(axes, name, arms)
     return (
-        f"On wikigold, the baseline reaches an F1 of {_final(baseline):.3f} in {MINUTES} minutes. "
-        f"The default takes {_minutes_to(_final(baseline), default)} minutes for that, and ends at "
-        f"{_final(default):.3f}."
+        *(name, *(f"{_final(curves):.3f}" for curves in arms.values())),
+        *(_minutes_to(_final(baseline), curves) for curves in (at_random, default)),
+        *(_saved(default, at_random, MINUTES), _saved(*others, MINUTES)),
     )
 
 
 def spans(corpora: Corpora) -> str:
-    figure, rows = Figure(figsize=(12, 6), layout="constrained"), []
-    for axes, (name, encoder) in zip(figure.subplots(2, 4).flat, SPAN_CASES, strict=True):
-        arms = _arms(corpora, name, encoder, ("random", "coverage"))
-        baseline, _, at_random, default = arms.values()
-        goal, short_name = _final(baseline), encoder.partition("/")[2]
-        rows.append(
-            (
-                *(name, short_name, *(f"{_final(curves):.3f}" for curves in arms.values())),
-                *(_minutes_to(goal, curves) for curves in (at_random, default)),
-                _saved(default, at_random, MINUTES),
-            )
-        )
-        _draw(axes, f"{name}\n{short_name}", arms)
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
-    )
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    grid = figure.subplots(2, 4).flat
+    rows = [span_row(corpora, name, axes) for name, axes in zip(SPAN_CASES, grid, strict=True)]
+    legend = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
     (DOCS / "defaults.svg").write_text(plots.svg(figure), encoding="utf-8")
-    f1s = "F1, baseline", "`coverage` alone", "Encoder alone", "**Default**"
-    minutes = "Minutes, encoder alone", "**Minutes, default**", "Saved by the order"
-    return markdown(("Corpus", "Encoder", *f1s, *minutes), rows)
+    f1s = "F1, baseline", "Encoder alone", "**Default**"
+    minutes = "Minutes, encoder alone", "**Minutes, default**"
+    return markdown(("Corpus", *f1s, *minutes, "Saved by the order", "`non-linear`"), rows)
 
 
 def classes(corpora: Corpora) -> str:
@@ -132,7 +149,7 @@ def classes(corpora: Corpora) -> str:
             (encoder, strategy): [run.curve for run in runs_of(corpora, name, encoder, strategy)]
             for encoder, strategy in (
                 *((None, each) for each in ("random", "closest-init-pa")),
-                *((PLAIN, each) for each in ("random", "closest-init-pa", "coverage")),
+                *((AUTO, each) for each in ("random", "closest-init-pa", "coverage")),
             )
         }
         for place, ((encoder, strategy), curves) in enumerate(arms.items()):
@@ -155,18 +172,6 @@ def classes(corpora: Corpora) -> str:
     return markdown(("", *columns), rows)
 
 
-def _arms(
-    corpora: Corpora, name: str, encoder: str, strategies: tuple[str, ...]
-) -> dict[str, list[Curve]]:
-    return {
-        f"{'encoder' if each else 'no encoder'}, {strategy}": [
-            run.curve for run in runs_of(corpora, name, each, strategy)
-        ]
-        for each in (None, encoder)
-        for strategy in strategies
-    }
-
-
 def _final(curves: list[Curve]) -> float:
     return fmean(curve[-1].f1 for curve in curves)
 
@@ -185,12 +190,12 @@ def _minutes_to(goal: float, curves: list[Curve]) -> str:
 def _draw(axes: Axes, title: str, arms: dict[str, list[Curve]]) -> None:
     minutes = np.linspace(0, MINUTES, 61)
     for label, curves in arms.items():
-        colour = "#777777" if label.startswith("no") else plots.PALETTE[0]
-        style = "--" if label.endswith("random") else "-"
+        colour = "#777777" if label == "baseline" else plots.PALETTE[0]
+        style = "-" if label == "default" else "--"
         axes.plot(
             minutes, sampled(curves, 60 * minutes).mean(axis=0), style, color=colour, label=label
         )
-    axes.set(xlabel="Minutes", ylabel="F1", xlim=(0, MINUTES), ylim=(0, 0.85))
+    axes.set(xlabel="Minutes", ylabel="F1", xlim=(0, MINUTES), ylim=(0, 0.9))
     axes.set_title(title, fontsize=10)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

@@ -99,6 +99,13 @@ def forecasts(corpora: Corpora) -> str:
     return markdown((f"Medians of {SEEDS} runs", *columns), rows)
 
 
+def ranges_that_hold(scenario, seeds: int) -> str:
+    runs = [_forecast_run(scenario, seed) for seed in range(seeds)]
+    found = [(forecast(figures, goal), hours) for figures, goal, hours, *_ in runs]
+    given = sum(each.verdict == "range" for each, _ in found)
+    return f"{sum(_holds(*each) for each in found)} of {given}"
+
+
 def intervals(corpora: Corpora) -> str:
     rows = []
     for name in FORECAST_CORPORA:

@@ -6,7 +6,7 @@ COPY pyproject.toml README.md ./
 COPY backend backend
 RUN python -m venv /opt/labelthrift \
     && /opt/labelthrift/bin/pip install --no-cache-dir ".[postgres]"
-# The default encoder for English, so that a container needs no network to start.
+# The default encoders for English, ready to run, so that a container needs no network to start.
 RUN HF_HOME=/opt/hub /opt/labelthrift/bin/python -m labelthrift.encoders
 
 FROM $BASE

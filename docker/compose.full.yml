@@ -9,7 +9,7 @@ x-labelthrift: &labelthrift
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
-  volumes: ["cache:/data"]
+  volumes: ["cache:/data", "encoders:/opt/hub"]
   environment:
     LABEL_STUDIO_URL: http://label-studio:8080
     LABEL_STUDIO_PUBLIC_URL: ${LABEL_STUDIO_PUBLIC_URL:-http://localhost:8080}
@@ -20,6 +20,10 @@ x-labelthrift: &labelthrift
     DATABASE_URL: postgresql://labelstudio:${POSTGRES_PASSWORD:?set it in docker/.env}@postgres:5432/labelthrift
     STORAGE_HOSTS: ${STORAGE_HOSTS:-}
     REDIS_URL: redis://redis:6379/0
+    # Each of these is passed on only if it is set, since an empty one would count as a value.
+    HF_ENDPOINT:
+    HF_TOKEN:
+    HF_HUB_OFFLINE:
 
 services:
   backend:
@@ -92,5 +96,6 @@ services:
 
 volumes:
   cache:
+  encoders:
   label-studio:
   postgres:

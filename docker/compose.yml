@@ -7,7 +7,7 @@ x-labelthrift: &labelthrift
     dockerfile: docker/Dockerfile
   restart: unless-stopped
   depends_on: [redis]
-  volumes: ["data:/data"]
+  volumes: ["data:/data", "encoders:/opt/hub"]
   extra_hosts: ["host.docker.internal:host-gateway"]
   environment:
     LABEL_STUDIO_URL: ${LABEL_STUDIO_URL:?as a container reaches it}
@@ -19,6 +19,10 @@ x-labelthrift: &labelthrift
     DATABASE_URL: ${DATABASE_URL:-}
     STORAGE_HOSTS: ${STORAGE_HOSTS:-}
     REDIS_URL: redis://redis:6379/0
+    # Each of these is passed on only if it is set, since an empty one would count as a value.
+    HF_ENDPOINT:
+    HF_TOKEN:
+    HF_HUB_OFFLINE:
 
 services:
   backend:
@@ -35,3 +39,4 @@ services:
 
 volumes:
   data:
+  encoders:

@@ -10,6 +10,7 @@ from labelthrift.cli.main import main
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
+from tests.support.team import SMALL_ENCODER
 
 HOSTILE = "<script>[bold]x[/red]"
 
@@ -36,6 +37,7 @@ def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
     write_jsonl(tmp_path / "test", sentences[300:], choices)
     strategy = "coverage" if job is TaskType.SPANS else "closest-init-pa"
     flags = f"--test test --job {job} --strategy {strategy} --seeds 2 --labels 130 --batch 40"
+    flags += f" --encoder {SMALL_ENCODER}"
     arguments = "simulate", "train", *flags.split(), "--language", "xx", "--json"
     printed = command(*arguments)
     result = json.loads(printed.out)
@@ -62,6 +64,7 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
     export = tmp_path / "<b>export.json"
     export.write_text(json.dumps(tasks).replace('"problem"', f'"{HOSTILE}"'))
     flags = "--strategy cost-cause --strategy coverage --seeds 2 --minutes 15 --language xx"
+    flags += f" --encoder {SMALL_ENCODER}"
     printed = command("simulate", export, *flags.split(), "--report", "report.html")
     page = (tmp_path / "report.html").read_text()
 

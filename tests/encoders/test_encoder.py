@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
-from labelthrift.encoders import choice
+from labelthrift.demo.sentences import generate
 from labelthrift.encoders import encoder as encoding
-from labelthrift.encoders.choice import choose_encoder
-from labelthrift.encoders.encoder import Encoder, load_encoder, pooled
-from labelthrift.encoders.files import EncoderError, copy_encoder, folder_of, pin
+from labelthrift.encoders.choice import choose_encoder, default_encoder
+from labelthrift.encoders.encoder import load_encoder, pooled
+from labelthrift.encoders.hub import EncoderError
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import from_codes, unit
-from tests.support.team import SMALL_ENCODER, small_encoder
+from tests.support.team import small_encoder
 
 
 @pytest.fixture
@@ -70,24 +70,11 @@ def test_any_text_is_encoded(text):
     assert np.isfinite(token_vectors(load_encoder(small_encoder()), text)).all()
 
 
-def test_a_folder_gives_the_same_vectors_and_is_refused_once_it_changes(encoder, tmp_path):
-    copy_encoder(small_encoder(), tmp_path)
-    local = pin(str(tmp_path))
-    assert np.array_equal(
-        Encoder(folder_of(local), local).of_texts(["Hi"]), encoder.of_texts(["Hi"])
-    )
-    (tmp_path / local.weights).write_text("damaged")
-    with pytest.raises(EncoderError, match="no longer holds the encoder"):
-        folder_of(local)
-    with pytest.raises(EncoderError, match="cannot be run"):
-        Encoder(tmp_path, local)
-
-
-def test_pickled_weights_are_never_taken(tmp_path):
-    for name in ("config.json", "tokenizer.json", "pytorch_model.bin"):
-        (tmp_path / name).write_text("{}")
-    with pytest.raises(EncoderError, match=r"has no onnx/model\.onnx or"):
-        pin(str(tmp_path))
+def test_a_text_has_the_same_vectors_whatever_it_is_encoded_with(encoder):
+    texts = [each.text for each in generate(200)]
+    alone = [encoder.of_texts([text])[0] for text in texts]
+    assert np.array_equal(encoder.of_texts(texts), alone)
+    assert np.array_equal(load_encoder(small_encoder(), threads=2).of_texts(texts), alone)
 
 
 def test_a_bad_name_is_explained():
@@ -95,17 +82,15 @@ def test_a_bad_name_is_explained():
         choose_encoder("not a name", "en", TaskType.SPANS)
 
 
-def test_auto_goes_by_the_language_and_falls_back_to_what_can_be_had(monkeypatch, tmp_path):
-    assert "multilingual" in choice.candidates("nl", TaskType.CHOICES)[0]
-    monkeypatch.setattr(choice, "has_torch", lambda: True)
-    monkeypatch.setattr(choice, "_ENGLISH_WORDS_WITH_TORCH", (str(tmp_path),))
-    assert choose_encoder("auto", "en", TaskType.SPANS) == small_encoder()
+def test_auto_goes_by_the_language_and_the_task_type():
+    assert "multilingual" in default_encoder("nl", TaskType.CHOICES)
+    assert default_encoder("en", TaskType.SPANS) == "FacebookAI/roberta-base"
+    assert choose_encoder("auto", "en", TaskType.CHOICES) == small_encoder()
     assert re.fullmatch("[0-9a-f]{40}", small_encoder().revision)
 
 
-def test_pytorch_gives_the_vectors_that_onnx_runtime_does(encoder):
+def test_pytorch_gives_the_vectors_that_our_graph_does(encoder):
     pytest.importorskip("transformers", reason="It needs the extra `torch`.")
-    name = SMALL_ENCODER.replace("Xenova", "sentence-transformers")
-    same = load_encoder(replace(pin(name), weights="model.safetensors"))
+    same = load_encoder(replace(small_encoder(), layers=None))
     ours, theirs = (token_vectors(each, "She flew to Lisbon.") for each in (encoder, same))
-    assert ours == pytest.approx(theirs, abs=0.01)
+    assert (ours * theirs).sum(axis=1).min() > 0.98

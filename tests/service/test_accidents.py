@@ -72,7 +72,7 @@ def test_after_label_studio_is_restored_nothing_of_a_users_is_touched(studio, ba
 
     heir = new_project(4)
     assert heir.id == lost.id
-    connecting = "connect", "--project", heir.id, "--backend-url", backend.url
+    connecting = "connect", "--encoder=none", "--project", heir.id, "--backend-url", backend.url
     (advice,) = re.findall("`labelthrift (.*?)`", backend.run(*connecting, exit_code=2).stderr)
     backend.run(*advice.split())
     assert backend.connect(heir)["tasks"] == 4

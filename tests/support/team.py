@@ -11,7 +11,7 @@ from labelthrift.core.values import Annotation, Answer, Span, Task
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.encoders.files import pin
+from labelthrift.encoders.pinning import pin
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.pool import Pool
@@ -21,7 +21,7 @@ from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import PAPERS
 from labelthrift.labelstudio.config import parse_config
 
-SMALL_ENCODER = "Xenova/all-MiniLM-L6-v2"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def pool_of(sentences, job):

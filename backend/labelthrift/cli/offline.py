@@ -88,7 +88,7 @@ def simulate(
 
     from labelthrift.cli import terminal
     from labelthrift.encoders.choice import choose_encoder
-    from labelthrift.encoders.files import EncoderError
+    from labelthrift.encoders.hub import EncoderError
     from labelthrift.labelstudio.layout import Layout
     from labelthrift.offline.files.reader import read_dataset
     from labelthrift.offline.files.uploads import read_upload

@@ -1,4 +1,4 @@
-"""Fetch the default encoder for English, or a given language, for use without a network."""
+"""Fetch and build the default encoders for English, or a given language, for use offline."""
 
 import sys
 

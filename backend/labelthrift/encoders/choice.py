@@ -1,39 +1,28 @@
-"""What the option `encoder` stands for on this machine."""
+"""What the option `encoder` stands for."""
 
-from contextlib import suppress
-
+from labelthrift.core.language import ENGLISH
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.encoders.files import EncoderError, has_torch, pin
+from labelthrift.encoders.pinning import pin
 from labelthrift.engine.features.recipe import EncoderId
 
-# For each use, the best first. All are under the Apache 2.0 or the MIT licence. Cased encoders of
-# single words find names best, and those that were trained on whole sentences classify best.
-_ENGLISH_SENTENCES = ("Xenova/all-MiniLM-L6-v2",)
-_ANY_SENTENCES = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",)
-_ENGLISH_WORDS_WITH_TORCH = ("FacebookAI/roberta-base",)
-_ANY_WORDS_WITH_TORCH = ("distilbert/distilbert-base-multilingual-cased",)
+# Cased encoders of single words find names best, and those that were trained on whole sentences
+# classify best. docs/benchmarks.md has the comparison. All are under Apache 2.0 or the MIT licence.
+ENGLISH_WORDS = "FacebookAI/roberta-base"
+ENGLISH_SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
+ANY_WORDS = "FacebookAI/xlm-roberta-base"
+ANY_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def choose_encoder(option: str, language: str, job: TaskType) -> EncoderId:
-    """Downloads it if need be. With `auto`, the first of the candidates that can be had and run."""
-    names = candidates(language, job) if option == AUTO else (option,)
-    for name in names[:-1]:
-        with suppress(EncoderError):
-            return _tried(name)
-    return _tried(names[-1])
-
-
-def candidates(language: str, job: TaskType) -> tuple[str, ...]:
-    sentences = _ENGLISH_SENTENCES if language == "en" else _ANY_SENTENCES
-    if job is TaskType.SPANS and has_torch():
-        return (
-            _ENGLISH_WORDS_WITH_TORCH if language == "en" else _ANY_WORDS_WITH_TORCH
-        ) + sentences
-    return sentences
-
-
-def _tried(name: str) -> EncoderId:
-    load_encoder(encoder := pin(name))
+    """Downloads and builds it if need be, and makes sure that it runs."""
+    encoder = pin(default_encoder(language, job) if option == AUTO else option)
+    load_encoder(encoder)
     return encoder
+
+
+def default_encoder(language: str, job: TaskType) -> str:
+    if job is TaskType.SPANS:
+        return ENGLISH_WORDS if language == ENGLISH else ANY_WORDS
+    return ENGLISH_SENTENCES if language == ENGLISH else ANY_SENTENCES

@@ -1,58 +1,56 @@
 """From texts to a vector for each item."""
 
 import json
-import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from tokenizers import BertWordPieceTokenizer
 from tokenizers import Tokenizer as PieceTokenizer
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import PART_BREAK, Codes, IntArray
-from labelthrift.encoders import files, runtimes
-from labelthrift.encoders.files import EncoderError
+from labelthrift.encoders import files
+from labelthrift.encoders.runtimes import Network, onnx_network, torch_network
 from labelthrift.engine.features.features import WHOLE_TEXT, Features
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.features.vectors import Floats, to_codes
 
-# In the encoder's own word pieces. A longer text is read in windows that overlap.
-LONGEST_WINDOW, OVERLAP = 256, 32
+# A text that is longer than the encoder's window is read in windows that share this many pieces.
+OVERLAP = 32
+# A batch of more word pieces than this falls out of the processor's cache, and is no faster.
 PIECES_PER_BATCH = 512
+# The vectors of a wider encoder are projected down to this.
 MOST_DIMENSIONS = 768
-TEXTS_AT_ONCE, TEXTS_PER_STEP = 64, 512
+# Among this many texts, those of equal length are run together.
+TEXTS_AT_ONCE = 128
+# Progress is reported after this many texts.
+TEXTS_PER_STEP = 512
 
 Encoded = TypeVar("Encoded", bound=Features)
 
 
 class Encoder:
     def __init__(self, folder: Path, encoder: EncoderId, threads: int = 1) -> None:
-        self.id, weights = encoder, encoder.weights
-        if weights == files.TORCH_WEIGHTS and not files.has_torch():
-            raise EncoderError(f"The encoder needs PyTorch here. {files.TORCH_ADVICE}")
-        try:
+        """The folder is one that `files.folder_of` or `files.copy_encoder` has filled."""
+        self.id = encoder
+        with files.running(encoder.name):
             config = json.loads((folder / files.CONFIG).read_bytes())
-            window = min(LONGEST_WINDOW, config.get("max_position_embeddings", 512) - 2)
-            self._tokenizer = PieceTokenizer.from_file(str(folder / files.TOKENIZER))
-            self._tokenizer.no_padding()
+            self._tokenizer = _tokenizer_in(folder, encoder)
+            self._prefix = self._tokenizer.encode(encoder.prefix, add_special_tokens=False).ids
+            # The prefix goes after the mark that opens a window, if there is one.
+            self._opening = self._tokenizer.encode("a").special_tokens_mask[0]
+            window = min(encoder.window, config.get("max_position_embeddings", 512) - 2)
+            window -= len(self._prefix)
             self._tokenizer.enable_truncation(window, stride=min(OVERLAP, window // 4))
-            if weights == files.TORCH_WEIGHTS:
-                last_layer = (folder / files.SENTENCE_MODULES).exists()
-                self._network = runtimes.torch_network(folder, threads, last_layer)
-            else:
-                self._network = runtimes.onnx_network(folder / weights, threads)
-            _, _, self._width = self._network(np.array([self._tokenizer.encode("a").ids])).shape
-        except Exception as error:  # each library has errors of its own, with no common base
-            cause = textwrap.shorten(str(error), 200)
-            raise EncoderError(
-                f"The encoder in {folder} cannot be run ({cause}). "
-                "Choose an --encoder that gives a vector for each token, such as a BERT."
-            ) from None
+            self._network = _network_in(folder, encoder, config, threads)
+            (self._width,) = self._network.shape()
 
     def of_tasks(self, features: Features, rows: IntArray, texts: Sequence[str]) -> list[Codes]:
         """For each of these rows, whose texts are given, a row of codes for each item."""
@@ -111,11 +109,36 @@ class Encoder:
             by_length[len(ids)].append(place)
         found = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
         for length, places in by_length.items():
-            for first in range(0, len(places), size := PIECES_PER_BATCH // length):
+            size = PIECES_PER_BATCH // length if self._network.takes_batches else 1
+            for first in range(0, len(places), size):
                 batch = places[first : first + size]
-                vectors = self._network(np.array([windows[each] for each in batch]))
+                vectors = self._run_after_prefix(np.array([windows[each] for each in batch]))
                 found.update(zip(batch, vectors, strict=True))
         return [found[place] for place in range(len(windows))]
+
+    def _run_after_prefix(self, ids: IntArray) -> Floats:
+        if not (count := len(self._prefix)):
+            return self._network.run(ids)
+        vectors = self._network.run(np.insert(ids, [self._opening] * count, self._prefix, axis=1))
+        return np.delete(vectors, slice(self._opening, self._opening + count), axis=1)
+
+
+def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
+    own, *settings = (folder / name for name in encoder.tokenizer)
+    if settings:  # older BERTs have only a vocabulary
+        lowers = json.loads(settings[0].read_bytes()).get("do_lower_case", True)
+        return PieceTokenizer.from_str(BertWordPieceTokenizer(str(own), lowercase=lowers).to_str())
+    tokenizer = PieceTokenizer.from_file(str(own))
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _network_in(folder: Path, encoder: EncoderId, config: dict[str, Any], threads: int) -> Network:
+    weights = files.runnable_weights(encoder)
+    if weights == files.SAFETENSORS:
+        return torch_network(folder, threads, (folder / files.SENTENCE_MODULES).exists())
+    network = onnx_network(folder / weights, config, encoder.output, threads)
+    return replace(network, takes_batches=encoder.layers is not None)
 
 
 def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:

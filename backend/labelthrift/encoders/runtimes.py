@@ -1,35 +1,63 @@
 """Run an encoder's network on token ids. The libraries are imported on use, as they are slow to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from labelthrift.core.values import IntArray
+from labelthrift.encoders.hub import EncoderError
 from labelthrift.engine.features.vectors import Floats
 
-# From a row of ids for each window to a vector for each id.
-Network = Callable[[IntArray], Floats]
+# These count their positions from the one after the padding token's.
+ROBERTA_FAMILY = ("camembert", "mpnet", "roberta", "xlm-roberta")
 
 
-def onnx_network(weights: Path, threads: int) -> Network:
+@dataclass(frozen=True)
+class Network:
+    run: Callable[[IntArray], Floats]  # from a row of ids for each window to a vector for each id
+    # Whether to run several windows in one call. Where that could change their vectors, it is not.
+    takes_batches: bool = False
+
+    def shape(self) -> tuple[int, ...]:
+        """Of what it gives for one token."""
+        return self.run(np.zeros((1, 2), np.int64)).shape[2:]
+
+
+def onnx_network(
+    weights: Path, config: Mapping[str, Any], output: str | None, threads: int
+) -> Network:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-    wanted = [each.name for each in session.get_inputs()]
+    inputs, outputs = session.get_inputs(), [output or session.get_outputs()[0].name]
+    first = config.get("pad_token_id", 1) + 1 if config.get("model_type") in ROBERTA_FAMILY else 0
 
     def run(ids: IntArray) -> Floats:
-        given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-        return np.asarray(session.run(None, {name: given[name] for name in wanted})[0], np.float32)
+        given = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.ones_like(ids).cumsum(axis=1) - 1 + first,
+        }
+        return np.asarray(session.run(outputs, {it.name: given[it.name] for it in inputs})[0], "f")
 
-    return run
+    return Network(run)
 
 
 def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
     """A plain language model knows most about words in the upper half of its layers."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise EncoderError(
+            "The encoder needs PyTorch here. Install labelthrift with the extra `torch`: "
+            '`pip install ".[torch]"`. Or choose an --encoder of the BERT family.'
+        )
     import torch
     import transformers
 
@@ -50,4 +78,4 @@ def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
             used = layers[-1:] if last_layer else layers[(len(layers) + 1) // 2 :]
             return np.asarray(torch.stack(used).mean(0).cpu().numpy())
 
-    return run
+    return Network(run, takes_batches=device == "cuda")

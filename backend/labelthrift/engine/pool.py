@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -46,6 +47,11 @@ class Pool(Features):
     @property
     def is_earlier(self) -> BoolArray:
         return np.asarray(self.index.task_ids < 0)
+
+    @cached_property
+    def readable(self) -> Self:
+        """Without the tasks that wait for their vectors."""
+        return self if self.is_readable.all() else self.select(np.flatnonzero(self.is_readable))
 
     def rows(self, task_ids: Iterable[int] | IntArray) -> IntArray:
         """Where these tasks are. Each must be in the pool."""

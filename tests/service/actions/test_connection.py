@@ -33,7 +33,14 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
     project.call("POST", "/api/webhooks/", {"project": project.id, "url": f"{backend.url}/theirs"})
     before = project.snapshot()
 
-    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    connecting = (
+        "connect",
+        "--encoder=none",
+        "--project",
+        project.id,
+        "--backend-url",
+        backend.url,
+    )
     found = backend.run(*connecting, "--dry-run").stdout
     assert "25 annotations of 25 tasks" in found
     assert 'from "Uniform sampling"' in found
@@ -79,7 +86,7 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
     before = project.snapshot()
     places = {"nowhere": f"http://127.0.0.1:{free_port()}", "backend": backend.url}
     failed = backend.run(
-        *("connect", "--project", project.id, "--backend-url", backend.url),
+        *("connect", "--encoder=none", "--project", project.id, "--backend-url", backend.url),
         *(flag.format(**places) for flag in flags),
         exit_code=2,
         **{name: value.format(**places) for name, value in variables.items()},
@@ -92,7 +99,14 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
 def test_an_unsupported_config_is_refused(backend, new_project):
     project = new_project(5, config=PICTURES)
     before = project.snapshot()
-    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    connecting = (
+        "connect",
+        "--encoder=none",
+        "--project",
+        project.id,
+        "--backend-url",
+        backend.url,
+    )
     assert "<Image>" in backend.run(*connecting, exit_code=2).stderr
     assert project.snapshot() == before
 
@@ -103,7 +117,7 @@ def test_connect_moves_to_a_new_address_only_if_the_same_backend_is_there(
 ):
     project = new_project(5)
     backend.connect(project)
-    connecting = ("connect", "--project", project.id, "--backend-url")
+    connecting = ("connect", "--encoder=none", "--project", project.id, "--backend-url")
 
     def addresses():
         return [each["url"] for each in project.backends() + project.webhooks()]
@@ -133,7 +147,14 @@ def test_a_deleted_project_is_reported_and_its_rounds_stop(backend, new_project)
 def test_a_personal_access_token_works(studio, backend, new_project):
     project = new_project(5)
     token = studio.call("POST", "/api/token/")["token"]
-    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    connecting = (
+        "connect",
+        "--encoder=none",
+        "--project",
+        project.id,
+        "--backend-url",
+        backend.url,
+    )
     backend.run(*connecting, LABEL_STUDIO_API_KEY=token)
     backend.settled(project, state="warming-up")
     backend.run("disconnect", "--project", project.id, LABEL_STUDIO_API_KEY=token)

@@ -22,7 +22,14 @@ def test_documents_are_read_through_label_studio_or_from_a_listed_host(
         project.call("POST", f"{path}/sync")
 
         before, host = project.snapshot(), url.removeprefix("http://")
-        connecting = "connect", "--project", project.id, "--backend-url", backend.url
+        connecting = (
+            "connect",
+            "--encoder=none",
+            "--project",
+            project.id,
+            "--backend-url",
+            backend.url,
+        )
         assert f"STORAGE_HOSTS={host} " in backend.run(*connecting, exit_code=2).stderr
         assert project.snapshot() == before
         listed = backend.run(*connecting, "--dry-run", STORAGE_HOSTS=host).stdout

@@ -136,7 +136,14 @@ def test_files_on_another_host_are_refused(backend, new_project):
     project = new_project(0, config=FROM_FILES)
     project.import_tasks([{"text": "https://elsewhere.invalid/data/upload/1/note.txt"}])
     before = project.snapshot()
-    connecting = ("connect", "--project", project.id, "--backend-url", backend.url)
+    connecting = (
+        "connect",
+        "--encoder=none",
+        "--project",
+        project.id,
+        "--backend-url",
+        backend.url,
+    )
     assert "STORAGE_HOSTS" in backend.run(*connecting, exit_code=2).stderr
     assert project.snapshot() == before
 

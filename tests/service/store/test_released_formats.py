@@ -1,20 +1,25 @@
 """What released versions stored, from generated sentences, opens whole and says the same."""
 
 import json
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from importlib.metadata import EntryPoints
 
 import psycopg
 import pytest
 
 from labelthrift.core import tokens
+from labelthrift.core.cuts import Cuts
+from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.service.actions.predict import PredictTask, predict
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.background.measure_job import measured
+from labelthrift.service.live.state import ProjectState
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import server
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import FoundCuts
 from tests.support.frozen import FROZEN, restore_sqlite
 from tests.support.postgres import running_postgres
 
@@ -97,3 +102,37 @@ def test_projects_from_before_keep_their_learner_and_their_strategy(released):
         project = store.get()
         assert project.options.encoder == "none"
         assert project.options.strategy_for(project.job) == then["status"]["strategy"]
+
+
+def test_a_project_keeps_its_encoder_and_its_vectors(tmp_path):
+    """The frozen projects have no encoder, so one is written in, as 1434133 stored it."""
+    restore_sqlite("0008-sqlite", tmp_path)
+    encoder = {"name": "Xenova/all-MiniLM-L6-v2", "revision": "1", "weights": "onnx/model.onnx"}
+    cuts = {"unspaced": False, "pairs": True, "pieces": True, "prefixes": [], "suffixes": ["s"]}
+    with closing(sqlite3.connect(tmp_path / "labelthrift.sqlite3")) as file, file:
+        project, recipe = file.execute("SELECT project_id, recipe FROM models").fetchone()
+        recipe = json.loads(recipe) | {"encoder": encoder, "cuts": cuts, "language": "en"}
+        file.execute("UPDATE models SET recipe = ?", [json.dumps(recipe)])
+        found = {"cuts": cuts, "language": "en", "annotations": 24}
+        chosen = {"asked": f"auto for spans in en {'0' * 24}", "encoder": encoder, "is_ready": True}
+        file.execute(
+            "UPDATE projects SET found_cuts = ?, encoding = ?, "
+            "options = json_set(options, '$.encoder', 'auto', '$.language', 'en')",
+            [json.dumps(found), json.dumps(chosen)],
+        )
+        query = "SELECT text_hash FROM tasks WHERE project_id = ? LIMIT 2"
+        (plain,), (with_emoji,) = file.execute(query, [project])
+        file.execute("UPDATE tasks SET text = '👍🏽' WHERE text_hash = ?", [with_emoji])
+        file.executemany(
+            "INSERT INTO vectors (project_id, kind, text_hash, items) VALUES (?, 'old', ?, 0)",
+            [(project, plain), (project, with_emoji)],
+        )
+    store = ProjectStore(
+        Database.migrated(Settings(model_dir=tmp_path, database_url=None)), project
+    )
+    state = ProjectState.loaded(store, tmp_path / "pool.npz")
+    assert (state.recipe.encoder, state.texts.hashes) == (EncoderId(**encoder), {plain})
+
+    # New cuts need new vectors, and `auto` must not take that for a new choice.
+    store.note_cuts(FoundCuts(Cuts(prefixes=("un",)), "en", 48))
+    assert (store.get().current_encoding, store.get().kept_encoder) == (None, EncoderId(**encoder))

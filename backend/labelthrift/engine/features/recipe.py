@@ -16,11 +16,18 @@ FEATURES_VERSION = 1
 
 @dataclass(frozen=True)
 class EncoderId:
-    """A pretrained encoder, exactly."""
+    """A pretrained encoder, and all that decides its vectors. A new field needs a default."""
 
     name: str  # on the Hugging Face hub, or else the absolute path of a folder
     revision: str  # the hub's commit, or a hash of the folder's files
-    weights: str  # the file that is run, which decides between ONNX Runtime and PyTorch
+    weights: str  # the file that holds them
+    # With these, we build a graph of our own that gives the mean from the first layer to the last.
+    layers: tuple[int, int] | None = None
+    output: str | None = None  # which of an ONNX file's outputs is used; None is the first
+    tokenizer: tuple[str, ...] = ("tokenizer.json",)  # its files
+    external_data: tuple[str, ...] = ()  # the files in which an ONNX file keeps its arrays
+    window: int = 256  # it reads at most this many word pieces at once
+    prefix: str = ""  # it was trained to see this before every text
 
 
 @dataclass(frozen=True)

@@ -99,9 +99,10 @@ class Ranker:
     def _scored(self) -> ScoredTasks:
         whole, part = self.pool, self._part()
         earlier = [each.task_id for each in whole.earlier]
-        # Controls settle nothing. Or work would shun their like, and each be scored in a gap.
+        # Leave the controls out of the labelled set here. Otherwise the strategy avoids texts that
+        # resemble them, and the model looks worse on the controls than it is on other texts.
         others = [it for it in self.activity.first_labelled if it not in self.state.controls]
-        if self._recent and part is whole and self._may_reuse_scores:
+        if self._recent and part is whole.readable and self._may_reuse_scores:
             self._recent.refresh(part, self.learned.models, len(self.activity.first_labelled))
         else:
             self._recent = None
@@ -139,7 +140,7 @@ class Ranker:
         if pool.instances is None and len(pool.index.lexemes) > most:
             salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
             return pool.select(pool.index.sample(rows, most, salt))
-        return pool if pool.is_readable.all() else pool.select(rows)
+        return pool.readable
 
     def _readable(self, rows: IntArray) -> Pool:
         return self.pool.select(rows[self.pool.is_readable[rows]])

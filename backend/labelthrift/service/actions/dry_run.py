@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import usable_seconds
-from labelthrift.encoders.choice import candidates
+from labelthrift.encoders.choice import default_encoder
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
@@ -60,7 +60,7 @@ def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
         yield f"Among them, {number:,} {reason}."
     language = plan.options.language or detect_language(sample_of(texts))
     if (encoder := plan.options.encoder) == AUTO:
-        encoder = candidates(language, schema.job)[0] if schema.questions else NONE
+        encoder = default_encoder(language, schema.job) if schema.questions else NONE
     yield f"The language would be {language}, and the encoder {encoder}."
     if remote.overlap > 1:
         yield f"Each task gets {remote.overlap} annotations."

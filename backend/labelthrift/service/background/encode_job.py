@@ -23,8 +23,13 @@ log = logging.getLogger(__name__)
 
 # After this long it gives way to other projects, and a round takes up the new vectors.
 SLICE_SECONDS = 30
+# The first slice is short, so that the encoder's order begins soon.
+FIRST_SLICE_SECONDS = 10
+# A worker claims this much at a time: a few seconds of work, which is all that a crash can lose.
 TOKENS_PER_CLAIM = 3000
-WAIT_FOR_OTHERS = 3  # seconds, when all that is left is claimed by other workers
+# It pauses this many seconds when all that is left is claimed by other workers.
+WAIT_FOR_OTHERS = 3
+# The other half of the cores is for rounds.
 THREADS = max(cpu_count() // 2, 1)
 
 
@@ -36,7 +41,8 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         return
     try:
         if not (known and known.encoder):
-            encoder = choose_encoder(project.options.encoder, project.language, project.job)
+            option, kept = project.options.encoder, project.kept_encoder
+            encoder = kept or choose_encoder(option, project.language, project.job)
             store.add_to_encoding(Encoding(asked, encoder))
         _encode_slice(settings, store, begun)
     except Exception as error:
@@ -60,13 +66,15 @@ def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
     if waiting:  # before claiming anything, since it may have to be downloaded to this machine
         load_encoder(texts.encoder, THREADS)
 
-    started, done = time.monotonic(), 0
-    while waiting and time.monotonic() - started < SLICE_SECONDS:
+    started, done, tokens = time.monotonic(), 0, 0
+    seconds = SLICE_SECONDS if before.is_ready else FIRST_SLICE_SECONDS
+    while waiting and time.monotonic() - started < seconds:
         if claimed := texts.store.claim(waiting, per_claim):
-            texts.store.save(texts.encode(pool, np.array([waiting[it] for it in claimed]), THREADS))
+            own = np.array([waiting[each] for each in claimed])
+            texts.store.save(texts.encode(pool, own, THREADS))
             # Only now, so that an encoder which always fails is retried ever more slowly.
             jobs.carry_on(database, begun)
-            done += len(claimed)
+            done, tokens = done + len(claimed), tokens + int(pool.index.lengths[own].sum())
         encoded, count = texts.store.encoded(), len(waiting)
         waiting = {each: row for each, row in waiting.items() if each not in encoded}
         if len(waiting) == count:
@@ -76,7 +84,8 @@ def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
     # Order by the encoder once the work so far is encoded, and some tasks to choose from.
     is_ready = not waiting or len(rows) - len(waiting) >= len(state.annotated) + per_claim
     problem = before.problem if waiting and not done else None
-    after = store.add_to_encoding(Encoding(before.asked, None, problem, is_ready, len(rows)))
+    speed = tokens / (time.monotonic() - started) if tokens >= TOKENS_PER_CLAIM else None
+    after = store.add_to_encoding(Encoding(before.asked, None, problem, is_ready, len(rows), speed))
     if done or after != before:
         jobs.wake(database, [store.id])
     if waiting:

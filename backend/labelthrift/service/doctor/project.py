@@ -49,8 +49,9 @@ class ProjectLinks:
         options, encoding = project.options, project.current_encoding
         if project.asked_encoder is None:
             return "The project uses no encoder."
-        encoder = encoding and encoding.encoder
-        encoder = encoder or choose_encoder(options.encoder, project.language, project.job)
+        encoder = project.kept_encoder or choose_encoder(
+            options.encoder, project.language, project.job
+        )
         load_encoder(encoder)
         if encoding and encoding.problem:
             raise LabelthriftError(

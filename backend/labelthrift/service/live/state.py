@@ -12,13 +12,13 @@ import numpy as np
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import NONE, TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation, Task
-from labelthrift.encoders.files import EncoderError
+from labelthrift.encoders.hub import EncoderError
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.head_start import HeadStart, known_labels
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.recent_scores import RecentScores
-from labelthrift.engine.queues.working_set import window_tokens, working_set
+from labelthrift.engine.queues.working_set import affordable_tokens, window_tokens, working_set
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
@@ -172,7 +172,9 @@ class ProjectState:
         task_ids = pool.index.task_ids
         tests = task_ids[self.settings.test_tasks.hold(task_ids)].tolist()
         closed = {*self.annotated, *self.window.handed_over, *tests}
-        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, closed)
+        speed = self.encoding.tokens_per_second if self.encoding else None
+        tokens = affordable_tokens(speed, len(self.annotated))
+        rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, closed, tokens)
         return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
     def usable(self, pool: Pool) -> list[Annotation]:

@@ -183,6 +183,7 @@ class ProjectStore:
                 encoder=old.encoder or news.encoder,
                 is_ready=old.is_ready or news.is_ready,
                 wanted=news.wanted or old.wanted,
+                tokens_per_second=old.tokens_per_second or news.tokens_per_second,
             )
             return project.encoding
 

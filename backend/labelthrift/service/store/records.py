@@ -118,6 +118,7 @@ class Encoding:
     problem: str | None = None
     is_ready: bool = False  # enough texts are encoded to order by
     wanted: int = 0  # how many distinct texts are to be encoded
+    tokens_per_second: float | None = None  # of one worker, in its first slice of time
 
 
 @dataclass(frozen=True)

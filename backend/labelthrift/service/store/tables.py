@@ -1,5 +1,6 @@
 """The tables. Every change to them needs a migration."""
 
+from dataclasses import astuple
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -23,7 +24,7 @@ from labelthrift.core.language import ENGLISH
 from labelthrift.core.questions import Facet, Question, TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
-from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.engine.measures.records import Basis, Measurement
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.documents import Document, Piece, Result
@@ -155,8 +156,20 @@ class Project(Base):
         if option == NONE or (self.bookmark and not questions):
             return None
         others = sorted({each.job for each in questions if not each.marked_in} - {self.job})
-        cuts = [fingerprint(self.cuts)] if self.cuts else []
-        return " ".join([f"{option} for {self.job} in {self.language}", *others, *cuts])
+        cuts = [fingerprint(astuple(self.cuts))] if self.cuts else []
+        return " ".join([self._encoder_request, *others, *cuts])
+
+    @property
+    def kept_encoder(self) -> EncoderId | None:
+        """The one that it got before. Other cuts or questions need new vectors, from the same."""
+        is_same = self.encoding and f"{self.encoding.asked} ".startswith(
+            f"{self._encoder_request} "
+        )
+        return self.encoding.encoder if self.encoding and is_same else None
+
+    @property
+    def _encoder_request(self) -> str:
+        return f"{self.options.encoder} for {self.job} in {self.language}"
 
     @property
     def current_encoding(self) -> Encoding | None:

@@ -71,6 +71,13 @@ def _upgrade_projects() -> None:
                 if "questions" not in figures and figures.get("curve"):
                     f1, labels = figures["curve"][-1]["f1"], figures["labels"]
                     figures["questions"] = [{"control": name, "f1": f1, "labels": labels}]
+    for project, found in _documents("projects", "found_cuts", key="id"):
+        cuts = found["cuts"] = CUTS | found["cuts"] | {"whole_emoji": True}
+        values = tuple(tuple(it) if isinstance(it, list) else it for it in cuts.values())
+        for _, encoding in _documents("projects", "encoding", "id", project):
+            encoding["asked"] = re.sub(
+                r"(?<= )[0-9a-f]{24}$", fingerprint(values), encoding["asked"]
+            )
     for _, state in _documents("progress", "state"):
         for classes in state.get("classes", {}).values():
             if [*classes.get("offered_after", ())] == ["linked"]:  # so no kind of link is new
@@ -103,6 +110,7 @@ def _upgrade_models() -> None:
 def _keep_vectors(project: int, recipe: dict[str, Any]) -> None:
     """Their kind is named anew, so that only the texts with emoji must be encoded again."""
     encoder = [recipe["encoder"][name] for name in ("name", "revision", "weights")]
+    encoder += [None, None, ["tokenizer.json"], [], 256, ""]  # the fields that it has gained
     cuts = [*(CUTS | recipe.get("cuts", {})).values()][: len(CUTS)]
     tokens = recipe["language"], [*cuts, True], version("spacy")
     kind = fingerprint(json.dumps([encoder, tokens, recipe["job"], recipe.get("jobs", [])]))

@@ -1,0 +1,78 @@
+"""Files from the Hugging Face hub. A missing file is told apart from a hub that fails."""
+
+from http import HTTPStatus
+from pathlib import Path
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.hashing import fingerprint
+
+# Some mirrors answer 403 for a file that they do not have.
+NOT_THERE = (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN)
+
+
+class EncoderError(LabelthriftError):
+    pass
+
+
+def download(name: str, file: str, revision: str | None) -> Path:
+    try:
+        return _cached(name, file, revision)
+    except Exception as error:  # the hub's, its HTTP client's and the disk's have no common base
+        raise _failure(name, error) from None
+
+
+def find(name: str, file: str, revision: str) -> Path | None:
+    """None if the model has no such file. That is remembered, for use without a network."""
+    from huggingface_hub.constants import HF_HUB_OFFLINE
+
+    marker = cache_folder(name, revision) / f"{fingerprint(file)}.missing"
+    if marker.exists():
+        return None
+    try:
+        return _cached(name, file, revision)
+    except Exception as error:
+        if _status(error) == HTTPStatus.NOT_FOUND:
+            marker.touch()
+        if _status(error) in NOT_THERE or HF_HUB_OFFLINE:
+            return None
+        raise _failure(name, error) from None
+
+
+def cache_folder(name: str, revision: str) -> Path:
+    """Where this machine keeps what it has made of an encoder. It is under HF_HOME."""
+    from huggingface_hub import cached_assets_path
+
+    try:
+        return cached_assets_path("labelthrift", Path(name).name, revision)
+    except OSError as error:
+        raise _failure(name, error) from None
+
+
+def _cached(name: str, file: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(name, file, revision=revision))
+
+
+def _status(error: BaseException) -> int | None:
+    """The client reports most answers as a file that is not in its cache, with the cause inside."""
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    return getattr(response, "status_code", None)
+
+
+def _failure(name: str, error: Exception) -> EncoderError:
+    status, advice = _status(error), "Check the network and HF_ENDPOINT"
+    if status in (*NOT_THERE, HTTPStatus.UNAUTHORIZED):
+        cause, advice = f"it answered {status}", "Check the name, and HF_TOKEN for a private model"
+    elif status:
+        cause, advice = f"it answered {status}", "Try again later"
+    elif isinstance(error, OSError) and error.errno:
+        cause, advice = f"its files cannot be kept ({error.strerror})", "Check HF_HOME"
+    elif isinstance(error, ValueError) and not isinstance(error, OSError):
+        cause, advice = "that is neither a model's name nor a folder here", "Check the name"
+    else:
+        cause = f"it cannot be reached ({type(error.__cause__ or error).__name__})"
+    return EncoderError(
+        f"The encoder {name} could not be fetched from the Hugging Face hub: {cause}. {advice}, "
+        "or give --encoder a folder, or none."
+    )
