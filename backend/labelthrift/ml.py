@@ -53,7 +53,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
 
     @classmethod
     def _keep_scheduler_running(cls) -> None:
-        """In a process, since a thread's locks would be copied into the fork of each event."""
+        """Run the scheduler in a process. A thread's locks would be copied into every fork."""
         with cls._starting:
             if cls._scheduler is None or cls._scheduler.poll() is not None:
                 command = [sys.executable, "-m", "labelthrift.service.background.standalone"]

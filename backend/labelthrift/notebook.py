@@ -34,7 +34,9 @@ __all__ = ["Loop", "Turn"]
 
 # A text's class, its classes, or its spans as (start, end, label).
 Labels = str | Iterable[str] | Iterable[tuple[int, int, str]]
-NAME, ANNOTATOR = "label", 1
+# A notebook has one question and one annotator, which need a name and an id inside.
+NAME = "label"
+ANNOTATOR = 1
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,15 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Span
 
 MOST_CHARACTERS = 300_000
-# New cuts mean indexing and encoding the pool again, so they must mend this much.
-FEWEST_MENDED, LEAST_SHARE_MENDED = 3, 0.05
-# An affix must be cut off this often, and in this share of the marked words that have it. A slip of
-# the mouse, which now and then loses a last letter, is then no affix.
-FEWEST_CUTS, LEAST_SHARE_CUT = 2, 0.3
+# New cuts mean indexing and encoding the pool again, so they must mend this many spans.
+FEWEST_MENDED = 3
+# They must also mend this share of all spans.
+LEAST_SHARE_MENDED = 0.05
+# An affix must be cut off this often.
+FEWEST_CUTS = 2
+# It must also be cut off this share of the marked words that have it. A slip of the mouse, which
+# now and then loses a last letter, is then no affix.
+LEAST_SHARE_CUT = 0.3
 
 
 class Edge(NamedTuple):

@@ -26,7 +26,7 @@ class TaskType(StrEnum):
 
 
 class Direction(StrEnum):
-    """Of a link. Forward is from the earlier span in the text to the later one."""
+    """The way that a link points. Forward is from the earlier span in the text to the later."""
 
     FORWARD = "forward"
     BACKWARD = "backward"
@@ -115,7 +115,7 @@ def asked_only(marks: Iterable[Answer], questions: Iterable[Question]) -> list[A
 
 
 def first_job(questions: Sequence[Question]) -> TaskType:
-    """It decides the strategies and the encoder. With nothing to learn, the words are covered."""
+    """The task type that decides the strategy and the encoder. With no question it is spans."""
     return questions[0].job if questions else TaskType.SPANS
 
 

@@ -22,7 +22,10 @@ from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source
 
-ANNOTATIONS, BATCH = 240, 24
+# The team labels this many tasks, which is enough for every figure of the dashboard.
+ANNOTATIONS = 240
+# It waits for a new order after this many, so that the strategy shows in the curve.
+BATCH = 24
 # More than the usual tenth, so that there is a saving to show after a few hundred annotations.
 CONTROL_SHARE = 0.3
 SLOWNESS = {"A": 1.0, "B": 0.8, "C": 1.4}

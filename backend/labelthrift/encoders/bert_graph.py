@@ -121,7 +121,7 @@ class _Graph:
         return self._node("Add", self._node("Mul", product, step), biases)
 
     def _normalised(self, states: str, others: str, name: str) -> str:
-        """Of the sum of both."""
+        """Add the two states, and apply this layer norm to their sum."""
         factors = (self._array(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
         total = self._node("Add", states, others)
         return self._node("LayerNormalization", total, *factors, epsilon=self._epsilon)

@@ -60,7 +60,7 @@ def copy_encoder(encoder: EncoderId, target: Path) -> None:
 
 
 def hash_of(encoder: EncoderId) -> str:
-    """Of the files in its folder."""
+    """A hash of the files in the encoder's folder."""
     digests = []
     for name in _files(encoder):
         with Path(encoder.name, name).open("rb") as file:

@@ -23,7 +23,7 @@ class Network:
     takes_batches: bool = False
 
     def shape(self) -> tuple[int, ...]:
-        """Of what it gives for one token."""
+        """The shape of what the network gives for one token."""
         return self.run(np.zeros((1, 2), np.int64)).shape[2:]
 
 

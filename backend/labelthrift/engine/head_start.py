@@ -62,7 +62,7 @@ NO_HEAD_START = HeadStart()
 
 
 def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
-    """As the questions spell them."""
+    """These labels in the spelling that the questions have for them."""
     if unknown := unknown_labels(asked, questions):
         names = list(dict.fromkeys(label for each in questions for label in each.labels))
         closest = get_close_matches(unknown[0], names, MOST_LISTED, cutoff=0)

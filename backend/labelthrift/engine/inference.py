@@ -36,7 +36,7 @@ class Predictions:
         self.found = cache(self._found)
 
     def answers(self) -> list[list[Answer]]:
-        """For each task. A span is an answer about its own offsets."""
+        """Each task's predicted answers. A span is an answer about its own offsets."""
         questions = [each.question for each in self.models]
         marks = self._marks(each for each in self.models if each.question.facet != DIRECTION)
         ways = self._marks(each for each in self.models if each.question.facet == DIRECTION)
@@ -54,7 +54,7 @@ class Predictions:
         return found
 
     def confidence(self) -> FloatArray:
-        """For each task, that of its least certain item."""
+        """Each task's confidence, which is that of its least certain item."""
         lowest = np.ones(len(self.tasks.index))
         for each in self.models:
             if each.question.facet != DIRECTION:
@@ -63,7 +63,7 @@ class Predictions:
         return lowest
 
     def expected_entities(self) -> list[FloatArray]:
-        """For each model of spans, as `Pool.time_features` takes them."""
+        """The entities that each model of spans expects, in the form of `Pool.time_features`."""
         return [
             expected_entities(self.view(each), self.posterior(each))
             for each in self.models

@@ -65,7 +65,7 @@ class Pool(Features):
     def time_features(
         self, marked: Iterable[FloatArray] = (), rows: IntArray | slice = slice(None)
     ) -> FloatArray:
-        """Of the tasks at these rows. Their entities are the given spans and the `marked` ones.
+        """The time features of these rows. Their entities are the given and the `marked` ones.
 
         Each of `marked` has a row for each of those tasks, with its entities and their words.
         """

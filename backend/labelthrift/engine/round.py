@@ -148,7 +148,7 @@ class Round:
 
 
 def _warm_up(questions: Sequence[QuestionTrainingSet], work: Work) -> WarmUp:
-    """That of the first question. If people seldom answer that one, another's may end it."""
+    """The first question's warm-up. If people seldom answer that one, another's may end it."""
     if not questions:
         return WarmUp(0, 0, is_over=True)
     first, *others = (each.main.warm_up for each in questions)

@@ -4,8 +4,9 @@ from math import ceil
 
 from labelthrift.engine.features.features import Features
 
-# In tokens. Texts up to these lengths get the papers' own sizes.
-LONG_SENTENCE, LONG_ABSTRACT = 40, 400
+# Sentences and abstracts of up to this many tokens get the papers' own sizes.
+LONG_SENTENCE = 40
+LONG_ABSTRACT = 400
 BATCH_SIZE = 20
 # A batch has at least this many tasks, since one or two documents show too little of a project.
 FEWEST_TASKS = 3

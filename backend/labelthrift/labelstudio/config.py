@@ -116,7 +116,7 @@ def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
 
 
 def _narrowed(tags: list[AnswerTag], names: list[str], job: TaskType | None) -> list[AnswerTag]:
-    """With the questions that mark the spans which the chosen ones are about."""
+    """Add the questions that mark the spans which the chosen ones are about."""
     questions = (each.question for each in tags)
     chosen = [it for it in questions if job in (None, it.job) and (it.name in names or not names)]
     needed = {name for each in chosen for name in (each.name, *each.marked_in)}
@@ -137,7 +137,7 @@ def _sources(
 
 
 def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[Source, ...]) -> AnswerTag:
-    """With its part of the text, and without conditions on tags that are not learned."""
+    """Give the question its part of the text, and drop conditions on tags that are not learned."""
     question, learned = tag.question, {each.question.name for each in chosen}
     if question.job is TaskType.SPANS and len(sources) > 1:
         question = replace(question, part=[each.name for each in sources].index(tag.to_name))

@@ -100,7 +100,7 @@ class ConfigQuestions:
         return tuple(named[:1] or own)
 
     def _conditions(self, holder: Tag, tag: Tag) -> Iterator[Condition]:
-        """Those that `holder`, which is the tag or a view around it, puts on the tag."""
+        """The conditions that `holder`, which is the tag or a view around it, puts on the tag."""
         when, choices = holder["visiblewhen"].lower(), listed(holder["whenchoicevalue"])
         if tag.is_on("perregion") and (names := listed(holder["whenlabelvalue"])):
             yield _condition(

@@ -31,7 +31,10 @@ MEDIA = ("image", "audio", "audioplus", "video", "timeseries", "pdf")
 SPAN_KINDS = ("labels", "hypertextlabels", "paragraphlabels")
 CLASS_KINDS = ("choices", "taxonomy", "rating", "pairwise")
 PATH_SEPARATOR = " / "
-USUAL_RATING, HIGHEST_RATING = 5, 100
+# Label Studio shows this many stars unless `maxRating` says otherwise.
+USUAL_RATING = 5
+# Each star is a class, so no more than this many are learned.
+HIGHEST_RATING = 100
 
 
 class Offer(NamedTuple):

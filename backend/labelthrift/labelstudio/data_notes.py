@@ -6,8 +6,10 @@ from labelthrift.core.bio import Repair
 from labelthrift.core.questions import LeftOut, TaskType
 from labelthrift.labelstudio.quotes import SpanProblem
 
-# A repair is a warning once it touches this many of the spans and answers, and this share of them.
-FEWEST_TO_WARN, LEAST_SHARE_TO_WARN = 5, 0.2
+# A repair becomes a warning once it touches this many of the spans and answers.
+FEWEST_TO_WARN = 5
+# It must also touch this share of them, since every project has a few slips.
+LEAST_SHARE_TO_WARN = 0.2
 CAUSES: dict[str, str] = {
     SpanProblem.MOVED: "Whatever imported them probably counted line breaks or emoji in another "
     "way. The model learns the quoted words, but the editor and exports show the wrong ones.",

@@ -19,8 +19,10 @@ from labelthrift.labelstudio.task_data import storable
 
 # White space does not count in a quote. The editor saves a line break as a backslash and an n.
 LETTER = re.compile(r"\\n|\s|(.)", re.DOTALL)
-# So many matches on each side of the offsets are compared. One inside a word must be this near.
-MOST_MATCHES, NEAR = 50, 60
+# This many matches on each side of the offsets are compared.
+MOST_MATCHES = 50
+# A match inside a word must be within this many characters of the offsets.
+NEAR = 60
 # A quote that is nowhere in the text still confirms offsets whose words are this much like it.
 LEAST_LIKENESS = 0.8
 

@@ -51,7 +51,7 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
 
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
-    """Of the tags whose spans are learned, or given."""
+    """The result's spans, of the tags whose spans are learned or given."""
     tags = {each.name for each in schema.questions if each.job is TaskType.SPANS}
     tags |= {schema.given.name} if schema.given else set()
     return tuple(

@@ -13,7 +13,7 @@ from labelthrift.labelstudio.schema import AnswerTag, Schema
 
 
 def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> Result:
-    """With the document's given spans."""
+    """These answers as a result for the editor, together with the document's given spans."""
     by_question: dict[str, dict[tuple[Extent, ...], list[str]]] = defaultdict(dict)
     for answer in answers:
         by_question[answer.question].setdefault(answer.about, []).append(answer.label)

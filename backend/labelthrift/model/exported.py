@@ -23,7 +23,11 @@ from labelthrift.model.trained import About, ProjectModel
 
 FORMAT = 4
 FIRST_WITH_FACETS = 3
-DESCRIPTION, WEIGHTS, TAGGER, ENCODER = "model.json", "weights.npz", "tagger", "encoder"
+# These are the files and folders of an export.
+DESCRIPTION = "model.json"
+WEIGHTS = "weights.npz"
+TAGGER = "tagger"
+ENCODER = "encoder"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 

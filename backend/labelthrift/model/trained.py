@@ -90,7 +90,7 @@ class ProjectModel:
         encoder: Encoder | None = None,
         known: dict[int, Codes] | None = None,
     ) -> Features:
-        """By the models' own recipe, whatever a new model would get here."""
+        """The tasks' features by the models' own recipe, whatever a new model would get here."""
         recipe = self.about.recipe
         index = TokenIndex.build(tasks, tokenizer or recipe.tokenizer())
         features = Features.of(index, recipe, self.vocabulary)

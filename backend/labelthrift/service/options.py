@@ -272,7 +272,7 @@ OPTIONS: dict[str, Option] = {
 
 
 def as_text(value: object) -> str:
-    """As a person would type it."""
+    """An option's value as a person would type it."""
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value))
     if isinstance(value, bool):

@@ -5,7 +5,10 @@ from collections.abc import Collection
 from labelthrift.core.values import PART_BREAK, Extent
 from labelthrift.service.store.mirror import Mirror
 
-LONGEST_EXCERPT, BEFORE_FIRST_MARK = 300, 100
+# An excerpt has at most this many characters.
+LONGEST_EXCERPT = 300
+# It begins this many before its first mark, for context.
+BEFORE_FIRST_MARK = 100
 
 
 def readable_texts(mirror: Mirror, task_ids: Collection[int]) -> dict[int, str]:

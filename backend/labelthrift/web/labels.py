@@ -12,7 +12,9 @@ from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.excerpts import excerpt, readable_texts
 
-MOST_EXAMPLES, MOST_CONFUSIONS = 30, 10
+# A label's page shows at most this many examples and confusions, to stay readable.
+MOST_EXAMPLES = 30
+MOST_CONFUSIONS = 10
 
 # A task, and the pieces of its text with whether each is marked.
 PreAnnotations = tuple[int, list[tuple[str, bool]]]

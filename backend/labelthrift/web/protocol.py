@@ -33,7 +33,7 @@ ProjectId = Annotated[
 
 
 class SetupRequest(BaseModel):
-    """Its hostname and token are ignored: the backend calls only LABEL_STUDIO_URL."""
+    """The request's hostname and token are ignored: we call only LABEL_STUDIO_URL."""
 
     project: ProjectId
     extra_params: object = None

@@ -21,12 +21,18 @@ from labelthrift.engine.learners.deciding import class_loss
 from labelthrift.engine.learners.descent import minimise
 from labelthrift.engine.learners.protocol import Examples, Model
 
-# Before any work: the log odds of a term's claim and of another model's, and our own model's
-# weight beside the latter.
-TERM_TRUST, MODEL_TRUST, OWN_WEIGHT = 8.0, 4.0, 0.5
-# How far work may move each: a source's trust as a share of it, the own weight, and the weight of
-# one claim for one column.
-TRUST_SPREAD, OWN_SPREAD, CLAIM_SPREAD = 0.4, 0.15, 0.25
+# Before any work, a term adds these log odds to its label.
+TERM_TRUST = 8.0
+# Another model adds these to its answer. It is trusted less than a team's own list.
+MODEL_TRUST = 4.0
+# Our own model starts with this weight beside the other model.
+OWN_WEIGHT = 0.5
+# The labels may move a source's trust by about this share of it.
+TRUST_SPREAD = 0.4
+# They may move our own model's weight by about this much.
+OWN_SPREAD = 0.15
+# They may move the weight of one claim for one column by about this much.
+CLAIM_SPREAD = 0.25
 # A source is taken to be useless once that explains the work better by these log odds.
 BENEFIT_OF_DOUBT = 2.0
 STEPS = 20

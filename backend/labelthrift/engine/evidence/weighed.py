@@ -18,8 +18,10 @@ from labelthrift.engine.learners.deciding import ClassModel, TagModel
 from labelthrift.engine.learners.protocol import TINY, Arrays, Learner, Model
 from labelthrift.engine.learners.warm_start import WarmStart, WithWarmStart, is_stale
 
-# Log odds. Our model is never taken to be surer than the first, so that evidence can overrule it.
-SUREST, WITHOUT_MODEL = 10.0, 3.0
+# Our model never counts as surer than these log odds, so that evidence can overrule it.
+SUREST = 10.0
+# A label that our model does not know has these log odds against it.
+WITHOUT_MODEL = 3.0
 PREFIX = "weighing "  # of its arrays' names, beside those of our own model
 
 

@@ -15,7 +15,10 @@ from labelthrift.engine.features.token_features import STEM
 LONGEST_NGRAM = 3
 # Spans that are further apart are no pair, or a long list of names would have thousands.
 MOST_SPANS_APART = 25
-CANDIDATE, OTHER_SPAN = np.uint64(0), np.uint64(1)
+# The pair's own two spans are replaced by this word, so that names are not learned.
+CANDIDATE = np.uint64(0)
+# Any other given span is replaced by this one.
+OTHER_SPAN = np.uint64(1)
 
 
 def pairs_in_sentences(index: TokenIndex) -> IntArray:

@@ -53,7 +53,7 @@ class Posterior:
         )
 
     def only(self, asked: BoolArray) -> "Posterior":
-        """As if the model were sure of every other item."""
+        """The posterior of the `asked` items, with the model taken to be sure of all others."""
         sure = (np.arange(len(self.columns)) == 0) * self.exclusive
         probabilities = np.where(asked[:, None], self.probabilities, sure)
         return replace(self, uncertainty=self.uncertainty * asked, probabilities=probabilities)
@@ -87,10 +87,10 @@ class Model(Protocol):
     def posterior(self, features: Features) -> Posterior: ...
 
     def decisions(self, features: Features) -> IntArray:
-        """In the shape of `Examples.targets`, with 1 for yes and 0 for no."""
+        """The best answers, in the shape of `Examples.targets`, with 1 for yes and 0 for no."""
 
     def confidence(self, features: Features) -> FloatArray:
-        """From 0 to 1 for each item."""
+        """How sure the model is of each item, from 0 to 1."""
 
     def arrays(self) -> Arrays:
         """What the learner's `load` needs. They are saved without pickle."""
@@ -99,12 +99,12 @@ class Model(Protocol):
 class Learner(Protocol):
     @property
     def name(self) -> str:
-        """It is stored with each model, so it never changes."""
+        """The name is stored with each model, so it must never change."""
 
     def suits(self, recipe: Recipe) -> bool: ...
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
-        """None if the examples teach nothing. `start` is the last model, which may save work."""
+        """Fit a model, or return None if the examples teach nothing. `start` is the last one."""
 
     def load(
         self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays

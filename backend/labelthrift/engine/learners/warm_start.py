@@ -23,7 +23,7 @@ class WarmStart:
 
     @classmethod
     def of(cls, examples: Examples) -> "WarmStart":
-        """That of a full fit. A task's key changes with its text, its targets and the labels."""
+        """The state after a full fit. A task's key changes with its text, targets and labels."""
         features, targets = examples.features, examples.targets.astype(np.uint64)
         if targets.ndim > 1:
             targets = targets @ salted(np.arange(targets.shape[1]), "column")
@@ -47,7 +47,7 @@ class WarmStart:
         return self.drift > MOST_DRIFT * len(self.seen)
 
     def followed_by(self, examples: Examples) -> "WarmStart | None":
-        """That of a refit which builds on this one. None if a full fit is called for."""
+        """The state after a refit on these examples, or None if they call for a full fit."""
         if examples.refit is Refit.FULL or not len(self.seen):
             return None
         now = WarmStart.of(examples)

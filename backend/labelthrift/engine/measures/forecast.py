@@ -9,15 +9,23 @@ import numpy as np
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.measures.records import INTERVAL, CurvePoint, Measurement
 
-FEWEST_POINTS, USED_POINTS = 3, 4
+# A curve with fewer points than this shows no trend.
+FEWEST_POINTS = 3
+# Only this many of the last points count, since the earliest follow another law.
+USED_POINTS = 4
 WIDEST_INTERVAL = 0.25  # of the present F1; with a wider one, any forecast would say nothing
 DRAWS = 20_000
-# The curves that are thought possible. The gap to the best F1 shrinks as a power of the hours.
-USUAL_POWER, POWER_SPREAD = 0.5, 0.4
+# The gap to the best F1 is taken to shrink as about this power of the hours.
+USUAL_POWER = 0.5
+# The logarithm of that power has this standard deviation.
+POWER_SPREAD = 0.4
 LEAST_SHARE_OF_GAP = 0.1  # of the way from the present F1 to 1, that more work can still go
-# An earlier point's error, beside that of the present one: its share of the present one's noise,
-# of the rise since then, and at least.
-OWN_NOISE, MISFIT, LEAST_NOISE = 0.7, 0.15, 0.01
+# An earlier point has an error of its own, which is this share of the present point's.
+OWN_NOISE = 0.7
+# A real curve departs from a power law by this share of its rise since that point.
+MISFIT = 0.15
+# No F1 is taken to be known better than this.
+LEAST_NOISE = 0.01
 # The present F1 is taken to be this many times as uncertain as its interval says, since a curve
 # has bumps too. It is the least that made nine ranges in ten hold on each corpus's dev split.
 NOISE_FACTOR = 1.5

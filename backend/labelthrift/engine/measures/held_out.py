@@ -14,12 +14,14 @@ FOLDS = 6
 FEWEST_TASKS = 20
 # A model is said to guess only on this many examples that no model picked.
 FEWEST_TO_JUDGE = 40
-# Skill is 0 for guessing, and 1 for no mistake. Luck alone gives about 1 / sqrt(examples).
-LEAST_SKILL, LUCK = 0.1, 1.5
+# Skill is 0 for guessing and 1 for no mistake. A model with less than this is guessing.
+LEAST_SKILL = 0.1
+# Luck alone gives a skill of about 1 / sqrt(examples). A model must have this many times that.
+LUCK = 1.5
 
 
 class HeldOut:
-    """For one question. `match_counts` and `suspicions` have a row for each of `log.rows`."""
+    """One question's models of the folds. Its arrays have a row for each of `log.rows`."""
 
     def __init__(self, log: WorkLog, training_set: QuestionTrainingSet) -> None:
         self.log, self.training_set, rows = log, training_set, log.rows

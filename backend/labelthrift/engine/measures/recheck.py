@@ -10,8 +10,10 @@ from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.training.training_set import MISSING
 
 MOST_OF_EACH_KIND = 25
-# The chance from which a task is listed. It is low for a new label, which has few examples.
-LEAST_FOR_NEW_LABEL, LEAST_FOR_DISAGREEMENT = 0.05, 0.8
+# A new label has few examples, so a task is listed for it from this low probability on.
+LEAST_FOR_NEW_LABEL = 0.05
+# For any other label, the model must contradict the annotator with this probability.
+LEAST_FOR_DISAGREEMENT = 0.8
 
 
 def to_recheck(

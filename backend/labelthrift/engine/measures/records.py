@@ -25,7 +25,7 @@ class Basis(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 90% interval."""
+    """A figure with its 90% interval."""
 
     value: float
     low: float

@@ -107,7 +107,7 @@ def _median(values: FloatArray) -> float | None:
 
 
 def rest_seconds(log: WorkLog) -> FloatArray:
-    """For one annotation of each of `log.rest`, going by the text alone and the pace so far."""
+    """The seconds that each of `log.rest` would take, by its text and the pace so far."""
     features = log.pool.time_features()
     predicted = robust.fit(replace(log.timings, features=features[log.work.rows])).seconds(features)
     # The model gives a typical time, and a total needs the mean. So scale by the hours so far.

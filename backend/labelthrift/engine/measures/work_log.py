@@ -19,8 +19,10 @@ from labelthrift.engine.training.work import Work
 # What holds for this many unlabelled tasks, drawn at random, is taken to hold for all.
 SAMPLED_REST = 2000
 # Tasks that follow each other are often sentences of one document, whose names a model memorises.
-# So folds are made of runs of neighbours. Each has several, in case the tasks are sorted.
-LONGEST_RUN, FEWEST_RUNS = 100, 32
+# So folds are made of runs of up to this many neighbours.
+LONGEST_RUN = 100
+# There are at least this many runs, so that each fold has several in case the tasks are sorted.
+FEWEST_RUNS = 32
 
 
 class WorkLog:

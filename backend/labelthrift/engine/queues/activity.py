@@ -11,10 +11,16 @@ from labelthrift.core.values import Annotation
 WORKING_SECONDS = 30 * 60
 IDLE_SECONDS = 4 * 3600
 PACE_FROM_LAST = 20
-# Sizes in seconds of work, and their limits in tasks. The head must last through a normal round,
-# and the whole queue through a very slow one.
-HEAD_SECONDS, LEAST_HEAD, MOST_HEAD = 10, 4, 40
-DEPTH_SECONDS, LEAST_DEPTH, MOST_DEPTH = 180, 40, 500
+# The head of a queue holds this many seconds of work, which lasts through a normal round.
+HEAD_SECONDS = 10
+# It has at least this many tasks, and at most that many, since each is a request to write.
+LEAST_HEAD = 4
+MOST_HEAD = 40
+# The whole queue holds this many seconds of work, which lasts through a very slow round.
+DEPTH_SECONDS = 180
+# It has at least this many tasks, and at most that many.
+LEAST_DEPTH = 40
+MOST_DEPTH = 500
 
 
 class Activity:

@@ -51,7 +51,7 @@ def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArr
 
 
 def _like_name(label: str, tasks: Features) -> FloatArray:
-    """By the encoder, or without one by the share of the name's words that a text has."""
+    """How near each task is to a label's name: by the encoder, or else by shared words."""
     name, index, likeness = label_text(label), tasks.index, np.zeros(len(tasks.index))
     if tasks.vectors is None:
         stems = {token_features(word, "")[STEM] for word in re.findall(r"\w+", name)}

@@ -42,7 +42,7 @@ class Planner:
     def _shared_out(
         self, drafted: dict[int, Queue], held: dict[int, Hold]
     ) -> tuple[dict[int, Queue], dict[int, Hold]]:
-        """With the spare queue. A task that changes hands is held for its new owner."""
+        """Even out the queues and add the spare one. A moved task is held for its new owner."""
         before = {task: owner for owner, queue in drafted.items() for task in queue.tasks}
         spare = [task for task in self._remaining(SPARE) if task not in before]
         before |= dict.fromkeys(spare, SPARE)
@@ -67,7 +67,7 @@ class Planner:
 
     @cached_property
     def _in_spare(self) -> list[int]:
-        """Those who are at work and whose own queue has run out."""
+        """The people who are at work, and whose own queue has run out."""
         return [
             owner
             for owner in self.tab_owners

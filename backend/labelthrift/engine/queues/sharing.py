@@ -7,7 +7,9 @@ from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE
 
 # A queue is in use for this long after a task of it was finished.
 IN_USE_SECONDS = 600
-ENOUGH_IN_USE, ENOUGH_SPARE = 12, 24
+# A queue in use is filled up to this many tasks from the others, and the spare one to that many.
+ENOUGH_IN_USE = 12
+ENOUGH_SPARE = 24
 
 
 def share_out(

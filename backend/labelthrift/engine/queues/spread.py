@@ -15,7 +15,10 @@ from labelthrift.engine.features.token_features import TokenFeature
 SPREAD_PLACES = 60
 # Of the words in either task, the share that both have. All numbers count as one word.
 NEAR_DUPLICATE = 0.7
-TINY_TOKENS, PLACES_PER_TINY = 3, 5
+# A task is tiny if it has at most this many tokens.
+TINY_TOKENS = 3
+# One place in this many may go to a tiny task.
+PLACES_PER_TINY = 5
 FIRST_BLOCK = 128
 NUMBER_SHAPES = np.array(
     [text_hash(shape) for shape in ("d", "d.d", "d,d", "d:d", "d/d", "d/d/d", "d-d", "d-d-d")],

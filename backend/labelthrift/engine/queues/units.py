@@ -18,8 +18,10 @@ LEFT_OF_WORD = 0.2  # the share of a word's worth that is left once a picked tas
 
 LANDMARKS = 3000
 MOST_COMPARED = 5000  # of the uncertain instances, and of the labelled ones
-# Below this cosine, instances are not alike at all. That of sparse features is always lower.
-LEAST_COSINE, LEAST_SPARSE_COSINE = 0.5, 0.25
+# Below this cosine of their vectors, instances are not alike at all.
+LEAST_COSINE = 0.5
+# The cosine of sparse features is always lower, and so is its limit.
+LEAST_SPARSE_COSINE = 0.25
 SETTLING = 4.0  # a landmark that is reached or labelled once keeps 1 / (1 + this) of its worth
 
 
@@ -86,7 +88,7 @@ class NeighbourUnits:
         return Bags(tasks.bags.keys, normalize(bags) if bags.nnz else bags).with_columns(self.keys)
 
     def _likeness(self, tasks: Features, items: IntArray) -> Floats:
-        """From 0 to 1, for each of these items and each landmark."""
+        """How alike each of these items is to each landmark, from 0 to 1."""
         cosines = self._points(tasks, items) @ self.landmarks.T
         least = LEAST_COSINE
         if self.centre is None:

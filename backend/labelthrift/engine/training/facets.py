@@ -14,9 +14,10 @@ from labelthrift.core.questions import LINKED, Direction, Question, TaskType, in
 from labelthrift.core.values import Annotation, Answer, Extent, Span
 from labelthrift.engine.inference import DIRECTION
 
-# Two labels get layers of their own once their spans overlap this often, and in this share of the
-# rarer label's spans. Anything less is a slip.
-FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING = 2, 0.02
+# Two labels get layers of their own once their spans overlap this often. Once is a slip.
+FEWEST_OVERLAPS = 2
+# They must also overlap in this share of the rarer label's spans.
+LEAST_SHARE_OVERLAPPING = 0.02
 MOST_LAYERS = 4
 
 

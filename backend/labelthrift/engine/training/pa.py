@@ -9,11 +9,17 @@ from dataclasses import replace
 from labelthrift.core.values import BoolArray
 from labelthrift.engine.queues.state import Classes
 
-# The paper's initial set and batch, and those for a large pool.
-INITIAL, BATCH = 100, 20
-LARGE_POOL, LARGE_INITIAL, LARGE_BATCH = 50_000, 1000, 200
-# The initial set takes at most a fifth of a small pool, so that some is left to choose from.
-LEAST_INITIAL, SMALL_POOL_PARTS = 20, 5
+# These are the sizes of the paper's initial set and of its batch.
+INITIAL = 100
+BATCH = 20
+# For a pool of more instances than this, the paper has larger ones.
+LARGE_POOL = 50_000
+LARGE_INITIAL = 1000
+LARGE_BATCH = 200
+# The initial set has at least this many instances.
+LEAST_INITIAL = 20
+# It takes at most one in this many of a small pool, so that some are left to choose from.
+SMALL_POOL_PARTS = 5
 # Once any class is ready, the others are waited for until the set is this many times its size.
 # 300 draws find a class of 1% nineteen times in twenty.
 PATIENCE = 3

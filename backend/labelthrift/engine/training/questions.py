@@ -76,7 +76,7 @@ class QuestionTrainingSet:
     def fit(
         self, rows: IntArray, start: Sequence[Fitted] = (), refit: Refit = Refit.FULL
     ) -> list[Fitted]:
-        """Of these tasks. A model in `start` is passed over if it has another recipe."""
+        """Fit each facet on these tasks. A model in `start` with another recipe is ignored."""
         last = {(it.question.key, it.model.recipe): it.model for it in start}
         found = []
         for each in self.facets:

@@ -154,7 +154,7 @@ class SpanTrainingSet(TrainingSet):
 
 
 def _filled_in(examples: Examples, model: Model, lacking: BoolArray) -> Examples:
-    """With the model's entities of the labels that each task lacks, where nothing is marked."""
+    """Add the model's entities of the labels that each task lacks, where nothing is marked."""
     rows, tags = np.flatnonzero(lacking.any(axis=1)), examples.targets.copy()
     tasks = examples.features.select(rows)
     shifts = examples.features.item_bounds[rows] - tasks.item_bounds[:-1]

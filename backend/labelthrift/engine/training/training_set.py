@@ -97,5 +97,5 @@ class TrainingSet(ABC):
     def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions: ...
 
     def marked_entities(self) -> list[FloatArray]:
-        """Of each submitted annotation, as `Pool.time_features` takes them."""
+        """The entities of each submitted annotation, in the form of `Pool.time_features`."""
         return []

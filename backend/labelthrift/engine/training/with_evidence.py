@@ -15,8 +15,12 @@ from labelthrift.engine.learners.protocol import Model, Refit
 from labelthrift.engine.learners.warm_start import WarmStart
 from labelthrift.engine.training.training_set import TrainingSet
 
-# A model of few examples loses much by a missing fold, and is quick to fit.
-FOLDS, FOLDS_OF_FEW, FEW_TOKENS = 2, 5, 4000
+# Evidence is weighed against models of this many folds, since more would slow each full fit.
+FOLDS = 2
+# A model of few examples loses much by a missing fold and is quick to fit, so it gets this many.
+FOLDS_OF_FEW = 5
+# The examples are few below this many tokens.
+FEW_TOKENS = 4000
 
 
 def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:

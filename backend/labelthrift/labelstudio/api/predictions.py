@@ -28,7 +28,9 @@ MOST_TASKS_FOR_BULK = 200_000
 # An import is one transaction too.
 MOST_IMPORTED_AT_ONCE = 2000
 # nginx takes 1 MB by default. A batch that a proxy refuses all the same is halved.
-MOST_BYTES_AT_ONCE, BYTES_AROUND_RESULT = 900_000, 100
+MOST_BYTES_AT_ONCE = 900_000
+# A prediction takes about this many bytes besides its result.
+BYTES_AROUND_RESULT = 100
 
 
 @dataclass(frozen=True)

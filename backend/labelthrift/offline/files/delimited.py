@@ -96,7 +96,7 @@ def read_table(text: str, is_header: IsHeader) -> Table | None:
 def _rows(
     text: str, separator: str, strict: bool = False, quoting: int = csv.QUOTE_MINIMAL
 ) -> Iterator[Row]:
-    """Those that are not blank."""
+    """The rows that are not blank."""
     lines = StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
     line = 1

@@ -18,8 +18,10 @@ from labelthrift.offline.simulation.replay import Found, Pace, Run, run
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
 
-# The default budget, which grows for long texts until it buys this many tasks in random order.
-USUAL_MINUTES, FEWEST_TASKS = 120, 300
+# This is the default budget.
+USUAL_MINUTES = 120
+# For long texts it grows until it buys this many tasks in random order.
+FEWEST_TASKS = 300
 
 
 @dataclass(frozen=True)

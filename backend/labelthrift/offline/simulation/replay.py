@@ -29,7 +29,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class Found:
-    """Of one label, at the end."""
+    """How many examples of one label a run has found, and that label's final F1."""
 
     examples: float
     f1: float

@@ -39,7 +39,7 @@ class Scorer:
         return fmean(self.f1s(models).values())
 
     def f1s(self, models: Sequence[Fitted]) -> dict[str, float]:
-        """By the question's name."""
+        """Each question's F1, by its name."""
         return {
             name: float(f1_of(self.match_counts(name, models).sum(axis=0))) for name in self.gold
         }

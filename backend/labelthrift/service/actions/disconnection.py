@@ -118,7 +118,7 @@ def _restore(
 
 
 def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
-    """Of a project that is disconnected, unless another labelthrift orders it by now."""
+    """Delete what we left in a disconnected project, unless another labelthrift has it now."""
     with suppress(ProjectMissingError):
         ordering = get_project(studio, store.id).ordering
         if ordering.model_version != QUEUE_VERSION:

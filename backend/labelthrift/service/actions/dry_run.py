@@ -24,7 +24,10 @@ from labelthrift.service.options import OFF, QueueMode
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
 
-SAMPLED_TASKS, SAMPLED_FILES = 2000, 20
+# A dry run describes the project by this many of its first tasks.
+SAMPLED_TASKS = 2000
+# Texts in files cost a request each, so it reads only this many.
+SAMPLED_FILES = 20
 
 
 def describe_connection(

@@ -42,7 +42,7 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
 def current_figures(
     settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
 ) -> Measurement:
-    """For a command, which should not wait for a worker."""
+    """Measure here, because a command should not wait for a worker."""
     status = project_status(settings, store)
     is_stale = status.measured.basis != current_basis(store.database, store.id)
     if status.measuring or is_stale or not status.measured.calibration.confidences:

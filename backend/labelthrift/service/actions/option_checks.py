@@ -28,7 +28,7 @@ OpenStudio = Callable[[], AbstractContextManager[Studio]]
 def checked(
     changes: Mapping[str, object], store: ProjectStore, studio: OpenStudio
 ) -> dict[str, object]:
-    """With user ids for email addresses, which is how annotations name people."""
+    """Replace email addresses by user ids, which is how annotations name people."""
     resolved, mirror = dict(changes), Mirror(store.database, store.id)
     for name in changes.keys() & {"no_training_from", "no_timing_from"}:
         resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), mirror, studio)

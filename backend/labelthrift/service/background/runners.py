@@ -44,7 +44,7 @@ class Runner(Protocol):
 
 
 class _Subprocess:
-    """It runs one slow job, or one round after another. A crash takes only this process down."""
+    """A process that runs one slow job, or round after round. A crash takes only it down."""
 
     def __init__(self, kind: JobKind, project_id: int) -> None:
         context = multiprocessing.get_context("forkserver" if MAY_FORK else "spawn")

@@ -94,7 +94,7 @@ def note_failure(store: ProjectStore, kind: JobKind, error: Exception) -> str:
 
 @contextmanager
 def _scratch_folder(settings: Settings, project_id: int, kind: JobKind) -> Iterator[None]:
-    """It has a fixed name, so that the next job clears a killed one's files."""
+    """Give the job a temporary folder. Its name is fixed, so the next job clears a killed one's."""
     scratch = settings.scratch(project_id) / kind
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -15,7 +15,9 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.server import live_heartbeat
 
-OLDEST_RELEASE, NEWEST_TESTED = (1, 20), (1, 23)
+# These are the oldest and the newest release of Label Studio that the tests have passed on.
+OLDEST_RELEASE = (1, 20)
+NEWEST_TESTED = (1, 23)
 
 
 def database(settings: Settings) -> str:

@@ -44,7 +44,7 @@ class ProjectLinks:
         return " ".join(described(schema))
 
     def encoder(self) -> str:
-        """It is fetched and run here, and not only asked about."""
+        """Fetch the project's encoder and run it here, since asking the hub would prove little."""
         project = self.store.get()
         options, encoding = project.options, project.current_encoding
         if project.asked_encoder is None:

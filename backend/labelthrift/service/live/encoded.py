@@ -85,7 +85,7 @@ def suggested(
 def features_of(
     store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
 ) -> Features:
-    """Of any documents. Texts that the project has vectors for are not encoded again."""
+    """The features of any documents. A text that has stored vectors is not encoded again."""
     tasks = [document.task(task) for task, document in documents.items()]
     vectors = VectorStore(store.database, store.id, model.about.recipe)
     known = {

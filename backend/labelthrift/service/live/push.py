@@ -82,7 +82,7 @@ class Push:
         return replace(self.saved, queues=queues)
 
     def present(self, owners: Collection[int], state: RoundState) -> tuple[int, ...]:
-        """Those who may have the first task of their tab open, even if they never submitted."""
+        """The people who may have their tab's first task open, even if they never submitted."""
         seen_at, found = people.sightings(self._studio, self.members) if owners else {}, []
         for owner in sorted(owners):
             front = state.queues.get(owner, Queue()).tasks[:1]

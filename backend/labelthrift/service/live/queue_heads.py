@@ -12,7 +12,11 @@ from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.service.store.records import Queued
 
-SHOWN_ALONE, SHOWN_OF_EACH, MOST_SHOWN = 8, 3, 30
+# The dashboard explains this many tasks of a shared queue.
+SHOWN_ALONE = 8
+# With personal queues it explains this many of each, and at most that many in all.
+SHOWN_OF_EACH = 3
+MOST_SHOWN = 30
 MOST_UNCERTAIN_WORDS = 3
 # The entropy of a choice of about nine to one.
 LEAST_UNCERTAINTY = 0.3

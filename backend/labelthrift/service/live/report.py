@@ -82,7 +82,7 @@ def with_people(
     ranked: RoundState,
     members: Callable[[], Mapping[int, Member]],
 ) -> Report:
-    """With the annotators' names, and the addresses of the people whom the options name."""
+    """Add the annotators' names, and the addresses of the people whom the options name."""
     options, names, emails = project.options, project.report.names, project.report.emails
     named = WorkFilter.parse([*options.no_training_from, *options.no_timing_from]).people
     if report.annotators.keys() - names.keys() or named - emails.keys():

@@ -41,7 +41,7 @@ BYTES_PER_TASK = 1500
 
 
 class ProjectState:
-    """It knows nothing of Label Studio. `update` must be called before anything is read."""
+    """A project's window, annotations and model. Call `update` before reading any of them."""
 
     def __init__(self, store: ProjectStore, cache: Path) -> None:
         self.store, self.cache = store, cache
@@ -59,7 +59,7 @@ class ProjectState:
 
     @classmethod
     def loaded(cls, store: ProjectStore, cache: Path) -> "ProjectState | None":
-        """As the last round read the project. None if no round has read all of it."""
+        """Build the state from the database. Returns None if no round has read all the tasks."""
         project = store.get()
         if project.bookmark is None or project.is_partly_read:
             return None
@@ -94,7 +94,7 @@ class ProjectState:
 
     @property
     def recipe(self) -> Recipe:
-        """It has the encoder once enough is encoded, and keeps it even while the encoder fails."""
+        """The recipe gets the encoder once enough is encoded, and keeps it while that fails."""
         if self.texts and self.encoding and self.encoding.is_ready:
             return replace(self.plain_recipe, encoder=self.texts.encoder)
         return self.plain_recipe
@@ -218,7 +218,7 @@ class ProjectState:
         }
 
     def _window_stays(self, changes: Changes) -> bool:
-        """It does while work goes on inside it, until enough is done for it to move on."""
+        """Whether the changes are all inside the window, and too few for it to move on."""
         inside = self.window.text_hashes
         if not all(own and task in inside for task, own in changes.annotations.items()):
             return False

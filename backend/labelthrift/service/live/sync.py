@@ -28,8 +28,10 @@ log = logging.getLogger(__name__)
 
 # Each reading overlaps the last by this much, because a change is dated before it is committed.
 OVERLAP_SECONDS = 5
-# A large project is first ordered from this many tasks, and again after each slice of reading.
-FIRST_TASKS, SLICE_SECONDS = 500, 20
+# A large project is first ordered from this many tasks, so that nobody waits for the rest.
+FIRST_TASKS = 500
+# It is ordered again after each this many seconds of reading.
+SLICE_SECONDS = 20
 
 
 class Sync:

@@ -24,7 +24,7 @@ class TheirModel:
         return f'of "{self.name}"' if self.name else "without a model version"
 
     def result(self, predicted: list[ForeignPrediction]) -> Result | None:
-        """Its latest prediction. A backend may use any version name, so then any will do."""
+        """The model's latest prediction. A live backend may use any version name, so any counts."""
         version = self.backend.model_version if self.backend else self.name
         theirs = [each for each in predicted if is_foreign(each.model_version)]
         own = [each for each in theirs if (each.model_version or "") == version]

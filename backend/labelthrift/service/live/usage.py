@@ -19,7 +19,10 @@ from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 
-SEARCHED_TASKS, SEARCHED_FILES = 200, 10
+# This many of the first tasks are searched for spans that come with them.
+SEARCHED_TASKS = 200
+# Texts in files cost a request each, so only this many are searched.
+SEARCHED_FILES = 10
 # Without a <Relations> tag, links are learned once this many annotations have one.
 FEWEST_WITH_LINKS = 3
 

@@ -168,7 +168,7 @@ class Database:
                     raise self._failure(f"it is malformed: {found}")
 
     def _advisory_lock(self, project_id: int, wait: float | None, kind: JobKind) -> Iterator[bool]:
-        """It belongs to a transaction, and so holds through a pooler such as PgBouncer."""
+        """The lock belongs to a transaction, and so holds through a pooler such as PgBouncer."""
         started = time.monotonic()
         namespace = LOCK_NAMESPACE + list(JobKind).index(kind)
         attempt = select(func.pg_try_advisory_xact_lock(namespace, project_id))

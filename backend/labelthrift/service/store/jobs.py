@@ -24,7 +24,7 @@ LONGEST_PAUSE = 600
 
 
 def request(database: Database, project_id: int, kind: JobKind, at_once: bool = False) -> None:
-    """With `at_once`, it does not wait for a rest or for the pause after a failure."""
+    """Ask for a job. With `at_once`, it skips its rest and any pause after a failure."""
     hurry = {"attempts": 0, "not_before": 0.0} if at_once else {}
     set_columns(database, project_id, kind, wanted=Job.wanted + 1, **hurry)
 
@@ -57,7 +57,7 @@ def note_waiting(database: Database, kind: JobKind, project_ids: Collection[int]
 
 
 def begin(database: Database, project_id: int, kind: JobKind) -> Job | None:
-    """None if none is due. The job counts as failed until it says otherwise, since it may crash."""
+    """Start the job if it is due. It counts as failed until it finishes, since it may crash."""
     longest = LONGEST_PAUSE_OF_ROUND if kind is JobKind.ROUND else LONGEST_PAUSE
     with database.transaction() as session:
         job = session.scalar(

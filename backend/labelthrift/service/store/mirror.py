@@ -155,7 +155,7 @@ class Mirror:
             )
 
     def text_hashes(self) -> dict[int, int]:
-        """For each task that is not set aside, by ascending id."""
+        """The hash of each task that is not set aside, by ascending id."""
         query = select(StoredTask.id, StoredTask.text_hash).order_by(StoredTask.id)
         with self._transaction() as session:
             usable = query.where(self._our_tasks, StoredTask.set_aside.is_(None))
@@ -204,7 +204,7 @@ class Mirror:
             return {task: content for task, content in rows if content}
 
     def given(self, task_ids: Collection[int]) -> dict[int, Result]:
-        """As the editor takes them."""
+        """The given spans of these tasks, as the editor takes them."""
         return {task: it.for_editor(it.given) for task, it in self.documents(task_ids).items()}
 
     def has_given(self) -> bool:
@@ -235,7 +235,7 @@ class Mirror:
     def annotations(
         self, schema: Schema, task_ids: Collection[int] | None = None
     ) -> list[Annotation]:
-        """With what the manager has decided about them."""
+        """The annotations, with what the manager has decided about them."""
         reviews = Reviews(self.database, self.project_id).by_task()
         return reviewed(self._annotations(schema, task_ids), reviews)
 

@@ -30,7 +30,7 @@ class Stored:
         return fit.model_kind == figures.model_kind and fit.revision >= figures.revision
 
     def learned(self) -> Learned:
-        """It leaves each PA as it is."""
+        """The stored model as the result of learning. Each class keeps the PA that it has."""
         fit = self.fit
         personal = {who: np.array(each) for who, each in fit.personal_times.items()}
         times = TimeModel(np.array(fit.team_times), personal)
@@ -48,7 +48,7 @@ class Stored:
 
 
 def load_stored(database: Database, project_id: int) -> Stored | None:
-    """None also for a model that this install cannot run. The next round fits another."""
+    """The stored model, unless this install cannot run it. The next round then fits another."""
     with database.transaction() as session:
         row = session.get(StoredModel, project_id)
     if not row or row.recipe.features_version != FEATURES_VERSION:
@@ -74,7 +74,7 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
 def save_model(
     database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
 ) -> None:
-    """With `replacing`, nothing is saved if another full fit has taken its place meanwhile."""
+    """Store the model, unless another full fit has taken the place of `replacing` meanwhile."""
     with database.transaction() as session:
         # This changes nothing, and locks the row until the end of the transaction.
         lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)

@@ -84,7 +84,7 @@ def current_pool(
 
 
 def current_terms(path: Path, terms: Sequence[tuple[str, str]], recipe: Recipe) -> Terms:
-    """They are tokenised once too. `path` is that of the pool."""
+    """The terms as tokens, which are cached beside the pool at `path`."""
     file, identity = path.with_suffix(".terms.npz"), fingerprint(recipe, version("spacy"), terms)
     if not terms:
         file.unlink(missing_ok=True)

@@ -260,7 +260,7 @@ class ProjectStore:
 
 
 def known_projects(database: Database) -> list[Project]:
-    """Those that are connected, or once were."""
+    """The projects that are connected, or once were."""
     with database.transaction() as session:
         known = select(Project).where(Project.created_at.is_not(None))
         return list(session.scalars(known.order_by(Project.id)))

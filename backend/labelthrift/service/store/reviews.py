@@ -41,7 +41,7 @@ class Reviews:
 
 
 def is_chosen(review: Review | None, annotation_id: int, submitted_at: float) -> bool:
-    """By its date too, since a restored Label Studio gives an id out again."""
+    """Whether the manager chose it. The date counts, since a restore gives ids out again."""
     chosen = review and (review.chosen, review.chosen_submitted_at)
     return chosen == (annotation_id, submitted_at)
 

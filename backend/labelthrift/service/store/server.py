@@ -30,7 +30,7 @@ def note_connecting(database: Database, url: str) -> None:
 
 
 def own_addresses(database: Database) -> list[str]:
-    """Those that Label Studio was given for this server, unless somebody changed them there."""
+    """The addresses that `connect` has given Label Studio for this server."""
     with database.transaction() as session:
         links = session.scalars(select(Project.link).where(Project.link.is_not(None)))
         urls = [link.backend_url for link in links if link and not link.moved]

@@ -133,14 +133,14 @@ class Project(Base):
 
     @property
     def cuts(self) -> Cuts | None:
-        """Those that its annotations call for, if any do."""
+        """The further cuts of words that the project's annotations call for, if any."""
         found = self.found_cuts
         is_current = found and found.language == self.language and self.job is TaskType.SPANS
         return found.cuts if found and is_current and found.cuts.cut_words else None
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        """As the last round read them."""
+        """The project's questions, as the last round read them."""
         return self.bookmark.schema.questions if self.bookmark else ()
 
     def has_current_handover(self, basis: Basis) -> bool:
@@ -151,7 +151,7 @@ class Project(Base):
 
     @property
     def asked_encoder(self) -> str | None:
-        """None if the project needs none."""
+        """All that the project's vectors depend on, as text. None if it needs no encoder."""
         option, questions = self.options.encoder, self.questions
         if option == NONE or (self.bookmark and not questions):
             return None
@@ -161,7 +161,7 @@ class Project(Base):
 
     @property
     def kept_encoder(self) -> EncoderId | None:
-        """The one that it got before. Other cuts or questions need new vectors, from the same."""
+        """The encoder that the project already has. New cuts or questions do not change it."""
         is_same = self.encoding and f"{self.encoding.asked} ".startswith(
             f"{self._encoder_request} "
         )
@@ -341,7 +341,7 @@ class Failure(Base):
 
 
 class Job(Base):
-    """It is due once `wanted` is ahead of `done` or its timer rings, from `not_before` on."""
+    """A job is due from `not_before` on, if `wanted` is ahead of `done` or its timer rang."""
 
     __tablename__ = "jobs"
 

@@ -59,7 +59,7 @@ class VectorStore:
             return list(session.scalars(new.returning(StoredVectors.text_hash)))
 
     def save(self, codes: Mapping[int, Codes], claimed: bool = True) -> None:
-        """By the text's hash. Nothing is stored for a project that was purged meanwhile."""
+        """Store vectors by their text's hash, unless the project was purged meanwhile."""
         with self.database.transaction() as session:
             may_add = not claimed and session.get(Project, self.project_id) is not None
             for each, own in codes.items():

@@ -16,7 +16,10 @@ from labelthrift.engine.measures.work_log import SAMPLED_REST
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.tables import HandedTask, StoredAnnotation, StoredTask
 
-SAMPLED_TEXTS, BYTES_PER_TOKEN = 200, 5
+# A task's mean length is taken from this many texts.
+SAMPLED_TEXTS = 200
+# They are not tokenised yet, so a token is taken to have this many bytes.
+BYTES_PER_TOKEN = 5
 MOST_TASKS = 200_000
 # It moves on once this share of it has been labelled, since each move builds the pool again.
 REFILL = 0.05
@@ -31,7 +34,7 @@ class Window:
 
     @classmethod
     def of(cls, database: Database, project_id: int, tokens: int, tests: TaskRanges) -> "Window":
-        """Its open tasks have about this many tokens. Unlabelled test tasks are not open."""
+        """A window whose open tasks have about this many tokens. Test tasks are never open."""
         ours, is_usable = StoredTask.project_id == project_id, StoredTask.set_aside.is_(None)
         in_order = StoredTask.set_aside, StoredTask.lot  # as in the index, so nothing is sorted
         by_lot = (
@@ -72,6 +75,6 @@ class Window:
 
 
 def _size(texts: Sequence[str], tokens: int) -> int:
-    """In tasks. It is rounded coarsely, so that it seldom changes when tasks are added."""
+    """How many tasks hold these tokens. It is rounded coarsely, so new tasks seldom change it."""
     each = max(sum(len(text.encode()) for text in texts) / max(len(texts), 1) / BYTES_PER_TOKEN, 1)
     return min(ceil(2 ** (ceil(4 * np.log2(tokens / each)) / 4)), MOST_TASKS)

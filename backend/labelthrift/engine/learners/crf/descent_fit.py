@@ -107,7 +107,7 @@ class Descent:
 
 
 def _stand_ins(index: TokenIndex, is_new: BoolArray, salt: str) -> FloatArray:
-    """For how many old tasks each stands. Those with the new tasks' rare words stand for one."""
+    """How many old tasks each stands for. One with the new tasks' rare words stands for itself."""
     old, counts = np.flatnonzero(~is_new), np.zeros(len(index))
     occurrences = np.bincount(index.lexemes)
     shared = np.bincount(index.lexemes, is_new[index.token_rows]) > 0

@@ -24,8 +24,12 @@ from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
 L1_PENALTY = 0.01
 L2_PENALTY = 0.03
-# A small training set gains nothing from more iterations, and a large one does.
-FEW_ITERATIONS, MANY_ITERATIONS, MANY_TOKENS = 50, 100, 20_000
+# A small training set gains nothing from more iterations than these.
+FEW_ITERATIONS = 50
+# A large one does, and gets these.
+MANY_ITERATIONS = 100
+# A training set is large from this many tokens on.
+MANY_TOKENS = 20_000
 # Sparse features alone settle more slowly than vectors do, and their steps are cheaper.
 STEPS_TO_CATCH_UP = 24
 

@@ -16,7 +16,9 @@ from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.warm_start import WithWarmStart
 
 ARRAYS = ("tags", "keys", "weights", "transitions")
-BUCKETS, BUCKET_SHIFT = 2**17, np.uint64(64 - 17)
+# Keys are looked up by their first 17 bits, which leaves few to search for.
+BUCKETS = 2**17
+BUCKET_SHIFT = np.uint64(64 - 17)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,10 @@ LEAST_DEVIATION = 0.2
 # Training adds this to the score of O inside entities. A model of few examples misses far more
 # entities than it invents, and this makes it work harder on those.
 MISS_MARGIN = 1.5
-STEPS, STEPS_TO_CATCH_UP = 30, 12
+# A full fit takes this many steps of L-BFGS.
+STEPS = 30
+# A refit starts near its goal, and takes this many.
+STEPS_TO_CATCH_UP = 12
 # More codes than this are turned into floats anew in each step, which saves memory.
 MOST_AS_FLOATS = 50_000_000
 
@@ -67,7 +70,7 @@ class EncoderCrfLearner:
 
 
 def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
-    """It knows only the mean vector, and which tags may follow each other."""
+    """A model that knows only the mean vector, and which tags may follow each other."""
     tags, mean = np.arange(len(bio.names(labels))), features.dense.codes().mean(0, np.float32)
     keys, weights = np.zeros(0, np.uint64), cast(FloatArray, np.zeros((1, len(tags)), np.float32))
     dense = np.zeros((len(mean), len(OFFSETS) * len(tags)), np.float32)

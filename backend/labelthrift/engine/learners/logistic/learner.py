@@ -15,8 +15,12 @@ from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
-# docs/methods.md says how these were chosen. They are the same for every corpus.
-PENALTY, STEPS, STEPS_FROM_LAST = 0.02, 30, 8
+# This is the L2 penalty. Like the other constants, it is the same for every corpus.
+PENALTY = 0.02
+# A full fit takes this many steps of L-BFGS.
+STEPS = 30
+# A refit starts near its goal, and takes this many.
+STEPS_FROM_LAST = 8
 # The mean length of a bag, and the length of a vector. An encoder says most about a whole text,
 # and least about whether two spans are linked.
 LENGTHS = {
@@ -25,9 +29,11 @@ LENGTHS = {
     TaskType.RELATIONS: (1.0, 0.3),
 }
 NAME_WEIGHT = 2.0  # in examples
-# Training takes this much off the score of each right answer, so that it must win clearly. Where
-# labels are ticked one by one most are rare, and the large margin keeps them from being missed.
-MARGIN_OF_ONE, MARGIN_OF_EACH = 2.0, 7.0
+# Training takes this much off the score of the right class, so that it must win clearly.
+MARGIN_OF_ONE = 2.0
+# Where labels are ticked one by one most are rare, and a larger margin keeps them from being
+# missed.
+MARGIN_OF_EACH = 7.0
 
 
 class LogisticLearner:
