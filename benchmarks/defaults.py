@@ -28,6 +28,8 @@ from labelthrift.offline.simulation.scenario import Scenario, Setup
 from labelthrift.service.options import ProjectOptions
 
 SEEDS = 6
+# Other simulated annotators only check that a result does not rest on the standard one.
+FEWER_SEEDS = 3
 MINUTES = 120
 CONTROL_SHARE = ProjectOptions().control_share
 # The last release's default. The parts that are not about encoders stay on it.
@@ -106,7 +108,8 @@ def runs_of(
         return one_run(scenario_of(corpora, name, encoder), strategy, annotator, pace, seed)
 
     key = f"run {name} {encoder} {strategy} {annotator}"
-    return [kept(f"{key} {seed}", partial(one, seed)) for seed in range(SEEDS)]
+    seeds = SEEDS if annotator == STANDARD else FEWER_SEEDS
+    return [kept(f"{key} {seed}", partial(one, seed)) for seed in range(seeds)]
 
 
 def curves_of(corpora: Corpora, name: str, *arm: str | None) -> list[Curve]:
