@@ -14,6 +14,8 @@ from benchmarks.corpora import Corpora
 from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.service.store.handed import HandedTasks
 from tests.support.accidents import small_disk
 from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
@@ -24,6 +26,9 @@ SECONDS_PER_TASK = 5
 MEAN_SECONDS_BETWEEN_FAULTS = 0.4
 # After so many faults, the next waits until a round has finished. Otherwise few ever would.
 BURST = 25
+# A low accuracy and many controls have the model finish tasks from early on.
+HAND_OVER = "--hand-over", "--accuracy", "0.8", "--control-share", "0.3"
+OURS = OUR_VERSION, TRUSTED_VERSION
 
 
 class Work:
@@ -60,7 +65,7 @@ def theirs(project: Project) -> dict[int, object]:
     return {
         task["id"]: (
             task["data"],
-            [it for it in task["predictions"] if it["model_version"] != OUR_VERSION],
+            [it for it in task["predictions"] if it["model_version"] not in OURS],
         )
         for task in project.snapshot()["tasks"]
     }
@@ -73,11 +78,13 @@ def is_ordering(backend: Deployment, project: Project, annotations: int) -> bool
         and (settings["sampling"], settings["model_version"])
         == ("Uncertainty sampling", OUR_VERSION)
         and status["up_to_date"]
+        and not status["handing_over"]
     )
 
 
 def measure(_: Corpora) -> str:
     chance, drawn, waits = random.Random(0), Counter(), []
+    handed_over: list[int] = []
     with (
         TemporaryDirectory() as folder,
         small_disk(Path(folder, "models"), "200m") as is_mounted,
@@ -91,7 +98,7 @@ def measure(_: Corpora) -> str:
         project = _pre_annotated(StudioApi(server))
         before, faults = theirs(project), Faults(backend, redis, relay, project)
         backend.start_worker().serve()
-        flags = "--backend-url", relay.url, "--language", "xx", *PAPERS_METHODS
+        flags = "--backend-url", relay.url, "--language", "xx", *PAPERS_METHODS, *HAND_OVER
         backend.run("connect", "--project", project.id, *flags)
         backend.settled(project)
         work, kinds = Work(project, faults), faults.kinds()
@@ -104,7 +111,8 @@ def measure(_: Corpora) -> str:
                 drawn[name] += 1
                 if drawn.total() % BURST == 0:
                     waits.append(_seconds_to_a_round(backend, project))
-                    print(drawn.total(), len(faults.saved), f"{waits[-1]:.0f} s", flush=True)
+                    handed_over.append(len(_trusted(project)))
+                    print(drawn.total(), len(faults.saved), handed_over[-1], waits[-1], flush=True)
         finally:
             work.is_over = True
         for each in working:
@@ -121,7 +129,9 @@ def measure(_: Corpora) -> str:
         )
         after, status = theirs(project), backend.status(project)
         copied = backend.annotations(project)
-        in_order = project.next_task() in project.queue()[: PEOPLE + 1]
+        in_order = not (queue := project.queue()) or project.next_task() in queue[: PEOPLE + 1]
+        trusted, store = _trusted(project), backend.store(project)
+        recorded = HandedTasks(store.database, store.id).marks()
     rows = {
         "Faults": f"{drawn.total():,}: " + ", ".join(f"{name} {drawn[name]}" for name in kinds),
         "Rounds that finished meanwhile": f"{status['round']:,}",
@@ -135,9 +145,20 @@ def measure(_: Corpora) -> str:
         "Annotations in Label Studio": f"{len(found):,}",
         "Annotations counted": f"{status['annotations_seen']:,}",
         "Annotations that only one side has": len(found.keys() ^ {each.id for each in copied}),
+        "Bursts that ended with tasks handed over": f"{sum(map(bool, handed_over))} of {len(waits)}",
+        "Trusted labels at the end": f"{len(trusted):,}",
+        "Trusted labels that only one side has, or that are there twice": len(
+            recorded.keys() ^ {*trusted}
+        )
+        + len(trusted)
+        - len({*trusted}),
         "Seconds from the last fault to ordering": f"{recovery:.0f}" if in_order else "never",
     }
     return markdown(("", "Result"), rows.items())
+
+
+def _trusted(project: Project) -> list[int]:
+    return [it["task"] for it in project.predictions() if it["model_version"] == TRUSTED_VERSION]
 
 
 def _seconds_to_a_round(backend: Deployment, project: Project) -> float:

@@ -11,7 +11,7 @@ from labelthrift.engine.features.recipe import EncoderId
 # classify best. docs/benchmarks.md has the comparison. All are under Apache 2.0 or the MIT licence.
 ENGLISH_WORDS = "FacebookAI/roberta-base"
 ENGLISH_SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
-ANY_WORDS = "FacebookAI/xlm-roberta-base"
+ANY_WORDS = "google-bert/bert-base-multilingual-cased"
 ANY_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
