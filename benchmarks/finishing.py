@@ -50,7 +50,7 @@ class Project(Replay):
         work = list(self.done.values())
         own = Round(self.split.pool, work, self.settings, state, self.seconds, self.handed_over)
         learned = own.learn(self.models)
-        self.state, self.models = own.with_queues(learned), learned.models
+        self.state, self.models = own.with_queues(learned, self.scores), learned.models
 
     def step(self, up_to: int = 10**9) -> None:
         size = np.clip(len(self.done) // 10, LEAST_BATCH, MOST_BATCH)

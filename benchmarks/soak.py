@@ -145,7 +145,7 @@ def measure(_: Corpora) -> str:
         "Annotations in Label Studio": f"{len(found):,}",
         "Annotations counted": f"{status['annotations_seen']:,}",
         "Annotations that only one side has": len(found.keys() ^ {each.id for each in copied}),
-        "Bursts that ended with tasks handed over": f"{sum(map(bool, handed_over))} of {len(waits)}",
+        "Bursts that ended with a hand-over": f"{sum(map(bool, handed_over))} of {len(waits)}",
         "Trusted labels at the end": f"{len(trusted):,}",
         "Trusted labels that only one side has, or that are there twice": len(
             recorded.keys() ^ {*trusted}

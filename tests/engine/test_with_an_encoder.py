@@ -10,6 +10,7 @@ from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.crf import likelihood
 from labelthrift.engine.queues import working_set as sets
 from labelthrift.engine.queues.controls import control_order
+from labelthrift.engine.round import run_round
 from labelthrift.labelstudio.config import parse_config
 from tests.support.team import sample_team
 
@@ -66,3 +67,24 @@ def test_the_working_set_is_bounded_has_the_next_controls_and_grows_in_steps(poo
     assert pool.index.lengths[rows].sum() == pytest.approx(5000, abs=100)
     assert len(sets.working_set(pool, 1, [order[-1]], order[:2])) == len(rows)
     assert len(sets.working_set(pool, 1, [order[-1]], order[:100])) > len(rows) + 50
+
+
+def test_the_order_of_classes_does_not_depend_on_what_the_controls_were_labelled():
+    team = sample_team(TaskType.CHOICES, 300, encoded=True, strategy=None, control_share=0.3)
+    team.work(60, per_round=20)
+    label = team.question.labels[0]
+
+    def outcome(annotations):
+        state = replace(team.state, queues={})
+        learned, ranked = run_round(team.pool, annotations, team.settings, state, 10**6)
+        return learned.models[0].model.trained_on, ranked.queued
+
+    others = [
+        replace(each, answers=(replace(each.answers[0], label=label),))
+        if each.task_id in team.state.controls
+        else each
+        for each in team.annotations
+    ]
+    (model, order), (other_model, other_order) = outcome(team.annotations), outcome(others)
+    assert model != other_model
+    assert order == other_order

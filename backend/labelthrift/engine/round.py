@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
@@ -18,6 +22,7 @@ from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
+from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.engine.training.late_labels import following_config
@@ -70,10 +75,17 @@ class Round:
         state = noting_outside_work(state, self.activity, int(task_ids.max(initial=0)))
         self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
 
+    @cached_property
+    def _work(self) -> Work:
+        return Work(self.pool, self.annotations)
+
+    @cached_property
+    def _training_sets(self) -> list[QuestionTrainingSet]:
+        return training_sets_of(self.pool, self._work, self.settings, self.state)
+
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""
-        work, models = Work(self.pool, self.annotations), list[Fitted]()
-        questions = training_sets_of(self.pool, work, self.settings, self.state)
+        work, questions, models = self._work, self._training_sets, list[Fitted]()
         warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
         for training_set in (each for each in questions if warm_up.is_over or each.has_evidence):
             needed = training_set.question.marked_in
@@ -116,8 +128,9 @@ class Round:
         plan = fingerprint(
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
+        choosing = replace(learned, models=self._without_controls(models, recent))
         ranker = Ranker(
-            pool, activity, learned, settings, state, {*self.handed_over} - {*pending}, recent
+            pool, activity, choosing, settings, state, {*self.handed_over} - {*pending}, recent
         )
         queues, holds = Planner(
             previous=state,
@@ -145,6 +158,34 @@ class Round:
             ranked_at=self.now,
             at_random=ranker.is_random,
         )
+
+    def _without_controls(
+        self, models: tuple[Fitted, ...], recent: RecentScores | None
+    ) -> tuple[Fitted, ...]:
+        """Replace each model of classes by one that has not learned the controls.
+
+        A model is sure of the texts that resemble a control, so it would never choose them. A model
+        that is later tested on that control would then find a hole in its examples just there,
+        which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
+        """
+        classes = [each for each in models if each.question.job is not TaskType.SPANS]
+        is_papers = self.settings.refit(self.pool.recipe) is Refit.FULL
+        if not classes or is_papers or self.settings.strategy_name == RANDOM:
+            return models
+        rows = self._work.labelled_rows
+        is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])
+        if not is_control.any():
+            return models
+        last, names = (
+            recent.without_controls if recent else [],
+            {it.question.name for it in classes},
+        )
+        asked = (each for each in self._training_sets if each.question.name in names)
+        fitted = [it for each in asked for it in each.fit(rows[~is_control], last, Refit.USUAL)]
+        if recent:
+            recent.without_controls = fitted
+        by_key = {each.question.key: each for each in fitted}
+        return tuple(by_key.get(each.question.key, each) for each in models)
 
 
 def _warm_up(questions: Sequence[QuestionTrainingSet], work: Work) -> WarmUp:

@@ -25,6 +25,7 @@ class RecentScores:
     def __init__(self) -> None:
         self.uncertainty: list[FloatArray] = []
         self.entities: list[FloatArray] = []  # as `Predictions.expected_entities` gives them
+        self.without_controls: list[Fitted] = []  # the models of classes that made the last order
         self._pool: Pool | None = None
         self._keys: list[object] = []
         self._labelled = 0
