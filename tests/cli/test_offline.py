@@ -37,7 +37,7 @@ def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
     write_jsonl(tmp_path / "test", sentences[300:], choices)
     strategy = "coverage" if job is TaskType.SPANS else "closest-init-pa"
     flags = f"--test test --job {job} --strategy {strategy} --seeds 2 --labels 130 --batch 40"
-    flags += f" --encoder {SMALL_ENCODER}"
+    flags += " --encoder none"
     arguments = "simulate", "train", *flags.split(), "--language", "xx", "--json"
     printed = command(*arguments)
     result = json.loads(printed.out)

@@ -190,9 +190,8 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     # Annotators who now mark nothing contradict the model on the controls that follow.
     backend.configure(project, "--control-share", 1)
     project.result = lambda _: []
-    handed = trusted(project)
     with backend.worker_held():
-        for task in [each for each in project.queue() if handed.get(each)][:8]:
+        for task in unlabelled[:8]:
             project.submit(task)
     wait_for(lambda: "fall short" in str(backend.status(project)["warnings"]), "the warning")
 

@@ -110,6 +110,9 @@ def _order(
     ]
     report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
     report = with_people(report, project, this_round, ranked, lambda: push.members)
+    # A new control may check the model's labels. That must not wait for the next measurement.
+    if project.handover and report.controls != last.controls:
+        jobs.request(store.database, store.id, JobKind.FINISH)
     last_annotation = state.annotations[-1].id if state.annotations else None
     _record(
         store, project, replace(report, inputs="" if unanswered else inputs), watch, last_annotation
