@@ -5,13 +5,11 @@ from functools import lru_cache, partial
 from statistics import fmean
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import SOURCE_OF_VECTORS, kept
-from benchmarks.tables import DOCS, markdown
+from benchmarks.tables import markdown
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
@@ -19,7 +17,7 @@ from labelthrift.encoders.choice import choose_encoder
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation import plots, replay
+from labelthrift.offline.simulation import replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.curves import Curve, alcs, sampled, time_saved
 from labelthrift.offline.simulation.encoding import TextEncoding
@@ -116,30 +114,20 @@ def curves_of(corpora: Corpora, name: str, *arm: str | None) -> list[Curve]:
     return [run.curve for run in runs_of(corpora, name, *arm)]
 
 
-def span_row(corpora: Corpora, name: str, axes: Axes | None = None) -> tuple[str, ...]:
-    arms = {
-        "baseline": curves_of(corpora, name, None, "random"),
-        "encoder alone": curves_of(corpora, name, AUTO, "random"),
-        "default": curves_of(corpora, name, AUTO, "coverage"),
-    }
-    baseline, at_random, default = arms.values()
+def span_row(corpora: Corpora, name: str) -> tuple[str, ...]:
+    baseline = curves_of(corpora, name, None, "random")
+    at_random = curves_of(corpora, name, AUTO, "random")
+    default = curves_of(corpora, name, AUTO, "coverage")
     others = (curves_of(corpora, name, AUTO, it, "non-linear") for it in ("coverage", "random"))
-    if axes:
-        _draw(axes, name, arms)
     return (
-        *(name, *(f"{_final(curves):.3f}" for curves in arms.values())),
+        *(name, *(f"{_final(curves):.3f}" for curves in (baseline, at_random, default))),
         *(_minutes_to(_final(baseline), curves) for curves in (at_random, default)),
         *(_saved(default, at_random, MINUTES), _saved(*others, MINUTES)),
     )
 
 
 def spans(corpora: Corpora) -> str:
-    figure = Figure(figsize=(12, 6), layout="constrained")
-    grid = figure.subplots(2, 4).flat
-    rows = [span_row(corpora, name, axes) for name, axes in zip(SPAN_CASES, grid, strict=True)]
-    legend = figure.axes[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
-    (DOCS / "defaults.svg").write_text(plots.svg(figure), encoding="utf-8")
+    rows = [span_row(corpora, name) for name in SPAN_CASES]
     f1s = "F1, baseline", "Encoder alone", "**Default**"
     minutes = "Minutes, encoder alone", "**Minutes, default**"
     return markdown(("Corpus", *f1s, *minutes, "Saved by the order", "`non-linear`"), rows)
@@ -188,20 +176,6 @@ def _minutes_to(goal: float, curves: list[Curve]) -> str:
     minutes = np.linspace(0, MINUTES, 10 * MINUTES + 1)
     reached = sampled(curves, 60 * minutes).mean(axis=0) >= goal
     return f"{minutes[reached.argmax()]:.0f}" if reached.any() else "not reached"
-
-
-def _draw(axes: Axes, title: str, arms: dict[str, list[Curve]]) -> None:
-    minutes = np.linspace(0, MINUTES, 61)
-    for label, curves in arms.items():
-        colour = "#777777" if label == "baseline" else plots.PALETTE[0]
-        style = "-" if label == "default" else "--"
-        axes.plot(
-            minutes, sampled(curves, 60 * minutes).mean(axis=0), style, color=colour, label=label
-        )
-    axes.set(xlabel="Minutes", ylabel="F1", xlim=(0, MINUTES), ylim=(0, 0.9))
-    axes.set_title(title, fontsize=10)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _every(step: int, dataset: Dataset) -> Dataset:

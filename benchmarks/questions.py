@@ -12,7 +12,6 @@ from tests.support.deployment import BIN
 
 CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl"
 MULTILINGUAL = "distilbert/distilbert-base-multilingual-cased"
-# Each encoder is one that `auto` chooses, and is named so that every install gives the same.
 CASES = {
     "Chinese, no encoder": f"{CHINESE} --seeds 3 --encoder none",
     "Chinese, DistilBERT": f"{CHINESE} --seeds 3 --encoder {MULTILINGUAL}",

@@ -16,9 +16,10 @@ from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.released import RELEASE, released_program
-from benchmarks.speed import LABELLED, LARGE, MANY_LABELLED, SMALL, timed
+from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL, timed
 from benchmarks.tables import markdown
 from benchmarks.trial import Imported, Submits, Trial, copy_of, running_trial
+from labelthrift.core.selections import AUTO
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import BIN
 from tests.support.postgres import running_postgres, studio_variables
@@ -28,6 +29,8 @@ from tests.support.studio_server import StudioServer
 SUBMITS = 20
 PAUSE_SECONDS = 1
 STATUS_REPEATS = 5
+# After the first order, memory is watched for so long, while the worker encodes and learns.
+WATCHED_SECONDS = 300
 # Each of so many projects has so many tasks, and somebody who submits one about this often.
 PROJECTS = 10
 TASKS_EACH = 3000
@@ -136,11 +139,18 @@ def _work(trial: Trial, project: Imported) -> list[float]:
 
 
 def first_order(corpora: Corpora) -> str:
+    """Each release connects with its own default encoder."""
     rows = []
-    for size in (SMALL, LARGE):
-        with _servers() as (studio, _, url, start), start(BIN / "labelthrift", url) as trial:
+    for name in (f"Release {RELEASE}", "Today"):
+        with _servers() as (studio, folder, url, start):
             project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
             project.fill(pools.labelled(corpora, LABELLED), annotated=True)
-            project.fill(pools.pool(corpora, size), annotated=False)
-            rows.append((f"{size:,}", f"{trial.connect(project, PLAIN):.0f}"))
-    return markdown(("Sentences", "Seconds from `connect` to the first order"), rows)
+            project.fill(pools.pool(corpora, SMALL), annotated=False)
+            with start(released_program(folder) if not rows else BIN / "labelthrift", url) as trial:
+                first, peak = trial.connect(project, AUTO), 0.0
+                watched_until = time.monotonic() + WATCHED_SECONDS
+                while time.monotonic() < watched_until:
+                    peak = max(peak, trial.worker_gib())
+                    time.sleep(1)
+                rows.append((name, trial.status(project)["encoder"], f"{first:.1f}", f"{peak:.2f}"))
+    return markdown(("", "Encoder", "Seconds to the first order", "The worker's peak GiB"), rows)
