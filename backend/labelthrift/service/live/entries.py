@@ -27,7 +27,7 @@ def in_queues(
     published = publisher.ticks()
     for owner, band in bands(tabs).items():
         queue = state.queues[owner]
-        ticks = scores.assign(queue.tasks, band, published)
+        ticks = scores.assign(queue.tasks, band, published, state.controls)
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
             result = shown.suggestions.get(task, given)

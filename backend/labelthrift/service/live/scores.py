@@ -4,7 +4,8 @@ Scores are counted in whole ticks. Each queue has a band of its own, and the def
 the lowest, so that it reaches nobody's personal queue before its own is empty.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from itertools import takewhile
 
 TICKS = 10**8
 DEFAULT_BAND = 0
@@ -26,12 +27,24 @@ def queue_in(band: int, ticks: Mapping[int, int]) -> tuple[int, ...]:
     return tuple(sorted((task for task in ticks if ticks[task] in inside), key=ticks.__getitem__))
 
 
-def assign(queue: Sequence[int], band: int, published: Mapping[int, int]) -> dict[int, int]:
+def assign(
+    queue: Sequence[int], band: int, published: Mapping[int, int], controls: Container[int] = ()
+) -> dict[int, int]:
     """Ascending ticks for a queue, of which as many as possible are already published.
 
-    Working from the back lets a new head go in front of an old tail without touching it.
+    The controls at its front get the lowest tenth of the band. So a new head goes in behind them
+    without moving them, which would cost a write for each.
     """
     inside = ticks_of(band)
+    front, border = list(takewhile(controls.__contains__, queue)), len(inside) // 10
+    ticks = _assign_within(inside[:border], front, published)
+    return ticks | _assign_within(inside[border:], queue[len(front) :], published)
+
+
+def _assign_within(
+    inside: range, queue: Sequence[int], published: Mapping[int, int]
+) -> dict[int, int]:
+    """Working from the back lets a new head go in front of an old tail without touching it."""
     old = {task: tick for task, tick in published.items() if tick in inside}
     middle = inside[len(inside) // 2]
     anchor = max((place for place, task in enumerate(queue) if task in old), default=None)
