@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import ceil, log
 
 import numpy as np
-from scipy.special import betainc, betaln
 
 from labelthrift.engine.measures.records import STEPS, Calibration, Measurement
 
@@ -86,6 +85,8 @@ def _log_evidence(rate: float, trials: int, events: int, highest_rate: float) ->
     rate is `rate` or more, the chance that it ever reaches 1 / risk is at most that risk, by
     Ville's inequality. A binomial test has that risk at each look instead.
     """
+    from scipy.special import betainc, betaln  # It is slow to load, and `status` seldom needs it.
+
     shape = events + 1, trials - events + 1
     with np.errstate(divide="ignore"):
         mixture = betaln(*shape) + np.log(betainc(*shape, highest_rate) / highest_rate)
