@@ -103,7 +103,6 @@ def _timed_submits(trial: Trial, project: Imported, expected: dict) -> tuple[Sub
 
 
 def many_projects(corpora: Corpora) -> str:
-    """The projects have the same texts, so that one's vectors can be copied to the others."""
     labelled, others = pools.labelled(corpora, LABELLED_EACH), pools.pool(corpora, TASKS_EACH)
     with _servers() as (studio, _, url, start), start(BIN / "labelthrift", url) as trial:
         projects, rows = [], []
@@ -113,7 +112,6 @@ def many_projects(corpora: Corpora) -> str:
                 projects[-1].fill(labelled, annotated=True)
                 projects[-1].fill(others, annotated=False)
                 trial.connect(projects[-1], PLAIN)
-                trial.database.execute(COPY_VECTORS, [projects[-1].id, projects[0].id])
             for project in projects:
                 trial.settle(project, encoder=PLAIN, measuring=False)
             with ThreadPoolExecutor(count) as team:
@@ -121,13 +119,6 @@ def many_projects(corpora: Corpora) -> str:
             figures = *np.percentile(waits, [50, 95]), trial.worker_gib()
             rows.append((count, *(f"{each:.2f}" for each in figures)))
     return markdown(("Active projects", "Median seconds", "p95", "The worker's GiB"), rows)
-
-
-COPY_VECTORS = """
-INSERT INTO vectors (project_id, kind, text_hash, items, codes)
-SELECT %s, kind, text_hash, items, codes FROM vectors
-WHERE project_id = %s AND claimed_at IS NULL ON CONFLICT DO NOTHING
-"""
 
 
 def _work(trial: Trial, project: Imported) -> list[float]:
