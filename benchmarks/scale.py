@@ -132,12 +132,13 @@ def _work(trial: Trial, project: Imported) -> list[float]:
 def first_order(corpora: Corpora) -> str:
     """Each release connects with its own default encoder."""
     rows = []
-    for name in (f"Release {RELEASE}", "Today"):
+    for name, is_release in ((f"Release {RELEASE}", True), ("Today", False)):
         with _servers() as (studio, folder, url, start):
             project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
             project.fill(pools.labelled(corpora, LABELLED), annotated=True)
             project.fill(pools.pool(corpora, SMALL), annotated=False)
-            with start(released_program(folder) if not rows else BIN / "labelthrift", url) as trial:
+            program = released_program(folder) if is_release else BIN / "labelthrift"
+            with start(program, url) as trial:
                 first, peak = trial.connect(project, AUTO), 0.0
                 watched_until = time.monotonic() + WATCHED_SECONDS
                 while time.monotonic() < watched_until:

@@ -110,7 +110,8 @@ def _order(
     ]
     report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
     report = with_people(report, project, this_round, ranked, lambda: push.members)
-    # A new control may check the model's labels. That must not wait for the next measurement.
+    # Check the handed-over labels against newly labelled controls. The measure job asks for this
+    # too, but it may rest for minutes, and a broken promise should be reported at once.
     if project.handover and report.controls != last.controls:
         jobs.request(store.database, store.id, JobKind.FINISH)
     last_annotation = state.annotations[-1].id if state.annotations else None
