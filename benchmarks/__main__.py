@@ -17,6 +17,7 @@ from benchmarks import (
     head_start,
     idle,
     paper,
+    people,
     questions,
     rival,
     savings,
@@ -25,6 +26,7 @@ from benchmarks import (
     span_stopping,
     speed,
     strategies,
+    watching,
 )
 from benchmarks.corpora import Corpora
 from benchmarks.tables import DOCS
@@ -38,6 +40,9 @@ QUICK = {
 PARTS = QUICK | {
     "defaults": defaults.spans,
     "classes": defaults.classes,
+    "crowd": people.crowd,
+    "careful": people.careful,
+    "watching": watching.measure,
     "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,
     "evidence": head_start.evidence,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmarks.corpora import Corpora
 from labelthrift.core.values import Annotation, Span
 from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.annotators import Effort, standard_seconds
+from labelthrift.offline.simulation.effort import Effort, standard_seconds
 
 LABELS = ("Chemical", "Disease")
 LANGUAGE = "xx"  # so that no tagger runs, which would only slow the first index

@@ -53,8 +53,10 @@ def status_text(status: Status) -> str:
             f'"{each.control}", {each.job}: F1 is {f1}. {each.stop_reason}'
         )
     for annotator in status.annotators:
+        quality = "" if annotator.quality is None else f", quality {annotator.quality:.2f}"
         facts[f"Annotator {annotator.id}"] = (
-            f"{annotator.annotations:,} submitted, queue at {annotator.queue_url}"
+            f"{annotator.annotations:,} submitted{', the lead' if annotator.lead else quality}, "
+            f"queue at {annotator.queue_url}"
         )
     return "\n".join(
         [

@@ -1,10 +1,11 @@
-"""Tasks and work that a manager names: ranges of ids, people, and ranges of dates."""
+"""Tasks and work that a manager names: ranges of ids, people, and times."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
-from typing import Protocol
+from datetime import UTC, datetime
+from math import inf
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -48,36 +49,75 @@ class Submitted(Protocol):
     def submitted_at(self) -> float: ...
 
 
+class Clause(NamedTuple):
+    person: int | None  # None for anybody
+    start: float
+    end: float
+
+
 @dataclass(frozen=True)
 class WorkFilter:
-    people: frozenset[int]
-    periods: tuple[tuple[float, float], ...]
+    """Each word names a person, a time, or a person within a time."""
+
+    clauses: tuple[Clause, ...]
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> "WorkFilter":
-        words = list(words)
-        people = {word for word in words if word.isdecimal()}
-        periods = tuple(_period(word) for word in words if word not in people)
-        return cls(frozenset(map(int, people)), periods)
+        try:
+            parts = map(person_and_time, words)
+            return cls(tuple(Clause(int(who) if who else None, *_period(at)) for who, at in parts))
+        except ValueError:
+            raise ValueError(
+                "give a user's id or email address, a day such as 2026-03-01, days such as "
+                "2026-03-01..2026-03-15, a user within a time such as 7:2026-03-01T14:00.., or none"
+            ) from None
+
+    @property
+    def people(self) -> set[int]:
+        return self.people_at(None)
+
+    def people_at(self, moment: float | None) -> set[int]:
+        """The people who are named for that moment, or for any."""
+        current = (it for it in self.clauses if moment is None or it.start <= moment <= it.end)
+        return {each.person for each in current if each.person is not None}
 
     def __contains__(self, annotation: Submitted) -> bool:
-        return annotation.annotator in self.people or any(
-            start <= annotation.submitted_at <= end for start, end in self.periods
+        return any(
+            person in (None, annotation.annotator) and start <= annotation.submitted_at <= end
+            for person, start, end in self.clauses
         )
 
 
-def _period(word: str) -> tuple[float, float]:
-    """Whole days in UTC. Either end may be left open."""
-    first, dots, last = word.partition("..")
-    try:
-        start = date.fromisoformat(first) if first else date.min
-        end = (date.fromisoformat(last) if last else date.max) if dots else start
-        if start > end or not (first or last):
-            raise ValueError
-    except ValueError:
-        raise ValueError(
-            "give a user's id or email address, a day such as 2026-03-01, days such as "
-            "2026-03-01..2026-03-15, or none"
-        ) from None
-    begins, ends = datetime.combine(start, time.min, UTC), datetime.combine(end, time.max, UTC)
-    return begins.timestamp(), ends.timestamp()
+def person_and_time(word: str) -> tuple[str, str]:
+    """The person is an id or an email address. Either part may be empty."""
+    found = re.fullmatch(r"([0-9]{1,18}|[^:]+@[^:]+)(?::(.+))?", word)
+    return (found[1], found[2] or "") if found else ("", word)
+
+
+def renaming(word: str, name_of: Callable[[str], str]) -> str:
+    """The same word, with another name for its person."""
+    person, _ = person_and_time(word)
+    return name_of(person) + word.removeprefix(person) if person else word
+
+
+def _period(text: str) -> tuple[float, float]:
+    """Either end may be left open. The last day, minute or second counts whole."""
+    first, dots, last = text.partition("..")
+    last = last if dots else first
+    start, end = _moment(first) if first else -inf, _moment(last) + _length(last) if last else inf
+    if start > end or text == "..":
+        raise ValueError
+    return start, end
+
+
+def _moment(text: str) -> float:
+    """It is in UTC, unless it names its own offset."""
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _length(text: str) -> float:
+    """The seconds from the start of the named day, hour, minute or second to its last instant."""
+    clock = re.search(r"T([0-9:]+)", text.upper())
+    digits = len(clock[1].replace(":", "")) if clock else 0
+    return {0: 86_400, 2: 3600, 4: 60}.get(digits, 1) - 1e-6

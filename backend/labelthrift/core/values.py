@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +67,8 @@ class Annotation:
     times: bool = True  # False where the manager has its lead time ignored
     confirmed: bool = False  # a manager has said that it is right
     unjudged: tuple[str, ...] = ()  # labels that its author was not asked about
+    by_lead: bool = False  # its author's labels are right by definition
+    unread: bool = False  # it was submitted faster than anybody could have read the text
 
     @property
     def seconds(self) -> float | None:
@@ -79,16 +80,9 @@ class Annotation:
         return [*(span.as_answer for span in self.spans), *self.answers]
 
 
-class Submitted(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def ground_truth(self) -> bool: ...
-
-
-def precedence(annotation: Submitted) -> tuple[bool, int]:
-    """Sorts last the annotation that counts for a task: its ground truth, or else its latest."""
-    return annotation.ground_truth, annotation.id
+def precedence(annotation: Annotation) -> tuple[bool, bool, int]:
+    """Sorts last what stands for a task: a lead's annotation, its ground truth, or its latest."""
+    return annotation.by_lead, annotation.ground_truth, annotation.id
 
 
 def trimmed(extent: Extent, text: str) -> Extent:

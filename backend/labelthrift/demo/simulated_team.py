@@ -14,7 +14,7 @@ from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
-from labelthrift.offline.simulation.annotators import NOISE, Effort, standard_seconds
+from labelthrift.offline.simulation.effort import NOISE, Effort, standard_seconds
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings

@@ -12,6 +12,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
@@ -19,6 +20,7 @@ from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.recent_scores import RecentScores
+from labelthrift.engine.queues.second_opinions import SecondOpinions, without_second_opinions
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
@@ -59,7 +61,8 @@ class Round:
         """The model has labelled the tasks `handed_over`, so they are served only as controls."""
         self.handed_over = handed_over
         self.pool = pool
-        self.annotations = annotations
+        is_set_aside = not settings.is_as_published(pool.recipe)
+        self.annotations = annotations = noting_unread(pool, annotations, is_set_aside)
         self.settings = settings
         self.now = now
         self.labelled = {each.task_id for each in annotations if not each.skipped}
@@ -87,6 +90,7 @@ class Round:
         """`start` are the last models, which may save work."""
         work, questions, models = self._work, self._training_sets, list[Fitted]()
         warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
+        rates = {key: it for each in questions for key, it in each.update_rates().items()}
         for training_set in (each for each in questions if warm_up.is_over or each.has_evidence):
             needed = training_set.question.marked_in
             if not needed or any(each.question.name in needed for each in models):
@@ -106,13 +110,16 @@ class Round:
             warm_up=warm_up,
             classes={each.question.key: each.main.classes for each in questions},
             unknown_labels=tuple(sorted({it for each in questions for it in each.unknown_labels})),
+            rates=rates,
         )
 
     def rank(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
         """The next queues, controls and advice on stopping."""
         stopping = watch(self.pool, learned, self.labelled, self.settings.seed, self.state.stopping)
         classes = learned.classes or self.state.classes
-        return replace(self.with_queues(learned, recent), classes=classes, stopping=stopping)
+        rates = self.state.rates if learned.rates is None else learned.rates
+        ranked = self.with_queues(learned, recent)
+        return replace(ranked, classes=classes, stopping=stopping, rates=rates)
 
     def with_queues(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
         """A task that anybody has labelled or skipped is in no queue."""
@@ -122,9 +129,9 @@ class Round:
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now
         )
-        # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners and the
-        # control share, because neither changes anybody's ranking.
-        ordering = replace(settings, tab_owners=(), present=(), control_share=0.0)
+        # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners, the
+        # control share and the tasks to redo, because none changes anybody's ranking.
+        ordering = replace(settings, tab_owners=(), present=(), control_share=0.0, redo=())
         plan = fingerprint(
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
@@ -133,7 +140,7 @@ class Round:
             pool, activity, choosing, settings, state, {*self.handed_over} - {*pending}, recent
         )
         queues, holds = Planner(
-            previous=state,
+            previous=without_second_opinions(state),
             activity=activity,
             open_tasks=set(task_ids[ranker.is_open].tolist()),
             ranking=ranker,
@@ -148,9 +155,12 @@ class Round:
             least_depth=settings.least_depth,
             present=settings.present,
         ).queues(pending)
+        again = SecondOpinions(
+            pool, activity.history, choosing, settings, replace(state, controls=drawn)
+        )
         return replace(
             state,
-            queues=queues,
+            queues=again.added_to(queues),
             holds=holds,
             controls=drawn,
             joined_after=activity.joined_after,
@@ -169,7 +179,7 @@ class Round:
         which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
         """
         classes = [each for each in models if each.question.job is not TaskType.SPANS]
-        is_papers = self.settings.refit(self.pool.recipe) is Refit.FULL
+        is_papers = self.settings.is_as_published(self.pool.recipe)
         if not classes or is_papers or self.settings.strategy_name == RANDOM:
             return models
         rows = self._work.labelled_rows

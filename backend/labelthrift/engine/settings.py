@@ -8,6 +8,7 @@ from labelthrift.core.selections import TaskRanges
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
+from labelthrift.engine.people.rates import TeamRates
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen
 from labelthrift.engine.time_models.model import TimeModel
@@ -29,6 +30,9 @@ class RoundSettings:
     test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue
     whole_tasks: bool = True  # False where several tasks are instances of one text
     focus: tuple[str, ...] = ()  # the labels that matter most
+    has_lead: bool = False  # F1 and the promise are then about a lead's labels alone
+    leads: tuple[int, ...] = ()  # those of the tab owners who check the team's work
+    redo: tuple[int, ...] = ()  # labelled tasks for somebody else to label, the most urgent first
 
     @property
     def job(self) -> TaskType:
@@ -44,11 +48,13 @@ class RoundSettings:
         described = (it for each in self.questions for it in each.descriptions)
         return list(dict.fromkeys([*described, *map(label_text, self.focus)]))
 
-    def refit(self, recipe: Recipe) -> Refit:
-        """The papers' methods fit each model from nothing."""
+    def is_as_published(self, recipe: Recipe) -> bool:
+        """The papers' methods fit each model from nothing, and take each label as it is given."""
         strategy = STRATEGIES.get(self.strategy_name)
-        is_papers = recipe.encoder is None and strategy and strategy.published
-        return Refit.FULL if is_papers else Refit.USUAL
+        return bool(recipe.encoder is None and strategy and strategy.published)
+
+    def refit(self, recipe: Recipe) -> Refit:
+        return Refit.FULL if self.is_as_published(recipe) else Refit.USUAL
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,7 @@ class Learned:
     warm_up: WarmUp
     classes: dict[str, Classes] | None = None  # with each PA; None keeps those of the state
     unknown_labels: tuple[str, ...] = ()
+    rates: dict[str, TeamRates] | None = None  # None keeps those of the state
 
     @property
     def can_order(self) -> bool:

@@ -38,7 +38,9 @@ class Option:
 
     title: str
     help: str
-    form: Literal["strategy", "usual", "start", "forecast", "finish", "left out", "more"] = "more"
+    form: Literal[
+        "strategy", "usual", "start", "forecast", "finish", "left out", "team", "more"
+    ] = "more"
     choices: Sequence[str] = ()
     kind: Literal["text", "switch", "percent", "list", "labels", "model", "file"] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
@@ -48,7 +50,10 @@ def _option(default: object, shown: Option, **limits: Any) -> Any:
     return Field(default, json_schema_extra={"shown": cast(Any, shown)}, **limits)
 
 
-_WHOSE = "Users' ids or emails, days such as 2026-03-01..2026-03-15, or none."
+_WHOSE = (
+    "Users' ids or emails, days such as 2026-03-01..2026-03-15, a user within a time such as "
+    "7:2026-03-01T14:00.. (UTC), or none."
+)
 
 
 class ProjectOptions(BaseModel):
@@ -167,6 +172,26 @@ class ProjectOptions(BaseModel):
             trains=False,
         ),
     )
+    lead: tuple[str, ...] = _option(
+        (),
+        Option(
+            "Lead",
+            "People whose labels are right. Each gets a queue of the team's work to check. "
+            "Users' ids or emails, or none.",
+            "team",
+            kind="list",
+        ),
+    )
+    redo: tuple[str, ...] = _option(
+        (),
+        Option(
+            "Have done again",
+            f"Work for somebody else to label, the likeliest errors first. {_WHOSE}",
+            "team",
+            kind="list",
+            trains=False,
+        ),
+    )
     test_tasks: str = _option(
         "",
         Option("Test tasks", "Ids that are only scored, such as 1-200,305, or none.", "left out"),
@@ -229,7 +254,7 @@ class ProjectOptions(BaseModel):
         TaskRanges.parse(text)
         return ",".join(words_of([text]))
 
-    @field_validator("no_training_from", "no_timing_from")
+    @field_validator("lead", "redo", "no_training_from", "no_timing_from")
     @classmethod
     def _people_and_days(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
         WorkFilter.parse(words := words_of(texts))
@@ -247,6 +272,12 @@ class ProjectOptions(BaseModel):
 
     def for_training(self) -> dict[str, object]:
         return {name: getattr(self, name) for name, option in OPTIONS.items() if option.trains}
+
+    @property
+    def named_people(self) -> set[int]:
+        return WorkFilter.parse(
+            word for name in WHOSE_OPTIONS for word in getattr(self, name)
+        ).people
 
     def wants_recheck_tab(self, state: RoundState) -> bool:
         return bool(state.labels_added) if self.re_check is None else self.re_check
@@ -269,6 +300,9 @@ OPTIONS: dict[str, Option] = {
     name: cast(Any, field.json_schema_extra)["shown"]
     for name, field in ProjectOptions.model_fields.items()
 }
+
+# The options that name work by its author or its time.
+WHOSE_OPTIONS = [name for name, option in OPTIONS.items() if option.kind == "list"]
 
 
 def as_text(value: object) -> str:

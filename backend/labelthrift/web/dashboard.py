@@ -1,6 +1,7 @@
 """The manager's pages and forms."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
 from fastapi import Path as InPath
@@ -27,10 +28,12 @@ from labelthrift.web.downloads import download_routes
 from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts
 from labelthrift.web.labels import commonest_confusions, label_view
 from labelthrift.web.reviews import team_view
+from labelthrift.web.suspects import SuspectFilter
 from labelthrift.web.templates import render
 
 REFUSED = status.HTTP_400_BAD_REQUEST
 Edited = Annotated[Edits, Depends(edits_of)]
+Shown = Annotated[SuspectFilter, Query()]
 TaskId = Annotated[int, InPath(gt=0, lt=2**63)]
 
 
@@ -67,8 +70,8 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return page(request, "project", view=views.project_view(settings, store))
 
     @app.get("/projects/{number}/annotators")
-    def annotators(request: Request, store: Store) -> HTMLResponse:
-        return page(request, "annotators", view=team_view(settings, store))
+    def annotators(request: Request, store: Store, shown: Shown) -> HTMLResponse:
+        return page(request, "annotators", view=team_view(settings, store, shown))
 
     @app.get("/projects/{number}/labels")
     def labels(request: Request, store: Store, question: str = "", label: str = "") -> HTMLResponse:
@@ -113,10 +116,8 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
             edits.check_against(field_texts(store.get()))
             change_options(settings, store, edits.changes, Source.DASHBOARD)
         except LabelthriftError as error:
-            view, refused = (
-                views.project_view(settings, store),
-                Refusal.of(error, store.id, edits.typed),
-            )
+            view = views.project_view(settings, store)
+            refused = Refusal.of(error, store.id, edits.typed)
             return page(request, "project", REFUSED, view=view, refusal=refused)
         return _back(back)
 
@@ -140,9 +141,21 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return _back("../../annotators#disagreements")
 
     @forms.post("/tasks/{task}/confirm")
-    def confirm(store: Store, task: TaskId) -> Response:
+    def confirm(store: Store, task: TaskId, shown: Shown) -> Response:
         review.confirm_task(store, task)
-        return _back("../../annotators#re-check")
+        return _back(f"../../{_list_of(shown)}")
+
+    @forms.post("/redo")
+    def redo(store: Store, shown: Shown, tasks: Annotated[str, Form()] = "") -> Response:
+        """The form names its tasks, so that the button does no more than it said."""
+        listed = {str(each.task): each.task for each in store.history.measurement().recheck}
+        review.redo_tasks(store, [listed[each] for each in tasks.split() if each in listed])
+        return _back(_list_of(shown))
+
+    @forms.post("/stop-redoing")
+    def stop_redoing(store: Store, shown: Shown) -> Response:
+        review.stop_redoing(store)
+        return _back(_list_of(shown))
 
     def refusal(request: Request, error: Exception) -> HTMLResponse:
         code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
@@ -161,6 +174,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         app.add_exception_handler(kind, refusal)
     app.include_router(forms)
     return app
+
+
+def _list_of(shown: SuspectFilter) -> str:
+    query = urlencode(shown.query())
+    return f"annotators{'?' * bool(query)}{query}#re-check"
 
 
 def _back(to: str = "./") -> Response:

@@ -9,7 +9,7 @@ from fastapi import Request
 
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.limits import LARGEST_UPLOAD
-from labelthrift.core.selections import AUTO
+from labelthrift.core.selections import AUTO, renaming
 from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.offline.files.uploads import upload_of
 from labelthrift.service.options import OPTIONS, as_text
@@ -90,7 +90,7 @@ def field_texts(project: Project) -> dict[str, str]:
     for name, option in OPTIONS.items():
         value = getattr(project.options, name)
         if option.kind == "list":
-            value = [emails.get(word, word) for word in value]
+            value = [renaming(word, lambda it: emails.get(it, it)) for word in value]
         texts[name] = f"{100 * value:g}" if option.kind == "percent" else as_text(value)
     if project.options.strategy:
         texts["strategy"] = project.options.strategy_for(project.job)

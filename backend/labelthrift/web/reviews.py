@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation, Answer, precedence
-from labelthrift.engine.measures.records import Suspect
+from labelthrift.engine.measures.records import Case
 from labelthrift.engine.measures.team import disputed_marks
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, is_chosen, open_suspects
+from labelthrift.service.store.reviews import Reviews, is_chosen
 from labelthrift.web.excerpts import excerpt, readable_texts
+from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list
 
 MOST_SETTLED = 10
 LONGEST_QUOTE = 80
@@ -32,7 +33,7 @@ class Side:
     annotation: int
     name: str
     marks: list[Mark]
-    counts: bool  # it trains the model
+    counts: bool  # it stands for the task
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,15 @@ class DisputedTask:
 
 
 @dataclass(frozen=True)
-class SuspectRow:
-    suspect: Suspect
-    pieces: list[tuple[str, bool]]
-
-
-@dataclass(frozen=True)
 class TeamView:
     status: Status
     disputed: list[DisputedTask]
     settled: list[DisputedTask]  # here, on the dashboard
-    suspects: list[SuspectRow]
+    suspects: SuspectList
+    examples: dict[Case, list[tuple[str, bool]]]  # of typical errors and of departures from a lead
 
 
-def team_view(settings: Settings, store: ProjectStore) -> TeamView:
+def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
     status, bookmark = project_status(settings, store), store.get().bookmark
     reviews, mirror = Reviews(store.database, store.id), Mirror(store.database, store.id)
     by_task = reviews.by_task()
@@ -65,8 +61,11 @@ def team_view(settings: Settings, store: ProjectStore) -> TeamView:
         it.task_id for it in work if is_chosen(by_task.get(it.task_id), it.id, it.submitted_at)
     )
     unsettled = [each.task for each in status.measured.disagreements if each.task not in chosen]
-    suspects, settled = open_suspects(status.measured, reviews), chosen[-MOST_SETTLED:]
-    texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in suspects)])
+    errors = [each.typical_error for each in status.measured.people if each.typical_error]
+    cases = [case for each in errors for case in each.cases]
+    cases += [case for each in status.measured.departures for case in each.cases]
+    settled = chosen[-MOST_SETTLED:]
+    texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in cases)])
     names = {each.id: each.name for each in status.annotators}
 
     def side_by_side(tasks: list[int]) -> list[DisputedTask]:
@@ -80,10 +79,9 @@ def team_view(settings: Settings, store: ProjectStore) -> TeamView:
             if len(own[task]) > 1
         ]
 
-    rows = [
-        SuspectRow(it, excerpt(texts[it.task], it.about)) for it in suspects if it.task in texts
-    ]
-    return TeamView(status, side_by_side(unsettled), side_by_side(settled), rows)
+    examples = {it: excerpt(texts[it.task], it.about) for it in cases if it.task in texts}
+    suspects = suspect_list(store, status.measured, shown)
+    return TeamView(status, side_by_side(unsettled), side_by_side(settled), suspects, examples)
 
 
 def _disputed(

@@ -12,7 +12,8 @@ from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation import replay
-from labelthrift.offline.simulation.annotators import ANNOTATORS, Effort
+from labelthrift.offline.simulation.annotators import ANNOTATORS
+from labelthrift.offline.simulation.effort import Effort
 from labelthrift.offline.simulation.replay import Pace
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl

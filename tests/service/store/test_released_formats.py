@@ -78,7 +78,8 @@ def test_a_released_database_keeps_its_status_and_its_work(released):
     for store, then in projects:
         server.beat(store.database, problem=None)
         status = then["status"]
-        status.pop("promise_reason", None)  # It is worked out afresh, by today's test.
+        for sentence in ("promise_reason", "f1_reason"):  # These are worded afresh.
+            status.pop(sentence, None)
         assert_within(status, project_status(settings, store).model_dump(mode="json"))
         assert len(store.progress().state.queued) == status["queued"]
         assert set(store.progress().state.queued) <= store.progress().entries.keys()

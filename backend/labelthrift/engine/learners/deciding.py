@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from labelthrift.core.questions import Question
 from labelthrift.core.values import FloatArray, IntArray
@@ -67,9 +67,20 @@ class ClassModel(ABC):
         return np.asarray(np.maximum(probabilities, 1 - probabilities).min(axis=1))
 
 
-def class_loss(scores: Floats, targets: IntArray, exclusive: bool) -> tuple[Floats, Floats]:
-    """The log loss of each score, and its gradient. A label that was not offered has neither."""
+def class_loss(
+    scores: Floats, targets: IntArray, exclusive: bool, observed: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """The log loss of each score, and its gradient. A label that was not offered has neither.
+
+    With `observed`, as `Examples` has it, the loss is that of what people gave, up to a constant.
+    """
     truth, scores = targets > 0, np.where(targets != 0, scores, np.float32(-50))
+    if observed is not None:
+        given = scores + observed
+        if not exclusive:
+            return np.logaddexp(0, scores) - np.logaddexp(0, given), expit(scores) - expit(given)
+        losses = logsumexp(scores, axis=1, keepdims=True) - logsumexp(given, axis=1, keepdims=True)
+        return losses, softmax(scores, axis=1) - softmax(given, axis=1)
     if not exclusive:
         return np.logaddexp(0, scores) - truth * scores, expit(scores) - truth
     logs = log_softmax(scores, axis=1)

@@ -12,6 +12,7 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
+from labelthrift.engine.features.vectors import Floats
 
 Arrays = Mapping[str, NDArray[Any]]
 TINY = 1e-30  # keeps the logarithm of 0 finite
@@ -34,6 +35,24 @@ class Examples:
     targets: IntArray
     costs: Mapping[str, float] = field(default_factory=dict)  # of missing a label; a false one is 1
     refit: Refit = Refit.FULL
+    # Where people err or disagree, these are the same examples by who gave them: the team's, and
+    # then a lead's. Our learners fit them in turn. Another learner may go by `targets` alone.
+    sources: tuple["Examples", ...] = ()
+    # Only a source has the rest. For each item and true answer, this is the log likelihood of what
+    # people gave. Where labels are ticked one by one, it is that of yes less that of no.
+    observed: Floats | None = None
+    versions: IntArray | None = None  # for each item: changes with its other annotations
+    is_noisy: bool = False  # a model should not follow these examples closely
+    is_by_lead: bool = False
+
+    @property
+    def stages(self) -> tuple["Examples", ...]:
+        return self.sources or (self,)
+
+    @property
+    def source_bytes(self) -> list[bytes]:
+        """What a model's fingerprint must cover beside the targets."""
+        return [each.observed.tobytes() for each in self.sources if each.observed is not None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,16 +24,22 @@ class WarmStart:
     @classmethod
     def of(cls, examples: Examples) -> "WarmStart":
         """The state after a full fit. A task's key changes with its text, targets and labels."""
+        if examples.sources:
+            parts = [cls.of(each) for each in examples.sources]
+            return cls(np.hstack([it.seen for it in parts]), np.hstack([it.texts for it in parts]))
         features, targets = examples.features, examples.targets.astype(np.uint64)
         if targets.ndim > 1:
             targets = targets @ salted(np.arange(targets.shape[1]), "column")
+        if examples.versions is not None:
+            targets = targets + (examples.versions.astype(np.uint64) << np.uint64(16))
         places = np.arange(len(targets)) - features.item_bounds[features.item_rows]
         items = salted(salted(targets, "target") + places.astype(np.uint64), "item")
         sums = np.append(np.uint64(0), items.cumsum())[features.item_bounds]
         has_items = np.diff(features.item_bounds) > 0  # the index may have unlabelled tasks too
         kept = has_items | (features.instances is None)
         texts = features.index.text_hashes.astype(np.uint64)[kept]
-        return cls(salted(np.diff(sums)[kept] + texts, repr(examples.question.labels)), texts)
+        salt = repr(examples.question.labels) + " lead" * examples.is_by_lead
+        return cls(salted(np.diff(sums)[kept] + texts, salt), texts)
 
     @classmethod
     def load(cls, arrays: Arrays) -> "WarmStart":

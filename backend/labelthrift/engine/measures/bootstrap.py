@@ -21,7 +21,7 @@ def resampled_f1(match_counts: IntArray) -> FloatArray:
     return f1_of(np.tensordot(weights.astype(np.float64), match_counts, axes=1))
 
 
-def estimate(match_counts: IntArray) -> Estimate:
+def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     """From a row per task, by a Bayesian bootstrap.
 
     Half a right answer and half a wrong one are added, as in Jeffreys' interval. Otherwise a few

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Extent, IntArray
+from labelthrift.core.values import IntArray
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.measures.bootstrap import f1_of
 from labelthrift.engine.measures.work_log import WorkLog
@@ -26,7 +26,6 @@ class HeldOut:
     def __init__(self, log: WorkLog, training_set: QuestionTrainingSet) -> None:
         self.log, self.training_set, rows = log, training_set, log.rows
         self.match_counts = np.zeros((len(rows), len(training_set.labels), 3), dtype=np.int64)
-        self.suspicions = np.zeros((len(rows), len(training_set.labels), 2))
         self.folds = log.neighbourhoods(rows, FOLDS) + FOLDS * ~log.is_held_with_controls(rows)
         self.models: dict[int, list[Fitted]] = {}  # for each fold, those that did not see it
         self.mistakes: list[Mistake] = []
@@ -34,12 +33,7 @@ class HeldOut:
             held = self.folds == fold
             self.models[fold] = models = training_set.fit(rows[~held])
             self.match_counts[held] = training_set.match_counts(models, rows[held])
-            self.suspicions[held] = training_set.suspicions(models, rows[held])
             self.mistakes += training_set.mistakes(models, rows[held])
-
-    def suspected(self, row: int, column: int, side: int) -> tuple[Extent, ...]:
-        (fold,) = self.folds[self.log.rows == row].tolist()
-        return self.training_set.suspected(self.models[fold], row, column, side)
 
     @property
     def of_controls(self) -> IntArray:

@@ -6,11 +6,14 @@ import numpy as np
 
 from labelthrift.core.values import Annotation
 from labelthrift.engine.measures import team
+from labelthrift.engine.measures.annotator_quality import with_quality
 from labelthrift.engine.measures.calibration import calibration
 from labelthrift.engine.measures.confusions import confusions
+from labelthrift.engine.measures.departures import departures
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
+from labelthrift.engine.measures.judged import judged_facets
 from labelthrift.engine.measures.quality import on_controls, on_test_set
-from labelthrift.engine.measures.recheck import to_recheck
+from labelthrift.engine.measures.recheck import sureness_of, to_recheck
 from labelthrift.engine.measures.records import (
     CurvePoint,
     LabelScore,
@@ -39,7 +42,7 @@ def measure(
     The project has `beyond` more unlabelled tasks than the pool has.
     """
     if all(each.skipped for each in annotations):
-        return Measurement()
+        return Measurement(against_lead=settings.has_lead)
     log = WorkLog(pool, annotations, settings, state, beyond)
     submitted_at = np.array([each.submitted_at for each in log.work.submitted])
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
@@ -51,6 +54,8 @@ def measure(
     seconds = team.rest_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log)
+    facets = judged_facets(log, held_out)
+    sureness = sureness_of(log, facets)
     return Measurement(
         annotations=len(submitted_at),
         hours=float(log.seconds.sum()) / 3600,
@@ -62,20 +67,28 @@ def measure(
             Switch(float(on_curve[submitted_at <= at].sum()) / 3600, strategy)
             for at, strategy in switches
         ),
-        people=team.people(log),
+        people=with_quality(team.people(log), log, facets),
         agreement_on_chosen=team.agreement(log, log.chosen),
-        agreement_on_controls=team.agreement(log, log.controls),
+        agreement_on_controls=team.agreement(log, log.sample),
         test_tasks=len(log.test_rows),
         test_curve=test_curve,
         test_labels=test_labels,
         disputed_tasks=len(disagreements),
         disagreements=tuple(disagreements[: team.LATEST]),
-        recheck=to_recheck(log, held_out, recheck_since),
+        recheck=to_recheck(log, facets, sureness, recheck_since),
         questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
         hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
         trained_share=log.trained_share(FOLDS),
         calibration=calibration(log, held_out, seconds),
+        against_lead=settings.has_lead,
+        team_controls=len(log.sample),
+        departures=departures(log),
+        sureness={
+            each.id: round(sure, 3)
+            for each, sure in zip(log.work.submitted, sureness.tolist(), strict=True)
+            if not np.isnan(sure)
+        },
     )
 
 

@@ -1,58 +1,71 @@
-"""The annotations that most deserve a second look."""
+"""The tasks whose labels are likeliest to be wrong."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.core.values import FloatArray
+from labelthrift.engine.measures.judged import Doubt, Judged
 from labelthrift.engine.measures.records import Suspect
 from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.training.training_set import MISSING
+from labelthrift.engine.training.training_set import Item
 
-MOST_OF_EACH_KIND = 25
+# More than this many would make the figures slow to store and to show. Others follow as these go.
+MOST_LISTED = 2000
 # A new label has few examples, so a task is listed for it from this low probability on.
 LEAST_FOR_NEW_LABEL = 0.05
-# For any other label, the model must contradict the annotator with this probability.
-LEAST_FOR_DISAGREEMENT = 0.8
+# Any other task is listed from this chance of a mistake on.
+LEAST_CHANCE = 0.15
+
+
+def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:
+    """For each submitted annotation, the chance that it is right. NaN if it was not judged."""
+    found = np.prod([np.ones(len(log.work.submitted)), *(it.sureness() for it in facets)], axis=0)
+    is_judged = np.any([found < 0, *(each.is_judged for each in facets)], axis=0)
+    return np.where(is_judged, found, np.nan)
 
 
 def to_recheck(
-    log: WorkLog, questions: Sequence[HeldOut], listed_since: float | None
+    log: WorkLog, facets: Sequence[Judged], sureness: FloatArray, listed_since: float | None
 ) -> tuple[Suspect, ...]:
-    """Leaves out annotations that were saved again since `listed_since`: somebody checked them."""
-    if not (questions and len(log.rows)):
-        return ()
-    work = log.work
-    labels = [(it, column) for it in questions for column in range(len(it.training_set.labels))]
-    annotations = [work.submitted[work.examples[row]] for row in log.rows.tolist()]
-    found = np.hstack([each.suspicions for each in questions])
-    offered = np.hstack([each.training_set.offered(log.rows) for each in questions])
-    unsettled = [
-        not each.confirmed
-        and (listed_since is None or each.updated_at <= max(listed_since, each.submitted_at + 1))
-        for each in annotations
-    ]
-    lacking = np.zeros_like(found)
-    lacking[:, :, MISSING] = found[:, :, MISSING] * ~offered
-    disputed = found * (offered & np.array(unsettled)[:, None])[:, :, None]
+    """A task is judged by its best annotation. Those that lack a new label come first.
 
-    listed: dict[int, Suspect] = {}
-    for table, least in ((lacking, LEAST_FOR_NEW_LABEL), (disputed, LEAST_FOR_DISAGREEMENT)):
-        highest = table.max(axis=(1, 2))
-        for place in (-highest).argsort(kind="stable")[:MOST_OF_EACH_KIND]:
-            label, side = divmod(int(table[place].argmax()), 2)
-            task, chance = annotations[place].task_id, float(highest[place])
-            if chance >= least and task not in listed:
-                held_out, column = labels[label]
-                listed[task] = Suspect(
-                    *(
-                        task,
-                        held_out.training_set.labels[column],
-                        side == MISSING,
-                        table is lacking,
-                    ),
-                    *(chance, held_out.training_set.question.name),
-                    about=held_out.suspected(int(log.rows[place]), column, side),
-                    saved_at=annotations[place].updated_at,
-                )
-    return tuple(listed.values())
+    One that was saved again since `listed_since` is left out, because somebody has checked it.
+    """
+    work, listed = log.work.submitted, []
+    lacking = np.max([np.zeros(len(work)), *(each.most_lacking() for each in facets)], axis=0)
+    judged = np.flatnonzero(~np.isnan(sureness)).tolist()
+    for _, places in groupby(judged, lambda place: work[place].task_id):
+        place = max(places, key=lambda it: (not work[it].unread, sureness[it]))
+        each, chance = work[place], 1 - sureness[place]
+        is_checked = listed_since and each.updated_at > max(listed_since, each.submitted_at + 1)
+        if lacking[place] >= LEAST_FOR_NEW_LABEL:
+            listed.append((True, lacking[place], place))
+        elif not is_checked and (chance >= LEAST_CHANCE or each.unread):
+            listed.append((False, chance, place))
+    listed.sort(key=lambda each: each[:2], reverse=True)
+    return tuple(_suspect(log, facets, *each) for each in listed[:MOST_LISTED])
+
+
+def _suspect(
+    log: WorkLog, facets: Sequence[Judged], is_new_label: bool, chance: float, place: int
+) -> Suspect:
+    nothing = Doubt(0, "", Item((), None, None))
+    doubts = (next(each.doubts(place, 0, is_new_label), nothing) for each in facets)
+    _, control, item = max(doubts, key=lambda each: each.chance)
+    annotation, is_missing = log.work.submitted[place], is_new_label or item.given is None
+    return Suspect(
+        task=annotation.task_id,
+        label=(item.likely if is_missing else item.given) or "",
+        missing=is_missing,
+        new_label=is_new_label,
+        chance=round(float(chance), 3),
+        control=control,
+        about=item.about,
+        saved_at=annotation.updated_at,
+        annotator=annotation.annotator,
+        likely=item.likely,
+        unread=annotation.unread,
+        seconds=round(float(log.seconds[place]), 1),
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from labelthrift.core.values import Extent
+from labelthrift.engine.people.spells import Spell
 
 Verdict = Literal["saved", "lost", "unclear", "too-early"]
 
@@ -102,6 +103,25 @@ class Saving:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """A person's quality over some tasks in a row."""
+
+    until: float
+    quality: float
+
+
+@dataclass(frozen=True)
+class Departure:
+    """The team gave one label where a lead gave another. The same twice means other bounds."""
+
+    team: str | None
+    lead: str | None
+    count: int
+    of: int  # the times that the lead gave theirs, or else that the team gave its own
+    cases: tuple[Case, ...]
+
+
+@dataclass(frozen=True)
 class Person:
     id: int
     annotations: int
@@ -110,7 +130,11 @@ class Person:
     # Medians over their latest annotations, and the prediction of a model that had not seen them.
     seconds: float | None
     predicted_seconds: float | None
-    ignored: int = 0  # lead times that the options leave out; `hours` has predictions for them
+    ignored: int = 0  # lead times that are left out; `hours` has predictions for them
+    quality: Estimate | None = None  # their F1 against what is probably true
+    stretches: tuple[Stretch, ...] = ()
+    typical_error: Confusion | None = None  # its `predicted` is the answer that is probably true
+    spells: tuple[Spell, ...] = ()  # of misses and wrong labels; a round notices unread work
 
 
 @dataclass(frozen=True)
@@ -150,6 +174,10 @@ class Suspect:
     control: str = ""
     about: tuple[Extent, ...] = ()  # the words in question; empty for the whole text
     saved_at: float = 0.0  # when the annotation was last saved or confirmed
+    annotator: int = 0
+    likely: str | None = None  # the label that is probably right there
+    unread: bool = False
+    seconds: float = 0.0  # that labelling it again would take
 
 
 @dataclass(frozen=True)
@@ -186,6 +214,11 @@ class Measurement:
     model_kind: str = ""  # its confidences mean nothing for a model of another kind
     revision: int = 0  # of the project
     trained_share: float = 5 / 6  # of the work, for each model that scored controls
+    against_lead: bool = False  # `controls` are then only those that a lead has labelled
+    team_controls: int = 0  # those that anybody has, on which the saving is measured
+    departures: tuple[Departure, ...] = ()
+    # By each annotation's id, the chance that all its answers are right.
+    sureness: dict[int, float] = field(default_factory=dict)
 
     @property
     def basis(self) -> Basis:

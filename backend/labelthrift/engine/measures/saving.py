@@ -36,8 +36,8 @@ class Race:
 
     def __init__(self, log: WorkLog) -> None:
         self.log, self.training_set = log, log.questions[0]
-        self.folds = log.folds(log.controls, FOLDS)
-        self.random_seconds = log.seconds_of(log.controls) * (FOLDS - 1) / FOLDS
+        self.folds = log.folds(log.sample, FOLDS)
+        self.random_seconds = log.seconds_of(log.sample) * (FOLDS - 1) / FOLDS
         spent = log.task_seconds[log.chosen].cumsum()
         # The last trial takes whatever there is.
         lasts = spent.searchsorted(MULTIPLES * self.random_seconds).clip(max=len(spent) - 1)
@@ -47,11 +47,11 @@ class Race:
 
     @property
     def can_tell(self) -> bool:
-        return len(self.log.controls) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
+        return len(self.log.sample) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
 
     def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:
         """One for all controls but each fold, and one for each of `chosen_seconds`."""
-        others = [np.setdiff1d(self.log.controls, fold) for fold in self.folds]
+        others = [np.setdiff1d(self.log.sample, fold) for fold in self.folds]
         return list(map(self._fit, others)), list(map(self._fit, self._chosen))
 
     def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:

@@ -45,7 +45,7 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
         np.sum(
             [
                 (len(one & other), len(one), len(other))
-                for one, other in combinations((_marks(log, each) for each in shared[row]), 2)
+                for one, other in combinations((marks_of(log, each) for each in shared[row]), 2)
             ],
             axis=0,
         )
@@ -57,13 +57,18 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
 
 
 def disagreements(log: WorkLog) -> list[Disagreement]:
-    """The latest first. One ground truth settles a task. An import marks all that it brings so."""
+    """The latest first. A lead settles a task, and so does a single ground truth.
+
+    An import marks all that it brings as ground truth. Work that was not read disputes nothing.
+    """
     found = []
     by_task = ([*own] for _, own in groupby(log.work.submitted, lambda each: each.task_id))
     for annotations in sorted(by_task, key=lambda own: -max(each.id for each in own)):
         if len(annotations) < 2 or sum(each.ground_truth for each in annotations) == 1:
             continue
-        given = [(each.annotator, _marks(log, each)) for each in annotations]
+        if annotations[-1].by_lead or sum(not each.unread for each in annotations) < 2:
+            continue
+        given = [(each.annotator, marks_of(log, each)) for each in annotations]
         if disputed := disputed_marks([marks for _, marks in given]):
             disputes = tuple(
                 Dispute(
@@ -88,7 +93,7 @@ def overlaps(log: WorkLog) -> dict[int, Iterable[Annotation]]:
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
-def _marks(log: WorkLog, annotation: Annotation) -> set[Answer]:
+def marks_of(log: WorkLog, annotation: Annotation) -> set[Answer]:
     return {mark for each in log.settings.questions for mark in each.marks_of(annotation)}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Annotation, BoolArray, IntArray
+from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.queues.state import RoundState
@@ -28,7 +29,7 @@ FEWEST_RUNS = 32
 class WorkLog:
     """`rows` are the labelled rows of the pool, in the order of work.
 
-    Each is among the `controls`, the work `prior` to `connect`, or the `chosen` work,
+    Each is among the `sample` of controls, the work `prior` to `connect`, or the `chosen` work,
     unless it was labelled outside the queues.
     """
 
@@ -43,8 +44,11 @@ class WorkLog:
         """The project has `beyond` more unlabelled tasks than the pool has."""
         self.pool = pool
         self.settings = settings
+        annotations = noting_unread(pool, annotations, not settings.is_as_published(pool.recipe))
         self.work = work = Work(pool, annotations)
         self.questions = training_sets_of(pool, work, settings, state)
+        for each in self.questions:
+            each.update_rates()
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
@@ -64,7 +68,10 @@ class WorkLog:
         first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
         # Allow a second, because we know Label Studio's clock only roughly.
         is_prior = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
-        self.controls = self.rows[is_control]
+        self.sample = self.rows[is_control]
+        # With a lead, a model is scored against the lead's labels alone.
+        is_right = work.is_by_lead[work.places(self.sample)] | (not settings.has_lead)
+        self.controls = self.sample[is_right]
         self.prior = self.rows[is_prior & ~is_control]
         is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
         self.chosen = self.rows[~(is_prior | is_control | is_outside)]

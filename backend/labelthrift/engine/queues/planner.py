@@ -26,7 +26,7 @@ class Planner:
     open_tasks: Set[int]
     ranking: Ranking
     at_random: Callable[[], Iterator[int]]
-    tab_owners: Collection[int]  # empty in shared mode
+    tab_owners: Collection[int]  # in shared mode, only leads
     plan: str
     pool_version: str
     model_version: str
@@ -107,14 +107,14 @@ class Planner:
         }
 
     def _people(self, owner: int) -> list[int]:
-        """Whose time prices a queue. The reserve of personal mode serves newcomers: nobody's."""
+        """Whose time prices a queue. The default stream serves those who have no tab."""
         if owner != DEFAULT_STREAM:
             return [owner]
-        return [] if self.tab_owners else self.activity.working
+        return [each for each in self.activity.working if each not in self.tab_owners]
 
     def _basis(self, owner: int) -> str:
         """A personal queue is ranked again when its owner works, which keeps writes few."""
-        if self.tab_owners:
+        if self.tab_owners and (owner != DEFAULT_STREAM or not self._people(owner)):
             return fingerprint(self.pool_version, self.activity.by_annotator.get(owner))
         return self._shared_basis
 

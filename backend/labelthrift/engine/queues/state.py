@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
 from labelthrift.core.questions import Question
+from labelthrift.engine.people.rates import TeamRates
 from labelthrift.engine.stopping.rule import Stopping
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
@@ -19,6 +20,7 @@ class Queue:
     basis: str = ""  # a fingerprint of what the order was made from
     idle: bool = False  # its owner is away or has not begun, so it is short and random
     used_at: float = 0.0  # when a task of it was last labelled or skipped
+    again: tuple[int, ...] = ()  # those of its tasks that somebody else has labelled
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class RoundState:
     strays: dict[int, int] = field(default_factory=dict)
     classes: dict[str, Classes] = field(default_factory=dict)  # by the question's key
     stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
+    rates: dict[str, TeamRates] = field(default_factory=dict)  # by the facet's key
 
     @property
     def labels_added(self) -> dict[str, float]:
@@ -82,6 +85,11 @@ class RoundState:
     @property
     def queued(self) -> list[int]:
         return [task for queue in self.queues.values() for task in queue.tasks]
+
+    @property
+    def again(self) -> list[int]:
+        """The queued tasks that somebody has labelled already."""
+        return [task for queue in self.queues.values() for task in queue.again]
 
     def on_the_way_to(self, new: "RoundState") -> "RoundState":
         """What to store before publishing, which may stop half way with either order in place."""
@@ -109,6 +117,7 @@ class RoundState:
             controls=self.controls,
             random_tasks=self.random_tasks,
             classes=self.classes,
+            rates=self.rates,
             seen=self.seen,
             outside=self.outside,
         )

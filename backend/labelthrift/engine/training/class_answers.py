@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.ranges import expand
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.instances import Instances
 from labelthrift.engine.training.facets import answers_to
@@ -21,15 +23,18 @@ class Answered:
     blank: IntArray  # instances that got no class, although one must apply
 
 
-def answered_instances(instances: Instances, work: Work, question: Question) -> Answered:
-    table = np.zeros((len(instances), len(question.labels)), dtype=bool)
-    labelled = np.isin(instances.rows, list(work.examples))
-    annotations = np.zeros(len(instances), dtype=np.int64)
+def answered_instances(
+    instances: Instances, work: Work, places: IntArray, question: Question
+) -> Answered:
+    """What the annotations at these places say of each instance of their tasks."""
+    rows = work.rows[places]
+    asked, owners = expand(*(instances.rows.searchsorted(rows, side) for side in ("left", "right")))
+    table = np.zeros((len(asked), len(question.labels)), dtype=bool)
+    labelled, bounds = np.ones(len(asked), dtype=bool), owners.searchsorted(range(len(rows) + 1))
     left_out: Counter[str] = Counter()
-    for row, place in work.examples.items():
+    for place, (first, stop) in zip(places.tolist(), pairwise(bounds.tolist()), strict=True):
         annotation = work.submitted[place]
-        own = {instances.about(each): each for each in instances.of_task(row)}
-        annotations[list(own.values())] = place
+        own = {instances.about(int(asked[at])): at for at in range(first, stop)}
         if question.conditions:  # a question that was hidden has no answer, not even "no"
             marks = annotation.marks
             labelled[[at for it, at in own.items() if not question.is_asked(marks, it)]] = False
@@ -47,4 +52,4 @@ def answered_instances(instances: Instances, work: Work, question: Question) -> 
     blank = np.flatnonzero(labelled & ~table.any(axis=1) & question.exclusive)
     left_out[LeftOut.UNANSWERED], labelled[blank] = len(blank), False
     kept = np.flatnonzero(labelled)
-    return Answered(kept, annotations[kept], table[kept], +left_out, blank)
+    return Answered(asked[kept], places[owners[kept]], table[kept], +left_out, asked[blank])

@@ -6,23 +6,24 @@ from itertools import zip_longest
 import numpy as np
 
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import Examples, Model
+from labelthrift.engine.people.observations import Observations
+from labelthrift.engine.people.rates import Outcome
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
 from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.engine.training import pa
-from labelthrift.engine.training.class_answers import answered_instances
+from labelthrift.engine.training.class_answers import Answered, answered_instances
 from labelthrift.engine.training.training_set import (
-    DOUBTFUL,
     MARKED,
-    MISSING,
     PREDICTED,
     RIGHT,
+    Item,
     Mistake,
-    Suspicions,
     TrainingSet,
 )
 from labelthrift.engine.training.work import Work
@@ -41,14 +42,13 @@ class ClassTrainingSet(TrainingSet):
         super().__init__(question, tasks, work, known)
         assert tasks.instances is not None
         self.instances = instances = tasks.instances
-        self.answered = answered = answered_instances(instances, work, self.question)
+        standing = work.places(work.labelled_rows)
+        self.answered = answered = answered_instances(instances, work, standing, question)
         self.example_rows = instances.rows[answered.instances]
         self.blank_rows = instances.rows[answered.blank]
         barren = 0 if question.marked_in else len(tasks.index) - len(np.unique(instances.rows))
         self.repairs = answered.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
-        # A class that was not offered yet is unknown, and not a "no".
-        offered = self._offered[answered.annotations]
-        self.targets = np.where(answered.table, 1, np.where(offered, -1, 0))
+        offered, self.targets = self._offered[answered.annotations], self._targets(answered)
 
         def samples(among: BoolArray) -> dict[str, BoolArray]:
             columns = enumerate(question.labels)
@@ -108,22 +108,58 @@ class ClassTrainingSet(TrainingSet):
             for pair in zip_longest(labels[missed[at]].tolist(), labels[wrong[at]].tolist())
         ]
 
-    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
-        chosen = np.isin(self.example_rows, rows)
-        posterior, instances = (
-            model.posterior(self._features(chosen)),
-            self.answered.instances[chosen],
+    def observations(self, places: IntArray) -> Observations:
+        """Marked spans are those of the annotation that stands for a task, so only it is heard."""
+        others = np.setdiff1d(places, self.answered.annotations)[
+            : 0 if self.question.marked_in else None
+        ]
+        parts = self.answered, answered_instances(self.instances, self.work, others, self.question)
+        owners, instances, targets = (
+            np.concatenate(each)
+            for each in zip(
+                *((it.annotations, it.instances, self._targets(it)) for it in parts), strict=True
+            )
         )
-        given, probabilities = (
-            self.targets[chosen][:, posterior.columns] > 0,
-            posterior.probabilities,
+        kept = np.flatnonzero(np.isin(owners, places))
+        kept = kept[owners[kept].argsort(kind="stable")]
+        return Observations.of_classes(
+            owners[kept], instances[kept], targets[kept], self.question.exclusive
         )
-        table = np.zeros((len(instances), len(self.question.labels), 2))
-        table[:, posterior.columns, MISSING] = probabilities * ~given
-        table[:, posterior.columns, DOUBTFUL] = (1 - probabilities) * given
-        return Suspicions(
-            table, self.example_rows[chosen], lambda at: self.instances.about(instances[at])
-        )
+
+    def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
+        labels, item = self.question.labels, int(seen.items[at])
+        if self.question.exclusive:
+            return Item(self.instances.about(item), labels[seen.given[at]], labels[likely])
+        instance, label = divmod(item, len(labels))
+        answers = (None, labels[label]) if likely else (labels[label], None)
+        return Item(self.instances.about(instance), *answers)
+
+    def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
+        posterior = model.posterior(self._instances_of(seen))
+        found = np.zeros((len(posterior.probabilities), len(self.question.labels)))
+        found[:, posterior.columns] = posterior.probabilities
+        if self.question.exclusive:
+            return found
+        return np.column_stack([1 - found.ravel(), found.ravel()])
+
+    def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        count = len(self.question.labels)
+        is_known = seen.by_item((seen.outcomes != Outcome.UNASKED).astype(np.float32)) > 0
+        if self.question.exclusive:
+            targets = (2 * np.eye(count, dtype=np.int64)[given] - 1) * is_known
+        else:
+            targets = ((2 * given - 1) * is_known[:, 1]).reshape(-1, count)
+            observed = np.diff(observed).reshape(-1, count)
+        features = self._instances_of(seen)
+        return Examples(self.question, features, targets, self.costs, observed=observed)
+
+    def _instances_of(self, seen: Observations) -> Features:
+        per_instance = 1 if self.question.exclusive else len(self.question.labels)
+        return self.tasks.only_instances(seen.distinct[::per_instance] // per_instance)
+
+    def _targets(self, answered: Answered) -> IntArray:
+        """A class that was not offered yet is unknown, and not a "no"."""
+        return np.where(answered.table, 1, np.where(self._offered[answered.annotations], -1, 0))
 
     def _features(self, examples: BoolArray) -> Features:
         return self.tasks.only_instances(self.answered.instances[examples])

@@ -10,15 +10,17 @@ import numpy as np
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import Annotation, BoolArray, Extent, FloatArray, IntArray
+from labelthrift.core.values import Annotation, BoolArray, IntArray
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted
 from labelthrift.engine.learners.protocol import Model, Refit
+from labelthrift.engine.people.rates import TeamRates
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models.model import Timings
 from labelthrift.engine.training.classes import ClassTrainingSet
+from labelthrift.engine.training.error_rates import current_rates
 from labelthrift.engine.training.facets import answers_to, facets_of
 from labelthrift.engine.training.spans import SpanTrainingSet
 from labelthrift.engine.training.training_set import Mistake, TrainingSet
@@ -27,7 +29,7 @@ from labelthrift.engine.training.work import Work
 
 
 class QuestionTrainingSet:
-    """Match counts and suspicions have a column for each of `labels`."""
+    """Match counts have a column for each of `labels`."""
 
     def __init__(
         self,
@@ -55,6 +57,9 @@ class QuestionTrainingSet:
             kind(it, view, taught if _is_answered(it, earlier) else work, settings, state, known)
             for it in facets
         ]
+        for each in self.facets:
+            each.weighs_people = not settings.is_as_published(pool.recipe)
+            each.rates = state.rates.get(each.question.key, TeamRates())
         self.labels = tuple(label for each in facets for label in each.labels)
         # A link's direction is scored beside the question's F1, and not in it.
         self.counts_in_f1 = np.array([it.facet != DIRECTION for it in facets for _ in it.labels])
@@ -73,6 +78,13 @@ class QuestionTrainingSet:
     def has_evidence(self) -> bool:
         return any(has_evidence(it.question, self._terms, it.tasks.hints) for it in self.facets)
 
+    def update_rates(self) -> dict[str, TeamRates]:
+        """Estimate people's error rates again if that is due. Returns them by the facets' keys."""
+        weighing = [each for each in self.facets if each.weighs_people]
+        for each in weighing:
+            each.rates = current_rates(each)
+        return {each.question.key: each.rates for each in weighing if each.rates.annotations}
+
     def fit(
         self, rows: IntArray, start: Sequence[Fitted] = (), refit: Refit = Refit.FULL
     ) -> list[Fitted]:
@@ -88,43 +100,21 @@ class QuestionTrainingSet:
 
     def match_counts(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
         """Spans that a question is about are the annotators' own, so that it is judged alone."""
-        return np.hstack([each.match_counts(model, rows) for each, model in self._paired(models)])
+        return np.hstack([each.match_counts(model, rows) for each, model in self.paired(models)])
 
     def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
         return [
-            it for each, model in self._paired(models) if model for it in each.mistakes(model, rows)
+            it for each, model in self.paired(models) if model for it in each.mistakes(model, rows)
         ]
 
     def totals(self, match_counts: IntArray) -> IntArray:
         """A row per task."""
         return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
 
-    def suspicions(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
-        return np.hstack(
-            [
-                each.suspicions(model, rows)
-                if model
-                else np.zeros((len(rows), len(each.question.labels), 2))
-                for each, model in self._paired(models)
-            ]
-        )
-
-    def suspected(
-        self, models: Sequence[Fitted], row: int, column: int, side: int
-    ) -> tuple[Extent, ...]:
-        """What the highest of a task's suspicions of one label is about."""
-        columns = [
-            (*it, at) for it in self._paired(models) for at in range(len(it[0].question.labels))
-        ]
-        training_set, model, own = columns[column]
-        assert model is not None
-        found = training_set.item_suspicions(model, np.array([row]))
-        return found.about(int(found.table[:, own, side].argmax()))
-
     def offered(self, rows: IntArray) -> BoolArray:
         return np.hstack([each.offered(rows) for each in self.facets])
 
-    def _paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
+    def paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
         by_key = {each.question.key: each.model for each in models}
         return [(each, by_key.get(each.question.key)) for each in self.facets]
 

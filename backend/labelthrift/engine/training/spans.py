@@ -11,20 +11,20 @@ from labelthrift.core.questions import Question
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
+from labelthrift.engine.people.observations import Observations
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
 from labelthrift.engine.time_models.features import entity_counts
 from labelthrift.engine.training.training_set import (
-    DOUBTFUL,
     MARKED,
-    MISSING,
     PREDICTED,
     RIGHT,
+    Item,
     Mistake,
-    Suspicions,
     TrainingSet,
 )
 from labelthrift.engine.training.work import Work
@@ -64,9 +64,11 @@ class SpanTrainingSet(TrainingSet):
         So a model of the other tasks marks that label in them.
         """
         rows = self._with_earlier(rows)
-        examples, lacking = replace(self.examples(rows), refit=refit), ~self.offered(rows)
-        if not examples.targets.any():
+        examples, lacking = self._to_learn(rows, refit), ~self.offered(rows)
+        if not any(each.targets.any() for each in examples.stages):
             return None
+        if examples.sources:  # those can say that a label is unknown
+            return self.learner.fit(examples, start)
         if lacking.any() and isinstance(start, Crf) and len(start.tags) <= 1 + 2 * lacking.shape[1]:
             filled = _filled_in(examples, start, lacking)  # it marks what it was given last time
             if start.warm_start.followed_by(filled):
@@ -115,26 +117,47 @@ class SpanTrainingSet(TrainingSet):
             *(mistake(it, None, labels[it[1]]) for it in alone),
         ]
 
-    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions:
-        """A label seems missing by its chance on an unmarked token, and wrong by a rival's."""
-        tasks, tags, labels = self.tasks.select(rows), self._tags(rows), len(self.question.labels)
-        posterior, outside = model.posterior(tasks), tags == bio.OUTSIDE
-        probabilities = posterior.probabilities @ (
-            bio.label_of(posterior.columns)[:, None] == np.arange(labels)
+    def observations(self, places: IntArray) -> Observations:
+        rows, index = self.work.rows[places], self.tasks.index
+        tokens, owners = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
+        tags = self._tagged[expand(self._bounds[places], self._bounds[places + 1])[0]]
+        offered = self._offered[places][owners]
+        return Observations.of_tags(
+            places[owners], tokens, tags, index.opens_sentence[tokens], offered
         )
-        table, starts, ends = (
-            np.zeros((len(tags), labels, 2)),
-            tasks.index.starts,
-            tasks.index.ends.copy(),
-        )
-        table[outside, :, MISSING] = probabilities[outside]
-        for _, label, first, last in bio.entities(tags, tasks.item_rows):
-            # The chance of O does not count: any name that the model has not seen looks like O.
-            rivals = np.delete(probabilities[first : last + 1].min(axis=0), label)
-            table[first, label, DOUBTFUL], ends[first] = rivals.max(initial=0), ends[last]
-        return Suspicions(
-            table, rows[tasks.item_rows], lambda at: ((int(starts[at]), int(ends[at])),)
-        )
+
+    def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
+        """It takes in the whole span, as it was given or as it is likely to be."""
+
+        def continues(token: int) -> bool:
+            if token == len(seen.places) or seen.places[token] != seen.places[at]:
+                return False
+            tags = np.array([seen.given[token], truth[seen.item_numbers[token]].argmax()])
+            return bool(bio.is_inner(tags).any())
+
+        first, last, index = at, at, self.tasks.index
+        while continues(first) and first and seen.places[first - 1] == seen.places[at]:
+            first -= 1
+        while continues(last + 1):
+            last += 1
+        # Where only the ends differ, both answers have the label.
+        given = seen.given[first : last + 1].max() if seen.given[at] == 0 else seen.given[at]
+        likely = likely or int(truth[seen.item_numbers[first : last + 1]].argmax(axis=1).max())
+        labels = (self.question.labels[seen.labels[it]] if it else None for it in (given, likely))
+        extent = int(index.starts[seen.items[first]]), int(index.ends[seen.items[last]])
+        return Item((extent,), *labels)
+
+    def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
+        posterior = model.posterior(self._tasks_of(seen))
+        found = np.zeros((len(seen.distinct), len(seen.labels)))
+        found[:, posterior.columns] = posterior.probabilities
+        return found
+
+    def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        return Examples(self.question, self._tasks_of(seen), given, observed=observed)
+
+    def _tasks_of(self, seen: Observations) -> Features:
+        return self.tasks.select(np.unique(self.work.rows[seen.places]))
 
     def marked_entities(self) -> list[FloatArray]:
         return [entity_counts(self._tagged, np.diff(self._bounds))[len(self.earlier_rows) :]]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +11,11 @@ import numpy as np
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
+from labelthrift.engine.people.observations import Observations
+from labelthrift.engine.people.rates import CERTAIN, TeamRates
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.settings import WarmUp
 from labelthrift.engine.training.facets import answers_to
@@ -21,14 +24,16 @@ from labelthrift.engine.training.work import Work
 
 # The last axis of match counts: the model's right answers, all of its answers, and people's.
 RIGHT, PREDICTED, MARKED = range(3)
-# The last axis of suspicions: the annotator may have missed the label, or given it wrongly.
-MISSING, DOUBTFUL = range(2)
+# The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
+BELIEVED = 1e-4
 
 
-class Suspicions(NamedTuple):
-    table: FloatArray  # for each item, label and side
-    rows: IntArray  # of each item's task in the pool
-    about: Callable[[int], tuple[Extent, ...]]  # an item's place in its text
+class Item(NamedTuple):
+    """Where an item of `Observations` is, and what two of its answers are called."""
+
+    about: tuple[Extent, ...]
+    given: str | None
+    likely: str | None
 
 
 class Mistake(NamedTuple):
@@ -52,6 +57,8 @@ class TrainingSet(ABC):
         self.work = work
         self.learner = learner_for(tasks.recipe)
         self.classes = known
+        self.weighs_people = False  # until it is, only the annotation that stands for a task trains
+        self.rates = TeamRates()
         self._offered = offered_to(work.submitted, question.labels, known)
         # Texts from elsewhere train every model. A label that none of them has was not offered.
         self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
@@ -70,8 +77,36 @@ class TrainingSet(ABC):
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
     ) -> Model | None:
         """A model of these tasks and the earlier texts. None if they teach nothing."""
-        examples = self.examples(self._with_earlier(rows))
-        return self.learner.fit(replace(examples, refit=refit), start)
+        return self.learner.fit(self._to_learn(self._with_earlier(rows), refit), start)
+
+    def _to_learn(self, rows: IntArray, refit: Refit) -> Examples:
+        """The examples, with their sources unless every label can be taken as it is given."""
+        work, examples = self.work, replace(self.examples(rows), refit=refit)
+        if not self.weighs_people:
+            return examples
+        places = work.heard[np.isin(work.rows[work.heard], rows)]
+        has_both = 0 < work.is_by_lead[places].sum() < len(places)
+        if not (self.rates.are_fallible or has_both or len(places) > len(rows)):
+            return examples
+        seen, sources = self.observations(places), []
+        people, of_person = np.unique(work.people, return_inverse=True)
+        rates = np.array([self.rates.of(each) for each in people.tolist()])[of_person]
+        # Careful people are believed, and their rates would only say who wins a disagreement.
+        rates *= 1 if self.rates.are_fallible else BELIEVED
+        rates[work.is_certain] = CERTAIN
+        for is_by_lead in (False, True):
+            own = seen.only(work.is_by_lead[seen.places] == is_by_lead)
+            if len(own.items):
+                observed = own.by_item(own.log_likelihoods(rates))
+                given = own.likeliest_given(observed)
+                source = self._source(own, given, observed)
+                others = np.bincount(own.item_numbers, own.given + 1).astype(np.int64) - given - 1
+                versions = others.reshape(len(source.targets), -1).sum(axis=1)
+                is_noisy = self.rates.are_fallible and not is_by_lead
+                sources.append(
+                    replace(source, versions=versions, is_noisy=is_noisy, is_by_lead=is_by_lead)
+                )
+        return replace(examples, sources=tuple(sources))
 
     def _with_earlier(self, rows: IntArray) -> IntArray:
         return np.concatenate([self.earlier_rows, rows])
@@ -86,15 +121,31 @@ class TrainingSet(ABC):
     @abstractmethod
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]: ...
 
-    def suspicions(self, model: Model, rows: IntArray) -> FloatArray:
-        """For each task and label: how firmly the model disagrees, from 0 to 1."""
-        items = self.item_suspicions(model, rows)
-        found = np.zeros((len(self.tasks.index), *items.table.shape[1:]))
-        np.maximum.at(found, items.rows, items.table)
-        return found[rows]
+    @abstractmethod
+    def observations(self, places: IntArray) -> Observations:
+        """What the annotations at these ascending places gave."""
+
+    def probabilities(
+        self, seen: Observations, models: Iterable[tuple[IntArray, Model | None]]
+    ) -> Floats:
+        """By item. Each model gives those of its rows, and without one all answers are alike."""
+        found = np.full((len(seen.distinct), len(seen.labels)), 1 / len(seen.labels), np.float32)
+        for rows, model in models:
+            own = seen.only(np.isin(self.work.rows[seen.places], rows))
+            if model and len(own.items):
+                found[seen.distinct.searchsorted(own.distinct)] = self._probabilities(own, model)
+        return found
 
     @abstractmethod
-    def item_suspicions(self, model: Model, rows: IntArray) -> Suspicions: ...
+    def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
+        """The observation `at`, whose true column is `likely` to be another. `truth` is by item."""
+
+    @abstractmethod
+    def _probabilities(self, seen: Observations, model: Model) -> FloatArray: ...
+
+    @abstractmethod
+    def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        """The examples of these observations. The arrays are by item."""
 
     def marked_entities(self) -> list[FloatArray]:
         """The entities of each submitted annotation, in the form of `Pool.time_features`."""

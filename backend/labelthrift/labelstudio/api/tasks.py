@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.results import started_from_prediction, with_whole_offsets
 
@@ -101,6 +101,18 @@ def all_task_ids(studio: Studio, project_id: int) -> set[int]:
     return {task.id for page in pages(studio, project_id, "id") for task in page}
 
 
+def overlaps_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> dict[int, int]:
+    """How many people are to label each of these tasks."""
+    found = _pages_of(studio, project_id, "id,overlap", task_ids)
+    return {task.id: task.overlap for task in found}
+
+
+def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -> None:
+    """Label Studio does not work out the one from the other until the task's next annotation."""
+    with unless_gone():
+        studio.sdk.tasks.update(str(task_id), overlap=overlap, is_labeled=is_labelled)
+
+
 def condition(column: str, operator: str, kind: str, value: object) -> dict[str, object]:
     return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
 
@@ -144,15 +156,16 @@ def predictions_of(
     studio: Studio, project_id: int, task_ids: Sequence[int]
 ) -> dict[int, list[ForeignPrediction]]:
     """The predictions of every model, by the task's id."""
-    chunks = (
-        task_ids[at : at + IDS_PER_REQUEST] for at in range(0, len(task_ids), IDS_PER_REQUEST)
-    )
-    return {
-        task.id: _predictions(task)
-        for chunk in chunks
-        for page in pages(studio, project_id, WITH_PREDICTIONS, only=chunk)
-        for task in page
-    }
+    found = _pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
+    return {task.id: _predictions(task) for task in found}
+
+
+def _pages_of(
+    studio: Studio, project_id: int, fields: str, task_ids: Sequence[int]
+) -> Iterator[Any]:
+    for at in range(0, len(task_ids), IDS_PER_REQUEST):
+        for page in pages(studio, project_id, fields, only=task_ids[at : at + IDS_PER_REQUEST]):
+            yield from page
 
 
 def _predictions(task: Any) -> list[ForeignPrediction]:

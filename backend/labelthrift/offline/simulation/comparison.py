@@ -17,6 +17,7 @@ from labelthrift.offline.simulation.curves import Curve, Point, alcs, paired_p, 
 from labelthrift.offline.simulation.replay import Found, Pace, Run, run
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
+from labelthrift.offline.simulation.team import Team
 
 # This is the default budget.
 USUAL_MINUTES = 120
@@ -144,7 +145,8 @@ def compare(
 def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
     if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
         pace = replace(pace, live=False)
-    return run(split, fold, settings, annotator.work(split, settings.seed), pace)
+    team = Team(annotator.team, split, settings.seed) if annotator.team else None
+    return run(split, fold, settings, annotator.work(split, settings.seed), pace, team=team)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:

@@ -1,4 +1,4 @@
-"""One annotator works through one pool, in the order that the live round gives."""
+"""Simulated annotators work through one pool, in the order that the live round gives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,8 +15,7 @@ from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.offline.simulation.curves import Point
 from labelthrift.offline.simulation.splits import Split
-
-ANNOTATOR = 1
+from labelthrift.offline.simulation.team import Team
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,14 @@ class Run:
 
 class Replay:
     def __init__(
-        self, split: Split, settings: RoundSettings, work: Mapping[int, Annotation]
+        self,
+        split: Split,
+        settings: RoundSettings,
+        work: Mapping[int, Annotation],
+        team: Team | None = None,
     ) -> None:
+        """`work` is what is submitted for each task, or what a `team` starts from."""
+        self.team = team
         self.split = split
         self.settings = settings
         self.work = work
@@ -60,6 +65,7 @@ class Replay:
         self.models: tuple[Fitted, ...] = ()
         self.scores = RecentScores()
         self.done: dict[int, Annotation] = {}
+        self.annotations: list[Annotation] = []
         self.seconds = 0.0
         self.run_round()
 
@@ -68,9 +74,9 @@ class Replay:
 
     def submit(self, task: int) -> None:
         self.seconds += self.seconds_for(task)
-        self.done[task] = replace(
-            self.work[task], id=len(self.done) + 1, annotator=ANNOTATOR, submitted_at=self.seconds
-        )
+        number = len(self.annotations) + 1
+        self.done[task] = replace(self._answer(task), id=number, submitted_at=self.seconds)
+        self.annotations.append(self.done[task])
 
     def label(self, count: int) -> None:
         """A batch, and then a round."""
@@ -79,18 +85,22 @@ class Replay:
         self.run_round()
 
     def seconds_for(self, task: int) -> float:
-        return self.work[task].lead_time or 0.0
+        return self._answer(task).lead_time or 0.0
+
+    def _answer(self, task: int) -> Annotation:
+        return (
+            self.team.answer(self.work[task], self.done.values()) if self.team else self.work[task]
+        )
 
     def run_round(self, keep_queue: bool = False) -> None:
         """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
         state = self.state
         if not keep_queue:
-            served = tuple(task for task in state.queued if task in self.done)
+            served = tuple(it for it in state.queued if it in self.done and it not in state.again)
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
-        annotations = list(self.done.values())
         learned, self.state = run_round(
             self.split.pool,
-            annotations,
+            self.annotations,
             self.settings,
             state,
             self.seconds,
@@ -127,13 +137,14 @@ def run(
     work: Mapping[int, Annotation],
     pace: Pace,
     counted: Sequence[str] = (),
+    team: Team | None = None,
 ) -> Run:
     """The work ends before the task that would overrun the budget.
 
     The labels in focus are reported on their own, and so are those that are `counted`.
     """
     size = 1 if pace.live else pace.batch
-    replay = Replay(split, replace(settings, least_depth=size), work)
+    replay = Replay(split, replace(settings, least_depth=size), work, team)
     # A model that starts from the names of the labels has an F1 before any work.
     curve = [replay.point()] if replay.models else []
     stop, out_of_time, past_warm_up = None, False, False

@@ -1,6 +1,6 @@
 """From labelled files to the splits that every strategy is run on."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -29,7 +29,13 @@ from labelthrift.offline.lead_times import with_clipped_times
 from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.file_questions import found_labels, labelled_questions
 from labelthrift.offline.simulation.predictions import hints_of
-from labelthrift.offline.simulation.splits import Labelled, Split, given_extents, instance_positions
+from labelthrift.offline.simulation.splits import (
+    Labelled,
+    Split,
+    Versions,
+    given_extents,
+    instance_positions,
+)
 
 # Without a test file or folds, the seeds take turns to hold out one part in this many.
 HOLD_OUT_PARTS = 5
@@ -180,7 +186,20 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
     if job is TaskType.SPANS:
         annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
     gold = replace(dataset, annotations=annotations).gold
-    return Labelled(index, dataset.texts, gold), notes
+    # Given spans are taken from the gold annotation, so other people's may not fit them.
+    versions = {} if job.spans_per_instance else _versions(annotations)
+    return Labelled(index, dataset.texts, gold, versions), notes
+
+
+def _versions(annotations: Sequence[Annotation]) -> Versions:
+    by_task = defaultdict(list)
+    for each in annotations:
+        by_task[each.task_id].append(each)
+    return {
+        task: tuple(own)
+        for task, own in by_task.items()
+        if len(own) > 1 and sum(each.ground_truth for each in own) != 1
+    }
 
 
 def _is_timed(annotations: Sequence[Annotation]) -> bool:

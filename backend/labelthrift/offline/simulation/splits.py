@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -20,6 +20,9 @@ from labelthrift.engine.head_start import NO_HEAD_START, HeadStart
 from labelthrift.engine.pool import Pool
 from labelthrift.offline.simulation.scores import Scorer
 
+# The annotations of each task that several people labelled, and that no ground truth settles.
+Versions = Mapping[int, tuple[Annotation, ...]]
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
@@ -28,6 +31,7 @@ class Labelled:
     index: TokenIndex
     texts: Mapping[int, str]
     gold: Mapping[int, Annotation]
+    versions: Versions = field(default_factory=dict)
 
     def without_copies_of(self, other: "Labelled") -> "Labelled":
         is_copy = np.isin(self.index.copy_hashes, other.index.copy_hashes)
@@ -35,7 +39,8 @@ class Labelled:
 
     def only(self, tasks: list[int]) -> "Labelled":
         index = self.index.select(self.index.task_ids.searchsorted(tasks))
-        return Labelled(index, self.texts, {task: self.gold[task] for task in tasks})
+        versions = {task: self.versions[task] for task in tasks if task in self.versions}
+        return Labelled(index, self.texts, {task: self.gold[task] for task in tasks}, versions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,7 @@ class Split:
     test_features: Features
     test_gold: Mapping[int, Annotation]
     questions: tuple[Question, ...]
+    versions: Versions = field(default_factory=dict)
 
     @classmethod
     def build(
@@ -66,7 +72,9 @@ class Split:
         )
         tested = Features.of(test.index, recipe, pool.vocabulary).with_hints(hints)
         texts = {**train.texts, **{task: each.text for task, each in tasks.items()}}
-        return cls(pool.with_hints(hints), texts, train.gold, tested, test.gold, questions)
+        return cls(
+            pool.with_hints(hints), texts, train.gold, tested, test.gold, questions, train.versions
+        )
 
     @cached_property
     def test(self) -> Scorer:
@@ -83,9 +91,12 @@ class Split:
 
         question = next(each for each in self.questions if label in each.labels)
         only = (replace(question, labels=(label,), exclusive=False, descriptions=()),)
-        return replace(
-            self, gold=narrowed(self.gold), test_gold=narrowed(self.test_gold), questions=only
-        )
+        versions = {
+            task: tuple(narrowed(dict(enumerate(own))).values())
+            for task, own in self.versions.items()
+        }
+        gold, test_gold = narrowed(self.gold), narrowed(self.test_gold)
+        return replace(self, gold=gold, test_gold=test_gold, questions=only, versions=versions)
 
     def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
         """Each given span, or pair, becomes a task, with an equal share of any lead time."""

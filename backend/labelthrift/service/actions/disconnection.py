@@ -21,6 +21,7 @@ from labelthrift.service.live.project_ordering import (
 )
 from labelthrift.service.live.pull import pull
 from labelthrift.service.live.recheck_tab import remove_recheck_tab
+from labelthrift.service.live.reopening import reopen_only
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import server
@@ -100,6 +101,10 @@ def _restore(
     state = store.progress().state
     remove_recheck_tab(studio, store, project)
     remove_tabs(studio, store, project)
+    if project.reopened:
+        with suppress(LabelthriftError):  # a task that was labelled since must count as finished
+            pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
+        reopen_only(studio, remote, store, project, ())
     # First, so that no editor is given a prediction that is about to go.
     notes = give_back(studio, store, own_ordering(project, remote.ordering))
     restored = get_project(studio, store.id).ordering
@@ -157,7 +162,9 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]
 def _unlink(store: ProjectStore) -> None:
     last = store.get().report.without_advice()
     reason = "The project is disconnected."
-    store.unlink(replace(last, phase=OFF, reason=reason, queued=0, notes=(), warnings=()))
+    store.unlink(
+        replace(last, phase=OFF, reason=reason, queued=0, notes=(), warnings=(), strays=())
+    )
 
 
 def _check_it_exists(settings: Settings, store: ProjectStore) -> None:

@@ -32,18 +32,25 @@ def f1_sentence(figures: Measurement, control_share: float) -> str:
 
 
 def _on_controls(figures: Measurement, control_share: float) -> str:
-    if figures.f1:
-        return (
-            f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls."
-        )
-    return _too_early(figures, FEWEST_SCORED, control_share)
+    if not figures.f1:
+        return _too_early(figures.controls, FEWEST_SCORED, control_share, by_whom(figures))
+    whose = "against the lead's labels" if figures.against_lead else "as agreement with the team"
+    return (
+        f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls, "
+        f"{whose}."
+    )
+
+
+def by_whom(figures: Measurement) -> str:
+    """What to add to "labelled", where only a lead's labels count."""
+    return " by the lead" * figures.against_lead
 
 
 def saving_sentence(figures: Measurement, control_share: float) -> str:
     saving = figures.saving
     if saving.hours is None:
-        if figures.controls < FEWEST_CONTROLS:
-            return _too_early(figures, FEWEST_CONTROLS, control_share)
+        if (controls := max(figures.controls, figures.team_controls)) < FEWEST_CONTROLS:
+            return _too_early(controls, FEWEST_CONTROLS, control_share)
         return "Too early to tell: there is too little chosen work, or the controls teach nothing."
     goal = f"what {hours_text(saving.hours)} of random order teach"
     if saving.value is None or saving.high is None:
@@ -115,10 +122,10 @@ def as_csv(figures: Measurement) -> str:
     return text.getvalue()
 
 
-def _too_early(figures: Measurement, needed: int, control_share: float) -> str:
+def _too_early(controls: int, needed: int, control_share: float, by: str = "") -> str:
     if not control_share:
         return "It cannot be measured while the control share is 0."
-    return f"Too early to tell: {figures.controls:,} of at least {needed} controls are labelled."
+    return f"Too early to tell: {controls:,} of at least {needed} controls are labelled{by}."
 
 
 def _gain(share: float) -> str:

@@ -6,8 +6,7 @@ from enum import StrEnum
 from math import inf
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import WorkFilter
-from labelthrift.core.values import PART_BREAK, precedence
+from labelthrift.core.values import PART_BREAK
 from labelthrift.engine.measures.promise import Promise
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
@@ -19,6 +18,7 @@ from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.promise_text import OUTDATED
+from labelthrift.service.actions.standing import Standing
 from labelthrift.service.live.encoded import suggested
 from labelthrift.service.live.project_ordering import same_project
 from labelthrift.service.live.sync import Sync
@@ -26,9 +26,9 @@ from labelthrift.service.live.task_reader import ReadTask, hints_of
 from labelthrift.service.store import jobs
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, is_chosen
+from labelthrift.service.store.reviews import Reviews
 from labelthrift.service.store.revisions import current_basis
-from labelthrift.service.store.tables import Project, Review
+from labelthrift.service.store.tables import Project
 
 Predicted = tuple[Result, float]  # with the confidence
 
@@ -49,6 +49,21 @@ class Finished:
     annotations: list[RemoteAnnotation]
     prediction: Predicted | None
     trusted: bool | None  # None unless an accuracy was asked for and the model labelled it
+    by_lead: bool = False
+    may_train: bool = True  # False if the annotation that counts is left out, or was not read
+    sureness: float | None = None  # the chance that people's labels are right, if it is known
+
+    @property
+    def source(self) -> str | None:
+        """Whose labels count."""
+        if self.annotations:
+            return "lead" if self.by_lead else "team"
+        return "model" if self.prediction else None
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        sureness = self.prediction[1] if self.prediction else self.sureness
+        return {"source": self.source, "sureness": sureness}
 
     @property
     def text(self) -> str:
@@ -71,7 +86,7 @@ def finished_tasks(
 ) -> list[Finished]:
     project, controls = store.get(), store.progress().state.controls
     reviews = Reviews(store.database, store.id).by_task()
-    untrained = WorkFilter.parse(project.options.no_training_from)
+    standing = Standing(project, store.history.measurement().sureness)
     remote = same_project(studio, store, project)
     sync = Sync(studio, remote, store, project, schema)
     handed, least = _trusted(studio, store, project, promised)
@@ -82,7 +97,7 @@ def finished_tasks(
         if handed or least < inf:
             _refuse_if_revised(store, sync, read)
         submitted = {
-            task.id: _submitted(_up_to_date(task, own, sync), reviews.get(task.id), untrained)
+            task.id: standing.in_order(_up_to_date(task, own, sync), reviews.get(task.id))
             for task, own in zip(page, read, strict=True)
         }
         documents = {each.id: each.document for each in read if not each.set_aside}
@@ -96,7 +111,15 @@ def finished_tasks(
                 by = LabelledBy.CONTROL if task.id in controls else LabelledBy.HUMAN
             if prediction and promised:
                 trusted = task.id in handed or prediction[1] >= least
-            finished.append(Finished(task, documents.get(task.id), by, own, prediction, trusted))
+            each = Finished(task, documents.get(task.id), by, own, prediction, trusted)
+            if own:
+                each = replace(
+                    each,
+                    by_lead=standing.is_by_lead(own[-1]),
+                    may_train=standing.trains(own[-1]),
+                    sureness=standing.sureness(own[-1]),
+                )
+            finished.append(each)
     return finished
 
 
@@ -135,15 +158,3 @@ def _up_to_date(task: RemoteTask, read: ReadTask, sync: Sync) -> list[RemoteAnno
             for each in read.annotations
         ]
     return [replace(each, result=renamed(each.result, sync.renames)) for each in task.annotations]
-
-
-def _submitted(
-    annotations: list[RemoteAnnotation], review: Review | None, untrained: WorkFilter
-) -> list[RemoteAnnotation]:
-    """The one that the manager chose is the ground truth. Work that trains nothing comes first."""
-    found = [each for each in annotations if not each.skipped]
-    if chosen := [each.id for each in found if is_chosen(review, each.id, each.submitted_at)]:
-        found = [replace(each, ground_truth=each.id in chosen) for each in found]
-    if review and (confirmed_at := review.confirmed_at):
-        found = [replace(each, updated_at=max(each.updated_at, confirmed_at)) for each in found]
-    return sorted(found, key=lambda each: (each not in untrained, precedence(each)))

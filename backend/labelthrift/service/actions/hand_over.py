@@ -167,6 +167,11 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     checks = mirror.annotations(schema, handed.keys() & store.progress().state.controls)
     untrained = WorkFilter.parse(project.options.no_training_from)
     checks = [each for each in checks if not (each.skipped or each in untrained)]
+    if project.options.lead:  # the promise is about a lead's labels
+        leads = WorkFilter.parse(project.options.lead)
+        checks = [each for each in checks if each in leads]
+    unread = {it for spell in project.report.unread for it in spell.annotations}
+    checks = [each for each in checks if each.id not in unread]
     counting = {each.task_id: each for each in sorted(checks, key=precedence)}
     names, wrong = {each.name for each in schema.questions}, 0
     for task in mirror.tasks(counting):

@@ -81,6 +81,7 @@ def manifest_of(
 
 def _entry(task: Finished, split: Split) -> dict[str, object]:
     entry: dict[str, object] = {"id": task.task.id, "split": split, "labelled_by": task.labelled_by}
+    entry |= task.provenance
     if task.annotations:
         counting = task.annotations[-1]
         entry |= {"annotator": counting.annotator, "annotation": counting.id}

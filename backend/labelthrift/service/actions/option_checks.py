@@ -8,7 +8,7 @@ import numpy as np
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import check_language
 from labelthrift.core.questions import Question
-from labelthrift.core.selections import TaskRanges, words_of
+from labelthrift.core.selections import TaskRanges, person_and_time, renaming, words_of
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.labelstudio.api.client import Studio
@@ -18,7 +18,7 @@ from labelthrift.labelstudio.api.tasks import has_task_between
 from labelthrift.labelstudio.config_tags import tags_of
 from labelthrift.labelstudio.layout import Layout, UnreadFile
 from labelthrift.labelstudio.schema import Schema
-from labelthrift.service.options import ProjectOptions, as_text
+from labelthrift.service.options import WHOSE_OPTIONS, ProjectOptions, as_text
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 
@@ -30,7 +30,7 @@ def checked(
 ) -> dict[str, object]:
     """Replace email addresses by user ids, which is how annotations name people."""
     resolved, mirror = dict(changes), Mirror(store.database, store.id)
-    for name in changes.keys() & {"no_training_from", "no_timing_from"}:
+    for name in changes.keys() & WHOSE_OPTIONS:
         resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), mirror, studio)
     options = ProjectOptions().changed(resolved)
     if options.language:
@@ -76,7 +76,7 @@ def check_labels(
 
 def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:
     """A deleted user is still known by the id in their annotations."""
-    people = [word for word in words if "@" in word or word.isdecimal()]
+    people = [person for person, _ in map(person_and_time, words) if person]
     if not people:
         return words
     known = {str(each): str(each) for each in mirror.annotators()}
@@ -87,7 +87,7 @@ def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -
     if unknown := [word for word in people if word.lower() not in known]:
         advice = "Give an address from Label Studio's Organization page."
         raise OptionError(name, "", f" names {unknown[0]}, who is no member. {advice}")
-    return [known.get(word.lower(), word) for word in words]
+    return [renaming(word, lambda person: known[person.lower()]) for word in words]
 
 
 def _check_tasks(named: TaskRanges, mirror: Mirror, studio: OpenStudio) -> None:

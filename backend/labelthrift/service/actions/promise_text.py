@@ -6,7 +6,7 @@ from labelthrift.engine.measures.forecast import Forecast
 from labelthrift.engine.measures.promise import Promise, fewest_controls, is_broken
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
-from labelthrift.service.actions.figures import hours_text
+from labelthrift.service.actions.figures import by_whom, hours_text
 from labelthrift.service.store.tables import Project
 
 OUTDATED = (
@@ -46,7 +46,8 @@ def promise_sentence(promised: Promise, figures: Measurement, control_share: flo
             f"With 90% certainty, the model is right about at least {rate} of the tasks that it is "
             f"surest of. Those are about {promised.tasks:,} of the {figures.unlabelled:,} "
             f"unlabelled, which would take {hours_text(promised.hours)}. It was wrong about "
-            f"{promised.wrong:,} of {promised.controls:,} such controls."
+            f"{promised.wrong:,} of {promised.controls:,} such controls"
+            f"{', as the lead labelled them' * figures.against_lead}."
         )
     known, cannot = figures.calibration, f"An accuracy of {rate} cannot be promised"
     if promised.accuracy == 1:
@@ -54,7 +55,8 @@ def promise_sentence(promised: Promise, figures: Measurement, control_share: flo
     if len(known.confidences) < (needed := fewest_controls(promised.accuracy)):
         advice = "A higher" if control_share else "It needs a"
         return (
-            f"{cannot} yet: {figures.controls:,} of at least {needed:,} controls are labelled. "
+            f"{cannot} yet: {figures.controls:,} of at least {needed:,} controls are labelled"
+            f"{by_whom(figures)}. "
             f"{advice} --control-share {'gets there sooner' if control_share else 'above 0'}."
         )
     wrong = bisect_left(known.wrong, needed)

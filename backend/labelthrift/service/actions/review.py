@@ -1,6 +1,7 @@
-"""Settle a disagreement, or say that an annotation is right. It stays on our side."""
+"""Settle a disagreement, say that an annotation is right, or have tasks labelled again."""
 
 import time
+from collections.abc import Collection
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Annotation
@@ -26,6 +27,20 @@ def confirm_task(store: ProjectStore, task_id: int) -> None:
     dates += store.get().report.labels_added.values()
     Reviews(store.database, store.id).confirm(task_id, max(time.time(), max(dates) + 1))
     _learn_again(store)
+
+
+def redo_tasks(store: ProjectStore, task_ids: Collection[int]) -> None:
+    if store.get().link is None:
+        raise store.not_connected()
+    found = Mirror(store.database, store.id).before(task_ids).annotations
+    last = {each.task_id: each.id for each in sorted(found, key=lambda each: each.id)}
+    Reviews(store.database, store.id).redo(last)
+    jobs.wake(store.database, [store.id])
+
+
+def stop_redoing(store: ProjectStore) -> None:
+    Reviews(store.database, store.id).stop_redoing()
+    jobs.wake(store.database, [store.id])
 
 
 def _annotations(store: ProjectStore, task_id: int) -> list[Annotation]:

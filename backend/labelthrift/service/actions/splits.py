@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from labelthrift.core.copies import copy_hash
-from labelthrift.core.selections import TaskRanges, WorkFilter
+from labelthrift.core.selections import TaskRanges
 from labelthrift.service.actions.finished import Finished, LabelledBy
 from labelthrift.service.options import ProjectOptions
 
@@ -27,25 +27,26 @@ class Splits:
     tested_on: str | None  # what the test split is made of; None if there is none
 
 
-def _is_usable(task: Finished, untrained: WorkFilter) -> bool:
+def _is_usable(task: Finished) -> bool:
     """Whether it has a text, and labels that a model may learn."""
     if task.annotations:
-        return task.document is not None and task.annotations[-1] not in untrained
+        return task.document is not None and task.may_train
     return task.prediction is not None and task.trusted is not False
 
 
 def split(tasks: Sequence[Finished], options: ProjectOptions, with_test: bool) -> Splits:
     """The test split holds only people's labels."""
-    untrained = WorkFilter.parse(options.no_training_from)
     copies = np.array([copy_hash(each.text) for each in tasks], dtype=np.int64)
     is_named = TaskRanges.parse(options.test_tasks).hold(np.array([it.task.id for it in tasks]))
     by_people = np.array([bool(each.annotations and each.document) for each in tasks], dtype=bool)
     is_control = np.array([each.labelled_by is LabelledBy.CONTROL for each in tasks], dtype=bool)
-    may_train = np.array([_is_usable(each, untrained) for each in tasks], dtype=bool)
+    by_lead = np.array([each.by_lead for each in tasks], dtype=bool)
+    may_train = np.array([_is_usable(each) for each in tasks], dtype=bool)
     may_train &= ~np.isin(copies, copies[is_named])
     held_out = np.unique(copies[by_people & may_train])[::HOLD_OUT_PARTS]
     candidates = {
         "test tasks": is_named & by_people,
+        "the lead's controls": is_control & may_train & by_lead,
         "controls": is_control & may_train,
         "a fifth of people's work": np.isin(copies, held_out) & by_people & may_train,
     }

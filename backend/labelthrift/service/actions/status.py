@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from labelthrift.core.questions import TaskType
+from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.measures.forecast import Forecast, forecast
 from labelthrift.engine.measures.promise import Promise, promise
 from labelthrift.engine.measures.records import (
@@ -16,6 +17,7 @@ from labelthrift.engine.measures.records import (
     QuestionScore,
     Saving,
 )
+from labelthrift.engine.people.rates import Concern
 from labelthrift.service.actions.extra_params import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
 from labelthrift.service.actions.promise_text import (
@@ -34,6 +36,7 @@ from labelthrift.service.actions.status_notes import (
     trouble,
     warnings_of,
 )
+from labelthrift.service.actions.team_text import all_spells, concern_sentences, current_concerns
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
@@ -51,6 +54,9 @@ class AnnotatorStatus(BaseModel):
     annotations: int
     queue_url: str
     name: str
+    lead: bool
+    quality: float | None  # their estimated F1 against the truth
+    concern: Concern | None
 
 
 class StrategyChange(BaseModel):
@@ -112,6 +118,7 @@ class Status(ProjectOptions):
     questions: list[QuestionStatus]
     unlearned: list[str]
     warnings: list[str]
+    concerns: list[str]  # those of the warnings that name somebody
     forecast: Forecast | None  # for `target_f1`
     forecast_reason: str
     promise: Promise  # for `accuracy`
@@ -151,10 +158,13 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
-    warnings, learns = (
-        warnings_of(project, measured),
-        bool(project.questions or not project.bookmark),
-    )
+    spells, leads = all_spells(report, measured), WorkFilter.parse(options.lead).people
+    spells = [each for each in spells if each.annotator not in leads]
+    concerns = [*concern_sentences(spells, report.names, report.redo), *report.strays]
+    warnings = [*concerns, *warnings_of(project, measured)]
+    in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
+    quality = {each.id: each.quality.value for each in measured.people if each.quality}
+    learns = bool(project.questions or not project.bookmark)
     expected = forecast(measured, options.target_f1) if options.target_f1 else None
     promised = promise(measured, options.accuracy)
     promise_reason = promise_sentence(promised, measured, options.control_share)
@@ -193,6 +203,9 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
                 annotations=count,
                 queue_url=links.get(annotator, page),
                 name=report.names.get(annotator, f"user {annotator}"),
+                lead=annotator in leads,
+                quality=quality.get(annotator, 1.0 if annotator in leads else None),
+                concern=in_trouble.get(annotator),
             )
             for annotator, count in sorted(report.annotators.items())
         ],
@@ -223,6 +236,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         if project.bookmark
         else [],
         warnings=warnings,
+        concerns=concerns,
         forecast=expected,
         forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
         promise=promised,

@@ -42,7 +42,7 @@ def as_conll(examples: Iterable[Example], schema: Schema) -> bytes:
 def _row(example: Example, questions: Sequence[Question]) -> dict[str, object]:
     task, labels = example.finished, example.labels
     row: dict[str, object] = {"id": task.task.id, "text": task.text}
-    row["labelled_by"] = task.labelled_by
+    row |= {"labelled_by": task.labelled_by, **task.provenance}
     if any(each.job is TaskType.SPANS for each in questions):
         row |= {"tokens": example.words, "ner_tags": example.tags(questions)}
     if first := next((each for each in questions if each.job is TaskType.CHOICES), None):
@@ -93,6 +93,7 @@ def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
     doc.user_data = {
         "task": task.task.id,
         "labelled_by": task.labelled_by.value,
+        **task.provenance,
         "links": links if links or knows_links else None,
     }
     return doc

@@ -27,7 +27,7 @@ def in_queues(
     published = publisher.ticks()
     for owner, band in bands(tabs).items():
         queue = state.queues[owner]
-        ticks = scores.assign(queue.tasks, band, published, state.controls)
+        ticks = scores.assign(queue.tasks, band, published, {*state.controls, *queue.again})
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
             result = shown.suggestions.get(task, given)

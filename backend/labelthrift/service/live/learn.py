@@ -78,4 +78,4 @@ def _would_forget(state: ProjectState, fit: Fit) -> bool:
 
 
 def _is_papers(state: ProjectState) -> bool:
-    return state.settings.refit(state.recipe) is Refit.FULL
+    return state.settings.is_as_published(state.recipe)

@@ -24,6 +24,8 @@ STILL_READING = "The project is still being read. Meanwhile, the order goes by t
 INSTANCES = {TaskType.CHOICES: "tasks", TaskType.TYPING: "spans", TaskType.RELATIONS: "pairs"}
 MOST_NAMED = 5
 FEWEST_OUTSIDE = 3  # tasks in a row
+# A lead's labels move the model most over their first tasks, about a quarter of an hour's worth.
+FEWEST_BY_LEAD = 50
 
 
 def stop_reason(stopping: Stopping) -> str:
@@ -41,12 +43,25 @@ def stop_reason(stopping: Stopping) -> str:
     return advice
 
 
-def stop_advice(question: Question, learned: Learned, state: RoundState) -> StopAdvice:
+def stop_advice(
+    question: Question, learned: Learned, state: RoundState, by_lead: int | None
+) -> StopAdvice:
+    """`by_lead` counts the annotations of leads, and is None in a project without any."""
     stopping = state.stopping_of(question)
     if not state.queued:
         return StopAdvice(stopping.advised, "No task is left in the queue.")
     has_model = any(each.question.name == question.name for each in learned.models)
-    return StopAdvice(stopping.advised, stop_reason(stopping)) if has_model else StopAdvice()
+    if not has_model:
+        return StopAdvice()
+    if by_lead is None:
+        return StopAdvice(stopping.advised, stop_reason(stopping))
+    if by_lead < FEWEST_BY_LEAD:
+        return StopAdvice(
+            reason=f"Keep going: the lead has labelled {by_lead:,} of at least {FEWEST_BY_LEAD} "
+            "tasks, so the model may have settled on a mistake of the team."
+        )
+    reason = f"{stop_reason(stopping)} This is about the model that the lead has corrected."
+    return StopAdvice(stopping.advised, reason)
 
 
 def described(schema: Schema) -> list[str]:
@@ -123,6 +138,11 @@ def start_notes(
     return notes
 
 
+def redo_notes(tasks: int) -> list[str]:
+    note = f"{tasks:,} tasks wait for somebody other than their author to label them again."
+    return [note] if tasks else []
+
+
 def rename_notes(renames: Mapping[str, str]) -> list[str]:
     return [
         f'The label "{old}" was renamed "{new}". Where annotations or pre-annotations still have '
@@ -136,7 +156,7 @@ def left_out_notes(
 ) -> list[str]:
     task_ids = pool.index.task_ids
     tests = set(task_ids[settings.test_tasks.hold(task_ids)].tolist())
-    left_out = [each.task_id for each in annotations if not (each.trains or each.skipped)]
+    left_out = [it.task_id for it in annotations if not (it.trains or it.skipped or it.unread)]
     notes = []
     if settings.test_tasks.ranges:
         notes.append(
@@ -146,7 +166,12 @@ def left_out_notes(
     if others := sum(task not in tests for task in left_out):
         notes.append(
             f"{others:,} annotations are left out of training, as the options ask"
-            f"{' or as copies of test tasks' if tests else ''}."
+            f"{' or as copies of test tasks' if tests else ''}. Their tasks stay labelled, "
+            "unless --redo names them."
+        )
+    if unread := sum(each.unread and not each.trains for each in annotations):
+        notes.append(
+            f"{unread:,} annotations were not read, so they teach nothing and set no pace."
         )
     return notes
 

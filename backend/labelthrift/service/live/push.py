@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Annotation
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import WORKING_SECONDS
@@ -20,6 +21,7 @@ from labelthrift.service.live.personal_tabs import allot_bands, remove_tabs, res
 from labelthrift.service.live.project_ordering import give_back, own_ordering, take_over
 from labelthrift.service.live.publisher import Publisher, TargetEntry
 from labelthrift.service.live.recheck_tab import keep_recheck_tab, remove_recheck_tab
+from labelthrift.service.live.reopening import reopen_only
 from labelthrift.service.options import OFF, QueueMode
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -48,6 +50,10 @@ class Push:
         return people.members(self._studio)
 
     @property
+    def leads(self) -> set[int]:
+        return WorkFilter.parse(self._project.options.lead).people_at(self._studio.now)
+
+    @property
     def their_name(self) -> str | None:
         project = self._project
         return their_predictions.wanted_name(project.options, self._own_ordering, project.job)
@@ -64,10 +70,12 @@ class Push:
         return has_given or self._project.options.pre_annotate or self.their_model is not None
 
     def tabs_for(self, annotations: Iterable[Annotation]) -> dict[int, Tab]:
+        """A lead has a tab even where everybody else shares a queue."""
+        current, leads = self._project.tabs, self.leads
         if self._project.options.queues is QueueMode.SHARED or self._remote.overlap > 1:
-            return {}
-        annotators = {each.annotator for each in annotations}
-        return allot_bands(self._project.tabs, annotators, self.members)
+            owners = {it: self.members[it] for it in leads if it in self.members}
+            return allot_bands(current, leads, owners)
+        return allot_bands(current, leads | {it.annotator for it in annotations}, self.members)
 
     def published(self) -> RoundState:
         """The saved state, with the queues that Label Studio really has.
@@ -116,6 +124,10 @@ class Push:
             shown = replace(shown, suggestions=suggestions)
         else:
             shown = pre_annotations.PreAnnotations(mirror.given(state.queued))
+        # A second opinion is worth little if it starts from a suggestion.
+        again = {*state.again}
+        fresh = {task: it for task, it in shown.suggestions.items() if task not in again}
+        shown = replace(shown, suggestions=fresh)
         self._write(entries.in_queues(self.publisher, state, tabs, shown), state)
         self.settings_and_tabs(tabs, state)
         return shown.unanswered
@@ -157,6 +169,7 @@ class Push:
         publisher = self.publisher
         self._store.save_state(self.saved.on_the_way_to(state), None)
         may_be_open = self._studio.now - self._project.shown_at < LONGEST_HOLD
+        reopen_only(self._studio, self._remote, self._store, self._project, state.again)
         publisher.publish(queued | entries.to_park(publisher, self._mirror, queued), may_be_open)
         self.saved, self._saved_entries = state, dict(publisher.entries)
         self._store.save_state(state, self._saved_entries)

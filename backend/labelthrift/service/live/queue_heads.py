@@ -25,6 +25,8 @@ IDLE = "Drawn at random, for somebody who is away or has not begun."
 NOT_ENCODED = "Drawn at random, while the encoder catches up."
 VARIETY = "Per second, it has the most words that the work so far lacks."
 FOCUS = "Or it may have a label in focus."
+REDO = "Somebody else is to label it again."
+FOR_LEAD = "The team has labelled it, and the lead is to check that."
 RESERVE = "In reserve from an earlier ranking."
 
 
@@ -60,6 +62,8 @@ def explain_heads(
         why = why if in_head or state.at_random else RESERVE
         why = why if state.at_random or heads.is_readable[row] else NOT_ENCODED
         why = CONTROL if task in state.controls else IDLE if state.queues[owner].idle else why
+        if task in state.queues[owner].again:
+            why = REDO if task in settings.redo else FOR_LEAD
         explained.append(Queued(owner, task, seconds, why, _uncertain_words(predicted, row)))
     return tuple(explained)
 

@@ -10,11 +10,13 @@ from labelthrift.service.store.reviews import Reviews, open_suspects
 from labelthrift.service.store.tables import Project
 
 TITLE = "Re-check"
+# The tab has a filter for each task, so it lists only the likeliest errors.
+MOST_IN_TAB = 50
 
 
 def keep_recheck_tab(studio: Studio, store: ProjectStore, project: Project) -> None:
     suspects = open_suspects(store.history.measurement(), Reviews(store.database, store.id))
-    needed = tabs.listing([each.task for each in suspects])
+    needed = tabs.listing([each.task for each in suspects[:MOST_IN_TAB]])
     existing, known = tabs.list_tabs(studio, project.id), project.recheck_tab
     if not existing:  # otherwise the Data Manager would open on this one
         store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))

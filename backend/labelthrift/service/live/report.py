@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.learners.registry import learner_for
+from labelthrift.engine.people.unread import unread_spells
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
@@ -30,8 +30,12 @@ def report_of(
 ) -> Report:
     pool, settings = this_round.pool, this_round.settings
     submitted = Counter(each.annotator for each in state.annotations if not each.skipped)
-    working = [] if settings.tab_owners else this_round.activity.working
-    advice = {each.name: notes.stop_advice(each, learned, ranked) for each in settings.questions}
+    working = [each for each in this_round.activity.working if each not in settings.tab_owners]
+    checked = sum(it.by_lead and it.trains and not it.skipped for it in this_round.annotations)
+    advice = {
+        each.name: notes.stop_advice(each, learned, ranked, checked if settings.has_lead else None)
+        for each in settings.questions
+    }
     first, stability, pa = StopAdvice(reason=NO_MODEL), None, {}
     for question in settings.questions[:1]:
         first, stability = advice[question.name], ranked.stopping_of(question).stability
@@ -67,11 +71,14 @@ def report_of(
             *state.start.notes,
             *studio_notes,
             *notes.queue_notes(project.options, overlap, ranked),
+            *notes.redo_notes(len(settings.redo)),
             *notes.rename_notes(in_force(project.renames or {}, state.schema)),
             *notes.left_out_notes(settings, pool, this_round.annotations),
         ),
         data_notes=tuple(notes.data_notes(learned, counts)),
         head=explain_heads(pool, learned, settings, ranked, working),
+        unread=unread_spells(this_round.annotations),
+        redo=settings.redo,
     )
 
 
@@ -84,7 +91,7 @@ def with_people(
 ) -> Report:
     """Add the annotators' names, and the addresses of the people whom the options name."""
     options, names, emails = project.options, project.report.names, project.report.emails
-    named = WorkFilter.parse([*options.no_training_from, *options.no_timing_from]).people
+    named = options.named_people
     if report.annotators.keys() - names.keys() or named - emails.keys():
         names = names | {person: member.name for person, member in members().items()}
         emails = emails | {person: member.email for person, member in members().items()}
@@ -94,5 +101,5 @@ def with_people(
         report,
         names=names,
         emails={person: emails.get(person) or str(person) for person in named},
-        warnings=(*report.warnings, *strays),
+        strays=tuple(strays),
     )

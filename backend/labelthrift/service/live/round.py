@@ -18,6 +18,7 @@ from labelthrift.service.live.learn import large_fit, learn_in_round, needs_full
 from labelthrift.service.live.project_ordering import same_project, shows_ours
 from labelthrift.service.live.pull import pull
 from labelthrift.service.live.push import Push
+from labelthrift.service.live.redo import tasks_to_redo
 from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.live.stopwatch import Stopwatch
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
-    store, watch = state.store, Stopwatch()
+    store, watch, controls = state.store, Stopwatch(), project.report.controls
     remote = same_project(studio, store, project)
     if shows_ours(remote.ordering):
         project.shown_at = studio.now
@@ -56,7 +57,7 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
         else:
             audit(studio, remote, store, project)
         push.sweep(state.annotations)
-    _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0))
+    _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0), controls)
 
 
 def _order(
@@ -69,6 +70,8 @@ def _order(
         tab_owners=tuple(tabs),
         present=push.present(tabs, published),
         assisted=push.shows_anything,
+        leads=tuple(sorted(push.leads & tabs.keys())),
+        redo=tasks_to_redo(state, overlap),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(
@@ -110,10 +113,6 @@ def _order(
     ]
     report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
     report = with_people(report, project, this_round, ranked, lambda: push.members)
-    # Check the handed-over labels against newly labelled controls. The measure job asks for this
-    # too, but it may rest for minutes, and a broken promise should be reported at once.
-    if project.handover and report.controls != last.controls:
-        jobs.request(store.database, store.id, JobKind.FINISH)
     last_annotation = state.annotations[-1].id if state.annotations else None
     _record(
         store, project, replace(report, inputs="" if unanswered else inputs), watch, last_annotation
@@ -173,15 +172,17 @@ def _stand_aside(
         pull(studio, remote, push.publisher.versions, store, project)
 
 
-def _watch_handover(store: ProjectStore, project: Project, written: int) -> None:
-    """Ask for the job if the options have changed, or the model's labels are lost or outdated."""
+def _watch_handover(store: ProjectStore, project: Project, written: int, controls: int) -> None:
+    """Ask for the job if the options have changed, or the model's labels are lost or outdated.
+
+    `controls` were labelled before this round. Each new one checks the model's labels at once,
+    because the measure job may rest for minutes and a broken promise should not wait for it.
+    """
     done, options = project.handover, project.options
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
     if done:
-        is_due |= (done.written, done.made_from) != (
-            written,
-            current_basis(store.database, store.id),
-        )
+        now = written, current_basis(store.database, store.id), project.report.controls
+        is_due |= (done.written, done.made_from, controls) != now
     if is_due:
         jobs.request(store.database, store.id, JobKind.FINISH)
 

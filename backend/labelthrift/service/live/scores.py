@@ -28,15 +28,15 @@ def queue_in(band: int, ticks: Mapping[int, int]) -> tuple[int, ...]:
 
 
 def assign(
-    queue: Sequence[int], band: int, published: Mapping[int, int], controls: Container[int] = ()
+    queue: Sequence[int], band: int, published: Mapping[int, int], waiting: Container[int] = ()
 ) -> dict[int, int]:
     """Ascending ticks for a queue, of which as many as possible are already published.
 
-    The controls at its front get the lowest tenth of the band. So a new head goes in behind them
-    without moving them, which would cost a write for each.
+    The tasks `waiting` at its front, such as controls, get the lowest tenth of the band. So a new
+    head goes in behind them without moving them, which would cost a write for each.
     """
     inside = ticks_of(band)
-    front, border = list(takewhile(controls.__contains__, queue)), len(inside) // 10
+    front, border = list(takewhile(waiting.__contains__, queue)), len(inside) // 10
     ticks = _assign_within(inside[:border], front, published)
     return ticks | _assign_within(inside[border:], queue[len(front) :], published)
 

@@ -178,7 +178,7 @@ class ProjectState:
         return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
     def usable(self, pool: Pool) -> list[Annotation]:
-        """The annotations of the pool's tasks, marked where they must not train or be timed."""
+        """The annotations of the pool's tasks, marked as the options ask."""
         index, tests = pool.index, self.settings.test_tasks
         # A copy of a test task's text would teach the model the answer.
         is_test = np.isin(index.copy_hashes, index.copy_hashes[tests.hold(index.task_ids)])
@@ -188,6 +188,9 @@ class ProjectState:
             for each in self.annotations
             if each.task_id in self.annotated
         ]
+        if self.options.lead:
+            leads = WorkFilter.parse(self.options.lead)
+            usable = [replace(it, by_lead=True) if it in leads else it for it in usable]
         if self.options.no_training_from:
             untrained = WorkFilter.parse(self.options.no_training_from)
             usable = [replace(it, trains=False) if it in untrained else it for it in usable]
@@ -208,7 +211,7 @@ class ProjectState:
             earlier = {each.id: each.content_hash for each in self.start.tasks}
             self.text_hashes = self.window.text_hashes | earlier
             self._plain_pool = self._pool = None
-        reviews = Reviews(self.store.database, self.store.id).by_task()
+        self.reviews = reviews = Reviews(self.store.database, self.store.id).by_task()
         self._verdicts = [(task, each.chosen, each.confirmed_at) for task, each in reviews.items()]
         in_order = sorted(chain.from_iterable(self._by_task.values()), key=attrgetter("id"))
         self.annotations = reviewed(in_order, reviews)
@@ -259,6 +262,7 @@ def _round_settings(project: Project) -> RoundSettings:
         # Controls that were drawn from a part of the tasks would not stand for all.
         control_share=0.0 if project.is_partly_read else options.control_share,
         focus=known_labels(options.focus, project.questions),
+        has_lead=bool(options.lead),
         seed=project.id,
         test_tasks=TaskRanges.parse(options.test_tasks),
     )

@@ -29,6 +29,7 @@ from labelthrift.service.store.records import (
     Handover,
     Link,
     RecheckTab,
+    Reopened,
     Report,
     Source,
     Tab,
@@ -206,6 +207,9 @@ class ProjectStore:
 
     def save_recheck_tab(self, tab: RecheckTab | None) -> None:
         self._set(recheck_tab=tab)
+
+    def save_reopened(self, reopened: dict[int, Reopened]) -> None:
+        self._set(reopened=reopened)
 
     def note_round_ended(self, begun: Project, error: str | None = None) -> None:
         """A project that was offered for adoption has now been looked at."""

@@ -9,6 +9,7 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.measures.records import Basis
+from labelthrift.engine.people.spells import Spell
 from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -129,6 +130,15 @@ class RecheckTab:
 
 
 @dataclass(frozen=True)
+class Reopened:
+    """The overlap of a labelled task that Label Studio is to serve again."""
+
+    own: int  # to give back
+    of_project: int  # at that time
+    ours: int | None = None  # None until it is set
+
+
+@dataclass(frozen=True)
 class Entry:
     """One of our predictions as it stands in Label Studio."""
 
@@ -196,6 +206,9 @@ class Report:
     unknown_labels: tuple[str, ...] = ()  # annotations have them, and the config does not
     # By the question's name. `stop_advised` and `stop_reason` are those of the first.
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
+    strays: tuple[str, ...] = ()  # warnings of people who work outside the queues
+    unread: tuple[Spell, ...] = ()
+    redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
 
     def advice_on(self, question: Question) -> StopAdvice:
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))
@@ -203,5 +216,11 @@ class Report:
     def without_advice(self) -> "Report":
         reason = "There is no advice while the project is not being ordered."
         return replace(
-            self, agreement=None, stop_advised=False, stop_reason=reason, head=(), stop_advice={}
+            self,
+            agreement=None,
+            stop_advised=False,
+            stop_reason=reason,
+            head=(),
+            stop_advice={},
+            redo=(),
         )

@@ -1,4 +1,4 @@
-"""What a manager has decided about tasks: whose annotation counts, and which are right."""
+"""What a manager has decided about tasks: whose answer counts, which are right, which to redo."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -33,6 +33,17 @@ class Reviews:
     def confirm(self, task_id: int, at: float) -> None:
         with self._database.transaction() as session:
             self._set(session, task_id, confirmed_at=at)
+
+    def redo(self, last_annotations: Mapping[int, int]) -> None:
+        """Ask for these tasks to be labelled again, each after the annotation with that id."""
+        with self._database.transaction() as session:
+            for task_id, annotation_id in last_annotations.items():
+                self._set(session, task_id, redo_after=annotation_id)
+
+    def stop_redoing(self) -> None:
+        with self._database.transaction() as session:
+            ours = update(Review).filter_by(project_id=self._project_id)
+            session.execute(ours.values(redo_after=None))
 
     def _set(self, session: Session, task_id: int, **columns: object) -> None:
         key = {"project_id": self._project_id, "task_id": task_id}

@@ -42,6 +42,7 @@ from labelthrift.service.store.records import (
     Handover,
     Link,
     RecheckTab,
+    Reopened,
     Report,
     Source,
     Tab,
@@ -112,6 +113,7 @@ class Project(Base):
     tabs: Mapped[dict[int, Tab]] = mapped_column(TypedJson(dict[int, Tab]), default=dict)
     plain_tab: Mapped[int | None]
     recheck_tab: Mapped[RecheckTab | None] = mapped_column(TypedJson(RecheckTab))
+    reopened: Mapped[dict[int, Reopened] | None] = mapped_column(TypedJson(dict[int, Reopened]))
 
     looked_at: Mapped[float | None]  # when the queue was last refreshed, or seen to need nothing
     error: Mapped[str | None]  # why the last round failed
@@ -257,6 +259,7 @@ class Review(Base):
     chosen: Mapped[int | None]
     chosen_submitted_at: Mapped[float | None]
     confirmed_at: Mapped[float | None]  # when its labels were said to be right
+    redo_after: Mapped[int | None]  # it is to be labelled again, until it has a later annotation
 
 
 class StoredUpload(Base):

@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from labelthrift.core.direction import without_direction_controls
 from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
+from labelthrift.service.actions.team_text import WITHOUT_LEAD, departure_sentence
 from labelthrift.service.options import OPTIONS, ProjectOptions
 from labelthrift.web.chart import switch_marks
 from labelthrift.web.forms import Refusal, in_field_names
@@ -50,12 +51,14 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["OPTIONS"] = OPTIONS
+_TEMPLATES.globals["WITHOUT_LEAD"] = WITHOUT_LEAD
 _TEMPLATES.globals["refusal"] = _TEMPLATES.globals["NO_REFUSAL"] = Refusal()
 _TEMPLATES.globals["MAY_BE_AUTO"] = [
     name for name, field in ProjectOptions.model_fields.items() if field.default is None
 ]
 _TEMPLATES.filters |= {
     "switch_marks": switch_marks,
+    "departure": departure_sentence,
     "ago": _ago,
     "with_code": _with_code,
     "utc": _utc,

@@ -23,6 +23,10 @@ from labelthrift.engine.learners.warm_start import WarmStart
 KIN_TOKENS = 2000
 # and at this many tokens of the others, drawn at random.
 SAMPLED_TOKENS = 3000
+# Noisy labels get this stronger penalty, so that a word's weight does not learn each slip.
+NOISY_PENALTY = 0.3
+# They get this share of the margin, because their error rates already allow for what is missed.
+NOISY_MARGIN = 0.5
 
 
 class SparsePart:
@@ -57,19 +61,43 @@ class Descent:
     steps_to_catch_up: int
     miss_margin: float = 0.0
 
+    def from_nothing(self, model: Crf, examples: Examples, steps: int) -> Crf:
+        """`model` is blank. Each stage is a change to the last, and only the change is penalised.
+
+        So a lead's few labels overrule a mistake of the whole team, and leave the rest alone.
+        """
+        for each in examples.stages:
+            descent = self._for(each)
+            model = descent.fitted(model, each.features, each.targets, steps, each.observed)
+        return model
+
     def caught_up(self, start: Crf, examples: Examples, warm_start: WarmStart) -> Crf:
         """Learn the tasks that `start` has not seen, in a time that does not grow with the rest.
 
         `start` fitted the old tasks best, so their gradient is zero, and they only resist a change.
         A sample of them stands in for that resistance.
         """
-        tasks, is_new = examples.features, ~np.isin(warm_start.seen, start.warm_start.seen)
-        counts = _stand_ins(tasks.index, is_new, salt=str(warm_start.drift))
-        rows = np.flatnonzero(counts + is_new)
-        items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
-        tags = start.tags.searchsorted(examples.targets[items])
-        old, new = (each[rows][owners].astype(np.float32) for each in (counts, is_new))
-        return self.fitted(start, tasks.select(rows), tags, self.steps_to_catch_up, new, old)
+        model = start
+        for each in examples.stages:
+            keys = WarmStart.of(each).seen if examples.sources else warm_start.seen
+            tasks, is_new = each.features, ~np.isin(keys, start.warm_start.seen)
+            if not is_new.any():
+                continue
+            counts = _stand_ins(tasks.index, is_new, salt=str(warm_start.drift))
+            rows = np.flatnonzero(counts + is_new)
+            items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
+            tags = start.tags.searchsorted(each.targets[items])
+            observed = None if each.observed is None else each.observed[items][:, start.tags]
+            old, new = (it[rows][owners].astype(np.float32) for it in (counts, is_new))
+            model = self._for(each).fitted(
+                model, tasks.select(rows), tags, self.steps_to_catch_up, observed, new, old
+            )
+        return model
+
+    def _for(self, examples: Examples) -> "Descent":
+        if not examples.is_noisy:
+            return self
+        return replace(self, penalty=NOISY_PENALTY, miss_margin=self.miss_margin * NOISY_MARGIN)
 
     def fitted(
         self,
@@ -77,6 +105,7 @@ class Descent:
         tasks: Features,
         tags: IntArray,
         steps: int,
+        observed: Floats | None = None,
         new: Floats | None = None,
         old: Floats | None = None,
     ) -> Crf:
@@ -85,7 +114,8 @@ class Descent:
         scores, transitions = (
             it.astype(np.float32) for it in (start.scores(tasks), start.transitions)
         )
-        chain = partial(Likelihood, tags, size, tasks.index.sentence_bounds, self.miss_margin)
+        bounds = tasks.index.sentence_bounds
+        chain = partial(Likelihood, tags, size, bounds, self.miss_margin)
         zeros = np.zeros((part.rows + size, size), np.float32)
 
         def loss(likelihood: Likelihood, change: Floats) -> tuple[float, Floats]:
@@ -94,8 +124,12 @@ class Descent:
             )
             return total, np.vstack([part.gradient(errors), by_transitions])
 
-        likelihood = chain(None if new is None or old is None else new + old)
-        pull = zeros if old is None else loss(chain(old), zeros)[1]
+        likelihood, pull = chain(None, observed), zeros
+        if new is not None and old is not None:
+            # What people gave for the old tasks drops out, as it does for certain labels. That part
+            # of the loss is bounded, so it could not hold against the pull.
+            likelihood = chain(new + old, observed, new)
+            pull = loss(chain(old, observed, 0 * new), zeros)[1]
 
         def without_pull(change: Floats) -> tuple[float, Floats]:
             total, gradient = loss(likelihood, change)

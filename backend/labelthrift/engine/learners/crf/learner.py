@@ -45,25 +45,32 @@ class CrfLearner:
         parts = (
             each.tobytes() for each in (index.lexicon, index.lexemes, index.opens_sentence, tags)
         )
-        trained_on = fingerprint(recipe.features_version, examples.question.labels, *parts)
+        labels = examples.question.labels
+        trained_on = fingerprint(recipe.features_version, labels, *parts, *examples.source_bytes)
         if start is not None and is_current(start, trained_on, examples):
             return start
         if (
             isinstance(start, Crf)
-            and np.isin(tags, start.tags).all()
+            and all(np.isin(each.targets, start.tags).all() for each in examples.stages)
             and (warm_start := start.warm_start.followed_by(examples))
         ):
-            part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
-            model = Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP).caught_up(
-                start, examples, warm_start
-            )
+            model = _descent(start).caught_up(start, examples, warm_start)
             return replace(model, trained_on=trained_on, warm_start=warm_start)
+        if examples.sources:  # crfsuite can only take each label as it is given
+            blank = Crf.blank(recipe, labels)
+            model = _descent(blank).from_nothing(blank, examples, MANY_ITERATIONS)
+            return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
         arrays = _trained_arrays(index, tags)
         return Crf(recipe, trained_on, *arrays, warm_start=WarmStart.of(examples))
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in ARRAYS)
         return Crf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+
+
+def _descent(start: Crf) -> Descent:
+    part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
+    return Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP)
 
 
 def _trained_arrays(

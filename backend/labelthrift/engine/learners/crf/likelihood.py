@@ -8,6 +8,9 @@ from labelthrift.core.values import IntArray
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf import chain
 
+# A log likelihood, and its gradients by the emissions and by the transitions.
+Expectations = tuple[float, Floats, Floats]
+
 
 class Likelihood:
     """Tokens are reordered by their position in the sentence, so that each step is one slice."""
@@ -19,8 +22,14 @@ class Likelihood:
         sentence_bounds: IntArray,
         miss_margin: float = 0.0,
         counts: Floats | None = None,
+        observed: Floats | None = None,
+        observed_counts: Floats | None = None,
     ) -> None:
-        """`miss_margin` is added to O inside entities. `counts` weighs each token's sentence."""
+        """`miss_margin` is added to O inside entities. `counts` weighs each token's sentence.
+
+        With `observed`, as `Examples` has it, the loss is that of what people gave. It sums over
+        every true tagging that they may have made it from. `observed_counts` weighs that sum alone.
+        """
         self.miss_margin = miss_margin
         columns = chain.by_position(sentence_bounds)
         self.order = np.concatenate(columns)
@@ -39,15 +48,29 @@ class Likelihood:
         ]
         self.counted = self.truth * self.counts
         self.true_pairs = self.counted[self.leaders].T @ self.truth[self.followers]
+        self.observed = None if observed is None else observed[self.order]
+        self.observed_counts = (
+            self.counts if observed_counts is None else observed_counts[self.order, None]
+        )
 
-    def __call__(self, emissions: Floats, transitions: Floats) -> tuple[float, Floats, Floats]:
+    def __call__(self, emissions: Floats, transitions: Floats) -> Expectations:
         """The loss, and its gradients by the emissions and by the transitions."""
         scores = emissions[self.order]
-        true_score = np.vdot(scores, self.counted) + np.vdot(transitions, self.true_pairs)
+        true_score, true_tags, true_pairs = self._of_truth(scores, transitions)
         scores[:, bio.OUTSIDE] += self.miss_margin * (1 - self.truth[:, bio.OUTSIDE])
+        total, tags, pairs = self._of_all_taggings(scores, transitions, self.counts)
+        return total - true_score, (tags - true_tags)[self.places], pairs - true_pairs
+
+    def _of_truth(self, scores: Floats, transitions: Floats) -> Expectations:
+        if self.observed is not None:
+            return self._of_all_taggings(scores + self.observed, transitions, self.observed_counts)
+        score = np.vdot(scores, self.counted) + np.vdot(transitions, self.true_pairs)
+        return float(score), self.counted, self.true_pairs
+
+    def _of_all_taggings(self, scores: Floats, transitions: Floats, counts: Floats) -> Expectations:
+        """Forward-backward."""
         highest = scores.max(axis=1, keepdims=True)
         gains, step = np.exp(scores - highest), np.exp(transitions)
-
         forward, totals = gains.copy(), np.empty_like(highest)
         for before, here in [(None, self.openers), *self.steps]:
             if before is not None:
@@ -59,11 +82,7 @@ class Likelihood:
             ahead[here] *= backward[here]
             backward[before] = ahead[here] @ step.T
 
-        loss = ((np.log(totals) + highest) * self.counts).sum(dtype=np.float64) - true_score
-        forward *= self.counts
+        total = ((np.log(totals) + highest) * counts).sum(dtype=np.float64)
+        forward *= counts
         pairs = step * (forward[self.leaders].T @ ahead[self.followers])
-        return (
-            float(loss),
-            (forward * backward - self.counted)[self.places],
-            pairs - self.true_pairs,
-        )
+        return float(total), forward * backward, pairs

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
+from labelthrift.core import bio
 from labelthrift.core.hashing import HashArray
 from labelthrift.core.ranges import bounds_of
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.token_features import WINDOW, feature_keys
+from labelthrift.engine.learners.crf import chain
 from labelthrift.engine.learners.deciding import TagModel
 from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.warm_start import WithWarmStart
@@ -29,6 +32,13 @@ class Crf(WithWarmStart, TagModel):
     keys: HashArray  # sorted feature keys
     weights: FloatArray  # a row per key, then a row of zeros for unknown features
     transitions: FloatArray
+
+    @staticmethod
+    def blank(recipe: Recipe, labels: tuple[str, ...]) -> "Crf":
+        """A model that knows only which tags may follow each other."""
+        tags = np.arange(len(bio.names(labels)))
+        weights = cast(FloatArray, np.zeros((1, len(tags)), np.float32))
+        return Crf(recipe, "", tags, np.zeros(0, np.uint64), weights, chain.rules(tags))
 
     def arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}

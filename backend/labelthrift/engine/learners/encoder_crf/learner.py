@@ -11,11 +11,9 @@ import numpy as np
 from labelthrift.core import bio
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
-from labelthrift.engine.learners.crf import chain
 from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
 from labelthrift.engine.learners.crf.model import ARRAYS, Crf
 from labelthrift.engine.learners.encoder_crf.model import (
@@ -54,14 +52,16 @@ class EncoderCrfLearner:
     def fit(self, examples: Examples, start: Model | None) -> Model:
         features, tags, labels = examples.features, examples.targets, examples.question.labels
         texts = features.index.text_hashes.tobytes()
-        trained_on = fingerprint(labels, features.recipe, texts, tags.tobytes())
+        trained_on = fingerprint(
+            labels, features.recipe, texts, tags.tobytes(), *examples.source_bytes
+        )
         if start is not None and is_current(start, trained_on, examples):
             return start
         if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
             model = _descent(start).caught_up(start, examples, warm_start)
         else:
             blank, warm_start = _blank(features, labels), WarmStart.of(examples)
-            model = _descent(blank).fitted(blank, features, tags, STEPS)
+            model = _descent(blank).from_nothing(blank, examples, STEPS)
         return replace(model, trained_on=trained_on, warm_start=warm_start)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
@@ -70,11 +70,10 @@ class EncoderCrfLearner:
 
 
 def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
-    """A model that knows only the mean vector, and which tags may follow each other."""
-    tags, mean = np.arange(len(bio.names(labels))), features.dense.codes().mean(0, np.float32)
-    keys, weights = np.zeros(0, np.uint64), cast(FloatArray, np.zeros((1, len(tags)), np.float32))
-    dense = np.zeros((len(mean), len(OFFSETS) * len(tags)), np.float32)
-    return EncoderCrf(features.recipe, "", tags, keys, weights, chain.rules(tags), mean, dense)
+    blank, mean = Crf.blank(features.recipe, labels), features.dense.codes().mean(0, np.float32)
+    dense = np.zeros((len(mean), len(OFFSETS) * len(blank.tags)), np.float32)
+    arrays = blank.tags, blank.keys, blank.weights, blank.transitions
+    return EncoderCrf(features.recipe, "", *arrays, mean, dense)
 
 
 def _descent(start: EncoderCrf) -> Descent:

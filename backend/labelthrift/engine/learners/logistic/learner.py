@@ -1,22 +1,25 @@
 """Fit the classifier. Each label's name is one more example, so it can answer before any work."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import Codes, FloatArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats, from_codes, unit
 from labelthrift.engine.learners.deciding import class_loss
-from labelthrift.engine.learners.descent import Objective, minimise
+from labelthrift.engine.learners.descent import minimise
 from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
 # This is the L2 penalty. Like the other constants, it is the same for every corpus.
 PENALTY = 0.02
+# Noisy labels get this stronger one, so that the model does not learn each slip.
+NOISY_PENALTY = 0.05
 # A full fit takes this many steps of L-BFGS.
 STEPS = 30
 # A refit starts near its goal, and takes this many.
@@ -29,11 +32,15 @@ LENGTHS = {
     TaskType.RELATIONS: (1.0, 0.3),
 }
 NAME_WEIGHT = 2.0  # in examples
+# A label's name is an example of that label with these log odds, since nobody can have erred.
+SURE = 15
 # Training takes this much off the score of the right class, so that it must win clearly.
 MARGIN_OF_ONE = 2.0
 # Where labels are ticked one by one most are rare, and a larger margin keeps them from being
 # missed.
 MARGIN_OF_EACH = 7.0
+# Noisy labels get no margin. Every label's log odds are raised by this instead, for the same end.
+NOISY_LEANING = 2.0
 
 
 class LogisticLearner:
@@ -50,52 +57,72 @@ class LogisticLearner:
             return None
         codes = features.dense.codes()
         parts = codes, targets, features.bags.matrix.data, codes[:0] if names is None else names
-        trained_on = fingerprint(question, features.recipe, *(each.tobytes() for each in parts))
+        contents = *(each.tobytes() for each in parts), *examples.source_bytes
+        trained_on = fingerprint(question, features.recipe, *contents)
         if start is not None and is_current(start, trained_on, examples):
             return start
 
-        bag_length, vector_length = LENGTHS[question.job]
-        used = np.unique(features.bags.matrix.indices)
-        bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre
-        assert centre is not None
-        scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
-        scale *= bag_length
-        counts = np.ones(len(targets), np.float32)
-        if names is not None:
-            codes = np.vstack([codes, names])
-            targets = np.vstack([targets, 2 * np.eye(len(names), dtype=np.int64) - 1])
-            counts = np.pad(counts, (0, len(names)), constant_values=NAME_WEIGHT)
-            bags.resize(len(targets), len(used))
-        vectors = vector_length * unit(from_codes(codes) - centre)
-        vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
-        keys, warm_start = features.bags.keys[used], None
-        weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
-        if isinstance(start, Logistic) and (warm_start := start.warm_start.followed_by(examples)):
-            last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
-            weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
-        loss = _loss(bags * scale, vectors, targets, counts[:, None], question.exclusive)
-        weights = minimise(loss, weights, PENALTY, STEPS_FROM_LAST if warm_start else STEPS)
-
-        sparse, dense, (biases,) = np.split(weights, [len(used), -1])
-        arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
-        warm_start = warm_start or WarmStart.of(examples)
-        return Logistic(question, features.recipe, trained_on, *arrays, warm_start=warm_start)
+        last = start if isinstance(start, Logistic) else None
+        warm_start = last.warm_start.followed_by(examples) if last else None
+        first, *later = examples.stages
+        model = _fitted(first, names, last if warm_start else None)
+        # A lead's labels are learned as a change to the team's model, and only that is penalised.
+        for each in later:
+            model = model.plus(_fitted(each, offsets=model.scores(each.features)))
+        return replace(
+            model, trained_on=trained_on, warm_start=warm_start or WarmStart.of(examples)
+        )
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in ARRAYS)
         return Logistic(question, recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
 
 
-def _loss(
-    bags: csr_matrix, vectors: Floats, targets: IntArray, counts: Floats, exclusive: bool
-) -> Objective:
-    handicap = (targets > 0) * np.float32(MARGIN_OF_ONE if exclusive else MARGIN_OF_EACH)
+def _fitted(
+    examples: Examples,
+    names: Codes | None = None,
+    start: Logistic | None = None,
+    offsets: FloatArray | float = 0.0,
+) -> Logistic:
+    """`names` has a vector for each label. `offsets` are added to the scores while fitting."""
+    question, features, targets = examples.question, examples.features, examples.targets
+    bag_length, vector_length = LENGTHS[question.job]
+    used, codes = np.unique(features.bags.matrix.indices), features.dense.codes()
+    bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre
+    assert centre is not None
+    scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
+    scale *= bag_length
+    counts, observed = np.ones(len(targets), np.float32), examples.observed
+    if names is not None:
+        named = 2 * np.eye(len(names), dtype=np.int64) - 1
+        codes, targets = np.vstack([codes, names]), np.vstack([targets, named])
+        observed = None if observed is None else np.vstack([observed, SURE * named], dtype="f4")
+        counts = np.pad(counts, (0, len(names)), constant_values=NAME_WEIGHT)
+        bags.resize(len(targets), len(used))
+    vectors = vector_length * unit(from_codes(codes) - centre)
+    vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
+    keys, scaled = features.bags.keys[used], bags * scale
+    weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
+    if start:
+        last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
+        weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
+    handicap = (targets > 0) * np.float32(MARGIN_OF_ONE if question.exclusive else MARGIN_OF_EACH)
+    if examples.is_noisy:  # a handicap would make a model believe every label that was given
+        handicap = np.full_like(handicap, NOISY_LEANING)
+    elif observed is not None:  # it makes the right answer work harder, and no less believable
+        observed = observed + handicap
+    shifts = np.asarray(offsets, np.float32) - handicap
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        sparse, dense = np.split(weights, [bags.shape[1]])
-        losses, errors = class_loss(bags @ sparse + vectors @ dense - handicap, targets, exclusive)
-        errors *= counts
-        total = (losses * counts).sum(dtype=np.float64)
-        return float(total), np.vstack([bags.T @ errors, vectors.T @ errors])
+        sparse, dense = np.split(weights, [len(used)])
+        scores = scaled @ sparse + vectors @ dense + shifts
+        losses, errors = class_loss(scores, targets, question.exclusive, observed)
+        errors *= counts[:, None]
+        total = (losses * counts[:, None]).sum(dtype=np.float64)
+        return float(total), np.vstack([scaled.T @ errors, vectors.T @ errors])
 
-    return loss
+    penalty = NOISY_PENALTY if examples.is_noisy else PENALTY
+    weights = minimise(loss, weights, penalty, STEPS_FROM_LAST if start else STEPS)
+    sparse, dense, (biases,) = np.split(weights, [len(used), -1])
+    arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
+    return Logistic(question, features.recipe, "", *arrays)

@@ -1,6 +1,6 @@
 """A linear classifier of instances, on their bags of features and their vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,15 @@ class Logistic(WithWarmStart, ClassModel):
 
     def arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}
+
+    def plus(self, other: "Logistic") -> "Logistic":
+        """A model whose scores are the sums of both. They must have the same centre."""
+        keys = np.union1d(self.keys, other.keys)
+        weights = np.zeros((len(keys), self.weights.shape[1]))
+        for each in (self, other):
+            weights[keys.searchsorted(each.keys)] += each.weights
+        dense, biases = self.dense + other.dense, self.biases + other.biases
+        return replace(self, keys=keys, weights=weights, dense=dense, biases=biases)
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)

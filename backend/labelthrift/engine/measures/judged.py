@@ -1,0 +1,133 @@
+"""Every annotation against what is probably true, by models that have not seen its task."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.inference import DIRECTION
+from labelthrift.engine.learners.protocol import TINY, Model
+from labelthrift.engine.measures.held_out import FOLDS, HeldOut
+from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.people.estimation import estimate, true_answers
+from labelthrift.engine.people.rates import CAREFUL, Outcome
+from labelthrift.engine.people.unread import WORDS_OF_OVERHEAD
+from labelthrift.engine.training.training_set import Item, TrainingSet
+from labelthrift.engine.training.work import Work
+
+# Each stretch of this many of a person's annotations has rates of its own, since people tire.
+STRETCH = 30
+# So has the work that they did in less than this share of their usual time for such a text.
+HURRIED = 0.6
+
+
+class Doubt(NamedTuple):
+    chance: float
+    control: str
+    item: Item
+
+
+class Judged:
+    """One facet. An array by annotation has a row for each of `log.work.submitted`."""
+
+    def __init__(
+        self, log: WorkLog, facet: TrainingSet, models: Sequence[tuple[IntArray, Model | None]]
+    ) -> None:
+        self.facet, work = facet, facet.work
+        # Earlier texts come first in a facet's own work, and nobody here has labelled them.
+        self._first = first = len(work.submitted) - len(log.work.submitted)
+        is_judged = ~np.array([each.trains for each in work.submitted])
+        is_judged[work.heard] = True
+        is_judged &= log.pool.is_readable[work.rows] & ~np.isin(work.rows, log.test_rows)
+        self.seen = seen = facet.observations(first + np.flatnonzero(is_judged[first:]))
+        self.predicted = facet.probabilities(seen, models)
+        self.found = found = estimate(
+            seen,
+            self.predicted,
+            _groupings(work, log.pool.index.lengths[work.rows]),
+            work.is_certain,
+            work.is_unread,
+        )
+        self.personal_rates = found.rates[1][first:]
+        self.is_judged = np.bincount(seen.places, minlength=len(work.submitted))[first:] > 0
+        truth = found.truth[seen.item_numbers]
+        self._wrong = truth * (seen.outcomes < len(CAREFUL))
+        self._lacking = truth * (seen.outcomes == Outcome.UNASKED)
+        # A span is right or wrong as a whole, with the token after it. Its first token says which.
+        self._as_given = seen.outcomes[np.arange(len(seen.given)), seen.given]
+        firsts = np.flatnonzero(self._as_given != Outcome.FORCED)
+        self._right = np.ones(len(seen.given))
+        self._right[firsts] = (1 - np.maximum.reduceat(self._wrong.sum(axis=1), firsts)).clip(min=0)
+        self._bounds = seen.places.searchsorted(np.arange(first, len(work.submitted) + 1))
+
+    def sureness(self) -> FloatArray:
+        """By annotation: the chance that all of its answers are right."""
+        return np.exp(self._by_annotation(np.log(self._right + TINY)))
+
+    def match_counts(self) -> FloatArray:
+        """By annotation: how many answers it is expected to have right, has given, and should."""
+        is_answer = self._as_given == Outcome.KEPT
+        own = (self._by_annotation(each) for each in (self._right * is_answer, 1.0 * is_answer))
+        return np.column_stack([*own, true_answers(self.found.counts[self._first :])])
+
+    def most_lacking(self) -> FloatArray:
+        """By annotation: the highest chance that it lacks a label which it was not offered."""
+        found = np.zeros(len(self.facet.work.submitted))
+        np.maximum.at(found, self.seen.places, self._lacking.max(axis=1))
+        return found[self._first :]
+
+    def doubts(self, place: int, least: float, lacking: bool = False) -> Iterator[Doubt]:
+        """What may be wrong with one annotation, the likeliest first."""
+        first, stop = self._bounds[place : place + 2]
+        table = (self._lacking if lacking else self._wrong)[first:stop]
+        chances = table.sum(axis=1)
+        for at in (-chances).argsort(kind="stable")[: (chances >= least).sum()].tolist():
+            item = self.facet.item(self.seen, first + at, self.found.truth, int(table[at].argmax()))
+            yield Doubt(float(chances[at]), self.facet.question.name, item)
+
+    def evidence(self, rates: FloatArray, usual: FloatArray) -> FloatArray:
+        """By annotation: the log likelihood ratio of these error rates against the usual ones."""
+        seen, size = self.seen, len(self.facet.work.submitted)
+        # Take the annotation's own word out of the truth, which leaves the model's and others'.
+        others = self.found.truth[seen.item_numbers] / np.exp(self.found.given)
+        one, other = (
+            np.log((others * np.exp(seen.log_likelihoods(np.tile(it, (size, 1))))).sum(1) + TINY)
+            for it in (rates, usual)
+        )
+        return self._by_annotation(one - other)
+
+    def _by_annotation(self, values: FloatArray) -> FloatArray:
+        size = len(self.facet.work.submitted)
+        return np.bincount(self.seen.places, values, size)[self._first :].astype(np.float64)
+
+
+def judged_facets(log: WorkLog, questions: Sequence[HeldOut]) -> list[Judged]:
+    """Work that trains nothing is judged too, by the model that is kept from its neighbours."""
+    found, others = [], np.setdiff1d(log.work.rows, log.rows)
+    for held_out in (each for each in questions if each.models):
+        numbers = np.array([*held_out.models])
+        folds = numbers[numbers.searchsorted(log.neighbourhoods(others, FOLDS)) % len(numbers)]
+        rows, folds = np.append(log.rows, others), np.append(held_out.folds, folds)
+        pairs = {
+            fold: dict(held_out.training_set.paired(it)) for fold, it in held_out.models.items()
+        }
+        for facet in held_out.training_set.facets:
+            models = [(rows[folds == fold], own[facet]) for fold, own in pairs.items()]
+            if facet.question.facet != DIRECTION and any(model for _, model in models):
+                found.append(Judged(log, facet, models))
+    return found
+
+
+def _groupings(work: Work, words: IntArray) -> list[IntArray]:
+    """By person, then by the stretch of their work, and then by whether it was hurried."""
+    ids = np.array([each.id for each in work.submitted])
+    paces = np.array([each.seconds for each in work.submitted], dtype=np.float64)
+    paces /= words + WORDS_OF_OVERHEAD
+    stretches, is_hurried = np.zeros(len(ids), np.int64), np.zeros(len(ids), dtype=bool)
+    for number, person in enumerate(np.unique(work.people)):
+        own = np.flatnonzero(work.people == person)
+        stretches[own] = number * len(ids) + ids[own].argsort().argsort() // STRETCH
+        if np.isfinite(paces[own]).any():
+            is_hurried[own] = paces[own] < HURRIED * np.nanmedian(paces[own])
+    return [work.people, stretches, 2 * stretches + is_hurried]

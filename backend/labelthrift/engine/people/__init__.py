@@ -1,0 +1,1 @@
+"""People make mistakes. This package estimates whose labels are how reliable."""

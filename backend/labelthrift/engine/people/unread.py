@@ -1,0 +1,82 @@
+"""Notice work that was submitted faster than anybody could have read it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import Annotation, FloatArray, usable_seconds
+from labelthrift.engine.people.spells import Spell, spells, spells_of
+from labelthrift.engine.pool import Pool
+
+# Nobody reads a text in less than this many seconds, plus one for so many words.
+SECONDS_TO_SUBMIT = 1.0
+WORDS_PER_SECOND = 10
+# A text's class may be plain from its first words, so only this many of them must be read.
+WORDS_FOR_A_CLASS = 30
+# Honest people differ in speed, but none is this many times as fast as the team's usual pace.
+TOO_FAST = 3.5
+# A task takes about as long to open and submit as it takes to read this many words.
+WORDS_OF_OVERHEAD = 5
+# Being faster than both limits by a factor of e is this much evidence, as log odds.
+EVIDENCE_PER_LOG = 5.0
+# One task gives at most this much either way, so that it takes a run of them.
+MOST_EVIDENCE = 2.0
+
+
+def noting_unread(
+    pool: Pool, annotations: Sequence[Annotation], is_set_aside: bool = True
+) -> list[Annotation]:
+    """Mark the unread annotations. If they are set aside, they neither train nor set a pace."""
+    timed = [it for it in annotations if usable_seconds(it.lead_time) and not it.skipped]
+    if not timed:
+        return list(annotations)
+    timed.sort(key=lambda each: each.id)
+    evidence, people = _evidence(pool, timed), np.array([each.annotator for each in timed])
+    unread = {
+        timed[place].id
+        for own in (np.flatnonzero(people == each) for each in np.unique(people))
+        for place in own[spells(evidence[own])].tolist()
+        if not (timed[place].by_lead or timed[place].confirmed or _has_own_spans(timed[place]))
+    }
+    changes = {"unread": True} | ({"trains": False, "times": False} if is_set_aside else {})
+    return [replace(it, **changes) if it.id in unread else it for it in annotations]  # type: ignore[arg-type]
+
+
+def unread_spells(annotations: Sequence[Annotation]) -> tuple[Spell, ...]:
+    """The annotations must have been through `noting_unread`."""
+    submitted = sorted((it for it in annotations if not it.skipped), key=lambda it: it.id)
+    people = sorted({each.annotator for each in submitted if each.unread})
+    work = ([each for each in submitted if each.annotator == person] for person in people)
+    return tuple(
+        spell
+        for own in work
+        for spell in spells_of("unread", own, [each.unread for each in own], submitted)
+    )
+
+
+def _evidence(pool: Pool, timed: Sequence[Annotation]) -> FloatArray:
+    seconds = np.array([each.lead_time for each in timed], dtype=np.float64)
+    words = pool.index.lengths[pool.rows(each.task_id for each in timed)]
+    if pool.recipe.job is not TaskType.SPANS:
+        words = words.clip(max=WORDS_FOR_A_CLASS)
+    effort = words + WORDS_OF_OVERHEAD
+    usual = _usual_pace(seconds / effort) * effort
+    limit = np.minimum(SECONDS_TO_SUBMIT + words / WORDS_PER_SECOND, usual / TOO_FAST)
+    evidence = (EVIDENCE_PER_LOG * np.log(limit / seconds)).clip(-MOST_EVIDENCE, MOST_EVIDENCE)
+    # A line of a few words is quick to read too, so a second on it says nothing either way.
+    evidence[(evidence < 0) & (seconds < 2 * SECONDS_TO_SUBMIT) & (seconds < usual / 2)] = 0
+    return np.where([_has_own_spans(each) for each in timed], -MOST_EVIDENCE, evidence)
+
+
+def _usual_pace(paces: FloatArray) -> float:
+    """The median over the time worked, and not over the tasks, of which haste does so many."""
+    paces = np.sort(paces)
+    spent = paces.clip(max=np.quantile(paces, 0.95)).cumsum()  # a lunch break is no work
+    return float(paces[spent.searchsorted(spent[-1] / 2)])
+
+
+def _has_own_spans(annotation: Annotation) -> bool:
+    """Whoever marks a span by hand has read the text, or else is a script."""
+    return bool(annotation.spans) and not annotation.assisted

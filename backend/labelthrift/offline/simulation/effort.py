@@ -1,0 +1,35 @@
+"""How long a simulated annotator takes over a task."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from labelthrift.core.values import Annotation
+
+NOISE = 0.4  # the sigma of a lognormal factor on every time
+
+
+class Effort(NamedTuple):
+    words: int
+    entities: int
+    entity_words: int
+    entity_letters: int
+
+    @classmethod
+    def of(cls, text: str, annotation: Annotation) -> "Effort":
+        marked = [text[span.start : span.end] for span in annotation.spans]
+        entity_words = sum(len(each.split()) for each in marked)
+        return cls(len(text.split()), len(marked), entity_words, sum(map(len, marked)))
+
+
+def standard_seconds(effort: Effort) -> float:
+    return 1.5 + 0.35 * effort.words + 3.5 * effort.entities + 0.3 * effort.entity_words
+
+
+def fixed_cost_seconds(effort: Effort) -> float:
+    return 12 + 0.2 * standard_seconds(effort)
+
+
+def non_linear_seconds(effort: Effort) -> float:
+    """Skims long texts, slows down in crowded ones, and takes longer over long names."""
+    crowding = effort.entities * sqrt(effort.entities)
+    return 1 + 1.8 * sqrt(effort.words) + 2 * crowding + 0.08 * effort.entity_letters

@@ -1,0 +1,81 @@
+"""Who needs help and what to do about it, in a manager's words."""
+
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+
+from labelthrift.engine.measures.records import Departure, Measurement
+from labelthrift.engine.people.rates import Concern
+from labelthrift.engine.people.spells import Spell
+from labelthrift.service.store.records import Report
+
+# What each concern is, and what to do. The gravest comes first.
+CONCERNS: dict[Concern, tuple[str, str]] = {
+    "unread": ("has submitted {count} tasks faster than anybody could read them", "Talk to them."),
+    "misses": (
+        "has left out far more than is usual here, over {count} tasks",
+        "Go through their examples on the annotators' page with them, or suggest a break.",
+    ),
+    "mislabels": (
+        "has chosen a wrong label far more often than is usual here, over {count} tasks",
+        "Go through the guidelines with them, using their examples on the annotators' page.",
+    ),
+}
+WITHOUT_LEAD = (
+    "F1 is only agreement with the team, so it cannot show a mistake that everybody makes. Name "
+    "somebody whose labels are right with --lead. A quarter of an hour of their time measures F1 "
+    "against them, shows where the team departs from them, and corrects the model. In a simulation "
+    "on paid workers' labels of news, it raised F1 by about 0.1."
+)
+
+
+def all_spells(report: Report, figures: Measurement) -> list[Spell]:
+    return [*report.unread, *(spell for each in figures.people for spell in each.spells)]
+
+
+def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
+    """The gravest spell that each person is in."""
+    current = (each for each in spells if each.is_current)
+    by_gravity = sorted(current, key=lambda each: -[*CONCERNS].index(each.concern))
+    return {each.annotator: each for each in by_gravity}
+
+
+def concern_sentences(
+    spells: Collection[Spell], names: Mapping[int, str], redone: Collection[int]
+) -> list[str]:
+    """A spell is told of until the manager has acted: its tasks are redone, or on the way.
+
+    Unread work is told of after its end too, because its tasks have no usable labels.
+    """
+    current, found = current_concerns(spells).values(), []
+    for spell in (each for each in spells if each in current or each.concern == "unread"):
+        if undone := len({*spell.undone}.difference(redone)):
+            what, advice = CONCERNS[spell.concern]
+            found.append(
+                f"{names.get(spell.annotator, 'Somebody')} "
+                f"{what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}. {advice} "
+                f"To have {undone:,} tasks labelled again, add {_whose(spell)} to --redo."
+            )
+    return found
+
+
+def departure_sentence(each: Departure) -> str:
+    if each.team is None:
+        what = f"leaves out what the lead calls {each.lead}"
+    elif each.lead is None:
+        what = f"says {each.team} where the lead says nothing"
+    elif each.team == each.lead:
+        what = f"gives {each.team} other bounds than the lead"
+    else:
+        what = f"says {each.team} where the lead says {each.lead}"
+    return f"The team {what}, {each.count:,} times in {each.of:,}."
+
+
+def _when(spell: Spell) -> str:
+    since, until = (datetime.fromtimestamp(it, UTC) for it in (spell.since, spell.until))
+    start = f"{since:%Y-%m-%d %H:%M}"
+    return f"since {start} UTC" if spell.is_current else f"from {start} to {until:%H:%M} UTC"
+
+
+def _whose(spell: Spell) -> str:
+    since, until = (datetime.fromtimestamp(it, UTC) for it in (spell.since, spell.until))
+    return f"{spell.annotator}:{since:%Y-%m-%dT%H:%M:%S}..{until:%Y-%m-%dT%H:%M:%S}"

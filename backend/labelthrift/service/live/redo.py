@@ -1,0 +1,31 @@
+"""Which labelled tasks the manager wants somebody else to label."""
+
+from collections import defaultdict
+
+from labelthrift.core.selections import WorkFilter
+from labelthrift.service.live.state import ProjectState
+
+
+def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
+    """The likeliest errors come first.
+
+    A task is redone once. So it is left alone if more people have labelled it than the project asks
+    for, or if a lead or the manager has said what is right.
+    """
+    asked = {task: each.redo_after for task, each in state.reviews.items() if each.redo_after}
+    whose, leads = (WorkFilter.parse(it) for it in (state.options.redo, state.options.lead))
+    if not (asked or whose.clauses):
+        return ()
+    by_task = defaultdict(list)
+    for each in (it for it in state.annotations if not it.skipped):
+        by_task[each.task_id].append(each)
+    wanted = [
+        task
+        for task, own in by_task.items()
+        if task in state.annotated
+        if own[-1].id <= asked.get(task, 0)
+        or (all(it in whose for it in own) and len({it.annotator for it in own}) <= overlap)
+        if not any(it in leads or it.confirmed for it in own)
+    ]
+    sure = state.store.history.measurement().sureness if wanted else {}
+    return tuple(sorted(wanted, key=lambda task: max(sure.get(it.id, 1) for it in by_task[task])))

@@ -1,0 +1,76 @@
+"""The list of labels that may be wrong, filtered and in pages."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from labelthrift.engine.measures.records import Measurement, Suspect
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.web.excerpts import excerpt, readable_texts
+
+PER_PAGE = 25
+
+
+class SuspectFilter(BaseModel):
+    """An empty field, as a form sends it, stands for all."""
+
+    person: Annotated[int | None, BeforeValidator(lambda it: it or None)] = None
+    label: str = ""
+    least: int = Field(0, ge=0, le=100)  # the lowest chance, in percent
+    page: int = Field(1, ge=1)
+
+    def of(self, figures: Measurement, store: ProjectStore) -> list[Suspect]:
+        return [
+            each
+            for each in open_suspects(figures, Reviews(store.database, store.id))
+            if self.person in (None, each.annotator)
+            and self.label in ("", each.label, each.likely)
+            and (each.unread or 100 * each.chance >= self.least)
+        ]
+
+    def query(self, **changes: object) -> dict[str, object]:
+        return self.model_dump(exclude_defaults=True) | changes
+
+
+@dataclass(frozen=True)
+class SuspectRow:
+    suspect: Suspect
+    pieces: list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class SuspectList:
+    filter: SuspectFilter
+    rows: list[SuspectRow]  # of this page
+    first: int  # the number of its first row
+    pages: int
+    count: int
+    to_redo: list[Suspect]  # all that pass the filter, and are not being redone yet
+    being_redone: frozenset[int]
+    can_stop: bool  # some are being redone because of the button
+
+
+def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter) -> SuspectList:
+    suspects, redone = shown.of(figures, store), frozenset(store.get().report.redo)
+    asked = {
+        task for task, it in Reviews(store.database, store.id).by_task().items() if it.redo_after
+    }
+    pages = max(ceil(len(suspects) / PER_PAGE), 1)
+    shown = shown.model_copy(update={"page": min(shown.page, pages)})
+    first = (shown.page - 1) * PER_PAGE
+    page = suspects[first : first + PER_PAGE]
+    texts = readable_texts(Mirror(store.database, store.id), [each.task for each in page])
+    return SuspectList(
+        filter=shown,
+        rows=[SuspectRow(it, excerpt(texts[it.task], it.about)) for it in page if it.task in texts],
+        first=first + 1,
+        pages=pages,
+        count=len(suspects),
+        to_redo=[each for each in suspects if each.task not in redone | asked],
+        being_redone=redone,
+        can_stop=not asked.isdisjoint(redone),
+    )

@@ -1,0 +1,162 @@
+"""Real workers' labels: what their errors cost, and what is won back. All times are simulated."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache, partial
+from statistics import fmean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import defaults
+from benchmarks.corpora import Corpora
+from benchmarks.defaults import CONTROL_SHARE, MINUTES, SEEDS
+from benchmarks.kept import kept
+from benchmarks.tables import markdown
+from labelthrift.core.selections import AUTO
+from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.curves import Curve, alcs
+from labelthrift.offline.simulation.replay import Replay
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.offline.simulation.splits import Split
+
+WORKERS = 8
+BATCH = 20
+# The lead has this id, and works for this share of the time, in turns of so many tasks.
+LEAD = 1000
+LEAD_SHARE = 15 / MINUTES
+LEAD_BATCH = 6
+# A careful team has so many people, who take turns with the gold labels.
+CAREFUL_PEOPLE = 4
+CAREFUL_CASES = ("news", "politics", "wnut17", "banking77")
+
+
+@cache
+def news(corpora: Corpora) -> tuple[Scenario, Split]:
+    """The gold labels, and the sentences that the busiest workers labelled, with their versions."""
+    folder = corpora.folder / "crowd/news"
+    export, gold, test = (
+        read_dataset(folder / it) for it in ("export.json", "gold.conll", "test.conll")
+    )
+    busiest = dict(Counter(each.annotator for each in export.annotations).most_common(WORKERS))
+    versions = defaultdict(list)
+    for each in (it for it in export.annotations if it.annotator in busiest):
+        spans = tuple(replace(span, question="") for span in each.spans)
+        versions[each.task_id].append(replace(each, spans=spans))
+    texts = {task: text for task, text in gold.texts.items() if task in versions}
+    gold = replace(
+        gold, texts=texts, annotations=[it for it in gold.annotations if it.task_id in texts]
+    )
+    scenario = defaults.scenario_with("news", gold, test, defaults.setup_of("news"), AUTO)
+    (split,) = scenario.splits
+    return scenario, replace(split, versions={task: tuple(versions[task]) for task in split.gold})
+
+
+class Project(Replay):
+    """A replay in which a lead may take a turn after each of the team's batches."""
+
+    def work_for(self, minutes: float, lead: str | None = None) -> Curve:
+        """The lead labels their `queue`, or tasks drawn at `random` from those of the team."""
+        self.gold = ANNOTATORS[STANDARD].work(replace(self.split, versions={}), self.settings.seed)
+        self.end, curve, by_lead = 60 * minutes, [], 0.0
+        while self.submit_all(self.state.queues[DEFAULT_STREAM].tasks[:BATCH]):
+            self.run_round()
+            while lead and by_lead < LEAD_SHARE * self.seconds:
+                began = self.seconds
+                self.check(self.state.queues[LEAD].again if lead == "queue" else self.unchecked())
+                by_lead += self.seconds - began or self.end
+            curve.append(self.point())
+        self.run_round()
+        return [*curve, self.point()]
+
+    def submit_all(self, tasks: tuple[int, ...]) -> bool:
+        for task in tasks:
+            if self.seconds + self.seconds_for(task) > self.end:
+                return False
+            self.submit(task)
+        return bool(tasks)
+
+    def unchecked(self) -> list[int]:
+        checked = {each.task_id for each in self.annotations if each.by_lead}
+        chance = np.random.default_rng([self.settings.seed, len(checked)])
+        return chance.permutation(sorted(self.done.keys() - checked)).tolist()
+
+    def check(self, tasks: list[int]) -> None:
+        for each in (self.gold[task] for task in tasks[:LEAD_BATCH]):
+            if self.seconds + each.lead_time <= self.end:
+                self.seconds += each.lead_time
+                own = {"annotator": LEAD, "by_lead": True, "submitted_at": self.seconds}
+                self.annotations.append(replace(each, id=len(self.annotations) + 1, **own))
+        self.run_round()
+
+
+def project(
+    scenario: Scenario, split: Split, seed: int, people: str, lead: bool = False
+) -> Project:
+    """`people` are the `workers`, the same taken `as given`, one `gold` person or a `careful` team.
+
+    Labels are taken as given where all seem to come from one person.
+    """
+    work = ANNOTATORS[STANDARD].work(split, seed)
+    if people != "workers":
+        count = CAREFUL_PEOPLE if people == "careful" else 1
+        authors = np.random.default_rng(seed).integers(1, count + 1, len(work)).tolist()
+        work = {
+            task: replace(work[task], annotator=who)
+            for task, who in zip(work, authors, strict=True)
+        }
+    settings = replace(scenario.settings, seed=seed, control_share=CONTROL_SHARE, least_depth=BATCH)
+    if lead:
+        settings = replace(settings, has_lead=True, leads=(LEAD,), tab_owners=(LEAD,))
+    return Project(split, settings, work)
+
+
+def news_curves(corpora: Corpora, people: str, lead: str | None = None) -> list[Curve]:
+    def one(seed: int) -> Curve:
+        scenario, crowd = news(corpora)
+        split = scenario.splits[0] if people in ("gold", "careful") else crowd
+        with threadpool_limits(1):
+            return project(scenario, split, seed, people, bool(lead)).work_for(MINUTES, lead)
+
+    return [kept(f"news {people} {lead} {seed}", partial(one, seed)) for seed in range(SEEDS)]
+
+
+def crowd(corpora: Corpora) -> str:
+    arms = {
+        "the workers' labels, taken as given": ("as given",),
+        "**through each person's errors**": ("workers",),
+        "15 of the minutes by a lead, on random tasks": ("workers", "random"),
+        "**15 of the minutes by a lead, on their queue**": ("workers", "queue"),
+        "gold labels throughout": ("gold",),
+    }
+    rows = []
+    for name, arm in arms.items():
+        curves = news_curves(corpora, *arm)
+        finals = [curve[-1].f1 for curve in curves]
+        spread = f"{fmean(finals):.3f} ({min(finals):.3f} to {max(finals):.3f})"
+        rows.append((name, spread, f"{alcs(curves, 60 * MINUTES).mean():.3f}"))
+        print(rows[-1], flush=True)
+    return markdown(("", f"F1 after {MINUTES} minutes", "ALC"), rows)
+
+
+def careful_row(corpora: Corpora, name: str) -> tuple[str, ...]:
+    minutes, _ = defaults.CLASS_CASES.get(name, (MINUTES, BATCH))
+
+    def one(seed: int) -> Curve:
+        scenario = defaults.scenario_of(corpora, name, AUTO)
+        with threadpool_limits(1):
+            return project(scenario, scenario.splits[0], seed, "careful").work_for(minutes)
+
+    if name == "news":
+        alone, team = (news_curves(corpora, each) for each in ("gold", "careful"))
+    else:
+        alone = defaults.curves_of(corpora, name, AUTO, "coverage")
+        team = [kept(f"careful {name} {seed}", partial(one, seed)) for seed in range(SEEDS)]
+    return name, *(f"{fmean(it[-1].f1 for it in curves):.3f}" for curves in (alone, team))
+
+
+def careful(corpora: Corpora) -> str:
+    rows = [careful_row(corpora, name) for name in CAREFUL_CASES]
+    return markdown(("Final F1", "Labels taken as given", f"{CAREFUL_PEOPLE} careful people"), rows)

@@ -1,0 +1,222 @@
+"""Learning from people who err, and seeing who does. All annotators here are simulated."""
+
+import random
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import Answer
+from labelthrift.demo.sentences import generate
+from labelthrift.engine.inference import Predictions
+from labelthrift.engine.learners.crf.likelihood import Likelihood
+from labelthrift.engine.measures.measure import measure
+from labelthrift.engine.people.spells import spells
+from labelthrift.engine.people.unread import noting_unread, unread_spells
+from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.engine.round import run_round
+from tests.support.team import Team, learn, pool_of, sample_team, spans_found
+
+SIZE, LABELLED, LEAD = 260, 160, 9
+UNSEEN = np.arange(200, SIZE)
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    return generate(SIZE)
+
+
+@pytest.fixture(scope="module")
+def pool(sentences):
+    return pool_of(sentences, TaskType.SPANS)
+
+
+def team_of(pool, sentences, given, count=LABELLED, **settings):
+    """Two people take turns. `given` makes each one's spans from the true ones."""
+    team = Team(pool, sentences, **{"strategy": "coverage"} | settings)
+    for task in range(count):
+        team.submit(task, 1 + task % 2, spans=given(1 + task % 2, sentences[task].spans))
+    team.run_round()
+    return team
+
+
+def second_misses(share):
+    chance = random.Random(0)
+    return lambda person, spans: tuple(it for it in spans if person == 1 or chance.random() > share)
+
+
+def recall(team):
+    found = spans_found(team.learned, team.pool.select(UNSEEN))
+    true = [team.sentences[row].spans for row in UNSEEN]
+    return sum(len({*a} & {*b}) for a, b in zip(found, true, strict=True)) / sum(map(len, true))
+
+
+def measured(team):
+    return measure(team.pool, team.annotations, team.settings, team.state)
+
+
+def test_the_loss_sums_over_every_tagging_that_people_may_have_meant():
+    chance = np.random.default_rng(0)
+    scores, observed = chance.normal(size=(2, 4, 3)).astype(np.float32)
+    steps = chance.normal(size=(3, 3)).astype(np.float32)
+
+    def log_total(emissions):
+        paths = map(np.array, product(range(3), repeat=4))
+        return logsumexp(
+            [emissions[range(4), it].sum() + steps[it[:-1], it[1:]].sum() for it in paths]
+        )
+
+    loss = Likelihood(np.zeros(4, int), 3, np.array([0, 4]), observed=observed)
+    total, by_scores, _ = loss(scores.copy(), steps)
+    assert total == pytest.approx(log_total(scores) - log_total(scores + observed), abs=1e-4)
+    nudged = scores.copy()
+    nudged[2, 1] += 0.01
+    assert (loss(nudged, steps)[0] - total) / 0.01 == pytest.approx(by_scores[2, 1], abs=0.01)
+
+
+def test_somebody_who_misses_much_is_learned_through_named_and_listed(pool, sentences):
+    team = team_of(pool, sentences, second_misses(0.7))
+    (rates,) = team.state.rates.values()
+    assert rates.are_fallible
+    assert rates.of(1).missed < 0.15 < 0.5 < rates.of(2).missed
+    as_given = team_of(pool, sentences, second_misses(0.7), strategy="cost-cause")
+    assert not as_given.state.rates
+    assert recall(team) > recall(as_given) + 0.05
+
+    figures = measured(team)
+    careful, careless = figures.people
+    assert careless.quality.high < careful.quality.low
+    assert not careful.spells
+    assert [(it.concern, it.is_current) for it in careless.spells] == [("misses", True)]
+    assert careless.typical_error.given is None
+    wrong = {it.task_id for it in team.annotations if it.spans != sentences[it.task_id].spans}
+    assert len(figures.recheck) > 25
+    assert sum(it.task in wrong and it.annotator == 2 for it in figures.recheck[:25]) >= 20
+
+
+def test_a_careful_team_gets_the_model_of_one_careful_person_and_no_concern(pool, sentences):
+    team = team_of(pool, sentences, lambda _, spans: spans)
+    alone = Team(pool, sentences, LABELLED, strategy="coverage")
+    alone.run_round()
+    assert team.model.trained_on == alone.model.trained_on
+    assert not any(each.spells for each in measured(team).people)
+
+
+def test_every_annotation_of_a_task_counts_unless_one_is_chosen(pool, sentences):
+    team = Team(pool, sentences, strategy="coverage")
+    for task in range(60):
+        team.submit(task, 1)
+        team.submit(task, 2)
+        team.submit(task, 3, spans=(), lead_time=30)
+    team.run_round()
+    assert recall(team) > 0.5
+    team.annotations = [replace(it, ground_truth=it.annotator == 3) for it in team.annotations]
+    team.run_round()
+    assert not team.learned.models
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_wrong_classes_are_laid_on_the_person_who_gives_them(exclusive):
+    team = sample_team(TaskType.CHOICES, SIZE, encoded=True, strategy="coverage")
+    team.switch(exclusive=exclusive, usually_one=False)
+    chance = random.Random(0)
+    for task in range(LABELLED):
+        guess = {"answers": (Answer((), chance.choice(team.question.labels)),)}
+        team.submit(task, 1 + task % 3, **guess if task % 3 == 2 else {})
+    true = {(at, team.sentences[row].specialty) for at, row in enumerate(UNSEEN)}
+
+    def f1(annotations):
+        models = learn(team.pool, annotations, team.settings).models
+        answers = Predictions(models, team.pool.select(UNSEEN)).answers()
+        found = {(at, each.label) for at, own in enumerate(answers) for each in own}
+        return 2 * len(found & true) / (len(found) + len(true))
+
+    assert f1(team.annotations) > f1([replace(it, annotator=1) for it in team.annotations]) + 0.03
+    *careful, guesser = measured(team).people
+    assert {it.concern for it in guesser.spells} == {"mislabels" if exclusive else "misses"}
+    assert all(not it.spells and it.quality.low > guesser.quality.high for it in careful)
+
+
+def test_unread_work_teaches_nothing_and_sets_no_pace_even_if_it_is_most_of_the_work(
+    pool, sentences
+):
+    team = Team(pool, sentences, 40, strategy="coverage")
+    team.run_round()
+    model, pace = team.model.trained_on, team.learned.times.personal[1]
+    for task in range(40, 186):
+        team.submit(task, lead_time=1.0, assisted=True)
+        if task == 54:
+            (spell,) = unread_spells(noting_unread(pool, team.annotations))
+            assert (spell.annotator, spell.is_current, len(spell.undone)) == (1, True, 15)
+    team.run_round()
+    assert team.model.trained_on == model
+    assert team.learned.times.personal[1] == pytest.approx(pace, rel=0.2, abs=0.2)
+    assert {it.task for it in measured(team).recheck if it.unread} == {*range(40, 186)}
+
+    for task in range(186, 196):
+        team.submit(task)
+    (spell,) = unread_spells(noting_unread(pool, team.annotations))
+    assert (spell.is_current, len(spell.annotations)) == (False, 146)
+    team.switch(strategy="cost-cause")
+    team.run_round()
+    assert team.learned.annotations == 196
+
+
+def test_neither_a_fast_colleague_nor_a_script_is_taken_for_unread(pool, sentences):
+    team = Team(pool, sentences, 40)
+    for task in range(40, 120):
+        team.submit(task, 2, lead_time=len(sentences[task].text.split()) / 3, assisted=True)
+        team.submit(task + 80, 3, lead_time=0.1)
+    assert not any(each.unread for each in noting_unread(pool, team.annotations))
+
+
+def test_a_spell_needs_much_evidence_and_outlasts_one_good_task():
+    assert not spells(np.array([2.0] * 5 + [-2] * 10 + [2] * 5)).any()
+    evidence = np.array([-2.0] * 3 + [2] * 6 + [-2] + [2] * 6 + [-2] * 4)
+    assert np.flatnonzero(spells(evidence)).tolist() == [*range(3, 16)]
+
+
+@pytest.mark.slow
+def test_a_lead_corrects_what_the_whole_team_gets_wrong_and_f1_is_about_the_lead(pool, sentences):
+    def shared_mistake(_, spans):
+        return tuple(replace(it, label="problem") if it.label == "test" else it for it in spans)
+
+    team = Team(pool, sentences, strategy="coverage", control_share=0.3)
+    while len(team.annotations) < 120:
+        team.run_round()
+        for task in team.queue()[:40] * (len(team.annotations) < 120):
+            team.submit(task, 1 + task % 2, spans=shared_mistake(0, sentences[task].spans))
+    team.switch(control_share=0.4, has_lead=True, leads=(LEAD,), tab_owners=(LEAD,))
+    team.run_round()
+    before, labelled = recall(team), {each.task_id for each in team.annotations}
+    assert measured(team).f1 is None
+
+    for _ in range(11):
+        again = team.state.queues[LEAD].again
+        assert {*again} <= labelled - {*team.state.queues[DEFAULT_STREAM].tasks}
+        for task in again:
+            team.submit(task, LEAD, by_lead=True)
+        arguments = team.annotations, team.settings, team.state, team.now, team.learned.models
+        team.learned, team.state = run_round(pool, *arguments)
+    assert recall(team) > before + 0.1
+    figures = measured(team)
+    assert figures.against_lead
+    assert figures.controls == 22 < figures.team_controls
+    commonest = figures.departures[0]
+    assert (commonest.team, commonest.lead, commonest.count) == ("problem", "test", commonest.of)
+    assert not figures.disagreements
+
+
+def test_a_task_to_redo_goes_to_somebody_else_and_stays_there(pool, sentences):
+    team = team_of(pool, sentences, lambda _, spans: spans, 30, redo=(5, 3, 4), control_share=0)
+    assert team.state.queues[DEFAULT_STREAM].tasks[:3] == (5, 3, 4)
+    for redo in ((5, 3, 4), (4, 3, 5)):
+        team.switch(tab_owners=(1, 2), redo=redo)
+        team.run_round()
+        assert [team.state.queues[it].again for it in (1, 2, DEFAULT_STREAM)] == [(5, 3), (4,), ()]
+    team.switch(redo=())
+    team.run_round()
+    assert not {3, 4, 5} & {*team.state.queued}
