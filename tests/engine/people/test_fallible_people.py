@@ -165,11 +165,11 @@ def test_unread_work_teaches_nothing_and_sets_no_pace_even_if_it_is_most_of_the_
     assert team.learned.annotations == 196
 
 
-def test_neither_a_fast_colleague_nor_a_script_is_taken_for_unread(pool, sentences):
+def test_neither_a_fast_colleague_nor_an_import_is_taken_for_unread(pool, sentences):
     team = Team(pool, sentences, 40)
     for task in range(40, 120):
         team.submit(task, 2, lead_time=len(sentences[task].text.split()) / 3, assisted=True)
-        team.submit(task + 80, 3, lead_time=0.1)
+        team.submit(task + 80, 3, lead_time=0.1, ground_truth=True)
     assert not any(each.unread for each in noting_unread(pool, team.annotations))
 
 

@@ -67,5 +67,5 @@ def _suspect(
         annotator=annotation.annotator,
         likely=item.likely,
         unread=annotation.unread,
-        seconds=round(float(log.seconds[place]), 1),
+        seconds=round(float(log.honest_seconds[place]), 1),
     )

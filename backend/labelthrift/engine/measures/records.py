@@ -130,7 +130,8 @@ class Person:
     # Medians over their latest annotations, and the prediction of a model that had not seen them.
     seconds: float | None
     predicted_seconds: float | None
-    ignored: int = 0  # lead times that are left out; `hours` has predictions for them
+    ignored: int = 0  # lead times that the options leave out; `hours` has predictions for them
+    unread: int = 0  # of the annotations
     quality: Estimate | None = None  # their F1 against what is probably true
     stretches: tuple[Stretch, ...] = ()
     typical_error: Confusion | None = None  # its `predicted` is the answer that is probably true
@@ -218,7 +219,7 @@ class Measurement:
     team_controls: int = 0  # those that anybody has, on which the saving is measured
     departures: tuple[Departure, ...] = ()
     # By each annotation's id, the chance that all its answers are right.
-    sureness: dict[int, float] = field(default_factory=dict)
+    sureness: dict[int, float] = field(default_factory=dict, hash=False)
 
     @property
     def basis(self) -> Basis:

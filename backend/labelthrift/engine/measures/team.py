@@ -33,8 +33,11 @@ def people(log: WorkLog) -> tuple[Person, ...]:
         seconds, expected = (
             _median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted)
         )
-        ignored = sum(not each.times for each in work)
-        found.append(Person(annotator, len(own), hours, recorded, seconds, expected, ignored))
+        unread = sum(each.unread for each in work)
+        ignored = sum(not (each.times or each.unread) for each in work)
+        found.append(
+            Person(annotator, len(own), hours, recorded, seconds, expected, ignored, unread)
+        )
     return tuple(found)
 
 
@@ -116,4 +119,5 @@ def rest_seconds(log: WorkLog) -> FloatArray:
     features = log.pool.time_features()
     predicted = robust.fit(replace(log.timings, features=features[log.work.rows])).seconds(features)
     # The model gives a typical time, and a total needs the mean. So scale by the hours so far.
-    return np.asarray(log.seconds.sum() / predicted[log.work.rows].sum() * predicted[log.rest])
+    scale = log.honest_seconds.sum() / predicted[log.work.rows].sum()
+    return np.asarray(scale * predicted[log.rest])

@@ -56,7 +56,10 @@ class WorkLog:
         self.tests = training_sets_of(pool, tests, settings, state, like=work)
         self.test_rows = tests.labelled_rows
         self.timings = timings_of(pool, work, self.questions)
-        _, self.seconds = outliers.clip(self.timings)  # of each submitted annotation
+        # For each submitted annotation: the seconds that honest work on it takes, and that it took.
+        _, self.honest_seconds = outliers.clip(self.timings)
+        recorded = np.array([each.lead_time for each in work.submitted], dtype=np.float64)
+        self.seconds = np.where(work.is_unread, recorded, self.honest_seconds)
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
         began: dict[int, float] = {}

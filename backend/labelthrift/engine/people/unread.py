@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, FloatArray, usable_seconds
+from labelthrift.core.values import Annotation, FloatArray
 from labelthrift.engine.people.spells import Spell, spells, spells_of
 from labelthrift.engine.pool import Pool
 
@@ -29,7 +29,8 @@ def noting_unread(
     pool: Pool, annotations: Sequence[Annotation], is_set_aside: bool = True
 ) -> list[Annotation]:
     """Mark the unread annotations. If they are set aside, they neither train nor set a pace."""
-    timed = [it for it in annotations if usable_seconds(it.lead_time) and not it.skipped]
+    # An import marks what it brings as ground truth, and its lead times may mean anything.
+    timed = [it for it in annotations if it.seconds and not (it.skipped or it.ground_truth)]
     if not timed:
         return list(annotations)
     timed.sort(key=lambda each: each.id)
@@ -38,7 +39,7 @@ def noting_unread(
         timed[place].id
         for own in (np.flatnonzero(people == each) for each in np.unique(people))
         for place in own[spells(evidence[own])].tolist()
-        if not (timed[place].by_lead or timed[place].confirmed or _has_own_spans(timed[place]))
+        if not (timed[place].by_lead or timed[place].confirmed)
     }
     changes = {"unread": True} | ({"trains": False, "times": False} if is_set_aside else {})
     return [replace(it, **changes) if it.id in unread else it for it in annotations]  # type: ignore[arg-type]
@@ -67,7 +68,7 @@ def _evidence(pool: Pool, timed: Sequence[Annotation]) -> FloatArray:
     evidence = (EVIDENCE_PER_LOG * np.log(limit / seconds)).clip(-MOST_EVIDENCE, MOST_EVIDENCE)
     # A line of a few words is quick to read too, so a second on it says nothing either way.
     evidence[(evidence < 0) & (seconds < 2 * SECONDS_TO_SUBMIT) & (seconds < usual / 2)] = 0
-    return np.where([_has_own_spans(each) for each in timed], -MOST_EVIDENCE, evidence)
+    return np.asarray(evidence)
 
 
 def _usual_pace(paces: FloatArray) -> float:
@@ -75,8 +76,3 @@ def _usual_pace(paces: FloatArray) -> float:
     paces = np.sort(paces)
     spent = paces.clip(max=np.quantile(paces, 0.95)).cumsum()  # a lunch break is no work
     return float(paces[spent.searchsorted(spent[-1] / 2)])
-
-
-def _has_own_spans(annotation: Annotation) -> bool:
-    """Whoever marks a span by hand has read the text, or else is a script."""
-    return bool(annotation.spans) and not annotation.assisted

@@ -58,7 +58,7 @@ class CrfLearner:
             return replace(model, trained_on=trained_on, warm_start=warm_start)
         if examples.sources:  # crfsuite can only take each label as it is given
             blank = Crf.blank(recipe, labels)
-            model = _descent(blank).from_nothing(blank, examples, MANY_ITERATIONS)
+            model = _descent(blank).from_nothing(blank, examples, _iterations(len(tags)))
             return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
         arrays = _trained_arrays(index, tags)
         return Crf(recipe, trained_on, *arrays, warm_start=WarmStart.of(examples))
@@ -66,6 +66,10 @@ class CrfLearner:
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         own = (arrays[name] for name in ARRAYS)
         return Crf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+
+
+def _iterations(tokens: int) -> int:
+    return FEW_ITERATIONS if tokens < MANY_TOKENS else MANY_ITERATIONS
 
 
 def _descent(start: Crf) -> Descent:
@@ -109,7 +113,7 @@ def fitted(sentences: list[list[list[str]]], columns: IntArray) -> Iterator[CRF]
         model = CRF(
             c1=L1_PENALTY,
             c2=L2_PENALTY,
-            max_iterations=FEW_ITERATIONS if len(columns) < MANY_TOKENS else MANY_ITERATIONS,
+            max_iterations=_iterations(len(columns)),
             all_possible_transitions=True,
             model_filename=str(Path(folder, "model")),
         )
