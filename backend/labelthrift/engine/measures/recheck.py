@@ -42,7 +42,7 @@ def to_recheck(
         is_checked = listed_since and each.updated_at > max(listed_since, each.submitted_at + 1)
         if lacking[place] >= LEAST_FOR_NEW_LABEL:
             listed.append((True, lacking[place], place))
-        elif not is_checked and (chance >= LEAST_CHANCE or each.unread):
+        elif not (is_checked or each.confirmed) and (chance >= LEAST_CHANCE or each.unread):
             listed.append((False, chance, place))
     listed.sort(key=lambda each: each[:2], reverse=True)
     return tuple(_suspect(log, facets, *each) for each in listed[:MOST_LISTED])

@@ -27,7 +27,7 @@ class Spell:
     until: float
     annotations: tuple[int, ...]  # their ids
     is_current: bool  # it reaches the person's latest work
-    undone: tuple[int, ...]  # those of its tasks that nobody else has labelled
+    undone: tuple[int, ...]  # those of its tasks that nobody else has labelled or confirmed
 
 
 def spells_of(
@@ -50,7 +50,9 @@ def spells_of(
                 until=max(each.submitted_at for each in run),
                 annotations=tuple(each.id for each in run),
                 is_current=run[-1] is own[-1],
-                undone=tuple(each.task_id for each in run if authors[each.task_id] == 1),
+                undone=tuple(
+                    it.task_id for it in run if authors[it.task_id] == 1 and not it.confirmed
+                ),
             )
 
 

@@ -13,6 +13,8 @@ from labelthrift.engine.pool import Pool
 # Nobody reads a text in less than this many seconds, plus one for so many words.
 SECONDS_TO_SUBMIT = 1.0
 WORDS_PER_SECOND = 10
+# So few words take no time to read.
+WORDS_AT_A_GLANCE = 4
 # A text's class may be plain from its first words, so only this many of them must be read.
 WORDS_FOR_A_CLASS = 30
 # Honest people differ in speed, but none is this many times as fast as the team's usual pace.
@@ -66,8 +68,9 @@ def _evidence(pool: Pool, timed: Sequence[Annotation]) -> FloatArray:
     usual = _usual_pace(seconds / effort) * effort
     limit = np.minimum(SECONDS_TO_SUBMIT + words / WORDS_PER_SECOND, usual / TOO_FAST)
     evidence = (EVIDENCE_PER_LOG * np.log(limit / seconds)).clip(-MOST_EVIDENCE, MOST_EVIDENCE)
-    # A line of a few words is quick to read too, so a second on it says nothing either way.
-    evidence[(evidence < 0) & (seconds < 2 * SECONDS_TO_SUBMIT) & (seconds < usual / 2)] = 0
+    # A few words are read at a glance, so a second on them says nothing either way.
+    is_quick = seconds < 2 * SECONDS_TO_SUBMIT
+    evidence[is_quick & ((words <= WORDS_AT_A_GLANCE) | (evidence < 0) & (seconds < usual / 2))] = 0
     return np.asarray(evidence)
 
 

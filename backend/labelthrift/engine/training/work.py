@@ -64,13 +64,12 @@ class Work:
         for _, places in groupby(training, lambda place: work[place].task_id):
             own = [*places]
             if len(own) > 1:
+                is_certain[own] = False  # confirming a task does not say which of them is right
                 team = [place for place in own if not work[place].by_lead]
                 truths = [place for place in team if work[place].ground_truth]
                 # An import marks all that it brings as ground truth, so only a single one settles.
                 if len(truths) == 1 < len(team):
                     team, is_certain[truths] = truths, True
-                # Only the annotation that stands for the task can have been confirmed.
-                is_certain[own[:-1]] = False
                 latest = {work[place].annotator: place for place in team}
                 own = sorted({*latest.values(), own[-1]})
             heard += own

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from labelthrift.core.selections import WorkFilter
 from labelthrift.service.live.state import ProjectState
 
@@ -10,7 +12,7 @@ def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
     """The likeliest errors come first.
 
     A task is redone once. So it is left alone if more people have labelled it than the project asks
-    for, or if a lead or the manager has said what is right.
+    for, or if a lead or the manager has said what is right. A test task is in no queue.
     """
     asked = {task: each.redo_after for task, each in state.reviews.items() if each.redo_after}
     whose, leads = (WorkFilter.parse(it) for it in (state.options.redo, state.options.lead))
@@ -19,10 +21,12 @@ def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
     by_task = defaultdict(list)
     for each in (it for it in state.annotations if not it.skipped):
         by_task[each.task_id].append(each)
+    ids = np.fromiter(by_task, np.int64)
+    tests = set(ids[state.settings.test_tasks.hold(ids)].tolist())
     wanted = [
         task
         for task, own in by_task.items()
-        if task in state.annotated
+        if task in state.annotated and task not in tests
         if own[-1].id <= asked.get(task, 0)
         or (all(it in whose for it in own) and len({it.annotator for it in own}) <= overlap)
         if not any(it in leads or it.confirmed for it in own)

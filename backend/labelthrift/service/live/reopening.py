@@ -46,10 +46,12 @@ def reopen_only(
     save()
     for task, each in list(known.items()):
         if task not in wanted:
-            tasks.set_overlap(studio, task, each.own, len(finishers[task]) >= each.own)
+            if each.ours != each.own:
+                tasks.set_overlap(studio, task, each.own, len(finishers[task]) >= each.own)
             del known[task]
         # Skips count too, because a project may be set to take a skip as finishing a task.
         elif each.ours != (ours := max(each.own, len(authors[task]) + 1)):
-            tasks.set_overlap(studio, task, ours, is_labelled=False)
+            if (each.ours or each.own) != ours:
+                tasks.set_overlap(studio, task, ours, is_labelled=False)
             known[task] = Reopened(each.own, remote.overlap, ours)
     save()

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.people.unread import unread_spells
+from labelthrift.engine.queues.second_opinions import without_second_opinions
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
@@ -43,10 +44,12 @@ def report_of(
     counts = Counter[str]()
     for each in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
         counts.update(each)
-    unfinished = None if ranked.queued else state.mirror.count_unfinished(overlap)
+    # A lead can always check more, and that keeps no project from being finished.
+    to_label = ranked if settings.redo else without_second_opinions(ranked)
+    unfinished = None if to_label.queued else state.mirror.count_unfinished(overlap)
     return Report(
         phase="ordering" if learned.can_order or not settings.questions else "warming-up",
-        reason=notes.reason(settings, learned, ranked, len(state.window.text_hashes), unfinished),
+        reason=notes.reason(settings, learned, to_label, len(state.window.text_hashes), unfinished),
         unfinished=unfinished,
         tasks=state.mirror.counts()[0],
         queued=len(ranked.queued),
