@@ -82,9 +82,11 @@ class WorkFilter:
         return {each.person for each in current if each.person is not None}
 
     def __contains__(self, annotation: Submitted) -> bool:
+        return self.names(annotation.annotator, annotation.submitted_at)
+
+    def names(self, annotator: int, moment: float) -> bool:
         return any(
-            person in (None, annotation.annotator) and start <= annotation.submitted_at <= end
-            for person, start, end in self.clauses
+            it.person in (None, annotator) and it.start <= moment <= it.end for it in self.clauses
         )
 
 

@@ -260,6 +260,13 @@ class ProjectOptions(BaseModel):
         WorkFilter.parse(words := words_of(texts))
         return tuple(words)
 
+    @field_validator("lead")
+    @classmethod
+    def _people(cls, words: tuple[str, ...]) -> tuple[str, ...]:
+        if any(each.person is None for each in WorkFilter.parse(words).clauses):
+            raise ValueError("a lead is a person, so give their id or email address")
+        return words
+
     def changed(self, changes: Mapping[str, object]) -> "ProjectOptions":
         """A copy with these changes, which may be text as a person typed it."""
         values = self.model_dump() | {name: _read(name, it) for name, it in changes.items()}

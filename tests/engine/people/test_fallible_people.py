@@ -173,6 +173,34 @@ def test_neither_a_fast_colleague_nor_an_import_is_taken_for_unread(pool, senten
     assert not any(each.unread for each in noting_unread(pool, team.annotations))
 
 
+def test_an_unread_task_counts_again_once_it_is_corrected(pool, sentences):
+    team = Team(pool, sentences, 40)
+    for task in range(40, 60):
+        team.submit(task, lead_time=0.7, updated_at=(team.now + 500) * (task == 50))
+    annotations = noting_unread(pool, team.annotations)
+    assert annotations[50].trains
+    assert [len(each.annotations) for each in unread_spells(annotations)] == [19]
+
+
+def test_a_weak_model_does_not_lay_its_mistakes_on_people():
+    team = sample_team(TaskType.CHOICES, 100, strategy="coverage")
+    for task in range(42):
+        team.submit(task, 1 + task % 2)
+    figures = measured(team)
+    assert [each.quality for each in figures.people] == [None, None]
+    assert not figures.recheck
+
+
+def test_one_slip_of_a_lead_does_not_move_the_whole_model(pool, sentences):
+    team = team_of(pool, sentences, lambda _, spans: spans, 42)
+    before = recall(team)
+    team.submit(
+        max(range(42), key=lambda it: len(sentences[it].spans)), LEAD, by_lead=True, spans=()
+    )
+    team.run_round()
+    assert recall(team) > before - 0.05
+
+
 def test_a_spell_needs_much_evidence_and_outlasts_one_good_task():
     assert not spells(np.array([2.0] * 5 + [-2] * 10 + [2] * 5)).any()
     evidence = np.array([-2.0] * 3 + [2] * 6 + [-2] + [2] * 6 + [-2] * 4)

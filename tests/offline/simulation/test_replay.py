@@ -16,6 +16,7 @@ from labelthrift.offline.simulation.annotators import ANNOTATORS
 from labelthrift.offline.simulation.effort import Effort
 from labelthrift.offline.simulation.replay import Pace
 from labelthrift.offline.simulation.scenario import Scenario, Setup
+from labelthrift.offline.simulation.team import Team
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
 from tests.support.team import learn, unnamed
 
@@ -117,6 +118,37 @@ def test_the_careless_annotator_misses_15_percent(scenario):
         for work in (work_of(split, "careless"), split.gold)
     )
     assert marked / gold == pytest.approx(0.85, abs=0.04)
+
+
+def test_the_team_errs_by_person_and_one_stops_reading(scenario):
+    split, done = scenario.splits[0], []
+    team = Team(ANNOTATORS["team"].team, split, seed=0)
+    for gold in split.gold.values():
+        done.append(team.answer(gold, done))
+
+    def share_kept(work):
+        true = [split.gold[each.task_id].spans for each in work]
+        return sum(len({*a.spans} & {*b}) for a, b in zip(work, true, strict=True)) / sum(
+            map(len, true)
+        )
+
+    own = {person: [each for each in done if each.annotator == person] for person in (1, 3, 4)}
+    assert share_kept(own[1]) > 0.85 > 0.65 > share_kept(own[3])
+    assert share_kept(own[4][:50]) > 0.75
+    assert all(not each.spans and each.lead_time < 4 for each in own[4][50:130])
+    assert len(own[4]) >= 130
+
+
+def test_an_export_is_replayed_as_the_people_who_made_it(sentences, tmp_path):
+    tasks = [exported(each, 10) for each in sentences[:60]]
+    for task in tasks:
+        task["annotations"].insert(0, {"completed_by": 2, "lead_time": 20, "result": []})
+    dataset = read_dataset(write_json(tmp_path / "export.json", tasks))
+    split = Scenario.build(dataset, None, Setup(language="xx")).splits[0]
+    first, second = (work_of(split, "recorded", seed).values() for seed in (0, 1))
+    assert len({each.annotator for each in first}) == 2
+    assert {each.lead_time for each in first if each.spans} == {10}
+    assert [each.annotator for each in first] != [each.annotator for each in second]
 
 
 def test_folds_cover_the_file_and_keep_documents_whole(scenario):

@@ -23,7 +23,29 @@ def overlaps(project):
     return {task["id"]: (task["overlap"], task["is_labeled"]) for task in tasks}
 
 
-@pytest.mark.parametrize("queues", ["shared", pytest.param("personal", marks=pytest.mark.slow)])
+def test_an_import_is_redone_and_a_new_overlap_still_reaches_every_task(
+    studio, backend, new_project
+):
+    project, other = new_project(generate(12)), studio.sign_up("other")
+    first, second, *_ = project.sentences
+    for task in (first, second):
+        project.submit(task, result=[], ground_truth=True)
+    backend.connect(project, "--redo", studio.admin.id, "--control-share", 0)
+    assert project.queue()[:2] == [first, second]
+    assert project.next_task(other) in (first, second)
+    project.submit(first, other)
+    backend.settled(project, annotations=3)
+    assert [overlaps(project)[it] for it in (first, second)] == [(1, True), (2, False)]
+    assert [it.ground_truth for it in backend.annotations(project)] == [False, True, False]
+
+    project.change(maximum_annotations=3)
+    backend.configure(project, "--redo", "none")
+    assert set(overlaps(project).values()) == {(3, False)}
+    assert project.settings()["maximum_annotations"] == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("queues", ["shared", "personal"])
 def test_unread_work_is_redone_blank_and_a_lead_checks_the_team(
     studio, backend, new_project, sign_in, chromium, queues, tmp_path
 ):

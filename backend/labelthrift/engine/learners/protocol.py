@@ -44,6 +44,7 @@ class Examples:
     versions: IntArray | None = None  # for each item: changes with its other annotations
     is_noisy: bool = False  # a model should not follow these examples closely
     is_by_lead: bool = False
+    stiffness: float = 1.0  # multiplies the penalty
 
     @property
     def stages(self) -> tuple["Examples", ...]:

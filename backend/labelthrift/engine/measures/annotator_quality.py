@@ -37,7 +37,7 @@ LEAST_USUAL_RATE = 0.03
 def with_quality(
     people: Sequence[Person], log: WorkLog, facets: Sequence[Judged]
 ) -> tuple[Person, ...]:
-    if not facets:
+    if not (facets := [each for each in facets if each.can_judge]):
         return tuple(people)
     work, found = log.work, []
     match_counts = np.sum([each.match_counts() for each in facets], axis=0)

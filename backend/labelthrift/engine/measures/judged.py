@@ -20,6 +20,8 @@ from labelthrift.engine.training.work import Work
 STRETCH = 30
 # So has the work that they did in less than this share of their usual time for such a text.
 HURRIED = 0.6
+# The models must agree this well with the probable truth, as an F1 of their probabilities.
+LEAST_SKILL = 0.25
 
 
 class Doubt(NamedTuple):
@@ -61,14 +63,21 @@ class Judged:
         self._right[firsts] = (1 - np.maximum.reduceat(self._wrong.sum(axis=1), firsts)).clip(min=0)
         self._bounds = seen.places.searchsorted(np.arange(first, len(work.submitted) + 1))
 
+    @property
+    def can_judge(self) -> bool:
+        """Whether the models know enough to say anything of people."""
+        prior, truth = (it[:, self.seen.labels >= 0] for it in (self.found.prior, self.found.truth))
+        return bool(2 * np.vdot(prior, truth) > LEAST_SKILL * (prior.sum() + truth.sum()))
+
     def sureness(self) -> FloatArray:
         """By annotation: the chance that all of its answers are right."""
         return np.exp(self._by_annotation(np.log(self._right + TINY)))
 
     def match_counts(self) -> FloatArray:
         """By annotation: how many answers it is expected to have right, has given, and should."""
-        is_answer = self._as_given == Outcome.KEPT
-        own = (self._by_annotation(each) for each in (self._right * is_answer, 1.0 * is_answer))
+        # An answer is no mistake where the true label was not offered, and is not counted.
+        is_answer = (self._as_given == Outcome.KEPT) * (1 - self._lacking.sum(axis=1))
+        own = (self._by_annotation(each) for each in (self._right * is_answer, is_answer))
         return np.column_stack([*own, true_answers(self.found.counts[self._first :])])
 
     def most_lacking(self) -> FloatArray:

@@ -16,7 +16,7 @@ MOST_LISTED = 2000
 # A new label has few examples, so a task is listed for it from this low probability on.
 LEAST_FOR_NEW_LABEL = 0.05
 # Any other task is listed from this chance of a mistake on.
-LEAST_CHANCE = 0.15
+LEAST_CHANCE = 0.3
 
 
 def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:

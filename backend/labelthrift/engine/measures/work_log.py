@@ -51,7 +51,8 @@ class WorkLog:
             each.update_rates()
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
-            pool, [replace(each, trains=True) for each in compress(work.submitted, is_test)]
+            pool,
+            [replace(each, trains=not each.unread) for each in compress(work.submitted, is_test)],
         )
         self.tests = training_sets_of(pool, tests, settings, state, like=work)
         self.test_rows = tests.labelled_rows

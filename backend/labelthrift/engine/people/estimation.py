@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.vectors import Floats
@@ -16,6 +16,9 @@ from labelthrift.engine.people.observations import Observations
 from labelthrift.engine.people.rates import CAREFUL, CERTAIN, Outcome, Rates
 
 ITERATIONS = 25
+CAREFUL_ITERATIONS = 12
+# Error rates are believed from this gain in log likelihood on.
+EVIDENCE_OF_ERRORS = 8.0
 # The estimate starts from these rates. From rates of 0 it would never find a mistake.
 FIRST_GUESS = Rates(0.1, 0.1, 0.003, 0.02)
 # The rates of a wider group count as much as this many of a narrower one's own answers.
@@ -28,10 +31,12 @@ CALIBRATION_PENALTY = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Estimated:
-    truth: Floats  # by item: the probability of each answer
+    prior: Floats  # by item: the model's probabilities, calibrated
+    truth: Floats  # by item: the same after what people gave
     given: Floats  # the log likelihoods of the observations that led to it
     counts: FloatArray  # for each annotation, how often it is expected to have had each outcome
     rates: list[FloatArray]  # for the team and then each grouping, with a row for each annotation
+    calibration: FloatArray  # the model's sharpness, and its bias towards giving something
 
 
 def estimate(
@@ -47,16 +52,29 @@ def estimate(
     """
     logs = np.log(probabilities.clip(min=LEAST_PROBABILITY), dtype=np.float32)
     features = np.stack([logs, np.broadcast_to(seen.labels >= 0, logs.shape)], dtype=np.float32)
-    calibration, rates = np.array([1.0, 0.0]), [np.tile(FIRST_GUESS, (len(is_certain), 1))]
-    for _ in range(ITERATIONS):
-        scores = np.tensordot(calibration.astype(np.float32), features, 1)
-        given = seen.log_likelihoods(np.where(is_certain[:, None], CERTAIN, rates[-1]))
-        given[is_unread[seen.places]] = 0
-        prior, truth = softmax(scores, axis=1), softmax(scores + seen.by_item(given), axis=1)
-        counts = seen.counts(truth, len(is_certain))
-        rates = _shrunk_rates(counts * ~(is_certain | is_unread)[:, None], groupings)
-        calibration += _newton_step(features, calibration, prior, truth)
-    return Estimated(truth, given, counts, rates)
+    is_fixed = (is_certain | is_unread)[:, None]
+
+    def fitted(calibration: FloatArray, first: Rates, steps: int) -> tuple[Estimated, float]:
+        """With its log likelihood. Rates that start as careful stay so."""
+        rates = [np.tile(first, (len(is_certain), 1))] * (1 + len(groupings))
+        for _ in range(steps):
+            scores = np.tensordot(calibration.astype(np.float32), features, 1)
+            given = seen.log_likelihoods(np.where(is_certain[:, None], CERTAIN, rates[-1]))
+            given[is_unread[seen.places]] = 0
+            joint = scores + seen.by_item(given)
+            prior, truth = softmax(scores, axis=1), softmax(joint, axis=1)
+            counts = seen.counts(truth, len(is_certain))
+            if first is not CAREFUL:
+                rates = _shrunk_rates(counts * ~is_fixed, groupings)
+            calibration = calibration + _newton_step(features, calibration, prior, truth)
+        likelihood = (logsumexp(joint, axis=1) - logsumexp(scores, axis=1)).sum(dtype=np.float64)
+        return Estimated(prior, truth, given, counts, rates, calibration), float(likelihood)
+
+    # A weak model disagrees with everybody. So people count as careful unless their mistakes
+    # explain the labels much better than the model's own doubt does.
+    careful, if_careful = fitted(np.array([1.0, 0.0]), CAREFUL, CAREFUL_ITERATIONS)
+    fallible, if_fallible = fitted(careful.calibration, FIRST_GUESS, ITERATIONS)
+    return fallible if if_fallible - if_careful > EVIDENCE_OF_ERRORS else careful
 
 
 def true_answers(counts: FloatArray) -> FloatArray:

@@ -1,6 +1,5 @@
 """Find the stretches of somebody's work in which they were in trouble."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -39,7 +38,8 @@ def spells_of(
     """`own` is one person's work, in its order."""
     if not any(in_trouble):
         return
-    authors = Counter(task for task, _ in {(each.task_id, each.annotator) for each in everybody})
+    others = (it for it in everybody if it.annotator != own[0].annotator)
+    done = {each.task_id for each in others if not (each.skipped or each.unread)}
     for is_spell, places in groupby(range(len(own)), in_trouble.__getitem__):
         if is_spell:
             run = [own[place] for place in places]
@@ -50,9 +50,7 @@ def spells_of(
                 until=max(each.submitted_at for each in run),
                 annotations=tuple(each.id for each in run),
                 is_current=run[-1] is own[-1],
-                undone=tuple(
-                    it.task_id for it in run if authors[it.task_id] == 1 and not it.confirmed
-                ),
+                undone=tuple(it.task_id for it in run if not (it.task_id in done or it.confirmed)),
             )
 
 

@@ -41,7 +41,7 @@ def noting_unread(
         timed[place].id
         for own in (np.flatnonzero(people == each) for each in np.unique(people))
         for place in own[spells(evidence[own])].tolist()
-        if not (timed[place].by_lead or timed[place].confirmed)
+        if not _is_vouched_for(timed[place])
     }
     changes = {"unread": True} | ({"trains": False, "times": False} if is_set_aside else {})
     return [replace(it, **changes) if it.id in unread else it for it in annotations]  # type: ignore[arg-type]
@@ -49,14 +49,22 @@ def noting_unread(
 
 def unread_spells(annotations: Sequence[Annotation]) -> tuple[Spell, ...]:
     """The annotations must have been through `noting_unread`."""
-    submitted = sorted((it for it in annotations if not it.skipped), key=lambda it: it.id)
+    submitted = sorted(
+        (it for it in annotations if not (it.skipped or _is_vouched_for(it))), key=lambda it: it.id
+    )
     people = sorted({each.annotator for each in submitted if each.unread})
     work = ([each for each in submitted if each.annotator == person] for person in people)
     return tuple(
         spell
         for own in work
-        for spell in spells_of("unread", own, [each.unread for each in own], submitted)
+        for spell in spells_of("unread", own, [each.unread for each in own], annotations)
     )
+
+
+def _is_vouched_for(annotation: Annotation) -> bool:
+    """Whoever has saved it again, or confirmed it, has read it."""
+    was_updated = annotation.updated_at > annotation.submitted_at + 1
+    return annotation.by_lead or annotation.confirmed or was_updated
 
 
 def _evidence(pool: Pool, timed: Sequence[Annotation]) -> FloatArray:

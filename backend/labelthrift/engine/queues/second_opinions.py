@@ -139,7 +139,8 @@ class SecondOpinions:
     def _to_redo(self, queues: Mapping[int, Queue], taken: set[int]) -> dict[int, list[int]]:
         """A task stays where it is. A new one goes to the shortest queue of a colleague at work."""
         others = queues.keys() - {DEFAULT_STREAM, SPARE, *self.settings.leads}
-        at_work = sorted(owner for owner in others if not queues[owner].idle)
+        is_usable = {each.annotator: each.trains for each in self.annotations}  # by their latest
+        at_work = sorted(it for it in others if not queues[it].idle and is_usable.get(it))
         wanted = dict.fromkeys(task for task in self.settings.redo if task not in taken)
         again = {
             owner: [

@@ -108,7 +108,7 @@ class RoundState:
     def noting_random_tasks(self, labelled: Set[int]) -> "RoundState":
         if not self.at_random:
             return self
-        served = set(self.queued) & labelled
+        served = set(self.queued).difference(self.again) & labelled
         return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
 
     def paused(self) -> "RoundState":

@@ -15,6 +15,7 @@ from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.people.observations import Observations
+from labelthrift.engine.people.rates import Outcome
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
@@ -142,7 +143,8 @@ class SpanTrainingSet(TrainingSet):
             last += 1
         # Where only the ends differ, both answers have the label.
         given = seen.given[first : last + 1].max() if seen.given[at] == 0 else seen.given[at]
-        likely = likely or int(truth[seen.item_numbers[first : last + 1]].argmax(axis=1).max())
+        if not likely and seen.outcomes[at, likely] == Outcome.MOVED:
+            likely = int(truth[seen.item_numbers[first : last + 1]].argmax(axis=1).max())
         labels = (self.question.labels[seen.labels[it]] if it else None for it in (given, likely))
         extent = int(index.starts[seen.items[first]]), int(index.ends[seen.items[last]])
         return Item((extent,), *labels)

@@ -26,6 +26,8 @@ from labelthrift.engine.training.work import Work
 RIGHT, PREDICTED, MARKED = range(3)
 # The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
 BELIEVED = 1e-4
+# With fewer of a lead's annotations than this, their change to the team's model is penalised more.
+FEW_BY_LEAD = 30
 
 
 class Item(NamedTuple):
@@ -88,7 +90,7 @@ class TrainingSet(ABC):
         has_both = 0 < work.is_by_lead[places].sum() < len(places)
         if not (self.rates.are_fallible or has_both or len(places) > len(rows)):
             return examples
-        seen, sources = self.observations(places), []
+        seen, sources = self.observations(places), list[Examples]()
         people, of_person = np.unique(work.people, return_inverse=True)
         rates = np.array([self.rates.of(each) for each in people.tolist()])[of_person]
         # Careful people are believed, and their rates would only say who wins a disagreement.
@@ -103,6 +105,9 @@ class TrainingSet(ABC):
                 others = np.bincount(own.item_numbers, own.given + 1).astype(np.int64) - given - 1
                 versions = others.reshape(len(source.targets), -1).sum(axis=1)
                 is_noisy = self.rates.are_fallible and not is_by_lead
+                if sources:  # nothing else keeps a lead's first tasks from moving the whole model
+                    few = FEW_BY_LEAD / len(np.unique(own.places))
+                    source = replace(source, stiffness=max(few, 1) ** 2)
                 sources.append(
                     replace(source, versions=versions, is_noisy=is_noisy, is_by_lead=is_by_lead)
                 )

@@ -95,6 +95,17 @@ def project_fingerprints(studio: Studio) -> dict[int, str]:
     return found
 
 
+def apply_overlap_again(studio: Studio, project: RemoteProject) -> None:
+    """Label Studio gives a higher overlap only to tasks that are above 1 already, if any are.
+
+    So all go back to 1 first, and the project ends with the setting that it had.
+    """
+    try:
+        studio.sdk.projects.update(project.id, maximum_annotations=1)
+    finally:
+        studio.sdk.projects.update(project.id, maximum_annotations=project.overlap)
+
+
 def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
     """All three go together, since hiding predictions alone would empty the model version."""
     studio.sdk.projects.update(

@@ -90,7 +90,7 @@ def as_csv(figures: Measurement) -> str:
             for it in figures.test_labels
         ),
         (
-            *("saving", saving.verdict, saving.hours, figures.controls),
+            *("saving", saving.verdict, saving.hours, max(figures.controls, figures.team_controls)),
             *(saving.value, saving.low, saving.high),
         ),
         *(

@@ -36,6 +36,10 @@ class Standing:
         found = [each for each in annotations if not each.skipped]
         if chosen := [each.id for each in found if is_chosen(review, each.id, each.submitted_at)]:
             found = [replace(each, ground_truth=each.id in chosen) for each in found]
+        elif review and review.doubted:
+            found = [
+                replace(it, ground_truth=False) if it.id == review.doubted else it for it in found
+            ]
         if review and (confirmed_at := review.confirmed_at):
             found = [replace(it, updated_at=max(it.updated_at, confirmed_at)) for it in found]
         # Somebody's later annotation replaces their own, and one that is not measured yet is new.

@@ -160,7 +160,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
     spells, leads = all_spells(report, measured), WorkFilter.parse(options.lead).people
     spells = [each for each in spells if each.annotator not in leads]
-    concerns = [*concern_sentences(spells, report.names, report.redo), *report.strays]
+    concerns = [*concern_sentences(spells, report, options), *report.strays]
+    concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
     warnings = [*concerns, *warnings_of(project, measured)]
     in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
     quality = {each.id: each.quality.value for each in measured.people if each.quality}

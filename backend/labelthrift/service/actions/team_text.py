@@ -1,11 +1,16 @@
 """Who needs help and what to do about it, in a manager's words."""
 
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Collection
 from datetime import UTC, datetime
 
+import numpy as np
+
+from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.engine.measures.records import Departure, Measurement
 from labelthrift.engine.people.rates import Concern
 from labelthrift.engine.people.spells import Spell
+from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import Report
 
 # What each concern is, and what to do. The gravest comes first.
@@ -20,6 +25,8 @@ CONCERNS: dict[Concern, tuple[str, str]] = {
         "Go through the guidelines with them, using their examples on the annotators' page.",
     ),
 }
+# Somebody whose last task is older than this has gone home.
+AT_WORK_SECONDS = 4 * 3600
 WITHOUT_LEAD = (
     "F1 is only agreement with the team, so it cannot show a mistake that everybody makes. Name "
     "somebody whose labels are right with --lead. A quarter of an hour of their time measures F1 "
@@ -40,20 +47,27 @@ def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
 
 
 def concern_sentences(
-    spells: Collection[Spell], names: Mapping[int, str], redone: Collection[int]
+    spells: Collection[Spell], report: Report, options: ProjectOptions
 ) -> list[str]:
-    """A spell is told of until the manager has acted: its tasks are redone, or on the way.
+    """A spell is told of while it goes on, until the manager has its tasks redone.
 
-    Unread work is told of after its end too, because its tasks have no usable labels.
+    Unread work is told of after its end too, as long as it leaves tasks without usable labels.
     """
     current, found = current_concerns(spells).values(), []
+    whose, tests = WorkFilter.parse(options.redo), TaskRanges.parse(options.test_tasks)
     for spell in (each for each in spells if each in current or each.concern == "unread"):
-        if undone := len({*spell.undone}.difference(redone)):
+        tasks = np.array(spell.undone, dtype=np.int64)
+        undone = len(np.setdiff1d(tasks[~tests.hold(tasks)], report.redo))
+        is_in_hand = whose.names(spell.annotator, spell.until) or np.isin(tasks, report.redo).any()
+        goes_on = spell.is_current and time.time() - spell.until < AT_WORK_SECONDS
+        if undone or (goes_on and not is_in_hand):
             what, advice = CONCERNS[spell.concern]
+            redo = f" To have {undone:,} tasks labelled again, add {_whose(spell)} to --redo."
             found.append(
-                f"{names.get(spell.annotator, 'Somebody')} "
-                f"{what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}. {advice} "
-                f"To have {undone:,} tasks labelled again, add {_whose(spell)} to --redo."
+                f"{report.names.get(spell.annotator, 'Somebody')} "
+                f"{what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}. {advice}"
+                + redo
+                * bool(undone)
             )
     return found
 

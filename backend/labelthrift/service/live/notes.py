@@ -60,7 +60,7 @@ def stop_advice(
             reason=f"Keep going: the lead has labelled {by_lead:,} of at least {FEWEST_BY_LEAD} "
             "tasks, so the model may have settled on a mistake of the team."
         )
-    reason = f"{stop_reason(stopping)} This is about the model that the lead has corrected."
+    reason = f"{stop_reason(stopping)} This is about the model with the lead's labels."
     return StopAdvice(stopping.advised, reason)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from labelthrift.labelstudio.api import tasks
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.api.projects import RemoteProject, apply_overlap_again
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Reopened
@@ -38,8 +38,9 @@ def reopen_only(
             store.save_reopened(dict(known))
             project.reopened = dict(known)
 
-    # A new overlap in the project's settings has replaced that of every task.
-    outdated = (task for task, each in known.items() if each.of_project != remote.overlap)
+    outdated = {task: each for task, each in known.items() if each.of_project != remote.overlap}
+    if outdated and all(each.own == each.of_project == 1 for each in outdated.values()):
+        apply_overlap_again(studio, remote)  # the manager's change has reached only our tasks
     known |= dict.fromkeys(outdated, Reopened(remote.overlap, remote.overlap))
     new = tasks.overlaps_of(studio, store.id, sorted({*wanted} - known.keys()))
     known |= {task: Reopened(overlap, remote.overlap) for task, overlap in new.items()}

@@ -18,7 +18,7 @@ from labelthrift.service.live.learn import large_fit, learn_in_round, needs_full
 from labelthrift.service.live.project_ordering import same_project, shows_ours
 from labelthrift.service.live.pull import pull
 from labelthrift.service.live.push import Push
-from labelthrift.service.live.redo import tasks_to_redo
+from labelthrift.service.live.redo import note_doubted, tasks_to_redo
 from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.live.stopwatch import Stopwatch
@@ -71,7 +71,7 @@ def _order(
         present=push.present(tabs, published),
         assisted=push.shows_anything,
         leads=tuple(sorted(push.leads & tabs.keys())),
-        redo=tasks_to_redo(state, overlap),
+        redo=tasks_to_redo(state, overlap, last.unread),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(
@@ -97,6 +97,7 @@ def _order(
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     watch.lap("rank")
+    note_doubted(state, {*ranked.again}.intersection(settings.redo))
     model = state.stored.model if state.stored else None
     unanswered = push.queues(ranked, tabs, model, pool, state.annotations)
     watch.lap("publish")
@@ -166,10 +167,13 @@ def _stand_aside(
             push.settings_and_tabs({}, RoundState())
         return
     warnings = push.own_settings()
-    if project.report.phase != OFF:
-        empty_queues(warnings)
-    if project.handover:  # a correction must still reach the model's labels
-        pull(studio, remote, push.publisher.versions, store, project)
+    try:
+        # A correction must still reach the model's labels, and a reopened task may be finished.
+        if project.handover or project.reopened:
+            pull(studio, remote, push.publisher.versions, store, project)
+    finally:
+        if project.report.phase != OFF:
+            empty_queues(warnings)
 
 
 def _watch_handover(store: ProjectStore, project: Project, written: int, controls: int) -> None:

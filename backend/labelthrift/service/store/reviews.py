@@ -40,6 +40,10 @@ class Reviews:
             for task_id, annotation_id in last_annotations.items():
                 self._set(session, task_id, redo_after=annotation_id)
 
+    def doubt(self, task_id: int, annotation_id: int) -> None:
+        with self._database.transaction() as session:
+            self._set(session, task_id, doubted=annotation_id)
+
     def stop_redoing(self) -> None:
         with self._database.transaction() as session:
             ours = update(Review).filter_by(project_id=self._project_id)
@@ -66,11 +70,13 @@ def reviewed(annotations: list[Annotation], reviews: Mapping[int, Review]) -> li
         for each in annotations
         if is_chosen(reviews.get(each.task_id), each.id, each.submitted_at)
     }
-    found = []
+    found, latest = [], {each.task_id: each.id for each in annotations}
     for each in annotations:
+        review = reviews.get(each.task_id)
         if each.task_id in chosen:
             each = replace(each, ground_truth=each.id == chosen[each.task_id])
-        review = reviews.get(each.task_id)
+        elif review and review.doubted == each.id and each.id < latest[each.task_id]:
+            each = replace(each, ground_truth=False)
         if review and review.confirmed_at and review.confirmed_at >= each.updated_at:
             each = replace(each, updated_at=review.confirmed_at, confirmed=True)
         found.append(each)

@@ -260,6 +260,7 @@ class Review(Base):
     chosen_submitted_at: Mapped[float | None]
     confirmed_at: Mapped[float | None]  # when its labels were said to be right
     redo_after: Mapped[int | None]  # it is to be labelled again, until it has a later annotation
+    doubted: Mapped[int | None]  # an annotation that was redone, and so is no ground truth
 
 
 class StoredUpload(Base):

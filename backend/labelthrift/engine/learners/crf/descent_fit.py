@@ -96,7 +96,7 @@ class Descent:
 
     def _for(self, examples: Examples) -> "Descent":
         if not examples.is_noisy:
-            return self
+            return replace(self, penalty=self.penalty * examples.stiffness)
         return replace(self, penalty=NOISY_PENALTY, miss_margin=self.miss_margin * NOISY_MARGIN)
 
     def fitted(

@@ -121,7 +121,7 @@ def _fitted(
         total = (losses * counts[:, None]).sum(dtype=np.float64)
         return float(total), np.vstack([scaled.T @ errors, vectors.T @ errors])
 
-    penalty = NOISY_PENALTY if examples.is_noisy else PENALTY
+    penalty = NOISY_PENALTY if examples.is_noisy else PENALTY * examples.stiffness
     weights = minimise(loss, weights, penalty, STEPS_FROM_LAST if start else STEPS)
     sparse, dense, (biases,) = np.split(weights, [len(used), -1])
     arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases

@@ -10,3 +10,4 @@ down_revision = "0010"
 def upgrade() -> None:
     op.add_column("projects", sa.Column("reopened", sa.Text()))
     op.add_column("reviews", sa.Column("redo_after", sa.BigInteger()))
+    op.add_column("reviews", sa.Column("doubted", sa.BigInteger()))
