@@ -28,6 +28,8 @@ RIGHT, PREDICTED, MARKED = range(3)
 BELIEVED = 1e-4
 # With fewer of a lead's annotations than this, their change to the team's model is penalised more.
 FEW_BY_LEAD = 30
+# With fewer than this, they are learned among the team's labels, so that a slip decides nothing.
+FEWEST_TO_OVERRULE = 5
 
 
 class Item(NamedTuple):
@@ -87,7 +89,8 @@ class TrainingSet(ABC):
         if not self.weighs_people:
             return examples
         places = work.heard[np.isin(work.rows[work.heard], rows)]
-        has_both = 0 < work.is_by_lead[places].sum() < len(places)
+        overrules = work.is_by_lead & (work.is_by_lead[places].sum() >= FEWEST_TO_OVERRULE)
+        has_both = 0 < overrules[places].sum() < len(places)
         if not (self.rates.are_fallible or has_both or len(places) > len(rows)):
             return examples
         seen, sources = self.observations(places), list[Examples]()
@@ -97,7 +100,7 @@ class TrainingSet(ABC):
         rates *= 1 if self.rates.are_fallible else BELIEVED
         rates[work.is_certain] = CERTAIN
         for is_by_lead in (False, True):
-            own = seen.only(work.is_by_lead[seen.places] == is_by_lead)
+            own = seen.only(overrules[seen.places] == is_by_lead)
             if len(own.items):
                 observed = own.by_item(own.log_likelihoods(rates))
                 given = own.likeliest_given(observed)
