@@ -41,6 +41,7 @@ PARTS = QUICK | {
     "defaults": defaults.spans,
     "classes": defaults.classes,
     "crowd": people.crowd,
+    "slowdown": people.slowdown,
     "careful": people.careful,
     "watching": watching.measure,
     "questions": questions.measure,

@@ -43,9 +43,9 @@ LONGEST_WATCH = 60
 # Careful teams give the same gold labels, so those of one seed share their order and their models.
 TEAMS_PER_SEED = 25
 CAREFUL_SEEDS = 4
-LOOKS_AT = (40, 80, 140, 220, 320, 440, 580)
+LOOKS_AT = (50, 100, 200, 350, 580)
 # With these rates, about a fifth of the tasks get a mistake.
-SLIPPING = tuple(Member(misses=each, swaps=each / 2) for each in (0.02, 0.04, 0.08, 0.16))
+SLIPPING = tuple(Member(misses=each, swaps=each / 2) for each in (0.03, 0.06, 0.12, 0.24))
 
 
 def judged(replay: Replay, annotations: Sequence[Annotation]) -> tuple[WorkLog, list]:
