@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Annotation, FloatArray, IntArray
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.people.unread import noting_unread
@@ -156,7 +156,12 @@ class Round:
             present=settings.present,
         ).queues(pending)
         again = SecondOpinions(
-            pool, activity.history, choosing, settings, replace(state, controls=drawn)
+            pool,
+            activity.history,
+            choosing,
+            settings,
+            replace(state, controls=drawn),
+            partial(self._doubts, models),
         )
         return replace(
             state,
@@ -168,6 +173,11 @@ class Round:
             ranked_at=self.now,
             at_random=ranker.is_random,
         )
+
+    def _doubts(self, models: Sequence[Fitted], rows: IntArray) -> tuple[FloatArray, FloatArray]:
+        questions, work = self._training_sets, self._work
+        doubts = sum((each.doubts(models, rows) for each in questions), np.zeros(len(rows)))
+        return doubts, timings_of(self.pool, work, questions).features[work.places(rows)]
 
     def _without_controls(
         self, models: tuple[Fitted, ...], recent: RecentScores | None

@@ -222,7 +222,7 @@ def test_a_lead_corrects_what_the_whole_team_gets_wrong_and_f1_is_about_the_lead
     before, labelled = recall(team), {each.task_id for each in team.annotations}
     assert measured(team).f1 is None
 
-    for _ in range(11):
+    for _ in range(14):
         again = team.state.queues[LEAD].again
         assert {*again} <= labelled - {*team.state.queues[DEFAULT_STREAM].tasks}
         for task in again:
@@ -232,7 +232,7 @@ def test_a_lead_corrects_what_the_whole_team_gets_wrong_and_f1_is_about_the_lead
     assert recall(team) > before + 0.1
     figures = measured(team)
     assert figures.against_lead
-    assert figures.controls == 22 < figures.team_controls
+    assert figures.controls == 21 < figures.team_controls
     commonest = figures.departures[0]
     assert (commonest.team, commonest.lead, commonest.count) == ("problem", "test", commonest.of)
     assert not figures.disagreements

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from labelthrift.core import bio
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
@@ -23,8 +21,6 @@ from labelthrift.engine.strategies.protocol import Units
 
 # A question whose predictions have settled counts for this much of one whose have not.
 SETTLED_WEIGHT = 0.25
-# For a lead, a word in a span counts as this much entropy, because the team may have it wrong.
-DOUBT_OF_ANSWER = 0.3
 
 
 class ScoredTasks:
@@ -71,15 +67,6 @@ class ScoredTasks:
         return [
             (it.question, *own) for it, own in zip(self._models, self._posteriors, strict=False)
         ]
-
-    def doubting_answers(self) -> Self:
-        """Count each span that a model finds as uncertain too, however sure the model is."""
-        for at, (view, posterior) in enumerate(self._posteriors):
-            if view.instances is None:
-                marked = posterior.probabilities @ (posterior.columns != bio.OUTSIDE)
-                uncertainty = posterior.uncertainty + DOUBT_OF_ANSWER * marked
-                self._posteriors[at] = view, replace(posterior, uncertainty=uncertainty)
-        return self
 
     def uncertainty(self, rows: IntArray) -> FloatArray:
         return self._added(

@@ -4,30 +4,29 @@ They stand at the front of the queues, behind the controls. The planner knows no
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice, takewhile
 
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Annotation, FloatArray, IntArray
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order
-from labelthrift.engine.queues.scored import ScoredTasks
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, Queue, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
-from labelthrift.engine.strategies import coverage
-from labelthrift.engine.strategies.protocol import Candidates
 
 # A lead's queue has this many of the team's tasks. Each one is reopened in Label Studio, and more
 # would only be chosen by an older model.
 FOR_A_LEAD = 6
 # One in this many of them is a control, so that a quarter of an hour gives an F1.
-TASKS_PER_CONTROL = 3
+TASKS_PER_CONTROL = 4
 # The others are chosen among so many of the team's latest tasks.
 MOST_CANDIDATES = 2000
+# A task without doubt still has this worth per second, since all may share a mistake.
+LEAST_WORTH = 1e-3
 # A queue has at most so many tasks to redo at a time.
 MOST_TO_REDO = 24
 
@@ -53,8 +52,13 @@ class SecondOpinions:
         learned: Learned,
         settings: RoundSettings,
         state: RoundState,
+        doubts: Callable[[IntArray], tuple[FloatArray, FloatArray]],
     ) -> None:
-        """`state` has the queues of the last round, and the controls of this one."""
+        """`state` has the queues of the last round, and the controls of this one.
+
+        For labelled rows, `doubts` gives how many answers the models doubt, and the time features.
+        """
+        self.doubts = doubts
         self.pool, self.annotations, self.learned = pool, annotations, learned
         self.settings, self.state = settings, state
 
@@ -90,7 +94,7 @@ class SecondOpinions:
         # They come in the controls' own order, so that those which a lead has done are a sample.
         waiting = np.array([*free.intersection(controls).difference(queue)], dtype=np.int64)
         at_random = iter(control_order(waiting, self.settings.seed))
-        chosen = self._ranked(lead, free.difference(controls, queue), checked, queue.copy())
+        chosen = self._ranked(lead, free.difference(controls, queue))
         while len(queue) < max(FOR_A_LEAD, self.settings.least_depth):
             work = checked.union(queue)
             is_due = len(work.intersection(controls)) * TASKS_PER_CONTROL <= len(work)
@@ -100,41 +104,21 @@ class SecondOpinions:
             queue.append(task)
         return queue
 
-    def _ranked(
-        self, lead: int, free: set[int], checked: set[int], queued: list[int]
-    ) -> Iterator[int]:
-        """Per second, the tasks with the most answers and doubts that no lead has seen the like of.
+    def _ranked(self, lead: int, free: set[int]) -> Iterator[int]:
+        """Drawn with chances in proportion to the doubt about the team's answers, per second.
 
-        A model is sure of a mistake that the whole team makes, so its answers count as doubts too.
+        The most doubtful alone would be a skewed sample, and the model follows a lead closely.
         """
-        pool, models = self.pool, self.learned.models
         latest = dict.fromkeys(
             it.task_id for it in reversed(self.annotations) if it.task_id in free
         )
-        tasks = pool.select(pool.rows(sorted(islice(latest, MOST_CANDIDATES))))
-        if not (models and latest):
-            yield from control_order(tasks.index.task_ids, self.settings.seed + 1)
-            return
-
-        def readable(task_ids: Sequence[int]) -> Pool:
-            rows = pool.rows(task_ids)
-            return pool.select(rows[pool.is_readable[rows]])
-
-        rows = np.arange(len(tasks.index))
-        done = partial(readable, sorted(checked.difference(self.state.controls)))
-        scored = ScoredTasks(tasks, models, self.state, rows >= 0, done).doubting_answers()
-        candidates = Candidates(
-            uncertainty=scored.uncertainty(rows),
-            seconds=self.learned.times.seconds(scored.time_features, [lead]),
-            topics=tasks.topics,
-            lottery=salted(tasks.index.task_ids, "lottery"),
-            served_topics=tasks.topics[:0],
-            entropy=lambda: scored.entropy(rows),
-            gap=lambda: scored.gaps(rows),
-            units=lambda: scored.units(rows, readable(queued)),
-            per_second=True,
-        )
-        yield from tasks.index.task_ids[coverage.rank(candidates)].tolist()
+        task_ids = np.array(sorted(islice(latest, MOST_CANDIDATES)), dtype=np.int64)
+        rows = self.pool.rows(task_ids)
+        doubts, features = self.doubts(rows)
+        worth = doubts / self.learned.times.seconds(features, [lead]) + LEAST_WORTH
+        # Sorting exponential waits by their rates draws without replacement.
+        waits = -np.log1p(-(salted(task_ids, f"lead {self.settings.seed}") / 2.0**64 / 1.001))
+        yield from task_ids[(waits / worth).argsort()].tolist()
 
     def _to_redo(self, queues: Mapping[int, Queue], taken: set[int]) -> dict[int, list[int]]:
         """A task stays where it is. A new one goes to the shortest queue of a colleague at work."""

@@ -10,7 +10,7 @@ import numpy as np
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import Annotation, BoolArray, IntArray
+from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted
 from labelthrift.engine.learners.protocol import Model, Refit
@@ -110,6 +110,15 @@ class QuestionTrainingSet:
     def totals(self, match_counts: IntArray) -> IntArray:
         """A row per task."""
         return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
+
+    def doubts(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
+        """For each of these ascending rows, how many of people's answers the models doubt."""
+        found = np.zeros(len(rows))
+        for each, model in self.paired(models):
+            seen = each.observations(each.work.places(rows))
+            given = each.probabilities(seen, [(rows, model)])[seen.item_numbers, seen.given]
+            np.add.at(found, rows.searchsorted(each.work.rows[seen.places]), 1 - given)
+        return found
 
     def offered(self, rows: IntArray) -> BoolArray:
         return np.hstack([each.offered(rows) for each in self.facets])
