@@ -15,7 +15,9 @@ from benchmarks.defaults import CONTROL_SHARE, MINUTES, SEEDS
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
-from labelthrift.engine.queues.state import DEFAULT_STREAM
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.training.questions import training_sets_of
+from labelthrift.engine.training.work import Work
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.curves import Curve, alcs
@@ -34,7 +36,7 @@ TIMED_ROUNDS = 20
 TIMED_AFTER = 1000
 # A careful team has so many people, who take turns with the gold labels.
 CAREFUL_PEOPLE = 4
-CAREFUL_CASES = ("news", "politics", "wnut17", "banking77")
+CAREFUL_CASES = ("politics", "wnut17", "ncbi-disease", "banking77")
 
 
 @cache
@@ -103,18 +105,13 @@ class Project(Replay):
 def project(
     scenario: Scenario, split: Split, seed: int, people: str, lead: bool = False
 ) -> Project:
-    """`people` are the `workers`, the same taken `as given`, one `gold` person or a `careful` team.
+    """`people` are the `workers`, the same taken `as given`, or one person with `gold` labels.
 
     Labels are taken as given where all seem to come from one person.
     """
     work = ANNOTATORS[STANDARD].work(split, seed)
     if people != "workers":
-        count = CAREFUL_PEOPLE if people == "careful" else 1
-        authors = np.random.default_rng(seed).integers(1, count + 1, len(work)).tolist()
-        work = {
-            task: replace(work[task], annotator=who)
-            for task, who in zip(work, authors, strict=True)
-        }
+        work = {task: replace(each, annotator=1) for task, each in work.items()}
     settings = replace(scenario.settings, seed=seed, control_share=CONTROL_SHARE, least_depth=BATCH)
     if lead:
         settings = replace(settings, has_lead=True, leads=(LEAD,), tab_owners=(LEAD,))
@@ -124,7 +121,7 @@ def project(
 def news_curves(corpora: Corpora, people: str, lead: str | None = None) -> list[Curve]:
     def one(seed: int) -> Curve:
         scenario, crowd = news(corpora)
-        split = scenario.splits[0] if people in ("gold", "careful") else crowd
+        split = scenario.splits[0] if people == "gold" else crowd
         with threadpool_limits(1):
             return project(scenario, split, seed, people, bool(lead)).work_for(MINUTES, lead)
 
@@ -151,24 +148,32 @@ def crowd(corpora: Corpora) -> str:
 
 
 def careful_row(corpora: Corpora, name: str) -> tuple[str, ...]:
-    minutes, _ = defaults.CLASS_CASES.get(name, (MINUTES, BATCH))
-
-    def one(seed: int) -> Curve:
-        scenario = defaults.scenario_of(corpora, name, AUTO)
+    """The default runs' tasks, dealt out at random. The rates follow the work, as in rounds."""
+    scenario, f1s, alarms = defaults.scenario_of(corpora, name, AUTO), [], 0
+    (split,) = scenario.splits
+    for run in defaults.runs_of(corpora, name, AUTO, "coverage"):
+        authors = np.random.default_rng(run.seed).integers(CAREFUL_PEOPLE, size=len(run.selected))
+        annotations = [
+            replace(split.gold[task], id=at, annotator=int(authors[at]))
+            for at, task in enumerate(run.selected)
+        ]
+        state, is_doubted = RoundState(), False
         with threadpool_limits(1):
-            return project(scenario, scenario.splits[0], seed, "careful").work_for(minutes)
-
-    if name == "news":
-        alone, team = (news_curves(corpora, each) for each in ("gold", "careful"))
-    else:
-        alone = defaults.curves_of(corpora, name, AUTO, "coverage")
-        team = [kept(f"careful {name} {seed}", partial(one, seed)) for seed in range(SEEDS)]
-    return name, *(f"{fmean(it[-1].f1 for it in curves):.3f}" for curves in (alone, team))
+            for count in range(BATCH, len(annotations) + BATCH, BATCH):
+                work = Work(split.pool, annotations[:count])
+                (question,) = training_sets_of(split.pool, work, scenario.settings, state)
+                state = RoundState(rates=question.update_rates())
+                is_doubted |= question.main.rates.are_fallible
+            of_team = question.fit(work.labelled_rows)
+            question.main.weighs_people = False
+            f1s.append([split.test.f1(it) for it in (question.fit(work.labelled_rows), of_team)])
+        alarms += is_doubted
+    return name, *(f"{each:.3f}" for each in np.mean(f1s, axis=0)), f"{alarms} of {len(f1s)}"
 
 
 def careful(corpora: Corpora) -> str:
-    rows = [careful_row(corpora, name) for name in CAREFUL_CASES]
-    return markdown(("Final F1", "Labels taken as given", f"{CAREFUL_PEOPLE} careful people"), rows)
+    columns = "F1, taken as given", f"As {CAREFUL_PEOPLE} people", "Runs that ever doubted somebody"
+    return markdown(("", *columns), [careful_row(corpora, name) for name in CAREFUL_CASES])
 
 
 def slowdown(corpora: Corpora) -> str:

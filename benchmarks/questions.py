@@ -1,4 +1,4 @@
-"""Files with several questions, and a language without spaces, as `simulate` takes them."""
+"""Files with several questions, as `simulate` takes them."""
 
 import json
 import subprocess
@@ -10,11 +10,8 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from tests.support.deployment import BIN
 
-CHINESE = "ner/chinese/train.jsonl --test ner/chinese/test.jsonl"
 MULTILINGUAL = "distilbert/distilbert-base-multilingual-cased"
 CASES = {
-    "Chinese, no encoder": f"{CHINESE} --seeds 3 --encoder none",
-    "Chinese, DistilBERT": f"{CHINESE} --seeds 3 --encoder {MULTILINGUAL}",
     "dutch-events, no encoder": "timed/dutch-events.json --encoder none",
     "dutch-events, DistilBERT": f"timed/dutch-events.json --encoder {MULTILINGUAL}",
     "leoka, MiniLM": f"timed/leoka.json --minutes 600 --encoder {PLAIN}",
@@ -26,7 +23,7 @@ def measure(corpora: Corpora) -> str:
     for name, arguments in CASES.items():
         found = kept(f"questions {name}", partial(_simulate, corpora, arguments))
         arms = found["baseline"], found["summary"]["coverage"]
-        for place, question in enumerate(arms[0]["questions"] or ["entities"]):
+        for place, question in enumerate(arms[0]["questions"]):
             figures = (arm["questions"].get(question, arm) for arm in arms)
             cells = (f"{each['alc']:.3f} / {each['final_f1']:.3f}" for each in figures)
             rows.append(("" if place else name, question, *cells))
