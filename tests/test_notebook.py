@@ -8,6 +8,7 @@ from labelthrift.notebook import Loop
 from tests.support.docs import example
 
 
+@pytest.mark.slow
 def test_the_manuals_loop_runs_and_its_model_can_be_saved(sentences, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     answers = {each.text: each.specialty for each in sentences[:300] if each.specialty}

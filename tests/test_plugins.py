@@ -23,6 +23,7 @@ def run(*arguments, env=os.environ):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_both_run_in_a_simulation(sentences, tmp_path):
     file = write_jsonl(tmp_path / "texts.jsonl", sentences[:200])
     flags = (

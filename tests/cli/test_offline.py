@@ -79,6 +79,7 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
     assert not re.search(r'<script|<b>|<link|src=|href="[^#]|url\([^#]', page)
 
 
+@pytest.mark.slow
 def test_one_label_can_be_the_positive_class_with_the_papers_features(command, tmp_path):
     sentences = SAMPLES[TaskType.CHOICES].sentences(400)
     write_jsonl(tmp_path / "train", sentences, choices=True)

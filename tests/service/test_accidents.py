@@ -113,6 +113,7 @@ def test_damaged_files_are_made_again_and_a_full_disk_stops_only_what_needs_it(
     assert ("model was damaged" in notes, "index" in notes) == (True, True)
     assert load_model(backend.database, project.id)
 
+    backend.settled(project, measuring=False)  # the small disk would hide its scratch folder
     cache, queue = backend.settings().model_dir / "cache", project.queue()
     with small_disk(cache, "400k") as is_mounted:
         if not is_mounted:

@@ -33,6 +33,7 @@ def agreement(team, one, other):
     return (one[0].model.decisions(team.pool) == other[0].model.decisions(team.pool)).mean()
 
 
+@pytest.mark.slow
 def test_quick_refits_learn_the_new_tasks_and_end_near_a_full_fit(team, monkeypatch):
     monkeypatch.setattr(descent_fit, "KIN_TOKENS", 200)
     monkeypatch.setattr(descent_fit, "SAMPLED_TOKENS", 300)

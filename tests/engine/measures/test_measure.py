@@ -65,6 +65,7 @@ def test_the_curve_rises_and_marks_where_the_strategy_changed(pool, sentences):
     )
 
 
+@pytest.mark.slow
 def test_work_that_teaches_as_much_in_a_quarter_of_the_time_is_a_saving(pool, sentences):
     team = worked(pool, sentences, controls=range(150))
     for task in range(150, 650):

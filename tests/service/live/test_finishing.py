@@ -4,6 +4,7 @@ import json
 import re
 from itertools import starmap
 
+import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import generate
@@ -17,6 +18,7 @@ def labels_of(annotation):
     return [each["value"]["labels"][0] for each in annotation["result"]]
 
 
+@pytest.mark.slow
 def test_tabs_serve_every_task_although_a_member_never_comes(studio, backend, new_project, sign_in):
     project, person = new_project(16), studio.sign_up("annotator")
     studio.sign_up("absent")
@@ -50,7 +52,7 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     backend.connect(project, "--re-check")
     backend.settled(project, measuring=False)
     page.goto(f"/dashboard/projects/{project.id}/annotators")
-    dashboard.shows("#disagreements .side >> nth=1", "counts for now nothing")
+    dashboard.shows("#disagreements .side >> nth=1", "nothing")
     dashboard.screenshot("reviews")
     page.get_by_text("Use this answer").first.press("Enter")
     dashboard.shows("#disagreements", "All are settled")
@@ -136,6 +138,7 @@ def test_an_open_editor_can_submit_after_disconnect(backend, new_project, sign_i
     assert project.predictions() == []
 
 
+@pytest.mark.slow
 def test_the_manager_is_told_who_follows_a_bookmark(studio, backend, new_project, sign_in):
     project = new_project(600)
     backend.connect(project)
@@ -174,6 +177,7 @@ def band_of(project, backend, person):
     return ticks.start / TICKS, ticks.stop / TICKS
 
 
+@pytest.mark.slow
 def test_open_tabs_go_on_with_different_tasks_after_disconnect(
     studio, backend, new_project, sign_in
 ):

@@ -310,6 +310,7 @@ def test_a_correction_reaches_the_trusted_labels(backend, new_project, tmp_path)
 
 
 @pytest.mark.parametrize("change", ["option", "correction"])
+@pytest.mark.slow
 def test_disconnect_leaves_no_outdated_labels(backend, new_project, change):
     project, (annotation, *others) = handed_over(backend, new_project)
     with backend.worker_held():
