@@ -21,6 +21,7 @@ from tests.support.deployment import wait_for
 from tests.support.docs import example
 from tests.support.kinds import Classified
 from tests.support.labelled_files import write_jsonl
+from tests.support.studio_api import region
 
 TRUSTED = "labelthrift-trusted"
 FLAGS = "--encoder", "none", "--language", "xx"
@@ -187,9 +188,9 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     wait_for(lambda: not trusted(project).get(edited), "the edited task's labels to go", pause=1)
     backend.settled(project, handing_over=False)
 
-    # Annotators who now mark nothing contradict the model on the controls that follow.
+    # Annotators who now mark only a first letter contradict the model on the controls that follow.
     backend.configure(project, "--control-share", 1)
-    project.result = lambda _: []
+    project.result = lambda task: [region(project.sentences[task].text, 0, 1, "test")]
     with backend.worker_held():
         for task in unlabelled[:8]:
             project.submit(task)
