@@ -110,9 +110,8 @@ class ClassTrainingSet(TrainingSet):
 
     def observations(self, places: IntArray) -> Observations:
         """Marked spans are those of the annotation that stands for a task, so only it is heard."""
-        others = np.setdiff1d(places, self.answered.annotations)[
-            : 0 if self.question.marked_in else None
-        ]
+        others = places[:0] if self.question.marked_in else places
+        others = np.setdiff1d(others, self.answered.annotations)
         parts = self.answered, answered_instances(self.instances, self.work, others, self.question)
         owners, instances, targets = (
             np.concatenate(each)

@@ -32,7 +32,7 @@ def current_rates(training_set: TrainingSet) -> TeamRates:
         return last
     rows = _latest_rows(training_set, team)
     folds = salted(training_set.tasks.index.task_ids[rows], "error rates") % FOLDS
-    seen = training_set.observations(work.heard[np.isin(work.rows[work.heard], rows)])
+    seen = training_set.observations(work.heard_of(rows))
     models = [(rows[folds == it], training_set.fit(rows[folds != it])) for it in np.unique(folds)]
     if not len(seen.items) or any(model is None for _, model in models):
         return TeamRates(annotations=len(team))

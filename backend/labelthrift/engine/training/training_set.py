@@ -61,7 +61,7 @@ class TrainingSet(ABC):
         self.work = work
         self.learner = learner_for(tasks.recipe)
         self.classes = known
-        self.weighs_people = False  # until it is, only the annotation that stands for a task trains
+        self.weighs_people = False  # if not, one annotation of each task trains, taken as given
         self.rates = TeamRates()
         self._offered = offered_to(work.submitted, question.labels, known)
         # Texts from elsewhere train every model. A label that none of them has was not offered.
@@ -88,7 +88,7 @@ class TrainingSet(ABC):
         work, examples = self.work, replace(self.examples(rows), refit=refit)
         if not self.weighs_people:
             return examples
-        places = work.heard[np.isin(work.rows[work.heard], rows)]
+        places = work.heard_of(rows)
         overrules = work.is_by_lead & (work.is_by_lead[places].sum() >= FEWEST_TO_OVERRULE)
         has_both = 0 < overrules[places].sum() < len(places)
         if not (self.rates.are_fallible or has_both or len(places) > len(rows)):

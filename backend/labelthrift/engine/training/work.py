@@ -75,6 +75,10 @@ class Work:
             heard += own
         return np.array(heard, dtype=np.int64), is_certain | self.is_by_lead
 
+    def heard_of(self, rows: IntArray) -> IntArray:
+        """Those of `heard` that are about these rows."""
+        return self.heard[np.isin(self.rows[self.heard], rows)]
+
     def places(self, rows: IntArray) -> IntArray:
         """Where the examples of these labelled rows are in `submitted`."""
         return np.fromiter(map(self.examples.__getitem__, rows.tolist()), np.int64)

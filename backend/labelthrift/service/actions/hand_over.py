@@ -170,7 +170,7 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     if project.options.lead:  # the promise is about a lead's labels
         leads = WorkFilter.parse(project.options.lead)
         checks = [each for each in checks if each in leads]
-    unread = {it for spell in project.report.unread for it in spell.annotations}
+    unread = project.report.unread_ids
     checks = [each for each in checks if each.id not in unread]
     counting = {each.task_id: each for each in sorted(checks, key=precedence)}
     names, wrong = {each.name for each in schema.questions}, 0

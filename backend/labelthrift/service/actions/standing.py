@@ -14,7 +14,7 @@ class Standing:
         """`sureness` is the last measurement's, by the ids of the annotations."""
         self._leads = WorkFilter.parse(project.options.lead)
         self._untrained = WorkFilter.parse(project.options.no_training_from)
-        self._unread = {it for spell in project.report.unread for it in spell.annotations}
+        self._unread = project.report.unread_ids
         self._sureness = sureness
 
     def is_by_lead(self, annotation: RemoteAnnotation) -> bool:

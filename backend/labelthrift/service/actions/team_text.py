@@ -10,6 +10,7 @@ from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.engine.measures.records import Departure, Measurement
 from labelthrift.engine.people.rates import Concern
 from labelthrift.engine.people.spells import Spell
+from labelthrift.engine.queues.activity import IDLE_SECONDS
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import Report
 
@@ -25,8 +26,6 @@ CONCERNS: dict[Concern, tuple[str, str]] = {
         "Go through the guidelines with them, using their examples on the annotators' page.",
     ),
 }
-# Somebody whose last task is older than this has gone home.
-AT_WORK_SECONDS = 4 * 3600
 WITHOUT_LEAD = (
     "F1 is only agreement with the team, so it cannot show a mistake that everybody makes. Name "
     "somebody whose labels are right with --lead. A quarter of an hour of their time measures F1 "
@@ -49,9 +48,9 @@ def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
 def concern_sentences(
     spells: Collection[Spell], report: Report, options: ProjectOptions
 ) -> list[str]:
-    """A spell is told of while it goes on, until the manager has its tasks redone.
+    """Warn of a spell while it goes on, until the manager has its tasks redone.
 
-    Unread work is told of after its end too, as long as it leaves tasks without usable labels.
+    Unread work gets a warning after its end too, as long as it leaves tasks without usable labels.
     """
     current, found = current_concerns(spells).values(), []
     whose, tests = WorkFilter.parse(options.redo), TaskRanges.parse(options.test_tasks)
@@ -59,15 +58,14 @@ def concern_sentences(
         tasks = np.array(spell.undone, dtype=np.int64)
         undone = len(np.setdiff1d(tasks[~tests.hold(tasks)], report.redo))
         is_in_hand = whose.names(spell.annotator, spell.until) or np.isin(tasks, report.redo).any()
-        goes_on = spell.is_current and time.time() - spell.until < AT_WORK_SECONDS
+        goes_on = spell.is_current and time.time() - spell.until < IDLE_SECONDS
         if undone or (goes_on and not is_in_hand):
             what, advice = CONCERNS[spell.concern]
             redo = f" To have {undone:,} tasks labelled again, add {_whose(spell)} to --redo."
             found.append(
                 f"{report.names.get(spell.annotator, 'Somebody')} "
                 f"{what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}. {advice}"
-                + redo
-                * bool(undone)
+                f"{redo if undone else ''}"
             )
     return found
 

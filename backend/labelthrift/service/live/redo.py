@@ -1,18 +1,19 @@
 """Which labelled tasks the manager wants somebody else to label."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 
 from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Annotation
-from labelthrift.engine.people.spells import Spell
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.store.reviews import Reviews
 
 
-def tasks_to_redo(state: ProjectState, overlap: int, unread: Iterable[Spell]) -> tuple[int, ...]:
+def tasks_to_redo(
+    state: ProjectState, overlap: int, unread_ids: Collection[int]
+) -> tuple[int, ...]:
     """The likeliest errors come first.
 
     A task is redone once. So it is left alone if more people have labelled it than the project asks
@@ -23,10 +24,9 @@ def tasks_to_redo(state: ProjectState, overlap: int, unread: Iterable[Spell]) ->
     if not (asked or whose.clauses):
         return ()
     untrained = WorkFilter.parse(state.options.no_training_from)
-    unusable = {each for spell in unread for each in spell.annotations}
     by_task: dict[int, list[Annotation]] = defaultdict(list)
     for each in (it for it in state.annotations if not it.skipped):
-        if not (by_task[each.task_id] and (each.id in unusable or each in untrained)):
+        if not (by_task[each.task_id] and (each.id in unread_ids or each in untrained)):
             by_task[each.task_id].append(each)  # work that trains nothing has redone nothing
     ids = np.fromiter(by_task, np.int64)
     tests = set(ids[state.settings.test_tasks.hold(ids)].tolist())

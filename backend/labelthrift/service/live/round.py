@@ -71,7 +71,7 @@ def _order(
         present=push.present(tabs, published),
         assisted=push.shows_anything,
         leads=tuple(sorted(push.leads & tabs.keys())),
-        redo=tasks_to_redo(state, overlap, last.unread),
+        redo=tasks_to_redo(state, overlap, last.unread_ids),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(

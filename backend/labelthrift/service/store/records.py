@@ -210,6 +210,11 @@ class Report:
     unread: tuple[Spell, ...] = ()
     redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
 
+    @property
+    def unread_ids(self) -> set[int]:
+        """The ids of the annotations that were submitted unread."""
+        return {each for spell in self.unread for each in spell.annotations}
+
     def advice_on(self, question: Question) -> StopAdvice:
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))
 
