@@ -12,6 +12,7 @@ import typer
 from benchmarks import (
     defaults,
     documents,
+    encoder_speed,
     fine_tuning,
     finishing,
     head_start,
@@ -40,6 +41,7 @@ QUICK = {
 PARTS = QUICK | {
     "defaults": defaults.spans,
     "classes": defaults.classes,
+    "encoder-speed": encoder_speed.measure,
     "crowd": people.crowd,
     "slowdown": people.slowdown,
     "careful": people.careful,

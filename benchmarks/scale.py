@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -29,8 +30,8 @@ from tests.support.studio_server import StudioServer
 SUBMITS = 20
 PAUSE_SECONDS = 1
 STATUS_REPEATS = 5
-# After the first order, memory is watched for so long, while the worker encodes and learns.
-WATCHED_SECONDS = 300
+# Memory is watched until the model uses the encoder, and for so long after that.
+WATCHED_SECONDS = 120
 # Each of so many projects has so many tasks, and somebody who submits one about this often.
 PROJECTS = 10
 TASKS_EACH = 3000
@@ -140,9 +141,11 @@ def first_order(corpora: Corpora) -> str:
             program = released_program(folder) if is_release else BIN / "labelthrift"
             with start(program, url) as trial:
                 first, peak = trial.connect(project, AUTO), 0.0
-                watched_until = time.monotonic() + WATCHED_SECONDS
+                watched_until = inf
                 while time.monotonic() < watched_until:
                     peak = max(peak, trial.worker_gib())
+                    if trial.report(project)["encoder"]:
+                        watched_until = min(watched_until, time.monotonic() + WATCHED_SECONDS)
                     time.sleep(1)
                 rows.append((name, trial.status(project)["encoder"], f"{first:.1f}", f"{peak:.2f}"))
     return markdown(("", "Encoder", "Seconds to the first order", "The worker's peak GiB"), rows)

@@ -67,7 +67,8 @@ def docs_in(*paths):
 def test_each_format_holds_what_was_learned(studio, backend, new_project, tmp_path):
     project = new_project(0, config=CONFIG)
     tasks = [task(number, is_labelled=number < 30) for number in range(34)]
-    copies = [json.loads(json.dumps(each).replace("asks", "ASKS ")) for each in tasks[:30]]
+    # The first three have no copy. If one were drawn as a control, its original would be left out.
+    copies = [json.loads(json.dumps(each).replace("asks", "ASKS ")) for each in tasks[3:30]]
     ids = project.import_tasks(tasks + copies)
     parcel, bill, edited, by_model = ids[0], ids[1], ids[2], ids[30]
     project.call(
@@ -109,11 +110,11 @@ def test_each_format_holds_what_was_learned(studio, backend, new_project, tmp_pa
     printed = predict(backend, project, tmp_path / "set.conll", "--accuracy", 1)
     assert "cannot" not in printed.stdout + printed.stderr
     converted = list(conll_ner_to_docs((tmp_path / "set.conll").read_text(), no_print=True))
-    assert [[it.label_ for it in doc.ents] for doc in converted] == [["Role", "Work_place"]] * 60
+    assert [[it.label_ for it in doc.ents] for doc in converted] == [["Role", "Work_place"]] * 57
 
-    backend.configure(project, "--test-tasks", parcel)
+    backend.configure(project, "--test-tasks", ids[3])
     assert (
-        "58 tasks to train on"
+        "55 tasks to train on"
         in predict(backend, project, tmp_path / "set.conll", "--accuracy", 1).stdout
     )
 
@@ -124,7 +125,7 @@ def test_each_format_holds_what_was_learned(studio, backend, new_project, tmp_pa
     assert written[2]["annotations"][0]["result"][0]["value"]["start"] == 2
     other = new_project(0, config=CONFIG)
     other.import_tasks(written)
-    assert (len(other.annotations()), len(other.predictions())) == (60, 4)
+    assert (len(other.annotations()), len(other.predictions())) == (57, 4)
 
     # Writing again replaces our own files, and never anybody else's.
     predict(backend, project, tmp_path / "set.spacy")
