@@ -27,6 +27,7 @@ from benchmarks import (
     span_stopping,
     speed,
     strategies,
+    suggestions,
     watching,
 )
 from benchmarks.corpora import Corpora
@@ -46,6 +47,9 @@ PARTS = QUICK | {
     "slowdown": people.slowdown,
     "careful": people.careful,
     "watching": watching.measure,
+    "suggestions": suggestions.as_in_the_study,
+    "trusting": suggestions.trusting,
+    "survey": suggestions.survey,
     "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,
     "evidence": head_start.evidence,

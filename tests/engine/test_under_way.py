@@ -73,16 +73,6 @@ def test_a_few_long_documents_end_the_warm_up(sentences):
     assert team.model is not None
 
 
-def test_pre_annotated_work_has_times_of_its_own(pool, sentences):
-    team = Team(pool, sentences)
-    for task in range(60):
-        team.submit(task, assisted=task % 2 == 1, lead_time=4 if task % 2 else 20)
-    team.run_round()
-    features = np.array([[1, 15, 2, 3, 60, 0]], dtype=float)
-    blank, assisted = (team.learned.times.seconds(features, [1], it) for it in (False, True))
-    assert (blank, assisted) == pytest.approx((20, 4), rel=0.25)
-
-
 def test_test_tasks_are_in_no_queue(pool, sentences):
     team = Team(pool, sentences, test_tasks=TaskRanges.parse("0-1489"), control_share=0.5)
     team.run_round()

@@ -46,7 +46,8 @@ def simulate(
     labels: Annotated[int | None, typer.Option(min=1, help="A budget in labels instead.")] = None,
     features: Annotated[Weighting, typer.Option(help="For choices.")] = Weighting.TFIDF,
     control_share: Annotated[
-        float | None, typer.Option(help="The part served at random: 0, or 0.1 with --live.")
+        float | None,
+        typer.Option(help="The part served at random: 0.1 with --live or suggestions."),
     ] = None,
     batch: Annotated[int, typer.Option(min=1, help="Labels between points of a curve.")] = 20,
     live: Annotated[
@@ -59,6 +60,9 @@ def simulate(
         bool, typer.Option(help="Have closest-init-pa divide by seconds.")
     ] = False,
     annotator: Annotated[str | None, typer.Option(help=f"One of {', '.join(ANNOTATORS)}.")] = None,
+    pre_annotate: Annotated[
+        str, typer.Option(help="Give the simulated annotators suggestions: auto, on or off.")
+    ] = "off",
     encoder: Annotated[str, typer.Option(help=OPTIONS["encoder"].help)] = AUTO,
     earlier: Annotated[Path | None, typer.Option(help=OPTIONS["earlier"].help)] = None,
     terms: Annotated[Path | None, typer.Option(help=OPTIONS["terms"].help)] = None,
@@ -81,9 +85,12 @@ def simulate(
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
         _check_writable(report, list(filter(None, (train, test, earlier, terms))))
-    share = (None if live else 0) if control_share is None else control_share
+    share = (
+        (None if live or pre_annotate != "off" else 0) if control_share is None else control_share
+    )
+    changes = {"control_share": share, "language": language, "encoder": encoder}
     options = ProjectOptions().changed(
-        {"control_share": share, "language": language, "per_second": per_second, "encoder": encoder}
+        changes | {"per_second": per_second, "pre_annotate": pre_annotate}
     )
 
     from labelthrift.cli import terminal
@@ -117,7 +124,8 @@ def simulate(
     setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
     setup = replace(setup, uploads=uploads, learn_from=learn_from, focus=tuple(focus or ()))
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
-    plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second)
+    suggest = options.suggest(dataset.job, has_theirs=False)
+    plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second, suggest)
     with terminal.progress("Indexing the texts", "Encoding") as advance:
         encoding = None
         # `auto` leaves the encoder out of a run with the paper's own features.

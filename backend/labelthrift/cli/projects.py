@@ -7,6 +7,7 @@ import typer
 from labelthrift.cli.option_flags import with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.service.options import as_text
 from labelthrift.service.settings import Settings
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ def _described(store: "ProjectStore") -> str:
         f"job {job}, strategy {options.strategy_for(job)}"
         f"{' per second' if options.per_second else ''}, encoder {options.encoder}, "
         f"{options.queues} queues, control share "
-        f"{options.control_share:g}, pre-annotation {'on' if options.pre_annotate else 'off'}"
+        f"{options.control_share:g}, pre-annotation {as_text(options.pre_annotate)}"
     )
 
 

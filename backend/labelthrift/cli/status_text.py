@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
 from labelthrift.service.actions.status import Status
+from labelthrift.service.options import as_text
 
 
 def status_text(status: Status) -> str:
@@ -26,7 +27,7 @@ def status_text(status: Status) -> str:
             else ""
         ),
         "Controls": f"{status.controls:,} labelled, share {status.control_share:g}",
-        "Pre-annotation": "on" if status.pre_annotate else "off",
+        "Pre-annotation": f"{as_text(status.pre_annotate)}. {status.suggestions_reason}",
         "Language": f"{status.language} ({tags})" if status.round else status.language,
     }
     if status.pa:

@@ -1,5 +1,6 @@
 """The values that every layer shares. Offsets are code points; times are epoch seconds."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from math import inf
 
@@ -49,6 +50,37 @@ class Answer:
     label: str
     question: str = ""
 
+    def rivals(self, other: "Answer") -> bool:
+        """Whether both answer one question about the same text, or about spans that overlap."""
+        pairs = zip(self.about, other.about, strict=False)
+        return self.question == other.question and all(
+            start < other_end and other_start < end
+            for (start, end), (other_start, other_end) in pairs
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """The suggestions that an annotation started from, by what its author did with each."""
+
+    accepted: tuple[Answer, ...] = ()
+    corrected: tuple[Answer, ...] = ()  # another answer took their place
+    deleted: tuple[Answer, ...] = ()
+
+    @classmethod
+    def of(cls, suggestions: Set[Answer], marks: Set[Answer]) -> "Offered":
+        added, wrong = marks - suggestions, suggestions - marks
+        corrected = {each for each in wrong if any(map(each.rivals, added))}
+        groups = suggestions & marks, corrected, wrong - corrected
+        return cls(*(tuple(sorted(each)) for each in groups))
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        return self.accepted + self.corrected + self.deleted
+
+
+NOTHING_OFFERED = Offered()
+
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
@@ -62,7 +94,7 @@ class Annotation:
     ground_truth: bool = False
     answers: tuple[Answer, ...] = ()
     updated_at: float = 0.0
-    assisted: bool = False  # it started from a pre-annotation
+    offered: Offered = NOTHING_OFFERED
     trains: bool = True  # False for a test task, and for work that the manager left out
     times: bool = True  # False where the manager has its lead time ignored
     confirmed: bool = False  # a manager has said that it is right
@@ -73,6 +105,11 @@ class Annotation:
     @property
     def seconds(self) -> float | None:
         return usable_seconds(self.lead_time) if self.times else None
+
+    @property
+    def assisted(self) -> bool:
+        """Whether it started from suggestions. Spans that are given are none."""
+        return bool(self.offered.answers)
 
     @property
     def marks(self) -> list[Answer]:

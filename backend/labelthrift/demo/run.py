@@ -36,12 +36,12 @@ The demo is running, on {tasks:,} sentences generated from templates. None is ab
 
 Click "Label All Tasks" and {instruction}.
 {state}
-Once there is a model, each Submit refits it and reorders the queue.
+Once there is a model, each Submit refits it and reorders the queue. Its answers are suggested
+once they are right often enough. Some tasks stay blank, because they measure the model.
 
 In another terminal:
   . {env_file}
   labelthrift status --project {project}
-  labelthrift configure --project {project} --pre-annotate
 
 Ctrl-C stops everything and deletes the demo's data."""
 

@@ -16,6 +16,7 @@ from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.offers import Offers
 from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
@@ -25,7 +26,9 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
 from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.engine.suggestions.track_record import after_work
 from labelthrift.engine.time_models import robust
+from labelthrift.engine.time_models.features import as_blank
 from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.engine.training.late_labels import following_config
 from labelthrift.engine.training.questions import QuestionTrainingSet, timings_of, training_sets_of
@@ -76,7 +79,9 @@ class Round:
         self._is_withheld = settings.test_tasks.hold(task_ids) | pool.is_earlier
         self.activity = Activity(annotations, joined_after, task_ids[self._is_withheld].tolist())
         state = noting_outside_work(state, self.activity, int(task_ids.max(initial=0)))
-        self.state = replace(state.noting_random_tasks(self.labelled), classes=classes)
+        suggestions = after_work(state.suggestions, settings.questions, annotations)
+        state = state.noting_random_tasks(self.labelled)
+        self.state = replace(state, classes=classes, suggestions=suggestions)
 
     @cached_property
     def _work(self) -> Work:
@@ -136,9 +141,9 @@ class Round:
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
         choosing = replace(learned, models=self._without_controls(models, recent))
-        ranker = Ranker(
-            pool, activity, choosing, settings, state, {*self.handed_over} - {*pending}, recent
-        )
+        offers = Offers(pool, activity, learned, settings, state)
+        closed = {*self.handed_over} - {*pending}
+        ranker = Ranker(pool, activity, choosing, settings, state, closed, recent, offers.pricing)
         queues, holds = Planner(
             previous=without_second_opinions(state),
             activity=activity,
@@ -163,7 +168,7 @@ class Round:
             replace(state, controls=drawn),
             partial(self._doubts, models),
         )
-        return replace(
+        ranked = replace(
             state,
             queues=again.added_to(queues),
             holds=holds,
@@ -173,11 +178,12 @@ class Round:
             ranked_at=self.now,
             at_random=ranker.is_random,
         )
+        return replace(ranked, suggestions=offers.for_queues(ranked, order))
 
     def _doubts(self, models: Sequence[Fitted], rows: IntArray) -> tuple[FloatArray, FloatArray]:
         questions, work = self._training_sets, self._work
         doubts = sum((each.doubts(models, rows) for each in questions), np.zeros(len(rows)))
-        return doubts, timings_of(self.pool, work, questions).features[work.places(rows)]
+        return doubts, as_blank(timings_of(self.pool, work, questions).features[work.places(rows)])
 
     def _without_controls(
         self, models: tuple[Fitted, ...], recent: RecentScores | None

@@ -11,6 +11,7 @@ from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.people.rates import TeamRates
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.engine.time_models.model import TimeModel
 
 
@@ -26,7 +27,8 @@ class RoundSettings:
     tab_owners: tuple[int, ...] = ()  # the annotators who have a personal queue
     present: tuple[int, ...] = ()  # those of them who may have opened their tab since it was filled
     least_depth: int = 0  # of each queue, where the annotators' pace would make it shallower
-    assisted: bool = False  # the editor shows pre-annotations
+    suggest: Suggest = Suggest.NONE
+    hidden_answers: tuple[str, ...] = ()  # the questions whose answers show only after a click
     test_tasks: TaskRanges = field(default_factory=TaskRanges)  # they are in no queue
     whole_tasks: bool = True  # False where several tasks are instances of one text
     focus: tuple[str, ...] = ()  # the labels that matter most

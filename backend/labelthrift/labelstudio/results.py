@@ -141,8 +141,3 @@ def _links(result: Sequence[object], question: Question, schema: Schema) -> Iter
                 for about in ways.get(str(rest.get("direction")), [ends]):
                     for kind in kinds if len(question.labels) > 1 else question.labels:
                         yield Answer(about, kind, question.name)
-
-
-def started_from_prediction(result: Iterable[object]) -> bool:
-    origins = (region.get("origin") for region in result if isinstance(region, dict))
-    return any(origin in ("prediction", "prediction-changed") for origin in origins)

@@ -74,6 +74,14 @@ class Schema:
         return list(dict.fromkeys(it for each in self.questions for it in each.descriptions))
 
     @property
+    def hidden_answers(self) -> tuple[str, ...]:
+        """The editor shows a span's own label, and any other answer about it only after a click."""
+        own = self.given and self.given.name
+        return tuple(
+            it.name for it in self.questions if it.job is TaskType.TYPING and it.name != own
+        )
+
+    @property
     def fewest_given(self) -> int:
         """With fewer given spans than this, a task teaches nothing."""
         return min(

@@ -8,7 +8,13 @@ import numpy as np
 from labelthrift.core.values import Annotation, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import outliers
-from labelthrift.engine.time_models.features import entity_counts, text_features, time_features
+from labelthrift.engine.time_models.features import (
+    edits_of,
+    entity_counts,
+    text_features,
+    time_features,
+    with_edits,
+)
 from labelthrift.engine.time_models.model import Timings
 
 ANY_ENTITY = ("entity",)
@@ -24,7 +30,8 @@ def entity_tags(index: TokenIndex, annotations: Sequence[Annotation]) -> IntArra
 def export_timings(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
     rows = index.task_ids.searchsorted([each.task_id for each in annotations])
     counts = entity_counts(entity_tags(index, annotations), index.lengths[rows])
-    features = time_features(text_features(index)[rows], *counts.T)
+    blank = time_features(text_features(index)[rows], *counts.T)
+    features = with_edits(blank, edits_of(annotations))
     seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
     return Timings(features, seconds, np.array([each.annotator for each in annotations]))
 

@@ -16,6 +16,7 @@ from labelthrift.core.selections import AUTO, NONE, TaskRanges, WorkFilter, word
 from labelthrift.core.uploads import Upload
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.labelstudio.given import is_foreign
 from labelthrift.labelstudio.layout import UnreadFile
 
@@ -82,11 +83,11 @@ class ProjectOptions(BaseModel):
         min_length=1,
         max_length=500,
     )
-    pre_annotate: bool = _option(
-        False,
+    pre_annotate: bool | None = _option(
+        None,
         Option(
             "Pre-annotate",
-            "Show the model's answers in tasks. People tend to accept those, which flatters F1.",
+            "Suggest the model's answers in tasks. auto does so while they help.",
             "usual",
             kind="switch",
             trains=False,
@@ -288,6 +289,16 @@ class ProjectOptions(BaseModel):
 
     def wants_recheck_tab(self, state: RoundState) -> bool:
         return bool(state.labels_added) if self.re_check is None else self.re_check
+
+    def suggest(self, job: TaskType, has_theirs: bool) -> Suggest:
+        """`auto` gives way to the team's own model, and leaves the papers' methods as published."""
+        if self.pre_annotate:
+            return Suggest.ALWAYS
+        if has_theirs:
+            return Suggest.THEIRS
+        strategy = STRATEGIES.get(self.strategy_for(job))
+        is_papers = self.encoder == NONE and strategy and strategy.published
+        return Suggest.NONE if self.pre_annotate is False or is_papers else Suggest.AUTO
 
     def strategy_for(self, job: TaskType) -> str:
         return chosen(self.strategy, job)

@@ -147,7 +147,7 @@ def test_unread_work_teaches_nothing_and_sets_no_pace_even_if_it_is_most_of_the_
     team.run_round()
     model, pace = team.model.trained_on, team.learned.times.personal[1]
     for task in range(40, 186):
-        team.submit(task, lead_time=1.0, assisted=True)
+        team.submit(task, lead_time=1.0)
         if task == 54:
             (spell,) = unread_spells(noting_unread(pool, team.annotations))
             assert (spell.annotator, spell.is_current, len(spell.undone)) == (1, True, 15)
@@ -168,7 +168,7 @@ def test_unread_work_teaches_nothing_and_sets_no_pace_even_if_it_is_most_of_the_
 def test_neither_a_fast_colleague_nor_an_import_is_taken_for_unread(pool, sentences):
     team = Team(pool, sentences, 40)
     for task in range(40, 120):
-        team.submit(task, 2, lead_time=len(sentences[task].text.split()) / 3, assisted=True)
+        team.submit(task, 2, lead_time=len(sentences[task].text.split()) / 3)
         team.submit(task + 80, 3, lead_time=0.1, ground_truth=True)
     assert not any(each.unread for each in noting_unread(pool, team.annotations))
 

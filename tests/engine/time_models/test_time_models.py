@@ -9,11 +9,11 @@ from labelthrift.core.tokens import Token
 from labelthrift.core.values import Task, usable_seconds
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import least_squares, robust
-from labelthrift.engine.time_models.features import text_features, time_features
+from labelthrift.engine.time_models.features import NAMES, text_features, time_features
 from labelthrift.engine.time_models.model import Timings
 from labelthrift.engine.training.work import TIME_FITS
 
-PER_WORD, PER_ENTITY = np.array([2, 1.0, 0, 0, 0, 0]), np.array([2, 0, 9.0, 0, 0, 0])
+PER_WORD, PER_ENTITY = np.pad([[2, 1.0, 0], [2, 0, 9.0]], ((0, 0), (0, len(NAMES) - 3)))
 
 
 def tasks(count, seed=0):

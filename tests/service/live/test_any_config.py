@@ -125,7 +125,7 @@ def test_the_answers_to_every_question_show_in_the_editor(backend, new_project, 
     some = notes(75)
     data = [{"text": each.text, "other": "Nothing to report."} for each in some]
     project = imported(new_project, config, data, map(result, some[:60]))
-    status = backend.connect(project, "--pre-annotate", "--strategy", "auto")
+    status = backend.connect(project, "--pre-annotate", "--strategy", "auto", "--control-share", 0)
     names = ["ner", "relations", "age", "mood", "stars", "best"]
     assert ([it["control"] for it in status["questions"]], status["unlearned"]) == (
         names,
@@ -138,7 +138,11 @@ def test_the_answers_to_every_question_show_in_the_editor(backend, new_project, 
     editor.screenshot("pre-annotated-questions")
     editor.submit()
     schema = backend.store(project).get().bookmark.schema
-    saved, true = editor.annotation["result"], result(note)
+    # The age of a span shows only when the span is clicked, so it is not suggested.
+    saved, true = (
+        editor.annotation["result"],
+        [it for it in result(note) if it.get("from_name") != "age"],
+    )
     for read in (spans_of, answers_of):
         assert sorted(read(saved, schema)) == sorted(read(true, schema))
 

@@ -13,7 +13,7 @@ from labelthrift.core.hashing import HashArray, salted, text_hash
 from labelthrift.core.questions import Question
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.token_features import TokenFeature, token_features
 
@@ -50,19 +50,34 @@ class Terms:
                 hashes += [_token_hash(token, is_exact) for token in tokens]
                 openers.append(_token_hash(tokens[0], is_exact=False))
                 labels.append(text_hash(label))
-        sizes, flat = np.array(lengths, dtype=np.int64), np.array(hashes, dtype=np.uint64)
-        firsts, keys = bounds_of(sizes)[:-1], np.zeros(len(sizes), np.uint64)
-        for place in range(sizes.max(initial=0)):
-            longer = sizes > place
-            keys[longer] = _followed_by(keys[longer], flat[firsts[longer] + place])
-        distinct = np.column_stack([keys, np.array(labels, dtype=np.uint64)])
-        _, order = np.unique(distinct, axis=0, return_index=True)
-        return cls(
-            keys=keys[order],
-            openers=np.array(openers, dtype=np.uint64)[order],
-            sizes=sizes[order],
-            labels=np.array(labels, dtype=np.int64)[order],
+        sizes = np.array(lengths, dtype=np.int64)
+        keys = _keys(np.array(hashes, dtype=np.uint64), sizes)
+        return cls._distinct(
+            keys, np.array(openers, dtype=np.uint64), sizes, np.array(labels, dtype=np.int64)
         )
+
+    @classmethod
+    def of_tokens(
+        cls,
+        index: TokenIndex,
+        firsts: IntArray,
+        stops: IntArray,
+        is_exact: BoolArray,
+        question: Question,
+        labels: IntArray,
+    ) -> "Terms":
+        """From runs of tokens, each with its label's place. An exact one matches only its case."""
+        openers = index.lexicon[index.lexemes[firsts], TokenFeature.WORD]
+        keys = phrase_keys(index, firsts, stops, is_exact)
+        return cls._distinct(keys, openers, stops - firsts, _label_hashes(question)[labels])
+
+    @classmethod
+    def _distinct(
+        cls, keys: HashArray, openers: HashArray, sizes: IntArray, labels: IntArray
+    ) -> "Terms":
+        pairs = np.column_stack([keys, labels.astype(np.uint64)])
+        _, order = np.unique(pairs, axis=0, return_index=True)
+        return cls(keys[order], openers[order], sizes[order], labels[order])
 
     def only(self, question: Question) -> "Terms":
         kept = np.isin(self.labels, _label_hashes(question))
@@ -97,6 +112,26 @@ class Terms:
             (labels[:, None] == _label_hashes(question)) & ~is_beaten[:, None]
         )
         return firsts[kept], stops[kept], places
+
+
+def phrase_keys(
+    index: TokenIndex, firsts: IntArray, stops: IntArray, is_exact: BoolArray | None = None
+) -> HashArray:
+    """The key of each run of tokens, which is the same in any letter case unless it is exact."""
+    tokens, owners = expand(firsts, stops)
+    words, shapes = index.lexicon[index.lexemes[tokens]].T[[TokenFeature.WORD, TokenFeature.SHAPE]]
+    if is_exact is not None:
+        words += shapes * is_exact[owners]
+    return _keys(words, stops - firsts)
+
+
+def _keys(tokens: HashArray, sizes: IntArray) -> HashArray:
+    """`tokens` has the hashes of one phrase after another."""
+    firsts, keys = bounds_of(sizes)[:-1], np.zeros(len(sizes), np.uint64)
+    for place in range(sizes.max(initial=0)):
+        longer = sizes > place
+        keys[longer] = _followed_by(keys[longer], tokens[firsts[longer] + place])
+    return keys
 
 
 def _is_abbreviation(term: str) -> bool:

@@ -12,7 +12,7 @@ from labelthrift.engine.measures.confusions import confusions
 from labelthrift.engine.measures.departures import departures
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.judged import judged_facets
-from labelthrift.engine.measures.quality import on_controls, on_test_set
+from labelthrift.engine.measures.quality import on_assisted_controls, on_controls, on_test_set
 from labelthrift.engine.measures.recheck import sureness_of, to_recheck
 from labelthrift.engine.measures.records import (
     CurvePoint,
@@ -22,6 +22,7 @@ from labelthrift.engine.measures.records import (
     Switch,
 )
 from labelthrift.engine.measures.saving import saving
+from labelthrift.engine.measures.time_spared import time_spared
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
@@ -84,6 +85,9 @@ def measure(
         against_lead=settings.has_lead,
         team_controls=len(log.sample),
         departures=departures(log),
+        by_suggestions=time_spared(log),
+        assisted_controls=len(log.assisted_controls),
+        assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
         sureness={
             each.id: round(sure, 3)
             for each, sure in zip(log.work.submitted, sureness.tolist(), strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 from labelthrift.core.values import IntArray
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, LabelScore
+from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, Estimate, LabelScore
 from labelthrift.engine.training.questions import QuestionTrainingSet
 from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
@@ -44,6 +44,14 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         )
 
     return _quality(held_out, with_curve, score)
+
+
+def on_assisted_controls(held_out: HeldOut) -> Estimate | None:
+    log = held_out.log
+    if len(log.assisted_controls) < FEWEST_SCORED:
+        return None
+    own = held_out.match_counts[np.isin(log.rows, log.assisted_controls)]
+    return estimate(held_out.training_set.totals(own))
 
 
 def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool) -> Quality:

@@ -103,6 +103,16 @@ class Saving:
 
 
 @dataclass(frozen=True)
+class TimeSpared:
+    """What suggestions have saved. The figures are negative for a loss."""
+
+    suggested: int = 0  # annotations that started from suggestions
+    blank: int = 0  # those that they are compared with
+    share: Estimate | None = None  # of the time that the suggested ones would have taken if blank
+    hours: float | None = None
+
+
+@dataclass(frozen=True)
 class Stretch:
     """A person's quality over some tasks in a row."""
 
@@ -218,6 +228,10 @@ class Measurement:
     against_lead: bool = False  # `controls` are then only those that a lead has labelled
     team_controls: int = 0  # those that anybody has, on which the saving is measured
     departures: tuple[Departure, ...] = ()
+    by_suggestions: TimeSpared = field(default_factory=TimeSpared)
+    # Controls that were labelled with suggestions are not among `controls`. These are theirs.
+    assisted_controls: int = 0
+    assisted_f1: Estimate | None = None
     # By each annotation's id, the chance that all its answers are right.
     sureness: dict[int, float] = field(default_factory=dict, hash=False)
 

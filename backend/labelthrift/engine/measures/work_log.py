@@ -75,7 +75,10 @@ class WorkLog:
         self.sample = self.rows[is_control]
         # With a lead, a model is scored against the lead's labels alone.
         is_right = work.is_by_lead[work.places(self.sample)] | (not settings.has_lead)
-        self.controls = self.sample[is_right]
+        # People keep some wrong suggestions, so such a control would flatter the model.
+        is_assisted = work.is_assisted[work.places(self.sample)]
+        self.controls = self.sample[is_right & ~is_assisted]
+        self.assisted_controls = self.sample[is_right & is_assisted]
         self.prior = self.rows[is_prior & ~is_control]
         is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
         self.chosen = self.rows[~(is_prior | is_control | is_outside)]
@@ -107,7 +110,7 @@ class WorkLog:
         if self.settings.job is not TaskType.CHOICES:
             return np.ones(len(rows), dtype=bool)
         originals = self.pool.index.originals
-        return np.isin(originals[rows], originals[self.controls])
+        return np.isin(originals[rows], originals[[*self.controls, *self.assisted_controls]])
 
     def trained_share(self, folds: int) -> float:
         """The share of the work that trains each model which scores a fold of the controls."""

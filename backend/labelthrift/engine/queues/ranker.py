@@ -21,6 +21,7 @@ from labelthrift.engine.sizes import BATCH_SIZE, batch_tasks
 from labelthrift.engine.strategies import coverage
 from labelthrift.engine.strategies.protocol import Candidates
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
+from labelthrift.engine.suggestions.pricing import NO_SUGGESTIONS, Pricing
 
 # Of a pool with more tokens, a model of spans scores a random part, and another after each batch.
 MOST_SCORED_TOKENS = 2_000_000
@@ -38,8 +39,9 @@ class Ranker:
         state: RoundState,
         handed_over: Collection[int] = (),
         recent: RecentScores | None = None,
+        pricing: Pricing = NO_SUGGESTIONS,
     ) -> None:
-        self._recent, self._orders = recent, 0
+        self._recent, self._orders, self._pricing = recent, 0, pricing
         self.pool = pool
         self.activity = activity
         self.learned = learned
@@ -64,9 +66,7 @@ class Ranker:
         batch = self.activity.current_batch(batch_tasks(whole))
         candidates = Candidates(
             uncertainty=scored.uncertainty(rows),
-            seconds=self.learned.times.seconds(
-                scored.time_features[rows], people, settings.assisted
-            ),
+            seconds=self.learned.times.seconds(scored.time_features[rows], people),
             topics=part.topics[rows],
             lottery=salted(part.index.task_ids[rows], f"lottery {settings.seed}"),
             served_topics=whole.topics[whole.rows(batch + in_hand)],
@@ -103,7 +103,8 @@ class Ranker:
         # resemble them, and the model looks worse on the controls than it is on other texts.
         others = [it for it in self.activity.first_labelled if it not in self.state.controls]
         if self._recent and part is whole.readable and self._may_reuse_scores:
-            self._recent.refresh(part, self.learned.models, len(self.activity.first_labelled))
+            labelled = len(self.activity.first_labelled)
+            self._recent.refresh(part, self.learned.models, labelled, self._pricing)
         else:
             self._recent = None
         return ScoredTasks(
@@ -113,6 +114,7 @@ class Ranker:
             self.is_open[whole.rows(part.index.task_ids)],
             lambda: self._readable(whole.rows([*earlier, *others])),
             self._recent,
+            self._pricing,
         )
 
     @property

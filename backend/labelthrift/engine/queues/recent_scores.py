@@ -9,6 +9,7 @@ from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.inference import Fitted, Predictions
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.sizes import BATCH_SIZE
+from labelthrift.engine.suggestions.pricing import Pricing
 
 # This many tasks from the top of the last order are scored again, with at most this share of the
 # pool's tokens. Only they can reach the head of a queue.
@@ -25,6 +26,7 @@ class RecentScores:
     def __init__(self) -> None:
         self.uncertainty: list[FloatArray] = []
         self.entities: list[FloatArray] = []  # as `Predictions.expected_entities` gives them
+        self.edits: FloatArray = np.zeros((0, 3))  # as `Pricing.edits` gives them
         self.without_controls: list[Fitted] = []  # the models of classes that made the last order
         self._pool: Pool | None = None
         self._keys: list[object] = []
@@ -32,9 +34,11 @@ class RecentScores:
         self._next_row = 0
         self._leaders: list[IntArray] = []
 
-    def refresh(self, pool: Pool, models: Sequence[Fitted], labelled: int) -> None:
+    def refresh(
+        self, pool: Pool, models: Sequence[Fitted], labelled: int, pricing: Pricing
+    ) -> None:
         """The models must be about all the pool's tokens. `labelled` counts the tasks so far."""
-        keys: list[object] = [each.question for each in models]
+        keys: list[object] = [*(each.question for each in models), *pricing.least_confidence]
         size = len(pool.index)
         share = (labelled - self._labelled) / min(BATCH_SIZE, max(MOST_GROWTH * labelled, 1))
         if pool is self._pool and keys == self._keys and 0 <= share < 1:
@@ -45,11 +49,12 @@ class RecentScores:
             for at, entities in enumerate(predicted.expected_entities()):
                 self.uncertainty[at][tokens] = predicted.posterior(models[at]).uncertainty
                 self.entities[at][rows] = entities
+            self.edits[rows] = pricing.edits(predicted)
             self._next_row += len(turn)
         else:
             predicted = Predictions(models, pool)
             self.uncertainty = [predicted.posterior(each).uncertainty for each in models]
-            self.entities = predicted.expected_entities()
+            self.entities, self.edits = predicted.expected_entities(), pricing.edits(predicted)
         self._pool, self._keys, self._labelled = pool, keys, labelled
 
     def note_order(self, rows: IntArray, is_first: bool) -> None:

@@ -18,6 +18,8 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.queues.units import NeighbourUnits, WordUnits
 from labelthrift.engine.stopping.rule import Stopping
 from labelthrift.engine.strategies.protocol import Units
+from labelthrift.engine.suggestions.pricing import NO_SUGGESTIONS, Pricing
+from labelthrift.engine.time_models.features import with_edits
 
 # A question whose predictions have settled counts for this much of one whose have not.
 SETTLED_WEIGHT = 0.25
@@ -34,6 +36,7 @@ class ScoredTasks:
         is_open: BoolArray,
         labelled: Callable[[], Pool],
         recent: RecentScores | None = None,
+        pricing: Pricing = NO_SUGGESTIONS,
     ) -> None:
         """With `recent` scores no model is run, and only the uncertainty is known."""
         self.tasks, self._is_open, self._labelled = tasks, is_open, labelled
@@ -43,11 +46,11 @@ class ScoredTasks:
             self._posteriors = [
                 (predicted.view(it), predicted.posterior(it)) for it in self._models
             ]
-            entities = predicted.expected_entities()
+            entities, edits = predicted.expected_entities(), pricing.edits(predicted)
         else:
             unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
             self._posteriors = [(tasks, Posterior(it, *unknown)) for it in recent.uncertainty]
-            entities = recent.entities
+            entities, edits = recent.entities, recent.edits
         layers = Counter(each.question.name for each in self._models)
         self._weights = [
             (SETTLED_WEIGHT if state.stopping.get(it.key, Stopping()).advised else 1)
@@ -60,7 +63,7 @@ class ScoredTasks:
                 (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
             ]
             self._weights = [1]
-        self.time_features = tasks.time_features(entities)
+        self.time_features = with_edits(tasks.time_features(entities), edits)
 
     @property
     def posteriors(self) -> list[tuple[Question, Features, Posterior]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from labelthrift.core.questions import Question
 from labelthrift.engine.people.rates import TeamRates
 from labelthrift.engine.stopping.rule import Stopping
+from labelthrift.engine.suggestions.records import Suggestions
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
 DEFAULT_STREAM = 0
@@ -69,6 +70,7 @@ class RoundState:
     classes: dict[str, Classes] = field(default_factory=dict)  # by the question's key
     stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
     rates: dict[str, TeamRates] = field(default_factory=dict)  # by the facet's key
+    suggestions: Suggestions = field(default_factory=Suggestions)
 
     @property
     def labels_added(self) -> dict[str, float]:
@@ -90,6 +92,11 @@ class RoundState:
     def again(self) -> list[int]:
         """The queued tasks that somebody has labelled already."""
         return [task for queue in self.queues.values() for task in queue.again]
+
+    @property
+    def must_be_blank(self) -> set[int]:
+        """A task that measures the model, or checks somebody's work, never has suggestions."""
+        return {*self.controls, *self.again}
 
     def on_the_way_to(self, new: "RoundState") -> "RoundState":
         """What to store before publishing, which may stop half way with either order in place."""
@@ -118,6 +125,7 @@ class RoundState:
             random_tasks=self.random_tasks,
             classes=self.classes,
             rates=self.rates,
+            suggestions=Suggestions(records=self.suggestions.records),
             seen=self.seen,
             outside=self.outside,
         )

@@ -1,13 +1,23 @@
-"""The five time features of Wei et al., summed over the sentences of a task."""
+"""The five time features of Wei et al., and the edits that a task's suggestions call for."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import Annotation, FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.token_features import TokenFeature
 
-NAMES = ("constant", "words", "entities", "entity words", "summed IDF", "syntactic entropy")
+OF_BLANK_TASK = ("constant", "words", "entities", "entity words", "summed IDF", "syntactic entropy")
+# The first is 1 for a task that has any suggestion. The others count suggestions. Their prices are
+# what they take beyond labelling the same task from nothing, so they may be below 0.
+EDITS = ("with suggestions", "accepted", "corrected", "deleted")
+NAMES = (*OF_BLANK_TASK, *EDITS)
+IS_EDIT = np.isin(NAMES, EDITS)
+ENTITIES = NAMES.index("entities")
+# However many suggestions are right, a task takes this share of its time without them.
+LEAST_SHARE_OF_BLANK = 0.1
 
 
 def text_features(index: TokenIndex) -> FloatArray:
@@ -18,8 +28,31 @@ def text_features(index: TokenIndex) -> FloatArray:
 
 
 def time_features(text: FloatArray, entities: FloatArray, entity_words: FloatArray) -> FloatArray:
-    """A row per task, in the order of NAMES."""
-    return np.column_stack([np.ones(len(text)), text[:, 0], entities, entity_words, text[:, 1:]])
+    """A row per task, in the order of NAMES. The tasks are blank."""
+    ones, edits = np.ones(len(text)), np.zeros((len(text), len(EDITS)))
+    return np.column_stack([ones, text[:, 0], entities, entity_words, text[:, 1:], edits])
+
+
+def with_edits(features: FloatArray, edits: FloatArray) -> FloatArray:
+    """`edits` has a row per task, with how many suggestions are accepted, corrected and deleted."""
+    return np.column_stack([features[:, ~IS_EDIT], edits.any(axis=1), edits])
+
+
+def as_blank(features: FloatArray) -> FloatArray:
+    return np.asarray(features * ~IS_EDIT)
+
+
+def edits_of(annotations: Iterable[Annotation]) -> FloatArray:
+    offers = (each.offered for each in annotations)
+    counts = [(len(each.accepted), len(each.corrected), len(each.deleted)) for each in offers]
+    return np.array(counts, dtype=np.float64).reshape(-1, 3)
+
+
+def bounded(features: FloatArray, prices: FloatArray) -> FloatArray:
+    """The features, scaled down from the blank task's where these prices would save too much."""
+    least = LEAST_SHARE_OF_BLANK * as_blank(features)
+    is_too_cheap = features[:, IS_EDIT].any(axis=1) & (features @ prices < least @ prices)
+    return np.where(is_too_cheap[:, None], least, features)
 
 
 def entity_counts(tags: IntArray, lengths: IntArray) -> FloatArray:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from labelthrift.core.values import FloatArray
-from labelthrift.engine.time_models.features import NAMES
+from labelthrift.engine.time_models.features import OF_BLANK_TASK
 from labelthrift.engine.time_models.model import TimeModel, Timings
 
 # With fewer times than this an annotator is priced by the team's fit.
-FEWEST_TIMES = 2 * len(NAMES)
+FEWEST_TIMES = 2 * len(OF_BLANK_TASK)
 
 
 def fit(timings: Timings) -> TimeModel:

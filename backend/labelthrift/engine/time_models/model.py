@@ -6,16 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
-from labelthrift.engine.time_models.features import NAMES
+from labelthrift.engine.time_models.features import NAMES, bounded
 
 SHORTEST_PREDICTION = 0.5
-# Added to a user's id for their pre-annotated work. It is more than any id.
-ASSISTED = 2**40
-
-
-def pace_key(annotator: int, assisted: bool) -> int:
-    """Names a person's fit. Correcting pre-annotations has its own, as it takes another time."""
-    return annotator + ASSISTED * assisted
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +34,11 @@ class TimeModel:
     team: FloatArray
     personal: dict[int, FloatArray]
 
-    def seconds(
-        self, features: FloatArray, annotators: Collection[int] = (), assisted: bool = False
-    ) -> FloatArray:
+    def seconds(self, features: FloatArray, annotators: Collection[int] = ()) -> FloatArray:
         """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
-        own = self.personal.get
-        people = [
-            own(pace_key(each, assisted), own(pace_key(each, not assisted), self.team))
-            for each in annotators
-        ]
-        predicted = features @ np.transpose(people or [self.team])
-        return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=1))
+        people = [self.personal.get(each, self.team) for each in annotators] or [self.team]
+        predicted = np.array([bounded(features, prices) @ prices for prices in people])
+        return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=0))
 
     def seconds_of(self, timings: Timings) -> FloatArray:
         """The prediction for each row, by its own annotator."""

@@ -9,7 +9,8 @@ import numpy as np
 from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray, precedence
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import least_squares, robust
-from labelthrift.engine.time_models.model import TimeFit, Timings, pace_key
+from labelthrift.engine.time_models.features import edits_of, with_edits
+from labelthrift.engine.time_models.model import TimeFit, Timings
 
 TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
 
@@ -41,6 +42,10 @@ class Work:
     @cached_property
     def is_by_lead(self) -> BoolArray:
         return np.array([each.by_lead for each in self.submitted], dtype=bool)
+
+    @cached_property
+    def is_assisted(self) -> BoolArray:
+        return np.array([each.assisted for each in self.submitted], dtype=bool)
 
     @cached_property
     def is_unread(self) -> BoolArray:
@@ -84,5 +89,5 @@ class Work:
         return np.fromiter(map(self.examples.__getitem__, rows.tolist()), np.int64)
 
     def timings(self, features: FloatArray) -> Timings:
-        people = np.array([pace_key(each.annotator, each.assisted) for each in self.submitted])
-        return Timings(features, self._seconds, people)
+        """`features` are those of the blank tasks."""
+        return Timings(with_edits(features, edits_of(self.submitted)), self._seconds, self.people)

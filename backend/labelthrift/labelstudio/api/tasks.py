@@ -1,14 +1,14 @@
 """Read tasks with their annotations and predictions, page by page."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.given import ForeignPrediction
-from labelthrift.labelstudio.results import started_from_prediction, with_whole_offsets
+from labelthrift.labelstudio.results import with_whole_offsets
 
 PAGE_SIZE = 2000
 # The ids travel in the URL, which servers and proxies cut off at about 4,000 characters.
@@ -35,8 +35,10 @@ class RemoteAnnotation:
     skipped: bool
     ground_truth: bool
     updated_at: float
-    assisted: bool  # it began with a suggestion
     edited_by_other: bool = False  # somebody other than its author was the last to update it
+    # The result of the prediction that it started from, if that still exists. It may change later
+    # while the annotation does not, so it is left out of the annotation's fingerprint.
+    shown: list[object] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -173,34 +175,30 @@ def _predictions(task: Any) -> list[ForeignPrediction]:
 
 
 def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteTask]:
-    # Work from our queue always has a parent prediction, which is usually empty. Where no region
-    # says that it was suggested, only the parent itself tells.
-    in_doubt = [
+    with_parents = [
         task.id
         for task in page
         if task.predictions is None
-        and any(
-            it.get("parent_prediction") and not started_from_prediction(it.get("result") or [])
-            for it in task.annotations or []
-        )
+        and any(each.get("parent_prediction") for each in task.annotations or [])
     ]
-    fetched = predictions_of(studio, project_id, in_doubt)
+    fetched = predictions_of(studio, project_id, with_parents)
     return [_task(task, fetched.get(task.id) or _predictions(task)) for task in page]
 
 
 def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
-    suggestions = {each.id for each in parents if each.result}
-    annotations = [_annotation(each, suggestions) for each in task.annotations or []]
+    predicted = {each.id: each.result for each in parents}
+    annotations = [_annotation(each, predicted) for each in task.annotations or []]
     meta = task.meta if isinstance(task.meta, dict) else {}
     updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
     return RemoteTask(task.id, task.data or {}, annotations, _predictions(task), updated_at, meta)
 
 
-def _annotation(fields: dict[str, Any], suggestions: set[int]) -> RemoteAnnotation:
+def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> RemoteAnnotation:
     result = fields["result"] if isinstance(fields.get("result"), list) else []
     author = fields.get("completed_by") or UNKNOWN_ANNOTATOR
     submitted_at = datetime.fromisoformat(fields["created_at"]).timestamp()
     updated_at = datetime.fromisoformat(fields["updated_at"]).timestamp()
+    shown = predicted.get(fields.get("parent_prediction") or 0)
     was_updated = updated_at > submitted_at + SAVING_SECONDS
     return RemoteAnnotation(
         id=fields["id"],
@@ -211,6 +209,6 @@ def _annotation(fields: dict[str, Any], suggestions: set[int]) -> RemoteAnnotati
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
         updated_at=updated_at,
-        assisted=fields.get("parent_prediction") in suggestions or started_from_prediction(result),
         edited_by_other=was_updated and fields.get("updated_by") not in (None, author),
+        shown=with_whole_offsets(shown) if isinstance(shown, list) else None,
     )

@@ -16,7 +16,7 @@ from labelthrift.engine.learners.crf.learner import CrfLearner
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import outliers, robust
-from labelthrift.engine.time_models.features import NAMES, text_features
+from labelthrift.engine.time_models.features import EDITS, ENTITIES, IS_EDIT, NAMES, text_features
 from labelthrift.engine.training.work import TIME_FITS
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.offline.cost.figures import HOUR, AnnotatorPace, Cost, Driver, Outlier, Remaining
@@ -124,10 +124,16 @@ class CostStudy:
             Question(TaskType.SPANS, ANY_ENTITY), self.pool.select(self.rows[places]), tags
         )
         crf = CrfLearner().fit(examples, None)
+        # Other tasks are taken to have suggestions as often as these, and as many for each entity.
+        totals = self.timings.features[known].sum(axis=0)
 
         def features(rows: IntArray) -> FloatArray:
             tasks = self.pool.select(rows)
-            return tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
+            found = tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
+            any_at_all, *counts = np.flatnonzero(IS_EDIT)
+            found[:, any_at_all] = totals[any_at_all] / known.sum()
+            found[:, counts] = found[:, [ENTITIES]] * totals[counts] / max(totals[ENTITIES], 1)
+            return found
 
         return features
 
@@ -153,7 +159,8 @@ class CostStudy:
     def _drivers(self) -> list[Driver]:
         parts = self.model.team * self.timings.features.mean(axis=0)
         columns = NAMES, self.model.team.tolist(), (parts / parts.sum()).tolist()
-        return [Driver(*each) for each in zip(*columns, strict=True)]
+        drivers = (Driver(*each) for each in zip(*columns, strict=True))
+        return [each for each in drivers if each.share or each.feature not in EDITS]
 
     def _longest_outliers(self) -> list[Outlier]:
         excess = self.timings.seconds - self.clipped

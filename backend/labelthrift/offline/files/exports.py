@@ -15,6 +15,7 @@ from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.marks import marks_in
+from labelthrift.labelstudio.offered import offered_in
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
@@ -136,6 +137,7 @@ class Export:
                         submitted_at=0.0,
                         ground_truth=bool(exported.ground_truth),
                         answers=whole,
+                        offered=offered_in(result, None, schema),
                     )
                 )
         asked = tuple(

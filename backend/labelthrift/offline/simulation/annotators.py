@@ -1,12 +1,12 @@
 """Simulated annotators. They copy the file's labels, and differ in their times and mistakes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import NOTHING_OFFERED, Annotation
 from labelthrift.offline.simulation.effort import (
     NOISE,
     Effort,
@@ -14,6 +14,7 @@ from labelthrift.offline.simulation.effort import (
     non_linear_seconds,
     standard_seconds,
 )
+from labelthrift.offline.simulation.reactions import TRUSTING, Habits
 from labelthrift.offline.simulation.team import REALISTIC, Member
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Annotator:
     seconds: Callable[[Effort], float] | None  # None replays the recorded lead times
     misses: float = 0.0
     team: tuple[Member, ...] = ()  # they take its place, and err by the order of their work
+    habits: Habits = field(default_factory=Habits)
 
     def work(self, split: "Split", seed: int) -> dict[int, Annotation]:
         """What they would submit for each task. It does not depend on the order of work."""
@@ -37,6 +39,7 @@ class Annotator:
         gold = {**split.gold} | {
             task: own[draws.integers(len(own))] for task, own in split.versions.items()
         }
+        gold = {task: replace(each, offered=NOTHING_OFFERED) for task, each in gold.items()}
         if self.seconds is None:
             return dict(gold)
         random = np.random.default_rng(seed)
@@ -60,6 +63,16 @@ ANNOTATORS = {
     "fixed-cost": Annotator("a simulated annotator with mostly fixed times", fixed_cost_seconds),
     "non-linear": Annotator("a simulated annotator with non-linear times", non_linear_seconds),
     "careless": Annotator("a simulated annotator who misses 15%", standard_seconds, misses=0.15),
+    "study": Annotator(
+        "a simulated annotator who misses 8% and mislabels 5%",
+        standard_seconds,
+        team=(Member(misses=0.08, swaps=0.055),),
+    ),
+    "trusting": Annotator(
+        "a simulated annotator who lets half of the model's mistakes through",
+        standard_seconds,
+        habits=TRUSTING,
+    ),
     "team": Annotator(
         "a simulated team of four who err and tire", standard_seconds, team=REALISTIC
     ),

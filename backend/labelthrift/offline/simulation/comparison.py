@@ -12,6 +12,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.offline.simulation.annotators import ANNOTATORS, RECORDED, STANDARD, Annotator
 from labelthrift.offline.simulation.curves import Curve, Point, alcs, paired_p, time_saved
 from labelthrift.offline.simulation.replay import Found, Pace, Run, run
@@ -33,6 +34,7 @@ class Plan:
     annotator: str | None = None  # None for the recorded times, or else the standard annotator
     control_share: float = 0.0
     per_second: bool = False
+    suggest: Suggest = Suggest.NONE
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,10 @@ def compare(
         budget = _usual_seconds(scenario.splits[0], annotator)
         plan = replace(plan, pace=replace(plan.pace, seconds=budget))
     settings = replace(
-        scenario.settings, per_second=plan.per_second, control_share=plan.control_share
+        scenario.settings,
+        per_second=plan.per_second,
+        control_share=plan.control_share,
+        suggest=plan.suggest,
     )
     runs: dict[str, list[Run]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
     jobs = [
@@ -146,7 +151,8 @@ def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator,
     if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
         pace = replace(pace, live=False)
     team = Team(annotator.team, split, settings.seed) if annotator.team else None
-    return run(split, fold, settings, annotator.work(split, settings.seed), pace, team=team)
+    work = annotator.work(split, settings.seed)
+    return run(split, fold, settings, work, pace, team=team, habits=annotator.habits)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:

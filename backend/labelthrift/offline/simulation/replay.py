@@ -14,6 +14,7 @@ from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.offline.simulation.curves import Point
+from labelthrift.offline.simulation.reactions import Habits
 from labelthrift.offline.simulation.splits import Split
 from labelthrift.offline.simulation.team import Team
 
@@ -55,9 +56,10 @@ class Replay:
         settings: RoundSettings,
         work: Mapping[int, Annotation],
         team: Team | None = None,
+        habits: Habits | None = None,
     ) -> None:
         """`work` is what is submitted for each task, or what a `team` starts from."""
-        self.team = team
+        self.team, self.habits = team, habits or Habits()
         self.split = split
         self.settings = settings
         self.work = work
@@ -88,9 +90,9 @@ class Replay:
         return self._answer(task).lead_time or 0.0
 
     def _answer(self, task: int) -> Annotation:
-        return (
-            self.team.answer(self.work[task], self.done.values()) if self.team else self.work[task]
-        )
+        own, shown = self.work[task], self.state.suggestions.shown_in(task)
+        own = self.team.answer(own, self.done.values()) if self.team else own
+        return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
 
     def run_round(self, keep_queue: bool = False) -> None:
         """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
@@ -138,13 +140,19 @@ def run(
     pace: Pace,
     counted: Sequence[str] = (),
     team: Team | None = None,
+    habits: Habits | None = None,
 ) -> Run:
     """The work ends before the task that would overrun the budget.
 
     The labels in focus are reported on their own, and so are those that are `counted`.
     """
     size = 1 if pace.live else pace.batch
-    replay = Replay(split, replace(settings, least_depth=size), work, team)
+    replay = Replay(split, replace(settings, least_depth=size), work, team, habits)
+    return played(replay, fold, pace, counted)
+
+
+def played(replay: Replay, fold: int, pace: Pace, counted: Sequence[str] = ()) -> Run:
+    settings, size = replay.settings, replay.settings.least_depth
     # A model that starts from the names of the labels has an F1 before any work.
     curve = [replay.point()] if replay.models else []
     stop, out_of_time, past_warm_up = None, False, False

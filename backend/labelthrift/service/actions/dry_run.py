@@ -7,6 +7,7 @@ from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import usable_seconds
 from labelthrift.encoders.choice import default_encoder
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
@@ -117,7 +118,10 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     name = their_predictions.wanted_name(options, own, job)
     theirs = their_predictions.find(studio, remote.id, name, versions)
     yield from their_predictions.notes(options, name, theirs)
-    if not (theirs or options.pre_annotate or job.spans_per_instance):
+    suggest = options.suggest(job, theirs is not None) if plan.schema.questions else Suggest.NONE
+    if suggest is Suggest.AUTO:
+        yield "Suggest the model's answers while they are right often enough."
+    elif not (theirs or suggest is Suggest.ALWAYS or job.spans_per_instance):
         yield "Show no pre-annotations."
     if options.queues is QueueMode.PERSONAL and remote.overlap == 1:
         yield "Add a tab for each member."

@@ -89,6 +89,8 @@ def finished_tasks(
     standing = Standing(project, store.history.measurement().sureness)
     remote = same_project(studio, store, project)
     sync = Sync(studio, remote, store, project, schema)
+    # A control that was labelled with suggestions would flatter a model that is tested on it.
+    assisted = {it.id for it in sync.mirror.annotations(schema, controls) if it.assisted}
     handed, least = _trusted(studio, store, project, promised)
     finished = []
     for page in changed_tasks(studio, store.id, None, sync.reads_predictions):
@@ -108,7 +110,8 @@ def finished_tasks(
             own, prediction = submitted[task.id], predicted.get(task.id)
             by, trusted = LabelledBy.MODEL if prediction else LabelledBy.NOBODY, None
             if own:
-                by = LabelledBy.CONTROL if task.id in controls else LabelledBy.HUMAN
+                is_control = task.id in controls and own[-1].id not in assisted
+                by = LabelledBy.CONTROL if is_control else LabelledBy.HUMAN
             if prediction and promised:
                 trusted = task.id in handed or prediction[1] >= least
             each = Finished(task, documents.get(task.id), by, own, prediction, trusted)

@@ -36,6 +36,7 @@ from labelthrift.service.actions.status_notes import (
     trouble,
     warnings_of,
 )
+from labelthrift.service.actions.suggestion_text import suggestion_sentences, suggestion_warnings
 from labelthrift.service.actions.team_text import all_spells, concern_sentences, current_concerns
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
@@ -125,6 +126,8 @@ class Status(ProjectOptions):
     promise_reason: str
     handed_over: int  # tasks that the model has finished
     handing_over: bool
+    suggesting: list[str]  # the questions for which the editor shows the model's answers
+    suggestions_reason: str
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
@@ -162,7 +165,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     spells = [each for each in spells if each.annotator not in leads]
     concerns = [*concern_sentences(spells, report, options), *report.strays]
     concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
-    warnings = [*concerns, *warnings_of(project, measured)]
+    warnings = [*concerns, *suggestion_warnings(project), *warnings_of(project, measured)]
     in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
     quality = {each.id: each.quality.value for each in measured.people if each.quality}
     learns = bool(project.questions or not project.bookmark)
@@ -244,6 +247,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         promise_reason=promise_reason if learns else NO_MODEL,
         handed_over=project.handover.tasks if project.handover else 0,
         handing_over=JobKind.FINISH in pending,
+        suggesting=list(report.suggestions.active),
+        suggestions_reason=" ".join(suggestion_sentences(project, measured.by_suggestions)),
     )
 
 

@@ -1,6 +1,6 @@
 """The predictions that Label Studio should hold for us."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Set
 
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.labelstudio.results import content_of
@@ -32,9 +32,17 @@ def in_queues(
             given = shown.given[task]
             result = shown.suggestions.get(task, given)
             wanted[task] = TargetEntry(
-                ticks[task], result, place < queue.head, content_of(given), shown.may_wait
+                ticks[task], result, place < queue.head, content_of(given), task in shown.may_wait
             )
     return wanted
+
+
+def emptied(publisher: Publisher, mirror: Mirror, tasks: Set[int]) -> dict[int, TargetEntry]:
+    """Entries without suggestions, for those of these unqueued tasks that have one of ours."""
+    return {
+        task: TargetEntry(scores.RETIRED, regions, in_head=False, given=content_of(regions))
+        for task, regions in mirror.given(tasks & publisher.entries.keys()).items()
+    }
 
 
 def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, TargetEntry]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import compress
 
-from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.documents import Result, extents
-from labelthrift.model.trained import ProjectModel
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.service.live import their_predictions
 from labelthrift.service.live.their_predictions import TheirModel
 from labelthrift.service.store.mirror import Mirror
@@ -22,17 +21,21 @@ class PreAnnotations:
     given: dict[int, Result]
     suggestions: dict[int, Result] = field(default_factory=dict)  # each holds the given spans too
     unanswered: int = 0  # tasks that their backend was asked about in vain
-    may_wait: bool = False  # they change every round, so only the heads are kept up to date
+    # Ours change in every round. So these tasks get theirs only when they reach a queue's head.
+    may_wait: Collection[int] = ()
 
 
-def ours(mirror: Mirror, model: ProjectModel, pool: Pool, state: RoundState) -> PreAnnotations:
-    readable = compress(state.queued, pool.is_readable[pool.rows(state.queued)])
-    suggested = model.suggest(mirror.documents(state.queued), pool.select(pool.rows(readable)))
-    return PreAnnotations(
-        mirror.given(state.queued),
-        {task: result for task, (result, _) in suggested.items()},
-        may_wait=True,
-    )
+def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) -> PreAnnotations:
+    documents, suggestions = mirror.documents(state.queued), state.suggestions
+    shown = {
+        task: result_of(answers, document, schema)
+        for task, document in documents.items()
+        if (answers := suggestions.shown_in(task))
+    }
+    given = {task: each.for_editor(each.given) for task, each in documents.items()}
+    is_switched = (state.plan, suggestions.active) != (last.plan, last.suggestions.active)
+    may_wait = () if is_switched else suggestions.offers.keys() - state.must_be_blank
+    return PreAnnotations(given, shown, may_wait=may_wait)
 
 
 def theirs(
@@ -40,12 +43,14 @@ def theirs(
 ) -> PreAnnotations:
     """`started` are tasks outside the queues that Label Studio will serve again."""
     given = mirror.given([*state.queued, *started])
+    blank = state.must_be_blank
     soon = [
         task
         for queue in state.queues.values()
         for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
+        if task not in blank
     ]
-    found = their_predictions.results(studio, mirror.project_id, model, given, soon)
+    found = their_predictions.results(studio, mirror.project_id, model, given.keys() - blank, soon)
     whole = {
         task: result
         for task, result in found.items()

@@ -154,7 +154,7 @@ class Publisher:
 def _differs(entry: Entry, goal: TargetEntry) -> bool:
     """Suggestions deep in a queue are brought up to date when they reach its head."""
     content = content_of(goal.result)
-    can_wait = goal.may_wait and entry.given == goal.given not in (content, entry.content)
+    can_wait = goal.may_wait and entry.given == goal.given
     return goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait))
 
 

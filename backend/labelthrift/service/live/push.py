@@ -5,17 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from labelthrift.core.selections import WorkFilter
+import numpy as np
+
+from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Annotation
-from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import WORKING_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.engine.queues.state import Queue, RoundState
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.labelstudio.api import people
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.renames import in_force, renamed
-from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live import entries, pre_annotations, scores, their_predictions
 from labelthrift.service.live.personal_tabs import allot_bands, remove_tabs, restore_tabs
 from labelthrift.service.live.project_ordering import give_back, own_ordering, take_over
@@ -64,10 +65,17 @@ class Push:
         return their_predictions.find(self._studio, self._store.id, self.their_name, versions)
 
     @property
+    def suggest(self) -> Suggest:
+        return self._project.options.suggest(self._project.job, self.their_model is not None)
+
+    @property
     def shows_anything(self) -> bool:
-        """Whether the editor has given spans or pre-annotations to show in a task."""
-        has_given = self._project.job.spans_per_instance > 0
-        return has_given or self._project.options.pre_annotate or self.their_model is not None
+        """Whether the editor is to show our predictions.
+
+        An open editor does not notice when that changes. So with `auto` it is on from the start.
+        """
+        has_ours = self.suggest is not Suggest.NONE and bool(self._project.questions)
+        return has_ours or self._project.job.spans_per_instance > 0 or bool(self.their_model)
 
     def tabs_for(self, annotations: Iterable[Annotation]) -> dict[int, Tab]:
         """A lead has a tab even where everybody else shares a queue."""
@@ -104,31 +112,25 @@ class Push:
         return bool(entries.to_park(self.publisher, self._mirror, set(queued)))
 
     def queues(
-        self,
-        state: RoundState,
-        tabs: Mapping[int, Tab],
-        model: ProjectModel | None,
-        pool: Pool,
-        annotations: list[Annotation],
+        self, state: RoundState, tabs: Mapping[int, Tab], annotations: list[Annotation]
     ) -> int:
         """Returns for how many tasks the project's own model was asked in vain."""
-        options, mirror = self._project.options, self._mirror
-        if options.pre_annotate and model:
-            shown = pre_annotations.ours(mirror, model, pool, state)
-        elif self.their_model and self._project.bookmark and not options.pre_annotate:
-            started = sorted(self._started(annotations) - self.publisher.entries.keys())
-            some = started[:MOST_STARTED_PER_ROUND]
-            shown = pre_annotations.theirs(self._studio, mirror, self.their_model, state, some)
-            renames = in_force(self._project.renames or {}, self._project.bookmark.schema)
+        mirror, bookmark = self._mirror, self._project.bookmark
+        assert bookmark is not None
+        started = self._started(annotations)
+        tests = self._test_tasks({*started, *self.publisher.entries})
+        if self.their_model and self.suggest is Suggest.THEIRS:
+            some = sorted(started - tests - self.publisher.entries.keys() - state.controls.keys())
+            shown = pre_annotations.theirs(
+                self._studio, mirror, self.their_model, state, some[:MOST_STARTED_PER_ROUND]
+            )
+            renames = in_force(self._project.renames or {}, bookmark.schema)
             suggestions = {task: renamed(it, renames) for task, it in shown.suggestions.items()}
             shown = replace(shown, suggestions=suggestions)
         else:
-            shown = pre_annotations.PreAnnotations(mirror.given(state.queued))
-        # A second opinion is worth little if it starts from a suggestion.
-        again = {*state.again}
-        fresh = {task: it for task, it in shown.suggestions.items() if task not in again}
-        shown = replace(shown, suggestions=fresh)
-        self._write(entries.in_queues(self.publisher, state, tabs, shown), state)
+            shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
+        emptied = entries.emptied(self.publisher, mirror, tests)
+        self._write(emptied | entries.in_queues(self.publisher, state, tabs, shown), state)
         self.settings_and_tabs(tabs, state)
         return shown.unanswered
 
@@ -173,6 +175,11 @@ class Push:
         publisher.publish(queued | entries.to_park(publisher, self._mirror, queued), may_be_open)
         self.saved, self._saved_entries = state, dict(publisher.entries)
         self._store.save_state(state, self._saved_entries)
+
+    def _test_tasks(self, among: set[int]) -> set[int]:
+        task_ids = np.fromiter(among, np.int64)
+        is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
+        return set(task_ids[is_test].tolist())
 
     def _started(self, annotations: list[Annotation]) -> set[int]:
         """Tasks that were skipped or lack an annotation, which Label Studio serves again."""

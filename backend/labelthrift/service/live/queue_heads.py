@@ -9,6 +9,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
+from labelthrift.engine.time_models.features import with_edits
 from labelthrift.engine.time_models.model import UNFITTED
 from labelthrift.service.store.records import Queued
 
@@ -50,13 +51,16 @@ def explain_heads(
         None,
     )
     if learned.times is not UNFITTED and heads.is_readable.all():
-        features = heads.time_features(predicted.expected_entities())
+        # Suggestions are priced as if all were accepted, since each is likely to be.
+        edits = [(len(state.suggestions.shown_in(task)), 0, 0) for _, task, _ in places]
+        blank = heads.time_features(predicted.expected_entities())
+        features = with_edits(blank, np.array(edits, dtype=np.float64).reshape(-1, 3))
     strategy = STRATEGIES[RANDOM if state.at_random else settings.strategy_name]
     explained = []
     for row, (owner, task, in_head) in enumerate(places):
         people, seconds = working if owner == DEFAULT_STREAM else [owner], None
         if features is not None:
-            (seconds,) = learned.times.seconds(features[[row]], people, settings.assisted).tolist()
+            (seconds,) = learned.times.seconds(features[[row]], people).tolist()
         why = strategy.why if settings.questions or state.at_random else VARIETY
         why = f"{why} {FOCUS}" if settings.focus and not state.at_random else why
         why = why if in_head or state.at_random else RESERVE

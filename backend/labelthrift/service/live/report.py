@@ -82,6 +82,8 @@ def report_of(
         head=explain_heads(pool, learned, settings, ranked, working),
         unread=unread_spells(this_round.annotations),
         redo=settings.redo,
+        suggest=settings.suggest,
+        suggestions=ranked.suggestions.summary(),
     )
 
 

@@ -69,7 +69,7 @@ def _order(
         state.settings,
         tab_owners=tuple(tabs),
         present=push.present(tabs, published),
-        assisted=push.shows_anything,
+        suggest=push.suggest,
         leads=tuple(sorted(push.leads & tabs.keys())),
         redo=tasks_to_redo(state, overlap, last.unread_ids),
     )
@@ -98,8 +98,7 @@ def _order(
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     watch.lap("rank")
     note_doubted(state, {*ranked.again}.intersection(settings.redo))
-    model = state.stored.model if state.stored else None
-    unanswered = push.queues(ranked, tabs, model, pool, state.annotations)
+    unanswered = push.queues(ranked, tabs, state.annotations)
     watch.lap("publish")
 
     is_encoding = _keep_vectors_current(project, state, ranked)

@@ -262,6 +262,7 @@ def _round_settings(project: Project) -> RoundSettings:
         # Controls that were drawn from a part of the tasks would not stand for all.
         control_share=0.0 if project.is_partly_read else options.control_share,
         focus=known_labels(options.focus, project.questions),
+        hidden_answers=project.bookmark.schema.hidden_answers if project.bookmark else (),
         has_lead=bool(options.lead),
         seed=project.id,
         test_tasks=TaskRanges.parse(options.test_tasks),

@@ -79,9 +79,8 @@ class Sync:
             paused = None
             if last.unfinished_after is not None:
                 paused = self._read_all(last, SLICE_SECONDS if may_pause else inf)
-            for page in changed_tasks(
-                self.studio, self.remote.id, last.since, self.reads_predictions
-            ):
+            # New work needs the predictions that it started from, so this spares a request.
+            for page in changed_tasks(self.studio, self.remote.id, last.since, True):
                 self.keep(page, self.fetched(page))
             if paused:
                 self.store.save_bookmark(paused := replace(paused, since=since))

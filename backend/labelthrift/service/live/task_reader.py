@@ -9,10 +9,11 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.features.hints import Hints, packed
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
 from labelthrift.labelstudio.api.text_files import TextFiles
-from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.marks import marks_in
+from labelthrift.labelstudio.offered import without_given
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of
@@ -101,10 +102,15 @@ class TaskReader:
                 result, repairs = located(
                     renamed(each.result, self.renames), document, schema.span_sources
                 )
-                each, problems = replace(each, result=result), problems + repairs
+                shown = each.shown and self._suggested(each.shown, document, given.regions)
+                each, problems = replace(each, result=result, shown=shown), problems + repairs
             annotations.append(each)
         document, hints = replace(document, given=given.regions), self._hints(predictions, document)
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
+
+    def _suggested(self, shown: list[object], document: Document, given: Result) -> list[object]:
+        plain, _ = located(renamed(shown, self.renames), document, self.schema.span_sources)
+        return without_given(plain, given)
 
     def _hints(self, predictions: list[ForeignPrediction], document: Document) -> bytes | None:
         own = (it for it in predictions if self.learn_from and it.model_version == self.learn_from)

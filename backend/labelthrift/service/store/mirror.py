@@ -12,6 +12,7 @@ from labelthrift.core.values import Annotation, Task
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.queues.controls import lots
 from labelthrift.labelstudio.documents import Document, Result, extents
+from labelthrift.labelstudio.offered import offered_in
 from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
@@ -278,7 +279,7 @@ def _annotation(row: Row[Any], schema: Schema) -> Annotation:
         ground_truth=row.ground_truth,
         answers=answers_of(row.result, schema),
         updated_at=row.updated_at or 0.0,
-        assisted=bool(row.assisted),
+        offered=offered_in(row.result, row.shown, schema),
     )
 
 

@@ -10,6 +10,7 @@ from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.measures.records import Basis
 from labelthrift.engine.people.spells import Spell
+from labelthrift.engine.suggestions.records import Suggest, Suggestions
 from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -209,6 +210,8 @@ class Report:
     strays: tuple[str, ...] = ()  # warnings of people who work outside the queues
     unread: tuple[Spell, ...] = ()
     redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
+    suggest: Suggest = Suggest.NONE
+    suggestions: Suggestions = field(default_factory=Suggestions)  # without offers and counts
 
     @property
     def unread_ids(self) -> set[int]:
@@ -228,4 +231,6 @@ class Report:
             head=(),
             stop_advice={},
             redo=(),
+            suggest=Suggest.NONE,
+            suggestions=replace(self.suggestions, active=()),
         )

@@ -108,7 +108,8 @@ class Before:
         for new in annotations:
             old = known.get((new.id, new.submitted_at))
             new.author_seconds = _author_seconds(old, new)
-            new.assisted = new.assisted or bool(old and old.assisted)
+            if old and old.shown is not None:
+                new.shown = old.shown
 
 
 def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> float | None:

@@ -242,7 +242,8 @@ class StoredAnnotation(Base):
     skipped: Mapped[bool]
     ground_truth: Mapped[bool]
     updated_at: Mapped[float | None]
-    assisted: Mapped[bool | None]
+    # The prediction that it started from, as we first saw it. It has plain regions.
+    shown: Mapped[list[object] | None] = mapped_column(JSON(none_as_null=True))
     edited_by_other: Mapped[bool | None]
     has_link: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest

@@ -1,0 +1,61 @@
+"""How much time suggestions save, from the team's own blank and suggested work."""
+
+import numpy as np
+
+from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.engine.measures.records import INTERVAL, Estimate, TimeSpared
+from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.time_models import robust
+from labelthrift.engine.time_models.features import as_blank
+from labelthrift.engine.time_models.model import Timings
+
+# There is no figure with fewer annotations of either kind.
+FEWEST = 15
+# The comparison is of this many of the latest annotations.
+LATEST = 2000
+RESAMPLES = 100
+
+
+def time_spared(log: WorkLog) -> TimeSpared:
+    """Blank work counts only from the first suggestion on, because people speed up at first."""
+    work, timings = log.work, log.timings
+    ids = np.array([each.id for each in work.submitted])
+    is_timed, is_assisted = np.isfinite(timings.seconds), work.is_assisted
+    if not is_assisted.any():
+        return TimeSpared()
+    since = max(ids[is_assisted].min(), np.sort(ids)[-LATEST:][0])
+    compared = np.flatnonzero(is_timed & (ids >= since))
+    suggested, blank = compared[is_assisted[compared]], compared[~is_assisted[compared]]
+    if min(len(suggested), len(blank)) < FEWEST:
+        return TimeSpared(int(is_assisted.sum()), len(blank))
+
+    # Take each person's speed out, so that it does not matter who had the blank tasks.
+    model = robust.fit(timings)
+    paces = model.seconds_of(timings) / model.seconds(timings.features)
+    speeds = {it: np.median(paces[work.people == it]) for it in np.unique(work.people).tolist()}
+    seconds = log.honest_seconds / np.array([speeds[each] for each in work.people.tolist()])
+
+    def share_among(*parts: IntArray) -> float:
+        rows = np.concatenate(parts)
+        sample = Timings(timings.features[rows], seconds[rows], np.zeros(len(rows), np.int64))
+        return _share(sample, is_assisted[rows])
+
+    chance = np.random.default_rng(0)
+    resampled = [
+        share_among(*(chance.choice(each, len(each)) for each in (suggested, blank)))
+        for _ in range(RESAMPLES)
+    ]
+    share = share_among(suggested, blank)
+    low, high = np.quantile(resampled, INTERVAL).tolist()
+    spent = float(log.honest_seconds[is_assisted].sum()) / 3600
+    estimate = Estimate(share, min(low, share), max(high, share))
+    return TimeSpared(int(is_assisted.sum()), len(blank), estimate, spent * share / (1 - share))
+
+
+def _share(timings: Timings, is_assisted: BoolArray) -> float:
+    """Each kind of work is compared with what the same texts and answers would take if blank."""
+    if_blank = robust.fit(timings).seconds(as_blank(timings.features))
+    suggested, blank = (
+        timings.seconds[own].sum() / if_blank[own].sum() for own in (is_assisted, ~is_assisted)
+    )
+    return float(1 - suggested / blank)

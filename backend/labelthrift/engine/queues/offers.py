@@ -1,0 +1,160 @@
+"""Decide what each queued task shows."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+from functools import cached_property
+from math import ceil
+
+from labelthrift.core.questions import Question, TaskType, asked_only
+from labelthrift.core.values import Answer
+from labelthrift.engine.evidence.weighed import Weighed
+from labelthrift.engine.inference import Predictions
+from labelthrift.engine.pool import Pool
+from labelthrift.engine.queues.activity import WORKING_SECONDS, Activity
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
+from labelthrift.engine.settings import Learned, RoundSettings
+from labelthrift.engine.suggestions.pricing import Pricing
+from labelthrift.engine.suggestions.proposals import proposed
+from labelthrift.engine.suggestions.records import Offer, Suggest, Suggestions, TrackRecord
+from labelthrift.engine.suggestions.repeats import repeats
+
+
+class Offers:
+    def __init__(
+        self,
+        pool: Pool,
+        activity: Activity,
+        learned: Learned,
+        settings: RoundSettings,
+        last: RoundState,
+    ) -> None:
+        self.pool, self.activity, self.learned = pool, activity, learned
+        self.settings, self.last = settings, last
+        self._is_auto = settings.suggest is Suggest.AUTO
+
+    @property
+    def pricing(self) -> Pricing:
+        """Another model is expected to suggest what ours would."""
+        is_theirs = self.settings.suggest is Suggest.THEIRS
+        names = [each.name for each in self.settings.questions] if is_theirs else self._active
+        least = {name: self._record(name).least_confidence for name in names}
+        return Pricing.of(least, self.activity.history)
+
+    def for_queues(self, ranked: RoundState, control_order: Sequence[int]) -> Suggestions:
+        records = self.last.suggestions.records
+        if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
+            return Suggestions(records=records)
+        blank = ranked.must_be_blank
+        if self._is_auto:
+            # These become controls if the work goes on. Meanwhile they are a random sample of the
+            # chosen tasks, against which the effect of suggestions is measured.
+            blank.update(control_order[: ceil(self.settings.control_share * len(control_order))])
+        tasks = sorted({*ranked.queued} - {*ranked.again})
+        offers = dict.fromkeys(tasks, Offer()) | self._proposed(tasks)
+        if (ranked.plan, self._active) == (self.last.plan, self.last.suggestions.active):
+            for task, earlier in self._in_hand(ranked.ranked_at):
+                if task in offers and offers[task].text_hash == earlier.text_hash:
+                    offers[task] = earlier
+        repeated = self._repeats([task for task in offers if task not in blank])
+        offers = {
+            task: replace(it, shown=() if task in blank else self._shown(it, repeated[task]))
+            for task, it in offers.items()
+        }
+        return Suggestions(offers, records, self._active)
+
+    @cached_property
+    def _visible(self) -> list[Question]:
+        """The questions that may have suggestions at all."""
+        return [
+            each
+            for each in self.settings.questions
+            if each.name not in self.settings.hidden_answers
+            and not (self._is_auto and self._record(each.name).is_paused)
+        ]
+
+    @cached_property
+    def _active(self) -> tuple[str, ...]:
+        if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
+            return ()
+        modelled = {each.question.name for each in self.learned.models}
+        return tuple(
+            each.name
+            for each in self._visible
+            if each.name in modelled and (not self._is_auto or self._helps(each))
+        )
+
+    def _helps(self, question: Question) -> bool:
+        """A model with a head start is trusted until its record says otherwise."""
+        if (verdict := self._record(question.name).is_good_enough) is not None:
+            return verdict
+        models = (each.model for each in self.learned.models if each.question.name == question.name)
+        has_evidence = any(isinstance(each, Weighed) for each in models)
+        has_names = bool(question.descriptions) and self.pool.vectors is not None
+        has_earlier = bool(question.labels_given(self.pool.earlier))
+        return has_evidence or has_names or has_earlier
+
+    def _record(self, question: str) -> TrackRecord:
+        return self.last.suggestions.record_of(question)
+
+    def _proposed(self, tasks: Iterable[int]) -> dict[int, Offer]:
+        rows = self.pool.rows(tasks)
+        readable = self.pool.select(rows[self.pool.is_readable[rows]])
+        if not (self.learned.models and len(readable.index)):
+            return {}
+        offers = proposed(Predictions(self.learned.models, readable), self.last.suggestions)
+        return dict(zip(readable.index.task_ids.tolist(), offers, strict=True))
+
+    def _in_hand(self, now: float) -> list[tuple[int, Offer]]:
+        """An editor fetches its next task at Submit, so a newer offer for it would not be seen."""
+        activity, offers, found = self.activity, self.last.suggestions.offers, list[int]()
+        people = [
+            it for it in activity.working if now - activity.last_submitted[it] < WORKING_SECONDS
+        ]
+        for owner, queue in self.last.queues.items():
+            homes = (it if it in self.settings.tab_owners else DEFAULT_STREAM for it in people)
+            waiting = [task for task in queue.tasks if task not in activity.finished]
+            found += waiting[: sum(home == owner for home in homes)]
+        return [(task, offers[task]) for task in found if task in offers]
+
+    def _repeats(self, tasks: list[int]) -> dict[int, list[Answer]]:
+        found: dict[int, list[Answer]] = {task: [] for task in tasks}
+        marking = [each for each in self._visible if each.job is TaskType.SPANS]
+        work = [it for it in reversed(self.activity.history) if it.trains and not it.skipped]
+        for question in marking if work and tasks else ():
+            for place, answer in repeats(question, self.pool, work, self.pool.rows(tasks)):
+                found[tasks[place]].append(answer)
+        return found
+
+    def _shown(self, offer: Offer, repeated: Sequence[Answer]) -> tuple[Answer, ...]:
+        likely = [
+            each.answer
+            for each in offer.proposals
+            if (name := each.answer.question) in self._active
+            and (not self._is_auto or each.confidence >= self._record(name).least_confidence)
+        ]
+        # What people have marked overrules the model, unless that finds it inside a longer span.
+        kept: list[Answer] = []
+        for each in repeated:
+            if not any(_is_inside(each, it) for it in likely) and not any(map(each.rivals, kept)):
+                kept.append(each)
+        answers = [*kept, *(each for each in likely if not any(map(each.rivals, kept)))]
+        return tuple(sorted(_complete({*answers}, self.settings.questions)))
+
+
+def _is_inside(span: Answer, other: Answer) -> bool:
+    if not span.rivals(other) or span.about == other.about:
+        return False
+    ((start, end),), ((other_start, other_end),) = span.about, other.about
+    return other_start <= start and end <= other_end
+
+
+def _complete(answers: Set[Answer], questions: Sequence[Question]) -> list[Answer]:
+    """Without the answers that depend on a span, or another answer, that is not suggested."""
+    marked_in = {each.name: each.marked_in for each in questions}
+
+    def has_its_spans(answer: Answer) -> bool:
+        markers = marked_in[answer.question]
+        spans = {each.about[0] for each in answers if each.question in markers}
+        return not markers or spans.issuperset(answer.about)
+
+    return asked_only(filter(has_its_spans, answers), questions)

@@ -1,0 +1,1 @@
+"""Which answers the editor shows in a task before anybody has worked on it."""

@@ -1,0 +1,63 @@
+"""The model's answers for some tasks, each with the model's confidence in it."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.values import FloatArray
+from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
+from labelthrift.engine.suggestions.records import Offer, Proposal, Suggestions
+
+# Beyond what it expects, a model is taken to miss this many answers for each that it gives.
+UNEXPECTED = 0.1
+
+
+def proposed(predicted: Predictions, suggestions: Suggestions) -> list[Offer]:
+    """An offer for each task, with nothing shown yet."""
+    confidences, unfound = {}, defaultdict[int, dict[str, float]](dict)
+    for fitted in (each for each in predicted.models if each.question.facet != DIRECTION):
+        name = fitted.question.name
+        least = suggestions.record_of(name).least_confidence
+        missing = predicted.view(fitted).sum_by_task(answer_chances(predicted, fitted).sum(axis=1))
+        for found, own in zip(
+            predicted.found(fitted), _confidences(predicted, fitted), strict=True
+        ):
+            confidences[found] = own
+            missing[found[0]] += (UNEXPECTED - own) * (own >= least)
+        for row, each in enumerate(() if fitted.question.exclusive else missing.tolist()):
+            unfound[row][name] = round(unfound[row].get(name, 0) + max(each, 0), 3)
+    return [
+        Offer(
+            text_hash=int(predicted.tasks.index.text_hashes[row]),
+            proposals=tuple(Proposal(it, confidences[row, in_text_order(it)]) for it in answers),
+            unfound=unfound[row],
+        )
+        for row, answers in enumerate(predicted.answers())
+    ]
+
+
+def answer_chances(predicted: Predictions, fitted: Fitted) -> FloatArray:
+    """For each item and label: the chance of that answer, or that such a span begins there."""
+    posterior = predicted.posterior(fitted)
+    if fitted.question.job is not TaskType.SPANS:
+        return posterior.probabilities
+    return posterior.probabilities[:, bio.begins(posterior.columns)]
+
+
+def _confidences(predicted: Predictions, fitted: Fitted) -> list[float]:
+    """Of each answer in `predicted.found`. A span has that of its least certain word or end."""
+    view, posterior = predicted.view(fitted), predicted.posterior(fitted)
+    decisions, table = fitted.model.decisions(view), posterior.probabilities
+    if view.instances is not None:
+        items, labels = np.nonzero(decisions)
+        found = table[items, posterior.columns.searchsorted(labels)].tolist()
+    else:
+        of_tags = table[np.arange(len(table)), posterior.columns.searchsorted(decisions)]
+        ends_before = np.append(1 - table @ bio.is_inner(posterior.columns), 1)
+        found = [
+            float(min(of_tags[first : last + 1].min(), ends_before[last + 1]))
+            for _, _, first, last in bio.entities(decisions, view.index.token_rows)
+        ]
+    return [round(max(each, 0), 3) for each in found]

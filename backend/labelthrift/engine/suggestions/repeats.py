@@ -1,0 +1,79 @@
+"""Find again what people have marked. It needs no model, so it works from the second task on."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import Annotation, Answer, IntArray
+from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.terms import Terms, phrase_keys
+from labelthrift.engine.features.views import view_for
+from labelthrift.engine.pool import Pool
+
+# A phrase is suggested if people gave it one label in at least this share of its occurrences.
+CONSISTENT = 0.75
+# Only the latest work is looked at, up to this many tokens. The model has learned the rest.
+LATEST_TOKENS = 40_000
+# A phrase of at most this many letters matches only in its own case, as "May" or "US" must.
+SHORT_PHRASE = 5
+
+
+class _Occurrence(NamedTuple):
+    first: int
+    stop: int
+    label: int
+
+
+def repeats(
+    question: Question, pool: Pool, work: Sequence[Annotation], rows: IntArray
+) -> Iterator[tuple[int, Answer]]:
+    """Spans for these rows of the pool, each with its place among them. `work` is newest first."""
+    labelled = pool.rows(each.task_id for each in work)
+    count = int(pool.index.lengths[labelled].cumsum().searchsorted(LATEST_TOKENS)) + 1
+    done, wanted = (
+        view_for(question, pool.select(each)).index for each in (labelled[:count], rows)
+    )
+    marked = _marked(question, done, work[:count])
+    if not marked:
+        return
+    firsts, stops, labels = np.array(marked).T
+    is_short = done.ends[stops - 1] - done.starts[firsts] <= SHORT_PHRASE
+    terms = Terms.of_tokens(done, firsts, stops, is_short, question, labels)
+
+    def phrases(index: TokenIndex) -> list[tuple[tuple[int, int], _Occurrence]]:
+        """Each occurrence of a term, under its words in any case and its label."""
+        firsts, stops, labels = terms.found_in(index, question)
+        keys = zip(phrase_keys(index, firsts, stops).tolist(), labels.tolist(), strict=True)
+        places = map(_Occurrence, firsts.tolist(), stops.tolist(), labels.tolist())
+        return sorted({*zip(keys, places, strict=True)})
+
+    before, as_marked = phrases(done), set(marked)
+    seen = Counter(key for key, _ in before)
+    given = Counter(key for key, place in before if place in as_marked)
+    for key, (first, stop, label) in phrases(wanted):
+        if given[key] and given[key] >= CONSISTENT * seen[key]:
+            extent = int(wanted.starts[first]), int(wanted.ends[stop - 1])
+            answer = Answer((extent,), question.labels[label], question.name)
+            yield int(wanted.token_rows[first]), answer
+
+
+def _marked(question: Question, index: TokenIndex, work: Sequence[Annotation]) -> list[_Occurrence]:
+    """The spans that are made of whole tokens, with or without spaces around them."""
+    spans = [
+        (row, it.start, it.end, question.labels.index(it.label))
+        for row, each in enumerate(work)
+        for it in each.spans
+        if it.question == question.name and it.label in question.labels
+    ]
+    table = np.array(spans, dtype=np.int64).reshape(-1, 4)
+    firsts, stops = index.tokens_within(table[:, 0], table[:, 1:3]).T
+    return [
+        _Occurrence(first, stop, label)
+        for (_, start, end, label), first, stop in zip(
+            spans, firsts.tolist(), stops.tolist(), strict=True
+        )
+        if first < stop and start <= index.starts[first] and index.ends[stop - 1] <= end
+    ]

@@ -1,0 +1,164 @@
+"""Check the model's proposals against what people then did, and conclude what to suggest.
+
+A proposal is made before its task is labelled, so it is a fair trial on a task like those being
+served. People agree with a right one nearly always. They agree with a wrong one only if it was
+shown to them, so blank tasks tell the model's skill from their trust in it. One Bayesian model on
+a grid estimates both.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, softmax, xlogy
+
+from labelthrift.core.questions import Question, in_text_order
+from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.engine.suggestions.records import Offer, Share, Suggestions, TrackRecord
+
+# Proposals are counted in bands of confidence, which begin at these.
+BANDS = np.array([0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
+SHAPE = (2, 2, len(BANDS))
+# A trial counts half after this many more, for whether suggestions are right often enough now.
+RECENT_HALF_LIFE = 80
+# People's habits change more slowly than the model does.
+LASTING_HALF_LIFE = 1000
+# A suggestion costs more time than it saves unless it is right at least this often.
+BREAK_EVEN = 0.5
+# Suggestions come on only from this share, so that they do not come and go with every task.
+TO_COME_ON = 0.6
+FEWEST_TRIALS = 6
+# People's habits are not estimated from fewer blank trials, or fewer shown ones.
+FEWEST_FOR_HABITS = 15
+# Suggestions pause once people let through more than this share of the mistakes,
+MOST_LET_THROUGH = 0.25
+# with this probability. Waiting for more evidence would leave more mistakes in the labels.
+SURE_ENOUGH = 0.85
+# Added answers come in clusters, so each counts as only this much of an independent one.
+CLUSTERING = 0.7
+
+SHARES = np.linspace(0.025, 0.975, 20)
+# The model's confidence is scaled and shifted, as log odds, to give the chance that it is right.
+SCALES = np.array([0.25, 0.5, 0.75, 1.0, 1.4, 2.0])
+SHIFTS = np.linspace(-4, 4, 25)
+# How often people do not give a right answer in a blank task. A suggestion prevents two in three
+# of those slips, as it did in Greinacher's study.
+SLIPS = np.array([0.01, 0.05, 0.1, 0.15, 0.25])
+SLIPS_LEFT = 1 / 3
+
+
+class Trial(NamedTuple):
+    offer: Offer
+    annotation: Annotation
+
+
+def after_work(
+    last: Suggestions, questions: Iterable[Question], annotations: Iterable[Annotation]
+) -> Suggestions:
+    """Use up the offers of the tasks that have been labelled since."""
+    offers, trials = dict(last.offers), []
+    for each in annotations if offers else ():
+        if not each.skipped and (offer := offers.pop(each.task_id, None)) and not each.unread:
+            trials.append(Trial(offer, each))
+    if not trials:
+        return replace(last, offers=offers)
+    records = {
+        it.name: _concluded(_counted(last.record_of(it.name), it, trials, it.name in last.active))
+        for it in questions
+    }
+    return replace(last, offers=offers, records=records)
+
+
+def _counted(
+    record: TrackRecord, question: Question, trials: Sequence[Trial], is_active: bool
+) -> TrackRecord:
+    counts, added = np.zeros(SHAPE), np.zeros((2, 2))
+    for offer, annotation in trials:
+        marks, shown = question.marks_of(annotation), annotation.offered.answers
+        own = [each for each in offer.proposals if each.answer.question == question.name]
+        for each in own:
+            answer, band = in_text_order(each.answer), BANDS.searchsorted(each.confidence, "right")
+            counts[int(answer in shown), int(answer in marks), band - 1] += 1
+        likely = [each.answer for each in own if each.confidence >= record.least_confidence]
+        if likely and question.name in offer.unfound:
+            beside = sum(not any(map(mark.rivals, likely)) for mark in marks)
+            added[int(annotation.assisted)] += beside, offer.unfound[question.name]
+
+    def faded(old: Sequence[float], new: FloatArray, half_life: int) -> tuple[float, ...]:
+        left = np.array(old or 0.0) * 0.5 ** (counts.sum() / half_life)
+        return tuple((left + new.ravel()).round(3).tolist())
+
+    return replace(
+        record,
+        recent=faded(record.recent, counts, RECENT_HALF_LIFE),
+        lasting=faded(record.lasting, counts * is_active, LASTING_HALF_LIFE),
+        added=faded(record.added, added * is_active, LASTING_HALF_LIFE),
+    )
+
+
+def _concluded(record: TrackRecord) -> TrackRecord:
+    chances, likelihoods, of_calibration, of_habits = _grid()
+    recent, lasting = np.reshape(record.recent, SHAPE), np.reshape(record.lasting, SHAPE)
+    # The axes are those of the grid: scale, shift, slips, and the share of mistakes that is kept.
+    habits = softmax(likelihoods @ lasting.ravel() + of_calibration + of_habits).sum(axis=(0, 1))
+    belief = softmax(likelihoods @ recent.ravel() + of_calibration + xlogy(1, habits))
+    by_band = np.tensordot(belief.sum(axis=(2, 3)), chances, 2)
+
+    first = min(int(by_band.searchsorted(BREAK_EVEN)), len(BANDS) - 1)
+    trials = recent.sum(axis=(0, 1))[first:]
+    right, is_good_enough = None, record.is_good_enough
+    if trials.sum() >= FEWEST_TRIALS:
+        right = float(np.average(by_band[first:], weights=trials))
+        is_good_enough = right >= (BREAK_EVEN if is_good_enough else TO_COME_ON)
+    elif recent.sum() >= 2 * FEWEST_TRIALS:  # hardly any of its proposals is likely
+        is_good_enough = False
+
+    kept = overlooked = None
+    if lasting.sum(axis=(1, 2)).min() >= FEWEST_FOR_HABITS:
+        kept, overlooked = habits.sum(axis=0), _overlooked(*record.added)
+    too_many = (it[SHARES > MOST_LET_THROUGH].sum() for it in (kept, overlooked) if it is not None)
+    return replace(
+        record,
+        least_confidence=float(BANDS[first]),
+        right=right,
+        is_good_enough=is_good_enough,
+        kept=None if kept is None else _share(kept),
+        overlooked=None if overlooked is None else _share(overlooked),
+        is_paused=any(chance >= SURE_ENOUGH for chance in too_many),
+    )
+
+
+def _overlooked(
+    added_to_blank: float, expected_in_blank: float, added: float, expected: float
+) -> FloatArray | None:
+    """The belief in each of SHARES. Each added answer is in a suggested task or a blank one."""
+    if not (expected and expected_in_blank):
+        return None
+    among_suggested = expected * (1 - SHARES) / (expected * (1 - SHARES) + expected_in_blank)
+    likelihood = xlogy(added, among_suggested) + xlogy(added_to_blank, 1 - among_suggested)
+    return np.asarray(softmax(CLUSTERING * likelihood + _log_prior()))
+
+
+def _share(belief: FloatArray) -> Share:
+    edges, below = np.linspace(0, 1, len(SHARES) + 1), np.append(0, belief.cumsum())
+    return Share(*np.interp([0.5, 0.05, 0.95], below, edges).round(3).tolist())
+
+
+def _log_prior() -> FloatArray:
+    """Most people let few mistakes through: half of this prior lies below a quarter."""
+    return np.asarray(1.5 * np.log(1 - SHARES))
+
+
+@cache
+def _grid() -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+    """Each band's chance of being right, the log likelihood of each count, and two log priors."""
+    middles = logit((BANDS + np.append(BANDS[1:], 1)) / 2)
+    chances = expit(SCALES[:, None, None] * middles + SHIFTS[:, None])
+    right, slips, kept = chances[:, :, None, None], SLIPS[:, None, None], SHARES[:, None]
+    if_blank, if_shown = right * (1 - slips), right * (1 - SLIPS_LEFT * slips) + (1 - right) * kept
+    cells = np.broadcast_arrays(1 - if_blank, if_blank, 1 - if_shown, if_shown)
+    of_calibration = -2 * np.log(SCALES[:, None]) ** 2 - SHIFTS**2 / 4
+    likelihoods = np.log(np.concatenate(cells, axis=-1))
+    return chances, likelihoods, of_calibration[:, :, None, None], _log_prior()

@@ -1,0 +1,66 @@
+"""Which suggestions an annotation started from."""
+
+from collections.abc import Iterable, Sequence
+
+from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.values import NOTHING_OFFERED, Answer, Offered
+from labelthrift.labelstudio.documents import Result, extent_of
+from labelthrift.labelstudio.results import answers_of, spans_of
+from labelthrift.labelstudio.schema import Schema
+
+# The editor gives each region one of these origins.
+MANUAL = "manual"
+ACCEPTED = "prediction"
+CHANGED = "prediction-changed"
+
+
+def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema: Schema) -> Offered:
+    """`shown` is the prediction that it started from, if that is known. Both have plain regions.
+
+    Only the prediction tells of a deleted suggestion. But it may have been rewritten after the
+    task was opened, so the regions' own origins have the last word.
+    """
+    if not (shown or _with_origin(result, ACCEPTED) or _with_origin(result, CHANGED)):
+        return NOTHING_OFFERED
+    # An answer about a span has the span's origin, which says nothing of the answer.
+    telling = {each.name for each in schema.questions if not each.job.spans_per_instance}
+    manual, accepted, changed = (
+        {it for it in _marks(_with_origin(result, origin), schema) if it.question in telling}
+        for origin in (MANUAL, ACCEPTED, CHANGED)
+    )
+    if shown is None:  # a changed answer had some other label, which is lost
+        suggestions = {Answer(each.about, "", each.question) for each in changed}
+    else:
+        suggestions = _marks(shown, schema) - manual
+    return Offered.of(suggestions | accepted, _marks(result, schema))
+
+
+def without_given(shown: Sequence[object], given: Result) -> list[object]:
+    """A given span's own label is no suggestion. The span stays, because links name it."""
+    as_given = [_said(each) for each in given]
+    regions: list[object] = []
+    for region in shown:
+        match region:
+            case {"from_name": name, "value": dict(value), **rest} if _said(region) in as_given:
+                place = {key: it for key, it in value.items() if not isinstance(it, list)}
+                region = {**rest, "from_name": name, "value": place}
+        regions.append(region)
+    return regions
+
+
+def _said(region: object) -> object:
+    """A region's tag, its extent and its labels."""
+    match region:
+        case {"from_name": name, "value": dict(value)}:
+            return name, extent_of(region), [it for it in value.values() if isinstance(it, list)]
+    return None
+
+
+def _with_origin(result: Iterable[object], origin: str) -> list[object]:
+    return [each for each in result if isinstance(each, dict) and each.get("origin") == origin]
+
+
+def _marks(result: Sequence[object], schema: Schema) -> set[Answer]:
+    marking = {each.name for each in schema.questions if each.job is TaskType.SPANS}
+    spans = (each.as_answer for each in spans_of(result, schema) if each.question in marking)
+    return {*spans, *map(in_text_order, answers_of(result, schema))}

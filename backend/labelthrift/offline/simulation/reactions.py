@@ -1,0 +1,91 @@
+"""What suggestions do to a simulated annotator's labels and time.
+
+The figures are fitted to Greinacher's study of 66 people (2017). docs/simulation.md has them.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.values import Annotation, Answer, Offered, Span
+from labelthrift.offline.simulation.effort import Effort, standard_seconds
+
+if TYPE_CHECKING:
+    from labelthrift.offline.simulation.splits import Split
+
+# Accepting, correcting and deleting take these shares of the time that it takes to add an answer.
+ACCEPTING = 0.55
+CORRECTING = 1.2
+DELETING = 0.4
+# The standard annotator adds a span of usual length in about this time.
+SECONDS_TO_ADD_A_SPAN = 4.0
+# Choosing a task's classes takes this share of its time, as marking does in news.
+SHARE_OF_CHOOSING = 0.47
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Each is a chance. The defaults are the study's."""
+
+    rescued: float = 0.7  # a suggestion at the right place prevents a slip there
+    keeps: float = 0.14  # of a wrong label or extent
+    keeps_invented: float = 0.07  # of a suggestion where there is nothing
+    overlooks: float = 0.02  # of an answer that is not suggested, in a task where others are
+
+    def react(
+        self, unaided: Annotation, shown: Collection[Answer], split: "Split", seed: int
+    ) -> Annotation:
+        """`unaided` is what they would submit if the task were blank."""
+        chance = np.random.default_rng([seed, unaided.task_id, 2])
+        own, truth = (
+            {mark for question in split.questions for mark in question.marks_of(each)}
+            for each in (unaided, split.gold[unaided.task_id])
+        )
+        suggestions = {in_text_order(each) for each in shown}
+        # Where labels are ticked one by one, no answer stands in another's place.
+        ticked = {
+            it.name for it in split.questions if it.job is not TaskType.SPANS and not it.exclusive
+        }
+
+        def at(suggestion: Answer, marks: set[Answer]) -> set[Answer]:
+            if suggestion.question in ticked:
+                return marks & {suggestion}
+            return {each for each in marks if suggestion.rivals(each)}
+
+        noticed = {each for it in suggestions for each in at(it, own)}
+        marks = {it for it in sorted(own) if it in noticed or chance.random() >= self.overlooks}
+        for each in sorted(suggestions):
+            keeps = self.keeps if at(each, truth) else self.keeps_invented
+            if each not in truth and chance.random() < keeps:
+                marks = marks - at(each, marks) | {each}
+            elif chance.random() < self.rescued:
+                marks = marks - at(each, own) | at(each, truth)
+        aided = _with_marks(unaided, marks, split)
+        aided = replace(aided, offered=Offered.of(suggestions, marks))
+        factor = seconds_for(aided, split) / seconds_for(unaided, split)
+        return replace(aided, lead_time=unaided.lead_time and unaided.lead_time * factor)
+
+
+TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
+
+
+def _with_marks(annotation: Annotation, marks: set[Answer], split: "Split") -> Annotation:
+    marking = {each.name for each in split.questions if each.job is TaskType.SPANS}
+    spans = [Span(*it.about[0], it.label, it.question) for it in marks if it.question in marking]
+    given = (each for each in annotation.spans if each.question not in marking)
+    directed = {in_text_order(each): each for each in annotation.answers}
+    answers = (directed.get(each, each) for each in marks if each.question not in marking)
+    return replace(annotation, spans=(*sorted([*given, *spans]),), answers=(*sorted(answers),))
+
+
+def seconds_for(annotation: Annotation, split: "Split") -> float:
+    """The standard annotator's time, with what the annotation's suggestions add or save."""
+    blank = standard_seconds(Effort.of(split.texts[annotation.task_id], annotation))
+    offered, to_add = annotation.offered, SECONDS_TO_ADD_A_SPAN
+    if split.pool.instances is not None:
+        to_add = SHARE_OF_CHOOSING * blank / max(len(annotation.answers), 1)
+    extra = (ACCEPTING - 1) * len(offered.accepted) + (CORRECTING - 1) * len(offered.corrected)
+    return max(blank + to_add * (extra + DELETING * len(offered.deleted)), blank / 2)

@@ -1,0 +1,163 @@
+"""What suggestions save, and what they cost where simulated annotators trust them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.corpora import Corpora
+from benchmarks.defaults import CONTROL_SHARE, SEEDS, scenario_of
+from benchmarks.kept import kept
+from benchmarks.tables import markdown
+from labelthrift.core.selections import AUTO
+from labelthrift.core.values import NOTHING_OFFERED, Annotation
+from labelthrift.engine.measures.held_out import HeldOut
+from labelthrift.engine.measures.quality import on_controls
+from labelthrift.engine.measures.records import Estimate
+from labelthrift.engine.measures.time_spared import time_spared
+from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.suggestions.records import Suggest, TrackRecord
+from labelthrift.engine.time_models import robust
+from labelthrift.engine.time_models.features import as_blank
+from labelthrift.engine.time_models.model import Timings
+from labelthrift.offline.cost.study import FOLDS, CostStudy
+from labelthrift.offline.files.reader import read_export
+from labelthrift.offline.simulation import reactions
+from labelthrift.offline.simulation.annotators import ANNOTATORS
+from labelthrift.offline.simulation.curves import Curve, time_saved
+from labelthrift.offline.simulation.replay import Pace, Replay, played
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.offline.simulation.splits import Split
+from labelthrift.offline.simulation.team import Team
+
+# With each one's encoder and minutes.
+CASES = {"wikigold": (AUTO, 60), "bc5cdr": (AUTO, 60), "banking77": (AUTO, 30)}
+POOR_CASE = {"wnut17": (None, 60)}
+BATCH = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    curve: Curve
+    label_f1: float  # of the annotations against the gold labels
+    assisted: float  # the share of the annotations that started from suggestions
+    true_saving: float | None  # on those
+    saving: Estimate | None  # as the dashboard has it
+    f1: Estimate | None  # the same
+    record: TrackRecord
+
+
+def outcome(
+    scenario: Scenario, annotator: str, suggest: Suggest, minutes: int, seed: int
+) -> Outcome:
+    (split,), person = scenario.splits, ANNOTATORS[annotator]
+    settings = replace(
+        scenario.settings,
+        seed=seed,
+        control_share=CONTROL_SHARE,
+        suggest=suggest,
+        least_depth=BATCH,
+    )
+    team = Team(person.team, split, seed) if person.team else None
+    with threadpool_limits(1):
+        replay = Replay(split, settings, person.work(split, seed), team, person.habits)
+        curve = played(replay, 0, Pace(BATCH, seconds=60 * minutes)).curve
+        log, points = WorkLog(split.pool, replay.annotations, settings, replay.state), ()
+        if person.habits is reactions.TRUSTING and suggest is not Suggest.NONE:
+            points, _ = on_controls(HeldOut(log, log.questions[0]), with_curve=False)
+    assisted = [each for each in replay.annotations if each.assisted]
+    return Outcome(
+        curve,
+        _label_f1(split, replay.annotations),
+        len(assisted) / len(replay.annotations),
+        _true_saving(split, assisted) if assisted else None,
+        time_spared(log).share,
+        points[-1].f1 if points else None,
+        replay.state.suggestions.record_of(split.questions[0].name),
+    )
+
+
+def outcomes(corpora: Corpora, name: str, annotator: str, suggest: Suggest) -> list[Outcome]:
+    encoder, minutes = (CASES | POOR_CASE)[name]
+
+    def one(seed: int) -> Outcome:
+        return outcome(scenario_of(corpora, name, encoder), annotator, suggest, minutes, seed)
+
+    key = f"suggestions {name} {annotator} {suggest}"
+    return [kept(f"{key} {seed}", partial(one, seed)) for seed in range(SEEDS)]
+
+
+def study_row(corpora: Corpora, name: str) -> tuple[str, ...]:
+    encoder, minutes = (CASES | POOR_CASE)[name]
+    blank, aided = (outcomes(corpora, name, "study", it) for it in (Suggest.NONE, Suggest.AUTO))
+    saved = time_saved([it.curve for it in aided], [it.curve for it in blank], 60 * minutes)
+    measured = [(it.saving, it.true_saving) for it in aided if it.saving]
+    return (
+        f"{name}{'' if encoder else ', no encoder'}, {minutes} min",
+        f"{_final(blank):.3f} → {_final(aided):.3f}",
+        "not reached" if saved is None else f"{saved:.0%}",
+        " → ".join(f"{fmean(it.label_f1 for it in own):.3f}" for own in (blank, aided)),
+        f"{fmean(it.assisted for it in aided):.0%}",
+        f"{fmean(it.true_saving or 0 for it in aided):.0%}",
+        f"{sum(it.low <= truth <= it.high for it, truth in measured)} of {len(measured)}",
+    )
+
+
+def as_in_the_study(corpora: Corpora) -> str:
+    columns = "F1", "**Time saved to the same F1**", "Labels' F1", "Tasks with suggestions"
+    rows = [study_row(corpora, name) for name in CASES | POOR_CASE]
+    return markdown(("", *columns, "Saved on those", "The dashboard's interval holds that"), rows)
+
+
+def trusting_row(corpora: Corpora, name: str) -> tuple[str, ...]:
+    blank, aided = (outcomes(corpora, name, "trusting", it) for it in (Suggest.NONE, Suggest.AUTO))
+    measured = [(it.f1, it.curve[-1].f1) for it in aided if it.f1]
+    shares = ([getattr(it.record, kind) for it in aided] for kind in ("kept", "overlooked"))
+    return (
+        f"{name}, {CASES[name][1]} min",
+        f"{_final(blank):.3f} → {_final(aided):.3f}",
+        *(f"{fmean(it.value for it in own if it):.0%}" if any(own) else "" for own in shares),
+        f"{sum(it.record.is_paused for it in aided)} of {len(aided)}",
+        f"{sum(it.low <= truth <= it.high for it, truth in measured)} of {len(measured)}",
+    )
+
+
+def trusting(corpora: Corpora) -> str:
+    columns = "F1", "Kept, as measured", "Overlooked, as measured", "Paused at the end"
+    rows = [trusting_row(corpora, name) for name in CASES]
+    return markdown(("", *columns, "The dashboard's F1 holds the truth"), rows)
+
+
+def _final(own: list[Outcome]) -> float:
+    return fmean(each.curve[-1].f1 for each in own)
+
+
+def _label_f1(split: Split, annotations: list[Annotation]) -> float:
+    pairs = [({*it.marks}, {*split.gold[it.task_id].marks}) for it in annotations]
+    return 2 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
+
+
+def _true_saving(split: Split, assisted: list[Annotation]) -> float:
+    """By the simulation's own formula, without its noise."""
+    blank = (replace(each, offered=NOTHING_OFFERED) for each in assisted)
+    seconds = (sum(reactions.seconds_for(it, split) for it in own) for own in (assisted, blank))
+    return 1 - next(seconds) / next(seconds)
+
+
+def survey(corpora: Corpora) -> str:
+    """Release 1434133 fitted each person's suggested work apart, and knew nothing of edits."""
+    study = CostStudy(read_export(corpora.folder / "timed/inflation-survey.json"), "de")
+    timings, is_assisted = study.timings, np.array([each.assisted for each in study.timed])
+    apart = Timings(
+        as_blank(timings.features), timings.seconds, 2 * timings.annotators + is_assisted
+    )
+    folds, rows = study.rows % FOLDS, []
+    for name, own in (("A fit of its own for suggested work", apart), ("**Edits**", timings)):
+        predicted = np.zeros(len(folds))
+        for held in (folds == fold for fold in range(FOLDS)):
+            predicted[held] = robust.fit(own.only(~held)).seconds_of(own.only(held))
+        errors = np.abs(np.log(predicted / own.seconds))[is_assisted]
+        rows.append((name, f"{np.exp(errors.mean()):.3f}", f"{np.exp(np.median(errors)):.3f}"))
+    return markdown(("Time model", "Error factor, mean", "Median"), rows)
