@@ -1,112 +1,136 @@
-"""Do the labels that the default buys also train somebody else's model well? It needs PyTorch."""
+"""`labelthrift train` against the live model and against random labels. It needs PyTorch."""
 
 import random
-import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import accumulate
+from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
-import numpy as np
-
+from benchmarks import head_start, people
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import PLAIN, datasets, runs_of
+from benchmarks.defaults import CONTROL_SHARE, datasets, scenario_of, scenario_with, setup_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
-from labelthrift.core import bio
+from labelthrift.core.selections import AUTO
+from labelthrift.core.values import Task
+from labelthrift.encoders.choice import default_base
+from labelthrift.engine.features.hints import NO_HINTS
+from labelthrift.engine.measures.scoring import Scores
+from labelthrift.engine.teaching import Teaching
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.model.speed import words_per_second
+from labelthrift.model.trained import ProjectModel
 from labelthrift.offline.files.dataset import Dataset
+from labelthrift.offline.files.reader import read_dataset
+from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.replay import Pace, Replay, played
+from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.transformer.plan import Example, Plan, examples_of
+from labelthrift.transformer.running import Transformer
 
-# The smallest cased transformer would take six times as long. This one is uncased.
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-CORPORA, MINUTES, SEEDS = ("wikigold", "politics"), (30, 60), 1
-EPOCHS, BATCH, LEARNING_RATE, HEAD_RATE = 8, 4, 2e-4, 5e-3
+CORPORA = ("news", "ncbi-disease", "banking77")
+MINUTES = 60
+LONGER_MINUTES = 180
+TAUGHT_MINUTES = 15
+# Each model takes about ten minutes.
+SEEDS = 1
 
-IGNORED = -100
+
+@cache
+def _case(corpora: Corpora, name: str) -> tuple[Scenario, Dataset]:
+    if name == "news":
+        return people.news(corpora)[0], read_dataset(corpora.folder / "crowd/news/test.conll")
+    return scenario_of(corpora, name, AUTO), datasets(corpora, name)[1]
+
+
+def _worked(scenario: Scenario, minutes: int, seed: int) -> Replay:
+    (split,) = scenario.splits
+    settings = replace(scenario.settings, seed=seed, control_share=CONTROL_SHARE, least_depth=20)
+    replay = Replay(split, settings, ANNOTATORS[STANDARD].work(split, seed))
+    played(replay, 0, Pace(seconds=60 * minutes))
+    return replay
+
+
+def _teaching(replay: Replay, holds_out: bool) -> Teaching:
+    return Teaching(
+        replay.split.pool, replay.annotations, replay.settings, replay.state, {}, holds_out
+    )
+
+
+def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> tuple[float, float]:
+    """F1 on the test file, and words a second."""
+    from labelthrift.transformer.training import fine_tune
+
+    scenario, test = _case(corpora, name)
+    (question,), tasks = scenario.questions, [Task(*each) for each in test.texts.items()]
+    plan = Plan(question, "en", default_base("en", question.job), tuple(examples))
+    with TemporaryDirectory() as folder:
+        fine_tune(plan, Path(folder), Path(folder, "scratch"), lambda *_: None)
+        model = Transformer(Path(folder))
+    gold = [question.marks_of(each) for each in test.gold.values()]
+    scores = Scores.of(gold, [*map(set, model.answers(tasks))])
+    return scores.f1.value, words_per_second(model.answers, tasks)
+
+
+def by_default(corpora: Corpora, name: str, seed: int) -> tuple[float, ...]:
+    """F1 and speed of the trained model, and then of the live one."""
+    scenario, test = _case(corpora, name)
+    replay = _worked(scenario, MINUTES, seed)
+    examples, _ = examples_of(_teaching(replay, True), *scenario.questions, replay.split.texts)
+    live = ProjectModel.of(replay.models, Schema((), ()), replay.split.pool)
+    speed = live.speed([Task(*each) for each in test.texts.items()])
+    return *_trained(corpora, name, examples), replay.point().f1, speed
+
+
+def at_random(corpora: Corpora, name: str, minutes: int, seed: int) -> float:
+    scenario, _ = _case(corpora, name)
+    (split,), (question,) = scenario.splits, scenario.questions
+    work = [*ANNOTATORS[STANDARD].work(split, seed).values()]
+    random.Random(seed).shuffle(work)
+    count = sum(it <= 60 * minutes for it in accumulate(each.lead_time for each in work))
+    examples = [Example(split.texts[it.task_id], (*question.marks_of(it),)) for it in work[:count]]
+    return _trained(corpora, name, examples)[0]
 
 
 def measure(corpora: Corpora) -> str:
+    def mean(function, *arguments) -> list[float]:
+        key = " ".join(map(str, ("fine-tuned", function.__name__, *arguments)))
+        run = partial(function, corpora, *arguments)
+        found = [kept(f"{key} {seed}", partial(run, seed)) for seed in range(SEEDS)]
+        return (
+            [fmean(it) for it in zip(*found, strict=True)]
+            if function is by_default
+            else [fmean(found)]
+        )
+
     rows = []
     for name in CORPORA:
-        for minutes in MINUTES:
-            f1s = [
-                [_f1(corpora, name, order, minutes, seed) for seed in range(SEEDS)]
-                for order in ("random", "coverage")
-            ]
-            rows.append(
-                (
-                    name,
-                    minutes,
-                    *(f"{fmean(it):.3f}" for it in f1s),
-                )
-            )
-    return markdown(("Corpus", "Minutes", "F1, random labels", "F1, the default's labels"), rows)
-
-
-def _f1(corpora: Corpora, name: str, strategy: str, minutes: int, seed: int) -> float:
-    def compute() -> float:
-        train, test = datasets(corpora, name)
-        run = runs_of(corpora, name, PLAIN, strategy)[seed]
-        count = np.interp(
-            60 * minutes, *zip(*((it.seconds, it.labels) for it in run.curve), strict=True)
+        f1, speed, live, live_speed = mean(by_default, name)
+        others = [
+            it for minutes in (MINUTES, LONGER_MINUTES) for it in mean(at_random, name, minutes)
+        ]
+        rows.append(
+            (name, *(f"{it:.3f}" for it in (f1, live, *others)), f"{speed / live_speed:.1f}")
         )
-        return fine_tuned_f1(train, run.selected[: int(count)], test, seed)
+    randoms = (f"Random labels, {each} min" for each in (MINUTES, LONGER_MINUTES))
+    return markdown(("F1", "**`train`**", "The live model", *randoms, "Times the live speed"), rows)
 
-    return kept(f"fine-tuned {name} {strategy} {minutes} {seed}", compute)
 
-
-def fine_tuned_f1(train: Dataset, tasks: list[int], test: Dataset, seed: int) -> float:
-    import torch
-    import transformers
-
-    transformers.set_seed(seed)
-    labels = sorted({span.label for each in train.annotations for span in each.spans})
-    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    model = transformers.AutoModelForTokenClassification.from_pretrained(
-        MODEL, num_labels=len(bio.names(labels))
-    )
-
-    def batches(dataset: Dataset, ids: list[int]) -> list[dict]:
-        """Each word's tag is on its first piece."""
-        gold, found = dataset.gold, []
-        ids = sorted(ids, key=lambda task: len(dataset.texts[task]))
-        for some in (ids[first : first + BATCH] for first in range(0, len(ids), BATCH)):
-            words = [list(re.finditer(r"\S+", dataset.texts[task])) for task in some]
-            texts = [[word[0] for word in own] for own in words]
-            batch = tokenizer(texts, is_split_into_words=True, padding=True, return_tensors="pt")
-            batch["labels"] = torch.full_like(batch["input_ids"], IGNORED)
-            for row, task in enumerate(some):
-                tags, _ = bio.encode(
-                    gold[task].spans, *np.array([it.span() for it in words[row]]).T, labels
-                )
-                for word, tag in enumerate(tags.tolist()):
-                    if pieces := batch.word_to_tokens(row, word):
-                        batch["labels"][row, pieces.start] = tag
-            found.append(batch)
-        return found
-
-    training_set = batches(train, tasks)
-    groups = [
-        {"params": model.base_model.parameters()},
-        {"params": model.classifier.parameters(), "lr": HEAD_RATE},
+def taught_export(corpora: Corpora) -> str:
+    files = [
+        replace(it, predictions={head_start.THEIRS: head_start.tagged(it)})
+        for it in datasets(corpora, "wikigold")
     ]
-    optimiser, steps = (
-        torch.optim.AdamW(groups, LEARNING_RATE, fused=True),
-        EPOCHS * len(training_set),
-    )
-    schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 10, steps)
-    model.base_model.embeddings.requires_grad_(False)
-    model.train()
-    for _ in range(EPOCHS):
-        for batch in random.sample(training_set, len(training_set)):
-            model(**batch).loss.backward()
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
-
-    model.eval()
-    right = total = 0
-    with torch.inference_mode():
-        for batch in batches(test, list(test.texts)):
-            firsts = batch["labels"] != IGNORED
-            rows = firsts.nonzero()[:, 0].numpy()
-            tags = batch["labels"], model(**batch).logits.argmax(-1)
-            marked, found = (set(bio.entities(each[firsts].numpy(), rows)) for each in tags)
-            right, total = right + len(marked & found), total + len(marked) + len(found)
-    return 2 * right / total
+    setup = replace(setup_of("wikigold"), learn_from=head_start.THEIRS)
+    scenario, found = scenario_with("wikigold", *files, setup, AUTO), []
+    (split,) = scenario.splits
+    alone = replace(split, test_features=split.test_features.with_hints(NO_HINTS)).test
+    for seed in range(3):
+        replay = _worked(scenario, TAUGHT_MINUTES, seed)
+        exported = _teaching(replay, False).standalone
+        found.append((replay.point().f1, alone.f1(replay.models), alone.f1(exported)))
+    columns = "Live, with its predictions", "Live, without them", "**Exported**"
+    return markdown(columns, [[f"{fmean(each):.3f}" for each in zip(*found, strict=True)]])

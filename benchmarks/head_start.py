@@ -32,7 +32,7 @@ RAREST = {"wnut17": ("creative-work", 120, 20), "ohsumed": ("C03", 1200, 50)}
 
 def evidence(corpora: Corpora) -> str:
     train, test = datasets(corpora, "wikigold")
-    tagged = [kept(f"tagged {len(it.texts)}", partial(_tagged, it)) for it in (train, test)]
+    answers = [tagged(each) for each in (train, test)]
     labels = sorted({span.label for each in train.annotations for span in each.spans})
     chance = random.Random(0)
 
@@ -47,7 +47,7 @@ def evidence(corpora: Corpora) -> str:
                     }
                 },
             )
-            for dataset, found in zip((train, test), tagged, strict=True)
+            for dataset, found in zip((train, test), answers, strict=True)
         )
 
     words = sorted({word for text in train.texts.values() for word in text.split()})
@@ -69,7 +69,7 @@ def evidence(corpora: Corpora) -> str:
         name: _mean_curve(runs("wikigold", name, *files, **setup), minutes)
         for name, (files, setup) in arms.items()
     }
-    alone = np.full(len(minutes), _f1(tagged[1], test))
+    alone = np.full(len(minutes), _f1(answers[1], test))
     ours, both, *misled = curves.values()
     worst = [
         "",
@@ -176,6 +176,10 @@ def _f1(found: dict[int, list[Answer]], test: Dataset) -> float:
     predicted = {(task, it) for task, answers in found.items() for it in answers}
     marked = {(task, it) for task, each in test.gold.items() for it in each.marks}
     return 2 * len(predicted & marked) / (len(predicted) + len(marked))
+
+
+def tagged(dataset: Dataset) -> dict[int, list[Answer]]:
+    return kept(f"tagged {len(dataset.texts)}", partial(_tagged, dataset))
 
 
 def _tagged(dataset: Dataset) -> dict[int, list[Answer]]:

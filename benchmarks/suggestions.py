@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import CONTROL_SHARE, SEEDS, scenario_of
+from benchmarks.defaults import CONTROL_SHARE, SEEDS, curves_of, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
@@ -26,7 +26,7 @@ from labelthrift.offline.cost.study import FOLDS, CostStudy
 from labelthrift.offline.files.reader import read_export
 from labelthrift.offline.simulation import reactions
 from labelthrift.offline.simulation.annotators import ANNOTATORS
-from labelthrift.offline.simulation.curves import Curve, time_saved
+from labelthrift.offline.simulation.curves import Curve, sampled, time_saved
 from labelthrift.offline.simulation.replay import Pace, Replay, played
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
@@ -35,6 +35,8 @@ from labelthrift.offline.simulation.team import Team
 # With each one's encoder and minutes.
 CASES = {"wikigold": (AUTO, 60), "bc5cdr": (AUTO, 60), "banking77": (AUTO, 30)}
 POOR_CASE = {"wnut17": (None, 60)}
+# These runs must be long enough for the dashboard to have an F1.
+TRUSTING_MINUTES = {"wikigold": 120, "bc5cdr": 120, "banking77": 30}
 BATCH = 20
 
 
@@ -81,6 +83,7 @@ def outcome(
 
 def outcomes(corpora: Corpora, name: str, annotator: str, suggest: Suggest) -> list[Outcome]:
     encoder, minutes = (CASES | POOR_CASE)[name]
+    minutes = TRUSTING_MINUTES[name] if annotator == "trusting" else minutes
 
     def one(seed: int) -> Outcome:
         return outcome(scenario_of(corpora, name, encoder), annotator, suggest, minutes, seed)
@@ -112,20 +115,22 @@ def as_in_the_study(corpora: Corpora) -> str:
 
 
 def trusting_row(corpora: Corpora, name: str) -> tuple[str, ...]:
-    blank, aided = (outcomes(corpora, name, "trusting", it) for it in (Suggest.NONE, Suggest.AUTO))
+    """Without suggestions, this annotator is the standard one."""
+    aided, minutes = outcomes(corpora, name, "trusting", Suggest.AUTO), TRUSTING_MINUTES[name]
+    blank = sampled(curves_of(corpora, name, AUTO, "coverage"), np.array([60.0 * minutes])).mean()
     measured = [(it.f1, it.curve[-1].f1) for it in aided if it.f1]
     shares = ([getattr(it.record, kind) for it in aided] for kind in ("kept", "overlooked"))
     return (
-        f"{name}, {CASES[name][1]} min",
-        f"{_final(blank):.3f} → {_final(aided):.3f}",
+        f"{name}, {minutes} min",
+        f"{blank:.3f} → {_final(aided):.3f}",
         *(f"{fmean(it.value for it in own if it):.0%}" if any(own) else "" for own in shares),
-        f"{sum(it.record.is_paused for it in aided)} of {len(aided)}",
+        f"{sum(any(it.record.let_through) or it.record.is_paused for it in aided)} of {len(aided)}",
         f"{sum(it.low <= truth <= it.high for it, truth in measured)} of {len(measured)}",
     )
 
 
 def trusting(corpora: Corpora) -> str:
-    columns = "F1", "Kept, as measured", "Overlooked, as measured", "Paused at the end"
+    columns = "F1", "Kept, as measured", "Overlooked, as measured", "Noticed"
     rows = [trusting_row(corpora, name) for name in CASES]
     return markdown(("", *columns, "The dashboard's F1 holds the truth"), rows)
 

@@ -25,8 +25,9 @@ from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source
 from labelthrift.labelstudio.task_data import storable, why_unusable
+from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
-from labelthrift.model.public import Model
+from labelthrift.model.public import Model, Runnable
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.options import OFF, ProjectOptions
 
@@ -45,12 +46,13 @@ class Turn:
     model: Model | None  # None until there is enough to learn from
     stop_advised: bool
     _trained: ProjectModel | None = field(repr=False)
+    _trained_on: tuple[Task, ...] = field(repr=False)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """The model, for `labelthrift.model.load`."""
         if self._trained is None:
             raise LabelthriftError("There is no model yet. Label the next texts first.")
-        save(self._trained, Path(folder))
+        save(self._trained, Path(folder), Provenance(len(self._trained_on)), self._trained_on)
 
 
 class Loop:
@@ -117,9 +119,10 @@ class Loop:
         self._models, trained, model = learned.models, None, None
         if learned.models:
             trained = ProjectModel.of(learned.models, self._schema, self._pool)
-            model = Model(trained, self._pool.recipe.tokenizer(), self._encoder)
+            model = Model(Runnable(trained, self._pool.recipe.tokenizer(), self._encoder))
         stopping = self._state.stopping_of(settings.questions[0])
-        return Turn(self._state.queued[:count], model, stopping.advised, trained)
+        texts = tuple(Task(each.task_id, self._texts[each.task_id]) for each in annotations)
+        return Turn(self._state.queued[:count], model, stopping.advised, trained, texts)
 
     def _annotation(
         self, number: int, position: int, labels: Any, seconds: float | None

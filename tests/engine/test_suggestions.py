@@ -103,6 +103,15 @@ def test_a_control_that_had_suggestions_counts_apart(practised):
     assert figures.assisted_f1.value > 0.5
 
 
+def test_so_does_one_that_had_none_only_because_the_model_found_nothing():
+    some = Offered(accepted=(Answer((), "A"),))
+    work = [
+        Annotation(at, at, 1, (), 5, 0, offered=some if at in (2, 5) else Offered())
+        for at in range(7)
+    ]
+    assert Suggestions(left_blank=(4,)).aided(work) == {2, 3, 5}
+
+
 def test_what_was_marked_once_is_suggested_until_people_stop_marking_it():
     sentences = [
         marked("They took Zorblax in May.", A="Zorblax", B="May"),
@@ -156,7 +165,7 @@ def after_trials(last, count, right, keeps=0.0, overlooks=0.0, seed=0):
         spans = [Span(0, 3, "A") if is_taken else other]
         spans += [unfound] * int(chance.random() >= overlooks * is_shown)
         offered = Offered.of({proposed} if is_shown else set(), {it.as_answer for it in spans})
-        offers[task] = Offer(proposals=(Proposal(proposed, confidence),), unfound={"": 1.0})
+        offers[task] = Offer((), not is_shown, 0, (Proposal(proposed, confidence),), {"": 1.0})
         work.append(Annotation(task, task, 1, tuple(spans), 5, 0, offered=offered))
     return after_work(replace(last, offers=offers, active=("",)), [QUESTION], work)
 
@@ -176,6 +185,11 @@ def test_the_mistakes_that_people_let_through_are_measured(keeps, overlooks):
     assert record.kept.value == pytest.approx(keeps, abs=0.15)
     assert record.overlooked.value == pytest.approx(overlooks, abs=0.1)
     assert record.is_paused == any(record.let_through) == (keeps + overlooks > 0.5)
+
+
+def test_nothing_is_said_of_peoples_habits_while_the_model_makes_no_mistake():
+    record = after_trials(Suggestions(), 200, right=2).record_of("")
+    assert (record.kept, any(record.let_through)) == (None, False)
 
 
 def test_nothing_is_suggested_while_people_let_too_much_through(practised):

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from labelthrift.cli import doctor, offline, projects, results, servers
+from labelthrift.cli import doctor, offline, projects, results, servers, shipping
 from labelthrift.cli.option_flags import CommandWithSwitches
 from labelthrift.core.errors import LabelthriftError
 
@@ -22,7 +22,9 @@ for command in (
     projects.configure,
     projects.status,
     doctor.doctor,
-    results.export_model,
+    shipping.export_model,
+    shipping.train,
+    shipping.evaluate,
     results.predict,
     results.report,
     projects.disconnect,

@@ -1,4 +1,4 @@
-"""The commands that take a project's results away: the model, the labels and the report."""
+"""The commands that take a project's results away: the labels and the report."""
 
 from functools import partial
 from pathlib import Path
@@ -15,16 +15,6 @@ if TYPE_CHECKING:
     from labelthrift.engine.measures.records import Measurement
     from labelthrift.service.actions.write_labels import Written
     from labelthrift.service.store.projects import ProjectStore
-
-
-def export_model(
-    project: ProjectId, out: Annotated[Path, typer.Option(help="A new or empty folder.")]
-) -> None:
-    """Save the project's model, for use without Label Studio."""
-    from labelthrift.service.actions.export_model import write_model
-
-    write_model(open_project(project)[1], out)
-    typer.echo(f"The model is in {out}. Its README.md shows how to use it.")
 
 
 def predict(

@@ -12,6 +12,9 @@ from labelthrift.offline.simulation import findings
 from labelthrift.offline.simulation.comparison import Comparison
 
 PIPED_WIDTH = 120
+# In a log, progress gets a line for each step of up to so many, and otherwise about so many lines.
+MOST_LINES = 50
+LINES = 25
 
 
 def console() -> Console:
@@ -32,16 +35,16 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 @contextmanager
-def progress(preparing: str, counting: str = "") -> Iterator[Callable[[int, int], None]]:
+def progress(preparing: str, counting: str = "") -> Iterator[Callable[..., None]]:
     """Gives the function that is told how many steps are done, and how many there are."""
     errors = Console(stderr=True)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task(preparing, total=None)
 
-        def advance(done: int, total: int) -> None:
+        def advance(done: int, total: int, counting: str = counting) -> None:
             bar.update(task, description=counting, completed=done, total=total)
-            if not errors.is_terminal:
+            if not errors.is_terminal and (total <= MOST_LINES or not done % (total // LINES)):
                 errors.out(f"{counting}: {done}/{total}", highlight=False)
 
         yield advance

@@ -31,7 +31,11 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
     if shown is None:  # a changed answer had some other label, which is lost
         suggestions = {Answer(each.about, "", each.question) for each in changed}
     else:
-        suggestions = _marks(shown, schema) - manual
+        # A label that has left the config since was renamed, and not corrected by the annotator.
+        labels = {(each.name, label) for each in schema.questions for label in each.labels}
+        suggestions = {
+            it for it in _marks(shown, schema) - manual if (it.question, it.label) in labels
+        }
     return Offered.of(suggestions | accepted, _marks(result, schema))
 
 

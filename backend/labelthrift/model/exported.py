@@ -1,7 +1,8 @@
 """A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
 
 import shutil
-from importlib.resources import files
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -13,13 +14,16 @@ from pydantic import BaseModel, BeforeValidator
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Facet, TaskType
 from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
 from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Recipe
 from labelthrift.labelstudio.schema import Schema
+from labelthrift.model.card import Provenance, write_card
 from labelthrift.model.one_question import schema_of_one_question
-from labelthrift.model.public import Model
+from labelthrift.model.public import Model, Runnable
 from labelthrift.model.trained import About, ProjectModel
+from labelthrift.model.training_texts import save_training_texts
 
 FORMAT = 4
 FIRST_WITH_FACETS = 3
@@ -63,6 +67,10 @@ class _OfOneQuestion(_Format):
 
 def load(folder: str | PathLike[str]) -> Model:
     """Reads JSON and plain arrays, and runs nothing that the folder holds."""
+    return Model(load_runnable(folder))
+
+
+def load_runnable(folder: str | PathLike[str]) -> Runnable:
     path = Path(folder).resolve()
     newer = LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
     try:
@@ -84,16 +92,37 @@ def load(folder: str | PathLike[str]) -> Model:
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
         ) from None
     encoder = Encoder(path / ENCODER, recipe.encoder, cpu_count()) if recipe.encoder else None
-    return Model(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
+    return Runnable(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
 
 
-def save(model: ProjectModel, folder: Path, given_as: str = "it") -> None:
+def save(
+    model: ProjectModel,
+    folder: Path,
+    provenance: Provenance,
+    trained_on: Sequence[Task],
+    given_as: str = "it",
+) -> None:
     """Into a new or empty folder. Messages call the folder's flag `given_as`."""
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
+    with writing_into(folder, given_as):
+        check_empty(folder, given_as)
         folder.mkdir(parents=True, exist_ok=True)
         _write(model, folder)
+        save_training_texts(folder, (each.text for each in trained_on))
+        recipe, questions = model.about.recipe, model.schema.questions
+        encoder, speed = recipe.encoder.name if recipe.encoder else None, model.speed(trained_on)
+        write_card(folder, "exported", questions, recipe.language, encoder, provenance, speed)
+
+
+def check_empty(folder: Path, given_as: str) -> None:
+    with writing_into(folder, given_as):
+        if folder.exists() and any(folder.iterdir()):
+            raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
+
+
+@contextmanager
+def writing_into(folder: Path, given_as: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise LabelthriftError(
             f"The model cannot be written to {folder}: {error.strerror}. Give {given_as} another."
@@ -109,6 +138,5 @@ def _write(model: ProjectModel, folder: Path) -> None:
     if recipe.encoder:
         copy_encoder(recipe.encoder, folder / ENCODER)
     (folder / WEIGHTS).write_bytes(model.weights())
-    (folder / "README.md").write_bytes(files(__package__).joinpath("README.md").read_bytes())
     description = _Description(format=FORMAT, about=model.about).model_dump_json(indent=2)
     (folder / DESCRIPTION).write_text(description, encoding="utf-8")

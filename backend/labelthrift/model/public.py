@@ -38,10 +38,25 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class Runnable:
+    """A model with its own tokeniser and encoder. This name is not public."""
+
+    trained: ProjectModel
+    tokenizer: Tokenizer
+    encoder: Encoder | None = None
+
+    def predicted(self, tasks: Sequence[Task]) -> Predictions:
+        features = self.trained.features(tasks, self.tokenizer, self.encoder)
+        return Predictions(self.trained.models, features)
+
+
+@dataclass(frozen=True)
 class Model:
-    _trained: ProjectModel
-    _tokenizer: Tokenizer
-    _encoder: Encoder | None = None
+    _runnable: Runnable
+
+    @property
+    def _trained(self) -> ProjectModel:
+        return self._runnable.trained
 
     @property
     def job(self) -> str:
@@ -84,8 +99,7 @@ class Model:
                 f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
             )
         tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(plain)]
-        features = self._trained.features(tasks, self._tokenizer, self._encoder)
-        predicted = Predictions(self._trained.models, features)
+        predicted = self._runnable.predicted(tasks)
         found = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
         return [
             self._prediction(text, [it for it in own if control in (None, it.question)], confidence)

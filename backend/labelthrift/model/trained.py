@@ -26,6 +26,7 @@ from labelthrift.engine.learners.warm_start import WarmStart
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.model.speed import words_per_second
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,12 @@ class ProjectModel:
             return features
         encoder = encoder or load_encoder(recipe.encoder)
         return encoder.added_to(features, [task.text for task in tasks], known=known)
+
+    def speed(self, tasks: Sequence[Task]) -> float | None:
+        """Words a second on one core, from plain text to answers."""
+        return words_per_second(
+            lambda it: Predictions(self.models, self.features(it)).answers(), tasks
+        )
 
     def suggest(
         self, documents: Mapping[int, Document], features: Features

@@ -352,11 +352,11 @@ def _read(name: str, value: object) -> object:
     if option.kind == "file":  # a path from a request must never be opened
         raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
     if option.kind == "model":
-        return _name_or_folder(text)
+        return name_or_folder(text)
     return [text] if option.kind == "list" else text.lower() if option.choices else text
 
 
-def _name_or_folder(text: str) -> str:
+def name_or_folder(text: str) -> str:
     """A folder is made absolute, because the workers have another current folder."""
     if text.lower() == NONE:
         return NONE

@@ -38,7 +38,7 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
 
     @routes.get("/model.zip")
     def model(store: Store) -> Response:
-        return _zipped(f"project-{store.id}-model", partial(write_model, store))
+        return _zipped(f"project-{store.id}-model", partial(write_model, settings, store))
 
     @routes.get("/labels.zip")
     def labels(

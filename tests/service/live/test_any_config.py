@@ -82,7 +82,9 @@ def test_pre_annotations_sit_on_the_right_words(
     config = view(f'<{source} name="t" value="$text"/>', labels("THING", tag=tag))
     data = [{"text": each[0]} for each in tasks]
     project = imported(new_project, config, data, [[region(*it)] for it in tasks[:LABELLED]])
-    status = backend.connect_by_default(project, "--pre-annotate", "--encoder", "none")
+    status = backend.connect_by_default(
+        project, "--pre-annotate", "--encoder", "none", "--control-share", 0
+    )
     assert (status["state"], status["notes"]) == ("ordering", [])
 
     editor = sign_in(project)

@@ -29,8 +29,11 @@ def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     """
     prior = np.ones((2, 3))
     prior[0, RIGHT] = 0
-    shapes = np.append(np.ones(len(match_counts)), [0.5, 0.5])
+    rows, counts = match_counts.astype(np.float64), np.ones(len(match_counts), np.int64)
+    if len(rows) > RESAMPLES:  # equal rows can share one weight, which saves memory
+        rows, counts = np.unique(rows, axis=0, return_counts=True)
+    shapes = np.append(counts, [0.5, 0.5])
     weights = np.random.default_rng(0).gamma(shapes, size=(RESAMPLES, len(shapes)))
-    low, high = np.quantile(f1_of(weights @ np.vstack([match_counts, prior])), INTERVAL).tolist()
+    low, high = np.quantile(f1_of(weights @ np.vstack([rows, prior])), INTERVAL).tolist()
     value = float(f1_of(match_counts.sum(axis=0)))
     return Estimate(value, min(low, value), max(high, value))

@@ -87,6 +87,7 @@ def measure(
         departures=departures(log),
         by_suggestions=time_spared(log),
         assisted_controls=len(log.assisted_controls),
+        assisted_tests=log.assisted_tests,
         assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
         sureness={
             each.id: round(sure, 3)

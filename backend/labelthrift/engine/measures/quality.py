@@ -73,12 +73,13 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
         curve.append(CurvePoint(log.seconds_of(log.rows[:size]) / 3600, size, f1))
     examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
     scores = (
-        _score(it, match_counts[:, at], examples[at]) for at, it in enumerate(training_set.labels)
+        label_score(it, match_counts[:, at], examples[at])
+        for at, it in enumerate(training_set.labels)
     )
     return tuple(curve), tuple(scores)
 
 
-def _score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
+def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
     right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
     precision, recall = (right / each if each else None for each in (predicted, marked))
     return LabelScore(

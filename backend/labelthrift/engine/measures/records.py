@@ -232,6 +232,7 @@ class Measurement:
     # Controls that were labelled with suggestions are not among `controls`. These are theirs.
     assisted_controls: int = 0
     assisted_f1: Estimate | None = None
+    assisted_tests: int = 0  # annotations of test tasks that started from suggestions
     # By each annotation's id, the chance that all its answers are right.
     sureness: dict[int, float] = field(default_factory=dict, hash=False)
 

@@ -13,19 +13,22 @@ from labelthrift.engine.time_models.model import Timings
 FEWEST = 15
 # The comparison is of this many of the latest annotations.
 LATEST = 2000
+# It begins after this share of the suggested work, since people speed up at first.
+EARLY_SHARE = 0.05
 RESAMPLES = 100
 
 
 def time_spared(log: WorkLog) -> TimeSpared:
-    """Blank work counts only from the first suggestion on, because people speed up at first."""
+    """Suggested work is compared with tasks of the same period that were left blank by lot."""
     work, timings = log.work, log.timings
     ids = np.array([each.id for each in work.submitted])
     is_timed, is_assisted = np.isfinite(timings.seconds), work.is_assisted
     if not is_assisted.any():
         return TimeSpared()
-    since = max(ids[is_assisted].min(), np.sort(ids)[-LATEST:][0])
+    since = max(np.quantile(ids[is_assisted], EARLY_SHARE), np.sort(ids)[-LATEST:][0])
     compared = np.flatnonzero(is_timed & (ids >= since))
-    suggested, blank = compared[is_assisted[compared]], compared[~is_assisted[compared]]
+    suggested = compared[is_assisted[compared]]
+    blank = compared[(log.is_left_blank & ~is_assisted)[compared]]
     if min(len(suggested), len(blank)) < FEWEST:
         return TimeSpared(int(is_assisted.sum()), len(blank))
 

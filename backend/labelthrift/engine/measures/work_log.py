@@ -76,7 +76,12 @@ class WorkLog:
         # With a lead, a model is scored against the lead's labels alone.
         is_right = work.is_by_lead[work.places(self.sample)] | (not settings.has_lead)
         # People keep some wrong suggestions, so such a control would flatter the model.
-        is_assisted = work.is_assisted[work.places(self.sample)]
+        aided = state.suggestions.aided(work.submitted)
+        is_assisted = np.array(
+            [work.submitted[at].id in aided for at in work.places(self.sample)], bool
+        )
+        self.is_left_blank = np.isin(pool.index.task_ids[work.rows], state.suggestions.left_blank)
+        self.assisted_tests = int((is_test & work.is_assisted).sum())
         self.controls = self.sample[is_right & ~is_assisted]
         self.assisted_controls = self.sample[is_right & is_assisted]
         self.prior = self.rows[is_prior & ~is_control]

@@ -41,26 +41,30 @@ class Offers:
         return Pricing.of(least, self.activity.history)
 
     def for_queues(self, ranked: RoundState, control_order: Sequence[int]) -> Suggestions:
-        records = self.last.suggestions.records
+        last, blank = self.last.suggestions, ranked.must_be_blank
         if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
-            return Suggestions(records=records)
-        blank = ranked.must_be_blank
+            controls = ranked.controls.keys() & {*ranked.queued} - {*ranked.again}
+            return replace(
+                last, offers=dict.fromkeys(controls, Offer(is_left_blank=True)), active=()
+            )
         if self._is_auto:
             # These become controls if the work goes on. Meanwhile they are a random sample of the
             # chosen tasks, against which the effect of suggestions is measured.
             blank.update(control_order[: ceil(self.settings.control_share * len(control_order))])
         tasks = sorted({*ranked.queued} - {*ranked.again})
         offers = dict.fromkeys(tasks, Offer()) | self._proposed(tasks)
-        if (ranked.plan, self._active) == (self.last.plan, self.last.suggestions.active):
+        if (ranked.plan, self._active) == (self.last.plan, last.active):
             for task, earlier in self._in_hand(ranked.ranked_at):
                 if task in offers and offers[task].text_hash == earlier.text_hash:
                     offers[task] = earlier
         repeated = self._repeats([task for task in offers if task not in blank])
         offers = {
-            task: replace(it, shown=() if task in blank else self._shown(it, repeated[task]))
+            task: replace(it, shown=(), is_left_blank=True)
+            if task in blank
+            else replace(it, shown=self._shown(it, repeated[task]), is_left_blank=False)
             for task, it in offers.items()
         }
-        return Suggestions(offers, records, self._active)
+        return replace(last, offers=offers, active=self._active)
 
     @cached_property
     def _visible(self) -> list[Question]:
@@ -77,11 +81,13 @@ class Offers:
         if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
             return ()
         modelled = {each.question.name for each in self.learned.models}
-        return tuple(
-            each.name
-            for each in self._visible
-            if each.name in modelled and (not self._is_auto or self._helps(each))
-        )
+        good = [
+            it
+            for it in self._visible
+            if it.name in modelled and (not self._is_auto or self._helps(it))
+        ]
+        names = {each.name for each in good}
+        return tuple(each.name for each in good if _can_be_asked(each, names))
 
     def _helps(self, question: Question) -> bool:
         """A model with a head start is trusted until its record says otherwise."""
@@ -139,6 +145,12 @@ class Offers:
                 kept.append(each)
         answers = [*kept, *(each for each in likely if not any(map(each.rivals, kept)))]
         return tuple(sorted(_complete({*answers}, self.settings.questions)))
+
+
+def _can_be_asked(question: Question, suggested: Set[str]) -> bool:
+    """Whether the spans that it is about, and the answers that reveal it, are suggested too."""
+    needed = [question.marked_in, *(it.questions for it in question.conditions if not it.unless)]
+    return all(not suggested.isdisjoint(names) for names in needed if names)
 
 
 def _is_inside(span: Answer, other: Answer) -> bool:

@@ -125,7 +125,7 @@ class RoundState:
             random_tasks=self.random_tasks,
             classes=self.classes,
             rates=self.rates,
-            suggestions=Suggestions(records=self.suggestions.records),
+            suggestions=replace(self.suggestions, offers={}, active=()),
             seen=self.seen,
             outside=self.outside,
         )

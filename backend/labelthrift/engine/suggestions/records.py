@@ -1,13 +1,16 @@
 """What is kept about suggestions from round to round. It is stored: a new field needs a default."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from labelthrift.core.values import Answer
+from labelthrift.core.values import Annotation, Answer
 
-# While people let through a smaller share of the model's mistakes, their labels are taken as given.
+# Labels are taken as given until people probably let through this share of the model's mistakes,
 LEAST_ALLOWED_FOR = 0.25
+# and certainly this share.
+LEAST_CERTAIN = 0.1
 
 
 class Suggest(StrEnum):
@@ -32,6 +35,7 @@ class Offer:
     """It is made when a task is queued, and checked against the task's annotation."""
 
     shown: tuple[Answer, ...] = ()
+    is_left_blank: bool = False  # by lot, whatever the model proposes
     text_hash: int = 0  # of the text that the proposals are about
     proposals: tuple[Proposal, ...] = ()
     # For each question, how many more answers the model expects than it finds likely.
@@ -60,7 +64,7 @@ class TrackRecord:
 
     # These count the proposals, flattened from: blank or shown, refused or taken, confidence.
     recent: tuple[float, ...] = ()
-    lasting: tuple[float, ...] = ()  # only from the time in which suggestions were on
+    lasting: tuple[float, ...] = ()  # only likely ones, while suggestions were on
     # For blank tasks and then for the others: the answers that people added, and those expected.
     added: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     least_confidence: float = 0.5  # from which a proposal is more likely right than wrong
@@ -73,8 +77,10 @@ class TrackRecord:
     @property
     def let_through(self) -> LetThrough:
         """It is rounded, so that a model need not be fitted again for every small change."""
-        shares = (each.value if each else 0.0 for each in (self.kept, self.overlooked))
-        return LetThrough(*(round(each, 1) * (each >= LEAST_ALLOWED_FOR) for each in shares))
+        shares = [each or Share(0, 0, 0) for each in (self.kept, self.overlooked)]
+        if not any(it.value >= LEAST_ALLOWED_FOR and it.low >= LEAST_CERTAIN for it in shares):
+            return LetThrough()
+        return LetThrough(*(round(each.value, 1) for each in shares))
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,21 @@ class Suggestions:
     offers: dict[int, Offer] = field(default_factory=dict)  # by task
     records: dict[str, TrackRecord] = field(default_factory=dict)  # by the question's name
     active: tuple[str, ...] = ()  # the questions for which the model's answers are shown
+    left_blank: tuple[int, ...] = ()  # the labelled tasks that were blank by lot
+
+    def aided(self, annotations: Collection[Annotation]) -> set[int]:
+        """The ids of those that could have had suggestions, and so cannot measure the model.
+
+        One that had none counts too, unless it was blank by lot or a lead's. Otherwise only the
+        tasks in which the model found nothing would be left.
+        """
+        ids, blank = [each.id for each in annotations if each.assisted], {*self.left_blank}
+        period = range(min(ids), max(ids) + 1) if ids else range(0)
+        return {
+            each.id
+            for each in annotations
+            if each.assisted or (each.id in period and not (each.task_id in blank or each.by_lead))
+        }
 
     def shown_in(self, task: int) -> tuple[Answer, ...]:
         return self.offers[task].shown if task in self.offers else ()

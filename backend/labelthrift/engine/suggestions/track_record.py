@@ -14,9 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, softmax, xlogy
 
-from labelthrift.core.questions import Question, in_text_order
+from labelthrift.core.questions import Question, TaskType, in_text_order
 from labelthrift.core.values import Annotation, FloatArray
-from labelthrift.engine.suggestions.records import Offer, Share, Suggestions, TrackRecord
+from labelthrift.engine.suggestions.records import (
+    LEAST_CERTAIN,
+    Offer,
+    Share,
+    Suggestions,
+    TrackRecord,
+)
 
 # Proposals are counted in bands of confidence, which begin at these.
 BANDS = np.array([0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
@@ -36,6 +42,8 @@ FEWEST_FOR_HABITS = 15
 MOST_LET_THROUGH = 0.25
 # with this probability. Waiting for more evidence would leave more mistakes in the labels.
 SURE_ENOUGH = 0.85
+# An estimate that may be near 0 says nothing unless its interval ends below this.
+HIGHEST_TELLING = 0.5
 # Added answers come in clusters, so each counts as only this much of an independent one.
 CLUSTERING = 0.7
 
@@ -58,32 +66,39 @@ def after_work(
     last: Suggestions, questions: Iterable[Question], annotations: Iterable[Annotation]
 ) -> Suggestions:
     """Use up the offers of the tasks that have been labelled since."""
-    offers, trials = dict(last.offers), []
+    offers, trials, left_blank = dict(last.offers), [], [*last.left_blank]
     for each in annotations if offers else ():
-        if not each.skipped and (offer := offers.pop(each.task_id, None)) and not each.unread:
-            trials.append(Trial(offer, each))
+        if not each.skipped and (offer := offers.pop(each.task_id, None)):
+            left_blank += [each.task_id] * offer.is_left_blank
+            trials += [Trial(offer, each)] * (bool(offer.proposals) and not each.unread)
+    last = replace(last, offers=offers, left_blank=tuple(left_blank))
     if not trials:
-        return replace(last, offers=offers)
+        return last
     records = {
         it.name: _concluded(_counted(last.record_of(it.name), it, trials, it.name in last.active))
         for it in questions
     }
-    return replace(last, offers=offers, records=records)
+    return replace(last, records=records)
 
 
 def _counted(
     record: TrackRecord, question: Question, trials: Sequence[Trial], is_active: bool
 ) -> TrackRecord:
-    counts, added = np.zeros(SHAPE), np.zeros((2, 2))
+    counts, compared, added = np.zeros(SHAPE), np.zeros(SHAPE), np.zeros((2, 2))
     for offer, annotation in trials:
         marks, shown = question.marks_of(annotation), annotation.offered.answers
         own = [each for each in offer.proposals if each.answer.question == question.name]
         for each in own:
             answer, band = in_text_order(each.answer), BANDS.searchsorted(each.confidence, "right")
-            counts[int(answer in shown), int(answer in marks), band - 1] += 1
+            cell = int(answer in shown), int(answer in marks), band - 1
+            counts[cell] += 1
+            is_like_shown = offer.is_left_blank and each.confidence >= record.least_confidence
+            compared[cell] += answer in shown or is_like_shown
         likely = [each.answer for each in own if each.confidence >= record.least_confidence]
-        if likely and question.name in offer.unfound:
-            beside = sum(not any(map(mark.rivals, likely)) for mark in marks)
+        if likely and question.name in offer.unfound and (shown or offer.is_left_blank):
+            beside = len(marks - {*map(in_text_order, likely)})
+            if question.job is TaskType.SPANS:  # a corrected span was not overlooked
+                beside = sum(not any(map(mark.rivals, likely)) for mark in marks)
             added[int(annotation.assisted)] += beside, offer.unfound[question.name]
 
     def faded(old: Sequence[float], new: FloatArray, half_life: int) -> tuple[float, ...]:
@@ -93,7 +108,7 @@ def _counted(
     return replace(
         record,
         recent=faded(record.recent, counts, RECENT_HALF_LIFE),
-        lasting=faded(record.lasting, counts * is_active, LASTING_HALF_LIFE),
+        lasting=faded(record.lasting, compared * is_active, LASTING_HALF_LIFE),
         added=faded(record.added, added * is_active, LASTING_HALF_LIFE),
     )
 
@@ -124,8 +139,8 @@ def _concluded(record: TrackRecord) -> TrackRecord:
         least_confidence=float(BANDS[first]),
         right=right,
         is_good_enough=is_good_enough,
-        kept=None if kept is None else _share(kept),
-        overlooked=None if overlooked is None else _share(overlooked),
+        kept=_share(kept),
+        overlooked=_share(overlooked),
         is_paused=any(chance >= SURE_ENOUGH for chance in too_many),
     )
 
@@ -141,9 +156,13 @@ def _overlooked(
     return np.asarray(softmax(CLUSTERING * likelihood + _log_prior()))
 
 
-def _share(belief: FloatArray) -> Share:
+def _share(belief: FloatArray | None) -> Share | None:
+    """None while it says little more than the prior did."""
+    if belief is None:
+        return None
     edges, below = np.linspace(0, 1, len(SHARES) + 1), np.append(0, belief.cumsum())
-    return Share(*np.interp([0.5, 0.05, 0.95], below, edges).round(3).tolist())
+    share = Share(*np.interp([0.5, 0.05, 0.95], below, edges).round(3).tolist())
+    return share if share.high < HIGHEST_TELLING or share.low >= LEAST_CERTAIN else None
 
 
 def _log_prior() -> FloatArray:

@@ -1,10 +1,19 @@
 """Hand a project's model over, for use without Label Studio."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.model.exported import save
+from labelthrift.core.values import Task
+from labelthrift.engine.measures.records import FEWEST_SCORED, Measurement, QuestionScore
+from labelthrift.engine.measures.scoring import Scores
+from labelthrift.model.card import Provenance
+from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
+from labelthrift.service.actions.measuring import current_figures
+from labelthrift.service.actions.teaching import Progress, encoded_state, teaching_of, work_behind
+from labelthrift.service.live.state import ProjectState
+from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_model
 from labelthrift.service.store.projects import ProjectStore
 
@@ -16,5 +25,64 @@ def trained_model(store: ProjectStore) -> ProjectModel:
     return model
 
 
-def write_model(store: ProjectStore, folder: Path) -> None:
-    save(trained_model(store), folder, "--out")
+def write_model(
+    settings: Settings, store: ProjectStore, folder: Path, progress: Progress = lambda *_: None
+) -> None:
+    model = trained_model(store)
+    check_empty(folder, "--out")
+    figures = current_figures(settings, store, lambda: None)
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    provenance, trained_on = _as_measured(figures), _trained_on(state) if state else []
+    if state and len(state.plain_pool().hints.texts):
+        state = encoded_state(settings, store, progress)
+        model, provenance, taught = _standing_alone(state, figures)
+        trained_on += taught
+    save(model, folder, provenance, trained_on, "--out")
+
+
+def _as_measured(figures: Measurement) -> Provenance:
+    if figures.f1 or not figures.test_curve:
+        scores, tested_on = figures.questions, f"{figures.controls:,} controls"
+        return replace(
+            work_behind(figures),
+            scores=scores,
+            tested_on=tested_on,
+            against_lead=figures.against_lead,
+        )
+    scores = tuple(
+        QuestionScore(it.control, it.test_f1, it.test_labels) for it in figures.questions
+    )
+    return replace(
+        work_behind(figures), scores=scores, tested_on=f"{figures.test_tasks:,} test tasks"
+    )
+
+
+def _trained_on(state: ProjectState) -> list[Task]:
+    work = state.usable(state.plain_pool())
+    labelled = {each.task_id for each in work if each.trains and not each.skipped}
+    return state.tasks(labelled | {each.id for each in state.start.tasks})
+
+
+def _standing_alone(
+    state: ProjectState, figures: Measurement
+) -> tuple[ProjectModel, Provenance, list[Task]]:
+    """A model that has learned the other model's predictions, since new texts will have none.
+
+    The project's figures are of both models together, so this one is measured on its own.
+    """
+    trial, whole = (teaching_of(state, figures, holds_out) for holds_out in (True, False))
+    if not whole.standalone:
+        raise LabelthriftError(
+            "The other model's predictions cover too few tasks to teach a model that runs without "
+            "them. Import more, label more, or set --learn-from to none."
+        )
+    scores = []
+    for question in state.schema.questions:
+        if len(trial.tests_of(question)) >= FEWEST_SCORED and not question.marked_in:
+            found = Scores.of(*trial.held_out_answers(question))
+            scores.append(QuestionScore(question.name, found.f1, found.labels))
+    taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())
+    provenance = replace(
+        work_behind(figures, trial), scores=(*scores,), labelled_by_model=len(taught)
+    )
+    return ProjectModel.of(whole.standalone, state.schema, whole.pool), provenance, taught

@@ -27,10 +27,14 @@ def f1_sentence(figures: Measurement, control_share: float) -> str:
     on_controls = _on_controls(figures, control_share)
     if count := figures.assisted_controls:
         f1 = f" On those, F1 is {f1_text(figures.assisted_f1)}." if figures.assisted_f1 else ""
-        on_controls += f" {count:,} more had suggestions, which flatter F1, and count apart.{f1}"
+        on_controls += (
+            f" {count:,} more could have had suggestions, which flatter F1, and count apart.{f1}"
+        )
     if not figures.test_curve:
         return on_controls
     on_test = f"F1 is {f1_text(figures.test_curve[-1].f1)} on {figures.test_tasks:,} test tasks."
+    if figures.assisted_tests:
+        on_test += f" {figures.assisted_tests:,} of those had suggestions, which flatter F1."
     return f"{on_controls} {on_test}" if figures.f1 else on_test
 
 

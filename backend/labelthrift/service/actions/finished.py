@@ -50,6 +50,7 @@ class Finished:
     prediction: Predicted | None
     trusted: bool | None  # None unless an accuracy was asked for and the model labelled it
     by_lead: bool = False
+    is_aided: bool = False  # it could have had suggestions, which would flatter a test on it
     may_train: bool = True  # False if the annotation that counts is left out, or was not read
     sureness: float | None = None  # the chance that people's labels are right, if it is known
 
@@ -84,13 +85,12 @@ def finished_tasks(
     model: ProjectModel | None,
     promised: Promise | None,
 ) -> list[Finished]:
-    project, controls = store.get(), store.progress().state.controls
+    project, state = store.get(), store.progress().state
     reviews = Reviews(store.database, store.id).by_task()
     standing = Standing(project, store.history.measurement().sureness)
     remote = same_project(studio, store, project)
     sync = Sync(studio, remote, store, project, schema)
-    # A control that was labelled with suggestions would flatter a model that is tested on it.
-    assisted = {it.id for it in sync.mirror.annotations(schema, controls) if it.assisted}
+    aided = state.suggestions.aided(sync.mirror.annotations(schema))
     handed, least = _trusted(studio, store, project, promised)
     finished = []
     for page in changed_tasks(studio, store.id, None, sync.reads_predictions):
@@ -110,8 +110,7 @@ def finished_tasks(
             own, prediction = submitted[task.id], predicted.get(task.id)
             by, trusted = LabelledBy.MODEL if prediction else LabelledBy.NOBODY, None
             if own:
-                is_control = task.id in controls and own[-1].id not in assisted
-                by = LabelledBy.CONTROL if is_control else LabelledBy.HUMAN
+                by = LabelledBy.CONTROL if task.id in state.controls else LabelledBy.HUMAN
             if prediction and promised:
                 trusted = task.id in handed or prediction[1] >= least
             each = Finished(task, documents.get(task.id), by, own, prediction, trusted)
@@ -119,6 +118,7 @@ def finished_tasks(
                 each = replace(
                     each,
                     by_lead=standing.is_by_lead(own[-1]),
+                    is_aided=own[-1].id in aided and not standing.is_by_lead(own[-1]),
                     may_train=standing.trains(own[-1]),
                     sureness=standing.sureness(own[-1]),
                 )

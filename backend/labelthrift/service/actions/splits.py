@@ -8,6 +8,7 @@ import numpy as np
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.selections import TaskRanges
+from labelthrift.core.values import BoolArray
 from labelthrift.service.actions.finished import Finished, LabelledBy
 from labelthrift.service.options import ProjectOptions
 
@@ -43,12 +44,17 @@ def split(tasks: Sequence[Finished], options: ProjectOptions, with_test: bool) -
     by_lead = np.array([each.by_lead for each in tasks], dtype=bool)
     may_train = np.array([_is_usable(each) for each in tasks], dtype=bool)
     may_train &= ~np.isin(copies, copies[is_named])
-    held_out = np.unique(copies[by_people & may_train])[::HOLD_OUT_PARTS]
+    is_blank = by_people & may_train & ~np.array([each.is_aided for each in tasks], dtype=bool)
+
+    def a_fifth_of(among: BoolArray) -> BoolArray:
+        return np.asarray(np.isin(copies, np.unique(copies[among])[::HOLD_OUT_PARTS]) & among)
+
     candidates = {
         "test tasks": is_named & by_people,
-        "the lead's controls": is_control & may_train & by_lead,
-        "controls": is_control & may_train,
-        "a fifth of people's work": np.isin(copies, held_out) & by_people & may_train,
+        "the lead's controls": is_control & is_blank & by_lead,
+        "controls": is_control & is_blank,
+        "a fifth of people's work": a_fifth_of(is_blank),
+        "a fifth of people's work, which had suggestions": a_fifth_of(by_people & may_train),
     }
     for name, is_test in candidates.items() if with_test else ():
         is_train = may_train & ~np.isin(copies, copies[is_test])

@@ -79,15 +79,18 @@ def _saving(spared: TimeSpared) -> Iterator[str]:
 
 def _habits(project: Project) -> Iterator[str]:
     for each in project.questions:
-        if (record := project.report.suggestions.record_of(each.name)).kept:
-            yield _named(project, each) + _let_through(record.kept, record)
+        record = project.report.suggestions.record_of(each.name)
+        if record.kept or record.overlooked:
+            yield _named(project, each) + _let_through(record)
 
 
-def _let_through(kept: Share, record: TrackRecord) -> str:
-    text = f"People keep {_range(kept)} of the wrong suggestions"
+def _let_through(record: TrackRecord) -> str:
+    parts = [f"keep {_range(record.kept)} of the wrong suggestions"] if record.kept else []
     if record.overlooked:
-        text += f", and leave out {_range(record.overlooked)} of what they would otherwise add"
-    return f"{text}.{' Learning allows for that.' * any(record.let_through)}"
+        parts.append(
+            f"leave out {_range(record.overlooked)} of what they would add to a blank task"
+        )
+    return f"People {', and '.join(parts)}.{' Learning allows for that.' * any(record.let_through)}"
 
 
 def _range(share: Estimate | Share) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
-from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import Prediction, StoredPrediction
@@ -16,6 +15,8 @@ from labelthrift.service.live.scores import RETIRED, TICKS
 from labelthrift.service.store.records import Entry
 
 MOST_RETIRED = 10_000
+# A retired entry stays this long, so that a task which was left open over a holiday still submits.
+RETIRED_SECONDS = 14 * 24 * 3600
 SWEEP_PER_ROUND = 20
 NOTHING_GIVEN = content_of([])
 
@@ -95,7 +96,7 @@ class Publisher:
             task
             for place, (written_at, task) in enumerate(retired)
             if len(retired) - place > MOST_RETIRED
-            or (self._studio.now - written_at > LONGEST_HOLD and task not in still_served)
+            or (self._studio.now - written_at > RETIRED_SECONDS and task not in still_served)
         ]
         return expired[:SWEEP_PER_ROUND]
 

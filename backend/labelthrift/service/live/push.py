@@ -129,7 +129,7 @@ class Push:
             shown = replace(shown, suggestions=suggestions)
         else:
             shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
-        emptied = entries.emptied(self.publisher, mirror, tests)
+        emptied = entries.emptied(self.publisher, mirror, tests | started & state.controls.keys())
         self._write(emptied | entries.in_queues(self.publisher, state, tabs, shown), state)
         self.settings_and_tabs(tabs, state)
         return shown.unanswered

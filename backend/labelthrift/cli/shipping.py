@@ -1,0 +1,187 @@
+"""The commands that make a model to ship, and that score one."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from labelthrift.cli.offline import AsJson, TextKey
+from labelthrift.cli.projects import ProjectId, open_project
+from labelthrift.service.options import name_or_folder
+
+if TYPE_CHECKING:
+    from labelthrift.offline.evaluation import Evaluation
+    from labelthrift.transformer.shipping import Outcome
+
+Out = Annotated[Path, typer.Option(help="A new or empty folder.")]
+
+
+def export_model(project: ProjectId, out: Out) -> None:
+    """Save the project's own model, for use without Label Studio."""
+    from labelthrift.cli import terminal
+    from labelthrift.service.actions.export_model import write_model
+
+    with terminal.progress("Measuring and saving", "Encoding") as advance:
+        write_model(*open_project(project), out, advance)
+    typer.echo(f"The model is in {out}. Its README.md says how good it is, and how to use it.")
+
+
+def train(
+    project: ProjectId,
+    out: Out,
+    base: Annotated[
+        str | None, typer.Option(help="The model to start from: a Hugging Face name, or a folder.")
+    ] = None,
+    control: Annotated[str | None, typer.Option(help="The question, if not the first.")] = None,
+) -> None:
+    """Fine-tune a transformer that runs without labelthrift. Repeat the command to resume."""
+    from labelthrift.cli import terminal
+    from labelthrift.service.actions.training_plan import base_to_train, plan_of, question_to_train
+    from labelthrift.transformer.plan import Plan
+    from labelthrift.transformer.shipping import check_installed, train_into
+
+    check_installed()
+    from labelthrift.transformer.training import load_base
+
+    settings, store = open_project(project)
+    question = question_to_train(store, control)
+    base = base_to_train(store, question, base and name_or_folder(base))
+    say = partial(typer.echo, err=True)
+    with terminal.progress("Preparing", "Training") as advance:
+
+        def make_plan() -> Plan:
+            load_base(base, question)  # a wrong name should not cost minutes of encoding
+            plan = plan_of(settings, store, question, base, partial(advance, counting="Encoding"))
+            by_model = plan.provenance.labelled_by_model
+            say(
+                f'Training {base} for "{question.name}" on {len(plan.examples) - by_model:,} texts '
+                f"labelled by people and {by_model:,} by the live model."
+            )
+            return plan
+
+        request = f"--project {project} --control {question.name} --base {base}"
+        outcome = train_into(out, request, make_plan, advance, say)
+    typer.echo(f"The model is in {out}. Its README.md says how good it is, and how to use it.")
+    _print_outcome(outcome, project)
+
+
+def _print_outcome(outcome: "Outcome", project: int) -> None:
+    from labelthrift.cli import terminal
+    from labelthrift.service.actions.figures import f1_text
+
+    plan, exporting = outcome.plan, f"`labelthrift export-model --project {project} --out FOLDER`"
+    if not (outcome.trained and outcome.live):
+        typer.echo(
+            f"Only {len(plan.tests)} tasks could be set aside, which is too few to compare it with "
+            "the live model. Label more, or score both with `labelthrift evaluate`."
+        )
+        return
+    whose = "the lead's" if plan.provenance.against_lead else "the team's"
+    typer.echo(f"On {plan.provenance.tested_on} that neither trained on, against {whose} labels:")
+    rows = (
+        (name, f1_text(scores.f1), f"{speed or 0:,.0f}")
+        for name, scores, speed in (
+            ("This model", outcome.trained, outcome.speed),
+            ("The live model", outcome.live, plan.live_speed),
+        )
+    )
+    terminal.console().print(terminal.table(("", "F1 (90% interval)", "Words a second"), rows))
+    if outcome.ships_trained:
+        typer.echo("Ship this one. These tasks show no real loss, and it needs no labelthrift.")
+    else:
+        typer.echo(
+            f"Ship the live model, with {exporting}. It did better here. If you need one that runs "
+            "without labelthrift, try a larger --base."
+        )
+
+
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A folder from export-model or train.")],
+    file: Annotated[Path, typer.Argument(help="Labelled texts, in any format of `simulate`.")],
+    control: Annotated[
+        str | None, typer.Option(help="The model's question, or the file's tag or column.")
+    ] = None,
+    text_key: TextKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on a labelled file."""
+    from labelthrift.cli import terminal
+    from labelthrift.offline import evaluation
+
+    with terminal.progress("Reading", "Scoring") as advance:
+        found = evaluation.evaluate(model, file, control, text_key, advance)
+    if as_json:
+        typer.echo(json.dumps(_document(found), indent=2))
+    else:
+        _print_evaluation(found)
+
+
+def _document(found: "Evaluation") -> dict[str, object]:
+    scores = found.scores
+    return {
+        "control": found.question.name,
+        "f1": scores.f1.value,
+        "low": scores.f1.low,
+        "high": scores.f1.high,
+        "precision": scores.precision,
+        "recall": scores.recall,
+        "labels": {
+            each.label: {
+                "f1": each.f1.value if each.f1 else 0.0,
+                "precision": each.precision or 0.0,
+                "recall": each.recall or 0.0,
+                "support": each.marked,
+            }
+            for each in scores.labels
+        },
+        "confusions": [
+            {"given": each.given, "predicted": each.predicted, "count": each.count}
+            for each in scores.confusions
+        ],
+        "texts": found.texts,
+        "trained_on": found.trained_on,
+        "notes": found.notes,
+    }
+
+
+def _print_evaluation(found: "Evaluation") -> None:
+    from labelthrift.cli import terminal
+    from labelthrift.service.actions.figures import f1_text
+
+    out, scores = terminal.console(), found.scores
+    out.print(
+        f"F1 is {f1_text(scores.f1)} on {found.texts:,} texts. The model finds {scores.recall:.0%} "
+        f"of the file's answers, and {scores.precision:.0%} of its own are right.",
+        soft_wrap=True,
+    )
+    if found.trained_on is None:
+        out.print("This folder does not say which texts the model has trained on.")
+    else:
+        flatters = ", which flatters these figures" * bool(found.trained_on)
+        out.print(f"It has trained on {found.trained_on:,} of them{flatters}.")
+    rows = (
+        (
+            each.label,
+            f1_text(each.f1) if each.f1 else "",
+            *("" if it is None else f"{it:.2f}" for it in (each.precision, each.recall)),
+            f"{each.marked:,}",
+        )
+        for each in scores.labels
+    )
+    out.print(
+        terminal.table(("Label", "F1 (90% interval)", "Precision", "Recall", "In the file"), rows)
+    )
+    mistakes = [
+        (
+            each.given or "nothing",
+            "other bounds" if each.predicted == each.given else each.predicted or "nothing",
+            f"{each.count:,}",
+        )
+        for each in scores.confusions
+    ]
+    if mistakes:
+        out.print(terminal.table(("The file has", "The model gave", "Times"), mistakes))
+    for note in found.notes:
+        out.print(f"Note: {note}", soft_wrap=True)

@@ -1,0 +1,65 @@
+"""Score any model's answers against labels. An answer is right only if it matches exactly."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelthrift.core.values import Answer, IntArray
+from labelthrift.engine.measures.bootstrap import estimate
+from labelthrift.engine.measures.quality import label_score
+from labelthrift.engine.measures.records import Confusion, Estimate, LabelScore
+from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
+
+MOST_CONFUSIONS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The figures are micro-averages."""
+
+    f1: Estimate
+    precision: float
+    recall: float
+    labels: tuple[LabelScore, ...]
+    confusions: tuple[Confusion, ...]  # the commonest first
+    match_counts: IntArray  # a row per text
+
+    @classmethod
+    def of(cls, given: Sequence[Set[Answer]], predicted: Sequence[Set[Answer]]) -> "Scores":
+        """Both have the answers to one question, text by text."""
+        labels = sorted({each.label for own in (*given, *predicted) for each in own})
+        columns = {label: place for place, label in enumerate(labels)}
+        table = np.zeros((len(given), len(labels), 3), dtype=np.int32)
+        confused = Counter[tuple[str | None, str | None]]()
+        for row, (marked, found) in enumerate(zip(given, predicted, strict=True)):
+            for kind, answers in ((RIGHT, marked & found), (PREDICTED, found), (MARKED, marked)):
+                for each in answers:
+                    table[row, columns[each.label], kind] += 1
+            confused.update(_confusions(marked - found, found - marked))
+        match_counts = table.sum(axis=1, dtype=np.int64)
+        right, found_count, marked_count = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]]
+        return cls(
+            f1=estimate(match_counts),
+            precision=float(right / max(found_count, 1)),
+            recall=float(right / max(marked_count, 1)),
+            labels=tuple(
+                label_score(label, table[:, at].astype(np.int64), 0)
+                for label, at in columns.items()
+            ),
+            confusions=tuple(
+                Confusion(*pair, count, ()) for pair, count in confused.most_common(MOST_CONFUSIONS)
+            ),
+            match_counts=match_counts,
+        )
+
+
+def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:
+    """A missed answer and a wrong one in the same place are one mistake."""
+    unpaired = sorted(wrong)
+    for each in sorted(missed):
+        if rival := next(filter(each.rivals, unpaired), None):
+            unpaired.remove(rival)
+        yield each.label, rival.label if rival else None
+    yield from ((None, each.label) for each in unpaired)

@@ -1,0 +1,58 @@
+"""Load a project so that another model can be made from it. It needs only the database."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from joblib import cpu_count
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.teaching import Teaching, unlabelled_sample
+from labelthrift.model.card import Provenance
+from labelthrift.service.live.state import ProjectState
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.projects import ProjectStore
+
+# Progress is reported after this many texts, and their vectors are saved.
+TEXTS_PER_STEP = 200
+
+Progress = Callable[[int, int], object]
+
+
+def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -> ProjectState:
+    """With vectors for all the tasks that are labelled, or that the model is to label."""
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    if state is None:
+        raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
+    if state.texts and state.recipe.encoder:
+        pool = state.plain_pool()
+        labelled = {each.task_id for each in state.usable(pool) if each.trains and not each.skipped}
+        rest = pool.index.task_ids[unlabelled_sample(pool, labelled, state.settings.seed)].tolist()
+        lacking = [
+            it
+            for it in (*state.annotated, *rest)
+            if state.text_hashes[it] not in state.texts.hashes
+        ]
+        for first in range(0, len(lacking), TEXTS_PER_STEP):
+            progress(first, len(lacking))
+            state.texts.complete(pool, lacking[first : first + TEXTS_PER_STEP], (), cpu_count())
+        state.update(store.get())
+    return state
+
+
+def teaching_of(state: ProjectState, figures: Measurement, holds_out: bool) -> Teaching:
+    pool, rounds = state.pool(), state.store.progress().state
+    return Teaching(pool, state.usable(pool), state.settings, rounds, figures.sureness, holds_out)
+
+
+def work_behind(figures: Measurement, teaching: Teaching | None = None) -> Provenance:
+    """With `teaching`, it names the tasks that are held out there."""
+    work = Provenance(figures.annotations, len(figures.people), figures.hours)
+    if teaching is None:
+        return work
+    tests = teaching.held_out.annotations
+    return replace(
+        work,
+        tested_on=f"{len(tests):,} {teaching.held_out.kind}",
+        against_lead=all(each.by_lead for each in tests),
+    )

@@ -1,0 +1,59 @@
+"""What `labelthrift train` is to learn from a project, and to be compared with."""
+
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.encoders.choice import default_base
+from labelthrift.model.trained import ProjectModel
+from labelthrift.service.actions.export_model import trained_model
+from labelthrift.service.actions.measuring import current_figures
+from labelthrift.service.actions.teaching import Progress, encoded_state, teaching_of, work_behind
+from labelthrift.service.settings import Settings
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.transformer.plan import Plan, examples_of
+
+
+def question_to_train(store: ProjectStore, control: str | None) -> Question:
+    """It is as the model has learned it, so a taxonomy that takes one answer is exclusive."""
+    model = trained_model(store)
+    fitting = [it for it in model.schema.questions if it.job in (TaskType.SPANS, TaskType.CHOICES)]
+    if not fitting:
+        raise LabelthriftError(
+            "`train` learns spans that people mark, or classes of whole texts, and this project "
+            "has neither. `labelthrift export-model` saves a model of any question."
+        )
+    if not (named := [each for each in fitting if control in (None, each.name)]):
+        raise LabelthriftError(f"Give --control one of {', '.join(it.name for it in fitting)}.")
+    facets = (each.question for each in model.models if each.question.name == named[0].name)
+    return replace(named[0], exclusive=any(each.exclusive for each in facets))
+
+
+def base_to_train(store: ProjectStore, question: Question, base: str | None) -> str:
+    return base or default_base(store.get().language, question.job)
+
+
+def plan_of(
+    settings: Settings, store: ProjectStore, question: Question, base: str, progress: Progress
+) -> Plan:
+    state = encoded_state(settings, store, progress)
+    figures = current_figures(settings, store, lambda: None)
+    teaching = teaching_of(state, figures, holds_out=True)
+    tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
+    examples, tests = examples_of(teaching, question, {each.id: each.text for each in tasks})
+    _, live_answers = teaching.held_out_answers(question)
+    provenance = replace(
+        work_behind(figures, teaching),
+        tested_on=f"{len(tests):,} {teaching.held_out.kind}",
+        labelled_by_model=sum(not each.by_people for each in examples),
+    )
+    return Plan(
+        question,
+        state.recipe.language,
+        base,
+        examples,
+        tests,
+        tuple(tuple(sorted(each)) for each in live_answers),
+        ProjectModel.of(teaching.teacher, state.schema, teaching.pool).speed(tasks),
+        provenance,
+    )

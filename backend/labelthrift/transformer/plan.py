@@ -1,0 +1,52 @@
+"""All that one fine-tuning needs. It is saved first, so that a killed run resumes on the same."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Question
+from labelthrift.core.values import PART_BREAK, Answer
+from labelthrift.engine.teaching import Teaching
+from labelthrift.model.card import Provenance
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    answers: tuple[Answer, ...]
+    by_people: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    question: Question
+    language: str
+    base: str  # a name on the hub, or the absolute path of a folder
+    examples: tuple[Example, ...]
+    tests: tuple[Example, ...] = ()
+    live_answers: tuple[tuple[Answer, ...], ...] = ()  # of the live model, for each of the tests
+    live_speed: float | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+
+def examples_of(
+    teaching: Teaching, question: Question, texts: Mapping[int, str]
+) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
+    """Those to train on, and those to test on. A line break parts the fields of a text."""
+    if not any(each.question.name == question.name for each in teaching.teacher):
+        raise LabelthriftError(
+            f'There is no model of "{question.name}" yet, once some tasks are set aside to test '
+            "on. Label more tasks first."
+        )
+
+    def text(task: int) -> str:
+        return texts[task].replace(PART_BREAK, "\n")
+
+    labelled = teaching.labellings(question)
+    return (
+        tuple(Example(text(it.task_id), it.answers, it.by_people) for it in labelled),
+        tuple(
+            Example(text(each.task_id), tuple(sorted(question.marks_of(each))))
+            for each in teaching.tests_of(question)
+        ),
+    )

@@ -1,0 +1,119 @@
+"""One run of `labelthrift train`, from a plan to a folder and the advice on which model to ship."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Task
+from labelthrift.engine.measures.bootstrap import resampled_f1
+from labelthrift.engine.measures.records import INTERVAL, QuestionScore
+from labelthrift.engine.measures.scoring import Scores
+from labelthrift.model.card import write_card
+from labelthrift.model.exported import check_empty, writing_into
+from labelthrift.model.speed import words_per_second
+from labelthrift.model.training_texts import save_training_texts
+from labelthrift.transformer.pieces import OVERLAP, WINDOW
+from labelthrift.transformer.plan import Plan
+from labelthrift.transformer.running import Transformer
+
+# While it trains, this folder in the output holds the plan, with its texts, and the checkpoints.
+SCRATCH = ".training"
+# With fewer tasks to test on, neither model has an F1.
+FEWEST_TESTS = 10
+# A model that needs no labelthrift is worth this much F1, unless it is worse for certain.
+TOLERATED_LOSS = 0.03
+_SAVED = TypeAdapter(tuple[str, Plan])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    trained: Scores | None
+    live: Scores | None
+    speed: float | None
+
+    @property
+    def ships_trained(self) -> bool:
+        if not (self.trained and self.live):
+            return False
+        gains = resampled_f1(self.trained.match_counts) - resampled_f1(self.live.match_counts)
+        is_worse = np.quantile(gains, INTERVAL[1]) < 0
+        return not is_worse and self.live.f1.value - self.trained.f1.value <= TOLERATED_LOSS
+
+
+def check_installed() -> None:
+    if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
+        raise LabelthriftError(
+            "`train` needs PyTorch. Install labelthrift with the extra `torch`: "
+            '`pip install ".[torch]"`.'
+        )
+
+
+def train_into(
+    out: Path,
+    request: str,
+    make_plan: Callable[[], Plan],
+    progress: Callable[[int, int], object],
+    say: Callable[[str], object],
+) -> Outcome:
+    """An unfinished run in `out` is resumed if it had the same `request`."""
+    from labelthrift.transformer.training import fine_tune
+
+    scratch = out / SCRATCH
+    with writing_into(out, "--out"):
+        if not scratch.is_dir():
+            check_empty(out, "--out")
+        scratch.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(scratch / "lock", timeout=0):
+                plan = _saved_plan(scratch / "plan.json", request, make_plan, say)
+                fine_tune(plan, out, scratch, progress)
+                outcome = _finished(plan, out)
+        except Timeout:
+            raise LabelthriftError(f"Another `train` is writing to {out}. Wait for it.") from None
+        shutil.rmtree(scratch)
+    return outcome
+
+
+def _saved_plan(
+    path: Path, request: str, make_plan: Callable[[], Plan], say: Callable[[str], object]
+) -> Plan:
+    if not path.exists():
+        path.with_suffix(".partial").write_bytes(_SAVED.dump_json((request, plan := make_plan())))
+        path.with_suffix(".partial").replace(path)
+        return plan
+    try:
+        earlier, plan = _SAVED.validate_json(path.read_bytes())
+    except ValidationError:
+        earlier = "another release"
+    if earlier != request:
+        raise LabelthriftError(
+            f"{path.parents[1]} holds an unfinished training for {earlier}. Repeat that command, "
+            "delete the folder, or give another --out."
+        )
+    say("Resuming an unfinished training, on the labels that it began with.")
+    return plan
+
+
+def _finished(plan: Plan, out: Path) -> Outcome:
+    """It is scored as it was saved, so a faulty export would show."""
+    model, trained, live = Transformer(out), None, None
+    provenance = plan.provenance
+    if len(plan.tests) >= FEWEST_TESTS:
+        given = [{*each.answers} for each in plan.tests]
+        found = model.answers([Task(0, each.text) for each in plan.tests])
+        trained, live = (Scores.of(given, [*map(set, it)]) for it in (found, plan.live_answers))
+        score = QuestionScore(plan.question.name, trained.f1, trained.labels)
+        provenance = replace(provenance, scores=(score,))
+    speed = words_per_second(model.answers, [Task(0, each.text) for each in plan.examples])
+    save_training_texts(out, (each.text for each in plan.examples))
+    about = [plan.question], plan.language, plan.base, provenance, speed
+    write_card(out, "transformer", *about, window=WINDOW, overlap=OVERLAP)
+    return Outcome(plan, trained, live, speed)

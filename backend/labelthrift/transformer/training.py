@@ -1,0 +1,179 @@
+"""Fine-tune with Transformers' own loop, and save in its usual layout. This needs PyTorch."""
+
+import json
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from labelthrift.core import bio
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.transformer.batches import BUDGET, IGNORED, Window, batches_of
+from labelthrift.transformer.pieces import WINDOW, Splitter
+from labelthrift.transformer.plan import Plan
+from labelthrift.transformer.running import ONNX_FILE, OWN_KEY, SEVERAL_LABELS
+
+# A narrow model needs larger steps than a wide one, and the new head needs the largest.
+NARROW = 512
+NARROW_RATE = 2e-4
+WIDE_RATE = 5e-5
+HEAD_RATE = 3e-3
+WARM_UP_SHARE = 0.06
+CHECKPOINTS = 20
+STATE_FILE = "trainer_state.json"  # a checkpoint gets it last
+
+Progress = Callable[[int, int], object]
+
+
+def load_base(base: str, question: Question) -> tuple[Any, Any]:
+    """The tokeniser, and the model with a new head. No code and no pickle of the base is run."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    transformers.set_seed(0)
+    is_spans = question.job is TaskType.SPANS
+    names = bio.names(question.labels) if is_spans else question.labels
+    settings: dict[str, Any] = {
+        "id2label": dict(enumerate(names)),
+        "label2id": {name: at for at, name in enumerate(names)},
+    }
+    kind = transformers.AutoModelForTokenClassification
+    if not is_spans:
+        kind = transformers.AutoModelForSequenceClassification
+        one = "single_label_classification"
+        settings["problem_type"] = one if question.exclusive else SEVERAL_LABELS
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(base, trust_remote_code=False)
+        model = kind.from_pretrained(
+            base,
+            use_safetensors=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            dtype=torch.float32,
+            **settings,
+        )
+        if tokenizer.pad_token_id is None or not tokenizer.is_fast:
+            raise ValueError("its tokeniser cannot pad, or gives no offsets")
+    except Exception as error:  # the hub, the tokeniser and PyTorch have no common base of errors
+        raise LabelthriftError(
+            f"The model {base} cannot be loaded ({str(error).splitlines()[0]}). Check the network, "
+            "or give --base the name or folder of an encoder with safetensors, such as a BERT."
+        ) from None
+    window = min(WINDOW, getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2)
+    tokenizer.model_max_length = window
+    setattr(
+        model.config, OWN_KEY, {"control": question.name, "job": question.job, "window": window}
+    )
+    return tokenizer, model
+
+
+def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
+    """It goes on from the last whole checkpoint in `scratch`, if there is one."""
+    tokenizer, model = load_base(plan.base, plan.question)
+    tokenizer.save_pretrained(out)
+    splitter = Splitter(out, tokenizer.model_max_length)
+    has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
+    batches = batches_of(plan.examples, plan.question, splitter, inf if has_gpu else BUDGET)
+    # Few words come often enough to learn new embeddings, and updating them all is slow.
+    model.get_input_embeddings().requires_grad_(False)
+    arguments = transformers.TrainingArguments(
+        str(scratch),
+        num_train_epochs=1,
+        per_device_train_batch_size=1,  # each item is a whole batch
+        warmup_steps=round(WARM_UP_SHARE * len(batches)),
+        save_steps=max(len(batches) // CHECKPOINTS, 20),
+        save_total_limit=2,
+        logging_strategy="no",
+        disable_tqdm=True,
+        report_to="none",
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+    )
+    trainer = transformers.Trainer(
+        model,
+        arguments,
+        data_collator=lambda some: _padded([it for each in some for it in each], tokenizer),
+        train_dataset=batches,
+        optimizers=(_optimiser(model.to(arguments.device)), None),
+        callbacks=[_Reporter(progress)],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_checkpoint(scratch))
+    model.cpu().eval().save_pretrained(out)
+    _export(model, _padded([batches[0][0], batches[-1][0]], tokenizer), out / ONNX_FILE)
+
+
+class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._progress(state.global_step, state.max_steps)
+
+
+def _optimiser(model: Any) -> Any:
+    body = [each for each in model.base_model.parameters() if each.requires_grad]
+    head = [
+        it for name, it in model.named_parameters() if not name.startswith(model.base_model_prefix)
+    ]
+    rate = NARROW_RATE if model.config.hidden_size <= NARROW else WIDE_RATE
+    return torch.optim.AdamW(
+        [{"params": body}, {"params": head, "lr": HEAD_RATE}], rate, fused=True
+    )
+
+
+def _padded(windows: Sequence[Window], tokenizer: Any) -> dict[str, Any]:
+    longest = max(len(each.ids) for each in windows)
+
+    def table(rows: Sequence[Any], filler: int) -> Any:
+        return torch.tensor([[*row, *[filler] * (longest - len(row))] for row in rows])
+
+    labels = [each.labels for each in windows]
+    is_by_piece = isinstance(labels[0], list) and isinstance(labels[0][0], int)
+    return {
+        "input_ids": table([each.ids for each in windows], tokenizer.pad_token_id),
+        "attention_mask": table([[1] * len(each.ids) for each in windows], 0),
+        "labels": table(labels, IGNORED) if is_by_piece else torch.tensor(labels),
+    }
+
+
+def _last_checkpoint(scratch: Path) -> str | None:
+    """A kill may have left the newest one half written."""
+    steps = {}
+    for state in scratch.glob(f"checkpoint-*/{STATE_FILE}"):
+        with suppress(ValueError):
+            steps[str(state.parent)] = json.loads(state.read_bytes())["global_step"]
+    return max(steps, key=steps.__getitem__, default=None)
+
+
+class _Logits(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: Any, attention_mask: Any) -> Any:
+        return self.model(input_ids=input_ids, attention_mask=attention_mask).logits
+
+
+def _export(model: Any, sample: dict[str, Any], target: Path) -> None:
+    names, axes = ["input_ids", "attention_mask"], {0: "texts", 1: "pieces"}
+    model.set_attn_implementation("eager")
+    module, inputs = _Logits(model).eval(), tuple(sample[each] for each in names)
+    of_logits = axes if module(*inputs).ndim == 3 else {0: "texts"}
+    target.parent.mkdir(exist_ok=True)
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes seconds, where the newer one takes a minute and more packages.
+        torch.onnx.export(
+            module,
+            inputs,
+            str(target),
+            input_names=names,
+            output_names=["logits"],
+            dynamic_axes=dict.fromkeys(names, axes) | {"logits": of_logits},
+            dynamo=False,
+        )
