@@ -1,10 +1,11 @@
 PYTHON ?= python3
 PYTHONS := >=3.11,<3.14
 BIN := .venv/bin
+TORCH := torch==2.13.0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo check test lint lowest install tagger programs servers studio
+.PHONY: demo check test lint lowest install tagger programs servers studio torch
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
@@ -13,7 +14,7 @@ check: lint
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
 
 test: .venv/dev-installed
-	@$(MAKE) --no-print-directory --jobs 3 --output-sync studio lint programs servers
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync studio torch lint programs servers
 ifneq ($(shell command -v npx),)
 	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
 endif
@@ -74,6 +75,18 @@ ifneq ($(CONDA),)
 			--channel conda-forge docker-compose minio-server > /dev/null && \
 		ln -sf ../servers/bin/docker-compose ../servers/bin/minio $(BIN); }
 endif
+
+# PyTorch gets an environment of its own, which also sees ours. Beside spaCy it would slow every
+# start, and the other tests would not be of the plain install. Where PyTorch's own index of CPU
+# builds cannot be reached, pip takes the build that its index has.
+torch: .venv/torch/installed
+.venv/torch/installed: .venv/dev-installed
+	$(BIN)/uv venv --quiet --clear --python .venv .venv/torch
+	echo "import site; site.addsitedir('$$(echo $(CURDIR)/.venv/lib/python3*/site-packages)')" \
+		> "$$(echo .venv/torch/lib/python3*/site-packages)/ours.pth"
+	$(BIN)/uv pip install --quiet --python .venv/torch --torch-backend cpu $(TORCH) 2> /dev/null || true
+	$(BIN)/pip --python .venv/torch install --quiet --no-compile $(TORCH) 'transformers>=5' accelerate
+	@touch $@
 
 studio: .venv/dev-installed
 	$(BIN)/python -c 'from tests.support.studio_server import install; install()'

@@ -37,7 +37,7 @@ PAGE = DOCS / "benchmarks.md"
 QUICK = {
     "small-text": rival.measure,
     "baseline": speed.against_baseline,
-    "live": scale.beside_the_release,
+    "live": scale.submit_to_order,
 }
 PARTS = QUICK | {
     "defaults": defaults.spans,

@@ -66,7 +66,7 @@ def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> tuple[
 
     scenario, test = _case(corpora, name)
     (question,), tasks = scenario.questions, [Task(*each) for each in test.texts.items()]
-    plan = Plan(question, "en", default_base("en", question.job), tuple(examples))
+    plan = Plan(question, "en", default_base("en"), tuple(examples))
     with TemporaryDirectory() as folder:
         fine_tune(plan, Path(folder), Path(folder, "scratch"), lambda *_: None)
         model = Transformer(Path(folder))

@@ -2,9 +2,9 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -16,13 +16,10 @@ import numpy as np
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
-from benchmarks.released import RELEASE, released_program
 from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL, timed
 from benchmarks.tables import markdown
-from benchmarks.trial import Imported, Submits, Trial, copy_of, running_trial
+from benchmarks.trial import Imported, Submits, Trial, running_trial
 from labelthrift.core.selections import AUTO
-from labelthrift.demo.processes import free_port
-from tests.support.deployment import BIN
 from tests.support.postgres import running_postgres, studio_variables
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -39,58 +36,45 @@ LABELLED_EACH = 300
 SECONDS_PER_TASK = 10
 SUBMITS_EACH = 10
 
-Start = Callable[..., AbstractContextManager[Trial]]
-
 
 @contextmanager
-def _servers() -> Iterator[tuple[StudioApi, Path, str, Start]]:
-    """Label Studio, a folder, our database's address, and a function that starts a release."""
+def _running() -> Iterator[tuple[StudioApi, Trial]]:
     with (
         TemporaryDirectory() as folder,
         running_postgres() as theirs,
         running_postgres() as ours,
         StudioServer(Path(folder), **studio_variables(theirs)) as server,
+        running_trial(studio := StudioApi(server), Path(folder), ours) as trial,
     ):
-        studio = StudioApi(server)
-        start = partial(running_trial, studio, Path(folder), port=free_port())
-        yield studio, Path(folder), ours, start
+        yield studio, trial
 
 
-def beside_the_release(corpora: Corpora) -> str:
-    """The release encodes each stage and is timed. Today's code then gets a copy of its data."""
+def submit_to_order(corpora: Corpora) -> str:
     mixed, labelled = pools.mixed(corpora, LABELLED), pools.labelled(corpora, MANY_LABELLED)
-    labels = sorted({span.label for each in mixed for span in each.spans})
-    with _servers() as (studio, folder, url, start):
-        release, rows = released_program(folder), []
+    labels, rows = sorted({span.label for each in mixed for span in each.spans}), []
+    with _running() as (studio, trial):
         project = studio.new_project([], spans_config(labels), kind=Imported)
         mixed_ids = project.fill(mixed, annotated=True)
         project.fill(pools.pool(corpora, SMALL), annotated=False)
+        trial.connect(project, PLAIN)
 
-        def compare(name: str, **expected: object) -> list[tuple[Submits, float]]:
-            with start(release, url) as trial:
-                if not rows:
-                    trial.connect(project, PLAIN)
-                found = [_timed_submits(trial, project, expected)]
-            with start(BIN / "labelthrift", copy_of(url, "today")) as trial:
-                found.append(_timed_submits(trial, project, expected))
-            (old, _), (new, _) = found
-            shown = "{:.2f} ({:.2f})".format
-            waits = (shown(*np.percentile(each.waits, [50, 95])) for each in (old, new))
-            rows.append((name, *waits, f"{new.in_studio:.2f}"))
-            print(rows[-1], found, flush=True)
-            return found
+        def time_submits(name: str, **expected: object) -> tuple[Submits, float]:
+            submits, status = _timed_submits(trial, project, expected)
+            waits = "{:.2f} ({:.2f})".format(*np.percentile(submits.waits, [50, 95]))
+            rows.append((name, waits, f"{submits.in_studio:.2f}"))
+            return submits, status
 
-        compare(f"Submit to a new order: {LABELLED:,} labelled, {len(labels)} labels")
+        time_submits(f"Submit to a new order: {LABELLED:,} labelled, {len(labels)} labels")
         chosen = {"selectedItems": {"all": False, "included": mixed_ids}}
         project.call("POST", "/api/dm/actions/", chosen, id="delete_tasks", project=project.id)
         project.change(label_config=spans_config(pools.LABELS))
         project.fill(labelled[:LABELLED], annotated=True)
-        first = compare(f"the same with {len(pools.LABELS)} labels", measuring=False)
+        submits, status = time_submits(f"the same with {len(pools.LABELS)} labels", measuring=False)
         project.fill(labelled[LABELLED:], annotated=True)
-        compare(f"the same with {MANY_LABELLED:,} labelled")
-    rows.append(("CPU for a Submit, in the second row", *(f"{it.cpu:.2f}" for it, _ in first), ""))
-    rows.append(("`labelthrift status`", *(f"{seconds:.2f}" for _, seconds in first), ""))
-    return markdown(("Seconds", f"Release {RELEASE}", "Today", "Of that, in Label Studio"), rows)
+        time_submits(f"the same with {MANY_LABELLED:,} labelled")
+    rows.append(("CPU for a Submit, in the second row", f"{submits.cpu:.2f}", ""))
+    rows.append(("`labelthrift status`", f"{status:.2f}", ""))
+    return markdown(("", "Seconds", "Of that, in Label Studio"), rows)
 
 
 def _timed_submits(trial: Trial, project: Imported, expected: dict) -> tuple[Submits, float]:
@@ -105,7 +89,7 @@ def _timed_submits(trial: Trial, project: Imported, expected: dict) -> tuple[Sub
 
 def many_projects(corpora: Corpora) -> str:
     labelled, others = pools.labelled(corpora, LABELLED_EACH), pools.pool(corpora, TASKS_EACH)
-    with _servers() as (studio, _, url, start), start(BIN / "labelthrift", url) as trial:
+    with _running() as (studio, trial):
         projects, rows = [], []
         for count in (1, PROJECTS):
             while len(projects) < count:
@@ -131,21 +115,15 @@ def _work(trial: Trial, project: Imported) -> list[float]:
 
 
 def first_order(corpora: Corpora) -> str:
-    """Each release connects with its own default encoder."""
-    rows = []
-    for name, is_release in ((f"Release {RELEASE}", True), ("Today", False)):
-        with _servers() as (studio, folder, url, start):
-            project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
-            project.fill(pools.labelled(corpora, LABELLED), annotated=True)
-            project.fill(pools.pool(corpora, SMALL), annotated=False)
-            program = released_program(folder) if is_release else BIN / "labelthrift"
-            with start(program, url) as trial:
-                first, peak = trial.connect(project, AUTO), 0.0
-                watched_until = inf
-                while time.monotonic() < watched_until:
-                    peak = max(peak, trial.worker_gib())
-                    if trial.report(project)["encoder"]:
-                        watched_until = min(watched_until, time.monotonic() + WATCHED_SECONDS)
-                    time.sleep(1)
-                rows.append((name, trial.status(project)["encoder"], f"{first:.1f}", f"{peak:.2f}"))
-    return markdown(("", "Encoder", "Seconds to the first order", "The worker's peak GiB"), rows)
+    """With the default encoder."""
+    with _running() as (studio, trial):
+        project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
+        project.fill(pools.labelled(corpora, LABELLED), annotated=True)
+        project.fill(pools.pool(corpora, SMALL), annotated=False)
+        first, peak, watched_until = trial.connect(project, AUTO), 0.0, inf
+        while time.monotonic() < watched_until:
+            peak = max(peak, trial.worker_gib())
+            if trial.report(project)["encoder"]:
+                watched_until = min(watched_until, time.monotonic() + WATCHED_SECONDS)
+            time.sleep(1)
+    return f"The first order comes {first:.1f} s after `connect`. The peak is {peak:.2f} GiB."

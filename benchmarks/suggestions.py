@@ -152,7 +152,7 @@ def _true_saving(split: Split, assisted: list[Annotation]) -> float:
 
 
 def survey(corpora: Corpora) -> str:
-    """Release 1434133 fitted each person's suggested work apart, and knew nothing of edits."""
+    """The yardstick fits each person's suggested work apart, and knows nothing of edits."""
     study = CostStudy(read_export(corpora.folder / "timed/inflation-survey.json"), "de")
     timings, is_assisted = study.timings, np.array([each.assisted for each in study.timed])
     apart = Timings(

@@ -1,4 +1,4 @@
-"""One release of labelthrift on PostgreSQL and RQ, watched from outside so that any will do."""
+"""labelthrift on PostgreSQL and RQ, watched from outside."""
 
 import json
 import os
@@ -123,27 +123,15 @@ class Trial:
 
 
 @contextmanager
-def running_trial(
-    studio: StudioApi, folder: Path, program: Path, url: str, port: int
-) -> Iterator[Trial]:
-    """A server and one worker. Label Studio knows the server by its port."""
+def running_trial(studio: StudioApi, folder: Path, url: str) -> Iterator[Trial]:
+    """A server and one worker."""
     own = Path(mkdtemp(dir=folder))
     with ExitStack() as stack:
         redis = stack.enter_context(RedisServer(own))
-        backend = Deployment(studio, own, program, REDIS_URL=redis.url, DATABASE_URL=url)
-        backend.port = port
+        backend = Deployment(studio, own, REDIS_URL=redis.url, DATABASE_URL=url)
         stack.enter_context(backend).serve().start_worker()
         wait_for(lambda: "waiting for rounds" in backend.log.read_text(), "the worker")
         yield Trial(backend, stack.enter_context(psycopg.connect(url, autocommit=True)))
-
-
-def copy_of(url: str, name: str) -> str:
-    """The address of a new copy of this database, which nobody may be using."""
-    server, _, original = url.rpartition("/")
-    with psycopg.connect(f"{server}/template1", autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE IF EXISTS {name}")
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {original}")
-    return f"{server}/{name}"
 
 
 def _stat(pid: int) -> list[str]:

@@ -12,7 +12,7 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import RoundSettings
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.pytorch"]
 
 # Each process that a test starts would compile all its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

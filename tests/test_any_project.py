@@ -22,6 +22,7 @@ from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.model import load
+from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
 from tests.support.configs import TEXT, choices, labels, relations, view
@@ -217,7 +218,12 @@ def test_with_nothing_to_learn_varied_texts_come_before_repeated_and_long_ones()
 
 def test_an_exported_model_answers_every_question_about_a_tasks_data(tmp_path):
     project = Project(*PROJECTS["the class is in the second text, and spans in the first"])
-    save(ProjectModel.of(project.learned.models, project.schema, project.pool), tmp_path)
+    save(
+        ProjectModel.of(project.learned.models, project.schema, project.pool),
+        tmp_path,
+        Provenance(),
+        (),
+    )
     model, note, data = load(tmp_path), project.notes[-1], project.data[-1]
     (found,) = model.predict([data])
     assert [data["text"][each.start : each.end] for each in found.spans] == [note.thing]

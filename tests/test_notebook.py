@@ -13,7 +13,7 @@ def test_the_manuals_loop_runs_and_its_model_can_be_saved(sentences, tmp_path, m
     monkeypatch.chdir(tmp_path)
     answers = {each.text: each.specialty for each in sentences[:300] if each.specialty}
     own = {"texts": [*answers], "classes": sorted({*answers.values()}), "ask_somebody": answers.get}
-    exec(example("notebook.md", "Loop"), own)
+    exec(example("simulation.md", "Loop"), own)
     assert len(own["labelled"]) == 100
     found = load("model").predict(answers)
     assert np.mean([it.answers[0].label for it in found] == np.array([*answers.values()])) > 0.7

@@ -58,8 +58,9 @@ def test_both_run_in_a_live_round_and_on_the_dashboard(studio, new_project, chro
         assert any(backend.live_spans(project, [each.text for each in generate(10)]))
 
         dashboard = Dashboard(chromium, backend)
-        dashboard.page.goto(f"/dashboard/projects/{project.id}/")
-        dashboard.shows("#state", "The learner is memory")
+        dashboard.page.goto(f"/dashboard/projects/{project.id}/settings")
         dashboard.shows("#forms", "The quickest task first.")
+        dashboard.page.goto(f"/dashboard/projects/{project.id}/activity")
+        dashboard.shows("#state", "The learner is memory")
         dashboard.shows("#head", "Nothing is quicker.")
         dashboard.page.context.close()

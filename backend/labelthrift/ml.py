@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from importlib.metadata import version
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from label_studio_ml.model import LabelStudioMLBase
 from pydantic_core import to_jsonable_python
 from rq import get_current_job
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.labelstudio.events import project_of
 from labelthrift.service.actions.predict import PredictTask, predict
 from labelthrift.service.background.running import run_job
@@ -20,6 +22,13 @@ from labelthrift.service.store import jobs, server
 from labelthrift.service.store.database import Database, JobKind
 
 __all__ = ["LabelthriftBackend"]
+
+if not version("label-studio-ml").startswith("1."):
+    raise LabelthriftError(
+        f"label-studio-ml {version('label-studio-ml')} never passes events on to this backend, so "
+        "no Submit would reorder the queue. Install label-studio-ml==1.0.9, or use `labelthrift "
+        "serve`."
+    )
 
 
 class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]

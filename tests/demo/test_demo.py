@@ -44,9 +44,9 @@ def test_the_demo_prints_a_working_login_and_ctrl_c_stops_everything(tmp_path):
             form["csrfmiddlewaretoken"] = session.cookies["csrftoken"]
             session.post("/user/login/", data=form)
             assert session.get("/api/projects/1/next/").json()["id"] != 1
-        status = f". {printed['.']} && labelthrift status --project 1"
+        status = f". {printed['.']} && labelthrift status --project 1 --verbose"
         status = subprocess.check_output(status, shell=True, text=True)
-        assert re.search("ordering.*\n +Job +relations", status)
+        assert re.search("ordering.*\n +Job +relations", status, re.DOTALL)
         assert "Simulated annotator A" in httpx.get(f"{printed['Dashboard']}annotators").text
 
         folder = Path(printed["."]).parent

@@ -89,8 +89,13 @@ def test_auto_goes_by_the_language_and_the_task_type():
     assert re.fullmatch("[0-9a-f]{40}", small_encoder().revision)
 
 
-def test_pytorch_gives_the_vectors_that_our_graph_does(encoder):
-    pytest.importorskip("transformers", reason="It needs the extra `torch`.")
-    same = load_encoder(replace(small_encoder(), layers=None))
+def test_pytorch_gives_the_vectors_that_our_graph_does(with_torch):
+    with_torch("-c", "from tests.encoders.test_encoder import *; compare_with_pytorch()")
+
+
+def compare_with_pytorch():
+    encoder, same = (
+        load_encoder(it) for it in (small_encoder(), replace(small_encoder(), layers=None))
+    )
     ours, theirs = (token_vectors(each, "She flew to Lisbon.") for each in (encoder, same))
     assert (ours * theirs).sum(axis=1).min() > 0.98

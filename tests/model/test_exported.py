@@ -12,6 +12,7 @@ import spacy
 from labelthrift.core.questions import TaskType
 from labelthrift.engine.inference import Predictions
 from labelthrift.model import LabelthriftError, load
+from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
 from tests.support.frozen import FROZEN
@@ -26,7 +27,7 @@ def test_a_loaded_model_predicts_what_the_live_one_does(job, encoded, tmp_path, 
     team = sample_team(job, 100, encoded, labelled=70, warm_up=60)
     team.run_round()
     live = ProjectModel.of(team.learned.models, team.schema, team.pool)
-    save(live, tmp_path)
+    save(live, tmp_path, Provenance(), ())
     monkeypatch.setattr(
         huggingface_hub, "hf_hub_download", None
     )  # as on a machine without a network

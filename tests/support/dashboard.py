@@ -28,9 +28,10 @@ class Dashboard:
         expect(self.page.locator(part)).to_contain_text(text, timeout=PATIENCE_MS)
 
     def screenshot(self, name):
-        """On a laptop and on a phone, where nothing may stick out."""
+        """On a phone in the dark theme, and on a laptop. Nothing may stick out."""
         laptop = self.page.viewport_size
         for suffix, size in (("-phone", PHONE), ("", laptop)):
             self.page.set_viewport_size(size)
+            self.page.emulate_media(color_scheme="dark" if suffix else "light")
             self.page.screenshot(path=SCREENSHOTS / f"{name}{suffix}.png", full_page=True)
             assert self.page.evaluate("document.documentElement.scrollWidth") <= size["width"]

@@ -3,9 +3,16 @@
 import re
 from pathlib import Path
 
+DOCS = Path(__file__).parents[2] / "docs"
 
-def example(page, containing):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    return next(
-        it for it in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if containing in it
-    )
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def examples(page, language):
+    return blocks((DOCS / page).read_text(encoding="utf-8"), language)
+
+
+def example(page, containing, language="python"):
+    return next(each for each in examples(page, language) if containing in each)

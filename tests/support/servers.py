@@ -23,7 +23,7 @@ QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update
 def pytest_collection_modifyitems(items):
     """Marks the tests that `make check` leaves out."""
     for item in items:
-        if {"studio", "chromium"} & set(item.fixturenames):
+        if {"studio", "chromium", "with_torch"} & set(item.fixturenames):
             item.add_marker("servers")
 
 

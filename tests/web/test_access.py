@@ -36,7 +36,7 @@ def http(backend):
 
 
 def token(http):
-    return re.search('name="token" value="(.+?)"', http.get(PAGE).text)[1]
+    return re.search('name="token" value="(.+?)"', http.get(f"{PAGE}settings").text)[1]
 
 
 @pytest.mark.parametrize("form", ["options", "connect", "disconnect"])
@@ -56,9 +56,15 @@ def test_a_form_changes_the_options_or_says_what_is_wrong(backend, http):
 
     refused = http.post(f"{PAGE}options", data=fields | {"control_share": 250})
     assert refused.status_code == 400
-    assert "&#34;Control share&#34; cannot be 250%" in refused.text
+    assert "&#34;Control share&#34; cannot be 250%: give a number from 0% to 100%" in refused.text
     refused = http.post(f"{PAGE}options", data=fields | {"strategy": "<b>"})
     assert "cannot be &lt;b&gt;" in refused.text
+
+
+@pytest.mark.parametrize("typed", ["0.85", "85", "85%", "0,85", " 85 % "])
+def test_a_target_is_read_as_people_write_it(backend, http, typed):
+    http.post(f"{PAGE}options?back=./", data={"token": token(http), "target_f1": typed})
+    assert backend.store(PROJECT).get().options.target_f1 == 0.85
 
 
 def test_a_form_sends_only_what_was_edited_and_an_empty_field_is_auto(backend, http):
@@ -73,7 +79,10 @@ def test_every_option_is_a_flag_a_field_and_a_status_key_and_goes_back_to_auto(b
     days = ["2026-03-01", "2026-03-02"]
     flags = "--strategy", "Random", "--re-check", "--no-pre-annotate", "--no-timing-from", days[0]
     backend.run("configure", "--project", PROJECT.id, *flags, "--no-timing-from", days[1])
-    status, page = backend.status(PROJECT), http.get(PAGE).text
+    status, page = (
+        backend.status(PROJECT),
+        "".join(http.get(PAGE + it).text for it in ("", "settings", "finish")),
+    )
     assert (status["re_check"], status["no_timing_from"]) == (True, days)
     assert all(name in status and f'name="{name}"' in page for name in OPTIONS)
     autos = (word for name in OPTIONS for word in (flag_of(name), "auto"))

@@ -28,10 +28,12 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
 
     project.add([Sentence(f"{SCRIPT} {each.text}", ()) for each in generate(3)])
     project.import_tasks([{"text": ""}])
-    dashboard.shows("#head", SCRIPT)
     dashboard.shows("#state", "warming up")
-    dashboard.shows("#data", "not a string: 1")
     dashboard.screenshot("warming-up")
+    page.get_by_role("link", name="See the queue").click()
+    dashboard.shows("#head", SCRIPT)
+    dashboard.shows("#data", "not a string: 1")
+    page.get_by_role("link", name="Settings").click()
 
     backend.configure(project, "--strategy", "random", "--control-share", 0, "--encoder", "none")
     with backend.worker_held():
@@ -46,7 +48,9 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     page.keyboard.press("ArrowUp")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    dashboard.shows("#history", "entropy, less than a minute ago, from the dashboard")
+    dashboard.shows("#history", "random → entropy less than a minute ago, from the dashboard")
+    dashboard.screenshot("settings")
+    page.goto(f"/dashboard/projects/{project.id}/activity")
     backend.settled(project, strategy="entropy")
     new_head = next(task for task in project.queue() if task != editor.task)
     dashboard.shows("#head", f"Task {new_head} · about")
@@ -57,8 +61,10 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
 
     project.change(label_config=project.settings()["label_config"].replace("$text", "Hello"))
     backend.timer_rings(project)
-    dashboard.shows("#state", "error The labelling config")
     dashboard.shows("#rounds", "shows no text")
+    dashboard.screenshot("activity")
+    page.get_by_role("link", name="Overview").click()
+    dashboard.shows("#state", "error The labelling config")
     dashboard.screenshot("error")
 
     page.get_by_role("link", name="Projects").click()
@@ -66,6 +72,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     listed.get_by_role("button", name="Disconnect").click()
     dashboard.shows("#state", "disconnected")
     assert project.predictions() == project.backends() == []
+    page.get_by_role("link", name="Go to Finish").press("Enter")
     page.get_by_text("Delete our copy…").press("Enter")
     page.get_by_role("button", name="Delete").press("Enter")
     dashboard.shows(f"#project-{project.id}", "not connected")
@@ -84,9 +91,10 @@ def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dash
     assert status["saving"]["verdict"] == "too-early"
 
     page.goto(f"/dashboard/projects/{project.id}/")
-    dashboard.shows("#verdicts", f"F1 is {f1['value']:.2f}")
+    dashboard.shows("#summary", f"How good is the model? {f1['value']:.2f}")
     dashboard.screenshot("measured")
     assert page.locator("#curve img").evaluate("image => image.naturalWidth") > 0
+    page.get_by_role("link", name="Finish", exact=True).click()
     files = {}
     for name in ("CSV", "the model"):
         with page.expect_download() as download:
@@ -104,7 +112,7 @@ def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dash
         backend.live_spans(project, texts)
     )
 
-    page.get_by_role("link", name="Annotators").click()
+    page.get_by_role("link", name="Team", exact=True).click()
     dashboard.shows("#people", f"{project.studio.admin.email} 30")
     dashboard.screenshot("annotators")
 
@@ -139,7 +147,10 @@ def test_the_latest_choice_of_strategy_wins_wherever_it_was_made(backend, new_pr
 def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_project, dashboard):
     project, page = new_project(5), dashboard.page
     backend.connect(project, "--no-timing-from", studio.admin.email)
-    page.goto(f"/dashboard/projects/{project.id}/")
+    page.goto(f"/dashboard/projects/{project.id}/settings")
+    page.get_by_text("Start from what you have").click()
+    terms = {"name": "own.csv", "mimeType": "text/csv", "buffer": b"zorb,test"}
+    page.get_by_label("Terms").set_input_files(terms)
     page.get_by_text("Test set, and work to leave out").click()
     expect(page.get_by_label("Ignore the lead times of")).to_have_value(studio.admin.email)
     page.get_by_label("Test tasks").fill("abc")
@@ -147,7 +158,9 @@ def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_pro
     dashboard.shows("#refusal", '"Test tasks" cannot be abc')
     expect(page.get_by_label("Test tasks")).to_be_focused()
     expect(page.get_by_label("Test tasks")).to_have_value("abc")
+    dashboard.shows("#start", "choose own.csv again")
     dashboard.screenshot("refused")
+    page.goto(page.url)  # the address that the refusal left
 
     backend.configure(project, "--control-share", 0.3, "--queues", "personal")
     page.get_by_label("Control share").fill("20")
@@ -155,6 +168,21 @@ def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_pro
     dashboard.shows("#refusal", "was changed to 30 after this page was opened")
     page.get_by_role("button", name="Save options").click()
     assert backend.settled(project, control_share=0.2)["queues"] == "personal"
+    dashboard.shows("#saved", "Saved: Control share.")
+
+    # This page still shows the strategy that it was made with, and choosing that counts too.
+    page.get_by_role("radio", checked=True).focus()
+    with backend.worker_held():
+        backend.run("configure", "--project", project.id, "--strategy", "random")
+        page.get_by_role("button", name="Switch strategy").click()
+    dashboard.shows("#history", "random → cost-cause")
+
+    studio.admin.http.delete(f"{project.path}/")
+    page.get_by_role("link", name="Overview").click()
+    dashboard.shows("#summary", "Take what you need")
+    dashboard.screenshot("deleted")
+    backend.run("disconnect", "--project", project.id, "--purge")
+    dashboard.shows("#stale", "not connected")
 
 
 def test_doctors_repairs_have_buttons_and_a_new_password_needs_none(

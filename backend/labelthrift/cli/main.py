@@ -40,7 +40,7 @@ def main() -> None:
         if sys.platform == "win32":
             raise LabelthriftError(
                 "labelthrift runs on Linux and macOS. On Windows, run it in WSL (`wsl --install`), "
-                "or in Docker as docs/deployment.md describes."
+                "or in Docker as docs/operations.md describes."
             )
         app(prog_name="labelthrift")
     except LabelthriftError as error:

@@ -71,8 +71,11 @@ def status(
     project: ProjectId,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print what was measured, as CSV.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Print the details too.")
+    ] = False,
 ) -> None:
-    """Say whether a project is being ordered, and if not, why."""
+    """Say how good the model is, what the next hour will bring, and what to do now."""
     from labelthrift.cli.status_text import status_text
     from labelthrift.service.actions import figures
     from labelthrift.service.actions.status import project_status
@@ -83,7 +86,7 @@ def status(
     if as_csv:
         typer.echo(figures.as_csv(found.measured), nl=False)
     else:
-        typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found))
+        typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found, verbose))
 
 
 def open_project(project: int) -> tuple[Settings, "ProjectStore"]:

@@ -38,7 +38,8 @@ def train(
 ) -> None:
     """Fine-tune a transformer that runs without labelthrift. Repeat the command to resume."""
     from labelthrift.cli import terminal
-    from labelthrift.service.actions.training_plan import base_to_train, plan_of, question_to_train
+    from labelthrift.encoders.choice import default_base
+    from labelthrift.service.actions.training_plan import plan_of, question_to_train
     from labelthrift.transformer.plan import Plan
     from labelthrift.transformer.shipping import check_installed, train_into
 
@@ -47,7 +48,7 @@ def train(
 
     settings, store = open_project(project)
     question = question_to_train(store, control)
-    base = base_to_train(store, question, base and name_or_folder(base))
+    base = name_or_folder(base) if base else default_base(store.get().language)
     say = partial(typer.echo, err=True)
     with terminal.progress("Preparing", "Training") as advance:
 

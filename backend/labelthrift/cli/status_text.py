@@ -7,7 +7,35 @@ from labelthrift.service.actions.status import Status
 from labelthrift.service.options import as_text
 
 
-def status_text(status: Status) -> str:
+def status_text(status: Status, verbose: bool) -> str:
+    summary = status.summary
+    answers = {
+        "How good is the model?": summary.quality,
+        "What will the next hour bring?": summary.next_hour,
+        "What should I do now?": summary.advice,
+    }
+    facts = _details(status) if verbose else {}
+    for each in status.annotators:
+        if verbose or "tab=" in each.queue_url:
+            quality = "" if each.quality is None else f", quality {each.quality:.2f}"
+            facts[f"{each.name} ({each.id})"] = (
+                f"{each.annotations:,} submitted{', the lead' if each.lead else quality}, "
+                f"queue at {each.queue_url}"
+            )
+    lines = [
+        *(f"Warning: {warning}" for warning in status.warnings),
+        f"Project {status.project}: {status.state}. {status.reason}",
+        *(f"\n{asked} {it.headline}.\n  {it.text}" for asked, it in answers.items()),
+        *([f"\n{summary.spared_reason}"] if summary.hours_spared else []),
+        *([""] if facts else []),
+        *(f"  {name:<15} {value}" for name, value in facts.items()),
+        *(f"Note: {note}" for note in status.notes if note not in status.warnings),
+        *([] if verbose else ["\n--verbose gives the details."]),
+    ]
+    return "\n".join(lines)
+
+
+def _details(status: Status) -> dict[str, str]:
     finished = f" at {status.last_round_at:%Y-%m-%d %H:%M:%S} UTC" if status.last_round_at else ""
     tags = f"tags from {status.tagger}" if status.tagger else "no part-of-speech tags"
     per_second = " per second" if status.per_second else ""
@@ -44,7 +72,7 @@ def status_text(status: Status) -> str:
         first = f'"{status.questions[0].control}": ' if status.questions[1:] else ""
         facts["F1"] = first + status.f1_reason
         facts["Saving"] = first + status.saving_reason
-        facts["Stopping"] = first + status.stop_reason
+        facts["Predictions"] = first + status.stop_reason
         if status.forecast:
             facts["Forecast"] = first + status.forecast_reason
         facts["Accuracy"] = status.promise_reason
@@ -53,17 +81,4 @@ def status_text(status: Status) -> str:
         facts[f"Question {number}"] = (
             f'"{each.control}", {each.job}: F1 is {f1}. {each.stop_reason}'
         )
-    for annotator in status.annotators:
-        quality = "" if annotator.quality is None else f", quality {annotator.quality:.2f}"
-        facts[f"Annotator {annotator.id}"] = (
-            f"{annotator.annotations:,} submitted{', the lead' if annotator.lead else quality}, "
-            f"queue at {annotator.queue_url}"
-        )
-    return "\n".join(
-        [
-            *(f"Warning: {warning}" for warning in status.warnings),
-            f"Project {status.project}: {status.state}. {status.reason}",
-            *(f"  {name:<16}{value}" for name, value in facts.items()),
-            *(f"Note: {note}" for note in status.notes if note not in status.warnings),
-        ]
-    )
+    return facts

@@ -62,5 +62,6 @@ def print_comparison(comparison: Comparison) -> None:
         *findings.verdicts(comparison),
         *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),
         *(f"Note: {note}" for note in comparison.scenario.notes),
+        findings.recommendation(comparison),
     ):
         out.print(line, soft_wrap=True)

@@ -25,7 +25,9 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
 
-SIMULATED = "The annotations so far are generated, and their annotators and times simulated.\n"
+SIMULATED = (
+    "The annotations so far are generated, and their annotators simulated. One is careless.\n"
+)
 WELCOME = """
 The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.
 
@@ -94,7 +96,7 @@ def _ordered_project(
     job: TaskType, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
 ) -> Status:
     settings, sample = Settings.load(), SAMPLES[job]
-    sentences = {sentence.text: sentence for sentence in sample.sentences(tasks)}
+    sentences = {sentence.text: sentence for sentence in sample.sentences(tasks, hard=True)}
     with open_studio(settings) as studio:
         data = [task_data(sentence, job) for sentence in sentences.values()]
         title = f"{sample.title} ({'simulated annotators' if midway else 'generated sentences'})"

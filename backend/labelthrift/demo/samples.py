@@ -21,8 +21,8 @@ class Sample:
     def config(self) -> str:
         return files("labelthrift.demo").joinpath(self.file).read_text()
 
-    def sentences(self, count: int) -> list[Sentence]:
-        generated = generate(count * SURPLUS + 100)
+    def sentences(self, count: int, hard: bool = False) -> list[Sentence]:
+        generated = generate(count * SURPLUS + 100, hard=hard)
         return [each for each in generated if len(each.spans) >= self.least_spans][:count]
 
 

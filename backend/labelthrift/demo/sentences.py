@@ -11,6 +11,7 @@ from labelthrift.core.values import Span
 
 LABELS = ("problem", "test", "treatment")
 CLAUSES_PER_SENTENCE = (1, 1, 1, 1, 2, 2, 3)
+VAGUE_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,31 @@ class Sentence:
     links: tuple[tuple[Span, Span], ...] = ()  # a problem, and a test or treatment in its clause
 
 
-def generate(count: int, seed: int = 0) -> list[Sentence]:
-    """Distinct sentences, each with the spans that its template implies."""
+def generate(count: int, seed: int = 0, hard: bool = False) -> list[Sentence]:
+    """Distinct sentences, each with the spans that its template implies.
+
+    In `hard` ones, most clauses do not give away whether they name an entity, or of which kind.
+    """
     phrases = tomllib.loads(files("labelthrift.demo").joinpath("phrases.toml").read_text())
     chance = random.Random(seed)
     sentences: dict[str, Sentence] = {}
     while len(sentences) < count:
         slots = phrases["general"] | chance.choice(phrases["specialty"])
         first, *others = chance.sample(slots["clause"], chance.choice(CLAUSES_PER_SENTENCE))
+        if hard:
+            first, *others = (_vague(each, phrases["vague"], chance) for each in (first, *others))
         sentence = _fill(
             [first, *(chance.choice(slots["joint"]) + each for each in others)], slots, chance
         )
         sentences[sentence.text] = sentence
     return list(sentences.values())
+
+
+def _vague(clause: str, vague: dict[str, list[str]], chance: random.Random) -> str:
+    if chance.random() >= VAGUE_SHARE:
+        return clause
+    kinds = ["{problem}", "{test}", "{drug}", "{procedure}", *chance.sample(vague["matter"], 4)]
+    return chance.choice(vague["clause"]).replace("{}", chance.choice(kinds))
 
 
 def _fill(clauses: list[str], slots: dict[str, list[str]], chance: random.Random) -> Sentence:

@@ -1,20 +1,19 @@
 """Simulated annotators who follow the demo project's queue, so that its dashboard has curves."""
 
-import random
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, Answer, Extent, Span
 from labelthrift.demo.sentences import Sentence
-from labelthrift.labelstudio.api import seeding
+from labelthrift.labelstudio.api import predictions, seeding
 from labelthrift.labelstudio.api.client import open_studio
-from labelthrift.labelstudio.documents import Document, Result
-from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.suggestions import result_of
-from labelthrift.offline.simulation.effort import NOISE, Effort, standard_seconds
+from labelthrift.offline.simulation.reactions import Habits
+from labelthrift.offline.simulation.team import Member, Team
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
@@ -23,12 +22,26 @@ from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Source
 
 # The team labels this many tasks, which is enough for every figure of the dashboard.
-ANNOTATIONS = 240
+ANNOTATIONS = 360
 # It waits for a new order after this many, so that the strategy shows in the curve.
-BATCH = 24
+BATCH = 30
 # More than the usual tenth, so that there is a saving to show after a few hundred annotations.
-CONTROL_SHARE = 0.3
-SLOWNESS = {"A": 1.0, "B": 0.8, "C": 1.4}
+CONTROL_SHARE = 0.2
+MEMBERS = {
+    "A": Member(1.0, misses=0.04, swaps=0.03),
+    "B": Member(0.9, misses=0.06, swaps=0.03),
+    "C": Member(1.3, misses=0.03, swaps=0.02),
+    "D": Member(0.9, misses=0.7, swaps=0.05),
+}
+# The last one does not look at suggestions closely either.
+CARELESS = Habits(rescued=0.2)
+
+
+@dataclass(frozen=True)
+class _Material:
+    questions: tuple[Question, ...]
+    texts: dict[int, str]
+    gold: dict[int, Annotation]
 
 
 def work_midway(
@@ -38,31 +51,35 @@ def work_midway(
     say: Callable[[str], object],
 ) -> None:
     """`sentences` are by their text. At most half of them are labelled."""
-    mirror, chance = Mirror(store.database, store.id), random.Random(0)
-    total = min(ANNOTATIONS, len(sentences) // 2)
+    mirror, bookmark = Mirror(store.database, store.id), store.get().bookmark
+    assert bookmark is not None
+    schema, total, done = bookmark.schema, min(ANNOTATIONS, len(sentences) // 2), list[Annotation]()
+    material = _Material(schema.questions, {}, {})
+    team = Team(tuple(MEMBERS.values()), material, seed=0)
     change_options(settings, store, {"control_share": CONTROL_SHARE}, Source.COMMAND)
     with open_studio(settings) as studio:
-        people = {
-            seeding.create_user(studio, "Simulated annotator", name): slowness
-            for name, slowness in SLOWNESS.items()
-        }
-        for done in range(0, total, BATCH):
-            settled(settings, store, lambda status: status.annotations_seen == done)  # noqa: B023
-            bookmark = store.get().bookmark
-            assert bookmark is not None
-            batch = store.progress().state.queued[: min(BATCH, total - done)]
-            documents = mirror.documents(batch)
+        users = [seeding.create_user(studio, "Simulated annotator", name) for name in MEMBERS]
+        while len(done) < total:
+            settled(settings, store, lambda status: status.annotations == len(done))
             with store.database.lock(store.id, wait=None):  # one round per batch is quicker
+                batch = store.progress().state.queued[: min(BATCH, total - len(done))]
+                documents = mirror.documents(batch)
+                shown = {it.task_id: it for it in predictions.read_of(studio, store.id, batch)}
                 for task in batch:
-                    sentence, person = sentences[documents[task].text], chance.choice(list(people))
-                    effort = Effort.of(sentence.text, Annotation(0, 0, 0, sentence.spans, None, 0))
-                    noise = chance.lognormvariate(0, NOISE)
-                    seconds = standard_seconds(effort) * people[person] * noise
-                    result = _result(sentence, documents[task], bookmark.schema)
-                    seeding.create_annotation(studio, task, person, result, seconds)
-            if (done + BATCH) % (2 * BATCH) == 0:
-                say(f"Simulated annotators have labelled {done + len(batch)} of {total}.")
-    say("Measuring F1 and the saving.")
+                    text = material.texts[task] = documents[task].text
+                    material.gold[task] = _true(task, sentences[text], *schema.questions)
+                    own = team.answer(material.gold[task], done)
+                    found = marks_in(shown[task].result, documents[task], schema)
+                    if offered := [it for it in found if it.question == schema.questions[0].name]:
+                        habits = CARELESS if own.annotator == len(users) else Habits()
+                        own = habits.react(own, offered, material, seed=0)
+                    result = result_of(own.marks, documents[task], schema)
+                    user, seconds = users[own.annotator - 1], own.lead_time or 0
+                    seeding.create_annotation(studio, task, user, result, seconds, shown[task].id)
+                    done.append(own)
+            if len(done) % (2 * BATCH) == 0:
+                say(f"Simulated annotators have labelled {len(done)} of {total}.")
+    say("Measuring the model and the team.")
     settled(settings, store, lambda status: status.measured.annotations == total)
 
 
@@ -74,14 +91,16 @@ def settled(settings: Settings, store: ProjectStore, is_so: Callable[[Status], b
     return status
 
 
-def _result(sentence: Sentence, document: Document, schema: Schema) -> Result:
+def _true(task: int, sentence: Sentence, question: Question) -> Annotation:
     def about(*spans: Span) -> tuple[Extent, ...]:
         return tuple((span.start, span.end) for span in spans)
 
-    (question,) = schema.questions
-    answers = [Answer(about(span), span.label) for span in sentence.spans]
-    if question.job is TaskType.CHOICES:
-        answers = [Answer((), sentence.specialty)]
+    spans, answers = sentence.spans, [Answer(about(span), span.label) for span in sentence.spans]
+    if question.job is TaskType.SPANS:
+        spans, answers = tuple(replace(each, question=question.name) for each in spans), []
+    elif question.job is TaskType.CHOICES:
+        spans, answers = (), [Answer((), sentence.specialty)]
     elif question.job is TaskType.RELATIONS:
         answers = [Answer(about(*pair), question.labels[0]) for pair in sentence.links]
-    return result_of((replace(it, question=question.name) for it in answers), document, schema)
+    named = tuple(replace(each, question=question.name) for each in answers)
+    return Annotation(task, task, 0, spans, None, 0, answers=named)

@@ -13,11 +13,8 @@ ENGLISH_WORDS = "FacebookAI/roberta-base"
 ENGLISH_SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
 ANY_WORDS = "google-bert/bert-base-multilingual-cased"
 ANY_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# `train` starts from this for English spans. It is cased, and a fifth of the work of RoBERTa's
-# eight layers. For all else it starts from the encoder of sentences.
-SMALL_ENGLISH_WORDS = "ibm-granite/granite-embedding-30m-english"
 LICENCES = {ENGLISH_WORDS: "mit"} | dict.fromkeys(
-    (ENGLISH_SENTENCES, ANY_WORDS, ANY_SENTENCES, SMALL_ENGLISH_WORDS), "apache-2.0"
+    (ENGLISH_SENTENCES, ANY_WORDS, ANY_SENTENCES), "apache-2.0"
 )
 
 
@@ -34,8 +31,6 @@ def default_encoder(language: str, job: TaskType) -> str:
     return ENGLISH_SENTENCES if language == ENGLISH else ANY_SENTENCES
 
 
-def default_base(language: str, job: TaskType) -> str:
-    """The model that `train` fine-tunes."""
-    if language != ENGLISH:
-        return ANY_SENTENCES
-    return SMALL_ENGLISH_WORDS if job is TaskType.SPANS else ENGLISH_SENTENCES
+def default_base(language: str) -> str:
+    """The model that `train` fine-tunes. The encoders of words would take five times as long."""
+    return default_encoder(language, TaskType.CHOICES)

@@ -14,6 +14,10 @@ class EncoderError(LabelthriftError):
     pass
 
 
+class NoSuchModelError(EncoderError):
+    """The name is wrong, which no later try will change."""
+
+
 def download(name: str, file: str, revision: str | None) -> Path:
     try:
         return _cached(name, file, revision)
@@ -61,18 +65,20 @@ def _status(error: BaseException) -> int | None:
 
 
 def _failure(name: str, error: Exception) -> EncoderError:
-    status, advice = _status(error), "Check the network and HF_ENDPOINT"
+    status, advice, kind = _status(error), "Check the network and HF_ENDPOINT", EncoderError
     if status in (*NOT_THERE, HTTPStatus.UNAUTHORIZED):
+        kind = NoSuchModelError
         cause, advice = f"it answered {status}", "Check the name, and HF_TOKEN for a private model"
     elif status:
         cause, advice = f"it answered {status}", "Try again later"
     elif isinstance(error, OSError) and error.errno:
         cause, advice = f"its files cannot be kept ({error.strerror})", "Check HF_HOME"
     elif isinstance(error, ValueError) and not isinstance(error, OSError):
+        kind = NoSuchModelError
         cause, advice = "that is neither a model's name nor a folder here", "Check the name"
     else:
         cause = f"it cannot be reached ({type(error.__cause__ or error).__name__})"
-    return EncoderError(
+    return kind(
         f"The encoder {name} could not be fetched from the Hugging Face hub: {cause}. {advice}, "
         "or give --encoder a folder, or none."
     )

@@ -21,6 +21,7 @@ from labelthrift.labelstudio.given import is_foreign
 from labelthrift.labelstudio.layout import UnreadFile
 
 OFF: Final = "off"
+NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+) *(%?)")
 
 
 class QueueMode(StrEnum):
@@ -43,7 +44,7 @@ class Option:
         "strategy", "usual", "start", "forecast", "finish", "left out", "team", "more"
     ] = "more"
     choices: Sequence[str] = ()
-    kind: Literal["text", "switch", "percent", "list", "labels", "model", "file"] = "text"
+    kind: Literal["text", "switch", "percent", "score", "list", "labels", "model", "file"] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
 
 
@@ -77,7 +78,7 @@ class ProjectOptions(BaseModel):
         Option(
             "Encoder",
             "A pretrained model that knows the language: a Hugging Face name, a folder, or none.",
-            "usual",
+            "more",
             kind="model",
         ),
         min_length=1,
@@ -86,7 +87,7 @@ class ProjectOptions(BaseModel):
     pre_annotate: bool | None = _option(
         None,
         Option(
-            "Pre-annotate",
+            "Suggestions",
             "Suggest the model's answers in tasks. auto does so while they help.",
             "usual",
             kind="switch",
@@ -97,7 +98,7 @@ class ProjectOptions(BaseModel):
         0.1,
         Option(
             "Control share",
-            "Served at random, to measure F1 and the saving. More tells sooner, and saves less.",
+            "Controls are tasks served at random, to measure the model. More tell sooner.",
             "usual",
             kind="percent",
             trains=False,
@@ -147,7 +148,13 @@ class ProjectOptions(BaseModel):
     )
     target_f1: float | None = _option(
         None,
-        Option("Target F1", "The hours to reach it are forecast.", "forecast", trains=False),
+        Option(
+            "Target F1",
+            "The score that is good enough, such as 0.85 or 85%.",
+            "forecast",
+            kind="score",
+            trains=False,
+        ),
         gt=0,
         lt=1,
     )
@@ -276,7 +283,9 @@ class ProjectOptions(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             name, advice = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
-            raise OptionError(name, "", f" cannot be {as_text(changes[name])}: {advice}.") from None
+            typed = as_text(changes[name])
+            advice = advice if problem["type"] == "value_error" else _allowed(name, typed)
+            raise OptionError(name, "", f" cannot be {typed}: {advice}.") from None
 
     def for_training(self) -> dict[str, object]:
         return {name: getattr(self, name) for name, option in OPTIONS.items() if option.trains}
@@ -347,13 +356,34 @@ def _read(name: str, value: object) -> object:
         raise OptionError(
             name, "", f" cannot be {text}: choose one of {', '.join(option.choices)}."
         )
-    if option.kind == "percent" and re.fullmatch(r"\d+(\.\d*)?%", text):
-        return float(text[:-1]) / 100
+    if option.kind in ("percent", "score") and (found := NUMBER.fullmatch(text)):
+        number = float(found[1].replace(",", "."))
+        # No score is above 1, so 85 can only mean 85%.
+        return number / 100 if found[2] or (option.kind == "score" and number > 1) else number
     if option.kind == "file":  # a path from a request must never be opened
         raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
     if option.kind == "model":
         return name_or_folder(text)
     return [text] if option.kind == "list" else text.lower() if option.choices else text
+
+
+def _allowed(name: str, typed: str) -> str:
+    """What an option takes. Limits are in percent for somebody who typed a percentage."""
+    if OPTIONS[name].kind == "switch":
+        return "give on, off or auto"
+    limits = {
+        key: getattr(each, key)
+        for each in ProjectOptions.model_fields[name].metadata
+        for key in ("ge", "gt", "le", "lt", "max_length")
+        if hasattr(each, key)
+    }
+    if "max_length" in limits:
+        return f"give 1 to {limits['max_length']} characters"
+    low, high = (f"{it:.0%}" if typed.endswith("%") else f"{it:,}" for it in limits.values())
+    if "gt" in limits:
+        return f"give a number between {low} and {high}"
+    whole = "" if OPTIONS[name].kind == "percent" else "whole "
+    return f"give a {whole}number from {low} to {high}"
 
 
 def name_or_folder(text: str) -> str:

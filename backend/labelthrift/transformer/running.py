@@ -39,6 +39,11 @@ class Transformer:
         exclusive = job is TaskType.CHOICES and config.get("problem_type") != SEVERAL_LABELS
         self.question = Question(job, tuple(labels), exclusive, own["control"])
 
+    @property
+    def aggregation(self) -> str:
+        """The strategy with which Transformers' pipeline finds the same spans."""
+        return "first" if self._splitter.word_mark else "simple"
+
     def answers(self, tasks: Sequence[Task]) -> list[list[Answer]]:
         read = self._spans if self.question.job is TaskType.SPANS else self._classes
         return [read(self._splitter.pieces(it.text.replace(PART_BREAK, "\n"))) for it in tasks]
@@ -52,14 +57,16 @@ class Transformer:
         return [Answer((), self.question.labels[each], self.question.name) for each in chosen]
 
     def _spans(self, pieces: Pieces) -> list[Answer]:
-        """Each piece gets its own best tag, as in the pipeline that the model's card shows."""
+        """A word gets the best tag of its first piece, as in the card's pipeline."""
         labels, first = self.question.labels, len(self._splitter.before)
         logits = np.zeros((len(pieces.ids), len(bio.names(labels))))
         for window in self._splitter.windows(pieces):
             logits[window] += self._logits(pieces, window)[first : first + len(logits[window])]
         kept = pieces.has_text
-        starts, ends = pieces.starts[kept].tolist(), pieces.ends[kept].tolist()
-        found = bio.entities(logits[kept].argmax(axis=1), np.zeros(len(kept), np.int64))
+        begins = pieces.begins_word[kept] | (np.arange(len(kept)) == 0)
+        firsts, lasts = kept[begins], kept[np.roll(begins, -1)]
+        starts, ends = pieces.starts[firsts].tolist(), pieces.ends[lasts].tolist()
+        found = bio.entities(logits[firsts].argmax(axis=1), np.zeros(len(firsts), np.int64))
         return [
             Answer(((starts[first], ends[last]),), labels[label], self.question.name)
             for _, label, first, last in found

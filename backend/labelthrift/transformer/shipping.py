@@ -115,5 +115,5 @@ def _finished(plan: Plan, out: Path) -> Outcome:
     speed = words_per_second(model.answers, [Task(0, each.text) for each in plan.examples])
     save_training_texts(out, (each.text for each in plan.examples))
     about = [plan.question], plan.language, plan.base, provenance, speed
-    write_card(out, "transformer", *about, window=WINDOW, overlap=OVERLAP)
+    write_card(out, "transformer", *about, window=WINDOW, overlap=OVERLAP, words=model.aggregation)
     return Outcome(plan, trained, live, speed)

@@ -1,17 +1,26 @@
 """F1 against annotator hours, drawn as SVG."""
 
 from functools import lru_cache
+from math import floor
 from threading import Lock
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from labelthrift.engine.measures.records import Measurement
-from labelthrift.offline.simulation.plots import PALETTE, svg
+from labelthrift.offline.simulation.plots import svg
 
 # Changes of strategy that are closer than this share of the chart get one line.
 LEAST_GAP = 0.06
 # Matplotlib's settings are global, and pages are served from several threads.
 _DRAWING = Lock()
+# Whatever is drawn in this colour follows the reader's theme.
+INK = "#010203"
+COLOURS = {"axes.facecolor": "none"} | dict.fromkeys(
+    ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK
+)
+IN_BOTH_THEMES = "svg{color:#55606e} @media (prefers-color-scheme: dark){svg{color:#a9b4c2}}"
+LINES = ("#2b8fd0", "#e0701f")
 
 
 def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
@@ -23,16 +32,16 @@ def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
         if not marks or switch.hours - marks[-1][0] > LEAST_GAP * width:
             marks.append((switch.hours, []))
         marks[-1][1].append(switch.strategy)
-    return marks
+    return marks if figures.switches[1:] else []
 
 
 @lru_cache(maxsize=32)
 def curve_svg(figures: Measurement, narrow: bool = False) -> str:
-    with _DRAWING:
+    with _DRAWING, rc_context(COLOURS):  # type: ignore[arg-type]
         figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
         axes = figure.subplots()
-        curves = {"controls": figures.curve, "test set": figures.test_curve}
-        for (name, curve), colour, marker in zip(curves.items(), PALETTE, "os", strict=False):
+        curves = {"random tasks": figures.curve, "test set": figures.test_curve}
+        for (name, curve), colour, marker in zip(curves.items(), LINES, "os", strict=False):
             if curve:
                 hours, values = [at.hours for at in curve], [at.f1.value for at in curve]
                 low, high = [at.f1.low for at in curve], [at.f1.high for at in curve]
@@ -43,11 +52,18 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
             axes.legend(loc="lower right", frameon=False)
 
         for number, (hours_in, _) in enumerate(switch_marks(figures), 1):
-            axes.axvline(hours_in, color="#666666", linestyle=":", linewidth=1)
-            axes.text(hours_in, 1.03, str(number), ha="center", color="#444444")
+            axes.axvline(hours_in, color=INK, linestyle=":", linewidth=1)
+            axes.text(hours_in, 1.015, str(number), ha="center", color=INK)
 
-        axes.set(xlabel="Annotator hours", ylabel="F1", ylim=(0, 1.02))
+        points = *figures.curve, *figures.test_curve
+        bottom = max(floor(10 * min((each.f1.low for each in points), default=0) - 0.5) / 10, 0)
+        axes.set(xlabel="Hours of labelling", ylabel="F1", ylim=(bottom, 1.01))
         axes.set_xlim(left=0)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-        return svg(figure)
+        figure.set_facecolor("none")
+        return (
+            svg(figure)
+            .replace(INK, "currentColor")
+            .replace("</style>", f"{IN_BOTH_THEMES}</style>", 1)
+        )

@@ -1,6 +1,6 @@
 """The manager's pages and forms."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
@@ -25,13 +25,15 @@ from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.downloads import download_routes
-from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts
+from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts, saved_titles
 from labelthrift.web.labels import commonest_confusions, label_view
 from labelthrift.web.reviews import team_view
 from labelthrift.web.suspects import SuspectFilter
 from labelthrift.web.templates import render
 
 REFUSED = status.HTTP_400_BAD_REQUEST
+WRONG_METHOD = status.HTTP_405_METHOD_NOT_ALLOWED
+Place = Literal["./", "annotators", "finish", "settings", "activity"]
 Edited = Annotated[Edits, Depends(edits_of)]
 Shown = Annotated[SuspectFilter, Query()]
 TaskId = Annotated[int, InPath(gt=0, lt=2**63)]
@@ -51,7 +53,8 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     def page(request: Request, name: str, code: int = 200, **values: object) -> HTMLResponse:
         root = "../" * (request.url.path.count("/") - 2) or "./"
-        html = render(name, root=root, token=token, studio_url=settings.studio_link, **values)
+        values |= {"root": root, "token": token, "studio_url": settings.studio_link}
+        html = render(name, saved=saved_titles(request.query_params.get("saved")), **values)
         return HTMLResponse(html, code, PAGE_HEADERS)
 
     def overview(request: Request) -> views.Overview:
@@ -65,9 +68,30 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def doctor(request: Request, project: Annotated[int, Query(ge=0, lt=2**31)] = 0) -> Response:
         return page(request, "doctor", diagnosis=examine(settings, project))
 
+    def project_page(
+        request: Request, store: ProjectStore, place: Place, code: int = 200, **values: object
+    ) -> HTMLResponse:
+        if place == "annotators":
+            view = team_view(settings, store, SuspectFilter())
+            return page(request, place, code, view=view, **values)
+        name = "project" if place == "./" else place
+        return page(request, name, code, view=views.project_view(settings, store), **values)
+
     @app.get("/projects/{number}/")
     def project(request: Request, store: Store) -> HTMLResponse:
-        return page(request, "project", view=views.project_view(settings, store))
+        return project_page(request, store, "./")
+
+    @app.get("/projects/{number}/finish")
+    def finish(request: Request, store: Store) -> HTMLResponse:
+        return project_page(request, store, "finish")
+
+    @app.get("/projects/{number}/settings")
+    def project_settings(request: Request, store: Store) -> HTMLResponse:
+        return project_page(request, store, "settings")
+
+    @app.get("/projects/{number}/activity")
+    def activity(request: Request, store: Store) -> HTMLResponse:
+        return project_page(request, store, "activity")
 
     @app.get("/projects/{number}/annotators")
     def annotators(request: Request, store: Store, shown: Shown) -> HTMLResponse:
@@ -95,7 +119,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         try:
             connection.connect(settings, store, backend_url, edits.changes, Source.DASHBOARD)
         except LabelthriftError as error:
-            refused = Refusal.of(error, store.id, edits.typed | {"backend_url": backend_url})
+            refused = Refusal.of(error, store.id, edits, backend_url=backend_url)
             return page(request, "projects", REFUSED, view=overview(request), refusal=refused)
         return _back()
 
@@ -110,16 +134,15 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @forms.post("/options")
     def options(
-        request: Request, store: Store, edits: Edited, back: Literal["./", "annotators"] = "./"
+        request: Request, store: Store, edits: Edited, back: Place = "settings"
     ) -> Response:
         try:
             edits.check_against(field_texts(store.get()))
             change_options(settings, store, edits.changes, Source.DASHBOARD)
         except LabelthriftError as error:
-            view = views.project_view(settings, store)
-            refused = Refusal.of(error, store.id, edits.typed)
-            return page(request, "project", REFUSED, view=view, refusal=refused)
-        return _back(back)
+            refused = Refusal.of(error, store.id, edits)
+            return project_page(request, store, back, REFUSED, refusal=refused)
+        return _back(f"{back}?saved={','.join(edits.changes)}")
 
     @forms.post("/repair")
     def repair(
@@ -157,7 +180,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         review.stop_redoing(store)
         return _back(_list_of(shown))
 
-    def refusal(request: Request, error: Exception) -> HTMLResponse:
+    def refusal(request: Request, error: Exception) -> Response:
+        # A refused form leaves its own address in the browser, and somebody may open that again.
+        is_form = isinstance(error, HTTPException) and error.status_code == WRONG_METHOD
+        if is_form and request.method == "GET":
+            return _back(_page_of_form(request))
         code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
         if isinstance(error, HTTPException):
             code, message, headers = error.status_code, error.detail, error.headers
@@ -174,6 +201,16 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         app.add_exception_handler(kind, refusal)
     app.include_router(forms)
     return app
+
+
+def _page_of_form(request: Request) -> str:
+    _, form = request.url.path.split("/projects/", 1)[1].split("/", 1)
+    if form == "options":
+        back = request.query_params.get("back")
+        return back if back and back in get_args(Place) else "settings"
+    if form in ("connect", "disconnect"):
+        return "../../"
+    return "./" if form == "repair" else f"{'../' * form.count('/')}annotators"
 
 
 def _list_of(shown: SuspectFilter) -> str:

@@ -15,7 +15,7 @@ from labelthrift.offline.files.uploads import upload_of
 from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.store.tables import Project
 
-FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z-]+)")
+FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z0-9-]+)")
 OTHER_FIELDS = {"backend_url": "This server's address"}
 
 
@@ -30,8 +30,7 @@ class Edits:
     @property
     def changes(self) -> dict[str, object]:
         changes: dict[str, object] = {
-            name: f"{text}{'%' * (OPTIONS[name].kind == 'percent')}" if text else AUTO
-            for name, text in self.typed.items()
+            name: _as_option(name, text.strip()) for name, text in self.typed.items()
         }
         for name, file in self.files.items():
             changes[name] = UnreadFile(file[0], partial(upload_of, name, *file))
@@ -53,14 +52,21 @@ class Refusal:
     option: str = ""  # the field to show the message beside
     message: str = ""
     typed: Mapping[str, str] = field(default_factory=dict)
+    # The name of each file that was chosen. A page cannot put it back into its field.
+    files: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, error: LabelthriftError, project: int, typed: Mapping[str, str]) -> "Refusal":
+    def of(cls, error: LabelthriftError, project: int, edits: Edits, **others: str) -> "Refusal":
+        typed, files = edits.typed | others, {name: it[0] for name, it in edits.files.items()}
         flagged = (it.replace("-", "_") for it in FLAG.findall(str(error)))
         option = next((each for each in flagged if each in typed), "")
-        return cls(
-            project, error.option if isinstance(error, OptionError) else option, str(error), typed
-        )
+        option = error.option if isinstance(error, OptionError) else option
+        return cls(project, option, str(error), typed, files)
+
+
+def _as_option(name: str, text: str) -> str:
+    is_percent = OPTIONS[name].kind == "percent" and text.lower() != AUTO
+    return AUTO if not text else f"{text.removesuffix('%')}%" if is_percent else text
 
 
 async def edits_of(request: Request) -> Edits:
@@ -91,10 +97,23 @@ def field_texts(project: Project) -> dict[str, str]:
         value = getattr(project.options, name)
         if option.kind == "list":
             value = [renaming(word, lambda it: emails.get(it, it)) for word in value]
-        texts[name] = f"{100 * value:g}" if option.kind == "percent" else as_text(value)
+        texts[name] = field_text(name, value)
     if project.options.strategy:
         texts["strategy"] = project.options.strategy_for(project.job)
     return texts
+
+
+def field_text(name: str, value: object) -> str:
+    if OPTIONS[name].kind == "percent":
+        return f"{100 * float(str(value)):g}"
+    return "" if OPTIONS[name].kind == "score" and value is None else as_text(value)
+
+
+def saved_titles(names: str | None) -> list[str] | None:
+    """The titles of the options that a form has just saved. None if no form was sent."""
+    return (
+        None if names is None else [OPTIONS[it].title for it in names.split(",") if it in OPTIONS]
+    )
 
 
 def in_field_names(message: str) -> str:

@@ -1,4 +1,4 @@
-"""What the annotators' page asks the manager to decide."""
+"""What the team's page asks the manager to decide."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,14 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation, Answer, precedence
 from labelthrift.engine.measures.records import Case
 from labelthrift.engine.measures.team import disputed_marks
+from labelthrift.service.actions.disagreements import disagreements_of
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, is_chosen
 from labelthrift.web.excerpts import excerpt, readable_texts
 from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list
 
-MOST_SETTLED = 10
 LONGEST_QUOTE = 80
 
 
@@ -48,23 +47,18 @@ class TeamView:
     status: Status
     disputed: list[DisputedTask]
     settled: list[DisputedTask]  # here, on the dashboard
+    overruled: list[int]  # those of them that have another ground truth in Label Studio
     suspects: SuspectList
     examples: dict[Case, list[tuple[str, bool]]]  # of typical errors and of departures from a lead
 
 
 def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
     status, bookmark = project_status(settings, store), store.get().bookmark
-    reviews, mirror = Reviews(store.database, store.id), Mirror(store.database, store.id)
-    by_task = reviews.by_task()
-    work = mirror.annotations(bookmark.schema, by_task) if bookmark else []
-    chosen = sorted(
-        it.task_id for it in work if is_chosen(by_task.get(it.task_id), it.id, it.submitted_at)
-    )
-    unsettled = [each.task for each in status.measured.disagreements if each.task not in chosen]
+    mirror, disputes = Mirror(store.database, store.id), disagreements_of(store, status.measured)
+    unsettled, settled = disputes.open, disputes.settled
     errors = [each.typical_error for each in status.measured.people if each.typical_error]
     cases = [case for each in errors for case in each.cases]
     cases += [case for each in status.measured.departures for case in each.cases]
-    settled = chosen[-MOST_SETTLED:]
     texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in cases)])
     names = {each.id: each.name for each in status.annotators}
 
@@ -81,7 +75,14 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
 
     examples = {it: excerpt(texts[it.task], it.about) for it in cases if it.task in texts}
     suspects = suspect_list(store, status.measured, shown)
-    return TeamView(status, side_by_side(unsettled), side_by_side(settled), suspects, examples)
+    return TeamView(
+        status,
+        side_by_side(unsettled),
+        side_by_side(settled),
+        disputes.overruled,
+        suspects,
+        examples,
+    )
 
 
 def _disputed(

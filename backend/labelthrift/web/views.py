@@ -1,26 +1,31 @@
 """What the pages show, gathered from the database and from Label Studio."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.selections import AUTO
 from labelthrift.engine.queues.state import DEFAULT_STREAM
-from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
+from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
 from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.options import OFF
+from labelthrift.service.options import OFF, OPTIONS, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore, known_projects
-from labelthrift.service.store.records import Queued
+from labelthrift.service.store.records import Queued, Source
 from labelthrift.service.store.revisions import stored_fit
 from labelthrift.service.store.tables import Failure, PastRound
 from labelthrift.web.excerpts import excerpt, readable_texts
-from labelthrift.web.forms import field_texts
+from labelthrift.web.forms import field_text, field_texts
 
 LISTED = 8
+MOST_CHANGES = 30
+DEFAULT_LINE = (
+    "First the tasks that teach most about the rest, per second of work. We recommend it."
+)
 OFF_LINE = "Label Studio's own order. Nothing is trained or measured."
 
 
@@ -46,11 +51,21 @@ class HeadRow:
 
 
 @dataclass(frozen=True)
+class OptionChange:
+    at: float
+    source: Source
+    name: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
 class ProjectView:
     status: Status
     fields: dict[str, str]  # the options as they were set; the status has what `auto` stands for
-    is_deleted: bool  # in Label Studio
-    strategies: dict[str, str]
+    usual_strategies: dict[str, tuple[str, str]]  # each with its title, and a line about it
+    other_strategies: dict[str, tuple[str, str]]
+    history: list[OptionChange]
     notes: list[str]
     data_notes: tuple[str, ...]
     set_aside: list[int]
@@ -79,23 +94,40 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     status, project = project_status(settings, store), store.get()
     report, mirror = project.report, Mirror(store.database, store.id)
     texts = readable_texts(mirror, [each.task for each in report.head])
+    papers = chosen(PAPERS, project.job)
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
         field_texts(project),
-        store.is_missing(),
-        {AUTO: f"The default for this kind of project: {chosen(None, project.job)}."}
-        | {name: STRATEGIES[name].description for name in fitting(project.job)}
-        | {OFF: OFF_LINE},
+        {
+            AUTO: ("labelthrift's order", DEFAULT_LINE),
+            papers: (f"The published method, {papers}", STRATEGIES[papers].description),
+            OFF: ("Off", OFF_LINE),
+        },
+        {it: (it, STRATEGIES[it].description) for it in fitting(project.job) if it != papers},
+        _history(store)[:MOST_CHANGES],
         [note for note in status.notes if note not in (*report.data_notes, *status.warnings)],
         report.data_notes,
         mirror.first_set_aside(LISTED),
         [
             HeadRow(each, owners.get(each.owner, ""), excerpt(texts[each.task], each.doubts))
-            for each in report.head
+            for each in (() if status.deleted else report.head)
             if each.task in texts
         ],
         store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
         stored_fit(store.database, store.id) is not None,
     )
+
+
+def _history(store: ProjectStore) -> list[OptionChange]:
+    """The latest first. What was given at `connect` counts as a change from the defaults."""
+    changes = store.history.changes()
+    options = pairwise([ProjectOptions(), *(each.options for each in changes)])
+    return [
+        OptionChange(change.at, change.source, name, *texts)
+        for change, both in reversed([*zip(changes, options, strict=True)])
+        for name in OPTIONS
+        for texts in [[field_text(name, getattr(each, name)) for each in both]]
+        if texts[0] != texts[1]
+    ]

@@ -23,6 +23,7 @@ from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.focus import in_turns
 from labelthrift.model import load
+from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
 from tests.support.team import Team, pool_of, sample_team, small_encoder, true_answers
@@ -149,7 +150,7 @@ def test_terms_go_with_the_exported_model(tmp_path, labelled):
     known = [(it.text[s.start : s.end], s.label) for it in team.sentences for s in it.spans]
     team.pool = replace(team.pool, terms=Terms.of([*known, ("zorb", "test")], Tokenizer()))
     team.run_round()
-    save(ProjectModel.of(team.learned.models, team.schema, team.pool), tmp_path)
+    save(ProjectModel.of(team.learned.models, team.schema, team.pool), tmp_path, Provenance(), ())
     (found,) = load(tmp_path).predict(["He likes zorb."])
     assert [(it.start, it.end, it.label) for it in found.spans] == [(9, 13, "test")]
 

@@ -90,7 +90,7 @@ def test_a_project_that_changes_to_the_default_needs_no_warm_up(backend, new_pro
     project = new_project([], config=SAMPLES[TaskType.CHOICES].config)
     project.import_tasks([{"text": each.text} for each in SAMPLES[TaskType.CHOICES].sentences(60)])
     assert backend.connect(project, "--pre-annotate")["state"] == "warming-up"
-    dashboard.page.goto(f"/dashboard/projects/{project.id}/")
+    dashboard.page.goto(f"/dashboard/projects/{project.id}/activity")
     backend.configure(project, "--encoder", "auto", "--strategy", "auto")
     assert "the labels' names" in encoded(backend, project, 60)["reason"]
     assert all(each["result"][0]["value"]["choices"] for each in project.predictions()[:4])
@@ -138,6 +138,8 @@ def test_a_round_that_cannot_run_the_encoder_keeps_the_encoders_model(
     copy_encoder(small_encoder(), folder := tmp_path / "encoder")
     backend.connect_by_default(project, "--encoder", folder)
     backend.settled(project, encoder=str(folder), encoding=False)
+    refused = backend.run("configure", "--project", project.id, "--encoder", tmp_path, exit_code=2)
+    assert "has no config.json" in refused.stderr
     (folder / "config.json").unlink()
     with backend.worker_held():
         project.submit(project.add(generate(1, seed=9))[0])

@@ -54,6 +54,16 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     page.goto(f"/dashboard/projects/{project.id}/annotators")
     dashboard.shows("#disagreements .side >> nth=1", "nothing")
     dashboard.screenshot("reviews")
+    page.get_by_text("Use this answer").last.press("Enter")
+    dashboard.shows("#disagreements", "All are settled")
+    backend.settled(project)
+    assert backend.settled(project, measuring=False)["disagreements"] == 0
+    with backend.slow_jobs_held():  # it is back before the next measurement
+        page.get_by_text("Settled here").click()
+        page.get_by_role("button", name="Undo").click()
+        page.get_by_role("link", name="Finish").click()
+        dashboard.shows("#open", "People disagree on 1 task")
+    page.get_by_role("link", name="Settle them").click()
     page.get_by_text("Use this answer").first.press("Enter")
     dashboard.shows("#disagreements", "All are settled")
     backend.settled(project)

@@ -1,6 +1,9 @@
 """From a team's own files and predictions to a finished dataset. All labels are generated."""
 
 import json
+import shlex
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -82,21 +85,22 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
         page.get_by_label("Terms").set_input_files(
             {"name": "own.csv", "mimeType": "text/csv", "buffer": content}
         )
-        page.locator("details[open] button").click()
+        page.get_by_role("button", name="Save options").click()
 
-    page.goto(f"/dashboard/projects/{project.id}/")
+    page.goto(f"/dashboard/projects/{project.id}/settings")
     page.get_by_text("Start from what you have").click()
     upload(b"zorb,test\nbroken\n")
     dashboard.shows("#refusal", "own.csv has no label in line 2")
     dashboard.screenshot("bad-upload")
     assert backend.status(project)["terms"] == ""
     upload(b"zorb,test\nblue,colour\n")
-    dashboard.shows("#notes", '"colour" (1)')
+    dashboard.shows("#saved", "Saved: Terms.")
+    assert '"colour" (1)' in str(backend.settled(project)["notes"])
     assert backend.live_spans(project, ["He likes zorb."]) == [[[9, 13, "test"]]]
 
     page.get_by_text("Start from what you have").click()
     page.get_by_label("Remove old.jsonl").check()
-    page.locator("details[open] button").click()
+    page.get_by_role("button", name="Save options").click()
     assert backend.settled(project, earlier="")["state"] == "warming-up"
     assert [each.name for each in load_uploads(backend.database, project.id)] == ["own.csv"]
     backend.run("disconnect", "--project", project.id, "--purge")
@@ -112,23 +116,28 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     predict_all(project, sorted(others)[:100])
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
-    page.goto(f"/dashboard/projects/{project.id}/")
+    page.goto(f"/dashboard/projects/{project.id}/finish")
     dashboard.shows("#finish", "0 of at least 92 controls")
     status, unlabelled = labelled_as_controls(backend, project, 45)
     before = project.annotations()
 
-    page.get_by_label("Target F1").fill("0.5")
+    page.get_by_role("link", name="Overview").click()
+    page.get_by_label("Target F1").fill("50 %")
     page.get_by_role("button", name="Forecast").click()
     dashboard.shows("#forecast", "0.5 is reached")
+    dashboard.shows("#summary", "You can stop")
+    dashboard.screenshot("you-can-stop")
+    page.get_by_role("link", name="Go to Finish").click()
     page.get_by_label("Accuracy, in percent").fill("80")
     page.get_by_role("button", name="Apply").click()
-    dashboard.shows("#finish", "spared")
+    dashboard.shows("#finish", "to spare")
     backend.configure(project, "--control-share", 0)
     assert trusted(project) == {}
     page.get_by_label("Let the model finish").check()
     page.get_by_role("button", name="Apply").click()
-    dashboard.shows("#notes", "The model has finished")
+    dashboard.shows("#finish", "The model has finished")
     status, handed = backend.settled(project, handing_over=False), trusted(project)
+    dashboard.shows("#finish .figure", f"{status['handed_over']} tasks")
     dashboard.screenshot("finish")
     assert 40 < status["handed_over"] == len(handed)
     assert doubtful not in handed
@@ -151,10 +160,10 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     wait_for(lambda: trusted(project) == handed, "lost labels to be written again", pause=1)
     backend.settled(project, handing_over=False)
 
-    page.get_by_text("Download the labels").click()
     page.get_by_label("Format").select_option("spacy")
+    page.get_by_label("The model's labels").select_option(label="Only the trusted ones")
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
+        page.get_by_role("button", name="Download the labels").click()
     with zipfile.ZipFile(download.value.path()) as packed:
         files = {name.partition("/")[2]: packed.read(name) for name in packed.namelist()}
     train, test = (
@@ -176,7 +185,7 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     }
 
     page.get_by_role("link", name="Labels", exact=True).click()
-    dashboard.shows("#labels", "Precision")
+    dashboard.shows("#labels", "Right when given")
     dashboard.screenshot("labels")
     page.get_by_role("link", name="problem", exact=True).click()
     dashboard.shows("#examples", "Task")
@@ -216,36 +225,49 @@ def test_nothing_is_handed_over_by_the_figures_of_another_kind_of_model(backend,
         assert (store.get().handover, trusted(project)) == (None, {})
 
 
-def test_the_manuals_example_fine_tunes_on_a_training_set(
-    backend, new_project, tmp_path, monkeypatch
+def test_an_export_knows_what_the_other_model_knew(backend, new_project, tmp_path):
+    project, unseen = new_project(150), generate(40, seed=7)
+    predict_all(project, project.sentences)
+    project.label(3)
+    backend.connect_by_default(project, *FLAGS, "--learn-from", "llm")
+    backend.run("export-model", "--project", project.id, "--out", tmp_path / "model")
+    tests = write_jsonl(tmp_path / "test.jsonl", unseen)
+    assert (
+        json.loads(backend.run("evaluate", tmp_path / "model", tests, "--json").stdout)["f1"] > 0.8
+    )
+    assert "147 texts that a model labelled" in (tmp_path / "model/README.md").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.CHOICES])
+def test_the_manuals_recipes_train_on_a_training_set(
+    backend, new_project, with_torch, tmp_path, job
 ):
-    sample = SAMPLES[TaskType.CHOICES]
-    project = new_project(sample.sentences(150), config=sample.config, kind=Classified)
+    sample, is_spans = SAMPLES[job], job is TaskType.SPANS
+    sentences = [each for each in sample.sentences(500) if len(each.text) < 70][:150]
+    project = new_project(sentences, config=sample.config, kind=None if is_spans else Classified)
     predict_all(project, project.sentences)
     tests = [each["task"] for each in project.label(25)]
     backend.connect_by_default(
         project, *FLAGS, "--learn-from", "llm", "--test-tasks", f"{tests[0]}-{tests[-1]}"
     )
-    monkeypatch.chdir(tmp_path)
-    backend.run(
-        "predict",
-        "--project",
-        project.id,
-        "--format",
-        "huggingface",
-        "--out",
-        tmp_path / "labels.jsonl",
-    )
-    rows = list(map(json.loads, (tmp_path / "labels.test.jsonl").read_text().splitlines()))
-    assert [(it["id"], it["label"]) for it in rows] == [
-        (it, project.sentences[it].specialty) for it in tests
-    ]
+    for name in ("labels.jsonl", "labels.spacy"):
+        backend.run("predict", "--project", project.id, "--out", tmp_path / name)
+    rows = map(json.loads, (tmp_path / "labels.test.jsonl").read_text().splitlines())
+    assert [each["id"] for each in rows] == tests
 
-    for package in ("torch", "transformers"):
-        pytest.importorskip(package)
-    exec(example("finishing.md", "load_dataset"), own := {})
-    assert len(own["data"]["train"]) == 125
-    assert own["accuracy"] > 0.3
+    recipe = example("finishing.md", "ForToken" if is_spans else "ForSequence")
+    printed = with_torch("-c", recipe + example("finishing.md", "Trainer("), cwd=tmp_path).stdout
+    assert float(printed.split()[-1]) > (0.8 if is_spans else 0.3)
+
+    for line in example("finishing.md", "spacy train", "sh").splitlines()[1:]:
+        _, *words = shlex.split(line.replace("ner", "ner" if is_spans else "textcat"))
+        shorter = ["--training.max_epochs", "8", "--training.eval_frequency", "20"] * (
+            "train" in words
+        )
+        subprocess.run([sys.executable, *words, *shorter], cwd=tmp_path, check=True)
+    scores = spacy.load(tmp_path / "trained/model-last").meta["performance"]
+    assert scores["ents_f" if is_spans else "cats_score"] > 0.2
 
 
 def handed_over(backend, new_project):

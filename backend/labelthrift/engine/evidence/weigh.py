@@ -1,4 +1,4 @@
-"""Learn how far to trust the evidence. docs/methods.md says how the constants were chosen."""
+"""Learn how far to trust the evidence. The constants were chosen on dev splits."""
 
 from collections.abc import Iterable
 from itertools import product

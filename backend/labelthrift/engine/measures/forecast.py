@@ -1,13 +1,12 @@
 """The hours that are still needed for an F1, from the curve so far. See docs/methods.md."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from labelthrift.core.values import FloatArray
-from labelthrift.engine.measures.records import INTERVAL, CurvePoint, Measurement
+from labelthrift.engine.measures.records import INTERVAL, CurvePoint, Estimate, Measurement
 
 # A curve with fewer points than this shows no trend.
 FEWEST_POINTS = 3
@@ -42,29 +41,59 @@ class Forecast:
     high: float | None = None  # None if the pool may run out first
 
 
+class _Curves(NamedTuple):
+    """Many curves that the work may follow. At m times the work, F1 is now + gap (1 - m^-power)."""
+
+    now: FloatArray
+    gap: FloatArray
+    power: FloatArray
+    weights: FloatArray  # how well each fits the points so far
+    hours: float  # of the work that trained the models which were scored
+
+
 def forecast(figures: Measurement, f1: float) -> Forecast:
-    curves = filter(None, (figures.test_curve, figures.curve))
-    curve = min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=())
+    curve = _surest_curve(figures)
     if curve and f1 <= curve[-1].f1.low:
         return Forecast(f1, "reached", 0.0, 0.0)
-    if len(curve) < FEWEST_POINTS or not curve[0].hours or figures.hours_left is None:
+    if (drawn := _possible_curves(figures)) is None or figures.hours_left is None:
         return Forecast(f1)
-    present = curve[-1].f1
-    if not 0 < present.high - present.low <= WIDEST_INTERVAL:
-        return Forecast(f1)
-    multiples, weights = _possible_multiples(curve[-USED_POINTS:], f1)
-    # A control is scored by a model that misses a fold of the work.
-    trained = 1.0 if curve is figures.test_curve else figures.trained_share
-    hours = curve[-1].hours * (trained * multiples - 1).clip(min=0)
-    low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
+    left = (1 - (f1 - drawn.now) / drawn.gap).clip(0, 1)  # the share of the gap that stays then
+    with np.errstate(divide="ignore", over="ignore"):
+        hours = (drawn.hours * left ** (-1 / drawn.power) - curve[-1].hours).clip(min=0)
+    low, high = np.quantile(hours, INTERVAL, weights=drawn.weights, method="inverted_cdf").tolist()
     if low > figures.hours_left:
         return Forecast(f1, "not-within-pool")
     return Forecast(f1, "range", low, high if high <= figures.hours_left else None)
 
 
-def _possible_multiples(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatArray, FloatArray]:
-    """Draw many curves. For each: the multiple of the work that reaches the F1, and its fit."""
-    *before, last = curve
+def gain_of_next_hour(figures: Measurement) -> Estimate | None:
+    """The F1 that one more hour of work adds, or the rest of the pool if that is less."""
+    if (drawn := _possible_curves(figures)) is None:
+        return None
+    so_far = _surest_curve(figures)[-1].hours
+    now, then = (
+        (hours / drawn.hours) ** -drawn.power
+        for hours in (so_far, so_far + min(figures.hours_left or 0, 1))
+    )
+    shares, gains = (0.5, *INTERVAL), drawn.gap * (now - then)
+    return Estimate(
+        *np.quantile(gains, shares, weights=drawn.weights, method="inverted_cdf").tolist()
+    )
+
+
+def _surest_curve(figures: Measurement) -> tuple[CurvePoint, ...]:
+    curves = filter(None, (figures.test_curve, figures.curve))
+    return min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=())
+
+
+def _possible_curves(figures: Measurement) -> _Curves | None:
+    """None while it is too early."""
+    curve = _surest_curve(figures)
+    if len(curve) < FEWEST_POINTS or not curve[0].hours:
+        return None
+    if not 0 < curve[-1].f1.high - curve[-1].f1.low <= WIDEST_INTERVAL:
+        return None
+    *before, last = curve[-USED_POINTS:]
     chance = np.random.default_rng(0)
     noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
     now = chance.normal(last.f1.value, np.hypot(NOISE_FACTOR * noise, LEAST_NOISE), DRAWS).clip(
@@ -80,6 +109,6 @@ def _possible_multiples(curve: Sequence[CurvePoint], f1: float) -> tuple[FloatAr
         spread = np.linalg.norm([OWN_NOISE * noise, MISFIT * rise, LEAST_NOISE])
         misfit += ((gap * ((last.hours / point.hours) ** power - 1) - rise) / spread) ** 2 / 2
 
-    left = (1 - (f1 - now) / gap).clip(0, 1)  # the share of the gap that stays at that F1
-    with np.errstate(divide="ignore", over="ignore"):
-        return left ** (-1 / power), np.exp(misfit.min() - misfit)
+    # A control is scored by a model that misses a fold of the work.
+    trained = 1.0 if curve is figures.test_curve else figures.trained_share
+    return _Curves(now, gap, power, np.exp(misfit.min() - misfit), trained * last.hours)

@@ -12,7 +12,12 @@ from labelthrift.engine.measures.confusions import confusions
 from labelthrift.engine.measures.departures import departures
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.judged import judged_facets
-from labelthrift.engine.measures.quality import on_assisted_controls, on_controls, on_test_set
+from labelthrift.engine.measures.quality import (
+    on_all_work,
+    on_assisted_controls,
+    on_controls,
+    on_test_set,
+)
 from labelthrift.engine.measures.recheck import sureness_of, to_recheck
 from labelthrift.engine.measures.records import (
     CurvePoint,
@@ -107,4 +112,5 @@ def _score(
     f1, test_f1 = (each[-1].f1 if each else None for each in (curve, test_curve))
     name = held_out.training_set.question.name
     scores = f1, labels, test_f1, test_labels
-    return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out))
+    first_look = (None, ()) if curve or test_curve else on_all_work(held_out)
+    return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out), *first_look)

@@ -46,6 +46,14 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
     return _quality(held_out, with_curve, score)
 
 
+def on_all_work(held_out: HeldOut) -> tuple[Estimate | None, tuple[LabelScore, ...]]:
+    """A first look. Earlier work may be no random sample, and chosen tasks are the harder ones."""
+    if not held_out.models:
+        return None, ()
+    curve, labels = _quality(held_out, False, lambda _: held_out.match_counts)
+    return curve[-1].f1, labels
+
+
 def on_assisted_controls(held_out: HeldOut) -> Estimate | None:
     log = held_out.log
     if len(log.assisted_controls) < FEWEST_SCORED:
@@ -69,8 +77,8 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
     sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK if with_curve]
     for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
         match_counts = score(size)
-        f1 = estimate(training_set.totals(match_counts))
-        curve.append(CurvePoint(log.seconds_of(log.rows[:size]) / 3600, size, f1))
+        totals, hours = training_set.totals(match_counts), log.seconds_of(log.rows[:size]) / 3600
+        curve.append(CurvePoint(hours, size, estimate(totals), *_precision_and_recall(totals)))
     examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
     scores = (
         label_score(it, match_counts[:, at], examples[at])
@@ -80,8 +88,13 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
 
 
 def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
-    right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
-    precision, recall = (right / each if each else None for each in (predicted, marked))
+    precision, recall = _precision_and_recall(match_counts)
+    marked = int(match_counts[:, MARKED].sum())
     return LabelScore(
         label, marked, estimate(match_counts) if marked else None, precision, recall, examples
     )
+
+
+def _precision_and_recall(match_counts: IntArray) -> tuple[float | None, float | None]:
+    right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
+    return right / predicted if predicted else None, right / marked if marked else None

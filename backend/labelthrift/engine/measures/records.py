@@ -38,6 +38,8 @@ class CurvePoint:
     hours: float
     tasks: int
     f1: Estimate
+    precision: float | None = None
+    recall: float | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,9 @@ class QuestionScore:
     test_labels: tuple[LabelScore, ...] = ()
     is_guessing: bool = False
     confusions: tuple[Confusion, ...] = ()  # the commonest first
+    # While there are too few controls, these come from all the work, which is no random sample.
+    work_f1: Estimate | None = None
+    work_labels: tuple[LabelScore, ...] = ()
 
 
 @dataclass(frozen=True)

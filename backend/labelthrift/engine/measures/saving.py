@@ -37,8 +37,8 @@ class Race:
     def __init__(self, log: WorkLog) -> None:
         self.log, self.training_set = log, log.questions[0]
         self.folds = log.folds(log.sample, FOLDS)
-        self.random_seconds = log.seconds_of(log.sample) * (FOLDS - 1) / FOLDS
-        spent = log.task_seconds[log.chosen].cumsum()
+        self.random_seconds = float(log.seconds_if_blank[log.sample].sum()) * (FOLDS - 1) / FOLDS
+        spent = log.seconds_if_blank[log.chosen].cumsum()
         # The last trial takes whatever there is.
         lasts = spent.searchsorted(MULTIPLES * self.random_seconds).clip(max=len(spent) - 1)
         lasts = np.unique(lasts[lasts >= 0])

@@ -1,19 +1,21 @@
 """A project's labelled tasks in the order of work, with their time and their part in a measure."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, BoolArray, IntArray
+from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray
 from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.time_models import outliers
+from labelthrift.engine.time_models import outliers, robust
+from labelthrift.engine.time_models.features import as_blank
 from labelthrift.engine.training.questions import timings_of, training_sets_of
 from labelthrift.engine.training.work import Work
 
@@ -122,6 +124,16 @@ class WorkLog:
         return (
             1 - float(self.is_held_with_controls(self.rows).sum()) / max(len(self.rows), 1) / folds
         )
+
+    @cached_property
+    def seconds_if_blank(self) -> FloatArray:
+        """Each task's seconds without what suggestions saved, so that the order is judged alone."""
+        if not self.work.is_assisted.any():
+            return np.asarray(self.task_seconds, np.float64)
+        model, features = robust.fit(self.timings), self.timings.features
+        factors = model.seconds(as_blank(features)) / model.seconds(features)
+        seconds = np.bincount(self.work.rows, self.seconds * factors, len(self.pool.index))
+        return seconds.astype(np.float64)
 
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())

@@ -1,4 +1,4 @@
-"""The units that `coverage` counts. docs/methods.md says how the constants were chosen."""
+"""The units that `coverage` counts. The constants were chosen on dev splits."""
 
 from typing import Any
 

@@ -33,6 +33,9 @@ RECENT_HALF_LIFE = 80
 LASTING_HALF_LIFE = 1000
 # A suggestion costs more time than it saves unless it is right at least this often.
 BREAK_EVEN = 0.5
+# A class must be right this often. One that is kept spoils a whole task, and people seldom slip
+# there, so a less likely one would add more mistakes than it prevents.
+BREAK_EVEN_OF_CLASS = 0.75
 # Suggestions come on only from this share, so that they do not come and go with every task.
 TO_COME_ON = 0.6
 FEWEST_TRIALS = 6
@@ -75,7 +78,10 @@ def after_work(
     if not trials:
         return last
     records = {
-        it.name: _concluded(_counted(last.record_of(it.name), it, trials, it.name in last.active))
+        it.name: _concluded(
+            _counted(last.record_of(it.name), it, trials, it.name in last.active),
+            BREAK_EVEN if it.job is TaskType.SPANS else BREAK_EVEN_OF_CLASS,
+        )
         for it in questions
     }
     return replace(last, records=records)
@@ -113,7 +119,7 @@ def _counted(
     )
 
 
-def _concluded(record: TrackRecord) -> TrackRecord:
+def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
     chances, likelihoods, of_calibration, of_habits = _grid()
     recent, lasting = np.reshape(record.recent, SHAPE), np.reshape(record.lasting, SHAPE)
     # The axes are those of the grid: scale, shift, slips, and the share of mistakes that is kept.
@@ -121,7 +127,7 @@ def _concluded(record: TrackRecord) -> TrackRecord:
     belief = softmax(likelihoods @ recent.ravel() + of_calibration + xlogy(1, habits))
     by_band = np.tensordot(belief.sum(axis=(2, 3)), chances, 2)
 
-    first = min(int(by_band.searchsorted(BREAK_EVEN)), len(BANDS) - 1)
+    first = min(int(by_band.searchsorted(least_chance)), len(BANDS) - 1)
     trials = recent.sum(axis=(0, 1))[first:]
     right, is_good_enough = None, record.is_good_enough
     if trials.sum() >= FEWEST_TRIALS:

@@ -17,7 +17,7 @@ from labelthrift.labelstudio.api.connection import TIMEOUT, Patient, open_http
 LONGEST_QUOTE = 400
 NEW_TOKEN_ADVICE = (
     "Create a personal access token under Account & Settings, copy all of it while it is shown, "
-    "and set LABEL_STUDIO_API_KEY to it."
+    "set LABEL_STUDIO_API_KEY to it, and restart labelthrift's server and workers."
 )
 
 

@@ -20,5 +20,11 @@ def create_user(studio: Studio, first_name: str, last_name: str) -> int:
     return int(user.id)
 
 
-def create_annotation(studio: Studio, task: int, user: int, result: Result, seconds: float) -> None:
-    studio.sdk.annotations.create(task, completed_by=user, result=result, lead_time=seconds)
+def create_annotation(
+    studio: Studio, task: int, user: int, result: Result, seconds: float, started_from: int
+) -> None:
+    """`started_from` is the id of the prediction that the editor would have shown."""
+    body = {"completed_by": user, "result": result, "lead_time": seconds}
+    studio.request(
+        "POST", f"/api/tasks/{task}/annotations/", body | {"parent_prediction": started_from}
+    )

@@ -1,11 +1,26 @@
 """How long a simulated annotator takes over a task."""
 
+from collections.abc import Mapping
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import Annotation
 
 NOISE = 0.4  # the sigma of a lognormal factor on every time
+
+
+class Material(Protocol):
+    """The tasks that simulated annotators work on."""
+
+    @property
+    def questions(self) -> tuple[Question, ...]: ...
+
+    @property
+    def texts(self) -> Mapping[int, str]: ...
+
+    @property
+    def gold(self) -> Mapping[int, Annotation]: ...
 
 
 class Effort(NamedTuple):

@@ -7,10 +7,11 @@ from statistics import fmean
 
 from labelthrift.core.selections import NONE
 from labelthrift.engine.learners.registry import learner_for
-from labelthrift.engine.strategies.registry import RANDOM
+from labelthrift.engine.strategies.registry import RANDOM, chosen
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.offline.simulation.comparison import Comparison, Summary
-from labelthrift.offline.simulation.curves import FEWEST_PAIRS, SIGNIFICANT
+from labelthrift.offline.simulation.curves import FEWEST_PAIRS, SIGNIFICANT, paired_p
 
 # Once random order labels this much of the pool, every order ends up with much the same tasks.
 LARGE_SHARE = 0.25
@@ -33,13 +34,14 @@ def setting(comparison: Comparison) -> str:
     budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
     tests = f"{folds} folds" if folds > 1 else "the test file"
     asked = f"A {scenario.job} job"
+    suggestions = "" if plan.suggest is Suggest.NONE else ", with suggestions"
     if scenario.questions[1:]:
         asked = f"{len(scenario.questions)} questions, whose F1s are averaged,"
     if scenario.rotating:
         tests = "a fifth that each seed holds out"
     return (
         f"{asked} on a pool of {pool:,.0f} {scenario.unit}, by "
-        f"{comparison.annotator.description}. Up to {budget}, "
+        f"{comparison.annotator.description}{suggestions}. Up to {budget}, "
         f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
         f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}. "
@@ -104,6 +106,29 @@ def verdicts(comparison: Comparison) -> list[str]:
     ]
 
 
+def recommendation(comparison: Comparison) -> str:
+    """What to choose, in one sentence."""
+    summaries, default = comparison.summaries, chosen(None, comparison.scenario.job)
+    if not (others := [name for name in summaries if name != RANDOM]):
+        return "Only random order was run, so leave out --strategy to compare it with the others."
+    best = max(others, key=lambda name: summaries[name].alc)
+    own, runs = summaries[best], len(comparison.runs[RANDOM])
+    is_ahead, keep = own.alc > summaries[RANDOM].alc, f"Keep the default, {default}"
+    if runs < FEWEST_PAIRS:
+        lead = f"{best} looks best" if is_ahead else "no strategy is ahead of random order"
+        return f"{keep}, for now: {lead}, but it takes --seeds {FEWEST_PAIRS} to be sure."
+    if own.p_value is None or own.p_value >= SIGNIFICANT:
+        return f"{keep}: no strategy is clearly better or worse than random order on this data."
+    if not is_ahead:
+        return "Choose --strategy random: every other strategy learned more slowly on this data."
+    if best != default and default in summaries:
+        apart = paired_p(comparison.alcs(best), comparison.alcs(default))
+        if apart is None or apart >= SIGNIFICANT:
+            return f"{keep}: {best} beats random order, but not clearly the default."
+    choice = keep if best == default else f"Choose --strategy {best}"
+    return f"{choice}: it learned fastest, and clearly beats random order."
+
+
 def caveats(comparison: Comparison) -> Iterator[str]:
     scenario, at_random = comparison.scenario, comparison.runs[RANDOM]
     if len(at_random) < FEWEST_PAIRS:
@@ -144,6 +169,7 @@ def document(comparison: Comparison) -> dict[str, object]:
         "runs": [{key: run[key] for key in keys} for run in runs],
         "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
         "baseline": asdict(comparison.summaries[RANDOM]),
+        "recommendation": recommendation(comparison),
         "caveats": list(caveats(comparison)),
         "warnings": warnings(comparison),
         "notes": [*warnings(comparison), *comparison.scenario.notes],

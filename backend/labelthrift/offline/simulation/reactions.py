@@ -5,16 +5,12 @@ The figures are fitted to Greinacher's study of 66 people (2017). docs/simulatio
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.questions import TaskType, first_job, in_text_order
 from labelthrift.core.values import Annotation, Answer, Offered, Span
-from labelthrift.offline.simulation.effort import Effort, standard_seconds
-
-if TYPE_CHECKING:
-    from labelthrift.offline.simulation.splits import Split
+from labelthrift.offline.simulation.effort import Effort, Material, standard_seconds
 
 # Accepting, correcting and deleting take these shares of the time that it takes to add an answer.
 ACCEPTING = 0.55
@@ -36,18 +32,20 @@ class Habits:
     overlooks: float = 0.02  # of an answer that is not suggested, in a task where others are
 
     def react(
-        self, unaided: Annotation, shown: Collection[Answer], split: "Split", seed: int
+        self, unaided: Annotation, shown: Collection[Answer], material: Material, seed: int
     ) -> Annotation:
         """`unaided` is what they would submit if the task were blank."""
         chance = np.random.default_rng([seed, unaided.task_id, 2])
         own, truth = (
-            {mark for question in split.questions for mark in question.marks_of(each)}
-            for each in (unaided, split.gold[unaided.task_id])
+            {mark for question in material.questions for mark in question.marks_of(each)}
+            for each in (unaided, material.gold[unaided.task_id])
         )
         suggestions = {in_text_order(each) for each in shown}
         # Where labels are ticked one by one, no answer stands in another's place.
         ticked = {
-            it.name for it in split.questions if it.job is not TaskType.SPANS and not it.exclusive
+            it.name
+            for it in material.questions
+            if it.job is not TaskType.SPANS and not it.exclusive
         }
 
         def at(suggestion: Answer, marks: set[Answer]) -> set[Answer]:
@@ -63,17 +61,17 @@ class Habits:
                 marks = marks - at(each, marks) | {each}
             elif chance.random() < self.rescued:
                 marks = marks - at(each, own) | at(each, truth)
-        aided = _with_marks(unaided, marks, split)
+        aided = _with_marks(unaided, marks, material)
         aided = replace(aided, offered=Offered.of(suggestions, marks))
-        factor = seconds_for(aided, split) / seconds_for(unaided, split)
+        factor = seconds_for(aided, material) / seconds_for(unaided, material)
         return replace(aided, lead_time=unaided.lead_time and unaided.lead_time * factor)
 
 
 TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 
-def _with_marks(annotation: Annotation, marks: set[Answer], split: "Split") -> Annotation:
-    marking = {each.name for each in split.questions if each.job is TaskType.SPANS}
+def _with_marks(annotation: Annotation, marks: set[Answer], material: Material) -> Annotation:
+    marking = {each.name for each in material.questions if each.job is TaskType.SPANS}
     spans = [Span(*it.about[0], it.label, it.question) for it in marks if it.question in marking]
     given = (each for each in annotation.spans if each.question not in marking)
     directed = {in_text_order(each): each for each in annotation.answers}
@@ -81,11 +79,11 @@ def _with_marks(annotation: Annotation, marks: set[Answer], split: "Split") -> A
     return replace(annotation, spans=(*sorted([*given, *spans]),), answers=(*sorted(answers),))
 
 
-def seconds_for(annotation: Annotation, split: "Split") -> float:
+def seconds_for(annotation: Annotation, material: Material) -> float:
     """The standard annotator's time, with what the annotation's suggestions add or save."""
-    blank = standard_seconds(Effort.of(split.texts[annotation.task_id], annotation))
+    blank = standard_seconds(Effort.of(material.texts[annotation.task_id], annotation))
     offered, to_add = annotation.offered, SECONDS_TO_ADD_A_SPAN
-    if split.pool.instances is not None:
+    if first_job(material.questions) is not TaskType.SPANS:
         to_add = SHARE_OF_CHOOSING * blank / max(len(annotation.answers), 1)
     extra = (ACCEPTING - 1) * len(offered.accepted) + (CORRECTING - 1) * len(offered.corrected)
     return max(blank + to_add * (extra + DELETING * len(offered.deleted)), blank / 2)

@@ -29,7 +29,7 @@ def report_html(comparison: Comparison, file_name: str) -> str:
         scenario=comparison.scenario,
         simulated_times=comparison.annotator.seconds is not None,
         setting=findings.setting(comparison),
-        verdicts=findings.verdicts(comparison),
+        verdicts=[findings.recommendation(comparison), *findings.verdicts(comparison)],
         caveats=[*findings.warnings(comparison), *findings.caveats(comparison)],
         tables=[(findings.COLUMNS, findings.rows(comparison)), findings.question_table(comparison)],
         horizon=findings.duration(comparison.seconds),

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from math import inf
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from labelthrift.core.questions import TaskType, first_job
 from labelthrift.core.values import Annotation, Answer, Span
-from labelthrift.offline.simulation.effort import NOISE, Effort, standard_seconds
-
-if TYPE_CHECKING:  # the command line names the annotators, and should not load the engine for that
-    from labelthrift.offline.simulation.splits import Split
+from labelthrift.offline.simulation.effort import NOISE, Effort, Material, standard_seconds
 
 Mark = TypeVar("Mark", Span, Answer)
 # Somebody who has stopped reading submits a task in about this time.
@@ -42,7 +40,7 @@ class Team:
     """They work side by side, so the next task goes to whoever has worked the least so far."""
 
     members: tuple[Member, ...]
-    split: "Split"
+    material: Material
     seed: int
 
     def answer(self, gold: Annotation, done: Collection[Annotation]) -> Annotation:
@@ -57,9 +55,9 @@ class Team:
         is_unread = member.stops_reading[0] <= turn < member.stops_reading[1]
         rates = (1.0, 1.0) if is_unread else (member.misses * tired, member.swaps * tired)
         given = replace(gold, annotator=person, answers=self._given(gold.answers, rates, chance))
-        if self.split.pool.instances is None:  # otherwise any spans are given
+        if first_job(self.material.questions) is TaskType.SPANS:  # otherwise any spans are given
             given = replace(given, spans=self._given(gold.spans, rates, chance))
-        seconds = standard_seconds(Effort.of(self.split.texts[gold.task_id], given))
+        seconds = standard_seconds(Effort.of(self.material.texts[gold.task_id], given))
         seconds = UNREAD_SECONDS if is_unread else seconds * member.slowness
         return replace(given, lead_time=seconds * noise)
 
@@ -68,7 +66,7 @@ class Team:
     ) -> tuple[Mark, ...]:
         """Where one class must apply, nothing can be missed."""
         (misses, swaps), found = rates, set()
-        questions = {each.name: each for each in self.split.questions}
+        questions = {each.name: each for each in self.material.questions}
         for mark in marks:
             question = questions.get(mark.question)
             is_needed = question and (question.exclusive or question.usually_one)

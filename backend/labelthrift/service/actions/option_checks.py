@@ -1,15 +1,18 @@
-"""Refuse options that name a person, a task, a label or a language that is not there."""
+"""Refuse options that name a person, a task, a label, a language or a model that is not there."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 import numpy as np
 
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import check_language
 from labelthrift.core.questions import Question
-from labelthrift.core.selections import TaskRanges, person_and_time, renaming, words_of
+from labelthrift.core.selections import AUTO, NONE, TaskRanges, person_and_time, renaming, words_of
 from labelthrift.core.uploads import Upload
+from labelthrift.encoders import hub
+from labelthrift.encoders.files import CONFIG
 from labelthrift.engine.head_start import HeadStart, focus_labels
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import members
@@ -40,6 +43,8 @@ def checked(
             advice = 'Give a code such as "en", "nl" or "zh", or "xx" for any language.'
             raise OptionError("language", "", f" cannot be {options.language}. {advice}") from None
     _check_tasks(TaskRanges.parse(options.test_tasks), mirror, studio)
+    if options.encoder not in (AUTO, NONE):
+        _check_encoder(options.encoder)
     return resolved
 
 
@@ -72,6 +77,20 @@ def check_labels(
     if "focus" in changes:
         focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
     return notes
+
+
+def _check_encoder(name: str) -> None:
+    """A hub that cannot be reached just now refuses nothing. The encode job keeps trying."""
+    if Path(name).is_absolute():
+        if not Path(name, CONFIG).is_file():
+            problem = f" names {name}, which has no {CONFIG} here. Give a model's folder, which"
+            raise OptionError("encoder", "", f"{problem} must be on every machine.")
+        return
+    with suppress(hub.EncoderError):
+        try:
+            hub.download(name, CONFIG, None)
+        except hub.NoSuchModelError as error:
+            raise OptionError("encoder", "", f" was refused. {error}") from None
 
 
 def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:

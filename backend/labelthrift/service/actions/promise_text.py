@@ -39,13 +39,15 @@ def target_sentence(found: Forecast | None, figures: Measurement) -> str:
     return f"{goal} needs {low} to {hours_text(found.high)} more (90% interval)."
 
 
-def promise_sentence(promised: Promise, figures: Measurement, control_share: float) -> str:
+def promise_sentence(
+    promised: Promise, figures: Measurement, control_share: float, is_exact: bool = False
+) -> str:
     rate = _percent(promised.accuracy)
     if promised.confidence is not None:
         return (
             f"With 90% certainty, the model is right about at least {rate} of the tasks that it is "
-            f"surest of. Those are about {promised.tasks:,} of the {figures.unlabelled:,} "
-            f"unlabelled, which would take {hours_text(promised.hours)}. It was wrong about "
+            f"surest of. Those are {'' if is_exact else 'about '}{promised.tasks:,} unlabelled "
+            f"tasks, which would take {hours_text(promised.hours)}. It was wrong about "
             f"{promised.wrong:,} of {promised.controls:,} such controls"
             f"{', as the lead labelled them' * figures.against_lead}."
         )

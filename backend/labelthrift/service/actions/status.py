@@ -1,6 +1,7 @@
 """What a manager is told about a project. It needs only the database."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -18,6 +19,7 @@ from labelthrift.engine.measures.records import (
     Saving,
 )
 from labelthrift.engine.people.rates import Concern
+from labelthrift.service.actions.disagreements import disagreements_of
 from labelthrift.service.actions.extra_params import extra_params_refusal
 from labelthrift.service.actions.figures import f1_sentence, saving_sentence
 from labelthrift.service.actions.promise_text import (
@@ -37,6 +39,7 @@ from labelthrift.service.actions.status_notes import (
     warnings_of,
 )
 from labelthrift.service.actions.suggestion_text import suggestion_sentences, suggestion_warnings
+from labelthrift.service.actions.summary import Situation, Summary, summary_of
 from labelthrift.service.actions.team_text import all_spells, concern_sentences, current_concerns
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
@@ -128,6 +131,9 @@ class Status(ProjectOptions):
     handing_over: bool
     suggesting: list[str]  # the questions for which the editor shows the model's answers
     suggestions_reason: str
+    summary: Summary
+    deleted: bool  # in Label Studio
+    disagreements: int  # that nobody has settled
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
@@ -165,13 +171,18 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     spells = [each for each in spells if each.annotator not in leads]
     concerns = [*concern_sentences(spells, report, options), *report.strays]
     concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
-    warnings = [*concerns, *suggestion_warnings(project), *warnings_of(project, measured)]
+    let_through = suggestion_warnings(project)
+    warnings = [*concerns, *let_through, *warnings_of(project, measured)]
     in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
     quality = {each.id: each.quality.value for each in measured.people if each.quality}
     learns = bool(project.questions or not project.bookmark)
     expected = forecast(measured, options.target_f1) if options.target_f1 else None
     promised = promise(measured, options.accuracy)
-    promise_reason = promise_sentence(promised, measured, options.control_share)
+    handed_over = project.handover.tasks if project.handover else 0
+    if is_exact := bool(handover_is_current and handed_over and promised.tasks):
+        hours = promised.hours * handed_over / promised.tasks
+        promised = replace(promised, tasks=handed_over, hours=hours)
+    promise_reason = promise_sentence(promised, measured, options.control_share, is_exact)
     if promised.confidence is not None and measured.basis != basis:
         promised, promise_reason = Promise(options.accuracy), MEASURING_AGAIN
     up_to_date = pending.isdisjoint({JobKind.ROUND, JobKind.REFIT})
@@ -179,6 +190,30 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     if project.link and project.handover and report.phase != OFF and report.unfinished == 0:
         is_final = handover_is_current and up_to_date and not pending
         reason = DONE if is_final else MAY_REOPEN
+    disputes = disagreements_of(store, measured)
+    if disputes.overruled:
+        notes.append(
+            f"On {len(disputes.overruled):,} tasks, the answer that was chosen on the team's page "
+            "overrules a ground truth in Label Studio. Undo the choice there to let that count."
+        )
+    situation = Situation(
+        options=options,
+        figures=measured,
+        questions=project.questions,
+        state="error" if error else report.phase,
+        is_connected=project.link is not None,
+        is_deleted=store.is_missing(),
+        has_queue=bool(report.queued) and report.unfinished is None,
+        annotations=sum(report.annotators.values()),
+        people=sum(map(bool, report.annotators.values())),
+        by_lead=sum(report.annotators.get(each, 0) for each in leads),
+        has_concerns=bool(concerns or let_through),
+        has_warnings=bool(warnings),
+        is_settled=all(report.advice_on(each).advised for each in project.questions),
+        forecast=expected,
+        promise=None if promised.confidence is None else promised,
+        handed_over=handed_over,
+    )
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {
         annotator: f"{page}?tab={tab.view_id}&labeling=1"
@@ -245,7 +280,10 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
         promise=promised,
         promise_reason=promise_reason if learns else NO_MODEL,
-        handed_over=project.handover.tasks if project.handover else 0,
+        handed_over=handed_over,
+        summary=summary_of(situation),
+        deleted=situation.is_deleted,
+        disagreements=disputes.count,
         handing_over=JobKind.FINISH in pending,
         suggesting=list(report.suggestions.active),
         suggestions_reason=" ".join(suggestion_sentences(project, measured.by_suggestions)),

@@ -113,7 +113,7 @@ def label_notes(project: Project, suspects: Sequence[Suspect]) -> list[str]:
             )
         elif count := sum(each.new_label and each.label == label for each in suspects):
             notes.append(
-                f"{note}. The annotators' page lists {count} older annotations that may lack it."
+                f"{note}. The team's page lists {count} older annotations that may lack it."
             )
         else:
             notes.append(

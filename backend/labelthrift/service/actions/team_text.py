@@ -19,11 +19,11 @@ CONCERNS: dict[Concern, tuple[str, str]] = {
     "unread": ("has submitted {count} tasks faster than anybody could read them", "Talk to them."),
     "misses": (
         "has left out far more than is usual here, over {count} tasks",
-        "Go through their examples on the annotators' page with them, or suggest a break.",
+        "Go through their examples on the team's page with them, or suggest a break.",
     ),
     "mislabels": (
         "has chosen a wrong label far more often than is usual here, over {count} tasks",
-        "Go through the guidelines with them, using their examples on the annotators' page.",
+        "Go through the guidelines with them, using their examples on the team's page.",
     ),
 }
 WITHOUT_LEAD = (

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.encoders.choice import default_base
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.export_model import trained_model
 from labelthrift.service.actions.measuring import current_figures
@@ -27,10 +26,6 @@ def question_to_train(store: ProjectStore, control: str | None) -> Question:
         raise LabelthriftError(f"Give --control one of {', '.join(it.name for it in fitting)}.")
     facets = (each.question for each in model.models if each.question.name == named[0].name)
     return replace(named[0], exclusive=any(each.exclusive for each in facets))
-
-
-def base_to_train(store: ProjectStore, question: Question, base: str | None) -> str:
-    return base or default_base(store.get().language, question.job)
 
 
 def plan_of(

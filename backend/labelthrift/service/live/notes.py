@@ -16,7 +16,7 @@ from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.scores import PERSONAL_BANDS
 from labelthrift.service.options import ProjectOptions, QueueMode
-from labelthrift.service.store.records import NO_MODEL, StopAdvice
+from labelthrift.service.store.records import FEWEST_BY_LEAD, NO_MODEL, StopAdvice
 
 OFF_REASON = "The strategy is off, so Label Studio serves tasks by the project's own settings."
 STILL_SHOWN = "The editor still gets each task's given spans from labelthrift's predictions."
@@ -24,22 +24,20 @@ STILL_READING = "The project is still being read. Meanwhile, the order goes by t
 INSTANCES = {TaskType.CHOICES: "tasks", TaskType.TYPING: "spans", TaskType.RELATIONS: "pairs"}
 MOST_NAMED = 5
 FEWEST_OUTSIDE = 3  # tasks in a row
-# A lead's labels move the model most over their first tasks, about a quarter of an hour's worth.
-FEWEST_BY_LEAD = 50
 
 
 def stop_reason(stopping: Stopping) -> str:
     if len(stopping.history) < WINDOW:
         return f"Too early to tell: {len(stopping.history)} of {WINDOW} batches have been compared."
     if stopping.stability is None:
-        return "Keep going: the model says the same of nearly everything that is unlabelled."
+        return "The model says the same of nearly everything that is unlabelled."
     figures = f"agreement {stopping.stability:.3f} over the last {WINDOW} batches"
     if not stopping.advised:
-        return f"Keep going: predictions still move ({figures}, below {THRESHOLD})."
-    advice = f"You can stop: predictions have settled ({figures}). The queue goes on."
+        return f"Predictions still move ({figures}, below {THRESHOLD})."
+    advice = f"Predictions have settled ({figures})."
     if stopping.unsettled:
         names = _named(stopping.unsettled)
-        return f"{advice} For {names} they are absent or still move, so go on if that matters."
+        return f"{advice} For {names} they are absent or still move."
     return advice
 
 
@@ -57,7 +55,7 @@ def stop_advice(
         return StopAdvice(stopping.advised, stop_reason(stopping))
     if by_lead < FEWEST_BY_LEAD:
         return StopAdvice(
-            reason=f"Keep going: the lead has labelled {by_lead:,} of at least {FEWEST_BY_LEAD} "
+            reason=f"The lead has labelled {by_lead:,} of at least {FEWEST_BY_LEAD} "
             "tasks, so the model may have settled on a mistake of the team."
         )
     reason = f"{stop_reason(stopping)} This is about the model with the lead's labels."
@@ -100,7 +98,7 @@ def stray_warnings(
         "tasks were not served by it, and do not count as chosen. A bookmark to the editor does "
         "that. They "
         + (
-            "should use their link on the annotators' page."
+            "should use their link on the team's page."
             if person in state.queues
             else 'should open the project and press "Label All Tasks".'
         )

@@ -15,6 +15,8 @@ from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
 NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
+# A lead's labels move the model most over their first tasks, about a quarter of an hour's worth.
+FEWEST_BY_LEAD = 50
 
 
 class Source(StrEnum):

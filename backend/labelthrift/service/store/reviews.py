@@ -24,10 +24,9 @@ class Reviews:
 
     def choose(self, task_id: int, annotation: Annotation | None) -> None:
         """None takes the choice back."""
-        submitted_at = annotation and annotation.submitted_at
+        dated = {"chosen_submitted_at": annotation.submitted_at} if annotation else {}
         with self._database.transaction() as session:
-            chosen = annotation and annotation.id
-            self._set(session, task_id, chosen=chosen, chosen_submitted_at=submitted_at)
+            self._set(session, task_id, chosen=annotation and annotation.id, **dated)
             revise(session, self._project_id)
 
     def confirm(self, task_id: int, at: float) -> None:

@@ -263,6 +263,11 @@ class Review(Base):
     redo_after: Mapped[int | None]  # it is to be labelled again, until it has a later annotation
     doubted: Mapped[int | None]  # an annotation that was redone, and so is no ground truth
 
+    @property
+    def is_undone(self) -> bool:
+        """Whether a choice was taken back. That leaves the time of the annotation."""
+        return self.chosen is None and self.chosen_submitted_at is not None
+
 
 class StoredUpload(Base):
     __tablename__ = "uploads"

@@ -16,20 +16,28 @@ function replace(part, fresh) {
   fresh.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
 }
 
+// Returns what went wrong, or "".
 async function refresh() {
   // Not location.href, which may hold a password that fetch() would refuse.
   const response = await fetch(location.origin + location.pathname + location.search);
-  if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok) {
+    const said = page.querySelector("main [role=alert]")?.textContent;
+    return `This page is out of date. ${said ?? `The server answered ${response.status} ${response.statusText}.`}`;
+  }
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
     if (fresh && !fresh.isEqualNode(part) && !isInUse(part)) replace(part, fresh);
   }
+  return "";
 }
 
 async function keepRefreshing() {
   if (!document.hidden) {
-    document.getElementById("stale").hidden = await refresh().then(() => true, () => false);
+    const banner = document.getElementById("stale");
+    const problem = await refresh().catch(() => "The server does not answer, so this page is out of date.");
+    if (banner.textContent !== problem) banner.textContent = problem;
+    banner.hidden = !problem;
   }
   setTimeout(keepRefreshing, 1000 * seconds);
 }
@@ -39,4 +47,15 @@ for (const kind of ["input", "submit"]) {
     event.target.closest("form:not([data-download])")?.setAttribute("data-edited", kind);
   });
 }
+// Sending one form reloads the page, which would drop what was typed into another.
+document.addEventListener("submit", (event) => {
+  const others = [...document.querySelectorAll("form[data-edited=input]")].filter((it) => it !== event.target);
+  const leaves = !event.target.matches("[data-download]");
+  if (leaves && others.length && !confirm("Another form on this page has unsaved changes. Drop them?")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, { capture: true });
+// A confirmation belongs to one visit, and not to the address.
+if (new URLSearchParams(location.search).has("saved")) history.replaceState(null, "", location.pathname);
 if (seconds) setTimeout(keepRefreshing, 1000 * seconds);

@@ -1,4 +1,4 @@
-"""Fit the CRF on sparse features and vectors. docs/methods.md says how it was tuned."""
+"""Fit the CRF on sparse features and vectors. The constants were chosen on dev splits."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,0 +1,78 @@
+"""Scoring an exported model on a file. All labels are generated."""
+
+import csv
+
+import pytest
+from sklearn.metrics import precision_recall_fscore_support
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import Answer, Task
+from labelthrift.engine.measures.scoring import Scores
+from labelthrift.model import load
+from labelthrift.model.card import Provenance
+from labelthrift.model.exported import save
+from labelthrift.model.trained import ProjectModel
+from labelthrift.offline.evaluation import evaluate
+from tests.support.labelled_files import write_jsonl
+from tests.support.team import sample_team
+
+
+def exported(job, folder):
+    team = sample_team(job, 160, labelled=70, warm_up=60)
+    team.run_round()
+    trained_on = [Task(0, each.text) for each in team.sentences[:70]]
+    save(
+        ProjectModel.of(team.learned.models, team.schema, team.pool),
+        folder,
+        Provenance(),
+        trained_on,
+    )
+    return team.sentences[60:]
+
+
+def evaluated(folder, file):
+    return evaluate(folder, file, None, None, lambda *_: None)
+
+
+def test_classes_get_the_figures_of_scikit_learn_from_a_file_as_people_save_it(tmp_path):
+    sentences = exported(TaskType.CHOICES, folder := tmp_path / "model")
+    with (tmp_path / "test.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        rows = [(each.text, each.specialty.upper()) for each in sentences]
+        csv.writer(file, delimiter=";").writerows([("Text", "Label"), *rows])
+    found = evaluated(folder, tmp_path / "test.csv")
+    true = [each.specialty for each in sentences]
+    given = [each.answers[0].label for each in load(folder).predict([it.text for it in sentences])]
+    precision, recall, f1, _ = precision_recall_fscore_support(true, given, average="micro")
+    scores = found.scores
+    assert (scores.precision, scores.recall, scores.f1.value) == pytest.approx(
+        (precision, recall, f1)
+    )
+    by_label = precision_recall_fscore_support(true, given, zero_division=0)[2]
+    assert [each.f1.value for each in scores.labels] == pytest.approx(by_label)
+    assert (found.texts, found.trained_on) == (100, 10)
+    assert 0 < f1 < 1
+
+
+@pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.TYPING, TaskType.RELATIONS])
+def test_every_other_kind_is_scored_and_a_file_of_another_kind_is_refused(job, tmp_path):
+    sentences = exported(job, folder := tmp_path / "model")
+    assert evaluated(folder, write_jsonl(tmp_path / "test", sentences)).scores.f1.value > 0.5
+    with pytest.raises(LabelthriftError, match="classes"):
+        evaluated(folder, write_jsonl(tmp_path / "classes", sentences, choices=True))
+
+
+def test_a_span_counts_only_with_both_ends_and_its_label():
+    def spans(*triples):
+        return {Answer(((start, end),), label) for start, end, label in triples}
+
+    given = spans((0, 3, "A"), (5, 9, "A"), (10, 12, "B"), (20, 22, "B"))
+    scores = Scores.of([given], [spans((0, 3, "A"), (5, 8, "A"), (10, 12, "A"))])
+    assert (scores.precision, scores.recall, scores.f1.value) == pytest.approx(
+        (1 / 3, 1 / 4, 2 / 7)
+    )
+    assert {(it.given, it.predicted) for it in scores.confusions} == {
+        ("A", "A"),
+        ("B", "A"),
+        ("B", None),
+    }

@@ -1,0 +1,88 @@
+"""The one piece of advice, and that it agrees with the lines beside it."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.engine.measures.forecast import Forecast, forecast, gain_of_next_hour
+from labelthrift.engine.measures.promise import Promise
+from labelthrift.engine.measures.records import (
+    CurvePoint,
+    Estimate,
+    Measurement,
+    Saving,
+    TimeSpared,
+)
+from labelthrift.service.actions.summary import WORTH_AN_HOUR, Situation, summary_of
+from labelthrift.service.options import ProjectOptions
+
+
+def measured(values, hours=1.0, left=20.0):
+    curve = tuple(
+        CurvePoint(hours / 2**halvings, 100, Estimate(f1, f1 - 0.04, f1 + 0.04), 0.66, 0.68)
+        for halvings, f1 in zip(range(len(values) - 1, -1, -1), values, strict=True)
+    )
+    return Measurement(curve=curve, controls=77, hours_left=left)
+
+
+RISING = Situation(
+    ProjectOptions(), measured([0.4, 0.52, 0.61, 0.67]), (Question(TaskType.SPANS, ("A",)),)
+)
+
+
+def test_the_model_is_described_in_plain_words():
+    assert summary_of(RISING).quality.text.startswith(
+        "The model finds 68% of what your team marks, and 66% of what it marks is right (77 random"
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "headline"),
+    [
+        ({}, "Keep labelling"),
+        ({"is_settled": True}, "Keep labelling"),
+        ({"is_settled": True, "figures": measured([0.8, 0.81, 0.81], 10)}, "You can stop"),
+        ({"forecast": Forecast(0.6, "reached")}, "You can stop"),
+        ({"forecast": Forecast(0.99, "not-within-pool")}, "Rethink the target"),
+        ({"has_concerns": True, "has_warnings": True}, "Talk to your team"),
+        ({"people": 3, "annotations": 200}, "Spend a quarter of an hour as the lead"),
+        ({"promise": Promise(0.95, 0.9, tasks=900, hours=3)}, "Hand the easy tasks over"),
+        ({"is_deleted": True, "state": "error"}, "Take what you need"),
+        ({"has_queue": False}, "Add tasks"),
+    ],
+)
+def test_the_advice_follows_the_situation(changes, headline):
+    assert summary_of(replace(RISING, **changes)).advice.headline == headline
+
+
+@given(
+    st.lists(st.floats(0.1, 0.95), min_size=1, max_size=4).map(sorted),
+    st.sampled_from([0.3, 3, 30]),
+    st.sampled_from([0.1, 50]),
+    st.sampled_from([None, 0.5, 0.8, 0.97]),
+    st.booleans(),
+)
+def test_the_advice_never_contradicts_the_forecast(values, hours, left, target, is_settled):
+    figures = measured(values, hours, left)
+    expected, gain = target and forecast(figures, target), gain_of_next_hour(figures)
+    now = replace(RISING, figures=figures, forecast=expected, is_settled=is_settled)
+    action, verdict = summary_of(now).advice.action, expected and expected.verdict
+    assert (action == "go-on") <= (verdict not in ("reached", "not-within-pool"))
+    assert (action == "ship") <= (verdict != "range")
+    if action == "ship" and verdict != "reached":
+        assert gain is None or gain.value < WORTH_AN_HOUR
+
+
+def test_only_savings_that_are_clear_are_added_up():
+    figures = replace(
+        RISING.figures,
+        saving=Saving("unclear", 0.4, -0.2, 0.7, hours=1),
+        by_suggestions=TimeSpared(200, 40, Estimate(0.15, 0.05, 0.2), hours=0.5),
+    )
+    now = replace(RISING, figures=figures, promise=Promise(0.95, 0.9, hours=2), handed_over=500)
+    assert summary_of(now).spared_reason == (
+        "About 2.5 h spared so far: 30 min by suggestions, 2.0 h by the hand-over."
+    )
