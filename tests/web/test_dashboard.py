@@ -70,8 +70,10 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     page.get_by_role("link", name="Projects").click()
     listed.get_by_text("Disconnect…").click()
     listed.get_by_role("button", name="Disconnect").click()
+    dashboard.shows("main", "predictions stay for a day")
+    page.get_by_role("link", name="See the results").click()
     dashboard.shows("#state", "disconnected")
-    assert project.predictions() == project.backends() == []
+    assert project.backends() == []
     page.get_by_role("link", name="Go to Finish").press("Enter")
     page.get_by_text("Delete our copy…").press("Enter")
     page.get_by_role("button", name="Delete").press("Enter")

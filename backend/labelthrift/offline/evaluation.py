@@ -7,7 +7,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Question, TaskType, in_text_order
+from labelthrift.core.questions import LINKED, Question, TaskType, in_text_order
 from labelthrift.core.values import Annotation, Answer, Task, trimmed
 from labelthrift.encoders.files import CONFIG
 from labelthrift.engine.measures.scoring import Scores
@@ -52,6 +52,8 @@ def evaluate(
     theirs = _same_question(question, dataset, file)
     spelling = {it.casefold(): it for it in question.labels} | dict(question.shown_names)
     spelling |= {label: label for label in question.labels}
+    if question.job is TaskType.RELATIONS and len(question.labels) == 1:
+        spelling[LINKED] = question.labels[0]  # a file need not name the only kind of link
 
     def answers_in(annotation: Annotation) -> set[Answer]:
         text = dataset.texts[annotation.task_id]

@@ -75,6 +75,8 @@ def saving_sentence(figures: Measurement, control_share: float) -> str:
 def forecast_sentence(figures: Measurement) -> str:
     if figures.hours_left is None:
         return "The hours to come are forecast once there are annotations."
+    if not (figures.unlabelled or figures.hours_left):
+        return "Every task is labelled."
     return (
         "At the pace so far, the unlabelled tasks will take about "
         f"{hours_text(figures.hours_left)}, for one annotation each."

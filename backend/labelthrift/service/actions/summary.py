@@ -209,9 +209,9 @@ def _measured(point: CurvePoint, now: Situation, about: str, whom: str, tasks: s
             f"of what it marks is right ({tasks})."
         )
     meaning = (
-        f"Its score, F1, is 1 at best, and probably lies between {f1.low:.2f} and {f1.high:.2f}."
+        f"This score, F1, probably lies between {f1.low:.2f} and {f1.high:.2f}."
     )
-    return Statement(f"{f1.value:.2f}", f"{about}{text} {meaning}")
+    return Statement(f"{f1.value:.2f} out of 1", f"{about}{text} {meaning}")
 
 
 def _next_hour(now: Situation, gain: Estimate | None) -> Statement:
