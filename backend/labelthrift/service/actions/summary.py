@@ -208,9 +208,7 @@ def _measured(point: CurvePoint, now: Situation, about: str, whom: str, tasks: s
             f"The model finds {point.recall:.0%} of what {whom} marks, and {point.precision:.0%} "
             f"of what it marks is right ({tasks})."
         )
-    meaning = (
-        f"This score, F1, probably lies between {f1.low:.2f} and {f1.high:.2f}."
-    )
+    meaning = f"This score, F1, probably lies between {f1.low:.2f} and {f1.high:.2f}."
     return Statement(f"{f1.value:.2f} out of 1", f"{about}{text} {meaning}")
 
 
