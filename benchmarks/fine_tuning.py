@@ -71,7 +71,7 @@ def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> tuple[
         fine_tune(plan, Path(folder), Path(folder, "scratch"), lambda *_: None)
         model = Transformer(Path(folder))
     gold = [question.marks_of(each) for each in test.gold.values()]
-    scores = Scores.of(gold, [*map(set, model.answers(tasks))])
+    scores = Scores.of([test.texts[it] for it in test.gold], gold, model.answers(tasks))
     return scores.f1.value, words_per_second(model.answers, tasks)
 
 

@@ -1,18 +1,22 @@
 """Scoring an exported model on a file. All labels are generated."""
 
 import csv
+import json
+from dataclasses import replace
 
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Task
 from labelthrift.engine.measures.scoring import Scores
+from labelthrift.labelstudio.layout import Layout
 from labelthrift.model import load
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
+from labelthrift.offline import evaluation
 from labelthrift.offline.evaluation import evaluate
 from tests.support.labelled_files import write_jsonl
 from tests.support.team import sample_team
@@ -58,16 +62,18 @@ def test_classes_get_the_figures_of_scikit_learn_from_a_file_as_people_save_it(t
 def test_every_other_kind_is_scored_and_a_file_of_another_kind_is_refused(job, tmp_path):
     sentences = exported(job, folder := tmp_path / "model")
     assert evaluated(folder, write_jsonl(tmp_path / "test", sentences)).scores.f1.value > 0.5
-    with pytest.raises(LabelthriftError, match="classes"):
+    with pytest.raises(LabelthriftError, match="has none of the model's labels"):
         evaluated(folder, write_jsonl(tmp_path / "classes", sentences, choices=True))
 
 
-def test_a_span_counts_only_with_both_ends_and_its_label():
+def test_a_span_counts_only_with_both_ends_and_its_label_but_spaces_do_not_matter():
     def spans(*triples):
         return {Answer(((start, end),), label) for start, end, label in triples}
 
-    given = spans((0, 3, "A"), (5, 9, "A"), (10, 12, "B"), (20, 22, "B"))
-    scores = Scores.of([given], [spans((0, 3, "A"), (5, 8, "A"), (10, 12, "A"))])
+    given = spans((0, 4, "A"), (5, 9, "A"), (10, 12, "B"), (20, 22, "B"))
+    scores = Scores.of(
+        ["abc  defg hi        jk"], [given], [spans((0, 3, "A"), (5, 8, "A"), (10, 12, "A"))]
+    )
     assert (scores.precision, scores.recall, scores.f1.value) == pytest.approx(
         (1 / 3, 1 / 4, 2 / 7)
     )
@@ -76,3 +82,47 @@ def test_a_span_counts_only_with_both_ends_and_its_label():
         ("B", "A"),
         ("B", None),
     }
+
+
+CLASSES = Question(TaskType.CHOICES, ("A", "B"), name="topic", shown_names=(("Alpha", "A"),))
+SPANS = Question(TaskType.SPANS, ("Side effect", "Drug"), name="label")
+BOTH = [Answer((), "A"), Answer((), "B")]
+RASH = [Answer(((2, 6),), "Side effect")]
+
+
+def ours(question, answers):
+    named = [
+        {"control": question.name, "label": it.label, "offsets": [*sum(it.about, ())]}
+        for it in answers
+    ]
+    row = {"text": "A rash", "answers": named, "answered": [question.name]}
+    return json.dumps(row | {"tokens": ["A", "rash"], "ner_tags": ["O", "B-Side effect"]})
+
+
+@pytest.mark.parametrize(
+    ("question", "answers", "content"),
+    [
+        (CLASSES, BOTH, ours(CLASSES, BOTH)),
+        (SPANS, RASH, ours(SPANS, RASH)),
+        (CLASSES, BOTH, '{"text": "A rash", "topic": ["a", "B"]}'),
+        (replace(CLASSES, name="label"), BOTH[:1], '{"text": "A rash", "label": "Alpha"}'),
+        (CLASSES, BOTH, 'text,label\nA rash,"A,B"\nAn itch,"B, A"\n'),
+        (SPANS, RASH, "A O\nrash B-Side_effect\n\nA O\nitch B-Side_effect\n"),
+        (
+            CLASSES,
+            BOTH,
+            '{"text": "A rash", "label": "A", "answer": "accept"}\n'
+            '{"text": "An itch", "label": "B", "answer": "accept"}',
+        ),
+    ],
+)
+def test_right_answers_score_1_however_the_file_spells_them(
+    question, answers, content, tmp_path, monkeypatch
+):
+    """No real model is sure to be right, so these answers stand in for one."""
+    named = [replace(each, question=question.name) for each in answers]
+    layout = Layout((), (question.name,))
+    model = evaluation._Loaded((question,), lambda tasks: [named] * len(tasks), layout)
+    monkeypatch.setattr(evaluation, "_load", lambda _: model)
+    (file := tmp_path / "test").write_text(content)
+    assert evaluated(tmp_path, file).scores.f1.value == 1

@@ -60,6 +60,11 @@ def train(
                 f'Training {base} for "{question.name}" on {len(plan.examples) - by_model:,} texts '
                 f"labelled by people and {by_model:,} by the live model."
             )
+            if plan.overlapping:
+                say(
+                    f"Spans overlap in {plan.overlapping:,} texts, and this model learns only the "
+                    "longest. If you need them all, ship the live model."
+                )
             return plan
 
         request = f"--project {project} --control {question.name} --base {base}"

@@ -83,6 +83,30 @@ def unknown_labels(asked: Iterable[str], questions: Sequence[Question]) -> list[
     return [each for each in labels.rejoined(asked) if not labels.spelled(each)]
 
 
+def answers_to(
+    question: Question, texts: Sequence[LabelledText], tag_names: Iterable[str]
+) -> list[LabelledText]:
+    """The texts with only their answers to this question, spans included, in its own spelling.
+
+    A label that the question lacks stays as it is, if it stands among those that it has.
+    """
+    labels = _Labels([question])
+    texts = [labels.with_lists_split(each) for each in texts]
+    routes = labels.routes(texts, tag_names)
+    senders = {(kind.question, kind.spans) for kind in routes}
+
+    def own(text: LabelledText) -> LabelledText:
+        answers = {
+            Answer(mark.about, routes[kind][1] if kind in routes else mark.label, question.name)
+            for mark in _marks(text)
+            if ((kind := _kind(mark)).question, kind.spans) in senders
+        }
+        unjudged = tuple(it for label in text.unjudged for it in labels.spelled(label))
+        return LabelledText(text.text, (), tuple(sorted(answers)), unjudged)
+
+    return [own(each) for each in texts]
+
+
 class _Kind(NamedTuple):
     """What the marks of a file have in common that go to the same question, as the same label."""
 

@@ -7,10 +7,12 @@ from random ones, unless it also gets our model's labels of the other tasks (Tsv
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 
-from labelthrift.core.questions import Question, TaskType, in_text_order
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Annotation, Answer, IntArray, Span, precedence
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.inference import Fitted, Predictions
@@ -24,8 +26,9 @@ from labelthrift.engine.training.late_labels import offered_to
 
 # The model labels unlabelled tasks of up to this many tokens in all.
 MOST_TOKENS = 70_000
-# With fewer controls than this, one in so many of the other labelled tasks is held out as well.
-FEWEST_CONTROLS = 10
+# With fewer tasks to test on, a model has no F1.
+FEWEST_TESTS = 10
+# With too few test tasks or controls, one in so many of the other labelled tasks is held out too.
 HOLD_OUT_PARTS = 5
 # People's labels give way to the model's where they are less likely than this to be all right.
 LEAST_SURENESS = 0.5
@@ -119,18 +122,17 @@ class Teaching:
         found = Predictions(models, tasks).answers()
         return dict(zip(tasks.index.task_ids.tolist(), found, strict=True))
 
-    def held_out_answers(self, question: Question) -> tuple[list[set[Answer]], list[set[Answer]]]:
-        """People's, and those that an exported model would give."""
+    def tests_of(self, question: Question) -> list[Labelling]:
+        """People's labels of the held-out tasks."""
+        whole = (each for each in self.held_out.annotations if self._is_whole(each, question))
+        return [Labelling(each.task_id, _known_marks(each, question), True) for each in whole]
+
+    def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
+        """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
         tasks = self.pool.with_hints(NO_HINTS).select(self.pool.rows(it.task_id for it in tests))
         found = Predictions(self.standalone, tasks).answers() if tests else []
-        predicted = [
-            {in_text_order(each) for each in own if each.question == question.name} for own in found
-        ]
-        return [question.marks_of(each) for each in tests], predicted
-
-    def tests_of(self, question: Question) -> list[Annotation]:
-        return [each for each in self.held_out.annotations if self._is_whole(each, question)]
+        return [tuple(each for each in own if each.question == question.name) for own in found]
 
     def labellings(self, question: Question) -> list[Labelling]:
         """People's best labels, and the teacher's where those are lacking or probably wrong."""
@@ -146,9 +148,7 @@ class Teaching:
             for task, own in self.answers(self.teacher, rows).items()
             if question.is_asked(own, ())
         ]
-        own = [
-            Labelling(task, (*sorted(question.marks_of(it)),), True) for task, it in good.items()
-        ]
+        own = [Labelling(task, _known_marks(it, question), True) for task, it in good.items()]
         return own + [each for each in by_model if each.answers or not question.exclusive]
 
     @cached_property
@@ -169,10 +169,15 @@ class Teaching:
 
     def _best(self, annotations: Sequence[Annotation]) -> dict[int, Annotation]:
         """For each task: a lead's annotation, its ground truth, the likeliest, or the latest."""
-        ranked = sorted(
-            annotations, key=lambda it: (precedence(it)[:2], self._sureness_of(it), it.id)
-        )
-        return dict(sorted({each.task_id: each for each in ranked}.items()))
+        latest = {
+            (it.task_id, it.annotator): it.id for it in sorted(annotations, key=attrgetter("id"))
+        }
+
+        def rank(each: Annotation) -> tuple[float, ...]:
+            is_replaced = each.id != latest[each.task_id, each.annotator]
+            return *precedence(each)[:2], -1 if is_replaced else self._sureness_of(each), each.id
+
+        return dict(sorted({each.task_id: each for each in sorted(annotations, key=rank)}.items()))
 
     def _is_whole(self, annotation: Annotation, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""
@@ -180,7 +185,7 @@ class Teaching:
         was_offered = offered_to([annotation], question.labels, known).all().item()
         if annotation.task_id < 0:  # a label that no earlier text has was not looked for
             was_offered = self._earlier_labels >= {*question.labels} or question.exclusive
-        is_answered = question.marks_of(annotation) or not (
+        is_answered = _known_marks(annotation, question) or not (
             question.exclusive and question.job is TaskType.CHOICES
         )
         is_asked = question.job is not TaskType.CHOICES or question.is_asked(annotation.marks, ())
@@ -192,22 +197,28 @@ class Teaching:
 
     def _tasks_to_test_on(self) -> HeldOutTasks:
         """Work that started from suggestions would flatter the model that made them."""
-        read = [each for each in self._submitted if not each.unread]
-        rows = self.pool.rows(each.task_id for each in read)
-        read = [each for each, row in zip(read, rows, strict=True) if self.pool.is_readable[row]]
-        is_test = self._settings.test_tasks.hold(np.array([it.task_id for it in read], np.int64))
-        if is_test.any():
-            tests = self._best([each for each, own in zip(read, is_test, strict=True) if own])
-            return HeldOutTasks("test tasks", (*tests.values(),))
-        aided = self._state.suggestions.aided(read)
-        blank = [
-            it for it in self._best([it for it in read if it.trains]).values() if it.id not in aided
+        rows = self.pool.rows(each.task_id for each in self._submitted)
+        usable = [
+            each
+            for each, is_readable in zip(self._submitted, self.pool.is_readable[rows], strict=True)
+            if is_readable and not each.unread
+            if any(self._is_whole(each, question) for question in self._settings.questions)
         ]
+        is_test = self._settings.test_tasks.hold(np.array([it.task_id for it in usable], np.int64))
+        tests = [*self._best([*compress(usable, is_test)]).values()]
+        aided = self._state.suggestions.aided(usable)
+        best = self._best([each for each in compress(usable, ~is_test) if each.trains])
+        blank = [each for each in best.values() if each.id not in aided]
         controls = [each for each in blank if each.task_id in self._state.controls]
-        for own in ([each for each in controls if each.by_lead], controls):
-            if len(own) >= FEWEST_CONTROLS:
-                return HeldOutTasks("controls", (*own,))
+        leads = [each for each in controls if each.by_lead]
+        for kind, own in (("test tasks", tests), ("controls", leads), ("controls", controls)):
+            if len(own) >= FEWEST_TESTS:
+                return HeldOutTasks(kind, (*own,))
         others = [each for each in blank if each.task_id not in self._state.controls]
-        return HeldOutTasks(
-            "labelled tasks", (*controls, *others[HOLD_OUT_PARTS - 1 :: HOLD_OUT_PARTS])
-        )
+        part = others[HOLD_OUT_PARTS - 1 :: HOLD_OUT_PARTS]
+        return HeldOutTasks("labelled tasks", (*tests, *controls, *part))
+
+
+def _known_marks(annotation: Annotation, question: Question) -> tuple[Answer, ...]:
+    """Without the labels that have left the config, which no model can give."""
+    return tuple(sorted(it for it in question.marks_of(annotation) if it.label in question.labels))

@@ -113,9 +113,9 @@ def save(
         write_card(folder, "exported", questions, recipe.language, encoder, provenance, speed)
 
 
-def check_empty(folder: Path, given_as: str) -> None:
+def check_empty(folder: Path, given_as: str, apart_from: str = "") -> None:
     with writing_into(folder, given_as):
-        if folder.exists() and any(folder.iterdir()):
+        if folder.exists() and any(each.name != apart_from for each in folder.iterdir()):
             raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question
 from labelthrift.core.values import PART_BREAK, Answer
 from labelthrift.engine.teaching import Teaching
+from labelthrift.labelstudio.schema import Source
 from labelthrift.model.card import Provenance
 
 
@@ -27,6 +29,13 @@ class Plan:
     live_answers: tuple[tuple[Answer, ...], ...] = ()  # of the live model, for each of the tests
     live_speed: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    sources: tuple[Source, ...] = ()  # the fields of a task that its text is made of
+
+    @property
+    def overlapping(self) -> int:
+        """How many examples have spans that overlap, which one tag for each word cannot hold."""
+        extents = (sorted(at for it in each.answers for at in it.about) for each in self.examples)
+        return sum(any(start < end for (_, end), (start, _) in pairwise(own)) for own in extents)
 
 
 def examples_of(
@@ -45,8 +54,5 @@ def examples_of(
     labelled = teaching.labellings(question)
     return (
         tuple(Example(text(it.task_id), it.answers, it.by_people) for it in labelled),
-        tuple(
-            Example(text(each.task_id), tuple(sorted(question.marks_of(each))))
-            for each in teaching.tests_of(question)
-        ),
+        tuple(Example(text(it.task_id), it.answers) for it in teaching.tests_of(question)),
     )

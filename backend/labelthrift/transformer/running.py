@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
@@ -13,7 +14,8 @@ from labelthrift.core.values import PART_BREAK, Answer, Task
 from labelthrift.encoders.files import CONFIG, ONNX_WEIGHTS
 from labelthrift.encoders.runtimes import onnx_network
 from labelthrift.engine.features.vectors import Floats
-from labelthrift.transformer.pieces import WINDOW, Pieces, Splitter
+from labelthrift.labelstudio.schema import Source
+from labelthrift.transformer.pieces import Pieces, Splitter
 
 ONNX_FILE = ONNX_WEIGHTS[0]
 SEVERAL_LABELS = "multi_label_classification"
@@ -21,23 +23,36 @@ SEVERAL_LABELS = "multi_label_classification"
 OWN_KEY = "labelthrift"
 
 
+class OwnSettings(BaseModel):
+    """It is stored, so a new field needs a default."""
+
+    control: str
+    job: TaskType
+    window: int
+    shown_names: tuple[tuple[str, str], ...]
+    sources: tuple[Source, ...]
+
+
 class Transformer:
     def __init__(self, folder: Path, threads: int = 1) -> None:
         try:
             config = json.loads((folder / CONFIG).read_bytes())
-            own, names = config[OWN_KEY], config["id2label"]
-            self._splitter = Splitter(folder, own.get("window", WINDOW))
+            own, names = OwnSettings(**config[OWN_KEY]), config["id2label"]
+            self._splitter = Splitter(folder, own.window)
             self._network = onnx_network(folder / ONNX_FILE, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
             raise LabelthriftError(
                 f"{folder} is not a whole model from `labelthrift train` "
                 f"({str(error).splitlines()[0]}). Give that command's folder, or run it again."
             ) from None
-        job, labels = TaskType(own["job"]), [names[str(at)] for at in range(len(names))]
+        job, labels = own.job, [names[str(at)] for at in range(len(names))]
         if job is TaskType.SPANS:
             labels = [each.removeprefix("B-") for each in labels[1::2]]
         exclusive = job is TaskType.CHOICES and config.get("problem_type") != SEVERAL_LABELS
-        self.question = Question(job, tuple(labels), exclusive, own["control"])
+        self.question = Question(
+            job, tuple(labels), exclusive, own.control, shown_names=own.shown_names
+        )
+        self.sources = own.sources
 
     @property
     def aggregation(self) -> str:

@@ -15,6 +15,8 @@ from labelthrift.core.values import Task
 from labelthrift.engine.measures.bootstrap import resampled_f1
 from labelthrift.engine.measures.records import INTERVAL, QuestionScore
 from labelthrift.engine.measures.scoring import Scores
+from labelthrift.engine.teaching import FEWEST_TESTS
+from labelthrift.labelstudio.layout import fields_of
 from labelthrift.model.card import write_card
 from labelthrift.model.exported import check_empty, writing_into
 from labelthrift.model.speed import words_per_second
@@ -25,8 +27,7 @@ from labelthrift.transformer.running import Transformer
 
 # While it trains, this folder in the output holds the plan, with its texts, and the checkpoints.
 SCRATCH = ".training"
-# With fewer tasks to test on, neither model has an F1.
-FEWEST_TESTS = 10
+PLAN_FILE = "plan.json"
 # A model that needs no labelthrift is worth this much F1, unless it is worse for certain.
 TOLERATED_LOSS = 0.03
 _SAVED = TypeAdapter(tuple[str, Plan])
@@ -68,12 +69,12 @@ def train_into(
 
     scratch = out / SCRATCH
     with writing_into(out, "--out"):
-        if not scratch.is_dir():
-            check_empty(out, "--out")
+        if not (scratch / PLAN_FILE).exists():
+            check_empty(out, "--out", apart_from=SCRATCH)
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(scratch / "lock", timeout=0):
-                plan = _saved_plan(scratch / "plan.json", request, make_plan, say)
+                plan = _saved_plan(scratch / PLAN_FILE, request, make_plan, say)
                 fine_tune(plan, out, scratch, progress)
                 outcome = _finished(plan, out)
         except Timeout:
@@ -86,7 +87,12 @@ def _saved_plan(
     path: Path, request: str, make_plan: Callable[[], Plan], say: Callable[[str], object]
 ) -> Plan:
     if not path.exists():
-        path.with_suffix(".partial").write_bytes(_SAVED.dump_json((request, plan := make_plan())))
+        try:
+            plan = make_plan()
+        except BaseException:
+            shutil.rmtree(path.parent)  # it is hidden, and would make the folder look used
+            raise
+        path.with_suffix(".partial").write_bytes(_SAVED.dump_json((request, plan)))
         path.with_suffix(".partial").replace(path)
         return plan
     try:
@@ -107,13 +113,20 @@ def _finished(plan: Plan, out: Path) -> Outcome:
     model, trained, live = Transformer(out), None, None
     provenance = plan.provenance
     if len(plan.tests) >= FEWEST_TESTS:
-        given = [{*each.answers} for each in plan.tests]
-        found = model.answers([Task(0, each.text) for each in plan.tests])
-        trained, live = (Scores.of(given, [*map(set, it)]) for it in (found, plan.live_answers))
+        texts, given = [it.text for it in plan.tests], [it.answers for it in plan.tests]
+        found = model.answers([Task(0, each) for each in texts])
+        trained, live = (Scores.of(texts, given, each) for each in (found, plan.live_answers))
         score = QuestionScore(plan.question.name, trained.f1, trained.labels)
         provenance = replace(provenance, scores=(score,))
     speed = words_per_second(model.answers, [Task(0, each.text) for each in plan.examples])
     save_training_texts(out, (each.text for each in plan.examples))
-    about = [plan.question], plan.language, plan.base, provenance, speed
-    write_card(out, "transformer", *about, window=WINDOW, overlap=OVERLAP, words=model.aggregation)
+    write_card(
+        out,
+        "transformer",
+        *([plan.question], plan.language, plan.base, provenance, speed),
+        fields=fields_of(plan.sources),
+        window=WINDOW,
+        overlap=OVERLAP,
+        words=model.aggregation,
+    )
     return Outcome(plan, trained, live, speed)

@@ -17,7 +17,7 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.transformer.batches import BUDGET, IGNORED, Window, batches_of
 from labelthrift.transformer.pieces import WINDOW, Splitter
 from labelthrift.transformer.plan import Plan
-from labelthrift.transformer.running import ONNX_FILE, OWN_KEY, SEVERAL_LABELS
+from labelthrift.transformer.running import ONNX_FILE, OWN_KEY, SEVERAL_LABELS, OwnSettings
 
 # A narrow model needs larger steps than a wide one, and the new head needs the largest.
 NARROW = 512
@@ -66,15 +66,20 @@ def load_base(base: str, question: Question) -> tuple[Any, Any]:
         ) from None
     window = min(WINDOW, getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2)
     tokenizer.model_max_length = window
-    setattr(
-        model.config, OWN_KEY, {"control": question.name, "job": question.job, "window": window}
-    )
     return tokenizer, model
 
 
 def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
     """It goes on from the last whole checkpoint in `scratch`, if there is one."""
     tokenizer, model = load_base(plan.base, plan.question)
+    own = OwnSettings(
+        control=plan.question.name,
+        job=plan.question.job,
+        window=tokenizer.model_max_length,
+        shown_names=plan.question.shown_names,
+        sources=plan.sources,
+    )
+    setattr(model.config, OWN_KEY, own.model_dump(mode="json"))
     tokenizer.save_pretrained(out)
     splitter = Splitter(out, tokenizer.model_max_length)
     has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()

@@ -1,12 +1,13 @@
 """Score any model's answers against labels. An answer is right only if it matches exactly."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.values import Answer, IntArray
+from labelthrift.core.questions import in_text_order
+from labelthrift.core.values import Answer, IntArray, trimmed
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.quality import label_score
 from labelthrift.engine.measures.records import Confusion, Estimate, LabelScore
@@ -27,8 +28,17 @@ class Scores:
     match_counts: IntArray  # a row per text
 
     @classmethod
-    def of(cls, given: Sequence[Set[Answer]], predicted: Sequence[Set[Answer]]) -> "Scores":
+    def of(
+        cls,
+        texts: Sequence[str],
+        by_people: Iterable[Iterable[Answer]],
+        by_model: Iterable[Iterable[Answer]],
+    ) -> "Scores":
         """Both have the answers to one question, text by text."""
+        given, predicted = (
+            [_comparable(*each) for each in zip(own, texts, strict=True)]
+            for own in (by_people, by_model)
+        )
         labels = sorted({each.label for own in (*given, *predicted) for each in own})
         columns = {label: place for place, label in enumerate(labels)}
         table = np.zeros((len(given), len(labels), 3), dtype=np.int32)
@@ -53,6 +63,14 @@ class Scores:
             ),
             match_counts=match_counts,
         )
+
+
+def _comparable(answers: Iterable[Answer], text: str) -> set[Answer]:
+    """Without the spaces around a span, the direction of a link or the name of the question."""
+    return {
+        in_text_order(Answer(tuple(trimmed(extent, text) for extent in each.about), each.label))
+        for each in answers
+    }
 
 
 def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:

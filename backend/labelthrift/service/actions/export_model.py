@@ -5,8 +5,9 @@ from pathlib import Path
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Task
-from labelthrift.engine.measures.records import FEWEST_SCORED, Measurement, QuestionScore
+from labelthrift.engine.measures.records import Measurement, QuestionScore
 from labelthrift.engine.measures.scoring import Scores
+from labelthrift.engine.teaching import FEWEST_TESTS
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
@@ -78,8 +79,12 @@ def _standing_alone(
         )
     scores = []
     for question in state.schema.questions:
-        if len(trial.tests_of(question)) >= FEWEST_SCORED and not question.marked_in:
-            found = Scores.of(*trial.held_out_answers(question))
+        if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
+            texts = {it.id: it.text for it in state.tasks([each.task_id for each in tests])}
+            given = (each.answers for each in tests)
+            found = Scores.of(
+                [texts[it.task_id] for it in tests], given, trial.exported_answers(question)
+            )
             scores.append(QuestionScore(question.name, found.f1, found.labels))
     taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())
     provenance = replace(

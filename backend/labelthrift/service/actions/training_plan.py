@@ -36,7 +36,6 @@ def plan_of(
     teaching = teaching_of(state, figures, holds_out=True)
     tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
     examples, tests = examples_of(teaching, question, {each.id: each.text for each in tasks})
-    _, live_answers = teaching.held_out_answers(question)
     provenance = replace(
         work_behind(figures, teaching),
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",
@@ -48,7 +47,8 @@ def plan_of(
         base,
         examples,
         tests,
-        tuple(tuple(sorted(each)) for each in live_answers),
+        tuple(teaching.exported_answers(question)),
         ProjectModel.of(teaching.teacher, state.schema, teaching.pool).speed(tasks),
         provenance,
+        state.schema.sources,
     )

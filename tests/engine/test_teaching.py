@@ -1,0 +1,46 @@
+"""The labels that another model is trained and tested on. All are generated."""
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.selections import TaskRanges
+from labelthrift.core.values import Answer
+from labelthrift.engine.teaching import FEWEST_TESTS, Teaching
+from tests.support.team import sample_team
+
+
+def teaching_of(team, holds_out=False, sureness=()):
+    team.run_round()
+    return Teaching(
+        team.pool, team.annotations, team.settings, team.state, dict(sureness), holds_out
+    )
+
+
+def test_a_class_that_has_left_the_config_is_neither_taught_nor_tested():
+    team = sample_team(TaskType.CHOICES, 120, labelled=100)
+    *kept, removed = team.question.labels
+    team.switch(labels=tuple(kept))
+    teaching = teaching_of(team, holds_out=True)
+    labellings = [*teaching.labellings(team.question), *teaching.tests_of(team.question)]
+    assert {it.label for each in labellings for it in each.answers} == {*kept}
+    assert removed not in {
+        team.sentences[it.task_id].specialty for it in labellings if it.by_people
+    }
+
+
+def test_somebodys_later_annotation_replaces_their_own():
+    team = sample_team(TaskType.CHOICES, 60, labelled=40)
+    other = Answer((), next(it for it in team.question.labels if it != team.sentences[0].specialty))
+    team.submit(0, answers=(other,))
+    teaching = teaching_of(team, sureness={team.annotations[-1].id: 0.9})
+    assert [it.answers for it in teaching.labellings(team.question) if it.task_id == 0] == [
+        (other,)
+    ]
+
+
+def test_too_few_test_tasks_are_made_up_from_other_work():
+    team = sample_team(TaskType.CHOICES, 120, labelled=100)
+    team.switch(test_tasks=TaskRanges.parse("1-3"))
+    teaching = teaching_of(team, holds_out=True)
+    tested = {each.task_id for each in teaching.tests_of(team.question)}
+    assert tested > {1, 2, 3}
+    assert len(tested) >= FEWEST_TESTS
+    assert tested.isdisjoint(each.task_id for each in teaching.labellings(team.question))
