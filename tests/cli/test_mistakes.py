@@ -75,7 +75,8 @@ def test_every_command_that_a_message_advises_has_its_required_flags():
     assert len(advised) > 5
     for name, *words in map(str.split, advised):
         flags = {flag: each.required for each in commands[name].params for flag in each.opts}
-        given = {word for word in words if word.startswith("--")}
+        words = [word.lower() for word in words]
+        given = {word for word in words if word.startswith("--") or word in flags}
         assert (
             {flag for flag, is_required in flags.items() if is_required} <= given <= flags.keys()
         ), name

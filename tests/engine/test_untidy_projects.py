@@ -41,7 +41,9 @@ def test_an_absurd_lead_time_trains_the_labels_and_not_the_time(pool, sentences,
     predicted = []
     for team in (plain, odd):
         team.run_round()
-        predicted.append(team.learned.times.seconds(np.array([[1.0, 15, 2, 3, 60, 0]]), [1]))
+        predicted.append(
+            team.learned.times.seconds(np.array([[1.0, 15, 2, 3, 60, 0, 0, 0, 0, 0]]), [1])
+        )
     assert odd.model.trained_on == plain.model.trained_on
     assert predicted[1] == pytest.approx(predicted[0], rel=0.1)
 

@@ -30,6 +30,7 @@ from tests.support.rows import job_of
 from tests.support.studio_api import LABEL_CONFIG
 
 
+@pytest.mark.slow
 def test_after_label_studio_is_restored_nothing_of_a_users_is_touched(studio, backend, new_project):
     project = new_project(60)
     (first, *_) = project.label(22)
@@ -78,6 +79,7 @@ def test_after_label_studio_is_restored_nothing_of_a_users_is_touched(studio, ba
     assert backend.connect(heir)["tasks"] == 4
 
 
+@pytest.mark.slow
 def test_after_our_database_is_restored_the_project_is_caught_up_with(backend, new_project):
     project = new_project(60)
     backend.connect(project, "--queues", "personal")
@@ -96,6 +98,7 @@ def test_after_our_database_is_restored_the_project_is_caught_up_with(backend, n
     assert project.next_task() == project.queue()[0]
 
 
+@pytest.mark.slow
 def test_damaged_files_are_made_again_and_a_full_disk_stops_only_what_needs_it(
     backend, new_project
 ):

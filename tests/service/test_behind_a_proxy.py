@@ -99,6 +99,7 @@ def test_an_upload_is_read_under_a_sub_path(studio, through, new_project):
         assert files.read("/studio/data/upload/lost.txt") is SetAside.NO_FILE
 
 
+@pytest.mark.slow
 def test_the_dashboards_forms_work_under_tls_and_a_sub_path(proxy, backend, new_project, chromium):
     project, password = (
         new_project(5),
@@ -109,10 +110,11 @@ def test_the_dashboards_forms_work_under_tls_and_a_sub_path(proxy, backend, new_
         page = context.new_page()
         page.goto(f"{proxy[0]}/thrift/dashboard")
         page.locator(f"#title-{project.id} a").click()
+        page.get_by_role("link", name="Settings").click()
         page.get_by_label("Control share").fill("25")
         with page.expect_navigation():
             page.get_by_role("button", name="Save options").click()
-        assert page.url == f"{proxy[0]}/thrift/dashboard/projects/{project.id}/"
+        assert page.url.startswith(f"{proxy[0]}/thrift/dashboard/projects/{project.id}/settings")
     assert backend.status(project)["control_share"] == 0.25
 
 

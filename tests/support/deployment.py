@@ -225,6 +225,8 @@ class Deployment(ExitStack):
         for pid in workers:
             os.kill(pid, signal.SIGSTOP)
         try:
+            # A process of low priority can take a while to stop.
+            wait_for(lambda: all(map(_is_stopped, workers)), "the slow workers to stop")
             yield
         finally:
             for pid in workers:

@@ -5,6 +5,7 @@ import json
 import zipfile
 from io import StringIO
 
+import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import Sentence, generate
@@ -78,7 +79,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     page.get_by_text("Delete our copy…").press("Enter")
     page.get_by_role("button", name="Delete").press("Enter")
     dashboard.shows(f"#project-{project.id}", "not connected")
-    assert backend.store(project).find() is None
+    assert backend.store(project).find().created_at is None  # only its number waits for the sweep
 
 
 def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dashboard, tmp_path):
@@ -146,6 +147,7 @@ def test_the_latest_choice_of_strategy_wins_wherever_it_was_made(backend, new_pr
     ]
 
 
+@pytest.mark.slow
 def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_project, dashboard):
     project, page = new_project(5), dashboard.page
     backend.connect(project, "--no-timing-from", studio.admin.email)

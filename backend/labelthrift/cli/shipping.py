@@ -81,7 +81,7 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
     if not (outcome.trained and outcome.live):
         typer.echo(
             f"Only {len(plan.tests)} tasks could be set aside, which is too few to compare it with "
-            "the live model. Label more, or score both with `labelthrift evaluate`."
+            "the live model. Label more, or score both with `labelthrift evaluate MODEL FILE`."
         )
         return
     whose = "the lead's" if plan.provenance.against_lead else "the team's"

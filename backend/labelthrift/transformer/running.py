@@ -42,7 +42,7 @@ class Transformer:
             self._network = onnx_network(folder / ONNX_FILE, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
             raise LabelthriftError(
-                f"{folder} is not a whole model from `labelthrift train` "
+                f"{folder} is not a whole model from the command `train` "
                 f"({str(error).splitlines()[0]}). Give that command's folder, or run it again."
             ) from None
         job, labels = own.job, [names[str(at)] for at in range(len(names))]

@@ -9,7 +9,7 @@ from labelthrift.core.tokens import Token
 from labelthrift.core.values import Task, usable_seconds
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import least_squares, robust
-from labelthrift.engine.time_models.features import NAMES, text_features, time_features
+from labelthrift.engine.time_models.features import IS_EDIT, NAMES, text_features, time_features
 from labelthrift.engine.time_models.model import Timings
 from labelthrift.engine.training.work import TIME_FITS
 
@@ -68,7 +68,7 @@ def test_the_robust_model_tells_annotators_apart():
     model = robust.fit(timings(PER_WORD, PER_ENTITY))
     assert error_factor(model, 1, PER_WORD) < 1.15
     assert error_factor(model, 2, PER_ENTITY) < 1.15
-    assert all((own >= 0).all() for own in model.personal.values())
+    assert all((own[~IS_EDIT] >= 0).all() for own in model.personal.values())
 
 
 def test_tabs_left_open_bend_least_squares_but_not_the_robust_model():

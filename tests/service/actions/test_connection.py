@@ -157,7 +157,7 @@ def test_a_personal_access_token_works(studio, backend, new_project):
     )
     backend.run(*connecting, LABEL_STUDIO_API_KEY=token)
     backend.settled(project, state="warming-up")
-    backend.run("disconnect", "--project", project.id, LABEL_STUDIO_API_KEY=token)
+    backend.run("disconnect", "--project", project.id, "--now", LABEL_STUDIO_API_KEY=token)
     assert project.predictions() == []
 
 
@@ -176,6 +176,8 @@ def test_adding_and_deleting_the_model_in_label_studio_connects_and_disconnects(
     project.call("DELETE", f"/api/ml/{added['id']}")
     backend.timer_rings(project)
     backend.settled(project, connected=False)
+    backend.store(project).sweep_later(0.1)  # as if the day for open editors had passed
+    wait_for(lambda: backend.store(project).find().sweep_at is None, "the sweep")
     assert project.snapshot() == before
 
 

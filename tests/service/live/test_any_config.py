@@ -103,6 +103,7 @@ def test_pre_annotations_sit_on_the_right_words(
     assert backend.settled(project, annotations_seen=LABELLED + 1)["notes"] == []
 
 
+@pytest.mark.slow
 def test_the_answers_to_every_question_show_in_the_editor(backend, new_project, sign_in, dashboard):
     def result(note):
         thing, place = (each | {"type": "labels"} for each in note.spans)

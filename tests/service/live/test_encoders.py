@@ -68,6 +68,7 @@ def test_a_new_project_gets_the_encoder_and_everything_follows_its_model(
     assert (status["encoder"], status["encoded"], status["learner"]) == (None, 0, "crf")
 
 
+@pytest.mark.slow
 def test_imported_work_waits_for_its_vectors_and_the_encoder_stays(backend, new_project):
     project = new_project(40)
     project.label(25)

@@ -34,6 +34,7 @@ def test_tabs_serve_every_task_although_a_member_never_comes(studio, backend, ne
     assert sorted(served) == sorted(project.sentences)
 
 
+@pytest.mark.slow
 def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     backend, new_project, dashboard, sign_in
 ):
@@ -98,6 +99,7 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     wait_for(lambda: not listed() & {right, wrong, disputed}, listed)
 
 
+@pytest.mark.slow
 def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, new_project, sign_in):
     project = new_project(
         [each for each in generate(90) if "test" in {it.label for it in each.spans}]
@@ -109,7 +111,7 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
     ]
     project.call("POST", f"{project.path}/import/predictions", theirs)
     project.change(model_version="old")
-    backend.connect(project, "--warm-up", 5)
+    backend.connect(project, "--warm-up", 5, "--control-share", 0)  # controls are blank
     with project.studio.server.database() as database:  # its API refuses while a label is in use
         config = project.settings()["label_config"].replace('"test"', '"exam"')
         database.execute("UPDATE project SET label_config = ? WHERE id = ?", [config, project.id])
@@ -134,6 +136,7 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
     assert "exam" in labels_of(editor.annotation)
 
 
+@pytest.mark.slow
 def test_an_open_editor_can_submit_after_disconnect(backend, new_project, sign_in):
     project = new_project(80)
     backend.connect(project, "--pre-annotate")

@@ -10,6 +10,7 @@ from spacy.tokens import DocBin
 from spacy.training.converters import conll_ner_to_docs
 
 from tests.support.configs import TEXT, choices, labels, relations, view
+from tests.support.studio_api import region
 
 FLAGS = "--encoder", "none", "--language", "xx"
 PLACES = ["Acme Mills", "Bolt Works", "Cog Labs", "Dyno Yard", "Echo Hall", "Flux Depot"]
@@ -162,7 +163,7 @@ def test_only_an_authors_own_seconds_and_real_suggestions_count(studio, backend,
     backend.connect(project)
     queued = {each["task"]: each["id"] for each in project.predictions()}
     first, second = project.queue()[:2]
-    suggestion = {"task": second, "result": project.result(first) or [choice("x", "y")]}
+    suggestion = {"task": second, "result": [region(project.sentences[second].text, 0, 2, "test")]}
     suggested = project.call("POST", "/api/predictions/", suggestion | {"model_version": "other"})
     saved = project.submit(first, author, lead_time=10, parent_prediction=queued[first])
     project.submit(second, author, parent_prediction=suggested["id"])

@@ -52,6 +52,7 @@ def labelled_as_controls(backend, project, count):
     return backend.settled(project, measuring=False, handing_over=False), order[count:]
 
 
+@pytest.mark.slow
 def test_a_project_starts_from_files_and_predictions(backend, new_project, dashboard, tmp_path):
     project, page = new_project(60), dashboard.page
     predict_all(project, list(project.sentences)[:20])
@@ -108,6 +109,7 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
     assert not list(backend.settings().model_dir.glob(f"cache/pool-{project.id}.*"))
 
 
+@pytest.mark.slow
 def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_path):
     project, page = new_project(120), dashboard.page
     *others, doubtful = control_order(np.array([*project.sentences]), project.id)
@@ -292,6 +294,7 @@ def correct(project, annotation, label):
     project.call("PATCH", f"/api/annotations/{annotation['id']}/", {"result": result})
 
 
+@pytest.mark.slow
 def test_a_correction_reaches_the_trusted_labels(backend, new_project, tmp_path):
     project, annotations = handed_over(backend, new_project)
     old, new, *_ = sorted({class_in(each) for each in trusted(project).values()})

@@ -223,7 +223,7 @@ def test_a_project_is_joined_finished_and_purged(studio, backend, new_project, t
 
     backend.run("report", "--project", project.id, "--out", tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text()
-    assert "on 10 test tasks" in report
+    assert "10 test tasks" in report
     assert "<svg" in report
     assert secret not in report
     assert "src=" not in report
