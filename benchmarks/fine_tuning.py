@@ -29,7 +29,7 @@ from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.replay import Pace, Replay, played
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.transformer.plan import Example, Plan, examples_of
-from labelthrift.transformer.running import Transformer
+from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 
 CORPORA = ("news", "ncbi-disease", "banking77")
 MINUTES = 60
@@ -60,19 +60,21 @@ def _teaching(replay: Replay, holds_out: bool) -> Teaching:
     )
 
 
-def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> tuple[float, float]:
-    """F1 on the test file, and words a second."""
+def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> list[float]:
+    """F1 on the test file and words a second, and then the same in 8 bits."""
     from labelthrift.transformer.training import fine_tune
 
     scenario, test = _case(corpora, name)
-    (question,), tasks = scenario.questions, [Task(*each) for each in test.texts.items()]
+    (question,), tasks = scenario.questions, [Task(it, test.texts[it]) for it in test.gold]
     plan = Plan(question, "en", default_base("en"), tuple(examples))
     with TemporaryDirectory() as folder:
         fine_tune(plan, Path(folder), Path(folder, "scratch"), lambda *_: None)
-        model = Transformer(Path(folder))
-    gold = [question.marks_of(each) for each in test.gold.values()]
-    scores = Scores.of([test.texts[it] for it in test.gold], gold, model.answers(tasks))
-    return scores.f1.value, words_per_second(model.answers, tasks)
+        models = Transformer(Path(folder)), Transformer(Path(folder), weights=QUANTISED_FILE)
+    gold, found = [question.marks_of(each) for each in test.gold.values()], []
+    for model in models:
+        scores = Scores.of([each.text for each in tasks], gold, model.answers(tasks))
+        found += scores.f1.value, words_per_second(model.answers, tasks)
+    return found
 
 
 def by_default(corpora: Corpora, name: str, seed: int) -> tuple[float, ...]:
@@ -108,15 +110,15 @@ def measure(corpora: Corpora) -> str:
 
     rows = []
     for name in CORPORA:
-        f1, speed, live, live_speed = mean(by_default, name)
+        f1, speed, quantised, quantised_speed, live, live_speed = mean(by_default, name)
         others = [
             it for minutes in (MINUTES, LONGER_MINUTES) for it in mean(at_random, name, minutes)
         ]
-        rows.append(
-            (name, *(f"{it:.3f}" for it in (f1, live, *others)), f"{speed / live_speed:.1f}")
-        )
+        speeds = f"{speed / live_speed:.1f} / {quantised_speed / live_speed:.1f}"
+        rows.append((name, *(f"{it:.3f}" for it in (f1, quantised, live, *others)), speeds))
     randoms = (f"Random labels, {each} min" for each in (MINUTES, LONGER_MINUTES))
-    return markdown(("F1", "**`train`**", "The live model", *randoms, "Times the live speed"), rows)
+    speeds = "Times the live speed / in 8 bits"
+    return markdown(("F1", "**`train`**", "In 8 bits", "The live model", *randoms, speeds), rows)
 
 
 def taught_export(corpora: Corpora) -> str:

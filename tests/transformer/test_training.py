@@ -18,7 +18,7 @@ def test_a_killed_training_goes_on_from_its_last_checkpoint(with_torch, tiny_bas
     command = "tests/transformer/train_classes.py", out, tiny_base
     with_torch(*command, exit_code=-signal.SIGKILL)
     resumed, figures = with_torch(*command).stdout.splitlines()
-    assert (resumed[:8], figures) == ("Resuming", "41 1.0 True")
+    assert (resumed[:8], figures) == ("Resuming", "41 1.0 1.0 True")
     assert not (out / ".training").exists()
 
     # Only the end of this text says what it is about.

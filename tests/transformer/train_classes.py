@@ -35,4 +35,9 @@ def progress(step, total):
 
 
 outcome = train_into(out, "this test", plan, progress, print)
-print(steps[0], outcome.trained.f1.value, outcome.ships_trained)
+print(
+    steps[0],
+    outcome.trained.scores.f1.value,
+    outcome.quantised.scores.f1.value,
+    outcome.ships_trained,
+)

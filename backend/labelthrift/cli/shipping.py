@@ -78,7 +78,7 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
     from labelthrift.service.actions.figures import f1_text
 
     plan, exporting = outcome.plan, f"`labelthrift export-model --project {project} --out FOLDER`"
-    if not (outcome.trained and outcome.live):
+    if not (outcome.trained.scores):
         typer.echo(
             f"Only {len(plan.tests)} tasks could be set aside, which is too few to compare it with "
             "the live model. Label more, or score both with `labelthrift evaluate MODEL FILE`."
@@ -86,12 +86,15 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
         return
     whose = "the lead's" if plan.provenance.against_lead else "the team's"
     typer.echo(f"On {plan.provenance.tested_on} that neither trained on, against {whose} labels:")
+    results = {
+        "This model": outcome.trained,
+        "The same in 8 bits": outcome.quantised,
+        "The live model": outcome.live,
+    }
     rows = (
-        (name, f1_text(scores.f1), f"{speed or 0:,.0f}")
-        for name, scores, speed in (
-            ("This model", outcome.trained, outcome.speed),
-            ("The live model", outcome.live, plan.live_speed),
-        )
+        (name, f1_text(each.scores.f1), f"{each.speed or 0:,.0f}")
+        for name, each in results.items()
+        if each.scores
     )
     terminal.console().print(terminal.table(("", "F1 (90% interval)", "Words a second"), rows))
     if outcome.ships_trained:

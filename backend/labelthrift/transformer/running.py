@@ -18,6 +18,8 @@ from labelthrift.labelstudio.schema import Source
 from labelthrift.transformer.pieces import Pieces, Splitter
 
 ONNX_FILE = ONNX_WEIGHTS[0]
+# The same with 8-bit weights, under the name that is usual on the hub.
+QUANTISED_FILE = "onnx/model_quantized.onnx"
 SEVERAL_LABELS = "multi_label_classification"
 # Our own settings stand under this key of the model's config.
 OWN_KEY = "labelthrift"
@@ -34,12 +36,12 @@ class OwnSettings(BaseModel):
 
 
 class Transformer:
-    def __init__(self, folder: Path, threads: int = 1) -> None:
+    def __init__(self, folder: Path, threads: int = 1, weights: str = ONNX_FILE) -> None:
         try:
             config = json.loads((folder / CONFIG).read_bytes())
             own, names = OwnSettings(**config[OWN_KEY]), config["id2label"]
             self._splitter = Splitter(folder, own.window)
-            self._network = onnx_network(folder / ONNX_FILE, config, "logits", threads)
+            self._network = onnx_network(folder / weights, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
             raise LabelthriftError(
                 f"{folder} is not a whole model from the command `train` "

@@ -1,7 +1,7 @@
 """One run of `labelthrift train`, from a plan to a folder and the advice on which model to ship."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Task
+from labelthrift.core.values import Answer, Task
 from labelthrift.engine.measures.bootstrap import resampled_f1
 from labelthrift.engine.measures.records import INTERVAL, QuestionScore
 from labelthrift.engine.measures.scoring import Scores
@@ -23,7 +23,7 @@ from labelthrift.model.speed import words_per_second
 from labelthrift.model.training_texts import save_training_texts
 from labelthrift.transformer.pieces import OVERLAP, WINDOW
 from labelthrift.transformer.plan import Plan
-from labelthrift.transformer.running import Transformer
+from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 
 # While it trains, this folder in the output holds the plan, with its texts, and the checkpoints.
 SCRATCH = ".training"
@@ -34,19 +34,26 @@ _SAVED = TypeAdapter(tuple[str, Plan])
 
 
 @dataclass(frozen=True)
+class Result:
+    scores: Scores | None  # None with too few tasks to test on
+    speed: float | None  # in words a second
+
+
+@dataclass(frozen=True)
 class Outcome:
     plan: Plan
-    trained: Scores | None
-    live: Scores | None
-    speed: float | None
+    trained: Result
+    quantised: Result
+    live: Result
 
     @property
     def ships_trained(self) -> bool:
-        if not (self.trained and self.live):
+        trained, live = self.trained.scores, self.live.scores
+        if not (trained and live):
             return False
-        gains = resampled_f1(self.trained.match_counts) - resampled_f1(self.live.match_counts)
+        gains = resampled_f1(trained.match_counts) - resampled_f1(live.match_counts)
         is_worse = np.quantile(gains, INTERVAL[1]) < 0
-        return not is_worse and self.live.f1.value - self.trained.f1.value <= TOLERATED_LOSS
+        return not is_worse and live.f1.value - trained.f1.value <= TOLERATED_LOSS
 
 
 def check_installed() -> None:
@@ -110,23 +117,32 @@ def _saved_plan(
 
 def _finished(plan: Plan, out: Path) -> Outcome:
     """It is scored as it was saved, so a faulty export would show."""
-    model, trained, live = Transformer(out), None, None
+    models = Transformer(out), Transformer(out, weights=QUANTISED_FILE)
+    tests, examples = ([Task(0, it.text) for it in each] for each in (plan.tests, plan.examples))
+    trained, quantised = (
+        Result(_scores(plan, each.answers(tests)), words_per_second(each.answers, examples))
+        for each in models
+    )
     provenance = plan.provenance
-    if len(plan.tests) >= FEWEST_TESTS:
-        texts, given = [it.text for it in plan.tests], [it.answers for it in plan.tests]
-        found = model.answers([Task(0, each) for each in texts])
-        trained, live = (Scores.of(texts, given, each) for each in (found, plan.live_answers))
-        score = QuestionScore(plan.question.name, trained.f1, trained.labels)
+    if trained.scores:
+        score = QuestionScore(plan.question.name, trained.scores.f1, trained.scores.labels)
         provenance = replace(provenance, scores=(score,))
-    speed = words_per_second(model.answers, [Task(0, each.text) for each in plan.examples])
     save_training_texts(out, (each.text for each in plan.examples))
     write_card(
         out,
         "transformer",
-        *([plan.question], plan.language, plan.base, provenance, speed),
+        *([plan.question], plan.language, plan.base, provenance, trained.speed),
         fields=fields_of(plan.sources),
         window=WINDOW,
         overlap=OVERLAP,
-        words=model.aggregation,
+        words=models[0].aggregation,
+        quantised=quantised,
     )
-    return Outcome(plan, trained, live, speed)
+    live = Result(_scores(plan, plan.live_answers), plan.live_speed)
+    return Outcome(plan, trained, quantised, live)
+
+
+def _scores(plan: Plan, answers: Iterable[Iterable[Answer]]) -> Scores | None:
+    if len(plan.tests) < FEWEST_TESTS:
+        return None
+    return Scores.of([it.text for it in plan.tests], [it.answers for it in plan.tests], answers)

@@ -1,6 +1,7 @@
 """Fine-tune with Transformers' own loop, and save in its usual layout. This needs PyTorch."""
 
 import json
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 
 import torch
 import transformers
+from onnxruntime.quantization import quantize_dynamic
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
@@ -17,7 +19,13 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.transformer.batches import BUDGET, IGNORED, Window, batches_of
 from labelthrift.transformer.pieces import WINDOW, Splitter
 from labelthrift.transformer.plan import Plan
-from labelthrift.transformer.running import ONNX_FILE, OWN_KEY, SEVERAL_LABELS, OwnSettings
+from labelthrift.transformer.running import (
+    ONNX_FILE,
+    OWN_KEY,
+    QUANTISED_FILE,
+    SEVERAL_LABELS,
+    OwnSettings,
+)
 
 # A narrow model needs larger steps than a wide one, and the new head needs the largest.
 NARROW = 512
@@ -111,6 +119,7 @@ def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
     trainer.train(resume_from_checkpoint=_last_checkpoint(scratch))
     model.cpu().eval().save_pretrained(out)
     _export(model, _padded([batches[0][0], batches[-1][0]], tokenizer), out / ONNX_FILE)
+    _quantise(out / ONNX_FILE, out / QUANTISED_FILE)
 
 
 class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
@@ -182,3 +191,12 @@ def _export(model: Any, sample: dict[str, Any], target: Path) -> None:
             dynamic_axes=dict.fromkeys(names, axes) | {"logits": of_logits},
             dynamo=False,
         )
+
+
+def _quantise(source: Path, target: Path) -> None:
+    """The range is reduced, since full 8-bit sums overflow on processors without VNNI."""
+    logging.disable(logging.WARNING)  # it advises a step that only changes what is fused
+    try:
+        quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -12,6 +12,8 @@ from labelthrift.offline.simulation.plots import svg
 
 # Changes of strategy that are closer than this share of the chart get one line.
 LEAST_GAP = 0.06
+# Up to this many hours, the axis counts minutes.
+LONGEST_IN_MINUTES = 2
 # Matplotlib's settings are global, and pages are served from several threads.
 _DRAWING = Lock()
 # Whatever is drawn in this colour follows the reader's theme.
@@ -40,24 +42,26 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
     with _DRAWING, rc_context(COLOURS):  # type: ignore[arg-type]
         figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
         axes = figure.subplots()
+        points = *figures.curve, *figures.test_curve
+        is_short = all(each.hours < LONGEST_IN_MINUTES for each in points)
+        unit, scale = ("Minutes", 60) if is_short else ("Hours", 1)
         curves = {"random tasks": figures.curve, "test set": figures.test_curve}
         for (name, curve), colour, marker in zip(curves.items(), LINES, "os", strict=False):
             if curve:
-                hours, values = [at.hours for at in curve], [at.f1.value for at in curve]
+                times, values = [scale * at.hours for at in curve], [at.f1.value for at in curve]
                 low, high = [at.f1.low for at in curve], [at.f1.high for at in curve]
-                axes.fill_between(hours, low, high, color=colour, alpha=0.18, linewidth=0)
-                axes.vlines(hours, low, high, color=colour, alpha=0.4)
-                axes.plot(hours, values, f"{marker}-", color=colour, markersize=4, label=name)
+                axes.fill_between(times, low, high, color=colour, alpha=0.18, linewidth=0)
+                axes.vlines(times, low, high, color=colour, alpha=0.4)
+                axes.plot(times, values, f"{marker}-", color=colour, markersize=4, label=name)
         if figures.test_curve:
             axes.legend(loc="lower right", frameon=False)
 
         for number, (hours_in, _) in enumerate(switch_marks(figures), 1):
-            axes.axvline(hours_in, color=INK, linestyle=":", linewidth=1)
-            axes.text(hours_in, 1.015, str(number), ha="center", color=INK)
+            axes.axvline(scale * hours_in, color=INK, linestyle=":", linewidth=1)
+            axes.text(scale * hours_in, 1.015, str(number), ha="center", color=INK)
 
-        points = *figures.curve, *figures.test_curve
         bottom = max(floor(10 * min((each.f1.low for each in points), default=0) - 0.5) / 10, 0)
-        axes.set(xlabel="Hours of labelling", ylabel="F1", ylim=(bottom, 1.01))
+        axes.set(xlabel=f"{unit} of labelling", ylabel="F1", ylim=(bottom, 1.01))
         axes.set_xlim(left=0)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
