@@ -79,7 +79,12 @@ def deployed(tmp_path):
                 value = value.replace(address, f"127.0.0.1:{port}")
             return value
 
-        variables = {k: on_loopback(v) for k, v in services["backend"]["environment"].items()}
+        # A variable without a value is passed on from the shell, if it is set there.
+        variables = {
+            k: on_loopback(v)
+            for k, v in services["backend"]["environment"].items()
+            if v is not None
+        }
         assert services["worker"]["environment"] == services["backend"]["environment"]
         own = services["label-studio"]["environment"] | {"POSTGRE_HOST": "127.0.0.1"}
         own |= {"POSTGRE_PORT": ports["postgres:5432"], "LABEL_STUDIO_BASE_DATA_DIR": str(tmp_path)}

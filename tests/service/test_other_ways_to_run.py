@@ -120,7 +120,7 @@ def test_a_project_is_ordered_without_forking_as_on_macos(studio, new_project, t
     """Its password is not ASCII, which Label Studio and browsers send in different ways."""
     variables = {
         "BASIC_AUTH_USER": "zoë",
-        "BASIC_AUTH_PASS": "密码-voilà",
+        "BASIC_AUTH_PASS": "voilà-密码",
         "LABELTHRIFT_NO_FORK": "1",
     }
     project = new_project(5)

@@ -55,7 +55,12 @@ def test_the_first_screen_leads_a_manager_through_a_project(
     dashboard.shows("#concerns", "faster than anybody could read")
     dashboard.screenshot("whole-team")
 
-    backend.configure(project, "--no-training-from", hasty.email, "--accuracy", 0.6)
+    page.locator("select[name=person]").select_option(str(hasty.id))
+    page.get_by_role("button", name="Filter").click()
+    page.get_by_role("button", name="Have somebody else label these 12").click()
+    dashboard.shows("#re-check", "waiting to be labelled again")
+
+    backend.configure(project, "--accuracy", 0.6)
     backend.settled(project, measuring=False)
     page.get_by_role("link", name="Overview").click()
     advises("Hand the easy tasks over", "hand-over")

@@ -135,6 +135,6 @@ def _loaded(facet: Facet, recipe: Recipe, arrays: Arrays) -> Fitted:
     question = facet.question
     recipe = replace(recipe, job=question.job)
     if not any(name.endswith("texts") for name in arrays):  # the first formats had no warm start
-        arrays = {**arrays, **WarmStart().arrays()}
+        arrays = {**WarmStart().arrays(), **arrays}
     model = Weighed.load(learner, question, recipe, facet.trained_on, arrays)
     return Fitted(question, model, facet.tasks, facet.examples)

@@ -94,7 +94,9 @@ def test_a_project_that_changes_to_the_default_needs_no_warm_up(backend, new_pro
     dashboard.page.goto(f"/dashboard/projects/{project.id}/activity")
     backend.configure(project, "--encoder", "auto", "--strategy", "auto")
     assert "the labels' names" in encoded(backend, project, 60)["reason"]
-    assert all(each["result"][0]["value"]["choices"] for each in project.predictions()[:4])
+    controls = backend.store(project).progress().state.controls
+    results = {each["task"]: each["result"] for each in project.predictions()}
+    assert all(bool(results[task]) == (task not in controls) for task in project.queue()[:4])
     dashboard.shows("#state", f"on {SMALL_ENCODER}")
     dashboard.screenshot("encoder")
 

@@ -264,9 +264,12 @@ def test_the_manuals_recipes_train_on_a_training_set(
 
     for line in example("finishing.md", "spacy train", "sh").splitlines()[1:]:
         _, *words = shlex.split(line.replace("ner", "ner" if is_spans else "textcat"))
-        shorter = ["--training.max_epochs", "8", "--training.eval_frequency", "20"] * (
-            "train" in words
-        )
+        shorter = [
+            "--training.max_epochs",
+            "8" if is_spans else "60",
+            "--training.eval_frequency",
+            "20",
+        ] * ("train" in words)
         subprocess.run([sys.executable, *words, *shorter], cwd=tmp_path, check=True)
     scores = spacy.load(tmp_path / "trained/model-last").meta["performance"]
     assert scores["ents_f" if is_spans else "cats_score"] > 0.2

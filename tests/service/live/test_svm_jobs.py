@@ -105,6 +105,9 @@ def test_an_answer_refits_the_svm_and_the_served_order_follows_it(
     assert expected != most_informative(backend, project, before, [second])
 
     backend.configure(project, "--pre-annotate")
+    if job is TaskType.TYPING:  # a span's type shows only after a click, so none is suggested
+        assert not any(answers_of(each["result"], before.schema) for each in ours_of(project))
+        return
     with backend.worker_held():
         assert editor.label_all_tasks() == second  # an open page does not notice that switch
         third = editor.submit()

@@ -21,7 +21,7 @@ def test_a_second_backends_pre_annotations_still_show(backend, new_project, sign
     project = new_project(60)
     with their_backend() as url:
         project.call("POST", "/api/ml/", {"project": project.id, "url": url, "title": "Theirs"})
-        assert backend.connect(project)["notes"] == [
+        assert backend.connect(project, "--control-share", 0)["notes"] == [
             'Queued tasks show the pre-annotations of "Theirs".'
         ]
         editor = sign_in(project)

@@ -20,7 +20,7 @@ def question_to_train(store: ProjectStore, control: str | None) -> Question:
     if not fitting:
         raise LabelthriftError(
             "`train` learns spans that people mark, or classes of whole texts, and this project "
-            "has neither. `labelthrift export-model` saves a model of any question."
+            "has neither. The command `export-model` saves a model of any question."
         )
     if not (named := [each for each in fitting if control in (None, each.name)]):
         raise LabelthriftError(f"Give --control one of {', '.join(it.name for it in fitting)}.")
