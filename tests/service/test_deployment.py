@@ -158,10 +158,10 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
     sentence = next(iter(project.sentences.values()))
     spans = [[span.start, span.end, span.label] for span in sentence.spans]
     assert backend.live_spans(project, [sentence.text]) == [spans]
+    assert not list(backend.settings().model_dir.rglob("*.npz")), "the server trained nothing"
     path, auth = f"dashboard/projects/{project.id}/model.zip", backend.settings().basic_auth
     archive = ZipFile(BytesIO(httpx.get(f"{backend.url}/{path}", auth=auth, timeout=60).content))
     assert any(name.endswith("weights.npz") for name in archive.namelist())
-    assert not list(backend.settings().model_dir.rglob("*.npz")), "the server trained nothing"
     assert backend.status(project)["annotators"][0]["queue_url"].startswith("http://localhost:8080")
     backend.run("doctor", "--project", project.id)
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from labelthrift.demo.sentences import generate
 from labelthrift.engine.queues.controls import control_order
-from labelthrift.service.store.tables import Project
+from labelthrift.service.store.tables import StoredTask
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.postgres import running_postgres
 
@@ -55,10 +55,8 @@ def test_the_first_screen_leads_a_manager_through_a_project(
     dashboard.shows("#concerns", "faster than anybody could read")
     dashboard.screenshot("whole-team")
 
-    page.locator("select[name=person]").select_option(str(hasty.id))
-    page.get_by_role("button", name="Filter").click()
-    page.get_by_role("button", name="Have somebody else label these 12").click()
-    dashboard.shows("#re-check", "waiting to be labelled again")
+    page.get_by_role("button", name="redo 12 of their tasks").click()
+    dashboard.shows("#saved", "Saved: Have done again.")
 
     backend.configure(project, "--accuracy", 0.6)
     backend.settled(project, measuring=False)
@@ -88,7 +86,7 @@ def test_the_first_screen_leads_a_manager_through_a_project(
     dashboard.shows(f"#project-{project.id}", "not connected")
     dashboard.screenshot("whole-purged")
     with backend.database.transaction() as session:
-        assert session.scalars(select(Project.id)).all() == []
+        assert session.scalars(select(StoredTask.id)).all() == []
     kept = [it for it in project.predictions() if it["model_version"] == "labelthrift-trusted"]
     assert (len(kept), project.annotations()) == (handed_over, before)
     assert handed_over > 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import WorkFilter
@@ -40,7 +40,7 @@ from labelthrift.service.actions.status_notes import (
 )
 from labelthrift.service.actions.suggestion_text import suggestion_sentences, suggestion_warnings
 from labelthrift.service.actions.summary import Situation, Summary, summary_of
-from labelthrift.service.actions.team_text import all_spells, concern_sentences, current_concerns
+from labelthrift.service.actions.team_text import Alert, alerts_of, all_spells, current_concerns
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
@@ -123,6 +123,7 @@ class Status(ProjectOptions):
     unlearned: list[str]
     warnings: list[str]
     concerns: list[str]  # those of the warnings that name somebody
+    alerts: dict[str, Alert] = Field(exclude=True)  # the parts of some of those, by their sentence
     forecast: Forecast | None  # for `target_f1`
     forecast_reason: str
     promise: Promise  # for `accuracy`
@@ -169,7 +170,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
     spells, leads = all_spells(report, measured), WorkFilter.parse(options.lead).people
     spells = [each for each in spells if each.annotator not in leads]
-    concerns = [*concern_sentences(spells, report, options), *report.strays]
+    alerts = {str(each): each for each in alerts_of(spells, report, options)}
+    concerns = [*alerts, *report.strays]
     concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
     let_through = suggestion_warnings(project)
     warnings = [*concerns, *let_through, *warnings_of(project, measured)]
@@ -276,6 +278,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         else [],
         warnings=warnings,
         concerns=concerns,
+        alerts=alerts,
         forecast=expected,
         forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
         promise=promised,

@@ -251,5 +251,6 @@ def _spared(hours: dict[str, float]) -> str:
         f"{hours_text(abs(each))} {'lost ' * (each < 0)}by {names.get(name, name)}"
         for name, each in hours.items()
     )
-    total = sum(hours.values())
-    return f"About {hours_text(abs(total))} {'spared' if total >= 0 else 'lost'} so far: {parts}."
+    total, (first, *others) = sum(hours.values()), hours
+    how = f": {parts}" if others else f", by {names.get(first, first)}"
+    return f"About {hours_text(abs(total))} {'spared' if total >= 0 else 'lost'} so far{how}."

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -28,10 +29,23 @@ CONCERNS: dict[Concern, tuple[str, str]] = {
 }
 WITHOUT_LEAD = (
     "F1 is only agreement with the team, so it cannot show a mistake that everybody makes. Name "
-    "somebody whose labels are right with --lead. A quarter of an hour of their time measures F1 "
+    "somebody whose labels are right as --lead. A quarter of an hour of their time measures F1 "
     "against them, shows where the team departs from them, and corrects the model. In a simulation "
     "on paid workers' labels of news, it raised F1 by about 0.1."
 )
+
+
+@dataclass(frozen=True)
+class Alert:
+    """A warning about a person. The dashboard has a button where `status` names the flag."""
+
+    text: str
+    tasks: int  # that could be labelled again
+    whose: str  # as --redo names those tasks
+
+    def __str__(self) -> str:
+        redo = f" To have {self.tasks:,} tasks labelled again, add {self.whose} to --redo."
+        return self.text + redo * bool(self.tasks)
 
 
 def all_spells(report: Report, figures: Measurement) -> list[Spell]:
@@ -45,9 +59,7 @@ def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
     return {each.annotator: each for each in by_gravity}
 
 
-def concern_sentences(
-    spells: Collection[Spell], report: Report, options: ProjectOptions
-) -> list[str]:
+def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions) -> list[Alert]:
     """Warn of a spell while it goes on, until the manager has its tasks redone.
 
     Unread work gets a warning after its end too, as long as it leaves tasks without usable labels.
@@ -61,12 +73,9 @@ def concern_sentences(
         goes_on = spell.is_current and time.time() - spell.until < IDLE_SECONDS
         if undone or (goes_on and not is_in_hand):
             what, advice = CONCERNS[spell.concern]
-            redo = f" To have {undone:,} tasks labelled again, add {_whose(spell)} to --redo."
-            found.append(
-                f"{report.names.get(spell.annotator, 'Somebody')} "
-                f"{what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}. {advice}"
-                f"{redo if undone else ''}"
-            )
+            name = report.names.get(spell.annotator, "Somebody")
+            text = f"{name} {what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}."
+            found.append(Alert(f"{text} {advice}", undone, _whose(spell)))
     return found
 
 
