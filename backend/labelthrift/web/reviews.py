@@ -14,6 +14,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.excerpts import excerpt, readable_texts
+from labelthrift.web.forms import field_texts
 from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list
 
 LONGEST_QUOTE = 80
@@ -45,6 +46,7 @@ class DisputedTask:
 @dataclass(frozen=True)
 class TeamView:
     status: Status
+    fields: dict[str, str]  # each option as its field shows it
     disputed: list[DisputedTask]
     settled: list[DisputedTask]  # here, on the dashboard
     overruled: list[int]  # those of them that have another ground truth in Label Studio
@@ -77,6 +79,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
     suspects = suspect_list(store, status.measured, shown)
     return TeamView(
         status,
+        field_texts(store.get()),
         side_by_side(unsettled),
         side_by_side(settled),
         disputes.overruled,
