@@ -84,10 +84,11 @@ def handover_notes(project: Project, is_current: bool) -> list[str]:
             "promise until they have been written again or taken back."
         ]
     checks = f"Controls have checked {done.checked:,} of them since, and {done.wrong:,} were wrong."
+    if not done.checked:
+        checks = "Controls go on checking them." if project.link else ""
     return [
         f"The model has finished {done.tasks:,} tasks at an accuracy of {_percent(done.accuracy)}. "
-        f'Its labels are their predictions "{TRUSTED_VERSION}". '
-        f"{checks if done.checked else 'Controls go on checking them.'}"
+        f'Its labels are their predictions "{TRUSTED_VERSION}". {checks}'.rstrip()
     ]
 
 
