@@ -2,16 +2,17 @@
 
 from datetime import UTC, datetime
 
-from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
+from labelthrift.service.actions.figures import f1_text, hours_text
 from labelthrift.service.actions.status import Status
 from labelthrift.service.options import as_text
 
 
 def status_text(status: Status, verbose: bool) -> str:
     summary = status.summary
+    ahead = "What will the next hour bring?" if status.job else "How long will the rest take?"
     answers = {
         "How good is the model?": summary.quality,
-        "What will the next hour bring?": summary.next_hour,
+        ahead: summary.next_hour,
         "What should I do now?": summary.advice,
     }
     facts = _details(status) if verbose else {}
@@ -67,7 +68,7 @@ def _details(status: Status) -> dict[str, str]:
             f"{hours_text(figures.hours)}"
         )
     if status.job is None:
-        facts["Forecast"] = forecast_sentence(status.measured)
+        facts["Forecast"] = status.summary.rest_reason
     else:
         first = f'"{status.questions[0].control}": ' if status.questions[1:] else ""
         facts["F1"] = first + status.f1_reason

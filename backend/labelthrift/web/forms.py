@@ -12,7 +12,7 @@ from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO, renaming
 from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.offline.files.uploads import upload_of
-from labelthrift.service.options import OPTIONS, as_text
+from labelthrift.service.options import OPTIONS, ProjectOptions, as_text
 from labelthrift.service.store.tables import Project
 
 FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z0-9-]+)")
@@ -90,20 +90,18 @@ async def edits_of(request: Request) -> Edits:
 
 
 def field_texts(project: Project) -> dict[str, str]:
-    """Each option as its field shows it. People are named by their email address."""
-    emails = {str(person): email for person, email in project.report.emails.items()}
-    texts = {}
-    for name, option in OPTIONS.items():
-        value = getattr(project.options, name)
-        if option.kind == "list":
-            value = [renaming(word, lambda it: emails.get(it, it)) for word in value]
-        texts[name] = field_text(name, value)
+    texts = {name: field_text(name, project.options, project) for name in OPTIONS}
     if project.options.strategy:
         texts["strategy"] = project.options.strategy_for(project.job)
     return texts
 
 
-def field_text(name: str, value: object) -> str:
+def field_text(name: str, options: ProjectOptions, project: Project) -> str:
+    """An option as its field shows it. People are named by their email address."""
+    value = getattr(options, name)
+    if OPTIONS[name].kind == "list":
+        emails = {str(person): email for person, email in project.report.emails.items()}
+        value = [renaming(word, lambda it: emails.get(it, it)) for word in value]
     if OPTIONS[name].kind == "percent":
         return f"{100 * float(str(value)):g}"
     return "" if OPTIONS[name].kind == "score" and value is None else as_text(value)

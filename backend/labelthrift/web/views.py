@@ -122,12 +122,12 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
 
 def _history(store: ProjectStore) -> list[OptionChange]:
     """The latest first. What was given at `connect` counts as a change from the defaults."""
-    changes = store.history.changes()
+    changes, project = store.history.changes(), store.get()
     options = pairwise([ProjectOptions(), *(each.options for each in changes)])
     return [
         OptionChange(change.at, change.source, name, *texts)
         for change, both in reversed([*zip(changes, options, strict=True)])
         for name in OPTIONS
-        for texts in [[field_text(name, getattr(each, name)) for each in both]]
+        for texts in [[field_text(name, each, project) for each in both]]
         if texts[0] != texts[1]
     ]

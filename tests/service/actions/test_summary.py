@@ -16,7 +16,7 @@ from labelthrift.engine.measures.records import (
     Saving,
     TimeSpared,
 )
-from labelthrift.service.actions.summary import WORTH_AN_HOUR, Situation, summary_of
+from labelthrift.service.actions.summary import AS_LEAD, WORTH_AN_HOUR, Situation, summary_of
 from labelthrift.service.options import ProjectOptions
 
 
@@ -31,6 +31,12 @@ def measured(values, hours=1.0, left=20.0):
 RISING = Situation(
     ProjectOptions(), measured([0.4, 0.52, 0.61, 0.67]), (Question(TaskType.SPANS, ("A",)),)
 )
+WITH_LEAD = {
+    "options": ProjectOptions().changed({"lead": ["4"]}),
+    "figures": Measurement(controls=13, against_lead=True),
+    "annotations": 400,
+    "controls": 40,
+}
 
 
 def test_the_model_is_described_in_plain_words():
@@ -52,6 +58,10 @@ def test_the_model_is_described_in_plain_words():
         ({"promise": Promise(0.95, 0.9, tasks=900, hours=3)}, "Hand the easy tasks over"),
         ({"is_deleted": True, "state": "error"}, "Take what you need"),
         ({"has_queue": False}, "Add tasks"),
+        ({"has_queue": False, "handed_over": 9, "may_reopen": True}, "Wait a moment"),
+        (WITH_LEAD | {"has_queue": False}, AS_LEAD),
+        (WITH_LEAD | {"by_lead": 55, "is_settled": True}, AS_LEAD),
+        (WITH_LEAD | {"by_lead": 55, "is_settled": True, "controls": 13}, "You can stop"),
     ],
 )
 def test_the_advice_follows_the_situation(changes, headline):
@@ -71,7 +81,7 @@ def test_the_advice_never_contradicts_the_forecast(values, hours, left, target, 
     now = replace(RISING, figures=figures, forecast=expected, is_settled=is_settled)
     action, verdict = summary_of(now).advice.action, expected and expected.verdict
     assert (action == "go-on") <= (verdict not in ("reached", "not-within-pool"))
-    assert (action == "ship") <= (verdict != "range")
+    assert (action == "ship") <= (verdict in (None, "reached"))
     if action == "ship" and verdict != "reached":
         assert gain is None or gain.value < WORTH_AN_HOUR
 
@@ -86,3 +96,19 @@ def test_only_savings_that_are_clear_are_added_up():
     assert summary_of(now).spared_reason == (
         "About 2.5 h spared so far: 30 min by suggestions, 2.0 h by the hand-over."
     )
+
+
+def test_the_score_on_show_is_the_one_that_reaches_the_target():
+    tested = (CurvePoint(1, 100, Estimate(0.83, 0.81, 0.85)),)
+    figures = replace(RISING.figures, test_curve=tested, test_tasks=500)
+    for own, headline, verdict in (
+        (figures, "0.83 out of 1", "reached"),
+        (replace(figures, against_lead=True), "0.67 out of 1", "range"),
+    ):
+        assert summary_of(replace(RISING, figures=own)).quality.headline == headline
+        assert forecast(own, 0.8).verdict == verdict
+
+
+def test_handed_over_tasks_are_no_hours_to_come():
+    now = replace(RISING, promise=Promise(0.95, 0.9, hours=15), handed_over=500)
+    assert summary_of(now).rest_reason.endswith("about 5.0 h.")

@@ -52,7 +52,7 @@ class _Curves(NamedTuple):
 
 
 def forecast(figures: Measurement, f1: float) -> Forecast:
-    curve = _surest_curve(figures)
+    curve = surest_curve(figures)
     if curve and f1 <= curve[-1].f1.low:
         return Forecast(f1, "reached", 0.0, 0.0)
     if (drawn := _possible_curves(figures)) is None or figures.hours_left is None:
@@ -70,7 +70,7 @@ def gain_of_next_hour(figures: Measurement) -> Estimate | None:
     """The F1 that one more hour of work adds, or the rest of the pool if that is less."""
     if (drawn := _possible_curves(figures)) is None:
         return None
-    so_far = _surest_curve(figures)[-1].hours
+    so_far = surest_curve(figures)[-1].hours
     now, then = (
         (hours / drawn.hours) ** -drawn.power
         for hours in (so_far, so_far + min(figures.hours_left or 0, 1))
@@ -81,14 +81,17 @@ def gain_of_next_hour(figures: Measurement) -> Estimate | None:
     )
 
 
-def _surest_curve(figures: Measurement) -> tuple[CurvePoint, ...]:
+def surest_curve(figures: Measurement) -> tuple[CurvePoint, ...]:
+    """The curve that the first screen and the forecasts both go by. A lead's comes first."""
+    if figures.against_lead and figures.curve:
+        return figures.curve
     curves = filter(None, (figures.test_curve, figures.curve))
     return min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=())
 
 
 def _possible_curves(figures: Measurement) -> _Curves | None:
     """None while it is too early."""
-    curve = _surest_curve(figures)
+    curve = surest_curve(figures)
     if len(curve) < FEWEST_POINTS or not curve[0].hours:
         return None
     if not 0 < curve[-1].f1.high - curve[-1].f1.low <= WIDEST_INTERVAL:

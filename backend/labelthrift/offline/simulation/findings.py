@@ -111,22 +111,31 @@ def recommendation(comparison: Comparison) -> str:
     summaries, default = comparison.summaries, chosen(None, comparison.scenario.job)
     if not (others := [name for name in summaries if name != RANDOM]):
         return "Only random order was run, so leave out --strategy to compare it with the others."
-    best = max(others, key=lambda name: summaries[name].alc)
+
+    def is_clear(name: str) -> bool:
+        return (p := summaries[name].p_value) is not None and p < SIGNIFICANT
+
+    winners = [it for it in others if is_clear(it) and summaries[it].alc > summaries[RANDOM].alc]
+    best = max(winners or others, key=lambda name: summaries[name].alc)
     own, runs = summaries[best], len(comparison.runs[RANDOM])
     is_ahead, keep = own.alc > summaries[RANDOM].alc, f"Keep the default, {default}"
     if runs < FEWEST_PAIRS:
         lead = f"{best} looks best" if is_ahead else "no strategy is ahead of random order"
         return f"{keep}, for now: {lead}, but it takes --seeds {FEWEST_PAIRS} to be sure."
-    if own.p_value is None or own.p_value >= SIGNIFICANT:
-        return f"{keep}: no strategy is clearly better or worse than random order on this data."
+    if not (winners or all(map(is_clear, others))):
+        return f"{keep}: no strategy is clearly better than random order on this data."
     if not is_ahead:
         return "Choose --strategy random: every other strategy learned more slowly on this data."
-    if best != default and default in summaries:
+    if default not in summaries:
+        return (
+            f"{best} clearly beats random order. Add --strategy {default} to compare the default."
+        )
+    if best != default:
         apart = paired_p(comparison.alcs(best), comparison.alcs(default))
         if apart is None or apart >= SIGNIFICANT:
             return f"{keep}: {best} beats random order, but not clearly the default."
     choice = keep if best == default else f"Choose --strategy {best}"
-    return f"{choice}: it learned fastest, and clearly beats random order."
+    return f"{choice}: it clearly beats random order."
 
 
 def caveats(comparison: Comparison) -> Iterator[str]:

@@ -136,6 +136,11 @@ class Status(ProjectOptions):
     deleted: bool  # in Label Studio
     disagreements: int  # that nobody has settled
 
+    @property
+    def is_live(self) -> bool:
+        """Whether a change of its options can still reach Label Studio."""
+        return self.connected and not self.deleted
+
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
     # Read the jobs both before and after the project. A job ends by waking the project, and a
@@ -214,7 +219,9 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         is_settled=all(report.advice_on(each).advised for each in project.questions),
         forecast=expected,
         promise=None if promised.confidence is None else promised,
+        controls=report.controls,
         handed_over=handed_over,
+        may_reopen=reason == MAY_REOPEN,
     )
     page = f"{settings.studio_link}/projects/{project.id}/data"
     links = {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from labelthrift.core.questions import Question
-from labelthrift.engine.measures.forecast import Forecast, gain_of_next_hour
+from labelthrift.engine.measures.forecast import Forecast, gain_of_next_hour, surest_curve
 from labelthrift.engine.measures.promise import Promise
 from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, Estimate, Measurement
 from labelthrift.service.actions.figures import by_whom, forecast_sentence, hours_text
@@ -23,6 +23,7 @@ WORK_BEFORE_LEAD = 100
 # A hand-over is advised if it spares at least this many hours.
 WORTH_HANDING_OVER = 0.25
 NOT_KNOWN = "Not known yet"
+AS_LEAD = "Spend a quarter of an hour as the lead"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Summary:
     advice: Advice
     hours_spared: dict[str, float]  # by "order", "suggestions" and "hand-over", where it is known
     spared_reason: str
+    rest_reason: str  # how long people will need for the rest
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,21 @@ class Situation:
     annotations: int = 0
     people: int = 1  # who have annotated
     by_lead: int = 0  # annotations
+    controls: int = 0  # that anybody has labelled
     has_concerns: bool = False  # about people
     has_warnings: bool = False
     is_settled: bool = False  # the predictions for every question
     forecast: Forecast | None = None
     promise: Promise | None = None  # None unless one can be made
     handed_over: int = 0
+    may_reopen: bool = False  # a newer model may give some of the handed-over tasks back
 
 
 def summary_of(now: Situation) -> Summary:
     gain = gain_of_next_hour(now.figures)
     spared = _hours_spared(now)
-    return Summary(_quality(now), _next_hour(now, gain), advice(now, gain), spared, _spared(spared))
+    answers = _quality(now), _next_hour(now, gain), advice(now, gain)
+    return Summary(*answers, spared, _spared(spared), _rest(now))
 
 
 def advice(now: Situation, gain: Estimate | None) -> Advice:
@@ -99,7 +104,7 @@ def advice(now: Situation, gain: Estimate | None) -> Advice:
         )
         return Advice("Hand the easy tasks over", text, "hand-over")
     if reason := _reason_for_lead(now):
-        return Advice("Spend a quarter of an hour as the lead", reason, "lead")
+        return Advice(AS_LEAD, reason, "lead")
     if now.forecast and now.forecast.verdict == "not-within-pool":
         text = (
             f"Labelling all the rest would not reach an F1 of {now.forecast.f1:g}. Lower the "
@@ -129,18 +134,22 @@ def _blocked(now: Situation) -> Advice | None:
 def _at_the_end(now: Situation) -> Advice:
     if not (now.annotations or now.handed_over):
         return Advice("Add tasks", "Import texts into the project in Label Studio.", "wait")
+    if now.options.lead and (reason := _reason_for_lead(now)):
+        return Advice(AS_LEAD, reason, "lead")
+    if now.may_reopen:
+        return Advice("Wait a moment", "The model's labels are being checked again.", "wait")
     text = "No task is left in the queue. Take the results away, or import more texts."
     return Advice("You can stop", text, "ship")
 
 
 def _reason_to_stop(now: Situation, gain: Estimate | None) -> str | None:
     """A target decides, if there is one. A lead who has hardly begun may still change much."""
-    if now.options.lead and now.by_lead < FEWEST_BY_LEAD:
+    if _left_for_lead(now):
         return None
     is_single = len(now.questions) == 1
     if now.forecast and now.forecast.verdict == "reached" and (is_single or now.is_settled):
         return f"The target of {now.forecast.f1:g} is reached."
-    if now.forecast and now.forecast.verdict != "too-early":
+    if now.forecast and (now.options.control_share or surest_curve(now.figures)):
         return None
     if now.is_settled and (gain is None or gain.value < WORTH_AN_HOUR):
         return "More labels would change the model little."
@@ -152,15 +161,26 @@ def _reason_to_stop(now: Situation, gain: Estimate | None) -> str | None:
 def _reason_for_lead(now: Situation) -> str | None:
     if now.annotations < WORK_BEFORE_LEAD:
         return None
-    if now.options.lead and now.by_lead < FEWEST_BY_LEAD:
-        return (
-            f"The lead has checked {now.by_lead:,} of at least {FEWEST_BY_LEAD} tasks. Their queue "
-            "is on the team's page."
-        )
+    if left := _left_for_lead(now):
+        return f"{left} Their queue is on the team's page."
     if not now.options.lead and now.people > 1:
         return (
             "Somebody who knows the guidelines best labels a few of the team's tasks again. That "
             "shows the mistakes that everybody makes, and corrects the model."
+        )
+    return None
+
+
+def _left_for_lead(now: Situation) -> str | None:
+    """With a lead, F1 counts only the controls that they have labelled."""
+    if not now.options.lead:
+        return None
+    if now.by_lead < FEWEST_BY_LEAD:
+        return f"The lead has checked {now.by_lead:,} of at least {FEWEST_BY_LEAD} tasks."
+    if now.figures.controls < min(FEWEST_SCORED, now.controls):
+        return (
+            f"The model's score needs {FEWEST_SCORED} random tasks from the lead, who has labelled "
+            f"{now.figures.controls}."
         )
     return None
 
@@ -170,17 +190,26 @@ def _reason_to_go_on(now: Situation, gain: Estimate | None) -> str:
         return target_sentence(now.forecast, now.figures)
     if now.state == "warming-up":
         return "The first tasks are served at random, to give the model a start."
+    if now.questions[1:] and not now.is_settled:
+        return "The model's answers to some of the questions are still changing."
+    if now.forecast:
+        return "It is too early to say how far off the target is."
     return (
         "The model is still learning." if gain else "It is too early to say how much more it needs."
     )
+
+
+def _about(now: Situation) -> str:
+    """The figures of the first screen are those of the first question."""
+    return f'For "{now.questions[0].name}": ' if now.questions[1:] else ""
 
 
 def _quality(now: Situation) -> Statement:
     figures = now.figures
     if not now.questions:
         return Statement("No model", "The project asks nothing that can be learned.")
-    about = f'For "{now.questions[0].name}": ' if now.questions[1:] else ""
-    if figures.curve:
+    about = _about(now)
+    if figures.curve and surest_curve(figures) is figures.curve:
         whom = "the lead" if figures.against_lead else "your team"
         return _measured(figures.curve[-1], now, about, whom, f"{figures.controls:,} random tasks")
     if figures.test_curve:
@@ -225,10 +254,24 @@ def _next_hour(now: Situation, gain: Estimate | None) -> Statement:
             return Statement("Little", "The model's answers have stopped changing.")
         return Statement(NOT_KNOWN, "It takes more work, and more random tasks, to see the trend.")
     work = "One more hour of labelling" if left is None or left >= 1 else "Labelling the rest"
+    work = _about(now) + work
     if gain.high < NEGLIGIBLE:
         return Statement("Next to nothing", f"{work} should leave F1 as it is.")
     text = f"{work} should add between {gain.low:.2f} and {gain.high:.2f} to F1."
     return Statement(f"About +{gain.value:.2f}" if gain.value >= NEGLIGIBLE else "Little", text)
+
+
+def _rest(now: Situation) -> str:
+    if now.is_deleted:
+        return "Nothing more can be labelled."
+    if not (now.handed_over and now.figures.hours_left):
+        return forecast_sentence(now.figures)
+    if now.is_connected and now.state != OFF and not now.has_queue:
+        return "The model has the tasks that people have not labelled."
+    if now.promise is None:
+        return f"{forecast_sentence(now.figures)} That counts the model's tasks too."
+    left = hours_text(max(now.figures.hours_left - now.promise.hours, 0))
+    return f"At the pace so far, the tasks that the model leaves to people will take about {left}."
 
 
 def _hours_spared(now: Situation) -> dict[str, float]:

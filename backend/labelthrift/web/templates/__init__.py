@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.core.direction import without_direction_controls
-from labelthrift.service.actions.figures import f1_text, forecast_sentence, hours_text
+from labelthrift.service.actions.figures import f1_text, hours_text
 from labelthrift.service.actions.team_text import WITHOUT_LEAD, departure_sentence
 from labelthrift.service.options import OPTIONS, ProjectOptions
 from labelthrift.web.chart import switch_marks
@@ -64,7 +64,6 @@ _TEMPLATES.filters |= {
     "utc": _utc,
     "f1": f1_text,
     "hours": hours_text,
-    "forecast": forecast_sentence,
     "count": "{:,}".format,
     "seconds": lambda value: "" if value is None else f"{value:,.{int(value < 10)}f} s",
 }
