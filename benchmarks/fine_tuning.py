@@ -35,8 +35,7 @@ CORPORA = ("news", "ncbi-disease", "banking77")
 MINUTES = 60
 LONGER_MINUTES = 180
 TAUGHT_MINUTES = 15
-# Each model takes about ten minutes.
-SEEDS = 1
+SEEDS = 3
 
 
 @cache
@@ -130,7 +129,7 @@ def taught_export(corpora: Corpora) -> str:
     scenario, found = scenario_with("wikigold", *files, setup, AUTO), []
     (split,) = scenario.splits
     alone = replace(split, test_features=split.test_features.with_hints(NO_HINTS)).test
-    for seed in range(3):
+    for seed in range(SEEDS):
         replay = _worked(scenario, TAUGHT_MINUTES, seed)
         exported = _teaching(replay, False).standalone
         found.append((replay.point().f1, alone.f1(replay.models), alone.f1(exported)))
