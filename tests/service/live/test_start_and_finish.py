@@ -111,16 +111,17 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
 
 @pytest.mark.slow
 def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_path):
-    project, page = new_project(120), dashboard.page
+    project, page = new_project(155), dashboard.page
     *others, doubtful = control_order(np.array([*project.sentences]), project.id)
     jumble = " ".join(sorted({word for it in generate(40) for word in it.text.split()}))
     project.call("PATCH", f"/api/tasks/{doubtful}/", {"data": {"text": jumble.replace(".", "")}})
-    predict_all(project, sorted(others)[:100])
+    predict_all(project, sorted(others)[:135])
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/finish")
     dashboard.shows("#finish", "0 of at least 92 controls")
-    status, unlabelled = labelled_as_controls(backend, project, 45)
+    # The draw depends on the task ids. With 80 controls, the promise survives a confident mistake.
+    status, unlabelled = labelled_as_controls(backend, project, 80)
     before = project.annotations()
 
     page.get_by_role("link", name="Overview").click()
