@@ -120,7 +120,8 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/finish")
     dashboard.shows("#finish", "0 of at least 92 controls")
-    # The draw depends on the task ids. With 80 controls, the promise survives a confident mistake.
+    # Label enough controls that the promise holds even if the model is sure and wrong about one.
+    # That can happen, because earlier tests shift the task ids, and the ids decide the controls.
     status, unlabelled = labelled_as_controls(backend, project, 80)
     before = project.annotations()
 
