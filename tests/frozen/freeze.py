@@ -19,6 +19,7 @@ import httpx
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.model import load
+from labelthrift.service.actions.review import choose_annotation, confirm_task, redo_tasks
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.frozen import FROZEN
 from tests.support.kinds import Classified, Linked, Typed
@@ -27,17 +28,20 @@ from tests.support.studio_api import StudioApi
 from tests.support.studio_server import StudioServer
 
 TASKS, LABELLED, UNSEEN = 30, 24, 6
+# This one of the projects also gets a lead, a manager's decisions, and tasks that wait for a redo.
+REVIEWED = 4
 # The language "xx" has no spaCy model, which keeps the exported folders small.
 PROJECTS = [
     (TaskType.SPANS, None, "--language xx --strategy coverage --control-share 1"),
     (TaskType.CHOICES, Classified, "--language xx --per-second --warm-up 20 --pre-annotate"),
     (TaskType.TYPING, Typed, "--language xx --warm-up 20 --queues personal"),
     (TaskType.RELATIONS, Linked, "--language xx --warm-up 20 --no-timing-from 2020-01-01"),
+    (TaskType.SPANS, None, "--language xx --control-share 0"),
     (TaskType.SPANS, None, "--language en --re-check"),
 ]
 
 
-def worked_project(studio, backend, job, kind, flags):
+def worked_project(studio, backend, job, kind, flags, is_reviewed):
     """Returns the project, and what the release says about it."""
     sentences = SAMPLES[job].sentences(TASKS + UNSEEN)
     project = studio.new_project(sentences[:TASKS], SAMPLES[job].config, kind=kind)
@@ -45,11 +49,27 @@ def worked_project(studio, backend, job, kind, flags):
     with backend.worker_held():
         project.label(LABELLED)
     backend.settled(project, annotations_seen=LABELLED, state="ordering")
+    if is_reviewed:
+        review(studio, backend, project)
     backend.settled(project, measuring=False)
     tasks = [{"data": task_data(each, job)} for each in sentences[TASKS:]]
     body = {"project": str(project.id), "tasks": tasks}
     answers = httpx.post(f"{backend.url}/predict", json=body, timeout=60).json()["results"]
     return project, {"tasks": tasks, "answers": answers}
+
+
+def review(studio, backend, project):
+    colleague = studio.sign_up("colleague")
+    lead = studio.sign_up("lead")
+    disputed, checked, confirmed, *to_redo = list(project.sentences)[:5]
+    chosen = project.submit(disputed, colleague, result=[])
+    project.submit(checked, lead)
+    backend.configure(project, "--lead", lead.email)
+    store = backend.store(project)
+    choose_annotation(store, disputed, chosen["id"])
+    confirm_task(store, confirmed)
+    redo_tasks(store, to_redo)
+    backend.settled(project, annotations_seen=LABELLED + 2)
 
 
 def freeze_model(backend, project, job, folder):
@@ -70,7 +90,10 @@ def freeze_database(studio, name, model_format, **variables):
         Deployment(studio, Path(folder), REDIS_URL=redis.url, **variables) as backend,
     ):
         backend.start_worker().serve()
-        worked = [worked_project(studio, backend, *each) for each in PROJECTS]
+        worked = [
+            worked_project(studio, backend, *kind, is_reviewed=place == REVIEWED)
+            for place, kind in enumerate(PROJECTS)
+        ]
         if model_format:
             for job, (project, _) in zip(TaskType, worked, strict=False):
                 freeze_model(backend, project, job, FROZEN / f"model-{model_format}-{job}")

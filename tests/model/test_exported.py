@@ -84,7 +84,7 @@ def test_a_later_format_and_a_wrong_folder_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("job", TaskType)
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_a_released_model_of_each_job_gives_the_same_predictions(number, job):
     folder = FROZEN / f"model-{number}-{job}"
     then = json.loads((folder / "expected.json").read_text())

@@ -28,9 +28,10 @@ DATABASES = [
     "0002-sqlite",
     "0004-sqlite",
     "0008-sqlite",
+    "0012-sqlite",
     *(
         pytest.param(f"{number}-postgresql", marks=pytest.mark.servers)
-        for number in ("0002", "0004", "0008")
+        for number in ("0002", "0004", "0008", "0012")
     ),
 ]
 
