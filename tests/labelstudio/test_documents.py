@@ -137,3 +137,37 @@ def test_every_letter_of_any_page_has_an_address(parts):
 )
 def test_a_quote_is_not_found_inside_another_word(text, start, expected):
     assert placed(Document(text), {"start": start, "end": start + 2, "text": "US"})[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "covered", "quote"),
+    [
+        ("After a year in Lisbon, he left", "Lisbon", "sbon"),
+        ("So Rafael Fischer left", "Rafael Fischer", "fael Fisch"),
+        ("It is an inn in Jordan", "Jordan", "an"),
+        ("A day in Málaga", "Málaga", "Málag"),
+        ("Ask Mr O'Brien", "O'Brien", "Brien"),
+        ("他在北京大学工作", "北京大学", "京大"),
+        ("वह दिल्ली गया", "दिल्ली", "दिल्ल"),
+        ("It broke. We sent it back.", "We sent it back.", "sent"),
+    ],
+)
+def test_offsets_that_the_editor_widened_overrule_their_quote(text, covered, quote):
+    start = text.index(covered)
+    value = {"start": start, "end": start + len(covered), "text": quote}
+    assert placed(Document(text), value) == ([covered], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "end", "quote"),
+    [
+        ("Lisbon, at last", 7, "Lisbon"),
+        ("Пётр был тут", 8, "Пётр"),
+        ("北京大学的学生", 6, "北京"),
+        ("Lisbon soon fell", 11, "Lisbon"),
+    ],
+    ids=["an inclusive end", "bytes", "bytes without spaces", "a word too many"],
+)
+def test_offsets_that_were_miscounted_do_not_overrule_their_quote(text, end, quote):
+    value = {"start": 0, "end": end, "text": quote}
+    assert placed(Document(text), value) == ([quote], [SpanProblem.MOVED])

@@ -1,6 +1,8 @@
 """Place a result's spans in the plain text, and check each against the words that it quotes.
 
 Scripts and other tools count offsets in other ways, as for CRLF or emoji. The quote is then right.
+But where the editor widens a selection to whole words or sentences, it quotes only what was dragged
+over, and the offsets are right.
 """
 
 import re
@@ -11,9 +13,10 @@ from difflib import SequenceMatcher
 from enum import StrEnum
 from functools import cached_property
 from typing import cast
+from unicodedata import category
 
 from labelthrift.core.cuts import UNSPACED_LETTER
-from labelthrift.core.values import Extent
+from labelthrift.core.values import PART_BREAK, Extent, trimmed
 from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Region
 from labelthrift.labelstudio.task_data import storable
 
@@ -25,6 +28,10 @@ MOST_MATCHES = 50
 NEAR = 60
 # A quote that is nowhere in the text still confirms offsets whose words are this much like it.
 LEAST_LIKENESS = 0.8
+# This matches at an offset where one sentence or line ends, or the next one begins.
+SENTENCE_EDGE = re.compile(
+    rf"^|$|(?<=[.!?。{PART_BREAK}])|(?<=[.!?] )|(?={PART_BREAK}|\r)", re.MULTILINE
+)
 
 
 class SpanProblem(StrEnum):
@@ -79,15 +86,17 @@ class _Finder:
     def find(
         self, source: str, value: Mapping[str, object]
     ) -> tuple[Extent | None, SpanProblem | None]:
-        extent, quote = self.document.extent(source, value), _letters(storable(value.get("text")))
-        covered = _letters(self.document.text[slice(*extent)]) if extent else ""
-        if extent and quote in ("", covered):
+        """Where the region with this value is, and what was wrong with it."""
+        text = self.document.text
+        extent = self.document.extent(source, value)
+        quote = storable(value.get("text"))
+        quoted = _letters(quote)
+        covered = _letters(text[slice(*extent)]) if extent else ""
+        if extent and (quoted in ("", covered) or _is_widened(text, extent, quote)):
             return extent, None
-        if quote and (
-            found := self._nearest(storable(value["text"]), source, extent[0] if extent else 0)
-        ):
+        if quoted and (found := self._nearest(quote, source, extent[0] if extent else 0)):
             return found, SpanProblem.MOVED
-        if extent and SequenceMatcher(None, quote, covered).quick_ratio() >= LEAST_LIKENESS:
+        if extent and SequenceMatcher(None, quoted, covered).quick_ratio() >= LEAST_LIKENESS:
             return extent, None
         return None, SpanProblem.LOST
 
@@ -117,6 +126,20 @@ class _Finder:
     def _squeezed(self) -> tuple[str, list[int]]:
         text = self.document.text
         return _letters(text), [each.start() for each in LETTER.finditer(text) if each[1]]
+
+
+def _is_widened(text: str, extent: Extent, quote: str) -> bool:
+    """Whether the offsets cover the quote and the rest of its words, or of its sentences."""
+    start, end = trimmed(extent, text)
+    before, found, after = _letters(text[start:end]).partition(_letters(quote))
+    # Offsets that only add punctuation are miscounted, and so are those that count bytes.
+    adds_letters = any(category(letter)[0] in "LMN" for letter in before + after)
+    counts_bytes = UNSPACED_LETTER.search(quote) and len(quote.encode()) == end - start
+    if not (found and adds_letters) or counts_bytes:
+        return False
+    if len(text[start:end].split()) == len(quote.replace("\\n", " ").split()):
+        return not (_is_in_word(text, start) or _is_in_word(text, end))
+    return all(SENTENCE_EDGE.match(text, offset) for offset in (start, end))
 
 
 def _letters(text: str) -> str:
