@@ -1,6 +1,11 @@
+import json
+
+import pytest
+
 from labelthrift.core.values import Answer, Offered
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.offered import offered_in
+from labelthrift.offline.files.reader import dataset_of
 from tests.support.configs import TEXT, labels, view
 
 SCHEMA = parse_config(view(TEXT, labels("A", "B")), 1)
@@ -32,3 +37,16 @@ def test_without_the_prediction_origins_tell_all_but_the_deletions():
     result = [region(0, "A", "prediction"), region(10, "B", "prediction-changed")]
     assert offered_in(result, None, SCHEMA) == Offered(answers((0, "A")), answers((10, "")))
     assert offered_in([region(0, "A", "manual")], None, SCHEMA) == Offered()
+
+
+@pytest.mark.parametrize(("selected", "counts"), [("left", (1, 0, 0)), ("right", (0, 1, 0))])
+def test_a_changed_pairwise_answer_is_corrected_although_it_keeps_its_origin(selected, counts):
+    other = '<Text name="u" value="$other"/>'
+    schema = parse_config(view(TEXT, other, '<Pairwise name="better" toName="t,u"/>'), 1)
+    shown = [{"from_name": "better", "type": "pairwise", "value": {"selected": "left"}}]
+    result = [shown[0] | {"value": {"selected": selected}, "origin": "prediction"}]
+    annotation = {"result": result, "prediction": {"result": shown}}
+    export = json.dumps([{"data": {"text": "One", "other": "Two"}, "annotations": [annotation]}])
+    (exported,) = dataset_of(export.encode()).annotations
+    for offered in (offered_in(result, shown, schema), exported.offered):
+        assert (len(offered.accepted), len(offered.corrected), len(offered.deleted)) == counts

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.limits import is_too_deep
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.labelstudio.versions import merged
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
@@ -28,6 +30,7 @@ class ExportedAnnotation(BaseModel):
     lead_time: float | None = None
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
+    prediction: object = None  # the one that the editor showed
 
     @field_validator("completed_by", mode="before")
     @classmethod
@@ -39,20 +42,28 @@ class ExportedAnnotation(BaseModel):
     def _offsets(cls, result: list[object] | None) -> list[object]:
         return with_whole_offsets(result or ())
 
+    @property
+    def shown(self) -> list[object]:
+        """The result of the prediction that it started from, where the export has that."""
+        match self.prediction:
+            case {"result": list(result)}:
+                return result
+        return []
+
 
 class ExportedTask(BaseModel):
     data: dict[str, object]
     annotations: list[ExportedAnnotation] | None = None
     predictions: object = None
 
-    def predicted(self) -> dict[str, list[object]]:
-        """The latest result of each model version. Some exports give only the predictions' ids."""
-        found = {}
-        for each in self.predictions if isinstance(self.predictions, list) else ():
-            match each:
+    def predicted(self, multi_label: Container[str]) -> dict[str, Result]:
+        """The result of each model version. Some exports give only the predictions' ids."""
+        results: dict[str, list[object]] = {}
+        for prediction in self.predictions if isinstance(self.predictions, list) else ():
+            match prediction:
                 case {"result": list(result), **rest}:
-                    found[str(rest.get("model_version") or "")] = with_whole_offsets(result)
-        return found
+                    results.setdefault(str(rest.get("model_version") or ""), []).append(result)
+        return {version: merged(own, multi_label) for version, own in results.items()}
 
 
 def exported_tasks(

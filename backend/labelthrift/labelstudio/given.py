@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result
@@ -13,6 +14,7 @@ from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.schema import GivenTag
 from labelthrift.labelstudio.suggestions import span_region
+from labelthrift.labelstudio.versions import merged
 
 DATA_KEYS = ("spans", "entities")
 
@@ -40,14 +42,12 @@ def given_spans(
     """From the version that the project showed, or else the latest with spans, or else the data."""
     if tag is None:
         return Given()
-    theirs = sorted(
-        (each for each in predictions if is_foreign(each.model_version)),
-        key=lambda each: (each.model_version != shown_version, -each.id),
-    )
+    theirs = results_by_version(predictions)
+    versions = sorted(theirs, key=lambda version: version != shown_version)
     sources = [
         *(
-            located(_regions(each.result, tag), document, {tag.name: tag.to_name})
-            for each in theirs
+            located(_regions(theirs[version], tag), document, {tag.name: tag.to_name})
+            for version in versions
         ),
         *((_listed(data.get(key)), Counter[SpanProblem]()) for key in DATA_KEYS),
     ]
@@ -56,13 +56,24 @@ def given_spans(
     return next((given for given in found if given.regions), nothing)
 
 
+def results_by_version(
+    predictions: Iterable[ForeignPrediction], multi_label: Container[str] = ()
+) -> dict[str, Result]:
+    """All that each of the other models has predicted for one task, the latest version first."""
+    results: dict[str, list[object]] = {}
+    for prediction in sorted(predictions, key=attrgetter("id"))[::-1]:
+        if is_foreign(prediction.model_version):
+            results.setdefault(prediction.model_version or "", []).insert(0, prediction.result)
+    return {version: merged(own, multi_label) for version, own in results.items()}
+
+
 def is_foreign(model_version: str | None) -> bool:
     return model_version not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
-def _regions(result: object, tag: GivenTag) -> list[object]:
+def _regions(result: Result, tag: GivenTag) -> list[object]:
     regions: list[object] = []
-    for region in with_whole_offsets(result if isinstance(result, list) else ()):
+    for region in with_whole_offsets(result):
         match region:
             case {"from_name": tag.name, "value": {"start": _}}:
                 regions.append(region)

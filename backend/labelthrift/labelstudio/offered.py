@@ -22,6 +22,7 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
     """
     if not (shown or _with_origin(result, ACCEPTED) or _with_origin(result, CHANGED)):
         return NOTHING_OFFERED
+    result = with_true_origins(result, shown or ())
     # An answer about a span has the span's origin, which says nothing of the answer.
     telling = {each.name for each in schema.questions if not each.job.spans_per_instance}
     manual, accepted, changed = (
@@ -37,6 +38,25 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
             it for it in _marks(shown, schema) - manual if (it.question, it.label) in labels
         }
     return Offered.of(suggestions | accepted, _marks(result, schema))
+
+
+def with_true_origins(result: Sequence[object], shown: Sequence[object]) -> list[object]:
+    """The result, where a `Pairwise` answer that differs from the shown one is marked as changed.
+
+    The editor leaves such an answer the origin of an accepted one.
+    """
+    regions = []
+    for region in result:
+        match region:
+            case {"origin": "prediction", "value": {"selected": _} as value, **rest} if any(
+                isinstance(other, dict)
+                and other.get("from_name") == rest.get("from_name")
+                and other.get("value") != value
+                for other in shown
+            ):
+                region = {**rest, "value": value, "origin": CHANGED}
+        regions.append(region)
+    return regions
 
 
 def without_given(shown: Sequence[object], given: Result) -> list[object]:

@@ -82,6 +82,11 @@ class Schema:
         )
 
     @property
+    def multi_label(self) -> set[str]:
+        """The names of the questions that take several answers at once."""
+        return {question.name for question in self.questions if not question.exclusive}
+
+    @property
     def fewest_given(self) -> int:
         """With fewer given spans than this, a task teaches nothing."""
         return min(

@@ -20,6 +20,7 @@ class UsedTags:
         self.of_spans: Counter[str] = Counter()
         self.of_texts: Counter[str] = Counter()
         self.unlearned: dict[str, None] = {}
+        self.multi_label: set[str] = set()  # the tags that somebody gave several choices at once
         self.links = 0
         self.source_kind = SourceKind.TEXT
         marked_by, classes_on = dict[str, str](), defaultdict(set)
@@ -28,6 +29,8 @@ class UsedTags:
                 case {"type": "relation"}:
                     self.links += 1
                 case {"from_name": str(name), "value": dict(value), **rest}:
+                    if isinstance(chosen := value.get("choices"), list) and chosen[1:]:
+                        self.multi_label.add(name)
                     is_own = marked_by.get(str(rest.get("id")), name) == name
                     if "start" in value and (
                         value.keys() & {*SPAN_KINDS} or ("taxonomy" in value and is_own)
@@ -125,7 +128,7 @@ def is_dialogue(value: object) -> bool:
 
 
 def _fields_quoted(task: Mapping[str, object], start: int, end: int, quote: str) -> list[str]:
-    return [key for key, value in task.items() if str(value)[start:end].strip() == quote.strip()]
+    return [key for key, value in task.items() if quote.strip() in str(value)[start:end]]
 
 
 def _source_kind(value: Mapping[str, object]) -> SourceKind:

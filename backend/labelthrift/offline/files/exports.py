@@ -15,7 +15,7 @@ from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.marks import marks_in
-from labelthrift.labelstudio.offered import offered_in
+from labelthrift.labelstudio.offered import offered_in, with_true_origins
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
@@ -42,7 +42,7 @@ class Export:
     ) -> None:
         """`text_key` may name several fields, with commas. A project's `layout` overrules it."""
         self.data = {at: task.data for at, task in tasks.items()}
-        self.predicted = {at: task.predicted() for at, task in tasks.items()}
+        self.tasks = tasks
         everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
         self.submitted = [(at, each) for at, each in everything if not each.was_cancelled]
         self.skips = len(everything) - len(self.submitted)
@@ -137,7 +137,7 @@ class Export:
                         submitted_at=0.0,
                         ground_truth=bool(exported.ground_truth),
                         answers=whole,
-                        offered=offered_in(result, None, schema),
+                        offered=offered_in(with_true_origins(result, exported.shown), None, schema),
                     )
                 )
         asked = tuple(
@@ -150,7 +150,7 @@ class Export:
         )
         predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
         for position, document in self.documents.items():
-            for version, predicted in self.predicted[position].items():
+            for version, predicted in self.tasks[position].predicted(self.tags.multi_label).items():
                 predictions[version][position] = marks_in(predicted, document, schema)
         notes = [*self.notes, *notes]
         return Dataset(

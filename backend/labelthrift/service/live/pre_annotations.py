@@ -39,7 +39,12 @@ def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) ->
 
 
 def theirs(
-    studio: Studio, mirror: Mirror, model: TheirModel, state: RoundState, started: Collection[int]
+    studio: Studio,
+    mirror: Mirror,
+    schema: Schema,
+    model: TheirModel,
+    state: RoundState,
+    started: Collection[int],
 ) -> PreAnnotations:
     """`started` are tasks outside the queues that Label Studio will serve again."""
     given = mirror.given([*state.queued, *started])
@@ -50,7 +55,9 @@ def theirs(
         for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
         if task not in blank
     ]
-    found = their_predictions.results(studio, mirror.project_id, model, given.keys() - blank, soon)
+    found = their_predictions.results(
+        studio, mirror.project_id, model, schema, given.keys() - blank, soon
+    )
     whole = {
         task: result
         for task, result in found.items()

@@ -122,7 +122,12 @@ class Push:
         if self.their_model and self.suggest is Suggest.THEIRS:
             some = sorted(started - tests - self.publisher.entries.keys() - state.controls.keys())
             shown = pre_annotations.theirs(
-                self._studio, mirror, self.their_model, state, some[:MOST_STARTED_PER_ROUND]
+                self._studio,
+                mirror,
+                bookmark.schema,
+                self.their_model,
+                state,
+                some[:MOST_STARTED_PER_ROUND],
             )
             renames = in_force(self._project.renames or {}, bookmark.schema)
             suggestions = {task: renamed(it, renames) for task, it in shown.suggestions.items()}

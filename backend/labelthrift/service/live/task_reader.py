@@ -10,7 +10,7 @@ from labelthrift.engine.features.hints import Hints, packed
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document, Result
-from labelthrift.labelstudio.given import ForeignPrediction, given_spans
+from labelthrift.labelstudio.given import ForeignPrediction, given_spans, results_by_version
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.offered import without_given
@@ -113,11 +113,11 @@ class TaskReader:
         return without_given(plain, given)
 
     def _hints(self, predictions: list[ForeignPrediction], document: Document) -> bytes | None:
-        own = (it for it in predictions if self.learn_from and it.model_version == self.learn_from)
-        if (latest := max(own, key=lambda each: each.id, default=None)) is None:
+        """What the model to learn from says about the task, if it has a prediction for it."""
+        results = results_by_version(predictions, self.schema.multi_label)
+        if not self.learn_from or self.learn_from not in results:
             return None
-        result = latest.result if isinstance(latest.result, list) else []
-        return packed(marks_in(result, document, self.schema))
+        return packed(marks_in(results[self.learn_from], document, self.schema))
 
     def _document(
         self, values: list[object], problems: Counter[SpanProblem]

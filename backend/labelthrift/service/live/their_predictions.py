@@ -9,8 +9,9 @@ from labelthrift.labelstudio.api import backends
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import predictions_of
 from labelthrift.labelstudio.documents import Result
-from labelthrift.labelstudio.given import ForeignPrediction, is_foreign
+from labelthrift.labelstudio.given import ForeignPrediction, is_foreign, results_by_version
 from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.options import ProjectOptions
 
 
@@ -23,15 +24,15 @@ class TheirModel:
     def described(self) -> str:
         return f'of "{self.name}"' if self.name else "without a model version"
 
-    def result(self, predicted: list[ForeignPrediction]) -> Result | None:
-        """The model's latest prediction. A live backend may use any version name, so any counts."""
-        version = self.backend.model_version if self.backend else self.name
-        theirs = [each for each in predicted if is_foreign(each.model_version)]
-        own = [each for each in theirs if (each.model_version or "") == version]
-        if not (found := own or (theirs if self.backend else [])):
-            return None
-        result = max(found, key=lambda each: each.id).result
-        return [it for it in result if isinstance(it, dict)] if isinstance(result, list) else []
+    def result(self, predicted: list[ForeignPrediction], schema: Schema) -> Result | None:
+        """All that the model has predicted for one task, or None if it has no prediction.
+
+        A live backend may use any version name, so the latest version stands in for its own.
+        """
+        by_version = results_by_version(predicted, schema.multi_label)
+        if self.backend is None:
+            return by_version.get(self.name)
+        return by_version.get(self.backend.model_version, next(iter(by_version.values()), None))
 
 
 def wanted_name(options: ProjectOptions, own: Ordering, job: TaskType) -> str | None:
@@ -60,6 +61,7 @@ def results(
     studio: Studio,
     project_id: int,
     model: TheirModel,
+    schema: Schema,
     tasks: Collection[int],
     soon: Collection[int],
 ) -> dict[int, Result]:
@@ -67,10 +69,11 @@ def results(
 
     def read(task_ids: Collection[int]) -> dict[int, Result]:
         found = predictions_of(studio, project_id, sorted(task_ids))
-        every: Mapping[int, Result | None] = {
-            task: model.result(own) for task, own in found.items()
+        return {
+            task: result
+            for task, predicted in found.items()
+            if (result := model.result(predicted, schema)) is not None
         }
-        return {task: result for task, result in every.items() if result is not None}
 
     known = read(tasks)
     if model.backend and (lacking := [task for task in soon if task not in known]):

@@ -1,0 +1,68 @@
+"""Join the predictions that one version of another model has made for one task.
+
+Scripts often store a prediction for each entity or each tag, and a second run adds more.
+"""
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+from labelthrift.labelstudio.documents import PLACE_KEYS, Result
+
+ID_KEYS = ("id", "from_id", "to_id")
+
+
+def merged(results: Iterable[object], multi_label: Container[str] = ()) -> Result:
+    """One result with the regions of all these, which come oldest first.
+
+    Where two give one tag an answer about the same place, the later one counts. The choices of
+    a tag in `multi_label` add up instead.
+    """
+    by_subject: dict[str, list[dict[str, Any]]] = {}
+    ids_by_place: dict[str, object] = {}
+    for number, result in enumerate(results):
+        earlier = dict(by_subject)
+        for region in _with_distinct_ids(result, number, ids_by_place):
+            tag = str(region.get("from_name"))
+            subject = repr([tag, _place(region), region.get("from_id"), region.get("to_id")])
+            match earlier.pop(subject, None), region:
+                case [{"value": {"choices": [*old]}}], {"value": {"choices": [*new]} as value} if (
+                    tag in multi_label
+                ):
+                    choices = old + [label for label in new if label not in old]
+                    by_subject[subject] = [region | {"value": value | {"choices": choices}}]
+                case None, _:
+                    by_subject.setdefault(subject, []).append(region)
+                case _:
+                    by_subject[subject] = [region]
+    return [region for regions in by_subject.values() for region in regions]
+
+
+def _with_distinct_ids(
+    result: object, number: int, ids_by_place: dict[str, object]
+) -> list[dict[str, Any]]:
+    """The result's regions, with ids that agree with those of the earlier results.
+
+    The editor takes regions with one id for one span, and each prediction may count from "r1".
+    `ids_by_place` has the earlier ids, and gets the new ones.
+    """
+    regions = [
+        region for region in (result if isinstance(result, list) else ()) if type(region) is dict
+    ]
+    places = {str(region["id"]): _place(region) for region in regions if region.get("id")}
+    ids = {
+        old: ids_by_place.get(place, f"{old}_{number}" if old in ids_by_place.values() else old)
+        for old, place in places.items()
+    }
+    ids_by_place.update(zip(places.values(), ids.values(), strict=True))
+    return [
+        region | {key: ids.get(str(region[key]), region[key]) for key in ID_KEYS if key in region}
+        for region in regions
+    ]
+
+
+def _place(region: dict[str, Any]) -> str:
+    """Where a span is. A region about the whole task has only its tag."""
+    match region:
+        case {"value": {"start": _} as value}:
+            return repr([region.get("to_name"), *map(value.get, PLACE_KEYS)])
+    return str(region.get("from_name"))
