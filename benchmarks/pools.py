@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from benchmarks.corpora import Corpora
-from labelthrift.core.values import Annotation, Span
+from labelthrift.core.values import Judgement, Span
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.effort import Effort, standard_seconds
 
@@ -19,10 +19,10 @@ class Sentence(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        return standard_seconds(Effort.of(self.text, Annotation(0, 0, 0, self.spans, None, 0)))
+        return standard_seconds(Effort.of(self.text, Judgement(0, 0, 0, self.spans, None, 0)))
 
-    def annotation(self, task: int, annotator: int = 1) -> Annotation:
-        return Annotation(task + 1, task, annotator, self.spans, self.seconds, task)
+    def annotation(self, task: int, annotator: int = 1) -> Judgement:
+        return Judgement(task + 1, task, annotator, self.spans, self.seconds, task)
 
 
 def sentences(corpora: Corpora, *files: str) -> list[Sentence]:

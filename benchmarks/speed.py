@@ -24,7 +24,7 @@ from benchmarks.pools import Sentence
 from benchmarks.stored import StoredProject
 from benchmarks.tables import markdown
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -66,7 +66,7 @@ def _with_peak(action: Callable[..., object], *arguments: object) -> tuple[objec
 
 
 def warm_round(
-    pool: Pool, work: list[Annotation], settings: RoundSettings
+    pool: Pool, work: list[Judgement], settings: RoundSettings
 ) -> tuple[float, tuple[Fitted, ...]]:
     """The median seconds of one round after each of the last Submits, and the last models."""
     first, seconds, recent = len(work) - REPEATS, [], RecentScores()

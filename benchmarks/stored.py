@@ -19,7 +19,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Bookmark, Link, Source
+from labelthrift.service.store.records import Bookmark, ChangedIn, Link
 from labelthrift.service.store.tables import StoredAnnotation, StoredTask
 from tests.support.studio_api import region, spans_config
 
@@ -47,7 +47,7 @@ class StoredProject:
         return self
 
     def configure(self, **options: object) -> None:
-        self.store.change_options(options, Source.COMMAND)
+        self.store.change_options(options, ChangedIn.COMMAND)
 
     def add(self, sentences: list[Sentence]) -> None:
         """A task's id is its place, from 1."""

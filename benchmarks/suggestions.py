@@ -12,7 +12,7 @@ from benchmarks.defaults import CONTROL_SHARE, SEEDS, curves_of, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
-from labelthrift.core.values import NOTHING_OFFERED, Annotation
+from labelthrift.core.values import NOTHING_OFFERED, Judgement
 from labelthrift.engine.measures.held_out import HeldOut
 from labelthrift.engine.measures.quality import on_controls
 from labelthrift.engine.measures.records import Estimate
@@ -139,12 +139,12 @@ def _final(own: list[Outcome]) -> float:
     return fmean(each.curve[-1].f1 for each in own)
 
 
-def _label_f1(split: Split, annotations: list[Annotation]) -> float:
+def _label_f1(split: Split, annotations: list[Judgement]) -> float:
     pairs = [({*it.marks}, {*split.gold[it.task_id].marks}) for it in annotations]
     return 2 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 
-def _true_saving(split: Split, assisted: list[Annotation]) -> float:
+def _true_saving(split: Split, assisted: list[Judgement]) -> float:
     """By the simulation's own formula, without its noise."""
     blank = (replace(each, offered=NOTHING_OFFERED) for each in assisted)
     seconds = (sum(reactions.seconds_for(it, split) for it in own) for own in (assisted, blank))

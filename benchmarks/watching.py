@@ -18,7 +18,7 @@ from benchmarks.people import BATCH, news, project
 from benchmarks.tables import markdown
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.annotator_quality import with_quality
 from labelthrift.engine.measures.held_out import HeldOut
@@ -48,7 +48,7 @@ LOOKS_AT = (50, 100, 200, 350, 580)
 SLIPPING = tuple(Member(misses=each, swaps=each / 2) for each in (0.03, 0.06, 0.12, 0.24))
 
 
-def judged(replay: Replay, annotations: Sequence[Annotation]) -> tuple[WorkLog, list]:
+def judged(replay: Replay, annotations: Sequence[Judgement]) -> tuple[WorkLog, list]:
     log = WorkLog(replay.split.pool, list(annotations), replay.settings, replay.state)
     return log, judged_facets(log, [HeldOut(log, each) for each in log.questions])
 
@@ -57,7 +57,7 @@ def people_of(log: WorkLog, facets: list) -> tuple[Person, ...]:
     return with_quality(team.people(log), log, facets)
 
 
-def f1_between(pairs: Sequence[tuple[Annotation, Annotation]]) -> float:
+def f1_between(pairs: Sequence[tuple[Judgement, Judgement]]) -> float:
     marks = [({*one.marks}, {*other.marks}) for one, other in pairs]
     return 2 * sum(len(a & b) for a, b in marks) / sum(len(a) + len(b) for a, b in marks)
 
@@ -152,7 +152,7 @@ def false_alarms(corpora: Corpora, seed: int) -> int:
     return len(accused)
 
 
-def _careful_teams(run: Replay, seed: int) -> Iterator[list[Annotation]]:
+def _careful_teams(run: Replay, seed: int) -> Iterator[list[Judgement]]:
     for number in range(TEAMS_PER_SEED):
         chance = np.random.default_rng([seed, number])
         slowness = 2 ** chance.uniform(-1, 1, chance.integers(2, 7))

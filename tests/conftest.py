@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.demo.sentences import LABELS, generate
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.pool import Pool
@@ -34,7 +34,7 @@ def pool(sentences):
 @pytest.fixture(scope="session")
 def learned(pool, sentences):
     """What is learned from the first 40 sentences."""
-    annotations = [Annotation(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
+    annotations = [Judgement(task, task, 1, sentences[task].spans, 10, 0) for task in range(40)]
     return Round(
         pool, annotations, RoundSettings((Question(TaskType.SPANS, LABELS),)), RoundState(), 0
     ).learn()

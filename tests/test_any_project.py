@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.found_cuts import find_cuts
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.measure import measure
@@ -160,7 +160,7 @@ class Project:
     def read(self, task, result):
         plain, _ = located(result, self.documents[task], self.schema.span_sources)
         spans, answers = spans_of(plain, self.schema), answers_of(plain, self.schema)
-        return Annotation(task + 1, task, 1, spans, 5 + len(result), 0, answers=answers)
+        return Judgement(task + 1, task, 1, spans, 5 + len(result), 0, answers=answers)
 
 
 @pytest.mark.parametrize("encoded", [False, True], ids=["sparse", "encoded"])

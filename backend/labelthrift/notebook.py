@@ -14,7 +14,7 @@ from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.questions import Question, TaskType, label_text
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.recipe import Recipe
@@ -23,7 +23,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
 from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
-from labelthrift.labelstudio.schema import AnswerTag, Schema, Source
+from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
@@ -83,7 +83,7 @@ class Loop:
             TaskType(job), names, name=NAME, descriptions=described, usually_one=bool(described)
         )
         kind = "choices" if job == TaskType.CHOICES else "labels"
-        self._schema = Schema((Source("text", "$text"),), (AnswerTag(question, "text", kind),))
+        self._schema = Schema((DataTag("text", "$text"),), (AnswerTag(question, "text", kind),))
         self._settings = RoundSettings((question,), options.strategy, control_share=0, seed=seed)
 
         language = options.language or detect_language(sample_of([each.text for each in tasks]))
@@ -126,7 +126,7 @@ class Loop:
 
     def _annotation(
         self, number: int, position: int, labels: Any, seconds: float | None
-    ) -> Annotation:
+    ) -> Judgement:
         if position not in self._usable:
             raise LabelthriftError(
                 f"No text is at position {position!r}. Count from 0, and label no empty text."
@@ -141,7 +141,7 @@ class Loop:
         answers = tuple(
             values.Answer((), str(it), NAME) for it in own if question.job is TaskType.CHOICES
         )
-        annotation = Annotation(
+        annotation = Judgement(
             number, int(position), ANNOTATOR, spans, seconds, number, answers=answers
         )
         if unknown := {each.label for each in annotation.marks} - {*question.labels}:

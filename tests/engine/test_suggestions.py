@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Answer, Offered, Span
+from labelthrift.core.values import Answer, Judgement, Offered, Span
 from labelthrift.demo.sentences import LABELS, Sentence, generate
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.measures.measure import measure
@@ -106,7 +106,7 @@ def test_a_control_that_had_suggestions_counts_apart(practised):
 def test_so_does_one_that_had_none_only_because_the_model_found_nothing():
     some = Offered(accepted=(Answer((), "A"),))
     work = [
-        Annotation(at, at, 1, (), 5, 0, offered=some if at in (2, 5) else Offered())
+        Judgement(at, at, 1, (), 5, 0, offered=some if at in (2, 5) else Offered())
         for at in range(7)
     ]
     assert Suggestions(left_blank=(4,)).aided(work) == {2, 3, 5}
@@ -166,7 +166,7 @@ def after_trials(last, count, right, keeps=0.0, overlooks=0.0, seed=0):
         spans += [unfound] * int(chance.random() >= overlooks * is_shown)
         offered = Offered.of({proposed} if is_shown else set(), {it.as_answer for it in spans})
         offers[task] = Offer((), not is_shown, 0, (Proposal(proposed, confidence),), {"": 1.0})
-        work.append(Annotation(task, task, 1, tuple(spans), 5, 0, offered=offered))
+        work.append(Judgement(task, task, 1, tuple(spans), 5, 0, offered=offered))
     return after_work(replace(last, offers=offers, active=("",)), [QUESTION], work)
 
 
@@ -208,7 +208,7 @@ def test_a_few_corrections_outweigh_many_acceptances_if_people_accept_anything(k
     for task in range(50):
         spans = (Span(0, 7, "B" if task % 5 < 2 else "A"),)
         offered = Offered.of(suggested, {spans[0].as_answer})
-        team.annotations.append(Annotation(task + 1, task, 1, spans, 9, task, offered=offered))
+        team.annotations.append(Judgement(task + 1, task, 1, spans, 9, task, offered=offered))
     record = TrackRecord(kept=Share(kept, kept, kept))
     team.state = replace(team.state, suggestions=Suggestions(records={"": record}))
     team.run_round()

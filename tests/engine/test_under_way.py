@@ -8,7 +8,7 @@ import pytest
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.demo.sentences import LABELS, Sentence
 from labelthrift.engine.queues import ranker
 from labelthrift.service.options import ProjectOptions
@@ -102,7 +102,7 @@ def test_ranges_of_tasks_may_overlap_and_be_untidy():
     ],
 )
 def test_work_is_named_by_person_or_by_days(word, matches):
-    assert (Annotation(1, 1, 7, (), 5, NOON_ON_1_MARCH_2026) in WorkFilter.parse([word])) == matches
+    assert (Judgement(1, 1, 7, (), 5, NOON_ON_1_MARCH_2026) in WorkFilter.parse([word])) == matches
 
 
 @pytest.mark.parametrize(

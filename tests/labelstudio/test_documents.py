@@ -6,13 +6,13 @@ from labelthrift.core.limits import LONGEST_TEXT
 from labelthrift.core.values import Span
 from labelthrift.labelstudio.documents import Document, document_of, extent_of
 from labelthrift.labelstudio.quotes import SpanProblem, located
-from labelthrift.labelstudio.schema import Source, SourceKind
+from labelthrift.labelstudio.schema import DataTag, SourceKind
 from labelthrift.labelstudio.suggestions import span_region
 from labelthrift.labelstudio.task_data import SetAside, why_unusable
 
-PLAIN = Source("t", "$text")
-HTML = Source("t", "$text", SourceKind.HTML)
-TURNS = Source("t", "$text", SourceKind.TURNS)
+PLAIN = DataTag("t", "$text")
+HTML = DataTag("t", "$text", SourceKind.HTML)
+TURNS = DataTag("t", "$text", SourceKind.TURNS)
 PAGE = (
     "<style>p{}</style><h1>Stock</h1><p>🙂 The <!-- a -->ham<b>mer</b><br>is"
     "<script>x</script> in</p>"
@@ -45,7 +45,7 @@ def placed(document, value, source="t"):
     ],
 )
 def test_a_tasks_text_is_found_or_the_task_is_set_aside(data, value, expected):
-    text = document_of(data, [Source("t", value)]).text
+    text = document_of(data, [DataTag("t", value)]).text
     assert (why_unusable(text) or text) == expected
 
 
@@ -55,7 +55,7 @@ def test_a_tasks_text_is_found_or_the_task_is_set_aside(data, value, expected):
         (HTML, PAGE, "Stock 🙂 The hammer is in"),
         (HTML, "<div>" * 250 + "deep", "deep"),
         (TURNS, DIALOGUE, "Hello 🙂 A hammer"),
-        (Source("t", "$text", SourceKind.FIELDS), {"name": "Saw", "sizes": [3, None]}, "Saw 3"),
+        (DataTag("t", "$text", SourceKind.FIELDS), {"name": "Saw", "sizes": [3, None]}, "Saw 3"),
     ],
 )
 def test_only_what_is_shown_is_read(source, value, words):
@@ -72,7 +72,7 @@ def test_only_what_is_shown_is_read(source, value, words):
             | {"endOffset": 3, "globalOffsets": {"start": 11, "end": 17}},
         ),
         ([TURNS], [DIALOGUE], {"start": "1", "startOffset": 5, "end": "1", "endOffset": 11}),
-        ([Source("q", "$q"), PLAIN], ["Which hammer?", "🙂 A hammer"], {"start": 4, "end": 10}),
+        ([DataTag("q", "$q"), PLAIN], ["Which hammer?", "🙂 A hammer"], {"start": 4, "end": 10}),
     ],
 )
 def test_a_span_goes_to_the_editors_offsets_and_back(sources, values, place):

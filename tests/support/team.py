@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.core.values import Answer, Judgement, Span, Task
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
 from labelthrift.encoders.encoder import load_encoder
@@ -78,7 +78,7 @@ class Team:
         seconds = 2.0 + len(sentence.text.split())
         self.now += seconds
         number = len(self.annotations) + 1
-        usual = Annotation(number, task, annotator, sentence.spans, seconds, self.now)
+        usual = Judgement(number, task, annotator, sentence.spans, seconds, self.now)
         true = true_answers(sentence, self.settings.job)
         known = tuple(each for each in true if each.label in self.question.labels)
         self.annotations.append(replace(usual, **{"answers": known} | fields))

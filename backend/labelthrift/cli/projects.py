@@ -44,10 +44,10 @@ def connect(
 def configure(project: ProjectId, changes: dict[str, object]) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
     from labelthrift.service.actions.configure import change_options
-    from labelthrift.service.store.records import Source
+    from labelthrift.service.store.records import ChangedIn
 
     settings, store = open_project(project)
-    _warn(change_options(settings, store, changes, Source.COMMAND))
+    _warn(change_options(settings, store, changes, ChangedIn.COMMAND))
     typer.echo(f"Project {project}: {_described(store)}.")
 
 

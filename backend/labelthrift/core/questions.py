@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from labelthrift.core.values import Annotation, Answer, Extent
+from labelthrift.core.values import Answer, Extent, Judgement
 
 # The label of a link that has no kind.
 LINKED = "linked"
@@ -82,7 +82,7 @@ class Question:
     def is_asked(self, marks: Sequence[Answer], about: tuple[Extent, ...]) -> bool:
         return all(each.holds(marks, about) for each in self.conditions)
 
-    def marks_of(self, annotation: Annotation) -> set[Answer]:
+    def marks_of(self, annotation: Judgement) -> set[Answer]:
         """The annotator's answers to it. A link counts the same in either direction."""
         spans = (span.as_answer for span in annotation.spans)
         return {
@@ -91,7 +91,7 @@ class Question:
             if each.question == self.name
         }
 
-    def labels_given(self, annotations: Sequence[Annotation]) -> list[str]:
+    def labels_given(self, annotations: Sequence[Judgement]) -> list[str]:
         """The label of each answer to it. Spans skip `marks_of`, which is slow for thousands."""
         if self.job is TaskType.SPANS:
             name = self.name

@@ -83,7 +83,7 @@ NOTHING_OFFERED = Offered()
 
 
 @dataclass(frozen=True, slots=True)
-class Annotation:
+class Judgement:
     id: int
     task_id: int
     annotator: int
@@ -117,7 +117,7 @@ class Annotation:
         return [*(span.as_answer for span in self.spans), *self.answers]
 
 
-def precedence(annotation: Annotation) -> tuple[bool, bool, int]:
+def precedence(annotation: Judgement) -> tuple[bool, bool, int]:
     """Sorts last what stands for a task: a lead's annotation, its ground truth, or its latest."""
     return annotation.by_lead, annotation.ground_truth, annotation.id
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Answer, Extent, Span
+from labelthrift.core.values import Answer, Extent, Judgement, Span
 from labelthrift.demo.sentences import Sentence
 from labelthrift.labelstudio.api import predictions, seeding
 from labelthrift.labelstudio.api.client import open_studio
@@ -19,7 +19,7 @@ from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Source
+from labelthrift.service.store.records import ChangedIn
 
 # The team labels this many tasks, which is enough for every figure of the dashboard.
 ANNOTATIONS = 360
@@ -41,7 +41,7 @@ CARELESS = Habits(rescued=0.2)
 class _Material:
     questions: tuple[Question, ...]
     texts: dict[int, str]
-    gold: dict[int, Annotation]
+    gold: dict[int, Judgement]
 
 
 def work_midway(
@@ -53,10 +53,10 @@ def work_midway(
     """`sentences` are by their text. At most half of them are labelled."""
     mirror, bookmark = Mirror(store.database, store.id), store.get().bookmark
     assert bookmark is not None
-    schema, total, done = bookmark.schema, min(ANNOTATIONS, len(sentences) // 2), list[Annotation]()
+    schema, total, done = bookmark.schema, min(ANNOTATIONS, len(sentences) // 2), list[Judgement]()
     material = _Material(schema.questions, {}, {})
     team = Team(tuple(MEMBERS.values()), material, seed=0)
-    change_options(settings, store, {"control_share": CONTROL_SHARE}, Source.COMMAND)
+    change_options(settings, store, {"control_share": CONTROL_SHARE}, ChangedIn.COMMAND)
     with open_studio(settings) as studio:
         users = [seeding.create_user(studio, "Simulated annotator", name) for name in MEMBERS]
         while len(done) < total:
@@ -91,7 +91,7 @@ def settled(settings: Settings, store: ProjectStore, is_so: Callable[[Status], b
     return status
 
 
-def _true(task: int, sentence: Sentence, question: Question) -> Annotation:
+def _true(task: int, sentence: Sentence, question: Question) -> Judgement:
     def about(*spans: Span) -> tuple[Extent, ...]:
         return tuple((span.start, span.end) for span in spans)
 
@@ -103,4 +103,4 @@ def _true(task: int, sentence: Sentence, question: Question) -> Annotation:
     elif question.job is TaskType.RELATIONS:
         answers = [Answer(about(*pair), question.labels[0]) for pair in sentence.links]
     named = tuple(replace(each, question=question.name) for each in answers)
-    return Annotation(task, task, 0, spans, None, 0, answers=named)
+    return Judgement(task, task, 0, spans, None, 0, answers=named)

@@ -12,7 +12,7 @@ from unicodedata import normalize
 from labelthrift.core.errors import OptionError
 from labelthrift.core.questions import LINKED, Question, TaskType
 from labelthrift.core.uploads import LabelledText, Upload
-from labelthrift.core.values import Annotation, Answer, Span, Task
+from labelthrift.core.values import Answer, Judgement, Span, Task
 
 MOST_LISTED = 20
 
@@ -20,7 +20,7 @@ MOST_LISTED = 20
 @dataclass(frozen=True)
 class HeadStart:
     tasks: tuple[Task, ...] = ()  # under negative ids
-    annotations: tuple[Annotation, ...] = ()
+    annotations: tuple[Judgement, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
     is_ambiguous: bool = False  # some labels are left out, because several questions have them
@@ -201,7 +201,7 @@ class _Labels:
             del pieces[:size]
         return labels
 
-    def annotation(self, task: int, text: LabelledText, routes: _Routes) -> Annotation:
+    def annotation(self, task: int, text: LabelledText, routes: _Routes) -> Judgement:
         spans, answers = set(), set()
         for mark in _marks(text):
             self._count(mark.label, _kind(mark) in routes)
@@ -212,7 +212,7 @@ class _Labels:
                 else:
                     answers.add(Answer(mark.about, label, question.name))
         unjudged = {own for it in text.unjudged for _, own in self._known.get(_folded(it), ())}
-        return Annotation(
+        return Judgement(
             id=task,
             task_id=task,
             annotator=0,

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray, Task
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -27,7 +27,7 @@ class Pool(Features):
     text_features: FloatArray  # the time features that need no labels
     terms: Terms = field(default=NO_TERMS, kw_only=True)
     # Of texts from elsewhere. Those are in the pool under negative ids, and are never served.
-    earlier: tuple[Annotation, ...] = field(default=(), kw_only=True)
+    earlier: tuple[Judgement, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def build(cls, tasks: Sequence[Task], recipe: Recipe) -> "Pool":

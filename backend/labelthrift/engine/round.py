@@ -9,7 +9,7 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, FloatArray, IntArray
+from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
 from labelthrift.engine.people.unread import noting_unread
@@ -37,7 +37,7 @@ from labelthrift.engine.training.work import TIME_FITS, Work
 
 def run_round(
     pool: Pool,
-    annotations: Sequence[Annotation],
+    annotations: Sequence[Judgement],
     settings: RoundSettings,
     state: RoundState,
     now: float,
@@ -55,7 +55,7 @@ class Round:
     def __init__(
         self,
         pool: Pool,
-        annotations: Sequence[Annotation],
+        annotations: Sequence[Judgement],
         settings: RoundSettings,
         state: RoundState,
         now: float,

@@ -13,7 +13,7 @@ from operator import attrgetter
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation, Answer, IntArray, Span, precedence
+from labelthrift.core.values import Answer, IntArray, Judgement, Span, precedence
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.inference import Fitted, Predictions
 from labelthrift.engine.learners.protocol import Refit
@@ -37,7 +37,7 @@ LEAST_SURENESS = 0.5
 @dataclass(frozen=True)
 class HeldOutTasks:
     kind: str  # what they are, such as "controls"
-    annotations: tuple[Annotation, ...] = ()
+    annotations: tuple[Judgement, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Teaching:
     def __init__(
         self,
         pool: Pool,
-        annotations: Sequence[Annotation],
+        annotations: Sequence[Judgement],
         settings: RoundSettings,
         state: RoundState,
         sureness: Mapping[int, float],
@@ -92,7 +92,7 @@ class Teaching:
         marking = {each.name for each in self._settings.questions if each.job is TaskType.SPANS}
         answers = self.answers(self.teacher, self.taught_rows)
         taught = [
-            Annotation(
+            Judgement(
                 id=last + number,
                 task_id=task,
                 annotator=0,
@@ -158,28 +158,28 @@ class Teaching:
         return np.asarray(rows[~self._is_hidden[rows]])
 
     def _fitted(
-        self, pool: Pool, work: Sequence[Annotation], settings: RoundSettings
+        self, pool: Pool, work: Sequence[Judgement], settings: RoundSettings
     ) -> tuple[Fitted, ...]:
         this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, 0)
         return this_round.learn(refit=Refit.FULL).models
 
-    def _sureness_of(self, annotation: Annotation) -> float:
+    def _sureness_of(self, annotation: Judgement) -> float:
         is_certain = annotation.by_lead or annotation.confirmed or annotation.task_id < 0
         return 1.0 if is_certain else self._sureness.get(annotation.id, 1.0)
 
-    def _best(self, annotations: Sequence[Annotation]) -> dict[int, Annotation]:
+    def _best(self, annotations: Sequence[Judgement]) -> dict[int, Judgement]:
         """For each task: a lead's annotation, its ground truth, the likeliest, or the latest."""
         latest = {
             (it.task_id, it.annotator): it.id for it in sorted(annotations, key=attrgetter("id"))
         }
 
-        def rank(each: Annotation) -> tuple[float, ...]:
+        def rank(each: Judgement) -> tuple[float, ...]:
             is_replaced = each.id != latest[each.task_id, each.annotator]
             return *precedence(each)[:2], -1 if is_replaced else self._sureness_of(each), each.id
 
         return dict(sorted({each.task_id: each for each in sorted(annotations, key=rank)}.items()))
 
-    def _is_whole(self, annotation: Annotation, question: Question) -> bool:
+    def _is_whole(self, annotation: Judgement, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""
         known = self._state.classes.get(question.key, Classes())
         was_offered = offered_to([annotation], question.labels, known).all().item()
@@ -219,6 +219,6 @@ class Teaching:
         return HeldOutTasks("labelled tasks", (*tests, *controls, *part))
 
 
-def _known_marks(annotation: Annotation, question: Question) -> tuple[Answer, ...]:
+def _known_marks(annotation: Judgement, question: Question) -> tuple[Answer, ...]:
     """Without the labels that have left the config, which no model can give."""
     return tuple(sorted(it for it in question.marks_of(annotation) if it.label in question.labels))

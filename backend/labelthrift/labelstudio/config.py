@@ -6,7 +6,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.config_questions import ConfigQuestions
 from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, SPAN_KINDS, Tag, listed, tags_of
-from labelthrift.labelstudio.schema import AnswerTag, GivenTag, Schema, Source
+from labelthrift.labelstudio.schema import AnswerTag, DataTag, GivenTag, Schema
 
 NEEDS = {
     TaskType.SPANS: "<Labels> tag",
@@ -125,7 +125,7 @@ def _narrowed(tags: list[AnswerTag], names: list[str], job: TaskType | None) -> 
 
 def _sources(
     found: ConfigQuestions, tags: list[AnswerTag], given: Tag | None
-) -> tuple[Source, ...]:
+) -> tuple[DataTag, ...]:
     """What the questions point at comes first. Only a question about the whole task reads more."""
     targets = [*(given.targets if given else ()), *(each.to_name for each in tags)]
     pointed = [source for name in targets for source in found.sources if name == source.name != ""]
@@ -136,7 +136,7 @@ def _sources(
     return tuple(dict.fromkeys([*pointed, *rest.values()]))
 
 
-def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[Source, ...]) -> AnswerTag:
+def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[DataTag, ...]) -> AnswerTag:
     """Give the question its part of the text, and drop conditions on tags that are not learned."""
     question, learned = tag.question, {each.question.name for each in chosen}
     if question.job is TaskType.SPANS and len(sources) > 1:

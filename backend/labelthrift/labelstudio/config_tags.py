@@ -11,7 +11,7 @@ from defusedxml.ElementTree import fromstring
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import label_text
-from labelthrift.labelstudio.schema import Source, SourceKind
+from labelthrift.labelstudio.schema import DataTag, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
 
 EDIT_CONFIG = "Change it under Settings > Labeling Interface"
@@ -95,7 +95,7 @@ class Tag:
             yield child
             yield from child.inside()
 
-    def as_source(self) -> Source | None:
+    def as_source(self) -> DataTag | None:
         """None unless it shows something of the task."""
         value = (self["on"] if self.kind == "repeater" else self["value"]).strip()
         if self.kind not in SOURCE_KINDS or not VARIABLE.search(value) or self.is_repeated:
@@ -105,7 +105,7 @@ class Tag:
         kind = SOURCE_KINDS[self.kind]
         is_rich_text = self.kind in ("text", "hypertext")
         base64 = BASE64_CHARACTER_SETS.get(self["encoding"], "") if is_rich_text else ""
-        return Source(self.name, value, kind, from_files, turn_key, self.is_on("inline"), base64)
+        return DataTag(self.name, value, kind, from_files, turn_key, self.is_on("inline"), base64)
 
     @cached_property
     def offers(self) -> list[Offer]:

@@ -19,7 +19,7 @@ from pydantic import JsonValue
 from labelthrift.core.limits import LONGEST_TEXT, is_too_deep
 from labelthrift.core.values import PART_BREAK, Extent, Task
 from labelthrift.labelstudio.html_text import text_nodes
-from labelthrift.labelstudio.schema import Source, SourceKind
+from labelthrift.labelstudio.schema import DataTag, SourceKind
 from labelthrift.labelstudio.task_data import shown_value, storable
 
 Region = dict[str, JsonValue]
@@ -45,7 +45,7 @@ class Document:
     given: Result = field(default_factory=list)
 
     @classmethod
-    def of(cls, sources: Sequence[Source], values: Iterable[object]) -> "Document":
+    def of(cls, sources: Sequence[DataTag], values: Iterable[object]) -> "Document":
         """`values` are what each source shows."""
         texts: list[str] = []
         pieces, start = [], 0
@@ -140,7 +140,7 @@ class Document:
         return region | {"value": value | place}
 
 
-def document_of(data: Mapping[str, object], sources: Sequence[Source]) -> Document:
+def document_of(data: Mapping[str, object], sources: Sequence[DataTag]) -> Document:
     """A source that is a file is read as if the data held the file's content."""
     return Document.of(sources, (shown_value(data, each.value) for each in sources))
 
@@ -160,7 +160,7 @@ def _last_before(pieces: list[Piece], place: int, key: Callable[[Piece], int]) -
     return pieces[max(bisect_right(pieces, place, key=key) - 1, 0)]
 
 
-def _stretches(source: Source, value: object) -> Iterator[tuple[str | None, str, int]]:
+def _stretches(source: DataTag, value: object) -> Iterator[tuple[str | None, str, int]]:
     """Each one's path, text and offset. What stands between pieces has the path None."""
     if source.kind in (SourceKind.TURNS, SourceKind.FIELDS) and isinstance(value, str):
         with suppress(ValueError, RecursionError):  # a file, or the cell of an imported CSV file

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from labelthrift.core.uploads import Upload
 from labelthrift.labelstudio.documents import document_of
-from labelthrift.labelstudio.schema import Source
+from labelthrift.labelstudio.schema import DataTag
 from labelthrift.labelstudio.task_data import VARIABLE
 
 
 @dataclass(frozen=True)
 class Layout:
-    sources: tuple[Source, ...]
+    sources: tuple[DataTag, ...]
     tags: tuple[str, ...]  # the name of each tag that takes answers, whether it is learned or not
 
-    def sources_in(self, fields: Collection[str]) -> tuple[Source, ...]:
+    def sources_in(self, fields: Collection[str]) -> tuple[DataTag, ...]:
         """The sources with these fields' own spelling. Empty if none of them shows such a field."""
         spelled = {field.casefold(): field for field in fields}
         own = [field.casefold() for field in fields_of(self.sources)]
@@ -47,15 +47,15 @@ class UnreadFile:
     read: Callable[[Layout], Upload]
 
 
-def fields_of(sources: Iterable[Source]) -> list[str]:
+def fields_of(sources: Iterable[DataTag]) -> list[str]:
     """The keys of a task's data that these sources show."""
     names = (name for each in sources for name in VARIABLE.findall(each.value))
     return list(dict.fromkeys(name.partition(".")[0].partition("[")[0] for name in names))
 
 
-def plain_sources(fields: Iterable[str]) -> tuple[Source, ...]:
-    return tuple(Source(field, f"${field}") for field in fields)
+def plain_sources(fields: Iterable[str]) -> tuple[DataTag, ...]:
+    return tuple(DataTag(field, f"${field}") for field in fields)
 
 
-def text_of(row: Mapping[str, object], sources: tuple[Source, ...]) -> str:
+def text_of(row: Mapping[str, object], sources: tuple[DataTag, ...]) -> str:
     return document_of(row, sources).text

@@ -17,7 +17,7 @@ class SourceKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Source:
+class DataTag:
     """A tag that shows some of a task's data."""
 
     name: str
@@ -51,7 +51,7 @@ class GivenTag:
 
 @dataclass(frozen=True)
 class Schema:
-    sources: tuple[Source, ...]  # the text's parts
+    sources: tuple[DataTag, ...]  # the text's parts
     tags: tuple[AnswerTag, ...]
     given: GivenTag | None = None
     # Each other tag that takes answers, with the reason.

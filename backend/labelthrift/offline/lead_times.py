@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, IntArray
+from labelthrift.core.values import IntArray, Judgement
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.time_models import outliers
 from labelthrift.engine.time_models.features import (
@@ -20,14 +20,14 @@ from labelthrift.engine.time_models.model import Timings
 ANY_ENTITY = ("entity",)
 
 
-def entity_tags(index: TokenIndex, annotations: Sequence[Annotation]) -> IntArray:
+def entity_tags(index: TokenIndex, annotations: Sequence[Judgement]) -> IntArray:
     """BIO tags without labels, which is all that the time features need."""
     rows = index.task_ids.searchsorted([each.task_id for each in annotations])
     spans = [[replace(it, label=ANY_ENTITY[0]) for it in each.spans] for each in annotations]
     return index.tags(rows, spans, ANY_ENTITY)[0]
 
 
-def export_timings(index: TokenIndex, annotations: Sequence[Annotation]) -> Timings:
+def export_timings(index: TokenIndex, annotations: Sequence[Judgement]) -> Timings:
     rows = index.task_ids.searchsorted([each.task_id for each in annotations])
     counts = entity_counts(entity_tags(index, annotations), index.lengths[rows])
     blank = time_features(text_features(index)[rows], *counts.T)
@@ -37,8 +37,8 @@ def export_timings(index: TokenIndex, annotations: Sequence[Annotation]) -> Timi
 
 
 def with_clipped_times(
-    index: TokenIndex, annotations: Sequence[Annotation]
-) -> tuple[list[Annotation], list[str]]:
+    index: TokenIndex, annotations: Sequence[Judgement]
+) -> tuple[list[Judgement], list[str]]:
     """The annotations, and notes on what was changed."""
     timings = export_timings(index, annotations)
     _, clipped = outliers.clip(timings)

@@ -8,7 +8,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question
 from labelthrift.core.values import PART_BREAK, Answer
 from labelthrift.engine.teaching import Teaching
-from labelthrift.labelstudio.schema import Source
+from labelthrift.labelstudio.schema import DataTag
 from labelthrift.model.card import Provenance
 
 
@@ -29,7 +29,7 @@ class Plan:
     live_answers: tuple[tuple[Answer, ...], ...] = ()  # of the live model, for each of the tests
     live_speed: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
-    sources: tuple[Source, ...] = ()  # the fields of a task that its text is made of
+    sources: tuple[DataTag, ...] = ()  # the fields of a task that its text is made of
 
     @property
     def overlapping(self) -> int:

@@ -14,7 +14,7 @@ from labelthrift.core.values import PART_BREAK, Answer, Task
 from labelthrift.encoders.files import CONFIG, ONNX_WEIGHTS
 from labelthrift.encoders.runtimes import onnx_network
 from labelthrift.engine.features.vectors import Floats
-from labelthrift.labelstudio.schema import Source
+from labelthrift.labelstudio.schema import DataTag
 from labelthrift.transformer.pieces import Pieces, Splitter
 
 ONNX_FILE = ONNX_WEIGHTS[0]
@@ -32,7 +32,7 @@ class OwnSettings(BaseModel):
     job: TaskType
     window: int
     shown_names: tuple[tuple[str, str], ...]
-    sources: tuple[Source, ...]
+    sources: tuple[DataTag, ...]
 
 
 class Transformer:

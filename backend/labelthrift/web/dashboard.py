@@ -19,7 +19,7 @@ from labelthrift.service.doctor.findings import Remedy
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Source
+from labelthrift.service.store.records import ChangedIn
 from labelthrift.service.store.server import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
@@ -117,7 +117,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         request: Request, store: Store, edits: Edited, backend_url: Annotated[str, Form()] = ""
     ) -> Response:
         try:
-            connection.connect(settings, store, backend_url, edits.changes, Source.DASHBOARD)
+            connection.connect(settings, store, backend_url, edits.changes, ChangedIn.DASHBOARD)
         except LabelthriftError as error:
             refused = Refusal.of(error, store.id, edits, backend_url=backend_url)
             return page(request, "projects", REFUSED, view=overview(request), refusal=refused)
@@ -138,7 +138,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     ) -> Response:
         try:
             edits.check_against(field_texts(store.get()))
-            change_options(settings, store, edits.changes, Source.DASHBOARD)
+            change_options(settings, store, edits.changes, ChangedIn.DASHBOARD)
         except LabelthriftError as error:
             refused = Refusal.of(error, store.id, edits)
             return project_page(request, store, back, REFUSED, refusal=refused)
@@ -150,10 +150,10 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     ) -> Response:
         if remedy == "connect" and (link := store.get().link):
             connection.connect(
-                settings, store, backend_url or link.backend_url, {}, Source.DASHBOARD
+                settings, store, backend_url or link.backend_url, {}, ChangedIn.DASHBOARD
             )
         else:
-            change_options(settings, store, {}, Source.DASHBOARD)
+            change_options(settings, store, {}, ChangedIn.DASHBOARD)
         return _back()
 
     @forms.post("/tasks/{task}/choose")

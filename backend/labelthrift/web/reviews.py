@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Annotation, Answer, precedence
+from labelthrift.core.values import Answer, Judgement, precedence
 from labelthrift.engine.measures.records import Case
 from labelthrift.engine.measures.team import disputed_marks
 from labelthrift.service.actions.disagreements import disagreements_of
@@ -89,7 +89,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
 
 
 def _disputed(
-    annotations: list[Annotation],
+    annotations: list[Judgement],
     text: str,
     questions: Sequence[Question],
     names: Mapping[int, str],

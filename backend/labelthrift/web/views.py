@@ -15,7 +15,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore, known_projects
-from labelthrift.service.store.records import Queued, Source
+from labelthrift.service.store.records import ChangedIn, Queued
 from labelthrift.service.store.revisions import stored_fit
 from labelthrift.service.store.tables import Failure, PastRound
 from labelthrift.web.excerpts import excerpt, readable_texts
@@ -53,7 +53,7 @@ class HeadRow:
 @dataclass(frozen=True)
 class OptionChange:
     at: float
-    source: Source
+    source: ChangedIn
     name: str
     old: str
     new: str

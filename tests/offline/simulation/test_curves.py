@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from labelthrift.core.values import Annotation, Span
+from labelthrift.core.values import Judgement, Span
 from labelthrift.offline.simulation.curves import FEWEST_PAIRS, Point, alcs, paired_p, time_saved
 from labelthrift.offline.simulation.scores import Scorer
 from tests.support.team import spans_found
@@ -46,7 +46,7 @@ def test_span_f1_needs_the_label_and_both_ends(learned, pool):
     found = spans_found(learned, tasks)
 
     def f1(change):
-        gold = [Annotation(0, 0, 1, tuple(change(spans)), None, 0) for spans in found]
+        gold = [Judgement(0, 0, 1, tuple(change(spans)), None, 0) for spans in found]
         return Scorer(tasks, gold, [learned.models[0].question]).f1(learned.models)
 
     assert f1(list) == 1

@@ -7,7 +7,7 @@ from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Link, Source
+from labelthrift.service.store.records import ChangedIn, Link
 from tests.support.rows import set_columns
 
 
@@ -26,10 +26,10 @@ def store(settings):
 
 def test_a_change_that_arrives_while_another_is_being_checked_is_kept(settings, store, monkeypatch):
     def change_meanwhile(_):
-        change_options(settings, store, {"strategy": "coverage"}, Source.DASHBOARD)
+        change_options(settings, store, {"strategy": "coverage"}, ChangedIn.DASHBOARD)
 
     monkeypatch.setattr(Tokenizer, "check", change_meanwhile)
-    change_options(settings, store, {"language": "nl"}, Source.COMMAND)
+    change_options(settings, store, {"language": "nl"}, ChangedIn.COMMAND)
     options = store.get().options
     assert (options.strategy, options.language) == ("coverage", "nl")
     assert store.history.changes()[-1].options == options
@@ -38,7 +38,7 @@ def test_a_change_that_arrives_while_another_is_being_checked_is_kept(settings, 
 def test_extra_params_set_any_option_and_count_only_when_they_change(settings, store):
     follow_extra_params(store, '{"Control-Share": 0.3, "pre_annotate": true, "theirs": 1}')
     assert store.get().options == ProjectOptions(control_share=0.3, pre_annotate=True)
-    change_options(settings, store, {"control_share": 0.2}, Source.COMMAND)
+    change_options(settings, store, {"control_share": 0.2}, ChangedIn.COMMAND)
     follow_extra_params(store, {"control_share": 0.3, "pre_annotate": "auto"})
     assert store.get().options == ProjectOptions(control_share=0.2)
 

@@ -17,7 +17,7 @@ from labelthrift.service.store.database import Database
 from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Bookmark, Link, Source
+from labelthrift.service.store.records import Bookmark, ChangedIn, Link
 from labelthrift.service.store.reviews import Reviews
 from tests.support.studio_api import LABEL_CONFIG, region
 
@@ -46,7 +46,7 @@ class Copy:
         self.mirror.replace([each.row(self.store.id) for each in read], annotations)
 
     def configure(self, **options):
-        self.store.change_options(options, Source.COMMAND)
+        self.store.change_options(options, ChangedIn.COMMAND)
 
     def label(self, task, skipped=False):
         sentence, number = SENTENCES[task.id % TASKS], next(self.ids)

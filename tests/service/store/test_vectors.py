@@ -10,7 +10,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store import vectors
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Encoding, Source
+from labelthrift.service.store.records import ChangedIn, Encoding
 from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 from tests.support.postgres import running_postgres
@@ -76,5 +76,5 @@ def test_a_late_or_failed_worker_undoes_nothing_and_none_forgets_the_choice(stor
     assert project.add_to_encoding(Encoding("an earlier choice", problem="Old")) is None
     assert project.find().current_encoding == Encoding(asked, first, "No hub", True, 9)
     for option in ("none", "auto"):
-        project.change_options({"encoder": option}, Source.COMMAND)
+        project.change_options({"encoder": option}, ChangedIn.COMMAND)
     assert project.find().current_encoding is None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.annotator_quality import with_quality
 from labelthrift.engine.measures.calibration import calibration
@@ -36,7 +36,7 @@ from labelthrift.engine.settings import RoundSettings
 
 def measure(
     pool: Pool,
-    annotations: list[Annotation],
+    annotations: list[Judgement],
     settings: RoundSettings,
     state: RoundState,
     switches: Sequence[tuple[float, str]] = (),

@@ -7,7 +7,7 @@ from itertools import combinations, groupby
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, Answer, FloatArray, IntArray, usable_seconds
+from labelthrift.core.values import Answer, FloatArray, IntArray, Judgement, usable_seconds
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.engine.measures.work_log import WorkLog
@@ -88,15 +88,15 @@ def disputed_marks(given: Sequence[set[Answer]]) -> set[Answer]:
     return set.union(*given) - set.intersection(*given)
 
 
-def overlaps(log: WorkLog) -> dict[int, Iterable[Annotation]]:
+def overlaps(log: WorkLog) -> dict[int, Iterable[Judgement]]:
     """For each row with several annotators, the latest annotation of each."""
-    latest: dict[int, dict[int, Annotation]] = defaultdict(dict)
+    latest: dict[int, dict[int, Judgement]] = defaultdict(dict)
     for row, annotation in zip(log.work.rows.tolist(), log.work.submitted, strict=True):
         latest[row][annotation.annotator] = annotation
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
-def marks_of(log: WorkLog, annotation: Annotation) -> set[Answer]:
+def marks_of(log: WorkLog, annotation: Judgement) -> set[Answer]:
     return {mark for each in log.settings.questions for mark in each.marks_of(annotation)}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
 from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import lots
@@ -38,7 +38,7 @@ class WorkLog:
     def __init__(
         self,
         pool: Pool,
-        annotations: list[Annotation],
+        annotations: list[Judgement],
         settings: RoundSettings,
         state: RoundState,
         beyond: int = 0,

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, BoolArray, FloatArray
+from labelthrift.core.values import BoolArray, FloatArray, Judgement
 from labelthrift.engine.people.rates import Concern
 
 # A spell needs this much evidence, as log odds. People are watched all day, and a false accusation
@@ -31,9 +31,9 @@ class Spell:
 
 def spells_of(
     concern: Concern,
-    own: Sequence[Annotation],
+    own: Sequence[Judgement],
     in_trouble: Sequence[bool] | BoolArray,
-    everybody: Sequence[Annotation],
+    everybody: Sequence[Judgement],
 ) -> Iterator[Spell]:
     """`own` is one person's work, in its order."""
     if not any(in_trouble):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.core.values import FloatArray, Judgement
 from labelthrift.engine.people.spells import Spell, spells, spells_of
 from labelthrift.engine.pool import Pool
 
@@ -28,8 +28,8 @@ MOST_EVIDENCE = 2.0
 
 
 def noting_unread(
-    pool: Pool, annotations: Sequence[Annotation], is_set_aside: bool = True
-) -> list[Annotation]:
+    pool: Pool, annotations: Sequence[Judgement], is_set_aside: bool = True
+) -> list[Judgement]:
     """Mark the unread annotations. If they are set aside, they neither train nor set a pace."""
     # An import marks what it brings as ground truth, and its lead times may mean anything.
     timed = [it for it in annotations if it.seconds and not (it.skipped or it.ground_truth)]
@@ -47,7 +47,7 @@ def noting_unread(
     return [replace(it, **changes) if it.id in unread else it for it in annotations]  # type: ignore[arg-type]
 
 
-def unread_spells(annotations: Sequence[Annotation]) -> tuple[Spell, ...]:
+def unread_spells(annotations: Sequence[Judgement]) -> tuple[Spell, ...]:
     """The annotations must have been through `noting_unread`."""
     submitted = sorted(
         (it for it in annotations if not (it.skipped or _is_vouched_for(it))), key=lambda it: it.id
@@ -61,13 +61,13 @@ def unread_spells(annotations: Sequence[Annotation]) -> tuple[Spell, ...]:
     )
 
 
-def _is_vouched_for(annotation: Annotation) -> bool:
+def _is_vouched_for(annotation: Judgement) -> bool:
     """Whoever has saved it again, or confirmed it, has read it."""
     was_updated = annotation.updated_at > annotation.submitted_at + 1
     return annotation.by_lead or annotation.confirmed or was_updated
 
 
-def _evidence(pool: Pool, timed: Sequence[Annotation]) -> FloatArray:
+def _evidence(pool: Pool, timed: Sequence[Judgement]) -> FloatArray:
     seconds = np.array([each.lead_time for each in timed], dtype=np.float64)
     words = pool.index.lengths[pool.rows(each.task_id for each in timed)]
     if pool.recipe.job is not TaskType.SPANS:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from math import ceil, inf
 from statistics import median
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 
 # Somebody is "working now" if they submitted this close to the project's latest submission.
 WORKING_SECONDS = 30 * 60
@@ -25,11 +25,11 @@ MOST_DEPTH = 500
 
 class Activity:
     def __init__(
-        self, annotations: Sequence[Annotation], joined_after: int, withheld: Iterable[int] = ()
+        self, annotations: Sequence[Judgement], joined_after: int, withheld: Iterable[int] = ()
     ) -> None:
         self.joined_after = joined_after
         self.history = sorted(annotations, key=lambda annotation: annotation.id)
-        self.by_annotator: dict[int, list[Annotation]] = defaultdict(list)
+        self.by_annotator: dict[int, list[Judgement]] = defaultdict(list)
         self.first_labelled: dict[int, int] = {}  # task to annotation id, in the order of work
         for annotation in self.history:
             self.by_annotator[annotation.annotator].append(annotation)

@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 import numpy as np
 
 from labelthrift.core.hashing import salted
-from labelthrift.core.values import Annotation, FloatArray, IntArray
+from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, Queue, RoundState
@@ -48,7 +48,7 @@ class SecondOpinions:
     def __init__(
         self,
         pool: Pool,
-        annotations: Sequence[Annotation],
+        annotations: Sequence[Judgement],
         learned: Learned,
         settings: RoundSettings,
         state: RoundState,

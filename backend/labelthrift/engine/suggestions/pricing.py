@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.core.values import FloatArray, Judgement
 from labelthrift.engine.inference import DIRECTION, Predictions
 from labelthrift.engine.suggestions.proposals import answer_chances
 from labelthrift.engine.time_models.features import edits_of
@@ -22,7 +22,7 @@ class Pricing:
     shares: FloatArray  # of the suggestions that are accepted, corrected and deleted
 
     @classmethod
-    def of(cls, least_confidence: Mapping[str, float], history: Sequence[Annotation]) -> "Pricing":
+    def of(cls, least_confidence: Mapping[str, float], history: Sequence[Judgement]) -> "Pricing":
         edits = PRIOR_EDITS + edits_of(history[-LATEST:]).sum(axis=0)
         return cls(least_confidence, edits / edits.sum())
 

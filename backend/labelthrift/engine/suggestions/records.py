@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from labelthrift.core.values import Annotation, Answer
+from labelthrift.core.values import Answer, Judgement
 
 # Labels are taken as given until people probably let through this share of the model's mistakes,
 LEAST_ALLOWED_FOR = 0.25
@@ -90,7 +90,7 @@ class Suggestions:
     active: tuple[str, ...] = ()  # the questions for which the model's answers are shown
     left_blank: tuple[int, ...] = ()  # the labelled tasks that were blank by lot
 
-    def aided(self, annotations: Collection[Annotation]) -> set[int]:
+    def aided(self, annotations: Collection[Judgement]) -> set[int]:
         """The ids of those that could have had suggestions, and so cannot measure the model.
 
         One that had none counts too, unless it was blank by lot or a lead's. Otherwise only the

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Annotation, Answer, IntArray
+from labelthrift.core.values import Answer, IntArray, Judgement
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.terms import Terms, phrase_keys
 from labelthrift.engine.features.views import view_for
@@ -28,7 +28,7 @@ class _Occurrence(NamedTuple):
 
 
 def repeats(
-    question: Question, pool: Pool, work: Sequence[Annotation], rows: IntArray
+    question: Question, pool: Pool, work: Sequence[Judgement], rows: IntArray
 ) -> Iterator[tuple[int, Answer]]:
     """Spans for these rows of the pool, each with its place among them. `work` is newest first."""
     labelled = pool.rows(each.task_id for each in work)
@@ -60,7 +60,7 @@ def repeats(
             yield int(wanted.token_rows[first]), answer
 
 
-def _marked(question: Question, index: TokenIndex, work: Sequence[Annotation]) -> list[_Occurrence]:
+def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) -> list[_Occurrence]:
     """The spans that are made of whole tokens, with or without spaces around them."""
     spans = [
         (row, it.start, it.end, question.labels.index(it.label))

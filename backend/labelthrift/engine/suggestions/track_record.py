@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax, xlogy
 
 from labelthrift.core.questions import Question, TaskType, in_text_order
-from labelthrift.core.values import Annotation, FloatArray
+from labelthrift.core.values import FloatArray, Judgement
 from labelthrift.engine.suggestions.records import (
     LEAST_CERTAIN,
     Offer,
@@ -62,11 +62,11 @@ SLIPS_LEFT = 1 / 3
 
 class Trial(NamedTuple):
     offer: Offer
-    annotation: Annotation
+    annotation: Judgement
 
 
 def after_work(
-    last: Suggestions, questions: Iterable[Question], annotations: Iterable[Annotation]
+    last: Suggestions, questions: Iterable[Question], annotations: Iterable[Judgement]
 ) -> Suggestions:
     """Use up the offers of the tasks that have been labelled since."""
     offers, trials, left_blank = dict(last.offers), [], [*last.left_blank]

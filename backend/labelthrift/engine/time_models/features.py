@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.values import Annotation, FloatArray, IntArray
+from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.token_features import TokenFeature
 
@@ -42,7 +42,7 @@ def as_blank(features: FloatArray) -> FloatArray:
     return np.asarray(features * ~IS_EDIT)
 
 
-def edits_of(annotations: Iterable[Annotation]) -> FloatArray:
+def edits_of(annotations: Iterable[Judgement]) -> FloatArray:
     offers = (each.offered for each in annotations)
     counts = [(len(each.accepted), len(each.corrected), len(each.deleted)) for each in offers]
     return np.array(counts, dtype=np.float64).reshape(-1, 3)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from labelthrift.core.questions import LINKED, Direction, Question, TaskType, in_text_order
-from labelthrift.core.values import Annotation, Answer, Extent, Span
+from labelthrift.core.values import Answer, Extent, Judgement, Span
 from labelthrift.engine.inference import DIRECTION
 
 # Two labels get layers of their own once their spans overlap this often. Once is a slip.
@@ -21,7 +21,7 @@ LEAST_SHARE_OVERLAPPING = 0.02
 MOST_LAYERS = 4
 
 
-def facets_of(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
     if question.job is TaskType.SPANS:
         return _layers(question, annotations)
     if question.job is TaskType.RELATIONS:
@@ -32,7 +32,7 @@ def facets_of(question: Question, annotations: Sequence[Annotation]) -> list[Que
     return [question]
 
 
-def answers_to(facet: Question, annotation: Annotation) -> set[Answer]:
+def answers_to(facet: Question, annotation: Judgement) -> set[Answer]:
     if facet.facet != DIRECTION:
         return facet.marks_of(annotation)
     ways: dict[tuple[Extent, ...], Direction] = {}
@@ -44,7 +44,7 @@ def answers_to(facet: Question, annotation: Annotation) -> set[Answer]:
     return {Answer(pair, way.value, facet.name) for pair, way in ways.items()}
 
 
-def _layers(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
     clashes = _clashing_labels(question, annotations)
     layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
     for label in question.labels:
@@ -56,7 +56,7 @@ def _layers(question: Question, annotations: Sequence[Annotation]) -> list[Quest
     ]
 
 
-def _clashing_labels(question: Question, annotations: Sequence[Annotation]) -> set[tuple[str, str]]:
+def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> set[tuple[str, str]]:
     counts, overlaps = Counter(question.labels_given(annotations)), Counter[tuple[str, str]]()
     for annotation in (each for each in annotations if len(each.spans) > 1):
         still_open: list[Span] = []
@@ -77,7 +77,7 @@ def _clashing_labels(question: Question, annotations: Sequence[Annotation]) -> s
     }
 
 
-def _links_and_directions(question: Question, annotations: Sequence[Annotation]) -> list[Question]:
+def _links_and_directions(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
     direction = replace(question, exclusive=True, facet=DIRECTION)
     ways = sorted({way.label for each in annotations for way in answers_to(direction, each)})
     kinds = {link.label for each in annotations for link in question.marks_of(each)}

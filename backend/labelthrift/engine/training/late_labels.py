@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Annotation, BoolArray
+from labelthrift.core.values import BoolArray, Judgement
 from labelthrift.engine.queues.state import Classes
 
 
@@ -19,7 +19,7 @@ class Saved(Protocol):
 
 
 def following_config(
-    known: Classes | None, question: Question, annotations: Sequence[Annotation], now: float
+    known: Classes | None, question: Question, annotations: Sequence[Judgement], now: float
 ) -> Classes:
     """Notes the labels that are new."""
     if known is None or not known.offered_after:

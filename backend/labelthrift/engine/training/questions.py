@@ -10,7 +10,7 @@ import numpy as np
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted
 from labelthrift.engine.learners.protocol import Model, Refit
@@ -129,7 +129,7 @@ class QuestionTrainingSet:
         return [(each, by_key.get(each.question.key)) for each in self.facets]
 
 
-def _is_answered(facet: Question, annotations: Sequence[Annotation]) -> bool:
+def _is_answered(facet: Question, annotations: Sequence[Judgement]) -> bool:
     return any(it.label in facet.labels for each in annotations for it in answers_to(facet, each))
 
 
@@ -145,7 +145,7 @@ def training_sets_of(
     ]
 
 
-def _in_use(question: Question, annotations: Sequence[Annotation]) -> Question:
+def _in_use(question: Question, annotations: Sequence[Judgement]) -> Question:
     """A model's cost grows with its labels, and most of a large taxonomy has no example."""
     if len(question.labels) <= MOST_LABELS_LEARNED:
         return question

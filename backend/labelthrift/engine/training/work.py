@@ -6,7 +6,7 @@ from itertools import compress, groupby
 
 import numpy as np
 
-from labelthrift.core.values import Annotation, BoolArray, FloatArray, IntArray, precedence
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, precedence
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import least_squares, robust
 from labelthrift.engine.time_models.features import edits_of, with_edits
@@ -18,7 +18,7 @@ TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_sq
 class Work:
     """One annotation stands for each task: it is what a model is scored against."""
 
-    def __init__(self, pool: Pool, annotations: Sequence[Annotation]) -> None:
+    def __init__(self, pool: Pool, annotations: Sequence[Judgement]) -> None:
         self.submitted = sorted(
             (each for each in annotations if not each.skipped),
             key=lambda each: (each.task_id, precedence(each)),

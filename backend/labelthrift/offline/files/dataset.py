@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from labelthrift.core.questions import Question, TaskType, first_job
-from labelthrift.core.values import Annotation, Answer, Span, precedence
-from labelthrift.labelstudio.schema import Source
+from labelthrift.core.values import Answer, Judgement, Span, precedence
+from labelthrift.labelstudio.schema import DataTag
 
 
 @dataclass(frozen=True)
@@ -15,20 +15,20 @@ class Dataset:
 
     questions: tuple[Question, ...]  # without their labels, which only the annotations tell
     texts: dict[int, str]
-    annotations: list[Annotation]  # without skips
+    annotations: list[Judgement]  # without skips
     documents: dict[int, str] = field(default_factory=dict)  # where the file groups its tasks
     notes: tuple[str, ...] = ()
     repairs: Counter[str] = field(default_factory=Counter)  # of spans, as they were read
     # Other models' answers, by their version and then by the task.
     predictions: dict[str, dict[int, list[Answer]]] = field(default_factory=dict)
-    sources: tuple[Source, ...] = ()  # the fields that the texts are made of, where there are any
+    sources: tuple[DataTag, ...] = ()  # the fields that the texts are made of, where there are any
 
     @property
     def job(self) -> TaskType:
         return first_job(self.questions)
 
     @property
-    def gold(self) -> dict[int, Annotation]:
+    def gold(self) -> dict[int, Judgement]:
         """The annotation that counts for each task, as in a live project."""
         ranked = sorted(self.annotations, key=lambda it: (it.task_id, precedence(it)))
         return {each.task_id: each for each in ranked}
@@ -39,9 +39,9 @@ def asking(job: TaskType) -> tuple[Question]:
     return (Question(job, ()),)
 
 
-def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Annotation:
+def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Judgement:
     spans, answers = tuple(sorted(set(spans))), tuple(sorted(set(answers)))
-    return Annotation(position, position, 1, spans, None, 0.0, answers=answers)
+    return Judgement(position, position, 1, spans, None, 0.0, answers=answers)
 
 
 def types_of(spans: Iterable[Span]) -> list[Answer]:

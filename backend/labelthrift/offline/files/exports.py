@@ -7,7 +7,7 @@ from dataclasses import replace
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
 from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType
-from labelthrift.core.values import Annotation, Answer, Span, usable_seconds
+from labelthrift.core.values import Answer, Judgement, Span, usable_seconds
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
@@ -18,7 +18,7 @@ from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.offered import offered_in, with_true_origins
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
-from labelthrift.labelstudio.schema import AnswerTag, Schema, Source, SourceKind
+from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema, SourceKind
 from labelthrift.labelstudio.task_data import SetAside, why_unusable
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.export_schema import (
@@ -128,7 +128,7 @@ class Export:
                 repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
                 repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
                 annotations.append(
-                    Annotation(
+                    Judgement(
                         id=exported.id or number,
                         task_id=position,
                         annotator=self.annotators.index(_annotator(exported)),
@@ -168,9 +168,9 @@ class Export:
         key = self.fields_of.get(question.name)
         return names.index(key) if key in names else 0
 
-    def _source(self, key: str) -> Source:
+    def _source(self, key: str) -> DataTag:
         has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())
-        return Source(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)
+        return DataTag(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)
 
 
 def _annotator(annotation: ExportedAnnotation) -> str:

@@ -8,11 +8,11 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.questions import LINKED, TaskType
-from labelthrift.core.values import PART_BREAK, Annotation, Answer, Span
+from labelthrift.core.values import PART_BREAK, Answer, Judgement, Span
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources, text_of
-from labelthrift.labelstudio.schema import Source
+from labelthrift.labelstudio.schema import DataTag
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
 from labelthrift.offline.files.token_records import with_tags_as_entities
@@ -140,7 +140,7 @@ def read_records(
 
 def _annotation(
     record: _Record, text: str, position: int, job: TaskType, keeps_classes: bool
-) -> Annotation:
+) -> Judgement:
     classes = [Answer((), label) for label in record.labels or ()]
     if record.named is not None:
         classes += [_answer(each, text, position) for each in record.named]
@@ -155,7 +155,7 @@ def _annotation(
 
 
 def _renamed(
-    row: object, control: str | None, sources: tuple[Source, ...], layout: Layout | None
+    row: object, control: str | None, sources: tuple[DataTag, ...], layout: Layout | None
 ) -> object:
     if not isinstance(row, dict):
         return row

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from labelthrift.core.values import NOTHING_OFFERED, Annotation
+from labelthrift.core.values import NOTHING_OFFERED, Judgement
 from labelthrift.offline.simulation.effort import (
     NOISE,
     Effort,
@@ -32,7 +32,7 @@ class Annotator:
     team: tuple[Member, ...] = ()  # they take its place, and err by the order of their work
     habits: Habits = field(default_factory=Habits)
 
-    def work(self, split: "Split", seed: int) -> dict[int, Annotation]:
+    def work(self, split: "Split", seed: int) -> dict[int, Judgement]:
         """What they would submit for each task. It does not depend on the order of work."""
         texts, draws = split.texts, np.random.default_rng([seed, 1])
         # Where several people labelled a task, one of them does so again.

@@ -5,7 +5,7 @@ from math import sqrt
 from typing import NamedTuple, Protocol
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 
 NOISE = 0.4  # the sigma of a lognormal factor on every time
 
@@ -20,7 +20,7 @@ class Material(Protocol):
     def texts(self) -> Mapping[int, str]: ...
 
     @property
-    def gold(self) -> Mapping[int, Annotation]: ...
+    def gold(self) -> Mapping[int, Judgement]: ...
 
 
 class Effort(NamedTuple):
@@ -30,7 +30,7 @@ class Effort(NamedTuple):
     entity_letters: int
 
     @classmethod
-    def of(cls, text: str, annotation: Annotation) -> "Effort":
+    def of(cls, text: str, annotation: Judgement) -> "Effort":
         marked = [text[span.start : span.end] for span in annotation.spans]
         entity_words = sum(len(each.split()) for each in marked)
         return cls(len(text.split()), len(marked), entity_words, sum(map(len, marked)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelthrift.core.questions import TaskType, first_job, in_text_order
-from labelthrift.core.values import Annotation, Answer, Offered, Span
+from labelthrift.core.values import Answer, Judgement, Offered, Span
 from labelthrift.offline.simulation.effort import Effort, Material, standard_seconds
 
 # Accepting, correcting and deleting take these shares of the time that it takes to add an answer.
@@ -32,8 +32,8 @@ class Habits:
     overlooks: float = 0.02  # of an answer that is not suggested, in a task where others are
 
     def react(
-        self, unaided: Annotation, shown: Collection[Answer], material: Material, seed: int
-    ) -> Annotation:
+        self, unaided: Judgement, shown: Collection[Answer], material: Material, seed: int
+    ) -> Judgement:
         """`unaided` is what they would submit if the task were blank."""
         chance = np.random.default_rng([seed, unaided.task_id, 2])
         own, truth = (
@@ -70,7 +70,7 @@ class Habits:
 TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 
-def _with_marks(annotation: Annotation, marks: set[Answer], material: Material) -> Annotation:
+def _with_marks(annotation: Judgement, marks: set[Answer], material: Material) -> Judgement:
     marking = {each.name for each in material.questions if each.job is TaskType.SPANS}
     spans = [Span(*it.about[0], it.label, it.question) for it in marks if it.question in marking]
     given = (each for each in annotation.spans if each.question not in marking)
@@ -79,7 +79,7 @@ def _with_marks(annotation: Annotation, marks: set[Answer], material: Material) 
     return replace(annotation, spans=(*sorted([*given, *spans]),), answers=(*sorted(answers),))
 
 
-def seconds_for(annotation: Annotation, material: Material) -> float:
+def seconds_for(annotation: Judgement, material: Material) -> float:
     """The standard annotator's time, with what the annotation's suggestions add or save."""
     blank = standard_seconds(Effort.of(material.texts[annotation.task_id], annotation))
     offered, to_add = annotation.offered, SECONDS_TO_ADD_A_SPAN

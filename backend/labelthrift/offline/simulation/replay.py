@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from statistics import fmean
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.measures.held_out import FEWEST_TO_JUDGE, is_guessing
 from labelthrift.engine.queues.recent_scores import RecentScores
@@ -54,7 +54,7 @@ class Replay:
         self,
         split: Split,
         settings: RoundSettings,
-        work: Mapping[int, Annotation],
+        work: Mapping[int, Judgement],
         team: Team | None = None,
         habits: Habits | None = None,
     ) -> None:
@@ -66,8 +66,8 @@ class Replay:
         self.state = RoundState()
         self.models: tuple[Fitted, ...] = ()
         self.scores = RecentScores()
-        self.done: dict[int, Annotation] = {}
-        self.annotations: list[Annotation] = []
+        self.done: dict[int, Judgement] = {}
+        self.annotations: list[Judgement] = []
         self.seconds = 0.0
         self.run_round()
 
@@ -89,7 +89,7 @@ class Replay:
     def seconds_for(self, task: int) -> float:
         return self._answer(task).lead_time or 0.0
 
-    def _answer(self, task: int) -> Annotation:
+    def _answer(self, task: int) -> Judgement:
         own, shown = self.work[task], self.state.suggestions.shown_in(task)
         own = self.team.answer(own, self.done.values()) if self.team else own
         return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
@@ -136,7 +136,7 @@ def run(
     split: Split,
     fold: int,
     settings: RoundSettings,
-    work: Mapping[int, Annotation],
+    work: Mapping[int, Judgement],
     pace: Pace,
     counted: Sequence[str] = (),
     team: Team | None = None,

@@ -12,7 +12,7 @@ from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import Upload
-from labelthrift.core.values import Annotation, Span, Task, trimmed
+from labelthrift.core.values import Judgement, Span, Task, trimmed
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
@@ -191,7 +191,7 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
     return Labelled(index, dataset.texts, gold, versions), notes
 
 
-def _versions(annotations: Sequence[Annotation]) -> Versions:
+def _versions(annotations: Sequence[Judgement]) -> Versions:
     by_task = defaultdict(list)
     for each in annotations:
         by_task[each.task_id].append(each)
@@ -202,12 +202,12 @@ def _versions(annotations: Sequence[Annotation]) -> Versions:
     }
 
 
-def _is_timed(annotations: Sequence[Annotation]) -> bool:
+def _is_timed(annotations: Sequence[Judgement]) -> bool:
     """Most must have a lead time. Filling in many would favour strategies that predict them."""
     return 2 * sum(bool(each.lead_time) for each in annotations) > len(annotations)
 
 
-def _trimmed(annotation: Annotation, text: str) -> Annotation:
+def _trimmed(annotation: Judgement, text: str) -> Judgement:
     spans = {
         Span(*trimmed((each.start, each.end), text), each.label, each.question)
         for each in annotation.spans

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Annotation, IntArray
+from labelthrift.core.values import IntArray, Judgement
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted, answers_of_model
@@ -22,7 +22,7 @@ class Scorer:
     """
 
     def __init__(
-        self, features: Features, gold: Collection[Annotation], questions: Sequence[Question]
+        self, features: Features, gold: Collection[Judgement], questions: Sequence[Question]
     ) -> None:
         spans = [(row, span.as_answer) for row, each in enumerate(gold) for span in each.spans]
         self.views = {each.name: view_for(each, features, spans) for each in questions}

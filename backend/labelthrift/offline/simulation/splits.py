@@ -10,7 +10,7 @@ import numpy as np
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.questions import Question, TaskType, in_text_order
-from labelthrift.core.values import Annotation, Extent
+from labelthrift.core.values import Extent, Judgement
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.hints import NO_HINTS, Hints
 from labelthrift.engine.features.index import TokenIndex
@@ -21,7 +21,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.offline.simulation.scores import Scorer
 
 # The annotations of each task that several people labelled, and that no ground truth settles.
-Versions = Mapping[int, tuple[Annotation, ...]]
+Versions = Mapping[int, tuple[Judgement, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Labelled:
 
     index: TokenIndex
     texts: Mapping[int, str]
-    gold: Mapping[int, Annotation]
+    gold: Mapping[int, Judgement]
     versions: Versions = field(default_factory=dict)
 
     def without_copies_of(self, other: "Labelled") -> "Labelled":
@@ -47,9 +47,9 @@ class Labelled:
 class Split:
     pool: Pool
     texts: Mapping[int, str]
-    gold: Mapping[int, Annotation]  # of each task in the pool
+    gold: Mapping[int, Judgement]  # of each task in the pool
     test_features: Features
-    test_gold: Mapping[int, Annotation]
+    test_gold: Mapping[int, Judgement]
     questions: tuple[Question, ...]
     versions: Versions = field(default_factory=dict)
 
@@ -81,7 +81,7 @@ class Split:
         return Scorer(self.test_features, self.test_gold.values(), self.questions)
 
     def only_label(self, label: str) -> "Split":
-        def narrowed(gold: Mapping[int, Annotation]) -> dict[int, Annotation]:
+        def narrowed(gold: Mapping[int, Judgement]) -> dict[int, Judgement]:
             return {
                 task: replace(each, spans=tuple(s for s in each.spans if s.label == label))
                 if self.pool.instances is None
@@ -139,13 +139,13 @@ class Split:
         return replace(self, pool=pool, texts=texts, gold=gold)
 
 
-def given_extents(annotation: Annotation, job: TaskType) -> tuple[Extent, ...]:
+def given_extents(annotation: Judgement, job: TaskType) -> tuple[Extent, ...]:
     extents = {(span.start, span.end) for span in annotation.spans}
     return tuple(sorted(extents)) if job.spans_per_instance else ()
 
 
 def instance_positions(
-    gold: Mapping[int, Annotation], job: TaskType
+    gold: Mapping[int, Judgement], job: TaskType
 ) -> dict[tuple[int, tuple[Extent, ...]], int]:
     """Number every span, or pair of spans, of the file: by task, and then by place in the text."""
     instances = (

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from labelthrift.core.questions import TaskType, first_job
-from labelthrift.core.values import Annotation, Answer, Span
+from labelthrift.core.values import Answer, Judgement, Span
 from labelthrift.offline.simulation.effort import NOISE, Effort, Material, standard_seconds
 
 Mark = TypeVar("Mark", Span, Answer)
@@ -43,7 +43,7 @@ class Team:
     material: Material
     seed: int
 
-    def answer(self, gold: Annotation, done: Collection[Annotation]) -> Annotation:
+    def answer(self, gold: Judgement, done: Collection[Judgement]) -> Judgement:
         """The same call always gives the same annotation. Members' ids start at 1."""
         spent = dict.fromkeys(range(1, len(self.members) + 1), 0.0)
         for each in done:

@@ -9,11 +9,11 @@ from labelthrift.service.actions.option_checks import check_labels, checked, wit
 from labelthrift.service.live.usage import schema_of
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Source
+from labelthrift.service.store.records import ChangedIn
 
 
 def change_options(
-    settings: Settings, store: ProjectStore, changes: Mapping[str, object], source: Source
+    settings: Settings, store: ProjectStore, changes: Mapping[str, object], source: ChangedIn
 ) -> list[str]:
     """Returns notes."""
     project = store.get()

@@ -27,7 +27,7 @@ from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import server
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Link, Source
+from labelthrift.service.store.records import ChangedIn, Link
 from labelthrift.service.store.server import count_setups
 from labelthrift.service.store.tables import Project
 
@@ -86,7 +86,7 @@ def connect(
     store: ProjectStore,
     url: str,
     changes: Mapping[str, object],
-    source: Source = Source.COMMAND,
+    source: ChangedIn = ChangedIn.COMMAND,
 ) -> list[str]:
     """Safe to repeat. On any failure the project is left as it was. Returns notes."""
     url = _checked_url(url or settings.backend_url)
@@ -150,7 +150,7 @@ def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
                 )
                 with suppress(LabelthriftError):  # the first round reports a config that is unfit
                     job = schema_of(studio, store, remote, project.options).job
-                    store.change_options({}, Source.STUDIO, job)
+                    store.change_options({}, ChangedIn.STUDIO, job)
                 apply_extra_params(store, store.get().extra_params or {})
                 return
         time.sleep(1)

@@ -9,7 +9,7 @@ from labelthrift.core.selections import AUTO
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.service.options import OPTIONS, as_text
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Source
+from labelthrift.service.store.records import ChangedIn
 from labelthrift.service.store.tables import Project
 
 # The key that stands for extra params which cannot be read.
@@ -31,7 +31,7 @@ def apply_extra_params(store: ProjectStore, changes: Mapping[str, str]) -> None:
     """Never raises, or Label Studio would take the backend for broken. Status shows a refusal."""
     if changes and (project := store.find()) and project.link and not extra_params_refusal(project):
         with suppress(OptionError):  # they clash with a choice that was made elsewhere
-            store.change_options(changes, Source.STUDIO)
+            store.change_options(changes, ChangedIn.STUDIO)
 
 
 def extra_params_refusal(project: Project) -> str | None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.mirror import Mirror
@@ -43,7 +43,7 @@ def stop_redoing(store: ProjectStore) -> None:
     jobs.wake(store.database, [store.id])
 
 
-def _annotations(store: ProjectStore, task_id: int) -> list[Annotation]:
+def _annotations(store: ProjectStore, task_id: int) -> list[Judgement]:
     bookmark, mirror = store.get().bookmark, Mirror(store.database, store.id)
     found = mirror.annotations(bookmark.schema, [task_id]) if bookmark else []
     if not (submitted := [each for each in found if not each.skipped]):

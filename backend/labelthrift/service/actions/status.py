@@ -46,7 +46,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import NO_MODEL, Phase, Source
+from labelthrift.service.store.records import NO_MODEL, ChangedIn, Phase
 from labelthrift.service.store.reviews import Reviews, open_suspects
 from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
@@ -66,7 +66,7 @@ class AnnotatorStatus(BaseModel):
 class StrategyChange(BaseModel):
     at: datetime
     strategy: str
-    source: Source
+    source: ChangedIn
 
 
 class QuestionStatus(BaseModel):

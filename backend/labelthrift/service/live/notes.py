@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.head_start import unknown_labels
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
@@ -150,7 +150,7 @@ def rename_notes(renames: Mapping[str, str]) -> list[str]:
 
 
 def left_out_notes(
-    settings: RoundSettings, pool: Pool, annotations: Sequence[Annotation]
+    settings: RoundSettings, pool: Pool, annotations: Sequence[Judgement]
 ) -> list[str]:
     task_ids = pool.index.task_ids
     tests = set(task_ids[settings.test_tasks.hold(task_ids)].tolist())

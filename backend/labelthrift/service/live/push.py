@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.queues.activity import WORKING_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.engine.queues.state import Queue, RoundState
@@ -77,7 +77,7 @@ class Push:
         has_ours = self.suggest is not Suggest.NONE and bool(self._project.questions)
         return has_ours or self._project.job.spans_per_instance > 0 or bool(self.their_model)
 
-    def tabs_for(self, annotations: Iterable[Annotation]) -> dict[int, Tab]:
+    def tabs_for(self, annotations: Iterable[Judgement]) -> dict[int, Tab]:
         """A lead has a tab even where everybody else shares a queue."""
         current, leads = self._project.tabs, self.leads
         if self._project.options.queues is QueueMode.SHARED or self._remote.overlap > 1:
@@ -112,7 +112,7 @@ class Push:
         return bool(entries.to_park(self.publisher, self._mirror, set(queued)))
 
     def queues(
-        self, state: RoundState, tabs: Mapping[int, Tab], annotations: list[Annotation]
+        self, state: RoundState, tabs: Mapping[int, Tab], annotations: list[Judgement]
     ) -> int:
         """Returns for how many tasks the project's own model was asked in vain."""
         mirror, bookmark = self._mirror, self._project.bookmark
@@ -163,7 +163,7 @@ class Push:
         remove_tabs(studio, store, project)
         return warnings
 
-    def sweep(self, annotations: list[Annotation]) -> None:
+    def sweep(self, annotations: list[Judgement]) -> None:
         """Delete some of our predictions that no editor can still have open."""
         publisher = self.publisher
         expired = publisher.expired(self._started(annotations), self._mirror.given_contents())
@@ -186,7 +186,7 @@ class Push:
         is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
         return set(task_ids[is_test].tolist())
 
-    def _started(self, annotations: list[Annotation]) -> set[int]:
+    def _started(self, annotations: list[Judgement]) -> set[int]:
         """Tasks that were skipped or lack an annotation, which Label Studio serves again."""
         submitted = Counter(each.task_id for each in annotations if not each.skipped)
         return {it.task_id for it in annotations if submitted[it.task_id] < self._remote.overlap}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from labelthrift.core.selections import WorkFilter
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.store.reviews import Reviews
 
@@ -24,7 +24,7 @@ def tasks_to_redo(
     if not (asked or whose.clauses):
         return ()
     untrained = WorkFilter.parse(state.options.no_training_from)
-    by_task: dict[int, list[Annotation]] = defaultdict(list)
+    by_task: dict[int, list[Judgement]] = defaultdict(list)
     for each in (it for it in state.annotations if not it.skipped):
         if not (by_task[each.task_id] and (each.id in unread_ids or each in untrained)):
             by_task[each.task_id].append(each)  # work that trains nothing has redone nothing

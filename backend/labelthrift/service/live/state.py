@@ -11,7 +11,7 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import NONE, TaskRanges, WorkFilter
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.encoders.hub import EncoderError
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.features.recipe import Recipe
@@ -51,7 +51,7 @@ class ProjectState:
         self.version = Version(0, 0, 0)
         self._read_as: object = None  # all that decides how our copy is read
         self._recipe_for: object = None
-        self._by_task: dict[int, list[Annotation]] = {}
+        self._by_task: dict[int, list[Judgement]] = {}
         self.waiting: set[int] = set()
         self._plain_pool: Pool | None = None
         self._pool: Pool | None = None
@@ -177,7 +177,7 @@ class ProjectState:
         rows = working_set(pool, self.settings.seed, {*self.annotated, *queued}, closed, tokens)
         return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
-    def usable(self, pool: Pool) -> list[Annotation]:
+    def usable(self, pool: Pool) -> list[Judgement]:
         """The annotations of the pool's tasks, marked as the options ask."""
         index, tests = pool.index, self.settings.test_tasks
         # A copy of a test task's text would teach the model the answer.

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Row, delete, func, select
 from sqlalchemy.orm import Session
 
-from labelthrift.core.values import Annotation, Task
+from labelthrift.core.values import Judgement, Task
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.queues.controls import lots
 from labelthrift.labelstudio.documents import Document, Result, extents
@@ -91,7 +91,7 @@ class Mirror:
             if since and since.tasks == now.tasks and since.work <= now.work:
                 newer = select(StoredTask.id).where(StoredTask.work_version > since.work)
                 worked_on = list(session.scalars(newer.where(self._our_tasks)))
-        by_task: dict[int, list[Annotation]] = {task: [] for task in worked_on or ()}
+        by_task: dict[int, list[Judgement]] = {task: [] for task in worked_on or ()}
         for each in self._annotations(schema, worked_on):
             by_task.setdefault(each.task_id, []).append(each)
         return Changes(now, by_task, is_everything=worked_on is None)
@@ -235,12 +235,12 @@ class Mirror:
 
     def annotations(
         self, schema: Schema, task_ids: Collection[int] | None = None
-    ) -> list[Annotation]:
+    ) -> list[Judgement]:
         """The annotations, with what the manager has decided about them."""
         reviews = Reviews(self.database, self.project_id).by_task()
         return reviewed(self._annotations(schema, task_ids), reviews)
 
-    def _annotations(self, schema: Schema, task_ids: Collection[int] | None) -> list[Annotation]:
+    def _annotations(self, schema: Schema, task_ids: Collection[int] | None) -> list[Judgement]:
         query = select(StoredAnnotation.__table__).where(self._our_annotations)
         parts = [query.where(StoredAnnotation.task_id.in_(it)) for it in in_chunks(task_ids or ())]
         with self._transaction() as session:
@@ -267,8 +267,8 @@ class Mirror:
             )
 
 
-def _annotation(row: Row[Any], schema: Schema) -> Annotation:
-    return Annotation(
+def _annotation(row: Row[Any], schema: Schema) -> Judgement:
+    return Judgement(
         id=row.id,
         task_id=row.task_id,
         annotator=row.annotator,

@@ -22,6 +22,7 @@ from labelthrift.service.store.history import History
 from labelthrift.service.store.records import (
     Audit,
     Bookmark,
+    ChangedIn,
     Encoding,
     Entry,
     FoundCuts,
@@ -31,7 +32,6 @@ from labelthrift.service.store.records import (
     RecheckTab,
     Reopened,
     Report,
-    Source,
     Tab,
 )
 from labelthrift.service.store.tables import (
@@ -87,7 +87,7 @@ class ProjectStore:
             session.execute(delete(Project).where(Project.id == self.id))
 
     def change_options(
-        self, changes: Mapping[str, object], source: Source, job: TaskType | None = None
+        self, changes: Mapping[str, object], source: ChangedIn, job: TaskType | None = None
     ) -> None:
         """Apply the changes to the options as they are now, and start a round."""
         latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())

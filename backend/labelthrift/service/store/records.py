@@ -19,7 +19,7 @@ NO_MODEL = "No model is trained, because the project asks nothing that can be le
 FEWEST_BY_LEAD = 50
 
 
-class Source(StrEnum):
+class ChangedIn(StrEnum):
     """Where a project's options were changed."""
 
     COMMAND = "command line"

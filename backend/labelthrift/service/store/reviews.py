@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.revisions import revise
@@ -22,7 +22,7 @@ class Reviews:
         with self._database.transaction() as session:
             return {each.task_id: each for each in session.scalars(query)}
 
-    def choose(self, task_id: int, annotation: Annotation | None) -> None:
+    def choose(self, task_id: int, annotation: Judgement | None) -> None:
         """None takes the choice back."""
         dated = {"chosen_submitted_at": annotation.submitted_at} if annotation else {}
         with self._database.transaction() as session:
@@ -60,7 +60,7 @@ def is_chosen(review: Review | None, annotation_id: int, submitted_at: float) ->
     return chosen == (annotation_id, submitted_at)
 
 
-def reviewed(annotations: list[Annotation], reviews: Mapping[int, Review]) -> list[Annotation]:
+def reviewed(annotations: list[Judgement], reviews: Mapping[int, Review]) -> list[Judgement]:
     """A chosen annotation is its task's only ground truth. A confirmed one is as if saved again."""
     if not reviews:
         return annotations

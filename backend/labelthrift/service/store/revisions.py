@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sqlalchemy import case, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from labelthrift.core.values import Annotation
+from labelthrift.core.values import Judgement
 from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.results import meaning_of
 from labelthrift.service.store.database import Database
@@ -34,7 +34,7 @@ class Version(NamedTuple):
 @dataclass(frozen=True)
 class Changes:
     version: Version  # that they lead to
-    annotations: dict[int, list[Annotation]]  # all that each of these tasks has now
+    annotations: dict[int, list[Judgement]]  # all that each of these tasks has now
     is_everything: bool  # no other task has any, and the tasks themselves may be others
 
 

@@ -34,6 +34,7 @@ from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.records import (
     Audit,
     Bookmark,
+    ChangedIn,
     Encoding,
     Entry,
     Fit,
@@ -44,7 +45,6 @@ from labelthrift.service.store.records import (
     RecheckTab,
     Reopened,
     Report,
-    Source,
     Tab,
 )
 
@@ -335,7 +335,7 @@ class Change(Base):
     id: Mapped[int] = mapped_column(Integer, primary_key=True)
     project_id: Mapped[int] = mapped_column(index=True)
     at: Mapped[float]
-    source: Mapped[Source] = mapped_column(TypedJson(Source))
+    source: Mapped[ChangedIn] = mapped_column(TypedJson(ChangedIn))
     options: Mapped[ProjectOptions] = mapped_column(TypedJson(ProjectOptions))
 
 
