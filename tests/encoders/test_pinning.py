@@ -72,6 +72,17 @@ def test_a_vocabulary_serves_in_place_of_a_tokenizer(folder):
     assert np.array_equal(vectors(pin(str(folder))), vectors(small_encoder()))
 
 
+@pytest.mark.parametrize("settings", [None, "{}"])
+@pytest.mark.parametrize(("word", "keeps_case"), [("Lisbon", True), ("lisbon", False)])
+def test_a_vocabulary_with_capitals_keeps_the_case(folder, settings, word, keeps_case):
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.txt").write_text(f"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n{word}\n")
+    if settings:
+        (folder / "tokenizer_config.json").write_text(settings)
+    capital, small = load_encoder(pin(str(folder))).of_texts(["Lisbon", "lisbon"])
+    assert np.array_equal(capital, small) != keeps_case
+
+
 def test_a_models_own_window_and_prefix_are_heeded(folder):
     (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 32}')
     prompts = {"prompts": {"plain": "topic: "}, "default_prompt_name": "plain"}

@@ -36,7 +36,7 @@ def test_a_span_at_the_end_of_a_long_text_is_trained_on(splitter):
     example = Example(text, (Answer(((1500, 1507),), "A"),))
     batches = batches_of([example], Question(TaskType.SPANS, ("A",)), splitter, 0)
     windows = [each for batch in batches for each in batch]
-    assert max(len(each.ids) for each in windows) == 64
+    assert max(len(each.input_ids) for each in windows) == 64
     assert any(each.labels[-4:] in ([1, 2, 2, IGNORED], [2, 2, 2, IGNORED]) for each in windows)
 
 

@@ -124,13 +124,17 @@ class Encoder:
 
 
 def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
+    """The encoder's tokeniser. Older BERTs have only a vocabulary, and may have settings."""
     own, *settings = (folder / name for name in encoder.tokenizer)
-    if settings:  # older BERTs have only a vocabulary
-        lowers = json.loads(settings[0].read_bytes()).get("do_lower_case", True)
-        return PieceTokenizer.from_str(BertWordPieceTokenizer(str(own), lowercase=lowers).to_str())
-    tokenizer = PieceTokenizer.from_file(str(own))
-    tokenizer.no_padding()
-    return tokenizer
+    if own.suffix == ".json":
+        tokenizer = PieceTokenizer.from_file(str(own))
+        tokenizer.no_padding()
+        return tokenizer
+    if settings:
+        lowers = json.loads(settings[0].read_bytes()).get(files.LOWER_CASE, True)
+    else:
+        lowers = not files.is_cased(own.read_text(encoding="utf-8").split())
+    return PieceTokenizer.from_str(BertWordPieceTokenizer(str(own), lowercase=lowers).to_str())
 
 
 def _network_in(folder: Path, encoder: EncoderId, config: dict[str, Any], threads: int) -> Network:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,6 +21,12 @@ BUILT_GRAPH = "model.onnx"
 ONNX_WEIGHTS = ("onnx/model.onnx", BUILT_GRAPH)
 # Marks a model of Sentence Transformers, which was trained for the mean of its last layer.
 SENTENCE_MODULES = "modules.json"
+LOWER_CASE = "do_lower_case"  # a setting in tokenizer_config.json
+
+
+def is_cased(vocabulary: Iterable[str]) -> bool:
+    """Whether a vocabulary has words with capitals. Marks such as [CLS] are no words."""
+    return any(word.isalpha() and word != word.lower() for word in vocabulary)
 
 
 def runnable_weights(encoder: EncoderId) -> str:

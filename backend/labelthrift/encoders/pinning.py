@@ -11,6 +11,7 @@ from typing import Any
 from labelthrift.encoders import hub, runtimes
 from labelthrift.encoders.files import (
     CONFIG,
+    LOWER_CASE,
     ONNX_WEIGHTS,
     SAFETENSORS,
     SENTENCE_MODULES,
@@ -22,7 +23,9 @@ from labelthrift.engine.features.recipe import EncoderId
 
 # The architectures that `bert_graph` builds.
 BERT_FAMILY = ("bert", "camembert", "distilbert", "roberta", "xlm-roberta")
-TOKENIZERS = (("tokenizer.json",), ("vocab.txt", "tokenizer_config.json"))
+TOKENIZER = "tokenizer.json"
+VOCABULARY = "vocab.txt"
+TOKENIZER_SETTINGS = "tokenizer_config.json"
 # A plain language model's last third of layers only serves its training task, and is left out
 # unless that would leave fewer than this many.
 FEWEST_LAYERS = 6
@@ -53,17 +56,26 @@ def pin(name: str) -> EncoderId:
         raise EncoderError(
             f"The folder {name} has no {CONFIG}. Give --encoder a model's folder, on every machine."
         )
-    tokenizer = next((files for files in TOKENIZERS if all(map(source.find, files))), None)
-    if tokenizer is None:
-        raise EncoderError(
-            f"The encoder {name} has neither tokenizer.json nor vocab.txt with "
-            "tokenizer_config.json. Save it with Transformers, and give --encoder that folder."
-        )
     with running(name):
+        tokenizer = _tokenizer_files(source)
         own_window = source.settings("sentence_bert_config.json").get("max_seq_length")
         encoder = replace(_weights_of(source), tokenizer=tokenizer, prefix=_prefix_of(source))
         encoder = replace(encoder, window=min(encoder.window, own_window or encoder.window))
     return replace(encoder, revision=hash_of(encoder)) if is_folder else encoder
+
+
+def _tokenizer_files(source: _Source) -> tuple[str, ...]:
+    """The files of its tokeniser. The settings are among them only if they speak of case."""
+    if source.find(TOKENIZER):
+        return (TOKENIZER,)
+    if not source.find(VOCABULARY):
+        raise EncoderError(
+            f"The encoder {source.name} has neither {TOKENIZER} nor {VOCABULARY}. Save it with "
+            "Transformers, and give --encoder that folder."
+        )
+    if LOWER_CASE in source.settings(TOKENIZER_SETTINGS):
+        return VOCABULARY, TOKENIZER_SETTINGS
+    return (VOCABULARY,)
 
 
 def _weights_of(source: _Source) -> EncoderId:

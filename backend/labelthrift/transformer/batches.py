@@ -8,7 +8,7 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Span
+from labelthrift.core.values import Span, trimmed
 from labelthrift.transformer.pieces import Splitter
 from labelthrift.transformer.plan import Example
 
@@ -26,7 +26,9 @@ IGNORED = -100  # Transformers' label for a piece that has no loss
 
 
 class Window(NamedTuple):
-    ids: list[int]
+    """Its fields have the names that Transformers expects."""
+
+    input_ids: list[int]
     labels: list[int] | list[float] | int
 
 
@@ -34,15 +36,10 @@ def batches_of(
     examples: Sequence[Example], question: Question, splitter: Splitter, budget: float
 ) -> list[list[Window]]:
     """The same examples always give the same batches. Each holds windows of about equal length."""
-    peoples, models = (
-        [
-            it
-            for each in examples
-            if each.by_people is by
-            for it in _windows(each, question, splitter)
-        ]
-        for by in (True, False)
-    )
+    peoples: list[Window] = []
+    models: list[Window] = []
+    for example in examples:
+        (peoples if example.by_people else models).extend(_windows(example, question, splitter))
     repeats = min(max(_size(models) // max(_size(peoples), 1), 1), REPEATS)
     epoch = peoples * repeats + models
     epochs = min(max(budget / _size(epoch), FEWEST_EPOCHS / repeats), MOST_EPOCHS)
@@ -51,32 +48,32 @@ def batches_of(
     windows = [epoch[at] for at in order[: ceil(epochs * len(epoch))]]
     most = min(PIECES_PER_BATCH, _size(windows) / FEWEST_STEPS)
     batches: list[list[Window]] = [[]]
-    for each in sorted(windows, key=lambda it: len(it.ids)):
-        if batches[-1] and (len(batches[-1]) + 1) * len(each.ids) > most:
+    for window in sorted(windows, key=lambda window: len(window.input_ids)):
+        if batches[-1] and (len(batches[-1]) + 1) * len(window.input_ids) > most:
             batches.append([])
-        batches[-1].append(each)
+        batches[-1].append(window)
     return batches
 
 
 def _size(windows: Sequence[Window]) -> int:
-    return sum(len(each.ids) for each in windows)
+    return sum(len(window.input_ids) for window in windows)
 
 
 def _windows(example: Example, question: Question, splitter: Splitter) -> list[Window]:
-    """Every window of a long text gets the text's classes."""
-    pieces, labels = splitter.pieces(example.text), question.labels
-    windows = splitter.windows(pieces)
+    """The example's windows with their labels. Every window of a long text gets its classes."""
+    windows = splitter.windows(example.text)
     if question.job is not TaskType.SPANS:
-        given = {each.label for each in example.answers}
-        ticks = [float(label in given) for label in labels]
-        own = int(np.argmax(ticks)) if question.exclusive else ticks
-        return [Window(splitter.ids(pieces, each), own) for each in windows]
-    spans = [Span(it.about[0][0], it.about[0][1], it.label) for it in example.answers]
-    tags, kept = np.full(len(pieces.ids), IGNORED), pieces.has_text
-    tags[kept], _ = bio.encode(spans, pieces.starts[kept], pieces.ends[kept], labels)
-    before, after = ([IGNORED] * len(each) for each in (splitter.before, splitter.after))
-    return [
-        Window(splitter.ids(pieces, each), [*before, *tags[each].tolist(), *after])
-        for each in windows
-        if (tags[each] != IGNORED).any()
-    ]
+        given = {answer.label for answer in example.answers}
+        ticks = [float(label in given) for label in question.labels]
+        labels = int(np.argmax(ticks)) if question.exclusive else ticks
+        return [Window(window.ids, labels) for window in windows]
+    spans = [Span(*answer.about[0], answer.label) for answer in example.answers]
+    tagged = []
+    for window in windows:
+        starts, ends = np.transpose([trimmed(extent, example.text) for extent in window.offsets])
+        has_text = starts < ends
+        tags = np.full(len(window), IGNORED)
+        tags[has_text], _ = bio.encode(spans, starts[has_text], ends[has_text], question.labels)
+        if has_text.any():
+            tagged.append(Window(window.ids, tags.tolist()))
+    return tagged

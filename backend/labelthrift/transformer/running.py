@@ -1,11 +1,16 @@
 """Run a folder from `labelthrift train` on ONNX Runtime, which needs no PyTorch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
+from unicodedata import category
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.special import softmax
+from tokenizers import Encoding
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
@@ -15,7 +20,7 @@ from labelthrift.encoders.files import CONFIG, ONNX_WEIGHTS
 from labelthrift.encoders.runtimes import onnx_network
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.labelstudio.schema import DataTag
-from labelthrift.transformer.pieces import Pieces, Splitter
+from labelthrift.transformer.pieces import Splitter
 
 ONNX_FILE = ONNX_WEIGHTS[0]
 # The same with 8-bit weights, under the name that is usual on the hub.
@@ -35,12 +40,19 @@ class OwnSettings(BaseModel):
     sources: tuple[DataTag, ...]
 
 
+class _Found(NamedTuple):
+    start: int
+    end: int
+    label: str
+    score: float  # the mean chance of its words' tags
+
+
 class Transformer:
     def __init__(self, folder: Path, threads: int = 1, weights: str = ONNX_FILE) -> None:
         try:
             config = json.loads((folder / CONFIG).read_bytes())
             own, names = OwnSettings(**config[OWN_KEY]), config["id2label"]
-            self._splitter = Splitter(folder, own.window)
+            self.splitter = Splitter(folder, own.window)
             self._network = onnx_network(folder / weights, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
             raise LabelthriftError(
@@ -56,35 +68,53 @@ class Transformer:
         )
         self.sources = own.sources
 
-    @property
-    def aggregation(self) -> str:
-        """The strategy with which Transformers' pipeline finds the same spans."""
-        return "first" if self._splitter.word_mark else "simple"
-
     def answers(self, tasks: Sequence[Task]) -> list[list[Answer]]:
+        """For each task, what the lines in the model's card give."""
         read = self._spans if self.question.job is TaskType.SPANS else self._classes
-        return [read(self._splitter.pieces(it.text.replace(PART_BREAK, "\n"))) for it in tasks]
+        return [read(task.text.replace(PART_BREAK, "\n")) for task in tasks]
 
-    def _logits(self, pieces: Pieces, window: slice) -> Floats:
-        return np.asarray(self._network.run(np.array([self._splitter.ids(pieces, window)]))[0])
+    def _logits(self, window: Encoding) -> Floats:
+        return np.asarray(self._network.run(np.array([window.ids]))[0])
 
-    def _classes(self, pieces: Pieces) -> list[Answer]:
-        logits = np.mean([self._logits(pieces, it) for it in self._splitter.windows(pieces)], 0)
+    def _classes(self, text: str) -> list[Answer]:
+        """The classes by the mean of the logits over the text's windows."""
+        logits = np.mean([*map(self._logits, self.splitter.windows(text))], axis=0)
         chosen = [logits.argmax()] if self.question.exclusive else np.flatnonzero(logits > 0)
-        return [Answer((), self.question.labels[each], self.question.name) for each in chosen]
+        return [Answer((), self.question.labels[label], self.question.name) for label in chosen]
 
-    def _spans(self, pieces: Pieces) -> list[Answer]:
-        """A word gets the best tag of its first piece, as in the card's pipeline."""
-        labels, first = self.question.labels, len(self._splitter.before)
-        logits = np.zeros((len(pieces.ids), len(bio.names(labels))))
-        for window in self._splitter.windows(pieces):
-            logits[window] += self._logits(pieces, window)[first : first + len(logits[window])]
-        kept = pieces.has_text
-        begins = pieces.begins_word[kept] | (np.arange(len(kept)) == 0)
-        firsts, lasts = kept[begins], kept[np.roll(begins, -1)]
-        starts, ends = pieces.starts[firsts].tolist(), pieces.ends[lasts].tolist()
-        found = bio.entities(logits[firsts].argmax(axis=1), np.zeros(len(firsts), np.int64))
-        return [
-            Answer(((starts[first], ends[last]),), labels[label], self.question.name)
-            for _, label, first, last in found
-        ]
+    def _spans(self, text: str) -> list[Answer]:
+        """The spans of all windows, joined by the rule of Transformers' pipeline.
+
+        Of two that overlap, it keeps the longer one, and then the one with the higher score.
+        """
+        windows = self.splitter.windows(text)
+        found = [span for window in windows for span in self._spans_in(window, text)]
+        kept: list[_Found] = []
+        for span in sorted(found, key=attrgetter("start")):
+            if windows[1:] and kept and span.start < kept[-1].end:
+                span = max(kept.pop(), span, key=lambda one: (one.end - one.start, one.score))
+            kept.append(span)
+        return [Answer(((span.start, span.end),), span.label, self.question.name) for span in kept]
+
+    def _spans_in(self, window: Encoding, text: str) -> Iterator[_Found]:
+        """The spans of one window. A word gets the best tag of its first piece."""
+        mark = self.splitter.word_mark
+        first_pieces: list[int] = []
+        ends: list[int] = []
+        offsets = window.offsets
+        for piece, (token, (start, end)) in enumerate(zip(window.tokens, offsets, strict=True)):
+            # A tokeniser that strips accents leaves a word's last one out of its offsets.
+            while start < end < len(text) and category(text[end]) == "Mn":
+                end += 1
+            if not text[start:end].strip():
+                continue
+            if ends and mark and token.startswith(mark):
+                ends[-1] = end
+            else:
+                first_pieces.append(piece)
+                ends.append(end)
+        chances = softmax(self._logits(window), axis=1)[first_pieces]
+        for _, label, first, last in bio.entities(chances.argmax(1), np.zeros(len(ends), np.int64)):
+            score = chances[first : last + 1].max(axis=1).mean()
+            start = offsets[first_pieces[first]][0]
+            yield _Found(start, ends[last], self.question.labels[label], score)

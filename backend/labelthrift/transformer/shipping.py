@@ -21,7 +21,6 @@ from labelthrift.model.card import write_card
 from labelthrift.model.exported import check_empty, writing_into
 from labelthrift.model.speed import words_per_second
 from labelthrift.model.training_texts import save_training_texts
-from labelthrift.transformer.pieces import OVERLAP, WINDOW
 from labelthrift.transformer.plan import Plan
 from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 
@@ -116,30 +115,35 @@ def _saved_plan(
 
 
 def _finished(plan: Plan, out: Path) -> Outcome:
-    """It is scored as it was saved, so a faulty export would show."""
-    models = Transformer(out), Transformer(out, weights=QUANTISED_FILE)
-    tests, examples = ([Task(0, it.text) for it in each] for each in (plan.tests, plan.examples))
-    trained, quantised = (
-        Result(_scores(plan, each.answers(tests)), words_per_second(each.answers, examples))
-        for each in models
-    )
+    """Score the saved model, so that a faulty export would show, and write its card."""
+    model = Transformer(out)
+    trained = _result(plan, model)
+    quantised = _result(plan, Transformer(out, weights=QUANTISED_FILE))
     provenance = plan.provenance
     if trained.scores:
         score = QuestionScore(plan.question.name, trained.scores.f1, trained.scores.labels)
         provenance = replace(provenance, scores=(score,))
-    save_training_texts(out, (each.text for each in plan.examples))
+    save_training_texts(out, (example.text for example in plan.examples))
     write_card(
         out,
         "transformer",
-        *([plan.question], plan.language, plan.base, provenance, trained.speed),
+        [plan.question],
+        plan.language,
+        plan.base,
+        provenance,
+        trained.speed,
         fields=fields_of(plan.sources),
-        window=WINDOW,
-        overlap=OVERLAP,
-        words=models[0].aggregation,
+        splitter=model.splitter,
         quantised=quantised,
     )
     live = Result(_scores(plan, plan.live_answers), plan.live_speed)
     return Outcome(plan, trained, quantised, live)
+
+
+def _result(plan: Plan, model: Transformer) -> Result:
+    answers = model.answers([Task(0, test.text) for test in plan.tests])
+    speed = words_per_second(model.answers, [Task(0, example.text) for example in plan.examples])
+    return Result(_scores(plan, answers), speed)
 
 
 def _scores(plan: Plan, answers: Iterable[Iterable[Answer]]) -> Scores | None:

@@ -3,8 +3,9 @@
 import json
 import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from typing import Any
 import torch
 import transformers
 from onnxruntime.quantization import quantize_dynamic
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.transformer.batches import BUDGET, IGNORED, Window, batches_of
+from labelthrift.encoders.files import LOWER_CASE, is_cased
+from labelthrift.transformer.batches import BUDGET, batches_of
 from labelthrift.transformer.pieces import WINDOW, Splitter
 from labelthrift.transformer.plan import Plan
 from labelthrift.transformer.running import (
@@ -56,7 +59,7 @@ def load_base(base: str, question: Question) -> tuple[Any, Any]:
         one = "single_label_classification"
         settings["problem_type"] = one if question.exclusive else SEVERAL_LABELS
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(base, trust_remote_code=False)
+        tokenizer = _load_tokenizer(base)
         model = kind.from_pretrained(
             base,
             use_safetensors=True,
@@ -75,6 +78,14 @@ def load_base(base: str, question: Question) -> tuple[Any, Any]:
     window = min(WINDOW, getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2)
     tokenizer.model_max_length = window
     return tokenizer, model
+
+
+def _load_tokenizer(base: str) -> Any:
+    """The base's tokeniser. Transformers lower-cases any BERT whose settings do not forbid it."""
+    load = partial(transformers.AutoTokenizer.from_pretrained, base, trust_remote_code=False)
+    tokenizer = load()
+    is_unset = hasattr(tokenizer, LOWER_CASE) and LOWER_CASE not in get_tokenizer_config(base)
+    return load(do_lower_case=False) if is_unset and is_cased(tokenizer.get_vocab()) else tokenizer
 
 
 def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
@@ -107,18 +118,21 @@ def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
         remove_unused_columns=False,
         dataloader_pin_memory=False,
     )
+    pad = transformers.DataCollatorWithPadding(tokenizer)
+    if plan.question.job is TaskType.SPANS:
+        pad = transformers.DataCollatorForTokenClassification(tokenizer)
     trainer = transformers.Trainer(
         model,
         arguments,
-        data_collator=lambda some: _padded([it for each in some for it in each], tokenizer),
-        train_dataset=batches,
+        data_collator=lambda items: pad(items[0]),
+        train_dataset=[[window._asdict() for window in batch] for batch in batches],
         optimizers=(_optimiser(model.to(arguments.device)), None),
         callbacks=[_Reporter(progress)],
     )
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_checkpoint(scratch))
     model.cpu().eval().save_pretrained(out)
-    _export(model, _padded([batches[0][0], batches[-1][0]], tokenizer), out / ONNX_FILE)
+    _export(model, pad([batches[0][0]._asdict(), batches[-1][0]._asdict()]), out / ONNX_FILE)
     _quantise(out / ONNX_FILE, out / QUANTISED_FILE)
 
 
@@ -141,21 +155,6 @@ def _optimiser(model: Any) -> Any:
     )
 
 
-def _padded(windows: Sequence[Window], tokenizer: Any) -> dict[str, Any]:
-    longest = max(len(each.ids) for each in windows)
-
-    def table(rows: Sequence[Any], filler: int) -> Any:
-        return torch.tensor([[*row, *[filler] * (longest - len(row))] for row in rows])
-
-    labels = [each.labels for each in windows]
-    is_by_piece = isinstance(labels[0], list) and isinstance(labels[0][0], int)
-    return {
-        "input_ids": table([each.ids for each in windows], tokenizer.pad_token_id),
-        "attention_mask": table([[1] * len(each.ids) for each in windows], 0),
-        "labels": table(labels, IGNORED) if is_by_piece else torch.tensor(labels),
-    }
-
-
 def _last_checkpoint(scratch: Path) -> str | None:
     """A kill may have left the newest one half written."""
     steps = {}
@@ -175,9 +174,12 @@ class _Logits(torch.nn.Module):  # type: ignore[misc]
 
 
 def _export(model: Any, sample: dict[str, Any], target: Path) -> None:
-    names, axes = ["input_ids", "attention_mask"], {0: "texts", 1: "pieces"}
+    """Save the model as an ONNX file that takes any number of texts and pieces."""
+    names = ["input_ids", "attention_mask"]
+    axes = {0: "texts", 1: "pieces"}
     model.set_attn_implementation("eager")
-    module, inputs = _Logits(model).eval(), tuple(sample[each] for each in names)
+    module = _Logits(model).eval()
+    inputs = tuple(map(sample.get, names))
     of_logits = axes if module(*inputs).ndim == 3 else {0: "texts"}
     target.parent.mkdir(exist_ok=True)
     with warnings.catch_warnings(action="ignore"):
