@@ -126,3 +126,10 @@ def test_right_answers_score_1_however_the_file_spells_them(
     monkeypatch.setattr(evaluation, "_load", lambda _: model)
     (file := tmp_path / "test").write_text(content)
     assert evaluated(tmp_path, file).scores.f1.value == 1
+
+
+def test_an_unknown_control_is_refused_with_the_names_that_would_do(tmp_path):
+    sentences = exported(TaskType.SPANS, folder := tmp_path / "model")
+    file = write_jsonl(tmp_path / "test", sentences)
+    with pytest.raises(LabelthriftError, match=rf'no "nope".*{load(folder).controls[0]}'):
+        evaluate(folder, file, "nope", None, lambda *_: None)

@@ -30,7 +30,10 @@ class Weighting(StrEnum):
 
 def simulate(
     train: Annotated[
-        Path, typer.Argument(help="CoNLL, CSV, JSONL, a DocBin or a Label Studio export.")
+        Path,
+        typer.Argument(
+            help="CoNLL, CoNLL-U, CSV, Excel, JSONL, a DocBin or a Label Studio export."
+        ),
     ],
     test: Annotated[Path | None, typer.Option(help="A file to measure F1 on.")] = None,
     folds: Annotated[
@@ -119,7 +122,7 @@ def simulate(
     options.check_fit(dataset.job)
     # A test file is read as the same job, unless there are several questions.
     job = job if dataset.questions[1:] else dataset.job
-    tested = read_dataset(test, job, control, text_key) if test else None
+    tested = read_dataset(test, job, control, text_key, is_test=True) if test else None
     language = options.language or detect_language(sample_of(list(dataset.texts.values())))
     setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
     setup = replace(setup, uploads=uploads, learn_from=learn_from, focus=tuple(focus or ()))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.uploads import LabelledText
 from labelthrift.core.values import Answer, Task
@@ -99,11 +99,16 @@ def _load(folder: Path) -> _Loaded:
 def _read(
     file: Path, model: _Loaded, question: Question, control: str | None, text_key: str | None
 ) -> Dataset:
-    is_ours = control in (None, question.name)
+    """The file's answers to the question, or those under its own tag or column `control`."""
+    job = None if question.marked_in else question.job
     with opened(file) as content:
-        job = None if question.marked_in else question.job
-        own = model.layout if is_ours and not text_key else None
-        return dataset_of(content, job, None if is_ours else control, text_key, own)
+        if control in (None, question.name):
+            return dataset_of(content, job, None, text_key, None if text_key else model.layout)
+        try:
+            return dataset_of(content, job, control, text_key)
+        except FileError as error:
+            names = ", ".join(model.layout.tags)
+            raise FileError(f"{error} --control also takes the model's own {names}.") from None
 
 
 def _label_notes(question: Question, used: set[str], file: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Tell which fields of a file hold its texts, and which its classes."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from statistics import median
 
@@ -22,25 +23,37 @@ FILE_ADDRESS = re.compile(
 Record = Mapping[str, object]
 
 
+class UnknownNameError(FileError):
+    def __init__(self, flag: str, name: str, known: Iterable[str]) -> None:
+        super().__init__(f'has no "{name}" that {flag} could name. Give one of {", ".join(known)}.')
+        self.flag = flag
+        self.name = name
+
+
 def columns_of(rows: Sequence[Record]) -> dict[str, list[str]]:
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [str(row[name]) for row in rows if row.get(name) is not None] for name in names}
 
 
+def named_column(columns: Collection[str], name: str, flag: str) -> str:
+    """The column or field that a flag names, in any letter case."""
+    spelled = {column.lower(): column for column in columns}
+    if name.lower() not in spelled:
+        raise UnknownNameError(flag, name, columns)
+    return name if name in columns else spelled[name.lower()]
+
+
 def named_columns(columns: Collection[str], names: str | None, flag: str) -> list[str]:
-    """The columns that a flag names, with commas between them and in any letter case."""
-    spelled = {each.lower(): each for each in columns}
-    asked = [names] if names and names.lower() in spelled else listed(names or "")
-    if unknown := [name for name in asked if name.lower() not in spelled]:
-        raise FileError(f'has no column "{unknown[0]}". Give {flag} one of {", ".join(columns)}.')
-    return [name if name in columns else spelled[name.lower()] for name in asked]
+    """The columns that a flag names, with commas between them."""
+    asked = [names] if names and names.lower() in map(str.lower, columns) else listed(names or "")
+    return [named_column(columns, name, flag) for name in asked]
 
 
 def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
     """The column with a usual name for it, or else each one of prose, or else the longest."""
     columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
     longest = sorted(columns, key=lambda name: -sum(map(len, set(columns[name]))))
-    usual = [it for it in longest if it.lower() in TEXT_NAMES and not _repeats(columns[it])]
+    usual = [it for it in longest if it.lower() in TEXT_NAMES and not repeats(columns[it])]
     prose = prose_fields(rows)
     return usual[:1] or [name for name in longest if name in prose] or longest[:1]
 
@@ -59,18 +72,23 @@ def class_column(rows: Sequence[Record], ignored: Container[str]) -> str | None:
     """The column with a usual name for it, or else the only one whose values repeat."""
     columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
     usual = [name for name in columns if name.lower() in CLASS_NAMES]
-    found = usual or [name for name, values in columns.items() if _repeats(values)]
+    found = usual or [name for name, values in columns.items() if repeats(values)]
     return found[0] if len(found) == 1 else None
 
 
 def are_file_names(texts: Iterable[str]) -> bool:
-    found = [bool(FILE_ADDRESS.fullmatch(text.partition(PART_BREAK)[0].strip())) for text in texts]
-    return 2 * sum(found) > len(found)
+    return mostly(FILE_ADDRESS.fullmatch(text.partition(PART_BREAK)[0].strip()) for text in texts)
+
+
+def mostly(findings: Iterable[object]) -> bool:
+    """Whether over half of these are true."""
+    counts = Counter(map(bool, findings))
+    return counts[True] > counts[False]
 
 
 def quoted(names: Iterable[str]) -> str:
     return " and ".join(f'"{name}"' for name in names)
 
 
-def _repeats(values: list[str]) -> bool:
+def repeats(values: list[str]) -> bool:
     return 1 < len(set(values)) <= len(values) / 2

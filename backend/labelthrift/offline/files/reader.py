@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from labelthrift.core.errors import FileError, LabelthriftError
@@ -14,26 +15,47 @@ from labelthrift.labelstudio.exports import exported_tasks, is_export_header
 from labelthrift.labelstudio.layout import Layout, fields_of
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.offline.files import fields
-from labelthrift.offline.files.conll import is_conll, read_conll
+from labelthrift.offline.files.conll import UNTAGGED_SENTENCES, is_conll, read_conll
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.delimited import read_table
 from labelthrift.offline.files.docbin import DOCBIN_START, docbin_records
 from labelthrift.offline.files.exports import Export
+from labelthrift.offline.files.other_formats import BRAT, SAMPLED_BYTES, refuse_other_formats
 from labelthrift.offline.files.records import read_records
 from labelthrift.offline.files.tables import table_dataset
+from labelthrift.offline.files.tags import Tagged
 from labelthrift.offline.files.tool_records import is_pair
+from labelthrift.offline.files.treebanks import CONLLU_START, read_conllu
+from labelthrift.offline.files.workbooks import WORKBOOK_STARTS, workbook_as_tsv
 
 # A bracket alone may be the first token of a CoNLL file.
 JSON_START = re.compile(r'\s*(\[\s*([{\]]|\[\s*"|"([^"\\]|\\.)*+"\s*,\s*\{)|\{\s*["}])')
+BLANK_LINE = re.compile(r"\S\s*?\n\s*\n\s*\S")
 NOT_BLANK = re.compile(r"\S")
 TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
 
 
 def read_dataset(
-    path: Path, job: TaskType | None = None, control: str | None = None, text_key: str | None = None
+    path: Path,
+    job: TaskType | None = None,
+    control: str | None = None,
+    text_key: str | None = None,
+    is_test: bool = False,
 ) -> Dataset:
+    """A file to test on may be of another format, and so lack the names that the flags give."""
     with opened(path) as content:
-        return dataset_of(content, job, control, text_key)
+        try:
+            return dataset_of(content, job, control, text_key)
+        except fields.UnknownNameError as error:
+            if not is_test:
+                raise
+            note = f'It has no "{error.name}", so it is read without {error.flag}.'
+            if error.flag == "--control":
+                control = None
+            else:
+                text_key = None
+    dataset = read_dataset(path, job, control, text_key, is_test)
+    return replace(dataset, notes=(note, *dataset.notes))
 
 
 def dataset_of(
@@ -45,12 +67,15 @@ def dataset_of(
 ) -> Dataset:
     """With a project's `layout`, its fields are read, and the answers to every question."""
     if content.startswith(DOCBIN_START):
-        return read_records(docbin_records(content), job, layout=layout)
+        return read_records(docbin_records(content), job, control, text_key, layout)
     text = decoded(content)
     if is_json := bool(JSON_START.match(text)):
         rows = json_rows(text)
-    elif not text_key and is_conll(text):
-        return read_conll(text, job, control)
+    elif CONLLU_START.match(text):
+        return _of_corpus(read_conllu(text, control, text_key), job)
+    # Without any blank line, --text-key says that it is a table whose classes look like tags.
+    elif is_conll(text) and (not text_key or BLANK_LINE.search(text)):
+        return _of_corpus(read_conll(text, control, text_key), job)
     else:
         rows = _table_rows(text, layout)
     if not rows:
@@ -69,6 +94,15 @@ def dataset_of(
             'valueType="url" does. Put each file\'s text in place of its name.'
         )
     return dataset
+
+
+def _of_corpus(corpus: Tagged, job: TaskType | None) -> Dataset:
+    if job in (TaskType.CHOICES, TaskType.RELATIONS):
+        raise FileError(
+            f"is CoNLL, which holds no {job}. Give --job spans or --job typing, or another file."
+        )
+    dataset = read_records(corpus.records, job or TaskType.SPANS)
+    return replace(dataset, notes=(*corpus.notes, *dataset.notes))
 
 
 def _of_export(
@@ -105,7 +139,10 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
 
 @contextmanager
 def opened(path: Path, largest: int = LARGEST_FILE) -> Iterator[bytes]:
+    """The file's bytes. A fault that is found in them is reported with the file's name."""
     with about_file(str(path)):
+        if path.is_dir():
+            raise FileError(BRAT if any(path.glob("*.ann")) else "is a folder. Give one file.")
         try:
             check_size(path.stat().st_size, largest)
             content = path.read_bytes()
@@ -121,7 +158,8 @@ def about_file(name: str) -> Iterator[None]:
         yield
     except UnicodeError:
         raise LabelthriftError(
-            f"{name} is not UTF-8 text. Save it as UTF-8, or unpack it if it is an archive."
+            f"{name} is not UTF-8 text. If it is text, save it as UTF-8. Otherwise convert it to "
+            "CSV or JSONL."
         ) from None
     except FileError as error:
         raise LabelthriftError(f"{name} {error}") from None
@@ -134,6 +172,10 @@ def check_size(size: int, largest: int) -> None:
 
 
 def decoded(content: bytes) -> str:
+    """The text that a file holds. A workbook gives its table, with tabs between the cells."""
+    if content.startswith(WORKBOOK_STARTS):
+        return workbook_as_tsv(content)
+    refuse_other_formats(content)
     text = content.decode("utf-8-sig")
     if not text.strip():
         raise FileError("is empty. Give a file with labelled texts.")
@@ -147,6 +189,11 @@ def _table_rows(text: str, layout: Layout | None) -> list[object]:
     def is_header(names: Sequence[str]) -> bool:
         return is_export_header(names) or bool(texts & {*names} and classes & {*names} - texts)
 
+    if UNTAGGED_SENTENCES.search(text[:SAMPLED_BYTES]):
+        raise FileError(
+            "has a word on each line, like CoNLL, but no entity tags. Give each word one, such as "
+            "O, B-Drug or I-Drug."
+        )
     table = read_table(text, is_header)
     if table is None or not (table.has_known_header or table.rows[1:]):
         raise FileError(

@@ -15,6 +15,7 @@ from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources, tex
 from labelthrift.labelstudio.schema import DataTag
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
+from labelthrift.offline.files.fields import named_column
 from labelthrift.offline.files.token_records import with_tags_as_entities
 from labelthrift.offline.files.tool_records import plain_records
 
@@ -89,12 +90,20 @@ def read_records(
     With a project's `layout`, a record's classes are kept beside its spans.
     """
     rows = plain_records(rows)
-    fields = list(dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row))
+    keys = (key for row in rows if isinstance(row, dict) for key in row)
+    fields = [key for key in dict.fromkeys(keys) if not key.startswith("our ")]
     sources = plain_sources(
         [text_key] if text_key and text_key in fields else listed(text_key or "")
     )
+    if text_key and not any(f"${name}" in source.value for source in sources for name in fields):
+        sources = plain_sources([named_column(fields, text_key, "--text-key")])
+    kind = None
+    if control:
+        control = named_column(fields, control, "--control")
+        kind = _kind_of(control, rows)
+        rows = [_with_field_as(kind, control, row) for row in rows]
     sources = layout.sources_in(fields) if layout else sources
-    rows, notes = with_tags_as_entities([_renamed(row, control, sources, layout) for row in rows])
+    rows, notes = with_tags_as_entities([_renamed(row, sources, layout) for row in rows])
     if not any(isinstance(row, dict) and "text" in row for row in rows):
         raise FileError(
             f'has records with the fields {", ".join(fields) or "none"}. They need "text" with '
@@ -102,7 +111,7 @@ def read_records(
             "others."
         )
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
-    job = job or _recognise(records)
+    job = job or _recognise(records, prefers_classes=kind == "labels")
     classes = {label for each in records for label in each.labels or ()}
     kinds = {entity.label for each in records for entity in each.entities or ()}
     texts, annotations, documents = {}, [], {}
@@ -154,12 +163,10 @@ def _annotation(
     return untimed(position, spans, others + classes if keeps_classes else others)
 
 
-def _renamed(
-    row: object, control: str | None, sources: tuple[DataTag, ...], layout: Layout | None
-) -> object:
+def _renamed(row: object, sources: tuple[DataTag, ...], layout: Layout | None) -> object:
     if not isinstance(row, dict):
         return row
-    record = row | ({"labels": row[control]} if control in row else {})
+    record = dict(row)
     is_ours = "answered" in row  # a training set that `predict` wrote has the text as it was read
     if not is_ours and any(f"${name}" in each.value for each in sources for name in row):
         text, field = text_of(row, sources), row.get(fields_of(sources)[0])
@@ -179,6 +186,28 @@ def _renamed(
     return record
 
 
+def _kind_of(field: str, rows: Sequence[object]) -> str:
+    """The usual name for what this field of the records holds."""
+    for row in rows:
+        match row.get(field) if isinstance(row, dict) else None:
+            case [{"from": _} | {"from_id": _}, *_]:
+                return "relations"
+            case [list() | dict(), *_]:
+                return "entities"
+            case list(tags) if "O" in tags or field == "ner_tags":
+                return "ner_tags"
+            case dict():
+                return field
+    return "labels"
+
+
+def _with_field_as(kind: str, field: str, row: object) -> object:
+    """The record with this field under its usual name. Entities are not read from tags then."""
+    if not (isinstance(row, dict) and field in row):
+        return row
+    return row | {kind: row[field]} | ({"spans": None} if kind == "entities" else {})
+
+
 def _answer(answer: _Answer, text: str, position: int) -> Answer:
     extents = zip(answer.offsets[::2], answer.offsets[1::2], strict=False)
     spans = (
@@ -187,12 +216,16 @@ def _answer(answer: _Answer, text: str, position: int) -> Answer:
     return Answer(tuple((each.start, each.end) for each in spans), answer.label, answer.control)
 
 
-def _recognise(records: Sequence[_Record]) -> TaskType:
-    if any(each.relations for each in records):
+def _recognise(records: Sequence[_Record], prefers_classes: bool) -> TaskType:
+    """The job that the records are for. Classes come last, unless they are preferred."""
+    has_classes = any(record.labels or record.named for record in records)
+    if has_classes and prefers_classes:
+        return TaskType.CHOICES
+    if any(record.relations for record in records):
         return TaskType.RELATIONS
-    if any(each.entities for each in records):
+    if any(record.entities for record in records):
         return TaskType.SPANS
-    if any(each.labels or each.named for each in records):
+    if has_classes:
         return TaskType.CHOICES
     raise FileError('has no record with "labels" or "entities". Give a file that is labelled.')
 
