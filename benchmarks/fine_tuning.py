@@ -54,9 +54,7 @@ def _worked(scenario: Scenario, minutes: int, seed: int) -> Replay:
 
 
 def _teaching(replay: Replay, holds_out: bool) -> Teaching:
-    return Teaching(
-        replay.split.pool, replay.annotations, replay.settings, replay.state, {}, holds_out
-    )
+    return Teaching(replay.split.pool, replay.annotations, replay.settings, replay.state, holds_out)
 
 
 def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> list[float]:

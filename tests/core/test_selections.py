@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pytest
 
 from labelthrift.core.selections import WorkFilter, words_of
+from labelthrift.core.values import Judgement
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from labelthrift.core.selections import WorkFilter, words_of
 )
 def test_work_is_named_by_person_by_time_or_by_both(text, person, at, is_named):
     moment = datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp()
-    work = SimpleNamespace(annotator=person, submitted_at=moment)
+    work = Judgement(1, 1, person, (), 5, moment)
     assert (work in WorkFilter.parse(words_of([text]))) is is_named
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Answer, Judgement, Offered, Span
+from labelthrift.core.values import Answer, Judgement, Offered, Source, Span
 from labelthrift.demo.sentences import LABELS, Sentence, generate
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.measures.measure import measure
@@ -213,3 +213,19 @@ def test_a_few_corrections_outweigh_many_acceptances_if_people_accept_anything(k
     team.state = replace(team.state, suggestions=Suggestions(records={"": record}))
     team.run_round()
     assert spans_found(team.learned, team.pool)[55] == [Span(0, 7, learned)]
+
+
+@pytest.mark.parametrize("checked", [(0, 1, 2), (10, 11, 12)], ids=["the same tasks", "others"])
+@pytest.mark.parametrize("label", ["treatment", None])
+def test_a_leads_word_on_a_phrase_outweighs_the_teams_habit(checked, label):
+    texts = [marked(f"Patient {number} takes lithium.", problem="lithium") for number in range(30)]
+    team = aided_team(texts, control_share=0, warm_up=100)
+    for task in range(10):
+        team.submit(task)
+    team.run_round()
+    assert shown_texts(team, 29) == [("lithium", "problem")]
+    for task in checked:
+        spans = tuple(replace(span, label=label) for span in texts[task].spans if label)
+        team.submit(task, 9, source=Source.LEAD, spans=spans)
+    team.run_round()
+    assert shown_texts(team, 29) == ([("lithium", label)] if label else [])

@@ -1,17 +1,18 @@
 """The labels that another model is trained and tested on. All are generated."""
 
+import pytest
+
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer
-from labelthrift.engine.teaching import FEWEST_TESTS, Teaching
-from tests.support.team import sample_team
+from labelthrift.engine.teaching import Teaching
+from labelthrift.labels.hold_out import FEWEST_TESTS
+from tests.support.team import Team, sample_team
 
 
-def teaching_of(team, holds_out=False, sureness=()):
+def teaching_of(team, holds_out=False):
     team.run_round()
-    return Teaching(
-        team.pool, team.annotations, team.settings, team.state, dict(sureness), holds_out
-    )
+    return Teaching(team.pool, team.annotations, team.settings, team.state, holds_out)
 
 
 def test_a_class_that_has_left_the_config_is_neither_taught_nor_tested():
@@ -30,7 +31,7 @@ def test_somebodys_later_annotation_replaces_their_own():
     team = sample_team(TaskType.CHOICES, 60, labelled=40)
     other = Answer((), next(it for it in team.question.labels if it != team.sentences[0].specialty))
     team.submit(0, answers=(other,))
-    teaching = teaching_of(team, sureness={team.annotations[-1].id: 0.9})
+    teaching = teaching_of(team)
     assert [it.answers for it in teaching.labellings(team.question) if it.task_id == 0] == [
         (other,)
     ]
@@ -44,3 +45,17 @@ def test_too_few_test_tasks_are_made_up_from_other_work():
     assert tested > {1, 2, 3}
     assert len(tested) >= FEWEST_TESTS
     assert tested.isdisjoint(each.task_id for each in teaching.labellings(team.question))
+
+
+@pytest.mark.parametrize("labelled", [range(100), range(0, 1500, 9)], ids=["in a row", "spread"])
+def test_nothing_learns_from_the_neighbours_of_a_test(pool, sentences, labelled):
+    team = Team(pool, sentences, strategy="coverage", control_share=0.3)
+    for task in labelled:
+        team.submit(task)
+    teaching = teaching_of(team, holds_out=True)
+    groups = pool.groups(pool.rows(labelled))
+    tested = [test.task_id for test in teaching.tests_of(team.question)]
+    learned = teaching.labellings(team.question)
+    assert len(tested) >= FEWEST_TESTS
+    assert {*groups[tested]}.isdisjoint(groups[[example.task_id for example in learned]])
+    assert sum(example.by_people for example in learned) >= 0.7 * len(labelled)

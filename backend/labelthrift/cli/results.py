@@ -31,7 +31,6 @@ def predict(
     """Write every task with its labels: people's where there are any, or else the model's."""
     from labelthrift.engine.measures.promise import Promise
     from labelthrift.service.actions.measuring import promise_of_model
-    from labelthrift.service.actions.promise_text import promise_sentence
     from labelthrift.service.actions.write_labels import write_labels
 
     (settings, store), form, promised = open_project(project), form or Format.of(out), None
@@ -40,8 +39,8 @@ def predict(
         typer.echo("With --accuracy 1, only people's labels are trusted.")
     elif accuracy is not None:
         figures = _current_figures(settings, store)
-        promised = promise_of_model(store, figures, accuracy)
-        typer.echo(promise_sentence(promised, figures, store.get().options.control_share))
+        promised, sentence = promise_of_model(store, figures, accuracy)
+        typer.echo(sentence)
     written = write_labels(settings, store, out, form, promised)
     _describe(written, project, out, form, has_promise=promised is not None)
 

@@ -65,7 +65,7 @@ class Question:
     marked_in: tuple[str, ...] = ()
     conditions: tuple[Condition, ...] = ()
     usually_one: bool = False  # it counts as exclusive for as long as nobody gives two labels
-    # The name that the editor shows, and the label, wherever the config gives a label an alias.
+    # Wherever the config gives a label an alias: its other name, and the label.
     shown_names: tuple[tuple[str, str], ...] = ()
     # One model learns one *facet* of a question: see engine/training/facets.py.
     facet: str = ""

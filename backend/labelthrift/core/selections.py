@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import inf
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import BoolArray, IntArray, Judgement
 
 AUTO, NONE = "auto", "none"
 SEPARATORS = re.compile(r"[,;\s]+")
@@ -39,14 +39,6 @@ class TaskRanges:
         firsts, lasts = np.sort(np.array(self.ranges, dtype=np.int64).reshape(-1, 2), axis=0).T
         begun: BoolArray = firsts.searchsorted(task_ids, "right") > lasts.searchsorted(task_ids)
         return begun
-
-
-class Submitted(Protocol):
-    @property
-    def annotator(self) -> int: ...
-
-    @property
-    def submitted_at(self) -> float: ...
 
 
 class Clause(NamedTuple):
@@ -81,13 +73,17 @@ class WorkFilter:
         current = (it for it in self.clauses if moment is None or it.start <= moment <= it.end)
         return {each.person for each in current if each.person is not None}
 
-    def __contains__(self, annotation: Submitted) -> bool:
-        return self.names(annotation.annotator, annotation.submitted_at)
+    def __contains__(self, judgement: Judgement) -> bool:
+        """Whether it names the work of whoever answers for this judgement's labels."""
+        moment = judgement.updated_at if judgement.editor else judgement.submitted_at
+        return self.names(judgement.owner, moment)
 
     def names(self, annotator: int, moment: float) -> bool:
-        return any(
-            it.person in (None, annotator) and it.start <= moment <= it.end for it in self.clauses
-        )
+        """Whether it names the work that this person did at that moment."""
+        for person, start, end in self.clauses:
+            if person in (None, annotator) and start <= moment <= end:
+                return True
+        return False
 
 
 def person_and_time(word: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
+from enum import IntEnum, StrEnum
 from math import inf
 
 import numpy as np
@@ -82,11 +83,31 @@ class Offered:
 NOTHING_OFFERED = Offered()
 
 
+class Source(StrEnum):
+    """Where a judgement comes from. Exports name it, so the values are public."""
+
+    TEAM = "team"
+    LEAD = "lead"  # a person whose labels are right by definition
+    FILE = "file"  # labelled texts from before the project
+    MODEL = "model"
+
+
+class Standing(IntEnum):
+    """What has been decided about a judgement. A higher standing overrules a lower one."""
+
+    LEFT_OUT = 0  # the manager has it train nothing, or it was submitted unread
+    TO_REDO = 1  # the manager wants somebody else to label its task
+    USUAL = 2
+    APPROVED = 3  # the manager chose it, or said that it is right
+
+
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """What one source said of one task. Each annotation in Label Studio is one."""
+
     id: int
     task_id: int
-    annotator: int
+    annotator: int  # who submitted it, and spent the lead time
     spans: tuple[Span, ...]
     lead_time: float | None
     submitted_at: float
@@ -95,12 +116,30 @@ class Judgement:
     answers: tuple[Answer, ...] = ()
     updated_at: float = 0.0
     offered: Offered = NOTHING_OFFERED
-    trains: bool = True  # False for a test task, and for work that the manager left out
-    times: bool = True  # False where the manager has its lead time ignored
-    confirmed: bool = False  # a manager has said that it is right
-    unjudged: tuple[str, ...] = ()  # labels that its author was not asked about
-    by_lead: bool = False  # its author's labels are right by definition
+    unjudged: tuple[str, ...] = ()  # labels that its source was not asked about
+    editor: int | None = None  # somebody else who has corrected it by Update
+    # The spans and answers that the annotator had given before that, where we saw them.
+    uncorrected: tuple[tuple[Span, ...], tuple[Answer, ...]] | None = None
+    source: Source = Source.TEAM
+    standing: Standing = Standing.USUAL
+    sureness: float | None = None  # the measured chance that it is right, where it has rivals
+    withheld: bool = False  # no model may learn its task, as for a test task
+    times: bool = True  # False where its lead time is ignored
     unread: bool = False  # it was submitted faster than anybody could have read the text
+
+    @property
+    def owner(self) -> int:
+        """The person who answers for its labels."""
+        return self.editor or self.annotator
+
+    @property
+    def by_lead(self) -> bool:
+        return self.source is Source.LEAD
+
+    @property
+    def trains(self) -> bool:
+        """Whether a model may learn it. Another judgement of its task may still overrule it."""
+        return not self.withheld and self.standing is not Standing.LEFT_OUT
 
     @property
     def seconds(self) -> float | None:
@@ -113,13 +152,13 @@ class Judgement:
 
     @property
     def marks(self) -> list[Answer]:
-        """All that the annotator decided. A span that they marked is an answer about itself."""
+        """All that its source decided. A span that was marked is an answer about itself."""
         return [*(span.as_answer for span in self.spans), *self.answers]
 
-
-def precedence(annotation: Judgement) -> tuple[bool, bool, int]:
-    """Sorts last what stands for a task: a lead's annotation, its ground truth, or its latest."""
-    return annotation.by_lead, annotation.ground_truth, annotation.id
+    @property
+    def said(self) -> frozenset[Answer]:
+        """Its marks, in a form that is equal for two sources that agree."""
+        return frozenset(self.marks)
 
 
 def trimmed(extent: Extent, text: str) -> Extent:

@@ -12,7 +12,7 @@ from unicodedata import normalize
 from labelthrift.core.errors import OptionError
 from labelthrift.core.questions import LINKED, Question, TaskType
 from labelthrift.core.uploads import LabelledText, Upload
-from labelthrift.core.values import Answer, Judgement, Span, Task
+from labelthrift.core.values import Answer, Judgement, Source, Span, Task
 
 MOST_LISTED = 20
 
@@ -221,6 +221,7 @@ class _Labels:
             submitted_at=0.0,
             answers=tuple(sorted(answers)),
             unjudged=tuple(sorted(unjudged)),
+            source=Source.FILE,
         )
 
     def notes(self, upload: Upload) -> list[str]:

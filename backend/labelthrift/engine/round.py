@@ -60,8 +60,13 @@ class Round:
         state: RoundState,
         now: float,
         handed_over: Collection[int] = (),
+        last_task: int = 0,
     ) -> None:
-        """The model has labelled the tasks `handed_over`, so they are served only as controls."""
+        """The model has labelled the tasks `handed_over`, so they are served only as controls.
+
+        `last_task` is the project's highest task id, where the pool holds only some of its tasks.
+        """
+        self.last_task = int(pool.index.task_ids.max(initial=last_task))
         self.handed_over = handed_over
         self.pool = pool
         is_set_aside = not settings.is_as_published(pool.recipe)
@@ -84,16 +89,16 @@ class Round:
         self.state = replace(state, classes=classes, suggestions=suggestions)
 
     @cached_property
-    def _work(self) -> Work:
+    def work(self) -> Work:
         return Work(self.pool, self.annotations)
 
     @cached_property
     def _training_sets(self) -> list[QuestionTrainingSet]:
-        return training_sets_of(self.pool, self._work, self.settings, self.state)
+        return training_sets_of(self.pool, self.work, self.settings, self.state)
 
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""
-        work, questions, models = self._work, self._training_sets, list[Fitted]()
+        work, questions, models = self.work, self._training_sets, list[Fitted]()
         warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
         rates = {key: it for each in questions for key, it in each.update_rates().items()}
         for training_set in (each for each in questions if warm_up.is_over or each.has_evidence):
@@ -132,7 +137,7 @@ class Round:
         task_ids, activity = pool.index.task_ids, self.activity
         order = controls.control_order(task_ids[~self._is_withheld], settings.seed)
         drawn, pending = controls.draw(
-            order, state.controls, activity, settings.control_share, self.now
+            order, state.controls, activity, settings.control_share, self.now, self.last_task
         )
         # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners, the
         # control share and the tasks to redo, because none changes anybody's ranking.
@@ -141,7 +146,7 @@ class Round:
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
         choosing = replace(learned, models=self._without_controls(models, recent))
-        offers = Offers(pool, activity, learned, settings, state)
+        offers = Offers(pool, activity, self.work.table, learned, settings, state)
         closed = {*self.handed_over} - {*pending}
         ranker = Ranker(pool, activity, choosing, settings, state, closed, recent, offers.pricing)
         queues, holds = Planner(
@@ -181,7 +186,7 @@ class Round:
         return replace(ranked, suggestions=offers.for_queues(ranked, order))
 
     def _doubts(self, models: Sequence[Fitted], rows: IntArray) -> tuple[FloatArray, FloatArray]:
-        questions, work = self._training_sets, self._work
+        questions, work = self._training_sets, self.work
         doubts = sum((each.doubts(models, rows) for each in questions), np.zeros(len(rows)))
         return doubts, as_blank(timings_of(self.pool, work, questions).features[work.places(rows)])
 
@@ -198,7 +203,7 @@ class Round:
         is_papers = self.settings.is_as_published(self.pool.recipe)
         if not classes or is_papers or self.settings.strategy_name == RANDOM:
             return models
-        rows = self._work.labelled_rows
+        rows = self.work.labelled_rows
         is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])
         if not is_control.any():
             return models

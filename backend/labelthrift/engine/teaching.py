@@ -4,16 +4,14 @@ The tasks that a strategy chooses suit our own model. Another model learns no mo
 from random ones, unless it also gets our model's labels of the other tasks (Tsvigun et al. 2022).
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from operator import attrgetter
 
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Answer, IntArray, Judgement, Span, precedence
+from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source, Span
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.inference import Fitted, Predictions
 from labelthrift.engine.learners.protocol import Refit
@@ -23,21 +21,11 @@ from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.training.late_labels import offered_to
+from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
+from labelthrift.labels.resolve import resolve
 
 # The model labels unlabelled tasks of up to this many tokens in all.
 MOST_TOKENS = 70_000
-# With fewer tasks to test on, a model has no F1.
-FEWEST_TESTS = 10
-# With too few test tasks or controls, one in so many of the other labelled tasks is held out too.
-HOLD_OUT_PARTS = 5
-# People's labels give way to the model's where they are less likely than this to be all right.
-LEAST_SURENESS = 0.5
-
-
-@dataclass(frozen=True)
-class HeldOutTasks:
-    kind: str  # what they are, such as "controls"
-    annotations: tuple[Judgement, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,21 +50,30 @@ class Teaching:
         annotations: Sequence[Judgement],
         settings: RoundSettings,
         state: RoundState,
-        sureness: Mapping[int, float],
         holds_out: bool,
     ) -> None:
-        """`sureness` is by annotation. If it `holds_out`, nothing learns from `held_out`."""
-        self.pool, self._settings, self._state, self._sureness = pool, settings, state, sureness
-        checked = Round(pool, annotations, settings, state, state.ranked_at).annotations
-        self._submitted = [each for each in checked if not each.skipped]
-        self.held_out = self._tasks_to_test_on() if holds_out else HeldOutTasks("")
-        task_ids, copies = pool.index.task_ids, pool.index.copy_hashes
-        is_test = settings.test_tasks.hold(task_ids)
-        is_test[pool.rows(each.task_id for each in self.held_out.annotations)] = True
-        self._is_hidden = np.isin(copies, copies[is_test]) | ~pool.is_readable
+        """If it `holds_out` some tasks to test on, nothing learns from those or their groups."""
+        self.pool = pool
+        self._settings = settings
+        self._state = state
+        work = Round(pool, annotations, settings, state, state.ranked_at).work
+        self._table = {
+            task: resolved for task, resolved in work.table.items() if resolved.is_usable
+        }
+        task_ids = pool.index.task_ids
+        is_named = settings.test_tasks.hold(task_ids)
+        copies = pool.index.copy_hashes
+        self._is_hidden = np.isin(copies, copies[is_named]) | ~pool.is_readable
+        self.held_out = self._tasks_to_test_on(is_named) if holds_out else HoldOut()
+        self._is_hidden |= np.isin(copies, copies[pool.rows(self.held_out.hidden)])
         hidden = set(task_ids[self._is_hidden].tolist())
-        self._work = [it for it in self._submitted if it.trains and it.task_id not in hidden]
-        self._earlier = tuple(each for each in pool.earlier if each.task_id not in hidden)
+        self._work = [own for own in work.submitted if own.task_id not in hidden]
+        self._earlier = tuple(text for text in pool.earlier if text.task_id not in hidden)
+
+    @property
+    def tests(self) -> list[Judgement]:
+        """People's labels of the held-out tasks."""
+        return [self._table[task].counting for task in sorted(self.held_out.tests)]
 
     @cached_property
     def teacher(self) -> tuple[Fitted, ...]:
@@ -88,7 +85,7 @@ class Teaching:
         """The teacher, made to know by itself what it has from another model's predictions."""
         if not len(self.taught_rows):
             return self.teacher
-        last = max((each.id for each in self._submitted), default=0)
+        last = max((judgement.id for judgement in self._work), default=0)
         marking = {each.name for each in self._settings.questions if each.job is TaskType.SPANS}
         answers = self.answers(self.teacher, self.taught_rows)
         taught = [
@@ -104,7 +101,7 @@ class Teaching:
                 lead_time=None,
                 submitted_at=self._state.ranked_at,
                 answers=tuple(each for each in own if each.question not in marking),
-                confirmed=True,
+                source=Source.MODEL,
             )
             for number, (task, own) in enumerate(answers.items(), 1)
         ]
@@ -124,7 +121,7 @@ class Teaching:
 
     def tests_of(self, question: Question) -> list[Labelling]:
         """People's labels of the held-out tasks."""
-        whole = (each for each in self.held_out.annotations if self._is_whole(each, question))
+        whole = (test for test in self.tests if self._is_whole(test, question))
         return [Labelling(each.task_id, _known_marks(each, question), True) for each in whole]
 
     def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
@@ -135,13 +132,10 @@ class Teaching:
         return [tuple(each for each in own if each.question == question.name) for own in found]
 
     def labellings(self, question: Question) -> list[Labelling]:
-        """People's best labels, and the teacher's where those are lacking or probably wrong."""
-        best = self._best([*self._earlier, *self._work])
-        good = {
-            task: each
-            for task, each in best.items()
-            if self._is_whole(each, question) and self._sureness_of(each) >= LEAST_SURENESS
-        }
+        """The labels that count, and the teacher's where people have not answered the question."""
+        table = resolve([*self._earlier, *self._work])
+        best = {task: resolved.counting for task, resolved in table.items() if resolved.is_usable}
+        good = {task: work for task, work in best.items() if self._is_whole(work, question)}
         rows = np.union1d(self._rest, self.pool.rows(best.keys() - good.keys()))
         by_model = [
             Labelling(task, tuple(it for it in own if it.question == question.name), False)
@@ -153,8 +147,7 @@ class Teaching:
 
     @cached_property
     def _rest(self) -> IntArray:
-        labelled = {each.task_id for each in self._submitted if each.trains}
-        rows = unlabelled_sample(self.pool, labelled, self._settings.seed)
+        rows = unlabelled_sample(self.pool, self._table, self._settings.seed)
         return np.asarray(rows[~self._is_hidden[rows]])
 
     def _fitted(
@@ -162,22 +155,6 @@ class Teaching:
     ) -> tuple[Fitted, ...]:
         this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, 0)
         return this_round.learn(refit=Refit.FULL).models
-
-    def _sureness_of(self, annotation: Judgement) -> float:
-        is_certain = annotation.by_lead or annotation.confirmed or annotation.task_id < 0
-        return 1.0 if is_certain else self._sureness.get(annotation.id, 1.0)
-
-    def _best(self, annotations: Sequence[Judgement]) -> dict[int, Judgement]:
-        """For each task: a lead's annotation, its ground truth, the likeliest, or the latest."""
-        latest = {
-            (it.task_id, it.annotator): it.id for it in sorted(annotations, key=attrgetter("id"))
-        }
-
-        def rank(each: Judgement) -> tuple[float, ...]:
-            is_replaced = each.id != latest[each.task_id, each.annotator]
-            return *precedence(each)[:2], -1 if is_replaced else self._sureness_of(each), each.id
-
-        return dict(sorted({each.task_id: each for each in sorted(annotations, key=rank)}.items()))
 
     def _is_whole(self, annotation: Judgement, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""
@@ -195,28 +172,26 @@ class Teaching:
     def _earlier_labels(self) -> set[str]:
         return {mark.label for each in self.pool.earlier for mark in each.marks}
 
-    def _tasks_to_test_on(self) -> HeldOutTasks:
-        """Work that started from suggestions would flatter the model that made them."""
-        rows = self.pool.rows(each.task_id for each in self._submitted)
-        usable = [
-            each
-            for each, is_readable in zip(self._submitted, self.pool.is_readable[rows], strict=True)
-            if is_readable and not each.unread
-            if any(self._is_whole(each, question) for question in self._settings.questions)
-        ]
-        is_test = self._settings.test_tasks.hold(np.array([it.task_id for it in usable], np.int64))
-        tests = [*self._best([*compress(usable, is_test)]).values()]
-        aided = self._state.suggestions.aided(usable)
-        best = self._best([each for each in compress(usable, ~is_test) if each.trains])
-        blank = [each for each in best.values() if each.id not in aided]
-        controls = [each for each in blank if each.task_id in self._state.controls]
-        leads = [each for each in controls if each.by_lead]
-        for kind, own in (("test tasks", tests), ("controls", leads), ("controls", controls)):
-            if len(own) >= FEWEST_TESTS:
-                return HeldOutTasks(kind, (*own,))
-        others = [each for each in blank if each.task_id not in self._state.controls]
-        part = others[HOLD_OUT_PARTS - 1 :: HOLD_OUT_PARTS]
-        return HeldOutTasks("labelled tasks", (*tests, *controls, *part))
+    def _tasks_to_test_on(self, is_named: BoolArray) -> HoldOut:
+        pool = self.pool
+        task_ids = pool.index.task_ids
+        questions = self._settings.questions
+        table = {
+            task: resolved
+            for task, resolved in self._table.items()
+            if any(self._is_whole(resolved.counting, question) for question in questions)
+        }
+        groups = pool.groups(pool.rows(self._table))
+        may_train = ~self._is_hidden & ~pool.is_earlier
+        found = hold_out(
+            table,
+            dict(zip(task_ids[may_train].tolist(), groups[may_train].tolist(), strict=True)),
+            named=table.keys() & task_ids[is_named & pool.is_readable].tolist(),
+            controls=self._state.controls.keys(),
+            aided=self._state.suggestions.aided([row.counting for row in self._table.values()]),
+        )
+        # Work that started from suggestions would flatter the model that made them.
+        return HoldOut() if found.kind.endswith(AIDED) else found
 
 
 def _known_marks(annotation: Judgement, question: Question) -> tuple[Answer, ...]:

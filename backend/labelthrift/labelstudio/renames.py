@@ -1,26 +1,73 @@
 """Labels that were renamed: in the config, and then in the annotations."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
-from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.schema import AnswerTag, Schema
 
 LISTS_OF_LABELS = (*SPAN_KINDS, "choices")
 
 
-def renames_between(old: Sequence[object], new: Sequence[object], schema: Schema) -> dict[str, str]:
-    """From two versions of one result: where a label that has left the config became one in it."""
-    before, after = list(_labels(old)), list(_labels(new))
-    return (
-        in_force(dict(zip(before, after, strict=True)), schema) if len(before) == len(after) else {}
-    )
+def renames_between(old: Sequence[object], new: Sequence[object]) -> dict[str, str]:
+    """Compare two versions of one result, and find each label that another has replaced."""
+    before = list(_labels(old))
+    after = list(_labels(new))
+    pairs = zip(before, after, strict=True) if len(before) == len(after) else ()
+    return {old_name: new_name for old_name, new_name in pairs if old_name != new_name}
 
 
 def in_force(renames: Mapping[str, str], schema: Schema) -> dict[str, str]:
-    known = {label for each in schema.questions for label in each.labels}
+    """Map each name that the config lacks to the one that it has for the same label.
+
+    Annotations may be renamed before the config is, and then keep their old name until it is.
+    """
+    known = {tag.stored(label) for tag in schema.tags for label in tag.question.labels}
     known |= {label for label, _ in schema.given.labels} if schema.given else set()
-    return {old: new for old, new in renames.items() if old not in known and new in known}
+    pairs = [*((new, old) for old, new in renames.items()), *renames.items()]
+    return {name: meant for name, meant in pairs if name not in known and meant in known}
+
+
+def with_shown_names(schema: Schema, last: Schema) -> Schema:
+    """Call a label what annotators see, if it has got its alias only since an earlier schema.
+
+    That is how a label is renamed. One that had an alias from the start is known by its alias.
+    """
+    by_name = {tag.question.name: _new_names(tag, last) for tag in schema.tags}
+
+    def called(label: str, questions: Sequence[str]) -> str:
+        names = (by_name[name][label] for name in questions if label in by_name.get(name, ()))
+        return next(names, label)
+
+    tags = []
+    for tag in schema.tags:
+        question = tag.question
+        new_names = by_name[question.name]
+        question = replace(
+            question,
+            labels=tuple(new_names.get(label, label) for label in question.labels),
+            shown_names=tuple(
+                (alias, shown) if alias in new_names else (shown, alias)
+                for shown, alias in question.shown_names
+            ),
+            conditions=tuple(
+                replace(rule, labels=tuple(called(label, rule.questions) for label in rule.labels))
+                for rule in question.conditions
+            ),
+        )
+        aliases = tuple((shown, alias) for alias, shown in new_names.items())
+        tags.append(replace(tag, question=question, aliases=aliases))
+    return replace(schema, tags=tuple(tags))
+
+
+def _new_names(tag: AnswerTag, last: Schema) -> dict[str, str]:
+    """Map each alias that stands for a renamed label to the name that the editor shows."""
+    as_seen = set()
+    for old in (old for old in last.tags if old.question.name == tag.question.name):
+        as_seen |= {*old.question.labels} - {label for _, label in old.question.shown_names}
+        as_seen |= {alias for _, alias in old.aliases}
+    return {alias: shown for shown, alias in tag.question.shown_names if as_seen & {shown, alias}}
 
 
 def renamed(result: Any, renames: Mapping[str, str]) -> Any:

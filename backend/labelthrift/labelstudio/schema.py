@@ -37,6 +37,12 @@ class AnswerTag:
     to_name: str
     kind: str  # the `type` of its results
     paths: tuple[tuple[str, ...], ...] = ()  # for each label, where results hold it as a path
+    # Each label that was renamed by giving it an alias, with that alias.
+    aliases: tuple[tuple[str, str], ...] = ()
+
+    def stored(self, label: str) -> str:
+        """The name that results have for one of its labels."""
+        return dict(self.aliases).get(label, label)
 
 
 @dataclass(frozen=True)

@@ -91,4 +91,6 @@ def _value(labels: list[str], tag: AnswerTag) -> Region:
     if tag.kind == "pairwise":
         return {"selected": labels[0]}
     places = map(tag.question.labels.index, labels)
-    return {tag.kind: [[*tag.paths[at]] for at in places] if tag.paths else [*labels]}
+    return {
+        tag.kind: [[*tag.paths[at]] for at in places] if tag.paths else [*map(tag.stored, labels)]
+    }

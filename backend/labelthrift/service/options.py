@@ -197,7 +197,6 @@ class ProjectOptions(BaseModel):
             f"Work for somebody else to label, the likeliest errors first. {_WHOSE}",
             "team",
             kind="list",
-            trains=False,
         ),
     )
     test_tasks: str = _option(

@@ -15,7 +15,7 @@ from labelthrift.core.values import Answer, Task
 from labelthrift.engine.measures.bootstrap import resampled_f1
 from labelthrift.engine.measures.records import INTERVAL, QuestionScore
 from labelthrift.engine.measures.scoring import Scores
-from labelthrift.engine.teaching import FEWEST_TESTS
+from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labelstudio.layout import fields_of
 from labelthrift.model.card import write_card
 from labelthrift.model.exported import check_empty, writing_into

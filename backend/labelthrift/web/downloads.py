@@ -48,7 +48,7 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
     ) -> Response:
         promised = None
         if accuracy:
-            promised = promise_of_model(store, store.history.measurement(), accuracy)
+            promised, _ = promise_of_model(store, store.history.measurement(), accuracy)
 
         def write(folder: Path) -> None:
             write_labels(settings, store, folder / f"labels{form.suffix}", form, promised)

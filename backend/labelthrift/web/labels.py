@@ -8,6 +8,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.measures.records import Case, Confusion, LabelScore
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
+from labelthrift.service.store.label_table import label_table
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.excerpts import excerpt, readable_texts
@@ -43,11 +44,11 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
             f'The project no longer has the question "{name}". Go back, and reload.'
         )
     mirror = Mirror(store.database, store.id)
+    counting = (resolved.counting for resolved in label_table(store).values() if resolved.is_usable)
     found = (
-        Case(each.task_id, tuple(extent for mark in marks for extent in mark.about))
-        for each in reversed(mirror.annotations(bookmark.schema))
-        if (marks := [it for it in questions[0].marks_of(each) if it.label == label])
-        and not each.skipped
+        Case(judgement.task_id, tuple(extent for mark in marks for extent in mark.about))
+        for judgement in sorted(counting, key=lambda judgement: -judgement.id)
+        if (marks := [mark for mark in questions[0].marks_of(judgement) if mark.label == label])
     )
     examples = list(islice(found, MOST_EXAMPLES))
     confusions = [

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Answer, Judgement, precedence
+from labelthrift.core.values import Answer
 from labelthrift.engine.measures.records import Case
-from labelthrift.engine.measures.team import disputed_marks
+from labelthrift.engine.measures.team import disputed_marks, marks_of
+from labelthrift.labels.resolve import Resolved
 from labelthrift.service.actions.disagreements import disagreements_of
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
@@ -55,47 +56,39 @@ class TeamView:
 
 
 def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
-    status, bookmark = project_status(settings, store), store.get().bookmark
-    mirror, disputes = Mirror(store.database, store.id), disagreements_of(store, status.measured)
-    unsettled, settled = disputes.open, disputes.settled
-    errors = [each.typical_error for each in status.measured.people if each.typical_error]
-    cases = [case for each in errors for case in each.cases]
-    cases += [case for each in status.measured.departures for case in each.cases]
-    texts = readable_texts(mirror, [*unsettled, *settled, *(each.task for each in cases)])
-    names = {each.id: each.name for each in status.annotators}
+    status = project_status(settings, store)
+    project = store.get()
+    disputes = disagreements_of(store, status.measured)
+    errors = [person.typical_error for person in status.measured.people if person.typical_error]
+    cases = [case for error in errors for case in error.cases]
+    cases += [case for departure in status.measured.departures for case in departure.cases]
+    tasks = [resolved.counting.task_id for resolved in (*disputes.open, *disputes.settled)]
+    mirror = Mirror(store.database, store.id)
+    texts = readable_texts(mirror, [*tasks, *(case.task for case in cases)])
+    names = {annotator.id: annotator.name for annotator in status.annotators}
 
-    def side_by_side(tasks: list[int]) -> list[DisputedTask]:
-        if bookmark is None:
-            return []
-        found = [each for each in mirror.annotations(bookmark.schema, tasks) if not each.skipped]
-        own = {task: [each for each in found if each.task_id == task] for task in tasks}
+    def side_by_side(rows: list[Resolved]) -> list[DisputedTask]:
         return [
-            _disputed(own[task], texts[task], bookmark.schema.questions, names)
-            for task in tasks
-            if len(own[task]) > 1
+            _disputed(row, texts[row.counting.task_id], project.questions, names) for row in rows
         ]
 
-    examples = {it: excerpt(texts[it.task], it.about) for it in cases if it.task in texts}
-    suspects = suspect_list(store, status.measured, shown)
     return TeamView(
         status,
-        field_texts(store.get()),
-        side_by_side(unsettled),
-        side_by_side(settled),
+        field_texts(project),
+        side_by_side(disputes.open),
+        side_by_side(disputes.settled),
         disputes.overruled,
-        suspects,
-        examples,
+        suspect_list(store, status.measured, shown),
+        {case: excerpt(texts[case.task], case.about) for case in cases if case.task in texts},
     )
 
 
 def _disputed(
-    annotations: list[Judgement],
-    text: str,
-    questions: Sequence[Question],
-    names: Mapping[int, str],
+    resolved: Resolved, text: str, questions: Sequence[Question], names: Mapping[int, str]
 ) -> DisputedTask:
-    given = [{mark for it in questions for mark in it.marks_of(each)} for each in annotations]
-    disputed, counting = disputed_marks(given), max(annotations, key=precedence)
+    rivals = [work for work in resolved.submitted if work.trains]
+    given = [marks_of(questions, work) for work in rivals]
+    disputed = disputed_marks(given)
 
     def shown(mark: Answer) -> Mark:
         quotes = [text[start : min(end, start + LONGEST_QUOTE)] for start, end in mark.about]
@@ -104,12 +97,12 @@ def _disputed(
 
     sides = [
         Side(
-            it.id,
-            names.get(it.annotator, "A deleted user"),
-            [*map(shown, sorted(own))],
-            it is counting,
+            work.id,
+            names.get(work.owner, "A deleted user"),
+            [*map(shown, sorted(marks))],
+            work is resolved.counting,
         )
-        for it, own in zip(annotations, given, strict=True)
+        for work, marks in zip(rivals, given, strict=True)
     ]
     places = [extent for mark in disputed for extent in mark.about]
-    return DisputedTask(counting.task_id, excerpt(text, places), sides)
+    return DisputedTask(resolved.counting.task_id, excerpt(text, places), sides)

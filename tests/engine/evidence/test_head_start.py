@@ -10,7 +10,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import LabelledText, Upload
-from labelthrift.core.values import Answer, Span, Task
+from labelthrift.core.values import Answer, Offered, Span, Task
 from labelthrift.demo.sentences import LABELS, Sentence, generate
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.hints import Hints, packed
@@ -262,3 +262,23 @@ def test_an_abbreviation_matches_only_in_capitals_unless_the_whole_list_is(other
         for first, stop in sorted(zip(firsts, stops, strict=True))
     ]
     assert words == [*found, "northvale"]
+
+
+@pytest.mark.parametrize("keeps_mistakes", [True, False])
+def test_work_that_began_with_its_suggestions_can_only_lower_the_trust_in_it(keeps_mistakes):
+    team = sample_team(TaskType.CHOICES, 300, strategy="coverage")
+    chance = random.Random(0)
+    said = {task: Answer((), chance.choice(team.question.labels)) for task in range(300)}
+    hashes = team.pool.index.text_hashes
+    hints = Hints.of({int(hashes[task]): packed([answer]) for task, answer in said.items()})
+    for task in range(200):
+        if keeps_mistakes and task % 3 == 0:
+            team.submit(task)
+        else:
+            answers = {said[task]} if keeps_mistakes else truth(team, task)
+            team.submit(task, answers=(*answers,), offered=Offered.of({said[task]}, answers))
+    team.run_round()
+    alone = share_right(team, range(200, 300))
+    team.pool = team.pool.with_hints(hints)
+    team.run_round()
+    assert share_right(team, range(200, 300)) > alone - 0.05

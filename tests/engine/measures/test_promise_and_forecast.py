@@ -13,7 +13,7 @@ from labelthrift.engine.measures.promise import fewest_controls, is_broken, prom
 from labelthrift.engine.measures.records import Calibration, CurvePoint, Estimate, Measurement
 from labelthrift.engine.queues.state import Control
 from labelthrift.engine.round import Round
-from labelthrift.service.actions.promise_text import promise_sentence, target_sentence
+from labelthrift.service.actions.promise_text import target_sentence, why_not_promised
 from tests.support.team import sample_team
 
 
@@ -54,10 +54,9 @@ def test_the_fewest_controls_are_just_enough(accuracy):
 
 def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
     confidences = np.linspace(1, 0, 301)
-    found = promise(figures := calibrated(confidences, confidences < 0.3), 0.95)
+    found = promise(calibrated(confidences, confidences < 0.3), 0.95)
     assert 0.27 < found.confidence < 0.36
     assert (found.tasks, found.hours) == pytest.approx((700, 7), rel=0.08)
-    assert "With 90% certainty" in promise_sentence(found, figures, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +70,7 @@ def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
 def test_without_a_promise_the_manager_is_told_why(confidences, wrong, accuracy, why):
     found = promise(figures := calibrated(confidences, wrong), accuracy)
     assert (found.confidence, found.tasks) == (None, 0)
-    assert why in promise_sentence(found, figures, 0.1)
+    assert why in why_not_promised(found, figures, 0.1)
 
 
 def test_only_mistakes_beyond_chance_break_a_promise():

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import logsumexp
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Answer
+from labelthrift.core.values import Answer, Source
 from labelthrift.demo.sentences import generate
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.crf.likelihood import Likelihood
@@ -195,7 +195,7 @@ def test_one_slip_of_a_lead_does_not_move_the_whole_model(pool, sentences):
     team = team_of(pool, sentences, lambda _, spans: spans, 42)
     before = recall(team)
     team.submit(
-        max(range(42), key=lambda it: len(sentences[it].spans)), LEAD, by_lead=True, spans=()
+        max(range(42), key=lambda it: len(sentences[it].spans)), LEAD, source=Source.LEAD, spans=()
     )
     team.run_round()
     assert recall(team) > before - 0.05
@@ -226,7 +226,7 @@ def test_a_lead_corrects_what_the_whole_team_gets_wrong_and_f1_is_about_the_lead
         again = team.state.queues[LEAD].again
         assert {*again} <= labelled - {*team.state.queues[DEFAULT_STREAM].tasks}
         for task in again:
-            team.submit(task, LEAD, by_lead=True)
+            team.submit(task, LEAD, source=Source.LEAD)
         arguments = team.annotations, team.settings, team.state, team.now, team.learned.models
         team.learned, team.state = run_round(pool, *arguments)
     assert recall(team) > before + 0.1

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labelthrift.engine.queues.controls import control_order
+from labelthrift.engine.queues.controls import control_order, sample_of
+from labelthrift.engine.queues.state import Control
 from tests.support.team import Team
 
 
@@ -58,3 +59,18 @@ def test_new_tasks_do_not_reshuffle_the_order():
     grown = control_order(np.arange(200), seed=3)
     assert [task for task in grown if task < 100] == control_order(np.arange(100), seed=3)
     assert grown != control_order(np.arange(200), seed=4)
+
+
+def test_after_an_import_the_controls_stand_for_the_new_tasks_only_once_they_sample_them():
+    order = control_order(np.arange(2000), seed=0)
+    old = [task for task in order if task < 1000][:100]
+    new = [task for task in order if task >= 1000]
+
+    def sample(caught_up):
+        drawn = dict.fromkeys(old, Control(0, True, 999))
+        drawn |= dict.fromkeys(new[: caught_up + 20], Control(1, True, 1999))
+        scored = {*old, *new[:caught_up]}
+        return sample_of(order, drawn, scored, waiting={*order} - scored)
+
+    assert sample(0) == sample(20) == ({*old}, 999)
+    assert sample(80) == ({*order[: order.index(new[80])]}, 1999)

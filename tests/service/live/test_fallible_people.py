@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import generate
+from labelthrift.service.store.label_table import label_table
 from tests.support.dashboard import Dashboard
 from tests.support.studio_api import region
 
@@ -36,10 +37,10 @@ def test_an_import_is_redone_and_a_new_overlap_still_reaches_every_task(
     project.submit(first, other)
     backend.settled(project, annotations=3)
     assert [overlaps(project)[it] for it in (first, second)] == [(1, True), (2, False)]
-    assert [it.ground_truth for it in backend.annotations(project)] == [False, True, False]
 
     project.change(maximum_annotations=3)
     backend.configure(project, "--redo", "none")
+    assert label_table(backend.store(project))[first].counting.annotator == other.id
     assert set(overlaps(project).values()) == {(3, False)}
     assert project.settings()["maximum_annotations"] == 3
 

@@ -76,8 +76,7 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     )
     first = json.loads((backend.folder / "a.json").read_text())[0]
     assert [(bool(it["result"]), it["ground_truth"]) for it in first["annotations"]] == [
-        (False, False),
-        (True, True),
+        (True, True)
     ]
     assert (first["meta"]["own_confidence"], first["meta"]["confidence"]) == ("own", None)
 

@@ -354,3 +354,78 @@ def test_disconnect_leaves_no_outdated_labels(backend, new_project, change):
     assert trusted(project) == {}
     assert ("were taken back" in printed.stderr) == (change == "correction")
     assert backend.status(project)["handed_over"] == 0
+
+
+def is_trusted_in_download(backend, project, folder):
+    backend.run("predict", "--project", project.id, "--out", folder / "all.json", "--accuracy", 0.6)
+    tasks = json.loads((folder / "all.json").read_text())
+    return {task["id"] for task in tasks if task["meta"].get("trusted")}
+
+
+def quiet(backend, project):
+    backend.settled(project, measuring=False, handing_over=False)
+    return backend.settled(project, measuring=False, handing_over=False)
+
+
+@pytest.mark.slow
+def test_imported_tasks_are_not_trusted_before_controls_have_sampled_them(
+    backend, new_project, tmp_path
+):
+    project, _ = handed_over(backend, new_project)
+    before = trusted(project).keys()
+    # The model is sure of these, and wrong.
+    shifted = [
+        Sentence(f"Note {at} is about cardiac.", (), specialty="infection")
+        for at in range(200, 320)
+    ]
+    with backend.worker_held():
+        imported = project.add(shifted)
+        assert is_trusted_in_download(backend, project, tmp_path) == before
+    backend.settled(project, tasks=240)
+    status = quiet(backend, project)
+    assert trusted(project).keys() == before == is_trusted_in_download(backend, project, tmp_path)
+    assert f"after number {imported[0] - 1} were imported later" in status["promise_reason"]
+    backend.configure(project, "--no-hand-over")
+    quiet(backend, project)
+    assert is_trusted_in_download(backend, project, tmp_path).isdisjoint(imported)
+
+
+def test_checks_outlast_a_second_annotation_and_take_a_broken_promise_back(
+    studio, backend, new_project, tmp_path
+):
+    project, annotations = handed_over(backend, new_project)
+    store = backend.store(project)
+    waiting = control_order(np.array([*project.sentences]), project.id)[70:]
+
+    def contradict(task, person=None):
+        other = "digestive" if project.sentences[task].specialty == "cardiac" else "cardiac"
+        project.submit(
+            task, person, result=[project.result(task)[0] | {"value": {"choices": [other]}}]
+        )
+
+    with backend.worker_held():
+        project.submit(waiting.pop(0))
+        contradict(waiting.pop(0))
+    backend.settled(project, annotations=72)
+    status = quiet(backend, project)
+    in_download = is_trusted_in_download(backend, project, tmp_path)
+    assert status["handed_over"] == status["promise"]["tasks"] == len(in_download) == 48
+
+    contradict(annotations[0]["task"], studio.sign_up("second"))
+    backend.settled(project, annotations=73)
+    wait_for(lambda: "has finished" in str(quiet(backend, project)["notes"]), "new labels")
+    assert (store.get().handover.checked, store.get().handover.wrong) == (2, 1)
+
+    with backend.worker_held():
+        for task in waiting[:8]:
+            contradict(task)
+    backend.settled(project, annotations=81, handed_over=0)
+    status = quiet(backend, project)
+    assert "9 of 10 that controls checked were wrong" in str(status["warnings"])
+    assert (status["promise"]["confidence"], status["handed_over"], trusted(project)) == (
+        None,
+        0,
+        {},
+    )
+    assert is_trusted_in_download(backend, project, tmp_path) == set()
+    assert set(project.queue()) == set(waiting[8:])

@@ -51,7 +51,7 @@ class Copy:
     def label(self, task, skipped=False):
         sentence, number = SENTENCES[task.id % TASKS], next(self.ids)
         result = [region(sentence.text, it.start, it.end, it.label) for it in sentence.spans]
-        new = RemoteAnnotation(number, 1, result, 5, number, skipped, False, number, False)
+        new = RemoteAnnotation(number, 1, result, 5, number, skipped, False, number)
         self.save(replace(task, annotations=[*task.annotations, new]))
 
     def skip(self, task):
@@ -78,7 +78,7 @@ class Copy:
         self.save(RemoteTask(TASKS + next(self.ids), task.data, [], []))
 
     def confirm(self, task):
-        Reviews(self.store.database, self.store.id).confirm(task.id, 10**6)
+        Reviews(self.store.database, self.store.id).change({task.id: {"confirmed_at": 10**6}})
 
     def hand_over(self, task):
         HandedTasks(self.store.database, self.store.id).replace({task.id: ""}, {task.id: 0})

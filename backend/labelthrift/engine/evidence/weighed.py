@@ -32,6 +32,11 @@ class Weighing:
     own_weight: float  # of our own model, on the texts that the other model has seen
     source: str  # a fingerprint of the evidence that was weighed
 
+    @property
+    def trust(self) -> float:
+        """How much the evidence weighs in all, beside our own model."""
+        return float(np.abs(self.claim_weights).sum()) / max(self.own_weight, TINY)
+
     def arrays(self) -> Arrays:
         arrays = vars(self) | vars(self.terms)
         return {name: np.asarray(it) for name, it in arrays.items() if name != "terms"}

@@ -29,11 +29,13 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
     for facet in (it for each in questions for it in each.training_set.facets):
         is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
     order = (-confidences).argsort(kind="stable")
+    order = order[log.is_sampled[order]]
 
     readable = log.pool.is_readable[log.rest]
     rest = Predictions(
         next(iter(models.values())), log.pool.select(log.rest[readable])
     ).confidence()
+    rest[log.pool.index.task_ids[log.rest[readable]] > log.last_sampled_task] = 0
     surest = (-rest).argsort(kind="stable")
     shares = seconds[readable][surest].cumsum() / seconds[readable].sum()
     steps = (np.arange(1, STEPS + 1) * len(rest) - 1) // STEPS if len(rest) else surest
@@ -41,4 +43,5 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
         tuple(confidences[order].tolist()),
         tuple(np.flatnonzero(is_wrong[order]).tolist()),
         tuple(zip(rest[surest][steps].tolist(), shares[steps].round(4).tolist(), strict=True)),
+        log.last_sampled_task,
     )

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 from labelthrift.core.values import Answer
 from labelthrift.engine.measures.records import Case, Departure
@@ -17,11 +16,16 @@ FEWEST = 2
 
 
 def departures(log: WorkLog) -> tuple[Departure, ...]:
-    cases, of_lead, of_team = defaultdict(list), Counter[str | None](), Counter[str | None]()
-    for task, annotations in groupby(log.work.submitted, lambda each: each.task_id):
-        *others, last = annotations
-        for each in (it for it in others if last.by_lead and not (it.by_lead or it.unread)):
-            given, right = marks_of(log, each), marks_of(log, last)
+    """Find the commonest ways in which the team's answers differ from a lead's."""
+    cases = defaultdict(list)
+    of_lead = Counter[str | None]()
+    of_team = Counter[str | None]()
+    checked = {task: row for task, row in log.work.table.items() if row.counting.by_lead}
+    for judgement in log.work.submitted:
+        task = judgement.task_id
+        if task in checked and not (judgement.by_lead or judgement.unread):
+            given = marks_of(log.settings.questions, judgement)
+            right = marks_of(log.settings.questions, checked[task].counting)
             of_team.update(mark.label for mark in given)
             of_lead.update(mark.label for mark in right)
             for team, lead in _pairs(sorted(given - right), sorted(right - given)):
@@ -41,12 +45,6 @@ def _pairs(
 ) -> Iterator[tuple[Answer | None, Answer | None]]:
     """Each of the lead's answers with what the team gave in its place, and then the rest."""
     for mark in right:
-        rival = next((each for each in given if _is_about_the_same(each, mark)), None)
+        rival = next(filter(mark.rivals, given), None)
         yield rival and given.pop(given.index(rival)), mark
     yield from ((each, None) for each in given)
-
-
-def _is_about_the_same(one: Answer, other: Answer) -> bool:
-    extents = zip(one.about, other.about, strict=False)
-    overlaps = all(max(start, begin) < min(end, stop) for (start, end), (begin, stop) in extents)
-    return one.question == other.question and overlaps

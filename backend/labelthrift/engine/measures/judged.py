@@ -39,9 +39,7 @@ class Judged:
         self.facet, work = facet, facet.work
         # Earlier texts come first in a facet's own work, and nobody here has labelled them.
         self._first = first = len(work.submitted) - len(log.work.submitted)
-        is_judged = ~np.array([each.trains for each in work.submitted])
-        is_judged[work.heard] = True
-        is_judged &= log.pool.is_readable[work.rows] & ~np.isin(work.rows, log.test_rows)
+        is_judged = log.pool.is_readable[work.rows] & ~np.isin(work.rows, log.test_rows)
         self.seen = seen = facet.observations(first + np.flatnonzero(is_judged[first:]))
         self.predicted = facet.probabilities(seen, models)
         self.found = found = estimate(
@@ -49,7 +47,7 @@ class Judged:
             self.predicted,
             _groupings(work, log.pool.index.lengths[work.rows]),
             work.is_certain,
-            work.is_unread,
+            work.is_unread | ~work.is_heard,
         )
         self.personal_rates = found.rates[1][first:]
         self.is_judged = np.bincount(seen.places, minlength=len(work.submitted))[first:] > 0

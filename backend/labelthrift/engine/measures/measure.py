@@ -59,11 +59,11 @@ def measure(
     ]
     seconds = team.rest_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
-    disagreements = team.disagreements(log)
+    disagreements = team.disagreements(log.work.table, settings.questions)
     facets = judged_facets(log, held_out)
     sureness = sureness_of(log, facets)
     return Measurement(
-        annotations=len(submitted_at),
+        annotations=len({judgement.id for judgement in log.work.submitted}),
         hours=float(log.seconds.sum()) / 3600,
         controls=len(log.controls),
         curve=curve,

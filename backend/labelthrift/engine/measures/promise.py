@@ -27,6 +27,12 @@ class Promise:
     wrong: int = 0  # of those
     tasks: int = 0  # unlabelled ones that reach it, roughly
     hours: float = 0.0  # that those would take
+    last_task: int | None = None  # tasks with a higher id came too late for the controls to sample
+
+    def covers(self, task: int, confidence: float) -> bool:
+        """Whether the model's labels of this task, given with this confidence, are trusted."""
+        is_sampled = self.last_task is None or task <= self.last_task
+        return is_sampled and self.confidence is not None and confidence >= self.confidence
 
 
 def promise(figures: Measurement, accuracy: float) -> Promise:
@@ -38,7 +44,8 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
     least, wrong = known.confidences[count - 1], bisect_left(known.wrong, count)
     shares = [share for confidence, share in known.rest if confidence >= least]
     hours = shares[-1] * (figures.hours_left or 0) if shares else 0.0
-    return Promise(accuracy, least, count, wrong, figures.unlabelled * len(shares) // STEPS, hours)
+    tasks = figures.unlabelled * len(shares) // STEPS
+    return Promise(accuracy, least, count, wrong, tasks, hours, known.last_task)
 
 
 def fewest_controls(accuracy: float) -> int:

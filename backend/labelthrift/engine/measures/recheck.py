@@ -1,7 +1,7 @@
 """The tasks whose labels are likeliest to be wrong."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from labelthrift.engine.measures.judged import Doubt, Judged
 from labelthrift.engine.measures.records import Suspect
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.training.training_set import Item
+from labelthrift.labels.resolve import resolve
 
 # More than this many would make the figures slow to store and to show. Others follow as these go.
 MOST_LISTED = 2000
@@ -29,20 +30,26 @@ def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:
 def to_recheck(
     log: WorkLog, facets: Sequence[Judged], sureness: FloatArray, listed_since: float | None
 ) -> tuple[Suspect, ...]:
-    """A task is judged by its best annotation. Those that lack a new label come first.
+    """List the tasks whose labels may be wrong. Those that may lack a new label come first.
 
     One that was saved again since `listed_since` is left out, because somebody has checked it.
     """
-    work, listed = log.work.submitted, []
-    lacking = np.max([np.zeros(len(work)), *(each.most_lacking() for each in facets)], axis=0)
-    judged = np.flatnonzero(~np.isnan(sureness)).tolist()
-    for _, places in groupby(judged, lambda place: work[place].task_id):
-        place = max(places, key=lambda it: (not work[it].unread, sureness[it]))
-        each, chance = work[place], 1 - sureness[place]
-        is_checked = listed_since and each.updated_at > max(listed_since, each.submitted_at + 1)
+    work = log.work.submitted
+    lacking = np.max([np.zeros(len(work)), *(facet.most_lacking() for facet in facets)], axis=0)
+    places = {
+        replace(work[place], sureness=sureness[place]): place
+        for place in np.flatnonzero(~np.isnan(sureness)).tolist()
+    }
+    listed = []
+    for resolved in resolve(places).values():
+        counting = resolved.counting
+        place = places[counting]
+        chance = 1 - sureness[place]
+        checked_from = max(listed_since or np.inf, counting.submitted_at + 1)
+        is_checked = resolved.is_certain or counting.updated_at > checked_from
         if lacking[place] >= LEAST_FOR_NEW_LABEL:
             listed.append((True, lacking[place], place))
-        elif not (is_checked or each.confirmed) and (chance >= LEAST_CHANCE or each.unread):
+        elif not is_checked and (chance >= LEAST_CHANCE or counting.unread):
             listed.append((False, chance, place))
     listed.sort(key=lambda each: each[:2], reverse=True)
     return tuple(_suspect(log, facets, *each) for each in listed[:MOST_LISTED])
@@ -64,7 +71,7 @@ def _suspect(
         control=control,
         about=item.about,
         saved_at=annotation.updated_at,
-        annotator=annotation.annotator,
+        annotator=annotation.owner,
         likely=item.likely,
         unread=annotation.unread,
         seconds=round(float(log.honest_seconds[place]), 1),

@@ -77,6 +77,7 @@ class Calibration:
     # At each hundredth of the unlabelled tasks, the surest first: the confidence, and the share of
     # their time so far.
     rest: tuple[tuple[float, float], ...] = ()
+    last_task: int | None = None  # the controls are no sample of the tasks with a higher id
 
 
 @dataclass(frozen=True)

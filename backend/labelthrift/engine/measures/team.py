@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations, groupby
+from itertools import combinations
 
 import numpy as np
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import Answer, FloatArray, IntArray, Judgement, usable_seconds
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.time_models import robust
 from labelthrift.engine.training.work import TIME_FITS
+from labelthrift.labels.resolve import LabelTable, Reason
 
 LATEST = 50
 MOST_DISPUTES = 10
@@ -34,7 +36,7 @@ def people(log: WorkLog) -> tuple[Person, ...]:
             _median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted)
         )
         unread = sum(each.unread for each in work)
-        ignored = sum(not (each.times or each.unread) for each in work)
+        ignored = sum(not (done.times or done.unread or done.editor) for done in work)
         found.append(
             Person(annotator, len(own), hours, recorded, seconds, expected, ignored, unread)
         )
@@ -44,11 +46,14 @@ def people(log: WorkLog) -> tuple[Person, ...]:
 def agreement(log: WorkLog, rows: IntArray) -> Agreement:
     """Over those of these tasks that several people annotated."""
     shared = overlaps(log)
+    questions = log.settings.questions
     match_counts = [
         np.sum(
             [
                 (len(one & other), len(one), len(other))
-                for one, other in combinations((marks_of(log, each) for each in shared[row]), 2)
+                for one, other in combinations(
+                    (marks_of(questions, work) for work in shared[row]), 2
+                )
             ],
             axis=0,
         )
@@ -59,28 +64,24 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
     return Agreement(len(match_counts), estimate(np.array(match_counts)) if enough else None)
 
 
-def disagreements(log: WorkLog) -> list[Disagreement]:
-    """The latest first. A lead settles a task, and so does a single ground truth.
-
-    An import marks all that it brings as ground truth. Work that was not read disputes nothing.
-    """
+def disagreements(table: LabelTable, questions: Sequence[Question]) -> list[Disagreement]:
+    """List the tasks on which people differ and that nobody has settled, the latest first."""
+    disputed = (resolved for resolved in table.values() if resolved.reason is Reason.DISPUTED)
     found = []
-    by_task = ([*own] for _, own in groupby(log.work.submitted, lambda each: each.task_id))
-    for annotations in sorted(by_task, key=lambda own: -max(each.id for each in own)):
-        if len(annotations) < 2 or sum(each.ground_truth for each in annotations) == 1:
-            continue
-        if annotations[-1].by_lead or sum(not each.unread for each in annotations) < 2:
-            continue
-        given = [(each.annotator, marks_of(log, each)) for each in annotations]
-        if disputed := disputed_marks([marks for _, marks in given]):
-            disputes = tuple(
-                Dispute(
-                    it.label, it.about, tuple(who for who, own in given if it in own), it.question
-                )
-                for it in sorted(disputed)[:MOST_DISPUTES]
+    for resolved in sorted(disputed, key=lambda resolved: -resolved.submitted[-1].id):
+        given = [(voice.owner, marks_of(questions, voice)) for voice in resolved.heard]
+        disputes = tuple(
+            Dispute(
+                mark.label,
+                mark.about,
+                tuple(person for person, marks in given if mark in marks),
+                mark.question,
             )
-            annotators = tuple(dict.fromkeys(who for who, _ in given))
-            found.append(Disagreement(annotations[0].task_id, annotators, disputes))
+            for mark in sorted(disputed_marks([marks for _, marks in given]))[:MOST_DISPUTES]
+        )
+        if disputes:  # or else they differ only in something that no model learns
+            people = tuple(dict.fromkeys(person for person, _ in given))
+            found.append(Disagreement(resolved.counting.task_id, people, disputes))
     return found
 
 
@@ -92,12 +93,13 @@ def overlaps(log: WorkLog) -> dict[int, Iterable[Judgement]]:
     """For each row with several annotators, the latest annotation of each."""
     latest: dict[int, dict[int, Judgement]] = defaultdict(dict)
     for row, annotation in zip(log.work.rows.tolist(), log.work.submitted, strict=True):
-        latest[row][annotation.annotator] = annotation
+        if not annotation.editor:  # whoever corrects an answer has seen it
+            latest[row][annotation.annotator] = annotation
     return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
-def marks_of(log: WorkLog, annotation: Judgement) -> set[Answer]:
-    return {mark for each in log.settings.questions for mark in each.marks_of(annotation)}
+def marks_of(questions: Sequence[Question], judgement: Judgement) -> set[Answer]:
+    return {mark for question in questions for mark in question.marks_of(judgement)}
 
 
 def _held_out_seconds(log: WorkLog) -> FloatArray:

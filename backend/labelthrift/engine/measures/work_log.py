@@ -1,5 +1,6 @@
 """A project's labelled tasks in the order of work, with their time and their part in a measure."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -8,10 +9,10 @@ import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Source, Standing
 from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.controls import lots
+from labelthrift.engine.queues.controls import control_order, lots, sample_of
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import outliers, robust
@@ -21,11 +22,6 @@ from labelthrift.engine.training.work import Work
 
 # What holds for this many unlabelled tasks, drawn at random, is taken to hold for all.
 SAMPLED_REST = 2000
-# Tasks that follow each other are often sentences of one document, whose names a model memorises.
-# So folds are made of runs of up to this many neighbours.
-LONGEST_RUN = 100
-# There are at least this many runs, so that each fold has several in case the tasks are sorted.
-FEWEST_RUNS = 32
 
 
 class WorkLog:
@@ -47,14 +43,19 @@ class WorkLog:
         self.pool = pool
         self.settings = settings
         annotations = noting_unread(pool, annotations, not settings.is_as_published(pool.recipe))
-        self.work = work = Work(pool, annotations)
+        # The model's opinion of rival answers must not choose the answers that it is scored on.
+        annotations = [
+            judgement if judgement.sureness is None else replace(judgement, sureness=None)
+            for judgement in annotations
+        ]
+        self.work = work = Work(pool, _with_corrections_apart(annotations))
         self.questions = training_sets_of(pool, work, settings, state)
         for each in self.questions:
             each.update_rates()
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool,
-            [replace(each, trains=not each.unread) for each in compress(work.submitted, is_test)],
+            [replace(test, withheld=False) for test in compress(work.submitted, is_test)],
         )
         self.tests = training_sets_of(pool, tests, settings, state, like=work)
         self.test_rows = tests.labelled_rows
@@ -63,6 +64,8 @@ class WorkLog:
         _, self.honest_seconds = outliers.clip(self.timings)
         recorded = np.array([each.lead_time for each in work.submitted], dtype=np.float64)
         self.seconds = np.where(work.is_unread, recorded, self.honest_seconds)
+        # A correction's time is not known, and it is not that of labelling the task.
+        self.seconds[[judgement.editor == judgement.annotator for judgement in work.submitted]] = 0
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
         began: dict[int, float] = {}
@@ -86,6 +89,21 @@ class WorkLog:
         self.assisted_tests = int((is_test & work.is_assisted).sum())
         self.controls = self.sample[is_right & ~is_assisted]
         self.assisted_controls = self.sample[is_right & is_assisted]
+        # Only some of the controls may be a sample, and only of some tasks, after an import.
+        task_ids = pool.index.task_ids
+        may_be_drawn = task_ids[~settings.test_tasks.hold(task_ids) & ~pool.is_earlier]
+        done = {
+            own.task_id
+            for own in annotations
+            if own.by_lead or own.skipped or not settings.has_lead
+        }
+        sampled, self.last_sampled_task = sample_of(
+            control_order(may_be_drawn, settings.seed),
+            state.controls,
+            scored=set(task_ids[self.controls].tolist()),
+            waiting=set(may_be_drawn.tolist()) - done,
+        )
+        self.is_sampled = np.isin(task_ids[self.controls], [*sampled])
         self.prior = self.rows[is_prior & ~is_control]
         is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
         self.chosen = self.rows[~(is_prior | is_control | is_outside)]
@@ -99,14 +117,11 @@ class WorkLog:
         self.rest = unlabelled[by_lot[:SAMPLED_REST]]
 
     def neighbourhoods(self, rows: IntArray, count: int) -> IntArray:
-        """A fold for each row, which it shares with its neighbours and its copies.
-
-        Classes of whole texts are exempt: a project that is sorted by class would lose whole ones.
-        """
-        task_ids, rows = self.pool.index.task_ids, self.pool.index.originals[rows]
+        """A fold for each row, which it shares with the rest of its group."""
+        groups = self.pool.groups(self.rows)
         if self.settings.job is TaskType.CHOICES:
-            return (salted(task_ids[rows], "folds") % count).astype(np.int64)
-        return np.asarray(rows // min(max(len(task_ids) // FEWEST_RUNS, 1), LONGEST_RUN) % count)
+            return (salted(groups[rows], "folds") % count).astype(np.int64)
+        return np.unique(groups[self.rows]).searchsorted(groups[rows]) % count
 
     def is_held_with_controls(self, rows: IntArray) -> BoolArray:
         """Whether a row is hidden from the model that scores the controls of its fold.
@@ -142,3 +157,15 @@ class WorkLog:
         """Parts of equal size, at random."""
         shuffled = rows[salted(self.pool.index.task_ids[rows], "folds").argsort()]
         return [shuffled[first::count] for first in range(count)]
+
+
+def _with_corrections_apart(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
+    """Split a corrected annotation in two, so that its author is judged on what they had given."""
+    for judgement in judgements:
+        if judgement.editor and judgement.uncorrected:
+            spans, answers = judgement.uncorrected
+            original = replace(judgement, spans=spans, answers=answers, editor=None)
+            yield replace(original, source=Source.TEAM, standing=Standing.LEFT_OUT)
+            yield replace(judgement, annotator=judgement.editor, lead_time=None, times=False)
+        else:
+            yield judgement

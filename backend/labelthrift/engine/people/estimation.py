@@ -44,15 +44,15 @@ def estimate(
     probabilities: Floats,
     groupings: Sequence[IntArray],
     is_certain: BoolArray,
-    is_unread: BoolArray,
+    is_silent: BoolArray,
 ) -> Estimated:
-    """The last three have an entry for each annotation.
+    """The last three have an entry for each annotation. A silent one has no say in the truth.
 
     The annotations of a group share their rates. Each grouping is narrower than the one before it.
     """
     logs = np.log(probabilities.clip(min=LEAST_PROBABILITY), dtype=np.float32)
     features = np.stack([logs, np.broadcast_to(seen.labels >= 0, logs.shape)], dtype=np.float32)
-    is_fixed = (is_certain | is_unread)[:, None]
+    is_fixed = (is_certain | is_silent)[:, None]
 
     def fitted(calibration: FloatArray, first: Rates, steps: int) -> tuple[Estimated, float]:
         """With its log likelihood. Rates that start as careful stay so."""
@@ -60,7 +60,7 @@ def estimate(
         for _ in range(steps):
             scores = np.tensordot(calibration.astype(np.float32), features, 1)
             given = seen.log_likelihoods(np.where(is_certain[:, None], CERTAIN, rates[-1]))
-            given[is_unread[seen.places]] = 0
+            given[is_silent[seen.places]] = 0
             joint = scores + seen.by_item(given)
             prior, truth = softmax(scores, axis=1), softmax(joint, axis=1)
             counts = seen.counts(truth, len(is_certain))

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from labelthrift.core.values import BoolArray, FloatArray, Judgement
+from labelthrift.core.values import BoolArray, FloatArray, Judgement, Standing
 from labelthrift.engine.people.rates import Concern
 
 # A spell needs this much evidence, as log odds. People are watched all day, and a false accusation
@@ -40,6 +40,7 @@ def spells_of(
         return
     others = (it for it in everybody if it.annotator != own[0].annotator)
     done = {each.task_id for each in others if not (each.skipped or each.unread)}
+    done |= {work.task_id for work in own if work.standing is Standing.APPROVED}
     for is_spell, places in groupby(range(len(own)), in_trouble.__getitem__):
         if is_spell:
             run = [own[place] for place in places]
@@ -50,7 +51,7 @@ def spells_of(
                 until=max(each.submitted_at for each in run),
                 annotations=tuple(each.id for each in run),
                 is_current=run[-1] is own[-1],
-                undone=tuple(it.task_id for it in run if not (it.task_id in done or it.confirmed)),
+                undone=tuple(it.task_id for it in run if it.task_id not in done),
             )
 
 

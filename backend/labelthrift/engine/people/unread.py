@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import FloatArray, Judgement
+from labelthrift.core.values import FloatArray, Judgement, Standing
 from labelthrift.engine.people.spells import Spell, spells, spells_of
 from labelthrift.engine.pool import Pool
 
@@ -43,8 +43,14 @@ def noting_unread(
         for place in own[spells(evidence[own])].tolist()
         if not _is_vouched_for(timed[place])
     }
-    changes = {"unread": True} | ({"trains": False, "times": False} if is_set_aside else {})
-    return [replace(it, **changes) if it.id in unread else it for it in annotations]  # type: ignore[arg-type]
+    found = []
+    for judgement in annotations:
+        if judgement.id in unread:
+            judgement = replace(judgement, unread=True)
+            if is_set_aside:
+                judgement = replace(judgement, standing=Standing.LEFT_OUT, times=False)
+        found.append(judgement)
+    return found
 
 
 def unread_spells(annotations: Sequence[Judgement]) -> tuple[Spell, ...]:
@@ -64,7 +70,7 @@ def unread_spells(annotations: Sequence[Judgement]) -> tuple[Spell, ...]:
 def _is_vouched_for(annotation: Judgement) -> bool:
     """Whoever has saved it again, or confirmed it, has read it."""
     was_updated = annotation.updated_at > annotation.submitted_at + 1
-    return annotation.by_lead or annotation.confirmed or was_updated
+    return annotation.by_lead or annotation.standing is Standing.APPROVED or was_updated
 
 
 def _evidence(pool: Pool, timed: Sequence[Judgement]) -> FloatArray:

@@ -17,6 +17,7 @@ from labelthrift.engine.suggestions.pricing import Pricing
 from labelthrift.engine.suggestions.proposals import proposed
 from labelthrift.engine.suggestions.records import Offer, Suggest, Suggestions, TrackRecord
 from labelthrift.engine.suggestions.repeats import repeats
+from labelthrift.labels.resolve import LabelTable
 
 
 class Offers:
@@ -24,12 +25,17 @@ class Offers:
         self,
         pool: Pool,
         activity: Activity,
+        table: LabelTable,
         learned: Learned,
         settings: RoundSettings,
         last: RoundState,
     ) -> None:
-        self.pool, self.activity, self.learned = pool, activity, learned
-        self.settings, self.last = settings, last
+        self.pool = pool
+        self.activity = activity
+        self.table = table
+        self.learned = learned
+        self.settings = settings
+        self.last = last
         self._is_auto = settings.suggest is Suggest.AUTO
 
     @property
@@ -125,9 +131,8 @@ class Offers:
     def _repeats(self, tasks: list[int]) -> dict[int, list[Answer]]:
         found: dict[int, list[Answer]] = {task: [] for task in tasks}
         marking = [each for each in self._visible if each.job is TaskType.SPANS]
-        work = [it for it in reversed(self.activity.history) if it.trains and not it.skipped]
-        for question in marking if work and tasks else ():
-            for place, answer in repeats(question, self.pool, work, self.pool.rows(tasks)):
+        for question in marking if tasks else ():
+            for place, answer in repeats(question, self.pool, self.table, self.pool.rows(tasks)):
                 found[tasks[place]].append(answer)
         return found
 

@@ -38,6 +38,7 @@ class Hold:
 class Control:
     drawn_at: float
     served: bool  # False if it was already labelled or skipped when its turn came
+    last_task: int = 0  # the project's highest task id when it was drawn
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.terms import Terms, phrase_keys
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.pool import Pool
+from labelthrift.labels.resolve import LabelTable
 
 # A phrase is suggested if people gave it one label in at least this share of its occurrences.
 CONSISTENT = 0.75
@@ -28,14 +29,22 @@ class _Occurrence(NamedTuple):
 
 
 def repeats(
-    question: Question, pool: Pool, work: Sequence[Judgement], rows: IntArray
+    question: Question, pool: Pool, table: LabelTable, rows: IntArray
 ) -> Iterator[tuple[int, Answer]]:
-    """Spans for these rows of the pool, each with its place among them. `work` is newest first."""
-    labelled = pool.rows(each.task_id for each in work)
-    count = int(pool.index.lengths[labelled].cumsum().searchsorted(LATEST_TOKENS)) + 1
-    done, wanted = (
-        view_for(question, pool.select(each)).index for each in (labelled[:count], rows)
+    """Find the phrases that people mark, in these rows. Each comes with its place among them.
+
+    Where a lead or the manager has ruled on a phrase, the team's habit does not count.
+    """
+    by_weight = sorted(
+        (resolved for resolved in table.values() if resolved.counting.trains),
+        key=lambda resolved: (resolved.is_certain, resolved.counting.id),
+        reverse=True,
     )
+    work = [resolved.counting for resolved in by_weight]
+    labelled = pool.rows(judgement.task_id for judgement in work)
+    count = int(pool.index.lengths[labelled].cumsum().searchsorted(LATEST_TOKENS)) + 1
+    done = view_for(question, pool.select(labelled[:count])).index
+    wanted = view_for(question, pool.select(rows)).index
     marked = _marked(question, done, work[:count])
     if not marked:
         return
@@ -50,7 +59,13 @@ def repeats(
         places = map(_Occurrence, firsts.tolist(), stops.tolist(), labels.tolist())
         return sorted({*zip(keys, places, strict=True)})
 
-    before, as_marked = phrases(done), set(marked)
+    before = phrases(done)
+    rulings = [
+        (key, place) for key, place in before if by_weight[done.token_rows[place.first]].is_certain
+    ]
+    ruled = {key for key, _ in rulings}
+    before = rulings + [(key, place) for key, place in before if key not in ruled]
+    as_marked = set(marked)
     seen = Counter(key for key, _ in before)
     given = Counter(key for key, place in before if place in as_marked)
     for key, (first, stop, label) in phrases(wanted):

@@ -6,9 +6,9 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint, salted
 from labelthrift.core.questions import Question
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.evidence.weigh import weigh
-from labelthrift.engine.evidence.weighed import Weighed
+from labelthrift.engine.evidence.weighed import Weighed, Weighing
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.learners.protocol import Model, Refit
@@ -52,10 +52,22 @@ def fit_with_evidence(
         # Our model is sure of its own examples, so it is judged on those that it has not seen.
         count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
         folds = salted(tasks.index.task_ids[rows], "weighing") % count
-        unseen = (
-            (training_set.examples(rows[folds == fold]), training_set.fit(rows[folds != fold]))
-            for fold in np.unique(folds)
-        )
-        weighing, warm_start = weigh(question, terms, hints, unseen, source), WarmStart.of(examples)
+        models = {fold: training_set.fit(rows[folds != fold]) for fold in np.unique(folds)}
+
+        def weighed_on(chosen: BoolArray) -> Weighing:
+            unseen = (
+                (training_set.examples(rows[chosen & (folds == fold)]), model)
+                for fold, model in models.items()
+                if chosen[folds == fold].any()
+            )
+            return weigh(question, terms, hints, unseen, source)
+
+        # People keep some wrong suggestions. So work that began with suggestions may show that the
+        # evidence is worse than blank work shows, and never that it is better.
+        is_blank = ~training_set.work.is_assisted[training_set.work.places(rows)]
+        weighing = weighed_on(np.ones(len(rows), dtype=bool))
+        if not is_blank.all():
+            weighing = min(weighing, weighed_on(is_blank), key=lambda found: found.trust)
+        warm_start = WarmStart.of(examples)
     trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
     return Weighed.of(question, tasks.recipe, trained_on, own, weighing, warm_start)

@@ -35,7 +35,7 @@ class RemoteAnnotation:
     skipped: bool
     ground_truth: bool
     updated_at: float
-    edited_by_other: bool = False  # somebody other than its author was the last to update it
+    editor: int | None = None  # whoever last updated it, unless that was its author
     # The result of the prediction that it started from, if that still exists. It may change later
     # while the annotation does not, so it is left out of the annotation's fingerprint.
     shown: list[object] | None = field(default=None, repr=False, compare=False)
@@ -209,6 +209,8 @@ def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> Remo
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
         updated_at=updated_at,
-        edited_by_other=was_updated and fields.get("updated_by") not in (None, author),
+        editor=fields.get("updated_by")
+        if was_updated and fields.get("updated_by") != author
+        else None,
         shown=with_whole_offsets(shown) if isinstance(shown, list) else None,
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from labelthrift.core.questions import Question, TaskType, first_job
-from labelthrift.core.values import Answer, Judgement, Span, precedence
+from labelthrift.core.values import Answer, Judgement, Span
+from labelthrift.labels.resolve import resolve
 from labelthrift.labelstudio.schema import DataTag
 
 
@@ -30,8 +31,7 @@ class Dataset:
     @property
     def gold(self) -> dict[int, Judgement]:
         """The annotation that counts for each task, as in a live project."""
-        ranked = sorted(self.annotations, key=lambda it: (it.task_id, precedence(it)))
-        return {each.task_id: each for each in ranked}
+        return {task: resolved.counting for task, resolved in resolve(self.annotations).items()}
 
 
 def asking(job: TaskType) -> tuple[Question]:

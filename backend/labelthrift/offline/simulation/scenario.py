@@ -1,6 +1,6 @@
 """From labelled files to the splits that every strategy is run on."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,6 +22,7 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.training.questions import training_sets_of
 from labelthrift.engine.training.work import Work
+from labelthrift.labels.resolve import resolve
 from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
@@ -192,13 +193,11 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
 
 
 def _versions(annotations: Sequence[Judgement]) -> Versions:
-    by_task = defaultdict(list)
-    for each in annotations:
-        by_task[each.task_id].append(each)
+    """Find the tasks that several people labelled, and that no ground truth settles."""
     return {
-        task: tuple(own)
-        for task, own in by_task.items()
-        if len(own) > 1 and sum(each.ground_truth for each in own) != 1
+        task: tuple(resolved.submitted)
+        for task, resolved in resolve(annotations).items()
+        if len(resolved.submitted) > 1 and not resolved.is_certain
     }
 
 

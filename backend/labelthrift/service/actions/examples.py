@@ -1,11 +1,9 @@
 """Finished tasks as the examples of a training set: tokens and labels, whatever the format."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import chain
-
-import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
@@ -13,16 +11,12 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import BoolArray, IntArray, Span, Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.inference import DIRECTION
-from labelthrift.engine.queues.state import Classes
-from labelthrift.engine.training.late_labels import offered_to
 from labelthrift.engine.training.task_labels import Label, TaskLabels
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema
-from labelthrift.model.trained import ProjectModel
-from labelthrift.service.actions.finished import Finished
-
-TASKS_AT_ONCE = 2000
+from labelthrift.service.actions.finished import TASKS_AT_ONCE, Finished
+from labelthrift.service.store.models import Stored
 
 
 @dataclass(frozen=True)
@@ -53,33 +47,45 @@ class Example:
 
 
 def examples_of(
-    tasks: Sequence[Finished],
-    schema: Schema,
-    model: ProjectModel | None,
-    classes: Mapping[str, Classes],
-    tokenizer: Tokenizer,
+    tasks: Sequence[Finished], schema: Schema, unlearned: Set[Label], tokenizer: Tokenizer
 ) -> Iterator[Example]:
-    """Each task must have a text."""
-    without_model = {
-        (each.name, label) for each in unmodelled(schema, model) for label in each.labels
-    }
+    """Tokenise these tasks, and put their labels onto the tokens. Each must have a text.
+
+    The model cannot give the `unlearned` labels, so it says nothing of those.
+    """
     for first in range(0, len(tasks), TASKS_AT_ONCE):
-        part = [(it, it.document) for it in tasks[first : first + TASKS_AT_ONCE] if it.document]
+        part = [
+            (task, task.document) for task in tasks[first : first + TASKS_AT_ONCE] if task.document
+        ]
         index = TokenIndex.build([Task(0, document.text) for _, document in part], tokenizer)
-        for row, (each, document) in enumerate(part):
-            at = index.tokens_of(row)
-            starts, ends = index.starts[at], index.ends[at]
-            unjudged = _not_offered(each, schema, classes) if each.annotations else without_model
-            marks = marks_in(each.result, document, schema)
+        for row, (task, document) in enumerate(part):
+            tokens = index.tokens_of(row)
+            starts = index.starts[tokens]
+            ends = index.ends[tokens]
+            marks = marks_in(task.result, document, schema)
+            unjudged = task.unjudged if task.resolved else unlearned
             labels = TaskLabels.of(marks, schema.questions, unjudged, starts, ends)
-            yield Example(each, labels, starts, ends, index.opens_sentence[at])
+            yield Example(task, labels, starts, ends, index.opens_sentence[tokens])
 
 
-def unmodelled(schema: Schema, model: ProjectModel | None) -> list[Question]:
-    """The questions that the model cannot answer."""
-    facets = (each.question for each in (model.models if model else ()))
-    learned = {each.name for each in facets if each.facet != DIRECTION}
-    return [each for each in schema.questions if each.name not in learned]
+def unlearned_labels(
+    schema: Schema, stored: Stored | None, renames: Mapping[str, str]
+) -> set[Label]:
+    """Find the labels that the model cannot give, as after a change of the config."""
+    found = {(question.name, label) for question in schema.questions for label in question.labels}
+    if stored is None:
+        return found
+    modelled = {
+        fitted.question.name for fitted in stored.model.models if fitted.question.facet != DIRECTION
+    }
+    then = {question.name: question.labels for question in stored.model.schema.questions}
+    for question in (question for question in schema.questions if question.name in modelled):
+        names = {**renames, **dict(question.shown_names)}
+        known = {names.get(label, label) for label in then[question.name]}
+        # A model that was fitted in the middle of a rename has not learned the renamed work.
+        known -= {names.get(label) for label in stored.fit.unknown_labels}
+        found -= {(question.name, label) for label in known}
+    return found
 
 
 def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
@@ -92,7 +98,7 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
     ]
     whole = replace(schema, tags=(*schema.tags, *unlisted))
     used, sizes = defaultdict[str, set[str]](set), defaultdict[str, set[int]](set)
-    for each in (it for it in tasks if it.annotations):
+    for each in (it for it in tasks if it.resolved):
         given = defaultdict[tuple[str, object], set[str]](set)
         for answer in answers_of(each.result, whole):
             given[answer.question, answer.about].add(answer.label)
@@ -110,13 +116,3 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
 
     answered = (each for each in unlisted if used[each.question.name])
     return replace(schema, tags=tuple(map(completed, chain(schema.tags, answered))))
-
-
-def _not_offered(task: Finished, schema: Schema, classes: Mapping[str, Classes]) -> set[Label]:
-    """The labels that entered the config after the task was annotated."""
-    found = set()
-    for question in schema.questions:
-        if (known := classes.get(question.key)) and known.added_at:
-            (offered,) = offered_to(task.annotations[-1:], question.labels, known)
-            found |= {(question.name, question.labels[at]) for at in np.flatnonzero(~offered)}
-    return found

@@ -7,7 +7,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Task
 from labelthrift.engine.measures.records import Measurement, QuestionScore
 from labelthrift.engine.measures.scoring import Scores
-from labelthrift.engine.teaching import FEWEST_TESTS
+from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
@@ -71,7 +71,7 @@ def _standing_alone(
 
     The project's figures are of both models together, so this one is measured on its own.
     """
-    trial, whole = (teaching_of(state, figures, holds_out) for holds_out in (True, False))
+    trial, whole = (teaching_of(state, holds_out) for holds_out in (True, False))
     if not whole.standalone:
         raise LabelthriftError(
             "The other model's predictions cover too few tasks to teach a model that runs without "

@@ -1,34 +1,38 @@
 """Every task of a project with its labels: people's where there are any, or else the model's."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from enum import StrEnum
-from math import inf
+
+import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import PART_BREAK
+from labelthrift.core.values import PART_BREAK, Source
 from labelthrift.engine.measures.promise import Promise
+from labelthrift.engine.training.late_labels import following_config, offered_to
+from labelthrift.engine.training.task_labels import Label
+from labelthrift.labels.resolve import Resolved, resolve
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask, changed_tasks
+from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
-from labelthrift.labelstudio.quotes import for_editor
 from labelthrift.labelstudio.renames import renamed
-from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.promise_text import OUTDATED
-from labelthrift.service.actions.standing import Standing
 from labelthrift.service.live.encoded import suggested
-from labelthrift.service.live.project_ordering import same_project
-from labelthrift.service.live.sync import Sync
-from labelthrift.service.live.task_reader import ReadTask, hints_of
+from labelthrift.service.live.reading import Reading
+from labelthrift.service.live.task_reader import hints_of
 from labelthrift.service.store import jobs
 from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.label_table import decisions_of
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews
 from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
+
+TASKS_AT_ONCE = 2000
 
 Predicted = tuple[Result, float]  # with the confidence
 
@@ -44,120 +48,114 @@ class LabelledBy(StrEnum):
 class Finished:
     task: RemoteTask
     document: Document | None  # None if it is set aside
-    labelled_by: LabelledBy
-    # With the labels' present names and offsets into the present text. The one that counts is last.
-    annotations: list[RemoteAnnotation]
-    prediction: Predicted | None
-    trusted: bool | None  # None unless an accuracy was asked for and the model labelled it
-    by_lead: bool = False
+    labelled_by: LabelledBy = LabelledBy.NOBODY
+    # What counts for the task, with the labels' present names and offsets into the present text.
+    result: Sequence[object] = ()
+    unjudged: Set[Label] = frozenset()  # the labels that people were not offered yet
+    sureness: float | None = None  # the chance that the result is right, if that is known
+    resolved: Resolved | None = None  # None unless people have labelled it
     is_aided: bool = False  # it could have had suggestions, which would flatter a test on it
-    may_train: bool = True  # False if the annotation that counts is left out, or was not read
-    sureness: float | None = None  # the chance that people's labels are right, if it is known
+    trusted: bool | None = None  # None unless an accuracy was asked for and the model labelled it
 
     @property
-    def source(self) -> str | None:
-        """Whose labels count."""
-        if self.annotations:
-            return "lead" if self.by_lead else "team"
-        return "model" if self.prediction else None
+    def source(self) -> Source | None:
+        if self.resolved:
+            return self.resolved.counting.source
+        return Source.MODEL if self.labelled_by is LabelledBy.MODEL else None
 
     @property
     def provenance(self) -> dict[str, object]:
-        sureness = self.prediction[1] if self.prediction else self.sureness
-        return {"source": self.source, "sureness": sureness}
+        return {"source": self.source and self.source.value, "sureness": self.sureness}
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it has a text, and labels that a model may learn."""
+        if self.resolved:
+            return self.document is not None and self.resolved.is_usable
+        return self.source is Source.MODEL and self.trusted is not False
 
     @property
     def text(self) -> str:
         return self.document.text.replace(PART_BREAK, "\n") if self.document else ""
 
-    @property
-    def result(self) -> Sequence[object]:
-        """What counts for the task."""
-        if self.annotations:
-            return self.annotations[-1].result
-        return self.prediction[0] if self.prediction else []
-
 
 def finished_tasks(
     studio: Studio,
     store: ProjectStore,
-    schema: Schema,
+    reading: Reading,
     model: ProjectModel | None,
     promised: Promise | None,
 ) -> list[Finished]:
-    project, state = store.get(), store.progress().state
-    reviews = Reviews(store.database, store.id).by_task()
-    standing = Standing(project, store.history.measurement().sureness)
-    remote = same_project(studio, store, project)
-    sync = Sync(studio, remote, store, project, schema)
-    aided = state.suggestions.aided(sync.mirror.annotations(schema))
-    handed, least = _trusted(studio, store, project, promised)
-    finished = []
-    for page in changed_tasks(studio, store.id, None, sync.reads_predictions):
-        fetched = sync.fetched(page)
-        read = [sync.tasks.read(task, fetched) for task in page]
-        if handed or least < inf:
-            _refuse_if_revised(store, sync, read)
-        submitted = {
-            task.id: standing.in_order(_up_to_date(task, own, sync), reviews.get(task.id))
-            for task, own in zip(page, read, strict=True)
-        }
-        documents = {each.id: each.document for each in read if not each.set_aside}
-        rest = {task: each for task, each in documents.items() if not submitted[task]}
-        predicted = suggested(store, model, rest, hints_of(read)) if model else {}
-        predicted |= {task: handed[task] for task in handed.keys() & rest.keys()}
-        for task in page:
-            own, prediction = submitted[task.id], predicted.get(task.id)
-            by, trusted = LabelledBy.MODEL if prediction else LabelledBy.NOBODY, None
-            if own:
-                by = LabelledBy.CONTROL if task.id in state.controls else LabelledBy.HUMAN
-            if prediction and promised:
-                trusted = task.id in handed or prediction[1] >= least
-            each = Finished(task, documents.get(task.id), by, own, prediction, trusted)
-            if own:
-                each = replace(
-                    each,
-                    by_lead=standing.is_by_lead(own[-1]),
-                    is_aided=own[-1].id in aided and not standing.is_by_lead(own[-1]),
-                    may_train=standing.trains(own[-1]),
-                    sureness=standing.sureness(own[-1]),
-                )
-            finished.append(each)
-    return finished
+    """Give each task the labels that count."""
+    project = store.get()
+    handed, is_trusted = _trusted(studio, store, project, promised)
+    if reading.is_revised and (handed or (promised and promised.confidence is not None)):
+        jobs.wake(store.database, [store.id])
+        raise LabelthriftError(OUTDATED)
+    finished = _by_people(store, project, reading)
+    rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
+    predicted: dict[int, Predicted] = {}
+    for first in range(0, len(rest), TASKS_AT_ONCE):
+        part = rest[first : first + TASKS_AT_ONCE]
+        documents = {read.id: read.document for read in part}
+        predicted |= suggested(store, model, documents, hints_of(part)) if model else {}
+    predicted |= {read.id: handed[read.id] for read in rest if read.id in handed}
+    for task, (result, confidence) in predicted.items():
+        finished[task] = Finished(
+            reading.tasks[task],
+            reading.read[task].document,
+            LabelledBy.MODEL,
+            renamed(result, reading.renames),
+            sureness=confidence,
+            trusted=(task in handed or is_trusted(task, confidence)) if promised else None,
+        )
+    return [
+        finished.get(task.id) or Finished(task, reading.document(task.id))
+        for task in reading.tasks.values()
+    ]
+
+
+def _by_people(store: ProjectStore, project: Project, reading: Reading) -> dict[int, Finished]:
+    state = store.progress().state
+    decisions = decisions_of(store, project)
+    judgements = decisions.applied_to(reading.judgements)
+    table = resolve(judgements)
+    aided = state.suggestions.aided(judgements)
+    counting = [resolved.counting for resolved in table.values()]
+    unjudged = defaultdict(set)
+    for question in reading.schema.questions:
+        known = following_config(state.classes.get(question.key), question, judgements, time.time())
+        for place, label in np.argwhere(~offered_to(counting, question.labels, known)).tolist():
+            unjudged[counting[place].task_id].add((question.name, question.labels[label]))
+    return {
+        task: Finished(
+            reading.tasks[task],
+            reading.document(task),
+            LabelledBy.CONTROL if task in state.controls else LabelledBy.HUMAN,
+            reading.result_of(resolved.counting),
+            unjudged[task],
+            1.0 if resolved.is_certain else decisions.sureness.get(resolved.counting.id),
+            resolved,
+            resolved.counting.id in aided,
+        )
+        for task, resolved in table.items()
+    }
 
 
 def _trusted(
     studio: Studio, store: ProjectStore, project: Project, promised: Promise | None
-) -> tuple[Mapping[int, Predicted], float]:
-    """The labels that are trusted as they stand, and the least confidence that others need."""
-    if promised is None:
-        return {}, inf
-    least, done = inf if promised.confidence is None else promised.confidence, project.handover
+) -> tuple[Mapping[int, Predicted], Callable[[int, float], bool]]:
+    """Return the labels that are trusted as they stand, and the test that any others must pass."""
+    promised = promised or Promise(1)
+    done = project.handover
     is_current = project.has_current_handover(current_basis(store.database, store.id))
     if not (done and is_current and done.accuracy >= promised.accuracy):
-        return {}, least
+        return {}, promised.covers
     ours = HandedTasks(store.database, store.id).text_hashes()
-    stored = predictions.read_all(studio, store.id, TRUSTED_VERSION)
-    handed = {each.task_id: (each.result, each.score) for each in stored if each.task_id in ours}
+    handed = {
+        prediction.task_id: (prediction.result, prediction.score)
+        for prediction in predictions.read_all(studio, store.id, TRUSTED_VERSION)
+        if prediction.task_id in ours
+    }
     # Under the hand-over's own promise, people are asked for all the other tasks.
-    return handed, inf if done.accuracy == promised.accuracy else least
-
-
-def _refuse_if_revised(store: ProjectStore, sync: Sync, read: Sequence[ReadTask]) -> None:
-    """Label Studio may hold a correction that no round has seen yet."""
-    annotations = [row for each in read for row in each.annotation_rows(store.id)]
-    before = sync.mirror.before([each.id for each in read])
-    if before.is_revised_by([each.row(store.id) for each in read], annotations):
-        jobs.wake(store.database, [store.id])
-        raise LabelthriftError(OUTDATED)
-
-
-def _up_to_date(task: RemoteTask, read: ReadTask, sync: Sync) -> list[RemoteAnnotation]:
-    """Spans keep the editor's own addresses, unless some had to be found again in the text."""
-    if read.problems and not read.set_aside:
-        sources = sync.schema.span_sources
-        return [
-            replace(each, result=for_editor(each.result, read.document, sources))
-            for each in read.annotations
-        ]
-    return [replace(each, result=renamed(each.result, sync.renames)) for each in task.annotations]
+    return handed, (Promise(1) if done.accuracy == promised.accuracy else promised).covers

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.selections import TaskRanges, WorkFilter
-from labelthrift.core.values import Answer, precedence, trimmed
+from labelthrift.core.selections import TaskRanges
+from labelthrift.core.values import Answer, trimmed
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.measures.promise import promise
+from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.predictions import Prediction
@@ -26,6 +27,7 @@ from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.label_table import label_table
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
@@ -47,14 +49,15 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     if project.link is None or not (last or project.options.hand_over):
         return
     with open_studio(settings) as studio:
-        standing = _follow(studio, same_project(studio, store, project), store, project)
-    checked = standing and _checked(store, project, standing)
-    store.save_handover(checked)
-    if checked != last:
+        remote = same_project(studio, store, project)
+        standing = _follow(studio, remote, store, project, last and _checked(store, project, last))
+    store.save_handover(standing)
+    if standing != last:
         jobs.wake(store.database, [store.id])
 
 
 def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
+    """Delete the model's labels, and give their tasks back to people."""
     store.save_handover(replace(handover, written=None))  # in case this is cut short
     HandedTasks(store.database, store.id).replace({}, {})
     jobs.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
@@ -63,40 +66,45 @@ def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
 
 
 def _follow(
-    studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
+    studio: Studio,
+    remote: RemoteProject,
+    store: ProjectStore,
+    project: Project,
+    last: Handover | None,
 ) -> Handover | None:
-    """Returns the hand-over that Label Studio has afterwards."""
-    options, last = project.options, project.handover
-    figures, stored = store.history.measurement(), load_stored(store.database, store.id)
+    """Bring the model's labels in line with the options. Returns the hand-over that is left."""
+    options = project.options
+    figures = store.history.measurement()
+    stored = load_stored(store.database, store.id)
+    basis = current_basis(store.database, store.id)
+    if options.hand_over and last and last.refutes(options.accuracy):
+        # Its record stays, so that nothing is promised again before the model has learned more.
+        annotations = sum(project.report.annotators.values())
+        if last.written != 0:
+            take_back(studio, store, last)
+            return replace(last, annotations=annotations, written=0)
+        if figures.annotations < GROWTH * last.annotations:
+            return last
     # With the strategy off, no model will ever learn a correction.
-    is_left_behind = options.strategy == OFF and not project.has_current_handover(
-        current_basis(store.database, store.id)
-    )
+    is_left_behind = options.strategy == OFF and not project.has_current_handover(basis)
     if options.hand_over and stored and not is_left_behind:
         refit = jobs.of_project(store.database, store.id)[JobKind.REFIT]
         if not stored.is_measured_by(figures) or refit.is_pending:
             return last  # the next round or measurement asks again
-        is_whole = last and last.written == _count(studio, store)
-        standing = last if is_whole and project.has_current_handover(figures.basis) else None
-        is_due = (
-            standing is None
-            or standing.project_tasks != project.report.tasks
-            or figures.annotations >= GROWTH * standing.annotations
-        )
-        least = promise(figures, options.accuracy).confidence
-        if is_due and least is not None:
-            new = Handover(
-                accuracy=options.accuracy,
-                confidence=least,
-                annotations=figures.annotations,
-                made_from=figures.basis,
-                project_tasks=project.report.tasks,
-            )
+        promised = promise(figures, options.accuracy)
+        if (
+            last
+            and last.written == _count(studio, store)
+            and project.has_current_handover(figures.basis)
+            and figures.annotations < GROWTH * last.annotations
+            and (promised.last_task or 0) <= (last.promise.last_task or 0)
+        ):
+            return last
+        if promised.confidence is not None:
+            new = Handover(promised, figures.annotations, figures.basis)
             store.save_handover(new)  # first, so that one which is cut short is done again
-            tasks = _write(studio, remote, store, project, stored.model, new)
-            return replace(new, written=_count(studio, store), tasks=tasks)
-        if standing:
-            return standing
+            _write(studio, remote, store, project, stored.model, new)
+            return _checked(store, project, replace(new, written=_count(studio, store)))
     if last:
         take_back(studio, store, last)
     return None
@@ -113,8 +121,8 @@ def _write(
     project: Project,
     model: ProjectModel,
     new: Handover,
-) -> int:
-    """Returns how many tasks the model has finished."""
+) -> None:
+    """Put the model's labels onto the tasks that the promise covers."""
     mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
     annotated = mirror.labelled()
     hashes = mirror.text_hashes()
@@ -128,22 +136,24 @@ def _write(
         )
         found = documents.items(), predicted.answers(), predicted.confidence().tolist()
         for (task, document), answers, confidence in zip(*found, strict=True):
-            if confidence >= new.confidence:
+            if new.promise.covers(task, confidence):
                 marks[task] = _fingerprint(answers, document.text)
                 wanted[task] = Prediction(
                     task, confidence, result_of(answers, document, model.schema)
                 )
 
     # What the model said of tasks that people have labelled since is the check of its promise. It
-    # goes when the promise or the labels behind it have changed.
+    # outlasts a correction, and goes only with the accuracy or the kind of model that it checked.
     last = project.handover
-    is_same = last and (last.accuracy, last.made_from) == (new.accuracy, new.made_from)
+    kinds = {
+        handover.made_from and handover.made_from.model_kind for handover in (last, new) if handover
+    }
+    is_same = last and last.accuracy == new.accuracy and len(kinds) == 1
     kept = annotated if is_same else set()
     _publish(studio, remote, wanted, kept)
     checks = {task: it for task, it in handed.marks().items() if task in kept}
     handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
-    return len(marks)
 
 
 def _publish(
@@ -160,24 +170,23 @@ def _publish(
 
 
 def _checked(store: ProjectStore, project: Project, handover: Handover) -> Handover:
-    if project.bookmark is None:
+    """Count the controls among its tasks, and those on which people contradict the model."""
+    if handover.written == 0:  # its labels are gone, and the checks that refuted it stay
         return handover
-    schema, mirror = project.bookmark.schema, Mirror(store.database, store.id)
     handed = HandedTasks(store.database, store.id).marks()
-    checks = mirror.annotations(schema, handed.keys() & store.progress().state.controls)
-    untrained = WorkFilter.parse(project.options.no_training_from)
-    checks = [each for each in checks if not (each.skipped or each in untrained)]
-    if project.options.lead:  # the promise is about a lead's labels
-        leads = WorkFilter.parse(project.options.lead)
-        checks = [each for each in checks if each in leads]
-    unread = project.report.unread_ids
-    checks = [each for each in checks if each.id not in unread]
-    counting = {each.task_id: each for each in sorted(checks, key=precedence)}
-    names, wrong = {each.name for each in schema.questions}, 0
-    for task in mirror.tasks(counting):
-        marks = (each for each in counting[task.id].marks if each.question in names)
-        wrong += _fingerprint(marks, task.text) != handed[task.id]
-    return replace(handover, checked=len(counting), wrong=wrong)
+    table = label_table(store, handed.keys() & store.progress().state.controls)
+    # With a lead, the promise is about their labels.
+    least = Reason.LEAD if project.options.lead else Reason.TO_REDO
+    checks = {
+        task: resolved.counting for task, resolved in table.items() if resolved.reason >= least
+    }
+    names = {question.name for question in project.questions}
+    wrong = 0
+    for task in Mirror(store.database, store.id).tasks(checks):
+        marks = (mark for mark in checks[task.id].marks if mark.question in names)
+        if _fingerprint(marks, task.text) != handed[task.id]:
+            wrong += 1
+    return replace(handover, checked=len(checks), wrong=wrong)
 
 
 def _fingerprint(marks: Iterable[Answer], text: str) -> str:

@@ -82,11 +82,13 @@ def manifest_of(
 def _entry(task: Finished, split: Split) -> dict[str, object]:
     entry: dict[str, object] = {"id": task.task.id, "split": split, "labelled_by": task.labelled_by}
     entry |= task.provenance
-    if task.annotations:
-        counting = task.annotations[-1]
-        entry |= {"annotator": counting.annotator, "annotation": counting.id}
-    if task.prediction:
-        entry["confidence"] = task.prediction[1]
+    if task.resolved:
+        entry |= {
+            "annotator": task.resolved.counting.owner,
+            "annotation": task.resolved.counting.id,
+        }
+    elif task.source:
+        entry["confidence"] = task.sureness
     return entry if task.trusted is None else entry | {"trusted": task.trusted}
 
 

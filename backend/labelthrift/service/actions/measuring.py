@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.measures.promise import Promise, promise
+from labelthrift.engine.measures.promise import Promise
 from labelthrift.engine.measures.records import Measurement
-from labelthrift.service.actions.promise_text import OUTDATED
+from labelthrift.service.actions.promise_text import OUTDATED, current_promise
 from labelthrift.service.actions.status import project_status, strategy_history
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.options import ProjectOptions
@@ -52,11 +52,13 @@ def current_figures(
     return store.history.measurement()
 
 
-def promise_of_model(store: ProjectStore, figures: Measurement, accuracy: float | str) -> Promise:
+def promise_of_model(
+    store: ProjectStore, figures: Measurement, accuracy: float | str
+) -> tuple[Promise, str]:
     """The accuracy is as the user gave it. Figures that are not of the stored model are refused."""
     rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
     stored = load_stored(store.database, store.id)
     is_current = figures.basis == current_basis(store.database, store.id)
     if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
         raise LabelthriftError(OUTDATED)
-    return promise(figures, rate)
+    return current_promise(store, figures, rate)

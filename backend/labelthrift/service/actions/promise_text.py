@@ -1,12 +1,18 @@
 """The forecast and the promise of accuracy, in a manager's words."""
 
 from bisect import bisect_left
+from dataclasses import replace
 
 from labelthrift.engine.measures.forecast import Forecast
-from labelthrift.engine.measures.promise import Promise, fewest_controls, is_broken
+from labelthrift.engine.measures.promise import Promise, fewest_controls, promise
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.service.actions.figures import by_whom, hours_text
+from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.records import Handover
+from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 OUTDATED = (
@@ -39,25 +45,54 @@ def target_sentence(found: Forecast | None, figures: Measurement) -> str:
     return f"{goal} needs {low} to {hours_text(found.high)} more (90% interval)."
 
 
-def promise_sentence(
-    promised: Promise, figures: Measurement, control_share: float, is_exact: bool = False
-) -> str:
-    rate = _percent(promised.accuracy)
-    if promised.confidence is not None:
-        return (
-            f"With 90% certainty, the model is right about at least {rate} of the tasks that it is "
-            f"surest of. Those are {'' if is_exact else 'about '}{promised.tasks:,} unlabelled "
-            f"tasks, which would take {hours_text(promised.hours)}. It was wrong about "
-            f"{promised.wrong:,} of {promised.controls:,} such controls"
-            f"{', as the lead labelled them' * figures.against_lead}."
+def current_promise(
+    store: ProjectStore, figures: Measurement, accuracy: float
+) -> tuple[Promise, str]:
+    """Say what can be promised at this accuracy, as figures and in words.
+
+    While the model's labels stand, that is the promise under which they were handed over.
+    """
+    project = store.get()
+    done = project.handover
+    basis = current_basis(store.database, store.id)
+    promised = promise(figures, accuracy)
+    about = "about "
+    if done and done.refutes(accuracy):
+        return Promise(accuracy), _refutation(done, accuracy)
+    if done and done.accuracy == accuracy and project.has_current_handover(basis):
+        tasks = HandedTasks(store.database, store.id).count()
+        hours = done.promise.hours * tasks / max(done.promise.tasks, 1)
+        promised = replace(done.promise, tasks=tasks, hours=hours)
+        about = ""
+    elif promised.confidence is None:
+        return promised, why_not_promised(promised, figures, project.options.control_share)
+    elif figures.basis != basis:
+        return Promise(accuracy), MEASURING_AGAIN
+    sentence = (
+        f"With 90% certainty, the model is right about at least {_percent(accuracy)} of the tasks "
+        f"that it is surest of. Those are {about}{promised.tasks:,} unlabelled tasks, which would "
+        f"take {hours_text(promised.hours)}. It was wrong about {promised.wrong:,} of "
+        f"{promised.controls:,} such controls"
+        f"{', as the lead labelled them' if figures.against_lead else ''}."
+    )
+    if promised.last_task and promised.last_task + 1 in Mirror(store.database, store.id).id_range():
+        sentence += (
+            f" The tasks after number {promised.last_task} were imported later, and people get "
+            "those until enough controls have sampled them."
         )
+    return promised, sentence
+
+
+def why_not_promised(promised: Promise, figures: Measurement, control_share: float) -> str:
+    rate = _percent(promised.accuracy)
     known, cannot = figures.calibration, f"An accuracy of {rate} cannot be promised"
     if promised.accuracy == 1:
         return f"{cannot}: no sample shows that a model is never wrong."
     if len(known.confidences) < (needed := fewest_controls(promised.accuracy)):
+        labelled = len(known.confidences) or figures.controls
         advice = "A higher" if control_share else "It needs a"
         return (
-            f"{cannot} yet: {figures.controls:,} of at least {needed:,} controls are labelled"
+            f"{cannot} yet: {labelled:,} of at least {needed:,} controls are labelled"
             f"{by_whom(figures)}. "
             f"{advice} --control-share {'gets there sooner' if control_share else 'above 0'}."
         )
@@ -69,13 +104,15 @@ def promise_sentence(
     )
 
 
-def handover_notes(project: Project, is_current: bool) -> list[str]:
+def handover_notes(project: Project, is_current: bool, tasks: int) -> list[str]:
     done = project.handover
     if done is None:
         waiting = "The model will finish the easy tasks once their accuracy can be promised."
         return [waiting] if project.options.hand_over and project.link else []
     if not project.options.hand_over:
         return ["The model's labels are being taken back."]
+    if done.refutes(done.accuracy):
+        return []  # a warning says so
     if done.written is None:
         return ["The model's labels are being put onto its tasks."]
     if not is_current:
@@ -87,19 +124,22 @@ def handover_notes(project: Project, is_current: bool) -> list[str]:
     if not done.checked:
         checks = "Controls go on checking them." if project.link else ""
     return [
-        f"The model has finished {done.tasks:,} tasks at an accuracy of {_percent(done.accuracy)}. "
+        f"The model has finished {tasks:,} tasks at an accuracy of {_percent(done.accuracy)}. "
         f'Its labels are their predictions "{TRUSTED_VERSION}". {checks}'.rstrip()
     ]
 
 
 def handover_warnings(project: Project) -> list[str]:
     done = project.handover
-    if not (done and is_broken(done.accuracy, done.checked, done.wrong)):
-        return []
-    return [
-        f"The model's labels fall short of the promised {_percent(done.accuracy)}: {done.wrong:,} "
-        f"of {done.checked:,} that controls checked were wrong. --no-hand-over takes them back."
-    ]
+    return [_refutation(done, done.accuracy)] if done and done.refutes(done.accuracy) else []
+
+
+def _refutation(done: Handover, accuracy: float) -> str:
+    return (
+        f"The model's labels fall short of {_percent(accuracy)}: {done.wrong:,} of "
+        f"{done.checked:,} that controls checked were wrong. So their tasks go back to people, and "
+        "nothing is handed over before a fifth more work is done."
+    )
 
 
 def _percent(share: float) -> str:

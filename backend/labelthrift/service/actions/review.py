@@ -4,55 +4,74 @@ import time
 from collections.abc import Collection
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Judgement
+from labelthrift.core.values import Judgement, Standing
+from labelthrift.labels.resolve import Resolved
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.label_table import label_table
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.reviews import Reviews
 
 
 def choose_annotation(store: ProjectStore, task_id: int, annotation_id: int | None) -> None:
-    """None takes the choice back."""
-    found = {each.id: each for each in _annotations(store, task_id)}
-    if annotation_id is not None and annotation_id not in found:
-        raise LabelthriftError(f"Task {task_id} no longer has that annotation. Reload the page.")
-    Reviews(store.database, store.id).choose(task_id, found.get(annotation_id or 0))
-    _learn_again(store)
+    """Have this annotation count for its task. None takes the choice back."""
+    resolved = _resolved(store, task_id)
+    usable = {work.id: work for work in resolved.submitted if work.standing > Standing.LEFT_OUT}
+    if annotation_id is None:
+        _decide(store, task_id, {"chosen": None, "confirmed_at": None}, revises=True)
+    elif annotation_id in usable:
+        _decide(store, task_id, _choice(resolved, usable[annotation_id]), revises=True)
+    else:
+        raise LabelthriftError(
+            f"That annotation of task {task_id} was deleted, or is left out of training. Reload "
+            "the page."
+        )
 
 
 def confirm_task(store: ProjectStore, task_id: int) -> None:
-    """It is dated after its annotations and after every added label, whatever our clock says."""
-    dates = [each.updated_at for each in _annotations(store, task_id)]
+    """Say that the labels which count for this task are right."""
+    resolved = _resolved(store, task_id)
+    # Date it after the annotations and after every added label, whatever our clock says.
+    dates = [work.updated_at for work in resolved.submitted]
     dates += store.get().report.labels_added.values()
-    Reviews(store.database, store.id).confirm(task_id, max(time.time(), max(dates) + 1))
-    _learn_again(store)
+    decision: dict[str, float | None] = {"confirmed_at": max(time.time(), max(dates) + 1)}
+    if any(work.said != resolved.counting.said for work in resolved.submitted):
+        decision |= _choice(resolved, resolved.counting)
+    _decide(store, task_id, decision, revises=False)
 
 
 def redo_tasks(store: ProjectStore, task_ids: Collection[int]) -> None:
     if store.get().link is None:
         raise store.not_connected()
-    found = Mirror(store.database, store.id).before(task_ids).annotations
-    last = {each.task_id: each.id for each in sorted(found, key=lambda each: each.id)}
-    Reviews(store.database, store.id).redo(last)
+    table = label_table(store, task_ids)
+    asked = {task: {"redo_after": resolved.submitted[-1].id} for task, resolved in table.items()}
+    Reviews(store.database, store.id).change(asked)
     jobs.wake(store.database, [store.id])
 
 
 def stop_redoing(store: ProjectStore) -> None:
-    Reviews(store.database, store.id).stop_redoing()
+    reviews = Reviews(store.database, store.id)
+    reviews.change({task: {"redo_after": None} for task in reviews.by_task()})
     jobs.wake(store.database, [store.id])
 
 
-def _annotations(store: ProjectStore, task_id: int) -> list[Judgement]:
-    bookmark, mirror = store.get().bookmark, Mirror(store.database, store.id)
-    found = mirror.annotations(bookmark.schema, [task_id]) if bookmark else []
-    if not (submitted := [each for each in found if not each.skipped]):
-        raise LabelthriftError(
-            f"Task {task_id} has no annotation in this project. Reload the page."
-        )
-    return submitted
+def _resolved(store: ProjectStore, task_id: int) -> Resolved:
+    if resolved := label_table(store, [task_id]).get(task_id):
+        return resolved
+    raise LabelthriftError(f"Task {task_id} has no annotation in this project. Reload the page.")
 
 
-def _learn_again(store: ProjectStore) -> None:
+def _choice(resolved: Resolved, chosen: Judgement) -> dict[str, float | None]:
+    return {
+        "chosen": chosen.id,
+        "chosen_submitted_at": chosen.submitted_at,
+        "chosen_after": max(work.updated_at for work in resolved.submitted),
+    }
+
+
+def _decide(
+    store: ProjectStore, task_id: int, decision: dict[str, float | None], revises: bool
+) -> None:
+    Reviews(store.database, store.id).change({task_id: decision}, revises)
     jobs.wake(store.database, [store.id])
     jobs.request(store.database, store.id, JobKind.MEASURE)

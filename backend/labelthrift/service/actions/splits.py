@@ -8,12 +8,9 @@ import numpy as np
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.selections import TaskRanges
-from labelthrift.core.values import BoolArray
+from labelthrift.labels.hold_out import HoldOut, hold_out
 from labelthrift.service.actions.finished import Finished, LabelledBy
 from labelthrift.service.options import ProjectOptions
-
-# Without test tasks or controls, one in this many of people's texts is held out.
-HOLD_OUT_PARTS = 5
 
 
 class Split(StrEnum):
@@ -28,41 +25,21 @@ class Splits:
     tested_on: str | None  # what the test split is made of; None if there is none
 
 
-def _is_usable(task: Finished) -> bool:
-    """Whether it has a text, and labels that a model may learn."""
-    if task.annotations:
-        return task.document is not None and task.may_train
-    return task.prediction is not None and task.trusted is not False
-
-
 def split(tasks: Sequence[Finished], options: ProjectOptions, with_test: bool) -> Splits:
-    """The test split holds only people's labels."""
-    copies = np.array([copy_hash(each.text) for each in tasks], dtype=np.int64)
-    is_named = TaskRanges.parse(options.test_tasks).hold(np.array([it.task.id for it in tasks]))
-    by_people = np.array([bool(each.annotations and each.document) for each in tasks], dtype=bool)
-    is_control = np.array([each.labelled_by is LabelledBy.CONTROL for each in tasks], dtype=bool)
-    by_lead = np.array([each.by_lead for each in tasks], dtype=bool)
-    may_train = np.array([_is_usable(each) for each in tasks], dtype=bool)
-    may_train &= ~np.isin(copies, copies[is_named])
-    is_blank = by_people & may_train & ~np.array([each.is_aided for each in tasks], dtype=bool)
-
-    def a_fifth_of(among: BoolArray) -> BoolArray:
-        return np.asarray(np.isin(copies, np.unique(copies[among])[::HOLD_OUT_PARTS]) & among)
-
-    candidates = {
-        "test tasks": is_named & by_people,
-        "the lead's controls": is_control & is_blank & by_lead,
-        "controls": is_control & is_blank,
-        "a fifth of people's work": a_fifth_of(is_blank),
-        "a fifth of people's work, which had suggestions": a_fifth_of(by_people & may_train),
-    }
-    for name, is_test in candidates.items() if with_test else ():
-        is_train = may_train & ~np.isin(copies, copies[is_test])
-        if is_test.any() and is_train.any():
-            pairs = zip(is_test, is_train, strict=True)
-            return Splits([_split(test, train) for test, train in pairs], name)
-    return Splits([_split(False, train) for train in may_train], None)
-
-
-def _split(is_test: bool, is_train: bool) -> Split:
-    return Split.TEST if is_test else Split.TRAIN if is_train else Split.LEFT_OUT
+    """Put each task into a split. The test split holds only people's labels."""
+    copies = {finished.task.id: copy_hash(finished.text) for finished in tasks}
+    ids = np.fromiter(copies, np.int64)
+    named = set(ids[TaskRanges.parse(options.test_tasks).hold(ids)].tolist())
+    test_texts = {copies[task] for task in named}
+    usable = {finished.task.id: finished for finished in tasks if finished.is_usable}
+    groups = {task: copies[task] for task in usable if copies[task] not in test_texts}
+    held = HoldOut()
+    if with_test:
+        table = {task: finished.resolved for task, finished in usable.items() if finished.resolved}
+        controls = {task for task in table if usable[task].labelled_by is LabelledBy.CONTROL}
+        aided = {table[task].counting.id for task in table if usable[task].is_aided}
+        held = hold_out(table, groups, named & table.keys(), controls, aided)
+    splits = dict.fromkeys(copies, Split.LEFT_OUT)
+    splits |= dict.fromkeys(groups.keys() - held.hidden, Split.TRAIN)
+    splits |= dict.fromkeys(held.tests, Split.TEST)
+    return Splits([*splits.values()], held.kind or None)

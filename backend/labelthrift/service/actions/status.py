@@ -1,7 +1,6 @@
 """What a manager is told about a project. It needs only the database."""
 
 import time
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -10,7 +9,7 @@ from pydantic import BaseModel, Field
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.measures.forecast import Forecast, forecast
-from labelthrift.engine.measures.promise import Promise, promise
+from labelthrift.engine.measures.promise import Promise
 from labelthrift.engine.measures.records import (
     Estimate,
     LabelScore,
@@ -25,9 +24,8 @@ from labelthrift.service.actions.figures import f1_sentence, saving_sentence
 from labelthrift.service.actions.promise_text import (
     DONE,
     MAY_REOPEN,
-    MEASURING_AGAIN,
+    current_promise,
     handover_notes,
-    promise_sentence,
     target_sentence,
 )
 from labelthrift.service.actions.status_notes import (
@@ -45,6 +43,7 @@ from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
+from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import NO_MODEL, ChangedIn, Phase
 from labelthrift.service.store.reviews import Reviews, open_suspects
@@ -169,7 +168,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += job_notes(after[JobKind.REFIT], "the model is old")
     notes += job_notes(after[JobKind.FINISH], "the model's labels are not current")
     handover_is_current = project.has_current_handover(basis)
-    notes += handover_notes(project, handover_is_current)
+    handed_over = HandedTasks(store.database, store.id).count() if project.handover else 0
+    notes += handover_notes(project, handover_is_current, handed_over)
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
@@ -184,14 +184,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     quality = {each.id: each.quality.value for each in measured.people if each.quality}
     learns = bool(project.questions or not project.bookmark)
     expected = forecast(measured, options.target_f1) if options.target_f1 else None
-    promised = promise(measured, options.accuracy)
-    handed_over = project.handover.tasks if project.handover else 0
-    if is_exact := bool(handover_is_current and handed_over and promised.tasks):
-        hours = promised.hours * handed_over / promised.tasks
-        promised = replace(promised, tasks=handed_over, hours=hours)
-    promise_reason = promise_sentence(promised, measured, options.control_share, is_exact)
-    if promised.confidence is not None and measured.basis != basis:
-        promised, promise_reason = Promise(options.accuracy), MEASURING_AGAIN
+    promised, promise_reason = current_promise(store, measured, options.accuracy)
     up_to_date = pending.isdisjoint({JobKind.ROUND, JobKind.REFIT})
     reason = report.reason
     if project.link and project.handover and report.phase != OFF and report.unfinished == 0:

@@ -40,9 +40,9 @@ def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -
     return state
 
 
-def teaching_of(state: ProjectState, figures: Measurement, holds_out: bool) -> Teaching:
+def teaching_of(state: ProjectState, holds_out: bool) -> Teaching:
     pool, rounds = state.pool(), state.store.progress().state
-    return Teaching(pool, state.usable(pool), state.settings, rounds, figures.sureness, holds_out)
+    return Teaching(pool, state.usable(pool), state.settings, rounds, holds_out)
 
 
 def work_behind(figures: Measurement, teaching: Teaching | None = None) -> Provenance:
@@ -50,7 +50,7 @@ def work_behind(figures: Measurement, teaching: Teaching | None = None) -> Prove
     work = Provenance(figures.annotations, len(figures.people), figures.hours)
     if teaching is None:
         return work
-    tests = teaching.held_out.annotations
+    tests = teaching.tests
     return replace(
         work,
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",

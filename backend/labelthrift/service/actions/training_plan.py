@@ -33,7 +33,7 @@ def plan_of(
 ) -> Plan:
     state = encoded_state(settings, store, progress)
     figures = current_figures(settings, store, lambda: None)
-    teaching = teaching_of(state, figures, holds_out=True)
+    teaching = teaching_of(state, holds_out=True)
     tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
     examples, tests = examples_of(teaching, question, {each.id: each.text for each in tasks})
     provenance = replace(

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,22 +11,28 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.measures.promise import Promise
+from labelthrift.engine.training.task_labels import Label
+from labelthrift.labels.hold_out import FEWEST_TESTS
+from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.people import Member, members
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.actions.examples import Example, as_answered, examples_of, unmodelled
+from labelthrift.service.actions.examples import Example, as_answered, examples_of, unlearned_labels
 from labelthrift.service.actions.finished import Finished, LabelledBy, finished_tasks
 from labelthrift.service.actions.manifest import manifest_of, own_files
 from labelthrift.service.actions.splits import Split, Splits, split
 from labelthrift.service.actions.training_sets import as_conll, as_doc_bin, as_json_lines
 from labelthrift.service.formats import Format
+from labelthrift.service.live.reading import read_project
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.models import load_model
+from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.tables import Project
 
 WRITERS = {Format.CONLL: as_conll, Format.SPACY: as_doc_bin, Format.HUGGINGFACE: as_json_lines}
+NO_MODEL_YET = "There is no model yet, so only people's labels are written."
 
 
 @dataclass(frozen=True)
@@ -47,27 +53,32 @@ def write_labels(
     promised: Promise | None = None,
 ) -> Written:
     """Nothing is replaced until every file is whole."""
-    project, model = store.get(), load_model(store.database, store.id)
-    if (read := model or project.bookmark) is None:
+    project = store.get()
+    stored = load_stored(store.database, store.id)
+    model = stored.model if stored else None
+    last = stored.model if stored else project.bookmark
+    if last is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
-    if form is Format.CONLL and not any(it.job is TaskType.SPANS for it in read.schema.questions):
+    if form is Format.CONLL and TaskType.SPANS not in {tag.job for tag in last.schema.questions}:
         raise LabelthriftError("CoNLL holds only spans that people mark. Give another --format.")
     try:
         paths, manifest = _paths(out, form)
         digests = own_files(manifest, [*paths.values()][1:]) if form in WRITERS else {}
         with open_studio(settings) as studio:
-            tasks = finished_tasks(studio, store, read.schema, model, promised)
+            reading = read_project(studio, store, project)
+            tasks = finished_tasks(studio, store, reading, model, promised)
             people = members(studio)
-        schema = as_answered(read.schema, tasks)
+        schema = as_answered(reading.schema, tasks)
+        unlearned = unlearned_labels(schema, stored, reading.renames)
         written = Written(
-            counts=Counter(each.labelled_by for each in tasks),
-            trusted=sum(bool(each.trusted) for each in tasks),
-            notes=_unmodelled_notes(schema, model),
+            counts=Counter(task.labelled_by for task in tasks),
+            trusted=sum(task.trusted is True for task in tasks),
+            notes=_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET],
         )
         if form is Format.JSON:
             _replace({out: _json(tasks, people)})
             return written
-        splits, examples, notes = _training_set(store, tasks, schema, model, form)
+        splits, examples, notes = _training_set(project, tasks, schema, model, unlearned, form)
         files = {name: (paths[name], WRITERS[form](own, schema)) for name, own in examples.items()}
         listing = manifest_of(project, schema, promised, tasks, splits, files, digests)
         _replace({manifest: listing, **dict(files.values())})
@@ -95,21 +106,21 @@ def _paths(out: Path, form: Format) -> tuple[dict[Split, Path], Path]:
 
 
 def _training_set(
-    store: ProjectStore,
+    project: Project,
     tasks: Sequence[Finished],
     schema: Schema,
     model: ProjectModel | None,
+    unlearned: Set[Label],
     form: Format,
 ) -> tuple[Splits, dict[Split, list[Example]], list[str]]:
     """Each task's split, the examples of each split that has any, and notes."""
-    project, classes, notes = store.get(), store.progress().state.classes, []
+    notes = []
     recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
     tokenizer = replace((model.about.recipe if model else recipe).tokenizer(), tagger=None)
-    labelled = [each for each in tasks if each.document and each.trusted is not False]
-    labelled = [each for each in labelled if each.labelled_by is not LabelledBy.NOBODY]
+    usable = [task for task in tasks if task.is_usable]
     examples = {
-        each.finished.task.id: each
-        for each in examples_of(labelled, schema, model, classes, tokenizer)
+        example.finished.task.id: example
+        for example in examples_of(usable, schema, unlearned, tokenizer)
     }
     splits = split(tasks, project.options, with_test=form is not Format.CONLL)
     if form is Format.CONLL:
@@ -128,6 +139,11 @@ def _training_set(
     for task, name in zip(tasks, splits.of_tasks, strict=True):
         if name is not Split.LEFT_OUT:
             by_split.setdefault(name, []).append(examples[task.task.id])
+    if 0 < (tests := len(by_split.get(Split.TEST, ()))) < FEWEST_TESTS:
+        notes.append(
+            f"The test split has only {tests} of the {FEWEST_TESTS} tasks that a score needs. "
+            "Label more tasks, and write it again."
+        )
     if not (Split.TRAIN in by_split and schema.questions):
         raise LabelthriftError(
             " ".join(["No task has spans or classes to train on.", *notes])
@@ -137,13 +153,18 @@ def _training_set(
     return splits, by_split, notes
 
 
-def _unmodelled_notes(schema: Schema, model: ProjectModel | None) -> list[str]:
-    if model is None:
-        return ["There is no model yet, so only people's labels are written."]
-    return [
-        f'The question "{each.name}" has no model, so only people\'s answers to it are written.'
-        for each in unmodelled(schema, model)
-    ]
+def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
+    notes = []
+    for question in schema.questions:
+        labels = [label for label in question.labels if (question.name, label) in unlearned]
+        if len(labels) == len(question.labels):
+            notes.append(
+                f'The question "{question.name}" has no model, so only people\'s answers to it are '
+                "written."
+            )
+        elif labels:
+            notes.append(f'The model has not learned "{labels[0]}" yet, so only people give it.')
+    return notes
 
 
 def _replace(contents: Mapping[Path, bytes]) -> None:
@@ -160,24 +181,44 @@ def _json(tasks: Sequence[Finished], people: Mapping[int, Member]) -> bytes:
     return f"[\n{lines}\n]\n".encode()
 
 
-def _json_task(each: Finished, people: Mapping[int, Member]) -> dict[str, object]:
-    result, confidence = each.prediction or ([], None)
-    ours: dict[str, object] = {"labelled_by": each.labelled_by, "confidence": confidence}
-    if each.trusted is not None:
-        ours["trusted"] = each.trusted
-    # The authors stand here and not in `completed_by`. Another Label Studio would take a number
-    # there for one of its own users, and refuse the file for an address that it does not know.
-    if each.annotations:
-        authors = (people.get(it.annotator) for it in each.annotations)
-        ours["annotators"] = [person and person.email for person in authors]
-    predicted = {"model_version": PREDICT_VERSION, "score": confidence, "result": result}
-    kept = "id", "result", "ground_truth", "lead_time"
+def _json_task(finished: Finished, people: Mapping[int, Member]) -> dict[str, object]:
+    """A task in Label Studio's shape, with the one annotation or prediction that counts."""
+    task = finished.task
+    ours: dict[str, object] = {"labelled_by": finished.labelled_by, "confidence": None}
+    annotations = []
+    predictions = []
+    if resolved := finished.resolved:
+        counting = resolved.counting
+        (original,) = (
+            annotation for annotation in task.annotations if annotation.id == counting.id
+        )
+        annotations.append(
+            {
+                "id": counting.id,
+                "result": finished.result,
+                "ground_truth": counting.ground_truth or resolved.reason is Reason.MANAGER,
+                "lead_time": original.lead_time,
+            }
+        )
+        # The author stands here and not in `completed_by`. Another Label Studio would take a number
+        # there for one of its own users, and refuse the file for an address that it does not know.
+        owner = people.get(counting.owner)
+        ours["annotators"] = [owner and owner.email]
+        if not resolved.is_usable:
+            ours["left_out"] = True
+    elif finished.source:
+        ours["confidence"] = score = finished.sureness
+        predictions.append(
+            {"model_version": PREDICT_VERSION, "score": score, "result": finished.result}
+        )
+    if finished.trusted is not None:
+        ours["trusted"] = finished.trusted
     return {
-        "id": each.task.id,
-        "data": each.task.data,
-        "meta": _with_own(each.task.meta, ours),
-        "annotations": [{key: getattr(it, key) for key in kept} for it in each.annotations],
-        "predictions": [predicted] if each.prediction else [],
+        "id": task.id,
+        "data": task.data,
+        "meta": _with_own(task.meta, ours),
+        "annotations": annotations,
+        "predictions": predictions,
     }
 
 

@@ -30,8 +30,9 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     project = store.get()
     if figures and project.options.hand_over:
         jobs.request(store.database, store.id, JobKind.FINISH)
-    if figures and project.recheck_tab:
-        jobs.wake(store.database, [store.id])  # a round brings it up to date
+    # A round brings the tab up to date, and learns which side of each dispute is the likelier.
+    if figures and (project.recheck_tab or figures.disputed_tasks):
+        jobs.wake(store.database, [store.id])
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
     is_revised = figures and figures.revision != project.revision
     jobs.finish(store.database, begun, LEAST_REST if is_revised else max(rest, LEAST_REST))

@@ -143,8 +143,8 @@ def redo_notes(tasks: int) -> list[str]:
 
 def rename_notes(renames: Mapping[str, str]) -> list[str]:
     return [
-        f'The label "{old}" was renamed "{new}". Where annotations or pre-annotations still have '
-        "the old name, it is read as the new."
+        f'A label was renamed. Where annotations or pre-annotations have "{old}", it is read as '
+        f'"{new}", which the labelling config has.'
         for old, new in renames.items()
     ]
 

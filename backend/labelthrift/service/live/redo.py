@@ -1,54 +1,55 @@
-"""Which labelled tasks the manager wants somebody else to label."""
+"""Which labelled tasks wait for somebody else to label them."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Set
+from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.selections import WorkFilter
-from labelthrift.core.values import Judgement
+from labelthrift.core.values import Standing
+from labelthrift.labels.decisions import NO_REVIEW
+from labelthrift.labels.resolve import LabelTable, Reason, Resolved, resolve
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.store.reviews import Reviews
 
 
-def tasks_to_redo(
-    state: ProjectState, overlap: int, unread_ids: Collection[int]
-) -> tuple[int, ...]:
-    """The likeliest errors come first.
-
-    A task is redone once. So it is left alone if more people have labelled it than the project asks
-    for, or if a lead or the manager has said what is right. A test task is in no queue.
-    """
-    asked = {task: each.redo_after for task, each in state.reviews.items() if each.redo_after}
-    whose, leads = (WorkFilter.parse(it) for it in (state.options.redo, state.options.lead))
-    if not (asked or whose.clauses):
+def tasks_to_redo(state: ProjectState, overlap: int, unread: Set[int]) -> tuple[int, ...]:
+    """List the tasks whose work the manager has named for a redo, the likeliest errors first."""
+    decisions = state.decisions
+    if not (decisions.redo.clauses or decisions.reviews):
         return ()
-    untrained = WorkFilter.parse(state.options.no_training_from)
-    by_task: dict[int, list[Judgement]] = defaultdict(list)
-    for each in (it for it in state.annotations if not it.skipped):
-        if not (by_task[each.task_id] and (each.id in unread_ids or each in untrained)):
-            by_task[each.task_id].append(each)  # work that trains nothing has redone nothing
-    ids = np.fromiter(by_task, np.int64)
-    tests = set(ids[state.settings.test_tasks.hold(ids)].tolist())
-    wanted = [
+    table = resolve(
+        replace(work, standing=Standing.LEFT_OUT) if work.id in unread else work
+        for work in state.annotations
+    )
+
+    def waits(resolved: Resolved) -> bool:
+        review = decisions.reviews.get(resolved.counting.task_id, NO_REVIEW)
+        if resolved.reason > Reason.TO_REDO:
+            return False
+        # The option has a task redone once, or a period with an open end would name each redo in
+        # its turn. Work that trains nothing has redone nothing.
+        first, *later = resolved.submitted
+        people = {first.owner, *(work.owner for work in later if work.trains)}
+        is_named = resolved.counting in decisions.redo and len(people) <= overlap
+        return is_named or resolved.counting.id <= (review.redo_after or 0)
+
+    ids = np.array([task for task in state.annotated & table.keys() if waits(table[task])], int)
+    waiting = np.sort(ids[~state.settings.test_tasks.hold(ids)]).tolist()
+    _note_doubted(state, table, waiting)
+    return tuple(
+        sorted(waiting, key=lambda task: decisions.sureness.get(table[task].counting.id, 1))
+    )
+
+
+def _note_doubted(state: ProjectState, table: LabelTable, waiting: list[int]) -> None:
+    """Record which work waits, so that its redo counts even once the manager stops naming it."""
+    before = {task: review.doubted for task, review in state.decisions.reviews.items()}
+    called_off = [
         task
-        for task, own in by_task.items()
-        if task in state.annotated and task not in tests
-        if own[-1].id <= asked.get(task, 0)
-        or (all(it in whose for it in own) and len({it.annotator for it in own}) <= overlap)
-        if not any(it in leads or it.confirmed for it in own)
+        for task in before.keys() & table.keys()
+        if table[task].submitted[-1].id <= (before[task] or 0)
     ]
-    sure = state.store.history.measurement().sureness if wanted else {}
-    return tuple(sorted(wanted, key=lambda task: max(sure.get(it.id, 1) for it in by_task[task])))
-
-
-def note_doubted(state: ProjectState, task_ids: Collection[int]) -> None:
-    """An import marks its labels as ground truth, which must not overrule their second opinion."""
-    doubted = {
-        each.task_id: each.id
-        for each in (state.annotations if task_ids else ())
-        if each.ground_truth and each.task_id in task_ids
-    }
-    known = {task for task, review in state.reviews.items() if review.doubted}
-    for task in doubted.keys() - known:
-        Reviews(state.store.database, state.store.id).doubt(task, doubted[task])
+    now = dict.fromkeys(called_off) | {task: table[task].submitted[-1].id for task in waiting}
+    Reviews(state.store.database, state.store.id).change(
+        {task: {"doubted": last} for task, last in now.items() if last != before.get(task)}
+    )

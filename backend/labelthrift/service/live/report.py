@@ -30,7 +30,8 @@ def report_of(
     studio_notes: Sequence[str],
 ) -> Report:
     pool, settings = this_round.pool, this_round.settings
-    submitted = Counter(each.annotator for each in state.annotations if not each.skipped)
+    submitted = Counter(work.owner for work in state.annotations if not work.skipped)
+    authors = {work.annotator for work in state.annotations if work.editor}
     working = [each for each in this_round.activity.working if each not in settings.tab_owners]
     checked = sum(it.by_lead and it.trains and not it.skipped for it in this_round.annotations)
     advice = {
@@ -54,7 +55,7 @@ def report_of(
         tasks=state.mirror.counts()[0],
         queued=len(ranked.queued),
         annotations_seen=learned.annotations if learned.models else submitted.total(),
-        annotators=dict.fromkeys(settings.tab_owners, 0) | dict(submitted),
+        annotators=dict.fromkeys([*settings.tab_owners, *authors], 0) | dict(submitted),
         revision=state.version.revision,
         unknown_labels=learned.unknown_labels,
         controls=len(this_round.labelled & ranked.controls.keys()),
@@ -81,6 +82,7 @@ def report_of(
         data_notes=tuple(notes.data_notes(learned, counts)),
         head=explain_heads(pool, learned, settings, ranked, working),
         unread=unread_spells(this_round.annotations),
+        takes_labels_as_given=settings.is_as_published(pool.recipe),
         redo=settings.redo,
         suggest=settings.suggest,
         suggestions=ranked.suggestions.summary(),

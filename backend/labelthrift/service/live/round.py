@@ -18,7 +18,7 @@ from labelthrift.service.live.learn import large_fit, learn_in_round, needs_full
 from labelthrift.service.live.project_ordering import same_project, shows_ours
 from labelthrift.service.live.pull import pull
 from labelthrift.service.live.push import Push
-from labelthrift.service.live.redo import note_doubted, tasks_to_redo
+from labelthrift.service.live.redo import tasks_to_redo
 from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.live.stopwatch import Stopwatch
@@ -71,7 +71,7 @@ def _order(
         present=push.present(tabs, published),
         suggest=push.suggest,
         leads=tuple(sorted(push.leads & tabs.keys())),
-        redo=tasks_to_redo(state, overlap, last.unread_ids),
+        redo=tasks_to_redo(state, overlap, last.set_aside_ids),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(
@@ -87,7 +87,10 @@ def _order(
         return
 
     pool = state.pool(lambda done, of: store.note_activity(f"Indexed {done:,} of {of:,} tasks."))
-    this_round = Round(pool, state.usable(pool), settings, published, now, state.window.handed_over)
+    window = state.window
+    this_round = Round(
+        pool, state.usable(pool), settings, published, now, window.handed_over, window.last_task
+    )
     watch.lap("load")
     learned = learn_in_round(state, this_round)
     if needs_full_fit(state):
@@ -97,7 +100,6 @@ def _order(
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     watch.lap("rank")
-    note_doubted(state, {*ranked.again}.intersection(settings.redo))
     unanswered = push.queues(ranked, tabs, state.annotations)
     watch.lap("publish")
 

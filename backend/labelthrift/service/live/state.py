@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.selections import NONE, TaskRanges, WorkFilter
-from labelthrift.core.values import Judgement, Task
+from labelthrift.core.selections import NONE, TaskRanges
+from labelthrift.core.values import Judgement, Standing, Task
 from labelthrift.encoders.hub import EncoderError
 from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.features.recipe import Recipe
@@ -21,12 +20,13 @@ from labelthrift.engine.queues.recent_scores import RecentScores
 from labelthrift.engine.queues.working_set import affordable_tokens, window_tokens, working_set
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import STRATEGIES
+from labelthrift.labels.resolve import resolve
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
+from labelthrift.service.store.label_table import decisions_of
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import Stored, load_stored
 from labelthrift.service.store.pool_cache import current_pool, current_terms
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, reviewed
 from labelthrift.service.store.revisions import Changes, Version, stored_fit
 from labelthrift.service.store.tables import Project
 from labelthrift.service.store.uploads import load_uploads, uploads_fingerprint
@@ -88,6 +88,8 @@ class ProjectState:
         if read_as != self._read_as:
             uploads = load_uploads(database, project.id)
             self.start = HeadStart.of(uploads, schema.questions, project.renames)
+        # A round notices unread work afresh, so it takes none from the last round.
+        self.decisions = replace(decisions_of(self.store, project), unread=set())
         self._apply(self.mirror.changes(schema, self.version if read_as == self._read_as else None))
         self._read_as = read_as
         self._update_vectors()
@@ -178,26 +180,17 @@ class ProjectState:
         return dict(zip(pool.index.text_hashes[rows].tolist(), rows.tolist(), strict=True))
 
     def usable(self, pool: Pool) -> list[Judgement]:
-        """The annotations of the pool's tasks, marked as the options ask."""
-        index, tests = pool.index, self.settings.test_tasks
+        """The judgements of the pool's tasks. Those that no model may learn are withheld."""
+        index = pool.index
+        tests = self.settings.test_tasks.hold(index.task_ids)
         # A copy of a test task's text would teach the model the answer.
-        is_test = np.isin(index.copy_hashes, index.copy_hashes[tests.hold(index.task_ids)])
+        is_test = np.isin(index.copy_hashes, index.copy_hashes[tests])
         withheld = set(index.task_ids[is_test | ~pool.is_readable].tolist())
-        usable = [
-            replace(each, trains=False) if each.task_id in withheld else each
-            for each in self.annotations
-            if each.task_id in self.annotated
+        return [
+            replace(judgement, withheld=True) if judgement.task_id in withheld else judgement
+            for judgement in self.annotations
+            if judgement.task_id in self.annotated
         ]
-        if self.options.lead:
-            leads = WorkFilter.parse(self.options.lead)
-            usable = [replace(it, by_lead=True) if it in leads else it for it in usable]
-        if self.options.no_training_from:
-            untrained = WorkFilter.parse(self.options.no_training_from)
-            usable = [replace(it, trains=False) if it in untrained else it for it in usable]
-        if self.options.no_timing_from:
-            untimed = WorkFilter.parse(self.options.no_timing_from)
-            usable = [replace(it, times=False) if it in untimed else it for it in usable]
-        return usable
 
     def _apply(self, changes: Changes) -> None:
         known = {} if changes.is_everything else self._by_task
@@ -211,10 +204,17 @@ class ProjectState:
             earlier = {each.id: each.content_hash for each in self.start.tasks}
             self.text_hashes = self.window.text_hashes | earlier
             self._plain_pool = self._pool = None
-        self.reviews = reviews = Reviews(self.store.database, self.store.id).by_task()
-        self._verdicts = [(task, each.chosen, each.confirmed_at) for task, each in reviews.items()]
-        in_order = sorted(chain.from_iterable(self._by_task.values()), key=attrgetter("id"))
-        self.annotations = reviewed(in_order, reviews)
+        self.annotations = self.decisions.applied_to(chain.from_iterable(self._by_task.values()))
+        rivals = (work for work in self.annotations if work.sureness is not None)
+        self._verdicts = (
+            [resolved.counting.id for resolved in resolve(rivals).values()],
+            [
+                (work.id, work.updated_at)
+                for work in self.annotations
+                if work.standing is Standing.APPROVED
+            ],
+            [work.id for work in self.annotations if work.standing is Standing.TO_REDO],
+        )
         earlier_ids = (each.id for each in self.start.tasks)
         self.annotated = {task for task in self._by_task if task in self.text_hashes} | {
             *earlier_ids

@@ -22,7 +22,8 @@ from labelthrift.service.store import jobs
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Bookmark
-from labelthrift.service.store.tables import Project
+from labelthrift.service.store.revisions import Before
+from labelthrift.service.store.tables import Project, StoredAnnotation
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +46,12 @@ class Sync:
     ) -> None:
         self.studio, self.remote, self.store, self.schema = studio, remote, store, schema
         self.mirror, self._project = Mirror(store.database, store.id), project
-        self.renames, own = (
-            in_force(project.renames or {}, schema),
-            own_ordering(project, remote.ordering),
-        )
+        self.renames = dict(project.renames or {})  # all that were ever seen
+        own = own_ordering(project, remote.ordering)
         # The given spans of the model that the editor shows come first.
         shown = wanted_name(project.options, own, schema.job) or own.model_version
         files, learn_from = TextFiles(studio, remote.id), project.options.learn_from
-        self.tasks = TaskReader(schema, files, shown, dict(self.renames), learn_from)
+        self.tasks = TaskReader(schema, files, shown, in_force(self.renames, schema), learn_from)
         self._dates: dict[int, float] = {}  # of the tasks that have been read
 
     def catch_up(
@@ -103,12 +102,11 @@ class Sync:
         return new
 
     def save_renames(self) -> bool:
-        """Returns whether any new ones were found."""
-        is_news = self.renames != self.tasks.renames
-        if is_news:
-            self._project.renames = self.renames
+        """Store the renames that were seen. Returns whether labels must now be read otherwise."""
+        if self.renames != (self._project.renames or {}):
+            self._project.renames = dict(self.renames)
             self.store.note_renames(self.renames)
-        return is_news
+        return in_force(self.renames, self.schema) != self.tasks.renames
 
     def fetched(self, page: Sequence[RemoteTask]) -> dict[str, Document]:
         return self.mirror.fetched([task.id for task in page]) if self.schema.from_files else {}
@@ -120,12 +118,16 @@ class Sync:
         annotations = [row for each in read for row in each.annotation_rows(self.remote.id)]
         before = self.mirror.replace(rows, annotations)
         self._dates |= {task.id: task.updated_at for task in page}
-        # Only a bulk rename leaves an annotation's date as it was. A person's edit is no rename.
-        results = {(each.id, each.updated_at): each.result for each in before.annotations}
-        for each in annotations:
-            if (old := results.get((each.id, each.updated_at), each.result)) != each.result:
-                self.renames |= renames_between(old, each.result, self.schema)
+        self.look_for_renames(before, annotations)
         return before.edited(rows) | before.worked_on(annotations)
+
+    def look_for_renames(self, before: Before, annotations: Sequence[StoredAnnotation]) -> None:
+        """Only a bulk rename leaves an annotation's date as it was. A person's edit is none."""
+        results = {(old.id, old.updated_at): old.result for old in before.annotations}
+        for new in annotations:
+            old_result = results.get((new.id, new.updated_at), new.result)
+            if old_result != new.result:
+                self.renames |= renames_between(old_result, new.result)
 
     @property
     def reads_predictions(self) -> bool:

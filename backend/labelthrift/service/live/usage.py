@@ -13,11 +13,13 @@ from labelthrift.labelstudio.api.tasks import first_tasks
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.config import Usage, parse_config
 from labelthrift.labelstudio.given import is_foreign
+from labelthrift.labelstudio.renames import with_shown_names
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.task_reader import ReadTask, TaskReader
 from labelthrift.service.options import ProjectOptions
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.revisions import last_schema
 
 # This many of the first tasks are searched for spans that come with them.
 SEARCHED_TASKS = 200
@@ -36,8 +38,9 @@ def schema_of(
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
         schema = parse(usage := Usage(given=False))
     if schema.job is TaskType.SPANS and mirror.count_with_links() >= FEWEST_WITH_LINKS:
-        return parse(replace(usage, links=True))
-    return schema
+        schema = parse(replace(usage, links=True))
+    last = last_schema(store.database, store.id)
+    return with_shown_names(schema, last) if last else schema
 
 
 def search_fingerprint(

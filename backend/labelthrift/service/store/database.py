@@ -29,7 +29,7 @@ from labelthrift.service.machine import full_disk
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.tables import Base
 
-FORMAT = "0012"  # that of the latest migration
+FORMAT = "0013"  # that of the latest migration
 VERSION_TABLE = "labelthrift_version"
 SQLITE_BUSY_SECONDS = 60
 CHECKPOINT_MILLISECONDS = 3000

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.revisions import advance
-from labelthrift.service.store.tables import HandedTask, Project
+from labelthrift.service.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
 
 class HandedTasks:
@@ -18,6 +18,18 @@ class HandedTasks:
         query = select(HandedTask.task_id, HandedTask.marks).where(self._ours)
         with self._transaction() as session:
             return dict(session.connection().execute(query).all())
+
+    def count(self) -> int:
+        """Count those that still exist, and that nobody has labelled since."""
+        labelled = select(StoredAnnotation.task_id).filter_by(
+            project_id=self._project_id, skipped=False
+        )
+        tasks = select(StoredTask.id).filter_by(project_id=self._project_id)
+        is_the_models = HandedTask.task_id.in_(tasks) & HandedTask.task_id.not_in(labelled)
+        with self._transaction() as session:
+            return session.execute(
+                select(func.count()).where(self._ours, is_the_models)
+            ).scalar_one()
 
     def text_hashes(self) -> dict[int, int]:
         """The hash of the text that each task had when the model labelled it."""

@@ -18,7 +18,6 @@ from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.reviews import Reviews, reviewed
 from labelthrift.service.store.revisions import Before, Changes, Version, advance, revise
 from labelthrift.service.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
@@ -92,7 +91,7 @@ class Mirror:
                 newer = select(StoredTask.id).where(StoredTask.work_version > since.work)
                 worked_on = list(session.scalars(newer.where(self._our_tasks)))
         by_task: dict[int, list[Judgement]] = {task: [] for task in worked_on or ()}
-        for each in self._annotations(schema, worked_on):
+        for each in self.annotations(schema, worked_on):
             by_task.setdefault(each.task_id, []).append(each)
         return Changes(now, by_task, is_everything=worked_on is None)
 
@@ -236,11 +235,7 @@ class Mirror:
     def annotations(
         self, schema: Schema, task_ids: Collection[int] | None = None
     ) -> list[Judgement]:
-        """The annotations, with what the manager has decided about them."""
-        reviews = Reviews(self.database, self.project_id).by_task()
-        return reviewed(self._annotations(schema, task_ids), reviews)
-
-    def _annotations(self, schema: Schema, task_ids: Collection[int] | None) -> list[Judgement]:
+        """The annotations as they are in Label Studio. `label_table` says which of them count."""
         query = select(StoredAnnotation.__table__).where(self._our_annotations)
         parts = [query.where(StoredAnnotation.task_id.in_(it)) for it in in_chunks(task_ids or ())]
         with self._transaction() as session:
@@ -249,7 +244,7 @@ class Mirror:
                 for each in ([query] if task_ids is None else parts)
                 for row in session.execute(each)
             ]
-        return [_annotation(row, schema) for row in sorted(rows, key=lambda row: row.id)]
+        return [judgement_of(row, schema) for row in sorted(rows, key=lambda row: row.id)]
 
     def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
         with self._transaction() as session:
@@ -267,7 +262,11 @@ class Mirror:
             )
 
 
-def _annotation(row: Row[Any], schema: Schema) -> Judgement:
+def judgement_of(row: Row[Any] | StoredAnnotation, schema: Schema) -> Judgement:
+    """Read an annotation's result by the project's questions."""
+    uncorrected = None
+    if row.uncorrected is not None:
+        uncorrected = spans_of(row.uncorrected, schema), answers_of(row.uncorrected, schema)
     return Judgement(
         id=row.id,
         task_id=row.task_id,
@@ -280,6 +279,8 @@ def _annotation(row: Row[Any], schema: Schema) -> Judgement:
         answers=answers_of(row.result, schema),
         updated_at=row.updated_at or 0.0,
         offered=offered_in(row.result, row.shown, schema),
+        editor=row.editor,
+        uncorrected=uncorrected,
     )
 
 

@@ -8,6 +8,7 @@ from labelthrift.core.cuts import Cuts
 from labelthrift.core.questions import Question
 from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.engine.measures.promise import Promise, is_broken
 from labelthrift.engine.measures.records import Basis
 from labelthrift.engine.people.spells import Spell
 from labelthrift.engine.suggestions.records import Suggest, Suggestions
@@ -89,15 +90,20 @@ class Fit:
 class Handover:
     """The promise under which the model has finished tasks, and how it holds."""
 
-    accuracy: float
-    confidence: float
-    annotations: int  # how many the project had then
+    promise: Promise  # with the tasks and the hours that it covered when it was made
+    annotations: int  # how many the project had then, or when the checks showed it to be broken
     made_from: Basis | None = None  # that of the measurement
-    project_tasks: int = 0  # how many the project had then
     written: int | None = None  # how many predictions Label Studio had afterwards; None until then
-    tasks: int = 0
-    checked: int = 0  # controls among them that people have labelled since
+    checked: int = 0  # controls among its tasks that people have labelled since
     wrong: int = 0
+
+    @property
+    def accuracy(self) -> float:
+        return self.promise.accuracy
+
+    def refutes(self, accuracy: float) -> bool:
+        """Whether the checks show that the model's labels are right less often than this."""
+        return bool(self.wrong) and accuracy < 1 and is_broken(accuracy, self.checked, self.wrong)
 
 
 @dataclass(frozen=True)
@@ -211,14 +217,16 @@ class Report:
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
     strays: tuple[str, ...] = ()  # warnings of people who work outside the queues
     unread: tuple[Spell, ...] = ()
+    takes_labels_as_given: bool = False  # as the papers' methods do, even unread ones
     redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
     suggest: Suggest = Suggest.NONE
     suggestions: Suggestions = field(default_factory=Suggestions)  # without offers and counts
 
     @property
-    def unread_ids(self) -> set[int]:
-        """The ids of the annotations that were submitted unread."""
-        return {each for spell in self.unread for each in spell.annotations}
+    def set_aside_ids(self) -> set[int]:
+        """The ids of the annotations that teach nothing, because they were submitted unread."""
+        spells = () if self.takes_labels_as_given else self.unread
+        return {annotation for spell in spells for annotation in spell.annotations}
 
     def advice_on(self, question: Question) -> StopAdvice:
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))

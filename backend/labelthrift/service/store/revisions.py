@@ -17,6 +17,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from labelthrift.core.values import Judgement
 from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.results import meaning_of
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.records import Fit
 from labelthrift.service.store.tables import Project, StoredAnnotation, StoredModel, StoredTask
@@ -56,6 +57,14 @@ def current_basis(database: Database, project_id: int) -> Basis:
         revision = session.scalar(select(Project.revision).filter_by(id=project_id))
     fit = stored_fit(database, project_id)
     return Basis(revision or 0, fit.model_kind if fit else "")
+
+
+def last_schema(database: Database, project_id: int) -> Schema | None:
+    """The project's schema as it was last read. After `connect`, only its model still knows it."""
+    with database.transaction() as session:
+        if bookmark := session.scalar(select(Project.bookmark).filter_by(id=project_id)):
+            return bookmark.schema
+        return session.scalar(select(StoredModel.schema).filter_by(project_id=project_id))
 
 
 def stored_fit(database: Database, project_id: int) -> Fit | None:
@@ -103,22 +112,30 @@ class Before:
         )
 
     def carry_over_to(self, annotations: Iterable[StoredAnnotation]) -> None:
-        """Keep what Label Studio forgets: whose seconds they were, and a deleted suggestion."""
-        known = {(each.id, each.submitted_at): each for each in self.annotations}
+        """Keep what Label Studio forgets: who gave and spent what, and a deleted suggestion."""
+        known = {(old.id, old.submitted_at): old for old in self.annotations}
         for new in annotations:
             old = known.get((new.id, new.submitted_at))
             new.author_seconds = _author_seconds(old, new)
-            if old and old.shown is not None:
+            if old is None:
+                continue
+            if old.shown is not None:
                 new.shown = old.shown
+            # A bulk rename changes a result and leaves its date, and is nobody's correction.
+            if old.updated_at == new.updated_at or meaning_of(old.result) == meaning_of(new.result):
+                new.editor = new.editor or old.editor
+                new.uncorrected = old.uncorrected
+            elif new.editor:
+                new.uncorrected = old.result if old.uncorrected is None else old.uncorrected
 
 
 def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> float | None:
     """Update adds to the lead time whoever presses it. A reviewer's part is left out."""
     if old is None or old.lead_time is None or new.lead_time is None:
-        return None if new.edited_by_other else new.lead_time
+        return None if new.editor else new.lead_time
     if new.lead_time < old.lead_time:  # only a script that corrects it can lower it
         return new.lead_time
-    if new.edited_by_other or old.author_seconds is None:
+    if new.editor or old.author_seconds is None:
         return old.author_seconds
     return new.lead_time - (old.lead_time - old.author_seconds)
 

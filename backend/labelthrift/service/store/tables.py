@@ -149,7 +149,8 @@ class Project(Base):
         """Whether the model's labels are all written, still asked for, and made from this basis."""
         done, options = self.handover, self.options
         is_asked = done and options.hand_over and done.accuracy == options.accuracy
-        return bool(done and is_asked and done.written is not None and done.made_from == basis)
+        is_whole = done and done.written is not None and not done.refutes(done.accuracy)
+        return bool(done and is_asked and is_whole and done.made_from == basis)
 
     @property
     def asked_encoder(self) -> str | None:
@@ -244,29 +245,26 @@ class StoredAnnotation(Base):
     updated_at: Mapped[float | None]
     # The prediction that it started from, as we first saw it. It has plain regions.
     shown: Mapped[list[object] | None] = mapped_column(JSON(none_as_null=True))
-    edited_by_other: Mapped[bool | None]
+    editor: Mapped[int | None]  # whoever last updated it, unless that was its author
+    # Its author's own result, where we saw it before an editor changed it.
+    uncorrected: Mapped[list[object] | None] = mapped_column(JSON(none_as_null=True))
     has_link: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
 
 
-class Review(Base):
-    """What a manager decided about a task on the dashboard. Label Studio is not told."""
+class StoredReview(Base):
+    """Its columns are the fields of `Review`."""
 
     __tablename__ = "reviews"
 
     project_id: Mapped[int] = _key()
     task_id: Mapped[int] = _key()
-    # The annotation that counts. Its time tells it from another that gets its id after a restore.
     chosen: Mapped[int | None]
     chosen_submitted_at: Mapped[float | None]
-    confirmed_at: Mapped[float | None]  # when its labels were said to be right
-    redo_after: Mapped[int | None]  # it is to be labelled again, until it has a later annotation
-    doubted: Mapped[int | None]  # an annotation that was redone, and so is no ground truth
-
-    @property
-    def is_undone(self) -> bool:
-        """Whether a choice was taken back. That leaves the time of the annotation."""
-        return self.chosen is None and self.chosen_submitted_at is not None
+    chosen_after: Mapped[float | None]
+    confirmed_at: Mapped[float | None]
+    redo_after: Mapped[int | None]
+    doubted: Mapped[int | None]
 
 
 class StoredUpload(Base):

@@ -31,6 +31,7 @@ class Window:
     handed_over: set[int]  # they are in it only because controls are drawn from all tasks
     beyond: int  # how many tasks with a text it leaves out
     annotated_counts: range  # it stays where it is while this many of its tasks have annotations
+    last_task: int  # the project's highest task id
 
     @classmethod
     def of(cls, database: Database, project_id: int, tokens: int, tests: TaskRanges) -> "Window":
@@ -68,10 +69,11 @@ class Window:
                     ~handed.where(HandedTask.task_id == StoredTask.id).exists()
                 )
             own = dict(run(open_ones.limit(size + done)).all())
+            last_task = run(select(func.max(StoredTask.id)).where(ours)).scalar() or 0
         most = done - (closed - len(found))
         found |= own | others
         counts = range(most - step + 1, most + 1)
-        return cls(found, others.keys() - own.keys(), total - len(found), counts)
+        return cls(found, others.keys() - own.keys(), total - len(found), counts, last_task)
 
 
 def _size(texts: Sequence[str], tokens: int) -> int:

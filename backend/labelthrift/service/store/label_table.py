@@ -1,0 +1,33 @@
+"""A project's label table, from our copy of its work and from what its manager has decided."""
+
+from collections.abc import Collection
+
+from labelthrift.core.selections import WorkFilter
+from labelthrift.labels.decisions import Decisions
+from labelthrift.labels.resolve import LabelTable, resolve
+from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.projects import ProjectStore
+from labelthrift.service.store.reviews import Reviews
+from labelthrift.service.store.tables import Project
+
+
+def decisions_of(store: ProjectStore, project: Project) -> Decisions:
+    options = project.options
+    return Decisions(
+        leads=WorkFilter.parse(options.lead),
+        redo=WorkFilter.parse(options.redo),
+        untrained=WorkFilter.parse(options.no_training_from),
+        untimed=WorkFilter.parse(options.no_timing_from),
+        reviews=Reviews(store.database, store.id).by_task(),
+        unread=project.report.set_aside_ids,
+        sureness=store.history.measurement().sureness,
+    )
+
+
+def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) -> LabelTable:
+    """Resolve these tasks, or all that are labelled, as the next round will."""
+    project = store.get()
+    if project.bookmark is None:
+        return {}
+    judgements = Mirror(store.database, store.id).annotations(project.bookmark.schema, task_ids)
+    return resolve(decisions_of(store, project).applied_to(judgements)) if judgements else {}
