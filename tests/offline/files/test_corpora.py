@@ -67,6 +67,7 @@ TAGGED = {
     "CoNLL-U": conllu("name={tag}"),
     "CoNLL-U without O": conllu("SpaceAfter=No|NE={tag}", above="").replace("|NE=O", ""),
     "CoNLL-U with bare tags": conllu("{tag}").replace("\n", "\r\n"),
+    "CoNLL-U with a Mac's line ends": conllu("NE={tag}").replace("\n", "\r"),
     "CoNLL-U with a contraction": conllu("NER={tag}", above="1-2\tAdasaw" + "\t_" * 8 + "\n"),
     "CoNLL-U Plus": "# global.columns = ID FORM NE\n"
     + sentences("{id}\t{word}\t{tag}\n").replace("\tO", "\t*"),
@@ -167,6 +168,7 @@ REFUSED = [
     (conllu("_"), "CoNLL-U, and has no entity tags"),
     (conllu("NE={tag}") + "x\tBob" + "\t_" * 8, "not valid CoNLL-U"),
     (sentences("{word}\t{tag}\n", ["NOUN", "VERB", "NOUN", "NOUN"]), "a word on each line"),
+    (sentences("{word}\t{tag}\r\n", ["DET"] * 4).replace("\n\n", "\n\r\n"), "but no entity tags"),
     ("sentence,word,tag\n" + sentences("1,{word},{tag}\n"), "tags of words"),
     ("text\tlabel\n" + f"{TEXT}\t{' '.join(TAGS)}\n" * 3, "tags of words"),
     (MENTIONS, "offsets"),

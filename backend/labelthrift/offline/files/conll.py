@@ -1,6 +1,5 @@
 """A token per line and a blank line after each sentence."""
 
-import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from itertools import chain, groupby, islice, pairwise
@@ -16,8 +15,6 @@ SAMPLED_LINES = 5000
 # Label Studio puts this between a token and its tag, whose label may hold spaces.
 STUDIO_FILLER = " -X- _ "
 WORD_NAMES = {"token", "tokens", "word", "words", "form", "text"}
-# Lines of single words between tabs, in three runs with a blank line after each of the first two.
-UNTAGGED_SENTENCES = re.compile(r"(?:(?:^[^\t\n ]+\t[^\n ]+\n){2,}+\s*\n(?:#.*\n)*){2}\S+\t", re.M)
 
 
 class Line(NamedTuple):
@@ -75,7 +72,7 @@ def read_conll(text: str, control: str | None, text_key: str | None) -> Tagged:
 def _lines(text: str) -> Iterator[Line]:
     """The file's lines without its comments."""
     document = 0
-    for number, raw in enumerate(StringIO(text, newline=None), 1):
+    for number, raw in enumerate(StringIO(text), 1):
         line = raw.strip()
         separator = next((mark for mark in (STUDIO_FILLER, "\t") if mark in line), None)
         cells = [cell.strip() for cell in line.split(separator) if cell.strip()]

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from itertools import chain, dropwhile, islice
+from operator import not_
+from statistics import mode
 from typing import NamedTuple
 
 from labelthrift.core.errors import FileError
@@ -34,8 +36,8 @@ class Row(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Without the empty cells at its end."""
-        return max((at + 1 for at, cell in enumerate(self.cells) if cell.strip()), default=0)
+        """How many cells it has, without the empty ones at its end."""
+        return len(list(dropwhile(not_, self.names[::-1])))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Table:
         ]
 
     def _below_titles(self) -> list[Row]:
-        usual = Counter(row.width for row in self.rows).most_common(1)[0][0]
+        usual = mode(row.width for row in self.rows)
         return list(dropwhile(lambda row: row.width < usual, self.rows))
 
 
@@ -111,23 +113,26 @@ def _rows(
 
 def _separator(text: str, is_header: IsHeader) -> str | None:
     """The one that gives a known header, or else the same number of cells in most rows."""
-    fits = {each: _fit(text, each, is_header) for each in SEPARATORS}
-    best = [each for each, fit in fits.items() if fit == max(fits.values()) and any(fit[:2])]
+    fits = {separator: _fit(text, separator, is_header) for separator in SEPARATORS}
+    best_fit = max(fits.values())
+    if not any(best_fit[:2]):
+        return None
+    best = [separator for separator in fits if fits[separator] == best_fit]
     # No text holds a tab on each line by chance.
-    if len(best) > 1 and best[0] != "\t":
+    if best[1:] and "\t" not in best:
         raise FileError(
-            f"could be separated by {' or by '.join(SEPARATORS[each] for each in best)}, from "
+            f"could be separated by {' or by '.join(map(SEPARATORS.__getitem__, best))}, from "
             f"line 1 on. Put a line such as sep={best[-1]} above it."
         )
-    return next(iter(best), None)
+    return best[0]
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, float, bool]:
     """Whether there is a known header, how even the rows are, and whether it is not just prose."""
     # A stray quote may swallow rows, so the lines are also looked at as they stand.
     quoted, bare = (
-        list(islice(_rows(text, separator, quoting=each), SAMPLED_ROWS))
-        for each in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)
+        list(islice(_rows(text, separator, quoting=quoting), SAMPLED_ROWS))
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)
     )
     has_header = any(is_header(row.names) for row in quoted[:TOP_ROWS])
     is_prose = all(cell.startswith(" ") for row in quoted for cell in row.cells[1:])
@@ -142,25 +147,18 @@ def _evenness(rows: Sequence[Row]) -> float:
 
 
 def _refuse_swallowed_rows(rows: Sequence[Row], separator: str) -> None:
-    """Two stray quotes make one cell of the rows between them, and leave the file valid.
+    """Refuse a cell that two stray quotes have made of the rows between them.
 
-    Each line of such a cell has the separators of a row. Prose may have its commas too, so some
-    line must also have a value where a row has the same one.
+    Each line of its row then has the cells of a whole row. Prose may have as many commas, so a
+    part of the cell must also be a value that some row has in the same column.
     """
-    known = {(at, cell) for row in rows for at, cell in enumerate(row.cells) if cell.strip()}
-    for row in (each for each in rows if any("\n" in it or "\r" in it for it in each.cells)):
-        for place, cell in enumerate(row.cells):
-            lines = [each.split(separator) for each in re.split(r"[\r\n]+", cell)]
-            after = len(row.cells) - 1 - place
-            sizes = [after, *[place + after] * (len(lines) - 2), place]
-            if lines[1:] and all(len(it) > size for it, size in zip(lines, sizes, strict=True)):
-                starts = (it for each in lines[1:] for it in enumerate(each[:place]))
-                ends = (
-                    it
-                    for each in lines[:-1]
-                    for it in enumerate(each[len(each) - after :], place + 1)
-                )
-                if not known.isdisjoint(chain(starts, ends)):
+    known = {placed for row in rows for placed in enumerate(row.cells) if placed[1].strip()}
+    for row in rows:
+        lines = [line.split(separator) for line in re.split(r"[\r\n]+", separator.join(row.cells))]
+        if lines[1:] and min(map(len, lines)) >= len(row.cells):
+            for aligned in (lines, [line[-len(row.cells) :] for line in lines]):
+                parts = Counter(chain.from_iterable(map(enumerate, aligned)))
+                if known.intersection(parts - Counter(enumerate(row.cells))):
                     raise _open_quote(row.line)
 
 
@@ -178,8 +176,5 @@ def _open_quote(line: int) -> FileError:
 
 def _is_data(first: Row, rest: Sequence[Row]) -> bool:
     """A header's names do not come again in their columns, unless the whole header does."""
-    others = [row.cells for row in rest if row.names != first.names]
-    return any(
-        cell.strip() and any(cells[at : at + 1] == [cell] for cells in others)
-        for at, cell in enumerate(first.cells)
-    )
+    values = {placed for row in rest if row.names != first.names for placed in enumerate(row.cells)}
+    return any(cell.strip() for _, cell in values.intersection(enumerate(first.cells)))

@@ -78,46 +78,47 @@ class UsedTags:
         return [each for each in every if each.name in needed]
 
 
-def likeliest_text_key(
+def text_fields(
     data: Mapping[int, Mapping[str, object]], regions: Iterable[tuple[int, object]], tags: UsedTags
-) -> str:
-    """The field that the spans quote, or else the one that results name, or the wordiest."""
-    quoted: Counter[str] = Counter()
-    named = {"text"}
-    for position, region in regions:
-        match region:
-            case {"value": {"start": int(start), "end": int(end), "text": str(quote)}}:
-                quoted.update(_fields_quoted(data[position], start, end, quote))
-            case {"to_name": str(name)}:
-                named.add(name)
-    words: Counter[str] = Counter()
-    for task in data.values():
-        shown = {key: it for key, it in task.items() if isinstance(it, str) or is_dialogue(it)}
-        words.update({key: len(str(value).split()) for key, value in shown.items()})
-    # A flat export has each choice beside the data, under the name of its control.
-    return max(
-        words,
-        key=lambda key: (quoted[key], key not in tags.names, key in named, words[key]),
-        default="text",
-    )
+) -> tuple[str, dict[str, str]]:
+    """The likeliest field of the text, and for each tag the field that most of its spans quote.
 
-
-def quoted_fields(
-    data: Mapping[int, Mapping[str, object]], regions: Iterable[tuple[int, object]]
-) -> dict[str, str]:
-    """For each tag of spans, the field that most of them quote, if most quote any."""
+    The likeliest is the one that spans quote, or else the one that results name, or the wordiest.
+    """
     quoted: dict[str, Counter[str]] = defaultdict(Counter)
     totals: Counter[str] = Counter()
+    named = {"text"}
     for position, region in regions:
         match region:
             case {
                 "from_name": str(tag),
                 "value": {"start": int(start), "end": int(end), "text": str(quote)},
             }:
-                quoted[tag].update(_fields_quoted(data[position], start, end, quote))
+                cells = data[position].items()
+                quoted[tag].update(
+                    key for key, cell in cells if quote.strip() in str(cell)[start:end]
+                )
                 totals[tag] += 1
-    best = ((tag, *own.most_common(1)[0]) for tag, own in quoted.items() if own)
-    return {tag: key for tag, key, count in best if 2 * count > totals[tag]}
+            case {"to_name": str(name)}:
+                named.add(name)
+    words: Counter[str] = Counter()
+    for task in data.values():
+        for key, cell in task.items():
+            if isinstance(cell, str) or is_dialogue(cell):
+                words[key] += len(str(cell).split())
+    by_all = sum(quoted.values(), Counter())
+    # A flat export has each choice beside the data, under the name of its control.
+    likeliest = max(
+        words,
+        key=lambda key: (by_all[key], key not in tags.names, key in named, words[key]),
+        default="text",
+    )
+    return likeliest, {
+        tag: key
+        for tag in quoted
+        for key, count in quoted[tag].most_common(1)
+        if 2 * count > totals[tag]
+    }
 
 
 def is_dialogue(value: object) -> bool:
@@ -125,10 +126,6 @@ def is_dialogue(value: object) -> bool:
         case [{"text": str(), **rest}, *_]:
             return "start" not in rest
     return False
-
-
-def _fields_quoted(task: Mapping[str, object], start: int, end: int, quote: str) -> list[str]:
-    return [key for key, value in task.items() if quote.strip() in str(value)[start:end]]
 
 
 def _source_kind(value: Mapping[str, object]) -> SourceKind:

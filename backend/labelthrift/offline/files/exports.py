@@ -10,7 +10,7 @@ from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType
 from labelthrift.core.values import Answer, Judgement, Span, usable_seconds
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
-from labelthrift.labelstudio.documents import document_of
+from labelthrift.labelstudio.documents import Document, document_of
 from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
@@ -25,8 +25,7 @@ from labelthrift.offline.files.export_schema import (
     LINKS,
     UsedTags,
     is_dialogue,
-    likeliest_text_key,
-    quoted_fields,
+    text_fields,
 )
 from labelthrift.offline.files.fields import prose_fields, quoted
 
@@ -53,9 +52,9 @@ class Export:
         regions = [(at, region) for at, each in self.submitted for region in each.result or ()]
         self.tags = UsedTags(region for _, region in regions)
         self.fields = list(dict.fromkeys(key for data in self.data.values() for key in data))
-        key = text_key or likeliest_text_key(self.data, regions, self.tags)
-        self.fields_of = quoted_fields(self.data, regions)
-        keys = [*([key] if key in self.fields else listed(key))]
+        likeliest, self.fields_of = text_fields(self.data, regions, self.tags)
+        key = text_key or likeliest
+        keys = [key] if key in self.fields else listed(key)
         if len({*self.fields_of.values()}) > 1:  # spans are marked in several fields
             keys += self.fields_of.values()
         if self.tags.of_texts and not text_key:  # a class is about all that the task shows
@@ -63,21 +62,25 @@ class Export:
         shown = layout.sources_in(self.fields) if layout else ()
         self.sources = tuple(replace(each, name=each.value.removeprefix("$")) for each in shown)
         self.sources = self.sources or tuple(map(self._source, dict.fromkeys(keys)))
-        found, reasons = {}, dict[int, SetAside | None]()
-        for at, data in self.data.items():
+        self.documents: dict[int, Document] = {}
+        set_aside = Counter[str]()
+        for position, data in self.data.items():
             try:
-                found[at] = document_of(data, self.sources)
-                reasons[at] = why_unusable(found[at].text)
+                document = document_of(data, self.sources)
+                reason = why_unusable(document.text)
             except TooDeepError:
-                reasons[at] = SetAside.TOO_DEEP
-        self.documents = {at: each for at, each in found.items() if not reasons[at]}
-        self.texts = {at: each.text for at, each in self.documents.items()}
+                reason = SetAside.TOO_DEEP
+            if reason:
+                set_aside[reason] += 1
+            else:
+                self.documents[position] = document
+        self.texts = {position: document.text for position, document in self.documents.items()}
         if not any(at in self.texts for at, _ in self.submitted):
             raise FileError(
                 f'has no annotated task with text under "{key}". Give --text-key one of its fields '
                 f"({', '.join(self.fields)}), or export a project that holds its text in the tasks."
             )
-        self.notes = count_notes(Counter[str](filter(None, reasons.values())))
+        self.notes = count_notes(set_aside)
         read = [each.name for each in self.sources]
         if not (text_key or shown) and read != ["text"]:
             self.notes.append(

@@ -15,22 +15,20 @@ from labelthrift.labelstudio.exports import exported_tasks, is_export_header
 from labelthrift.labelstudio.layout import Layout, fields_of
 from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.offline.files import fields
-from labelthrift.offline.files.conll import UNTAGGED_SENTENCES, is_conll, read_conll
+from labelthrift.offline.files.corpora import read_corpus
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.delimited import read_table
 from labelthrift.offline.files.docbin import DOCBIN_START, docbin_records
 from labelthrift.offline.files.exports import Export
-from labelthrift.offline.files.other_formats import BRAT, SAMPLED_BYTES, refuse_other_formats
+from labelthrift.offline.files.other_formats import BRAT, refuse_other_formats
 from labelthrift.offline.files.records import read_records
 from labelthrift.offline.files.tables import table_dataset
 from labelthrift.offline.files.tags import Tagged
 from labelthrift.offline.files.tool_records import is_pair
-from labelthrift.offline.files.treebanks import CONLLU_START, read_conllu
 from labelthrift.offline.files.workbooks import WORKBOOK_STARTS, workbook_as_tsv
 
 # A bracket alone may be the first token of a CoNLL file.
 JSON_START = re.compile(r'\s*(\[\s*([{\]]|\[\s*"|"([^"\\]|\\.)*+"\s*,\s*\{)|\{\s*["}])')
-BLANK_LINE = re.compile(r"\S\s*?\n\s*\n\s*\S")
 NOT_BLANK = re.compile(r"\S")
 TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
 
@@ -69,15 +67,10 @@ def dataset_of(
     if content.startswith(DOCBIN_START):
         return read_records(docbin_records(content), job, control, text_key, layout)
     text = decoded(content)
-    if is_json := bool(JSON_START.match(text)):
-        rows = json_rows(text)
-    elif CONLLU_START.match(text):
-        return _of_corpus(read_conllu(text, control, text_key), job)
-    # Without any blank line, --text-key says that it is a table whose classes look like tags.
-    elif is_conll(text) and (not text_key or BLANK_LINE.search(text)):
-        return _of_corpus(read_conll(text, control, text_key), job)
-    else:
-        rows = _table_rows(text, layout)
+    is_json = JSON_START.match(text)
+    if not is_json and (corpus := read_corpus(text, control, text_key)):
+        return _of_corpus(corpus, job)
+    rows = json_rows(text) if is_json else _table_rows(text, layout)
     if not rows:
         raise FileError("has no records. Give a file with labelled texts.")
     records = [row for row in rows if isinstance(row, dict)]
@@ -126,9 +119,12 @@ def _of_export(
 def read_export(path: Path, text_key: str | None = None) -> Export:
     with opened(path) as content:
         text = decoded(content)
-        table = None if JSON_START.match(text) else read_table(text, is_export_header)
-        rows = _checked(table.records()) if table and table.has_known_header else []
-        tasks = exported_tasks(json_rows(text) if JSON_START.match(text) else rows)
+        rows = []
+        if JSON_START.match(text):
+            rows = json_rows(text)
+        elif (table := read_table(text, is_export_header)) and table.has_known_header:
+            rows = _checked(table.records())
+        tasks = exported_tasks(rows)
         if tasks is None:
             raise FileError(
                 "is not a Label Studio export, so it has no lead times. Export the project as "
@@ -183,17 +179,13 @@ def decoded(content: bytes) -> str:
 
 
 def _table_rows(text: str, layout: Layout | None) -> list[object]:
+    """The rows of a table, whose header may have the usual names or those of the project."""
     texts = {*fields.TEXT_NAMES, *map(str.casefold, fields_of(layout.sources if layout else ()))}
     classes = {*fields.CLASS_NAMES, *map(str.casefold, layout.tags if layout else ())}
 
     def is_header(names: Sequence[str]) -> bool:
         return is_export_header(names) or bool(texts & {*names} and classes & {*names} - texts)
 
-    if UNTAGGED_SENTENCES.search(text[:SAMPLED_BYTES]):
-        raise FileError(
-            "has a word on each line, like CoNLL, but no entity tags. Give each word one, such as "
-            "O, B-Drug or I-Drug."
-        )
     table = read_table(text, is_header)
     if table is None or not (table.has_known_header or table.rows[1:]):
         raise FileError(

@@ -3,11 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import pairwise
 
-import numpy as np
 from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt
 
-from labelthrift.core import bio
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.values import Span
 from labelthrift.offline.files.tags import tagged_text
@@ -68,14 +67,14 @@ def _in_own_text(text: object, tokens: list[str], tags: list[str]) -> tuple[str,
 
 
 def _named(numbers: list[int], position: int) -> list[str]:
-    tags = np.minimum(np.array(numbers, dtype=object), 2**31).astype(np.int64)
-    labels, inner = bio.label_of(tags), bio.is_inner(tags)
-    if (inner & (np.diff(labels, prepend=-1) != 0)).any():
-        raise FileError(
-            f"has numbers for tags, and in record {position + 1} they do not follow the usual "
-            "order of O, B, I, B, I. Save the tags' names, such as B-PER, instead."
-        )
-    return [
-        f"{'I' if is_inner else 'B'}-{label + 1}" if label >= 0 else "O"
-        for label, is_inner in zip(labels, inner, strict=True)
-    ]
+    """The tags that these numbers stand for, where 0 is O, 1 is B-1, 2 is I-1, 3 is B-2."""
+    tags = []
+    for before, number in pairwise([0, *numbers]):
+        label, is_inner = divmod(number + 1, 2)
+        if number and is_inner and number - before not in (0, 1):
+            raise FileError(
+                f"has numbers for tags, and in record {position + 1} they do not follow the usual "
+                "order of O, B, I, B, I. Save the tags' names, such as B-PER, instead."
+            )
+        tags.append(f"{'BI'[is_inner]}-{label}" if number else "O")
+    return tags

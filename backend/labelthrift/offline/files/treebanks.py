@@ -1,10 +1,9 @@
 """CoNLL-U, with entity tags in its MISC column or in a column of their own."""
 
 import re
-from io import StringIO
 from itertools import chain
 
-from conllu import Token, parse_incr
+from conllu import Token, parse
 from conllu.exceptions import ParseException
 
 from labelthrift.core.errors import FileError
@@ -14,7 +13,7 @@ from labelthrift.offline.files.tags import Tagged, are_tags, chosen_tags
 # After any comments, the first word has ten columns, of which the seventh is a number or empty.
 CONLLU_START = re.compile(
     r"\s*# global\.columns ="
-    r"|(#.*\n|\s)*+(?=.*\t_)1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\r?\n"
+    r"|(#.*\n|\s)*+(?=.*\t_)1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\n"
 )
 NO_VALUE = ("_", "*")
 
@@ -22,9 +21,11 @@ NO_VALUE = ("_", "*")
 def read_conllu(text: str, control: str | None, text_key: str | None) -> Tagged:
     """`control` names an attribute in MISC, or a column."""
     try:
-        sentences = list(parse_incr(StringIO(text, newline=None)))
+        sentences = parse(text)
     except ParseException as error:
-        raise FileError(f"is not valid CoNLL-U: {error}. Correct that line.") from None
+        raise FileError(
+            f"is not valid CoNLL-U: {str(error).rstrip('.')}. Correct that line."
+        ) from None
     # A contraction and an empty node have ids such as 1-2 and 1.1, and are no words.
     words = [
         [_attributes(token) for token in sentence if not isinstance(token.get("id"), tuple)]
