@@ -63,6 +63,11 @@ TAGGED = {
     + "so\tO\n" * 9,
     "ids first": "doc\tid\ttoken\tner\n" + sentences("d1\tw{id}\t{word}\t{tag}\n"),
     "ids first, and no header": sentences("d1\t{id}\t{word}\t{tag}\n"),
+    "sentence numbers in place of blank lines": "sent_id\tword\ttag\n"
+    + "".join(
+        f"{n}\t{word}\t{tag}\n" for n in "123" for word, tag in zip(TEXT.split(), TAGS, strict=True)
+    ),
+    "CoNLL-U without an empty column": conllu("NE={tag}|Sex=M", above="").replace("_", "x"),
     "a few inner entities": sentences("{word}\t{tag}\tO\n") + "York\tB-LOC\tB-LOC\n",
     "CoNLL-U": conllu("name={tag}"),
     "CoNLL-U without O": conllu("SpaceAfter=No|NE={tag}", above="").replace("|NE=O", ""),
@@ -162,6 +167,8 @@ REFUSED = [
     (f"7|t|{TEXT}\n7|a|By Bob\n{MENTIONS}", "PubTator"),
     ("T1\tPER 0 3\tAda\nT2\tLOC 8 16\tNew York\n", "brat"),
     (f"<collection>\n<text>{TEXT}, twice</text>\n<text>Or, not</text></collection>\n", "XML"),
+    (f"<c><text>{TEXT}, twice; or not</text></c>", "XML"),
+    ("| text | label |\n|:--|--|\n| Fine | good |\n| Late | bad |\n", "Markdown"),
     ("#FORMAT=WebAnno TSV 3.3\n\n" + sentences("1-{id}\t0-3\t{word}\t_\n"), "WebAnno"),
     ("__label__good Fine, thanks\n__label__bad Late, again\n", "fastText"),
     ("% Ours\n@RELATION r\n@DATA\n" + "Fine,good\nLate,bad\n" * 3, "ARFF"),

@@ -53,8 +53,12 @@ def read_conll(text: str, control: str | None, text_key: str | None) -> Tagged:
     # In the IO scheme a tag is a bare label. In the others, that would be a mistake in the file.
     is_io = _is_io(tags[tag_name])
 
+    # A first column of sentence numbers may stand in for the blank lines.
+    id_width = 1 if names[0].lower().startswith("sent") else 0
     records = []
-    for is_sentence, run in groupby(lines, lambda line: line.cells not in ([], header)):
+    for (is_sentence, _), run in groupby(
+        lines, lambda line: (line.cells not in ([], header), line.cells[:id_width])
+    ):
         if is_sentence:
             sentence = list(run)
             records.append(

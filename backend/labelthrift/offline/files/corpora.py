@@ -21,7 +21,7 @@ def read_corpus(text: str, control: str | None, text_key: str | None) -> Tagged 
         return read_conll(text, control, text_key)
     if UNTAGGED_SENTENCES.search(text):
         raise FileError(
-            "has a word on each line, like CoNLL, but no entity tags. Give each word one, such as "
-            "O, B-Drug or I-Drug."
+            "has a word on each line, like CoNLL, but no entity tags after the words. Follow each "
+            "word with one, such as O, B-Drug or I-Drug."
         )
     return None

@@ -23,9 +23,10 @@ REFUSALS = {
     rb"^\w+\|t\|.*\s+\w+\|a\|": f"is PubTator, which is not read. {TO_ENTITIES}",
     rb"^T\d+\t\S+ \d+ \d+[\t;]": BRAT,
     rb"\A#FORMAT=WebAnno": "is WebAnno's TSV, which is not read. Export CoNLL 2002 in its place.",
-    rb"\A\s*<(\?xml|!DOCTYPE|\w+( [^<>]*)?>\s*\n\s*<)": (
+    rb"\A\s*<(\?xml|!DOCTYPE|\w+( [^<>]*)?>(\s*\n\s*<|.*>\s*\Z|.{50000}))": (
         f"is XML or HTML, which is not read. {TO_ENTITIES}"
     ),
+    rb"\A\s*\|.*\n\|[-:| ]+\|\r?$": f"is a Markdown table, which is not read. {TO_TABLE}",
     rb"\A__label__\S+ ": f"is in fastText's format, which is not read. {TO_TABLE}",
     rb"\A(%.*\n|\s)*(?i:@relation)\s": f"is Weka's ARFF, which is not read. {TO_TABLE}",
 }

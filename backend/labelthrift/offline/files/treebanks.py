@@ -13,7 +13,7 @@ from labelthrift.offline.files.tags import Tagged, are_tags, chosen_tags
 # After any comments, the first word has ten columns, of which the seventh is a number or empty.
 CONLLU_START = re.compile(
     r"\s*# global\.columns ="
-    r"|(#.*\n|\s)*+(?=.*\t_)1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\n"
+    r"|(#.*\n|\s)*+(?=.*(\t_|=))1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\n"
 )
 NO_VALUE = ("_", "*")
 
@@ -35,7 +35,12 @@ def read_conllu(text: str, control: str | None, text_key: str | None) -> Tagged:
     for word in chain.from_iterable(words):
         for name, value in word.items():
             columns.setdefault(name, []).append(value)
-    tags = {name: values for name, values in columns.items() if are_tags(values)}
+    # An attribute such as Sex=M has neither an O nor a label, and so holds no tags.
+    tags = {
+        name: values
+        for name, values in columns.items()
+        if are_tags(values) and ("O" in values or any(value[1:] for value in values))
+    }
     if not tags:
         raise FileError(
             "is CoNLL-U, and has no entity tags such as NE=B-PER in its last column. Give a file "
