@@ -109,10 +109,10 @@ def simulate(
     from labelthrift.offline.simulation.scenario import Scenario, Setup
 
     dataset = read_dataset(train, job, control, text_key)
-    layout = Layout(dataset.sources, tuple(each.name for each in dataset.questions))
+    layout = Layout(dataset.sources, tuple(question.name for question in dataset.questions))
     files = {"earlier": earlier, "terms": terms}
     uploads = tuple(read_upload(option, path, layout) for option, path in files.items() if path)
-    named = (chosen(None if it == AUTO else it, dataset.job) for it in strategy or ())
+    named = (chosen(None if name == AUTO else name, dataset.job) for name in strategy or ())
     strategies = list(named) or fitting(dataset.job)
     if unfit := [name for name in strategies if name not in fitting(dataset.job)]:
         raise LabelthriftError(

@@ -152,6 +152,11 @@ def extent_of(region: object) -> Extent | None:
     return None
 
 
+def covers_words(start: int, end: int, text: str) -> bool:
+    """Whether these offsets are inside the text, and have more than white space between them."""
+    return 0 <= start < end <= len(text) and not text[start:end].isspace()
+
+
 def extents(regions: Result) -> tuple[Extent, ...]:
     return tuple(filter(None, map(extent_of, regions)))
 

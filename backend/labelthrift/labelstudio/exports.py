@@ -3,11 +3,12 @@
 import json
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from labelthrift.core.errors import FileError, parsed
-from labelthrift.core.limits import is_too_deep
+from labelthrift.core.limits import DEEPEST_NESTING, is_too_deep
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.results import with_whole_offsets
@@ -19,23 +20,28 @@ FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
 BOOKKEEPING = FLAT_FIELDS | {"id", "created_at", "updated_at"}
 # What spreadsheets and scripts write for a missing number.
 NOT_AVAILABLE = ("n/a", "#n/a", "na", "nan", "null", "none", "-")
+UNKNOWN_ANNOTATOR = "unknown"
+TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
+
+Json = TypeVar("Json")
 
 
 class ExportedAnnotation(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: int | None = None
-    completed_by: str | None = None
+    annotator: str = Field(UNKNOWN_ANNOTATOR, alias="completed_by")
     result: list[object] | None = None
     lead_time: float | None = None
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
     prediction: object = None  # the one that the editor showed
 
-    @field_validator("completed_by", mode="before")
+    @field_validator("annotator", mode="before")
     @classmethod
     def _user(cls, value: object) -> object:
-        return value.get("id", value.get("email")) if isinstance(value, dict) else value
+        user = value.get("id", value.get("email")) if isinstance(value, dict) else value
+        return UNKNOWN_ANNOTATOR if user in (None, "") else user
 
     @field_validator("result")
     @classmethod
@@ -89,14 +95,19 @@ def _with_usual_names(row: Mapping[str, object]) -> dict[str, object]:
     }
 
 
+def storable_json(value: Json) -> Json:
+    """The value without halves of characters, which can be neither hashed nor printed."""
+    if is_too_deep(value):
+        raise FileError(TOO_DEEP)
+    whole: Json = json.loads(UNSTORABLE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return whole
+
+
 def _cell(value: object) -> object:
     """A CSV export holds spans, and several choices, as JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[{", '{"', "[]")):
-        with suppress(ValueError, RecursionError):
-            parsed_cell = json.loads(
-                UNSTORABLE.sub("\ufffd", json.dumps(json.loads(value), ensure_ascii=False))
-            )
-            return value if is_too_deep(parsed_cell) else parsed_cell
+        with suppress(ValueError, RecursionError, FileError):
+            return storable_json(json.loads(value))
     return value
 
 

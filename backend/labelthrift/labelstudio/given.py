@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from labelthrift.core.values import Extent, Span
-from labelthrift.labelstudio.documents import Document, Region, Result
+from labelthrift.labelstudio.documents import Document, Region, Result, covers_words
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION, TRUSTED_VERSION
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.results import with_whole_offsets
@@ -131,9 +131,9 @@ def _fields(item: object) -> Mapping[object, object]:
 def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
     match fields:
         case {"start": int() | float() as start, "end": int() | float() as end} if (
-            0 <= start < end <= len(text) and start % 1 == end % 1 == 0
+            start % 1 == end % 1 == 0 and covers_words(int(start), int(end), text)
         ):
-            return (int(start), int(end)) if text[int(start) : int(end)].strip() else None
+            return int(start), int(end)
     return None
 
 

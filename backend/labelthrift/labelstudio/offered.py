@@ -24,18 +24,22 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
         return NOTHING_OFFERED
     result = with_true_origins(result, shown or ())
     # An answer about a span has the span's origin, which says nothing of the answer.
-    telling = {each.name for each in schema.questions if not each.job.spans_per_instance}
+    telling = {
+        question.name for question in schema.questions if not question.job.spans_per_instance
+    }
     manual, accepted, changed = (
-        {it for it in _marks(_with_origin(result, origin), schema) if it.question in telling}
+        {mark for mark in _marks(_with_origin(result, origin), schema) if mark.question in telling}
         for origin in (MANUAL, ACCEPTED, CHANGED)
     )
     if shown is None:  # a changed answer had some other label, which is lost
-        suggestions = {Answer(each.about, "", each.question) for each in changed}
+        suggestions = {Answer(mark.about, "", mark.question) for mark in changed}
     else:
         # A label that has left the config since was renamed, and not corrected by the annotator.
-        labels = {(each.name, label) for each in schema.questions for label in each.labels}
+        labels = {
+            (question.name, label) for question in schema.questions for label in question.labels
+        }
         suggestions = {
-            it for it in _marks(shown, schema) - manual if (it.question, it.label) in labels
+            mark for mark in _marks(shown, schema) - manual if (mark.question, mark.label) in labels
         }
     return Offered.of(suggestions | accepted, _marks(result, schema))
 

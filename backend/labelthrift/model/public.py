@@ -10,7 +10,7 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, Extent, Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.engine.inference import Predictions
-from labelthrift.labelstudio.documents import document_of
+from labelthrift.labelstudio.documents import covers_words, document_of
 from labelthrift.labelstudio.task_data import storable
 from labelthrift.model.trained import ProjectModel
 
@@ -125,7 +125,7 @@ def _in_field(text: str, about: tuple[Extent, ...]) -> tuple[Extent, ...]:
 def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:
     extents = sorted({(span[0], span[1]) for span in spans})
     for start, end in extents:
-        if not (0 <= start < end <= len(text) and text[start:end].strip()):
+        if not covers_words(start, end, text):
             raise LabelthriftError(
                 f"The given span ({start}, {end}) covers no word of its text of {len(text)} "
                 "characters. Give offsets in characters, from 0."

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 
 from threadpoolctl import threadpool_limits
 
@@ -15,13 +14,20 @@ TIMED_WORDS = 600
 def words_per_second(
     run: Callable[[Sequence[Task]], object], tasks: Sequence[Task]
 ) -> float | None:
-    """`run` must keep to one thread of its own. Its first call, which loads it, is not timed."""
-    words = [*accumulate(len(each.text.split()) for each in tasks)]
-    if not (words and words[-1]):
+    """How many words `run` reads in a second, on the one thread that it must keep to.
+
+    Its first call, which loads it, is not timed.
+    """
+    timed = []
+    words = 0
+    for task in tasks:
+        if words < TIMED_WORDS:
+            timed.append(task)
+            words += len(task.text.split())
+    if not words:
         return None
-    count = next((at for at, it in enumerate(words, 1) if it >= TIMED_WORDS), len(words))
     with threadpool_limits(1):
-        run([min(tasks[:count], key=lambda each: len(each.text))])
+        run([min(timed, key=lambda task: len(task.text))])
         started = time.thread_time()
-        run(tasks[:count])
-        return words[count - 1] / max(time.thread_time() - started, 1e-6)
+        run(timed)
+        return words / max(time.thread_time() - started, 1e-6)

@@ -51,7 +51,8 @@ class Transformer:
     def __init__(self, folder: Path, threads: int = 1, weights: str = ONNX_FILE) -> None:
         try:
             config = json.loads((folder / CONFIG).read_bytes())
-            own, names = OwnSettings(**config[OWN_KEY]), config["id2label"]
+            own = OwnSettings(**config[OWN_KEY])
+            names = config["id2label"]
             self.splitter = Splitter(folder, own.window)
             self._network = onnx_network(folder / weights, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
@@ -59,9 +60,10 @@ class Transformer:
                 f"{folder} is not a whole model from the command `train` "
                 f"({str(error).splitlines()[0]}). Give that command's folder, or run it again."
             ) from None
-        job, labels = own.job, [names[str(at)] for at in range(len(names))]
+        job = own.job
+        labels = [names[str(at)] for at in range(len(names))]
         if job is TaskType.SPANS:
-            labels = [each.removeprefix("B-") for each in labels[1::2]]
+            labels = [tag.removeprefix("B-") for tag in labels[1::2]]
         exclusive = job is TaskType.CHOICES and config.get("problem_type") != SEVERAL_LABELS
         self.question = Question(
             job, tuple(labels), exclusive, own.control, shown_names=own.shown_names

@@ -162,6 +162,8 @@ def test_prodigys_reject_of_a_class_is_a_no_to_that_class_alone(read):
     dataset = read([{"text": text, "label": label, "answer": it} for text, label, it in asked])
     assert classes(dataset) == [("a", "SPORT"), ("b",), ("c", "FOOD")]
     assert [each.unjudged for each in dataset.annotations] == [(), ("FOOD",), ("SPORT",)]
+    rejected = {"text": "b", "label": "SPORT", "answer": "reject"}
+    assert classes(read([rejected], control="label")) == [("b",)]
 
 
 def test_prodigys_options_have_their_names_and_its_highlights_are_no_spans(read):

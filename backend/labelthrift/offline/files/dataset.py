@@ -42,7 +42,3 @@ def asking(job: TaskType) -> tuple[Question]:
 def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Judgement:
     spans, answers = tuple(sorted(set(spans))), tuple(sorted(set(answers)))
     return Judgement(position, position, 1, spans, None, 0.0, answers=answers)
-
-
-def types_of(spans: Iterable[Span]) -> list[Answer]:
-    return [Answer(((span.start, span.end),), span.label) for span in spans]

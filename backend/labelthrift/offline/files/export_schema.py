@@ -23,7 +23,8 @@ class UsedTags:
         self.multi_label: set[str] = set()  # the tags that somebody gave several choices at once
         self.links = 0
         self.source_kind = SourceKind.TEXT
-        marked_by, classes_on = dict[str, str](), defaultdict(set)
+        marked_by: dict[str, str] = {}
+        classes_on = defaultdict(set)
         for region in regions:
             match region:
                 case {"type": "relation"}:

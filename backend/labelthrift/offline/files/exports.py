@@ -7,11 +7,11 @@ from dataclasses import replace
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
 from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType
-from labelthrift.core.values import Answer, Judgement, Span, usable_seconds
+from labelthrift.core.values import Answer, Judgement, usable_seconds
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
-from labelthrift.labelstudio.documents import Document, document_of
-from labelthrift.labelstudio.exports import ExportedAnnotation, ExportedTask
+from labelthrift.labelstudio.documents import Document, covers_words, document_of
+from labelthrift.labelstudio.exports import ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.marks import marks_in
@@ -29,8 +29,6 @@ from labelthrift.offline.files.export_schema import (
 )
 from labelthrift.offline.files.fields import prose_fields, quoted
 
-UNKNOWN_ANNOTATOR = "unknown"
-
 
 class Export:
     def __init__(
@@ -42,14 +40,22 @@ class Export:
         """`text_key` may name several fields, with commas. A project's `layout` overrules it."""
         self.data = {at: task.data for at, task in tasks.items()}
         self.tasks = tasks
-        everything = [(at, each) for at, task in tasks.items() for each in task.annotations or ()]
-        self.submitted = [(at, each) for at, each in everything if not each.was_cancelled]
+        everything = [
+            (at, annotation) for at, task in tasks.items() for annotation in task.annotations or ()
+        ]
+        self.submitted = [
+            (at, annotation) for at, annotation in everything if not annotation.was_cancelled
+        ]
         self.skips = len(everything) - len(self.submitted)
         if not self.submitted:
             raise FileError("has no submitted annotation. Export the project once it has some.")
         # An annotator's number is their place here.
-        self.annotators = list(dict.fromkeys(_annotator(each) for _, each in self.submitted))
-        regions = [(at, region) for at, each in self.submitted for region in each.result or ()]
+        self.annotators = list(
+            dict.fromkeys(annotation.annotator for _, annotation in self.submitted)
+        )
+        regions = [
+            (at, region) for at, annotation in self.submitted for region in annotation.result or ()
+        ]
         self.tags = UsedTags(region for _, region in regions)
         self.fields = list(dict.fromkeys(key for data in self.data.values() for key in data))
         likeliest, self.fields_of = text_fields(self.data, regions, self.tags)
@@ -58,9 +64,13 @@ class Export:
         if len({*self.fields_of.values()}) > 1:  # spans are marked in several fields
             keys += self.fields_of.values()
         if self.tags.of_texts and not text_key:  # a class is about all that the task shows
-            keys += (it for it in prose_fields([*self.data.values()]) if it not in self.tags.names)
+            keys += (
+                name for name in prose_fields([*self.data.values()]) if name not in self.tags.names
+            )
         shown = layout.sources_in(self.fields) if layout else ()
-        self.sources = tuple(replace(each, name=each.value.removeprefix("$")) for each in shown)
+        self.sources = tuple(
+            replace(source, name=source.value.removeprefix("$")) for source in shown
+        )
         self.sources = self.sources or tuple(map(self._source, dict.fromkeys(keys)))
         self.documents: dict[int, Document] = {}
         set_aside = Counter[str]()
@@ -81,7 +91,7 @@ class Export:
                 f"({', '.join(self.fields)}), or export a project that holds its text in the tasks."
             )
         self.notes = count_notes(set_aside)
-        read = [each.name for each in self.sources]
+        read = [source.name for source in self.sources]
         if not (text_key or shown) and read != ["text"]:
             self.notes.append(
                 f"The text is read from {quoted(read)}. --text-key names another field, or several."
@@ -112,21 +122,37 @@ class Export:
         return self._dataset(self.tags.questions(TaskType.SPANS, []), [])
 
     def _dataset(self, questions: list[Question], notes: list[str]) -> Dataset:
-        marking = {name for each in questions for name in each.marked_in}
-        given = marking - {each.name for each in questions if each.job is TaskType.SPANS}
+        marking = {name for question in questions for name in question.marked_in}
+        given = marking - {
+            question.name for question in questions if question.job is TaskType.SPANS
+        }
         read = [*questions, *(Question(TaskType.SPANS, (), name=name) for name in sorted(given))]
         # With more than one label, a link keeps the kind that it has.
-        read = [replace(each, labels=(LINKED, "")) for each in read]
+        read = [replace(question, labels=(LINKED, "")) for question in read]
         schema = Schema(
-            self.sources, tuple(AnswerTag(it, self.sources[self._part(it)].name, "") for it in read)
+            self.sources,
+            tuple(
+                AnswerTag(question, self.sources[self._part(question)].name, "")
+                for question in read
+            ),
         )
-        annotations, repairs = [], Counter[str]()
+        annotations = []
+        repairs = Counter[str]()
         for number, (position, exported) in enumerate(self.submitted):
             if document := self.documents.get(position):
                 result, problems = located(exported.result or [], document, schema.span_sources)
-                marked, answers = set(spans_of(result, schema)), answers_of(result, schema)
-                spans = tuple(sorted(span for span in marked if _covers(span, document.text)))
-                whole = tuple(it for it in answers if it.question != LINKS or len({*it.about}) == 2)
+                marked = set(spans_of(result, schema))
+                answers = answers_of(result, schema)
+                spans = tuple(
+                    sorted(
+                        span for span in marked if covers_words(span.start, span.end, document.text)
+                    )
+                )
+                whole = tuple(
+                    answer
+                    for answer in answers
+                    if answer.question != LINKS or len({*answer.about}) == 2
+                )
                 repairs.update(problems)
                 repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
                 repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
@@ -134,7 +160,7 @@ class Export:
                     Judgement(
                         id=exported.id or number,
                         task_id=position,
-                        annotator=self.annotators.index(_annotator(exported)),
+                        annotator=self.annotators.index(exported.annotator),
                         spans=spans,
                         lead_time=usable_seconds(exported.lead_time),
                         submitted_at=0.0,
@@ -145,11 +171,13 @@ class Export:
                 )
         asked = tuple(
             replace(
-                it,
-                marked_in=() if given else it.marked_in,
-                part=self._part(it) if it.job is TaskType.SPANS and self.sources[1:] else None,
+                question,
+                marked_in=() if given else question.marked_in,
+                part=self._part(question)
+                if question.job is TaskType.SPANS and self.sources[1:]
+                else None,
             )
-            for it in questions
+            for question in questions
         )
         predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
         for position, document in self.documents.items():
@@ -174,11 +202,3 @@ class Export:
     def _source(self, key: str) -> DataTag:
         has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())
         return DataTag(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)
-
-
-def _annotator(annotation: ExportedAnnotation) -> str:
-    return annotation.completed_by or UNKNOWN_ANNOTATOR
-
-
-def _covers(span: Span, text: str) -> bool:
-    return 0 <= span.start < span.end <= len(text) and bool(text[span.start : span.end].strip())

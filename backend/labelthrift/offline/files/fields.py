@@ -53,7 +53,7 @@ def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
     """The column with a usual name for it, or else each one of prose, or else the longest."""
     columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
     longest = sorted(columns, key=lambda name: -sum(map(len, set(columns[name]))))
-    usual = [it for it in longest if it.lower() in TEXT_NAMES and not repeats(columns[it])]
+    usual = [name for name in longest if name.lower() in TEXT_NAMES and not repeats(columns[name])]
     prose = prose_fields(rows)
     return usual[:1] or [name for name in longest if name in prose] or longest[:1]
 

@@ -8,12 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from labelthrift.core.errors import FileError, LabelthriftError
-from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
+from labelthrift.core.limits import LARGEST_FILE
 from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.config_tags import listed
-from labelthrift.labelstudio.exports import exported_tasks, is_export_header
+from labelthrift.labelstudio.exports import (
+    TOO_DEEP,
+    exported_tasks,
+    is_export_header,
+    storable_json,
+)
 from labelthrift.labelstudio.layout import Layout, fields_of
-from labelthrift.labelstudio.task_data import UNSTORABLE
 from labelthrift.offline.files import fields
 from labelthrift.offline.files.corpora import read_corpus
 from labelthrift.offline.files.dataset import Dataset
@@ -30,7 +34,6 @@ from labelthrift.offline.files.workbooks import WORKBOOK_STARTS, workbook_as_tsv
 # A bracket alone may be the first token of a CoNLL file.
 JSON_START = re.compile(r'\s*(\[\s*([{\]]|\[\s*"|"([^"\\]|\\.)*+"\s*,\s*\{)|\{\s*["}])')
 NOT_BLANK = re.compile(r"\S")
-TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that is."
 
 
 def read_dataset(
@@ -123,7 +126,7 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
         if JSON_START.match(text):
             rows = json_rows(text)
         elif (table := read_table(text, is_export_header)) and table.has_known_header:
-            rows = _checked(table.records())
+            rows = storable_json([*table.records()])
         tasks = exported_tasks(rows)
         if tasks is None:
             raise FileError(
@@ -193,21 +196,14 @@ def _table_rows(text: str, layout: Layout | None) -> list[object]:
             "or CoNLL with tags such as O, B-Drug and I-Drug after its tokens. Give a file in one "
             "of these formats."
         )
-    return _checked(table.records())
-
-
-def _checked(rows: Sequence[object]) -> list[object]:
-    if is_too_deep(rows):
-        raise FileError(TOO_DEEP)
-    # JSON can spell half of a character, which could be neither hashed nor printed.
-    whole: list[object] = json.loads(UNSTORABLE.sub("\ufffd", json.dumps(rows, ensure_ascii=False)))
-    return whole
+    return storable_json([*table.records()])
 
 
 def json_rows(text: str) -> list[object]:
     """One JSON list, or JSON records one after another."""
     rows: list[object] = []
-    decoder, end = json.JSONDecoder(), 0
+    decoder = json.JSONDecoder()
+    end = 0
     while start := NOT_BLANK.search(text, end):
         try:
             value, end = decoder.raw_decode(text, start.start())
@@ -218,4 +214,4 @@ def json_rows(text: str) -> list[object]:
                 f"is not valid JSON: {error}. Correct it, or export it again."
             ) from None
         rows += value if isinstance(value, list) and not is_pair(value) else [value]
-    return _checked(rows)
+    return storable_json(rows)

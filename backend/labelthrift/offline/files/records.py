@@ -1,27 +1,31 @@
 """Plain JSON records: a text with its labels, its entities, or its entities and their relations."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.questions import LINKED, TaskType
-from labelthrift.core.values import PART_BREAK, Answer, Judgement, Span
+from labelthrift.core.values import PART_BREAK, Answer, Extent, Judgement, Span
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.documents import covers_words
 from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources, text_of
 from labelthrift.labelstudio.schema import DataTag
 from labelthrift.labelstudio.task_data import storable, why_unusable
-from labelthrift.offline.files.dataset import Dataset, asking, types_of, untimed
+from labelthrift.offline.files.dataset import Dataset, asking, untimed
 from labelthrift.offline.files.fields import named_column
-from labelthrift.offline.files.token_records import with_tags_as_entities
+from labelthrift.offline.files.token_records import read_tags_as_entities
 from labelthrift.offline.files.tool_records import plain_records
 
 NO_ENTITIES = 'records left out because they have no "entities", not even an empty list'
 # These have their usual meaning in a record, even where a project has a tag of the same name.
 USUAL_FIELDS = ("text", "entities", "spans", "relations", "answer", "tags")
+JOBS = {"labels": TaskType.CHOICES, "entities": TaskType.SPANS, "ner_tags": TaskType.SPANS}
 
 
 class _Lenient(BaseModel):
@@ -85,45 +89,52 @@ def read_records(
     text_key: str | None = None,
     layout: Layout | None = None,
 ) -> Dataset:
-    """`control` and `text_key` name the fields of the classes and the text, if they are unusual.
+    """The dataset that these records hold. `control` and `text_key` name any unusual fields.
 
     With a project's `layout`, a record's classes are kept beside its spans.
     """
     rows = plain_records(rows)
-    keys = (key for row in rows if isinstance(row, dict) for key in row)
-    fields = [key for key in dict.fromkeys(keys) if not key.startswith("our ")]
-    sources = plain_sources(
-        [text_key] if text_key and text_key in fields else listed(text_key or "")
-    )
-    if text_key and not any(f"${name}" in source.value for source in sources for name in fields):
+    objects = [row for row in rows if isinstance(row, dict)]
+    fields = [name for name in dict.fromkeys(chain(*objects)) if not name.startswith("our ")]
+    sources = plain_sources(listed(text_key or ""))
+    if text_key and (text_key in fields or not _are_shown(fields, sources)):
         sources = plain_sources([named_column(fields, text_key, "--text-key")])
-    kind = None
     if control:
         control = named_column(fields, control, "--control")
-        kind = _kind_of(control, rows)
-        rows = [_with_field_as(kind, control, row) for row in rows]
-    sources = layout.sources_in(fields) if layout else sources
-    rows, notes = with_tags_as_entities([_renamed(row, sources, layout) for row in rows])
-    if not any(isinstance(row, dict) and "text" in row for row in rows):
+        usual = _usual_name(control, objects)
+        job = job or JOBS.get(usual)
+        for row in objects:
+            # Prodigy's verdict on a label has been read already, and may be a no.
+            if control in row and "our is_verdict" not in row:
+                row[usual] = row[control]
+    if layout:
+        sources = layout.sources_in(fields)
+    for row in objects:
+        _rename(row, sources, layout)
+    notes = [] if control and usual == "entities" else read_tags_as_entities(rows)
+    if not any("text" in row for row in objects):
         raise FileError(
             f'has records with the fields {", ".join(fields) or "none"}. They need "text" with '
             '"labels" or "entities", or "tokens" with "ner_tags". --text-key and --control name '
             "others."
         )
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
-    job = job or _recognise(records, prefers_classes=kind == "labels")
-    classes = {label for each in records for label in each.labels or ()}
-    kinds = {entity.label for each in records for entity in each.entities or ()}
-    texts, annotations, documents = {}, [], {}
+    job = job or _recognise(records)
+    classes = {label for record in records for label in record.labels or ()}
+    kinds = {entity.label for record in records for entity in record.entities or ()}
+    texts = {}
+    annotations = []
+    documents = {}
     set_aside: Counter[str] = Counter()
     for position, record in enumerate(records):
         text = PART_BREAK.join(map(storable, (record.text or "").split(PART_BREAK)))
-        has_classes = record.labels is not None or bool(record.named)
+        has_classes = record.labels is not None or record.named
         lacks_spans = (
             job is not TaskType.CHOICES and record.entities is None and not record.relations
         )
-        reason = NO_ENTITIES if lacks_spans and not (layout and has_classes) else None
-        reason = why_unusable(text) or (reason if record.left_out is None else record.left_out)
+        reason = why_unusable(text) or record.left_out
+        if reason is None and lacks_spans and not (layout and has_classes):
+            reason = NO_ENTITIES
         if reason is not None:
             set_aside.update(filter(None, [reason]))
             continue
@@ -133,7 +144,7 @@ def read_records(
         if job is not TaskType.CHOICES or has_classes:
             unjudged = kinds if lacks_spans or record.has_gaps else set()
             if record.judged is not None or not has_classes:
-                unjudged = unjudged | classes - {*(record.judged or ())}
+                unjudged = unjudged | classes.difference(record.judged or ())
             annotation = _annotation(record, text, position, job, keeps_classes=bool(layout))
             annotations.append(replace(annotation, unjudged=tuple(sorted(unjudged))))
     if job is not TaskType.CHOICES and classes:
@@ -150,95 +161,87 @@ def read_records(
 def _annotation(
     record: _Record, text: str, position: int, job: TaskType, keeps_classes: bool
 ) -> Judgement:
+    """The record's answers to a question of this job."""
     classes = [Answer((), label) for label in record.labels or ()]
-    if record.named is not None:
-        classes += [_answer(each, text, position) for each in record.named]
+    for answer in record.named or ():
+        extents = zip(answer.offsets[::2], answer.offsets[1::2], strict=False)
+        about = tuple(_extent(*extent, text, position) for extent in extents)
+        classes.append(Answer(about, answer.label, answer.control))
     if job is TaskType.CHOICES:
         return untimed(position, (), classes)
-    spans = [_span(each, text, position) for each in record.entities or ()]
-    if any(each.about for each in classes):  # the named answers hold the spans too
-        spans = [Span(*it.about[0], it.label, it.question) for it in classes if len(it.about) == 1]
-    others = types_of(spans) if job is TaskType.TYPING else []
-    others += _links(record, position) if job is TaskType.RELATIONS else ()
-    return untimed(position, spans, others + classes if keeps_classes else others)
-
-
-def _renamed(row: object, sources: tuple[DataTag, ...], layout: Layout | None) -> object:
-    if not isinstance(row, dict):
-        return row
-    record = dict(row)
-    is_ours = "answered" in row  # a training set that `predict` wrote has the text as it was read
-    if not is_ours and any(f"${name}" in each.value for each in sources for name in row):
-        text, field = text_of(row, sources), row.get(fields_of(sources)[0])
-        # Offsets count in the field as it stands, and not in a sentence or a page around it.
-        has_offsets = row.get("entities") or row.get("spans") or row.get("tokens")
-        is_moved = has_offsets and isinstance(field, str) and not text.startswith(field)
-        record["text"] = field if is_moved else text
-    if layout and is_ours:
-        return record | {"our named": row.get("answers"), "labels": None}
-    tags = [it for it in layout.tags_in(row) if it not in USUAL_FIELDS] if layout else []
-    if tags := [tag for tag in tags if row[tag] is not None]:
-        given = {tag: row[tag] if isinstance(row[tag], list) else [row[tag]] for tag in tags}
-        named = [
-            {"control": tag, "label": str(it)} for tag in tags for it in given[tag] if it != ""
+    spans = [
+        Span(*_extent(entity.start, entity.end, text, position), entity.label)
+        for entity in record.entities or ()
+    ]
+    if any(answer.about for answer in classes):  # The named answers hold the spans too.
+        spans = [
+            Span(*answer.about[0], answer.label, answer.question)
+            for answer in classes
+            if len(answer.about) == 1
         ]
-        return record | {"our named": named} | dict.fromkeys({"label", "labels"} & {*tags})
-    return record
+    answers = classes if keeps_classes else []
+    if job is TaskType.TYPING:
+        answers += [Answer(span.as_answer.about, span.label) for span in spans]
+    if job is TaskType.RELATIONS:
+        answers += _links(record, position)
+    return untimed(position, spans, answers)
 
 
-def _kind_of(field: str, rows: Sequence[object]) -> str:
-    """The usual name for what this field of the records holds."""
+def _are_shown(fields: Iterable[str], sources: tuple[DataTag, ...]) -> bool:
+    return any(f"${name}" in source.value for name in fields for source in sources)
+
+
+def _rename(row: dict[str, Any], sources: tuple[DataTag, ...], layout: Layout | None) -> None:
+    """Put the record's text, and its answers to a project's questions, under our own names."""
+    is_ours = "answered" in row  # A training set that `predict` wrote has the text as it was read.
+    if not is_ours and _are_shown(row, sources):
+        text = text_of(row, sources)
+        field = row.get(fields_of(sources)[0])
+        # Offsets count in the field as it stands, and not in a sentence or a page around it.
+        has_offsets = any(map(row.get, ("entities", "spans", "tokens")))
+        is_moved = has_offsets and isinstance(field, str) and not text.startswith(field)
+        row["text"] = field if is_moved else text
+    if layout and is_ours:
+        row |= {"our named": row.get("answers"), "labels": None}
+    elif layout:
+        for tag in layout.tags_in(row):
+            if tag not in USUAL_FIELDS and (given := row[tag]) is not None:
+                labels = given if isinstance(given, list) else [given]
+                named = ({"control": tag, "label": str(label)} for label in labels if label != "")
+                row["our named"] = [*row.get("our named", ()), *named]
+                del row[tag]
+
+
+def _usual_name(field: str, rows: Sequence[dict[str, Any]]) -> str:
+    """The name under which records usually have what this field holds."""
     for row in rows:
-        match row.get(field) if isinstance(row, dict) else None:
-            case [{"from": _} | {"from_id": _}, *_]:
-                return "relations"
-            case [list() | dict(), *_]:
+        match row.get(field):
+            case [list() | {"label": _}, *_]:
                 return "entities"
             case list(tags) if "O" in tags or field == "ner_tags":
                 return "ner_tags"
-            case dict():
-                return field
-    return "labels"
+            case str() | int() | [str() | int(), *_]:
+                return "labels"
+    return field
 
 
-def _with_field_as(kind: str, field: str, row: object) -> object:
-    """The record with this field under its usual name. Entities are not read from tags then."""
-    if not (isinstance(row, dict) and field in row):
-        return row
-    return row | {kind: row[field]} | ({"spans": None} if kind == "entities" else {})
-
-
-def _answer(answer: _Answer, text: str, position: int) -> Answer:
-    extents = zip(answer.offsets[::2], answer.offsets[1::2], strict=False)
-    spans = (
-        _span(_Entity(start=start, end=end, label=""), text, position) for start, end in extents
-    )
-    return Answer(tuple((each.start, each.end) for each in spans), answer.label, answer.control)
-
-
-def _recognise(records: Sequence[_Record], prefers_classes: bool) -> TaskType:
-    """The job that the records are for. Classes come last, unless they are preferred."""
-    has_classes = any(record.labels or record.named for record in records)
-    if has_classes and prefers_classes:
-        return TaskType.CHOICES
+def _recognise(records: Sequence[_Record]) -> TaskType:
     if any(record.relations for record in records):
         return TaskType.RELATIONS
     if any(record.entities for record in records):
         return TaskType.SPANS
-    if has_classes:
+    if any(record.labels or record.named for record in records):
         return TaskType.CHOICES
     raise FileError('has no record with "labels" or "entities". Give a file that is labelled.')
 
 
-def _span(entity: _Entity, text: str, position: int) -> Span:
-    if not (
-        0 <= entity.start < entity.end <= len(text) and text[entity.start : entity.end].strip()
-    ):
+def _extent(start: int, end: int, text: str, position: int) -> Extent:
+    if not covers_words(start, end, text):
         raise FileError(
-            f"has an entity from {entity.start} to {entity.end} in record {position + 1}, which "
-            f"is no part of its text of {len(text)} characters. Give offsets in characters, from 0."
+            f"has an entity from {start} to {end} in record {position + 1}, which is no part of "
+            f"its text of {len(text)} characters. Give offsets in characters, from 0."
         )
-    return Span(entity.start, entity.end, entity.label)
+    return start, end
 
 
 def _links(record: _Record, position: int) -> Iterator[Answer]:

@@ -48,16 +48,22 @@ def chosen_tags(columns: Mapping[str, list[str]], control: str | None) -> tuple[
     return chosen, [note] if others else []
 
 
-def tagged_text(words: Sequence[str], tags: Sequence[str]) -> tuple[str, list[Span]]:
-    """A tag that is only a label, as in the IO scheme, continues an entity of that label."""
+def tagged_spans(words: Iterable[str], tags: Iterable[str]) -> list[Span]:
+    """The entities, with offsets into the words as they are when joined without spaces.
+
+    A tag that is only a label, as in the IO scheme, continues an entity of that label.
+    """
     spans: list[Span] = []
-    start, open_label = 0, None
+    start = 0
+    open_label = None
     for word, tag in zip(words, tags, strict=True):
         known = TAG.fullmatch(tag)
-        prefix, label = ((known[1] or "O").upper(), known[2] or UNNAMED) if known else ("I", tag)
+        prefix = (known[1] or "O").upper() if known else "I"
+        label = known[2] or UNNAMED if known else tag
         end = start + len(word)
         if prefix != "O":
             continues = prefix in "IMEL" and label == open_label
             spans.append(Span(spans.pop().start if continues else start, end, label))
-        start, open_label = end + 1, label if prefix in "BIM" else None
-    return " ".join(words), spans
+        start = end
+        open_label = label if prefix in "BIM" else None
+    return spans

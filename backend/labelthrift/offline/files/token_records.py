@@ -1,15 +1,13 @@
 """Hugging Face's records of `tokens` and `ner_tags`, as records of a text and its entities."""
 
-from bisect import bisect_left
+import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import pairwise
 
 from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt
 
 from labelthrift.core.errors import FileError, parsed
-from labelthrift.core.values import Span
-from labelthrift.offline.files.tags import tagged_text
+from labelthrift.offline.files.tags import tagged_spans
 
 NUMBERED = (
     "The tags are numbers, so the labels' names are not known. They are read as 0 for O, and then "
@@ -24,45 +22,38 @@ class _Tagged(BaseModel):
     )
 
 
-def with_tags_as_entities(rows: Sequence[object]) -> tuple[list[object], list[str]]:
-    """Other records stay as they are. The second list has any notes."""
-    converted, notes = list(rows), set()
+def read_tags_as_entities(rows: Sequence[object]) -> list[str]:
+    """Give each record of tagged tokens a text and entities, and return any notes."""
+    notes = []
     for position, row in enumerate(rows):
-        if (
-            isinstance(row, dict)
-            and "tokens" in row
-            and row.keys() & {"ner_tags", "tags"}
-            and "spans" not in row
-        ):
+        if not isinstance(row, dict) or "spans" in row:
+            continue
+        if "tokens" in row and row.keys() & {"ner_tags", "tags"}:
             record = parsed(_Tagged, row, position)
             if len(record.tokens) != len(record.ner_tags):
                 raise FileError(
                     f"has {len(record.tokens)} tokens and {len(record.ner_tags)} tags in record "
                     f"{position + 1}. Give each token one tag."
                 )
-            if numbers := [each for each in record.ner_tags if isinstance(each, int)]:
-                notes.add(NUMBERED)
-            tags = _named(numbers, position) or [str(each or "O") for each in record.ner_tags]
-            text, spans = _in_own_text(row.get("text"), record.tokens, tags)
-            entities = {
-                "entities": list(map(asdict, spans)),
-                "our has_gaps": None in record.ner_tags,
-            }
-            converted[position] = row | entities | {"text": text}
-    return converted, list(notes)
+            if numbers := [tag for tag in record.ner_tags if isinstance(tag, int)]:
+                notes = [NUMBERED]
+            tags = _named(numbers, position) or [str(tag or "O") for tag in record.ner_tags]
+            row["text"], row["entities"] = _in_own_text(row.get("text"), record.tokens, tags)
+            row["our has_gaps"] = None in record.ner_tags
+    return notes
 
 
-def _in_own_text(text: object, tokens: list[str], tags: list[str]) -> tuple[str, list[Span]]:
-    """Where the record has the text that its tokens were cut from, that keeps its spacing."""
-    spaced, spans = tagged_text(tokens, tags)
-    if not isinstance(text, str) or "".join(text.split()) != "".join(spaced.split()):
-        return spaced, spans
-    old, new = ([at for at, it in enumerate(each) if not it.isspace()] for each in (spaced, text))
-    moved = (
-        (bisect_left(old, span.start), bisect_left(old, span.end) - 1, span.label) for span in spans
-    )
+def _in_own_text(text: object, tokens: list[str], tags: list[str]) -> tuple[str, list[object]]:
+    """The text and its entities. A text that the tokens were cut from keeps its own spacing."""
+    if not isinstance(text, str) or "".join(text.split()) != "".join("".join(tokens).split()):
+        text = " ".join(tokens)
+    # Count the letters of the tokens, and then look up where each letter is in the text.
+    places = [letter.start() for letter in re.finditer(r"\S", text)]
+    spans = tagged_spans(("".join(token.split()) for token in tokens), tags)
     return text, [
-        Span(new[first], new[last] + 1, label) for first, last, label in moved if first <= last
+        [places[span.start], places[span.end - 1] + 1, span.label]
+        for span in spans
+        if span.start < span.end
     ]
 
 
