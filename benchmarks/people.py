@@ -72,7 +72,7 @@ class Project(Replay):
             while lead and by_lead < LEAD_SHARE * self.seconds:
                 began = self.seconds
                 self.check(
-                    self.state.queues[LEAD].again if lead == "queue" else self.unchecked(lead)
+                    self.state.queues[LEAD].tasks if lead == "queue" else self.unchecked(lead)
                 )
                 by_lead += self.seconds - began or self.end
             curve.append(self.point())
@@ -114,7 +114,7 @@ def project(
         work = {task: replace(each, annotator=1) for task, each in work.items()}
     settings = replace(scenario.settings, seed=seed, control_share=CONTROL_SHARE, least_depth=BATCH)
     if lead:
-        settings = replace(settings, has_lead=True, leads=(LEAD,), tab_owners=(LEAD,))
+        settings = replace(settings, has_lead=True, leads=(LEAD,))
     return Project(split, settings, work)
 
 

@@ -16,13 +16,13 @@ from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
+from labelthrift.engine.queues.checks import LeadChecks, for_colleagues
 from labelthrift.engine.queues.offers import Offers
 from labelthrift.engine.queues.outside import noting_outside_work
 from labelthrift.engine.queues.planner import Planner
 from labelthrift.engine.queues.ranker import Ranker
 from labelthrift.engine.queues.recent_scores import RecentScores
-from labelthrift.engine.queues.second_opinions import SecondOpinions, without_second_opinions
-from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.state import CheckReason, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.stop_set import watch
 from labelthrift.engine.strategies.registry import RANDOM
@@ -132,16 +132,26 @@ class Round:
         return replace(ranked, classes=classes, stopping=stopping, rates=rates)
 
     def with_queues(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
-        """A task that anybody has labelled or skipped is in no queue."""
+        """Plan the next queues. A task that anybody has labelled or skipped is in none, unless it
+        is a check.
+        """
         pool, settings, state, models = self.pool, self.settings, self.state, learned.models
         task_ids, activity = pool.index.task_ids, self.activity
         order = controls.control_order(task_ids[~self._is_withheld], settings.seed)
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now, self.last_task
         )
-        # Queues are drawn afresh when this fingerprint changes. Leave out the tab owners, the
-        # control share and the tasks to redo, because none changes anybody's ranking.
-        ordering = replace(settings, tab_owners=(), present=(), control_share=0.0, redo=())
+        # Queues are drawn afresh when this fingerprint changes. Leave out the tabs, the control
+        # share and the checks, because none changes anybody's ranking.
+        ordering = replace(
+            settings,
+            tab_owners=(),
+            present=(),
+            beyond={},
+            control_share=0.0,
+            redo=(),
+            unfinished=frozenset(),
+        )
         plan = fingerprint(
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
@@ -149,33 +159,30 @@ class Round:
         offers = Offers(pool, activity, self.work.table, learned, settings, state)
         closed = {*self.handed_over} - {*pending}
         ranker = Ranker(pool, activity, choosing, settings, state, closed, recent, offers.pricing)
+        checks = for_colleagues(activity, settings)
         queues, holds = Planner(
-            previous=without_second_opinions(state),
+            previous=state,
             activity=activity,
+            settings=settings,
+            checks=checks,
             open_tasks=set(task_ids[ranker.is_open].tolist()),
             ranking=ranker,
             at_random=ranker.at_random,
-            tab_owners=settings.tab_owners,
             plan=plan,
             pool_version=fingerprint(
                 task_ids.tobytes(), pool.index.text_hashes.tobytes(), pool.is_readable.tobytes()
             ),
             model_version=" ".join(each.model.trained_on for each in models),
             now=self.now,
-            least_depth=settings.least_depth,
-            present=settings.present,
         ).queues(pending)
-        again = SecondOpinions(
-            pool,
-            activity.history,
-            choosing,
-            settings,
-            replace(state, controls=drawn),
-            partial(self._doubts, models),
-        )
+        doubts = partial(self._doubt_per_second, learned)
+        for_leads = LeadChecks(activity, settings, state, drawn, doubts).queues(taken=checks)
+        for queue in for_leads.values():
+            checks |= dict.fromkeys(queue.tasks, CheckReason.LEAD)
         ranked = replace(
             state,
-            queues=again.added_to(queues),
+            queues=queues | for_leads,
+            checks=checks,
             holds=holds,
             controls=drawn,
             joined_after=activity.joined_after,
@@ -185,10 +192,14 @@ class Round:
         )
         return replace(ranked, suggestions=offers.for_queues(ranked, order))
 
-    def _doubts(self, models: Sequence[Fitted], rows: IntArray) -> tuple[FloatArray, FloatArray]:
-        questions, work = self._training_sets, self.work
-        doubts = sum((each.doubts(models, rows) for each in questions), np.zeros(len(rows)))
-        return doubts, as_blank(timings_of(self.pool, work, questions).features[work.places(rows)])
+    def _doubt_per_second(self, learned: Learned, lead: int, task_ids: IntArray) -> FloatArray:
+        """How many answers the models doubt in these labelled tasks, per second of a lead."""
+        rows = self.pool.rows(task_ids)
+        questions = self._training_sets
+        doubts = np.sum([question.doubts(learned.models, rows) for question in questions], axis=0)
+        features = timings_of(self.pool, self.work, questions).features[self.work.places(rows)]
+        worth: FloatArray = doubts / learned.times.seconds(as_blank(features), [lead])
+        return worth
 
     def _without_controls(
         self, models: tuple[Fitted, ...], recent: RecentScores | None

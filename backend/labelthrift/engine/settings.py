@@ -33,8 +33,11 @@ class RoundSettings:
     whole_tasks: bool = True  # False where several tasks are instances of one text
     focus: tuple[str, ...] = ()  # the labels that matter most
     has_lead: bool = False  # F1 and the promise are then about a lead's labels alone
-    leads: tuple[int, ...] = ()  # those of the tab owners who check the team's work
+    leads: tuple[int, ...] = ()  # each has a queue of the team's work, and no personal queue
     redo: tuple[int, ...] = ()  # labelled tasks for somebody else to label, the most urgent first
+    unfinished: frozenset[int] = frozenset()  # skipped or labelled, and still wanting an annotation
+    # The first tasks that each tab serves by itself once its queue has run out.
+    beyond: dict[int, list[int]] = field(default_factory=dict)
 
     @property
     def job(self) -> TaskType:

@@ -9,7 +9,12 @@ from operator import attrgetter
 
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result, covers_words
-from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION, TRUSTED_VERSION
+from labelthrift.labelstudio.ordering import (
+    CHECK_VERSION,
+    PREDICT_VERSION,
+    QUEUE_VERSION,
+    TRUSTED_VERSION,
+)
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.schema import GivenTag
@@ -67,8 +72,14 @@ def results_by_version(
     return {version: merged(own, multi_label) for version, own in results.items()}
 
 
+def foreign_only(versions: Mapping[str, int]) -> dict[str, int]:
+    """Keep the counts of predictions that are of other models' versions."""
+    return {version: count for version, count in versions.items() if is_foreign(version)}
+
+
 def is_foreign(model_version: str | None) -> bool:
-    return model_version not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
+    is_check = (model_version or "").startswith(CHECK_VERSION)
+    return not is_check and model_version not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
 def _regions(result: Result, tag: GivenTag) -> list[object]:

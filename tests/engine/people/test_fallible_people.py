@@ -217,13 +217,13 @@ def test_a_lead_corrects_what_the_whole_team_gets_wrong_and_f1_is_about_the_lead
         team.run_round()
         for task in team.queue()[:40] * (len(team.annotations) < 120):
             team.submit(task, 1 + task % 2, spans=shared_mistake(0, sentences[task].spans))
-    team.switch(control_share=0.4, has_lead=True, leads=(LEAD,), tab_owners=(LEAD,))
+    team.switch(control_share=0.4, has_lead=True, leads=(LEAD,))
     team.run_round()
     before, labelled = recall(team), {each.task_id for each in team.annotations}
     assert measured(team).f1 is None
 
     for _ in range(14):
-        again = team.state.queues[LEAD].again
+        again = team.state.queues[LEAD].tasks
         assert {*again} <= labelled - {*team.state.queues[DEFAULT_STREAM].tasks}
         for task in again:
             team.submit(task, LEAD, source=Source.LEAD)
@@ -244,7 +244,8 @@ def test_a_task_to_redo_goes_to_somebody_else_and_stays_there(pool, sentences):
     for redo in ((5, 3, 4), (4, 3, 5)):
         team.switch(tab_owners=(1, 2), redo=redo)
         team.run_round()
-        assert [team.state.queues[it].again for it in (1, 2, DEFAULT_STREAM)] == [(5, 3), (4,), ()]
+        queues = (team.state.queues[owner].tasks for owner in (1, 2, DEFAULT_STREAM))
+        assert [{3, 4, 5} & {*tasks} for tasks in queues] == [{3, 5}, {4}, set()]
     team.switch(redo=())
     team.run_round()
     assert not {3, 4, 5} & {*team.state.queued}

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelthrift.engine.queues.activity import IDLE_SECONDS
+from labelthrift.engine.queues.activity import IDLE_SECONDS, LEAST_DEPTH
 from labelthrift.engine.queues.holds import LONGEST_HOLD
 from labelthrift.engine.queues.planner import IDLE_DEPTH
 from labelthrift.engine.queues.sharing import IN_USE_SECONDS
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE
+from labelthrift.engine.queues.state import DEFAULT_STREAM
 from labelthrift.engine.strategies.registry import STRATEGIES
 from tests.support.team import Team
 
@@ -97,7 +97,7 @@ def test_the_first_tab_takes_no_task_that_other_newcomers_have_open(pool, senten
 
 
 def next_in_tab(team, person):
-    return next(iter([*team.queue(person), *team.queue(SPARE)]), None)
+    return next(iter(team.queue(person)), None)
 
 
 @pytest.mark.parametrize("members", [3, 22])
@@ -118,14 +118,17 @@ def test_whoever_works_is_served_until_the_tasks_are_gone(pool, sentences, learn
     assert sorted(each.task_id for each in team.annotations) == list(range(70))
 
 
-def test_a_newcomer_can_work_for_long_before_the_next_round(pool, sentences, learned):
-    team = Team(pool.select(np.arange(70)), sentences, tab_owners=tuple(range(1, 23)))
+def test_what_a_tab_serves_beyond_its_queue_goes_to_nobody_else(pool, sentences, learned):
+    team = Team(pool.select(np.arange(120)), sentences, tab_owners=(1, 2), control_share=0)
     team.rank(learned)
-    for _ in range(20):
-        team.submit(next_in_tab(team, 5), annotator=5)
-    is_open = next_in_tab(team, 5)
+    for task in team.queue(1):
+        team.submit(task, annotator=1)
+    team.submit(next_in_tab(team, 2), annotator=2)
+    beyond = sorted({*range(120)} - {*team.state.queued})[:5]
+    team.switch(beyond={1: beyond})
     team.rank(learned)
-    assert team.queue(5)[0] == is_open
+    assert team.queue(1)[0] == beyond[0]
+    assert not {*beyond} & {*team.queue(2), *team.queue()}
 
 
 def test_the_last_task_leaves_somebody_who_has_walked_away(pool, sentences, learned):
@@ -138,6 +141,42 @@ def test_the_last_task_leaves_somebody_who_has_walked_away(pool, sentences, lear
     team.now += IN_USE_SECONDS
     team.rank(learned)
     assert next_in_tab(team, 1) is not None
+
+
+def test_the_last_tasks_wait_for_those_who_worked_last(pool, sentences, learned):
+    team = Team(pool.select(np.arange(14)), sentences, tab_owners=tuple(range(1, 23)))
+    team.submit(0, annotator=22)
+    team.rank(learned)
+    for _ in range(3):
+        team.submit(next_in_tab(team, 22), annotator=22)
+        team.rank(learned)
+    team.switch(present=(21,))
+    team.rank(learned)
+    assert next_in_tab(team, 21) is not None
+
+
+def test_checks_that_somebody_cannot_take_do_not_keep_out_those_that_they_can(
+    pool, sentences, learned
+):
+    team = Team(pool, sentences, redo=tuple(range(61)), control_share=0)
+    for task in range(61):
+        team.submit(task, annotator=1 if task < 60 else 2)
+    team.rank(learned)
+    assert 60 in team.state.queues[DEFAULT_STREAM].tasks
+    assert len(team.queue()) >= LEAST_DEPTH
+
+
+def test_a_check_leaves_the_tab_of_somebody_who_has_gone_home(pool, sentences, learned):
+    team = Team(pool.select(np.arange(3)), sentences, tab_owners=(1, 2, 3))
+    team.submit(0, annotator=1, skipped=True)
+    team.submit(1, annotator=2)
+    team.switch(unfinished=frozenset({0}))
+    team.rank(learned)
+    assert 0 in team.state.queues[2].tasks
+    team.now += IDLE_SECONDS + 1
+    team.submit(1, annotator=3)
+    team.rank(learned)
+    assert [owner for owner, queue in team.state.queues.items() if 0 in queue.tasks] == [3]
 
 
 def test_the_default_stream_is_served_to_the_end_without_reaching_the_tabs(

@@ -36,7 +36,7 @@ def test_an_import_is_redone_and_a_new_overlap_still_reaches_every_task(
     assert project.next_task(other) in (first, second)
     project.submit(first, other)
     backend.settled(project, annotations=3)
-    assert [overlaps(project)[it] for it in (first, second)] == [(1, True), (2, False)]
+    assert [overlaps(project)[it] for it in (first, second)] == [(1, True), (1, False)]
 
     project.change(maximum_annotations=3)
     backend.configure(project, "--redo", "none")

@@ -167,14 +167,13 @@ def test_predict_answers_label_studio_from_the_stored_model(backend, new_project
 
 
 def test_retired_predictions_go_after_a_day_unless_their_task_is_still_served(backend, new_project):
-    project = new_project(10, maximum_annotations=2)
+    project = new_project(10)
     backend.connect(project, "--pre-annotate")
-    half_done, done = project.queue()[:2]
-    for task in (half_done, done):
-        project.submit(task)
-    project.submit(done, project.studio.sign_up("second"))
-    backend.settled(project, annotations_seen=3)
-    assert set(project.queue(1, 2)) == {half_done, done}
+    skipped, done = project.queue()[:2]
+    project.submit(skipped, was_cancelled=True)
+    project.submit(done)
+    backend.settled(project, annotations_seen=1)
+    assert set(project.queue(1, 2)) == {skipped, done}
 
     store = backend.store(project)
     with store.database.lock(project.id, wait=None):
@@ -182,4 +181,19 @@ def test_retired_predictions_go_after_a_day_unless_their_task_is_still_served(ba
         aged = {task: replace(entry, written_at=0.0) for task, entry in entries.items()}
         store.save_state(store.progress().state, aged)
     backend.configure(project)
-    assert project.queue(1, 2) == [half_done]
+    assert project.queue(1, 2) == [skipped]
+
+
+def test_a_half_done_task_stays_in_front_and_shows_what_it_showed(backend, new_project):
+    project = new_project(60, maximum_annotations=2)
+    people = [project.studio.admin, project.studio.sign_up("second")]
+    for person in people:
+        project.label(25, person)
+    backend.connect(project, "--pre-annotate", "--control-share", 0)
+    shown = {entry["task"]: entry["result"] for entry in project.predictions()}
+    half_done = [task for task in project.queue() if shown[task]][-1]
+    project.submit(half_done, result=[])
+    backend.settled(project, annotations_seen=51)
+    assert project.queue()[0] == half_done
+    (entry,) = (entry for entry in project.predictions() if entry["task"] == half_done)
+    assert entry["result"] == shown[half_done]

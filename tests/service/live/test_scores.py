@@ -18,7 +18,7 @@ def test_scores_always_give_the_queue_back_even_at_the_edge_of_a_band(queues, ba
     published = {1: ticks_of(band)[start], 2: RETIRED, 3: ticks_of(40)[0]}
     for queue in queues:
         published = assign(queue, band, published, waiting={1, 2, 3, 4})
-        assert queue_in(band, published) == tuple(queue)
+        assert queue_in(ticks_of(band), published) == tuple(queue)
         assert len(set(published.values())) == len(queue)
 
 

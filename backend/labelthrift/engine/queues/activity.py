@@ -31,11 +31,15 @@ class Activity:
         self.history = sorted(annotations, key=lambda annotation: annotation.id)
         self.by_annotator: dict[int, list[Judgement]] = defaultdict(list)
         self.first_labelled: dict[int, int] = {}  # task to annotation id, in the order of work
+        # Label Studio serves no task to somebody who has labelled or skipped it.
+        self.seen_by: dict[int, set[int]] = {}
         for annotation in self.history:
+            self.seen_by.setdefault(annotation.task_id, set()).add(annotation.annotator)
             self.by_annotator[annotation.annotator].append(annotation)
             if not annotation.skipped:
                 self.first_labelled.setdefault(annotation.task_id, annotation.id)
-        self.finished = {annotation.task_id for annotation in annotations} | {*withheld}
+        self.withheld = {*withheld}
+        self.finished = self.withheld.union(self.seen_by)
         self.work = {task for task, first in self.first_labelled.items() if first > joined_after}
         self.last_submitted = {
             annotator: own[-1].submitted_at for annotator, own in self.by_annotator.items()

@@ -4,10 +4,10 @@ A tab ignores Label Studio's locks and the API does not list them. So a task tha
 head of one queue is kept out of the others until its owner has surely moved on.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Mapping, Sequence
 
 from labelthrift.engine.queues.activity import IDLE_SECONDS, Activity
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, Hold, Queue, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Hold, Queue, RoundState
 
 # Label Studio's own lock on an open task lasts this long.
 LONGEST_HOLD = 24 * 3600
@@ -21,21 +21,27 @@ UNSEEN_PEOPLE = 20
 
 
 def renew(
-    state: RoundState, is_open: Container[int], activity: Activity, now: float
+    state: RoundState,
+    waiting: Mapping[int, Sequence[int]],
+    may_serve: Callable[[int, int], bool],
+    activity: Activity,
+    now: float,
 ) -> dict[int, Hold]:
+    """Keep the holds that are still needed, and hold the front of what is `waiting` in each queue.
+
+    `may_serve` says whether Label Studio would still serve a task from some owner's queue.
+    """
     holds = {
         task: hold
         for task, hold in state.holds.items()
-        if task in is_open and _still_needed(hold, activity, now)
+        if may_serve(task, hold.owner) and _still_needed(hold, activity, now)
     }
     for owner, queue in state.queues.items():
-        waiting = [task for task in queue.tasks if task in is_open]
-        for place, task in enumerate(waiting[: reach(owner, queue)]):
+        for place, task in enumerate(waiting[owner][: reach(owner, queue)]):
             earlier = holds.get(task)
-            if earlier and earlier.owner == owner:
-                holds[task] = Hold(owner, earlier.since, now, min(place, earlier.place))
-            else:
-                holds[task] = Hold(owner, state.ranked_at, now, place)
+            if earlier is None or earlier.owner != owner:
+                earlier = Hold(owner, state.ranked_at, now, place)
+            holds[task] = Hold(owner, earlier.since, now, min(place, earlier.place))
     return holds
 
 
@@ -55,8 +61,6 @@ def _still_needed(hold: Hold, activity: Activity, now: float) -> bool:
     if now - hold.until > LONGEST_HOLD:
         return False
     served_until = hold.until + PUBLISHING_GRACE
-    if hold.owner == SPARE:
-        return now <= served_until
     if hold.owner != DEFAULT_STREAM:
         return activity.last_submitted.get(hold.owner, 0.0) <= served_until
     # Anybody may have it. An editor fetches its next task at a Submit, or when it is opened.

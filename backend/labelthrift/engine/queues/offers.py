@@ -49,7 +49,7 @@ class Offers:
     def for_queues(self, ranked: RoundState, control_order: Sequence[int]) -> Suggestions:
         last, blank = self.last.suggestions, ranked.must_be_blank
         if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
-            controls = ranked.controls.keys() & {*ranked.queued} - {*ranked.again}
+            controls = ranked.controls.keys() & {*ranked.queued} - ranked.checks.keys()
             return replace(
                 last, offers=dict.fromkeys(controls, Offer(is_left_blank=True)), active=()
             )
@@ -57,7 +57,7 @@ class Offers:
             # These become controls if the work goes on. Meanwhile they are a random sample of the
             # chosen tasks, against which the effect of suggestions is measured.
             blank.update(control_order[: ceil(self.settings.control_share * len(control_order))])
-        tasks = sorted({*ranked.queued} - {*ranked.again})
+        tasks = sorted({*ranked.queued} - ranked.checks.keys())
         offers = dict.fromkeys(tasks, Offer()) | self._proposed(tasks)
         if (ranked.plan, self._active) == (self.last.plan, last.active):
             for task, earlier in self._in_hand(ranked.ranked_at):

@@ -14,27 +14,31 @@ LEAST_SHARE_OF_LEAD_TIME = 0.5
 
 def noting_outside_work(state: RoundState, activity: Activity, last_task: int) -> RoundState:
     """Only a task's first annotation tells: Label Studio serves started tasks by its own rules."""
-    annotations, seen = activity.history, state.seen
+    annotations = activity.history
+    seen = state.seen
     latest = annotations[-1].id if annotations else 0
     if seen is None or latest <= seen:
         return replace(state, seen=latest, last_task=last_task)
-    new = [each for each in activity.history if each.id > seen]
-    started = {each.task_id for each in annotations if each.id <= seen}
-    outside, strays = dict.fromkeys(state.outside), dict(state.strays)
+    new = [work for work in annotations if work.id > seen]
+    started = {work.task_id for work in annotations if work.id <= seen}
+    outside = dict.fromkeys(state.outside)
+    strays = dict(state.strays)
     in_editor = _made_in_an_editor(activity, state.last_task)
-    for each in new:
-        if each.task_id in started:
+    for work in new:
+        if work.task_id in started:
             continue
-        started.add(each.task_id)
-        place = _place(state, each.task_id, len(new))
+        started.add(work.task_id)
+        place = _place(state, work.task_id, len(new))
         if place is not None and place < len(activity.working):
-            strays.pop(each.annotator, None)
+            strays.pop(work.annotator, None)
         # Further back in the head, a task may have been served past others that were open.
-        elif place is None or each.annotator in strays:
-            outside[each.task_id] = None
+        elif place is None or work.annotator in strays:
+            outside[work.task_id] = None
             # Nobody is to blame for an import, or for a queue that had run out.
-            if each.id in in_editor and not activity.finished.issuperset(state.queued):
-                strays[each.annotator] = strays.get(each.annotator, 0) + 1
+            own = state.queues.get(work.annotator)
+            queued = own.tasks if own else state.queued
+            if work.id in in_editor and not activity.finished.issuperset(queued):
+                strays[work.annotator] = strays.get(work.annotator, 0) + 1
     return replace(state, seen=latest, last_task=last_task, outside=tuple(outside), strays=strays)
 
 

@@ -1,8 +1,8 @@
 """Score the pool once, and then order its open tasks for any group of people."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -29,38 +29,37 @@ MOST_SCORED_TOKENS = 2_000_000
 MOST_TOKENS_WITH_MARKED = 200_000
 
 
+@dataclass
 class Ranker:
-    def __init__(
-        self,
-        pool: Pool,
-        activity: Activity,
-        learned: Learned,
-        settings: RoundSettings,
-        state: RoundState,
-        handed_over: Collection[int] = (),
-        recent: RecentScores | None = None,
-        pricing: Pricing = NO_SUGGESTIONS,
-    ) -> None:
-        self._recent, self._orders, self._pricing = recent, 0, pricing
-        self.pool = pool
-        self.activity = activity
-        self.learned = learned
-        self.settings = settings
-        self.state = state
-        is_warming_up = bool(settings.questions) and not learned.can_order
-        self.is_random = settings.strategy_name == RANDOM or is_warming_up
-        self.is_open = ~np.isin(pool.index.task_ids, [*activity.finished, *handed_over])
+    pool: Pool
+    activity: Activity
+    learned: Learned
+    settings: RoundSettings
+    state: RoundState
+    handed_over: Collection[int] = ()
+    recent: RecentScores | None = None
+    pricing: Pricing = NO_SUGGESTIONS
+    has_ranked: bool = False
+
+    def __post_init__(self) -> None:
+        is_warming_up = bool(self.settings.questions) and not self.learned.can_order
+        self.is_random = self.settings.strategy_name == RANDOM or is_warming_up
+        closed = [*self.activity.finished, *self.handed_over]
+        self.is_open = ~np.isin(self.pool.index.task_ids, closed)
 
     def at_random(self) -> Iterator[int]:
         return self._shuffled(self.is_open, "spare")
 
     def __call__(self, people: list[int], in_hand: list[int]) -> Iterator[int]:
-        """Task ids, best first, given whose time counts and the tasks that they have open."""
-        settings, whole = self.settings, self.pool
+        """Yield task ids, best first, given whose time counts and the tasks that they have open."""
+        settings = self.settings
+        whole = self.pool
         is_free = self.is_open & ~np.isin(whole.index.task_ids, in_hand)
         if self.is_random:
-            return self._shuffled(is_free, "lottery")
-        scored, part = self._scored, self._scored.tasks
+            yield from self._shuffled(is_free, "lottery")
+            return
+        scored = self._scored
+        part = scored.tasks
         in_whole = whole.rows(part.index.task_ids)
         rows = np.flatnonzero(is_free[in_whole])
         batch = self.activity.current_batch(batch_tasks(whole))
@@ -76,24 +75,24 @@ class Ranker:
             per_second=settings.per_second,
         )
         order = STRATEGIES[settings.strategy_name].rank(candidates)
-        if settings.focus:
-            hunts = [-each[rows] / candidates.seconds for each in self._leads]
-            turn = len(self.activity.first_labelled) + len(in_hand)
-            order = in_turns(order, [each.argsort(kind="stable") for each in hunts], turn)
-        if self._recent:
-            self._recent.note_order(rows[order], is_first=not self._orders)
-        self._orders += 1
+        hunts = [
+            (-guess[rows] / candidates.seconds).argsort(kind="stable") for guess in self._leads
+        ]
+        order = in_turns(order, hunts, turn=len(self.activity.first_labelled) + len(in_hand))
+        if self.recent:
+            self.recent.note_order(rows[order], is_first=not self.has_ranked)
+        self.has_ranked = True
         ranked = in_whole[rows[order]]
         if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
             ranked = spread(whole.index, ranked, whole.rows(served).tolist())
+        yield from map(int, whole.index.task_ids[ranked])
         # Tasks that wait for their vectors come last, so a queue never runs dry because of them.
-        unread = self._shuffled(is_free & ~whole.is_readable, "lottery")
-        return chain(map(int, whole.index.task_ids[ranked]), unread)
+        yield from self._shuffled(is_free & ~whole.is_readable, "lottery")
 
     def _shuffled(self, among: BoolArray, salt: str) -> Iterator[int]:
         task_ids = self.pool.index.task_ids[among]
-        return map(int, task_ids[salted(task_ids, f"{salt} {self.settings.seed}").argsort()])
+        yield from map(int, task_ids[salted(task_ids, f"{salt} {self.settings.seed}").argsort()])
 
     @cached_property
     def _scored(self) -> ScoredTasks:
@@ -102,19 +101,19 @@ class Ranker:
         # Leave the controls out of the labelled set here. Otherwise the strategy avoids texts that
         # resemble them, and the model looks worse on the controls than it is on other texts.
         others = [it for it in self.activity.first_labelled if it not in self.state.controls]
-        if self._recent and part is whole.readable and self._may_reuse_scores:
+        if self.recent and part is whole.readable and self._may_reuse_scores:
             labelled = len(self.activity.first_labelled)
-            self._recent.refresh(part, self.learned.models, labelled, self._pricing)
+            self.recent.refresh(part, self.learned.models, labelled, self.pricing)
         else:
-            self._recent = None
+            self.recent = None
         return ScoredTasks(
             part,
             self.learned.models,
             self.state,
             self.is_open[whole.rows(part.index.task_ids)],
             lambda: self._readable(whole.rows([*earlier, *others])),
-            self._recent,
-            self._pricing,
+            self.recent,
+            self.pricing,
         )
 
     @property

@@ -1,56 +1,61 @@
 """When tasks run short, move them from the queues that nobody uses to those that somebody does."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice, product
 
 from labelthrift.engine.queues.activity import LEAST_HEAD
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE
+from labelthrift.engine.queues.state import DEFAULT_STREAM
 
 # A queue is in use for this long after a task of it was finished.
 IN_USE_SECONDS = 600
-# A queue in use is filled up to this many tasks from the others, and the spare one to that many.
+# A queue in use is filled up to this many tasks from the others.
 ENOUGH_IN_USE = 12
-ENOUGH_SPARE = 24
+# Any other queue gets this many, so that its owner can start.
+ENOUGH_TO_START = 2
 
 
 def share_out(
     queues: dict[int, list[int]],
     in_use: Collection[int],
-    present: Collection[int],
-    unheld: Iterator[int],
-    held: Iterator[int],
+    seen_at: defaultdict[int, float],
+    unqueued: Iterator[int],
+    may_move: Callable[[int, int], bool],
 ) -> None:
-    """Changes `queues`. The iterators have the tasks that are in none of them.
+    """Top up `queues` in place: with `unqueued` tasks, and then from the backs of other queues.
 
-    Tasks are taken from the back of a queue. The front one may be open in an editor, so it goes
-    last, and never from a queue that is in use or whose owner is `present`.
+    Where too few tasks are left for everybody to start, they go to whoever was seen last.
+    `may_move` says whether a task may leave its queue for that of some owner.
     """
 
-    def top_up(taker: int, is_urgent: bool) -> None:
-        task = next(unheld, None)
-        task = next(held, None) if task is None and (is_urgent or taker != SPARE) else task
-        if task is None and (giver := giver_for(taker, is_urgent)) is not None:
-            task = queues[giver].pop()
-        if task is not None:
-            queues[taker].append(task)
-
-    def giver_for(taker: int, is_urgent: bool) -> int | None:
-        sizes = {owner: len(queue) for owner, queue in queues.items() if owner != taker}
-        unused = {owner: size for owner, size in sizes.items() if owner not in in_use}
+    def kept(giver: int, taker: int) -> int:
+        """How many tasks one queue keeps for itself when another asks."""
+        size = len(queues[taker])
         # With its reserve gone, the default stream would go on into the personal queues.
-        kept = {DEFAULT_STREAM: LEAST_HEAD}
-        fairly = len(queues[taker]) + 1 if taker != SPARE else 2 * ENOUGH_IN_USE
-        for able in (
-            [owner for owner in unused if owner != SPARE and sizes[owner] > kept.get(owner, 1)],
-            [owner for owner in sizes if owner in (*in_use, SPARE) and sizes[owner] > fairly],
-            [owner for owner in unused if is_urgent and sizes[owner] > (owner in present)],
-        ):
-            if able:
-                return max(able, key=sizes.__getitem__)
-        return None
+        reserve = LEAST_HEAD if giver == DEFAULT_STREAM else 0
+        if taker not in in_use:
+            if giver in in_use:
+                return ENOUGH_IN_USE
+            if size == 0 and seen_at[taker] > seen_at[giver]:
+                return 0
+        elif size < LEAST_HEAD and (giver not in in_use or taker == DEFAULT_STREAM):
+            return 0
+        return max(size + 1 if giver in in_use else ENOUGH_TO_START, reserve)
 
-    for size in range(ENOUGH_IN_USE):
-        for owner in in_use:
-            if len(queues[owner]) <= size:
-                top_up(owner, is_urgent=size < LEAST_HEAD)
-    for size in range(len(queues[SPARE]), ENOUGH_SPARE):
-        top_up(SPARE, is_urgent=size == 0)
+    def need(owner: int) -> tuple[float, ...]:
+        """Sorts first the queue that can best spare a task."""
+        return owner in in_use, -len(queues[owner]), seen_at[owner]
+
+    def take_from_another(taker: int) -> Iterator[int]:
+        for giver in sorted(queues, key=need):
+            if giver != taker and len(queues[giver]) > kept(giver, taker):
+                for task in reversed(queues[giver]):
+                    if may_move(task, taker):
+                        queues[giver].remove(task)
+                        yield task
+
+    latest_first = sorted(queues, key=seen_at.__getitem__, reverse=True)
+    for takers, enough in ((in_use, ENOUGH_IN_USE), (latest_first, ENOUGH_TO_START)):
+        for size, taker in product(range(enough), takers):
+            if len(queues[taker]) <= size:
+                queues[taker] += islice(chain(unqueued, take_from_another(taker)), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from labelthrift.core.questions import Question
 from labelthrift.engine.people.rates import TeamRates
@@ -10,8 +11,14 @@ from labelthrift.engine.suggestions.records import Suggestions
 
 # The owner of the queue behind "Label All Tasks". Other owners are user ids, which start at 1.
 DEFAULT_STREAM = 0
-# The owner of the queue that every personal tab goes on to when its own is empty.
-SPARE = -2
+
+
+class CheckReason(StrEnum):
+    """Why a task is served again although somebody has labelled or skipped it."""
+
+    LEAD = "lead"  # a lead is to check the team's work, and nobody else may take it
+    REDO = "redo"  # the manager wants one more person to label it
+    UNFINISHED = "unfinished"  # it was skipped, or lacks an annotation that the project asks for
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,6 @@ class Queue:
     basis: str = ""  # a fingerprint of what the order was made from
     idle: bool = False  # its owner is away or has not begun, so it is short and random
     used_at: float = 0.0  # when a task of it was last labelled or skipped
-    again: tuple[int, ...] = ()  # those of its tasks that somebody else has labelled
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class RoundState:
     queues: dict[int, Queue] = field(default_factory=dict)
     holds: dict[int, Hold] = field(default_factory=dict)
     controls: dict[int, Control] = field(default_factory=dict)
+    checks: dict[int, CheckReason] = field(default_factory=dict)  # of those that are queued
     # The highest annotation id when ordering began. Controls are a share of the work after it.
     joined_after: int | None = None
     plan: str = ""  # a fingerprint of the settings; when it changes, no old order is kept
@@ -90,14 +97,14 @@ class RoundState:
         return [task for queue in self.queues.values() for task in queue.tasks]
 
     @property
-    def again(self) -> list[int]:
-        """The queued tasks that somebody has labelled already."""
-        return [task for queue in self.queues.values() for task in queue.again]
+    def second_opinions(self) -> set[int]:
+        """The checks that ask for an annotation beyond those that the project asks for."""
+        return {task for task, why in self.checks.items() if why is not CheckReason.UNFINISHED}
 
     @property
     def must_be_blank(self) -> set[int]:
         """A task that measures the model, or checks somebody's work, never has suggestions."""
-        return {*self.controls, *self.again}
+        return self.second_opinions.union(self.controls)
 
     def on_the_way_to(self, new: "RoundState") -> "RoundState":
         """What to store before publishing, which may stop half way with either order in place."""
@@ -116,7 +123,7 @@ class RoundState:
     def noting_random_tasks(self, labelled: Set[int]) -> "RoundState":
         if not self.at_random:
             return self
-        served = set(self.queued).difference(self.again) & labelled
+        served = set(self.queued).difference(self.checks) & labelled
         return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
 
     def paused(self) -> "RoundState":

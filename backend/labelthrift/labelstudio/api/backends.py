@@ -17,6 +17,8 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 log = logging.getLogger(__name__)
 
 PREDICTION_TIMEOUT = httpx.Timeout(10)
+# How Label Studio refuses an address that it cannot or may not use.
+REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN)
 TITLE = "labelthrift"
 DESCRIPTION = "Orders the labelling queue. Deleting this model disconnects labelthrift."
 LOCAL_ADDRESS_ADVICE = (
@@ -103,7 +105,7 @@ def register_backend(
             return int(studio.sdk.ml.update(existing, **fields).id)
         return int(studio.sdk.ml.create(title=TITLE, description=DESCRIPTION, **fields).id)
     except ApiError as error:
-        if error.status_code not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
+        if error.status_code not in REFUSALS:
             raise
         raise LabelthriftError(
             f"Label Studio could not use the backend at {url}. Check that `labelthrift serve` is "
@@ -133,7 +135,7 @@ def ensure_webhook(studio: Studio, project_id: int, url: str) -> None:
             project=project_id, url=f"{url}/webhook", send_for_all_actions=True, send_payload=True
         )
     except ApiError as error:
-        if error.status_code not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
+        if error.status_code not in REFUSALS:
             raise
         advice = DOT_ADVICE if "valid URL" in quote(error) else LOCAL_ADDRESS_ADVICE
         raise LabelthriftError(

@@ -2,17 +2,19 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain
+from typing import Any
 
 from label_studio_sdk.core.api_error import ApiError
 from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.api.tasks import IDS_PER_REQUEST, WITH_PREDICTIONS, condition, pages
+from labelthrift.labelstudio.api.tasks import WITH_PREDICTIONS, condition, pages, pages_of
 from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
 
@@ -54,7 +56,9 @@ def read_all(
     studio: Studio, project_id: int, version: str = QUEUE_VERSION
 ) -> Iterator[StoredPrediction]:
     ours = condition("predictions_model_versions", "contains", "List", [version])
-    return _read(studio, project_id, [ours], None, version)
+    return _stored(
+        chain.from_iterable(pages(studio, project_id, WITH_PREDICTIONS, [ours])), version
+    )
 
 
 def create(studio: Studio, prediction: Prediction, version: str = QUEUE_VERSION) -> int:
@@ -128,12 +132,12 @@ def delete_ours(
     studio: Studio, project_id: int, versions: Sequence[str] = (QUEUE_VERSION, PREDICT_VERSION)
 ) -> None:
     counts = count_by_version(studio, project_id)
-    for version in counts.keys() & {*versions}:
+    for version in counts.keys() & versions:
         if counts[version] > MOST_DELETED_AT_ONCE:
             singly = list(read_all(studio, project_id, version))[MOST_DELETED_AT_ONCE:]
             log.info("Deleting %d predictions one at a time", len(singly))
-            for each in singly:
-                delete(studio, each.id)
+            for prediction in singly:
+                delete(studio, prediction.id)
         path = f"/api/projects/{project_id}/model-versions/"
         studio.request("DELETE", path, {"model_version": version})
 
@@ -141,41 +145,24 @@ def delete_ours(
 def read_of(
     studio: Studio, project_id: int, task_ids: Sequence[int], version: str = QUEUE_VERSION
 ) -> list[StoredPrediction]:
-    return [
-        stored
-        for first in range(0, len(task_ids), IDS_PER_REQUEST)
-        for stored in _read(
-            studio, project_id, [], list(task_ids[first : first + IDS_PER_REQUEST]), version
-        )
-    ]
+    return list(_stored(pages_of(studio, project_id, WITH_PREDICTIONS, task_ids), version))
 
 
 def _first_batch(predictions: Sequence[Prediction], most_bytes: int) -> Sequence[Prediction]:
-    """At least one, however large."""
-    totals = accumulate(map(_size, predictions[:MOST_IMPORTED_AT_ONCE]))
-    fitting = list(takewhile(lambda total: total <= most_bytes, totals))
-    return predictions[: max(len(fitting), 1)]
+    """Take as many as fit into one request, and at least one, however large."""
+    totals = list(accumulate(map(_size, predictions[:MOST_IMPORTED_AT_ONCE])))
+    return predictions[: max(bisect_right(totals, most_bytes), 1)]
 
 
 def _size(prediction: Prediction) -> int:
     return len(json.dumps(prediction.result)) + BYTES_AROUND_RESULT
 
 
-def _read(
-    studio: Studio,
-    project_id: int,
-    conditions: list[dict[str, object]],
-    only: list[int] | None,
-    version: str,
-) -> Iterator[StoredPrediction]:
-    for page in pages(studio, project_id, WITH_PREDICTIONS, conditions, only):
-        for task in page:
-            for each in task.predictions:
-                if each.model_version == version:
-                    yield StoredPrediction(
-                        task.id,
-                        each.score or 0.0,
-                        each.result,
-                        each.id,
-                        each.updated_at.timestamp(),
-                    )
+def _stored(tasks: Iterable[Any], version: str) -> Iterator[StoredPrediction]:
+    for task in tasks:
+        for found in task.predictions:
+            if found.model_version == version:
+                updated_at = found.updated_at.timestamp()
+                yield StoredPrediction(
+                    task.id, found.score or 0.0, found.result, found.id, updated_at
+                )

@@ -1,5 +1,6 @@
 """A project, and the three settings of it that ordering needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -15,7 +16,7 @@ from labelthrift.labelstudio.ordering import Ordering
 PAGE_SIZE = 100  # the most that Label Studio allows
 # Ask for these fields only. The others include counts that take seconds in a large project.
 FIELDS = (
-    "id,title,created_at,label_config,maximum_annotations,sampling,model_version,"
+    "id,title,created_at,label_config,maximum_annotations,skip_queue,sampling,model_version,"
     "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"
 )
 # A round's first request waits this long, so that a Label Studio that hangs is soon reported.
@@ -33,6 +34,7 @@ class RemoteProject:
     created_at: str  # tells this project from one with the same id in another Label Studio
     label_config: str
     overlap: int
+    skip_queue: str  # who is served a skipped task
     ordering: Ordering
     tasks: int
     annotations: int  # skips included
@@ -60,6 +62,7 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
         created_at=str(project.created_at),
         label_config=project.label_config or "",
         overlap=project.maximum_annotations or 1,
+        skip_queue=str(project.skip_queue),
         ordering=Ordering(
             project.sampling, project.model_version or "", bool(project.show_collab_predictions)
         ),
@@ -70,40 +73,34 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
 
 
 def project_titles(studio: Studio) -> dict[int, str]:
-    """Of every project that the token sees."""
-    titles: dict[int, str] = {}
-    # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
-    for number in count(1):
-        page: Any = studio.sdk.projects.list(include="id,title", page=number, page_size=PAGE_SIZE)
-        titles |= {project.id: project.title or "" for project in page.items or ()}
-        if not page.response.next:
-            break
-    return titles
+    """Name every project that the token sees."""
+    return {project["id"]: project["title"] or "" for project in _listed(studio, "id,title")}
 
 
 def project_fingerprints(studio: Studio) -> dict[int, str]:
     """Each changes with a project's settings, and its counts of tasks, work and predictions."""
-    found: dict[int, str] = {}
+    listed = _listed(studio, f"{FIELDS},total_predictions_number")
+    return {project["id"]: fingerprint(project) for project in listed}
+
+
+def _listed(studio: Studio, fields: str) -> Iterator[dict[str, Any]]:
+    # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
     for number in count(1):
-        query = f"include={FIELDS},total_predictions_number&page_size={PAGE_SIZE}&page={number}"
-        page = studio.request(
-            "GET", f"/api/projects/?{query}", None, httpx.Timeout(FIRST_ANSWER_SECONDS)
-        )
-        found |= {each["id"]: fingerprint(each) for each in page["results"]}
+        path = f"/api/projects/?include={fields}&page_size={PAGE_SIZE}&page={number}"
+        page = studio.request("GET", path, None, httpx.Timeout(FIRST_ANSWER_SECONDS))
+        yield from page["results"]
         if not page["next"]:
-            break
-    return found
+            return
 
 
-def apply_overlap_again(studio: Studio, project: RemoteProject) -> None:
-    """Label Studio gives a higher overlap only to tasks that are above 1 already, if any are.
+def spread_overlap(studio: Studio, project: RemoteProject) -> None:
+    """Give the project's overlap to all of its tasks.
 
-    So all go back to 1 first, and the project ends with the setting that it had.
+    Label Studio gives a higher overlap only to the tasks that are above 1 already, if any are. So
+    the setting goes back to 1 first, and the caller must repeat a call that was cut short.
     """
-    try:
-        studio.sdk.projects.update(project.id, maximum_annotations=1)
-    finally:
-        studio.sdk.projects.update(project.id, maximum_annotations=project.overlap)
+    for overlap in (1, project.overlap):
+        studio.sdk.projects.update(project.id, maximum_annotations=overlap)
 
 
 def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:

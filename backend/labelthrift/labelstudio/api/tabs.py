@@ -1,40 +1,38 @@
 """Data Manager tabs ("views")."""
 
-from collections.abc import Iterable
 from typing import Any, cast
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
-from labelthrift.labelstudio.api.tasks import condition
+from labelthrift.labelstudio.api.tasks import Condition, condition
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 
 TabData = dict[str, Any]
 PLAIN_TAB: TabData = {"title": "Default", "type": "list", "target": "tasks"}
 
 
-def serving_scores(bands: Iterable[tuple[float, float]], then: range | None = None) -> TabData:
-    """The part of a tab that makes it serve these bands of scores in ascending order.
+def serving(lowest: float, highest: float, then: range | str | None = None) -> TabData:
+    """Build the part of a tab that makes it serve a band of scores in ascending order.
 
-    After them it serves the tasks with an id in `then` that have no prediction of our queues.
+    After those it serves the tasks that have a prediction of the version `then`. If that is a range
+    of ids, it serves the tasks among them that have no prediction of our queues.
     """
-    items = [
-        condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})
-        for lowest, highest in bands
-    ]
-    if then:
+    items = [condition("predictions_score", "in", "Number", {"min": lowest, "max": highest})]
+    if isinstance(then, str):
+        items.append(condition("predictions_model_versions", "contains", "List", [then]))
+    elif then:
         unqueued = condition("predictions_model_versions", "not_contains", "List", [QUEUE_VERSION])
         share = condition("id", "in", "Number", {"min": then[0], "max": then[-1]})
         items.append(unqueued | {"child_filter": share})
-    return {
-        "filters": {"conjunction": "or", "items": items},
-        "ordering": ["tasks:predictions_score"],
-        # Undocumented. Without it, a browser that once used "Label All Tasks" ignores the tab.
-        "selected": {"all": True, "list": []},
-    }
+    return _any_of(items) | {"ordering": ["tasks:predictions_score"]}
 
 
 def listing(task_ids: list[int]) -> TabData:
-    """A filter with one condition per task. The operator for lists blanks the Data Manager."""
-    items = [condition("id", "equal", "Number", task) for task in task_ids or [0]]
+    """List tasks with one condition each, since the operator for lists blanks the Data Manager."""
+    return _any_of([condition("id", "equal", "Number", task) for task in task_ids or [0]])
+
+
+def _any_of(items: list[Condition]) -> TabData:
+    # Without the undocumented `selected`, a browser that once used "Label All Tasks" ignores a tab.
     return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
 
 

@@ -19,10 +19,23 @@ WITH_ANNOTATIONS = (
     "updated_at,updated_by,parent_prediction,meta"
 )
 WITH_PREDICTIONS = "id,predictions"
-WITH_EVERYTHING = f"{WITH_ANNOTATIONS},predictions"
+WITH_EVERYTHING = f"{WITH_ANNOTATIONS},predictions,overlap,is_labeled"
 UNKNOWN_ANNOTATOR = -1
 # An annotation that nobody has updated was last saved within this time of its creation.
 SAVING_SECONDS = 1
+Condition = dict[str, object]
+
+
+def condition(column: str, operator: str, kind: str, value: object) -> Condition:
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
+
+
+ANNOTATED = [condition("total_annotations", "greater", "Number", 0)]
+# Unfinished, although somebody has labelled or skipped them.
+STARTED = [
+    condition("is_labeled", "equal", "Boolean", False),
+    condition("annotators", "empty", "List", False),
+]
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,13 @@ class RemoteTask:
     predictions: list[ForeignPrediction]
     updated_at: float = 0.0
     meta: dict[str, object] = field(default_factory=dict)
+    # These two are read only together with the predictions.
+    overlap: int = 1
+    is_labelled: bool = False
+
+    def has_work_after(self, annotation_id: int | None) -> bool:
+        """Whether it has an annotation that is newer than this one. All are newer than None."""
+        return any(annotation.id > (annotation_id or 0) for annotation in self.annotations)
 
 
 def changed_tasks(
@@ -69,44 +89,32 @@ def changed_tasks(
         yield _tasks(studio, project_id, page)
 
 
-def first_tasks(studio: Studio, project_id: int, count: int) -> list[RemoteTask]:
-    found = pages(studio, project_id, "id,data,predictions", size=count)
-    return _tasks(studio, project_id, next(found, []))
-
-
 def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
-    annotated = [condition("total_annotations", "greater", "Number", 0)]
-    for page in pages(studio, project_id, WITH_ANNOTATIONS, annotated):
+    for page in pages(studio, project_id, WITH_ANNOTATIONS, ANNOTATED):
         yield from _tasks(studio, project_id, page)
 
 
 def tasks_after(
     studio: Studio, project_id: int, after: int, count: int, annotated: bool = False
 ) -> list[RemoteTask]:
-    """With their annotations and predictions."""
-    conditions = [condition("total_annotations", "greater", "Number", 0)] if annotated else []
+    """Read the next tasks by id, with their annotations and predictions."""
+    conditions = ANNOTATED if annotated else ()
     found = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
     return _tasks(studio, project_id, next(found, []))
 
 
 def tasks_by_id(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[RemoteTask]:
-    found = pages(studio, project_id, WITH_EVERYTHING, only=task_ids) if task_ids else ()
-    return [task for page in found for task in _tasks(studio, project_id, page)]
+    found = pages_of(studio, project_id, WITH_EVERYTHING, task_ids)
+    return _tasks(studio, project_id, list(found))
 
 
 def has_task_between(studio: Studio, project_id: int, first: int, last: int) -> bool:
-    found = next(pages(studio, project_id, "id", last_id=first - 1, size=1), [])
-    return any(task.id <= last for task in found)
+    between = condition("id", "in", "Number", {"min": first, "max": last})
+    return any(pages(studio, project_id, "id", [between], size=1))
 
 
-def all_task_ids(studio: Studio, project_id: int) -> set[int]:
-    return {task.id for page in pages(studio, project_id, "id") for task in page}
-
-
-def overlaps_of(studio: Studio, project_id: int, task_ids: Sequence[int]) -> dict[int, int]:
-    """How many people are to label each of these tasks."""
-    found = _pages_of(studio, project_id, "id,overlap", task_ids)
-    return {task.id: task.overlap for task in found}
+def all_task_ids(studio: Studio, project_id: int, conditions: Sequence[Condition] = ()) -> set[int]:
+    return {task.id for page in pages(studio, project_id, "id", conditions) for task in page}
 
 
 def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -> None:
@@ -115,15 +123,11 @@ def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -
         studio.sdk.tasks.update(str(task_id), overlap=overlap, is_labeled=is_labelled)
 
 
-def condition(column: str, operator: str, kind: str, value: object) -> dict[str, object]:
-    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
-
-
 def pages(
     studio: Studio,
     project_id: int,
     fields: str,
-    conditions: Sequence[dict[str, object]] = (),
+    conditions: Sequence[Condition] = (),
     only: Sequence[int] | None = None,
     last_id: int = 0,
     size: int | None = None,
@@ -158,11 +162,11 @@ def predictions_of(
     studio: Studio, project_id: int, task_ids: Sequence[int]
 ) -> dict[int, list[ForeignPrediction]]:
     """The predictions of every model, by the task's id."""
-    found = _pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
+    found = pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
     return {task.id: _predictions(task) for task in found}
 
 
-def _pages_of(
+def pages_of(
     studio: Studio, project_id: int, fields: str, task_ids: Sequence[int]
 ) -> Iterator[Any]:
     for at in range(0, len(task_ids), IDS_PER_REQUEST):
@@ -190,7 +194,16 @@ def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
     annotations = [_annotation(each, predicted) for each in task.annotations or []]
     meta = task.meta if isinstance(task.meta, dict) else {}
     updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
-    return RemoteTask(task.id, task.data or {}, annotations, _predictions(task), updated_at, meta)
+    return RemoteTask(
+        task.id,
+        task.data or {},
+        annotations,
+        _predictions(task),
+        updated_at,
+        meta,
+        task.overlap,
+        task.is_labeled,
+    )
 
 
 def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> RemoteAnnotation:

@@ -98,7 +98,7 @@ class Replay:
         """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
         state = self.state
         if not keep_queue:
-            served = tuple(it for it in state.queued if it in self.done and it not in state.again)
+            served = tuple(it for it in state.queued if it in self.done and it not in state.checks)
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
         learned, self.state = run_round(
             self.split.pool,

@@ -12,16 +12,13 @@ from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProj
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.service.actions.hand_over import take_back
 from labelthrift.service.actions.purge import has_cache, purge
-from labelthrift.service.live.personal_tabs import remove_tabs
 from labelthrift.service.live.project_ordering import (
     give_back,
-    own_ordering,
     same_project,
     shows_ours,
 )
 from labelthrift.service.live.pull import pull
-from labelthrift.service.live.recheck_tab import remove_recheck_tab
-from labelthrift.service.live.reopening import reopen_only
+from labelthrift.service.live.push import stand_down
 from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import server
@@ -70,10 +67,23 @@ def withdraw(
     remote: RemoteProject,
     now: bool = False,
 ) -> list[str]:
-    """The caller holds the lock of the project's rounds."""
+    """Give a project back as it was. The caller holds the lock of its rounds. Returns notes."""
     with store.database.lock(store.id, wait=None, kind=JobKind.FINISH):
         notes = _settle_handover(studio, remote, store)
-        return notes + _restore(studio, store, project, link, remote, now)
+        was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
+        # The settings go back first, so that no editor is given a prediction that is about to go.
+        notes += stand_down(studio, remote, store, project)
+        store.save_state(store.progress().state, None)
+        # Any task may be open in an editor, and Label Studio does not say which are.
+        left = predictions.count_by_version(studio, store.id).get(QUEUE_VERSION)
+        if left and was_shown and not now:
+            store.sweep_later(time.time() + LONGEST_HOLD)
+            notes.append(LEFT_FOR_LATER.format(count=left, project=store.id))
+        else:
+            sweep_leftovers(studio, store)
+        unregister(studio, store.id, link)
+        _unlink(store)
+    return notes
 
 
 def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore) -> list[str]:
@@ -89,46 +99,13 @@ def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore)
     return [TAKEN_BACK] if project.options.hand_over else []
 
 
-def _restore(
-    studio: Studio,
-    store: ProjectStore,
-    project: Project,
-    link: Link,
-    remote: RemoteProject,
-    now: bool,
-) -> list[str]:
-    was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
-    state = store.progress().state
-    remove_recheck_tab(studio, store, project)
-    remove_tabs(studio, store, project)
-    if project.reopened:
-        with suppress(LabelthriftError):  # a task that was labelled since must count as finished
-            pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
-        reopen_only(studio, remote, store, project, ())
-    # First, so that no editor is given a prediction that is about to go.
-    notes = give_back(studio, store, own_ordering(project, remote.ordering))
-    restored = get_project(studio, store.id).ordering
-    store.save_state(state, None)
-    # Any task may be open in an editor, and Label Studio does not say which are.
-    left = 0
-    if was_shown and not now:
-        left = predictions.count_by_version(studio, store.id).get(QUEUE_VERSION, 0)
-    if not left:
-        predictions.delete_ours(studio, store.id)
-    give_back(studio, store, restored)  # deleting a version can empty the project's
-    unregister(studio, store.id, link)
-    _unlink(store)
-    store.sweep_later(time.time() + LONGEST_HOLD if left else None)
-    return notes + [LEFT_FOR_LATER.format(count=left, project=store.id)] * bool(left)
-
-
 def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
     """Delete what we left in a disconnected project, unless another labelthrift has it now."""
     with suppress(ProjectMissingError):
         ordering = get_project(studio, store.id).ordering
         if ordering.model_version != QUEUE_VERSION:
             predictions.delete_ours(studio, store.id)
-            give_back(studio, store, ordering)
+            give_back(studio, store, ordering)  # deleting a version can empty the project's
     store.sweep_later(None)
 
 

@@ -56,7 +56,7 @@ def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
     yield f"{remote.tasks:,} tasks, with their text {where} {fields}."
     count = SAMPLED_FILES if schema.from_files else SAMPLED_TASKS
     reader = TaskReader(schema, TextFiles(studio, remote.id), remote.ordering.model_version)
-    sample = [reader.read(task, {}) for task in tasks.first_tasks(studio, remote.id, count)]
+    sample = [reader.read(task, {}) for task in tasks.tasks_after(studio, remote.id, 0, count)]
     texts = [task.document.text for task in sample if not task.set_aside]
     if words := [len(text.split()) for text in texts]:
         yield f"The first {len(sample):,} have {sum(words) / len(words):,.0f} words on average."

@@ -1,59 +1,61 @@
 """The predictions that Label Studio should hold for us."""
 
-from collections.abc import Container, Mapping, Set
+from collections.abc import Collection, Mapping
 
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
+from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live import scores
 from labelthrift.service.live.pre_annotations import PreAnnotations
 from labelthrift.service.live.publisher import Publisher, TargetEntry
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.records import Tab
-
-
-def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
-    shared = {DEFAULT_STREAM: scores.DEFAULT_BAND} | ({SPARE: scores.SPARE_BAND} if tabs else {})
-    return shared | {owner: tab.band for owner, tab in tabs.items()}
 
 
 def in_queues(
-    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: PreAnnotations
+    publisher: Publisher, state: RoundState, bands: Mapping[int, int], shown: PreAnnotations
 ) -> dict[int, TargetEntry]:
-    """A task outside the queues that has something to show gets an entry behind them."""
+    """List the entries of the queues that have these `bands` of scores.
+
+    A task outside the queues that has something to show gets an entry behind them.
+    """
     wanted = {
         task: TargetEntry(scores.RETIRED, result, in_head=False)
         for task, result in shown.suggestions.items()
     }
     published = publisher.ticks()
-    for owner, band in bands(tabs).items():
+    # An unfinished task goes on showing what it showed to the first person. A newer suggestion
+    # would come from a model that has learned their answer.
+    unchanged = state.checks.keys() - state.must_be_blank - shown.suggestions.keys()
+    for owner, band in bands.items():
         queue = state.queues[owner]
-        ticks = scores.assign(queue.tasks, band, published, {*state.controls, *queue.again})
+        ticks = scores.assign(queue.tasks, band, published, {*state.controls, *state.checks})
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
-            result = shown.suggestions.get(task, given)
             wanted[task] = TargetEntry(
-                ticks[task], result, place < queue.head, content_of(given), task in shown.may_wait
+                tick=ticks[task],
+                result=shown.suggestions.get(task, given),
+                in_head=place < queue.head,
+                given=content_of(given),
+                may_wait=task in unchanged or (task in shown.may_wait and place >= queue.head),
             )
     return wanted
 
 
-def emptied(publisher: Publisher, mirror: Mirror, tasks: Set[int]) -> dict[int, TargetEntry]:
-    """Entries without suggestions, for those of these unqueued tasks that have one of ours."""
+def parked(mirror: Mirror, tasks: Collection[int]) -> dict[int, TargetEntry]:
+    """Make entries behind every queue, which show the tasks' given spans and nothing else."""
     return {
         task: TargetEntry(scores.RETIRED, regions, in_head=False, given=content_of(regions))
-        for task, regions in mirror.given(tasks & publisher.entries.keys()).items()
+        for task, regions in mirror.given(tasks).items()
     }
 
 
-def to_park(publisher: Publisher, mirror: Mirror, queued: Container[int]) -> dict[int, TargetEntry]:
-    """Entries that carry the spans of unqueued tasks. The editor shows no version but ours."""
-    contents = mirror.given_contents()
-    missing = [
-        task
-        for task, content in contents.items()
-        if task not in queued and not publisher.is_parked(task, content)
-    ]
+def to_park(publisher: Publisher, mirror: Mirror) -> set[int]:
+    """List the tasks with given spans that no parked entry carries yet.
+
+    Each task outside the queues needs one, because the editor shows no version but ours.
+    """
     return {
-        task: TargetEntry(scores.RETIRED, regions, in_head=False, given=contents[task])
-        for task, regions in mirror.given(missing).items()
+        task
+        for task, content in mirror.given_contents().items()
+        if (entry := publisher.entries.get(task)) is None
+        or (entry.tick, entry.content) != (scores.RETIRED, content)
     }

@@ -7,7 +7,7 @@ from labelthrift.core.values import Judgement
 from labelthrift.engine.head_start import unknown_labels
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.activity import Activity
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
 from labelthrift.engine.stopping.rule import THRESHOLD, WINDOW, Stopping
 from labelthrift.engine.strategies.registry import RANDOM
@@ -84,7 +84,7 @@ def queue_notes(options: ProjectOptions, overlap: int, state: RoundState) -> lis
             f"The queue is shared, because the project asks for {overlap} annotations per task "
             "and personal queues give each task to one person."
         ]
-    tabs = state.queues.keys() - {DEFAULT_STREAM, SPARE}
+    tabs = state.queues.keys() - {DEFAULT_STREAM}
     if len(tabs) == len(PERSONAL_BANDS):
         return [f'All {len(tabs)} personal queues are taken. Anyone else uses "Label All Tasks".']
     return []
@@ -199,7 +199,7 @@ def reason(
             f"No task is left to order, and {unfinished:,} still lack labels. Those were skipped "
             "or set aside, are test tasks, or wait for another annotator."
         )
-    if not state.queued:
+    if unfinished == 0:
         return "No task is left to order: each has been labelled."
     if not settings.questions:
         order = "random order" if state.at_random else "order of their variety per predicted second"

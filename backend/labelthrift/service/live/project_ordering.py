@@ -46,10 +46,11 @@ def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> 
             "the lost project alone, and the new one can then be connected. If not, correct "
             "LABEL_STUDIO_URL."
         )
-    if known and known.link and known.link.clock_ahead is None:
-        find_backend(studio, store.id, known.link.backend_id)  # which sets the clock
-    elif known and known.link:
-        studio.clock_ahead = known.link.clock_ahead or 0.0
+    if known and (link := known.link):
+        if link.clock_ahead is None:
+            find_backend(studio, store.id, link.backend_id)  # which sets the clock
+        else:
+            studio.clock_ahead = link.clock_ahead
     return remote
 
 
@@ -70,9 +71,12 @@ def own_ordering(project: Project, found: Ordering) -> Ordering:
 
 
 def take_over(
-    studio: Studio, store: ProjectStore, project: Project, found: Ordering, show: bool
+    studio: Studio, store: ProjectStore, project: Project, found: Ordering, version: str, show: bool
 ) -> None:
-    """Call it after publishing: Label Studio accepts a version only if it has such predictions."""
+    """Have the project serve tasks by the predictions of this version.
+
+    Call it after publishing: Label Studio accepts a version only if it has such predictions.
+    """
     original = project.original
     if original is None:
         found = get_project(studio, project.id).ordering  # a first round can take minutes
@@ -84,7 +88,7 @@ def take_over(
         original = own_ordering(project, found)
     needed = Ordering(
         original.sampling if project.options.strategy == OFF else BY_ASCENDING_SCORE,
-        QUEUE_VERSION,
+        version,
         show_predictions=show,
     )
     restored_at = project.restored_at
@@ -100,12 +104,16 @@ def take_over(
 
 
 def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[str]:
-    """Returns a warning if the settings could not be exactly as they were."""
+    """Restore a project's settings. Returns a warning if they cannot be exactly as they were."""
     warnings = []
+    version = original.model_version
     if get_project(studio, store.id).ordering != original:
-        if not _exists(studio, store.id, original.model_version):
+        # Label Studio accepts the version of some prediction, or the title of a backend.
+        if version not in ("", *count_by_version(studio, store.id)) and not any(
+            backend.title == version for backend in list_backends(studio, store.id)
+        ):
             warnings.append(
-                f'The model version "{original.model_version}" no longer exists, so the project '
+                f'The model version "{version}" no longer exists, so the project '
                 "now has none. Choose one under Settings > Annotation."
             )
             original = replace(original, model_version="")
@@ -116,11 +124,3 @@ def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[s
 
 def shows_ours(ordering: Ordering) -> bool:
     return ordering.show_predictions and ordering.model_version == QUEUE_VERSION
-
-
-def _exists(studio: Studio, project_id: int, version: str) -> bool:
-    return (
-        not version
-        or version in count_by_version(studio, project_id)
-        or any(backend.title == version for backend in list_backends(studio, project_id))
-    )

@@ -1,17 +1,17 @@
 """Make our predictions in Label Studio match the queues, with as few writes as will do."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.predictions import Prediction, StoredPrediction
+from labelthrift.labelstudio.api.predictions import Prediction
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.documents import Result
-from labelthrift.labelstudio.given import is_foreign
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.results import content_of
-from labelthrift.service.live.scores import RETIRED, TICKS
+from labelthrift.service.live.scores import RETIRED, TICKS, queue_in
 from labelthrift.service.store.records import Entry
 
 MOST_RETIRED = 10_000
@@ -27,7 +27,15 @@ class TargetEntry:
     result: Result
     in_head: bool
     given: str = NOTHING_GIVEN  # a fingerprint of the result without our suggestions
-    may_wait: bool = False  # a newer suggestion need not be written until the task is in the head
+    may_wait: bool = False  # the entry may go on showing the suggestions that it has
+
+    def differs_from(self, entry: Entry) -> bool:
+        return self.tick != entry.tick or self.outdates(entry)
+
+    def outdates(self, entry: Entry) -> bool:
+        """Whether what an entry shows must be written anew."""
+        can_wait = self.may_wait and entry.given == self.given
+        return not can_wait and content_of(self.result) != entry.content
 
 
 class Publisher:
@@ -43,17 +51,8 @@ class Publisher:
         else:
             self.entries = self._read_afresh() if count else {}
 
-    @property
-    def foreign_versions(self) -> dict[str, int]:
-        return {version: count for version, count in self.versions.items() if is_foreign(version)}
-
     def ticks(self) -> dict[int, int]:
         return {task: entry.tick for task, entry in self.entries.items()}
-
-    def is_parked(self, task: int, given: str) -> bool:
-        """Behind every queue, with its given spans and nothing else."""
-        entry = self.entries.get(task)
-        return entry is not None and (entry.tick, entry.content) == (RETIRED, given)
 
     def publish(self, wanted: Mapping[int, TargetEntry], may_be_open: bool) -> None:
         """The heads go first, and new entries go in before old ones go out.
@@ -62,26 +61,22 @@ class Publisher:
         """
         changing = [
             task
-            for task, entry in self.entries.items()
-            if (_differs(entry, wanted[task]) if task in wanted else entry.tick != RETIRED)
+            for task, goal in wanted.items()
+            if task in self.entries and goal.differs_from(self.entries[task])
         ]
-        self._verify(changing)
+        self._verify([*changing, *self._leaving(wanted)])
         new_tail = {}
-        for task, goal in sorted(
-            wanted.items(), key=lambda item: (not item[1].in_head, item[1].tick)
-        ):
+        for task in sorted(wanted, key=lambda task: (not wanted[task].in_head, wanted[task].tick)):
             if task in self.entries:
-                self._update(task, goal)
-            elif goal.in_head:
-                self._create(task, goal)
+                self._update(task, wanted[task])
+            elif wanted[task].in_head:
+                self._create({task: wanted[task]})
             else:
-                new_tail[task] = goal
-        self._create_many(new_tail)
-        for task in sorted(self.entries.keys() - wanted.keys(), key=self.ticks().__getitem__):
-            if self.entries[task].tick == RETIRED:
-                continue
-            if may_be_open:
-                self._retire(task)
+                new_tail[task] = wanted[task]
+        self._create(new_tail)
+        for task in self._leaving(wanted):
+            if may_be_open:  # Deleting it would fail a Submit where it is open.
+                self._rescore(task, RETIRED)
             else:
                 self._delete(task)
 
@@ -100,27 +95,27 @@ class Publisher:
         ]
         return expired[:SWEEP_PER_ROUND]
 
-    def delete(self, tasks: list[int]) -> None:
-        self._verify(tasks)
+    def delete(self, tasks: Collection[int]) -> None:
+        self._verify(self.entries.keys() & tasks)
         for task in self.entries.keys() & tasks:
             self._delete(task)
 
-    def _verify(self, tasks: list[int]) -> None:
+    def _leaving(self, wanted: Container[int]) -> list[int]:
+        """List the tasks that are in a queue and no longer `wanted`, in the order of serving."""
+        queued = queue_in(range(RETIRED), self.ticks())
+        return [task for task in queued if task not in wanted]
+
+    def _verify(self, tasks: Collection[int]) -> None:
         """After a restore, an id on our record may be that of another model's prediction."""
-        found = predictions.read_of(self._studio, self._project.id, tasks)
-        if {(it.task_id, it.id) for it in found} != {
-            (it, self.entries[it].prediction_id) for it in tasks
-        }:
+        found = predictions.read_of(self._studio, self._project.id, [*tasks])
+        known = {(task, self.entries[task].prediction_id) for task in tasks}
+        if known != {(stored.task_id, stored.id) for stored in found}:
             self.entries = self._read_afresh()
 
     def _delete(self, task: int) -> None:
         predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
-    def _create(self, task: int, goal: TargetEntry) -> None:
-        created = predictions.create(self._studio, Prediction(task, goal.tick / TICKS, goal.result))
-        self._note(task, created, goal)
-
-    def _create_many(self, goals: Mapping[int, TargetEntry]) -> None:
+    def _create(self, goals: Mapping[int, TargetEntry]) -> None:
         new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
         for task, created in predictions.create_many(self._studio, self._project, new):
             self._note(task, created, goals[task])
@@ -131,34 +126,25 @@ class Publisher:
 
     def _update(self, task: int, goal: TargetEntry) -> None:
         entry = self.entries[task]
-        if _differs(entry, goal):
+        if goal.outdates(entry):
             new = Prediction(task, goal.tick / TICKS, goal.result)
             predictions.update(self._studio, entry.prediction_id, new)
             self._note(task, entry.prediction_id, goal)
+        elif goal.tick != entry.tick:
+            self._rescore(task, goal.tick)
 
-    def _retire(self, task: int) -> None:
-        """Move an entry behind every queue. Deleting it would fail a Submit where it is open."""
-        predictions.rescore(self._studio, self.entries[task].prediction_id, RETIRED / TICKS)
-        self.entries[task] = replace(self.entries[task], tick=RETIRED, written_at=self._studio.now)
+    def _rescore(self, task: int, tick: int) -> None:
+        predictions.rescore(self._studio, self.entries[task].prediction_id, tick / TICKS)
+        self.entries[task] = replace(self.entries[task], tick=tick, written_at=self._studio.now)
 
     def _read_afresh(self) -> dict[int, Entry]:
         entries: dict[int, Entry] = {}
         found = predictions.read_all(self._studio, self._project.id)
-        for stored in sorted(found, key=lambda each: each.id):
+        for stored in sorted(found, key=attrgetter("id")):
             if stored.task_id in entries:  # a write that timed out had gone through after all
                 predictions.delete(self._studio, stored.id)
             else:
-                entries[stored.task_id] = _entry(stored)
+                tick = round(stored.score * TICKS)
+                content = content_of(stored.result)
+                entries[stored.task_id] = Entry(stored.id, tick, content, stored.updated_at)
         return entries
-
-
-def _differs(entry: Entry, goal: TargetEntry) -> bool:
-    """Suggestions deep in a queue are brought up to date when they reach its head."""
-    content = content_of(goal.result)
-    can_wait = goal.may_wait and entry.given == goal.given
-    return goal.tick != entry.tick or (content != entry.content and (goal.in_head or not can_wait))
-
-
-def _entry(stored: StoredPrediction) -> Entry:
-    tick = round(stored.score * TICKS)
-    return Entry(stored.id, tick, content_of(stored.result), stored.updated_at)

@@ -8,7 +8,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.given import is_foreign
+from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.sync import Sync
 from labelthrift.service.live.usage import schema_of, search_fingerprint
@@ -30,7 +30,7 @@ def pull(
     may_pause: bool = False,
 ) -> None:
     """`versions` counts the predictions of each model. `project` gets what is saved of it."""
-    foreign = {version: count for version, count in versions.items() if is_foreign(version)}
+    foreign = foreign_only(versions)
     searched = search_fingerprint(remote, project.options, versions)
     schema = _schema(studio, remote, store, project)
     # What is read may show that people link spans or renamed a label, which needs a second reading.

@@ -1,9 +1,9 @@
 """Push to Label Studio: write the queues, and put the project's settings and tabs right."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -11,18 +11,19 @@ from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Judgement
 from labelthrift.engine.queues.activity import WORKING_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
-from labelthrift.engine.queues.state import Queue, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
 from labelthrift.engine.suggestions.records import Suggest
-from labelthrift.labelstudio.api import people
+from labelthrift.labelstudio.api import people, tasks
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.service.live import entries, pre_annotations, scores, their_predictions
-from labelthrift.service.live.personal_tabs import allot_bands, remove_tabs, restore_tabs
+from labelthrift.service.live.personal_tabs import allot_bands, shares_of
 from labelthrift.service.live.project_ordering import give_back, own_ordering, take_over
 from labelthrift.service.live.publisher import Publisher, TargetEntry
-from labelthrift.service.live.recheck_tab import keep_recheck_tab, remove_recheck_tab
-from labelthrift.service.live.reopening import reopen_only
+from labelthrift.service.live.reopening import follow_overlap, reopen_only
+from labelthrift.service.live.tabs import keep_tabs
 from labelthrift.service.options import OFF, QueueMode
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -31,33 +32,39 @@ from labelthrift.service.store.tables import Project
 
 # So many tasks that Label Studio will serve again get another model's pre-annotations in a round.
 MOST_STARTED_PER_ROUND = 200
+# A tab that has run out may have one of so many tasks of its share open.
+MOST_BEYOND = 15
 
 
+@dataclass
 class Push:
     """What we have put into one project of Label Studio, for the length of a round."""
 
-    def __init__(
-        self, studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
-    ) -> None:
-        self._studio, self._remote, self._store, self._project = studio, remote, store, project
-        self._mirror = Mirror(store.database, store.id)
-        self._own_ordering = own_ordering(project, remote.ordering)
-        progress = store.progress()
-        self.saved, self._saved_entries = progress.state, progress.entries
-        self.publisher = Publisher(studio, remote, progress.entries)
+    _studio: Studio
+    _remote: RemoteProject
+    _store: ProjectStore
+    _project: Project
+
+    def __post_init__(self) -> None:
+        self._mirror = Mirror(self._store.database, self._store.id)
+        progress = self._store.progress()
+        self.saved = progress.state
+        self._saved_entries = progress.entries
+        self.publisher = Publisher(self._studio, self._remote, progress.entries)
 
     @cached_property
     def members(self) -> dict[int, people.Member]:
         return people.members(self._studio)
 
-    @property
+    @cached_property
     def leads(self) -> set[int]:
         return WorkFilter.parse(self._project.options.lead).people_at(self._studio.now)
 
     @property
     def their_name(self) -> str | None:
         project = self._project
-        return their_predictions.wanted_name(project.options, self._own_ordering, project.job)
+        own = own_ordering(project, self._remote.ordering)
+        return their_predictions.wanted_name(project.options, own, project.job)
 
     @cached_property
     def their_model(self) -> their_predictions.TheirModel | None:
@@ -77,48 +84,81 @@ class Push:
         has_ours = self.suggest is not Suggest.NONE and bool(self._project.questions)
         return has_ours or self._project.job.spans_per_instance > 0 or bool(self.their_model)
 
+    @cached_property
+    def started(self) -> set[int]:
+        """The tasks that were skipped or lack an annotation, which Label Studio serves again."""
+        started = tasks.all_task_ids(self._studio, self._store.id, tasks.STARTED)
+        return started.difference(self._project.reopened or ())
+
     def tabs_for(self, annotations: Iterable[Judgement]) -> dict[int, Tab]:
-        """A lead has a tab even where everybody else shares a queue."""
-        current, leads = self._project.tabs, self.leads
+        """Say who needs a tab. A lead has one even where everybody else shares a queue."""
         if self._project.options.queues is QueueMode.SHARED or self._remote.overlap > 1:
-            owners = {it: self.members[it] for it in leads if it in self.members}
-            return allot_bands(current, leads, owners)
-        return allot_bands(current, leads | {it.annotator for it in annotations}, self.members)
+            members = {lead: self.members[lead] for lead in self.leads if lead in self.members}
+        else:
+            members = self.members
+        annotators = {annotation.annotator for annotation in annotations}
+        return allot_bands(self._project.tabs, self.leads | annotators, members)
 
     def published(self) -> RoundState:
-        """The saved state, with the queues that Label Studio really has.
+        """Return the saved state, with the queues that Label Studio really has.
 
         They differ after a failed round, or when somebody has deleted our predictions.
         """
-        ticks, queues = self.publisher.ticks(), {}
-        for owner, band in entries.bands(self._project.tabs).items():
-            tasks, known = scores.queue_in(band, ticks), self.saved.queues.get(owner, Queue())
-            found = Queue(tasks, len(tasks), used_at=known.used_at)
-            queues[owner] = known if tasks == known.tasks else found
+        ticks = self.publisher.ticks()
+        queues = dict(self.saved.queues)
+        for owner, band in self._bands(self._project.tabs).items():
+            found = scores.queue_in(scores.ticks_of(band), ticks)
+            known = queues.setdefault(owner, Queue())
+            if found != known.tasks:
+                queues[owner] = Queue(found, len(found), used_at=known.used_at)
         return replace(self.saved, queues=queues)
 
     def present(self, owners: Collection[int], state: RoundState) -> tuple[int, ...]:
-        """The people who may have their tab's first task open, even if they never submitted."""
-        seen_at, found = people.sightings(self._studio, self.members) if owners else {}, []
+        """List the people who may have their tab's first task open, though they never submitted."""
+        seen_at = people.sightings(self._studio, self.members) if owners else {}
+        fronts = [hold for hold in state.holds.values() if not hold.place]
+        found = []
         for owner in sorted(owners):
-            front = state.queues.get(owner, Queue()).tasks[:1]
-            held = (state.holds[task].since for task in front if task in state.holds)
+            held = (hold.since for hold in fronts if hold.owner == owner)
             since = max(min(held, default=state.ranked_at), self._studio.now - WORKING_SECONDS)
             if seen_at.get(owner, 0.0) >= since:
                 found.append(owner)
         return tuple(found)
 
-    def lacks_given_spans(self, queued: Iterable[int]) -> bool:
-        return bool(entries.to_park(self.publisher, self._mirror, set(queued)))
+    def beyond(self, unlabelled: Set[int]) -> dict[int, list[int]]:
+        """List the first tasks that each tab serves once its queue has run out."""
+        unqueued = sorted(unlabelled - self.publisher.entries.keys())
+        return {
+            owner: [*islice(filter(share.__contains__, unqueued), MOST_BEYOND)]
+            for owner, share in self._shares(self._project.tabs).items()
+        }
 
-    def queues(
-        self, state: RoundState, tabs: Mapping[int, Tab], annotations: list[Judgement]
-    ) -> int:
-        """Returns for how many tasks the project's own model was asked in vain."""
-        mirror, bookmark = self._mirror, self._project.bookmark
+    def is_overtaken(self, old: RoundState, new: RoundState) -> bool:
+        """Whether a tab has meanwhile come to a task that the `new` queues give to another.
+
+        A slow round plans on old news. After its last task, a tab may have any of its share open.
+        """
+        ahead = []
+        for owner in self._project.tabs.keys() & new.queues.keys() - self.leads:
+            own = old.queues[owner].tasks
+            lost = {*new.queued} - {*new.queues[owner].tasks}
+            ahead += [task for task, following in pairwise(own) if following in lost]
+            ahead += own[-1:]
+        found = tasks.tasks_by_id(self._studio, self._store.id, ahead)
+        return any(task.has_work_after(new.seen) for task in found)
+
+    def lacks_given_spans(self, queued: Iterable[int]) -> bool:
+        return bool(entries.to_park(self.publisher, self._mirror).difference(queued))
+
+    def queues(self, state: RoundState, tabs: Mapping[int, Tab]) -> int:
+        """Publish the queues. Returns for how many tasks the project's model was asked in vain."""
+        mirror = self._mirror
+        bookmark = self._project.bookmark
         assert bookmark is not None
-        started = self._started(annotations)
-        tests = self._test_tasks({*started, *self.publisher.entries})
+        started = self.started
+        task_ids = np.array([*started, *self.publisher.entries], np.int64)
+        is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
+        tests = set(task_ids[is_test].tolist())
         if self.their_model and self.suggest is Suggest.THEIRS:
             some = sorted(started - tests - self.publisher.entries.keys() - state.controls.keys())
             shown = pre_annotations.theirs(
@@ -130,12 +170,15 @@ class Push:
                 some[:MOST_STARTED_PER_ROUND],
             )
             renames = in_force(self._project.renames or {}, bookmark.schema)
-            suggestions = {task: renamed(it, renames) for task, it in shown.suggestions.items()}
+            suggestions = {
+                task: renamed(result, renames) for task, result in shown.suggestions.items()
+            }
             shown = replace(shown, suggestions=suggestions)
         else:
             shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
-        emptied = entries.emptied(self.publisher, mirror, tests | started & state.controls.keys())
-        self._write(emptied | entries.in_queues(self.publisher, state, tabs, shown), state)
+        blank = (tests | started & state.controls.keys()) & self.publisher.entries.keys()
+        queued = entries.in_queues(self.publisher, state, self._bands(tabs), shown)
+        self._write(entries.parked(mirror, blank) | queued, state)
         self.settings_and_tabs(tabs, state)
         return shown.unanswered
 
@@ -143,50 +186,63 @@ class Push:
         self._write({}, self.saved.paused())
 
     def settings_and_tabs(self, tabs: Mapping[int, Tab], state: RoundState) -> None:
-        studio, store, project = self._studio, self._store, self._project
-        if self.publisher.entries:
-            take_over(studio, store, project, self._remote.ordering, self.shows_anything)
-        if project.options.strategy != OFF and project.options.wants_recheck_tab(state):
-            keep_recheck_tab(studio, store, project)
-        else:
-            remove_recheck_tab(studio, store, project)
-        if tabs:
-            restore_tabs(studio, store, project, tabs, self.members)
-        else:
-            remove_tabs(studio, store, project)
+        """Put right all that serves the queues besides our predictions."""
+        studio = self._studio
+        store = self._store
+        project = self._project
+        if self.publisher.entries or state.checks:
+            # Where only a lead has tasks left, no version may show, since their tasks are blank.
+            version = QUEUE_VERSION if self.publisher.entries else ""
+            show = bool(version) and self.shows_anything
+            take_over(studio, store, project, self._remote.ordering, version, show)
+        wanted: dict[int, str | None] = dict.fromkeys(state.second_opinions)
+        for lead in self.leads & tabs.keys():
+            wanted |= dict.fromkeys(state.queues[lead].tasks, tabs[lead].check_version)
+        reopen_only(studio, self._remote, store, project, wanted, state.seen)
+        titles = {owner: f"Queue: {self.members[owner].name}" for owner in tabs}
+        re_check = project.options.strategy != OFF and project.options.wants_recheck_tab(state)
+        keep_tabs(studio, store, project, tabs, titles, self._shares(tabs), re_check)
 
-    def own_settings(self) -> list[str]:
-        """Give the project its own settings back, and remove our tabs. Returns warnings."""
-        studio, store, project = self._studio, self._store, self._project
-        warnings = give_back(studio, store, self._own_ordering) if project.original else []
-        remove_recheck_tab(studio, store, project)
-        remove_tabs(studio, store, project)
-        return warnings
-
-    def sweep(self, annotations: list[Judgement]) -> None:
+    def sweep(self) -> None:
         """Delete some of our predictions that no editor can still have open."""
         publisher = self.publisher
-        expired = publisher.expired(self._started(annotations), self._mirror.given_contents())
+        expired = publisher.expired(self.started, self._mirror.given_contents())
         if expired or publisher.entries != self._saved_entries:
             self._store.save_state(self.saved, None)
             publisher.delete(expired)
             self._store.save_state(self.saved, publisher.entries)
 
+    def _bands(self, tabs: Mapping[int, Tab]) -> dict[int, int]:
+        """The band of scores of each queue. A lead's queue has no scores."""
+        personal = {owner: tab.band for owner, tab in tabs.items() if owner not in self.leads}
+        return {DEFAULT_STREAM: scores.DEFAULT_BAND} | personal
+
+    def _shares(self, tabs: Mapping[int, Tab]) -> dict[int, range]:
+        return shares_of(self._store, self._project, tabs.keys() - self.leads)
+
     def _write(self, queued: dict[int, TargetEntry], state: RoundState) -> None:
         publisher = self.publisher
         self._store.save_state(self.saved.on_the_way_to(state), None)
         may_be_open = self._studio.now - self._project.shown_at < LONGEST_HOLD
-        reopen_only(self._studio, self._remote, self._store, self._project, state.again)
-        publisher.publish(queued | entries.to_park(publisher, self._mirror, queued), may_be_open)
-        self.saved, self._saved_entries = state, dict(publisher.entries)
+        publisher.delete(state.checks.keys() - queued.keys() - self._mirror.given_contents().keys())
+        parked = entries.parked(
+            self._mirror, entries.to_park(publisher, self._mirror) - queued.keys()
+        )
+        publisher.publish(queued | parked, may_be_open)
+        self.saved = state
+        self._saved_entries = dict(publisher.entries)
         self._store.save_state(state, self._saved_entries)
 
-    def _test_tasks(self, among: set[int]) -> set[int]:
-        task_ids = np.fromiter(among, np.int64)
-        is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
-        return set(task_ids[is_test].tolist())
 
-    def _started(self, annotations: list[Judgement]) -> set[int]:
-        """Tasks that were skipped or lack an annotation, which Label Studio serves again."""
-        submitted = Counter(each.task_id for each in annotations if not each.skipped)
-        return {it.task_id for it in annotations if submitted[it.task_id] < self._remote.overlap}
+def stand_down(
+    studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
+) -> list[str]:
+    """Close the tasks that we have reopened, remove our tabs, and give the settings back.
+
+    Returns warnings.
+    """
+    reopen_only(studio, follow_overlap(studio, remote, store, project), store, project, {})
+    keep_tabs(studio, store, project, {}, {}, {}, re_check=False)
+    if project.original is None:
+        return []
+    return give_back(studio, store, own_ordering(project, remote.ordering))

@@ -6,7 +6,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Extent
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, SPARE, RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, CheckReason, RoundState
 from labelthrift.engine.settings import Learned, RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM, STRATEGIES
 from labelthrift.engine.time_models.features import with_edits
@@ -26,8 +26,11 @@ IDLE = "Drawn at random, for somebody who is away or has not begun."
 NOT_ENCODED = "Drawn at random, while the encoder catches up."
 VARIETY = "Per second, it has the most words that the work so far lacks."
 FOCUS = "Or it may have a label in focus."
-REDO = "Somebody else is to label it again."
-FOR_LEAD = "The team has labelled it, and the lead is to check that."
+CHECKS = {
+    CheckReason.LEAD: "The team has labelled it, and the lead is to check that.",
+    CheckReason.REDO: "Somebody else is to label it again.",
+    CheckReason.UNFINISHED: "Somebody has skipped it, or it needs another annotation.",
+}
 RESERVE = "In reserve from an earlier ranking."
 
 
@@ -43,31 +46,36 @@ def explain_heads(
         (owner, task, place < queue.head)
         for owner, queue in sorted(state.queues.items())
         for place, task in enumerate(queue.tasks[:shown])
-        if owner != SPARE
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
-    predicted, features = (
-        Predictions(learned.models if heads.is_readable.all() else (), heads),
-        None,
-    )
+    predicted = Predictions(learned.models if heads.is_readable.all() else (), heads)
+    features = None
     if learned.times is not UNFITTED and heads.is_readable.all():
         # Suggestions are priced as if all were accepted, since each is likely to be.
         edits = [(len(state.suggestions.shown_in(task)), 0, 0) for _, task, _ in places]
         blank = heads.time_features(predicted.expected_entities())
         features = with_edits(blank, np.array(edits, dtype=np.float64).reshape(-1, 3))
-    strategy = STRATEGIES[RANDOM if state.at_random else settings.strategy_name]
+    chosen = STRATEGIES[settings.strategy_name].why if settings.questions else VARIETY
+    if settings.focus:
+        chosen += f" {FOCUS}"
     explained = []
     for row, (owner, task, in_head) in enumerate(places):
-        people, seconds = working if owner == DEFAULT_STREAM else [owner], None
+        people = working if owner == DEFAULT_STREAM else [owner]
+        seconds = None
         if features is not None:
             (seconds,) = learned.times.seconds(features[[row]], people).tolist()
-        why = strategy.why if settings.questions or state.at_random else VARIETY
-        why = f"{why} {FOCUS}" if settings.focus and not state.at_random else why
-        why = why if in_head or state.at_random else RESERVE
-        why = why if state.at_random or heads.is_readable[row] else NOT_ENCODED
-        why = CONTROL if task in state.controls else IDLE if state.queues[owner].idle else why
-        if task in state.queues[owner].again:
-            why = REDO if task in settings.redo else FOR_LEAD
+        if task in state.checks:
+            why = CHECKS[state.checks[task]]
+        elif task in state.controls:
+            why = CONTROL
+        elif state.queues[owner].idle:
+            why = IDLE
+        elif state.at_random:
+            why = STRATEGIES[RANDOM].why
+        elif not heads.is_readable[row]:
+            why = NOT_ENCODED
+        else:
+            why = chosen if in_head else RESERVE
         explained.append(Queued(owner, task, seconds, why, _uncertain_words(predicted, row)))
     return tuple(explained)
 
@@ -75,10 +83,8 @@ def explain_heads(
 def _uncertain_words(predicted: Predictions, row: int) -> tuple[Extent, ...]:
     if not predicted.models or predicted.models[0].question.job is not TaskType.SPANS:
         return ()
-    index, posterior = (
-        predicted.view(predicted.models[0]).index,
-        predicted.posterior(predicted.models[0]),
-    )
+    index = predicted.view(predicted.models[0]).index
+    posterior = predicted.posterior(predicted.models[0])
     tokens = index.tokens_of(row)
     worst = np.sort(
         tokens.start + (-posterior.uncertainty[tokens]).argsort()[:MOST_UNCERTAIN_WORDS]

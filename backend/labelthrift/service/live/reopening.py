@@ -1,16 +1,20 @@
-"""Have Label Studio serve a labelled task again, and undo that afterwards.
+"""Have Label Studio serve a finished task again, and undo that afterwards.
 
-It serves a task until as many people have labelled it as its `overlap` says. So that number is
-raised by one, and nothing else of the task changes.
+A tab serves any task whose `is_labeled` is false. "Label All Tasks" does so only while the task's
+`overlap` is more than the annotations that its locks count. So a task that anybody may redo gets an
+overlap of one more than those, and a lead's task gets exactly as many, which keeps the team out.
+
+A lead's task has none of our queue's predictions, since "Label All Tasks" serves nothing at all
+once every task that has one is locked. The tab finds it by an empty prediction of its own version.
 """
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
+from dataclasses import replace
 
-from labelthrift.labelstudio.api import tasks
+from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.projects import RemoteProject, apply_overlap_again
-from labelthrift.service.store.mirror import Mirror
+from labelthrift.labelstudio.api.projects import RemoteProject, spread_overlap
+from labelthrift.labelstudio.ordering import CHECK_VERSION
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Reopened
 from labelthrift.service.store.tables import Project
@@ -21,38 +25,95 @@ def reopen_only(
     remote: RemoteProject,
     store: ProjectStore,
     project: Project,
-    wanted: Collection[int],
+    wanted: Mapping[int, str | None],
+    seen: int | None = None,
 ) -> None:
-    """Safe to repeat and to cut short: a task's own overlap is on record before it is changed."""
-    known = dict(project.reopened or {})
-    if not (wanted or known):
-        return
-    authors, finishers = defaultdict(set), defaultdict(set)
-    for row in Mirror(store.database, store.id).before([*wanted, *known]).annotations:
-        authors[row.task_id].add(row.annotator)
-        if not row.skipped:
-            finishers[row.task_id].add(row.annotator)
+    """Open the `wanted` tasks, and close all others that we have opened.
 
-    def save() -> None:
-        if known != (project.reopened or {}):
-            store.save_reopened(dict(known))
-            project.reopened = dict(known)
+    A lead's task comes with the version that their tab looks for. `seen` is the last annotation
+    that the wish allows for. This is safe to repeat and to cut short, because each task is read
+    afresh, and its own overlap is on record before it is changed.
+    """
+    known = project.reopened or {}
+    found = tasks.tasks_by_id(studio, store.id, sorted({*wanted, *known}))
+    records = {task.id: Reopened(task.overlap, remote.overlap) for task in found} | known
+    _save(store, project, records)
+    for task in found:
+        is_wanted = task.id in wanted
+        if is_wanted and task.has_work_after(seen):
+            continue  # This may be the check itself. The round that it has started will tell.
+        version = wanted.get(task.id)
+        _mark(studio, task, version)
+        overlap = records[task.id].own
+        finishers = {
+            annotation.annotator
+            for annotation in task.annotations
+            if not annotation.skipped or remote.skip_queue == "IGNORE_SKIPPED"
+        }
+        is_finished = len(finishers) >= overlap
+        if is_wanted:
+            places = _counted_by_locks(task, remote) + (0 if version else 1)
+            overlap = places if is_finished else max(places, overlap)
+        needed = (overlap, is_finished and not is_wanted)
+        if needed != (task.overlap, task.is_labelled):
+            tasks.set_overlap(studio, task.id, *needed)
+    _save(store, project, {task: records[task] for task in records.keys() & wanted})
 
-    outdated = {task: each for task, each in known.items() if each.of_project != remote.overlap}
-    if outdated and all(each.own == each.of_project == 1 for each in outdated.values()):
-        apply_overlap_again(studio, remote)  # the manager's change has reached only our tasks
-    known |= dict.fromkeys(outdated, Reopened(remote.overlap, remote.overlap))
-    new = tasks.overlaps_of(studio, store.id, sorted({*wanted} - known.keys()))
-    known |= {task: Reopened(overlap, remote.overlap) for task, overlap in new.items()}
-    save()
-    for task, each in list(known.items()):
-        if task not in wanted:
-            if each.ours != each.own:
-                tasks.set_overlap(studio, task, each.own, len(finishers[task]) >= each.own)
-            del known[task]
-        # Skips count too, because a project may be set to take a skip as finishing a task.
-        elif each.ours != (ours := max(each.own, len(authors[task]) + 1)):
-            if (each.ours or each.own) != ours:
-                tasks.set_overlap(studio, task, ours, is_labelled=False)
-            known[task] = Reopened(each.own, remote.overlap, ours)
-    save()
+
+def follow_overlap(
+    studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
+) -> RemoteProject:
+    """Close our reopened tasks if the manager has changed the project's overlap.
+
+    Returns the project with the manager's overlap, which an earlier call may have left at 1.
+    """
+    known = project.reopened or {}
+    cut_short = [record.of_project for record in known.values() if record.is_spreading]
+    if cut_short and remote.overlap == 1:
+        remote = replace(remote, overlap=cut_short[0])
+    if cut_short or any(record.of_project != remote.overlap for record in known.values()):
+        # A change from 1 may have reached only the tasks whose overlap we had raised.
+        is_spreading = bool(cut_short) or all(
+            record.own == record.of_project == 1 for record in known.values()
+        )
+        records = {
+            task: Reopened(
+                remote.overlap if record.own == record.of_project else record.own,
+                remote.overlap,
+                is_spreading,
+            )
+            for task, record in known.items()
+        }
+        _save(store, project, records)
+        if is_spreading:
+            spread_overlap(studio, remote)
+        reopen_only(studio, remote, store, project, {})
+    return remote
+
+
+def _counted_by_locks(task: tasks.RemoteTask, remote: RemoteProject) -> int:
+    """Count the annotations that take up a task's overlap for somebody who has not seen it."""
+    counted = [
+        annotation
+        for annotation in task.annotations
+        if not annotation.ground_truth
+        and not (annotation.skipped and remote.skip_queue == "REQUEUE_FOR_OTHERS")
+    ]
+    return len(counted)
+
+
+def _mark(studio: Studio, task: tasks.RemoteTask, version: str | None) -> None:
+    """Give a task the prediction that puts it into one lead's tab, and take any other's away."""
+    for prediction in task.predictions:
+        if prediction.model_version == version:
+            version = None
+        elif (prediction.model_version or "").startswith(CHECK_VERSION):
+            predictions.delete(studio, prediction.id)
+    if version:
+        predictions.create(studio, predictions.Prediction(task.id, 1.0, []), version)
+
+
+def _save(store: ProjectStore, project: Project, records: dict[int, Reopened]) -> None:
+    if records != (project.reopened or {}):
+        store.save_reopened(records)
+        project.reopened = records

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.people.unread import unread_spells
-from labelthrift.engine.queues.second_opinions import without_second_opinions
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
@@ -46,16 +45,17 @@ def report_of(
     for each in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
         counts.update(each)
     # A lead can always check more, and that keeps no project from being finished.
-    to_label = ranked if settings.redo else without_second_opinions(ranked)
-    unfinished = None if to_label.queued else state.mirror.count_unfinished(overlap)
+    has_work = settings.redo or ranked.checks.keys() < {*ranked.queued}
+    unfinished = None if has_work else state.mirror.count_unfinished(overlap)
     return Report(
         phase="ordering" if learned.can_order or not settings.questions else "warming-up",
-        reason=notes.reason(settings, learned, to_label, len(state.window.text_hashes), unfinished),
+        reason=notes.reason(settings, learned, ranked, len(state.window.text_hashes), unfinished),
         unfinished=unfinished,
         tasks=state.mirror.counts()[0],
-        queued=len(ranked.queued),
+        queued=len(ranked.queued) if has_work else 0,
         annotations_seen=learned.annotations if learned.models else submitted.total(),
-        annotators=dict.fromkeys([*settings.tab_owners, *authors], 0) | dict(submitted),
+        annotators=dict.fromkeys([*settings.tab_owners, *settings.leads, *authors], 0)
+        | dict(submitted),
         revision=state.version.revision,
         unknown_labels=learned.unknown_labels,
         controls=len(this_round.labelled & ranked.controls.keys()),

@@ -10,6 +10,7 @@ from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.service.live import notes, their_predictions
 from labelthrift.service.live.audit import audit
@@ -17,8 +18,9 @@ from labelthrift.service.live.encoded import by_hash
 from labelthrift.service.live.learn import large_fit, learn_in_round, needs_full_fit
 from labelthrift.service.live.project_ordering import same_project, shows_ours
 from labelthrift.service.live.pull import pull
-from labelthrift.service.live.push import Push
+from labelthrift.service.live.push import Push, stand_down
 from labelthrift.service.live.redo import tasks_to_redo
+from labelthrift.service.live.reopening import follow_overlap
 from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.live.stopwatch import Stopwatch
@@ -38,7 +40,7 @@ log = logging.getLogger(__name__)
 
 def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
     store, watch, controls = state.store, Stopwatch(), project.report.controls
-    remote = same_project(studio, store, project)
+    remote = follow_overlap(studio, same_project(studio, store, project), store, project)
     if shows_ours(remote.ordering):
         project.shown_at = studio.now
     store.note_title(remote.title, project.shown_at)
@@ -46,7 +48,6 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
     versions = push.publisher.versions
     if project.options.strategy == OFF:
         _stand_aside(studio, remote, store, project, push, watch)
-        push.sweep([])
     else:
         pull(studio, remote, versions, store, project, may_pause=push.saved.joined_after is None)
         watch.lap("read")
@@ -56,21 +57,29 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
             jobs.wake(store.database, [store.id])
         else:
             audit(studio, remote, store, project)
-        push.sweep(state.annotations)
+    push.sweep()
     _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0), controls)
 
 
 def _order(
     project: Project, state: ProjectState, push: Push, overlap: int, now: float, watch: Stopwatch
 ) -> None:
-    store, last, foreign = state.store, project.report, push.publisher.foreign_versions
-    tabs, published = push.tabs_for(state.annotations), push.published()
+    store = state.store
+    last = project.report
+    foreign = foreign_only(push.publisher.versions)
+    tabs = push.tabs_for(state.annotations)
+    published = push.published()
+    personal = tuple(owner for owner in tabs if owner not in push.leads)
     settings = replace(
         state.settings,
-        tab_owners=tuple(tabs),
-        present=push.present(tabs, published),
+        tab_owners=personal,
+        present=push.present(personal, published),
         suggest=push.suggest,
         leads=tuple(sorted(push.leads & tabs.keys())),
+        # In a shared queue without overlap, Label Studio itself serves the skipped tasks last.
+        unfinished=frozenset(
+            push.started - state.window.handed_over if personal or overlap > 1 else ()
+        ),
         redo=tasks_to_redo(state, overlap, last.set_aside_ids),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
@@ -87,6 +96,8 @@ def _order(
         return
 
     pool = state.pool(lambda done, of: store.note_activity(f"Indexed {done:,} of {of:,} tasks."))
+    if personal:
+        settings = replace(settings, beyond=push.beyond(state.text_hashes.keys() - state.annotated))
     window = state.window
     this_round = Round(
         pool, state.usable(pool), settings, published, now, window.handed_over, window.last_task
@@ -99,8 +110,11 @@ def _order(
     ranked = this_round.rank(learned, state.scores)
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
+    elif push.is_overtaken(published, ranked):
+        jobs.wake(store.database, [store.id])
+        return
     watch.lap("rank")
-    unanswered = push.queues(ranked, tabs, state.annotations)
+    unanswered = push.queues(ranked, tabs)
     watch.lap("publish")
 
     is_encoding = _keep_vectors_current(project, state, ranked)
@@ -167,10 +181,9 @@ def _stand_aside(
         finally:  # an unsupported config must not keep the project in our order
             push.settings_and_tabs({}, RoundState())
         return
-    warnings = push.own_settings()
+    warnings = stand_down(studio, remote, store, project)
     try:
-        # A correction must still reach the model's labels, and a reopened task may be finished.
-        if project.handover or project.reopened:
+        if project.handover:  # A correction must still reach the model's labels.
             pull(studio, remote, push.publisher.versions, store, project)
     finally:
         if project.report.phase != OFF:

@@ -10,7 +10,6 @@ from itertools import takewhile
 TICKS = 10**8
 DEFAULT_BAND = 0
 PERSONAL_BANDS = range(1, 90)
-SPARE_BAND = 90
 # After every queue. A prediction that may be open in an editor goes here instead of being deleted.
 RETIRED = TICKS
 
@@ -21,9 +20,8 @@ def ticks_of(band: int) -> range:
     return range(0 if band == DEFAULT_BAND else (band + 9) * width, (band + 10) * width)
 
 
-def queue_in(band: int, ticks: Mapping[int, int]) -> tuple[int, ...]:
-    """The tasks of a band, in the order in which they are served."""
-    inside = ticks_of(band)
+def queue_in(inside: range, ticks: Mapping[int, int]) -> tuple[int, ...]:
+    """List the tasks whose ticks are in a range, in the order in which they are served."""
     return tuple(sorted((task for task in ticks if ticks[task] in inside), key=ticks.__getitem__))
 
 

@@ -9,10 +9,10 @@ from labelthrift.core.questions import TaskType
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.predictions import count_by_version
 from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.api.tasks import first_tasks
+from labelthrift.labelstudio.api.tasks import tasks_after
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.config import Usage, parse_config
-from labelthrift.labelstudio.given import is_foreign
+from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.renames import with_shown_names
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.task_reader import ReadTask, TaskReader
@@ -47,14 +47,14 @@ def search_fingerprint(
     remote: RemoteProject, options: ProjectOptions, versions: Mapping[str, int]
 ) -> str:
     """While it stays the same, the tasks need not be searched for given spans again."""
-    theirs = sorted(each for each in versions.items() if is_foreign(each[0]))
+    theirs = sorted(foreign_only(versions).items())
     tasks = min(remote.tasks, SEARCHED_TASKS)
     return fingerprint(remote.label_config, options.control, options.job, tasks, theirs)
 
 
 def first_read(studio: Studio, project_id: int, reader: TaskReader) -> list[ReadTask]:
     count = SEARCHED_FILES if reader.schema.from_files else SEARCHED_TASKS
-    return [reader.read(task, {}) for task in first_tasks(studio, project_id, count)]
+    return [reader.read(task, {}) for task in tasks_after(studio, project_id, 0, count)]
 
 
 def _come_with_spans(

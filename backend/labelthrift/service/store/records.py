@@ -12,6 +12,7 @@ from labelthrift.engine.measures.promise import Promise, is_broken
 from labelthrift.engine.measures.records import Basis
 from labelthrift.engine.people.spells import Spell
 from labelthrift.engine.suggestions.records import Suggest, Suggestions
+from labelthrift.labelstudio.ordering import CHECK_VERSION
 from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -144,7 +145,7 @@ class Reopened:
 
     own: int  # to give back
     of_project: int  # at that time
-    ours: int | None = None  # None until it is set
+    is_spreading: bool = False  # we are giving that to all tasks, which takes it to 1 for a moment
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,11 @@ class Tab:
     band: int
     view_id: int | None = None
     title: str | None = None  # that we gave it
+
+    @property
+    def check_version(self) -> str:
+        """The model version that puts a task into this tab, if it is a lead's."""
+        return f"{CHECK_VERSION}{self.band:02}"
 
 
 @dataclass(frozen=True)
