@@ -19,7 +19,7 @@ from labelthrift.engine.measures.promise import promise
 from labelthrift.engine.queues.controls import control_order
 from labelthrift.service.actions.hand_over import follow_options
 from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.uploads import load_uploads
+from labelthrift.service.store.revisions import load_uploads
 from tests.support.deployment import wait_for
 from tests.support.docs import example
 from tests.support.kinds import Classified

@@ -95,7 +95,7 @@ def test_a_purge_that_a_reader_holds_up_is_finished_later(tmp_path):
         reader.exec_driver_sql("SELECT * FROM tasks").all()
         assert "still in its files" in purge(settings, ProjectStore(database, 9))[0]
     assert is_on_disk()
-    assert server.scrub(database, only_if_owed=True)
+    assert server.finish_scrub(database)
     assert not is_on_disk()
 
 

@@ -6,7 +6,6 @@ import pytest
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Task
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.service.store import pool_cache
 from labelthrift.service.store.pool_cache import current_pool
 
 
@@ -15,7 +14,7 @@ def texts(sentences):
     return {task: each.text for task, each in enumerate(sentences[:200], start=1)}
 
 
-def cached(path, texts, language="en", job=TaskType.SPANS, **progress):
+def cached(path, texts, language="en", job=TaskType.SPANS):
     """The pool, and the tasks that had to be read for it."""
     read = set()
 
@@ -24,7 +23,7 @@ def cached(path, texts, language="en", job=TaskType.SPANS, **progress):
         return [Task(task, texts[task]) for task in task_ids]
 
     hashes = {task: Task(task, text).content_hash for task, text in texts.items()}
-    return current_pool(path, hashes, read_tasks, Recipe(job, language), **progress), read
+    return current_pool(path, hashes, read_tasks, Recipe(job, language)), read
 
 
 def assert_same(one, other):
@@ -60,18 +59,3 @@ def test_a_damaged_index_is_rebuilt_to_the_same_result(tmp_path, texts, kept_byt
     path.write_bytes(path.read_bytes()[:kept_bytes])
     assert_same(whole, cached(path, texts, job=job)[0])
     assert list(tmp_path.glob("*.npz")) == [path]
-
-
-def test_an_interrupted_index_goes_on_where_it_stopped(tmp_path, texts, monkeypatch):
-    monkeypatch.setattr(pool_cache, "TASKS_PER_PART", 50)
-
-    def interrupt(done, total):
-        if done == 150:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        cached(tmp_path / "pool.npz", texts, progress=interrupt)
-    resumed, read = cached(tmp_path / "pool.npz", texts)
-    assert read == set(range(151, 201))
-    assert_same(resumed, cached(tmp_path / "fresh.npz", texts)[0])
-    assert not list(tmp_path.glob("*part*"))

@@ -5,7 +5,6 @@ import os
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Protocol
 from uuid import uuid4
 
 from redis import Redis, RedisError
@@ -31,16 +30,6 @@ LOCAL_PROCESSES = dict.fromkeys(JobKind, 1) | {JobKind.ROUND: 2, JobKind.REFIT: 
 WORKER_ALIVE_KEY = "labelthrift:worker-alive"
 WORKER_SHOWS_EVERY = 5
 NO_WORKER = "No worker is running. Start one with `labelthrift worker`, on the server's REDIS_URL."
-
-
-class Runner(Protocol):
-    def start(self, kind: JobKind, project_ids: list[int]) -> None:
-        """Start a job for each project that has none waiting, in this order."""
-
-    def problem(self) -> str | None:
-        """What holds jobs up."""
-
-    def stop(self) -> None: ...
 
 
 class _Subprocess:
@@ -88,15 +77,15 @@ class LocalRunner:
         self._children: dict[JobKind, list[_Subprocess]] = {kind: [] for kind in JobKind}
 
     def start(self, kind: JobKind, project_ids: list[int]) -> None:
-        children = self._children[kind] = [
-            it for it in self._children[kind] if it.process.is_alive()
-        ]
+        """Start a job for each project that has none, in this order, while there is room."""
+        children = [child for child in self._children[kind] if child.process.is_alive()]
+        self._children[kind] = children
         for project_id in project_ids:
-            idle = [each for each in children if not each.is_busy()]
-            if any(each.project_id == project_id and each not in idle for each in children):
+            idle = [child for child in children if not child.is_busy()]
+            if any(child.project_id == project_id and child not in idle for child in children):
                 continue
             if idle:  # the one that ran the project last still has its state
-                max(idle, key=lambda each: each.project_id == project_id).give(project_id)
+                max(idle, key=lambda child: child.project_id == project_id).give(project_id)
             elif len(children) < LOCAL_PROCESSES[kind]:
                 children.append(_Subprocess(kind, project_id))
 
@@ -122,6 +111,7 @@ class RqRunner:
         self._queues = {kind: Queue(queue_name(kind), connection=self._redis) for kind in JobKind}
 
     def start(self, kind: JobKind, project_ids: list[int]) -> None:
+        """Queue a job for each project that has none waiting, in this order."""
         if not project_ids:
             return
         queue = self._queues[kind]
@@ -142,6 +132,7 @@ class RqRunner:
                     )
 
     def problem(self) -> str | None:
+        """What holds jobs up, if anything does."""
         try:
             return None if self._redis.exists(WORKER_ALIVE_KEY) else NO_WORKER
         except RedisError as error:
@@ -151,7 +142,7 @@ class RqRunner:
         self._redis.close()
 
 
-def make_runner(settings: Settings, database: Database) -> Runner:
+def make_runner(settings: Settings, database: Database) -> RqRunner | LocalRunner:
     return RqRunner(settings) if settings.redis_url else LocalRunner(database)
 
 
@@ -175,6 +166,13 @@ def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
         raise LabelthriftError(
             "REDIS_URL is not understood. Write it as redis://HOST:6379/0."
         ) from None
+
+
+def check_redis(settings: Settings) -> None:
+    try:
+        open_redis(settings, REDIS_TIMEOUT_SECONDS).ping()
+    except RedisError as error:
+        raise LabelthriftError(redis_advice(error)) from None
 
 
 def redis_advice(error: RedisError) -> str:

@@ -6,9 +6,10 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 from importlib import import_module
+from pathlib import Path
 
-from pydantic import SecretStr
 from threadpoolctl import threadpool_limits
 
 from labelthrift.core import logs
@@ -29,9 +30,6 @@ NICENESS = dict.fromkeys(JobKind, 10) | {JobKind.ROUND: 0, JobKind.REFIT: 5}
 # How long to wait for the lock. `status` takes it for a moment, to see whether a job is running.
 LOCK_WAIT_SECONDS = 1
 
-# A process keeps its engine, which keeps the statements that it has compiled.
-_databases: dict[tuple[SecretStr | None, object], Database] = {}
-
 
 def preload() -> None:
     """Import every kind of job ahead of time. Our matrices are too narrow to gain by threads."""
@@ -41,38 +39,44 @@ def preload() -> None:
 
 
 def run_job(kind_name: str, project_id: int) -> None:
-    """Does nothing unless the job is due and is not running, so it is always safe to start."""
-    kind, settings = JobKind(kind_name), Settings.load()
+    """Run the job if it is due and is not running. So it is always safe to call."""
+    kind = JobKind(kind_name)
+    settings = Settings.load()
     settings.start_logging()
     logs.about(project_id, f"{kind} job")
-    if (key := (settings.database_url, settings.model_dir)) not in _databases:
-        _databases[key] = Database(settings, pooled=True)
-    store = ProjectStore(_databases[key], project_id)
-    # Any number of workers may encode at once, because they claim their texts in the database.
-    is_shared = kind is JobKind.ENCODE
-    lock = (
-        nullcontext(True) if is_shared else store.database.lock(project_id, LOCK_WAIT_SECONDS, kind)
-    )
+    store = ProjectStore(_database(settings), project_id)
     try:
-        with lock as acquired:
-            if begun := jobs.begin(store.database, project_id, kind) if acquired else None:
-                try:
-                    with (
-                        nullcontext() if is_shared else _scratch_folder(settings, project_id, kind)
-                    ):
-                        import_module(JOB_MODULES[kind]).run(settings, store, begun)
-                except Exception as error:
-                    message = note_failure(store, kind, error)
-                    if kind is JobKind.ROUND:
-                        store.note_error(message)
-            elif store.find() is None:
-                log.warning(
-                    "Project %d is not in the database %s. Give this worker the server's MODEL_DIR "
-                    "and DATABASE_URL.",
-                    *(project_id, store.database.name),
-                )
+        # Any number of workers may encode at once, because they claim their texts in the database.
+        if kind is JobKind.ENCODE:
+            _run_if_due(settings, store, kind)
+            return
+        with store.database.lock(project_id, LOCK_WAIT_SECONDS, kind) as acquired:
+            if acquired:
+                _run_if_due(settings, store, kind)
     finally:
         store.database.engine.dispose()  # a backup may be put in its place before the next job
+
+
+def _run_if_due(settings: Settings, store: ProjectStore, kind: JobKind) -> None:
+    if begun := jobs.begin(store.database, store.id, kind):
+        try:
+            with (
+                nullcontext()
+                if kind is JobKind.ENCODE
+                else _scratch_folder(settings.scratch(store.id) / kind)
+            ):
+                import_module(JOB_MODULES[kind]).run(settings, store, begun)
+        except Exception as error:
+            message = note_failure(store, kind, error)
+            if kind is JobKind.ROUND:
+                store.note_error(message)
+    elif store.find() is None:
+        log.warning(
+            "Project %d is not in the database %s. Give this worker the server's MODEL_DIR "
+            "and DATABASE_URL.",
+            store.id,
+            store.database.name,
+        )
 
 
 def note_failure(store: ProjectStore, kind: JobKind, error: Exception) -> str:
@@ -93,9 +97,8 @@ def note_failure(store: ProjectStore, kind: JobKind, error: Exception) -> str:
 
 
 @contextmanager
-def _scratch_folder(settings: Settings, project_id: int, kind: JobKind) -> Iterator[None]:
+def _scratch_folder(scratch: Path) -> Iterator[None]:
     """Give the job a temporary folder. Its name is fixed, so the next job clears a killed one's."""
-    scratch = settings.scratch(project_id) / kind
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch.mkdir(parents=True)
@@ -105,3 +108,7 @@ def _scratch_folder(settings: Settings, project_id: int, kind: JobKind) -> Itera
     finally:
         tempfile.tempdir = None
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+# A process keeps its engine, which keeps the statements that it has compiled.
+_database = cache(partial(Database, pooled=True))

@@ -36,9 +36,7 @@ class Scheduler(Thread):
         self._glances = Repeating(
             jobs.TIMER_SECONDS, Glance(settings, database), LEAST_SECONDS_BETWEEN_GLANCES
         )
-        self._scrubs = Repeating(
-            jobs.TIMER_SECONDS, partial(server.scrub, database, only_if_owed=True)
-        )
+        self._scrubs = Repeating(jobs.TIMER_SECONDS, partial(server.finish_scrub, database))
 
     def start(self) -> None:
         """The first heartbeat is there before the first page is served."""
@@ -92,8 +90,11 @@ class Scheduler(Thread):
             jobs.wake(self._database, woken)
         due = jobs.due(self._database)
         for kind in [JobKind.ROUND] if self._problem else JobKind:
-            own = (each for each in due if each.kind == kind)
-            waiting = [each for each in own if not self._database.is_locked(each.project_id, kind)]
-            if newly := [each.project_id for each in waiting if each.waiting_since is None]:
+            waiting = [
+                job
+                for job in due
+                if job.kind == kind and not self._database.is_locked(job.project_id, kind)
+            ]
+            if newly := [job.project_id for job in waiting if job.waiting_since is None]:
                 jobs.note_waiting(self._database, kind, newly)
-            self._runner.start(kind, [each.project_id for each in waiting])
+            self._runner.start(kind, [job.project_id for job in waiting])

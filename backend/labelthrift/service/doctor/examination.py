@@ -1,9 +1,11 @@
 """The checks in their order, each with those that it depends on."""
 
-from functools import partial
+from collections.abc import Iterable
+from typing import Any
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.doctor import installation
-from labelthrift.service.doctor.findings import Diagnosis
+from labelthrift.service.doctor.findings import Check, Diagnosis
 from labelthrift.service.doctor.project import ProjectLinks
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
@@ -21,7 +23,7 @@ OF_A_PROJECT = (
     ("project", ProjectLinks.project, ("database", "token")),
     ("config", ProjectLinks.config, ("project",)),
     ("encoder", ProjectLinks.encoder, ("config",)),
-    ("way-back", ProjectLinks.way_back, ("project", "server")),
+    ("way-back", ProjectLinks.way_back, ("server", "project")),
     ("webhook", ProjectLinks.webhook, ("way-back",)),
     ("ordering", ProjectLinks.ordering, ("project",)),
     ("queue", ProjectLinks.queue, ("worker", "config", "webhook", "ordering")),
@@ -29,16 +31,35 @@ OF_A_PROJECT = (
 
 
 def examine(settings: Settings, project_id: int | None = None) -> Diagnosis:
-    """Of one project, or else of every connected one. It changes none of them."""
-    diagnosis = Diagnosis()
-    passed = {
-        name: diagnosis.run(name, partial(look, settings), after) for name, look, after in SHARED
-    }
-    if passed["database"]:
+    """Check one project, or else every connected one. It changes none of them."""
+    shared = _run(SHARED, settings, None, {})
+    checks = list(shared.values())
+    if shared["database"].outcome == "passed":
         database = Database(settings)
-        connected = (each.id for each in known_projects(database) if each.link)
+        connected = (project.id for project in known_projects(database) if project.link)
         for number in [project_id] if project_id else connected:
             links = ProjectLinks(settings, ProjectStore(database, number))
-            for name, link, after in OF_A_PROJECT:
-                diagnosis.run(name, partial(link, links), after, number)
-    return diagnosis
+            checks += _run(OF_A_PROJECT, links, number, shared).values()
+    return Diagnosis(checks=checks)
+
+
+def _run(
+    steps: Iterable[Any], subject: object, project: int | None, earlier: dict[str, Check]
+) -> dict[str, Check]:
+    """Run these checks. One is skipped unless all that it needs passed, so a cause shows once."""
+    checks: dict[str, Check] = {}
+    for name, look, needs in steps:
+        check = checks[name] = Check(name=name, project=project, outcome="skipped", finding="")
+        known = earlier | checks
+        if unmet := [known[need] for need in needs if known[need].outcome != "passed"]:
+            waiting = f'Not checked until "{unmet[0].name}" passes.'
+            check.finding = unmet[0].finding if unmet[0].outcome == "skipped" else waiting
+            continue
+        try:
+            check.finding = look(subject)
+            check.outcome = "passed"
+        except LabelthriftError as error:
+            check.finding = str(error)
+            check.outcome = "failed"
+            check.repair = getattr(error, "repair", None)
+    return checks

@@ -3,8 +3,6 @@
 import re
 import time
 
-from redis import RedisError
-
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.labelstudio.api import identity
 from labelthrift.labelstudio.api.client import NEW_TOKEN_ADVICE, open_studio
@@ -37,10 +35,7 @@ def server(settings: Settings) -> str:
 def redis(settings: Settings) -> str:
     if settings.redis_url is None:
         return "REDIS_URL is not set, so Redis is not used."
-    try:
-        runners.open_redis(settings, runners.REDIS_TIMEOUT_SECONDS).ping()
-    except RedisError as error:
-        raise LabelthriftError(runners.redis_advice(error)) from None
+    runners.check_redis(settings)
     return "Redis answers."
 
 

@@ -74,7 +74,7 @@ class ProjectLinks:
         if backend.refused:
             raise self._connect_again(
                 f"The backend at {backend.url} refuses Label Studio's call, usually for its "
-                f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here. "
+                f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here."
             )
         problem = (
             f"What answers at {backend.url} is not a labelthrift with this database."
@@ -96,7 +96,7 @@ class ProjectLinks:
                 )
             if not backends.has_webhook(studio, self.store.id, url):
                 raise self._connect_again(
-                    f"The webhook to {url}/webhook is missing or switched off. "
+                    f"The webhook to {url}/webhook is missing or switched off."
                 )
         return f"Every event is sent to {url}/webhook."
 
@@ -122,12 +122,11 @@ class ProjectLinks:
             return status.reason
         if age > STALE_AFTER_SECONDS:
             raise self._start_a_round(f"No round has finished for {age:.0f} s.")
-        with open_studio(self.settings) as studio:
-            held = predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION, 0)
-        if status.queued and not held:
-            raise self._start_a_round("Our predictions have been deleted in Label Studio.")
         if not status.queued:
             return status.reason
+        with open_studio(self.settings) as studio:
+            if not predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION):
+                raise self._start_a_round("Our predictions have been deleted in Label Studio.")
         return (
             f"{status.queued:,} tasks are queued, and a round last looked at them {age:.0f} s ago."
         )
@@ -144,11 +143,11 @@ class ProjectLinks:
 
     def _connect_again(self, problem: str) -> RepairableError:
         command = f"connect --project {self.store.id} --backend-url {self._link().backend_url}"
-        return RepairableError(f"{problem.rstrip()} Run `labelthrift {command}`.", "connect")
+        return RepairableError(f"{problem} Run `labelthrift {command}`.", "connect")
 
     def _start_a_round(self, problem: str) -> RepairableError:
         return RepairableError(
-            f"{problem.rstrip()} The next round repairs that. "
+            f"{problem} The next round repairs that. "
             f"`labelthrift configure --project {self.store.id}` starts one now.",
             "round",
         )

@@ -27,9 +27,14 @@ from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import Stored, load_stored
 from labelthrift.service.store.pool_cache import current_pool, current_terms
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.revisions import Changes, Version, stored_fit
+from labelthrift.service.store.revisions import (
+    Changes,
+    Version,
+    load_uploads,
+    stored_fit,
+    uploads_fingerprint,
+)
 from labelthrift.service.store.tables import Project
-from labelthrift.service.store.uploads import load_uploads, uploads_fingerprint
 from labelthrift.service.store.vectors import VectorStore
 from labelthrift.service.store.window import Window
 

@@ -2,23 +2,28 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     ExceptionContext,
+    Executable,
     Insert,
     NullPool,
+    Select,
     create_engine,
     event,
     func,
     inspect,
     make_url,
     select,
+    text,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InternalError, OperationalError
@@ -39,6 +44,8 @@ DAMAGE_SIGNS = "malformed", "not a database", "invalid page", "no such table"
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
+# Databases limit the number of parameters in a statement.
+IDS_PER_STATEMENT = 5000
 # Open more connections when all are busy, and check each before use in case of a restart.
 POOL = {"pool_size": 2, "max_overflow": -1, "pool_pre_ping": True, "pool_recycle": 60}
 
@@ -121,6 +128,27 @@ class Database:
                 f"The database {self.name} is from a newer labelthrift. Upgrade this one."
             ) from None
 
+    def values(self, query: Executable) -> list[Any]:
+        """The first column of each row that the query finds, or else each mapped object."""
+        with self.transaction() as session:
+            return list(session.scalars(query))
+
+    def value(self, query: Executable) -> Any:
+        """The first of `values`, or None."""
+        with self.transaction() as session:
+            return session.scalar(query)
+
+    def rows(self, query: Executable) -> list[Any]:
+        """The rows of a query for plain columns. It bypasses the ORM, which is slow for many."""
+        with self.engine.connect() as connection:
+            return list(connection.execute(query).all())
+
+    def write(self, *statements: Executable) -> None:
+        """Run these statements in one transaction."""
+        with self.transaction() as session:
+            for statement in statements:
+                session.execute(statement)
+
     @contextmanager
     def lock(
         self, project_id: int, wait: float | None, kind: JobKind = JobKind.ROUND
@@ -153,8 +181,7 @@ class Database:
 
     def insert_if_absent(self, table: type[Base]) -> Insert:
         dialect = sqlite if self._file else postgresql
-        statement: Insert = dialect.insert(table).on_conflict_do_nothing()
-        return statement
+        return dialect.insert(table).on_conflict_do_nothing()  # type: ignore[no-any-return]
 
     def is_locked(self, project_id: int, kind: JobKind = JobKind.ROUND) -> bool:
         with self.lock(project_id, 0, kind) as acquired:
@@ -162,10 +189,8 @@ class Database:
 
     def check_integrity(self) -> None:
         """Reads every page of a SQLite file. PostgreSQL has no such check built in."""
-        if self._file is not None:
-            with self.engine.connect() as connection:
-                if (found := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
-                    raise self._failure(f"it is malformed: {found}")
+        if self._file and (found := self.value(text("PRAGMA quick_check(1)"))) != "ok":
+            raise self._failure(f"it is malformed: {found}")
 
     def _advisory_lock(self, project_id: int, wait: float | None, kind: JobKind) -> Iterator[bool]:
         """The lock belongs to a transaction, and so holds through a pooler such as PgBouncer."""
@@ -207,7 +232,38 @@ class Database:
         )
 
 
+class ProjectRows:
+    """The base of the classes that read and write one project's rows."""
+
+    def __init__(self, database: Database, project_id: int) -> None:
+        self.database = database
+        self.project_id = project_id
+
+    def _select(self, *columns: Any) -> Select[Any]:
+        """A query for these columns of one table, in the project's rows."""
+        return select(*columns).filter_by(project_id=self.project_id)
+
+    def _values(self, column: Any, *conditions: ColumnElement[bool]) -> list[Any]:
+        return self.database.values(self._select(column).where(*conditions))
+
+    def _count(self, table: Any, *conditions: ColumnElement[bool]) -> int:
+        query = select(func.count()).where(table.project_id == self.project_id, *conditions)
+        return int(self.database.value(query))
+
+    def _in_chunks(self, query: Any, column: Any, ids: Collection[int]) -> Iterator[Any]:
+        """The rows of the query that have one of these ids in this column."""
+        with self.database.transaction() as session:
+            for chunk in in_chunks(ids):
+                yield from session.execute(query.where(column.in_(chunk)))
+
+
 def _format_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
     return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
+    ordered = sorted(ids)
+    for first in range(0, len(ordered), IDS_PER_STATEMENT):
+        yield ordered[first : first + IDS_PER_STATEMENT]

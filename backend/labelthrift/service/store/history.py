@@ -6,7 +6,7 @@ import time
 from sqlalchemy import func, select
 
 from labelthrift.engine.measures.records import Measurement
-from labelthrift.service.store.database import Database
+from labelthrift.service.store.database import ProjectRows
 from labelthrift.service.store.tables import Change, Failure, PastRound, StoredMeasurement
 
 log = logging.getLogger(__name__)
@@ -17,65 +17,48 @@ REPAIR = "repair"
 SAME_FAILURE_SECONDS = 900
 
 
-class History:
-    def __init__(self, database: Database, project_id: int) -> None:
-        self._transaction = database.transaction
-        self._id = project_id
-
+class History(ProjectRows):
     def changes(self) -> list[Change]:
-        """The earliest first."""
-        query = select(Change).where(Change.project_id == self._id).order_by(Change.id)
-        with self._transaction() as session:
-            return list(session.scalars(query))
+        """The changes of options, the earliest first."""
+        return self.database.values(self._select(Change).order_by(Change.id))
 
     def latest_rounds(self, count: int) -> list[PastRound]:
-        query = select(PastRound).where(PastRound.project_id == self._id)
-        with self._transaction() as session:
-            return list(session.scalars(query.order_by(PastRound.number.desc()).limit(count)))
+        return self.database.values(
+            self._select(PastRound).order_by(PastRound.number.desc()).limit(count)
+        )
 
     def latest_failures(self, count: int) -> list[Failure]:
-        query = select(Failure).where(Failure.project_id == self._id)
-        with self._transaction() as session:
-            return list(session.scalars(query.order_by(Failure.at.desc()).limit(count)))
+        return self.database.values(self._select(Failure).order_by(Failure.at.desc()).limit(count))
 
     def round_totals(self) -> tuple[int, float]:
-        """How many, and their seconds."""
-        query = select(func.count(), func.sum(PastRound.seconds)).where(
-            PastRound.project_id == self._id
-        )
-        with self._transaction() as session:
-            count, seconds = session.execute(query).one()
-            return count, seconds or 0.0
+        """Count the rounds, and add up their seconds."""
+        return self._count(PastRound), self._values(func.sum(PastRound.seconds))[0] or 0.0
 
     def failure_counts(self) -> dict[str, int]:
-        query = select(Failure.job, func.sum(Failure.times)).filter_by(project_id=self._id)
-        with self._transaction() as session:
-            return {job: int(sum_) for job, sum_ in session.execute(query.group_by(Failure.job))}
+        query = self._select(Failure.job, func.sum(Failure.times)).group_by(Failure.job)
+        return {job: int(times) for job, times in self.database.rows(query)}
 
     def note_repair(self, message: str) -> None:
         log.warning("%s", message)
         self.note_failure(REPAIR, message)
 
     def repairs_since(self, moment: float) -> list[str]:
-        query = select(Failure.message).filter_by(project_id=self._id, job=REPAIR)
-        with self._transaction() as session:
-            return list(session.scalars(query.where(Failure.at > moment).distinct()))
+        messages = self._values(Failure.message, Failure.job == REPAIR, Failure.at > moment)
+        return sorted(set(messages))
 
     def note_failure(self, job: str, message: str) -> None:
         now = time.time()
-        same = select(Failure).filter_by(project_id=self._id, job=str(job), message=message)
-        with self._transaction() as session:
-            failure = session.scalar(same.where(Failure.at > now - SAME_FAILURE_SECONDS))
-            if failure is None:
-                failure = Failure(project_id=self._id, job=str(job), message=message, times=0)
-            failure.at, failure.times = now, failure.times + 1
+        same = {"project_id": self.project_id, "job": str(job), "message": message}
+        recent = select(Failure).filter_by(**same).where(Failure.at > now - SAME_FAILURE_SECONDS)
+        with self.database.transaction() as session:
+            failure = session.scalar(recent) or Failure(**same, times=0)
+            failure.at = now
+            failure.times += 1
             session.add(failure)
 
     def measurement(self) -> Measurement:
-        with self._transaction() as session:
-            row = session.get(StoredMeasurement, self._id)
-            return row.figures if row else Measurement()
+        return self.database.value(self._select(StoredMeasurement.figures)) or Measurement()
 
     def save_measurement(self, figures: Measurement) -> None:
-        with self._transaction() as session:
-            session.merge(StoredMeasurement(project_id=self._id, figures=figures))
+        with self.database.transaction() as session:
+            session.merge(StoredMeasurement(project_id=self.project_id, figures=figures))

@@ -35,25 +35,24 @@ def wake(database: Database, project_ids: Collection[int] | None) -> None:
     if project_ids is not None:
         projects = projects.where(Project.id.in_(project_ids))
     rounds = update(Job).where(Job.kind == JobKind.ROUND, Job.project_id.in_(projects))
-    _execute(database, rounds.values(wanted=Job.wanted + 1))
+    database.write(rounds.values(wanted=Job.wanted + 1))
 
 
 def request_again(database: Database, project_id: int) -> None:
     """Ask for each kind of job that the project has had, apart from a round."""
     others = update(Job).where(Job.project_id == project_id, Job.kind != JobKind.ROUND)
-    _execute(database, others.values(wanted=Job.wanted + 1))
+    database.write(others.values(wanted=Job.wanted + 1))
 
 
 def due(database: Database) -> list[Job]:
-    """The one that has waited longest comes first."""
-    query = select(Job).where(_is_due()).order_by(Job.waiting_since.nulls_last(), Job.project_id)
-    with database.transaction() as session:
-        return list(session.scalars(query))
+    """The jobs that are due. The one that has waited longest comes first."""
+    order = Job.waiting_since.nulls_last(), Job.project_id
+    return database.values(select(Job).where(_is_due()).order_by(*order))
 
 
 def note_waiting(database: Database, kind: JobKind, project_ids: Collection[int]) -> None:
     newly = Job.kind == kind, Job.project_id.in_(project_ids), Job.waiting_since.is_(None)
-    _execute(database, update(Job).where(*newly, _is_due()).values(waiting_since=time.time()))
+    database.write(update(Job).where(*newly, _is_due()).values(waiting_since=time.time()))
 
 
 def begin(database: Database, project_id: int, kind: JobKind) -> Job | None:
@@ -72,61 +71,49 @@ def begin(database: Database, project_id: int, kind: JobKind) -> Job | None:
 def finish(database: Database, begun: Job, rest: float = 0, timer_at: float | None = None) -> None:
     """The next job of its kind comes after `rest` seconds at the earliest, or at `timer_at`."""
     done = {"done": begun.wanted, "timer_at": timer_at, "not_before": time.time() + rest}
-    _execute(database, _row(begun.project_id, begun.kind).values(attempts=0, **done))
+    database.write(_row(begun.project_id, begun.kind).values(attempts=0, **done))
 
 
 def carry_on(database: Database, begun: Job, rest: float = 0) -> None:
     """The job is going well and has more to do, so it is due again, also for other workers."""
     row = _row(begun.project_id, begun.kind)
-    _execute(database, row.values(attempts=0, not_before=time.time() + rest))
+    database.write(row.values(attempts=0, not_before=time.time() + rest))
 
 
 def note_stopped(database: Database, project_id: int, kind: JobKind) -> None:
     """A job that we ended ourselves, to shut down, has not failed."""
     running = _row(project_id, kind).where(Job.attempts > 0)
-    _execute(database, running.values(attempts=Job.attempts - 1, not_before=0.0))
+    database.write(running.values(attempts=Job.attempts - 1, not_before=0.0))
 
 
 def of_project(database: Database, project_id: int) -> dict[JobKind, Job]:
-    """A kind that was never asked for has a job that is done."""
-    with database.transaction() as session:
-        found = {
-            it.kind: it for it in session.scalars(select(Job).filter_by(project_id=project_id))
-        }
-    return {
-        it: found.get(it) or Job(wanted=0, done=0, attempts=0, not_before=0.0) for it in JobKind
-    }
+    """The project's job of each kind. A kind that was never asked for has a job that is done."""
+    found = {job.kind: job for job in database.values(select(Job).filter_by(project_id=project_id))}
+    return dict.fromkeys(JobKind, Job(wanted=0, done=0, attempts=0, not_before=0.0)) | found
 
 
 def next_timer(database: Database, last_news_at: float | None) -> float:
     """When a project is to get a round even if nothing asks for one."""
-    if time.time() - (last_news_at or 0) <= IDLE_AFTER_SECONDS:
-        return time.time() + TIMER_SECONDS
-    with database.transaction() as session:
-        projects = session.scalar(select(func.count()).where(Job.timer_at.is_not(None))) or 1
-    return time.time() + min(TIMER_SECONDS * projects, LONGEST_TIMER)
+    turns = 1
+    if time.time() - (last_news_at or 0) > IDLE_AFTER_SECONDS:
+        turns = database.value(select(func.count(Job.timer_at))) or 1
+    return time.time() + min(TIMER_SECONDS * turns, LONGEST_TIMER)
 
 
 def note_unchanged(database: Database) -> None:
     """Label Studio has no news, so each project that waits for nothing has a current queue."""
     at_rest = select(Job.project_id).where(Job.done >= Job.wanted, Job.timer_at > time.time())
     well = update(Project).where(Project.id.in_(at_rest), Project.error.is_(None))
-    _execute(database, well.values(looked_at=time.time()))
+    database.write(well.values(looked_at=time.time()))
 
 
 def set_columns(database: Database, project_id: int, kind: JobKind, **columns: object) -> None:
-    with database.transaction() as session:
-        session.execute(database.insert_if_absent(Job), {"project_id": project_id, "kind": kind})
-        session.execute(_row(project_id, kind).values(**columns))
+    new = database.insert_if_absent(Job).values(project_id=project_id, kind=kind)
+    database.write(new, _row(project_id, kind).values(columns))
 
 
 def _row(project_id: int, kind: str) -> Update:
     return update(Job).filter_by(project_id=project_id, kind=kind)
-
-
-def _execute(database: Database, statement: Update) -> None:
-    with database.transaction() as session:
-        session.execute(statement)
 
 
 def _is_due() -> ColumnElement[bool]:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import delete, insert, update
+from sqlalchemy import delete, insert, select, update
 
 from labelthrift.engine.features.recipe import FEATURES_VERSION
 from labelthrift.engine.learners.registry import learner_named
@@ -34,12 +34,13 @@ class Stored:
         fit = self.fit
         personal = {who: np.array(each) for who, each in fit.personal_times.items()}
         times = TimeModel(np.array(fit.team_times), personal)
-        counts = fit.annotations, fit.untimed, fit.marks
         warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
         return Learned(
             self.model.models,
             times,
-            *counts,
+            fit.annotations,
+            fit.untimed,
+            fit.marks,
             Counter(fit.repairs),
             warm_up,
             None,
@@ -49,8 +50,7 @@ class Stored:
 
 def load_stored(database: Database, project_id: int) -> Stored | None:
     """The stored model, unless this install cannot run it. The next round then fits another."""
-    with database.transaction() as session:
-        row = session.get(StoredModel, project_id)
+    row = database.value(select(StoredModel).filter_by(project_id=project_id))
     if not row or row.recipe.features_version != FEATURES_VERSION:
         return None
     if not all(learner_named(each.learner) for each in row.facets):

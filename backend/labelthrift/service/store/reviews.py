@@ -3,42 +3,36 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.labels.decisions import NO_REVIEW, Review
-from labelthrift.service.store.database import Database
+from labelthrift.service.store.database import ProjectRows
 from labelthrift.service.store.revisions import revise
 from labelthrift.service.store.tables import StoredReview
 
 
-class Reviews:
-    def __init__(self, database: Database, project_id: int) -> None:
-        self._database = database
-        self._project_id = project_id
-
+class Reviews(ProjectRows):
     def by_task(self) -> dict[int, Review]:
         columns = (getattr(StoredReview, field.name) for field in fields(Review))
-        query = select(StoredReview.task_id, *columns).filter_by(project_id=self._project_id)
-        with self._database.transaction() as session:
-            rows = session.execute(query.order_by(StoredReview.task_id))
-            return {task: Review(*values) for task, *values in rows}
+        query = self._select(StoredReview.task_id, *columns).order_by(StoredReview.task_id)
+        return {task: Review(*values) for task, *values in self.database.rows(query)}
 
     def change(
         self, changes: Mapping[int, Mapping[str, float | None]], revises: bool = False
     ) -> None:
         """Set some fields of each task's review. One that `revises` outdates what was learned."""
         keys: Sequence[dict[str, float | None]] = [
-            {"project_id": self._project_id, "task_id": task} for task in changes
+            {"project_id": self.project_id, "task_id": task} for task in changes
         ]
         if not keys:
             return
         rows = [{**key, **values} for key, values in zip(keys, changes.values(), strict=True)]
-        with self._database.transaction() as session:
-            session.execute(self._database.insert_if_absent(StoredReview), keys)
+        with self.database.transaction() as session:
+            session.execute(self.database.insert_if_absent(StoredReview), keys)
             session.execute(update(StoredReview), rows)
             if revises:
-                revise(session, self._project_id)
+                revise(session, self.project_id)
 
 
 def open_suspects(figures: Measurement, reviews: Reviews) -> list[Suspect]:

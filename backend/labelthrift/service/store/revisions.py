@@ -14,13 +14,20 @@ from typing import NamedTuple
 from sqlalchemy import case, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Judgement
 from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.results import meaning_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.store.database import Database
 from labelthrift.service.store.records import Fit
-from labelthrift.service.store.tables import Project, StoredAnnotation, StoredModel, StoredTask
+from labelthrift.service.store.tables import (
+    Project,
+    StoredAnnotation,
+    StoredModel,
+    StoredTask,
+    StoredUpload,
+)
 
 # A task is edited if one of these columns differs.
 TASK_CONTENT = ("text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces")
@@ -53,24 +60,21 @@ def advance(session: Session, project_id: int, version: InstrumentedAttribute[in
 
 
 def current_basis(database: Database, project_id: int) -> Basis:
-    with database.transaction() as session:
-        revision = session.scalar(select(Project.revision).filter_by(id=project_id))
+    revision = database.value(select(Project.revision).filter_by(id=project_id))
     fit = stored_fit(database, project_id)
     return Basis(revision or 0, fit.model_kind if fit else "")
 
 
 def last_schema(database: Database, project_id: int) -> Schema | None:
     """The project's schema as it was last read. After `connect`, only its model still knows it."""
-    with database.transaction() as session:
-        if bookmark := session.scalar(select(Project.bookmark).filter_by(id=project_id)):
-            return bookmark.schema
-        return session.scalar(select(StoredModel.schema).filter_by(project_id=project_id))
+    bookmark = database.value(select(Project.bookmark).filter_by(id=project_id))
+    of_model = select(StoredModel.schema).filter_by(project_id=project_id)
+    return (bookmark.schema if bookmark else database.value(of_model)) or None
 
 
 def stored_fit(database: Database, project_id: int) -> Fit | None:
     """What is known of the project's model without loading it. None if there is none."""
-    with database.transaction() as session:
-        return session.scalar(select(StoredModel.fit).filter_by(project_id=project_id))
+    return database.value(select(StoredModel.fit).filter_by(project_id=project_id)) or None
 
 
 @dataclass(frozen=True)
@@ -146,3 +150,13 @@ def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int,
     for each in (it for it in annotations if not it.skipped):
         found[each.task_id].add((each.id, each.ground_truth, "".join(meaning_of(each.result))))
     return found
+
+
+def load_uploads(database: Database, project_id: int) -> list[Upload]:
+    query = select(StoredUpload.content).filter_by(project_id=project_id)
+    return database.values(query.order_by(StoredUpload.option))
+
+
+def uploads_fingerprint(database: Database, project_id: int) -> str:
+    query = select(StoredUpload.digest).filter_by(project_id=project_id)
+    return " ".join(database.values(query.order_by(StoredUpload.option)))

@@ -31,44 +31,41 @@ def note_connecting(database: Database, url: str) -> None:
 
 def own_addresses(database: Database) -> list[str]:
     """The addresses that `connect` has given Label Studio for this server."""
-    with database.transaction() as session:
-        links = session.scalars(select(Project.link).where(Project.link.is_not(None)))
-        urls = [link.backend_url for link in links if link and not link.moved]
-        return [*urls, *filter(None, session.scalars(select(Heartbeat.connecting_as)))]
+    links = database.values(select(Project.link))
+    urls = [link.backend_url for link in links if link and not link.moved]
+    return [*urls, *filter(None, database.values(select(Heartbeat.connecting_as)))]
 
 
-def scrub(database: Database, only_if_owed: bool = False) -> bool:
-    """Returns whether the files are free of deleted rows. If not, the server tries again."""
-    with database.transaction() as session:
-        if only_if_owed and not session.scalar(select(Heartbeat.needs_scrub)):
-            return True
+def scrub(database: Database) -> bool:
+    """Free the files of deleted rows, and say whether that worked. If not, the server retries."""
     _update_heartbeat(database, needs_scrub=True)
-    if is_done := database.scrub():
-        _update_heartbeat(database, needs_scrub=False)
+    is_done = database.scrub()
+    _update_heartbeat(database, needs_scrub=not is_done)
     return is_done
 
 
+def finish_scrub(database: Database) -> bool:
+    """Scrub again if the last try failed, and say whether the files are now free."""
+    return not database.value(select(Heartbeat.needs_scrub)) or scrub(database)
+
+
 def count_setups(database: Database) -> int:
-    with database.transaction() as session:
-        return session.scalar(select(Heartbeat.setups)) or 0
+    return database.value(select(Heartbeat.setups)) or 0
 
 
 def form_secret(database: Database) -> str:
-    """The same for every server on this database."""
+    """The secret in the dashboard's forms, which is the same for every server on this database."""
     _update_heartbeat(
         database, form_secret=func.coalesce(Heartbeat.form_secret, secrets.token_urlsafe())
     )
-    with database.transaction() as session:
-        return str(session.scalar(select(Heartbeat.form_secret)))
+    return str(database.value(select(Heartbeat.form_secret)))
 
 
 def live_heartbeat(database: Database) -> Heartbeat | None:
-    with database.transaction() as session:
-        recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS
-        return session.scalar(select(Heartbeat).where(recent))
+    recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS
+    return database.value(select(Heartbeat).where(recent)) or None
 
 
 def _update_heartbeat(database: Database, **columns: object) -> None:
-    with database.transaction() as session:
-        session.execute(database.insert_if_absent(Heartbeat), {"id": 1, "at": 0.0, "setups": 0})
-        session.execute(update(Heartbeat).values(**columns))
+    new = database.insert_if_absent(Heartbeat).values(id=1, at=0.0, setups=0)
+    database.write(new, update(Heartbeat).values(columns))

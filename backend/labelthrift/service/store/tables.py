@@ -1,7 +1,7 @@
 """The tables. Every change to them needs a migration."""
 
 from dataclasses import astuple
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
@@ -11,7 +11,6 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
-    LargeBinary,
     Text,
     TypeDecorator,
     text,
@@ -67,53 +66,80 @@ class TypedJson(TypeDecorator[Any]):
         return None if value is None else self._adapter.validate_json(value)
 
 
+# A column of one of these types holds it as JSON.
+DOCUMENTS = (
+    Audit,
+    Bookmark,
+    ChangedIn,
+    Encoding,
+    Fit,
+    FoundCuts,
+    FoundLanguage,
+    Handover,
+    Link,
+    Measurement,
+    Ordering,
+    ProjectOptions,
+    RecheckTab,
+    Recipe,
+    Report,
+    RoundState,
+    Schema,
+    TaskType,
+    Upload,
+    dict[int, Entry],
+    dict[int, Reopened],
+    dict[int, Tab],
+    dict[str, int],
+    dict[str, str],
+    tuple[Facet, ...],
+    tuple[Piece, ...],
+)
+# An id that Label Studio chose.
+Key = Annotated[int, mapped_column(primary_key=True, autoincrement=False)]
+Count = Annotated[int, mapped_column(default=0)]
+
+
 class Base(DeclarativeBase):
-    type_annotation_map = {int: BigInteger, float: Double, str: Text}  # noqa: RUF012
-
-
-def _key() -> Mapped[int]:
-    """An id that Label Studio chose."""
-    return mapped_column(primary_key=True, autoincrement=False)
+    type_annotation_map = {int: BigInteger, float: Double, str: Text} | {
+        shape: TypedJson(shape) for shape in DOCUMENTS
+    }
 
 
 class Project(Base):
     __tablename__ = "projects"
 
-    id: Mapped[int] = _key()
+    id: Mapped[Key]
     created_at: Mapped[str | None]
     title: Mapped[str | None]
     # The options that Label Studio last sent as the model's "extra params".
-    extra_params: Mapped[dict[str, str] | None] = mapped_column(TypedJson(dict[str, str]))
-    options: Mapped[ProjectOptions] = mapped_column(
-        TypedJson(ProjectOptions), default=ProjectOptions()
-    )
-    job: Mapped[TaskType] = mapped_column(
-        TypedJson(TaskType), default=TaskType.SPANS
-    )  # as last recognised
-    link: Mapped[Link | None] = mapped_column(TypedJson(Link))  # None while disconnected
+    extra_params: Mapped[dict[str, str] | None]
+    options: Mapped[ProjectOptions] = mapped_column(default=ProjectOptions())
+    job: Mapped[TaskType] = mapped_column(default=TaskType.SPANS)  # as last recognised
+    link: Mapped[Link | None]  # None while disconnected
     adopt: Mapped[bool] = mapped_column(default=False)  # Label Studio has called /setup for it
-    bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark))
-    found_language: Mapped[FoundLanguage | None] = mapped_column(TypedJson(FoundLanguage))
-    found_cuts: Mapped[FoundCuts | None] = mapped_column(TypedJson(FoundCuts))
-    audit: Mapped[Audit | None] = mapped_column(TypedJson(Audit))
-    renames: Mapped[dict[str, str] | None] = mapped_column(TypedJson(dict[str, str]))
+    bookmark: Mapped[Bookmark | None]
+    found_language: Mapped[FoundLanguage | None]
+    found_cuts: Mapped[FoundCuts | None]
+    audit: Mapped[Audit | None]
+    renames: Mapped[dict[str, str] | None]
     sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
-    encoding: Mapped[Encoding | None] = mapped_column(TypedJson(Encoding))
-    handover: Mapped[Handover | None] = mapped_column(TypedJson(Handover))
+    encoding: Mapped[Encoding | None]
+    handover: Mapped[Handover | None]
     # Counts the changes to what a model may have learned already: a corrected or deleted label, an
     # edited text, another labelling config, an option of training. New work does not count.
-    revision: Mapped[int] = mapped_column(default=0)
-    report: Mapped[Report] = mapped_column(TypedJson(Report), default=Report())
+    revision: Mapped[Count]
+    report: Mapped[Report] = mapped_column(default=Report())
 
     # The settings to give back, those that we set, and when we last had to set them again.
-    original: Mapped[Ordering | None] = mapped_column(TypedJson(Ordering))
-    imposed: Mapped[Ordering | None] = mapped_column(TypedJson(Ordering))
+    original: Mapped[Ordering | None]
+    imposed: Mapped[Ordering | None]
     restored_at: Mapped[float | None]
     shown_at: Mapped[float] = mapped_column(default=0.0)  # the editor last showed our predictions
-    tabs: Mapped[dict[int, Tab]] = mapped_column(TypedJson(dict[int, Tab]), default=dict)
+    tabs: Mapped[dict[int, Tab]] = mapped_column(default=dict)
     plain_tab: Mapped[int | None]
-    recheck_tab: Mapped[RecheckTab | None] = mapped_column(TypedJson(RecheckTab))
-    reopened: Mapped[dict[int, Reopened] | None] = mapped_column(TypedJson(dict[int, Reopened]))
+    recheck_tab: Mapped[RecheckTab | None]
+    reopened: Mapped[dict[int, Reopened] | None]
 
     looked_at: Mapped[float | None]  # when the queue was last refreshed, or seen to need nothing
     error: Mapped[str | None]  # why the last round failed
@@ -121,8 +147,8 @@ class Project(Base):
 
     # These tell a worker whether the state in its memory is behind. The first changes with the
     # tasks and with which of them are handed over, and the second with the annotations.
-    tasks_version: Mapped[int] = mapped_column(default=0)
-    work_version: Mapped[int] = mapped_column(default=0)
+    tasks_version: Mapped[Count]
+    work_version: Mapped[Count]
 
     @property
     def is_partly_read(self) -> bool:
@@ -186,10 +212,10 @@ class Progress(Base):
 
     __tablename__ = "progress"
 
-    project_id: Mapped[int] = _key()
-    state: Mapped[RoundState] = mapped_column(TypedJson(RoundState), default=RoundState())
+    project_id: Mapped[Key]
+    state: Mapped[RoundState] = mapped_column(default=RoundState())
     # None while Label Studio is being written to, so that a crash forces a fresh reading.
-    entries: Mapped[dict[int, Entry] | None] = mapped_column(TypedJson(dict[int, Entry]))
+    entries: Mapped[dict[int, Entry] | None]
 
 
 _HAS_PROBLEMS = text("span_problems IS NOT NULL")
@@ -210,19 +236,19 @@ class StoredTask(Base):
         ),
     )
 
-    project_id: Mapped[int] = _key()
-    id: Mapped[int] = _key()
+    project_id: Mapped[Key]
+    id: Mapped[Key]
     text_hash: Mapped[int]  # covers the given spans' offsets too
-    lot: Mapped[int] = mapped_column(default=0)  # its place in the project's random order
-    work_version: Mapped[int] = mapped_column(default=0)  # when its annotations last changed
-    hints: Mapped[bytes | None] = mapped_column(LargeBinary)  # of the model to learn from
+    lot: Mapped[Count]  # its place in the project's random order
+    work_version: Mapped[Count]  # when its annotations last changed
+    hints: Mapped[bytes | None]  # of the model to learn from
     set_aside: Mapped[str | None]
-    span_problems: Mapped[dict[str, int] | None] = mapped_column(TypedJson(dict[str, int]))
+    span_problems: Mapped[dict[str, int] | None]
     given_content: Mapped[str | None]  # a fingerprint of `given`, unless that is empty
     given: Mapped[Result] = mapped_column(JSON)
     text: Mapped[str]
     address: Mapped[str | None]  # of the file that the text is from
-    pieces: Mapped[tuple[Piece, ...] | None] = mapped_column(TypedJson(tuple[Piece, ...]))
+    pieces: Mapped[tuple[Piece, ...] | None]
 
     @property
     def document(self) -> Document:
@@ -232,9 +258,9 @@ class StoredTask(Base):
 class StoredAnnotation(Base):
     __tablename__ = "annotations"
 
-    project_id: Mapped[int] = _key()
-    task_id: Mapped[int] = _key()
-    id: Mapped[int] = _key()
+    project_id: Mapped[Key]
+    task_id: Mapped[Key]
+    id: Mapped[Key]
     annotator: Mapped[int]
     result: Mapped[list[object]] = mapped_column(JSON)  # with plain regions
     lead_time: Mapped[float | None]  # as in Label Studio, where every Update adds to it
@@ -257,8 +283,8 @@ class StoredReview(Base):
 
     __tablename__ = "reviews"
 
-    project_id: Mapped[int] = _key()
-    task_id: Mapped[int] = _key()
+    project_id: Mapped[Key]
+    task_id: Mapped[Key]
     chosen: Mapped[int | None]
     chosen_submitted_at: Mapped[float | None]
     chosen_after: Mapped[float | None]
@@ -270,10 +296,10 @@ class StoredReview(Base):
 class StoredUpload(Base):
     __tablename__ = "uploads"
 
-    project_id: Mapped[int] = _key()
+    project_id: Mapped[Key]
     option: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
-    content: Mapped[Upload] = mapped_column(TypedJson(Upload))
+    content: Mapped[Upload]
 
 
 class HandedTask(Base):
@@ -281,10 +307,10 @@ class HandedTask(Base):
 
     __tablename__ = "handed_tasks"
 
-    project_id: Mapped[int] = _key()
-    task_id: Mapped[int] = _key()
+    project_id: Mapped[Key]
+    task_id: Mapped[Key]
     marks: Mapped[str]  # a fingerprint of the model's labels
-    text_hash: Mapped[int] = mapped_column(BigInteger)  # of the text that they are for
+    text_hash: Mapped[int]  # of the text that they are for
 
 
 class StoredVectors(Base):
@@ -293,34 +319,34 @@ class StoredVectors(Base):
     __tablename__ = "vectors"
     __table_args__ = (Index("ix_vectors_claims", "project_id", "kind", "claimed_at", "text_hash"),)
 
-    project_id: Mapped[int] = _key()
+    project_id: Mapped[Key]
     kind: Mapped[str] = mapped_column(primary_key=True)  # a fingerprint of how they were made
-    text_hash: Mapped[int] = _key()
+    text_hash: Mapped[Key]
     claimed_at: Mapped[float | None]  # while a worker is encoding it
-    items: Mapped[int] = mapped_column(default=0)
-    codes: Mapped[bytes | None] = mapped_column(LargeBinary)
+    items: Mapped[Count]
+    codes: Mapped[bytes | None]
 
 
 class StoredModel(Base):
     __tablename__ = "models"
 
-    project_id: Mapped[int] = _key()
-    facets: Mapped[tuple[Facet, ...]] = mapped_column(TypedJson(tuple[Facet, ...]))
-    recipe: Mapped[Recipe] = mapped_column(TypedJson(Recipe))
-    schema: Mapped[Schema] = mapped_column("label_schema", TypedJson(Schema))
-    arrays: Mapped[bytes] = mapped_column(LargeBinary)
-    fit: Mapped[Fit] = mapped_column(TypedJson(Fit))
+    project_id: Mapped[Key]
+    facets: Mapped[tuple[Facet, ...]]
+    recipe: Mapped[Recipe]
+    schema: Mapped[Schema] = mapped_column("label_schema")
+    arrays: Mapped[bytes]
+    fit: Mapped[Fit]
 
 
 class PastRound(Base):
     __tablename__ = "rounds"
 
-    project_id: Mapped[int] = _key()
-    number: Mapped[int] = _key()
+    project_id: Mapped[Key]
+    number: Mapped[Key]
     finished_at: Mapped[float]
     seconds: Mapped[float]
     phase: Mapped[str]
-    options: Mapped[ProjectOptions] = mapped_column(TypedJson(ProjectOptions))
+    options: Mapped[ProjectOptions]
     annotations_seen: Mapped[int]
     last_annotation_id: Mapped[int | None]
 
@@ -333,8 +359,8 @@ class Change(Base):
     id: Mapped[int] = mapped_column(Integer, primary_key=True)
     project_id: Mapped[int] = mapped_column(index=True)
     at: Mapped[float]
-    source: Mapped[ChangedIn] = mapped_column(TypedJson(ChangedIn))
-    options: Mapped[ProjectOptions] = mapped_column(TypedJson(ProjectOptions))
+    source: Mapped[ChangedIn]
+    options: Mapped[ProjectOptions]
 
 
 class Failure(Base):
@@ -353,14 +379,14 @@ class Job(Base):
 
     __tablename__ = "jobs"
 
-    project_id: Mapped[int] = _key()
+    project_id: Mapped[Key]
     kind: Mapped[str] = mapped_column(primary_key=True)
-    wanted: Mapped[int] = mapped_column(default=0)
-    done: Mapped[int] = mapped_column(default=0)
+    wanted: Mapped[Count]
+    done: Mapped[Count]
     timer_at: Mapped[float | None]
     not_before: Mapped[float] = mapped_column(default=0.0)
     waiting_since: Mapped[float | None]  # it is due, and no worker has begun it
-    attempts: Mapped[int] = mapped_column(default=0)  # begun since the last success
+    attempts: Mapped[Count]  # begun since the last success
 
     @property
     def is_pending(self) -> bool:
@@ -370,8 +396,8 @@ class Job(Base):
 class StoredMeasurement(Base):
     __tablename__ = "measurements"
 
-    project_id: Mapped[int] = _key()
-    figures: Mapped[Measurement] = mapped_column(TypedJson(Measurement))
+    project_id: Mapped[Key]
+    figures: Mapped[Measurement]
 
 
 class Heartbeat(Base):
@@ -379,7 +405,7 @@ class Heartbeat(Base):
 
     __tablename__ = "heartbeat"
 
-    id: Mapped[int] = _key()
+    id: Mapped[Key]
     at: Mapped[float]
     problem: Mapped[str | None]
     setups: Mapped[int]  # calls of /setup, by which `connect` knows that it reached us

@@ -7,13 +7,12 @@ from dataclasses import astuple
 from importlib.metadata import version
 from itertools import islice
 
-from sqlalchemy import and_, delete, func, select, update
+from sqlalchemy import delete, func, select, update
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Codes
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.mirror import in_chunks
+from labelthrift.service.store.database import Database, ProjectRows, in_chunks
 from labelthrift.service.store.tables import Project, StoredTask, StoredVectors
 
 # A text that was claimed this long ago and is not encoded yet is taken from its killed worker.
@@ -21,38 +20,34 @@ CLAIM_SECONDS = 60
 SPACY_VERSION = version("spacy")
 
 
-class VectorStore:
+class VectorStore(ProjectRows):
     def __init__(self, database: Database, project_id: int, recipe: Recipe) -> None:
-        self.database, self.project_id = database, project_id
+        super().__init__(database, project_id)
         # Vectors belong to tokens or instances, so they depend on the tokeniser and the job too.
         # Only plain values count, since the names of our classes may change.
         encoder = recipe.encoder and astuple(recipe.encoder)
         tokens = recipe.language, astuple(recipe.cuts), SPACY_VERSION
         self.kind = fingerprint(json.dumps([encoder, tokens, recipe.job, recipe.jobs]))
-        self._ours = and_(StoredVectors.project_id == project_id, StoredVectors.kind == self.kind)
-        self._done = and_(self._ours, StoredVectors.claimed_at.is_(None))
+        self._ours = {"project_id": project_id, "kind": self.kind}
+        self._hashes = select(StoredVectors.text_hash).filter_by(**self._ours)
 
     def encoded(self) -> set[int]:
         """The hashes of the texts that have vectors."""
-        with self.database.transaction() as session:
-            return set(session.scalars(select(StoredVectors.text_hash).where(self._done)))
+        return set(self.database.values(self._hashes.filter_by(claimed_at=None)))
 
     def count(self) -> int:
-        with self.database.transaction() as session:
-            return session.execute(select(func.count()).where(self._done)).scalar_one()
+        is_done = StoredVectors.claimed_at.is_(None)
+        return self._count(StoredVectors, StoredVectors.kind == self.kind, is_done)
 
     def claim(self, hashes: Iterable[int], count: int) -> list[int]:
-        """The first of these texts that nobody has encoded or is encoding. They are now ours."""
-        now, claims = time.time(), and_(self._ours, StoredVectors.claimed_at > 0)
+        """Take the first of these texts that nobody has encoded or is encoding."""
+        now = time.time()
+        is_abandoned = StoredVectors.claimed_at < now - CLAIM_SECONDS
         with self.database.transaction() as session:
-            session.execute(
-                delete(StoredVectors).where(
-                    self._ours, StoredVectors.claimed_at < now - CLAIM_SECONDS
-                )
-            )
-            taken = set(session.scalars(select(StoredVectors.text_hash).where(claims)))
-            free = islice((each for each in hashes if each not in taken), count)
-            rows = [self._key(each) | {"claimed_at": now} for each in free]
+            session.execute(delete(StoredVectors).filter_by(**self._ours).where(is_abandoned))
+            taken = set(session.scalars(self._hashes.where(StoredVectors.claimed_at > 0)))
+            free = islice((text for text in hashes if text not in taken), count)
+            rows = [self._ours | {"text_hash": text, "claimed_at": now} for text in free]
             if not rows or session.get(Project, self.project_id) is None:  # it may have been purged
                 return []
             new = self.database.insert_if_absent(StoredVectors).values(rows)
@@ -62,30 +57,25 @@ class VectorStore:
         """Store vectors by their text's hash, unless the project was purged meanwhile."""
         with self.database.transaction() as session:
             may_add = not claimed and session.get(Project, self.project_id) is not None
-            for each, own in codes.items():
+            for text_hash, own in codes.items():
+                key = self._ours | {"text_hash": text_hash}
                 if may_add:
-                    session.execute(self.database.insert_if_absent(StoredVectors), self._key(each))
-                row = update(StoredVectors).filter_by(**self._key(each))
+                    session.execute(self.database.insert_if_absent(StoredVectors), key)
+                row = update(StoredVectors).filter_by(**key)
                 session.execute(row.values(claimed_at=None, items=len(own), codes=own.tobytes()))
 
     def read(self, hashes: Collection[int]) -> Iterator[tuple[int, int, bytes]]:
-        """The hash, the number of items and the codes of those that are encoded."""
-        query = select(StoredVectors.text_hash, StoredVectors.items, StoredVectors.codes)
-        for some in in_chunks(hashes):
-            with self.database.transaction() as session:
-                rows = session.execute(query.where(self._done, StoredVectors.text_hash.in_(some)))
-                yield from ((each, items, codes or b"") for each, items, codes in rows)
+        """The hash, the number of items and the codes of those texts that are encoded."""
+        query = self._hashes.add_columns(StoredVectors.items, StoredVectors.codes)
+        return self._in_chunks(query.filter_by(claimed_at=None), StoredVectors.text_hash, hashes)
 
     def forget(self, hashes: Collection[int]) -> None:
-        """These texts' vectors, and all that were made in another way."""
+        """Delete these texts' vectors, and all that were made in another way."""
         project = delete(StoredVectors).filter_by(project_id=self.project_id)
-        with self.database.transaction() as session:
-            session.execute(project.where(StoredVectors.kind != self.kind))
-            for some in in_chunks(hashes):
-                session.execute(project.where(StoredVectors.text_hash.in_(some)))
-
-    def _key(self, text_hash: int) -> dict[str, object]:
-        return {"project_id": self.project_id, "kind": self.kind, "text_hash": text_hash}
+        self.database.write(
+            project.where(StoredVectors.kind != self.kind),
+            *(project.where(StoredVectors.text_hash.in_(chunk)) for chunk in in_chunks(hashes)),
+        )
 
 
 def count_encoded(database: Database, project_id: int) -> int:
@@ -94,5 +84,4 @@ def count_encoded(database: Database, project_id: int) -> int:
     tasks = select(func.count()).where(
         StoredTask.project_id == project_id, StoredTask.text_hash.in_(done)
     )
-    with database.transaction() as session:
-        return session.execute(tasks).scalar_one()
+    return int(database.value(tasks))

@@ -36,20 +36,16 @@ class Window:
     @classmethod
     def of(cls, database: Database, project_id: int, tokens: int, tests: TaskRanges) -> "Window":
         """A window whose open tasks have about this many tokens. Test tasks are never open."""
-        ours, is_usable = StoredTask.project_id == project_id, StoredTask.set_aside.is_(None)
-        in_order = StoredTask.set_aside, StoredTask.lot  # as in the index, so nothing is sorted
-        by_lot = (
-            select(StoredTask.id, StoredTask.text_hash).where(ours, is_usable).order_by(*in_order)
-        )
-        texts = select(StoredTask.text).where(ours, is_usable).order_by(*in_order)
-        handed = select(HandedTask.task_id).where(HandedTask.project_id == project_id)
-        worked_on = select(StoredAnnotation.task_id).where(
-            StoredAnnotation.project_id == project_id
-        )
+        ours = StoredTask.project_id == project_id
+        is_usable = StoredTask.set_aside.is_(None)
+        tasks = select(StoredTask.id, StoredTask.text_hash).where(ours)
+        # This is the order of the index, so nothing has to be sorted.
+        by_lot = tasks.where(is_usable).order_by(StoredTask.set_aside, StoredTask.lot)
+        texts = by_lot.with_only_columns(StoredTask.text)
+        handed = select(HandedTask.task_id).filter_by(project_id=project_id)
+        worked_on = select(StoredAnnotation.task_id).filter_by(project_id=project_id)
         # With `is_usable`, SQLite would go through all tasks to find these few.
-        annotated = select(StoredTask.id, StoredTask.text_hash, StoredTask.set_aside).where(
-            ours, StoredTask.id.in_(worked_on)
-        )
+        annotated = tasks.add_columns(StoredTask.set_aside).where(StoredTask.id.in_(worked_on))
         counted = select(func.count()).where(ours)
 
         with database.transaction() as session:
