@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from statistics import fmean
 
 import numpy as np
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import NER, Corpora
@@ -14,13 +15,13 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.choice import choose_encoder
+from labelthrift.encoders.encoder import load_encoder
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation import replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.offline.simulation.comparison import simulated
 from labelthrift.offline.simulation.curves import Curve, alcs, sampled, time_saved
-from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.replay import Pace, Run
 from labelthrift.offline.simulation.scenario import Scenario, Setup
 from labelthrift.service.options import ProjectOptions
@@ -78,7 +79,9 @@ def scenario_with(
         encoder = choose_encoder(encoder, setup.language, train.job)
 
     def built(known: dict) -> Scenario:
-        return Scenario.build(train, test, setup, TextEncoding(encoder, lambda *_: None, known))
+        return Scenario.build(
+            train, test, setup, partial(load_encoder(encoder, cpu_count()).added_to, known=known)
+        )
 
     def vectors() -> dict:
         built(known := {})
@@ -93,7 +96,7 @@ def one_run(scenario: Scenario, strategy: str, annotator: str, pace: Pace, seed:
     split = scenario.splits[fold]
     settings = replace(scenario.settings, strategy=strategy, seed=seed, control_share=CONTROL_SHARE)
     with threadpool_limits(1):
-        return replay.run(split, fold, settings, ANNOTATORS[annotator].work(split, seed), pace)
+        return simulated(split, fold, settings, ANNOTATORS[annotator], pace)
 
 
 def runs_of(

@@ -16,10 +16,9 @@ from benchmarks.tables import markdown
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Answer
 from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.simulation import replay
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.curves import alcs, sampled
-from labelthrift.offline.simulation.replay import Pace, Run
+from labelthrift.offline.simulation.replay import Pace, Replay, Run, played
 
 TAGGER, THEIRS = "dslim/bert-base-NER", "theirs"
 MINUTES, TERMS, EARLIER = 120, 200, 150
@@ -160,9 +159,12 @@ def runs(
 
 
 def _run(split, settings, pace: Pace, favoured: bool, seed: int) -> Run:
-    own = replace(settings, seed=seed, focus=settings.focus * favoured)
-    work = ANNOTATORS[STANDARD].work(split, seed)
-    return replay.run(split, 0, own, work, pace, counted=settings.focus)
+    own = replace(
+        settings, seed=seed, focus=settings.focus if favoured else (), least_depth=pace.depth
+    )
+    replay = Replay(split, own, ANNOTATORS[STANDARD].work(split, seed))
+    run = played(replay, 0, pace)
+    return replace(run, focus={label: replay.found(label) for label in settings.focus})
 
 
 def _mean_curve(found: list[Run], minutes: np.ndarray) -> np.ndarray:

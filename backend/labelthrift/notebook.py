@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from labelthrift.core import values
 from labelthrift.core.errors import LabelthriftError, OptionError
-from labelthrift.core.language import detect_language, sample_of
+from labelthrift.core.language import detect_language
 from labelthrift.core.questions import Question, TaskType, label_text
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Judgement, Task
@@ -86,7 +86,7 @@ class Loop:
         self._schema = Schema((DataTag("text", "$text"),), (AnswerTag(question, "text", kind),))
         self._settings = RoundSettings((question,), options.strategy, control_share=0, seed=seed)
 
-        language = options.language or detect_language(sample_of([each.text for each in tasks]))
+        language = options.language or detect_language(task.text for task in tasks)
         self._pool, self._encoder = (
             Pool.build(tasks, Recipe.of_questions([question], language)),
             None,

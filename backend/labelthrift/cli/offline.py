@@ -2,8 +2,9 @@
 
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from typing import Annotated
 import typer
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.language import detect_language, sample_of
+from labelthrift.core.language import detect_language
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
@@ -87,24 +88,30 @@ def simulate(
     if annotator not in (None, *ANNOTATORS):
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
-        _check_writable(report, list(filter(None, (train, test, earlier, terms))))
-    share = (
-        (None if live or pre_annotate != "off" else 0) if control_share is None else control_share
-    )
-    changes = {"control_share": share, "language": language, "encoder": encoder}
+        _check_writable(report, train, test, earlier, terms)
+    if control_share is None and not live and pre_annotate == "off":
+        control_share = 0
     options = ProjectOptions().changed(
-        changes | {"per_second": per_second, "pre_annotate": pre_annotate}
+        {
+            "control_share": control_share,
+            "language": language,
+            "encoder": encoder,
+            "per_second": per_second,
+            "pre_annotate": pre_annotate,
+        }
     )
+
+    from joblib import cpu_count
 
     from labelthrift.cli import terminal
     from labelthrift.encoders.choice import choose_encoder
+    from labelthrift.encoders.encoder import load_encoder
     from labelthrift.encoders.hub import EncoderError
     from labelthrift.labelstudio.layout import Layout
     from labelthrift.offline.files.reader import read_dataset
     from labelthrift.offline.files.uploads import read_upload
     from labelthrift.offline.simulation import findings
     from labelthrift.offline.simulation.comparison import Plan, compare
-    from labelthrift.offline.simulation.encoding import TextEncoding
     from labelthrift.offline.simulation.replay import Pace
     from labelthrift.offline.simulation.scenario import Scenario, Setup
 
@@ -123,25 +130,28 @@ def simulate(
     # A test file is read as the same job, unless there are several questions.
     job = job if dataset.questions[1:] else dataset.job
     tested = read_dataset(test, job, control, text_key, is_test=True) if test else None
-    language = options.language or detect_language(sample_of(list(dataset.texts.values())))
-    setup = Setup(label, folds, features is Weighting.BINARY, whole_tasks, language)
-    setup = replace(setup, uploads=uploads, learn_from=learn_from, focus=tuple(focus or ()))
+    language = options.language or detect_language(dataset.texts.values())
+    is_binary = features is Weighting.BINARY
+    setup = Setup(
+        label, folds, is_binary, whole_tasks, language, uploads, learn_from, tuple(focus or ())
+    )
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     suggest = options.suggest(dataset.job, has_theirs=False)
     plan = Plan(strategies, seeds, pace, annotator, options.control_share, per_second, suggest)
     with terminal.progress("Indexing the texts", "Encoding") as advance:
-        encoding = None
+        encode = None
         # `auto` leaves the encoder out of a run with the paper's own features.
         if options.encoder != NONE and not (setup.binary and options.encoder == AUTO):
             try:
-                encoding = TextEncoding(
-                    choose_encoder(options.encoder, setup.language, dataset.job), advance
+                model = load_encoder(
+                    choose_encoder(options.encoder, language, dataset.job), cpu_count()
                 )
+                encode = partial(model.added_to, known={}, progress=advance)
             except EncoderError as error:
                 if options.encoder != AUTO:
                     raise
                 dataset = replace(dataset, notes=(*dataset.notes, f"No encoder is used. {error}"))
-        scenario = Scenario.build(dataset, tested, setup, encoding)
+        scenario = Scenario.build(dataset, tested, setup, encode)
     with terminal.progress("Starting", "Simulating") as advance:
         comparison = compare(scenario, plan, advance)
     if as_json:
@@ -169,11 +179,11 @@ def cost(
 
     given = ProjectOptions().changed({"language": language}).language
     opened = read_export(export, text_key)
-    language = given or detect_language(sample_of(list(opened.texts.values())))
+    language = given or detect_language(opened.texts.values())
     with terminal.progress("Fitting the time models"):
         found = CostStudy(opened, language).cost()
     if as_json:
-        typer.echo(json.dumps(asdict(found), indent=2))
+        typer.echo(json.dumps(found, indent=2))
     else:
         print_cost(found)
 
@@ -183,9 +193,9 @@ def _refuse_both(**flags: object) -> None:
         raise LabelthriftError(f"Give either --{' or --'.join(flags)}, not both.")
 
 
-def _check_writable(report: Path, inputs: list[Path]) -> None:
-    """Before the runs, which take minutes."""
-    if report.resolve() in [path.resolve() for path in inputs]:
+def _check_writable(report: Path, *inputs: Path | None) -> None:
+    """Refuse a report that cannot be written now, and not after runs that take minutes."""
+    if report.resolve() in [path.resolve() for path in inputs if path]:
         raise LabelthriftError(f"The report would overwrite {report}. Give --report another name.")
     target = report if report.exists() else report.parent
     if report.is_dir() or not report.parent.is_dir() or not os.access(target, os.W_OK):

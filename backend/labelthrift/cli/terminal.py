@@ -34,6 +34,12 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return drawn
 
 
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Print a table, unless it has no rows."""
+    if rows:
+        console().print(table(columns, rows))
+
+
 @contextmanager
 def progress(preparing: str, counting: str = "") -> Iterator[Callable[..., None]]:
     """Gives the function that is told how many steps are done, and how many there are."""
@@ -55,9 +61,8 @@ def print_comparison(comparison: Comparison) -> None:
     for warning in findings.warnings(comparison):
         out.print(f"Warning: {warning}", soft_wrap=True)
     out.print(findings.setting(comparison))
-    out.print(table(findings.COLUMNS, findings.rows(comparison)))
-    if comparison.scenario.questions[1:]:
-        out.print(table(*findings.question_table(comparison)))
+    print_table(findings.COLUMNS, findings.rows(comparison))
+    print_table(*findings.question_table(comparison))
     for line in (
         *findings.verdicts(comparison),
         *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),

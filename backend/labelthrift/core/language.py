@@ -27,12 +27,13 @@ def sample_of(items: Sequence[Item]) -> Sequence[Item]:
 
 
 def detect_language(texts: Iterable[str]) -> str:
-    """English if the texts tell nothing."""
+    """Find the language of a sample of these texts. It is English if they tell nothing."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     letters: Counter[str] = Counter()
-    for text in (each[:SAMPLED_LETTERS] for each in texts):
+    for whole in sample_of(list(texts)):
+        text = whole[:SAMPLED_LETTERS]
         language, confidence = detector.classify(text)
         if confidence >= LEAST_CONFIDENCE and any(map(str.isalpha, text)):
             letters[language] += len(text.encode())

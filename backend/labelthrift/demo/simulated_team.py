@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Answer, Extent, Judgement, Span
+from labelthrift.core.values import Answer, Judgement
 from labelthrift.demo.sentences import Sentence
 from labelthrift.labelstudio.api import predictions, seeding
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.marks import marks_in
 from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.offline.files.dataset import untimed
+from labelthrift.offline.simulation.effort import Material
 from labelthrift.offline.simulation.reactions import Habits
 from labelthrift.offline.simulation.team import Member, Team
 from labelthrift.service.actions.configure import change_options
@@ -37,13 +39,6 @@ MEMBERS = {
 CARELESS = Habits(rescued=0.2)
 
 
-@dataclass(frozen=True)
-class _Material:
-    questions: tuple[Question, ...]
-    texts: dict[int, str]
-    gold: dict[int, Judgement]
-
-
 def work_midway(
     settings: Settings,
     store: ProjectStore,
@@ -54,7 +49,9 @@ def work_midway(
     mirror, bookmark = Mirror(store.database, store.id), store.get().bookmark
     assert bookmark is not None
     schema, total, done = bookmark.schema, min(ANNOTATIONS, len(sentences) // 2), list[Judgement]()
-    material = _Material(schema.questions, {}, {})
+    texts: dict[int, str] = {}
+    gold: dict[int, Judgement] = {}
+    material = Material(schema.questions, texts, gold)
     team = Team(tuple(MEMBERS.values()), material, seed=0)
     change_options(settings, store, {"control_share": CONTROL_SHARE}, ChangedIn.COMMAND)
     with open_studio(settings) as studio:
@@ -66,11 +63,13 @@ def work_midway(
                 documents = mirror.documents(batch)
                 shown = {it.task_id: it for it in predictions.read_of(studio, store.id, batch)}
                 for task in batch:
-                    text = material.texts[task] = documents[task].text
-                    material.gold[task] = _true(task, sentences[text], *schema.questions)
-                    own = team.answer(material.gold[task], done)
+                    texts[task] = documents[task].text
+                    gold[task] = _true(task, sentences[texts[task]], *schema.questions)
+                    own = team.answer(gold[task], done)
                     found = marks_in(shown[task].result, documents[task], schema)
-                    if offered := [it for it in found if it.question == schema.questions[0].name]:
+                    if offered := [
+                        mark for mark in found if mark.question == schema.questions[0].name
+                    ]:
                         habits = CARELESS if own.annotator == len(users) else Habits()
                         own = habits.react(own, offered, material, seed=0)
                     result = result_of(own.marks, documents[task], schema)
@@ -92,15 +91,17 @@ def settled(settings: Settings, store: ProjectStore, is_so: Callable[[Status], b
 
 
 def _true(task: int, sentence: Sentence, question: Question) -> Judgement:
-    def about(*spans: Span) -> tuple[Extent, ...]:
-        return tuple((span.start, span.end) for span in spans)
-
-    spans, answers = sentence.spans, [Answer(about(span), span.label) for span in sentence.spans]
+    """The annotation that the sentence's template implies."""
+    spans = sentence.spans
     if question.job is TaskType.SPANS:
-        spans, answers = tuple(replace(each, question=question.name) for each in spans), []
-    elif question.job is TaskType.CHOICES:
-        spans, answers = (), [Answer((), sentence.specialty)]
+        return untimed(task, (replace(span, question=question.name) for span in spans))
+    answers = [span.as_answer for span in spans]
+    if question.job is TaskType.CHOICES:
+        spans = ()
+        answers = [Answer((), sentence.specialty)]
     elif question.job is TaskType.RELATIONS:
-        answers = [Answer(about(*pair), question.labels[0]) for pair in sentence.links]
-    named = tuple(replace(each, question=question.name) for each in answers)
-    return Judgement(task, task, 0, spans, None, 0, answers=named)
+        answers = [
+            Answer(one.as_answer.about + other.as_answer.about, question.labels[0])
+            for one, other in sentence.links
+        ]
+    return untimed(task, spans, (replace(answer, question=question.name) for answer in answers))

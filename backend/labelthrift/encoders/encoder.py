@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from tokenizers import BertWordPieceTokenizer
 from tokenizers import Tokenizer as PieceTokenizer
 
 from labelthrift.core.hashing import salted
+from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import PART_BREAK, Codes, IntArray
 from labelthrift.encoders import files
@@ -65,7 +66,7 @@ class Encoder:
         texts: Sequence[str],
         descriptions: Sequence[str] = (),
         known: dict[int, Codes] | None = None,
-        progress: Callable[[int, int], object] = lambda *_: None,
+        progress: OnProgress = unwatched,
     ) -> Encoded:
         """`known` has the codes made so far, by text hash, and gets the new ones."""
         known, hashes = {} if known is None else known, features.index.text_hashes.tolist()

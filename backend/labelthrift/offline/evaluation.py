@@ -7,6 +7,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from labelthrift.core.errors import FileError, LabelthriftError
+from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.uploads import LabelledText
 from labelthrift.core.values import Answer, Task
@@ -45,7 +46,7 @@ def evaluate(
     file: Path,
     control: str | None,
     text_key: str | None,
-    progress: Callable[[int, int], object],
+    progress: OnProgress,
 ) -> Evaluation:
     """`control` names one of the model's questions, or else the file's tag or column."""
     model = _load(folder)

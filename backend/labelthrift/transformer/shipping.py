@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.progress import OnProgress
 from labelthrift.core.values import Answer, Task
 from labelthrift.engine.measures.bootstrap import resampled_f1
 from labelthrift.engine.measures.records import INTERVAL, QuestionScore
@@ -67,7 +68,7 @@ def train_into(
     out: Path,
     request: str,
     make_plan: Callable[[], Plan],
-    progress: Callable[[int, int], object],
+    progress: OnProgress,
     say: Callable[[str], object],
 ) -> Outcome:
     """An unfinished run in `out` is resumed if it had the same `request`."""

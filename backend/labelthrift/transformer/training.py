@@ -3,7 +3,6 @@
 import json
 import logging
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -17,6 +16,7 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from labelthrift.core import bio
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.encoders.files import LOWER_CASE, is_cased
 from labelthrift.transformer.batches import BUDGET, batches_of
@@ -38,8 +38,6 @@ HEAD_RATE = 3e-3
 WARM_UP_SHARE = 0.06
 CHECKPOINTS = 20
 STATE_FILE = "trainer_state.json"  # a checkpoint gets it last
-
-Progress = Callable[[int, int], object]
 
 
 def load_base(base: str, question: Question) -> tuple[Any, Any]:
@@ -88,7 +86,7 @@ def _load_tokenizer(base: str) -> Any:
     return load(do_lower_case=False) if is_unset and is_cased(tokenizer.get_vocab()) else tokenizer
 
 
-def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
+def fine_tune(plan: Plan, out: Path, scratch: Path, progress: OnProgress) -> None:
     """It goes on from the last whole checkpoint in `scratch`, if there is one."""
     tokenizer, model = load_base(plan.base, plan.question)
     own = OwnSettings(
@@ -137,7 +135,7 @@ def fine_tune(plan: Plan, out: Path, scratch: Path, progress: Progress) -> None:
 
 
 class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: OnProgress) -> None:
         self._progress = progress
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:

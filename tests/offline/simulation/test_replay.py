@@ -33,9 +33,8 @@ def work_of(split, annotator="standard", seed=0):
 
 def run(scenario, pace, work=None, **settings):
     split = scenario.splits[0]
-    return replay.run(
-        split, 0, replace(scenario.settings, **settings), work or work_of(split), pace
-    )
+    own = replace(scenario.settings, least_depth=pace.depth, **settings)
+    return replay.played(replay.Replay(split, own, work or work_of(split)), 0, pace)
 
 
 def ranking_after(scenario, tasks, strategy, in_hand=()):
@@ -113,10 +112,9 @@ def test_the_standard_annotator_follows_the_formula_with_lognormal_noise(scenari
 
 def test_the_careless_annotator_misses_15_percent(scenario):
     split = scenario.splits[0]
-    marked, gold = (
-        sum(len(each.spans) for each in work.values())
-        for work in (work_of(split, "careless"), split.gold)
-    )
+    careless = Team(ANNOTATORS["careless"].team, split, seed=0)
+    marked = sum(len(careless.answer(work, []).spans) for work in split.gold.values())
+    gold = sum(len(work.spans) for work in split.gold.values())
     assert marked / gold == pytest.approx(0.85, abs=0.04)
 
 

@@ -1,8 +1,8 @@
 """Simulated annotators. They copy the file's labels, and differ in their times and mistakes."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,47 +14,35 @@ from labelthrift.offline.simulation.effort import (
     non_linear_seconds,
     standard_seconds,
 )
-from labelthrift.offline.simulation.reactions import TRUSTING, Habits
+from labelthrift.offline.simulation.reactions import STUDIED, TRUSTING, Habits
 from labelthrift.offline.simulation.team import REALISTIC, Member
 
 if TYPE_CHECKING:
     from labelthrift.offline.simulation.splits import Split
 
 STANDARD, RECORDED = "standard", "recorded"
-Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
 class Annotator:
     description: str
     seconds: Callable[[Effort], float] | None  # None replays the recorded lead times
-    misses: float = 0.0
     team: tuple[Member, ...] = ()  # they take its place, and err by the order of their work
-    habits: Habits = field(default_factory=Habits)
+    habits: Habits = STUDIED
 
     def work(self, split: "Split", seed: int) -> dict[int, Judgement]:
         """What they would submit for each task. It does not depend on the order of work."""
-        texts, draws = split.texts, np.random.default_rng([seed, 1])
+        draws = np.random.default_rng([seed, 1])
+        noises = np.random.default_rng(seed)
         # Where several people labelled a task, one of them does so again.
-        gold = {**split.gold} | {
-            task: own[draws.integers(len(own))] for task, own in split.versions.items()
-        }
-        gold = {task: replace(each, offered=NOTHING_OFFERED) for task, each in gold.items()}
-        if self.seconds is None:
-            return dict(gold)
-        random = np.random.default_rng(seed)
-        noises = random.lognormal(sigma=NOISE, size=len(gold)).tolist()
-
-        def noticed(labels: Iterable[Label]) -> tuple[Label, ...]:
-            return tuple(label for label in labels if random.random() >= self.misses)
-
+        redone = {task: own[draws.integers(len(own))] for task, own in split.versions.items()}
         work = {}
-        for (task, each), noise in zip(gold.items(), noises, strict=True):
-            each = replace(each, answers=noticed(each.answers))
-            if split.pool.instances is None:  # otherwise any spans are given
-                each = replace(each, spans=noticed(each.spans))
-            seconds = self.seconds(Effort.of(texts[task], each)) * noise
-            work[task] = replace(each, lead_time=seconds)
+        for task, gold in {**split.gold, **redone}.items():
+            seconds = gold.lead_time
+            if self.seconds:
+                noise = noises.lognormal(sigma=NOISE)
+                seconds = self.seconds(Effort.of(split.texts[task], gold)) * noise
+            work[task] = replace(gold, offered=NOTHING_OFFERED, lead_time=seconds)
         return work
 
 
@@ -62,7 +50,9 @@ ANNOTATORS = {
     STANDARD: Annotator("a simulated annotator", standard_seconds),
     "fixed-cost": Annotator("a simulated annotator with mostly fixed times", fixed_cost_seconds),
     "non-linear": Annotator("a simulated annotator with non-linear times", non_linear_seconds),
-    "careless": Annotator("a simulated annotator who misses 15%", standard_seconds, misses=0.15),
+    "careless": Annotator(
+        "a simulated annotator who misses 15%", standard_seconds, team=(Member(misses=0.15),)
+    ),
     "study": Annotator(
         "a simulated annotator who misses 8% and mislabels 5%",
         standard_seconds,

@@ -1,21 +1,23 @@
 """Run each strategy and random order on the same seeds, and sum up how they differ."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from math import ceil, isinf
-from statistics import fmean, median
+from statistics import fmean
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.strategies.registry import RANDOM
 from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.offline.simulation.annotators import ANNOTATORS, RECORDED, STANDARD, Annotator
 from labelthrift.offline.simulation.curves import Curve, Point, alcs, paired_p, time_saved
-from labelthrift.offline.simulation.replay import Found, Pace, Run, run
+from labelthrift.offline.simulation.replay import Found, Pace, Replay, Run, played
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
 from labelthrift.offline.simulation.team import Team
@@ -80,40 +82,38 @@ class Comparison:
         return {strategy: self._summary(strategy) for strategy in self.runs}
 
     def _summary(self, strategy: str) -> Summary:
-        own, at_random = self.alcs(strategy), self.alcs(RANDOM)
+        runs = self.runs[strategy]
+        curves = self.curves(strategy)
+        own = self.alcs(strategy)
+        at_random = self.alcs(RANDOM)
         # Past the end of its shortest run, random order's mean would rise too slowly.
-        covered = min(each.seconds for each in self.runs[RANDOM])
-        stops = [each.stop for each in self.runs[strategy] if each.stop]
+        covered = min(run.seconds for run in self.runs[RANDOM])
+        stop = None
+        if stops := [(run.stop.labels, run.stop.seconds, run.stop.f1) for run in runs if run.stop]:
+            labels, seconds, f1 = np.median(stops, axis=0)
+            stop = Point(round(labels), seconds, f1)
+        questions = {}
+        for name in runs[0].curve[-1].questions:
+            alone = [[replace(at, f1=at.questions[name]) for at in curve] for curve in curves]
+            questions[name] = QuestionSummary(alcs(alone, self.seconds).mean(), _final_f1(alone))
         return Summary(
-            alc=float(own.mean()),
-            final_f1=fmean(curve[-1].f1 for curve in self.curves(strategy)),
-            time_saved=time_saved(self.curves(strategy), self.curves(RANDOM), covered),
-            alc_range=(float(own.min()), float(own.max())),
+            alc=own.mean(),
+            final_f1=_final_f1(curves),
+            time_saved=time_saved(curves, self.curves(RANDOM), covered),
+            alc_range=(own.min(), own.max()),
             wins=int((own > at_random).sum()),
             p_value=paired_p(own, at_random),
             stops=len(stops),
-            stop=_median(stops) if stops else None,
-            questions={
-                each.name: self._of_question(strategy, each.name)
-                for each in (self.scenario.questions if self.scenario.questions[1:] else ())
+            stop=stop,
+            questions=questions,
+            focus={
+                label: Found(*np.mean([astuple(run.focus[label]) for run in runs], axis=0))
+                for label in self.scenario.focus
             },
-            focus={label: self._of_label(strategy, label) for label in self.scenario.focus},
-        )
-
-    def _of_label(self, strategy: str, label: str) -> Found:
-        found = [each.focus[label] for each in self.runs[strategy]]
-        return Found(fmean(it.examples for it in found), fmean(it.f1 for it in found))
-
-    def _of_question(self, strategy: str, name: str) -> QuestionSummary:
-        curves = [[replace(at, f1=at.questions[name]) for at in it] for it in self.curves(strategy)]
-        return QuestionSummary(
-            float(alcs(curves, self.seconds).mean()), fmean(it[-1].f1 for it in curves)
         )
 
 
-def compare(
-    scenario: Scenario, plan: Plan, progress: Callable[[int, int], object] = lambda *_: None
-) -> Comparison:
+def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) -> Comparison:
     """`progress` is told how many runs have finished, and how many there are."""
     if plan.annotator == RECORDED and not scenario.timed:
         raise LabelthriftError(
@@ -131,10 +131,16 @@ def compare(
     )
     runs: dict[str, list[Run]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
     jobs = [
-        delayed(_run)(scenario.splits[fold], fold, each, annotator, plan.pace)
+        delayed(simulated)(
+            scenario.splits[fold],
+            fold,
+            replace(settings, strategy=strategy, seed=seed),
+            annotator,
+            plan.pace,
+        )
         for seed in range(plan.seeds)
         for fold in scenario.folds_of(seed)
-        for each in (replace(settings, strategy=strategy, seed=seed) for strategy in runs)
+        for strategy in runs
     ]
     progress(0, len(jobs))
     # Arrays as large as the vectors are shared by the workers, and smaller ones are copied.
@@ -147,23 +153,23 @@ def compare(
     return Comparison(scenario, plan, annotator, runs)
 
 
-def _run(split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
+def simulated(
+    split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace
+) -> Run:
+    """Run one strategy with one seed."""
     if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
         pace = replace(pace, live=False)
     team = Team(annotator.team, split, settings.seed) if annotator.team else None
     work = annotator.work(split, settings.seed)
-    return run(split, fold, settings, work, pace, team=team, habits=annotator.habits)
+    replay = Replay(split, replace(settings, least_depth=pace.depth), work, team, annotator.habits)
+    return played(replay, fold, pace)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:
     work = annotator.work(split, seed=0).values()
-    mean = sum(each.lead_time or 0 for each in work) / max(len(work), 1)
+    mean = fmean([annotation.lead_time or 0 for annotation in work] or [0])
     return 60.0 * max(USUAL_MINUTES, ceil(FEWEST_TASKS * mean / 60))
 
 
-def _median(points: Sequence[Point]) -> Point:
-    return Point(
-        round(median(each.labels for each in points)),
-        median(each.seconds for each in points),
-        median(each.f1 for each in points),
-    )
+def _final_f1(curves: Sequence[Curve]) -> float:
+    return fmean(curve[-1].f1 for curve in curves)

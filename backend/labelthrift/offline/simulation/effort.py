@@ -1,8 +1,9 @@
 """How long a simulated annotator takes over a task."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from labelthrift.core.questions import Question
 from labelthrift.core.values import Judgement
@@ -10,17 +11,13 @@ from labelthrift.core.values import Judgement
 NOISE = 0.4  # the sigma of a lognormal factor on every time
 
 
-class Material(Protocol):
-    """The tasks that simulated annotators work on."""
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The tasks that simulated annotators work on, with their true labels."""
 
-    @property
-    def questions(self) -> tuple[Question, ...]: ...
-
-    @property
-    def texts(self) -> Mapping[int, str]: ...
-
-    @property
-    def gold(self) -> Mapping[int, Judgement]: ...
+    questions: tuple[Question, ...]
+    texts: Mapping[int, str]
+    gold: Mapping[int, Judgement]
 
 
 class Effort(NamedTuple):

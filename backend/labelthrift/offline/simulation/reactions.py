@@ -67,6 +67,7 @@ class Habits:
         return replace(aided, lead_time=unaided.lead_time and unaided.lead_time * factor)
 
 
+STUDIED = Habits()
 TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 

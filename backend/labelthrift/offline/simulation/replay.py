@@ -1,6 +1,6 @@
 """Simulated annotators work through one pool, in the order that the live round gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
 from statistics import fmean
@@ -14,7 +14,7 @@ from labelthrift.engine.round import run_round
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.sizes import BATCH_SIZE
 from labelthrift.offline.simulation.curves import Point
-from labelthrift.offline.simulation.reactions import Habits
+from labelthrift.offline.simulation.reactions import STUDIED, Habits
 from labelthrift.offline.simulation.splits import Split
 from labelthrift.offline.simulation.team import Team
 
@@ -25,6 +25,11 @@ class Pace:
     live: bool = False  # a round per annotation, while the next task is already in hand
     seconds: float = inf
     labels: float = inf
+
+    @property
+    def depth(self) -> int:
+        """How many tasks are labelled between two rounds."""
+        return 1 if self.live else self.batch
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,11 @@ class Replay:
         settings: RoundSettings,
         work: Mapping[int, Judgement],
         team: Team | None = None,
-        habits: Habits | None = None,
+        habits: Habits = STUDIED,
     ) -> None:
         """`work` is what is submitted for each task, or what a `team` starts from."""
-        self.team, self.habits = team, habits or Habits()
+        self.team = team
+        self.habits = habits
         self.split = split
         self.settings = settings
         self.work = work
@@ -132,31 +138,14 @@ class Replay:
         return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
 
 
-def run(
-    split: Split,
-    fold: int,
-    settings: RoundSettings,
-    work: Mapping[int, Judgement],
-    pace: Pace,
-    counted: Sequence[str] = (),
-    team: Team | None = None,
-    habits: Habits | None = None,
-) -> Run:
-    """The work ends before the task that would overrun the budget.
-
-    The labels in focus are reported on their own, and so are those that are `counted`.
-    """
-    size = 1 if pace.live else pace.batch
-    replay = Replay(split, replace(settings, least_depth=size), work, team, habits)
-    return played(replay, fold, pace, counted)
-
-
-def played(replay: Replay, fold: int, pace: Pace, counted: Sequence[str] = ()) -> Run:
-    settings, size = replay.settings, replay.settings.least_depth
+def played(replay: Replay, fold: int, pace: Pace) -> Run:
+    """Label until the next task would overrun the budget, and score the model on the way."""
+    settings = replay.settings
     # A model that starts from the names of the labels has an F1 before any work.
     curve = [replay.point()] if replay.models else []
-    stop, out_of_time, past_warm_up = None, False, False
-    batch = replay.queue()[:size]
+    stop = None
+    out_of_time = past_warm_up = False
+    batch = replay.queue()[: settings.least_depth]
     while batch:
         for task in batch:
             out_of_time = replay.seconds + replay.seconds_for(task) > pace.seconds
@@ -164,18 +153,28 @@ def played(replay: Replay, fold: int, pace: Pace, counted: Sequence[str] = ()) -
                 break
             replay.submit(task)
             past_warm_up = replay.can_order
-        fetched = replay.queue()[:1]
+        in_hand = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
-        is_over = out_of_time or len(replay.done) >= pace.labels
-        batch = [] if is_over else fetched if pace.live else replay.queue()[:size]
+        batch = in_hand if pace.live else replay.queue()[: settings.least_depth]
+        if out_of_time or len(replay.done) >= pace.labels:
+            batch = []
         stops_here = stop is None and all(
-            replay.state.stopping_of(it).advised for it in settings.questions
+            replay.state.stopping_of(question).advised for question in settings.questions
         )
         is_due = len(replay.done) % pace.batch == 0 or stops_here or not batch
         if is_due and not (curve and curve[-1].labels == len(replay.done)):
             curve.append(replay.point())
-        stop = curve[-1] if stops_here else stop
-    seconds = pace.seconds if out_of_time else replay.seconds
-    outcome = list(replay.done), curve, stop, seconds, past_warm_up, replay.guessing()
-    focus = {label: replay.found(label) for label in (*settings.focus, *counted)}
-    return Run(settings.strategy_name, settings.seed, fold, *outcome, focus)
+        if stops_here:
+            stop = curve[-1]
+    return Run(
+        settings.strategy_name,
+        settings.seed,
+        fold,
+        list(replay.done),
+        curve,
+        stop,
+        pace.seconds if out_of_time else replay.seconds,
+        past_warm_up,
+        replay.guessing(),
+        {label: replay.found(label) for label in settings.focus},
+    )

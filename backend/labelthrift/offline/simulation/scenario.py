@@ -1,8 +1,9 @@
 """From labelled files to the splits that every strategy is run on."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Judgement, Span, Task, trimmed
 from labelthrift.engine.features.features import Features
+from labelthrift.engine.features.hints import NO_HINTS, Hints, packed
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.head_start import HeadStart, focus_labels
@@ -27,13 +29,10 @@ from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.spellings import with_one_spelling
 from labelthrift.offline.lead_times import with_clipped_times
-from labelthrift.offline.simulation.encoding import TextEncoding
 from labelthrift.offline.simulation.file_questions import found_labels, labelled_questions
-from labelthrift.offline.simulation.predictions import hints_of
 from labelthrift.offline.simulation.splits import (
     Labelled,
     Split,
-    Versions,
     given_extents,
     instance_positions,
 )
@@ -75,8 +74,9 @@ class Scenario:
         train: Dataset,
         test: Dataset | None,
         setup: Setup,
-        encoding: TextEncoding | None = None,
+        encode: Callable[..., Any] | None = None,
     ) -> "Scenario":
+        """Read what the files hold, and split it. `encode` is an encoder's `added_to`."""
         job = train.job
         if setup.binary and job is not TaskType.CHOICES:
             raise LabelthriftError(f"--features binary is for choices, not {job}. Leave it out.")
@@ -100,24 +100,39 @@ class Scenario:
         else:
             pairs = [(whole, _indexed(test, tokenizer)[0])]
             notes += [f"Test file: {note}" for note in test.notes]
-        pairs, overlap = _without_overlap(pairs)
-        notes += overlap
+        pairs = _without_overlap(pairs, notes)
         start, focus = HeadStart.of(setup.uploads, questions), focus_labels(setup.focus, questions)
         if start.is_ambiguous:
             raise LabelthriftError(" ".join(start.notes))
         hints = hints_of(setup.learn_from, train, *tests)
-        notes += [*start.notes, *_leaked(start, pairs)]
+        notes += start.notes
+        tested = np.concatenate([held_out.index.copy_hashes for _, held_out in pairs])
+        if leaked := np.isin([copy_hash(task.text) for task in start.tasks], tested).sum():
+            notes.append(f"{leaked:,} earlier texts are left out wherever they are test texts too.")
         splits = [Split.build(*pair, recipe, questions, start, hints) for pair in pairs]
-        if encoding:
+        if encode:
             names = RoundSettings(questions, focus=focus).descriptions
-            splits = [encoding.added(each, (test or train).texts, names) for each in splits]
+            splits = [
+                replace(
+                    split,
+                    pool=encode(split.pool, _in_order(split.texts, split.pool), names),
+                    test_features=encode(
+                        split.test_features, _in_order((test or train).texts, split.test_features)
+                    ),
+                )
+                for split in splits
+            ]
         unit = "tasks"
         if job.spans_per_instance and len(questions) == 1 and not setup.whole_tasks:
             positions = instance_positions(train.gold, job)
             splits = [split.by_instance(positions) for split in splits]
             unit = "spans" if job is TaskType.TYPING else "pairs"
-        repairs, marks = _repairs(whole, recipe, questions)
-        repairs += train.repairs
+        # These are the repairs that a live project with all the annotations would count.
+        pool = Pool.merged([whole.index], recipe, with_topics=False)
+        work = Work(pool, whole.gold.values())
+        training_sets = training_sets_of(pool, work, RoundSettings(questions), RoundState())
+        repairs = sum((own.repairs for own in training_sets), Counter[str]()) + train.repairs
+        marks = sum(own.marks for own in training_sets)
         scenario = cls(
             splits=splits,
             rotating=test is None and setup.folds is None,
@@ -150,22 +165,6 @@ class Scenario:
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
 
 
-def _repairs(
-    whole: Labelled, recipe: Recipe, questions: tuple[Question, ...]
-) -> tuple[Counter[str], int]:
-    """What a live project with all these annotations would count, and how many marks they have."""
-    features = Features.of(whole.index, recipe)
-    nothing = np.zeros(len(whole.index), np.int64)
-    pool = Pool(
-        recipe, whole.index, features.instances, nothing, np.zeros(0), others=features.others
-    )
-    work = Work(pool, list(whole.gold.values()))
-    training_set = training_sets_of(pool, work, RoundSettings(questions), RoundState())
-    return sum((each.repairs for each in training_set), Counter()), sum(
-        each.marks for each in training_set
-    )
-
-
 def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
     job, notes = dataset.job, []
     tasks = [
@@ -188,17 +187,12 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
         annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
     gold = replace(dataset, annotations=annotations).gold
     # Given spans are taken from the gold annotation, so other people's may not fit them.
-    versions = {} if job.spans_per_instance else _versions(annotations)
-    return Labelled(index, dataset.texts, gold, versions), notes
-
-
-def _versions(annotations: Sequence[Judgement]) -> Versions:
-    """Find the tasks that several people labelled, and that no ground truth settles."""
-    return {
+    versions = {
         task: tuple(resolved.submitted)
         for task, resolved in resolve(annotations).items()
-        if len(resolved.submitted) > 1 and not resolved.is_certain
+        if len(resolved.submitted) > 1 and not (resolved.is_certain or job.spans_per_instance)
     }
+    return Labelled(index, dataset.texts, gold, versions), notes
 
 
 def _is_timed(annotations: Sequence[Judgement]) -> bool:
@@ -237,20 +231,41 @@ def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> 
         )
 
 
-def _without_overlap(pairs: list[Pair]) -> tuple[list[Pair], list[str]]:
-    """Test texts that are in the pool too would raise F1, so they are not tested on."""
+def _without_overlap(pairs: list[Pair], notes: list[str]) -> list[Pair]:
+    """Leave out the test texts that are in the pool too and would raise F1, and note that."""
     kept = [(pool, test.without_copies_of(pool)) for pool, test in pairs]
     if not all(test.gold for _, test in kept):
         raise LabelthriftError(
             "Every test text is also among those to learn from, so F1 cannot be measured. Give "
             "--test a file of other texts."
         )
-    before, after = (sum(len(test.gold) for _, test in each) for each in (pairs, kept))
-    note = f"{before - after:,} of {before:,} test texts are left out, as copies of the pool's."
-    return kept, [note] if after < before else []
+    before = sum(len(test.gold) for _, test in pairs)
+    if copies := before - sum(len(test.gold) for _, test in kept):
+        notes.append(f"{copies:,} of {before:,} test texts are left out, as copies of the pool's.")
+    return kept
 
 
-def _leaked(start: HeadStart, pairs: list[Pair]) -> list[str]:
-    tested = np.concatenate([test.index.copy_hashes for _, test in pairs])
-    count = int(np.isin([copy_hash(each.text) for each in start.tasks], tested).sum())
-    return [f"{count:,} earlier texts are left out wherever they are test texts too."] * bool(count)
+def _in_order(texts: Mapping[int, str], tasks: Features) -> list[str]:
+    return [texts[task] for task in tasks.index.task_ids.tolist()]
+
+
+def hints_of(version: str | None, *datasets: Dataset) -> Hints:
+    """Test texts need predictions too, or the model is scored on them without that evidence."""
+    if version is None:
+        return NO_HINTS
+    if version not in datasets[0].predictions:
+        versions = ", ".join(f'"{each}"' for each in datasets[0].predictions)
+        advice = (
+            f"Give --learn-from one of {versions}."
+            if versions
+            else 'Give tasks in Label Studio\'s JSON, each with its "predictions" in full.'
+        )
+        raise LabelthriftError(f'The file has no predictions of the version "{version}". {advice}')
+    by_text = {}
+    for dataset in datasets:
+        predicted = dataset.predictions.get(version, {})
+        for task, each in dataset.gold.items():
+            if task in predicted:
+                text = Task(task, dataset.texts[task], given_extents(each, dataset.job))
+                by_text[text.content_hash] = packed(predicted[task])
+    return Hints.of(by_text)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.head_start import NO_HEAD_START, HeadStart
 from labelthrift.engine.pool import Pool
+from labelthrift.offline.simulation.effort import Material
 from labelthrift.offline.simulation.scores import Scorer
 
 # The annotations of each task that several people labelled, and that no ground truth settles.
@@ -44,13 +46,10 @@ class Labelled:
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Split(Material):
     pool: Pool
-    texts: Mapping[int, str]
-    gold: Mapping[int, Judgement]  # of each task in the pool
     test_features: Features
     test_gold: Mapping[int, Judgement]
-    questions: tuple[Question, ...]
     versions: Versions = field(default_factory=dict)
 
     @classmethod
@@ -73,7 +72,7 @@ class Split:
         tested = Features.of(test.index, recipe, pool.vocabulary).with_hints(hints)
         texts = {**train.texts, **{task: each.text for task, each in tasks.items()}}
         return cls(
-            pool.with_hints(hints), texts, train.gold, tested, test.gold, questions, train.versions
+            questions, texts, train.gold, pool.with_hints(hints), tested, test.gold, train.versions
         )
 
     @cached_property
@@ -81,22 +80,22 @@ class Split:
         return Scorer(self.test_features, self.test_gold.values(), self.questions)
 
     def only_label(self, label: str) -> "Split":
-        def narrowed(gold: Mapping[int, Judgement]) -> dict[int, Judgement]:
-            return {
-                task: replace(each, spans=tuple(s for s in each.spans if s.label == label))
-                if self.pool.instances is None
-                else replace(each, answers=tuple(a for a in each.answers if a.label == label))
-                for task, each in gold.items()
-            }
+        """The same split, where the only question is whether this label applies."""
+        # Where the items are instances, the spans are given and must stay.
+        kind = "spans" if self.pool.instances is None else "answers"
 
-        question = next(each for each in self.questions if label in each.labels)
-        only = (replace(question, labels=(label,), exclusive=False, descriptions=()),)
-        versions = {
-            task: tuple(narrowed(dict(enumerate(own))).values())
-            for task, own in self.versions.items()
-        }
-        gold, test_gold = narrowed(self.gold), narrowed(self.test_gold)
-        return replace(self, gold=gold, test_gold=test_gold, questions=only, versions=versions)
+        def narrowed(work: Any) -> Any:
+            marks = tuple(mark for mark in getattr(work, kind) if mark.label == label)
+            return replace(work, **{kind: marks})
+
+        question = next(question for question in self.questions if label in question.labels)
+        return replace(
+            self,
+            gold={task: narrowed(work) for task, work in self.gold.items()},
+            test_gold={task: narrowed(work) for task, work in self.test_gold.items()},
+            questions=(replace(question, labels=(label,), exclusive=False, descriptions=()),),
+            versions={task: tuple(map(narrowed, own)) for task, own in self.versions.items()},
+        )
 
     def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
         """Each given span, or pair, becomes a task, with an equal share of any lead time."""

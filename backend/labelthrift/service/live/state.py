@@ -1,7 +1,7 @@
 """A project as a worker holds it in memory. It can always be rebuilt from the database."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.selections import NONE, TaskRanges
 from labelthrift.core.values import Judgement, Standing, Task
 from labelthrift.encoders.hub import EncoderError
@@ -130,7 +131,7 @@ class ProjectState:
         earlier = [self.start.tasks[each] for each in task_ids if each < 0]
         return earlier + self.mirror.tasks([each for each in task_ids if each >= 0])
 
-    def plain_pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+    def plain_pool(self, progress: OnProgress = unwatched) -> Pool:
         """The window's tasks, without vectors."""
         if self._plain_pool is None:
             strategy = STRATEGIES.get(self.settings.strategy_name)
@@ -153,7 +154,7 @@ class ProjectState:
             )
         return self._plain_pool
 
-    def pool(self, progress: Callable[[int, int], object] = lambda *_: None) -> Pool:
+    def pool(self, progress: OnProgress = unwatched) -> Pool:
         """The window's tasks as the recipe has them. It encodes a few annotated ones itself."""
         plain, texts = self.plain_pool(progress), self.texts
         if texts is None or self.recipe.encoder is None:

@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Task
 from labelthrift.engine.features.features import Features
@@ -32,7 +33,7 @@ def current_pool(
     text_hashes: Mapping[int, int],
     read_tasks: Callable[[Collection[int]], list[Task]],
     recipe: Recipe,
-    progress: Callable[[int, int], object] = lambda *_: None,
+    progress: OnProgress = unwatched,
     on_damage: Callable[[str], object] = log.warning,
     with_topics: bool = True,
 ) -> Pool:
