@@ -10,10 +10,10 @@ from operator import attrgetter
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result, covers_words
 from labelthrift.labelstudio.ordering import (
-    CHECK_VERSION,
     PREDICT_VERSION,
     QUEUE_VERSION,
     TRUSTED_VERSION,
+    family_of,
 )
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.results import with_whole_offsets
@@ -78,8 +78,7 @@ def foreign_only(versions: Mapping[str, int]) -> dict[str, int]:
 
 
 def is_foreign(model_version: str | None) -> bool:
-    is_check = (model_version or "").startswith(CHECK_VERSION)
-    return not is_check and model_version not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
+    return family_of(model_version) not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
 def _regions(result: Result, tag: GivenTag) -> list[object]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 # title: Label Studio would then call /predict for every task, and forget the version whenever
 # any other is deleted.
 QUEUE_VERSION = "labelthrift-queue"
-# How the versions begin that put a task into a lead's tab. A tab's filter matches any part of a
-# version, so one that leaves out the queued tasks leaves these out too.
+# While a lead has a task, its entry has a version that begins like this. "Label All Tasks" serves
+# nothing at all once every unfinished task of the queue's own version is locked, as a lead's are.
+# A tab's filter matches any part of a version, so one that leaves out the queue's leaves these out.
 CHECK_VERSION = f"{QUEUE_VERSION}-check-"
 # The model version of the answers to /predict, which have no say in the order.
 PREDICT_VERSION = "labelthrift-model"
@@ -15,6 +16,12 @@ PREDICT_VERSION = "labelthrift-model"
 TRUSTED_VERSION = "labelthrift-trusted"
 
 BY_ASCENDING_SCORE = "Uncertainty sampling"
+
+
+def family_of(version: str | None) -> str:
+    """Return a model version, or the queue's for one of its variants."""
+    version = version or ""
+    return QUEUE_VERSION if version.startswith(CHECK_VERSION) else version
 
 
 @dataclass(frozen=True)

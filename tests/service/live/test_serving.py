@@ -11,6 +11,9 @@ from dataclasses import replace
 
 import pytest
 
+from labelthrift.core.questions import TaskType
+from labelthrift.demo.samples import SAMPLES
+from labelthrift.demo.sentences import generate
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
@@ -19,6 +22,7 @@ from labelthrift.service.live.reopening import follow_overlap
 from labelthrift.service.live.round import run_live_round
 from labelthrift.service.store.records import Reopened
 from tests.support.docs import example
+from tests.support.kinds import Typed
 from tests.support.streams import Stream
 
 SLOW = pytest.mark.slow
@@ -239,6 +243,42 @@ def test_a_leads_task_is_blank_where_another_model_has_predicted_every_task(
     assert stream.shown == []
     backend.disconnect(project)
     assert project.snapshot() == before
+
+
+def test_an_annotator_can_still_update_what_has_gone_to_the_lead(studio, backend, new_project):
+    """The editor names the prediction that it started from, which must therefore still exist."""
+    project = new_project(2)
+    lead = studio.sign_up("lead")
+    status = backend.connect(project, "--lead", lead.email, "--pre-annotate")
+    entry = project.predictions()[0]
+    started_from = {"parent_prediction": entry["id"]}
+    annotation = project.submit(entry["task"], **started_from)
+
+    def update():
+        caught_up(backend, project)
+        return project.call("PATCH", f"/api/annotations/{annotation['id']}/", started_from)
+
+    assert update()["parent_prediction"] == entry["id"]
+    caught_up(backend, project)
+    checker = Stream(project, lead, status)
+    assert checker.fetch() == entry["task"]
+    checker.submit()
+    assert update()["parent_prediction"] == entry["id"]
+
+
+@SLOW
+def test_a_leads_task_comes_with_its_given_spans(studio, backend, new_project):
+    sentences = [sentence for sentence in generate(20) if sentence.spans]
+    project = new_project(sentences[:4], config=SAMPLES[TaskType.TYPING].config, kind=Typed)
+    anna, lead = map(studio.sign_up, ("anna", "lead"))
+    project.label(2)
+    status = backend.connect(project, "--lead", lead.email)
+    checker = Stream(project, lead, status)
+    work_to_the_end(backend, project, [Stream(project, anna, status)])
+    assert times_labelled(project) == Counter([*project.sentences])
+    assert checker.fetch()
+    (shown,) = checker.shown
+    assert len(shown["result"]) == len(project.sentences[checker.task].spans)
 
 
 def test_a_slow_round_takes_no_task_from_a_tab_that_has_come_to_it(

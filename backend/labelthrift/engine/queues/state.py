@@ -97,14 +97,14 @@ class RoundState:
         return [task for queue in self.queues.values() for task in queue.tasks]
 
     @property
-    def second_opinions(self) -> set[int]:
+    def second_opinions(self) -> dict[int, CheckReason]:
         """The checks that ask for an annotation beyond those that the project asks for."""
-        return {task for task, why in self.checks.items() if why is not CheckReason.UNFINISHED}
+        return {task: why for task, why in self.checks.items() if why is not CheckReason.UNFINISHED}
 
     @property
     def must_be_blank(self) -> set[int]:
         """A task that measures the model, or checks somebody's work, never has suggestions."""
-        return self.second_opinions.union(self.controls)
+        return {*self.controls, *self.second_opinions}
 
     def on_the_way_to(self, new: "RoundState") -> "RoundState":
         """What to store before publishing, which may stop half way with either order in place."""

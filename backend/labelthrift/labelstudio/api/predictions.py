@@ -3,7 +3,7 @@
 import json
 import logging
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import accumulate, chain
@@ -16,7 +16,7 @@ from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.api.tasks import WITH_PREDICTIONS, condition, pages, pages_of
 from labelthrift.labelstudio.documents import Result
-from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION
+from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION, family_of
 
 log = logging.getLogger(__name__)
 # Deleting a version is one transaction of about 10 ms per prediction, which holds up every Submit.
@@ -46,10 +46,16 @@ class Prediction:
 class StoredPrediction(Prediction):
     id: int
     updated_at: float
+    version: str
 
 
 def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
     return dict(studio.request("GET", f"/api/projects/{project_id}/model-versions/"))
+
+
+def count_entries(counts: Mapping[str, int]) -> int:
+    """Add up the predictions of our queues, given the count of each version."""
+    return sum(counts[version] for version in counts if family_of(version) == QUEUE_VERSION)
 
 
 def read_all(
@@ -112,14 +118,14 @@ def create_in_bulk(
     return read_of(studio, project_id, [each.task_id for each in predictions], version)
 
 
-def rescore(studio: Studio, prediction_id: int, score: float) -> None:
-    studio.sdk.predictions.update(prediction_id, score=score)
+def rescore(studio: Studio, prediction_id: int, score: float, version: str) -> None:
+    studio.sdk.predictions.update(prediction_id, score=score, model_version=version)
 
 
-def update(studio: Studio, prediction_id: int, new: Prediction) -> None:
+def update(studio: Studio, prediction_id: int, new: Prediction, version: str) -> None:
     # Where Label Studio validates predictions, it finds the labelling config through the task.
     studio.sdk.predictions.update(
-        prediction_id, task=new.task_id, score=new.score, result=new.result
+        prediction_id, task=new.task_id, score=new.score, result=new.result, model_version=version
     )
 
 
@@ -131,9 +137,10 @@ def delete(studio: Studio, prediction_id: int) -> None:
 def delete_ours(
     studio: Studio, project_id: int, versions: Sequence[str] = (QUEUE_VERSION, PREDICT_VERSION)
 ) -> None:
-    counts = count_by_version(studio, project_id)
-    for version in counts.keys() & versions:
-        if counts[version] > MOST_DELETED_AT_ONCE:
+    for version, count in count_by_version(studio, project_id).items():
+        if family_of(version) not in versions:
+            continue
+        if count > MOST_DELETED_AT_ONCE:
             singly = list(read_all(studio, project_id, version))[MOST_DELETED_AT_ONCE:]
             log.info("Deleting %d predictions one at a time", len(singly))
             for prediction in singly:
@@ -161,8 +168,13 @@ def _size(prediction: Prediction) -> int:
 def _stored(tasks: Iterable[Any], version: str) -> Iterator[StoredPrediction]:
     for task in tasks:
         for found in task.predictions:
-            if found.model_version == version:
+            if family_of(found.model_version) == family_of(version):
                 updated_at = found.updated_at.timestamp()
                 yield StoredPrediction(
-                    task.id, found.score or 0.0, found.result, found.id, updated_at
+                    task.id,
+                    found.score or 0.0,
+                    found.result,
+                    found.id,
+                    updated_at,
+                    found.model_version,
                 )

@@ -75,7 +75,7 @@ def withdraw(
         notes += stand_down(studio, remote, store, project)
         store.save_state(store.progress().state, None)
         # Any task may be open in an editor, and Label Studio does not say which are.
-        left = predictions.count_by_version(studio, store.id).get(QUEUE_VERSION)
+        left = predictions.count_entries(predictions.count_by_version(studio, store.id))
         if left and was_shown and not now:
             store.sweep_later(time.time() + LONGEST_HOLD)
             notes.append(LEFT_FOR_LATER.format(count=left, project=store.id))

@@ -163,7 +163,7 @@ def _publish(
     for stored in list(predictions.read_all(studio, remote.id, TRUSTED_VERSION)):
         if new := missing.pop(stored.task_id, None):
             if content_of(new.result) != content_of(stored.result):
-                predictions.update(studio, stored.id, new)
+                predictions.update(studio, stored.id, new, TRUSTED_VERSION)
         elif stored.task_id not in kept:
             predictions.delete(studio, stored.id)
     list(predictions.create_many(studio, remote, [*missing.values()], TRUSTED_VERSION))

@@ -2,21 +2,24 @@
 
 from collections.abc import Collection, Mapping
 
-from labelthrift.engine.queues.state import RoundState
+from labelthrift.engine.queues.state import DEFAULT_STREAM, CheckReason, RoundState
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.results import content_of
 from labelthrift.service.live import scores
 from labelthrift.service.live.pre_annotations import PreAnnotations
 from labelthrift.service.live.publisher import Publisher, TargetEntry
 from labelthrift.service.store.mirror import Mirror
+from labelthrift.service.store.records import Tab
+
+
+def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
+    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
 
 
 def in_queues(
-    publisher: Publisher, state: RoundState, bands: Mapping[int, int], shown: PreAnnotations
+    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: PreAnnotations
 ) -> dict[int, TargetEntry]:
-    """List the entries of the queues that have these `bands` of scores.
-
-    A task outside the queues that has something to show gets an entry behind them.
-    """
+    """List the queues' entries. A task outside them that has something to show gets one behind."""
     wanted = {
         task: TargetEntry(scores.RETIRED, result, in_head=False)
         for task, result in shown.suggestions.items()
@@ -25,17 +28,21 @@ def in_queues(
     # An unfinished task goes on showing what it showed to the first person. A newer suggestion
     # would come from a model that has learned their answer.
     unchanged = state.checks.keys() - state.must_be_blank - shown.suggestions.keys()
-    for owner, band in bands.items():
+    for owner, band in bands(tabs).items():
         queue = state.queues[owner]
         ticks = scores.assign(queue.tasks, band, published, {*state.controls, *state.checks})
         for place, task in enumerate(queue.tasks):
             given = shown.given[task]
+            # Only the queue's own version can show given spans. Every task then has an entry, so
+            # "Label All Tasks" never comes to an end while some task is free.
+            is_hidden = state.checks.get(task) is CheckReason.LEAD and not given
             wanted[task] = TargetEntry(
                 tick=ticks[task],
                 result=shown.suggestions.get(task, given),
                 in_head=place < queue.head,
                 given=content_of(given),
                 may_wait=task in unchanged or (task in shown.may_wait and place >= queue.head),
+                version=tabs[owner].check_version if is_hidden else QUEUE_VERSION,
             )
     return wanted
 

@@ -28,9 +28,10 @@ class TargetEntry:
     in_head: bool
     given: str = NOTHING_GIVEN  # a fingerprint of the result without our suggestions
     may_wait: bool = False  # the entry may go on showing the suggestions that it has
+    version: str = QUEUE_VERSION
 
     def differs_from(self, entry: Entry) -> bool:
-        return self.tick != entry.tick or self.outdates(entry)
+        return (self.tick, self.version) != (entry.tick, entry.version) or self.outdates(entry)
 
     def outdates(self, entry: Entry) -> bool:
         """Whether what an entry shows must be written anew."""
@@ -45,7 +46,7 @@ class Publisher:
         self._studio = studio
         self._project = project
         self.versions = predictions.count_by_version(studio, project.id)
-        count = self.versions.get(QUEUE_VERSION, 0)
+        count = predictions.count_entries(self.versions)
         if known is not None and len(known) == count:
             self.entries = dict(known)
         else:
@@ -70,13 +71,13 @@ class Publisher:
             if task in self.entries:
                 self._update(task, wanted[task])
             elif wanted[task].in_head:
-                self._create({task: wanted[task]})
+                self._create({task: wanted[task]}, wanted[task].version)
             else:
                 new_tail[task] = wanted[task]
-        self._create(new_tail)
+        self._create(new_tail, QUEUE_VERSION)
         for task in self._leaving(wanted):
             if may_be_open:  # Deleting it would fail a Submit where it is open.
-                self._rescore(task, RETIRED)
+                self._rescore(task, RETIRED, QUEUE_VERSION)
             else:
                 self._delete(task)
 
@@ -96,7 +97,7 @@ class Publisher:
         return expired[:SWEEP_PER_ROUND]
 
     def delete(self, tasks: Collection[int]) -> None:
-        self._verify(self.entries.keys() & tasks)
+        self._verify(tasks)
         for task in self.entries.keys() & tasks:
             self._delete(task)
 
@@ -115,27 +116,30 @@ class Publisher:
     def _delete(self, task: int) -> None:
         predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
-    def _create(self, goals: Mapping[int, TargetEntry]) -> None:
+    def _create(self, goals: Mapping[int, TargetEntry], version: str) -> None:
         new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
-        for task, created in predictions.create_many(self._studio, self._project, new):
+        for task, created in predictions.create_many(self._studio, self._project, new, version):
             self._note(task, created, goals[task])
 
     def _note(self, task: int, prediction_id: int, goal: TargetEntry) -> None:
         content = content_of(goal.result)
-        self.entries[task] = Entry(prediction_id, goal.tick, content, self._studio.now, goal.given)
+        self.entries[task] = Entry(
+            prediction_id, goal.tick, content, self._studio.now, goal.given, goal.version
+        )
 
     def _update(self, task: int, goal: TargetEntry) -> None:
         entry = self.entries[task]
         if goal.outdates(entry):
             new = Prediction(task, goal.tick / TICKS, goal.result)
-            predictions.update(self._studio, entry.prediction_id, new)
+            predictions.update(self._studio, entry.prediction_id, new, goal.version)
             self._note(task, entry.prediction_id, goal)
-        elif goal.tick != entry.tick:
-            self._rescore(task, goal.tick)
+        elif goal.differs_from(entry):
+            self._rescore(task, goal.tick, goal.version)
 
-    def _rescore(self, task: int, tick: int) -> None:
-        predictions.rescore(self._studio, self.entries[task].prediction_id, tick / TICKS)
-        self.entries[task] = replace(self.entries[task], tick=tick, written_at=self._studio.now)
+    def _rescore(self, task: int, tick: int, version: str) -> None:
+        entry = self.entries[task]
+        predictions.rescore(self._studio, entry.prediction_id, tick / TICKS, version)
+        self.entries[task] = replace(entry, tick=tick, version=version, written_at=self._studio.now)
 
     def _read_afresh(self) -> dict[int, Entry]:
         entries: dict[int, Entry] = {}
@@ -146,5 +150,7 @@ class Publisher:
             else:
                 tick = round(stored.score * TICKS)
                 content = content_of(stored.result)
-                entries[stored.task_id] = Entry(stored.id, tick, content, stored.updated_at)
+                entries[stored.task_id] = Entry(
+                    stored.id, tick, content, stored.updated_at, version=stored.version
+                )
         return entries

@@ -11,7 +11,7 @@ from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Judgement
 from labelthrift.engine.queues.activity import WORKING_SECONDS
 from labelthrift.engine.queues.holds import LONGEST_HOLD
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.engine.queues.state import Queue, RoundState
 from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.labelstudio.api import people, tasks
 from labelthrift.labelstudio.api.client import Studio
@@ -106,7 +106,7 @@ class Push:
         """
         ticks = self.publisher.ticks()
         queues = dict(self.saved.queues)
-        for owner, band in self._bands(self._project.tabs).items():
+        for owner, band in entries.bands(self._project.tabs).items():
             found = scores.queue_in(scores.ticks_of(band), ticks)
             known = queues.setdefault(owner, Queue())
             if found != known.tasks:
@@ -177,7 +177,7 @@ class Push:
         else:
             shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
         blank = (tests | started & state.controls.keys()) & self.publisher.entries.keys()
-        queued = entries.in_queues(self.publisher, state, self._bands(tabs), shown)
+        queued = entries.in_queues(self.publisher, state, tabs, shown)
         self._write(entries.parked(mirror, blank) | queued, state)
         self.settings_and_tabs(tabs, state)
         return shown.unanswered
@@ -190,15 +190,12 @@ class Push:
         studio = self._studio
         store = self._store
         project = self._project
-        if self.publisher.entries or state.checks:
-            # Where only a lead has tasks left, no version may show, since their tasks are blank.
-            version = QUEUE_VERSION if self.publisher.entries else ""
+        if versions := {entry.version for entry in self.publisher.entries.values()}:
+            # Where only a lead has entries, no other model's may show, since their tasks are blank.
+            version = QUEUE_VERSION if QUEUE_VERSION in versions else ""
             show = bool(version) and self.shows_anything
             take_over(studio, store, project, self._remote.ordering, version, show)
-        wanted: dict[int, str | None] = dict.fromkeys(state.second_opinions)
-        for lead in self.leads & tabs.keys():
-            wanted |= dict.fromkeys(state.queues[lead].tasks, tabs[lead].check_version)
-        reopen_only(studio, self._remote, store, project, wanted, state.seen)
+        reopen_only(studio, self._remote, store, project, state.second_opinions, state.seen)
         titles = {owner: f"Queue: {self.members[owner].name}" for owner in tabs}
         re_check = project.options.strategy != OFF and project.options.wants_recheck_tab(state)
         keep_tabs(studio, store, project, tabs, titles, self._shares(tabs), re_check)
@@ -212,11 +209,6 @@ class Push:
             publisher.delete(expired)
             self._store.save_state(self.saved, publisher.entries)
 
-    def _bands(self, tabs: Mapping[int, Tab]) -> dict[int, int]:
-        """The band of scores of each queue. A lead's queue has no scores."""
-        personal = {owner: tab.band for owner, tab in tabs.items() if owner not in self.leads}
-        return {DEFAULT_STREAM: scores.DEFAULT_BAND} | personal
-
     def _shares(self, tabs: Mapping[int, Tab]) -> dict[int, range]:
         return shares_of(self._store, self._project, tabs.keys() - self.leads)
 
@@ -224,7 +216,6 @@ class Push:
         publisher = self.publisher
         self._store.save_state(self.saved.on_the_way_to(state), None)
         may_be_open = self._studio.now - self._project.shown_at < LONGEST_HOLD
-        publisher.delete(state.checks.keys() - queued.keys() - self._mirror.given_contents().keys())
         parked = entries.parked(
             self._mirror, entries.to_park(publisher, self._mirror) - queued.keys()
         )

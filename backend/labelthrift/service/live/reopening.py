@@ -3,18 +3,15 @@
 A tab serves any task whose `is_labeled` is false. "Label All Tasks" does so only while the task's
 `overlap` is more than the annotations that its locks count. So a task that anybody may redo gets an
 overlap of one more than those, and a lead's task gets exactly as many, which keeps the team out.
-
-A lead's task has none of our queue's predictions, since "Label All Tasks" serves nothing at all
-once every task that has one is locked. The tab finds it by an empty prediction of its own version.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from labelthrift.labelstudio.api import predictions, tasks
+from labelthrift.engine.queues.state import CheckReason
+from labelthrift.labelstudio.api import tasks
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject, spread_overlap
-from labelthrift.labelstudio.ordering import CHECK_VERSION
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Reopened
 from labelthrift.service.store.tables import Project
@@ -25,14 +22,13 @@ def reopen_only(
     remote: RemoteProject,
     store: ProjectStore,
     project: Project,
-    wanted: Mapping[int, str | None],
+    wanted: Mapping[int, CheckReason],
     seen: int | None = None,
 ) -> None:
     """Open the `wanted` tasks, and close all others that we have opened.
 
-    A lead's task comes with the version that their tab looks for. `seen` is the last annotation
-    that the wish allows for. This is safe to repeat and to cut short, because each task is read
-    afresh, and its own overlap is on record before it is changed.
+    `seen` is the last annotation that the wish allows for. This is safe to repeat and to cut short,
+    because each task is read afresh, and its own overlap is on record before it is changed.
     """
     known = project.reopened or {}
     found = tasks.tasks_by_id(studio, store.id, sorted({*wanted, *known}))
@@ -42,8 +38,6 @@ def reopen_only(
         is_wanted = task.id in wanted
         if is_wanted and task.has_work_after(seen):
             continue  # This may be the check itself. The round that it has started will tell.
-        version = wanted.get(task.id)
-        _mark(studio, task, version)
         overlap = records[task.id].own
         finishers = {
             annotation.annotator
@@ -52,7 +46,9 @@ def reopen_only(
         }
         is_finished = len(finishers) >= overlap
         if is_wanted:
-            places = _counted_by_locks(task, remote) + (0 if version else 1)
+            places = _counted_by_locks(task, remote) + (
+                0 if wanted[task.id] is CheckReason.LEAD else 1
+            )
             overlap = places if is_finished else max(places, overlap)
         needed = (overlap, is_finished and not is_wanted)
         if needed != (task.overlap, task.is_labelled):
@@ -100,17 +96,6 @@ def _counted_by_locks(task: tasks.RemoteTask, remote: RemoteProject) -> int:
         and not (annotation.skipped and remote.skip_queue == "REQUEUE_FOR_OTHERS")
     ]
     return len(counted)
-
-
-def _mark(studio: Studio, task: tasks.RemoteTask, version: str | None) -> None:
-    """Give a task the prediction that puts it into one lead's tab, and take any other's away."""
-    for prediction in task.predictions:
-        if prediction.model_version == version:
-            version = None
-        elif (prediction.model_version or "").startswith(CHECK_VERSION):
-            predictions.delete(studio, prediction.id)
-    if version:
-        predictions.create(studio, predictions.Prediction(task.id, 1.0, []), version)
 
 
 def _save(store: ProjectStore, project: Project, records: dict[int, Reopened]) -> None:

@@ -12,7 +12,7 @@ from labelthrift.engine.measures.promise import Promise, is_broken
 from labelthrift.engine.measures.records import Basis
 from labelthrift.engine.people.spells import Spell
 from labelthrift.engine.suggestions.records import Suggest, Suggestions
-from labelthrift.labelstudio.ordering import CHECK_VERSION
+from labelthrift.labelstudio.ordering import CHECK_VERSION, QUEUE_VERSION
 from labelthrift.labelstudio.schema import Schema
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
@@ -157,6 +157,7 @@ class Entry:
     content: str  # a fingerprint of the result
     written_at: float
     given: str = ""  # a fingerprint of the given spans in it; empty where that is not known
+    version: str = QUEUE_VERSION
 
 
 @dataclass(frozen=True)
