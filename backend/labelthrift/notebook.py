@@ -27,7 +27,7 @@ from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema
 from labelthrift.labelstudio.task_data import storable, why_unusable
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
-from labelthrift.model.public import Model, Runnable
+from labelthrift.model.public import Model
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.options import OFF, ProjectOptions
 
@@ -45,14 +45,13 @@ class Turn:
     next: list[int]  # positions among the texts, the best first
     model: Model | None  # None until there is enough to learn from
     stop_advised: bool
-    _trained: ProjectModel | None = field(repr=False)
     _trained_on: tuple[Task, ...] = field(repr=False)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """The model, for `labelthrift.model.load`."""
-        if self._trained is None:
+        if self.model is None:
             raise LabelthriftError("There is no model yet. Label the next texts first.")
-        save(self._trained, Path(folder), Provenance(len(self._trained_on)), self._trained_on)
+        save(self.model._trained, Path(folder), Provenance(len(self._trained_on)), self._trained_on)
 
 
 class Loop:
@@ -116,13 +115,14 @@ class Loop:
         learned, self._state = run_round(
             self._pool, annotations, settings, state, len(annotations), self._models
         )
-        self._models, trained, model = learned.models, None, None
+        self._models = learned.models
+        model = None
         if learned.models:
             trained = ProjectModel.of(learned.models, self._schema, self._pool)
-            model = Model(Runnable(trained, self._pool.recipe.tokenizer(), self._encoder))
+            model = Model(replace(trained, encoder=self._encoder))
         stopping = self._state.stopping_of(settings.questions[0])
         texts = tuple(Task(each.task_id, self._texts[each.task_id]) for each in annotations)
-        return Turn(self._state.queued[:count], model, stopping.advised, trained, texts)
+        return Turn(self._state.queued[:count], model, stopping.advised, texts)
 
     def _annotation(
         self, number: int, position: int, labels: Any, seconds: float | None
@@ -132,18 +132,15 @@ class Loop:
                 f"No text is at position {position!r}. Count from 0, and label no empty text."
             )
         (question,), text = self._settings.questions, self._texts[position]
-        own = (
-            list(labels)
-            if isinstance(labels, Iterable) and not isinstance(labels, str)
-            else [labels]
-        )
-        spans = tuple(_span(each, position, text) for each in own if question.job is TaskType.SPANS)
-        answers = tuple(
-            values.Answer((), str(it), NAME) for it in own if question.job is TaskType.CHOICES
-        )
-        annotation = Judgement(
-            number, int(position), ANNOTATOR, spans, seconds, number, answers=answers
-        )
+        own = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+        annotation = Judgement(number, int(position), ANNOTATOR, (), seconds, number)
+        if question.job is TaskType.SPANS:
+            annotation = replace(
+                annotation, spans=tuple(_span(span, position, text) for span in own)
+            )
+        else:
+            answers = tuple(values.Answer((), str(label), NAME) for label in own)
+            annotation = replace(annotation, answers=answers)
         if unknown := {each.label for each in annotation.marks} - {*question.labels}:
             raise LabelthriftError(
                 f'Text {position} has the label "{min(unknown)}". Add it to the loop\'s `labels`.'

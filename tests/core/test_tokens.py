@@ -29,7 +29,7 @@ def test_only_long_texts_are_split_into_sentences():
 def test_the_language_decides_the_tokens():
     assert len(sentences_of("病人发烧", Tokenizer("zh"))[0]) == 4
     with pytest.raises(LabelthriftError, match="--language"):
-        Tokenizer("qq").check()
+        Tokenizer("qq").preload()
 
 
 def test_an_installed_model_tags_each_text_without_changing_its_tokens():
@@ -45,5 +45,6 @@ def test_an_installed_model_tags_each_text_without_changing_its_tokens():
 @pytest.mark.parametrize("emoji", ["❤️", "👍🏽", "🇳🇱", "👩‍👩‍👧"])
 @pytest.mark.parametrize("gap", ["", " "])
 def test_no_token_begins_inside_an_emoji(emoji, gap):
-    words = Recipe.installed(TaskType.CHOICES, "en").tokenizer().words(f"Love {emoji}{gap}Paris")
+    tokenizer = Recipe.installed(TaskType.CHOICES, "en").tokenizer()
+    [[words]] = tokenizer.split([f"Love {emoji}{gap}Paris"])
     assert [each.text for each in words] == ["Love", emoji, "Paris"]

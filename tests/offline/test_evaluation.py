@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
@@ -11,7 +12,6 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Task
 from labelthrift.engine.measures.scoring import Scores
-from labelthrift.labelstudio.layout import Layout
 from labelthrift.model import load
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
@@ -121,9 +121,9 @@ def test_right_answers_score_1_however_the_file_spells_them(
 ):
     """No real model is sure to be right, so these answers stand in for one."""
     named = [replace(each, question=question.name) for each in answers]
-    layout = Layout((), (question.name,))
-    model = evaluation._Loaded((question,), lambda tasks: [named] * len(tasks), layout)
-    monkeypatch.setattr(evaluation, "_load", lambda _: model)
+    schema = SimpleNamespace(questions=(question,), sources=())
+    model = SimpleNamespace(schema=schema, answers=lambda tasks: [named] * len(tasks))
+    monkeypatch.setattr(evaluation, "load_runnable", lambda _: model)
     (file := tmp_path / "test").write_text(content)
     assert evaluated(tmp_path, file).scores.f1.value == 1
 

@@ -36,8 +36,8 @@ def test_a_span_at_the_end_of_a_long_text_is_trained_on(splitter):
     example = Example(text, (Answer(((1500, 1507),), "A"),))
     batches = batches_of([example], Question(TaskType.SPANS, ("A",)), splitter, 0)
     windows = [each for batch in batches for each in batch]
-    assert max(len(each.input_ids) for each in windows) == 64
-    assert any(each.labels[-4:] in ([1, 2, 2, IGNORED], [2, 2, 2, IGNORED]) for each in windows)
+    assert max(len(each["input_ids"]) for each in windows) == 64
+    assert any(each["labels"][-4:] in ([1, 2, 2, IGNORED], [2, 2, 2, IGNORED]) for each in windows)
 
 
 def test_the_budget_holds_and_peoples_labels_count_three_times(splitter):
@@ -45,7 +45,7 @@ def test_the_budget_holds_and_peoples_labels_count_three_times(splitter):
     peoples = Example("a b c d", (Answer((), "people"),))
     models = replace(peoples, answers=(Answer((), "model"),), by_people=False)
     batches = batches_of([peoples] * 100 + [models] * 700, question, splitter, 12_000)
-    labels = [each.labels for batch in batches for each in batch]
+    labels = [each["labels"] for batch in batches for each in batch]
     assert (len(labels), labels.count(0)) == (2000, 600)
 
 

@@ -78,7 +78,7 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
     from labelthrift.service.actions.figures import f1_text
 
     plan, exporting = outcome.plan, f"`labelthrift export-model --project {project} --out FOLDER`"
-    if not (outcome.trained.scores):
+    if not outcome.trained.scores:
         typer.echo(
             f"Only {len(plan.tests)} tasks could be set aside, which is too few to compare it with "
             "the live model. Label more, or score both with `labelthrift evaluate MODEL FILE`."
@@ -91,12 +91,12 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
         "The same in 8 bits": outcome.quantised,
         "The live model": outcome.live,
     }
-    rows = (
-        (name, f1_text(each.scores.f1), f"{each.speed or 0:,.0f}")
-        for name, each in results.items()
-        if each.scores
-    )
-    terminal.console().print(terminal.table(("", "F1 (90% interval)", "Words a second"), rows))
+    rows = [
+        (name, f1_text(result.scores.f1), f"{result.speed or 0:,.0f}")
+        for name, result in results.items()
+        if result.scores
+    ]
+    terminal.print_table(("", "F1 (90% interval)", "Words a second"), rows)
     if outcome.ships_trained:
         typer.echo("Ship this one. These tasks show no real loss, and it needs no labelthrift.")
     else:
@@ -146,8 +146,8 @@ def _document(found: "Evaluation") -> dict[str, object]:
             for each in scores.labels
         },
         "confusions": [
-            {"given": each.given, "predicted": each.predicted, "count": each.count}
-            for each in scores.confusions
+            {"given": confusion.given, "predicted": confusion.predicted, "count": confusion.count}
+            for confusion in scores.confusions
         ],
         "texts": found.texts,
         "trained_on": found.trained_on,
@@ -168,20 +168,18 @@ def _print_evaluation(found: "Evaluation") -> None:
     if found.trained_on is None:
         out.print("This folder does not say which texts the model has trained on.")
     else:
-        flatters = ", which flatters these figures" * bool(found.trained_on)
+        flatters = ", which flatters these figures" if found.trained_on else ""
         out.print(f"It has trained on {found.trained_on:,} of them{flatters}.")
-    rows = (
+    rows = [
         (
-            each.label,
-            f1_text(each.f1) if each.f1 else "",
-            *("" if it is None else f"{it:.2f}" for it in (each.precision, each.recall)),
-            f"{each.marked:,}",
+            label.label,
+            f1_text(label.f1) if label.f1 else "",
+            *("" if share is None else f"{share:.2f}" for share in (label.precision, label.recall)),
+            f"{label.marked:,}",
         )
-        for each in scores.labels
-    )
-    out.print(
-        terminal.table(("Label", "F1 (90% interval)", "Precision", "Recall", "In the file"), rows)
-    )
+        for label in scores.labels
+    ]
+    terminal.print_table(("Label", "F1 (90% interval)", "Precision", "Recall", "In the file"), rows)
     mistakes = [
         (
             each.given or "nothing",
@@ -190,7 +188,6 @@ def _print_evaluation(found: "Evaluation") -> None:
         )
         for each in scores.confusions
     ]
-    if mistakes:
-        out.print(terminal.table(("The file has", "The model gave", "Times"), mistakes))
+    terminal.print_table(("The file has", "The model gave", "Times"), mistakes)
     for note in found.notes:
         out.print(f"Note: {note}", soft_wrap=True)

@@ -1,6 +1,6 @@
 """Tables on standard output, and progress on standard error."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -25,19 +25,15 @@ def console() -> Console:
     return plain
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    drawn = Table(box=box.SIMPLE, pad_edge=False)
-    for place, column in enumerate(columns):
-        drawn.add_column(column, justify="right" if place else "left", no_wrap=not place)
-    for row in rows:
-        drawn.add_row(*row)
-    return drawn
-
-
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a table, unless it has no rows."""
+    """Print a table, unless it has no rows. The first column has names, and the others figures."""
+    table = Table(box=box.SIMPLE, pad_edge=False)
+    for place, column in enumerate(columns):
+        table.add_column(column, justify="right" if place else "left", no_wrap=not place)
+    for row in rows:
+        table.add_row(*row)
     if rows:
-        console().print(table(columns, rows))
+        console().print(table)
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def detect_language(texts: Iterable[str]) -> str:
 
 
 def check_language(language: str) -> None:
-    Tokenizer(tokenised_as(language)).check()
+    Tokenizer(tokenised_as(language)).preload()
 
 
 def tokenised_as(language: str) -> str:

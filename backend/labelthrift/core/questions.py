@@ -119,6 +119,27 @@ def first_job(questions: Sequence[Question]) -> TaskType:
     return questions[0].job if questions else TaskType.SPANS
 
 
+def span_questions(questions: Iterable[Question]) -> set[str]:
+    """The names of the questions that are answered by marking spans."""
+    return {question.name for question in questions if question.job is TaskType.SPANS}
+
+
+def narrowed(
+    questions: Sequence[Question], names: Sequence[str], job: TaskType | None
+) -> list[Question]:
+    """The questions that have one of these names and this job, where either is asked for."""
+    return [
+        question
+        for question in questions
+        if job in (None, question.job) and (question.name in names or not names)
+    ]
+
+
+def needed_for(questions: Iterable[Question]) -> set[str]:
+    """The names of these questions, and of those that mark the spans which they are about."""
+    return {name for question in questions for name in (question.name, *question.marked_in)}
+
+
 def in_text_order(answer: Answer) -> Answer:
     if len(answer.about) < 2 or answer.about[0] < answer.about[1]:
         return answer

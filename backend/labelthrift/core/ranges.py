@@ -12,6 +12,11 @@ def expand(firsts: IntArray, stops: IntArray) -> tuple[IntArray, IntArray]:
     return np.arange(len(owners)) + (stops - lengths.cumsum())[owners], owners
 
 
+def within(bounds: IntArray, rows: IntArray) -> tuple[IntArray, IntArray]:
+    """`expand` for some of the consecutive ranges that these bounds mark."""
+    return expand(bounds[rows], bounds[rows + 1])
+
+
 def bounds_of(lengths: IntArray) -> IntArray:
     """Where each of these consecutive ranges begins, and then where the last one ends."""
     bounds: IntArray = np.append(0, lengths).cumsum()

@@ -46,16 +46,9 @@ class Tokenizer:
     tagger: str | None = None  # the folder of a spaCy model
     cuts: Cuts = field(default_factory=Cuts)
 
-    def check(self) -> None:
-        _blank_pipeline(self.language)
-
     def preload(self) -> None:
+        """Load spaCy's pipelines now. It raises if spaCy cannot tokenise the language."""
         list(self.split([""]))
-
-    def words(self, text: str) -> list[Token]:
-        """Its tokens without sentences or tags, which is faster."""
-        words = _words(_blank_pipeline(self.language), text, 0, self.cuts)
-        return [each for each in words if not each.text.isspace()]
 
     def split(self, texts: Iterable[str]) -> Iterator[list[Sentence]]:
         """The sentences of each text. White space is never a token."""

@@ -10,7 +10,7 @@ from labelthrift.core.values import Answer, Judgement
 from labelthrift.demo.sentences import Sentence
 from labelthrift.labelstudio.api import predictions, seeding
 from labelthrift.labelstudio.api.client import open_studio
-from labelthrift.labelstudio.marks import marks_in
+from labelthrift.labelstudio.offered import marks_in
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.offline.files.dataset import untimed
 from labelthrift.offline.simulation.effort import Material

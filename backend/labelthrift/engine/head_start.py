@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -32,30 +33,32 @@ class HeadStart:
         questions: Sequence[Question],
         renames: Mapping[str, str] | None = None,
     ) -> "HeadStart":
-        tasks, annotations, terms, notes, is_ambiguous = [], [], [], [], False
-        has_given = any(each.is_about_given for each in questions)
+        tasks = []
+        annotations = []
+        terms = []
+        notes: list[str] = []
+        is_ambiguous = False
+        has_given = any(question.is_about_given for question in questions)
+        labels = _Labels(questions, renames)
         for upload in uploads:
-            labels = _Labels(questions, renames)
-            texts = [labels.with_lists_split(each) for each in upload.texts]
-            routes = labels.routes(texts, upload.tags)
-            for task, each in enumerate(texts, -len(upload.texts)):
-                given = {(span.start, span.end) for span in each.spans if has_given}
-                tasks.append(Task(task, each.text, tuple(sorted(given))))
-                annotations.append(labels.annotation(task, each, routes))
-            terms += [(term, it) for term, label in upload.terms for it in labels.spelled(label)]
-            notes += labels.notes(upload)
-            renamed = {
-                (kind.question, to.name) for kind, (to, _) in routes.items() if kind.question
-            }
-            notes += [
-                f'"{old}" in "{upload.name}" is taken for the question "{new}".'
-                for old, new in sorted(renamed)
-                if new and old.casefold() != new.casefold()
-            ]
-            is_ambiguous |= bool(labels.ambiguous)
-        is_used = any(each.marks for each in annotations)
-        earlier = (tuple(tasks), tuple(annotations)) if is_used else ((), ())
-        return cls(*earlier, tuple(terms), tuple(notes), is_ambiguous)
+            marks = list(map(labels.marks, upload.texts))
+            routes, ambiguous = labels.routes(marks, upload.tags)
+            for task, text in enumerate(upload.texts, -len(upload.texts)):
+                given = {(span.start, span.end) for span in text.spans if has_given}
+                tasks.append(Task(task, text.text, tuple(sorted(given))))
+                annotations.append(
+                    _annotation(task, marks[task], routes, labels.all_spelled(text.unjudged))
+                )
+            terms += [(term, own) for term, label in upload.terms for own in labels.spelled(label)]
+            seen = Counter(mark.label for mark in chain(*marks))
+            seen.update(label for _, label in upload.terms)
+            used = {kind.label for kind in routes} if marks else set(filter(labels.spelled, seen))
+            notes += _notes(upload, seen, used, routes, ambiguous)
+            is_ambiguous |= bool(ambiguous)
+        if not any(annotation.marks for annotation in annotations):
+            tasks.clear()
+            annotations.clear()
+        return cls(tuple(tasks), tuple(annotations), tuple(terms), tuple(notes), is_ambiguous)
 
 
 NO_HEAD_START = HeadStart()
@@ -73,14 +76,12 @@ def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[s
 
 def known_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
     labels = _Labels(questions)
-    return tuple(
-        dict.fromkeys(own for each in labels.rejoined(asked) for own in labels.spelled(each))
-    )
+    return labels.all_spelled(labels.rejoined(asked))
 
 
 def unknown_labels(asked: Iterable[str], questions: Sequence[Question]) -> list[str]:
     labels = _Labels(questions)
-    return [each for each in labels.rejoined(asked) if not labels.spelled(each)]
+    return [label for label in labels.rejoined(asked) if not labels.spelled(label)]
 
 
 def answers_to(
@@ -91,20 +92,20 @@ def answers_to(
     A label that the question lacks stays as it is, if it stands among those that it has.
     """
     labels = _Labels([question])
-    texts = [labels.with_lists_split(each) for each in texts]
-    routes = labels.routes(texts, tag_names)
+    marks = list(map(labels.marks, texts))
+    routes, _ = labels.routes(marks, tag_names)
     senders = {(kind.question, kind.spans) for kind in routes}
-
-    def own(text: LabelledText) -> LabelledText:
+    found = []
+    for text, own in zip(texts, marks, strict=True):
         answers = {
-            Answer(mark.about, routes[kind][1] if kind in routes else mark.label, question.name)
-            for mark in _marks(text)
-            if ((kind := _kind(mark)).question, kind.spans) in senders
+            Answer(mark.about, routes.get(_kind(mark), (question, mark.label))[1], question.name)
+            for mark in own
+            if (mark.question, len(mark.about)) in senders
         }
-        unjudged = tuple(it for label in text.unjudged for it in labels.spelled(label))
-        return LabelledText(text.text, (), tuple(sorted(answers)), unjudged)
-
-    return [own(each) for each in texts]
+        found.append(
+            LabelledText(text.text, (), tuple(sorted(answers)), labels.all_spelled(text.unjudged))
+        )
+    return found
 
 
 class _Kind(NamedTuple):
@@ -124,152 +125,158 @@ class _Labels:
     def __init__(
         self, questions: Sequence[Question], renames: Mapping[str, str] | None = None
     ) -> None:
+        self._names = [question.name for question in questions]
         self._known: dict[str, list[tuple[Question, str]]] = defaultdict(list)
         for question in questions:
             others = [*question.shown_names, *(renames or {}).items()]
             if question.job is TaskType.RELATIONS and len(question.labels) == 1:
                 others.append((LINKED, question.labels[0]))
-            own, labels = dict[str, list[str]](), set(question.labels)
+            own = defaultdict(list)
             for label in question.labels:
-                own.setdefault(_folded(label), []).append(label)
+                own[_folded(label)].append((question, label))
             for name, label in others:
-                own.setdefault(_folded(name), [label] if label in labels else [])
+                own.setdefault(
+                    _folded(name), [(question, label)] if label in question.labels else []
+                )
             for name, meant in own.items():
-                self._known[name] += [(question, label) for label in meant]
-        self._used: set[str] = set()
-        self._seen: Counter[str] = Counter()
-        self.ambiguous: dict[str, list[str]] = {}  # a label, and the questions that have it
+                self._known[name] += meant
+
+    def meant(self, label: str) -> list[tuple[Question, str]]:
+        """Each question that knows this name, with its own label for it."""
+        return self._known.get(_folded(label), [])
 
     def spelled(self, label: str) -> list[str]:
-        found = list(dict.fromkeys(own for _, own in self._known.get(_folded(label), ())))
-        self._count(label, bool(found))
+        found = list(dict.fromkeys(own for _, own in self.meant(label)))
         return [label] if label in found else found
 
-    def with_lists_split(self, text: LabelledText) -> LabelledText:
-        """A table's cell may hold several classes, as A,B or as ["A", "B"]."""
-        answers = []
-        for each in text.answers:
-            pieces = [it.strip(" \"'") for it in re.split("[,;|]", each.label.strip("[]"))]
-            is_list = not self._known.get(_folded(each.label)) and any(
-                map(self._known.get, map(_folded, pieces))
-            )
-            answers += [replace(each, label=it) for it in pieces] if is_list else [each]
-        return replace(text, answers=tuple(answers))
+    def all_spelled(self, labels: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(chain(*map(self.spelled, labels))))
 
-    def routes(self, texts: Sequence[LabelledText], tag_names: Iterable[str]) -> _Routes:
-        """Answers go to the question of their own name, or else to the only one that fits them."""
-        kinds = {_kind(mark) for text in texts for mark in _marks(text)}
-        tags = {name.casefold() for name in tag_names if name}
-        tags |= {it.name.casefold() for own in self._known.values() for it, _ in own if it.name}
+    def marks(self, text: LabelledText) -> set[Answer]:
+        """A text's spans and answers. A cell may hold several classes, as A,B or as ["A", "B"]."""
+        marks = {span.as_answer for span in text.spans}
+        for answer in text.answers:
+            pieces = [piece.strip(" \"'") for piece in re.split("[,;|]", answer.label.strip("[]"))]
+            is_list = not self.meant(answer.label) and any(map(self.meant, pieces))
+            marks.update(
+                replace(answer, label=label) for label in (pieces if is_list else [answer.label])
+            )
+        return marks
+
+    def routes(
+        self, marks: Iterable[set[Answer]], tag_names: Iterable[str]
+    ) -> tuple[_Routes, dict[str, list[str]]]:
+        """Send answers to the question of their own name, or else to the only one that fits them.
+
+        It also returns each label that is ambiguous, with the questions that it is between.
+        """
+        kinds = sorted(set(map(_kind, chain(*marks))))
+        tags = {name.casefold() for name in (*tag_names, *self._names) if name}
+        # A question that the file calls by its own name takes those answers, and no others.
         named = {kind.question.casefold() for kind in kinds} & tags
         routes = {}
-        for kind in sorted(kinds):
+        ambiguous = {}
+        senders = defaultdict(set)
+        for kind in kinds:
+            sender = kind.question.casefold()
             fitting = [
                 (question, label)
-                for question, label in self._known.get(_folded(kind.label), ())
-                if kind.spans == (question.job.spans_per_instance or question.job is TaskType.SPANS)
-                and _may_take(question, kind.question, named)
+                for question, label in self.meant(kind.label)
+                if kind.spans
+                == (1 if question.job is TaskType.SPANS else question.job.spans_per_instance)
+                and (
+                    sender == question.name.casefold()
+                    or named.isdisjoint([sender, question.name.casefold()])
+                )
             ]
-            fitting = [each for each in fitting if each[1] == kind.label] or fitting
+            fitting = [route for route in fitting if route[1] == kind.label] or fitting
             if len(fitting) > 1:
-                self.ambiguous[kind.label] = [question.name for question, _ in fitting]
+                ambiguous[kind.label] = [question.name for question, _ in fitting]
             elif fitting:
                 routes[kind] = fitting[0]
+                senders[fitting[0]].add(sender)
         # Two questions of the file cannot both be the same question of the project.
-        senders = defaultdict(set)
-        for kind, (question, label) in routes.items():
-            senders[question.name, label].add(kind.question.casefold())
-        for kind, (question, label) in list(routes.items()):
-            if len(senders[question.name, label]) > 1:
-                self.ambiguous[kind.label] = sorted(senders[question.name, label])
+        for kind, route in list(routes.items()):
+            if len(senders[route]) > 1:
+                ambiguous[kind.label] = sorted(senders[route])
                 del routes[kind]
-        return routes
+        return routes, ambiguous
 
-    def rejoined(self, pieces: Iterable[str]) -> list[str]:
-        """A list that is typed with commas has also been split inside any label that has one."""
-        pieces, labels = list(pieces), []
+    def rejoined(self, typed: Iterable[str]) -> Iterator[str]:
+        """Mend a list that was split at its commas, also inside any label that has one."""
+        pieces = list(typed)
         while pieces:
-            size = next(
-                (
-                    n
-                    for n in range(len(pieces), 1, -1)
-                    if _folded(",".join(pieces[:n])) in self._known
-                ),
-                1,
-            )
-            labels.append(",".join(pieces[:size]))
+            size = len(pieces)
+            while size > 1 and not self.meant(",".join(pieces[:size])):
+                size -= 1
+            yield ",".join(pieces[:size])
             del pieces[:size]
-        return labels
 
-    def annotation(self, task: int, text: LabelledText, routes: _Routes) -> Judgement:
-        spans, answers = set(), set()
-        for mark in _marks(text):
-            self._count(mark.label, _kind(mark) in routes)
-            if _kind(mark) in routes:
-                question, label = routes[_kind(mark)]
-                if question.job is TaskType.SPANS:
-                    spans.add(Span(*mark.about[0], label, question.name))
-                else:
-                    answers.add(Answer(mark.about, label, question.name))
-        unjudged = {own for it in text.unjudged for _, own in self._known.get(_folded(it), ())}
-        return Judgement(
-            id=task,
-            task_id=task,
-            annotator=0,
-            spans=tuple(sorted(spans)),
-            lead_time=None,
-            submitted_at=0.0,
-            answers=tuple(sorted(answers)),
-            unjudged=tuple(sorted(unjudged)),
-            source=Source.FILE,
+
+def _annotation(
+    task: int, marks: set[Answer], routes: _Routes, unjudged: Iterable[str]
+) -> Judgement:
+    spans = set()
+    answers = set()
+    for mark in marks:
+        if route := routes.get(_kind(mark)):
+            question, label = route
+            if question.job is TaskType.SPANS:
+                spans.add(Span(*mark.about[0], label, question.name))
+            else:
+                answers.add(Answer(mark.about, label, question.name))
+    return Judgement(
+        id=task,
+        task_id=task,
+        annotator=0,
+        spans=tuple(sorted(spans)),
+        lead_time=None,
+        submitted_at=0.0,
+        answers=tuple(sorted(answers)),
+        unjudged=tuple(sorted(unjudged)),
+        source=Source.FILE,
+    )
+
+
+def _notes(
+    upload: Upload,
+    seen: Counter[str],
+    used: set[str],
+    routes: _Routes,
+    ambiguous: dict[str, list[str]],
+) -> Iterator[str]:
+    """Say what is learned from the file, and what is left out. `seen` counts its labels."""
+    name = f'"{upload.name}"'
+    if used:
+        what = "earlier texts" if upload.texts else "terms"
+        count = len(upload.texts or upload.terms)
+        yield f"The model also learns from the {count:,} {what} in {name}."
+    elif not ambiguous:
+        yield f"Nothing is learned from {name}, because it has none of the project's labels."
+    for label, questions in list(ambiguous.items())[:1]:
+        yield (
+            f'The label "{label}" in {name} could answer any of {", ".join(questions)}, and is '
+            "left out. Call its column or field by the name of the project's question."
         )
-
-    def notes(self, upload: Upload) -> list[str]:
-        name = f'"{upload.name}"'
-        what = (
-            f"{len(upload.texts):,} earlier texts"
-            if upload.texts
-            else f"{len(upload.terms):,} terms"
+    explained = used | ambiguous.keys()
+    if unknown := [
+        f'"{label}" ({count:,})' for label, count in seen.most_common() if label not in explained
+    ]:
+        more = f" and {len(unknown) - MOST_LISTED} more" if unknown[MOST_LISTED:] else ""
+        yield (
+            f"Labels in {name} that no question has are left out: "
+            f"{', '.join(unknown[:MOST_LISTED])}{more}. To use one, rename it in the file."
         )
-        notes = [f"The model also learns from the {what} in {name}."]
-        if not self._used:
-            notes = [
-                f"Nothing is learned from {name}, because it has none of the project's labels."
-            ]
-        for label, questions in list(self.ambiguous.items())[:1]:
-            notes = notes if self._used else []
-            notes.append(
-                f'The label "{label}" in {name} could answer any of {", ".join(questions)}, and is '
-                "left out. Call its column or field by the name of the project's question."
-            )
-        left_out = Counter({it: n for it, n in self._seen.items() if it not in self.ambiguous})
-        unknown = [f'"{it}" ({n:,})' for it, n in left_out.most_common() if it not in self._used]
-        if unknown:
-            more = f" and {len(unknown) - MOST_LISTED} more" * (len(unknown) > MOST_LISTED)
-            notes.append(
-                f"Labels in {name} that no question has are left out: "
-                f"{', '.join(unknown[:MOST_LISTED])}{more}. To use one, rename it in the file."
-            )
-        return [*notes, *(f"{name}: {note}" for note in upload.notes)]
-
-    def _count(self, label: str, is_used: bool) -> None:
-        self._seen[label] += 1
-        self._used |= {label} if is_used else set()
-
-
-def _marks(text: LabelledText) -> set[Answer]:
-    return {*(span.as_answer for span in text.spans), *text.answers}
+    yield from (f"{name}: {note}" for note in upload.notes)
+    for old, new in sorted(
+        {(kind.question, question.name) for kind, (question, _) in routes.items()}
+    ):
+        if old and new and old.casefold() != new.casefold():
+            yield f'"{old}" in {name} is taken for the question "{new}".'
 
 
 def _kind(mark: Answer) -> _Kind:
     return _Kind(mark.question, mark.label, len(mark.about))
-
-
-def _may_take(question: Question, sender: str, named: Container[str]) -> bool:
-    """`named` are the file's questions that have the name of one of the project's."""
-    if sender.casefold() in named:
-        return sender.casefold() == question.name.casefold()
-    return question.name.casefold() not in named
 
 
 @lru_cache(maxsize=2**14)

@@ -1,6 +1,6 @@
 """What a project's models say about some tasks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -37,20 +37,20 @@ class Predictions:
 
     def answers(self) -> list[list[Answer]]:
         """Each task's predicted answers. A span is an answer about its own offsets."""
-        questions = [each.question for each in self.models]
-        marks = self._marks(each for each in self.models if each.question.facet != DIRECTION)
-        ways = self._marks(each for each in self.models if each.question.facet == DIRECTION)
-        usual = {it.question.name: it.question.direction for it in self.models}
-        found = []
+        questions = [fitted.question for fitted in self.models]
+        marks = self._marks(lambda question: question.facet != DIRECTION)
+        ways = self._marks(lambda question: question.facet == DIRECTION)
+        usual = {question.name: question.direction for question in questions}
+        found: list[list[Answer]] = []
         for own, directions in zip(marks, ways, strict=True):
-            learned = {each.about: each.label for each in directions}
-            found.append(
-                [
-                    it
-                    for one in asked_only(own, questions)
-                    for it in _directed(one, learned.get(one.about, usual[one.question]))
-                ]
-            )
+            learned = {direction.about: direction.label for direction in directions}
+            found.append([])
+            for answer in asked_only(own, questions):
+                direction = learned.get(answer.about, usual[answer.question])
+                if len(answer.about) < 2 or direction != Direction.BACKWARD:
+                    found[-1].append(answer)
+                if len(answer.about) == 2 and direction != Direction.FORWARD:
+                    found[-1].append(replace(answer, about=answer.about[::-1]))
         return found
 
     def confidence(self) -> FloatArray:
@@ -84,18 +84,23 @@ class Predictions:
 
     def _asked(self, fitted: Fitted) -> BoolArray:
         """For each item, whether the models' other answers would show the question."""
-        question, view = fitted.question, self.view(fitted)
+        question = fitted.question
+        view = self.view(fitted)
         if view.instances is None or not question.conditions:
             return np.ones(len(view.item_rows), dtype=bool)
-        names = {name for each in question.conditions for name in each.questions}
-        marks = self._marks(each for each in self.models if each.question.name in names)
-        rows, about = enumerate(view.item_rows.tolist()), view.instances.about
-        return np.array([question.is_asked(marks[row], about(at)) for at, row in rows], dtype=bool)
+        names = {name for condition in question.conditions for name in condition.questions}
+        marks = self._marks(lambda other: other.name in names)
+        about = view.instances.about
+        return np.array(
+            [question.is_asked(marks[row], about(item)) for item, row in enumerate(view.item_rows)],
+            dtype=bool,
+        )
 
-    def _marks(self, models: Iterable[Fitted]) -> list[list[Answer]]:
-        marks: list[list[Answer]] = [[] for _ in range(len(self.tasks.index))]
-        for each in models:
-            for row, answer in self.found(each):
+    def _marks(self, is_wanted: Callable[[Question], bool]) -> list[list[Answer]]:
+        """Each task's answers from the models of the wanted questions."""
+        marks: list[list[Answer]] = [[] for _ in self.tasks.index.task_ids]
+        for fitted in self.models:
+            for row, answer in self.found(fitted) if is_wanted(fitted.question) else ():
                 marks[row].append(answer)
         return marks
 
@@ -119,10 +124,3 @@ def expected_entities(tokens: Features, posterior: Posterior) -> FloatArray:
     """A row per task: how many entities a model of spans expects, and how many words in them."""
     kinds = bio.begins(posterior.columns), posterior.columns != bio.OUTSIDE
     return np.column_stack([tokens.sum_by_task(posterior.probabilities @ each) for each in kinds])
-
-
-def _directed(answer: Answer, direction: str) -> list[Answer]:
-    if len(answer.about) < 2 or direction == Direction.FORWARD:
-        return [answer]
-    backward = replace(answer, about=answer.about[::-1])
-    return [backward] if direction == Direction.BACKWARD else [answer, backward]

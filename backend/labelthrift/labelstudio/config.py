@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
+from labelthrift.core.questions import TaskType, narrowed, needed_for
 from labelthrift.labelstudio.config_questions import ConfigQuestions
 from labelthrift.labelstudio.config_tags import EDIT_CONFIG, MEDIA, SPAN_KINDS, Tag, listed, tags_of
 from labelthrift.labelstudio.schema import AnswerTag, DataTag, GivenTag, Schema
@@ -42,13 +42,15 @@ def parse_config(
     if given:
         has_types = any(each.question.job is TaskType.TYPING for each in classes)
         is_relabelled = job is TaskType.TYPING and (given.name in names or not has_types)
-        every = _about_given([*[found.classes(given)] * is_relabelled, *links, *classes])
+        relabelled = [found.classes(given)] if is_relabelled else []
+        every = _about_given([*relabelled, *links, *classes])
         if given.name in names:  # it stands for the first question about its spans
             first = next(each for each in every if job in (None, each.question.job))
             names = [*names, first.question.name]
     else:
         every = [*map(found.spans, found.span_tags), *links, *classes]
-    chosen = _narrowed(every, names, job)
+    needed = needed_for(narrowed([tag.question for tag in every], names, job))
+    chosen = [tag for tag in every if tag.question.name in needed]
     if job and not chosen:
         if job is TaskType.TYPING and not given and found.span_tags:  # no span is given to relabel
             return parse_config(config, project_id, control, TaskType.SPANS, usage)
@@ -58,10 +60,14 @@ def parse_config(
             "give --job auto."
         )
     sources = _sources(found, chosen, given)
+    given_tag = None
+    if given and any(tag.question.is_about_given for tag in chosen):
+        labels = tuple((offer.label, offer.shown) for offer in given.offers)
+        given_tag = GivenTag(given.name, given.targets[0], given.kind, labels)
     return Schema(
         sources,
         tuple(_among(each, chosen, sources) for each in chosen),
-        _described(given) if given and any(it.question.is_about_given for it in chosen) else None,
+        given_tag,
         tuple(found.unlearned.items()),
     )
 
@@ -115,14 +121,6 @@ def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
     return sorted(tags, key=lambda each: each.question.job is TaskType.CHOICES)
 
 
-def _narrowed(tags: list[AnswerTag], names: list[str], job: TaskType | None) -> list[AnswerTag]:
-    """Add the questions that mark the spans which the chosen ones are about."""
-    questions = (each.question for each in tags)
-    chosen = [it for it in questions if job in (None, it.job) and (it.name in names or not names)]
-    needed = {name for each in chosen for name in (each.name, *each.marked_in)}
-    return [each for each in tags if each.question.name in needed]
-
-
 def _sources(
     found: ConfigQuestions, tags: list[AnswerTag], given: Tag | None
 ) -> tuple[DataTag, ...]:
@@ -143,8 +141,3 @@ def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[DataTag, ...]
         question = replace(question, part=[each.name for each in sources].index(tag.to_name))
     conditions = tuple(each for each in question.conditions if learned & {*each.questions})
     return replace(tag, question=replace(question, conditions=conditions))
-
-
-def _described(tag: Tag) -> GivenTag:
-    labels = tuple((each.label, each.shown) for each in tag.offers)
-    return GivenTag(tag.name, tag.targets[0], tag.kind, labels)

@@ -1,11 +1,12 @@
-"""Which suggestions an annotation started from."""
+"""All that a result says about a task, and which suggestions it started from."""
 
 from collections.abc import Iterable, Sequence
 
-from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.questions import in_text_order, span_questions
 from labelthrift.core.values import NOTHING_OFFERED, Answer, Offered
-from labelthrift.labelstudio.documents import Result, extent_of
-from labelthrift.labelstudio.results import answers_of, spans_of
+from labelthrift.labelstudio.documents import Document, Result, extent_of
+from labelthrift.labelstudio.quotes import located
+from labelthrift.labelstudio.results import answers_of, spans_of, with_whole_offsets
 from labelthrift.labelstudio.schema import Schema
 
 # The editor gives each region one of these origins.
@@ -89,6 +90,12 @@ def _with_origin(result: Iterable[object], origin: str) -> list[object]:
 
 
 def _marks(result: Sequence[object], schema: Schema) -> set[Answer]:
-    marking = {each.name for each in schema.questions if each.job is TaskType.SPANS}
+    marking = span_questions(schema.questions)
     spans = (each.as_answer for each in spans_of(result, schema) if each.question in marking)
     return {*spans, *map(in_text_order, answers_of(result, schema))}
+
+
+def marks_in(result: Iterable[object], document: Document, schema: Schema) -> list[Answer]:
+    """The spans and answers of a result that still has the editor's offsets."""
+    plain, _ = located(with_whole_offsets(result), document, schema.span_sources)
+    return [*(span.as_answer for span in spans_of(plain, schema)), *answers_of(plain, schema)]

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pydantic import TypeAdapter, ValidationError
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import LINKED, Question, TaskType, asked_only
-from labelthrift.core.values import Answer, Span
+from labelthrift.core.questions import LINKED, Question, TaskType, asked_only, span_questions
+from labelthrift.core.values import Answer, Extent, Span
 from labelthrift.labelstudio.config_tags import PATH_SEPARATOR, SPAN_KINDS
 from labelthrift.labelstudio.documents import Result, extent_of
 from labelthrift.labelstudio.schema import Schema
@@ -52,76 +52,66 @@ def with_whole_offsets(result: Iterable[object]) -> list[object]:
 
 def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
     """The result's spans, of the tags whose spans are learned or given."""
-    tags = {each.name for each in schema.questions if each.job is TaskType.SPANS}
-    tags |= {schema.given.name} if schema.given else set()
+    tags = span_questions(schema.questions) | ({schema.given.name} if schema.given else set())
     return tuple(
         Span(*extent, label, name)
-        for region in result
-        for name, labels in _labels(region, schema)
-        if name in tags and (extent := extent_of(region))
-        for label in labels
+        for name, label, extent in _labels(result, schema, tags)
+        if extent
     )
 
 
-def _all_answers(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
-    classes = {it.name for it in schema.questions if it.job in (TaskType.CHOICES, TaskType.TYPING)}
+def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
+    """The classes and links that the result gives to the questions which the editor showed."""
+    questions = schema.questions
+    classes = {
+        question.name
+        for question in questions
+        if question.job in (TaskType.CHOICES, TaskType.TYPING)
+    }
     answers = [
-        Answer((extent,) if (extent := extent_of(region)) else (), label, name)
-        for region in result
-        for name, labels in _labels(region, schema)
-        if name in classes
-        for label in labels
+        Answer((extent,) if extent else (), label, name)
+        for name, label, extent in _labels(result, schema, classes)
     ]
-    for question in schema.questions:
+    for question in questions:
         if question.job is TaskType.RELATIONS:
             answers += sorted(set(_links(result, question, schema)))
+    if any(question.conditions for question in questions):
+        spans = (span.as_answer for span in spans_of(result, schema))
+        asked = set(asked_only([*spans, *answers], questions))
+        answers = [answer for answer in answers if answer in asked]
     return tuple(answers)
 
 
-def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
-    """The classes and links that it gives to the questions which the editor showed."""
-    answers = _all_answers(result, schema)
-    if not any(each.conditions for each in schema.questions):
-        return answers
-    spans = (span.as_answer for span in spans_of(result, schema))
-    asked = set(asked_only([*spans, *answers], schema.questions))
-    return tuple(each for each in answers if each in asked)
-
-
 def labels_in(result: Sequence[object], schema: Schema) -> list[str]:
-    """Each that it gives to one of the questions. Its regions need not be plain."""
-    names = {each.name for each in schema.questions}
-    found = [
-        it
-        for region in result
-        for name, own in _labels(region, schema)
-        if name in names
-        for it in own
-    ]
-    return found + [each.label for each in answers_of(result, schema) if len(each.about) == 2]
+    """Each label that the result gives to one of the questions. Its regions need not be plain."""
+    names = {question.name for question in schema.questions}
+    links = [answer.label for answer in answers_of(result, schema) if len(answer.about) == 2]
+    return [label for _, label, _ in _labels(result, schema, names)] + links
 
 
-def _labels(region: object, schema: Schema) -> Iterator[tuple[str, list[str]]]:
-    """The region's tag and its labels, if it has any. A shown name is read as its alias."""
-    match region:
-        case {"from_name": str(name), "value": dict(value)}:
-            for key, given in value.items():
-                if key in (*SPAN_KINDS, "choices", "taxonomy") and isinstance(given, list):
-                    own = (it.question for it in schema.tags if it.question.name == name)
-                    aliases = dict(pair for each in own for pair in each.shown_names)
-                    labels = (_label(each, whole_path=key == "taxonomy") for each in given)
-                    yield name, [aliases.get(each, each) for each in labels]
-                elif key == "rating" and isinstance(given, int | float) and given:
-                    yield name, [f"{given:g}"]
-                elif key == "selected" and given in ("left", "right"):
-                    yield name, [given]
+def _labels(
+    result: Iterable[object], schema: Schema, tags: set[str]
+) -> Iterator[tuple[str, str, Extent | None]]:
+    """Each label of these tags, with its tag and its extent. A shown name is read as its alias."""
+    aliases = {question.name: dict(question.shown_names) for question in schema.questions}
+    for region in result:
+        match region:
+            case {"from_name": str(name), "value": dict(value)} if name in tags:
+                for key, given in value.items():
+                    for label in _labels_under(key, given):
+                        yield name, aliases.get(name, {}).get(label, label), extent_of(region)
 
 
-def _label(given: object, whole_path: bool) -> str:
-    """A nested choice is saved as its path."""
-    if given and isinstance(given, list):
-        return PATH_SEPARATOR.join(map(str, given if whole_path else given[-1:]))
-    return str(given)
+def _labels_under(key: str, given: object) -> Iterator[str]:
+    """The labels that one key of a region's value holds. A nested choice is saved as its path."""
+    if key in (*SPAN_KINDS, "choices", "taxonomy") and isinstance(given, list):
+        for label in given:
+            path = label if label and isinstance(label, list) else [label]
+            yield PATH_SEPARATOR.join(map(str, path if key == "taxonomy" else path[-1:]))
+    elif key == "rating" and isinstance(given, int | float) and given:
+        yield f"{given:g}"
+    elif key == "selected" and given in ("left", "right"):
+        yield given
 
 
 def _links(result: Sequence[object], question: Question, schema: Schema) -> Iterator[Answer]:

@@ -1,16 +1,19 @@
 """A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
 from zipfile import BadZipFile
 
+import numpy as np
 from joblib import cpu_count
 from pydantic import BaseModel, BeforeValidator
 
+from labelthrift.core.copies import copy_hash
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Facet, TaskType
 from labelthrift.core.tokens import Tokenizer
@@ -21,9 +24,8 @@ from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Reci
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.card import Provenance, write_card
 from labelthrift.model.one_question import schema_of_one_question
-from labelthrift.model.public import Model, Runnable
+from labelthrift.model.public import Model
 from labelthrift.model.trained import About, ProjectModel
-from labelthrift.model.training_texts import save_training_texts
 
 FORMAT = 4
 FIRST_WITH_FACETS = 3
@@ -32,6 +34,8 @@ DESCRIPTION = "model.json"
 WEIGHTS = "weights.npz"
 TAGGER = "tagger"
 ENCODER = "encoder"
+# This has hashes of the texts that the model learned from, so that a test on them is noticed.
+TRAINING_TEXTS = "training_texts.npz"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 
@@ -70,20 +74,21 @@ def load(folder: str | PathLike[str]) -> Model:
     return Model(load_runnable(folder))
 
 
-def load_runnable(folder: str | PathLike[str]) -> Runnable:
+def load_runnable(folder: str | PathLike[str]) -> ProjectModel:
+    """Load an exported model together with its own tokeniser and encoder."""
     path = Path(folder).resolve()
-    newer = LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
     try:
         text = (path / DESCRIPTION).read_bytes()
         if (number := _Format.model_validate_json(text).format) > FORMAT:
-            raise newer
-        about = (
-            (_Description if number >= FIRST_WITH_FACETS else _OfOneQuestion)
-            .model_validate_json(text)
-            .about
-        )
-        if (recipe := about.recipe).features_version > FEATURES_VERSION:
-            raise newer
+            raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
+        shape = _Description if number >= FIRST_WITH_FACETS else _OfOneQuestion
+        about = shape.model_validate_json(text).about
+        recipe = about.recipe
+        if recipe.features_version != FEATURES_VERSION:
+            raise LabelthriftError(
+                f"{folder} needs version {recipe.features_version} of the features, and this "
+                f"labelthrift makes version {FEATURES_VERSION}. Use the release that trained it."
+            )
         model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), about)
         tagger = str((path / TAGGER).resolve(strict=True)) if recipe.tagger else None
     except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
@@ -92,7 +97,9 @@ def load_runnable(folder: str | PathLike[str]) -> Runnable:
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
         ) from None
     encoder = Encoder(path / ENCODER, recipe.encoder, cpu_count()) if recipe.encoder else None
-    return Runnable(model, Tokenizer(recipe.language, tagger, recipe.cuts), encoder)
+    return replace(
+        model, tokenizer=Tokenizer(recipe.language, tagger, recipe.cuts), encoder=encoder
+    )
 
 
 def save(
@@ -140,3 +147,17 @@ def _write(model: ProjectModel, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(model.weights())
     description = _Description(format=FORMAT, about=model.about).model_dump_json(indent=2)
     (folder / DESCRIPTION).write_text(description, encoding="utf-8")
+
+
+def save_training_texts(folder: Path, texts: Iterable[str]) -> None:
+    np.savez(
+        folder / TRAINING_TEXTS, hashes=np.unique(np.fromiter(map(copy_hash, texts), np.int64))
+    )
+
+
+def count_trained_on(folder: Path, texts: Iterable[str]) -> int | None:
+    """A copy counts too, whatever its spacing or letter case. None if the folder does not say."""
+    if not (folder / TRAINING_TEXTS).is_file():
+        return None
+    known = np.load(folder / TRAINING_TEXTS)["hashes"]
+    return int(np.isin(np.fromiter(map(copy_hash, texts), np.int64), known).sum())

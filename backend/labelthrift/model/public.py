@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 from labelthrift.core import values
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import TaskType
-from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.questions import span_questions
 from labelthrift.core.values import PART_BREAK, Extent, Task
-from labelthrift.encoders.encoder import Encoder
-from labelthrift.engine.inference import Predictions
 from labelthrift.labelstudio.documents import covers_words, document_of
 from labelthrift.labelstudio.task_data import storable
 from labelthrift.model.trained import ProjectModel
@@ -38,25 +35,8 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Runnable:
-    """A model with its own tokeniser and encoder. This name is not public."""
-
-    trained: ProjectModel
-    tokenizer: Tokenizer
-    encoder: Encoder | None = None
-
-    def predicted(self, tasks: Sequence[Task]) -> Predictions:
-        features = self.trained.features(tasks, self.tokenizer, self.encoder)
-        return Predictions(self.trained.models, features)
-
-
-@dataclass(frozen=True)
 class Model:
-    _runnable: Runnable
-
-    @property
-    def _trained(self) -> ProjectModel:
-        return self._runnable.trained
+    _trained: ProjectModel
 
     @property
     def job(self) -> str:
@@ -99,7 +79,7 @@ class Model:
                 f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
             )
         tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(plain)]
-        predicted = self._runnable.predicted(tasks)
+        predicted = self._trained.predicted(tasks)
         found = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
         return [
             self._prediction(text, [it for it in own if control in (None, it.question)], confidence)
@@ -107,19 +87,18 @@ class Model:
         ]
 
     def _prediction(self, text: str, found: list[values.Answer], confidence: float) -> Prediction:
-        marking = {it.name for it in self._trained.schema.questions if it.job is TaskType.SPANS}
-        answers = [(it.question in marking, _in_field(text, it.about), it.label) for it in found]
-        return Prediction(
-            tuple(sorted(Span(*about[0], label) for is_span, about, label in answers if is_span)),
-            tuple(Answer(about, label) for is_span, about, label in answers if not is_span),
-            confidence,
-        )
-
-
-def _in_field(text: str, about: tuple[Extent, ...]) -> tuple[Extent, ...]:
-    """Offsets count from the start of the field that they are in."""
-    shift = text.rfind(PART_BREAK, 0, about[0][0]) + 1 if about else 0
-    return tuple((start - shift, end - shift) for start, end in about)
+        marking = span_questions(self._trained.schema.questions)
+        spans = []
+        answers = []
+        for answer in found:
+            # Offsets count from the start of the field that they are in.
+            shift = text.rfind(PART_BREAK, 0, answer.about[0][0]) + 1 if answer.about else 0
+            about = tuple((start - shift, end - shift) for start, end in answer.about)
+            if answer.question in marking:
+                spans.append(Span(*about[0], answer.label))
+            else:
+                answers.append(Answer(about, answer.label))
+        return Prediction(tuple(sorted(spans)), tuple(answers), confidence)
 
 
 def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:

@@ -7,12 +7,11 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Facet
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import Codes, Task
+from labelthrift.core.values import Answer, Codes, Task
 from labelthrift.encoders.encoder import Encoder, load_encoder
 from labelthrift.engine.evidence.weighed import Weighed
 from labelthrift.engine.features.features import Features
@@ -20,9 +19,7 @@ from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.text_vectors import Vocabulary
 from labelthrift.engine.inference import Fitted, Predictions
-from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.registry import learner_for, learner_named
-from labelthrift.engine.learners.warm_start import WarmStart
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
@@ -41,6 +38,9 @@ class ProjectModel:
     models: tuple[Fitted, ...]
     about: About
     vocabulary: Vocabulary | None  # of the pool that they were trained in
+    # An export brings its own tokeniser and encoder. Otherwise the recipe says which to load.
+    tokenizer: Tokenizer | None = None
+    encoder: Encoder | None = None
 
     @classmethod
     def of(cls, models: Sequence[Fitted], schema: Schema, pool: Features) -> "ProjectModel":
@@ -58,19 +58,23 @@ class ProjectModel:
 
     @classmethod
     def from_weights(cls, weights: bytes, about: About) -> "ProjectModel":
-        about.recipe.check_version()
         arrays = dict(np.load(BytesIO(weights), allow_pickle=False))
         vocabulary = (
             Vocabulary(arrays.pop("words"), arrays.pop("idf")) if "words" in arrays else None
         )
-        by_folder: dict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
+        by_place: dict[int, dict[str, Any]] = defaultdict(dict)
         for path, array in arrays.items():
-            folder, slash, name = path.rpartition("/")
-            by_folder[folder + slash][name] = array
-        models = (
-            _loaded(facet, about.recipe, by_folder[_folder(place)])
-            for place, facet in enumerate(about.facets)
-        )
+            folder, _, name = path.rpartition("/")
+            by_place[int(folder or 0)][name] = array
+        models = []
+        for place, facet in enumerate(about.facets):
+            if (learner := learner_named(facet.learner)) is None:
+                raise LabelthriftError(
+                    f'The model is from the learner "{facet.learner}". Install its package here.'
+                )
+            recipe = replace(about.recipe, job=facet.question.job)
+            model = Weighed.load(learner, facet.question, recipe, facet.trained_on, by_place[place])
+            models.append(Fitted(facet.question, model, facet.tasks, facet.examples))
         return cls(tuple(models), about, vocabulary)
 
     @property
@@ -78,33 +82,34 @@ class ProjectModel:
         return self.about.schema
 
     def weights(self) -> bytes:
-        file, arrays = BytesIO(), dict(vars(self.vocabulary) if self.vocabulary else {})
-        for place, each in enumerate(self.models):
-            arrays |= {_folder(place) + name: it for name, it in each.model.arrays().items()}
-        np.savez(file, **arrays)
+        arrays = dict(vars(self.vocabulary) if self.vocabulary else {})
+        for place, fitted in enumerate(self.models):
+            # The first model's arrays are in no folder, as in the formats that held only one.
+            folder = f"{place}/" if place else ""
+            arrays |= {folder + name: array for name, array in fitted.model.arrays().items()}
+        np.savez(file := BytesIO(), **arrays)
         return file.getvalue()
 
-    def features(
-        self,
-        tasks: Sequence[Task],
-        tokenizer: Tokenizer | None = None,
-        encoder: Encoder | None = None,
-        known: dict[int, Codes] | None = None,
-    ) -> Features:
+    def features(self, tasks: Sequence[Task], known: dict[int, Codes] | None = None) -> Features:
         """The tasks' features by the models' own recipe, whatever a new model would get here."""
         recipe = self.about.recipe
-        index = TokenIndex.build(tasks, tokenizer or recipe.tokenizer())
+        index = TokenIndex.build(tasks, self.tokenizer or recipe.tokenizer())
         features = Features.of(index, recipe, self.vocabulary)
         if recipe.encoder is None:
             return features
-        encoder = encoder or load_encoder(recipe.encoder)
+        encoder = self.encoder or load_encoder(recipe.encoder)
         return encoder.added_to(features, [task.text for task in tasks], known=known)
+
+    def predicted(self, tasks: Sequence[Task]) -> Predictions:
+        return Predictions(self.models, self.features(tasks))
+
+    def answers(self, tasks: Sequence[Task]) -> list[list[Answer]]:
+        return self.predicted(tasks).answers()
 
     def speed(self, tasks: Sequence[Task]) -> float | None:
         """Words a second on one core, from plain text to answers."""
-        return words_per_second(
-            lambda it: Predictions(self.models, self.features(it)).answers(), tasks
-        )
+        # The model's own encoder may run on several threads.
+        return words_per_second(replace(self, encoder=None).answers, tasks)
 
     def suggest(
         self, documents: Mapping[int, Document], features: Features
@@ -120,21 +125,3 @@ class ProjectModel:
             task: (result_of(answers, documents[task], self.schema), confidence)
             for task, answers, confidence in zip(*found, strict=True)
         }
-
-
-def _folder(place: int) -> str:
-    """The first model's arrays are in no folder, as in the formats that held only one."""
-    return f"{place}/" if place else ""
-
-
-def _loaded(facet: Facet, recipe: Recipe, arrays: Arrays) -> Fitted:
-    if (learner := learner_named(facet.learner)) is None:
-        raise LabelthriftError(
-            f'The model is from the learner "{facet.learner}". Install its package here.'
-        )
-    question = facet.question
-    recipe = replace(recipe, job=question.job)
-    if not any(name.endswith("texts") for name in arrays):  # the first formats had no warm start
-        arrays = {**WarmStart().arrays(), **arrays}
-    model = Weighed.load(learner, question, recipe, facet.trained_on, arrays)
-    return Fitted(question, model, facet.tasks, facet.examples)

@@ -1,6 +1,6 @@
 """Score an exported or a trained model on a labelled file."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,15 +9,13 @@ from joblib import cpu_count
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.uploads import LabelledText
 from labelthrift.core.values import Answer, Task
 from labelthrift.encoders.files import CONFIG
 from labelthrift.engine.head_start import answers_to
 from labelthrift.engine.measures.scoring import Scores
 from labelthrift.labelstudio.layout import Layout
-from labelthrift.model.exported import load_runnable
-from labelthrift.model.training_texts import count_trained_on
-from labelthrift.offline.files.dataset import Dataset
+from labelthrift.model.exported import count_trained_on, load_runnable
+from labelthrift.model.trained import ProjectModel
 from labelthrift.offline.files.reader import dataset_of, opened
 from labelthrift.offline.simulation.splits import given_extents
 from labelthrift.transformer.running import Transformer
@@ -34,13 +32,6 @@ class Evaluation:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Loaded:
-    questions: tuple[Question, ...]
-    answers: Callable[[Sequence[Task]], list[list[Answer]]]
-    layout: Layout
-
-
 def evaluate(
     folder: Path,
     file: Path,
@@ -49,15 +40,30 @@ def evaluate(
     progress: OnProgress,
 ) -> Evaluation:
     """`control` names one of the model's questions, or else the file's tag or column."""
-    model = _load(folder)
-    question = next((it for it in model.questions if it.name == control), model.questions[0])
-    dataset = _read(file, model, question, control, text_key)
+    model: Transformer | ProjectModel
+    questions: tuple[Question, ...]
+    if (folder / CONFIG).exists():
+        model = Transformer(folder, cpu_count())
+        questions, sources = (model.question,), model.sources
+    else:
+        model = load_runnable(folder)
+        questions, sources = model.schema.questions, model.schema.sources
+    layout = Layout(sources, tuple(question.name for question in questions))
+    question = next((question for question in questions if question.name == control), questions[0])
+    job = None if question.marked_in else question.job
+    with opened(file) as content:
+        if control in (None, question.name):
+            dataset = dataset_of(content, job, None, text_key, None if text_key else layout)
+        else:
+            try:
+                dataset = dataset_of(content, job, control, text_key)
+            except FileError as error:
+                names = ", ".join(layout.tags)
+                raise FileError(f"{error} --control also takes the model's own {names}.") from None
     gold, notes = dataset.gold, list(dataset.notes)
-    texts = [
-        LabelledText(dataset.texts[at], it.spans, it.answers, it.unjudged)
-        for at, it in gold.items()
-    ]
-    labelled = dict(zip(gold, answers_to(question, texts, model.layout.tags), strict=True))
+    labelled = dict(
+        zip(gold, answers_to(question, dataset.labelled_texts, layout.tags), strict=True)
+    )
     notes += _label_notes(
         question, {it.label for own in labelled.values() for it in own.answers}, file
     )
@@ -81,35 +87,9 @@ def evaluate(
             ]
 
     given = judged(each.answers for each in labelled.values())
-    scores = Scores.of([each.text for each in tasks], given, judged(found))
-    trained_on = count_trained_on(folder, (each.text for each in tasks))
-    return Evaluation(question, len(tasks), trained_on, scores, (*notes,))
-
-
-def _load(folder: Path) -> _Loaded:
-    if (folder / CONFIG).exists():
-        transformer = Transformer(folder, cpu_count())
-        layout = Layout(transformer.sources, (transformer.question.name,))
-        return _Loaded((transformer.question,), transformer.answers, layout)
-    model = load_runnable(folder)
-    schema = model.trained.schema
-    layout = Layout(schema.sources, tuple(each.name for each in schema.questions))
-    return _Loaded(schema.questions, lambda tasks: model.predicted(tasks).answers(), layout)
-
-
-def _read(
-    file: Path, model: _Loaded, question: Question, control: str | None, text_key: str | None
-) -> Dataset:
-    """The file's answers to the question, or those under its own tag or column `control`."""
-    job = None if question.marked_in else question.job
-    with opened(file) as content:
-        if control in (None, question.name):
-            return dataset_of(content, job, None, text_key, None if text_key else model.layout)
-        try:
-            return dataset_of(content, job, control, text_key)
-        except FileError as error:
-            names = ", ".join(model.layout.tags)
-            raise FileError(f"{error} --control also takes the model's own {names}.") from None
+    texts = [task.text for task in tasks]
+    scores = Scores.of(texts, given, judged(found))
+    return Evaluation(question, len(texts), count_trained_on(folder, texts), scores, tuple(notes))
 
 
 def _label_notes(question: Question, used: set[str], file: Path) -> list[str]:

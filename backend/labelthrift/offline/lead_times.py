@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.core.values import IntArray, Judgement
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.time_models import outliers
+from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.features import (
     edits_of,
     entity_counts,
@@ -41,7 +41,7 @@ def with_clipped_times(
 ) -> tuple[list[Judgement], list[str]]:
     """The annotations, and notes on what was changed."""
     timings = export_timings(index, annotations)
-    _, clipped = outliers.clip(timings)
+    _, clipped = robust.clip(timings)
     missing = int(np.isnan(timings.seconds).sum())
     changes = {
         "were outliers, and are clipped": int((clipped != timings.seconds).sum()) - missing,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,13 +23,8 @@ PIECES_PER_BATCH = 256
 # A small set gets smaller batches, so that it has about this many steps.
 FEWEST_STEPS = 100
 IGNORED = -100  # Transformers' label for a piece that has no loss
-
-
-class Window(NamedTuple):
-    """Its fields have the names that Transformers expects."""
-
-    input_ids: list[int]
-    labels: list[int] | list[float] | int
+# It has `input_ids` and `labels`, which are the names that Transformers expects.
+Window = dict[str, Any]
 
 
 def batches_of(
@@ -48,15 +43,15 @@ def batches_of(
     windows = [epoch[at] for at in order[: ceil(epochs * len(epoch))]]
     most = min(PIECES_PER_BATCH, _size(windows) / FEWEST_STEPS)
     batches: list[list[Window]] = [[]]
-    for window in sorted(windows, key=lambda window: len(window.input_ids)):
-        if batches[-1] and (len(batches[-1]) + 1) * len(window.input_ids) > most:
+    for window in sorted(windows, key=lambda window: len(window["input_ids"])):
+        if batches[-1] and (len(batches[-1]) + 1) * len(window["input_ids"]) > most:
             batches.append([])
         batches[-1].append(window)
     return batches
 
 
 def _size(windows: Sequence[Window]) -> int:
-    return sum(len(window.input_ids) for window in windows)
+    return sum(len(window["input_ids"]) for window in windows)
 
 
 def _windows(example: Example, question: Question, splitter: Splitter) -> list[Window]:
@@ -66,7 +61,7 @@ def _windows(example: Example, question: Question, splitter: Splitter) -> list[W
         given = {answer.label for answer in example.answers}
         ticks = [float(label in given) for label in question.labels]
         labels = int(np.argmax(ticks)) if question.exclusive else ticks
-        return [Window(window.ids, labels) for window in windows]
+        return [{"input_ids": window.ids, "labels": labels} for window in windows]
     spans = [Span(*answer.about[0], answer.label) for answer in example.answers]
     tagged = []
     for window in windows:
@@ -75,5 +70,5 @@ def _windows(example: Example, question: Question, splitter: Splitter) -> list[W
         tags = np.full(len(window), IGNORED)
         tags[has_text], _ = bio.encode(spans, starts[has_text], ends[has_text], question.labels)
         if has_text.any():
-            tagged.append(Window(window.ids, tags.tolist()))
+            tagged.append({"input_ids": window.ids, "labels": tags.tolist()})
     return tagged

@@ -19,9 +19,8 @@ from labelthrift.engine.measures.scoring import Scores
 from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labelstudio.layout import fields_of
 from labelthrift.model.card import write_card
-from labelthrift.model.exported import check_empty, writing_into
+from labelthrift.model.exported import check_empty, save_training_texts, writing_into
 from labelthrift.model.speed import words_per_second
-from labelthrift.model.training_texts import save_training_texts
 from labelthrift.transformer.plan import Plan
 from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 

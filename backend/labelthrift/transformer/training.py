@@ -123,14 +123,14 @@ def fine_tune(plan: Plan, out: Path, scratch: Path, progress: OnProgress) -> Non
         model,
         arguments,
         data_collator=lambda items: pad(items[0]),
-        train_dataset=[[window._asdict() for window in batch] for batch in batches],
+        train_dataset=batches,
         optimizers=(_optimiser(model.to(arguments.device)), None),
         callbacks=[_Reporter(progress)],
     )
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_checkpoint(scratch))
     model.cpu().eval().save_pretrained(out)
-    _export(model, pad([batches[0][0]._asdict(), batches[-1][0]._asdict()]), out / ONNX_FILE)
+    _export(model, pad([batches[0][0], batches[-1][0]]), out / ONNX_FILE)
     _quantise(out / ONNX_FILE, out / QUANTISED_FILE)
 
 

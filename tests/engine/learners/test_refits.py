@@ -35,8 +35,7 @@ def agreement(team, one, other):
 
 @pytest.mark.slow
 def test_quick_refits_learn_the_new_tasks_and_end_near_a_full_fit(team, monkeypatch):
-    monkeypatch.setattr(descent_fit, "KIN_TOKENS", 200)
-    monkeypatch.setattr(descent_fit, "SAMPLED_TOKENS", 300)
+    monkeypatch.setattr(descent_fit, "SAMPLED_TOKENS", 500)
     first = models = refitted(team)
     for task in range(60, 100):
         team.submit(task)

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import expand, within
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
@@ -31,13 +31,14 @@ def _of_terms(question: Question, terms: Terms, tasks: Features) -> BoolArray:
     if instances is None:
         return _tagged(question, index, firsts, stops, labels)
     rows = index.token_rows[firsts]
-    items, matches = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
+    items, matches = within(tasks.item_bounds, rows)
     if question.job.spans_per_instance:
         starts, ends = instances.outer_extents()[items].T
-        within = (starts <= index.starts[firsts[matches]]) & (
+        is_inside = (starts <= index.starts[firsts[matches]]) & (
             index.ends[stops[matches] - 1] <= ends
         )
-        items, matches = items[within], matches[within]
+        items = items[is_inside]
+        matches = matches[is_inside]
     return _ticked(question, len(instances), items, labels[matches])
 
 
@@ -47,7 +48,7 @@ def _of_hints(question: Question, tasks: Features) -> BoolArray:
     if instances is None:
         firsts, stops = index.tokens_within(rows, ends[:, :2]).T
         return _tagged(question, index, firsts, stops, labels)
-    items, hints = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
+    items, hints = within(tasks.item_bounds, rows)
     width = 2 * question.job.spans_per_instance
     own = instances.extents[items].reshape(len(items), width)
     same = (own == ends[hints, :width]).all(axis=1)

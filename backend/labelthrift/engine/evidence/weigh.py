@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import BoolArray, FloatArray
+from labelthrift.core.values import BoolArray
 from labelthrift.engine.evidence.claims import claims, column_count
 from labelthrift.engine.evidence.weighed import Weighing, own_scores
 from labelthrift.engine.features.hints import Hints
@@ -42,16 +43,28 @@ Unseen = Iterable[tuple[Examples, Model | None]]
 
 
 def weigh(question: Question, terms: Terms, hints: Hints, unseen: Unseen, source: str) -> Weighing:
-    """Each source is tried as a good one and as a useless one, and the better fit is kept."""
-    parts = [_Part(question, terms, *each) for each in unseen if len(each[0].targets)]
-    of_terms, of_hints, patterns = _patterns(question, gives := hints.gives(question))
+    """Fit the weights of the evidence on people's labels.
+
+    Each source is tried as a good one and as a useless one, and the better fit is kept.
+    """
+    parts = [
+        _Part(question, terms, examples, model)
+        for examples, model in unseen
+        if len(examples.targets)
+    ]
+    gives = hints.gives(question)
+    patterns = _patterns(question, gives)
     fits = []
-    for has_terms, has_hints in product(*({True, not it} for it in (len(terms.keys), gives.any()))):
-        usual = has_terms * of_terms + has_hints * of_hints
-        loss, weights, own = _fitted(parts, patterns, usual, OWN_WEIGHT if has_hints else 1.0)
-        loss -= BENEFIT_OF_DOUBT * (has_terms + has_hints)
+    # A source's usual weights count once if it is good, and not at all if it is useless.
+    for of_terms, of_hints in product(
+        (0, 1) if len(terms.keys) else (1,), (0, 1) if gives.any() else (1,)
+    ):
+        usual = of_terms * patterns[0] + of_hints * (patterns[1] + patterns[2])
+        usual_own = OWN_WEIGHT if of_hints else 1.0
+        loss, weights, own = _fitted(parts, TRUST_SPREAD * patterns, usual, usual_own)
+        loss -= BENEFIT_OF_DOUBT * (of_terms + of_hints)
         fits.append((loss, Weighing(terms, weights, own, source)))
-    return min(fits, key=lambda each: each[0])[1]
+    return min(fits, key=itemgetter(0))[1]
 
 
 def _fitted(
@@ -65,50 +78,44 @@ def _fitted(
         return usual + moved, usual_own + OWN_SPREAD * float(own[0])
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        total, by_claims, by_own = (
-            sum(each)
-            for each in zip(*(part.loss(*weights_at(point)) for part in parts), strict=True)
-        )
+        losses = [part.loss(*weights_at(point)) for part in parts]
+        total, by_claims, by_own = map(sum, zip(*losses, strict=True))
         by_shares = np.tensordot(patterns, by_claims, 2)
         gradient = [OWN_SPREAD * by_own], by_shares, CLAIM_SPREAD * np.ravel(by_claims)
         return float(total), np.concatenate(gradient, dtype=np.float32)
 
-    point = np.zeros(1 + len(patterns) + usual.size, np.float32)
     if not parts:
         return 0.0, usual, usual_own
-    point = minimise(loss, point, 0.5, STEPS)
+    point = minimise(loss, np.zeros(1 + len(patterns) + usual.size, np.float32), 0.5, STEPS)
     return loss(point)[0] + 0.5 * float(point @ point), *weights_at(point)
 
 
-def _patterns(question: Question, gives: BoolArray) -> tuple[Floats, Floats, Floats]:
-    """The weights of each source before any work, and the ways that many may change at once."""
+def _patterns(question: Question, gives: BoolArray) -> Floats:
+    """The ways that many weights may change at once, each in the shape of `claim_weights`.
+
+    The first is the terms' weights before any work, and the next two add up to the other model's.
+    """
     size = column_count(question)
-    same, nothing = np.eye(size), np.zeros((size, size))
-    of_model: FloatArray = same
-    when_seen: FloatArray = np.zeros(size)
-    any_label = []
-    if question.job is TaskType.SPANS:
-        tags = np.arange(size)
-        inside = tags != bio.OUTSIDE
-        of_model, when_seen = (
-            same - same[bio.OUTSIDE],
-            np.where(inside & gives[bio.label_of(tags)], -1.0, 0.0),
-        )
+    same = np.eye(size)
+    tags = np.arange(size)
+    inside = tags != bio.OUTSIDE
+    is_spans = question.job is TaskType.SPANS
+    terms, hints, seen = slice(size), slice(size, -1), -1  # the rows of the three kinds of claim
+    patterns = np.zeros((5 if is_spans else 3, 2 * size + 1, size), np.float32)
+    patterns[0, terms] = TERM_TRUST * same
+    patterns[1, hints] = MODEL_TRUST * same
+    # Where the other model has seen a text, it speaks against each label that it does not give.
+    if is_spans:
+        patterns[1, hints, bio.OUTSIDE] -= MODEL_TRUST
+        patterns[2, seen, inside & gives[bio.label_of(tags)]] = -MODEL_TRUST
         # A source may know where entities are, and not what they are.
-        any_label = [(bio.begins(tags)[:, None] == bio.begins(tags)) * inside]
+        any_label = (bio.begins(tags)[:, None] == bio.begins(tags)) & inside
+        patterns[3, terms][any_label] = TERM_TRUST
+        patterns[4, hints][any_label] = MODEL_TRUST
     elif not question.exclusive:
-        of_model, when_seen = 2 * same, np.where(gives, -1.0, 0.0)
-
-    def of_terms(block: FloatArray) -> FloatArray:
-        return np.vstack([TERM_TRUST * block, nothing, np.zeros(size)])
-
-    def of_hints(block: FloatArray, last: FloatArray) -> FloatArray:
-        return np.vstack([nothing, MODEL_TRUST * block, MODEL_TRUST * last])
-
-    patterns = [of_terms(same), of_hints(of_model, 0 * when_seen), of_hints(nothing, when_seen)]
-    patterns += [it for own in any_label for it in (of_terms(own), of_hints(own, 0 * when_seen))]
-    table = np.array(patterns, np.float32)
-    return table[0], table[1] + table[2], TRUST_SPREAD * table
+        patterns[1] *= 2
+        patterns[2, seen, gives] = -MODEL_TRUST
+    return patterns
 
 
 class _Part:

@@ -37,16 +37,6 @@ class Weighing:
         """How much the evidence weighs in all, beside our own model."""
         return float(np.abs(self.claim_weights).sum()) / max(self.own_weight, TINY)
 
-    def arrays(self) -> Arrays:
-        arrays = vars(self) | vars(self.terms)
-        return {name: np.asarray(it) for name, it in arrays.items() if name != "terms"}
-
-    @classmethod
-    def load(cls, arrays: Arrays) -> "Weighing":
-        terms = Terms(*(arrays[each.name] for each in fields(Terms)))
-        weights, own, source = (arrays[each.name] for each in fields(cls)[1:])
-        return cls(terms, weights, float(own), str(source))
-
 
 @dataclass(frozen=True, eq=False)
 class Weighed(WithWarmStart):
@@ -76,15 +66,16 @@ class Weighed(WithWarmStart):
     def load(
         learner: Learner, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
     ) -> Model:
-        """Any model of this learner, with or without evidence."""
-        ours = {
-            name.removeprefix(PREFIX): it for name, it in arrays.items() if name.startswith(PREFIX)
-        }
-        rest = {name: it for name, it in arrays.items() if not name.startswith(PREFIX)}
+        """Load any model of this learner, with or without evidence."""
+        rest = {name: array for name, array in arrays.items() if not name.startswith(PREFIX)}
+        ours = {name.removeprefix(PREFIX): arrays[name] for name in arrays.keys() - rest.keys()}
         if not ours:
             return learner.load(question, recipe, trained_on, arrays)
         own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
-        weighing = Weighing.load(ours)
+        terms = Terms(*(ours[field.name] for field in fields(Terms)))
+        weighing = Weighing(
+            terms, ours["claim_weights"], float(ours["own_weight"]), str(ours["source"])
+        )
         return Weighed.of(question, recipe, trained_on, own, weighing, WarmStart.load(ours))
 
     def scores(self, features: Features) -> FloatArray:
@@ -95,10 +86,11 @@ class Weighed(WithWarmStart):
         return np.asarray(scores + csr_matrix(said) @ weighing.claim_weights)
 
     def arrays(self) -> Arrays:
-        ours = {**self.weighing.arrays(), **self.warm_start.arrays()}
-        ours["own"] = np.array(self.own.trained_on if self.own else "")
-        theirs = self.own.arrays() if self.own else {}
-        return {PREFIX + name: it for name, it in ours.items()} | {**theirs}
+        ours = vars(self.weighing) | vars(self.warm_start)
+        ours |= vars(ours.pop("terms"))
+        ours["own"] = self.own.trained_on if self.own else ""
+        arrays = {PREFIX + name: np.asarray(value) for name, value in ours.items()}
+        return {**arrays, **self.own.arrays()} if self.own else arrays
 
 
 class _WeighedTags(Weighed, TagModel):
@@ -119,10 +111,12 @@ def own_scores(question: Question, model: Model | None, tasks: Features) -> Floa
     """Any learner's probabilities as log odds. A label that it does not know counts as unlikely."""
     scores = np.full((len(tasks.item_rows), column_count(question)), -WITHOUT_MODEL, np.float32)
     if model is None:
-        scores[:, bio.OUTSIDE] *= question.job is not TaskType.SPANS
+        if question.job is TaskType.SPANS:
+            scores[:, bio.OUTSIDE] = 0
         return scores
     posterior = model.posterior(tasks)
     odds = np.log(posterior.probabilities + TINY)
-    odds -= 0 if posterior.exclusive else np.log(1 - posterior.probabilities + TINY)
+    if not posterior.exclusive:
+        odds -= np.log(1 - posterior.probabilities + TINY)
     scores[:, posterior.columns] = odds.clip(-SUREST, SUREST)
     return scores

@@ -31,15 +31,14 @@ class Bags:
 
     def with_columns(self, keys: HashArray) -> csr_matrix:
         """The matrix with a column for each of these sorted keys, in place of ours."""
-        if keys is self.keys:
-            return self.matrix
-        _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
-        moves = np.ones(len(ours), self.matrix.dtype), (ours, theirs)
-        return self.matrix @ csr_matrix(moves, (len(self.keys), len(keys)))
+        return self.matrix if keys is self.keys else self.matrix @ self._matches(keys)
 
     def per_column(self, keys: HashArray, values: FloatArray) -> FloatArray:
         """The values that these sorted keys have, in our columns' order. Other columns get 0."""
+        return np.asarray(self._matches(keys) @ values)
+
+    def _matches(self, keys: HashArray) -> csr_matrix:
+        """A row for each of our keys, with a 1 in the column where `keys` has the same."""
         _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
-        aligned = np.zeros((len(self.keys), *values.shape[1:]))
-        aligned[ours] = values[theirs]
-        return aligned
+        ones = np.ones(len(ours), self.matrix.dtype)
+        return csr_matrix((ones, (ours, theirs)), (len(self.keys), len(keys)))

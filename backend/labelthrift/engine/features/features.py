@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import expand, within
 from labelthrift.core.values import BoolArray, Codes, FloatArray, IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.hints import NO_HINTS, Hints
@@ -37,12 +37,11 @@ class Features:
     @staticmethod
     def of(index: TokenIndex, recipe: Recipe, vocabulary: Vocabulary | None = None) -> "Features":
         """Texts that are not the pool need the pool's `vocabulary`."""
-        recipe.check_version()
         first, *others = (
-            Features(each, index, None)
-            if each.job is TaskType.SPANS
-            else Features(each, index, Instances.build(index, each.job, vocabulary, each.binary))
-            for each in recipe.per_job
+            Features(own, index, Instances.build(index, own.job, vocabulary, own.binary))
+            if own.job is not TaskType.SPANS
+            else Features(own, index, None)
+            for own in recipe.per_job
         )
         return replace(first, others=tuple(others))
 
@@ -114,21 +113,21 @@ class Features:
     def with_codes(
         self, encoder: EncoderId, table: Codes, starts: IntArray, described: Mapping[str, Codes]
     ) -> Self:
-        """`starts` has the row of the table at which each task's vectors begin, or -1."""
-        firsts, vectors = starts, []
+        """Add an encoder's vectors. `starts` has each task's first row in the table, or -1."""
+        firsts = starts
+        views: list[Any] = []
         for view in self.views:
             stops = firsts + np.diff(view.item_bounds)
             places, rows = expand(firsts, stops)
             places[starts[rows] < 0] = -1
             centre = None if view.instances is None else centre_of(table, places[places >= 0])
+            vectors = Vectors(table, places, centre, described)
+            views.append(
+                replace(view, recipe=replace(view.recipe, encoder=encoder), vectors=vectors)
+            )
             firsts = stops
-            vectors.append(Vectors(table, places, centre, described))
-        others = tuple(
-            replace(view, recipe=replace(view.recipe, encoder=encoder), vectors=own)
-            for view, own in zip(self.others, vectors[1:], strict=True)
-        )
-        recipe = replace(self.recipe, encoder=encoder)
-        return replace(self, recipe=recipe, vectors=vectors[0], others=others)
+        first: Self = views.pop(0)
+        return replace(first, others=tuple(views))
 
     def with_hints(self, hints: Hints) -> Self:
         return replace(self, hints=hints, others=tuple(it.with_hints(hints) for it in self.others))
@@ -139,11 +138,11 @@ class Features:
             raise ValueError(f"A model of {recipe} was given features of {self.recipe}")
 
     def _select(self, rows: IntArray, index: TokenIndex) -> Self:
-        items, new_rows = expand(self.item_bounds[rows], self.item_bounds[rows + 1])
-        instances, vectors = self.instances, self.vectors
-        if instances is not None:
-            instances = replace(instances.select(items), rows=new_rows)
-        vectors = None if vectors is None else vectors.select(items)
+        items, new_rows = within(self.item_bounds, rows)
+        instances = (
+            None if self.instances is None else replace(self.instances.select(items), rows=new_rows)
+        )
+        vectors = None if self.vectors is None else self.vectors.select(items)
         return replace(self, index=index, instances=instances, vectors=vectors)
 
     def _item_extents(self, row: int) -> IntArray:

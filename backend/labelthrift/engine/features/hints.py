@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.core.hashing import text_hash
 from labelthrift.core.questions import Question, in_text_order
-from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.ranges import bounds_of, within
 from labelthrift.core.values import Answer, BoolArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 
@@ -53,7 +53,7 @@ class Hints:
         """For each hint on these tasks: the task's row, the label's place, and the spans' ends."""
         rows = np.flatnonzero(self.covers(index))
         places = self.texts.searchsorted(index.text_hashes[rows])
-        hints, owners = expand(self.bounds[places], self.bounds[places + 1])
+        hints, owners = within(self.bounds, places)
         own, labels = np.nonzero(self.table[hints, :1] == _keys(question))
         return rows[owners[own]], labels, self.table[hints[own], 1:]
 

@@ -14,7 +14,7 @@ from labelthrift.core import bio
 from labelthrift.core.bio import Repair
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.hashing import HashArray, salted
-from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.ranges import bounds_of, within
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, BoolArray, FloatArray, IntArray, Span, Task
 from labelthrift.engine.features.token_features import TokenFeature, token_features
@@ -125,7 +125,7 @@ class TokenIndex:
         self, rows: IntArray, spans: Sequence[Sequence[Span]], labels: Sequence[str]
     ) -> tuple[IntArray, Counter[Repair]]:
         """The BIO tags of these tasks' tokens, one task after another, given each task's spans."""
-        tokens, places = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
+        tokens, places = within(self.task_bounds, rows)
         starts, ends = (each[tokens] + places * TASK_STRIDE for each in (self.starts, self.ends))
         counts = np.fromiter(map(len, spans), np.int64)
         shifts = np.repeat(np.arange(len(rows)) * TASK_STRIDE, counts)
@@ -154,9 +154,8 @@ class TokenIndex:
 
     def select(self, rows: IntArray) -> "TokenIndex":
         """The tasks at these rows, in this order."""
-        tokens, _ = expand(self.task_bounds[rows], self.task_bounds[rows + 1])
-        given_bounds = bounds_of(self.given_counts)
-        given, _ = expand(given_bounds[rows], given_bounds[rows + 1])
+        tokens, _ = within(self.task_bounds, rows)
+        given, _ = within(bounds_of(self.given_counts), rows)
         lexemes, used = self.lexemes[tokens], np.zeros(len(self.lexicon), dtype=bool)
         used[lexemes] = True
         return TokenIndex(
@@ -199,14 +198,10 @@ class TokenIndex:
             lexicon[:, TokenFeature.IDENTITY], return_index=True, return_inverse=True
         )
         shifts = bounds_of(np.array([len(part.lexicon) for part in parts]))
+        shifted = [part.lexemes + shift for shift, part in zip(shifts, parts, strict=False)]
         joined = cls(
             lexicon=lexicon[first],
-            lexemes=np.concatenate(
-                [
-                    renumbered[shift:][part.lexemes]
-                    for shift, part in zip(shifts, parts, strict=False)
-                ]
-            ),
+            lexemes=renumbered[np.concatenate(shifted)],
             **{
                 name: np.concatenate([getattr(part, name) for part in parts])
                 for name in {field.name for field in fields(cls)} - {"lexicon", "lexemes"}

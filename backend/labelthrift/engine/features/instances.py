@@ -52,12 +52,13 @@ class Instances:
             if job is TaskType.RELATIONS
             else np.arange(len(labels))[:, None]
         )
-        first, last = salted(labels[spans[:, 0]], "first"), salted(labels[spans[:, -1]], "last")
-        both, each = salted(first + last, "both"), np.arange(len(spans))
+        first = salted(labels[spans[:, 0]], "first")
+        last = salted(labels[spans[:, -1]], "last")
+        both = salted(first + last, "both")
         apart = (spans[:, -1] - spans[:, 0]).clip(max=FAR_APART).astype(np.uint64)
         features = first, last, both, salted(both + apart, "apart")
-        named = Bags.counted(len(spans), ((each, keys) for keys in features))
-        named = Bags(named.keys, named.matrix / len(features) ** 0.5)
+        named = Bags.counted(len(spans), ((np.arange(len(spans)), keys) for keys in features))
+        named.matrix.data /= len(features) ** 0.5
         return replace(instances, bags=Bags.side_by_side([instances.bags, named]))
 
     def __len__(self) -> int:
@@ -66,9 +67,6 @@ class Instances:
     def select(self, chosen: IntArray) -> "Instances":
         bags = Bags(self.bags.keys, self.bags.matrix[chosen])
         return Instances(self.rows[chosen], self.extents[chosen], bags, self.vocabulary)
-
-    def of_task(self, row: int) -> range:
-        return range(*self.rows.searchsorted([row, row + 1]))
 
     def outer_extents(self, among: slice = slice(None)) -> IntArray:
         """A row per instance: the start of its first span, and the furthest end of any."""

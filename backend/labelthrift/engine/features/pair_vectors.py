@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from labelthrift.core.hashing import HashArray, salted
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import expand, within
 from labelthrift.core.values import IntArray
 from labelthrift.engine.features.bags import Bags
 from labelthrift.engine.features.index import TokenIndex
@@ -33,7 +33,7 @@ def pairs_in_sentences(index: TokenIndex) -> IntArray:
 def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:
     """Three parts of unit length, so that a dot product is the sum of three cosines."""
     sentences = index.token_sentences[index.given_tokens[pairs[:, 0], 0]]
-    tokens, owners = expand(index.sentence_bounds[sentences], index.sentence_bounds[sentences + 1])
+    tokens, owners = within(index.sentence_bounds, sentences)
     firsts, stops = index.given_tokens.T
     first, second = firsts[pairs[owners]].T
     # Every given span shrinks to one mark, so that it is the context that teaches, not the names.

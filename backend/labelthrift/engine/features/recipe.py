@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from labelthrift.core.cuts import Cuts
-from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import has_word_splitter, tokenised_as
 from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.tokens import Tokenizer, installed_tagger, tagger_folder
@@ -70,10 +69,3 @@ class Recipe:
     def tokenizer(self) -> Tokenizer:
         folder = self.tagger and str(tagger_folder(self.tagger, self.tagger_version))
         return Tokenizer(self.language, folder, self.cuts)
-
-    def check_version(self) -> None:
-        if self.features_version != FEATURES_VERSION:
-            raise LabelthriftError(
-                f"The model needs version {self.features_version} of the features, and this "
-                f"labelthrift makes version {FEATURES_VERSION}. Use the release that trained it."
-            )

@@ -1,27 +1,24 @@
 """A list of terms with their labels, and where they occur."""
 
 import re
-from bisect import bisect
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from string import capwords
 
 import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted, text_hash
 from labelthrift.core.questions import Question
-from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.ranges import expand
 from labelthrift.core.tokens import Tokenizer
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import BoolArray, IntArray, Task
 from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.token_features import TokenFeature, token_features
+from labelthrift.engine.features.token_features import TokenFeature
 
 APOSTROPHES = "'\u2019"
 # A term of at most this many capitals is an abbreviation, which matches only in capitals. That is
 # not so in a list that has no small letters at all.
 LONGEST_ABBREVIATION = 5
-WORDS_PER_TEXT = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +32,24 @@ class Terms:
 
     @classmethod
     def of(cls, terms: Sequence[tuple[str, str]], tokenizer: Tokenizer) -> "Terms":
+        """Tokenise these terms, each of which comes with its label, as the texts are tokenised."""
         is_cased = any(text != text.upper() for text, _ in terms)
-        spellings = [
-            (spelling.split(), is_exact, label)
-            for text, label in terms
-            for is_exact in [is_cased and _is_abbreviation(text)]
-            for spelling in ({text} if is_exact else _spellings(text))
-        ]
-        tokens_of = _tokens_of({word for words, *_ in spellings for word in words}, tokenizer)
-        lengths, hashes, openers, labels = [], [], [], []
-        for words, is_exact, label in spellings:
-            if tokens := [token for word in words for token in tokens_of[word]]:
-                lengths.append(len(tokens))
-                hashes += [_token_hash(token, is_exact) for token in tokens]
-                openers.append(_token_hash(tokens[0], is_exact=False))
+        tasks = []
+        is_exact = []
+        labels = []
+        for number, (text, label) in enumerate(terms):
+            exact = (
+                is_cased and text.isupper() and sum(map(str.isalpha, text)) <= LONGEST_ABBREVIATION
+            )
+            for spelling in [text] if exact else _spellings(text):
+                tasks.append(Task(number, spelling))
+                is_exact.append(exact)
                 labels.append(text_hash(label))
-        sizes = np.array(lengths, dtype=np.int64)
-        keys = _keys(np.array(hashes, dtype=np.uint64), sizes)
-        return cls._distinct(
-            keys, np.array(openers, dtype=np.uint64), sizes, np.array(labels, dtype=np.int64)
+        index = TokenIndex.build(tasks, replace(tokenizer, tagger=None))
+        rows = np.flatnonzero(index.lengths)
+        runs = index.task_bounds[rows], index.task_bounds[rows + 1]
+        return cls._of_runs(
+            index, *runs, np.array(is_exact, bool)[rows], np.array(labels, np.int64)[rows]
         )
 
     @classmethod
@@ -66,18 +62,23 @@ class Terms:
         question: Question,
         labels: IntArray,
     ) -> "Terms":
-        """From runs of tokens, each with its label's place. An exact one matches only its case."""
-        openers = index.lexicon[index.lexemes[firsts], TokenFeature.WORD]
-        keys = phrase_keys(index, firsts, stops, is_exact)
-        return cls._distinct(keys, openers, stops - firsts, _label_hashes(question)[labels])
+        """Make terms of runs of tokens. `labels` are places among the question's."""
+        return cls._of_runs(index, firsts, stops, is_exact, _label_hashes(question)[labels])
 
     @classmethod
-    def _distinct(
-        cls, keys: HashArray, openers: HashArray, sizes: IntArray, labels: IntArray
+    def _of_runs(
+        cls,
+        index: TokenIndex,
+        firsts: IntArray,
+        stops: IntArray,
+        is_exact: BoolArray,
+        labels: IntArray,
     ) -> "Terms":
+        keys = phrase_keys(index, firsts, stops, is_exact)
         pairs = np.column_stack([keys, labels.astype(np.uint64)])
-        _, order = np.unique(pairs, axis=0, return_index=True)
-        return cls(keys[order], openers[order], sizes[order], labels[order])
+        _, kept = np.unique(pairs, axis=0, return_index=True)
+        openers = index.lexicon[index.lexemes[firsts[kept]], TokenFeature.WORD]
+        return cls(keys[kept], openers, (stops - firsts)[kept], labels[kept])
 
     def only(self, question: Question) -> "Terms":
         kept = np.isin(self.labels, _label_hashes(question))
@@ -118,43 +119,15 @@ def phrase_keys(
     index: TokenIndex, firsts: IntArray, stops: IntArray, is_exact: BoolArray | None = None
 ) -> HashArray:
     """The key of each run of tokens, which is the same in any letter case unless it is exact."""
-    tokens, owners = expand(firsts, stops)
-    words, shapes = index.lexicon[index.lexemes[tokens]].T[[TokenFeature.WORD, TokenFeature.SHAPE]]
-    if is_exact is not None:
-        words += shapes * is_exact[owners]
-    return _keys(words, stops - firsts)
-
-
-def _keys(tokens: HashArray, sizes: IntArray) -> HashArray:
-    """`tokens` has the hashes of one phrase after another."""
-    firsts, keys = bounds_of(sizes)[:-1], np.zeros(len(sizes), np.uint64)
-    for place in range(sizes.max(initial=0)):
-        longer = sizes > place
-        keys[longer] = _followed_by(keys[longer], tokens[firsts[longer] + place])
+    keys = np.zeros(len(firsts), np.uint64)
+    for place in range((stops - firsts).max(initial=0)):
+        longer = firsts + place < stops
+        lexemes = index.lexicon[index.lexemes[firsts[longer] + place]]
+        words = lexemes[:, TokenFeature.WORD]
+        if is_exact is not None:
+            words += np.where(is_exact[longer], lexemes[:, TokenFeature.SHAPE], 0)
+        keys[longer] = _followed_by(keys[longer], words)
     return keys
-
-
-def _is_abbreviation(term: str) -> bool:
-    return term.isupper() and sum(map(str.isalpha, term)) <= LONGEST_ABBREVIATION
-
-
-def _tokens_of(words: Iterable[str], tokenizer: Tokenizer) -> dict[str, list[str]]:
-    """Each distinct word is tokenised once, and many at a time, since a list may be long."""
-    found: dict[str, list[str]] = {word: [] for word in sorted(words)}
-    ordered = list(found)
-    for first in range(0, len(ordered), WORDS_PER_TEXT):
-        part = ordered[first : first + WORDS_PER_TEXT]
-        ends = list(accumulate(len(word) + 1 for word in part))
-        for token in tokenizer.words(" ".join(part)):
-            found[part[bisect(ends, token.start)]].append(token.text)
-    return found
-
-
-def _token_hash(token: str, is_exact: bool) -> int:
-    if not is_exact:
-        return text_hash(token.lower())
-    own = token_features(token, "")
-    return own[TokenFeature.WORD] + own[TokenFeature.SHAPE]
 
 
 def _spellings(term: str) -> set[str]:

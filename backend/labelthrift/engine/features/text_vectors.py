@@ -30,12 +30,18 @@ class Vocabulary:
 
 
 def word_counts(index: TokenIndex, stems: bool) -> Bags:
-    """A word is another feature in each field, since it matters whose answer it stands in."""
+    """Count each word in each text, and with `stems` its stem too.
+
+    A word is another feature in each field, since it matters whose answer it stands in.
+    """
     if not index.parts.any():
         return _word_counts(index, stems, "")
     parts = np.unique(index.parts).tolist()
     return Bags.side_by_side(
-        [_word_counts(index.only_part(it), stems, f" in {it}" if it else "") for it in parts]
+        [
+            _word_counts(index.only_part(part), stems, f" in {part}" if part else "")
+            for part in parts
+        ]
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import within
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.token_features import TokenFeature
@@ -35,7 +35,7 @@ class Words:
 
     def occurrences(self, index: TokenIndex, rows: IntArray) -> FloatArray:
         """How often each of our words occurs in these tasks of any index."""
-        tokens, _ = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
+        tokens, _ = within(index.task_bounds, rows)
         counts = np.bincount(index.lexemes[tokens])
         used = np.flatnonzero(counts)
         hashes = index.lexicon[used, TokenFeature.WORD]

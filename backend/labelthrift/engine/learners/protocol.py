@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
@@ -51,9 +52,16 @@ class Examples:
         return self.sources or (self,)
 
     @property
-    def source_bytes(self) -> list[bytes]:
-        """What a model's fingerprint must cover beside the targets."""
-        return [each.observed.tobytes() for each in self.sources if each.observed is not None]
+    def fingerprint(self) -> str:
+        """Changes with anything that a model could learn from these examples."""
+        tasks = self.features
+        arrays: list[Any] = [tasks.index.text_hashes[tasks.item_rows], self.targets]
+        arrays += (source.observed for source in self.sources if source.observed is not None)
+        if tasks.instances is not None:
+            matrix = tasks.bags.matrix
+            arrays += tasks.instances.extents, tasks.bags.keys[matrix.indices], matrix.data
+        costs = sorted(self.costs.items())
+        return fingerprint(self.question, tasks.recipe, costs, *map(np.ndarray.tobytes, arrays))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """Which examples a model has seen, and how far it has come from its last full fit."""
 
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 
@@ -9,16 +11,13 @@ from labelthrift.engine.learners.protocol import Arrays, Examples, Model, Refit
 
 # A full fit is due once this share of the examples has come or gone since the last one.
 MOST_DRIFT = 0.1
-
-
-def _no_hashes() -> HashArray:
-    return np.zeros(0, np.uint64)
+NO_HASHES = np.zeros(0, np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
 class WarmStart:
-    seen: HashArray = field(default_factory=_no_hashes)  # a key for each task
-    texts: HashArray = field(default_factory=_no_hashes)  # the hash of each one's text
+    seen: HashArray  # a key for each task
+    texts: HashArray  # the hash of each one's text
     drift: int = 0  # tasks that have come, gone or changed since the last full fit
 
     @classmethod
@@ -38,15 +37,15 @@ class WarmStart:
         has_items = np.diff(features.item_bounds) > 0  # the index may have unlabelled tasks too
         kept = has_items | (features.instances is None)
         texts = features.index.text_hashes.astype(np.uint64)[kept]
-        salt = repr(examples.question.labels) + " lead" * examples.is_by_lead
+        salt = repr(examples.question.labels) + (" lead" if examples.is_by_lead else "")
         return cls(salted(np.diff(sums)[kept] + texts, salt), texts)
 
     @classmethod
     def load(cls, arrays: Arrays) -> "WarmStart":
+        """Read it from a model's arrays. The first formats had none, and get an empty one."""
+        if "texts" not in arrays:
+            return COLD
         return cls(arrays["seen"], arrays["texts"], int(arrays["drift"]))
-
-    def arrays(self) -> Arrays:
-        return {"seen": self.seen, "texts": self.texts, "drift": np.array(self.drift)}
 
     @property
     def is_stale(self) -> bool:
@@ -65,11 +64,26 @@ class WarmStart:
         return after if is_near else None
 
 
+COLD = WarmStart(NO_HASHES, NO_HASHES)
+
+
 @dataclass(frozen=True, eq=False)
 class WithWarmStart:
     """A model that a refit can build on."""
 
-    warm_start: WarmStart = field(default_factory=WarmStart, kw_only=True)
+    # The names of its last fields, which are the arrays that are saved.
+    ARRAYS: ClassVar[tuple[str, ...]] = ()
+    warm_start: WarmStart = field(default=COLD, kw_only=True)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, *first_fields: Any) -> Self:
+        return cls(
+            *first_fields, *itemgetter(*cls.ARRAYS)(arrays), warm_start=WarmStart.load(arrays)
+        )
+
+    def arrays(self) -> Arrays:
+        values = {name: getattr(self, name) for name in self.ARRAYS} | vars(self.warm_start)
+        return {name: np.asarray(value) for name, value in values.items()}
 
     @property
     def is_stale(self) -> bool:
@@ -81,7 +95,7 @@ def is_stale(model: Model | None) -> bool:
     return isinstance(model, WithWarmStart) and model.is_stale
 
 
-def is_current(start: Model | None, trained_on: str, examples: Examples) -> bool:
+def is_current(start: Model | None, trained_on: str, examples: Examples) -> TypeGuard[Model]:
     """Whether the last model needs no refit."""
     has_drifted = isinstance(start, WithWarmStart) and start.warm_start.drift > 0
     is_same = start is not None and start.trained_on == trained_on

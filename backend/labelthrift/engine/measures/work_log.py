@@ -15,7 +15,7 @@ from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order, lots, sample_of
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.time_models import outliers, robust
+from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.features import as_blank
 from labelthrift.engine.training.questions import timings_of, training_sets_of
 from labelthrift.engine.training.work import Work
@@ -61,7 +61,7 @@ class WorkLog:
         self.test_rows = tests.labelled_rows
         self.timings = timings_of(pool, work, self.questions)
         # For each submitted annotation: the seconds that honest work on it takes, and that it took.
-        _, self.honest_seconds = outliers.clip(self.timings)
+        _, self.honest_seconds = robust.clip(self.timings)
         recorded = np.array([each.lead_time for each in work.submitted], dtype=np.float64)
         self.seconds = np.where(work.is_unread, recorded, self.honest_seconds)
         # A correction's time is not known, and it is not that of labelling the task.

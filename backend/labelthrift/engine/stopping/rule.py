@@ -48,11 +48,10 @@ class Stopping:
     @property
     def stability(self) -> float | None:
         """The mean over the last batches. A model in between may lower it, but never raise it."""
-        settled = self.history[-WINDOW:]
-        current = (self.history + self.interim)[-WINDOW:]
-        if len(settled) < WINDOW or None in settled or None in current:
+        known = [value for value in self.history + self.interim if value is not None]
+        if len(known) < WINDOW + len(self.interim):
             return None
-        return min(fmean(each or 0.0 for each in window) for window in (settled, current))
+        return min(fmean(known[:WINDOW]), fmean(known[-WINDOW:]))
 
     @property
     def advised(self) -> bool:

@@ -29,10 +29,10 @@ def watch(
         # A question about marked spans has the stop set of the questions that mark them.
         job = TaskType.SPANS if question.marked_in else question.job
         items = _items_per_task(pool.view_of(job))
-        batch, last = (batch_tasks(pool), 0), before.get(question.key, Stopping())
-        if (
-            job is not TaskType.SPANS
-        ):  # some tasks as well as instances, or a long task would be a batch
+        last = before.get(question.key, Stopping())
+        batch = batch_tasks(pool), 0
+        # A batch needs some tasks as well as instances, or one long task would be a batch.
+        if job is not TaskType.SPANS:
             batch = pa.BATCH, pa.batch_size(int(items.sum()))
         if last.can_wait(question.labels, fitted.tasks, batch[0]):
             stopping[question.key] = last

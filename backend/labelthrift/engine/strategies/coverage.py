@@ -1,5 +1,7 @@
 """Coverage, our own method: the task that settles most of the pool's uncertainty per second."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelthrift.core.questions import TaskType
@@ -16,38 +18,36 @@ SHORTLIST = 1000
 
 
 def rank(tasks: Candidates) -> IntArray:
-    kinds = [(units, units.worth.copy()) for units in tasks.units()]
+    """Greedy maximum coverage: pick the best value per second, and discount what it reaches."""
+    kinds = [replace(units, worth=units.worth.copy()) for units in tasks.units()]
     picks: list[int] = []
     while True:
-        value = np.sum([units.reach @ worth for units, worth in kinds], axis=0) / tasks.seconds
-        value[picks] = -np.inf
+        value = _value(kinds, tasks.seconds, picks)
         order = (-value).argsort(kind="stable")[: len(value) - len(picks)]
-        if (wanted := min(GREEDY_PICKS - len(picks), len(order))) == 0:
-            return np.concatenate([np.array(picks, dtype=np.int64), order])
-        best, of_others = np.sort(order[:SHORTLIST]), value[order[SHORTLIST:]].max(initial=-np.inf)
-        picks += best[_picks(kinds, best, tasks.seconds[best], wanted, of_others)].tolist()
+        wanted = min(GREEDY_PICKS - len(picks), len(order), SHORTLIST)
+        if not wanted:
+            return np.append(picks, order).astype(np.int64)
+        best = np.sort(order[:SHORTLIST])
+        of_others = value[order[SHORTLIST:]].max(initial=-np.inf)
+        # These share their worths with `kinds`, so each pick lowers both.
+        shortlisted = [replace(units, reach=units.reach[best]) for units in kinds]
+        places: list[int] = []
+        for _ in range(wanted):
+            value = _value(shortlisted, tasks.seconds[best], places)
+            if places and value.max() < of_others:
+                break
+            places.append(int(value.argmax()))
+            for units in shortlisted:
+                reached = units.reach[places[-1]]
+                units.worth[reached.indices] *= units.left(reached.data)
+        picks += best[places].tolist()
 
 
-def _picks(
-    kinds: list[tuple[Units, FloatArray]],
-    among: IntArray,
-    seconds: FloatArray,
-    most: int,
-    least: float,
-) -> list[int]:
-    """At least one place among these, and more while they are worth `least`. Lowers the worths."""
-    reaches, picks = [units.reach[among] for units, _ in kinds], list[int]()
-    while len(picks) < min(most, len(among)):
-        pairs = list(zip(reaches, kinds, strict=True))
-        value = np.sum([reach @ worth for reach, (_, worth) in pairs], axis=0) / seconds
-        value[picks] = -np.inf
-        if picks and value.max() < least:
-            break
-        picks.append(int(value.argmax()))
-        for reach, (units, worth) in pairs:
-            reached = reach[picks[-1]]
-            worth[reached.indices] *= units.left(reached.data)
-    return picks
+def _value(kinds: list[Units], seconds: FloatArray, picked: list[int]) -> FloatArray:
+    """The worth that each task would settle per second. A picked one can never be best again."""
+    value: FloatArray = sum(units.reach @ units.worth for units in kinds) / seconds
+    value[picked] = -np.inf
+    return value
 
 
 STRATEGY = Strategy(

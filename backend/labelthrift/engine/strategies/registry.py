@@ -3,30 +3,24 @@
 from importlib.metadata import entry_points
 
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.strategies import (
-    cause,
-    closest_init_pa,
-    cost_cause,
-    coverage,
-    entropy,
-    margin,
-    random,
-)
+from labelthrift.engine.strategies import coverage
+from labelthrift.engine.strategies.baselines import ENTROPY, MARGIN, RANDOM_ORDER
+from labelthrift.engine.strategies.papers import CAUSE, CLOSEST_INIT_PA, COST_CAUSE
 from labelthrift.engine.strategies.protocol import Strategy
 
 # A job's default is the first that fits it.
 _IN_ORDER: list[Strategy] = [
     coverage.STRATEGY,
-    cost_cause.STRATEGY,
-    cause.STRATEGY,
-    closest_init_pa.STRATEGY,
-    margin.STRATEGY,
-    entropy.STRATEGY,
+    COST_CAUSE,
+    CAUSE,
+    CLOSEST_INIT_PA,
+    MARGIN,
+    ENTROPY,
     *(each.load() for each in entry_points(group="labelthrift.strategies")),
-    random.STRATEGY,
+    RANDOM_ORDER,
 ]
 STRATEGIES = {strategy.name: strategy for strategy in _IN_ORDER}
-RANDOM = random.STRATEGY.name
+RANDOM = RANDOM_ORDER.name
 # Stands for the published method that fits the job. Projects from before `coverage` was the
 # default have this, and so keep their strategy.
 PAPERS = "papers"
@@ -38,5 +32,5 @@ def fitting(job: TaskType) -> list[str]:
 
 def chosen(name: str | None, job: TaskType) -> str:
     if name == PAPERS:
-        return (cost_cause.STRATEGY if job is TaskType.SPANS else closest_init_pa.STRATEGY).name
+        return (COST_CAUSE if job is TaskType.SPANS else CLOSEST_INIT_PA).name
     return name or fitting(job)[0]

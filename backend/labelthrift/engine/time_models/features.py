@@ -43,8 +43,8 @@ def as_blank(features: FloatArray) -> FloatArray:
 
 
 def edits_of(annotations: Iterable[Judgement]) -> FloatArray:
-    offers = (each.offered for each in annotations)
-    counts = [(len(each.accepted), len(each.corrected), len(each.deleted)) for each in offers]
+    offers = (annotation.offered for annotation in annotations)
+    counts = [(len(offer.accepted), len(offer.corrected), len(offer.deleted)) for offer in offers]
     return np.array(counts, dtype=np.float64).reshape(-1, 3)
 
 
@@ -59,9 +59,7 @@ def entity_counts(tags: IntArray, lengths: IntArray) -> FloatArray:
     """A row for each run of BIO tags, which have these lengths: its entities, and their words."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     counted = bio.begins(tags), tags != bio.OUTSIDE
-    return np.column_stack([np.bincount(owners, each, len(lengths)) for each in counted]).astype(
-        float
-    )
+    return np.column_stack([np.bincount(owners, kind, len(lengths)) for kind in counted])
 
 
 def _idf(index: TokenIndex) -> FloatArray:

@@ -95,3 +95,18 @@ def _shares(
 
     bounds = [(LEAST_FIXED_SHARE, None)] + [(None if it else 0.0, None) for it in IS_EDIT[1:]]
     return np.asarray(minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds).x)
+
+
+MOST_DEVIATIONS = 2.5
+
+
+def clip(timings: Timings) -> tuple[FloatArray, FloatArray]:
+    """The predicted and the clipped seconds of each row. A missing time is given its prediction."""
+    predicted = fit(timings).seconds_of(timings)
+    if np.isnan(timings.seconds).all():
+        return predicted, predicted
+    residuals = np.log(timings.seconds / predicted)
+    noise = median_abs_deviation(residuals, scale="normal", nan_policy="omit")
+    factor = np.exp(MOST_DEVIATIONS * max(noise, LEAST_NOISE))
+    clipped = timings.seconds.clip(predicted / factor, predicted * factor)
+    return predicted, np.where(np.isnan(clipped), predicted, clipped)

@@ -15,7 +15,7 @@ from labelthrift.engine.inference import expected_entities
 from labelthrift.engine.learners.crf.learner import CrfLearner
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.pool import Pool
-from labelthrift.engine.time_models import outliers, robust
+from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.features import EDITS, ENTITIES, IS_EDIT, NAMES
 from labelthrift.engine.training.work import TIME_FITS
 from labelthrift.labelstudio.data_notes import count_notes
@@ -61,7 +61,7 @@ class CostStudy:
         self.rows = self.pool.rows(annotation.task_id for annotation in self.timed)
         self.timings = export_timings(self.index, self.timed)
         self.model = robust.fit(self.timings)
-        self.predicted, self.clipped = outliers.clip(self.timings)
+        self.predicted, self.clipped = robust.clip(self.timings)
 
     def cost(self) -> dict[str, Any]:
         """The figures, under the keys of `labelthrift cost --json`."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from labelthrift.core.questions import Question, TaskType, first_job
+from labelthrift.core.uploads import LabelledText
 from labelthrift.core.values import Answer, Judgement, Span
 from labelthrift.labels.resolve import resolve
 from labelthrift.labelstudio.schema import DataTag
@@ -32,6 +33,14 @@ class Dataset:
     def gold(self) -> dict[int, Judgement]:
         """The annotation that counts for each task, as in a live project."""
         return {task: resolved.counting for task, resolved in resolve(self.annotations).items()}
+
+    @property
+    def labelled_texts(self) -> tuple[LabelledText, ...]:
+        """Each labelled text with the labels that count, in the order of `gold`."""
+        return tuple(
+            LabelledText(self.texts[task], gold.spans, gold.answers, gold.unjudged)
+            for task, gold in self.gold.items()
+        )
 
 
 def asking(job: TaskType) -> tuple[Question]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import Question, TaskType, narrowed, needed_for
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.schema import SourceKind
 
@@ -21,14 +21,14 @@ class UsedTags:
         self.of_texts: Counter[str] = Counter()
         self.unlearned: dict[str, None] = {}
         self.multi_label: set[str] = set()  # the tags that somebody gave several choices at once
-        self.links = 0
+        self.links: list[str] = []  # the name of the question of links, if there is any link
         self.source_kind = SourceKind.TEXT
         marked_by: dict[str, str] = {}
         classes_on = defaultdict(set)
         for region in regions:
             match region:
                 case {"type": "relation"}:
-                    self.links += 1
+                    self.links = [LINKS]
                 case {"from_name": str(name), "value": dict(value), **rest}:
                     if isinstance(chosen := value.get("choices"), list) and chosen[1:]:
                         self.multi_label.add(name)
@@ -53,18 +53,22 @@ class UsedTags:
 
     @property
     def names(self) -> list[str]:
-        return [*self.spans, *self.of_spans, *self.of_texts, *[LINKS] * bool(self.links)]
+        return [*self.spans, *self.of_spans, *self.of_texts, *self.links]
 
     def questions(self, job: TaskType | None, names: list[str]) -> list[Question]:
         """With --job typing or relations the spans are given, and otherwise they are marked."""
         spans = tuple(name for name, _ in self.spans.most_common())
         every = [
             *(Question(TaskType.SPANS, (), name=name) for name in spans),
-            *[Question(TaskType.RELATIONS, (), name=LINKS, marked_in=spans)]
-            * bool(self.links and spans),
+            *(
+                Question(TaskType.RELATIONS, (), name=name, marked_in=spans)
+                for name in self.links
+                if spans
+            ),
             *(
                 Question(TaskType.TYPING, (), name=name, marked_in=self.marked_in[name] or spans)
-                for name in (self.of_spans if spans else ())
+                for name in self.of_spans
+                if spans
             ),
             *(Question(TaskType.CHOICES, (), name=name) for name, _ in self.of_texts.most_common()),
         ]
@@ -72,11 +76,10 @@ class UsedTags:
             every = [Question(job, (), name=name, marked_in=(name,)) for name in spans]
         if job is TaskType.RELATIONS and (named := tuple(name for name in spans if name in names)):
             every, names = [replace(each, marked_in=named) for each in every], []
-        chosen = [it for it in every if job in (None, it.job) and (it.name in names or not names)]
+        chosen = narrowed(every, names, job)
         if job and job.spans_per_instance:
             return chosen
-        needed = {name for each in chosen for name in (each.name, *each.marked_in)}
-        return [each for each in every if each.name in needed]
+        return [question for question in every if question.name in needed_for(chosen)]
 
 
 def text_fields(

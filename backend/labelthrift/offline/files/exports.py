@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
-from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType
+from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType, span_questions
 from labelthrift.core.values import Answer, Judgement, usable_seconds
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
@@ -14,8 +14,7 @@ from labelthrift.labelstudio.documents import Document, covers_words, document_o
 from labelthrift.labelstudio.exports import ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
-from labelthrift.labelstudio.marks import marks_in
-from labelthrift.labelstudio.offered import offered_in, with_true_origins
+from labelthrift.labelstudio.offered import marks_in, offered_in, with_true_origins
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema, SourceKind
@@ -123,9 +122,7 @@ class Export:
 
     def _dataset(self, questions: list[Question], notes: list[str]) -> Dataset:
         marking = {name for question in questions for name in question.marked_in}
-        given = marking - {
-            question.name for question in questions if question.job is TaskType.SPANS
-        }
+        given = marking - span_questions(questions)
         read = [*questions, *(Question(TaskType.SPANS, (), name=name) for name in sorted(given))]
         # With more than one label, a link keeps the kind that it has.
         read = [replace(question, labels=(LINKED, "")) for question in read]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.limits import LARGEST_UPLOAD
-from labelthrift.core.uploads import LabelledText, Upload
+from labelthrift.core.uploads import Upload
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.layout import Layout, fields_of
 from labelthrift.labelstudio.task_data import storable
@@ -39,10 +39,7 @@ def _texts(name: str, content: bytes, layout: Layout) -> Upload:
         names = *(fields_of(layout.sources) or ["text"]), next(filter(None, layout.tags), "label")
         advice = f" Call the columns {quoted(names)}." if FLAG.search(str(error)) else ""
         raise FileError(_without_flags(str(error)) + advice) from None
-    texts = tuple(
-        LabelledText(dataset.texts[task], each.spans, each.answers, each.unjudged)
-        for task, each in dataset.gold.items()
-    )
+    texts = dataset.labelled_texts
     if not any(each.spans or each.answers for each in texts):
         raise FileError("has no labels. Give a file with labelled texts.")
     notes = (*map(_without_flags, dataset.notes), *count_notes(dataset.repairs))

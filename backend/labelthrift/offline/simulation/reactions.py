@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelthrift.core.questions import TaskType, first_job, in_text_order
+from labelthrift.core.questions import TaskType, first_job, in_text_order, span_questions
 from labelthrift.core.values import Answer, Judgement, Offered, Span
 from labelthrift.offline.simulation.effort import Effort, Material, standard_seconds
 
@@ -72,7 +72,7 @@ TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 
 def _with_marks(annotation: Judgement, marks: set[Answer], material: Material) -> Judgement:
-    marking = {each.name for each in material.questions if each.job is TaskType.SPANS}
+    marking = span_questions(material.questions)
     spans = [Span(*it.about[0], it.label, it.question) for it in marks if it.question in marking]
     given = (each for each in annotation.spans if each.question not in marking)
     directed = {in_text_order(each): each for each in annotation.answers}

@@ -12,7 +12,7 @@ from labelthrift.core.values import BoolArray, IntArray, Span, Task
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.inference import DIRECTION
 from labelthrift.engine.training.task_labels import Label, TaskLabels
-from labelthrift.labelstudio.marks import marks_in
+from labelthrift.labelstudio.offered import marks_in
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.labelstudio.schema import AnswerTag, Schema
 from labelthrift.service.actions.finished import TASKS_AT_ONCE, Finished

@@ -36,14 +36,13 @@ class Repeating(Thread):
         while not self._stopped.wait(self._least_pause):
             self._hurried.wait(self._seconds - self._least_pause)
             self._hurried.clear()
-            if self._stopped.is_set():
-                return
             try:
-                self._action()
+                if not self._stopped.is_set():
+                    self._action()
             except LabelthriftError as error:
                 log.warning("%s", error)
             except Exception:
-                log.exception("A regular check failed")
+                log.exception("A regular job of the scheduler failed")
 
 
 class Glance:

@@ -12,8 +12,7 @@ from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans, results_by_version
 from labelthrift.labelstudio.html_nesting import TooDeepError
-from labelthrift.labelstudio.marks import marks_in
-from labelthrift.labelstudio.offered import without_given
+from labelthrift.labelstudio.offered import marks_in, without_given
 from labelthrift.labelstudio.quotes import SpanProblem, located
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of

@@ -7,22 +7,21 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from labelthrift.core.ranges import expand
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.hashing import HashArray
+from labelthrift.core.ranges import within
+from labelthrift.core.values import IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
+from labelthrift.engine.features.token_features import WINDOW, feature_keys
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.likelihood import Likelihood
 from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.crf.sparse import numbered_features
 from labelthrift.engine.learners.descent import minimise
 from labelthrift.engine.learners.protocol import Examples
 from labelthrift.engine.learners.warm_start import WarmStart
 
-# A catch-up looks at this many tokens of the old tasks that are most like the new ones,
-KIN_TOKENS = 2000
-# and at this many tokens of the others, drawn at random.
-SAMPLED_TOKENS = 3000
+# A catch-up looks at this many tokens of the old tasks, drawn at random.
+SAMPLED_TOKENS = 5000
 # Noisy labels get this stronger penalty, so that a word's weight does not learn each slip.
 NOISY_PENALTY = 0.3
 # They get this share of the margin, because their error rates already allow for what is missed.
@@ -78,18 +77,22 @@ class Descent:
         A sample of them stands in for that resistance.
         """
         model = start
-        for each in examples.stages:
-            keys = WarmStart.of(each).seen if examples.sources else warm_start.seen
-            tasks, is_new = each.features, ~np.isin(keys, start.warm_start.seen)
+        for stage in examples.stages:
+            keys = WarmStart.of(stage).seen if examples.sources else warm_start.seen
+            tasks = stage.features
+            is_new = ~np.isin(keys, start.warm_start.seen)
             if not is_new.any():
                 continue
-            counts = _stand_ins(tasks.index, is_new, salt=str(warm_start.drift))
-            rows = np.flatnonzero(counts + is_new)
-            items, owners = expand(tasks.item_bounds[rows], tasks.item_bounds[rows + 1])
-            tags = start.tags.searchsorted(each.targets[items])
-            observed = None if each.observed is None else each.observed[items][:, start.tags]
-            old, new = (it[rows][owners].astype(np.float32) for it in (counts, is_new))
-            model = self._for(each).fitted(
+            old_rows = np.flatnonzero(~is_new)
+            sample = tasks.index.sample(old_rows, SAMPLED_TOKENS, str(warm_start.drift))
+            rows = np.union1d(sample, np.flatnonzero(is_new))
+            items, owners = within(tasks.item_bounds, rows)
+            tags = start.tags.searchsorted(stage.targets[items])
+            observed = None if stage.observed is None else stage.observed[items][:, start.tags]
+            new = is_new[rows][owners].astype(np.float32)
+            # Each sampled task stands for as many old ones as were left out for it.
+            old = (1 - new) * np.float32(len(old_rows) / max(len(sample), 1))
+            model = self._for(stage).fitted(
                 model, tasks.select(rows), tags, self.steps_to_catch_up, observed, new, old
             )
         return model
@@ -140,18 +143,11 @@ class Descent:
         return replace(model, transitions=start.transitions + change[part.rows :])
 
 
-def _stand_ins(index: TokenIndex, is_new: BoolArray, salt: str) -> FloatArray:
-    """How many old tasks each stands for. One with the new tasks' rare words stands for itself."""
-    old, counts = np.flatnonzero(~is_new), np.zeros(len(index))
-    occurrences = np.bincount(index.lexemes)
-    shared = np.bincount(index.lexemes, is_new[index.token_rows]) > 0
-    kinship = index.sum_by_task(
-        (shared / occurrences.clip(min=1))[index.lexemes]
-    ) / index.lengths.clip(min=1)
-    by_kinship = old[(-kinship[old]).argsort(kind="stable")]
-    kin, others = np.split(
-        by_kinship, [index.lengths[by_kinship].cumsum().searchsorted(KIN_TOKENS)]
-    )
-    sample = index.sample(others, SAMPLED_TOKENS, salt)
-    counts[kin], counts[sample] = 1, len(others) / max(len(sample), 1)
-    return counts
+def numbered_features(index: TokenIndex) -> tuple[HashArray, IntArray]:
+    """The sorted keys of the features that occur, and a row of their numbers for each token."""
+    tables = []
+    for offset in WINDOW:
+        lexemes, of_token = np.unique(index.neighbours(offset), return_inverse=True)
+        tables.append((feature_keys(index.lexicon, offset)[lexemes], of_token))
+    keys = np.unique(np.concatenate([table.ravel() for table, _ in tables]))
+    return keys, np.hstack([keys.searchsorted(table)[of_token] for table, of_token in tables])

@@ -11,14 +11,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn_crfsuite import CRF
 
-from labelthrift.core.hashing import HashArray, fingerprint
+from labelthrift.core.hashing import HashArray
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import IntArray
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
-from labelthrift.engine.learners.crf.model import ARRAYS, Crf
-from labelthrift.engine.learners.crf.sparse import numbered_features
+from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart, numbered_features
+from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
@@ -41,31 +40,27 @@ class CrfLearner:
         return recipe.job is TaskType.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
-        recipe, index, tags = examples.features.recipe, examples.features.index, examples.targets
-        parts = (
-            each.tobytes() for each in (index.lexicon, index.lexemes, index.opens_sentence, tags)
-        )
-        labels = examples.question.labels
-        trained_on = fingerprint(recipe.features_version, labels, *parts, *examples.source_bytes)
-        if start is not None and is_current(start, trained_on, examples):
+        trained_on = examples.fingerprint
+        if is_current(start, trained_on, examples):
             return start
         if (
             isinstance(start, Crf)
-            and all(np.isin(each.targets, start.tags).all() for each in examples.stages)
+            and all(np.isin(stage.targets, start.tags).all() for stage in examples.stages)
             and (warm_start := start.warm_start.followed_by(examples))
         ):
             model = _descent(start).caught_up(start, examples, warm_start)
             return replace(model, trained_on=trained_on, warm_start=warm_start)
         if examples.sources:  # crfsuite can only take each label as it is given
-            blank = Crf.blank(recipe, labels)
-            model = _descent(blank).from_nothing(blank, examples, _iterations(len(tags)))
-            return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
-        arrays = _trained_arrays(index, tags)
-        return Crf(recipe, trained_on, *arrays, warm_start=WarmStart.of(examples))
+            blank = Crf.blank(examples.features.recipe, examples.question.labels)
+            model = _descent(blank).from_nothing(
+                blank, examples, _iterations(len(examples.targets))
+            )
+        else:
+            model = _by_crfsuite(examples)
+        return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        own = (arrays[name] for name in ARRAYS)
-        return Crf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+        return Crf.from_arrays(arrays, recipe, trained_on)
 
 
 def _iterations(tokens: int) -> int:
@@ -77,12 +72,10 @@ def _descent(start: Crf) -> Descent:
     return Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP)
 
 
-def _trained_arrays(
-    index: TokenIndex, tags: IntArray
-) -> tuple[IntArray, HashArray, FloatArray, FloatArray]:
-    keys, sentences = attributes(index)
-    seen = np.unique(tags)
-    with fitted(sentences, seen.searchsorted(tags)) as model:
+def _by_crfsuite(examples: Examples) -> Crf:
+    keys, sentences = attributes(examples.features.index)
+    seen, columns = np.unique(examples.targets, return_inverse=True)
+    with fitted(sentences, columns) as model:
         weights = np.zeros((len(keys), len(seen)))
         for (attribute, column), weight in model.state_features_.items():
             weights[int(attribute), int(column)] = weight
@@ -91,7 +84,7 @@ def _trained_arrays(
             transitions[int(source), int(target)] = weight
     used = weights.any(axis=1)
     kept = np.vstack([weights[used], np.zeros(len(seen))])
-    return seen, keys[used], kept, transitions
+    return Crf(examples.features.recipe, "", seen, keys[used], kept, transitions)
 
 
 def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.token_features import WINDOW, feature_keys
 from labelthrift.engine.learners.crf import chain
 from labelthrift.engine.learners.deciding import TagModel
-from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.warm_start import WithWarmStart
 
-ARRAYS = ("tags", "keys", "weights", "transitions")
 # Keys are looked up by their first 17 bits, which leaves few to search for.
 BUCKETS = 2**17
 BUCKET_SHIFT = np.uint64(64 - 17)
@@ -26,6 +24,7 @@ BUCKET_SHIFT = np.uint64(64 - 17)
 
 @dataclass(frozen=True, eq=False)
 class Crf(WithWarmStart, TagModel):
+    ARRAYS: ClassVar[tuple[str, ...]] = ("tags", "keys", "weights", "transitions")
     recipe: Recipe
     trained_on: str
     tags: IntArray  # the BIO tags seen in training, one per column below
@@ -39,9 +38,6 @@ class Crf(WithWarmStart, TagModel):
         tags = np.arange(len(bio.names(labels)))
         weights = cast(FloatArray, np.zeros((1, len(tags)), np.float32))
         return Crf(recipe, "", tags, np.zeros(0, np.uint64), weights, chain.rules(tags))
-
-    def arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)

@@ -1,21 +1,19 @@
 """Fit the CRF on sparse features and vectors. The constants were chosen on dev splits."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
-from labelthrift.engine.learners.crf.model import ARRAYS, Crf
+from labelthrift.engine.learners.crf.model import Crf
 from labelthrift.engine.learners.encoder_crf.model import (
     OFFSETS,
     EncoderCrf,
@@ -50,30 +48,28 @@ class EncoderCrfLearner:
         return recipe.job is TaskType.SPANS and recipe.encoder is not None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
-        features, tags, labels = examples.features, examples.targets, examples.question.labels
-        texts = features.index.text_hashes.tobytes()
-        trained_on = fingerprint(
-            labels, features.recipe, texts, tags.tobytes(), *examples.source_bytes
-        )
-        if start is not None and is_current(start, trained_on, examples):
+        trained_on = examples.fingerprint
+        if is_current(start, trained_on, examples):
             return start
         if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
             model = _descent(start).caught_up(start, examples, warm_start)
         else:
-            blank, warm_start = _blank(features, labels), WarmStart.of(examples)
+            blank, warm_start = (
+                _blank(examples.features, examples.question.labels),
+                WarmStart.of(examples),
+            )
             model = _descent(blank).from_nothing(blank, examples, STEPS)
         return replace(model, trained_on=trained_on, warm_start=warm_start)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        own = (arrays[name] for name in (*ARRAYS, "mean", "dense"))
-        return EncoderCrf(recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+        return EncoderCrf.from_arrays(arrays, recipe, trained_on)
 
 
 def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
-    blank, mean = Crf.blank(features.recipe, labels), features.dense.codes().mean(0, np.float32)
+    blank = Crf.blank(features.recipe, labels)
+    mean = features.dense.codes().mean(0, np.float32)
     dense = np.zeros((len(mean), len(OFFSETS) * len(blank.tags)), np.float32)
-    arrays = blank.tags, blank.keys, blank.weights, blank.transitions
-    return EncoderCrf(features.recipe, "", *arrays, mean, dense)
+    return EncoderCrf(**vars(blank), mean=mean, dense=dense)
 
 
 def _descent(start: EncoderCrf) -> Descent:
@@ -94,7 +90,9 @@ class _WithVectors(SparsePart):
         codes, self.mean = features.dense.codes(), start.mean
         blocks = np.split(codes, range(ROWS_PER_BLOCK, len(codes), ROWS_PER_BLOCK))
         is_small = codes.size <= MOST_AS_FLOATS
-        self.blocks = [each.astype(np.float32) for each in blocks] if is_small else blocks
+        self.blocks: list[Any] = (
+            [each.astype(np.float32) for each in blocks] if is_small else blocks
+        )
         deviations = np.sqrt(sum(np.square(it - self.mean).sum(0) for it in blocks) / len(codes))
         deviations = deviations.clip(min=max(LEAST_DEVIATION * deviations.mean(), 1e-3))
         scale = LENGTH_PER_DIMENSION * len(deviations) ** 0.5 / deviations
@@ -104,13 +102,13 @@ class _WithVectors(SparsePart):
 
     def scores(self, weights: Floats) -> Floats:
         own = self._dense(weights)
-        dense = np.vstack([each @ own for each in self._floats()]) - self.mean @ own
+        dense = np.vstack([block @ own for block in self.blocks]) - self.mean @ own
         return super().scores(weights) + from_neighbours(dense, self.features.index.opens_sentence)
 
     def gradient(self, errors: Floats) -> Floats:
         spread = to_neighbours(errors @ self.mixing, self.features.index.opens_sentence)
         by_dense = -np.outer(spread.sum(axis=0), self.mean)
-        for first, block in zip(count(0, ROWS_PER_BLOCK), self._floats(), strict=False):
+        for first, block in zip(count(0, ROWS_PER_BLOCK), self.blocks, strict=False):
             by_dense += spread[first : first + ROWS_PER_BLOCK].T @ block
         return np.vstack(
             [super().gradient(errors), by_dense.T.reshape(len(self.scale), -1) * self.scale]
@@ -123,6 +121,3 @@ class _WithVectors(SparsePart):
     def _dense(self, weights: Floats) -> Floats:
         own = weights[len(self.keys) : self.rows] * self.scale @ self.mixing
         return np.asarray(own.reshape(len(self.mean), -1))
-
-    def _floats(self) -> Iterator[Floats]:
-        return (each.astype(np.float32, copy=False) for each in self.blocks)

@@ -8,18 +8,15 @@ from labelthrift.core.values import BoolArray, FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.protocol import Arrays
 
 OFFSETS = (0, -1, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class EncoderCrf(Crf):
+    ARRAYS = (*Crf.ARRAYS, "mean", "dense")
     mean: Floats  # of the codes that it was trained on
     dense: Floats  # a row for each dimension, and the tags' columns once for each of OFFSETS
-
-    def arrays(self) -> Arrays:
-        return {**super().arrays(), "mean": self.mean, "dense": self.dense}
 
     def scores(self, features: Features) -> FloatArray:
         emissions = super().scores(features)
@@ -30,7 +27,8 @@ class EncoderCrf(Crf):
 def from_neighbours(scores: Floats, opens_sentence: BoolArray) -> Floats:
     """Each token's own scores, plus what the tokens before and after it in its sentence say."""
     own, as_before, as_after = np.split(scores, len(OFFSETS), axis=1)
-    joined, total = ~opens_sentence[1:, None], own.copy()
+    joined = ~opens_sentence[1:, None]
+    total = own.copy()
     total[1:] += as_before[:-1] * joined
     total[:-1] += as_after[1:] * joined
     return total

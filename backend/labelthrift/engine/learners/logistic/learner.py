@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Codes, FloatArray
 from labelthrift.engine.features.bags import Bags
@@ -12,7 +11,7 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import Floats, from_codes, unit
 from labelthrift.engine.learners.deciding import class_loss
 from labelthrift.engine.learners.descent import minimise
-from labelthrift.engine.learners.logistic.model import ARRAYS, Logistic
+from labelthrift.engine.learners.logistic.model import Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.warm_start import WarmStart, is_current
 
@@ -55,11 +54,8 @@ class LogisticLearner:
         names = np.vstack(described) if described else None
         if names is None and not ((targets > 0).any() and (targets < 0).any()):
             return None
-        codes = features.dense.codes()
-        parts = codes, targets, features.bags.matrix.data, codes[:0] if names is None else names
-        contents = *(each.tobytes() for each in parts), *examples.source_bytes
-        trained_on = fingerprint(question, features.recipe, *contents)
-        if start is not None and is_current(start, trained_on, examples):
+        trained_on = examples.fingerprint
+        if is_current(start, trained_on, examples):
             return start
 
         last = start if isinstance(start, Logistic) else None
@@ -74,8 +70,7 @@ class LogisticLearner:
         )
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        own = (arrays[name] for name in ARRAYS)
-        return Logistic(question, recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+        return Logistic.from_arrays(arrays, question, recipe, trained_on)
 
 
 def _fitted(

@@ -11,14 +11,12 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.engine.learners.deciding import ClassModel
-from labelthrift.engine.learners.protocol import Arrays
 from labelthrift.engine.learners.warm_start import WithWarmStart
-
-ARRAYS = ("keys", "weights", "centre", "dense", "biases")
 
 
 @dataclass(frozen=True, eq=False)
 class Logistic(WithWarmStart, ClassModel):
+    ARRAYS = ("keys", "weights", "centre", "dense", "biases")
     question: Question
     recipe: Recipe
     trained_on: str
@@ -27,9 +25,6 @@ class Logistic(WithWarmStart, ClassModel):
     centre: Floats  # of the pool's vectors
     dense: Floats  # a row per dimension
     biases: Floats
-
-    def arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ARRAYS} | {**self.warm_start.arrays()}
 
     def plus(self, other: "Logistic") -> "Logistic":
         """A model whose scores are the sums of both. They must have the same centre."""

@@ -7,12 +7,12 @@ from scipy.sparse import csr_matrix
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.svm.model import Svm
+from labelthrift.engine.learners.warm_start import is_current
 
 MOST_ITERATIONS = 2000
 TOLERANCE = 1e-3
@@ -30,23 +30,31 @@ class SvmLearner:
         targets = {label: column for label, column in columns if 1 in column and -1 in column}
         if not targets:
             return None
-        used = np.unique(bags.matrix.indices)
-        matrix, keys = bags.matrix[:, used], bags.keys[used]
-        arrays = (keys, matrix.indptr, matrix.indices, matrix.data, *targets.values())
-        costs = [(label, examples.costs.get(label, 1.0)) for label in targets]
-        trained_on = fingerprint(question, costs, *(part.tobytes() for part in arrays))
-        if start is not None and start.trained_on == trained_on:
+        trained_on = examples.fingerprint
+        if is_current(start, trained_on, examples):
             return start
+        used = np.unique(bags.matrix.indices)
+        matrix = bags.matrix[:, used]
+        keys = bags.keys[used]
         weights, biases = np.zeros((len(keys), len(targets))), np.zeros(len(targets))
         # Texts without one known word teach nothing, and leave every margin at 0.
-        for column, (label, cost) in enumerate(costs if len(keys) else ()):
+        for column, label in enumerate(targets if len(keys) else ()):
+            cost = examples.costs.get(label, 1.0)
             weights[:, column], biases[column] = _hyperplane(matrix, targets[label], cost)
         recipe = examples.features.recipe
         return Svm(question, recipe, trained_on, tuple(targets), keys, weights, biases)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        rest = (arrays[name] for name in ("keys", "weights", "biases"))
-        return Svm(question, recipe, trained_on, tuple(arrays["classes"].tolist()), *rest)
+        classes = tuple(arrays["classes"].tolist())
+        return Svm(
+            question,
+            recipe,
+            trained_on,
+            classes,
+            arrays["keys"],
+            arrays["weights"],
+            arrays["biases"],
+        )
 
 
 def _hyperplane(matrix: csr_matrix, targets: IntArray, cost: float) -> tuple[FloatArray, float]:

@@ -50,8 +50,10 @@ class Svm:
         return np.asarray(np.abs(self.margins(features)).min(axis=1, initial=1))
 
     def arrays(self) -> Arrays:
-        arrays = {name: getattr(self, name) for name in ("keys", "weights", "biases")}
-        return arrays | {"classes": np.array(self.classes)}
+        return {
+            name: np.asarray(getattr(self, name))
+            for name in ("keys", "weights", "biases", "classes")
+        }
 
     def margins(self, features: Features) -> FloatArray:
         """0 on a class's hyperplane, and 1 or -1 at the edges of its margin."""

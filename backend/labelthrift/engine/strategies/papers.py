@@ -1,14 +1,12 @@
-"""CAUSE (Wei et al.): each topic's most uncertain task in turn, the most uncertain topic first."""
+"""The strategies of Wei et al., and of Bloodgood and Vijay-Shanker."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.strategies.protocol import Candidates, Strategy
-
-
-def rank(tasks: Candidates) -> IntArray:
-    return through_topics(tasks, tasks.uncertainty)
 
 
 def through_topics(tasks: Candidates, value: FloatArray) -> IntArray:
@@ -26,12 +24,33 @@ def through_topics(tasks: Candidates, value: FloatArray) -> IntArray:
     return grouped[np.lexsort((-mean_value[topics], lap))]
 
 
-STRATEGY = Strategy(
+def closest_first(tasks: Candidates) -> IntArray:
+    """Rank the tasks by how near they are to a hyperplane."""
+    return (-tasks.uncertainty / (tasks.seconds if tasks.per_second else 1)).argsort(kind="stable")
+
+
+CAUSE = Strategy(
     name="cause",
     jobs={TaskType.SPANS},
     description="The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
     why="The most uncertainty in a topic whose turn it is.",
-    rank=rank,
+    rank=lambda tasks: through_topics(tasks, tasks.uncertainty),
     needs_topics=True,
+    published=True,
+)
+COST_CAUSE = replace(
+    CAUSE,
+    name="cost-cause",
+    description="The most uncertainty per second of work, topic by topic.",
+    why="The most uncertainty per second in a topic whose turn it is.",
+    rank=lambda tasks: through_topics(tasks, tasks.uncertainty / tasks.seconds),
+)
+CLOSEST_INIT_PA = Strategy(
+    name="closest-init-pa",
+    jobs=set(TaskType) - {TaskType.SPANS},
+    description="The model's closest calls first, with extra weight on rare classes.",
+    why="A close call for the model.",
+    rank=closest_first,
+    needs_pa=True,
     published=True,
 )
