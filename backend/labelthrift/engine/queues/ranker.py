@@ -96,11 +96,12 @@ class Ranker:
 
     @cached_property
     def _scored(self) -> ScoredTasks:
-        whole, part = self.pool, self._part()
-        earlier = [each.task_id for each in whole.earlier]
+        whole = self.pool
+        part = self._part()
+        earlier = [judgement.task_id for judgement in whole.earlier]
         # Leave the controls out of the labelled set here. Otherwise the strategy avoids texts that
         # resemble them, and the model looks worse on the controls than it is on other texts.
-        others = [it for it in self.activity.first_labelled if it not in self.state.controls]
+        others = [task for task in self.activity.first_labelled if task not in self.state.controls]
         if self.recent and part is whole.readable and self._may_reuse_scores:
             labelled = len(self.activity.first_labelled)
             self.recent.refresh(part, self.learned.models, labelled, self.pricing)

@@ -98,7 +98,7 @@ def register_backend(
     fields: dict[str, Any] = {"project": project_id, "url": url, "auth_method": "NONE"}
     if auth:
         # Label Studio sends each character as one byte, so it is given the bytes of the UTF-8.
-        user, password = (each.encode().decode("latin-1") for each in auth)
+        user, password = (part.encode().decode("latin-1") for part in auth)
         fields.update(auth_method="BASIC_AUTH", basic_auth_user=user, basic_auth_pass=password)
     try:
         if existing is not None:

@@ -190,8 +190,8 @@ def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteT
 
 
 def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
-    predicted = {each.id: each.result for each in parents}
-    annotations = [_annotation(each, predicted) for each in task.annotations or []]
+    predicted = {parent.id: parent.result for parent in parents}
+    annotations = [_annotation(fields, predicted) for fields in task.annotations or []]
     meta = task.meta if isinstance(task.meta, dict) else {}
     updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
     return RemoteTask(

@@ -27,8 +27,8 @@ def reopen_only(
 ) -> None:
     """Open the `wanted` tasks, and close all others that we have opened.
 
-    `seen` is the last annotation that the wish allows for. This is safe to repeat and to cut short,
-    because each task is read afresh, and its own overlap is on record before it is changed.
+    `seen` is the last annotation that was known when they were chosen. This is safe to repeat and
+    to cut short: each task is read afresh, and its own overlap is on record before it is changed.
     """
     known = project.reopened or {}
     found = tasks.tasks_by_id(studio, store.id, sorted({*wanted, *known}))
@@ -46,9 +46,8 @@ def reopen_only(
         }
         is_finished = len(finishers) >= overlap
         if is_wanted:
-            places = _counted_by_locks(task, remote) + (
-                0 if wanted[task.id] is CheckReason.LEAD else 1
-            )
+            free_places = 0 if wanted[task.id] is CheckReason.LEAD else 1
+            places = _counted_by_locks(task, remote) + free_places
             overlap = places if is_finished else max(places, overlap)
         needed = (overlap, is_finished and not is_wanted)
         if needed != (task.overlap, task.is_labelled):
