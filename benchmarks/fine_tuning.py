@@ -21,8 +21,7 @@ from labelthrift.engine.features.hints import NO_HINTS
 from labelthrift.engine.measures.scoring import Scores
 from labelthrift.engine.teaching import Teaching
 from labelthrift.labelstudio.schema import Schema
-from labelthrift.model.speed import words_per_second
-from labelthrift.model.trained import ProjectModel
+from labelthrift.model.trained import ProjectModel, words_per_second
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD

@@ -72,7 +72,8 @@ class Loop:
             raise LabelthriftError("Give `texts` and `labels` as lists of strings.")
         if job not in (TaskType.CHOICES, TaskType.SPANS):
             raise LabelthriftError('Give `job` as "choices" or "spans".')
-        self._texts, names = list(map(storable, texts)), tuple(dict.fromkeys(map(str, labels)))
+        self._texts = list(map(storable, texts))
+        names = tuple(dict.fromkeys(map(str, labels)))
         tasks = [Task(at, text) for at, text in enumerate(self._texts) if not why_unusable(text)]
         if not (tasks and names):
             raise LabelthriftError("Give at least one text and one label.")
@@ -86,15 +87,16 @@ class Loop:
         self._settings = RoundSettings((question,), options.strategy, control_share=0, seed=seed)
 
         language = options.language or detect_language(task.text for task in tasks)
-        self._pool, self._encoder = (
-            Pool.build(tasks, Recipe.of_questions([question], language)),
-            None,
-        )
+        self._pool = Pool.build(tasks, Recipe.of_questions([question], language))
+        self._encoder = None
         if options.encoder != NONE:
             chosen = choose_encoder(options.encoder, language, question.job)
             self._encoder = load_encoder(chosen, cpu_count())
-            self._pool = self._encoder.added_to(self._pool, [it.text for it in tasks], described)
-        self._usable, self._state = {each.id for each in tasks}, RoundState()
+            self._pool = self._encoder.added_to(
+                self._pool, [task.text for task in tasks], described
+            )
+        self._usable = {task.id for task in tasks}
+        self._state = RoundState()
         self._models: tuple[Fitted, ...] = ()
 
     def turn(
@@ -109,7 +111,7 @@ class Loop:
             for number, (position, labels) in enumerate((labelled or {}).items(), 1)
         ]
         # Nobody has a task open, so only the finished part of the last queue is kept.
-        served = tuple(each for each in self._state.queued if each in (labelled or {}))
+        served = tuple(task for task in self._state.queued if task in (labelled or {}))
         state = replace(self._state, queues={DEFAULT_STREAM: Queue(served)})
         settings = replace(self._settings, least_depth=count)
         learned, self._state = run_round(
@@ -121,7 +123,9 @@ class Loop:
             trained = ProjectModel.of(learned.models, self._schema, self._pool)
             model = Model(replace(trained, encoder=self._encoder))
         stopping = self._state.stopping_of(settings.questions[0])
-        texts = tuple(Task(each.task_id, self._texts[each.task_id]) for each in annotations)
+        texts = tuple(
+            Task(annotation.task_id, self._texts[annotation.task_id]) for annotation in annotations
+        )
         return Turn(self._state.queued[:count], model, stopping.advised, texts)
 
     def _annotation(
@@ -131,7 +135,8 @@ class Loop:
             raise LabelthriftError(
                 f"No text is at position {position!r}. Count from 0, and label no empty text."
             )
-        (question,), text = self._settings.questions, self._texts[position]
+        (question,) = self._settings.questions
+        text = self._texts[position]
         own = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
         annotation = Judgement(number, int(position), ANNOTATOR, (), seconds, number)
         if question.job is TaskType.SPANS:
@@ -141,7 +146,7 @@ class Loop:
         else:
             answers = tuple(values.Answer((), str(label), NAME) for label in own)
             annotation = replace(annotation, answers=answers)
-        if unknown := {each.label for each in annotation.marks} - {*question.labels}:
+        if unknown := {mark.label for mark in annotation.marks} - {*question.labels}:
             raise LabelthriftError(
                 f'Text {position} has the label "{min(unknown)}". Add it to the loop\'s `labels`.'
             )

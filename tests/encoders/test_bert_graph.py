@@ -23,7 +23,7 @@ def errors(model_type, layers, tmp_path, weights=None):
         np.load(folder / "expected.npz"),
     )
     build(weights or folder / "model.safetensors", config, layers, tmp_path / "model.onnx")
-    ours = onnx_network(tmp_path / "model.onnx", config, None, 1).run(expected["ids"])
+    ours = onnx_network(tmp_path / "model.onnx", config, None, 1)(expected["ids"])
     theirs = expected["layers"][layers[0] : layers[1] + 1].mean(axis=0)
     return np.linalg.norm(ours - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
 

@@ -90,8 +90,9 @@ def test_a_models_own_window_and_prefix_are_heeded(folder):
     encoder = pin(str(folder))
     assert (encoder.window, encoder.prefix) == (32, "topic: ")
     assert not np.array_equal(vectors(encoder)[1], vectors(replace(encoder, window=256))[1])
-    _, with_prefix = next(load_encoder(encoder)._pieces(["old cars"]))
-    _, written_out = next(load_encoder(small_encoder())._pieces(["topic: old cars"]))
+    prefixed, plain = load_encoder(encoder), load_encoder(small_encoder())
+    (with_prefix,) = prefixed._run([prefixed._tokenizer.encode("old cars")])
+    (written_out,) = plain._run([plain._tokenizer.encode("topic: old cars")])
     assert np.array_equal(with_prefix, np.delete(written_out, [1, 2], axis=0))
 
 

@@ -3,11 +3,10 @@
 import json
 import os
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,11 +21,6 @@ from labelthrift.service.options import OPTIONS, ProjectOptions
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Language = Annotated[str, typer.Option(help="A spaCy code such as nl, or auto.")]
 TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
-
-
-class Weighting(StrEnum):
-    TFIDF = "tfidf"
-    BINARY = "binary"
 
 
 def simulate(
@@ -48,7 +42,7 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each strategy.")] = 6,
     minutes: Annotated[float | None, typer.Option(help="The budget, usually 120.")] = None,
     labels: Annotated[int | None, typer.Option(min=1, help="A budget in labels instead.")] = None,
-    features: Annotated[Weighting, typer.Option(help="For choices.")] = Weighting.TFIDF,
+    features: Annotated[Literal["tfidf", "binary"], typer.Option(help="For choices.")] = "tfidf",
     control_share: Annotated[
         float | None,
         typer.Option(help="The part served at random: 0.1 with --live or suggestions."),
@@ -119,19 +113,21 @@ def simulate(
     layout = Layout(dataset.sources, tuple(question.name for question in dataset.questions))
     files = {"earlier": earlier, "terms": terms}
     uploads = tuple(read_upload(option, path, layout) for option, path in files.items() if path)
-    named = (chosen(None if name == AUTO else name, dataset.job) for name in strategy or ())
-    strategies = list(named) or fitting(dataset.job)
-    if unfit := [name for name in strategies if name not in fitting(dataset.job)]:
+    possible = fitting(dataset.job)
+    strategies = [
+        chosen(None if name == AUTO else name, dataset.job) for name in strategy or possible
+    ]
+    if unfit := [name for name in strategies if name not in possible]:
         raise LabelthriftError(
             f"The strategy {unfit[0]} does not fit a {dataset.job} job. Give --strategy one of "
-            f"{', '.join(fitting(dataset.job))}, or give another --job."
+            f"{', '.join(possible)}, or give another --job."
         )
     options.check_fit(dataset.job)
     # A test file is read as the same job, unless there are several questions.
     job = job if dataset.questions[1:] else dataset.job
     tested = read_dataset(test, job, control, text_key, is_test=True) if test else None
     language = options.language or detect_language(dataset.texts.values())
-    is_binary = features is Weighting.BINARY
+    is_binary = features == "binary"
     setup = Setup(
         label, folds, is_binary, whole_tasks, language, uploads, learn_from, tuple(focus or ())
     )

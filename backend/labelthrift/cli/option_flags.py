@@ -25,13 +25,19 @@ def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**values: Any) -> None:
         given = {name: values.pop(name) for name in OPTIONS}
-        changes = {name: _value(name, it) for name, it in given.items() if it not in (None, [])}
+        changes = {
+            name: _value(name, value) for name, value in given.items() if value not in (None, [])
+        }
         command(**values, changes=changes)
 
-    own = [each for each in signature(command).parameters.values() if each.name != "changes"]
+    own = [
+        parameter
+        for parameter in signature(command).parameters.values()
+        if parameter.name != "changes"
+    ]
     parameters = [*own, *(_flag(name, option) for name, option in OPTIONS.items())]
     run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 

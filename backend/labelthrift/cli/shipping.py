@@ -77,7 +77,8 @@ def _print_outcome(outcome: "Outcome", project: int) -> None:
     from labelthrift.cli import terminal
     from labelthrift.service.actions.figures import f1_text
 
-    plan, exporting = outcome.plan, f"`labelthrift export-model --project {project} --out FOLDER`"
+    plan = outcome.plan
+    exporting = f"`labelthrift export-model --project {project} --out FOLDER`"
     if not outcome.trained.scores:
         typer.echo(
             f"Only {len(plan.tests)} tasks could be set aside, which is too few to compare it with "
@@ -137,13 +138,13 @@ def _document(found: "Evaluation") -> dict[str, object]:
         "precision": scores.precision,
         "recall": scores.recall,
         "labels": {
-            each.label: {
-                "f1": each.f1.value if each.f1 else 0.0,
-                "precision": each.precision or 0.0,
-                "recall": each.recall or 0.0,
-                "support": each.marked,
+            label.label: {
+                "f1": label.f1.value if label.f1 else 0.0,
+                "precision": label.precision or 0.0,
+                "recall": label.recall or 0.0,
+                "support": label.marked,
             }
-            for each in scores.labels
+            for label in scores.labels
         },
         "confusions": [
             {"given": confusion.given, "predicted": confusion.predicted, "count": confusion.count}
@@ -159,7 +160,8 @@ def _print_evaluation(found: "Evaluation") -> None:
     from labelthrift.cli import terminal
     from labelthrift.service.actions.figures import f1_text
 
-    out, scores = terminal.console(), found.scores
+    out = terminal.console()
+    scores = found.scores
     out.print(
         f"F1 is {f1_text(scores.f1)} on {found.texts:,} texts. The model finds {scores.recall:.0%} "
         f"of the file's answers, and {scores.precision:.0%} of its own are right.",
@@ -182,11 +184,13 @@ def _print_evaluation(found: "Evaluation") -> None:
     terminal.print_table(("Label", "F1 (90% interval)", "Precision", "Recall", "In the file"), rows)
     mistakes = [
         (
-            each.given or "nothing",
-            "other bounds" if each.predicted == each.given else each.predicted or "nothing",
-            f"{each.count:,}",
+            confusion.given or "nothing",
+            "other bounds"
+            if confusion.predicted == confusion.given
+            else confusion.predicted or "nothing",
+            f"{confusion.count:,}",
         )
-        for each in scores.confusions
+        for confusion in scores.confusions
     ]
     terminal.print_table(("The file has", "The model gave", "Times"), mistakes)
     for note in found.notes:

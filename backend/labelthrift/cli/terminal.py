@@ -18,7 +18,7 @@ LINES = 25
 
 
 def console() -> Console:
-    """Users' text is never taken for markup."""
+    """A console for standard output, which never takes users' text for markup."""
     plain = Console(markup=False, emoji=False, highlight=False)
     if not plain.is_terminal:
         plain.width = PIPED_WIDTH

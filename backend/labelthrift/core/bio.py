@@ -52,7 +52,8 @@ def is_inner(tags: IntArray) -> BoolArray:
 
 def mark(tags: IntArray, first: int, stop: int, label: int) -> None:
     """Tags these tokens as one entity, in place."""
-    tags[first], tags[first + 1 : stop] = 2 * label + 1, 2 * label + 2
+    tags[first] = 2 * label + 1
+    tags[first + 1 : stop] = 2 * label + 2
 
 
 def encode(
@@ -67,17 +68,19 @@ def encode(
     `shifts` are added to the spans' offsets, so that one call can tag many texts laid end to end.
     """
     numbers = {label: place for place, label in enumerate(labels)}
-    label = np.array([numbers.get(each.label, -1) for each in spans], dtype=np.int64)
-    offsets = np.array([[each.start for each in spans], [each.end for each in spans]])
+    label = np.array([numbers.get(span.label, -1) for span in spans], dtype=np.int64)
+    offsets = np.array([[span.start for span in spans], [span.end for span in spans]])
     start, end = offsets.clip(-1, LONGEST_TEXT).astype(np.int64) + shifts
-    firsts, stops = ends.searchsorted(start, side="right"), starts.searchsorted(end)
+    firsts = ends.searchsorted(start, side="right")
+    stops = starts.searchsorted(end)
     usable = np.flatnonzero((label >= 0) & (firsts < stops) & (start < end))
 
     # Few spans share a token with another, so those are settled one by one.
     tokens, owners = expand(firsts[usable], stops[usable])
     contested = usable[np.unique(owners[np.bincount(tokens)[tokens] > 1])]
     distinct = {(start[at] - end[at], start[at], spans[at].label): at for at in contested}
-    is_taken, winners = np.zeros(len(starts), dtype=bool), []
+    is_taken = np.zeros(len(starts), dtype=bool)
+    winners = []
     for _, at in sorted(distinct.items()):
         if not is_taken[firsts[at] : stops[at]].any():
             is_taken[firsts[at] : stops[at]] = True
@@ -101,11 +104,16 @@ def encode(
 
 
 def entities(tags: IntArray, texts: IntArray) -> list[Entity]:
-    """`texts` has each token's text. An I tag that continues no entity begins one."""
-    labels, inside = label_of(tags), tags != OUTSIDE
+    """Read the entities from BIO tags.
+
+    `texts` has each token's text. An I tag that continues no entity begins one.
+    """
+    labels = label_of(tags)
+    inside = tags != OUTSIDE
     continues = is_inner(tags) & (np.diff(labels, prepend=-1) == 0)
     continues &= np.diff(texts, prepend=-1) == 0
     firsts = np.flatnonzero(inside & ~continues)
     lasts = np.flatnonzero(inside & ~np.roll(continues, -1))
-    columns = (each.tolist() for each in (texts[firsts], labels[firsts], firsts, lasts))
-    return list(zip(*columns, strict=True))
+    return list(
+        map(tuple, np.column_stack([texts[firsts], labels[firsts], firsts, lasts]).tolist())
+    )

@@ -11,5 +11,8 @@ INCIDENTAL = re.compile(rf"[\s{PART_BREAK}\"'`\u2018-\u201f\xab\xbb\xad\u200b-\u
 
 
 def copy_hash(text: str) -> int:
-    """Texts with the same hash must never stand on both sides of a test."""
+    """A hash that a text shares with its copies.
+
+    Texts with the same hash must never stand on both sides of a test.
+    """
     return text_hash(INCIDENTAL.sub("", normalize("NFKC", text).casefold()))

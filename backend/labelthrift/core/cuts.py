@@ -16,7 +16,10 @@ SHORTEST_STEM = 2
 
 @dataclass(frozen=True)
 class Cuts:
-    """It is stored with models, so a new field needs a default that changes nothing."""
+    """The rules by which words are cut further.
+
+    It is stored with models, so a new field needs a default that changes nothing.
+    """
 
     unspaced: bool = False  # around each letter of a script that has no spaces
     pairs: bool = False  # such a letter is tagged with the one before it, as the two may be a word
@@ -48,14 +51,22 @@ def _places(cuts: Cuts, word: str) -> list[int]:
     if cuts.pieces:
         places.update(at for at in range(1, size) if _begins_piece(word[at - 1], word[at]))
     longest = size - SHORTEST_STEM
-    places.update(len(it) for it in cuts.prefixes if len(it) <= longest and word.startswith(it))
     places.update(
-        size - len(it) for it in cuts.suffixes if len(it) <= longest and word.endswith(it)
+        len(prefix)
+        for prefix in cuts.prefixes
+        if len(prefix) <= longest and word.startswith(prefix)
+    )
+    places.update(
+        size - len(suffix)
+        for suffix in cuts.suffixes
+        if len(suffix) <= longest and word.endswith(suffix)
     )
     return sorted(places)
 
 
 def _begins_piece(before: str, letter: str) -> bool:
     # A combining mark, such as a vowel sign, belongs to its letter.
-    one, other = (unicodedata.category(each)[0].replace("M", "L") for each in (before, letter))
+    one, other = (
+        unicodedata.category(character)[0].replace("M", "L") for character in (before, letter)
+    )
     return one != other or one not in "LN" or (before.islower() and letter.isupper())

@@ -7,7 +7,7 @@ DIRECTION_CONTROLS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 
 
 def without_direction_controls(value: object) -> object:
-    """For Jinja's `finalize`. Markup stays markup, and what is no string stays as it is."""
+    """Remove these characters from a string, as Jinja's `finalize`. Markup stays markup."""
     if isinstance(value, str) and DIRECTION_CONTROLS.search(value):
         return type(value)(DIRECTION_CONTROLS.sub("", value))
     return value

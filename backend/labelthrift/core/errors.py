@@ -16,10 +16,14 @@ class FileError(LabelthriftError):
 
 
 class OptionError(LabelthriftError):
-    """Its message names the option as a flag. A page calls `worded` with the field's title."""
+    """A wrong value of an option.
+
+    Its message names the option as a flag. A page calls `worded` with the field's title.
+    """
 
     def __init__(self, option: str, before: str, after: str) -> None:
-        self.option, self._around = option, (before, after)
+        self.option = option
+        self._around = (before, after)
         super().__init__(self.worded(flag_of(option)))
 
     def worded(self, name: str) -> str:

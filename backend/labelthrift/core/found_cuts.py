@@ -31,13 +31,13 @@ class Edge(NamedTuple):
 
 
 def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> Cuts:
-    """For texts and their spans. The tokeniser's own cuts stay unless others are clearly better."""
+    """Find the cuts that these marked texts call for, unless the tokeniser's do as well."""
     plain = replace(tokenizer.cuts, pieces=False, prefixes=(), suffixes=())
     edges = _edges(marked, Tokenizer(tokenizer.language, cuts=plain))
     enough = max(FEWEST_MENDED, LEAST_SHARE_MENDED * len(edges) / 2)
 
     def missed(cuts: Cuts) -> list[Edge]:
-        return [each for each in edges if not cuts.cuts_at(each.word, each.place)]
+        return [edge for edge in edges if not cuts.cuts_at(edge.word, edge.place)]
 
     in_pieces = replace(plain, pieces=True)
     found = in_pieces if len(missed(plain)) - len(missed(in_pieces)) >= enough else plain
@@ -51,15 +51,20 @@ def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer
 
 
 def _edges(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> list[Edge]:
-    edges, characters = [], 0
+    edges = []
+    characters = 0
     for text, spans in marked:
         if not spans:
             continue
         words = [word for sentence in next(tokenizer.split([text])) for word in sentence]
         starts = [word.start for word in words]
         for span in spans:
-            for offset, is_start in ((span.start, True), (span.end, False)):
-                if at := bisect_right(starts, offset - (not is_start)):
+            # An edge belongs to the word of the span's first letter, or of its last.
+            for offset, letter, is_start in (
+                (span.start, span.start, True),
+                (span.end, span.end - 1, False),
+            ):
+                if at := bisect_right(starts, letter):
                     word = words[at - 1]
                     edges.append(
                         Edge(word.text, min(offset - word.start, len(word.text)), is_start)
@@ -75,10 +80,11 @@ def _affixes(missed: list[Edge], edges: list[Edge], is_start: bool) -> tuple[str
         for word, place, side in missed
         if side == is_start
     )
-    words = [each.word for each in edges if each.is_start == is_start]
+    words = [edge.word for edge in edges if edge.is_start == is_start]
     has = str.startswith if is_start else str.endswith
     return tuple(
         affix
         for affix, count in sorted(cut_off.items())
-        if count >= FEWEST_CUTS and count >= LEAST_SHARE_CUT * sum(has(it, affix) for it in words)
+        if count >= FEWEST_CUTS
+        and count >= LEAST_SHARE_CUT * sum(has(word, affix) for word in words)
     )

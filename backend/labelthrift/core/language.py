@@ -9,8 +9,10 @@ from typing import TypeVar
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.tokens import Tokenizer
 
-ENGLISH, ANY_LANGUAGE = "en", "xx"
-SAMPLED_TEXTS, SAMPLED_LETTERS = 200, 500
+ENGLISH = "en"
+ANY_LANGUAGE = "xx"
+SAMPLED_TEXTS = 200
+SAMPLED_LETTERS = 500
 # A text counts only if the detector is this sure of it, which it never is of a word or a number.
 LEAST_CONFIDENCE = 0.7
 # A pool whose main language has less than this share of the letters is mixed.
@@ -22,7 +24,7 @@ Item = TypeVar("Item")
 
 
 def sample_of(items: Sequence[Item]) -> Sequence[Item]:
-    """Spread evenly, since a project is often imported one source after another."""
+    """Take an even sample, since a project is often imported one source after another."""
     return items[:: len(items) // SAMPLED_TEXTS + 1]
 
 

@@ -18,8 +18,8 @@ def is_too_deep(value: object) -> bool:
     for _ in range(DEEPEST_NESTING):
         level = [
             child
-            for each in level
-            for child in (each.values() if isinstance(each, dict) else each)
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
             if isinstance(child, dict | list)
         ]
     return bool(level)

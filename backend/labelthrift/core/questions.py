@@ -43,16 +43,16 @@ class Condition:
 
     def holds(self, marks: Iterable[Answer], about: tuple[Extent, ...]) -> bool:
         return self.unless != any(
-            each.question in self.questions
-            and each.about in ((), about)
-            and (each.label in self.labels or not self.labels)
-            for each in marks
+            mark.question in self.questions
+            and mark.about in ((), about)
+            and (mark.label in self.labels or not self.labels)
+            for mark in marks
         )
 
 
 @dataclass(frozen=True)
 class Question:
-    """It is stored, so a new field needs a default."""
+    """What one tag asks. It is stored, so a new field needs a default."""
 
     job: TaskType
     labels: tuple[str, ...]
@@ -80,36 +80,42 @@ class Question:
         return self.job.spans_per_instance > 0 and not self.marked_in
 
     def is_asked(self, marks: Sequence[Answer], about: tuple[Extent, ...]) -> bool:
-        return all(each.holds(marks, about) for each in self.conditions)
+        return all(condition.holds(marks, about) for condition in self.conditions)
 
     def marks_of(self, annotation: Judgement) -> set[Answer]:
         """The annotator's answers to it. A link counts the same in either direction."""
         spans = (span.as_answer for span in annotation.spans)
         return {
-            in_text_order(each)
-            for each in (spans if self.job is TaskType.SPANS else annotation.answers)
-            if each.question == self.name
+            in_text_order(answer)
+            for answer in (spans if self.job is TaskType.SPANS else annotation.answers)
+            if answer.question == self.name
         }
 
     def labels_given(self, annotations: Sequence[Judgement]) -> list[str]:
         """The label of each answer to it. Spans skip `marks_of`, which is slow for thousands."""
         if self.job is TaskType.SPANS:
             name = self.name
-            return [it.label for each in annotations for it in each.spans if it.question == name]
-        return [it.label for each in annotations for it in self.marks_of(each)]
+            return [
+                span.label
+                for annotation in annotations
+                for span in annotation.spans
+                if span.question == name
+            ]
+        return [answer.label for annotation in annotations for answer in self.marks_of(annotation)]
 
 
 def asked_only(marks: Iterable[Answer], questions: Iterable[Question]) -> list[Answer]:
-    """Without the answers to hidden questions, which the editor may have left in a result."""
-    conditional = {each.name: each for each in questions if each.conditions}
-    kept, before = list(marks), None
+    """Leave out the answers to hidden questions, which the editor may have left in a result."""
+    conditional = {question.name: question for question in questions if question.conditions}
+    kept = list(marks)
+    before = None
     while conditional and kept != before:  # leaving an answer out can hide a further question
         before = kept
         kept = [
-            each
-            for each in before
-            if each.question not in conditional
-            or conditional[each.question].is_asked(before, each.about)
+            mark
+            for mark in before
+            if mark.question not in conditional
+            or conditional[mark.question].is_asked(before, mark.about)
         ]
     return kept
 

@@ -13,7 +13,7 @@ def expand(firsts: IntArray, stops: IntArray) -> tuple[IntArray, IntArray]:
 
 
 def within(bounds: IntArray, rows: IntArray) -> tuple[IntArray, IntArray]:
-    """`expand` for some of the consecutive ranges that these bounds mark."""
+    """Every position in these rows of consecutive ranges, and which of the rows it is from."""
     return expand(bounds[rows], bounds[rows + 1])
 
 

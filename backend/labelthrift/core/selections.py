@@ -11,7 +11,8 @@ import numpy as np
 
 from labelthrift.core.values import BoolArray, IntArray, Judgement
 
-AUTO, NONE = "auto", "none"
+AUTO = "auto"
+NONE = "none"
 SEPARATORS = re.compile(r"[,;\s]+")
 
 
@@ -70,8 +71,12 @@ class WorkFilter:
 
     def people_at(self, moment: float | None) -> set[int]:
         """The people who are named for that moment, or for any."""
-        current = (it for it in self.clauses if moment is None or it.start <= moment <= it.end)
-        return {each.person for each in current if each.person is not None}
+        current = (
+            clause
+            for clause in self.clauses
+            if moment is None or clause.start <= moment <= clause.end
+        )
+        return {clause.person for clause in current if clause.person is not None}
 
     def __contains__(self, judgement: Judgement) -> bool:
         """Whether it names the work of whoever answers for this judgement's labels."""
@@ -87,7 +92,10 @@ class WorkFilter:
 
 
 def person_and_time(word: str) -> tuple[str, str]:
-    """The person is an id or an email address. Either part may be empty."""
+    """Split a word into its person and its time.
+
+    The person is an id or an email address. Either part may be empty.
+    """
     found = re.fullmatch(r"([0-9]{1,18}|[^:]+@[^:]+)(?::(.+))?", word)
     return (found[1], found[2] or "") if found else ("", word)
 
@@ -99,17 +107,21 @@ def renaming(word: str, name_of: Callable[[str], str]) -> str:
 
 
 def _period(text: str) -> tuple[float, float]:
-    """Either end may be left open. The last day, minute or second counts whole."""
+    """The first and the last moment of a range of time.
+
+    Either end may be left open. The last day, minute or second counts whole.
+    """
     first, dots, last = text.partition("..")
     last = last if dots else first
-    start, end = _moment(first) if first else -inf, _moment(last) + _length(last) if last else inf
+    start = _moment(first) if first else -inf
+    end = _moment(last) + _length(last) if last else inf
     if start > end or text == "..":
         raise ValueError
     return start, end
 
 
 def _moment(text: str) -> float:
-    """It is in UTC, unless it names its own offset."""
+    """Read a time as epoch seconds. It is in UTC, unless it names its own offset."""
     moment = datetime.fromisoformat(text)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 

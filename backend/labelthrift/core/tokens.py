@@ -106,7 +106,8 @@ def _tagging_pipeline(model: str) -> "Language":
 
 
 def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
-    sentences, start = [], 0
+    sentences = []
+    start = 0
     for part in text.split(PART_BREAK):
         words = _words(pipeline, part, start, cuts)
         for first, stop in _sentence_bounds(pipeline, words):
@@ -128,13 +129,14 @@ def _words(pipeline: "Language", text: str, start: int, cuts: Cuts) -> list[Toke
         for offset, piece in cuts.pieces_of(word.text)
     ]
     if cuts.whole_emoji and not text.isascii():
-        found = (each.span() for each in JOINED_EMOJI.finditer(text))
+        found = (emoji.span() for emoji in JOINED_EMOJI.finditer(text))
         moved = {inside: end for first, end in found for inside in range(first + 1, end)}
         extents = [(moved.get(first, first), moved.get(end, end)) for first, end in extents]
     return [Token(text[first:end], start + first) for first, end in extents if first < end]
 
 
 def _in_pairs(tokens: list[Token]) -> list[Token]:
+    """Tag each letter of a script without spaces with itself and the token before it."""
     return [
         token._replace(tag=before.text + token.text)
         if UNSPACED_LETTER.fullmatch(token.text)

@@ -50,13 +50,14 @@ class LocalStudio:
 
 
 def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path:
-    """Into the user's cache, once, together with an empty database that has been migrated."""
+    """Install Label Studio into the user's cache, once, with an empty database that is migrated."""
     home = user_cache_path("labelthrift", ensure_exists=True) / f"label-studio-{version}"
     with FileLock(f"{home}.lock"):
         if not ((home / "ready").exists() and (home / "bin" / "python").exists()):
             say(f"Installing Label Studio {version} in {home}. It takes a few minutes, once.")
             shutil.rmtree(home, ignore_errors=True)
-            uv, python = find_uv_bin(), sys.executable if sys.version_info < (3, 14) else PYTHONS
+            uv = find_uv_bin()
+            python = sys.executable if sys.version_info < (3, 14) else PYTHONS
             _run([uv, "venv", "--python", python, home])
             _run([uv, "pip", "install", "--python", home, f"label-studio=={version}", PYJWT])
             migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
@@ -73,7 +74,10 @@ def running_studio(
     variables: Mapping[str, str] | None = None,
     again: LocalStudio | None = None,
 ) -> Iterator[LocalStudio]:
-    """`again` is one that ran in this folder before, and has stopped."""
+    """Run a Label Studio whose data is in this folder.
+
+    `again` is one that ran in this folder before, and has stopped.
+    """
     data = folder / "label-studio"
     if again is None:
         data.mkdir()
@@ -92,7 +96,10 @@ def running_studio(
 
 
 def _environment(data: Path) -> dict[str, str]:
-    """Little is inherited: a variable meant for a real Label Studio could reach its data."""
+    """The variables for Label Studio.
+
+    Little is inherited: a variable meant for a real Label Studio could reach its data.
+    """
     inherited = {name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ}
     return inherited | STUDIO_ENV | {"LABEL_STUDIO_BASE_DATA_DIR": str(data)}
 

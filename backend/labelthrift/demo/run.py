@@ -81,7 +81,7 @@ def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], objec
                 dashboard=url,
                 project=status.project,
                 instruction=SAMPLES[job].instruction,
-                state=f"{SIMULATED * midway}{' '.join([status.reason, *status.notes])}",
+                state=(SIMULATED if midway else "") + " ".join([status.reason, *status.notes]),
                 email=USERNAME,
                 password=studio.password,
                 env_file=_write_env_file(folder / "env.sh", variables),
@@ -95,7 +95,8 @@ def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], objec
 def _ordered_project(
     job: TaskType, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
 ) -> Status:
-    settings, sample = Settings.load(), SAMPLES[job]
+    settings = Settings.load()
+    sample = SAMPLES[job]
     sentences = {sentence.text: sentence for sentence in sample.sentences(tasks, hard=True)}
     with open_studio(settings) as studio:
         data = [task_data(sentence, job) for sentence in sentences.values()]
@@ -123,7 +124,10 @@ def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:
 
 
 def _interrupt_once(*_: object) -> None:
-    """A second Ctrl-C must not cut the clean-up short."""
+    """Stop the demo, and ignore further signals.
+
+    A second Ctrl-C must not cut the clean-up short.
+    """
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)
     raise KeyboardInterrupt

@@ -23,7 +23,9 @@ class Sample:
 
     def sentences(self, count: int, hard: bool = False) -> list[Sentence]:
         generated = generate(count * SURPLUS + 100, hard=hard)
-        return [each for each in generated if len(each.spans) >= self.least_spans][:count]
+        return [sentence for sentence in generated if len(sentence.spans) >= self.least_spans][
+            :count
+        ]
 
 
 SAMPLES = {
@@ -43,7 +45,7 @@ SAMPLES = {
 
 
 def task_data(sentence: Sentence, job: TaskType) -> dict[str, object]:
-    """Spans to be typed come without their types."""
+    """The sentence as a task's data. Spans to be typed come without their types."""
     spans = [
         {"start": span.start, "end": span.end}
         | ({"label": span.label} if job is TaskType.RELATIONS else {})

@@ -32,12 +32,11 @@ def generate(count: int, seed: int = 0, hard: bool = False) -> list[Sentence]:
     sentences: dict[str, Sentence] = {}
     while len(sentences) < count:
         slots = phrases["general"] | chance.choice(phrases["specialty"])
-        first, *others = chance.sample(slots["clause"], chance.choice(CLAUSES_PER_SENTENCE))
+        clauses = chance.sample(slots["clause"], chance.choice(CLAUSES_PER_SENTENCE))
         if hard:
-            first, *others = (_vague(each, phrases["vague"], chance) for each in (first, *others))
-        sentence = _fill(
-            [first, *(chance.choice(slots["joint"]) + each for each in others)], slots, chance
-        )
+            clauses = [_vague(clause, phrases["vague"], chance) for clause in clauses]
+        clauses[1:] = [chance.choice(slots["joint"]) + clause for clause in clauses[1:]]
+        sentence = _fill(clauses, slots, chance)
         sentences[sentence.text] = sentence
     return list(sentences.values())
 

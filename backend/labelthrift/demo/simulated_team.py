@@ -45,10 +45,16 @@ def work_midway(
     sentences: Mapping[str, Sentence],
     say: Callable[[str], object],
 ) -> None:
-    """`sentences` are by their text. At most half of them are labelled."""
-    mirror, bookmark = Mirror(store.database, store.id), store.get().bookmark
+    """Have the simulated team label a part of the project.
+
+    `sentences` are by their text. At most half of them are labelled.
+    """
+    mirror = Mirror(store.database, store.id)
+    bookmark = store.get().bookmark
     assert bookmark is not None
-    schema, total, done = bookmark.schema, min(ANNOTATIONS, len(sentences) // 2), list[Judgement]()
+    schema = bookmark.schema
+    total = min(ANNOTATIONS, len(sentences) // 2)
+    done = list[Judgement]()
     texts: dict[int, str] = {}
     gold: dict[int, Judgement] = {}
     material = Material(schema.questions, texts, gold)
@@ -61,7 +67,9 @@ def work_midway(
             with store.database.lock(store.id, wait=None):  # one round per batch is quicker
                 batch = store.progress().state.queued[: min(BATCH, total - len(done))]
                 documents = mirror.documents(batch)
-                shown = {it.task_id: it for it in predictions.read_of(studio, store.id, batch)}
+                shown = {
+                    entry.task_id: entry for entry in predictions.read_of(studio, store.id, batch)
+                }
                 for task in batch:
                     texts[task] = documents[task].text
                     gold[task] = _true(task, sentences[texts[task]], *schema.questions)
@@ -73,7 +81,8 @@ def work_midway(
                         habits = CARELESS if own.annotator == len(users) else Habits()
                         own = habits.react(own, offered, material, seed=0)
                     result = result_of(own.marks, documents[task], schema)
-                    user, seconds = users[own.annotator - 1], own.lead_time or 0
+                    user = users[own.annotator - 1]
+                    seconds = own.lead_time or 0
                     seeding.create_annotation(studio, task, user, result, seconds, shown[task].id)
                     done.append(own)
             if len(done) % (2 * BATCH) == 0:

@@ -78,7 +78,8 @@ class _Graph:
             for first in range(0, count, ROWS_AT_ONCE)
         ]
         codes, scales = (
-            self._node("Gather", np.vstack(each), "input_ids") for each in zip(*parts, strict=True)
+            self._node("Gather", np.vstack(column), "input_ids")
+            for column in zip(*parts, strict=True)
         )
         of_words = self._node("Mul", self._node("Cast", codes, to=TensorProto.FLOAT), scales)
         positions = self._array("embeddings.position_embeddings.weight")
@@ -95,7 +96,10 @@ class _Graph:
         return self._normalised(outer, states, f"{name}.output")
 
     def _attention(self, states: str, name: str) -> str:
-        """It needs no mask, because only windows of equal length are run together."""
+        """Add multi-head self-attention.
+
+        It needs no mask, because only windows of equal length are run together.
+        """
         names = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         size = len(self._array(f"{names[0]}.bias")) // self._heads
         shape = np.array([0, 0, len(names), self._heads, size])
@@ -108,13 +112,17 @@ class _Graph:
         return self._node("Reshape", mixed, np.array([0, 0, -1]))
 
     def _linear(self, states: str, *names: str) -> str:
-        """Several layers that read the same states are run as one, side by side."""
+        """Add a linear layer in 8 bits.
+
+        Several layers that read the same states are run as one, side by side.
+        """
         weights = np.vstack([self._array(f"{name}.weight") for name in names])
         biases = np.concatenate([self._array(f"{name}.bias") for name in names])
         codes, scales = _quantised(weights, LARGEST_WEIGHT)
         largest = self._node("ReduceMax", self._node("Abs", states), np.array([-1]))
         step = self._node("Div", self._node("Max", largest, np.float32(1e-9)), np.float32(127))
-        one, zero = np.float32(1), np.uint8(128)
+        one = np.float32(1)
+        zero = np.uint8(128)
         quantised = self._node("QuantizeLinear", self._node("Div", states, step), one, zero)
         factors = quantised, codes.T, one, scales.ravel(), zero
         product = self._node("MatMulIntegerToFloat", *factors, domain="com.microsoft")
@@ -130,13 +138,15 @@ class _Graph:
         return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
 
     def _node(self, operator: str, *inputs: str | NDArray[Any] | np.generic, **given: Any) -> str:
-        """An input is the name of a result, or else a constant."""
+        """Add one operator. An input is the name of a result, or else a constant."""
         names = []
-        for each in inputs:
-            if not isinstance(each, str):
-                name = f"constant {len(self.constants)}"
-                self.constants.append(numpy_helper.from_array(np.asarray(each), name))
-            names.append(each if isinstance(each, str) else name)
+        for value in inputs:
+            if not isinstance(value, str):
+                self.constants.append(
+                    numpy_helper.from_array(np.asarray(value), f"constant {len(self.constants)}")
+                )
+                value = self.constants[-1].name
+            names.append(value)
         result = f"{operator} {len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [result], **given))
         return result

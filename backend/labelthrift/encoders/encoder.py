@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +17,7 @@ from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import PART_BREAK, Codes, IntArray
 from labelthrift.encoders import files
-from labelthrift.encoders.runtimes import Network, onnx_network, torch_network
+from labelthrift.encoders.runtimes import has_gpu, onnx_network, token_shape, torch_network
 from labelthrift.engine.features.features import WHOLE_TEXT, Features
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.features.vectors import Floats, to_codes
@@ -39,7 +38,10 @@ Encoded = TypeVar("Encoded", bound=Features)
 
 class Encoder:
     def __init__(self, folder: Path, encoder: EncoderId, threads: int = 1) -> None:
-        """The folder is one that `files.folder_of` or `files.copy_encoder` has filled."""
+        """Load the encoder.
+
+        The folder is one that `files.folder_of` or `files.copy_encoder` has filled.
+        """
         self.id = encoder
         with files.running(encoder.name):
             config = json.loads((folder / files.CONFIG).read_bytes())
@@ -50,8 +52,16 @@ class Encoder:
             window = min(encoder.window, config.get("max_position_embeddings", 512) - 2)
             window -= len(self._prefix)
             self._tokenizer.enable_truncation(window, stride=min(OVERLAP, window // 4))
-            self._network = _network_in(folder, encoder, config, threads)
-            (self._width,) = self._network.shape()
+            weights = files.runnable_weights(encoder)
+            # Several windows are run in one call only where that cannot change their vectors.
+            if weights == files.SAFETENSORS:
+                is_for_sentences = (folder / files.SENTENCE_MODULES).exists()
+                self._network = torch_network(folder, threads, is_for_sentences)
+                self._takes_batches = has_gpu()
+            else:
+                self._network = onnx_network(folder / weights, config, encoder.output, threads)
+                self._takes_batches = encoder.layers is not None
+            (self._width,) = token_shape(self._network)
 
     def of_tasks(self, features: Features, rows: IntArray, texts: Sequence[str]) -> list[Codes]:
         """For each of these rows, whose texts are given, a row of codes for each item."""
@@ -68,9 +78,13 @@ class Encoder:
         known: dict[int, Codes] | None = None,
         progress: OnProgress = unwatched,
     ) -> Encoded:
-        """`known` has the codes made so far, by text hash, and gets the new ones."""
-        known, hashes = {} if known is None else known, features.index.text_hashes.tolist()
-        new = {each: row for row, each in enumerate(hashes) if each not in known}
+        """The features with a vector for each item, and for each of the labels' descriptions.
+
+        `known` has the codes made so far, by text hash, and gets the new ones.
+        """
+        known = {} if known is None else known
+        hashes = features.index.text_hashes.tolist()
+        new = {text_hash: row for row, text_hash in enumerate(hashes) if text_hash not in known}
         rows = np.fromiter(new.values(), np.int64)
         for first in range(0, len(rows), TEXTS_PER_STEP):
             progress(first, len(rows))
@@ -78,50 +92,52 @@ class Encoder:
             found = self.of_tasks(features, some, [texts[row] for row in some])
             known.update(zip((hashes[row] for row in some), found, strict=True))
         nothing = np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8)
-        table = np.vstack([nothing, *(known[each] for each in hashes)])
-        starts = bounds_of(np.array([len(known[each]) for each in hashes], dtype=np.int64))[:-1]
+        table = np.vstack([nothing, *(known[text_hash] for text_hash in hashes)])
+        starts = bounds_of(
+            np.array([len(known[text_hash]) for text_hash in hashes], dtype=np.int64)
+        )[:-1]
         described = dict(zip(descriptions, self.of_texts(descriptions), strict=True))
         return features.with_codes(self.id, table, starts, described)
 
     def _encode(self, texts: Sequence[str], extents: Sequence[IntArray]) -> list[Codes]:
-        found: list[Codes] = []
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            some = slice(first, first + TEXTS_AT_ONCE)
-            found += map(pooled, self._pieces(texts[some]), extents[some])
-        return found
+        """For each text, a row of codes for each of its extents.
 
-    def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[IntArray, Floats]]:
-        """For each text: the offsets of its pieces in all its windows, and their vectors.
-
-        The first windows of all texts are run together. A long text's later windows are run only
+        The first windows of many texts are run together. A long text's later windows are run only
         when its turn comes, so that few vectors are held at once.
         """
-        encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in texts]
-        firsts = self._run([each.ids for each in encodings])
-        for encoding, first in zip(encodings, firsts, strict=True):
-            later = encoding.overflowing
-            offsets = [each for window in (encoding, *later) for each in window.offsets]
-            vectors = np.vstack([first, *self._run([each.ids for each in later])])
-            yield np.array(offsets, dtype=np.int64).reshape(-1, 2), vectors
+        found: list[Codes] = []
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            some = texts[start : start + TEXTS_AT_ONCE]
+            encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in some]
+            for encoding, first in zip(encodings, self._run(encodings), strict=True):
+                later = encoding.overflowing
+                offsets = [pair for window in (encoding, *later) for pair in window.offsets]
+                vectors = np.vstack([first, *self._run(later)])
+                pieces = np.array(offsets, dtype=np.int64).reshape(-1, 2), vectors
+                found.append(pooled(pieces, extents[len(found)]))
+        return found
 
-    def _run(self, windows: list[list[int]]) -> list[Floats]:
+    def _run(self, windows: list[Any]) -> list[Floats]:
+        """The vectors of each window's pieces. Windows of equal length are run together."""
         by_length = defaultdict(list)
-        for place, ids in enumerate(windows):
-            by_length[len(ids)].append(place)
+        for place, window in enumerate(windows):
+            by_length[len(window)].append(place)
         found = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
+        prefixed = np.arange(len(self._prefix)) + self._opening
         for length, places in by_length.items():
-            size = PIECES_PER_BATCH // length if self._network.takes_batches else 1
+            size = PIECES_PER_BATCH // length if self._takes_batches else 1
             for first in range(0, len(places), size):
                 batch = places[first : first + size]
-                vectors = self._run_after_prefix(np.array([windows[each] for each in batch]))
-                found.update(zip(batch, vectors, strict=True))
+                ids = np.insert(
+                    [windows[place].ids for place in batch],
+                    np.full_like(prefixed, self._opening),
+                    self._prefix,
+                    axis=1,
+                )
+                found.update(
+                    zip(batch, np.delete(self._network(ids), prefixed, axis=1), strict=True)
+                )
         return [found[place] for place in range(len(windows))]
-
-    def _run_after_prefix(self, ids: IntArray) -> Floats:
-        if not (count := len(self._prefix)):
-            return self._network.run(ids)
-        vectors = self._network.run(np.insert(ids, [self._opening] * count, self._prefix, axis=1))
-        return np.delete(vectors, slice(self._opening, self._opening + count), axis=1)
 
 
 def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
@@ -138,16 +154,11 @@ def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
     return PieceTokenizer.from_str(BertWordPieceTokenizer(str(own), lowercase=lowers).to_str())
 
 
-def _network_in(folder: Path, encoder: EncoderId, config: dict[str, Any], threads: int) -> Network:
-    weights = files.runnable_weights(encoder)
-    if weights == files.SAFETENSORS:
-        return torch_network(folder, threads, (folder / files.SENTENCE_MODULES).exists())
-    network = onnx_network(folder / weights, config, encoder.output, threads)
-    return replace(network, takes_batches=encoder.layers is not None)
-
-
 def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
-    """An item's vector is the mean of the pieces that overlap it."""
+    """Give each extent the codes of its word pieces.
+
+    An item's vector is the mean of the pieces that overlap it.
+    """
     offsets, vectors = pieces
     order = np.lexsort(offsets.T[::-1])
     starts, ends = offsets[order].T

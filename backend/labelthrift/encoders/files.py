@@ -35,25 +35,25 @@ def runnable_weights(encoder: EncoderId) -> str:
 
 def folder_of(encoder: EncoderId) -> Path:
     """Where this machine has the encoder ready to run. It is downloaded and built once."""
-    is_folder = Path(encoder.name).is_absolute()
-    if is_folder and not _is_unchanged(encoder):
+    if Path(encoder.name).is_absolute() and not _is_unchanged(encoder):
         raise EncoderError(
             f"The folder {encoder.name} no longer holds the encoder that was chosen. Put it back, "
             "or set --encoder to none and then to the folder again."
         )
     if encoder.layers is None:
-        return Path(encoder.name) if is_folder else _downloaded(encoder)
+        return _source(encoder)
     from labelthrift.encoders.bert_graph import build
 
     built = hub.cache_folder(encoder.name, encoder.revision) / "layers-{}-{}".format(
         *encoder.layers
     )
     if not (built / BUILT_GRAPH).exists():
-        source = Path(encoder.name) if is_folder else _downloaded(encoder)
+        source = _source(encoder)
         with running(encoder.name), FileLock(built.with_suffix(".lock")):
             if not (built / BUILT_GRAPH).exists():  # another worker may have built it meanwhile
-                _copy(source, built, (CONFIG, *encoder.tokenizer))
-                config, partial = json.loads((source / CONFIG).read_bytes()), built / "partial"
+                _copy(source, built, CONFIG, *encoder.tokenizer)
+                config = json.loads((source / CONFIG).read_bytes())
+                partial = built / "partial"
                 build(source / encoder.weights, config, encoder.layers, partial)
                 partial.replace(built / BUILT_GRAPH)
     return built
@@ -61,8 +61,16 @@ def folder_of(encoder: EncoderId) -> Path:
 
 def copy_encoder(encoder: EncoderId, target: Path) -> None:
     source = folder_of(encoder)
-    own = CONFIG, *encoder.tokenizer, runnable_weights(encoder), *encoder.external_data
-    _copy(source, target, (*own, *[SENTENCE_MODULES] * (source / SENTENCE_MODULES).exists()))
+    _copy(
+        source,
+        target,
+        CONFIG,
+        *encoder.tokenizer,
+        runnable_weights(encoder),
+        *encoder.external_data,
+    )
+    if (source / SENTENCE_MODULES).exists():
+        _copy(source, target, SENTENCE_MODULES)
 
 
 def hash_of(encoder: EncoderId) -> str:
@@ -99,14 +107,17 @@ def _is_unchanged(encoder: EncoderId) -> bool:
     return False
 
 
-def _downloaded(encoder: EncoderId) -> Path:
+def _source(encoder: EncoderId) -> Path:
+    """The folder of the encoder's own files, which are downloaded if need be."""
+    if Path(encoder.name).is_absolute():
+        return Path(encoder.name)
     paths = [hub.download(encoder.name, file, encoder.revision) for file in _files(encoder)]
     if runnable_weights(encoder) == SAFETENSORS:
         hub.find(encoder.name, SENTENCE_MODULES, encoder.revision)
     return paths[0].parent
 
 
-def _copy(source: Path, target: Path, names: tuple[str, ...]) -> None:
+def _copy(source: Path, target: Path, *names: str) -> None:
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, target / name)

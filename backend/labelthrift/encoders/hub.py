@@ -26,7 +26,7 @@ def download(name: str, file: str, revision: str | None) -> Path:
 
 
 def find(name: str, file: str, revision: str) -> Path | None:
-    """None if the model has no such file. That is remembered, for use without a network."""
+    """Fetch a file, or return None if the model lacks it. That is remembered for use offline."""
     from huggingface_hub.constants import HF_HUB_OFFLINE
 
     marker = cache_folder(name, revision) / f"{fingerprint(file)}.missing"
@@ -59,26 +59,31 @@ def _cached(name: str, file: str, revision: str | None) -> Path:
 
 
 def _status(error: BaseException) -> int | None:
-    """The client reports most answers as a file that is not in its cache, with the cause inside."""
+    """The HTTP status behind an error, if there is one.
+
+    The client reports most answers as a file that is not in its cache, with the cause inside.
+    """
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     return getattr(response, "status_code", None)
 
 
 def _failure(name: str, error: Exception) -> EncoderError:
-    status, advice, kind = _status(error), "Check the network and HF_ENDPOINT", EncoderError
+    """Explain why a file could not be fetched, and what to do about it."""
+    status = _status(error)
+    kind = EncoderError
+    cause = type(error.__cause__ or error).__name__
+    problem = f"it cannot be reached ({cause}). Check the network and HF_ENDPOINT"
     if status in (*NOT_THERE, HTTPStatus.UNAUTHORIZED):
         kind = NoSuchModelError
-        cause, advice = f"it answered {status}", "Check the name, and HF_TOKEN for a private model"
+        problem = f"it answered {status}. Check the name, and HF_TOKEN for a private model"
     elif status:
-        cause, advice = f"it answered {status}", "Try again later"
+        problem = f"it answered {status}. Try again later"
     elif isinstance(error, OSError) and error.errno:
-        cause, advice = f"its files cannot be kept ({error.strerror})", "Check HF_HOME"
+        problem = f"its files cannot be kept ({error.strerror}). Check HF_HOME"
     elif isinstance(error, ValueError) and not isinstance(error, OSError):
         kind = NoSuchModelError
-        cause, advice = "that is neither a model's name nor a folder here", "Check the name"
-    else:
-        cause = f"it cannot be reached ({type(error.__cause__ or error).__name__})"
+        problem = "that is neither a model's name nor a folder here. Check the name"
     return kind(
-        f"The encoder {name} could not be fetched from the Hugging Face hub: {cause}. {advice}, "
-        "or give --encoder a folder, or none."
+        f"The encoder {name} could not be fetched from the Hugging Face hub: {problem}, or give "
+        "--encoder a folder, or none."
     )

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -79,10 +78,11 @@ def _tokenizer_files(source: _Source) -> tuple[str, ...]:
 
 
 def _weights_of(source: _Source) -> EncoderId:
-    name, config = source.name, source.settings(CONFIG)
+    name = source.name
+    config = source.settings(CONFIG)
     from_safetensors = EncoderId(name, source.revision, SAFETENSORS)
     is_for_sentences = source.find(SENTENCE_MODULES) is not None
-    if _has_gpu() and source.find(SAFETENSORS):
+    if runtimes.has_gpu() and source.find(SAFETENSORS):
         return from_safetensors
     if _is_of_bert_family(config) and source.find(SAFETENSORS):
         return replace(from_safetensors, layers=_layers(config, is_for_sentences))
@@ -107,7 +107,10 @@ def _is_of_bert_family(config: Mapping[str, Any]) -> bool:
 
 
 def _layers(config: Mapping[str, Any], is_for_sentences: bool) -> tuple[int, int]:
-    """A model of sentences was trained for its last layer, and others know most in the middle."""
+    """The first and the last of the layers whose mean is used.
+
+    A model of sentences was trained for its last layer, and others know most in the middle.
+    """
     count = config.get("num_hidden_layers") or config["n_layers"]
     if is_for_sentences:
         return count, count
@@ -116,18 +119,21 @@ def _layers(config: Mapping[str, Any], is_for_sentences: bool) -> tuple[int, int
 
 
 def _with_output(source: _Source, file: str, path: Path, config: Mapping[str, Any]) -> EncoderId:
-    """A file may also end in a task's head, whose scores must not be taken for vectors."""
+    """Find the output of an ONNX file that has the tokens' vectors.
+
+    A file may also end in a task's head, whose scores must not be taken for vectors.
+    """
     from labelthrift.encoders.onnx_files import described
 
     outputs, data = described(path)
-    external = tuple(str(PurePosixPath(file).parent / each) for each in sorted(data))
-    if lacking := [each for each in external if not source.find(each)]:
+    external = tuple(str(PurePosixPath(file).parent / name) for name in sorted(data))
+    if lacking := [name for name in external if not source.find(name)]:
         raise ValueError(f"it lacks the file {lacking[0]}")
     width = next(
         config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config
     )
     for output in outputs:
-        if runtimes.onnx_network(path, config, output, 1).shape() == (width,):
+        if runtimes.token_shape(runtimes.onnx_network(path, config, output, 1)) == (width,):
             return EncoderId(
                 source.name, source.revision, file, None, output, external_data=external
             )
@@ -138,11 +144,3 @@ def _prefix_of(source: _Source) -> str:
     settings = source.settings("config_sentence_transformers.json")
     own = (settings.get("prompts") or {}).get(settings.get("default_prompt_name"))
     return str(own or (E5_PREFIX if E5_NAME.search(source.name) else ""))
-
-
-def _has_gpu() -> bool:
-    if not (find_spec("torch") and find_spec("transformers")):
-        return False
-    import torch
-
-    return bool(torch.cuda.is_available())

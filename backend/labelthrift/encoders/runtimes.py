@@ -1,7 +1,7 @@
 """Run an encoder's network on token ids. The libraries are imported on use, as they are slow to."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,21 @@ from labelthrift.engine.features.vectors import Floats
 
 # These count their positions from the one after the padding token's.
 ROBERTA_FAMILY = ("camembert", "mpnet", "roberta", "xlm-roberta")
+# It takes a row of ids for each window, and gives a vector for each id.
+Network = Callable[[IntArray], Floats]
 
 
-@dataclass(frozen=True)
-class Network:
-    run: Callable[[IntArray], Floats]  # from a row of ids for each window to a vector for each id
-    # Whether to run several windows in one call. Where that could change their vectors, it is not.
-    takes_batches: bool = False
+def token_shape(network: Network) -> tuple[int, ...]:
+    """The shape of what the network gives for one token."""
+    return network(np.zeros((1, 2), np.int64)).shape[2:]
 
-    def shape(self) -> tuple[int, ...]:
-        """The shape of what the network gives for one token."""
-        return self.run(np.zeros((1, 2), np.int64)).shape[2:]
+
+def has_torch() -> bool:
+    return all(map(find_spec, ("torch", "transformers")))
+
+
+def has_gpu() -> bool:
+    return has_torch() and import_module("torch").cuda.is_available()
 
 
 def onnx_network(
@@ -34,9 +38,11 @@ def onnx_network(
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-    inputs, outputs = session.get_inputs(), [output or session.get_outputs()[0].name]
+    inputs = session.get_inputs()
+    outputs = [output or session.get_outputs()[0].name]
     first = config.get("pad_token_id", 1) + 1 if config.get("model_type") in ROBERTA_FAMILY else 0
 
     def run(ids: IntArray) -> Floats:
@@ -46,14 +52,19 @@ def onnx_network(
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.ones_like(ids).cumsum(axis=1) - 1 + first,
         }
-        return np.asarray(session.run(outputs, {it.name: given[it.name] for it in inputs})[0], "f")
+        return np.asarray(
+            session.run(outputs, {wanted.name: given[wanted.name] for wanted in inputs})[0], "f"
+        )
 
-    return Network(run)
+    return run
 
 
 def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
-    """A plain language model knows most about words in the upper half of its layers."""
-    if not (find_spec("torch") and find_spec("transformers")):
+    """Run a model with PyTorch.
+
+    A plain language model knows most about words in the upper half of its layers.
+    """
+    if not has_torch():
         raise EncoderError(
             "The encoder needs PyTorch here. Install labelthrift with the extra `torch`: "
             '`pip install ".[torch]"`. Or choose an --encoder of the BERT family.'
@@ -64,7 +75,7 @@ def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(threads)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = "cuda" if has_gpu() else "cpu"
     model = transformers.AutoModel.from_pretrained(
         folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
     )
@@ -78,4 +89,4 @@ def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
             used = layers[-1:] if last_layer else layers[(len(layers) + 1) // 2 :]
             return np.asarray(torch.stack(used).mean(0).cpu().numpy())
 
-    return Network(run, takes_batches=device == "cuda")
+    return run

@@ -67,7 +67,7 @@ NO_HEAD_START = HeadStart()
 def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
     """These labels in the spelling that the questions have for them."""
     if unknown := unknown_labels(asked, questions):
-        names = list(dict.fromkeys(label for each in questions for label in each.labels))
+        names = list(dict.fromkeys(label for question in questions for label in question.labels))
         closest = get_close_matches(unknown[0], names, MOST_LISTED, cutoff=0)
         choices = f" one of {', '.join(closest) or 'none'}."
         raise OptionError("focus", f'No label is "{unknown[0]}". Give ', choices)
@@ -120,7 +120,10 @@ _Routes = dict[_Kind, tuple[Question, str]]
 
 
 class _Labels:
-    """A label is known in any letter case, by the name that the editor shows, and by an old one."""
+    """Finds the project's labels by the names that a file has for them.
+
+    A label is known in any letter case, by the name that the editor shows, and by an old one.
+    """
 
     def __init__(
         self, questions: Sequence[Question], renames: Mapping[str, str] | None = None
@@ -281,6 +284,6 @@ def _kind(mark: Answer) -> _Kind:
 
 @lru_cache(maxsize=2**14)
 def _folded(label: str) -> str:
-    """CoNLL has an underscore for a space."""
+    """A label in the form in which its spellings are equal. CoNLL has an underscore for a space."""
     words = normalize("NFKC", label).casefold().replace("_", " ")
     return ",".join(map(str.strip, words.split(",")))

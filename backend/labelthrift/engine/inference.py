@@ -27,13 +27,17 @@ class Fitted:
 
 
 class Predictions:
-    """A question about spans that annotators mark is put to the spans that the models find."""
+    """The models' answers for some tasks, each worked out once.
+
+    A question about spans that annotators mark is put to the spans that the models find.
+    """
 
     def __init__(self, models: Sequence[Fitted], tasks: Features) -> None:
-        self.models, self.tasks = models, tasks
+        self.models = models
+        self.tasks = tasks
         self.view = cache(self._view)
         self.posterior = cache(self._posterior)
-        self.found = cache(self._found)
+        self.found = cache(lambda fitted: answers_of_model(fitted, self.view(fitted)))
 
     def answers(self) -> list[list[Answer]]:
         """Each task's predicted answers. A span is an answer about its own offsets."""
@@ -56,31 +60,31 @@ class Predictions:
     def confidence(self) -> FloatArray:
         """Each task's confidence, which is that of its least certain item."""
         lowest = np.ones(len(self.tasks.index))
-        for each in self.models:
-            if each.question.facet != DIRECTION:
-                view, asked = self.view(each), self._asked(each)
-                np.minimum.at(lowest, view.item_rows[asked], each.model.confidence(view)[asked])
+        for fitted in self.models:
+            if fitted.question.facet != DIRECTION:
+                view = self.view(fitted)
+                asked = self._asked(fitted)
+                np.minimum.at(lowest, view.item_rows[asked], fitted.model.confidence(view)[asked])
         return lowest
 
     def expected_entities(self) -> list[FloatArray]:
         """The entities that each model of spans expects, in the form of `Pool.time_features`."""
         return [
-            expected_entities(self.view(each), self.posterior(each))
-            for each in self.models
-            if each.question.job is TaskType.SPANS
+            expected_entities(self.view(fitted), self.posterior(fitted))
+            for fitted in self.models
+            if fitted.question.job is TaskType.SPANS
         ]
 
     def _view(self, fitted: Fitted) -> Features:
-        markers = (it for it in self.models if it.question.name in fitted.question.marked_in)
-        spans = (span for each in markers for span in self.found(each))
+        markers = (
+            other for other in self.models if other.question.name in fitted.question.marked_in
+        )
+        spans = (span for marker in markers for span in self.found(marker))
         return view_for(fitted.question, self.tasks, spans)
 
     def _posterior(self, fitted: Fitted) -> Posterior:
         posterior = fitted.model.posterior(self.view(fitted))
         return posterior.only(self._asked(fitted)) if fitted.question.conditions else posterior
-
-    def _found(self, fitted: Fitted) -> list[tuple[int, Answer]]:
-        return answers_of_model(fitted, self.view(fitted))
 
     def _asked(self, fitted: Fitted) -> BoolArray:
         """For each item, whether the models' other answers would show the question."""
@@ -107,8 +111,11 @@ class Predictions:
 
 def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]:
     """Each with its task's row."""
-    index, instances, decisions = view.index, view.instances, fitted.model.decisions(view)
-    labels, name = fitted.question.labels, fitted.question.name
+    index = view.index
+    instances = view.instances
+    decisions = fitted.model.decisions(view)
+    labels = fitted.question.labels
+    name = fitted.question.name
     if instances is None:
         return [
             (row, Answer(((int(index.starts[first]), int(index.ends[last])),), labels[label], name))
@@ -123,4 +130,4 @@ def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]
 def expected_entities(tokens: Features, posterior: Posterior) -> FloatArray:
     """A row per task: how many entities a model of spans expects, and how many words in them."""
     kinds = bio.begins(posterior.columns), posterior.columns != bio.OUTSIDE
-    return np.column_stack([tokens.sum_by_task(posterior.probabilities @ each) for each in kinds])
+    return np.column_stack([tokens.sum_by_task(posterior.probabilities @ kind) for kind in kinds])

@@ -31,7 +31,10 @@ def parse_config(
     job: TaskType | None = None,
     usage: Usage = Usage(),
 ) -> Schema:
-    """`control` and `job` narrow the questions to those tags, and to that job."""
+    """Read what a config shows and asks.
+
+    `control` and `job` narrow the questions to those tags, and to that job.
+    """
     found = ConfigQuestions(tags_of(config, project_id))
     _refuse_without_text(found, project_id)
     names = _chosen_names(found, control, project_id)
@@ -40,12 +43,12 @@ def parse_config(
     links = [found.links()] if found.span_tags and (has_links or found.links_name in names) else []
     classes = list(map(found.classes, found.class_tags))
     if given:
-        has_types = any(each.question.job is TaskType.TYPING for each in classes)
+        has_types = any(tag.question.job is TaskType.TYPING for tag in classes)
         is_relabelled = job is TaskType.TYPING and (given.name in names or not has_types)
         relabelled = [found.classes(given)] if is_relabelled else []
         every = _about_given([*relabelled, *links, *classes])
         if given.name in names:  # it stands for the first question about its spans
-            first = next(each for each in every if job in (None, each.question.job))
+            first = next(tag for tag in every if job in (None, tag.question.job))
             names = [*names, first.question.name]
     else:
         every = [*map(found.spans, found.span_tags), *links, *classes]
@@ -66,7 +69,7 @@ def parse_config(
         given_tag = GivenTag(given.name, given.targets[0], given.kind, labels)
     return Schema(
         sources,
-        tuple(_among(each, chosen, sources) for each in chosen),
+        tuple(_among(tag, chosen, sources) for tag in chosen),
         given_tag,
         tuple(found.unlearned.items()),
     )
@@ -74,7 +77,7 @@ def parse_config(
 
 def _refuse_without_text(found: ConfigQuestions, project_id: int) -> None:
     targets = {name for tag in found.tags for name in tag.targets}
-    labelled = (it for it in found.tags if it.name in targets or not found.sources)
+    labelled = (tag for tag in found.tags if tag.name in targets or not found.sources)
     media = next((tag for tag in labelled if tag.kind in MEDIA), None)
     if media and not (found.sources and (found.span_tags or found.class_tags)):
         raise LabelthriftError(
@@ -117,27 +120,30 @@ def _given_tag(found: ConfigQuestions, names: list[str], job: TaskType | None) -
 
 def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
     """The questions about given spans come first."""
-    tags = [replace(each, question=replace(each.question, marked_in=())) for each in tags]
-    return sorted(tags, key=lambda each: each.question.job is TaskType.CHOICES)
+    tags = [replace(tag, question=replace(tag.question, marked_in=())) for tag in tags]
+    return sorted(tags, key=lambda tag: tag.question.job is TaskType.CHOICES)
 
 
 def _sources(
     found: ConfigQuestions, tags: list[AnswerTag], given: Tag | None
 ) -> tuple[DataTag, ...]:
     """What the questions point at comes first. Only a question about the whole task reads more."""
-    targets = [*(given.targets if given else ()), *(each.to_name for each in tags)]
+    targets = [*(given.targets if given else ()), *(tag.to_name for tag in tags)]
     pointed = [source for name in targets for source in found.sources if name == source.name != ""]
-    if tags and all(each.question.job is not TaskType.CHOICES for each in tags):
+    if tags and all(tag.question.job is not TaskType.CHOICES for tag in tags):
         return tuple(dict.fromkeys(pointed))
-    values = {each.value for each in pointed}
-    rest = {each.value: each for each in found.sources if each.value not in values}
+    values = {source.value for source in pointed}
+    rest = {source.value: source for source in found.sources if source.value not in values}
     return tuple(dict.fromkeys([*pointed, *rest.values()]))
 
 
 def _among(tag: AnswerTag, chosen: list[AnswerTag], sources: tuple[DataTag, ...]) -> AnswerTag:
     """Give the question its part of the text, and drop conditions on tags that are not learned."""
-    question, learned = tag.question, {each.question.name for each in chosen}
+    question = tag.question
+    learned = {other.question.name for other in chosen}
     if question.job is TaskType.SPANS and len(sources) > 1:
-        question = replace(question, part=[each.name for each in sources].index(tag.to_name))
-    conditions = tuple(each for each in question.conditions if learned & {*each.questions})
+        question = replace(question, part=[source.name for source in sources].index(tag.to_name))
+    conditions = tuple(
+        condition for condition in question.conditions if learned & {*condition.questions}
+    )
     return replace(tag, question=replace(question, conditions=conditions))

@@ -18,7 +18,7 @@ class ConfigQuestions:
         self.sources = [source for tag in tags if (source := tag.as_source())]
         self._objects = {tag.name: tag for tag in tags if tag.name and not tag.takes_answers}
         answering = [tag for tag in tags if tag.takes_answers]
-        self.span_tags = [it for it in answering if it.marks_spans and not self._why_not(it)]
+        self.span_tags = [tag for tag in answering if tag.marks_spans and not self._why_not(tag)]
         self.unlearned = {tag.name: why for tag in answering if (why := self._why_not(tag))}
         self.class_tags = [
             tag for tag in answering if tag not in self.span_tags and tag.name not in self.unlearned
@@ -27,29 +27,35 @@ class ConfigQuestions:
 
     @property
     def links_name(self) -> str:
-        """Links belong to no tag, so their question gets a name that no tag has."""
+        """The name of the question of links.
+
+        Links belong to no tag, so their question gets a name that no tag has.
+        """
         taken = {tag.name for tag in self.tags if tag is not self.relations}
-        return next(name for it in count() if (name := "relations" + "_" * it) not in taken)
+        return next(name for number in count() if (name := "relations" + "_" * number) not in taken)
 
     def spans(self, tag: Tag) -> AnswerTag:
         offers = sorted(tag.offers)
         question = Question(
             TaskType.SPANS,
-            tuple(each.label for each in offers),
+            tuple(offer.label for offer in offers),
             name=tag.name,
             shown_names=_shown_names(offers),
         )
-        paths = tuple(each.path for each in offers if tag.kind == "taxonomy")
+        paths = tuple(offer.path for offer in offers if tag.kind == "taxonomy")
         return AnswerTag(question, self._target(tag), tag.kind, paths)
 
     def links(self) -> AnswerTag:
-        kinds = sorted(each.label for each in self.relations.offers) if self.relations else []
+        kinds = sorted(offer.label for offer in self.relations.offers) if self.relations else []
         marked_in = tuple(tag.name for tag in self.span_tags)
         question = Question(TaskType.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
         return AnswerTag(replace(question, marked_in=marked_in), "", "relation")
 
     def classes(self, tag: Tag) -> AnswerTag:
-        """A tag of spans asks for classes where the spans are given, and people relabel them."""
+        """The question of a tag whose answers are classes.
+
+        A tag of spans asks for classes where the spans are given, and people relabel them.
+        """
         offers = tag.offers if tag.kind == "rating" else sorted(tag.offers)
         is_tree = tag.kind == "taxonomy"
         several = tag["maxusages"] != "1" if is_tree else tag["choice"].lower() == "multiple"
@@ -57,27 +63,36 @@ class ConfigQuestions:
         is_described = 1 < len(offers) <= MOST_LABELS_LEARNED
         question = Question(
             TaskType.TYPING if per_span else TaskType.CHOICES,
-            tuple(each.label for each in offers),
+            tuple(offer.label for offer in offers),
             # A lone choice is a tick box, which says "no" by staying empty.
             exclusive=not several and len(offers) > 1,
             name=tag.name,
-            descriptions=tuple(it.description for it in offers if it.description and is_described),
+            descriptions=tuple(
+                offer.description for offer in offers if offer.description and is_described
+            ),
             marked_in=self._marked_in(tag) if per_span else (),
-            conditions=tuple(it for each in tag.ancestry for it in self._conditions(each, tag)),
+            conditions=tuple(
+                condition for holder in tag.ancestry for condition in self._conditions(holder, tag)
+            ),
             usually_one=is_tree and several,
             shown_names=_shown_names(offers),
         )
-        paths = tuple(each.path for each in offers if is_tree or tag.is_on("allownested"))
+        paths = tuple(offer.path for offer in offers if is_tree or tag.is_on("allownested"))
         to_name = tag.name if tag.kind == "pairwise" else self._target(tag)
         return AnswerTag(question, to_name, tag.kind, paths)
 
     def _target(self, tag: Tag) -> str:
-        """A tag that names no target is about the first object."""
-        return next(iter([*tag.targets, *(it.name for it in self.sources if it.name), ""]))
+        """The name of the object that the tag is about.
+
+        A tag that names no target is about the first object.
+        """
+        return next(
+            iter([*tag.targets, *(source.name for source in self.sources if source.name), ""])
+        )
 
     def _why_not(self, tag: Tag) -> str | None:
         shown = (self._objects.get(name) for name in tag.targets)
-        if media := next((each for each in shown if each and each.kind in MEDIA), None):
+        if media := next((target for target in shown if target and target.kind in MEDIA), None):
             return f"is about the <{media.written}> tag, which is no text"
         if tag.kind not in (*SPAN_KINDS, *CLASS_KINDS):
             return f"is a <{tag.written}> tag, whose answers are neither spans nor classes"
@@ -85,49 +100,54 @@ class ConfigQuestions:
             return "is repeated for each item of a list"
         if not tag.offers:
             return "lists no labels in the config, as they come with each task or from elsewhere"
-        if any(VARIABLE.search(each.shown) for each in tag.offers):
+        if any(VARIABLE.search(offer.shown) for offer in tag.offers):
             return "has labels that differ from task to task"
         if tag.marks_spans:
-            texts = (it.name for it in self.sources if it.kind is not SourceKind.FIELDS)
+            texts = (source.name for source in self.sources if source.kind is not SourceKind.FIELDS)
             return None if self._target(tag) in texts else "points at no text of the task"
         if tag.is_on("perregion") and not self._marked_in(tag):
             return "is about regions that no learned tag marks"
         return None
 
     def _marked_in(self, tag: Tag) -> tuple[str, ...]:
-        own = [each.name for each in self.span_tags if self._target(each) == self._target(tag)]
-        named = [each["whentagname"] for each in tag.ancestry if each["whentagname"] in own]
+        own = [other.name for other in self.span_tags if self._target(other) == self._target(tag)]
+        named = [holder["whentagname"] for holder in tag.ancestry if holder["whentagname"] in own]
         return tuple(named[:1] or own)
 
     def _conditions(self, holder: Tag, tag: Tag) -> Iterator[Condition]:
         """The conditions that `holder`, which is the tag or a view around it, puts on the tag."""
-        when, choices = holder["visiblewhen"].lower(), listed(holder["whenchoicevalue"])
+        when = holder["visiblewhen"].lower()
+        choices = listed(holder["whenchoicevalue"])
         if tag.is_on("perregion") and (names := listed(holder["whenlabelvalue"])):
             yield _condition(
-                [it for it in self.span_tags if it.name in self._marked_in(tag)], names
+                [other for other in self.span_tags if other.name in self._marked_in(tag)], names
             )
-        others, unless = (
-            [each for each in self.class_tags if each is not tag],
-            when != "choice-selected",
-        )
+        others = [other for other in self.class_tags if other is not tag]
+        unless = when != "choice-selected"
         if when in ("choice-selected", "choice-unselected"):
-            deciding = [each for each in others if each.name == holder["whentagname"]]
+            deciding = [other for other in others if other.name == holder["whentagname"]]
             if not holder["whentagname"]:  # the editor then asks only whether anything is chosen
-                deciding, choices = [each for each in others if each.kind == "choices"], []
+                deciding = [other for other in others if other.kind == "choices"]
+                choices = []
             yield replace(_condition(deciding, choices), unless=unless)
         elif choices and not when:  # the editor then looks at every tag, whichever is named
             yield _condition(others, choices)
 
 
 def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
-    """A name that is also a label, or that two labels share, stands for none."""
-    taken = Counter(name for each in offers for name in {each.label, each.shown_path})
-    aliased = (each for each in offers if each.shown_path not in ("", each.label))
-    return tuple((each.shown_path, each.label) for each in aliased if taken[each.shown_path] == 1)
+    """Pair each aliased label with the name that the editor shows.
+
+    A name that is also a label, or that two labels share, stands for none.
+    """
+    taken = Counter(name for offer in offers for name in {offer.label, offer.shown_path})
+    aliased = (offer for offer in offers if offer.shown_path not in ("", offer.label))
+    return tuple(
+        (offer.shown_path, offer.label) for offer in aliased if taken[offer.shown_path] == 1
+    )
 
 
 def _condition(tags: list[Tag], names: list[str]) -> Condition:
     """The config names an answer by its value or by its alias."""
     offers = (offer for tag in tags for offer in tag.offers)
-    labels = [each.label for each in offers if {each.shown, *each.path[-1:]} & {*names}]
+    labels = [offer.label for offer in offers if {offer.shown, *offer.path[-1:]} & {*names}]
     return Condition(tuple(tag.name for tag in tags), tuple(labels or names))

@@ -71,12 +71,12 @@ class Tag:
 
     @property
     def ancestry(self) -> list["Tag"]:
-        """Itself, and the tags around it."""
+        """The tag itself, and then each tag around it."""
         return [self, *(self.parent.ancestry if self.parent else ())]
 
     @property
     def is_repeated(self) -> bool:
-        return any(each.kind == "repeater" for each in self.ancestry[1:])
+        return any(tag.kind == "repeater" for tag in self.ancestry[1:])
 
     @property
     def takes_answers(self) -> bool:
@@ -96,7 +96,7 @@ class Tag:
             yield from child.inside()
 
     def as_source(self) -> DataTag | None:
-        """None unless it shows something of the task."""
+        """The tag as a source of text, or None if it shows nothing of the task."""
         value = (self["on"] if self.kind == "repeater" else self["value"]).strip()
         if self.kind not in SOURCE_KINDS or not VARIABLE.search(value) or self.is_repeated:
             return None
@@ -109,29 +109,34 @@ class Tag:
 
     @cached_property
     def offers(self) -> list[Offer]:
-        """In the config's order. Where an answer has an alias, results hold the alias."""
+        """The answers that it offers, in order. Where one has an alias, results hold the alias."""
         if self.kind == "pairwise":
             return [Offer(side, side) for side in ("left", "right")]
         if self.kind == "rating":
             most = int(self["maxrating"]) if self["maxrating"].isdecimal() else USUAL_RATING
-            return [Offer(str(it + 1), str(it + 1)) for it in range(min(most, HIGHEST_RATING))]
+            return [
+                Offer(str(number + 1), str(number + 1))
+                for number in range(min(most, HIGHEST_RATING))
+            ]
         found = {}
-        for each in self.inside():
-            if each.kind in ("label", "choice", "relation") and (each["alias"] or each["value"]):
-                steps = [it for it in reversed(each.ancestry) if it.kind == each.kind]
-                path = tuple(it["alias"] or it["value"] for it in steps)
-                named = steps if self.kind == "taxonomy" else [each]
+        for option in self.inside():
+            if option.kind in ("label", "choice", "relation") and (
+                option["alias"] or option["value"]
+            ):
+                steps = [tag for tag in reversed(option.ancestry) if tag.kind == option.kind]
+                path = tuple(step["alias"] or step["value"] for step in steps)
+                named = steps if self.kind == "taxonomy" else [option]
                 label = PATH_SEPARATOR.join(path[-len(named) :])
-                words = filter(None, [*(it["value"] for it in named), each["hint"]])
-                shown = PATH_SEPARATOR.join(it["value"] for it in named)
+                words = filter(None, [*(step["value"] for step in named), option["hint"]])
+                shown = PATH_SEPARATOR.join(step["value"] for step in named)
                 found[label] = Offer(
-                    label, each["value"], label_text(": ".join(words)), path, shown
+                    label, option["value"], label_text(": ".join(words)), path, shown
                 )
         return list(found.values())
 
 
 def tags_of(config: str, project_id: int) -> list[Tag]:
-    """In the config's order."""
+    """Parse a config, and list all its tags in their order."""
     try:
         root = _tag(fromstring(config), None)
         return [root, *root.inside()]
@@ -143,7 +148,7 @@ def tags_of(config: str, project_id: int) -> list[Tag]:
 
 
 def listed(names: str) -> list[str]:
-    return [each.strip() for each in names.split(",") if each.strip()]
+    return [name.strip() for name in names.split(",") if name.strip()]
 
 
 def _tag(element: Element, parent: Tag | None) -> Tag:

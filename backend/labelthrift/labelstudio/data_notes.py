@@ -35,7 +35,10 @@ def count_notes(counts: Mapping[str, int]) -> list[str]:
 
 
 def repair_warnings(counts: Mapping[str, int], marks: int) -> list[str]:
-    """`marks` is how many spans and answers the learners were given."""
+    """Warn of each repair that touches many labels.
+
+    `marks` is how many spans and answers the learners were given.
+    """
     total = marks + counts.get(SpanProblem.LOST, 0)
     return [
         f"Many labels are in doubt: {counts[what]:,} {what}. {cause}"

@@ -7,11 +7,12 @@ import json
 import re
 from base64 import b64decode
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -46,9 +47,10 @@ class Document:
 
     @classmethod
     def of(cls, sources: Sequence[DataTag], values: Iterable[object]) -> "Document":
-        """`values` are what each source shows."""
+        """Join the sources into one plain text. `values` are what each source shows."""
         texts: list[str] = []
-        pieces, start = [], 0
+        pieces = []
+        start = 0
         for place, (source, value) in enumerate(zip(sources, values, strict=True)):
             stretches = [(None, PART_BREAK, 0)] if place else []
             if place and source.kind is SourceKind.TEXT and not isinstance(value, str):
@@ -82,16 +84,17 @@ class Document:
                 "startOffset": int(start),
                 "endOffset": int(end),
             } if own and own[0].path:
-                ends = self._at(own, first, start), self._at(own, last, end)
-                if ends[0] is not None and ends[1] is not None:
-                    return ends[0], ends[1]
+                one_end = self._at(own, first, start)
+                other_end = self._at(own, last, end)
+                if one_end is not None and other_end is not None:
+                    return one_end, other_end
             case {"start": int(start), "end": int(end)} if not (own and own[0].path):
-                return start + self.bounds(source)[0], end + self.bounds(source)[0]
+                shift, _ = self.bounds(source)
+                return start + shift, end + shift
         match value:
             case {"globalOffsets": {"start": int(start), "end": int(end)}} if own:
-                one, other = (
-                    _last_before(own, at, lambda it: it.offset) for at in (start, end - 1)
-                )
+                one = _last_before(own, start, "offset")
+                other = _last_before(own, end - 1, "offset")
                 return one.start + start - one.offset, other.start + end - other.offset
         return None
 
@@ -100,16 +103,19 @@ class Document:
 
     @cached_property
     def _by_source(self) -> dict[str, list[Piece]]:
-        return {name: list(own) for name, own in groupby(self.pieces, lambda each: each.source)}
+        return {name: list(own) for name, own in groupby(self.pieces, attrgetter("source"))}
 
     def _at(self, pieces: list[Piece], path: object, units: int) -> int | None:
-        """The editor counts UTF-16 units within a node. Older releases name an element."""
+        """The offset in the plain text of a place in one of the editor's nodes.
+
+        The editor counts UTF-16 units within a node. Older releases name an element.
+        """
         full = (
             re.sub(r"(?<=[\w)])(?=/|$)", "[1]", path)
             if isinstance(path, str) and "/" in path
             else path
         )
-        for piece in (each for each in pieces if f"{each.path}/".startswith(f"{full}/")):
+        for piece in (piece for piece in pieces if f"{piece.path}/".startswith(f"{full}/")):
             encoded = self.text[piece.start : piece.end].encode("utf-16-le")
             if 0 <= 2 * units <= len(encoded):
                 return piece.start + len(encoded[: 2 * units].decode("utf-16-le", "ignore"))
@@ -117,32 +123,35 @@ class Document:
         return None
 
     def _for_editor(self, region: Region) -> Region:
-        own, value = self._by_source.get(str(region.get("to_name"))), region.get("value")
+        own = self._by_source.get(str(region.get("to_name")))
+        value = region.get("value")
         if not (own and isinstance(value, dict) and (extent := extent_of(region))):
             return region
         start, end = extent
-        first, last = (_last_before(own, at, lambda it: it.start) for at in (start, end - 1))
+        first = _last_before(own, start, "start")
+        last = _last_before(own, end - 1, "start")
         place: Region = {"start": start - first.start, "end": end - first.start}
         if first.path:
-            units = (
-                len(self.text[it.start : at].encode("utf-16-le")) // 2
-                for it, at in ((first, start), (last, end))
-            )
             place = {
                 "start": first.path,
                 "end": last.path,
-                "startOffset": next(units),
-                "endOffset": next(units),
+                "startOffset": len(self.text[first.start : start].encode("utf-16-le")) // 2,
+                "endOffset": len(self.text[last.start : end].encode("utf-16-le")) // 2,
             }
         if first.path.startswith("/"):
-            ends = first.offset + start - first.start, last.offset + end - last.start
-            place["globalOffsets"] = {"start": ends[0], "end": ends[1]}
+            place["globalOffsets"] = {
+                "start": first.offset + start - first.start,
+                "end": last.offset + end - last.start,
+            }
         return region | {"value": value | place}
 
 
 def document_of(data: Mapping[str, object], sources: Sequence[DataTag]) -> Document:
-    """A source that is a file is read as if the data held the file's content."""
-    return Document.of(sources, (shown_value(data, each.value) for each in sources))
+    """The plain text of a task's data.
+
+    A source that is a file is read as if the data held the file's content.
+    """
+    return Document.of(sources, (shown_value(data, source.value) for source in sources))
 
 
 def extent_of(region: object) -> Extent | None:
@@ -161,8 +170,9 @@ def extents(regions: Result) -> tuple[Extent, ...]:
     return tuple(filter(None, map(extent_of, regions)))
 
 
-def _last_before(pieces: list[Piece], place: int, key: Callable[[Piece], int]) -> Piece:
-    return pieces[max(bisect_right(pieces, place, key=key) - 1, 0)]
+def _last_before(pieces: list[Piece], place: int, key: str) -> Piece:
+    """The last piece that begins at or before this place, as its field `key` counts."""
+    return pieces[max(bisect_right(pieces, place, key=attrgetter(key)) - 1, 0)]
 
 
 def _stretches(source: DataTag, value: object) -> Iterator[tuple[str | None, str, int]]:
@@ -187,7 +197,10 @@ def _stretches(source: DataTag, value: object) -> Iterator[tuple[str | None, str
 
 
 def _decoded(base64: str, character_set: str) -> str:
-    """Empty where the editor could show nothing either. Like a browser, it needs no padding."""
+    """Decode Base64.
+
+    Empty where the editor could show nothing either. Like a browser, it needs no padding.
+    """
     letters = "".join(base64.split())
     try:
         return b64decode(letters + "=" * (-len(letters) % 4), validate=True).decode(character_set)
@@ -197,7 +210,7 @@ def _decoded(base64: str, character_set: str) -> str:
 
 def _values(value: object) -> Iterator[str]:
     if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _values(each)
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values(inner)
     elif value is not None:
         yield str(value)

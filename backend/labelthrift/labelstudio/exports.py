@@ -85,13 +85,16 @@ def exported_tasks(
 
 
 def is_export_header(names: Iterable[str]) -> bool:
-    """Other files may name an annotator too, so one field is not enough."""
+    """Whether these are the columns of a flat export.
+
+    Other files may name an annotator too, so one field is not enough.
+    """
     return len(FLAT_FIELDS & {name.strip().lower() for name in names}) >= 2
 
 
 def _with_usual_names(row: Mapping[str, object]) -> dict[str, object]:
     return {
-        key.lower() if key.lower() in BOOKKEEPING else key: _cell(it) for key, it in row.items()
+        key.lower() if key.lower() in BOOKKEEPING else key: _cell(cell) for key, cell in row.items()
     }
 
 
@@ -104,7 +107,7 @@ def storable_json(value: Json) -> Json:
 
 
 def _cell(value: object) -> object:
-    """A CSV export holds spans, and several choices, as JSON."""
+    """Parse a cell that holds JSON. A CSV export holds spans, and several choices, as JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[{", '{"', "[]")):
         with suppress(ValueError, RecursionError, FileError):
             return storable_json(json.loads(value))
@@ -119,7 +122,10 @@ def _from_flat(
     span_columns = {name for row in rows for name, cell in row.items() if _lists_spans(cell)}
     # A single choice is a bare string, so its column shows only in rows that have several.
     choice_columns = {*controls} | {
-        name for row in rows for name, it in row.items() if isinstance(it, dict) and "choices" in it
+        name
+        for row in rows
+        for name, cell in row.items()
+        if isinstance(cell, dict) and "choices" in cell
     }
     for position, row in enumerate(rows):
         if broken := [name for name in span_columns if isinstance(row.get(name) or [], str)]:
@@ -143,7 +149,10 @@ def _from_flat(
 
 
 def _number(cell: object) -> object:
-    """A spreadsheet may have saved a decimal comma, or a word for "missing"."""
+    """A cell in the form that a number is parsed from.
+
+    A spreadsheet may have saved a decimal comma, or a word for "missing".
+    """
     if isinstance(cell, str):
         return None if cell.strip().lower() in ("", *NOT_AVAILABLE) else cell.replace(",", ".")
     return cell or None

@@ -44,7 +44,7 @@ def given_spans(
     tag: GivenTag | None,
     shown_version: str = "",
 ) -> Given:
-    """From the version that the project showed, or else the latest with spans, or else the data."""
+    """Read a task's given spans: from the version shown, or else the latest, or else the data."""
     if tag is None:
         return Given()
     theirs = results_by_version(predictions)
@@ -152,5 +152,5 @@ def _label(fields: Mapping[object, object], tag: GivenTag) -> str | None:
     name = str(named[0] if isinstance(named, list) else named)
     if name in dict(tag.labels):
         return name
-    alike = (each for each in tag.labels if name.casefold() in map(str.casefold, each))
+    alike = (names for names in tag.labels if name.casefold() in map(str.casefold, names))
     return next((label for label, _ in alike), None)

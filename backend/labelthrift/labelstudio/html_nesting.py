@@ -59,7 +59,7 @@ class _Nester(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         while self._open and self._open[-1] in ENDS.get(tag, ()):
             self.written.append(f"</{self._open.pop()}>")
-        self.written.append(f"<{tag}{' hidden' * any(name == 'hidden' for name, _ in attrs)}>")
+        self.written.append(f"<{tag} hidden>" if "hidden" in dict(attrs) else f"<{tag}>")
         if tag not in VOID:
             self._open.append(tag)
         if len(self._open) > DEEPEST_HTML:
@@ -74,9 +74,10 @@ class _Nester(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if tag in self._open:
-            while (inner := self._open.pop()) != tag:
+            inner = None
+            while inner != tag:
+                inner = self._open.pop()
                 self.written.append(f"</{inner}>")
-            self.written.append(f"</{tag}>")
         elif tag in ("p", "br"):  # alone, these two make an empty element
             self.handle_starttag(tag, [])
             if tag == "p":
@@ -90,5 +91,5 @@ class _Nester(HTMLParser):
         self.written.append(f"<!{decl}>")
 
     def parse_marked_section(self, i: int, report: bool = True) -> int:
-        """A browser takes <![...]> for a comment, where Python's parser may fail."""
+        """Take <![...]> for a comment as a browser does, since Python's parser may fail on it."""
         return self.parse_bogus_comment(i)

@@ -18,15 +18,17 @@ INLINE = re.compile(
     "small|span|strike|strong|sub|sup|time|tt|u|var|wbr"
 )
 BREAK = "", "\n", 0
+# A node is an element, or else a text.
+Node = LexborNode | str
 
 
 def text_nodes(html: str, inline: bool) -> Iterator[tuple[str, str, int]]:
     """Each one's XPath, its text, and the editor's offset of it. A line break has no path."""
-    page = LexborHTMLParser("<body>" * inline + well_nested(html))
+    page = LexborHTMLParser(("<body>" if inline else "") + well_nested(html))
     page.strip_tags(REMOVED)
     offset = 0
     # A stack, since a page may be nested deeper than Python's calls.
-    waiting: list[tuple[str, LexborNode | str, bool]] = [("", page.body or "", True)]
+    waiting: list[tuple[str, Node, bool]] = [("", page.body or "", True)]
     while waiting:
         path, node, is_seen = waiting.pop()
         if isinstance(node, str):
@@ -35,18 +37,17 @@ def text_nodes(html: str, inline: bool) -> Iterator[tuple[str, str, int]]:
             offset += len(node) if path else 0
             continue
         kind = (node.tag or "").lower()
-        offset += kind == "br"
+        if kind == "br":
+            offset += 1
         is_seen = is_seen and kind not in UNSEEN and "hidden" not in node.attributes
-        edge: list[tuple[str, LexborNode | str, bool]] = (
-            [] if INLINE.fullmatch(kind) else [("", "", is_seen)]
-        )
+        edge = [] if INLINE.fullmatch(kind) else [("", "", is_seen)]
         inside = [(f"{path}/{step}", child, is_seen) for step, child in _children(node)]
         waiting += [*edge, *reversed(inside), *edge]
 
 
-def _children(node: LexborNode) -> list[tuple[str, LexborNode | str]]:
+def _children(node: LexborNode) -> list[tuple[str, Node]]:
     """Each with its step of an XPath. Text on both sides of something removed is one node."""
-    children: list[tuple[str, LexborNode | str]] = []
+    children: list[tuple[str, Node]] = []
     counts: Counter[str] = Counter()
     for child in node.iter(include_text=True):
         if child.is_text_node and children and isinstance(before := children[-1][1], str):

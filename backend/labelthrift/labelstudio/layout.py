@@ -25,12 +25,12 @@ class Layout:
             spelled[missing[0]] = spelled["text"]
         return tuple(
             replace(
-                each,
+                source,
                 value=VARIABLE.sub(
-                    lambda it: f"${spelled.get(it[1].casefold(), it[1])}", each.value
+                    lambda found: f"${spelled.get(found[1].casefold(), found[1])}", source.value
                 ),
             )
-            for each in self.sources
+            for source in self.sources
         )
 
     def tags_in(self, fields: Iterable[str]) -> list[str]:
@@ -49,7 +49,7 @@ class UnreadFile:
 
 def fields_of(sources: Iterable[DataTag]) -> list[str]:
     """The keys of a task's data that these sources show."""
-    names = (name for each in sources for name in VARIABLE.findall(each.value))
+    names = (name for source in sources for name in VARIABLE.findall(source.value))
     return list(dict.fromkeys(name.partition(".")[0].partition("[")[0] for name in names))
 
 

@@ -16,10 +16,11 @@ CHANGED = "prediction-changed"
 
 
 def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema: Schema) -> Offered:
-    """`shown` is the prediction that it started from, if that is known. Both have plain regions.
+    """Find the suggestions that a result started from, and what became of each.
 
-    Only the prediction tells of a deleted suggestion. But it may have been rewritten after the
-    task was opened, so the regions' own origins have the last word.
+    `shown` is the prediction that it started from, if that is known. Both have plain regions. Only
+    the prediction tells of a deleted suggestion. But it may have been rewritten after the task was
+    opened, so the regions' own origins have the last word.
     """
     if not (shown or _with_origin(result, ACCEPTED) or _with_origin(result, CHANGED)):
         return NOTHING_OFFERED
@@ -65,13 +66,16 @@ def with_true_origins(result: Sequence[object], shown: Sequence[object]) -> list
 
 
 def without_given(shown: Sequence[object], given: Result) -> list[object]:
-    """A given span's own label is no suggestion. The span stays, because links name it."""
-    as_given = [_said(each) for each in given]
+    """Take the given spans' own labels out of a prediction.
+
+    A given span's own label is no suggestion. The span stays, because links name it.
+    """
+    as_given = [_said(region) for region in given]
     regions: list[object] = []
     for region in shown:
         match region:
             case {"from_name": name, "value": dict(value), **rest} if _said(region) in as_given:
-                place = {key: it for key, it in value.items() if not isinstance(it, list)}
+                place = {key: field for key, field in value.items() if not isinstance(field, list)}
                 region = {**rest, "from_name": name, "value": place}
         regions.append(region)
     return regions
@@ -81,17 +85,23 @@ def _said(region: object) -> object:
     """A region's tag, its extent and its labels."""
     match region:
         case {"from_name": name, "value": dict(value)}:
-            return name, extent_of(region), [it for it in value.values() if isinstance(it, list)]
+            return (
+                name,
+                extent_of(region),
+                [field for field in value.values() if isinstance(field, list)],
+            )
     return None
 
 
 def _with_origin(result: Iterable[object], origin: str) -> list[object]:
-    return [each for each in result if isinstance(each, dict) and each.get("origin") == origin]
+    return [
+        region for region in result if isinstance(region, dict) and region.get("origin") == origin
+    ]
 
 
 def _marks(result: Sequence[object], schema: Schema) -> set[Answer]:
     marking = span_questions(schema.questions)
-    spans = (each.as_answer for each in spans_of(result, schema) if each.question in marking)
+    spans = (span.as_answer for span in spans_of(result, schema) if span.question in marking)
     return {*spans, *map(in_text_order, answers_of(result, schema))}
 
 

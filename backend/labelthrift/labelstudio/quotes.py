@@ -35,7 +35,7 @@ SENTENCE_EDGE = re.compile(
 
 
 class SpanProblem(StrEnum):
-    """The names are stored."""
+    """What was wrong with a span. The names are stored."""
 
     UNREADABLE = "given spans left out because they have no start and end that cover some text"
     RELABELLED = "given spans shown with the config's first label because theirs is not in it"
@@ -51,14 +51,15 @@ def located(
 ) -> tuple[list[object], Counter[SpanProblem]]:
     """The result with plain regions. `sources` has the source of each tag that is to be placed."""
     placed: list[object] = []
-    finder, problems = _Finder(document), dict[object, SpanProblem | None]()
+    finder = _Finder(document)
+    problems = dict[object, SpanProblem | None]()
     for region in result:
         match region:
             case {"from_name": str(name), "value": {"start": _} as value} if name in sources:
                 where = sources[name], repr([value.get(key) for key in PLACE_KEYS])
                 extent, problems[where] = finder.find(sources[name], value)
                 if extent:
-                    rest = {key: it for key, it in value.items() if key not in PLACE_KEYS}
+                    rest = {key: field for key, field in value.items() if key not in PLACE_KEYS}
                     plain = rest | {"start": extent[0], "end": extent[1]}
                     placed.append({**cast(Region, region), "value": plain})
             case _:
@@ -101,21 +102,28 @@ class _Finder:
         return None, SpanProblem.LOST
 
     def _nearest(self, quote: str, source: str, start: int) -> Extent | None:
-        """Offsets drift more and more through a text, so the drift of a neighbour is expected."""
-        text, (letters, places) = self.document.text, self._squeezed
-        low, high = (bisect_left(places, each) for each in self.document.bounds(source))
-        expected = start + self.drifts[min(self.drifts, key=lambda each: abs(each - start))]
-        middle, wanted = min(max(bisect_left(places, expected), low), high), _letters(quote)
+        """Find the quote where it is nearest to these offsets.
+
+        Offsets drift more and more through a text, so the drift of a neighbour is expected.
+        """
+        text = self.document.text
+        (letters, places) = self._squeezed
+        low, high = (bisect_left(places, bound) for bound in self.document.bounds(source))
+        expected = start + self.drifts[min(self.drifts, key=lambda offset: abs(offset - start))]
+        middle = min(max(bisect_left(places, expected), low), high)
+        wanted = _letters(quote)
         ranked = []
         for first in _matches(letters, wanted, low, middle, high):
-            begin, end = places[first], places[first + len(wanted) - 1] + 1
+            begin = places[first]
+            end = places[first + len(wanted) - 1] + 1
             other_case = (
                 LETTER.findall(text[begin:end].strip())[:1] != LETTER.findall(quote.strip())[:1]
             )
             distance = abs(begin - expected)
             cuts_word = _is_in_word(text, begin) or _is_in_word(text, end)
             if not (cuts_word and (other_case or distance > NEAR)):
-                ranked.append((distance + NEAR * (cuts_word + other_case), begin, end))
+                # Either flaw counts like this much distance.
+                ranked.append((distance + (NEAR if cuts_word or other_case else 0), begin, end))
         if not ranked:
             return None
         _, begin, end = min(ranked)
@@ -125,7 +133,7 @@ class _Finder:
     @cached_property
     def _squeezed(self) -> tuple[str, list[int]]:
         text = self.document.text
-        return _letters(text), [each.start() for each in LETTER.finditer(text) if each[1]]
+        return _letters(text), [letter.start() for letter in LETTER.finditer(text) if letter[1]]
 
 
 def _is_widened(text: str, extent: Extent, quote: str) -> bool:
@@ -144,18 +152,19 @@ def _is_widened(text: str, extent: Extent, quote: str) -> bool:
 
 def _letters(text: str) -> str:
     """One for each letter, in lower case."""
-    return "".join(each.lower()[:1] for each in LETTER.findall(text))
+    return "".join(letter.lower()[:1] for letter in LETTER.findall(text))
 
 
 def _matches(letters: str, wanted: str, low: int, middle: int, high: int) -> Iterator[int]:
     """Where the nearest ones to the middle begin, on both sides of it."""
-    before, after = middle + 1, middle
+    before = middle + 1
+    after = middle
     for _ in range(MOST_MATCHES):
         if before >= 0:
             before = letters.rfind(wanted, low, min(before + len(wanted) - 1, high))
         if after >= 0:
             after = letters.find(wanted, after + 1, high)
-        yield from (each for each in (before, after) if each >= 0)
+        yield from (place for place in (before, after) if place >= 0)
 
 
 def _is_in_word(text: str, offset: int) -> bool:

@@ -73,10 +73,10 @@ def _new_names(tag: AnswerTag, last: Schema) -> dict[str, str]:
 def renamed(result: Any, renames: Mapping[str, str]) -> Any:
     """A result, or any part of one, with the new names."""
     if renames and isinstance(result, list):
-        return [renamed(each, renames) for each in result]
+        return [renamed(part, renames) for part in result]
     if renames and isinstance(result, dict):
         return {
-            key: [renames.get(it, it) if isinstance(it, str) else it for it in value]
+            key: [renames.get(label, label) if isinstance(label, str) else label for label in value]
             if key in LISTS_OF_LABELS and isinstance(value, list)
             else renamed(value, renames)
             for key, value in result.items()
@@ -89,4 +89,6 @@ def _labels(result: Sequence[object]) -> Iterator[str]:
         match region:
             case {"value": dict(value)}:
                 lists = (value.get(key) for key in LISTS_OF_LABELS)
-                yield from (str(label) for it in lists if isinstance(it, list) for label in it)
+                yield from (
+                    str(label) for labels in lists if isinstance(labels, list) for label in labels
+                )

@@ -25,18 +25,21 @@ def content_of(result: Result) -> str:
 
 def meaning_of(result: Iterable[object]) -> list[str]:
     """What a result says, in a form that is equal for two people who answered the same."""
-    regions = [each for each in result if isinstance(each, dict)]
-    values = {str(each.get("id")): each.get("value") for each in reversed(regions)}
+    regions = [region for region in result if isinstance(region, dict)]
+    values = {str(region.get("id")): region.get("value") for region in reversed(regions)}
     said = (
-        [each.get(key) for key in ("from_name", "value", "direction", "labels")]
-        + [values.get(str(each[key])) for key in ("from_id", "to_id") if key in each]
-        for each in regions
+        [region.get(key) for key in ("from_name", "value", "direction", "labels")]
+        + [values.get(str(region[key])) for key in ("from_id", "to_id") if key in region]
+        for region in regions
     )
-    return sorted(json.dumps(each, sort_keys=True) for each in said)
+    return sorted(json.dumps(part, sort_keys=True) for part in said)
 
 
 def with_whole_offsets(result: Iterable[object]) -> list[object]:
-    """Scripts and spreadsheets write the offset 3 as 3.0 or "3"."""
+    """Make each region's offsets integers.
+
+    Scripts and spreadsheets write the offset 3 as 3.0 or "3".
+    """
     regions = []
     for region in result:
         match region:
@@ -115,8 +118,12 @@ def _labels_under(key: str, given: object) -> Iterator[str]:
 
 
 def _links(result: Sequence[object], question: Question, schema: Schema) -> Iterator[Answer]:
-    """Where the config has one kind of link, or none, a link is of that kind whatever it says."""
-    tags, extents = {*question.marked_in, schema.given and schema.given.name}, {}
+    """The result's links.
+
+    Where the config has one kind of link, or none, a link is of that kind whatever it says.
+    """
+    tags = {*question.marked_in, schema.given and schema.given.name}
+    extents = {}
     for region in result:
         match region:
             case {"id": str(name), "from_name": str(tag)} if tag in tags and extent_of(region):

@@ -65,7 +65,7 @@ class Schema:
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        return tuple(each.question for each in self.tags)
+        return tuple(tag.question for tag in self.tags)
 
     @property
     def job(self) -> TaskType:
@@ -73,18 +73,27 @@ class Schema:
 
     @property
     def from_files(self) -> bool:
-        return any(each.from_files for each in self.sources)
+        return any(source.from_files for source in self.sources)
 
     @property
     def descriptions(self) -> list[str]:
-        return list(dict.fromkeys(it for each in self.questions for it in each.descriptions))
+        return list(
+            dict.fromkeys(
+                description for question in self.questions for description in question.descriptions
+            )
+        )
 
     @property
     def hidden_answers(self) -> tuple[str, ...]:
-        """The editor shows a span's own label, and any other answer about it only after a click."""
+        """The questions whose answers an annotator does not see at once.
+
+        The editor shows a span's own label, and any other answer about it only after a click.
+        """
         own = self.given and self.given.name
         return tuple(
-            it.name for it in self.questions if it.job is TaskType.TYPING and it.name != own
+            question.name
+            for question in self.questions
+            if question.job is TaskType.TYPING and question.name != own
         )
 
     @property
@@ -94,14 +103,18 @@ class Schema:
 
     @property
     def fewest_given(self) -> int:
-        """With fewer given spans than this, a task teaches nothing."""
+        """How many given spans a task needs in order to teach anything."""
         return min(
-            (it.job.spans_per_instance * it.is_about_given for it in self.questions), default=0
+            (
+                question.job.spans_per_instance if question.is_about_given else 0
+                for question in self.questions
+            ),
+            default=0,
         )
 
     @property
     def span_sources(self) -> dict[str, str]:
         """For each tag whose results have a place in the text, the name of its source."""
-        placed = [it for it in self.tags if it.question.job in (TaskType.SPANS, TaskType.TYPING)]
+        placed = [tag for tag in self.tags if tag.question.job in (TaskType.SPANS, TaskType.TYPING)]
         given = {self.given.name: self.given.to_name} if self.given else {}
-        return given | {each.question.name: each.to_name for each in placed}
+        return given | {tag.question.name: tag.to_name for tag in placed}

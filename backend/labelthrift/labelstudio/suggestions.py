@@ -43,13 +43,14 @@ def span_region(span: Span, text: str, to_name: str, kind: str) -> Region:
 
 class _Result:
     def __init__(self, document: Document, given_tag: str) -> None:
-        self.text, self.given_tag = document.text, given_tag
+        self.text = document.text
+        self.given_tag = given_tag
         self.spans = {(given_tag, extent_of(region)): region for region in document.given}
         self.others: Result = []
         self.marked: Counter[Extent] = Counter()
 
     def mark(self, extent: Extent, labels: list[str], tag: AnswerTag) -> None:
-        """Each label gets a region of its own, which every kind of tag allows."""
+        """Add a span. Each label gets a region of its own, which every kind of tag allows."""
         for label in labels:
             name = tag.question.name
             region = span_region(Span(*extent, label, name), self.text, tag.to_name, tag.kind)
@@ -61,7 +62,8 @@ class _Result:
                 self.others.append(region)
 
     def classify(self, about: tuple[Extent, ...], labels: list[str], tag: AnswerTag) -> None:
-        name, value = tag.question.name, _value(labels, tag)
+        name = tag.question.name
+        value = _value(labels, tag)
         region: Region = {"from_name": name, "to_name": tag.to_name, "type": tag.kind}
         if not about:
             self.others.append(region | {"value": value})
@@ -76,7 +78,7 @@ class _Result:
 
     def link(self, about: tuple[Extent, ...], labels: list[str], tag: AnswerTag, way: str) -> None:
         first, second = (self._span(extent, tag)["id"] for extent in about)
-        kinds: list[JsonValue] = [each for each in labels if each != LINKED]
+        kinds: list[JsonValue] = [label for label in labels if label != LINKED]
         ends: Region = {"from_id": first, "to_id": second, "direction": way}
         self.others.append({"type": "relation", "labels": kinds, **ends})
 

@@ -32,14 +32,14 @@ def shown_value(data: Mapping[str, object], value: str) -> object:
     if key in data or VARIABLE.fullmatch(value):
         found = _field(data, key)
         return data.get(PLAIN_TEXT_KEY) if found is None else found
-    filled = [_field(data, each) for each in VARIABLE.findall(value)]
-    if all(each is None for each in filled):
+    filled = [_field(data, name) for name in VARIABLE.findall(value)]
+    if all(field is None for field in filled):
         return None
-    return VARIABLE.sub(lambda _: "" if (each := filled.pop(0)) is None else str(each), value)
+    return VARIABLE.sub(lambda _: "" if (field := filled.pop(0)) is None else str(field), value)
 
 
 def storable(value: object) -> str:
-    """Empty unless it is a string."""
+    """The value as text that a database takes. It is empty unless the value is a string."""
     return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 
@@ -53,6 +53,6 @@ def _field(data: Mapping[str, object], key: str) -> object:
     value: object = data
     for step in [key] if key in data else re.findall(r"[^.\[\]]+", key):
         if isinstance(value, list):
-            value = {str(place): each for place, each in enumerate(value)}
+            value = {str(place): inner for place, inner in enumerate(value)}
         value = value.get(step) if isinstance(value, Mapping) else None
     return value

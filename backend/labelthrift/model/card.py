@@ -19,7 +19,7 @@ LICENCE_LINE = re.compile(r"^license: *[\"']?([\w.+-]+)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Provenance:
-    """It holds no text of any task, and nobody's name."""
+    """The work behind a model, and its scores. It holds no text of any task, and nobody's name."""
 
     annotations: int = 0
     people: int = 0
@@ -40,7 +40,10 @@ def write_card(
     words_per_second: float | None,
     **details: object,
 ) -> None:
-    """`kind` names the template that says how to run it, and `details` go to that template."""
+    """Write the card into the model's folder.
+
+    `kind` names the template that says how to run it, and `details` go to that template.
+    """
     templates = Environment(  # this is Markdown, and labels go through `_as_code`
         loader=PackageLoader("labelthrift.model", "cards"),
         undefined=StrictUndefined,
@@ -56,7 +59,7 @@ def write_card(
         encoder=encoder and (Path(encoder).name if Path(encoder).is_absolute() else encoder),
         licence=encoder and _licence(encoder),
         made=provenance,
-        scores={each.control: each for each in provenance.scores if each.f1},
+        scores={score.control: score for score in provenance.scores if score.f1},
         words_per_second=words_per_second,
         **details,
     )
@@ -64,7 +67,7 @@ def write_card(
 
 
 def _licence(encoder: str) -> str | None:
-    """None if the encoder's own card names none, or cannot be had. Ours then says so."""
+    """The licence that the encoder's own card names, or None if it names none or cannot be had."""
     if encoder in LICENCES:
         return LICENCES[encoder]
     with suppress(OSError, UnicodeError, hub.EncoderError):

@@ -1,5 +1,6 @@
 """A model as a folder of JSON and arrays. A folder of any release loads in every later one."""
 
+import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,16 +40,13 @@ TRAINING_TEXTS = "training_texts.npz"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 
-class _Format(BaseModel):
+class _Description(BaseModel):
     format: int
-
-
-class _Description(_Format):
     about: About
 
 
-class _OfOneQuestion(_Format):
-    """Formats 1 and 2."""
+class _OfOneQuestion(BaseModel):
+    """The description in formats 1 and 2."""
 
     features_version: int
     question: Annotated[Schema, BeforeValidator(schema_of_one_question)]
@@ -60,7 +58,8 @@ class _OfOneQuestion(_Format):
 
     @property
     def about(self) -> About:
-        job, version = self.question.job, self.features_version
+        job = self.question.job
+        version = self.features_version
         recipe = Recipe(
             job, self.language, self.tagger, features_version=version, encoder=self.encoder
         )
@@ -70,7 +69,7 @@ class _OfOneQuestion(_Format):
 
 
 def load(folder: str | PathLike[str]) -> Model:
-    """Reads JSON and plain arrays, and runs nothing that the folder holds."""
+    """Load an exported model. It reads JSON and plain arrays, and runs nothing from the folder."""
     return Model(load_runnable(folder))
 
 
@@ -79,7 +78,7 @@ def load_runnable(folder: str | PathLike[str]) -> ProjectModel:
     path = Path(folder).resolve()
     try:
         text = (path / DESCRIPTION).read_bytes()
-        if (number := _Format.model_validate_json(text).format) > FORMAT:
+        if (number := json.loads(text)["format"]) > FORMAT:
             raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
         shape = _Description if number >= FIRST_WITH_FACETS else _OfOneQuestion
         about = shape.model_validate_json(text).about
@@ -91,7 +90,15 @@ def load_runnable(folder: str | PathLike[str]) -> ProjectModel:
             )
         model = ProjectModel.from_weights((path / WEIGHTS).read_bytes(), about)
         tagger = str((path / TAGGER).resolve(strict=True)) if recipe.tagger else None
-    except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RecursionError,
+        BadZipFile,
+    ) as error:
         raise LabelthriftError(
             f"{folder} is not a whole exported model ({str(error).splitlines()[0]}). Give the "
             f"folder that holds {DESCRIPTION}, unpacked, or export the model again."
@@ -109,20 +116,22 @@ def save(
     trained_on: Sequence[Task],
     given_as: str = "it",
 ) -> None:
-    """Into a new or empty folder. Messages call the folder's flag `given_as`."""
+    """Export the model into a new or empty folder. Messages call the folder's flag `given_as`."""
     with writing_into(folder, given_as):
         check_empty(folder, given_as)
         folder.mkdir(parents=True, exist_ok=True)
         _write(model, folder)
-        save_training_texts(folder, (each.text for each in trained_on))
-        recipe, questions = model.about.recipe, model.schema.questions
-        encoder, speed = recipe.encoder.name if recipe.encoder else None, model.speed(trained_on)
+        save_training_texts(folder, (task.text for task in trained_on))
+        recipe = model.about.recipe
+        questions = model.schema.questions
+        encoder = recipe.encoder.name if recipe.encoder else None
+        speed = model.speed(trained_on)
         write_card(folder, "exported", questions, recipe.language, encoder, provenance, speed)
 
 
 def check_empty(folder: Path, given_as: str, apart_from: str = "") -> None:
     with writing_into(folder, given_as):
-        if folder.exists() and any(each.name != apart_from for each in folder.iterdir()):
+        if folder.exists() and any(path.name != apart_from for path in folder.iterdir()):
             raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
 
 
@@ -156,7 +165,10 @@ def save_training_texts(folder: Path, texts: Iterable[str]) -> None:
 
 
 def count_trained_on(folder: Path, texts: Iterable[str]) -> int | None:
-    """A copy counts too, whatever its spacing or letter case. None if the folder does not say."""
+    """Count the texts that the model has trained on.
+
+    A copy counts too, whatever its spacing or letter case. None if the folder does not say.
+    """
     if not (folder / TRAINING_TEXTS).is_file():
         return None
     known = np.load(folder / TRAINING_TEXTS)["hashes"]

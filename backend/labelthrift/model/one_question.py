@@ -5,11 +5,14 @@ from typing import Any
 
 def schema_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
     """The same project in the JSON of today's `Schema`. The migration of databases calls it too."""
-    job, given = stored.get("job", "spans"), stored.get("given_control")
-    name, target = stored["control"], stored["target"]
+    job = stored.get("job", "spans")
+    given = stored.get("given_control")
+    name = stored["control"]
+    target = stored["target"]
     kind = "labels" if job == "spans" or name == given else "choices"
     if job == "relations":
-        name, kind = "relations", "relation"
+        name = "relations"
+        kind = "relation"
     source = {"name": target, "value": f"${stored['text_key']}"}
     question = {"job": job, "labels": stored["labels"], "name": name}
     question["exclusive"] = stored.get("exclusive", False)

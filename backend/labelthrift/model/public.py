@@ -49,7 +49,7 @@ class Model:
     @property
     def controls(self) -> tuple[str, ...]:
         """The name of each question. `job` and `labels` are those of the first."""
-        return tuple(each.name for each in self._trained.schema.questions)
+        return tuple(question.name for question in self._trained.schema.questions)
 
     def predict(
         self,
@@ -68,8 +68,8 @@ class Model:
             raise LabelthriftError(f"Give `control` one of {', '.join(self.controls)}.")
         schema = self._trained.schema
         plain = [
-            storable(each) if isinstance(each, str) else document_of(each, schema.sources).text
-            for each in texts
+            storable(text) if isinstance(text, str) else document_of(text, schema.sources).text
+            for text in texts
         ]
         spans = list(given) if given is not None else []
         if not schema.given:
@@ -82,7 +82,9 @@ class Model:
         predicted = self._trained.predicted(tasks)
         found = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
         return [
-            self._prediction(text, [it for it in own if control in (None, it.question)], confidence)
+            self._prediction(
+                text, [answer for answer in own if control in (None, answer.question)], confidence
+            )
             for text, own, confidence in found
         ]
 

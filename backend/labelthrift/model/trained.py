@@ -1,12 +1,14 @@
 """A project's trained models: their weights as plain arrays, and what they say about tasks."""
 
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Facet
@@ -23,7 +25,6 @@ from labelthrift.engine.learners.registry import learner_for, learner_named
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
-from labelthrift.model.speed import words_per_second
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ class ProjectModel:
     def of(cls, models: Sequence[Fitted], schema: Schema, pool: Features) -> "ProjectModel":
         facets = tuple(
             Facet(
-                it.question,
-                learner_for(it.model.recipe).name,
-                it.model.trained_on,
-                it.tasks,
-                it.examples,
+                fitted.question,
+                learner_for(fitted.model.recipe).name,
+                fitted.model.trained_on,
+                fitted.tasks,
+                fitted.examples,
             )
-            for it in models
+            for fitted in models
         )
         return cls(tuple(models), About(pool.recipe, schema, facets), pool.vocabulary)
 
@@ -125,3 +126,29 @@ class ProjectModel:
             task: (result_of(answers, documents[task], self.schema), confidence)
             for task, answers, confidence in zip(*found, strict=True)
         }
+
+
+# It is timed on about this many words.
+TIMED_WORDS = 600
+
+
+def words_per_second(
+    run: Callable[[Sequence[Task]], object], tasks: Sequence[Task]
+) -> float | None:
+    """How many words `run` reads in a second, on the one thread that it must keep to.
+
+    Its first call, which loads it, is not timed.
+    """
+    timed = []
+    words = 0
+    for task in tasks:
+        if words < TIMED_WORDS:
+            timed.append(task)
+            words += len(task.text.split())
+    if not words:
+        return None
+    with threadpool_limits(1):
+        run([min(timed, key=lambda task: len(task.text))])
+        started = time.thread_time()
+        run(timed)
+        return words / max(time.thread_time() - started, 1e-6)

@@ -39,15 +39,20 @@ def evaluate(
     text_key: str | None,
     progress: OnProgress,
 ) -> Evaluation:
-    """`control` names one of the model's questions, or else the file's tag or column."""
+    """Score the model on the file.
+
+    `control` names one of the model's questions, or else the file's tag or column.
+    """
     model: Transformer | ProjectModel
     questions: tuple[Question, ...]
     if (folder / CONFIG).exists():
         model = Transformer(folder, cpu_count())
-        questions, sources = (model.question,), model.sources
+        questions = (model.question,)
+        sources = model.sources
     else:
         model = load_runnable(folder)
-        questions, sources = model.schema.questions, model.schema.sources
+        questions = model.schema.questions
+        sources = model.schema.sources
     layout = Layout(sources, tuple(question.name for question in questions))
     question = next((question for question in questions if question.name == control), questions[0])
     job = None if question.marked_in else question.job
@@ -60,21 +65,22 @@ def evaluate(
             except FileError as error:
                 names = ", ".join(layout.tags)
                 raise FileError(f"{error} --control also takes the model's own {names}.") from None
-    gold, notes = dataset.gold, list(dataset.notes)
+    gold = dataset.gold
+    notes = list(dataset.notes)
     labelled = dict(
         zip(gold, answers_to(question, dataset.labelled_texts, layout.tags), strict=True)
     )
     notes += _label_notes(
-        question, {it.label for own in labelled.values() for it in own.answers}, file
+        question, {answer.label for own in labelled.values() for answer in own.answers}, file
     )
     if question.exclusive and question.job is TaskType.CHOICES:
-        if blank := sum(not each.answers for each in labelled.values()):
+        if blank := sum(not text.answers for text in labelled.values()):
             notes.append(f"{blank:,} texts have no class, and are left out.")
-        labelled = {task: each for task, each in labelled.items() if each.answers}
-    if partly := sum(bool(each.unjudged) for each in labelled.values()):
+        labelled = {task: text for task, text in labelled.items() if text.answers}
+    if partly := sum(bool(text.unjudged) for text in labelled.values()):
         notes.append(f"{partly:,} texts count only for the labels that they were checked for.")
     job = question.job if question.is_about_given else TaskType.SPANS
-    tasks = [Task(at, it.text, given_extents(gold[at], job)) for at, it in labelled.items()]
+    tasks = [Task(at, text.text, given_extents(gold[at], job)) for at, text in labelled.items()]
     found: list[list[Answer]] = []
     for first in range(0, len(tasks), TEXTS_PER_STEP):
         progress(first, len(tasks))
@@ -83,10 +89,12 @@ def evaluate(
     def judged(answers: Iterable[Sequence[Answer]]) -> Iterator[list[Answer]]:
         for text, own in zip(labelled.values(), answers, strict=True):
             yield [
-                it for it in own if it.question == question.name and it.label not in text.unjudged
+                answer
+                for answer in own
+                if answer.question == question.name and answer.label not in text.unjudged
             ]
 
-    given = judged(each.answers for each in labelled.values())
+    given = judged(text.answers for text in labelled.values())
     texts = [task.text for task in tasks]
     scores = Scores.of(texts, given, judged(found))
     return Evaluation(question, len(texts), count_trained_on(folder, texts), scores, tuple(notes))
@@ -101,7 +109,9 @@ def _label_notes(question: Question, used: set[str], file: Path) -> list[str]:
     notes = []
     if unknown := sorted(used - {*question.labels}):
         notes.append(f"The model lacks these labels, which count as missed: {', '.join(unknown)}.")
-    if not question.exclusive and (unused := [it for it in question.labels if it not in used]):
+    if not question.exclusive and (
+        unused := [label for label in question.labels if label not in used]
+    ):
         notes.append(
             f"The file never has these labels, so each counts as wrong: {', '.join(unused)}."
         )

@@ -22,18 +22,23 @@ ANY_ENTITY = ("entity",)
 
 def entity_tags(index: TokenIndex, annotations: Sequence[Judgement]) -> IntArray:
     """BIO tags without labels, which is all that the time features need."""
-    rows = index.task_ids.searchsorted([each.task_id for each in annotations])
-    spans = [[replace(it, label=ANY_ENTITY[0]) for it in each.spans] for each in annotations]
+    rows = index.task_ids.searchsorted([annotation.task_id for annotation in annotations])
+    spans = [
+        [replace(span, label=ANY_ENTITY[0]) for span in annotation.spans]
+        for annotation in annotations
+    ]
     return index.tags(rows, spans, ANY_ENTITY)[0]
 
 
 def export_timings(index: TokenIndex, annotations: Sequence[Judgement]) -> Timings:
-    rows = index.task_ids.searchsorted([each.task_id for each in annotations])
+    rows = index.task_ids.searchsorted([annotation.task_id for annotation in annotations])
     counts = entity_counts(entity_tags(index, annotations), index.lengths[rows])
     blank = time_features(text_features(index)[rows], *counts.T)
     features = with_edits(blank, edits_of(annotations))
-    seconds = np.array([each.lead_time for each in annotations], dtype=np.float64)
-    return Timings(features, seconds, np.array([each.annotator for each in annotations]))
+    seconds = np.array([annotation.lead_time for annotation in annotations], dtype=np.float64)
+    return Timings(
+        features, seconds, np.array([annotation.annotator for annotation in annotations])
+    )
 
 
 def with_clipped_times(
@@ -43,11 +48,10 @@ def with_clipped_times(
     timings = export_timings(index, annotations)
     _, clipped = robust.clip(timings)
     missing = int(np.isnan(timings.seconds).sum())
-    changes = {
-        "were outliers, and are clipped": int((clipped != timings.seconds).sum()) - missing,
-        "were missing, and are predicted": missing,
-    }
-    return (
-        [replace(a, lead_time=time) for a, time in zip(annotations, clipped.tolist(), strict=True)],
-        [f"{n:,} of {len(clipped):,} lead times {what}." for what, n in changes.items() if n],
-    )
+    notes = []
+    if outliers := (clipped != timings.seconds).sum() - missing:
+        notes.append(f"{outliers:,} of {len(clipped):,} lead times were outliers, and are clipped.")
+    if missing:
+        notes.append(f"{missing:,} of {len(clipped):,} lead times were missing, and are predicted.")
+    pairs = zip(annotations, clipped.tolist(), strict=True)
+    return [replace(annotation, lead_time=seconds) for annotation, seconds in pairs], notes

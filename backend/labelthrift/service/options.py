@@ -270,18 +270,19 @@ class ProjectOptions(BaseModel):
     @field_validator("lead")
     @classmethod
     def _people(cls, words: tuple[str, ...]) -> tuple[str, ...]:
-        if any(each.person is None for each in WorkFilter.parse(words).clauses):
+        if any(clause.person is None for clause in WorkFilter.parse(words).clauses):
             raise ValueError("a lead is a person, so give their id or email address")
         return words
 
     def changed(self, changes: Mapping[str, object]) -> "ProjectOptions":
         """A copy with these changes, which may be text as a person typed it."""
-        values = self.model_dump() | {name: _read(name, it) for name, it in changes.items()}
+        values = self.model_dump() | {name: _read(name, value) for name, value in changes.items()}
         try:
             return ProjectOptions.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name, advice = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+            name = str(problem["loc"][0])
+            advice = problem["msg"].removeprefix("Value error, ")
             typed = as_text(changes[name])
             advice = advice if problem["type"] == "value_error" else _allowed(name, typed)
             raise OptionError(name, "", f" cannot be {typed}: {advice}.") from None
@@ -299,7 +300,10 @@ class ProjectOptions(BaseModel):
         return bool(state.labels_added) if self.re_check is None else self.re_check
 
     def suggest(self, job: TaskType, has_theirs: bool) -> Suggest:
-        """`auto` gives way to the team's own model, and leaves the papers' methods as published."""
+        """Decide whose answers are suggested.
+
+        `auto` gives way to the team's own model, and leaves the papers' methods as published.
+        """
         if self.pre_annotate:
             return Suggest.ALWAYS
         if has_theirs:
@@ -343,10 +347,11 @@ def as_text(value: object) -> str:
 def _read(name: str, value: object) -> object:
     if isinstance(value, Upload | UnreadFile):
         return value.name
-    option, text = OPTIONS[name], as_text(value).strip()
+    option = OPTIONS[name]
+    text = as_text(value).strip()
     if option.kind == "labels" and text not in ("", AUTO, NONE):  # a label may be called Auto
         words = value if isinstance(value, list | tuple) else text.split(",")
-        return [label for each in words if (label := str(each).strip())]
+        return [label for word in words if (label := str(word).strip())]
     if option.kind in ("file", "labels") and text.lower() in ("", NONE):
         text = AUTO
     if text.lower() == AUTO:
@@ -371,14 +376,16 @@ def _allowed(name: str, typed: str) -> str:
     if OPTIONS[name].kind == "switch":
         return "give on, off or auto"
     limits = {
-        key: getattr(each, key)
-        for each in ProjectOptions.model_fields[name].metadata
+        key: getattr(limit, key)
+        for limit in ProjectOptions.model_fields[name].metadata
         for key in ("ge", "gt", "le", "lt", "max_length")
-        if hasattr(each, key)
+        if hasattr(limit, key)
     }
     if "max_length" in limits:
         return f"give 1 to {limits['max_length']} characters"
-    low, high = (f"{it:.0%}" if typed.endswith("%") else f"{it:,}" for it in limits.values())
+    low, high = (
+        f"{bound:.0%}" if typed.endswith("%") else f"{bound:,}" for bound in limits.values()
+    )
     if "gt" in limits:
         return f"give a number between {low} and {high}"
     whole = "" if OPTIONS[name].kind == "percent" else "whole "
@@ -386,7 +393,10 @@ def _allowed(name: str, typed: str) -> str:
 
 
 def name_or_folder(text: str) -> str:
-    """A folder is made absolute, because the workers have another current folder."""
+    """Read a model's name or folder.
+
+    A folder is made absolute, because the workers have another current folder.
+    """
     if text.lower() == NONE:
         return NONE
     with suppress(OSError, ValueError, RuntimeError):  # it cannot be a path

@@ -72,14 +72,14 @@ class Settings(BaseSettings):
     def listed_hosts(self) -> frozenset[str]:
         """The only hosts besides Label Studio from which tasks' files are fetched."""
         hosts = re.split(r"[,\s]+", self.storage_hosts.lower())
-        return frozenset(each.rpartition("://")[2].rstrip("/") for each in hosts if each)
+        return frozenset(host.rpartition("://")[2].rstrip("/") for host in hosts if host)
 
     @property
     def basic_auth(self) -> tuple[str, str] | None:
         if self.basic_auth_user and self.basic_auth_pass:
             pair = self.basic_auth_user, self.basic_auth_pass.get_secret_value()
             # Label Studio holds them as Latin-1, and trims each end that then looks like a space.
-            if any((sent := each.encode().decode("latin-1")) != sent.strip() for each in pair):
+            if any((sent := text.encode().decode("latin-1")) != sent.strip() for text in pair):
                 raise LabelthriftError(
                     "Label Studio would cut the end off BASIC_AUTH_USER or BASIC_AUTH_PASS. Begin "
                     "and end each with a digit or a letter from a to z."

@@ -34,7 +34,10 @@ class Plan:
     @property
     def overlapping(self) -> int:
         """How many examples have spans that overlap, which one tag for each word cannot hold."""
-        extents = (sorted(at for it in each.answers for at in it.about) for each in self.examples)
+        extents = (
+            sorted(at for answer in example.answers for at in answer.about)
+            for example in self.examples
+        )
         return sum(any(start < end for (_, end), (start, _) in pairwise(own)) for own in extents)
 
 
@@ -42,7 +45,7 @@ def examples_of(
     teaching: Teaching, question: Question, texts: Mapping[int, str]
 ) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
     """Those to train on, and those to test on. A line break parts the fields of a text."""
-    if not any(each.question.name == question.name for each in teaching.teacher):
+    if not any(fitted.question.name == question.name for fitted in teaching.teacher):
         raise LabelthriftError(
             f'There is no model of "{question.name}" yet, once some tasks are set aside to test '
             "on. Label more tasks first."
@@ -53,6 +56,9 @@ def examples_of(
 
     labelled = teaching.labellings(question)
     return (
-        tuple(Example(text(it.task_id), it.answers, it.by_people) for it in labelled),
-        tuple(Example(text(it.task_id), it.answers) for it in teaching.tests_of(question)),
+        tuple(
+            Example(text(labelling.task_id), labelling.answers, labelling.by_people)
+            for labelling in labelled
+        ),
+        tuple(Example(text(test.task_id), test.answers) for test in teaching.tests_of(question)),
     )

@@ -31,7 +31,7 @@ OWN_KEY = "labelthrift"
 
 
 class OwnSettings(BaseModel):
-    """It is stored, so a new field needs a default."""
+    """What we keep in a trained model's config. It is stored, so a new field needs a default."""
 
     control: str
     job: TaskType
@@ -76,7 +76,7 @@ class Transformer:
         return [read(task.text.replace(PART_BREAK, "\n")) for task in tasks]
 
     def _logits(self, window: Encoding) -> Floats:
-        return np.asarray(self._network.run(np.array([window.ids]))[0])
+        return np.asarray(self._network(np.array([window.ids]))[0])
 
     def _classes(self, text: str) -> list[Answer]:
         """The classes by the mean of the logits over the text's windows."""

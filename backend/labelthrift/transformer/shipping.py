@@ -20,7 +20,7 @@ from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labelstudio.layout import fields_of
 from labelthrift.model.card import write_card
 from labelthrift.model.exported import check_empty, save_training_texts, writing_into
-from labelthrift.model.speed import words_per_second
+from labelthrift.model.trained import words_per_second
 from labelthrift.transformer.plan import Plan
 from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 
@@ -47,7 +47,8 @@ class Outcome:
 
     @property
     def ships_trained(self) -> bool:
-        trained, live = self.trained.scores, self.live.scores
+        trained = self.trained.scores
+        live = self.live.scores
         if not (trained and live):
             return False
         gains = resampled_f1(trained.match_counts) - resampled_f1(live.match_counts)
@@ -70,7 +71,10 @@ def train_into(
     progress: OnProgress,
     say: Callable[[str], object],
 ) -> Outcome:
-    """An unfinished run in `out` is resumed if it had the same `request`."""
+    """Fine-tune a model into this folder.
+
+    An unfinished run in `out` is resumed if it had the same `request`.
+    """
     from labelthrift.transformer.training import fine_tune
 
     scratch = out / SCRATCH
@@ -149,4 +153,6 @@ def _result(plan: Plan, model: Transformer) -> Result:
 def _scores(plan: Plan, answers: Iterable[Iterable[Answer]]) -> Scores | None:
     if len(plan.tests) < FEWEST_TESTS:
         return None
-    return Scores.of([it.text for it in plan.tests], [it.answers for it in plan.tests], answers)
+    return Scores.of(
+        [test.text for test in plan.tests], [test.answers for test in plan.tests], answers
+    )

@@ -87,7 +87,10 @@ def _load_tokenizer(base: str) -> Any:
 
 
 def fine_tune(plan: Plan, out: Path, scratch: Path, progress: OnProgress) -> None:
-    """It goes on from the last whole checkpoint in `scratch`, if there is one."""
+    """Train and save the model.
+
+    It goes on from the last whole checkpoint in `scratch`, if there is one.
+    """
     tokenizer, model = load_base(plan.base, plan.question)
     own = OwnSettings(
         control=plan.question.name,
@@ -143,9 +146,11 @@ class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
 
 
 def _optimiser(model: Any) -> Any:
-    body = [each for each in model.base_model.parameters() if each.requires_grad]
+    body = [weights for weights in model.base_model.parameters() if weights.requires_grad]
     head = [
-        it for name, it in model.named_parameters() if not name.startswith(model.base_model_prefix)
+        weights
+        for name, weights in model.named_parameters()
+        if not name.startswith(model.base_model_prefix)
     ]
     rate = NARROW_RATE if model.config.hidden_size <= NARROW else WIDE_RATE
     return torch.optim.AdamW(
@@ -154,7 +159,7 @@ def _optimiser(model: Any) -> Any:
 
 
 def _last_checkpoint(scratch: Path) -> str | None:
-    """A kill may have left the newest one half written."""
+    """The newest whole checkpoint. A kill may have left the newest one half written."""
     steps = {}
     for state in scratch.glob(f"checkpoint-*/{STATE_FILE}"):
         with suppress(ValueError):
@@ -194,7 +199,10 @@ def _export(model: Any, sample: dict[str, Any], target: Path) -> None:
 
 
 def _quantise(source: Path, target: Path) -> None:
-    """The range is reduced, since full 8-bit sums overflow on processors without VNNI."""
+    """Save the model with 8-bit weights.
+
+    The range is reduced, since full 8-bit sums overflow on processors without VNNI.
+    """
     logging.disable(logging.WARNING)  # it advises a step that only changes what is fused
     try:
         quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)

@@ -11,7 +11,7 @@ from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
 from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.protocol import Examples
-from labelthrift.engine.learners.svm.learner import SvmLearner
+from labelthrift.engine.learners.svm import SvmLearner
 from labelthrift.engine.queues.state import RoundState
 from tests.support.team import Team, pool_of, true_answers
 

@@ -8,8 +8,8 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import LeftOut, TaskType, in_text_order
 from labelthrift.core.values import Answer, Span
 from labelthrift.labelstudio.quotes import SpanProblem
+from labelthrift.offline.files.dataset import with_one_spelling
 from labelthrift.offline.files.reader import read_dataset, read_export
-from labelthrift.offline.files.spellings import with_one_spelling
 from tests.support.team import unnamed
 
 TEXT = "[ Chest pain aspirin heparin ."

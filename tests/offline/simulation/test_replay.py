@@ -112,8 +112,7 @@ def test_the_standard_annotator_follows_the_formula_with_lognormal_noise(scenari
 
 def test_the_careless_annotator_misses_15_percent(scenario):
     split = scenario.splits[0]
-    careless = Team(ANNOTATORS["careless"].team, split, seed=0)
-    marked = sum(len(careless.answer(work, []).spans) for work in split.gold.values())
+    marked = sum(len(work.spans) for work in work_of(split, "careless").values())
     gold = sum(len(work.spans) for work in split.gold.values())
     assert marked / gold == pytest.approx(0.85, abs=0.04)
 

@@ -25,8 +25,12 @@ def claims(question: Question, terms: Terms, tasks: Features) -> BoolArray:
 
 
 def _of_terms(question: Question, terms: Terms, tasks: Features) -> BoolArray:
-    """An instance is said to have the label of each term that lies within it."""
-    index, instances = tasks.index, tasks.instances
+    """What the terms claim.
+
+    An instance is said to have the label of each term that lies within it.
+    """
+    index = tasks.index
+    instances = tasks.instances
     firsts, stops, labels = terms.found_in(index, question)
     if instances is None:
         return _tagged(question, index, firsts, stops, labels)
@@ -43,7 +47,8 @@ def _of_terms(question: Question, terms: Terms, tasks: Features) -> BoolArray:
 
 
 def _of_hints(question: Question, tasks: Features) -> BoolArray:
-    index, instances = tasks.index, tasks.instances
+    index = tasks.index
+    instances = tasks.instances
     rows, labels, ends = tasks.hints.about(index, question)
     if instances is None:
         firsts, stops = index.tokens_within(rows, ends[:, :2]).T

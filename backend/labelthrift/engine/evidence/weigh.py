@@ -100,7 +100,10 @@ def _patterns(question: Question, gives: BoolArray) -> Floats:
     tags = np.arange(size)
     inside = tags != bio.OUTSIDE
     is_spans = question.job is TaskType.SPANS
-    terms, hints, seen = slice(size), slice(size, -1), -1  # the rows of the three kinds of claim
+    # These are the rows of the three kinds of claim.
+    terms = slice(size)
+    hints = slice(size, -1)
+    seen = -1
     patterns = np.zeros((5 if is_spans else 3, 2 * size + 1, size), np.float32)
     patterns[0, terms] = TERM_TRUST * same
     patterns[1, hints] = MODEL_TRUST * same
@@ -122,9 +125,13 @@ class _Part:
     def __init__(
         self, question: Question, terms: Terms, examples: Examples, model: Model | None
     ) -> None:
-        self.question, self.targets, tasks = question, examples.targets, examples.features
-        said, scores = claims(question, terms, tasks), own_scores(question, model, tasks)
-        self.claims, self.seen = csr_matrix(said, dtype=np.float32), scores * said[:, -1:]
+        self.question = question
+        self.targets = examples.targets
+        tasks = examples.features
+        said = claims(question, terms, tasks)
+        scores = own_scores(question, model, tasks)
+        self.claims = csr_matrix(said, dtype=np.float32)
+        self.seen = scores * said[:, -1:]
         self.unseen = scores - self.seen
         self.chain = None
         if question.job is TaskType.SPANS:
@@ -132,7 +139,7 @@ class _Part:
             self.chain = Likelihood(self.targets, scores.shape[1], tasks.index.sentence_bounds)
 
     def loss(self, claim_weights: Floats, own_weight: float) -> tuple[Any, Any, Any]:
-        """With its gradient by each of the two."""
+        """The log loss of the examples, and its gradient by each of the two kinds of weight."""
         scores = self.unseen + own_weight * self.seen + self.claims @ claim_weights
         if self.chain:
             total, errors, _ = self.chain(scores, self.rules)

@@ -80,7 +80,8 @@ class Weighed(WithWarmStart):
 
     def scores(self, features: Features) -> FloatArray:
         features.check(self.recipe)
-        weighing, scores = self.weighing, own_scores(self.question, self.own, features)
+        weighing = self.weighing
+        scores = own_scores(self.question, self.own, features)
         said = claims(self.question, weighing.terms, features)
         scores[said[:, -1]] *= weighing.own_weight
         return np.asarray(scores + csr_matrix(said) @ weighing.claim_weights)

@@ -24,7 +24,7 @@ class Bags:
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Bags"]) -> "Bags":
-        """Of the same instances, with features that no two parts share."""
+        """Join bags of the same instances, whose features no two parts share."""
         keys = np.concatenate([part.keys for part in parts])
         order = keys.argsort()
         return cls(keys[order], hstack([part.matrix for part in parts], "csr")[:, order])

@@ -25,7 +25,10 @@ WHOLE_TEXT = np.array([[-1, TASK_STRIDE]])
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A model decides on *items*: the tokens in a spans job, and the instances in any other."""
+    """Some tasks' tokens, instances and vectors.
+
+    A model decides on *items*: the tokens in a spans job, and the instances in any other.
+    """
 
     recipe: Recipe
     index: TokenIndex
@@ -36,7 +39,10 @@ class Features:
 
     @staticmethod
     def of(index: TokenIndex, recipe: Recipe, vocabulary: Vocabulary | None = None) -> "Features":
-        """Texts that are not the pool need the pool's `vocabulary`."""
+        """Make the features for each of the recipe's jobs.
+
+        Texts that are not the pool need the pool's `vocabulary`.
+        """
         first, *others = (
             Features(own, index, Instances.build(index, own.job, vocabulary, own.binary))
             if own.job is not TaskType.SPANS
@@ -98,7 +104,7 @@ class Features:
     def select(self, rows: IntArray) -> Self:
         """The tasks at these rows, in this order."""
         index = self.index.select(rows)
-        others = tuple(each._select(rows, index) for each in self.others)
+        others = tuple(view._select(rows, index) for view in self.others)
         return replace(self._select(rows, index), others=others)
 
     def only_instances(self, chosen: IntArray) -> Self:
@@ -130,10 +136,15 @@ class Features:
         return replace(first, others=tuple(views))
 
     def with_hints(self, hints: Hints) -> Self:
-        return replace(self, hints=hints, others=tuple(it.with_hints(hints) for it in self.others))
+        return replace(
+            self, hints=hints, others=tuple(view.with_hints(hints) for view in self.others)
+        )
 
     def check(self, recipe: Recipe) -> None:
-        """A model calls this first. On other features it would answer nonsense without failing."""
+        """Refuse a model of another recipe.
+
+        A model calls this first. On other features it would answer nonsense without failing.
+        """
         if recipe != self.recipe:
             raise ValueError(f"A model of {recipe} was given features of {self.recipe}")
 

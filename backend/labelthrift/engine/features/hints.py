@@ -12,7 +12,8 @@ from labelthrift.core.values import Answer, BoolArray, IntArray
 from labelthrift.engine.features.index import TokenIndex
 
 # A hint is a row: the key of its label, and the ends of up to two spans.
-WIDTH, NO_SPAN = 5, (-1, -1)
+WIDTH = 5
+NO_SPAN = (-1, -1)
 
 
 def label_key(question: str, label: str) -> int:
@@ -22,8 +23,8 @@ def label_key(question: str, label: str) -> int:
 def packed(answers: Iterable[Answer]) -> bytes:
     """One text's hints. It is stored."""
     rows = [
-        (label_key(it.question, it.label), *sum((*it.about, NO_SPAN, NO_SPAN)[:2], ()))
-        for it in sorted(set(map(in_text_order, answers)))
+        (label_key(answer.question, answer.label), *sum((*answer.about, NO_SPAN, NO_SPAN)[:2], ()))
+        for answer in sorted(set(map(in_text_order, answers)))
     ]
     return np.array(rows, dtype="<i8").tobytes()
 
@@ -37,7 +38,7 @@ class Hints:
     @classmethod
     def of(cls, by_text: Mapping[int, bytes]) -> "Hints":
         texts = sorted(by_text)
-        parts = [by_text[each] for each in texts]
+        parts = [by_text[text] for text in texts]
         sizes = np.fromiter(map(len, parts), np.int64) // (8 * WIDTH)
         table = np.frombuffer(b"".join(parts), "<i8").reshape(-1, WIDTH)
         return cls(np.array(texts, dtype=np.int64), bounds_of(sizes), table)
@@ -59,7 +60,7 @@ class Hints:
 
 
 def _keys(question: Question) -> IntArray:
-    return np.array([label_key(question.name, it) for it in question.labels], dtype=np.int64)
+    return np.array([label_key(question.name, label) for label in question.labels], dtype=np.int64)
 
 
 NO_HINTS = Hints.of({})

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from labelthrift.engine.features.token_features import TokenFeature, token_featu
 
 # Added to offsets once per task, to make them ascend through a pool. No text is this long.
 TASK_STRIDE = 2**32
+PER_TASK = ("task_ids", "text_hashes", "copy_hashes", "lengths", "given_counts")
+PER_TOKEN = ("lexemes", "starts", "ends", "opens_sentence", "parts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class TokenIndex:
         split = tokenizer.split(task.text for task in tasks) if tasks else ()
         for task, sentences in zip(tasks, split, strict=True):
             lengths.append(sum(map(len, sentences)))
-            breaks = [each.start() for each in re.finditer(PART_BREAK, task.text)]
+            breaks = [found.start() for found in re.finditer(PART_BREAK, task.text)]
             for sentence in sentences:
                 part = bisect(breaks, sentence[0].start)
                 for position, (text, start, tag) in enumerate(sentence):
@@ -126,7 +129,9 @@ class TokenIndex:
     ) -> tuple[IntArray, Counter[Repair]]:
         """The BIO tags of these tasks' tokens, one task after another, given each task's spans."""
         tokens, places = within(self.task_bounds, rows)
-        starts, ends = (each[tokens] + places * TASK_STRIDE for each in (self.starts, self.ends))
+        starts, ends = (
+            offsets[tokens] + places * TASK_STRIDE for offsets in (self.starts, self.ends)
+        )
         counts = np.fromiter(map(len, spans), np.int64)
         shifts = np.repeat(np.arange(len(rows)) * TASK_STRIDE, counts)
         return bio.encode([span for own in spans for span in own], starts, ends, labels, shifts)
@@ -146,7 +151,8 @@ class TokenIndex:
     def neighbours(self, offset: int) -> IntArray:
         """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
         found = np.roll(self.lexemes, -offset)
-        firsts, stops = self.sentence_bounds[:-1], self.sentence_bounds[1:]
+        firsts = self.sentence_bounds[:-1]
+        stops = self.sentence_bounds[1:]
         for step in range(abs(offset)):
             edge = np.maximum(stops - 1 - step, firsts) if offset > 0 else firsts + step
             found[np.minimum(edge, stops - 1)] = len(self.lexicon)
@@ -156,35 +162,20 @@ class TokenIndex:
         """The tasks at these rows, in this order."""
         tokens, _ = within(self.task_bounds, rows)
         given, _ = within(bounds_of(self.given_counts), rows)
-        lexemes, used = self.lexemes[tokens], np.zeros(len(self.lexicon), dtype=bool)
-        used[lexemes] = True
-        return TokenIndex(
-            task_ids=self.task_ids[rows],
-            text_hashes=self.text_hashes[rows],
-            copy_hashes=self.copy_hashes[rows],
-            lengths=self.lengths[rows],
-            given_counts=self.given_counts[rows],
-            given=self.given[given],
-            lexemes=(used.cumsum() - 1)[lexemes],
-            starts=self.starts[tokens],
-            ends=self.ends[tokens],
-            opens_sentence=self.opens_sentence[tokens],
-            parts=self.parts[tokens],
-            lexicon=self.lexicon[used],
-        )
+        arrays = self._taken(PER_TASK, rows) | self._taken(PER_TOKEN, tokens)
+        used = np.zeros(len(self.lexicon), dtype=bool)
+        used[arrays["lexemes"]] = True
+        arrays["lexemes"] = (used.cumsum() - 1)[arrays["lexemes"]]
+        return TokenIndex(given=self.given[given], lexicon=self.lexicon[used], **arrays)
 
     def only_part(self, part: int) -> "TokenIndex":
         """The same tasks, with the tokens of one field."""
         kept = self.parts == part
-        return replace(
-            self,
-            lengths=np.bincount(self.token_rows[kept], minlength=len(self)),
-            lexemes=self.lexemes[kept],
-            starts=self.starts[kept],
-            ends=self.ends[kept],
-            opens_sentence=self.opens_sentence[kept],
-            parts=self.parts[kept],
-        )
+        lengths = np.bincount(self.token_rows[kept], minlength=len(self))
+        return replace(self, lengths=lengths, **self._taken(PER_TOKEN, kept))
+
+    def _taken(self, names: tuple[str, ...], places: Any) -> dict[str, Any]:
+        return {name: getattr(self, name)[places] for name in names}
 
     def with_given(self, rows: IntArray, extents: IntArray) -> "TokenIndex":
         """The same tasks, as if they came with these spans, which are in order."""

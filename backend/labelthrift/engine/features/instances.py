@@ -45,7 +45,10 @@ class Instances:
 
     @classmethod
     def of_marked(cls, index: TokenIndex, job: TaskType, labels: HashArray) -> "Instances":
-        """Spans that were marked have a label each, which says much about their type and links."""
+        """The instances of spans that annotators or models have marked.
+
+        Spans that were marked have a label each, which says much about their type and links.
+        """
         instances = cls.build(index, job)
         spans = (
             pairs_in_sentences(index)

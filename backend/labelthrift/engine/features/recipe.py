@@ -31,7 +31,7 @@ class EncoderId:
 
 @dataclass(frozen=True)
 class Recipe:
-    """It is stored, so a new field needs a default."""
+    """All that decides the features of a text. It is stored, so a new field needs a default."""
 
     job: TaskType = TaskType.SPANS
     language: str = "en"
@@ -55,10 +55,15 @@ class Recipe:
     def of_questions(
         cls, questions: Sequence[Question], language: str, cuts: Cuts | None = None
     ) -> "Recipe":
-        """A question about marked spans has no features of its own until they are marked."""
-        jobs = tuple(dict.fromkeys(each.job for each in questions if not each.marked_in))
+        """The recipe for a new model of these questions.
+
+        A question about marked spans has no features of its own until they are marked.
+        """
+        jobs = tuple(
+            dict.fromkeys(question.job for question in questions if not question.marked_in)
+        )
         recipes = [cls.installed(job, language) for job in jobs or [TaskType.CHOICES]]
-        richest = max(recipes, key=lambda each: each.tagger is not None)
+        richest = max(recipes, key=lambda recipe: recipe.tagger is not None)
         several = jobs if len(jobs) > 1 else ()
         return replace(richest, job=first_job(questions), jobs=several, cuts=cuts or richest.cuts)
 

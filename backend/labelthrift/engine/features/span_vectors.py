@@ -49,7 +49,8 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
     yield hashed("before", TokenFeature.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
     yield hashed("after", TokenFeature.WORD, *expand(stops, np.minimum(stops + 1, ends)))
     content = np.flatnonzero(_is_noun_or_verb(index))
-    left, right = content.searchsorted(firsts), content.searchsorted(stops)
+    left = content.searchsorted(firsts)
+    right = content.searchsorted(stops)
     for name, low, high in (
         ("left", np.maximum(left - CONTEXT_WORDS, content.searchsorted(begins)), left),
         ("right", right, np.minimum(right + CONTEXT_WORDS, content.searchsorted(ends))),

@@ -23,7 +23,7 @@ LONGEST_ABBREVIATION = 5
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Each array has an entry per term, in the order of `keys`."""
+    """The hashes of some terms. Each array has an entry per term, in the order of `keys`."""
 
     keys: HashArray  # of all its words
     openers: HashArray  # of its first word
@@ -82,21 +82,25 @@ class Terms:
 
     def only(self, question: Question) -> "Terms":
         kept = np.isin(self.labels, _label_hashes(question))
-        return Terms(*(each[kept] for each in vars(self).values()))
+        return Terms(*(array[kept] for array in vars(self).values()))
 
     def found_in(
         self, index: TokenIndex, question: Question
     ) -> tuple[IntArray, IntArray, IntArray]:
         """The first token, the token after the last, and the label's place. The longest wins."""
-        words, sentence_ends = index.lexicon[:, TokenFeature.WORD], index.sentence_bounds[1:]
+        words = index.lexicon[:, TokenFeature.WORD]
+        sentence_ends = index.sentence_bounds[1:]
         firsts = np.flatnonzero(np.isin(words, self.openers)[index.lexemes])
         room = sentence_ends[index.token_sentences[firsts]] - firsts
         # Each run of tokens has two keys: in any letter case, and in its own.
         spellings = np.column_stack([words, words + index.lexicon[:, TokenFeature.SHAPE]])
-        keys, matches = np.zeros((len(firsts), 2), np.uint64), []
+        keys = np.zeros((len(firsts), 2), np.uint64)
+        matches = []
         for size in range(1, self.sizes.max(initial=1) + 1):
             fits = room >= size
-            firsts, keys, room = firsts[fits], keys[fits], room[fits]
+            firsts = firsts[fits]
+            keys = keys[fits]
+            room = room[fits]
             keys = _followed_by(keys, spellings[index.lexemes[firsts + size - 1]])
             for own in keys.T:
                 terms, at = expand(
@@ -106,7 +110,8 @@ class Terms:
         firsts, stops, labels = map(np.concatenate, zip(*matches, strict=True))
 
         tokens, owners = expand(firsts, stops)
-        sizes, longest = (stops - firsts)[owners], np.zeros(len(index.lexemes), np.int64)
+        sizes = (stops - firsts)[owners]
+        longest = np.zeros(len(index.lexemes), np.int64)
         np.maximum.at(longest, tokens, sizes)
         is_beaten = np.bincount(owners, longest[tokens] > sizes, len(firsts)) > 0
         kept, places = np.nonzero(
@@ -131,11 +136,16 @@ def phrase_keys(
 
 
 def _spellings(term: str) -> set[str]:
-    """Tokenisers split at punctuation by the letter case: "St." is one token, and "st." two."""
+    """The spellings of a term that may be split into other tokens.
+
+    Tokenisers split at punctuation by the letter case: "St." is one token, and "st." two.
+    """
     if term.replace(" ", "").isalnum():
         return {term}
     cases = term, term.lower(), term.upper(), term.title(), capwords(term), term.capitalize()
-    return {re.sub(f"[{APOSTROPHES}]", mark, each) for each in cases for mark in APOSTROPHES}
+    return {
+        re.sub(f"[{APOSTROPHES}]", mark, spelling) for spelling in cases for mark in APOSTROPHES
+    }
 
 
 def _followed_by(keys: HashArray, words: HashArray) -> HashArray:
@@ -143,7 +153,7 @@ def _followed_by(keys: HashArray, words: HashArray) -> HashArray:
 
 
 def _label_hashes(question: Question) -> IntArray:
-    return np.array([text_hash(each) for each in question.labels], dtype=np.int64)
+    return np.array([text_hash(label) for label in question.labels], dtype=np.int64)
 
 
 NO_TERMS = Terms.of([], Tokenizer())

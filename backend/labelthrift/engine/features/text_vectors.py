@@ -50,7 +50,7 @@ def _word_counts(index: TokenIndex, stems: bool, salt: str) -> Bags:
     token_features = (TokenFeature.WORD, STEM) if stems else (TokenFeature.WORD,)
     lexemes = np.arange(len(index.lexicon))
     keys = (salted(index.lexicon[:, feature], feature.name + salt) for feature in token_features)
-    words = Bags.counted(len(lexemes), ((lexemes, each) for each in keys))
+    words = Bags.counted(len(lexemes), ((lexemes, column) for column in keys))
     tokens = np.ones(len(index.lexemes)), index.lexemes, index.task_bounds
     counts = csr_matrix(tokens, (len(index), len(lexemes))) @ words.matrix
     counts.sort_indices()

@@ -15,9 +15,12 @@ from labelthrift.engine.features.instances import Instances
 def view_for(
     question: Question, tasks: Features, spans: Iterable[tuple[int, Answer]] = ()
 ) -> Features:
-    """A question about marked spans needs those, each with its task's row."""
+    """The features that this question is put to.
+
+    A question about marked spans needs those, each with its task's row.
+    """
     if question.marked_in:
-        marked = (each for each in spans if each[1].question in question.marked_in)
+        marked = (span for span in spans if span[1].question in question.marked_in)
         return _about_marked(tasks, question.job, marked)
     view = tasks.view_of(question.job)
     if question.part is None:
@@ -29,11 +32,14 @@ def view_for(
 
 
 def _about_marked(tokens: Features, job: TaskType, spans: Iterable[tuple[int, Answer]]) -> Features:
-    """An instance's vector is the mean of its tokens' vectors, since nothing else was encoded."""
+    """The features of these spans, or of their pairs.
+
+    An instance's vector is the mean of its tokens' vectors, since nothing else was encoded.
+    """
     labelled = {(row, *span.about[0]): span.label for row, span in sorted(spans, reverse=True)}
     places = sorted(labelled)
     table = np.array(places, dtype=np.int64).reshape(-1, 3)
-    labels = np.array([text_hash(labelled[each]) for each in places], dtype=np.uint64)
+    labels = np.array([text_hash(labelled[place]) for place in places], dtype=np.uint64)
     firsts, stops = tokens.index.tokens_within(table[:, 0], table[:, 1:]).T
     has_words = firsts < stops
     index = tokens.index.with_given(table[has_words, 0], table[has_words, 1:])

@@ -22,7 +22,7 @@ class TagModel(ABC):
         """A row per token."""
 
     def posterior(self, features: Features) -> Posterior:
-        """A token's uncertainty is the entropy of its tag."""
+        """The marginals of each token's tag. A token's uncertainty is the entropy of its tag."""
         probabilities = self._marginals(features)
         return Posterior(entropy_of(probabilities), probabilities, self.tags)
 
@@ -46,8 +46,12 @@ class ClassModel(ABC):
         """A row per instance, with the log odds of each label."""
 
     def posterior(self, features: Features) -> Posterior:
-        """An instance's uncertainty is the odds of the next best answer against the best."""
-        scores, columns = self.scores(features), np.arange(len(self.question.labels))
+        """The probability of each label.
+
+        An instance's uncertainty is the odds of the next best answer against the best.
+        """
+        scores = self.scores(features)
+        columns = np.arange(len(self.question.labels))
         if not self.question.exclusive:
             return Posterior(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
         return Posterior(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
@@ -74,7 +78,8 @@ def class_loss(
 
     With `observed`, as `Examples` has it, the loss is that of what people gave, up to a constant.
     """
-    truth, scores = targets > 0, np.where(targets != 0, scores, np.float32(-50))
+    truth = targets > 0
+    scores = np.where(targets != 0, scores, np.float32(-50))
     if observed is not None:
         given = scores + observed
         if not exclusive:

@@ -44,7 +44,9 @@ def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) 
             break
         if step @ (change := new_gradient - gradient) > 1e-10:
             past.append((step, change))
-        point, loss, gradient = point + step, new_loss, new_gradient
+        point = point + step
+        loss = new_loss
+        gradient = new_gradient
     return point.reshape(weights.shape)
 
 
@@ -52,7 +54,8 @@ def _newton_direction(gradient: Floats, past: deque[tuple[Floats, Floats]]) -> F
     """The two-loop recursion, over past steps and the changes of gradient that they caused."""
     if not past:
         return unit(gradient)
-    direction, shares = gradient.copy(), []
+    direction = gradient.copy()
+    shares = []
     for step, change in reversed(past):
         curvature = step @ change
         shares.append((step @ direction / curvature, curvature))

@@ -82,7 +82,7 @@ class Posterior:
 
     def only(self, asked: BoolArray) -> "Posterior":
         """The posterior of the `asked` items, with the model taken to be sure of all others."""
-        sure = (np.arange(len(self.columns)) == 0) * self.exclusive
+        sure = np.eye(1, len(self.columns)) if self.exclusive else 0
         probabilities = np.where(asked[:, None], self.probabilities, sure)
         return replace(self, uncertainty=self.uncertainty * asked, probabilities=probabilities)
 

@@ -4,14 +4,14 @@ from importlib.metadata import entry_points
 
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.learners.crf.learner import CrfLearner
-from labelthrift.engine.learners.encoder_crf.learner import EncoderCrfLearner
-from labelthrift.engine.learners.logistic.learner import LogisticLearner
+from labelthrift.engine.learners.encoder_crf import EncoderCrfLearner
+from labelthrift.engine.learners.logistic import LogisticLearner
 from labelthrift.engine.learners.protocol import Learner
-from labelthrift.engine.learners.svm.learner import SvmLearner
+from labelthrift.engine.learners.svm import SvmLearner
 
 # A new model comes from the first that suits its recipe.
 LEARNERS: list[Learner] = [
-    *(each.load() for each in entry_points(group="labelthrift.learners")),
+    *(plugin.load() for plugin in entry_points(group="labelthrift.learners")),
     CrfLearner(),
     SvmLearner(),
     EncoderCrfLearner(),

@@ -24,9 +24,12 @@ class WarmStart:
     def of(cls, examples: Examples) -> "WarmStart":
         """The state after a full fit. A task's key changes with its text, targets and labels."""
         if examples.sources:
-            parts = [cls.of(each) for each in examples.sources]
-            return cls(np.hstack([it.seen for it in parts]), np.hstack([it.texts for it in parts]))
-        features, targets = examples.features, examples.targets.astype(np.uint64)
+            parts = [cls.of(source) for source in examples.sources]
+            return cls(
+                np.hstack([part.seen for part in parts]), np.hstack([part.texts for part in parts])
+            )
+        features = examples.features
+        targets = examples.targets.astype(np.uint64)
         if targets.ndim > 1:
             targets = targets @ salted(np.arange(targets.shape[1]), "column")
         if examples.versions is not None:
@@ -56,7 +59,8 @@ class WarmStart:
         if examples.refit is Refit.FULL or not len(self.seen):
             return None
         now = WarmStart.of(examples)
-        changes, size = len(np.setxor1d(now.seen, self.seen)), len(now.seen)
+        changes = len(np.setxor1d(now.seen, self.seen))
+        size = len(now.seen)
         # Only a full fit forgets, so one is due as soon as examples are taken away.
         has_lost = size < len(self.seen) or not np.isin(self.texts, now.texts).all()
         after = replace(now, drift=self.drift + (size if has_lost else changes))

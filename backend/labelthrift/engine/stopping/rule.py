@@ -36,7 +36,10 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Stopping:
-    """It is stored, so a new field needs a default. None stands for stability that cannot count."""
+    """How stable one model's predictions have been.
+
+    It is stored, so a new field needs a default. None stands for stability that cannot count.
+    """
 
     checkpoint: Checkpoint = Checkpoint()
     history: tuple[float | None, ...] = ()  # between successive checkpoints, the latest last
@@ -58,7 +61,10 @@ class Stopping:
         return self.stability is not None and self.stability >= THRESHOLD
 
     def can_wait(self, labels: tuple[str, ...], labelled_tasks: int, batch_tasks: int) -> bool:
-        """Between batches, a model can only withdraw the advice. So without any, none is asked."""
+        """Whether the stop set need not be predicted yet.
+
+        Between batches, a model can only withdraw the advice. So without any, none is asked.
+        """
         is_between = abs(labelled_tasks - self.checkpoint.labelled_tasks) < batch_tasks
         return (
             is_between
@@ -98,7 +104,8 @@ class Stopping:
 
 def kappa(before: IntArray, after: IntArray) -> float:
     """Cohen's, for tables of 1 and 0 with a column per class. Disagreements are pooled."""
-    one, other = before.mean(axis=0), after.mean(axis=0)
+    one = before.mean(axis=0)
+    other = after.mean(axis=0)
     by_chance = (one * (1 - other) + other * (1 - one)).sum()
     return float(1 - (before != after).mean(axis=0).sum() / by_chance)
 
@@ -110,7 +117,7 @@ def _entity_stability(before: IntArray, after: IntArray) -> float:
 
 def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tuple[str, ...]:
     numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
-    before, after = (_table(each, tasks) == numbers for each in (earlier, latest))
+    before, after = (_table(checkpoint, tasks) == numbers for checkpoint in (earlier, latest))
     settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
     return tuple(label for label, is_so in zip(latest.labels, settled, strict=True) if not is_so)
 

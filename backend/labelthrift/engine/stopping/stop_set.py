@@ -21,7 +21,8 @@ def watch(
     pool: Pool, learned: Learned, labelled: Set[int], seed: int, before: Mapping[str, Stopping]
 ) -> dict[str, Stopping]:
     """Compares each model's predictions with earlier ones."""
-    stopping, predicted = {}, dict[TaskType, Predictions]()
+    stopping = {}
+    predicted = dict[TaskType, Predictions]()
     for fitted in learned.models:
         question = fitted.question
         if question.facet == DIRECTION:
@@ -45,13 +46,14 @@ def watch(
 
 
 def _checkpoint(fitted: Fitted, tasks: Features) -> Checkpoint:
-    decisions, is_spans = fitted.model.decisions(tasks), tasks.instances is None
+    decisions = fitted.model.decisions(tasks)
+    is_spans = tasks.instances is None
     by_task = np.split(
         bio.label_of(decisions) + 1 if is_spans else decisions, tasks.item_bounds[1:-1]
     )
     predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
     return Checkpoint(
-        {task: tuple(each.ravel().tolist()) for task, each in predicted if len(each)},
+        {task: tuple(own.ravel().tolist()) for task, own in predicted if len(own)},
         fitted.question.labels,
         spans=is_spans,
         labelled_tasks=fitted.tasks,

@@ -16,7 +16,7 @@ _IN_ORDER: list[Strategy] = [
     CLOSEST_INIT_PA,
     MARGIN,
     ENTROPY,
-    *(each.load() for each in entry_points(group="labelthrift.strategies")),
+    *(plugin.load() for plugin in entry_points(group="labelthrift.strategies")),
     RANDOM_ORDER,
 ]
 STRATEGIES = {strategy.name: strategy for strategy in _IN_ORDER}

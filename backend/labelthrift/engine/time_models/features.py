@@ -29,12 +29,16 @@ def text_features(index: TokenIndex) -> FloatArray:
 
 def time_features(text: FloatArray, entities: FloatArray, entity_words: FloatArray) -> FloatArray:
     """A row per task, in the order of NAMES. The tasks are blank."""
-    ones, edits = np.ones(len(text)), np.zeros((len(text), len(EDITS)))
+    ones = np.ones(len(text))
+    edits = np.zeros((len(text), len(EDITS)))
     return np.column_stack([ones, text[:, 0], entities, entity_words, text[:, 1:], edits])
 
 
 def with_edits(features: FloatArray, edits: FloatArray) -> FloatArray:
-    """`edits` has a row per task, with how many suggestions are accepted, corrected and deleted."""
+    """The features of the same tasks with suggestions.
+
+    `edits` has a row per task, with how many suggestions are accepted, corrected and deleted.
+    """
     return np.column_stack([features[:, ~IS_EDIT], edits.any(axis=1), edits])
 
 

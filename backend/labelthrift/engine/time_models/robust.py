@@ -30,7 +30,7 @@ SECONDS_WITHOUT_EVIDENCE = 10.0
 
 
 def prior(features: FloatArray) -> TimeModel:
-    """For tasks like these, before any has a lead time."""
+    """The time model for tasks like these, before any has a lead time."""
     return TimeModel(SECONDS_WITHOUT_EVIDENCE * PRIOR_SHARES * _to_shares(features), {})
 
 
@@ -61,7 +61,10 @@ def fit(timings: Timings) -> TimeModel:
 
 
 def _to_shares(features: FloatArray) -> FloatArray:
-    """A feature that was always 0 gets the coefficient 0."""
+    """The factors that scale each feature to a mean of 1.
+
+    A feature that was always 0 gets the coefficient 0.
+    """
     means = features.mean(axis=0)
     means[IS_EDIT] = max(means[ENTITIES], 1)  # a task's answers, however few had suggestions
     means[IS_EDIT.argmax()] = 1
@@ -93,7 +96,9 @@ def _shares(
             (clipped / predicted / noise) @ counted + drift / spread,
         )
 
-    bounds = [(LEAST_FIXED_SHARE, None)] + [(None if it else 0.0, None) for it in IS_EDIT[1:]]
+    bounds = [(LEAST_FIXED_SHARE, None)] + [
+        (None if is_edit else 0.0, None) for is_edit in IS_EDIT[1:]
+    ]
     return np.asarray(minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds).x)
 
 

@@ -45,16 +45,18 @@ class CostStudy:
             self.dataset = Dataset(
                 questions=(),
                 texts=dict.fromkeys(self.dataset.texts, "file"),
-                annotations=[replace(each, spans=()) for each in self.dataset.annotations],
+                annotations=[
+                    replace(annotation, spans=()) for annotation in self.dataset.annotations
+                ],
                 notes=(NO_TEXTS,),
             )
-        self.timed = [each for each in self.dataset.annotations if each.lead_time]
+        self.timed = [annotation for annotation in self.dataset.annotations if annotation.lead_time]
         if not self.timed:
             raise LabelthriftError(
                 "No annotation in the export has a lead time. Label Studio records it for work "
                 "done in its editor, so export a project that was annotated there."
             )
-        tasks = [Task(*each) for each in self.dataset.texts.items()]
+        tasks = [Task(*pair) for pair in self.dataset.texts.items()]
         recipe = Recipe.installed(TaskType.SPANS, language)
         self.index = TokenIndex.build(tasks, recipe.tokenizer())
         self.pool = Pool.merged([self.index], recipe, with_topics=False)

@@ -34,7 +34,10 @@ def is_conll(text: str) -> bool:
 
 
 def read_conll(text: str, control: str | None, text_key: str | None) -> Tagged:
-    """`control` and `text_key` name a column by its header, or by its number."""
+    """Read the sentences and their tags.
+
+    `control` and `text_key` name a column by its header, or by its number.
+    """
     lines = list(_lines(text))
     rows = [line.cells for line in lines if line.cells]
     width = median_low(map(len, rows))
@@ -70,7 +73,7 @@ def read_conll(text: str, control: str | None, text_key: str | None) -> Tagged:
             )
     if header:
         notes.append(f"The line {' '.join(header)[:60]!r} is read as a header.")
-    return Tagged(records, notes)
+    return records, notes
 
 
 def _lines(text: str) -> Iterator[Line]:

@@ -1,8 +1,9 @@
 """What a labelled file holds, whatever its format."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from labelthrift.core.questions import Question, TaskType, first_job
 from labelthrift.core.uploads import LabelledText
@@ -13,7 +14,10 @@ from labelthrift.labelstudio.schema import DataTag
 
 @dataclass(frozen=True)
 class Dataset:
-    """A task's id is its position in the file. Its annotations hold any spans that are given."""
+    """The texts and the annotations of a file.
+
+    A task's id is its position in the file. Its annotations hold any spans that are given.
+    """
 
     questions: tuple[Question, ...]  # without their labels, which only the annotations tell
     texts: dict[int, str]
@@ -49,5 +53,39 @@ def asking(job: TaskType) -> tuple[Question]:
 
 
 def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Judgement:
-    spans, answers = tuple(sorted(set(spans))), tuple(sorted(set(answers)))
+    spans = tuple(sorted(set(spans)))
+    answers = tuple(sorted(set(answers)))
     return Judgement(position, position, 1, spans, None, 0.0, answers=answers)
+
+
+def with_one_spelling(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """The commonest spelling wins, and the first dataset gets a note of each change."""
+    counts: Counter[str] = Counter()
+    for annotation in (annotation for dataset in datasets for annotation in dataset.annotations):
+        counts.update(span.label for span in annotation.spans)
+        counts.update(answer.label for answer in annotation.answers)
+    commonest: dict[str, str] = {}
+    usual = {
+        label: commonest.setdefault(normalize("NFKC", label).strip().casefold(), label)
+        for label, _ in counts.most_common()
+    }
+    notes = [f"The label {old!r} is read as {new!r}." for old, new in usual.items() if old != new]
+    if not notes:
+        return list(datasets)
+    first, *others = (_respelled(dataset, usual) for dataset in datasets)
+    return [replace(first, notes=(*first.notes, *notes)), *others]
+
+
+def _respelled(dataset: Dataset, usual: dict[str, str]) -> Dataset:
+    annotations = [
+        replace(
+            annotation,
+            spans=tuple(replace(span, label=usual[span.label]) for span in annotation.spans),
+            answers=tuple(
+                replace(answer, label=usual[answer.label]) for answer in annotation.answers
+            ),
+            unjudged=tuple(usual.get(label, label) for label in annotation.unjudged),
+        )
+        for annotation in dataset.annotations
+    ]
+    return replace(dataset, annotations=annotations)

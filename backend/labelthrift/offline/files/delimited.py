@@ -47,13 +47,18 @@ class Table:
     ends_with_newline: bool
 
     def records(self) -> list[dict[str, object]]:
-        """Without a header, the columns are called 1, 2 and so on."""
+        """Each row by the names of the columns.
+
+        Without a header, the columns are called 1, 2 and so on.
+        """
         first, *rest = self.rows if self.has_known_header else self._below_titles()
         is_header = self.has_known_header or not _is_data(first, rest)
         rows = [row for row in rest if row.names != first.names] if is_header else self.rows
         names = [cell.strip() if is_header else "" for cell in first.cells]
         names = [name or str(at) for at, name in enumerate(names, 1)]
-        if twice := [it for it, count in Counter(map(str.casefold, names)).items() if count > 1]:
+        if twice := [
+            name for name, count in Counter(map(str.casefold, names)).items() if count > 1
+        ]:
             raise FileError(f'has two columns called "{twice[0]}". Rename or remove one.')
         for row in rows:
             if row.width > len(names):
@@ -64,7 +69,7 @@ class Table:
         if rows and len(rows[-1].cells) < first.width and not self.ends_with_newline:
             raise FileError(f"is cut off in line {rows[-1].line}. Save or download it again.")
         return [
-            dict(zip(names, (it if it.strip() else None for it in row.cells), strict=False))
+            dict(zip(names, (cell if cell.strip() else None for cell in row.cells), strict=False))
             for row in rows
         ]
 
@@ -74,7 +79,10 @@ class Table:
 
 
 def read_table(text: str, is_header: IsHeader) -> Table | None:
-    """None if the text is no table. `is_header` knows the usual headers, in lower case."""
+    """Split a text into rows of cells.
+
+    None if the text is no table. `is_header` knows the usual headers, in lower case.
+    """
     csv.field_size_limit(LONGEST_CELL)
     hint = SEPARATOR_HINT.match(text)
     text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
@@ -175,6 +183,9 @@ def _open_quote(line: int) -> FileError:
 
 
 def _is_data(first: Row, rest: Sequence[Row]) -> bool:
-    """A header's names do not come again in their columns, unless the whole header does."""
+    """Whether the first row is data, and no header.
+
+    A header's names do not come again in their columns, unless the whole header does.
+    """
     values = {placed for row in rest if row.names != first.names for placed in enumerate(row.cells)}
     return any(cell.strip() for _, cell in values.intersection(enumerate(first.cells)))

@@ -56,7 +56,10 @@ class UsedTags:
         return [*self.spans, *self.of_spans, *self.of_texts, *self.links]
 
     def questions(self, job: TaskType | None, names: list[str]) -> list[Question]:
-        """With --job typing or relations the spans are given, and otherwise they are marked."""
+        """The questions that the results answer.
+
+        With --job typing or relations the spans are given, and otherwise they are marked.
+        """
         spans = tuple(name for name, _ in self.spans.most_common())
         every = [
             *(Question(TaskType.SPANS, (), name=name) for name in spans),
@@ -75,7 +78,8 @@ class UsedTags:
         if job is TaskType.TYPING and (not self.of_spans or self.spans.keys() & {*names}):
             every = [Question(job, (), name=name, marked_in=(name,)) for name in spans]
         if job is TaskType.RELATIONS and (named := tuple(name for name in spans if name in names)):
-            every, names = [replace(each, marked_in=named) for each in every], []
+            every = [replace(question, marked_in=named) for question in every]
+            names = []
         chosen = narrowed(every, names, job)
         if job and job.spans_per_instance:
             return chosen

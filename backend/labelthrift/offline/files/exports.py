@@ -36,7 +36,10 @@ class Export:
         text_key: str | None = None,
         layout: Layout | None = None,
     ) -> None:
-        """`text_key` may name several fields, with commas. A project's `layout` overrules it."""
+        """Find the export's tags and texts.
+
+        `text_key` may name several fields, with commas. A project's `layout` overrules it.
+        """
         self.data = {at: task.data for at, task in tasks.items()}
         self.tasks = tasks
         everything = [
@@ -192,7 +195,7 @@ class Export:
         )
 
     def _part(self, question: Question) -> int:
-        names = [each.name for each in self.sources]
+        names = [source.name for source in self.sources]
         key = self.fields_of.get(question.name)
         return names.index(key) if key in names else 0
 

@@ -59,12 +59,12 @@ def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
 
 
 def prose_fields(rows: Sequence[Record]) -> list[str]:
-    strings = [{key: it for key, it in row.items() if isinstance(it, str)} for row in rows]
+    strings = [{key: cell for key, cell in row.items() if isinstance(cell, str)} for row in rows]
     return [
         name
         for name, values in columns_of(strings).items()
         if 2 * len(set(values)) > len(values)
-        and median(len(each.split()) for each in values) >= FEWEST_WORDS_OF_PROSE
+        and median(len(value.split()) for value in values) >= FEWEST_WORDS_OF_PROSE
     ]
 
 

@@ -19,16 +19,16 @@ from labelthrift.labelstudio.exports import (
 )
 from labelthrift.labelstudio.layout import Layout, fields_of
 from labelthrift.offline.files import fields
-from labelthrift.offline.files.corpora import read_corpus
+from labelthrift.offline.files.conll import is_conll, read_conll
 from labelthrift.offline.files.dataset import Dataset
 from labelthrift.offline.files.delimited import read_table
-from labelthrift.offline.files.docbin import DOCBIN_START, docbin_records
 from labelthrift.offline.files.exports import Export
 from labelthrift.offline.files.other_formats import BRAT, refuse_other_formats
 from labelthrift.offline.files.records import read_records
 from labelthrift.offline.files.tables import table_dataset
 from labelthrift.offline.files.tags import Tagged
-from labelthrift.offline.files.tool_records import is_pair
+from labelthrift.offline.files.tool_records import DOCBIN_START, docbin_records, is_pair
+from labelthrift.offline.files.treebanks import CONLLU_START, read_conllu
 from labelthrift.offline.files.workbooks import WORKBOOK_STARTS, workbook_as_tsv
 
 # A bracket alone may be the first token of a CoNLL file.
@@ -43,7 +43,10 @@ def read_dataset(
     text_key: str | None = None,
     is_test: bool = False,
 ) -> Dataset:
-    """A file to test on may be of another format, and so lack the names that the flags give."""
+    """Read a labelled file of any format.
+
+    A file to test on may be of another format, and so lack the names that the flags give.
+    """
     with opened(path) as content:
         try:
             return dataset_of(content, job, control, text_key)
@@ -66,7 +69,10 @@ def dataset_of(
     text_key: str | None = None,
     layout: Layout | None = None,
 ) -> Dataset:
-    """With a project's `layout`, its fields are read, and the answers to every question."""
+    """Tell the format, and read the content.
+
+    With a project's `layout`, its fields are read, and the answers to every question.
+    """
     if content.startswith(DOCBIN_START):
         return read_records(docbin_records(content), job, control, text_key, layout)
     text = decoded(content)
@@ -97,8 +103,9 @@ def _of_corpus(corpus: Tagged, job: TaskType | None) -> Dataset:
         raise FileError(
             f"is CoNLL, which holds no {job}. Give --job spans or --job typing, or another file."
         )
-    dataset = read_records(corpus.records, job or TaskType.SPANS)
-    return replace(dataset, notes=(*corpus.notes, *dataset.notes))
+    records, notes = corpus
+    dataset = read_records(records, job or TaskType.SPANS)
+    return replace(dataset, notes=(*notes, *dataset.notes))
 
 
 def _of_export(
@@ -215,3 +222,23 @@ def json_rows(text: str) -> list[object]:
             ) from None
         rows += value if isinstance(value, list) and not is_pair(value) else [value]
     return storable_json(rows)
+
+
+# Three runs of lines that have single words between tabs, with blank lines between the runs.
+UNTAGGED_SENTENCES = re.compile(r"\t\S*\n(\s*\n(#.*\n)*(\S+\t[^\n ]+\n){2,}+){2}")
+
+
+def read_corpus(text: str, control: str | None, text_key: str | None) -> Tagged | None:
+    """The sentences of CoNLL or CoNLL-U, or None if the text is neither."""
+    text = re.sub("\r\n?", "\n", text)
+    if CONLLU_START.match(text):
+        return read_conllu(text, control, text_key)
+    # Without any blank line, --text-key says that it is a table whose classes look like tags.
+    if is_conll(text) and (not text_key or "\n\n" in text.strip()):
+        return read_conll(text, control, text_key)
+    if UNTAGGED_SENTENCES.search(text):
+        raise FileError(
+            "has a word on each line, like CoNLL, but no entity tags after the words. Follow each "
+            "word with one, such as O, B-Drug or I-Drug."
+        )
+    return None

@@ -245,7 +245,7 @@ def _extent(start: int, end: int, text: str, position: int) -> Extent:
 
 
 def _links(record: _Record, position: int) -> Iterator[Answer]:
-    extents = {each.id: (each.start, each.end) for each in record.entities or ()}
+    extents = {entity.id: (entity.start, entity.end) for entity in record.entities or ()}
     for relation in record.relations or ():
         if not {relation.source, relation.target} <= extents.keys():
             raise FileError(

@@ -31,7 +31,7 @@ def table_dataset(
     text_key: str | None,
     layout: Layout | None,
 ) -> Dataset:
-    """Each row is a text, and each column of classes a question."""
+    """Read a table. Each row is a text, and each column of classes a question."""
     columns = fields.columns_of(rows)
     _refuse_entities(rows[:SAMPLED_ROWS], is_named=bool(control))
     if job not in (None, TaskType.CHOICES):

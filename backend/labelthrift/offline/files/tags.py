@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from labelthrift.core.values import Span
 from labelthrift.offline.files.fields import mostly, named_column
@@ -10,13 +9,8 @@ from labelthrift.offline.files.fields import mostly, named_column
 # IOB1, BIO, BIOES, BILOU and BMES. The label may be left out where there is only one.
 TAG = re.compile(r"O|([BIESLUM])(?:[-_](.+))?", re.IGNORECASE)
 UNNAMED = "entity"
-
-
-class Tagged(NamedTuple):
-    """What a corpus holds: a record of `tokens` and `ner_tags` for each sentence."""
-
-    records: Sequence[object]
-    notes: list[str]
+# What a corpus holds: a record of `tokens` and `ner_tags` for each sentence, and notes on them.
+Tagged = tuple[Sequence[object], list[str]]
 
 
 def are_tags(cells: Iterable[str]) -> bool:

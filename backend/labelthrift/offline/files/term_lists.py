@@ -33,7 +33,8 @@ def read_terms(text: str) -> tuple[tuple[str, str], ...]:
 def _columns(names: Sequence[str]) -> list[int]:
     """The places of the terms and of the labels, as far as a header names them."""
     usual = (
-        [names.index(name) for name in each if name in names] for each in (TERM_NAMES, CLASS_NAMES)
+        [names.index(name) for name in known if name in names]
+        for known in (TERM_NAMES, CLASS_NAMES)
     )
     return [places[0] for places in usual if places]
 
@@ -42,11 +43,14 @@ def _lines(text: str) -> Iterator[tuple[str, str, str]]:
     table = read_table(text, is_header=lambda names: len(_columns(names)) == 2)
     if table is None:
         raise FileError(f"has no label on most of its lines. {SHAPE}")
-    rows, places, width = table.rows, [0, 1], 2
+    rows = table.rows
+    places = [0, 1]
+    width = 2
     if table.has_known_header:
         header = rows[0]
         rows = [row for row in rows if row.names != header.names]
-        places, width = _columns(header.names), header.width
+        places = _columns(header.names)
+        width = header.width
     for row in rows:
         if row.width > width:
             raise FileError(f"has {row.width} cells in line {row.line}. {SHAPE}")
@@ -72,7 +76,7 @@ def _patterns(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _word(token: object) -> str:
-    """Empty for a token that matches by anything but its spelling."""
+    """The word that a pattern's token matches. It is empty unless it matches by its spelling."""
     if isinstance(token, dict) and len(token) == 1:
         ((attribute, word),) = token.items()
         if attribute.lower() in ("lower", "orth", "text") and isinstance(word, str):

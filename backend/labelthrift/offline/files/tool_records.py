@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from labelthrift.core.errors import FileError
+
 # Prodigy's verdicts that make no example.
 NOT_ACCEPTED = 'records left out because their "answer" is reject or ignore'
 ONE_SPAN_JUDGED = "records left out because Prodigy asked only about one of their spans"
@@ -11,15 +13,23 @@ LEAST_SCORE = 0.5
 
 
 def is_pair(row: object) -> bool:
-    """spaCy's examples are often saved as a text with a dictionary of its annotations."""
+    """Whether the row is a pair of spaCy's.
+
+    spaCy's examples are often saved as a text with a dictionary of its annotations.
+    """
     return isinstance(row, list) and list(map(type, row)) == [str, dict]
 
 
 def plain_records(rows: Sequence[object]) -> list[object]:
-    """A record that is no example gets the reason. Our keys have a space, unlike users'."""
+    """Bring each tool's records into our shape.
+
+    A record that is no example gets the reason. Our keys have a space, unlike users'.
+    """
     records = [
-        _plain({"text": it[0], **it[1]}) if isinstance(it, list) and is_pair(it) else _plain(it)
-        for it in rows
+        _plain({"text": row[0], **row[1]})
+        if isinstance(row, list) and is_pair(row)
+        else _plain(row)
+        for row in rows
     ]
     # Prodigy may ask about one text several times, once for each label.
     firsts: dict[str, dict[str, Any]] = {}
@@ -35,12 +45,13 @@ def plain_records(rows: Sequence[object]) -> list[object]:
 def _plain(row: object) -> object:
     if not isinstance(row, dict):
         return row
-    record, verdict = dict(row), row.get("answer")
+    record = dict(row)
+    verdict = row.get("answer")
     if isinstance(spans := row.get("spans"), list):  # those without a label are only highlights
-        kept = [it for it in spans if not isinstance(it, dict) or "label" in it]
+        kept = [span for span in spans if not isinstance(span, dict) or "label" in span]
         record["spans"] = kept if kept or not spans else None
     if isinstance(row.get("accept"), list) and isinstance(options := row.get("options"), list):
-        record["accept"] = [_option_name(each, options) for each in row["accept"]]
+        record["accept"] = [_option_name(chosen, options) for chosen in row["accept"]]
     if isinstance(row.get("cats"), dict):
         record["our scores"] = row["cats"]
     for name in ("label", "labels"):  # doccano keeps spans there
@@ -67,7 +78,7 @@ def _plain(row: object) -> object:
 
 
 def _option_name(chosen: object, options: list[object]) -> object:
-    """An option's id is its name, unless it is a mere number."""
+    """The name of a chosen option. An option's id is its name, unless it is a mere number."""
     for option in options:
         match option:
             case {"id": int(number), "text": str(text)} if number == chosen:
@@ -76,10 +87,42 @@ def _option_name(chosen: object, options: list[object]) -> object:
 
 
 def _with_scores_as_labels(record: object) -> object:
-    """A class that has no score was not judged."""
+    """Turn the scores of classes into labels. A class that has no score was not judged."""
     match record:
         case {"our scores": dict(scores), **rest} if scores:
-            numbers = {name: it for name, it in scores.items() if isinstance(it, int | float)}
+            numbers = {
+                name: score for name, score in scores.items() if isinstance(score, int | float)
+            }
             labels = [name for name, score in numbers.items() if score >= LEAST_SCORE]
             return rest | {"labels": labels, "our judged": list(numbers)}
     return record
+
+
+# The start of a zlib stream. No UTF-8 text begins so.
+DOCBIN_START = b"x\x9c"
+SPAN_GROUP = "sc"  # where spaCy's span categoriser keeps its spans
+
+
+def docbin_records(content: bytes) -> list[object]:
+    import spacy
+    from spacy.tokens import DocBin
+
+    try:
+        docs = list(DocBin().from_bytes(content).get_docs(spacy.blank("xx").vocab))
+    except (ValueError, KeyError, TypeError, AssertionError):
+        raise FileError(
+            "is compressed, and is not a whole spaCy DocBin. Save it again, or unpack it."
+        ) from None
+    records: list[object] = []
+    for doc in docs:
+        spans = doc.spans.get(SPAN_GROUP, doc.ents if doc.has_annotation("ENT_IOB") else None)
+        records.append(
+            {
+                "text": doc.text,
+                "entities": None
+                if spans is None
+                else [[span.start_char, span.end_char, span.label_] for span in spans],
+                "cats": doc.cats,
+            }
+        )
+    return records

@@ -19,7 +19,10 @@ NO_VALUE = ("_", "*")
 
 
 def read_conllu(text: str, control: str | None, text_key: str | None) -> Tagged:
-    """`control` names an attribute in MISC, or a column."""
+    """Read the sentences and their entity tags.
+
+    `control` names an attribute in MISC, or a column.
+    """
     try:
         sentences = parse(text)
     except ParseException as error:
@@ -61,7 +64,7 @@ def read_conllu(text: str, control: str | None, text_key: str | None) -> Tagged:
                 "doc": document,
             }
         )
-    return Tagged(records, notes)
+    return records, notes
 
 
 def _attributes(token: Token) -> dict[str, str]:

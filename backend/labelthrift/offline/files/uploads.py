@@ -23,7 +23,7 @@ def read_upload(option: str, path: Path, layout: Layout = NO_LAYOUT) -> Upload:
 
 
 def upload_of(option: str, name: str, content: bytes, layout: Layout = NO_LAYOUT) -> Upload:
-    """`option` is "earlier" or "terms"."""
+    """Read an uploaded file. `option` is "earlier" or "terms"."""
     name = storable(name.encode(errors="replace").decode())
     with about_file(name):
         check_size(len(content), LARGEST_UPLOAD)
@@ -40,11 +40,13 @@ def _texts(name: str, content: bytes, layout: Layout) -> Upload:
         advice = f" Call the columns {quoted(names)}." if FLAG.search(str(error)) else ""
         raise FileError(_without_flags(str(error)) + advice) from None
     texts = dataset.labelled_texts
-    if not any(each.spans or each.answers for each in texts):
+    if not any(text.spans or text.answers for text in texts):
         raise FileError("has no labels. Give a file with labelled texts.")
     notes = (*map(_without_flags, dataset.notes), *count_notes(dataset.repairs))
     return Upload(name, texts, notes=tuple(filter(None, notes)), tags=layout.tags)
 
 
 def _without_flags(message: str) -> str:
-    return " ".join(each for each in re.split(r"(?<=\.) ", message) if not FLAG.search(each))
+    return " ".join(
+        sentence for sentence in re.split(r"(?<=\.) ", message) if not FLAG.search(sentence)
+    )

@@ -40,5 +40,5 @@ def workbook_as_tsv(content: bytes) -> str:
 
 
 def _as_shown(cell: object) -> object:
-    """A workbook holds the whole number 3 as 3.0."""
+    """A cell as the spreadsheet shows it. A workbook holds the whole number 3 as 3.0."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -69,10 +69,10 @@ class Comparison:
     @cached_property
     def seconds(self) -> float:
         """The time that every run covers. ALC is the mean over it."""
-        return min(each.seconds for runs in self.runs.values() for each in runs)
+        return min(run.seconds for runs in self.runs.values() for run in runs)
 
     def curves(self, strategy: str) -> list[Curve]:
-        return [each.curve for each in self.runs[strategy]]
+        return [run.curve for run in self.runs[strategy]]
 
     def alcs(self, strategy: str) -> FloatArray:
         return alcs(self.curves(strategy), self.seconds)
@@ -114,7 +114,10 @@ class Comparison:
 
 
 def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) -> Comparison:
-    """`progress` is told how many runs have finished, and how many there are."""
+    """Run every strategy with every seed.
+
+    `progress` is told how many runs have finished, and how many there are.
+    """
     if plan.annotator == RECORDED and not scenario.timed:
         raise LabelthriftError(
             "The file has no lead times to replay, or too few. Leave out --annotator."
@@ -148,7 +151,7 @@ def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) ->
     for count, finished in enumerate(workers(jobs), 1):
         runs[finished.strategy].append(finished)
         progress(count, len(jobs))
-    if not any(each.selected for each in runs[RANDOM]):
+    if not any(run.selected for run in runs[RANDOM]):
         raise LabelthriftError("The budget ends before the first task is done. Raise --minutes.")
     return Comparison(scenario, plan, annotator, runs)
 

@@ -46,10 +46,8 @@ def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve], seconds: flo
     """How much sooner the mean curve reaches the best F1 of random order's within `seconds`."""
     end = max(seconds, *(curve[-1].seconds for curve in curves))
     grid = np.linspace(0, end, GRID_POINTS)
-    own, baseline = (
-        np.maximum.accumulate(sampled(each, times).mean(axis=0))
-        for each, times in ((curves, grid), (at_random, grid.clip(max=seconds)))
-    )
+    own = np.maximum.accumulate(sampled(curves, grid).mean(axis=0))
+    baseline = np.maximum.accumulate(sampled(at_random, grid.clip(max=seconds)).mean(axis=0))
     goal = baseline[-1]
     if not baseline[0] < goal <= own[-1]:
         return None

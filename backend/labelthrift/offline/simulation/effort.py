@@ -29,7 +29,7 @@ class Effort(NamedTuple):
     @classmethod
     def of(cls, text: str, annotation: Judgement) -> "Effort":
         marked = [text[span.start : span.end] for span in annotation.spans]
-        entity_words = sum(len(each.split()) for each in marked)
+        entity_words = sum(len(entity.split()) for entity in marked)
         return cls(len(text.split()), len(marked), entity_words, sum(map(len, marked)))
 
 

@@ -28,8 +28,10 @@ COLUMNS = (
 
 
 def setting(comparison: Comparison) -> str:
-    scenario, plan = comparison.scenario, comparison.plan
-    pace, folds = plan.pace, len(scenario.splits)
+    scenario = comparison.scenario
+    plan = comparison.plan
+    pace = plan.pace
+    folds = len(scenario.splits)
     pool = fmean(len(split.gold) for split in scenario.splits)
     budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
     tests = f"{folds} folds" if folds > 1 else "the test file"
@@ -44,7 +46,7 @@ def setting(comparison: Comparison) -> str:
         f"{comparison.annotator.description}{suggestions}. Up to {budget}, "
         f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
-        f"{plan.seeds} seed{'s' * (plan.seeds > 1)}, tested on {tests}. "
+        f"{plan.seeds} {'seeds' if plan.seeds > 1 else 'seed'}, tested on {tests}. "
         f"Language: {scenario.recipe.language}. "
         f"Encoder: {scenario.recipe.encoder.name if scenario.recipe.encoder else NONE}."
     )
@@ -55,28 +57,24 @@ def rows(comparison: Comparison) -> list[list[str]]:
     return [
         [
             strategy,
-            f"{each.alc:.3f}",
-            f"{each.final_f1:.3f}",
-            *(["", "", ""] if strategy == RANDOM else _against_random(each, runs)),
-            f"{each.stops} of {runs}, at {duration(each.stop.seconds)}, F1 {each.stop.f1:.3f}"
-            if each.stop
+            f"{summary.alc:.3f}",
+            f"{summary.final_f1:.3f}",
+            *(["", "", ""] if strategy == RANDOM else _against_random(summary, runs)),
+            f"{summary.stops} of {runs}, at {duration(summary.stop.seconds)}, "
+            f"F1 {summary.stop.f1:.3f}"
+            if summary.stop
             else "no",
         ]
-        for strategy, each in comparison.summaries.items()
+        for strategy, summary in comparison.summaries.items()
     ]
 
 
 def question_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """The columns, and a row for each question if there are several."""
     summaries = comparison.summaries
+    cell = "{0.alc:.3f} / {0.final_f1:.3f}".format
     return ["ALC / final F1 of", *summaries], [
-        [
-            name,
-            *(
-                f"{it.questions[name].alc:.3f} / {it.questions[name].final_f1:.3f}"
-                for it in summaries.values()
-            ),
-        ]
+        [name, *(cell(summary.questions[name]) for summary in summaries.values())]
         for name in summaries[RANDOM].questions
     ]
 
@@ -86,9 +84,9 @@ def warnings(comparison: Comparison) -> list[str]:
     return [
         *comparison.scenario.warnings,
         *(
-            guessing_warning(each.name, each.job)
-            for each in comparison.scenario.questions
-            if 2 * sum(each.name in run.guessing for run in at_random) > len(at_random)
+            guessing_warning(question.name, question.job)
+            for question in comparison.scenario.questions
+            if 2 * sum(question.name in run.guessing for run in at_random) > len(at_random)
         ),
     ]
 
@@ -96,50 +94,52 @@ def warnings(comparison: Comparison) -> list[str]:
 def verdicts(comparison: Comparison) -> list[str]:
     baseline = comparison.summaries[RANDOM]
     return [
-        f"{strategy} {_verdict(each, baseline)}."
-        for strategy, each in comparison.summaries.items()
+        f"{strategy} {_verdict(summary, baseline)}."
+        for strategy, summary in comparison.summaries.items()
         if strategy != RANDOM
     ] + [
-        f'{strategy} ends with {it.examples:,.0f} examples of "{label}", at F1 {it.f1:.3f}.'
-        for strategy, each in comparison.summaries.items()
-        for label, it in each.focus.items()
+        f'{strategy} ends with {found.examples:,.0f} examples of "{label}", at F1 {found.f1:.3f}.'
+        for strategy, summary in comparison.summaries.items()
+        for label, found in summary.focus.items()
     ]
 
 
 def recommendation(comparison: Comparison) -> str:
     """What to choose, in one sentence."""
-    summaries, default = comparison.summaries, chosen(None, comparison.scenario.job)
+    summaries = comparison.summaries
+    default = chosen(None, comparison.scenario.job)
     if not (others := [name for name in summaries if name != RANDOM]):
         return "Only random order was run, so leave out --strategy to compare it with the others."
-
-    def is_clear(name: str) -> bool:
-        return (p := summaries[name].p_value) is not None and p < SIGNIFICANT
-
-    winners = [it for it in others if is_clear(it) and summaries[it].alc > summaries[RANDOM].alc]
+    clear = [name for name in others if _is_significant(summaries[name].p_value)]
+    ahead = [name for name in others if summaries[name].alc > summaries[RANDOM].alc]
+    winners = [name for name in clear if name in ahead]
     best = max(winners or others, key=lambda name: summaries[name].alc)
-    own, runs = summaries[best], len(comparison.runs[RANDOM])
-    is_ahead, keep = own.alc > summaries[RANDOM].alc, f"Keep the default, {default}"
-    if runs < FEWEST_PAIRS:
-        lead = f"{best} looks best" if is_ahead else "no strategy is ahead of random order"
+    keep = f"Keep the default, {default}"
+    if len(comparison.runs[RANDOM]) < FEWEST_PAIRS:
+        lead = f"{best} looks best" if ahead else "no strategy is ahead of random order"
         return f"{keep}, for now: {lead}, but it takes --seeds {FEWEST_PAIRS} to be sure."
-    if not (winners or all(map(is_clear, others))):
-        return f"{keep}: no strategy is clearly better than random order on this data."
-    if not is_ahead:
+    if not winners and clear == others:
         return "Choose --strategy random: every other strategy learned more slowly on this data."
+    if not winners:
+        return f"{keep}: no strategy is clearly better than random order on this data."
     if default not in summaries:
         return (
             f"{best} clearly beats random order. Add --strategy {default} to compare the default."
         )
-    if best != default:
-        apart = paired_p(comparison.alcs(best), comparison.alcs(default))
-        if apart is None or apart >= SIGNIFICANT:
-            return f"{keep}: {best} beats random order, but not clearly the default."
-    choice = keep if best == default else f"Choose --strategy {best}"
-    return f"{choice}: it clearly beats random order."
+    if best == default:
+        return f"{keep}: it clearly beats random order."
+    if _is_significant(paired_p(comparison.alcs(best), comparison.alcs(default))):
+        return f"Choose --strategy {best}: it clearly beats random order."
+    return f"{keep}: {best} beats random order, but not clearly the default."
+
+
+def _is_significant(p_value: float | None) -> bool:
+    return p_value is not None and p_value < SIGNIFICANT
 
 
 def caveats(comparison: Comparison) -> Iterator[str]:
-    scenario, at_random = comparison.scenario, comparison.runs[RANDOM]
+    scenario = comparison.scenario
+    at_random = comparison.runs[RANDOM]
     if len(at_random) < FEWEST_PAIRS:
         yield (
             "There are too few seeds to tell strategies apart: the Wilcoxon test needs "
@@ -167,8 +167,9 @@ def caveats(comparison: Comparison) -> Iterator[str]:
 
 
 def document(comparison: Comparison) -> dict[str, object]:
-    """For --json. Random order is among the runs only if it was asked for."""
-    asked, recipe = dict.fromkeys(comparison.plan.strategies), comparison.scenario.recipe
+    """The comparison for --json. Random order is among the runs only if it was asked for."""
+    asked = dict.fromkeys(comparison.plan.strategies)
+    recipe = comparison.scenario.recipe
     keys = ("strategy", "seed", "fold", "selected", "curve", "stop")
     runs = (asdict(run) for strategy in asked for run in comparison.runs[strategy])
     return {
@@ -183,8 +184,8 @@ def document(comparison: Comparison) -> dict[str, object]:
         "warnings": warnings(comparison),
         "notes": [*warnings(comparison), *comparison.scenario.notes],
         "questions": [
-            {"control": each.name, "job": each.job, "labels": each.labels}
-            for each in comparison.scenario.questions
+            {"control": question.name, "job": question.job, "labels": question.labels}
+            for question in comparison.scenario.questions
         ],
     }
 
@@ -206,7 +207,7 @@ def _against_random(summary: Summary, runs: int) -> list[str]:
 
 
 def _verdict(own: Summary, baseline: Summary) -> str:
-    if own.p_value is None or own.p_value >= SIGNIFICANT:
+    if not _is_significant(own.p_value):
         return "cannot be told apart from random order in these runs"
     if own.alc < baseline.alc:
         return "learns more slowly than random order"

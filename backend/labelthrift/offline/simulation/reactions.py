@@ -34,33 +34,39 @@ class Habits:
     def react(
         self, unaided: Judgement, shown: Collection[Answer], material: Material, seed: int
     ) -> Judgement:
-        """`unaided` is what they would submit if the task were blank."""
+        """What they submit when these suggestions are shown.
+
+        `unaided` is what they would submit if the task were blank.
+        """
         chance = np.random.default_rng([seed, unaided.task_id, 2])
         own, truth = (
-            {mark for question in material.questions for mark in question.marks_of(each)}
-            for each in (unaided, material.gold[unaided.task_id])
+            {mark for question in material.questions for mark in question.marks_of(work)}
+            for work in (unaided, material.gold[unaided.task_id])
         )
-        suggestions = {in_text_order(each) for each in shown}
+        suggestions = {in_text_order(answer) for answer in shown}
         # Where labels are ticked one by one, no answer stands in another's place.
         ticked = {
-            it.name
-            for it in material.questions
-            if it.job is not TaskType.SPANS and not it.exclusive
+            question.name
+            for question in material.questions
+            if question.job is not TaskType.SPANS and not question.exclusive
         }
 
         def at(suggestion: Answer, marks: set[Answer]) -> set[Answer]:
             if suggestion.question in ticked:
                 return marks & {suggestion}
-            return {each for each in marks if suggestion.rivals(each)}
+            return {mark for mark in marks if suggestion.rivals(mark)}
 
-        noticed = {each for it in suggestions for each in at(it, own)}
-        marks = {it for it in sorted(own) if it in noticed or chance.random() >= self.overlooks}
-        for each in sorted(suggestions):
-            keeps = self.keeps if at(each, truth) else self.keeps_invented
-            if each not in truth and chance.random() < keeps:
-                marks = marks - at(each, marks) | {each}
+        noticed = {mark for suggestion in suggestions for mark in at(suggestion, own)}
+        marks = {
+            mark for mark in sorted(own) if mark in noticed or chance.random() >= self.overlooks
+        }
+        for suggestion in sorted(suggestions):
+            right = at(suggestion, truth)
+            keeps = self.keeps if right else self.keeps_invented
+            if suggestion not in truth and chance.random() < keeps:
+                marks = marks - at(suggestion, marks) | {suggestion}
             elif chance.random() < self.rescued:
-                marks = marks - at(each, own) | at(each, truth)
+                marks = marks - at(suggestion, own) | right
         aided = _with_marks(unaided, marks, material)
         aided = replace(aided, offered=Offered.of(suggestions, marks))
         factor = seconds_for(aided, material) / seconds_for(unaided, material)
@@ -73,17 +79,22 @@ TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 def _with_marks(annotation: Judgement, marks: set[Answer], material: Material) -> Judgement:
     marking = span_questions(material.questions)
-    spans = [Span(*it.about[0], it.label, it.question) for it in marks if it.question in marking]
-    given = (each for each in annotation.spans if each.question not in marking)
-    directed = {in_text_order(each): each for each in annotation.answers}
-    answers = (directed.get(each, each) for each in marks if each.question not in marking)
+    spans = [
+        Span(*mark.about[0], mark.label, mark.question)
+        for mark in marks
+        if mark.question in marking
+    ]
+    given = (span for span in annotation.spans if span.question not in marking)
+    directed = {in_text_order(answer): answer for answer in annotation.answers}
+    answers = (directed.get(mark, mark) for mark in marks if mark.question not in marking)
     return replace(annotation, spans=(*sorted([*given, *spans]),), answers=(*sorted(answers),))
 
 
 def seconds_for(annotation: Judgement, material: Material) -> float:
     """The standard annotator's time, with what the annotation's suggestions add or save."""
     blank = standard_seconds(Effort.of(material.texts[annotation.task_id], annotation))
-    offered, to_add = annotation.offered, SECONDS_TO_ADD_A_SPAN
+    offered = annotation.offered
+    to_add = SECONDS_TO_ADD_A_SPAN
     if first_job(material.questions) is not TaskType.SPANS:
         to_add = SHARE_OF_CHOOSING * blank / max(len(annotation.answers), 1)
     extra = (ACCEPTING - 1) * len(offered.accepted) + (CORRECTING - 1) * len(offered.corrected)

@@ -63,7 +63,10 @@ class Replay:
         team: Team | None = None,
         habits: Habits = STUDIED,
     ) -> None:
-        """`work` is what is submitted for each task, or what a `team` starts from."""
+        """Run the first round.
+
+        `work` is what is submitted for each task, or what a `team` starts from.
+        """
         self.team = team
         self.habits = habits
         self.split = split
@@ -87,7 +90,7 @@ class Replay:
         self.annotations.append(self.done[task])
 
     def label(self, count: int) -> None:
-        """A batch, and then a round."""
+        """Submit a batch, and then run a round."""
         for task in self.queue()[:count]:
             self.submit(task)
         self.run_round()
@@ -96,7 +99,8 @@ class Replay:
         return self._answer(task).lead_time or 0.0
 
     def _answer(self, task: int) -> Judgement:
-        own, shown = self.work[task], self.state.suggestions.shown_in(task)
+        own = self.work[task]
+        shown = self.state.suggestions.shown_in(task)
         own = self.team.answer(own, self.done.values()) if self.team else own
         return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
 
@@ -104,7 +108,9 @@ class Replay:
         """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
         state = self.state
         if not keep_queue:
-            served = tuple(it for it in state.queued if it in self.done and it not in state.checks)
+            served = tuple(
+                task for task in state.queued if task in self.done and task not in state.checks
+            )
             state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
         learned, self.state = run_round(
             self.split.pool,
@@ -115,22 +121,23 @@ class Replay:
             self.models,
             self.scores,
         )
-        self.models, self.can_order = learned.models, learned.can_order
+        self.models = learned.models
+        self.can_order = learned.can_order
 
     def guessing(self) -> tuple[str, ...]:
         test = self.split.test
         return tuple(
-            each.name
-            for each in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
+            question.name
+            for question in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
             if is_guessing(
-                each,
-                test.match_counts(each.name, self.models),
-                len(test.views[each.name].item_rows),
+                question,
+                test.match_counts(question.name, self.models),
+                len(test.views[question.name].item_rows),
             )
         )
 
     def found(self, label: str) -> Found:
-        examples = sum(it.label == label for each in self.done.values() for it in {*each.marks})
+        examples = sum(mark.label == label for work in self.done.values() for mark in {*work.marks})
         return Found(examples, self.split.test.label_f1(label, self.models))
 
     def point(self) -> Point:

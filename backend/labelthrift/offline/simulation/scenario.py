@@ -26,8 +26,7 @@ from labelthrift.engine.training.questions import training_sets_of
 from labelthrift.engine.training.work import Work
 from labelthrift.labels.resolve import resolve
 from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
-from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.files.spellings import with_one_spelling
+from labelthrift.offline.files.dataset import Dataset, with_one_spelling
 from labelthrift.offline.lead_times import with_clipped_times
 from labelthrift.offline.simulation.file_questions import found_labels, labelled_questions
 from labelthrift.offline.simulation.splits import (
@@ -91,7 +90,7 @@ class Scenario:
             )
         recipe = replace(Recipe.of_questions(questions, setup.language), binary=setup.binary)
         if job is TaskType.SPANS:
-            marked = ((train.texts[task], each.spans) for task, each in train.gold.items())
+            marked = ((train.texts[task], gold.spans) for task, gold in train.gold.items())
             recipe = replace(recipe, cuts=find_cuts(marked, recipe.tokenizer()))
         tokenizer = recipe.tokenizer()
         whole, notes = _indexed(train, tokenizer)
@@ -101,7 +100,8 @@ class Scenario:
             pairs = [(whole, _indexed(test, tokenizer)[0])]
             notes += [f"Test file: {note}" for note in test.notes]
         pairs = _without_overlap(pairs, notes)
-        start, focus = HeadStart.of(setup.uploads, questions), focus_labels(setup.focus, questions)
+        start = HeadStart.of(setup.uploads, questions)
+        focus = focus_labels(setup.focus, questions)
         if start.is_ambiguous:
             raise LabelthriftError(" ".join(start.notes))
         hints = hints_of(setup.learn_from, train, *tests)
@@ -166,10 +166,11 @@ class Scenario:
 
 
 def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
-    job, notes = dataset.job, []
+    job = dataset.job
+    notes = []
     tasks = [
-        Task(task, dataset.texts[task], given_extents(each, job))
-        for task, each in dataset.gold.items()
+        Task(task, dataset.texts[task], given_extents(gold, job))
+        for task, gold in dataset.gold.items()
     ]
     tasks = [task for task in tasks if len(task.given) >= job.spans_per_instance]
     if left_out := len(dataset.texts) - len(tasks):
@@ -177,14 +178,16 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
         notes.append(f"{left_out:,} tasks are left out because they have no annotation{why}.")
     index = TokenIndex.build(tasks, tokenizer)
     ids = set(index.task_ids.tolist())
-    annotations = [each for each in dataset.annotations if each.task_id in ids]
+    annotations = [annotation for annotation in dataset.annotations if annotation.task_id in ids]
     if annotations and _is_timed(dataset.annotations):
         annotations, changes = with_clipped_times(index, annotations)
         notes += changes
-    elif any(each.lead_time for each in annotations):
+    elif any(annotation.lead_time for annotation in annotations):
         notes.append("Most annotations have no lead time, so the recorded ones are not used.")
     if job is TaskType.SPANS:
-        annotations = [_trimmed(each, dataset.texts[each.task_id]) for each in annotations]
+        annotations = [
+            _trimmed(annotation, dataset.texts[annotation.task_id]) for annotation in annotations
+        ]
     gold = replace(dataset, annotations=annotations).gold
     # Given spans are taken from the gold annotation, so other people's may not fit them.
     versions = {
@@ -196,20 +199,26 @@ def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str
 
 
 def _is_timed(annotations: Sequence[Judgement]) -> bool:
-    """Most must have a lead time. Filling in many would favour strategies that predict them."""
-    return 2 * sum(bool(each.lead_time) for each in annotations) > len(annotations)
+    """Whether the recorded times can be replayed.
+
+    Most must have a lead time. Filling in many would favour strategies that predict them.
+    """
+    return 2 * sum(bool(annotation.lead_time) for annotation in annotations) > len(annotations)
 
 
 def _trimmed(annotation: Judgement, text: str) -> Judgement:
     spans = {
-        Span(*trimmed((each.start, each.end), text), each.label, each.question)
-        for each in annotation.spans
+        Span(*trimmed((span.start, span.end), text), span.label, span.question)
+        for span in annotation.spans
     }
     return replace(annotation, spans=tuple(sorted(spans)))
 
 
 def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> Iterator[Pair]:
-    """A document stays on one side. Where the file names none, copies of a text do."""
+    """Split the tasks for cross-validation.
+
+    A document stays on one side. Where the file names none, copies of a text do.
+    """
     count = folds or HOLD_OUT_PARTS
     originals = whole.index.task_ids[whole.index.originals].tolist()
     groups = {
@@ -223,7 +232,7 @@ def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> 
             f"to divide into {count} parts for testing. Give --test FILE, or a larger file."
         )
     order = np.random.default_rng(0).permutation(len(names))
-    fold_of = {names[each]: place % count for place, each in enumerate(order)}
+    fold_of = {names[number]: place % count for place, number in enumerate(order)}
     for fold in range(count):
         yield (
             whole.only([task for task, name in groups.items() if fold_of[name] != fold]),
@@ -250,11 +259,14 @@ def _in_order(texts: Mapping[int, str], tasks: Features) -> list[str]:
 
 
 def hints_of(version: str | None, *datasets: Dataset) -> Hints:
-    """Test texts need predictions too, or the model is scored on them without that evidence."""
+    """The predictions of this version, for the pool and the test texts.
+
+    Test texts need predictions too, or the model is scored on them without that evidence.
+    """
     if version is None:
         return NO_HINTS
     if version not in datasets[0].predictions:
-        versions = ", ".join(f'"{each}"' for each in datasets[0].predictions)
+        versions = ", ".join(f'"{name}"' for name in datasets[0].predictions)
         advice = (
             f"Give --learn-from one of {versions}."
             if versions
@@ -264,8 +276,8 @@ def hints_of(version: str | None, *datasets: Dataset) -> Hints:
     by_text = {}
     for dataset in datasets:
         predicted = dataset.predictions.get(version, {})
-        for task, each in dataset.gold.items():
+        for task, gold in dataset.gold.items():
             if task in predicted:
-                text = Task(task, dataset.texts[task], given_extents(each, dataset.job))
+                text = Task(task, dataset.texts[task], given_extents(gold, dataset.job))
                 by_text[text.content_hash] = packed(predicted[task])
     return Hints.of(by_text)

@@ -16,23 +16,24 @@ from labelthrift.engine.training.training_set import MARKED, PREDICTED
 
 
 class Scorer:
-    """An answer is right if its label and the offsets of what it is about match exactly.
+    """Scores models on a test set.
 
-    As in a live project, a question about marked spans is put to the annotators' own.
+    An answer is right if its label and the offsets of what it is about match exactly. As in a live
+    project, a question about marked spans is put to the annotators' own.
     """
 
     def __init__(
         self, features: Features, gold: Collection[Judgement], questions: Sequence[Question]
     ) -> None:
-        spans = [(row, span.as_answer) for row, each in enumerate(gold) for span in each.spans]
-        self.views = {each.name: view_for(each, features, spans) for each in questions}
+        spans = [(row, span.as_answer) for row, work in enumerate(gold) for span in work.spans]
+        self.views = {question.name: view_for(question, features, spans) for question in questions}
         self.gold = {
             question.name: {
-                (row, it) for row, each in enumerate(gold) for it in question.marks_of(each)
+                (row, mark) for row, work in enumerate(gold) for mark in question.marks_of(work)
             }
             for question in questions
         }
-        self.unjudged = [each.unjudged for each in gold]
+        self.unjudged = [work.unjudged for work in gold]
         self.positives = min(map(len, self.gold.values()))
 
     def f1(self, models: Sequence[Fitted]) -> float:
@@ -53,9 +54,16 @@ class Scorer:
         return np.array([*self._by_label(name, models).values()], dtype=np.int64).reshape(-1, 3)
 
     def _by_label(self, name: str, models: Sequence[Fitted]) -> dict[str, list[int]]:
-        own = (it for it in models if it.question.name == name and it.question.facet != DIRECTION)
-        found = {answer for each in own for answer in answers_of_model(each, self.views[name])}
-        found = {(row, it) for row, it in found if it.label not in self.unjudged[row]}
+        own = (
+            fitted
+            for fitted in models
+            if fitted.question.name == name and fitted.question.facet != DIRECTION
+        )
+        found = {answer for fitted in own for answer in answers_of_model(fitted, self.views[name])}
+        found = {(row, answer) for row, answer in found if answer.label not in self.unjudged[row]}
         kinds = found & self.gold[name], found, self.gold[name]
-        counts = [Counter(answer.label for _, answer in each) for each in kinds]
-        return {it: [each[it] for each in counts] for it in {*counts[PREDICTED], *counts[MARKED]}}
+        counts = [Counter(answer.label for _, answer in kind) for kind in kinds]
+        return {
+            label: [count[label] for count in counts]
+            for label in {*counts[PREDICTED], *counts[MARKED]}
+        }

@@ -62,15 +62,18 @@ class Split(Material):
         start: HeadStart = NO_HEAD_START,
         hints: Hints = NO_HINTS,
     ) -> "Split":
-        tokenizer, test_texts = recipe.tokenizer(), set(test.index.copy_hashes.tolist())
-        tasks = {each.id: each for each in start.tasks if copy_hash(each.text) not in test_texts}
+        tokenizer = recipe.tokenizer()
+        test_texts = set(test.index.copy_hashes.tolist())
+        tasks = {task.id: task for task in start.tasks if copy_hash(task.text) not in test_texts}
         pool = replace(
             Pool.merged([TokenIndex.build([*tasks.values()], tokenizer), train.index], recipe),
             terms=Terms.of(start.terms, tokenizer),
-            earlier=tuple(each for each in start.annotations if each.task_id in tasks),
+            earlier=tuple(
+                annotation for annotation in start.annotations if annotation.task_id in tasks
+            ),
         )
         tested = Features.of(test.index, recipe, pool.vocabulary).with_hints(hints)
-        texts = {**train.texts, **{task: each.text for task, each in tasks.items()}}
+        texts = {**train.texts, **{task: earlier.text for task, earlier in tasks.items()}}
         return cls(
             questions, texts, train.gold, pool.with_hints(hints), tested, test.gold, train.versions
         )
@@ -99,15 +102,18 @@ class Split(Material):
 
     def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
         """Each given span, or pair, becomes a task, with an equal share of any lead time."""
-        pool, instances = self.pool, self.pool.instances
+        pool = self.pool
+        instances = self.pool.instances
         assert instances is not None
         tasks = pool.index.task_ids[instances.rows].tolist()
         sharing = Counter(tasks)
-        texts, gold = {}, {}
+        texts = {}
+        gold = {}
         whole_rows = np.flatnonzero(pool.is_earlier)  # these stay as they are, and come first
         first = int(pool.item_bounds[len(whole_rows)])
         for instance, task in enumerate(tasks[first:], first):
-            whole, about = self.gold[task], instances.about(instance)
+            whole = self.gold[task]
+            about = instances.about(instance)
             position = positions[task, about]
             texts[position] = self.texts[task]
             gold[position] = replace(
@@ -119,7 +125,8 @@ class Split(Material):
                 ),
                 lead_time=whole.lead_time and whole.lead_time / sharing[task],
             )
-        kept, size = pool.index.select(whole_rows), instances.extents.shape[1]
+        kept = pool.index.select(whole_rows)
+        size = instances.extents.shape[1]
         rows = np.concatenate([whole_rows, instances.rows[first:]])
         index = replace(
             pool.index.select(rows),
@@ -149,7 +156,7 @@ def instance_positions(
     """Number every span, or pair of spans, of the file: by task, and then by place in the text."""
     instances = (
         (task, about)
-        for task, each in gold.items()
-        for about in combinations(given_extents(each, job), job.spans_per_instance)
+        for task, annotation in gold.items()
+        for about in combinations(given_extents(annotation, job), job.spans_per_instance)
     )
     return {instance: position for position, instance in enumerate(instances)}

@@ -1,6 +1,5 @@
 """A simulated team that errs as real people do: each at their own rate, and more as they tire."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from math import inf
@@ -37,7 +36,10 @@ REALISTIC = (
 
 @dataclass(frozen=True, eq=False)
 class Team:
-    """They work side by side, so the next task goes to whoever has worked the least so far."""
+    """Several simulated annotators.
+
+    They work side by side, so the next task goes to whoever has worked the least so far.
+    """
 
     members: tuple[Member, ...]
     material: Material
@@ -46,12 +48,14 @@ class Team:
     def answer(self, gold: Judgement, done: Collection[Judgement]) -> Judgement:
         """The same call always gives the same annotation. Members' ids start at 1."""
         spent = dict.fromkeys(range(1, len(self.members) + 1), 0.0)
-        for each in done:
-            spent[each.annotator] += each.lead_time or 0
+        for work in done:
+            spent[work.annotator] += work.lead_time or 0
         person = min(spent, key=spent.__getitem__)
-        member, turn = self.members[person - 1], Counter(it.annotator for it in done)[person]
+        member = self.members[person - 1]
+        turn = [work.annotator for work in done].count(person)
         chance = np.random.default_rng([self.seed, gold.task_id])
-        noise, tired = chance.lognormal(sigma=NOISE), 1 + member.fatigue * spent[person] / 3600
+        noise = chance.lognormal(sigma=NOISE)
+        tired = 1 + member.fatigue * spent[person] / 3600
         is_unread = member.stops_reading[0] <= turn < member.stops_reading[1]
         rates = (1.0, 1.0) if is_unread else (member.misses * tired, member.swaps * tired)
         given = replace(gold, annotator=person, answers=self._given(gold.answers, rates, chance))
@@ -64,15 +68,16 @@ class Team:
     def _given(
         self, marks: tuple[Mark, ...], rates: tuple[float, float], chance: np.random.Generator
     ) -> tuple[Mark, ...]:
-        """Where one class must apply, nothing can be missed."""
-        (misses, swaps), found = rates, set()
-        questions = {each.name: each for each in self.material.questions}
+        """Miss and swap some of these marks. Where one class must apply, nothing can be missed."""
+        (misses, swaps) = rates
+        found = set()
+        questions = {asked.name: asked for asked in self.material.questions}
         for mark in marks:
             question = questions.get(mark.question)
             is_needed = question and (question.exclusive or question.usually_one)
             if chance.random() < misses and not is_needed:
                 continue
-            others = [it for it in question.labels if it != mark.label] if question else []
+            others = [label for label in question.labels if label != mark.label] if question else []
             is_swapped = chance.random() < swaps and others
             found.add(
                 replace(mark, label=others[chance.integers(len(others))]) if is_swapped else mark

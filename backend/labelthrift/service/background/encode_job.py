@@ -35,13 +35,15 @@ THREADS = max(cpu_count() // 2, 1)
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     project = store.get()
-    asked, known = project.asked_encoder, project.current_encoding
+    asked = project.asked_encoder
+    known = project.current_encoding
     if not asked or project.link is None or project.options.strategy == OFF:
         jobs.finish(store.database, begun)
         return
     try:
         if not (known and known.encoder):
-            option, kept = project.options.encoder, project.kept_encoder
+            option = project.options.encoder
+            kept = project.kept_encoder
             encoder = kept or choose_encoder(option, project.language, project.job)
             store.add_to_encoding(Encoding(asked, encoder))
         _encode_slice(settings, store, begun)
@@ -54,29 +56,36 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
 
 
 def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
-    state, database = ProjectState.loaded(store, settings.pool_cache(store.id)), store.database
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    database = store.database
     if not (state and state.texts and state.encoding and state.text_hashes):
         jobs.finish(database, begun)  # a round that is reading the project asks again
         return
-    texts, pool, before = state.texts, state.plain_pool(), state.encoding
+    texts = state.texts
+    pool = state.plain_pool()
+    before = state.encoding
     texts.complete(pool, (), state.settings.descriptions, THREADS)
     rows = state.to_encode(store.progress().state.queued)
-    waiting = {each: row for each, row in rows.items() if each not in texts.hashes}
+    waiting = {text_hash: row for text_hash, row in rows.items() if text_hash not in texts.hashes}
     per_claim = 1 + int(TOKENS_PER_CLAIM / max(pool.index.lengths.mean(), 10))
     if waiting:  # before claiming anything, since it may have to be downloaded to this machine
         load_encoder(texts.encoder, THREADS)
 
-    started, done, tokens = time.monotonic(), 0, 0
+    started = time.monotonic()
+    done = 0
+    tokens = 0
     seconds = SLICE_SECONDS if before.is_ready else FIRST_SLICE_SECONDS
     while waiting and time.monotonic() - started < seconds:
         if claimed := texts.store.claim(waiting, per_claim):
-            own = np.array([waiting[each] for each in claimed])
+            own = np.array([waiting[text_hash] for text_hash in claimed])
             texts.store.save(texts.encode(pool, own, THREADS))
             # Only now, so that an encoder which always fails is retried ever more slowly.
             jobs.carry_on(database, begun)
-            done, tokens = done + len(claimed), tokens + int(pool.index.lengths[own].sum())
-        encoded, count = texts.store.encoded(), len(waiting)
-        waiting = {each: row for each, row in waiting.items() if each not in encoded}
+            done = done + len(claimed)
+            tokens = tokens + int(pool.index.lengths[own].sum())
+        encoded = texts.store.encoded()
+        count = len(waiting)
+        waiting = {text_hash: row for text_hash, row in waiting.items() if text_hash not in encoded}
         if len(waiting) == count:
             break
     log.info("Encoded %d texts, %d to go", done, len(waiting))

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
-    started, state = time.time(), ProjectState.loaded(store, settings.pool_cache(store.id))
+    started = time.time()
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
     if state and needs_full_fit(state):
         pool = state.pool()
         this_round = Round(

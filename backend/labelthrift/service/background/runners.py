@@ -45,7 +45,8 @@ class _Subprocess:
         self.give(project_id)
 
     def give(self, project_id: int) -> None:
-        self.project_id, self._is_busy = project_id, True
+        self.project_id = project_id
+        self._is_busy = True
         with suppress(OSError):  # if it has just died, the job stays due
             self._pipe.send(project_id)
 
@@ -93,10 +94,13 @@ class LocalRunner:
         return None
 
     def stop(self) -> None:
-        """Rounds get a moment to finish. Any job that is cut short is tried again later."""
+        """End the processes.
+
+        Rounds get a moment to finish. Any job that is cut short is tried again later.
+        """
         deadline = time.monotonic() + ROUND_GRACE_SECONDS
         for kind, children in self._children.items():
-            for child in (each for each in children if each.process.is_alive()):
+            for child in (child for child in children if child.process.is_alive()):
                 grace = max(deadline - time.monotonic(), 0) if kind is JobKind.ROUND else 0
                 is_cut_short = child.is_busy(grace)
                 child.process.terminate()

@@ -19,11 +19,14 @@ _kept: dict[Path, tuple[float, ProjectState]] = {}
 
 @contextmanager
 def warm_state(store: ProjectStore, cache: Path) -> Iterator[ProjectState]:
-    """A round that fails may leave its state half changed, so that one is not kept."""
+    """Lend the project's state to a round.
+
+    A round that fails may leave its state half changed, so that one is not kept.
+    """
     _, state = _kept.pop(cache, (0, None))
     yield (state := state or ProjectState(store, cache))
     _kept[cache] = time.monotonic(), state
-    while len(_kept) > 1 and sum(each.size for _, each in _kept.values()) > MOST_BYTES:
+    while len(_kept) > 1 and sum(kept.size for _, kept in _kept.values()) > MOST_BYTES:
         del _kept[next(iter(_kept))]
 
 

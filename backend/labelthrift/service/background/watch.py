@@ -20,10 +20,16 @@ class Repeating(Thread):
     def __init__(
         self, seconds: float, action: Callable[[], object], least_pause: float = 0
     ) -> None:
-        """`hurry` cuts the pause short, but never below `least_pause`."""
+        """Run the action every so many seconds.
+
+        `hurry` cuts the pause short, but never below `least_pause`.
+        """
         super().__init__(daemon=True)
-        self._seconds, self._action, self._least_pause = seconds, action, least_pause
-        self._stopped, self._hurried = Event(), Event()
+        self._seconds = seconds
+        self._action = action
+        self._least_pause = least_pause
+        self._stopped = Event()
+        self._hurried = Event()
 
     def hurry(self) -> None:
         self._hurried.set()
@@ -49,7 +55,8 @@ class Glance:
     """Finds the projects that changed without a webhook, with one request for a hundred."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._settings, self._database = settings, database
+        self._settings = settings
+        self._database = database
         self._last: dict[int, str] | None = {}  # None while Label Studio fails
 
     def __call__(self) -> None:
@@ -64,6 +71,10 @@ class Glance:
                 jobs.wake(self._database, None)
             self._last = None
             return
-        last, self._last = self._last or {}, found
-        jobs.wake(self._database, [it for it in last | found if last.get(it) != found.get(it)])
+        last = self._last or {}
+        self._last = found
+        jobs.wake(
+            self._database,
+            [project for project in last | found if last.get(project) != found.get(project)],
+        )
         jobs.note_unchanged(self._database)

@@ -33,11 +33,12 @@ class ProjectLinks:
 
     def project(self) -> str:
         title = self._remote().title
-        self._link()
+        self._link()  # it raises if the project is disconnected
         return f'"{title}" is connected.'
 
     def config(self) -> str:
-        options, remote = self.store.get().options, self._remote()
+        options = self.store.get().options
+        remote = self._remote()
         with open_studio(self.settings) as studio:
             schema = schema_of(studio, self.store, remote, options)
         options.check_fit(schema.job)
@@ -46,7 +47,8 @@ class ProjectLinks:
     def encoder(self) -> str:
         """Fetch the project's encoder and run it here, since asking the hub would prove little."""
         project = self.store.get()
-        options, encoding = project.options, project.current_encoding
+        options = project.options
+        encoding = project.current_encoding
         if project.asked_encoder is None:
             return "The project uses no encoder."
         encoder = project.kept_encoder or choose_encoder(
@@ -60,7 +62,8 @@ class ProjectLinks:
         return f"{encoder.name} runs here, at revision {encoder.revision[:12]}."
 
     def way_back(self) -> str:
-        link, setups = self._link(), count_setups(self.store.database)
+        link = self._link()
+        setups = count_setups(self.store.database)
         with open_studio(self.settings) as studio:
             backend = backends.find_backend(studio, self.store.id, link.backend_id)
             if backend is None:
@@ -101,7 +104,8 @@ class ProjectLinks:
         return f"Every event is sent to {url}/webhook."
 
     def ordering(self) -> str:
-        project, found = self.store.get(), self._remote().ordering
+        project = self.store.get()
+        found = self._remote().ordering
         if project.options.strategy == OFF or project.original is None:
             return "The project has its own settings, since no queue is published."
         needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
@@ -114,7 +118,8 @@ class ProjectLinks:
         return "Label Studio serves tasks in our order."
 
     def queue(self) -> str:
-        status, project = project_status(self.settings, self.store), self.store.get()
+        status = project_status(self.settings, self.store)
+        project = self.store.get()
         if status.state == "error":
             raise LabelthriftError(status.reason)
         age = queue_age(project)

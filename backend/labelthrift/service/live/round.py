@@ -28,11 +28,11 @@ from labelthrift.service.options import OFF
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.handed import HandedTasks
+from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Report
 from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import PastRound, Project
-from labelthrift.service.store.vector_cache import delete_vectors
 from labelthrift.service.store.vectors import VectorStore
 
 log = logging.getLogger(__name__)
@@ -140,7 +140,7 @@ def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundSt
     store, texts = state.store, state.texts
     if texts is None:
         VectorStore(store.database, store.id, state.plain_recipe).forget(())
-        delete_vectors(state.cache)
+        delete_pool(state.cache, "vector")
         is_missing = project.asked_encoder is not None
     else:
         unneeded = texts.hashes.difference(

@@ -62,7 +62,10 @@ class JobKind(StrEnum):
 
 class Database:
     def __init__(self, settings: Settings, pooled: bool = False) -> None:
-        """Only a process that never forks may be `pooled`, or its children share connections."""
+        """Make the engine.
+
+        Only a process that never forks may be `pooled`, or its children share connections.
+        """
         default = f"sqlite:///{settings.model_dir.resolve() / 'labelthrift.sqlite3'}"
         given = settings.database_url.get_secret_value() if settings.database_url else default
         try:
@@ -193,7 +196,10 @@ class Database:
             raise self._failure(f"it is malformed: {found}")
 
     def _advisory_lock(self, project_id: int, wait: float | None, kind: JobKind) -> Iterator[bool]:
-        """The lock belongs to a transaction, and so holds through a pooler such as PgBouncer."""
+        """Take a lock in PostgreSQL.
+
+        The lock belongs to a transaction, and so holds through a pooler such as PgBouncer.
+        """
         started = time.monotonic()
         namespace = LOCK_NAMESPACE + list(JobKind).index(kind)
         attempt = select(func.pg_try_advisory_xact_lock(namespace, project_id))
@@ -220,8 +226,9 @@ class Database:
             raise self._failure(context.original_exception) from None
 
     def _failure(self, cause: object) -> LabelthriftError:
-        said, advice = " ".join(str(cause).split()), "Check MODEL_DIR and DATABASE_URL."
-        if any(each in said for each in DAMAGE_SIGNS):
+        said = " ".join(str(cause).split())
+        advice = "Check MODEL_DIR and DATABASE_URL."
+        if any(sign in said for sign in DAMAGE_SIGNS):
             advice = (
                 "It is damaged. Stop labelthrift and put a backup in its place, or else move it "
                 "away and connect the projects again. Annotations are safe in Label Studio."

@@ -64,7 +64,8 @@ def begin(database: Database, project_id: int, kind: JobKind) -> Job | None:
         )
         if job is not None:
             job.not_before = time.time() + min(2**job.attempts, longest)
-            job.attempts, job.waiting_since = job.attempts + 1, None
+            job.attempts = job.attempts + 1
+            job.waiting_since = None
         return job
 
 
@@ -75,13 +76,13 @@ def finish(database: Database, begun: Job, rest: float = 0, timer_at: float | No
 
 
 def carry_on(database: Database, begun: Job, rest: float = 0) -> None:
-    """The job is going well and has more to do, so it is due again, also for other workers."""
+    """Make a job due again, also for other workers, because it goes well and has more to do."""
     row = _row(begun.project_id, begun.kind)
     database.write(row.values(attempts=0, not_before=time.time() + rest))
 
 
 def note_stopped(database: Database, project_id: int, kind: JobKind) -> None:
-    """A job that we ended ourselves, to shut down, has not failed."""
+    """Take back the attempt of a job that we ended ourselves, to shut down. It has not failed."""
     running = _row(project_id, kind).where(Job.attempts > 0)
     database.write(running.values(attempts=Job.attempts - 1, not_before=0.0))
 
@@ -101,7 +102,7 @@ def next_timer(database: Database, last_news_at: float | None) -> float:
 
 
 def note_unchanged(database: Database) -> None:
-    """Label Studio has no news, so each project that waits for nothing has a current queue."""
+    """Mark the queue of each project at rest as current, because Label Studio has no news."""
     at_rest = select(Job.project_id).where(Job.done >= Job.wanted, Job.timer_at > time.time())
     well = update(Project).where(Project.id.in_(at_rest), Project.error.is_(None))
     database.write(well.values(looked_at=time.time()))

@@ -36,7 +36,8 @@ class Mirror(ProjectRows):
         """
         before = self.before([task.id for task in tasks])
         before.carry_over_to(annotations)
-        edited, worked_on = before.edited(tasks), before.worked_on(annotations)
+        edited = before.edited(tasks)
+        worked_on = before.worked_on(annotations)
         if not (changed := edited | worked_on):
             return before
         new = [task for task in tasks if task.id in changed]
@@ -48,9 +49,12 @@ class Mirror(ProjectRows):
                 advance(session, self.project_id, Project.tasks_version)
             version = advance(session, self.project_id, Project.work_version)
             for task, lot in zip(new, drawn.tolist(), strict=True):
-                task.lot, task.work_version = lot >> 1, version  # the lot must fit a signed integer
+                task.lot = lot >> 1  # it must fit a signed integer
+                task.work_version = version
             self._delete(session, changed)
-            session.add_all([*new, *(each for each in annotations if each.task_id in changed)])
+            session.add_all(
+                [*new, *(annotation for annotation in annotations if annotation.task_id in changed)]
+            )
         return before
 
     def before(self, task_ids: Collection[int]) -> Before:
@@ -106,10 +110,14 @@ class Mirror(ProjectRows):
 
     def fetched(self, task_ids: Collection[int]) -> dict[str, Document]:
         """The documents that were read from files, by their address."""
-        return {it.address: it.document for it in self._rows(task_ids) if it.address and it.text}
+        return {
+            task.address: task.document
+            for task in self._rows(task_ids)
+            if task.address and task.text
+        }
 
     def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
-        return {each.id: each.document for each in self._rows(task_ids)}
+        return {task.id: task.document for task in self._rows(task_ids)}
 
     def unfetched(self) -> list[int]:
         """The tasks whose file could not be had."""
@@ -151,7 +159,10 @@ class Mirror(ProjectRows):
 
     def given(self, task_ids: Collection[int]) -> dict[int, Result]:
         """The given spans of these tasks, as the editor takes them."""
-        return {task: it.for_editor(it.given) for task, it in self.documents(task_ids).items()}
+        return {
+            task: document.for_editor(document.given)
+            for task, document in self.documents(task_ids).items()
+        }
 
     def has_given(self) -> bool:
         """Whether any task that is not set aside comes with spans."""

@@ -32,7 +32,7 @@ class Stored:
     def learned(self) -> Learned:
         """The stored model as the result of learning. Each class keeps the PA that it has."""
         fit = self.fit
-        personal = {who: np.array(each) for who, each in fit.personal_times.items()}
+        personal = {who: np.array(prices) for who, prices in fit.personal_times.items()}
         times = TimeModel(np.array(fit.team_times), personal)
         warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
         return Learned(
@@ -53,7 +53,7 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
     row = database.value(select(StoredModel).filter_by(project_id=project_id))
     if not row or row.recipe.features_version != FEATURES_VERSION:
         return None
-    if not all(learner_named(each.learner) for each in row.facets):
+    if not all(learner_named(facet.learner) for facet in row.facets):
         return None
     about = About(row.recipe, row.schema, row.facets)
     try:

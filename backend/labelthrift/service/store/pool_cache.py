@@ -86,8 +86,9 @@ def current_terms(path: Path, terms: Sequence[tuple[str, str]], recipe: Recipe) 
         return found
 
 
-def delete_pool(path: Path) -> None:
-    for file in path.parent.glob(f"{path.stem}.*"):
+def delete_pool(path: Path, prefix: str = "") -> None:
+    """Delete the pool's file and those beside it, or only those whose suffix begins so."""
+    for file in path.parent.glob(f"{path.stem}.{prefix}*"):
         file.unlink()
 
 

@@ -47,12 +47,18 @@ class Changes:
 
 
 def revise(session: Session, project_id: int) -> None:
-    """Call it in the transaction that makes the change, so that a crash cannot part the two."""
+    """Raise the project's revision.
+
+    Call it in the transaction that makes the change, so that a crash cannot part the two.
+    """
     session.execute(update(Project).filter_by(id=project_id).values(revision=Project.revision + 1))
 
 
 def advance(session: Session, project_id: int, version: InstrumentedAttribute[int]) -> int:
-    """Versions follow the clock, so that a restored database does not give one out again."""
+    """Raise one of the project's versions, and return it.
+
+    Versions follow the clock, so that a restored database does not give one out again.
+    """
     now = time.time_ns() // 1000
     later = case((version < now, now), else_=version + 1)
     row = update(Project).filter_by(id=project_id).values({version: later})
@@ -88,17 +94,17 @@ class Before:
         """New tasks count too."""
         content = attrgetter(*TASK_CONTENT)
         return {
-            it.id
-            for it in tasks
-            if it.id not in self.tasks or content(self.tasks[it.id]) != content(it)
+            task.id
+            for task in tasks
+            if task.id not in self.tasks or content(self.tasks[task.id]) != content(task)
         }
 
     def worked_on(self, annotations: Iterable[StoredAnnotation]) -> set[int]:
         """The tasks of which an annotation has come, gone or changed."""
-        old, new = (
-            {(it.task_id, it.digest) for it in each} for each in (self.annotations, annotations)
-        )
-        return {task for task, _ in old ^ new}
+        content = attrgetter("task_id", "digest")
+        return {
+            task for task, _ in set(map(content, self.annotations)) ^ set(map(content, annotations))
+        }
 
     def is_revised_by(
         self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
@@ -108,7 +114,8 @@ class Before:
             if known.text_hash != task.text_hash or known.hints not in (None, task.hints):
                 return True
         # Which annotation trains depends on the options and on the manager, so each one counts.
-        old, new = _labels(self.annotations), _labels(annotations)
+        old = _labels(self.annotations)
+        new = _labels(annotations)
         return any(
             not new[task] or len({said for *_, said in own | new[task]}) > 1
             for task, own in old.items()
@@ -134,7 +141,10 @@ class Before:
 
 
 def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> float | None:
-    """Update adds to the lead time whoever presses it. A reviewer's part is left out."""
+    """The author's own part of the lead time.
+
+    Update adds to the lead time whoever presses it. A reviewer's part is left out.
+    """
     if old is None or old.lead_time is None or new.lead_time is None:
         return None if new.editor else new.lead_time
     if new.lead_time < old.lead_time:  # only a script that corrects it can lower it
@@ -147,8 +157,9 @@ def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> floa
 def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int, bool, str]]]:
     """For each labelled task, what each of its annotations says."""
     found = defaultdict(set)
-    for each in (it for it in annotations if not it.skipped):
-        found[each.task_id].add((each.id, each.ground_truth, "".join(meaning_of(each.result))))
+    for row in annotations:
+        if not row.skipped:
+            found[row.task_id].add((row.id, row.ground_truth, "".join(meaning_of(row.result))))
     return found
 
 

@@ -173,7 +173,8 @@ class Project(Base):
 
     def has_current_handover(self, basis: Basis) -> bool:
         """Whether the model's labels are all written, still asked for, and made from this basis."""
-        done, options = self.handover, self.options
+        done = self.handover
+        options = self.options
         is_asked = done and options.hand_over and done.accuracy == options.accuracy
         is_whole = done and done.written is not None and not done.refutes(done.accuracy)
         return bool(done and is_asked and is_whole and done.made_from == basis)
@@ -181,10 +182,13 @@ class Project(Base):
     @property
     def asked_encoder(self) -> str | None:
         """All that the project's vectors depend on, as text. None if it needs no encoder."""
-        option, questions = self.options.encoder, self.questions
+        option = self.options.encoder
+        questions = self.questions
         if option == NONE or (self.bookmark and not questions):
             return None
-        others = sorted({each.job for each in questions if not each.marked_in} - {self.job})
+        others = sorted(
+            {question.job for question in questions if not question.marked_in} - {self.job}
+        )
         cuts = [fingerprint(astuple(self.cuts))] if self.cuts else []
         return " ".join([self._encoder_request, *others, *cuts])
 
@@ -202,7 +206,7 @@ class Project(Base):
 
     @property
     def current_encoding(self) -> Encoding | None:
-        """None until the encode job has looked at the options as they are now."""
+        """How far encoding is. It is None until the job has looked at the current options."""
         is_current = self.encoding and self.encoding.asked == self.asked_encoder
         return self.encoding if is_current else None
 
@@ -279,7 +283,7 @@ class StoredAnnotation(Base):
 
 
 class StoredReview(Base):
-    """Its columns are the fields of `Review`."""
+    """What the manager has decided about a task. Its columns are the fields of `Review`."""
 
     __tablename__ = "reviews"
 

@@ -16,7 +16,8 @@ def current_table(
     pool_path: Path, store: VectorStore, hashes: set[int]
 ) -> tuple[Codes, dict[int, int]]:
     """The vectors of these texts, and the row at which each begins. Only new ones are fetched."""
-    table, contents = pool_path.with_suffix(".vectors"), pool_path.with_suffix(".vector-rows")
+    table = pool_path.with_suffix(".vectors")
+    contents = pool_path.with_suffix(".vector-rows")
     pool_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(pool_path.with_suffix(".lock")):
         firsts, rows, width = _contents(table, contents, store.kind, hashes)
@@ -26,9 +27,10 @@ def current_table(
                 table.unlink(missing_ok=True)
             with table.open("ab") as file:
                 file.truncate(rows * width)  # what a killed process added is not in the contents
-                for each, items, codes in store.read(missing):
+                for text_hash, items, codes in store.read(missing):
                     file.write(codes)
-                    firsts[each], rows = rows, rows + items
+                    firsts[text_hash] = rows
+                    rows = rows + items
                     width = len(codes) // items if items else width
             with contents.open("wb") as file:
                 listed = np.array(list(firsts.items()), dtype=np.int64).reshape(-1, 2)
@@ -41,10 +43,14 @@ def current_table(
 def _contents(
     table: Path, contents: Path, kind: str, hashes: set[int]
 ) -> tuple[dict[int, int], int, int]:
-    """Nothing, if the copy is damaged, is of another encoder, or holds a text that was deleted."""
+    """The first row of each text in the table, and the table's shape.
+
+    Both are empty if the copy is damaged, is of another encoder, or holds a text that was deleted.
+    """
     try:
         with np.load(contents) as saved:
-            firsts, (rows, width) = dict(saved["firsts"].tolist()), saved["shape"].tolist()
+            firsts = dict(saved["firsts"].tolist())
+            (rows, width) = saved["shape"].tolist()
             if (
                 saved["kind"] == kind
                 and firsts.keys() <= hashes
@@ -56,8 +62,3 @@ def _contents(
     except Exception as error:  # damage shows as almost any error of zipfile or NumPy
         log.warning("Rebuilding the damaged file %s (%s)", contents, error)
     return {}, 0, 0
-
-
-def delete_vectors(pool_path: Path) -> None:
-    for file in pool_path.parent.glob(f"{pool_path.stem}.vector*"):
-        file.unlink()

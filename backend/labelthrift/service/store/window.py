@@ -54,11 +54,12 @@ class Window:
             size = _size(run(texts.limit(SAMPLED_TEXTS)).scalars().all(), tokens)
             total = run(counted.where(is_usable)).scalar_one()
             closed = len(found) + sum(
-                run(counted.where(StoredTask.id.between(*each))).scalar_one()
-                for each in (tests.ranges if total > size else ())
+                run(counted.where(StoredTask.id.between(*ends))).scalar_one()
+                for ends in (tests.ranges if total > size else ())
             )
             done = ceil(closed / (step := ceil(size * REFILL))) * step
-            others, open_ones = {}, by_lot
+            others = {}
+            open_ones = by_lot
             if run(handed.limit(1)).first():
                 others = dict(run(by_lot.limit(min(size, SAMPLED_REST) + done)).all())
                 open_ones = by_lot.where(
@@ -74,5 +75,7 @@ class Window:
 
 def _size(texts: Sequence[str], tokens: int) -> int:
     """How many tasks hold these tokens. It is rounded coarsely, so new tasks seldom change it."""
-    each = max(sum(len(text.encode()) for text in texts) / max(len(texts), 1) / BYTES_PER_TOKEN, 1)
-    return min(ceil(2 ** (ceil(4 * np.log2(tokens / each)) / 4)), MOST_TASKS)
+    per_task = max(
+        sum(len(text.encode()) for text in texts) / max(len(texts), 1) / BYTES_PER_TOKEN, 1
+    )
+    return min(ceil(2 ** (ceil(4 * np.log2(tokens / per_task)) / 4)), MOST_TASKS)

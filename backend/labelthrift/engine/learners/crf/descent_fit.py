@@ -33,7 +33,8 @@ class SparsePart:
 
     def __init__(self, features: Features, mixing: Floats) -> None:
         """The weights of the tags are mixed by this symmetric matrix."""
-        self.features, self.mixing = features, mixing
+        self.features = features
+        self.mixing = mixing
         self.keys, numbers = numbered_features(features.index)
         bounds = np.arange(len(numbers) + 1) * numbers.shape[1]
         self.matrix = csr_matrix((np.ones(numbers.size, np.float32), numbers.ravel(), bounds))
@@ -61,13 +62,14 @@ class Descent:
     miss_margin: float = 0.0
 
     def from_nothing(self, model: Crf, examples: Examples, steps: int) -> Crf:
-        """`model` is blank. Each stage is a change to the last, and only the change is penalised.
+        """Fit a CRF on all the examples.
 
-        So a lead's few labels overrule a mistake of the whole team, and leave the rest alone.
+        `model` is blank. Each stage is a change to the last, and only the change is penalised. So a
+        lead's few labels overrule a mistake of the whole team, and leave the rest alone.
         """
-        for each in examples.stages:
-            descent = self._for(each)
-            model = descent.fitted(model, each.features, each.targets, steps, each.observed)
+        for stage in examples.stages:
+            descent = self._for(stage)
+            model = descent.fitted(model, stage.features, stage.targets, steps, stage.observed)
         return model
 
     def caught_up(self, start: Crf, examples: Examples, warm_start: WarmStart) -> Crf:
@@ -112,10 +114,14 @@ class Descent:
         new: Floats | None = None,
         old: Floats | None = None,
     ) -> Crf:
-        """`new` and `old` weigh each token. Without them, all are new."""
-        part, size = self.part(tasks), len(start.tags)
+        """Find the change to `start` that best fits these tags, with an L2 penalty on the change.
+
+        `new` and `old` weigh each token. Without them, all are new.
+        """
+        part = self.part(tasks)
+        size = len(start.tags)
         scores, transitions = (
-            it.astype(np.float32) for it in (start.scores(tasks), start.transitions)
+            array.astype(np.float32) for array in (start.scores(tasks), start.transitions)
         )
         bounds = tasks.index.sentence_bounds
         chain = partial(Likelihood, tags, size, bounds, self.miss_margin)
@@ -127,7 +133,8 @@ class Descent:
             )
             return total, np.vstack([part.gradient(errors), by_transitions])
 
-        likelihood, pull = chain(None, observed), zeros
+        likelihood = chain(None, observed)
+        pull = zeros
         if new is not None and old is not None:
             # What people gave for the old tasks drops out, as it does for certain labels. That part
             # of the loss is bounded, so it could not hold against the pull.

@@ -25,16 +25,17 @@ class Likelihood:
         observed: Floats | None = None,
         observed_counts: Floats | None = None,
     ) -> None:
-        """`miss_margin` is added to O inside entities. `counts` weighs each token's sentence.
+        """Prepare the negative log likelihood of these tags.
 
-        With `observed`, as `Examples` has it, the loss is that of what people gave. It sums over
-        every true tagging that they may have made it from. `observed_counts` weighs that sum alone.
+        `miss_margin` is added to O inside entities. `counts` weighs each token's sentence. With
+        `observed`, as `Examples` has it, the loss is that of what people gave. It sums over every
+        true tagging that they may have made it from. `observed_counts` weighs that sum alone.
         """
         self.miss_margin = miss_margin
         columns = chain.by_position(sentence_bounds)
         self.order = np.concatenate(columns)
         self.places = self.order.argsort()
-        firsts = bounds_of(np.array([len(each) for each in columns])).tolist()
+        firsts = bounds_of(np.array([len(column) for column in columns])).tolist()
         self.openers = slice(0, firsts[1])
         self.steps = [
             (slice(before, before + stop - first), slice(first, stop))
@@ -70,14 +71,17 @@ class Likelihood:
     def _of_all_taggings(self, scores: Floats, transitions: Floats, counts: Floats) -> Expectations:
         """Forward-backward."""
         highest = scores.max(axis=1, keepdims=True)
-        gains, step = np.exp(scores - highest), np.exp(transitions)
-        forward, totals = gains.copy(), np.empty_like(highest)
+        gains = np.exp(scores - highest)
+        step = np.exp(transitions)
+        forward = gains.copy()
+        totals = np.empty_like(highest)
         for before, here in [(None, self.openers), *self.steps]:
             if before is not None:
                 forward[here] *= forward[before] @ step
             totals[here] = forward[here].sum(axis=1, keepdims=True)
             forward[here] /= totals[here]
-        ahead, backward = gains / totals, np.ones_like(forward)
+        ahead = gains / totals
+        backward = np.ones_like(forward)
         for before, here in reversed(self.steps):
             ahead[here] *= backward[here]
             backward[before] = ahead[here] @ step.T

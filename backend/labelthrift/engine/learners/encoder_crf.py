@@ -1,6 +1,9 @@
-"""Fit the CRF on sparse features and vectors. The constants were chosen on dev splits."""
+"""A CRF whose tags also depend on the vectors of a token and of its two neighbours.
 
-from dataclasses import replace
+The constants were chosen on dev splits.
+"""
+
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any, cast
@@ -9,19 +12,49 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.values import BoolArray, FloatArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.engine.learners.crf.descent_fit import Descent, SparsePart
 from labelthrift.engine.learners.crf.model import Crf
-from labelthrift.engine.learners.encoder_crf.model import (
-    OFFSETS,
-    EncoderCrf,
-    from_neighbours,
-    to_neighbours,
-)
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
 from labelthrift.engine.learners.warm_start import WarmStart, is_current
+
+OFFSETS = (0, -1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class EncoderCrf(Crf):
+    ARRAYS = (*Crf.ARRAYS, "mean", "dense")
+    mean: Floats  # of the codes that it was trained on
+    dense: Floats  # a row for each dimension, and the tags' columns once for each of OFFSETS
+
+    def scores(self, features: Features) -> FloatArray:
+        emissions = super().scores(features)
+        scores = features.dense.times(self.dense) - self.mean @ self.dense
+        return emissions + from_neighbours(scores, features.index.opens_sentence)
+
+
+def from_neighbours(scores: Floats, opens_sentence: BoolArray) -> Floats:
+    """Each token's own scores, plus what the tokens before and after it in its sentence say."""
+    own, as_before, as_after = np.split(scores, len(OFFSETS), axis=1)
+    joined = ~opens_sentence[1:, None]
+    total = own.copy()
+    total[1:] += as_before[:-1] * joined
+    total[:-1] += as_after[1:] * joined
+    return total
+
+
+def to_neighbours(errors: Floats, opens_sentence: BoolArray) -> Floats:
+    """The transpose of `from_neighbours`, for the gradient."""
+    joined = ~opens_sentence[1:, None]
+    as_before = 0 * errors
+    as_after = 0 * errors
+    as_before[:-1] = errors[1:] * joined
+    as_after[1:] = errors[:-1] * joined
+    return np.hstack([errors, as_before, as_after])
+
 
 PENALTY = 0.05
 # Standardised vectors are scaled to this length for each of their dimensions, where a sparse
@@ -54,10 +87,8 @@ class EncoderCrfLearner:
         if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
             model = _descent(start).caught_up(start, examples, warm_start)
         else:
-            blank, warm_start = (
-                _blank(examples.features, examples.question.labels),
-                WarmStart.of(examples),
-            )
+            blank = _blank(examples.features, examples.question.labels)
+            warm_start = WarmStart.of(examples)
             model = _descent(blank).from_nothing(blank, examples, STEPS)
         return replace(model, trained_on=trained_on, warm_start=warm_start)
 
@@ -82,18 +113,22 @@ class _WithVectors(SparsePart):
     def __init__(self, features: Features, start: EncoderCrf) -> None:
         # What is learned about a tag also counts for its label's other tag, and less so for every
         # entity. The weights are mixed by the square root of that likeness.
-        label, inside = bio.label_of(start.tags), start.tags != bio.OUTSIDE
+        label = bio.label_of(start.tags)
+        inside = start.tags != bio.OUTSIDE
         likeness = np.eye(len(label)) + (label[:, None] == label) + (inside[:, None] == inside)
         values, axes = np.linalg.eigh(likeness / 3)
         super().__init__(features, (axes * np.sqrt(values) @ axes.T).astype(np.float32))
 
-        codes, self.mean = features.dense.codes(), start.mean
+        codes = features.dense.codes()
+        self.mean = start.mean
         blocks = np.split(codes, range(ROWS_PER_BLOCK, len(codes), ROWS_PER_BLOCK))
         is_small = codes.size <= MOST_AS_FLOATS
         self.blocks: list[Any] = (
-            [each.astype(np.float32) for each in blocks] if is_small else blocks
+            [block.astype(np.float32) for block in blocks] if is_small else blocks
         )
-        deviations = np.sqrt(sum(np.square(it - self.mean).sum(0) for it in blocks) / len(codes))
+        deviations = np.sqrt(
+            sum(np.square(block - self.mean).sum(0) for block in blocks) / len(codes)
+        )
         deviations = deviations.clip(min=max(LEAST_DEVIATION * deviations.mean(), 1e-3))
         scale = LENGTH_PER_DIMENSION * len(deviations) ** 0.5 / deviations
         shares = np.array([NEIGHBOUR_WEIGHT if offset else 1 for offset in OFFSETS], np.float32)

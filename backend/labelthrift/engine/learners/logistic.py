@@ -1,19 +1,56 @@
-"""Fit the classifier. Each label's name is one more example, so it can answer before any work."""
+"""Logistic regression on the instances' bags of features and their vectors.
 
-from dataclasses import replace
+Each label's name is one more example, so it can answer before any work.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labelthrift.core.hashing import HashArray
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Codes, FloatArray
 from labelthrift.engine.features.bags import Bags
+from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.vectors import Floats, from_codes, unit
-from labelthrift.engine.learners.deciding import class_loss
+from labelthrift.engine.features.vectors import ROWS_PER_BLOCK, Floats, from_codes, unit
+from labelthrift.engine.learners.deciding import ClassModel, class_loss
 from labelthrift.engine.learners.descent import minimise
-from labelthrift.engine.learners.logistic.model import Logistic
 from labelthrift.engine.learners.protocol import Arrays, Examples, Model
-from labelthrift.engine.learners.warm_start import WarmStart, is_current
+from labelthrift.engine.learners.warm_start import WarmStart, WithWarmStart, is_current
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic(WithWarmStart, ClassModel):
+    ARRAYS = ("keys", "weights", "centre", "dense", "biases")
+    question: Question
+    recipe: Recipe
+    trained_on: str
+    keys: HashArray
+    weights: FloatArray  # a row per key, a column per label
+    centre: Floats  # of the pool's vectors
+    dense: Floats  # a row per dimension
+    biases: Floats
+
+    def plus(self, other: "Logistic") -> "Logistic":
+        """A model whose scores are the sums of both. They must have the same centre."""
+        keys = np.union1d(self.keys, other.keys)
+        weights = np.zeros((len(keys), self.weights.shape[1]))
+        for model in (self, other):
+            weights[keys.searchsorted(model.keys)] += model.weights
+        dense = self.dense + other.dense
+        biases = self.biases + other.biases
+        return replace(self, keys=keys, weights=weights, dense=dense, biases=biases)
+
+    def scores(self, features: Features) -> FloatArray:
+        features.check(self.recipe)
+        bags = features.bags
+        scores = bags.matrix @ bags.per_column(self.keys, self.weights) + self.biases
+        for first in range(0, len(scores), ROWS_PER_BLOCK):
+            block = slice(first, first + ROWS_PER_BLOCK)
+            scores[block] += features.dense.directions(self.centre, block) @ self.dense
+        return np.asarray(scores)
+
 
 # This is the L2 penalty. Like the other constants, it is the same for every corpus.
 PENALTY = 0.02
@@ -49,8 +86,10 @@ class LogisticLearner:
         return recipe.job is not TaskType.SPANS and recipe.encoder is not None
 
     def fit(self, examples: Examples, start: Model | None) -> Model | None:
-        question, features, targets = examples.question, examples.features, examples.targets
-        described = [features.dense.described[each] for each in question.descriptions]
+        question = examples.question
+        features = examples.features
+        targets = examples.targets
+        described = [features.dense.described[name] for name in question.descriptions]
         names = np.vstack(described) if described else None
         if names is None and not ((targets > 0).any() and (targets < 0).any()):
             return None
@@ -63,8 +102,8 @@ class LogisticLearner:
         first, *later = examples.stages
         model = _fitted(first, names, last if warm_start else None)
         # A lead's labels are learned as a change to the team's model, and only that is penalised.
-        for each in later:
-            model = model.plus(_fitted(each, offsets=model.scores(each.features)))
+        for stage in later:
+            model = model.plus(_fitted(stage, offsets=model.scores(stage.features)))
         return replace(
             model, trained_on=trained_on, warm_start=warm_start or WarmStart.of(examples)
         )
@@ -79,24 +118,34 @@ def _fitted(
     start: Logistic | None = None,
     offsets: FloatArray | float = 0.0,
 ) -> Logistic:
-    """`names` has a vector for each label. `offsets` are added to the scores while fitting."""
-    question, features, targets = examples.question, examples.features, examples.targets
+    """Fit logistic regression with an L2 penalty and a margin, by L-BFGS.
+
+    `names` has a vector for each label. `offsets` are added to the scores while fitting.
+    """
+    question = examples.question
+    features = examples.features
+    targets = examples.targets
     bag_length, vector_length = LENGTHS[question.job]
-    used, codes = np.unique(features.bags.matrix.indices), features.dense.codes()
-    bags, centre = features.bags.matrix[:, used].astype(np.float32), features.dense.centre
+    used = np.unique(features.bags.matrix.indices)
+    codes = features.dense.codes()
+    bags = features.bags.matrix[:, used].astype(np.float32)
+    centre = features.dense.centre
     assert centre is not None
     scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
     scale *= bag_length
-    counts, observed = np.ones(len(targets), np.float32), examples.observed
+    counts = np.ones(len(targets), np.float32)
+    observed = examples.observed
     if names is not None:
         named = 2 * np.eye(len(names), dtype=np.int64) - 1
-        codes, targets = np.vstack([codes, names]), np.vstack([targets, named])
+        codes = np.vstack([codes, names])
+        targets = np.vstack([targets, named])
         observed = None if observed is None else np.vstack([observed, SURE * named], dtype="f4")
         counts = np.pad(counts, (0, len(names)), constant_values=NAME_WEIGHT)
         bags.resize(len(targets), len(used))
     vectors = vector_length * unit(from_codes(codes) - centre)
     vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
-    keys, scaled = features.bags.keys[used], bags * scale
+    keys = features.bags.keys[used]
+    scaled = bags * scale
     weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
     if start:
         last = Bags(keys, bags).per_column(start.keys, start.weights) / scale

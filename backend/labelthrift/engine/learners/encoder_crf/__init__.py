@@ -1,1 +1,0 @@
-"""A CRF on the sparse word features and a frozen encoder's vectors."""

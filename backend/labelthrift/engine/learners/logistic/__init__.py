@@ -1,1 +1,0 @@
-"""Logistic regression on the sparse features and a frozen encoder's vectors."""

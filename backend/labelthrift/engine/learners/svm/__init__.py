@@ -1,1 +1,0 @@
-"""Linear support vector machines that classify texts, given spans or pairs of spans."""
