@@ -48,7 +48,6 @@ PARTS = QUICK | {
     "careful": people.careful,
     "watching": watching.measure,
     "suggestions": suggestions.as_in_the_study,
-    "trusting": suggestions.trusting,
     "survey": suggestions.survey,
     "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,

@@ -8,17 +8,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import CONTROL_SHARE, SEEDS, curves_of, scenario_of
+from benchmarks.defaults import CONTROL_SHARE, SEEDS, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import NOTHING_OFFERED, Judgement
-from labelthrift.engine.measures.held_out import HeldOut
-from labelthrift.engine.measures.quality import on_controls
 from labelthrift.engine.measures.records import Estimate
 from labelthrift.engine.measures.time_spared import time_spared
 from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.suggestions.records import Suggest, TrackRecord
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.features import as_blank
 from labelthrift.engine.time_models.model import Timings
@@ -26,7 +24,7 @@ from labelthrift.offline.cost.study import FOLDS, CostStudy
 from labelthrift.offline.files.reader import read_export
 from labelthrift.offline.simulation import reactions
 from labelthrift.offline.simulation.annotators import ANNOTATORS
-from labelthrift.offline.simulation.curves import Curve, sampled, time_saved
+from labelthrift.offline.simulation.curves import Curve, time_saved
 from labelthrift.offline.simulation.replay import Pace, Replay, played
 from labelthrift.offline.simulation.scenario import Scenario
 from labelthrift.offline.simulation.splits import Split
@@ -35,8 +33,6 @@ from labelthrift.offline.simulation.team import Team
 # With each one's encoder and minutes.
 CASES = {"wikigold": (AUTO, 60), "bc5cdr": (AUTO, 60), "banking77": (AUTO, 30)}
 POOR_CASE = {"wnut17": (None, 60)}
-# These runs must be long enough for the dashboard to have an F1.
-TRUSTING_MINUTES = {"wikigold": 120, "bc5cdr": 120, "banking77": 30}
 BATCH = 20
 
 
@@ -47,8 +43,6 @@ class Outcome:
     assisted: float  # the share of the annotations that started from suggestions
     true_saving: float | None  # on those
     saving: Estimate | None  # as the dashboard has it
-    f1: Estimate | None  # the same
-    record: TrackRecord
 
 
 def outcome(
@@ -66,9 +60,7 @@ def outcome(
     with threadpool_limits(1):
         replay = Replay(split, settings, person.work(split, seed), team, person.habits)
         curve = played(replay, 0, Pace(BATCH, seconds=60 * minutes)).curve
-        log, points = WorkLog(split.pool, replay.annotations, settings, replay.state), ()
-        if person.habits is reactions.TRUSTING and suggest is not Suggest.NONE:
-            points, _ = on_controls(HeldOut(log, log.questions[0]), with_curve=False)
+        log = WorkLog(split.pool, replay.annotations, settings, replay.state)
     assisted = [each for each in replay.annotations if each.assisted]
     return Outcome(
         curve,
@@ -76,14 +68,11 @@ def outcome(
         len(assisted) / len(replay.annotations),
         _true_saving(split, assisted) if assisted else None,
         time_spared(log).share,
-        points[-1].f1 if points else None,
-        replay.state.suggestions.record_of(split.questions[0].name),
     )
 
 
 def outcomes(corpora: Corpora, name: str, annotator: str, suggest: Suggest) -> list[Outcome]:
     encoder, minutes = (CASES | POOR_CASE)[name]
-    minutes = TRUSTING_MINUTES[name] if annotator == "trusting" else minutes
 
     def one(seed: int) -> Outcome:
         return outcome(scenario_of(corpora, name, encoder), annotator, suggest, minutes, seed)
@@ -112,27 +101,6 @@ def as_in_the_study(corpora: Corpora) -> str:
     columns = "F1", "**Time saved to the same F1**", "Labels' F1", "Tasks with suggestions"
     rows = [study_row(corpora, name) for name in CASES | POOR_CASE]
     return markdown(("", *columns, "Saved on those", "The dashboard's interval holds that"), rows)
-
-
-def trusting_row(corpora: Corpora, name: str) -> tuple[str, ...]:
-    """Without suggestions, this annotator is the standard one."""
-    aided, minutes = outcomes(corpora, name, "trusting", Suggest.AUTO), TRUSTING_MINUTES[name]
-    blank = sampled(curves_of(corpora, name, AUTO, "coverage"), np.array([60.0 * minutes])).mean()
-    measured = [(it.f1, it.curve[-1].f1) for it in aided if it.f1]
-    shares = ([getattr(it.record, kind) for it in aided] for kind in ("kept", "overlooked"))
-    return (
-        f"{name}, {minutes} min",
-        f"{blank:.3f} → {_final(aided):.3f}",
-        *(f"{fmean(it.value for it in own if it):.0%}" if any(own) else "" for own in shares),
-        f"{sum(any(it.record.let_through) or it.record.is_paused for it in aided)} of {len(aided)}",
-        f"{sum(it.low <= truth <= it.high for it, truth in measured)} of {len(measured)}",
-    )
-
-
-def trusting(corpora: Corpora) -> str:
-    columns = "F1", "Kept, as measured", "Overlooked, as measured", "Noticed"
-    rows = [trusting_row(corpora, name) for name in CASES]
-    return markdown(("", *columns, "The dashboard's F1 holds the truth"), rows)
 
 
 def _final(own: list[Outcome]) -> float:

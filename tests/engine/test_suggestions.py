@@ -13,14 +13,12 @@ from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.suggestions.records import (
     Offer,
     Proposal,
-    Share,
     Suggest,
     Suggestions,
-    TrackRecord,
 )
 from labelthrift.engine.suggestions.track_record import after_work
 from labelthrift.engine.time_models.features import with_edits
-from tests.support.team import Team, pool_of, sample_team, spans_found
+from tests.support.team import Team, pool_of, sample_team
 
 QUESTION = Question(TaskType.SPANS, ("A", "B"))
 
@@ -153,19 +151,18 @@ def test_an_answer_that_shows_only_after_a_click_is_not_suggested():
     assert not any(map(team.state.suggestions.shown_in, team.queue()))
 
 
-def after_trials(last, count, right, keeps=0.0, overlooks=0.0, seed=0):
-    """Each task has a proposal that is `right` so often, and an answer that the model lacks."""
+def after_trials(last, count, right, keeps=0.0, seed=0):
+    """Each task has a proposal that is `right` so often."""
     chance = np.random.default_rng(seed)
-    proposed, other, unfound = Answer(((0, 3),), "A"), Span(0, 3, "B"), Span(5, 8, "A")
+    proposed, other = Answer(((0, 3),), "A"), Span(0, 3, "B")
     offers, work = {}, []
     for task in range(count):
         confidence, is_shown = chance.choice([0.65, 0.85, 0.995]), task % 4 > 0
         is_right = chance.random() < min(right * confidence / 0.83, 1)
         is_taken = is_right or (is_shown and chance.random() < keeps)
         spans = [Span(0, 3, "A") if is_taken else other]
-        spans += [unfound] * int(chance.random() >= overlooks * is_shown)
         offered = Offered.of({proposed} if is_shown else set(), {it.as_answer for it in spans})
-        offers[task] = Offer((), not is_shown, 0, (Proposal(proposed, confidence),), {"": 1.0})
+        offers[task] = Offer((), not is_shown, 0, (Proposal(proposed, confidence),))
         work.append(Judgement(task, task, 1, tuple(spans), 5, 0, offered=offered))
     return after_work(replace(last, offers=offers, active=("",)), [QUESTION], work)
 
@@ -179,40 +176,9 @@ def test_suggestions_go_again_once_they_are_mostly_wrong_and_then_come_back():
     assert not state.offers
 
 
-@pytest.mark.parametrize(("keeps", "overlooks"), [(0.1, 0.03), (0.6, 0.03), (0.1, 0.5)])
-def test_the_mistakes_that_people_let_through_are_measured(keeps, overlooks):
-    record = after_trials(Suggestions(), 4000, 0.83, keeps, overlooks).record_of("")
-    assert record.kept.value == pytest.approx(keeps, abs=0.15)
-    assert record.overlooked.value == pytest.approx(overlooks, abs=0.1)
-    assert record.is_paused == any(record.let_through) == (keeps + overlooks > 0.5)
-
-
-def test_nothing_is_said_of_peoples_habits_while_the_model_makes_no_mistake():
-    record = after_trials(Suggestions(), 200, right=2).record_of("")
-    assert (record.kept, any(record.let_through)) == (None, False)
-
-
-def test_nothing_is_suggested_while_people_let_too_much_through(practised):
-    team = aided_team(practised.sentences)
-    paused = Suggestions(records={"": TrackRecord(is_good_enough=True, is_paused=True)})
-    team.annotations, team.state = practised.annotations, replace(team.state, suggestions=paused)
-    team.run_round()
-    assert not any(map(team.shown, team.queue()))
-
-
-@pytest.mark.parametrize(("kept", "learned"), [(0.1, "A"), (0.6, "B")])
-def test_a_few_corrections_outweigh_many_acceptances_if_people_accept_anything(kept, learned):
-    sentences = [marked(f"Zorblax came on day {day}.", A="Zorblax") for day in range(60)]
-    team = aided_team(sentences, labels=("A", "B"), suggest=Suggest.NONE)
-    suggested = {sentences[0].spans[0].as_answer}
-    for task in range(50):
-        spans = (Span(0, 7, "B" if task % 5 < 2 else "A"),)
-        offered = Offered.of(suggested, {spans[0].as_answer})
-        team.annotations.append(Judgement(task + 1, task, 1, spans, 9, task, offered=offered))
-    record = TrackRecord(kept=Share(kept, kept, kept))
-    team.state = replace(team.state, suggestions=Suggestions(records={"": record}))
-    team.run_round()
-    assert spans_found(team.learned, team.pool)[55] == [Span(0, 7, learned)]
+def test_people_who_keep_wrong_suggestions_do_not_make_the_model_look_right():
+    record = after_trials(Suggestions(), 4000, right=0.4, keeps=0.6).record_of("")
+    assert not record.is_good_enough
 
 
 @pytest.mark.parametrize("checked", [(0, 1, 2), (10, 11, 12)], ids=["the same tasks", "others"])

@@ -75,12 +75,8 @@ class Offers:
     @cached_property
     def _visible(self) -> list[Question]:
         """The questions that may have suggestions at all."""
-        return [
-            each
-            for each in self.settings.questions
-            if each.name not in self.settings.hidden_answers
-            and not (self._is_auto and self._record(each.name).is_paused)
-        ]
+        hidden = self.settings.hidden_answers
+        return [question for question in self.settings.questions if question.name not in hidden]
 
     @cached_property
     def _active(self) -> tuple[str, ...]:
@@ -113,7 +109,7 @@ class Offers:
         readable = self.pool.select(rows[self.pool.is_readable[rows]])
         if not (self.learned.models and len(readable.index)):
             return {}
-        offers = proposed(Predictions(self.learned.models, readable), self.last.suggestions)
+        offers = proposed(Predictions(self.learned.models, readable))
         return dict(zip(readable.index.task_ids.tolist(), offers, strict=True))
 
     def _in_hand(self, now: float) -> list[tuple[int, Offer]]:

@@ -1,38 +1,28 @@
 """The model's answers for some tasks, each with the model's confidence in it."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import TaskType, in_text_order
 from labelthrift.core.values import FloatArray
 from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
-from labelthrift.engine.suggestions.records import Offer, Proposal, Suggestions
-
-# Beyond what it expects, a model is taken to miss this many answers for each that it gives.
-UNEXPECTED = 0.1
+from labelthrift.engine.suggestions.records import Offer, Proposal
 
 
-def proposed(predicted: Predictions, suggestions: Suggestions) -> list[Offer]:
-    """An offer for each task, with nothing shown yet."""
-    confidences, unfound = {}, defaultdict[int, dict[str, float]](dict)
-    for fitted in (each for each in predicted.models if each.question.facet != DIRECTION):
-        name = fitted.question.name
-        least = suggestions.record_of(name).least_confidence
-        missing = predicted.view(fitted).sum_by_task(answer_chances(predicted, fitted).sum(axis=1))
-        for found, own in zip(
-            predicted.found(fitted), _confidences(predicted, fitted), strict=True
-        ):
-            confidences[found] = own
-            missing[found[0]] += (UNEXPECTED - own) * (own >= least)
-        for row, each in enumerate(() if fitted.question.exclusive else missing.tolist()):
-            unfound[row][name] = round(unfound[row].get(name, 0) + max(each, 0), 3)
+def proposed(predicted: Predictions) -> list[Offer]:
+    """Make an offer for each task, with nothing shown yet."""
+    confidences = {}
+    for fitted in predicted.models:
+        if fitted.question.facet != DIRECTION:
+            confidences |= dict(
+                zip(predicted.found(fitted), _confidences(predicted, fitted), strict=True)
+            )
     return [
         Offer(
             text_hash=int(predicted.tasks.index.text_hashes[row]),
-            proposals=tuple(Proposal(it, confidences[row, in_text_order(it)]) for it in answers),
-            unfound=unfound[row],
+            proposals=tuple(
+                Proposal(answer, confidences[row, in_text_order(answer)]) for answer in answers
+            ),
         )
         for row, answers in enumerate(predicted.answers())
     ]

@@ -3,14 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
 
 from labelthrift.core.values import Answer, Judgement
-
-# Labels are taken as given until people probably let through this share of the model's mistakes,
-LEAST_ALLOWED_FOR = 0.25
-# and certainly this share.
-LEAST_CERTAIN = 0.1
 
 
 class Suggest(StrEnum):
@@ -38,24 +32,6 @@ class Offer:
     is_left_blank: bool = False  # by lot, whatever the model proposes
     text_hash: int = 0  # of the text that the proposals are about
     proposals: tuple[Proposal, ...] = ()
-    # For each question, how many more answers the model expects than it finds likely.
-    unfound: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Share:
-    """An estimated share, with its 90% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-class LetThrough(NamedTuple):
-    """The shares of the model's mistakes that learning allows for."""
-
-    kept: float = 0.0
-    overlooked: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -65,22 +41,9 @@ class TrackRecord:
     # These count the proposals, flattened from: blank or shown, refused or taken, confidence.
     recent: tuple[float, ...] = ()
     lasting: tuple[float, ...] = ()  # only likely ones, while suggestions were on
-    # For blank tasks and then for the others: the answers that people added, and those expected.
-    added: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     least_confidence: float = 0.5  # from which a proposal is more likely right than wrong
     right: float | None = None  # the share of such proposals that were right lately
     is_good_enough: bool | None = None  # None until there are enough trials
-    kept: Share | None = None  # of the wrong suggestions, those that people leave in
-    overlooked: Share | None = None  # of the answers that they would add to a blank task
-    is_paused: bool = False  # people let too many mistakes through
-
-    @property
-    def let_through(self) -> LetThrough:
-        """It is rounded, so that a model need not be fitted again for every small change."""
-        shares = [each or Share(0, 0, 0) for each in (self.kept, self.overlooked)]
-        if not any(it.value >= LEAST_ALLOWED_FOR and it.low >= LEAST_CERTAIN for it in shares):
-            return LetThrough()
-        return LetThrough(*(round(each.value, 1) for each in shares))
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,7 @@ from scipy.special import expit, logit, softmax, xlogy
 from labelthrift.core.questions import Question, TaskType, in_text_order
 from labelthrift.core.values import FloatArray, Judgement
 from labelthrift.engine.suggestions.records import (
-    LEAST_CERTAIN,
     Offer,
-    Share,
     Suggestions,
     TrackRecord,
 )
@@ -39,17 +37,8 @@ BREAK_EVEN_OF_CLASS = 0.75
 # Suggestions come on only from this share, so that they do not come and go with every task.
 TO_COME_ON = 0.6
 FEWEST_TRIALS = 6
-# People's habits are not estimated from fewer blank trials, or fewer shown ones.
-FEWEST_FOR_HABITS = 15
-# Suggestions pause once people let through more than this share of the mistakes,
-MOST_LET_THROUGH = 0.25
-# with this probability. Waiting for more evidence would leave more mistakes in the labels.
-SURE_ENOUGH = 0.85
-# An estimate that may be near 0 says nothing unless its interval ends below this.
-HIGHEST_TELLING = 0.5
-# Added answers come in clusters, so each counts as only this much of an independent one.
-CLUSTERING = 0.7
 
+# The share of the wrong suggestions that people keep is one of these.
 SHARES = np.linspace(0.025, 0.975, 20)
 # The model's confidence is scaled and shifted, as log odds, to give the chance that it is right.
 SCALES = np.array([0.25, 0.5, 0.75, 1.0, 1.4, 2.0])
@@ -90,22 +79,22 @@ def after_work(
 def _counted(
     record: TrackRecord, question: Question, trials: Sequence[Trial], is_active: bool
 ) -> TrackRecord:
-    counts, compared, added = np.zeros(SHAPE), np.zeros(SHAPE), np.zeros((2, 2))
+    """Add these trials to the record of one question."""
+    counts = np.zeros(SHAPE)
+    compared = np.zeros(SHAPE)
     for offer, annotation in trials:
-        marks, shown = question.marks_of(annotation), annotation.offered.answers
-        own = [each for each in offer.proposals if each.answer.question == question.name]
-        for each in own:
-            answer, band = in_text_order(each.answer), BANDS.searchsorted(each.confidence, "right")
-            cell = int(answer in shown), int(answer in marks), band - 1
+        marks = question.marks_of(annotation)
+        shown = annotation.offered.answers
+        for proposal in offer.proposals:
+            answer = in_text_order(proposal.answer)
+            if answer.question != question.name:
+                continue
+            band = BANDS.searchsorted(proposal.confidence, "right") - 1
+            cell = int(answer in shown), int(answer in marks), band
             counts[cell] += 1
-            is_like_shown = offer.is_left_blank and each.confidence >= record.least_confidence
-            compared[cell] += answer in shown or is_like_shown
-        likely = [each.answer for each in own if each.confidence >= record.least_confidence]
-        if likely and question.name in offer.unfound and (shown or offer.is_left_blank):
-            beside = len(marks - {*map(in_text_order, likely)})
-            if question.job is TaskType.SPANS:  # a corrected span was not overlooked
-                beside = sum(not any(map(mark.rivals, likely)) for mark in marks)
-            added[int(annotation.assisted)] += beside, offer.unfound[question.name]
+            is_like_shown = offer.is_left_blank and proposal.confidence >= record.least_confidence
+            if is_active and (answer in shown or is_like_shown):
+                compared[cell] += 1
 
     def faded(old: Sequence[float], new: FloatArray, half_life: int) -> tuple[float, ...]:
         left = np.array(old or 0.0) * 0.5 ** (counts.sum() / half_life)
@@ -114,8 +103,7 @@ def _counted(
     return replace(
         record,
         recent=faded(record.recent, counts, RECENT_HALF_LIFE),
-        lasting=faded(record.lasting, compared * is_active, LASTING_HALF_LIFE),
-        added=faded(record.added, added * is_active, LASTING_HALF_LIFE),
+        lasting=faded(record.lasting, compared, LASTING_HALF_LIFE),
     )
 
 
@@ -136,44 +124,8 @@ def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
     elif recent.sum() >= 2 * FEWEST_TRIALS:  # hardly any of its proposals is likely
         is_good_enough = False
 
-    kept = overlooked = None
-    if lasting.sum(axis=(1, 2)).min() >= FEWEST_FOR_HABITS:
-        kept, overlooked = habits.sum(axis=0), _overlooked(*record.added)
-    too_many = (it[SHARES > MOST_LET_THROUGH].sum() for it in (kept, overlooked) if it is not None)
-    return replace(
-        record,
-        least_confidence=float(BANDS[first]),
-        right=right,
-        is_good_enough=is_good_enough,
-        kept=_share(kept),
-        overlooked=_share(overlooked),
-        is_paused=any(chance >= SURE_ENOUGH for chance in too_many),
-    )
-
-
-def _overlooked(
-    added_to_blank: float, expected_in_blank: float, added: float, expected: float
-) -> FloatArray | None:
-    """The belief in each of SHARES. Each added answer is in a suggested task or a blank one."""
-    if not (expected and expected_in_blank):
-        return None
-    among_suggested = expected * (1 - SHARES) / (expected * (1 - SHARES) + expected_in_blank)
-    likelihood = xlogy(added, among_suggested) + xlogy(added_to_blank, 1 - among_suggested)
-    return np.asarray(softmax(CLUSTERING * likelihood + _log_prior()))
-
-
-def _share(belief: FloatArray | None) -> Share | None:
-    """None while it says little more than the prior did."""
-    if belief is None:
-        return None
-    edges, below = np.linspace(0, 1, len(SHARES) + 1), np.append(0, belief.cumsum())
-    share = Share(*np.interp([0.5, 0.05, 0.95], below, edges).round(3).tolist())
-    return share if share.high < HIGHEST_TELLING or share.low >= LEAST_CERTAIN else None
-
-
-def _log_prior() -> FloatArray:
-    """Most people let few mistakes through: half of this prior lies below a quarter."""
-    return np.asarray(1.5 * np.log(1 - SHARES))
+    least = float(BANDS[first])
+    return replace(record, least_confidence=least, right=right, is_good_enough=is_good_enough)
 
 
 @cache
@@ -186,4 +138,6 @@ def _grid() -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     cells = np.broadcast_arrays(1 - if_blank, if_blank, 1 - if_shown, if_shown)
     of_calibration = -2 * np.log(SCALES[:, None]) ** 2 - SHIFTS**2 / 4
     likelihoods = np.log(np.concatenate(cells, axis=-1))
-    return chances, likelihoods, of_calibration[:, :, None, None], _log_prior()
+    # Most people keep few mistakes: half of this prior lies below a quarter.
+    of_habits = 1.5 * np.log(1 - SHARES)
+    return chances, likelihoods, of_calibration[:, :, None, None], of_habits

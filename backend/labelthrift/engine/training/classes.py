@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import Answer, BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import Examples, Model
@@ -132,18 +132,6 @@ class ClassTrainingSet(TrainingSet):
         instance, label = divmod(item, len(labels))
         answers = (None, labels[label]) if likely else (labels[label], None)
         return Item(self.instances.about(instance), *answers)
-
-    def _is_accepted(self, seen: Observations) -> BoolArray:
-        found = np.zeros(len(seen.items), dtype=bool)
-        gave_label = seen.labels[seen.given] >= 0
-        for at in np.flatnonzero(gave_label & self.work.is_assisted[seen.places]).tolist():
-            item, question = int(seen.items[at]), self.question
-            own = (
-                (item, seen.given[at]) if question.exclusive else divmod(item, len(question.labels))
-            )
-            answer = Answer(self.instances.about(own[0]), question.labels[own[1]], question.name)
-            found[at] = answer in self.work.submitted[seen.places[at]].offered.accepted
-        return found
 
     def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
         posterior = model.posterior(self._instances_of(seen))

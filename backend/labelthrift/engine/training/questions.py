@@ -60,7 +60,6 @@ class QuestionTrainingSet:
         for each in self.facets:
             each.weighs_people = not settings.is_as_published(pool.recipe)
             each.rates = state.rates.get(each.question.key, TeamRates())
-            each.let_through = state.suggestions.record_of(question.name).let_through
         self.labels = tuple(label for each in facets for label in each.labels)
         # A link's direction is scored beside the question's F1, and not in it.
         self.counts_in_f1 = np.array([it.facet != DIRECTION for it in facets for _ in it.labels])

@@ -9,7 +9,7 @@ from labelthrift.core import bio
 from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
 from labelthrift.core.ranges import bounds_of, expand
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Span
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.crf.model import Crf
@@ -148,19 +148,6 @@ class SpanTrainingSet(TrainingSet):
         labels = (self.question.labels[seen.labels[it]] if it else None for it in (given, likely))
         extent = int(index.starts[seen.items[first]]), int(index.ends[seen.items[last]])
         return Item((extent,), *labels)
-
-    def _is_accepted(self, seen: Observations) -> BoolArray:
-        places, question = np.unique(seen.places), self.question
-        spans = [
-            [
-                Span(it.about[0][0], it.about[0][1], it.label)
-                for it in self.work.submitted[place].offered.accepted
-                if it.question == question.name and it.label in question.labels
-            ]
-            for place in places.tolist()
-        ]
-        tags, _ = self.tasks.index.tags(self.work.rows[places], spans, question.labels)
-        return np.asarray((tags != bio.OUTSIDE) & (tags == seen.given))
 
     def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
         posterior = model.posterior(self._tasks_of(seen))

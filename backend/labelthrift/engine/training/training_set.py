@@ -15,10 +15,9 @@ from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.people.observations import Observations
-from labelthrift.engine.people.rates import CERTAIN, Outcome, TeamRates
+from labelthrift.engine.people.rates import CERTAIN, TeamRates
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.settings import WarmUp
-from labelthrift.engine.suggestions.records import LetThrough
 from labelthrift.engine.training.facets import answers_to
 from labelthrift.engine.training.late_labels import offered_to
 from labelthrift.engine.training.work import Work
@@ -64,7 +63,6 @@ class TrainingSet(ABC):
         self.classes = known
         self.weighs_people = False  # if not, one annotation of each task trains, taken as given
         self.rates = TeamRates()
-        self.let_through = LetThrough()
         self._offered = offered_to(work.submitted, question.labels, known)
         # Texts from elsewhere train every model. A label that none of them has was not offered.
         self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
@@ -93,14 +91,13 @@ class TrainingSet(ABC):
         places = work.heard_of(rows)
         overrules = work.is_by_lead & (work.is_by_lead[places].sum() >= FEWEST_TO_OVERRULE)
         has_both = 0 < overrules[places].sum() < len(places)
-        is_trusting = any(self.let_through) and bool(work.is_assisted[places].any())
-        if not (self.rates.are_fallible or has_both or is_trusting or len(places) > len(rows)):
+        if not (self.rates.are_fallible or has_both or len(places) > len(rows)):
             return examples
         seen, sources = self.observations(places), list[Examples]()
         for is_by_lead in (False, True):
             own = seen.only(overrules[seen.places] == is_by_lead)
             if len(own.items):
-                is_noisy = (self.rates.are_fallible or is_trusting) and not is_by_lead
+                is_noisy = self.rates.are_fallible and not is_by_lead
                 source = replace(self._weighed(own), is_noisy=is_noisy, is_by_lead=is_by_lead)
                 if sources:  # nothing else keeps a lead's first tasks from moving the whole model
                     few = FEW_BY_LEAD / len(np.unique(own.places))
@@ -110,19 +107,13 @@ class TrainingSet(ABC):
 
     def _weighed(self, seen: Observations) -> Examples:
         """The examples of these observations, with how likely each is under every true answer."""
-        work, (kept, overlooked) = self.work, self.let_through
+        work = self.work
         people, of_person = np.unique(work.people, return_inverse=True)
         rates = np.array([self.rates.of(each) for each in people.tolist()])[of_person]
         # Careful people are believed, and their rates would only say who wins a disagreement.
         rates *= 1 if self.rates.are_fallible else BELIEVED
-        missed = rates[:, Outcome.MISSED]
-        missed += (1 - missed) * overlooked * work.is_assisted
         rates[work.is_certain] = CERTAIN
-        likelihoods = seen.log_likelihoods(rates)
-        if kept:  # a suggestion may have been accepted whatever the truth is
-            accepted = self._is_accepted(seen) & ~work.is_certain[seen.places]
-            likelihoods[accepted] = likelihoods[accepted].clip(min=np.log(kept))
-        observed = seen.by_item(likelihoods)
+        observed = seen.by_item(seen.log_likelihoods(rates))
         given = seen.likeliest_given(observed)
         source = self._source(seen, given, observed)
         others = np.bincount(seen.item_numbers, seen.given + 1).astype(np.int64) - given - 1
@@ -159,10 +150,6 @@ class TrainingSet(ABC):
     @abstractmethod
     def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
         """The observation `at`, whose true column is `likely` to be another. `truth` is by item."""
-
-    @abstractmethod
-    def _is_accepted(self, seen: Observations) -> BoolArray:
-        """For each observation, whether it is of a suggestion that was left as it was."""
 
     @abstractmethod
     def _probabilities(self, seen: Observations, model: Model) -> FloatArray: ...

@@ -36,7 +36,7 @@ from labelthrift.service.actions.status_notes import (
     trouble,
     warnings_of,
 )
-from labelthrift.service.actions.suggestion_text import suggestion_sentences, suggestion_warnings
+from labelthrift.service.actions.suggestion_text import suggestion_sentences
 from labelthrift.service.actions.summary import Situation, Summary, summary_of
 from labelthrift.service.actions.team_text import Alert, alerts_of, all_spells, current_concerns
 from labelthrift.service.options import OFF, ProjectOptions
@@ -178,8 +178,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     alerts = {str(each): each for each in alerts_of(spells, report, options)}
     concerns = [*alerts, *report.strays]
     concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
-    let_through = suggestion_warnings(project)
-    warnings = [*concerns, *let_through, *warnings_of(project, measured)]
+    warnings = [*concerns, *warnings_of(project, measured)]
     in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
     quality = {each.id: each.quality.value for each in measured.people if each.quality}
     learns = bool(project.questions or not project.bookmark)
@@ -207,7 +206,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         annotations=sum(report.annotators.values()),
         people=sum(map(bool, report.annotators.values())),
         by_lead=sum(report.annotators.get(each, 0) for each in leads),
-        has_concerns=bool(concerns or let_through),
+        has_concerns=bool(concerns),
         has_warnings=bool(warnings),
         is_settled=all(report.advice_on(each).advised for each in project.questions),
         forecast=expected,

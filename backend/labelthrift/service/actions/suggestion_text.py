@@ -1,33 +1,17 @@
-"""What a manager is told about suggestions: whether they show, what they save, and their cost."""
+"""What a manager is told about suggestions: whether they show, and what they save."""
 
 from collections.abc import Iterator
 
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.engine.measures.records import Estimate, TimeSpared
-from labelthrift.engine.suggestions.records import Share, Suggest, TrackRecord
+from labelthrift.engine.suggestions.records import Suggest
 from labelthrift.service.actions.figures import hours_text
 from labelthrift.service.options import OFF
 from labelthrift.service.store.tables import Project
 
 
 def suggestion_sentences(project: Project, spared: TimeSpared) -> list[str]:
-    return [*_state(project), *_saving(spared), *_habits(project)]
-
-
-def suggestion_warnings(project: Project) -> list[str]:
-    report = project.report
-    if report.suggest is Suggest.AUTO:
-        outcome = "So suggestions have paused"
-    elif report.suggest is Suggest.ALWAYS:
-        outcome = "`--pre-annotate auto` would pause them"
-    else:
-        return []
-    return [
-        f"{_named(project, each)}People let too many of the model's mistakes through when its "
-        f"answers are suggested. {outcome}. Ask the team to read each text as if it were blank."
-        for each in project.questions
-        if report.suggestions.record_of(each.name).is_paused
-    ]
+    return [*_state(project), *_saving(spared)]
 
 
 def _state(project: Project) -> Iterator[str]:
@@ -51,8 +35,6 @@ def _of_question(project: Project, question: Question) -> str:
         is_known = record.right is not None and project.report.suggest is Suggest.AUTO
         lately = f", and about {record.right:.0%} of them were right lately" if is_known else ""
         return f"The model's answers are suggested{lately}."
-    if record.is_paused and project.report.suggest is Suggest.AUTO:
-        return "Suggestions have paused."
     when = "there is a model" if project.options.pre_annotate else "they are right often enough"
     text = f"The model's answers will be suggested once {when}."
     if question.job is TaskType.SPANS:
@@ -77,23 +59,7 @@ def _saving(spared: TimeSpared) -> Iterator[str]:
         yield "There is too little work with and without them to say how much time they save."
 
 
-def _habits(project: Project) -> Iterator[str]:
-    for each in project.questions:
-        record = project.report.suggestions.record_of(each.name)
-        if record.kept or record.overlooked:
-            yield _named(project, each) + _let_through(record)
-
-
-def _let_through(record: TrackRecord) -> str:
-    parts = [f"keep {_range(record.kept)} of the wrong suggestions"] if record.kept else []
-    if record.overlooked:
-        parts.append(
-            f"leave out {_range(record.overlooked)} of what they would add to a blank task"
-        )
-    return f"People {', and '.join(parts)}.{' Learning allows for that.' * any(record.let_through)}"
-
-
-def _range(share: Estimate | Share) -> str:
+def _range(share: Estimate) -> str:
     return f"{share.value:.0%} ({share.low:.0%} to {share.high:.0%})"
 
 
