@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import (
+    claims,
     defaults,
     documents,
     encoder_speed,
@@ -20,6 +21,7 @@ from benchmarks import (
     paper,
     people,
     questions,
+    right_teams,
     rival,
     savings,
     scale,
@@ -28,7 +30,6 @@ from benchmarks import (
     speed,
     strategies,
     suggestions,
-    watching,
 )
 from benchmarks.corpora import Corpora
 from benchmarks.tables import DOCS
@@ -45,8 +46,9 @@ PARTS = QUICK | {
     "encoder-speed": encoder_speed.measure,
     "crowd": people.crowd,
     "slowdown": people.slowdown,
-    "careful": people.careful,
-    "watching": watching.measure,
+    "careful": right_teams.measure,
+    "ranges": claims.ranges_table,
+    "watching": claims.people_table,
     "suggestions": suggestions.as_in_the_study,
     "survey": suggestions.survey,
     "questions": questions.measure,

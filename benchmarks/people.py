@@ -15,9 +15,8 @@ from benchmarks.defaults import CONTROL_SHARE, MINUTES, SEEDS
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
-from labelthrift.engine.queues.state import DEFAULT_STREAM, RoundState
-from labelthrift.engine.training.questions import training_sets_of
-from labelthrift.engine.training.work import Work
+from labelthrift.core.values import Source
+from labelthrift.engine.queues.state import DEFAULT_STREAM
 from labelthrift.offline.files.reader import read_dataset
 from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.offline.simulation.curves import Curve, alcs
@@ -34,9 +33,6 @@ LEAD_BATCH = 6
 # So many rounds are timed, after so many annotations.
 TIMED_ROUNDS = 20
 TIMED_AFTER = 1000
-# A careful team has so many people, who take turns with the gold labels.
-CAREFUL_PEOPLE = 4
-CAREFUL_CASES = ("politics", "wnut17", "ncbi-disease", "banking77")
 
 
 @cache
@@ -97,7 +93,7 @@ class Project(Replay):
         for each in (self.gold[task] for task in tasks[:LEAD_BATCH]):
             if self.seconds + each.lead_time <= self.end:
                 self.seconds += each.lead_time
-                own = {"annotator": LEAD, "by_lead": True, "submitted_at": self.seconds}
+                own = {"annotator": LEAD, "source": Source.LEAD, "submitted_at": self.seconds}
                 self.annotations.append(replace(each, id=len(self.annotations) + 1, **own))
         self.run_round()
 
@@ -145,35 +141,6 @@ def crowd(corpora: Corpora) -> str:
         rows.append((name, spread, f"{alcs(curves, 60 * MINUTES).mean():.3f}"))
         print(rows[-1], flush=True)
     return markdown(("", f"F1 after {MINUTES} minutes", "ALC"), rows)
-
-
-def careful_row(corpora: Corpora, name: str) -> tuple[str, ...]:
-    """The default runs' tasks, dealt out at random. The rates follow the work, as in rounds."""
-    scenario, f1s, alarms = defaults.scenario_of(corpora, name, AUTO), [], 0
-    (split,) = scenario.splits
-    for run in defaults.runs_of(corpora, name, AUTO, "coverage"):
-        authors = np.random.default_rng(run.seed).integers(CAREFUL_PEOPLE, size=len(run.selected))
-        annotations = [
-            replace(split.gold[task], id=at, annotator=int(authors[at]))
-            for at, task in enumerate(run.selected)
-        ]
-        state, is_doubted = RoundState(), False
-        with threadpool_limits(1):
-            for count in range(BATCH, len(annotations) + BATCH, BATCH):
-                work = Work(split.pool, annotations[:count])
-                (question,) = training_sets_of(split.pool, work, scenario.settings, state)
-                state = RoundState(rates=question.update_rates())
-                is_doubted |= question.main.rates.are_fallible
-            of_team = question.fit(work.labelled_rows)
-            question.main.weighs_people = False
-            f1s.append([split.test.f1(it) for it in (question.fit(work.labelled_rows), of_team)])
-        alarms += is_doubted
-    return name, *(f"{each:.3f}" for each in np.mean(f1s, axis=0)), f"{alarms} of {len(f1s)}"
-
-
-def careful(corpora: Corpora) -> str:
-    columns = "F1, taken as given", f"As {CAREFUL_PEOPLE} people", "Runs that ever doubted somebody"
-    return markdown(("", *columns), [careful_row(corpora, name) for name in CAREFUL_CASES])
 
 
 def slowdown(corpora: Corpora) -> str:

@@ -111,7 +111,7 @@ def run(scenario: Scenario, same_source: Scorer, name: str, seed: int) -> list[O
         )
         state = replace(replay.state, controls=dict.fromkeys(controls, Control(-1, served=True)))
         history = WorkLog(split.pool, [*replay.done.values(), *later], settings, state)
-        outcome = Outcome(name, count, *_savings(history, split.test))
+        outcome = Outcome(name, count, *savings_of(history, split.test))
         if count in way.with_f1:
             f1 = estimate(HeldOut(history, history.questions[0]).of_controls.sum(axis=1))
             model = history.questions[0].fit(history.rows)
@@ -162,7 +162,7 @@ def table(outcomes: list[Outcome]) -> str:
     )
 
 
-def _savings(history: WorkLog, test: Scorer) -> tuple[Evidence, float]:
+def savings_of(history: WorkLog, test: Scorer) -> tuple[Evidence, float]:
     """The truth is interpolated, so that it does not share the estimate's smoothing."""
     race = Race(history)
     at_random, chosen = race.models()

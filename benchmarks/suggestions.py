@@ -66,7 +66,7 @@ def outcome(
         curve,
         _label_f1(split, replay.annotations),
         len(assisted) / len(replay.annotations),
-        _true_saving(split, assisted) if assisted else None,
+        true_saving(split, assisted) if assisted else None,
         time_spared(log).share,
     )
 
@@ -112,7 +112,7 @@ def _label_f1(split: Split, annotations: list[Judgement]) -> float:
     return 2 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 
-def _true_saving(split: Split, assisted: list[Judgement]) -> float:
+def true_saving(split: Split, assisted: list[Judgement]) -> float:
     """By the simulation's own formula, without its noise."""
     blank = (replace(each, offered=NOTHING_OFFERED) for each in assisted)
     seconds = (sum(reactions.seconds_for(it, split) for it in own) for own in (assisted, blank))

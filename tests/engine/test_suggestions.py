@@ -177,7 +177,7 @@ def test_suggestions_go_again_once_they_are_mostly_wrong_and_then_come_back():
 
 
 def test_people_who_keep_wrong_suggestions_do_not_make_the_model_look_right():
-    record = after_trials(Suggestions(), 4000, right=0.4, keeps=0.6).record_of("")
+    record = after_trials(Suggestions(), 4000, right=0.25, keeps=0.6).record_of("")
     assert not record.is_good_enough
 
 

@@ -6,6 +6,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer
 from labelthrift.engine.teaching import Teaching
+from labelthrift.engine.training.folds import groups_of
 from labelthrift.labels.hold_out import FEWEST_TESTS
 from tests.support.team import Team, sample_team
 
@@ -53,7 +54,7 @@ def test_nothing_learns_from_the_neighbours_of_a_test(pool, sentences, labelled)
     for task in labelled:
         team.submit(task)
     teaching = teaching_of(team, holds_out=True)
-    groups = pool.groups(pool.rows(labelled))
+    groups = groups_of(pool, pool.rows(labelled))
     tested = [test.task_id for test in teaching.tests_of(team.question)]
     learned = teaching.labellings(team.question)
     assert len(tested) >= FEWEST_TESTS

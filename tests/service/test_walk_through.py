@@ -42,7 +42,7 @@ def test_its_commands_lead_from_connecting_to_a_shipped_model(
             backend.configure(project)
 
     assert "What should I do now?" in printed["status"]
-    assert "controls that neither trained on" in printed["train"]
+    assert "controls of the lead that neither trained on" in printed["train"]
     assert "Ship " in printed["train"]
     assert "What will the next hour bring?" in (tmp_path / "report.html").read_text()
     assert project.backends() == []

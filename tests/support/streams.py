@@ -35,3 +35,27 @@ class Stream:
         self.task = None
         self.fetch()
         return finished
+
+
+def answer_spot_checks(backend, project, person):
+    """Label what Label Studio serves this person for as long as a spot check waits for them.
+
+    Returns those checks, each of which must have come blank.
+    """
+    checked = []
+    while True:
+        backend.settled(project, measuring=False)
+        status = backend.settled(project, measuring=False)
+        own = {work["task"] for work in project.annotations() if work["completed_by"] == person.id}
+        waiting = {*status["measured"]["spot_checks"]} - own
+        stream = Stream(project, person, status)
+        if not waiting:
+            return checked
+        while waiting:
+            if (task := stream.fetch()) in waiting:
+                assert not any(prediction["result"] for prediction in stream.shown)
+                waiting.remove(task)
+                checked.append(task)
+            project.submit(task, person)
+            stream.task = None
+        backend.settled(project, annotations=len(project.annotations()))

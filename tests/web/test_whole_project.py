@@ -1,5 +1,7 @@
 """From connecting to purging by clicks, on PostgreSQL with an RQ worker. The team is simulated."""
 
+import re
+
 import numpy as np
 import pytest
 from sqlalchemy import select
@@ -9,6 +11,7 @@ from labelthrift.engine.queues.controls import control_order
 from labelthrift.service.store.tables import StoredTask
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.postgres import running_postgres
+from tests.support.streams import answer_spot_checks
 
 
 @pytest.fixture
@@ -50,12 +53,14 @@ def test_the_first_screen_leads_a_manager_through_a_project(
 
     work(95, careful)
     work(12, hasty, lead_time=0.8, result=[])
+    assert not backend.status(project)["concerns"]
+    answer_spot_checks(backend, project, careful)
     advises("Talk to your team", "concern")
     page.get_by_role("link", name="Team", exact=True).click()
     dashboard.shows("#concerns", "faster than anybody could read")
     dashboard.screenshot("whole-team")
 
-    page.get_by_role("button", name="redo 12 of their tasks").click()
+    page.get_by_role("button", name=re.compile(r"redo \d+ of their tasks")).click()
     dashboard.shows("#saved", "Saved: Have done again.")
 
     backend.configure(project, "--accuracy", 0.6)

@@ -28,3 +28,14 @@ def salted(values: NDArray[np.integer], salt: str) -> HashArray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))
+
+
+def drawn_by_weight(
+    ids: NDArray[np.integer], weights: NDArray[np.float64], salt: str
+) -> NDArray[np.intp]:
+    """Order the places of these ids as a draw without replacement would, with chances by weight.
+
+    Each id waits an exponential time at its own rate, so the order changes little as ids are added.
+    """
+    waits = -np.log1p(-(salted(ids, salt) / 2.0**64 / 1.001))
+    return (waits / weights).argsort()

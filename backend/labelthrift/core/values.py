@@ -1,7 +1,7 @@
 """The values that every layer shares. Offsets are code points; times are epoch seconds."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from math import inf
 
@@ -17,6 +17,8 @@ IntArray = NDArray[np.int64]
 # Stands between the parts of a text that is made of several fields. Unicode keeps this character
 # for a program's own use, and it is replaced in users' texts.
 PART_BREAK = "\ufdd0"
+# An annotation that nobody has updated was last saved within this time of its creation.
+SAVING_SECONDS = 1
 Extent = tuple[int, int]  # the start and the end of a span
 
 
@@ -125,7 +127,7 @@ class Judgement:
     sureness: float | None = None  # the measured chance that it is right, where it has rivals
     withheld: bool = False  # no model may learn its task, as for a test task
     times: bool = True  # False where its lead time is ignored
-    unread: bool = False  # it was submitted faster than anybody could have read the text
+    unread: bool = False  # it came in a hasty run that a colleague's work has shown to be wrong
 
     @property
     def owner(self) -> int:
@@ -135,6 +137,17 @@ class Judgement:
     @property
     def by_lead(self) -> bool:
         return self.source is Source.LEAD
+
+    @property
+    def as_submitted(self) -> "Judgement":
+        """What its annotator had given before somebody corrected it. That counts for nothing."""
+        spans, answers = self.uncorrected or (self.spans, self.answers)
+        original = replace(self, spans=spans, answers=answers, editor=None, uncorrected=None)
+        return replace(original, source=Source.TEAM, standing=Standing.LEFT_OUT)
+
+    @property
+    def was_updated(self) -> bool:
+        return self.updated_at > self.submitted_at + SAVING_SECONDS
 
     @property
     def trains(self) -> bool:

@@ -15,7 +15,6 @@ from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.terms import NO_TERMS, Terms
 from labelthrift.engine.features.topics import find_topics
 from labelthrift.engine.time_models.features import text_features, time_features
-from labelthrift.labels.hold_out import runs_of
 
 NO_TOPIC = -1
 
@@ -58,16 +57,6 @@ class Pool(Features):
         """Where these tasks are. Each must be in the pool."""
         ids = task_ids if isinstance(task_ids, np.ndarray) else np.fromiter(task_ids, np.int64)
         return self.index.task_ids.searchsorted(ids)
-
-    def groups(self, labelled_rows: IntArray) -> IntArray:
-        """Number each task's group: its copies and, unless texts get classes, its neighbours.
-
-        A project that is sorted by class would lose whole classes with a run of neighbours.
-        """
-        originals = self.index.task_ids[self.index.originals]
-        if self.recipe.job is TaskType.CHOICES:
-            return originals
-        return runs_of(originals, originals[labelled_rows])
 
     def select(self, rows: IntArray) -> Self:
         part = super().select(rows)

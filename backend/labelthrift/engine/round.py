@@ -12,7 +12,6 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.engine.inference import Fitted
 from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.people.unread import noting_unread
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues import controls
 from labelthrift.engine.queues.activity import Activity
@@ -69,8 +68,7 @@ class Round:
         self.last_task = int(pool.index.task_ids.max(initial=last_task))
         self.handed_over = handed_over
         self.pool = pool
-        is_set_aside = not settings.is_as_published(pool.recipe)
-        self.annotations = annotations = noting_unread(pool, annotations, is_set_aside)
+        self.annotations = annotations
         self.settings = settings
         self.now = now
         self.labelled = {each.task_id for each in annotations if not each.skipped}
@@ -150,6 +148,7 @@ class Round:
             beyond={},
             control_share=0.0,
             redo=(),
+            spot_checks=(),
             unfinished=frozenset(),
         )
         plan = fingerprint(
@@ -179,12 +178,14 @@ class Round:
         for_leads = LeadChecks(activity, settings, state, drawn, doubts).queues(taken=checks)
         for queue in for_leads.values():
             checks |= dict.fromkeys(queue.tasks, CheckReason.LEAD)
+        spots = [task for task, reason in checks.items() if reason is CheckReason.SPOT]
         ranked = replace(
             state,
             queues=queues | for_leads,
             checks=checks,
             holds=holds,
             controls=drawn,
+            spot_checked=tuple(dict.fromkeys([*state.spot_checked, *spots])),
             joined_after=activity.joined_after,
             plan=plan,
             ranked_at=self.now,

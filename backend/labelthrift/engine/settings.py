@@ -35,6 +35,7 @@ class RoundSettings:
     has_lead: bool = False  # F1 and the promise are then about a lead's labels alone
     leads: tuple[int, ...] = ()  # each has a queue of the team's work, and no personal queue
     redo: tuple[int, ...] = ()  # labelled tasks for somebody else to label, the most urgent first
+    spot_checks: tuple[int, ...] = ()  # labelled tasks that the last measurement wants compared
     unfinished: frozenset[int] = frozenset()  # skipped or labelled, and still wanting an annotation
     # The first tasks that each tab serves by itself once its queue has run out.
     beyond: dict[int, list[int]] = field(default_factory=dict)

@@ -20,6 +20,7 @@ from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import RoundSettings
+from labelthrift.engine.training.folds import groups_of
 from labelthrift.engine.training.late_labels import offered_to
 from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
 from labelthrift.labels.resolve import resolve
@@ -181,7 +182,7 @@ class Teaching:
             for task, resolved in self._table.items()
             if any(self._is_whole(resolved.counting, question) for question in questions)
         }
-        groups = pool.groups(pool.rows(self._table))
+        groups = groups_of(pool, pool.rows(self._table))
         may_train = ~self._is_hidden & ~pool.is_earlier
         found = hold_out(
             table,

@@ -39,7 +39,7 @@ class Decisions:
     untrained: WorkFilter = NOBODY
     untimed: WorkFilter = NOBODY
     reviews: Mapping[int, Review] = field(default_factory=dict)  # by the task's id
-    # These two are by the annotation's id, and come from the last round and the last measurement.
+    # These two are by the annotation's id, and come from the last measurement.
     unread: Set[int] = frozenset()
     sureness: Mapping[int, float] = field(default_factory=dict)
 
@@ -65,7 +65,9 @@ class Decisions:
             judgement = replace(judgement, editor=None)
         if judgement in self.leads:
             judgement = replace(judgement, source=Source.LEAD)
-        if judgement in self.untrained or judgement.id in self.unread:
+        if judgement.id in self.unread and not (judgement.by_lead or judgement.was_updated):
+            judgement = replace(judgement, standing=Standing.LEFT_OUT, unread=True, times=False)
+        elif judgement in self.untrained:
             judgement = replace(judgement, standing=Standing.LEFT_OUT)
         elif judgement in self.redo:
             judgement = replace(judgement, standing=Standing.TO_REDO)
@@ -80,6 +82,7 @@ class Decisions:
         for judgement in submitted:
             standing = judgement.standing
             if judgement in approved:
+                judgement = replace(judgement, unread=False)
                 standing = Standing.APPROVED
             elif judgement.id <= last_doubted:
                 standing = min(standing, Standing.TO_REDO)
@@ -97,7 +100,7 @@ def _approved(submitted: Sequence[Judgement], review: Review) -> list[Judgement]
 
     A lead's work overrules only a decision that was made before it.
     """
-    usable = [judgement for judgement in submitted if judgement.standing is not Standing.LEFT_OUT]
+    usable = [judgement for judgement in submitted if judgement.trains or judgement.unread]
     approved = list(filter(review.chooses, usable))
     decided_at = review.chosen_after or 0
     if review.confirmed_at and not approved:

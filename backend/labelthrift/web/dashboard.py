@@ -158,10 +158,13 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
 
     @forms.post("/tasks/{task}/choose")
     def choose(
-        store: Store, task: TaskId, annotation: Annotated[int | None, Form()] = None
+        store: Store,
+        task: TaskId,
+        annotation: Annotated[int | None, Form()] = None,
+        back: Literal["disagreements", "re-check"] = "disagreements",
     ) -> Response:
         review.choose_annotation(store, task, annotation)
-        return _back("../../annotators#disagreements")
+        return _back(f"../../annotators#{back}")
 
     @forms.post("/tasks/{task}/confirm")
     def confirm(store: Store, task: TaskId, shown: Shown) -> Response:

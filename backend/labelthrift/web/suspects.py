@@ -52,25 +52,37 @@ class SuspectList:
     to_redo: list[Suspect]  # all that pass the filter, and are not being redone yet
     being_redone: frozenset[int]
     can_stop: bool  # some are being redone because of the button
+    kept: dict[int, list[tuple[str, bool]]]  # the texts of the latest tasks that were confirmed
 
 
 def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter) -> SuspectList:
-    suspects, redone = shown.of(figures, store), frozenset(store.get().report.redo)
-    asked = {
-        task for task, it in Reviews(store.database, store.id).by_task().items() if it.redo_after
-    }
+    suspects = shown.of(figures, store)
+    redone = frozenset(store.get().report.redo)
+    reviews = Reviews(store.database, store.id).by_task()
+    asked = {task for task, review in reviews.items() if review.redo_after}
+    dates = {task: review.confirmed_at for task, review in reviews.items() if review.confirmed_at}
+    kept = sorted(dates, key=dates.__getitem__, reverse=True)[:PER_PAGE]
     pages = max(ceil(len(suspects) / PER_PAGE), 1)
     shown = shown.model_copy(update={"page": min(shown.page, pages)})
     first = (shown.page - 1) * PER_PAGE
     page = suspects[first : first + PER_PAGE]
-    texts = readable_texts(Mirror(store.database, store.id), [each.task for each in page])
+    texts = readable_texts(
+        Mirror(store.database, store.id), [*kept, *(suspect.task for suspect in page)]
+    )
     return SuspectList(
         filter=shown,
         rows=[SuspectRow(it, excerpt(texts[it.task], it.about)) for it in page if it.task in texts],
         first=first + 1,
         pages=pages,
         count=len(suspects),
-        to_redo=[each for each in suspects if each.task not in redone | asked],
+        to_redo=[
+            *{
+                row.task: row
+                for row in suspects
+                if row.task not in redone and row.task not in asked
+            }.values()
+        ],
         being_redone=redone,
         can_stop=not asked.isdisjoint(redone),
+        kept={task: excerpt(texts[task], ()) for task in kept if task in texts},
     )

@@ -76,7 +76,9 @@ def test_work_that_teaches_as_much_in_a_quarter_of_the_time_is_a_saving(pool, se
 
 
 def test_work_that_teaches_nothing_is_a_loss_and_like_work_is_neither(pool, sentences):
-    assert saving(history(worked(pool, sentences, chosen=range(60, 160)))).verdict == "unclear"
+    # One in ten such verdicts may be wrong by chance.
+    alike = [worked(pool, sentences, chosen=range(first, first + 100)) for first in (60, 160, 260)]
+    assert [saving(history(team)).verdict for team in alike].count("unclear") >= 2
     team = worked(pool, sentences)
     for task in range(60, 160):
         team.submit(task, spans=(), lead_time=10)

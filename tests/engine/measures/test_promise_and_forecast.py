@@ -78,7 +78,7 @@ def test_only_mistakes_beyond_chance_break_a_promise():
 
 
 def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
-    sharp, rough = (forecast(on_curve(noise, 10**6), 0.85) for noise in (0.01, 0.05))
+    sharp, rough = (forecast(on_curve(noise, 10**6), 0.85) for noise in (0.01, 0.025))
     assert rough.low < sharp.low < 12 < (sharp.high or np.inf)
     figures = on_curve(0.01)
     near = forecast(replace(figures, curve=(), test_curve=figures.curve), 0.83)
@@ -92,6 +92,7 @@ def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
     [
         (Measurement(), 0.8, "too-early", "Too early"),
         (on_curve(noise=0.2), 0.85, "too-early", "Too early"),
+        (on_curve(noise=0.06, hours_left=2), 0.82, "too-early", "Too early"),  # from now to never
         (on_curve(), 0.7, "reached", "is reached"),
         (on_curve(), 0.99, "not-within-pool", "not within this pool"),
         (on_curve(hours_left=8), 0.85, "range", "may need more than the 8.0 h"),
@@ -100,6 +101,14 @@ def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
 def test_each_verdict_of_the_forecast(figures, f1, verdict, words):
     assert (found := forecast(figures, f1)).verdict == verdict
     assert words in target_sentence(found, figures)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03, 0.07])
+def test_a_target_above_the_range_that_is_shown_is_never_said_to_be_reached(noise):
+    figures = on_curve(noise)
+    found = forecast(figures, figures.f1.high + 0.005)
+    assert found.verdict != "reached"
+    assert found.low != 0
 
 
 @pytest.mark.parametrize("job", [TaskType.SPANS, TaskType.TYPING])

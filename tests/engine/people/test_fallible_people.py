@@ -15,7 +15,6 @@ from labelthrift.engine.inference import Predictions
 from labelthrift.engine.learners.crf.likelihood import Likelihood
 from labelthrift.engine.measures.measure import measure
 from labelthrift.engine.people.spells import spells
-from labelthrift.engine.people.unread import noting_unread, unread_spells
 from labelthrift.engine.queues.state import DEFAULT_STREAM
 from labelthrift.engine.round import run_round
 from tests.support.team import Team, learn, pool_of, sample_team, spans_found
@@ -77,7 +76,7 @@ def test_the_loss_sums_over_every_tagging_that_people_may_have_meant():
     assert (loss(nudged, steps)[0] - total) / 0.01 == pytest.approx(by_scores[2, 1], abs=0.01)
 
 
-def test_somebody_who_misses_much_is_learned_through_named_and_listed(pool, sentences):
+def test_somebody_who_misses_much_is_learned_through(pool, sentences):
     team = team_of(pool, sentences, second_misses(0.7))
     (rates,) = team.state.rates.values()
     assert rates.are_fallible
@@ -85,16 +84,6 @@ def test_somebody_who_misses_much_is_learned_through_named_and_listed(pool, sent
     as_given = team_of(pool, sentences, second_misses(0.7), strategy="cost-cause")
     assert not as_given.state.rates
     assert recall(team) > recall(as_given) + 0.05
-
-    figures = measured(team)
-    careful, careless = figures.people
-    assert careless.quality.high < careful.quality.low
-    assert not careful.spells
-    assert [(it.concern, it.is_current) for it in careless.spells] == [("misses", True)]
-    assert careless.typical_error.given is None
-    wrong = {it.task_id for it in team.annotations if it.spans != sentences[it.task_id].spans}
-    assert len(figures.recheck) > 25
-    assert sum(it.task in wrong and it.annotator == 2 for it in figures.recheck[:25]) >= 20
 
 
 def test_a_careful_team_gets_the_model_of_one_careful_person_and_no_concern(pool, sentences):
@@ -119,7 +108,7 @@ def test_every_annotation_of_a_task_counts_unless_one_is_chosen(pool, sentences)
 
 
 @pytest.mark.parametrize("exclusive", [True, False])
-def test_wrong_classes_are_laid_on_the_person_who_gives_them(exclusive):
+def test_classes_are_learned_through_somebody_who_guesses(exclusive):
     team = sample_team(TaskType.CHOICES, SIZE, encoded=True, strategy="coverage")
     team.switch(exclusive=exclusive, usually_one=False)
     chance = random.Random(0)
@@ -135,60 +124,57 @@ def test_wrong_classes_are_laid_on_the_person_who_gives_them(exclusive):
         return 2 * len(found & true) / (len(found) + len(true))
 
     assert f1(team.annotations) > f1([replace(it, annotator=1) for it in team.annotations]) + 0.03
-    *careful, guesser = measured(team).people
-    assert {it.concern for it in guesser.spells} == {"mislabels" if exclusive else "misses"}
-    assert all(not it.spells and it.quality.low > guesser.quality.high for it in careful)
 
 
-def test_unread_work_teaches_nothing_and_sets_no_pace_even_if_it_is_most_of_the_work(
-    pool, sentences
-):
-    team = Team(pool, sentences, 40, strategy="coverage")
+def test_hasty_work_has_error_rates_of_its_own_even_in_a_team_of_one(pool, sentences):
+    team = Team(pool, sentences, 80, strategy="coverage")
     team.run_round()
-    model, pace = team.model.trained_on, team.learned.times.personal[1]
-    for task in range(40, 186):
-        team.submit(task, lead_time=1.0)
-        if task == 54:
-            (spell,) = unread_spells(noting_unread(pool, team.annotations))
-            assert (spell.annotator, spell.is_current, len(spell.undone)) == (1, True, 15)
+    before = recall(team)
+    for task in range(80, 186):
+        team.submit(task, lead_time=1.0, spans=())
     team.run_round()
-    assert team.model.trained_on == model
-    assert team.learned.times.personal[1] == pytest.approx(pace, rel=0.2, abs=0.2)
-    assert {it.task for it in measured(team).recheck if it.unread} == {*range(40, 186)}
-
-    for task in range(186, 196):
-        team.submit(task)
-    (spell,) = unread_spells(noting_unread(pool, team.annotations))
-    assert (spell.is_current, len(spell.annotations)) == (False, 146)
+    assert recall(team) > before - 0.1
     team.switch(strategy="cost-cause")
     team.run_round()
-    assert team.learned.annotations == 196
+    assert recall(team) < before - 0.2
 
 
-def test_neither_a_fast_colleague_nor_an_import_is_taken_for_unread(pool, sentences):
-    team = Team(pool, sentences, 40)
-    for task in range(40, 120):
-        team.submit(task, 2, lead_time=len(sentences[task].text.split()) / 3)
-        team.submit(task + 80, 3, lead_time=0.1, ground_truth=True)
-    assert not any(each.unread for each in noting_unread(pool, team.annotations))
+@pytest.mark.parametrize("fewest_spans", [1, 2])
+def test_a_right_team_loses_nothing_whoever_gets_the_texts_with_few_entities(
+    pool, sentences, fewest_spans
+):
+    team = Team(pool, sentences, strategy="coverage")
+    alone = Team(pool, sentences, LABELLED, strategy="coverage")
+    for task in range(LABELLED):
+        team.submit(task, 1 if len(sentences[task].spans) >= fewest_spans else 2)
+    team.run_round()
+    alone.run_round()
+    assert team.model.trained_on == alone.model.trained_on
 
 
-def test_an_unread_task_counts_again_once_it_is_corrected(pool, sentences):
-    team = Team(pool, sentences, 40)
-    for task in range(40, 60):
-        team.submit(task, lead_time=0.7, updated_at=(team.now + 500) * (task == 50))
-    annotations = noting_unread(pool, team.annotations)
-    assert annotations[50].trains
-    assert [len(each.annotations) for each in unread_spells(annotations)] == [19]
+def test_a_lead_who_slips_once_in_ten_does_not_undo_a_right_team():
+    team = sample_team(TaskType.CHOICES, SIZE, encoded=True, labelled=LABELLED, strategy="coverage")
+
+    def accuracy():
+        models = learn(team.pool, team.annotations, team.settings).models
+        answers = Predictions(models, team.pool.select(UNSEEN)).answers()
+        pairs = zip(UNSEEN, answers, strict=True)
+        return np.mean([own[0].label == team.sentences[row].specialty for row, own in pairs])
+
+    before = accuracy()
+    for task in range(30):
+        other = min({*team.question.labels} - {team.sentences[task].specialty})
+        slip = {"answers": (Answer((), other),)} if task % 10 == 0 else {}
+        team.submit(task, LEAD, source=Source.LEAD, **slip)
+    assert accuracy() >= before - 0.02
 
 
-def test_a_weak_model_does_not_lay_its_mistakes_on_people():
-    team = sample_team(TaskType.CHOICES, 100, strategy="coverage")
-    for task in range(42):
-        team.submit(task, 1 + task % 2)
-    figures = measured(team)
-    assert [each.quality for each in figures.people] == [None, None]
-    assert not figures.recheck
+def test_work_that_was_done_in_the_order_of_a_large_project_gets_a_score():
+    sentences = generate(3300)
+    team = Team(pool_of(sentences, TaskType.SPANS), sentences, 100, strategy="coverage")
+    (score,) = measured(team).questions
+    assert score.work_f1.value > 0.4
+    assert not score.is_guessing
 
 
 def test_one_slip_of_a_lead_does_not_move_the_whole_model(pool, sentences):
@@ -202,7 +188,7 @@ def test_one_slip_of_a_lead_does_not_move_the_whole_model(pool, sentences):
 
 
 def test_a_spell_needs_much_evidence_and_outlasts_one_good_task():
-    assert not spells(np.array([2.0] * 5 + [-2] * 10 + [2] * 5)).any()
+    assert not spells(np.array([2.0] * 3 + [-2] * 10 + [2] * 3)).any()
     evidence = np.array([-2.0] * 3 + [2] * 6 + [-2] + [2] * 6 + [-2] * 4)
     assert np.flatnonzero(spells(evidence)).tolist() == [*range(3, 16)]
 

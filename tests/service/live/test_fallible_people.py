@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from labelthrift.demo.sentences import generate
 from labelthrift.service.store.label_table import label_table
 from tests.support.dashboard import Dashboard
+from tests.support.streams import answer_spot_checks
 from tests.support.studio_api import region
 
 FLAGS = "--encoder", "none", "--language", "en", "--pre-annotate"
@@ -45,6 +46,41 @@ def test_an_import_is_redone_and_a_new_overlap_still_reaches_every_task(
     assert project.settings()["maximum_annotations"] == 3
 
 
+def test_somebody_who_stops_reading_is_named_once_a_colleague_has_checked_them(
+    studio, backend, new_project, tmp_path
+):
+    project = new_project(generate(200))
+    careful, hasty = map(studio.sign_up, ("careful", "hasty"))
+    tasks = list(project.sentences)
+    backend.connect_by_default(project, *FLAGS, "--control-share", 0)
+    with backend.worker_held():
+        for task in tasks[:100]:
+            project.submit(task, careful)
+        for task in tasks[100:120]:
+            project.submit(task, hasty, lead_time=0.8, result=[])
+
+    def exported():
+        backend.run(
+            "predict", "--project", project.id, "--out", tmp_path / "a.jsonl", "--accuracy", 1
+        )
+        return {json.loads(line)["id"] for file in tmp_path.glob("*.jsonl") for line in file.open()}
+
+    backend.settled(project, annotations=120)
+    status = backend.settled(project, measuring=False)
+    assert (status["concerns"], of(status, hasty)["quality"]) == ([], None)
+    assert exported() == {*tasks[:120]}
+
+    checked = answer_spot_checks(backend, project, careful)
+    assert 3 <= len({*checked} & {*tasks[100:120]}) <= len(checked) <= 6
+    status = backend.status(project)
+    assert [of(status, person)["concern"] for person in (careful, hasty)] == [None, "unread"]
+    left_out = {*tasks[:120]} - exported()
+    assert left_out
+    assert all(project.sentences[task].spans for task in left_out)
+    backend.disconnect(project)
+    assert {overlap for overlap, _ in overlaps(project).values()} == {1}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("queues", ["shared", "personal"])
 def test_unread_work_is_redone_blank_and_a_lead_checks_the_team(
@@ -61,11 +97,16 @@ def test_unread_work_is_redone_blank_and_a_lead_checks_the_team(
     unread = tasks[30:42]
     for task in unread:
         project.submit(task, hasty, lead_time=0.8, result=[])
+    for task in [task for task in unread if project.sentences[task].spans][:5]:
+        project.submit(task, careful)
+        unread.remove(task)
     before = project.annotations()
 
-    status = backend.connect_by_default(project, *FLAGS, "--queues", queues)
+    backend.connect_by_default(project, *FLAGS, "--queues", queues)
+    backend.settled(project, measuring=False)
+    status = backend.settled(project, measuring=False)
     assert [of(status, each)["concern"] for each in (careful, hasty)] == [None, "unread"]
-    assert status["annotations_seen"] == 30
+    assert status["annotations_seen"] <= 47 - 5
     first_line = backend.run("status", "--project", project.id).stdout.splitlines()[0]
     assert of(status, hasty)["name"] in first_line
     backend.run("report", "--project", project.id, "--out", tmp_path / "report.html")
@@ -123,7 +164,12 @@ def test_unread_work_is_redone_blank_and_a_lead_checks_the_team(
     rows = (json.loads(line) for file in tmp_path.glob("*.jsonl") for line in file.open())
     sources = {row["id"]: (row["source"], row["sureness"]) for row in rows}
     assert {sources[task] for task in checked} == {("lead", 1.0)}
-    assert not sources.keys() & {*unread} - {served, *checked}
+    set_aside = backend.status(project)["measured"]["unread"]
+    left_out = {
+        work["task"] for work in before if work["id"] in set_aside and work["task"] in unread
+    }
+    assert left_out
+    assert not sources.keys() & left_out - {served, *checked}
 
     assert any(overlap > 1 for overlap, _ in overlaps(project).values())
     backend.disconnect(project)

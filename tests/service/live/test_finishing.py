@@ -84,8 +84,9 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
         it["task"] for it in status["measured"]["recheck"] if it["task"] in tasks[1:4]
     )
     page.reload()
-    page.locator(f"#suspect-{right}").get_by_text("This is right").press("Enter")
+    page.locator(f"#suspect-{right}").get_by_text("Keep the annotator's labels").press("Enter")
     expect(page.locator(f"#suspect-{right}")).to_have_count(0)
+    dashboard.shows("#kept", "Labels that you kept: 1")
     editor = sign_in(project)
     editor.page.goto(page.locator(f"#suspect-{wrong} a").get_attribute("href"))
     editor.mark(project.sentences[wrong].spans[0])

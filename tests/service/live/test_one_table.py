@@ -333,7 +333,7 @@ def test_a_lead_who_corrects_by_update_has_the_credit(studio, backend, new_proje
     status = labelled.settle()
     people = {person["id"]: person for person in status["annotators"]}
     assert (people[lead.id]["annotations"], status["annotations"]) == (20, 40)
-    assert people[author.id]["quality"] < 0.6
+    assert people[author.id]["quality"] == pytest.approx(0.5)
     measured = project_status(backend.settings(), backend.store(project)).measured
     assert (measured.annotations, measured.hours) == (40, pytest.approx(40 * 9 / 3600))
     assert [(found.team, found.lead, found.count) for found in measured.departures] == [

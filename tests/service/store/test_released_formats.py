@@ -81,6 +81,7 @@ def test_a_released_database_keeps_its_status_and_its_work(released):
         status = then["status"]
         for sentence in ("promise_reason", "f1_reason"):  # These are worded afresh.
             status.pop(sentence, None)
+        status.get("summary", {}).get("quality", {}).pop("text", None)
         assert_within(status, project_status(settings, store).model_dump(mode="json"))
         assert len(store.progress().state.queued) == status["queued"]
         assert set(store.progress().state.queued) <= store.progress().entries.keys()

@@ -57,6 +57,8 @@ def to_neighbours(errors: Floats, opens_sentence: BoolArray) -> Floats:
 
 
 PENALTY = 0.05
+# Vectors can learn each slip of noisy labels by heart, unless those get this far stronger one.
+NOISY_PENALTY = 1.0
 # Standardised vectors are scaled to this length for each of their dimensions, where a sparse
 # feature is 1. So a larger encoder, which knows more, also counts for more.
 LENGTH_PER_DIMENSION = 1 / 110
@@ -104,7 +106,9 @@ def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
 
 
 def _descent(start: EncoderCrf) -> Descent:
-    return Descent(partial(_WithVectors, start=start), PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN)
+    return Descent(
+        partial(_WithVectors, start=start), PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN, NOISY_PENALTY
+    )
 
 
 class _WithVectors(SparsePart):

@@ -2,16 +2,11 @@
 
 import numpy as np
 
+from labelthrift.core.scores import RIGHT, f1_of
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.measures.records import INTERVAL, Estimate
-from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 RESAMPLES = 1000
-
-
-def f1_of(totals: IntArray | FloatArray) -> FloatArray:
-    answers = totals[..., PREDICTED] + totals[..., MARKED]
-    return np.asarray(2 * totals[..., RIGHT] / np.maximum(answers, 1))
 
 
 def resampled_f1(match_counts: IntArray) -> FloatArray:

@@ -28,6 +28,8 @@ LEAST_NOISE = 0.01
 # The present F1 is taken to be this many times as uncertain as its interval says, since a curve
 # has bumps too. It is the least that made nine ranges in ten hold on each corpus's dev split.
 NOISE_FACTOR = 1.5
+# One hour's gain departs from a smooth curve's by a factor whose logarithm has this deviation.
+LUCK_OF_AN_HOUR = 0.5
 DEVIATIONS_IN_INTERVAL = 3.29
 
 
@@ -60,9 +62,13 @@ def forecast(figures: Measurement, f1: float) -> Forecast:
     left = (1 - (f1 - drawn.now) / drawn.gap).clip(0, 1)  # the share of the gap that stays then
     with np.errstate(divide="ignore", over="ignore"):
         hours = (drawn.hours * left ** (-1 / drawn.power) - curve[-1].hours).clip(min=0)
-    low, high = np.quantile(hours, INTERVAL, weights=drawn.weights, method="inverted_cdf").tolist()
+    # A target above the range that is shown for today's F1 is not reached yet.
+    weights = np.where((hours == 0) & (f1 > curve[-1].f1.high), 0, drawn.weights)
+    low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
     if low > figures.hours_left:
         return Forecast(f1, "not-within-pool")
+    if not low and high > figures.hours_left:  # from now to never says nothing
+        return Forecast(f1)
     return Forecast(f1, "range", low, high if high <= figures.hours_left else None)
 
 
@@ -75,7 +81,8 @@ def gain_of_next_hour(figures: Measurement) -> Estimate | None:
         (hours / drawn.hours) ** -drawn.power
         for hours in (so_far, so_far + min(figures.hours_left or 0, 1))
     )
-    shares, gains = (0.5, *INTERVAL), drawn.gap * (now - then)
+    shares = 0.5, *INTERVAL
+    gains = drawn.gap * (now - then) * np.random.default_rng(1).lognormal(0, LUCK_OF_AN_HOUR, DRAWS)
     return Estimate(
         *np.quantile(gains, shares, weights=drawn.weights, method="inverted_cdf").tolist()
     )

@@ -3,12 +3,13 @@
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.scores import MARKED, PREDICTED, f1_of
 from labelthrift.core.values import IntArray
 from labelthrift.engine.inference import Fitted
-from labelthrift.engine.measures.bootstrap import f1_of
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.training.folds import out_of_fold
 from labelthrift.engine.training.questions import QuestionTrainingSet
-from labelthrift.engine.training.training_set import MARKED, PREDICTED, Mistake
+from labelthrift.engine.training.training_set import Mistake
 
 FOLDS = 6
 FEWEST_TASKS = 20
@@ -21,19 +22,21 @@ LUCK = 1.5
 
 
 class HeldOut:
-    """One question's models of the folds. Its arrays have a row for each of `log.rows`."""
+    """One question's models of the folds, and what they say of the labelled tasks."""
 
     def __init__(self, log: WorkLog, training_set: QuestionTrainingSet) -> None:
-        self.log, self.training_set, rows = log, training_set, log.rows
-        self.match_counts = np.zeros((len(rows), len(training_set.labels), 3), dtype=np.int64)
-        self.folds = log.neighbourhoods(rows, FOLDS) + FOLDS * ~log.is_held_with_controls(rows)
-        self.models: dict[int, list[Fitted]] = {}  # for each fold, those that did not see it
+        self.log = log
+        self.training_set = training_set
+        # The rows of each fold, with the models that did not see them.
+        self.models: list[tuple[IntArray, list[Fitted]]] = []
+        if len(log.rows) >= FEWEST_TASKS:
+            self.models = out_of_fold(training_set.fit, log.folds(FOLDS), log.rows)
+        # It has a row for each of `log.rows`.
+        self.match_counts = np.zeros((len(log.rows), len(training_set.labels), 3), dtype=np.int64)
         self.mistakes: list[Mistake] = []
-        for fold in np.unique(self.folds).tolist() if len(rows) >= FEWEST_TASKS else ():
-            held = self.folds == fold
-            self.models[fold] = models = training_set.fit(rows[~held])
-            self.match_counts[held] = training_set.match_counts(models, rows[held])
-            self.mistakes += training_set.mistakes(models, rows[held])
+        for rows, models in self.models:
+            self.match_counts[np.isin(log.rows, rows)] = training_set.match_counts(models, rows)
+            self.mistakes += training_set.mistakes(models, rows)
 
     @property
     def of_controls(self) -> IntArray:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.inference import DIRECTION
 from labelthrift.engine.learners.protocol import TINY, Model
-from labelthrift.engine.measures.held_out import FOLDS, HeldOut
+from labelthrift.engine.measures.held_out import FEWEST_TASKS
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.people.estimation import estimate, true_answers
 from labelthrift.engine.people.rates import CAREFUL, Outcome
-from labelthrift.engine.people.unread import WORDS_OF_OVERHEAD
+from labelthrift.engine.training.folds import folds_of, out_of_fold
 from labelthrift.engine.training.training_set import Item, TrainingSet
 from labelthrift.engine.training.work import Work
 
@@ -20,6 +21,13 @@ from labelthrift.engine.training.work import Work
 STRETCH = 30
 # So has the work that they did in less than this share of their usual time for such a text.
 HURRIED = 0.6
+# A task takes about as long to open and submit as it takes to read this many words.
+WORDS_OF_OVERHEAD = 5
+# People are dealt into this many folds. Nobody's fold has more than this share of the work.
+FOLDS_OF_AUTHORS = 4
+LARGEST_FOLD = 0.75
+# The work of somebody who has done more than that is divided into this many.
+FOLDS_OF_ONE_AUTHOR = 3
 # The models must agree this well with the probable truth, as an F1 of their probabilities.
 LEAST_SKILL = 0.25
 
@@ -78,6 +86,10 @@ class Judged:
         own = (self._by_annotation(each) for each in (self._right * is_answer, is_answer))
         return np.column_stack([*own, true_answers(self.found.counts[self._first :])])
 
+    def doubt(self) -> FloatArray:
+        """By annotation: how many of its answers the model alone expects to be wrong."""
+        return self._by_annotation(1 - self.found.prior[self.seen.item_numbers, self.seen.given])
+
     def most_lacking(self) -> FloatArray:
         """By annotation: the highest chance that it lacks a label which it was not offered."""
         found = np.zeros(len(self.facet.work.submitted))
@@ -104,26 +116,39 @@ class Judged:
         )
         return self._by_annotation(one - other)
 
-    def _by_annotation(self, values: FloatArray) -> FloatArray:
+    def _by_annotation(self, values: FloatArray | Floats) -> FloatArray:
         size = len(self.facet.work.submitted)
         return np.bincount(self.seen.places, values, size)[self._first :].astype(np.float64)
 
 
-def judged_facets(log: WorkLog, questions: Sequence[HeldOut]) -> list[Judged]:
-    """Work that trains nothing is judged too, by the model that is kept from its neighbours."""
-    found, others = [], np.setdiff1d(log.work.rows, log.rows)
-    for held_out in (each for each in questions if each.models):
-        numbers = np.array([*held_out.models])
-        folds = numbers[numbers.searchsorted(log.neighbourhoods(others, FOLDS)) % len(numbers)]
-        rows, folds = np.append(log.rows, others), np.append(held_out.folds, folds)
-        pairs = {
-            fold: dict(held_out.training_set.paired(it)) for fold, it in held_out.models.items()
-        }
-        for facet in held_out.training_set.facets:
-            models = [(rows[folds == fold], own[facet]) for fold, own in pairs.items()]
+def judged_facets(log: WorkLog) -> list[Judged]:
+    """Judge all work, also that which trains nothing, by models that have not learned from it."""
+    found = []
+    folds = _folds_by_author(log)
+    for training_set in log.questions if len(log.rows) >= FEWEST_TASKS else ():
+        parts = out_of_fold(training_set.fit, folds, log.rows, np.unique(log.work.rows))
+        for place, facet in enumerate(training_set.facets):
+            models = [(rows, training_set.paired(fitted)[place][1]) for rows, fitted in parts]
             if facet.question.facet != DIRECTION and any(model for _, model in models):
                 found.append(Judged(log, facet, models))
     return found
+
+
+def _folds_by_author(log: WorkLog) -> IntArray:
+    """Put all that a person began into one fold, since a model learns their mistakes from the rest.
+
+    That needs colleagues who have done enough. Otherwise the person's tasks get the usual folds.
+    """
+    work = log.work
+    authors = np.zeros(len(log.pool.index), np.int64)
+    latest_first = np.argsort([-judgement.id for judgement in work.submitted])
+    authors[work.rows[latest_first]] = work.people[latest_first]
+    people, sizes = np.unique(authors[log.rows], return_counts=True)
+    folds = folds_of(log.pool, log.rows, FOLDS_OF_ONE_AUTHOR)
+    for number, place in enumerate((-sizes).argsort(kind="stable")):
+        if sizes[place] <= LARGEST_FOLD * len(log.rows):
+            folds[authors == people[place]] = FOLDS_OF_ONE_AUTHOR + number % FOLDS_OF_AUTHORS
+    return folds
 
 
 def _groupings(work: Work, words: IntArray) -> list[IntArray]:

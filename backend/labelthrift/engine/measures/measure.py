@@ -6,19 +6,16 @@ import numpy as np
 
 from labelthrift.core.values import Judgement
 from labelthrift.engine.measures import team
-from labelthrift.engine.measures.annotator_quality import with_quality
 from labelthrift.engine.measures.calibration import calibration
 from labelthrift.engine.measures.confusions import confusions
 from labelthrift.engine.measures.departures import departures
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.judged import judged_facets
 from labelthrift.engine.measures.quality import (
     on_all_work,
     on_assisted_controls,
     on_controls,
     on_test_set,
 )
-from labelthrift.engine.measures.recheck import sureness_of, to_recheck
 from labelthrift.engine.measures.records import (
     CurvePoint,
     LabelScore,
@@ -28,6 +25,7 @@ from labelthrift.engine.measures.records import (
 )
 from labelthrift.engine.measures.saving import saving
 from labelthrift.engine.measures.time_spared import time_spared
+from labelthrift.engine.measures.watch import with_team
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.state import RoundState
@@ -40,7 +38,6 @@ def measure(
     settings: RoundSettings,
     state: RoundState,
     switches: Sequence[tuple[float, str]] = (),
-    recheck_since: float | None = None,
     beyond: int = 0,
 ) -> Measurement:
     """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool.
@@ -60,9 +57,7 @@ def measure(
     seconds = team.rest_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log.work.table, settings.questions)
-    facets = judged_facets(log, held_out)
-    sureness = sureness_of(log, facets)
-    return Measurement(
+    figures = Measurement(
         annotations=len({judgement.id for judgement in log.work.submitted}),
         hours=float(log.seconds.sum()) / 3600,
         controls=len(log.controls),
@@ -73,7 +68,6 @@ def measure(
             Switch(float(on_curve[submitted_at <= at].sum()) / 3600, strategy)
             for at, strategy in switches
         ),
-        people=with_quality(team.people(log), log, facets),
         agreement_on_chosen=team.agreement(log, log.chosen),
         agreement_on_controls=team.agreement(log, log.sample),
         test_tasks=len(log.test_rows),
@@ -81,7 +75,6 @@ def measure(
         test_labels=test_labels,
         disputed_tasks=len(disagreements),
         disagreements=tuple(disagreements[: team.LATEST]),
-        recheck=to_recheck(log, facets, sureness, recheck_since),
         questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
         hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
@@ -94,12 +87,8 @@ def measure(
         assisted_controls=len(log.assisted_controls),
         assisted_tests=log.assisted_tests,
         assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
-        sureness={
-            each.id: round(sure, 3)
-            for each, sure in zip(log.work.submitted, sureness.tolist(), strict=True)
-            if not np.isnan(sure)
-        },
     )
+    return with_team(figures, log, state.spot_checked)
 
 
 def _score(

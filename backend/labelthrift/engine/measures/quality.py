@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from labelthrift.core.scores import MARKED, PREDICTED, RIGHT
 from labelthrift.core.values import IntArray
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.held_out import FOLDS, HeldOut
 from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, Estimate, LabelScore
+from labelthrift.engine.training.folds import out_of_fold
 from labelthrift.engine.training.questions import QuestionTrainingSet
-from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 # The curve goes back to models of these shares of the work, if they are this many tasks.
 SHARES_OF_WORK = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
@@ -32,16 +33,8 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         # Reach further into the work, so that each model misses the same share as the last point's.
         reach = log.trained_share(FOLDS) / log.trained_share(EARLIER_FOLDS)
         trained = log.rows[: round(size * reach)]
-        own, others = (log.neighbourhoods(it, EARLIER_FOLDS) for it in (log.controls, trained))
-        others[~log.is_held_with_controls(trained)] = EARLIER_FOLDS
-        return np.concatenate(
-            [
-                training_set.match_counts(
-                    training_set.fit(trained[others != fold]), log.controls[own == fold]
-                )
-                for fold in np.unique(own)
-            ]
-        )
+        parts = out_of_fold(training_set.fit, log.folds(EARLIER_FOLDS), trained, log.controls)
+        return np.concatenate([training_set.match_counts(models, rows) for rows, models in parts])
 
     return _quality(held_out, with_curve, score)
 

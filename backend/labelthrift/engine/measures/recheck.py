@@ -27,12 +27,10 @@ def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:
     return np.where(is_judged, found, np.nan)
 
 
-def to_recheck(
-    log: WorkLog, facets: Sequence[Judged], sureness: FloatArray, listed_since: float | None
-) -> tuple[Suspect, ...]:
+def to_recheck(log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> tuple[Suspect, ...]:
     """List the tasks whose labels may be wrong. Those that may lack a new label come first.
 
-    One that was saved again since `listed_since` is left out, because somebody has checked it.
+    A task can be there twice, for a new label and for a mistake, so that neither hides the other.
     """
     work = log.work.submitted
     lacking = np.max([np.zeros(len(work)), *(facet.most_lacking() for facet in facets)], axis=0)
@@ -45,11 +43,9 @@ def to_recheck(
         counting = resolved.counting
         place = places[counting]
         chance = 1 - sureness[place]
-        checked_from = max(listed_since or np.inf, counting.submitted_at + 1)
-        is_checked = resolved.is_certain or counting.updated_at > checked_from
         if lacking[place] >= LEAST_FOR_NEW_LABEL:
             listed.append((True, lacking[place], place))
-        elif not is_checked and (chance >= LEAST_CHANCE or counting.unread):
+        if not resolved.is_certain and (chance >= LEAST_CHANCE or counting.unread):
             listed.append((False, chance, place))
     listed.sort(key=lambda each: each[:2], reverse=True)
     return tuple(_suspect(log, facets, *each) for each in listed[:MOST_LISTED])

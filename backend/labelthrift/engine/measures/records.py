@@ -148,10 +148,12 @@ class Person:
     predicted_seconds: float | None
     ignored: int = 0  # lead times that the options leave out; `hours` has predictions for them
     unread: int = 0  # of the annotations
-    quality: Estimate | None = None  # their F1 against what is probably true
+    quality: Estimate | None = None  # their F1 against the truth; None unless colleagues checked it
+    compared: int = 0  # their tasks that somebody else has labelled too
+    errs: bool = False  # that has shown mistakes, so the chances given for their tasks hold
     stretches: tuple[Stretch, ...] = ()
     typical_error: Confusion | None = None  # its `predicted` is the answer that is probably true
-    spells: tuple[Spell, ...] = ()  # of misses and wrong labels; a round notices unread work
+    spells: tuple[Spell, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,7 @@ class Suspect:
     label: str
     missing: bool  # or else it was given, and the model doubts it
     new_label: bool  # the annotation is older than the label
-    chance: float
+    chance: float  # it only ranks the list, unless the annotator is known to err
     control: str = ""
     about: tuple[Extent, ...] = ()  # the words in question; empty for the whole text
     saved_at: float = 0.0  # when the annotation was last saved or confirmed
@@ -239,6 +241,8 @@ class Measurement:
     assisted_controls: int = 0
     assisted_f1: Estimate | None = None
     assisted_tests: int = 0  # annotations of test tasks that started from suggestions
+    spot_checks: tuple[int, ...] = ()  # the labelled tasks that a colleague is to label blank
+    unread: tuple[int, ...] = ()  # the ids of the annotations that are set aside as unread
     # By each annotation's id, the chance that all its answers are right.
     sureness: dict[int, float] = field(default_factory=dict, hash=False)
 

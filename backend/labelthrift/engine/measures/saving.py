@@ -6,11 +6,13 @@ from itertools import combinations
 import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 
+from labelthrift.core.scores import f1_of
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.inference import Fitted
-from labelthrift.engine.measures.bootstrap import RESAMPLES, f1_of, resampled_f1
+from labelthrift.engine.measures.bootstrap import RESAMPLES, resampled_f1
 from labelthrift.engine.measures.records import FEWEST_CONTROLS, INTERVAL, Saving, Verdict
 from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.training.folds import folds_of, out_of_fold
 
 FOLDS = 5
 # Chosen work is tried at these multiples of the controls' time, as far as there is enough of it.
@@ -36,7 +38,8 @@ class Race:
 
     def __init__(self, log: WorkLog) -> None:
         self.log, self.training_set = log, log.questions[0]
-        self.folds = log.folds(log.sample, FOLDS)
+        self._fold_of = folds_of(log.pool, log.sample, FOLDS)
+        self.folds = [log.sample[self._fold_of[log.sample] == fold] for fold in range(FOLDS)]
         self.random_seconds = float(log.seconds_if_blank[log.sample].sum()) * (FOLDS - 1) / FOLDS
         spent = log.seconds_if_blank[log.chosen].cumsum()
         # The last trial takes whatever there is.
@@ -47,12 +50,13 @@ class Race:
 
     @property
     def can_tell(self) -> bool:
-        return len(self.log.sample) >= FEWEST_CONTROLS and len(self._chosen) >= FEWEST_TRIALS
+        has_controls = len(self.log.sample) >= FEWEST_CONTROLS and all(map(len, self.folds))
+        return has_controls and len(self._chosen) >= FEWEST_TRIALS
 
     def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:
         """One for all controls but each fold, and one for each of `chosen_seconds`."""
-        others = [np.setdiff1d(self.log.sample, fold) for fold in self.folds]
-        return list(map(self._fit, others)), list(map(self._fit, self._chosen))
+        at_random = [models for _, models in out_of_fold(self._fit, self._fold_of, self.log.sample)]
+        return at_random, list(map(self._fit, self._chosen))
 
     def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:
         prior_seconds = self.log.seconds_of(self.log.prior)
@@ -101,7 +105,8 @@ def judge(evidence: Evidence) -> Saving:
     goal, curve = (f1_of(each.sum(axis=0)) for each in (evidence.at_random, evidence.chosen))
     if not goal:  # any work at all would reach it
         return Saving()
-    luck = np.random.default_rng(1).normal(0, evidence.training_noise, RESAMPLES)
+    # The noise is itself estimated from a few folds, so it follows Student's distribution.
+    luck = evidence.training_noise * np.random.default_rng(1).standard_t(FOLDS - 1, RESAMPLES)
     goals, curves = resampled_f1(evidence.at_random), resampled_f1(evidence.chosen)
     # Time that was saved is saved, even by lucky choices, so only the random side's luck counts.
     # A loss speaks against the strategy, so the upper end allows for both sides' luck.

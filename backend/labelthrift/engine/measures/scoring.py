@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelthrift.core.questions import in_text_order
+from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, score
 from labelthrift.core.values import Answer, IntArray, trimmed
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.quality import label_score
 from labelthrift.engine.measures.records import Confusion, Estimate, LabelScore
-from labelthrift.engine.training.training_set import MARKED, PREDICTED, RIGHT
 
 MOST_CONFUSIONS = 10
 
@@ -41,23 +41,23 @@ class Scores:
         )
         labels = sorted({each.label for own in (*given, *predicted) for each in own})
         columns = {label: place for place, label in enumerate(labels)}
-        table = np.zeros((len(given), len(labels), 3), dtype=np.int32)
-        confused = Counter[tuple[str | None, str | None]]()
-        for row, (marked, found) in enumerate(zip(given, predicted, strict=True)):
-            for kind, answers in ((RIGHT, marked & found), (PREDICTED, found), (MARKED, marked)):
-                for each in answers:
-                    table[row, columns[each.label], kind] += 1
-            confused.update(_confusions(marked - found, found - marked))
+        found, marked = (
+            {(row, columns[answer.label], answer) for row, own in enumerate(side) for answer in own}
+            for side in (predicted, given)
+        )
+        table = score(found, marked, len(given), len(labels))
+        confused = Counter(
+            pair
+            for of_people, of_model in zip(given, predicted, strict=True)
+            for pair in _confusions(of_people - of_model, of_model - of_people)
+        )
         match_counts = table.sum(axis=1, dtype=np.int64)
         right, found_count, marked_count = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]]
         return cls(
             f1=estimate(match_counts),
             precision=float(right / max(found_count, 1)),
             recall=float(right / max(marked_count, 1)),
-            labels=tuple(
-                label_score(label, table[:, at].astype(np.int64), 0)
-                for label, at in columns.items()
-            ),
+            labels=tuple(label_score(label, table[:, at], 0) for label, at in columns.items()),
             confusions=tuple(
                 Confusion(*pair, count, ()) for pair, count in confused.most_common(MOST_CONFUSIONS)
             ),

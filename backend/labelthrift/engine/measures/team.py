@@ -13,6 +13,7 @@ from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.engine.measures.work_log import WorkLog
 from labelthrift.engine.time_models import robust
+from labelthrift.engine.training.folds import out_of_fold
 from labelthrift.engine.training.work import TIME_FITS
 from labelthrift.labels.resolve import LabelTable, Reason
 
@@ -24,7 +25,7 @@ FEWEST_SHARED_TASKS = 10
 
 def people(log: WorkLog) -> tuple[Person, ...]:
     timings, predicted = log.timings, _held_out_seconds(log)
-    in_order = np.argsort([each.id for each in log.work.submitted])
+    in_order = log.in_order
     found = []
     annotators = np.array([each.annotator for each in log.work.submitted])
     for annotator in np.unique(annotators).tolist():
@@ -103,12 +104,14 @@ def marks_of(questions: Sequence[Question], judgement: Judgement) -> set[Answer]
 
 
 def _held_out_seconds(log: WorkLog) -> FloatArray:
-    timings, fit = log.timings, TIME_FITS[log.settings.time_model]
-    folds = np.arange(len(timings.seconds)) % FOLDS
-    predicted = np.full(len(folds), np.nan)
-    for fold in range(FOLDS if len(folds) >= FOLDS else 0):
-        held = folds == fold
-        predicted[held] = fit(timings.only(~held)).seconds_of(timings.only(held))
+    """Predict each annotation's seconds by a time model that has not seen them."""
+    timings = log.timings
+    fit = TIME_FITS[log.settings.time_model]
+    places = np.arange(len(timings.seconds))
+    predicted = np.full(len(places), np.nan)
+    if len(places) >= FOLDS:
+        for held, model in out_of_fold(lambda own: fit(timings.only(own)), places % FOLDS, places):
+            predicted[held] = model.seconds_of(timings.only(held))
     return predicted
 
 

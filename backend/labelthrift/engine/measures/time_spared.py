@@ -26,7 +26,9 @@ def time_spared(log: WorkLog) -> TimeSpared:
     if not is_assisted.any():
         return TimeSpared()
     since = max(np.quantile(ids[is_assisted], EARLY_SHARE), np.sort(ids)[-LATEST:][0])
-    compared = np.flatnonzero(is_timed & (ids >= since))
+    # Somebody who does not read is as quick with suggestions as without them.
+    is_careless = work.is_hasty & np.isin(work.people, work.people[work.is_unread])
+    compared = np.flatnonzero(is_timed & (ids >= since) & ~is_careless)
     suggested = compared[is_assisted[compared]]
     blank = compared[(log.is_left_blank & ~is_assisted)[compared]]
     if min(len(suggested), len(blank)) < FEWEST:

@@ -7,16 +7,15 @@ from itertools import compress
 
 import numpy as np
 
-from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Source, Standing
-from labelthrift.engine.people.unread import noting_unread
+from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.queues.controls import control_order, lots, sample_of
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.settings import RoundSettings
 from labelthrift.engine.time_models import robust
 from labelthrift.engine.time_models.features import as_blank
+from labelthrift.engine.training.folds import folds_of
 from labelthrift.engine.training.questions import timings_of, training_sets_of
 from labelthrift.engine.training.work import Work
 
@@ -42,7 +41,6 @@ class WorkLog:
         """The project has `beyond` more unlabelled tasks than the pool has."""
         self.pool = pool
         self.settings = settings
-        annotations = noting_unread(pool, annotations, not settings.is_as_published(pool.recipe))
         # The model's opinion of rival answers must not choose the answers that it is scored on.
         annotations = [
             judgement if judgement.sureness is None else replace(judgement, sureness=None)
@@ -63,13 +61,17 @@ class WorkLog:
         # For each submitted annotation: the seconds that honest work on it takes, and that it took.
         _, self.honest_seconds = robust.clip(self.timings)
         recorded = np.array([each.lead_time for each in work.submitted], dtype=np.float64)
-        self.seconds = np.where(work.is_unread, recorded, self.honest_seconds)
+        self.seconds = np.where(work.is_hasty, recorded, self.honest_seconds)
         # A correction's time is not known, and it is not that of labelling the task.
         self.seconds[[judgement.editor == judgement.annotator for judgement in work.submitted]] = 0
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
         began: dict[int, float] = {}
-        for place in np.argsort([each.id for each in work.submitted]):
+        # The places of the submitted judgements, in the order of work.
+        self.in_order: IntArray = np.argsort(
+            [judgement.id for judgement in work.submitted], kind="stable"
+        )
+        for place in self.in_order:
             if work.submitted[place].trains:
                 began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
         self.rows = np.fromiter(began, dtype=np.int64)
@@ -116,28 +118,21 @@ class WorkLog:
         by_lot = lots(pool.index.task_ids[unlabelled], settings.seed).argsort()
         self.rest = unlabelled[by_lot[:SAMPLED_REST]]
 
-    def neighbourhoods(self, rows: IntArray, count: int) -> IntArray:
-        """A fold for each row, which it shares with the rest of its group."""
-        groups = self.pool.groups(self.rows)
-        if self.settings.job is TaskType.CHOICES:
-            return (salted(groups[rows], "folds") % count).astype(np.int64)
-        return np.unique(groups[self.rows]).searchsorted(groups[rows]) % count
+    def folds(self, count: int) -> IntArray:
+        """Give each task of the pool a fold. Those of the controls are the first `count`.
 
-    def is_held_with_controls(self, rows: IntArray) -> BoolArray:
-        """Whether a row is hidden from the model that scores the controls of its fold.
-
-        A whole text has no neighbours, so there only the controls and their copies are. With many
-        classes, a model that missed a fold of the chosen work too would be much worse than ours.
+        A whole text has no neighbours, so there the other work has folds of its own. With many
+        classes, a model that missed a fold of that too would be much worse than ours.
         """
-        if self.settings.job is not TaskType.CHOICES:
-            return np.ones(len(rows), dtype=bool)
         originals = self.pool.index.originals
-        return np.isin(originals[rows], originals[[*self.controls, *self.assisted_controls]])
+        controls = originals[[*self.controls, *self.assisted_controls]]
+        is_apart = ~np.isin(originals, controls) & (self.settings.job is TaskType.CHOICES)
+        return folds_of(self.pool, self.rows, count) + np.where(is_apart, count, 0)
 
-    def trained_share(self, folds: int) -> float:
+    def trained_share(self, count: int) -> float:
         """The share of the work that trains each model which scores a fold of the controls."""
         return (
-            1 - float(self.is_held_with_controls(self.rows).sum()) / max(len(self.rows), 1) / folds
+            1 - float((self.folds(count)[self.rows] < count).sum()) / max(len(self.rows), 1) / count
         )
 
     @cached_property
@@ -153,19 +148,12 @@ class WorkLog:
     def seconds_of(self, rows: IntArray) -> float:
         return float(self.task_seconds[rows].sum())
 
-    def folds(self, rows: IntArray, count: int) -> list[IntArray]:
-        """Parts of equal size, at random."""
-        shuffled = rows[salted(self.pool.index.task_ids[rows], "folds").argsort()]
-        return [shuffled[first::count] for first in range(count)]
-
 
 def _with_corrections_apart(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
     """Split a corrected annotation in two, so that its author is judged on what they had given."""
     for judgement in judgements:
         if judgement.editor and judgement.uncorrected:
-            spans, answers = judgement.uncorrected
-            original = replace(judgement, spans=spans, answers=answers, editor=None)
-            yield replace(original, source=Source.TEAM, standing=Standing.LEFT_OUT)
+            yield judgement.as_submitted
             yield replace(judgement, annotator=judgement.editor, lead_time=None, times=False)
         else:
             yield judgement

@@ -43,8 +43,9 @@ class TeamRates:
     personal: dict[int, Rates] = field(default_factory=dict)
     annotations: int = 0  # how many the project had when they were estimated
     are_fallible: bool = (
-        False  # somebody errs so much more than another that it must be allowed for
+        False  # somebody errs so much more than another that learning allows for it
     )
+    hasty: int = 0  # how many of those annotations were hasty
 
     def of(self, person: int) -> Rates:
         return self.personal.get(person, self.team)

@@ -38,6 +38,12 @@ def for_colleagues(activity: Activity, settings: RoundSettings) -> dict[int, Che
     for task in activity.seen_by:
         if task in settings.unfinished and task not in activity.withheld:
             wanted.setdefault(task, CheckReason.UNFINISHED)
+    # A spot check waits only while somebody is at work who could take it, and nobody else has.
+    colleagues = {*activity.working} - {*settings.leads}
+    for task in settings.spot_checks:
+        seen_by = activity.seen_by.get(task, set())
+        if len(seen_by) == 1 and colleagues - seen_by and task not in activity.withheld:
+            wanted.setdefault(task, CheckReason.SPOT)
     checks = {}
     waiting = Counter[frozenset[int]]()
     for task, reason in wanted.items():

@@ -18,6 +18,7 @@ class CheckReason(StrEnum):
 
     LEAD = "lead"  # a lead is to check the team's work, and nobody else may take it
     REDO = "redo"  # the manager wants one more person to label it
+    SPOT = "spot"  # a colleague is to label it too, which shows how good its author's work is
     UNFINISHED = "unfinished"  # it was skipped, or lacks an annotation that the project asks for
 
 
@@ -79,6 +80,7 @@ class RoundState:
     stopping: dict[str, Stopping] = field(default_factory=dict)  # by the facet's key
     rates: dict[str, TeamRates] = field(default_factory=dict)  # by the facet's key
     suggestions: Suggestions = field(default_factory=Suggestions)
+    spot_checked: tuple[int, ...] = ()  # every task that was ever queued as a spot check
 
     @property
     def labels_added(self) -> dict[str, float]:
@@ -133,6 +135,7 @@ class RoundState:
             random_tasks=self.random_tasks,
             classes=self.classes,
             rates=self.rates,
+            spot_checked=self.spot_checked,
             suggestions=replace(self.suggestions, offers={}, active=()),
             seen=self.seen,
             outside=self.outside,

@@ -4,14 +4,14 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.questions import TaskType, in_text_order
-from labelthrift.core.values import FloatArray
+from labelthrift.core.values import Answer, FloatArray
 from labelthrift.engine.inference import DIRECTION, Fitted, Predictions
 from labelthrift.engine.suggestions.records import Offer, Proposal
 
 
 def proposed(predicted: Predictions) -> list[Offer]:
     """Make an offer for each task, with nothing shown yet."""
-    confidences = {}
+    confidences: dict[tuple[int, Answer], float] = {}
     for fitted in predicted.models:
         if fitted.question.facet != DIRECTION:
             confidences |= dict(

@@ -19,7 +19,7 @@ class Timings:
     seconds: FloatArray
     annotators: IntArray
 
-    def only(self, rows: BoolArray) -> "Timings":
+    def only(self, rows: BoolArray | IntArray) -> "Timings":
         return Timings(self.features[rows], self.seconds[rows], self.annotators[rows])
 
     def usable(self, annotator: int | None = None) -> tuple[FloatArray, FloatArray]:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.scores import score
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
@@ -18,14 +19,7 @@ from labelthrift.engine.sizes import LONG_ABSTRACT, as_much_text
 from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.engine.training import pa
 from labelthrift.engine.training.class_answers import Answered, answered_instances
-from labelthrift.engine.training.training_set import (
-    MARKED,
-    PREDICTED,
-    RIGHT,
-    Item,
-    Mistake,
-    TrainingSet,
-)
+from labelthrift.engine.training.training_set import Item, Mistake, TrainingSet
 from labelthrift.engine.training.work import Work
 
 
@@ -86,14 +80,14 @@ class ClassTrainingSet(TrainingSet):
 
     def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         chosen = np.isin(self.example_rows, rows)
-        marked, known = self.targets[chosen] > 0, self.targets[chosen] != 0
-        found = known & (model.decisions(self._features(chosen)) > 0 if model else False)
-        match_counts = np.zeros(
-            (len(self.tasks.index), len(self.question.labels), 3), dtype=np.int64
+        targets = self.targets[chosen]
+        is_found = model.decisions(self._features(chosen)) > 0 if model else False
+        places = rows.argsort()[np.sort(rows).searchsorted(self.example_rows[chosen])]
+        found, marked = (
+            {(places[example], label, example) for example, label in np.argwhere(table).tolist()}
+            for table in ((targets != 0) & is_found, targets > 0)
         )
-        for column, answers in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
-            np.add.at(match_counts[:, :, column], self.example_rows[chosen], answers)
-        return match_counts[rows]
+        return score(found, marked, len(rows), len(self.question.labels))
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
         chosen, labels = np.isin(self.example_rows, rows), np.array(self.question.labels)

@@ -1,12 +1,15 @@
 """Keep each person's error rates current, from models that have not seen their work."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from labelthrift.core.hashing import salted
-from labelthrift.core.values import IntArray
+from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.people.estimation import SHRINKAGE, estimate, true_answers
 from labelthrift.engine.people.rates import Outcome, Rates, TeamRates
+from labelthrift.engine.training.folds import folds_of, out_of_fold
 from labelthrift.engine.training.training_set import TrainingSet
+from labelthrift.engine.training.work import Work
 
 FOLDS = 2
 # With fewer annotations, the models of the folds know too little to judge anybody.
@@ -20,40 +23,78 @@ MOST_ITEMS = 30_000
 # The labels are taken as given unless somebody makes this many more mistakes for each true answer
 # than the best. What all seem to get wrong may only show how hard the texts are.
 FALLIBLE_FROM = 0.15
+# A difference between two people counts from this many standard errors on.
+DEVIATIONS = 2.0
 
 
 def current_rates(training_set: TrainingSet) -> TeamRates:
-    """One person's mistakes cannot be told from the model's, so it takes two."""
-    work, last = training_set.work, training_set.rates
+    """Estimate everybody's error rates, unless those of the last time are still current.
+
+    One person's mistakes cannot be told from the model's, so it takes two, or a hasty run.
+    """
+    work = training_set.work
+    last = training_set.rates
     team = work.heard[~work.is_certain[work.heard]]
-    if len(team) < FEWEST_ANNOTATIONS or len(np.unique(work.people[team])) < 2:
+    if len(team) < FEWEST_ANNOTATIONS or len(np.unique(work.voices[team])) < 2:
         return TeamRates()
-    if abs(len(team) - last.annotations) < min(GROWTH * last.annotations, MOST_BETWEEN):
+    hasty = int(work.is_hasty[team].sum())
+    changes = (len(team) - last.annotations, last.annotations), (hasty - last.hasty, last.hasty)
+    if all(abs(change) <= min(GROWTH * before, MOST_BETWEEN) for change, before in changes):
         return last
     rows = _latest_rows(training_set, team)
-    folds = salted(training_set.tasks.index.task_ids[rows], "error rates") % FOLDS
     seen = training_set.observations(work.heard_of(rows))
-    models = [(rows[folds == it], training_set.fit(rows[folds != it])) for it in np.unique(folds)]
+    models = out_of_fold(training_set.fit, folds_of(training_set.tasks, rows, FOLDS), rows)
     if not len(seen.items) or any(model is None for _, model in models):
-        return TeamRates(annotations=len(team))
+        return TeamRates(annotations=len(team), hasty=hasty)
     probabilities = training_set.probabilities(seen, models)
-    found = estimate(seen, probabilities, [work.people], work.is_certain, work.is_unread)
+    found = estimate(seen, probabilities, [work.voices], work.is_certain, work.is_unread)
 
     of_team, of_people = found.rates
-    people = {it: team[work.people[team] == it] for it in np.unique(work.people[team]).tolist()}
-    personal = {person: Rates(*of_people[own[0]].tolist()) for person, own in people.items()}
-    counts = np.array([found.counts[own].sum(axis=0) for own in people.values()])
-    errors = counts[:, [Outcome.MISSED, Outcome.SWAPPED, Outcome.INVENTED]].sum(axis=1)
-    answers = true_answers(counts)
-    shares = (errors + SHRINKAGE * errors.sum() / max(answers.sum(), 1)) / (answers + SHRINKAGE)
-    are_fallible = bool(np.ptp(shares) >= FALLIBLE_FROM)
-    return TeamRates(Rates(*of_team[0].tolist()), personal, len(team), are_fallible)
+    team = np.intersect1d(team, seen.places)
+    people = {
+        voice: team[work.voices[team] == voice] for voice in np.unique(work.voices[team]).tolist()
+    }
+    expected = probabilities[:, seen.labels >= 0].sum(axis=1)[seen.item_numbers]
+    densities = np.bincount(seen.places, expected) / np.bincount(seen.places).clip(min=1)
+    return TeamRates(
+        team=Rates(*of_team[0].tolist()),
+        personal={voice: Rates(*of_people[own[0]].tolist()) for voice, own in people.items()},
+        annotations=len(work.heard) - int(work.is_certain[work.heard].sum()),
+        are_fallible=_differ(work, people, found.counts, densities),
+        hasty=hasty,
+    )
+
+
+def _differ(
+    work: Work, people: Mapping[int, IntArray], counts: FloatArray, densities: FloatArray
+) -> bool:
+    """Say whether somebody errs clearly more than a colleague does, on texts like theirs.
+
+    `densities` are how much the model finds in each annotation's text. A model overrates poor texts
+    and underrates rich ones, so whoever is dealt the poor ones would seem to miss much.
+    """
+    totals = np.array([counts[own].sum(axis=0) for own in people.values()])
+    errors = totals[:, [Outcome.MISSED, Outcome.SWAPPED, Outcome.INVENTED]].sum(axis=1)
+    answers = true_answers(totals) + SHRINKAGE
+    usual = errors.sum() / max(true_answers(totals).sum(), 1)
+    shares = (errors + SHRINKAGE * usual) / answers
+    means = np.array([densities[own].mean() for own in people.values()])
+    variances = np.array([densities[own].var() / len(own) for own in people.values()])
+    # These have a row for each person, and a column for each colleague.
+    luck = np.sqrt(usual * np.add.outer(1 / answers, 1 / answers))
+    errs_more = np.subtract.outer(shares, shares) >= np.maximum(FALLIBLE_FROM, DEVIATIONS * luck)
+    has_poorer_texts = -np.subtract.outer(means, means) > DEVIATIONS * np.sqrt(
+        np.add.outer(variances, variances)
+    )
+    # Hasty work may be the easy work, so it sets no standard.
+    is_standard = np.array([not work.is_hasty[own[0]] for own in people.values()])
+    return bool((errs_more & ~has_poorer_texts & is_standard).any())
 
 
 def _latest_rows(training_set: TrainingSet, team: IntArray) -> IntArray:
     """Each person's last task comes first, then each one's last but one, and so on."""
     work = training_set.work
-    ids, people = np.array([work.submitted[at].id for at in team]), work.people[team]
+    ids, people = np.array([work.submitted[at].id for at in team]), work.voices[team]
     order = np.lexsort((-ids, people))
     ages = np.arange(len(order)) - people[order].searchsorted(people[order])
     rows = np.array([*dict.fromkeys(work.rows[team[order[ages.argsort(kind="stable")]]])])

@@ -9,6 +9,7 @@ from labelthrift.core import bio
 from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
 from labelthrift.core.ranges import bounds_of, expand
+from labelthrift.core.scores import score
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
@@ -20,14 +21,7 @@ from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.settings import RoundSettings, WarmUp
 from labelthrift.engine.sizes import LONG_SENTENCE, as_much_text
 from labelthrift.engine.time_models.features import entity_counts
-from labelthrift.engine.training.training_set import (
-    MARKED,
-    PREDICTED,
-    RIGHT,
-    Item,
-    Mistake,
-    TrainingSet,
-)
+from labelthrift.engine.training.training_set import Item, Mistake, TrainingSet
 from labelthrift.engine.training.work import Work
 
 WARM_UP_TASKS = 20
@@ -83,10 +77,7 @@ class SpanTrainingSet(TrainingSet):
 
     def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         marked, found = self._entities(model, rows)
-        match_counts = np.zeros((len(rows), len(self.question.labels), 3), dtype=np.int64)
-        for column, entities in ((RIGHT, found & marked), (PREDICTED, found), (MARKED, marked)):
-            for place, label, *_ in entities:
-                match_counts[place, label, column] += 1
+        match_counts = score(found, marked, len(rows), len(self.question.labels))
         match_counts[~self.offered(rows)] = 0
         return match_counts
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
+from labelthrift.engine.people.lead import team_departs
 from labelthrift.engine.people.observations import Observations
 from labelthrift.engine.people.rates import CERTAIN, TeamRates
 from labelthrift.engine.queues.state import Classes
@@ -22,14 +24,14 @@ from labelthrift.engine.training.facets import answers_to
 from labelthrift.engine.training.late_labels import offered_to
 from labelthrift.engine.training.work import Work
 
-# The last axis of match counts: the model's right answers, all of its answers, and people's.
-RIGHT, PREDICTED, MARKED = range(3)
 # The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
 BELIEVED = 1e-4
 # With fewer of a lead's annotations than this, their change to the team's model is penalised more.
 FEW_BY_LEAD = 30
 # With fewer than this, they are learned among the team's labels, so that a slip decides nothing.
 FEWEST_TO_OVERRULE = 5
+# The penalty is this many times as strong while a lead has not checked the team's own tasks.
+UNCHECKED = 10
 
 
 class Item(NamedTuple):
@@ -84,31 +86,44 @@ class TrainingSet(ABC):
         return self.learner.fit(self._to_learn(self._with_earlier(rows), refit), start)
 
     def _to_learn(self, rows: IntArray, refit: Refit) -> Examples:
-        """The examples, with their sources unless every label can be taken as it is given."""
-        work, examples = self.work, replace(self.examples(rows), refit=refit)
+        """Make the examples, with their sources unless every label can be taken as it is given.
+
+        A lead's labels are learned as a change to the team's model, which lets a few of them undo
+        a mistake of everybody's. It would let a slip do so too, so it is not done for a team that
+        agrees with the lead.
+        """
+        work = self.work
+        examples = replace(self.examples(rows), refit=refit)
         if not self.weighs_people:
             return examples
         places = work.heard_of(rows)
-        overrules = work.is_by_lead & (work.is_by_lead[places].sum() >= FEWEST_TO_OVERRULE)
-        has_both = 0 < overrules[places].sum() < len(places)
-        if not (self.rates.are_fallible or has_both or len(places) > len(rows)):
+        by_lead = int(work.is_by_lead[places].sum())
+        overrules = FEWEST_TO_OVERRULE <= by_lead < len(places) and self._team_departs is not False
+        if not (self.rates.are_fallible or overrules or len(places) > len(rows)):
             return examples
-        seen, sources = self.observations(places), list[Examples]()
-        for is_by_lead in (False, True):
-            own = seen.only(overrules[seen.places] == is_by_lead)
-            if len(own.items):
-                is_noisy = self.rates.are_fallible and not is_by_lead
-                source = replace(self._weighed(own), is_noisy=is_noisy, is_by_lead=is_by_lead)
-                if sources:  # nothing else keeps a lead's first tasks from moving the whole model
-                    few = FEW_BY_LEAD / len(np.unique(own.places))
-                    source = replace(source, stiffness=max(few, 1) ** 2)
-                sources.append(source)
+        seen = self.observations(places)
+        is_change = work.is_by_lead[seen.places] & overrules
+        sources = []
+        if not is_change.all():
+            of_team = self._weighed(seen.only(~is_change))
+            sources.append(replace(of_team, is_noisy=self.rates.are_fallible))
+        if is_change.any():
+            # Nothing else keeps a lead's first tasks from moving the whole model.
+            stiffness = max(FEW_BY_LEAD / by_lead, 1) ** 2 * (
+                1 if self._team_departs else UNCHECKED
+            )
+            of_lead = self._weighed(seen.only(is_change))
+            sources.append(replace(of_lead, is_by_lead=True, stiffness=stiffness if sources else 1))
         return replace(examples, sources=tuple(sources))
+
+    @cached_property
+    def _team_departs(self) -> bool | None:
+        return team_departs(self.work.table, self.question)
 
     def _weighed(self, seen: Observations) -> Examples:
         """The examples of these observations, with how likely each is under every true answer."""
         work = self.work
-        people, of_person = np.unique(work.people, return_inverse=True)
+        people, of_person = np.unique(work.voices, return_inverse=True)
         rates = np.array([self.rates.of(each) for each in people.tolist()])[of_person]
         # Careful people are believed, and their rates would only say who wins a disagreement.
         rates *= 1 if self.rates.are_fallible else BELIEVED

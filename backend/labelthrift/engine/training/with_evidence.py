@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.hashing import fingerprint, salted
+from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import Question
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import IntArray
 from labelthrift.engine.evidence.weigh import weigh
 from labelthrift.engine.evidence.weighed import Weighed, Weighing
 from labelthrift.engine.features.hints import Hints
 from labelthrift.engine.features.terms import Terms
 from labelthrift.engine.learners.protocol import Model, Refit
 from labelthrift.engine.learners.warm_start import WarmStart
+from labelthrift.engine.training.folds import folds_of, out_of_fold
 from labelthrift.engine.training.training_set import TrainingSet
 
 # Evidence is weighed against models of this many folds, since more would slow each full fit.
@@ -51,23 +52,19 @@ def fit_with_evidence(
     else:
         # Our model is sure of its own examples, so it is judged on those that it has not seen.
         count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
-        folds = salted(tasks.index.task_ids[rows], "weighing") % count
-        models = {fold: training_set.fit(rows[folds != fold]) for fold in np.unique(folds)}
+        models = out_of_fold(training_set.fit, folds_of(tasks, rows, count), rows)
 
-        def weighed_on(chosen: BoolArray) -> Weighing:
-            unseen = (
-                (training_set.examples(rows[chosen & (folds == fold)]), model)
-                for fold, model in models.items()
-                if chosen[folds == fold].any()
-            )
+        def weighed_on(chosen: IntArray) -> Weighing:
+            parts = ((np.intersect1d(held, chosen), model) for held, model in models)
+            unseen = ((training_set.examples(held), model) for held, model in parts if len(held))
             return weigh(question, terms, hints, unseen, source)
 
         # People keep some wrong suggestions. So work that began with suggestions may show that the
         # evidence is worse than blank work shows, and never that it is better.
         is_blank = ~training_set.work.is_assisted[training_set.work.places(rows)]
-        weighing = weighed_on(np.ones(len(rows), dtype=bool))
+        weighing = weighed_on(rows)
         if not is_blank.all():
-            weighing = min(weighing, weighed_on(is_blank), key=lambda found: found.trust)
+            weighing = min(weighing, weighed_on(rows[is_blank]), key=lambda found: found.trust)
         warm_start = WarmStart.of(examples)
     trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
     return Weighed.of(question, tasks.recipe, trained_on, own, weighing, warm_start)

@@ -7,12 +7,15 @@ from itertools import compress
 import numpy as np
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
+from labelthrift.engine.people.haste import is_hasty
 from labelthrift.engine.pool import Pool
 from labelthrift.engine.time_models import least_squares, robust
 from labelthrift.engine.time_models.features import edits_of, with_edits
 from labelthrift.engine.time_models.model import TimeFit, Timings
 from labelthrift.labels.resolve import resolve
 
+# Hasty work is filed under this less its author's id. An unknown author has the id -1.
+HASTY = -10
 TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
 
 
@@ -20,6 +23,7 @@ class Work:
     """The label table as arrays. A *place* is a position in `submitted`, which is by task."""
 
     def __init__(self, pool: Pool, judgements: Iterable[Judgement]) -> None:
+        self._pool = pool
         self.table = resolve(judgements)
         self.submitted: list[Judgement] = []
         counting: list[int] = []
@@ -66,6 +70,16 @@ class Work:
     @cached_property
     def is_unread(self) -> BoolArray:
         return np.array([each.unread for each in self.submitted], dtype=bool)
+
+    @cached_property
+    def is_hasty(self) -> BoolArray:
+        pool = self._pool
+        return is_hasty(self.submitted, pool.index.lengths[self.rows], pool.recipe.job)
+
+    @cached_property
+    def voices(self) -> IntArray:
+        """Whose error rates each has. Somebody's hasty work has rates of its own."""
+        return np.where(self.is_hasty, HASTY - self.people, self.people)
 
     def heard_of(self, rows: IntArray) -> IntArray:
         """Those of `heard` that are about these rows."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from labelthrift.core.values import SAVING_SECONDS
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.results import with_whole_offsets
@@ -21,8 +22,6 @@ WITH_ANNOTATIONS = (
 WITH_PREDICTIONS = "id,predictions"
 WITH_EVERYTHING = f"{WITH_ANNOTATIONS},predictions,overlap,is_labeled"
 UNKNOWN_ANNOTATOR = -1
-# An annotation that nobody has updated was last saved within this time of its creation.
-SAVING_SECONDS = 1
 Condition = dict[str, object]
 
 

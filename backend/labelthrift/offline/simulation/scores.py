@@ -1,18 +1,16 @@
 """Micro-averaged F1 on a fixed test set, from 0 to 1."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from labelthrift.core.questions import Question
+from labelthrift.core.scores import f1_of, score
 from labelthrift.core.values import IntArray, Judgement
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.views import view_for
 from labelthrift.engine.inference import DIRECTION, Fitted, answers_of_model
-from labelthrift.engine.measures.bootstrap import f1_of
-from labelthrift.engine.training.training_set import MARKED, PREDICTED
 
 
 class Scorer:
@@ -61,9 +59,11 @@ class Scorer:
         )
         found = {answer for fitted in own for answer in answers_of_model(fitted, self.views[name])}
         found = {(row, answer) for row, answer in found if answer.label not in self.unjudged[row]}
-        kinds = found & self.gold[name], found, self.gold[name]
-        counts = [Counter(answer.label for _, answer in kind) for kind in kinds]
-        return {
-            label: [count[label] for count in counts]
-            for label in {*counts[PREDICTED], *counts[MARKED]}
-        }
+        labels = sorted({answer.label for _, answer in found | self.gold[name]})
+        columns = {label: column for column, label in enumerate(labels)}
+        predicted, marked = (
+            {(0, columns[answer.label], row, answer) for row, answer in side}
+            for side in (found, self.gold[name])
+        )
+        (counts,) = score(predicted, marked, 1, len(labels)).tolist()
+        return dict(zip(labels, counts, strict=True))

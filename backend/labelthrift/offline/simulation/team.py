@@ -38,7 +38,7 @@ REALISTIC = (
 class Team:
     """Several simulated annotators.
 
-    They work side by side, so the next task goes to whoever has worked the least so far.
+    They work side by side, so a task goes to whoever is new to it and has worked the least.
     """
 
     members: tuple[Member, ...]
@@ -50,10 +50,11 @@ class Team:
         spent = dict.fromkeys(range(1, len(self.members) + 1), 0.0)
         for work in done:
             spent[work.annotator] += work.lead_time or 0
-        person = min(spent, key=spent.__getitem__)
+        authors = [work.annotator for work in done if work.task_id == gold.task_id]
+        person = min(spent, key=lambda who: (who in authors, spent[who]))
         member = self.members[person - 1]
         turn = [work.annotator for work in done].count(person)
-        chance = np.random.default_rng([self.seed, gold.task_id])
+        chance = np.random.default_rng([self.seed, gold.task_id, *authors])
         noise = chance.lognormal(sigma=NOISE)
         tired = 1 + member.fatigue * spent[person] / 3600
         is_unread = member.stops_reading[0] <= turn < member.stops_reading[1]

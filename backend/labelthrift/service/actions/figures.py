@@ -14,6 +14,8 @@ COLUMNS = ("measure", "name", "hours", "count", "value", "low", "high")
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
+FLOOR = "as agreement with the team. That is a floor, since their slips count against the model"
+
 
 def f1_text(f1: Estimate) -> str:
     return f"{f1.value:.2f} ({f1.low:.2f} to {f1.high:.2f})"
@@ -41,7 +43,7 @@ def f1_sentence(figures: Measurement, control_share: float) -> str:
 def _on_controls(figures: Measurement, control_share: float) -> str:
     if not figures.f1:
         return _too_early(figures.controls, FEWEST_SCORED, control_share, by_whom(figures))
-    whose = "against the lead's labels" if figures.against_lead else "as agreement with the team"
+    whose = "against the lead's labels" if figures.against_lead else FLOOR
     return (
         f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls, "
         f"{whose}."

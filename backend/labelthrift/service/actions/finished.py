@@ -11,6 +11,7 @@ import numpy as np
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import PART_BREAK, Source
 from labelthrift.engine.measures.promise import Promise
+from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.training.late_labels import following_config, offered_to
 from labelthrift.engine.training.task_labels import Label
 from labelthrift.labels.resolve import Resolved, resolve
@@ -117,8 +118,8 @@ def finished_tasks(
 
 def _by_people(store: ProjectStore, project: Project, reading: Reading) -> dict[int, Finished]:
     state = store.progress().state
-    decisions = decisions_of(store, project)
-    judgements = decisions.applied_to(reading.judgements)
+    figures = store.history.measurement()
+    judgements = decisions_of(store, project, figures).applied_to(reading.judgements)
     table = resolve(judgements)
     aided = state.suggestions.aided(judgements)
     counting = [resolved.counting for resolved in table.values()]
@@ -134,12 +135,19 @@ def _by_people(store: ProjectStore, project: Project, reading: Reading) -> dict[
             LabelledBy.CONTROL if task in state.controls else LabelledBy.HUMAN,
             reading.result_of(resolved.counting),
             unjudged[task],
-            1.0 if resolved.is_certain else decisions.sureness.get(resolved.counting.id),
+            1.0 if resolved.is_certain else _sureness(resolved, figures),
             resolved,
             resolved.counting.id in aided,
         )
         for task, resolved in table.items()
     }
+
+
+def _sureness(resolved: Resolved, figures: Measurement) -> float | None:
+    """The chance that people's labels are right. It is unknown where only the model has a say."""
+    errs = any(person.errs and person.id == resolved.counting.owner for person in figures.people)
+    is_compared = len({work.owner for work in resolved.submitted}) > 1
+    return figures.sureness.get(resolved.counting.id) if errs or is_compared else None
 
 
 def _trusted(

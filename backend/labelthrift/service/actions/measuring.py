@@ -20,20 +20,19 @@ from labelthrift.service.store.revisions import current_basis
 
 def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     project = store.get()
+    began = time.time()
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     if state is None or state.waiting:
         return None
     switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
     pool = state.pool()
-    queues, since = (
-        store.progress().state,
-        project.recheck_tab.since if project.recheck_tab else None,
+    queues = store.progress().state
+    figures = measure(
+        pool, state.usable(pool), state.settings, queues, switches, state.window.beyond
     )
-    annotations, beyond = state.usable(pool), state.window.beyond
-    figures = measure(pool, annotations, state.settings, queues, switches, since, beyond)
     return replace(
         figures,
-        measured_at=time.time(),
+        measured_at=began,
         model_kind=state.model_kind,
         revision=state.version.revision,
     )

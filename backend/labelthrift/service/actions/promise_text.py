@@ -20,6 +20,7 @@ OUTDATED = (
     "promised of it. Try again once the project is connected and `status` gives an accuracy, or "
     "leave out --accuracy."
 )
+AWAITING_FIGURES = "The work has changed since it was measured, so this waits for new figures."
 MEASURING_AGAIN = "The labels or the options have changed, so the accuracy must be measured again."
 DONE = (
     "The work is done: people or the model have labelled every task. Tell the annotators, since "
@@ -28,9 +29,11 @@ DONE = (
 MAY_REOPEN = "No task is queued just now. A newer model may give some of its tasks back to people."
 
 
-def target_sentence(found: Forecast | None, figures: Measurement) -> str:
+def target_sentence(found: Forecast | None, figures: Measurement, is_outdated: bool = False) -> str:
     if found is None:
         return "Give --target-f1, and the hours to reach it are forecast."
+    if is_outdated:
+        return AWAITING_FIGURES
     goal, low = f"An F1 of {found.f1:g}", hours_text(found.low or 0)
     if found.verdict == "too-early":
         return "Too early to tell: the curve needs more work, and more controls or test tasks."
@@ -40,8 +43,7 @@ def target_sentence(found: Forecast | None, figures: Measurement) -> str:
     if found.verdict == "not-within-pool":
         return f"{goal} is not within this pool: it would need more than {rest}."
     if found.high is None:
-        start = f"needs at least {low} more" if found.low else "may be reached already"
-        return f"{goal} {start}, and may need more than {rest}."
+        return f"{goal} needs at least {low} more, and may need more than {rest}."
     return f"{goal} needs {low} to {hours_text(found.high)} more (90% interval)."
 
 

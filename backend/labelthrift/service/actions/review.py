@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Judgement, Standing
+from labelthrift.core.values import Judgement
 from labelthrift.labels.resolve import Resolved
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
@@ -16,7 +16,7 @@ from labelthrift.service.store.reviews import Reviews
 def choose_annotation(store: ProjectStore, task_id: int, annotation_id: int | None) -> None:
     """Have this annotation count for its task. None takes the choice back."""
     resolved = _resolved(store, task_id)
-    usable = {work.id: work for work in resolved.submitted if work.standing > Standing.LEFT_OUT}
+    usable = {work.id: work for work in resolved.submitted if work.trains}
     if annotation_id is None:
         _decide(store, task_id, {"chosen": None, "confirmed_at": None}, revises=True)
     elif annotation_id in usable:

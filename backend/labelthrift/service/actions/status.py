@@ -51,6 +51,9 @@ from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 from labelthrift.service.store.vectors import count_encoded
 
+# No forecast or advice rests on figures once the work has grown by this factor since.
+OUTGROWN = 1.2
+
 
 class AnnotatorStatus(BaseModel):
     id: int
@@ -173,7 +176,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
-    spells, leads = all_spells(report, measured), WorkFilter.parse(options.lead).people
+    spells, leads = all_spells(measured), WorkFilter.parse(options.lead).people
     spells = [each for each in spells if each.annotator not in leads]
     alerts = {str(each): each for each in alerts_of(spells, report, options)}
     concerns = [*alerts, *report.strays]
@@ -182,7 +185,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
     quality = {each.id: each.quality.value for each in measured.people if each.quality}
     learns = bool(project.questions or not project.bookmark)
-    expected = forecast(measured, options.target_f1) if options.target_f1 else None
+    annotations = sum(report.annotators.values())
+    has_grown = annotations > OUTGROWN * measured.annotations
+    is_outdated = bool(measured.measured_at and (has_grown or measured.basis != basis))
+    expected = None
+    if options.target_f1:
+        expected = forecast(Measurement() if is_outdated else measured, options.target_f1)
     promised, promise_reason = current_promise(store, measured, options.accuracy)
     up_to_date = pending.isdisjoint({JobKind.ROUND, JobKind.REFIT})
     reason = report.reason
@@ -203,12 +211,13 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         is_connected=project.link is not None,
         is_deleted=store.is_missing(),
         has_queue=bool(report.queued) and report.unfinished is None,
-        annotations=sum(report.annotators.values()),
+        annotations=annotations,
         people=sum(map(bool, report.annotators.values())),
         by_lead=sum(report.annotators.get(each, 0) for each in leads),
         has_concerns=bool(concerns),
         has_warnings=bool(warnings),
         is_settled=all(report.advice_on(each).advised for each in project.questions),
+        is_outdated=is_outdated,
         forecast=expected,
         promise=None if promised.confidence is None else promised,
         controls=report.controls,
@@ -235,7 +244,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         reason=error or " ".join(filter(None, (reason, project.activity if running else None))),
         round=report.round,
         tasks=report.tasks,
-        annotations=sum(report.annotators.values()),
+        annotations=annotations,
         annotations_seen=report.annotations_seen,
         annotators=[
             AnnotatorStatus(
@@ -279,7 +288,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         concerns=concerns,
         alerts=alerts,
         forecast=expected,
-        forecast_reason=target_sentence(expected, measured) if learns else NO_MODEL,
+        forecast_reason=target_sentence(expected, measured, is_outdated) if learns else NO_MODEL,
         promise=promised,
         promise_reason=promise_reason if learns else NO_MODEL,
         handed_over=handed_over,

@@ -8,7 +8,7 @@ from labelthrift.engine.measures.forecast import Forecast, gain_of_next_hour, su
 from labelthrift.engine.measures.promise import Promise
 from labelthrift.engine.measures.records import FEWEST_SCORED, CurvePoint, Estimate, Measurement
 from labelthrift.service.actions.figures import by_whom, forecast_sentence, hours_text
-from labelthrift.service.actions.promise_text import target_sentence
+from labelthrift.service.actions.promise_text import AWAITING_FIGURES, target_sentence
 from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.store.records import FEWEST_BY_LEAD
 
@@ -65,6 +65,7 @@ class Situation:
     has_concerns: bool = False  # about people
     has_warnings: bool = False
     is_settled: bool = False  # the predictions for every question
+    is_outdated: bool = False  # the figures are of much less work, or of other labels or options
     forecast: Forecast | None = None
     promise: Promise | None = None  # None unless one can be made
     handed_over: int = 0
@@ -72,7 +73,7 @@ class Situation:
 
 
 def summary_of(now: Situation) -> Summary:
-    gain = gain_of_next_hour(now.figures)
+    gain = None if now.is_outdated else gain_of_next_hour(now.figures)
     spared = _hours_spared(now)
     answers = _quality(now), _next_hour(now, gain), advice(now, gain)
     return Summary(*answers, spared, _spared(spared), _rest(now))
@@ -238,6 +239,11 @@ def _measured(point: CurvePoint, now: Situation, about: str, whom: str, tasks: s
             f"of what it marks is right ({tasks})."
         )
     meaning = f"This score, F1, probably lies between {f1.low:.2f} and {f1.high:.2f}."
+    if whom != "the lead":
+        meaning = (
+            f"This score, F1, is a floor: people's own slips count against the model. Its true "
+            f"score is probably at least {f1.low:.2f}, and may be well above {f1.value:.2f}."
+        )
     return Statement(f"{f1.value:.2f} out of 1", f"{about}{text} {meaning}")
 
 
@@ -249,6 +255,8 @@ def _next_hour(now: Situation, gain: Estimate | None) -> Statement:
         return Statement(
             NOT_KNOWN if left is None else hours_text(left), forecast_sentence(now.figures)
         )
+    if now.is_outdated:
+        return Statement(NOT_KNOWN, AWAITING_FIGURES)
     if gain is None:
         if now.is_settled:
             return Statement("Little", "The model's answers have stopped changing.")

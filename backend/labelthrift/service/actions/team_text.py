@@ -30,8 +30,7 @@ CONCERNS: dict[Concern, tuple[str, str]] = {
 WITHOUT_LEAD = (
     "F1 is only agreement with the team, so it cannot show a mistake that everybody makes. Name "
     "somebody whose labels are right as --lead. A quarter of an hour of their time measures F1 "
-    "against them, shows where the team departs from them, and corrects the model. In a simulation "
-    "on paid workers' labels of news, it raised F1 by about 0.1."
+    "against them, shows where the team departs from them, and corrects the model."
 )
 
 
@@ -48,8 +47,8 @@ class Alert:
         return self.text + redo * bool(self.tasks)
 
 
-def all_spells(report: Report, figures: Measurement) -> list[Spell]:
-    return [*report.unread, *(spell for each in figures.people for spell in each.spells)]
+def all_spells(figures: Measurement) -> list[Spell]:
+    return [spell for person in figures.people for spell in person.spells]
 
 
 def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
@@ -75,7 +74,13 @@ def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions
             what, advice = CONCERNS[spell.concern]
             name = report.names.get(spell.annotator, "Somebody")
             text = f"{name} {what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}."
-            found.append(Alert(f"{text} {advice}", undone, _whose(spell)))
+            found.append(
+                Alert(
+                    f"{text} Colleagues' work on some of those tasks bears that out. {advice}",
+                    undone,
+                    _whose(spell),
+                )
+            )
     return found
 
 

@@ -21,6 +21,7 @@ LONGEST_REST = 900
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     started = time.process_time()
+    last = store.history.measurement()
     # There are no figures while it is being read or encoded. A round asks again afterwards.
     if figures := measured(settings, store):
         store.history.save_measurement(figures)
@@ -30,8 +31,9 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     project = store.get()
     if figures and project.options.hand_over:
         jobs.request(store.database, store.id, JobKind.FINISH)
-    # A round brings the tab up to date, and learns which side of each dispute is the likelier.
-    if figures and (project.recheck_tab or figures.disputed_tasks):
+    # A round brings the tab up to date, serves the spot checks, and follows what is said of work.
+    is_news = figures and (figures.spot_checks, figures.unread) != (last.spot_checks, last.unread)
+    if is_news or (figures and (project.recheck_tab or figures.disputed_tasks)):
         jobs.wake(store.database, [store.id])
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
     is_revised = figures and figures.revision != project.revision

@@ -167,10 +167,8 @@ def left_out_notes(
             f"{' or as copies of test tasks' if tests else ''}. Their tasks stay labelled, "
             "unless --redo names them."
         )
-    if unread := sum(each.unread and not each.trains for each in annotations):
-        notes.append(
-            f"{unread:,} annotations were not read, so they teach nothing and set no pace."
-        )
+    if unread := sum(judgement.unread for judgement in annotations):
+        notes.append(f"{unread:,} annotations were not read and are wrong, so they teach nothing.")
     return notes
 
 

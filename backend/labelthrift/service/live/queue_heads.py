@@ -29,6 +29,7 @@ FOCUS = "Or it may have a label in focus."
 CHECKS = {
     CheckReason.LEAD: "The team has labelled it, and the lead is to check that.",
     CheckReason.REDO: "Somebody else is to label it again.",
+    CheckReason.SPOT: "A colleague is to label it too, so that their answers can be compared.",
     CheckReason.UNFINISHED: "Somebody has skipped it, or it needs another annotation.",
 }
 RESERVE = "In reserve from an earlier ranking."

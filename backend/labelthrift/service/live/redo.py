@@ -1,26 +1,19 @@
 """Which labelled tasks wait for somebody else to label them."""
 
-from collections.abc import Set
-from dataclasses import replace
-
 import numpy as np
 
-from labelthrift.core.values import Standing
 from labelthrift.labels.decisions import NO_REVIEW
 from labelthrift.labels.resolve import LabelTable, Reason, Resolved, resolve
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.store.reviews import Reviews
 
 
-def tasks_to_redo(state: ProjectState, overlap: int, unread: Set[int]) -> tuple[int, ...]:
+def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
     """List the tasks whose work the manager has named for a redo, the likeliest errors first."""
     decisions = state.decisions
     if not (decisions.redo.clauses or decisions.reviews):
         return ()
-    table = resolve(
-        replace(work, standing=Standing.LEFT_OUT) if work.id in unread else work
-        for work in state.annotations
-    )
+    table = resolve(state.annotations)
 
     def waits(resolved: Resolved) -> bool:
         review = decisions.reviews.get(resolved.counting.task_id, NO_REVIEW)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from labelthrift.engine.learners.registry import learner_for
-from labelthrift.engine.people.unread import unread_spells
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
 from labelthrift.engine.settings import Learned
@@ -81,8 +80,6 @@ def report_of(
         ),
         data_notes=tuple(notes.data_notes(learned, counts)),
         head=explain_heads(pool, learned, settings, ranked, working),
-        unread=unread_spells(this_round.annotations),
-        takes_labels_as_given=settings.is_as_published(pool.recipe),
         redo=settings.redo,
         suggest=settings.suggest,
         suggestions=ranked.suggestions.summary(),

@@ -80,7 +80,7 @@ def _order(
         unfinished=frozenset(
             push.started - state.window.handed_over if personal or overlap > 1 else ()
         ),
-        redo=tasks_to_redo(state, overlap, last.set_aside_ids),
+        redo=tasks_to_redo(state, overlap),
     )
     in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
     besides_vectors = fingerprint(
@@ -118,17 +118,26 @@ def _order(
     watch.lap("publish")
 
     is_encoding = _keep_vectors_current(project, state, ranked)
+    work = this_round.work
+    hasty_people = len({*work.people[work.is_hasty]})
     # Do not measure again for more vectors alone, until the last. It would slow the encoding.
     if not (is_encoding and last.inputs.startswith(besides_vectors)):
-        is_revised = state.version.revision != last.revision
-        jobs.request(store.database, store.id, JobKind.MEASURE, at_once=is_revised)
+        # A correction cannot wait, and nor can somebody who may have stopped reading.
+        is_urgent = state.version.revision != last.revision or hasty_people > last.hasty_people
+        jobs.request(store.database, store.id, JobKind.MEASURE, at_once=is_urgent)
     studio_notes = [
         *notes.start_notes(project.options, settings, foreign, pool),
         *their_predictions.notes(project.options, push.their_name, push.their_model),
         *notes.unanswered_notes(unanswered),
     ]
     report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
-    report = with_people(report, project, this_round, ranked, lambda: push.members)
+    report = with_people(
+        replace(report, hasty_people=hasty_people),
+        project,
+        this_round,
+        ranked,
+        lambda: push.members,
+    )
     last_annotation = state.annotations[-1].id if state.annotations else None
     _record(
         store, project, replace(report, inputs="" if unanswered else inputs), watch, last_annotation

@@ -94,8 +94,9 @@ class ProjectState:
         if read_as != self._read_as:
             uploads = load_uploads(database, project.id)
             self.start = HeadStart.of(uploads, schema.questions, project.renames)
-        # A round notices unread work afresh, so it takes none from the last round.
-        self.decisions = replace(decisions_of(self.store, project), unread=set())
+        figures = self.store.history.measurement()
+        self.decisions = decisions_of(self.store, project, figures)
+        self.settings = replace(self.settings, spot_checks=figures.spot_checks)
         self._apply(self.mirror.changes(schema, self.version if read_as == self._read_as else None))
         self._read_as = read_as
         self._update_vectors()
@@ -220,6 +221,7 @@ class ProjectState:
                 if work.standing is Standing.APPROVED
             ],
             [work.id for work in self.annotations if work.standing is Standing.TO_REDO],
+            [work.id for work in self.annotations if work.unread],
         )
         earlier_ids = (each.id for each in self.start.tasks)
         self.annotated = {task for task in self._by_task if task in self.text_hashes} | {

@@ -3,11 +3,11 @@
 import logging
 import time
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.service.store.database import ProjectRows
-from labelthrift.service.store.tables import Change, Failure, PastRound, StoredMeasurement
+from labelthrift.service.store.tables import Change, Failure, PastRound, Project, StoredMeasurement
 
 log = logging.getLogger(__name__)
 
@@ -60,5 +60,13 @@ class History(ProjectRows):
         return self.database.value(self._select(StoredMeasurement.figures)) or Measurement()
 
     def save_measurement(self, figures: Measurement) -> None:
+        """Store the figures, unless a measurement that began later has overtaken them."""
         with self.database.transaction() as session:
+            # This changes nothing, and locks the project's row until the end of the transaction.
+            lock = update(Project).filter_by(id=self.project_id).values(revision=Project.revision)
+            session.execute(lock)
+            last = session.get(StoredMeasurement, self.project_id)
+            # One that is dated in the future is from a clock that was wrong.
+            if last and (figures.measured_at or 0) < (last.figures.measured_at or 0) <= time.time():
+                return
             session.merge(StoredMeasurement(project_id=self.project_id, figures=figures))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from labelthrift.core.selections import WorkFilter
+from labelthrift.engine.measures.records import Measurement
 from labelthrift.labels.decisions import Decisions
 from labelthrift.labels.resolve import LabelTable, resolve
 from labelthrift.service.store.mirror import Mirror
@@ -11,7 +12,7 @@ from labelthrift.service.store.reviews import Reviews
 from labelthrift.service.store.tables import Project
 
 
-def decisions_of(store: ProjectStore, project: Project) -> Decisions:
+def decisions_of(store: ProjectStore, project: Project, figures: Measurement) -> Decisions:
     options = project.options
     return Decisions(
         leads=WorkFilter.parse(options.lead),
@@ -19,8 +20,8 @@ def decisions_of(store: ProjectStore, project: Project) -> Decisions:
         untrained=WorkFilter.parse(options.no_training_from),
         untimed=WorkFilter.parse(options.no_timing_from),
         reviews=Reviews(store.database, store.id).by_task(),
-        unread=project.report.set_aside_ids,
-        sureness=store.history.measurement().sureness,
+        unread=set(figures.unread),
+        sureness=figures.sureness,
     )
 
 
@@ -30,4 +31,6 @@ def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) ->
     if project.bookmark is None:
         return {}
     judgements = Mirror(store.database, store.id).annotations(project.bookmark.schema, task_ids)
-    return resolve(decisions_of(store, project).applied_to(judgements)) if judgements else {}
+    if not judgements:
+        return {}
+    return resolve(decisions_of(store, project, store.history.measurement()).applied_to(judgements))

@@ -10,7 +10,6 @@ from labelthrift.core.values import Extent
 from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.measures.promise import Promise, is_broken
 from labelthrift.engine.measures.records import Basis
-from labelthrift.engine.people.spells import Spell
 from labelthrift.engine.suggestions.records import Suggest, Suggestions
 from labelthrift.labelstudio.ordering import CHECK_VERSION, QUEUE_VERSION
 from labelthrift.labelstudio.schema import Schema
@@ -223,17 +222,10 @@ class Report:
     # By the question's name. `stop_advised` and `stop_reason` are those of the first.
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
     strays: tuple[str, ...] = ()  # warnings of people who work outside the queues
-    unread: tuple[Spell, ...] = ()
-    takes_labels_as_given: bool = False  # as the papers' methods do, even unread ones
+    hasty_people: int = 0  # how many have ever worked faster than most people read
     redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
     suggest: Suggest = Suggest.NONE
     suggestions: Suggestions = field(default_factory=Suggestions)  # without offers and counts
-
-    @property
-    def set_aside_ids(self) -> set[int]:
-        """The ids of the annotations that teach nothing, because they were submitted unread."""
-        spells = () if self.takes_labels_as_given else self.unread
-        return {annotation for spell in spells for annotation in spell.annotations}
 
     def advice_on(self, question: Question) -> StopAdvice:
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))

@@ -22,9 +22,7 @@ from labelthrift.engine.learners.warm_start import WarmStart
 
 # A catch-up looks at this many tokens of the old tasks, drawn at random.
 SAMPLED_TOKENS = 5000
-# Noisy labels get this stronger penalty, so that a word's weight does not learn each slip.
-NOISY_PENALTY = 0.3
-# They get this share of the margin, because their error rates already allow for what is missed.
+# Noisy labels get this share of the margin, because their error rates allow for what is missed.
 NOISY_MARGIN = 0.5
 
 
@@ -60,6 +58,7 @@ class Descent:
     penalty: float
     steps_to_catch_up: int
     miss_margin: float = 0.0
+    noisy_penalty: float = 0.3  # it is stronger, so that a word's weight does not learn each slip
 
     def from_nothing(self, model: Crf, examples: Examples, steps: int) -> Crf:
         """Fit a CRF on all the examples.
@@ -102,7 +101,9 @@ class Descent:
     def _for(self, examples: Examples) -> "Descent":
         if not examples.is_noisy:
             return replace(self, penalty=self.penalty * examples.stiffness)
-        return replace(self, penalty=NOISY_PENALTY, miss_margin=self.miss_margin * NOISY_MARGIN)
+        return replace(
+            self, penalty=self.noisy_penalty, miss_margin=self.miss_margin * NOISY_MARGIN
+        )
 
     def fitted(
         self,

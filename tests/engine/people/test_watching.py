@@ -1,0 +1,171 @@
+"""The model may suspect, and only people convict. All annotators here are simulated."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import Answer
+from labelthrift.demo.sentences import generate
+from labelthrift.engine.measures.records import Measurement
+from labelthrift.engine.measures.watch import with_team
+from labelthrift.engine.measures.work_log import WorkLog
+from labelthrift.engine.queues.state import CheckReason
+from labelthrift.labels.decisions import Decisions
+from labelthrift.labels.resolve import resolve
+from tests.support.team import Team, pool_of, sample_team
+
+SIZE = 400
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    return generate(SIZE)
+
+
+@pytest.fixture
+def team(sentences):
+    team = Team(pool_of(sentences, TaskType.SPANS), sentences, strategy="coverage")
+    team.run_round()
+    return team
+
+
+def watched(team):
+    log = WorkLog(team.pool, team.annotations, team.settings, team.state)
+    return with_team(Measurement(), log, team.state.spot_checked)
+
+
+def checked_by(team, colleagues, **fields):
+    """Have the first of these who can take each spot check, until no more are asked for."""
+    while (figures := watched(team)).spot_checks:
+        team.switch(spot_checks=figures.spot_checks)
+        team.run_round()
+        served = [task for task, reason in team.state.checks.items() if reason is CheckReason.SPOT]
+        assert served == [*figures.spot_checks]
+        assert not any(map(team.state.suggestions.shown_in, served))
+        for task in served:
+            authors = {work.annotator for work in team.annotations if work.task_id == task}
+            team.submit(task, next(who for who in colleagues if who not in authors), **fields)
+    return figures
+
+
+def concerns(figures):
+    return {(person.id, spell.concern) for person in figures.people for spell in person.spells}
+
+
+def test_somebody_who_misses_much_is_named_only_once_a_colleague_has_shown_it(team):
+    chance = random.Random(0)
+    for task in range(300):
+        spans = [span for span in team.sentences[task].spans if task % 2 or chance.random() > 0.7]
+        team.submit(task, 2 - task % 2, spans=tuple(spans))
+    before = watched(team)
+    assert not concerns(before)
+    assert [person.quality for person in before.people] == [None, None]
+    assert max(suspect.chance for suspect in before.recheck) <= 0.5
+
+    figures = checked_by(team, [1, 2])
+    assert concerns(figures) == {(2, "misses")}
+    careful, careless = figures.people
+    assert careless.quality.high < careful.quality.high == 1
+    assert careless.typical_error.given is None
+    seconds = [work.lead_time for work in team.annotations]
+    assert 0 < sum(seconds[300:]) <= sum(seconds) / 20
+    right = {
+        task
+        for task, row in resolve(team.annotations[:300]).items()
+        if row.counting.spans == team.sentences[task].spans
+    }
+    likeliest = figures.recheck[:25]
+    assert sum(suspect.task not in right and suspect.annotator == 2 for suspect in likeliest) >= 20
+
+
+def test_a_flawless_team_is_not_blamed_for_a_weak_model():
+    team = sample_team(TaskType.CHOICES, SIZE, strategy="coverage")
+    team.run_round()
+    for task in range(200):
+        team.submit(task, 1 + task % 2)
+    figures = checked_by(team, [1, 2])
+    assert not concerns(figures)
+    assert [(person.quality.value, person.errs) for person in figures.people] == [(1, False)] * 2
+    assert all(suspect.chance <= 0.5 for suspect in figures.recheck)
+
+
+def test_nothing_is_said_of_one_person_alone_and_nothing_is_checked(team):
+    for task in range(200):
+        team.submit(task, **{"lead_time": 0.8, "spans": ()} if task > 150 else {})
+    figures = watched(team)
+    assert (figures.people[0].quality, figures.spot_checks, figures.unread) == (None, (), ())
+    assert not concerns(figures)
+
+
+def test_a_spot_check_waits_only_while_a_colleague_is_at_work(team):
+    team.submit(0, 1)
+    team.switch(spot_checks=(0,))
+    team.run_round()
+    assert not team.state.checks
+    team.submit(1, 2)
+    team.run_round()
+    assert team.state.checks == {0: CheckReason.SPOT}
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_quick_work_is_unread_only_if_it_is_also_wrong(team, is_right):
+    for task in range(120):
+        team.submit(task, 1)
+    for task in range(120, 240):
+        team.submit(task, 2, lead_time=0.9, **{} if is_right else {"spans": ()})
+    team.submit(240, 1)
+    assert not watched(team).unread
+    figures = checked_by(team, [1, 2])
+    assert concerns(figures) == (set() if is_right else {(2, "unread")})
+
+    table = resolve(Decisions(unread={*figures.unread}).applied_to(team.annotations))
+    left_out = [row.counting for row in table.values() if not row.is_usable]
+    # A blank answer is right by luck on a text without entities, unless the model is sure of one.
+    assert sum(work.spans == team.sentences[work.task_id].spans for work in left_out) <= 2
+    assert len(left_out) > 60 if not is_right else not left_out
+
+
+def test_somebody_who_swaps_classes_is_found_and_the_colleague_who_checks_them_is_not():
+    team = sample_team(TaskType.CHOICES, SIZE, encoded=True, strategy="coverage")
+    team.run_round()
+    first, second, *_ = team.question.labels
+    swapped = {first: second, second: first}
+    for task in range(320):
+        label = team.sentences[task].specialty
+        answers = (Answer((), swapped.get(label, label) if task % 4 == 0 else label),)
+        team.submit(task, 1 + task % 4, answers=answers)
+    figures = checked_by(team, [2, 3, 4])
+    assert concerns(figures) == {(1, "mislabels")}
+    misreader = figures.people[0]
+    wrong = [work for work in team.annotations[:320:4] if work.answers[0].label in swapped]
+    assert misreader.quality.low <= 1 - len(wrong) / 80 <= misreader.quality.high < 0.9
+    assert (
+        len({work.task_id for work in wrong} & {row.task for row in figures.recheck})
+        > len(wrong) / 2
+    )
+
+
+def test_a_row_for_a_new_label_does_not_hide_a_mistake(team):
+    old = tuple(label for label in team.question.labels if label != "test")
+    labels = team.question.labels
+    with_both = next(
+        task
+        for task, sentence in enumerate(team.sentences)
+        if {"test", "problem"} <= {span.label for span in sentence.spans}
+    )
+    team.switch(labels=old)
+    team.run_round()
+    spans = [
+        replace(span, label="treatment")
+        for span in team.sentences[with_both].spans
+        if span.label == "problem"
+    ]
+    team.submit(with_both, spans=tuple(spans))
+    team.switch(labels=labels)
+    team.run_round()
+    for task in range(with_both + 1, with_both + 250):
+        team.submit(task, 1 + task % 2, spans=team.sentences[task].spans)
+    rows = [row.new_label for row in watched(team).recheck if row.task == with_both]
+    assert rows == [True, False]
