@@ -122,8 +122,7 @@ def test_quick_work_is_unread_only_if_it_is_also_wrong(team, is_right):
 
     table = resolve(Decisions(unread={*figures.unread}).applied_to(team.annotations))
     left_out = [row.counting for row in table.values() if not row.is_usable]
-    # A blank answer is right by luck on a text without entities, unless the model is sure of one.
-    assert sum(work.spans == team.sentences[work.task_id].spans for work in left_out) <= 2
+    assert all(work.spans != team.sentences[work.task_id].spans for work in left_out)
     assert len(left_out) > 60 if not is_right else not left_out
 
 

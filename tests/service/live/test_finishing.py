@@ -89,7 +89,8 @@ def test_a_disagreement_is_settled_and_a_suspect_is_dismissed_or_corrected(
     dashboard.shows("#kept", "Labels that you kept: 1")
     editor = sign_in(project)
     editor.page.goto(page.locator(f"#suspect-{wrong} a").get_attribute("href"))
-    editor.mark(project.sentences[wrong].spans[0])
+    for span in project.sentences[wrong].spans:
+        editor.mark(span)
     with editor.page.expect_response(re.compile("/api/annotations/")):
         editor.page.get_by_role("button", name=re.compile("update|submit", re.I)).first.click()
 

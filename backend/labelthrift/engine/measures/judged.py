@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.engine.features.vectors import Floats
 from labelthrift.engine.inference import DIRECTION
 from labelthrift.engine.learners.protocol import TINY, Model
@@ -28,6 +28,8 @@ FOLDS_OF_AUTHORS = 4
 LARGEST_FOLD = 0.75
 # The work of somebody who has done more than that is divided into this many.
 FOLDS_OF_ONE_AUTHOR = 3
+# A model contradicts an answer to which it gives less than this probability.
+CONTRADICTED_BELOW = 0.1
 # The models must agree this well with the probable truth, as an F1 of their probabilities.
 LEAST_SKILL = 0.25
 
@@ -89,6 +91,11 @@ class Judged:
     def doubt(self) -> FloatArray:
         """By annotation: how many of its answers the model alone expects to be wrong."""
         return self._by_annotation(1 - self.found.prior[self.seen.item_numbers, self.seen.given])
+
+    def is_contradicted(self) -> BoolArray:
+        """By annotation: whether the model, as it is, is sure of another answer somewhere in it."""
+        is_unlikely = self.predicted[self.seen.item_numbers, self.seen.given] < CONTRADICTED_BELOW
+        return self._by_annotation(is_unlikely.astype(np.float64)) > 0
 
     def most_lacking(self) -> FloatArray:
         """By annotation: the highest chance that it lacks a label which it was not offered."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.annotator_quality import with_quality
-from labelthrift.engine.measures.comparisons import BLAMED_BELOW, Comparisons
+from labelthrift.engine.measures.comparisons import Comparisons
 from labelthrift.engine.measures.concerns import suspicions
 from labelthrift.engine.measures.judged import judged_facets
 from labelthrift.engine.measures.recheck import sureness_of, to_recheck
@@ -36,12 +36,13 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
         own = np.flatnonzero(work.people == person.id)
         believed[own] = min(max(compared.confirmed_share(own), UNCONFIRMED), 1)
     believed[compared.is_compared | work.is_unread] = 1
-    is_surely_wrong = sureness < BLAMED_BELOW
     sureness = 1 - believed * (1 - sureness)
     sureness[compared.is_compared & ~compared.differences.any(axis=1)] = 1
     # The papers' methods take every label as given.
     is_as_given = log.settings.is_as_published(log.pool.recipe)
     # Even in a run that is proven to be unread, only the work that is surely wrong is set aside.
+    contradictions = [facet.is_contradicted() for facet in facets]
+    is_surely_wrong = np.any([compared.is_blamed, *contradictions], axis=0)
     unread = (run.places for run in suspected if run.concern == "unread" and run.is_proven)
     return replace(
         figures,
