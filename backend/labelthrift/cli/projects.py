@@ -101,7 +101,8 @@ def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
 
 def _described(store: "ProjectStore") -> str:
     project = store.get()
-    options, job = project.options, project.job
+    options = project.options
+    job = project.job
     return (
         f"job {job}, strategy {options.strategy_for(job)}"
         f"{' per second' if options.per_second else ''}, encoder {options.encoder}, "

@@ -33,7 +33,9 @@ def predict(
     from labelthrift.service.actions.measuring import promise_of_model
     from labelthrift.service.actions.write_labels import write_labels
 
-    (settings, store), form, promised = open_project(project), form or Format.of(out), None
+    (settings, store) = open_project(project)
+    form = form or Format.of(out)
+    promised = None
     if accuracy == 1:
         promised = Promise(accuracy)
         typer.echo("With --accuracy 1, only people's labels are trusted.")
@@ -49,7 +51,9 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
     from labelthrift.service.actions.finished import LabelledBy
     from labelthrift.service.actions.splits import Split
 
-    counts, sizes, notes = written.counts, written.splits, list(written.notes)
+    counts = written.counts
+    sizes = written.splits
+    notes = list(written.notes)
     people = counts[LabelledBy.HUMAN] + counts[LabelledBy.CONTROL]
     trusted = f", of which {written.trusted:,} are trusted" if has_promise else ""
     typer.echo(
@@ -66,7 +70,7 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         tests = f" and {sizes[Split.TEST]:,} to test ({written.tested_on})"
         typer.echo(
             f"The training set is in {out}, beside "
-            f"{' and '.join(each.name for each in written.beside)}. It has "
+            f"{' and '.join(path.name for path in written.beside)}. It has "
             f"{sizes[Split.TRAIN]:,} tasks to train on{tests if written.tested_on else ''}."
         )
         if not written.tested_on and form is not Format.CONLL:

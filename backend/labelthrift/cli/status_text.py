@@ -16,17 +16,17 @@ def status_text(status: Status, verbose: bool) -> str:
         "What should I do now?": summary.advice,
     }
     facts = _details(status) if verbose else {}
-    for each in status.annotators:
-        if verbose or "tab=" in each.queue_url:
-            quality = "" if each.quality is None else f", quality {each.quality:.2f}"
-            facts[f"{each.name} ({each.id})"] = (
-                f"{each.annotations:,} submitted{', the lead' if each.lead else quality}, "
-                f"queue at {each.queue_url}"
+    for annotator in status.annotators:
+        if verbose or "tab=" in annotator.queue_url:
+            quality = "" if annotator.quality is None else f", quality {annotator.quality:.2f}"
+            standing = ", the lead" if annotator.lead else quality
+            facts[f"{annotator.name} ({annotator.id})"] = (
+                f"{annotator.annotations:,} submitted{standing}, queue at {annotator.queue_url}"
             )
     lines = [
         *(f"Warning: {warning}" for warning in status.warnings),
         f"Project {status.project}: {status.state}. {status.reason}",
-        *(f"\n{asked} {it.headline}.\n  {it.text}" for asked, it in answers.items()),
+        *(f"\n{asked} {answer.headline}.\n  {answer.text}" for asked, answer in answers.items()),
         *([f"\n{summary.spared_reason}"] if summary.hours_spared else []),
         *([""] if facts else []),
         *(f"  {name:<15} {value}" for name, value in facts.items()),
@@ -62,7 +62,8 @@ def _details(status: Status) -> dict[str, str]:
     if status.pa:
         facts["PA"] = ", ".join(f"{label} {pa:.3g}" for label, pa in status.pa.items())
     if at := status.measured.measured_at:
-        figures, when = status.measured, datetime.fromtimestamp(at, UTC)
+        figures = status.measured
+        when = datetime.fromtimestamp(at, UTC)
         facts["Measured"] = (
             f"at {when:%Y-%m-%d %H:%M:%S} UTC, on {figures.annotations:,} annotations that took "
             f"{hours_text(figures.hours)}"
@@ -77,9 +78,9 @@ def _details(status: Status) -> dict[str, str]:
         if status.forecast:
             facts["Forecast"] = first + status.forecast_reason
         facts["Accuracy"] = status.promise_reason
-    for number, each in enumerate(status.questions[1:], 2):
-        f1 = f1_text(each.f1) if each.f1 else "not known yet"
+    for number, question in enumerate(status.questions[1:], 2):
+        f1 = f1_text(question.f1) if question.f1 else "not known yet"
         facts[f"Question {number}"] = (
-            f'"{each.control}", {each.job}: F1 is {f1}. {each.stop_reason}'
+            f'"{question.control}", {question.job}: F1 is {f1}. {question.stop_reason}'
         )
     return facts

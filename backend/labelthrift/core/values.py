@@ -72,10 +72,11 @@ class Offered:
 
     @classmethod
     def of(cls, suggestions: Set[Answer], marks: Set[Answer]) -> "Offered":
-        added, wrong = marks - suggestions, suggestions - marks
-        corrected = {each for each in wrong if any(map(each.rivals, added))}
+        added = marks - suggestions
+        wrong = suggestions - marks
+        corrected = {suggestion for suggestion in wrong if any(map(suggestion.rivals, added))}
         groups = suggestions & marks, corrected, wrong - corrected
-        return cls(*(tuple(sorted(each)) for each in groups))
+        return cls(*(tuple(sorted(group)) for group in groups))
 
     @property
     def answers(self) -> tuple[Answer, ...]:

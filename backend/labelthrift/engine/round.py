@@ -71,14 +71,17 @@ class Round:
         self.annotations = annotations
         self.settings = settings
         self.now = now
-        self.labelled = {each.task_id for each in annotations if not each.skipped}
+        self.labelled = {judgement.task_id for judgement in annotations if not judgement.skipped}
         classes = {
-            each.key: following_config(state.classes.get(each.key), each, annotations, now)
-            for each in settings.questions
+            question.key: following_config(
+                state.classes.get(question.key), question, annotations, now
+            )
+            for question in settings.questions
         }
-        task_ids, joined_after = pool.index.task_ids, state.joined_after
+        task_ids = pool.index.task_ids
+        joined_after = state.joined_after
         if joined_after is None:
-            joined_after = max((each.id for each in annotations), default=0)
+            joined_after = max((judgement.id for judgement in annotations), default=0)
         self._is_withheld = settings.test_tasks.hold(task_ids) | pool.is_earlier
         self.activity = Activity(annotations, joined_after, task_ids[self._is_withheld].tolist())
         state = noting_outside_work(state, self.activity, int(task_ids.max(initial=0)))
@@ -96,12 +99,21 @@ class Round:
 
     def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
         """`start` are the last models, which may save work."""
-        work, questions, models = self.work, self._training_sets, list[Fitted]()
-        warm_up, refit = _warm_up(questions, work), refit or self.settings.refit(self.pool.recipe)
-        rates = {key: it for each in questions for key, it in each.update_rates().items()}
-        for training_set in (each for each in questions if warm_up.is_over or each.has_evidence):
+        work = self.work
+        questions = self._training_sets
+        models = list[Fitted]()
+        warm_up = _warm_up(questions, work)
+        refit = refit or self.settings.refit(self.pool.recipe)
+        rates = {
+            key: estimated
+            for question in questions
+            for key, estimated in question.update_rates().items()
+        }
+        for training_set in (
+            question for question in questions if warm_up.is_over or question.has_evidence
+        ):
             needed = training_set.question.marked_in
-            if not needed or any(each.question.name in needed for each in models):
+            if not needed or any(fitted.question.name in needed for fitted in models):
                 models += training_set.fit(work.labelled_rows, start, refit)
         times = UNFITTED
         if work.submitted and (models or not questions):
@@ -113,11 +125,13 @@ class Round:
             times=times,
             annotations=work.training,
             untimed=work.untimed,
-            marks=sum(each.marks for each in questions),
-            repairs=sum((each.repairs for each in questions), Counter()),
+            marks=sum(question.marks for question in questions),
+            repairs=sum((question.repairs for question in questions), Counter()),
             warm_up=warm_up,
-            classes={each.question.key: each.main.classes for each in questions},
-            unknown_labels=tuple(sorted({it for each in questions for it in each.unknown_labels})),
+            classes={question.question.key: question.main.classes for question in questions},
+            unknown_labels=tuple(
+                sorted({label for question in questions for label in question.unknown_labels})
+            ),
             rates=rates,
         )
 
@@ -133,8 +147,12 @@ class Round:
         """Plan the next queues. A task that anybody has labelled or skipped is in none, unless it
         is a check.
         """
-        pool, settings, state, models = self.pool, self.settings, self.state, learned.models
-        task_ids, activity = pool.index.task_ids, self.activity
+        pool = self.pool
+        settings = self.settings
+        state = self.state
+        models = learned.models
+        task_ids = pool.index.task_ids
+        activity = self.activity
         order = controls.control_order(task_ids[~self._is_withheld], settings.seed)
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now, self.last_task
@@ -171,7 +189,7 @@ class Round:
             pool_version=fingerprint(
                 task_ids.tobytes(), pool.index.text_hashes.tobytes(), pool.is_readable.tobytes()
             ),
-            model_version=" ".join(each.model.trained_on for each in models),
+            model_version=" ".join(fitted.model.trained_on for fitted in models),
             now=self.now,
         ).queues(pending)
         doubts = partial(self._doubt_per_second, learned)
@@ -211,7 +229,7 @@ class Round:
         that is later tested on that control would then find a hole in its examples just there,
         which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
         """
-        classes = [each for each in models if each.question.job is not TaskType.SPANS]
+        classes = [fitted for fitted in models if fitted.question.job is not TaskType.SPANS]
         is_papers = self.settings.is_as_published(self.pool.recipe)
         if not classes or is_papers or self.settings.strategy_name == RANDOM:
             return models
@@ -219,24 +237,26 @@ class Round:
         is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])
         if not is_control.any():
             return models
-        last, names = (
-            recent.without_controls if recent else [],
-            {it.question.name for it in classes},
-        )
-        asked = (each for each in self._training_sets if each.question.name in names)
-        fitted = [it for each in asked for it in each.fit(rows[~is_control], last, Refit.USUAL)]
+        last = recent.without_controls if recent else []
+        names = {fitted.question.name for fitted in classes}
+        asked = (question for question in self._training_sets if question.question.name in names)
+        fitted = [
+            refitted
+            for question in asked
+            for refitted in question.fit(rows[~is_control], last, Refit.USUAL)
+        ]
         if recent:
             recent.without_controls = fitted
-        by_key = {each.question.key: each for each in fitted}
-        return tuple(by_key.get(each.question.key, each) for each in models)
+        by_key = {model.question.key: model for model in fitted}
+        return tuple(by_key.get(model.question.key, model) for model in models)
 
 
 def _warm_up(questions: Sequence[QuestionTrainingSet], work: Work) -> WarmUp:
     """The first question's warm-up. If people seldom answer that one, another's may end it."""
     if not questions:
         return WarmUp(0, 0, is_over=True)
-    first, *others = (each.main.warm_up for each in questions)
+    first, *others = (question.main.warm_up for question in questions)
     is_overtaken = len(work.labelled_rows) >= first.needed > first.done
     return replace(
-        first, is_over=first.is_over or (is_overtaken and any(it.is_over for it in others))
+        first, is_over=first.is_over or (is_overtaken and any(other.is_over for other in others))
     )

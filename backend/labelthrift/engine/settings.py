@@ -51,7 +51,7 @@ class RoundSettings:
     @property
     def descriptions(self) -> list[str]:
         """The texts besides the tasks that need a vector."""
-        described = (it for each in self.questions for it in each.descriptions)
+        described = (text for question in self.questions for text in question.descriptions)
         return list(dict.fromkeys([*described, *map(label_text, self.focus)]))
 
     def is_as_published(self, recipe: Recipe) -> bool:
@@ -93,4 +93,4 @@ class Learned:
 
     @property
     def labelled_tasks(self) -> int:
-        return max((each.tasks for each in self.models), default=0)
+        return max((fitted.tasks for fitted in self.models), default=0)

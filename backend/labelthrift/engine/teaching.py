@@ -87,7 +87,9 @@ class Teaching:
         if not len(self.taught_rows):
             return self.teacher
         last = max((judgement.id for judgement in self._work), default=0)
-        marking = {each.name for each in self._settings.questions if each.job is TaskType.SPANS}
+        marking = {
+            question.name for question in self._settings.questions if question.job is TaskType.SPANS
+        }
         answers = self.answers(self.teacher, self.taught_rows)
         taught = [
             Judgement(
@@ -95,13 +97,13 @@ class Teaching:
                 task_id=task,
                 annotator=0,
                 spans=tuple(
-                    Span(it.about[0][0], it.about[0][1], it.label, it.question)
-                    for it in own
-                    if it.question in marking
+                    Span(answer.about[0][0], answer.about[0][1], answer.label, answer.question)
+                    for answer in own
+                    if answer.question in marking
                 ),
                 lead_time=None,
                 submitted_at=self._state.ranked_at,
-                answers=tuple(each for each in own if each.question not in marking),
+                answers=tuple(answer for answer in own if answer.question not in marking),
                 source=Source.MODEL,
             )
             for number, (task, own) in enumerate(answers.items(), 1)
@@ -123,14 +125,18 @@ class Teaching:
     def tests_of(self, question: Question) -> list[Labelling]:
         """People's labels of the held-out tasks."""
         whole = (test for test in self.tests if self._is_whole(test, question))
-        return [Labelling(each.task_id, _known_marks(each, question), True) for each in whole]
+        return [Labelling(test.task_id, _known_marks(test, question), True) for test in whole]
 
     def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
         """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
-        tasks = self.pool.with_hints(NO_HINTS).select(self.pool.rows(it.task_id for it in tests))
+        tasks = self.pool.with_hints(NO_HINTS).select(
+            self.pool.rows(test.task_id for test in tests)
+        )
         found = Predictions(self.standalone, tasks).answers() if tests else []
-        return [tuple(each for each in own if each.question == question.name) for own in found]
+        return [
+            tuple(answer for answer in own if answer.question == question.name) for own in found
+        ]
 
     def labellings(self, question: Question) -> list[Labelling]:
         """The labels that count, and the teacher's where people have not answered the question."""
@@ -139,12 +145,19 @@ class Teaching:
         good = {task: work for task, work in best.items() if self._is_whole(work, question)}
         rows = np.union1d(self._rest, self.pool.rows(best.keys() - good.keys()))
         by_model = [
-            Labelling(task, tuple(it for it in own if it.question == question.name), False)
+            Labelling(
+                task, tuple(answer for answer in own if answer.question == question.name), False
+            )
             for task, own in self.answers(self.teacher, rows).items()
             if question.is_asked(own, ())
         ]
-        own = [Labelling(task, _known_marks(it, question), True) for task, it in good.items()]
-        return own + [each for each in by_model if each.answers or not question.exclusive]
+        own = [
+            Labelling(task, _known_marks(judgement, question), True)
+            for task, judgement in good.items()
+        ]
+        return own + [
+            labelling for labelling in by_model if labelling.answers or not question.exclusive
+        ]
 
     @cached_property
     def _rest(self) -> IntArray:
@@ -171,7 +184,7 @@ class Teaching:
 
     @cached_property
     def _earlier_labels(self) -> set[str]:
-        return {mark.label for each in self.pool.earlier for mark in each.marks}
+        return {mark.label for text in self.pool.earlier for mark in text.marks}
 
     def _tasks_to_test_on(self, is_named: BoolArray) -> HoldOut:
         pool = self.pool
@@ -197,4 +210,6 @@ class Teaching:
 
 def _known_marks(annotation: Judgement, question: Question) -> tuple[Answer, ...]:
     """Without the labels that have left the config, which no model can give."""
-    return tuple(sorted(it for it in question.marks_of(annotation) if it.label in question.labels))
+    return tuple(
+        sorted(mark for mark in question.marks_of(annotation) if mark.label in question.labels)
+    )

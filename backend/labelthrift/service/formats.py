@@ -19,4 +19,4 @@ class Format(StrEnum):
         return ".jsonl" if self is Format.HUGGINGFACE else f".{self}"
 
 
-_BY_SUFFIX = {each.suffix: each for each in Format} | dict.fromkeys((".bio", ".iob"), Format.CONLL)
+_BY_SUFFIX = {form.suffix: form for form in Format} | dict.fromkeys((".bio", ".iob"), Format.CONLL)

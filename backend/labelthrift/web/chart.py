@@ -28,7 +28,7 @@ LINES = ("#2b8fd0", "#e0701f")
 def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
     """Where the chart has a numbered line, and the strategies that were chosen there in turn."""
     curves = *figures.curve, *figures.test_curve
-    width = max((each.hours for each in curves), default=figures.hours)
+    width = max((curve.hours for curve in curves), default=figures.hours)
     marks: list[tuple[float, list[str]]] = []
     for switch in figures.switches:
         if not marks or switch.hours - marks[-1][0] > LEAST_GAP * width:
@@ -43,13 +43,15 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
         figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
         axes = figure.subplots()
         points = *figures.curve, *figures.test_curve
-        is_short = all(each.hours < LONGEST_IN_MINUTES for each in points)
+        is_short = all(point.hours < LONGEST_IN_MINUTES for point in points)
         unit, scale = ("Minutes", 60) if is_short else ("Hours", 1)
         curves = {"random tasks": figures.curve, "test set": figures.test_curve}
         for (name, curve), colour, marker in zip(curves.items(), LINES, "os", strict=False):
             if curve:
-                times, values = [scale * at.hours for at in curve], [at.f1.value for at in curve]
-                low, high = [at.f1.low for at in curve], [at.f1.high for at in curve]
+                times = [scale * at.hours for at in curve]
+                values = [at.f1.value for at in curve]
+                low = [at.f1.low for at in curve]
+                high = [at.f1.high for at in curve]
                 axes.fill_between(times, low, high, color=colour, alpha=0.18, linewidth=0)
                 axes.vlines(times, low, high, color=colour, alpha=0.4)
                 axes.plot(times, values, f"{marker}-", color=colour, markersize=4, label=name)
@@ -60,7 +62,7 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
             axes.axvline(scale * hours_in, color=INK, linestyle=":", linewidth=1)
             axes.text(scale * hours_in, 1.015, str(number), ha="center", color=INK)
 
-        bottom = max(floor(10 * min((each.f1.low for each in points), default=0) - 0.5) / 10, 0)
+        bottom = max(floor(10 * min((point.f1.low for point in points), default=0) - 0.5) / 10, 0)
         axes.set(xlabel=f"{unit} of labelling", ylabel="F1", ylim=(bottom, 1.01))
         axes.set_xlim(left=0)
         axes.grid(alpha=0.25)

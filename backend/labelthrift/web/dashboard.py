@@ -174,8 +174,10 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     @forms.post("/redo")
     def redo(store: Store, shown: Shown, tasks: Annotated[str, Form()] = "") -> Response:
         """The form names its tasks, so that the button does no more than it said."""
-        listed = {str(each.task): each.task for each in store.history.measurement().recheck}
-        review.redo_tasks(store, [listed[each] for each in tasks.split() if each in listed])
+        listed = {
+            str(suspect.task): suspect.task for suspect in store.history.measurement().recheck
+        }
+        review.redo_tasks(store, [listed[task] for task in tasks.split() if task in listed])
         return _back(_list_of(shown))
 
     @forms.post("/stop-redoing")
@@ -188,9 +190,13 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         is_form = isinstance(error, HTTPException) and error.status_code == WRONG_METHOD
         if is_form and request.method == "GET":
             return _back(_page_of_form(request))
-        code, message, headers = status.HTTP_400_BAD_REQUEST, str(error), None
+        code = status.HTTP_400_BAD_REQUEST
+        message = str(error)
+        headers = None
         if isinstance(error, HTTPException):
-            code, message, headers = error.status_code, error.detail, error.headers
+            code = error.status_code
+            message = error.detail
+            headers = error.headers
         elif isinstance(error, RequestValidationError):
             problem = error.errors()[0]
             message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."

@@ -19,7 +19,8 @@ def excerpt(text: str, marked: Collection[Extent]) -> list[tuple[str, bool]]:
     """Its pieces, and whether each is marked. It starts shortly before the first mark."""
     first = min(marked, default=(0, 0))[0]
     done = max(min(first - BEFORE_FIRST_MARK, len(text) - LONGEST_EXCERPT), 0)
-    pieces, stop = [("…" * (done > 0), False)], done + LONGEST_EXCERPT
+    pieces = [("…" * (done > 0), False)]
+    stop = done + LONGEST_EXCERPT
     for start, end in sorted(marked):
         if done <= start < stop:
             pieces += [(text[done:start], False), (text[start : (done := min(end, stop))], True)]

@@ -57,9 +57,10 @@ class Refusal:
 
     @classmethod
     def of(cls, error: LabelthriftError, project: int, edits: Edits, **others: str) -> "Refusal":
-        typed, files = edits.typed | others, {name: it[0] for name, it in edits.files.items()}
-        flagged = (it.replace("-", "_") for it in FLAG.findall(str(error)))
-        option = next((each for each in flagged if each in typed), "")
+        typed = edits.typed | others
+        files = {name: file[0] for name, file in edits.files.items()}
+        flagged = (flag.replace("-", "_") for flag in FLAG.findall(str(error)))
+        option = next((name for name in flagged if name in typed), "")
         option = error.option if isinstance(error, OptionError) else option
         return cls(project, option, str(error), typed, files)
 
@@ -101,7 +102,7 @@ def field_text(name: str, options: ProjectOptions, project: Project) -> str:
     value = getattr(options, name)
     if OPTIONS[name].kind == "list":
         emails = {str(person): email for person, email in project.report.emails.items()}
-        value = [renaming(word, lambda it: emails.get(it, it)) for word in value]
+        value = [renaming(word, lambda person: emails.get(person, person)) for word in value]
     if OPTIONS[name].kind == "percent":
         return f"{100 * float(str(value)):g}"
     return "" if OPTIONS[name].kind == "score" and value is None else as_text(value)
@@ -110,7 +111,9 @@ def field_text(name: str, options: ProjectOptions, project: Project) -> str:
 def saved_titles(names: str | None) -> list[str] | None:
     """The titles of the options that a form has just saved. None if no form was sent."""
     return (
-        None if names is None else [OPTIONS[it].title for it in names.split(",") if it in OPTIONS]
+        None
+        if names is None
+        else [OPTIONS[name].title for name in names.split(",") if name in OPTIONS]
     )
 
 

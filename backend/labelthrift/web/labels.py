@@ -33,12 +33,19 @@ class LabelView:
 
 
 def commonest_confusions(status: Status) -> dict[str, tuple[Confusion, ...]]:
-    return {each.control: each.confusions[:MOST_CONFUSIONS] for each in status.measured.questions}
+    return {
+        score.control: score.confusions[:MOST_CONFUSIONS] for score in status.measured.questions
+    }
 
 
 def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -> LabelView:
-    status, bookmark = project_status(settings, store), store.get().bookmark
-    questions = [it for it in bookmark.schema.questions if it.name == name] if bookmark else []
+    status = project_status(settings, store)
+    bookmark = store.get().bookmark
+    questions = (
+        [question for question in bookmark.schema.questions if question.name == name]
+        if bookmark
+        else []
+    )
     if not (bookmark and questions):
         raise LabelthriftError(
             f'The project no longer has the question "{name}". Go back, and reload.'
@@ -52,29 +59,46 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
     )
     examples = list(islice(found, MOST_EXAMPLES))
     confusions = [
-        it
-        for each in status.measured.questions
-        if each.control == name
-        for it in each.confusions
-        if label in (it.given, it.predicted)
+        confusion
+        for score in status.measured.questions
+        if score.control == name
+        for confusion in score.confusions
+        if label in (confusion.given, confusion.predicted)
     ]
     texts = readable_texts(
-        mirror, [it.task for own in (examples, *(each.cases for each in confusions)) for it in own]
+        mirror,
+        [
+            case.task
+            for own in (examples, *(confusion.cases for confusion in confusions))
+            for case in own
+        ],
     )
 
     def shown(cases: Iterable[Case]) -> list[PreAnnotations]:
-        return [(it.task, excerpt(texts[it.task], it.about)) for it in cases if it.task in texts]
+        return [
+            (case.task, excerpt(texts[case.task], case.about))
+            for case in cases
+            if case.task in texts
+        ]
 
     return LabelView(
         *(status, name, label),
         [
-            it
-            for each in status.questions
-            if each.control == name
-            for it in each.label_scores
-            if it.label == label
+            score
+            for question in status.questions
+            if question.control == name
+            for score in question.label_scores
+            if score.label == label
         ],
-        [(each, shown(each.cases)) for each in confusions if each.given == label],
-        [(each, shown(each.cases)) for each in confusions if each.given != label],
+        [
+            (confusion, shown(confusion.cases))
+            for confusion in confusions
+            if confusion.given == label
+        ],
+        [
+            (confusion, shown(confusion.cases))
+            for confusion in confusions
+            if confusion.given != label
+        ],
         shown(examples),
     )

@@ -39,8 +39,9 @@ class Metrics:
                 ("project_error", "1 while the project's state is error."),
             )
         )
-        for project in (each for each in known_projects(self.database) if each.link):
-            store, label = ProjectStore(self.database, project.id), [str(project.id)]
+        for project in (project for project in known_projects(self.database) if project.link):
+            store = ProjectStore(self.database, project.id)
+            label = [str(project.id)]
             rounds.add_metric(label, *store.history.round_totals())
             counts = store.history.failure_counts()
             for kind in JobKind:

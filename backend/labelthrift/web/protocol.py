@@ -64,7 +64,8 @@ def explain_failure(_: Request, error: Exception) -> Response:
 
 
 def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:
-    routes, protected = APIRouter(), protocol_check(settings, database)
+    routes = APIRouter()
+    protected = protocol_check(settings, database)
 
     @routes.get("/")
     async def front_page(request: Request) -> Response:

@@ -18,18 +18,18 @@ PER_PAGE = 25
 class SuspectFilter(BaseModel):
     """An empty field, as a form sends it, stands for all."""
 
-    person: Annotated[int | None, BeforeValidator(lambda it: it or None)] = None
+    person: Annotated[int | None, BeforeValidator(lambda text: text or None)] = None
     label: str = ""
     least: int = Field(0, ge=0, le=100)  # the lowest chance, in percent
     page: int = Field(1, ge=1)
 
     def of(self, figures: Measurement, store: ProjectStore) -> list[Suspect]:
         return [
-            each
-            for each in open_suspects(figures, Reviews(store.database, store.id))
-            if self.person in (None, each.annotator)
-            and self.label in ("", each.label, each.likely)
-            and (each.unread or 100 * each.chance >= self.least)
+            suspect
+            for suspect in open_suspects(figures, Reviews(store.database, store.id))
+            if self.person in (None, suspect.annotator)
+            and self.label in ("", suspect.label, suspect.likely)
+            and (suspect.unread or 100 * suspect.chance >= self.least)
         ]
 
     def query(self, **changes: object) -> dict[str, object]:
@@ -71,7 +71,11 @@ def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter
     )
     return SuspectList(
         filter=shown,
-        rows=[SuspectRow(it, excerpt(texts[it.task], it.about)) for it in page if it.task in texts],
+        rows=[
+            SuspectRow(suspect, excerpt(texts[suspect.task], suspect.about))
+            for suspect in page
+            if suspect.task in texts
+        ],
         first=first + 1,
         pages=pages,
         count=len(suspects),

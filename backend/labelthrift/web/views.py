@@ -77,23 +77,29 @@ class ProjectView:
 
 def overview(settings: Settings, database: Database, own_address: str) -> Overview:
     known = known_projects(database)
-    statuses = {it.id: project_status(settings, ProjectStore(database, it.id)) for it in known}
-    titles, problem = {number: status.title for number, status in statuses.items()}, None
+    statuses = {
+        project.id: project_status(settings, ProjectStore(database, project.id))
+        for project in known
+    }
+    titles = {number: status.title for number, status in statuses.items()}
+    problem = None
     try:
         with open_studio(settings) as studio:
             titles |= project_titles(studio)
     except LabelthriftError as error:
         problem = str(error)
     listed = [Listed(number, title, statuses.get(number)) for number, title in titles.items()]
-    listed.sort(key=lambda each: (not (each.status and each.status.connected), -each.id))
+    listed.sort(key=lambda row: (not (row.status and row.status.connected), -row.id))
     in_use = (project.link.backend_url for project in reversed(known) if project.link)
     return Overview(listed, settings.backend_url or next(in_use, own_address), problem)
 
 
 def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
-    status, project = project_status(settings, store), store.get()
-    report, mirror = project.report, Mirror(store.database, store.id)
-    texts = readable_texts(mirror, [each.task for each in report.head])
+    status = project_status(settings, store)
+    project = store.get()
+    report = project.report
+    mirror = Mirror(store.database, store.id)
+    texts = readable_texts(mirror, [queued.task for queued in report.head])
     papers = chosen(PAPERS, project.job)
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
@@ -104,15 +110,21 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
             papers: (f"The published method, {papers}", STRATEGIES[papers].description),
             OFF: ("Off", OFF_LINE),
         },
-        {it: (it, STRATEGIES[it].description) for it in fitting(project.job) if it != papers},
+        {
+            name: (name, STRATEGIES[name].description)
+            for name in fitting(project.job)
+            if name != papers
+        },
         _history(store)[:MOST_CHANGES],
         [note for note in status.notes if note not in (*report.data_notes, *status.warnings)],
         report.data_notes,
         mirror.first_set_aside(LISTED),
         [
-            HeadRow(each, owners.get(each.owner, ""), excerpt(texts[each.task], each.doubts))
-            for each in (() if status.deleted else report.head)
-            if each.task in texts
+            HeadRow(
+                queued, owners.get(queued.owner, ""), excerpt(texts[queued.task], queued.doubts)
+            )
+            for queued in (() if status.deleted else report.head)
+            if queued.task in texts
         ],
         store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
@@ -122,12 +134,13 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
 
 def _history(store: ProjectStore) -> list[OptionChange]:
     """The latest first. What was given at `connect` counts as a change from the defaults."""
-    changes, project = store.history.changes(), store.get()
-    options = pairwise([ProjectOptions(), *(each.options for each in changes)])
+    changes = store.history.changes()
+    project = store.get()
+    options = pairwise([ProjectOptions(), *(change.options for change in changes)])
     return [
         OptionChange(change.at, change.source, name, *texts)
         for change, both in reversed([*zip(changes, options, strict=True)])
         for name in OPTIONS
-        for texts in [[field_text(name, each, project) for each in both]]
+        for texts in [[field_text(name, version, project) for version in both]]
         if texts[0] != texts[1]
     ]

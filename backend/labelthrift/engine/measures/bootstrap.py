@@ -24,7 +24,8 @@ def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     """
     prior = np.ones((2, 3))
     prior[0, RIGHT] = 0
-    rows, counts = match_counts.astype(np.float64), np.ones(len(match_counts), np.int64)
+    rows = match_counts.astype(np.float64)
+    counts = np.ones(len(match_counts), np.int64)
     if len(rows) > RESAMPLES:  # equal rows can share one weight, which saves memory
         rows, counts = np.unique(rows, axis=0, return_counts=True)
     shapes = np.append(counts, [0.5, 0.5])

@@ -23,9 +23,9 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
         confidences[is_held] = Predictions(
             models, log.pool.select(log.controls[is_held])
         ).confidence()
-    match_counts = np.hstack([each.of_controls for each in questions])
+    match_counts = np.hstack([question.of_controls for question in questions])
     is_wrong = (match_counts != match_counts[:, :, [RIGHT]]).any(axis=(1, 2))
-    for facet in (it for each in questions for it in each.training_set.facets):
+    for facet in (facet for question in questions for facet in question.training_set.facets):
         is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
     order = (-confidences).argsort(kind="stable")
     order = order[log.is_sampled[order]]

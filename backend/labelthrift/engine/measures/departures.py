@@ -47,4 +47,4 @@ def _pairs(
     for mark in right:
         rival = next(filter(mark.rivals, given), None)
         yield rival and given.pop(given.index(rival)), mark
-    yield from ((each, None) for each in given)
+    yield from ((extra, None) for extra in given)

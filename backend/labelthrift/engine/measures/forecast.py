@@ -93,7 +93,7 @@ def surest_curve(figures: Measurement) -> tuple[CurvePoint, ...]:
     if figures.against_lead and figures.curve:
         return figures.curve
     curves = filter(None, (figures.test_curve, figures.curve))
-    return min(curves, key=lambda each: each[-1].f1.high - each[-1].f1.low, default=())
+    return min(curves, key=lambda curve: curve[-1].f1.high - curve[-1].f1.low, default=())
 
 
 def _possible_curves(figures: Measurement) -> _Curves | None:

@@ -44,7 +44,8 @@ class HeldOut:
 
     def is_guessing(self) -> bool:
         """Whether answers drawn at random, as often as the model gives each, would do as well."""
-        unpicked, training_set = self.log.unpicked, self.training_set
+        unpicked = self.log.unpicked
+        training_set = self.training_set
         totals = self.match_counts[np.isin(self.log.rows, unpicked)].sum(axis=0)[
             training_set.counts_in_f1
         ]

@@ -46,7 +46,8 @@ class Judged:
     def __init__(
         self, log: WorkLog, facet: TrainingSet, models: Sequence[tuple[IntArray, Model | None]]
     ) -> None:
-        self.facet, work = facet, facet.work
+        self.facet = facet
+        work = facet.work
         # Earlier texts come first in a facet's own work, and nobody here has labelled them.
         self._first = first = len(work.submitted) - len(log.work.submitted)
         is_judged = log.pool.is_readable[work.rows] & ~np.isin(work.rows, log.test_rows)
@@ -74,7 +75,9 @@ class Judged:
     @property
     def can_judge(self) -> bool:
         """Whether the models know enough to say anything of people."""
-        prior, truth = (it[:, self.seen.labels >= 0] for it in (self.found.prior, self.found.truth))
+        prior, truth = (
+            belief[:, self.seen.labels >= 0] for belief in (self.found.prior, self.found.truth)
+        )
         return bool(2 * np.vdot(prior, truth) > LEAST_SKILL * (prior.sum() + truth.sum()))
 
     def sureness(self) -> FloatArray:
@@ -85,7 +88,7 @@ class Judged:
         """By annotation: how many answers it is expected to have right, has given, and should."""
         # An answer is no mistake where the true label was not offered, and is not counted.
         is_answer = (self._as_given == Outcome.KEPT) * (1 - self._lacking.sum(axis=1))
-        own = (self._by_annotation(each) for each in (self._right * is_answer, is_answer))
+        own = (self._by_annotation(values) for values in (self._right * is_answer, is_answer))
         return np.column_stack([*own, true_answers(self.found.counts[self._first :])])
 
     def doubt(self) -> FloatArray:
@@ -114,12 +117,15 @@ class Judged:
 
     def evidence(self, rates: FloatArray, usual: FloatArray) -> FloatArray:
         """By annotation: the log likelihood ratio of these error rates against the usual ones."""
-        seen, size = self.seen, len(self.facet.work.submitted)
+        seen = self.seen
+        size = len(self.facet.work.submitted)
         # Take the annotation's own word out of the truth, which leaves the model's and others'.
         others = self.found.truth[seen.item_numbers] / np.exp(self.found.given)
         one, other = (
-            np.log((others * np.exp(seen.log_likelihoods(np.tile(it, (size, 1))))).sum(1) + TINY)
-            for it in (rates, usual)
+            np.log(
+                (others * np.exp(seen.log_likelihoods(np.tile(assumed, (size, 1))))).sum(1) + TINY
+            )
+            for assumed in (rates, usual)
         )
         return self._by_annotation(one - other)
 
@@ -160,10 +166,11 @@ def _folds_by_author(log: WorkLog) -> IntArray:
 
 def _groupings(work: Work, words: IntArray) -> list[IntArray]:
     """By person, then by the stretch of their work, and then by whether it was hurried."""
-    ids = np.array([each.id for each in work.submitted])
-    paces = np.array([each.seconds for each in work.submitted], dtype=np.float64)
+    ids = np.array([judgement.id for judgement in work.submitted])
+    paces = np.array([judgement.seconds for judgement in work.submitted], dtype=np.float64)
     paces /= words + WORDS_OF_OVERHEAD
-    stretches, is_hurried = np.zeros(len(ids), np.int64), np.zeros(len(ids), dtype=bool)
+    stretches = np.zeros(len(ids), np.int64)
+    is_hurried = np.zeros(len(ids), dtype=bool)
     for number, person in enumerate(np.unique(work.people)):
         own = np.flatnonzero(work.people == person)
         stretches[own] = number * len(ids) + ids[own].argsort().argsort() // STRETCH

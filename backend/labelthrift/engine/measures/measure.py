@@ -44,15 +44,18 @@ def measure(
 
     The project has `beyond` more unlabelled tasks than the pool has.
     """
-    if all(each.skipped for each in annotations):
+    if all(judgement.skipped for judgement in annotations):
         return Measurement(against_lead=settings.has_lead)
     log = WorkLog(pool, annotations, settings, state, beyond)
-    submitted_at = np.array([each.submitted_at for each in log.work.submitted])
+    submitted_at = np.array([judgement.submitted_at for judgement in log.work.submitted])
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
-    held_out = [HeldOut(log, each) for each in log.questions]
+    held_out = [HeldOut(log, question) for question in log.questions]
     qualities = [
-        (*on_controls(each, with_curve=not at), *on_test_set(each, tests, with_curve=not at))
-        for at, (each, tests) in enumerate(zip(held_out, log.tests, strict=True))
+        (
+            *on_controls(question, with_curve=not at),
+            *on_test_set(question, tests, with_curve=not at),
+        )
+        for at, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
     ]
     seconds = team.rest_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
@@ -75,7 +78,9 @@ def measure(
         test_labels=test_labels,
         disputed_tasks=len(disagreements),
         disagreements=tuple(disagreements[: team.LATEST]),
-        questions=tuple(_score(it, *own) for it, own in zip(held_out, qualities, strict=True)),
+        questions=tuple(
+            _score(question, *own) for question, own in zip(held_out, qualities, strict=True)
+        ),
         hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
         trained_share=log.trained_share(FOLDS),
@@ -98,7 +103,7 @@ def _score(
     test_curve: tuple[CurvePoint, ...],
     test_labels: tuple[LabelScore, ...],
 ) -> QuestionScore:
-    f1, test_f1 = (each[-1].f1 if each else None for each in (curve, test_curve))
+    f1, test_f1 = (points[-1].f1 if points else None for points in (curve, test_curve))
     name = held_out.training_set.question.name
     scores = f1, labels, test_f1, test_labels
     first_look = (None, ()) if curve or test_curve else on_all_work(held_out)

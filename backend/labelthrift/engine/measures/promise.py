@@ -41,7 +41,8 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
     count = _trusted_controls(known, 1 - accuracy) if known.confidences and accuracy < 1 else 0
     if not count:
         return Promise(accuracy)
-    least, wrong = known.confidences[count - 1], bisect_left(known.wrong, count)
+    least = known.confidences[count - 1]
+    wrong = bisect_left(known.wrong, count)
     shares = [share for confidence, share in known.rest if confidence >= least]
     hours = shares[-1] * (figures.hours_left or 0) if shares else 0.0
     tasks = figures.unlabelled * len(shares) // STEPS
@@ -50,7 +51,8 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
 
 def fewest_controls(accuracy: float) -> int:
     """How many controls could show this accuracy, if the model were right about all of them."""
-    error_rate, risk = 1 - accuracy, RISK_AT_SHARE[SHARES]
+    error_rate = 1 - accuracy
+    risk = RISK_AT_SHARE[SHARES]
     more_than_enough = range(ceil(100 / error_rate))
     return bisect_left(
         more_than_enough, True, key=lambda controls: _shows(error_rate, controls, 0, risk)
@@ -67,7 +69,8 @@ def is_broken(accuracy: float, checked: int, wrong: int) -> bool:
 def _trusted_controls(known: Calibration, error_rate: float) -> int:
     """The largest number of the surest controls that shows a lower error rate, or else 0."""
     ascending = -np.array(known.confidences)
-    trusted, risk = 0, 0.0
+    trusted = 0
+    risk = 0.0
     for share in range(min(RISK_AT_SHARE), SHARES + 1):
         last = ceil(len(ascending) * share / SHARES) - 1
         # No threshold parts controls of equal confidence, so the count reaches to the end of a tie.

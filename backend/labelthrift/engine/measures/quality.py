@@ -23,7 +23,8 @@ Quality = tuple[tuple[CurvePoint, ...], tuple[LabelScore, ...]]
 
 def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
     """F1 as the work went on, and each label's figures now. All of it is on today's controls."""
-    log, training_set = held_out.log, held_out.training_set
+    log = held_out.log
+    training_set = held_out.training_set
     if len(log.controls) < FEWEST_SCORED:
         return (), ()
 
@@ -56,7 +57,8 @@ def on_assisted_controls(held_out: HeldOut) -> Estimate | None:
 
 
 def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool) -> Quality:
-    log, fit = held_out.log, held_out.training_set.fit
+    log = held_out.log
+    fit = held_out.training_set.fit
     if not len(log.test_rows) or not len(log.rows):
         return (), ()
     return _quality(
@@ -66,16 +68,19 @@ def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool)
 
 def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArray]) -> Quality:
     """`score` gives the match counts of a model of so many tasks."""
-    log, training_set, curve = held_out.log, held_out.training_set, []
+    log = held_out.log
+    training_set = held_out.training_set
+    curve = []
     sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK if with_curve]
     for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
         match_counts = score(size)
-        totals, hours = training_set.totals(match_counts), log.seconds_of(log.rows[:size]) / 3600
+        totals = training_set.totals(match_counts)
+        hours = log.seconds_of(log.rows[:size]) / 3600
         curve.append(CurvePoint(hours, size, estimate(totals), *_precision_and_recall(totals)))
     examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
     scores = (
-        label_score(it, match_counts[:, at], examples[at])
-        for at, it in enumerate(training_set.labels)
+        label_score(label, match_counts[:, at], examples[at])
+        for at, label in enumerate(training_set.labels)
     )
     return tuple(curve), tuple(scores)
 

@@ -22,8 +22,10 @@ LEAST_CHANCE = 0.3
 
 def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:
     """For each submitted annotation, the chance that it is right. NaN if it was not judged."""
-    found = np.prod([np.ones(len(log.work.submitted)), *(it.sureness() for it in facets)], axis=0)
-    is_judged = np.any([found < 0, *(each.is_judged for each in facets)], axis=0)
+    found = np.prod(
+        [np.ones(len(log.work.submitted)), *(facet.sureness() for facet in facets)], axis=0
+    )
+    is_judged = np.any([found < 0, *(facet.is_judged for facet in facets)], axis=0)
     return np.where(is_judged, found, np.nan)
 
 
@@ -47,17 +49,18 @@ def to_recheck(log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> 
             listed.append((True, lacking[place], place))
         if not resolved.is_certain and (chance >= LEAST_CHANCE or counting.unread):
             listed.append((False, chance, place))
-    listed.sort(key=lambda each: each[:2], reverse=True)
-    return tuple(_suspect(log, facets, *each) for each in listed[:MOST_LISTED])
+    listed.sort(key=lambda row: row[:2], reverse=True)
+    return tuple(_suspect(log, facets, *row) for row in listed[:MOST_LISTED])
 
 
 def _suspect(
     log: WorkLog, facets: Sequence[Judged], is_new_label: bool, chance: float, place: int
 ) -> Suspect:
     nothing = Doubt(0, "", Item((), None, None))
-    doubts = (next(each.doubts(place, 0, is_new_label), nothing) for each in facets)
-    _, control, item = max(doubts, key=lambda each: each.chance)
-    annotation, is_missing = log.work.submitted[place], is_new_label or item.given is None
+    doubts = (next(facet.doubts(place, 0, is_new_label), nothing) for facet in facets)
+    _, control, item = max(doubts, key=lambda doubt: doubt.chance)
+    annotation = log.work.submitted[place]
+    is_missing = is_new_label or item.given is None
     return Suspect(
         task=annotation.task_id,
         label=(item.likely if is_missing else item.given) or "",

@@ -37,7 +37,8 @@ class Race:
     """The first question's models of the controls, and of ever more of the chosen work."""
 
     def __init__(self, log: WorkLog) -> None:
-        self.log, self.training_set = log, log.questions[0]
+        self.log = log
+        self.training_set = log.questions[0]
         self._fold_of = folds_of(log.pool, log.sample, FOLDS)
         self.folds = [log.sample[self._fold_of[log.sample] == fold] for fold in range(FOLDS)]
         self.random_seconds = float(log.seconds_if_blank[log.sample].sum()) * (FOLDS - 1) / FOLDS
@@ -83,7 +84,8 @@ class Race:
             np.subtract(*f1_of(np.delete(totals[list(pair)], pair, axis=1).sum(axis=1)))
             for pair in combinations(range(FOLDS), 2)
         ]
-        full, small = self.random_seconds, self.random_seconds / (FOLDS - 1)
+        full = self.random_seconds
+        small = self.random_seconds / (FOLDS - 1)
         scale = np.sqrt(full / small) * (prior + small) / (prior + full)
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
@@ -102,12 +104,13 @@ def saving(log: WorkLog) -> Saving:
 
 
 def judge(evidence: Evidence) -> Saving:
-    goal, curve = (f1_of(each.sum(axis=0)) for each in (evidence.at_random, evidence.chosen))
+    goal, curve = (f1_of(counts.sum(axis=0)) for counts in (evidence.at_random, evidence.chosen))
     if not goal:  # any work at all would reach it
         return Saving()
     # The noise is itself estimated from a few folds, so it follows Student's distribution.
     luck = evidence.training_noise * np.random.default_rng(1).standard_t(FOLDS - 1, RESAMPLES)
-    goals, curves = resampled_f1(evidence.at_random), resampled_f1(evidence.chosen)
+    goals = resampled_f1(evidence.at_random)
+    curves = resampled_f1(evidence.chosen)
     # Time that was saved is saved, even by lucky choices, so only the random side's luck counts.
     # A loss speaks against the strategy, so the upper end allows for both sides' luck.
     low, high = (
@@ -118,13 +121,14 @@ def judge(evidence: Evidence) -> Saving:
     verdict: Verdict = "saved" if low > 0 else "unclear"
     if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
         verdict = "lost"
-    value, least, most = (each if np.isfinite(each) else None for each in (value, low, high))
+    value, least, most = (figure if np.isfinite(figure) else None for figure in (value, low, high))
     return Saving(verdict, value, least, most, evidence.random_seconds / 3600)
 
 
 def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
     """For each row: 1 - time / random time, where its smoothed curve first reaches its goal."""
-    tried, prior = evidence.chosen_seconds, evidence.prior_seconds
+    tried = evidence.chosen_seconds
+    prior = evidence.prior_seconds
     grid = np.geomspace(tried[0], tried[-1], GRID_POINTS)
 
     def scaled(seconds: FloatArray) -> FloatArray:

@@ -36,10 +36,10 @@ class Scores:
     ) -> "Scores":
         """Both have the answers to one question, text by text."""
         given, predicted = (
-            [_comparable(*each) for each in zip(own, texts, strict=True)]
+            [_comparable(*pair) for pair in zip(own, texts, strict=True)]
             for own in (by_people, by_model)
         )
-        labels = sorted({each.label for own in (*given, *predicted) for each in own})
+        labels = sorted({answer.label for own in (*given, *predicted) for answer in own})
         columns = {label: place for place, label in enumerate(labels)}
         found, marked = (
             {(row, columns[answer.label], answer) for row, own in enumerate(side) for answer in own}
@@ -68,16 +68,16 @@ class Scores:
 def _comparable(answers: Iterable[Answer], text: str) -> set[Answer]:
     """Without the spaces around a span, the direction of a link or the name of the question."""
     return {
-        in_text_order(Answer(tuple(trimmed(extent, text) for extent in each.about), each.label))
-        for each in answers
+        in_text_order(Answer(tuple(trimmed(extent, text) for extent in answer.about), answer.label))
+        for answer in answers
     }
 
 
 def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:
     """A missed answer and a wrong one in the same place are one mistake."""
     unpaired = sorted(wrong)
-    for each in sorted(missed):
-        if rival := next(filter(each.rivals, unpaired), None):
+    for answer in sorted(missed):
+        if rival := next(filter(answer.rivals, unpaired), None):
             unpaired.remove(rival)
-        yield each.label, rival.label if rival else None
-    yield from ((None, each.label) for each in unpaired)
+        yield answer.label, rival.label if rival else None
+    yield from ((None, answer.label) for answer in unpaired)

@@ -24,19 +24,21 @@ FEWEST_SHARED_TASKS = 10
 
 
 def people(log: WorkLog) -> tuple[Person, ...]:
-    timings, predicted = log.timings, _held_out_seconds(log)
+    timings = log.timings
+    predicted = _held_out_seconds(log)
     in_order = log.in_order
     found = []
-    annotators = np.array([each.annotator for each in log.work.submitted])
+    annotators = np.array([judgement.annotator for judgement in log.work.submitted])
     for annotator in np.unique(annotators).tolist():
         own = in_order[annotators[in_order] == annotator]
-        timed, work = own[timings.seconds[own] > 0], [log.work.submitted[at] for at in own]
+        timed = own[timings.seconds[own] > 0]
+        work = [log.work.submitted[at] for at in own]
         hours = float(log.seconds[own].sum()) / 3600
-        recorded = sum(usable_seconds(each.lead_time) or 0 for each in work) / 3600
+        recorded = sum(usable_seconds(judgement.lead_time) or 0 for judgement in work) / 3600
         seconds, expected = (
-            _median(each[timed[-LATEST:]]) for each in (timings.seconds, predicted)
+            _median(values[timed[-LATEST:]]) for values in (timings.seconds, predicted)
         )
-        unread = sum(each.unread for each in work)
+        unread = sum(judgement.unread for judgement in work)
         ignored = sum(not (done.times or done.unread or done.editor) for done in work)
         found.append(
             Person(annotator, len(own), hours, recorded, seconds, expected, ignored, unread)

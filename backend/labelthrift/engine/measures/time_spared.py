@@ -20,9 +20,11 @@ RESAMPLES = 100
 
 def time_spared(log: WorkLog) -> TimeSpared:
     """Suggested work is compared with tasks of the same period that were left blank by lot."""
-    work, timings = log.work, log.timings
-    ids = np.array([each.id for each in work.submitted])
-    is_timed, is_assisted = np.isfinite(timings.seconds), work.is_assisted
+    work = log.work
+    timings = log.timings
+    ids = np.array([judgement.id for judgement in work.submitted])
+    is_timed = np.isfinite(timings.seconds)
+    is_assisted = work.is_assisted
     if not is_assisted.any():
         return TimeSpared()
     since = max(np.quantile(ids[is_assisted], EARLY_SHARE), np.sort(ids)[-LATEST:][0])
@@ -37,8 +39,11 @@ def time_spared(log: WorkLog) -> TimeSpared:
     # Take each person's speed out, so that it does not matter who had the blank tasks.
     model = robust.fit(timings)
     paces = model.seconds_of(timings) / model.seconds(timings.features)
-    speeds = {it: np.median(paces[work.people == it]) for it in np.unique(work.people).tolist()}
-    seconds = log.honest_seconds / np.array([speeds[each] for each in work.people.tolist()])
+    speeds = {
+        person: np.median(paces[work.people == person])
+        for person in np.unique(work.people).tolist()
+    }
+    seconds = log.honest_seconds / np.array([speeds[person] for person in work.people.tolist()])
 
     def share_among(*parts: IntArray) -> float:
         rows = np.concatenate(parts)
@@ -47,7 +52,7 @@ def time_spared(log: WorkLog) -> TimeSpared:
 
     chance = np.random.default_rng(0)
     resampled = [
-        share_among(*(chance.choice(each, len(each)) for each in (suggested, blank)))
+        share_among(*(chance.choice(places, len(places)) for places in (suggested, blank)))
         for _ in range(RESAMPLES)
     ]
     share = share_among(suggested, blank)

@@ -48,8 +48,8 @@ class WorkLog:
         ]
         self.work = work = Work(pool, _with_corrections_apart(annotations))
         self.questions = training_sets_of(pool, work, settings, state)
-        for each in self.questions:
-            each.update_rates()
+        for question in self.questions:
+            question.update_rates()
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool,
@@ -60,7 +60,7 @@ class WorkLog:
         self.timings = timings_of(pool, work, self.questions)
         # For each submitted annotation: the seconds that honest work on it takes, and that it took.
         _, self.honest_seconds = robust.clip(self.timings)
-        recorded = np.array([each.lead_time for each in work.submitted], dtype=np.float64)
+        recorded = np.array([judgement.lead_time for judgement in work.submitted], dtype=np.float64)
         self.seconds = np.where(work.is_hasty, recorded, self.honest_seconds)
         # A correction's time is not known, and it is not that of labelling the task.
         self.seconds[[judgement.editor == judgement.annotator for judgement in work.submitted]] = 0
@@ -76,7 +76,7 @@ class WorkLog:
                 began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
         self.rows = np.fromiter(began, dtype=np.int64)
         is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
-        first_draw = min((each.drawn_at for each in state.controls.values()), default=np.inf)
+        first_draw = min((control.drawn_at for control in state.controls.values()), default=np.inf)
         # Allow a second, because we know Label Studio's clock only roughly.
         is_prior = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
         self.sample = self.rows[is_control]
@@ -140,7 +140,8 @@ class WorkLog:
         """Each task's seconds without what suggestions saved, so that the order is judged alone."""
         if not self.work.is_assisted.any():
             return np.asarray(self.task_seconds, np.float64)
-        model, features = robust.fit(self.timings), self.timings.features
+        model = robust.fit(self.timings)
+        features = self.timings.features
         factors = model.seconds(as_blank(features)) / model.seconds(features)
         seconds = np.bincount(self.work.rows, self.seconds * factors, len(self.pool.index))
         return seconds.astype(np.float64)

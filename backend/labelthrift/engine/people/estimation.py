@@ -62,7 +62,8 @@ def estimate(
             given = seen.log_likelihoods(np.where(is_certain[:, None], CERTAIN, rates[-1]))
             given[is_silent[seen.places]] = 0
             joint = scores + seen.by_item(given)
-            prior, truth = softmax(scores, axis=1), softmax(joint, axis=1)
+            prior = softmax(scores, axis=1)
+            truth = softmax(joint, axis=1)
             counts = seen.counts(truth, len(is_certain))
             if first is not CAREFUL:
                 rates = _shrunk_rates(counts * ~is_fixed, groupings)
@@ -82,19 +83,19 @@ def true_answers(counts: FloatArray) -> FloatArray:
 
 
 def _shrunk_rates(counts: FloatArray, groupings: Sequence[IntArray]) -> list[FloatArray]:
-    answers, blanks = true_answers(counts), counts[:, Outcome.LEFT] + counts[:, Outcome.INVENTED]
-    errors, chances = (
-        counts[:, : len(CAREFUL)],
-        np.column_stack([answers, answers, blanks, answers]),
-    )
+    answers = true_answers(counts)
+    blanks = counts[:, Outcome.LEFT] + counts[:, Outcome.INVENTED]
+    errors = counts[:, : len(CAREFUL)]
+    chances = np.column_stack([answers, answers, blanks, answers])
     chances[:, Outcome.MOVED] *= 2  # a span has two ends
     weights = SHRINKAGE * (chances.sum(axis=0) + 1) / (answers.sum() + 1)
-    found, wider = [], np.array(CAREFUL)
+    found = []
+    wider = np.array(CAREFUL)
     for groups in (np.zeros(len(counts), np.int64), *groupings):
         _, members = np.unique(groups, return_inverse=True)
         wrong, of = (
-            np.column_stack([np.bincount(members, column) for column in each.T])[members]
-            for each in (errors, chances)
+            np.column_stack([np.bincount(members, column) for column in table.T])[members]
+            for table in (errors, chances)
         )
         found.append(wider := np.maximum((wrong + weights * wider) / (of + weights), CAREFUL))
     return found

@@ -40,8 +40,10 @@ class Observations:
     ) -> "Observations":
         """A span is missed or mislabelled as a whole, so only its first token pays for that."""
         true = np.arange(1 + 2 * offered.shape[1])
-        given, follows_span = true[:, None, None], np.array([False, True])[:, None]
-        is_none, gave_none = true == bio.OUTSIDE, given == bio.OUTSIDE
+        given = true[:, None, None]
+        follows_span = np.array([False, True])[:, None]
+        is_none = true == bio.OUTSIDE
+        gave_none = given == bio.OUTSIDE
         cases = {
             Outcome.LEFT: gave_none & is_none & ~follows_span,
             Outcome.MISSED: gave_none & bio.begins(true),
@@ -66,7 +68,8 @@ class Observations:
         if exclusive:
             by_target = np.array([Outcome.UNASKED, Outcome.KEPT, Outcome.SWAPPED], np.int8)
             return cls(places, instances, targets.argmax(1), by_target[targets], np.arange(count))
-        unknown, yes = (Outcome.FORCED, Outcome.UNASKED), (Outcome.INVENTED, Outcome.KEPT)
+        unknown = (Outcome.FORCED, Outcome.UNASKED)
+        yes = (Outcome.INVENTED, Outcome.KEPT)
         outcomes = np.array([unknown, yes, (Outcome.LEFT, Outcome.MISSED)], np.int8)[
             targets.ravel()
         ]

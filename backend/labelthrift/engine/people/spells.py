@@ -33,12 +33,13 @@ def spells(evidence: FloatArray) -> BoolArray:
     `evidence` is each one's log likelihood ratio of trouble against none. This is Viterbi's
     algorithm for two states, which keeps only by how much trouble is ahead.
     """
-    found, totals = np.zeros(len(evidence), dtype=bool), np.append(0, evidence).cumsum()
+    found = np.zeros(len(evidence), dtype=bool)
+    totals = np.append(0, evidence).cumsum()
     if (totals - np.minimum.accumulate(totals)).max() <= EVIDENCE_TO_BEGIN:
         return found
     leads = [-EVIDENCE_TO_BEGIN]
-    for each in evidence.tolist():
-        leads.append(min(max(leads[-1], -EVIDENCE_TO_BEGIN), EVIDENCE_TO_END) + each)
+    for odds in evidence.tolist():
+        leads.append(min(max(leads[-1], -EVIDENCE_TO_BEGIN), EVIDENCE_TO_END) + odds)
     in_trouble = leads[-1] > 0
     for place in reversed(range(len(evidence))):
         found[place] = in_trouble

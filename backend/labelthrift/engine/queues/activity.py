@@ -69,5 +69,5 @@ class Activity:
 
     def _tasks_per_second(self, annotator: int) -> float:
         recent = self.by_annotator[annotator][-PACE_FROM_LAST:]
-        times = [each.seconds for each in recent if each.seconds]
+        times = [judgement.seconds for judgement in recent if judgement.seconds]
         return 1 / max(median(times), 1.0) if times else 0.0

@@ -26,33 +26,39 @@ def leads(
     label: str, tasks: Features, posteriors: Sequence[tuple[Question, Features, Posterior]]
 ) -> list[FloatArray]:
     """One or two guesses at how much of this label each task has."""
-    expected, found = np.zeros(len(tasks.index)), 0
-    for question, view, posterior in (each for each in posteriors if label in each[0].labels):
+    expected = np.zeros(len(tasks.index))
+    found = 0
+    for question, view, posterior in (
+        posterior for posterior in posteriors if label in posterior[0].labels
+    ):
         place = question.labels.index(label)
         column = bio.tags_of(np.array(place), np.array(False)) if view.instances is None else place
         probabilities = posterior.probabilities @ (posterior.columns == column)
         expected += view.sum_by_task(probabilities.clip(max=LIKELY))
         found += int((probabilities > LIKELY).sum())
     guesses = [expected, *([_like_name(label, tasks)] if found < FEWEST_FOUND else [])]
-    return [each for each in guesses if each.any()]
+    return [guess for guess in guesses if guess.any()]
 
 
 def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArray:
     """Merge these orders. `turn` counts the work so far, so each new queue goes on in step."""
     if not favoured:
         return usual
-    by_strategy, *hunts = (iter(each.tolist()) for each in (usual, *favoured))
+    by_strategy, *hunts = (iter(lane.tolist()) for lane in (usual, *favoured))
     head: dict[int, None] = {}
     for place in range(turn, turn + min(FAVOURED_PLACES, len(usual))):
-        is_usual, hunted = place % TURNS == TURNS - 1, place - place // TURNS
+        is_usual = place % TURNS == TURNS - 1
+        hunted = place - place // TURNS
         lane = by_strategy if is_usual else hunts[hunted % len(hunts)]
-        head[next(each for each in lane if each not in head)] = None
+        head[next(task for task in lane if task not in head)] = None
     return np.concatenate([np.fromiter(head, np.int64), usual[~np.isin(usual, [*head])]])
 
 
 def _like_name(label: str, tasks: Features) -> FloatArray:
     """How near each task is to a label's name: by the encoder, or else by shared words."""
-    name, index, likeness = label_text(label), tasks.index, np.zeros(len(tasks.index))
+    name = label_text(label)
+    index = tasks.index
+    likeness = np.zeros(len(tasks.index))
     if tasks.vectors is None:
         stems = {token_features(word, "")[STEM] for word in re.findall(r"\w+", name)}
         for stem in stems:

@@ -42,12 +42,15 @@ class Offers:
     def pricing(self) -> Pricing:
         """Another model is expected to suggest what ours would."""
         is_theirs = self.settings.suggest is Suggest.THEIRS
-        names = [each.name for each in self.settings.questions] if is_theirs else self._active
+        names = (
+            [question.name for question in self.settings.questions] if is_theirs else self._active
+        )
         least = {name: self._record(name).least_confidence for name in names}
         return Pricing.of(least, self.activity.history)
 
     def for_queues(self, ranked: RoundState, control_order: Sequence[int]) -> Suggestions:
-        last, blank = self.last.suggestions, ranked.must_be_blank
+        last = self.last.suggestions
+        blank = ranked.must_be_blank
         if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
             controls = ranked.controls.keys() & {*ranked.queued} - ranked.checks.keys()
             return replace(
@@ -65,10 +68,10 @@ class Offers:
                     offers[task] = earlier
         repeated = self._repeats([task for task in offers if task not in blank])
         offers = {
-            task: replace(it, shown=(), is_left_blank=True)
+            task: replace(offer, shown=(), is_left_blank=True)
             if task in blank
-            else replace(it, shown=self._shown(it, repeated[task]), is_left_blank=False)
-            for task, it in offers.items()
+            else replace(offer, shown=self._shown(offer, repeated[task]), is_left_blank=False)
+            for task, offer in offers.items()
         }
         return replace(last, offers=offers, active=self._active)
 
@@ -82,21 +85,23 @@ class Offers:
     def _active(self) -> tuple[str, ...]:
         if self.settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
             return ()
-        modelled = {each.question.name for each in self.learned.models}
+        modelled = {fitted.question.name for fitted in self.learned.models}
         good = [
-            it
-            for it in self._visible
-            if it.name in modelled and (not self._is_auto or self._helps(it))
+            question
+            for question in self._visible
+            if question.name in modelled and (not self._is_auto or self._helps(question))
         ]
-        names = {each.name for each in good}
-        return tuple(each.name for each in good if _can_be_asked(each, names))
+        names = {question.name for question in good}
+        return tuple(question.name for question in good if _can_be_asked(question, names))
 
     def _helps(self, question: Question) -> bool:
         """A model with a head start is trusted until its record says otherwise."""
         if (verdict := self._record(question.name).is_good_enough) is not None:
             return verdict
-        models = (each.model for each in self.learned.models if each.question.name == question.name)
-        has_evidence = any(isinstance(each, Weighed) for each in models)
+        models = (
+            fitted.model for fitted in self.learned.models if fitted.question.name == question.name
+        )
+        has_evidence = any(isinstance(model, Weighed) for model in models)
         has_names = bool(question.descriptions) and self.pool.vectors is not None
         has_earlier = bool(question.labels_given(self.pool.earlier))
         return has_evidence or has_names or has_earlier
@@ -114,19 +119,26 @@ class Offers:
 
     def _in_hand(self, now: float) -> list[tuple[int, Offer]]:
         """An editor fetches its next task at Submit, so a newer offer for it would not be seen."""
-        activity, offers, found = self.activity, self.last.suggestions.offers, list[int]()
+        activity = self.activity
+        offers = self.last.suggestions.offers
+        found = list[int]()
         people = [
-            it for it in activity.working if now - activity.last_submitted[it] < WORKING_SECONDS
+            person
+            for person in activity.working
+            if now - activity.last_submitted[person] < WORKING_SECONDS
         ]
         for owner, queue in self.last.queues.items():
-            homes = (it if it in self.settings.tab_owners else DEFAULT_STREAM for it in people)
+            homes = (
+                person if person in self.settings.tab_owners else DEFAULT_STREAM
+                for person in people
+            )
             waiting = [task for task in queue.tasks if task not in activity.finished]
             found += waiting[: sum(home == owner for home in homes)]
         return [(task, offers[task]) for task in found if task in offers]
 
     def _repeats(self, tasks: list[int]) -> dict[int, list[Answer]]:
         found: dict[int, list[Answer]] = {task: [] for task in tasks}
-        marking = [each for each in self._visible if each.job is TaskType.SPANS]
+        marking = [question for question in self._visible if question.job is TaskType.SPANS]
         for question in marking if tasks else ():
             for place, answer in repeats(question, self.pool, self.table, self.pool.rows(tasks)):
                 found[tasks[place]].append(answer)
@@ -134,40 +146,46 @@ class Offers:
 
     def _shown(self, offer: Offer, repeated: Sequence[Answer]) -> tuple[Answer, ...]:
         likely = [
-            each.answer
-            for each in offer.proposals
-            if (name := each.answer.question) in self._active
-            and (not self._is_auto or each.confidence >= self._record(name).least_confidence)
+            proposal.answer
+            for proposal in offer.proposals
+            if (name := proposal.answer.question) in self._active
+            and (not self._is_auto or proposal.confidence >= self._record(name).least_confidence)
         ]
         # What people have marked overrules the model, unless that finds it inside a longer span.
         kept: list[Answer] = []
-        for each in repeated:
-            if not any(_is_inside(each, it) for it in likely) and not any(map(each.rivals, kept)):
-                kept.append(each)
-        answers = [*kept, *(each for each in likely if not any(map(each.rivals, kept)))]
+        for repeat in repeated:
+            if not any(_is_inside(repeat, longer) for longer in likely) and not any(
+                map(repeat.rivals, kept)
+            ):
+                kept.append(repeat)
+        answers = [*kept, *(answer for answer in likely if not any(map(answer.rivals, kept)))]
         return tuple(sorted(_complete({*answers}, self.settings.questions)))
 
 
 def _can_be_asked(question: Question, suggested: Set[str]) -> bool:
     """Whether the spans that it is about, and the answers that reveal it, are suggested too."""
-    needed = [question.marked_in, *(it.questions for it in question.conditions if not it.unless)]
+    needed = [
+        question.marked_in,
+        *(condition.questions for condition in question.conditions if not condition.unless),
+    ]
     return all(not suggested.isdisjoint(names) for names in needed if names)
 
 
 def _is_inside(span: Answer, other: Answer) -> bool:
     if not span.rivals(other) or span.about == other.about:
         return False
-    ((start, end),), ((other_start, other_end),) = span.about, other.about
+    ((start, end),) = span.about
+    ((other_start, other_end),) = other.about
     return other_start <= start and end <= other_end
 
 
 def _complete(answers: Set[Answer], questions: Sequence[Question]) -> list[Answer]:
     """Without the answers that depend on a span, or another answer, that is not suggested."""
-    marked_in = {each.name: each.marked_in for each in questions}
+    marked_in = {question.name: question.marked_in for question in questions}
 
     def has_its_spans(answer: Answer) -> bool:
         markers = marked_in[answer.question]
-        spans = {each.about[0] for each in answers if each.question in markers}
+        spans = {span.about[0] for span in answers if span.question in markers}
         return not markers or spans.issuperset(answer.about)
 
     return asked_only(filter(has_its_spans, answers), questions)

@@ -50,11 +50,14 @@ def _made_in_an_editor(activity: Activity, last_task: int) -> set[int]:
     found = set()
     for own in activity.by_annotator.values():
         earlier = -inf
-        for each in own:
-            waited, earlier = each.submitted_at - earlier, each.submitted_at
-            is_timely = each.lead_time and waited >= LEAST_SHARE_OF_LEAD_TIME * each.lead_time
-            if is_timely and each.task_id <= last_task and not each.ground_truth:
-                found.add(each.id)
+        for judgement in own:
+            waited = judgement.submitted_at - earlier
+            earlier = judgement.submitted_at
+            is_timely = (
+                judgement.lead_time and waited >= LEAST_SHARE_OF_LEAD_TIME * judgement.lead_time
+            )
+            if is_timely and judgement.task_id <= last_task and not judgement.ground_truth:
+                found.add(judgement.id)
     return found
 
 

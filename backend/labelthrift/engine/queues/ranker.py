@@ -120,8 +120,10 @@ class Ranker:
     @property
     def _may_reuse_scores(self) -> bool:
         """Classes are quick to score. Other strategies and a focus need all the probabilities."""
-        questions = [each.question for each in self.learned.models]
-        are_spans = all(it.job is TaskType.SPANS and it.part is None for it in questions)
+        questions = [fitted.question for fitted in self.learned.models]
+        are_spans = all(
+            question.job is TaskType.SPANS and question.part is None for question in questions
+        )
         is_coverage = self.settings.strategy_name == coverage.STRATEGY.name
         return bool(questions) and are_spans and is_coverage and not self.settings.focus
 
@@ -129,14 +131,15 @@ class Ranker:
     def _leads(self) -> list[FloatArray]:
         scored = self._scored
         return [
-            it
+            lead
             for label in self.settings.focus
-            for it in leads(label, scored.tasks, scored.posteriors)
+            for lead in leads(label, scored.tasks, scored.posteriors)
         ]
 
     def _part(self) -> Pool:
         """The tasks that are scored."""
-        pool, has_marked = self.pool, any(each.marked_in for each in self.settings.questions)
+        pool = self.pool
+        has_marked = any(question.marked_in for question in self.settings.questions)
         most = MOST_TOKENS_WITH_MARKED if has_marked else MOST_SCORED_TOKENS
         rows = np.flatnonzero(self.is_open & pool.is_readable)
         if pool.instances is None and len(pool.index.lexemes) > most:

@@ -38,7 +38,7 @@ class RecentScores:
         self, pool: Pool, models: Sequence[Fitted], labelled: int, pricing: Pricing
     ) -> None:
         """The models must be about all the pool's tokens. `labelled` counts the tasks so far."""
-        keys: list[object] = [*(each.question for each in models), *pricing.least_confidence]
+        keys: list[object] = [*(fitted.question for fitted in models), *pricing.least_confidence]
         size = len(pool.index)
         share = (labelled - self._labelled) / min(BATCH_SIZE, max(MOST_GROWTH * labelled, 1))
         if pool is self._pool and keys == self._keys and 0 <= share < 1:
@@ -53,9 +53,12 @@ class RecentScores:
             self._next_row += len(turn)
         else:
             predicted = Predictions(models, pool)
-            self.uncertainty = [predicted.posterior(each).uncertainty for each in models]
-            self.entities, self.edits = predicted.expected_entities(), pricing.edits(predicted)
-        self._pool, self._keys, self._labelled = pool, keys, labelled
+            self.uncertainty = [predicted.posterior(fitted).uncertainty for fitted in models]
+            self.entities = predicted.expected_entities()
+            self.edits = pricing.edits(predicted)
+        self._pool = pool
+        self._keys = keys
+        self._labelled = labelled
 
     def note_order(self, rows: IntArray, is_first: bool) -> None:
         """Each of a round's queues has leaders of its own."""

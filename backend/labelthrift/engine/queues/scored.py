@@ -39,23 +39,27 @@ class ScoredTasks:
         pricing: Pricing = NO_SUGGESTIONS,
     ) -> None:
         """With `recent` scores no model is run, and only the uncertainty is known."""
-        self.tasks, self._is_open, self._labelled = tasks, is_open, labelled
-        self._models = [each for each in models if each.question.facet != DIRECTION]
+        self.tasks = tasks
+        self._is_open = is_open
+        self._labelled = labelled
+        self._models = [fitted for fitted in models if fitted.question.facet != DIRECTION]
         if recent is None:
             predicted = Predictions(self._models, tasks)
             self._posteriors = [
-                (predicted.view(it), predicted.posterior(it)) for it in self._models
+                (predicted.view(fitted), predicted.posterior(fitted)) for fitted in self._models
             ]
-            entities, edits = predicted.expected_entities(), pricing.edits(predicted)
+            entities = predicted.expected_entities()
+            edits = pricing.edits(predicted)
         else:
             unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
-            self._posteriors = [(tasks, Posterior(it, *unknown)) for it in recent.uncertainty]
-            entities, edits = recent.entities, recent.edits
-        layers = Counter(each.question.name for each in self._models)
+            self._posteriors = [(tasks, Posterior(known, *unknown)) for known in recent.uncertainty]
+            entities = recent.entities
+            edits = recent.edits
+        layers = Counter(fitted.question.name for fitted in self._models)
         self._weights = [
-            (SETTLED_WEIGHT if state.stopping.get(it.key, Stopping()).advised else 1)
-            / layers[it.name]
-            for it in (each.question for each in self._models)
+            (SETTLED_WEIGHT if state.stopping.get(question.key, Stopping()).advised else 1)
+            / layers[question.name]
+            for question in (fitted.question for fitted in self._models)
         ]
         if not models:  # with nothing to learn every word is in equal doubt, so variety decides
             ones = np.ones(len(tasks.item_rows))
@@ -68,16 +72,19 @@ class ScoredTasks:
     @property
     def posteriors(self) -> list[tuple[Question, Features, Posterior]]:
         return [
-            (it.question, *own) for it, own in zip(self._models, self._posteriors, strict=False)
+            (fitted.question, *own)
+            for fitted, own in zip(self._models, self._posteriors, strict=False)
         ]
 
     def uncertainty(self, rows: IntArray) -> FloatArray:
         return self._added(
-            [view.sum_by_task(it.uncertainty)[rows] for view, it in self._posteriors]
+            [view.sum_by_task(posterior.uncertainty)[rows] for view, posterior in self._posteriors]
         )
 
     def entropy(self, rows: IntArray) -> FloatArray:
-        return self._added([view.sum_by_task(it.entropy())[rows] for view, it in self._posteriors])
+        return self._added(
+            [view.sum_by_task(posterior.entropy())[rows] for view, posterior in self._posteriors]
+        )
 
     def gaps(self, rows: IntArray) -> FloatArray:
         gaps = np.ones(len(self.tasks.index))
@@ -87,10 +94,13 @@ class ScoredTasks:
 
     def units(self, rows: IntArray, in_hand: Pool) -> list[Units]:
         found = [
-            make(rows, it) for make, it in zip(self._makers, self._views(in_hand), strict=True)
+            make(rows, maker)
+            for make, maker in zip(self._makers, self._views(in_hand), strict=True)
         ]
-        scales = self._scales([each.reach @ each.worth for each in found])
-        return [replace(it, worth=it.worth * by) for it, by in zip(found, scales, strict=True)]
+        scales = self._scales([unit.reach @ unit.worth for unit in found])
+        return [
+            replace(unit, worth=unit.worth * by) for unit, by in zip(found, scales, strict=True)
+        ]
 
     @cached_property
     def _makers(self) -> list[WordUnits | NeighbourUnits]:
@@ -111,6 +121,6 @@ class ScoredTasks:
 
     def _scales(self, values: list[FloatArray]) -> FloatArray:
         """The largest is 1, so the figures of a single model stay as they are."""
-        totals = np.array([each.sum() for each in values])
+        totals = np.array([value.sum() for value in values])
         scales = np.divide(self._weights, totals, out=np.zeros(len(totals)), where=totals > 0)
         return np.asarray(scales / (scales.max() or 1))

@@ -31,14 +31,17 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
 
     `served` are the rows that came just before, the latest last.
     """
-    order, looked_at = list(served), 0
+    order = list(served)
+    looked_at = 0
     goal = len(order) + SPREAD_PLACES
     while looked_at < len(ranked) and len(order) < goal:
         block = ranked[looked_at : 4 * looked_at + FIRST_BLOCK]
         looked_at += len(block)
         words = _word_sets(index, np.array([*order, *block], dtype=np.int64))
-        earlier, words = words[: len(order)], words[len(order) :]
-        free, is_tiny = ~_is_like(words, earlier), index.lengths[block] <= TINY_TOKENS
+        earlier = words[: len(order)]
+        words = words[len(order) :]
+        free = ~_is_like(words, earlier)
+        is_tiny = index.lengths[block] <= TINY_TOKENS
         while len(order) < goal:
             had_tiny = (index.lengths[order[1 - PLACES_PER_TINY :]] <= TINY_TOKENS).any()
             allowed = np.flatnonzero(free & ~(is_tiny & had_tiny))

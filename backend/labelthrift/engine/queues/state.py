@@ -84,15 +84,19 @@ class RoundState:
 
     @property
     def labels_added(self) -> dict[str, float]:
-        return {label: at for each in self.classes.values() for label, at in each.added_at.items()}
+        return {
+            label: at for known in self.classes.values() for label, at in known.added_at.items()
+        }
 
     def stopping_of(self, question: Question) -> Stopping:
         """That of its facet which is furthest from settled."""
         layers = f"{question.key} layer "
         own = [
-            it for key, it in self.stopping.items() if key == question.key or key.startswith(layers)
+            stopping
+            for key, stopping in self.stopping.items()
+            if key == question.key or key.startswith(layers)
         ]
-        return min(own, key=lambda each: each.stability or 0.0, default=Stopping())
+        return min(own, key=lambda stopping: stopping.stability or 0.0, default=Stopping())
 
     @property
     def queued(self) -> list[int]:

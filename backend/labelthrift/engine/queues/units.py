@@ -52,7 +52,8 @@ class NeighbourUnits:
     ) -> None:
         # Among many exclusive classes, only the gap between the two best tells anything.
         uncertainty = 1 - posterior.gaps() if posterior.exclusive else posterior.uncertainty
-        rows, chance = scored.item_rows, np.random.default_rng(len(labelled.index))
+        rows = scored.item_rows
+        chance = np.random.default_rng(len(labelled.index))
         open_uncertainty = uncertainty * is_open[rows] + TINY
         drawn = (
             chance.choice(len(rows), LANDMARKS, p=open_uncertainty / open_uncertainty.sum())
@@ -92,7 +93,8 @@ class NeighbourUnits:
         cosines = self._points(tasks, items) @ self.landmarks.T
         least = LEAST_COSINE
         if self.centre is None:
-            cosines, least = cosines.toarray(), LEAST_SPARSE_COSINE
+            cosines = cosines.toarray()
+            least = LEAST_SPARSE_COSINE
         return np.asarray((cosines - least).clip(min=0) / (1 - least))
 
 

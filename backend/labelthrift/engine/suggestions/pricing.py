@@ -29,11 +29,11 @@ class Pricing:
     def edits(self, predicted: Predictions) -> FloatArray:
         """A row per task. Only the answers that the model is sure enough of will be suggested."""
         counts = np.zeros(len(predicted.tasks.index))
-        for each in predicted.models:
-            least = self.least_confidence.get(each.question.name)
-            if least is not None and each.question.facet != DIRECTION:
-                best = answer_chances(predicted, each).max(axis=1, initial=0)
-                counts += predicted.view(each).sum_by_task((best >= least).astype(np.float64))
+        for fitted in predicted.models:
+            least = self.least_confidence.get(fitted.question.name)
+            if least is not None and fitted.question.facet != DIRECTION:
+                best = answer_chances(predicted, fitted).max(axis=1, initial=0)
+                counts += predicted.view(fitted).sum_by_task((best >= least).astype(np.float64))
         return np.outer(counts, self.shares)
 
 

@@ -38,8 +38,10 @@ def answer_chances(predicted: Predictions, fitted: Fitted) -> FloatArray:
 
 def _confidences(predicted: Predictions, fitted: Fitted) -> list[float]:
     """Of each answer in `predicted.found`. A span has that of its least certain word or end."""
-    view, posterior = predicted.view(fitted), predicted.posterior(fitted)
-    decisions, table = fitted.model.decisions(view), posterior.probabilities
+    view = predicted.view(fitted)
+    posterior = predicted.posterior(fitted)
+    decisions = fitted.model.decisions(view)
+    table = posterior.probabilities
     if view.instances is not None:
         items, labels = np.nonzero(decisions)
         found = table[items, posterior.columns.searchsorted(labels)].tolist()
@@ -50,4 +52,4 @@ def _confidences(predicted: Predictions, fitted: Fitted) -> list[float]:
             float(min(of_tags[first : last + 1].min(), ends_before[last + 1]))
             for _, _, first, last in bio.entities(decisions, view.index.token_rows)
         ]
-    return [round(max(each, 0), 3) for each in found]
+    return [round(max(confidence, 0), 3) for confidence in found]

@@ -59,12 +59,14 @@ class Suggestions:
         One that had none counts too, unless it was blank by lot or a lead's. Otherwise only the
         tasks in which the model found nothing would be left.
         """
-        ids, blank = [each.id for each in annotations if each.assisted], {*self.left_blank}
+        ids = [judgement.id for judgement in annotations if judgement.assisted]
+        blank = {*self.left_blank}
         period = range(min(ids), max(ids) + 1) if ids else range(0)
         return {
-            each.id
-            for each in annotations
-            if each.assisted or (each.id in period and not (each.task_id in blank or each.by_lead))
+            judgement.id
+            for judgement in annotations
+            if judgement.assisted
+            or (judgement.id in period and not (judgement.task_id in blank or judgement.by_lead))
         }
 
     def shown_in(self, task: int) -> tuple[Answer, ...]:
@@ -72,7 +74,9 @@ class Suggestions:
 
     def summary(self) -> "Suggestions":
         """Only the conclusions, which are small enough to poll."""
-        records = {name: replace(it, recent=(), lasting=()) for name, it in self.records.items()}
+        records = {
+            name: replace(record, recent=(), lasting=()) for name, record in self.records.items()
+        }
         return Suggestions({}, records, self.active)
 
     def record_of(self, question: str) -> TrackRecord:

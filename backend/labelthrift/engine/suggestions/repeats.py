@@ -78,10 +78,10 @@ def repeats(
 def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) -> list[_Occurrence]:
     """The spans that are made of whole tokens, with or without spaces around them."""
     spans = [
-        (row, it.start, it.end, question.labels.index(it.label))
-        for row, each in enumerate(work)
-        for it in each.spans
-        if it.question == question.name and it.label in question.labels
+        (row, span.start, span.end, question.labels.index(span.label))
+        for row, judgement in enumerate(work)
+        for span in judgement.spans
+        if span.question == question.name and span.label in question.labels
     ]
     table = np.array(spans, dtype=np.int64).reshape(-1, 4)
     firsts, stops = index.tokens_within(table[:, 0], table[:, 1:3]).T

@@ -58,20 +58,22 @@ def after_work(
     last: Suggestions, questions: Iterable[Question], annotations: Iterable[Judgement]
 ) -> Suggestions:
     """Use up the offers of the tasks that have been labelled since."""
-    offers, trials, left_blank = dict(last.offers), [], [*last.left_blank]
-    for each in annotations if offers else ():
-        if not each.skipped and (offer := offers.pop(each.task_id, None)):
-            left_blank += [each.task_id] * offer.is_left_blank
-            trials += [Trial(offer, each)] * (bool(offer.proposals) and not each.unread)
+    offers = dict(last.offers)
+    trials = []
+    left_blank = [*last.left_blank]
+    for judgement in annotations if offers else ():
+        if not judgement.skipped and (offer := offers.pop(judgement.task_id, None)):
+            left_blank += [judgement.task_id] * offer.is_left_blank
+            trials += [Trial(offer, judgement)] * (bool(offer.proposals) and not judgement.unread)
     last = replace(last, offers=offers, left_blank=tuple(left_blank))
     if not trials:
         return last
     records = {
-        it.name: _concluded(
-            _counted(last.record_of(it.name), it, trials, it.name in last.active),
-            BREAK_EVEN if it.job is TaskType.SPANS else BREAK_EVEN_OF_CLASS,
+        question.name: _concluded(
+            _counted(last.record_of(question.name), question, trials, question.name in last.active),
+            BREAK_EVEN if question.job is TaskType.SPANS else BREAK_EVEN_OF_CLASS,
         )
-        for it in questions
+        for question in questions
     }
     return replace(last, records=records)
 
@@ -109,7 +111,8 @@ def _counted(
 
 def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
     chances, likelihoods, of_calibration, of_habits = _grid()
-    recent, lasting = np.reshape(record.recent, SHAPE), np.reshape(record.lasting, SHAPE)
+    recent = np.reshape(record.recent, SHAPE)
+    lasting = np.reshape(record.lasting, SHAPE)
     # The axes are those of the grid: scale, shift, slips, and the share of mistakes that is kept.
     habits = softmax(likelihoods @ lasting.ravel() + of_calibration + of_habits).sum(axis=(0, 1))
     belief = softmax(likelihoods @ recent.ravel() + of_calibration + xlogy(1, habits))
@@ -117,7 +120,8 @@ def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
 
     first = min(int(by_band.searchsorted(least_chance)), len(BANDS) - 1)
     trials = recent.sum(axis=(0, 1))[first:]
-    right, is_good_enough = None, record.is_good_enough
+    right = None
+    is_good_enough = record.is_good_enough
     if trials.sum() >= FEWEST_TRIALS:
         right = float(np.average(by_band[first:], weights=trials))
         is_good_enough = right >= (BREAK_EVEN if is_good_enough else TO_COME_ON)
@@ -133,8 +137,11 @@ def _grid() -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     """Each band's chance of being right, the log likelihood of each count, and two log priors."""
     middles = logit((BANDS + np.append(BANDS[1:], 1)) / 2)
     chances = expit(SCALES[:, None, None] * middles + SHIFTS[:, None])
-    right, slips, kept = chances[:, :, None, None], SLIPS[:, None, None], SHARES[:, None]
-    if_blank, if_shown = right * (1 - slips), right * (1 - SLIPS_LEFT * slips) + (1 - right) * kept
+    right = chances[:, :, None, None]
+    slips = SLIPS[:, None, None]
+    kept = SHARES[:, None]
+    if_blank = right * (1 - slips)
+    if_shown = right * (1 - SLIPS_LEFT * slips) + (1 - right) * kept
     cells = np.broadcast_arrays(1 - if_blank, if_blank, 1 - if_shown, if_shown)
     of_calibration = -2 * np.log(SCALES[:, None]) ** 2 - SHIFTS**2 / 4
     likelihoods = np.log(np.concatenate(cells, axis=-1))

@@ -30,14 +30,17 @@ def answered_instances(
     rows = work.rows[places]
     asked, owners = expand(*(instances.rows.searchsorted(rows, side) for side in ("left", "right")))
     table = np.zeros((len(asked), len(question.labels)), dtype=bool)
-    labelled, bounds = np.ones(len(asked), dtype=bool), owners.searchsorted(range(len(rows) + 1))
+    labelled = np.ones(len(asked), dtype=bool)
+    bounds = owners.searchsorted(range(len(rows) + 1))
     left_out: Counter[str] = Counter()
     for place, (first, stop) in zip(places.tolist(), pairwise(bounds.tolist()), strict=True):
         annotation = work.submitted[place]
         own = {instances.about(int(asked[at])): at for at in range(first, stop)}
         if question.conditions:  # a question that was hidden has no answer, not even "no"
             marks = annotation.marks
-            labelled[[at for it, at in own.items() if not question.is_asked(marks, it)]] = False
+            labelled[
+                [at for instance, at in own.items() if not question.is_asked(marks, instance)]
+            ] = False
         for answer in answers_to(question, annotation):
             if answer.about not in own:
                 left_out[LeftOut.NOT_GIVEN] += 1
@@ -45,11 +48,12 @@ def answered_instances(
                 table[own[answer.about], question.labels.index(answer.label)] = True
         if question.job is TaskType.RELATIONS and annotation.spans:
             stayed = {(span.start, span.end) for span in annotation.spans}
-            unjudged = [each for pair, each in own.items() if not stayed.issuperset(pair)]
+            unjudged = [instance for pair, instance in own.items() if not stayed.issuperset(pair)]
             labelled[unjudged] = False
             left_out[LeftOut.SPAN_CHANGED] += len(unjudged)
     # Where one class must apply, a blank was skipped, and is no "no" to all.
     blank = np.flatnonzero(labelled & ~table.any(axis=1) & question.exclusive)
-    left_out[LeftOut.UNANSWERED], labelled[blank] = len(blank), False
+    left_out[LeftOut.UNANSWERED] = len(blank)
+    labelled[blank] = False
     kept = np.flatnonzero(labelled)
     return Answered(asked[kept], places[owners[kept]], table[kept], +left_out, asked[blank])

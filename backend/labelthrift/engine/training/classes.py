@@ -42,13 +42,14 @@ class ClassTrainingSet(TrainingSet):
         self.blank_rows = instances.rows[answered.blank]
         barren = 0 if question.marked_in else len(tasks.index) - len(np.unique(instances.rows))
         self.repairs = answered.left_out + Counter[str]({LeftOut.NO_PAIR: barren})
-        offered, self.targets = self._offered[answered.annotations], self._targets(answered)
+        offered = self._offered[answered.annotations]
+        self.targets = self._targets(answered)
 
         def samples(among: BoolArray) -> dict[str, BoolArray]:
             columns = enumerate(question.labels)
             return {label: answered.table[among & offered[:, at], at] for at, label in columns}
 
-        controls = (task for task, each in state.controls.items() if each.served)
+        controls = (task for task, control in state.controls.items() if control.served)
         at_random = np.isin(
             tasks.index.task_ids[self.example_rows], [*state.random_tasks, *controls]
         )
@@ -60,7 +61,7 @@ class ClassTrainingSet(TrainingSet):
         missing = tuple(label for label in question.labels if label not in self.classes.pa)
 
         # Work from before `connect` may be a biased sample, so it gives only a provisional PA.
-        ids = np.array([each.id for each in work.submitted])[answered.annotations]
+        ids = np.array([judgement.id for judgement in work.submitted])[answered.annotations]
         prior = ids <= (np.inf if state.joined_after is None else state.joined_after)
         joined_midway = bool(prior.sum() >= needed)
         self.costs = pa.costs(self.classes, samples(at_random | prior & joined_midway))
@@ -90,9 +91,12 @@ class ClassTrainingSet(TrainingSet):
         return score(found, marked, len(rows), len(self.question.labels))
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
-        chosen, labels = np.isin(self.example_rows, rows), np.array(self.question.labels)
-        targets, found = self.targets[chosen], model.decisions(self._features(chosen)) > 0
-        missed, wrong = (targets > 0) & ~found, (targets < 0) & found
+        chosen = np.isin(self.example_rows, rows)
+        labels = np.array(self.question.labels)
+        targets = self.targets[chosen]
+        found = model.decisions(self._features(chosen)) > 0
+        missed = (targets > 0) & ~found
+        wrong = (targets < 0) & found
         instances = self.answered.instances[chosen].tolist()
         return [
             Mistake(
@@ -108,9 +112,10 @@ class ClassTrainingSet(TrainingSet):
         others = np.setdiff1d(others, self.answered.annotations)
         parts = self.answered, answered_instances(self.instances, self.work, others, self.question)
         owners, instances, targets = (
-            np.concatenate(each)
-            for each in zip(
-                *((it.annotations, it.instances, self._targets(it)) for it in parts), strict=True
+            np.concatenate(arrays)
+            for arrays in zip(
+                *((part.annotations, part.instances, self._targets(part)) for part in parts),
+                strict=True,
             )
         )
         kept = np.flatnonzero(np.isin(owners, places))
@@ -120,7 +125,8 @@ class ClassTrainingSet(TrainingSet):
         )
 
     def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
-        labels, item = self.question.labels, int(seen.items[at])
+        labels = self.question.labels
+        item = int(seen.items[at])
         if self.question.exclusive:
             return Item(self.instances.about(item), labels[seen.given[at]], labels[likely])
         instance, label = divmod(item, len(labels))

@@ -94,7 +94,8 @@ def _differ(
 def _latest_rows(training_set: TrainingSet, team: IntArray) -> IntArray:
     """Each person's last task comes first, then each one's last but one, and so on."""
     work = training_set.work
-    ids, people = np.array([work.submitted[at].id for at in team]), work.voices[team]
+    ids = np.array([work.submitted[at].id for at in team])
+    people = work.voices[team]
     order = np.lexsort((-ids, people))
     ages = np.arange(len(order)) - people[order].searchsorted(people[order])
     rows = np.array([*dict.fromkeys(work.rows[team[order[ages.argsort(kind="stable")]]])])

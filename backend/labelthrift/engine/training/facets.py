@@ -27,8 +27,13 @@ def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Ques
     if question.job is TaskType.RELATIONS:
         return _links_and_directions(question, annotations)
     if question.usually_one and len(question.labels) > 1:
-        given = [Counter(it.about for it in question.marks_of(each)) for each in annotations]
-        return [replace(question, exclusive={n for it in given for n in it.values()} == {1})]
+        given = [
+            Counter(mark.about for mark in question.marks_of(judgement))
+            for judgement in annotations
+        ]
+        return [
+            replace(question, exclusive={n for counts in given for n in counts.values()} == {1})
+        ]
     return [question]
 
 
@@ -48,7 +53,9 @@ def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Questi
     clashes = _clashing_labels(question, annotations)
     layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
     for label in question.labels:
-        min(layers, key=lambda it: sum((other, label) in clashes for other in it)).append(label)
+        min(layers, key=lambda layer: sum((other, label) in clashes for other in layer)).append(
+            label
+        )
     return [
         replace(question, labels=tuple(labels), facet=f"layer {place + 1}" if place else "")
         for place, labels in enumerate(layers)
@@ -57,30 +64,35 @@ def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Questi
 
 
 def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> set[tuple[str, str]]:
-    counts, overlaps = Counter(question.labels_given(annotations)), Counter[tuple[str, str]]()
-    for annotation in (each for each in annotations if len(each.spans) > 1):
+    counts = Counter(question.labels_given(annotations))
+    overlaps = Counter[tuple[str, str]]()
+    for annotation in (judgement for judgement in annotations if len(judgement.spans) > 1):
         still_open: list[Span] = []
         reach = 0  # the last end so far, past which a span overlaps nothing
-        own = (each for each in annotation.spans if each.question == question.name)
+        own = (span for span in annotation.spans if span.question == question.name)
         for span in sorted(own, key=attrgetter("start", "end", "label")):
             if span.start < reach:
-                for other in {each.label for each in still_open if each.end > span.start}:
+                for other in {earlier.label for earlier in still_open if earlier.end > span.start}:
                     overlaps.update([(other, span.label), (span.label, other)])
                 still_open.append(span)
                 reach = max(reach, span.end)
             else:
-                still_open, reach = [span], span.end
+                still_open = [span]
+                reach = span.end
     return {
         pair
         for pair, count in overlaps.items()
-        if count >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[it] for it in pair))
+        if count
+        >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[label] for label in pair))
     }
 
 
 def _links_and_directions(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
     direction = replace(question, exclusive=True, facet=DIRECTION)
-    ways = sorted({way.label for each in annotations for way in answers_to(direction, each)})
-    kinds = {link.label for each in annotations for link in question.marks_of(each)}
+    ways = sorted(
+        {way.label for judgement in annotations for way in answers_to(direction, judgement)}
+    )
+    kinds = {link.label for judgement in annotations for link in question.marks_of(judgement)}
     if LINKED in kinds and LINKED not in question.labels:
         question = replace(question, labels=(*question.labels, LINKED))
     if len(ways) > 1:

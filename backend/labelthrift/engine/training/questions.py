@@ -40,9 +40,11 @@ class QuestionTrainingSet:
         settings: RoundSettings,
         state: RoundState,
     ) -> None:
-        self.question, self._terms = question, pool.terms
+        self.question = question
+        self._terms = pool.terms
         # Where the project has labelled an earlier text too, that one would flatter its F1.
-        hashes, rows = pool.index.copy_hashes, pool.rows(each.task_id for each in pool.earlier)
+        hashes = pool.index.copy_hashes
+        rows = pool.rows(text.task_id for text in pool.earlier)
         earlier = list(compress(pool.earlier, ~np.isin(hashes[rows], hashes[work.rows])))
         taught = Work(pool, [*earlier, *work.submitted]) if earlier else work
         marked = (
@@ -54,57 +56,72 @@ class QuestionTrainingSet:
         known = state.classes.get(question.key, Classes())
         kind = SpanTrainingSet if question.job is TaskType.SPANS else ClassTrainingSet
         self.facets: list[TrainingSet] = [
-            kind(it, view, taught if _is_answered(it, earlier) else work, settings, state, known)
-            for it in facets
+            kind(
+                facet,
+                view,
+                taught if _is_answered(facet, earlier) else work,
+                settings,
+                state,
+                known,
+            )
+            for facet in facets
         ]
-        for each in self.facets:
-            each.weighs_people = not settings.is_as_published(pool.recipe)
-            each.rates = state.rates.get(each.question.key, TeamRates())
-        self.labels = tuple(label for each in facets for label in each.labels)
+        for facet in self.facets:
+            facet.weighs_people = not settings.is_as_published(pool.recipe)
+            facet.rates = state.rates.get(facet.question.key, TeamRates())
+        self.labels = tuple(label for facet in facets for label in facet.labels)
         # A link's direction is scored beside the question's F1, and not in it.
-        self.counts_in_f1 = np.array([it.facet != DIRECTION for it in facets for _ in it.labels])
+        self.counts_in_f1 = np.array(
+            [facet.facet != DIRECTION for facet in facets for _ in facet.labels]
+        )
         self.main = self.facets[0]
 
         self.repairs = Counter[str]()
-        for each in self.facets:
-            if each.question.facet != DIRECTION:
-                self.repairs += each.repairs
+        for facet in self.facets:
+            if facet.question.facet != DIRECTION:
+                self.repairs += facet.repairs
         given = question.labels_given(work.submitted)
-        self.marks, self.unknown_labels = len(given), set(given) - set(self.labels)
+        self.marks = len(given)
+        self.unknown_labels = set(given) - set(self.labels)
         unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else LeftOut.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label in self.unknown_labels for label in given)})
 
     @property
     def has_evidence(self) -> bool:
-        return any(has_evidence(it.question, self._terms, it.tasks.hints) for it in self.facets)
+        return any(
+            has_evidence(facet.question, self._terms, facet.tasks.hints) for facet in self.facets
+        )
 
     def update_rates(self) -> dict[str, TeamRates]:
         """Estimate people's error rates again if that is due. Returns them by the facets' keys."""
-        weighing = [each for each in self.facets if each.weighs_people]
-        for each in weighing:
-            each.rates = current_rates(each)
-        return {each.question.key: each.rates for each in weighing if each.rates.annotations}
+        weighing = [facet for facet in self.facets if facet.weighs_people]
+        for facet in weighing:
+            facet.rates = current_rates(facet)
+        return {facet.question.key: facet.rates for facet in weighing if facet.rates.annotations}
 
     def fit(
         self, rows: IntArray, start: Sequence[Fitted] = (), refit: Refit = Refit.FULL
     ) -> list[Fitted]:
         """Fit each facet on these tasks. A model in `start` with another recipe is ignored."""
-        last = {(it.question.key, it.model.recipe): it.model for it in start}
+        last = {(fitted.question.key, fitted.model.recipe): fitted.model for fitted in start}
         found = []
-        for each in self.facets:
-            before = last.get((each.question.key, each.tasks.recipe))
-            if model := fit_with_evidence(each, self._terms, rows, before, refit):
-                used = each.example_rows[np.isin(each.example_rows, rows)]
-                found.append(Fitted(each.question, model, len(np.unique(used)), len(used)))
+        for facet in self.facets:
+            before = last.get((facet.question.key, facet.tasks.recipe))
+            if model := fit_with_evidence(facet, self._terms, rows, before, refit):
+                used = facet.example_rows[np.isin(facet.example_rows, rows)]
+                found.append(Fitted(facet.question, model, len(np.unique(used)), len(used)))
         return found
 
     def match_counts(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
         """Spans that a question is about are the annotators' own, so that it is judged alone."""
-        return np.hstack([each.match_counts(model, rows) for each, model in self.paired(models)])
+        return np.hstack([facet.match_counts(model, rows) for facet, model in self.paired(models)])
 
     def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
         return [
-            it for each, model in self.paired(models) if model for it in each.mistakes(model, rows)
+            mistake
+            for facet, model in self.paired(models)
+            if model
+            for mistake in facet.mistakes(model, rows)
         ]
 
     def totals(self, match_counts: IntArray) -> IntArray:
@@ -114,22 +131,26 @@ class QuestionTrainingSet:
     def doubts(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
         """For each of these ascending rows, how many of people's answers the models doubt."""
         found = np.zeros(len(rows))
-        for each, model in self.paired(models):
-            seen = each.observations(each.work.places(rows))
-            given = each.probabilities(seen, [(rows, model)])[seen.item_numbers, seen.given]
-            np.add.at(found, rows.searchsorted(each.work.rows[seen.places]), 1 - given)
+        for facet, model in self.paired(models):
+            seen = facet.observations(facet.work.places(rows))
+            given = facet.probabilities(seen, [(rows, model)])[seen.item_numbers, seen.given]
+            np.add.at(found, rows.searchsorted(facet.work.rows[seen.places]), 1 - given)
         return found
 
     def offered(self, rows: IntArray) -> BoolArray:
-        return np.hstack([each.offered(rows) for each in self.facets])
+        return np.hstack([facet.offered(rows) for facet in self.facets])
 
     def paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
-        by_key = {each.question.key: each.model for each in models}
-        return [(each, by_key.get(each.question.key)) for each in self.facets]
+        by_key = {fitted.question.key: fitted.model for fitted in models}
+        return [(facet, by_key.get(facet.question.key)) for facet in self.facets]
 
 
 def _is_answered(facet: Question, annotations: Sequence[Judgement]) -> bool:
-    return any(it.label in facet.labels for each in annotations for it in answers_to(facet, each))
+    return any(
+        answer.label in facet.labels
+        for judgement in annotations
+        for answer in answers_to(facet, judgement)
+    )
 
 
 def training_sets_of(
@@ -139,8 +160,10 @@ def training_sets_of(
     basis = like or work
     examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
     return [
-        QuestionTrainingSet(each, facets_of(each, examples), pool, work, settings, state)
-        for each in (_in_use(it, [*pool.earlier, *basis.submitted]) for it in settings.questions)
+        QuestionTrainingSet(question, facets_of(question, examples), pool, work, settings, state)
+        for question in (
+            _in_use(asked, [*pool.earlier, *basis.submitted]) for asked in settings.questions
+        )
     ]
 
 
@@ -149,11 +172,16 @@ def _in_use(question: Question, annotations: Sequence[Judgement]) -> Question:
     if len(question.labels) <= MOST_LABELS_LEARNED:
         return question
     used = set(question.labels_given(annotations))
-    labels = tuple(each for each in question.labels if each in used)
+    labels = tuple(label for label in question.labels if label in used)
     return replace(question, labels=labels or question.labels[:1], shown_names=())
 
 
 def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionTrainingSet]) -> Timings:
     """A lead time covers the whole task, and so also the answers that nothing learns."""
-    marked = (it for each in questions for facet in each.facets for it in facet.marked_entities())
+    marked = (
+        entities
+        for question in questions
+        for facet in question.facets
+        for entities in facet.marked_entities()
+    )
     return work.timings(pool.time_features(marked, work.rows))

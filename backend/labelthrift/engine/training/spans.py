@@ -41,10 +41,11 @@ class SpanTrainingSet(TrainingSet):
         self.example_rows = rows = work.labelled_rows
         needed = settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, tasks)
         self.warm_up = WarmUp(len(rows), needed, is_over=len(rows) >= needed)
-        name, labels = question.name, {*question.labels}
+        name = question.name
+        labels = {*question.labels}
         spans = [
-            [it for it in each.spans if it.question == name and it.label in labels]
-            for each in work.submitted
+            [span for span in judgement.spans if span.question == name and span.label in labels]
+            for judgement in work.submitted
         ]
         # The tags of every submitted annotation, and where each one's begin.
         self._tagged, repairs = tasks.index.tags(work.rows, spans, question.labels)
@@ -59,8 +60,9 @@ class SpanTrainingSet(TrainingSet):
         So a model of the other tasks marks that label in them.
         """
         rows = self._with_earlier(rows)
-        examples, lacking = self._to_learn(rows, refit), ~self.offered(rows)
-        if not any(each.targets.any() for each in examples.stages):
+        examples = self._to_learn(rows, refit)
+        lacking = ~self.offered(rows)
+        if not any(stage.targets.any() for stage in examples.stages):
             return None
         if examples.sources:  # those can say that a label is unknown
             return self.learner.fit(examples, start)
@@ -69,7 +71,8 @@ class SpanTrainingSet(TrainingSet):
             if start.warm_start.followed_by(filled):
                 return self.learner.fit(filled, start)
         for lacks in np.unique(lacking[:, lacking.any(axis=0)], axis=1).T:
-            wanted, others = (lacks == lacking.T).all(axis=1), self.examples(rows[~lacks])
+            wanted = (lacks == lacking.T).all(axis=1)
+            others = self.examples(rows[~lacks])
             is_taught = wanted[bio.label_of(others.targets[others.targets != bio.OUTSIDE])].any()
             if is_taught and (model := self.learner.fit(others, None)):
                 examples = _filled_in(examples, model, lacking & wanted)
@@ -83,13 +86,15 @@ class SpanTrainingSet(TrainingSet):
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
         """A missed entity and a wrong one that overlap are one mistake."""
-        (marked, found), offered = self._entities(model, rows), self.offered(rows)
-        index, labels = self.tasks.index.select(rows), self.question.labels
+        (marked, found) = self._entities(model, rows)
+        offered = self.offered(rows)
+        index = self.tasks.index.select(rows)
+        labels = self.question.labels
         missed, wrong = (
-            [it for it in sorted(own) if offered[it[:2]]]
+            [entity for entity in sorted(own) if offered[entity[:2]]]
             for own in (marked - found, found - marked)
         )
-        at_token = {token: it for it in wrong for token in range(it[2], it[3] + 1)}
+        at_token = {token: entity for entity in wrong for token in range(entity[2], entity[3] + 1)}
 
         def mistake(entity: Entity, given: str | None, predicted: str | None) -> Mistake:
             place, _, first, last = entity
@@ -97,20 +102,21 @@ class SpanTrainingSet(TrainingSet):
             return Mistake(int(rows[place]), about, given, predicted)
 
         rivals = {
-            it: next(filter(None, map(at_token.get, range(it[2], it[3] + 1))), None)
-            for it in missed
+            entity: next(filter(None, map(at_token.get, range(entity[2], entity[3] + 1))), None)
+            for entity in missed
         }
         alone = sorted({*wrong} - {*rivals.values()})
         return [
             *(
-                mistake(it, labels[it[1]], rival and labels[rival[1]])
-                for it, rival in rivals.items()
+                mistake(entity, labels[entity[1]], rival and labels[rival[1]])
+                for entity, rival in rivals.items()
             ),
-            *(mistake(it, None, labels[it[1]]) for it in alone),
+            *(mistake(entity, None, labels[entity[1]]) for entity in alone),
         ]
 
     def observations(self, places: IntArray) -> Observations:
-        rows, index = self.work.rows[places], self.tasks.index
+        rows = self.work.rows[places]
+        index = self.tasks.index
         tokens, owners = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
         tags = self._tagged[expand(self._bounds[places], self._bounds[places + 1])[0]]
         offered = self._offered[places][owners]
@@ -127,7 +133,9 @@ class SpanTrainingSet(TrainingSet):
             tags = np.array([seen.given[token], truth[seen.item_numbers[token]].argmax()])
             return bool(bio.is_inner(tags).any())
 
-        first, last, index = at, at, self.tasks.index
+        first = at
+        last = at
+        index = self.tasks.index
         while continues(first) and first and seen.places[first - 1] == seen.places[at]:
             first -= 1
         while continues(last + 1):
@@ -136,7 +144,10 @@ class SpanTrainingSet(TrainingSet):
         given = seen.given[first : last + 1].max() if seen.given[at] == 0 else seen.given[at]
         if not likely and seen.outcomes[at, likely] == Outcome.MOVED:
             likely = int(truth[seen.item_numbers[first : last + 1]].argmax(axis=1).max())
-        labels = (self.question.labels[seen.labels[it]] if it else None for it in (given, likely))
+        labels = (
+            self.question.labels[seen.labels[column]] if column else None
+            for column in (given, likely)
+        )
         extent = int(index.starts[seen.items[first]]), int(index.ends[seen.items[last]])
         return Item((extent,), *labels)
 
@@ -171,7 +182,8 @@ class SpanTrainingSet(TrainingSet):
 
 def _filled_in(examples: Examples, model: Model, lacking: BoolArray) -> Examples:
     """Add the model's entities of the labels that each task lacks, where nothing is marked."""
-    rows, tags = np.flatnonzero(lacking.any(axis=1)), examples.targets.copy()
+    rows = np.flatnonzero(lacking.any(axis=1))
+    tags = examples.targets.copy()
     tasks = examples.features.select(rows)
     shifts = examples.features.item_bounds[rows] - tasks.item_bounds[:-1]
     for place, label, *ends in bio.entities(model.decisions(tasks), tasks.item_rows):

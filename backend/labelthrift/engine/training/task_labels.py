@@ -26,17 +26,17 @@ class TaskLabels:
         ends: IntArray,
     ) -> "TaskLabels":
         """`unjudged` are the labels that the source could not give. The arrays are of tokens."""
-        by_name = {each.name: each for each in questions}
-        aligned = (_aligned(each, starts, ends) for each in marks if _is_offered(each, by_name))
-        kept = sorted({each for each in aligned if each is not None})
-        spans = {each.about[0] for each in kept if _is_span(each, by_name)}
-        kept = [each for each in kept if spans.issuperset(each.about)]
+        by_name = {question.name: question for question in questions}
+        aligned = (_aligned(mark, starts, ends) for mark in marks if _is_offered(mark, by_name))
+        kept = sorted({mark for mark in aligned if mark is not None})
+        spans = {mark.about[0] for mark in kept if _is_span(mark, by_name)}
+        kept = [mark for mark in kept if spans.issuperset(mark.about)]
         unknown = set(unjudged)
         for question in questions:
             if not _is_answered(question, kept, by_name):
                 unknown |= {(question.name, label) for label in question.labels}
         # Whoever gave a class to the whole text has judged it.
-        unknown -= {(each.question, each.label) for each in kept if not each.about}
+        unknown -= {(mark.question, mark.label) for mark in kept if not mark.about}
         return cls(tuple(kept), frozenset(unknown))
 
     def knows(self, question: Question) -> bool:
@@ -59,7 +59,8 @@ def _aligned(mark: Answer, starts: IntArray, ends: IntArray) -> Answer | None:
     """A span covers the tokens that it touches. None if one touches no token."""
     about: list[Extent] = []
     for start, end in mark.about:
-        first, stop = ends.searchsorted(start, side="right"), starts.searchsorted(end)
+        first = ends.searchsorted(start, side="right")
+        stop = starts.searchsorted(end)
         if first >= stop or start >= end:
             return None
         about.append((int(starts[first]), int(ends[stop - 1])))
@@ -75,10 +76,12 @@ def _is_answered(
         if not question.is_asked(marks, ()):
             return False
     elif question.job is TaskType.TYPING:
-        spans = (each for each in marks if _is_span(each, questions))
-        own = (it.about for it in spans if it.question in (question.marked_in or [it.question]))
+        spans = (mark for mark in marks if _is_span(mark, questions))
+        own = (
+            mark.about for mark in spans if mark.question in (question.marked_in or [mark.question])
+        )
         subjects = {about for about in own if question.is_asked(marks, about)}
     else:
         return True
-    answered = {each.about for each in marks if each.question == question.name}
+    answered = {mark.about for mark in marks if mark.question == question.name}
     return subjects <= answered or not question.exclusive

@@ -69,11 +69,11 @@ class TrainingSet(ABC):
         # Texts from elsewhere train every model. A label that none of them has was not offered.
         self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
         earlier = work.submitted[: len(self.earlier_rows)]
-        used = {mark.label for each in earlier for mark in answers_to(question, each)}
+        used = {mark.label for judgement in earlier for mark in answers_to(question, judgement)}
         self._offered[: len(earlier)] = [label in used for label in question.labels]
-        for place, each in enumerate(work.submitted):
-            if each.unjudged:
-                self._offered[place] &= ~np.isin(question.labels, each.unjudged)
+        for place, judgement in enumerate(work.submitted):
+            if judgement.unjudged:
+                self._offered[place] &= ~np.isin(question.labels, judgement.unjudged)
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
@@ -124,7 +124,7 @@ class TrainingSet(ABC):
         """The examples of these observations, with how likely each is under every true answer."""
         work = self.work
         people, of_person = np.unique(work.voices, return_inverse=True)
-        rates = np.array([self.rates.of(each) for each in people.tolist()])[of_person]
+        rates = np.array([self.rates.of(voice) for voice in people.tolist()])[of_person]
         # Careful people are believed, and their rates would only say who wins a disagreement.
         rates *= 1 if self.rates.are_fallible else BELIEVED
         rates[work.is_certain] = CERTAIN

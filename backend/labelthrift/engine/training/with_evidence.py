@@ -31,17 +31,19 @@ def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
 def fit_with_evidence(
     training_set: TrainingSet, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
 ) -> Model | None:
-    question, tasks = training_set.question, training_set.tasks
+    question = training_set.question
+    tasks = training_set.tasks
     last = start if isinstance(start, Weighed) else None
     own = training_set.fit(rows, last.own if last else start, refit)
     if not has_evidence(question, terms, tasks.hints):
         return own
 
-    terms, hints = terms.only(question), tasks.hints
+    terms = terms.only(question)
+    hints = tasks.hints
     # Predictions may arrive one by one, so only a doubling of those on labelled tasks counts.
     seen = int(hints.covers(tasks.index)[rows].sum()).bit_length()
     arrays = terms.keys, terms.labels, hints.gives(question)
-    source = fingerprint(*(each.tobytes() for each in arrays), seen, question.exclusive)
+    source = fingerprint(*(array.tobytes() for array in arrays), seen, question.exclusive)
     examples = replace(training_set.examples(rows), refit=refit)
     if (
         last

@@ -61,15 +61,15 @@ class Work:
 
     @cached_property
     def is_by_lead(self) -> BoolArray:
-        return np.array([each.by_lead for each in self.submitted], dtype=bool)
+        return np.array([judgement.by_lead for judgement in self.submitted], dtype=bool)
 
     @cached_property
     def is_assisted(self) -> BoolArray:
-        return np.array([each.assisted for each in self.submitted], dtype=bool)
+        return np.array([judgement.assisted for judgement in self.submitted], dtype=bool)
 
     @cached_property
     def is_unread(self) -> BoolArray:
-        return np.array([each.unread for each in self.submitted], dtype=bool)
+        return np.array([judgement.unread for judgement in self.submitted], dtype=bool)
 
     @cached_property
     def is_hasty(self) -> BoolArray:

@@ -68,7 +68,7 @@ def find_backend(studio: Studio, project_id: int, backend_id: int) -> Backend | 
         studio.clock_ahead = found.updated_at.timestamp() - time.time()
         if found.project == project_id and _backend(found).is_ours:
             return _backend(found)
-    return next((each for each in list_backends(studio, project_id) if each.is_ours), None)
+    return next((backend for backend in list_backends(studio, project_id) if backend.is_ours), None)
 
 
 def blocks_backend(studio: Studio, backend: Backend) -> bool:

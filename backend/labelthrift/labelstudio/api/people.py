@@ -33,4 +33,4 @@ def sightings(studio: Studio, known: Mapping[int, Member]) -> dict[int, float]:
     """When each person was last seen. Our own calls pass for those of an access token's owner."""
     is_access_token = studio.sdk.get_auth_headers()["Authorization"].startswith("Bearer ")
     own = studio.sdk.users.whoami().id if is_access_token else None
-    return {person: each.seen_at for person, each in known.items() if person != own}
+    return {person: member.seen_at for person, member in known.items() if person != own}

@@ -84,28 +84,32 @@ def create_many(
     version: str = QUEUE_VERSION,
 ) -> Iterator[tuple[int, int]]:
     """Yields the id of each one's task, and its own id, as they are stored."""
-    missing = {each.task_id: each for each in predictions}
+    missing = {prediction.task_id: prediction for prediction in predictions}
     is_worthwhile = len(predictions) >= LEAST_BULK + project.tasks / TASKS_PER_BULK_ENTRY
     if is_worthwhile and project.tasks <= MOST_TASKS_FOR_BULK:
         for stored in create_in_bulk(studio, project.id, predictions, version):
             missing.pop(stored.task_id, None)
             yield stored.task_id, stored.id
-    for task, each in missing.items():
-        yield task, create(studio, each, version)
+    for task, prediction in missing.items():
+        yield task, create(studio, prediction, version)
 
 
 def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction], version: str = QUEUE_VERSION
 ) -> list[StoredPrediction]:
     """Returns those that were stored. Label Studio drops any with a label that it does not know."""
-    waiting, most_bytes = predictions, MOST_BYTES_AT_ONCE
+    waiting = predictions
+    most_bytes = MOST_BYTES_AT_ONCE
     while waiting:
         batch = _first_batch(waiting, most_bytes)
         requests = [
             PredictionRequest(
-                task=it.task_id, score=it.score, result=it.result, model_version=version
+                task=prediction.task_id,
+                score=prediction.score,
+                result=prediction.result,
+                model_version=version,
             )
-            for it in batch
+            for prediction in batch
         ]
         try:
             studio.sdk.projects.import_predictions(project_id, request=requests)
@@ -115,7 +119,7 @@ def create_in_bulk(
                 raise
             most_bytes = sum(map(_size, batch)) // 2
     # The import returns no ids.
-    return read_of(studio, project_id, [each.task_id for each in predictions], version)
+    return read_of(studio, project_id, [prediction.task_id for prediction in predictions], version)
 
 
 def rescore(studio: Studio, prediction_id: int, score: float, version: str) -> None:

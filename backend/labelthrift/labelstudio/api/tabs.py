@@ -40,7 +40,11 @@ def filter_items(data: TabData) -> list[tuple[object, object]]:
     """The column and the value of each of a tab's filters."""
     match data:
         case {"filters": {"items": list(items)}}:
-            return [(it.get("filter"), it.get("value")) for it in items if isinstance(it, dict)]
+            return [
+                (value.get("filter"), value.get("value"))
+                for value in items
+                if isinstance(value, dict)
+            ]
     return []
 
 

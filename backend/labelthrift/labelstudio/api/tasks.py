@@ -174,7 +174,10 @@ def pages_of(
 
 
 def _predictions(task: Any) -> list[ForeignPrediction]:
-    return [ForeignPrediction(it.id, it.model_version, it.result) for it in task.predictions or []]
+    return [
+        ForeignPrediction(prediction.id, prediction.model_version, prediction.result)
+        for prediction in task.predictions or []
+    ]
 
 
 def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteTask]:
@@ -182,7 +185,7 @@ def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteT
         task.id
         for task in page
         if task.predictions is None
-        and any(each.get("parent_prediction") for each in task.annotations or [])
+        and any(annotation.get("parent_prediction") for annotation in task.annotations or [])
     ]
     fetched = predictions_of(studio, project_id, with_parents)
     return [_task(task, fetched.get(task.id) or _predictions(task)) for task in page]

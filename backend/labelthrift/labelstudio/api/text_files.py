@@ -21,7 +21,8 @@ TIMEOUT = httpx.Timeout(60, connect=5)
 
 class TextFiles:
     def __init__(self, studio: Studio, project_id: int) -> None:
-        self._studio, self._project_id = studio, project_id
+        self._studio = studio
+        self._project_id = project_id
         self.unlisted_hosts: set[str] = set()  # those that files were on, for advice
 
     def read(self, address: str) -> str | SetAside:
@@ -44,9 +45,9 @@ class TextFiles:
             return f"/projects/{self._project_id}/resolve/?fileuri={encoded}"
         roots = self._studio.url, self._studio.public_url
         # Under a sub-path, Label Studio puts that before the addresses of uploads.
-        prefixes = (*roots, *(urlsplit(each).path for each in roots))
+        prefixes = (*roots, *(urlsplit(root).path for root in roots))
         path = address.removeprefix(
-            next((it for it in prefixes if it and address.startswith(f"{it}/")), "")
+            next((prefix for prefix in prefixes if prefix and address.startswith(f"{prefix}/")), "")
         )
         path = f"/data/{path}" if path.startswith("upload/") else path
         is_plain = path.isprintable() and ".." not in unquote(path.partition("?")[0]).split("/")

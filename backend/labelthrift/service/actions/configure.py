@@ -20,14 +20,17 @@ def change_options(
     if project.link is None:
         raise store.not_connected()
     changes = checked(changes, store, lambda: open_studio(settings))
-    options, job, questions = project.options.changed(changes), None, project.questions
+    options = project.options.changed(changes)
+    job = None
+    questions = project.questions
     is_narrowed = (options.control, options.job) != (project.options.control, project.options.job)
-    has_file = any(isinstance(each, UnreadFile) for each in changes.values())
+    has_file = any(isinstance(change, UnreadFile) for change in changes.values())
     if is_narrowed or has_file or (options.focus and not questions):
         with open_studio(settings) as studio:
             remote = get_project(studio, store.id)
             schema = schema_of(studio, store, remote, options)
-        job, questions = schema.job, schema.questions
+        job = schema.job
+        questions = schema.questions
         changes = with_files_read(changes, remote, schema)
     notes = check_labels(changes, questions, project.renames)
     store.change_options(changes, source, job)

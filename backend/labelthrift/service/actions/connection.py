@@ -64,7 +64,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
 def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
     """Refuses a project of whose first files none can be read."""
     files = TextFiles(studio, project_id)
-    causes = {each.set_aside for each in first_read(studio, project_id, TaskReader(schema, files))}
+    causes = {task.set_aside for task in first_read(studio, project_id, TaskReader(schema, files))}
     if not causes or causes - {SetAside.ELSEWHERE, SetAside.NO_FILE, SetAside.NO_TEXT}:
         return
     if hosts := ",".join(sorted(files.unlisted_hosts)):

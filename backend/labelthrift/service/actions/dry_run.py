@@ -49,10 +49,11 @@ def describe_connection(
 
 
 def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
-    remote, schema = plan.remote, plan.schema
+    remote = plan.remote
+    schema = plan.schema
     yield from (*described(schema), *unlearned_notes(schema))
     where = "in files named by" if schema.from_files else "under"
-    fields = ", ".join(f'"{each.value.removeprefix("$")}"' for each in schema.sources)
+    fields = ", ".join(f'"{source.value.removeprefix("$")}"' for source in schema.sources)
     yield f"{remote.tasks:,} tasks, with their text {where} {fields}."
     count = SAMPLED_FILES if schema.from_files else SAMPLED_TASKS
     reader = TaskReader(schema, TextFiles(studio, remote.id), remote.ordering.model_version)
@@ -72,14 +73,15 @@ def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
 
 def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
     people: Counter[int] = Counter()
-    labels = Counter({label: 0 for each in schema.questions for label in each.labels})
-    labelled, seconds = set(), list[float]()
+    labels = Counter({label: 0 for question in schema.questions for label in question.labels})
+    labelled = set()
+    seconds = list[float]()
     for task in tasks.annotated_tasks(studio, project_id):
-        for each in (each for each in task.annotations if not each.skipped):
+        for annotation in (annotation for annotation in task.annotations if not annotation.skipped):
             labelled.add(task.id)
-            people[each.annotator] += 1
-            seconds += filter(None, [usable_seconds(each.lead_time)])
-            labels.update(labels_in(each.result, schema))
+            people[annotation.annotator] += 1
+            seconds += filter(None, [usable_seconds(annotation.lead_time)])
+            labels.update(labels_in(annotation.result, schema))
     if not people:
         yield "No annotations yet."
         return
@@ -95,7 +97,9 @@ def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
 
 
 def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
-    remote, options, job = plan.remote, plan.options, plan.schema.job
+    remote = plan.remote
+    options = plan.options
+    job = plan.schema.job
     if plan.known and plan.known.link:
         yield "Keep the model and the webhook that it has, and read the project again."
     else:

@@ -35,10 +35,12 @@ class Example:
 
     def tags(self, questions: Sequence[Question]) -> list[str | None]:
         """BIO tags, in which the longer of two spans wins. None is for a token that is unknown."""
-        marking = [each for each in questions if each.job is TaskType.SPANS]
-        labels = [label for each in marking for label in each.labels]
-        names = {each.name for each in marking}
-        spans = [Span(*it.about[0], it.label) for it in self.labels.marks if it.question in names]
+        marking = [question for question in questions if question.job is TaskType.SPANS]
+        labels = [label for question in marking for label in question.labels]
+        names = {question.name for question in marking}
+        spans = [
+            Span(*mark.about[0], mark.label) for mark in self.labels.marks if mark.question in names
+        ]
         tags, _ = bio.encode(spans, self.starts, self.ends, labels)
         named: list[str | None] = [*bio.names(" ".join(label.split()) for label in labels)]
         if not all(map(self.labels.knows, marking)):
@@ -94,13 +96,14 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
     They tell the classes of a tag whose config lists none, and whether a taxonomy takes one answer.
     """
     unlisted = [
-        AnswerTag(Question(TaskType.CHOICES, (), name=it), "", "") for it, _ in schema.unlearned
+        AnswerTag(Question(TaskType.CHOICES, (), name=name), "", "") for name, _ in schema.unlearned
     ]
     whole = replace(schema, tags=(*schema.tags, *unlisted))
-    used, sizes = defaultdict[str, set[str]](set), defaultdict[str, set[int]](set)
-    for each in (it for it in tasks if it.resolved):
+    used = defaultdict[str, set[str]](set)
+    sizes = defaultdict[str, set[int]](set)
+    for task in (task for task in tasks if task.resolved):
         given = defaultdict[tuple[str, object], set[str]](set)
-        for answer in answers_of(each.result, whole):
+        for answer in answers_of(task.result, whole):
             given[answer.question, answer.about].add(answer.label)
         for (name, about), labels in given.items():
             sizes[name].add(len(labels))
@@ -114,5 +117,5 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
             question = replace(question, exclusive=sizes[question.name] == {1})
         return replace(tag, question=question)
 
-    answered = (each for each in unlisted if used[each.question.name])
+    answered = (tag for tag in unlisted if used[tag.question.name])
     return replace(schema, tags=tuple(map(completed, chain(schema.tags, answered))))

@@ -33,7 +33,8 @@ def write_model(
     check_empty(folder, "--out")
     figures = current_figures(settings, store, lambda: None)
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
-    provenance, trained_on = _as_measured(figures), _trained_on(state) if state else []
+    provenance = _as_measured(figures)
+    trained_on = _trained_on(state) if state else []
     if state and len(state.plain_pool().hints.texts):
         state = encoded_state(settings, store, progress)
         model, provenance, taught = _standing_alone(state, figures)
@@ -43,7 +44,8 @@ def write_model(
 
 def _as_measured(figures: Measurement) -> Provenance:
     if figures.f1 or not figures.test_curve:
-        scores, tested_on = figures.questions, f"{figures.controls:,} controls"
+        scores = figures.questions
+        tested_on = f"{figures.controls:,} controls"
         return replace(
             work_behind(figures),
             scores=scores,
@@ -51,7 +53,8 @@ def _as_measured(figures: Measurement) -> Provenance:
             against_lead=figures.against_lead,
         )
     scores = tuple(
-        QuestionScore(it.control, it.test_f1, it.test_labels) for it in figures.questions
+        QuestionScore(score.control, score.test_f1, score.test_labels)
+        for score in figures.questions
     )
     return replace(
         work_behind(figures), scores=scores, tested_on=f"{figures.test_tasks:,} test tasks"
@@ -60,8 +63,10 @@ def _as_measured(figures: Measurement) -> Provenance:
 
 def _trained_on(state: ProjectState) -> list[Task]:
     work = state.usable(state.plain_pool())
-    labelled = {each.task_id for each in work if each.trains and not each.skipped}
-    return state.tasks(labelled | {each.id for each in state.start.tasks})
+    labelled = {
+        judgement.task_id for judgement in work if judgement.trains and not judgement.skipped
+    }
+    return state.tasks(labelled | {task.id for task in state.start.tasks})
 
 
 def _standing_alone(
@@ -80,10 +85,10 @@ def _standing_alone(
     scores = []
     for question in state.schema.questions:
         if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
-            texts = {it.id: it.text for it in state.tasks([each.task_id for each in tests])}
-            given = (each.answers for each in tests)
+            texts = {task.id: task.text for task in state.tasks([test.task_id for test in tests])}
+            given = (test.answers for test in tests)
             found = Scores.of(
-                [texts[it.task_id] for it in tests], given, trial.exported_answers(question)
+                [texts[test.task_id] for test in tests], given, trial.exported_answers(question)
             )
             scores.append(QuestionScore(question.name, found.f1, found.labels))
     taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())

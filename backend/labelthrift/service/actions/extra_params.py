@@ -24,7 +24,9 @@ def follow_extra_params(store: ProjectStore, params: object) -> None:
         return
     asked = _options_in(params)
     before = store.swap_extra_params(asked)
-    apply_extra_params(store, {name: it for name, it in asked.items() if before.get(name) != it})
+    apply_extra_params(
+        store, {name: value for name, value in asked.items() if before.get(name) != value}
+    )
 
 
 def apply_extra_params(store: ProjectStore, changes: Mapping[str, str]) -> None:
@@ -37,16 +39,15 @@ def apply_extra_params(store: ProjectStore, changes: Mapping[str, str]) -> None:
 def extra_params_refusal(project: Project) -> str | None:
     asked = project.extra_params or {}
     if UNREADABLE in asked:
-        problem, advice = "are not JSON", 'Write them as {"strategy": "auto"}.'
+        problem = "are not JSON"
+        advice = 'Write them as {"strategy": "auto"}.'
     else:
         try:
             project.options.changed(asked).check_fit(project.job)
         except OptionError as error:
             value = ascii(asked.get(error.option, AUTO))[1:-1][:LONGEST_QUOTE]
-            problem, advice = (
-                f'ask for the {error.option} "{value}"',
-                error.worded(f'"{error.option}"'),
-            )
+            problem = f'ask for the {error.option} "{value}"'
+            advice = error.worded(f'"{error.option}"')
         else:
             return None
     return f"The model's extra params in Label Studio {problem}, and are ignored. {advice}"
@@ -59,7 +60,9 @@ def _options_in(params: object) -> dict[str, str]:
             params = json.loads(params)
     if not isinstance(params, dict):
         return {UNREADABLE: ""} if str(params).strip() else {}
-    given = {key.lower().replace("-", "_"): it for key, it in params.items() if it is not None}
+    given = {
+        key.lower().replace("-", "_"): value for key, value in params.items() if value is not None
+    }
     return {
         name: UNSTORABLE.sub("\ufffd", as_text(given[name])) for name in OPTIONS if name in given
     }

@@ -89,16 +89,22 @@ def as_csv(figures: Measurement) -> str:
     saving = figures.saving
     rows: list[tuple[object, ...]] = [
         *(("f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.curve),
-        *(("label_f1", it.label, None, it.marked, *_ends(it.f1)) for it in figures.labels),
         *(
-            (kind, it.label, None, it.marked, value)
-            for it in figures.labels or figures.test_labels
-            for kind, value in (("label_precision", it.precision), ("label_recall", it.recall))
+            ("label_f1", score.label, None, score.marked, *_ends(score.f1))
+            for score in figures.labels
+        ),
+        *(
+            (kind, score.label, None, score.marked, value)
+            for score in figures.labels or figures.test_labels
+            for kind, value in (
+                ("label_precision", score.precision),
+                ("label_recall", score.recall),
+            )
         ),
         *(("test_f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.test_curve),
         *(
-            ("test_label_f1", it.label, None, it.marked, *_ends(it.f1))
-            for it in figures.test_labels
+            ("test_label_f1", score.label, None, score.marked, *_ends(score.f1))
+            for score in figures.test_labels
         ),
         (
             *("saving", saving.verdict, saving.hours, max(figures.controls, figures.team_controls)),
@@ -106,18 +112,29 @@ def as_csv(figures: Measurement) -> str:
         ),
         *(
             (kind, name, None, count, *_ends(f1))
-            for it in figures.questions[1:]
+            for question in figures.questions[1:]
             for kind, name, count, f1 in (
-                ("question_f1", it.control, None, it.f1 or it.test_f1),
+                ("question_f1", question.control, None, question.f1 or question.test_f1),
                 *(
-                    ("question_label_f1", f"{it.control}: {each.label}", each.marked, each.f1)
-                    for each in it.labels or it.test_labels
+                    (
+                        "question_label_f1",
+                        f"{question.control}: {score.label}",
+                        score.marked,
+                        score.f1,
+                    )
+                    for score in question.labels or question.test_labels
                 ),
             )
         ),
-        *(("strategy", each.strategy, each.hours) for each in figures.switches),
-        *(("seconds", it.id, it.hours, it.annotations, it.seconds) for it in figures.people),
-        *(("predicted_seconds", it.id, None, None, it.predicted_seconds) for it in figures.people),
+        *(("strategy", switch.strategy, switch.hours) for switch in figures.switches),
+        *(
+            ("seconds", person.id, person.hours, person.annotations, person.seconds)
+            for person in figures.people
+        ),
+        *(
+            ("predicted_seconds", person.id, None, None, person.predicted_seconds)
+            for person in figures.people
+        ),
         *(
             ("agreement", name, None, agreement.tasks, *_ends(agreement.f1))
             for name, agreement in (

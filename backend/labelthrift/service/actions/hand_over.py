@@ -123,12 +123,14 @@ def _write(
     new: Handover,
 ) -> None:
     """Put the model's labels onto the tasks that the promise covers."""
-    mirror, handed = Mirror(store.database, store.id), HandedTasks(store.database, store.id)
+    mirror = Mirror(store.database, store.id)
+    handed = HandedTasks(store.database, store.id)
     annotated = mirror.labelled()
     hashes = mirror.text_hashes()
     ids = np.fromiter(hashes.keys() - annotated, np.int64)
     ids = np.sort(ids[~TaskRanges.parse(project.options.test_tasks).hold(ids)]).tolist()
-    marks, wanted = {}, {}
+    marks = {}
+    wanted = {}
     for first in range(0, len(ids), TASKS_AT_ONCE):
         documents = mirror.documents(ids[first : first + TASKS_AT_ONCE])
         predicted = Predictions(
@@ -151,7 +153,7 @@ def _write(
     is_same = last and last.accuracy == new.accuracy and len(kinds) == 1
     kept = annotated if is_same else set()
     _publish(studio, remote, wanted, kept)
-    checks = {task: it for task, it in handed.marks().items() if task in kept}
+    checks = {task: said for task, said in handed.marks().items() if task in kept}
     handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
 
@@ -190,5 +192,7 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
 
 
 def _fingerprint(marks: Iterable[Answer], text: str) -> str:
-    own = {replace(each, about=tuple(trimmed(it, text) for it in each.about)) for each in marks}
+    own = {
+        replace(mark, about=tuple(trimmed(extent, text) for extent in mark.about)) for mark in marks
+    }
     return fingerprint(sorted(own))

@@ -31,8 +31,8 @@ class _Written(BaseModel):
         """A manifest without digests vouches for its files by their names alone."""
         if self.sha256 is not None:
             return self.sha256
-        listed = (each for each in folder.iterdir() if each.name in self.files.values())
-        return {each.name: _digest(each.read_bytes()) for each in listed}
+        listed = (file for file in folder.iterdir() if file.name in self.files.values())
+        return {file.name: _digest(file.read_bytes()) for file in listed}
 
 
 def own_files(manifest: Path, beside: Sequence[Path]) -> dict[str, str]:
@@ -69,12 +69,12 @@ def manifest_of(
         "sizes": {split: sizes[split] for split in Split},
         "test_split": splits.tested_on,
         "questions": [
-            {"control": each.name, "job": each.job, "labels": each.labels}
-            for each in schema.questions
+            {"control": question.name, "job": question.job, "labels": question.labels}
+            for question in schema.questions
         ],
         "promise": promised and asdict(promised),
         "annotators": project.report.names,
-        "tasks": [_entry(*each) for each in zip(tasks, splits.of_tasks, strict=True)],
+        "tasks": [_entry(*pair) for pair in zip(tasks, splits.of_tasks, strict=True)],
     }
     return json.dumps(manifest, ensure_ascii=False, indent=1).encode()
 

@@ -24,7 +24,9 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     if state is None or state.waiting:
         return None
-    switches = [(it.at.timestamp(), it.strategy) for it in strategy_history(store, project.job)]
+    switches = [
+        (change.at.timestamp(), change.strategy) for change in strategy_history(store, project.job)
+    ]
     pool = state.pool()
     queues = store.progress().state
     figures = measure(

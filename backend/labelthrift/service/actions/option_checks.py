@@ -32,7 +32,8 @@ def checked(
     changes: Mapping[str, object], store: ProjectStore, studio: OpenStudio
 ) -> dict[str, object]:
     """Replace email addresses by user ids, which is how annotations name people."""
-    resolved, mirror = dict(changes), Mirror(store.database, store.id)
+    resolved = dict(changes)
+    mirror = Mirror(store.database, store.id)
     for name in changes.keys() & WHOSE_OPTIONS:
         resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), mirror, studio)
     options = ProjectOptions().changed(resolved)
@@ -52,8 +53,12 @@ def with_files_read(
     changes: Mapping[str, object], remote: RemoteProject, schema: Schema
 ) -> dict[str, object]:
     tags = tags_of(remote.label_config, remote.id)
-    names = [*(it.name for it in schema.questions), *(it.name for it in tags if it.takes_answers)]
-    layout, read = Layout(schema.sources, tuple(dict.fromkeys(names))), dict(changes)
+    names = [
+        *(question.name for question in schema.questions),
+        *(tag.name for tag in tags if tag.takes_answers),
+    ]
+    layout = Layout(schema.sources, tuple(dict.fromkeys(names)))
+    read = dict(changes)
     for name, value in changes.items():
         if isinstance(value, UnreadFile):
             try:
@@ -98,11 +103,11 @@ def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -
     people = [person for person, _ in map(person_and_time, words) if person]
     if not people:
         return words
-    known = {str(each): str(each) for each in mirror.annotators()}
+    known = {str(person): str(person) for person in mirror.annotators()}
     if not known.keys() >= {*people}:
         with studio() as opened:
-            for each in members(opened).values():
-                known |= dict.fromkeys((each.email.lower(), str(each.id)), str(each.id))
+            for member in members(opened).values():
+                known |= dict.fromkeys((member.email.lower(), str(member.id)), str(member.id))
     if unknown := [word for word in people if word.lower() not in known]:
         advice = "Give an address from Label Studio's Organization page."
         raise OptionError(name, "", f" names {unknown[0]}, who is no member. {advice}")
@@ -113,7 +118,9 @@ def _check_tasks(named: TaskRanges, mirror: Mirror, studio: OpenStudio) -> None:
     """A range may span other projects' tasks, but it must hold one of this project's."""
     ours = np.fromiter(mirror.text_hashes() if named.ranges else (), np.int64)
     if missing := [
-        it for it in named.ranges if ours.searchsorted(it[0]) == ours.searchsorted(it[1] + 1)
+        bounds
+        for bounds in named.ranges
+        if ours.searchsorted(bounds[0]) == ours.searchsorted(bounds[1] + 1)
     ]:
         with studio() as opened:
             for first, last in missing:

@@ -55,11 +55,11 @@ def _predict(
     reader = TaskReader(model.schema, None, shown, {}, known.options.learn_from if known else "")
     fetched = Mirror(store.database, store.id).fetched([task.id for task in tasks.values()])
     read = [
-        reader.read(RemoteTask(at, it.data, [], it.predictions), fetched)
-        for at, it in tasks.items()
+        reader.read(RemoteTask(at, task.data, [], task.predictions), fetched)
+        for at, task in tasks.items()
     ]
     documents = {
-        it.id: it.document for it in read if it.set_aside in (None, SetAside.TOO_FEW_SPANS)
+        task.id: task.document for task in read if task.set_aside in (None, SetAside.TOO_FEW_SPANS)
     }
     return {
         place: Predicted(result=result, score=confidence)

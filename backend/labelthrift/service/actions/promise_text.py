@@ -34,7 +34,8 @@ def target_sentence(found: Forecast | None, figures: Measurement, is_outdated: b
         return "Give --target-f1, and the hours to reach it are forecast."
     if is_outdated:
         return AWAITING_FIGURES
-    goal, low = f"An F1 of {found.f1:g}", hours_text(found.low or 0)
+    goal = f"An F1 of {found.f1:g}"
+    low = hours_text(found.low or 0)
     if found.verdict == "too-early":
         return "Too early to tell: the curve needs more work, and more controls or test tasks."
     if found.verdict == "reached":
@@ -87,7 +88,8 @@ def current_promise(
 
 def why_not_promised(promised: Promise, figures: Measurement, control_share: float) -> str:
     rate = _percent(promised.accuracy)
-    known, cannot = figures.calibration, f"An accuracy of {rate} cannot be promised"
+    known = figures.calibration
+    cannot = f"An accuracy of {rate} cannot be promised"
     if promised.accuracy == 1:
         return f"{cannot}: no sample shows that a model is never wrong."
     if len(known.confidences) < (needed := fewest_controls(promised.accuracy)):

@@ -149,12 +149,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     # round ends by asking for jobs, so one of the readings always shows that work is left.
     before = jobs.of_project(store.database, store.id)
     measured = store.history.measurement()
-    rounds, running = before[JobKind.ROUND], store.database.is_locked(store.id)
+    rounds = before[JobKind.ROUND]
+    running = store.database.is_locked(store.id)
     if rounds.attempts and not running:  # the round may have ended since the first reading
         rounds = jobs.of_project(store.database, store.id)[JobKind.ROUND]
         running = store.database.is_locked(store.id)
-    project, basis = store.get(), current_basis(store.database, store.id)
-    report, options = project.report, project.options
+    project = store.get()
+    basis = current_basis(store.database, store.id)
+    report = project.report
+    options = project.options
     error, notes = trouble(store, project, rounds, running) if project.link else (None, [])
     if project.restored_at and time.time() - project.restored_at < RESTORED_NOTE_SECONDS:
         notes.append(
@@ -176,14 +179,15 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
         notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
-    spells, leads = all_spells(measured), WorkFilter.parse(options.lead).people
-    spells = [each for each in spells if each.annotator not in leads]
-    alerts = {str(each): each for each in alerts_of(spells, report, options)}
+    spells = all_spells(measured)
+    leads = WorkFilter.parse(options.lead).people
+    spells = [spell for spell in spells if spell.annotator not in leads]
+    alerts = {str(alert): alert for alert in alerts_of(spells, report, options)}
     concerns = [*alerts, *report.strays]
     concerns *= report.phase != OFF  # nobody is watched then, and nothing can be redone
     warnings = [*concerns, *warnings_of(project, measured)]
-    in_trouble = {person: it.concern for person, it in current_concerns(spells).items()}
-    quality = {each.id: each.quality.value for each in measured.people if each.quality}
+    in_trouble = {person: spell.concern for person, spell in current_concerns(spells).items()}
+    quality = {person.id: person.quality.value for person in measured.people if person.quality}
     learns = bool(project.questions or not project.bookmark)
     annotations = sum(report.annotators.values())
     has_grown = annotations > OUTGROWN * measured.annotations
@@ -213,10 +217,10 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         has_queue=bool(report.queued) and report.unfinished is None,
         annotations=annotations,
         people=sum(map(bool, report.annotators.values())),
-        by_lead=sum(report.annotators.get(each, 0) for each in leads),
+        by_lead=sum(report.annotators.get(lead, 0) for lead in leads),
         has_concerns=bool(concerns),
         has_warnings=bool(warnings),
-        is_settled=all(report.advice_on(each).advised for each in project.questions),
+        is_settled=all(report.advice_on(question).advised for question in project.questions),
         is_outdated=is_outdated,
         forecast=expected,
         promise=None if promised.confidence is None else promised,
@@ -312,7 +316,7 @@ def strategy_history(store: ProjectStore, job: TaskType) -> list[StrategyChange]
 
 
 def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
-    scores = {each.control: each for each in measured.questions}
+    scores = {score.control: score for score in measured.questions}
     found: list[QuestionStatus] = []
     for question in project.questions:
         score = scores.get(question.name, QuestionScore(question.name))

@@ -38,9 +38,9 @@ def queue_age(project: Project) -> float | None:
 
 
 def warnings_of(project: Project, measured: Measurement) -> list[str]:
-    guessing = {each.control for each in measured.questions if each.is_guessing}
-    failing = (each for each in project.questions if each.name in guessing)
-    guesses = (guessing_warning(each.name, each.job) for each in failing)
+    guessing = {score.control for score in measured.questions if score.is_guessing}
+    failing = (question for question in project.questions if question.name in guessing)
+    guesses = (guessing_warning(question.name, question.job) for question in failing)
     return [*project.report.warnings, *guesses, *handover_warnings(project)]
 
 
@@ -79,7 +79,8 @@ def encoder_notes(project: Project, job: Job, encoded: int) -> list[str]:
     is_wanted = project.link and project.asked_encoder and project.options.strategy != OFF
     if not (is_wanted and job.is_pending):
         return []
-    encoding, in_use = project.current_encoding, project.report.encoder
+    encoding = project.current_encoding
+    in_use = project.report.encoder
     meanwhile = "the order goes by those" if in_use else "tasks are ordered without an encoder"
     if encoding and encoding.problem:
         outcome = "New texts are not being encoded" if in_use else meanwhile.capitalize()
@@ -101,7 +102,8 @@ def job_notes(job: Job, outcome: str, tries: int = 1) -> list[str]:
 
 
 def label_notes(project: Project, suspects: Sequence[Suspect]) -> list[str]:
-    notes, gone = [], project.report.unknown_labels
+    notes = []
+    gone = project.report.unknown_labels
     for label, at in project.report.labels_added.items():
         note = f'The label "{label}" was added on {datetime.fromtimestamp(at, UTC):%Y-%m-%d}'
         if gone:
@@ -111,7 +113,7 @@ def label_notes(project: Project, suspects: Sequence[Suspect]) -> list[str]:
                 "in the annotations with Label Studio's /api/labels/bulk. Either is noticed by "
                 "itself."
             )
-        elif count := sum(each.new_label and each.label == label for each in suspects):
+        elif count := sum(suspect.new_label and suspect.label == label for suspect in suspects):
             notes.append(
                 f"{note}. The team's page lists {count} older annotations that may lack it."
             )

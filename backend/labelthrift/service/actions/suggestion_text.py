@@ -22,8 +22,8 @@ def _state(project: Project) -> Iterator[str]:
         is_papers = project.options.pre_annotate is None and report.phase not in (OFF, "starting")
         yield "None are shown, as in the papers." if is_papers else "None are shown."
     else:
-        for each in project.questions:
-            yield _named(project, each) + _of_question(project, each)
+        for question in project.questions:
+            yield _named(project, question) + _of_question(project, question)
 
 
 def _of_question(project: Project, question: Question) -> str:
@@ -44,7 +44,8 @@ def _of_question(project: Project, question: Question) -> str:
 
 def _saving(spared: TimeSpared) -> Iterator[str]:
     if spared.share and spared.hours is not None:
-        share, so_far = spared.share, hours_text(abs(spared.hours))
+        share = spared.share
+        so_far = hours_text(abs(spared.hours))
         if share.low > 0:
             yield f"A task with suggestions takes {_range(share)} less time, {so_far} so far."
         elif share.high < 0:

@@ -222,7 +222,7 @@ def _quality(now: Situation) -> Statement:
         if now.options.control_share
         else "It cannot be measured while the control share is 0."
     )
-    if first := next((each.work_f1 for each in figures.questions[:1]), None):
+    if first := next((score.work_f1 for score in figures.questions[:1]), None):
         text += f" On the work so far, which is no fair sample, its F1 is about {first.value:.2f}."
     return Statement(NOT_KNOWN, about + text)
 
@@ -284,7 +284,9 @@ def _rest(now: Situation) -> str:
 
 def _hours_spared(now: Situation) -> dict[str, float]:
     """Each counts only once it is clearly a gain or a loss."""
-    order, suggested, spared = now.figures.saving, now.figures.by_suggestions, {}
+    order = now.figures.saving
+    suggested = now.figures.by_suggestions
+    spared = {}
     if order.verdict in ("saved", "lost") and order.value is not None and order.hours:
         spared["order"] = order.value * order.hours
     if suggested.share and suggested.hours and suggested.share.low * suggested.share.high > 0:
@@ -299,9 +301,10 @@ def _spared(hours: dict[str, float]) -> str:
         return "No saving can be shown yet. It takes some hundreds of tasks to measure one."
     names = {"order": "the order, early on", "hand-over": "the hand-over"}
     parts = ", ".join(
-        f"{hours_text(abs(each))} {'lost ' * (each < 0)}by {names.get(name, name)}"
-        for name, each in hours.items()
+        f"{hours_text(abs(gain))} {'lost ' * (gain < 0)}by {names.get(name, name)}"
+        for name, gain in hours.items()
     )
-    total, (first, *others) = sum(hours.values()), hours
+    total = sum(hours.values())
+    (first, *others) = hours
     how = f": {parts}" if others else f", by {names.get(first, first)}"
     return f"About {hours_text(abs(total))} {'spared' if total >= 0 else 'lost'} so far{how}."

@@ -26,12 +26,16 @@ def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
     if state.texts and state.recipe.encoder:
         pool = state.plain_pool()
-        labelled = {each.task_id for each in state.usable(pool) if each.trains and not each.skipped}
+        labelled = {
+            judgement.task_id
+            for judgement in state.usable(pool)
+            if judgement.trains and not judgement.skipped
+        }
         rest = pool.index.task_ids[unlabelled_sample(pool, labelled, state.settings.seed)].tolist()
         lacking = [
-            it
-            for it in (*state.annotated, *rest)
-            if state.text_hashes[it] not in state.texts.hashes
+            task
+            for task in (*state.annotated, *rest)
+            if state.text_hashes[task] not in state.texts.hashes
         ]
         for first in range(0, len(lacking), TEXTS_PER_STEP):
             progress(first, len(lacking))
@@ -41,7 +45,8 @@ def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -
 
 
 def teaching_of(state: ProjectState, holds_out: bool) -> Teaching:
-    pool, rounds = state.pool(), state.store.progress().state
+    pool = state.pool()
+    rounds = state.store.progress().state
     return Teaching(pool, state.usable(pool), state.settings, rounds, holds_out)
 
 
@@ -54,5 +59,5 @@ def work_behind(figures: Measurement, teaching: Teaching | None = None) -> Prove
     return replace(
         work,
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",
-        against_lead=all(each.by_lead for each in tests),
+        against_lead=all(test.by_lead for test in tests),
     )

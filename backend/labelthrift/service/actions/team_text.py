@@ -53,9 +53,9 @@ def all_spells(figures: Measurement) -> list[Spell]:
 
 def current_concerns(spells: Collection[Spell]) -> dict[int, Spell]:
     """The gravest spell that each person is in."""
-    current = (each for each in spells if each.is_current)
-    by_gravity = sorted(current, key=lambda each: -[*CONCERNS].index(each.concern))
-    return {each.annotator: each for each in by_gravity}
+    current = (spell for spell in spells if spell.is_current)
+    by_gravity = sorted(current, key=lambda spell: -[*CONCERNS].index(spell.concern))
+    return {spell.annotator: spell for spell in by_gravity}
 
 
 def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions) -> list[Alert]:
@@ -63,9 +63,11 @@ def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions
 
     Unread work gets a warning after its end too, as long as it leaves tasks without usable labels.
     """
-    current, found = current_concerns(spells).values(), []
-    whose, tests = WorkFilter.parse(options.redo), TaskRanges.parse(options.test_tasks)
-    for spell in (each for each in spells if each in current or each.concern == "unread"):
+    current = current_concerns(spells).values()
+    found = []
+    whose = WorkFilter.parse(options.redo)
+    tests = TaskRanges.parse(options.test_tasks)
+    for spell in (spell for spell in spells if spell in current or spell.concern == "unread"):
         tasks = np.array(spell.undone, dtype=np.int64)
         undone = len(np.setdiff1d(tasks[~tests.hold(tasks)], report.redo))
         is_in_hand = whose.names(spell.annotator, spell.until) or np.isin(tasks, report.redo).any()
@@ -97,11 +99,11 @@ def departure_sentence(each: Departure) -> str:
 
 
 def _when(spell: Spell) -> str:
-    since, until = (datetime.fromtimestamp(it, UTC) for it in (spell.since, spell.until))
+    since, until = (datetime.fromtimestamp(moment, UTC) for moment in (spell.since, spell.until))
     start = f"{since:%Y-%m-%d %H:%M}"
     return f"since {start} UTC" if spell.is_current else f"from {start} to {until:%H:%M} UTC"
 
 
 def _whose(spell: Spell) -> str:
-    since, until = (datetime.fromtimestamp(it, UTC) for it in (spell.since, spell.until))
+    since, until = (datetime.fromtimestamp(moment, UTC) for moment in (spell.since, spell.until))
     return f"{spell.annotator}:{since:%Y-%m-%dT%H:%M:%S}..{until:%Y-%m-%dT%H:%M:%S}"

@@ -16,16 +16,22 @@ from labelthrift.transformer.plan import Plan, examples_of
 def question_to_train(store: ProjectStore, control: str | None) -> Question:
     """It is as the model has learned it, so a taxonomy that takes one answer is exclusive."""
     model = trained_model(store)
-    fitting = [it for it in model.schema.questions if it.job in (TaskType.SPANS, TaskType.CHOICES)]
+    fitting = [
+        question
+        for question in model.schema.questions
+        if question.job in (TaskType.SPANS, TaskType.CHOICES)
+    ]
     if not fitting:
         raise LabelthriftError(
             "`train` learns spans that people mark, or classes of whole texts, and this project "
             "has neither. The command `export-model` saves a model of any question."
         )
-    if not (named := [each for each in fitting if control in (None, each.name)]):
-        raise LabelthriftError(f"Give --control one of {', '.join(it.name for it in fitting)}.")
-    facets = (each.question for each in model.models if each.question.name == named[0].name)
-    return replace(named[0], exclusive=any(each.exclusive for each in facets))
+    if not (named := [question for question in fitting if control in (None, question.name)]):
+        raise LabelthriftError(
+            f"Give --control one of {', '.join(question.name for question in fitting)}."
+        )
+    facets = (fitted.question for fitted in model.models if fitted.question.name == named[0].name)
+    return replace(named[0], exclusive=any(facet.exclusive for facet in facets))
 
 
 def plan_of(
@@ -35,11 +41,11 @@ def plan_of(
     figures = current_figures(settings, store, lambda: None)
     teaching = teaching_of(state, holds_out=True)
     tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
-    examples, tests = examples_of(teaching, question, {each.id: each.text for each in tasks})
+    examples, tests = examples_of(teaching, question, {task.id: task.text for task in tasks})
     provenance = replace(
         work_behind(figures, teaching),
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",
-        labelled_by_model=sum(not each.by_people for each in examples),
+        labelled_by_model=sum(not example.by_people for example in examples),
     )
     return Plan(
         question,

@@ -177,7 +177,7 @@ def _replace(contents: Mapping[Path, bytes]) -> None:
 
 
 def _json(tasks: Sequence[Finished], people: Mapping[int, Member]) -> bytes:
-    lines = ",\n".join(json.dumps(_json_task(each, people)) for each in tasks)
+    lines = ",\n".join(json.dumps(_json_task(task, people)) for task in tasks)
     return f"[\n{lines}\n]\n".encode()
 
 

@@ -48,7 +48,7 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
     changed = sync.keep(page, sync.fetched(page))
     sync.save_renames()
     # The round has read whatever is dated, apart from work that came in since it began.
-    undated = {it.id for it in page if it.updated_at <= (bookmark.newest or (0, 0))[1]} - {
+    undated = {task.id for task in page if task.updated_at <= (bookmark.newest or (0, 0))[1]} - {
         *unfetched
     }
     if changed & undated and len(page) < remote.tasks:
@@ -56,5 +56,8 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
         store.save_bookmark(replace(bookmark, unfinished_after=0))
     if changed:
         jobs.wake(store.database, [project.id])
-    ends = (each[-1].id if len(each) == TASKS_PER_LOOK else 0 for each in (some, annotated))
+    ends = (
+        looked_at[-1].id if len(looked_at) == TASKS_PER_LOOK else 0
+        for looked_at in (some, annotated)
+    )
     store.note_audit(Audit(time.time(), *ends))

@@ -31,7 +31,9 @@ class EncodedTexts:
         store: VectorStore,
         encoder: EncoderId,
     ) -> None:
-        self.read_tasks, self.store, self.encoder = read_tasks, store, encoder
+        self.read_tasks = read_tasks
+        self.store = store
+        self.encoder = encoder
         self.hashes = store.encoded()
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
@@ -40,8 +42,8 @@ class EncodedTexts:
         hashes = pool.index.text_hashes[rows].tolist()
         # A task may have been changed or deleted since the pool was indexed.
         same = [
-            task in tasks and tasks[task].content_hash == each
-            for task, each in zip(task_ids, hashes, strict=True)
+            task in tasks and tasks[task].content_hash == content
+            for task, content in zip(task_ids, hashes, strict=True)
         ]
         texts = [tasks[task].text for task in compress(task_ids, same)]
         found = load_encoder(self.encoder, threads).of_tasks(pool, rows[same], texts)
@@ -64,10 +66,11 @@ class EncodedTexts:
         return bool(new)
 
     def added_to(self, pool: Pool, names: Iterable[str], cache: Path) -> Pool:
-        text_hashes, labels = pool.index.text_hashes.tolist(), by_hash(names)
+        text_hashes = pool.index.text_hashes.tolist()
+        labels = by_hash(names)
         table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
-        starts = np.array([firsts.get(each, -1) for each in text_hashes], dtype=np.int64)
-        described = {text: np.array(table[[firsts[each]]]) for each, text in labels.items()}
+        starts = np.array([firsts.get(content, -1) for content in text_hashes], dtype=np.int64)
+        described = {text: np.array(table[[firsts[content]]]) for content, text in labels.items()}
         return pool.with_codes(self.encoder, table, starts, described)
 
 
@@ -89,8 +92,8 @@ def features_of(
     tasks = [document.task(task) for task, document in documents.items()]
     vectors = VectorStore(store.database, store.id, model.about.recipe)
     known = {
-        each: np.frombuffer(codes, np.int8).reshape(items, -1)
-        for each, items, codes in vectors.read({task.content_hash for task in tasks})
+        content: np.frombuffer(codes, np.int8).reshape(items, -1)
+        for content, items, codes in vectors.read({task.content_hash for task in tasks})
         if items
     }
     return model.features(tasks, known=known).with_hints(hints)

@@ -32,7 +32,7 @@ def needs_full_fit(state: ProjectState) -> bool:
         return False
     if _is_papers(state):
         return fit.version != state.learned_from
-    return any(is_stale(each.model) for each in state.stored.model.models)
+    return any(is_stale(fitted.model) for fitted in state.stored.model.models)
 
 
 def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
@@ -46,10 +46,12 @@ def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
 
 def refit(state: ProjectState, this_round: Round, how: Refit | None) -> Learned:
     """Fit a model, and store it unless a full fit has taken the last one's place meanwhile."""
-    pool, last, new = this_round.pool, large_fit(state), None
+    pool = this_round.pool
+    last = large_fit(state)
+    new = None
     learned = this_round.learn(state.stored.model.models if state.stored else (), how)
     if learned.models:
-        trained = pool.rows([*this_round.labelled, *(each.task_id for each in pool.earlier)])
+        trained = pool.rows([*this_round.labelled, *(text.task_id for text in pool.earlier)])
         fit = Fit(
             version=state.learned_from,
             tokens=int(pool.index.lengths[trained].sum()),
@@ -58,7 +60,9 @@ def refit(state: ProjectState, this_round: Round, how: Refit | None) -> Learned:
             untimed=learned.untimed,
             repairs=dict(learned.repairs),
             team_times=learned.times.team.tolist(),
-            personal_times={who: it.tolist() for who, it in learned.times.personal.items()},
+            personal_times={
+                who: weights.tolist() for who, weights in learned.times.personal.items()
+            },
             marks=learned.marks,
             unknown_labels=learned.unknown_labels,
             generation=last.generation if last and how is Refit.QUICK else time.time(),

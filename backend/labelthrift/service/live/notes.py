@@ -48,7 +48,7 @@ def stop_advice(
     stopping = state.stopping_of(question)
     if not state.queued:
         return StopAdvice(stopping.advised, "No task is left in the queue.")
-    has_model = any(each.question.name == question.name for each in learned.models)
+    has_model = any(fitted.question.name == question.name for fitted in learned.models)
     if not has_model:
         return StopAdvice()
     if by_lead is None:
@@ -64,8 +64,9 @@ def stop_advice(
 
 def described(schema: Schema) -> list[str]:
     return [
-        f'"{each.name}" is learned as a {each.job} job, with the labels {_named(each.labels)}.'
-        for each in schema.questions
+        f'"{question.name}" is learned as a {question.job} job, '
+        f"with the labels {_named(question.labels)}."
+        for question in schema.questions
     ] or [NO_MODEL]
 
 
@@ -118,11 +119,12 @@ def unanswered_notes(tasks: int) -> list[str]:
 def start_notes(
     options: ProjectOptions, settings: RoundSettings, versions: Mapping[str, int], pool: Pool
 ) -> list[str]:
-    notes, name = [], options.learn_from
+    notes = []
+    name = options.learn_from
     if name and not versions.get(name):
         known = f"There are {_named([*versions])}." if versions else "The project has none at all."
         notes.append(f'No predictions have the version "{name}" that --learn-from names. {known}')
-    elif name and not any(pool.hints.gives(each).any() for each in settings.questions):
+    elif name and not any(pool.hints.gives(question).any() for question in settings.questions):
         notes.append(
             f'Nothing is learned from "{name}", because its predictions have none of the labels. '
             "Check their from_name and labels against the labelling config."
@@ -154,7 +156,11 @@ def left_out_notes(
 ) -> list[str]:
     task_ids = pool.index.task_ids
     tests = set(task_ids[settings.test_tasks.hold(task_ids)].tolist())
-    left_out = [it.task_id for it in annotations if not (it.trains or it.skipped or it.unread)]
+    left_out = [
+        judgement.task_id
+        for judgement in annotations
+        if not (judgement.trains or judgement.skipped or judgement.unread)
+    ]
     notes = []
     if settings.test_tasks.ranges:
         notes.append(

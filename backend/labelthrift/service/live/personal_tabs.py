@@ -19,7 +19,7 @@ def allot_bands(
     current: Mapping[int, Tab], annotators: Collection[int], members: Mapping[int, Member]
 ) -> dict[int, Tab]:
     """People keep their band. Those who have not begun get one too, the latest to join first."""
-    present = sorted((each.id for each in members.values() if each.active), reverse=True)
+    present = sorted((member.id for member in members.values() if member.active), reverse=True)
     yet_to_begin = [person for person in present if person not in annotators][:MOST_YET_TO_BEGIN]
     owners = [*(person for person in reversed(present) if person in annotators), *yet_to_begin]
     kept = {person: tab for person, tab in current.items() if person in owners}

@@ -26,13 +26,14 @@ class PreAnnotations:
 
 
 def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) -> PreAnnotations:
-    documents, suggestions = mirror.documents(state.queued), state.suggestions
+    documents = mirror.documents(state.queued)
+    suggestions = state.suggestions
     shown = {
         task: result_of(answers, document, schema)
         for task, document in documents.items()
         if (answers := suggestions.shown_in(task))
     }
-    given = {task: each.for_editor(each.given) for task, each in documents.items()}
+    given = {task: document.for_editor(document.given) for task, document in documents.items()}
     is_switched = (state.plan, suggestions.active) != (last.plan, last.suggestions.active)
     may_wait = () if is_switched else suggestions.offers.keys() - state.must_be_blank
     return PreAnnotations(given, shown, may_wait=may_wait)

@@ -56,7 +56,8 @@ def same_project(studio: Studio, store: ProjectStore, known: Project | None) -> 
 
 def own_ordering(project: Project, found: Ordering) -> Ordering:
     """The settings to give back: those from before, with what a manager has chosen since."""
-    original, imposed = project.original, project.imposed
+    original = project.original
+    imposed = project.imposed
     if original is None or imposed is None:
         return original or found
     # Label Studio empties the model version, or puts a new backend's title there, by itself.

@@ -63,18 +63,25 @@ def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
     if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
         mirror = Mirror(store.database, store.id)
         if sample := mirror.tasks(sample_of(list(mirror.text_hashes()))):
-            project.found_language = FoundLanguage(detect_language(it.text for it in sample), tasks)
+            project.found_language = FoundLanguage(
+                detect_language(task.text for task in sample), tasks
+            )
             store.note_language(project.found_language)
 
 
 def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int) -> None:
     """Look again only once the annotations have doubled, for the same reason."""
-    last, mirror = project.found_cuts, Mirror(store.database, store.id)
+    last = project.found_cuts
+    mirror = Mirror(store.database, store.id)
     if not count or (last and last.language == project.language and count < 2 * last.annotations):
         return
     latest = mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
-    texts = {task.id: task.text for task in mirror.tasks({it.task_id for it in latest})}
+    texts = {
+        task.id: task.text for task in mirror.tasks({judgement.task_id for judgement in latest})
+    }
     recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
-    cuts = find_cuts(((texts[it.task_id], it.spans) for it in latest), recipe.tokenizer())
+    cuts = find_cuts(
+        ((texts[judgement.task_id], judgement.spans) for judgement in latest), recipe.tokenizer()
+    )
     project.found_cuts = FoundCuts(cuts, project.language, count)
     store.note_cuts(project.found_cuts)

@@ -27,22 +27,37 @@ def report_of(
     overlap: int,
     studio_notes: Sequence[str],
 ) -> Report:
-    pool, settings = this_round.pool, this_round.settings
+    pool = this_round.pool
+    settings = this_round.settings
     submitted = Counter(work.owner for work in state.annotations if not work.skipped)
     authors = {work.annotator for work in state.annotations if work.editor}
-    working = [each for each in this_round.activity.working if each not in settings.tab_owners]
-    checked = sum(it.by_lead and it.trains and not it.skipped for it in this_round.annotations)
+    working = [
+        person for person in this_round.activity.working if person not in settings.tab_owners
+    ]
+    checked = sum(
+        judgement.by_lead and judgement.trains and not judgement.skipped
+        for judgement in this_round.annotations
+    )
     advice = {
-        each.name: notes.stop_advice(each, learned, ranked, checked if settings.has_lead else None)
-        for each in settings.questions
+        question.name: notes.stop_advice(
+            question, learned, ranked, checked if settings.has_lead else None
+        )
+        for question in settings.questions
     }
-    first, stability, pa = StopAdvice(reason=NO_MODEL), None, {}
+    first = StopAdvice(reason=NO_MODEL)
+    stability = None
+    pa = {}
     for question in settings.questions[:1]:
-        first, stability = advice[question.name], ranked.stopping_of(question).stability
-        pa = {it: pa for it, pa in ranked.classes[question.key].pa.items() if it in question.labels}
+        first = advice[question.name]
+        stability = ranked.stopping_of(question).stability
+        pa = {
+            label: pa
+            for label, pa in ranked.classes[question.key].pa.items()
+            if label in question.labels
+        }
     counts = Counter[str]()
-    for each in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
-        counts.update(each)
+    for found in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
+        counts.update(found)
     # A lead can always check more, and that keeps no project from being finished.
     has_work = settings.redo or ranked.checks.keys() < {*ranked.queued}
     unfinished = None if has_work else state.mirror.count_unfinished(overlap)
@@ -94,7 +109,9 @@ def with_people(
     members: Callable[[], Mapping[int, Member]],
 ) -> Report:
     """Add the annotators' names, and the addresses of the people whom the options name."""
-    options, names, emails = project.options, project.report.names, project.report.emails
+    options = project.options
+    names = project.report.names
+    emails = project.report.emails
     named = options.named_people
     if report.annotators.keys() - names.keys() or named - emails.keys():
         names = names | {person: member.name for person, member in members().items()}

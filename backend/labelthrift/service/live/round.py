@@ -39,7 +39,9 @@ log = logging.getLogger(__name__)
 
 
 def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
-    store, watch, controls = state.store, Stopwatch(), project.report.controls
+    store = state.store
+    watch = Stopwatch()
+    controls = project.report.controls
     remote = follow_overlap(studio, same_project(studio, store, project), store, project)
     if shows_ours(remote.ordering):
         project.shown_at = studio.now
@@ -82,7 +84,7 @@ def _order(
         ),
         redo=tasks_to_redo(state, overlap),
     )
-    in_use = [now - each.used_at < IN_USE_SECONDS for each in published.queues.values() if tabs]
+    in_use = [now - queue.used_at < IN_USE_SECONDS for queue in published.queues.values() if tabs]
     besides_vectors = fingerprint(
         *(project.options, settings, overlap, in_use, project.renames, project.is_partly_read),
         *(state.learned_from, (fit := large_fit(state)) and fit.generation, push.their_model),
@@ -146,7 +148,8 @@ def _order(
 
 def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundState) -> bool:
     """Delete the vectors that nothing needs, and ask for others. Returns if any are missing."""
-    store, texts = state.store, state.texts
+    store = state.store
+    texts = state.texts
     if texts is None:
         VectorStore(store.database, store.id, state.plain_recipe).forget(())
         delete_pool(state.cache, "vector")
@@ -205,7 +208,8 @@ def _watch_handover(store: ProjectStore, project: Project, written: int, control
     `controls` were labelled before this round. Each new one checks the model's labels at once,
     because the measure job may rest for minutes and a broken promise should not wait for it.
     """
-    done, options = project.handover, project.options
+    done = project.handover
+    options = project.options
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
     if done:
         now = written, current_basis(store.database, store.id), project.report.controls

@@ -34,7 +34,8 @@ def assign(
     head goes in behind them without moving them, which would cost a write for each.
     """
     inside = ticks_of(band)
-    front, border = list(takewhile(waiting.__contains__, queue)), len(inside) // 10
+    front = list(takewhile(waiting.__contains__, queue))
+    border = len(inside) // 10
     ticks = _assign_within(inside[:border], front, published)
     return ticks | _assign_within(inside[border:], queue[len(front) :], published)
 
@@ -47,7 +48,8 @@ def _assign_within(
     middle = inside[len(inside) // 2]
     anchor = max((place for place, task in enumerate(queue) if task in old), default=None)
     if anchor is None:
-        anchor, tick = len(queue), min(old.values(), default=middle)
+        anchor = len(queue)
+        tick = min(old.values(), default=middle)
     else:
         tick = old[queue[anchor]]
     ticks = {task: tick + step for step, task in enumerate(queue[anchor:])}

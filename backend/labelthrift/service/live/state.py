@@ -50,7 +50,8 @@ class ProjectState:
     """A project's window, annotations and model. Call `update` before reading any of them."""
 
     def __init__(self, store: ProjectStore, cache: Path) -> None:
-        self.store, self.cache = store, cache
+        self.store = store
+        self.cache = cache
         self.mirror = Mirror(store.database, store.id)
         self.stored: Stored | None = None
         self.scores = RecentScores()
@@ -76,15 +77,20 @@ class ProjectState:
     def update(self, project: Project) -> None:
         """Catch up with the database, whichever worker has written to it."""
         assert project.bookmark is not None
-        database, options, schema = self.store.database, project.options, project.bookmark.schema
-        self.options, self.schema, self.encoding = options, schema, project.current_encoding
+        database = self.store.database
+        options = project.options
+        schema = project.bookmark.schema
+        self.options = options
+        self.schema = schema
+        self.encoding = project.current_encoding
         # The model comes first, so that the work is at least as new as what the model has seen.
         if stored_fit(database, project.id) != (self.stored and self.stored.fit):
             self.stored = load_stored(database, project.id)
         self.settings = _round_settings(project)
         if (asked := (schema.questions, project.language, project.cuts)) != self._recipe_for:
             # Finding the installed tagger is slow, so it is done only when something has changed.
-            self.plain_recipe, self._recipe_for = Recipe.of_questions(*asked), asked
+            self.plain_recipe = Recipe.of_questions(*asked)
+            self._recipe_for = asked
         self._tokens = window_tokens(schema.job, options.encoder != NONE, project.is_partly_read)
         self._uploads = uploads_fingerprint(database, project.id)
         read_as = (
@@ -125,12 +131,12 @@ class ProjectState:
         """Roughly its bytes, without the vectors, which stay in a file that workers share."""
         tokens = len(self._plain_pool.index.lexemes) if self._plain_pool else 0
         models = self.stored.model.models if self.stored else ()
-        weights = sum(array.nbytes for each in models for array in each.model.arrays().values())
+        weights = sum(array.nbytes for fitted in models for array in fitted.model.arrays().values())
         return BYTES_PER_TOKEN * tokens + BYTES_PER_TASK * len(self._by_task) + weights
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
-        earlier = [self.start.tasks[each] for each in task_ids if each < 0]
-        return earlier + self.mirror.tasks([each for each in task_ids if each >= 0])
+        earlier = [self.start.tasks[task] for task in task_ids if task < 0]
+        return earlier + self.mirror.tasks([task for task in task_ids if task >= 0])
 
     def plain_pool(self, progress: OnProgress = unwatched) -> Pool:
         """The window's tasks, without vectors."""
@@ -157,7 +163,8 @@ class ProjectState:
 
     def pool(self, progress: OnProgress = unwatched) -> Pool:
         """The window's tasks as the recipe has them. It encodes a few annotated ones itself."""
-        plain, texts = self.plain_pool(progress), self.texts
+        plain = self.plain_pool(progress)
+        texts = self.texts
         if texts is None or self.recipe.encoder is None:
             return plain
         try:
@@ -170,7 +177,7 @@ class ProjectState:
             log.warning("Some annotations cannot be learned yet. %s", error)
             self.waiting = self._unencoded()
         if self._pool is None or [*self._pool.dense.described] != self.settings.descriptions:
-            earlier = tuple(each for each in plain.earlier if each.task_id not in self.waiting)
+            earlier = tuple(text for text in plain.earlier if text.task_id not in self.waiting)
             pool = replace(plain, earlier=earlier)
             self._pool = texts.added_to(pool, self.settings.descriptions, self.cache)
         return self._pool
@@ -208,7 +215,7 @@ class ProjectState:
         if changes.is_everything or not self._window_stays(changes):
             tests = self.settings.test_tasks
             self.window = Window.of(self.store.database, self.store.id, self._tokens, tests)
-            earlier = {each.id: each.content_hash for each in self.start.tasks}
+            earlier = {task.id: task.content_hash for task in self.start.tasks}
             self.text_hashes = self.window.text_hashes | earlier
             self._plain_pool = self._pool = None
         self.annotations = self.decisions.applied_to(chain.from_iterable(self._by_task.values()))
@@ -223,7 +230,7 @@ class ProjectState:
             [work.id for work in self.annotations if work.standing is Standing.TO_REDO],
             [work.id for work in self.annotations if work.unread],
         )
-        earlier_ids = (each.id for each in self.start.tasks)
+        earlier_ids = (task.id for task in self.start.tasks)
         self.annotated = {task for task in self._by_task if task in self.text_hashes} | {
             *earlier_ids
         }
@@ -242,16 +249,18 @@ class ProjectState:
             self.texts = None
             return
         recipe = replace(self.plain_recipe, encoder=encoder)
-        vectors, known = VectorStore(self.store.database, self.store.id, recipe), self.texts
+        vectors = VectorStore(self.store.database, self.store.id, recipe)
+        known = self.texts
         is_same = (
             known and known.store.kind == vectors.kind and len(known.hashes) == vectors.count()
         )
         if not (is_same and self._plain_pool):
-            self.texts, self._pool = EncodedTexts(self.tasks, vectors, encoder), None
+            self.texts = EncodedTexts(self.tasks, vectors, encoder)
+            self._pool = None
         if self.encoding.is_ready and (lacking := self._unencoded()):
             # While the encoder fails, a round must not depend on running it.
             most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
-            letters = sum(len(each.text) for each in self.tasks([*lacking][: most + 1]))
+            letters = sum(len(task.text) for task in self.tasks([*lacking][: most + 1]))
             self.waiting = lacking if letters > most else set()
 
     def _unencoded(self) -> set[int]:

@@ -44,13 +44,18 @@ class Sync:
         project: Project,
         schema: Schema,
     ) -> None:
-        self.studio, self.remote, self.store, self.schema = studio, remote, store, schema
-        self.mirror, self._project = Mirror(store.database, store.id), project
+        self.studio = studio
+        self.remote = remote
+        self.store = store
+        self.schema = schema
+        self.mirror = Mirror(store.database, store.id)
+        self._project = project
         self.renames = dict(project.renames or {})  # all that were ever seen
         own = own_ordering(project, remote.ordering)
         # The given spans of the model that the editor shows come first.
         shown = wanted_name(project.options, own, schema.job) or own.model_version
-        files, learn_from = TextFiles(studio, remote.id), project.options.learn_from
+        files = TextFiles(studio, remote.id)
+        learn_from = project.options.learn_from
         self.tasks = TaskReader(schema, files, shown, in_force(self.renames, schema), learn_from)
         self._dates: dict[int, float] = {}  # of the tasks that have been read
 
@@ -61,7 +66,8 @@ class Sync:
 
         With `may_pause`, a long reading is left unfinished for the next call.
         """
-        since, renames = self.studio.now - OVERLAP_SECONDS, dict(self.tasks.renames)
+        since = self.studio.now - OVERLAP_SECONDS
+        renames = dict(self.tasks.renames)
         new = Bookmark(
             since, self.schema, searched=searched, renames=renames, learn_from=self.tasks.learn_from
         )
@@ -95,7 +101,7 @@ class Sync:
                 self._read_all(replace(new, unfinished_after=0))
                 unhinted = self._unhinted(foreign)
         newest = max(
-            self._dates.items(), key=lambda each: each[1], default=last.newest if last else None
+            self._dates.items(), key=lambda dated: dated[1], default=last.newest if last else None
         )
         new = replace(new, newest=newest if self.remote.tasks else None, unhinted=max(unhinted, 0))
         self.store.save_bookmark(new)
@@ -114,8 +120,8 @@ class Sync:
     def keep(self, page: Sequence[RemoteTask], fetched: Mapping[str, Document]) -> set[int]:
         """Returns the tasks whose text or labels differ from what we had."""
         read = [self.tasks.read(task, fetched) for task in page]
-        rows = [each.row(self.remote.id) for each in read]
-        annotations = [row for each in read for row in each.annotation_rows(self.remote.id)]
+        rows = [task.row(self.remote.id) for task in read]
+        annotations = [row for task in read for row in task.annotation_rows(self.remote.id)]
         before = self.mirror.replace(rows, annotations)
         self._dates |= {task.id: task.updated_at for task in page}
         self.look_for_renames(before, annotations)
@@ -138,12 +144,11 @@ class Sync:
 
         Returns it if the seconds ran out.
         """
-        after, total = bookmark.unfinished_after or 0, self.remote.tasks
+        after = bookmark.unfinished_after or 0
+        total = self.remote.tasks
         log.info("Reading all %d tasks%s", total, f", after task {after}" if after else "")
-        deadline, size = (
-            time.monotonic() + seconds,
-            None if seconds else min(FIRST_TASKS, tasks.PAGE_SIZE),
-        )
+        deadline = time.monotonic() + seconds
+        size = None if seconds else min(FIRST_TASKS, tasks.PAGE_SIZE)
         for page in changed_tasks(
             self.studio, self.remote.id, None, self.reads_predictions, after, size
         ):
@@ -177,12 +182,14 @@ class Sync:
         task, changed_at = last.newest
         if task not in self._dates:
             self._dates |= {
-                it.id: it.updated_at for it in tasks_by_id(self.studio, self.remote.id, [task])
+                task.id: task.updated_at
+                for task in tasks_by_id(self.studio, self.remote.id, [task])
             }
         return self._dates.get(task, 0.0) < changed_at
 
     def _adds_up(self) -> bool:
-        before, (count, annotations) = self.remote, self.mirror.counts()
+        before = self.remote
+        (count, annotations) = self.mirror.counts()
         if (count, annotations) == (before.tasks, before.annotations):
             return True
         after = get_project(self.studio, before.id)  # people went on working while we read

@@ -55,17 +55,19 @@ class ReadTask:
             StoredAnnotation(
                 project_id=project_id,
                 task_id=self.id,
-                digest=fingerprint(it),
-                has_link=any(isinstance(each, dict) and "from_id" in each for each in it.result),
-                **vars(it),
+                digest=fingerprint(annotation),
+                has_link=any(
+                    isinstance(region, dict) and "from_id" in region for region in annotation.result
+                ),
+                **vars(annotation),
             )
-            for it in self.annotations
+            for annotation in self.annotations
         ]
 
 
 def hints_of(tasks: Iterable[ReadTask]) -> Hints:
     return Hints.of(
-        {it.document.task(0).content_hash: it.hints for it in tasks if it.hints is not None}
+        {task.document.task(0).content_hash: task.hints for task in tasks if task.hints is not None}
     )
 
 
@@ -79,8 +81,9 @@ class TaskReader:
 
     def read(self, task: RemoteTask, fetched: Mapping[str, Document]) -> ReadTask:
         """`fetched` are documents that need not be fetched again, by their address."""
-        schema, address = self.schema, None
-        values = [shown_value(task.data, each.value) for each in schema.sources]
+        schema = self.schema
+        address = None
+        values = [shown_value(task.data, source.value) for source in schema.sources]
         if schema.from_files:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
         problems: Counter[SpanProblem] = Counter()
@@ -90,20 +93,25 @@ class TaskReader:
         document = Document("") if isinstance(found, SetAside) else found
         set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
         predictions = [
-            replace(it, result=renamed(it.result, self.renames)) for it in task.predictions
+            replace(prediction, result=renamed(prediction.result, self.renames))
+            for prediction in task.predictions
         ]
         given = given_spans(task.data, predictions, document, schema.given, self.shown_version)
         if not set_aside and len(given.regions) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
-        annotations, problems = [], problems + given.problems
-        for each in task.annotations:
+        annotations = []
+        problems = problems + given.problems
+        for annotation in task.annotations:
             if not set_aside:
                 result, repairs = located(
-                    renamed(each.result, self.renames), document, schema.span_sources
+                    renamed(annotation.result, self.renames), document, schema.span_sources
                 )
-                shown = each.shown and self._suggested(each.shown, document, given.regions)
-                each, problems = replace(each, result=result, shown=shown), problems + repairs
-            annotations.append(each)
+                shown = annotation.shown and self._suggested(
+                    annotation.shown, document, given.regions
+                )
+                annotation = replace(annotation, result=result, shown=shown)
+                problems = problems + repairs
+            annotations.append(annotation)
         document, hints = replace(document, given=given.regions), self._hints(predictions, document)
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 

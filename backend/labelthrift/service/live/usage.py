@@ -33,7 +33,8 @@ def schema_of(
     studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
 ) -> Schema:
     parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
-    usage, mirror = Usage(), Mirror(store.database, store.id)
+    usage = Usage()
+    mirror = Mirror(store.database, store.id)
     schema = parse(usage)
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
         schema = parse(usage := Usage(given=False))
@@ -74,6 +75,6 @@ def _come_with_spans(
         if last.searched == search_fingerprint(remote, options, versions):
             return False
     tasks = first_read(studio, remote.id, TaskReader(schema, TextFiles(studio, remote.id)))
-    counts = [len(each.document.given) for each in tasks]
+    counts = [len(task.document.given) for task in tasks]
     is_usual = 2 * sum(map(bool, counts)) > len(counts) or options.job is not None
     return is_usual and max(counts, default=0) >= schema.job.spans_per_instance

@@ -93,7 +93,8 @@ class ProjectStore:
         latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
         with self._locked() as (session, project):
             trained_with = project.options.for_training()
-            project.options, project.job = project.options.changed(changes), job or project.job
+            project.options = project.options.changed(changes)
+            project.job = job or project.job
             project.options.check_fit(project.job)
             if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
                 project.encoding = None
@@ -120,7 +121,8 @@ class ProjectStore:
     def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
         """Returns the earlier ones. Of two callers at once, only one sees a difference."""
         with self._locked() as (_, project):
-            before, project.extra_params = project.extra_params, asked
+            before = project.extra_params
+            project.extra_params = asked
             return before or {}
 
     def link(self, link: Link, title: str, created_at: str) -> None:
@@ -129,8 +131,12 @@ class ProjectStore:
             self._request_round(session)
             if project.link is None:
                 project.report = Report(round=project.report.round)
-            project.link, project.title, project.created_at = link, title, created_at
-            project.bookmark, project.adopt, project.error = None, False, None
+            project.link = link
+            project.title = title
+            project.created_at = created_at
+            project.bookmark = None
+            project.adopt = False
+            project.error = None
             project.sweep_at = None
             if project.found_language:  # look again, and keep it until then
                 project.found_language = replace(project.found_language, tasks=0)
@@ -222,7 +228,8 @@ class ProjectStore:
 
     def is_missing(self) -> bool:
         """Whether its rounds have stopped, because Label Studio no longer has the project."""
-        project, rounds = self.get(), jobs.of_project(self.database, self.id)[JobKind.ROUND]
+        project = self.get()
+        rounds = jobs.of_project(self.database, self.id)[JobKind.ROUND]
         return bool(project.link and project.error and not (rounds.timer_at or rounds.is_pending))
 
     def offer_for_adoption(self) -> None:
@@ -243,7 +250,8 @@ class ProjectStore:
 
     def record_round(self, past: PastRound, report: Report) -> None:
         with self._locked() as (session, project):
-            project.report, project.error = report, None
+            project.report = report
+            project.error = None
             session.add(past)
 
     def _request_round(self, session: Session) -> None:
