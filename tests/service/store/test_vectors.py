@@ -9,9 +9,9 @@ from labelthrift.engine.features.recipe import EncoderId, Recipe
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import vectors
 from labelthrift.service.store.database import Database
+from labelthrift.service.store.pool_cache import current_table
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import ChangedIn, Encoding
-from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 from tests.support.postgres import running_postgres
 
@@ -53,7 +53,7 @@ def test_nothing_is_stored_for_a_project_that_was_purged_meanwhile(store):
     assert (store.encoded(), store.claim([2], 1)) == (set(), [])
 
 
-@pytest.mark.parametrize("damaged", ["pool.vectors", "pool.vector-rows"])
+@pytest.mark.parametrize("damaged", ["pool.vectors", "pool.vector-rows.npz"])
 def test_the_copy_grows_survives_damage_and_drops_a_deleted_text(store, tmp_path, damaged):
     def first_values(hashes):
         table, firsts = current_table(tmp_path / "pool.npz", store, hashes)

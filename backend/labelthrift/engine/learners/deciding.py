@@ -60,7 +60,8 @@ class ClassModel(ABC):
         scores = self.scores(features)
         if self.question.exclusive:
             best = np.eye(scores.shape[1], dtype=np.int64)[scores.argmax(axis=1)]
-            return np.asarray(best * (np.ptp(scores, axis=1, keepdims=True) > 0))
+            # Where all scores are equal, the model gives no answer.
+            return np.where(np.ptp(scores, axis=1, keepdims=True) > 0, best, 0)
         return (scores > 0).astype(np.int64)
 
     def confidence(self, features: Features) -> FloatArray:

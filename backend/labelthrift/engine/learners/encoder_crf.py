@@ -119,8 +119,8 @@ class _WithVectors(SparsePart):
         # entity. The weights are mixed by the square root of that likeness.
         label = bio.label_of(start.tags)
         inside = start.tags != bio.OUTSIDE
-        likeness = np.eye(len(label)) + (label[:, None] == label) + (inside[:, None] == inside)
-        values, axes = np.linalg.eigh(likeness / 3)
+        alike = np.eye(len(label)), label[:, None] == label, inside[:, None] == inside
+        values, axes = np.linalg.eigh(np.mean(alike, axis=0))
         super().__init__(features, (axes * np.sqrt(values) @ axes.T).astype(np.float32))
 
         codes = features.dense.codes()

@@ -150,7 +150,8 @@ def _fitted(
     if start:
         last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
         weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
-    handicap = (targets > 0) * np.float32(MARGIN_OF_ONE if question.exclusive else MARGIN_OF_EACH)
+    margin = np.float32(MARGIN_OF_ONE if question.exclusive else MARGIN_OF_EACH)
+    handicap = np.where(targets > 0, margin, 0)
     if examples.is_noisy:  # a handicap would make a model believe every label that was given
         handicap = np.full_like(handicap, NOISY_LEANING)
     elif observed is not None:  # it makes the right answer work harder, and no less believable

@@ -44,26 +44,27 @@ class Scorer:
         }
 
     def label_f1(self, label: str, models: Sequence[Fitted]) -> float:
-        match_counts = (self._by_label(name, models).get(label, [0, 0, 0]) for name in self.gold)
-        return float(f1_of(np.sum(list(match_counts), axis=0)))
+        counts = np.vstack([self.match_counts(name, models, label) for name in self.gold])
+        return float(f1_of(counts.sum(axis=0)))
 
-    def match_counts(self, name: str, models: Sequence[Fitted]) -> IntArray:
-        """A row for each label."""
-        return np.array([*self._by_label(name, models).values()], dtype=np.int64).reshape(-1, 3)
-
-    def _by_label(self, name: str, models: Sequence[Fitted]) -> dict[str, list[int]]:
-        own = (
-            fitted
+    def match_counts(
+        self, name: str, models: Sequence[Fitted], only: str | None = None
+    ) -> IntArray:
+        """The match counts of one question, with a row for each label. `only` one may count."""
+        found = {
+            (row, answer)
             for fitted in models
             if fitted.question.name == name and fitted.question.facet != DIRECTION
-        )
-        found = {answer for fitted in own for answer in answers_of_model(fitted, self.views[name])}
-        found = {(row, answer) for row, answer in found if answer.label not in self.unjudged[row]}
+            for row, answer in answers_of_model(fitted, self.views[name])
+            if answer.label not in self.unjudged[row]
+        }
         labels = sorted({answer.label for _, answer in found | self.gold[name]})
-        columns = {label: column for column, label in enumerate(labels)}
         predicted, marked = (
-            {(0, columns[answer.label], row, answer) for row, answer in side}
+            {
+                (0, labels.index(answer.label), row, answer)
+                for row, answer in side
+                if only in (None, answer.label)
+            }
             for side in (found, self.gold[name])
         )
-        (counts,) = score(predicted, marked, 1, len(labels)).tolist()
-        return dict(zip(labels, counts, strict=True))
+        return score(predicted, marked, 1, len(labels)).reshape(-1, 3)

@@ -15,8 +15,8 @@ from labelthrift.engine.features.recipe import EncoderId
 from labelthrift.engine.pool import Pool
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.model.trained import ProjectModel
+from labelthrift.service.store.pool_cache import current_table
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.vector_cache import current_table
 from labelthrift.service.store.vectors import VectorStore
 
 # Work outside the queue may lack vectors. A round encodes this many characters itself. With more,

@@ -138,7 +138,8 @@ class Mirror(ProjectRows):
         return Counter(SetAside[name] for name in names)
 
     def first_set_aside(self, count: int) -> list[int]:
-        return sorted(self._values(StoredTask.id, StoredTask.set_aside > ""))[:count]
+        query = self._select(StoredTask.id).where(StoredTask.set_aside > "")
+        return self.database.values(query.order_by(StoredTask.id).limit(count))
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
         query = self._select(StoredTask.id, StoredTask.text, StoredTask.given)

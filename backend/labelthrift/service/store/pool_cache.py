@@ -1,4 +1,4 @@
-"""A project's pool on disk, so that a text is tokenised once. It is safe to delete."""
+"""A project's tokens, terms and vectors on the local disk. These files are safe to delete."""
 
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,12 +13,13 @@ from filelock import FileLock
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Task
+from labelthrift.core.values import Codes, Task
 from labelthrift.engine.features.features import Features
 from labelthrift.engine.features.index import TokenIndex
 from labelthrift.engine.features.recipe import Recipe
 from labelthrift.engine.features.terms import NO_TERMS, Terms
 from labelthrift.engine.pool import NO_TOPIC, Pool
+from labelthrift.service.store.vectors import VectorStore
 
 log = logging.getLogger(__name__)
 
@@ -113,3 +114,39 @@ def _save(file: Path, identity: str, **arrays: Any) -> None:
         partial.replace(file)
     finally:  # on a full disk, half a file would keep other projects from going on
         partial.unlink(missing_ok=True)
+
+
+def current_table(
+    pool_path: Path, store: VectorStore, hashes: set[int]
+) -> tuple[Codes, dict[int, int]]:
+    """The vectors of these texts, and the row at which each begins. Only new ones are fetched.
+
+    They are in one local file that is mapped into memory, and a second file lists its contents.
+    """
+    table = pool_path.with_suffix(".vectors")
+    contents = pool_path.with_suffix(".vector-rows.npz")
+    pool_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(pool_path.with_suffix(".lock")):
+        firsts: dict[int, int] = {}
+        rows = width = 0
+        saved = _load(contents, store.kind, log.warning)
+        # The copy is void if it was cut short, or holds a text that has been deleted.
+        is_whole = saved and table.exists() and table.stat().st_size >= saved["shape"].prod()
+        if is_whole and hashes.issuperset(saved["firsts"][:, 0].tolist()):
+            firsts = dict(saved["firsts"].tolist())
+            rows, width = saved["shape"].tolist()
+        if missing := hashes - firsts.keys():
+            if not firsts:  # a new file, since another process may still have the old one mapped
+                delete_pool(pool_path, "vector")
+            with table.open("ab") as file:
+                file.truncate(rows * width)  # what a killed process added is not in the contents
+                for text_hash, items, codes in store.read(missing):
+                    file.write(codes)
+                    firsts[text_hash] = rows
+                    rows += items
+                    width = len(codes) // items if items else width
+            listed = np.array(list(firsts.items()), dtype=np.int64).reshape(-1, 2)
+            _save(contents, store.kind, firsts=listed, shape=(rows, width))
+        if not rows:
+            return np.zeros((0, 0), np.int8), firsts
+        return np.memmap(table, np.int8, "r", shape=(rows, width)), firsts
