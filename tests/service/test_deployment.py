@@ -17,8 +17,8 @@ from labelthrift.demo.processes import free_port, running
 from labelthrift.demo.sentences import generate
 from labelthrift.service.background.runners import open_redis, queue_name
 from labelthrift.service.background.running import run_job
-from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
+from labelthrift.service.store.projects import ProjectStore
 from tests.support import compose
 from tests.support.deployment import BIN, PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.postgres import running_postgres
@@ -149,7 +149,7 @@ def test_three_workers_that_share_no_disk_keep_ten_projects_in_order(deployed, t
     backend.settled(large, state="warming-up", tasks=2000, measuring=False)
     for kind in (JobKind.MEASURE, JobKind.REFIT):
         with store.database.lock(large.id, None, kind):
-            jobs.request(store.database, large.id, kind)
+            ProjectStore(store.database, large.id).request(kind)
             offer_jobs_twice(backend, large, kind)
             assert job_of(store, kind).is_pending
     assert all(list(folder.glob("cache/pool-*.npz")) for folder in folders)

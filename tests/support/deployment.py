@@ -23,7 +23,6 @@ from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
 from labelthrift.service.actions.status import project_status
 from labelthrift.service.settings import Settings
-from labelthrift.service.store import jobs
 from labelthrift.service.store.database import Database, JobKind
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
@@ -160,7 +159,7 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             cause()
-            jobs.request(store.database, store.id, JobKind.ROUND, at_once=True)
+            store.request(JobKind.ROUND, at_once=True)
         with self.current_round_frozen(project):
             yield
 

@@ -19,7 +19,6 @@ from labelthrift.offline.simulation.team import Member, Team
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import ChangedIn
 
@@ -49,7 +48,6 @@ def work_midway(
 
     `sentences` are by their text. At most half of them are labelled.
     """
-    mirror = Mirror(store.database, store.id)
     bookmark = store.get().bookmark
     assert bookmark is not None
     schema = bookmark.schema
@@ -66,7 +64,7 @@ def work_midway(
             settled(settings, store, lambda status: status.annotations == len(done))
             with store.database.lock(store.id, wait=None):  # one round per batch is quicker
                 batch = store.progress().state.queued[: min(BATCH, total - len(done))]
-                documents = mirror.documents(batch)
+                documents = store.mirror.documents(batch)
                 shown = {
                     entry.task_id: entry for entry in predictions.read_of(studio, store.id, batch)
                 }

@@ -9,7 +9,6 @@ from labelthrift.engine.measures.records import Case, Confusion, LabelScore
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.label_table import label_table
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.excerpts import excerpt, readable_texts
 
@@ -50,7 +49,6 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
         raise LabelthriftError(
             f'The project no longer has the question "{name}". Go back, and reload.'
         )
-    mirror = Mirror(store.database, store.id)
     counting = (resolved.counting for resolved in label_table(store).values() if resolved.is_usable)
     found = (
         Case(judgement.task_id, tuple(extent for mark in marks for extent in mark.about))
@@ -66,7 +64,7 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
         if label in (confusion.given, confusion.predicted)
     ]
     texts = readable_texts(
-        mirror,
+        store.mirror,
         [
             case.task
             for own in (examples, *(confusion.cases for confusion in confusions))

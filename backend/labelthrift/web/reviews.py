@@ -12,7 +12,6 @@ from labelthrift.labels.resolve import Resolved
 from labelthrift.service.actions.disagreements import disagreements_of
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.web.excerpts import excerpt, readable_texts
 from labelthrift.web.forms import field_texts
@@ -63,8 +62,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
     cases = [case for error in errors for case in error.cases]
     cases += [case for departure in status.measured.departures for case in departure.cases]
     tasks = [resolved.counting.task_id for resolved in (*disputes.open, *disputes.settled)]
-    mirror = Mirror(store.database, store.id)
-    texts = readable_texts(mirror, [*tasks, *(case.task for case in cases)])
+    texts = readable_texts(store.mirror, [*tasks, *(case.task for case in cases)])
     names = {annotator.id: annotator.name for annotator in status.annotators}
 
     def side_by_side(rows: list[Resolved]) -> list[DisputedTask]:

@@ -7,9 +7,8 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from labelthrift.engine.measures.records import Measurement, Suspect
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.service.store.reviews import open_suspects
 from labelthrift.web.excerpts import excerpt, readable_texts
 
 PER_PAGE = 25
@@ -26,7 +25,7 @@ class SuspectFilter(BaseModel):
     def of(self, figures: Measurement, store: ProjectStore) -> list[Suspect]:
         return [
             suspect
-            for suspect in open_suspects(figures, Reviews(store.database, store.id))
+            for suspect in open_suspects(figures, store.reviews)
             if self.person in (None, suspect.annotator)
             and self.label in ("", suspect.label, suspect.likely)
             and (suspect.unread or 100 * suspect.chance >= self.least)
@@ -58,7 +57,7 @@ class SuspectList:
 def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter) -> SuspectList:
     suspects = shown.of(figures, store)
     redone = frozenset(store.get().report.redo)
-    reviews = Reviews(store.database, store.id).by_task()
+    reviews = store.reviews.by_task()
     asked = {task for task, review in reviews.items() if review.redo_after}
     dates = {task: review.confirmed_at for task, review in reviews.items() if review.confirmed_at}
     kept = sorted(dates, key=dates.__getitem__, reverse=True)[:PER_PAGE]
@@ -66,9 +65,7 @@ def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter
     shown = shown.model_copy(update={"page": min(shown.page, pages)})
     first = (shown.page - 1) * PER_PAGE
     page = suspects[first : first + PER_PAGE]
-    texts = readable_texts(
-        Mirror(store.database, store.id), [*kept, *(suspect.task for suspect in page)]
-    )
+    texts = readable_texts(store.mirror, [*kept, *(suspect.task for suspect in page)])
     return SuspectList(
         filter=shown,
         rows=[

@@ -13,7 +13,6 @@ from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.options import OFF, OPTIONS, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore, known_projects
 from labelthrift.service.store.records import ChangedIn, Queued
 from labelthrift.service.store.revisions import stored_fit
@@ -98,8 +97,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     status = project_status(settings, store)
     project = store.get()
     report = project.report
-    mirror = Mirror(store.database, store.id)
-    texts = readable_texts(mirror, [queued.task for queued in report.head])
+    texts = readable_texts(store.mirror, [queued.task for queued in report.head])
     papers = chosen(PAPERS, project.job)
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
@@ -118,7 +116,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         _history(store)[:MOST_CHANGES],
         [note for note in status.notes if note not in (*report.data_notes, *status.warnings)],
         report.data_notes,
-        mirror.first_set_aside(LISTED),
+        store.mirror.first_set_aside(LISTED),
         [
             HeadRow(
                 queued, owners.get(queued.owner, ""), excerpt(texts[queued.task], queued.doubts)

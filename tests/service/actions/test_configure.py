@@ -28,7 +28,7 @@ def test_a_change_that_arrives_while_another_is_being_checked_is_kept(settings, 
     def change_meanwhile(_):
         change_options(settings, store, {"strategy": "coverage"}, ChangedIn.DASHBOARD)
 
-    monkeypatch.setattr(Tokenizer, "check", change_meanwhile)
+    monkeypatch.setattr(Tokenizer, "preload", change_meanwhile)
     change_options(settings, store, {"language": "nl"}, ChangedIn.COMMAND)
     options = store.get().options
     assert (options.strategy, options.language) == ("coverage", "nl")

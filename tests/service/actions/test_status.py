@@ -45,7 +45,7 @@ def test_a_round_that_no_worker_begins_becomes_an_error_until_one_does(settings,
 
 
 def test_a_refit_that_no_worker_takes_is_noted(settings, store):
-    jobs.request(store.database, store.id, JobKind.REFIT)
+    store.request(JobKind.REFIT)
     jobs.note_waiting(store.database, JobKind.REFIT, [store.id])
     assert project_status(settings, store).notes == []
     set_job(store, JobKind.REFIT, waiting_since=time.time() - 3600)
@@ -54,7 +54,7 @@ def test_a_refit_that_no_worker_takes_is_noted(settings, store):
 
 
 def test_a_job_that_we_stop_ourselves_has_not_failed(settings, store):
-    jobs.request(store.database, store.id, JobKind.MEASURE)
+    store.request(JobKind.MEASURE)
     for kind in (JobKind.ROUND, JobKind.MEASURE) * 2:
         assert jobs.begin(store.database, store.id, kind)
         jobs.note_stopped(store.database, store.id, kind)
@@ -64,6 +64,6 @@ def test_a_job_that_we_stop_ourselves_has_not_failed(settings, store):
 
 def test_the_project_that_has_waited_longest_goes_first(store):
     for number in (3, 2):
-        jobs.request(store.database, number, JobKind.ROUND)
+        ProjectStore(store.database, number).request(JobKind.ROUND)
         jobs.note_waiting(store.database, JobKind.ROUND, [number])
     assert [each.project_id for each in jobs.due(store.database)] == [3, 2, 1]

@@ -30,8 +30,9 @@ class UnknownNameError(FileError):
         self.name = name
 
 
-def columns_of(rows: Sequence[Record]) -> dict[str, list[str]]:
-    names = dict.fromkeys(name for row in rows for name in row)
+def columns_of(rows: Sequence[Record], ignored: Container[str] = ()) -> dict[str, list[str]]:
+    """The cells of each column that is not ignored, without the missing ones."""
+    names = dict.fromkeys(name for row in rows for name in row if name not in ignored)
     return {name: [str(row[name]) for row in rows if row.get(name) is not None] for name in names}
 
 
@@ -51,7 +52,7 @@ def named_columns(columns: Collection[str], names: str | None, flag: str) -> lis
 
 def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
     """The column with a usual name for it, or else each one of prose, or else the longest."""
-    columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
+    columns = columns_of(rows, ignored)
     longest = sorted(columns, key=lambda name: -sum(map(len, set(columns[name]))))
     usual = [name for name in longest if name.lower() in TEXT_NAMES and not repeats(columns[name])]
     prose = prose_fields(rows)
@@ -70,7 +71,7 @@ def prose_fields(rows: Sequence[Record]) -> list[str]:
 
 def class_column(rows: Sequence[Record], ignored: Container[str]) -> str | None:
     """The column with a usual name for it, or else the only one whose values repeat."""
-    columns = {name: values for name, values in columns_of(rows).items() if name not in ignored}
+    columns = columns_of(rows, ignored)
     usual = [name for name in columns if name.lower() in CLASS_NAMES]
     found = usual or [name for name, values in columns.items() if repeats(values)]
     return found[0] if len(found) == 1 else None

@@ -6,7 +6,6 @@ from labelthrift.engine.measures.records import Measurement
 from labelthrift.labels.resolve import Reason, Resolved
 from labelthrift.service.store.label_table import label_table
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Disagreements:
 
 def disagreements_of(store: ProjectStore, figures: Measurement) -> Disagreements:
     """Resolve the measured disagreements and the manager's choices as they are now."""
-    reviews = Reviews(store.database, store.id).by_task()
+    reviews = store.reviews.by_task()
     ever_chosen = [task for task, review in reviews.items() if review.chosen_submitted_at]
     listed = [disagreement.task for disagreement in figures.disagreements]
     table = label_table(store, [*ever_chosen, *listed])

@@ -25,7 +25,6 @@ from labelthrift.service.store import server
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Link
-from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 LEFT_FOR_LATER = (
@@ -93,7 +92,7 @@ def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore)
         return []
     with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
         pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
-        if store.get().has_current_handover(current_basis(store.database, store.id)):
+        if store.get().has_current_handover(store.basis()):
             return []
     take_back(studio, store, project.handover)
     return [TAKEN_BACK] if project.options.hand_over else []

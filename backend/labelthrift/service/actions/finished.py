@@ -26,11 +26,8 @@ from labelthrift.service.actions.promise_text import OUTDATED
 from labelthrift.service.live.encoded import suggested
 from labelthrift.service.live.reading import Reading
 from labelthrift.service.live.task_reader import hints_of
-from labelthrift.service.store import jobs
-from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.label_table import decisions_of
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 TASKS_AT_ONCE = 2000
@@ -91,7 +88,7 @@ def finished_tasks(
     project = store.get()
     handed, is_trusted = _trusted(studio, store, project, promised)
     if reading.is_revised and (handed or (promised and promised.confidence is not None)):
-        jobs.wake(store.database, [store.id])
+        store.wake()
         raise LabelthriftError(OUTDATED)
     finished = _by_people(store, project, reading)
     rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
@@ -156,10 +153,10 @@ def _trusted(
     """Return the labels that are trusted as they stand, and the test that any others must pass."""
     promised = promised or Promise(1)
     done = project.handover
-    is_current = project.has_current_handover(current_basis(store.database, store.id))
+    is_current = project.has_current_handover(store.basis())
     if not (done and is_current and done.accuracy >= promised.accuracy):
         return {}, promised.covers
-    ours = HandedTasks(store.database, store.id).text_hashes()
+    ours = store.handed.text_hashes()
     handed = {
         prediction.task_id: (prediction.result, prediction.score)
         for prediction in predictions.read_all(studio, store.id, TRUSTED_VERSION)

@@ -26,13 +26,10 @@ from labelthrift.service.options import OFF
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.label_table import label_table
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Handover
-from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 log = logging.getLogger(__name__)
@@ -53,14 +50,14 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
         standing = _follow(studio, remote, store, project, last and _checked(store, project, last))
     store.save_handover(standing)
     if standing != last:
-        jobs.wake(store.database, [store.id])
+        store.wake()
 
 
 def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
     """Delete the model's labels, and give their tasks back to people."""
     store.save_handover(replace(handover, written=None))  # in case this is cut short
-    HandedTasks(store.database, store.id).replace({}, {})
-    jobs.wake(store.database, [store.id])  # deleting is slow, and the queue need not wait
+    store.handed.replace({}, {})
+    store.wake()  # deleting is slow, and the queue need not wait
     predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
     store.save_handover(None)
 
@@ -76,7 +73,7 @@ def _follow(
     options = project.options
     figures = store.history.measurement()
     stored = load_stored(store.database, store.id)
-    basis = current_basis(store.database, store.id)
+    basis = store.basis()
     if options.hand_over and last and last.refutes(options.accuracy):
         # Its record stays, so that nothing is promised again before the model has learned more.
         annotations = sum(project.report.annotators.values())
@@ -123,8 +120,7 @@ def _write(
     new: Handover,
 ) -> None:
     """Put the model's labels onto the tasks that the promise covers."""
-    mirror = Mirror(store.database, store.id)
-    handed = HandedTasks(store.database, store.id)
+    mirror = store.mirror
     annotated = mirror.labelled()
     hashes = mirror.text_hashes()
     ids = np.fromiter(hashes.keys() - annotated, np.int64)
@@ -153,8 +149,8 @@ def _write(
     is_same = last and last.accuracy == new.accuracy and len(kinds) == 1
     kept = annotated if is_same else set()
     _publish(studio, remote, wanted, kept)
-    checks = {task: said for task, said in handed.marks().items() if task in kept}
-    handed.replace(marks | checks, hashes)
+    checks = {task: said for task, said in store.handed.marks().items() if task in kept}
+    store.handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
 
 
@@ -175,7 +171,7 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     """Count the controls among its tasks, and those on which people contradict the model."""
     if handover.written == 0:  # its labels are gone, and the checks that refuted it stay
         return handover
-    handed = HandedTasks(store.database, store.id).marks()
+    handed = store.handed.marks()
     table = label_table(store, handed.keys() & store.progress().state.controls)
     # With a lead, the promise is about their labels.
     least = Reason.LEAD if project.options.lead else Reason.TO_REDO
@@ -184,7 +180,7 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
     }
     names = {question.name for question in project.questions}
     wrong = 0
-    for task in Mirror(store.database, store.id).tasks(checks):
+    for task in store.mirror.tasks(checks):
         marks = (mark for mark in checks[task.id].marks if mark.question in names)
         if _fingerprint(marks, task.text) != handed[task.id]:
             wrong += 1

@@ -15,7 +15,6 @@ from labelthrift.service.options import ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_stored
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.revisions import current_basis
 
 
 def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
@@ -45,7 +44,7 @@ def current_figures(
 ) -> Measurement:
     """Measure here, because a command should not wait for a worker."""
     status = project_status(settings, store)
-    is_stale = status.measured.basis != current_basis(store.database, store.id)
+    is_stale = status.measured.basis != store.basis()
     if status.measuring or is_stale or not status.measured.calibration.confidences:
         before_measuring()
         if figures := measured(settings, store):
@@ -59,7 +58,7 @@ def promise_of_model(
     """The accuracy is as the user gave it. Figures that are not of the stored model are refused."""
     rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
     stored = load_stored(store.database, store.id)
-    is_current = figures.basis == current_basis(store.database, store.id)
+    is_current = figures.basis == store.basis()
     if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
         raise LabelthriftError(OUTDATED)
     return current_promise(store, figures, rate)

@@ -33,9 +33,8 @@ def checked(
 ) -> dict[str, object]:
     """Replace email addresses by user ids, which is how annotations name people."""
     resolved = dict(changes)
-    mirror = Mirror(store.database, store.id)
     for name in changes.keys() & WHOSE_OPTIONS:
-        resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), mirror, studio)
+        resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), store.mirror, studio)
     options = ProjectOptions().changed(resolved)
     if options.language:
         try:
@@ -43,7 +42,7 @@ def checked(
         except LabelthriftError:
             advice = 'Give a code such as "en", "nl" or "zh", or "xx" for any language.'
             raise OptionError("language", "", f" cannot be {options.language}. {advice}") from None
-    _check_tasks(TaskRanges.parse(options.test_tasks), mirror, studio)
+    _check_tasks(TaskRanges.parse(options.test_tasks), store.mirror, studio)
     if options.encoder not in (AUTO, NONE):
         _check_encoder(options.encoder)
     return resolved

@@ -14,7 +14,6 @@ from labelthrift.model.trained import ProjectModel
 from labelthrift.service.live.encoded import suggested
 from labelthrift.service.live.task_reader import TaskReader, hints_of
 from labelthrift.service.store.database import Database
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import load_model
 from labelthrift.service.store.projects import ProjectStore
 
@@ -53,7 +52,7 @@ def _predict(
     shown = known.original.model_version if known and known.original else ""
     # Of files, only those that a round has read are used, so that a request fetches nothing.
     reader = TaskReader(model.schema, None, shown, {}, known.options.learn_from if known else "")
-    fetched = Mirror(store.database, store.id).fetched([task.id for task in tasks.values()])
+    fetched = store.mirror.fetched([task.id for task in tasks.values()])
     read = [
         reader.read(RemoteTask(at, task.data, [], task.predictions), fetched)
         for at, task in tasks.items()

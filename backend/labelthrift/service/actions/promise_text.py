@@ -8,11 +8,8 @@ from labelthrift.engine.measures.promise import Promise, fewest_controls, promis
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.service.actions.figures import by_whom, hours_text
-from labelthrift.service.store.handed import HandedTasks
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Handover
-from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import Project
 
 OUTDATED = (
@@ -57,13 +54,13 @@ def current_promise(
     """
     project = store.get()
     done = project.handover
-    basis = current_basis(store.database, store.id)
+    basis = store.basis()
     promised = promise(figures, accuracy)
     about = "about "
     if done and done.refutes(accuracy):
         return Promise(accuracy), _refutation(done, accuracy)
     if done and done.accuracy == accuracy and project.has_current_handover(basis):
-        tasks = HandedTasks(store.database, store.id).count()
+        tasks = store.handed.count()
         hours = done.promise.hours * tasks / max(done.promise.tasks, 1)
         promised = replace(done.promise, tasks=tasks, hours=hours)
         about = ""
@@ -78,7 +75,7 @@ def current_promise(
         f"{promised.controls:,} such controls"
         f"{', as the lead labelled them' if figures.against_lead else ''}."
     )
-    if promised.last_task and promised.last_task + 1 in Mirror(store.database, store.id).id_range():
+    if promised.last_task and promised.last_task + 1 in store.mirror.id_range():
         sentence += (
             f" The tasks after number {promised.last_task} were imported later, and people get "
             "those until enough controls have sampled them."

@@ -6,11 +6,9 @@ from collections.abc import Collection
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import Judgement
 from labelthrift.labels.resolve import Resolved
-from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.label_table import label_table
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews
 
 
 def choose_annotation(store: ProjectStore, task_id: int, annotation_id: int | None) -> None:
@@ -45,14 +43,13 @@ def redo_tasks(store: ProjectStore, task_ids: Collection[int]) -> None:
         raise store.not_connected()
     table = label_table(store, task_ids)
     asked = {task: {"redo_after": resolved.submitted[-1].id} for task, resolved in table.items()}
-    Reviews(store.database, store.id).change(asked)
-    jobs.wake(store.database, [store.id])
+    store.reviews.change(asked)
+    store.wake()
 
 
 def stop_redoing(store: ProjectStore) -> None:
-    reviews = Reviews(store.database, store.id)
-    reviews.change({task: {"redo_after": None} for task in reviews.by_task()})
-    jobs.wake(store.database, [store.id])
+    store.reviews.change({task: {"redo_after": None} for task in store.reviews.by_task()})
+    store.wake()
 
 
 def _resolved(store: ProjectStore, task_id: int) -> Resolved:
@@ -72,6 +69,6 @@ def _choice(resolved: Resolved, chosen: Judgement) -> dict[str, float | None]:
 def _decide(
     store: ProjectStore, task_id: int, decision: dict[str, float | None], revises: bool
 ) -> None:
-    Reviews(store.database, store.id).change({task_id: decision}, revises)
-    jobs.wake(store.database, [store.id])
-    jobs.request(store.database, store.id, JobKind.MEASURE)
+    store.reviews.change({task_id: decision}, revises)
+    store.wake()
+    store.request(JobKind.MEASURE)

@@ -43,11 +43,9 @@ from labelthrift.service.options import OFF, ProjectOptions
 from labelthrift.service.settings import Settings
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import NO_MODEL, ChangedIn, Phase
-from labelthrift.service.store.reviews import Reviews, open_suspects
-from labelthrift.service.store.revisions import current_basis
+from labelthrift.service.store.reviews import open_suspects
 from labelthrift.service.store.tables import Project
 from labelthrift.service.store.vectors import count_encoded
 
@@ -155,7 +153,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         rounds = jobs.of_project(store.database, store.id)[JobKind.ROUND]
         running = store.database.is_locked(store.id)
     project = store.get()
-    basis = current_basis(store.database, store.id)
+    basis = store.basis()
     report = project.report
     options = project.options
     error, notes = trouble(store, project, rounds, running) if project.link else (None, [])
@@ -174,11 +172,11 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     notes += job_notes(after[JobKind.REFIT], "the model is old")
     notes += job_notes(after[JobKind.FINISH], "the model's labels are not current")
     handover_is_current = project.has_current_handover(basis)
-    handed_over = HandedTasks(store.database, store.id).count() if project.handover else 0
+    handed_over = store.handed.count() if project.handover else 0
     notes += handover_notes(project, handover_is_current, handed_over)
     notes += encoder_notes(project, after[JobKind.ENCODE], encoded)
     if project.link:
-        notes += label_notes(project, open_suspects(measured, Reviews(store.database, store.id)))
+        notes += label_notes(project, open_suspects(measured, store.reviews))
     spells = all_spells(measured)
     leads = WorkFilter.parse(options.lead).people
     spells = [spell for spell in spells if spell.annotator not in leads]

@@ -30,11 +30,11 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         )
     project = store.get()
     if figures and project.options.hand_over:
-        jobs.request(store.database, store.id, JobKind.FINISH)
+        store.request(JobKind.FINISH)
     # A round brings the tab up to date, serves the spot checks, and follows what is said of work.
     is_news = figures and (figures.spot_checks, figures.unread) != (last.spot_checks, last.unread)
     if is_news or (figures and (project.recheck_tab or figures.disputed_tasks)):
-        jobs.wake(store.database, [store.id])
+        store.wake()
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
     is_revised = figures and figures.revision != project.revision
     jobs.finish(store.database, begun, LEAST_REST if is_revised else max(rest, LEAST_REST))

@@ -25,5 +25,5 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         )
         learned = refit(state, this_round, Refit.FULL)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
-    jobs.wake(store.database, [store.id])
+    store.wake()
     jobs.finish(store.database, begun)

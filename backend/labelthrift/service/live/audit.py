@@ -13,7 +13,6 @@ from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.api.tasks import tasks_after, tasks_by_id
 from labelthrift.service.live.sync import Sync
-from labelthrift.service.store import jobs
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Audit
 from labelthrift.service.store.tables import Project
@@ -55,7 +54,7 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
         log.info("Tasks or annotations were changed in bulk")
         store.save_bookmark(replace(bookmark, unfinished_after=0))
     if changed:
-        jobs.wake(store.database, [project.id])
+        store.wake()
     ends = (
         looked_at[-1].id if len(looked_at) == TASKS_PER_LOOK else 0
         for looked_at in (some, annotated)

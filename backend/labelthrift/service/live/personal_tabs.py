@@ -5,7 +5,6 @@ from itertools import pairwise, starmap
 
 from labelthrift.labelstudio.api.people import Member
 from labelthrift.service.live.scores import PERSONAL_BANDS
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Tab
 from labelthrift.service.store.tables import Project
@@ -37,6 +36,6 @@ def shares_of(store: ProjectStore, project: Project, owners: Collection[int]) ->
     """
     if project.options.hand_over or not owners:
         return dict.fromkeys(owners, range(0))
-    ids = Mirror(store.database, store.id).id_range()
+    ids = store.mirror.id_range()
     bounds = [ids.start + len(ids) * place // len(owners) for place in range(len(owners) + 1)]
     return dict(zip(sorted(owners), starmap(range, pairwise(bounds)), strict=True))

@@ -12,7 +12,6 @@ from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.sync import Sync
 from labelthrift.service.live.usage import schema_of, search_fingerprint
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import FoundCuts, FoundLanguage
 from labelthrift.service.store.tables import Project
@@ -61,7 +60,7 @@ def _schema(studio: Studio, remote: RemoteProject, store: ProjectStore, project:
 def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
     """Look again only once the project has doubled. Another language means indexing it anew."""
     if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
-        mirror = Mirror(store.database, store.id)
+        mirror = store.mirror
         if sample := mirror.tasks(sample_of(list(mirror.text_hashes()))):
             project.found_language = FoundLanguage(
                 detect_language(task.text for task in sample), tasks
@@ -72,12 +71,12 @@ def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
 def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int) -> None:
     """Look again only once the annotations have doubled, for the same reason."""
     last = project.found_cuts
-    mirror = Mirror(store.database, store.id)
     if not count or (last and last.language == project.language and count < 2 * last.annotations):
         return
-    latest = mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
+    latest = store.mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
     texts = {
-        task.id: task.text for task in mirror.tasks({judgement.task_id for judgement in latest})
+        task.id: task.text
+        for task in store.mirror.tasks({judgement.task_id for judgement in latest})
     }
     recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
     cuts = find_cuts(

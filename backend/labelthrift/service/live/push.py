@@ -25,7 +25,6 @@ from labelthrift.service.live.publisher import Publisher, TargetEntry
 from labelthrift.service.live.reopening import follow_overlap, reopen_only
 from labelthrift.service.live.tabs import keep_tabs
 from labelthrift.service.options import OFF, QueueMode
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Tab
 from labelthrift.service.store.tables import Project
@@ -46,7 +45,7 @@ class Push:
     _project: Project
 
     def __post_init__(self) -> None:
-        self._mirror = Mirror(self._store.database, self._store.id)
+        self._mirror = self._store.mirror
         progress = self._store.progress()
         self.saved = progress.state
         self._saved_entries = progress.entries

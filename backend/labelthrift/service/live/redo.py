@@ -5,7 +5,6 @@ import numpy as np
 from labelthrift.labels.decisions import NO_REVIEW
 from labelthrift.labels.resolve import LabelTable, Reason, Resolved, resolve
 from labelthrift.service.live.state import ProjectState
-from labelthrift.service.store.reviews import Reviews
 
 
 def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
@@ -43,6 +42,6 @@ def _note_doubted(state: ProjectState, table: LabelTable, waiting: list[int]) ->
         if table[task].submitted[-1].id <= (before[task] or 0)
     ]
     now = dict.fromkeys(called_off) | {task: table[task].submitted[-1].id for task in waiting}
-    Reviews(state.store.database, state.store.id).change(
+    state.store.reviews.change(
         {task: {"doubted": last} for task, last in now.items() if last != before.get(task)}
     )

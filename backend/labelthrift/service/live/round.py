@@ -25,13 +25,10 @@ from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.live.stopwatch import Stopwatch
 from labelthrift.service.options import OFF
-from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.pool_cache import delete_pool
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Report
-from labelthrift.service.store.revisions import current_basis
 from labelthrift.service.store.tables import PastRound, Project
 from labelthrift.service.store.vectors import VectorStore
 
@@ -56,7 +53,7 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
         state.update(project)
         _order(project, state, push, remote.overlap, studio.now, watch)
         if project.is_partly_read:
-            jobs.wake(store.database, [store.id])
+            store.wake()
         else:
             audit(studio, remote, store, project)
     push.sweep()
@@ -107,13 +104,13 @@ def _order(
     watch.lap("load")
     learned = learn_in_round(state, this_round)
     if needs_full_fit(state):
-        jobs.request(store.database, store.id, JobKind.REFIT)
+        store.request(JobKind.REFIT)
     watch.lap("learn")
     ranked = this_round.rank(learned, state.scores)
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     elif push.is_overtaken(published, ranked):
-        jobs.wake(store.database, [store.id])
+        store.wake()
         return
     watch.lap("rank")
     unanswered = push.queues(ranked, tabs)
@@ -126,7 +123,7 @@ def _order(
     if not (is_encoding and last.inputs.startswith(besides_vectors)):
         # A correction cannot wait, and nor can somebody who may have stopped reading.
         is_urgent = state.version.revision != last.revision or hasty_people > last.hasty_people
-        jobs.request(store.database, store.id, JobKind.MEASURE, at_once=is_urgent)
+        store.request(JobKind.MEASURE, at_once=is_urgent)
     studio_notes = [
         *notes.start_notes(project.options, settings, foreign, pool),
         *their_predictions.notes(project.options, push.their_name, push.their_model),
@@ -159,14 +156,14 @@ def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundSt
             state.text_hashes.values(), by_hash(state.settings.descriptions)
         )
         if project.handover:  # each newer model looks at those tasks again
-            unneeded -= {*HandedTasks(store.database, store.id).text_hashes().values()}
+            unneeded -= {*store.handed.text_hashes().values()}
         texts.store.forget(() if project.is_partly_read else unneeded)
         is_missing = state.recipe.encoder is None or not (
             state.pool().is_readable.all() or state.to_encode(ranked.queued).keys() <= texts.hashes
         )
     if is_missing and state.text_hashes:
         # A new choice is tried at once, however long the last one's failures made the pause.
-        jobs.request(store.database, store.id, JobKind.ENCODE, at_once=state.encoding is None)
+        store.request(JobKind.ENCODE, at_once=state.encoding is None)
     return is_missing
 
 
@@ -212,10 +209,10 @@ def _watch_handover(store: ProjectStore, project: Project, written: int, control
     options = project.options
     is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
     if done:
-        now = written, current_basis(store.database, store.id), project.report.controls
+        now = written, store.basis(), project.report.controls
         is_due |= (done.written, done.made_from, controls) != now
     if is_due:
-        jobs.request(store.database, store.id, JobKind.FINISH)
+        store.request(JobKind.FINISH)
 
 
 def _record(

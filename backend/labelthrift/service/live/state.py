@@ -24,7 +24,6 @@ from labelthrift.engine.strategies.registry import STRATEGIES
 from labelthrift.labels.resolve import resolve
 from labelthrift.service.live.encoded import MOST_ENCODED_IN_ROUND, EncodedTexts
 from labelthrift.service.store.label_table import decisions_of
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.models import Stored, load_stored
 from labelthrift.service.store.pool_cache import current_pool, current_terms
 from labelthrift.service.store.projects import ProjectStore
@@ -52,7 +51,7 @@ class ProjectState:
     def __init__(self, store: ProjectStore, cache: Path) -> None:
         self.store = store
         self.cache = cache
-        self.mirror = Mirror(store.database, store.id)
+        self.mirror = store.mirror
         self.stored: Stored | None = None
         self.scores = RecentScores()
         self.version = Version(0, 0, 0)

@@ -19,7 +19,6 @@ from labelthrift.service.live.project_ordering import own_ordering
 from labelthrift.service.live.task_reader import TaskReader
 from labelthrift.service.live.their_predictions import wanted_name
 from labelthrift.service.store import jobs
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import Bookmark
 from labelthrift.service.store.revisions import Before
@@ -48,7 +47,7 @@ class Sync:
         self.remote = remote
         self.store = store
         self.schema = schema
-        self.mirror = Mirror(store.database, store.id)
+        self.mirror = store.mirror
         self._project = project
         self.renames = dict(project.renames or {})  # all that were ever seen
         own = own_ordering(project, remote.ordering)

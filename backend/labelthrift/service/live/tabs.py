@@ -7,7 +7,7 @@ from labelthrift.labelstudio.api.client import Studio
 from labelthrift.service.live.scores import TICKS, ticks_of
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.records import RecheckTab, Tab
-from labelthrift.service.store.reviews import Reviews, open_suspects
+from labelthrift.service.store.reviews import open_suspects
 from labelthrift.service.store.tables import Project
 
 RECHECK_TITLE = "Re-check"
@@ -69,7 +69,7 @@ def keep_tabs(
     known = project.recheck_tab
     recheck_tab = None
     if re_check:
-        suspects = open_suspects(store.history.measurement(), Reviews(store.database, store.id))
+        suspects = open_suspects(store.history.measurement(), store.reviews)
         needed = tabs.listing([suspect.task for suspect in suspects[:MOST_TO_RECHECK]])
         view_id = keep(recheck_id, RECHECK_TITLE, needed)
         recheck_tab = RecheckTab(view_id, known.since if known else studio.now, _listed(needed))

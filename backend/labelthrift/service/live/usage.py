@@ -17,7 +17,6 @@ from labelthrift.labelstudio.renames import with_shown_names
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.live.task_reader import ReadTask, TaskReader
 from labelthrift.service.options import ProjectOptions
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.revisions import last_schema
 
@@ -34,11 +33,10 @@ def schema_of(
 ) -> Schema:
     parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
     usage = Usage()
-    mirror = Mirror(store.database, store.id)
     schema = parse(usage)
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
         schema = parse(usage := Usage(given=False))
-    if schema.job is TaskType.SPANS and mirror.count_with_links() >= FEWEST_WITH_LINKS:
+    if schema.job is TaskType.SPANS and store.mirror.count_with_links() >= FEWEST_WITH_LINKS:
         schema = parse(replace(usage, links=True))
     last = last_schema(store.database, store.id)
     return with_shown_names(schema, last) if last else schema
@@ -68,7 +66,7 @@ def _come_with_spans(
     """Most of the first tasks must, or any if the manager asked for such a job."""
     known = store.find()
     last = known and known.bookmark
-    if last and last.schema.given and Mirror(store.database, store.id).has_given():
+    if last and last.schema.given and store.mirror.has_given():
         return True
     if last and not last.schema.given:
         versions = count_by_version(studio, remote.id)

@@ -23,12 +23,6 @@ LONGEST_PAUSE_OF_ROUND = 30
 LONGEST_PAUSE = 600
 
 
-def request(database: Database, project_id: int, kind: JobKind, at_once: bool = False) -> None:
-    """Ask for a job. With `at_once`, it skips its rest and any pause after a failure."""
-    hurry = {"attempts": 0, "not_before": 0.0} if at_once else {}
-    set_columns(database, project_id, kind, wanted=Job.wanted + 1, **hurry)
-
-
 def wake(database: Database, project_ids: Collection[int] | None) -> None:
     """Ask for a round of these connected projects, or of all."""
     projects = select(Project.id).where(Project.link.is_not(None))

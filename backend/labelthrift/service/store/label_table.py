@@ -6,9 +6,7 @@ from labelthrift.core.selections import WorkFilter
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.labels.decisions import Decisions
 from labelthrift.labels.resolve import LabelTable, resolve
-from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import Reviews
 from labelthrift.service.store.tables import Project
 
 
@@ -19,7 +17,7 @@ def decisions_of(store: ProjectStore, project: Project, figures: Measurement) ->
         redo=WorkFilter.parse(options.redo),
         untrained=WorkFilter.parse(options.no_training_from),
         untimed=WorkFilter.parse(options.no_timing_from),
-        reviews=Reviews(store.database, store.id).by_task(),
+        reviews=store.reviews.by_task(),
         unread=set(figures.unread),
         sureness=figures.sureness,
     )
@@ -30,7 +28,7 @@ def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) ->
     project = store.get()
     if project.bookmark is None:
         return {}
-    judgements = Mirror(store.database, store.id).annotations(project.bookmark.schema, task_ids)
+    judgements = store.mirror.annotations(project.bookmark.schema, task_ids)
     if not judgements:
         return {}
     return resolve(decisions_of(store, project, store.history.measurement()).applied_to(judgements))

@@ -13,12 +13,15 @@ from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
+from labelthrift.engine.measures.records import Basis
 from labelthrift.engine.queues.state import RoundState
 from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.service.options import OPTIONS
 from labelthrift.service.store import jobs
 from labelthrift.service.store.database import Database, JobKind
+from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.history import History
+from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import (
     Audit,
     Bookmark,
@@ -34,6 +37,8 @@ from labelthrift.service.store.records import (
     Report,
     Tab,
 )
+from labelthrift.service.store.reviews import Reviews
+from labelthrift.service.store.revisions import stored_fit
 from labelthrift.service.store.tables import (
     Base,
     Change,
@@ -52,6 +57,24 @@ class ProjectStore:
         self.database = database
         self.id = project_id
         self.history = History(database, project_id)
+        self.mirror = Mirror(database, project_id)
+        self.reviews = Reviews(database, project_id)
+        self.handed = HandedTasks(database, project_id)
+
+    def wake(self) -> None:
+        """Ask for a round, if the project is connected."""
+        jobs.wake(self.database, [self.id])
+
+    def request(self, kind: JobKind, at_once: bool = False) -> None:
+        """Ask for a job. With `at_once`, it skips its rest and any pause after a failure."""
+        hurry = {"attempts": 0, "not_before": 0.0} if at_once else {}
+        jobs.set_columns(self.database, self.id, kind, wanted=Job.wanted + 1, **hurry)
+
+    def basis(self) -> Basis:
+        """The project's revision and its kind of model, from which anything new would be made."""
+        revision = self.database.value(select(Project.revision).filter_by(id=self.id))
+        fit = stored_fit(self.database, self.id)
+        return Basis(revision or 0, fit.model_kind if fit else "")
 
     def find(self) -> Project | None:
         with self.database.transaction() as session:

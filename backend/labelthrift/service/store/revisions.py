@@ -16,7 +16,6 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Judgement
-from labelthrift.engine.measures.records import Basis
 from labelthrift.labelstudio.results import meaning_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.store.database import Database
@@ -63,12 +62,6 @@ def advance(session: Session, project_id: int, version: InstrumentedAttribute[in
     later = case((version < now, now), else_=version + 1)
     row = update(Project).filter_by(id=project_id).values({version: later})
     return session.scalar(row.returning(version)) or 0
-
-
-def current_basis(database: Database, project_id: int) -> Basis:
-    revision = database.value(select(Project.revision).filter_by(id=project_id))
-    fit = stored_fit(database, project_id)
-    return Basis(revision or 0, fit.model_kind if fit else "")
 
 
 def last_schema(database: Database, project_id: int) -> Schema | None:
