@@ -67,6 +67,29 @@ def test_a_target_is_read_as_people_write_it(backend, http, typed):
     assert backend.store(PROJECT).get().options.target_f1 == 0.85
 
 
+def test_a_target_just_above_one_is_no_percentage(http):
+    refused = http.post(f"{PAGE}options?back=./", data={"token": token(http), "target_f1": "1.5"})
+    assert refused.status_code == 400
+
+
+def test_an_unknown_project_is_not_found_and_its_page_names_no_path(backend, http):
+    answer = http.get("/dashboard/projects/5/")
+    assert answer.status_code == 404
+    assert backend.database.name not in answer.text
+
+
+def test_a_project_that_is_not_read_yet_is_not_said_to_ask_nothing(http):
+    assert "has not been read yet" in http.get(PAGE).text
+
+
+def test_a_lead_can_be_taken_away_on_the_teams_page(backend, http):
+    set_columns(backend.store(PROJECT), options=ProjectOptions(lead=("7",)))
+    assert "Change the lead" in http.get(f"{PAGE}annotators").text
+    fields = {"token": token(http), "lead": "", "was_lead": "7"}
+    http.post(f"{PAGE}options?back=annotators", data=fields)
+    assert backend.store(PROJECT).get().options.lead == ()
+
+
 def test_a_form_sends_only_what_was_edited_and_an_empty_field_is_auto(backend, http):
     backend.run("configure", "--project", PROJECT.id, "--warm-up", 30, "--language", "nl")
     fields = {"language": "en", "was_language": "en", "warm_up": "", "was_warm_up": "30"}

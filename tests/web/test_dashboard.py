@@ -78,6 +78,8 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     page.get_by_role("link", name="Go to Finish").press("Enter")
     page.get_by_text("Delete our copy…").press("Enter")
     page.get_by_role("button", name="Delete").press("Enter")
+    dashboard.shows("h1", "Our copy is deleted")
+    page.get_by_role("link", name="Back to the projects").click()
     dashboard.shows(f"#project-{project.id}", "not connected")
     assert backend.store(project).find().created_at is None  # only its number waits for the sweep
 
@@ -174,12 +176,13 @@ def test_a_refused_option_is_explained_beside_its_field(studio, backend, new_pro
     assert backend.settled(project, control_share=0.2)["queues"] == "personal"
     dashboard.shows("#saved", "Saved: Control share.")
 
-    # This page still shows the strategy that it was made with, and choosing that counts too.
+    # This page still shows the strategy that it was made with, and saving that undoes nothing.
     page.get_by_role("radio", checked=True).focus()
     with backend.worker_held():
         backend.run("configure", "--project", project.id, "--strategy", "random")
         page.get_by_role("button", name="Switch strategy").click()
-    dashboard.shows("#history", "random → cost-cause")
+    dashboard.shows("#saved", "Nothing was changed")
+    assert backend.status(project)["strategy"] == "random"
 
     studio.admin.http.delete(f"{project.path}/")
     page.get_by_role("link", name="Overview").click()

@@ -62,6 +62,7 @@ def test_the_first_screen_leads_a_manager_through_a_project(
 
     page.get_by_role("button", name=re.compile(r"redo \d+ of their tasks")).click()
     dashboard.shows("#saved", "Saved: Have done again.")
+    assert page.locator("#concerns .banner, #quality .error").count() == 0
 
     backend.configure(project, "--accuracy", 0.6)
     backend.settled(project, measuring=False)
@@ -88,6 +89,8 @@ def test_the_first_screen_leads_a_manager_through_a_project(
     page.get_by_role("link", name="Go to Finish").click()
     page.get_by_text("Delete our copy…").click()
     page.get_by_role("button", name="Delete").click()
+    dashboard.shows("h1", "Our copy is deleted")
+    page.get_by_role("link", name="Back to the projects").click()
     dashboard.shows(f"#project-{project.id}", "not connected")
     dashboard.screenshot("whole-purged")
     with backend.database.transaction() as session:

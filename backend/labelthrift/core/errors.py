@@ -15,6 +15,10 @@ class FileError(LabelthriftError):
     """A fault in a file. Its message completes a sentence that begins with the file's name."""
 
 
+class NotConnectedError(LabelthriftError):
+    """The project is not connected. The message is for a command, so a page has its own."""
+
+
 class OptionError(LabelthriftError):
     """A wrong value of an option.
 

@@ -362,8 +362,8 @@ def _read(name: str, value: object) -> object:
         )
     if option.kind in ("percent", "score") and (found := NUMBER.fullmatch(text)):
         number = float(found[1].replace(",", "."))
-        # No score is above 1, so 85 can only mean 85%.
-        return number / 100 if found[2] or (option.kind == "score" and number > 1) else number
+        # No score is above 1, so 85 can only mean 85%. But 1.5 is a slip, and is refused.
+        return number / 100 if found[2] or (option.kind == "score" and number >= 10) else number
     if option.kind == "file":  # a path from a request must never be opened
         raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
     if option.kind == "model":

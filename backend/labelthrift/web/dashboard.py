@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError, NotConnectedError
 from labelthrift.service.actions import connection, disconnection, review
 from labelthrift.service.actions.configure import change_options
 from labelthrift.service.actions.status import project_status
@@ -127,10 +127,10 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def disconnect(
         request: Request, store: Store, purge: Annotated[bool, Form()] = False
     ) -> Response:
-        if notes := disconnection.disconnect(settings, store, purge):
-            results = None if purge else store.id
-            return page(request, "message", heading="Disconnected", lines=notes, results=results)
-        return _back("../../" if purge else "./")
+        notes = disconnection.disconnect(settings, store, purge)
+        heading = "Our copy is deleted" if purge else "Disconnected"
+        results = None if purge else store.id
+        return page(request, "message", heading=heading, lines=notes, results=results)
 
     @forms.post("/options")
     def options(
@@ -197,6 +197,9 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
             code = error.status_code
             message = error.detail
             headers = error.headers
+        elif isinstance(error, NotConnectedError):
+            code = status.HTTP_404_NOT_FOUND
+            message = "This project is not connected. Connect it in the list of projects."
         elif isinstance(error, RequestValidationError):
             problem = error.errors()[0]
             message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."

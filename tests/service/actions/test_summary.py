@@ -68,6 +68,11 @@ def test_the_advice_follows_the_situation(changes, headline):
     assert summary_of(replace(RISING, **changes)).advice.headline == headline
 
 
+def test_a_concern_does_not_hide_a_reached_target():
+    now = replace(RISING, has_concerns=True, forecast=Forecast(0.6, "reached"))
+    assert summary_of(now).advice.text.endswith("The target of 0.6 is reached.")
+
+
 @given(
     st.lists(st.floats(0.1, 0.95), min_size=1, max_size=4).map(sorted),
     st.sampled_from([0.3, 3, 30]),

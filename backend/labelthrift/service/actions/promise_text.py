@@ -115,7 +115,7 @@ def handover_notes(project: Project, is_current: bool, tasks: int) -> list[str]:
     if done.refutes(done.accuracy):
         return []  # a warning says so
     if done.written is None:
-        return ["The model's labels are being put onto its tasks."]
+        return ["The model's labels in Label Studio are being brought up to date."]
     if not is_current:
         return [
             "The project has changed since the model finished its tasks. Its labels carry no "

@@ -212,6 +212,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         state="error" if error else report.phase,
         is_connected=project.link is not None,
         is_deleted=store.is_missing(),
+        is_read=project.bookmark is not None,
         has_queue=bool(report.queued) and report.unfinished is None,
         annotations=annotations,
         people=sum(map(bool, report.annotators.values())),

@@ -24,6 +24,8 @@ STALE_AFTER_SECONDS = 4 * TIMER_SECONDS
 UNTAKEN_SECONDS = 600
 # Several workers may begin the encode job during one download, and that is no failure.
 ENCODE_TRIES = 5
+# A job that is running counts as a try, so one restart of the server makes two.
+USUAL_TRIES = 2
 RESTORED_NOTE_SECONDS = 24 * 3600
 NO_SERVER = (
     "No labelthrift server is running, so the queue is not refreshed. Start `labelthrift serve` "
@@ -93,7 +95,7 @@ def encoder_notes(project: Project, job: Job, encoded: int) -> list[str]:
     return [f"The encoder has read {encoded:,}{goal} tasks so far. Meanwhile, {meanwhile}."]
 
 
-def job_notes(job: Job, outcome: str, tries: int = 1) -> list[str]:
+def job_notes(job: Job, outcome: str, tries: int = USUAL_TRIES) -> list[str]:
     if job.is_pending and job.attempts > tries:
         return [f"The {job.kind} job keeps failing, so {outcome}. Check its log and memory."]
     if job.waiting_since and time.time() - job.waiting_since > UNTAKEN_SECONDS:

@@ -57,6 +57,7 @@ class Situation:
     state: str = "ordering"  # as in the status
     is_connected: bool = True
     is_deleted: bool = False
+    is_read: bool = True  # False until a round has found its questions, after each connect
     has_queue: bool = True
     annotations: int = 0
     people: int = 1  # who have annotated
@@ -84,7 +85,8 @@ def advice(now: Situation, gain: Estimate | None) -> Advice:
     if blocked := _blocked(now):
         return blocked
     if now.has_concerns:
-        return Advice("Talk to your team", "The warning above says with whom, and why.", "talk")
+        text = f"The warning above says with whom, and why. {_reason_to_stop(now, gain) or ''}"
+        return Advice("Talk to your team", text.rstrip(), "talk")
     if now.has_warnings:
         return Advice(
             "Look into the warning", "It is above, and puts the figures in doubt.", "check"
@@ -127,7 +129,7 @@ def _blocked(now: Situation) -> Advice | None:
     if now.state == OFF:
         text = "The order is switched off, so nothing is learned. Choose a strategy to go on."
         return Advice("Nothing is being learned", text, "wait")
-    if now.state == "starting":
+    if now.state == "starting" or not now.is_read:
         return Advice("Wait a moment", "The project is being read.", "wait")
     return None
 
@@ -207,6 +209,8 @@ def _about(now: Situation) -> str:
 
 def _quality(now: Situation) -> Statement:
     figures = now.figures
+    if not now.is_read:
+        return Statement(NOT_KNOWN, "The project has not been read yet.")
     if not now.questions:
         return Statement("No model", "The project asks nothing that can be learned.")
     about = _about(now)

@@ -38,6 +38,7 @@ WITHOUT_LEAD = (
 class Alert:
     """A warning about a person. The dashboard has a button where `status` names the flag."""
 
+    annotator: int
     text: str
     tasks: int  # that could be labelled again
     whose: str  # as --redo names those tasks
@@ -68,6 +69,9 @@ def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions
     whose = WorkFilter.parse(options.redo)
     tests = TaskRanges.parse(options.test_tasks)
     for spell in (spell for spell in spells if spell in current or spell.concern == "unread"):
+        # The option counts at once, and not only when the next round has queued the tasks.
+        if all(whose.names(spell.annotator, moment) for moment in (spell.since, spell.until)):
+            continue
         tasks = np.array(spell.undone, dtype=np.int64)
         undone = len(np.setdiff1d(tasks[~tests.hold(tasks)], report.redo))
         is_in_hand = whose.names(spell.annotator, spell.until) or np.isin(tasks, report.redo).any()
@@ -78,6 +82,7 @@ def alerts_of(spells: Collection[Spell], report: Report, options: ProjectOptions
             text = f"{name} {what.format(count=f'{len(spell.annotations):,}')}, {_when(spell)}."
             found.append(
                 Alert(
+                    spell.annotator,
                     f"{text} Colleagues' work on some of those tasks bears that out. {advice}",
                     undone,
                     _whose(spell),

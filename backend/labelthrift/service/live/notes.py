@@ -167,7 +167,9 @@ def left_out_notes(
             f"The test set has {len(tests):,} tasks, of which {len(tests & {*left_out}):,} are "
             "labelled. They train nothing, and are in no queue."
         )
-    if others := sum(task not in tests for task in left_out):
+    # A task that still waits for the encoder is withheld too, but by no option.
+    readable = set(task_ids[pool.is_readable].tolist()) - tests
+    if others := sum(task in readable for task in left_out):
         notes.append(
             f"{others:,} annotations are left out of training, as the options ask"
             f"{' or as copies of test tasks' if tests else ''}. Their tasks stay labelled, "

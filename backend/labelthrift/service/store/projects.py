@@ -8,7 +8,7 @@ from dataclasses import replace
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.errors import LabelthriftError, NotConnectedError
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import NONE
@@ -88,8 +88,8 @@ class ProjectStore:
             raise self.not_connected()
         return project
 
-    def not_connected(self) -> LabelthriftError:
-        return LabelthriftError(
+    def not_connected(self) -> NotConnectedError:
+        return NotConnectedError(
             f"Project {self.id} is not connected in the database {self.database.name}. Run "
             f"`labelthrift connect --project {self.id} --backend-url URL` with the server's "
             "address, or give this command the same MODEL_DIR and DATABASE_URL as the server."
