@@ -144,7 +144,9 @@ class Judgement:
         """What its annotator had given before somebody corrected it. That counts for nothing."""
         spans, answers = self.uncorrected or (self.spans, self.answers)
         original = replace(self, spans=spans, answers=answers, editor=None, uncorrected=None)
-        return replace(original, source=Source.TEAM, standing=Standing.LEFT_OUT)
+        return replace(
+            original, source=Source.TEAM, standing=Standing.LEFT_OUT, updated_at=self.submitted_at
+        )
 
     @property
     def was_updated(self) -> bool:

@@ -4,6 +4,7 @@ An answer on which both agree is right, whatever the model thinks. The model onl
 and says how the tasks that were compared stand to those that were not.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Standing
 from labelthrift.engine.measures.bootstrap import RESAMPLES
-from labelthrift.engine.measures.judged import Judged
+from labelthrift.engine.measures.judged import LARGEST_FOLD, Judged
 from labelthrift.engine.measures.records import INTERVAL, Estimate
 from labelthrift.engine.measures.team import marks_of
 from labelthrift.engine.measures.work_log import WorkLog
@@ -25,6 +26,7 @@ LEAST_DOUBT = 0.1
 # A range is as wide as if half a task more had been compared, as in Jeffreys' interval.
 PRIOR_TASKS = 0.5
 NEARLY_ALWAYS = 0.9
+TIE = 0.5
 
 
 class Comparisons:
@@ -43,10 +45,14 @@ class Comparisons:
         # These were compared only because a reviewer found them wrong, so they are no sample.
         self.is_corrected = np.zeros(size, dtype=bool)
         is_impartial = np.zeros(size, dtype=bool)
+        is_settled = np.zeros(size, dtype=bool)
+        is_echoed = np.zeros(size, dtype=bool)
+        amounts = Counter(work.people.tolist())
         for place, judgement in enumerate(work.submitted):
             own = marks_of(questions, judgement)
             self.given[place] = len(own)
-            if witnesses := _witnesses(judgement, work.table[judgement.task_id]):
+            resolved = work.table[judgement.task_id]
+            if witnesses := _witnesses(judgement, resolved):
                 theirs = [marks_of(questions, witness) for witness in witnesses]
                 pairs = [(len(own - other), len(other - own)) for other in theirs]
                 self.differences[place] = np.mean(pairs, axis=0)
@@ -54,15 +60,24 @@ class Comparisons:
                 self.is_corrected[place] = any(other.id == judgement.id for other in witnesses)
                 # Work that began with suggestions sides with the model, so it blames nobody.
                 is_impartial[place] = any(other.editor or not other.assisted for other in witnesses)
+                is_settled[place] = resolved.is_certain
+                is_echoed[place] = _main_teacher(resolved, amounts) == witnesses[0].owner
         counts = sum((facet.match_counts() for facet in facets), np.zeros((size, 3)))
         expected = counts[:, [PREDICTED, MARKED]] - counts[:, [RIGHT]]
         self.modelled_errors = expected.sum(axis=1)
+        # A model that has learned from one side only repeats that side's reading of the guidelines.
+        # So it cannot say that the other side's careful answer is wrong, and the task stays a tie.
+        is_careful = work.is_assisted | ~work.is_hasty
+        is_echoed &= is_careful & ~is_settled & (self.differences[:, 0] > 0) & (sureness < TIE)
+        self.is_tied = np.isin(work.rows, work.rows[is_echoed])
         self.likely_errors = expected.clip(0, self.differences)
-        is_sure = is_impartial & (sureness < BLAMED_BELOW)
+        self.likely_errors[self.is_tied] = TIE * self.differences[self.is_tied]
+        is_sure = is_impartial & (sureness < BLAMED_BELOW) & ~self.is_tied
         self.sure_errors = np.where(is_sure[:, None], self.likely_errors, 0)
         # The model cannot break a tie about its own suggestions. Somebody who hurries through them
-        # and hardly ever changes one is blamed where a colleague had more to say.
-        kept_in_haste = _is_waved_through(work) & is_impartial & (self.differences[:, 1] > 0)
+        # and hardly ever changes one is blamed where a colleague found more, or a lead disagrees.
+        has_lost = is_settled | (self.differences[:, 1] > self.differences[:, 0])
+        kept_in_haste = _is_waved_through(work) & is_impartial & has_lost
         self.sure_errors[kept_in_haste] = self.differences[kept_in_haste]
         self.likely_errors = np.maximum(self.likely_errors, self.sure_errors)
         self.is_blamed = self.sure_errors.sum(axis=1) > 0
@@ -137,6 +152,19 @@ def _is_waved_through(work: Work) -> BoolArray:
         own = found & (work.people == person)
         found[own] = is_unchanged[own].mean() >= NEARLY_ALWAYS
     return found
+
+
+def _main_teacher(resolved: Resolved, amounts: Counter[int]) -> int | None:
+    """Find the one person, if any, from whom the model that judges a task has learned nearly all.
+
+    `amounts` counts everybody's work. The model has none of the author's, unless that is most work.
+    """
+    author = resolved.submitted[0].owner
+    learned = amounts.copy()
+    if amounts[author] <= LARGEST_FOLD * amounts.total():
+        del learned[author]
+    ((teacher, amount),) = learned.most_common(1)
+    return teacher if amount > LARGEST_FOLD * learned.total() else None
 
 
 def _witnesses(judgement: Judgement, resolved: Resolved) -> list[Judgement]:

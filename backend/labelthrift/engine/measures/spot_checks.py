@@ -48,6 +48,8 @@ def spot_checks(
     earned = SHARE_OF_TIME * np.fmin(log.seconds, recorded).sum()
     left = earned - log.seconds[log.in_order[is_check]].sum()
     is_open &= ~work.is_certain & ~np.isin(work.rows, log.test_rows)
+    # A task that somebody has skipped is not served as a check, so it must not hold a place.
+    is_open &= ~np.isin(task_ids, log.skipped_tasks)
 
     people = [np.flatnonzero(work.people == person) for person in np.unique(work.people)]
     # A task is priced by its length and the slowest pace, since anybody may be the one to take it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelthrift.engine.measures import team
 from labelthrift.engine.measures.annotator_quality import with_quality
-from labelthrift.engine.measures.comparisons import Comparisons
+from labelthrift.engine.measures.comparisons import TIE, Comparisons
 from labelthrift.engine.measures.concerns import suspicions
 from labelthrift.engine.measures.judged import judged_facets
 from labelthrift.engine.measures.recheck import sureness_of, to_recheck
@@ -38,6 +38,7 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     believed[compared.is_compared | work.is_unread] = 1
     sureness = 1 - believed * (1 - sureness)
     sureness[compared.is_compared & ~compared.differences.any(axis=1)] = 1
+    sureness[compared.is_tied] = TIE
     # The papers' methods take every label as given.
     is_as_given = log.settings.is_as_published(log.pool.recipe)
     # Even in a run that is proven to be unread, only the work that is surely wrong is set aside.

@@ -46,6 +46,7 @@ class WorkLog:
             judgement if judgement.sureness is None else replace(judgement, sureness=None)
             for judgement in annotations
         ]
+        self.skipped_tasks = [judgement.task_id for judgement in annotations if judgement.skipped]
         self.work = work = Work(pool, _with_corrections_apart(annotations))
         self.questions = training_sets_of(pool, work, settings, state)
         for question in self.questions:

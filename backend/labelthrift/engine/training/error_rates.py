@@ -23,8 +23,10 @@ MOST_ITEMS = 30_000
 # The labels are taken as given unless somebody makes this many more mistakes for each true answer
 # than the best. What all seem to get wrong may only show how hard the texts are.
 FALLIBLE_FROM = 0.15
-# A difference between two people counts from this many standard errors on.
-DEVIATIONS = 2.0
+# Two people's errors differ from this many standard errors on. It is high because every pair is
+# compared, again and again as the work grows. Their texts differ from fewer on.
+DEVIATIONS = 3.0
+DEVIATIONS_OF_TEXTS = 2.0
 
 
 def current_rates(training_set: TrainingSet) -> TeamRates:
@@ -83,7 +85,7 @@ def _differ(
     # These have a row for each person, and a column for each colleague.
     luck = np.sqrt(usual * np.add.outer(1 / answers, 1 / answers))
     errs_more = np.subtract.outer(shares, shares) >= np.maximum(FALLIBLE_FROM, DEVIATIONS * luck)
-    has_poorer_texts = -np.subtract.outer(means, means) > DEVIATIONS * np.sqrt(
+    has_poorer_texts = -np.subtract.outer(means, means) > DEVIATIONS_OF_TEXTS * np.sqrt(
         np.add.outer(variances, variances)
     )
     # Hasty work may be the easy work, so it sets no standard.

@@ -54,12 +54,11 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
 
 
 def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
-    """Delete the model's labels, and give their tasks back to people."""
+    """Delete the model's labels, and give their tasks back. The caller saves what is left."""
     store.save_handover(replace(handover, written=None))  # in case this is cut short
     store.handed.replace({}, {})
     store.wake()  # deleting is slow, and the queue need not wait
     predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
-    store.save_handover(None)
 
 
 def _follow(
@@ -169,7 +168,7 @@ def _publish(
 
 def _checked(store: ProjectStore, project: Project, handover: Handover) -> Handover:
     """Count the controls among its tasks, and those on which people contradict the model."""
-    if handover.written == 0:  # its labels are gone, and the checks that refuted it stay
+    if handover.refutes(handover.accuracy):  # these checks stay, though its labels may be gone
         return handover
     handed = store.handed.marks()
     table = label_table(store, handed.keys() & store.progress().state.controls)

@@ -102,8 +102,12 @@ class Handover:
         return self.promise.accuracy
 
     def refutes(self, accuracy: float) -> bool:
-        """Whether the checks show that the model's labels are right less often than this."""
-        return bool(self.wrong) and accuracy < 1 and is_broken(accuracy, self.checked, self.wrong)
+        """Whether the checks show that the model's labels fall short of this and of its promise.
+
+        A higher accuracy would be promised of surer tasks, so a promise that holds refutes nothing.
+        """
+        least = min(accuracy, self.accuracy)
+        return bool(self.wrong) and is_broken(least, self.checked, self.wrong)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Judgement
+from labelthrift.labelstudio.renames import renamed, renames_between
 from labelthrift.labelstudio.results import meaning_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.service.store.database import Database
@@ -127,8 +128,9 @@ class Before:
                 new.shown = old.shown
             # A bulk rename changes a result and leaves its date, and is nobody's correction.
             if old.updated_at == new.updated_at or meaning_of(old.result) == meaning_of(new.result):
-                new.editor = new.editor or old.editor
-                new.uncorrected = old.uncorrected
+                # Whoever corrected it stays its editor when somebody else only saves it again.
+                new.editor = new.editor or old.editor if old.uncorrected is None else old.editor
+                new.uncorrected = renamed(old.uncorrected, renames_between(old.result, new.result))
             elif new.editor:
                 new.uncorrected = old.result if old.uncorrected is None else old.uncorrected
 

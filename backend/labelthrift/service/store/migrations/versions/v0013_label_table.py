@@ -18,6 +18,18 @@ def upgrade() -> None:
     op.add_column("reviews", sa.Column("chosen_after", sa.Double()))
     _note_last_tasks()
     _gather_promises()
+    _forget_accusations()
+
+
+def _forget_accusations() -> None:
+    """Drop the concerns about people, since they rest on the model's opinion alone."""
+    run = op.get_bind().execute
+    for project, stored in run(sa.text("SELECT project_id, figures FROM measurements")).all():
+        figures = json.loads(stored)
+        for person in figures.get("people", ()):
+            person.pop("spells", None)
+        change = sa.text("UPDATE measurements SET figures = :figures WHERE project_id = :project")
+        run(change, {"figures": json.dumps(figures), "project": project})
 
 
 def _gather_promises() -> None:
