@@ -58,7 +58,7 @@ def to_neighbours(errors: Floats, opens_sentence: BoolArray) -> Floats:
 
 PENALTY = 0.05
 # Vectors can learn each slip of noisy labels by heart, unless those get this far stronger one.
-NOISY_PENALTY = 1.0
+NOISY_PENALTY = 0.5
 # Standardised vectors are scaled to this length for each of their dimensions, where a sparse
 # feature is 1. So a larger encoder, which knows more, also counts for more.
 LENGTH_PER_DIMENSION = 1 / 110

@@ -17,7 +17,7 @@ from labelthrift.engine.learners.protocol import Examples, Model, Refit
 from labelthrift.engine.learners.registry import learner_for
 from labelthrift.engine.people.lead import team_departs
 from labelthrift.engine.people.observations import Observations
-from labelthrift.engine.people.rates import CERTAIN, TeamRates
+from labelthrift.engine.people.rates import CAREFUL, CERTAIN, Outcome, TeamRates
 from labelthrift.engine.queues.state import Classes
 from labelthrift.engine.settings import WarmUp
 from labelthrift.engine.training.facets import answers_to
@@ -125,8 +125,13 @@ class TrainingSet(ABC):
         work = self.work
         people, of_person = np.unique(work.voices, return_inverse=True)
         rates = np.array([self.rates.of(voice) for voice in people.tolist()])[of_person]
-        # Careful people are believed, and their rates would only say who wins a disagreement.
-        rates *= 1 if self.rates.are_fallible else BELIEVED
+        if self.rates.are_fallible:
+            # Bounds are taken as given. A weak model's own wrong bounds pass for people's, and
+            # allowing for those lets it unlearn the spans altogether.
+            rates[:, Outcome.MOVED] = CAREFUL.moved
+        else:
+            # Careful people are believed, and their rates only say who wins a disagreement.
+            rates *= BELIEVED
         rates[work.is_certain] = CERTAIN
         observed = seen.by_item(seen.log_likelihoods(rates))
         given = seen.likeliest_given(observed)
