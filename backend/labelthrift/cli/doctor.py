@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from labelthrift.cli.option_flags import AsJson
 from labelthrift.service.settings import Settings
 
 MARKS = {"passed": "ok", "failed": "FAILED", "skipped": "skipped"}
@@ -13,7 +14,7 @@ def doctor(
     project: Annotated[
         int | None, typer.Option(min=1, max=2**31 - 1, help="Without it, every connected project.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check every link from Label Studio to the queue. Exits with 1 if one is broken."""
     from labelthrift.service.doctor.examination import examine

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from labelthrift.cli.option_flags import AsJson
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language
 from labelthrift.core.questions import TaskType
@@ -18,7 +19,6 @@ from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
 from labelthrift.offline.simulation.annotators import ANNOTATORS
 from labelthrift.service.options import OPTIONS, ProjectOptions
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Language = Annotated[str, typer.Option(help="A spaCy code such as nl, or auto.")]
 TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
 

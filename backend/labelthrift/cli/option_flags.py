@@ -15,6 +15,8 @@ from labelthrift.core.selections import AUTO, NONE
 from labelthrift.labelstudio.layout import UnreadFile
 from labelthrift.service.options import OPTIONS, Option
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
 _SWITCHED_OFF = {f"--no-{flag[2:]}": f"{flag}=off" for flag in _SWITCHES}
 

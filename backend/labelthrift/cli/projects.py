@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelthrift.cli.option_flags import with_option_flags
+from labelthrift.cli.option_flags import AsJson, with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.service.options import as_text
@@ -69,7 +69,7 @@ def disconnect(
 
 def status(
     project: ProjectId,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print what was measured, as CSV.")] = False,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Print the details too.")

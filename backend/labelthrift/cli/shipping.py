@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelthrift.cli.offline import AsJson, TextKey
+from labelthrift.cli.offline import TextKey
+from labelthrift.cli.option_flags import AsJson
 from labelthrift.cli.projects import ProjectId, open_project
 from labelthrift.service.options import name_or_folder
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from math import inf
 from operator import attrgetter
 
 from labelthrift.core.selections import WorkFilter
@@ -25,9 +24,7 @@ class Review:
     doubted: int | None = None  # those up to this id have waited for a redo, for whatever reason
 
     def chooses(self, judgement: Judgement) -> bool:
-        """A choice does not cover what the annotation was changed to afterwards."""
-        is_named = (self.chosen, self.chosen_submitted_at) == (judgement.id, judgement.submitted_at)
-        return is_named and judgement.updated_at <= (self.chosen_after or inf)
+        return (self.chosen, self.chosen_submitted_at) == (judgement.id, judgement.submitted_at)
 
 
 NO_REVIEW = Review()

@@ -26,7 +26,7 @@ from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.downloads import download_routes
 from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts, saved_titles
-from labelthrift.web.labels import commonest_confusions, label_view
+from labelthrift.web.labels import label_view
 from labelthrift.web.reviews import team_view
 from labelthrift.web.suspects import SuspectFilter
 from labelthrift.web.templates import render
@@ -69,7 +69,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return page(request, "doctor", diagnosis=examine(settings, project))
 
     def project_page(
-        request: Request, store: ProjectStore, place: Place, code: int = 200, **values: object
+        request: Request, store: ProjectStore, place: str, code: int = 200, **values: object
     ) -> HTMLResponse:
         if place == "annotators":
             view = team_view(settings, store, SuspectFilter())
@@ -78,20 +78,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return page(request, name, code, view=views.project_view(settings, store), **values)
 
     @app.get("/projects/{number}/")
-    def project(request: Request, store: Store) -> HTMLResponse:
-        return project_page(request, store, "./")
-
     @app.get("/projects/{number}/finish")
-    def finish(request: Request, store: Store) -> HTMLResponse:
-        return project_page(request, store, "finish")
-
     @app.get("/projects/{number}/settings")
-    def project_settings(request: Request, store: Store) -> HTMLResponse:
-        return project_page(request, store, "settings")
-
     @app.get("/projects/{number}/activity")
-    def activity(request: Request, store: Store) -> HTMLResponse:
-        return project_page(request, store, "activity")
+    def project(request: Request, store: Store) -> HTMLResponse:
+        return project_page(request, store, request.url.path.rpartition("/")[2] or "./")
 
     @app.get("/projects/{number}/annotators")
     def annotators(request: Request, store: Store, shown: Shown) -> HTMLResponse:
@@ -101,8 +92,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     def labels(request: Request, store: Store, question: str = "", label: str = "") -> HTMLResponse:
         if label:
             return page(request, "label", view=label_view(settings, store, question, label))
-        found = project_status(settings, store)
-        return page(request, "labels", status=found, confusions=commonest_confusions(found))
+        return page(request, "labels", status=project_status(settings, store))
 
     @app.get("/projects/{number}/curve.svg")
     def curve(store: Store, narrow: bool = False) -> Response:

@@ -13,7 +13,7 @@ from labelthrift.service.actions.disagreements import disagreements_of
 from labelthrift.service.actions.status import Status, project_status
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.projects import ProjectStore
-from labelthrift.web.excerpts import excerpt, readable_texts
+from labelthrift.web.excerpts import Excerpt, excerpt, excerpts_of, readable_texts
 from labelthrift.web.forms import field_texts
 from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list
 
@@ -39,7 +39,7 @@ class Side:
 @dataclass(frozen=True)
 class DisputedTask:
     task: int
-    pieces: list[tuple[str, bool]]
+    pieces: Excerpt
     sides: list[Side]
 
 
@@ -51,7 +51,7 @@ class TeamView:
     settled: list[DisputedTask]  # here, on the dashboard
     overruled: list[int]  # those of them that have another ground truth in Label Studio
     suspects: SuspectList
-    examples: dict[Case, list[tuple[str, bool]]]  # of typical errors and of departures from a lead
+    examples: dict[Case, Excerpt]  # of typical errors and of departures from a lead
 
 
 def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
@@ -62,7 +62,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
     cases = [case for error in errors for case in error.cases]
     cases += [case for departure in status.measured.departures for case in departure.cases]
     tasks = [resolved.counting.task_id for resolved in (*disputes.open, *disputes.settled)]
-    texts = readable_texts(store.mirror, [*tasks, *(case.task for case in cases)])
+    texts = readable_texts(store.mirror, tasks)
     names = {annotator.id: annotator.name for annotator in status.annotators}
 
     def side_by_side(rows: list[Resolved]) -> list[DisputedTask]:
@@ -77,7 +77,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
         side_by_side(disputes.settled),
         disputes.overruled,
         suspect_list(store, status.measured, shown),
-        {case: excerpt(texts[case.task], case.about) for case in cases if case.task in texts},
+        excerpts_of(store.mirror, cases),
     )
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from labelthrift.engine.measures.records import Measurement, Suspect
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.reviews import open_suspects
-from labelthrift.web.excerpts import excerpt, readable_texts
+from labelthrift.web.excerpts import Excerpt, excerpt, readable_texts
 
 PER_PAGE = 25
 
@@ -36,22 +36,16 @@ class SuspectFilter(BaseModel):
 
 
 @dataclass(frozen=True)
-class SuspectRow:
-    suspect: Suspect
-    pieces: list[tuple[str, bool]]
-
-
-@dataclass(frozen=True)
 class SuspectList:
     filter: SuspectFilter
-    rows: list[SuspectRow]  # of this page
+    rows: list[tuple[Suspect, Excerpt]]  # of this page
     first: int  # the number of its first row
     pages: int
     count: int
     to_redo: list[Suspect]  # all that pass the filter, and are not being redone yet
     being_redone: frozenset[int]
     can_stop: bool  # some are being redone because of the button
-    kept: dict[int, list[tuple[str, bool]]]  # the texts of the latest tasks that were confirmed
+    kept: dict[int, Excerpt]  # the texts of the latest tasks that were confirmed
 
 
 def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter) -> SuspectList:
@@ -59,6 +53,7 @@ def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter
     redone = frozenset(store.get().report.redo)
     reviews = store.reviews.by_task()
     asked = {task for task, review in reviews.items() if review.redo_after}
+    in_hand = redone | asked
     dates = {task: review.confirmed_at for task, review in reviews.items() if review.confirmed_at}
     kept = sorted(dates, key=dates.__getitem__, reverse=True)[:PER_PAGE]
     pages = max(ceil(len(suspects) / PER_PAGE), 1)
@@ -69,20 +64,14 @@ def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter
     return SuspectList(
         filter=shown,
         rows=[
-            SuspectRow(suspect, excerpt(texts[suspect.task], suspect.about))
+            (suspect, excerpt(texts[suspect.task], suspect.about))
             for suspect in page
             if suspect.task in texts
         ],
         first=first + 1,
         pages=pages,
         count=len(suspects),
-        to_redo=[
-            *{
-                row.task: row
-                for row in suspects
-                if row.task not in redone and row.task not in asked
-            }.values()
-        ],
+        to_redo=[*{row.task: row for row in suspects if row.task not in in_hand}.values()],
         being_redone=redone,
         can_stop=not asked.isdisjoint(redone),
         kept={task: excerpt(texts[task], ()) for task in kept if task in texts},

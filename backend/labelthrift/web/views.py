@@ -17,7 +17,7 @@ from labelthrift.service.store.projects import ProjectStore, known_projects
 from labelthrift.service.store.records import ChangedIn, Queued
 from labelthrift.service.store.revisions import stored_fit
 from labelthrift.service.store.tables import Failure, PastRound
-from labelthrift.web.excerpts import excerpt, readable_texts
+from labelthrift.web.excerpts import Excerpt, excerpt, readable_texts
 from labelthrift.web.forms import field_text, field_texts
 
 LISTED = 8
@@ -46,7 +46,7 @@ class Overview:
 class HeadRow:
     queued: Queued
     queue: str
-    pieces: list[tuple[str, bool]]  # of the text, and whether each is a uncertain word
+    pieces: Excerpt  # its marks are the words that the model is least sure of
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from labelthrift.core.questions import TaskType
 from labelthrift.engine.measures.bootstrap import estimate
 from labelthrift.engine.measures.forecast import forecast
 from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.measures.promise import fewest_controls, is_broken, promise
+from labelthrift.engine.measures.promise import Promise, fewest_controls, is_broken, promise
 from labelthrift.engine.measures.records import Calibration, CurvePoint, Estimate, Measurement
 from labelthrift.engine.queues.state import Control
 from labelthrift.engine.round import Round
 from labelthrift.service.actions.promise_text import target_sentence, why_not_promised
+from labelthrift.service.store.records import Handover
 from tests.support.team import sample_team
 
 
@@ -166,3 +167,10 @@ def test_a_control_that_people_left_without_a_class_counts_against_the_promise()
 def test_a_few_tasks_without_a_mistake_leave_room_for_a_worse_model():
     found = estimate(np.ones((33, 3), dtype=int))
     assert (found.low, found.value, found.high) == pytest.approx((0.944, 1, 1), abs=0.01)
+
+
+def test_a_promise_that_holds_refutes_no_higher_accuracy_and_a_broken_one_no_lower():
+    sound = Handover(Promise(0.9, 0.5), 100, checked=40, wrong=4)
+    assert not sound.refutes(0.99)
+    broken = Handover(Promise(0.9, 0.5), 100, checked=60, wrong=30)
+    assert [broken.refutes(accuracy) for accuracy in (0.5, 0.9, 0.99)] == [False, True, True]

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Answer
+from labelthrift.core.selections import WorkFilter
+from labelthrift.core.values import Answer, Offered
 from labelthrift.demo.sentences import generate
 from labelthrift.engine.measures.records import Measurement
 from labelthrift.engine.measures.watch import with_team
@@ -36,7 +37,7 @@ def watched(team):
     return with_team(Measurement(), log, team.state.spot_checked)
 
 
-def checked_by(team, colleagues, **fields):
+def checked_by(team, colleagues, spans_of=None):
     """Have the first of these who can take each spot check, until no more are asked for."""
     while (figures := watched(team)).spot_checks:
         team.switch(spot_checks=figures.spot_checks)
@@ -46,7 +47,8 @@ def checked_by(team, colleagues, **fields):
         assert not any(map(team.state.suggestions.shown_in, served))
         for task in served:
             authors = {work.annotator for work in team.annotations if work.task_id == task}
-            team.submit(task, next(who for who in colleagues if who not in authors), **fields)
+            who = next(who for who in colleagues if who not in authors)
+            team.submit(task, who, **{"spans": spans_of(task, who)} if spans_of else {})
     return figures
 
 
@@ -144,6 +146,79 @@ def test_somebody_who_swaps_classes_is_found_and_the_colleague_who_checks_them_i
         len({work.task_id for work in wrong} & {row.task for row in figures.recheck})
         > len(wrong) / 2
     )
+
+
+def test_of_two_people_who_read_the_guidelines_differently_neither_is_blamed(team):
+    swapped = {"test": "problem", "problem": "test"}
+
+    def spans_of(task, who):
+        names = swapped if who == 2 else {}
+        spans = team.sentences[task].spans
+        return tuple(replace(span, label=names.get(span.label, span.label)) for span in spans)
+
+    for task in range(380):
+        team.submit(task, 1 + task % 2, spans=spans_of(task, 1 + task % 2))
+    figures = checked_by(team, [1, 2], spans_of)
+    assert not concerns(figures)
+    assert [(person.quality.high, person.errs) for person in figures.people] == [(1, False)] * 2
+
+
+def test_a_colleagues_slips_are_not_laid_on_somebody_who_accepts_right_suggestions(team):
+    chance = random.Random(1)
+    labels = team.question.labels
+
+    def spans_of(task, who):
+        return tuple(
+            replace(span, label=labels[labels.index(span.label) - 1])
+            if who == 2 and chance.random() < 0.3
+            else span
+            for span in team.sentences[task].spans
+        )
+
+    for task in range(0, 380, 2):
+        accepted = Offered(tuple(span.as_answer for span in team.sentences[task].spans))
+        team.submit(task, 1, lead_time=1.2, offered=accepted)
+        team.submit(task + 1, 2, spans=spans_of(task + 1, 2))
+    figures = checked_by(team, [1, 2], spans_of)
+    quick = figures.people[0]
+    assert (quick.spells, quick.errs, quick.quality.high, figures.unread) == ((), False, 1, ())
+
+
+def test_a_skipped_spot_check_gives_its_place_to_another(team):
+    for task in range(200):
+        team.submit(task, 1 + task % 2)
+    skipped = watched(team).spot_checks
+    for task in skipped:
+        team.submit(task, 2 - task % 2, skipped=True, spans=())
+    others = watched(team).spot_checks
+    assert skipped
+    assert others
+    assert set(others).isdisjoint(skipped)
+
+
+def test_a_new_label_that_a_lead_adds_by_update_is_no_miss_of_the_author(team):
+    labels = team.question.labels
+    team.switch(labels=tuple(label for label in labels if label != "test"))
+    team.run_round()
+    for task in range(120):
+        spans = tuple(span for span in team.sentences[task].spans if span.label != "test")
+        team.submit(task, 1 + task % 2, spans=spans)
+    team.now += 100
+    team.switch(labels=labels)
+    team.run_round()
+    team.now += 100
+    for task in range(120, 300):
+        team.submit(task, 1 + task % 2)
+    team.annotations = Decisions(leads=WorkFilter.parse(["9"])).applied_to(
+        replace(work, editor=9, uncorrected=(work.spans, ()), spans=spans, updated_at=team.now)
+        if (spans := team.sentences[work.task_id].spans) != work.spans
+        else work
+        for work in team.annotations
+    )
+    figures = watched(team)
+    assert figures.people[0].compared > 10
+    assert not concerns(figures)
+    assert not any(person.errs for person in figures.people)
 
 
 def test_a_row_for_a_new_label_does_not_hide_a_mistake(team):

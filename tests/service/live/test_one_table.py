@@ -114,9 +114,9 @@ class Labelled:
     def on_the_labels_page(self, labels):
         store = self.backend.store(self.project)
         return {
-            task: label
+            case.task: label
             for label in labels
-            for task, _ in label_view(self.backend.settings(), store, "entities", label).examples
+            for case in label_view(self.backend.settings(), store, "entities", label).examples
         }
 
     def team_page(self):

@@ -217,7 +217,7 @@ def test_a_task_that_an_earlier_release_reopened_for_a_lead_is_kept_from_the_tea
     anna, lead = map(studio.sign_up, ("anna", "lead"))
     backend.connect(project)
     with backend.worker_held():
-        backend.store(project).save_reopened({task: Reopened(own=1, of_project=1)})
+        backend.store(project).save(reopened={task: Reopened(own=1, of_project=1)})
         project.call("PATCH", f"/api/tasks/{task}/", {"overlap": 2, "is_labeled": False})
         backend.run("configure", "--project", project.id, "--lead", lead.email)
     status = backend.settled(project)

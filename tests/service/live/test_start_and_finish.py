@@ -428,4 +428,5 @@ def test_checks_outlast_a_second_annotation_and_take_a_broken_promise_back(
         {},
     )
     assert is_trusted_in_download(backend, project, tmp_path) == set()
-    assert set(project.queue()) == set(waiting[8:])
+    spot_checks = store.history.measurement().spot_checks
+    assert set(project.queue()).difference(spot_checks) == set(waiting[8:])

@@ -137,5 +137,5 @@ def test_a_project_keeps_its_encoder_and_its_vectors(tmp_path):
     assert (state.recipe.encoder, state.texts.hashes) == (EncoderId(**encoder), {plain})
 
     # New cuts need new vectors, and `auto` must not take that for a new choice.
-    store.note_cuts(FoundCuts(Cuts(prefixes=("un",)), "en", 48))
+    store.save(found_cuts=FoundCuts(Cuts(prefixes=("un",)), "en", 48))
     assert (store.get().current_encoding, store.get().kept_encoder) == (None, EncoderId(**encoder))

@@ -154,7 +154,7 @@ def _folds_by_author(log: WorkLog) -> IntArray:
     """
     work = log.work
     authors = np.zeros(len(log.pool.index), np.int64)
-    latest_first = np.argsort([-judgement.id for judgement in work.submitted])
+    latest_first = np.argsort(-work.ids)
     authors[work.rows[latest_first]] = work.people[latest_first]
     people, sizes = np.unique(authors[log.rows], return_counts=True)
     folds = folds_of(log.pool, log.rows, FOLDS_OF_ONE_AUTHOR)
@@ -166,9 +166,8 @@ def _folds_by_author(log: WorkLog) -> IntArray:
 
 def _groupings(work: Work, words: IntArray) -> list[IntArray]:
     """By person, then by the stretch of their work, and then by whether it was hurried."""
-    ids = np.array([judgement.id for judgement in work.submitted])
-    paces = np.array([judgement.seconds for judgement in work.submitted], dtype=np.float64)
-    paces /= words + WORDS_OF_OVERHEAD
+    ids = work.ids
+    paces = work.seconds / (words + WORDS_OF_OVERHEAD)
     stretches = np.zeros(len(ids), np.int64)
     is_hurried = np.zeros(len(ids), dtype=bool)
     for number, person in enumerate(np.unique(work.people)):

@@ -47,7 +47,7 @@ def measure(
     if all(judgement.skipped for judgement in annotations):
         return Measurement(against_lead=settings.has_lead)
     log = WorkLog(pool, annotations, settings, state, beyond)
-    submitted_at = np.array([judgement.submitted_at for judgement in log.work.submitted])
+    submitted_at = log.work.column("submitted_at", float)
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
     held_out = [HeldOut(log, question) for question in log.questions]
     qualities = [
@@ -61,7 +61,7 @@ def measure(
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log.work.table, settings.questions)
     figures = Measurement(
-        annotations=len({judgement.id for judgement in log.work.submitted}),
+        annotations=len({*log.work.ids}),
         hours=float(log.seconds.sum()) / 3600,
         controls=len(log.controls),
         curve=curve,

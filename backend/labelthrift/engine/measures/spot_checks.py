@@ -44,7 +44,7 @@ def spot_checks(
     )
     is_check = np.isin(task_ids[log.in_order], asked) & ~is_first
     # The hours may have short lead times raised, so count the lesser as earned.
-    recorded = np.array([own.lead_time for own in work.submitted], dtype=np.float64)
+    recorded = work.column("lead_time", float)
     earned = SHARE_OF_TIME * np.fmin(log.seconds, recorded).sum()
     left = earned - log.seconds[log.in_order[is_check]].sum()
     is_open &= ~work.is_certain & ~np.isin(work.rows, log.test_rows)
@@ -67,7 +67,7 @@ def spot_checks(
         return [place for turn in zip_longest(*drawn) for place in turn if place is not None]
 
     people.sort(key=lambda own: compared.is_compared[own].sum())
-    latest_first = sorted(suspicions, key=lambda run: -work.submitted[run.places[-1]].id)
+    latest_first = sorted(suspicions, key=lambda run: -work.ids[run.places[-1]])
     # A suspicion is settled soonest by the most doubtful tasks, and quality needs a fairer sample.
     urgent = wanted([run.places for run in latest_first if not run.is_proven], compared.doubt**2)
     chosen: list[int] = []

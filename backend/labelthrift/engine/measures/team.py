@@ -1,7 +1,6 @@
 """Each annotator's time, and how well people agree where their tasks overlap."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -28,7 +27,7 @@ def people(log: WorkLog) -> tuple[Person, ...]:
     predicted = _held_out_seconds(log)
     in_order = log.in_order
     found = []
-    annotators = np.array([judgement.annotator for judgement in log.work.submitted])
+    annotators = log.work.column("annotator", int)
     for annotator in np.unique(annotators).tolist():
         own = in_order[annotators[in_order] == annotator]
         timed = own[timings.seconds[own] > 0]
@@ -47,22 +46,17 @@ def people(log: WorkLog) -> tuple[Person, ...]:
 
 
 def agreement(log: WorkLog, rows: IntArray) -> Agreement:
-    """Over those of these tasks that several people annotated."""
-    shared = overlaps(log)
-    questions = log.settings.questions
-    match_counts = [
-        np.sum(
-            [
-                (len(one & other), len(one), len(other))
-                for one, other in combinations(
-                    (marks_of(questions, work) for work in shared[row]), 2
-                )
-            ],
-            axis=0,
-        )
-        for row in rows.tolist()
-        if row in shared
-    ]
+    """Measure how well people agree on those of these tasks that several have labelled."""
+    match_counts = []
+    for task in log.pool.index.task_ids[rows].tolist():
+        # Whoever corrects an answer has seen it, so a correction is no second opinion.
+        submitted = log.work.table[task].submitted
+        latest = {work.annotator: work for work in submitted if not work.editor}
+        if len(latest) > 1:
+            given = (marks_of(log.settings.questions, work) for work in latest.values())
+            pairs = combinations(given, 2)
+            counts = [(len(one & other), len(one), len(other)) for one, other in pairs]
+            match_counts.append(np.sum(counts, axis=0))
     enough = len(match_counts) >= FEWEST_SHARED_TASKS and np.any(match_counts)
     return Agreement(len(match_counts), estimate(np.array(match_counts)) if enough else None)
 
@@ -90,15 +84,6 @@ def disagreements(table: LabelTable, questions: Sequence[Question]) -> list[Disa
 
 def disputed_marks(given: Sequence[set[Answer]]) -> set[Answer]:
     return set.union(*given) - set.intersection(*given)
-
-
-def overlaps(log: WorkLog) -> dict[int, Iterable[Judgement]]:
-    """For each row with several annotators, the latest annotation of each."""
-    latest: dict[int, dict[int, Judgement]] = defaultdict(dict)
-    for row, annotation in zip(log.work.rows.tolist(), log.work.submitted, strict=True):
-        if not annotation.editor:  # whoever corrects an answer has seen it
-            latest[row][annotation.annotator] = annotation
-    return {row: own.values() for row, own in latest.items() if len(own) > 1}
 
 
 def marks_of(questions: Sequence[Question], judgement: Judgement) -> set[Answer]:

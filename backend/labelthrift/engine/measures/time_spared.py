@@ -22,7 +22,7 @@ def time_spared(log: WorkLog) -> TimeSpared:
     """Suggested work is compared with tasks of the same period that were left blank by lot."""
     work = log.work
     timings = log.timings
-    ids = np.array([judgement.id for judgement in work.submitted])
+    ids = work.ids
     is_timed = np.isfinite(timings.seconds)
     is_assisted = work.is_assisted
     if not is_assisted.any():

@@ -61,7 +61,7 @@ class WorkLog:
         self.timings = timings_of(pool, work, self.questions)
         # For each submitted annotation: the seconds that honest work on it takes, and that it took.
         _, self.honest_seconds = robust.clip(self.timings)
-        recorded = np.array([judgement.lead_time for judgement in work.submitted], dtype=np.float64)
+        recorded = work.column("lead_time", float)
         self.seconds = np.where(work.is_hasty, recorded, self.honest_seconds)
         # A correction's time is not known, and it is not that of labelling the task.
         self.seconds[[judgement.editor == judgement.annotator for judgement in work.submitted]] = 0
@@ -69,14 +69,13 @@ class WorkLog:
 
         began: dict[int, float] = {}
         # The places of the submitted judgements, in the order of work.
-        self.in_order: IntArray = np.argsort(
-            [judgement.id for judgement in work.submitted], kind="stable"
-        )
+        self.in_order: IntArray = work.ids.argsort(kind="stable")
         for place in self.in_order:
             if work.submitted[place].trains:
                 began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
         self.rows = np.fromiter(began, dtype=np.int64)
-        is_control = np.isin(pool.index.task_ids[self.rows], list(state.controls))
+        labelled = pool.index.task_ids[self.rows]
+        is_control = np.isin(labelled, list(state.controls))
         first_draw = min((control.drawn_at for control in state.controls.values()), default=np.inf)
         # Allow a second, because we know Label Studio's clock only roughly.
         is_prior = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
@@ -85,9 +84,7 @@ class WorkLog:
         is_right = work.is_by_lead[work.places(self.sample)] | (not settings.has_lead)
         # People keep some wrong suggestions, so such a control would flatter the model.
         aided = state.suggestions.aided(work.submitted)
-        is_assisted = np.array(
-            [work.submitted[at].id in aided for at in work.places(self.sample)], bool
-        )
+        is_assisted = np.isin(work.ids[work.places(self.sample)], [*aided])
         self.is_left_blank = np.isin(pool.index.task_ids[work.rows], state.suggestions.left_blank)
         self.assisted_tests = int((is_test & work.is_assisted).sum())
         self.controls = self.sample[is_right & ~is_assisted]
@@ -108,10 +105,10 @@ class WorkLog:
         )
         self.is_sampled = np.isin(task_ids[self.controls], [*sampled])
         self.prior = self.rows[is_prior & ~is_control]
-        is_outside = np.isin(pool.index.task_ids[self.rows], state.outside)
+        is_outside = np.isin(labelled, state.outside)
         self.chosen = self.rows[~(is_prior | is_control | is_outside)]
         # No model picked these, so they are not the hardest tasks.
-        is_random = np.isin(pool.index.task_ids[self.rows], state.random_tasks)
+        is_random = np.isin(labelled, state.random_tasks)
         self.unpicked = self.rows[is_control | is_prior | is_outside | is_random]
 
         unlabelled = np.setdiff1d(np.flatnonzero(~pool.is_earlier), work.rows)

@@ -61,7 +61,7 @@ class ClassTrainingSet(TrainingSet):
         missing = tuple(label for label in question.labels if label not in self.classes.pa)
 
         # Work from before `connect` may be a biased sample, so it gives only a provisional PA.
-        ids = np.array([judgement.id for judgement in work.submitted])[answered.annotations]
+        ids = work.ids[answered.annotations]
         prior = ids <= (np.inf if state.joined_after is None else state.joined_after)
         joined_midway = bool(prior.sum() >= needed)
         self.costs = pa.costs(self.classes, samples(at_random | prior & joined_midway))

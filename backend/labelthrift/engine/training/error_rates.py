@@ -96,7 +96,7 @@ def _differ(
 def _latest_rows(training_set: TrainingSet, team: IntArray) -> IntArray:
     """Each person's last task comes first, then each one's last but one, and so on."""
     work = training_set.work
-    ids = np.array([work.submitted[at].id for at in team])
+    ids = work.ids[team]
     people = work.voices[team]
     order = np.lexsort((-ids, people))
     ages = np.arange(len(order)) - people[order].searchsorted(people[order])

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
 from labelthrift.engine.people.haste import is_hasty
@@ -40,7 +42,7 @@ class Work:
             if resolved.is_certain:
                 certain.append(heard[-1])
         places = np.arange(len(self.submitted))
-        trains = np.array([judgement.trains for judgement in self.submitted], dtype=bool)
+        trains = self.column("trains", bool)
         self.rows = pool.rows(judgement.task_id for judgement in self.submitted)
         self.is_heard = np.isin(places, heard)
         self.is_certain = np.isin(places, certain)
@@ -51,25 +53,20 @@ class Work:
         self.labelled_rows = self.rows[examples]
         self.examples = dict(zip(self.labelled_rows.tolist(), examples.tolist(), strict=True))
         self.training = int(trains.sum())
-        self._seconds = np.array([work.seconds for work in self.submitted], dtype=np.float64)
-        self.untimed = sum(work.times for work in compress(self.submitted, np.isnan(self._seconds)))
+        self.ids: IntArray = self.column("id", int)
+        self.people: IntArray = self.column("owner", int)  # who answers for the labels of each
+        self.is_by_lead: BoolArray = self.column("by_lead", bool)
+        self.is_unread: BoolArray = self.column("unread", bool)
+        self.seconds: FloatArray = self.column("seconds", float)
+        self.untimed = sum(work.times for work in compress(self.submitted, np.isnan(self.seconds)))
 
-    @cached_property
-    def people(self) -> IntArray:
-        """Who answers for the labels of each."""
-        return np.array([judgement.owner for judgement in self.submitted], dtype=np.int64)
-
-    @cached_property
-    def is_by_lead(self) -> BoolArray:
-        return np.array([judgement.by_lead for judgement in self.submitted], dtype=bool)
+    def column(self, field: str, kind: type) -> NDArray[Any]:
+        """One field of each submitted judgement. Among floats, None becomes NaN."""
+        return np.array([getattr(judgement, field) for judgement in self.submitted], dtype=kind)
 
     @cached_property
     def is_assisted(self) -> BoolArray:
-        return np.array([judgement.assisted for judgement in self.submitted], dtype=bool)
-
-    @cached_property
-    def is_unread(self) -> BoolArray:
-        return np.array([judgement.unread for judgement in self.submitted], dtype=bool)
+        return self.column("assisted", bool)
 
     @cached_property
     def is_hasty(self) -> BoolArray:
@@ -91,5 +88,5 @@ class Work:
 
     def timings(self, features: FloatArray) -> Timings:
         """`features` are those of the blank tasks."""
-        annotators = np.array([work.annotator for work in self.submitted], dtype=np.int64)
-        return Timings(with_edits(features, edits_of(self.submitted)), self._seconds, annotators)
+        annotators = self.column("annotator", int)
+        return Timings(with_edits(features, edits_of(self.submitted)), self.seconds, annotators)

@@ -171,7 +171,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
     # Give Label Studio a changed password, but never for an address that may be a stranger's.
     if backend.refused and not moved:
         backends.register_backend(studio, store.id, url, settings.basic_auth, backend.id)
-    store.note_link(Link(backend.id, url, time.time(), studio.clock_ahead, moved))
+    store.save(link=Link(backend.id, url, time.time(), studio.clock_ahead, moved))
     backends.ensure_webhook(studio, store.id, url)
 
 

@@ -95,7 +95,7 @@ def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore)
         if store.get().has_current_handover(store.basis()):
             return []
     take_back(studio, store, project.handover)
-    store.save_handover(None)
+    store.save(handover=None)
     return [TAKEN_BACK] if project.options.hand_over else []
 
 

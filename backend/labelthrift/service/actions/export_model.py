@@ -12,7 +12,13 @@ from labelthrift.model.card import Provenance
 from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
 from labelthrift.service.actions.measuring import current_figures
-from labelthrift.service.actions.teaching import Progress, encoded_state, teaching_of, work_behind
+from labelthrift.service.actions.teaching import (
+    Progress,
+    encoded_state,
+    teaching_of,
+    training_tasks,
+    work_behind,
+)
 from labelthrift.service.live.state import ProjectState
 from labelthrift.service.settings import Settings
 from labelthrift.service.store.models import load_model
@@ -34,7 +40,9 @@ def write_model(
     figures = current_figures(settings, store, lambda: None)
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     provenance = _as_measured(figures)
-    trained_on = _trained_on(state) if state else []
+    trained_on = []
+    if state:
+        trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
     if state and len(state.plain_pool().hints.texts):
         state = encoded_state(settings, store, progress)
         model, provenance, taught = _standing_alone(state, figures)
@@ -59,14 +67,6 @@ def _as_measured(figures: Measurement) -> Provenance:
     return replace(
         work_behind(figures), scores=scores, tested_on=f"{figures.test_tasks:,} test tasks"
     )
-
-
-def _trained_on(state: ProjectState) -> list[Task]:
-    work = state.usable(state.plain_pool())
-    labelled = {
-        judgement.task_id for judgement in work if judgement.trains and not judgement.skipped
-    }
-    return state.tasks(labelled | {task.id for task in state.start.tasks})
 
 
 def _standing_alone(

@@ -48,14 +48,14 @@ def follow_options(settings: Settings, store: ProjectStore) -> None:
     with open_studio(settings) as studio:
         remote = same_project(studio, store, project)
         standing = _follow(studio, remote, store, project, last and _checked(store, project, last))
-    store.save_handover(standing)
+    store.save(handover=standing)
     if standing != last:
         store.wake()
 
 
 def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
     """Delete the model's labels, and give their tasks back. The caller saves what is left."""
-    store.save_handover(replace(handover, written=None))  # in case this is cut short
+    store.save(handover=replace(handover, written=None))  # in case this is cut short
     store.handed.replace({}, {})
     store.wake()  # deleting is slow, and the queue need not wait
     predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
@@ -98,7 +98,7 @@ def _follow(
             return last
         if promised.confidence is not None:
             new = Handover(promised, figures.annotations, figures.basis)
-            store.save_handover(new)  # first, so that one which is cut short is done again
+            store.save(handover=new)  # first, so that one which is cut short is done again
             _write(studio, remote, store, project, stored.model, new)
             return _checked(store, project, replace(new, written=_count(studio, store)))
     if last:

@@ -25,20 +25,13 @@ class _Written(BaseModel):
     written_at: str
     test_split: str | None
     files: dict[str, str]
-    sha256: dict[str, str] | None = None
-
-    def digests(self, folder: Path) -> dict[str, str]:
-        """A manifest without digests vouches for its files by their names alone."""
-        if self.sha256 is not None:
-            return self.sha256
-        listed = (file for file in folder.iterdir() if file.name in self.files.values())
-        return {file.name: _digest(file.read_bytes()) for file in listed}
+    sha256: dict[str, str]
 
 
 def own_files(manifest: Path, beside: Sequence[Path]) -> dict[str, str]:
     """The digests of what we wrote here before. Refuses if one of these files is somebody's own."""
     try:
-        digests = _Written.model_validate_json(manifest.read_bytes()).digests(manifest.parent)
+        digests = _Written.model_validate_json(manifest.read_bytes()).sha256
     except FileNotFoundError:
         digests = {}
     except ValidationError:

@@ -26,11 +26,7 @@ def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
     if state.texts and state.recipe.encoder:
         pool = state.plain_pool()
-        labelled = {
-            judgement.task_id
-            for judgement in state.usable(pool)
-            if judgement.trains and not judgement.skipped
-        }
+        labelled = training_tasks(state)
         rest = pool.index.task_ids[unlabelled_sample(pool, labelled, state.settings.seed)].tolist()
         lacking = [
             task
@@ -42,6 +38,12 @@ def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -
             state.texts.complete(pool, lacking[first : first + TEXTS_PER_STEP], (), cpu_count())
         state.update(store.get())
     return state
+
+
+def training_tasks(state: ProjectState) -> set[int]:
+    """Find the tasks that have labels which a model may learn."""
+    work = state.usable(state.plain_pool())
+    return {judgement.task_id for judgement in work if judgement.trains and not judgement.skipped}
 
 
 def teaching_of(state: ProjectState, holds_out: bool) -> Teaching:

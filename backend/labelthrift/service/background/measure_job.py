@@ -1,6 +1,5 @@
 """The job that measures F1, the saving and the team. It needs only the database."""
 
-import logging
 import time
 
 from labelthrift.service.actions.measuring import measured
@@ -9,8 +8,6 @@ from labelthrift.service.store import jobs
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.projects import ProjectStore
 from labelthrift.service.store.tables import Job
-
-log = logging.getLogger(__name__)
 
 # It fits dozens of models, whose figures a few more annotations hardly move. So it rests this many
 # seconds for each that it worked beyond the first. A correction cuts the rest short.
@@ -25,9 +22,6 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     # There are no figures while it is being read or encoded. A round asks again afterwards.
     if figures := measured(settings, store):
         store.history.save_measurement(figures)
-        log.debug(
-            "Measured on %d controls, %.1f s", figures.controls, time.process_time() - started
-        )
     project = store.get()
     if figures and project.options.hand_over:
         store.request(JobKind.FINISH)

@@ -50,7 +50,7 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         timer_at = jobs.next_timer(store.database, after.report.finished_at)
         jobs.finish(store.database, begun, timer_at=timer_at if after.link else after.sweep_at)
     finally:
-        store.note_activity(None)
+        store.save(activity=None)
 
 
 def _round(settings: Settings, store: ProjectStore, project: Project) -> None:

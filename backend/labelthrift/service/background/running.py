@@ -69,7 +69,7 @@ def _run_if_due(settings: Settings, store: ProjectStore, kind: JobKind) -> None:
         except Exception as error:
             message = note_failure(store, kind, error)
             if kind is JobKind.ROUND:
-                store.note_error(message)
+                store.save(error=message)
     elif store.find() is None:
         log.warning(
             "Project %d is not in the database %s. Give this worker the server's MODEL_DIR "

@@ -31,7 +31,7 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
     last = project.audit or Audit(time.time())
     if bookmark is None or time.time() - last.at < AUDIT_SECONDS:
         if project.audit is None:
-            store.note_audit(last)
+            store.save(audit=last)
         return
     sync = Sync(studio, remote, store, project, bookmark.schema)
     some = tasks_after(studio, project.id, last.after_task, TASKS_PER_LOOK)
@@ -59,4 +59,4 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
         looked_at[-1].id if len(looked_at) == TASKS_PER_LOOK else 0
         for looked_at in (some, annotated)
     )
-    store.note_audit(Audit(time.time(), *ends))
+    store.save(audit=Audit(time.time(), *ends))

@@ -52,7 +52,7 @@ def _schema(studio: Studio, remote: RemoteProject, store: ProjectStore, project:
     schema = schema_of(studio, store, remote, project.options)
     if schema.job != project.job:
         project.job = schema.job
-        store.note_job(schema.job)
+        store.save(job=schema.job)
     project.options.check_fit(schema.job)
     return schema
 
@@ -65,7 +65,7 @@ def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
             project.found_language = FoundLanguage(
                 detect_language(task.text for task in sample), tasks
             )
-            store.note_language(project.found_language)
+            store.save(found_language=project.found_language)
 
 
 def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int) -> None:
@@ -83,4 +83,4 @@ def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int
         ((texts[judgement.task_id], judgement.spans) for judgement in latest), recipe.tokenizer()
     )
     project.found_cuts = FoundCuts(cuts, project.language, count)
-    store.note_cuts(project.found_cuts)
+    store.save(found_cuts=project.found_cuts)

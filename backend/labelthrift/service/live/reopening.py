@@ -99,5 +99,5 @@ def _counted_by_locks(task: tasks.RemoteTask, remote: RemoteProject) -> int:
 
 def _save(store: ProjectStore, project: Project, records: dict[int, Reopened]) -> None:
     if records != (project.reopened or {}):
-        store.save_reopened(records)
+        store.save(reopened=records)
         project.reopened = records

@@ -23,7 +23,6 @@ from labelthrift.service.live.redo import tasks_to_redo
 from labelthrift.service.live.reopening import follow_overlap
 from labelthrift.service.live.report import report_of, with_people
 from labelthrift.service.live.state import ProjectState
-from labelthrift.service.live.stopwatch import Stopwatch
 from labelthrift.service.options import OFF
 from labelthrift.service.store.database import JobKind
 from labelthrift.service.store.pool_cache import delete_pool
@@ -37,21 +36,20 @@ log = logging.getLogger(__name__)
 
 def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
     store = state.store
-    watch = Stopwatch()
+    began = time.monotonic()
     controls = project.report.controls
     remote = follow_overlap(studio, same_project(studio, store, project), store, project)
     if shows_ours(remote.ordering):
         project.shown_at = studio.now
-    store.note_title(remote.title, project.shown_at)
+    store.save(title=remote.title, shown_at=project.shown_at)
     push = Push(studio, remote, store, project)
     versions = push.publisher.versions
     if project.options.strategy == OFF:
-        _stand_aside(studio, remote, store, project, push, watch)
+        _stand_aside(studio, remote, store, project, push, began)
     else:
         pull(studio, remote, versions, store, project, may_pause=push.saved.joined_after is None)
-        watch.lap("read")
         state.update(project)
-        _order(project, state, push, remote.overlap, studio.now, watch)
+        _order(project, state, push, remote.overlap, studio.now, began)
         if project.is_partly_read:
             store.wake()
         else:
@@ -61,7 +59,7 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
 
 
 def _order(
-    project: Project, state: ProjectState, push: Push, overlap: int, now: float, watch: Stopwatch
+    project: Project, state: ProjectState, push: Push, overlap: int, now: float, began: float
 ) -> None:
     store = state.store
     last = project.report
@@ -94,27 +92,23 @@ def _order(
         push.settings_and_tabs(tabs, published)
         return
 
-    pool = state.pool(lambda done, of: store.note_activity(f"Indexed {done:,} of {of:,} tasks."))
+    pool = state.pool(lambda done, of: store.save(activity=f"Indexed {done:,} of {of:,} tasks."))
     if personal:
         settings = replace(settings, beyond=push.beyond(state.text_hashes.keys() - state.annotated))
     window = state.window
     this_round = Round(
         pool, state.usable(pool), settings, published, now, window.handed_over, window.last_task
     )
-    watch.lap("load")
     learned = learn_in_round(state, this_round)
     if needs_full_fit(state):
         store.request(JobKind.REFIT)
-    watch.lap("learn")
     ranked = this_round.rank(learned, state.scores)
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     elif push.is_overtaken(published, ranked):
         store.wake()
         return
-    watch.lap("rank")
     unanswered = push.queues(ranked, tabs)
-    watch.lap("publish")
 
     is_encoding = _keep_vectors_current(project, state, ranked)
     work = this_round.work
@@ -139,7 +133,7 @@ def _order(
     )
     last_annotation = state.annotations[-1].id if state.annotations else None
     _record(
-        store, project, replace(report, inputs="" if unanswered else inputs), watch, last_annotation
+        store, project, replace(report, inputs="" if unanswered else inputs), began, last_annotation
     )
 
 
@@ -173,14 +167,14 @@ def _stand_aside(
     store: ProjectStore,
     project: Project,
     push: Push,
-    watch: Stopwatch,
+    began: float,
 ) -> None:
     """The project stays connected, with its own sampling and none of our queues."""
 
     def empty_queues(warnings: list[str]) -> None:
         push.no_queues()
         last = replace(project.report.without_advice(), inputs="", queued=0, notes=(*warnings,))
-        _record(store, project, replace(last, phase=OFF, reason=notes.OFF_REASON), watch)
+        _record(store, project, replace(last, phase=OFF, reason=notes.OFF_REASON), began)
 
     if project.job.spans_per_instance:  # our predictions go on carrying the given spans
         try:
@@ -219,14 +213,14 @@ def _record(
     store: ProjectStore,
     project: Project,
     report: Report,
-    watch: Stopwatch,
+    began: float,
     last_annotation_id: int | None = None,
 ) -> None:
     past = PastRound(
         project_id=store.id,
         number=project.report.round + 1,
         finished_at=time.time(),
-        seconds=watch.seconds,
+        seconds=time.monotonic() - began,
         phase=report.phase,
         options=project.options,
         annotations_seen=report.annotations_seen,
@@ -234,4 +228,4 @@ def _record(
     )
     project.report = replace(report, round=past.number, finished_at=past.finished_at)
     store.record_round(past, project.report)
-    log.info("%s, %d annotations, %s", past.phase, past.annotations_seen, watch)
+    log.info("%s, %d annotations, %.1f s", past.phase, past.annotations_seen, past.seconds)

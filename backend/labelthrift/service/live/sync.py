@@ -110,7 +110,7 @@ class Sync:
         """Store the renames that were seen. Returns whether labels must now be read otherwise."""
         if self.renames != (self._project.renames or {}):
             self._project.renames = dict(self.renames)
-            self.store.note_renames(self.renames)
+            self.store.save(renames=self.renames)
         return in_force(self.renames, self.schema) != self.tasks.renames
 
     def fetched(self, page: Sequence[RemoteTask]) -> dict[str, Document]:
@@ -155,7 +155,7 @@ class Sync:
             self.mirror.keep_only({task.id for task in page}, after, page[-1].id)
             after = page[-1].id
             self.store.save_bookmark(bookmark := replace(bookmark, unfinished_after=after))
-            self.store.note_activity(f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks.")
+            self.store.save(activity=f"Read {self.mirror.tasks_up_to(after):,} of {total:,} tasks.")
             if time.monotonic() >= deadline:
                 return bookmark
         self.mirror.keep_only(set(), after)

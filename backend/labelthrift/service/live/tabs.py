@@ -52,19 +52,19 @@ def keep_tabs(
         tabs.delete_tab(studio, view_id)
         del existing[view_id]
     if not is_any_wanted:
-        store.save_plain_tab(None)
+        store.save(plain_tab=None)
     elif not existing:  # Otherwise the Data Manager would open on one of ours.
-        store.save_plain_tab(tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
+        store.save(plain_tab=tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
 
     saved = dict(wanted)
     if saved != project.tabs:
-        store.save_tabs(saved)
+        store.save(tabs=saved)
     for owner, tab in wanted.items():
         found = _find(tab, existing, titles[owner])
         view_id = keep(found, titles[owner], _serving(tab, shares.get(owner, tab.check_version)))
         if view_id != tab.view_id:
             saved[owner] = Tab(tab.band, view_id, tab.title if found else titles[owner])
-            store.save_tabs(saved)
+            store.save(tabs=saved)
 
     known = project.recheck_tab
     recheck_tab = None
@@ -74,7 +74,7 @@ def keep_tabs(
         view_id = keep(recheck_id, RECHECK_TITLE, needed)
         recheck_tab = RecheckTab(view_id, known.since if known else studio.now, _listed(needed))
     if recheck_tab != known:
-        store.save_recheck_tab(recheck_tab)
+        store.save(recheck_tab=recheck_tab)
 
 
 def _serving(tab: Tab, then: range | str | None = None) -> tabs.TabData:

@@ -23,19 +23,12 @@ from labelthrift.service.store.handed import HandedTasks
 from labelthrift.service.store.history import History
 from labelthrift.service.store.mirror import Mirror
 from labelthrift.service.store.records import (
-    Audit,
     Bookmark,
     ChangedIn,
     Encoding,
     Entry,
-    FoundCuts,
-    FoundLanguage,
-    Handover,
     Link,
-    RecheckTab,
-    Reopened,
     Report,
-    Tab,
 )
 from labelthrift.service.store.reviews import Reviews
 from labelthrift.service.store.revisions import stored_fit
@@ -95,6 +88,10 @@ class ProjectStore:
             "address, or give this command the same MODEL_DIR and DATABASE_URL as the server."
         )
 
+    def save(self, **columns: object) -> None:
+        """Set these columns of the project's row, and no others."""
+        self.database.write(update(Project).filter_by(id=self.id).values(columns))
+
     def ensure(self) -> None:
         with self.database.transaction() as session:
             for table, key in ((Project, "id"), (Progress, "project_id")):
@@ -138,9 +135,6 @@ class ProjectStore:
                 )
             self._request_round(session)
 
-    def save_handover(self, handover: Handover | None) -> None:
-        self._set(handover=handover)
-
     def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
         """Returns the earlier ones. Of two callers at once, only one sees a difference."""
         with self._locked() as (_, project):
@@ -166,38 +160,14 @@ class ProjectStore:
 
     def unlink(self, report: Report) -> None:
         self.save_state(self.progress().state.paused(), None)
-        self._set(link=None, adopt=False, extra_params=None, report=report, error=None)
-
-    def note_link(self, link: Link) -> None:
-        self._set(link=link)
-
-    def note_title(self, title: str, shown_at: float) -> None:
-        self._set(title=title, shown_at=shown_at)
-
-    def note_job(self, job: TaskType) -> None:
-        self._set(job=job)
-
-    def note_activity(self, activity: str | None) -> None:
-        self._set(activity=activity)
-
-    def note_language(self, found: FoundLanguage) -> None:
-        self._set(found_language=found)
-
-    def note_renames(self, renames: dict[str, str]) -> None:
-        self._set(renames=renames)
-
-    def note_audit(self, audit: Audit) -> None:
-        self._set(audit=audit)
+        self.save(link=None, adopt=False, extra_params=None, report=report, error=None)
 
     def sweep_later(self, at: float | None) -> None:
         """When to delete the predictions that were left for open editors."""
-        self._set(sweep_at=at)
+        self.save(sweep_at=at)
         jobs.set_columns(
             self.database, self.id, JobKind.ROUND, timer_at=at, attempts=0, not_before=0.0
         )
-
-    def note_cuts(self, found: FoundCuts) -> None:
-        self._set(found_cuts=found)
 
     def add_to_encoding(self, news: Encoding) -> Encoding | None:
         """Several workers report at once, so none may undo another's choice or progress.
@@ -226,28 +196,13 @@ class ProjectStore:
     def save_ordering(
         self, original: Ordering | None, imposed: Ordering | None, restored_at: float | None
     ) -> None:
-        self._set(original=original, imposed=imposed, restored_at=restored_at)
-
-    def save_tabs(self, tabs: dict[int, Tab]) -> None:
-        self._set(tabs=tabs)
-
-    def save_plain_tab(self, view_id: int | None) -> None:
-        self._set(plain_tab=view_id)
-
-    def save_recheck_tab(self, tab: RecheckTab | None) -> None:
-        self._set(recheck_tab=tab)
-
-    def save_reopened(self, reopened: dict[int, Reopened]) -> None:
-        self._set(reopened=reopened)
+        self.save(original=original, imposed=imposed, restored_at=restored_at)
 
     def note_round_ended(self, begun: Project, error: str | None = None) -> None:
         """A project that was offered for adoption has now been looked at."""
-        self._set(error=error, **({} if error else {"looked_at": time.time()}))
+        self.save(error=error, **({} if error else {"looked_at": time.time()}))
         if begun.adopt:
-            self._set(adopt=False)
-
-    def note_error(self, error: str) -> None:
-        self._set(error=error)
+            self.save(adopt=False)
 
     def is_missing(self) -> bool:
         """Whether its rounds have stopped, because Label Studio no longer has the project."""
@@ -281,10 +236,6 @@ class ProjectStore:
         """Whatever made the last round fail may be mended, so this one does not wait."""
         rounds = update(Job).filter_by(project_id=self.id, kind=JobKind.ROUND)
         session.execute(rounds.values(wanted=Job.wanted + 1, not_before=0.0))
-
-    def _set(self, **columns: object) -> None:
-        with self.database.transaction() as session:
-            session.execute(update(Project).filter_by(id=self.id).values(**columns))
 
     @contextmanager
     def _locked(self) -> Iterator[tuple[Session, Project]]:
