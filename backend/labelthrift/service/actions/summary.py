@@ -269,7 +269,7 @@ def _next_hour(now: Situation, gain: Estimate | None) -> Statement:
     work = _about(now) + work
     if gain.high < NEGLIGIBLE:
         return Statement("Next to nothing", f"{work} should leave F1 as it is.")
-    # The gain's range is not shown, because real curves have bumps that too often lie outside it.
+    # The gain's range is not shown, because on sentences a curve's bumps often lie outside it.
     text = f"{work} adds about {gain.value:.2f} to F1 by the trend so far, which is a rough guide."
     return Statement(f"About +{gain.value:.2f}" if gain.value >= NEGLIGIBLE else "Little", text)
 
