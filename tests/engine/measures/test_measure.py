@@ -110,6 +110,7 @@ def test_the_luck_of_the_training_sample_widens_the_interval():
     )
     assert sure.low == pytest.approx(0.5, abs=0.01) == sure.high
     assert (sure.verdict, unsure.verdict) == ("saved", "unclear")
+    assert judge(Evidence(0, 1, match_counts(0.1), seconds, chosen, 0)).verdict == "too-early"
 
 
 def test_an_svm_job_is_measured_too(sentences):

@@ -117,7 +117,8 @@ def judge(evidence: Evidence) -> Saving:
         float(np.quantile(_savings(evidence, goals + own, curves), end, method="nearest"))
         for own, end in zip((luck, luck * np.sqrt(2)), INTERVAL, strict=True)
     )
-    if 0 < low == high:  # the very first trial always reaches the goal, so nothing was measured
+    # If the very first trial always reaches the goal, the range has no width and measures nothing.
+    if low == 1 - evidence.chosen_seconds[0] / evidence.random_seconds:
         return Saving()
     (value,) = _savings(evidence, goal[None], curve[None]).tolist()
     verdict: Verdict = "saved" if low > 0 else "unclear"
