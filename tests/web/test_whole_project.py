@@ -51,7 +51,7 @@ def test_the_first_screen_leads_a_manager_through_a_project(
     backend.configure(project, "--control-share", 1, "--encoder", "none", "--no-pre-annotate")
     advises("Keep labelling", "start")
 
-    work(95, careful)
+    work(150, careful)  # a twentieth of this time pays for the spot checks
     work(12, hasty, lead_time=0.8, result=[])
     assert not backend.status(project)["concerns"]
     answer_spot_checks(backend, project, careful)
