@@ -25,7 +25,9 @@ BLAMED_BELOW = 0.1
 LEAST_DOUBT = 0.1
 # A range is as wide as if half a task more had been compared, as in Jeffreys' interval.
 PRIOR_TASKS = 0.5
+# Somebody waves suggestions through if they leave this share of their hasty work unchanged.
 NEARLY_ALWAYS = 0.9
+# Where nothing shows which of two people is right, each is right with this chance.
 TIE = 0.5
 
 

@@ -12,12 +12,13 @@ from labelthrift.engine.measures.concerns import Suspicion
 from labelthrift.engine.measures.judged import WORDS_OF_OVERHEAD
 from labelthrift.engine.measures.work_log import WorkLog
 
-# Spot checks take at most this share of the team's time.
+# Spot checks are planned to take at most this share of the team's time.
 SHARE_OF_TIME = 0.05
 # A check is priced at this many times its expected seconds, since those vary.
 SLACK = 1.15
-# So many tasks of a run are compared before it is left alone, and one more for each so many.
+# A run of work is checked until this many of its tasks have been compared.
 ENOUGH = 10
+# A long run gets one more check for each this many of its tasks.
 ONE_MORE_FOR = 50
 # Checks that no suspicion asks for leave the time of this many tasks for one that may come.
 RESERVE = 2.5
@@ -39,14 +40,14 @@ def spot_checks(
             for own in work.submitted
         ]
     )
-    is_first = np.isin(
-        np.arange(len(is_open)), np.unique(task_ids[log.in_order], return_index=True)[1]
-    )
-    is_check = np.isin(task_ids[log.in_order], asked) & ~is_first
+    # A check is any work on an asked task but the first.
+    _, firsts = np.unique(task_ids[log.in_order], return_index=True)
+    later = np.delete(log.in_order, firsts)
+    checks = later[np.isin(task_ids[later], asked)]
     # The hours may have short lead times raised, so count the lesser as earned.
     recorded = work.column("lead_time", float)
     earned = SHARE_OF_TIME * np.fmin(log.seconds, recorded).sum()
-    left = earned - log.seconds[log.in_order[is_check]].sum()
+    left = earned - log.seconds[checks].sum()
     is_open &= ~work.is_certain & ~np.isin(work.rows, log.test_rows)
     # A task that somebody has skipped is not served as a check, so it must not hold a place.
     is_open &= ~np.isin(task_ids, log.skipped_tasks)

@@ -41,9 +41,10 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     sureness[compared.is_tied] = TIE
     # The papers' methods take every label as given.
     is_as_given = log.settings.is_as_published(log.pool.recipe)
-    # Even in a run that is proven to be unread, only the work that is surely wrong is set aside.
+    # Colleagues prove that a run is unread. Of that run, only the work that they or the model
+    # contradict is set aside, since the rest may be right.
     contradictions = [facet.is_contradicted() for facet in facets]
-    is_surely_wrong = np.any([compared.is_blamed, *contradictions], axis=0)
+    seems_wrong = np.any([compared.is_blamed, *contradictions], axis=0)
     unread = (run.places for run in suspected if run.concern == "unread" and run.is_proven)
     return replace(
         figures,
@@ -53,7 +54,7 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
         unread=tuple(
             work.submitted[place].id
             for places in (() if is_as_given else unread)
-            for place in places[is_surely_wrong[places]].tolist()
+            for place in places[seems_wrong[places]].tolist()
         ),
         sureness={
             judgement.id: round(sure, 3)

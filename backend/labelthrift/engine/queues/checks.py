@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from labelthrift.core.hashing import salted
+from labelthrift.core.hashing import drawn_by_weight
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.engine.queues.activity import Activity
 from labelthrift.engine.queues.controls import control_order
@@ -101,6 +101,5 @@ class LeadChecks:
         latest = dict.fromkeys(work.task_id for work in history if work.task_id in free)
         task_ids = np.array(sorted(islice(latest, MOST_CANDIDATES)), dtype=np.int64)
         worth = self.doubt_per_second(lead, task_ids) + LEAST_WORTH
-        # Sorting exponential waits by their rates draws without replacement.
-        waits = -np.log1p(-(salted(task_ids, f"lead {self.settings.seed}") / 2.0**64 / 1.001))
-        yield from task_ids[(waits / worth).argsort()].tolist()
+        order = drawn_by_weight(task_ids, worth, f"lead {self.settings.seed}")
+        yield from task_ids[order].tolist()

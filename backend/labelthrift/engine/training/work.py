@@ -1,4 +1,4 @@
-"""The label table, as the learners take them."""
+"""The label table, in the arrays that the learners take."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,7 +16,8 @@ from labelthrift.engine.time_models.features import edits_of, with_edits
 from labelthrift.engine.time_models.model import TimeFit, Timings
 from labelthrift.labels.resolve import resolve
 
-# Hasty work is filed under this less its author's id. An unknown author has the id -1.
+# Hasty work has error rates of its own, under the id HASTY - author. That is nobody's id, not even
+# the -1 of an unknown author.
 HASTY = -10
 TIME_FITS: dict[str, TimeFit] = {"robust": robust.fit, "least-squares": least_squares.fit}
 

@@ -129,7 +129,7 @@ class Before:
             # A bulk rename changes a result and leaves its date, and is nobody's correction.
             if old.updated_at == new.updated_at or meaning_of(old.result) == meaning_of(new.result):
                 # Whoever corrected it stays its editor when somebody else only saves it again.
-                new.editor = new.editor or old.editor if old.uncorrected is None else old.editor
+                new.editor = (new.editor or old.editor) if old.uncorrected is None else old.editor
                 new.uncorrected = renamed(old.uncorrected, renames_between(old.result, new.result))
             elif new.editor:
                 new.uncorrected = old.result if old.uncorrected is None else old.uncorrected
