@@ -10,7 +10,7 @@ from math import log
 import numpy as np
 from sklearn_crfsuite import CRF
 
-from labelthrift.engine.learners.crf.learner import L1_PENALTY, L2_PENALTY, MANY_ITERATIONS
+from labelthrift.learners.crf.learner import L1_PENALTY, L2_PENALTY, MANY_ITERATIONS
 
 Words = list[str]
 

@@ -15,8 +15,8 @@ from benchmarks.suggestions import true_saving
 from benchmarks.tables import markdown
 from benchmarks.teams import CAREFUL_TEAMS, CROWD, GOOD_TASKS, PROJECTS, TEAMS, Watched
 from labelthrift.core.values import Judgement
-from labelthrift.engine.measures.forecast import gain_of_next_hour
-from labelthrift.engine.measures.records import Estimate, Measurement
+from labelthrift.evaluation.forecast import gain_of_next_hour
+from labelthrift.evaluation.records import Estimate, Measurement
 from labelthrift.labels.resolve import resolve
 
 # A run is looked at after these minutes. The last costs most, so only two teams a project have it.

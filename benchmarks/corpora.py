@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from labelthrift.core.questions import TaskType
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.scenario import Scenario, Setup
+from labelthrift.files.reader import read_dataset
+from labelthrift.simulation.scenario import Scenario, Setup
 
 NER = ("bc5cdr", "ncbi-disease", "jnlpba")
 TIMED = {"sciner": "en", "leoka": "en", "dutch-events": "nl"}  # with their languages

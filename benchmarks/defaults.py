@@ -16,15 +16,15 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.comparison import simulated
-from labelthrift.offline.simulation.curves import Curve, alcs, sampled, time_saved
-from labelthrift.offline.simulation.replay import Pace, Run
-from labelthrift.offline.simulation.scenario import Scenario, Setup
-from labelthrift.service.options import ProjectOptions
+from labelthrift.features.recipe import EncoderId
+from labelthrift.files.dataset import Dataset
+from labelthrift.files.reader import read_dataset
+from labelthrift.options import ProjectOptions
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.comparison import simulated
+from labelthrift.simulation.curves import Curve, alcs, sampled, time_saved
+from labelthrift.simulation.replay import Pace, Run
+from labelthrift.simulation.scenario import Scenario, Setup
 
 SEEDS = 6
 # Other simulated annotators only check that a result does not rest on the standard one.

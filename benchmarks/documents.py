@@ -4,12 +4,12 @@ from benchmarks import pools
 from benchmarks.corpora import NER, Corpora
 from benchmarks.strategies import BY_THE_CLOCK, as_table
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.sizes import FEWEST_TASKS
-from labelthrift.offline.files.dataset import Dataset, asking, untimed
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.comparison import Plan, compare
-from labelthrift.offline.simulation.replay import Pace
-from labelthrift.offline.simulation.scenario import Scenario, Setup
+from labelthrift.features.sizes import FEWEST_TASKS
+from labelthrift.files.dataset import Dataset, asking, untimed
+from labelthrift.files.reader import read_dataset
+from labelthrift.simulation.comparison import Plan, compare
+from labelthrift.simulation.replay import Pace
+from labelthrift.simulation.scenario import Scenario, Setup
 
 SENTENCES_PER_TASK, MINUTES, SEEDS = 20, 240, 6
 

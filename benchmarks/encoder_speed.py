@@ -9,7 +9,7 @@ from benchmarks.tables import markdown
 from labelthrift.encoders.choice import ENGLISH_WORDS
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.pinning import pin
-from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.features.recipe import EncoderId
 
 CORPORA = ("wikigold", "bc5cdr")
 SENTENCES = 150

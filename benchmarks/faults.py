@@ -15,7 +15,7 @@ from redis import Redis
 from sqlalchemy import update
 
 from labelthrift.demo.local_studio import DATABASE_FILE
-from labelthrift.service.store.tables import StoredModel
+from labelthrift.store.tables import StoredModel
 from tests.support.accidents import restored_afterwards
 from tests.support.deployment import Deployment, RedisServer, children
 from tests.support.studio_api import Project

@@ -17,16 +17,16 @@ from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import Task
 from labelthrift.encoders.choice import default_base
-from labelthrift.engine.features.hints import NO_HINTS
-from labelthrift.engine.measures.scoring import Scores
 from labelthrift.engine.teaching import Teaching
+from labelthrift.evaluation.scoring import Scores
+from labelthrift.features.hints import NO_HINTS
+from labelthrift.files.dataset import Dataset
+from labelthrift.files.reader import read_dataset
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.trained import ProjectModel, words_per_second
-from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.replay import Pace, Replay, played
-from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.replay import Pace, Replay, played
+from labelthrift.simulation.scenario import Scenario
 from labelthrift.transformer.plan import Example, Plan, examples_of
 from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 

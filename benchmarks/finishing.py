@@ -11,20 +11,20 @@ from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN, SEEDS, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
-from labelthrift.engine.inference import Predictions
-from labelthrift.engine.measures import team
-from labelthrift.engine.measures.calibration import calibration
-from labelthrift.engine.measures.forecast import Forecast, forecast
-from labelthrift.engine.measures.held_out import FOLDS, HeldOut
-from labelthrift.engine.measures.promise import fewest_controls, promise
-from labelthrift.engine.measures.quality import on_controls
-from labelthrift.engine.measures.records import Calibration, Measurement
-from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue
 from labelthrift.engine.round import Round
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.service.actions.hand_over import GROWTH
+from labelthrift.evaluation import team
+from labelthrift.evaluation.calibration import calibration
+from labelthrift.evaluation.forecast import Forecast, forecast
+from labelthrift.evaluation.held_out import FOLDS, HeldOut
+from labelthrift.evaluation.promise import fewest_controls, promise
+from labelthrift.evaluation.quality import on_controls
+from labelthrift.evaluation.records import Calibration, Measurement
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.learners.inference import Predictions
+from labelthrift.shipping.hand_over import GROWTH
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.replay import Replay
+from labelthrift.training.state import DEFAULT_STREAM, Queue
 
 FORECAST_CORPORA, FORECAST_LABELS = ("banking77", "ncbi-disease", "bc5cdr"), 1500
 PROMISE_CORPORA, ACCURACY = ("banking77", "ncbi-disease"), 0.95

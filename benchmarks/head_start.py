@@ -15,10 +15,10 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Answer
-from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.curves import alcs, sampled
-from labelthrift.offline.simulation.replay import Pace, Replay, Run, played
+from labelthrift.files.dataset import Dataset
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.curves import alcs, sampled
+from labelthrift.simulation.replay import Pace, Replay, Run, played
 
 TAGGER, THEIRS = "dslim/bert-base-NER", "theirs"
 MINUTES, TERMS, EARLIER = 120, 200, 150

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Corpora
 from labelthrift.demo.sentences import generate
-from labelthrift.service.store.jobs import IDLE_AFTER_SECONDS, next_timer
+from labelthrift.store.jobs import IDLE_AFTER_SECONDS, next_timer
 from tests.support.deployment import Deployment, RedisServer, descendants
 from tests.support.rows import set_columns, set_job
 from tests.support.studio_api import Project, StudioApi

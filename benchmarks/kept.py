@@ -15,7 +15,7 @@ FOLDER = ROOT / ".benchmarks"
 ALL_SOURCE = ("backend", "benchmarks")
 # Vectors take longest of all, and depend only on how texts are cut into items and encoded.
 SOURCE_OF_VECTORS = tuple(
-    f"backend/labelthrift/{package}" for package in ("core", "encoders", "engine/features")
+    f"backend/labelthrift/{package}" for package in ("core", "encoders", "features")
 )
 
 

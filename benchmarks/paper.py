@@ -9,12 +9,12 @@ from joblib import Parallel, delayed
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.strategies.registry import PAPERS
-from labelthrift.engine.training import pa
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.splits import Split
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.splits import Split
+from labelthrift.strategies.registry import PAPERS
+from labelthrift.training import pa
+from labelthrift.training.settings import RoundSettings
 
 SHARE = 0.2
 SEEDS = 3

@@ -16,13 +16,13 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import Source
-from labelthrift.engine.queues.state import DEFAULT_STREAM
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.curves import Curve, alcs
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.splits import Split
+from labelthrift.files.reader import read_dataset
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.curves import Curve, alcs
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.splits import Split
+from labelthrift.training.state import DEFAULT_STREAM
 
 WORKERS = 8
 BATCH = 20

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from benchmarks.corpora import Corpora
 from labelthrift.core.values import Judgement, Span
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.effort import Effort, standard_seconds
+from labelthrift.files.reader import read_dataset
+from labelthrift.simulation.effort import Effort, standard_seconds
 
 LABELS = ("Chemical", "Disease")
 LANGUAGE = "xx"  # so that no tagger runs, which would only slow the first index

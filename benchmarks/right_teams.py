@@ -12,9 +12,9 @@ from benchmarks.people import LEAD
 from benchmarks.tables import markdown
 from benchmarks.teams import PROJECTS, scenario_of
 from labelthrift.core.values import Judgement, Source
-from labelthrift.engine.queues.state import RoundState
-from labelthrift.engine.training.questions import training_sets_of
-from labelthrift.engine.training.work import Work
+from labelthrift.training.questions import training_sets_of
+from labelthrift.training.state import RoundState
+from labelthrift.training.work import Work
 
 SEEDS = 3
 TASKS = {"news": 300, "posts": 300, "documents": 30, "classes": 400}

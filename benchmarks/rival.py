@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN, scenario_of
 from benchmarks.tables import markdown
-from labelthrift.engine.features.vectors import from_codes
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.replay import Replay
+from labelthrift.features.vectors import from_codes
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.replay import Replay
 
 SEEDS, BATCH, SHOWN = 3, 20, (100, 200, 400, 800)
 WEAK_PENALTY = 100  # scikit-learn's C; its default of 1 is too strong for vectors of length 1

@@ -11,18 +11,18 @@ from joblib import Parallel, delayed
 from benchmarks.corpora import NER, Corpora
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
-from labelthrift.engine.measures.bootstrap import estimate
-from labelthrift.engine.measures.held_out import HeldOut
-from labelthrift.engine.measures.records import Estimate, Saving
-from labelthrift.engine.measures.saving import Evidence, Race, judge
-from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.queues.controls import control_order
-from labelthrift.engine.queues.state import Control
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.scores import Scorer
-from labelthrift.offline.simulation.splits import Labelled, Split
+from labelthrift.evaluation.bootstrap import estimate
+from labelthrift.evaluation.held_out import HeldOut
+from labelthrift.evaluation.records import Estimate, Saving
+from labelthrift.evaluation.saving import Evidence, Race, judge
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.selection.controls import control_order
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.scores import Scorer
+from labelthrift.simulation.splits import Labelled, Split
+from labelthrift.training.state import Control
 
 SHARE, LARGE_SAVING = 0.1, 0.4
 # The run is a true project of that share up to this many controls. Later ones are labelled without

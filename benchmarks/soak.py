@@ -15,7 +15,7 @@ from benchmarks.faults import THEIR_VERSION, Faults, Relay
 from benchmarks.tables import markdown
 from labelthrift.demo.sentences import generate
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
-from labelthrift.service.store.handed import HandedTasks
+from labelthrift.store.handed import HandedTasks
 from tests.support.accidents import small_disk
 from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi

@@ -6,12 +6,12 @@ from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
 from benchmarks.tables import markdown
-from labelthrift.engine.sizes import BATCH_SIZE
-from labelthrift.engine.strategies.registry import PAPERS
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.curves import Point
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.features.sizes import BATCH_SIZE
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.curves import Point
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.strategies.registry import PAPERS
 
 CORPORA = ("ncbi-disease", "bc5cdr")
 THRESHOLDS = (0.9, 0.95, 0.97, 0.98, 0.99)

@@ -25,21 +25,21 @@ from benchmarks.stored import StoredProject
 from benchmarks.tables import markdown
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Judgement, Task
-from labelthrift.engine.features.features import Features
-from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.inference import Fitted
-from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.recent_scores import RecentScores
-from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import run_round
-from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.training.questions import training_sets_of
-from labelthrift.engine.training.work import Work
-from labelthrift.offline.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.scores import Scorer
+from labelthrift.features.features import Features
+from labelthrift.features.index import TokenIndex
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
+from labelthrift.learners.inference import Fitted
+from labelthrift.learners.protocol import Refit
+from labelthrift.selection.recent_scores import RecentScores
+from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.scores import Scorer
+from labelthrift.training.questions import training_sets_of
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import RoundState
+from labelthrift.training.work import Work
 
 RECIPE = Recipe(language=pools.LANGUAGE)
 SMALL, LARGE, HUGE = 30_000, 300_000, 3_000_000

@@ -10,17 +10,17 @@ from sqlalchemy import insert
 from benchmarks import pools
 from benchmarks.pools import Sentence
 from labelthrift.core.values import Task
-from labelthrift.engine.queues.controls import lots
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.config import parse_config
-from labelthrift.service.live.learn import learn_in_round
-from labelthrift.service.live.state import ProjectState
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import Bookmark, ChangedIn, Link
-from labelthrift.service.store.tables import StoredAnnotation, StoredTask
+from labelthrift.live.learn import learn_in_round
+from labelthrift.live.state import ProjectState
+from labelthrift.selection.controls import lots
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Bookmark, ChangedIn, Link
+from labelthrift.store.tables import StoredAnnotation, StoredTask
 from tests.support.studio_api import region, spans_config
 
 PROJECT, ROWS_AT_ONCE = 1, 50_000

@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.corpora import NER, Corpora
 from benchmarks.tables import DOCS, markdown
-from labelthrift.offline.simulation import findings, plots
-from labelthrift.offline.simulation.comparison import Comparison, Plan, compare
-from labelthrift.offline.simulation.replay import Pace
+from labelthrift.simulation import findings, plots
+from labelthrift.simulation.comparison import Comparison, Plan, compare
+from labelthrift.simulation.replay import Pace
 
 SECONDS = 120 * 60
 BATCHES = Pace(seconds=SECONDS)

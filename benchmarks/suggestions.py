@@ -13,22 +13,22 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import NOTHING_OFFERED, Judgement
-from labelthrift.engine.measures.records import Estimate
-from labelthrift.engine.measures.time_spared import time_spared
-from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.suggestions.records import Suggest
-from labelthrift.engine.time_models import robust
-from labelthrift.engine.time_models.features import as_blank
-from labelthrift.engine.time_models.model import Timings
-from labelthrift.offline.cost.study import FOLDS, CostStudy
-from labelthrift.offline.files.reader import read_export
-from labelthrift.offline.simulation import reactions
-from labelthrift.offline.simulation.annotators import ANNOTATORS
-from labelthrift.offline.simulation.curves import Curve, time_saved
-from labelthrift.offline.simulation.replay import Pace, Replay, played
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.splits import Split
-from labelthrift.offline.simulation.team import Team
+from labelthrift.evaluation.records import Estimate
+from labelthrift.evaluation.time_spared import time_spared
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.features.time_features import as_blank
+from labelthrift.files.reader import read_export
+from labelthrift.learners.time_models import robust
+from labelthrift.learners.time_models.model import Timings
+from labelthrift.simulation import reactions
+from labelthrift.simulation.annotators import ANNOTATORS
+from labelthrift.simulation.cost_study import FOLDS, CostStudy
+from labelthrift.simulation.curves import Curve, time_saved
+from labelthrift.simulation.replay import Pace, Replay, played
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.splits import Split
+from labelthrift.simulation.team import Team
+from labelthrift.suggestions.records import Suggest
 
 # With each one's encoder and minutes.
 CASES = {"wikigold": (AUTO, 60), "bc5cdr": (AUTO, 60), "banking77": (AUTO, 30)}

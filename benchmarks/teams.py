@@ -14,18 +14,18 @@ from benchmarks.people import news
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.core.values import Judgement
-from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.measures.records import Measurement
-from labelthrift.engine.measures.watch import with_team
-from labelthrift.engine.measures.work_log import WorkLog
-from labelthrift.engine.suggestions.records import Suggest
+from labelthrift.evaluation.measure import measure
+from labelthrift.evaluation.records import Measurement
+from labelthrift.evaluation.watch import with_team
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.files.reader import read_dataset
 from labelthrift.labels.decisions import Decisions
-from labelthrift.offline.files.reader import read_dataset
-from labelthrift.offline.simulation.reactions import TRUSTING, Habits
-from labelthrift.offline.simulation.replay import Replay
-from labelthrift.offline.simulation.scenario import Scenario
-from labelthrift.offline.simulation.splits import Split
-from labelthrift.offline.simulation.team import REALISTIC, Member, Team
+from labelthrift.simulation.reactions import TRUSTING, Habits
+from labelthrift.simulation.replay import Replay
+from labelthrift.simulation.scenario import Scenario
+from labelthrift.simulation.splits import Split
+from labelthrift.simulation.team import REALISTIC, Member, Team
+from labelthrift.suggestions.records import Suggest
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PROJECTS = {

@@ -24,11 +24,11 @@ from benchmarks.tables import markdown
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.pinning import pin
-from labelthrift.offline.files.dataset import Dataset
-from labelthrift.offline.simulation.annotators import STANDARD
-from labelthrift.offline.simulation.curves import alcs
-from labelthrift.offline.simulation.replay import Pace
-from labelthrift.offline.simulation.scenario import Scenario
+from labelthrift.files.dataset import Dataset
+from labelthrift.simulation.annotators import STANDARD
+from labelthrift.simulation.curves import alcs
+from labelthrift.simulation.replay import Pace
+from labelthrift.simulation.scenario import Scenario
 
 # One part in this many of the training file is the dev split.
 PARTS = 4

@@ -6,11 +6,11 @@ from hypothesis import settings
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Judgement, Task
 from labelthrift.demo.sentences import LABELS, generate
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import RoundState
 from labelthrift.engine.round import Round
-from labelthrift.engine.settings import RoundSettings
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import RoundState
 
 pytest_plugins = ["tests.support.servers", "tests.support.pytorch"]
 

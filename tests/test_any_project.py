@@ -9,14 +9,10 @@ import pytest
 from labelthrift.core.found_cuts import find_cuts
 from labelthrift.core.values import Judgement, Task
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.scored import ScoredTasks
-from labelthrift.engine.queues.state import Control, RoundState
 from labelthrift.engine.round import run_round
-from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.stopping.rule import Stopping
+from labelthrift.evaluation.measure import measure
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
 from labelthrift.labelstudio.config import Usage, parse_config
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.quotes import located
@@ -25,6 +21,10 @@ from labelthrift.model import load
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.trained import ProjectModel
+from labelthrift.selection.scored import ScoredTasks
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import Control, RoundState
+from labelthrift.training.stop_rule import Stopping
 from tests.support.configs import TEXT, choices, labels, relations, view
 from tests.support.stock import VERDICTS, answer, notes
 from tests.support.team import small_encoder

@@ -14,12 +14,12 @@ from pydantic_core import to_jsonable_python
 from rq import get_current_job
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.jobs.running import run_job
 from labelthrift.labelstudio.events import project_of
-from labelthrift.service.actions.predict import PredictTask, predict
-from labelthrift.service.background.running import run_job
-from labelthrift.service.settings import Settings
-from labelthrift.service.store import jobs, server
-from labelthrift.service.store.database import Database, JobKind
+from labelthrift.settings import Settings
+from labelthrift.shipping.predict import PredictTask, predict
+from labelthrift.store import jobs, server
+from labelthrift.store.database import Database, JobKind
 
 __all__ = ["LabelthriftBackend"]
 
@@ -65,7 +65,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
         """Run the scheduler in a process. A thread's locks would be copied into every fork."""
         with cls._starting:
             if cls._scheduler is None or cls._scheduler.poll() is not None:
-                command = [sys.executable, "-m", "labelthrift.service.background.standalone"]
+                command = [sys.executable, "-m", "labelthrift.jobs.standalone"]
                 cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
                 server.beat(_database(), None)  # its own first one is seconds away
 

@@ -17,19 +17,19 @@ from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import Judgement, Task
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.inference import Fitted
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Queue, RoundState
 from labelthrift.engine.round import run_round
-from labelthrift.engine.settings import RoundSettings
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
 from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema
 from labelthrift.labelstudio.task_data import storable, why_unusable
+from labelthrift.learners.inference import Fitted
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save
 from labelthrift.model.public import Model
 from labelthrift.model.trained import ProjectModel
-from labelthrift.service.options import OFF, ProjectOptions
+from labelthrift.options import OFF, ProjectOptions
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import DEFAULT_STREAM, Queue, RoundState
 
 __all__ = ["Loop", "Turn"]
 

@@ -85,5 +85,5 @@ def test_every_command_that_a_message_advises_has_its_required_flags():
 def test_status_loads_no_learner_and_no_client_of_label_studio():
     code = "import sys, labelthrift.cli.main, labelthrift.cli.status_text; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "labelthrift.service.actions.status" in loaded
+    assert "labelthrift.reporting.status" in loaded
     assert loaded.isdisjoint({"sklearn", "scipy.sparse", "spacy", "label_studio_sdk", "alembic"})

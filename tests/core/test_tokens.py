@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.core.tokens import LONGEST_SENTENCE, Tokenizer
-from labelthrift.engine.features.recipe import Recipe
+from labelthrift.features.recipe import Recipe
 
 
 def sentences_of(text, tokenizer=None):

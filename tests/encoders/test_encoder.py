@@ -16,10 +16,10 @@ from labelthrift.encoders import encoder as encoding
 from labelthrift.encoders.choice import choose_encoder, default_encoder
 from labelthrift.encoders.encoder import load_encoder, pooled
 from labelthrift.encoders.hub import EncoderError
-from labelthrift.engine.features.features import Features
-from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.vectors import from_codes, unit
+from labelthrift.features.features import Features
+from labelthrift.features.index import TokenIndex
+from labelthrift.features.recipe import Recipe
+from labelthrift.features.vectors import from_codes, unit
 from tests.support.team import small_encoder
 
 

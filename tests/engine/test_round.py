@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from labelthrift.core.values import Task
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.sizes import BATCH_SIZE
-from labelthrift.engine.strategies.registry import STRATEGIES
-from labelthrift.engine.training.spans import WARM_UP_TASKS
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
+from labelthrift.features.sizes import BATCH_SIZE
+from labelthrift.strategies.registry import STRATEGIES
+from labelthrift.training.spans import WARM_UP_TASKS
 from tests.support.team import Team, learn, model_of
 
 

@@ -8,16 +8,11 @@ import pytest
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Judgement, Offered, Source, Span
 from labelthrift.demo.sentences import LABELS, Sentence, generate
-from labelthrift.engine.features.terms import Terms
-from labelthrift.engine.measures.measure import measure
-from labelthrift.engine.suggestions.records import (
-    Offer,
-    Proposal,
-    Suggest,
-    Suggestions,
-)
-from labelthrift.engine.suggestions.track_record import after_work
-from labelthrift.engine.time_models.features import with_edits
+from labelthrift.evaluation.measure import measure
+from labelthrift.features.terms import Terms
+from labelthrift.features.time_features import with_edits
+from labelthrift.suggestions.records import Offer, Proposal, Suggest, Suggestions
+from labelthrift.suggestions.track_record import after_work
 from tests.support.team import Team, pool_of, sample_team
 
 QUESTION = Question(TaskType.SPANS, ("A", "B"))

@@ -6,8 +6,8 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer
 from labelthrift.engine.teaching import Teaching
-from labelthrift.engine.training.folds import groups_of
 from labelthrift.labels.hold_out import FEWEST_TESTS
+from labelthrift.training.folds import groups_of
 from tests.support.team import Team, sample_team
 
 

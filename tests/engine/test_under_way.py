@@ -10,8 +10,8 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import TaskRanges, WorkFilter
 from labelthrift.core.values import Judgement
 from labelthrift.demo.sentences import LABELS, Sentence
-from labelthrift.engine.queues import ranker
-from labelthrift.service.options import ProjectOptions
+from labelthrift.options import ProjectOptions
+from labelthrift.selection import ranker
 from tests.support.team import Team, pool_of, spans_found
 
 NOON_ON_1_MARCH_2026 = 1772366400

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.inference import Predictions
-from labelthrift.engine.learners.crf import likelihood
-from labelthrift.engine.queues import working_set as sets
-from labelthrift.engine.queues.controls import control_order
 from labelthrift.engine.round import run_round
 from labelthrift.labelstudio.config import parse_config
+from labelthrift.learners.crf import likelihood
+from labelthrift.learners.inference import Predictions
+from labelthrift.selection import working_set as sets
+from labelthrift.selection.controls import control_order
 from tests.support.team import sample_team
 
 

@@ -8,7 +8,7 @@ from labelthrift.core.values import Answer
 from labelthrift.demo.samples import SAMPLES
 from labelthrift.labelstudio.config import Usage, parse_config
 from labelthrift.labelstudio.results import answers_of
-from labelthrift.service.options import ProjectOptions
+from labelthrift.options import ProjectOptions
 from tests.support.configs import TEXT, choices, labels, relations, view
 
 ONE, TWO, LINKS = labels("A"), labels("B", "A"), relations("x", "y")

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from labelthrift.core.values import Answer, Offered
+from labelthrift.files.reader import dataset_of
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.offered import offered_in
-from labelthrift.offline.files.reader import dataset_of
 from tests.support.configs import TEXT, labels, view
 
 SCHEMA = parse_config(view(TEXT, labels("A", "B")), 1)

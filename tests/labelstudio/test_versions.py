@@ -5,15 +5,15 @@ import json
 import pytest
 
 from labelthrift.core.values import Answer
-from labelthrift.engine.features.hints import packed
+from labelthrift.features.hints import packed
+from labelthrift.files.reader import dataset_of
 from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.documents import extents
 from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.results import answers_of
-from labelthrift.offline.files.reader import dataset_of
-from labelthrift.service.live.task_reader import TaskReader
-from labelthrift.service.live.their_predictions import TheirModel
+from labelthrift.live.task_reader import TaskReader
+from labelthrift.live.their_predictions import TheirModel
 from tests.support.configs import TEXT, choices, labels, relations, view
 
 DATA = {"text": "Ada met Bob in Rome"}

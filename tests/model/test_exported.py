@@ -10,7 +10,7 @@ import pytest
 import spacy
 
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.inference import Predictions
+from labelthrift.learners.inference import Predictions
 from labelthrift.model import LabelthriftError, load
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import save

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelthrift.core.questions import TaskType
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.learners.protocol import Posterior
-from labelthrift.engine.strategies.protocol import Strategy
+from labelthrift.features.recipe import Recipe
+from labelthrift.learners.protocol import Posterior
+from labelthrift.strategies.protocol import Strategy
 
 STRATEGY = Strategy(
     name="shortest-first",

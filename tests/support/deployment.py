@@ -21,12 +21,12 @@ from sqlalchemy import select
 
 from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
-from labelthrift.service.actions.status import project_status
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database, JobKind
-from labelthrift.service.store.mirror import Mirror
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.tables import Project
+from labelthrift.reporting.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database, JobKind
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
 from tests.support.rows import job_of, set_columns, set_job
 
 BIN = Path(sys.executable).parent

@@ -2,9 +2,9 @@
 
 from sqlalchemy import update
 
-from labelthrift.service.store import jobs
-from labelthrift.service.store.database import JobKind
-from labelthrift.service.store.tables import Project
+from labelthrift.store import jobs
+from labelthrift.store.database import JobKind
+from labelthrift.store.tables import Project
 
 
 def set_columns(store, **columns):

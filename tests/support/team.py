@@ -12,14 +12,14 @@ from labelthrift.demo.samples import SAMPLES
 from labelthrift.demo.sentences import LABELS
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.pinning import pin
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.inference import Predictions
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.state import DEFAULT_STREAM, Classes, RoundState
 from labelthrift.engine.round import Round, run_round
-from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.strategies.registry import PAPERS
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import Recipe
 from labelthrift.labelstudio.config import parse_config
+from labelthrift.learners.inference import Predictions
+from labelthrift.strategies.registry import PAPERS
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import DEFAULT_STREAM, Classes, RoundState
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -8,9 +8,9 @@ import pytest
 
 from labelthrift.core.errors import flag_of
 from labelthrift.demo.processes import free_port
-from labelthrift.service.options import OPTIONS, ProjectOptions
-from labelthrift.service.store import server
-from labelthrift.service.store.records import Link
+from labelthrift.options import OPTIONS, ProjectOptions
+from labelthrift.store import server
+from labelthrift.store.records import Link
 from tests.support.deployment import Deployment
 from tests.support.rows import set_columns
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from labelthrift.demo.processes import free_port
-from labelthrift.service.store.records import Link
+from labelthrift.store.records import Link
 from tests.support.deployment import Deployment, wait_for
 from tests.support.rows import job_of, set_columns
 

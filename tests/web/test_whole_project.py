@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import select
 
 from labelthrift.demo.sentences import generate
-from labelthrift.engine.queues.controls import control_order
-from labelthrift.service.store.tables import StoredTask
+from labelthrift.selection.controls import control_order
+from labelthrift.store.tables import StoredTask
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.postgres import running_postgres
 from tests.support.streams import answer_spot_checks

@@ -3,8 +3,8 @@
 from typing import Any
 
 from labelthrift.cli.terminal import console, print_table
-from labelthrift.offline.cost.study import HOUR
-from labelthrift.offline.simulation.findings import duration
+from labelthrift.simulation.cost_study import HOUR
+from labelthrift.simulation.findings import duration
 
 
 def print_cost(cost: dict[str, Any]) -> None:

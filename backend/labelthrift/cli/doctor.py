@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from labelthrift.cli.option_flags import AsJson
-from labelthrift.service.settings import Settings
+from labelthrift.settings import Settings
 
 MARKS = {"passed": "ok", "failed": "FAILED", "skipped": "skipped"}
 
@@ -17,7 +17,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check every link from Label Studio to the queue. Exits with 1 if one is broken."""
-    from labelthrift.service.doctor.examination import examine
+    from labelthrift.doctor.examination import examine
 
     diagnosis = examine(Settings.load(), project)
     if as_json:

@@ -15,9 +15,9 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE
-from labelthrift.engine.strategies.registry import STRATEGIES, chosen, fitting
-from labelthrift.offline.simulation.annotators import ANNOTATORS
-from labelthrift.service.options import OPTIONS, ProjectOptions
+from labelthrift.options import OPTIONS, ProjectOptions
+from labelthrift.simulation.annotators import ANNOTATORS
+from labelthrift.strategies.registry import STRATEGIES, chosen, fitting
 
 Language = Annotated[str, typer.Option(help="A spaCy code such as nl, or auto.")]
 TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
@@ -101,13 +101,13 @@ def simulate(
     from labelthrift.encoders.choice import choose_encoder
     from labelthrift.encoders.encoder import load_encoder
     from labelthrift.encoders.hub import EncoderError
+    from labelthrift.files.reader import read_dataset
+    from labelthrift.files.uploads import read_upload
     from labelthrift.labelstudio.layout import Layout
-    from labelthrift.offline.files.reader import read_dataset
-    from labelthrift.offline.files.uploads import read_upload
-    from labelthrift.offline.simulation import findings
-    from labelthrift.offline.simulation.comparison import Plan, compare
-    from labelthrift.offline.simulation.replay import Pace
-    from labelthrift.offline.simulation.scenario import Scenario, Setup
+    from labelthrift.simulation import findings
+    from labelthrift.simulation.comparison import Plan, compare
+    from labelthrift.simulation.replay import Pace
+    from labelthrift.simulation.scenario import Scenario, Setup
 
     dataset = read_dataset(train, job, control, text_key)
     layout = Layout(dataset.sources, tuple(question.name for question in dataset.questions))
@@ -155,7 +155,7 @@ def simulate(
     else:
         terminal.print_comparison(comparison)
     if report is not None:
-        from labelthrift.offline.simulation.report import report_html
+        from labelthrift.simulation.report import report_html
 
         report.write_text(report_html(comparison, train.name), encoding="utf-8", errors="replace")
         typer.echo(f"The report is in {report}.", err=True)
@@ -170,8 +170,8 @@ def cost(
     """Say where the time of an export went, and how long the unlabelled rest will take."""
     from labelthrift.cli import terminal
     from labelthrift.cli.cost_text import print_cost
-    from labelthrift.offline.cost.study import CostStudy
-    from labelthrift.offline.files.reader import read_export
+    from labelthrift.files.reader import read_export
+    from labelthrift.simulation.cost_study import CostStudy
 
     given = ProjectOptions().changed({"language": language}).language
     opened = read_export(export, text_key)

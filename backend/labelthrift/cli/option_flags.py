@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 from labelthrift.core.errors import flag_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.labelstudio.layout import UnreadFile
-from labelthrift.service.options import OPTIONS, Option
+from labelthrift.options import OPTIONS, Option
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
@@ -62,7 +62,7 @@ class CommandWithSwitches(TyperCommand):
 def _value(name: str, given: Any) -> object:
     if OPTIONS[name].kind != "file" or given.lower() in (AUTO, NONE, ""):
         return given
-    from labelthrift.offline.files.uploads import read_upload
+    from labelthrift.files.uploads import read_upload
 
     return UnreadFile(Path(given).name, partial(read_upload, name, Path(given)))
 

@@ -7,11 +7,11 @@ import typer
 from labelthrift.cli.option_flags import AsJson, with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.options import as_text
-from labelthrift.service.settings import Settings
+from labelthrift.options import as_text
+from labelthrift.settings import Settings
 
 if TYPE_CHECKING:
-    from labelthrift.service.store.projects import ProjectStore
+    from labelthrift.store.projects import ProjectStore
 
 ProjectId = Annotated[
     int, typer.Option(min=1, max=2**31 - 1, help="The number in the project's address.")
@@ -28,8 +28,8 @@ def connect(
     ] = False,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
-    from labelthrift.service.actions import connection
-    from labelthrift.service.actions.dry_run import describe_connection
+    from labelthrift.managing import connection
+    from labelthrift.managing.dry_run import describe_connection
 
     settings, store = open_project(project)
     if dry_run:
@@ -43,8 +43,8 @@ def connect(
 @with_option_flags
 def configure(project: ProjectId, changes: dict[str, object]) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
-    from labelthrift.service.actions.configure import change_options
-    from labelthrift.service.store.records import ChangedIn
+    from labelthrift.managing.configure import change_options
+    from labelthrift.store.records import ChangedIn
 
     settings, store = open_project(project)
     _warn(change_options(settings, store, changes, ChangedIn.COMMAND))
@@ -61,7 +61,7 @@ def disconnect(
     ] = False,
 ) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
-    from labelthrift.service.actions import disconnection
+    from labelthrift.managing import disconnection
 
     _warn(disconnection.disconnect(*open_project(project), and_purge=purge, now=now))
     typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
@@ -77,8 +77,8 @@ def status(
 ) -> None:
     """Say how good the model is, what the next hour will bring, and what to do now."""
     from labelthrift.cli.status_text import status_text
-    from labelthrift.service.actions import figures
-    from labelthrift.service.actions.status import project_status
+    from labelthrift.reporting import figures
+    from labelthrift.reporting.status import project_status
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")
@@ -90,8 +90,8 @@ def status(
 
 
 def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
-    from labelthrift.service.store.database import Database
-    from labelthrift.service.store.projects import ProjectStore
+    from labelthrift.store.database import Database
+    from labelthrift.store.projects import ProjectStore
 
     settings = Settings.load()
     settings.start_logging()

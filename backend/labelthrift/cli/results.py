@@ -8,13 +8,13 @@ import typer
 
 from labelthrift.cli.projects import ProjectId, open_project
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.formats import Format
-from labelthrift.service.settings import Settings
+from labelthrift.core.formats import Format
+from labelthrift.settings import Settings
 
 if TYPE_CHECKING:
-    from labelthrift.engine.measures.records import Measurement
-    from labelthrift.service.actions.write_labels import Written
-    from labelthrift.service.store.projects import ProjectStore
+    from labelthrift.evaluation.records import Measurement
+    from labelthrift.shipping.write_labels import Written
+    from labelthrift.store.projects import ProjectStore
 
 
 def predict(
@@ -29,9 +29,9 @@ def predict(
     ] = None,
 ) -> None:
     """Write every task with its labels: people's where there are any, or else the model's."""
-    from labelthrift.engine.measures.promise import Promise
-    from labelthrift.service.actions.measuring import promise_of_model
-    from labelthrift.service.actions.write_labels import write_labels
+    from labelthrift.evaluation.promise import Promise
+    from labelthrift.shipping.measuring import promise_of_model
+    from labelthrift.shipping.write_labels import write_labels
 
     (settings, store) = open_project(project)
     form = form or Format.of(out)
@@ -48,8 +48,8 @@ def predict(
 
 
 def _describe(written: "Written", project: int, out: Path, form: Format, has_promise: bool) -> None:
-    from labelthrift.service.actions.finished import LabelledBy
-    from labelthrift.service.actions.splits import Split
+    from labelthrift.shipping.finished import LabelledBy
+    from labelthrift.shipping.splits import Split
 
     counts = written.counts
     sizes = written.splits
@@ -91,7 +91,7 @@ def report(
     out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write.")],
 ) -> None:
     """Write the project's hours, F1 and saving as one page."""
-    from labelthrift.service.actions.status import project_status
+    from labelthrift.reporting.status import project_status
     from labelthrift.web.final_report import final_report
 
     settings, store = open_project(project)
@@ -106,7 +106,7 @@ def report(
 
 
 def _current_figures(settings: Settings, store: "ProjectStore") -> "Measurement":
-    from labelthrift.service.actions.measuring import current_figures
+    from labelthrift.shipping.measuring import current_figures
 
     notice = partial(typer.echo, "Measuring the latest work first.", err=True)
     return current_figures(settings, store, notice)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from labelthrift.core.questions import TaskType
-from labelthrift.service.settings import Settings
+from labelthrift.settings import Settings
 
 
 def serve(
@@ -22,8 +22,8 @@ def serve(
 
 def worker() -> None:
     """Run rounds from the Redis at REDIS_URL."""
-    from labelthrift.service.background.worker import run_worker
-    from labelthrift.service.store.database import Database
+    from labelthrift.jobs.worker import run_worker
+    from labelthrift.store.database import Database
 
     settings = _service_settings()
     Database.migrated(settings)

@@ -10,10 +10,10 @@ import typer
 from labelthrift.cli.offline import TextKey
 from labelthrift.cli.option_flags import AsJson
 from labelthrift.cli.projects import ProjectId, open_project
-from labelthrift.service.options import name_or_folder
+from labelthrift.options import name_or_folder
 
 if TYPE_CHECKING:
-    from labelthrift.offline.evaluation import Evaluation
+    from labelthrift.simulation.evaluation import Evaluation
     from labelthrift.transformer.shipping import Outcome
 
 Out = Annotated[Path, typer.Option(help="A new or empty folder.")]
@@ -22,7 +22,7 @@ Out = Annotated[Path, typer.Option(help="A new or empty folder.")]
 def export_model(project: ProjectId, out: Out) -> None:
     """Save the project's own model, for use without Label Studio."""
     from labelthrift.cli import terminal
-    from labelthrift.service.actions.export_model import write_model
+    from labelthrift.shipping.export_model import write_model
 
     with terminal.progress("Measuring and saving", "Encoding") as advance:
         write_model(*open_project(project), out, advance)
@@ -40,7 +40,7 @@ def train(
     """Fine-tune a transformer that runs without labelthrift. Repeat the command to resume."""
     from labelthrift.cli import terminal
     from labelthrift.encoders.choice import default_base
-    from labelthrift.service.actions.training_plan import plan_of, question_to_train
+    from labelthrift.shipping.training_plan import plan_of, question_to_train
     from labelthrift.transformer.plan import Plan
     from labelthrift.transformer.shipping import check_installed, train_into
 
@@ -76,7 +76,7 @@ def train(
 
 def _print_outcome(outcome: "Outcome", project: int) -> None:
     from labelthrift.cli import terminal
-    from labelthrift.service.actions.figures import f1_text
+    from labelthrift.reporting.figures import f1_text
 
     plan = outcome.plan
     exporting = f"`labelthrift export-model --project {project} --out FOLDER`"
@@ -119,7 +119,7 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file."""
     from labelthrift.cli import terminal
-    from labelthrift.offline import evaluation
+    from labelthrift.simulation import evaluation
 
     with terminal.progress("Reading", "Scoring") as advance:
         found = evaluation.evaluate(model, file, control, text_key, advance)
@@ -159,7 +159,7 @@ def _document(found: "Evaluation") -> dict[str, object]:
 
 def _print_evaluation(found: "Evaluation") -> None:
     from labelthrift.cli import terminal
-    from labelthrift.service.actions.figures import f1_text
+    from labelthrift.reporting.figures import f1_text
 
     out = terminal.console()
     scores = found.scores

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from labelthrift.service.actions.figures import f1_text, hours_text
-from labelthrift.service.actions.status import Status
-from labelthrift.service.options import as_text
+from labelthrift.options import as_text
+from labelthrift.reporting.figures import f1_text, hours_text
+from labelthrift.reporting.status import Status
 
 
 def status_text(status: Status, verbose: bool) -> str:

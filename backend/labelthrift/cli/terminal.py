@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
-from labelthrift.offline.simulation import findings
-from labelthrift.offline.simulation.comparison import Comparison
+from labelthrift.simulation import findings
+from labelthrift.simulation.comparison import Comparison
 
 PIPED_WIDTH = 120
 # In a log, progress gets a line for each step of up to so many, and otherwise about so many lines.

@@ -19,11 +19,11 @@ from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.demo.simulated_team import settled, work_midway
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.seeding import create_project
-from labelthrift.service.actions.connection import connect
-from labelthrift.service.actions.status import Status
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.projects import ProjectStore
+from labelthrift.managing.connection import connect
+from labelthrift.reporting.status import Status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
 
 SIMULATED = (
     "The annotations so far are generated, and their annotators simulated. One is careless.\n"

@@ -8,19 +8,19 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Judgement
 from labelthrift.demo.sentences import Sentence
+from labelthrift.files.dataset import untimed
 from labelthrift.labelstudio.api import predictions, seeding
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.offered import marks_in
 from labelthrift.labelstudio.suggestions import result_of
-from labelthrift.offline.files.dataset import untimed
-from labelthrift.offline.simulation.effort import Material
-from labelthrift.offline.simulation.reactions import Habits
-from labelthrift.offline.simulation.team import Member, Team
-from labelthrift.service.actions.configure import change_options
-from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import ChangedIn
+from labelthrift.managing.configure import change_options
+from labelthrift.reporting.status import Status, project_status
+from labelthrift.settings import Settings
+from labelthrift.simulation.effort import Material
+from labelthrift.simulation.reactions import Habits
+from labelthrift.simulation.team import Member, Team
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import ChangedIn
 
 # The team labels this many tasks, which is enough for every figure of the dashboard.
 ANNOTATIONS = 360

@@ -5,7 +5,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.encoders.pinning import pin
-from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.features.recipe import EncoderId
 
 # Cased encoders of single words find names best, and those that were trained on whole sentences
 # classify best. docs/benchmarks.md has the comparison.

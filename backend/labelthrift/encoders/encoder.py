@@ -18,9 +18,9 @@ from labelthrift.core.ranges import bounds_of, expand
 from labelthrift.core.values import PART_BREAK, Codes, IntArray
 from labelthrift.encoders import files
 from labelthrift.encoders.runtimes import has_gpu, onnx_network, token_shape, torch_network
-from labelthrift.engine.features.features import WHOLE_TEXT, Features
-from labelthrift.engine.features.recipe import EncoderId
-from labelthrift.engine.features.vectors import Floats, to_codes
+from labelthrift.features.features import WHOLE_TEXT, Features
+from labelthrift.features.recipe import EncoderId
+from labelthrift.features.vectors import Floats, to_codes
 
 # A text that is longer than the encoder's window is read in windows that share this many pieces.
 OVERLAP = 32

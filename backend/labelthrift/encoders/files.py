@@ -13,7 +13,7 @@ from filelock import FileLock
 from labelthrift.core.hashing import fingerprint
 from labelthrift.encoders import hub
 from labelthrift.encoders.hub import EncoderError
-from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.features.recipe import EncoderId
 
 CONFIG = "config.json"
 SAFETENSORS = "model.safetensors"

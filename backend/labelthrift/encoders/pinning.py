@@ -18,7 +18,7 @@ from labelthrift.encoders.files import (
     running,
 )
 from labelthrift.encoders.hub import EncoderError
-from labelthrift.engine.features.recipe import EncoderId
+from labelthrift.features.recipe import EncoderId
 
 # The architectures that `bert_graph` builds.
 BERT_FAMILY = ("bert", "camembert", "distilbert", "roberta", "xlm-roberta")

@@ -10,7 +10,7 @@ import numpy as np
 
 from labelthrift.core.values import IntArray
 from labelthrift.encoders.hub import EncoderError
-from labelthrift.engine.features.vectors import Floats
+from labelthrift.features.vectors import Floats
 
 # These count their positions from the one after the padding token's.
 ROBERTA_FAMILY = ("camembert", "mpnet", "roberta", "xlm-roberta")

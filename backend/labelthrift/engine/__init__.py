@@ -1,1 +1,1 @@
-"""Active learning itself. It takes values and returns values: no network, database or files."""
+"""The round that live projects and simulations share: values in, values out."""

@@ -10,28 +10,28 @@ import numpy as np
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray, Judgement
-from labelthrift.engine.inference import Fitted
-from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues import controls
-from labelthrift.engine.queues.activity import Activity
-from labelthrift.engine.queues.checks import LeadChecks, for_colleagues
-from labelthrift.engine.queues.offers import Offers
-from labelthrift.engine.queues.outside import noting_outside_work
-from labelthrift.engine.queues.planner import Planner
-from labelthrift.engine.queues.ranker import Ranker
-from labelthrift.engine.queues.recent_scores import RecentScores
-from labelthrift.engine.queues.state import CheckReason, RoundState
-from labelthrift.engine.settings import Learned, RoundSettings, WarmUp
-from labelthrift.engine.stopping.stop_set import watch
-from labelthrift.engine.strategies.registry import RANDOM
-from labelthrift.engine.suggestions.track_record import after_work
-from labelthrift.engine.time_models import robust
-from labelthrift.engine.time_models.features import as_blank
-from labelthrift.engine.time_models.model import UNFITTED
-from labelthrift.engine.training.late_labels import following_config
-from labelthrift.engine.training.questions import QuestionTrainingSet, timings_of, training_sets_of
-from labelthrift.engine.training.work import TIME_FITS, Work
+from labelthrift.features.pool import Pool
+from labelthrift.features.time_features import as_blank
+from labelthrift.learners.inference import Fitted
+from labelthrift.learners.protocol import Refit
+from labelthrift.learners.time_models import robust
+from labelthrift.learners.time_models.model import UNFITTED
+from labelthrift.selection import controls
+from labelthrift.selection.activity import Activity
+from labelthrift.selection.checks import LeadChecks, for_colleagues
+from labelthrift.selection.offers import Offers
+from labelthrift.selection.outside import noting_outside_work
+from labelthrift.selection.planner import Planner
+from labelthrift.selection.ranker import Ranker
+from labelthrift.selection.recent_scores import RecentScores
+from labelthrift.selection.stop_set import watch
+from labelthrift.strategies.registry import RANDOM
+from labelthrift.suggestions.track_record import after_work
+from labelthrift.training.late_labels import following_config
+from labelthrift.training.questions import QuestionTrainingSet, timings_of, training_sets_of
+from labelthrift.training.settings import Learned, RoundSettings, WarmUp
+from labelthrift.training.state import CheckReason, RoundState
+from labelthrift.training.work import TIME_FITS, Work
 
 
 def run_round(

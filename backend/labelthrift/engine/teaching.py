@@ -12,18 +12,18 @@ import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source, Span
-from labelthrift.engine.features.hints import NO_HINTS
-from labelthrift.engine.inference import Fitted, Predictions
-from labelthrift.engine.learners.protocol import Refit
-from labelthrift.engine.pool import Pool
-from labelthrift.engine.queues.controls import lots
-from labelthrift.engine.queues.state import Classes, RoundState
 from labelthrift.engine.round import Round
-from labelthrift.engine.settings import RoundSettings
-from labelthrift.engine.training.folds import groups_of
-from labelthrift.engine.training.late_labels import offered_to
+from labelthrift.features.hints import NO_HINTS
+from labelthrift.features.pool import Pool
 from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
 from labelthrift.labels.resolve import resolve
+from labelthrift.learners.inference import Fitted, Predictions
+from labelthrift.learners.protocol import Refit
+from labelthrift.selection.controls import lots
+from labelthrift.training.folds import groups_of
+from labelthrift.training.late_labels import offered_to
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import Classes, RoundState
 
 # The model labels unlabelled tasks of up to this many tokens in all.
 MOST_TOKENS = 70_000

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from labelthrift.core.questions import Question
 from labelthrift.encoders import hub
 from labelthrift.encoders.choice import LICENCES
-from labelthrift.engine.measures.records import QuestionScore
+from labelthrift.evaluation.records import QuestionScore
 
 FILE = "README.md"
 LICENCE_LINE = re.compile(r"^license: *[\"']?([\w.+-]+)", re.MULTILINE)

@@ -21,7 +21,7 @@ from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
-from labelthrift.engine.features.recipe import FEATURES_VERSION, EncoderId, Recipe
+from labelthrift.features.recipe import FEATURES_VERSION, EncoderId, Recipe
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.model.card import Provenance, write_card
 from labelthrift.model.one_question import schema_of_one_question

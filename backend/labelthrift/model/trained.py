@@ -15,16 +15,16 @@ from labelthrift.core.questions import Facet
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Answer, Codes, Task
 from labelthrift.encoders.encoder import Encoder, load_encoder
-from labelthrift.engine.evidence.weighed import Weighed
-from labelthrift.engine.features.features import Features
-from labelthrift.engine.features.index import TokenIndex
-from labelthrift.engine.features.recipe import Recipe
-from labelthrift.engine.features.text_vectors import Vocabulary
-from labelthrift.engine.inference import Fitted, Predictions
-from labelthrift.engine.learners.registry import learner_for, learner_named
+from labelthrift.features.features import Features
+from labelthrift.features.index import TokenIndex
+from labelthrift.features.recipe import Recipe
+from labelthrift.features.text_vectors import Vocabulary
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.learners.evidence.weighed import Weighed
+from labelthrift.learners.inference import Fitted, Predictions
+from labelthrift.learners.registry import learner_for, learner_named
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import PART_BREAK, Answer, Task
 from labelthrift.encoders.files import CONFIG, ONNX_WEIGHTS
 from labelthrift.encoders.runtimes import onnx_network
-from labelthrift.engine.features.vectors import Floats
+from labelthrift.features.vectors import Floats
 from labelthrift.labelstudio.schema import DataTag
 from labelthrift.transformer.pieces import Splitter
 

@@ -13,9 +13,9 @@ from pydantic import TypeAdapter, ValidationError
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.progress import OnProgress
 from labelthrift.core.values import Answer, Task
-from labelthrift.engine.measures.bootstrap import resampled_f1
-from labelthrift.engine.measures.records import INTERVAL, QuestionScore
-from labelthrift.engine.measures.scoring import Scores
+from labelthrift.evaluation.bootstrap import resampled_f1
+from labelthrift.evaluation.records import INTERVAL, QuestionScore
+from labelthrift.evaluation.scoring import Scores
 from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labelstudio.layout import fields_of
 from labelthrift.model.card import write_card

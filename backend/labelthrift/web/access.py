@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from fastapi import Depends, Form, Header, HTTPException, Request, params, status
 
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.server import own_addresses
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.server import own_addresses
 
 PAGE_HEADERS = {
     "Content-Security-Policy": (

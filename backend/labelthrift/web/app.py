@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.background.scheduler import Scheduler
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
+from labelthrift.jobs.scheduler import Scheduler
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
 from labelthrift.web.dashboard import dashboard
 from labelthrift.web.protocol import explain_failure, protocol_routes, refuse_invalid
 from labelthrift.web.size_limit import SizeLimit

@@ -7,8 +7,8 @@ from threading import Lock
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from labelthrift.engine.measures.records import Measurement
-from labelthrift.offline.simulation.plots import svg
+from labelthrift.evaluation.records import Measurement
+from labelthrift.simulation.plots import svg
 
 # Changes of strategy that are closer than this share of the chart get one line.
 LEAST_GAP = 0.06

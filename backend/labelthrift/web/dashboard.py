@@ -11,16 +11,16 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from labelthrift.core.errors import LabelthriftError, NotConnectedError
-from labelthrift.service.actions import connection, disconnection, review
-from labelthrift.service.actions.configure import change_options
-from labelthrift.service.actions.status import project_status
-from labelthrift.service.doctor.examination import examine
-from labelthrift.service.doctor.findings import Remedy
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.records import ChangedIn
-from labelthrift.service.store.server import form_secret
+from labelthrift.doctor.examination import examine
+from labelthrift.doctor.findings import Remedy
+from labelthrift.managing import connection, disconnection, review
+from labelthrift.managing.configure import change_options
+from labelthrift.reporting.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import ChangedIn
+from labelthrift.store.server import form_secret
 from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg

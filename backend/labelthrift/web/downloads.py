@@ -10,14 +10,14 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import Response
 
-from labelthrift.service.actions import figures
-from labelthrift.service.actions.export_model import write_model
-from labelthrift.service.actions.measuring import promise_of_model
-from labelthrift.service.actions.status import project_status
-from labelthrift.service.actions.write_labels import write_labels
-from labelthrift.service.formats import Format
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.projects import ProjectStore
+from labelthrift.core.formats import Format
+from labelthrift.reporting import figures
+from labelthrift.reporting.status import project_status
+from labelthrift.settings import Settings
+from labelthrift.shipping.export_model import write_model
+from labelthrift.shipping.measuring import promise_of_model
+from labelthrift.shipping.write_labels import write_labels
+from labelthrift.store.projects import ProjectStore
 from labelthrift.web.access import PAGE_HEADERS
 from labelthrift.web.final_report import final_report
 

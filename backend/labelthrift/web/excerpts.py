@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from labelthrift.core.values import PART_BREAK, Extent
-from labelthrift.engine.measures.records import Case
-from labelthrift.service.store.mirror import Mirror
+from labelthrift.evaluation.records import Case
+from labelthrift.store.mirror import Mirror
 
 # An excerpt has at most this many characters.
 LONGEST_EXCERPT = 300

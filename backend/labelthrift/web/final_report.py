@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from labelthrift.service.actions.status import Status
+from labelthrift.reporting.status import Status
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.templates import render
 

@@ -10,10 +10,10 @@ from fastapi import Request
 from labelthrift.core.errors import LabelthriftError, OptionError
 from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO, renaming
+from labelthrift.files.uploads import upload_of
 from labelthrift.labelstudio.layout import UnreadFile
-from labelthrift.offline.files.uploads import upload_of
-from labelthrift.service.options import OPTIONS, ProjectOptions, as_text
-from labelthrift.service.store.tables import Project
+from labelthrift.options import OPTIONS, ProjectOptions, as_text
+from labelthrift.store.tables import Project
 
 FLAG = re.compile(r"`[^`]*`|--(?:no-(?=pre-annotate\b|re-check|hand-over))?([a-z][a-z0-9-]+)")
 OTHER_FIELDS = {"backend_url": "This server's address"}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.engine.measures.records import Case, Confusion
-from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.label_table import label_table
-from labelthrift.service.store.projects import ProjectStore
+from labelthrift.evaluation.records import Case, Confusion
+from labelthrift.reporting.status import Status, project_status
+from labelthrift.settings import Settings
+from labelthrift.store.label_table import label_table
+from labelthrift.store.projects import ProjectStore
 from labelthrift.web.excerpts import Excerpt, excerpts_of
 
 # A label's page shows at most this many examples, to stay readable.

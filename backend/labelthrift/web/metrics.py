@@ -10,11 +10,11 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from labelthrift.service.actions.status import project_status
-from labelthrift.service.actions.status_notes import queue_age
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database, JobKind
-from labelthrift.service.store.projects import ProjectStore, known_projects
+from labelthrift.reporting.status import project_status
+from labelthrift.reporting.status_notes import queue_age
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database, JobKind
+from labelthrift.store.projects import ProjectStore, known_projects
 
 BY_PROJECT = ["project"]
 

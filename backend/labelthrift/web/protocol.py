@@ -10,15 +10,15 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from labelthrift.core.limits import DEEPEST_NESTING, is_too_deep
+from labelthrift.jobs.scheduler import Scheduler
 from labelthrift.labelstudio.events import project_of
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
-from labelthrift.service.actions.extra_params import follow_extra_params
-from labelthrift.service.actions.predict import PredictTask, predict
-from labelthrift.service.background.scheduler import Scheduler
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.server import note_setup
+from labelthrift.live.extra_params import follow_extra_params
+from labelthrift.settings import Settings
+from labelthrift.shipping.predict import PredictTask, predict
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.server import note_setup
 from labelthrift.web.access import protocol_check
 from labelthrift.web.metrics import Metrics
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from labelthrift.core.questions import Question
 from labelthrift.core.values import Answer
-from labelthrift.engine.measures.records import Case
-from labelthrift.engine.measures.team import disputed_marks, marks_of
+from labelthrift.evaluation.records import Case
+from labelthrift.evaluation.team import disputed_marks, marks_of
 from labelthrift.labels.resolve import Resolved
-from labelthrift.service.actions.disagreements import disagreements_of
-from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.projects import ProjectStore
+from labelthrift.reporting.disagreements import disagreements_of
+from labelthrift.reporting.status import Status, project_status
+from labelthrift.settings import Settings
+from labelthrift.store.projects import ProjectStore
 from labelthrift.web.excerpts import Excerpt, excerpt, excerpts_of, readable_texts
 from labelthrift.web.forms import field_texts
 from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list

@@ -9,8 +9,8 @@ from ipaddress import ip_address
 import uvicorn
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
 from labelthrift.web.app import create_app
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from labelthrift.engine.measures.records import Measurement, Suspect
-from labelthrift.service.store.projects import ProjectStore
-from labelthrift.service.store.reviews import open_suspects
+from labelthrift.evaluation.records import Measurement, Suspect
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.reviews import open_suspects
 from labelthrift.web.excerpts import Excerpt, excerpt, readable_texts
 
 PER_PAGE = 25

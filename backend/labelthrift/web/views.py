@@ -5,18 +5,18 @@ from itertools import pairwise
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.selections import AUTO
-from labelthrift.engine.queues.state import DEFAULT_STREAM
-from labelthrift.engine.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
-from labelthrift.service.actions.status import Status, project_status
-from labelthrift.service.options import OFF, OPTIONS, ProjectOptions
-from labelthrift.service.settings import Settings
-from labelthrift.service.store.database import Database
-from labelthrift.service.store.projects import ProjectStore, known_projects
-from labelthrift.service.store.records import ChangedIn, Queued
-from labelthrift.service.store.revisions import stored_fit
-from labelthrift.service.store.tables import Failure, PastRound
+from labelthrift.options import OFF, OPTIONS, ProjectOptions
+from labelthrift.reporting.status import Status, project_status
+from labelthrift.settings import Settings
+from labelthrift.store.database import Database
+from labelthrift.store.projects import ProjectStore, known_projects
+from labelthrift.store.records import ChangedIn, Queued
+from labelthrift.store.revisions import stored_fit
+from labelthrift.store.tables import Failure, PastRound
+from labelthrift.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
+from labelthrift.training.state import DEFAULT_STREAM
 from labelthrift.web.excerpts import Excerpt, excerpt, readable_texts
 from labelthrift.web.forms import field_text, field_texts
 

@@ -6,10 +6,10 @@ from threading import Thread
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.doctor.installation import judge_release
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import get_project
-from labelthrift.service.doctor.installation import judge_release
-from labelthrift.service.settings import Settings
+from labelthrift.settings import Settings
 
 
 def test_an_old_release_fails_and_an_unknown_one_is_named():

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.core.direction import without_direction_controls
-from labelthrift.service.actions.figures import f1_text, hours_text
-from labelthrift.service.actions.team_text import WITHOUT_LEAD, departure_sentence
-from labelthrift.service.options import OPTIONS, ProjectOptions
+from labelthrift.options import OPTIONS, ProjectOptions
+from labelthrift.reporting.figures import f1_text, hours_text
+from labelthrift.reporting.team_text import WITHOUT_LEAD, departure_sentence
 from labelthrift.web.chart import switch_marks
 from labelthrift.web.forms import Refusal, in_field_names
 

@@ -1,1 +1,0 @@
-"""The advice on when to stop labelling."""

@@ -1,0 +1,91 @@
+"""How good each person's labels are, what they typically get wrong, and who needs help."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.values import IntArray
+from labelthrift.evaluation.comparisons import Comparisons
+from labelthrift.evaluation.concerns import FEWEST_BLAMED, Suspicion
+from labelthrift.evaluation.judged import STRETCH, Judged
+from labelthrift.evaluation.records import Case, Confusion, Person, Stretch
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.labels.resolve import Reason
+from labelthrift.people.spells import Spell
+
+# Quality is not estimated from fewer compared tasks than this.
+FEWEST_COMPARED = 2
+# The page shows this many of a person's latest stretches of work.
+LATEST_STRETCHES = 8
+# A typical error is looked for in this many of the latest tasks that were shown to be wrong.
+LATEST_ANNOTATIONS = 200
+# It must have come this often, and is shown with as many tasks.
+TYPICAL_FROM = 3
+
+
+def with_quality(
+    person: Person,
+    log: WorkLog,
+    facets: Sequence[Judged],
+    compared: Comparisons,
+    suspicions: Sequence[Suspicion],
+) -> Person:
+    """Add what colleagues' work on the same tasks shows of this person."""
+    work = log.work
+    own: IntArray = log.in_order[work.people[log.in_order] == person.id]
+    own = own[~work.is_by_lead[own]]
+    if compared.is_compared[own].sum() < FEWEST_COMPARED:
+        return person
+    blamed = own[compared.is_blamed[own]]
+    parts = np.array_split(own, max(round(len(own) / STRETCH), 1))[-LATEST_STRETCHES:]
+    return replace(
+        person,
+        quality=compared.quality(own),
+        compared=int(compared.is_compared[own].sum()),
+        errs=len(blamed) >= FEWEST_BLAMED,
+        stretches=tuple(
+            Stretch(
+                work.submitted[part[-1]].submitted_at,
+                compared.f1(part, own, compared.likely_errors),
+            )
+            for part in parts
+        ),
+        typical_error=_typical_error(log, facets, blamed[-LATEST_ANNOTATIONS:]),
+        spells=tuple(
+            _spell(log, run) for run in suspicions if run.is_proven and run.places[0] in own
+        ),
+    )
+
+
+def _typical_error(log: WorkLog, facets: Sequence[Judged], own: IntArray) -> Confusion | None:
+    cases = defaultdict(list)
+    for place in reversed(own.tolist()):
+        for item in {doubt.item for facet in facets for doubt in facet.doubts(place, 0.5)}:
+            cases[item.given, item.likely].append(
+                Case(log.work.submitted[place].task_id, item.about)
+            )
+    labels = max(cases, key=lambda pair: (len(cases[pair]), str(pair)), default=None)
+    if labels is None or len(cases[labels]) < TYPICAL_FROM:
+        return None
+    return Confusion(*labels, len(cases[labels]), tuple(cases[labels][:TYPICAL_FROM]))
+
+
+def _spell(log: WorkLog, proven: Suspicion) -> Spell:
+    run = [log.work.submitted[place] for place in proven.places.tolist()]
+    rows = [log.work.table[work.task_id] for work in run]
+    return Spell(
+        concern=proven.concern,
+        annotator=run[0].owner,
+        since=min(work.submitted_at for work in run),
+        until=max(work.submitted_at for work in run),
+        annotations=tuple(work.id for work in run),
+        is_current=proven.is_current,
+        undone=tuple(
+            row.counting.task_id
+            for row in rows
+            if row.reason < Reason.GROUND_TRUTH
+            and {work.owner for work in row.heard} == {run[0].owner}
+        ),
+    )

@@ -1,0 +1,35 @@
+"""F1 from match counts, and how it varies with the tasks that happened to be scored."""
+
+import numpy as np
+
+from labelthrift.core.scores import RIGHT, f1_of
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.evaluation.records import INTERVAL, Estimate
+
+RESAMPLES = 1000
+
+
+def resampled_f1(match_counts: IntArray) -> FloatArray:
+    """The first axis, of tasks, becomes one of resamples. Equal lengths get the same resamples."""
+    tasks = len(match_counts)
+    weights = np.random.default_rng(0).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
+    return f1_of(np.tensordot(weights.astype(np.float64), match_counts, axes=1))
+
+
+def estimate(match_counts: IntArray | FloatArray) -> Estimate:
+    """From a row per task, by a Bayesian bootstrap.
+
+    Half a right answer and half a wrong one are added, as in Jeffreys' interval. Otherwise a few
+    tasks without a mistake would give an interval of no width.
+    """
+    prior = np.ones((2, 3))
+    prior[0, RIGHT] = 0
+    rows = match_counts.astype(np.float64)
+    counts = np.ones(len(match_counts), np.int64)
+    if len(rows) > RESAMPLES:  # equal rows can share one weight, which saves memory
+        rows, counts = np.unique(rows, axis=0, return_counts=True)
+    shapes = np.append(counts, [0.5, 0.5])
+    weights = np.random.default_rng(0).gamma(shapes, size=(RESAMPLES, len(shapes)))
+    low, high = np.quantile(f1_of(weights @ np.vstack([rows, prior])), INTERVAL).tolist()
+    value = float(f1_of(match_counts.sum(axis=0)))
+    return Estimate(value, min(low, value), max(high, value))

@@ -1,0 +1,28 @@
+"""The model's commonest mistakes with each label, and the tasks that show them."""
+
+from collections import Counter, defaultdict
+
+from labelthrift.evaluation.held_out import HeldOut
+from labelthrift.evaluation.records import Case, Confusion
+
+# For each label: this many ways of missing it, and as many of giving it wrongly.
+MOST_OF_LABEL = 3
+MOST_CASES = 8
+
+
+def confusions(held_out: HeldOut) -> tuple[Confusion, ...]:
+    log = held_out.log
+    cases = defaultdict(list)
+    places = {row: place for place, row in enumerate(log.rows.tolist())}
+    for mistake in sorted(held_out.mistakes, key=lambda mistake: -places[mistake.row]):
+        cases[mistake.given, mistake.predicted].append(
+            Case(int(log.pool.index.task_ids[mistake.row]), mistake.about)
+        )
+    found = []
+    listed = Counter[tuple[int, str | None]]()
+    for labels, own in sorted(cases.items(), key=lambda item: -len(item[1])):
+        sides = [(side, label) for side, label in enumerate(labels) if label is not None]
+        if any(listed[side] < MOST_OF_LABEL for side in sides):
+            listed.update(sides)
+            found.append(Confusion(*labels, len(own), tuple(own[:MOST_CASES])))
+    return tuple(found)

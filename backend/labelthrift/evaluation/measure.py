@@ -1,0 +1,110 @@
+"""Everything that is measured of a project, free of HTTP and storage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelthrift.core.values import Judgement
+from labelthrift.evaluation import team
+from labelthrift.evaluation.calibration import calibration
+from labelthrift.evaluation.confusions import confusions
+from labelthrift.evaluation.departures import departures
+from labelthrift.evaluation.held_out import FOLDS, HeldOut
+from labelthrift.evaluation.quality import (
+    on_all_work,
+    on_assisted_controls,
+    on_controls,
+    on_test_set,
+)
+from labelthrift.evaluation.records import (
+    CurvePoint,
+    LabelScore,
+    Measurement,
+    QuestionScore,
+    Switch,
+)
+from labelthrift.evaluation.saving import saving
+from labelthrift.evaluation.time_spared import time_spared
+from labelthrift.evaluation.watch import with_team
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.features.pool import Pool
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import RoundState
+
+
+def measure(
+    pool: Pool,
+    annotations: list[Judgement],
+    settings: RoundSettings,
+    state: RoundState,
+    switches: Sequence[tuple[float, str]] = (),
+    beyond: int = 0,
+) -> Measurement:
+    """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool.
+
+    The project has `beyond` more unlabelled tasks than the pool has.
+    """
+    if all(judgement.skipped for judgement in annotations):
+        return Measurement(against_lead=settings.has_lead)
+    log = WorkLog(pool, annotations, settings, state, beyond)
+    submitted_at = log.work.column("submitted_at", float)
+    on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
+    held_out = [HeldOut(log, question) for question in log.questions]
+    qualities = [
+        (
+            *on_controls(question, with_curve=not at),
+            *on_test_set(question, tests, with_curve=not at),
+        )
+        for at, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
+    ]
+    seconds = team.rest_seconds(log)
+    curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
+    disagreements = team.disagreements(log.work.table, settings.questions)
+    figures = Measurement(
+        annotations=len({*log.work.ids}),
+        hours=float(log.seconds.sum()) / 3600,
+        controls=len(log.controls),
+        curve=curve,
+        labels=labels,
+        saving=saving(log),
+        switches=tuple(
+            Switch(float(on_curve[submitted_at <= at].sum()) / 3600, strategy)
+            for at, strategy in switches
+        ),
+        agreement_on_chosen=team.agreement(log, log.chosen),
+        agreement_on_controls=team.agreement(log, log.sample),
+        test_tasks=len(log.test_rows),
+        test_curve=test_curve,
+        test_labels=test_labels,
+        disputed_tasks=len(disagreements),
+        disagreements=tuple(disagreements[: team.LATEST]),
+        questions=tuple(
+            _score(question, *own) for question, own in zip(held_out, qualities, strict=True)
+        ),
+        hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
+        unlabelled=log.unlabelled,
+        trained_share=log.trained_share(FOLDS),
+        calibration=calibration(log, held_out, seconds),
+        against_lead=settings.has_lead,
+        team_controls=len(log.sample),
+        departures=departures(log),
+        by_suggestions=time_spared(log),
+        assisted_controls=len(log.assisted_controls),
+        assisted_tests=log.assisted_tests,
+        assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
+    )
+    return with_team(figures, log, state.spot_checked)
+
+
+def _score(
+    held_out: HeldOut,
+    curve: tuple[CurvePoint, ...],
+    labels: tuple[LabelScore, ...],
+    test_curve: tuple[CurvePoint, ...],
+    test_labels: tuple[LabelScore, ...],
+) -> QuestionScore:
+    f1, test_f1 = (points[-1].f1 if points else None for points in (curve, test_curve))
+    name = held_out.training_set.question.name
+    scores = f1, labels, test_f1, test_labels
+    first_look = (None, ()) if curve or test_curve else on_all_work(held_out)
+    return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out), *first_look)

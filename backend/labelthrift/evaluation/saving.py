@@ -1,0 +1,143 @@
+"""How much sooner chosen work reached the F1 that the controls teach. See docs/methods.md."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
+
+from labelthrift.core.scores import f1_of
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.evaluation.bootstrap import RESAMPLES, resampled_f1
+from labelthrift.evaluation.records import FEWEST_CONTROLS, INTERVAL, Saving, Verdict
+from labelthrift.evaluation.work_log import WorkLog
+from labelthrift.learners.inference import Fitted
+from labelthrift.training.folds import folds_of, out_of_fold
+
+FOLDS = 5
+# Chosen work is tried at these multiples of the controls' time, as far as there is enough of it.
+MULTIPLES = 2 ** np.arange(-2.5, 1.1, 0.5)
+FEWEST_TRIALS = 4
+GRID_POINTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Match counts have a row per control. Times leave out the prior work of both sides."""
+
+    prior_seconds: float
+    random_seconds: float
+    at_random: IntArray
+    chosen_seconds: FloatArray
+    chosen: IntArray  # a column for each of `chosen_seconds`
+    training_noise: float  # how far F1 moves with the luck of the sample, as a standard deviation
+
+
+class Race:
+    """The first question's models of the controls, and of ever more of the chosen work."""
+
+    def __init__(self, log: WorkLog) -> None:
+        self.log = log
+        self.training_set = log.questions[0]
+        self._fold_of = folds_of(log.pool, log.sample, FOLDS)
+        self.folds = [log.sample[self._fold_of[log.sample] == fold] for fold in range(FOLDS)]
+        self.random_seconds = float(log.seconds_if_blank[log.sample].sum()) * (FOLDS - 1) / FOLDS
+        spent = log.seconds_if_blank[log.chosen].cumsum()
+        # The last trial takes whatever there is.
+        lasts = spent.searchsorted(MULTIPLES * self.random_seconds).clip(max=len(spent) - 1)
+        lasts = np.unique(lasts[lasts >= 0])
+        self.chosen_seconds: FloatArray = spent[lasts]
+        self._chosen = [log.chosen[: last + 1] for last in lasts]
+
+    @property
+    def can_tell(self) -> bool:
+        has_controls = len(self.log.sample) >= FEWEST_CONTROLS and all(map(len, self.folds))
+        return has_controls and len(self._chosen) >= FEWEST_TRIALS
+
+    def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:
+        """One for all controls but each fold, and one for each of `chosen_seconds`."""
+        at_random = [models for _, models in out_of_fold(self._fit, self._fold_of, self.log.sample)]
+        return at_random, list(map(self._fit, self._chosen))
+
+    def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:
+        prior_seconds = self.log.seconds_of(self.log.prior)
+        return Evidence(
+            prior_seconds,
+            self.random_seconds,
+            np.concatenate(list(map(self._match_counts, at_random, self.folds))),
+            self.chosen_seconds,
+            np.stack(
+                [self._match_counts(model, np.concatenate(self.folds)) for model in chosen], axis=1
+            ),
+            self._training_noise(prior_seconds),
+        )
+
+    def _training_noise(self, prior: float) -> float:
+        """Single folds are independent samples. Their spread is scaled up to the full size."""
+        totals = np.array(
+            [
+                [self._match_counts(model, fold).sum(axis=0) for fold in self.folds]
+                for model in map(self._fit, self.folds)
+            ]
+        )
+        gaps = [
+            np.subtract(*f1_of(np.delete(totals[list(pair)], pair, axis=1).sum(axis=1)))
+            for pair in combinations(range(FOLDS), 2)
+        ]
+        full = self.random_seconds
+        small = self.random_seconds / (FOLDS - 1)
+        scale = np.sqrt(full / small) * (prior + small) / (prior + full)
+        return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
+
+    def _fit(self, rows: IntArray) -> list[Fitted]:
+        return self.training_set.fit(np.union1d(self.log.prior, rows))
+
+    def _match_counts(self, models: list[Fitted], rows: IntArray) -> IntArray:
+        return self.training_set.totals(self.training_set.match_counts(models, rows))
+
+
+def saving(log: WorkLog) -> Saving:
+    if not log.questions:
+        return Saving()
+    race = Race(log)
+    return judge(race.evidence(*race.models())) if race.can_tell else Saving()
+
+
+def judge(evidence: Evidence) -> Saving:
+    goal, curve = (f1_of(counts.sum(axis=0)) for counts in (evidence.at_random, evidence.chosen))
+    if not goal:  # any work at all would reach it
+        return Saving()
+    # The noise is itself estimated from a few folds, so it follows Student's distribution.
+    luck = evidence.training_noise * np.random.default_rng(1).standard_t(FOLDS - 1, RESAMPLES)
+    goals = resampled_f1(evidence.at_random)
+    curves = resampled_f1(evidence.chosen)
+    # Time that was saved is saved, even by lucky choices, so only the random side's luck counts.
+    # A loss speaks against the strategy, so the upper end allows for both sides' luck.
+    low, high = (
+        float(np.quantile(_savings(evidence, goals + own, curves), end, method="nearest"))
+        for own, end in zip((luck, luck * np.sqrt(2)), INTERVAL, strict=True)
+    )
+    # If the very first trial always reaches the goal, the range has no width and measures nothing.
+    if low == 1 - evidence.chosen_seconds[0] / evidence.random_seconds:
+        return Saving()
+    (value,) = _savings(evidence, goal[None], curve[None]).tolist()
+    verdict: Verdict = "saved" if low > 0 else "unclear"
+    if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
+        verdict = "lost"
+    value, least, most = (figure if np.isfinite(figure) else None for figure in (value, low, high))
+    return Saving(verdict, value, least, most, evidence.random_seconds / 3600)
+
+
+def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
+    """For each row: 1 - time / random time, where its smoothed curve first reaches its goal."""
+    tried = evidence.chosen_seconds
+    prior = evidence.prior_seconds
+    grid = np.geomspace(tried[0], tried[-1], GRID_POINTS)
+
+    def scaled(seconds: FloatArray) -> FloatArray:
+        return np.asarray(np.log((prior + seconds) / (prior + evidence.random_seconds)))
+
+    smoothed = polyval(scaled(grid), polyfit(scaled(tried), curves.T, deg=2))
+    reached = smoothed >= goals[:, None]
+    savings = 1 - grid[reached.argmax(axis=1)] / evidence.random_seconds
+    return np.where(reached.any(axis=1), savings, -np.inf)

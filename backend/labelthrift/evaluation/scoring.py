@@ -1,0 +1,83 @@
+"""Score any model's answers against labels. An answer is right only if it matches exactly."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelthrift.core.questions import in_text_order
+from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, score
+from labelthrift.core.values import Answer, IntArray, trimmed
+from labelthrift.evaluation.bootstrap import estimate
+from labelthrift.evaluation.quality import label_score
+from labelthrift.evaluation.records import Confusion, Estimate, LabelScore
+
+MOST_CONFUSIONS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The figures are micro-averages."""
+
+    f1: Estimate
+    precision: float
+    recall: float
+    labels: tuple[LabelScore, ...]
+    confusions: tuple[Confusion, ...]  # the commonest first
+    match_counts: IntArray  # a row per text
+
+    @classmethod
+    def of(
+        cls,
+        texts: Sequence[str],
+        by_people: Iterable[Iterable[Answer]],
+        by_model: Iterable[Iterable[Answer]],
+    ) -> "Scores":
+        """Both have the answers to one question, text by text."""
+        given, predicted = (
+            [_comparable(*pair) for pair in zip(own, texts, strict=True)]
+            for own in (by_people, by_model)
+        )
+        labels = sorted({answer.label for own in (*given, *predicted) for answer in own})
+        columns = {label: place for place, label in enumerate(labels)}
+        found, marked = (
+            {(row, columns[answer.label], answer) for row, own in enumerate(side) for answer in own}
+            for side in (predicted, given)
+        )
+        table = score(found, marked, len(given), len(labels))
+        confused = Counter(
+            pair
+            for of_people, of_model in zip(given, predicted, strict=True)
+            for pair in _confusions(of_people - of_model, of_model - of_people)
+        )
+        match_counts = table.sum(axis=1, dtype=np.int64)
+        right, found_count, marked_count = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]]
+        return cls(
+            f1=estimate(match_counts),
+            precision=float(right / max(found_count, 1)),
+            recall=float(right / max(marked_count, 1)),
+            labels=tuple(label_score(label, table[:, at], 0) for label, at in columns.items()),
+            confusions=tuple(
+                Confusion(*pair, count, ()) for pair, count in confused.most_common(MOST_CONFUSIONS)
+            ),
+            match_counts=match_counts,
+        )
+
+
+def _comparable(answers: Iterable[Answer], text: str) -> set[Answer]:
+    """Without the spaces around a span, the direction of a link or the name of the question."""
+    return {
+        in_text_order(Answer(tuple(trimmed(extent, text) for extent in answer.about), answer.label))
+        for answer in answers
+    }
+
+
+def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:
+    """A missed answer and a wrong one in the same place are one mistake."""
+    unpaired = sorted(wrong)
+    for answer in sorted(missed):
+        if rival := next(filter(answer.rivals, unpaired), None):
+            unpaired.remove(rival)
+        yield answer.label, rival.label if rival else None
+    yield from ((None, answer.label) for answer in unpaired)

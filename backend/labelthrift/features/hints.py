@@ -1,0 +1,66 @@
+"""Another model's answers, kept by the hash of the text that they are about."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelthrift.core.hashing import text_hash
+from labelthrift.core.questions import Question, in_text_order
+from labelthrift.core.ranges import bounds_of, within
+from labelthrift.core.values import Answer, BoolArray, IntArray
+from labelthrift.features.index import TokenIndex
+
+# A hint is a row: the key of its label, and the ends of up to two spans.
+WIDTH = 5
+NO_SPAN = (-1, -1)
+
+
+def label_key(question: str, label: str) -> int:
+    return text_hash(f"{question} {label}")
+
+
+def packed(answers: Iterable[Answer]) -> bytes:
+    """One text's hints. It is stored."""
+    rows = [
+        (label_key(answer.question, answer.label), *sum((*answer.about, NO_SPAN, NO_SPAN)[:2], ()))
+        for answer in sorted(set(map(in_text_order, answers)))
+    ]
+    return np.array(rows, dtype="<i8").tobytes()
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    texts: IntArray  # the hashes of those that it has answered, sorted. An answer may be empty.
+    bounds: IntArray  # where each one's rows begin
+    table: IntArray
+
+    @classmethod
+    def of(cls, by_text: Mapping[int, bytes]) -> "Hints":
+        texts = sorted(by_text)
+        parts = [by_text[text] for text in texts]
+        sizes = np.fromiter(map(len, parts), np.int64) // (8 * WIDTH)
+        table = np.frombuffer(b"".join(parts), "<i8").reshape(-1, WIDTH)
+        return cls(np.array(texts, dtype=np.int64), bounds_of(sizes), table)
+
+    def gives(self, question: Question) -> BoolArray:
+        """For each label, whether any text has it. One that none has is not said to be absent."""
+        return np.isin(_keys(question), self.table[:, 0])
+
+    def covers(self, index: TokenIndex) -> BoolArray:
+        return np.isin(index.text_hashes, self.texts)
+
+    def about(self, index: TokenIndex, question: Question) -> tuple[IntArray, IntArray, IntArray]:
+        """For each hint on these tasks: the task's row, the label's place, and the spans' ends."""
+        rows = np.flatnonzero(self.covers(index))
+        places = self.texts.searchsorted(index.text_hashes[rows])
+        hints, owners = within(self.bounds, places)
+        own, labels = np.nonzero(self.table[hints, :1] == _keys(question))
+        return rows[owners[own]], labels, self.table[hints[own], 1:]
+
+
+def _keys(question: Question) -> IntArray:
+    return np.array([label_key(question.name, label) for label in question.labels], dtype=np.int64)
+
+
+NO_HINTS = Hints.of({})

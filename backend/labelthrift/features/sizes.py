@@ -1,0 +1,22 @@
+"""Sizes that the papers give in sentences or abstracts, for pools of longer texts."""
+
+from math import ceil
+
+from labelthrift.features.features import Features
+
+# Sentences and abstracts of up to this many tokens get the papers' own sizes.
+LONG_SENTENCE = 40
+LONG_ABSTRACT = 400
+BATCH_SIZE = 20
+# A batch has at least this many tasks, since one or two documents show too little of a project.
+FEWEST_TASKS = 3
+
+
+def as_much_text(count: int, of_length: int, pool: Features) -> int:
+    """How many of the pool's tasks hold the text of `count` texts of this length, if fewer do."""
+    mean_length = pool.index.lengths.sum() / max(len(pool.index), 1)
+    return min(count, max(ceil(count * of_length / max(mean_length, 1)), FEWEST_TASKS))
+
+
+def batch_tasks(pool: Features) -> int:
+    return as_much_text(BATCH_SIZE, LONG_SENTENCE, pool)

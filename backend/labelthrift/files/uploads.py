@@ -1,0 +1,52 @@
+"""The files that a project starts from: labelled texts from elsewhere, and a list of terms."""
+
+import re
+from pathlib import Path
+
+from labelthrift.core.errors import FileError
+from labelthrift.core.limits import LARGEST_UPLOAD
+from labelthrift.core.uploads import Upload
+from labelthrift.files.fields import quoted
+from labelthrift.files.reader import about_file, check_size, dataset_of, decoded, opened
+from labelthrift.files.term_lists import read_terms
+from labelthrift.labelstudio.data_notes import count_notes
+from labelthrift.labelstudio.layout import Layout, fields_of
+from labelthrift.labelstudio.task_data import storable
+
+FLAG = re.compile(r"--(text-key|control|job)\b")
+NO_LAYOUT = Layout((), ())
+
+
+def read_upload(option: str, path: Path, layout: Layout = NO_LAYOUT) -> Upload:
+    with opened(path, LARGEST_UPLOAD) as content:
+        return upload_of(option, path.name, content, layout)
+
+
+def upload_of(option: str, name: str, content: bytes, layout: Layout = NO_LAYOUT) -> Upload:
+    """Read an uploaded file. `option` is "earlier" or "terms"."""
+    name = storable(name.encode(errors="replace").decode())
+    with about_file(name):
+        check_size(len(content), LARGEST_UPLOAD)
+        if option == "terms":
+            return Upload(name, terms=read_terms(decoded(content)))
+        return _texts(name, content, layout)
+
+
+def _texts(name: str, content: bytes, layout: Layout) -> Upload:
+    try:
+        dataset = dataset_of(content, layout=layout)
+    except FileError as error:  # flags that name columns are for the project, and not for this file
+        names = *(fields_of(layout.sources) or ["text"]), next(filter(None, layout.tags), "label")
+        advice = f" Call the columns {quoted(names)}." if FLAG.search(str(error)) else ""
+        raise FileError(_without_flags(str(error)) + advice) from None
+    texts = dataset.labelled_texts
+    if not any(text.spans or text.answers for text in texts):
+        raise FileError("has no labels. Give a file with labelled texts.")
+    notes = (*map(_without_flags, dataset.notes), *count_notes(dataset.repairs))
+    return Upload(name, texts, notes=tuple(filter(None, notes)), tags=layout.tags)
+
+
+def _without_flags(message: str) -> str:
+    return " ".join(
+        sentence for sentence in re.split(r"(?<=\.) ", message) if not FLAG.search(sentence)
+    )

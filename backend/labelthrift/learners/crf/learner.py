@@ -1,0 +1,113 @@
+"""Fit a CRF with sklearn-crfsuite, and take its weights out as arrays. Refits may build on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sklearn_crfsuite import CRF
+
+from labelthrift.core.hashing import HashArray
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.values import IntArray
+from labelthrift.features.index import TokenIndex
+from labelthrift.features.recipe import Recipe
+from labelthrift.learners.crf.descent_fit import Descent, SparsePart, numbered_features
+from labelthrift.learners.crf.model import Crf
+from labelthrift.learners.protocol import Arrays, Examples, Model
+from labelthrift.learners.warm_start import WarmStart, is_current
+
+L1_PENALTY = 0.01
+L2_PENALTY = 0.03
+# A small training set gains nothing from more iterations than these.
+FEW_ITERATIONS = 50
+# A large one does, and gets these.
+MANY_ITERATIONS = 100
+# A training set is large from this many tokens on.
+MANY_TOKENS = 20_000
+# Sparse features alone settle more slowly than vectors do, and their steps are cheaper.
+STEPS_TO_CATCH_UP = 24
+
+
+class CrfLearner:
+    name = "crf"
+
+    def suits(self, recipe: Recipe) -> bool:
+        return recipe.job is TaskType.SPANS and recipe.encoder is None
+
+    def fit(self, examples: Examples, start: Model | None) -> Model:
+        trained_on = examples.fingerprint
+        if is_current(start, trained_on, examples):
+            return start
+        if (
+            isinstance(start, Crf)
+            and all(np.isin(stage.targets, start.tags).all() for stage in examples.stages)
+            and (warm_start := start.warm_start.followed_by(examples))
+        ):
+            model = _descent(start).caught_up(start, examples, warm_start)
+            return replace(model, trained_on=trained_on, warm_start=warm_start)
+        if examples.sources:  # crfsuite can only take each label as it is given
+            blank = Crf.blank(examples.features.recipe, examples.question.labels)
+            model = _descent(blank).from_nothing(
+                blank, examples, _iterations(len(examples.targets))
+            )
+        else:
+            model = _by_crfsuite(examples)
+        return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
+
+    def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
+        return Crf.from_arrays(arrays, recipe, trained_on)
+
+
+def _iterations(tokens: int) -> int:
+    return FEW_ITERATIONS if tokens < MANY_TOKENS else MANY_ITERATIONS
+
+
+def _descent(start: Crf) -> Descent:
+    part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
+    return Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP)
+
+
+def _by_crfsuite(examples: Examples) -> Crf:
+    keys, sentences = attributes(examples.features.index)
+    seen, columns = np.unique(examples.targets, return_inverse=True)
+    with fitted(sentences, columns) as model:
+        weights = np.zeros((len(keys), len(seen)))
+        for (attribute, column), weight in model.state_features_.items():
+            weights[int(attribute), int(column)] = weight
+        transitions = np.zeros((len(seen), len(seen)))
+        for (source, target), weight in model.transition_features_.items():
+            transitions[int(source), int(target)] = weight
+    used = weights.any(axis=1)
+    kept = np.vstack([weights[used], np.zeros(len(seen))])
+    return Crf(examples.features.recipe, "", seen, keys[used], kept, transitions)
+
+
+def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:
+    """The sorted feature keys, and each sentence as crfsuite takes it.
+
+    Features and tags are named by number, because the weights come back through a text dump
+    that users' words could break.
+    """
+    keys, numbers = numbered_features(index)
+    names = np.array([str(number) for number in range(len(keys))], dtype=object)
+    tokens = names[numbers].tolist()
+    return keys, [tokens[first:stop] for first, stop in pairwise(index.sentence_bounds)]
+
+
+@contextmanager
+def fitted(sentences: list[list[list[str]]], columns: IntArray) -> Iterator[CRF]:
+    names = map(str, columns.tolist())
+    with TemporaryDirectory(prefix="labelthrift-") as folder:
+        model = CRF(
+            c1=L1_PENALTY,
+            c2=L2_PENALTY,
+            max_iterations=_iterations(len(columns)),
+            all_possible_transitions=True,
+            model_filename=str(Path(folder, "model")),
+        )
+        yield model.fit(sentences, [[next(names) for _ in sentence] for sentence in sentences])

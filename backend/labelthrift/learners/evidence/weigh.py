@@ -1,0 +1,149 @@
+"""Learn how far to trust the evidence. The constants were chosen on dev splits."""
+
+from collections.abc import Iterable
+from itertools import product
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from labelthrift.core import bio
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.values import BoolArray
+from labelthrift.features.hints import Hints
+from labelthrift.features.terms import Terms
+from labelthrift.features.vectors import Floats
+from labelthrift.learners.crf import chain
+from labelthrift.learners.crf.likelihood import Likelihood
+from labelthrift.learners.deciding import class_loss
+from labelthrift.learners.descent import minimise
+from labelthrift.learners.evidence.claims import claims, column_count
+from labelthrift.learners.evidence.weighed import Weighing, own_scores
+from labelthrift.learners.protocol import Examples, Model
+
+# Before any work, a term adds these log odds to its label.
+TERM_TRUST = 8.0
+# Another model adds these to its answer. It is trusted less than a team's own list.
+MODEL_TRUST = 4.0
+# Our own model starts with this weight beside the other model.
+OWN_WEIGHT = 0.5
+# The labels may move a source's trust by about this share of it.
+TRUST_SPREAD = 0.4
+# They may move our own model's weight by about this much.
+OWN_SPREAD = 0.15
+# They may move the weight of one claim for one column by about this much.
+CLAIM_SPREAD = 0.25
+# A source is taken to be useless once that explains the work better by these log odds.
+BENEFIT_OF_DOUBT = 2.0
+STEPS = 20
+
+# Examples, each with a model that did not train on them.
+Unseen = Iterable[tuple[Examples, Model | None]]
+
+
+def weigh(question: Question, terms: Terms, hints: Hints, unseen: Unseen, source: str) -> Weighing:
+    """Fit the weights of the evidence on people's labels.
+
+    Each source is tried as a good one and as a useless one, and the better fit is kept.
+    """
+    parts = [
+        _Part(question, terms, examples, model)
+        for examples, model in unseen
+        if len(examples.targets)
+    ]
+    gives = hints.gives(question)
+    patterns = _patterns(question, gives)
+    fits = []
+    # A source's usual weights count once if it is good, and not at all if it is useless.
+    for of_terms, of_hints in product(
+        (0, 1) if len(terms.keys) else (1,), (0, 1) if gives.any() else (1,)
+    ):
+        usual = of_terms * patterns[0] + of_hints * (patterns[1] + patterns[2])
+        usual_own = OWN_WEIGHT if of_hints else 1.0
+        loss, weights, own = _fitted(parts, TRUST_SPREAD * patterns, usual, usual_own)
+        loss -= BENEFIT_OF_DOUBT * (of_terms + of_hints)
+        fits.append((loss, Weighing(terms, weights, own, source)))
+    return min(fits, key=itemgetter(0))[1]
+
+
+def _fitted(
+    parts: list["_Part"], patterns: Floats, usual: Floats, usual_own: float
+) -> tuple[float, Floats, float]:
+    """The loss and the weights. Whole patterns move together, so that a few examples tell much."""
+
+    def weights_at(point: Floats) -> tuple[Floats, float]:
+        own, shares, singly = np.split(point, [1, 1 + len(patterns)])
+        moved = np.tensordot(shares, patterns, 1) + CLAIM_SPREAD * singly.reshape(usual.shape)
+        return usual + moved, usual_own + OWN_SPREAD * float(own[0])
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        losses = [part.loss(*weights_at(point)) for part in parts]
+        total, by_claims, by_own = map(sum, zip(*losses, strict=True))
+        by_shares = np.tensordot(patterns, by_claims, 2)
+        gradient = [OWN_SPREAD * by_own], by_shares, CLAIM_SPREAD * np.ravel(by_claims)
+        return float(total), np.concatenate(gradient, dtype=np.float32)
+
+    if not parts:
+        return 0.0, usual, usual_own
+    point = minimise(loss, np.zeros(1 + len(patterns) + usual.size, np.float32), 0.5, STEPS)
+    return loss(point)[0] + 0.5 * float(point @ point), *weights_at(point)
+
+
+def _patterns(question: Question, gives: BoolArray) -> Floats:
+    """The ways that many weights may change at once, each in the shape of `claim_weights`.
+
+    The first is the terms' weights before any work, and the next two add up to the other model's.
+    """
+    size = column_count(question)
+    same = np.eye(size)
+    tags = np.arange(size)
+    inside = tags != bio.OUTSIDE
+    is_spans = question.job is TaskType.SPANS
+    # These are the rows of the three kinds of claim.
+    terms = slice(size)
+    hints = slice(size, -1)
+    seen = -1
+    patterns = np.zeros((5 if is_spans else 3, 2 * size + 1, size), np.float32)
+    patterns[0, terms] = TERM_TRUST * same
+    patterns[1, hints] = MODEL_TRUST * same
+    # Where the other model has seen a text, it speaks against each label that it does not give.
+    if is_spans:
+        patterns[1, hints, bio.OUTSIDE] -= MODEL_TRUST
+        patterns[2, seen, inside & gives[bio.label_of(tags)]] = -MODEL_TRUST
+        # A source may know where entities are, and not what they are.
+        any_label = (bio.begins(tags)[:, None] == bio.begins(tags)) & inside
+        patterns[3, terms][any_label] = TERM_TRUST
+        patterns[4, hints][any_label] = MODEL_TRUST
+    elif not question.exclusive:
+        patterns[1] *= 2
+        patterns[2, seen, gives] = -MODEL_TRUST
+    return patterns
+
+
+class _Part:
+    def __init__(
+        self, question: Question, terms: Terms, examples: Examples, model: Model | None
+    ) -> None:
+        self.question = question
+        self.targets = examples.targets
+        tasks = examples.features
+        said = claims(question, terms, tasks)
+        scores = own_scores(question, model, tasks)
+        self.claims = csr_matrix(said, dtype=np.float32)
+        self.seen = scores * said[:, -1:]
+        self.unseen = scores - self.seen
+        self.chain = None
+        if question.job is TaskType.SPANS:
+            self.rules = chain.rules(np.arange(scores.shape[1])).astype(np.float32)
+            self.chain = Likelihood(self.targets, scores.shape[1], tasks.index.sentence_bounds)
+
+    def loss(self, claim_weights: Floats, own_weight: float) -> tuple[Any, Any, Any]:
+        """The log loss of the examples, and its gradient by each of the two kinds of weight."""
+        scores = self.unseen + own_weight * self.seen + self.claims @ claim_weights
+        if self.chain:
+            total, errors, _ = self.chain(scores, self.rules)
+        else:
+            losses, errors = class_loss(scores, self.targets, self.question.exclusive)
+            total = float(losses.sum(dtype=np.float64))
+        return total, self.claims.T @ errors, np.vdot(errors, self.seen)

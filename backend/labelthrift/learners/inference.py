@@ -1,0 +1,133 @@
+"""What a project's models say about some tasks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from labelthrift.core import bio
+from labelthrift.core.questions import Direction, Question, TaskType, asked_only
+from labelthrift.core.values import Answer, BoolArray, FloatArray
+from labelthrift.features.features import Features
+from labelthrift.features.views import view_for
+from labelthrift.learners.protocol import Model, Posterior
+
+DIRECTION = "direction"  # the facet that learns it
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The model of one facet of a question."""
+
+    question: Question
+    model: Model
+    tasks: int = 0  # that gave an example
+    examples: int = 0  # instances, or else tasks
+
+
+class Predictions:
+    """The models' answers for some tasks, each worked out once.
+
+    A question about spans that annotators mark is put to the spans that the models find.
+    """
+
+    def __init__(self, models: Sequence[Fitted], tasks: Features) -> None:
+        self.models = models
+        self.tasks = tasks
+        self.view = cache(self._view)
+        self.posterior = cache(self._posterior)
+        self.found = cache(lambda fitted: answers_of_model(fitted, self.view(fitted)))
+
+    def answers(self) -> list[list[Answer]]:
+        """Each task's predicted answers. A span is an answer about its own offsets."""
+        questions = [fitted.question for fitted in self.models]
+        marks = self._marks(lambda question: question.facet != DIRECTION)
+        ways = self._marks(lambda question: question.facet == DIRECTION)
+        usual = {question.name: question.direction for question in questions}
+        found: list[list[Answer]] = []
+        for own, directions in zip(marks, ways, strict=True):
+            learned = {direction.about: direction.label for direction in directions}
+            found.append([])
+            for answer in asked_only(own, questions):
+                direction = learned.get(answer.about, usual[answer.question])
+                if len(answer.about) < 2 or direction != Direction.BACKWARD:
+                    found[-1].append(answer)
+                if len(answer.about) == 2 and direction != Direction.FORWARD:
+                    found[-1].append(replace(answer, about=answer.about[::-1]))
+        return found
+
+    def confidence(self) -> FloatArray:
+        """Each task's confidence, which is that of its least certain item."""
+        lowest = np.ones(len(self.tasks.index))
+        for fitted in self.models:
+            if fitted.question.facet != DIRECTION:
+                view = self.view(fitted)
+                asked = self._asked(fitted)
+                np.minimum.at(lowest, view.item_rows[asked], fitted.model.confidence(view)[asked])
+        return lowest
+
+    def expected_entities(self) -> list[FloatArray]:
+        """The entities that each model of spans expects, in the form of `Pool.time_features`."""
+        return [
+            expected_entities(self.view(fitted), self.posterior(fitted))
+            for fitted in self.models
+            if fitted.question.job is TaskType.SPANS
+        ]
+
+    def _view(self, fitted: Fitted) -> Features:
+        markers = (
+            other for other in self.models if other.question.name in fitted.question.marked_in
+        )
+        spans = (span for marker in markers for span in self.found(marker))
+        return view_for(fitted.question, self.tasks, spans)
+
+    def _posterior(self, fitted: Fitted) -> Posterior:
+        posterior = fitted.model.posterior(self.view(fitted))
+        return posterior.only(self._asked(fitted)) if fitted.question.conditions else posterior
+
+    def _asked(self, fitted: Fitted) -> BoolArray:
+        """For each item, whether the models' other answers would show the question."""
+        question = fitted.question
+        view = self.view(fitted)
+        if view.instances is None or not question.conditions:
+            return np.ones(len(view.item_rows), dtype=bool)
+        names = {name for condition in question.conditions for name in condition.questions}
+        marks = self._marks(lambda other: other.name in names)
+        about = view.instances.about
+        return np.array(
+            [question.is_asked(marks[row], about(item)) for item, row in enumerate(view.item_rows)],
+            dtype=bool,
+        )
+
+    def _marks(self, is_wanted: Callable[[Question], bool]) -> list[list[Answer]]:
+        """Each task's answers from the models of the wanted questions."""
+        marks: list[list[Answer]] = [[] for _ in self.tasks.index.task_ids]
+        for fitted in self.models:
+            for row, answer in self.found(fitted) if is_wanted(fitted.question) else ():
+                marks[row].append(answer)
+        return marks
+
+
+def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]:
+    """Each with its task's row."""
+    index = view.index
+    instances = view.instances
+    decisions = fitted.model.decisions(view)
+    labels = fitted.question.labels
+    name = fitted.question.name
+    if instances is None:
+        return [
+            (row, Answer(((int(index.starts[first]), int(index.ends[last])),), labels[label], name))
+            for row, label, first, last in bio.entities(decisions, index.token_rows)
+        ]
+    return [
+        (int(instances.rows[instance]), Answer(instances.about(instance), labels[label], name))
+        for instance, label in np.argwhere(decisions).tolist()
+    ]
+
+
+def expected_entities(tokens: Features, posterior: Posterior) -> FloatArray:
+    """A row per task: how many entities a model of spans expects, and how many words in them."""
+    kinds = bio.begins(posterior.columns), posterior.columns != bio.OUTSIDE
+    return np.column_stack([tokens.sum_by_task(posterior.probabilities @ kind) for kind in kinds])

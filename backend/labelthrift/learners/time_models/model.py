@@ -1,0 +1,56 @@
+"""Seconds as a linear function of the time features, for the team and for each annotator."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.features.time_features import NAMES, bounded
+
+SHORTEST_PREDICTION = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Timings:
+    """A row per annotation. `seconds` is NaN where the lead time is unusable."""
+
+    features: FloatArray
+    seconds: FloatArray
+    annotators: IntArray
+
+    def only(self, rows: BoolArray | IntArray) -> "Timings":
+        return Timings(self.features[rows], self.seconds[rows], self.annotators[rows])
+
+    def usable(self, annotator: int | None = None) -> tuple[FloatArray, FloatArray]:
+        rows = np.isfinite(self.seconds)
+        if annotator is not None:
+            rows &= self.annotators == annotator
+        return self.features[rows], self.seconds[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class TimeModel:
+    team: FloatArray
+    personal: dict[int, FloatArray]
+
+    def seconds(self, features: FloatArray, annotators: Collection[int] = ()) -> FloatArray:
+        """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
+        people = [self.personal.get(annotator, self.team) for annotator in annotators] or [
+            self.team
+        ]
+        predicted = np.array([bounded(features, prices) @ prices for prices in people])
+        return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=0))
+
+    def seconds_of(self, timings: Timings) -> FloatArray:
+        """The prediction for each row, by its own annotator."""
+        seconds = np.zeros(len(timings.seconds))
+        for annotator in np.unique(timings.annotators).tolist():
+            own = timings.annotators == annotator
+            seconds[own] = self.seconds(timings.features[own], [annotator])
+        return seconds
+
+
+TimeFit = Callable[[Timings], TimeModel]
+# For the time before anything is fitted: every task takes the same.
+UNFITTED = TimeModel(np.eye(len(NAMES))[0], {})

@@ -1,0 +1,99 @@
+"""How far a project's texts are encoded, and its pool with the vectors that there are."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from labelthrift.core.hashing import text_hash
+from labelthrift.core.values import Codes, IntArray, Task
+from labelthrift.encoders.encoder import load_encoder
+from labelthrift.features.features import Features
+from labelthrift.features.hints import Hints
+from labelthrift.features.pool import Pool
+from labelthrift.features.recipe import EncoderId
+from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.model.trained import ProjectModel
+from labelthrift.store.pool_cache import current_table
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.vectors import VectorStore
+
+# Work outside the queue may lack vectors. A round encodes this many characters itself. With more,
+# that work is learned once the encode job has caught up.
+MOST_ENCODED_IN_ROUND = 10_000
+
+
+class EncodedTexts:
+    def __init__(
+        self,
+        read_tasks: Callable[[Collection[int]], list[Task]],
+        store: VectorStore,
+        encoder: EncoderId,
+    ) -> None:
+        self.read_tasks = read_tasks
+        self.store = store
+        self.encoder = encoder
+        self.hashes = store.encoded()
+
+    def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
+        task_ids = pool.index.task_ids[rows].tolist()
+        tasks = {task.id: task for task in self.read_tasks(task_ids)}
+        hashes = pool.index.text_hashes[rows].tolist()
+        # A task may have been changed or deleted since the pool was indexed.
+        same = [
+            task in tasks and tasks[task].content_hash == content
+            for task, content in zip(task_ids, hashes, strict=True)
+        ]
+        texts = [tasks[task].text for task in compress(task_ids, same)]
+        found = load_encoder(self.encoder, threads).of_tasks(pool, rows[same], texts)
+        return dict(zip(compress(hashes, same), found, strict=True))
+
+    def lacks_any(self, names: Iterable[str]) -> bool:
+        return not self.hashes >= by_hash(names).keys()
+
+    def complete(
+        self, pool: Pool, task_ids: Collection[int], names: Iterable[str], threads: int = 1
+    ) -> bool:
+        """Encode these tasks now, and the labels' names that lack vectors. Returns if any were."""
+        new = self.encode(pool, pool.rows(sorted(task_ids)), threads) if task_ids else {}
+        if lacking := {key: text for key, text in by_hash(names).items() if key not in self.hashes}:
+            codes = load_encoder(self.encoder, threads).of_texts([*lacking.values()])
+            new |= zip(lacking, codes, strict=True)
+        if new:
+            self.store.save(new, claimed=False)
+            self.hashes |= new.keys()
+        return bool(new)
+
+    def added_to(self, pool: Pool, names: Iterable[str], cache: Path) -> Pool:
+        text_hashes = pool.index.text_hashes.tolist()
+        labels = by_hash(names)
+        table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
+        starts = np.array([firsts.get(content, -1) for content in text_hashes], dtype=np.int64)
+        described = {text: np.array(table[[firsts[content]]]) for content, text in labels.items()}
+        return pool.with_codes(self.encoder, table, starts, described)
+
+
+def by_hash(names: Iterable[str]) -> dict[int, str]:
+    """The labels' names, under the hashes that their vectors are stored by."""
+    return {text_hash(f"label {text}"): text for text in names}
+
+
+def suggested(
+    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
+) -> dict[int, tuple[Result, float]]:
+    return model.suggest(documents, features_of(store, model, documents, hints))
+
+
+def features_of(
+    store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
+) -> Features:
+    """The features of any documents. A text that has stored vectors is not encoded again."""
+    tasks = [document.task(task) for task, document in documents.items()]
+    vectors = VectorStore(store.database, store.id, model.about.recipe)
+    known = {
+        content: np.frombuffer(codes, np.int8).reshape(items, -1)
+        for content, items, codes in vectors.read({task.content_hash for task in tasks})
+        if items
+    }
+    return model.features(tasks, known=known).with_hints(hints)

@@ -1,0 +1,68 @@
+"""The predictions that Label Studio should hold for us."""
+
+from collections.abc import Collection, Mapping
+
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.labelstudio.results import content_of
+from labelthrift.live import scores
+from labelthrift.live.pre_annotations import PreAnnotations
+from labelthrift.live.publisher import Publisher, TargetEntry
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.records import Tab
+from labelthrift.training.state import DEFAULT_STREAM, CheckReason, RoundState
+
+
+def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
+    return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
+
+
+def in_queues(
+    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: PreAnnotations
+) -> dict[int, TargetEntry]:
+    """List the queues' entries. A task outside them that has something to show gets one behind."""
+    wanted = {
+        task: TargetEntry(scores.RETIRED, result, in_head=False)
+        for task, result in shown.suggestions.items()
+    }
+    published = publisher.ticks()
+    # An unfinished task goes on showing what it showed to the first person. A newer suggestion
+    # would come from a model that has learned their answer.
+    unchanged = state.checks.keys() - state.must_be_blank - shown.suggestions.keys()
+    for owner, band in bands(tabs).items():
+        queue = state.queues[owner]
+        ticks = scores.assign(queue.tasks, band, published, {*state.controls, *state.checks})
+        for place, task in enumerate(queue.tasks):
+            given = shown.given[task]
+            # Only the queue's own version can show given spans. Every task then has an entry, so
+            # "Label All Tasks" never comes to an end while some task is free.
+            is_hidden = state.checks.get(task) is CheckReason.LEAD and not given
+            wanted[task] = TargetEntry(
+                tick=ticks[task],
+                result=shown.suggestions.get(task, given),
+                in_head=place < queue.head,
+                given=content_of(given),
+                may_wait=task in unchanged or (task in shown.may_wait and place >= queue.head),
+                version=tabs[owner].check_version if is_hidden else QUEUE_VERSION,
+            )
+    return wanted
+
+
+def parked(mirror: Mirror, tasks: Collection[int]) -> dict[int, TargetEntry]:
+    """Make entries behind every queue, which show the tasks' given spans and nothing else."""
+    return {
+        task: TargetEntry(scores.RETIRED, regions, in_head=False, given=content_of(regions))
+        for task, regions in mirror.given(tasks).items()
+    }
+
+
+def to_park(publisher: Publisher, mirror: Mirror) -> set[int]:
+    """List the tasks with given spans that no parked entry carries yet.
+
+    Each task outside the queues needs one, because the editor shows no version but ours.
+    """
+    return {
+        task
+        for task, content in mirror.given_contents().items()
+        if (entry := publisher.entries.get(task)) is None
+        or (entry.tick, entry.content) != (scores.RETIRED, content)
+    }

@@ -1,0 +1,67 @@
+"""What the editor shows in each queued task: given spans, and our or their pre-annotations."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.documents import Result, extents
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.live import their_predictions
+from labelthrift.live.their_predictions import TheirModel
+from labelthrift.store.mirror import Mirror
+from labelthrift.training.state import RoundState
+
+# Their model is asked about a queue's head and this many more, which a fast annotator may reach.
+ASKED_BEYOND_HEAD = 4
+
+
+@dataclass(frozen=True)
+class PreAnnotations:
+    given: dict[int, Result]
+    suggestions: dict[int, Result] = field(default_factory=dict)  # each holds the given spans too
+    unanswered: int = 0  # tasks that their backend was asked about in vain
+    # Ours change in every round. So these tasks get theirs only when they reach a queue's head.
+    may_wait: Collection[int] = ()
+
+
+def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) -> PreAnnotations:
+    documents = mirror.documents(state.queued)
+    suggestions = state.suggestions
+    shown = {
+        task: result_of(answers, document, schema)
+        for task, document in documents.items()
+        if (answers := suggestions.shown_in(task))
+    }
+    given = {task: document.for_editor(document.given) for task, document in documents.items()}
+    is_switched = (state.plan, suggestions.active) != (last.plan, last.suggestions.active)
+    may_wait = () if is_switched else suggestions.offers.keys() - state.must_be_blank
+    return PreAnnotations(given, shown, may_wait=may_wait)
+
+
+def theirs(
+    studio: Studio,
+    mirror: Mirror,
+    schema: Schema,
+    model: TheirModel,
+    state: RoundState,
+    started: Collection[int],
+) -> PreAnnotations:
+    """`started` are tasks outside the queues that Label Studio will serve again."""
+    given = mirror.given([*state.queued, *started])
+    blank = state.must_be_blank
+    soon = [
+        task
+        for queue in state.queues.values()
+        for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
+        if task not in blank
+    ]
+    found = their_predictions.results(
+        studio, mirror.project_id, model, schema, given.keys() - blank, soon
+    )
+    whole = {
+        task: result
+        for task, result in found.items()
+        if result and set(extents(given[task])) <= set(extents(result))
+    }
+    return PreAnnotations(given, whole, len({*soon} - found.keys()) if model.backend else 0)

@@ -1,0 +1,86 @@
+"""Pull from Label Studio: bring our copy of a project up to date, and note what its data shows."""
+
+from collections.abc import Mapping
+
+from labelthrift.core.found_cuts import find_cuts
+from labelthrift.core.language import detect_language, sample_of
+from labelthrift.core.questions import TaskType
+from labelthrift.features.recipe import Recipe
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.given import foreign_only
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.live.sync import Sync
+from labelthrift.live.usage import schema_of, search_fingerprint
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import FoundCuts, FoundLanguage
+from labelthrift.store.tables import Project
+
+# The cuts of words are found from this many of the latest annotations.
+ANNOTATIONS_FOR_CUTS = 500
+
+
+def pull(
+    studio: Studio,
+    remote: RemoteProject,
+    versions: Mapping[str, int],
+    store: ProjectStore,
+    project: Project,
+    may_pause: bool = False,
+) -> None:
+    """`versions` counts the predictions of each model. `project` gets what is saved of it."""
+    foreign = foreign_only(versions)
+    searched = search_fingerprint(remote, project.options, versions)
+    schema = _schema(studio, remote, store, project)
+    # What is read may show that people link spans or renamed a label, which needs a second reading.
+    for _ in range(2):
+        sync = Sync(studio, remote, store, project, schema)
+        project.bookmark = sync.catch_up(project.bookmark, foreign, searched, may_pause)
+        if (
+            not sync.save_renames()
+            and (schema := _schema(studio, remote, store, project)) == sync.schema
+        ):
+            break
+    if project.options.language is None:
+        # A part of the tasks counts as one, so that the language is found again from all of them.
+        _find_language(store, project, 1 if project.is_partly_read else remote.tasks)
+    if sync.schema.job is TaskType.SPANS and not project.is_partly_read:
+        _find_cuts(store, project, sync.schema, remote.annotations)
+
+
+def _schema(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> Schema:
+    schema = schema_of(studio, store, remote, project.options)
+    if schema.job != project.job:
+        project.job = schema.job
+        store.save(job=schema.job)
+    project.options.check_fit(schema.job)
+    return schema
+
+
+def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
+    """Look again only once the project has doubled. Another language means indexing it anew."""
+    if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
+        mirror = store.mirror
+        if sample := mirror.tasks(sample_of(list(mirror.text_hashes()))):
+            project.found_language = FoundLanguage(
+                detect_language(task.text for task in sample), tasks
+            )
+            store.save(found_language=project.found_language)
+
+
+def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int) -> None:
+    """Look again only once the annotations have doubled, for the same reason."""
+    last = project.found_cuts
+    if not count or (last and last.language == project.language and count < 2 * last.annotations):
+        return
+    latest = store.mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
+    texts = {
+        task.id: task.text
+        for task in store.mirror.tasks({judgement.task_id for judgement in latest})
+    }
+    recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+    cuts = find_cuts(
+        ((texts[judgement.task_id], judgement.spans) for judgement in latest), recipe.tokenizer()
+    )
+    project.found_cuts = FoundCuts(cuts, project.language, count)
+    store.save(found_cuts=project.found_cuts)

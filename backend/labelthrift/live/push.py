@@ -1,0 +1,238 @@
+"""Push to Label Studio: write the queues, and put the project's settings and tabs right."""
+
+from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, pairwise
+
+import numpy as np
+
+from labelthrift.core.selections import TaskRanges, WorkFilter
+from labelthrift.core.values import Judgement
+from labelthrift.labelstudio.api import people, tasks
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.labelstudio.renames import in_force, renamed
+from labelthrift.live import entries, pre_annotations, scores, their_predictions
+from labelthrift.live.personal_tabs import allot_bands, shares_of
+from labelthrift.live.project_ordering import give_back, own_ordering, take_over
+from labelthrift.live.publisher import Publisher, TargetEntry
+from labelthrift.live.reopening import follow_overlap, reopen_only
+from labelthrift.live.tabs import keep_tabs
+from labelthrift.options import OFF, QueueMode
+from labelthrift.selection.activity import WORKING_SECONDS
+from labelthrift.selection.holds import LONGEST_HOLD
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Tab
+from labelthrift.store.tables import Project
+from labelthrift.suggestions.records import Suggest
+from labelthrift.training.state import Queue, RoundState
+
+# So many tasks that Label Studio will serve again get another model's pre-annotations in a round.
+MOST_STARTED_PER_ROUND = 200
+# A tab that has run out may have one of so many tasks of its share open.
+MOST_BEYOND = 15
+
+
+@dataclass
+class Push:
+    """What we have put into one project of Label Studio, for the length of a round."""
+
+    _studio: Studio
+    _remote: RemoteProject
+    _store: ProjectStore
+    _project: Project
+
+    def __post_init__(self) -> None:
+        self._mirror = self._store.mirror
+        progress = self._store.progress()
+        self.saved = progress.state
+        self._saved_entries = progress.entries
+        self.publisher = Publisher(self._studio, self._remote, progress.entries)
+
+    @cached_property
+    def members(self) -> dict[int, people.Member]:
+        return people.members(self._studio)
+
+    @cached_property
+    def leads(self) -> set[int]:
+        return WorkFilter.parse(self._project.options.lead).people_at(self._studio.now)
+
+    @property
+    def their_name(self) -> str | None:
+        project = self._project
+        own = own_ordering(project, self._remote.ordering)
+        return their_predictions.wanted_name(project.options, own, project.job)
+
+    @cached_property
+    def their_model(self) -> their_predictions.TheirModel | None:
+        versions = self.publisher.versions
+        return their_predictions.find(self._studio, self._store.id, self.their_name, versions)
+
+    @property
+    def suggest(self) -> Suggest:
+        return self._project.options.suggest(self._project.job, self.their_model is not None)
+
+    @property
+    def shows_anything(self) -> bool:
+        """Whether the editor is to show our predictions.
+
+        An open editor does not notice when that changes. So with `auto` it is on from the start.
+        """
+        has_ours = self.suggest is not Suggest.NONE and bool(self._project.questions)
+        return has_ours or self._project.job.spans_per_instance > 0 or bool(self.their_model)
+
+    @cached_property
+    def started(self) -> set[int]:
+        """The tasks that were skipped or lack an annotation, which Label Studio serves again."""
+        started = tasks.all_task_ids(self._studio, self._store.id, tasks.STARTED)
+        return started.difference(self._project.reopened or ())
+
+    def tabs_for(self, annotations: Iterable[Judgement]) -> dict[int, Tab]:
+        """Say who needs a tab. A lead has one even where everybody else shares a queue."""
+        if self._project.options.queues is QueueMode.SHARED or self._remote.overlap > 1:
+            members = {lead: self.members[lead] for lead in self.leads if lead in self.members}
+        else:
+            members = self.members
+        annotators = {annotation.annotator for annotation in annotations}
+        return allot_bands(self._project.tabs, self.leads | annotators, members)
+
+    def published(self) -> RoundState:
+        """Return the saved state, with the queues that Label Studio really has.
+
+        They differ after a failed round, or when somebody has deleted our predictions.
+        """
+        ticks = self.publisher.ticks()
+        queues = dict(self.saved.queues)
+        for owner, band in entries.bands(self._project.tabs).items():
+            found = scores.queue_in(scores.ticks_of(band), ticks)
+            known = queues.setdefault(owner, Queue())
+            if found != known.tasks:
+                queues[owner] = Queue(found, len(found), used_at=known.used_at)
+        return replace(self.saved, queues=queues)
+
+    def present(self, owners: Collection[int], state: RoundState) -> tuple[int, ...]:
+        """List the people who may have their tab's first task open, though they never submitted."""
+        seen_at = people.sightings(self._studio, self.members) if owners else {}
+        fronts = [hold for hold in state.holds.values() if not hold.place]
+        found = []
+        for owner in sorted(owners):
+            held = (hold.since for hold in fronts if hold.owner == owner)
+            since = max(min(held, default=state.ranked_at), self._studio.now - WORKING_SECONDS)
+            if seen_at.get(owner, 0.0) >= since:
+                found.append(owner)
+        return tuple(found)
+
+    def beyond(self, unlabelled: Set[int]) -> dict[int, list[int]]:
+        """List the first tasks that each tab serves once its queue has run out."""
+        unqueued = sorted(unlabelled - self.publisher.entries.keys())
+        return {
+            owner: [*islice(filter(share.__contains__, unqueued), MOST_BEYOND)]
+            for owner, share in self._shares(self._project.tabs).items()
+        }
+
+    def is_overtaken(self, old: RoundState, new: RoundState) -> bool:
+        """Whether a tab has meanwhile come to a task that the `new` queues give to another.
+
+        A slow round plans on old news. After its last task, a tab may have any of its share open.
+        """
+        ahead = []
+        for owner in self._project.tabs.keys() & new.queues.keys() - self.leads:
+            own = old.queues[owner].tasks
+            lost = {*new.queued} - {*new.queues[owner].tasks}
+            ahead += [task for task, following in pairwise(own) if following in lost]
+            ahead += own[-1:]
+        found = tasks.tasks_by_id(self._studio, self._store.id, ahead)
+        return any(task.has_work_after(new.seen) for task in found)
+
+    def lacks_given_spans(self, queued: Iterable[int]) -> bool:
+        return bool(entries.to_park(self.publisher, self._mirror).difference(queued))
+
+    def queues(self, state: RoundState, tabs: Mapping[int, Tab]) -> int:
+        """Publish the queues. Returns for how many tasks the project's model was asked in vain."""
+        mirror = self._mirror
+        bookmark = self._project.bookmark
+        assert bookmark is not None
+        started = self.started
+        task_ids = np.array([*started, *self.publisher.entries], np.int64)
+        is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
+        tests = set(task_ids[is_test].tolist())
+        if self.their_model and self.suggest is Suggest.THEIRS:
+            some = sorted(started - tests - self.publisher.entries.keys() - state.controls.keys())
+            shown = pre_annotations.theirs(
+                self._studio,
+                mirror,
+                bookmark.schema,
+                self.their_model,
+                state,
+                some[:MOST_STARTED_PER_ROUND],
+            )
+            renames = in_force(self._project.renames or {}, bookmark.schema)
+            suggestions = {
+                task: renamed(result, renames) for task, result in shown.suggestions.items()
+            }
+            shown = replace(shown, suggestions=suggestions)
+        else:
+            shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
+        blank = (tests | started & state.controls.keys()) & self.publisher.entries.keys()
+        queued = entries.in_queues(self.publisher, state, tabs, shown)
+        self._write(entries.parked(mirror, blank) | queued, state)
+        self.settings_and_tabs(tabs, state)
+        return shown.unanswered
+
+    def no_queues(self) -> None:
+        self._write({}, self.saved.paused())
+
+    def settings_and_tabs(self, tabs: Mapping[int, Tab], state: RoundState) -> None:
+        """Put right all that serves the queues besides our predictions."""
+        studio = self._studio
+        store = self._store
+        project = self._project
+        if versions := {entry.version for entry in self.publisher.entries.values()}:
+            # Where only a lead has entries, no other model's may show, since their tasks are blank.
+            version = QUEUE_VERSION if QUEUE_VERSION in versions else ""
+            show = bool(version) and self.shows_anything
+            take_over(studio, store, project, self._remote.ordering, version, show)
+        reopen_only(studio, self._remote, store, project, state.second_opinions, state.seen)
+        titles = {owner: f"Queue: {self.members[owner].name}" for owner in tabs}
+        re_check = project.options.strategy != OFF and project.options.wants_recheck_tab(state)
+        keep_tabs(studio, store, project, tabs, titles, self._shares(tabs), re_check)
+
+    def sweep(self) -> None:
+        """Delete some of our predictions that no editor can still have open."""
+        publisher = self.publisher
+        expired = publisher.expired(self.started, self._mirror.given_contents())
+        if expired or publisher.entries != self._saved_entries:
+            self._store.save_state(self.saved, None)
+            publisher.delete(expired)
+            self._store.save_state(self.saved, publisher.entries)
+
+    def _shares(self, tabs: Mapping[int, Tab]) -> dict[int, range]:
+        return shares_of(self._store, self._project, tabs.keys() - self.leads)
+
+    def _write(self, queued: dict[int, TargetEntry], state: RoundState) -> None:
+        publisher = self.publisher
+        self._store.save_state(self.saved.on_the_way_to(state), None)
+        may_be_open = self._studio.now - self._project.shown_at < LONGEST_HOLD
+        parked = entries.parked(
+            self._mirror, entries.to_park(publisher, self._mirror) - queued.keys()
+        )
+        publisher.publish(queued | parked, may_be_open)
+        self.saved = state
+        self._saved_entries = dict(publisher.entries)
+        self._store.save_state(state, self._saved_entries)
+
+
+def stand_down(
+    studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project
+) -> list[str]:
+    """Close the tasks that we have reopened, remove our tabs, and give the settings back.
+
+    Returns warnings.
+    """
+    reopen_only(studio, follow_overlap(studio, remote, store, project), store, project, {})
+    keep_tabs(studio, store, project, {}, {}, {}, re_check=False)
+    if project.original is None:
+        return []
+    return give_back(studio, store, own_ordering(project, remote.ordering))

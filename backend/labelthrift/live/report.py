@@ -1,0 +1,126 @@
+"""What a round leaves for `status` and the dashboard."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from labelthrift.engine.round import Round
+from labelthrift.labelstudio.api.people import Member
+from labelthrift.labelstudio.data_notes import repair_warnings
+from labelthrift.labelstudio.renames import in_force
+from labelthrift.learners.registry import learner_for
+from labelthrift.live import notes
+from labelthrift.live.queue_heads import explain_heads
+from labelthrift.live.state import ProjectState
+from labelthrift.store.records import NO_MODEL, Report, StopAdvice
+from labelthrift.store.tables import Project
+from labelthrift.training.settings import Learned
+from labelthrift.training.state import RoundState
+
+
+def report_of(
+    project: Project,
+    state: ProjectState,
+    this_round: Round,
+    learned: Learned,
+    ranked: RoundState,
+    overlap: int,
+    studio_notes: Sequence[str],
+) -> Report:
+    pool = this_round.pool
+    settings = this_round.settings
+    submitted = Counter(work.owner for work in state.annotations if not work.skipped)
+    authors = {work.annotator for work in state.annotations if work.editor}
+    working = [
+        person for person in this_round.activity.working if person not in settings.tab_owners
+    ]
+    checked = sum(
+        judgement.by_lead and judgement.trains and not judgement.skipped
+        for judgement in this_round.annotations
+    )
+    advice = {
+        question.name: notes.stop_advice(
+            question, learned, ranked, checked if settings.has_lead else None
+        )
+        for question in settings.questions
+    }
+    first = StopAdvice(reason=NO_MODEL)
+    stability = None
+    pa = {}
+    for question in settings.questions[:1]:
+        first = advice[question.name]
+        stability = ranked.stopping_of(question).stability
+        pa = {
+            label: pa
+            for label, pa in ranked.classes[question.key].pa.items()
+            if label in question.labels
+        }
+    counts = Counter[str]()
+    for found in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
+        counts.update(found)
+    # A lead can always check more, and that keeps no project from being finished.
+    has_work = settings.redo or ranked.checks.keys() < {*ranked.queued}
+    unfinished = None if has_work else state.mirror.count_unfinished(overlap)
+    return Report(
+        phase="ordering" if learned.can_order or not settings.questions else "warming-up",
+        reason=notes.reason(settings, learned, ranked, len(state.window.text_hashes), unfinished),
+        unfinished=unfinished,
+        tasks=state.mirror.counts()[0],
+        queued=len(ranked.queued) if has_work else 0,
+        annotations_seen=learned.annotations if learned.models else submitted.total(),
+        annotators=dict.fromkeys([*settings.tab_owners, *settings.leads, *authors], 0)
+        | dict(submitted),
+        revision=state.version.revision,
+        unknown_labels=learned.unknown_labels,
+        controls=len(this_round.labelled & ranked.controls.keys()),
+        learner=learner_for(pool.recipe).name if settings.questions else None,
+        encoder=pool.recipe.encoder.name if pool.recipe.encoder else None,
+        tagger=pool.recipe.tagger,
+        pa={} if pool.recipe.encoder else pa,
+        labels_added=ranked.labels_added,
+        agreement=stability,
+        stop_advised=first.advised,
+        stop_reason=first.reason,
+        stop_advice=advice,
+        warnings=tuple(repair_warnings(counts, learned.marks)),
+        notes=(
+            *([notes.STILL_READING] if project.is_partly_read else []),
+            *notes.unlearned_notes(state.schema),
+            *state.start.notes,
+            *studio_notes,
+            *notes.queue_notes(project.options, overlap, ranked),
+            *notes.redo_notes(len(settings.redo)),
+            *notes.rename_notes(in_force(project.renames or {}, state.schema)),
+            *notes.left_out_notes(settings, pool, this_round.annotations),
+        ),
+        data_notes=tuple(notes.data_notes(learned, counts)),
+        head=explain_heads(pool, learned, settings, ranked, working),
+        redo=settings.redo,
+        suggest=settings.suggest,
+        suggestions=ranked.suggestions.summary(),
+    )
+
+
+def with_people(
+    report: Report,
+    project: Project,
+    this_round: Round,
+    ranked: RoundState,
+    members: Callable[[], Mapping[int, Member]],
+) -> Report:
+    """Add the annotators' names, and the addresses of the people whom the options name."""
+    options = project.options
+    names = project.report.names
+    emails = project.report.emails
+    named = options.named_people
+    if report.annotators.keys() - names.keys() or named - emails.keys():
+        names = names | {person: member.name for person, member in members().items()}
+        emails = emails | {person: member.email for person, member in members().items()}
+    names = {person: names.get(person) or "A deleted user" for person in report.annotators}
+    strays = notes.stray_warnings(ranked, this_round.activity, names, this_round.now)
+    return replace(
+        report,
+        names=names,
+        emails={person: emails.get(person) or str(person) for person in named},
+        strays=tuple(strays),
+    )

@@ -1,0 +1,108 @@
+"""Our tabs in the Data Manager: one for each personal queue and each lead, and one to re-check."""
+
+from collections.abc import Mapping
+
+from labelthrift.labelstudio.api import tabs
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.live.scores import TICKS, ticks_of
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import RecheckTab, Tab
+from labelthrift.store.reviews import open_suspects
+from labelthrift.store.tables import Project
+
+RECHECK_TITLE = "Re-check"
+# That tab has a filter for each task, so it lists only the likeliest errors.
+MOST_TO_RECHECK = 50
+
+
+def keep_tabs(
+    studio: Studio,
+    store: ProjectStore,
+    project: Project,
+    wanted: Mapping[int, Tab],
+    titles: Mapping[int, str],
+    shares: Mapping[int, range],
+    re_check: bool,
+) -> None:
+    """Create the tabs that are missing, undo any sorting or filtering, and delete our other tabs.
+
+    Titles and columns are kept. A personal queue has one of the `shares`, and a lead has none.
+    """
+    is_any_wanted = wanted or re_check
+    if not (is_any_wanted or project.tabs or project.recheck_tab or project.plain_tab):
+        return
+    existing = tabs.list_tabs(studio, project.id)
+
+    def keep(view_id: int | None, title: str, needed: tabs.TabData) -> int:
+        if view_id is None:
+            return tabs.create_tab(studio, project.id, tabs.PLAIN_TAB | needed | {"title": title})
+        restored = existing[view_id] | needed
+        if restored != existing[view_id]:
+            tabs.replace_tab(studio, project.id, view_id, restored)
+        return view_id
+
+    recheck_id = _find_recheck(project.recheck_tab, existing)
+    unwanted = [_find(tab, existing) for owner, tab in project.tabs.items() if owner not in wanted]
+    if not re_check:
+        unwanted.append(recheck_id)
+    # Once somebody has set the plain tab up to their liking, it is theirs.
+    if not is_any_wanted and existing.get(project.plain_tab or 0) == tabs.PLAIN_TAB:
+        unwanted.append(project.plain_tab)
+    for view_id in filter(None, unwanted):
+        tabs.delete_tab(studio, view_id)
+        del existing[view_id]
+    if not is_any_wanted:
+        store.save(plain_tab=None)
+    elif not existing:  # Otherwise the Data Manager would open on one of ours.
+        store.save(plain_tab=tabs.create_tab(studio, project.id, tabs.PLAIN_TAB))
+
+    saved = dict(wanted)
+    if saved != project.tabs:
+        store.save(tabs=saved)
+    for owner, tab in wanted.items():
+        found = _find(tab, existing, titles[owner])
+        view_id = keep(found, titles[owner], _serving(tab, shares.get(owner, tab.check_version)))
+        if view_id != tab.view_id:
+            saved[owner] = Tab(tab.band, view_id, tab.title if found else titles[owner])
+            store.save(tabs=saved)
+
+    known = project.recheck_tab
+    recheck_tab = None
+    if re_check:
+        suspects = open_suspects(store.history.measurement(), store.reviews)
+        needed = tabs.listing([suspect.task for suspect in suspects[:MOST_TO_RECHECK]])
+        view_id = keep(recheck_id, RECHECK_TITLE, needed)
+        recheck_tab = RecheckTab(view_id, known.since if known else studio.now, _listed(needed))
+    if recheck_tab != known:
+        store.save(recheck_tab=recheck_tab)
+
+
+def _serving(tab: Tab, then: range | str | None = None) -> tabs.TabData:
+    band = ticks_of(tab.band)
+    return tabs.serving(band[0] / TICKS, band[-1] / TICKS, then)
+
+
+def _find(tab: Tab, existing: Mapping[int, tabs.TabData], new_title: str = "") -> int | None:
+    """Find a queue's tab. Its id alone proves nothing: after a restore, ids are given out again."""
+    band = tabs.filter_items(_serving(tab))[0]
+    on_band = [view_id for view_id, data in existing.items() if band in tabs.filter_items(data)]
+    has_title = tab.title and existing.get(tab.view_id or 0, {}).get("title") == tab.title
+    if tab.view_id in on_band or has_title:
+        return tab.view_id
+    # After a restore of either database, ours may be there under an id that we do not know.
+    # Its title must be exact, since somebody's duplicate of it has the same filter.
+    title = tab.title or new_title
+    return next((view_id for view_id in on_band if existing[view_id].get("title") == title), None)
+
+
+def _find_recheck(known: RecheckTab | None, existing: Mapping[int, tabs.TabData]) -> int | None:
+    """It is ours only if it lists tasks, and still has our title or the tasks that we gave it."""
+    if known is None or not (listed := _listed(data := existing.get(known.view_id, {}))):
+        return None
+    return known.view_id if data.get("title") == RECHECK_TITLE or listed == known.listed else None
+
+
+def _listed(data: tabs.TabData) -> tuple[int, ...]:
+    items = tabs.filter_items(data)
+    ids = [task for column, task in items if column == "filter:tasks:id" and isinstance(task, int)]
+    return tuple(ids) if len(ids) == len(items) else ()

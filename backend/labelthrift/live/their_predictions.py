@@ -1,0 +1,95 @@
+"""Another model's pre-annotations. The editor shows one version only, so they go into ours."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.selections import AUTO, NONE
+from labelthrift.labelstudio.api import backends
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.tasks import predictions_of
+from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.given import ForeignPrediction, is_foreign, results_by_version
+from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.options import ProjectOptions
+
+
+@dataclass(frozen=True)
+class TheirModel:
+    name: str  # as under Settings > Annotation: a version, or a backend's title
+    backend: backends.Backend | None = None  # if it makes its predictions on demand
+
+    @property
+    def described(self) -> str:
+        return f'of "{self.name}"' if self.name else "without a model version"
+
+    def result(self, predicted: list[ForeignPrediction], schema: Schema) -> Result | None:
+        """All that the model has predicted for one task, or None if it has no prediction.
+
+        A live backend may use any version name, so the latest version stands in for its own.
+        """
+        by_version = results_by_version(predicted, schema.multi_label)
+        if self.backend is None:
+            return by_version.get(self.name)
+        return by_version.get(self.backend.model_version, next(iter(by_version.values()), None))
+
+
+def wanted_name(options: ProjectOptions, own: Ordering, job: TaskType) -> str | None:
+    """None if nobody else's pre-annotations are to be shown."""
+    if options.pre_annotate_from == NONE:
+        return None
+    if options.pre_annotate_from != AUTO:
+        return options.pre_annotate_from
+    if job.spans_per_instance:  # their predictions are the given spans, which are shown anyway
+        return None
+    return own.model_version if own.show_predictions and is_foreign(own.model_version) else None
+
+
+def find(
+    studio: Studio, project_id: int, name: str | None, versions: Mapping[str, int]
+) -> TheirModel | None:
+    # Look among the backends only if no predictions have that name, because listing them is slow.
+    if name and not versions.get(name):
+        for backend in backends.list_backends(studio, project_id):
+            if backend.title == name and not backend.answers_as_ours:
+                return TheirModel(name, backend)
+    return TheirModel(name) if name is not None and versions.get(name) else None
+
+
+def results(
+    studio: Studio,
+    project_id: int,
+    model: TheirModel,
+    schema: Schema,
+    tasks: Collection[int],
+    soon: Collection[int],
+) -> dict[int, Result]:
+    """Their predictions. A backend is asked about `soon`, since Label Studio no longer asks it."""
+
+    def read(task_ids: Collection[int]) -> dict[int, Result]:
+        found = predictions_of(studio, project_id, sorted(task_ids))
+        return {
+            task: result
+            for task, predicted in found.items()
+            if (result := model.result(predicted, schema)) is not None
+        }
+
+    known = read(tasks)
+    if model.backend and (lacking := [task for task in soon if task not in known]):
+        backends.ask_for_predictions(studio, project_id, lacking)
+        known |= read(lacking)
+    return known
+
+
+def notes(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[str]:
+    if model and options.pre_annotate:
+        return [
+            f"The editor shows labelthrift's pre-annotations in place of those {model.described}, "
+            "which are kept. --no-pre-annotate shows them again."
+        ]
+    if model:
+        return [f"Queued tasks show the pre-annotations {model.described}."]
+    if name and options.pre_annotate_from != AUTO:
+        return [f'No predictions or model are called "{name}". Give --pre-annotate-from another.']
+    return []

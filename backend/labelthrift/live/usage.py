@@ -1,0 +1,78 @@
+"""A project's questions: from its config, and from how its tasks and annotations use it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.questions import TaskType
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.predictions import count_by_version
+from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.api.tasks import tasks_after
+from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.given import foreign_only
+from labelthrift.labelstudio.renames import with_shown_names
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.live.task_reader import ReadTask, TaskReader
+from labelthrift.options import ProjectOptions
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.revisions import last_schema
+
+# This many of the first tasks are searched for spans that come with them.
+SEARCHED_TASKS = 200
+# Texts in files cost a request each, so only this many are searched.
+SEARCHED_FILES = 10
+# Without a <Relations> tag, links are learned once this many annotations have one.
+FEWEST_WITH_LINKS = 3
+
+
+def schema_of(
+    studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
+) -> Schema:
+    parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
+    usage = Usage()
+    schema = parse(usage)
+    if schema.given and not _come_with_spans(studio, store, remote, options, schema):
+        schema = parse(usage := Usage(given=False))
+    if schema.job is TaskType.SPANS and store.mirror.count_with_links() >= FEWEST_WITH_LINKS:
+        schema = parse(replace(usage, links=True))
+    last = last_schema(store.database, store.id)
+    return with_shown_names(schema, last) if last else schema
+
+
+def search_fingerprint(
+    remote: RemoteProject, options: ProjectOptions, versions: Mapping[str, int]
+) -> str:
+    """While it stays the same, the tasks need not be searched for given spans again."""
+    theirs = sorted(foreign_only(versions).items())
+    tasks = min(remote.tasks, SEARCHED_TASKS)
+    return fingerprint(remote.label_config, options.control, options.job, tasks, theirs)
+
+
+def first_read(studio: Studio, project_id: int, reader: TaskReader) -> list[ReadTask]:
+    count = SEARCHED_FILES if reader.schema.from_files else SEARCHED_TASKS
+    return [reader.read(task, {}) for task in tasks_after(studio, project_id, 0, count)]
+
+
+def _come_with_spans(
+    studio: Studio,
+    store: ProjectStore,
+    remote: RemoteProject,
+    options: ProjectOptions,
+    schema: Schema,
+) -> bool:
+    """Most of the first tasks must, or any if the manager asked for such a job."""
+    known = store.find()
+    last = known and known.bookmark
+    if last and last.schema.given and store.mirror.has_given():
+        return True
+    if last and not last.schema.given:
+        versions = count_by_version(studio, remote.id)
+        if last.searched == search_fingerprint(remote, options, versions):
+            return False
+    tasks = first_read(studio, remote.id, TaskReader(schema, TextFiles(studio, remote.id)))
+    counts = [len(task.document.given) for task in tasks]
+    is_usual = 2 * sum(map(bool, counts)) > len(counts) or options.job is not None
+    return is_usual and max(counts, default=0) >= schema.job.spans_per_instance

@@ -1,0 +1,221 @@
+"""Connect a project, and disconnect it."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
+
+from pydantic import HttpUrl, ValidationError
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.projects import RemoteProject, get_project, set_ordering
+from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.live import their_predictions
+from labelthrift.live.extra_params import apply_extra_params
+from labelthrift.live.notes import described, unlearned_notes
+from labelthrift.live.project_ordering import own_ordering, same_project
+from labelthrift.live.task_reader import TaskReader
+from labelthrift.live.usage import first_read, schema_of
+from labelthrift.managing.disconnection import unregister, withdraw
+from labelthrift.managing.option_checks import check_labels, checked, with_files_read
+from labelthrift.options import ProjectOptions
+from labelthrift.settings import Settings
+from labelthrift.store import server
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import ChangedIn, Link
+from labelthrift.store.server import count_setups
+from labelthrift.store.tables import Project
+
+log = logging.getLogger(__name__)
+ADOPTION_TRIES = 3
+LINK_CHECK_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Plan:
+    known: Project | None
+    remote: RemoteProject
+    changes: Mapping[str, object]
+    options: ProjectOptions
+    schema: Schema
+    notes: list[str]
+
+
+def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
+    """Refuses what cannot be ordered, and changes nothing."""
+    known = store.find()
+    changes = checked(changes, store, lambda: nullcontext(studio))
+    remote = same_project(studio, store, known)
+    options = (known.options if known else ProjectOptions()).changed(changes)
+    schema = schema_of(studio, store, remote, options)
+    options.check_fit(schema.job)
+    if schema.from_files:
+        _check_files(studio, remote.id, schema)
+    changes = with_files_read(changes, remote, schema)
+    notes = check_labels(changes, schema.questions, known.renames if known else None)
+    return Plan(known, remote, changes, options, schema, notes)
+
+
+def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
+    """Refuses a project of whose first files none can be read."""
+    files = TextFiles(studio, project_id)
+    causes = {task.set_aside for task in first_read(studio, project_id, TaskReader(schema, files))}
+    if not causes or causes - {SetAside.ELSEWHERE, SetAside.NO_FILE, SetAside.NO_TEXT}:
+        return
+    if hosts := ",".join(sorted(files.unlisted_hosts)):
+        raise LabelthriftError(
+            f"The texts of project {project_id} are in files on {hosts}, and labelthrift calls "
+            f"only hosts that its operator lists. Set STORAGE_HOSTS={hosts} for this command, the "
+            'server and the workers. For cloud storage, you can switch off "Use pre-signed URLs" '
+            "instead."
+        )
+    if causes != {SetAside.NO_TEXT}:
+        raise LabelthriftError(
+            f"Label Studio does not serve the files of project {project_id}. Open a task there, "
+            "and check the addresses in the tasks and the project's Settings > Cloud Storage."
+        )
+
+
+def connect(
+    settings: Settings,
+    store: ProjectStore,
+    url: str,
+    changes: Mapping[str, object],
+    source: ChangedIn = ChangedIn.COMMAND,
+) -> list[str]:
+    """Safe to repeat. On any failure the project is left as it was. Returns notes."""
+    url = _checked_url(url or settings.backend_url)
+    with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
+        plan = plan_connection(studio, store, changes)
+        remote = plan.remote
+        ours = _existing_backend(studio, remote.id, url)
+        server.note_connecting(store.database, url)
+        with ExitStack() as undo:
+            backend_id = backends.register_backend(
+                studio, remote.id, url, settings.basic_auth, ours.id if ours else None
+            )
+            if ours is None:
+                undo.callback(unregister, studio, remote.id, Link(backend_id, url))
+                # Label Studio has just made the new backend the live model, if there was none.
+                set_ordering(studio, remote.id, remote.ordering)
+            elif ours.url != url:
+                undo.callback(_move_back, settings, studio, remote.id, ours)
+            if not _reaches_us(studio, store, backend_id):
+                raise LabelthriftError(
+                    f"What answers at {url} is not a labelthrift with the database "
+                    f"{store.database.name}. Check --backend-url, and run this command with the "
+                    "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
+                )
+            backends.ensure_webhook(studio, remote.id, url)
+            undo.pop_all()
+        if ours is not None:
+            remote = _without_live_model(studio, remote, ours)
+            if ours.url != url:
+                backends.delete_webhooks(studio, remote.id, ours.url)
+        store.ensure()
+        store.change_options(plan.changes, source, plan.schema.job)
+        store.link(
+            Link(backend_id, url, time.time(), studio.clock_ahead), remote.title, remote.created_at
+        )
+        name = their_predictions.wanted_name(
+            plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
+        )
+        theirs = their_predictions.find(
+            studio, store.id, name, predictions.count_by_version(studio, store.id)
+        )
+        learned = described(plan.schema) if len(plan.schema.questions) != 1 else []
+        return [
+            *learned,
+            *unlearned_notes(plan.schema),
+            *plan.notes,
+            *their_predictions.notes(plan.options, name, theirs),
+        ]
+
+
+def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
+    """Connect a project to which somebody added the backend under Settings > Model."""
+    for _ in range(ADOPTION_TRIES):  # Label Studio calls /setup before it saves the backend
+        for backend in backends.list_backends(studio, store.id):
+            if backend.added_by_connect:  # which links the project itself, or takes it back
+                return
+            if backend.answers_as_ours:
+                remote = _without_live_model(studio, same_project(studio, store, project), backend)
+                store.link(
+                    Link(backend.id, backend.url, time.time()), remote.title, remote.created_at
+                )
+                with suppress(LabelthriftError):  # the first round reports a config that is unfit
+                    job = schema_of(studio, store, remote, project.options).job
+                    store.change_options({}, ChangedIn.STUDIO, job)
+                apply_extra_params(store, store.get().extra_params or {})
+                return
+        time.sleep(1)
+
+
+def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Link) -> None:
+    """Follow what a manager did to our backend in Label Studio, and repair the webhook."""
+    if time.time() - link.checked_at < LINK_CHECK_SECONDS:
+        return
+    backend = backends.find_backend(studio, store.id, link.backend_id)
+    if backend is None:
+        withdraw(studio, store, store.get(), link, get_project(studio, store.id))
+        return
+    url = backend.url
+    if url != link.backend_url:
+        backends.delete_webhooks(studio, store.id, link.backend_url)
+    moved = link.moved or url != link.backend_url
+    # Give Label Studio a changed password, but never for an address that may be a stranger's.
+    if backend.refused and not moved:
+        backends.register_backend(studio, store.id, url, settings.basic_auth, backend.id)
+    store.save(link=Link(backend.id, url, time.time(), studio.clock_ahead, moved))
+    backends.ensure_webhook(studio, store.id, url)
+
+
+def _checked_url(text: str) -> str:
+    with suppress(ValidationError):
+        url = HttpUrl(text)
+        if not (url.username or url.password or url.query or url.fragment):
+            return text.strip().rstrip("/")
+    raise LabelthriftError(
+        "--backend-url must be a plain address such as http://localhost:9090. A password goes in "
+        "BASIC_AUTH_USER and BASIC_AUTH_PASS."
+    )
+
+
+def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
+    """Ask Label Studio about the backend, which makes it call /setup, and see if we were called."""
+    setups = count_setups(store.database)
+    backends.find_backend(studio, store.id, backend_id)
+    return count_setups(store.database) > setups
+
+
+def _existing_backend(studio: Studio, project_id: int, url: str) -> backends.Backend | None:
+    for backend in backends.list_backends(studio, project_id):
+        if backend.is_ours:
+            return backend
+        if backend.url == url:
+            raise LabelthriftError(
+                f'Project {project_id} already has the model "{backend.title}" at {url}. Give '
+                "labelthrift another address, or delete that model under Settings > Model."
+            )
+    return None
+
+
+def _without_live_model(
+    studio: Studio, remote: RemoteProject, ours: backends.Backend
+) -> RemoteProject:
+    """Undo what Label Studio does to an empty model version when a backend is added."""
+    if remote.ordering.model_version != ours.title:
+        return remote
+    ordering = replace(remote.ordering, model_version="")
+    set_ordering(studio, remote.id, ordering)
+    return replace(remote, ordering=ordering)
+
+
+def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
+    with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
+        backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)

@@ -1,0 +1,153 @@
+"""Take labelthrift out of a project."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.labelstudio.api import backends, predictions
+from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
+from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.live.project_ordering import give_back, same_project, shows_ours
+from labelthrift.live.pull import pull
+from labelthrift.live.push import stand_down
+from labelthrift.managing.purge import has_cache, purge
+from labelthrift.options import OFF
+from labelthrift.selection.holds import LONGEST_HOLD
+from labelthrift.settings import Settings
+from labelthrift.shipping.hand_over import take_back
+from labelthrift.store import server
+from labelthrift.store.database import JobKind
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.records import Link
+from labelthrift.store.tables import Project
+
+LEFT_FOR_LATER = (
+    "{count:,} of our predictions stay for a day, because an editor may have them open, and Label "
+    "Studio would refuse its Submit without them. The server then deletes them. If nobody has a "
+    "task open, `labelthrift disconnect --project {project} --now` does so at once."
+)
+TAKEN_BACK = (
+    "The model's labels were taken back, because they did not yet follow the latest change to the "
+    "project. To have them, connect it again, and disconnect once `status` says that the model has "
+    "finished its tasks."
+)
+
+
+def disconnect(
+    settings: Settings, store: ProjectStore, and_purge: bool = False, now: bool = False
+) -> list[str]:
+    """Safe to repeat. With `now`, no prediction is left for open editors. Returns notes."""
+    known = store.find()
+    is_known = known and (known.created_at or known.sweep_at)
+    if not (is_known or and_purge):
+        store.get()  # which says that it is not connected
+    notes = _disconnect(settings, store, now) if is_known else []
+    if known and not (known.link or notes or and_purge or now):
+        notes = [f"Project {store.id} was already disconnected."]
+    if and_purge:
+        if not (is_known or has_cache(settings, store.id)):
+            _check_it_exists(settings, store)
+            notes = [f"labelthrift held nothing of project {store.id}."]
+        notes += purge(settings, store)
+    return notes
+
+
+def withdraw(
+    studio: Studio,
+    store: ProjectStore,
+    project: Project,
+    link: Link,
+    remote: RemoteProject,
+    now: bool = False,
+) -> list[str]:
+    """Give a project back as it was. The caller holds the lock of its rounds. Returns notes."""
+    with store.database.lock(store.id, wait=None, kind=JobKind.FINISH):
+        notes = _settle_handover(studio, remote, store)
+        was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
+        # The settings go back first, so that no editor is given a prediction that is about to go.
+        notes += stand_down(studio, remote, store, project)
+        store.save_state(store.progress().state, None)
+        # Any task may be open in an editor, and Label Studio does not say which are.
+        left = predictions.count_entries(predictions.count_by_version(studio, store.id))
+        if left and was_shown and not now:
+            store.sweep_later(time.time() + LONGEST_HOLD)
+            notes.append(LEFT_FOR_LATER.format(count=left, project=store.id))
+        else:
+            sweep_leftovers(studio, store)
+        unregister(studio, store.id, link)
+        _unlink(store)
+    return notes
+
+
+def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore) -> list[str]:
+    """Nothing corrects the model's labels after this, so they stay only if they are current."""
+    project = store.get()
+    if project.handover is None:
+        return []
+    with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
+        pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
+        if store.get().has_current_handover(store.basis()):
+            return []
+    take_back(studio, store, project.handover)
+    store.save(handover=None)
+    return [TAKEN_BACK] if project.options.hand_over else []
+
+
+def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
+    """Delete what we left in a disconnected project, unless another labelthrift has it now."""
+    with suppress(ProjectMissingError):
+        ordering = get_project(studio, store.id).ordering
+        if ordering.model_version != QUEUE_VERSION:
+            predictions.delete_ours(studio, store.id)
+            give_back(studio, store, ordering)  # deleting a version can empty the project's
+    store.sweep_later(None)
+
+
+def unregister(studio: Studio, project_id: int, link: Link) -> None:
+    backends.delete_webhooks(studio, project_id, link.backend_url)
+    backends.delete_backend(studio, project_id, link.backend_id)
+
+
+def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]:
+    with store.database.lock(store.id, wait=None):
+        project = store.find()
+        if project is None or project.link is None:
+            if now and project and project.sweep_at:
+                with open_studio(settings) as studio:
+                    sweep_leftovers(studio, store)
+            return []
+        with open_studio(settings) as studio:
+            try:
+                remote = same_project(studio, store, project)
+            except ProjectMissingError:
+                # Another server or organisation says the same, so its own settings stay on record.
+                _unlink(store)
+                return [
+                    f"Label Studio at {studio.url} no longer has this project, so nothing was "
+                    "restored there. If that is the wrong Label Studio or token, correct it, and "
+                    "then connect and disconnect the project again."
+                ]
+            return withdraw(studio, store, project, project.link, remote, now)
+
+
+def _unlink(store: ProjectStore) -> None:
+    last = store.get().report.without_advice()
+    reason = "The project is disconnected."
+    store.unlink(
+        replace(last, phase=OFF, reason=reason, queued=0, notes=(), warnings=(), strays=())
+    )
+
+
+def _check_it_exists(settings: Settings, store: ProjectStore) -> None:
+    """Purging a project twice is no mistake, but a wrong number is."""
+    server.scrub(store.database)
+    try:
+        with open_studio(settings) as studio:
+            get_project(studio, store.id)
+    except ProjectMissingError:
+        raise LabelthriftError(
+            f"Neither Label Studio nor the database {store.database.name} has a project "
+            f"{store.id}, so nothing was purged. Check the number, and MODEL_DIR and DATABASE_URL."
+        ) from None

@@ -1,1 +1,0 @@
-"""The work that needs only files: simulations and cost reports."""

@@ -1,1 +1,0 @@
-"""Explains where an export's time went."""

@@ -1,0 +1,126 @@
+"""What each task is worth to all the questions together."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.features.features import Features
+from labelthrift.features.pool import Pool
+from labelthrift.features.time_features import with_edits
+from labelthrift.learners.inference import DIRECTION, Fitted, Predictions
+from labelthrift.learners.protocol import Posterior
+from labelthrift.selection.recent_scores import RecentScores
+from labelthrift.selection.units import NeighbourUnits, WordUnits
+from labelthrift.strategies.protocol import Units
+from labelthrift.suggestions.pricing import NO_SUGGESTIONS, Pricing
+from labelthrift.training.state import RoundState
+from labelthrift.training.stop_rule import Stopping
+
+# A question whose predictions have settled counts for this much of one whose have not.
+SETTLED_WEIGHT = 0.25
+
+
+class ScoredTasks:
+    """Each model's figures are scaled to the same mean over the candidates, and then added up."""
+
+    def __init__(
+        self,
+        tasks: Pool,
+        models: Sequence[Fitted],
+        state: RoundState,
+        is_open: BoolArray,
+        labelled: Callable[[], Pool],
+        recent: RecentScores | None = None,
+        pricing: Pricing = NO_SUGGESTIONS,
+    ) -> None:
+        """With `recent` scores no model is run, and only the uncertainty is known."""
+        self.tasks = tasks
+        self._is_open = is_open
+        self._labelled = labelled
+        self._models = [fitted for fitted in models if fitted.question.facet != DIRECTION]
+        if recent is None:
+            predicted = Predictions(self._models, tasks)
+            self._posteriors = [
+                (predicted.view(fitted), predicted.posterior(fitted)) for fitted in self._models
+            ]
+            entities = predicted.expected_entities()
+            edits = pricing.edits(predicted)
+        else:
+            unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
+            self._posteriors = [(tasks, Posterior(known, *unknown)) for known in recent.uncertainty]
+            entities = recent.entities
+            edits = recent.edits
+        layers = Counter(fitted.question.name for fitted in self._models)
+        self._weights = [
+            (SETTLED_WEIGHT if state.stopping.get(question.key, Stopping()).advised else 1)
+            / layers[question.name]
+            for question in (fitted.question for fitted in self._models)
+        ]
+        if not models:  # with nothing to learn every word is in equal doubt, so variety decides
+            ones = np.ones(len(tasks.item_rows))
+            self._posteriors = [
+                (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
+            ]
+            self._weights = [1]
+        self.time_features = with_edits(tasks.time_features(entities), edits)
+
+    @property
+    def posteriors(self) -> list[tuple[Question, Features, Posterior]]:
+        return [
+            (fitted.question, *own)
+            for fitted, own in zip(self._models, self._posteriors, strict=False)
+        ]
+
+    def uncertainty(self, rows: IntArray) -> FloatArray:
+        return self._added(
+            [view.sum_by_task(posterior.uncertainty)[rows] for view, posterior in self._posteriors]
+        )
+
+    def entropy(self, rows: IntArray) -> FloatArray:
+        return self._added(
+            [view.sum_by_task(posterior.entropy())[rows] for view, posterior in self._posteriors]
+        )
+
+    def gaps(self, rows: IntArray) -> FloatArray:
+        gaps = np.ones(len(self.tasks.index))
+        for view, posterior in self._posteriors:
+            np.minimum.at(gaps, view.item_rows, posterior.gaps())
+        return gaps[rows]
+
+    def units(self, rows: IntArray, in_hand: Pool) -> list[Units]:
+        found = [
+            make(rows, maker)
+            for make, maker in zip(self._makers, self._views(in_hand), strict=True)
+        ]
+        scales = self._scales([unit.reach @ unit.worth for unit in found])
+        return [
+            replace(unit, worth=unit.worth * by) for unit, by in zip(found, scales, strict=True)
+        ]
+
+    @cached_property
+    def _makers(self) -> list[WordUnits | NeighbourUnits]:
+        return [
+            (WordUnits if view.instances is None else NeighbourUnits)(
+                view, posterior, self._is_open, done
+            )
+            for (view, posterior), done in zip(
+                self._posteriors, self._views(self._labelled()), strict=True
+            )
+        ]
+
+    def _views(self, tasks: Pool) -> list[Features]:
+        return list(map(Predictions(self._models, tasks).view, self._models)) or [tasks]
+
+    def _added(self, values: list[FloatArray]) -> FloatArray:
+        return np.asarray(self._scales(values) @ np.array(values))
+
+    def _scales(self, values: list[FloatArray]) -> FloatArray:
+        """The largest is 1, so the figures of a single model stay as they are."""
+        totals = np.array([value.sum() for value in values])
+        scales = np.divide(self._weights, totals, out=np.zeros(len(totals)), where=totals > 0)
+        return np.asarray(scales / (scales.max() or 1))

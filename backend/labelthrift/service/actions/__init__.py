@@ -1,1 +1,0 @@
-"""What the commands and the dashboard do to a project, and what they tell of it."""

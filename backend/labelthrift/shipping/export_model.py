@@ -1,0 +1,98 @@
+"""Hand a project's model over, for use without Label Studio."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Task
+from labelthrift.evaluation.records import Measurement, QuestionScore
+from labelthrift.evaluation.scoring import Scores
+from labelthrift.labels.hold_out import FEWEST_TESTS
+from labelthrift.live.state import ProjectState
+from labelthrift.model.card import Provenance
+from labelthrift.model.exported import check_empty, save
+from labelthrift.model.trained import ProjectModel
+from labelthrift.settings import Settings
+from labelthrift.shipping.measuring import current_figures
+from labelthrift.shipping.teaching import (
+    Progress,
+    encoded_state,
+    teaching_of,
+    training_tasks,
+    work_behind,
+)
+from labelthrift.store.models import load_model
+from labelthrift.store.projects import ProjectStore
+
+
+def trained_model(store: ProjectStore) -> ProjectModel:
+    reason = store.get().report.reason
+    if (model := load_model(store.database, store.id)) is None:
+        raise LabelthriftError(f"Project {store.id} has no model yet. {reason}")
+    return model
+
+
+def write_model(
+    settings: Settings, store: ProjectStore, folder: Path, progress: Progress = lambda *_: None
+) -> None:
+    model = trained_model(store)
+    check_empty(folder, "--out")
+    figures = current_figures(settings, store, lambda: None)
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    provenance = _as_measured(figures)
+    trained_on = []
+    if state:
+        trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
+    if state and len(state.plain_pool().hints.texts):
+        state = encoded_state(settings, store, progress)
+        model, provenance, taught = _standing_alone(state, figures)
+        trained_on += taught
+    save(model, folder, provenance, trained_on, "--out")
+
+
+def _as_measured(figures: Measurement) -> Provenance:
+    if figures.f1 or not figures.test_curve:
+        scores = figures.questions
+        tested_on = f"{figures.controls:,} controls"
+        return replace(
+            work_behind(figures),
+            scores=scores,
+            tested_on=tested_on,
+            against_lead=figures.against_lead,
+        )
+    scores = tuple(
+        QuestionScore(score.control, score.test_f1, score.test_labels)
+        for score in figures.questions
+    )
+    return replace(
+        work_behind(figures), scores=scores, tested_on=f"{figures.test_tasks:,} test tasks"
+    )
+
+
+def _standing_alone(
+    state: ProjectState, figures: Measurement
+) -> tuple[ProjectModel, Provenance, list[Task]]:
+    """A model that has learned the other model's predictions, since new texts will have none.
+
+    The project's figures are of both models together, so this one is measured on its own.
+    """
+    trial, whole = (teaching_of(state, holds_out) for holds_out in (True, False))
+    if not whole.standalone:
+        raise LabelthriftError(
+            "The other model's predictions cover too few tasks to teach a model that runs without "
+            "them. Import more, label more, or set --learn-from to none."
+        )
+    scores = []
+    for question in state.schema.questions:
+        if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
+            texts = {task.id: task.text for task in state.tasks([test.task_id for test in tests])}
+            given = (test.answers for test in tests)
+            found = Scores.of(
+                [texts[test.task_id] for test in tests], given, trial.exported_answers(question)
+            )
+            scores.append(QuestionScore(question.name, found.f1, found.labels))
+    taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())
+    provenance = replace(
+        work_behind(figures, trial), scores=(*scores,), labelled_by_model=len(taught)
+    )
+    return ProjectModel.of(whole.standalone, state.schema, whole.pool), provenance, taught

@@ -1,0 +1,166 @@
+"""Every task of a project with its labels: people's where there are any, or else the model's."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import PART_BREAK, Source
+from labelthrift.evaluation.promise import Promise
+from labelthrift.evaluation.records import Measurement
+from labelthrift.labels.resolve import Resolved, resolve
+from labelthrift.labelstudio.api import predictions
+from labelthrift.labelstudio.api.client import Studio
+from labelthrift.labelstudio.api.tasks import RemoteTask
+from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.labelstudio.renames import renamed
+from labelthrift.live.encoded import suggested
+from labelthrift.live.reading import Reading
+from labelthrift.live.task_reader import hints_of
+from labelthrift.model.trained import ProjectModel
+from labelthrift.reporting.promise_text import OUTDATED
+from labelthrift.store.label_table import decisions_of
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
+from labelthrift.training.late_labels import following_config, offered_to
+from labelthrift.training.task_labels import Label
+
+TASKS_AT_ONCE = 2000
+
+Predicted = tuple[Result, float]  # with the confidence
+
+
+class LabelledBy(StrEnum):
+    HUMAN = "human"
+    CONTROL = "control"  # also a person's work
+    MODEL = "model"
+    NOBODY = "nobody"  # the task was set aside, or there is no model yet
+
+
+@dataclass(frozen=True)
+class Finished:
+    task: RemoteTask
+    document: Document | None  # None if it is set aside
+    labelled_by: LabelledBy = LabelledBy.NOBODY
+    # What counts for the task, with the labels' present names and offsets into the present text.
+    result: Sequence[object] = ()
+    unjudged: Set[Label] = frozenset()  # the labels that people were not offered yet
+    sureness: float | None = None  # the chance that the result is right, if that is known
+    resolved: Resolved | None = None  # None unless people have labelled it
+    is_aided: bool = False  # it could have had suggestions, which would flatter a test on it
+    trusted: bool | None = None  # None unless an accuracy was asked for and the model labelled it
+
+    @property
+    def source(self) -> Source | None:
+        if self.resolved:
+            return self.resolved.counting.source
+        return Source.MODEL if self.labelled_by is LabelledBy.MODEL else None
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        return {"source": self.source and self.source.value, "sureness": self.sureness}
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it has a text, and labels that a model may learn."""
+        if self.resolved:
+            return self.document is not None and self.resolved.is_usable
+        return self.source is Source.MODEL and self.trusted is not False
+
+    @property
+    def text(self) -> str:
+        return self.document.text.replace(PART_BREAK, "\n") if self.document else ""
+
+
+def finished_tasks(
+    studio: Studio,
+    store: ProjectStore,
+    reading: Reading,
+    model: ProjectModel | None,
+    promised: Promise | None,
+) -> list[Finished]:
+    """Give each task the labels that count."""
+    project = store.get()
+    handed, is_trusted = _trusted(studio, store, project, promised)
+    if reading.is_revised and (handed or (promised and promised.confidence is not None)):
+        store.wake()
+        raise LabelthriftError(OUTDATED)
+    finished = _by_people(store, project, reading)
+    rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
+    predicted: dict[int, Predicted] = {}
+    for first in range(0, len(rest), TASKS_AT_ONCE):
+        part = rest[first : first + TASKS_AT_ONCE]
+        documents = {read.id: read.document for read in part}
+        predicted |= suggested(store, model, documents, hints_of(part)) if model else {}
+    predicted |= {read.id: handed[read.id] for read in rest if read.id in handed}
+    for task, (result, confidence) in predicted.items():
+        finished[task] = Finished(
+            reading.tasks[task],
+            reading.read[task].document,
+            LabelledBy.MODEL,
+            renamed(result, reading.renames),
+            sureness=confidence,
+            trusted=(task in handed or is_trusted(task, confidence)) if promised else None,
+        )
+    return [
+        finished.get(task.id) or Finished(task, reading.document(task.id))
+        for task in reading.tasks.values()
+    ]
+
+
+def _by_people(store: ProjectStore, project: Project, reading: Reading) -> dict[int, Finished]:
+    state = store.progress().state
+    figures = store.history.measurement()
+    judgements = decisions_of(store, project, figures).applied_to(reading.judgements)
+    table = resolve(judgements)
+    aided = state.suggestions.aided(judgements)
+    counting = [resolved.counting for resolved in table.values()]
+    unjudged = defaultdict(set)
+    for question in reading.schema.questions:
+        known = following_config(state.classes.get(question.key), question, judgements, time.time())
+        for place, label in np.argwhere(~offered_to(counting, question.labels, known)).tolist():
+            unjudged[counting[place].task_id].add((question.name, question.labels[label]))
+    return {
+        task: Finished(
+            reading.tasks[task],
+            reading.document(task),
+            LabelledBy.CONTROL if task in state.controls else LabelledBy.HUMAN,
+            reading.result_of(resolved.counting),
+            unjudged[task],
+            1.0 if resolved.is_certain else _sureness(resolved, figures),
+            resolved,
+            resolved.counting.id in aided,
+        )
+        for task, resolved in table.items()
+    }
+
+
+def _sureness(resolved: Resolved, figures: Measurement) -> float | None:
+    """The chance that people's labels are right. It is unknown where only the model has a say."""
+    errs = any(person.errs and person.id == resolved.counting.owner for person in figures.people)
+    is_compared = len({work.owner for work in resolved.submitted}) > 1
+    return figures.sureness.get(resolved.counting.id) if errs or is_compared else None
+
+
+def _trusted(
+    studio: Studio, store: ProjectStore, project: Project, promised: Promise | None
+) -> tuple[Mapping[int, Predicted], Callable[[int, float], bool]]:
+    """Return the labels that are trusted as they stand, and the test that any others must pass."""
+    promised = promised or Promise(1)
+    done = project.handover
+    is_current = project.has_current_handover(store.basis())
+    if not (done and is_current and done.accuracy >= promised.accuracy):
+        return {}, promised.covers
+    ours = store.handed.text_hashes()
+    handed = {
+        prediction.task_id: (prediction.result, prediction.score)
+        for prediction in predictions.read_all(studio, store.id, TRUSTED_VERSION)
+        if prediction.task_id in ours
+    }
+    # Under the hand-over's own promise, people are asked for all the other tasks.
+    return handed, (Promise(1) if done.accuracy == promised.accuracy else promised).covers

@@ -1,0 +1,64 @@
+"""Measure a project from our copy of it, and say what can be promised of its stored model."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.evaluation.measure import measure
+from labelthrift.evaluation.promise import Promise
+from labelthrift.evaluation.records import Measurement
+from labelthrift.live.state import ProjectState
+from labelthrift.options import ProjectOptions
+from labelthrift.reporting.promise_text import OUTDATED, current_promise
+from labelthrift.reporting.status import project_status, strategy_history
+from labelthrift.settings import Settings
+from labelthrift.store.models import load_stored
+from labelthrift.store.projects import ProjectStore
+
+
+def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
+    project = store.get()
+    began = time.time()
+    state = ProjectState.loaded(store, settings.pool_cache(store.id))
+    if state is None or state.waiting:
+        return None
+    switches = [
+        (change.at.timestamp(), change.strategy) for change in strategy_history(store, project.job)
+    ]
+    pool = state.pool()
+    queues = store.progress().state
+    figures = measure(
+        pool, state.usable(pool), state.settings, queues, switches, state.window.beyond
+    )
+    return replace(
+        figures,
+        measured_at=began,
+        model_kind=state.model_kind,
+        revision=state.version.revision,
+    )
+
+
+def current_figures(
+    settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
+) -> Measurement:
+    """Measure here, because a command should not wait for a worker."""
+    status = project_status(settings, store)
+    is_stale = status.measured.basis != store.basis()
+    if status.measuring or is_stale or not status.measured.calibration.confidences:
+        before_measuring()
+        if figures := measured(settings, store):
+            store.history.save_measurement(figures)
+    return store.history.measurement()
+
+
+def promise_of_model(
+    store: ProjectStore, figures: Measurement, accuracy: float | str
+) -> tuple[Promise, str]:
+    """The accuracy is as the user gave it. Figures that are not of the stored model are refused."""
+    rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
+    stored = load_stored(store.database, store.id)
+    is_current = figures.basis == store.basis()
+    if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
+        raise LabelthriftError(OUTDATED)
+    return current_promise(store, figures, rate)

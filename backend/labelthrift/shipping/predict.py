@@ -1,0 +1,68 @@
+"""Answer Label Studio's requests for predictions from the project's stored model."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from pydantic import BaseModel, Field
+
+from labelthrift.labelstudio.api.tasks import RemoteTask
+from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.given import ForeignPrediction
+from labelthrift.labelstudio.ordering import PREDICT_VERSION
+from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.live.encoded import suggested
+from labelthrift.live.task_reader import TaskReader, hints_of
+from labelthrift.model.trained import ProjectModel
+from labelthrift.store.database import Database
+from labelthrift.store.models import load_model
+from labelthrift.store.projects import ProjectStore
+
+
+class PredictTask(BaseModel):
+    id: int = Field(default=0, ge=0, lt=2**63)
+    data: dict[str, object]
+    project: int | None = Field(default=None, gt=0, lt=2**31)
+    predictions: list[ForeignPrediction] = []
+
+
+class Predicted(BaseModel):
+    result: Result
+    score: float
+    model_version: str = PREDICT_VERSION
+
+
+def predict(
+    database: Database, tasks: Sequence[PredictTask], project_id: int | None = None
+) -> list[Predicted | list[None]]:
+    """An answer per task. Without a model or a text it is [], which Label Studio does not store."""
+    by_project: dict[int | None, dict[int, PredictTask]] = defaultdict(dict)
+    for place, task in enumerate(tasks):
+        by_project[project_id or task.project][place] = task
+    answers: dict[int, Predicted] = {}
+    for project, own in by_project.items():
+        if project and (model := load_model(database, project)):
+            answers |= _predict(ProjectStore(database, project), model, own)
+    return [answers.get(place) or [] for place in range(len(tasks))]
+
+
+def _predict(
+    store: ProjectStore, model: ProjectModel, tasks: Mapping[int, PredictTask]
+) -> dict[int, Predicted]:
+    known = store.find()
+    shown = known.original.model_version if known and known.original else ""
+    # Of files, only those that a round has read are used, so that a request fetches nothing.
+    reader = TaskReader(model.schema, None, shown, {}, known.options.learn_from if known else "")
+    fetched = store.mirror.fetched([task.id for task in tasks.values()])
+    read = [
+        reader.read(RemoteTask(at, task.data, [], task.predictions), fetched)
+        for at, task in tasks.items()
+    ]
+    documents = {
+        task.id: task.document for task in read if task.set_aside in (None, SetAside.TOO_FEW_SPANS)
+    }
+    return {
+        place: Predicted(result=result, score=confidence)
+        for place, (result, confidence) in suggested(
+            store, model, documents, hints_of(read)
+        ).items()
+    }

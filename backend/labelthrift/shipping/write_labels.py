@@ -1,0 +1,233 @@
+"""Write a project's labels as Label Studio's JSON, as CoNLL, or as a training set."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.formats import Format
+from labelthrift.core.questions import TaskType
+from labelthrift.evaluation.promise import Promise
+from labelthrift.features.recipe import Recipe
+from labelthrift.labels.hold_out import FEWEST_TESTS
+from labelthrift.labels.resolve import Reason
+from labelthrift.labelstudio.api.client import open_studio
+from labelthrift.labelstudio.api.people import Member, members
+from labelthrift.labelstudio.ordering import PREDICT_VERSION
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.live.reading import read_project
+from labelthrift.model.trained import ProjectModel
+from labelthrift.settings import Settings
+from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
+from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks
+from labelthrift.shipping.manifest import manifest_of, own_files
+from labelthrift.shipping.splits import Split, Splits, split
+from labelthrift.shipping.training_sets import as_conll, as_doc_bin, as_json_lines
+from labelthrift.store.models import load_stored
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
+from labelthrift.training.task_labels import Label
+
+WRITERS = {Format.CONLL: as_conll, Format.SPACY: as_doc_bin, Format.HUGGINGFACE: as_json_lines}
+NO_MODEL_YET = "There is no model yet, so only people's labels are written."
+
+
+@dataclass(frozen=True)
+class Written:
+    counts: Counter[LabelledBy]
+    trusted: int
+    beside: list[Path] = field(default_factory=list)  # the files other than the named one
+    splits: Counter[Split] = field(default_factory=Counter)
+    tested_on: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def write_labels(
+    settings: Settings,
+    store: ProjectStore,
+    out: Path,
+    form: Format,
+    promised: Promise | None = None,
+) -> Written:
+    """Nothing is replaced until every file is whole."""
+    project = store.get()
+    stored = load_stored(store.database, store.id)
+    model = stored.model if stored else None
+    last = stored.model if stored else project.bookmark
+    if last is None:
+        raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
+    if form is Format.CONLL and TaskType.SPANS not in {tag.job for tag in last.schema.questions}:
+        raise LabelthriftError("CoNLL holds only spans that people mark. Give another --format.")
+    try:
+        paths, manifest = _paths(out, form)
+        digests = own_files(manifest, [*paths.values()][1:]) if form in WRITERS else {}
+        with open_studio(settings) as studio:
+            reading = read_project(studio, store, project)
+            tasks = finished_tasks(studio, store, reading, model, promised)
+            people = members(studio)
+        schema = as_answered(reading.schema, tasks)
+        unlearned = unlearned_labels(schema, stored, reading.renames)
+        written = Written(
+            counts=Counter(task.labelled_by for task in tasks),
+            trusted=sum(task.trusted is True for task in tasks),
+            notes=_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET],
+        )
+        if form is Format.JSON:
+            _replace({out: _json(tasks, people)})
+            return written
+        splits, examples, notes = _training_set(project, tasks, schema, model, unlearned, form)
+        files = {name: (paths[name], WRITERS[form](own, schema)) for name, own in examples.items()}
+        listing = manifest_of(project, schema, promised, tasks, splits, files, digests)
+        _replace({manifest: listing, **dict(files.values())})
+        for name in paths.keys() - files.keys():  # an earlier test split may be trained on now
+            paths[name].unlink(missing_ok=True)
+    except OSError as error:
+        raise LabelthriftError(
+            f"{out} cannot be written: {error.strerror}. Give --out another file."
+        ) from None
+    return replace(
+        written,
+        beside=[*(path for path, _ in files.values() if path != out), manifest],
+        splits=Counter(splits.of_tasks),
+        tested_on=splits.tested_on,
+        notes=written.notes + notes,
+    )
+
+
+def _paths(out: Path, form: Format) -> tuple[dict[Split, Path], Path]:
+    """The file of each split, and the manifest."""
+    if form is Format.CONLL:
+        return {Split.TRAIN: out}, out.with_name(f"{out.name}.manifest.json")
+    test = out.with_name(f"{out.stem}.test{out.suffix}")
+    return {Split.TRAIN: out, Split.TEST: test}, out.with_name(f"{out.stem}.manifest.json")
+
+
+def _training_set(
+    project: Project,
+    tasks: Sequence[Finished],
+    schema: Schema,
+    model: ProjectModel | None,
+    unlearned: Set[Label],
+    form: Format,
+) -> tuple[Splits, dict[Split, list[Example]], list[str]]:
+    """Each task's split, the examples of each split that has any, and notes."""
+    notes = []
+    recipe = Recipe.of_questions(schema.questions, project.language, project.cuts)
+    tokenizer = replace((model.about.recipe if model else recipe).tokenizer(), tagger=None)
+    usable = [task for task in tasks if task.is_usable]
+    examples = {
+        example.finished.task.id: example
+        for example in examples_of(usable, schema, unlearned, tokenizer)
+    }
+    splits = split(tasks, project.options, with_test=form is not Format.CONLL)
+    if form is Format.CONLL:
+        trained = (at for at, name in enumerate(splits.of_tasks) if name is Split.TRAIN)
+        unknown = [
+            at for at in trained if None in examples[tasks[at].task.id].tags(schema.questions)
+        ]
+        for at in unknown:
+            splits.of_tasks[at] = Split.LEFT_OUT
+        if unknown:
+            notes.append(
+                f"{len(unknown):,} tasks are left out, because they were not checked for every "
+                "label and CoNLL cannot say so. The other formats can."
+            )
+    by_split: dict[Split, list[Example]] = {}
+    for task, name in zip(tasks, splits.of_tasks, strict=True):
+        if name is not Split.LEFT_OUT:
+            by_split.setdefault(name, []).append(examples[task.task.id])
+    if 0 < (tests := len(by_split.get(Split.TEST, ()))) < FEWEST_TESTS:
+        notes.append(
+            f"The test split has only {tests} of the {FEWEST_TESTS} tasks that a score needs. "
+            "Label more tasks, and write it again."
+        )
+    if not (Split.TRAIN in by_split and schema.questions):
+        raise LabelthriftError(
+            " ".join(["No task has spans or classes to train on.", *notes])
+            + ("" if model else " There is no model yet either.")
+            + " Label some that are no test tasks, or give --format json."
+        )
+    return splits, by_split, notes
+
+
+def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
+    notes = []
+    for question in schema.questions:
+        labels = [label for label in question.labels if (question.name, label) in unlearned]
+        if len(labels) == len(question.labels):
+            notes.append(
+                f'The question "{question.name}" has no model, so only people\'s answers to it are '
+                "written."
+            )
+        elif labels:
+            notes.append(f'The model has not learned "{labels[0]}" yet, so only people give it.')
+    return notes
+
+
+def _replace(contents: Mapping[Path, bytes]) -> None:
+    """The files are in one folder."""
+    with TemporaryDirectory(prefix=".labelthrift-", dir=next(iter(contents)).parent) as folder:
+        for path, content in contents.items():
+            Path(folder, path.name).write_bytes(content)
+        for path in contents:
+            Path(folder, path.name).replace(path)
+
+
+def _json(tasks: Sequence[Finished], people: Mapping[int, Member]) -> bytes:
+    lines = ",\n".join(json.dumps(_json_task(task, people)) for task in tasks)
+    return f"[\n{lines}\n]\n".encode()
+
+
+def _json_task(finished: Finished, people: Mapping[int, Member]) -> dict[str, object]:
+    """A task in Label Studio's shape, with the one annotation or prediction that counts."""
+    task = finished.task
+    ours: dict[str, object] = {"labelled_by": finished.labelled_by, "confidence": None}
+    annotations = []
+    predictions = []
+    if resolved := finished.resolved:
+        counting = resolved.counting
+        (original,) = (
+            annotation for annotation in task.annotations if annotation.id == counting.id
+        )
+        annotations.append(
+            {
+                "id": counting.id,
+                "result": finished.result,
+                "ground_truth": counting.ground_truth or resolved.reason is Reason.MANAGER,
+                "lead_time": original.lead_time,
+            }
+        )
+        # The author stands here and not in `completed_by`. Another Label Studio would take a number
+        # there for one of its own users, and refuse the file for an address that it does not know.
+        owner = people.get(counting.owner)
+        ours["annotators"] = [owner and owner.email]
+        if not resolved.is_usable:
+            ours["left_out"] = True
+    elif finished.source:
+        ours["confidence"] = score = finished.sureness
+        predictions.append(
+            {"model_version": PREDICT_VERSION, "score": score, "result": finished.result}
+        )
+    if finished.trusted is not None:
+        ours["trusted"] = finished.trusted
+    return {
+        "id": task.id,
+        "data": task.data,
+        "meta": _with_own(task.meta, ours),
+        "annotations": annotations,
+        "predictions": predictions,
+    }
+
+
+def _with_own(meta: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
+    """The task's own keys stay. Before one that we need too, `own_` is put until it is free."""
+    merged = dict(meta)
+    for key in ours.keys() & meta.keys():
+        free = key
+        while free in merged:
+            free = f"own_{free}"
+        merged[free] = meta[key]
+    return merged | {**ours}

@@ -1,0 +1,118 @@
+"""Score an exported or a trained model on a labelled file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from joblib import cpu_count
+
+from labelthrift.core.errors import FileError, LabelthriftError
+from labelthrift.core.progress import OnProgress
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.values import Answer, Task
+from labelthrift.encoders.files import CONFIG
+from labelthrift.evaluation.scoring import Scores
+from labelthrift.files.reader import dataset_of, opened
+from labelthrift.labelstudio.layout import Layout
+from labelthrift.model.exported import count_trained_on, load_runnable
+from labelthrift.model.trained import ProjectModel
+from labelthrift.simulation.splits import given_extents
+from labelthrift.training.head_start import answers_to
+from labelthrift.transformer.running import Transformer
+
+TEXTS_PER_STEP = 500
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    question: Question
+    texts: int
+    trained_on: int | None  # how many of those; None if the model does not say
+    scores: Scores
+    notes: tuple[str, ...]
+
+
+def evaluate(
+    folder: Path,
+    file: Path,
+    control: str | None,
+    text_key: str | None,
+    progress: OnProgress,
+) -> Evaluation:
+    """Score the model on the file.
+
+    `control` names one of the model's questions, or else the file's tag or column.
+    """
+    model: Transformer | ProjectModel
+    questions: tuple[Question, ...]
+    if (folder / CONFIG).exists():
+        model = Transformer(folder, cpu_count())
+        questions = (model.question,)
+        sources = model.sources
+    else:
+        model = load_runnable(folder)
+        questions = model.schema.questions
+        sources = model.schema.sources
+    layout = Layout(sources, tuple(question.name for question in questions))
+    question = next((question for question in questions if question.name == control), questions[0])
+    job = None if question.marked_in else question.job
+    with opened(file) as content:
+        if control in (None, question.name):
+            dataset = dataset_of(content, job, None, text_key, None if text_key else layout)
+        else:
+            try:
+                dataset = dataset_of(content, job, control, text_key)
+            except FileError as error:
+                names = ", ".join(layout.tags)
+                raise FileError(f"{error} --control also takes the model's own {names}.") from None
+    gold = dataset.gold
+    notes = list(dataset.notes)
+    labelled = dict(
+        zip(gold, answers_to(question, dataset.labelled_texts, layout.tags), strict=True)
+    )
+    notes += _label_notes(
+        question, {answer.label for own in labelled.values() for answer in own.answers}, file
+    )
+    if question.exclusive and question.job is TaskType.CHOICES:
+        if blank := sum(not text.answers for text in labelled.values()):
+            notes.append(f"{blank:,} texts have no class, and are left out.")
+        labelled = {task: text for task, text in labelled.items() if text.answers}
+    if partly := sum(bool(text.unjudged) for text in labelled.values()):
+        notes.append(f"{partly:,} texts count only for the labels that they were checked for.")
+    job = question.job if question.is_about_given else TaskType.SPANS
+    tasks = [Task(at, text.text, given_extents(gold[at], job)) for at, text in labelled.items()]
+    found: list[list[Answer]] = []
+    for first in range(0, len(tasks), TEXTS_PER_STEP):
+        progress(first, len(tasks))
+        found += model.answers(tasks[first : first + TEXTS_PER_STEP])
+
+    def judged(answers: Iterable[Sequence[Answer]]) -> Iterator[list[Answer]]:
+        for text, own in zip(labelled.values(), answers, strict=True):
+            yield [
+                answer
+                for answer in own
+                if answer.question == question.name and answer.label not in text.unjudged
+            ]
+
+    given = judged(text.answers for text in labelled.values())
+    texts = [task.text for task in tasks]
+    scores = Scores.of(texts, given, judged(found))
+    return Evaluation(question, len(texts), count_trained_on(folder, texts), scores, tuple(notes))
+
+
+def _label_notes(question: Question, used: set[str], file: Path) -> list[str]:
+    if used.isdisjoint(question.labels):
+        raise LabelthriftError(
+            f"{file} has none of the model's labels, such as {', '.join(question.labels[:3])}. "
+            "Give a file with the same labels, or name its tag or column with --control."
+        )
+    notes = []
+    if unknown := sorted(used - {*question.labels}):
+        notes.append(f"The model lacks these labels, which count as missed: {', '.join(unknown)}.")
+    if not question.exclusive and (
+        unused := [label for label in question.labels if label not in used]
+    ):
+        notes.append(
+            f"The file never has these labels, so each counts as wrong: {', '.join(unused)}."
+        )
+    return notes

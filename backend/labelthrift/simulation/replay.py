@@ -1,0 +1,187 @@
+"""Simulated annotators work through one pool, in the order that the live round gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import inf
+from statistics import fmean
+
+from labelthrift.core.values import Judgement
+from labelthrift.engine.round import run_round
+from labelthrift.evaluation.held_out import FEWEST_TO_JUDGE, is_guessing
+from labelthrift.features.sizes import BATCH_SIZE
+from labelthrift.learners.inference import Fitted
+from labelthrift.selection.recent_scores import RecentScores
+from labelthrift.simulation.curves import Point
+from labelthrift.simulation.reactions import STUDIED, Habits
+from labelthrift.simulation.splits import Split
+from labelthrift.simulation.team import Team
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.state import DEFAULT_STREAM, Queue, RoundState
+
+
+@dataclass(frozen=True)
+class Pace:
+    batch: int = BATCH_SIZE
+    live: bool = False  # a round per annotation, while the next task is already in hand
+    seconds: float = inf
+    labels: float = inf
+
+    @property
+    def depth(self) -> int:
+        """How many tasks are labelled between two rounds."""
+        return 1 if self.live else self.batch
+
+
+@dataclass(frozen=True)
+class Found:
+    """How many examples of one label a run has found, and that label's final F1."""
+
+    examples: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Run:
+    strategy: str
+    seed: int
+    fold: int
+    selected: list[int]
+    curve: list[Point]
+    stop: Point | None
+    seconds: float  # the whole budget, if it was the clock that ended the run
+    past_warm_up: bool  # there was a model when its last task was labelled
+    guessing: tuple[str, ...] = ()  # the questions whose last model is no better than that
+    focus: dict[str, Found] = field(default_factory=dict)
+
+
+class Replay:
+    def __init__(
+        self,
+        split: Split,
+        settings: RoundSettings,
+        work: Mapping[int, Judgement],
+        team: Team | None = None,
+        habits: Habits = STUDIED,
+    ) -> None:
+        """Run the first round.
+
+        `work` is what is submitted for each task, or what a `team` starts from.
+        """
+        self.team = team
+        self.habits = habits
+        self.split = split
+        self.settings = settings
+        self.work = work
+        self.state = RoundState()
+        self.models: tuple[Fitted, ...] = ()
+        self.scores = RecentScores()
+        self.done: dict[int, Judgement] = {}
+        self.annotations: list[Judgement] = []
+        self.seconds = 0.0
+        self.run_round()
+
+    def queue(self) -> list[int]:
+        return [task for task in self.state.queued if task not in self.done]
+
+    def submit(self, task: int) -> None:
+        self.seconds += self.seconds_for(task)
+        number = len(self.annotations) + 1
+        self.done[task] = replace(self._answer(task), id=number, submitted_at=self.seconds)
+        self.annotations.append(self.done[task])
+
+    def label(self, count: int) -> None:
+        """Submit a batch, and then run a round."""
+        for task in self.queue()[:count]:
+            self.submit(task)
+        self.run_round()
+
+    def seconds_for(self, task: int) -> float:
+        return self._answer(task).lead_time or 0.0
+
+    def _answer(self, task: int) -> Judgement:
+        own = self.work[task]
+        shown = self.state.suggestions.shown_in(task)
+        own = self.team.answer(own, self.done.values()) if self.team else own
+        return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
+
+    def run_round(self, keep_queue: bool = False) -> None:
+        """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
+        state = self.state
+        if not keep_queue:
+            served = tuple(
+                task for task in state.queued if task in self.done and task not in state.checks
+            )
+            state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
+        learned, self.state = run_round(
+            self.split.pool,
+            self.annotations,
+            self.settings,
+            state,
+            self.seconds,
+            self.models,
+            self.scores,
+        )
+        self.models = learned.models
+        self.can_order = learned.can_order
+
+    def guessing(self) -> tuple[str, ...]:
+        test = self.split.test
+        return tuple(
+            question.name
+            for question in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
+            if is_guessing(
+                question,
+                test.match_counts(question.name, self.models),
+                len(test.views[question.name].item_rows),
+            )
+        )
+
+    def found(self, label: str) -> Found:
+        examples = sum(mark.label == label for work in self.done.values() for mark in {*work.marks})
+        return Found(examples, self.split.test.label_f1(label, self.models))
+
+    def point(self) -> Point:
+        f1s = self.split.test.f1s(self.models)
+        return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
+
+
+def played(replay: Replay, fold: int, pace: Pace) -> Run:
+    """Label until the next task would overrun the budget, and score the model on the way."""
+    settings = replay.settings
+    # A model that starts from the names of the labels has an F1 before any work.
+    curve = [replay.point()] if replay.models else []
+    stop = None
+    out_of_time = past_warm_up = False
+    batch = replay.queue()[: settings.least_depth]
+    while batch:
+        for task in batch:
+            out_of_time = replay.seconds + replay.seconds_for(task) > pace.seconds
+            if out_of_time or len(replay.done) >= pace.labels:
+                break
+            replay.submit(task)
+            past_warm_up = replay.can_order
+        in_hand = replay.queue()[:1]
+        replay.run_round(keep_queue=pace.live)
+        batch = in_hand if pace.live else replay.queue()[: settings.least_depth]
+        if out_of_time or len(replay.done) >= pace.labels:
+            batch = []
+        stops_here = stop is None and all(
+            replay.state.stopping_of(question).advised for question in settings.questions
+        )
+        is_due = len(replay.done) % pace.batch == 0 or stops_here or not batch
+        if is_due and not (curve and curve[-1].labels == len(replay.done)):
+            curve.append(replay.point())
+        if stops_here:
+            stop = curve[-1]
+    return Run(
+        settings.strategy_name,
+        settings.seed,
+        fold,
+        list(replay.done),
+        curve,
+        stop,
+        pace.seconds if out_of_time else replay.seconds,
+        past_warm_up,
+        replay.guessing(),
+        {label: replay.found(label) for label in settings.focus},
+    )

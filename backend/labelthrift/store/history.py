@@ -1,0 +1,72 @@
+"""What has happened to a project: changes of options, rounds, failures and measurements."""
+
+import logging
+import time
+
+from sqlalchemy import func, select, update
+
+from labelthrift.evaluation.records import Measurement
+from labelthrift.store.database import ProjectRows
+from labelthrift.store.tables import Change, Failure, PastRound, Project, StoredMeasurement
+
+log = logging.getLogger(__name__)
+
+# It stands in place of a kind of job, for damage that was mended without any failure.
+REPAIR = "repair"
+# The same failure again within this time is counted, and not listed once more.
+SAME_FAILURE_SECONDS = 900
+
+
+class History(ProjectRows):
+    def changes(self) -> list[Change]:
+        """The changes of options, the earliest first."""
+        return self.database.values(self._select(Change).order_by(Change.id))
+
+    def latest_rounds(self, count: int) -> list[PastRound]:
+        return self.database.values(
+            self._select(PastRound).order_by(PastRound.number.desc()).limit(count)
+        )
+
+    def latest_failures(self, count: int) -> list[Failure]:
+        return self.database.values(self._select(Failure).order_by(Failure.at.desc()).limit(count))
+
+    def round_totals(self) -> tuple[int, float]:
+        """Count the rounds, and add up their seconds."""
+        return self._count(PastRound), self._values(func.sum(PastRound.seconds))[0] or 0.0
+
+    def failure_counts(self) -> dict[str, int]:
+        query = self._select(Failure.job, func.sum(Failure.times)).group_by(Failure.job)
+        return {job: int(times) for job, times in self.database.rows(query)}
+
+    def note_repair(self, message: str) -> None:
+        log.warning("%s", message)
+        self.note_failure(REPAIR, message)
+
+    def repairs_since(self, moment: float) -> list[str]:
+        messages = self._values(Failure.message, Failure.job == REPAIR, Failure.at > moment)
+        return sorted(set(messages))
+
+    def note_failure(self, job: str, message: str) -> None:
+        now = time.time()
+        same = {"project_id": self.project_id, "job": str(job), "message": message}
+        recent = select(Failure).filter_by(**same).where(Failure.at > now - SAME_FAILURE_SECONDS)
+        with self.database.transaction() as session:
+            failure = session.scalar(recent) or Failure(**same, times=0)
+            failure.at = now
+            failure.times += 1
+            session.add(failure)
+
+    def measurement(self) -> Measurement:
+        return self.database.value(self._select(StoredMeasurement.figures)) or Measurement()
+
+    def save_measurement(self, figures: Measurement) -> None:
+        """Store the figures, unless a measurement that began later has overtaken them."""
+        with self.database.transaction() as session:
+            # This changes nothing, and locks the project's row until the end of the transaction.
+            lock = update(Project).filter_by(id=self.project_id).values(revision=Project.revision)
+            session.execute(lock)
+            last = session.get(StoredMeasurement, self.project_id)
+            # One that is dated in the future is from a clock that was wrong.
+            if last and (figures.measured_at or 0) < (last.figures.measured_at or 0) <= time.time():
+                return
+            session.merge(StoredMeasurement(project_id=self.project_id, figures=figures))

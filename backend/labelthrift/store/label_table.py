@@ -1,0 +1,34 @@
+"""A project's label table, from our copy of its work and from what its manager has decided."""
+
+from collections.abc import Collection
+
+from labelthrift.core.selections import WorkFilter
+from labelthrift.evaluation.records import Measurement
+from labelthrift.labels.decisions import Decisions
+from labelthrift.labels.resolve import LabelTable, resolve
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
+
+
+def decisions_of(store: ProjectStore, project: Project, figures: Measurement) -> Decisions:
+    options = project.options
+    return Decisions(
+        leads=WorkFilter.parse(options.lead),
+        redo=WorkFilter.parse(options.redo),
+        untrained=WorkFilter.parse(options.no_training_from),
+        untimed=WorkFilter.parse(options.no_timing_from),
+        reviews=store.reviews.by_task(),
+        unread=set(figures.unread),
+        sureness=figures.sureness,
+    )
+
+
+def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) -> LabelTable:
+    """Resolve these tasks, or all that are labelled, as the next round will."""
+    project = store.get()
+    if project.bookmark is None:
+        return {}
+    judgements = store.mirror.annotations(project.bookmark.schema, task_ids)
+    if not judgements:
+        return {}
+    return resolve(decisions_of(store, project, store.history.measurement()).applied_to(judgements))

@@ -1,0 +1,225 @@
+"""Our copy of a project's texts and annotations."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row, delete, func, select
+from sqlalchemy.orm import Session
+
+from labelthrift.core.values import Judgement, Task
+from labelthrift.features.hints import Hints
+from labelthrift.labelstudio.documents import Document, Result, extents
+from labelthrift.labelstudio.offered import offered_in
+from labelthrift.labelstudio.quotes import SpanProblem
+from labelthrift.labelstudio.results import answers_of, spans_of
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.labelstudio.task_data import SetAside
+from labelthrift.selection.controls import lots
+from labelthrift.store.database import ProjectRows, in_chunks
+from labelthrift.store.revisions import Before, Changes, Version, advance, revise
+from labelthrift.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
+
+HAS_GIVEN = StoredTask.given_content > ""
+IS_HINTED = StoredTask.hints.is_not(None)
+
+
+class Mirror(ProjectRows):
+    def replace(
+        self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
+    ) -> Before:
+        """These annotations are all that these tasks have. Returns what we had of them.
+
+        Label Studio dates a task anew with each prediction, so most that are read are unchanged.
+        """
+        before = self.before([task.id for task in tasks])
+        before.carry_over_to(annotations)
+        edited = before.edited(tasks)
+        worked_on = before.worked_on(annotations)
+        if not (changed := edited | worked_on):
+            return before
+        new = [task for task in tasks if task.id in changed]
+        drawn = lots(np.array([task.id for task in new], dtype=np.int64), self.project_id)
+        with self.database.transaction() as session:
+            if before.is_revised_by(tasks, annotations):
+                revise(session, self.project_id)
+            if edited:
+                advance(session, self.project_id, Project.tasks_version)
+            version = advance(session, self.project_id, Project.work_version)
+            for task, lot in zip(new, drawn.tolist(), strict=True):
+                task.lot = lot >> 1  # it must fit a signed integer
+                task.work_version = version
+            self._delete(session, changed)
+            session.add_all(
+                [*new, *(annotation for annotation in annotations if annotation.task_id in changed)]
+            )
+        return before
+
+    def before(self, task_ids: Collection[int]) -> Before:
+        """What we hold of these tasks now."""
+        found = self._in_chunks(self._select(StoredAnnotation), StoredAnnotation.task_id, task_ids)
+        return Before({task.id: task for task in self._rows(task_ids)}, [row for (row,) in found])
+
+    def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
+        """Delete all other tasks whose ids are in this range."""
+        known = self._values(StoredTask.id, StoredTask.id.between(after + 1, up_to))
+        if gone := set(known) - task_ids:
+            is_revised = gone & self.labelled()
+            with self.database.transaction() as session:
+                if is_revised:
+                    revise(session, self.project_id)
+                advance(session, self.project_id, Project.tasks_version)
+                self._delete(session, gone)
+
+    def changes(self, schema: Schema, since: Version | None) -> Changes:
+        """What has changed after that version, or everything if the tasks themselves have."""
+        columns = select(Project.revision, Project.tasks_version, Project.work_version)
+        # The version is read first, so that all the rest is at least as new.
+        now = Version(*self.database.rows(columns.filter_by(id=self.project_id))[0])
+        worked_on = None
+        if since and since.tasks == now.tasks and since.work <= now.work:
+            worked_on = self._values(StoredTask.id, StoredTask.work_version > since.work)
+        by_task: dict[int, list[Judgement]] = {task: [] for task in worked_on or ()}
+        for annotation in self.annotations(schema, worked_on):
+            by_task.setdefault(annotation.task_id, []).append(annotation)
+        return Changes(now, by_task, is_everything=worked_on is None)
+
+    def labelled(self) -> set[int]:
+        return set(self._values(StoredAnnotation.task_id, ~StoredAnnotation.skipped))
+
+    def annotators(self) -> set[int]:
+        return set(self.database.values(self._select(StoredAnnotation.annotator).distinct()))
+
+    def count_unfinished(self, overlap: int) -> int:
+        """Count the tasks that neither the model nor this many people have labelled."""
+        labelled = self._select(StoredAnnotation.task_id).filter_by(skipped=False)
+        by_people = labelled.group_by(StoredAnnotation.task_id).having(func.count() >= overlap)
+        by_model = self._select(HandedTask.task_id).where(HandedTask.task_id.not_in(labelled))
+        return self._count(StoredTask, ~StoredTask.id.in_(by_people), ~StoredTask.id.in_(by_model))
+
+    def id_range(self) -> range:
+        ((lowest, highest),) = self.database.rows(
+            self._select(func.min(StoredTask.id), func.max(StoredTask.id))
+        )
+        return range(lowest or 0, (highest or -1) + 1)
+
+    def tasks_up_to(self, task_id: int) -> int:
+        return self._count(StoredTask, StoredTask.id <= task_id)
+
+    def fetched(self, task_ids: Collection[int]) -> dict[str, Document]:
+        """The documents that were read from files, by their address."""
+        return {
+            task.address: task.document
+            for task in self._rows(task_ids)
+            if task.address and task.text
+        }
+
+    def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
+        return {task.id: task.document for task in self._rows(task_ids)}
+
+    def unfetched(self) -> list[int]:
+        """The tasks whose file could not be had."""
+        reasons = SetAside.NO_FILE.name, SetAside.ELSEWHERE.name
+        return self._values(StoredTask.id, StoredTask.set_aside.in_(reasons))
+
+    def counts(self) -> tuple[int, int]:
+        """Count the tasks, and the annotations with skips."""
+        return self._count(StoredTask), self._count(StoredAnnotation)
+
+    def text_hashes(self) -> dict[int, int]:
+        """The hash of each task that is not set aside, by ascending id."""
+        usable = self._select(StoredTask.id, StoredTask.text_hash).filter_by(set_aside=None)
+        return dict(self.database.rows(usable.order_by(StoredTask.id)))
+
+    def set_aside(self) -> Counter[SetAside]:
+        names = self._values(StoredTask.set_aside, StoredTask.set_aside > "")
+        return Counter(SetAside[name] for name in names)
+
+    def first_set_aside(self, count: int) -> list[int]:
+        query = self._select(StoredTask.id).where(StoredTask.set_aside > "")
+        return self.database.values(query.order_by(StoredTask.id).limit(count))
+
+    def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        query = self._select(StoredTask.id, StoredTask.text, StoredTask.given)
+        rows = self._in_chunks(query, StoredTask.id, task_ids)
+        return [Task(task, text, extents(given)) for task, text, given in rows]
+
+    def hints(self, task_ids: Collection[int]) -> Hints:
+        query = self._select(StoredTask.text_hash, StoredTask.hints).where(IS_HINTED)
+        return Hints.of(dict(self._in_chunks(query, StoredTask.id, task_ids)))
+
+    def count_hinted(self) -> int:
+        return self._count(StoredTask, IS_HINTED)
+
+    def given_contents(self) -> dict[int, str]:
+        """The fingerprint of the given spans of each task that has any, even if it is set aside."""
+        query = self._select(StoredTask.id, StoredTask.given_content).where(HAS_GIVEN)
+        return dict(self.database.rows(query))
+
+    def given(self, task_ids: Collection[int]) -> dict[int, Result]:
+        """The given spans of these tasks, as the editor takes them."""
+        return {
+            task: document.for_editor(document.given)
+            for task, document in self.documents(task_ids).items()
+        }
+
+    def has_given(self) -> bool:
+        """Whether any task that is not set aside comes with spans."""
+        query = self._select(StoredTask.id).filter_by(set_aside=None).where(HAS_GIVEN)
+        return bool(self.database.value(query.limit(1)))
+
+    def count_with_links(self) -> int:
+        return self._count(StoredAnnotation, StoredAnnotation.has_link.is_(True))
+
+    def span_problems(self) -> Counter[SpanProblem]:
+        problems: Counter[SpanProblem] = Counter()
+        for counts in self._values(StoredTask.span_problems, StoredTask.span_problems.is_not(None)):
+            problems.update({SpanProblem[name]: count for name, count in counts.items()})
+        return problems
+
+    def annotations(
+        self, schema: Schema, task_ids: Collection[int] | None = None
+    ) -> list[Judgement]:
+        """The annotations as they are in Label Studio. `label_table` says which of them count."""
+        query = self._select(StoredAnnotation.__table__)
+        rows = (
+            self.database.rows(query)
+            if task_ids is None
+            else self._in_chunks(query, StoredAnnotation.task_id, task_ids)
+        )
+        return [judgement_of(row, schema) for row in sorted(rows, key=attrgetter("id"))]
+
+    def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
+        return [
+            row for (row,) in self._in_chunks(self._select(StoredTask), StoredTask.id, task_ids)
+        ]
+
+    def _delete(self, session: Session, task_ids: Collection[int]) -> None:
+        for chunk in in_chunks(task_ids):
+            for column in (StoredTask.id, StoredAnnotation.task_id):
+                ours = delete(column.class_).filter_by(project_id=self.project_id)
+                session.execute(ours.where(column.in_(chunk)))
+
+
+def judgement_of(row: Row[Any] | StoredAnnotation, schema: Schema) -> Judgement:
+    """Read an annotation's result by the project's questions."""
+    uncorrected = None
+    if row.uncorrected is not None:
+        uncorrected = spans_of(row.uncorrected, schema), answers_of(row.uncorrected, schema)
+    return Judgement(
+        id=row.id,
+        task_id=row.task_id,
+        annotator=row.annotator,
+        spans=spans_of(row.result, schema),
+        lead_time=row.author_seconds,
+        submitted_at=row.submitted_at,
+        skipped=row.skipped,
+        ground_truth=row.ground_truth,
+        answers=answers_of(row.result, schema),
+        updated_at=row.updated_at or 0.0,
+        offered=offered_in(row.result, row.shown, schema),
+        editor=row.editor,
+        uncorrected=uncorrected,
+    )

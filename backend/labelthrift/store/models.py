@@ -1,0 +1,92 @@
+"""A project's current model, kept in the database so that workers need no shared disk."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import delete, insert, select, update
+
+from labelthrift.evaluation.records import Measurement
+from labelthrift.features.recipe import FEATURES_VERSION
+from labelthrift.learners.registry import learner_named
+from labelthrift.learners.time_models.model import TimeModel
+from labelthrift.model.trained import About, ProjectModel
+from labelthrift.store.database import Database
+from labelthrift.store.history import History
+from labelthrift.store.jobs import wake
+from labelthrift.store.records import Fit
+from labelthrift.store.tables import StoredModel
+from labelthrift.training.settings import Learned, WarmUp
+
+
+@dataclass(frozen=True)
+class Stored:
+    model: ProjectModel
+    fit: Fit
+
+    def is_measured_by(self, figures: Measurement) -> bool:
+        """Whether it is of the kind that was measured, and knows the corrections made by then."""
+        fit = self.fit
+        return fit.model_kind == figures.model_kind and fit.revision >= figures.revision
+
+    def learned(self) -> Learned:
+        """The stored model as the result of learning. Each class keeps the PA that it has."""
+        fit = self.fit
+        personal = {who: np.array(prices) for who, prices in fit.personal_times.items()}
+        times = TimeModel(np.array(fit.team_times), personal)
+        warm_up = WarmUp(fit.tasks, fit.tasks, is_over=True)
+        return Learned(
+            self.model.models,
+            times,
+            fit.annotations,
+            fit.untimed,
+            fit.marks,
+            Counter(fit.repairs),
+            warm_up,
+            None,
+            fit.unknown_labels,
+        )
+
+
+def load_stored(database: Database, project_id: int) -> Stored | None:
+    """The stored model, unless this install cannot run it. The next round then fits another."""
+    row = database.value(select(StoredModel).filter_by(project_id=project_id))
+    if not row or row.recipe.features_version != FEATURES_VERSION:
+        return None
+    if not all(learner_named(facet.learner) for facet in row.facets):
+        return None
+    about = About(row.recipe, row.schema, row.facets)
+    try:
+        return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
+    except Exception:  # damage shows as almost any error of zipfile or NumPy
+        History(database, project_id).note_repair(
+            "The stored model was damaged, and is fitted again."
+        )
+        save_model(database, project_id, None)
+        wake(database, [project_id])
+        return None
+
+
+def load_model(database: Database, project_id: int) -> ProjectModel | None:
+    return stored.model if (stored := load_stored(database, project_id)) else None
+
+
+def save_model(
+    database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
+) -> None:
+    """Store the model, unless another full fit has taken the place of `replacing` meanwhile."""
+    with database.transaction() as session:
+        # This changes nothing, and locks the row until the end of the transaction.
+        lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
+        found = session.scalar(lock.returning(StoredModel.fit))
+        if replacing and (found and found.generation) != replacing.generation:
+            return
+        if new is None:
+            session.execute(delete(StoredModel).filter_by(project_id=project_id))
+        else:
+            columns = {"arrays": new.model.weights(), "fit": new.fit, **vars(new.model.about)}
+            # The row changes in place, or a saver that waits for the lock would find none.
+            change = update(StoredModel).filter_by(project_id=project_id)
+            session.execute(
+                (change if found else insert(StoredModel)).values(project_id=project_id, **columns)
+            )

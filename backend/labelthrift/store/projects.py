@@ -1,0 +1,237 @@
+"""One project's row, its round state and its history."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from labelthrift.core.errors import LabelthriftError, NotConnectedError
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.questions import TaskType
+from labelthrift.core.selections import NONE
+from labelthrift.core.uploads import Upload
+from labelthrift.evaluation.records import Basis
+from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.options import OPTIONS
+from labelthrift.store import jobs
+from labelthrift.store.database import Database, JobKind
+from labelthrift.store.handed import HandedTasks
+from labelthrift.store.history import History
+from labelthrift.store.mirror import Mirror
+from labelthrift.store.records import Bookmark, ChangedIn, Encoding, Entry, Link, Report
+from labelthrift.store.reviews import Reviews
+from labelthrift.store.revisions import stored_fit
+from labelthrift.store.tables import Base, Change, Job, PastRound, Progress, Project, StoredUpload
+from labelthrift.training.state import RoundState
+
+
+class ProjectStore:
+    """Each write sets only its own columns, so a round never undoes what a command changed."""
+
+    def __init__(self, database: Database, project_id: int) -> None:
+        self.database = database
+        self.id = project_id
+        self.history = History(database, project_id)
+        self.mirror = Mirror(database, project_id)
+        self.reviews = Reviews(database, project_id)
+        self.handed = HandedTasks(database, project_id)
+
+    def wake(self) -> None:
+        """Ask for a round, if the project is connected."""
+        jobs.wake(self.database, [self.id])
+
+    def request(self, kind: JobKind, at_once: bool = False) -> None:
+        """Ask for a job. With `at_once`, it skips its rest and any pause after a failure."""
+        hurry = {"attempts": 0, "not_before": 0.0} if at_once else {}
+        jobs.set_columns(self.database, self.id, kind, wanted=Job.wanted + 1, **hurry)
+
+    def basis(self) -> Basis:
+        """The project's revision and its kind of model, from which anything new would be made."""
+        revision = self.database.value(select(Project.revision).filter_by(id=self.id))
+        fit = stored_fit(self.database, self.id)
+        return Basis(revision or 0, fit.model_kind if fit else "")
+
+    def find(self) -> Project | None:
+        with self.database.transaction() as session:
+            return session.get(Project, self.id)
+
+    def get(self) -> Project:
+        project = self.find()
+        if project is not None and project.created_at is None and project.error:
+            raise LabelthriftError(f"Project {self.id} could not be connected. {project.error}")
+        if project is None or project.created_at is None:
+            raise self.not_connected()
+        return project
+
+    def not_connected(self) -> NotConnectedError:
+        return NotConnectedError(
+            f"Project {self.id} is not connected in the database {self.database.name}. Run "
+            f"`labelthrift connect --project {self.id} --backend-url URL` with the server's "
+            "address, or give this command the same MODEL_DIR and DATABASE_URL as the server."
+        )
+
+    def save(self, **columns: object) -> None:
+        """Set these columns of the project's row, and no others."""
+        self.database.write(update(Project).filter_by(id=self.id).values(columns))
+
+    def ensure(self) -> None:
+        with self.database.transaction() as session:
+            for table, key in ((Project, "id"), (Progress, "project_id")):
+                session.execute(self.database.insert_if_absent(table), {key: self.id})
+            rounds = {"project_id": self.id, "kind": JobKind.ROUND}
+            session.execute(self.database.insert_if_absent(Job), rounds)
+
+    def erase(self) -> None:
+        with self.database.transaction() as session:
+            for table in Base.metadata.tables.values():
+                if "project_id" in table.c:
+                    session.execute(delete(table).where(table.c.project_id == self.id))
+            session.execute(delete(Project).where(Project.id == self.id))
+
+    def change_options(
+        self, changes: Mapping[str, object], source: ChangedIn, job: TaskType | None = None
+    ) -> None:
+        """Apply the changes to the options as they are now, and start a round."""
+        latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
+        with self._locked() as (session, project):
+            trained_with = project.options.for_training()
+            project.options = project.options.changed(changes)
+            project.job = job or project.job
+            project.options.check_fit(project.job)
+            if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
+                project.encoding = None
+            files = [name for name in changes if OPTIONS[name].kind == "file"]
+            has_new_file = any(isinstance(changes[name], Upload) for name in files)
+            if has_new_file or project.options.for_training() != trained_with:
+                project.revision += 1
+            for name in files:
+                session.execute(delete(StoredUpload).filter_by(project_id=self.id, option=name))
+                if isinstance(file := changes[name], Upload):
+                    key = {"project_id": self.id, "option": name}
+                    session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
+            if session.scalar(latest.limit(1)) != project.options:
+                session.add(
+                    Change(
+                        project_id=self.id, at=time.time(), source=source, options=project.options
+                    )
+                )
+            self._request_round(session)
+
+    def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
+        """Returns the earlier ones. Of two callers at once, only one sees a difference."""
+        with self._locked() as (_, project):
+            before = project.extra_params
+            project.extra_params = asked
+            return before or {}
+
+    def link(self, link: Link, title: str, created_at: str) -> None:
+        """Connect the project, and have the next round read all of it."""
+        with self._locked() as (session, project):
+            self._request_round(session)
+            if project.link is None:
+                project.report = Report(round=project.report.round)
+            project.link = link
+            project.title = title
+            project.created_at = created_at
+            project.bookmark = None
+            project.adopt = False
+            project.error = None
+            project.sweep_at = None
+            if project.found_language:  # look again, and keep it until then
+                project.found_language = replace(project.found_language, tasks=0)
+
+    def unlink(self, report: Report) -> None:
+        self.save_state(self.progress().state.paused(), None)
+        self.save(link=None, adopt=False, extra_params=None, report=report, error=None)
+
+    def sweep_later(self, at: float | None) -> None:
+        """When to delete the predictions that were left for open editors."""
+        self.save(sweep_at=at)
+        jobs.set_columns(
+            self.database, self.id, JobKind.ROUND, timer_at=at, attempts=0, not_before=0.0
+        )
+
+    def add_to_encoding(self, news: Encoding) -> Encoding | None:
+        """Several workers report at once, so none may undo another's choice or progress.
+
+        Returns what holds now, or None if the project asks for another encoder meanwhile.
+        """
+        with self._locked() as (_, project):
+            if news.asked != project.asked_encoder:
+                return None
+            old = project.current_encoding or news
+            project.encoding = replace(
+                news,
+                encoder=old.encoder or news.encoder,
+                is_ready=old.is_ready or news.is_ready,
+                wanted=news.wanted or old.wanted,
+                tokens_per_second=old.tokens_per_second or news.tokens_per_second,
+            )
+            return project.encoding
+
+    def save_bookmark(self, bookmark: Bookmark) -> None:
+        with self._locked() as (_, project):
+            if project.bookmark and project.bookmark.schema != bookmark.schema:
+                project.revision += 1
+            project.bookmark = bookmark
+
+    def save_ordering(
+        self, original: Ordering | None, imposed: Ordering | None, restored_at: float | None
+    ) -> None:
+        self.save(original=original, imposed=imposed, restored_at=restored_at)
+
+    def note_round_ended(self, begun: Project, error: str | None = None) -> None:
+        """A project that was offered for adoption has now been looked at."""
+        self.save(error=error, **({} if error else {"looked_at": time.time()}))
+        if begun.adopt:
+            self.save(adopt=False)
+
+    def is_missing(self) -> bool:
+        """Whether its rounds have stopped, because Label Studio no longer has the project."""
+        project = self.get()
+        rounds = jobs.of_project(self.database, self.id)[JobKind.ROUND]
+        return bool(project.link and project.error and not (rounds.timer_at or rounds.is_pending))
+
+    def offer_for_adoption(self) -> None:
+        """Have a round look whether the backend was added in Label Studio. No-op if connected."""
+        with self._locked() as (session, project):
+            if project.link is None:
+                project.adopt = True
+                self._request_round(session)
+
+    def progress(self) -> Progress:
+        with self.database.transaction() as session:
+            return session.get_one(Progress, self.id)
+
+    def save_state(self, state: RoundState, entries: dict[int, Entry] | None) -> None:
+        """Save no `entries` before writing to Label Studio, so that a crash forces a fresh look."""
+        with self.database.transaction() as session:
+            session.merge(Progress(project_id=self.id, state=state, entries=entries))
+
+    def record_round(self, past: PastRound, report: Report) -> None:
+        with self._locked() as (session, project):
+            project.report = report
+            project.error = None
+            session.add(past)
+
+    def _request_round(self, session: Session) -> None:
+        """Whatever made the last round fail may be mended, so this one does not wait."""
+        rounds = update(Job).filter_by(project_id=self.id, kind=JobKind.ROUND)
+        session.execute(rounds.values(wanted=Job.wanted + 1, not_before=0.0))
+
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Session, Project]]:
+        """The row, to read and change while nobody else can. SQLite locks only on a write."""
+        with self.database.transaction() as session:
+            session.execute(update(Project).filter_by(id=self.id).values(revision=Project.revision))
+            yield session, session.get_one(Project, self.id)
+
+
+def known_projects(database: Database) -> list[Project]:
+    """The projects that are connected, or once were."""
+    with database.transaction() as session:
+        known = select(Project).where(Project.created_at.is_not(None))
+        return list(session.scalars(known.order_by(Project.id)))

@@ -1,0 +1,168 @@
+"""What has changed in our copy of a project, and whether it revises work that is learned.
+
+A model, a measurement and a hand-over each record their *basis*: the project's revision and the
+kind of model that they were made from. Each is stale once that differs from the project's.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlalchemy import case, select, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from labelthrift.core.uploads import Upload
+from labelthrift.core.values import Judgement
+from labelthrift.labelstudio.renames import renamed, renames_between
+from labelthrift.labelstudio.results import meaning_of
+from labelthrift.labelstudio.schema import Schema
+from labelthrift.store.database import Database
+from labelthrift.store.records import Fit
+from labelthrift.store.tables import (
+    Project,
+    StoredAnnotation,
+    StoredModel,
+    StoredTask,
+    StoredUpload,
+)
+
+# A task is edited if one of these columns differs.
+TASK_CONTENT = ("text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces")
+
+
+class Version(NamedTuple):
+    revision: int
+    tasks: int
+    work: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    version: Version  # that they lead to
+    annotations: dict[int, list[Judgement]]  # all that each of these tasks has now
+    is_everything: bool  # no other task has any, and the tasks themselves may be others
+
+
+def revise(session: Session, project_id: int) -> None:
+    """Raise the project's revision.
+
+    Call it in the transaction that makes the change, so that a crash cannot part the two.
+    """
+    session.execute(update(Project).filter_by(id=project_id).values(revision=Project.revision + 1))
+
+
+def advance(session: Session, project_id: int, version: InstrumentedAttribute[int]) -> int:
+    """Raise one of the project's versions, and return it.
+
+    Versions follow the clock, so that a restored database does not give one out again.
+    """
+    now = time.time_ns() // 1000
+    later = case((version < now, now), else_=version + 1)
+    row = update(Project).filter_by(id=project_id).values({version: later})
+    return session.scalar(row.returning(version)) or 0
+
+
+def last_schema(database: Database, project_id: int) -> Schema | None:
+    """The project's schema as it was last read. After `connect`, only its model still knows it."""
+    bookmark = database.value(select(Project.bookmark).filter_by(id=project_id))
+    of_model = select(StoredModel.schema).filter_by(project_id=project_id)
+    return (bookmark.schema if bookmark else database.value(of_model)) or None
+
+
+def stored_fit(database: Database, project_id: int) -> Fit | None:
+    """What is known of the project's model without loading it. None if there is none."""
+    return database.value(select(StoredModel.fit).filter_by(project_id=project_id)) or None
+
+
+@dataclass(frozen=True)
+class Before:
+    """What our copy held of some tasks before they were read again."""
+
+    tasks: dict[int, StoredTask]
+    annotations: list[StoredAnnotation]
+
+    def edited(self, tasks: Iterable[StoredTask]) -> set[int]:
+        """New tasks count too."""
+        content = attrgetter(*TASK_CONTENT)
+        return {
+            task.id
+            for task in tasks
+            if task.id not in self.tasks or content(self.tasks[task.id]) != content(task)
+        }
+
+    def worked_on(self, annotations: Iterable[StoredAnnotation]) -> set[int]:
+        """The tasks of which an annotation has come, gone or changed."""
+        content = attrgetter("task_id", "digest")
+        return {
+            task for task, _ in set(map(content, self.annotations)) ^ set(map(content, annotations))
+        }
+
+    def is_revised_by(
+        self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
+    ) -> bool:
+        for task in tasks:
+            known = self.tasks.get(task.id, task)
+            if known.text_hash != task.text_hash or known.hints not in (None, task.hints):
+                return True
+        # Which annotation trains depends on the options and on the manager, so each one counts.
+        old = _labels(self.annotations)
+        new = _labels(annotations)
+        return any(
+            not new[task] or len({said for *_, said in own | new[task]}) > 1
+            for task, own in old.items()
+            if own != new[task]
+        )
+
+    def carry_over_to(self, annotations: Iterable[StoredAnnotation]) -> None:
+        """Keep what Label Studio forgets: who gave and spent what, and a deleted suggestion."""
+        known = {(old.id, old.submitted_at): old for old in self.annotations}
+        for new in annotations:
+            old = known.get((new.id, new.submitted_at))
+            new.author_seconds = _author_seconds(old, new)
+            if old is None:
+                continue
+            if old.shown is not None:
+                new.shown = old.shown
+            # A bulk rename changes a result and leaves its date, and is nobody's correction.
+            if old.updated_at == new.updated_at or meaning_of(old.result) == meaning_of(new.result):
+                # Whoever corrected it stays its editor when somebody else only saves it again.
+                new.editor = (new.editor or old.editor) if old.uncorrected is None else old.editor
+                new.uncorrected = renamed(old.uncorrected, renames_between(old.result, new.result))
+            elif new.editor:
+                new.uncorrected = old.result if old.uncorrected is None else old.uncorrected
+
+
+def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> float | None:
+    """The author's own part of the lead time.
+
+    Update adds to the lead time whoever presses it. A reviewer's part is left out.
+    """
+    if old is None or old.lead_time is None or new.lead_time is None:
+        return None if new.editor else new.lead_time
+    if new.lead_time < old.lead_time:  # only a script that corrects it can lower it
+        return new.lead_time
+    if new.editor or old.author_seconds is None:
+        return old.author_seconds
+    return new.lead_time - (old.lead_time - old.author_seconds)
+
+
+def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int, bool, str]]]:
+    """For each labelled task, what each of its annotations says."""
+    found = defaultdict(set)
+    for row in annotations:
+        if not row.skipped:
+            found[row.task_id].add((row.id, row.ground_truth, "".join(meaning_of(row.result))))
+    return found
+
+
+def load_uploads(database: Database, project_id: int) -> list[Upload]:
+    query = select(StoredUpload.content).filter_by(project_id=project_id)
+    return database.values(query.order_by(StoredUpload.option))
+
+
+def uploads_fingerprint(database: Database, project_id: int) -> str:
+    query = select(StoredUpload.digest).filter_by(project_id=project_id)
+    return " ".join(database.values(query.order_by(StoredUpload.option)))

@@ -1,0 +1,59 @@
+"""Coverage, our own method: the task that settles most of the pool's uncertainty per second."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.strategies.protocol import Candidates, Strategy, Units
+
+# Picked one at a time: more than the head of any queue. The other tasks
+# follow by the value that they have left.
+GREEDY_PICKS = 60
+
+
+# Values only fall as tasks are picked. So the best stays among these until it is below the rest's.
+SHORTLIST = 1000
+
+
+def rank(tasks: Candidates) -> IntArray:
+    """Greedy maximum coverage: pick the best value per second, and discount what it reaches."""
+    kinds = [replace(units, worth=units.worth.copy()) for units in tasks.units()]
+    picks: list[int] = []
+    while True:
+        value = _value(kinds, tasks.seconds, picks)
+        order = (-value).argsort(kind="stable")[: len(value) - len(picks)]
+        wanted = min(GREEDY_PICKS - len(picks), len(order), SHORTLIST)
+        if not wanted:
+            return np.append(picks, order).astype(np.int64)
+        best = np.sort(order[:SHORTLIST])
+        of_others = value[order[SHORTLIST:]].max(initial=-np.inf)
+        # These share their worths with `kinds`, so each pick lowers both.
+        shortlisted = [replace(units, reach=units.reach[best]) for units in kinds]
+        places: list[int] = []
+        for _ in range(wanted):
+            value = _value(shortlisted, tasks.seconds[best], places)
+            if places and value.max() < of_others:
+                break
+            places.append(int(value.argmax()))
+            for units in shortlisted:
+                reached = units.reach[places[-1]]
+                units.worth[reached.indices] *= units.left(reached.data)
+        picks += best[places].tolist()
+
+
+def _value(kinds: list[Units], seconds: FloatArray, picked: list[int]) -> FloatArray:
+    """The worth that each task would settle per second. A picked one can never be best again."""
+    value: FloatArray = sum(units.reach @ units.worth for units in kinds) / seconds
+    value[picked] = -np.inf
+    return value
+
+
+STRATEGY = Strategy(
+    name="coverage",
+    jobs=set(TaskType),
+    description="The most about the rest of the project, per second. The best in our simulations.",
+    why="Per second, it settles the most doubt about the rest of the project.",
+    rank=rank,
+)

@@ -1,0 +1,100 @@
+"""Split a question into *facets*, each of which one model can learn.
+
+Most questions are one facet. Labels whose spans overlap go into layers, since BIO gives a token one
+tag. A link's direction is learned apart from the link, so that examples of both directions teach
+where links are.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from labelthrift.core.questions import LINKED, Direction, Question, TaskType, in_text_order
+from labelthrift.core.values import Answer, Extent, Judgement, Span
+from labelthrift.learners.inference import DIRECTION
+
+# Two labels get layers of their own once their spans overlap this often. Once is a slip.
+FEWEST_OVERLAPS = 2
+# They must also overlap in this share of the rarer label's spans.
+LEAST_SHARE_OVERLAPPING = 0.02
+MOST_LAYERS = 4
+
+
+def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    if question.job is TaskType.SPANS:
+        return _layers(question, annotations)
+    if question.job is TaskType.RELATIONS:
+        return _links_and_directions(question, annotations)
+    if question.usually_one and len(question.labels) > 1:
+        given = [
+            Counter(mark.about for mark in question.marks_of(judgement))
+            for judgement in annotations
+        ]
+        return [
+            replace(question, exclusive={n for counts in given for n in counts.values()} == {1})
+        ]
+    return [question]
+
+
+def answers_to(facet: Question, annotation: Judgement) -> set[Answer]:
+    if facet.facet != DIRECTION:
+        return facet.marks_of(annotation)
+    ways: dict[tuple[Extent, ...], Direction] = {}
+    for link in annotation.answers:
+        if link.question == facet.name:
+            pair = in_text_order(link).about
+            way = Direction.FORWARD if pair == link.about else Direction.BACKWARD
+            ways[pair] = way if ways.get(pair, way) is way else Direction.BOTH
+    return {Answer(pair, way.value, facet.name) for pair, way in ways.items()}
+
+
+def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    clashes = _clashing_labels(question, annotations)
+    layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
+    for label in question.labels:
+        min(layers, key=lambda layer: sum((other, label) in clashes for other in layer)).append(
+            label
+        )
+    return [
+        replace(question, labels=tuple(labels), facet=f"layer {place + 1}" if place else "")
+        for place, labels in enumerate(layers)
+        if labels
+    ]
+
+
+def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> set[tuple[str, str]]:
+    counts = Counter(question.labels_given(annotations))
+    overlaps = Counter[tuple[str, str]]()
+    for annotation in (judgement for judgement in annotations if len(judgement.spans) > 1):
+        still_open: list[Span] = []
+        reach = 0  # the last end so far, past which a span overlaps nothing
+        own = (span for span in annotation.spans if span.question == question.name)
+        for span in sorted(own, key=attrgetter("start", "end", "label")):
+            if span.start < reach:
+                for other in {earlier.label for earlier in still_open if earlier.end > span.start}:
+                    overlaps.update([(other, span.label), (span.label, other)])
+                still_open.append(span)
+                reach = max(reach, span.end)
+            else:
+                still_open = [span]
+                reach = span.end
+    return {
+        pair
+        for pair, count in overlaps.items()
+        if count
+        >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[label] for label in pair))
+    }
+
+
+def _links_and_directions(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    direction = replace(question, exclusive=True, facet=DIRECTION)
+    ways = sorted(
+        {way.label for judgement in annotations for way in answers_to(direction, judgement)}
+    )
+    kinds = {link.label for judgement in annotations for link in question.marks_of(judgement)}
+    if LINKED in kinds and LINKED not in question.labels:
+        question = replace(question, labels=(*question.labels, LINKED))
+    if len(ways) > 1:
+        return [question, replace(direction, labels=tuple(ways))]
+    return [replace(question, direction=Direction(ways[0])) if ways else question]

@@ -1,0 +1,187 @@
+"""What the labelled tasks teach about one question, over all its facets."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from labelthrift.core.bio import Repair
+from labelthrift.core.limits import MOST_LABELS_LEARNED
+from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
+from labelthrift.features.pool import Pool
+from labelthrift.features.views import view_for
+from labelthrift.learners.inference import DIRECTION, Fitted
+from labelthrift.learners.protocol import Model, Refit
+from labelthrift.learners.time_models.model import Timings
+from labelthrift.people.rates import TeamRates
+from labelthrift.training.classes import ClassTrainingSet
+from labelthrift.training.error_rates import current_rates
+from labelthrift.training.facets import answers_to, facets_of
+from labelthrift.training.settings import RoundSettings
+from labelthrift.training.spans import SpanTrainingSet
+from labelthrift.training.state import Classes, RoundState
+from labelthrift.training.training_set import Mistake, TrainingSet
+from labelthrift.training.with_evidence import fit_with_evidence, has_evidence
+from labelthrift.training.work import Work
+
+
+class QuestionTrainingSet:
+    """Match counts have a column for each of `labels`."""
+
+    def __init__(
+        self,
+        question: Question,
+        facets: list[Question],
+        pool: Pool,
+        work: Work,
+        settings: RoundSettings,
+        state: RoundState,
+    ) -> None:
+        self.question = question
+        self._terms = pool.terms
+        # Where the project has labelled an earlier text too, that one would flatter its F1.
+        hashes = pool.index.copy_hashes
+        rows = pool.rows(text.task_id for text in pool.earlier)
+        earlier = list(compress(pool.earlier, ~np.isin(hashes[rows], hashes[work.rows])))
+        taught = Work(pool, [*earlier, *work.submitted]) if earlier else work
+        marked = (
+            (row, span.as_answer)
+            for row, place in taught.examples.items()
+            for span in taught.submitted[place].spans
+        )
+        view = view_for(question, pool, marked)
+        known = state.classes.get(question.key, Classes())
+        kind = SpanTrainingSet if question.job is TaskType.SPANS else ClassTrainingSet
+        self.facets: list[TrainingSet] = [
+            kind(
+                facet,
+                view,
+                taught if _is_answered(facet, earlier) else work,
+                settings,
+                state,
+                known,
+            )
+            for facet in facets
+        ]
+        for facet in self.facets:
+            facet.weighs_people = not settings.is_as_published(pool.recipe)
+            facet.rates = state.rates.get(facet.question.key, TeamRates())
+        self.labels = tuple(label for facet in facets for label in facet.labels)
+        # A link's direction is scored beside the question's F1, and not in it.
+        self.counts_in_f1 = np.array(
+            [facet.facet != DIRECTION for facet in facets for _ in facet.labels]
+        )
+        self.main = self.facets[0]
+
+        self.repairs = Counter[str]()
+        for facet in self.facets:
+            if facet.question.facet != DIRECTION:
+                self.repairs += facet.repairs
+        given = question.labels_given(work.submitted)
+        self.marks = len(given)
+        self.unknown_labels = set(given) - set(self.labels)
+        unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else LeftOut.UNKNOWN_CLASS
+        self.repairs += Counter({unknown: sum(label in self.unknown_labels for label in given)})
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(
+            has_evidence(facet.question, self._terms, facet.tasks.hints) for facet in self.facets
+        )
+
+    def update_rates(self) -> dict[str, TeamRates]:
+        """Estimate people's error rates again if that is due. Returns them by the facets' keys."""
+        weighing = [facet for facet in self.facets if facet.weighs_people]
+        for facet in weighing:
+            facet.rates = current_rates(facet)
+        return {facet.question.key: facet.rates for facet in weighing if facet.rates.annotations}
+
+    def fit(
+        self, rows: IntArray, start: Sequence[Fitted] = (), refit: Refit = Refit.FULL
+    ) -> list[Fitted]:
+        """Fit each facet on these tasks. A model in `start` with another recipe is ignored."""
+        last = {(fitted.question.key, fitted.model.recipe): fitted.model for fitted in start}
+        found = []
+        for facet in self.facets:
+            before = last.get((facet.question.key, facet.tasks.recipe))
+            if model := fit_with_evidence(facet, self._terms, rows, before, refit):
+                used = facet.example_rows[np.isin(facet.example_rows, rows)]
+                found.append(Fitted(facet.question, model, len(np.unique(used)), len(used)))
+        return found
+
+    def match_counts(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
+        """Spans that a question is about are the annotators' own, so that it is judged alone."""
+        return np.hstack([facet.match_counts(model, rows) for facet, model in self.paired(models)])
+
+    def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
+        return [
+            mistake
+            for facet, model in self.paired(models)
+            if model
+            for mistake in facet.mistakes(model, rows)
+        ]
+
+    def totals(self, match_counts: IntArray) -> IntArray:
+        """A row per task."""
+        return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
+
+    def doubts(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
+        """For each of these ascending rows, how many of people's answers the models doubt."""
+        found = np.zeros(len(rows))
+        for facet, model in self.paired(models):
+            seen = facet.observations(facet.work.places(rows))
+            given = facet.probabilities(seen, [(rows, model)])[seen.item_numbers, seen.given]
+            np.add.at(found, rows.searchsorted(facet.work.rows[seen.places]), 1 - given)
+        return found
+
+    def offered(self, rows: IntArray) -> BoolArray:
+        return np.hstack([facet.offered(rows) for facet in self.facets])
+
+    def paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
+        by_key = {fitted.question.key: fitted.model for fitted in models}
+        return [(facet, by_key.get(facet.question.key)) for facet in self.facets]
+
+
+def _is_answered(facet: Question, annotations: Sequence[Judgement]) -> bool:
+    return any(
+        answer.label in facet.labels
+        for judgement in annotations
+        for answer in answers_to(facet, judgement)
+    )
+
+
+def training_sets_of(
+    pool: Pool, work: Work, settings: RoundSettings, state: RoundState, like: Work | None = None
+) -> list[QuestionTrainingSet]:
+    """The facets follow from the examples, or from those of the work that it is to be `like`."""
+    basis = like or work
+    examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
+    return [
+        QuestionTrainingSet(question, facets_of(question, examples), pool, work, settings, state)
+        for question in (
+            _in_use(asked, [*pool.earlier, *basis.submitted]) for asked in settings.questions
+        )
+    ]
+
+
+def _in_use(question: Question, annotations: Sequence[Judgement]) -> Question:
+    """A model's cost grows with its labels, and most of a large taxonomy has no example."""
+    if len(question.labels) <= MOST_LABELS_LEARNED:
+        return question
+    used = set(question.labels_given(annotations))
+    labels = tuple(label for label in question.labels if label in used)
+    return replace(question, labels=labels or question.labels[:1], shown_names=())
+
+
+def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionTrainingSet]) -> Timings:
+    """A lead time covers the whole task, and so also the answers that nothing learns."""
+    marked = (
+        entities
+        for question in questions
+        for facet in question.facets
+        for entities in facet.marked_entities()
+    )
+    return work.timings(pool.time_features(marked, work.rows))

@@ -1,0 +1,183 @@
+"""What the labelled tasks teach one model, in a form that is the same for every job."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from labelthrift.core.questions import Question
+from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
+from labelthrift.features.features import Features
+from labelthrift.features.vectors import Floats
+from labelthrift.learners.protocol import Examples, Model, Refit
+from labelthrift.learners.registry import learner_for
+from labelthrift.people.lead import team_departs
+from labelthrift.people.observations import Observations
+from labelthrift.people.rates import CAREFUL, CERTAIN, Outcome, TeamRates
+from labelthrift.training.facets import answers_to
+from labelthrift.training.late_labels import offered_to
+from labelthrift.training.settings import WarmUp
+from labelthrift.training.state import Classes
+from labelthrift.training.work import Work
+
+# The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
+BELIEVED = 1e-4
+# With fewer of a lead's annotations than this, their change to the team's model is penalised more.
+FEW_BY_LEAD = 30
+# With fewer than this, they are learned among the team's labels, so that a slip decides nothing.
+FEWEST_TO_OVERRULE = 5
+# The penalty is this many times as strong while a lead has not checked the team's own tasks.
+UNCHECKED = 10
+
+
+class Item(NamedTuple):
+    """Where an item of `Observations` is, and what two of its answers are called."""
+
+    about: tuple[Extent, ...]
+    given: str | None
+    likely: str | None
+
+
+class Mistake(NamedTuple):
+    row: int
+    about: tuple[Extent, ...]
+    given: str | None  # by the annotator
+    predicted: str | None
+
+
+class TrainingSet(ABC):
+    """Every `rows` argument holds labelled rows of the pool."""
+
+    warm_up: WarmUp
+    repairs: Counter[str]  # what had to be changed or left out, and how often
+    example_rows: IntArray  # the row of each example: a task for spans, and otherwise an instance
+    blank_rows: IntArray = np.zeros(0, np.int64)  # where people gave no class, and a model must
+
+    def __init__(self, question: Question, tasks: Features, work: Work, known: Classes) -> None:
+        self.question = question
+        self.tasks = tasks
+        self.work = work
+        self.learner = learner_for(tasks.recipe)
+        self.classes = known
+        self.weighs_people = False  # if not, one annotation of each task trains, taken as given
+        self.rates = TeamRates()
+        self._offered = offered_to(work.submitted, question.labels, known)
+        # Texts from elsewhere train every model. A label that none of them has was not offered.
+        self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
+        earlier = work.submitted[: len(self.earlier_rows)]
+        used = {mark.label for judgement in earlier for mark in answers_to(question, judgement)}
+        self._offered[: len(earlier)] = [label in used for label in question.labels]
+        for place, judgement in enumerate(work.submitted):
+            if judgement.unjudged:
+                self._offered[place] &= ~np.isin(question.labels, judgement.unjudged)
+
+    def offered(self, rows: IntArray) -> BoolArray:
+        """For each task and label: whether the label was in the config when it was annotated."""
+        return self._offered[self.work.places(rows)]
+
+    def fit(
+        self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
+    ) -> Model | None:
+        """A model of these tasks and the earlier texts. None if they teach nothing."""
+        return self.learner.fit(self._to_learn(self._with_earlier(rows), refit), start)
+
+    def _to_learn(self, rows: IntArray, refit: Refit) -> Examples:
+        """Make the examples, with their sources unless every label can be taken as it is given.
+
+        A lead's labels are learned as a change to the team's model, which lets a few of them undo
+        a mistake of everybody's. It would let a slip do so too, so it is not done for a team that
+        agrees with the lead.
+        """
+        work = self.work
+        examples = replace(self.examples(rows), refit=refit)
+        if not self.weighs_people:
+            return examples
+        places = work.heard_of(rows)
+        by_lead = int(work.is_by_lead[places].sum())
+        overrules = FEWEST_TO_OVERRULE <= by_lead < len(places) and self._team_departs is not False
+        if not (self.rates.are_fallible or overrules or len(places) > len(rows)):
+            return examples
+        seen = self.observations(places)
+        is_change = work.is_by_lead[seen.places] & overrules
+        sources = []
+        if not is_change.all():
+            of_team = self._weighed(seen.only(~is_change))
+            sources.append(replace(of_team, is_noisy=self.rates.are_fallible))
+        if is_change.any():
+            # Nothing else keeps a lead's first tasks from moving the whole model.
+            stiffness = max(FEW_BY_LEAD / by_lead, 1) ** 2 * (
+                1 if self._team_departs else UNCHECKED
+            )
+            of_lead = self._weighed(seen.only(is_change))
+            sources.append(replace(of_lead, is_by_lead=True, stiffness=stiffness if sources else 1))
+        return replace(examples, sources=tuple(sources))
+
+    @cached_property
+    def _team_departs(self) -> bool | None:
+        return team_departs(self.work.table, self.question)
+
+    def _weighed(self, seen: Observations) -> Examples:
+        """The examples of these observations, with how likely each is under every true answer."""
+        work = self.work
+        people, of_person = np.unique(work.voices, return_inverse=True)
+        rates = np.array([self.rates.of(voice) for voice in people.tolist()])[of_person]
+        if self.rates.are_fallible:
+            # Bounds are taken as given. A weak model's own wrong bounds pass for people's, and
+            # allowing for those lets it unlearn the spans altogether.
+            rates[:, Outcome.MOVED] = CAREFUL.moved
+        else:
+            # Careful people are believed, and their rates only say who wins a disagreement.
+            rates *= BELIEVED
+        rates[work.is_certain] = CERTAIN
+        observed = seen.by_item(seen.log_likelihoods(rates))
+        given = seen.likeliest_given(observed)
+        source = self._source(seen, given, observed)
+        others = np.bincount(seen.item_numbers, seen.given + 1).astype(np.int64) - given - 1
+        return replace(source, versions=others.reshape(len(source.targets), -1).sum(axis=1))
+
+    def _with_earlier(self, rows: IntArray) -> IntArray:
+        return np.concatenate([self.earlier_rows, rows])
+
+    @abstractmethod
+    def examples(self, rows: IntArray) -> Examples: ...
+
+    @abstractmethod
+    def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
+        """For each task and label: the answers that are right, predicted, and marked by people."""
+
+    @abstractmethod
+    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]: ...
+
+    @abstractmethod
+    def observations(self, places: IntArray) -> Observations:
+        """What the annotations at these ascending places gave."""
+
+    def probabilities(
+        self, seen: Observations, models: Iterable[tuple[IntArray, Model | None]]
+    ) -> Floats:
+        """By item. Each model gives those of its rows, and without one all answers are alike."""
+        found = np.full((len(seen.distinct), len(seen.labels)), 1 / len(seen.labels), np.float32)
+        for rows, model in models:
+            own = seen.only(np.isin(self.work.rows[seen.places], rows))
+            if model and len(own.items):
+                found[seen.distinct.searchsorted(own.distinct)] = self._probabilities(own, model)
+        return found
+
+    @abstractmethod
+    def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
+        """The observation `at`, whose true column is `likely` to be another. `truth` is by item."""
+
+    @abstractmethod
+    def _probabilities(self, seen: Observations, model: Model) -> FloatArray: ...
+
+    @abstractmethod
+    def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        """The examples of these observations. The arrays are by item."""
+
+    def marked_entities(self) -> list[FloatArray]:
+        """The entities of each submitted annotation, in the form of `Pool.time_features`."""
+        return []

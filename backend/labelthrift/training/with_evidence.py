@@ -1,0 +1,72 @@
+"""Fit a facet's model, and weigh it against a term list and another model's predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelthrift.core.hashing import fingerprint
+from labelthrift.core.questions import Question
+from labelthrift.core.values import IntArray
+from labelthrift.features.hints import Hints
+from labelthrift.features.terms import Terms
+from labelthrift.learners.evidence.weigh import weigh
+from labelthrift.learners.evidence.weighed import Weighed, Weighing
+from labelthrift.learners.protocol import Model, Refit
+from labelthrift.learners.warm_start import WarmStart
+from labelthrift.training.folds import folds_of, out_of_fold
+from labelthrift.training.training_set import TrainingSet
+
+# Evidence is weighed against models of this many folds, since more would slow each full fit.
+FOLDS = 2
+# A model of few examples loses much by a missing fold and is quick to fit, so it gets this many.
+FOLDS_OF_FEW = 5
+# The examples are few below this many tokens.
+FEW_TOKENS = 4000
+
+
+def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
+    return bool(len(terms.only(question).keys) or hints.gives(question).any())
+
+
+def fit_with_evidence(
+    training_set: TrainingSet, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
+) -> Model | None:
+    question = training_set.question
+    tasks = training_set.tasks
+    last = start if isinstance(start, Weighed) else None
+    own = training_set.fit(rows, last.own if last else start, refit)
+    if not has_evidence(question, terms, tasks.hints):
+        return own
+
+    terms = terms.only(question)
+    hints = tasks.hints
+    # Predictions may arrive one by one, so only a doubling of those on labelled tasks counts.
+    seen = int(hints.covers(tasks.index)[rows].sum()).bit_length()
+    arrays = terms.keys, terms.labels, hints.gives(question)
+    source = fingerprint(*(array.tobytes() for array in arrays), seen, question.exclusive)
+    examples = replace(training_set.examples(rows), refit=refit)
+    if (
+        last
+        and last.weighing.source == source
+        and (warm_start := last.warm_start.followed_by(examples))
+    ):
+        weighing = last.weighing
+    else:
+        # Our model is sure of its own examples, so it is judged on those that it has not seen.
+        count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
+        models = out_of_fold(training_set.fit, folds_of(tasks, rows, count), rows)
+
+        def weighed_on(chosen: IntArray) -> Weighing:
+            parts = ((np.intersect1d(held, chosen), model) for held, model in models)
+            unseen = ((training_set.examples(held), model) for held, model in parts if len(held))
+            return weigh(question, terms, hints, unseen, source)
+
+        # People keep some wrong suggestions. So work that began with suggestions may show that the
+        # evidence is worse than blank work shows, and never that it is better.
+        is_blank = ~training_set.work.is_assisted[training_set.work.places(rows)]
+        weighing = weighed_on(rows)
+        if not is_blank.all():
+            weighing = min(weighing, weighed_on(rows[is_blank]), key=lambda found: found.trust)
+        warm_start = WarmStart.of(examples)
+    trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
+    return Weighed.of(question, tasks.recipe, trained_on, own, weighing, warm_start)
