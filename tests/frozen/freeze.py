@@ -15,11 +15,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+from labelthrift.service.actions.review import choose_annotation, confirm_task, redo_tasks
 
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.model import load
-from labelthrift.service.actions.review import choose_annotation, confirm_task, redo_tasks
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.frozen import FROZEN
 from tests.support.kinds import Classified, Linked, Typed

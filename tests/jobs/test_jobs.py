@@ -7,7 +7,6 @@ import pytest
 
 from labelthrift.jobs import running
 from labelthrift.labelstudio.api import tasks as studio_tasks
-from labelthrift.live import learn
 from labelthrift.live.state import ProjectState
 from labelthrift.live.sync import Sync
 from labelthrift.store.database import JobKind
@@ -35,7 +34,7 @@ def connect(backend, project, *flags):
 
 
 def test_the_queue_is_refreshed_before_a_slow_refit(backend, new_project, run_job, monkeypatch):
-    monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
+    monkeypatch.setattr("labelthrift.engine.round.MOST_TOKENS_WITHOUT_DELAY", 10)
     project = new_project(40)
     project.label(20)
     connect(backend, project)
@@ -86,7 +85,7 @@ def test_a_large_projects_rounds_refit_quickly_and_leave_full_fits_to_their_job(
     def drift():
         return load_model(backend.database, project.id).models[0].model.warm_start.drift
 
-    monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
+    monkeypatch.setattr("labelthrift.engine.round.MOST_TOKENS_WITHOUT_DELAY", 10)
     project = new_project(40)
     project.label(20)
     connect(backend, project, "--strategy", "coverage")
@@ -109,7 +108,7 @@ def test_a_large_projects_rounds_refit_quickly_and_leave_full_fits_to_their_job(
 
 
 def test_a_slow_refit_does_not_overwrite_a_newer_model(backend, new_project, run_job, monkeypatch):
-    monkeypatch.setattr(learn, "MOST_TOKENS_IN_ROUND", 10)
+    monkeypatch.setattr("labelthrift.engine.round.MOST_TOKENS_WITHOUT_DELAY", 10)
     project = new_project(40)
     project.label(20)
     connect(backend, project)

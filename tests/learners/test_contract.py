@@ -9,6 +9,7 @@ import pytest
 from labelthrift.core.questions import TaskType
 from labelthrift.features.recipe import EncoderId, Recipe
 from labelthrift.learners.registry import LEARNERS
+from labelthrift.learners.warm_start import refitted
 from labelthrift.training.questions import training_sets_of
 from labelthrift.training.work import Work
 from tests.support.team import sample_team
@@ -62,7 +63,7 @@ def test_the_same_examples_give_the_same_model(fitted):
     again = learner.fit(examples, None)
     assert again.trained_on == model.trained_on
     assert np.array_equal(again.posterior(pool).probabilities, model.posterior(pool).probabilities)
-    assert learner.fit(examples, model) is model
+    assert refitted(learner, examples, model) is model
 
 
 def test_its_arrays_bring_it_back_without_pickle(fitted):

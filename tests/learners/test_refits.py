@@ -23,7 +23,7 @@ def team(request):
     return sample_team(job, 200, encoded, labelled=60, strategy="coverage")
 
 
-def refitted(team, start=(), how=None):
+def refitted(team, start=(), how=Refit.USUAL):
     return (
         Round(team.pool, team.annotations, team.settings, RoundState(), 0).learn(start, how).models
     )
@@ -52,6 +52,19 @@ def test_a_full_fit_comes_once_a_tenth_of_the_examples_has_changed(team):
         models = refitted(team, models)
         drifts.append(models[0].model.warm_start.drift)
     assert drifts == [1, 2, 3, 4, 5, 6, 0, 1]
+
+
+def test_a_fit_that_was_put_off_gives_the_model_that_a_simulation_has(team, monkeypatch):
+    monkeypatch.setattr("labelthrift.engine.round.MOST_TOKENS_WITHOUT_DELAY", 10)
+    last = Round(team.pool, team.annotations, team.settings, RoundState(), 0).learn()
+    for task in range(60, 70):
+        team.submit(task)
+    this_round = Round(team.pool, team.annotations, team.settings, RoundState(), 0)
+    put_off = this_round.learn_without_delay(last).models
+    assert is_stale(put_off[0].model)
+    (live,), (simulated,) = refitted(team, put_off), refitted(team, last.models)
+    assert live.model.warm_start.drift == 0
+    assert (live.model.weights == simulated.model.weights).all()
 
 
 def test_a_corrected_annotation_is_learned_by_a_quick_refit():

@@ -1,4 +1,8 @@
-"""One round of active learning: learn, then rank. Live projects and simulations both run it."""
+"""One round of active learning: learn, then rank. Live projects and simulations both run it.
+
+`Round.learn` is the policy of refits. A large live project puts its full fits off for the seconds
+that they take, and a job then runs that same method. So both come to the same models.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -32,6 +36,9 @@ from labelthrift.training.questions import QuestionTrainingSet, timings_of, trai
 from labelthrift.training.settings import Learned, RoundSettings, WarmUp
 from labelthrift.training.state import CheckReason, RoundState
 from labelthrift.training.work import TIME_FITS, Work
+
+# A full fit of more labelled tokens takes seconds, for which annotators should not wait.
+MOST_TOKENS_WITHOUT_DELAY = 40_000
 
 
 def run_round(
@@ -71,6 +78,7 @@ class Round:
         self.annotations = annotations
         self.settings = settings
         self.now = now
+        self._is_as_published = settings.is_as_published(pool.recipe)
         self.labelled = {judgement.task_id for judgement in annotations if not judgement.skipped}
         classes = {
             question.key: following_config(
@@ -97,13 +105,27 @@ class Round:
     def _training_sets(self) -> list[QuestionTrainingSet]:
         return training_sets_of(self.pool, self.work, self.settings, self.state)
 
-    def learn(self, start: Sequence[Fitted] = (), refit: Refit | None = None) -> Learned:
-        """`start` are the last models, which may save work."""
+    def learn_without_delay(self, last: Learned) -> Learned:
+        """Learn as `learn` does, but put off a full fit that would be slow.
+
+        Our models then build on the `last` ones however far they have drifted. The papers' CRF
+        cannot do that, so it stays as it is. The papers' SVMs are always quick.
+        """
+        rows = self.pool.rows([*self.labelled, *(text.task_id for text in self.pool.earlier)])
+        if self.pool.index.lengths[rows].sum() <= MOST_TOKENS_WITHOUT_DELAY:
+            return self.learn(last.models)
+        if not self._is_as_published:
+            return self.learn(last.models, Refit.QUICK)
+        return last if self.settings.job is TaskType.SPANS else self.learn(last.models)
+
+    def learn(self, start: Sequence[Fitted] = (), refit: Refit = Refit.USUAL) -> Learned:
+        """Fit the models and the time model. Ours build on the last models, which are `start`."""
+        if self._is_as_published:
+            refit = Refit.FULL
         work = self.work
         questions = self._training_sets
         models = list[Fitted]()
         warm_up = _warm_up(questions, work)
-        refit = refit or self.settings.refit(self.pool.recipe)
         rates = {
             key: estimated
             for question in questions
@@ -230,8 +252,7 @@ class Round:
         which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
         """
         classes = [fitted for fitted in models if fitted.question.job is not TaskType.SPANS]
-        is_papers = self.settings.is_as_published(self.pool.recipe)
-        if not classes or is_papers or self.settings.strategy_name == RANDOM:
+        if not classes or self._is_as_published or self.settings.strategy_name == RANDOM:
             return models
         rows = self.work.labelled_rows
         is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])

@@ -18,7 +18,6 @@ from labelthrift.features.pool import Pool
 from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
 from labelthrift.labels.resolve import resolve
 from labelthrift.learners.inference import Fitted, Predictions
-from labelthrift.learners.protocol import Refit
 from labelthrift.selection.controls import lots
 from labelthrift.training.folds import groups_of
 from labelthrift.training.late_labels import offered_to
@@ -168,7 +167,7 @@ class Teaching:
         self, pool: Pool, work: Sequence[Judgement], settings: RoundSettings
     ) -> tuple[Fitted, ...]:
         this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, 0)
-        return this_round.learn(refit=Refit.FULL).models
+        return this_round.learn().models
 
     def _is_whole(self, annotation: Judgement, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""

@@ -4,8 +4,7 @@ import logging
 import time
 
 from labelthrift.engine.round import Round
-from labelthrift.learners.protocol import Refit
-from labelthrift.live.learn import needs_full_fit, refit
+from labelthrift.live.learn import learn_in_job, needs_full_fit
 from labelthrift.live.state import ProjectState
 from labelthrift.settings import Settings
 from labelthrift.store import jobs
@@ -23,7 +22,7 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         this_round = Round(
             pool, state.usable(pool), state.settings, store.progress().state, started
         )
-        learned = refit(state, this_round, Refit.FULL)
+        learned = learn_in_job(state, this_round)
         log.info("Fitted on %d annotations, %.1f s", learned.annotations, time.time() - started)
     store.wake()
     jobs.finish(store.database, begun)

@@ -19,7 +19,7 @@ from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.learners.crf.descent_fit import Descent, SparsePart
 from labelthrift.learners.crf.model import Crf
 from labelthrift.learners.protocol import Arrays, Examples, Model
-from labelthrift.learners.warm_start import WarmStart, is_current
+from labelthrift.learners.warm_start import WarmStart
 
 OFFSETS = (0, -1, 1)
 
@@ -83,16 +83,13 @@ class EncoderCrfLearner:
         return recipe.job is TaskType.SPANS and recipe.encoder is not None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
-        trained_on = examples.fingerprint
-        if is_current(start, trained_on, examples):
-            return start
         if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
             model = _descent(start).caught_up(start, examples, warm_start)
         else:
             blank = _blank(examples.features, examples.question.labels)
             warm_start = WarmStart.of(examples)
             model = _descent(blank).from_nothing(blank, examples, STEPS)
-        return replace(model, trained_on=trained_on, warm_start=warm_start)
+        return replace(model, trained_on=examples.fingerprint, warm_start=warm_start)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         return EncoderCrf.from_arrays(arrays, recipe, trained_on)

@@ -17,7 +17,7 @@ from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats, from_codes, uni
 from labelthrift.learners.deciding import ClassModel, class_loss
 from labelthrift.learners.descent import minimise
 from labelthrift.learners.protocol import Arrays, Examples, Model
-from labelthrift.learners.warm_start import WarmStart, WithWarmStart, is_current
+from labelthrift.learners.warm_start import WarmStart, WithWarmStart
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +93,6 @@ class LogisticLearner:
         names = np.vstack(described) if described else None
         if names is None and not ((targets > 0).any() and (targets < 0).any()):
             return None
-        trained_on = examples.fingerprint
-        if is_current(start, trained_on, examples):
-            return start
 
         last = start if isinstance(start, Logistic) else None
         warm_start = last.warm_start.followed_by(examples) if last else None
@@ -105,7 +102,7 @@ class LogisticLearner:
         for stage in later:
             model = model.plus(_fitted(stage, offsets=model.scores(stage.features)))
         return replace(
-            model, trained_on=trained_on, warm_start=warm_start or WarmStart.of(examples)
+            model, trained_on=examples.fingerprint, warm_start=warm_start or WarmStart.of(examples)
         )
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -51,7 +52,7 @@ class Examples:
     def stages(self) -> tuple["Examples", ...]:
         return self.sources or (self,)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Changes with anything that a model could learn from these examples."""
         tasks = self.features

@@ -15,7 +15,6 @@ from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.protocol import Arrays, Examples, Model, Posterior
-from labelthrift.learners.warm_start import is_current
 
 # The uncertainty is 1 on a hyperplane, and e times less for each tenth of the margin from it.
 # So close calls add up, and many easy ones do not make a long task look good.
@@ -88,9 +87,6 @@ class SvmLearner:
         targets = {label: column for label, column in columns if 1 in column and -1 in column}
         if not targets:
             return None
-        trained_on = examples.fingerprint
-        if is_current(start, trained_on, examples):
-            return start
         used = np.unique(bags.matrix.indices)
         matrix = bags.matrix[:, used]
         keys = bags.keys[used]
@@ -101,7 +97,7 @@ class SvmLearner:
             cost = examples.costs.get(label, 1.0)
             weights[:, column], biases[column] = _hyperplane(matrix, targets[label], cost)
         recipe = examples.features.recipe
-        return Svm(question, recipe, trained_on, tuple(targets), keys, weights, biases)
+        return Svm(question, recipe, examples.fingerprint, tuple(targets), keys, weights, biases)
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         classes = tuple(arrays["classes"].tolist())

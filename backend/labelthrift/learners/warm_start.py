@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any, ClassVar, Self, TypeGuard
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted
-from labelthrift.learners.protocol import Arrays, Examples, Model, Refit
+from labelthrift.learners.protocol import Arrays, Examples, Learner, Model, Refit
 
 # A full fit is due once this share of the examples has come or gone since the last one.
 MOST_DRIFT = 0.1
@@ -99,8 +99,10 @@ def is_stale(model: Model | None) -> bool:
     return isinstance(model, WithWarmStart) and model.is_stale
 
 
-def is_current(start: Model | None, trained_on: str, examples: Examples) -> TypeGuard[Model]:
-    """Whether the last model needs no refit."""
-    has_drifted = isinstance(start, WithWarmStart) and start.warm_start.drift > 0
-    is_same = start is not None and start.trained_on == trained_on
-    return is_same and not (has_drifted and examples.refit is Refit.FULL)
+def refitted(learner: Learner, examples: Examples, last: Model | None) -> Model | None:
+    """Fit a model, unless the `last` one has learned these very examples and owes no full fit."""
+    has_drifted = isinstance(last, WithWarmStart) and last.warm_start.drift > 0
+    owes_full_fit = {Refit.FULL: has_drifted, Refit.USUAL: is_stale(last), Refit.QUICK: False}
+    if last and last.trained_on == examples.fingerprint and not owes_full_fit[examples.refit]:
+        return last
+    return learner.fit(examples, last)

@@ -1,10 +1,8 @@
-"""Fit a project's model within its round. A large project's full fits go to the refit job."""
+"""Run the round's learning on the stored model, and store what it gives."""
 
 import time
 
-from labelthrift.core.questions import TaskType
 from labelthrift.engine.round import Round
-from labelthrift.learners.protocol import Refit
 from labelthrift.learners.warm_start import is_stale
 from labelthrift.live.state import ProjectState
 from labelthrift.model.trained import ProjectModel
@@ -12,49 +10,41 @@ from labelthrift.store.models import Stored, save_model
 from labelthrift.store.records import Fit
 from labelthrift.training.settings import Learned
 
-# A full fit of more labelled tokens takes seconds. Rounds then build on the last model or, with the
-# papers' CRF, rank by it as it is.
-MOST_TOKENS_IN_ROUND = 40_000
 
-
-def large_fit(state: ProjectState) -> Fit | None:
-    """The stored model's fit, if rounds can go on from it and leave full fits to the refit job."""
-    if state.stored is None or state.stored.fit.tokens <= MOST_TOKENS_IN_ROUND:
-        return None
+def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
+    """Learn while annotators wait. Afterwards, ask `needs_full_fit` whether a fit was put off."""
+    if state.stored is None:
+        return _store(state, this_round, this_round.learn(), state.generation)
+    last = state.stored.learned()
     about = state.stored.model.about
-    is_same = (about.schema, about.recipe) == (state.schema, state.recipe)
-    is_slow = not _is_papers(state) or about.schema.job is TaskType.SPANS
-    return state.stored.fit if is_same and is_slow else None
+    if _would_forget(state, state.stored.fit):
+        return last
+    if (about.schema, about.recipe) == (state.schema, state.recipe):
+        learned = this_round.learn_without_delay(last)
+    else:
+        learned = this_round.learn(last.models)
+    return last if learned is last else _store(state, this_round, learned, state.generation)
 
 
 def needs_full_fit(state: ProjectState) -> bool:
-    if not (state.stored and (fit := large_fit(state))):
+    if state.stored is None:
         return False
-    if _is_papers(state):
-        return fit.version != state.learned_from
+    if state.settings.is_as_published(state.recipe):
+        return state.stored.fit.version != state.learned_from
     return any(is_stale(fitted.model) for fitted in state.stored.model.models)
 
 
-def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
-    is_large = large_fit(state) is not None
-    if state.stored and (
-        (is_large and _is_papers(state)) or _would_forget(state, state.stored.fit)
-    ):
-        return state.stored.learned()
-    return refit(state, this_round, Refit.QUICK if is_large else None)
+def learn_in_job(state: ProjectState, this_round: Round) -> Learned:
+    """Make the fit that a round has put off. It begins a new generation of models."""
+    assert state.stored is not None
+    return _store(state, this_round, this_round.learn(state.stored.model.models), time.time())
 
 
-def refit(state: ProjectState, this_round: Round, how: Refit | None) -> Learned:
-    """Fit a model, and store it unless a full fit has taken the last one's place meanwhile."""
-    pool = this_round.pool
-    last = large_fit(state)
+def _store(state: ProjectState, this_round: Round, learned: Learned, generation: float) -> Learned:
     new = None
-    learned = this_round.learn(state.stored.model.models if state.stored else (), how)
     if learned.models:
-        trained = pool.rows([*this_round.labelled, *(text.task_id for text in pool.earlier)])
         fit = Fit(
             version=state.learned_from,
-            tokens=int(pool.index.lengths[trained].sum()),
             annotations=learned.annotations,
             tasks=learned.labelled_tasks,
             untimed=learned.untimed,
@@ -65,11 +55,12 @@ def refit(state: ProjectState, this_round: Round, how: Refit | None) -> Learned:
             },
             marks=learned.marks,
             unknown_labels=learned.unknown_labels,
-            generation=last.generation if last and how is Refit.QUICK else time.time(),
+            generation=generation,
             model_kind=state.model_kind,
             revision=state.version.revision,
         )
-        new = Stored(ProjectModel.of(learned.models, state.schema, pool), fit)
+        new = Stored(ProjectModel.of(learned.models, state.schema, this_round.pool), fit)
+    last = state.stored.fit if state.stored else None
     save_model(state.store.database, state.store.id, new, replacing=last)
     state.stored = new
     return learned
@@ -79,7 +70,3 @@ def _would_forget(state: ProjectState, fit: Fit) -> bool:
     """Whether work that the stored model knows has lost its vectors, and waits for new ones."""
     is_same = state.waiting and fit.model_kind == state.model_kind
     return bool(is_same and len(state.annotated - state.waiting) < fit.tasks)
-
-
-def _is_papers(state: ProjectState) -> bool:
-    return state.settings.is_as_published(state.recipe)

@@ -13,7 +13,7 @@ from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.live import notes, their_predictions
 from labelthrift.live.audit import audit
 from labelthrift.live.encoded import by_hash
-from labelthrift.live.learn import large_fit, learn_in_round, needs_full_fit
+from labelthrift.live.learn import learn_in_round, needs_full_fit
 from labelthrift.live.project_ordering import same_project, shows_ours
 from labelthrift.live.pull import pull
 from labelthrift.live.push import Push, stand_down
@@ -82,7 +82,7 @@ def _order(
     in_use = [now - queue.used_at < IN_USE_SECONDS for queue in published.queues.values() if tabs]
     besides_vectors = fingerprint(
         *(project.options, settings, overlap, in_use, project.renames, project.is_partly_read),
-        *(state.learned_from, (fit := large_fit(state)) and fit.generation, push.their_model),
+        *(state.learned_from, state.generation, push.their_model),
         foreign if project.options.learn_from or push.their_model else None,
     )
     inputs = f"{besides_vectors} {state.texts and len(state.texts.hashes)}"

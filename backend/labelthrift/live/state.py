@@ -126,6 +126,11 @@ class ProjectState:
         return fingerprint(self.schema, self.model_kind, work)
 
     @property
+    def generation(self) -> float:
+        """When the refit job last made the model that the stored one goes back to, or else 0."""
+        return self.stored.fit.generation if self.stored else 0.0
+
+    @property
     def size(self) -> int:
         """Roughly its bytes, without the vectors, which stay in a file that workers share."""
         tokens = len(self._plain_pool.index.lexemes) if self._plain_pool else 0

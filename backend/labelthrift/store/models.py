@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from sqlalchemy import delete, insert, select, update
@@ -74,12 +75,13 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
 def save_model(
     database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
 ) -> None:
-    """Store the model, unless another full fit has taken the place of `replacing` meanwhile."""
+    """Store the model, unless one of another generation or kind has taken `replacing`'s place."""
+    lineage = attrgetter("generation", "model_kind")
     with database.transaction() as session:
         # This changes nothing, and locks the row until the end of the transaction.
         lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
         found = session.scalar(lock.returning(StoredModel.fit))
-        if replacing and (found and found.generation) != replacing.generation:
+        if replacing and (found and lineage(found)) != lineage(replacing):
             return
         if new is None:
             session.execute(delete(StoredModel).filter_by(project_id=project_id))

@@ -72,7 +72,6 @@ class Fit:
     """What a round needs, beside the weights, to go on with a model that it did not fit."""
 
     version: str  # a fingerprint of all that it was fitted on
-    tokens: int
     annotations: int
     tasks: int
     untimed: int
@@ -81,7 +80,7 @@ class Fit:
     personal_times: dict[int, list[float]]
     marks: int = 0
     unknown_labels: tuple[str, ...] = ()
-    generation: float = 0.0  # tells full fits apart; a quick refit keeps that of its start
+    generation: float = 0.0  # when the refit job last ran; a round keeps that of its start
     model_kind: str = ""
     revision: int = 0  # of the project
 

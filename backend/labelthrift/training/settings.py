@@ -7,7 +7,6 @@ from labelthrift.core.questions import Question, TaskType, first_job, label_text
 from labelthrift.core.selections import TaskRanges
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.inference import Fitted
-from labelthrift.learners.protocol import Refit
 from labelthrift.learners.time_models.model import TimeModel
 from labelthrift.people.rates import TeamRates
 from labelthrift.strategies.registry import STRATEGIES, chosen
@@ -58,9 +57,6 @@ class RoundSettings:
         """The papers' methods fit each model from nothing, and take each label as it is given."""
         strategy = STRATEGIES.get(self.strategy_name)
         return bool(recipe.encoder is None and strategy and strategy.published)
-
-    def refit(self, recipe: Recipe) -> Refit:
-        return Refit.FULL if self.is_as_published(recipe) else Refit.USUAL
 
 
 @dataclass(frozen=True)

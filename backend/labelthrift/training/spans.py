@@ -17,6 +17,7 @@ from labelthrift.features.time_features import entity_counts
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf.model import Crf
 from labelthrift.learners.protocol import Examples, Model, Refit
+from labelthrift.learners.warm_start import refitted
 from labelthrift.people.observations import Observations
 from labelthrift.people.rates import Outcome
 from labelthrift.training.settings import RoundSettings, WarmUp
@@ -65,18 +66,18 @@ class SpanTrainingSet(TrainingSet):
         if not any(stage.targets.any() for stage in examples.stages):
             return None
         if examples.sources:  # those can say that a label is unknown
-            return self.learner.fit(examples, start)
+            return refitted(self.learner, examples, start)
         if lacking.any() and isinstance(start, Crf) and len(start.tags) <= 1 + 2 * lacking.shape[1]:
             filled = _filled_in(examples, start, lacking)  # it marks what it was given last time
             if start.warm_start.followed_by(filled):
-                return self.learner.fit(filled, start)
+                return refitted(self.learner, filled, start)
         for lacks in np.unique(lacking[:, lacking.any(axis=0)], axis=1).T:
             wanted = (lacks == lacking.T).all(axis=1)
             others = self.examples(rows[~lacks])
             is_taught = wanted[bio.label_of(others.targets[others.targets != bio.OUTSIDE])].any()
             if is_taught and (model := self.learner.fit(others, None)):
                 examples = _filled_in(examples, model, lacking & wanted)
-        return self.learner.fit(examples, start)
+        return refitted(self.learner, examples, start)
 
     def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         marked, found = self._entities(model, rows)

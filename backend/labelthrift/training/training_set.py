@@ -15,6 +15,7 @@ from labelthrift.features.features import Features
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.protocol import Examples, Model, Refit
 from labelthrift.learners.registry import learner_for
+from labelthrift.learners.warm_start import refitted
 from labelthrift.people.lead import team_departs
 from labelthrift.people.observations import Observations
 from labelthrift.people.rates import CAREFUL, CERTAIN, Outcome, TeamRates
@@ -83,7 +84,7 @@ class TrainingSet(ABC):
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
     ) -> Model | None:
         """A model of these tasks and the earlier texts. None if they teach nothing."""
-        return self.learner.fit(self._to_learn(self._with_earlier(rows), refit), start)
+        return refitted(self.learner, self._to_learn(self._with_earlier(rows), refit), start)
 
     def _to_learn(self, rows: IntArray, refit: Refit) -> Examples:
         """Make the examples, with their sources unless every label can be taken as it is given.

@@ -19,7 +19,7 @@ from labelthrift.features.recipe import Recipe
 from labelthrift.learners.crf.descent_fit import Descent, SparsePart, numbered_features
 from labelthrift.learners.crf.model import Crf
 from labelthrift.learners.protocol import Arrays, Examples, Model
-from labelthrift.learners.warm_start import WarmStart, is_current
+from labelthrift.learners.warm_start import WarmStart
 
 L1_PENALTY = 0.01
 L2_PENALTY = 0.03
@@ -40,16 +40,13 @@ class CrfLearner:
         return recipe.job is TaskType.SPANS and recipe.encoder is None
 
     def fit(self, examples: Examples, start: Model | None) -> Model:
-        trained_on = examples.fingerprint
-        if is_current(start, trained_on, examples):
-            return start
         if (
             isinstance(start, Crf)
             and all(np.isin(stage.targets, start.tags).all() for stage in examples.stages)
             and (warm_start := start.warm_start.followed_by(examples))
         ):
             model = _descent(start).caught_up(start, examples, warm_start)
-            return replace(model, trained_on=trained_on, warm_start=warm_start)
+            return replace(model, trained_on=examples.fingerprint, warm_start=warm_start)
         if examples.sources:  # crfsuite can only take each label as it is given
             blank = Crf.blank(examples.features.recipe, examples.question.labels)
             model = _descent(blank).from_nothing(
@@ -57,7 +54,7 @@ class CrfLearner:
             )
         else:
             model = _by_crfsuite(examples)
-        return replace(model, trained_on=trained_on, warm_start=WarmStart.of(examples))
+        return replace(model, trained_on=examples.fingerprint, warm_start=WarmStart.of(examples))
 
     def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
         return Crf.from_arrays(arrays, recipe, trained_on)
