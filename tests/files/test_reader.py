@@ -155,6 +155,12 @@ def test_every_shape_of_export_gives_the_same_work(saved, content):
     assert 'read from "body"' in dataset.notes[0]
 
 
+def test_a_field_that_an_export_lacks_is_refused_unless_it_is_only_tested_on(saved):
+    with pytest.raises(LabelthriftError, match='has no "title" that --text-key could name'):
+        read_dataset(saved(FULL), text_key="title,body")
+    assert read_dataset(saved(FULL), text_key="title", is_test=True).texts[0] == TEXT
+
+
 def test_spans_that_no_longer_fit_their_text_are_found_and_counted(saved):
     edited = [{"data": {"text": f"Now {TEXT}"}, "annotations": [annotation(1, 1, 9)]}]
     dataset = read_dataset(saved(edited))

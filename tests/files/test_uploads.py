@@ -171,6 +171,13 @@ def test_a_records_own_fields_do_not_replace_its_labels():
     assert taught(start_from([record], config)) == [[("spam", "True"), ("label", "a")]]
 
 
+def test_prodigys_reject_is_no_answer_to_a_question_that_is_called_label():
+    verdicts = [("One", "a", "accept"), ("Two", "b", "reject")]
+    records = [{"text": text, "label": label, "answer": said} for text, label, said in verdicts]
+    start = start_from(records, view(TEXT, choices("a", "b", name="label")))
+    assert taught(start) == [[("label", "a")], []]
+
+
 def test_a_cell_may_list_several_classes():
     config = view(TEXT, choices("A", "B", choice="multiple"))
     start = start_from('text\tlabel\nOne\tA, B\nTwo\t["A","B"]\n', config)

@@ -46,6 +46,10 @@ class Dataset:
             for task, gold in self.gold.items()
         )
 
+    def noting(self, *notes: str) -> "Dataset":
+        """The same dataset, with these notes before its own."""
+        return replace(self, notes=(*notes, *self.notes))
+
 
 def asking(job: TaskType) -> tuple[Question]:
     """The one question of a file that names none."""
@@ -59,33 +63,29 @@ def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()
 
 
 def with_one_spelling(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """The commonest spelling wins, and the first dataset gets a note of each change."""
-    counts: Counter[str] = Counter()
-    for annotation in (annotation for dataset in datasets for annotation in dataset.annotations):
-        counts.update(span.label for span in annotation.spans)
-        counts.update(answer.label for answer in annotation.answers)
+    """Merge labels that differ only in case or spacing.
+
+    The commonest spelling wins, and the first dataset gets a note of each change.
+    """
+    annotations = (annotation for dataset in datasets for annotation in dataset.annotations)
+    counts = Counter(mark.label for annotation in annotations for mark in annotation.marks)
     commonest: dict[str, str] = {}
     usual = {
         label: commonest.setdefault(normalize("NFKC", label).strip().casefold(), label)
         for label, _ in counts.most_common()
     }
-    notes = [f"The label {old!r} is read as {new!r}." for old, new in usual.items() if old != new]
-    if not notes:
-        return list(datasets)
-    first, *others = (_respelled(dataset, usual) for dataset in datasets)
-    return [replace(first, notes=(*first.notes, *notes)), *others]
 
-
-def _respelled(dataset: Dataset, usual: dict[str, str]) -> Dataset:
-    annotations = [
-        replace(
+    def respelled(annotation: Judgement) -> Judgement:
+        return replace(
             annotation,
             spans=tuple(replace(span, label=usual[span.label]) for span in annotation.spans),
-            answers=tuple(
-                replace(answer, label=usual[answer.label]) for answer in annotation.answers
-            ),
+            answers=tuple(replace(mark, label=usual[mark.label]) for mark in annotation.answers),
             unjudged=tuple(usual.get(label, label) for label in annotation.unjudged),
         )
-        for annotation in dataset.annotations
-    ]
-    return replace(dataset, annotations=annotations)
+
+    first, *others = (
+        replace(dataset, annotations=list(map(respelled, dataset.annotations)))
+        for dataset in datasets
+    )
+    notes = (f"The label {old!r} is read as {new!r}." for old, new in usual.items() if old != new)
+    return [first.noting(*notes), *others]

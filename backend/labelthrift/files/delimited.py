@@ -3,19 +3,17 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
 from itertools import chain, dropwhile, islice
-from operator import not_
 from statistics import mode
-from typing import NamedTuple
+from typing import Any
 
 from labelthrift.core.errors import FileError
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 # Excel takes a first line such as "sep=;" for the name of the separator.
-SEPARATOR_HINT = re.compile(r'\A\s*"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+SEPARATOR_HINT = re.compile(r'\A(\s*)"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 # The separator is told from this many rows.
 SAMPLED_ROWS = 200
 # The header may stand below this many rows of titles and remarks.
@@ -23,100 +21,114 @@ TOP_ROWS = 10
 # The csv module would refuse a cell of over 131,072 characters.
 LONGEST_CELL = 2**31 - 1
 
-IsHeader = Callable[[Sequence[str]], bool]
+Cells = list[str]
+# The cells of each row that is not blank, by the line on which the row begins.
+Rows = dict[int, Cells]
+# It knows the usual headers, and is given a row in lower case.
+IsHeader = Callable[[Cells], object]
 
 
-class Row(NamedTuple):
-    line: int  # on which it begins
-    cells: list[str]
+def table_records(text: str, is_header: IsHeader) -> list[dict[str, Any]] | None:
+    """Read each row by the names of the columns. None if the text is no table.
 
-    @property
-    def names(self) -> list[str]:
-        return [cell.strip().casefold() for cell in self.cells]
-
-    @property
-    def width(self) -> int:
-        """How many cells it has, without the empty ones at its end."""
-        return len(list(dropwhile(not_, self.names[::-1])))
-
-
-@dataclass(frozen=True)
-class Table:
-    rows: list[Row]  # from the header on, if there is one
-    has_known_header: bool
-    ends_with_newline: bool
-
-    def records(self) -> list[dict[str, object]]:
-        """Each row by the names of the columns.
-
-        Without a header, the columns are called 1, 2 and so on.
-        """
-        first, *rest = self.rows if self.has_known_header else self._below_titles()
-        is_header = self.has_known_header or not _is_data(first, rest)
-        rows = [row for row in rest if row.names != first.names] if is_header else self.rows
-        names = [cell.strip() if is_header else "" for cell in first.cells]
-        names = [name or str(at) for at, name in enumerate(names, 1)]
-        if twice := [
-            name for name, count in Counter(map(str.casefold, names)).items() if count > 1
-        ]:
-            raise FileError(f'has two columns called "{twice[0]}". Rename or remove one.')
-        for row in rows:
-            if row.width > len(names):
-                raise FileError(
-                    f"has more cells in line {row.line} than in line {first.line}. Put quotes "
-                    "around a cell that holds the separator, or save the file again."
-                )
-        if rows and len(rows[-1].cells) < first.width and not self.ends_with_newline:
-            raise FileError(f"is cut off in line {rows[-1].line}. Save or download it again.")
-        return [
-            dict(zip(names, (cell if cell.strip() else None for cell in row.cells), strict=False))
-            for row in rows
-        ]
-
-    def _below_titles(self) -> list[Row]:
-        usual = mode(row.width for row in self.rows)
-        return list(dropwhile(lambda row: row.width < usual, self.rows))
+    Without a header, the columns are called 1, 2 and so on.
+    """
+    header, rows = read_table(text, is_header)
+    is_named = bool(header)
+    if not header:
+        if len(rows) < 2:
+            return None
+        usual = mode(map(width_of, rows.values()))
+        line = next(line for line, cells in rows.items() if width_of(cells) >= usual)
+        header = rows[line]
+        is_named = not _is_data(header, below := _below(line, rows))
+        rows = below if is_named else rows
+    names = [
+        cell.strip() if is_named and cell.strip() else str(number)
+        for number, cell in enumerate(header, 1)
+    ]
+    ((commonest, count),) = Counter(names_in(names)).most_common(1)
+    if count > 1:
+        raise FileError(f'has two columns called "{commonest}". Rename or remove one.')
+    records = []
+    for line, cells in rows.items():
+        if width_of(cells) > len(names):
+            raise FileError(
+                f"has more cells in line {line} than it has columns. Put quotes around a cell "
+                "that holds the separator, or save the file again."
+            )
+        values = (cell if cell.strip() else None for cell in cells)
+        records.append(dict(zip(names, values, strict=False)))
+    if records and len(records[-1]) < width_of(header) and text[-1] not in "\r\n":
+        raise FileError(f"is cut off in line {max(rows)}. Save or download it again.")
+    return records
 
 
-def read_table(text: str, is_header: IsHeader) -> Table | None:
-    """Split a text into rows of cells.
+def read_table(text: str, is_header: IsHeader) -> tuple[Cells, Rows]:
+    """Split a text into its header, if that is a known one, and its rows below the header.
 
-    None if the text is no table. `is_header` knows the usual headers, in lower case.
+    There are neither if the text is no table.
     """
     csv.field_size_limit(LONGEST_CELL)
     hint = SEPARATOR_HINT.match(text)
-    text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
-    separator = hint[1] if hint else _separator(text, is_header)
+    text = SEPARATOR_HINT.sub(r"\1", text)
+    separator = hint[2] if hint else _separator(text, is_header)
     if separator is None:
-        return None
+        return [], {}
     try:
-        rows = list(_rows(text, separator, strict=True))
+        rows = dict(_rows(text, separator, strict=True))
         _refuse_swallowed_rows(rows, separator)
     except FileError:
         # Many programs write tabs without any quoting, so that a quote is a character like another.
-        rows = list(_rows(text, separator, quoting=csv.QUOTE_NONE))
-        if separator != "\t" or len({len(row.cells) for row in rows} - {1}) > 1 or _is_broken(rows):
+        # The rows below the titles then all have the same number of cells.
+        rows = dict(_rows(text, separator, quoting=csv.QUOTE_NONE))
+        widths = set(dropwhile(lambda width: width == 1, map(len, rows.values())))
+        if separator != "\t" or len(widths) > 1:
             raise
-    top = next((at for at, row in enumerate(rows[:TOP_ROWS]) if is_header(row.names)), None)
-    if top and _is_data(rows[top - 1], rows[top + 1 :]):  # then it only looks like a header
-        top = None
-    return Table(rows[top:], top is not None, text.endswith(("\n", "\r"))) if rows else None
+    above: Cells = []
+    for line, cells in islice(rows.items(), TOP_ROWS):
+        # Below a row of data, a row only looks like a header.
+        if is_header(names_in(cells)) and not _is_data(above, below := _below(line, rows)):
+            return cells, below
+        above = cells
+    return [], rows
 
 
-def _rows(
-    text: str, separator: str, strict: bool = False, quoting: int = csv.QUOTE_MINIMAL
-) -> Iterator[Row]:
-    """The rows that are not blank."""
-    lines = StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
+def names_in(cells: Iterable[str]) -> Cells:
+    return [cell.strip().casefold() for cell in cells]
+
+
+def width_of(cells: Cells) -> int:
+    """How many cells a row has, without the empty ones at its end."""
+    return max(number for number, cell in enumerate(cells, 1) if cell.strip())
+
+
+def _rows(text: str, separator: str, **dialect: Any) -> Iterator[tuple[int, Cells]]:
+    reader = csv.reader(StringIO(text, newline=""), delimiter=separator, **dialect)
     line = 1
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield Row(line, cells)
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise _open_quote(line) from None
+
+
+def _below(header_line: int, rows: Rows) -> Rows:
+    """The rows below a header, without any that repeat it."""
+    header = names_in(rows[header_line])
+    return {
+        line: cells
+        for line, cells in rows.items()
+        if line > header_line and names_in(cells) != header
+    }
+
+
+def _is_data(cells: Cells, below: Rows) -> bool:
+    """Whether one of a row's cells comes again in its column, as no title and no header's does."""
+    pairs = (zip(cells, other, strict=False) for other in below.values() if other != cells)
+    return any(cell.strip() and cell == other for cell, other in chain.from_iterable(pairs))
 
 
 def _separator(text: str, is_header: IsHeader) -> str | None:
@@ -136,43 +148,34 @@ def _separator(text: str, is_header: IsHeader) -> str | None:
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, float, bool]:
-    """Whether there is a known header, how even the rows are, and whether it is not just prose."""
-    # A stray quote may swallow rows, so the lines are also looked at as they stand.
-    quoted, bare = (
-        list(islice(_rows(text, separator, quoting=quoting), SAMPLED_ROWS))
-        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)
-    )
-    has_header = any(is_header(row.names) for row in quoted[:TOP_ROWS])
-    is_prose = all(cell.startswith(" ") for row in quoted for cell in row.cells[1:])
-    return has_header, max(_evenness(quoted), _evenness(bare)), not is_prose
+    """Whether there is a known header, how even the rows are, and whether it is not just prose.
+
+    The evenness is the share of the rows that have the usual number of cells, if half do.
+    """
+    evenness = 0.0
+    # A stray quote may swallow rows, so the lines are first looked at as they stand.
+    for quoting in (csv.QUOTE_NONE, csv.QUOTE_MINIMAL):
+        rows = [cells for _, cells in islice(_rows(text, separator, quoting=quoting), SAMPLED_ROWS)]
+        for width, count in Counter(map(len, rows)).items():
+            if width > 1 and 2 * count >= len(rows):
+                evenness = max(evenness, count / len(rows))
+    has_header = any(is_header(names_in(cells)) for cells in rows[:TOP_ROWS])
+    is_prose = all(cell.startswith(" ") for cells in rows for cell in cells[1:])
+    return has_header, evenness, not is_prose
 
 
-def _evenness(rows: Sequence[Row]) -> float:
-    """The share of the rows that have the usual number of cells. It is 0 unless half do."""
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    share = max(widths.values(), default=0) / max(len(rows), 1)
-    return share if share >= 0.5 else 0.0
-
-
-def _refuse_swallowed_rows(rows: Sequence[Row], separator: str) -> None:
+def _refuse_swallowed_rows(rows: Rows, separator: str) -> None:
     """Refuse a cell that two stray quotes have made of the rows between them.
 
     Each line of its row then has the cells of a whole row. Prose may have as many commas, so a
-    part of the cell must also be a value that some row has in the same column.
+    part of the cell must also be a whole cell of some row.
     """
-    known = {placed for row in rows for placed in enumerate(row.cells) if placed[1].strip()}
-    for row in rows:
-        lines = [line.split(separator) for line in re.split(r"[\r\n]+", separator.join(row.cells))]
-        if lines[1:] and min(map(len, lines)) >= len(row.cells):
-            for aligned in (lines, [line[-len(row.cells) :] for line in lines]):
-                parts = Counter(chain.from_iterable(map(enumerate, aligned)))
-                if known.intersection(parts - Counter(enumerate(row.cells))):
-                    raise _open_quote(row.line)
-
-
-def _is_broken(rows: Sequence[Row]) -> bool:
-    """Whether a row of one cell stands below the titles, as the part of a quoted cell would."""
-    return any(len(row.cells) == 1 for row in dropwhile(lambda row: len(row.cells) == 1, rows))
+    known = set(filter(str.strip, chain.from_iterable(rows.values())))
+    for line, cells in rows.items():
+        inner = [part.split(separator) for part in re.split(r"[\r\n]+", separator.join(cells))]
+        has_whole_rows = inner[1:] and min(map(len, inner)) >= len(cells)
+        if has_whole_rows and known.intersection(Counter(chain(*inner)) - Counter(cells)):
+            raise _open_quote(line)
 
 
 def _open_quote(line: int) -> FileError:
@@ -180,12 +183,3 @@ def _open_quote(line: int) -> FileError:
         f"has a quote in line {line} that does not end with its cell, or is cut off there. Remove "
         'the quote, or put quotes around the cell and write "" for each one inside it.'
     )
-
-
-def _is_data(first: Row, rest: Sequence[Row]) -> bool:
-    """Whether the first row is data, and no header.
-
-    A header's names do not come again in their columns, unless the whole header does.
-    """
-    values = {placed for row in rest if row.names != first.names for placed in enumerate(row.cells)}
-    return any(cell.strip() for _, cell in values.intersection(enumerate(first.cells)))

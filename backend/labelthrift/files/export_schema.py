@@ -1,10 +1,11 @@
 """An export has no labelling config, so its text and its questions are found from its results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from labelthrift.core.questions import Question, TaskType, narrowed, needed_for
+from labelthrift.files.fields import Row
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
 from labelthrift.labelstudio.schema import SourceKind
 
@@ -13,71 +14,60 @@ CLASS_KEYS = {"choices", "taxonomy", "rating", "selected"}
 
 
 class UsedTags:
-    """How often each tag was used, by its name."""
+    """What the regions of an export tell of its tags."""
 
     def __init__(self, regions: Iterable[object]) -> None:
-        self.spans: Counter[str] = Counter()
-        self.of_spans: Counter[str] = Counter()
-        self.of_texts: Counter[str] = Counter()
         self.unlearned: dict[str, None] = {}
         self.multi_label: set[str] = set()  # the tags that somebody gave several choices at once
-        self.links: list[str] = []  # the name of the question of links, if there is any link
         self.source_kind = SourceKind.TEXT
+        marking: Counter[str] = Counter()
+        of_texts: Counter[str] = Counter()
+        of_spans = defaultdict(set)  # for each tag of classes, the tags whose spans it is about
         marked_by: dict[str, str] = {}
-        classes_on = defaultdict(set)
+        has_links = False
         for region in regions:
             match region:
                 case {"type": "relation"}:
-                    self.links = [LINKS]
+                    has_links = True
                 case {"from_name": str(name), "value": dict(value), **rest}:
                     if isinstance(chosen := value.get("choices"), list) and chosen[1:]:
                         self.multi_label.add(name)
-                    is_own = marked_by.get(str(rest.get("id")), name) == name
-                    if "start" in value and (
-                        value.keys() & {*SPAN_KINDS} or ("taxonomy" in value and is_own)
-                    ):
-                        self.spans[name] += 1
-                        marked_by[str(rest.get("id"))] = name
-                        self.source_kind = _source_kind(value)
+                    span_id = str(rest.get("id"))
+                    owner = marked_by.get(span_id, name)
+                    is_span = value.keys() & SPAN_KINDS or ("taxonomy" in value and owner == name)
+                    if "start" in value and is_span:
+                        marking[name] += 1
+                        marked_by[span_id] = name
+                        if "startOffset" in value:
+                            is_turn = str(value["start"]).isdecimal()
+                            self.source_kind = SourceKind.TURNS if is_turn else SourceKind.HTML
                     elif not value.keys() & CLASS_KEYS:
                         self.unlearned[name] = None
                     elif "start" in value:
-                        self.of_spans[name] += 1
-                        classes_on[name].add(str(rest.get("id")))
+                        of_spans[name].add(owner)
                     else:
-                        self.of_texts[name] += 1
-        self.marked_in = {
-            name: tuple(tag for tag in self.spans if tag in {*map(marked_by.get, ids)})
-            for name, ids in classes_on.items()
-        }
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.spans, *self.of_spans, *self.of_texts, *self.links]
+                        of_texts[name] += 1
+        self.spans = tuple(name for name, _ in marking.most_common())
+        self.every = [Question(TaskType.SPANS, (), name=name) for name in self.spans]
+        if has_links and marking:
+            self.every.append(Question(TaskType.RELATIONS, (), name=LINKS, marked_in=self.spans))
+        for name in of_spans if marking else ():
+            marked_in = tuple(tag for tag in marking if tag in of_spans[name]) or self.spans
+            self.every.append(Question(TaskType.TYPING, (), name=name, marked_in=marked_in))
+        for name, _ in of_texts.most_common():
+            self.every.append(Question(TaskType.CHOICES, (), name=name))
+        self.names = [question.name for question in self.every]
 
     def questions(self, job: TaskType | None, names: list[str]) -> list[Question]:
-        """The questions that the results answer.
+        """The questions that have this job and these names.
 
         With --job typing or relations the spans are given, and otherwise they are marked.
         """
-        spans = tuple(name for name, _ in self.spans.most_common())
-        every = [
-            *(Question(TaskType.SPANS, (), name=name) for name in spans),
-            *(
-                Question(TaskType.RELATIONS, (), name=name, marked_in=spans)
-                for name in self.links
-                if spans
-            ),
-            *(
-                Question(TaskType.TYPING, (), name=name, marked_in=self.marked_in[name] or spans)
-                for name in self.of_spans
-                if spans
-            ),
-            *(Question(TaskType.CHOICES, (), name=name) for name, _ in self.of_texts.most_common()),
-        ]
-        if job is TaskType.TYPING and (not self.of_spans or self.spans.keys() & {*names}):
-            every = [Question(job, (), name=name, marked_in=(name,)) for name in spans]
-        if job is TaskType.RELATIONS and (named := tuple(name for name in spans if name in names)):
+        every = self.every
+        named = tuple(name for name in self.spans if name in names)
+        if job is TaskType.TYPING and (named or not narrowed(every, [], job)):
+            every = [Question(job, (), name=name, marked_in=(name,)) for name in self.spans]
+        if job is TaskType.RELATIONS and named:
             every = [replace(question, marked_in=named) for question in every]
             names = []
         chosen = narrowed(every, names, job)
@@ -87,14 +77,13 @@ class UsedTags:
 
 
 def text_fields(
-    data: Mapping[int, Mapping[str, object]], regions: Iterable[tuple[int, object]], tags: UsedTags
+    data: Mapping[int, Row], regions: Iterable[tuple[int, object]], tags: Container[str]
 ) -> tuple[str, dict[str, str]]:
     """The likeliest field of the text, and for each tag the field that most of its spans quote.
 
     The likeliest is the one that spans quote, or else the one that results name, or the wordiest.
     """
-    quoted: dict[str, Counter[str]] = defaultdict(Counter)
-    totals: Counter[str] = Counter()
+    quoted: dict[str, Counter[str]] = defaultdict(Counter)  # "" counts the quotes that no field has
     named = {"text"}
     for position, region in regions:
         match region:
@@ -103,10 +92,8 @@ def text_fields(
                 "value": {"start": int(start), "end": int(end), "text": str(quote)},
             }:
                 cells = data[position].items()
-                quoted[tag].update(
-                    key for key, cell in cells if quote.strip() in str(cell)[start:end]
-                )
-                totals[tag] += 1
+                having = [key for key, cell in cells if quote.strip() in str(cell)[start:end]]
+                quoted[tag].update(having or [""])
             case {"to_name": str(name)}:
                 named.add(name)
     words: Counter[str] = Counter()
@@ -118,15 +105,10 @@ def text_fields(
     # A flat export has each choice beside the data, under the name of its control.
     likeliest = max(
         words,
-        key=lambda key: (by_all[key], key not in tags.names, key in named, words[key]),
+        key=lambda key: (by_all[key], key not in tags, key in named, words[key]),
         default="text",
     )
-    return likeliest, {
-        tag: key
-        for tag in quoted
-        for key, count in quoted[tag].most_common(1)
-        if 2 * count > totals[tag]
-    }
+    return likeliest, {tag: key for tag in quoted for key, _ in quoted[tag].most_common(1) if key}
 
 
 def is_dialogue(value: object) -> bool:
@@ -134,9 +116,3 @@ def is_dialogue(value: object) -> bool:
         case [{"text": str(), **rest}, *_]:
             return "start" not in rest
     return False
-
-
-def _source_kind(value: Mapping[str, object]) -> SourceKind:
-    if "startOffset" not in value:
-        return SourceKind.TEXT
-    return SourceKind.TURNS if str(value["start"]).isdecimal() else SourceKind.HTML

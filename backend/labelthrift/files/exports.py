@@ -1,7 +1,7 @@
 """A Label Studio export as a dataset."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from labelthrift.core.bio import Repair
@@ -10,11 +10,11 @@ from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType, span
 from labelthrift.core.values import Answer, Judgement, usable_seconds
 from labelthrift.files.dataset import Dataset
 from labelthrift.files.export_schema import LINKS, UsedTags, is_dialogue, text_fields
-from labelthrift.files.fields import prose_fields, quoted
+from labelthrift.files.export_tasks import exported_tasks, is_flat
+from labelthrift.files.fields import Row, class_columns, columns_of, is_prose, named_sources, quoted
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import Document, covers_words, document_of
-from labelthrift.labelstudio.exports import ExportedTask
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.offered import marks_in, offered_in, with_true_origins
@@ -24,56 +24,70 @@ from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema, SourceKin
 from labelthrift.labelstudio.task_data import SetAside, why_unusable
 
 
+def export_dataset(
+    rows: Sequence[Row], job: TaskType | None, control: str, text_key: str, layout: Layout | None
+) -> Dataset:
+    """Read an export's answers to the questions that have this job, and that `control` names."""
+    named = layout.tags_in(columns_of(rows)) if layout else [control, *listed(control)]
+    export = Export(rows, named, text_key, layout)
+    # In a flat export, a single choice looks like any other field of the data.
+    guessed = class_columns(export.columns, ignored=[text_key])
+    if not (control or export.tags.names) and is_flat(rows) and len(guessed) == 1:
+        dataset = Export(rows, guessed, text_key, layout).dataset(job, guessed[0])
+        return dataset.noting(
+            f"The classes are read from {quoted(guessed)}. --control changes that."
+        )
+    return export.dataset(job, control)
+
+
 class Export:
     def __init__(
-        self,
-        tasks: Mapping[int, ExportedTask],
-        text_key: str | None = None,
-        layout: Layout | None = None,
+        self, rows: Sequence[Row], controls: Collection[str], text_key: str, layout: Layout | None
     ) -> None:
-        """Find the export's tags and texts.
+        """Find the export's tags and texts. `controls` name a flat export's columns of choices.
 
         `text_key` may name several fields, with commas. A project's `layout` overrules it.
         """
-        self.data = {at: task.data for at, task in tasks.items()}
-        self.tasks = tasks
+        self.tasks = exported_tasks(rows, controls)
         everything = [
-            (at, annotation) for at, task in tasks.items() for annotation in task.annotations or ()
+            (position, annotation)
+            for position, task in self.tasks.items()
+            for annotation in task.annotations or ()
         ]
-        self.submitted = [
-            (at, annotation) for at, annotation in everything if not annotation.was_cancelled
-        ]
+        self.submitted = [(at, work) for at, work in everything if not work.was_cancelled]
         self.skips = len(everything) - len(self.submitted)
         if not self.submitted:
             raise FileError("has no submitted annotation. Export the project once it has some.")
         # An annotator's number is their place here.
-        self.annotators = list(
-            dict.fromkeys(annotation.annotator for _, annotation in self.submitted)
-        )
-        regions = [
-            (at, region) for at, annotation in self.submitted for region in annotation.result or ()
-        ]
+        self.annotators = list(dict.fromkeys(work.annotator for _, work in self.submitted))
+        regions = [(at, region) for at, work in self.submitted for region in work.result]
         self.tags = UsedTags(region for _, region in regions)
-        self.fields = list(dict.fromkeys(key for data in self.data.values() for key in data))
-        likeliest, self.fields_of = text_fields(self.data, regions, self.tags)
-        key = text_key or likeliest
-        keys = [key] if key in self.fields else listed(key)
-        if len({*self.fields_of.values()}) > 1:  # spans are marked in several fields
-            keys += self.fields_of.values()
-        if self.tags.of_texts and not text_key:  # a class is about all that the task shows
-            keys += (
-                name for name in prose_fields([*self.data.values()]) if name not in self.tags.names
+
+        data = {position: task.data for position, task in self.tasks.items()}
+        self.columns = columns_of(data.values())
+        likeliest, self.fields_of = text_fields(data, regions, self.tags.names)
+        named = named_sources(self.columns, text_key, layout)
+        self.keys = [source.value.removeprefix("$") for source in named]
+        if layout and named:
+            self.sources = tuple(
+                replace(source, name=key) for source, key in zip(named, self.keys, strict=True)
             )
-        shown = layout.sources_in(self.fields) if layout else ()
-        self.sources = tuple(
-            replace(source, name=source.value.removeprefix("$")) for source in shown
-        )
-        self.sources = self.sources or tuple(map(self._source, dict.fromkeys(keys)))
+        else:
+            keys = self.keys or [likeliest]
+            if len({*self.fields_of.values()}) > 1:  # Spans are marked in several fields.
+                keys += self.fields_of.values()
+            if self.tags.questions(TaskType.CHOICES, []) and not text_key:
+                # A class is about all that the task shows.
+                others = (name for name in self.columns if name not in self.tags.names)
+                keys += (name for name in others if is_prose(self.columns[name]))
+            self.keys = list(dict.fromkeys(keys))
+            self.sources = tuple(map(self._source, self.keys))
+
         self.documents: dict[int, Document] = {}
         set_aside = Counter[str]()
-        for position, data in self.data.items():
+        for position in data:
             try:
-                document = document_of(data, self.sources)
+                document = document_of(data[position], self.sources)
                 reason = why_unusable(document.text)
             except TooDeepError:
                 reason = SetAside.TOO_DEEP
@@ -84,116 +98,96 @@ class Export:
         self.texts = {position: document.text for position, document in self.documents.items()}
         if not any(at in self.texts for at, _ in self.submitted):
             raise FileError(
-                f'has no annotated task with text under "{key}". Give --text-key one of its fields '
-                f"({', '.join(self.fields)}), or export a project that holds its text in the tasks."
+                f'has no annotated task with text under "{self.keys[0]}". Give --text-key one of '
+                f"its fields ({', '.join(self.columns)}), or export a project that holds its text "
+                "in the tasks."
             )
         self.notes = count_notes(set_aside)
-        read = [source.name for source in self.sources]
-        if not (text_key or shown) and read != ["text"]:
+        if not named and self.keys != ["text"]:
             self.notes.append(
-                f"The text is read from {quoted(read)}. --text-key names another field, or several."
+                f"The text is read from {quoted(self.keys)}. --text-key names another field, or "
+                "several."
             )
 
     def dataset(self, job: TaskType | None, control: str | None) -> Dataset:
-        names = [control] if control in self.tags.names else listed(control or "")
+        known = self.tags.names
+        names = [control] if control in known else listed(control or "")
         questions = self.tags.questions(job, names)
-        if not questions or {*names} - {*self.tags.names}:
-            controls = (
-                ", ".join(self.tags.names) or f"not clear; its fields are {', '.join(self.fields)}"
-            )
+        if not questions or {*names} - {*known}:
+            controls = ", ".join(known) or f"not clear; its fields are {', '.join(self.columns)}"
             raise FileError(
                 f"has no answers{f' for a {job} job' if job else ''}"
                 f"{f' under {control!r}' if control else ''}. Its controls are: {controls}. Give "
                 "--job, or --control with the name of the tag or column that holds the answers."
             )
-        notes = [
+        notes = (
             f'"{name}" is not learned, because its answers are neither spans nor classes. Its time '
             "counts."
             for name in self.tags.unlearned
-            if name not in self.fields
-        ]
-        return self._dataset(questions, notes)
+            if name not in self.columns
+        )
+        return self._dataset(questions).noting(*notes)
 
     def all_spans(self) -> Dataset:
         """The spans of every control, since each of them took time."""
-        return self._dataset(self.tags.questions(TaskType.SPANS, []), [])
+        return self._dataset(self.tags.questions(TaskType.SPANS, []))
 
-    def _dataset(self, questions: list[Question], notes: list[str]) -> Dataset:
+    def _dataset(self, questions: list[Question]) -> Dataset:
         marking = {name for question in questions for name in question.marked_in}
         given = marking - span_questions(questions)
-        read = [*questions, *(Question(TaskType.SPANS, (), name=name) for name in sorted(given))]
-        # With more than one label, a link keeps the kind that it has.
-        read = [replace(question, labels=(LINKED, "")) for question in read]
-        schema = Schema(
-            self.sources,
-            tuple(
-                AnswerTag(question, self.sources[self._part(question)].name, "")
-                for question in read
-            ),
-        )
+        tags = []
+        asked = []
+        for question in [*questions, *(Question(TaskType.SPANS, (), name=name) for name in given)]:
+            key = self.fields_of.get(question.name)
+            part = self.keys.index(key) if key in self.keys else 0
+            # With more than one label, a link keeps the kind that it has.
+            tags.append(AnswerTag(replace(question, labels=(LINKED, "")), self.keys[part], ""))
+            if question.job is TaskType.SPANS and self.keys[1:]:
+                question = replace(question, part=part)
+            asked.append(replace(question, marked_in=()) if given else question)
+        schema = Schema(self.sources, tuple(tags))
         annotations = []
         repairs = Counter[str]()
         for number, (position, exported) in enumerate(self.submitted):
-            if document := self.documents.get(position):
-                result, problems = located(exported.result or [], document, schema.span_sources)
-                marked = set(spans_of(result, schema))
-                answers = answers_of(result, schema)
-                spans = tuple(
-                    sorted(
-                        span for span in marked if covers_words(span.start, span.end, document.text)
-                    )
+            if not (document := self.documents.get(position)):
+                continue
+            result, problems = located(exported.result, document, schema.span_sources)
+            marked = set(spans_of(result, schema))
+            answers = answers_of(result, schema)
+            spans = [span for span in marked if covers_words(span.start, span.end, document.text)]
+            whole = [mark for mark in answers if mark.question != LINKS or len({*mark.about}) == 2]
+            repairs.update(problems)
+            repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
+            repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
+            annotations.append(
+                Judgement(
+                    id=exported.id or number,
+                    task_id=position,
+                    annotator=self.annotators.index(exported.annotator),
+                    spans=tuple(sorted(spans)),
+                    lead_time=usable_seconds(exported.lead_time),
+                    submitted_at=0.0,
+                    ground_truth=bool(exported.ground_truth),
+                    answers=tuple(whole),
+                    offered=offered_in(
+                        with_true_origins(result, exported.shown or ()), None, schema
+                    ),
                 )
-                whole = tuple(
-                    answer
-                    for answer in answers
-                    if answer.question != LINKS or len({*answer.about}) == 2
-                )
-                repairs.update(problems)
-                repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
-                repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
-                annotations.append(
-                    Judgement(
-                        id=exported.id or number,
-                        task_id=position,
-                        annotator=self.annotators.index(exported.annotator),
-                        spans=spans,
-                        lead_time=usable_seconds(exported.lead_time),
-                        submitted_at=0.0,
-                        ground_truth=bool(exported.ground_truth),
-                        answers=whole,
-                        offered=offered_in(with_true_origins(result, exported.shown), None, schema),
-                    )
-                )
-        asked = tuple(
-            replace(
-                question,
-                marked_in=() if given else question.marked_in,
-                part=self._part(question)
-                if question.job is TaskType.SPANS and self.sources[1:]
-                else None,
             )
-            for question in questions
-        )
         predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
         for position, document in self.documents.items():
             for version, predicted in self.tasks[position].predicted(self.tags.multi_label).items():
                 predictions[version][position] = marks_in(predicted, document, schema)
-        notes = [*self.notes, *notes]
         return Dataset(
-            questions=asked,
+            questions=tuple(asked[: len(questions)]),
             texts=self.texts,
             annotations=annotations,
-            notes=tuple(notes),
+            notes=tuple(self.notes),
             repairs=+repairs,
             predictions=dict(predictions),
             sources=self.sources,
         )
 
-    def _part(self, question: Question) -> int:
-        names = [source.name for source in self.sources]
-        key = self.fields_of.get(question.name)
-        return names.index(key) if key in names else 0
-
     def _source(self, key: str) -> DataTag:
-        has_turns = any(is_dialogue(data.get(key)) for data in self.data.values())
+        has_turns = any(is_dialogue(task.data.get(key)) for task in self.tasks.values())
         return DataTag(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)

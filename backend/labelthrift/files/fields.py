@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import median
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.values import PART_BREAK
 from labelthrift.labelstudio.config_tags import listed
+from labelthrift.labelstudio.layout import Layout, fields_of, plain_sources
+from labelthrift.labelstudio.schema import DataTag
 
 TEXT_NAMES = ("text", "sentence", "content")
 CLASS_NAMES = ("label", "labels", "class", "category", "intent")
@@ -20,7 +22,8 @@ FILE_ADDRESS = re.compile(
     re.IGNORECASE,
 )
 
-Record = Mapping[str, object]
+Row = Mapping[str, object]
+Columns = Mapping[str, list[str]]
 
 
 class UnknownNameError(FileError):
@@ -30,10 +33,15 @@ class UnknownNameError(FileError):
         self.name = name
 
 
-def columns_of(rows: Sequence[Record], ignored: Container[str] = ()) -> dict[str, list[str]]:
-    """The cells of each column that is not ignored, without the missing ones."""
-    names = dict.fromkeys(name for row in rows for name in row if name not in ignored)
-    return {name: [str(row[name]) for row in rows if row.get(name) is not None] for name in names}
+def columns_of(rows: Iterable[Row]) -> Columns:
+    """Every field of these rows, with those of its values that are strings."""
+    columns: dict[str, list[str]] = {}
+    for row in rows:
+        for name, cell in row.items():
+            cells = columns.setdefault(name, [])
+            if isinstance(cell, str):
+                cells.append(cell)
+    return columns
 
 
 def named_column(columns: Collection[str], name: str, flag: str) -> str:
@@ -44,37 +52,46 @@ def named_column(columns: Collection[str], name: str, flag: str) -> str:
     return name if name in columns else spelled[name.lower()]
 
 
-def named_columns(columns: Collection[str], names: str | None, flag: str) -> list[str]:
+def named_columns(columns: Collection[str], names: str, flag: str) -> list[str]:
     """The columns that a flag names, with commas between them."""
-    asked = [names] if names and names.lower() in map(str.lower, columns) else listed(names or "")
+    asked = [names] if names.lower() in map(str.lower, columns) else listed(names)
     return [named_column(columns, name, flag) for name in asked]
 
 
-def text_columns(rows: Sequence[Record], ignored: Container[str]) -> list[str]:
+def named_sources(
+    fields: Collection[str], text_key: str, layout: Layout | None
+) -> tuple[DataTag, ...]:
+    """The fields that a project shows, or else those that --text-key names. There may be none."""
+    if layout:
+        return layout.sources_in(fields)
+    paths = plain_sources(listed(text_key))  # A path such as note.body leads into a field.
+    if {*fields_of(paths)} <= {*fields}:
+        return paths
+    return plain_sources(named_columns(fields, text_key, "--text-key"))
+
+
+def text_columns(columns: Columns, ignored: Collection[str]) -> list[str]:
     """The column with a usual name for it, or else each one of prose, or else the longest."""
-    columns = columns_of(rows, ignored)
-    longest = sorted(columns, key=lambda name: -sum(map(len, set(columns[name]))))
+    longest = [name for name in columns if name not in ignored]
+    longest.sort(key=lambda name: -sum(map(len, set(columns[name]))))
     usual = [name for name in longest if name.lower() in TEXT_NAMES and not repeats(columns[name])]
-    prose = prose_fields(rows)
-    return usual[:1] or [name for name in longest if name in prose] or longest[:1]
+    return usual[:1] or [name for name in longest if is_prose(columns[name])] or longest[:1]
 
 
-def prose_fields(rows: Sequence[Record]) -> list[str]:
-    strings = [{key: cell for key, cell in row.items() if isinstance(cell, str)} for row in rows]
-    return [
-        name
-        for name, values in columns_of(strings).items()
-        if 2 * len(set(values)) > len(values)
-        and median(len(value.split()) for value in values) >= FEWEST_WORDS_OF_PROSE
-    ]
+def class_columns(columns: Columns, ignored: Collection[str]) -> list[str]:
+    """The columns with a usual name for classes, or else those whose values repeat."""
+    names = [name for name in columns if name not in ignored]
+    usual = [name for name in names if name.lower() in CLASS_NAMES]
+    return usual or [name for name in names if repeats(columns[name])]
 
 
-def class_column(rows: Sequence[Record], ignored: Container[str]) -> str | None:
-    """The column with a usual name for it, or else the only one whose values repeat."""
-    columns = columns_of(rows, ignored)
-    usual = [name for name in columns if name.lower() in CLASS_NAMES]
-    found = usual or [name for name, values in columns.items() if repeats(values)]
-    return found[0] if len(found) == 1 else None
+def is_prose(cells: Sequence[str]) -> bool:
+    mostly_differ = 2 * len(set(cells)) > len(cells)
+    return mostly_differ and median(len(cell.split()) for cell in cells) >= FEWEST_WORDS_OF_PROSE
+
+
+def repeats(cells: Sequence[str]) -> bool:
+    return 1 < len(set(cells)) <= len(cells) / 2
 
 
 def are_file_names(texts: Iterable[str]) -> bool:
@@ -89,7 +106,3 @@ def mostly(findings: Iterable[object]) -> bool:
 
 def quoted(names: Iterable[str]) -> str:
     return " and ".join(f'"{name}"' for name in names)
-
-
-def repeats(values: list[str]) -> bool:
-    return 1 < len(set(values)) <= len(values) / 2

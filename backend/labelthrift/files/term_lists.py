@@ -1,12 +1,13 @@
 """A list of terms with their labels: a table, or the patterns of Prodigy and spaCy."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.limits import LONGEST_TERM, MOST_TERMS
-from labelthrift.files.delimited import read_table
+from labelthrift.files.delimited import names_in, read_table, width_of
 from labelthrift.files.fields import CLASS_NAMES
-from labelthrift.files.reader import JSON_START, json_rows
+from labelthrift.files.opening import JSON_START, json_rows
 from labelthrift.labelstudio.task_data import storable
 
 TERM_NAMES = ("term", "terms", "word", "phrase", "pattern", "text")
@@ -31,48 +32,40 @@ def read_terms(text: str) -> tuple[tuple[str, str], ...]:
 
 
 def _columns(names: Sequence[str]) -> list[int]:
-    """The places of the terms and of the labels, as far as a header names them."""
-    usual = (
-        [names.index(name) for name in known if name in names]
-        for known in (TERM_NAMES, CLASS_NAMES)
-    )
-    return [places[0] for places in usual if places]
+    """The places of the terms and of the labels. Empty unless a header names both."""
+    for term, label in product(TERM_NAMES, CLASS_NAMES):
+        if term in names and label in names:
+            return [names.index(term), names.index(label)]
+    return []
 
 
-def _lines(text: str) -> Iterator[tuple[str, str, str]]:
-    table = read_table(text, is_header=lambda names: len(_columns(names)) == 2)
-    if table is None:
+def _lines(text: str) -> Iterator[tuple[str, ...]]:
+    header, rows = read_table(text, is_header=_columns)
+    if not (header or rows):
         raise FileError(f"has no label on most of its lines. {SHAPE}")
-    rows = table.rows
-    places = [0, 1]
-    width = 2
-    if table.has_known_header:
-        header = rows[0]
-        rows = [row for row in rows if row.names != header.names]
-        places = _columns(header.names)
-        width = header.width
-    for row in rows:
-        if row.width > width:
-            raise FileError(f"has {row.width} cells in line {row.line}. {SHAPE}")
-        term, label = ("".join(row.cells[at : at + 1]).strip() for at in places)
-        yield f"line {row.line}", term, label
+    header = names_in(header) or ["term", "label"]
+    places = _columns(header)
+    for line, cells in rows.items():
+        if width_of(cells) > width_of(header):
+            raise FileError(f"has {width_of(cells)} cells in line {line}. {SHAPE}")
+        yield f"line {line}", *("".join(cells[place : place + 1]).strip() for place in places)
 
 
-def _patterns(text: str) -> Iterator[tuple[str, str, str]]:
+def _patterns(text: str) -> Iterator[tuple[str, ...]]:
     for number, record in enumerate(json_rows(text), 1):
         match record:
-            case {"label": str(label), "pattern": str(term)} | {
-                "label": str(label),
-                "term": str(term),
-            }:
-                yield f"record {number}", term.strip(), label.strip()
+            case {"label": str(label), "pattern": str(term)}:
+                pass
+            case {"label": str(label), "term": str(term)}:
+                pass
             case {"label": str(label), "pattern": list(tokens)} if all(map(_word, tokens)):
-                yield f"record {number}", " ".join(map(_word, tokens)), label.strip()
+                term = " ".join(map(_word, tokens))
             case _:
                 raise FileError(
                     f'has no "label" with a "pattern" of plain words in record {number}. Remove '
                     "it, or spell the words out."
                 )
+        yield f"record {number}", term.strip(), label.strip()
 
 
 def _word(token: object) -> str:

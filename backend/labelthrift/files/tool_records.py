@@ -1,6 +1,6 @@
 """The records of Prodigy, doccano and spaCy, brought into the shape of plain records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from labelthrift.core.errors import FileError
@@ -8,73 +8,59 @@ from labelthrift.core.errors import FileError
 # Prodigy's verdicts that make no example.
 NOT_ACCEPTED = 'records left out because their "answer" is reject or ignore'
 ONE_SPAN_JUDGED = "records left out because Prodigy asked only about one of their spans"
+JOINED = "verdicts of Prodigy's that are joined with an earlier one on the same text"
 # spaCy gives each class a score. It applies from this one on.
 LEAST_SCORE = 0.5
+# The start of a zlib stream. No UTF-8 text begins so.
+DOCBIN_START = b"x\x9c"
+SPAN_GROUP = "sc"  # where spaCy's span categoriser keeps its spans
 
 
-def is_pair(row: object) -> bool:
-    """Whether the row is a pair of spaCy's.
-
-    spaCy's examples are often saved as a text with a dictionary of its annotations.
-    """
-    return isinstance(row, list) and list(map(type, row)) == [str, dict]
-
-
-def plain_records(rows: Sequence[object]) -> list[object]:
-    """Bring each tool's records into our shape.
-
-    A record that is no example gets the reason. Our keys have a space, unlike users'.
-    """
-    records = [
-        _plain({"text": row[0], **row[1]})
-        if isinstance(row, list) and is_pair(row)
-        else _plain(row)
-        for row in rows
-    ]
-    # Prodigy may ask about one text several times, once for each label.
+def make_plain(rows: Iterable[dict[str, Any]]) -> None:
+    """Bring each tool's records into our shape, in place. Our keys have a space, unlike users'."""
     firsts: dict[str, dict[str, Any]] = {}
-    for at, record in enumerate(records):
-        if isinstance(record, dict) and record.get("our is_verdict"):
-            first = firsts.setdefault(str(record.get("text")), record)
-            if first is not record:
-                first["our scores"] |= record["our scores"]
-                records[at] = {"text": record.get("text"), "our left_out": ""}
-    return list(map(_with_scores_as_labels, records))
+    for row in rows:
+        _read_labels(row)
+        verdict = row.get("answer")
+        view = row.get("_view_id")
+        is_binary = isinstance(row.get("label"), str) and "options" not in row
+        is_about_class = is_binary and (view == "classification" or not row.get("spans"))
+        if is_about_class and verdict in ("accept", "reject"):
+            # Prodigy may ask about one text several times, once for each label.
+            first = firsts.setdefault(str(row.get("text")), row)
+            verdicts = first.setdefault("our judged", {})
+            verdicts[row["label"]] = verdict
+            accepted = [label for label in verdicts if verdicts[label] == "accept"]
+            first.update(label=accepted, labels=accepted, spans=None)
+            row["our left_out"] = None if row is first else JOINED
+        elif verdict in ("reject", "ignore"):
+            row["our left_out"] = NOT_ACCEPTED
+        elif view == "ner":
+            row["our left_out"] = ONE_SPAN_JUDGED
+        elif verdict == "accept" and "options" not in row:
+            row.setdefault("spans", [])  # Prodigy leaves an empty list of spans out.
 
 
-def _plain(row: object) -> object:
-    if not isinstance(row, dict):
-        return row
-    record = dict(row)
-    verdict = row.get("answer")
-    if isinstance(spans := row.get("spans"), list):  # those without a label are only highlights
-        kept = [span for span in spans if not isinstance(span, dict) or "label" in span]
-        record["spans"] = kept if kept or not spans else None
-    if isinstance(row.get("accept"), list) and isinstance(options := row.get("options"), list):
-        record["accept"] = [_option_name(chosen, options) for chosen in row["accept"]]
-    if isinstance(row.get("cats"), dict):
-        record["our scores"] = row["cats"]
-    for name in ("label", "labels"):  # doccano keeps spans there
+def _read_labels(row: dict[str, Any]) -> None:
+    """Put a record's spans and classes where plain records have them."""
+    if isinstance(spans := row.get("spans"), list) and spans:
+        # Those without a label are only highlights.
+        labelled = [span for span in spans if not isinstance(span, dict) or "label" in span]
+        row["spans"] = labelled or None
+    for name in ("label", "labels"):  # doccano keeps spans there.
         match row.get(name):
+            case []:
+                row.setdefault("spans", [])
             case [list() | dict(), *_]:
-                record |= {"entities": row[name], name: None}
-
-    is_binary = isinstance(row.get("label"), str) and "options" not in row
-    is_binary &= row.get("_view_id") == "classification" or not record.get("spans")
-    if is_binary and verdict in ("accept", "reject"):
-        scores = {row["label"]: float(verdict == "accept")}
-        return record | {"our scores": scores, "our is_verdict": True, "spans": None}
-    if verdict in ("reject", "ignore"):
-        return record | {"our left_out": NOT_ACCEPTED}
-    if row.get("_view_id") == "ner":
-        return record | {"our left_out": ONE_SPAN_JUDGED}
-    # Prodigy leaves out an empty list of spans, and doccano has one under "label".
-    if (verdict == "accept" and "options" not in row) or [] in (
-        row.get("label"),
-        row.get("labels"),
-    ):
-        return {"spans": []} | record
-    return record
+                row |= {"entities": row[name], name: None}
+    match row:
+        case {"accept": list(chosen), "options": list(options)}:
+            row["accept"] = [_option_name(option_id, options) for option_id in chosen]
+        case {"cats": dict(cats)} if cats:
+            # A class that has no score was not judged.
+            scores = {name: score for name, score in cats.items() if isinstance(score, int | float)}
+            row["labels"] = [name for name in scores if scores[name] >= LEAST_SCORE]
+            row["our judged"] = scores
 
 
 def _option_name(chosen: object, options: list[object]) -> object:
@@ -86,24 +72,7 @@ def _option_name(chosen: object, options: list[object]) -> object:
     return chosen
 
 
-def _with_scores_as_labels(record: object) -> object:
-    """Turn the scores of classes into labels. A class that has no score was not judged."""
-    match record:
-        case {"our scores": dict(scores), **rest} if scores:
-            numbers = {
-                name: score for name, score in scores.items() if isinstance(score, int | float)
-            }
-            labels = [name for name, score in numbers.items() if score >= LEAST_SCORE]
-            return rest | {"labels": labels, "our judged": list(numbers)}
-    return record
-
-
-# The start of a zlib stream. No UTF-8 text begins so.
-DOCBIN_START = b"x\x9c"
-SPAN_GROUP = "sc"  # where spaCy's span categoriser keeps its spans
-
-
-def docbin_records(content: bytes) -> list[object]:
+def docbin_records(content: bytes) -> list[dict[str, Any]]:
     import spacy
     from spacy.tokens import DocBin
 
@@ -113,16 +82,11 @@ def docbin_records(content: bytes) -> list[object]:
         raise FileError(
             "is compressed, and is not a whole spaCy DocBin. Save it again, or unpack it."
         ) from None
-    records: list[object] = []
+    records = []
     for doc in docs:
-        spans = doc.spans.get(SPAN_GROUP, doc.ents if doc.has_annotation("ENT_IOB") else None)
-        records.append(
-            {
-                "text": doc.text,
-                "entities": None
-                if spans is None
-                else [[span.start_char, span.end_char, span.label_] for span in spans],
-                "cats": doc.cats,
-            }
-        )
+        record: dict[str, Any] = {"text": doc.text, "cats": doc.cats}
+        if SPAN_GROUP in doc.spans or doc.has_annotation("ENT_IOB"):
+            spans = doc.spans.get(SPAN_GROUP, doc.ents)
+            record["entities"] = [[span.start_char, span.end_char, span.label_] for span in spans]
+        records.append(record)
     return records

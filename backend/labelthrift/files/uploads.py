@@ -7,14 +7,14 @@ from labelthrift.core.errors import FileError
 from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.uploads import Upload
 from labelthrift.files.fields import quoted
-from labelthrift.files.reader import about_file, check_size, dataset_of, decoded, opened
+from labelthrift.files.opening import about_file, check_size, decoded, opened
+from labelthrift.files.reader import dataset_of
 from labelthrift.files.term_lists import read_terms
 from labelthrift.labelstudio.data_notes import count_notes
-from labelthrift.labelstudio.layout import Layout, fields_of
+from labelthrift.labelstudio.layout import NO_LAYOUT, Layout, fields_of
 from labelthrift.labelstudio.task_data import storable
 
 FLAG = re.compile(r"--(text-key|control|job)\b")
-NO_LAYOUT = Layout((), ())
 
 
 def read_upload(option: str, path: Path, layout: Layout = NO_LAYOUT) -> Upload:

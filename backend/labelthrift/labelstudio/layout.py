@@ -1,10 +1,9 @@
 """How a project's tasks are laid out, so that a file from elsewhere is read as they are."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from labelthrift.core.uploads import Upload
-from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.schema import DataTag
 from labelthrift.labelstudio.task_data import VARIABLE
 
@@ -39,6 +38,9 @@ class Layout:
         return [field for field in fields if field.casefold() in names]
 
 
+NO_LAYOUT = Layout((), ())
+
+
 @dataclass(frozen=True)
 class UnreadFile:
     """A file that was given as an option. It is read once the project's layout is known."""
@@ -55,7 +57,3 @@ def fields_of(sources: Iterable[DataTag]) -> list[str]:
 
 def plain_sources(fields: Iterable[str]) -> tuple[DataTag, ...]:
     return tuple(DataTag(field, f"${field}") for field in fields)
-
-
-def text_of(row: Mapping[str, object], sources: tuple[DataTag, ...]) -> str:
-    return document_of(row, sources).text

@@ -12,7 +12,8 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Task
 from labelthrift.encoders.files import CONFIG
 from labelthrift.evaluation.scoring import Scores
-from labelthrift.files.reader import dataset_of, opened
+from labelthrift.files.opening import opened
+from labelthrift.files.reader import dataset_of
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.model.exported import count_trained_on, load_runnable
 from labelthrift.model.trained import ProjectModel
@@ -58,10 +59,10 @@ def evaluate(
     job = None if question.marked_in else question.job
     with opened(file) as content:
         if control in (None, question.name):
-            dataset = dataset_of(content, job, None, text_key, None if text_key else layout)
+            dataset = dataset_of(content, job, "", text_key or "", None if text_key else layout)
         else:
             try:
-                dataset = dataset_of(content, job, control, text_key)
+                dataset = dataset_of(content, job, control, text_key or "")
             except FileError as error:
                 names = ", ".join(layout.tags)
                 raise FileError(f"{error} --control also takes the model's own {names}.") from None
