@@ -12,7 +12,8 @@ from labelthrift.evaluation.measure import measure
 from labelthrift.evaluation.records import LabelScore, Measurement
 from labelthrift.evaluation.saving import Evidence, judge, saving
 from labelthrift.evaluation.work_log import WorkLog
-from labelthrift.reporting.figures import as_csv, saving_sentence
+from labelthrift.reporting.figures import saving_reason
+from labelthrift.reporting.measures_csv import as_csv
 from labelthrift.training.state import Control
 from tests.support.team import Team, pool_of
 
@@ -83,7 +84,7 @@ def test_work_that_teaches_nothing_is_a_loss_and_like_work_is_neither(pool, sent
     for task in range(60, 160):
         team.submit(task, spans=(), lead_time=10)
     figures = Measurement(saving=saving(history(team)))
-    assert saving_sentence(figures, 0.1).startswith("Random order was faster.")
+    assert saving_reason(figures, 0.1).startswith("Random order was faster.")
 
 
 @pytest.mark.filterwarnings("error")

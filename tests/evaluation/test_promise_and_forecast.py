@@ -12,7 +12,8 @@ from labelthrift.evaluation.forecast import forecast
 from labelthrift.evaluation.measure import measure
 from labelthrift.evaluation.promise import Promise, fewest_controls, is_broken, promise
 from labelthrift.evaluation.records import Calibration, CurvePoint, Estimate, Measurement
-from labelthrift.reporting.promise_text import target_sentence, why_not_promised
+from labelthrift.reporting.figures import forecast_reason
+from labelthrift.reporting.promises import why_not_promised
 from labelthrift.store.records import Handover
 from labelthrift.training.state import Control
 from tests.support.team import sample_team
@@ -71,7 +72,7 @@ def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
 def test_without_a_promise_the_manager_is_told_why(confidences, wrong, accuracy, why):
     found = promise(figures := calibrated(confidences, wrong), accuracy)
     assert (found.confidence, found.tasks) == (None, 0)
-    assert why in why_not_promised(found, figures, 0.1)
+    assert why in why_not_promised(accuracy, figures, 0.1)
 
 
 def test_only_mistakes_beyond_chance_break_a_promise():
@@ -101,7 +102,7 @@ def test_the_forecast_holds_the_truth_and_widens_with_the_noise():
 )
 def test_each_verdict_of_the_forecast(figures, f1, verdict, words):
     assert (found := forecast(figures, f1)).verdict == verdict
-    assert words in target_sentence(found, figures)
+    assert words in forecast_reason(found, figures)
 
 
 @pytest.mark.parametrize("noise", [0.01, 0.03, 0.07])

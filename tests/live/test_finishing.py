@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from labelthrift.demo.sentences import generate
-from labelthrift.live.notes import rename_notes
+from labelthrift.findings import say
 from labelthrift.live.scores import TICKS, ticks_of
 from tests.support.deployment import wait_for
 from tests.support.studio_api import region
@@ -129,7 +129,7 @@ def test_a_renamed_label_keeps_its_examples_and_bulk_edits_are_found(backend, ne
     status = backend.settled(project, labels_added={}, warnings=[])
     assert status["annotations_seen"] == len(labelled)
     assert [note for note in status["notes"] if "left out" in note or "renamed" in note] == [
-        rename_notes({"test": "exam"})[0]
+        say("renamed", old="test", new="exam")
     ]
     editor = sign_in(project)
     editor.label_all_tasks()

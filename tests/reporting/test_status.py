@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from labelthrift.reporting.health import PATIENCE_SECONDS
 from labelthrift.reporting.status import project_status
-from labelthrift.reporting.status_notes import PATIENCE_SECONDS
 from labelthrift.settings import Settings
 from labelthrift.store import jobs, server
 from labelthrift.store.database import Database, JobKind

@@ -77,14 +77,14 @@ def status(
 ) -> None:
     """Say how good the model is, what the next hour will bring, and what to do now."""
     from labelthrift.cli.status_text import status_text
-    from labelthrift.reporting import figures
+    from labelthrift.reporting import measures_csv
     from labelthrift.reporting.status import project_status
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")
     found = project_status(*open_project(project))
     if as_csv:
-        typer.echo(figures.as_csv(found.measured), nl=False)
+        typer.echo(measures_csv.as_csv(found.measured), nl=False)
     else:
         typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found, verbose))
 

@@ -76,7 +76,7 @@ def train(
 
 def _print_outcome(outcome: "Outcome", project: int) -> None:
     from labelthrift.cli import terminal
-    from labelthrift.reporting.figures import f1_text
+    from labelthrift.findings import f1_text
 
     plan = outcome.plan
     exporting = f"`labelthrift export-model --project {project} --out FOLDER`"
@@ -159,7 +159,7 @@ def _document(found: "Evaluation") -> dict[str, object]:
 
 def _print_evaluation(found: "Evaluation") -> None:
     from labelthrift.cli import terminal
-    from labelthrift.reporting.figures import f1_text
+    from labelthrift.findings import f1_text
 
     out = terminal.console()
     scores = found.scores

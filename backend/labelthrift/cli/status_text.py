@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from labelthrift.findings import f1_text, hours_text
 from labelthrift.options import as_text
-from labelthrift.reporting.figures import f1_text, hours_text
 from labelthrift.reporting.status import Status
 
 
@@ -30,7 +30,7 @@ def status_text(status: Status, verbose: bool) -> str:
         *([f"\n{summary.spared_reason}"] if summary.hours_spared else []),
         *([""] if facts else []),
         *(f"  {name:<15} {value}" for name, value in facts.items()),
-        *(f"Note: {note}" for note in status.notes if note not in status.warnings),
+        *(f"Note: {note}" for note in status.found("note", "data")),
         *([] if verbose else ["\n--verbose gives the details."]),
     ]
     return "\n".join(lines)

@@ -5,10 +5,10 @@ import time
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.machine import full_disk
+from labelthrift.findings import say
 from labelthrift.jobs import runners
 from labelthrift.labelstudio.api import identity
 from labelthrift.labelstudio.api.client import NEW_TOKEN_ADVICE, open_studio
-from labelthrift.reporting.status_notes import NO_SERVER
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.server import live_heartbeat
@@ -28,7 +28,7 @@ def database(settings: Settings) -> str:
 
 def server(settings: Settings) -> str:
     if live_heartbeat(Database(settings)) is None:
-        raise LabelthriftError(NO_SERVER)
+        raise LabelthriftError(say("no-server"))
     return "A server is starting rounds."
 
 

@@ -15,8 +15,8 @@ from labelthrift.live.notes import described
 from labelthrift.live.project_ordering import same_project
 from labelthrift.live.usage import schema_of
 from labelthrift.options import OFF
+from labelthrift.reporting.health import STALE_AFTER_SECONDS, queue_age
 from labelthrift.reporting.status import project_status
-from labelthrift.reporting.status_notes import STALE_AFTER_SECONDS, queue_age
 from labelthrift.settings import Settings
 from labelthrift.store.jobs import TIMER_SECONDS
 from labelthrift.store.projects import ProjectStore

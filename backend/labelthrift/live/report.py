@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from labelthrift.engine.round import Round
+from labelthrift.findings import Finding, finding, say
 from labelthrift.labelstudio.api.people import Member
-from labelthrift.labelstudio.data_notes import repair_warnings
 from labelthrift.labelstudio.renames import in_force
 from labelthrift.learners.registry import learner_for
 from labelthrift.live import notes
 from labelthrift.live.queue_heads import explain_heads
 from labelthrift.live.state import ProjectState
-from labelthrift.store.records import NO_MODEL, Report, StopAdvice
+from labelthrift.store.records import Report, StopAdvice
 from labelthrift.store.tables import Project
 from labelthrift.training.settings import Learned
 from labelthrift.training.state import RoundState
@@ -25,7 +25,7 @@ def report_of(
     learned: Learned,
     ranked: RoundState,
     overlap: int,
-    studio_notes: Sequence[str],
+    studio_findings: Sequence[Finding],
 ) -> Report:
     pool = this_round.pool
     settings = this_round.settings
@@ -44,7 +44,7 @@ def report_of(
         )
         for question in settings.questions
     }
-    first = StopAdvice(reason=NO_MODEL)
+    first = StopAdvice(reason=say("no-model"))
     stability = None
     pa = {}
     for question in settings.questions[:1]:
@@ -61,6 +61,7 @@ def report_of(
     # A lead can always check more, and that keeps no project from being finished.
     has_work = settings.redo or ranked.checks.keys() < {*ranked.queued}
     unfinished = None if has_work else state.mirror.count_unfinished(overlap)
+    renames = in_force(project.renames or {}, state.schema)
     return Report(
         phase="ordering" if learned.can_order or not settings.questions else "warming-up",
         reason=notes.reason(settings, learned, ranked, len(state.window.text_hashes), unfinished),
@@ -82,18 +83,16 @@ def report_of(
         stop_advised=first.advised,
         stop_reason=first.reason,
         stop_advice=advice,
-        warnings=tuple(repair_warnings(counts, learned.marks)),
-        notes=(
-            *([notes.STILL_READING] if project.is_partly_read else []),
-            *notes.unlearned_notes(state.schema),
-            *state.start.notes,
-            *studio_notes,
-            *notes.queue_notes(project.options, overlap, ranked),
-            *notes.redo_notes(len(settings.redo)),
-            *notes.rename_notes(in_force(project.renames or {}, state.schema)),
-            *notes.left_out_notes(settings, pool, this_round.annotations),
+        findings=(
+            *([finding("still-reading")] if project.is_partly_read else []),
+            *notes.unlearned(state.schema),
+            *(finding("remark", text=note) for note in state.start.notes),
+            *studio_findings,
+            *notes.about_queues(project.options, overlap, ranked, len(settings.redo)),
+            *(finding("renamed", old=old, new=new) for old, new in renames.items()),
+            *notes.left_out(settings, pool, this_round.annotations),
+            *notes.about_data(learned, counts),
         ),
-        data_notes=tuple(notes.data_notes(learned, counts)),
         head=explain_heads(pool, learned, settings, ranked, working),
         redo=settings.redo,
         suggest=settings.suggest,
@@ -117,10 +116,10 @@ def with_people(
         names = names | {person: member.name for person, member in members().items()}
         emails = emails | {person: member.email for person, member in members().items()}
     names = {person: names.get(person) or "A deleted user" for person in report.annotators}
-    strays = notes.stray_warnings(ranked, this_round.activity, names, this_round.now)
+    strays = notes.strays(ranked, this_round.activity, names, this_round.now)
     return replace(
         report,
         names=names,
         emails={person: emails.get(person) or str(person) for person in named},
-        strays=tuple(strays),
+        findings=(*report.findings, *strays),
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.engine.round import Round
+from labelthrift.findings import finding, say
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.given import foreign_only
@@ -118,12 +119,13 @@ def _order(
         # A correction cannot wait, and nor can somebody who may have stopped reading.
         is_urgent = state.version.revision != last.revision or hasty_people > last.hasty_people
         store.request(JobKind.MEASURE, at_once=is_urgent)
-    studio_notes = [
-        *notes.start_notes(project.options, settings, foreign, pool),
-        *their_predictions.notes(project.options, push.their_name, push.their_model),
-        *notes.unanswered_notes(unanswered),
+    findings = [
+        *notes.about_head_start(project.options, settings, foreign, pool),
+        *their_predictions.findings(project.options, push.their_name, push.their_model),
     ]
-    report = report_of(project, state, this_round, learned, ranked, overlap, studio_notes)
+    if unanswered:
+        findings.append(finding("theirs-unanswered", tasks=unanswered))
+    report = report_of(project, state, this_round, learned, ranked, overlap, findings)
     report = with_people(
         replace(report, hasty_people=hasty_people),
         project,
@@ -173,14 +175,13 @@ def _stand_aside(
 
     def empty_queues(warnings: list[str]) -> None:
         push.no_queues()
-        last = replace(project.report.without_advice(), inputs="", queued=0, notes=(*warnings,))
-        _record(store, project, replace(last, phase=OFF, reason=notes.OFF_REASON), began)
+        _record(store, project, project.report.switched_off(say("strategy-off"), warnings), began)
 
     if project.job.spans_per_instance:  # our predictions go on carrying the given spans
         try:
             pull(studio, remote, push.publisher.versions, store, project)
             if project.report.phase != OFF or push.lacks_given_spans(()):
-                empty_queues([notes.STILL_SHOWN])
+                empty_queues([say("still-shown")])
         finally:  # an unsupported config must not keep the project in our order
             push.settings_and_tabs({}, RoundState())
         return

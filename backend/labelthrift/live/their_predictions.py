@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import AUTO, NONE
+from labelthrift.findings import Finding, finding
 from labelthrift.labelstudio.api import backends
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import predictions_of
@@ -82,14 +83,10 @@ def results(
     return known
 
 
-def notes(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[str]:
-    if model and options.pre_annotate:
-        return [
-            f"The editor shows labelthrift's pre-annotations in place of those {model.described}, "
-            "which are kept. --no-pre-annotate shows them again."
-        ]
+def findings(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[Finding]:
+    """Say whose pre-annotations the editor shows, where the project has another model's."""
     if model:
-        return [f"Queued tasks show the pre-annotations {model.described}."]
+        return [finding("theirs-replaced" if options.pre_annotate else "theirs-shown", model=model)]
     if name and options.pre_annotate_from != AUTO:
-        return [f'No predictions or model are called "{name}". Give --pre-annotate-from another.']
+        return [finding("theirs-unknown", name=name)]
     return []

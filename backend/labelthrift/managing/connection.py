@@ -17,7 +17,7 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.live import their_predictions
 from labelthrift.live.extra_params import apply_extra_params
-from labelthrift.live.notes import described, unlearned_notes
+from labelthrift.live.notes import described, unlearned
 from labelthrift.live.project_ordering import own_ordering, same_project
 from labelthrift.live.task_reader import TaskReader
 from labelthrift.live.usage import first_read, schema_of
@@ -107,9 +107,9 @@ def connect(
                 undo.callback(_move_back, settings, studio, remote.id, ours)
             if not _reaches_us(studio, store, backend_id):
                 raise LabelthriftError(
-                    f"What answers at {url} is not a labelthrift with the database "
-                    f"{store.database.name}. Check --backend-url, and run this command with the "
-                    "same MODEL_DIR and DATABASE_URL as `labelthrift serve`."
+                    f"What answers at {url} is not a labelthrift with the database that this one "
+                    "uses. Check --backend-url. A command needs the same MODEL_DIR and "
+                    "DATABASE_URL as `labelthrift serve`."
                 )
             backends.ensure_webhook(studio, remote.id, url)
             undo.pop_all()
@@ -129,12 +129,8 @@ def connect(
             studio, store.id, name, predictions.count_by_version(studio, store.id)
         )
         learned = described(plan.schema) if len(plan.schema.questions) != 1 else []
-        return [
-            *learned,
-            *unlearned_notes(plan.schema),
-            *plan.notes,
-            *their_predictions.notes(plan.options, name, theirs),
-        ]
+        found = [*unlearned(plan.schema), *their_predictions.findings(plan.options, name, theirs)]
+        return [*learned, *plan.notes, *map(str, found)]
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:

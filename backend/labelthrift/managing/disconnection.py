@@ -2,9 +2,9 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.findings import say
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
@@ -13,7 +13,6 @@ from labelthrift.live.project_ordering import give_back, same_project, shows_our
 from labelthrift.live.pull import pull
 from labelthrift.live.push import stand_down
 from labelthrift.managing.purge import has_cache, purge
-from labelthrift.options import OFF
 from labelthrift.selection.holds import LONGEST_HOLD
 from labelthrift.settings import Settings
 from labelthrift.shipping.hand_over import take_back
@@ -33,6 +32,11 @@ TAKEN_BACK = (
     "project. To have them, connect it again, and disconnect once `status` says that the model has "
     "finished its tasks."
 )
+NOT_YET_PURGED = (
+    "Nothing was changed. The model's labels do not yet follow the latest change to the project, "
+    "so they would be taken back, and lost with our copy. Try again once the model has finished "
+    "its tasks. If you do not want its labels, set --no-hand-over first."
+)
 
 
 def disconnect(
@@ -43,7 +47,7 @@ def disconnect(
     is_known = known and (known.created_at or known.sweep_at)
     if not (is_known or and_purge):
         store.get()  # which says that it is not connected
-    notes = _disconnect(settings, store, now) if is_known else []
+    notes = _disconnect(settings, store, now, and_purge) if is_known else []
     if known and not (known.link or notes or and_purge or now):
         notes = [f"Project {store.id} was already disconnected."]
     if and_purge:
@@ -84,15 +88,19 @@ def withdraw(
 def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore) -> list[str]:
     """Nothing corrects the model's labels after this, so they stay only if they are current."""
     project = store.get()
-    if project.handover is None:
+    if project.handover is None or _is_handover_current(studio, remote, store):
         return []
-    with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
-        pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
-        if store.get().has_current_handover(store.basis()):
-            return []
     take_back(studio, store, project.handover)
     store.save(handover=None)
     return [TAKEN_BACK] if project.options.hand_over else []
+
+
+def _is_handover_current(studio: Studio, remote: RemoteProject, store: ProjectStore) -> bool:
+    """Read the latest changes, and say whether the model's labels still follow them all."""
+    with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
+        pull(studio, remote, predictions.count_by_version(studio, store.id), store, store.get())
+        return store.get().has_current_handover(store.basis())
+    return False
 
 
 def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
@@ -110,7 +118,7 @@ def unregister(studio: Studio, project_id: int, link: Link) -> None:
     backends.delete_backend(studio, project_id, link.backend_id)
 
 
-def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]:
+def _disconnect(settings: Settings, store: ProjectStore, now: bool, and_purge: bool) -> list[str]:
     with store.database.lock(store.id, wait=None):
         project = store.find()
         if project is None or project.link is None:
@@ -129,15 +137,14 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool) -> list[str]
                     "restored there. If that is the wrong Label Studio or token, correct it, and "
                     "then connect and disconnect the project again."
                 ]
+            is_wanted = project.handover and project.options.hand_over
+            if and_purge and is_wanted and not _is_handover_current(studio, remote, store):
+                raise LabelthriftError(NOT_YET_PURGED)
             return withdraw(studio, store, project, project.link, remote, now)
 
 
 def _unlink(store: ProjectStore) -> None:
-    last = store.get().report.without_advice()
-    reason = "The project is disconnected."
-    store.unlink(
-        replace(last, phase=OFF, reason=reason, queued=0, notes=(), warnings=(), strays=())
-    )
+    store.unlink(store.get().report.switched_off(say("disconnected")))
 
 
 def _check_it_exists(settings: Settings, store: ProjectStore) -> None:

@@ -7,6 +7,7 @@ from labelthrift.core.language import detect_language, sample_of
 from labelthrift.core.selections import AUTO, NONE
 from labelthrift.core.values import usable_seconds
 from labelthrift.encoders.choice import default_encoder
+from labelthrift.findings import hours_text
 from labelthrift.labelstudio.api import predictions, tasks
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.people import members
@@ -15,12 +16,11 @@ from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.labelstudio.results import labels_in
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live import their_predictions
-from labelthrift.live.notes import described, unlearned_notes
+from labelthrift.live.notes import described, unlearned
 from labelthrift.live.project_ordering import own_ordering
 from labelthrift.live.task_reader import TaskReader
 from labelthrift.managing.connection import Plan, plan_connection
 from labelthrift.options import OFF, QueueMode
-from labelthrift.reporting.figures import hours_text
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
 from labelthrift.suggestions.records import Suggest
@@ -51,7 +51,7 @@ def describe_connection(
 def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
     remote = plan.remote
     schema = plan.schema
-    yield from (*described(schema), *unlearned_notes(schema))
+    yield from (*described(schema), *map(str, unlearned(schema)))
     where = "in files named by" if schema.from_files else "under"
     fields = ", ".join(f'"{source.value.removeprefix("$")}"' for source in schema.sources)
     yield f"{remote.tasks:,} tasks, with their text {where} {fields}."
@@ -121,7 +121,7 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     versions = predictions.count_by_version(studio, remote.id)
     name = their_predictions.wanted_name(options, own, job)
     theirs = their_predictions.find(studio, remote.id, name, versions)
-    yield from their_predictions.notes(options, name, theirs)
+    yield from map(str, their_predictions.findings(options, name, theirs))
     suggest = options.suggest(job, theirs is not None) if plan.schema.questions else Suggest.NONE
     if suggest is Suggest.AUTO:
         yield "Suggest the model's answers while they are right often enough."

@@ -52,6 +52,13 @@ def stop_redoing(store: ProjectStore) -> None:
     store.wake()
 
 
+def note_talk(store: ProjectStore, person: int) -> None:
+    """Record that the manager has talked to somebody, which ends the concerns about them so far."""
+    project = store.get()
+    talk = {str(person): project.report.annotators.get(person, 0)}
+    store.save(talked=(project.talked or {}) | talk)
+
+
 def _resolved(store: ProjectStore, task_id: int) -> Resolved:
     if resolved := label_table(store, [task_id]).get(task_id):
         return resolved

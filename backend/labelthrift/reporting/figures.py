@@ -1,165 +1,72 @@
-"""A measurement in a manager's words, and as CSV."""
+"""What a measurement says of the model's F1, the order's saving and the hours to come."""
 
-import csv
-from io import StringIO
-
-from labelthrift.evaluation.records import FEWEST_CONTROLS, FEWEST_SCORED, Estimate, Measurement
-
-COLUMNS = ("measure", "name", "hours", "count", "value", "low", "high")
-# A spreadsheet runs a cell that starts with one of these.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-FLOOR = "as agreement with the team. That is a floor, since their slips count against the model"
+from labelthrift.evaluation.forecast import Forecast
+from labelthrift.evaluation.records import FEWEST_CONTROLS, FEWEST_SCORED, Measurement
+from labelthrift.findings import Finding, finding, say
 
 
-def f1_text(f1: Estimate) -> str:
-    return f"{f1.value:.2f} ({f1.low:.2f} to {f1.high:.2f})"
-
-
-def hours_text(hours: float) -> str:
-    return f"{hours * 60:.0f} min" if hours < 1 else f"{hours:,.1f} h"
-
-
-def f1_sentence(figures: Measurement, control_share: float) -> str:
-    on_controls = _on_controls(figures, control_share)
-    if count := figures.assisted_controls:
-        f1 = f" On those, F1 is {f1_text(figures.assisted_f1)}." if figures.assisted_f1 else ""
-        on_controls += (
-            f" {count:,} more could have had suggestions, which flatter F1, and count apart.{f1}"
-        )
-    if not figures.test_curve:
-        return on_controls
-    on_test = f"F1 is {f1_text(figures.test_curve[-1].f1)} on {figures.test_tasks:,} test tasks."
-    if figures.assisted_tests:
-        on_test += f" {figures.assisted_tests:,} of those had suggestions, which flatter F1."
-    return f"{on_controls} {on_test}" if figures.f1 else on_test
-
-
-def _on_controls(figures: Measurement, control_share: float) -> str:
-    if not figures.f1:
-        return _too_early(figures.controls, FEWEST_SCORED, control_share, by_whom(figures))
-    whose = "against the lead's labels" if figures.against_lead else FLOOR
-    return (
-        f"F1 is {f1_text(figures.f1)}, with its 90% interval, on {figures.controls:,} controls, "
-        f"{whose}."
-    )
+def f1_reason(figures: Measurement, control_share: float) -> str:
+    """Say what F1 is on the controls and on the test tasks, or why it is not known."""
+    sentences = []
+    if figures.f1:
+        code = "f1-against-lead" if figures.against_lead else "f1-as-floor"
+        sentences.append(say(code, figures=figures))
+    elif not figures.test_curve:
+        sentences.append(_too_few(figures.controls, FEWEST_SCORED, control_share, by_whom(figures)))
+    if figures.assisted_controls:
+        sentences.append(say("assisted-controls", figures=figures))
+    if figures.assisted_f1:
+        sentences.append(say("assisted-f1", figures=figures))
+    if figures.test_curve:
+        sentences.append(say("f1-on-tests", f1=figures.test_curve[-1].f1, tasks=figures.test_tasks))
+        if figures.assisted_tests:
+            sentences.append(say("assisted-tests", figures=figures))
+    return " ".join(sentences)
 
 
 def by_whom(figures: Measurement) -> str:
     """What to add to "labelled", where only a lead's labels count."""
-    return " by the lead" * figures.against_lead
+    return " by the lead" if figures.against_lead else ""
 
 
-def saving_sentence(figures: Measurement, control_share: float) -> str:
+def saving_reason(figures: Measurement, control_share: float) -> str:
+    """Say how much sooner the chosen work taught what random order does."""
     saving = figures.saving
+    controls = max(figures.controls, figures.team_controls)
+    if saving.hours is None and controls < FEWEST_CONTROLS:
+        return _too_few(controls, FEWEST_CONTROLS, control_share)
     if saving.hours is None:
-        if (controls := max(figures.controls, figures.team_controls)) < FEWEST_CONTROLS:
-            return _too_early(controls, FEWEST_CONTROLS, control_share)
-        return "Too early to tell: there is too little chosen work, or the controls teach nothing."
-    goal = f"what {hours_text(saving.hours)} of random order teach"
+        return say("saving-too-early")
+    verdict = say(f"saving-{saving.verdict}")
     if saving.value is None or saving.high is None:
-        found = f"In the time that was compared, chosen work did not reach {goal}."
-    else:
-        low = "a loss of unknown size" if saving.low is None else _gain(saving.low)
-        found = (
-            f"To learn {goal}, chosen work took {_gain(saving.value)} time (90% interval: "
-            f"{_gain(saving.high)} to {low})."
-        )
-    verdict = {"saved": "Time was saved.", "lost": "Random order was faster."}
-    return f"{verdict.get(saving.verdict, 'Too early to tell.')} {found}"
+        return say("saving-not-reached", verdict=verdict, hours=saving.hours)
+    shares = {end: _less_or_more(getattr(saving, end)) for end in ("value", "low", "high")}
+    return say("saving-measured", verdict=verdict, hours=saving.hours, **shares)
 
 
-def forecast_sentence(figures: Measurement) -> str:
+def forecast_reason(forecast: Forecast | None, figures: Measurement) -> str:
+    """Say how many more hours the target F1 needs."""
+    if forecast is None:
+        return say("target-unset")
+    is_open = forecast.verdict == "range" and forecast.high is None
+    code = "target-open-range" if is_open else f"target-{forecast.verdict}"
+    return say(code, forecast=forecast, rest=figures.hours_left)
+
+
+def hours_to_come(figures: Measurement) -> Finding:
+    """Say how long people would need for all the unlabelled tasks."""
     if figures.hours_left is None:
-        return "The hours to come are forecast once there are annotations."
-    if not (figures.unlabelled or figures.hours_left):
-        return "Every task is labelled."
-    return (
-        "At the pace so far, the unlabelled tasks will take about "
-        f"{hours_text(figures.hours_left)}, for one annotation each."
-    )
+        return finding("rest-unknown")
+    is_done = not (figures.unlabelled or figures.hours_left)
+    return finding("rest-none" if is_done else "rest", hours=figures.hours_left)
 
 
-def as_csv(figures: Measurement) -> str:
-    saving = figures.saving
-    rows: list[tuple[object, ...]] = [
-        *(("f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.curve),
-        *(
-            ("label_f1", score.label, None, score.marked, *_ends(score.f1))
-            for score in figures.labels
-        ),
-        *(
-            (kind, score.label, None, score.marked, value)
-            for score in figures.labels or figures.test_labels
-            for kind, value in (
-                ("label_precision", score.precision),
-                ("label_recall", score.recall),
-            )
-        ),
-        *(("test_f1", "", at.hours, at.tasks, *_ends(at.f1)) for at in figures.test_curve),
-        *(
-            ("test_label_f1", score.label, None, score.marked, *_ends(score.f1))
-            for score in figures.test_labels
-        ),
-        (
-            *("saving", saving.verdict, saving.hours, max(figures.controls, figures.team_controls)),
-            *(saving.value, saving.low, saving.high),
-        ),
-        *(
-            (kind, name, None, count, *_ends(f1))
-            for question in figures.questions[1:]
-            for kind, name, count, f1 in (
-                ("question_f1", question.control, None, question.f1 or question.test_f1),
-                *(
-                    (
-                        "question_label_f1",
-                        f"{question.control}: {score.label}",
-                        score.marked,
-                        score.f1,
-                    )
-                    for score in question.labels or question.test_labels
-                ),
-            )
-        ),
-        *(("strategy", switch.strategy, switch.hours) for switch in figures.switches),
-        *(
-            ("seconds", person.id, person.hours, person.annotations, person.seconds)
-            for person in figures.people
-        ),
-        *(
-            ("predicted_seconds", person.id, None, None, person.predicted_seconds)
-            for person in figures.people
-        ),
-        *(
-            ("agreement", name, None, agreement.tasks, *_ends(agreement.f1))
-            for name, agreement in (
-                ("chosen", figures.agreement_on_chosen),
-                ("controls", figures.agreement_on_controls),
-            )
-        ),
-    ]
-    text = StringIO()
-    table = csv.DictWriter(text, COLUMNS)
-    table.writeheader()
-    table.writerows(dict(zip(COLUMNS, map(_cell, row), strict=False)) for row in rows)
-    return text.getvalue()
+def _too_few(controls: int, needed: int, control_share: float, by: str = "") -> str:
+    code = "few-controls" if control_share else "no-controls"
+    return say(code, controls=controls, needed=needed, by=by)
 
 
-def _too_early(controls: int, needed: int, control_share: float, by: str = "") -> str:
-    if not control_share:
-        return "It cannot be measured while the control share is 0."
-    return f"Too early to tell: {controls:,} of at least {needed} controls are labelled{by}."
-
-
-def _gain(share: float) -> str:
-    return f"{abs(share):.0%} {'less' if share >= 0 else 'more'}"
-
-
-def _ends(estimate: Estimate | None) -> tuple[float, ...]:
-    return (estimate.value, estimate.low, estimate.high) if estimate else ()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
-        return f"'{value}"
-    return round(value, 4) if isinstance(value, float) else value
+def _less_or_more(saved_share: float | None) -> str:
+    if saved_share is None:
+        return say("saving-unbounded")
+    return say("saving-less" if saved_share >= 0 else "saving-more", share=abs(saved_share))

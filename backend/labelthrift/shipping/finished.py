@@ -12,6 +12,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import PART_BREAK, Source
 from labelthrift.evaluation.promise import Promise
 from labelthrift.evaluation.records import Measurement
+from labelthrift.findings import say
 from labelthrift.labels.resolve import Resolved, resolve
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio
@@ -23,7 +24,6 @@ from labelthrift.live.encoded import suggested
 from labelthrift.live.reading import Reading
 from labelthrift.live.task_reader import hints_of
 from labelthrift.model.trained import ProjectModel
-from labelthrift.reporting.promise_text import OUTDATED
 from labelthrift.store.label_table import decisions_of
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.tables import Project
@@ -89,7 +89,7 @@ def finished_tasks(
     handed, is_trusted = _trusted(studio, store, project, promised)
     if reading.is_revised and (handed or (promised and promised.confidence is not None)):
         store.wake()
-        raise LabelthriftError(OUTDATED)
+        raise LabelthriftError(say("promise-outdated"))
     finished = _by_people(store, project, reading)
     rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
     predicted: dict[int, Predicted] = {}

@@ -8,9 +8,10 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.measure import measure
 from labelthrift.evaluation.promise import Promise
 from labelthrift.evaluation.records import Measurement
+from labelthrift.findings import say
 from labelthrift.live.state import ProjectState
 from labelthrift.options import ProjectOptions
-from labelthrift.reporting.promise_text import OUTDATED, current_promise
+from labelthrift.reporting.promises import current_promise
 from labelthrift.reporting.status import project_status, strategy_history
 from labelthrift.settings import Settings
 from labelthrift.store.models import load_stored
@@ -60,5 +61,5 @@ def promise_of_model(
     stored = load_stored(store.database, store.id)
     is_current = figures.basis == store.basis()
     if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
-        raise LabelthriftError(OUTDATED)
+        raise LabelthriftError(say("promise-outdated"))
     return current_promise(store, figures, rate)

@@ -84,7 +84,7 @@ def warnings(comparison: Comparison) -> list[str]:
     return [
         *comparison.scenario.warnings,
         *(
-            guessing_warning(question.name, question.job)
+            guessing_warning(question).text
             for question in comparison.scenario.questions
             if 2 * sum(question.name in run.guessing for run in at_random) > len(at_random)
         ),

@@ -135,7 +135,7 @@ class Scenario:
             unit=unit,
             recipe=splits[0].pool.recipe,
             notes=(*train.notes, *count_notes(repairs), *notes),
-            warnings=tuple(repair_warnings(repairs, marks)),
+            warnings=tuple(map(str, repair_warnings(repairs, marks))),
             focus=focus,
         )
         return scenario.only_label(setup.label) if setup.label else scenario

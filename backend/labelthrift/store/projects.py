@@ -104,20 +104,23 @@ class ProjectStore:
             if project.options.encoder == NONE:  # so that the next encoder is chosen afresh
                 project.encoding = None
             files = [name for name in changes if OPTIONS[name].kind == "file"]
-            has_new_file = any(isinstance(changes[name], Upload) for name in files)
-            if has_new_file or project.options.for_training() != trained_with:
+            new_files = [name for name in files if isinstance(changes[name], Upload)]
+            if new_files or project.options.for_training() != trained_with:
                 project.revision += 1
             for name in files:
                 session.execute(delete(StoredUpload).filter_by(project_id=self.id, option=name))
                 if isinstance(file := changes[name], Upload):
                     key = {"project_id": self.id, "option": name}
                     session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
-            if session.scalar(latest.limit(1)) != project.options:
-                session.add(
-                    Change(
-                        project_id=self.id, at=time.time(), source=source, options=project.options
-                    )
+            if new_files or session.scalar(latest.limit(1)) != project.options:
+                change = Change(
+                    at=time.time(),
+                    source=source,
+                    options=project.options,
+                    files=new_files,
+                    project_id=self.id,
                 )
+                session.add(change)
             self._request_round(session)
 
     def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:

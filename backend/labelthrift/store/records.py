@@ -1,5 +1,6 @@
 """Documents that are stored as JSON. A new field needs a default, so that old ones still open."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
@@ -10,12 +11,12 @@ from labelthrift.core.values import Extent
 from labelthrift.evaluation.promise import Promise, is_broken
 from labelthrift.evaluation.records import Basis
 from labelthrift.features.recipe import EncoderId
+from labelthrift.findings import Finding, finding, say
 from labelthrift.labelstudio.ordering import CHECK_VERSION, QUEUE_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.suggestions.records import Suggest, Suggestions
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
-NO_MODEL = "No model is trained, because the project asks nothing that can be learned."
 # A lead's labels move the model most over their first tasks, about a quarter of an hour's worth.
 FEWEST_BY_LEAD = 50
 
@@ -188,7 +189,7 @@ class Queued:
 @dataclass(frozen=True)
 class StopAdvice:
     advised: bool = False
-    reason: str = "There is no model yet."
+    reason: str = say("stop-no-model")
 
 
 @dataclass(frozen=True)
@@ -196,7 +197,7 @@ class Report:
     """The outcome of the latest round that finished."""
 
     phase: Phase = "starting"
-    reason: str = "The first round is reading and indexing the project."
+    reason: str = say("reading")
     round: int = 0
     inputs: str = ""  # a fingerprint of everything that the round depended on
     revision: int = 0  # of the project
@@ -212,19 +213,16 @@ class Report:
     pa: dict[str, float] = field(default_factory=dict)
     agreement: float | None = None
     stop_advised: bool = False
-    stop_reason: str = "There is no model yet."
-    notes: tuple[str, ...] = ()
-    data_notes: tuple[str, ...] = ()
+    stop_reason: str = say("stop-no-model")
+    findings: tuple[Finding, ...] = ()
     finished_at: float | None = None
     labels_added: dict[str, float] = field(default_factory=dict)
     head: tuple[Queued, ...] = ()
     names: dict[int, str] = field(default_factory=dict)  # of the annotators
     emails: dict[int, str] = field(default_factory=dict)  # of the people whom the options name
-    warnings: tuple[str, ...] = ()
     unknown_labels: tuple[str, ...] = ()  # annotations have them, and the config does not
     # By the question's name. `stop_advised` and `stop_reason` are those of the first.
     stop_advice: dict[str, StopAdvice] = field(default_factory=dict)
-    strays: tuple[str, ...] = ()  # warnings of people who work outside the queues
     hasty_people: int = 0  # how many have ever worked faster than most people read
     redo: tuple[int, ...] = ()  # the tasks that wait to be labelled again
     suggest: Suggest = Suggest.NONE
@@ -233,13 +231,19 @@ class Report:
     def advice_on(self, question: Question) -> StopAdvice:
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))
 
-    def without_advice(self) -> "Report":
-        reason = "There is no advice while the project is not being ordered."
+    def switched_off(self, reason: str, remarks: Iterable[str] = ()) -> "Report":
+        """What is left of it once the project is no longer being ordered."""
+        about_data = (found for found in self.findings if found.level == "data")
         return replace(
             self,
+            phase="off",
+            reason=reason,
+            inputs="",
+            queued=0,
+            findings=(*(finding("remark", text=text) for text in remarks), *about_data),
             agreement=None,
             stop_advised=False,
-            stop_reason=reason,
+            stop_reason=say("stop-not-ordered"),
             head=(),
             stop_advice={},
             redo=(),

@@ -141,6 +141,8 @@ class Project(Base):
     recheck_tab: Mapped[RecheckTab | None]
     reopened: Mapped[dict[int, Reopened] | None]
 
+    # By each person's id, their number of annotations when the manager last talked to them.
+    talked: Mapped[dict[str, int] | None]
     looked_at: Mapped[float | None]  # when the queue was last refreshed, or seen to need nothing
     error: Mapped[str | None]  # why the last round failed
     activity: Mapped[str | None]  # how far a long round has come
@@ -365,6 +367,7 @@ class Change(Base):
     at: Mapped[float]
     source: Mapped[ChangedIn]
     options: Mapped[ProjectOptions]
+    files: Mapped[list[str] | None] = mapped_column(JSON)  # the options that were given a file
 
 
 class Failure(Base):

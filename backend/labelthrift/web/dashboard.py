@@ -25,7 +25,7 @@ from labelthrift.web import views
 from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.downloads import download_routes
-from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts, saved_titles
+from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts, page_message, saved_titles
 from labelthrift.web.labels import label_view
 from labelthrift.web.reviews import team_view
 from labelthrift.web.suspects import SuspectFilter
@@ -170,6 +170,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         review.redo_tasks(store, [listed[task] for task in tasks.split() if task in listed])
         return _back(_list_of(shown))
 
+    @forms.post("/talked")
+    def talked(store: Store, person: Annotated[int, Form()], back: Place = "./") -> Response:
+        review.note_talk(store, person)
+        return _back(back)
+
     @forms.post("/stop-redoing")
     def stop_redoing(store: Store, shown: Shown) -> Response:
         review.stop_redoing(store)
@@ -180,21 +185,14 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         is_form = isinstance(error, HTTPException) and error.status_code == WRONG_METHOD
         if is_form and request.method == "GET":
             return _back(_page_of_form(request))
-        code = status.HTTP_400_BAD_REQUEST
-        message = str(error)
+        code = status.HTTP_404_NOT_FOUND if isinstance(error, NotConnectedError) else REFUSED
         headers = None
         if isinstance(error, HTTPException):
             code = error.status_code
-            message = error.detail
             headers = error.headers
-        elif isinstance(error, NotConnectedError):
-            code = status.HTTP_404_NOT_FOUND
-            message = "This project is not connected. Connect it in the list of projects."
-        elif isinstance(error, RequestValidationError):
-            problem = error.errors()[0]
-            message = f"{problem['loc'][-1]}: {problem['msg']}. Go back and correct it."
+        lines = [page_message(error)]
         response = page(
-            request, "message", code, heading="That did not work", lines=[message], results=None
+            request, "message", code, heading="That did not work", lines=lines, results=None
         )
         response.headers.update(headers or {})
         return response
@@ -217,7 +215,7 @@ def _page_of_form(request: Request) -> str:
 
 def _list_of(shown: SuspectFilter) -> str:
     query = urlencode(shown.query())
-    return f"annotators{'?' * bool(query)}{query}#re-check"
+    return f"annotators{'?' if query else ''}{query}#re-check"
 
 
 def _back(to: str = "./") -> Response:

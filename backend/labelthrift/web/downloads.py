@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import Response
 
 from labelthrift.core.formats import Format
-from labelthrift.reporting import figures
+from labelthrift.reporting.measures_csv import as_csv
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.shipping.export_model import write_model
@@ -28,7 +28,7 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
 
     @routes.get("/measures.csv")
     def measures(store: Store) -> Response:
-        text = figures.as_csv(project_status(settings, store).measured)
+        text = as_csv(project_status(settings, store).measured)
         return _download(text.encode("utf-8-sig"), "text/csv", f"project-{store.id}-measures.csv")
 
     @routes.get("/report.html")

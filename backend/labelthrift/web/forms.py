@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
-from labelthrift.core.errors import LabelthriftError, OptionError
+from labelthrift.core.errors import LabelthriftError, NotConnectedError, OptionError
 from labelthrift.core.limits import LARGEST_UPLOAD
 from labelthrift.core.selections import AUTO, renaming
 from labelthrift.files.uploads import upload_of
@@ -62,7 +64,16 @@ class Refusal:
         flagged = (flag.replace("-", "_") for flag in FLAG.findall(str(error)))
         option = next((name for name in flagged if name in typed), "")
         option = error.option if isinstance(error, OptionError) else option
-        return cls(project, option, str(error), typed, files)
+        return cls(project, option, page_message(error), typed, files)
+
+
+def page_message(error: Exception) -> str:
+    """Word an error for somebody in a browser, who knows of no database or parser."""
+    if isinstance(error, NotConnectedError):
+        return "This project is not connected. Connect it in the list of projects."
+    if isinstance(error, RequestValidationError):
+        return "This address or form has a value that the page does not take. Go back, and reload."
+    return error.detail if isinstance(error, HTTPException) else str(error)
 
 
 def _as_option(name: str, text: str) -> str:
@@ -91,15 +102,12 @@ async def edits_of(request: Request) -> Edits:
 
 
 def field_texts(project: Project) -> dict[str, str]:
-    texts = {name: field_text(name, project.options, project) for name in OPTIONS}
-    if project.options.strategy:
-        texts["strategy"] = project.options.strategy_for(project.job)
-    return texts
+    return {name: field_text(name, project.options, project) for name in OPTIONS}
 
 
 def field_text(name: str, options: ProjectOptions, project: Project) -> str:
     """An option as its field shows it. People are named by their email address."""
-    value = getattr(options, name)
+    value = options.strategy_for(project.job) if name == "strategy" else getattr(options, name)
     if OPTIONS[name].kind == "list":
         emails = {str(person): email for person, email in project.report.emails.items()}
         value = [renaming(word, lambda person: emails.get(person, person)) for word in value]

@@ -10,8 +10,8 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
+from labelthrift.reporting.health import queue_age
 from labelthrift.reporting.status import project_status
-from labelthrift.reporting.status_notes import queue_age
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database, JobKind
 from labelthrift.store.projects import ProjectStore, known_projects

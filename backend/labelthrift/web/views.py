@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.selections import AUTO
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
 from labelthrift.options import OFF, OPTIONS, ProjectOptions
@@ -65,8 +64,6 @@ class ProjectView:
     usual_strategies: dict[str, tuple[str, str]]  # each with its title, and a line about it
     other_strategies: dict[str, tuple[str, str]]
     history: list[OptionChange]
-    notes: list[str]
-    data_notes: tuple[str, ...]
     set_aside: list[int]
     head: list[HeadRow]
     rounds: list[PastRound]
@@ -99,23 +96,22 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     report = project.report
     texts = readable_texts(store.mirror, [queued.task for queued in report.head])
     papers = chosen(PAPERS, project.job)
+    default = chosen(None, project.job)
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
         field_texts(project),
         {
-            AUTO: ("labelthrift's order", DEFAULT_LINE),
+            default: (f"Our own method, {default}", DEFAULT_LINE),
             papers: (f"The published method, {papers}", STRATEGIES[papers].description),
             OFF: ("Off", OFF_LINE),
         },
         {
             name: (name, STRATEGIES[name].description)
             for name in fitting(project.job)
-            if name != papers
+            if name not in (papers, default)
         },
         _history(store)[:MOST_CHANGES],
-        [note for note in status.notes if note not in (*report.data_notes, *status.warnings)],
-        report.data_notes,
         store.mirror.first_set_aside(LISTED),
         [
             HeadRow(
@@ -140,5 +136,5 @@ def _history(store: ProjectStore) -> list[OptionChange]:
         for change, both in reversed([*zip(changes, options, strict=True)])
         for name in OPTIONS
         for texts in [[field_text(name, version, project) for version in both]]
-        if texts[0] != texts[1]
+        if texts[0] != texts[1] or name in (change.files or ())
     ]

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.core.direction import without_direction_controls
+from labelthrift.findings import Finding, f1_text, hours_text, say
 from labelthrift.options import OPTIONS, ProjectOptions
-from labelthrift.reporting.figures import f1_text, hours_text
-from labelthrift.reporting.team_text import WITHOUT_LEAD, departure_sentence
+from labelthrift.reporting.concerns import departure_reason
 from labelthrift.web.chart import switch_marks
 from labelthrift.web.forms import Refusal, in_field_names
 
@@ -31,14 +31,14 @@ def _ago(moment: float | datetime) -> str:
     seconds = time.time() - _seconds(moment)
     for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if (count := int(seconds // size)) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
+            return f"{count} {unit}{'s' if count > 1 else ''} ago"
     return "less than a minute ago"
 
 
-def _with_code(message: str) -> Markup:
+def _with_code(message: str | Finding) -> Markup:
     """Messages put commands in backticks, and name options by their flags."""
     # As Markup, it would escape the tags that are put in too.
-    escaped = str(escape(in_field_names(message)))
+    escaped = str(escape(in_field_names(str(message))))
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
@@ -51,14 +51,14 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["OPTIONS"] = OPTIONS
-_TEMPLATES.globals["WITHOUT_LEAD"] = WITHOUT_LEAD
+_TEMPLATES.globals["say"] = say
 _TEMPLATES.globals["refusal"] = _TEMPLATES.globals["NO_REFUSAL"] = Refusal()
 _TEMPLATES.globals["MAY_BE_AUTO"] = [
     name for name, field in ProjectOptions.model_fields.items() if field.default is None
 ]
 _TEMPLATES.filters |= {
     "switch_marks": switch_marks,
-    "departure": departure_sentence,
+    "departure": departure_reason,
     "ago": _ago,
     "with_code": _with_code,
     "utc": _utc,

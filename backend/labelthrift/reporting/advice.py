@@ -1,0 +1,111 @@
+"""The one best thing for a manager to do now."""
+
+from typing import TYPE_CHECKING
+
+from labelthrift.evaluation.forecast import surest_curve
+from labelthrift.evaluation.records import FEWEST_SCORED, Estimate
+from labelthrift.findings import Finding, finding, say
+from labelthrift.options import OFF
+from labelthrift.store.records import FEWEST_BY_LEAD
+
+if TYPE_CHECKING:
+    from labelthrift.reporting.status import Status
+
+# Once predictions have settled, an hour that adds less F1 than this is not worth it.
+WORTH_AN_HOUR = 0.02
+# An hour that certainly adds less than this is not worth it, whether they have settled or not.
+NEGLIGIBLE = 0.005
+# A lead is advised from this many annotations on, when the team's habits show.
+WORK_BEFORE_LEAD = 100
+# A hand-over is advised if it spares at least this many hours.
+WORTH_HANDING_OVER = 0.25
+
+
+def advice(now: "Status", gain: Estimate | None) -> Finding:
+    """Choose the advice. `gain` is the F1 that the next hour is expected to add."""
+    if code := _obstacle(now):
+        return finding(code, project=now.project)
+    reason_to_stop = _reason_to_stop(now, gain)
+    if now.concerns:
+        return finding("talk", besides=reason_to_stop)
+    if warnings := now.found("warning"):
+        return finding("check-warning", warning=warnings[0])
+    if not now.has_queue:
+        return _at_the_end(now)
+    if not now.questions:
+        return finding("go-on", reason=say("because-no-model"))
+    if reason_to_stop:
+        return finding("stop", reason=reason_to_stop)
+    if now.promise.hours >= WORTH_HANDING_OVER and not now.hand_over:
+        return finding("hand-over", promise=now.promise)
+    if reason := _reason_for_lead(now):
+        return finding("lead", reason=reason)
+    if now.forecast and now.forecast.verdict == "not-within-pool":
+        return finding("rethink-target", f1=now.forecast.f1)
+    return finding("go-on", reason=_reason_to_go_on(now, gain))
+
+
+def _obstacle(now: "Status") -> str | None:
+    """Give the code of the advice for a project in which no labelling is being guided."""
+    if now.deleted:
+        return "take-deleted"
+    if now.state == "error":
+        return "repair"
+    if not now.connected:
+        return "take-disconnected"
+    if now.state == OFF:
+        return "choose-strategy"
+    return "wait-for-reading" if now.state == "starting" or not now.is_read else None
+
+
+def _at_the_end(now: "Status") -> Finding:
+    if not (now.annotations or now.handed_over):
+        return finding("add-tasks")
+    if now.lead and (reason := _reason_for_lead(now)):
+        return finding("lead", reason=reason)
+    return finding("wait-for-handover" if now.may_reopen else "stop-at-end")
+
+
+def _reason_to_stop(now: "Status", gain: Estimate | None) -> str:
+    """A target decides, if there is one. A lead who has hardly begun may still change much."""
+    if _left_for_lead(now):
+        return ""
+    is_single = len(now.questions) == 1
+    if now.forecast and now.forecast.verdict == "reached" and (is_single or now.is_settled):
+        return say("because-target", f1=now.forecast.f1)
+    if now.forecast and (now.control_share or surest_curve(now.measured)):
+        return ""
+    if now.is_settled and (gain is None or gain.value < WORTH_AN_HOUR):
+        return say("because-settled")
+    return say("because-flat") if is_single and gain and gain.high < NEGLIGIBLE else ""
+
+
+def _reason_for_lead(now: "Status") -> str:
+    if now.annotations < WORK_BEFORE_LEAD:
+        return ""
+    people = sum(annotator.annotations > 0 for annotator in now.annotators)
+    return say("because-no-lead") if people > 1 and not now.lead else _left_for_lead(now)
+
+
+def _left_for_lead(now: "Status") -> str:
+    """Say what a lead must still do. With one, F1 counts only the controls that they labelled."""
+    if not now.lead:
+        return ""
+    by_lead = sum(annotator.annotations for annotator in now.annotators if annotator.lead)
+    if by_lead < FEWEST_BY_LEAD:
+        return say("because-few-checks", tasks=by_lead, needed=FEWEST_BY_LEAD)
+    if now.measured.controls < min(FEWEST_SCORED, now.controls):
+        return say("because-few-controls", controls=now.measured.controls, needed=FEWEST_SCORED)
+    return ""
+
+
+def _reason_to_go_on(now: "Status", gain: Estimate | None) -> str:
+    if now.forecast and now.forecast.verdict == "range":
+        return now.forecast_reason
+    if now.state == "warming-up":
+        return say("because-warming-up")
+    if now.questions[1:] and not now.is_settled:
+        return say("because-some-move")
+    if now.forecast:
+        return say("because-target-unknown")
+    return say("because-learning" if gain else "because-unknown")

@@ -1,0 +1,83 @@
+"""What can be promised of the model's labels, and how a hand-over of them stands."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+
+from labelthrift.evaluation.promise import Promise, fewest_controls, promise
+from labelthrift.evaluation.records import Measurement
+from labelthrift.findings import Finding, finding, say
+from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.reporting.figures import by_whom
+from labelthrift.store.projects import ProjectStore
+from labelthrift.store.tables import Project
+
+
+def current_promise(
+    store: ProjectStore, figures: Measurement, accuracy: float
+) -> tuple[Promise, str]:
+    """Say what can be promised at this accuracy, as figures and in words.
+
+    While the model's labels stand, that is the promise under which they were handed over.
+    """
+    project = store.get()
+    done = project.handover
+    basis = store.basis()
+    promised = promise(figures, accuracy)
+    about = "about "
+    if done and done.refutes(accuracy):
+        return Promise(accuracy), say("promise-refuted", accuracy=accuracy, handover=done)
+    if done and done.accuracy == accuracy and project.has_current_handover(basis):
+        tasks = store.handed.count()
+        hours = done.promise.hours * tasks / max(done.promise.tasks, 1)
+        promised = replace(done.promise, tasks=tasks, hours=hours)
+        about = ""
+    elif promised.confidence is None:
+        return promised, why_not_promised(accuracy, figures, project.options.control_share)
+    elif figures.basis != basis:
+        return Promise(accuracy), say("promise-measuring")
+    by = ", as the lead labelled them" if figures.against_lead else ""
+    sentence = say("promise", promise=promised, about=about, by=by)
+    if promised.last_task and promised.last_task + 1 in store.mirror.id_range():
+        sentence = say("promise-before-import", promise=sentence, last_task=promised.last_task)
+    return promised, sentence
+
+
+def why_not_promised(accuracy: float, figures: Measurement, control_share: float) -> str:
+    if accuracy == 1:
+        return say("promise-impossible")
+    known = figures.calibration
+    needed = fewest_controls(accuracy)
+    code = "promise-few-controls" if control_share else "promise-no-controls"
+    return say(
+        code if len(known.confidences) < needed else "promise-too-wrong",
+        accuracy=accuracy,
+        controls=len(known.confidences) or figures.controls,
+        needed=needed,
+        by=by_whom(figures),
+        wrong=bisect_left(known.wrong, needed),
+        all_wrong=len(known.wrong),
+    )
+
+
+def handover_findings(project: Project, is_current: bool, tasks: int) -> Iterator[Finding]:
+    """Say how the hand-over of this many tasks stands."""
+    done = project.handover
+    if done is None:
+        if project.options.hand_over and project.link:
+            yield finding("handover-waiting")
+    elif done.refutes(done.accuracy):
+        yield finding("promise-refuted", accuracy=done.accuracy, handover=done)
+    elif not project.options.hand_over:
+        yield finding("handover-taking-back")
+    elif done.written is None:
+        yield finding("handover-writing")
+    elif not is_current:
+        yield finding("handover-outdated")
+    else:
+        checks = say("handover-checking") if project.link else ""
+        if done.checked:
+            checks = say("handover-checked", handover=done)
+        yield finding(
+            "handover", tasks=tasks, handover=done, version=TRUSTED_VERSION, checks=checks
+        )

@@ -1,0 +1,58 @@
+"""Whether suggestions show, and what they save."""
+
+from collections.abc import Iterator
+
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.evaluation.records import Estimate, TimeSpared
+from labelthrift.findings import say
+from labelthrift.options import OFF
+from labelthrift.store.tables import Project
+from labelthrift.suggestions.records import Suggest
+
+
+def suggestions_reason(project: Project, spared: TimeSpared) -> str:
+    return " ".join([*_shown(project), *_saving(spared)])
+
+
+def _shown(project: Project) -> Iterator[str]:
+    report = project.report
+    if report.suggest is Suggest.THEIRS:
+        yield say("suggesting-theirs")
+    elif report.suggest is Suggest.NONE:
+        is_papers = project.options.pre_annotate is None and report.phase not in (OFF, "starting")
+        yield say("suggesting-as-papers" if is_papers else "suggesting-none")
+    else:
+        for question in project.questions:
+            yield from _shown_for(project, question)
+
+
+def _shown_for(project: Project, question: Question) -> Iterator[str]:
+    report = project.report
+    about = f'"{question.name}": ' if project.questions[1:] else ""
+    right = report.suggestions.record_of(question.name).right
+    if project.bookmark and question.name in project.bookmark.schema.hidden_answers:
+        yield say("suggesting-hidden", about=about)
+    elif question.name in report.suggestions.active:
+        has_record = right is not None and report.suggest is Suggest.AUTO
+        yield say(
+            "suggesting-with-record" if has_record else "suggesting", about=about, right=right
+        )
+    else:
+        is_forced = project.options.pre_annotate
+        yield say("suggesting-once-trained" if is_forced else "suggesting-once-right", about=about)
+        if question.job is TaskType.SPANS:
+            yield say("suggesting-repeats")
+
+
+def _saving(spared: TimeSpared) -> Iterator[str]:
+    share = spared.share
+    if share is None or spared.hours is None:
+        if spared.suggested:
+            yield say("suggestions-too-few")
+    elif share.low > 0:
+        yield say("suggestions-save", share=share, hours=spared.hours)
+    elif share.high < 0:
+        loss = Estimate(-share.value, -share.high, -share.low)
+        yield say("suggestions-cost", share=loss, hours=-spared.hours)
+    else:
+        yield say("suggestions-unclear", less=share.high, more=-share.low)
