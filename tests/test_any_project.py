@@ -13,7 +13,7 @@ from labelthrift.engine.round import run_round
 from labelthrift.evaluation.measure import measure
 from labelthrift.features.pool import Pool
 from labelthrift.features.recipe import Recipe
-from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import answers_of, spans_of
@@ -138,7 +138,7 @@ PROJECTS = {
 
 class Project:
     def __init__(self, tags, data, result, encoded=False):
-        self.schema = parse_config(view(*tags), 1, usage=Usage(given=False))
+        self.schema = parse_config(view(*tags), 1, has_given=False)
         self.notes, self.result = notes(TASKS), result
         self.data = [data(each) if data else {"text": each.text} for each in self.notes]
         self.documents = {

@@ -6,14 +6,14 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Answer
 from labelthrift.demo.samples import SAMPLES
-from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.results import answers_of
 from labelthrift.options import ProjectOptions
 from tests.support.configs import TEXT, choices, labels, relations, view
 
 ONE, TWO, LINKS = labels("A"), labels("B", "A"), relations("x", "y")
 KIND, PER_SPAN = choices("P", "Q"), choices("P", "Q", perregion="True")
-MARKED = {"usage": Usage(given=False)}
+MARKED = {"has_given": False}
 
 
 def parsed(*tags, **options):
@@ -43,7 +43,7 @@ def test_each_packaged_config_asks_one_question(job):
         ([ONE, PER_SPAN], MARKED, "spans:ner typing:kind"),
         ([KIND, TWO, LINKS], {}, "relations:relations choices:kind"),
         ([TWO, LINKS], MARKED, "spans:ner relations:relations"),
-        ([TWO], {"usage": Usage(links=True)}, "spans:ner relations:relations"),
+        ([TWO], {"has_links": True}, "spans:ner relations:relations"),
         ([TWO, KIND], {"control": "kind"}, "choices:kind"),
         ([TWO, KIND, choices("R", name="c")], {"control": "c, ner"}, "spans:ner choices:c"),
         ([TWO, LINKS, KIND], {"control": "ner"}, "relations:relations"),

@@ -41,7 +41,7 @@ def given_in(data, predictions=(), shown="", schema=None):
 )
 def test_answers_survive_a_result_and_the_given_spans_stay(schema, answers):
     answers = tuple(Answer(*each, schema.questions[0].name) for each in answers)
-    given = given_in({"spans": [[*PAIN], [*ASPIRIN]]}, schema=schema).regions
+    given, _ = given_in({"spans": [[*PAIN], [*ASPIRIN]]}, schema=schema)
     result = result_of(answers, Document(TEXT, given=given), schema)
     assert answers_of([None, *result, {"value": 3}], schema) == answers
     assert extents(result[: len(given)]) == extents(given)
@@ -77,23 +77,23 @@ def region(start, end, **fields):
     ],
 )
 def test_given_spans_come_in_several_shapes(data):
-    (found,) = given_in(data).regions
+    (found,), _ = given_in(data)
     assert found["value"] == {"start": 2, "end": 9, "text": "aspirin", "labels": ["A"]}
 
 
 def test_spans_that_cannot_be_shown_are_counted_and_ids_stay_distinct():
     spans = [region(*ASPIRIN, id="e"), {"start": 14, "end": 18, "id": "e", "label": ["other"]}]
     spans += [[9, 10], [5, 99], [-1, 4], ["2", "9"], "pain", None]
-    given = given_in({"spans": spans})
-    assert given.problems == {SpanProblem.UNREADABLE: 6, SpanProblem.RELABELLED: 1}
-    shown = [(each["id"], *each["value"]["labels"]) for each in given.regions]
+    regions, problems = given_in({"spans": spans})
+    assert problems == {SpanProblem.UNREADABLE: 6, SpanProblem.RELABELLED: 1}
+    shown = [(each["id"], *each["value"]["labels"]) for each in regions]
     assert shown == [("e", "A"), ("lt14_18", "B")]
 
 
 def test_the_shown_version_comes_first_then_the_latest_and_never_our_own():
     def found(shown, *predictions):
         data = {"spans": [[0, 1]]}
-        return extents(given_in(data, predictions, shown).regions)
+        return extents(given_in(data, predictions, shown)[0])
 
     old = ForeignPrediction(1, "old", [region(*ASPIRIN)])
     new = ForeignPrediction(2, None, [region(*PAIN)])

@@ -72,7 +72,7 @@ def judge_release(release: str, edition: str) -> str:
 
 def token(settings: Settings) -> str:
     kind = identity.token_kind(settings.studio_token)
-    if kind is identity.TokenKind.SHORT_LIVED:
+    if kind == identity.SHORT_LIVED:
         raise LabelthriftError(
             "The token is a short-lived access token, which Label Studio refuses after minutes. "
             f"{NEW_TOKEN_ADVICE}"

@@ -1,7 +1,7 @@
 """The tasks of Label Studio's JSON, JSON-MIN and CSV exports, brought into one shape."""
 
 import json
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from pydantic import AliasPath, BaseModel, Field, field_validator
@@ -10,9 +10,8 @@ from labelthrift.core.errors import FileError, parsed
 from labelthrift.files.fields import Row
 from labelthrift.files.opening import storable_json
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
-from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.given import ForeignPrediction
 from labelthrift.labelstudio.results import with_whole_offsets
-from labelthrift.labelstudio.versions import merged
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
@@ -44,19 +43,17 @@ class ExportedAnnotation(BaseModel, coerce_numbers_to_str=True):
         return with_whole_offsets(result) if isinstance(result, list) else result or []
 
 
-class ExportedTask(BaseModel):
+class ExportedTask(BaseModel, coerce_numbers_to_str=True):
     data: dict[str, object]
     annotations: list[ExportedAnnotation] | None = None
-    predictions: object = None
+    predictions: list[ForeignPrediction] = []
 
-    def predicted(self, multi_label: Container[str]) -> dict[str, Result]:
-        """The result of each model version. Some exports give only the predictions' ids."""
-        results: dict[str, list[object]] = {}
-        for prediction in self.predictions if isinstance(self.predictions, list) else ():
-            match prediction:
-                case {"result": list(result), **rest}:
-                    results.setdefault(str(rest.get("model_version") or ""), []).append(result)
-        return {version: merged(own, multi_label) for version, own in results.items()}
+    @field_validator("predictions", mode="before")
+    @classmethod
+    def _whole(cls, predictions: object) -> object:
+        """Some exports give only the predictions' ids."""
+        listed = predictions if isinstance(predictions, list) else ()
+        return [prediction for prediction in listed if isinstance(prediction, dict)]
 
 
 def is_export(rows: Sequence[Row]) -> bool:

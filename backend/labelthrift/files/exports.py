@@ -15,6 +15,7 @@ from labelthrift.files.fields import Row, class_columns, columns_of, is_prose, n
 from labelthrift.labelstudio.config_tags import listed
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import Document, covers_words, document_of
+from labelthrift.labelstudio.given import results_by_version
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.offered import marks_in, offered_in, with_true_origins
@@ -176,7 +177,8 @@ class Export:
             )
         predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
         for position, document in self.documents.items():
-            for version, predicted in self.tasks[position].predicted(self.tags.multi_label).items():
+            results = results_by_version(self.tasks[position].predictions, self.tags.multi_label)
+            for version, predicted in results.items():
                 predictions[version][position] = marks_in(predicted, document, schema)
         return Dataset(
             questions=tuple(asked[: len(questions)]),

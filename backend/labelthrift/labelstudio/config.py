@@ -1,6 +1,6 @@
 """Read a labelling config as a text and a list of questions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType, narrowed, needed_for
@@ -16,31 +16,26 @@ NEEDS = {
 }
 
 
-@dataclass(frozen=True)
-class Usage:
-    """What a config leaves open, and only the project's tasks and annotations tell."""
-
-    given: bool = True  # the tasks come with spans, if the config allows for that
-    links: bool = False  # people link spans, which they can also do without a <Relations> tag
-
-
 def parse_config(
     config: str,
     project_id: int,
     control: str | None = None,
     job: TaskType | None = None,
-    usage: Usage = Usage(),
+    has_given: bool = True,
+    has_links: bool = False,
 ) -> Schema:
     """Read what a config shows and asks.
 
-    `control` and `job` narrow the questions to those tags, and to that job.
+    `control` and `job` narrow the questions to those tags, and to that job. Only the project's
+    tasks tell whether they come with spans, where the config allows for that, and whether people
+    link spans, which they can also do without a <Relations> tag.
     """
     found = ConfigQuestions(tags_of(config, project_id))
     _refuse_without_text(found, project_id)
     names = _chosen_names(found, control, project_id)
-    given = _given_tag(found, names, job) if usage.given else None
-    has_links = bool(found.relations or usage.links or job is TaskType.RELATIONS)
-    links = [found.links()] if found.span_tags and (has_links or found.links_name in names) else []
+    given = _given_tag(found, names, job) if has_given else None
+    asks_links = found.relations or job is TaskType.RELATIONS or found.links_name in names
+    links = [found.links()] if found.span_tags and (has_links or asks_links) else []
     classes = list(map(found.classes, found.class_tags))
     if given:
         has_types = any(tag.question.job is TaskType.TYPING for tag in classes)
@@ -56,7 +51,7 @@ def parse_config(
     chosen = [tag for tag in every if tag.question.name in needed]
     if job and not chosen:
         if job is TaskType.TYPING and not given and found.span_tags:  # no span is given to relabel
-            return parse_config(config, project_id, control, TaskType.SPANS, usage)
+            return parse_config(config, project_id, control, TaskType.SPANS, has_given)
         raise LabelthriftError(
             f"The labelling config of project {project_id} has no {NEEDS[job]}"
             f"{f' called {control}' if control else ''} that can be learned. {EDIT_CONFIG}, or "

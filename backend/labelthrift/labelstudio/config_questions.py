@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LINKED, Condition, Question, TaskType
@@ -48,8 +48,10 @@ class ConfigQuestions:
     def links(self) -> AnswerTag:
         kinds = sorted(offer.label for offer in self.relations.offers) if self.relations else []
         marked_in = tuple(tag.name for tag in self.span_tags)
-        question = Question(TaskType.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name)
-        return AnswerTag(replace(question, marked_in=marked_in), "", "relation")
+        question = Question(
+            TaskType.RELATIONS, (*kinds,) or (LINKED,), name=self.links_name, marked_in=marked_in
+        )
+        return AnswerTag(question, "", "relation")
 
     def classes(self, tag: Tag) -> AnswerTag:
         """The question of a tag whose answers are classes.
@@ -86,9 +88,7 @@ class ConfigQuestions:
 
         A tag that names no target is about the first object.
         """
-        return next(
-            iter([*tag.targets, *(source.name for source in self.sources if source.name), ""])
-        )
+        return next(chain(tag.targets, (source.name for source in self.sources if source.name)), "")
 
     def _why_not(self, tag: Tag) -> str | None:
         shown = (self._objects.get(name) for name in tag.targets)

@@ -1,7 +1,5 @@
 """The tags of a labelling config, as the editor reads them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
@@ -47,53 +45,32 @@ class Offer(NamedTuple):
     shown_path: str = ""  # the label as it would be without aliases
 
 
-@dataclass(frozen=True, eq=False)
 class Tag:
-    written: str  # its kind as the config spells it
-    attributes: Mapping[str, str]  # the editor ignores the case of their names
-    parent: "Tag | None"
-    children: list["Tag"] = field(default_factory=list)
+    def __init__(self, element: Element, around: list["Tag"]) -> None:
+        """Read an element and all that is inside it. `around` has the innermost tag first."""
+        self.written = element.tag  # its kind as the config spells it
+        self.kind = element.tag.lower()
+        # The editor ignores the case of their names.
+        self._attributes = {key.lower(): value for key, value in element.items()}
+        self.name = self["name"]
+        self.targets = listed(self["toname"])
+        self.ancestry = [self, *around]
+        self.is_repeated = any(tag.kind == "repeater" for tag in around)
+        is_control = self.name and self.kind not in (*SOURCE_KINDS, "filter")
+        self.takes_answers = is_control and (self.targets or self.kind in CLASS_KINDS)
+        self.marks_spans = self.kind in SPAN_KINDS or (
+            self.kind == "taxonomy" and self.is_on("labeling")
+        )
+        # The tag itself and every tag inside it, in their order.
+        self.tree: list[Tag] = [self]
+        for child in element:
+            self.tree += Tag(child, self.ancestry).tree
 
     def __getitem__(self, attribute: str) -> str:
-        return self.attributes.get(attribute, "")
-
-    @property
-    def kind(self) -> str:
-        return self.written.lower()
-
-    @property
-    def name(self) -> str:
-        return self["name"]
-
-    @property
-    def targets(self) -> list[str]:
-        return listed(self["toname"])
-
-    @property
-    def ancestry(self) -> list["Tag"]:
-        """The tag itself, and then each tag around it."""
-        return [self, *(self.parent.ancestry if self.parent else ())]
-
-    @property
-    def is_repeated(self) -> bool:
-        return any(tag.kind == "repeater" for tag in self.ancestry[1:])
-
-    @property
-    def takes_answers(self) -> bool:
-        is_other = self.kind in (*SOURCE_KINDS, "filter")
-        return bool(self.name and not is_other and (self.targets or self.kind in CLASS_KINDS))
-
-    @property
-    def marks_spans(self) -> bool:
-        return self.kind in SPAN_KINDS or (self.kind == "taxonomy" and self.is_on("labeling"))
+        return self._attributes.get(attribute, "")
 
     def is_on(self, attribute: str) -> bool:
         return self[attribute].lower() == "true"
-
-    def inside(self) -> Iterator["Tag"]:
-        for child in self.children:
-            yield child
-            yield from child.inside()
 
     def as_source(self) -> DataTag | None:
         """The tag as a source of text, or None if it shows nothing of the task."""
@@ -114,12 +91,10 @@ class Tag:
             return [Offer(side, side) for side in ("left", "right")]
         if self.kind == "rating":
             most = int(self["maxrating"]) if self["maxrating"].isdecimal() else USUAL_RATING
-            return [
-                Offer(str(number + 1), str(number + 1))
-                for number in range(min(most, HIGHEST_RATING))
-            ]
+            stars = map(str, range(1, min(most, HIGHEST_RATING) + 1))
+            return [Offer(number, number) for number in stars]
         found = {}
-        for option in self.inside():
+        for option in self.tree:
             if option.kind in ("label", "choice", "relation") and (
                 option["alias"] or option["value"]
             ):
@@ -138,8 +113,7 @@ class Tag:
 def tags_of(config: str, project_id: int) -> list[Tag]:
     """Parse a config, and list all its tags in their order."""
     try:
-        root = _tag(fromstring(config), None)
-        return [root, *root.inside()]
+        return Tag(fromstring(config), []).tree
     except (ParseError, DefusedXmlException, RecursionError) as error:
         raise LabelthriftError(
             f"The labelling config of project {project_id} is not plain XML ({error}). "
@@ -149,9 +123,3 @@ def tags_of(config: str, project_id: int) -> list[Tag]:
 
 def listed(names: str) -> list[str]:
     return [name.strip() for name in names.split(",") if name.strip()]
-
-
-def _tag(element: Element, parent: Tag | None) -> Tag:
-    tag = Tag(element.tag, {key.lower(): value for key, value in element.items()}, parent)
-    tag.children.extend(_tag(child, tag) for child in element)
-    return tag

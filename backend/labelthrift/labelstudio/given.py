@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 
 from labelthrift.core.values import Extent, Span
@@ -31,34 +31,31 @@ class ForeignPrediction:
     result: object = None
 
 
-@dataclass(frozen=True)
-class Given:
-    regions: Result = field(default_factory=list)  # plain, distinct and in order
-    problems: Counter[SpanProblem] = field(default_factory=Counter)
-
-
 def given_spans(
     data: Mapping[str, object],
     predictions: Iterable[ForeignPrediction],
     document: Document,
     tag: GivenTag | None,
     shown_version: str = "",
-) -> Given:
-    """Read a task's given spans: from the version shown, or else the latest, or else the data."""
+) -> tuple[Result, Counter[SpanProblem]]:
+    """Read a task's given spans: from the version shown, or else the latest, or else the data.
+
+    Their regions are plain, distinct and in order. What was wrong with them is counted.
+    """
+    all_problems: Counter[SpanProblem] = Counter()
     if tag is None:
-        return Given()
+        return [], all_problems
     theirs = results_by_version(predictions)
-    versions = sorted(theirs, key=lambda version: version != shown_version)
-    sources = [
-        *(
-            located(_regions(theirs[version], tag), document, {tag.name: tag.to_name})
-            for version in versions
-        ),
-        *((_listed(data.get(key)), Counter[SpanProblem]()) for key in DATA_KEYS),
-    ]
-    found = [_given(items, problems, document.text, tag) for items, problems in sources]
-    nothing = Given([], sum((given.problems for given in found), Counter()))
-    return next((given for given in found if given.regions), nothing)
+    candidates = []
+    for version in sorted(theirs, key=lambda version: version != shown_version):
+        own = [region for region in theirs[version] if region.get("from_name") == tag.name]
+        candidates.append(located(with_whole_offsets(own), document, {tag.name: tag.to_name}))
+    candidates += ((_listed(data.get(key)), Counter()) for key in DATA_KEYS)
+    for items, problems in candidates:
+        if regions := _regions(items, document.text, tag, problems):
+            return regions, problems
+        all_problems += problems
+    return [], all_problems
 
 
 def results_by_version(
@@ -81,15 +78,6 @@ def is_foreign(model_version: str | None) -> bool:
     return family_of(model_version) not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
-def _regions(result: Result, tag: GivenTag) -> list[object]:
-    regions: list[object] = []
-    for region in with_whole_offsets(result):
-        match region:
-            case {"from_name": tag.name, "value": {"start": _}}:
-                regions.append(region)
-    return regions
-
-
 def _listed(value: object) -> list[object]:
     """The cell of an imported CSV file arrives as a string."""
     if isinstance(value, str) and value.strip():
@@ -100,9 +88,9 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else []
 
 
-def _given(
-    items: Iterable[object], problems: Counter[SpanProblem], text: str, tag: GivenTag
-) -> Given:
+def _regions(
+    items: Iterable[object], text: str, tag: GivenTag, problems: Counter[SpanProblem]
+) -> Result:
     regions: dict[Extent, Region] = {}
     names: set[object] = set()
     for fields in map(_fields, items):
@@ -123,7 +111,7 @@ def _given(
                 region["id"] = name
             names.add(region["id"])
             regions[extent] = region
-    return Given([regions[extent] for extent in sorted(regions)], problems)
+    return [regions[extent] for extent in sorted(regions)]
 
 
 def _fields(item: object) -> Mapping[object, object]:
@@ -150,7 +138,9 @@ def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
 def _label(fields: Mapping[object, object], tag: GivenTag) -> str | None:
     named = fields.get(tag.kind) or fields.get("labels") or fields.get("label") or ""
     name = str(named[0] if isinstance(named, list) else named)
-    if name in dict(tag.labels):
-        return name
-    alike = (names for names in tag.labels if name.casefold() in map(str.casefold, names))
-    return next((label for label, _ in alike), None)
+    alike = [
+        label
+        for label, shown in tag.labels
+        if name.casefold() in (label.casefold(), shown.casefold())
+    ]
+    return name if name in alike else next(iter(alike), None)

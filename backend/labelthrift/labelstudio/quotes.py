@@ -8,10 +8,11 @@ over, and the offsets are right.
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from enum import StrEnum
-from functools import cached_property
+from functools import lru_cache
+from heapq import nsmallest
 from typing import cast
 from unicodedata import category
 
@@ -22,8 +23,8 @@ from labelthrift.labelstudio.task_data import storable
 
 # White space does not count in a quote. The editor saves a line break as a backslash and an n.
 LETTER = re.compile(r"\\n|\s|(.)", re.DOTALL)
-# This many matches on each side of the offsets are compared.
-MOST_MATCHES = 50
+# This many of the matches that are nearest to the offsets are compared.
+MOST_MATCHES = 100
 # A match inside a word must be within this many characters of the offsets.
 NEAR = 60
 # A quote that is nowhere in the text still confirms offsets whose words are this much like it.
@@ -47,17 +48,17 @@ class SpanProblem(StrEnum):
 
 
 def located(
-    result: Sequence[object], document: Document, sources: Mapping[str, str]
+    result: Iterable[object], document: Document, sources: Mapping[str, str]
 ) -> tuple[list[object], Counter[SpanProblem]]:
     """The result with plain regions. `sources` has the source of each tag that is to be placed."""
     placed: list[object] = []
-    finder = _Finder(document)
+    drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
     problems = dict[object, SpanProblem | None]()
     for region in result:
         match region:
             case {"from_name": str(name), "value": {"start": _} as value} if name in sources:
                 where = sources[name], repr([value.get(key) for key in PLACE_KEYS])
-                extent, problems[where] = finder.find(sources[name], value)
+                extent, problems[where] = _find(document, sources[name], value, drifts)
                 if extent:
                     rest = {key: field for key, field in value.items() if key not in PLACE_KEYS}
                     plain = rest | {"start": extent[0], "end": extent[1]}
@@ -79,61 +80,54 @@ def for_editor(
     ]
 
 
-class _Finder:
-    def __init__(self, document: Document) -> None:
-        self.document = document
-        self.drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
+def _find(
+    document: Document, source: str, value: Mapping[str, object], drifts: dict[int, int]
+) -> tuple[Extent | None, SpanProblem | None]:
+    """Where the region with this value is, and what was wrong with it. `drifts` gets any move."""
+    text = document.text
+    extent = document.extent(source, value)
+    quote = storable(value.get("text"))
+    quoted = _letters(quote)
+    covered = _letters(text[slice(*extent)]) if extent else ""
+    if extent and (quoted in ("", covered) or _is_widened(text, extent, quote)):
+        return extent, None
+    # Offsets drift more and more through a text, so the drift of a neighbour is expected.
+    start = extent[0] if extent else 0
+    expected = start + drifts[min(drifts, key=lambda offset: abs(offset - start))]
+    if quoted and (found := _nearest(quote, text, document.bounds(source), expected)):
+        drifts[start] = found[0] - start
+        return found, SpanProblem.MOVED
+    if extent and SequenceMatcher(None, quoted, covered).quick_ratio() >= LEAST_LIKENESS:
+        return extent, None
+    return None, SpanProblem.LOST
 
-    def find(
-        self, source: str, value: Mapping[str, object]
-    ) -> tuple[Extent | None, SpanProblem | None]:
-        """Where the region with this value is, and what was wrong with it."""
-        text = self.document.text
-        extent = self.document.extent(source, value)
-        quote = storable(value.get("text"))
-        quoted = _letters(quote)
-        covered = _letters(text[slice(*extent)]) if extent else ""
-        if extent and (quoted in ("", covered) or _is_widened(text, extent, quote)):
-            return extent, None
-        if quoted and (found := self._nearest(quote, source, extent[0] if extent else 0)):
-            return found, SpanProblem.MOVED
-        if extent and SequenceMatcher(None, quoted, covered).quick_ratio() >= LEAST_LIKENESS:
-            return extent, None
-        return None, SpanProblem.LOST
 
-    def _nearest(self, quote: str, source: str, start: int) -> Extent | None:
-        """Find the quote where it is nearest to these offsets.
+def _nearest(quote: str, text: str, bounds: Extent, expected: int) -> Extent | None:
+    """Find the quote within these bounds, where it begins nearest to the expected offset."""
+    letters, places = _squeezed(text)
+    low, high = (bisect_left(places, bound) for bound in bounds)
+    wanted = _letters(quote)
+    # A lookahead also finds the matches that overlap.
+    matches = re.compile(f"(?=({re.escape(wanted)}))").finditer(letters, low, high)
+    ranked = []
+    for match in nsmallest(
+        MOST_MATCHES, matches, key=lambda match: abs(places[match.start()] - expected)
+    ):
+        begin = places[match.start()]
+        end = places[match.end(1) - 1] + 1
+        other_case = text[begin] != LETTER.findall(quote.strip())[0]
+        distance = abs(begin - expected)
+        cuts_word = _is_in_word(text, begin) or _is_in_word(text, end)
+        if not (cuts_word and (other_case or distance > NEAR)):
+            # Either flaw counts like this much distance.
+            ranked.append((distance + (NEAR if cuts_word or other_case else 0), begin, end))
+    return min(ranked)[1:] if ranked else None
 
-        Offsets drift more and more through a text, so the drift of a neighbour is expected.
-        """
-        text = self.document.text
-        (letters, places) = self._squeezed
-        low, high = (bisect_left(places, bound) for bound in self.document.bounds(source))
-        expected = start + self.drifts[min(self.drifts, key=lambda offset: abs(offset - start))]
-        middle = min(max(bisect_left(places, expected), low), high)
-        wanted = _letters(quote)
-        ranked = []
-        for first in _matches(letters, wanted, low, middle, high):
-            begin = places[first]
-            end = places[first + len(wanted) - 1] + 1
-            other_case = (
-                LETTER.findall(text[begin:end].strip())[:1] != LETTER.findall(quote.strip())[:1]
-            )
-            distance = abs(begin - expected)
-            cuts_word = _is_in_word(text, begin) or _is_in_word(text, end)
-            if not (cuts_word and (other_case or distance > NEAR)):
-                # Either flaw counts like this much distance.
-                ranked.append((distance + (NEAR if cuts_word or other_case else 0), begin, end))
-        if not ranked:
-            return None
-        _, begin, end = min(ranked)
-        self.drifts[start] = begin - start
-        return begin, end
 
-    @cached_property
-    def _squeezed(self) -> tuple[str, list[int]]:
-        text = self.document.text
-        return _letters(text), [letter.start() for letter in LETTER.finditer(text) if letter[1]]
+@lru_cache(maxsize=1)
+def _squeezed(text: str) -> tuple[str, list[int]]:
+    """The text's letters, and the offset of each."""
+    return _letters(text), [letter.start() for letter in LETTER.finditer(text) if letter[1]]
 
 
 def _is_widened(text: str, extent: Extent, quote: str) -> bool:
@@ -153,18 +147,6 @@ def _is_widened(text: str, extent: Extent, quote: str) -> bool:
 def _letters(text: str) -> str:
     """One for each letter, in lower case."""
     return "".join(letter.lower()[:1] for letter in LETTER.findall(text))
-
-
-def _matches(letters: str, wanted: str, low: int, middle: int, high: int) -> Iterator[int]:
-    """Where the nearest ones to the middle begin, on both sides of it."""
-    before = middle + 1
-    after = middle
-    for _ in range(MOST_MATCHES):
-        if before >= 0:
-            before = letters.rfind(wanted, low, min(before + len(wanted) - 1, high))
-        if after >= 0:
-            after = letters.find(wanted, after + 1, high)
-        yield from (place for place in (before, after) if place >= 0)
 
 
 def _is_in_word(text: str, offset: int) -> bool:

@@ -2,9 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import cast
-
-from pydantic import JsonValue
+from typing import Any
 
 from labelthrift.core.questions import LINKED, TaskType
 from labelthrift.core.values import Answer, Extent, Span
@@ -17,21 +15,59 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
     by_question: dict[str, dict[tuple[Extent, ...], list[str]]] = defaultdict(dict)
     for answer in answers:
         by_question[answer.question].setdefault(answer.about, []).append(answer.label)
-    result = _Result(document, schema.given.name if schema.given else "")
-    for tag in schema.tags:  # spans come before what is said about them
-        own = by_question[tag.question.name]
+    given = schema.given.name if schema.given else ""
+    spans: dict[object, Any] = {(given, extent_of(region)): region for region in document.given}
+    others: Result = []
+    marked: Counter[Extent] = Counter()
+
+    def span_at(extent: Extent, tag: AnswerTag) -> Any:
+        keys = ((name, extent) for name in tag.question.marked_in or [given])
+        return next(spans[key] for key in keys if key in spans)
+
+    for tag in schema.tags:  # Spans come before what is said about them.
+        name = tag.question.name
+        own = by_question[name]
+        heading: Region = {"from_name": name, "to_name": tag.to_name, "type": tag.kind}
         for about, labels in own.items():
             if tag.question.job is TaskType.SPANS:
-                result.mark(about[0], labels, tag)
-            elif tag.question.job is not TaskType.RELATIONS:
-                result.classify(about, labels, tag)
-            elif about[::-1] not in own or about < about[::-1]:
-                result.link(about, labels, tag, "bi" if about[::-1] in own else "right")
-    return document.for_editor([*result.spans.values(), *result.others])
+                (extent,) = about
+                # Each label gets a region of its own, which every kind of tag allows.
+                for label in labels:
+                    region = span_region(
+                        Span(*extent, label, name), document.text, tag.to_name, tag.kind
+                    )
+                    region["value"] |= _value([label], tag)
+                    if marked[extent]:
+                        region["id"] += f"_{marked[extent]}"
+                    marked[extent] += 1
+                    if spans.setdefault((name, extent), region) is not region:
+                        others.append(region)
+            elif tag.question.job is TaskType.RELATIONS:
+                if about[::-1] not in own or about < about[::-1]:
+                    others.append(
+                        {
+                            "type": "relation",
+                            "labels": [label for label in labels if label != LINKED],
+                            "from_id": span_at(about[0], tag)["id"],
+                            "to_id": span_at(about[1], tag)["id"],
+                            "direction": "bi" if about[::-1] in own else "right",
+                        }
+                    )
+            elif not about:
+                others.append(heading | {"value": _value(labels, tag)})
+            else:
+                span = span_at(about[0], tag)
+                place = {key: span["value"][key] for key in ("start", "end", "text")}
+                region = span | heading | {"value": place | _value(labels, tag)}
+                if name == given:  # The span's own label is its type.
+                    spans[name, about[0]] = region
+                else:
+                    others.append(region)
+    return document.for_editor([*spans.values(), *others])
 
 
-def span_region(span: Span, text: str, to_name: str, kind: str) -> Region:
-    place: Region = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
+def span_region(span: Span, text: str, to_name: str, kind: str) -> dict[str, Any]:
+    place = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
     return {
         "id": f"lt{span.start}_{span.end}",
         "from_name": span.question,
@@ -39,52 +75,6 @@ def span_region(span: Span, text: str, to_name: str, kind: str) -> Region:
         "type": kind,
         "value": place | {kind: [span.label]},
     }
-
-
-class _Result:
-    def __init__(self, document: Document, given_tag: str) -> None:
-        self.text = document.text
-        self.given_tag = given_tag
-        self.spans = {(given_tag, extent_of(region)): region for region in document.given}
-        self.others: Result = []
-        self.marked: Counter[Extent] = Counter()
-
-    def mark(self, extent: Extent, labels: list[str], tag: AnswerTag) -> None:
-        """Add a span. Each label gets a region of its own, which every kind of tag allows."""
-        for label in labels:
-            name = tag.question.name
-            region = span_region(Span(*extent, label, name), self.text, tag.to_name, tag.kind)
-            region["value"] = cast(Region, region["value"]) | _value([label], tag)
-            if earlier := self.marked[extent]:
-                region["id"] = f"{region['id']}_{earlier}"
-            self.marked[extent] += 1
-            if self.spans.setdefault((name, extent), region) is not region:
-                self.others.append(region)
-
-    def classify(self, about: tuple[Extent, ...], labels: list[str], tag: AnswerTag) -> None:
-        name = tag.question.name
-        value = _value(labels, tag)
-        region: Region = {"from_name": name, "to_name": tag.to_name, "type": tag.kind}
-        if not about:
-            self.others.append(region | {"value": value})
-            return
-        span = self._span(about[0], tag)
-        own = cast(Region, span["value"])
-        if name == self.given_tag:  # the span's own label is its type
-            self.spans[name, about[0]] = span | {"value": own | value}
-        else:
-            place = {key: own[key] for key in ("start", "end", "text")}
-            self.others.append(span | region | {"value": place | value})
-
-    def link(self, about: tuple[Extent, ...], labels: list[str], tag: AnswerTag, way: str) -> None:
-        first, second = (self._span(extent, tag)["id"] for extent in about)
-        kinds: list[JsonValue] = [label for label in labels if label != LINKED]
-        ends: Region = {"from_id": first, "to_id": second, "direction": way}
-        self.others.append({"type": "relation", "labels": kinds, **ends})
-
-    def _span(self, extent: Extent, tag: AnswerTag) -> Region:
-        keys = ((name, extent) for name in tag.question.marked_in or [self.given_tag])
-        return next(self.spans[key] for key in keys if key in self.spans)
 
 
 def _value(labels: list[str], tag: AnswerTag) -> Region:

@@ -96,23 +96,23 @@ class TaskReader:
             replace(prediction, result=renamed(prediction.result, self.renames))
             for prediction in task.predictions
         ]
-        given = given_spans(task.data, predictions, document, schema.given, self.shown_version)
-        if not set_aside and len(given.regions) < schema.fewest_given:
+        given, of_given = given_spans(
+            task.data, predictions, document, schema.given, self.shown_version
+        )
+        if not set_aside and len(given) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
         annotations = []
-        problems = problems + given.problems
+        problems = problems + of_given
         for annotation in task.annotations:
             if not set_aside:
                 result, repairs = located(
                     renamed(annotation.result, self.renames), document, schema.span_sources
                 )
-                shown = annotation.shown and self._suggested(
-                    annotation.shown, document, given.regions
-                )
+                shown = annotation.shown and self._suggested(annotation.shown, document, given)
                 annotation = replace(annotation, result=result, shown=shown)
                 problems = problems + repairs
             annotations.append(annotation)
-        document, hints = replace(document, given=given.regions), self._hints(predictions, document)
+        document, hints = replace(document, given=given), self._hints(predictions, document)
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 
     def _suggested(self, shown: list[object], document: Document, given: Result) -> list[object]:

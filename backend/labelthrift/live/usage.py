@@ -1,7 +1,6 @@
 """A project's questions: from its config, and from how its tasks and annotations use it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 from labelthrift.core.hashing import fingerprint
@@ -11,7 +10,7 @@ from labelthrift.labelstudio.api.predictions import count_by_version
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.api.tasks import tasks_after
 from labelthrift.labelstudio.api.text_files import TextFiles
-from labelthrift.labelstudio.config import Usage, parse_config
+from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.renames import with_shown_names
 from labelthrift.labelstudio.schema import Schema
@@ -32,12 +31,12 @@ def schema_of(
     studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
 ) -> Schema:
     parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
-    usage = Usage()
-    schema = parse(usage)
+    schema = parse()
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
-        schema = parse(usage := Usage(given=False))
+        parse = partial(parse, has_given=False)
+        schema = parse()
     if schema.job is TaskType.SPANS and store.mirror.count_with_links() >= FEWEST_WITH_LINKS:
-        schema = parse(replace(usage, links=True))
+        schema = parse(has_links=True)
     last = last_schema(store.database, store.id)
     return with_shown_names(schema, last) if last else schema
 

@@ -1,18 +1,22 @@
 """A connection to Label Studio whose failures come out as advice."""
 
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from http import HTTPStatus
 from json import JSONDecodeError
-from typing import Any, Protocol
+from typing import Any
 
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.labelstudio.api.connection import TIMEOUT, Patient, open_http
+from labelthrift.labelstudio.api.connection import TIMEOUT, Patient, authorities
+from labelthrift.settings import Settings
 
 LONGEST_QUOTE = 400
 NEW_TOKEN_ADVICE = (
@@ -21,30 +25,15 @@ NEW_TOKEN_ADVICE = (
 )
 
 
-class Access(Protocol):
-    """Where Label Studio is, and the token for it. The service's Settings give these."""
-
-    @property
-    def studio_url(self) -> str: ...
-    @property
-    def studio_link(self) -> str: ...
-    @property
-    def studio_token(self) -> str: ...
-    @property
-    def listed_hosts(self) -> frozenset[str]: ...
-
-
 class Studio:
-    def __init__(self, settings: Access, http: httpx.Client) -> None:
+    def __init__(self, settings: Settings, http: httpx.Client) -> None:
         self.url = settings.studio_url
         self.public_url = settings.studio_link
         self.storage_hosts = settings.listed_hosts
         self.clock_ahead = 0.0  # of ours, in seconds; `backends.find_backend` measures it
-        self.last_request = ""
         self._http = http
-        http.event_hooks["response"].append(self._note)
         self.sdk = _sdk(self.url, settings.studio_token, http)
-        http.auth = _Renewing(self.sdk)
+        http.auth = Patient(partial(self.sdk.get_auth_headers, refresh=True))
 
     @property
     def now(self) -> float:
@@ -69,40 +58,31 @@ class Studio:
     def stream(self, path: str) -> AbstractContextManager[httpx.Response]:
         return self._http.stream("GET", self.url + path, headers=self.sdk.get_auth_headers())
 
-    def _note(self, response: httpx.Response) -> None:
-        self.last_request = f"{response.request.method} {response.request.url.path}"
 
-
-class _Renewing(Patient):
-    """Renews a refused access token. The SDK goes by our clock, which may not be the server's."""
-
-    def __init__(self, sdk: LabelStudio) -> None:
-        self._sdk = sdk
-
-    def renewed(self, request: httpx.Request, response: httpx.Response) -> bool:
-        is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
-        is_refused = is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED
-        if is_refused:
-            request.headers.update(self._sdk.get_auth_headers(refresh=True))
-        return is_refused
+@contextmanager
+def open_studio(settings: Settings) -> Iterator[Studio]:
+    with open_http(settings.studio_url) as http:
+        yield Studio(settings, http)
 
 
 @contextmanager
-def open_studio(settings: Access) -> Iterator[Studio]:
-    studio = None
-    with (
-        explaining_failures(settings.studio_url, lambda: studio.last_request if studio else ""),
-        open_http(settings.studio_url) as http,
-    ):
-        studio = Studio(settings, http)
-        yield studio
-
-
-@contextmanager
-def explaining_failures(url: str, last_request: Callable[[], str] = str) -> Iterator[None]:
+def open_http(url: str) -> Iterator[httpx.Client]:
+    """A client for the Label Studio at this address, whose failures come out as advice."""
+    # The SDK refuses an expired token before it has sent any request.
+    latest = deque([httpx.Request("GET", url)], maxlen=1)
+    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
+    # TLS makes a new one cost more than that.
+    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
     # Causes are dropped ("from None") because the SDK's errors print headers and cookies.
     try:
-        yield
+        with httpx.Client(
+            timeout=TIMEOUT,
+            limits=limits,
+            auth=Patient(),
+            verify=authorities(os.environ.get("SSL_CERT_FILE")),
+            event_hooks={"request": [latest.append]},
+        ) as http:
+            yield http
     except httpx.ReadTimeout:
         raise LabelthriftError(
             f"Label Studio at {url} takes the connection, and does not answer in time. Look at its "
@@ -122,7 +102,7 @@ def explaining_failures(url: str, last_request: Callable[[], str] = str) -> Iter
     except JSONDecodeError:
         raise not_label_studio(url) from None
     except ApiError as error:
-        raise _explained(error, url, last_request()) from None
+        raise _explained(error, url, f"{latest[0].method} {latest[0].url.path}") from None
 
 
 @contextmanager

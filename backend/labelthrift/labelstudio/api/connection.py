@@ -1,8 +1,7 @@
 """HTTP to Label Studio, which may be behind a proxy that asks us to slow down."""
 
-import os
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -20,6 +19,8 @@ MOST_RETRIES = 5
 LONGEST_PAUSE = 30
 # A proxy that asks for a longer pause than this is tried again after this one.
 LONGEST_RETRY_AFTER = 3600
+# Unless it is told otherwise, nginx answers 503 past a rate limit.
+PAUSE_ASKED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 class AskedToWaitError(LabelthriftError):
@@ -39,33 +40,40 @@ class GatewayError(httpx.HTTPError):
 class Patient(httpx.Auth):
     """Sends a request again that was refused for now. That is safe, since it had no effect."""
 
+    def __init__(self, renewed_headers: Callable[[], dict[str, str]] = dict) -> None:
+        self._renewed_headers = renewed_headers
+
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        response = yield request
-        for attempt in range(MOST_RETRIES + 1):
-            if (pause := _pause_asked(response, usual=2.0**attempt / 2)) is None:
-                break
-            if pause > LONGEST_PAUSE or attempt == MOST_RETRIES:
-                raise AskedToWaitError(response.status_code, pause)
-            time.sleep(pause)
-            response = yield request
-        if self.renewed(request, response):
-            yield from Patient().auth_flow(request)
-        elif response.status_code > HTTPStatus.NOT_IMPLEMENTED:
+        response = yield from _waiting_out_pauses(request)
+        # The SDK renews an access token by our clock, which may not be the server's.
+        is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
+        if is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED:
+            request.headers.update(self._renewed_headers())
+            response = yield from _waiting_out_pauses(request)
+        if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
             # Raise for a proxy's error page, which the SDK would try to read as JSON.
             raise GatewayError(f"a proxy says {response.status_code}")
 
-    def renewed(self, request: httpx.Request, response: httpx.Response) -> bool:
-        """Whether the request has been given a new token, and is worth sending again."""
-        return False
+
+def _waiting_out_pauses(
+    request: httpx.Request,
+) -> Generator[httpx.Request, httpx.Response, httpx.Response]:
+    for attempt in range(MOST_RETRIES + 1):
+        response = yield request
+        if response.status_code not in PAUSE_ASKED:
+            return response
+        pause = min(_pause_asked(response, usual=2**attempt / 2), LONGEST_RETRY_AFTER)
+        if pause > LONGEST_PAUSE or attempt == MOST_RETRIES:
+            break
+        time.sleep(pause)
+    raise AskedToWaitError(response.status_code, pause)
 
 
-def open_http(url: str) -> httpx.Client:
-    # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
-    # TLS makes a new one cost more than that.
-    limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
+@cache
+def authorities(_cert_file: str | None) -> SSLContext:
+    """Loading them takes 30 ms, so it is done once for each file that httpx is told to read."""
     try:
-        trusted = _authorities(os.environ.get("SSL_CERT_FILE"))
-        return httpx.Client(timeout=TIMEOUT, limits=limits, auth=Patient(), verify=trusted)
+        return httpx.create_ssl_context()
     except OSError as error:
         raise LabelthriftError(
             f"The certificates cannot be loaded ({error}). Set SSL_CERT_FILE to a PEM file, or "
@@ -73,21 +81,12 @@ def open_http(url: str) -> httpx.Client:
         ) from None
 
 
-@cache
-def _authorities(_cert_file: str | None) -> SSLContext:
-    """Loading them takes 30 ms, so it is done once for each file that httpx is told to read."""
-    return httpx.create_ssl_context()
-
-
-def _pause_asked(response: httpx.Response, usual: float) -> float | None:
+def _pause_asked(response: httpx.Response, usual: float) -> float:
     asked = response.headers.get("retry-after", "").strip()
-    # Unless it is told otherwise, nginx answers 503 past a rate limit.
-    if response.status_code not in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
-        return None
     with suppress(ValueError, KeyError):
         if asked.isdecimal():
-            return min(int(asked), LONGEST_RETRY_AFTER)
+            return int(asked)
         # A date is by the clock of whoever sent it.
         wait = parsedate_to_datetime(asked) - parsedate_to_datetime(response.headers["date"])
-        return min(max(wait.total_seconds(), 0), LONGEST_RETRY_AFTER)
+        return max(wait.total_seconds(), 0)
     return usual

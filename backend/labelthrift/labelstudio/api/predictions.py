@@ -2,15 +2,13 @@
 
 import json
 import logging
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 from label_studio_sdk.core.api_error import ApiError
-from label_studio_sdk.types import PredictionRequest
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.projects import RemoteProject
@@ -31,8 +29,6 @@ MOST_TASKS_FOR_BULK = 200_000
 MOST_IMPORTED_AT_ONCE = 2000
 # nginx takes 1 MB by default. A batch that a proxy refuses all the same is halved.
 MOST_BYTES_AT_ONCE = 900_000
-# A prediction takes about this many bytes besides its result.
-BYTES_AROUND_RESULT = 100
 
 
 @dataclass(frozen=True)
@@ -40,13 +36,19 @@ class Prediction:
     task_id: int
     score: float
     result: Result
+    # Only a prediction that was read from Label Studio has these.
+    id: int = 0
+    updated_at: float = 0.0
+    version: str = ""
 
-
-@dataclass(frozen=True)
-class StoredPrediction(Prediction):
-    id: int
-    updated_at: float
-    version: str
+    def fields(self, version: str) -> dict[str, Any]:
+        """What is sent to store it. Label Studio finds the labelling config through the task."""
+        return {
+            "task": self.task_id,
+            "score": self.score,
+            "result": self.result,
+            "model_version": version,
+        }
 
 
 def count_by_version(studio: Studio, project_id: int) -> dict[str, int]:
@@ -58,23 +60,11 @@ def count_entries(counts: Mapping[str, int]) -> int:
     return sum(counts[version] for version in counts if family_of(version) == QUEUE_VERSION)
 
 
-def read_all(
-    studio: Studio, project_id: int, version: str = QUEUE_VERSION
-) -> Iterator[StoredPrediction]:
+def read_all(studio: Studio, project_id: int, version: str = QUEUE_VERSION) -> Iterator[Prediction]:
     ours = condition("predictions_model_versions", "contains", "List", [version])
     return _stored(
         chain.from_iterable(pages(studio, project_id, WITH_PREDICTIONS, [ours])), version
     )
-
-
-def create(studio: Studio, prediction: Prediction, version: str = QUEUE_VERSION) -> int:
-    created = studio.sdk.predictions.create(
-        task=prediction.task_id,
-        score=prediction.score,
-        result=prediction.result,
-        model_version=version,
-    )
-    return int(created.id)
 
 
 def create_many(
@@ -91,33 +81,14 @@ def create_many(
             missing.pop(stored.task_id, None)
             yield stored.task_id, stored.id
     for task, prediction in missing.items():
-        yield task, create(studio, prediction, version)
+        yield task, int(studio.sdk.predictions.create(**prediction.fields(version)).id)
 
 
 def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction], version: str = QUEUE_VERSION
-) -> list[StoredPrediction]:
+) -> list[Prediction]:
     """Returns those that were stored. Label Studio drops any with a label that it does not know."""
-    waiting = predictions
-    most_bytes = MOST_BYTES_AT_ONCE
-    while waiting:
-        batch = _first_batch(waiting, most_bytes)
-        requests = [
-            PredictionRequest(
-                task=prediction.task_id,
-                score=prediction.score,
-                result=prediction.result,
-                model_version=version,
-            )
-            for prediction in batch
-        ]
-        try:
-            studio.sdk.projects.import_predictions(project_id, request=requests)
-            waiting = waiting[len(batch) :]
-        except ApiError as error:
-            if error.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE or len(batch) == 1:
-                raise
-            most_bytes = sum(map(_size, batch)) // 2
+    _import(studio, project_id, [prediction.fields(version) for prediction in predictions])
     # The import returns no ids.
     return read_of(studio, project_id, [prediction.task_id for prediction in predictions], version)
 
@@ -127,10 +98,7 @@ def rescore(studio: Studio, prediction_id: int, score: float, version: str) -> N
 
 
 def update(studio: Studio, prediction_id: int, new: Prediction, version: str) -> None:
-    # Where Label Studio validates predictions, it finds the labelling config through the task.
-    studio.sdk.predictions.update(
-        prediction_id, task=new.task_id, score=new.score, result=new.result, model_version=version
-    )
+    studio.sdk.predictions.update(prediction_id, **new.fields(version))
 
 
 def delete(studio: Studio, prediction_id: int) -> None:
@@ -155,26 +123,33 @@ def delete_ours(
 
 def read_of(
     studio: Studio, project_id: int, task_ids: Sequence[int], version: str = QUEUE_VERSION
-) -> list[StoredPrediction]:
+) -> list[Prediction]:
     return list(_stored(pages_of(studio, project_id, WITH_PREDICTIONS, task_ids), version))
 
 
-def _first_batch(predictions: Sequence[Prediction], most_bytes: int) -> Sequence[Prediction]:
-    """Take as many as fit into one request, and at least one, however large."""
-    totals = list(accumulate(map(_size, predictions[:MOST_IMPORTED_AT_ONCE])))
-    return predictions[: max(bisect_right(totals, most_bytes), 1)]
+def _import(studio: Studio, project_id: int, requests: list[Any]) -> None:
+    """Import these predictions. A batch that is too large is halved, down to a single one."""
+    half = len(requests) // 2
+    fits = (
+        len(requests) <= MOST_IMPORTED_AT_ONCE and len(json.dumps(requests)) <= MOST_BYTES_AT_ONCE
+    )
+    if fits or not half:
+        try:
+            studio.sdk.projects.import_predictions(project_id, request=requests)
+            return
+        except ApiError as error:
+            if error.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE or not half:
+                raise
+    _import(studio, project_id, requests[:half])
+    _import(studio, project_id, requests[half:])
 
 
-def _size(prediction: Prediction) -> int:
-    return len(json.dumps(prediction.result)) + BYTES_AROUND_RESULT
-
-
-def _stored(tasks: Iterable[Any], version: str) -> Iterator[StoredPrediction]:
+def _stored(tasks: Iterable[Any], version: str) -> Iterator[Prediction]:
     for task in tasks:
         for found in task.predictions:
             if family_of(found.model_version) == family_of(version):
                 updated_at = found.updated_at.timestamp()
-                yield StoredPrediction(
+                yield Prediction(
                     task.id,
                     found.score or 0.0,
                     found.result,
