@@ -1,6 +1,5 @@
 """The links of one project. Each returns what it found, or raises the fix."""
 
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from labelthrift.core.errors import LabelthriftError
@@ -8,8 +7,7 @@ from labelthrift.doctor.findings import RepairableError
 from labelthrift.encoders.choice import choose_encoder
 from labelthrift.encoders.encoder import load_encoder
 from labelthrift.labelstudio.api import backends, predictions
-from labelthrift.labelstudio.api.client import open_studio
-from labelthrift.labelstudio.api.projects import RemoteProject
+from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
 from labelthrift.live.notes import described
 from labelthrift.live.project_ordering import same_project
@@ -17,7 +15,6 @@ from labelthrift.live.usage import schema_of
 from labelthrift.options import OFF
 from labelthrift.reporting.health import STALE_AFTER_SECONDS, queue_age
 from labelthrift.reporting.status import project_status
-from labelthrift.settings import Settings
 from labelthrift.store.jobs import TIMER_SECONDS
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Link
@@ -26,133 +23,123 @@ from labelthrift.store.server import count_setups
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
-@dataclass(frozen=True)
-class ProjectLinks:
-    settings: Settings
-    store: ProjectStore
+def connected(studio: Studio, store: ProjectStore) -> str:
+    title = same_project(studio, store, store.find()).title
+    _link(store)  # it raises if the project is disconnected
+    return f'"{title}" is connected.'
 
-    def project(self) -> str:
-        title = self._remote().title
-        self._link()  # it raises if the project is disconnected
-        return f'"{title}" is connected.'
 
-    def config(self) -> str:
-        options = self.store.get().options
-        remote = self._remote()
-        with open_studio(self.settings) as studio:
-            schema = schema_of(studio, self.store, remote, options)
-        options.check_fit(schema.job)
-        return " ".join(described(schema))
+def config(studio: Studio, store: ProjectStore) -> str:
+    options = store.get().options
+    schema = schema_of(studio, store, same_project(studio, store, store.find()), options)
+    options.check_fit(schema.job)
+    return " ".join(described(schema))
 
-    def encoder(self) -> str:
-        """Fetch the project's encoder and run it here, since asking the hub would prove little."""
-        project = self.store.get()
-        options = project.options
-        encoding = project.current_encoding
-        if project.asked_encoder is None:
-            return "The project uses no encoder."
-        encoder = project.kept_encoder or choose_encoder(
-            options.encoder, project.language, project.job
+
+def encoder(studio: Studio, store: ProjectStore) -> str:
+    """Fetch the project's encoder and run it here, since asking the hub would prove little."""
+    project = store.get()
+    encoding = project.current_encoding
+    if project.asked_encoder is None:
+        return "The project uses no encoder."
+    encoder = project.kept_encoder or choose_encoder(
+        project.options.encoder, project.language, project.job
+    )
+    load_encoder(encoder)
+    if encoding and encoding.problem:
+        raise LabelthriftError(
+            f"It runs here, but not in the worker's last try. {encoding.problem}"
         )
-        load_encoder(encoder)
-        if encoding and encoding.problem:
-            raise LabelthriftError(
-                f"It runs here, but not in the worker's last try. {encoding.problem}"
+    return f"{encoder.name} runs here, at revision {encoder.revision[:12]}."
+
+
+def way_back(studio: Studio, store: ProjectStore) -> str:
+    setups = count_setups(store.database)
+    backend = backends.find_backend(studio, store.id, _link(store).backend_id)
+    if backend is None:
+        raise _connect_again(store, "Our model has been deleted under Settings > Model.")
+    if backend.reached and count_setups(store.database) > setups:
+        return f"Label Studio reaches the backend at {backend.url}."
+    if backends.blocks_backend(studio, backend):
+        raise LabelthriftError(
+            f"Label Studio blocks {backend.url}. {backends.LOCAL_ADDRESS_ADVICE}"
+        )
+    if backend.refused:
+        raise _connect_again(
+            store,
+            f"The backend at {backend.url} refuses Label Studio's call, usually for its "
+            f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here.",
+        )
+    problem = (
+        f"What answers at {backend.url} is not a labelthrift with this database."
+        if backend.reached
+        else f"Label Studio cannot reach {backend.url}."
+    )
+    if not backend.reached and urlsplit(backend.url).hostname in LOOPBACK_NAMES:
+        problem += f" {backends.CONTAINER_ADVICE}"
+    advice = "If the server has another address as Label Studio sees it, give that one."
+    raise _connect_again(store, f"{problem} {advice}")
+
+
+def webhook(studio: Studio, store: ProjectStore) -> str:
+    url = _link(store).backend_url
+    if backends.blocks_webhook(studio, store.id, url):
+        raise LabelthriftError(
+            f"Label Studio sends no webhook to {url}, so rounds come only every "
+            f"{TIMER_SECONDS} s. {backends.LOCAL_ADDRESS_ADVICE}"
+        )
+    if not backends.has_webhook(studio, store.id, url):
+        raise _connect_again(store, f"The webhook to {url}/webhook is missing or switched off.")
+    return f"Every event is sent to {url}/webhook."
+
+
+def ordering(studio: Studio, store: ProjectStore) -> str:
+    project = store.get()
+    found = same_project(studio, store, store.find()).ordering
+    if project.options.strategy == OFF or project.original is None:
+        return "The project has its own settings, since no queue is published."
+    needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
+    for name, value in needed.items():
+        if getattr(found, name) != value and project.report.queued:
+            raise _start_a_round(
+                store,
+                f'The setting {name} is "{getattr(found, name)}" and not "{value}", so tasks '
+                f"are not served in our order.",
             )
-        return f"{encoder.name} runs here, at revision {encoder.revision[:12]}."
+    return "Label Studio serves tasks in our order."
 
-    def way_back(self) -> str:
-        link = self._link()
-        setups = count_setups(self.store.database)
-        with open_studio(self.settings) as studio:
-            backend = backends.find_backend(studio, self.store.id, link.backend_id)
-            if backend is None:
-                raise self._connect_again("Our model has been deleted under Settings > Model.")
-            if backend.reached and count_setups(self.store.database) > setups:
-                return f"Label Studio reaches the backend at {backend.url}."
-            if backends.blocks_backend(studio, backend):
-                raise LabelthriftError(
-                    f"Label Studio blocks {backend.url}. {backends.LOCAL_ADDRESS_ADVICE}"
-                )
-        if backend.refused:
-            raise self._connect_again(
-                f"The backend at {backend.url} refuses Label Studio's call, usually for its "
-                f"password. Use the server's BASIC_AUTH_USER and BASIC_AUTH_PASS here."
-            )
-        problem = (
-            f"What answers at {backend.url} is not a labelthrift with this database."
-            if backend.reached
-            else f"Label Studio cannot reach {backend.url}."
-        )
-        if not backend.reached and urlsplit(backend.url).hostname in LOOPBACK_NAMES:
-            problem += f" {backends.CONTAINER_ADVICE}"
-        advice = "If the server has another address as Label Studio sees it, give that one."
-        raise self._connect_again(f"{problem} {advice}")
 
-    def webhook(self) -> str:
-        url = self._link().backend_url
-        with open_studio(self.settings) as studio:
-            if backends.blocks_webhook(studio, self.store.id, url):
-                raise LabelthriftError(
-                    f"Label Studio sends no webhook to {url}, so rounds come only every "
-                    f"{TIMER_SECONDS} s. {backends.LOCAL_ADDRESS_ADVICE}"
-                )
-            if not backends.has_webhook(studio, self.store.id, url):
-                raise self._connect_again(
-                    f"The webhook to {url}/webhook is missing or switched off."
-                )
-        return f"Every event is sent to {url}/webhook."
+def queue(studio: Studio, store: ProjectStore) -> str:
+    status = project_status(studio.settings, store)
+    if status.state == "error":
+        raise LabelthriftError(status.reason)
+    age = queue_age(store.get())
+    if age is None or status.state in (OFF, "starting"):
+        return status.reason
+    if age > STALE_AFTER_SECONDS:
+        raise _start_a_round(store, f"No round has finished for {age:.0f} s.")
+    if not status.queued:
+        return status.reason
+    if not predictions.count_by_version(studio, store.id).get(QUEUE_VERSION):
+        raise _start_a_round(store, "Our predictions have been deleted in Label Studio.")
+    return f"{status.queued:,} tasks are queued, and a round last looked at them {age:.0f} s ago."
 
-    def ordering(self) -> str:
-        project = self.store.get()
-        found = self._remote().ordering
-        if project.options.strategy == OFF or project.original is None:
-            return "The project has its own settings, since no queue is published."
-        needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
-        for name, value in needed.items():
-            if getattr(found, name) != value and project.report.queued:
-                raise self._start_a_round(
-                    f'The setting {name} is "{getattr(found, name)}" and not "{value}", so tasks '
-                    f"are not served in our order."
-                )
-        return "Label Studio serves tasks in our order."
 
-    def queue(self) -> str:
-        status = project_status(self.settings, self.store)
-        project = self.store.get()
-        if status.state == "error":
-            raise LabelthriftError(status.reason)
-        age = queue_age(project)
-        if age is None or status.state in (OFF, "starting"):
-            return status.reason
-        if age > STALE_AFTER_SECONDS:
-            raise self._start_a_round(f"No round has finished for {age:.0f} s.")
-        if not status.queued:
-            return status.reason
-        with open_studio(self.settings) as studio:
-            if not predictions.count_by_version(studio, self.store.id).get(QUEUE_VERSION):
-                raise self._start_a_round("Our predictions have been deleted in Label Studio.")
-        return (
-            f"{status.queued:,} tasks are queued, and a round last looked at them {age:.0f} s ago."
-        )
+def _link(store: ProjectStore) -> Link:
+    link = store.get().link
+    if link is None:
+        raise store.not_connected()
+    return link
 
-    def _remote(self) -> RemoteProject:
-        with open_studio(self.settings) as studio:
-            return same_project(studio, self.store, self.store.find())
 
-    def _link(self) -> Link:
-        link = self.store.get().link
-        if link is None:
-            raise self.store.not_connected()
-        return link
+def _connect_again(store: ProjectStore, problem: str) -> RepairableError:
+    command = f"connect --project {store.id} --backend-url {_link(store).backend_url}"
+    return RepairableError(f"{problem} Run `labelthrift {command}`.", "connect")
 
-    def _connect_again(self, problem: str) -> RepairableError:
-        command = f"connect --project {self.store.id} --backend-url {self._link().backend_url}"
-        return RepairableError(f"{problem} Run `labelthrift {command}`.", "connect")
 
-    def _start_a_round(self, problem: str) -> RepairableError:
-        return RepairableError(
-            f"{problem} The next round repairs that. "
-            f"`labelthrift configure --project {self.store.id}` starts one now.",
-            "round",
-        )
+def _start_a_round(store: ProjectStore, problem: str) -> RepairableError:
+    return RepairableError(
+        f"{problem} The next round repairs that. "
+        f"`labelthrift configure --project {store.id}` starts one now.",
+        "round",
+    )

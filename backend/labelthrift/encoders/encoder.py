@@ -28,10 +28,8 @@ OVERLAP = 32
 PIECES_PER_BATCH = 512
 # The vectors of a wider encoder are projected down to this.
 MOST_DIMENSIONS = 768
-# Among this many texts, those of equal length are run together.
+# Among this many texts, those of equal length are run together. Progress is reported after them.
 TEXTS_AT_ONCE = 128
-# Progress is reported after this many texts.
-TEXTS_PER_STEP = 512
 
 Encoded = TypeVar("Encoded", bound=Features)
 
@@ -63,9 +61,15 @@ class Encoder:
                 self._takes_batches = encoder.layers is not None
             (self._width,) = token_shape(self._network)
 
-    def of_tasks(self, features: Features, rows: IntArray, texts: Sequence[str]) -> list[Codes]:
+    def of_tasks(
+        self,
+        features: Features,
+        rows: IntArray,
+        texts: Sequence[str],
+        progress: OnProgress = unwatched,
+    ) -> list[Codes]:
         """For each of these rows, whose texts are given, a row of codes for each item."""
-        return self._encode(texts, [features.extents_to_encode(row) for row in rows.tolist()])
+        return self._encode(texts, list(map(features.extents_to_encode, rows.tolist())), progress)
 
     def of_texts(self, texts: Sequence[str]) -> list[Codes]:
         return self._encode(texts, [WHOLE_TEXT] * len(texts))
@@ -86,20 +90,17 @@ class Encoder:
         hashes = features.index.text_hashes.tolist()
         new = {text_hash: row for row, text_hash in enumerate(hashes) if text_hash not in known}
         rows = np.fromiter(new.values(), np.int64)
-        for first in range(0, len(rows), TEXTS_PER_STEP):
-            progress(first, len(rows))
-            some = rows[first : first + TEXTS_PER_STEP]
-            found = self.of_tasks(features, some, [texts[row] for row in some])
-            known.update(zip((hashes[row] for row in some), found, strict=True))
-        nothing = np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8)
-        table = np.vstack([nothing, *(known[text_hash] for text_hash in hashes)])
-        starts = bounds_of(
-            np.array([len(known[text_hash]) for text_hash in hashes], dtype=np.int64)
-        )[:-1]
+        found = self.of_tasks(features, rows, [texts[row] for row in rows], progress)
+        known.update(zip(new, found, strict=True))
+        codes = [known[text_hash] for text_hash in hashes]
+        table = np.vstack([np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8), *codes])
+        starts = bounds_of(np.fromiter(map(len, codes), np.int64))[:-1]
         described = dict(zip(descriptions, self.of_texts(descriptions), strict=True))
         return features.with_codes(self.id, table, starts, described)
 
-    def _encode(self, texts: Sequence[str], extents: Sequence[IntArray]) -> list[Codes]:
+    def _encode(
+        self, texts: Sequence[str], extents: Sequence[IntArray], progress: OnProgress = unwatched
+    ) -> list[Codes]:
         """For each text, a row of codes for each of its extents.
 
         The first windows of many texts are run together. A long text's later windows are run only
@@ -107,6 +108,7 @@ class Encoder:
         """
         found: list[Codes] = []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
+            progress(start, len(texts))
             some = texts[start : start + TEXTS_AT_ONCE]
             encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in some]
             for encoding, first in zip(encodings, self._run(encodings), strict=True):

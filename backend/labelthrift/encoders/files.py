@@ -6,6 +6,7 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -44,9 +45,8 @@ def folder_of(encoder: EncoderId) -> Path:
         return _source(encoder)
     from labelthrift.encoders.bert_graph import build
 
-    built = hub.cache_folder(encoder.name, encoder.revision) / "layers-{}-{}".format(
-        *encoder.layers
-    )
+    first, last = encoder.layers
+    built = hub.cache_folder(encoder.name, encoder.revision) / f"layers-{first}-{last}"
     if not (built / BUILT_GRAPH).exists():
         source = _source(encoder)
         with running(encoder.name), FileLock(built.with_suffix(".lock")):
@@ -61,14 +61,7 @@ def folder_of(encoder: EncoderId) -> Path:
 
 def copy_encoder(encoder: EncoderId, target: Path) -> None:
     source = folder_of(encoder)
-    _copy(
-        source,
-        target,
-        CONFIG,
-        *encoder.tokenizer,
-        runnable_weights(encoder),
-        *encoder.external_data,
-    )
+    _copy(source, target, *_files(replace(encoder, weights=runnable_weights(encoder))))
     if (source / SENTENCE_MODULES).exists():
         _copy(source, target, SENTENCE_MODULES)
 

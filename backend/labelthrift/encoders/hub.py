@@ -19,25 +19,32 @@ class NoSuchModelError(EncoderError):
 
 
 def download(name: str, file: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
     try:
-        return _cached(name, file, revision)
+        return Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:  # the hub's, its HTTP client's and the disk's have no common base
         raise _failure(name, error) from None
 
 
 def find(name: str, file: str, revision: str) -> Path | None:
-    """Fetch a file, or return None if the model lacks it. That is remembered for use offline."""
-    from huggingface_hub.constants import HF_HUB_OFFLINE
+    """Find a file in a model's folder, or fetch it. None if the model lacks it.
 
+    That the hub lacks it is remembered for use offline.
+    """
+    from huggingface_hub import constants, hf_hub_download
+
+    if Path(name).is_absolute():
+        return path if (path := Path(name, file)).is_file() else None
     marker = cache_folder(name, revision) / f"{fingerprint(file)}.missing"
     if marker.exists():
         return None
     try:
-        return _cached(name, file, revision)
+        return Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:
         if _status(error) == HTTPStatus.NOT_FOUND:
             marker.touch()
-        if _status(error) in NOT_THERE or HF_HUB_OFFLINE:
+        if _status(error) in NOT_THERE or constants.HF_HUB_OFFLINE:
             return None
         raise _failure(name, error) from None
 
@@ -50,12 +57,6 @@ def cache_folder(name: str, revision: str) -> Path:
         return cached_assets_path("labelthrift", Path(name).name, revision)
     except OSError as error:
         raise _failure(name, error) from None
-
-
-def _cached(name: str, file: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download(name, file, revision=revision))
 
 
 def _status(error: BaseException) -> int | None:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -33,68 +34,76 @@ E5_NAME = re.compile(r"(^|/)(multilingual-)?e5-(small|base|large)(-v2)?$")
 E5_PREFIX = "query: "
 
 
-@dataclass(frozen=True)
-class _Source:
-    name: str
-    revision: str  # empty for a folder
-
-    def find(self, file: str) -> Path | None:
-        if self.revision:
-            return hub.find(self.name, file, self.revision)
-        return path if (path := Path(self.name, file)).is_file() else None
-
-    def settings(self, file: str) -> Mapping[str, Any]:
-        return json.loads(path.read_bytes()) if (path := self.find(file)) else {}
+# It gives the path of one of the encoder's files, or None if the encoder lacks that file.
+Find = Callable[[str], Path | None]
 
 
 def pin(name: str) -> EncoderId:
     """The encoder as it is now, in the form that this install runs best."""
     is_folder = Path(name).is_absolute()
-    source = _Source(name, "" if is_folder else hub.download(name, CONFIG, None).parent.name)
-    if not source.find(CONFIG):
+    revision = "" if is_folder else hub.download(name, CONFIG, None).parent.name
+    find = partial(hub.find, name, revision=revision)
+    if not find(CONFIG):
         raise EncoderError(
             f"The folder {name} has no {CONFIG}. Give --encoder a model's folder, on every machine."
         )
     with running(name):
-        tokenizer = _tokenizer_files(source)
-        own_window = source.settings("sentence_bert_config.json").get("max_seq_length")
-        encoder = replace(_weights_of(source), tokenizer=tokenizer, prefix=_prefix_of(source))
-        encoder = replace(encoder, window=min(encoder.window, own_window or encoder.window))
+        own_window = _settings(find("sentence_bert_config.json")).get("max_seq_length")
+        prompting = _settings(find("config_sentence_transformers.json"))
+        prompt = (prompting.get("prompts") or {}).get(prompting.get("default_prompt_name"))
+        encoder = EncoderId(
+            name,
+            revision,
+            SAFETENSORS,
+            tokenizer=_tokenizer_files(name, find),
+            window=min(EncoderId.window, own_window or EncoderId.window),
+            prefix=prompt or (E5_PREFIX if E5_NAME.search(name) else ""),
+        )
+        encoder = _with_weights(encoder, find)
     return replace(encoder, revision=hash_of(encoder)) if is_folder else encoder
 
 
-def _tokenizer_files(source: _Source) -> tuple[str, ...]:
+def _settings(path: Path | None) -> Any:
+    return json.loads(path.read_bytes()) if path else {}
+
+
+def _tokenizer_files(name: str, find: Find) -> tuple[str, ...]:
     """The files of its tokeniser. The settings are among them only if they speak of case."""
-    if source.find(TOKENIZER):
+    if find(TOKENIZER):
         return (TOKENIZER,)
-    if not source.find(VOCABULARY):
+    if not find(VOCABULARY):
         raise EncoderError(
-            f"The encoder {source.name} has neither {TOKENIZER} nor {VOCABULARY}. Save it with "
+            f"The encoder {name} has neither {TOKENIZER} nor {VOCABULARY}. Save it with "
             "Transformers, and give --encoder that folder."
         )
-    if LOWER_CASE in source.settings(TOKENIZER_SETTINGS):
+    if LOWER_CASE in _settings(find(TOKENIZER_SETTINGS)):
         return VOCABULARY, TOKENIZER_SETTINGS
     return (VOCABULARY,)
 
 
-def _weights_of(source: _Source) -> EncoderId:
-    name = source.name
-    config = source.settings(CONFIG)
-    from_safetensors = EncoderId(name, source.revision, SAFETENSORS)
-    is_for_sentences = source.find(SENTENCE_MODULES) is not None
-    if runtimes.has_gpu() and source.find(SAFETENSORS):
-        return from_safetensors
-    if _is_of_bert_family(config) and source.find(SAFETENSORS):
-        return replace(from_safetensors, layers=_layers(config, is_for_sentences))
+def _with_weights(encoder: EncoderId, find: Find) -> EncoderId:
+    """Choose the first kind of weights that fits, in the order of docs/encoders.md."""
+    config = _settings(find(CONFIG))
+    is_for_sentences = find(SENTENCE_MODULES) is not None
+    if runtimes.has_gpu() and find(SAFETENSORS):
+        return encoder
+    if _is_of_bert_family(config) and find(SAFETENSORS):
+        return replace(encoder, layers=_layers(config, is_for_sentences))
     for file in ONNX_WEIGHTS:
-        if path := source.find(file):
-            return _with_output(source, file, path, config)
-    if not source.find(SAFETENSORS):
+        if path := find(file):
+            from labelthrift.encoders.onnx_files import external_data, token_output
+
+            external = tuple(str(PurePosixPath(file).parent / name) for name in external_data(path))
+            if lacking := [name for name in external if not find(name)]:
+                raise ValueError(f"it lacks the file {lacking[0]}")
+            output = token_output(path, config)
+            return replace(encoder, weights=file, output=output, external_data=external)
+    if not find(SAFETENSORS):
         raise EncoderError(
-            f"The encoder {name} has no {SAFETENSORS} or {ONNX_WEIGHTS[0]}, and pickled weights "
-            "are never loaded. Save it with Transformers, and give --encoder that folder."
+            f"The encoder {encoder.name} has no {SAFETENSORS} or {ONNX_WEIGHTS[0]}, and pickled "
+            "weights are never loaded. Save it with Transformers, and give --encoder that folder."
         )
-    return from_safetensors
+    return encoder
 
 
 def _is_of_bert_family(config: Mapping[str, Any]) -> bool:
@@ -116,31 +125,3 @@ def _layers(config: Mapping[str, Any], is_for_sentences: bool) -> tuple[int, int
         return count, count
     last = max(count * 2 // 3, min(count, FEWEST_LAYERS))
     return max(last // 2, 1), last
-
-
-def _with_output(source: _Source, file: str, path: Path, config: Mapping[str, Any]) -> EncoderId:
-    """Find the output of an ONNX file that has the tokens' vectors.
-
-    A file may also end in a task's head, whose scores must not be taken for vectors.
-    """
-    from labelthrift.encoders.onnx_files import described
-
-    outputs, data = described(path)
-    external = tuple(str(PurePosixPath(file).parent / name) for name in sorted(data))
-    if lacking := [name for name in external if not source.find(name)]:
-        raise ValueError(f"it lacks the file {lacking[0]}")
-    width = next(
-        config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config
-    )
-    for output in outputs:
-        if runtimes.token_shape(runtimes.onnx_network(path, config, output, 1)) == (width,):
-            return EncoderId(
-                source.name, source.revision, file, None, output, external_data=external
-            )
-    raise ValueError(f"no output of {file} has {width} numbers for each token")
-
-
-def _prefix_of(source: _Source) -> str:
-    settings = source.settings("config_sentence_transformers.json")
-    own = (settings.get("prompts") or {}).get(settings.get("default_prompt_name"))
-    return str(own or (E5_PREFIX if E5_NAME.search(source.name) else ""))

@@ -7,24 +7,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated
 from zipfile import BadZipFile
 
 import numpy as np
 from joblib import cpu_count
-from pydantic import BaseModel, BeforeValidator
+from pydantic import TypeAdapter
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import Facet, TaskType
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
-from labelthrift.features.recipe import FEATURES_VERSION, EncoderId, Recipe
-from labelthrift.labelstudio.schema import Schema
+from labelthrift.features.recipe import FEATURES_VERSION
 from labelthrift.model.card import Provenance, write_card
-from labelthrift.model.one_question import schema_of_one_question
+from labelthrift.model.one_question import about_of_one_question
 from labelthrift.model.public import Model
 from labelthrift.model.trained import About, ProjectModel
 
@@ -38,34 +35,7 @@ ENCODER = "encoder"
 # This has hashes of the texts that the model learned from, so that a test on them is noticed.
 TRAINING_TEXTS = "training_texts.npz"
 UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
-
-
-class _Description(BaseModel):
-    format: int
-    about: About
-
-
-class _OfOneQuestion(BaseModel):
-    """The description in formats 1 and 2."""
-
-    features_version: int
-    question: Annotated[Schema, BeforeValidator(schema_of_one_question)]
-    language: str
-    tagger: str | None
-    trained_on: str
-    learner: str | None = None  # the first exports name none, and are from "crf" or "svm"
-    encoder: EncoderId | None = None
-
-    @property
-    def about(self) -> About:
-        job = self.question.job
-        version = self.features_version
-        recipe = Recipe(
-            job, self.language, self.tagger, features_version=version, encoder=self.encoder
-        )
-        learner = self.learner or ("crf" if job is TaskType.SPANS else "svm")
-        facet = Facet(self.question.questions[0], learner, self.trained_on)
-        return About(recipe, self.question, (facet,))
+_ABOUT = TypeAdapter(About)
 
 
 def load(folder: str | PathLike[str]) -> Model:
@@ -77,11 +47,13 @@ def load_runnable(folder: str | PathLike[str]) -> ProjectModel:
     """Load an exported model together with its own tokeniser and encoder."""
     path = Path(folder).resolve()
     try:
-        text = (path / DESCRIPTION).read_bytes()
-        if (number := json.loads(text)["format"]) > FORMAT:
+        stored = json.loads((path / DESCRIPTION).read_bytes())
+        if stored["format"] > FORMAT:
             raise LabelthriftError(f"{folder} is from a newer labelthrift. Upgrade this one.")
-        shape = _Description if number >= FIRST_WITH_FACETS else _OfOneQuestion
-        about = shape.model_validate_json(text).about
+        has_facets = stored["format"] >= FIRST_WITH_FACETS
+        about = _ABOUT.validate_python(
+            stored["about"] if has_facets else about_of_one_question(stored)
+        )
         recipe = about.recipe
         if recipe.features_version != FEATURES_VERSION:
             raise LabelthriftError(
@@ -96,6 +68,7 @@ def load_runnable(folder: str | PathLike[str]) -> ProjectModel:
         ValueError,
         KeyError,
         TypeError,
+        AttributeError,
         RecursionError,
         BadZipFile,
     ) as error:
@@ -154,8 +127,8 @@ def _write(model: ProjectModel, folder: Path) -> None:
     if recipe.encoder:
         copy_encoder(recipe.encoder, folder / ENCODER)
     (folder / WEIGHTS).write_bytes(model.weights())
-    description = _Description(format=FORMAT, about=model.about).model_dump_json(indent=2)
-    (folder / DESCRIPTION).write_text(description, encoding="utf-8")
+    description = {"format": FORMAT, "about": _ABOUT.dump_python(model.about, mode="json")}
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
 
 
 def save_training_texts(folder: Path, texts: Iterable[str]) -> None:

@@ -3,6 +3,16 @@
 from typing import Any
 
 
+def about_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
+    """A model's description in the JSON of today's `About`. It has the recipe's fields itself."""
+    schema = schema_of_one_question(stored["question"])
+    question = schema["tags"][0]["question"]
+    # The first exports name no learner.
+    learner = stored.get("learner") or ("crf" if question["job"] == "spans" else "svm")
+    facet = {"question": question, "learner": learner, "trained_on": stored["trained_on"]}
+    return {"recipe": stored | {"job": question["job"]}, "schema": schema, "facets": [facet]}
+
+
 def schema_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
     """The same project in the JSON of today's `Schema`. The migration of databases calls it too."""
     job = stored.get("job", "spans")

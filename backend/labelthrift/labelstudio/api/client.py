@@ -27,9 +27,8 @@ NEW_TOKEN_ADVICE = (
 
 class Studio:
     def __init__(self, settings: Settings, http: httpx.Client) -> None:
+        self.settings = settings
         self.url = settings.studio_url
-        self.public_url = settings.studio_link
-        self.storage_hosts = settings.listed_hosts
         self.clock_ahead = 0.0  # of ours, in seconds; `backends.find_backend` measures it
         self._http = http
         self.sdk = _sdk(self.url, settings.studio_token, http)

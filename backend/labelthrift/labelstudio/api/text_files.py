@@ -43,7 +43,7 @@ class TextFiles:
         if address.startswith(CLOUD_SCHEMES):
             encoded = urlsafe_b64encode(address.encode()).decode()
             return f"/projects/{self._project_id}/resolve/?fileuri={encoded}"
-        roots = self._studio.url, self._studio.public_url
+        roots = self._studio.url, self._studio.settings.studio_link
         # Under a sub-path, Label Studio puts that before the addresses of uploads.
         prefixes = (*roots, *(urlsplit(root).path for root in roots))
         path = address.removeprefix(
@@ -60,7 +60,7 @@ class TextFiles:
         except httpx.InvalidURL:
             return SetAside.ELSEWHERE
         host = url.netloc.decode()
-        if url.scheme not in ("http", "https") or host not in self._studio.storage_hosts:
+        if url.scheme not in ("http", "https") or host not in self._studio.settings.listed_hosts:
             self.unlisted_hosts |= {host} - {"", urlsplit(self._studio.url).netloc}
             return SetAside.ELSEWHERE
         try:
