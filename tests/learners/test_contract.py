@@ -9,7 +9,7 @@ import pytest
 from labelthrift.core.questions import TaskType
 from labelthrift.features.recipe import EncoderId, Recipe
 from labelthrift.learners.registry import LEARNERS
-from labelthrift.learners.warm_start import refitted
+from labelthrift.learners.scoring import refitted
 from labelthrift.training.questions import training_sets_of
 from labelthrift.training.work import Work
 from tests.support.team import sample_team

@@ -14,7 +14,6 @@ from labelthrift.features.index import TokenIndex
 from labelthrift.features.recipe import Recipe
 from labelthrift.features.time_features import NAMES
 from labelthrift.learners.crf import learner
-from labelthrift.learners.crf.learner import CrfLearner
 from labelthrift.learners.inference import expected_entities
 from labelthrift.learners.protocol import Examples
 from tests.support.team import model_of
@@ -57,7 +56,7 @@ def test_marginals_equal_crfsuites(labelled_texts, pool_texts, data):
     tags = np.array(data.draw(st.lists(st.integers(0, 4), min_size=size, max_size=size)))
     expected, _ = crfsuite_says(labelled, tags, pool)
     examples = Examples(Question(TaskType.SPANS, LABELS), Features.of(labelled, Recipe()), tags)
-    posterior = CrfLearner().fit(examples, None).posterior(Features.of(pool, Recipe()))
+    posterior = learner.fit(examples, None).posterior(Features.of(pool, Recipe()))
     assert np.abs(posterior.probabilities - expected).max() < 1e-4
 
 

@@ -10,7 +10,7 @@ from labelthrift.engine.round import Round
 from labelthrift.features.terms import Terms
 from labelthrift.learners.crf import descent_fit
 from labelthrift.learners.protocol import Refit
-from labelthrift.learners.warm_start import is_stale
+from labelthrift.learners.scoring import is_stale
 from labelthrift.training.state import RoundState
 from tests.support.team import sample_team
 

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from labelthrift.core.questions import LeftOut, Question, TaskType
 from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
+from labelthrift.learners import svm
 from labelthrift.learners.inference import Predictions
 from labelthrift.learners.protocol import Examples
-from labelthrift.learners.svm import SvmLearner
 from labelthrift.training.state import RoundState
 from tests.support.team import Team, pool_of, true_answers
 
@@ -125,7 +125,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
     def found(pa):
         question, labelled = Question(TaskType.CHOICES, CARDIAC), texts.select(np.arange(200))
         examples = Examples(question, labelled, lesson[:, None], {"cardiac": pa})
-        return SvmLearner().fit(examples, None).decisions(texts).sum()
+        return svm.fit(examples, None).decisions(texts).sum()
 
     assert found(8.0) > found(2.0) > found(1.0)
 
@@ -133,7 +133,7 @@ def test_a_higher_pa_finds_more_positives(texts, sentences):
 def test_the_head_of_the_queue_is_nearest_to_the_hyperplane(texts, sentences):
     team = classifying(texts, sentences, control_share=0, whole_tasks=False)
     labelled = team.work(100, per_round=20)
-    distances = np.abs(team.model.margins(texts)).ravel()
+    distances = np.abs(team.model.scores(texts)).ravel()
     nearest = [task for task in distances.argsort(kind="stable") if task not in labelled]
     assert team.queue()[:20] == nearest[:20]
 

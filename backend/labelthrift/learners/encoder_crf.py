@@ -4,22 +4,19 @@ The constants were chosen on dev splits.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import count
 from typing import Any, cast
 
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import BoolArray, FloatArray
+from labelthrift.core.questions import TaskType
+from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.features.features import Features
-from labelthrift.features.recipe import Recipe
 from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats
-from labelthrift.learners.crf.descent_fit import Descent, SparsePart
+from labelthrift.learners.crf.descent_fit import Descent, SparseChange
 from labelthrift.learners.crf.model import Crf
-from labelthrift.learners.protocol import Arrays, Examples, Model
-from labelthrift.learners.warm_start import WarmStart
+from labelthrift.learners.protocol import Examples, Learner, Model
 
 OFFSETS = (0, -1, 1)
 
@@ -39,20 +36,20 @@ class EncoderCrf(Crf):
 def from_neighbours(scores: Floats, opens_sentence: BoolArray) -> Floats:
     """Each token's own scores, plus what the tokens before and after it in its sentence say."""
     own, as_before, as_after = np.split(scores, len(OFFSETS), axis=1)
-    joined = ~opens_sentence[1:, None]
+    follows = ~opens_sentence[1:, None]
     total = own.copy()
-    total[1:] += as_before[:-1] * joined
-    total[:-1] += as_after[1:] * joined
+    total[1:] += np.where(follows, as_before[:-1], 0)
+    total[:-1] += np.where(follows, as_after[1:], 0)
     return total
 
 
 def to_neighbours(errors: Floats, opens_sentence: BoolArray) -> Floats:
     """The transpose of `from_neighbours`, for the gradient."""
-    joined = ~opens_sentence[1:, None]
-    as_before = 0 * errors
-    as_after = 0 * errors
-    as_before[:-1] = errors[1:] * joined
-    as_after[1:] = errors[:-1] * joined
+    follows = ~opens_sentence[1:, None]
+    as_before = np.zeros_like(errors)
+    as_after = np.zeros_like(errors)
+    as_before[:-1] = np.where(follows, errors[1:], 0)
+    as_after[1:] = np.where(follows, errors[:-1], 0)
     return np.hstack([errors, as_before, as_after])
 
 
@@ -76,84 +73,79 @@ STEPS_TO_CATCH_UP = 12
 MOST_AS_FLOATS = 50_000_000
 
 
-class EncoderCrfLearner:
-    name = "encoder-crf"
+class _ChangeWithVectors(SparseChange):
+    """Below the sparse rows of the change, each dimension has a row for each of OFFSETS."""
 
-    def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is TaskType.SPANS and recipe.encoder is not None
-
-    def fit(self, examples: Examples, start: Model | None) -> Model:
-        if isinstance(start, EncoderCrf) and (warm_start := start.warm_start.followed_by(examples)):
-            model = _descent(start).caught_up(start, examples, warm_start)
-        else:
-            blank = _blank(examples.features, examples.question.labels)
-            warm_start = WarmStart.of(examples)
-            model = _descent(blank).from_nothing(blank, examples, STEPS)
-        return replace(model, trained_on=examples.fingerprint, warm_start=warm_start)
-
-    def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        return EncoderCrf.from_arrays(arrays, recipe, trained_on)
-
-
-def _blank(features: Features, labels: tuple[str, ...]) -> EncoderCrf:
-    blank = Crf.blank(features.recipe, labels)
-    mean = features.dense.codes().mean(0, np.float32)
-    dense = np.zeros((len(mean), len(OFFSETS) * len(blank.tags)), np.float32)
-    return EncoderCrf(**vars(blank), mean=mean, dense=dense)
-
-
-def _descent(start: EncoderCrf) -> Descent:
-    return Descent(
-        partial(_WithVectors, start=start), PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN, NOISY_PENALTY
-    )
-
-
-class _WithVectors(SparsePart):
-    """Below the sparse rows of the weights, each dimension has a row for each of OFFSETS."""
-
-    def __init__(self, features: Features, start: EncoderCrf) -> None:
-        # What is learned about a tag also counts for its label's other tag, and less so for every
-        # entity. The weights are mixed by the square root of that likeness.
-        label = bio.label_of(start.tags)
-        inside = start.tags != bio.OUTSIDE
-        alike = np.eye(len(label)), label[:, None] == label, inside[:, None] == inside
-        values, axes = np.linalg.eigh(np.mean(alike, axis=0))
-        super().__init__(features, (axes * np.sqrt(values) @ axes.T).astype(np.float32))
-
-        codes = features.dense.codes()
+    def __init__(self, start: EncoderCrf, features: Features) -> None:
+        super().__init__(start, features)
         self.mean = start.mean
-        blocks = np.split(codes, range(ROWS_PER_BLOCK, len(codes), ROWS_PER_BLOCK))
-        is_small = codes.size <= MOST_AS_FLOATS
-        self.blocks: list[Any] = (
-            [block.astype(np.float32) for block in blocks] if is_small else blocks
-        )
-        deviations = np.sqrt(
-            sum(np.square(block - self.mean).sum(0) for block in blocks) / len(codes)
-        )
+        self.opens_sentence = features.index.opens_sentence
+        self.mixing = _mixing(start.tags)
+        codes = features.dense.codes()
+        self.blocks: list[Any] = np.split(codes, range(ROWS_PER_BLOCK, len(codes), ROWS_PER_BLOCK))
+        if codes.size <= MOST_AS_FLOATS:
+            self.blocks = [block.astype(np.float32) for block in self.blocks]
+
+        # The vectors are standardised by scaling their weights, which leaves the codes as they are.
+        squares = sum(np.square(block - self.mean).sum(0) for block in self.blocks)
+        deviations = np.sqrt(squares / len(codes))
         deviations = deviations.clip(min=max(LEAST_DEVIATION * deviations.mean(), 1e-3))
         scale = LENGTH_PER_DIMENSION * len(deviations) ** 0.5 / deviations
         shares = np.array([NEIGHBOUR_WEIGHT if offset else 1 for offset in OFFSETS], np.float32)
         self.scale = np.outer(scale, shares).reshape(-1, 1)
         self.rows += len(self.scale)
 
-    def scores(self, weights: Floats) -> Floats:
-        own = self._dense(weights)
-        dense = np.vstack([block @ own for block in self.blocks]) - self.mean @ own
-        return super().scores(weights) + from_neighbours(dense, self.features.index.opens_sentence)
+    def scores(self, change: Floats) -> Floats:
+        sparse, dense = self._weights(change)
+        of_vectors = np.vstack([block @ dense for block in self.blocks]) - self.mean @ dense
+        return super().scores(sparse) + from_neighbours(of_vectors, self.opens_sentence)
 
     def gradient(self, errors: Floats) -> Floats:
-        spread = to_neighbours(errors @ self.mixing, self.features.index.opens_sentence)
+        errors = errors @ self.mixing
+        spread = to_neighbours(errors, self.opens_sentence)
         by_dense = -np.outer(spread.sum(axis=0), self.mean)
         for first, block in zip(count(0, ROWS_PER_BLOCK), self.blocks, strict=False):
             by_dense += spread[first : first + ROWS_PER_BLOCK].T @ block
-        return np.vstack(
-            [super().gradient(errors), by_dense.T.reshape(len(self.scale), -1) * self.scale]
-        )
+        by_rows = by_dense.T.reshape(len(self.scale), -1) * self.scale
+        return np.vstack([super().gradient(errors), by_rows])
 
-    def added_to(self, model: Crf, weights: Floats) -> Crf:
-        added = cast(EncoderCrf, super().added_to(model, weights))
-        return replace(added, dense=added.dense + self._dense(weights))
+    def applied(self, change: Floats) -> Crf:
+        sparse, dense = self._weights(change)
+        model = cast(EncoderCrf, super().applied(sparse))
+        return replace(model, dense=model.dense + dense)
 
-    def _dense(self, weights: Floats) -> Floats:
-        own = weights[len(self.keys) : self.rows] * self.scale @ self.mixing
-        return np.asarray(own.reshape(len(self.mean), -1))
+    def _weights(self, change: Floats) -> tuple[Floats, Floats]:
+        """What a change adds to the model's `weights`, and to its `dense` ones."""
+        sparse, dense = np.split(change @ self.mixing, [len(self.keys)])
+        return sparse, (dense * self.scale).reshape(len(self.mean), -1)
+
+
+def _mixing(tags: IntArray) -> Floats:
+    """The square root of the tags' likeness, as a matrix.
+
+    With the weights mixed by it, what is learned about a tag also counts for its label's other tag,
+    and less so for every entity.
+    """
+    label = bio.label_of(tags)
+    inside = tags != bio.OUTSIDE
+    alike = np.eye(len(label)), label[:, None] == label, inside[:, None] == inside
+    values, axes = np.linalg.eigh(np.mean(alike, axis=0))
+    return np.asarray(axes * np.sqrt(values) @ axes.T, np.float32)
+
+
+def fit(examples: Examples, start: Model | None) -> Crf:
+    descent = Descent(_ChangeWithVectors, PENALTY, NOISY_PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN)
+    if model := descent.caught_up(start, examples):
+        return model
+    blank = Crf.blank(examples)
+    mean = examples.features.dense.codes().mean(0, np.float32)
+    dense = np.zeros((len(mean), len(OFFSETS) * len(blank.tags)), np.float32)
+    return descent.from_nothing(EncoderCrf(**vars(blank), mean=mean, dense=dense), examples, STEPS)
+
+
+LEARNER = Learner(
+    name="encoder-crf",
+    suits=lambda recipe: recipe.job is TaskType.SPANS and recipe.encoder is not None,
+    fit=fit,
+    load=EncoderCrf.load,
+)

@@ -3,29 +3,26 @@
 Each label's name is one more example, so it can answer before any work.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Codes, FloatArray
 from labelthrift.features.bags import Bags
 from labelthrift.features.features import Features
-from labelthrift.features.recipe import Recipe
 from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats, from_codes, unit
-from labelthrift.learners.deciding import ClassModel, class_loss
 from labelthrift.learners.descent import minimise
-from labelthrift.learners.protocol import Arrays, Examples, Model
-from labelthrift.learners.warm_start import WarmStart, WithWarmStart
+from labelthrift.learners.protocol import Examples, Learner, Model
+from labelthrift.learners.scoring import ScoringModel, class_loss
+from labelthrift.learners.warm_start import WarmStart
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic(WithWarmStart, ClassModel):
+class Logistic(ScoringModel):
     ARRAYS = ("keys", "weights", "centre", "dense", "biases")
-    question: Question
-    recipe: Recipe
-    trained_on: str
     keys: HashArray
     weights: FloatArray  # a row per key, a column per label
     centre: Floats  # of the pool's vectors
@@ -79,39 +76,26 @@ MARGIN_OF_EACH = 7.0
 NOISY_LEANING = 2.0
 
 
-class LogisticLearner:
-    name = "encoder-logistic"
-
-    def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is not TaskType.SPANS and recipe.encoder is not None
-
-    def fit(self, examples: Examples, start: Model | None) -> Model | None:
-        question = examples.question
-        features = examples.features
-        targets = examples.targets
-        described = [features.dense.described[name] for name in question.descriptions]
-        names = np.vstack(described) if described else None
-        if names is None and not ((targets > 0).any() and (targets < 0).any()):
-            return None
-
-        last = start if isinstance(start, Logistic) else None
-        warm_start = last.warm_start.followed_by(examples) if last else None
-        first, *later = examples.stages
-        model = _fitted(first, names, last if warm_start else None)
-        # A lead's labels are learned as a change to the team's model, and only that is penalised.
-        for stage in later:
-            model = model.plus(_fitted(stage, offsets=model.scores(stage.features)))
-        return replace(
-            model, trained_on=examples.fingerprint, warm_start=warm_start or WarmStart.of(examples)
-        )
-
-    def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        return Logistic.from_arrays(arrays, question, recipe, trained_on)
+def fit(examples: Examples, start: Model | None) -> Logistic | None:
+    targets = examples.targets
+    names = [examples.features.dense.described[name] for name in examples.question.descriptions]
+    if not names and not ((targets > 0).any() and (targets < 0).any()):
+        return None
+    last = start if isinstance(start, Logistic) else None
+    warm_start = last.warm_start.followed_by(examples) if last else None
+    first, *later = examples.stages
+    model = _fitted(first, names, last if warm_start else None)
+    # A lead's labels are learned as a change to the team's model, and only that is penalised.
+    for stage in later:
+        model = model.plus(_fitted(stage, offsets=model.scores(stage.features)))
+    return replace(
+        model, trained_on=examples.fingerprint, warm_start=warm_start or WarmStart.of(examples)
+    )
 
 
 def _fitted(
     examples: Examples,
-    names: Codes | None = None,
+    names: Sequence[Codes] = (),
     start: Logistic | None = None,
     offsets: FloatArray | float = 0.0,
 ) -> Logistic:
@@ -121,50 +105,60 @@ def _fitted(
     """
     question = examples.question
     features = examples.features
-    targets = examples.targets
-    bag_length, vector_length = LENGTHS[question.job]
-    used = np.unique(features.bags.matrix.indices)
-    codes = features.dense.codes()
-    bags = features.bags.matrix[:, used].astype(np.float32)
     centre = features.dense.centre
     assert centre is not None
-    scale = float(len(targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
-    scale *= bag_length
-    counts = np.ones(len(targets), np.float32)
-    observed = examples.observed
-    if names is not None:
-        named = 2 * np.eye(len(names), dtype=np.int64) - 1
-        codes = np.vstack([codes, names])
-        targets = np.vstack([targets, named])
-        observed = None if observed is None else np.vstack([observed, SURE * named], dtype="f4")
-        counts = np.pad(counts, (0, len(names)), constant_values=NAME_WEIGHT)
-        bags.resize(len(targets), len(used))
-    vectors = vector_length * unit(from_codes(codes) - centre)
-    vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)  # for the biases
+
+    # Each label's name is one more example, which has a vector and an empty bag.
+    named = 2 * np.eye(len(names), len(question.labels), dtype=np.int64) - 1
+    targets = np.vstack([examples.targets, named])
+    counts = np.ones((len(targets), 1), np.float32)
+    counts[len(examples.targets) :] = NAME_WEIGHT
+    used = np.unique(features.bags.matrix.indices)
     keys = features.bags.keys[used]
-    scaled = bags * scale
-    weights = np.zeros((len(used) + vectors.shape[1], targets.shape[1]), np.float32)
-    if start:
-        last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
-        weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
+    bags = features.bags.matrix[:, used].astype(np.float32)
+    bags.resize(len(targets), len(keys))
+
+    # Scale the bags and the vectors to their lengths. A last column of ones gives the biases.
+    bag_length, vector_length = LENGTHS[question.job]
+    scale = float(len(examples.targets) / (bags.data @ bags.data)) ** 0.5 if bags.nnz else 1.0
+    scale *= bag_length
+    bags *= scale
+    vectors = unit(from_codes(np.vstack([features.dense.codes(), *names])) - centre)
+    vectors = np.pad(vector_length * vectors, ((0, 0), (0, 1)), constant_values=1)
+
     margin = np.float32(MARGIN_OF_ONE if question.exclusive else MARGIN_OF_EACH)
     handicap = np.where(targets > 0, margin, 0)
-    if examples.is_noisy:  # a handicap would make a model believe every label that was given
-        handicap = np.full_like(handicap, NOISY_LEANING)
-    elif observed is not None:  # it makes the right answer work harder, and no less believable
-        observed = observed + handicap
+    observed = examples.observed
+    if observed is not None:
+        observed = np.vstack([observed, SURE * named], dtype=np.float32)
+        if examples.is_noisy:  # a handicap would make a model believe every label that was given
+            handicap[:] = NOISY_LEANING
+        else:  # it makes the right answer work harder, and no less believable
+            observed += handicap
     shifts = np.asarray(offsets, np.float32) - handicap
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        sparse, dense = np.split(weights, [len(used)])
-        scores = scaled @ sparse + vectors @ dense + shifts
+        sparse, dense = np.split(weights, [len(keys)])
+        scores = bags @ sparse + vectors @ dense + shifts
         losses, errors = class_loss(scores, targets, question.exclusive, observed)
-        errors *= counts[:, None]
-        total = (losses * counts[:, None]).sum(dtype=np.float64)
-        return float(total), np.vstack([scaled.T @ errors, vectors.T @ errors])
+        errors *= counts
+        total = (losses * counts).sum(dtype=np.float64)
+        return float(total), np.vstack([bags.T @ errors, vectors.T @ errors])
 
+    weights = np.zeros((len(keys) + vectors.shape[1], targets.shape[1]), np.float32)
+    if start:
+        last = Bags(keys, bags).per_column(start.keys, start.weights) / scale
+        weights[:] = np.vstack([last, start.dense / vector_length, start.biases])
     penalty = NOISY_PENALTY if examples.is_noisy else PENALTY * examples.stiffness
     weights = minimise(loss, weights, penalty, STEPS_FROM_LAST if start else STEPS)
-    sparse, dense, (biases,) = np.split(weights, [len(used), -1])
+    sparse, dense, (biases,) = np.split(weights, [len(keys), -1])
     arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
     return Logistic(question, features.recipe, "", *arrays)
+
+
+LEARNER = Learner(
+    name="encoder-logistic",
+    suits=lambda recipe: recipe.job is not TaskType.SPANS and recipe.encoder is not None,
+    fit=fit,
+    load=Logistic.load,
+)

@@ -1,6 +1,6 @@
 """All that the rest of labelthrift knows of a learner and its models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -75,17 +75,18 @@ class Posterior:
     exclusive: bool = True  # an item has one of the columns, and not a yes or no for each
 
     def entropy(self) -> FloatArray:
-        return entropy_of(
-            self.probabilities
-            if self.exclusive
-            else np.hstack([self.probabilities, 1 - self.probabilities])
-        )
+        """Each item's entropy. Where labels are ticked one by one, it is the sum over them."""
+        found = entropy_of(self.probabilities)
+        return found if self.exclusive else found + entropy_of(1 - self.probabilities)
 
     def only(self, asked: BoolArray) -> "Posterior":
         """The posterior of the `asked` items, with the model taken to be sure of all others."""
+        # A sure item has the first column, or else a no for each label.
         sure = np.eye(1, len(self.columns)) if self.exclusive else 0
         probabilities = np.where(asked[:, None], self.probabilities, sure)
-        return replace(self, uncertainty=self.uncertainty * asked, probabilities=probabilities)
+        return replace(
+            self, uncertainty=np.where(asked, self.uncertainty, 0), probabilities=probabilities
+        )
 
     def gaps(self) -> FloatArray:
         """How far each item's best answer is ahead of the next best, from 0 to 1."""
@@ -100,6 +101,7 @@ def lead_of(values: FloatArray) -> FloatArray:
 
 
 def entropy_of(probabilities: FloatArray) -> FloatArray:
+    """The entropy of each row: the sum of -p log p."""
     return np.asarray(
         -np.einsum("ij,ij->i", probabilities, np.log(probabilities + TINY)).clip(max=0)
     )
@@ -125,16 +127,11 @@ class Model(Protocol):
         """What the learner's `load` needs. They are saved without pickle."""
 
 
-class Learner(Protocol):
-    @property
-    def name(self) -> str:
-        """The name is stored with each model, so it must never change."""
-
-    def suits(self, recipe: Recipe) -> bool: ...
-
-    def fit(self, examples: Examples, start: Model | None) -> Model | None:
-        """Fit a model, or return None if the examples teach nothing. `start` is the last one."""
-
-    def load(
-        self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
-    ) -> Model: ...
+@dataclass(frozen=True)
+class Learner:
+    name: str  # it is stored with each model, so it must never change
+    suits: Callable[[Recipe], bool]
+    # From the examples and the last model. It gives None if the examples teach nothing.
+    fit: Callable[[Examples, Model | None], Model | None]
+    # From the question, the recipe, and a model's `trained_on` and `arrays`.
+    load: Callable[[Question, Recipe, str, Arrays], Model]

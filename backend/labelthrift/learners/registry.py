@@ -3,19 +3,17 @@
 from importlib.metadata import entry_points
 
 from labelthrift.features.recipe import Recipe
-from labelthrift.learners.crf.learner import CrfLearner
-from labelthrift.learners.encoder_crf import EncoderCrfLearner
-from labelthrift.learners.logistic import LogisticLearner
+from labelthrift.learners import encoder_crf, logistic, svm
+from labelthrift.learners.crf import learner as crf
 from labelthrift.learners.protocol import Learner
-from labelthrift.learners.svm import SvmLearner
 
 # A new model comes from the first that suits its recipe.
 LEARNERS: list[Learner] = [
     *(plugin.load() for plugin in entry_points(group="labelthrift.learners")),
-    CrfLearner(),
-    SvmLearner(),
-    EncoderCrfLearner(),
-    LogisticLearner(),
+    crf.LEARNER,
+    svm.LEARNER,
+    encoder_crf.LEARNER,
+    logistic.LEARNER,
 ]
 
 

@@ -1,17 +1,14 @@
 """Which examples a model has seen, and how far it has come from its last full fit."""
 
-from dataclasses import dataclass, field, replace
-from operator import itemgetter
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelthrift.core.hashing import HashArray, salted
-from labelthrift.learners.protocol import Arrays, Examples, Learner, Model, Refit
+from labelthrift.learners.protocol import Arrays, Examples, Refit
 
 # A full fit is due once this share of the examples has come or gone since the last one.
 MOST_DRIFT = 0.1
-NO_HASHES = np.zeros(0, np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +26,20 @@ class WarmStart:
                 np.hstack([part.seen for part in parts]), np.hstack([part.texts for part in parts])
             )
         features = examples.features
-        targets = examples.targets.astype(np.uint64)
-        if targets.ndim > 1:
-            targets = targets @ salted(np.arange(targets.shape[1]), "column")
+        # Hash each item's answer with its place in the task, and add the hashes up by task.
+        answers = examples.targets.astype(np.uint64)
+        if answers.ndim > 1:
+            answers = answers @ salted(np.arange(answers.shape[1]), "column")
         if examples.versions is not None:
-            targets = targets + (examples.versions.astype(np.uint64) << np.uint64(16))
-        places = np.arange(len(targets)) - features.item_bounds[features.item_rows]
-        items = salted(salted(targets, "target") + places.astype(np.uint64), "item")
-        sums = np.append(np.uint64(0), items.cumsum())[features.item_bounds]
-        has_items = np.diff(features.item_bounds) > 0  # the index may have unlabelled tasks too
-        kept = has_items | (features.instances is None)
-        texts = features.index.text_hashes.astype(np.uint64)[kept]
+            answers = answers + (examples.versions.astype(np.uint64) << np.uint64(16))
+        places = np.arange(len(answers)) - features.item_bounds[features.item_rows]
+        items = salted(salted(answers, "target") + places.astype(np.uint64), "item")
+        sums = np.diff(np.append(np.uint64(0), items.cumsum())[features.item_bounds])
+        # The index of some instances has the unlabelled tasks too.
+        is_example = (np.diff(features.item_bounds) > 0) | (features.instances is None)
+        texts = features.index.text_hashes.astype(np.uint64)[is_example]
         salt = repr(examples.question.labels) + (" lead" if examples.is_by_lead else "")
-        return cls(salted(np.diff(sums)[kept] + texts, salt), texts)
+        return cls(salted(sums[is_example] + texts, salt), texts)
 
     @classmethod
     def load(cls, arrays: Arrays) -> "WarmStart":
@@ -68,41 +66,4 @@ class WarmStart:
         return after if is_near else None
 
 
-COLD = WarmStart(NO_HASHES, NO_HASHES)
-
-
-@dataclass(frozen=True, eq=False)
-class WithWarmStart:
-    """A model that a refit can build on."""
-
-    # The names of its last fields, which are the arrays that are saved.
-    ARRAYS: ClassVar[tuple[str, ...]] = ()
-    warm_start: WarmStart = field(default=COLD, kw_only=True)
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, *first_fields: Any) -> Self:
-        return cls(
-            *first_fields, *itemgetter(*cls.ARRAYS)(arrays), warm_start=WarmStart.load(arrays)
-        )
-
-    def arrays(self) -> Arrays:
-        values = {name: getattr(self, name) for name in self.ARRAYS} | vars(self.warm_start)
-        return {name: np.asarray(value) for name, value in values.items()}
-
-    @property
-    def is_stale(self) -> bool:
-        return self.warm_start.is_stale
-
-
-def is_stale(model: Model | None) -> bool:
-    """Whether a full fit is due."""
-    return isinstance(model, WithWarmStart) and model.is_stale
-
-
-def refitted(learner: Learner, examples: Examples, last: Model | None) -> Model | None:
-    """Fit a model, unless the `last` one has learned these very examples and owes no full fit."""
-    has_drifted = isinstance(last, WithWarmStart) and last.warm_start.drift > 0
-    owes_full_fit = {Refit.FULL: has_drifted, Refit.USUAL: is_stale(last), Refit.QUICK: False}
-    if last and last.trained_on == examples.fingerprint and not owes_full_fit[examples.refit]:
-        return last
-    return learner.fit(examples, last)
+COLD = WarmStart(np.zeros(0, np.uint64), np.zeros(0, np.uint64))  # it has seen nothing

@@ -3,7 +3,7 @@
 import time
 
 from labelthrift.engine.round import Round
-from labelthrift.learners.warm_start import is_stale
+from labelthrift.learners.scoring import is_stale
 from labelthrift.live.state import ProjectState
 from labelthrift.model.trained import ProjectModel
 from labelthrift.store.models import Stored, save_model

@@ -22,7 +22,7 @@ from labelthrift.features.text_vectors import Vocabulary
 from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.suggestions import result_of
-from labelthrift.learners.evidence.weighed import Weighed
+from labelthrift.learners.evidence.weighed import load_weighed
 from labelthrift.learners.inference import Fitted, Predictions
 from labelthrift.learners.registry import learner_for, learner_named
 
@@ -74,7 +74,7 @@ class ProjectModel:
                     f'The model is from the learner "{facet.learner}". Install its package here.'
                 )
             recipe = replace(about.recipe, job=facet.question.job)
-            model = Weighed.load(learner, facet.question, recipe, facet.trained_on, by_place[place])
+            model = load_weighed(learner, facet.question, recipe, facet.trained_on, by_place[place])
             models.append(Fitted(facet.question, model, facet.tasks, facet.examples))
         return cls(tuple(models), about, vocabulary)
 

@@ -17,7 +17,7 @@ from labelthrift.files.dataset import Dataset
 from labelthrift.files.exports import Export
 from labelthrift.files.fields import are_file_names
 from labelthrift.labelstudio.data_notes import count_notes
-from labelthrift.learners.crf.learner import CrfLearner
+from labelthrift.learners.crf import learner as crf_learner
 from labelthrift.learners.inference import expected_entities
 from labelthrift.learners.protocol import Examples
 from labelthrift.learners.time_models import robust
@@ -140,7 +140,7 @@ class CostStudy:
         places = places[: enough + 1]
         tags = entity_tags(self.index, [self.timed[place] for place in places])
         question = Question(TaskType.SPANS, ANY_ENTITY)
-        crf = CrfLearner().fit(Examples(question, self.pool.select(self.rows[places]), tags), None)
+        crf = crf_learner.fit(Examples(question, self.pool.select(self.rows[places]), tags), None)
         tasks = self.pool.select(rows)
         found = tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
         # Other tasks are taken to have suggestions as often as these, and as many for each entity.

@@ -17,7 +17,7 @@ from labelthrift.features.time_features import entity_counts
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf.model import Crf
 from labelthrift.learners.protocol import Examples, Model, Refit
-from labelthrift.learners.warm_start import refitted
+from labelthrift.learners.scoring import refitted
 from labelthrift.people.observations import Observations
 from labelthrift.people.rates import Outcome
 from labelthrift.training.settings import RoundSettings, WarmUp

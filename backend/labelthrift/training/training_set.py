@@ -15,7 +15,7 @@ from labelthrift.features.features import Features
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.protocol import Examples, Model, Refit
 from labelthrift.learners.registry import learner_for
-from labelthrift.learners.warm_start import refitted
+from labelthrift.learners.scoring import refitted
 from labelthrift.people.lead import team_departs
 from labelthrift.people.observations import Observations
 from labelthrift.people.rates import CAREFUL, CERTAIN, Outcome, TeamRates

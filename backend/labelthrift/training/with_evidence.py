@@ -9,9 +9,10 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import IntArray
 from labelthrift.features.hints import Hints
 from labelthrift.features.terms import Terms
+from labelthrift.features.vectors import Floats
 from labelthrift.learners.evidence.weigh import weigh
-from labelthrift.learners.evidence.weighed import Weighed, Weighing
-from labelthrift.learners.protocol import Model, Refit
+from labelthrift.learners.evidence.weighed import Weighed
+from labelthrift.learners.protocol import TINY, Model, Refit
 from labelthrift.learners.warm_start import WarmStart
 from labelthrift.training.folds import folds_of, out_of_fold
 from labelthrift.training.training_set import TrainingSet
@@ -31,6 +32,7 @@ def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
 def fit_with_evidence(
     training_set: TrainingSet, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
 ) -> Model | None:
+    """Fit the facet's own model. The evidence is weighed again only when a full fit is due."""
     question = training_set.question
     tasks = training_set.tasks
     last = start if isinstance(start, Weighed) else None
@@ -45,28 +47,34 @@ def fit_with_evidence(
     arrays = terms.keys, terms.labels, hints.gives(question)
     source = fingerprint(*(array.tobytes() for array in arrays), seen, question.exclusive)
     examples = replace(training_set.examples(rows), refit=refit)
-    if (
-        last
-        and last.weighing.source == source
-        and (warm_start := last.warm_start.followed_by(examples))
-    ):
-        weighing = last.weighing
-    else:
-        # Our model is sure of its own examples, so it is judged on those that it has not seen.
-        count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
-        models = out_of_fold(training_set.fit, folds_of(tasks, rows, count), rows)
-
-        def weighed_on(chosen: IntArray) -> Weighing:
-            parts = ((np.intersect1d(held, chosen), model) for held, model in models)
-            unseen = ((training_set.examples(held), model) for held, model in parts if len(held))
-            return weigh(question, terms, hints, unseen, source)
-
-        # People keep some wrong suggestions. So work that began with suggestions may show that the
-        # evidence is worse than blank work shows, and never that it is better.
-        is_blank = ~training_set.work.is_assisted[training_set.work.places(rows)]
-        weighing = weighed_on(rows)
-        if not is_blank.all():
-            weighing = min(weighing, weighed_on(rows[is_blank]), key=lambda found: found.trust)
-        warm_start = WarmStart.of(examples)
     trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
-    return Weighed.of(question, tasks.recipe, trained_on, own, weighing, warm_start)
+    if last and last.source == source and (warm_start := last.warm_start.followed_by(examples)):
+        weights = last.claim_weights, last.own_weight
+    else:
+        warm_start = WarmStart.of(examples)
+        weights = _weights(training_set, terms, rows)
+    about = question, tasks.recipe, trained_on
+    return Weighed(*about, own, terms, source, *weights, warm_start=warm_start)
+
+
+def _weights(training_set: TrainingSet, terms: Terms, rows: IntArray) -> tuple[Floats, float]:
+    """Weigh the evidence against models of folds, since a model is sure of its own examples."""
+    tasks = training_set.tasks
+    count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
+    models = out_of_fold(training_set.fit, folds_of(tasks, rows, count), rows)
+
+    def weighed_on(chosen: IntArray) -> tuple[Floats, float]:
+        parts = ((np.intersect1d(held, chosen), model) for held, model in models)
+        unseen = ((training_set.examples(held), model) for held, model in parts if len(held))
+        return weigh(training_set.question, terms, tasks.hints, unseen)
+
+    def trust(weights: tuple[Floats, float]) -> float:
+        claim_weights, own_weight = weights
+        return float(np.abs(claim_weights).sum()) / max(own_weight, TINY)
+
+    # People keep some wrong suggestions. So work that began with suggestions may show that the
+    # evidence is worse than blank work shows, and never that it is better.
+    is_blank = ~training_set.work.is_assisted[training_set.work.places(rows)]
+    if is_blank.all():
+        return weighed_on(rows)
+    return min(weighed_on(rows), weighed_on(rows[is_blank]), key=trust)

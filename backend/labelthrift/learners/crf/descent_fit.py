@@ -1,6 +1,5 @@
 """Fit a CRF by our own descent: from nothing, or as a small change to the last model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +16,7 @@ from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf.likelihood import Likelihood
 from labelthrift.learners.crf.model import Crf
 from labelthrift.learners.descent import minimise
-from labelthrift.learners.protocol import Examples
+from labelthrift.learners.protocol import Examples, Model
 from labelthrift.learners.warm_start import WarmStart
 
 # A catch-up looks at this many tokens of the old tasks, drawn at random.
@@ -26,128 +25,129 @@ SAMPLED_TOKENS = 5000
 NOISY_MARGIN = 0.5
 
 
-class SparsePart:
-    """How weights score the tokens of some examples, and the way back for their gradient."""
+class SparseChange:
+    """How a change to a CRF's weights scores some tokens, and the way back for their gradient.
 
-    def __init__(self, features: Features, mixing: Floats) -> None:
-        """The weights of the tags are mixed by this symmetric matrix."""
-        self.features = features
-        self.mixing = mixing
+    The change has a column for each tag, and a row for each feature that those tokens have.
+    """
+
+    def __init__(self, start: Crf, features: Features) -> None:
+        self.start = start
         self.keys, numbers = numbered_features(features.index)
         bounds = np.arange(len(numbers) + 1) * numbers.shape[1]
         self.matrix = csr_matrix((np.ones(numbers.size, np.float32), numbers.ravel(), bounds))
-        self.rows = len(self.keys)  # of the weights, which have a column per tag
+        self.rows = len(self.keys)
 
-    def scores(self, weights: Floats) -> Floats:
-        return np.asarray(self.matrix @ weights[: len(self.keys)] @ self.mixing)
+    def scores(self, change: Floats) -> Floats:
+        return np.asarray(self.matrix @ change)
 
     def gradient(self, errors: Floats) -> Floats:
-        return np.asarray(self.matrix.T @ (errors @ self.mixing))
+        return np.asarray(self.matrix.T @ errors)
 
-    def added_to(self, model: Crf, weights: Floats) -> Crf:
-        keys = np.union1d(model.keys, self.keys)
-        sums = np.zeros((len(keys) + 1, len(model.tags)), model.weights.dtype)
-        sums[keys.searchsorted(model.keys)] = model.weights[:-1]
-        sums[keys.searchsorted(self.keys)] += weights[: len(self.keys)] @ self.mixing
-        return replace(model, keys=keys, weights=sums)
+    def applied(self, change: Floats) -> Crf:
+        start = self.start
+        keys = np.union1d(start.keys, self.keys)
+        weights = np.zeros((len(keys) + 1, len(start.tags)), start.weights.dtype)
+        weights[keys.searchsorted(start.keys)] = start.weights[:-1]
+        weights[keys.searchsorted(self.keys)] += change
+        return replace(start, keys=keys, weights=weights)
 
 
 @dataclass(frozen=True)
 class Descent:
-    part: Callable[[Features], SparsePart]
+    change: type[SparseChange]
     penalty: float
+    noisy_penalty: float
     steps_to_catch_up: int
     miss_margin: float = 0.0
-    noisy_penalty: float = 0.3  # it is stronger, so that a word's weight does not learn each slip
 
-    def from_nothing(self, model: Crf, examples: Examples, steps: int) -> Crf:
+    def from_nothing(self, blank: Crf, examples: Examples, steps: int) -> Crf:
         """Fit a CRF on all the examples.
 
-        `model` is blank. Each stage is a change to the last, and only the change is penalised. So a
-        lead's few labels overrule a mistake of the whole team, and leave the rest alone.
+        Each stage is a change to the last, and only the change is penalised. So a lead's few labels
+        overrule a mistake of the whole team, and leave the rest alone.
         """
+        model = replace(blank, warm_start=WarmStart.of(examples))
         for stage in examples.stages:
-            descent = self._for(stage)
-            model = descent.fitted(model, stage.features, stage.targets, steps, stage.observed)
+            model = self._changed(model, stage, steps)
         return model
 
-    def caught_up(self, start: Crf, examples: Examples, warm_start: WarmStart) -> Crf:
+    def caught_up(self, start: Model | None, examples: Examples) -> Crf | None:
         """Learn the tasks that `start` has not seen, in a time that does not grow with the rest.
 
         `start` fitted the old tasks best, so their gradient is zero, and they only resist a change.
-        A sample of them stands in for that resistance.
+        A sample of them stands in for that resistance. Returns None if a full fit is due instead.
         """
-        model = start
+        if not isinstance(start, Crf):
+            return None
+        knows_tags = all(np.isin(stage.targets, start.tags).all() for stage in examples.stages)
+        warm_start = start.warm_start.followed_by(examples)
+        if not (knows_tags and warm_start):
+            return None
+        model = replace(start, trained_on=examples.fingerprint, warm_start=warm_start)
         for stage in examples.stages:
             keys = WarmStart.of(stage).seen if examples.sources else warm_start.seen
-            tasks = stage.features
             is_new = ~np.isin(keys, start.warm_start.seen)
             if not is_new.any():
                 continue
+            tasks = stage.features
             old_rows = np.flatnonzero(~is_new)
             sample = tasks.index.sample(old_rows, SAMPLED_TOKENS, str(warm_start.drift))
             rows = np.union1d(sample, np.flatnonzero(is_new))
-            items, owners = within(tasks.item_bounds, rows)
-            tags = start.tags.searchsorted(stage.targets[items])
-            observed = None if stage.observed is None else stage.observed[items][:, start.tags]
-            new = is_new[rows][owners].astype(np.float32)
-            # Each sampled task stands for as many old ones as were left out for it.
-            old = (1 - new) * np.float32(len(old_rows) / max(len(sample), 1))
-            model = self._for(stage).fitted(
-                model, tasks.select(rows), tags, self.steps_to_catch_up, observed, new, old
+            tokens, owners = within(tasks.item_bounds, rows)
+            sampled = replace(
+                stage,
+                features=tasks.select(rows),
+                targets=start.tags.searchsorted(stage.targets[tokens]),
+                observed=None if stage.observed is None else stage.observed[tokens][:, start.tags],
             )
+            # Each sampled task stands for as many old ones as were left out for it.
+            stands_for = np.float32(len(old_rows) / max(len(sample), 1))
+            old_counts = np.where(is_new[rows][owners], 0, stands_for)
+            model = self._changed(model, sampled, self.steps_to_catch_up, old_counts)
         return model
 
-    def _for(self, examples: Examples) -> "Descent":
-        if not examples.is_noisy:
-            return replace(self, penalty=self.penalty * examples.stiffness)
-        return replace(
-            self, penalty=self.noisy_penalty, miss_margin=self.miss_margin * NOISY_MARGIN
-        )
-
-    def fitted(
-        self,
-        start: Crf,
-        tasks: Features,
-        tags: IntArray,
-        steps: int,
-        observed: Floats | None = None,
-        new: Floats | None = None,
-        old: Floats | None = None,
+    def _changed(
+        self, start: Crf, examples: Examples, steps: int, old_counts: Floats | None = None
     ) -> Crf:
-        """Find the change to `start` that best fits these tags, with an L2 penalty on the change.
+        """Minimise the negative log likelihood plus an L2 penalty on the change to `start`.
 
-        `new` and `old` weigh each token. Without them, all are new.
+        `old_counts` says for how many tokens each old one stands, and is 0 for the new ones. The
+        old tokens' gradient at `start` is taken off the loss, so that they only resist a change.
         """
-        part = self.part(tasks)
+        penalty = self.noisy_penalty if examples.is_noisy else self.penalty * examples.stiffness
+        margin = self.miss_margin * NOISY_MARGIN if examples.is_noisy else self.miss_margin
+        tasks = examples.features
+        part = self.change(start, tasks)
         size = len(start.tags)
-        scores, transitions = (
-            array.astype(np.float32) for array in (start.scores(tasks), start.transitions)
-        )
+        scores = start.scores(tasks).astype(np.float32)
+        transitions = start.transitions.astype(np.float32)
         bounds = tasks.index.sentence_bounds
-        chain = partial(Likelihood, tags, size, bounds, self.miss_margin)
-        zeros = np.zeros((part.rows + size, size), np.float32)
+        chain = partial(
+            Likelihood, examples.targets, size, bounds, margin, observed=examples.observed
+        )
 
-        def loss(likelihood: Likelihood, change: Floats) -> tuple[float, Floats]:
+        def loss(likelihood: Likelihood, pull: Floats, change: Floats) -> tuple[float, Floats]:
+            of_features, of_transitions = np.split(change, [part.rows])
             total, errors, by_transitions = likelihood(
-                scores + part.scores(change), transitions + change[part.rows :]
+                scores + part.scores(of_features), transitions + of_transitions
             )
-            return total, np.vstack([part.gradient(errors), by_transitions])
-
-        likelihood = chain(None, observed)
-        pull = zeros
-        if new is not None and old is not None:
-            # What people gave for the old tasks drops out, as it does for certain labels. That part
-            # of the loss is bounded, so it could not hold against the pull.
-            likelihood = chain(new + old, observed, new)
-            pull = loss(chain(old, observed, 0 * new), zeros)[1]
-
-        def without_pull(change: Floats) -> tuple[float, Floats]:
-            total, gradient = loss(likelihood, change)
+            gradient = np.vstack([part.gradient(errors), by_transitions])
             return total - float(np.vdot(pull, change)), gradient - pull
 
-        change = minimise(without_pull, zeros, self.penalty, steps)
-        model = part.added_to(start, change)
+        zeros = np.zeros((part.rows + size, size), np.float32)
+        if old_counts is None:
+            objective = partial(loss, chain(), zeros)
+        else:
+            # What people gave for the old tasks drops out, as it does for certain labels. That part
+            # of the loss is bounded, so it could not hold against the pull.
+            new_counts = (old_counts == 0).astype(np.float32)
+            of_old = chain(old_counts, observed_counts=np.zeros_like(old_counts))
+            _, pull = loss(of_old, zeros, zeros)
+            of_all = chain(new_counts + old_counts, observed_counts=new_counts)
+            objective = partial(loss, of_all, pull)
+        change = minimise(objective, zeros, penalty, steps)
+        model = part.applied(change[: part.rows])
         return replace(model, transitions=start.transitions + change[part.rows :])
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,13 +10,12 @@ import numpy as np
 from sklearn_crfsuite import CRF
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import TaskType
 from labelthrift.core.values import IntArray
 from labelthrift.features.index import TokenIndex
-from labelthrift.features.recipe import Recipe
-from labelthrift.learners.crf.descent_fit import Descent, SparsePart, numbered_features
+from labelthrift.learners.crf.descent_fit import Descent, SparseChange, numbered_features
 from labelthrift.learners.crf.model import Crf
-from labelthrift.learners.protocol import Arrays, Examples, Model
+from labelthrift.learners.protocol import Examples, Learner, Model
 from labelthrift.learners.warm_start import WarmStart
 
 L1_PENALTY = 0.01
@@ -31,42 +28,22 @@ MANY_ITERATIONS = 100
 MANY_TOKENS = 20_000
 # Sparse features alone settle more slowly than vectors do, and their steps are cheaper.
 STEPS_TO_CATCH_UP = 24
+# Noisy labels get this stronger penalty, so that a word's weight does not learn each slip.
+NOISY_PENALTY = 0.3
+DESCENT = Descent(SparseChange, L2_PENALTY, NOISY_PENALTY, STEPS_TO_CATCH_UP)
 
 
-class CrfLearner:
-    name = "crf"
-
-    def suits(self, recipe: Recipe) -> bool:
-        return recipe.job is TaskType.SPANS and recipe.encoder is None
-
-    def fit(self, examples: Examples, start: Model | None) -> Model:
-        if (
-            isinstance(start, Crf)
-            and all(np.isin(stage.targets, start.tags).all() for stage in examples.stages)
-            and (warm_start := start.warm_start.followed_by(examples))
-        ):
-            model = _descent(start).caught_up(start, examples, warm_start)
-            return replace(model, trained_on=examples.fingerprint, warm_start=warm_start)
-        if examples.sources:  # crfsuite can only take each label as it is given
-            blank = Crf.blank(examples.features.recipe, examples.question.labels)
-            model = _descent(blank).from_nothing(
-                blank, examples, _iterations(len(examples.targets))
-            )
-        else:
-            model = _by_crfsuite(examples)
-        return replace(model, trained_on=examples.fingerprint, warm_start=WarmStart.of(examples))
-
-    def load(self, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Model:
-        return Crf.from_arrays(arrays, recipe, trained_on)
+def fit(examples: Examples, start: Model | None) -> Crf:
+    if model := DESCENT.caught_up(start, examples):
+        return model
+    if examples.sources:  # crfsuite can only take each label as it is given
+        steps = _iterations(len(examples.targets))
+        return DESCENT.from_nothing(Crf.blank(examples), examples, steps)
+    return _by_crfsuite(examples)
 
 
 def _iterations(tokens: int) -> int:
     return FEW_ITERATIONS if tokens < MANY_TOKENS else MANY_ITERATIONS
-
-
-def _descent(start: Crf) -> Descent:
-    part = partial(SparsePart, mixing=np.eye(len(start.tags), dtype=np.float32))
-    return Descent(part, L2_PENALTY, STEPS_TO_CATCH_UP)
 
 
 def _by_crfsuite(examples: Examples) -> Crf:
@@ -81,7 +58,10 @@ def _by_crfsuite(examples: Examples) -> Crf:
             transitions[int(source), int(target)] = weight
     used = weights.any(axis=1)
     kept = np.vstack([weights[used], np.zeros(len(seen))])
-    return Crf(examples.features.recipe, "", seen, keys[used], kept, transitions)
+    arrays = seen, keys[used], kept, transitions
+    recipe = examples.features.recipe
+    warm_start = WarmStart.of(examples)
+    return Crf(examples.question, recipe, examples.fingerprint, *arrays, warm_start=warm_start)
 
 
 def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:
@@ -108,3 +88,11 @@ def fitted(sentences: list[list[list[str]]], columns: IntArray) -> Iterator[CRF]
             model_filename=str(Path(folder, "model")),
         )
         yield model.fit(sentences, [[next(names) for _ in sentence] for sentence in sentences])
+
+
+LEARNER = Learner(
+    name="crf",
+    suits=lambda recipe: recipe.job is TaskType.SPANS and recipe.encoder is None,
+    fit=fit,
+    load=Crf.load,
+)

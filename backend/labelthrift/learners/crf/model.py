@@ -6,16 +6,14 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from labelthrift.core import bio
 from labelthrift.core.hashing import HashArray
 from labelthrift.core.ranges import bounds_of
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.features.features import Features
-from labelthrift.features.recipe import Recipe
 from labelthrift.features.token_features import WINDOW, feature_keys
 from labelthrift.learners.crf import chain
-from labelthrift.learners.deciding import TagModel
-from labelthrift.learners.warm_start import WithWarmStart
+from labelthrift.learners.protocol import Examples
+from labelthrift.learners.scoring import ScoringModel, column_count
 
 # Keys are looked up by their first 17 bits, which leaves few to search for.
 BUCKETS = 2**17
@@ -23,23 +21,26 @@ BUCKET_SHIFT = np.uint64(64 - 17)
 
 
 @dataclass(frozen=True, eq=False)
-class Crf(WithWarmStart, TagModel):
+class Crf(ScoringModel):
     ARRAYS: ClassVar[tuple[str, ...]] = ("tags", "keys", "weights", "transitions")
-    recipe: Recipe
-    trained_on: str
     tags: IntArray  # the BIO tags seen in training, one per column below
     keys: HashArray  # sorted feature keys
     weights: FloatArray  # a row per key, then a row of zeros for unknown features
     transitions: FloatArray
 
     @staticmethod
-    def blank(recipe: Recipe, labels: tuple[str, ...]) -> "Crf":
+    def blank(examples: Examples) -> "Crf":
         """A model that knows only which tags may follow each other."""
-        tags = np.arange(len(bio.names(labels)))
+        tags = np.arange(column_count(examples.question))
         weights = cast(FloatArray, np.zeros((1, len(tags)), np.float32))
-        return Crf(recipe, "", tags, np.zeros(0, np.uint64), weights, chain.rules(tags))
+        arrays = tags, np.zeros(0, np.uint64), weights, chain.rules(tags)
+        return Crf(examples.question, examples.features.recipe, examples.fingerprint, *arrays)
+
+    def tags_and_transitions(self) -> tuple[IntArray, FloatArray]:
+        return self.tags, self.transitions
 
     def scores(self, features: Features) -> FloatArray:
+        """Sum the weights of each token's features, which it has from the words in its window."""
         features.check(self.recipe)
         index = features.index
         emissions = np.zeros((len(index.lexemes), len(self.tags)))
@@ -55,11 +56,12 @@ class Crf(WithWarmStart, TagModel):
         """
         ours = np.append(self.keys, np.uint64(2**64 - 1))
         rows = self._first_rows.take((keys >> BUCKET_SHIFT).astype(np.int64))
-        crowded = ours.take(rows) < keys
-        rows[crowded] = self.keys.searchsorted(keys[crowded])
+        is_further_on = ours.take(rows) < keys
+        rows[is_further_on] = self.keys.searchsorted(keys[is_further_on])
         return np.where(ours.take(rows) == keys, rows, len(self.keys))
 
     @cached_property
     def _first_rows(self) -> IntArray:
+        """Where the keys of each bucket begin."""
         sizes = np.bincount((self.keys >> BUCKET_SHIFT).astype(np.int64), minlength=BUCKETS)
         return bounds_of(sizes)[:-1]

@@ -3,16 +3,13 @@
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import Question
 from labelthrift.core.ranges import expand, within
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.index import TokenIndex
 from labelthrift.features.terms import Terms
-
-
-def column_count(question: Question) -> int:
-    return len(bio.names(question.labels) if question.job is TaskType.SPANS else question.labels)
+from labelthrift.learners.scoring import column_count
 
 
 def claims(question: Question, terms: Terms, tasks: Features) -> BoolArray:

@@ -1,8 +1,6 @@
 """Learn how far to trust the evidence. The constants were chosen on dev splits."""
 
 from collections.abc import Iterable
-from itertools import product
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,11 +14,11 @@ from labelthrift.features.terms import Terms
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf import chain
 from labelthrift.learners.crf.likelihood import Likelihood
-from labelthrift.learners.deciding import class_loss
 from labelthrift.learners.descent import minimise
-from labelthrift.learners.evidence.claims import claims, column_count
-from labelthrift.learners.evidence.weighed import Weighing, own_scores
+from labelthrift.learners.evidence.claims import claims
+from labelthrift.learners.evidence.weighed import own_scores
 from labelthrift.learners.protocol import Examples, Model
+from labelthrift.learners.scoring import class_loss, column_count
 
 # Before any work, a term adds these log odds to its label.
 TERM_TRUST = 8.0
@@ -34,48 +32,27 @@ TRUST_SPREAD = 0.4
 OWN_SPREAD = 0.15
 # They may move the weight of one claim for one column by about this much.
 CLAIM_SPREAD = 0.25
-# A source is taken to be useless once that explains the work better by these log odds.
-BENEFIT_OF_DOUBT = 2.0
 STEPS = 20
 
-# Examples, each with a model that did not train on them.
-Unseen = Iterable[tuple[Examples, Model | None]]
 
+def weigh(
+    question: Question, terms: Terms, hints: Hints, unseen: Iterable[tuple[Examples, Model | None]]
+) -> tuple[Floats, float]:
+    """Fit the `claim_weights` and the `own_weight` of a `Weighed`, under a Gaussian prior.
 
-def weigh(question: Question, terms: Terms, hints: Hints, unseen: Unseen, source: str) -> Weighing:
-    """Fit the weights of the evidence on people's labels.
-
-    Each source is tried as a good one and as a useless one, and the better fit is kept.
+    `unseen` are people's labels, each with a model that did not train on them. The weights of a
+    whole pattern move together, so that a few examples tell much.
     """
-    parts = [
-        _Part(question, terms, examples, model)
-        for examples, model in unseen
-        if len(examples.targets)
-    ]
-    gives = hints.gives(question)
-    patterns = _patterns(question, gives)
-    fits = []
-    # A source's usual weights count once if it is good, and not at all if it is useless.
-    for of_terms, of_hints in product(
-        (0, 1) if len(terms.keys) else (1,), (0, 1) if gives.any() else (1,)
-    ):
-        usual = of_terms * patterns[0] + of_hints * (patterns[1] + patterns[2])
-        usual_own = OWN_WEIGHT if of_hints else 1.0
-        loss, weights, own = _fitted(parts, TRUST_SPREAD * patterns, usual, usual_own)
-        loss -= BENEFIT_OF_DOUBT * (of_terms + of_hints)
-        fits.append((loss, Weighing(terms, weights, own, source)))
-    return min(fits, key=itemgetter(0))[1]
-
-
-def _fitted(
-    parts: list["_Part"], patterns: Floats, usual: Floats, usual_own: float
-) -> tuple[float, Floats, float]:
-    """The loss and the weights. Whole patterns move together, so that a few examples tell much."""
+    parts = [_Part(terms, examples, model) for examples, model in unseen if len(examples.targets)]
+    patterns = _patterns(question, hints.gives(question))
+    usual = patterns[:3].sum(axis=0)
+    patterns *= TRUST_SPREAD
 
     def weights_at(point: Floats) -> tuple[Floats, float]:
+        """A point says by how many of its spreads each weight or pattern has moved."""
         own, shares, singly = np.split(point, [1, 1 + len(patterns)])
         moved = np.tensordot(shares, patterns, 1) + CLAIM_SPREAD * singly.reshape(usual.shape)
-        return usual + moved, usual_own + OWN_SPREAD * float(own[0])
+        return usual + moved, OWN_WEIGHT + OWN_SPREAD * float(own[0])
 
     def loss(point: Floats) -> tuple[float, Floats]:
         losses = [part.loss(*weights_at(point)) for part in parts]
@@ -84,10 +61,8 @@ def _fitted(
         gradient = [OWN_SPREAD * by_own], by_shares, CLAIM_SPREAD * np.ravel(by_claims)
         return float(total), np.concatenate(gradient, dtype=np.float32)
 
-    if not parts:
-        return 0.0, usual, usual_own
-    point = minimise(loss, np.zeros(1 + len(patterns) + usual.size, np.float32), 0.5, STEPS)
-    return loss(point)[0] + 0.5 * float(point @ point), *weights_at(point)
+    start = np.zeros(1 + len(patterns) + usual.size, np.float32)
+    return weights_at(minimise(loss, start, 0.5, STEPS) if parts else start)
 
 
 def _patterns(question: Question, gives: BoolArray) -> Floats:
@@ -122,23 +97,24 @@ def _patterns(question: Question, gives: BoolArray) -> Floats:
 
 
 class _Part:
-    def __init__(
-        self, question: Question, terms: Terms, examples: Examples, model: Model | None
-    ) -> None:
-        self.question = question
+    """Some examples, with what the evidence claims and what our own model says of them."""
+
+    def __init__(self, terms: Terms, examples: Examples, model: Model | None) -> None:
+        self.question = question = examples.question
         self.targets = examples.targets
         tasks = examples.features
         said = claims(question, terms, tasks)
         scores = own_scores(question, model, tasks)
         self.claims = csr_matrix(said, dtype=np.float32)
-        self.seen = scores * said[:, -1:]
+        # Our own scores are weighed only on the texts that the other model has seen.
+        self.seen = np.where(said[:, -1:], scores, 0)
         self.unseen = scores - self.seen
         self.chain = None
         if question.job is TaskType.SPANS:
             self.rules = chain.rules(np.arange(scores.shape[1])).astype(np.float32)
             self.chain = Likelihood(self.targets, scores.shape[1], tasks.index.sentence_bounds)
 
-    def loss(self, claim_weights: Floats, own_weight: float) -> tuple[Any, Any, Any]:
+    def loss(self, claim_weights: Floats, own_weight: float) -> tuple[float, Floats, Any]:
         """The log loss of the examples, and its gradient by each of the two kinds of weight."""
         scores = self.unseen + own_weight * self.seen + self.claims @ claim_weights
         if self.chain:

@@ -7,16 +7,15 @@ from scipy.sparse import csr_matrix
 
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import FloatArray, IntArray
+from labelthrift.core.values import FloatArray
 from labelthrift.features.features import Features
 from labelthrift.features.recipe import Recipe
 from labelthrift.features.terms import Terms
 from labelthrift.features.vectors import Floats
-from labelthrift.learners.crf import chain
-from labelthrift.learners.deciding import ClassModel, TagModel
-from labelthrift.learners.evidence.claims import claims, column_count
+from labelthrift.learners.evidence.claims import claims
 from labelthrift.learners.protocol import TINY, Arrays, Learner, Model
-from labelthrift.learners.warm_start import WarmStart, WithWarmStart, is_stale
+from labelthrift.learners.scoring import ScoringModel, column_count, is_stale
+from labelthrift.learners.warm_start import WarmStart
 
 # Our model never counts as surer than these log odds, so that evidence can overrule it.
 SUREST = 10.0
@@ -26,86 +25,46 @@ PREFIX = "weighing "  # of its arrays' names, beside those of our own model
 
 
 @dataclass(frozen=True, eq=False)
-class Weighing:
+class Weighed(ScoringModel):
+    ARRAYS = ("source", "claim_weights", "own_weight")
+    own: Model | None
     terms: Terms
+    source: str  # a fingerprint of the evidence that was weighed
     claim_weights: Floats  # a row for each column of `claims`, and a column for each of the scores
     own_weight: float  # of our own model, on the texts that the other model has seen
-    source: str  # a fingerprint of the evidence that was weighed
-
-    @property
-    def trust(self) -> float:
-        """How much the evidence weighs in all, beside our own model."""
-        return float(np.abs(self.claim_weights).sum()) / max(self.own_weight, TINY)
-
-
-@dataclass(frozen=True, eq=False)
-class Weighed(WithWarmStart):
-    question: Question
-    recipe: Recipe
-    trained_on: str
-    own: Model | None
-    weighing: Weighing
 
     @property
     def is_stale(self) -> bool:
         return self.warm_start.is_stale or is_stale(self.own)
 
-    @staticmethod
-    def of(
-        question: Question,
-        recipe: Recipe,
-        trained_on: str,
-        own: Model | None,
-        weighing: Weighing,
-        warm_start: WarmStart,
-    ) -> "_WeighedTags | _WeighedClasses":
-        kind = _WeighedTags if question.job is TaskType.SPANS else _WeighedClasses
-        return kind(question, recipe, trained_on, own, weighing, warm_start=warm_start)
-
-    @staticmethod
-    def load(
-        learner: Learner, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
-    ) -> Model:
-        """Load any model of this learner, with or without evidence."""
-        rest = {name: array for name, array in arrays.items() if not name.startswith(PREFIX)}
-        ours = {name.removeprefix(PREFIX): arrays[name] for name in arrays.keys() - rest.keys()}
-        if not ours:
-            return learner.load(question, recipe, trained_on, arrays)
-        own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
-        terms = Terms(*(ours[field.name] for field in fields(Terms)))
-        weighing = Weighing(
-            terms, ours["claim_weights"], float(ours["own_weight"]), str(ours["source"])
-        )
-        return Weighed.of(question, recipe, trained_on, own, weighing, WarmStart.load(ours))
-
     def scores(self, features: Features) -> FloatArray:
+        """Our own log odds times their weight, plus the weight of each claim about the item."""
         features.check(self.recipe)
-        weighing = self.weighing
         scores = own_scores(self.question, self.own, features)
-        said = claims(self.question, weighing.terms, features)
-        scores[said[:, -1]] *= weighing.own_weight
-        return np.asarray(scores + csr_matrix(said) @ weighing.claim_weights)
+        said = claims(self.question, self.terms, features)
+        scores[said[:, -1]] *= self.own_weight
+        return np.asarray(scores + csr_matrix(said) @ self.claim_weights)
 
     def arrays(self) -> Arrays:
-        ours = vars(self.weighing) | vars(self.warm_start)
-        ours |= vars(ours.pop("terms"))
-        ours["own"] = self.own.trained_on if self.own else ""
-        arrays = {PREFIX + name: np.asarray(value) for name, value in ours.items()}
+        trained_on = np.array(self.own.trained_on if self.own else "")
+        ours = {**super().arrays(), **vars(self.terms), "own": trained_on}
+        arrays = {PREFIX + name: array for name, array in ours.items()}
         return {**arrays, **self.own.arrays()} if self.own else arrays
 
 
-class _WeighedTags(Weighed, TagModel):
-    @property
-    def tags(self) -> IntArray:  # type: ignore[override]
-        return np.arange(column_count(self.question))
-
-    @property
-    def transitions(self) -> FloatArray:  # type: ignore[override]
-        return chain.rules(self.tags)
-
-
-class _WeighedClasses(Weighed, ClassModel):
-    pass
+def load_weighed(
+    learner: Learner, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays
+) -> Model:
+    """Load any model of this learner, with or without evidence."""
+    rest = {name: array for name, array in arrays.items() if not name.startswith(PREFIX)}
+    ours = {name.removeprefix(PREFIX): arrays[name] for name in arrays.keys() - rest.keys()}
+    if not ours:
+        return learner.load(question, recipe, trained_on, arrays)
+    own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
+    terms = Terms(*(ours[field.name] for field in fields(Terms)))
+    weighing = str(ours["source"]), ours["claim_weights"], float(ours["own_weight"])
+    warm_start = WarmStart.load(ours)
+    return Weighed(question, recipe, trained_on, own, terms, *weighing, warm_start=warm_start)
 
 
 def own_scores(question: Question, model: Model | None, tasks: Features) -> Floats:
