@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from labelthrift.core import bio
 from labelthrift.core.questions import TaskType
 from labelthrift.core.ranges import expand, within
-from labelthrift.core.values import BoolArray, Codes, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, Codes, Extent, FloatArray, IntArray
 from labelthrift.features.bags import Bags
 from labelthrift.features.hints import NO_HINTS, Hints
 from labelthrift.features.index import TASK_STRIDE, TokenIndex
@@ -100,6 +101,23 @@ class Features:
 
     def sum_by_task(self, item_values: FloatArray) -> FloatArray:
         return np.bincount(self.item_rows, item_values, len(self.index)).astype(np.float64)
+
+    def answers_in(self, decisions: IntArray) -> list[bio.Entity]:
+        """Read a model's decisions, or people's targets, as answers.
+
+        Each is its task's row, its label's place, and its first and last item.
+        """
+        if self.instances is None:
+            return bio.entities(decisions, self.item_rows)
+        items, labels = np.nonzero(decisions > 0)
+        table = np.column_stack([self.item_rows[items], labels, items, items])
+        return list(map(tuple, table.tolist()))
+
+    def about(self, first: int, last: int) -> tuple[Extent, ...]:
+        """The offsets of what an answer is about, given its first and last item."""
+        if self.instances is None:
+            return ((int(self.index.starts[first]), int(self.index.ends[last])),)
+        return self.instances.about(first)
 
     def select(self, rows: IntArray) -> Self:
         """The tasks at these rows, in this order."""

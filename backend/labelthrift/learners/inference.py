@@ -110,20 +110,11 @@ class Predictions:
 
 
 def answers_of_model(fitted: Fitted, view: Features) -> list[tuple[int, Answer]]:
-    """Each with its task's row."""
-    index = view.index
-    instances = view.instances
-    decisions = fitted.model.decisions(view)
-    labels = fitted.question.labels
-    name = fitted.question.name
-    if instances is None:
-        return [
-            (row, Answer(((int(index.starts[first]), int(index.ends[last])),), labels[label], name))
-            for row, label, first, last in bio.entities(decisions, index.token_rows)
-        ]
+    """List one model's answers, each with its task's row."""
+    question = fitted.question
     return [
-        (int(instances.rows[instance]), Answer(instances.about(instance), labels[label], name))
-        for instance, label in np.argwhere(decisions).tolist()
+        (row, Answer(view.about(first, last), question.labels[label], question.name))
+        for row, label, first, last in view.answers_in(fitted.model.decisions(view))
     ]
 
 

@@ -52,16 +52,15 @@ def current_rates(training_set: TrainingSet) -> TeamRates:
     found = estimate(seen, probabilities, [work.voices], work.is_certain, work.is_unread)
 
     of_team, of_people = found.rates
-    team = np.intersect1d(team, seen.places)
-    people = {
-        voice: team[work.voices[team] == voice] for voice in np.unique(work.voices[team]).tolist()
-    }
+    judged = np.intersect1d(team, seen.places)
+    voices = work.voices[judged]
+    people = {voice: judged[voices == voice] for voice in np.unique(voices).tolist()}
     expected = probabilities[:, seen.labels >= 0].sum(axis=1)[seen.item_numbers]
     densities = np.bincount(seen.places, expected) / np.bincount(seen.places).clip(min=1)
     return TeamRates(
         team=Rates(*of_team[0].tolist()),
         personal={voice: Rates(*of_people[own[0]].tolist()) for voice, own in people.items()},
-        annotations=len(work.heard) - int(work.is_certain[work.heard].sum()),
+        annotations=len(team),
         are_fallible=_differ(work, people, found.counts, densities),
         hasty=hasty,
     )
@@ -94,12 +93,11 @@ def _differ(
 
 
 def _latest_rows(training_set: TrainingSet, team: IntArray) -> IntArray:
-    """Each person's last task comes first, then each one's last but one, and so on."""
+    """Choose the tasks to estimate on: everybody's last, then their last but one, and so on."""
     work = training_set.work
-    ids = work.ids[team]
-    people = work.voices[team]
-    order = np.lexsort((-ids, people))
-    ages = np.arange(len(order)) - people[order].searchsorted(people[order])
-    rows = np.array([*dict.fromkeys(work.rows[team[order[ages.argsort(kind="stable")]]])])
+    team = team[np.lexsort((-work.ids[team], work.voices[team]))]
+    voices = work.voices[team]
+    ages = np.arange(len(team)) - voices.searchsorted(voices)  # 0 for somebody's last task
+    rows = np.array([*dict.fromkeys(work.rows[team[ages.argsort(kind="stable")]])])
     items = np.diff(training_set.tasks.item_bounds)[rows].cumsum()
     return np.sort(rows[: min(max(items.searchsorted(MOST_ITEMS), FEWEST_ANNOTATIONS), MOST_TASKS)])

@@ -27,13 +27,12 @@ def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Ques
     if question.job is TaskType.RELATIONS:
         return _links_and_directions(question, annotations)
     if question.usually_one and len(question.labels) > 1:
-        given = [
+        given = (
             Counter(mark.about for mark in question.marks_of(judgement))
             for judgement in annotations
-        ]
-        return [
-            replace(question, exclusive={n for counts in given for n in counts.values()} == {1})
-        ]
+        )
+        sizes = {size for counts in given for size in counts.values()}
+        return [replace(question, exclusive=sizes == {1})]
     return [question]
 
 
@@ -53,9 +52,8 @@ def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Questi
     clashes = _clashing_labels(question, annotations)
     layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
     for label in question.labels:
-        min(layers, key=lambda layer: sum((other, label) in clashes for other in layer)).append(
-            label
-        )
+        freest = min(layers, key=lambda layer: sum((other, label) in clashes for other in layer))
+        freest.append(label)
     return [
         replace(question, labels=tuple(labels), facet=f"layer {place + 1}" if place else "")
         for place, labels in enumerate(layers)
@@ -64,26 +62,21 @@ def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Questi
 
 
 def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> set[tuple[str, str]]:
-    counts = Counter(question.labels_given(annotations))
+    """The pairs of labels whose spans often overlap. Each is listed both ways round."""
     overlaps = Counter[tuple[str, str]]()
     for annotation in (judgement for judgement in annotations if len(judgement.spans) > 1):
         still_open: list[Span] = []
-        reach = 0  # the last end so far, past which a span overlaps nothing
         own = (span for span in annotation.spans if span.question == question.name)
         for span in sorted(own, key=attrgetter("start", "end", "label")):
-            if span.start < reach:
-                for other in {earlier.label for earlier in still_open if earlier.end > span.start}:
-                    overlaps.update([(other, span.label), (span.label, other)])
-                still_open.append(span)
-                reach = max(reach, span.end)
-            else:
-                still_open = [span]
-                reach = span.end
+            still_open = [earlier for earlier in still_open if earlier.end > span.start]
+            for other in {earlier.label for earlier in still_open}:
+                overlaps.update([(other, span.label), (span.label, other)])
+            still_open.append(span)
+    counts = Counter(question.labels_given(annotations))
     return {
-        pair
-        for pair, count in overlaps.items()
-        if count
-        >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[label] for label in pair))
+        (one, other)
+        for (one, other), count in overlaps.items()
+        if count >= max(FEWEST_OVERLAPS, LEAST_SHARE_OVERLAPPING * min(counts[one], counts[other]))
     }
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
@@ -11,17 +10,10 @@ from labelthrift.core.values import BoolArray, Judgement
 from labelthrift.training.state import Classes
 
 
-class Saved(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def updated_at(self) -> float: ...
-
-
 def following_config(
     known: Classes | None, question: Question, annotations: Sequence[Judgement], now: float
 ) -> Classes:
-    """Notes the labels that are new."""
+    """Note which labels have entered or left the config since they were `known`."""
     if known is None or not known.offered_after:
         return replace(known or Classes(), offered_after=dict.fromkeys(question.labels, 0))
     latest = max((judgement.id for judgement in annotations if not judgement.skipped), default=0)
@@ -40,7 +32,9 @@ def following_config(
     return replace(known, offered_after=offered_after, added_at=added_at, has_lost_one=has_lost_one)
 
 
-def offered_to(annotations: Sequence[Saved], labels: Sequence[str], known: Classes) -> BoolArray:
+def offered_to(
+    annotations: Sequence[Judgement], labels: Sequence[str], known: Classes
+) -> BoolArray:
     """For each annotation and label, whether the annotator could have given it."""
     table = np.ones((len(annotations), len(labels)), dtype=bool)
     for column, label in enumerate(labels):

@@ -66,9 +66,6 @@ class QuestionTrainingSet:
             )
             for facet in facets
         ]
-        for facet in self.facets:
-            facet.weighs_people = not settings.is_as_published(pool.recipe)
-            facet.rates = state.rates.get(facet.question.key, TeamRates())
         self.labels = tuple(label for facet in facets for label in facet.labels)
         # A link's direction is scored beside the question's F1, and not in it.
         self.counts_in_f1 = np.array(

@@ -3,26 +3,28 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
+from labelthrift.core.scores import score
 from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.protocol import Examples, Model, Refit
 from labelthrift.learners.registry import learner_for
-from labelthrift.learners.scoring import refitted
+from labelthrift.learners.scoring import column_count, refitted
 from labelthrift.people.lead import team_departs
 from labelthrift.people.observations import Observations
 from labelthrift.people.rates import CAREFUL, CERTAIN, Outcome, TeamRates
 from labelthrift.training.facets import answers_to
 from labelthrift.training.late_labels import offered_to
-from labelthrift.training.settings import WarmUp
-from labelthrift.training.state import Classes
+from labelthrift.training.settings import RoundSettings, WarmUp
+from labelthrift.training.state import Classes, RoundState
 from labelthrift.training.work import Work
 
 # The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
@@ -50,31 +52,38 @@ class Mistake(NamedTuple):
     predicted: str | None
 
 
+@dataclass(eq=False)
 class TrainingSet(ABC):
     """Every `rows` argument holds labelled rows of the pool."""
 
-    warm_up: WarmUp
-    repairs: Counter[str]  # what had to be changed or left out, and how often
-    example_rows: IntArray  # the row of each example: a task for spans, and otherwise an instance
-    blank_rows: IntArray = np.zeros(0, np.int64)  # where people gave no class, and a model must
+    question: Question
+    tasks: Features
+    work: Work
+    settings: RoundSettings
+    state: RoundState
+    classes: Classes
 
-    def __init__(self, question: Question, tasks: Features, work: Work, known: Classes) -> None:
-        self.question = question
-        self.tasks = tasks
-        self.work = work
-        self.learner = learner_for(tasks.recipe)
-        self.classes = known
-        self.weighs_people = False  # if not, one annotation of each task trains, taken as given
-        self.rates = TeamRates()
-        self._offered = offered_to(work.submitted, question.labels, known)
+    def __post_init__(self) -> None:
+        question = self.question
+        work = self.work
+        self.learner = learner_for(self.tasks.recipe)
+        # If it does not, one annotation of each task trains, and is taken as given.
+        self.weighs_people = not self.settings.is_as_published(self.tasks.recipe)
+        self.rates = self.state.rates.get(question.key, TeamRates())
+        # The row of each example: a task for spans, and otherwise an instance.
+        self.example_rows = work.labelled_rows
+        self.blank_rows = work.rows[:0]  # where people gave no class, and a model must
+        self.repairs = Counter[str]()  # what had to be changed or left out, and how often
+        self._offered = offered_to(work.submitted, question.labels, self.classes)
         # Texts from elsewhere train every model. A label that none of them has was not offered.
-        self.earlier_rows = work.labelled_rows[tasks.index.task_ids[work.labelled_rows] < 0]
+        self.earlier_rows = work.labelled_rows[self.tasks.index.task_ids[work.labelled_rows] < 0]
         earlier = work.submitted[: len(self.earlier_rows)]
         used = {mark.label for judgement in earlier for mark in answers_to(question, judgement)}
         self._offered[: len(earlier)] = [label in used for label in question.labels]
         for place, judgement in enumerate(work.submitted):
             if judgement.unjudged:
                 self._offered[place] &= ~np.isin(question.labels, judgement.unjudged)
+        self.warm_up = self._read_work()
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
@@ -110,9 +119,9 @@ class TrainingSet(ABC):
             sources.append(replace(of_team, is_noisy=self.rates.are_fallible))
         if is_change.any():
             # Nothing else keeps a lead's first tasks from moving the whole model.
-            stiffness = max(FEW_BY_LEAD / by_lead, 1) ** 2 * (
-                1 if self._team_departs else UNCHECKED
-            )
+            stiffness = max(FEW_BY_LEAD / by_lead, 1) ** 2
+            if not self._team_departs:
+                stiffness *= UNCHECKED
             of_lead = self._weighed(seen.only(is_change))
             sources.append(replace(of_lead, is_by_lead=True, stiffness=stiffness if sources else 1))
         return replace(examples, sources=tuple(sources))
@@ -137,21 +146,68 @@ class TrainingSet(ABC):
         observed = seen.by_item(seen.log_likelihoods(rates))
         given = seen.likeliest_given(observed)
         source = self._source(seen, given, observed)
+        # This sum changes with what others gave for an item, so a refit learns its task again.
         others = np.bincount(seen.item_numbers, seen.given + 1).astype(np.int64) - given - 1
         return replace(source, versions=others.reshape(len(source.targets), -1).sum(axis=1))
 
     def _with_earlier(self, rows: IntArray) -> IntArray:
         return np.concatenate([self.earlier_rows, rows])
 
-    @abstractmethod
-    def examples(self, rows: IntArray) -> Examples: ...
-
-    @abstractmethod
     def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
+        _, marked, found = self._answers(model, rows)
+        return score(found, marked, len(rows), len(self.question.labels))
+
+    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
+        """A missed answer and a wrong one about the same item are one mistake."""
+        tasks, marked, found = self._answers(model, rows)
+        labels = self.question.labels
+        wrong = sorted(found - marked)
+        at_item = {item: answer for answer in wrong for item in range(answer[2], answer[3] + 1)}
+        rivals = {
+            answer: next(filter(None, map(at_item.get, range(answer[2], answer[3] + 1))), None)
+            for answer in sorted(marked - found)
+        }
+
+        def mistake(answer: Entity, given: str | None, predicted: str | None) -> Mistake:
+            place, _, first, last = answer
+            return Mistake(int(rows[place]), tasks.about(first, last), given, predicted)
+
+        missed = [
+            mistake(answer, labels[answer[1]], rival and labels[rival[1]])
+            for answer, rival in rivals.items()
+        ]
+        invented = sorted({*wrong} - {*rivals.values()})
+        return missed + [mistake(answer, None, labels[answer[1]]) for answer in invented]
+
+    def _answers(
+        self, model: Model | None, rows: IntArray
+    ) -> tuple[Features, set[Entity], set[Entity]]:
+        """The examples of these rows, people's answers, and the model's.
+
+        Each answer begins with its task's place among the rows. Those with a label that was not
+        offered are left out.
+        """
+        examples = self.examples(rows)
+        tasks = examples.features
+        offered = self.offered(rows)
+        places = {task: place for place, task in enumerate(self.tasks.index.task_ids[rows])}
+
+        def answers(decisions: IntArray) -> set[Entity]:
+            placed = (
+                (places[tasks.index.task_ids[row]], label, first, last)
+                for row, label, first, last in tasks.answers_in(decisions)
+            )
+            return {answer for answer in placed if offered[answer[:2]]}
+
+        return tasks, answers(examples.targets), answers(model.decisions(tasks)) if model else set()
 
     @abstractmethod
-    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]: ...
+    def _read_work(self) -> WarmUp:
+        """Read the annotations' answers, and say how far the random start has come."""
+
+    @abstractmethod
+    def examples(self, rows: IntArray) -> Examples: ...
 
     @abstractmethod
     def observations(self, places: IntArray) -> Observations:
@@ -172,8 +228,17 @@ class TrainingSet(ABC):
     def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
         """The observation `at`, whose true column is `likely` to be another. `truth` is by item."""
 
+    def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
+        posterior = model.posterior(self._features_of(seen))
+        found = np.zeros((len(posterior.probabilities), column_count(self.question)))
+        found[:, posterior.columns] = posterior.probabilities
+        if posterior.exclusive:
+            return found
+        return np.column_stack([1 - found.ravel(), found.ravel()])
+
     @abstractmethod
-    def _probabilities(self, seen: Observations, model: Model) -> FloatArray: ...
+    def _features_of(self, seen: Observations) -> Features:
+        """The tokens or instances that these observations are about."""
 
     @abstractmethod
     def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
