@@ -20,10 +20,11 @@ from labelthrift.learners.inference import Fitted
 from labelthrift.learners.protocol import Refit
 from labelthrift.learners.time_models import robust
 from labelthrift.learners.time_models.model import UNFITTED
+from labelthrift.people.rates import TeamRates
 from labelthrift.selection import controls
 from labelthrift.selection.activity import Activity
 from labelthrift.selection.checks import LeadChecks, for_colleagues
-from labelthrift.selection.offers import Offers
+from labelthrift.selection.offers import offers_for
 from labelthrift.selection.outside import noting_outside_work
 from labelthrift.selection.planner import Planner
 from labelthrift.selection.ranker import Ranker
@@ -126,16 +127,13 @@ class Round:
         questions = self._training_sets
         models = list[Fitted]()
         warm_up = _warm_up(questions, work)
-        rates = {
-            key: estimated
-            for question in questions
-            for key, estimated in question.update_rates().items()
-        }
-        for training_set in (
-            question for question in questions if warm_up.is_over or question.has_evidence
-        ):
-            needed = training_set.question.marked_in
-            if not needed or any(fitted.question.name in needed for fitted in models):
+        rates = dict[str, TeamRates]()
+        for question in questions:
+            rates |= question.update_rates()
+        for training_set in questions:
+            markers = training_set.question.marked_in
+            has_spans = not markers or any(fitted.question.name in markers for fitted in models)
+            if has_spans and (warm_up.is_over or training_set.has_evidence):
                 models += training_set.fit(work.labelled_rows, start, refit)
         times = UNFITTED
         if work.submitted and (models or not questions):
@@ -195,9 +193,8 @@ class Round:
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
         choosing = replace(learned, models=self._without_controls(models, recent))
-        offers = Offers(pool, activity, self.work.table, learned, settings, state)
         closed = {*self.handed_over} - {*pending}
-        ranker = Ranker(pool, activity, choosing, settings, state, closed, recent, offers.pricing)
+        ranker = Ranker(pool, activity, choosing, settings, state, closed, recent)
         checks = for_colleagues(activity, settings)
         queues, holds = Planner(
             previous=state,
@@ -231,7 +228,9 @@ class Round:
             ranked_at=self.now,
             at_random=ranker.is_random,
         )
-        return replace(ranked, suggestions=offers.for_queues(ranked, order))
+        table = self.work.table
+        offers = offers_for(ranked, state, pool, activity, table, models, settings, order)
+        return replace(ranked, suggestions=offers)
 
     def _doubt_per_second(self, learned: Learned, lead: int, task_ids: IntArray) -> FloatArray:
         """How many answers the models doubt in these labelled tasks, per second of a lead."""
@@ -251,15 +250,16 @@ class Round:
         that is later tested on that control would then find a hole in its examples just there,
         which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
         """
-        classes = [fitted for fitted in models if fitted.question.job is not TaskType.SPANS]
-        if not classes or self._is_as_published or self.settings.strategy_name == RANDOM:
+        names = {
+            fitted.question.name for fitted in models if fitted.question.job is not TaskType.SPANS
+        }
+        if not names or self._is_as_published or self.settings.strategy_name == RANDOM:
             return models
         rows = self.work.labelled_rows
         is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])
         if not is_control.any():
             return models
         last = recent.without_controls if recent else []
-        names = {fitted.question.name for fitted in classes}
         asked = (question for question in self._training_sets if question.question.name in names)
         fitted = [
             refitted

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source, Span
+from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source
 from labelthrift.engine.round import Round
 from labelthrift.features.hints import NO_HINTS
 from labelthrift.features.pool import Pool
@@ -20,6 +20,7 @@ from labelthrift.labels.resolve import resolve
 from labelthrift.learners.inference import Fitted, Predictions
 from labelthrift.selection.controls import lots
 from labelthrift.training.folds import groups_of
+from labelthrift.training.head_start import judgement_of
 from labelthrift.training.late_labels import offered_to
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.state import Classes, RoundState
@@ -86,26 +87,10 @@ class Teaching:
         if not len(self.taught_rows):
             return self.teacher
         last = max((judgement.id for judgement in self._work), default=0)
-        marking = {
-            question.name for question in self._settings.questions if question.job is TaskType.SPANS
-        }
         answers = self.answers(self.teacher, self.taught_rows)
         taught = [
-            Judgement(
-                id=last + number,
-                task_id=task,
-                annotator=0,
-                spans=tuple(
-                    Span(answer.about[0][0], answer.about[0][1], answer.label, answer.question)
-                    for answer in own
-                    if answer.question in marking
-                ),
-                lead_time=None,
-                submitted_at=self._state.ranked_at,
-                answers=tuple(answer for answer in own if answer.question not in marking),
-                source=Source.MODEL,
-            )
-            for number, (task, own) in enumerate(answers.items(), 1)
+            judgement_of(number, task, own, self._settings.questions, Source.MODEL)
+            for number, (task, own) in enumerate(answers.items(), last + 1)
         ]
         # No strategy waits for a random sample here, since these tasks are one.
         settings = replace(self._settings, strategy=None, warm_up=2)

@@ -48,25 +48,12 @@ class Terms:
         index = TokenIndex.build(tasks, replace(tokenizer, tagger=None))
         rows = np.flatnonzero(index.lengths)
         runs = index.task_bounds[rows], index.task_bounds[rows + 1]
-        return cls._of_runs(
+        return cls.of_runs(
             index, *runs, np.array(is_exact, bool)[rows], np.array(labels, np.int64)[rows]
         )
 
     @classmethod
-    def of_tokens(
-        cls,
-        index: TokenIndex,
-        firsts: IntArray,
-        stops: IntArray,
-        is_exact: BoolArray,
-        question: Question,
-        labels: IntArray,
-    ) -> "Terms":
-        """Make terms of runs of tokens. `labels` are places among the question's."""
-        return cls._of_runs(index, firsts, stops, is_exact, _label_hashes(question)[labels])
-
-    @classmethod
-    def _of_runs(
+    def of_runs(
         cls,
         index: TokenIndex,
         firsts: IntArray,
@@ -74,6 +61,7 @@ class Terms:
         is_exact: BoolArray,
         labels: IntArray,
     ) -> "Terms":
+        """Make a term of each run of tokens. An exact one matches only in its own letter case."""
         keys = phrase_keys(index, firsts, stops, is_exact)
         pairs = np.column_stack([keys, labels.astype(np.uint64)])
         _, kept = np.unique(pairs, axis=0, return_index=True)
@@ -81,13 +69,17 @@ class Terms:
         return cls(keys[kept], openers, (stops - firsts)[kept], labels[kept])
 
     def only(self, question: Question) -> "Terms":
-        kept = np.isin(self.labels, _label_hashes(question))
+        kept = np.isin(self.labels, label_hashes(question))
         return Terms(*(array[kept] for array in vars(self).values()))
 
     def found_in(
         self, index: TokenIndex, question: Question
     ) -> tuple[IntArray, IntArray, IntArray]:
-        """The first token, the token after the last, and the label's place. The longest wins."""
+        """Find the terms: each one's first token, the token after its last, and its label's place.
+
+        Runs grow by a token at a time from every word that opens a term, and are looked up by their
+        keys. Of matches that overlap, the longest wins.
+        """
         words = index.lexicon[:, TokenFeature.WORD]
         sentence_ends = index.sentence_bounds[1:]
         firsts = np.flatnonzero(np.isin(words, self.openers)[index.lexemes])
@@ -114,9 +106,7 @@ class Terms:
         longest = np.zeros(len(index.lexemes), np.int64)
         np.maximum.at(longest, tokens, sizes)
         is_beaten = np.bincount(owners, longest[tokens] > sizes, len(firsts)) > 0
-        kept, places = np.nonzero(
-            (labels[:, None] == _label_hashes(question)) & ~is_beaten[:, None]
-        )
+        kept, places = np.nonzero((labels[:, None] == label_hashes(question)) & ~is_beaten[:, None])
         return firsts[kept], stops[kept], places
 
 
@@ -152,7 +142,7 @@ def _followed_by(keys: HashArray, words: HashArray) -> HashArray:
     return salted(keys + words, "term")
 
 
-def _label_hashes(question: Question) -> IntArray:
+def label_hashes(question: Question) -> IntArray:
     return np.array([text_hash(label) for label in question.labels], dtype=np.int64)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import Question, label_text
+from labelthrift.core.questions import label_text
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.token_features import STEM, token_features
 from labelthrift.features.vectors import ROWS_PER_BLOCK, centre_of, from_codes, unit
-from labelthrift.learners.protocol import Posterior
+from labelthrift.selection.scored import ScoredTasks
 
 # A task that surely has the label teaches no more than one that has it with this chance.
 LIKELY = 0.5
@@ -22,21 +22,19 @@ TURNS = 4  # one place in this many goes by the strategy
 FAVOURED_PLACES = 120  # more than the head of any queue
 
 
-def leads(
-    label: str, tasks: Features, posteriors: Sequence[tuple[Question, Features, Posterior]]
-) -> list[FloatArray]:
-    """One or two guesses at how much of this label each task has."""
-    expected = np.zeros(len(tasks.index))
+def leads(label: str, scored: ScoredTasks) -> list[FloatArray]:
+    """Guess how much of this label each task has: by the models, and at first by its name too."""
+    expected = np.zeros(len(scored.tasks.index))
     found = 0
-    for question, view, posterior in (
-        posterior for posterior in posteriors if label in posterior[0].labels
-    ):
+    for question, (view, posterior) in zip(scored.questions, scored.posteriors, strict=False):
+        if label not in question.labels:
+            continue
         place = question.labels.index(label)
         column = bio.tags_of(np.array(place), np.array(False)) if view.instances is None else place
         probabilities = posterior.probabilities @ (posterior.columns == column)
         expected += view.sum_by_task(probabilities.clip(max=LIKELY))
         found += int((probabilities > LIKELY).sum())
-    guesses = [expected, *([_like_name(label, tasks)] if found < FEWEST_FOUND else [])]
+    guesses = [expected, _like_name(label, scored.tasks)] if found < FEWEST_FOUND else [expected]
     return [guess for guess in guesses if guess.any()]
 
 

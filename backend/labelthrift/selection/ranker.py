@@ -19,7 +19,6 @@ from labelthrift.selection.spread import spread
 from labelthrift.strategies import coverage
 from labelthrift.strategies.protocol import Candidates
 from labelthrift.strategies.registry import RANDOM, STRATEGIES
-from labelthrift.suggestions.pricing import NO_SUGGESTIONS, Pricing
 from labelthrift.training.settings import Learned, RoundSettings
 from labelthrift.training.state import RoundState
 
@@ -38,8 +37,6 @@ class Ranker:
     state: RoundState
     handed_over: Collection[int] = ()
     recent: RecentScores | None = None
-    pricing: Pricing = NO_SUGGESTIONS
-    has_ranked: bool = False
 
     def __post_init__(self) -> None:
         is_warming_up = bool(self.settings.questions) and not self.learned.can_order
@@ -80,8 +77,7 @@ class Ranker:
         ]
         order = in_turns(order, hunts, turn=len(self.activity.first_labelled) + len(in_hand))
         if self.recent:
-            self.recent.note_order(rows[order], is_first=not self.has_ranked)
-        self.has_ranked = True
+            self.recent.note_order(rows[order], part.index.lengths)
         ranked = in_whole[rows[order]]
         if settings.whole_tasks:
             served = [*list(self.activity.first_labelled)[-BATCH_SIZE:], *in_hand]
@@ -104,7 +100,7 @@ class Ranker:
         others = [task for task in self.activity.first_labelled if task not in self.state.controls]
         if self.recent and part is whole.readable and self._may_reuse_scores:
             labelled = len(self.activity.first_labelled)
-            self.recent.refresh(part, self.learned.models, labelled, self.pricing)
+            self.recent.refresh(part, self.learned.models, labelled)
         else:
             self.recent = None
         return ScoredTasks(
@@ -114,7 +110,6 @@ class Ranker:
             self.is_open[whole.rows(part.index.task_ids)],
             lambda: self._readable(whole.rows([*earlier, *others])),
             self.recent,
-            self.pricing,
         )
 
     @property
@@ -129,12 +124,7 @@ class Ranker:
 
     @cached_property
     def _leads(self) -> list[FloatArray]:
-        scored = self._scored
-        return [
-            lead
-            for label in self.settings.focus
-            for lead in leads(label, scored.tasks, scored.posteriors)
-        ]
+        return [lead for label in self.settings.focus for lead in leads(label, self._scored)]
 
     def _part(self) -> Pool:
         """The tasks that are scored."""

@@ -5,11 +5,11 @@ from math import ceil
 
 import numpy as np
 
+from labelthrift.core.questions import Question
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.features.pool import Pool
 from labelthrift.features.sizes import BATCH_SIZE
 from labelthrift.learners.inference import Fitted, Predictions
-from labelthrift.suggestions.pricing import Pricing
 
 # This many tasks from the top of the last order are scored again, with at most this share of the
 # pool's tokens. Only they can reach the head of a queue.
@@ -26,22 +26,22 @@ class RecentScores:
     def __init__(self) -> None:
         self.uncertainty: list[FloatArray] = []
         self.entities: list[FloatArray] = []  # as `Predictions.expected_entities` gives them
-        self.edits: FloatArray = np.zeros((0, 3))  # as `Pricing.edits` gives them
         self.without_controls: list[Fitted] = []  # the models of classes that made the last order
         self._pool: Pool | None = None
-        self._keys: list[object] = []
+        self._questions: list[Question] = []
         self._labelled = 0
         self._next_row = 0
         self._leaders: list[IntArray] = []
 
-    def refresh(
-        self, pool: Pool, models: Sequence[Fitted], labelled: int, pricing: Pricing
-    ) -> None:
-        """The models must be about all the pool's tokens. `labelled` counts the tasks so far."""
-        keys: list[object] = [*(fitted.question for fitted in models), *pricing.least_confidence]
+    def refresh(self, pool: Pool, models: Sequence[Fitted], labelled: int) -> None:
+        """Score the last leaders again, and the tasks whose turn it is.
+
+        The models must be about all the pool's tokens. `labelled` counts the tasks so far.
+        """
+        questions = [fitted.question for fitted in models]
         size = len(pool.index)
         share = (labelled - self._labelled) / min(BATCH_SIZE, max(MOST_GROWTH * labelled, 1))
-        if pool is self._pool and keys == self._keys and 0 <= share < 1:
+        if pool is self._pool and questions == self._questions and 0 <= share < 1:
             turn = (self._next_row + np.arange(ceil(max(share, 1 / BATCH_SIZE) * size))) % size
             rows = np.unique(np.concatenate([turn, *self._leaders]))
             predicted = Predictions(models, pool.select(rows))
@@ -49,20 +49,17 @@ class RecentScores:
             for at, entities in enumerate(predicted.expected_entities()):
                 self.uncertainty[at][tokens] = predicted.posterior(models[at]).uncertainty
                 self.entities[at][rows] = entities
-            self.edits[rows] = pricing.edits(predicted)
             self._next_row += len(turn)
         else:
             predicted = Predictions(models, pool)
             self.uncertainty = [predicted.posterior(fitted).uncertainty for fitted in models]
             self.entities = predicted.expected_entities()
-            self.edits = pricing.edits(predicted)
         self._pool = pool
-        self._keys = keys
+        self._questions = questions
         self._labelled = labelled
+        self._leaders = []
 
-    def note_order(self, rows: IntArray, is_first: bool) -> None:
-        """Each of a round's queues has leaders of its own."""
-        if self._pool is not None:
-            lengths = self._pool.index.lengths
-            fitting = lengths[rows[:LEADERS]].cumsum().searchsorted(LEADERS_SHARE * lengths.sum())
-            self._leaders = [*([] if is_first else self._leaders), rows[: max(fitting, BATCH_SIZE)]]
+    def note_order(self, rows: IntArray, lengths: IntArray) -> None:
+        """Note the leaders of one of the round's queues. `lengths` are those of all the tasks."""
+        fitting = lengths[rows[:LEADERS]].cumsum().searchsorted(LEADERS_SHARE * lengths.sum())
+        self._leaders.append(rows[: max(fitting, BATCH_SIZE)])

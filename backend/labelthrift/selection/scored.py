@@ -7,17 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from labelthrift.core.questions import Question
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.pool import Pool
-from labelthrift.features.time_features import with_edits
 from labelthrift.learners.inference import DIRECTION, Fitted, Predictions
 from labelthrift.learners.protocol import Posterior
 from labelthrift.selection.recent_scores import RecentScores
 from labelthrift.selection.units import NeighbourUnits, WordUnits
 from labelthrift.strategies.protocol import Units
-from labelthrift.suggestions.pricing import NO_SUGGESTIONS, Pricing
 from labelthrift.training.state import RoundState
 from labelthrift.training.stop_rule import Stopping
 
@@ -36,7 +33,6 @@ class ScoredTasks:
         is_open: BoolArray,
         labelled: Callable[[], Pool],
         recent: RecentScores | None = None,
-        pricing: Pricing = NO_SUGGESTIONS,
     ) -> None:
         """With `recent` scores no model is run, and only the uncertainty is known."""
         self.tasks = tasks
@@ -45,50 +41,42 @@ class ScoredTasks:
         self._models = [fitted for fitted in models if fitted.question.facet != DIRECTION]
         if recent is None:
             predicted = Predictions(self._models, tasks)
-            self._posteriors = [
+            self.posteriors = [
                 (predicted.view(fitted), predicted.posterior(fitted)) for fitted in self._models
             ]
             entities = predicted.expected_entities()
-            edits = pricing.edits(predicted)
         else:
             unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
-            self._posteriors = [(tasks, Posterior(known, *unknown)) for known in recent.uncertainty]
+            self.posteriors = [(tasks, Posterior(known, *unknown)) for known in recent.uncertainty]
             entities = recent.entities
-            edits = recent.edits
-        layers = Counter(fitted.question.name for fitted in self._models)
+        self.questions = [fitted.question for fitted in self._models]
+        layers = Counter(question.name for question in self.questions)
         self._weights = [
             (SETTLED_WEIGHT if state.stopping.get(question.key, Stopping()).advised else 1)
             / layers[question.name]
-            for question in (fitted.question for fitted in self._models)
+            for question in self.questions
         ]
         if not models:  # with nothing to learn every word is in equal doubt, so variety decides
             ones = np.ones(len(tasks.item_rows))
-            self._posteriors = [
+            self.posteriors = [
                 (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
             ]
             self._weights = [1]
-        self.time_features = with_edits(tasks.time_features(entities), edits)
-
-    @property
-    def posteriors(self) -> list[tuple[Question, Features, Posterior]]:
-        return [
-            (fitted.question, *own)
-            for fitted, own in zip(self._models, self._posteriors, strict=False)
-        ]
+        self.time_features = tasks.time_features(entities)
 
     def uncertainty(self, rows: IntArray) -> FloatArray:
         return self._added(
-            [view.sum_by_task(posterior.uncertainty)[rows] for view, posterior in self._posteriors]
+            [view.sum_by_task(posterior.uncertainty)[rows] for view, posterior in self.posteriors]
         )
 
     def entropy(self, rows: IntArray) -> FloatArray:
         return self._added(
-            [view.sum_by_task(posterior.entropy())[rows] for view, posterior in self._posteriors]
+            [view.sum_by_task(posterior.entropy())[rows] for view, posterior in self.posteriors]
         )
 
     def gaps(self, rows: IntArray) -> FloatArray:
         gaps = np.ones(len(self.tasks.index))
-        for view, posterior in self._posteriors:
+        for view, posterior in self.posteriors:
             np.minimum.at(gaps, view.item_rows, posterior.gaps())
         return gaps[rows]
 
@@ -109,7 +97,7 @@ class ScoredTasks:
                 view, posterior, self._is_open, done
             )
             for (view, posterior), done in zip(
-                self._posteriors, self._views(self._labelled()), strict=True
+                self.posteriors, self._views(self._labelled()), strict=True
             )
         ]
 
@@ -117,6 +105,7 @@ class ScoredTasks:
         return list(map(Predictions(self._models, tasks).view, self._models)) or [tasks]
 
     def _added(self, values: list[FloatArray]) -> FloatArray:
+        """Add up the models' figures, each scaled to a total that is its weight."""
         return np.asarray(self._scales(values) @ np.array(values))
 
     def _scales(self, values: list[FloatArray]) -> FloatArray:

@@ -1,55 +1,60 @@
 """The model's answers for some tasks, each with the model's confidence in it."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.questions import TaskType, in_text_order
-from labelthrift.core.values import Answer, FloatArray
+from labelthrift.core.questions import in_text_order
+from labelthrift.core.values import Answer
+from labelthrift.features.pool import Pool
 from labelthrift.learners.inference import DIRECTION, Fitted, Predictions
 from labelthrift.suggestions.records import Offer, Proposal
 
 
-def proposed(predicted: Predictions) -> list[Offer]:
-    """Make an offer for each task, with nothing shown yet."""
+def proposed(models: Sequence[Fitted], pool: Pool, tasks: Iterable[int]) -> dict[int, Offer]:
+    """Make an offer, with nothing shown yet, for each of these tasks that the models can read."""
+    rows = pool.rows(tasks)
+    readable = pool.select(rows[pool.is_readable[rows]])
+    if not (models and len(readable.index)):
+        return {}
+    predicted = Predictions(models, readable)
     confidences: dict[tuple[int, Answer], float] = {}
-    for fitted in predicted.models:
+    for fitted in models:
         if fitted.question.facet != DIRECTION:
             confidences |= dict(
                 zip(predicted.found(fitted), _confidences(predicted, fitted), strict=True)
             )
-    return [
-        Offer(
-            text_hash=int(predicted.tasks.index.text_hashes[row]),
+    return {
+        int(readable.index.task_ids[row]): Offer(
+            text_hash=int(readable.index.text_hashes[row]),
             proposals=tuple(
                 Proposal(answer, confidences[row, in_text_order(answer)]) for answer in answers
             ),
         )
         for row, answers in enumerate(predicted.answers())
-    ]
-
-
-def answer_chances(predicted: Predictions, fitted: Fitted) -> FloatArray:
-    """For each item and label: the chance of that answer, or that such a span begins there."""
-    posterior = predicted.posterior(fitted)
-    if fitted.question.job is not TaskType.SPANS:
-        return posterior.probabilities
-    return posterior.probabilities[:, bio.begins(posterior.columns)]
+    }
 
 
 def _confidences(predicted: Predictions, fitted: Fitted) -> list[float]:
-    """Of each answer in `predicted.found`. A span has that of its least certain word or end."""
+    """The probability of each answer in `predicted.found`.
+
+    A span has that of its least certain word, or of its ending where it does.
+    """
     view = predicted.view(fitted)
     posterior = predicted.posterior(fitted)
     decisions = fitted.model.decisions(view)
     table = posterior.probabilities
+    answers = view.answers_in(decisions)
     if view.instances is not None:
-        items, labels = np.nonzero(decisions)
-        found = table[items, posterior.columns.searchsorted(labels)].tolist()
+        found = [
+            table[item, posterior.columns.searchsorted(label)] for _, label, item, _ in answers
+        ]
     else:
         of_tags = table[np.arange(len(table)), posterior.columns.searchsorted(decisions)]
         ends_before = np.append(1 - table @ bio.is_inner(posterior.columns), 1)
         found = [
-            float(min(of_tags[first : last + 1].min(), ends_before[last + 1]))
-            for _, _, first, last in bio.entities(decisions, view.index.token_rows)
+            min(of_tags[first : last + 1].min(), ends_before[last + 1])
+            for _, _, first, last in answers
         ]
-    return [round(max(confidence, 0), 3) for confidence in found]
+    return [round(max(float(confidence), 0), 3) for confidence in found]

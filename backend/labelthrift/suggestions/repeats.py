@@ -1,8 +1,7 @@
 """Find again what people have marked. It needs no model, so it works from the second task on."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from labelthrift.core.questions import Question
 from labelthrift.core.values import Answer, IntArray, Judgement
 from labelthrift.features.index import TokenIndex
 from labelthrift.features.pool import Pool
-from labelthrift.features.terms import Terms, phrase_keys
+from labelthrift.features.terms import Terms, label_hashes, phrase_keys
 from labelthrift.features.views import view_for
 from labelthrift.labels.resolve import LabelTable
 
@@ -22,16 +21,10 @@ LATEST_TOKENS = 40_000
 SHORT_PHRASE = 5
 
 
-class _Occurrence(NamedTuple):
-    first: int
-    stop: int
-    label: int
-
-
 def repeats(
     question: Question, pool: Pool, table: LabelTable, rows: IntArray
 ) -> Iterator[tuple[int, Answer]]:
-    """Find the phrases that people mark, in these rows. Each comes with its place among them.
+    """Find the phrases that people mark, in these rows. Each comes with its task's id.
 
     Where a lead or the manager has ruled on a phrase, the team's habit does not count.
     """
@@ -45,38 +38,39 @@ def repeats(
     count = int(pool.index.lengths[labelled].cumsum().searchsorted(LATEST_TOKENS)) + 1
     done = view_for(question, pool.select(labelled[:count])).index
     wanted = view_for(question, pool.select(rows)).index
-    marked = _marked(question, done, work[:count])
-    if not marked:
+    firsts, stops, labels = _marked(question, done, work[:count])
+    if not len(labels):
         return
-    firsts, stops, labels = np.array(marked).T
     is_short = done.ends[stops - 1] - done.starts[firsts] <= SHORT_PHRASE
-    terms = Terms.of_tokens(done, firsts, stops, is_short, question, labels)
+    terms = Terms.of_runs(done, firsts, stops, is_short, label_hashes(question)[labels])
+    marked = {*zip(labels.tolist(), firsts.tolist(), stops.tolist(), strict=True)}
 
-    def phrases(index: TokenIndex) -> list[tuple[tuple[int, int], _Occurrence]]:
-        """Each occurrence of a term, under its words in any case and its label."""
+    def occurrences(index: TokenIndex) -> list[tuple[int, ...]]:
+        """Of each term: the key of its words in any case, its label, its first token and stop."""
         firsts, stops, labels = terms.found_in(index, question)
-        keys = zip(phrase_keys(index, firsts, stops).tolist(), labels.tolist(), strict=True)
-        places = map(_Occurrence, firsts.tolist(), stops.tolist(), labels.tolist())
-        return sorted({*zip(keys, places, strict=True)})
+        columns = phrase_keys(index, firsts, stops), labels, firsts, stops
+        return sorted({*zip(*(column.tolist() for column in columns), strict=True)})
 
-    before = phrases(done)
-    rulings = [
-        (key, place) for key, place in before if by_weight[done.token_rows[place.first]].is_certain
-    ]
-    ruled = {key for key, _ in rulings}
-    before = rulings + [(key, place) for key, place in before if key not in ruled]
-    as_marked = set(marked)
-    seen = Counter(key for key, _ in before)
-    given = Counter(key for key, place in before if place in as_marked)
-    for key, (first, stop, label) in phrases(wanted):
-        if given[key] and given[key] >= CONSISTENT * seen[key]:
+    # For each phrase and label, whether it was marked so, each time that it came up.
+    by_team: dict[tuple[int, int], list[bool]] = defaultdict(list)
+    rulings: dict[tuple[int, int], list[bool]] = defaultdict(list)
+    for key, label, first, stop in occurrences(done):
+        votes = rulings if by_weight[done.token_rows[first]].is_certain else by_team
+        votes[key, label].append((label, first, stop) in marked)
+    usual = {
+        phrase
+        for phrase, was_marked in (by_team | rulings).items()
+        if was_marked.count(True) >= CONSISTENT * len(was_marked)
+    }
+    for key, label, first, stop in occurrences(wanted):
+        if (key, label) in usual:
             extent = int(wanted.starts[first]), int(wanted.ends[stop - 1])
             answer = Answer((extent,), question.labels[label], question.name)
-            yield int(wanted.token_rows[first]), answer
+            yield int(wanted.task_ids[wanted.token_rows[first]]), answer
 
 
-def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) -> list[_Occurrence]:
-    """The spans that are made of whole tokens, with or without spaces around them."""
+def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) -> IntArray:
+    """The first tokens, the stops and the labels of the spans that are made of whole tokens."""
     spans = [
         (row, span.start, span.end, question.labels.index(span.label))
         for row, judgement in enumerate(work)
@@ -84,11 +78,10 @@ def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) ->
         if span.question == question.name and span.label in question.labels
     ]
     table = np.array(spans, dtype=np.int64).reshape(-1, 4)
-    firsts, stops = index.tokens_within(table[:, 0], table[:, 1:3]).T
-    return [
-        _Occurrence(first, stop, label)
-        for (_, start, end, label), first, stop in zip(
-            spans, firsts.tolist(), stops.tolist(), strict=True
-        )
+    tokens = index.tokens_within(table[:, 0], table[:, 1:3])
+    whole = [
+        (first, stop, label)
+        for (_, start, end, label), (first, stop) in zip(spans, tokens.tolist(), strict=True)
         if first < stop and start <= index.starts[first] and index.ends[stop - 1] <= end
     ]
+    return np.array(whole, dtype=np.int64).reshape(-1, 3).T

@@ -9,7 +9,6 @@ a grid estimates both.
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax, xlogy
@@ -45,11 +44,6 @@ SLIPS = np.array([0.01, 0.05, 0.1, 0.15, 0.25])
 SLIPS_LEFT = 1 / 3
 
 
-class Trial(NamedTuple):
-    offer: Offer
-    annotation: Judgement
-
-
 def after_work(
     last: Suggestions, questions: Iterable[Question], annotations: Iterable[Judgement]
 ) -> Suggestions:
@@ -59,8 +53,10 @@ def after_work(
     left_blank = [*last.left_blank]
     for judgement in annotations if offers else ():
         if not judgement.skipped and (offer := offers.pop(judgement.task_id, None)):
-            left_blank += [judgement.task_id] * offer.is_left_blank
-            trials += [Trial(offer, judgement)] * (bool(offer.proposals) and not judgement.unread)
+            if offer.is_left_blank:
+                left_blank.append(judgement.task_id)
+            if offer.proposals and not judgement.unread:
+                trials.append((offer, judgement))
     last = replace(last, offers=offers, left_blank=tuple(left_blank))
     if not trials:
         return last
@@ -75,7 +71,10 @@ def after_work(
 
 
 def _counted(
-    record: TrackRecord, question: Question, trials: Sequence[Trial], is_active: bool
+    record: TrackRecord,
+    question: Question,
+    trials: Sequence[tuple[Offer, Judgement]],
+    is_active: bool,
 ) -> TrackRecord:
     """Add these trials to the record of one question."""
     counts = np.zeros(SHAPE)
@@ -106,6 +105,11 @@ def _counted(
 
 
 def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
+    """Work out the posterior on the grid, and from it which proposals are worth showing.
+
+    People's habits come from the lasting counts. They are the prior for the recent counts, which
+    say how often the model is right now in each band of confidence.
+    """
     chances, likelihoods, of_calibration, of_habits = _grid()
     recent = np.reshape(record.recent, SHAPE)
     lasting = np.reshape(record.lasting, SHAPE)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from labelthrift.core.errors import OptionError
-from labelthrift.core.questions import LINKED, Question, TaskType
+from labelthrift.core.questions import LINKED, Question, TaskType, span_questions
 from labelthrift.core.uploads import LabelledText, Upload
 from labelthrift.core.values import Answer, Judgement, Source, Span, Task
 
@@ -46,9 +46,14 @@ class HeadStart:
             for task, text in enumerate(upload.texts, -len(upload.texts)):
                 given = {(span.start, span.end) for span in text.spans if has_given}
                 tasks.append(Task(task, text.text, tuple(sorted(given))))
-                annotations.append(
-                    _annotation(task, marks[task], routes, labels.all_spelled(text.unjudged))
+                routed = (
+                    Answer(mark.about, *routes[_kind(mark)])
+                    for mark in marks[task]
+                    if _kind(mark) in routes
                 )
+                judgement = judgement_of(task, task, routed, questions, Source.FILE)
+                unjudged = sorted(labels.all_spelled(text.unjudged))
+                annotations.append(replace(judgement, unjudged=tuple(unjudged)))
             terms += [(term, own) for term, label in upload.terms for own in labels.spelled(label)]
             seen = Counter(mark.label for mark in chain(*marks))
             seen.update(label for _, label in upload.terms)
@@ -98,7 +103,7 @@ def answers_to(
     found = []
     for text, own in zip(texts, marks, strict=True):
         answers = {
-            Answer(mark.about, routes.get(_kind(mark), (question, mark.label))[1], question.name)
+            Answer(mark.about, routes.get(_kind(mark), (mark.label,))[0], question.name)
             for mark in own
             if (mark.question, len(mark.about)) in senders
         }
@@ -116,7 +121,7 @@ class _Kind(NamedTuple):
     spans: int  # how many it is about
 
 
-_Routes = dict[_Kind, tuple[Question, str]]
+_Routes = dict[_Kind, tuple[str, str]]  # to a label, and the name of its question
 
 
 class _Labels:
@@ -183,7 +188,7 @@ class _Labels:
         for kind in kinds:
             sender = kind.question.casefold()
             fitting = [
-                (question, label)
+                (label, question.name)
                 for question, label in self.meant(kind.label)
                 if kind.spans
                 == (1 if question.job is TaskType.SPANS else question.job.spans_per_instance)
@@ -192,9 +197,9 @@ class _Labels:
                     or named.isdisjoint([sender, question.name.casefold()])
                 )
             ]
-            fitting = [route for route in fitting if route[1] == kind.label] or fitting
+            fitting = [route for route in fitting if route[0] == kind.label] or fitting
             if len(fitting) > 1:
-                ambiguous[kind.label] = [question.name for question, _ in fitting]
+                ambiguous[kind.label] = [name for _, name in fitting]
             elif fitting:
                 routes[kind] = fitting[0]
                 senders[fitting[0]].add(sender)
@@ -216,28 +221,22 @@ class _Labels:
             del pieces[:size]
 
 
-def _annotation(
-    task: int, marks: set[Answer], routes: _Routes, unjudged: Iterable[str]
+def judgement_of(
+    number: int, task: int, marks: Iterable[Answer], questions: Iterable[Question], source: Source
 ) -> Judgement:
-    spans = set()
-    answers = set()
-    for mark in marks:
-        if route := routes.get(_kind(mark)):
-            question, label = route
-            if question.job is TaskType.SPANS:
-                spans.add(Span(*mark.about[0], label, question.name))
-            else:
-                answers.add(Answer(mark.about, label, question.name))
+    """Make a judgement of marks that come from no annotator."""
+    marking = span_questions(questions)
+    own = sorted(set(marks))
+    spans = (mark for mark in own if mark.question in marking)
     return Judgement(
-        id=task,
+        id=number,
         task_id=task,
         annotator=0,
-        spans=tuple(sorted(spans)),
+        spans=tuple(Span(*mark.about[0], mark.label, mark.question) for mark in spans),
         lead_time=None,
         submitted_at=0.0,
-        answers=tuple(sorted(answers)),
-        unjudged=tuple(sorted(unjudged)),
-        source=Source.FILE,
+        answers=tuple(mark for mark in own if mark.question not in marking),
+        source=source,
     )
 
 
@@ -271,9 +270,7 @@ def _notes(
             f"{', '.join(unknown[:MOST_LISTED])}{more}. To use one, rename it in the file."
         )
     yield from (f"{name}: {note}" for note in upload.notes)
-    for old, new in sorted(
-        {(kind.question, question.name) for kind, (question, _) in routes.items()}
-    ):
+    for old, new in sorted({(kind.question, name) for kind, (_, name) in routes.items()}):
         if old and new and old.casefold() != new.casefold():
             yield f'"{old}" in {name} is taken for the question "{new}".'
 
