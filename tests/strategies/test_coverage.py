@@ -9,7 +9,7 @@ from labelthrift.features.pool import Pool
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.protocol import Posterior
 from labelthrift.selection.recent_scores import RecentScores
-from labelthrift.selection.units import WordUnits
+from labelthrift.selection.units import word_units
 from labelthrift.strategies import coverage
 from labelthrift.training.state import RoundState
 from tests.support.team import Team, pool_of, sample_team
@@ -24,7 +24,7 @@ def test_uncertainty_is_gathered_by_lower_cased_word():
     assert highest.toarray().tolist() == [[0.5, 0.2], [0.3, 0]]
     assert words.total(entropy)[columns] == pytest.approx([14.9, 18.2])
     only_pain = pool.select(np.array([1])).words
-    assert only_pain.occurrences(pool.index, np.array([0, 2, 3])).tolist() == [4]
+    assert only_pain.occurrences(pool.index.select(np.array([0, 2, 3]))).tolist() == [4]
 
 
 @pytest.mark.parametrize("strategy", ["coverage", "cost-cause", "entropy"])
@@ -44,10 +44,11 @@ def test_copies_and_tiny_lines_do_not_fill_the_queue(sentences, strategy):
 def test_a_word_is_worth_its_doubt_in_the_pool_and_less_once_it_is_labelled_or_in_hand():
     pool = Pool.build([Task(*each) for each in enumerate(["x y", "x y", "y", "x"])], Recipe())
     is_open, labelled = np.array([True, True, False, False]), pool.select(np.array([2]))
-    units = WordUnits(pool, Posterior(np.full(6, 16.0), None, None), is_open, labelled)
+    units = word_units(pool, Posterior(np.full(6, 16.0), None, None), is_open, labelled)
     x_and_y = pool.words.of_token[:2]
-    assert units(np.arange(2), pool.select(np.arange(0))).worth[x_and_y] == pytest.approx([16, 8])
-    assert units(np.arange(2), pool.select(np.array([3]))).worth[x_and_y] == pytest.approx([3.2, 8])
+    assert units.worth[x_and_y] == pytest.approx([16, 8])
+    units.settle(3)
+    assert units.worth[x_and_y] == pytest.approx([3.2, 8])
 
 
 @pytest.mark.parametrize("strategy", ["coverage", "margin", "entropy"])

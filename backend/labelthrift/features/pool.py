@@ -62,6 +62,11 @@ class Pool(Features):
         part = super().select(rows)
         return replace(part, topics=self.topics[rows], text_features=self.text_features[rows])
 
+    def select_readable(self, task_ids: Iterable[int]) -> Self:
+        """Those of these tasks that do not wait for their vectors."""
+        rows = self.rows(task_ids)
+        return self.select(rows[self.is_readable[rows]])
+
     def time_features(
         self, marked: Iterable[FloatArray] = (), rows: IntArray | slice = slice(None)
     ) -> FloatArray:

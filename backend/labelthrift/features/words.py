@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import HashArray
-from labelthrift.core.ranges import within
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.features.index import TokenIndex
 from labelthrift.features.token_features import TokenFeature
@@ -29,26 +28,21 @@ class Words:
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         return cls(words, hashes, order, firsts, firsts.searchsorted(index.task_bounds))
 
-    @property
-    def count(self) -> int:
-        return len(self.keys)
-
-    def occurrences(self, index: TokenIndex, rows: IntArray) -> FloatArray:
-        """How often each of our words occurs in these tasks of any index."""
-        tokens, _ = within(index.task_bounds, rows)
-        counts = np.bincount(index.lexemes[tokens])
-        used = np.flatnonzero(counts)
-        hashes = index.lexicon[used, TokenFeature.WORD]
+    def occurrences(self, index: TokenIndex) -> FloatArray:
+        """How often each of our words occurs in any index."""
+        counts = np.bincount(index.lexemes, minlength=len(index.lexicon))
+        hashes = index.lexicon[:, TokenFeature.WORD]
         numbers = self.keys.searchsorted(hashes)
-        ours = np.append(self.keys, np.uint64(0))[numbers] == hashes
-        return np.bincount(numbers[ours], counts[used[ours]], self.count).astype(np.float64)
+        is_ours = np.append(self.keys, np.uint64(0))[numbers] == hashes
+        return np.bincount(numbers[is_ours], counts[is_ours], len(self.keys)).astype(np.float64)
 
     def total(self, token_values: FloatArray) -> FloatArray:
-        return np.bincount(self.of_token, token_values, self.count).astype(np.float64)
+        """Sum the values of each word's tokens."""
+        return np.bincount(self.of_token, token_values, len(self.keys)).astype(np.float64)
 
     def highest_in_tasks(self, token_values: FloatArray) -> csr_matrix:
-        """A row per task, and a column per word."""
+        """The highest value that each word has in each task, with a row for each task."""
         highest = np.maximum.reduceat(token_values[self.by_task_and_word], self.firsts)
         columns = self.of_token[self.by_task_and_word[self.firsts]]
-        shape = len(self.task_bounds) - 1, self.count
+        shape = len(self.task_bounds) - 1, len(self.keys)
         return csr_matrix((highest, columns, self.task_bounds), shape)

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelthrift.core.hashing import salted
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import BoolArray, FloatArray, IntArray
+from labelthrift.core.values import BoolArray, FloatArray
 from labelthrift.features.pool import Pool
 from labelthrift.features.sizes import BATCH_SIZE, batch_tasks
 from labelthrift.selection.activity import Activity
@@ -68,7 +68,7 @@ class Ranker:
             served_topics=whole.topics[whole.rows(batch + in_hand)],
             entropy=lambda: scored.entropy(rows),
             gap=lambda: scored.gaps(rows),
-            units=lambda: scored.units(rows, self._readable(whole.rows(in_hand))),
+            units=lambda: scored.units(rows, np.flatnonzero(np.isin(part.index.task_ids, in_hand))),
             per_second=settings.per_second,
         )
         order = STRATEGIES[settings.strategy_name].rank(candidates)
@@ -108,7 +108,7 @@ class Ranker:
             self.learned.models,
             self.state,
             self.is_open[whole.rows(part.index.task_ids)],
-            lambda: self._readable(whole.rows([*earlier, *others])),
+            lambda: whole.select_readable([*earlier, *others]),
             self.recent,
         )
 
@@ -136,6 +136,3 @@ class Ranker:
             salt = f"part {len(self.activity.first_labelled) // batch_tasks(pool)}"
             return pool.select(pool.index.sample(rows, most, salt))
         return pool.readable
-
-    def _readable(self, rows: IntArray) -> Pool:
-        return self.pool.select(rows[self.pool.is_readable[rows]])

@@ -8,12 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
-from labelthrift.features.features import Features
 from labelthrift.features.pool import Pool
 from labelthrift.learners.inference import DIRECTION, Fitted, Predictions
 from labelthrift.learners.protocol import Posterior
 from labelthrift.selection.recent_scores import RecentScores
-from labelthrift.selection.units import NeighbourUnits, WordUnits
+from labelthrift.selection.units import landmark_units, word_units
 from labelthrift.strategies.protocol import Units
 from labelthrift.training.state import RoundState
 from labelthrift.training.stop_rule import Stopping
@@ -80,29 +79,29 @@ class ScoredTasks:
             np.minimum.at(gaps, view.item_rows, posterior.gaps())
         return gaps[rows]
 
-    def units(self, rows: IntArray, in_hand: Pool) -> list[Units]:
-        found = [
-            make(rows, maker)
-            for make, maker in zip(self._makers, self._views(in_hand), strict=True)
-        ]
-        scales = self._scales([unit.reach @ unit.worth for unit in found])
+    def units(self, rows: IntArray, in_hand: IntArray) -> list[Units]:
+        """The units of these rows. The rows that people have `in_hand` count as picked already."""
+        found = []
+        for whole in self._units:
+            units = replace(whole, worth=whole.worth.copy())
+            for row in in_hand.tolist():
+                units.settle(row)
+            found.append(replace(units, reach=units.reach[rows]))
+        scales = self._scales([units.reach @ units.worth for units in found])
         return [
-            replace(unit, worth=unit.worth * by) for unit, by in zip(found, scales, strict=True)
+            replace(units, worth=units.worth * by) for units, by in zip(found, scales, strict=True)
         ]
 
     @cached_property
-    def _makers(self) -> list[WordUnits | NeighbourUnits]:
+    def _units(self) -> list[Units]:
+        labelled = self._labelled()
+        views = list(map(Predictions(self._models, labelled).view, self._models)) or [labelled]
         return [
-            (WordUnits if view.instances is None else NeighbourUnits)(
+            (word_units if view.instances is None else landmark_units)(
                 view, posterior, self._is_open, done
             )
-            for (view, posterior), done in zip(
-                self.posteriors, self._views(self._labelled()), strict=True
-            )
+            for (view, posterior), done in zip(self.posteriors, views, strict=True)
         ]
-
-    def _views(self, tasks: Pool) -> list[Features]:
-        return list(map(Predictions(self._models, tasks).view, self._models)) or [tasks]
 
     def _added(self, values: list[FloatArray]) -> FloatArray:
         """Add up the models' figures, each scaled to a total that is its weight."""

@@ -8,18 +8,17 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.strategies.protocol import Candidates, Strategy, Units
 
-# Picked one at a time: more than the head of any queue. The other tasks
+# This many tasks are picked one at a time, which is more than the head of any queue. The others
 # follow by the value that they have left.
 GREEDY_PICKS = 60
-
-
-# Values only fall as tasks are picked. So the best stays among these until it is below the rest's.
+# Values only fall as tasks are picked. So only this many of the best need their values again,
+# until the best of those is below the value that another task had.
 SHORTLIST = 1000
 
 
 def rank(tasks: Candidates) -> IntArray:
     """Greedy maximum coverage: pick the best value per second, and discount what it reaches."""
-    kinds = [replace(units, worth=units.worth.copy()) for units in tasks.units()]
+    kinds = tasks.units()
     picks: list[int] = []
     while True:
         value = _value(kinds, tasks.seconds, picks)
@@ -38,8 +37,7 @@ def rank(tasks: Candidates) -> IntArray:
                 break
             places.append(int(value.argmax()))
             for units in shortlisted:
-                reached = units.reach[places[-1]]
-                units.worth[reached.indices] *= units.left(reached.data)
+                units.settle(places[-1])
         picks += best[places].tolist()
 
 

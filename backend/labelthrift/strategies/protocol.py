@@ -20,6 +20,11 @@ class Units:
     worth: FloatArray  # of each unit
     left: Callable[[FloatArray], FloatArray]  # the share of its worth that stays after such a reach
 
+    def settle(self, row: int) -> None:
+        """Lower the worth of all that one task reaches, in place."""
+        reached = self.reach[row]
+        self.worth[reached.indices] *= self.left(reached.data)
+
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
@@ -33,7 +38,7 @@ class Candidates:
     # These are slow, so they are worked out only for a strategy that calls them.
     entropy: Callable[[], FloatArray]  # summed over each task's items
     gap: Callable[[], FloatArray]  # the smallest lead of a best answer in each task
-    units: Callable[[], list[Units]]  # of each model, with worths that can be added up
+    units: Callable[[], list[Units]]  # of each model, made anew, with worths that can be added up
     per_second: bool = False  # the project's option of that name
 
 

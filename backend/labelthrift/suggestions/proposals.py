@@ -14,8 +14,7 @@ from labelthrift.suggestions.records import Offer, Proposal
 
 def proposed(models: Sequence[Fitted], pool: Pool, tasks: Iterable[int]) -> dict[int, Offer]:
     """Make an offer, with nothing shown yet, for each of these tasks that the models can read."""
-    rows = pool.rows(tasks)
-    readable = pool.select(rows[pool.is_readable[rows]])
+    readable = pool.select_readable(tasks)
     if not (models and len(readable.index)):
         return {}
     predicted = Predictions(models, readable)
