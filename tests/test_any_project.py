@@ -151,10 +151,10 @@ class Project:
         self.pool = Pool.build(
             [Task(*each) for each in enumerate(texts)], replace(recipe, cuts=cuts)
         )
+        self.settings = RoundSettings(self.schema.questions)
         if encoded:
             encoder = load_encoder(small_encoder())
-            self.pool = encoder.added_to(self.pool, texts, self.schema.descriptions)
-        self.settings = RoundSettings(self.schema.questions)
+            self.pool = encoder.added_to(self.pool, texts, self.settings.descriptions)
         self.learned, self.state = run_round(self.pool, self.work, self.settings, RoundState(), 0)
 
     def read(self, task, result):

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
+from operator import attrgetter
 
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.tokens import Tokenizer
@@ -22,69 +23,62 @@ FEWEST_CUTS = 2
 LEAST_SHARE_CUT = 0.3
 
 
-class Edge(NamedTuple):
-    """The start or the end of a span, in the word that it touches."""
-
-    word: str
-    place: int
-    is_start: bool
+# The start or the end of a span: the word that it touches, and its place in that word.
+Edge = tuple[str, int]
 
 
 def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> Cuts:
     """Find the cuts that these marked texts call for, unless the tokeniser's do as well."""
     plain = replace(tokenizer.cuts, pieces=False, prefixes=(), suffixes=())
-    edges = _edges(marked, Tokenizer(tokenizer.language, cuts=plain))
-    enough = max(FEWEST_MENDED, LEAST_SHARE_MENDED * len(edges) / 2)
+    starts, ends = _edges(marked, Tokenizer(tokenizer.language, cuts=plain))
+    enough = max(FEWEST_MENDED, LEAST_SHARE_MENDED * len(ends))
 
-    def missed(cuts: Cuts) -> list[Edge]:
-        return [edge for edge in edges if not cuts.cuts_at(edge.word, edge.place)]
+    def missed(cuts: Cuts) -> int:
+        return sum(not cuts.cuts_at(*edge) for edge in (*starts, *ends))
 
     in_pieces = replace(plain, pieces=True)
-    found = in_pieces if len(missed(plain)) - len(missed(in_pieces)) >= enough else plain
-    left = missed(found)
+    found = in_pieces if missed(plain) - missed(in_pieces) >= enough else plain
+    prefixes = [word[:place] for word, place in starts if not found.cuts_at(word, place)]
+    suffixes = [word[place:] for word, place in ends if not found.cuts_at(word, place)]
     found = replace(
         found,
-        prefixes=_affixes(left, edges, is_start=True),
-        suffixes=_affixes(left, edges, is_start=False),
+        prefixes=_affixes(prefixes, starts, str.startswith),
+        suffixes=_affixes(suffixes, ends, str.endswith),
     )
-    return found if len(missed(tokenizer.cuts)) - len(missed(found)) >= enough else tokenizer.cuts
+    return found if missed(tokenizer.cuts) - missed(found) >= enough else tokenizer.cuts
 
 
-def _edges(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> list[Edge]:
-    edges = []
+def _edges(
+    marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer
+) -> tuple[list[Edge], list[Edge]]:
+    """The starts and the ends of the spans, each in the word of its first or its last letter."""
+    starts: list[Edge] = []
+    ends: list[Edge] = []
     characters = 0
     for text, spans in marked:
         if not spans:
             continue
-        words = [word for sentence in next(tokenizer.split([text])) for word in sentence]
-        starts = [word.start for word in words]
+        words = list(chain(*next(tokenizer.split([text]))))
         for span in spans:
-            # An edge belongs to the word of the span's first letter, or of its last.
-            for offset, letter, is_start in (
-                (span.start, span.start, True),
-                (span.end, span.end - 1, False),
+            for edges, offset, letter in (
+                (starts, span.start, span.start),
+                (ends, span.end, span.end - 1),
             ):
-                if at := bisect_right(starts, letter):
+                if at := bisect_right(words, letter, key=attrgetter("start")):
                     word = words[at - 1]
-                    edges.append(
-                        Edge(word.text, min(offset - word.start, len(word.text)), is_start)
-                    )
+                    edges.append((word.text, min(offset - word.start, len(word.text))))
         if (characters := characters + len(text)) > MOST_CHARACTERS:
             break
-    return edges
+    return starts, ends
 
 
-def _affixes(missed: list[Edge], edges: list[Edge], is_start: bool) -> tuple[str, ...]:
-    cut_off = Counter(
-        word[:place] if is_start else word[place:]
-        for word, place, side in missed
-        if side == is_start
-    )
-    words = [edge.word for edge in edges if edge.is_start == is_start]
-    has = str.startswith if is_start else str.endswith
+def _affixes(
+    cut_off: list[str], edges: list[Edge], has: Callable[[str, str], bool]
+) -> tuple[str, ...]:
+    """Those of the parts that spans cut off their words which are cut off often enough."""
     return tuple(
         affix
-        for affix, count in sorted(cut_off.items())
+        for affix, count in sorted(Counter(cut_off).items())
         if count >= FEWEST_CUTS
-        and count >= LEAST_SHARE_CUT * sum(has(word, affix) for word in words)
+        and count >= LEAST_SHARE_CUT * sum(has(word, affix) for word, _ in edges)
     )

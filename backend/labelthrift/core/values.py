@@ -143,9 +143,15 @@ class Judgement:
     def as_submitted(self) -> "Judgement":
         """What its annotator had given before somebody corrected it. That counts for nothing."""
         spans, answers = self.uncorrected or (self.spans, self.answers)
-        original = replace(self, spans=spans, answers=answers, editor=None, uncorrected=None)
         return replace(
-            original, source=Source.TEAM, standing=Standing.LEFT_OUT, updated_at=self.submitted_at
+            self,
+            spans=spans,
+            answers=answers,
+            editor=None,
+            uncorrected=None,
+            source=Source.TEAM,
+            standing=Standing.LEFT_OUT,
+            updated_at=self.submitted_at,
         )
 
     @property

@@ -76,7 +76,9 @@ def dataset_of(
         )
     if not rows:
         raise FileError("has no records. Give a file with labelled texts.")
-    read = export_dataset if is_export(rows) else read_records if is_json else table_dataset
+    read = read_records if is_json else table_dataset
+    if is_export(rows):
+        read = export_dataset
     dataset = read(rows, job, control, text_key, layout)
     if fields.are_file_names(dataset.texts.values()):
         raise FileError(

@@ -76,14 +76,6 @@ class Schema:
         return any(source.from_files for source in self.sources)
 
     @property
-    def descriptions(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                description for question in self.questions for description in question.descriptions
-            )
-        )
-
-    @property
     def hidden_answers(self) -> tuple[str, ...]:
         """The questions whose answers an annotator does not see at once.
 
@@ -104,13 +96,11 @@ class Schema:
     @property
     def fewest_given(self) -> int:
         """How many given spans a task needs in order to teach anything."""
-        return min(
-            (
-                question.job.spans_per_instance if question.is_about_given else 0
-                for question in self.questions
-            ),
-            default=0,
+        needed = (
+            question.job.spans_per_instance if question.is_about_given else 0
+            for question in self.questions
         )
+        return min(needed, default=0)
 
     @property
     def span_sources(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 Scripts often store a prediction for each entity or each tag, and a second run adds more.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -20,20 +21,18 @@ def merged(results: Iterable[object], multi_label: Container[str] = ()) -> Resul
     by_subject: dict[str, list[dict[str, Any]]] = {}
     ids_by_place: dict[str, object] = {}
     for number, result in enumerate(results):
-        earlier = dict(by_subject)
+        later = defaultdict(list)
         for region in _with_distinct_ids(result, number, ids_by_place):
             tag = str(region.get("from_name"))
             subject = repr([tag, _place(region), region.get("from_id"), region.get("to_id")])
-            match earlier.pop(subject, None), region:
-                case [{"value": {"choices": [*old]}}], {"value": {"choices": [*new]} as value} if (
-                    tag in multi_label
+            match by_subject.get(subject), region:
+                case [{"value": {"choices": [*old]}}], {"value": {"choices": [*new]}} if (
+                    tag in multi_label and subject not in later
                 ):
-                    choices = old + [label for label in new if label not in old]
-                    by_subject[subject] = [region | {"value": value | {"choices": choices}}]
-                case None, _:
-                    by_subject.setdefault(subject, []).append(region)
-                case _:
-                    by_subject[subject] = [region]
+                    added = [label for label in new if label not in old]
+                    region["value"] = region["value"] | {"choices": old + added}
+            later[subject].append(region)
+        by_subject |= later
     return [region for regions in by_subject.values() for region in regions]
 
 

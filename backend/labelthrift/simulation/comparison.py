@@ -40,12 +40,6 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class QuestionSummary:
-    alc: float
-    final_f1: float
-
-
-@dataclass(frozen=True)
 class Summary:
     alc: float
     final_f1: float
@@ -55,7 +49,7 @@ class Summary:
     p_value: float | None
     stops: int
     stop: Point | None  # the medians of the runs that stopped
-    questions: dict[str, QuestionSummary]  # if there are several
+    questions: dict[str, dict[str, float]]  # each one's `alc` and `final_f1`, if there are several
     focus: dict[str, Found]  # the means
 
 
@@ -95,7 +89,10 @@ class Comparison:
         questions = {}
         for name in runs[0].curve[-1].questions:
             alone = [[replace(at, f1=at.questions[name]) for at in curve] for curve in curves]
-            questions[name] = QuestionSummary(alcs(alone, self.seconds).mean(), _final_f1(alone))
+            questions[name] = {
+                "alc": alcs(alone, self.seconds).mean(),
+                "final_f1": _final_f1(alone),
+            }
         return Summary(
             alc=own.mean(),
             final_f1=_final_f1(curves),

@@ -16,7 +16,6 @@ from labelthrift.files.opening import opened
 from labelthrift.files.reader import dataset_of
 from labelthrift.labelstudio.layout import Layout
 from labelthrift.model.exported import count_trained_on, load_runnable
-from labelthrift.model.trained import ProjectModel
 from labelthrift.simulation.splits import given_extents
 from labelthrift.training.head_start import answers_to
 from labelthrift.transformer.running import Transformer
@@ -44,17 +43,10 @@ def evaluate(
 
     `control` names one of the model's questions, or else the file's tag or column.
     """
-    model: Transformer | ProjectModel
-    questions: tuple[Question, ...]
-    if (folder / CONFIG).exists():
-        model = Transformer(folder, cpu_count())
-        questions = (model.question,)
-        sources = model.sources
-    else:
-        model = load_runnable(folder)
-        questions = model.schema.questions
-        sources = model.schema.sources
-    layout = Layout(sources, tuple(question.name for question in questions))
+    is_transformer = (folder / CONFIG).exists()
+    model = Transformer(folder, cpu_count()) if is_transformer else load_runnable(folder)
+    questions = model.schema.questions
+    layout = Layout(model.schema.sources, tuple(question.name for question in questions))
     question = next((question for question in questions if question.name == control), questions[0])
     job = None if question.marked_in else question.job
     with opened(file) as content:

@@ -53,26 +53,27 @@ def setting(comparison: Comparison) -> str:
 
 
 def rows(comparison: Comparison) -> list[list[str]]:
+    """A row of `COLUMNS` for each strategy."""
     runs = len(comparison.runs[RANDOM])
-    return [
-        [
-            strategy,
-            f"{summary.alc:.3f}",
-            f"{summary.final_f1:.3f}",
-            *(["", "", ""] if strategy == RANDOM else _against_random(summary, runs)),
-            f"{summary.stops} of {runs}, at {duration(summary.stop.seconds)}, "
-            f"F1 {summary.stop.f1:.3f}"
-            if summary.stop
-            else "no",
-        ]
-        for strategy, summary in comparison.summaries.items()
-    ]
+    table = []
+    for strategy, summary in comparison.summaries.items():
+        saved = "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
+        p = summary.p_value
+        chance = "no difference" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+        against = (
+            ["", "", ""] if strategy == RANDOM else [saved, f"{summary.wins} of {runs}", chance]
+        )
+        stopped = "no"
+        if stop := summary.stop:
+            stopped = f"{summary.stops} of {runs}, at {duration(stop.seconds)}, F1 {stop.f1:.3f}"
+        table.append([strategy, f"{summary.alc:.3f}", f"{summary.final_f1:.3f}", *against, stopped])
+    return table
 
 
 def question_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """The columns, and a row for each question if there are several."""
     summaries = comparison.summaries
-    cell = "{0.alc:.3f} / {0.final_f1:.3f}".format
+    cell = "{alc:.3f} / {final_f1:.3f}".format_map
     return ["ALC / final F1 of", *summaries], [
         [name, *(cell(summary.questions[name]) for summary in summaries.values())]
         for name in summaries[RANDOM].questions
@@ -91,17 +92,16 @@ def warnings(comparison: Comparison) -> list[str]:
     ]
 
 
-def verdicts(comparison: Comparison) -> list[str]:
-    baseline = comparison.summaries[RANDOM]
-    return [
-        f"{strategy} {_verdict(summary, baseline)}."
-        for strategy, summary in comparison.summaries.items()
-        if strategy != RANDOM
-    ] + [
-        f'{strategy} ends with {found.examples:,.0f} examples of "{label}", at F1 {found.f1:.3f}.'
-        for strategy, summary in comparison.summaries.items()
-        for label, found in summary.focus.items()
-    ]
+def verdicts(comparison: Comparison) -> Iterator[str]:
+    """A sentence on each strategy, and on each label that --focus names."""
+    for strategy, summary in comparison.summaries.items():
+        if strategy != RANDOM:
+            yield f"{strategy} {_verdict(summary, comparison.summaries[RANDOM])}."
+        for label, found in summary.focus.items():
+            yield (
+                f'{strategy} ends with {found.examples:,.0f} examples of "{label}", '
+                f"at F1 {found.f1:.3f}."
+            )
 
 
 def recommendation(comparison: Comparison) -> str:
@@ -194,16 +194,6 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.3g} s"
     return f"{seconds / 60:,.0f} min" if seconds < 5 * 3600 else f"{seconds / 3600:,.1f} h"
-
-
-def saving(summary: Summary) -> str:
-    return "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
-
-
-def _against_random(summary: Summary, runs: int) -> list[str]:
-    p = summary.p_value
-    shown = "no difference" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
-    return [saving(summary), f"{summary.wins} of {runs}", shown]
 
 
 def _verdict(own: Summary, baseline: Summary) -> str:

@@ -19,7 +19,7 @@ from labelthrift.core.values import PART_BREAK, Answer, Task
 from labelthrift.encoders.files import CONFIG, ONNX_WEIGHTS
 from labelthrift.encoders.runtimes import onnx_network
 from labelthrift.features.vectors import Floats
-from labelthrift.labelstudio.schema import DataTag
+from labelthrift.labelstudio.schema import AnswerTag, DataTag, Schema
 from labelthrift.transformer.pieces import Splitter
 
 ONNX_FILE = ONNX_WEIGHTS[0]
@@ -68,7 +68,7 @@ class Transformer:
         self.question = Question(
             job, tuple(labels), exclusive, own.control, shown_names=own.shown_names
         )
-        self.sources = own.sources
+        self.schema = Schema(own.sources, (AnswerTag(self.question, "", ""),))
 
     def answers(self, tasks: Sequence[Task]) -> list[list[Answer]]:
         """For each task, what the lines in the model's card give."""
