@@ -1,1 +1,1 @@
-"""Label Studio's configs, task data, results and exports, and the calls to its API."""
+"""Label Studio's configs, task data and results, and the calls to its API."""
