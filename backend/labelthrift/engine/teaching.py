@@ -24,6 +24,7 @@ from labelthrift.training.head_start import judgement_of
 from labelthrift.training.late_labels import offered_to
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.state import Classes, RoundState
+from labelthrift.training.work import Work
 
 # The model labels unlabelled tasks of up to this many tokens in all.
 MOST_TOKENS = 70_000
@@ -57,7 +58,7 @@ class Teaching:
         self.pool = pool
         self._settings = settings
         self._state = state
-        work = Round(pool, annotations, settings, state, state.ranked_at).work
+        work = Work(pool, annotations)
         self._table = {
             task: resolved for task, resolved in work.table.items() if resolved.is_usable
         }
@@ -114,13 +115,10 @@ class Teaching:
     def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
         """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
-        tasks = self.pool.with_hints(NO_HINTS).select(
-            self.pool.rows(test.task_id for test in tests)
-        )
+        rows = self.pool.rows(test.task_id for test in tests)
+        tasks = self.pool.with_hints(NO_HINTS).select(rows)
         found = Predictions(self.standalone, tasks).answers() if tests else []
-        return [
-            tuple(answer for answer in own if answer.question == question.name) for own in found
-        ]
+        return [_answers_to(question, own) for own in found]
 
     def labellings(self, question: Question) -> list[Labelling]:
         """The labels that count, and the teacher's where people have not answered the question."""
@@ -128,20 +126,12 @@ class Teaching:
         best = {task: resolved.counting for task, resolved in table.items() if resolved.is_usable}
         good = {task: work for task, work in best.items() if self._is_whole(work, question)}
         rows = np.union1d(self._rest, self.pool.rows(best.keys() - good.keys()))
-        by_model = [
-            Labelling(
-                task, tuple(answer for answer in own if answer.question == question.name), False
-            )
-            for task, own in self.answers(self.teacher, rows).items()
-            if question.is_asked(own, ())
-        ]
-        own = [
-            Labelling(task, _known_marks(judgement, question), True)
-            for task, judgement in good.items()
-        ]
-        return own + [
-            labelling for labelling in by_model if labelling.answers or not question.exclusive
-        ]
+        found = [Labelling(task, _known_marks(work, question), True) for task, work in good.items()]
+        for task, own in self.answers(self.teacher, rows).items():
+            answers = _answers_to(question, own)
+            if question.is_asked(own, ()) and (answers or not question.exclusive):
+                found.append(Labelling(task, answers, False))
+        return found
 
     @cached_property
     def _rest(self) -> IntArray:
@@ -160,11 +150,12 @@ class Teaching:
         was_offered = offered_to([annotation], question.labels, known).all().item()
         if annotation.task_id < 0:  # a label that no earlier text has was not looked for
             was_offered = self._earlier_labels >= {*question.labels} or question.exclusive
-        is_answered = _known_marks(annotation, question) or not (
-            question.exclusive and question.job is TaskType.CHOICES
-        )
-        is_asked = question.job is not TaskType.CHOICES or question.is_asked(annotation.marks, ())
-        return bool(was_offered and is_answered and is_asked and not annotation.unjudged)
+        if not was_offered or annotation.unjudged:
+            return False
+        if question.job is not TaskType.CHOICES:
+            return True
+        is_answered = bool(_known_marks(annotation, question)) or not question.exclusive
+        return is_answered and question.is_asked(annotation.marks, ())
 
     @cached_property
     def _earlier_labels(self) -> set[str]:
@@ -190,6 +181,10 @@ class Teaching:
         )
         # Work that started from suggestions would flatter the model that made them.
         return HoldOut() if found.kind.endswith(AIDED) else found
+
+
+def _answers_to(question: Question, answers: Sequence[Answer]) -> tuple[Answer, ...]:
+    return tuple(answer for answer in answers if answer.question == question.name)
 
 
 def _known_marks(annotation: Judgement, question: Question) -> tuple[Answer, ...]:

@@ -21,11 +21,11 @@ def label_key(question: str, label: str) -> int:
 
 
 def packed(answers: Iterable[Answer]) -> bytes:
-    """One text's hints. It is stored."""
-    rows = [
-        (label_key(answer.question, answer.label), *sum((*answer.about, NO_SPAN, NO_SPAN)[:2], ()))
-        for answer in sorted(set(map(in_text_order, answers)))
-    ]
+    """Pack one text's hints into the bytes that are stored."""
+    rows = []
+    for answer in sorted(set(map(in_text_order, answers))):
+        extents = [*answer.about, NO_SPAN, NO_SPAN]
+        rows.append((label_key(answer.question, answer.label), *extents[0], *extents[1]))
     return np.array(rows, dtype="<i8").tobytes()
 
 

@@ -153,6 +153,7 @@ class TokenIndex:
         found = np.roll(self.lexemes, -offset)
         firsts = self.sentence_bounds[:-1]
         stops = self.sentence_bounds[1:]
+        # The last tokens of a sentence have nothing after them, and the first nothing before.
         for step in range(abs(offset)):
             edge = np.maximum(stops - 1 - step, firsts) if offset > 0 else firsts + step
             found[np.minimum(edge, stops - 1)] = len(self.lexicon)
@@ -163,6 +164,7 @@ class TokenIndex:
         tokens, _ = within(self.task_bounds, rows)
         given, _ = within(bounds_of(self.given_counts), rows)
         arrays = self._taken(PER_TASK, rows) | self._taken(PER_TOKEN, tokens)
+        # Keep only the lexemes that these tasks have, and number them anew.
         used = np.zeros(len(self.lexicon), dtype=bool)
         used[arrays["lexemes"]] = True
         arrays["lexemes"] = (used.cumsum() - 1)[arrays["lexemes"]]

@@ -31,7 +31,10 @@ def pairs_in_sentences(index: TokenIndex) -> IntArray:
 
 
 def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:
-    """Three parts of unit length, so that a dot product is the sum of three cosines."""
+    """Count the n-grams of each pair's three contexts.
+
+    Each context's part has unit length, so that a dot product is the sum of three cosines.
+    """
     sentences = index.token_sentences[index.given_tokens[pairs[:, 0], 0]]
     tokens, owners = within(index.sentence_bounds, sentences)
     firsts, stops = index.given_tokens.T
@@ -59,6 +62,7 @@ def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:
 def _ngrams(
     words: HashArray, owners: IntArray, context: str
 ) -> Iterator[tuple[IntArray, HashArray]]:
+    """For each length: the pair that each n-gram belongs to, and its key."""
     keys = salted(words, context)
     for added in range(LONGEST_NGRAM):
         if added:

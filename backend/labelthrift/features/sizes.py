@@ -13,7 +13,7 @@ FEWEST_TASKS = 3
 
 
 def as_much_text(count: int, of_length: int, pool: Features) -> int:
-    """How many of the pool's tasks hold the text of `count` texts of this length, if fewer do."""
+    """How many tasks have as many tokens as `count` texts of this length, but at most `count`."""
     mean_length = pool.index.lengths.sum() / max(len(pool.index), 1)
     return min(count, max(ceil(count * of_length / max(mean_length, 1)), FEWEST_TASKS))
 

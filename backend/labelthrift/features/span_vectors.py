@@ -27,6 +27,7 @@ def span_vectors(index: TokenIndex) -> Bags:
 
 
 def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
+    """Yield the occurrences of each kind of feature, in the form that `Bags.counted` takes."""
     firsts, stops = index.given_tokens.T
     spans = np.arange(len(firsts))
 
@@ -48,6 +49,7 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
     ends = index.sentence_bounds[index.token_sentences[stops - 1] + 1]
     yield hashed("before", TokenFeature.WORD, *expand(np.maximum(firsts - 1, begins), firsts))
     yield hashed("after", TokenFeature.WORD, *expand(stops, np.minimum(stops + 1, ends)))
+    # These are the nearest nouns and verbs on either side, within the sentence.
     content = np.flatnonzero(_is_noun_or_verb(index))
     left = content.searchsorted(firsts)
     right = content.searchsorted(stops)

@@ -24,6 +24,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, counts: Bags) -> "Vocabulary":
+        """Keep the words that are frequent enough, with scikit-learn's smoothed IDF."""
         frequent = np.asarray(counts.matrix.sum(axis=0)).ravel() >= LEAST_OCCURRENCES
         texts = counts.matrix.getnnz(axis=0)[frequent]
         return cls(counts.keys[frequent], 1 + np.log((1 + counts.matrix.shape[0]) / (1 + texts)))

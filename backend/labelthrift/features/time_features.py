@@ -43,7 +43,8 @@ def with_edits(features: FloatArray, edits: FloatArray) -> FloatArray:
 
 
 def as_blank(features: FloatArray) -> FloatArray:
-    return np.asarray(features * ~IS_EDIT)
+    """The features of the same tasks without suggestions."""
+    return np.where(IS_EDIT, 0.0, features)
 
 
 def edits_of(annotations: Iterable[Judgement]) -> FloatArray:
@@ -53,7 +54,10 @@ def edits_of(annotations: Iterable[Judgement]) -> FloatArray:
 
 
 def bounded(features: FloatArray, prices: FloatArray) -> FloatArray:
-    """The features, scaled down from the blank task's where these prices would save too much."""
+    """Put a floor under what suggestions save.
+
+    Where these prices would save too much, the features are a share of the blank task's instead.
+    """
     least = LEAST_SHARE_OF_BLANK * as_blank(features)
     is_too_cheap = features[:, IS_EDIT].any(axis=1) & (features @ prices < least @ prices)
     return np.where(is_too_cheap[:, None], least, features)
@@ -70,8 +74,9 @@ def _idf(index: TokenIndex) -> FloatArray:
     """Each token's inverse document frequency, with sentences as the documents."""
     words = index.numbered(TokenFeature.WORD)
     sentences = len(index.sentence_bounds) - 1
-    occurrences = np.unique(words * sentences + index.token_sentences)
-    return np.log(sentences / np.bincount(occurrences // max(sentences, 1))[words])
+    pairs = np.unique(words * sentences + index.token_sentences)  # of a word and a sentence
+    sentences_with = np.bincount(pairs // max(sentences, 1))
+    return np.log(sentences / sentences_with[words])
 
 
 def _bigram_entropy(index: TokenIndex) -> FloatArray:

@@ -30,6 +30,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def centre_of(table: Codes, rows: IntArray) -> Floats:
+    """The mean vector of an even sample of these rows."""
     some = table[rows[:: 1 + len(rows) // MOST_FOR_CENTRE]]
     return np.asarray(from_codes(some).mean(axis=0)) if len(some) else from_codes(table.sum(axis=0))
 

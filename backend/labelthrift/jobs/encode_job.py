@@ -56,6 +56,7 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
 
 
 def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Claim and encode the most urgent texts for a while, and note how far that has come."""
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     database = store.database
     if not (state and state.texts and state.encoding and state.text_hashes):
@@ -81,8 +82,8 @@ def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
             texts.store.save(texts.encode(pool, own, THREADS))
             # Only now, so that an encoder which always fails is retried ever more slowly.
             jobs.carry_on(database, begun)
-            done = done + len(claimed)
-            tokens = tokens + int(pool.index.lengths[own].sum())
+            done += len(claimed)
+            tokens += int(pool.index.lengths[own].sum())
         encoded = texts.store.encoded()
         count = len(waiting)
         waiting = {text_hash: row for text_hash, row in waiting.items() if text_hash not in encoded}

@@ -20,7 +20,7 @@ Objective = Callable[[Floats], tuple[float, Floats]]
 
 
 def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) -> Floats:
-    """Lowers the objective's loss plus `penalty` times the squared weights, from `weights` on."""
+    """Lower loss + `penalty` * |weights|^2, by some steps of L-BFGS with a backtracking search."""
 
     def penalised(point: Floats) -> tuple[float, Floats]:
         with np.errstate(all="ignore"):  # a step that is too long overflows, and is then cut
@@ -58,9 +58,11 @@ def _newton_direction(gradient: Floats, past: deque[tuple[Floats, Floats]]) -> F
     shares = []
     for step, change in reversed(past):
         curvature = step @ change
-        shares.append((step @ direction / curvature, curvature))
-        direction -= shares[-1][0] * change
-    direction *= shares[0][1] / (past[-1][1] @ past[-1][1])
+        share = step @ direction / curvature
+        direction -= share * change
+        shares.append((share, curvature))
+    last_step, last_change = past[-1]
+    direction *= last_step @ last_change / (last_change @ last_change)
     for (step, change), (share, curvature) in zip(past, reversed(shares), strict=True):
         direction += (share - change @ direction / curvature) * step
     return direction

@@ -47,9 +47,8 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
     changed = sync.keep(page, sync.fetched(page))
     sync.save_renames()
     # The round has read whatever is dated, apart from work that came in since it began.
-    undated = {task.id for task in page if task.updated_at <= (bookmark.newest or (0, 0))[1]} - {
-        *unfetched
-    }
+    _, newest_date = bookmark.newest or (0, 0)
+    undated = {task.id for task in page if task.updated_at <= newest_date}.difference(unfetched)
     if changed & undated and len(page) < remote.tasks:
         log.info("Tasks or annotations were changed in bulk")
         store.save_bookmark(replace(bookmark, unfinished_after=0))

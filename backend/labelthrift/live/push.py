@@ -15,11 +15,10 @@ from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.live import entries, pre_annotations, scores, their_predictions
-from labelthrift.live.personal_tabs import allot_bands, shares_of
 from labelthrift.live.project_ordering import give_back, own_ordering, take_over
 from labelthrift.live.publisher import Publisher, TargetEntry
 from labelthrift.live.reopening import follow_overlap, reopen_only
-from labelthrift.live.tabs import keep_tabs
+from labelthrift.live.tabs import allot_bands, keep_tabs, shares_of
 from labelthrift.options import OFF, QueueMode
 from labelthrift.selection.activity import WORKING_SECONDS
 from labelthrift.selection.holds import LONGEST_HOLD

@@ -43,7 +43,11 @@ def assign(
 def _assign_within(
     inside: range, queue: Sequence[int], published: Mapping[int, int]
 ) -> dict[int, int]:
-    """Working from the back lets a new head go in front of an old tail without touching it."""
+    """Give ascending ticks from this range, and keep the published ones that are in order.
+
+    Working from the back lets a new head go in front of an old tail without touching it. If the
+    range runs out, the whole queue starts again from its middle.
+    """
     old = {task: tick for task, tick in published.items() if tick in inside}
     middle = inside[len(inside) // 2]
     anchor = max((place for place, task in enumerate(queue) if task in old), default=None)

@@ -93,8 +93,14 @@ class ProjectState:
         self._tokens = window_tokens(schema.job, options.encoder != NONE, project.is_partly_read)
         self._uploads = uploads_fingerprint(database, project.id)
         read_as = (
-            *(schema, self.plain_recipe, self._tokens, self._uploads, project.renames),
-            *(options.test_tasks, options.learn_from, self.settings.strategy_name),
+            schema,
+            self.plain_recipe,
+            self._tokens,
+            self._uploads,
+            project.renames,
+            options.test_tasks,
+            options.learn_from,
+            self.settings.strategy_name,
         )
         if read_as != self._read_as:
             uploads = load_uploads(database, project.id)
@@ -224,6 +230,7 @@ class ProjectState:
             self._plain_pool = self._pool = None
         self.annotations = self.decisions.applied_to(chain.from_iterable(self._by_task.values()))
         rivals = (work for work in self.annotations if work.sureness is not None)
+        # These decisions change what is learned, although no annotation has changed.
         self._verdicts = (
             [resolved.counting.id for resolved in resolve(rivals).values()],
             [
@@ -234,10 +241,8 @@ class ProjectState:
             [work.id for work in self.annotations if work.standing is Standing.TO_REDO],
             [work.id for work in self.annotations if work.unread],
         )
-        earlier_ids = (task.id for task in self.start.tasks)
-        self.annotated = {task for task in self._by_task if task in self.text_hashes} | {
-            *earlier_ids
-        }
+        earlier_ids = {task.id for task in self.start.tasks}
+        self.annotated = (self._by_task.keys() & self.text_hashes.keys()) | earlier_ids
 
     def _window_stays(self, changes: Changes) -> bool:
         """Whether the changes are all inside the window, and too few for it to move on."""

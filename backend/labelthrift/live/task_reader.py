@@ -112,7 +112,8 @@ class TaskReader:
                 annotation = replace(annotation, result=result, shown=shown)
                 problems = problems + repairs
             annotations.append(annotation)
-        document, hints = replace(document, given=given), self._hints(predictions, document)
+        hints = self._hints(predictions, document)
+        document = replace(document, given=given)
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 
     def _suggested(self, shown: list[object], document: Document, given: Result) -> list[object]:

@@ -46,16 +46,18 @@ def estimate(
     is_certain: BoolArray,
     is_silent: BoolArray,
 ) -> Estimated:
-    """The last three have an entry for each annotation. A silent one has no say in the truth.
+    """Estimate the truth and the error rates from what was `seen` and a model's `probabilities`.
 
+    The other arguments have an entry for each annotation. A silent one has no say in the truth.
     The annotations of a group share their rates. Each grouping is narrower than the one before it.
     """
     logs = np.log(probabilities.clip(min=LEAST_PROBABILITY), dtype=np.float32)
+    # The calibrated log odds are sharpness * log p, plus a bias for each answer that is not blank.
     features = np.stack([logs, np.broadcast_to(seen.labels >= 0, logs.shape)], dtype=np.float32)
     is_fixed = (is_certain | is_silent)[:, None]
 
     def fitted(calibration: FloatArray, first: Rates, steps: int) -> tuple[Estimated, float]:
-        """With its log likelihood. Rates that start as careful stay so."""
+        """Run EM, and return the estimate with its log likelihood. Careful rates stay fixed."""
         rates = [np.tile(first, (len(is_certain), 1))] * (1 + len(groupings))
         for _ in range(steps):
             scores = np.tensordot(calibration.astype(np.float32), features, 1)
@@ -66,7 +68,7 @@ def estimate(
             truth = softmax(joint, axis=1)
             counts = seen.counts(truth, len(is_certain))
             if first is not CAREFUL:
-                rates = _shrunk_rates(counts * ~is_fixed, groupings)
+                rates = _shrunk_rates(np.where(is_fixed, 0, counts), groupings)
             calibration = calibration + _newton_step(features, calibration, prior, truth)
         likelihood = (logsumexp(joint, axis=1) - logsumexp(scores, axis=1)).sum(dtype=np.float64)
         return Estimated(prior, truth, given, counts, rates, calibration), float(likelihood)
@@ -79,33 +81,41 @@ def estimate(
 
 
 def true_answers(counts: FloatArray) -> FloatArray:
+    """How many answers there were to give, from the counts of each outcome."""
     return np.asarray(counts[..., [Outcome.KEPT, Outcome.MISSED, Outcome.SWAPPED]].sum(axis=-1))
 
 
 def _shrunk_rates(counts: FloatArray, groupings: Sequence[IntArray]) -> list[FloatArray]:
+    """Work out each group's rates as (errors + k * the wider group's rate) / (chances + k).
+
+    It returns those of the team and then of each grouping, with a row for each annotation.
+    """
     answers = true_answers(counts)
     blanks = counts[:, Outcome.LEFT] + counts[:, Outcome.INVENTED]
     errors = counts[:, : len(CAREFUL)]
     chances = np.column_stack([answers, answers, blanks, answers])
     chances[:, Outcome.MOVED] *= 2  # a span has two ends
+    # This is k. It grows with the chances of an error, as most words are no entity.
     weights = SHRINKAGE * (chances.sum(axis=0) + 1) / (answers.sum() + 1)
     found = []
     wider = np.array(CAREFUL)
     for groups in (np.zeros(len(counts), np.int64), *groupings):
         _, members = np.unique(groups, return_inverse=True)
-        wrong, of = (
+        wrong, possible = (
             np.column_stack([np.bincount(members, column) for column in table.T])[members]
             for table in (errors, chances)
         )
-        found.append(wider := np.maximum((wrong + weights * wider) / (of + weights), CAREFUL))
+        wider = np.maximum((wrong + weights * wider) / (possible + weights), CAREFUL)
+        found.append(wider)
     return found
 
 
 def _newton_step(
     features: Floats, calibration: FloatArray, prior: Floats, truth: Floats
 ) -> FloatArray:
-    """Sharpen or flatten the model's probabilities, and shift them towards giving more or less.
+    """Take a step of Newton's method on the calibration, which moves `prior` towards `truth`.
 
+    It sharpens or flattens the model's probabilities, and shifts them towards giving more or less.
     Without this, the mistakes of a model that is too sure of itself would be laid on people.
     """
     centred = (features - (features * prior).sum(axis=2, keepdims=True)).reshape(2, -1)

@@ -38,7 +38,11 @@ class Observations:
         opens: BoolArray,
         offered: BoolArray,
     ) -> "Observations":
-        """A span is missed or mislabelled as a whole, so only its first token pays for that."""
+        """Observe tokens: look up what each given tag would mean under each true one.
+
+        A span is missed or mislabelled as a whole, so only its first token pays for that.
+        """
+        # The table's axes are the given tag, whether a given span comes just before, and the truth.
         true = np.arange(1 + 2 * offered.shape[1])
         given = true[:, None, None]
         follows_span = np.array([False, True])[:, None]
@@ -54,7 +58,8 @@ class Observations:
             | (bio.is_inner(given) & bio.is_inner(true)),
         }
         table = np.select([*cases.values()], [*cases], Outcome.MOVED).astype(np.int8)
-        outcomes = table[tags, (~opens & (np.roll(tags, 1) != bio.OUTSIDE)).astype(np.int64)]
+        is_after_span = ~opens & (np.roll(tags, 1) != bio.OUTSIDE)
+        outcomes = table[tags, is_after_span.astype(np.int64)]
         labels = bio.label_of(true)
         outcomes[(tags == bio.OUTSIDE)[:, None] & ~is_none & ~offered[:, labels]] = Outcome.UNASKED
         return cls(places, tokens, tags, outcomes, labels)
@@ -63,16 +68,16 @@ class Observations:
     def of_classes(
         cls, places: IntArray, instances: IntArray, targets: IntArray, exclusive: bool
     ) -> "Observations":
-        """`targets` are as in `Examples`."""
+        """Observe instances, whose `targets` are as in `Examples`."""
         count = targets.shape[1]
+        # Each table is indexed by a target: 0 for unknown, 1 for yes, and -1 for no.
         if exclusive:
             by_target = np.array([Outcome.UNASKED, Outcome.KEPT, Outcome.SWAPPED], np.int8)
             return cls(places, instances, targets.argmax(1), by_target[targets], np.arange(count))
         unknown = (Outcome.FORCED, Outcome.UNASKED)
         yes = (Outcome.INVENTED, Outcome.KEPT)
-        outcomes = np.array([unknown, yes, (Outcome.LEFT, Outcome.MISSED)], np.int8)[
-            targets.ravel()
-        ]
+        no = (Outcome.LEFT, Outcome.MISSED)
+        outcomes = np.array([unknown, yes, no], np.int8)[targets.ravel()]
         items = (instances[:, None] * count + np.arange(count)).ravel()
         given = (targets.ravel() > 0).astype(np.int64)
         return cls(places.repeat(count), items, given, outcomes, np.array([-1, 0]))
@@ -92,16 +97,15 @@ class Observations:
         return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
 
     def log_likelihoods(self, rates: FloatArray) -> Floats:
-        """Of each observation under each column. `rates` has a row for each annotation."""
+        """Log P(what was given | the true column), with a row for each observation.
+
+        `rates` has a row for each annotation. A wrong label is any of the others alike.
+        """
         missed, swapped, invented, moved = rates.T
         count = int(self.labels.max()) + 1
         wrong = missed, swapped / max(count - 1, 1), invented / count, moved
-        chances = (
-            *wrong,
-            (1 - missed - swapped).clip(min=0.01),
-            1 - invented,
-            *np.ones((2, len(rates))),
-        )
+        right = (1 - missed - swapped).clip(min=0.01), 1 - invented
+        chances = *wrong, *right, *np.ones((2, len(rates)))  # in the order of `Outcome`
         table: Floats = np.log(np.column_stack(chances), dtype=np.float32)
         return table[self.places[:, None], self.outcomes]
 

@@ -42,9 +42,8 @@ class TeamRates:
     team: Rates = CAREFUL  # for somebody who is new
     personal: dict[int, Rates] = field(default_factory=dict)
     annotations: int = 0  # how many the project had when they were estimated
-    are_fallible: bool = (
-        False  # somebody errs so much more than another that learning allows for it
-    )
+    # Somebody errs so much more than another that learning allows for it.
+    are_fallible: bool = False
     hasty: int = 0  # how many of those annotations were hasty
 
     def of(self, person: int) -> Rates:

@@ -44,7 +44,8 @@ def draw(
             controls[task] = Control(now, task not in activity.finished, last_task)
             if controls[task].served:
                 pending.append(task)
-            done += task in activity.work
+            if task in activity.work:
+                done += 1
     return controls, pending
 
 

@@ -61,7 +61,7 @@ def _like_name(label: str, tasks: Features) -> FloatArray:
         stems = {token_features(word, "")[STEM] for word in re.findall(r"\w+", name)}
         for stem in stems:
             has_it = (index.lexicon[:, STEM] == stem)[index.lexemes]
-            likeness += (index.sum_by_task(has_it) > 0) / len(stems)
+            likeness[index.token_rows[has_it]] += 1 / len(stems)
         return np.expm1(SHARPNESS * likeness)
     vectors = tasks.vectors
     centre = centre_of(vectors.table, vectors.places)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from labelthrift.core.hashing import text_hash
-from labelthrift.core.ranges import expand
+from labelthrift.core.ranges import within
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.features.index import TokenIndex
 from labelthrift.features.token_features import TokenFeature
@@ -34,6 +34,7 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
     order = list(served)
     looked_at = 0
     goal = len(order) + SPREAD_PLACES
+    # The ranking is read in growing blocks, since the first one is nearly always enough.
     while looked_at < len(ranked) and len(order) < goal:
         block = ranked[looked_at : 4 * looked_at + FIRST_BLOCK]
         looked_at += len(block)
@@ -55,7 +56,8 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
 
 
 def _word_sets(index: TokenIndex, rows: IntArray) -> csr_matrix:
-    tokens, owners = expand(index.task_bounds[rows], index.task_bounds[rows + 1])
+    """A row for each task, with 1 for each word that it has."""
+    tokens, owners = within(index.task_bounds, rows)
     lexemes = index.lexemes[tokens]
     is_number = np.isin(index.lexicon[lexemes, TokenFeature.BRIEF_SHAPE], NUMBER_SHAPES)
     words = np.where(is_number, np.uint64(0), index.lexicon[lexemes, TokenFeature.WORD])
@@ -66,6 +68,7 @@ def _word_sets(index: TokenIndex, rows: IntArray) -> csr_matrix:
 
 
 def _is_like(words: csr_matrix, others: csr_matrix) -> BoolArray:
+    """Whether each row is a near duplicate of any of the others, by the Jaccard index."""
     shared = words @ others.toarray().T
     either = np.diff(words.indptr)[:, None] + np.diff(others.indptr) - shared
     return np.asarray((shared >= NEAR_DUPLICATE * either).any(axis=1))

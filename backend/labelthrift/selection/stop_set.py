@@ -20,7 +20,7 @@ from labelthrift.training.stop_rule import STOP_SET_ITEMS, Checkpoint, Stopping
 def watch(
     pool: Pool, learned: Learned, labelled: Set[int], seed: int, before: Mapping[str, Stopping]
 ) -> dict[str, Stopping]:
-    """Compares each model's predictions with earlier ones."""
+    """Compare each model's predictions on the stop set with earlier ones."""
     stopping = {}
     predicted = dict[TaskType, Predictions]()
     for fitted in learned.models:
@@ -62,7 +62,7 @@ def _checkpoint(fitted: Fitted, tasks: Features) -> Checkpoint:
 
 
 def _items_per_task(pool: Features) -> IntArray:
-    """Instances, or else sentences."""
+    """Count each task's instances, or for spans its sentences."""
     index = pool.index
     if pool.instances is None:
         return np.diff(index.sentence_bounds.searchsorted(index.task_bounds))

@@ -57,6 +57,7 @@ def working_set(
     """
     task_ids = pool.index.task_ids
     order = pool.rows(control_order(task_ids, seed))
+    # Each task takes a share of the budget, by its tokens or its items, whichever is more.
     shares = np.maximum(pool.index.lengths / tokens, np.diff(pool.item_bounds) / MOST_ITEMS)
     used = shares[np.isin(task_ids, list(closed))].sum()
     sample = order[: shares[order].cumsum().searchsorted(1 + used // REFILL * REFILL) + 1]

@@ -57,7 +57,9 @@ class Window:
                 run(counted.where(StoredTask.id.between(*ends))).scalar_one()
                 for ends in (tests.ranges if total > size else ())
             )
-            done = ceil(closed / (step := ceil(size * REFILL))) * step
+            # The window reaches further by the closed tasks, in steps, so that it seldom moves.
+            step = ceil(size * REFILL)
+            done = ceil(closed / step) * step
             others = {}
             open_ones = by_lot
             if run(handed.limit(1)).first():
@@ -75,7 +77,7 @@ class Window:
 
 def _size(texts: Sequence[str], tokens: int) -> int:
     """How many tasks hold these tokens. It is rounded coarsely, so new tasks seldom change it."""
-    per_task = max(
-        sum(len(text.encode()) for text in texts) / max(len(texts), 1) / BYTES_PER_TOKEN, 1
-    )
-    return min(ceil(2 ** (ceil(4 * np.log2(tokens / per_task)) / 4)), MOST_TASKS)
+    mean_bytes = sum(len(text.encode()) for text in texts) / max(len(texts), 1)
+    per_task = max(mean_bytes / BYTES_PER_TOKEN, 1)
+    doublings = ceil(4 * np.log2(tokens / per_task)) / 4  # rounded up to a quarter
+    return min(ceil(2**doublings), MOST_TASKS)

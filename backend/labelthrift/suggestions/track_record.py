@@ -134,7 +134,11 @@ def _concluded(record: TrackRecord, least_chance: float) -> TrackRecord:
 
 @cache
 def _grid() -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-    """Each band's chance of being right, the log likelihood of each count, and two log priors."""
+    """Tabulate the model for every scale, shift, rate of slips and share of mistakes kept.
+
+    It returns each band's chance of being right, the log likelihood of one trial in each cell of
+    the counts, and the log priors of the model's calibration and of people's habits.
+    """
     middles = logit((BANDS + np.append(BANDS[1:], 1)) / 2)
     chances = expit(SCALES[:, None, None] * middles + SHIFTS[:, None])
     right = chances[:, :, None, None]

@@ -75,6 +75,7 @@ class Stopping:
     def after(
         self, latest: Checkpoint, labelled: Set[int], batch_tasks: int, batch_items: int
     ) -> "Stopping":
+        """Compare the `latest` model with the checkpoint, whose place it takes after a batch."""
         earlier = self.checkpoint
         shared = [
             task
@@ -103,7 +104,10 @@ class Stopping:
 
 
 def kappa(before: IntArray, after: IntArray) -> float:
-    """Cohen's, for tables of 1 and 0 with a column per class. Disagreements are pooled."""
+    """Cohen's kappa: 1 - disagreement / the disagreement by chance, each summed over the classes.
+
+    The tables hold 1 and 0, with a column per class.
+    """
     one = before.mean(axis=0)
     other = after.mean(axis=0)
     by_chance = (one * (1 - other) + other * (1 - one)).sum()
@@ -116,6 +120,7 @@ def _entity_stability(before: IntArray, after: IntArray) -> float:
 
 
 def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tuple[str, ...]:
+    """The labels whose two sets of predictions overlap too little, by the Jaccard index."""
     numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
     before, after = (_table(checkpoint, tasks) == numbers for checkpoint in (earlier, latest))
     settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
@@ -123,6 +128,7 @@ def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tup
 
 
 def _tells_apart(table: IntArray) -> bool:
+    """Whether some column has enough predictions each way."""
     positives = np.count_nonzero(table, axis=0)
     return bool((np.minimum(positives, len(table) - positives) >= LEAST_EACH_WAY).any())
 

@@ -11,12 +11,14 @@ FORBIDDEN = -12.0  # the score of an I tag that continues no entity of its label
 def rules(tags: IntArray) -> FloatArray:
     """Transitions that only keep a tagging well-formed."""
     labels = bio.label_of(tags)
-    return np.asarray(FORBIDDEN * (bio.is_inner(tags) & (labels[:, None] != labels)), np.float32)
+    is_forbidden = bio.is_inner(tags) & (labels[:, None] != labels)
+    return np.where(is_forbidden, FORBIDDEN, 0).astype(np.float32)
 
 
 def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> FloatArray:
     """Forward-backward: the probability of each tag at each token.
 
+    It is the product of the forward and the backward message, each scaled to sum to 1.
     A position's block has a row per tag and a column per sentence, and fits the processor's cache.
     """
     step = np.exp(transitions - transitions.max()).astype(np.float32)
@@ -29,6 +31,7 @@ def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
         before = step.T @ forwards[-1][:, : len(tokens)] if forwards else 1
         forwards.append(_normalised(before * gains[-1]))
     found = np.empty(emissions.shape)
+    # This is the message from the next position. A sentence that has ended there has none.
     after: FloatArray = np.ones((len(step), 0), dtype=np.float32)
     for tokens in reversed(columns):
         backward = np.ones_like(forwards[-1])
@@ -54,7 +57,7 @@ def by_position(bounds: IntArray) -> list[IntArray]:
     """Every sentence's first token, then the second, and so on. Long sentences come first."""
     lengths = np.diff(bounds)
     firsts = bounds[(-lengths).argsort(kind="stable")]
-    longer = len(lengths) - np.bincount(lengths).cumsum()[:-1]
+    longer = len(lengths) - np.bincount(lengths).cumsum()[:-1]  # how many reach each position
     return [firsts[:count] + position for position, count in enumerate(longer)]
 
 

@@ -34,19 +34,20 @@ class Likelihood:
         self.miss_margin = miss_margin
         columns = chain.by_position(sentence_bounds)
         self.order = np.concatenate(columns)
-        self.places = self.order.argsort()
+        self.places = self.order.argsort()  # the way back to the tokens' own order
         firsts = bounds_of(np.array([len(column) for column in columns])).tolist()
         self.openers = slice(0, firsts[1])
+        # For each later position: the tokens that come just before its own, and those.
         self.steps = [
             (slice(before, before + stop - first), slice(first, stop))
             for before, first, stop in zip(firsts, firsts[1:], firsts[2:], strict=False)
         ]
+        # Each follower comes just after its leader in their sentence.
         self.followers = slice(firsts[1], None)
         self.leaders = self.places[self.order[self.followers] - 1]
         self.truth = np.eye(tag_count, dtype=np.float32)[tags[self.order]]
-        self.counts = (np.ones(len(tags), np.float32) if counts is None else counts)[
-            self.order, None
-        ]
+        counts = np.ones(len(tags), np.float32) if counts is None else counts
+        self.counts = counts[self.order, None]
         self.counted = self.truth * self.counts
         self.true_pairs = self.counted[self.leaders].T @ self.truth[self.followers]
         self.observed = None if observed is None else observed[self.order]
@@ -55,7 +56,10 @@ class Likelihood:
         )
 
     def __call__(self, emissions: Floats, transitions: Floats) -> Expectations:
-        """The loss, and its gradients by the emissions and by the transitions."""
+        """The loss, log Z - the truth's score, and its gradients by both arguments.
+
+        Those are the expected counts of the tags and of their pairs, less the true counts.
+        """
         scores = emissions[self.order]
         true_score, true_tags, true_pairs = self._of_truth(scores, transitions)
         scores[:, bio.OUTSIDE] += self.miss_margin * (1 - self.truth[:, bio.OUTSIDE])
@@ -69,7 +73,7 @@ class Likelihood:
         return float(score), self.counted, self.true_pairs
 
     def _of_all_taggings(self, scores: Floats, transitions: Floats, counts: Floats) -> Expectations:
-        """Forward-backward."""
+        """Forward-backward: log Z, and the expected counts of the tags and of their pairs."""
         highest = scores.max(axis=1, keepdims=True)
         gains = np.exp(scores - highest)
         step = np.exp(transitions)

@@ -36,9 +36,8 @@ class TimeModel:
 
     def seconds(self, features: FloatArray, annotators: Collection[int] = ()) -> FloatArray:
         """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
-        people = [self.personal.get(annotator, self.team) for annotator in annotators] or [
-            self.team
-        ]
+        own = [self.personal.get(annotator, self.team) for annotator in annotators]
+        people = own or [self.team]
         predicted = np.array([bounded(features, prices) @ prices for prices in people])
         return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=0))
 

@@ -35,6 +35,10 @@ def prior(features: FloatArray) -> TimeModel:
 
 
 def fit(timings: Timings) -> TimeModel:
+    """Fit seconds = a typical time * (scaled features @ shares), for the team and each person.
+
+    The team's shares are drawn towards the prior ones, and each person's towards the team's.
+    """
     features, seconds = timings.usable()
     if not len(seconds):
         return prior(timings.features)
@@ -67,7 +71,7 @@ def _to_shares(features: FloatArray) -> FloatArray:
     """
     means = features.mean(axis=0)
     means[IS_EDIT] = max(means[ENTITIES], 1)  # a task's answers, however few had suggestions
-    means[IS_EDIT.argmax()] = 1
+    means[IS_EDIT.argmax()] = 1  # the first only says whether there were any
     return np.asarray(np.divide(1, means, out=np.zeros_like(means), where=means > 0))
 
 
@@ -76,6 +80,7 @@ def _predicted(features: FloatArray, shares: FloatArray) -> FloatArray:
 
 
 def _trust(annotations: int) -> float:
+    """How far somebody's own speed counts, from 0 to 1."""
     # The median of one or two times may be a lunch break, so it says nothing about speed yet.
     return 0.0 if annotations < 3 else annotations / (annotations + SPEED_EVIDENCE)
 
@@ -83,6 +88,7 @@ def _trust(annotations: int) -> float:
 def _shares(
     features: FloatArray, times: FloatArray, usual: FloatArray, spread: float, noise: float
 ) -> FloatArray:
+    """Minimise Huber's loss of the log errors, under a Gaussian prior around the `usual` shares."""
     has_edits = features[:, IS_EDIT].any()
 
     def loss(shares: FloatArray) -> tuple[float, FloatArray]:
@@ -106,7 +112,10 @@ MOST_DEVIATIONS = 2.5
 
 
 def clip(timings: Timings) -> tuple[FloatArray, FloatArray]:
-    """The predicted and the clipped seconds of each row. A missing time is given its prediction."""
+    """Clip each time to within some deviations of its prediction, which a missing one is given.
+
+    Returns the predicted and the clipped seconds of each row.
+    """
     predicted = fit(timings).seconds_of(timings)
     if np.isnan(timings.seconds).all():
         return predicted, predicted
