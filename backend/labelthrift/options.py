@@ -41,7 +41,7 @@ class Option:
     title: str
     help: str
     form: Literal[
-        "strategy", "usual", "start", "forecast", "finish", "left out", "team", "more"
+        "strategy", "usual", "start", "forecast", "goal", "finish", "left out", "team", "more"
     ] = "more"
     choices: Sequence[str] = ()
     kind: Literal["text", "switch", "percent", "score", "list", "labels", "model", "file"] = "text"
@@ -158,6 +158,18 @@ class ProjectOptions(BaseModel):
         gt=0,
         lt=1,
     )
+    corpus_f1: float | None = _option(
+        None,
+        Option(
+            "Goal for all labels",
+            "The F1 that people's and the model's labels together should have, such as 0.95.",
+            "goal",
+            kind="score",
+            trains=False,
+        ),
+        gt=0,
+        lt=1,
+    )
     accuracy: float = _option(
         0.95,
         Option(
@@ -174,7 +186,8 @@ class ProjectOptions(BaseModel):
         False,
         Option(
             "Let the model finish the easy tasks",
-            "Its trusted labels go onto them as predictions, and the queue serves only the rest.",
+            "Its trusted labels go onto them as predictions, and the queue serves only the rest. "
+            "With a goal for all labels, it gets every unlabelled task once an audit passes.",
             "finish",
             kind="switch",
             trains=False,

@@ -11,10 +11,10 @@ import pytest
 from labelthrift.core import tokens
 from labelthrift.core.cuts import Cuts
 from labelthrift.features.recipe import EncoderId
-from labelthrift.jobs.measure_job import measured
 from labelthrift.live.state import ProjectState
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
+from labelthrift.shipping.measuring import measured
 from labelthrift.shipping.predict import PredictTask, predict
 from labelthrift.store import server
 from labelthrift.store.database import Database

@@ -179,8 +179,8 @@ class Deployment(ExitStack):
         store = self.store(project)
         with store.database.lock(project.id, wait=None):
             if link := store.get().link:
-                audit = store.get().audit and replace(store.get().audit, at=0.0)
-                set_columns(store, link=replace(link, checked_at=0.0), audit=audit)
+                recount = store.get().recount and replace(store.get().recount, at=0.0)
+                set_columns(store, link=replace(link, checked_at=0.0), recount=recount)
                 set_job(store, timer_at=0.0)
 
     @contextmanager

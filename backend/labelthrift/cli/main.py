@@ -25,6 +25,7 @@ for command in (
     shipping.export_model,
     shipping.train,
     shipping.evaluate,
+    results.audit,
     results.predict,
     results.report,
     projects.disconnect,

@@ -61,6 +61,8 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         f"({counts[LabelledBy.CONTROL]:,} of them controls) and {counts[LabelledBy.MODEL]:,} "
         f"labelled by the model{trusted}."
     )
+    if written.audit:
+        typer.echo(f"These are the audited labels. {' '.join(written.audit.sentences)}")
     if form is Format.JSON:
         notes.append(
             f"Import it only into a new project. In project {project}, Label Studio would add a "
@@ -75,7 +77,7 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         )
         if not written.tested_on and form is not Format.CONLL:
             notes.append("There is no test split, because people have labelled too few tasks.")
-        if not has_promise and counts[LabelledBy.MODEL]:
+        if not (has_promise or written.audit) and counts[LabelledBy.MODEL]:
             notes.append(
                 "It holds all the model's labels. --accuracy 0.95 keeps only the trusted ones, "
                 "and --accuracy 1 none."
@@ -86,11 +88,30 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         typer.echo(f"Note: {note}", err=True)
 
 
+def audit(
+    project: ProjectId,
+    minutes: Annotated[
+        float | None,
+        typer.Option(help="The auditors' time. By default, what the goal needs, or 30."),
+    ] = None,
+) -> None:
+    """Freeze the labels, and have a random sample labelled blank, to state how good they are."""
+    from labelthrift.managing.auditing import start_audit
+    from labelthrift.reporting.status import project_status
+
+    settings, store = open_project(project)
+    start_audit(settings, store, minutes, typer.echo)
+    status = project_status(settings, store)
+    typer.echo(" ".join(status.audit.sentences if status.audit else ()))
+    for lead in (annotator for annotator in status.annotators if annotator.lead):
+        typer.echo(f"The queue of {lead.name} is at {lead.queue_url}")
+
+
 def report(
     project: ProjectId,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write.")],
 ) -> None:
-    """Write the project's hours, F1 and saving as one page."""
+    """Write the quality of the labels and of the model, and the hours, as one page for a client."""
     from labelthrift.reporting.status import project_status
     from labelthrift.web.final_report import final_report
 

@@ -1,9 +1,11 @@
 """A project's status for a terminal. Plain text, so that links are never wrapped or cut."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from labelthrift.findings import f1_text, hours_text
+from labelthrift.findings import audited_text, f1_text, hours_text
 from labelthrift.options import as_text
+from labelthrift.reporting.audits import AuditStatus
 from labelthrift.reporting.status import Status
 
 
@@ -11,6 +13,7 @@ def status_text(status: Status, verbose: bool) -> str:
     summary = status.summary
     ahead = "What will the next hour bring?" if status.job else "How long will the rest take?"
     answers = {
+        "Where do the labels stand?": summary.corpus,
         "How good is the model?": summary.quality,
         ahead: summary.next_hour,
         "What should I do now?": summary.advice,
@@ -28,12 +31,22 @@ def status_text(status: Status, verbose: bool) -> str:
         f"Project {status.project}: {status.state}. {status.reason}",
         *(f"\n{asked} {answer.headline}.\n  {answer.text}" for asked, answer in answers.items()),
         *([f"\n{summary.spared_reason}"] if summary.hours_spared else []),
+        *(_audit_lines(status.audit) if status.audit else ()),
         *([""] if facts else []),
         *(f"  {name:<15} {value}" for name, value in facts.items()),
         *(f"Note: {note}" for note in status.found("note", "data")),
         *([] if verbose else ["\n--verbose gives the details."]),
     ]
     return "\n".join(lines)
+
+
+def _audit_lines(audit: AuditStatus) -> Iterator[str]:
+    yield f"\nThe audit is {audit.state}. {' '.join(audit.sentences)}"
+    if audit.statement and audit.state == "done":
+        for name, part in audit.statement.parts.items():
+            figures = {"F1": part.f1, "precision": part.precision, "recall": part.recall}
+            listed = (f"{what} {audited_text(value)}" for what, value in figures.items() if value)
+            yield f"  {name}: {', '.join(listed)}"
 
 
 def _details(status: Status) -> dict[str, str]:

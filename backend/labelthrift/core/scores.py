@@ -1,9 +1,10 @@
 """Count the answers that match. Every F1 of labelthrift's is worked out from these counts."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelthrift.core.values import FloatArray, IntArray
 
@@ -20,6 +21,17 @@ def score(found: Set[Scored], marked: Set[Scored], tasks: int, labels: int) -> I
         cells = np.array([answer[:2] for answer in answers], dtype=np.int64).reshape(-1, 2)
         np.add.at(counts, (*cells.T, kind), 1)
     return counts
+
+
+def errors_and_answers(
+    counts: NDArray[Any], sides: Sequence[int] = (PREDICTED, MARKED)
+) -> tuple[FloatArray, FloatArray]:
+    """Count the answers of these sides that the other side lacks, and all their answers.
+
+    One less their ratio is F1 for both sides, precision for `PREDICTED` and recall for `MARKED`.
+    """
+    answers = counts[..., sides].sum(axis=-1, dtype=np.float64)
+    return answers - len(sides) * counts[..., RIGHT], answers
 
 
 def f1_of(totals: IntArray | FloatArray) -> FloatArray:

@@ -53,6 +53,10 @@ class Answer:
     label: str
     question: str = ""
 
+    def trimmed(self, text: str) -> "Answer":
+        """The same answer, without the spaces around its spans."""
+        return replace(self, about=tuple(trimmed(extent, text) for extent in self.about))
+
     def rivals(self, other: "Answer") -> bool:
         """Whether both answer one question about the same text, or about spans that overlap."""
         pairs = zip(self.about, other.about, strict=False)

@@ -13,7 +13,7 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import FloatArray, IntArray, Judgement
+from labelthrift.core.values import Answer, FloatArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
 from labelthrift.features.time_features import as_blank
 from labelthrift.learners.inference import Fitted
@@ -186,6 +186,8 @@ class Round:
             beyond={},
             control_share=0.0,
             redo=(),
+            audit=(),
+            mends={},
             spot_checks=(),
             unfinished=frozenset(),
         )
@@ -193,7 +195,8 @@ class Round:
             ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
         )
         choosing = replace(learned, models=self._without_controls(models, recent))
-        closed = {*self.handed_over} - {*pending}
+        pending = [task for task in pending if task not in settings.audit]
+        closed = {*self.handed_over, *settings.audit} - {*pending}
         ranker = Ranker(pool, activity, choosing, settings, state, closed, recent)
         checks = for_colleagues(activity, settings)
         queues, holds = Planner(
@@ -220,6 +223,13 @@ class Round:
             state,
             queues=queues | for_leads,
             checks=checks,
+            prefilled={
+                task: self._prefilled(task)
+                for task, reason in checks.items()
+                if reason is CheckReason.MEND
+            },
+            # The unlabelled tasks of an audit are a random sample of what the model would be left.
+            random_tasks=tuple(sorted({*state.random_tasks, *({*settings.audit} - self.labelled)})),
             holds=holds,
             controls=drawn,
             spot_checked=tuple(dict.fromkeys([*state.spot_checked, *spots])),
@@ -231,6 +241,14 @@ class Round:
         table = self.work.table
         offers = offers_for(ranked, state, pool, activity, table, models, settings, order)
         return replace(ranked, suggestions=offers)
+
+    def _prefilled(self, task: int) -> tuple[Answer, ...]:
+        """Gather a task's labels, and those of the model's additions that clash with none."""
+        marks = self.work.table[task].counting.marks
+        additions = (
+            answer for answer in self.settings.mends[task] if not any(map(answer.rivals, marks))
+        )
+        return *marks, *additions
 
     def _doubt_per_second(self, learned: Learned, lead: int, task_ids: IntArray) -> FloatArray:
         """How many answers the models doubt in these labelled tasks, per second of a lead."""

@@ -10,7 +10,7 @@ from labelthrift.core.values import IntArray
 from labelthrift.evaluation.comparisons import Comparisons
 from labelthrift.evaluation.concerns import FEWEST_BLAMED, Suspicion
 from labelthrift.evaluation.judged import STRETCH, Judged
-from labelthrift.evaluation.records import Case, Confusion, Person, Stretch
+from labelthrift.evaluation.records import Case, Confusion, Estimate, Person, Stretch
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.labels.resolve import Reason
 from labelthrift.people.spells import Spell
@@ -57,6 +57,18 @@ def with_quality(
             _spell(log, run) for run in suspicions if run.is_proven and run.places[0] in own
         ),
     )
+
+
+def team_quality(log: WorkLog, compared: Comparisons) -> Estimate:
+    """Estimate the F1 of all the team's labels against the truth.
+
+    Until colleagues have compared some, it lies between no errors and all that the model suspects.
+    """
+    own = np.flatnonzero(~log.work.is_by_lead)
+    if compared.is_compared[own].sum() >= FEWEST_COMPARED:
+        return compared.quality(own)
+    suspected = min(compared.modelled_errors[own].sum() / max(2 * compared.given[own].sum(), 1), 1)
+    return Estimate(float(1 - suspected / 2), float(1 - suspected), 1.0)
 
 
 def _typical_error(log: WorkLog, facets: Sequence[Judged], own: IntArray) -> Confusion | None:

@@ -6,23 +6,22 @@ import numpy as np
 
 from labelthrift.core.scores import RIGHT
 from labelthrift.core.values import FloatArray
-from labelthrift.evaluation.held_out import HeldOut
+from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
 from labelthrift.evaluation.records import STEPS, Calibration
-from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.learners.inference import DIRECTION, Predictions
 
 
-def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray) -> Calibration:
-    """`seconds` are those of `log.rest`."""
-    if not (questions and questions[0].models and len(log.controls)):
+def calibration(
+    questions: Sequence[HeldOut], rest: Predictions, seconds: FloatArray
+) -> Calibration:
+    """Sort the controls, and a sample of the `rest`, by confidence. `seconds` are of the pool."""
+    log = questions[0].log
+    if not (questions[0].models and len(log.controls)):
         return Calibration()
-    confidences = np.zeros(len(log.controls))
-    for of_fold in zip(*(question.models for question in questions), strict=True):
-        models = [fitted for _, of_question in of_fold for fitted in of_question]
-        is_held = np.isin(log.controls, of_fold[0][0])
-        confidences[is_held] = Predictions(
-            models, log.pool.select(log.controls[is_held])
-        ).confidence()
+    confidence_by_row = np.zeros(len(log.pool.index))
+    for rows, predicted in predictions_by_fold(questions):
+        confidence_by_row[rows] = predicted.confidence()
+    confidences = confidence_by_row[log.controls]
     match_counts = np.hstack([question.of_controls for question in questions])
     is_wrong = (match_counts != match_counts[:, :, [RIGHT]]).any(axis=(1, 2))
     for facet in (facet for question in questions for facet in question.training_set.facets):
@@ -30,15 +29,15 @@ def calibration(log: WorkLog, questions: Sequence[HeldOut], seconds: FloatArray)
     order = (-confidences).argsort(kind="stable")
     order = order[log.is_sampled[order]]
 
-    readable = log.pool.is_readable[log.rest]
-    rest = Predictions(models, log.pool.select(log.rest[readable])).confidence()
-    rest[log.pool.index.task_ids[log.rest[readable]] > log.last_sampled_task] = 0
-    surest = (-rest).argsort(kind="stable")
-    shares = seconds[readable][surest].cumsum() / seconds[readable].sum()
-    steps = (np.arange(1, STEPS + 1) * len(rest) - 1) // STEPS if len(rest) else surest
+    task_ids = rest.tasks.index.task_ids
+    of_rest = np.where(task_ids > log.last_sampled_task, 0, rest.confidence())
+    surest = (-of_rest).argsort(kind="stable")
+    rest_seconds = seconds[log.pool.rows(task_ids)]
+    shares = rest_seconds[surest].cumsum() / rest_seconds.sum()
+    steps = (np.arange(1, STEPS + 1) * len(surest) - 1) // STEPS if len(surest) else surest
     return Calibration(
         tuple(confidences[order].tolist()),
         tuple(np.flatnonzero(is_wrong[order]).tolist()),
-        tuple(zip(rest[surest][steps].tolist(), shares[steps].round(4).tolist(), strict=True)),
+        tuple(zip(of_rest[surest][steps].tolist(), shares[steps].round(4).tolist(), strict=True)),
         log.last_sampled_task,
     )

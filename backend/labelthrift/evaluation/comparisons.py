@@ -59,7 +59,8 @@ class Comparisons:
                 pairs = [(len(own - other), len(other - own)) for other in theirs]
                 self.differences[place] = np.mean(pairs, axis=0)
                 self.is_compared[place] = True
-                self.is_corrected[place] = any(other.id == judgement.id for other in witnesses)
+                is_mended = judgement.standing < Standing.USUAL and witnesses[0].assisted
+                self.is_corrected[place] = is_mended or witnesses[0].id == judgement.id
                 # Work that began with suggestions sides with the model, so it blames nobody.
                 is_impartial[place] = any(other.editor or not other.assisted for other in witnesses)
                 is_settled[place] = resolved.is_certain

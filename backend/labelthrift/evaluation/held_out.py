@@ -1,12 +1,14 @@
 """Each labelled task as seen by models that trained neither on it nor on its neighbours."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.scores import MARKED, PREDICTED, f1_of
 from labelthrift.core.values import IntArray
 from labelthrift.evaluation.work_log import WorkLog
-from labelthrift.learners.inference import Fitted
+from labelthrift.learners.inference import Fitted, Predictions
 from labelthrift.training.folds import out_of_fold
 from labelthrift.training.questions import QuestionTrainingSet
 from labelthrift.training.training_set import Mistake
@@ -53,6 +55,14 @@ class HeldOut:
         return len(unpicked) >= FEWEST_TO_JUDGE and is_guessing(
             training_set.question, totals, examples
         )
+
+
+def predictions_by_fold(questions: Sequence[HeldOut]) -> Iterator[tuple[IntArray, Predictions]]:
+    """Give the rows of each fold, with what the models of all questions say of them."""
+    for of_fold in zip(*(question.models for question in questions), strict=True):
+        rows = of_fold[0][0]
+        models = [fitted for _, of_question in of_fold for fitted in of_question]
+        yield rows, Predictions(models, questions[0].log.pool.select(rows))
 
 
 def is_guessing(question: Question, totals: IntArray, examples: int) -> bool:

@@ -1,13 +1,15 @@
 """Everything that is measured of a project, free of HTTP and storage."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from labelthrift.core.values import Judgement
+from labelthrift.core.values import FloatArray, Judgement
 from labelthrift.evaluation import team
 from labelthrift.evaluation.calibration import calibration
 from labelthrift.evaluation.confusions import confusions
+from labelthrift.evaluation.corpus import corpus_of
 from labelthrift.evaluation.departures import departures
 from labelthrift.evaluation.held_out import FOLDS, HeldOut
 from labelthrift.evaluation.quality import (
@@ -28,6 +30,7 @@ from labelthrift.evaluation.time_spared import time_spared
 from labelthrift.evaluation.watch import with_team
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.features.pool import Pool
+from labelthrift.learners.inference import Predictions
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.state import RoundState
 
@@ -57,7 +60,7 @@ def measure(
         )
         for at, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
     ]
-    seconds = team.rest_seconds(log)
+    seconds = team.task_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
     disagreements = team.disagreements(log.work.table, settings.questions)
     figures = Measurement(
@@ -81,10 +84,9 @@ def measure(
         questions=tuple(
             _score(question, *own) for question, own in zip(held_out, qualities, strict=True)
         ),
-        hours_left=float(seconds.sum()) / max(len(seconds), 1) * log.unlabelled / 3600,
+        hours_left=float(seconds[log.rest].sum()) / max(len(log.rest), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
         trained_share=log.trained_share(FOLDS),
-        calibration=calibration(log, held_out, seconds),
         against_lead=settings.has_lead,
         team_controls=len(log.sample),
         departures=departures(log),
@@ -93,7 +95,27 @@ def measure(
         assisted_tests=log.assisted_tests,
         assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
     )
-    return with_team(figures, log, state.spot_checked)
+    figures = with_team(figures, log, state.spot_checked)
+    return with_rest(figures, held_out, seconds) if held_out else figures
+
+
+def with_rest(
+    figures: Measurement, held_out: Sequence[HeldOut], seconds: FloatArray
+) -> Measurement:
+    """Add what the model could do with the unlabelled tasks. `seconds` are of the whole pool."""
+    log = held_out[0].log
+    models = [fitted for question in log.questions for fitted in question.fit(log.rows)]
+    rest = Predictions(models, log.pool.select(log.rest[log.pool.is_readable[log.rest]]))
+    corpus = corpus_of(held_out, rest, seconds, figures) if models else None
+    worthwhile = (
+        mend for mend in figures.mends if corpus and mend.errors_per_second > corpus.new_task_worth
+    )
+    return replace(
+        figures,
+        calibration=calibration(held_out, rest, seconds),
+        corpus=corpus,
+        mends=tuple(worthwhile),
+    )
 
 
 def _score(

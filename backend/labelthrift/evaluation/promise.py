@@ -1,22 +1,20 @@
 """The confidence above which the model is right about whole tasks. See docs/methods.md."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, log
 
 import numpy as np
 
+from labelthrift.evaluation.proof import highest_rate, lowest_rate, risk_after
 from labelthrift.evaluation.records import STEPS, Calibration, Measurement
 
 # A threshold is tried at every twentieth of the controls, counted from the surest.
 SHARES = 20
-# The one chance in ten that a promise is wrong is divided among four of those thresholds. One that
-# passes gives its risk to the next.
-RISK_AT_SHARE = {5: 0.015, 10: 0.04, 15: 0.015, 20: 0.03}
-# The test expects a good model to make at most this share of the mistakes that are allowed.
-GOOD_MODELS_SHARE = 2 / 3
-# The chance that `status` ever warns of a promise that holds.
-FALSE_ALARM_RISK = 0.05
+# A test's risk is divided among four of those. One that passes gives its part to the next.
+PART_OF_RISK = {5: 0.15, 10: 0.4, 15: 0.15, 20: 0.3}
+# The model is frozen and tested anew once there are this many times as many controls.
+MORE_CONTROLS = 1.5
 
 
 @dataclass(frozen=True)
@@ -35,10 +33,14 @@ class Promise:
         return is_sampled and self.confidence is not None and confidence >= self.confidence
 
 
+# An audit is about all labels together. Its hand-over has every task, and vouches for none alone.
+EVERY_TASK = Promise(0.0, confidence=0.0)
+
+
 def promise(figures: Measurement, accuracy: float) -> Promise:
-    """The lowest confidence at which the controls show the accuracy, however often we look."""
+    """Find the lowest confidence at which the controls show the accuracy of the frozen model."""
     known = figures.calibration
-    count = _trusted_controls(known, 1 - accuracy) if known.confidences and accuracy < 1 else 0
+    count = _trusted_controls(known, accuracy) if known.confidences and accuracy < 1 else 0
     if not count:
         return Promise(accuracy)
     least = known.confidences[count - 1]
@@ -51,53 +53,45 @@ def promise(figures: Measurement, accuracy: float) -> Promise:
 
 def fewest_controls(accuracy: float) -> int:
     """How many controls could show this accuracy, if the model were right about all of them."""
-    error_rate = 1 - accuracy
-    risk = RISK_AT_SHARE[SHARES]
-    more_than_enough = range(ceil(100 / error_rate))
-    return bisect_left(
-        more_than_enough, True, key=lambda controls: _shows(error_rate, controls, 0, risk)
-    )
+    return ceil(log(risk_after(0) * PART_OF_RISK[SHARES]) / log(accuracy))
+
+
+def next_calibration(last: Measurement, new: Measurement, accuracy: float) -> Calibration:
+    """Keep the calibration of the frozen model, or take the new one if another test is due.
+
+    A model that was refitted and tested after every control would pass by luck in the end.
+    """
+    frozen = last.calibration
+    failures = frozen.failures_at(accuracy)
+    controls = len(frozen.confidences)
+    if accuracy < 1 and controls >= fewest_controls(accuracy):
+        is_due = len(new.calibration.confidences) >= MORE_CONTROLS * controls or (
+            new.basis,
+            new.calibration.last_task,
+        ) != (last.basis, frozen.last_task)
+        if not is_due:
+            return replace(frozen, rest=new.calibration.rest)
+        failures = 0 if _trusted_controls(frozen, accuracy) else failures + 1
+    return replace(new.calibration, frozen_at=new.measured_at, failures=(accuracy, failures))
 
 
 def is_broken(accuracy: float, checked: int, wrong: int) -> bool:
-    """Whether so many mistakes are too many for chance, however often we look."""
-    # This is the same test with right and wrong exchanged, against any lower accuracy.
-    evidence = _log_evidence(accuracy, checked, checked - wrong, highest_rate=accuracy)
-    return evidence >= -log(FALSE_ALARM_RISK)
+    """Whether so many mistakes are too many for chance. Each new mistake is another try."""
+    return bool(wrong and lowest_rate(wrong, checked, risk_after(wrong - 1)) > 1 - accuracy)
 
 
-def _trusted_controls(known: Calibration, error_rate: float) -> int:
-    """The largest number of the surest controls that shows a lower error rate, or else 0."""
+def _trusted_controls(known: Calibration, accuracy: float) -> int:
+    """Find the largest number of the surest controls that shows this accuracy, or else 0."""
     ascending = -np.array(known.confidences)
     trusted = 0
     risk = 0.0
-    for share in range(min(RISK_AT_SHARE), SHARES + 1):
+    for share in range(min(PART_OF_RISK), SHARES + 1):
         last = ceil(len(ascending) * share / SHARES) - 1
         # No threshold parts controls of equal confidence, so the count reaches to the end of a tie.
         count = int(ascending.searchsorted(ascending[last], side="right"))
-        risk += RISK_AT_SHARE.get(share, 0.0)
-        if risk and _shows(error_rate, count, bisect_left(known.wrong, count), risk):
+        risk += PART_OF_RISK.get(share, 0.0) * risk_after(known.failures_at(accuracy))
+        if risk and highest_rate(bisect_left(known.wrong, count), count, risk) <= 1 - accuracy:
             trusted = count
         else:
             risk = 0.0
     return trusted
-
-
-def _shows(error_rate: float, controls: int, wrong: int, risk: float) -> bool:
-    evidence = _log_evidence(error_rate, controls, wrong, GOOD_MODELS_SHARE * error_rate)
-    return evidence >= -log(risk)
-
-
-def _log_evidence(rate: float, trials: int, events: int, highest_rate: float) -> float:
-    """How much better the rates up to `highest_rate` explain the events than `rate` does.
-
-    This is the logarithm of an e-value: a likelihood ratio, averaged over those rates. If the true
-    rate is `rate` or more, the chance that it ever reaches 1 / risk is at most that risk, by
-    Ville's inequality. A binomial test has that risk at each look instead.
-    """
-    from scipy.special import betainc, betaln  # It is slow to load, and `status` seldom needs it.
-
-    shape = events + 1, trials - events + 1
-    with np.errstate(divide="ignore"):
-        mixture = betaln(*shape) + np.log(betainc(*shape, highest_rate) / highest_rate)
-    return float(mixture - events * log(rate) - (trials - events) * log(1 - rate))

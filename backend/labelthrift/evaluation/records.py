@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from labelthrift.core.values import Extent
+from labelthrift.core.values import Answer, Extent
 from labelthrift.people.spells import Spell
 
 Verdict = Literal["saved", "lost", "unclear", "too-early"]
@@ -78,6 +78,47 @@ class Calibration:
     # their time so far.
     rest: tuple[tuple[float, float], ...] = ()
     last_task: int | None = None  # the controls are no sample of the tasks with a higher id
+    frozen_at: float | None = None  # when the model that it stands for was frozen
+    # An accuracy, and how many tests in a row had failed to show it before this one.
+    failures: tuple[float, int] = (0.0, 0)
+
+    def failures_at(self, accuracy: float) -> int:
+        return self.failures[1] if self.failures[0] == accuracy else 0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """How the labels would stand if people worked some more hours, and the model did the rest."""
+
+    hours: float
+    f1: float
+    audited_f1: float  # as an audit would find it. Without a lead, that is only agreement.
+    unchecked: int  # the tasks that an audit would draw from
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The estimated F1 of all labels together, if the model did the rest now."""
+
+    f1: float
+    low: float
+    high: float
+    hours_by_hand: float  # for one annotation of every task
+    hours_spent: float
+    stages: tuple[Stage, ...]  # the first is now
+    at_best: float  # no further work of this team is likely to bring the F1 above this
+    trials_per_task: float  # what each task of an audit's sample is worth to its test
+    seconds_per_task: float
+    new_task_worth: float  # the errors that the next new tasks remove, per second
+
+
+@dataclass(frozen=True)
+class Mend:
+    """A labelled task that probably hides errors."""
+
+    task: int
+    errors_per_second: float
+    additions: tuple[Answer, ...]  # what the model thinks that its annotation lacks
 
 
 @dataclass(frozen=True)
@@ -243,6 +284,9 @@ class Measurement:
     assisted_tests: int = 0  # annotations of test tasks that started from suggestions
     spot_checks: tuple[int, ...] = ()  # the labelled tasks that a colleague is to label blank
     unread: tuple[int, ...] = ()  # the ids of the annotations that are set aside as unread
+    team_quality: Estimate | None = None  # the F1 of all their labels against the truth
+    mends: tuple[Mend, ...] = ()  # the most worthwhile first
+    corpus: Corpus | None = None
     # By each annotation's id, the chance that all its answers are right.
     sureness: dict[int, float] = field(default_factory=dict, hash=False)
 

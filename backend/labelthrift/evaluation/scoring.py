@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelthrift.core.questions import in_text_order
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, score
-from labelthrift.core.values import Answer, IntArray, trimmed
+from labelthrift.core.values import Answer, IntArray
 from labelthrift.evaluation.bootstrap import estimate
 from labelthrift.evaluation.quality import label_score
 from labelthrift.evaluation.records import Confusion, Estimate, LabelScore
@@ -67,10 +67,7 @@ class Scores:
 
 def _comparable(answers: Iterable[Answer], text: str) -> set[Answer]:
     """Without the spaces around a span, the direction of a link or the name of the question."""
-    return {
-        in_text_order(Answer(tuple(trimmed(extent, text) for extent in answer.about), answer.label))
-        for answer in answers
-    }
+    return {in_text_order(replace(answer.trimmed(text), question="")) for answer in answers}
 
 
 def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:

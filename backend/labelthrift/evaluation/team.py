@@ -106,10 +106,10 @@ def _median(values: FloatArray) -> float | None:
     return float(np.median(values)) if len(values) and np.isfinite(values).all() else None
 
 
-def rest_seconds(log: WorkLog) -> FloatArray:
-    """The seconds that each of `log.rest` would take, by its text and the pace so far."""
+def task_seconds(log: WorkLog) -> FloatArray:
+    """Predict the seconds of each task of the pool, by its text and the pace so far."""
     features = log.pool.time_features()
     predicted = robust.fit(replace(log.timings, features=features[log.work.rows])).seconds(features)
     # The model gives a typical time, and a total needs the mean. So scale by the hours so far.
     scale = log.honest_seconds.sum() / predicted[log.work.rows].sum()
-    return np.asarray(scale * predicted[log.rest])
+    return np.asarray(scale * predicted)

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.evaluation import team
-from labelthrift.evaluation.annotator_quality import with_quality
+from labelthrift.evaluation.annotator_quality import team_quality, with_quality
 from labelthrift.evaluation.comparisons import TIE, Comparisons
 from labelthrift.evaluation.concerns import suspicions
 from labelthrift.evaluation.judged import judged_facets
+from labelthrift.evaluation.mends import to_mend
 from labelthrift.evaluation.recheck import sureness_of, to_recheck
 from labelthrift.evaluation.records import Measurement
 from labelthrift.evaluation.spot_checks import spot_checks
@@ -31,10 +32,11 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     )
 
     # A weak model lays its own mistakes on people, so its doubt counts as far as it is borne out.
-    believed = np.full(len(sureness), UNCONFIRMED)
+    confirmed = work.is_unread.astype(np.float64)
     for person in (person for person in people if person.errs):
         own = np.flatnonzero(work.people == person.id)
-        believed[own] = min(max(compared.confirmed_share(own), UNCONFIRMED), 1)
+        confirmed[own] = min(compared.confirmed_share(own), 1)
+    believed = confirmed.clip(min=UNCONFIRMED)
     believed[compared.is_compared | work.is_unread] = 1
     sureness = 1 - believed * (1 - sureness)
     sureness[compared.is_compared & ~compared.differences.any(axis=1)] = 1
@@ -49,6 +51,8 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     return replace(
         figures,
         people=people,
+        team_quality=team_quality(log, compared),
+        mends=to_mend(log, facets, confirmed * compared.modelled_errors),
         recheck=to_recheck(log, facets, sureness),
         spot_checks=() if is_as_given else spot_checks(log, compared, suspected, asked),
         unread=tuple(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
+from math import ceil, floor
 from string import Formatter
 from typing import Any, Literal
 
@@ -60,10 +61,23 @@ def _named(labels: Sequence[str]) -> str:
     return ", ".join(f'"{label}"' for label in labels[:MOST_NAMED]) + more
 
 
+def audited_text(figure: Any) -> str:
+    """Word an audited figure. Its range is rounded outwards, so that no rounding passes a goal."""
+    return (
+        f"{figure.value:.3f} ({_rounded_down(figure.low)} to {ceil(figure.high * 1000) / 1000:.3f})"
+    )
+
+
+def _rounded_down(share: float) -> str:
+    return f"{floor(share * 1000) / 1000:.3f}"
+
+
 f1_text = "{0.value:.2f} ({0.low:.2f} to {0.high:.2f})".format
 # What the catalogue may put after a colon, besides Python's own formats.
 FORMATS: dict[str, Callable[[Any], str]] = {
     "f1": f1_text,
+    "audited": audited_text,
+    "floor": _rounded_down,
     "hours": hours_text,
     "named": _named,
     "percent": lambda share: f"{100 * share:g}%",

@@ -3,7 +3,7 @@
 import time
 
 from labelthrift.settings import Settings
-from labelthrift.shipping.measuring import measured
+from labelthrift.shipping.measuring import measure_and_save
 from labelthrift.store import jobs
 from labelthrift.store.database import JobKind
 from labelthrift.store.projects import ProjectStore
@@ -20,13 +20,16 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     started = time.process_time()
     last = store.history.measurement()
     # There are no figures while it is being read or encoded. A round asks again afterwards.
-    if figures := measured(settings, store):
-        store.history.save_measurement(figures)
+    figures = measure_and_save(settings, store)
     project = store.get()
     if figures and project.options.hand_over:
         store.request(JobKind.FINISH)
-    # A round brings the tab up to date, serves the spot checks, and follows what is said of work.
-    is_news = figures and (figures.spot_checks, figures.unread) != (last.spot_checks, last.unread)
+    # A round brings the tab up to date, serves the checks, and follows what is said of work.
+    is_news = figures and (figures.spot_checks, figures.unread, figures.mends) != (
+        last.spot_checks,
+        last.unread,
+        last.mends,
+    )
     if is_news or (figures and (project.recheck_tab or figures.disputed_tasks)):
         store.wake()
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)

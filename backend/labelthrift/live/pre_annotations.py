@@ -31,7 +31,7 @@ def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) ->
     shown = {
         task: result_of(answers, document, schema)
         for task, document in documents.items()
-        if (answers := suggestions.shown_in(task))
+        if (answers := state.shown_in(task))
     }
     given = {task: document.for_editor(document.given) for task, document in documents.items()}
     is_switched = (state.plan, suggestions.active) != (last.plan, last.suggestions.active)

@@ -27,7 +27,9 @@ NOT_ENCODED = "Drawn at random, while the encoder catches up."
 VARIETY = "Per second, it has the most words that the work so far lacks."
 FOCUS = "Or it may have a label in focus."
 CHECKS = {
-    CheckReason.LEAD: "The team has labelled it, and the lead is to check that.",
+    CheckReason.LEAD: "The lead is to label it blank, which checks the team or the model.",
+    CheckReason.AUDIT: "Drawn at random, for the audit.",
+    CheckReason.MEND: "Its labels probably hide errors, so a colleague gets it with them filled in.",
     CheckReason.REDO: "Somebody else is to label it again.",
     CheckReason.SPOT: "A colleague is to label it too, so that their answers can be compared.",
     CheckReason.UNFINISHED: "Somebody has skipped it, or it needs another annotation.",
@@ -47,6 +49,7 @@ def explain_heads(
         (owner, task, place < queue.head)
         for owner, queue in sorted(state.queues.items())
         for place, task in enumerate(queue.tasks[:shown])
+        if task in pool.index.task_ids  # An audit also draws tasks from outside the window.
     ][:MOST_SHOWN]
     heads = pool.select(pool.rows(task for _, task, _ in places))
     predicted = Predictions(learned.models if heads.is_readable.all() else (), heads)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelthrift.labels.decisions import NO_REVIEW
-from labelthrift.labels.resolve import LabelTable, Reason, Resolved, resolve
+from labelthrift.labels.resolve import Reason, Resolved, resolve
 from labelthrift.live.state import ProjectState
 
 
@@ -27,15 +27,16 @@ def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
 
     ids = np.array([task for task in state.annotated & table.keys() if waits(table[task])], int)
     waiting = np.sort(ids[~state.settings.test_tasks.hold(ids)]).tolist()
-    _note_doubted(state, table, waiting)
     return tuple(
         sorted(waiting, key=lambda task: decisions.sureness.get(table[task].counting.id, 1))
     )
 
 
-def _note_doubted(state: ProjectState, table: LabelTable, waiting: list[int]) -> None:
-    """Record which work waits, so that its redo counts even once the manager stops naming it."""
+def note_doubted(state: ProjectState, waiting: list[int]) -> None:
+    """Record which work waits to be redone or mended, so that the later work takes its place."""
     before = {task: review.doubted for task, review in state.decisions.reviews.items()}
+    asked = {*before, *waiting}
+    table = resolve(work for work in state.annotations if work.task_id in asked)
     called_off = [
         task
         for task in before.keys() & table.keys()

@@ -59,7 +59,12 @@ def report_of(
     for found in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
         counts.update(found)
     # A lead can always check more, and that keeps no project from being finished.
-    has_work = settings.redo or ranked.checks.keys() < {*ranked.queued}
+    has_work = (
+        settings.redo
+        or settings.audit
+        or ranked.prefilled
+        or ranked.checks.keys() < {*ranked.queued}
+    )
     unfinished = None if has_work else state.mirror.count_unfinished(overlap)
     renames = in_force(project.renames or {}, state.schema)
     return Report(

@@ -12,13 +12,14 @@ from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.live import notes, their_predictions
-from labelthrift.live.audit import audit
+from labelthrift.live.auditing import follow_audit
 from labelthrift.live.encoded import by_hash
 from labelthrift.live.learn import learn_in_round, needs_full_fit
 from labelthrift.live.project_ordering import same_project, shows_ours
 from labelthrift.live.pull import pull
 from labelthrift.live.push import Push, stand_down
-from labelthrift.live.redo import tasks_to_redo
+from labelthrift.live.recount import recount
+from labelthrift.live.redo import note_doubted, tasks_to_redo
 from labelthrift.live.reopening import follow_overlap
 from labelthrift.live.report import report_of, with_people
 from labelthrift.live.state import ProjectState
@@ -30,6 +31,7 @@ from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Report
 from labelthrift.store.tables import PastRound, Project
 from labelthrift.store.vectors import VectorStore
+from labelthrift.suggestions.records import Suggest
 from labelthrift.training.state import RoundState
 
 log = logging.getLogger(__name__)
@@ -47,14 +49,16 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
     versions = push.publisher.versions
     if project.options.strategy == OFF:
         _stand_aside(studio, remote, store, project, push, began)
+        follow_audit(store, project)
     else:
         pull(studio, remote, versions, store, project, may_pause=push.saved.joined_after is None)
+        follow_audit(store, project)
         state.update(project)
         _order(project, state, push, remote.overlap, studio.now, began)
         if project.is_partly_read:
             store.wake()
         else:
-            audit(studio, remote, store, project)
+            recount(studio, remote, store, project)
     push.sweep()
     _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0), controls)
 
@@ -79,6 +83,8 @@ def _order(
             push.started - state.window.handed_over if personal or overlap > 1 else ()
         ),
         redo=tasks_to_redo(state, overlap),
+        audit=project.to_audit,
+        mends=state.mends if _is_mending(project, push.suggest) else {},
     )
     in_use = [now - queue.used_at < IN_USE_SECONDS for queue in published.queues.values() if tabs]
     besides_vectors = fingerprint(
@@ -109,6 +115,7 @@ def _order(
     elif push.is_overtaken(published, ranked):
         store.wake()
         return
+    note_doubted(state, [*settings.redo, *ranked.prefilled])
     unanswered = push.queues(ranked, tabs)
 
     is_encoding = _keep_vectors_current(project, state, ranked)
@@ -137,6 +144,13 @@ def _order(
     _record(
         store, project, replace(report, inputs="" if unanswered else inputs), began, last_annotation
     )
+
+
+def _is_mending(project: Project, suggest: Suggest) -> bool:
+    """Labels are mended on the way to a goal, unless they are frozen or may not be shown."""
+    is_frozen = project.passed_audit or project.to_audit
+    is_wanted = project.options.corpus_f1 and suggest in (Suggest.AUTO, Suggest.ALWAYS)
+    return bool(is_wanted and not is_frozen)
 
 
 def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundState) -> bool:
@@ -187,7 +201,7 @@ def _stand_aside(
         return
     warnings = stand_down(studio, remote, store, project)
     try:
-        if project.handover:  # A correction must still reach the model's labels.
+        if project.handover or project.audit:  # A correction must still reach them.
             pull(studio, remote, push.publisher.versions, store, project)
     finally:
         if project.report.phase != OFF:
@@ -201,11 +215,10 @@ def _watch_handover(store: ProjectStore, project: Project, written: int, control
     because the measure job may rest for minutes and a broken promise should not wait for it.
     """
     done = project.handover
-    options = project.options
-    is_due = (done and done.accuracy) != (options.accuracy if options.hand_over else None)
+    is_due = project.options.hand_over
     if done:
-        now = written, store.basis(), project.report.controls
-        is_due |= (done.written, done.made_from, controls) != now
+        is_as_it_was = (done.written, controls) == (written, project.report.controls)
+        is_due = not (is_as_it_was and project.has_current_handover(store.basis()))
     if is_due:
         store.request(JobKind.FINISH)
 

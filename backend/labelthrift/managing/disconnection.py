@@ -9,6 +9,7 @@ from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.projects import ProjectMissingError, RemoteProject, get_project
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
+from labelthrift.live.auditing import follow_audit
 from labelthrift.live.project_ordering import give_back, same_project, shows_ours
 from labelthrift.live.pull import pull
 from labelthrift.live.push import stand_down
@@ -99,6 +100,7 @@ def _is_handover_current(studio: Studio, remote: RemoteProject, store: ProjectSt
     """Read the latest changes, and say whether the model's labels still follow them all."""
     with suppress(LabelthriftError):  # such as a labelling config that can no longer be learned
         pull(studio, remote, predictions.count_by_version(studio, store.id), store, store.get())
+        follow_audit(store, store.get())
         return store.get().has_current_handover(store.basis())
     return False
 

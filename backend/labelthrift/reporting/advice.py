@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from labelthrift.evaluation.audit_plan import cheapest_way
 from labelthrift.evaluation.forecast import surest_curve
-from labelthrift.evaluation.records import FEWEST_SCORED, Estimate
+from labelthrift.evaluation.records import FEWEST_SCORED, Corpus, Estimate
 from labelthrift.findings import Finding, finding, say
 from labelthrift.options import OFF
 from labelthrift.store.records import FEWEST_BY_LEAD
@@ -25,18 +26,24 @@ def advice(now: "Status", gain: Estimate | None) -> Finding:
     """Choose the advice. `gain` is the F1 that the next hour is expected to add."""
     if code := _obstacle(now):
         return finding(code, project=now.project)
-    reason_to_stop = _reason_to_stop(now, gain)
+    if now.audit and now.audit.passed:
+        return finding("ship-audited", goal=now.corpus_f1)
+    if now.audit and now.audit.state == "open":
+        return finding("finish-audit", progress=now.audit.sentences[0])
+    reason_to_stop = "" if now.corpus_f1 else _reason_to_stop(now, gain)
     if now.concerns:
         return finding("talk", besides=reason_to_stop)
     if warnings := now.found("warning"):
         return finding("check-warning", warning=warnings[0])
+    if now.corpus_f1 and now.corpus:
+        return _towards_the_goal(now, now.corpus, now.corpus_f1)
     if not now.has_queue:
         return _at_the_end(now)
     if not now.questions:
         return finding("go-on", reason=say("because-no-model"))
     if reason_to_stop:
         return finding("stop", reason=reason_to_stop)
-    if now.promise.hours >= WORTH_HANDING_OVER and not now.hand_over:
+    if now.promise.hours >= WORTH_HANDING_OVER and not (now.hand_over or now.corpus_f1):
         return finding("hand-over", promise=now.promise)
     if reason := _reason_for_lead(now):
         return finding("lead", reason=reason)
@@ -56,6 +63,22 @@ def _obstacle(now: "Status") -> str | None:
     if now.state == OFF:
         return "choose-strategy"
     return "wait-for-reading" if now.state == "starting" or not now.is_read else None
+
+
+def _towards_the_goal(now: "Status", corpus: Corpus, goal: float) -> Finding:
+    """Advise on the cheapest way to labels that an audit shows to have this F1."""
+    way = cheapest_way(corpus, goal, now.failed_audits)
+    best = max(stage.f1 for stage in corpus.stages)
+    if way and not way.hours:
+        return finding("audit-now", goal=goal, way=way)
+    if corpus.at_best < goal:
+        return finding("goal-out-of-reach", goal=goal, best=best)
+    if not now.has_queue:
+        return finding("goal-needs-checks", goal=goal, corpus=corpus)
+    if way is None and best >= goal and corpus.stages[0].audited_f1 < corpus.f1:
+        return finding("lead", reason=say("because-agreement", goal=goal))
+    code = "because-goal-ahead" if way else "because-goal-unclear"
+    return finding("go-on", reason=say(code, goal=goal, way=way, best=best))
 
 
 def _at_the_end(now: "Status") -> Finding:
@@ -106,6 +129,6 @@ def _reason_to_go_on(now: "Status", gain: Estimate | None) -> str:
         return say("because-warming-up")
     if now.questions[1:] and not now.is_settled:
         return say("because-some-move")
-    if now.forecast:
+    if now.forecast or now.corpus_f1:
         return say("because-target-unknown")
     return say("because-learning" if gain else "because-unknown")

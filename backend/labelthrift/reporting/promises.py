@@ -27,7 +27,8 @@ def current_promise(
     about = "about "
     if done and done.refutes(accuracy):
         return Promise(accuracy), say("promise-refuted", accuracy=accuracy, handover=done)
-    if done and done.accuracy == accuracy and project.has_current_handover(basis):
+    is_same = done and (done.accuracy, done.frozen_at) == (accuracy, figures.calibration.frozen_at)
+    if done and is_same and project.has_current_handover(basis):
         tasks = store.handed.count()
         hours = done.promise.hours * tasks / max(done.promise.tasks, 1)
         promised = replace(done.promise, tasks=tasks, hours=hours)
@@ -64,8 +65,10 @@ def handover_findings(project: Project, is_current: bool, tasks: int) -> Iterato
     """Say how the hand-over of this many tasks stands."""
     done = project.handover
     if done is None:
-        if project.options.hand_over and project.link:
-            yield finding("handover-waiting")
+        if project.options.hand_over and project.link and not project.passed_audit:
+            yield finding(
+                "handover-awaits-audit" if project.options.corpus_f1 else "handover-waiting"
+            )
     elif done.refutes(done.accuracy):
         yield finding("promise-refuted", accuracy=done.accuracy, handover=done)
     elif not project.options.hand_over:
@@ -74,6 +77,8 @@ def handover_findings(project: Project, is_current: bool, tasks: int) -> Iterato
         yield finding("handover-writing")
     elif not is_current:
         yield finding("handover-outdated")
+    elif project.options.corpus_f1:
+        yield finding("handover-audited", tasks=tasks, version=TRUSTED_VERSION)
     else:
         checks = say("handover-checking") if project.link else ""
         if done.checked:

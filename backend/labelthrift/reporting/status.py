@@ -10,11 +10,19 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.selections import WorkFilter
 from labelthrift.evaluation.forecast import Forecast, forecast
 from labelthrift.evaluation.promise import Promise
-from labelthrift.evaluation.records import Estimate, LabelScore, Measurement, QuestionScore, Saving
+from labelthrift.evaluation.records import (
+    Corpus,
+    Estimate,
+    LabelScore,
+    Measurement,
+    QuestionScore,
+    Saving,
+)
 from labelthrift.findings import Finding, finding, say
 from labelthrift.live.extra_params import extra_params_refusal
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.people.rates import Concern
+from labelthrift.reporting.audits import AuditStatus, audit_status, measure_name
 from labelthrift.reporting.concerns import current_spells, label_findings, open_concerns
 from labelthrift.reporting.disagreements import disagreements_of
 from labelthrift.reporting.figures import f1_reason, forecast_reason, saving_reason
@@ -106,6 +114,8 @@ class Status(ProjectOptions):
     forecast_reason: str
     promise: Promise  # for `accuracy`
     promise_reason: str
+    corpus: Corpus | None
+    audit: AuditStatus | None
     handed_over: int  # tasks that the model has finished
     handing_over: bool
     suggesting: list[str]  # the questions for which the editor shows the model's answers
@@ -114,9 +124,11 @@ class Status(ProjectOptions):
     disagreements: int  # that nobody has settled
     # The summary and the pages also need these, which are no keys of the JSON.
     findings: list[Finding] = Field(exclude=True)
+    measure: str = Field(exclude=True)  # what the F1 of all labels is called
     is_read: bool = Field(exclude=True)  # False until a round has found the project's questions
     has_queue: bool = Field(exclude=True)
     is_outdated: bool = Field(exclude=True)  # the figures are of much less work, or other labels
+    failed_audits: int = Field(exclude=True)
     may_reopen: bool = Field(exclude=True)  # a newer model may give handed-over tasks back
 
     @property
@@ -255,6 +267,9 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         unlearned=[name for name, _ in unlearned],
         forecast=expected,
         promise=promised,
+        corpus=measured.corpus if project.questions else None,
+        audit=project.audit and audit_status(project.audit, project),
+        failed_audits=project.failed_audits,
         handed_over=handed_over,
         deleted=store.is_missing(),
         disagreements=disputes.count,
@@ -262,6 +277,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         suggesting=report.suggestions.active,
         suggestions_reason=suggestions_reason(project, measured.by_suggestions),
         findings=findings,
+        measure=measure_name(project.questions),
         is_read=project.bookmark is not None,
         has_queue=bool(report.queued) and report.unfinished is None,
         is_outdated=is_outdated,

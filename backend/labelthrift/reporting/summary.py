@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Summary:
+    corpus: Finding
     quality: Finding
     next_hour: Finding
     advice: Finding
-    hours_spared: dict[str, float]  # by "order", "suggestions" and "hand-over", where it is known
+    hours_spared: dict[str, float]  # by "order", "suggestions", "hand-over", and in all by "corpus"
     spared_reason: str
     rest_reason: str  # how long people will need for the rest
 
@@ -27,8 +28,40 @@ class Summary:
 def summary_of(now: "Status") -> Summary:
     gain = None if now.is_outdated else gain_of_next_hour(now.measured)
     spared = _hours_spared(now)
+    spared_reason = _spared(spared)
+    if now.corpus:
+        in_all = max(now.corpus.hours_by_hand - now.corpus.hours_spent, 0)
+        spared_reason = say(
+            "spared-in-all", hours=in_all, corpus=now.corpus, parts=spared_reason if spared else ""
+        )
+        spared["corpus"] = in_all
     return Summary(
-        _quality(now), _next_hour(now, gain), advice(now, gain), spared, _spared(spared), _rest(now)
+        corpus=_corpus(now, spared.get("corpus")),
+        quality=_quality(now),
+        next_hour=_next_hour(now, gain),
+        advice=advice(now, gain),
+        hours_spared=spared,
+        spared_reason=spared_reason,
+        rest_reason=_rest(now),
+    )
+
+
+def _corpus(now: "Status", spared: float | None) -> Finding:
+    """Say how good all labels are: as an audit has shown, or else as far as can be estimated."""
+    audit = now.audit
+    if now.corpus is None:
+        return finding(
+            "corpus-too-early" if now.questions or not now.is_read else "corpus-no-model"
+        )
+    if audit and audit.state == "done" and audit.f1 is not None:
+        whom = "the lead" if audit.by == "lead" else "the team's own labels"
+        return finding("corpus-audited", whom=whom, audit=audit, spared=spared, measure=now.measure)
+    return finding(
+        "corpus-estimated" if now.measured.unlabelled else "corpus-by-hand",
+        corpus=now.corpus,
+        spared=spared,
+        measure=now.measure,
+        tasks=now.measured.unlabelled,
     )
 
 

@@ -51,6 +51,9 @@ class Activity:
             if own[-1].id > joined_after and latest - own[-1].submitted_at <= WORKING_SECONDS
         )
 
+    def people_who_saw(self, task: int) -> frozenset[int]:
+        return frozenset(self.seen_by.get(task, ()))
+
     def is_idle(self, annotator: int, now: float) -> bool:
         return now - self.last_submitted.get(annotator, -inf) > IDLE_SECONDS
 

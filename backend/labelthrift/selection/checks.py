@@ -34,20 +34,29 @@ MOST_WAITING = 24
 
 def for_colleagues(activity: Activity, settings: RoundSettings) -> dict[int, CheckReason]:
     """List the checks that anybody may take who has not seen the task, in the order of serving."""
-    wanted = dict.fromkeys(settings.redo, CheckReason.REDO)
+    wanted = dict.fromkeys(settings.audit, CheckReason.AUDIT)
+    for task in settings.redo:
+        wanted.setdefault(task, CheckReason.REDO)
     for task in activity.seen_by:
         if task in settings.unfinished and task not in activity.withheld:
             wanted.setdefault(task, CheckReason.UNFINISHED)
-    # A spot check waits only while somebody is at work who could take it, and nobody else has.
+    # These wait only while somebody is at work who could take them, and nobody else has.
     colleagues = {*activity.working} - {*settings.leads}
-    for task in settings.spot_checks:
-        seen_by = activity.seen_by.get(task, set())
-        if len(seen_by) == 1 and colleagues - seen_by and task not in activity.withheld:
-            wanted.setdefault(task, CheckReason.SPOT)
+    for reason, tasks in (
+        (CheckReason.SPOT, settings.spot_checks),
+        (CheckReason.MEND, settings.mends),
+    ):
+        for task in tasks:
+            seen_by = activity.people_who_saw(task)
+            if len(seen_by) == 1 and colleagues - seen_by and task not in activity.withheld:
+                wanted.setdefault(task, reason)
+
     checks = {}
     waiting = Counter[frozenset[int]]()
     for task, reason in wanted.items():
-        people = frozenset(activity.seen_by[task])
+        people = activity.people_who_saw(task)
+        if reason is CheckReason.AUDIT and settings.has_lead:
+            continue
         waiting[people] += 1
         if waiting[people] <= MOST_WAITING:
             checks[task] = reason
@@ -69,10 +78,17 @@ class LeadChecks:
         checked = {work.task_id for work in submitted if work.by_lead}
         free = {work.task_id for work in submitted if work.trains and work.task_id not in taken}
         free -= checked | self.settings.unfinished
+        free.difference_update(self.settings.audit)
         queues = {}
-        for lead in self.settings.leads:
+        leads = self.settings.leads
+        auditors = [lead for lead in leads if lead in self.activity.working] or leads
+        for lead in leads:
             unseen = {task for task in free if lead not in self.activity.seen_by[task]}
-            tasks = self._filled(lead, unseen, checked)
+            # An audit's sample comes first. The leads who are at work share it by the tasks' ids.
+            own_part = (
+                task for task in self.settings.audit if auditors[task % len(auditors)] == lead
+            )
+            tasks = [*islice(own_part, MOST_WAITING)] or self._filled(lead, unseen, checked)
             queues[lead] = Queue(tuple(tasks), len(tasks))
             free.difference_update(tasks)
         return queues

@@ -64,7 +64,7 @@ class Planner:
     def _may_serve(self, task: int, owner: int) -> bool:
         """Whether Label Studio would still serve this task from this owner's queue."""
         if task in self.checks:
-            return owner not in self.activity.seen_by[task]
+            return owner not in self.activity.people_who_saw(task)
         return task in self.open_tasks
 
     def _may_take(self, task: int, owner: int) -> bool:

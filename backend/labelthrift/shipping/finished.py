@@ -2,37 +2,34 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import PART_BREAK, Source
+from labelthrift.core.values import PART_BREAK, Judgement, Source
+from labelthrift.evaluation.audit import Audit
 from labelthrift.evaluation.promise import Promise
 from labelthrift.evaluation.records import Measurement
 from labelthrift.findings import say
 from labelthrift.labels.resolve import Resolved, resolve
-from labelthrift.labelstudio.api import predictions
-from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import RemoteTask
-from labelthrift.labelstudio.documents import Document, Result
-from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.labelstudio.documents import Document
 from labelthrift.labelstudio.renames import renamed
-from labelthrift.live.encoded import suggested
+from labelthrift.live.auditing import snapshot_of
+from labelthrift.live.encoded import features_of
 from labelthrift.live.reading import Reading
 from labelthrift.live.task_reader import hints_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.store.label_table import decisions_of
+from labelthrift.store.models import load_frozen
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.tables import Project
 from labelthrift.training.late_labels import following_config, offered_to
 from labelthrift.training.task_labels import Label
 
 TASKS_AT_ONCE = 2000
-
-Predicted = tuple[Result, float]  # with the confidence
 
 
 class LabelledBy(StrEnum):
@@ -78,46 +75,84 @@ class Finished:
 
 
 def finished_tasks(
-    studio: Studio,
     store: ProjectStore,
     reading: Reading,
     model: ProjectModel | None,
     promised: Promise | None,
+    audit: Audit | None,
 ) -> list[Finished]:
-    """Give each task the labels that count."""
-    project = store.get()
-    handed, is_trusted = _trusted(studio, store, project, promised)
-    if reading.is_revised and (handed or (promised and promised.confidence is not None)):
-        store.wake()
-        raise LabelthriftError(say("promise-outdated"))
-    finished = _by_people(store, project, reading)
+    """Give each task the labels that count, which after an audit are those that it is about.
+
+    A task that is `promised` gets the labels of the frozen model that the promise was tested on.
+    """
+    trusted_model = None
+    if promised and promised.confidence is not None:
+        if reading.is_revised:
+            store.wake()
+            raise LabelthriftError(say("promise-outdated"))
+        trusted_model = load_frozen(store.database, store.id, "promise").model
+    finished = _by_people(store, reading, audit)
     rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
-    predicted: dict[int, Predicted] = {}
-    for first in range(0, len(rest), TASKS_AT_ONCE):
+    for first in range(0, len(rest) if model else 0, TASKS_AT_ONCE):
+        assert model is not None
         part = rest[first : first + TASKS_AT_ONCE]
         documents = {read.id: read.document for read in part}
-        predicted |= suggested(store, model, documents, hints_of(part)) if model else {}
-    predicted |= {read.id: handed[read.id] for read in rest if read.id in handed}
-    for task, (result, confidence) in predicted.items():
-        finished[task] = Finished(
-            reading.tasks[task],
-            reading.read[task].document,
-            LabelledBy.MODEL,
-            renamed(result, reading.renames),
-            sureness=confidence,
-            trusted=(task in handed or is_trusted(task, confidence)) if promised else None,
-        )
+        features = features_of(store, model, documents, hints_of(part))
+        frozen = trusted_model.suggest(documents, features).items() if trusted_model else ()
+        trusted = {
+            task: said for task, said in frozen if promised and promised.covers(task, said[1])
+        }
+        for task, (result, confidence) in (model.suggest(documents, features) | trusted).items():
+            finished[task] = Finished(
+                reading.tasks[task],
+                documents[task],
+                LabelledBy.MODEL,
+                renamed(result, reading.renames),
+                sureness=confidence,
+                trusted=task in trusted if promised else None,
+            )
     return [
         finished.get(task.id) or Finished(task, reading.document(task.id))
         for task in reading.tasks.values()
     ]
 
 
-def _by_people(store: ProjectStore, project: Project, reading: Reading) -> dict[int, Finished]:
+def standing_audit(store: ProjectStore, reading: Reading) -> tuple[Audit | None, list[str]]:
+    """Return the audit if it is done and Label Studio's labels are still as it found them.
+
+    The notes say what work it leaves out, or why it no longer holds.
+    """
+    project = store.get()
+    audit = project.audit
+    if audit is None or audit.statement is None:
+        return None, []
+    judgements = _judgements(store, reading)
+    hashes = {
+        task: read.row(store.id).text_hash
+        for task, read in reading.read.items()
+        if not read.set_aside
+    }
+    now = replace(snapshot_of(project, judgements, hashes), questions=reading.schema.questions)
+    if change := audit.stale or now.change_since(audit):
+        return None, [say("labels-unaudited", change=say(f"changed-{change}"))]
+    later = sum(
+        not (work.skipped or work.task_id in audit.sample) and work.id > audit.last_annotation
+        for work in judgements
+    )
+    return audit, [say("labels-audited-before", count=later)] if later else []
+
+
+def _judgements(store: ProjectStore, reading: Reading) -> list[Judgement]:
+    return decisions_of(store, store.get(), store.history.measurement()).applied_to(
+        reading.judgements
+    )
+
+
+def _by_people(store: ProjectStore, reading: Reading, audit: Audit | None) -> dict[int, Finished]:
     state = store.progress().state
     figures = store.history.measurement()
-    judgements = decisions_of(store, project, figures).applied_to(reading.judgements)
-    table = resolve(judgements)
+    judgements = _judgements(store, reading)
+    table = resolve(audit.audited(judgements) if audit else judgements)
     aided = state.suggestions.aided(judgements)
     counting = [resolved.counting for resolved in table.values()]
     unjudged = defaultdict(set)
@@ -145,22 +180,3 @@ def _sureness(resolved: Resolved, figures: Measurement) -> float | None:
     errs = any(person.errs and person.id == resolved.counting.owner for person in figures.people)
     is_compared = len({work.owner for work in resolved.submitted}) > 1
     return figures.sureness.get(resolved.counting.id) if errs or is_compared else None
-
-
-def _trusted(
-    studio: Studio, store: ProjectStore, project: Project, promised: Promise | None
-) -> tuple[Mapping[int, Predicted], Callable[[int, float], bool]]:
-    """Return the labels that are trusted as they stand, and the test that any others must pass."""
-    promised = promised or Promise(1)
-    done = project.handover
-    is_current = project.has_current_handover(store.basis())
-    if not (done and is_current and done.accuracy >= promised.accuracy):
-        return {}, promised.covers
-    ours = store.handed.text_hashes()
-    handed = {
-        prediction.task_id: (prediction.result, prediction.score)
-        for prediction in predictions.read_all(studio, store.id, TRUSTED_VERSION)
-        if prediction.task_id in ours
-    }
-    # Under the hand-over's own promise, people are asked for all the other tasks.
-    return handed, (Promise(1) if done.accuracy == promised.accuracy else promised).covers

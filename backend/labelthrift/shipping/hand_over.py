@@ -8,8 +8,9 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges
-from labelthrift.core.values import Answer, trimmed
-from labelthrift.evaluation.promise import promise
+from labelthrift.core.values import Answer
+from labelthrift.evaluation.promise import EVERY_TASK, promise
+from labelthrift.evaluation.records import Measurement
 from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
@@ -24,17 +25,15 @@ from labelthrift.live.project_ordering import same_project
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF
 from labelthrift.settings import Settings
-from labelthrift.store import jobs
-from labelthrift.store.database import JobKind
 from labelthrift.store.label_table import label_table
-from labelthrift.store.models import load_stored
+from labelthrift.store.models import load_frozen
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Handover
 from labelthrift.store.tables import Project
 
 log = logging.getLogger(__name__)
 
-# A newer model looks at the tasks again once the annotations have grown by this factor.
+# After a promise was broken, the annotations must grow by this factor before the next is made.
 GROWTH = 1.2
 TASKS_AT_ONCE = 500
 
@@ -71,9 +70,7 @@ def _follow(
     """Bring the model's labels in line with the options. Returns the hand-over that is left."""
     options = project.options
     figures = store.history.measurement()
-    stored = load_stored(store.database, store.id)
-    basis = store.basis()
-    if options.hand_over and last and last.refutes(options.accuracy):
+    if options.hand_over and not options.corpus_f1 and last and last.refutes(options.accuracy):
         # Its record stays, so that nothing is promised again before the model has learned more.
         annotations = sum(project.report.annotators.values())
         if last.written != 0:
@@ -81,29 +78,40 @@ def _follow(
             return replace(last, annotations=annotations, written=0)
         if figures.annotations < GROWTH * last.annotations:
             return last
-    # With the strategy off, no model will ever learn a correction.
-    is_left_behind = options.strategy == OFF and not project.has_current_handover(basis)
-    if options.hand_over and stored and not is_left_behind:
-        refit = jobs.of_project(store.database, store.id)[JobKind.REFIT]
-        if not stored.is_measured_by(figures) or refit.is_pending:
-            return last  # the next round or measurement asks again
-        promised = promise(figures, options.accuracy)
-        if (
-            last
-            and last.written == _count(studio, store)
-            and project.has_current_handover(figures.basis)
-            and figures.annotations < GROWTH * last.annotations
-            and (promised.last_task or 0) <= (last.promise.last_task or 0)
-        ):
+    new = _proven(project, figures) if options.hand_over else None
+    if new and new.made_from not in (None, store.basis()):
+        # The next measurement asks again. With the strategy off there will be none.
+        if options.strategy != OFF:
             return last
-        if promised.confidence is not None:
-            new = Handover(promised, figures.annotations, figures.basis)
-            store.save(handover=new)  # first, so that one which is cut short is done again
-            _write(studio, remote, store, project, stored.model, new)
-            return _checked(store, project, replace(new, written=_count(studio, store)))
-    if last:
-        take_back(studio, store, last)
-    return None
+        new = None
+    if new is None:
+        if last:
+            take_back(studio, store, last)
+        return None
+    is_same = last and (last.frozen_at, last.accuracy) == (new.frozen_at, new.accuracy)
+    if is_same and last and last.written == _count(studio, store):
+        return last
+    store.save(handover=new)  # It is saved first, so that one which is cut short is done again.
+    frozen = load_frozen(store.database, store.id, "audit" if options.corpus_f1 else "promise")
+    _write(studio, remote, store, project, frozen.model, new)
+    return _checked(store, project, replace(new, written=_count(studio, store)))
+
+
+def _proven(project: Project, figures: Measurement) -> Handover | None:
+    """Find what may be handed over: all that an audit has passed, or else what is promised."""
+    if project.options.corpus_f1:
+        audit = project.passed_audit
+        return (
+            Handover(EVERY_TASK, figures.annotations, frozen_at=audit.frozen_at)
+            if audit and audit.by_model
+            else None
+        )
+    promised = promise(figures, project.options.accuracy)
+    if promised.confidence is None:
+        return None
+    return Handover(
+        promised, figures.annotations, figures.basis, frozen_at=figures.calibration.frozen_at
+    )
 
 
 def _count(studio: Studio, store: ProjectStore) -> int:
@@ -187,7 +195,4 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
 
 
 def _fingerprint(marks: Iterable[Answer], text: str) -> str:
-    own = {
-        replace(mark, about=tuple(trimmed(extent, text) for extent in mark.about)) for mark in marks
-    }
-    return fingerprint(sorted(own))
+    return fingerprint(sorted({mark.trimmed(text) for mark in marks}))

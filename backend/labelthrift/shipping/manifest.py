@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.promise import Promise
 from labelthrift.labelstudio.schema import Schema
+from labelthrift.reporting.audits import AuditStatus
 from labelthrift.shipping.finished import Finished
 from labelthrift.shipping.splits import Split, Splits
 from labelthrift.store.tables import Project
@@ -46,6 +47,7 @@ def manifest_of(
     project: Project,
     schema: Schema,
     promised: Promise | None,
+    audit: AuditStatus | None,
     tasks: Sequence[Finished],
     splits: Splits,
     files: Mapping[Split, tuple[Path, bytes]],
@@ -66,6 +68,7 @@ def manifest_of(
             for question in schema.questions
         ],
         "promise": promised and asdict(promised),
+        "audit": audit and audit.model_dump(mode="json"),
         "annotators": project.report.names,
         "tasks": [_entry(*pair) for pair in zip(tasks, splits.of_tasks, strict=True)],
     }

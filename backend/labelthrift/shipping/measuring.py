@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.measure import measure
-from labelthrift.evaluation.promise import Promise
-from labelthrift.evaluation.records import Measurement
+from labelthrift.evaluation.promise import Promise, next_calibration
+from labelthrift.evaluation.records import Calibration, Measurement
 from labelthrift.findings import say
 from labelthrift.live.state import ProjectState
 from labelthrift.options import ProjectOptions
 from labelthrift.reporting.promises import current_promise
 from labelthrift.reporting.status import project_status, strategy_history
 from labelthrift.settings import Settings
-from labelthrift.store.models import load_stored
+from labelthrift.store.models import freeze_model, load_stored
 from labelthrift.store.projects import ProjectStore
 
 
@@ -40,6 +40,24 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     )
 
 
+def measure_and_save(settings: Settings, store: ProjectStore) -> Measurement | None:
+    """Measure the project, and freeze its model if the promise of accuracy is due for a test."""
+    figures = measured(settings, store)
+    if figures is None:
+        return None
+    last = store.history.measurement()
+    known = next_calibration(last, figures, store.get().options.accuracy)
+    if known.confidences and known.frozen_at != last.calibration.frozen_at:
+        stored = load_stored(store.database, store.id)
+        if stored and stored.is_measured_by(figures):
+            freeze_model(store.database, store.id, "promise", stored)
+        else:  # The round that stores that model asks for another measurement.
+            known = Calibration(failures=known.failures)
+    figures = replace(figures, calibration=known)
+    store.history.save_measurement(figures)
+    return figures
+
+
 def current_figures(
     settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
 ) -> Measurement:
@@ -48,8 +66,7 @@ def current_figures(
     is_stale = status.measured.basis != store.basis()
     if status.measuring or is_stale or not status.measured.calibration.confidences:
         before_measuring()
-        if figures := measured(settings, store):
-            store.history.save_measurement(figures)
+        measure_and_save(settings, store)
     return store.history.measurement()
 
 

@@ -20,13 +20,14 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.reading import read_project
 from labelthrift.model.trained import ProjectModel
+from labelthrift.reporting.audits import AuditStatus, audit_status
 from labelthrift.settings import Settings
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
-from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks
+from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks, standing_audit
 from labelthrift.shipping.manifest import manifest_of, own_files
 from labelthrift.shipping.splits import Split, Splits, split
 from labelthrift.shipping.training_sets import as_conll, as_doc_bin, as_json_lines
-from labelthrift.store.models import load_stored
+from labelthrift.store.models import load_frozen, load_stored
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.tables import Project
 from labelthrift.training.task_labels import Label
@@ -43,6 +44,7 @@ class Written:
     splits: Counter[Split] = field(default_factory=Counter)
     tested_on: str | None = None
     notes: list[str] = field(default_factory=list)
+    audit: AuditStatus | None = None  # if the labels are those that it is about
 
 
 def write_labels(
@@ -66,21 +68,29 @@ def write_labels(
         digests = own_files(manifest, [*paths.values()][1:]) if form in WRITERS else {}
         with open_studio(settings) as studio:
             reading = read_project(studio, store, project)
-            tasks = finished_tasks(studio, store, reading, model, promised)
             people = members(studio)
+        # An accuracy asks for other labels than an audit is about.
+        audit, audit_notes = (None, []) if promised else standing_audit(store, reading)
+        if audit and audit.by_model:
+            stored = load_frozen(store.database, store.id, "audit")
+            model = stored.model
+        tasks = finished_tasks(store, reading, model, promised, audit)
         schema = as_answered(reading.schema, tasks)
         unlearned = unlearned_labels(schema, stored, reading.renames)
         written = Written(
             counts=Counter(task.labelled_by for task in tasks),
             trusted=sum(task.trusted is True for task in tasks),
-            notes=_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET],
+            notes=audit_notes + (_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
+            audit=audit_status(audit, project) if audit else None,
         )
         if form is Format.JSON:
             _replace({out: _json(tasks, people)})
             return written
         splits, examples, notes = _training_set(project, tasks, schema, model, unlearned, form)
         files = {name: (paths[name], WRITERS[form](own, schema)) for name, own in examples.items()}
-        listing = manifest_of(project, schema, promised, tasks, splits, files, digests)
+        listing = manifest_of(
+            project, schema, promised, written.audit, tasks, splits, files, digests
+        )
         _replace({manifest: listing, **dict(files.values())})
         for name in paths.keys() - files.keys():  # an earlier test split may be trained on now
             paths[name].unlink(missing_ok=True)

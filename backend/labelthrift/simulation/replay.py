@@ -100,7 +100,7 @@ class Replay:
 
     def _answer(self, task: int) -> Judgement:
         own = self.work[task]
-        shown = self.state.suggestions.shown_in(task)
+        shown = self.state.shown_in(task)
         own = self.team.answer(own, self.done.values()) if self.team else own
         return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from labelthrift.core.selections import WorkFilter
+from labelthrift.core.values import Judgement
 from labelthrift.evaluation.records import Measurement
 from labelthrift.labels.decisions import Decisions
 from labelthrift.labels.resolve import LabelTable, resolve
@@ -23,12 +24,14 @@ def decisions_of(store: ProjectStore, project: Project, figures: Measurement) ->
     )
 
 
-def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) -> LabelTable:
-    """Resolve these tasks, or all that are labelled, as the next round will."""
+def judgements_of(store: ProjectStore, task_ids: Collection[int] | None = None) -> list[Judgement]:
+    """Read the work on these tasks, or on all, as the next round will."""
     project = store.get()
-    if project.bookmark is None:
-        return {}
-    judgements = store.mirror.annotations(project.bookmark.schema, task_ids)
+    judgements = project.bookmark and store.mirror.annotations(project.bookmark.schema, task_ids)
     if not judgements:
-        return {}
-    return resolve(decisions_of(store, project, store.history.measurement()).applied_to(judgements))
+        return []
+    return decisions_of(store, project, store.history.measurement()).applied_to(judgements)
+
+
+def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) -> LabelTable:
+    return resolve(judgements_of(store, task_ids))

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Literal
 
 import numpy as np
 from sqlalchemy import delete, insert, select, update
 
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.records import Measurement
 from labelthrift.features.recipe import FEATURES_VERSION
 from labelthrift.learners.registry import learner_named
@@ -16,7 +18,7 @@ from labelthrift.store.database import Database
 from labelthrift.store.history import History
 from labelthrift.store.jobs import wake
 from labelthrift.store.records import Fit
-from labelthrift.store.tables import StoredModel
+from labelthrift.store.tables import FrozenModel, ModelRow, StoredModel
 from labelthrift.training.settings import Learned, WarmUp
 
 
@@ -49,6 +51,25 @@ class Stored:
         )
 
 
+Purpose = Literal["audit", "promise"]
+
+
+def freeze_model(database: Database, project_id: int, purpose: Purpose, stored: Stored) -> None:
+    """Keep a copy of this model, which stays as it is while the project's own is refitted."""
+    with database.transaction() as session:
+        session.merge(FrozenModel(project_id=project_id, purpose=purpose, **_columns(stored)))
+
+
+def load_frozen(database: Database, project_id: int, purpose: Purpose) -> Stored:
+    row = database.value(select(FrozenModel).filter_by(project_id=project_id, purpose=purpose))
+    if row and row.recipe.features_version == FEATURES_VERSION:
+        return _stored(row)
+    raise LabelthriftError(
+        f"The model of the {purpose} was frozen by another release of labelthrift, and cannot be "
+        "run. Label a few more tasks, or audit the project again."
+    )
+
+
 def load_stored(database: Database, project_id: int) -> Stored | None:
     """The stored model, unless this install cannot run it. The next round then fits another."""
     row = database.value(select(StoredModel).filter_by(project_id=project_id))
@@ -56,9 +77,8 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
         return None
     if not all(learner_named(facet.learner) for facet in row.facets):
         return None
-    about = About(row.recipe, row.schema, row.facets)
     try:
-        return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
+        return _stored(row)
     except Exception:  # damage shows as almost any error of zipfile or NumPy
         History(database, project_id).note_repair(
             "The stored model was damaged, and is fitted again."
@@ -86,9 +106,19 @@ def save_model(
         if new is None:
             session.execute(delete(StoredModel).filter_by(project_id=project_id))
         else:
-            columns = {"arrays": new.model.weights(), "fit": new.fit, **vars(new.model.about)}
             # The row changes in place, or a saver that waits for the lock would find none.
             change = update(StoredModel).filter_by(project_id=project_id)
             session.execute(
-                (change if found else insert(StoredModel)).values(project_id=project_id, **columns)
+                (change if found else insert(StoredModel)).values(
+                    project_id=project_id, **_columns(new)
+                )
             )
+
+
+def _stored(row: ModelRow) -> Stored:
+    about = About(row.recipe, row.schema, row.facets)
+    return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
+
+
+def _columns(stored: Stored) -> dict[str, object]:
+    return {"arrays": stored.model.weights(), "fit": stored.fit, **vars(stored.model.about)}

@@ -60,7 +60,7 @@ class Bookmark:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Recount:
     """How far our copy has been compared with Label Studio, in search of undated changes."""
 
     at: float = 0.0
@@ -96,6 +96,7 @@ class Handover:
     written: int | None = None  # how many predictions Label Studio had afterwards; None until then
     checked: int = 0  # controls among its tasks that people have labelled since
     wrong: int = 0
+    frozen_at: float | None = None  # when the model whose labels these are was frozen
 
     @property
     def accuracy(self) -> float:
@@ -107,7 +108,7 @@ class Handover:
         A higher accuracy would be promised of surer tasks, so a promise that holds refutes nothing.
         """
         least = min(accuracy, self.accuracy)
-        return bool(self.wrong) and is_broken(least, self.checked, self.wrong)
+        return is_broken(least, self.checked, self.wrong)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from labelthrift.core.language import ENGLISH
 from labelthrift.core.questions import Facet, Question, TaskType
 from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
+from labelthrift.evaluation.audit import Audit
 from labelthrift.evaluation.records import Basis, Measurement
 from labelthrift.features.recipe import EncoderId, Recipe
 from labelthrift.labelstudio.documents import Document, Piece, Result
@@ -30,7 +31,6 @@ from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.options import ProjectOptions
 from labelthrift.store.records import (
-    Audit,
     Bookmark,
     ChangedIn,
     Encoding,
@@ -41,6 +41,7 @@ from labelthrift.store.records import (
     Handover,
     Link,
     RecheckTab,
+    Recount,
     Reopened,
     Report,
     Tab,
@@ -121,7 +122,8 @@ class Project(Base):
     bookmark: Mapped[Bookmark | None]
     found_language: Mapped[FoundLanguage | None]
     found_cuts: Mapped[FoundCuts | None]
-    audit: Mapped[Audit | None]
+    recount: Mapped[Recount | None]
+    audit: Mapped[Audit | None]  # the latest one
     renames: Mapped[dict[str, str] | None]
     sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
     encoding: Mapped[Encoding | None]
@@ -173,13 +175,30 @@ class Project(Base):
         """The project's questions, as the last round read them."""
         return self.bookmark.schema.questions if self.bookmark else ()
 
+    @property
+    def passed_audit(self) -> Audit | None:
+        """The audit, if it has shown the goal and the labels are still as it found them."""
+        audit = self.audit
+        return audit if audit and not audit.stale and audit.shows(self.options.corpus_f1) else None
+
+    @property
+    def to_audit(self) -> tuple[int, ...]:
+        """The tasks that an open audit waits for."""
+        return self.audit.waiting if self.audit and not self.audit.stale else ()
+
+    @property
+    def failed_audits(self) -> int:
+        return self.audit.failures_so_far(self.options.corpus_f1) if self.audit else 0
+
     def has_current_handover(self, basis: Basis) -> bool:
-        """Whether the model's labels are all written, still asked for, and made from this basis."""
+        """Whether the model's labels are all written, still asked for, and still proven."""
         done = self.handover
         options = self.options
-        is_asked = done and options.hand_over and done.accuracy == options.accuracy
-        is_whole = done and done.written is not None and not done.refutes(done.accuracy)
-        return bool(done and is_asked and is_whole and done.made_from == basis)
+        if not (done and options.hand_over) or done.written is None or done.refutes(done.accuracy):
+            return False
+        if options.corpus_f1:
+            return bool(self.passed_audit and self.passed_audit.frozen_at == done.frozen_at)
+        return (done.accuracy, done.made_from) == (options.accuracy, basis)
 
     @property
     def asked_encoder(self) -> str | None:
@@ -333,8 +352,8 @@ class StoredVectors(Base):
     codes: Mapped[bytes | None]
 
 
-class StoredModel(Base):
-    __tablename__ = "models"
+class ModelRow(Base):
+    __abstract__ = True
 
     project_id: Mapped[Key]
     facets: Mapped[tuple[Facet, ...]]
@@ -342,6 +361,18 @@ class StoredModel(Base):
     schema: Mapped[Schema] = mapped_column("label_schema")
     arrays: Mapped[bytes]
     fit: Mapped[Fit]
+
+
+class StoredModel(ModelRow):
+    __tablename__ = "models"
+
+
+class FrozenModel(ModelRow):
+    """A copy of the model, whose labels an audit or the promise of accuracy is about."""
+
+    __tablename__ = "frozen_models"
+
+    purpose: Mapped[str] = mapped_column(primary_key=True)
 
 
 class PastRound(Base):

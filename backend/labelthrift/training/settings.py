@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from labelthrift.core.questions import Question, TaskType, first_job, label_text
 from labelthrift.core.selections import TaskRanges
+from labelthrift.core.values import Answer
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.inference import Fitted
 from labelthrift.learners.time_models.model import TimeModel
@@ -35,6 +36,9 @@ class RoundSettings:
     leads: tuple[int, ...] = ()  # each has a queue of the team's work, and no personal queue
     redo: tuple[int, ...] = ()  # labelled tasks for somebody else to label, the most urgent first
     spot_checks: tuple[int, ...] = ()  # labelled tasks that the last measurement wants compared
+    audit: tuple[int, ...] = ()  # the tasks that an audit waits for; a lead's, if there is one
+    # Labelled tasks that probably hide errors, the worst first, with the model's additions to each.
+    mends: dict[int, tuple[Answer, ...]] = field(default_factory=dict)
     unfinished: frozenset[int] = frozenset()  # skipped or labelled, and still wanting an annotation
     # The first tasks that each tab serves by itself once its queue has run out.
     beyond: dict[int, list[int]] = field(default_factory=dict)

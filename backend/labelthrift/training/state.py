@@ -1,10 +1,11 @@
 """What one round hands to the next. It is stored, so a new field needs a default."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from labelthrift.core.questions import Question
+from labelthrift.core.values import Answer
 from labelthrift.people.rates import TeamRates
 from labelthrift.suggestions.records import Suggestions
 from labelthrift.training.stop_rule import Stopping
@@ -14,9 +15,11 @@ DEFAULT_STREAM = 0
 
 
 class CheckReason(StrEnum):
-    """Why a task is served again although somebody has labelled or skipped it."""
+    """Why a task is served apart from the order, mostly although somebody has worked on it."""
 
-    LEAD = "lead"  # a lead is to check the team's work, and nobody else may take it
+    LEAD = "lead"  # a lead is to check or to audit it, and nobody else may take it
+    AUDIT = "audit"  # anybody but its author is to label it blank, for the audit
+    MEND = "mend"  # it probably hides errors, so a colleague gets it with its labels filled in
     REDO = "redo"  # the manager wants one more person to label it
     SPOT = "spot"  # a colleague is to label it too, which shows how good its author's work is
     UNFINISHED = "unfinished"  # it was skipped, or lacks an annotation that the project asks for
@@ -81,6 +84,12 @@ class RoundState:
     rates: dict[str, TeamRates] = field(default_factory=dict)  # by the facet's key
     suggestions: Suggestions = field(default_factory=Suggestions)
     spot_checked: tuple[int, ...] = ()  # every task that was ever queued as a spot check
+
+    prefilled: dict[int, tuple[Answer, ...]] = field(default_factory=dict)  # of each queued mend
+
+    def shown_in(self, task: int) -> Sequence[Answer]:
+        """The answers that the editor shows in a queued task."""
+        return self.prefilled.get(task) or self.suggestions.shown_in(task)
 
     @property
     def labels_added(self) -> dict[str, float]:

@@ -7,6 +7,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.projects import project_titles
 from labelthrift.options import OFF, OPTIONS, ProjectOptions
+from labelthrift.reporting.audits import USUAL_MINUTES, audit_offer, minutes_to_pass
 from labelthrift.reporting.status import Status, project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
@@ -21,6 +22,7 @@ from labelthrift.web.forms import field_text, field_texts
 
 LISTED = 8
 MOST_CHANGES = 30
+AUDIT_MINUTES = 15, 30, 60
 DEFAULT_LINE = (
     "First the tasks that teach most about the rest, per second of work. We recommend it."
 )
@@ -69,6 +71,8 @@ class ProjectView:
     rounds: list[PastRound]
     failures: list[Failure]
     has_model: bool
+    audit_offers: dict[int, str]  # what each number of minutes would buy
+    audit_minutes: int  # those that are chosen at first
 
 
 def overview(settings: Settings, database: Database, own_address: str) -> Overview:
@@ -97,6 +101,8 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     texts = readable_texts(store.mirror, [queued.task for queued in report.head])
     papers = chosen(PAPERS, project.job)
     default = chosen(None, project.job)
+    corpus = status.corpus
+    advised = (corpus and minutes_to_pass(project, corpus)) or USUAL_MINUTES
     owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
@@ -123,6 +129,13 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
         stored_fit(store.database, store.id) is not None,
+        {
+            minutes: audit_offer(project, corpus, minutes)
+            for minutes in sorted({*AUDIT_MINUTES, advised})
+        }
+        if corpus
+        else {},
+        advised,
     )
 
 

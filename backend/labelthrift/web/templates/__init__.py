@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from labelthrift.core.direction import without_direction_controls
-from labelthrift.findings import Finding, f1_text, hours_text, say
+from labelthrift.findings import Finding, audited_text, f1_text, hours_text, say
 from labelthrift.options import OPTIONS, ProjectOptions
 from labelthrift.reporting.concerns import departure_reason
 from labelthrift.web.chart import switch_marks
@@ -63,6 +63,7 @@ _TEMPLATES.filters |= {
     "with_code": _with_code,
     "utc": _utc,
     "f1": f1_text,
+    "audited": audited_text,
     "hours": hours_text,
     "count": "{:,}".format,
     "seconds": lambda value: "" if value is None else f"{value:,.{int(value < 10)}f} s",

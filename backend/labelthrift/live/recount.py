@@ -14,7 +14,7 @@ from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.api.tasks import tasks_after, tasks_by_id
 from labelthrift.live.sync import Sync
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.records import Audit
+from labelthrift.store.records import Recount
 from labelthrift.store.tables import Project
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,12 @@ TASKS_PER_LOOK = 100
 FILES_PER_LOOK = 20
 
 
-def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> None:
+def recount(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> None:
     bookmark = project.bookmark
-    last = project.audit or Audit(time.time())
+    last = project.recount or Recount(time.time())
     if bookmark is None or time.time() - last.at < AUDIT_SECONDS:
-        if project.audit is None:
-            store.save(audit=last)
+        if project.recount is None:
+            store.save(recount=last)
         return
     sync = Sync(studio, remote, store, project, bookmark.schema)
     some = tasks_after(studio, project.id, last.after_task, TASKS_PER_LOOK)
@@ -58,4 +58,4 @@ def audit(studio: Studio, remote: RemoteProject, store: ProjectStore, project: P
         looked_at[-1].id if len(looked_at) == TASKS_PER_LOOK else 0
         for looked_at in (some, annotated)
     )
-    store.save(audit=Audit(time.time(), *ends))
+    store.save(recount=Recount(time.time(), *ends))

@@ -1,0 +1,153 @@
+"""Estimate how good all labels would be if the model did the rest now. See docs/methods.md."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers
+from labelthrift.core.values import FloatArray
+from labelthrift.evaluation.audit import auditor_of
+from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
+from labelthrift.evaluation.proof import independent_trials
+from labelthrift.evaluation.records import INTERVAL, Corpus, Measurement, Stage
+from labelthrift.evaluation.team import marks_of
+from labelthrift.learners.inference import Predictions
+from labelthrift.learners.protocol import TINY
+
+# A model is also wrong where it is sure. So a task's errors go with this power of its doubt, and
+# with the remaining power of its size.
+POWER_OF_DOUBT = 0.85
+# Chosen tasks are the hard ones, so all together weigh only as much as so many random ones.
+WEIGHT_OF_CHOSEN = 20
+# People's own slips are taken to explain at most this share of their differences from the model.
+MOST_SLIPS = 0.5
+# The logarithm of the errors in the rest departs from its estimate with this deviation, beyond
+# what the luck of the sample explains.
+MISFIT = 0.25
+# The model's errors fall as this power of the hours of work.
+LEARNING = 0.3
+# The stages after which people have done these shares of the rest are worked out.
+SHARES_OF_REST = np.append(0, np.geomspace(0.01, 1, 14))
+DRAWS = 2000
+
+
+class Rest:
+    """The errors that the model would make in the unlabelled tasks, in the order of their worth.
+
+    Each array has an entry for each of a sample of those tasks, and adds up to the total of all.
+    Errors are the answers that are wrong or missing, and `answers` those that are given or true.
+    """
+
+    def __init__(
+        self, held_out: Sequence[HeldOut], rest: Predictions, seconds: FloatArray, slips: float
+    ) -> None:
+        """`seconds` are those of the tasks of `rest`, and people get a share `slips` wrong."""
+        log = held_out[0].log
+        counts = np.sum(
+            [question.training_set.totals(question.match_counts) for question in held_out], axis=0
+        )
+        labelled_doubt = np.zeros(len(log.rows))
+        for rows, predicted in predictions_by_fold(held_out):
+            labelled_doubt[np.isin(log.rows, rows)] = _doubt(predicted)
+        is_random = np.isin(log.rows, log.unpicked)
+        weights = np.where(
+            is_random, 1, WEIGHT_OF_CHOSEN / max((~is_random).sum(), WEIGHT_OF_CHOSEN)
+        )
+
+        # A ratio estimate: the rest has as many errors per doubt as the labelled tasks have.
+        errors, answers = errors_and_answers(counts)
+        errors = errors + 1 / len(errors)  # One error is added, in case the sample has none.
+        per_doubt = weights @ errors / (weights @ labelled_doubt)
+        luck = np.linalg.norm(weights * (errors - per_doubt * labelled_doubt)) / (weights @ errors)
+        self.deviation = float(np.hypot(luck, MISFIT))
+        self.trials_per_task = independent_trials(errors, answers + 1 / len(errors)) / len(errors)
+        models_share = 1 - np.minimum(slips * (weights @ answers) / (weights @ errors), MOST_SLIPS)
+        missed_less_wrong = (
+            weights @ (counts[:, MARKED] - counts[:, PREDICTED]) / (weights @ errors)
+        )
+
+        scale = log.unlabelled / max(len(seconds), 1)
+        expected = models_share * per_doubt * _doubt(rest)
+        given = np.array([*map(len, rest.answers())])
+        by_worth = (-expected / seconds).argsort()
+        self.errors = scale * expected[by_worth]
+        self.answers = np.maximum(
+            scale * 2 * given[by_worth] + missed_less_wrong * self.errors, self.errors
+        )
+        self.hours = scale * seconds[by_worth] / 3600
+
+
+def corpus_of(
+    held_out: Sequence[HeldOut], rest: Predictions, seconds: FloatArray, figures: Measurement
+) -> Corpus | None:
+    """Estimate the F1 of all labels, now and after more work. `seconds` are of the whole pool."""
+    log = held_out[0].log
+    quality = figures.team_quality
+    rest_seconds = seconds[log.pool.rows(rest.tasks.index.task_ids)]
+    if not (quality and held_out[0].models) or (log.unlabelled and not len(rest_seconds)):
+        return None
+    slips = 1 - quality.value
+    model = Rest(held_out, rest, rest_seconds, slips)
+    rows = log.work.table.values()
+    sizes = np.array([2 * len(marks_of(log.settings.questions, row.counting)) for row in rows])
+    team_answers = sizes[[not row.is_certain for row in rows]].sum()
+    all_answers = max(sizes.sum() + model.answers.sum(), 1)
+
+    # These have an entry for each stage. People take over the tasks with the most errors first.
+    done = (SHARES_OF_REST * len(rest_seconds)).round().astype(int)
+    hours, removed, taken = (
+        np.append(0, values.cumsum())[done] for values in (model.hours, model.errors, model.answers)
+    )
+    left = (removed[-1] - removed) * (1 + hours / figures.hours) ** -LEARNING
+
+    def f1s(team_slips: Any, model_factor: Any) -> Any:
+        return 1 - (team_slips * (team_answers + taken) + model_factor * left) / all_answers
+
+    # The team's quality is drawn evenly from either side of its estimate, to the ends of its range.
+    chance = np.random.default_rng(0)
+    qualities = np.interp(
+        chance.random(DRAWS),
+        (INTERVAL[0], 0.5, INTERVAL[1]),
+        (quality.low, quality.value, quality.high),
+    )
+    drawn = f1s(1 - qualities[:, None], chance.lognormal(0, model.deviation, (DRAWS, 1))).clip(
+        min=0
+    )
+    likely = f1s(slips, 1)
+    low, high = np.quantile(drawn[:, 0], INTERVAL)
+
+    auditor = auditor_of(log.work.submitted, log.settings.has_lead)
+    unlabelled = log.unlabelled * (1 - SHARES_OF_REST)
+    # A colleague's own slips count against the labels, and somebody alone checks only the model.
+    audited, unchecked = {
+        "lead": (likely, log.unlabelled + sum(not row.counting.by_lead for row in rows)),
+        "team": (likely - slips, log.unlabelled + len(rows)),
+        "alone": (f1s(0, 1), unlabelled),
+    }[auditor]
+    stages = np.column_stack(np.broadcast_arrays(hours, likely, audited, unchecked)).tolist()
+    by_hand = seconds[np.unique(log.work.rows)].sum() / 3600 + (figures.hours_left or 0)
+    gain = removed[1] - slips * taken[1]
+    return Corpus(
+        f1=likely[0].item(),
+        low=min(low, likely[0]).item(),
+        high=max(high, likely[0]).item(),
+        hours_by_hand=float(by_hand),
+        hours_spent=figures.hours,
+        stages=tuple(Stage(more, f1, found, round(tasks)) for more, f1, found, tasks in stages),
+        at_best=float(np.quantile(drawn.max(axis=1), INTERVAL[1])),
+        trials_per_task=model.trials_per_task,
+        seconds_per_task=float(3600 * by_hand / (log.unlabelled + len(rows))),
+        new_task_worth=float(gain / (3600 * hours[1])) if hours[1] else 0.0,
+    )
+
+
+def _doubt(predicted: Predictions) -> FloatArray:
+    """Give each task a figure that its errors are in proportion to."""
+    doubt = np.zeros(len(predicted.tasks.index))
+    for fitted in predicted.models:
+        view = predicted.view(fitted)
+        unsure = view.sum_by_task(1 - fitted.model.confidence(view))
+        items = np.bincount(view.item_rows, minlength=len(doubt))
+        doubt += unsure.clip(min=0) ** POWER_OF_DOUBT * items ** (1 - POWER_OF_DOUBT)
+    return doubt + TINY

@@ -1,0 +1,52 @@
+"""The one test behind every promise: an exact bound on the error rate of labels that are frozen.
+
+Frozen labels are tested once, on a random sample. Labels that fail may be improved, frozen and
+tested again, and each further try is allowed less risk. So however often a team tries until it
+passes, it is wrongly told that it has passed at most one time in ten.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from labelthrift.core.values import FloatArray
+
+TOTAL_RISK = 0.1
+# A wrong label is one answer too many and one too few, so errors usually come in twos.
+USUAL_EFFECT = 2
+# That guess counts as much as this many errors of the sample, which may have hardly any.
+PRIOR_ERRORS = 4
+
+
+def risk_after(failures: int) -> float:
+    """The risk of a try that follows so many failed ones. All tries add up to `TOTAL_RISK`."""
+    return TOTAL_RISK / ((failures + 1) * (failures + 2))
+
+
+def highest_rate(events: Any, trials: Any, risk: float) -> Any:
+    """Clopper and Pearson's upper bound on a rate, of numbers or of arrays of them.
+
+    The true rate is higher with at most this risk. The counts need not be whole.
+    """
+    from scipy.special import betaincinv  # It is slow to load, and `status` seldom needs it.
+
+    # Where every trial was an event, the bound is 1, which a tiny count of the others gives too.
+    others = np.maximum(trials - events, 1e-9)
+    return betaincinv(events + 1, others, 1 - risk)
+
+
+def lowest_rate(events: Any, trials: Any, risk: float) -> Any:
+    return 1 - highest_rate(trials - events, trials, risk)
+
+
+def independent_trials(errors: FloatArray, answers: FloatArray) -> float:
+    """Count the independent trials that these tasks are worth, as Korn and Graubard (1998) do.
+
+    A task's answers often go wrong together. So their number is divided by the design effect: how
+    much more the tasks' errors vary than they would if each answer were a trial of its own.
+    """
+    rate = errors.sum() / answers.sum()
+    spread = np.square(errors - rate * answers).sum()
+    spread_if_independent = rate * (1 - rate) * answers.sum()
+    effect = (spread + PRIOR_ERRORS * USUAL_EFFECT) / (spread_if_independent + PRIOR_ERRORS)
+    return float(answers.sum() / max(effect, 1))
