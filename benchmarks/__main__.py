@@ -30,6 +30,7 @@ from benchmarks import (
     speed,
     strategies,
     suggestions,
+    whole_corpus,
 )
 from benchmarks.corpora import Corpora
 from benchmarks.tables import DOCS
@@ -41,6 +42,10 @@ QUICK = {
     "live": scale.submit_to_order,
 }
 PARTS = QUICK | {
+    "corpus": whole_corpus.hours_table,
+    "audited": whole_corpus.audited_table,
+    "audits": whole_corpus.repeated_audits,
+    "mends": whole_corpus.crowd_table,
     "defaults": defaults.spans,
     "classes": defaults.classes,
     "encoder-speed": encoder_speed.measure,

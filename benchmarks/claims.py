@@ -14,15 +14,24 @@ from benchmarks.savings import savings_of
 from benchmarks.suggestions import true_saving
 from benchmarks.tables import markdown
 from benchmarks.teams import CAREFUL_TEAMS, CROWD, GOOD_TASKS, PROJECTS, TEAMS, Watched
+from labelthrift.core.scores import f1_of
 from labelthrift.core.values import Judgement
 from labelthrift.evaluation.forecast import gain_of_next_hour
 from labelthrift.evaluation.records import Estimate, Measurement
 from labelthrift.labels.resolve import resolve
+from labelthrift.simulation.goal_cost import true_counts
 
 # A run is looked at after these minutes. The last costs most, so only two teams a project have it.
 MINUTES = 15, 60, 240
 LONG_RUNS = {"news": (0, 10), "posts": (2, 8), "documents": (6, 8), "classes": (1, 9)}
-FIGURES = "F1, as a floor", "quality", "the order's saving", "suggestions' saving", "the next hour"
+FIGURES = (
+    "all labels",
+    "F1, as a floor",
+    "quality",
+    "the order's saving",
+    "suggestions' saving",
+    "the next hour",
+)
 SURE = 0.9
 # A truth that lies this near to a range is inside it, as the pages round to two digits.
 ROUNDING = 0.005
@@ -59,6 +68,8 @@ def f1_against_gold(run: Watched, work: Iterable[Judgement]) -> float:
 def look_at(run: Watched, figures: Measurement, look: Look) -> None:
     f1 = figures.f1 and replace(figures.f1, high=1)
     look.ranges["F1, as a floor"] = [(f1, run.point().f1)]
+    corpus = figures.corpus and Estimate(figures.corpus.f1, figures.corpus.low, figures.corpus.high)
+    look.ranges["all labels"] = [(corpus, float(f1_of(true_counts(run).sum(axis=0))))]
     look.ranges["quality"] = [
         (
             person.quality,

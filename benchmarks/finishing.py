@@ -13,21 +13,20 @@ from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.engine.round import Round
 from labelthrift.evaluation import team
-from labelthrift.evaluation.calibration import calibration
 from labelthrift.evaluation.forecast import Forecast, forecast
 from labelthrift.evaluation.held_out import FOLDS, HeldOut
-from labelthrift.evaluation.promise import fewest_controls, promise
+from labelthrift.evaluation.measure import with_rest
+from labelthrift.evaluation.promise import MORE_CONTROLS, fewest_controls, next_calibration, promise
 from labelthrift.evaluation.quality import on_controls
 from labelthrift.evaluation.records import Calibration, Measurement
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.learners.inference import Predictions
-from labelthrift.shipping.hand_over import GROWTH
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
 from labelthrift.simulation.replay import Replay
 from labelthrift.training.state import DEFAULT_STREAM, Queue
 
 FORECAST_CORPORA, FORECAST_LABELS = ("banking77", "ncbi-disease", "bc5cdr"), 1500
-PROMISE_CORPORA, ACCURACY = ("banking77", "ncbi-disease"), 0.95
+PROMISE_CORPORA, ACCURACY = ("banking77",), 0.95
 # So many simulated projects look for a promise after each of so many controls.
 PROJECTS = 400
 LOOKS = 1000
@@ -58,14 +57,15 @@ class Project(Replay):
 
     def measured(self, with_curve: bool) -> Measurement:
         log = WorkLog(self.split.pool, list(self.done.values()), self.settings, self.state)
-        held_out, seconds = HeldOut(log, log.questions[0]), team.rest_seconds(log)
-        return Measurement(
+        held_out, seconds = HeldOut(log, log.questions[0]), team.task_seconds(log)
+        figures = Measurement(
+            measured_at=self.seconds,
             curve=on_controls(held_out, with_curve)[0],
-            hours_left=seconds.mean() * log.unlabelled / 3600,
+            hours_left=seconds[log.rest].mean() * log.unlabelled / 3600,
             unlabelled=log.unlabelled,
             trained_share=log.trained_share(FOLDS),
-            calibration=calibration(log, [held_out], seconds),
         )
+        return with_rest(figures, [held_out], seconds)
 
 
 @dataclass(frozen=True)
@@ -122,26 +122,26 @@ def intervals(corpora: Corpora) -> str:
 
 
 def repeated_looks(_: Corpora) -> str:
-    """A fixed model, whose mistakes have nothing to do with its confidence."""
+    """Each frozen model errs at the same rate, on other tasks and whatever its confidence."""
     rows = []
     for accuracy in (0.94, 0.949, 0.97, 0.99):
-        chance, firsts = np.random.default_rng(0), []
-        for _project in range(PROJECTS):
-            confidences, is_wrong = chance.random(LOOKS), chance.random(LOOKS) > accuracy
-            sizes = range(1, LOOKS + 1)
-            passing = (n for n in sizes if _is_promised(confidences[:n], is_wrong[:n]))
-            firsts += filter(None, [next(passing, None)])
+        chance = np.random.default_rng(0)
+        firsts = [*filter(None, (_first_promise(accuracy, chance) for _ in range(PROJECTS)))]
         when = f"{median(firsts):.0f}" if firsts else ""
         rows.append((f"{accuracy:.1%}", f"{len(firsts) / PROJECTS:.1%}", when))
     return markdown(("True accuracy", "Projects ever promised 95%", "After controls, median"), rows)
 
 
-def _is_promised(confidences: np.ndarray, is_wrong: np.ndarray) -> bool:
-    order = (-confidences).argsort()
-    known = Calibration(
-        (*confidences[order].tolist(),), (*np.flatnonzero(is_wrong[order]).tolist(),)
-    )
-    return promise(Measurement(calibration=known), ACCURACY).confidence is not None
+def _first_promise(accuracy: float, chance: np.random.Generator) -> int | None:
+    last = Measurement()
+    for controls in range(1, LOOKS + 1):
+        wrong = np.flatnonzero(chance.random(controls) > accuracy)
+        known = Calibration(tuple(range(controls, 0, -1)), tuple(wrong.tolist()))
+        new = Measurement(measured_at=controls, calibration=known)
+        last = replace(new, calibration=next_calibration(last, new, ACCURACY))
+        if last.calibration.frozen_at == controls and promise(last, ACCURACY).controls:
+            return controls
+    return None
 
 
 def promises(corpora: Corpora) -> str:
@@ -194,17 +194,17 @@ def _holds(found: Forecast, hours: float) -> bool:
 
 def _promise_run(scenario, seed: int) -> Finish:
     """The manager asks from the start, and people work until the queue is empty."""
-    project, answers, last = Project.of(scenario, seed), {}, 0
+    project, answers, last = Project.of(scenario, seed), {}, Measurement()
     pool, (question,) = project.split.pool, project.settings.questions
     while project.queue():
         project.step()
-        if (
-            len(project.state.controls) < fewest_controls(ACCURACY)
-            or len(project.done) < GROWTH * last
-        ):
+        due = max(fewest_controls(ACCURACY), MORE_CONTROLS * len(last.calibration.confidences))
+        if len(project.state.controls.keys() & project.done.keys()) < due:
             continue
-        last = len(project.done)
-        if (least := promise(project.measured(False), ACCURACY).confidence) is not None:
+        new = project.measured(False)
+        last = replace(new, calibration=next_calibration(last, new, ACCURACY))
+        answers, project.handed_over = {}, frozenset()
+        if (least := promise(last, ACCURACY).confidence) is not None:
             predicted = Predictions(project.models, pool)
             found = pool.index.task_ids.tolist(), predicted.answers(), predicted.confidence()
             answers = {task: set(own) for task, own, it in zip(*found, strict=True) if it >= least}

@@ -59,6 +59,17 @@ def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
     assert command(*arguments).out == printed.out
 
 
+def test_a_goal_costs_less_than_labelling_by_hand_unless_the_annotator_falls_short(
+    command, tmp_path
+):
+    write_jsonl(tmp_path / "train", SAMPLES[TaskType.SPANS].sentences(200))
+    arguments = "simulate", "train", "--seeds", 1, "--encoder", "none", "--language", "xx"
+    cost = json.loads(command(*arguments, "--corpus-f1", 0.9, "--json").out)
+    assert (cost["tasks"], [*cost["hours"]]) == (200, ["random", "coverage"])
+    assert 0 < max(cost["hours"].values()) < cost["hours_by_hand"] / 2
+    assert "never" in command(*arguments, "--corpus-f1", "99%", "--annotator", "careless").out
+
+
 def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences, tmp_path):
     tasks = [exported(each, true_seconds(each)) for each in sentences[:100]]
     export = tmp_path / "<b>export.json"
@@ -114,6 +125,8 @@ def test_cost_prints_json_or_a_summary_in_which_names_stay_text(command, sentenc
         ("simulate train --strategy off", "one of coverage, closest-init-pa"),
         ("simulate train --test train --folds 3", "either --test or --folds"),
         ("simulate train --minutes 5 --labels 5", "either --minutes or --labels"),
+        ("simulate train --corpus-f1 0.9 --minutes 5", "either --corpus-f1 or --minutes"),
+        ("simulate train --corpus-f1 1.5", "--corpus-f1 cannot be 1.5"),
         ("simulate train --minutes nan", "above 0"),
         ("simulate train --minutes 0.001", "Raise --minutes"),
         ("simulate train --control-share 2", "--control-share cannot be 2"),

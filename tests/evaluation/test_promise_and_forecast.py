@@ -10,7 +10,13 @@ from labelthrift.engine.round import Round
 from labelthrift.evaluation.bootstrap import estimate
 from labelthrift.evaluation.forecast import forecast
 from labelthrift.evaluation.measure import measure
-from labelthrift.evaluation.promise import Promise, fewest_controls, is_broken, promise
+from labelthrift.evaluation.promise import (
+    Promise,
+    fewest_controls,
+    is_broken,
+    next_calibration,
+    promise,
+)
 from labelthrift.evaluation.records import Calibration, CurvePoint, Estimate, Measurement
 from labelthrift.reporting.figures import forecast_reason
 from labelthrift.reporting.promises import why_not_promised
@@ -33,16 +39,39 @@ def on_curve(noise=0.02, hours_left=100.0):
 
 
 @pytest.mark.parametrize("slope", [0, 0.15])
-def test_at_most_one_promise_in_ten_is_wrong_however_often_one_looks(slope):
+def test_at_most_one_promise_in_ten_is_wrong_although_each_look_is_at_another_model(slope):
     """A task of confidence c is wrong with the chance base + slope * (1 - c)."""
-    chance, base, wrong = np.random.default_rng(0), 0.01 if slope else 0.051, 0
-    for _ in range(200):
-        confidences = chance.random(400)
-        is_wrong = chance.random(400) < base + slope * (1 - confidences)
-        orders = (np.argsort(-confidences[:size]) for size in range(52, 401, 4))
-        looks = (promise(calibrated(confidences[it], is_wrong[it]), 0.95) for it in orders)
-        wrong += any(base + slope * (1 - it.confidence) / 2 > 0.05 for it in looks if it.controls)
-    assert wrong <= 20
+    chance, base = np.random.default_rng(0), 0.01 if slope else 0.051
+
+    def first_promise():
+        last = Measurement()
+        for size in range(52, 601, 12):
+            confidences = -np.sort(-chance.random(size))
+            new = calibrated(confidences, chance.random(size) < base + slope * (1 - confidences))
+            last = replace(new, calibration=next_calibration(last, new, 0.95))
+            if (found := promise(last, 0.95)).controls:
+                return found
+        return None
+
+    promises = filter(None, (first_promise() for _ in range(200)))
+    assert sum(base + slope * (1 - found.confidence) / 2 > 0.05 for found in promises) <= 20
+
+
+def test_a_frozen_model_is_tested_again_only_after_more_controls_or_a_correction():
+    def figures(controls, at, **changes):
+        return replace(
+            calibrated(np.linspace(1, 0, controls), [True] * controls), measured_at=at, **changes
+        )
+
+    first = figures(100, 1)
+    first = replace(first, calibration=next_calibration(Measurement(), first, 0.95))
+    later = figures(149, 2), figures(150, 3), figures(100, 4, revision=1)
+    found = [next_calibration(first, new, 0.95) for new in later]
+    assert [(known.frozen_at, known.failures_at(0.95)) for known in found] == [
+        (1, 0),
+        (3, 1),
+        (4, 1),
+    ]
 
 
 @pytest.mark.parametrize("accuracy", [0.5, 0.8, 0.95, 0.99])
@@ -64,7 +93,7 @@ def test_a_promise_stops_where_the_mistakes_begin_and_says_what_it_spares():
 @pytest.mark.parametrize(
     ("confidences", "wrong", "accuracy", "why"),
     [
-        ([1] * 51, [], 0.95, "51 of at least 92 controls"),
+        ([1] * 51, [], 0.95, "51 of at least 82 controls"),
         ([1] * 200, [0] * 170 + [1] * 30, 0.95, "30 of all 200"),
         ([1] * 200, [], 1, "never wrong"),
     ],

@@ -42,6 +42,12 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each strategy.")] = 6,
     minutes: Annotated[float | None, typer.Option(help="The budget, usually 120.")] = None,
     labels: Annotated[int | None, typer.Option(min=1, help="A budget in labels instead.")] = None,
+    corpus_f1: Annotated[
+        str | None,
+        typer.Option(
+            help="In place of a budget: say what it costs to bring all labels to this F1."
+        ),
+    ] = None,
     features: Annotated[Literal["tfidf", "binary"], typer.Option(help="For choices.")] = "tfidf",
     control_share: Annotated[
         float | None,
@@ -77,17 +83,25 @@ def simulate(
     """Replay labelled data, to see which strategy would have saved time."""
     _refuse_both(test=test, folds=folds)
     _refuse_both(minutes=minutes, labels=labels)
+    for flag, value in {
+        "minutes": minutes,
+        "labels": labels,
+        "folds": folds,
+        "report": report,
+    }.items():
+        _refuse_both(**{"corpus-f1": corpus_f1, flag: value})
     if minutes is not None and not 0 < minutes < inf:
         raise LabelthriftError(f"--minutes cannot be {minutes:g}. Give a number above 0.")
     if annotator not in (None, *ANNOTATORS):
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
         _check_writable(report, train, test, earlier, terms)
-    if control_share is None and not live and pre_annotate == "off":
+    if control_share is None and not (live or corpus_f1) and pre_annotate == "off":
         control_share = 0
     options = ProjectOptions().changed(
         {
             "control_share": control_share,
+            "corpus_f1": corpus_f1,
             "language": language,
             "encoder": encoder,
             "per_second": per_second,
@@ -106,6 +120,7 @@ def simulate(
     from labelthrift.labelstudio.layout import Layout
     from labelthrift.simulation import findings
     from labelthrift.simulation.comparison import Plan, compare
+    from labelthrift.simulation.goal_cost import goal_cost, goal_lines
     from labelthrift.simulation.replay import Pace
     from labelthrift.simulation.scenario import Scenario, Setup
 
@@ -114,8 +129,10 @@ def simulate(
     files = {"earlier": earlier, "terms": terms}
     uploads = tuple(read_upload(option, path, layout) for option, path in files.items() if path)
     possible = fitting(dataset.job)
+    goal = options.corpus_f1
     strategies = [
-        chosen(None if name == AUTO else name, dataset.job) for name in strategy or possible
+        chosen(None if name == AUTO else name, dataset.job)
+        for name in strategy or ([AUTO] if goal else possible)
     ]
     if unfit := [name for name in strategies if name not in possible]:
         raise LabelthriftError(
@@ -125,11 +142,19 @@ def simulate(
     options.check_fit(dataset.job)
     # A test file is read as the same job, unless there are several questions.
     job = job if dataset.questions[1:] else dataset.job
-    tested = read_dataset(test, job, control, text_key, is_test=True) if test else None
+    tested = read_dataset(test, job, control, text_key, is_test=True) if test and not goal else None
     language = options.language or detect_language(dataset.texts.values())
     is_binary = features == "binary"
     setup = Setup(
-        label, folds, is_binary, whole_tasks, language, uploads, learn_from, tuple(focus or ())
+        label,
+        folds,
+        is_binary,
+        whole_tasks or bool(goal),
+        language,
+        uploads,
+        learn_from,
+        tuple(focus or ()),
+        not goal,
     )
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     suggest = options.suggest(dataset.job, has_theirs=False)
@@ -148,6 +173,11 @@ def simulate(
                     raise
                 dataset = replace(dataset, notes=(*dataset.notes, f"No encoder is used. {error}"))
         scenario = Scenario.build(dataset, tested, setup, encode)
+    if goal:
+        with terminal.progress("Starting", "Simulating") as advance:
+            found = goal_cost(scenario, plan, goal, advance)
+        typer.echo(json.dumps(found) if as_json else "\n".join(goal_lines(found)))
+        return
     with terminal.progress("Starting", "Simulating") as advance:
         comparison = compare(scenario, plan, advance)
     if as_json:

@@ -1,8 +1,8 @@
 """How good each person's labels are, what they typically get wrong, and who needs help."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from labelthrift.evaluation.judged import STRETCH, Judged
 from labelthrift.evaluation.records import Case, Confusion, Estimate, Person, Stretch
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.labels.resolve import Reason
+from labelthrift.learners.protocol import TINY
 from labelthrift.people.spells import Spell
 
 # Quality is not estimated from fewer compared tasks than this.
@@ -59,16 +60,26 @@ def with_quality(
     )
 
 
-def team_quality(log: WorkLog, compared: Comparisons) -> Estimate:
-    """Estimate the F1 of all the team's labels against the truth.
+def team_quality(log: WorkLog, compared: Comparisons, people: Sequence[Person]) -> Estimate:
+    """Estimate the F1 against the truth of those of the team's labels that count.
 
     Until colleagues have compared some, it lies between no errors and all that the model suspects.
     """
-    own = np.flatnonzero(~log.work.is_by_lead)
-    if compared.is_compared[own].sum() >= FEWEST_COMPARED:
-        return compared.quality(own)
-    suspected = min(compared.modelled_errors[own].sum() / max(2 * compared.given[own].sum(), 1), 1)
-    return Estimate(float(1 - suspected / 2), float(1 - suspected), 1.0)
+    work = log.work
+    own = np.flatnonzero(~work.is_by_lead)
+    if compared.is_compared[own].sum() < FEWEST_COMPARED:
+        suspected = min(
+            compared.modelled_errors[own].sum() / max(2 * compared.given[own].sum(), 1), 1
+        )
+        return Estimate(float(1 - suspected / 2), float(1 - suspected), 1.0)
+    # Checks go mostly to those who are suspected, so each person counts by their own quality. The
+    # low end is that of all work together, since each one's own is wide for want of checks.
+    together = compared.quality(own)
+    counting = Counter(row.counting.owner for row in work.table.values() if not row.is_certain)
+    qualities = [astuple(person.quality or together) for person in people]
+    weights = [counting[person.id] + TINY for person in people]
+    value, _, high = np.average(qualities, axis=0, weights=weights).tolist()
+    return Estimate(value, min(together.low, value), high)
 
 
 def _typical_error(log: WorkLog, facets: Sequence[Judged], own: IntArray) -> Confusion | None:

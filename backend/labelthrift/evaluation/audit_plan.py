@@ -11,6 +11,8 @@ from labelthrift.evaluation.records import Corpus, Stage
 # An audit is likely to pass if the errors that are expected would pass at this part of its risk.
 # That leaves room for an unlucky sample, so that about four such audits in five pass.
 CAUTION = 0.15
+# What more work will bring is only a forecast, so it must spare this many times its own hours.
+WEIGHT_OF_WORK = 1.5
 # An audit draws at least so many tasks, where there are that many.
 FEWEST_TASKS = 10
 # These shares of the unchecked tasks are considered for a sample. More would be no sample.
@@ -53,4 +55,4 @@ def cheapest_way(corpus: Corpus, goal: float, failures: int) -> Way | None:
         passing = sizes[expected_low(corpus, stage, sizes, CAUTION * risk_after(failures)) >= goal]
         if len(passing):
             ways.append(Way(stage.hours, float(passing[0]) * corpus.seconds_per_task / 3600))
-    return min(ways, key=lambda way: way.hours + way.audit_hours, default=None)
+    return min(ways, key=lambda way: WEIGHT_OF_WORK * way.hours + way.audit_hours, default=None)

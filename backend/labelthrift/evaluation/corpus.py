@@ -20,11 +20,12 @@ from labelthrift.learners.protocol import TINY
 POWER_OF_DOUBT = 0.85
 # Chosen tasks are the hard ones, so all together weigh only as much as so many random ones.
 WEIGHT_OF_CHOSEN = 20
-# People's own slips are taken to explain at most this share of their differences from the model.
-MOST_SLIPS = 0.5
 # The logarithm of the errors in the rest departs from its estimate with this deviation, beyond
 # what the luck of the sample explains.
 MISFIT = 0.25
+# People's errors may be taken for the model's, or hide those that it has learned from them. Where
+# they could explain all differences from the model, that adds this deviation.
+MISFIT_BY_PEOPLE = 0.5
 # The model's errors fall as this power of the hours of work.
 LEARNING = 0.3
 # The stages after which people have done these shares of the rest are worked out.
@@ -60,15 +61,15 @@ class Rest:
         errors = errors + 1 / len(errors)  # One error is added, in case the sample has none.
         per_doubt = weights @ errors / (weights @ labelled_doubt)
         luck = np.linalg.norm(weights * (errors - per_doubt * labelled_doubt)) / (weights @ errors)
-        self.deviation = float(np.hypot(luck, MISFIT))
+        peoples_share = np.minimum(slips * (weights @ answers) / (weights @ errors), 1)
+        self.deviation = np.linalg.norm([luck, MISFIT, MISFIT_BY_PEOPLE * peoples_share])
         self.trials_per_task = independent_trials(errors, answers + 1 / len(errors)) / len(errors)
-        models_share = 1 - np.minimum(slips * (weights @ answers) / (weights @ errors), MOST_SLIPS)
         missed_less_wrong = (
             weights @ (counts[:, MARKED] - counts[:, PREDICTED]) / (weights @ errors)
         )
 
         scale = log.unlabelled / max(len(seconds), 1)
-        expected = models_share * per_doubt * _doubt(rest)
+        expected = per_doubt * _doubt(rest)
         given = np.array([*map(len, rest.answers())])
         by_worth = (-expected / seconds).argsort()
         self.errors = scale * expected[by_worth]

@@ -16,6 +16,8 @@ TOTAL_RISK = 0.1
 USUAL_EFFECT = 2
 # That guess counts as much as this many errors of the sample, which may have hardly any.
 PRIOR_ERRORS = 4
+# This share of the answers is wrong in a bad task.
+BAD_TASK = 0.4
 
 
 def risk_after(failures: int) -> float:
@@ -48,5 +50,7 @@ def independent_trials(errors: FloatArray, answers: FloatArray) -> float:
     rate = errors.sum() / answers.sum()
     spread = np.square(errors - rate * answers).sum()
     spread_if_independent = rate * (1 - rate) * answers.sum()
-    effect = (spread + PRIOR_ERRORS * USUAL_EFFECT) / (spread_if_independent + PRIOR_ERRORS)
+    # A small sample of long tasks often lacks the worst of them, so one is added.
+    prior_spread = max(PRIOR_ERRORS * USUAL_EFFECT, np.square(BAD_TASK * answers).mean())
+    effect = (spread + prior_spread) / (spread_if_independent + PRIOR_ERRORS)
     return float(answers.sum() / max(effect, 1))

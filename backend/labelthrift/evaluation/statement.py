@@ -91,7 +91,7 @@ def statement_of(
 
     def part(tasks: int, rows: IntArray, known_counts: IntArray, unseen_tasks: int) -> Part:
         figures = (
-            _share_right(rows, known_counts, sides, unseen_tasks, sample.skipped, risk)
+            share_right(rows, known_counts, sides, unseen_tasks, sample.skipped, risk)
             for sides in ((PREDICTED, MARKED), (PREDICTED,), (MARKED,))
         )
         return Part(tasks, len(rows), *figures)
@@ -120,7 +120,7 @@ def statement_of(
     )
 
 
-def _share_right(
+def share_right(
     sample: IntArray, known: IntArray, sides: Sequence[int], unseen: int, skipped: int, risk: float
 ) -> Estimate | None:
     """Estimate F1, precision or recall, by the `sides` of the match counts, as a ratio of sums.

@@ -51,7 +51,7 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     return replace(
         figures,
         people=people,
-        team_quality=team_quality(log, compared),
+        team_quality=team_quality(log, compared, people),
         mends=to_mend(log, facets, confirmed * compared.modelled_errors),
         recheck=to_recheck(log, facets, sureness),
         spot_checks=() if is_as_given else spot_checks(log, compared, suspected, asked),

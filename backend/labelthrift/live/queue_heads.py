@@ -29,7 +29,7 @@ FOCUS = "Or it may have a label in focus."
 CHECKS = {
     CheckReason.LEAD: "The lead is to label it blank, which checks the team or the model.",
     CheckReason.AUDIT: "Drawn at random, for the audit.",
-    CheckReason.MEND: "Its labels probably hide errors, so a colleague gets it with them filled in.",
+    CheckReason.MEND: "Its labels probably hide errors, so a colleague gets them to mend.",
     CheckReason.REDO: "Somebody else is to label it again.",
     CheckReason.SPOT: "A colleague is to label it too, so that their answers can be compared.",
     CheckReason.UNFINISHED: "Somebody has skipped it, or it needs another annotation.",

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from math import ceil, isinf
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -37,6 +38,21 @@ class Plan:
     control_share: float = 0.0
     per_second: bool = False
     suggest: Suggest = Suggest.NONE
+
+    def annotator_for(self, scenario: Scenario) -> Annotator:
+        if self.annotator == RECORDED and not scenario.timed:
+            raise LabelthriftError(
+                "The file has no lead times to replay, or too few. Leave out --annotator."
+            )
+        return ANNOTATORS[self.annotator or (RECORDED if scenario.timed else STANDARD)]
+
+    def settings_for(self, scenario: Scenario) -> RoundSettings:
+        return replace(
+            scenario.settings,
+            per_second=self.per_second,
+            control_share=self.control_share,
+            suggest=self.suggest,
+        )
 
 
 @dataclass(frozen=True)
@@ -115,20 +131,11 @@ def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) ->
 
     `progress` is told how many runs have finished, and how many there are.
     """
-    if plan.annotator == RECORDED and not scenario.timed:
-        raise LabelthriftError(
-            "The file has no lead times to replay, or too few. Leave out --annotator."
-        )
-    annotator = ANNOTATORS[plan.annotator or (RECORDED if scenario.timed else STANDARD)]
+    annotator = plan.annotator_for(scenario)
     if isinf(plan.pace.seconds) and isinf(plan.pace.labels):
         budget = _usual_seconds(scenario.splits[0], annotator)
         plan = replace(plan, pace=replace(plan.pace, seconds=budget))
-    settings = replace(
-        scenario.settings,
-        per_second=plan.per_second,
-        control_share=plan.control_share,
-        suggest=plan.suggest,
-    )
+    settings = plan.settings_for(scenario)
     runs: dict[str, list[Run]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
     jobs = [
         delayed(simulated)(
@@ -142,15 +149,23 @@ def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) ->
         for fold in scenario.folds_of(seed)
         for strategy in runs
     ]
-    progress(0, len(jobs))
-    # Arrays as large as the vectors are shared by the workers, and smaller ones are copied.
-    workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes="20M")
-    for count, finished in enumerate(workers(jobs), 1):
+    for finished in in_parallel(jobs, progress):
         runs[finished.strategy].append(finished)
-        progress(count, len(jobs))
     if not any(run.selected for run in runs[RANDOM]):
         raise LabelthriftError("The budget ends before the first task is done. Raise --minutes.")
     return Comparison(scenario, plan, annotator, runs)
+
+
+def in_parallel(jobs: Sequence[Any], progress: OnProgress) -> list[Any]:
+    """Run these of joblib's jobs on all cores, and give their results in the same order."""
+    progress(0, len(jobs))
+    # Arrays as large as the vectors are shared by the workers, and smaller ones are copied.
+    workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes="20M")
+    results = []
+    for finished in workers(jobs):
+        results.append(finished)
+        progress(len(results), len(jobs))
+    return results
 
 
 def simulated(
@@ -159,10 +174,14 @@ def simulated(
     """Run one strategy with one seed."""
     if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
         pace = replace(pace, live=False)
+    return played(
+        replay_of(split, replace(settings, least_depth=pace.depth), annotator), fold, pace
+    )
+
+
+def replay_of(split: Split, settings: RoundSettings, annotator: Annotator) -> Replay:
     team = Team(annotator.team, split, settings.seed) if annotator.team else None
-    work = annotator.work(split, settings.seed)
-    replay = Replay(split, replace(settings, least_depth=pace.depth), work, team, annotator.habits)
-    return played(replay, fold, pace)
+    return Replay(split, settings, annotator.work(split, settings.seed), team, annotator.habits)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:

@@ -49,6 +49,7 @@ class Setup:
     uploads: tuple[Upload, ...] = ()
     learn_from: str | None = None  # the version of the predictions in the files
     focus: tuple[str, ...] = ()
+    holds_out: bool = True  # False where the whole file is the pool, and no model is tested
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +90,13 @@ class Scenario:
             recipe = replace(recipe, cuts=find_cuts(marked, recipe.tokenizer()))
         tokenizer = recipe.tokenizer()
         whole, notes = _indexed(train, tokenizer)
-        if test is None:
-            pairs = list(_folds(whole, train.documents, setup.folds))
+        if not setup.holds_out:
+            pairs = [(whole, whole.only([*whole.gold][:1]))]
+        elif test is None:
+            pairs = _without_overlap([*_folds(whole, train.documents, setup.folds)], notes)
         else:
-            pairs = [(whole, _indexed(test, tokenizer)[0])]
             notes += [f"Test file: {note}" for note in test.notes]
-        pairs = _without_overlap(pairs, notes)
+            pairs = _without_overlap([(whole, _indexed(test, tokenizer)[0])], notes)
         start = HeadStart.of(setup.uploads, questions)
         focus = focus_labels(setup.focus, questions)
         if start.is_ambiguous:

@@ -70,6 +70,7 @@ class TypedJson(TypeDecorator[Any]):
 # A column of one of these types holds it as JSON.
 DOCUMENTS = (
     Audit,
+    Recount,
     Bookmark,
     ChangedIn,
     Encoding,

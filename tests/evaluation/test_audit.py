@@ -1,0 +1,223 @@
+"""What an audit draws, whom it waits for, what it states, and when it goes stale."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.scores import MARKED, PREDICTED
+from labelthrift.core.selections import WorkFilter
+from labelthrift.core.values import Answer, Judgement, Task
+from labelthrift.evaluation.audit import Snapshot, auditor_of, followed, open_audit
+from labelthrift.evaluation.proof import risk_after
+from labelthrift.evaluation.records import Estimate
+from labelthrift.evaluation.statement import share_right
+from labelthrift.labels.decisions import Decisions
+from labelthrift.labels.resolve import resolve
+
+QUESTION = Question(TaskType.CHOICES, ("yes", "no"), exclusive=True)
+YES, NO = (Answer((), "yes"),), (Answer((), "no"),)
+LEAD = 9
+
+
+class Corpus:
+    """The right answer is always yes. People have labelled the first tasks, in turns."""
+
+    def __init__(self, tasks=200, labelled=50, people=(1, 2), lead=True):
+        self.hashes = dict.fromkeys(range(tasks), 0)
+        self.leads = WorkFilter.parse([str(LEAD)] if lead else [])
+        self.questions = (QUESTION,)
+        self.work = []
+        for task in range(labelled):
+            self.submit(task, people[task % len(people)])
+
+    def submit(self, task, person, answers=YES, **fields):
+        number = len(self.work) + 1
+        self.work.append(Judgement(number, task, person, (), 5, number, answers=answers, **fields))
+
+    @property
+    def now(self):
+        return Snapshot(
+            Decisions(self.leads).applied_to(self.work),
+            self.hashes,
+            self.questions,
+            self.leads,
+            None,
+        )
+
+    def open(self, size, wrong=(), failures=0):
+        """The model says no of the `wrong` tasks."""
+        by = auditor_of(self.work, bool(self.leads.clauses))
+        self.audit = open_audit(
+            self.now,
+            by,
+            size,
+            failures,
+            1.0,
+            lambda tasks: {task: NO if task in wrong else YES for task in tasks},
+        )
+        return self.audit
+
+    def follow(self):
+        self.audit = followed(
+            self.audit, self.now, lambda tasks: [Task(task, "") for task in tasks]
+        )
+        return self.audit
+
+    def work_audit(self, person=LEAD):
+        for task in self.audit.waiting:
+            self.submit(task, person)
+        return self.follow().statement
+
+
+def test_the_statement_is_about_the_labels_with_the_leads_corrections():
+    corpus = Corpus()
+    corpus.submit(0, LEAD)
+    wrong = range(100, 140)
+    sample = corpus.open(60, wrong).sample.keys()
+    statement = corpus.work_audit()
+    assert 0 not in sample
+    assert (statement.whole.tasks, statement.taken_as_right, statement.auditors) == (
+        200,
+        1,
+        {LEAD: 60},
+    )
+    rate = len(sample & {*wrong}) / 60
+    assert statement.whole.f1.value == pytest.approx(1 - rate * 139 / 200)
+    assert statement.whole.f1.low < 1 - len({*wrong} - sample) / 200 < statement.whole.f1.high
+    assert (statement.people.tasks, statement.people.f1.value) == (49, 1)
+    assert statement.model.f1.value < 0.9
+    assert statement.labels.keys() == {"yes"}
+
+
+def test_an_audit_of_every_task_leaves_no_doubt():
+    corpus = Corpus(tasks=60)
+    corpus.open(100, wrong=[55])
+    assert corpus.work_audit().whole.f1 == Estimate(1, 1, 1)
+
+
+def test_without_a_lead_nobody_audits_their_own_task_and_nothing_counts_as_corrected():
+    corpus = Corpus(tasks=60, lead=False)
+    assert corpus.open(60, wrong=range(54, 60)).by == "team"
+    assert corpus.work_audit(person=1) is None
+    assert set(corpus.audit.waiting) == set(range(0, 50, 2))
+    assert corpus.work_audit(person=2).whole.f1.value == pytest.approx(0.9)
+
+
+def test_one_person_alone_audits_the_models_part():
+    corpus = Corpus(people=(1,), lead=False)
+    assert min(corpus.open(100).sample) >= 50
+    statement = corpus.work_audit(person=1)
+    assert (corpus.audit.by, statement.taken_as_right, statement.people.f1) == ("alone", 50, None)
+
+
+def test_a_skipped_task_may_be_wrong():
+    def low(skips):
+        corpus = Corpus(tasks=5000)
+        for task in corpus.open(100).waiting[:skips]:
+            corpus.submit(task, LEAD, (), skipped=True)
+        corpus.follow()
+        statement = corpus.work_audit()
+        assert (statement.skipped, statement.whole.f1.value) == (skips, 1)
+        return statement.whole.f1.low
+
+    assert low(10) < 0.9 < 0.96 < low(0)
+
+
+def change_a_label(corpus):
+    place = next(
+        at for at, work in enumerate(corpus.work) if work.task_id not in corpus.audit.sample
+    )
+    corpus.work[place] = replace(corpus.work[place], answers=NO)
+
+
+def label_a_fifth_more(corpus):
+    for task in sorted(corpus.hashes.keys() - corpus.audit.sample.keys())[-11:]:
+        corpus.submit(task, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (change_a_label, "labels"),
+        (label_a_fifth_more, "work"),
+        (lambda corpus: corpus.hashes.update({999: 0}), "tasks"),
+        (lambda corpus: corpus.hashes.pop(199), "tasks"),
+        (lambda corpus: corpus.hashes.update({199: 1}), "texts"),
+        (lambda corpus: setattr(corpus, "leads", WorkFilter.parse(["1"])), "setup"),
+        (lambda corpus: setattr(corpus, "questions", (replace(QUESTION, labels=("a",)),)), "setup"),
+    ],
+)
+def test_a_change_makes_an_audit_stale_and_it_says_why(change, why):
+    corpus = Corpus()
+    corpus.open(20)
+    statement = corpus.work_audit()
+    assert corpus.follow().state == "done"
+    change(corpus)
+    assert (corpus.follow().state, corpus.audit.stale, corpus.audit.statement) == (
+        "stale",
+        why,
+        statement,
+    )
+
+
+def test_work_during_an_audit_leaves_its_labels_as_they_were_frozen():
+    corpus = Corpus()
+    corpus.submit(3, 1, NO)
+    before = resolve(corpus.now.judgements)
+    sample = corpus.open(20).sample
+    for task in corpus.hashes.keys() - sample.keys():
+        corpus.submit(task, 3, NO)
+    corpus.work_audit()
+    assert corpus.audit.state == "done"
+    after = resolve(corpus.audit.audited(corpus.now.judgements))
+    assert after.keys() == before.keys() | sample.keys()
+    assert all(
+        after[task].counting == before[task].counting for task in before.keys() - sample.keys()
+    )
+    assert all(after[task].counting.by_lead for task in sample)
+
+
+def test_a_lead_who_mends_their_own_slip_changes_the_statement_and_not_its_standing():
+    corpus = Corpus()
+    corpus.submit(corpus.open(20).waiting[0], LEAD, NO)
+    corpus.follow()
+    assert corpus.work_audit().whole.f1.value < 1
+    corpus.work[50] = replace(corpus.work[50], answers=YES)
+    assert (corpus.follow().state, corpus.audit.statement.whole.f1.value) == ("done", 1)
+
+
+def test_only_an_audit_that_ended_without_passing_makes_the_next_stricter():
+    corpus = Corpus()
+    assert corpus.open(100, failures=2).failures_so_far(0.9) == 2
+    corpus.work_audit()
+    assert [corpus.audit.failures_so_far(goal) for goal in (0.9, 0.999, None)] == [0, 3, 3]
+
+
+def test_for_one_class_a_task_the_range_is_the_exact_binomial_one():
+    counts = np.array([(1, 1, 1)] * 93 + [(0, 1, 1)] * 7)
+    found = share_right(counts, np.zeros(3), (PREDICTED, MARKED), 10**12, 0, risk_after(0))
+    assert (found.low, found.high) == pytest.approx(binomtest(93, 100).proportion_ci(0.9))
+
+
+@pytest.mark.parametrize("answers", [2, 40], ids=["sentences", "documents"])
+def test_auditing_until_it_passes_seldom_passes_labels_that_fall_short(answers):
+    """A task's answers go wrong together, at a rate of its own."""
+    chance = np.random.default_rng(0)
+    sizes = chance.poisson(answers, 20_000)
+    right = sizes - chance.binomial(sizes, chance.beta(0.5, 7, len(sizes)))
+    counts = np.column_stack([right, sizes, sizes])
+    truth = right.sum() / sizes.sum()
+
+    def passes(failures):
+        sample = counts[chance.integers(len(counts), size=60)]
+        return (
+            share_right(
+                sample, np.zeros(3), (PREDICTED, MARKED), 10**9, 0, risk_after(failures)
+            ).low
+            > truth
+        )
+
+    assert sum(any(map(passes, range(8))) for _ in range(300)) <= 30
