@@ -63,7 +63,18 @@ def test_a_goal_costs_less_than_labelling_by_hand_unless_the_annotator_falls_sho
     command, tmp_path
 ):
     write_jsonl(tmp_path / "train", SAMPLES[TaskType.SPANS].sentences(200))
-    arguments = "simulate", "train", "--seeds", 1, "--encoder", "none", "--language", "xx"
+    arguments = (
+        "simulate",
+        "train",
+        "--job",
+        "spans",
+        "--seeds",
+        1,
+        "--encoder",
+        "none",
+        "--language",
+        "xx",
+    )
     cost = json.loads(command(*arguments, "--corpus-f1", 0.9, "--json").out)
     assert (cost["tasks"], [*cost["hours"]]) == (200, ["random", "coverage"])
     assert 0 < max(cost["hours"].values()) < cost["hours_by_hand"] / 2

@@ -1,6 +1,6 @@
 """How good each person's labels are, what they typically get wrong, and who needs help."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
@@ -75,9 +75,11 @@ def team_quality(log: WorkLog, compared: Comparisons, people: Sequence[Person]) 
     # Checks go mostly to those who are suspected, so each person counts by their own quality. The
     # low end is that of all work together, since each one's own is wide for want of checks.
     together = compared.quality(own)
-    counting = Counter(row.counting.owner for row in work.table.values() if not row.is_certain)
+    counting = np.flatnonzero(work.is_counting & ~work.is_certain)
+    # A task weighs as much as the answers that were given, and as many as it usually should have.
+    sizes = compared.given[counting] + compared.given.mean()
+    weights = [sizes[work.people[counting] == person.id].sum() + TINY for person in people]
     qualities = [astuple(person.quality or together) for person in people]
-    weights = [counting[person.id] + TINY for person in people]
     value, _, high = np.average(qualities, axis=0, weights=weights).tolist()
     return Estimate(value, min(together.low, value), high)
 

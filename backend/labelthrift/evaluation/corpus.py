@@ -1,6 +1,7 @@
 """Estimate how good all labels would be if the model did the rest now. See docs/methods.md."""
 
 from collections.abc import Sequence
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ class Rest:
         per_doubt = weights @ errors / (weights @ labelled_doubt)
         luck = np.linalg.norm(weights * (errors - per_doubt * labelled_doubt)) / (weights @ errors)
         peoples_share = np.minimum(slips * (weights @ answers) / (weights @ errors), 1)
-        self.deviation = np.linalg.norm([luck, MISFIT, MISFIT_BY_PEOPLE * peoples_share])
+        self.deviation = hypot(luck, MISFIT, MISFIT_BY_PEOPLE * peoples_share)
         self.trials_per_task = independent_trials(errors, answers + 1 / len(errors)) / len(errors)
         missed_less_wrong = (
             weights @ (counts[:, MARKED] - counts[:, PREDICTED]) / (weights @ errors)

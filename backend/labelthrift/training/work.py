@@ -46,11 +46,12 @@ class Work:
         trains = self.column("trains", bool)
         self.rows = pool.rows(judgement.task_id for judgement in self.submitted)
         self.is_heard = np.isin(places, heard)
+        self.is_counting = np.isin(places, counting)
         self.is_certain = np.isin(places, certain)
         # The places of the judgements that a model learns from.
         self.heard = np.flatnonzero(self.is_heard & trains)
         # For each row of the pool that trains, the place of the judgement that counts.
-        examples = np.flatnonzero(np.isin(places, counting) & trains)
+        examples = np.flatnonzero(self.is_counting & trains)
         self.labelled_rows = self.rows[examples]
         self.examples = dict(zip(self.labelled_rows.tolist(), examples.tolist(), strict=True))
         self.training = int(trains.sum())
