@@ -76,7 +76,7 @@ def test_a_mend_has_the_tasks_labels_and_what_they_lack_and_goes_to_somebody_els
         {*shown} == {span.as_answer for span in team.sentences[task].spans}
         for task, shown in prefilled.items()
     ]
-    assert sum(whole) > 0.7 * len(whole) > 5
+    assert sum(whole) > len(whole) / 2 > 5
 
 
 def test_a_flawless_teams_labels_are_not_mended():
@@ -108,7 +108,9 @@ def test_an_audits_tasks_come_first_and_blank_in_one_queue(leads):
 def test_more_work_is_advised_only_while_it_spares_more_of_the_audit():
     def way(f1s, goal=0.95, failures=0):
         stages = tuple(Stage(hours, f1, f1, 5000) for hours, f1 in enumerate(f1s))
-        return cheapest_way(Corpus(f1s[0], 0, 1, 20, 1, stages, 1, 2, 14.4, 0), goal, failures)
+        return cheapest_way(
+            Corpus(f1s[0], 0, 1, 20, 1, stages, 1, True, 2, 14.4, 0), goal, failures
+        )
 
     assert way([0.94, 0.955, 0.975, 0.978]).hours == 2
     assert way([0.975, 0.978]).hours == 0

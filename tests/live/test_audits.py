@@ -111,7 +111,8 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
     report = download.value.path().read_text()
     assert audit["sentences"][0].replace("'", "&#39;") in report
     assert not any(word in report for word in (worker.email, lead.email, "--lead", "<code>"))
-    page.set_content(report)
+    dashboard.page = page.context.new_page()
+    dashboard.page.set_content(report)
     dashboard.screenshot("audited-report")
     backend.run("predict", "--project", project.id, "--out", "set.jsonl")
     assert json.loads((backend.folder / "set.manifest.json").read_text())["audit"] == audit
@@ -138,6 +139,7 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
     assert handed() == {}
 
 
+@pytest.mark.slow
 def test_without_a_lead_the_queue_serves_the_sample_to_others_and_an_import_ends_it(
     studio, backend, new_project
 ):

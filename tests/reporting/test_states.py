@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import pytest
@@ -10,8 +11,10 @@ from sqlalchemy import delete
 
 from labelthrift import findings
 from labelthrift.cli.status_text import status_text
-from labelthrift.evaluation.promise import Promise
-from labelthrift.evaluation.records import Basis, Measurement, Person
+from labelthrift.evaluation.audit import Audit
+from labelthrift.evaluation.promise import EVERY_TASK, Promise
+from labelthrift.evaluation.records import Basis, Corpus, Estimate, Measurement, Person, Stage
+from labelthrift.evaluation.statement import Part, Statement
 from labelthrift.files.uploads import upload_of
 from labelthrift.findings import CATALOGUE, Finding, finding, say
 from labelthrift.labelstudio.layout import Layout
@@ -57,7 +60,16 @@ FACTS = {
         "target-reached because-target",
         "target-range target-not-within-pool rethink-target",
     ),
-    "people should go on": ("go-on", "stop stop-at-end work-done"),
+    "people should go on": ("go-on", "stop stop-at-end work-done ship-audited finish-audit"),
+    "an audit stands": (
+        "corpus-audited audit-passed ship-audited handover-audited",
+        "corpus-estimated audit-open-lead audit-stale finish-audit",
+    ),
+    "the goal is met": (
+        "audit-passed ship-audited",
+        "audit-fell-short goal-out-of-reach audit-now because-goal-ahead",
+    ),
+    "a saving is known": ("spared-in-all corpus-estimated corpus-audited", "spared-unknown"),
 }
 
 ORDERING = Report("ordering", say("ordering", strategy="coverage", tasks=200), queued=40)
@@ -84,6 +96,8 @@ STAGES = {
 RISING = replace(
     measured([0.4, 0.52, 0.61, 0.67]), measured_at=1.0, annotations=200, unlabelled=800
 )
+STAGES_AHEAD = tuple(Stage(hours, f1, f1, 1000) for hours, f1 in enumerate((0.9, 0.94, 0.96)))
+RISING = replace(RISING, corpus=Corpus(0.9, 0.85, 0.93, 21, 1, STAGES_AHEAD, 0.98, True, 2, 75, 0))
 SPELL = Spell("misses", 2, time.time() - 60, time.time(), (1, 2, 3), True, (1, 2, 3))
 FIGURES = {
     "none": Measurement(),
@@ -103,6 +117,12 @@ CODES = "reading ordering no-texts no-model-by-variety all-labelled strategy-off
 WORDED = [finding(code, strategy="coverage", tasks=200) for code in CODES.split()]
 REASONS = {found.text: found for found in WORDED}
 OPTIONS = [{}, {"hand_over": True, "target_f1": 0.6}, {"target_f1": 0.99, "lead": ["1"]}]
+GOALS = [{"corpus_f1": goal, "hand_over": goal < 0.9} for goal in (0.8, 0.93, 0.99)]
+PART = Part(1000, 100, *[Estimate(0.9, 0.86, 0.93)] * 3)
+OPEN = Audit(5.0, "lead", 0, {1: (), 2: ()}, 200, 800, 200, {}, waiting=(2,))
+AUDITED = replace(OPEN, waiting=(), statement=Statement(PART, PART, PART, {}, 0, 0, {1: 100}))
+AUDITS = {"none": None, "open": OPEN, "done": AUDITED, "stale": replace(AUDITED, stale="tasks")}
+HANDOVERS_OF_AUDITS = {"audited": Handover(EVERY_TASK, 200, written=800, frozen_at=5.0)}
 
 
 @pytest.fixture
@@ -123,14 +143,23 @@ def pages_of(settings, store):
     yield "terminal", status_text(view.status, verbose=True)
 
 
+@cache
+def plain(page):
+    return Markup(page).striptags()
+
+
 def is_on(page, found):
     text = in_field_names(found.text).replace("`", "")
-    return found.text in page or text in Markup(page).striptags()
+    return found.text in page or text in plain(page)
 
 
-def put_in_state(store, stage, figures, handover, options):
+def put_in_state(store, stage, figures, handover, options, audit="none"):
     usual = {"link": LINK, "bookmark": Bookmark(0, SCHEMA), "error": None}
-    columns = {"handover": HANDOVERS[handover], "options": ProjectOptions().changed(options)}
+    columns = {
+        "audit": AUDITS[audit],
+        "handover": (HANDOVERS | HANDOVERS_OF_AUDITS)[handover],
+        "options": ProjectOptions().changed(options),
+    }
     store.save(**usual | columns | STAGES[stage])
     store.database.write(delete(StoredMeasurement))
     store.history.save_measurement(FIGURES[figures])
@@ -141,9 +170,10 @@ def put_in_state(store, stage, figures, handover, options):
 def test_no_page_contradicts_itself(tmp_path, made, stage):
     settings, store = stored_project(tmp_path)
     has_model = stage not in ("just connected", "without tasks", "nothing to learn")
-    states = (
-        product(FIGURES, HANDOVERS, OPTIONS) if has_model else product(["none"], ["none"], OPTIONS)
-    )
+    states = [*product(["none"], ["none"], OPTIONS + GOALS)]
+    if has_model:
+        states += product(FIGURES, HANDOVERS, OPTIONS)
+        states += product(["current"], ["none", "audited"], [{}, *GOALS], AUDITS)
     for state in states:
         put_in_state(store, stage, *state)
         made.clear()

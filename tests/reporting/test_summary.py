@@ -8,7 +8,15 @@ from hypothesis import strategies as st
 
 from labelthrift.evaluation.forecast import Forecast, forecast, gain_of_next_hour
 from labelthrift.evaluation.promise import Promise
-from labelthrift.evaluation.records import CurvePoint, Estimate, Measurement, Saving, TimeSpared
+from labelthrift.evaluation.records import (
+    Corpus,
+    CurvePoint,
+    Estimate,
+    Measurement,
+    Saving,
+    Stage,
+    TimeSpared,
+)
 from labelthrift.findings import finding
 from labelthrift.reporting.advice import WORTH_AN_HOUR
 from labelthrift.reporting.status import AnnotatorStatus, project_status
@@ -38,6 +46,14 @@ def team(*amounts, lead=None):
 def with_lead(checked):
     figures = Measurement(controls=13, against_lead=True)
     return team(400, checked, lead=1) | {"measured": figures, "controls": 40}
+
+
+def with_goal(goal, is_corrected=True):
+    stages = tuple(Stage(hours, f1, f1, 9000) for hours, f1 in enumerate((0.9, 0.94, 0.956)))
+    return {
+        "corpus_f1": goal,
+        "corpus": Corpus(0.9, 0.85, 0.93, 21, 1, stages, 0.98, is_corrected, 2, 8.4, 0),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +88,15 @@ def test_the_model_is_described_in_plain_words(summary):
         (team(100, 50, 50), "Spend a quarter of an hour as the lead"),
         ({"promise": Promise(0.95, 0.9, tasks=900, hours=3)}, "Hand the easy tasks over"),
         ({"deleted": True, "state": "error"}, "Take what you need"),
+        (with_goal(0.8), "Audit the labels"),
+        (with_goal(0.93), "Keep labelling"),
+        (
+            with_goal(0.93) | {"is_settled": True, "forecast": Forecast(0.6, "reached")},
+            "Keep labelling",
+        ),
+        (with_goal(0.955, is_corrected=False), AS_LEAD),
+        (with_goal(0.99), "Rethink the goal"),
+        (with_goal(0.93) | {"has_queue": False}, "Have labels checked"),
         ({"has_queue": False}, "Add tasks"),
         ({"has_queue": False, "handed_over": 9, "may_reopen": True}, "Wait a moment"),
         (with_lead(0) | {"has_queue": False}, AS_LEAD),

@@ -11,13 +11,7 @@ from labelthrift.reporting.status import Status
 
 def status_text(status: Status, verbose: bool) -> str:
     summary = status.summary
-    ahead = "What will the next hour bring?" if status.job else "How long will the rest take?"
-    answers = {
-        "Where do the labels stand?": summary.corpus,
-        "How good is the model?": summary.quality,
-        ahead: summary.next_hour,
-        "What should I do now?": summary.advice,
-    }
+    answers = summary.by_question(status.job)
     facts = _details(status) if verbose else {}
     for annotator in status.annotators:
         if verbose or "tab=" in annotator.queue_url:

@@ -27,6 +27,8 @@ from labelthrift.store.projects import ProjectStore
 
 SIMULATED = (
     "The annotations so far are generated, and their annotators simulated. One is careless.\n"
+    "The dashboard shows the hours that the model would spare. To prove its labels, begin an\n"
+    "audit under Finish, and label its tasks yourself.\n"
 )
 WELCOME = """
 The demo is running, on {tasks:,} sentences generated from templates. None is about a real patient.

@@ -34,23 +34,23 @@ def sample_size(corpus: Corpus, minutes: float) -> int:
 
 
 def expected_low(corpus: Corpus, stage: Stage, tasks: Any, risk: float) -> Any:
-    """Predict the low end of an audit's range, for a number of tasks or an array of them.
-
-    This leaves out that a lead's sample is corrected, which can only raise it.
-    """
+    """Predict the low end of an audit's range, for a number of tasks or an array of them."""
     all_tasks = 3600 * corpus.hours_by_hand / corpus.seconds_per_task
     unchecked_share = max(stage.unchecked, 1) / all_tasks
     rate = min((1 - stage.audited_f1) / unchecked_share, 1)
     unseen_share = 1 - tasks / max(stage.unchecked, 1)
     trials = corpus.trials_per_task * tasks * unseen_share
-    highest = highest_rate(rate * trials, trials, risk)
-    return 1 - unchecked_share * (rate + unseen_share * (highest - rate))
+    in_sample = 0 if corpus.is_corrected else (1 - unseen_share) * rate
+    return 1 - unchecked_share * (
+        in_sample + unseen_share * highest_rate(rate * trials, trials, risk)
+    )
 
 
 def cheapest_way(corpus: Corpus, goal: float, failures: int) -> Way | None:
     """Find the stage at which work and audit together take least. None if no audit would pass."""
     ways = []
-    for stage in corpus.stages:
+    # An audit is to prove the goal, and not to reach it by correcting much of the project.
+    for stage in (stage for stage in corpus.stages if stage.audited_f1 >= goal):
         sizes = (SHARES * stage.unchecked).clip(min=min(FEWEST_TASKS, stage.unchecked))
         passing = sizes[expected_low(corpus, stage, sizes, CAUTION * risk_after(failures)) >= goal]
         if len(passing):

@@ -138,6 +138,7 @@ def corpus_of(
         hours_spent=figures.hours,
         stages=tuple(Stage(more, f1, found, round(tasks)) for more, f1, found, tasks in stages),
         at_best=float(np.quantile(drawn.max(axis=1), INTERVAL[1])),
+        is_corrected=auditor != "team",
         trials_per_task=model.trials_per_task,
         seconds_per_task=float(3600 * by_hand / (log.unlabelled + len(rows))),
         new_task_worth=float(gain / (3600 * hours[1])) if hours[1] else 0.0,

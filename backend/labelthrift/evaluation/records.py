@@ -107,6 +107,7 @@ class Corpus:
     hours_spent: float
     stages: tuple[Stage, ...]  # the first is now
     at_best: float  # no further work of this team is likely to bring the F1 above this
+    is_corrected: bool  # the auditor is taken as right, so an audit's sample ends without errors
     trials_per_task: float  # what each task of an audit's sample is worth to its test
     seconds_per_task: float
     new_task_worth: float  # the errors that the next new tasks remove, per second

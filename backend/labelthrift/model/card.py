@@ -28,6 +28,7 @@ class Provenance:
     scores: tuple[QuestionScore, ...] = ()  # each with its `f1` and `labels`
     tested_on: str = ""  # such as "77 controls"
     against_lead: bool = False
+    warnings: tuple[str, ...] = ()  # the project's findings that put its figures in doubt
 
 
 def write_card(

@@ -75,7 +75,7 @@ def _towards_the_goal(now: "Status", corpus: Corpus, goal: float) -> Finding:
         return finding("goal-out-of-reach", goal=goal, best=best)
     if not now.has_queue:
         return finding("goal-needs-checks", goal=goal, corpus=corpus)
-    if way is None and best >= goal and corpus.stages[0].audited_f1 < corpus.f1:
+    if way is None and best >= goal and not corpus.is_corrected:
         return finding("lead", reason=say("because-agreement", goal=goal))
     code = "because-goal-ahead" if way else "because-goal-unclear"
     return finding("go-on", reason=say(code, goal=goal, way=way, best=best))

@@ -125,7 +125,6 @@ def audit_offer(project: Project, corpus: Corpus, minutes: float) -> str:
         "audit-offer",
         hours=tasks * corpus.seconds_per_task / 3600,
         tasks=tasks,
-        f1=stage.audited_f1,
         low=float(expected_low(corpus, stage, tasks, risk_after(project.failed_audits))),
     )
     goal = project.options.corpus_f1

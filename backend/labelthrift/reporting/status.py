@@ -141,6 +141,10 @@ class Status(ProjectOptions):
         """Whether the model's answers to every question have stopped changing."""
         return all(question.stop_advised for question in self.questions)
 
+    def for_client(self, *levels: str) -> list[str]:
+        """The findings that may leave the team, in a report or on a model's card."""
+        return [found.text for found in self.found(*levels) if found.audience == "client"]
+
     def found(self, *levels: str) -> list[Finding]:
         return [found for level in levels for found in self.findings if found.level == level]
 

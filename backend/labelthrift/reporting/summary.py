@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from labelthrift.core.questions import TaskType
 from labelthrift.evaluation.forecast import gain_of_next_hour, surest_curve
 from labelthrift.evaluation.records import FEWEST_SCORED, Estimate
 from labelthrift.findings import Finding, finding, hours_text, say
@@ -23,6 +24,17 @@ class Summary:
     hours_spared: dict[str, float]  # by "order", "suggestions", "hand-over", and in all by "corpus"
     spared_reason: str
     rest_reason: str  # how long people will need for the rest
+
+    def by_question(self, job: TaskType | None) -> dict[str, Finding]:
+        """Put the manager's questions to their answers. Without a `job`, no model is trained."""
+        return {
+            "Where do the labels stand?": self.corpus,
+            "What should I do now?": self.advice,
+            "How good is the model?": self.quality,
+            "What will the next hour bring?"
+            if job
+            else "How long will the rest take?": self.next_hour,
+        }
 
 
 def summary_of(now: "Status") -> Summary:

@@ -12,6 +12,7 @@ from labelthrift.live.state import ProjectState
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
+from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.shipping.measuring import current_figures
 from labelthrift.shipping.teaching import (
@@ -47,7 +48,12 @@ def write_model(
         state = encoded_state(settings, store, progress)
         model, provenance, taught = _standing_alone(state, figures)
         trained_on += taught
+    provenance = replace(provenance, warnings=warnings_for_card(settings, store))
     save(model, folder, provenance, trained_on, "--out")
+
+
+def warnings_for_card(settings: Settings, store: ProjectStore) -> tuple[str, ...]:
+    return tuple(project_status(settings, store).for_client("warning"))
 
 
 def _as_measured(figures: Measurement) -> Provenance:

@@ -6,7 +6,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.model.trained import ProjectModel
 from labelthrift.settings import Settings
-from labelthrift.shipping.export_model import trained_model
+from labelthrift.shipping.export_model import trained_model, warnings_for_card
 from labelthrift.shipping.measuring import current_figures
 from labelthrift.shipping.teaching import Progress, encoded_state, teaching_of, work_behind
 from labelthrift.store.projects import ProjectStore
@@ -45,6 +45,7 @@ def plan_of(
     provenance = replace(
         work_behind(figures, teaching),
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",
+        warnings=warnings_for_card(settings, store),
         labelled_by_model=sum(not example.by_people for example in examples),
     )
     return Plan(

@@ -22,7 +22,7 @@ from labelthrift.web.forms import field_text, field_texts
 
 LISTED = 8
 MOST_CHANGES = 30
-AUDIT_MINUTES = 15, 30, 60
+AUDIT_MINUTES = 5, 15, 30, 60
 DEFAULT_LINE = (
     "First the tasks that teach most about the rest, per second of work. We recommend it."
 )
