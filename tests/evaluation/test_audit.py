@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.scores import MARKED, PREDICTED
 from labelthrift.core.selections import WorkFilter
-from labelthrift.core.values import Answer, Judgement, Task
+from labelthrift.core.values import Answer, Judgement, Standing, Task
 from labelthrift.evaluation.audit import Snapshot, auditor_of, followed, open_audit
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.records import Estimate
@@ -104,6 +104,15 @@ def test_without_a_lead_nobody_audits_their_own_task_and_nothing_counts_as_corre
     assert corpus.work_audit(person=1) is None
     assert set(corpus.audit.waiting) == set(range(0, 50, 2))
     assert corpus.work_audit(person=2).whole.f1.value == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(("people", "waits"), [((1, 2, 3), True), ((1, 2), False)])
+def test_work_that_was_redone_audits_its_redo_only_if_nobody_else_can(people, waits):
+    corpus = Corpus(tasks=50, people=people, lead=False)
+    corpus.work[0] = replace(corpus.work[0], standing=Standing.TO_REDO)
+    corpus.submit(0, 2)
+    corpus.open(50)
+    assert (0 in corpus.follow().waiting) == waits
 
 
 def test_one_person_alone_audits_the_models_part():

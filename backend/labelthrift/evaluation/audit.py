@@ -1,6 +1,6 @@
 """An audit: all labels are frozen, and a plain random sample of the tasks is labelled blank."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -16,7 +16,7 @@ from labelthrift.core.values import Answer, Judgement, Standing, Task
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.statement import Sample, Statement, statement_of
 from labelthrift.evaluation.team import marks_of
-from labelthrift.labels.resolve import Resolved, resolve
+from labelthrift.labels.resolve import LabelTable, resolve
 
 # Who labels the sample. A lead is right by definition, so their own tasks need no check. In a team,
 # anybody but a task's author labels it. Somebody who works alone can check only the model's part.
@@ -158,56 +158,70 @@ def followed(
     if stale := audit.stale or project.change_since(audit):
         return replace(audit, stale=stale)
     frozen = resolve(audit.frozen(project.judgements))
-    checks = {}
-    # A skip stands for a task only while no auditor has labelled it.
-    for work in sorted(project.judgements, key=lambda work: (not work.skipped, work.id)):
-        if work.task_id in audit.sample and _is_a_check(
-            work, frozen.get(work.task_id), audit.by, project.leads
-        ):
-            checks[work.task_id] = work
+    checks = _checks(audit, project, frozen)
     if waiting := tuple(task for task in audit.sample if task not in checks):
         return replace(audit, waiting=waiting, statement=None, ended_after=None)
 
-    checked = [task for task in texts(audit.sample) if not checks[task.id].skipped]
-    truths = [checks[task.id] for task in checked]
-    right = [
-        row.counting
-        for task, row in frozen.items()
-        if task in project.text_hashes
-        and task not in audit.sample
-        and _is_taken_as_right(row.counting, audit.by)
-    ]
-    names = {question.name for question in project.questions}
-    sample = Sample(
-        given=[_comparable(audit.sample[task.id], task.text, names) for task in checked],
-        true=[
-            _comparable(truth.marks, task.text, names)
-            for task, truth in zip(checked, truths, strict=True)
-        ],
-        is_by_people=np.array([task.id in frozen for task in checked], dtype=bool),
-        skipped=len(audit.sample) - len(checked),
-    )
-    statement = statement_of(
-        sample,
-        sizes=(audit.by_people, audit.by_model),
-        taken_as_right=[marks_of(project.questions, work) for work in right],
-        is_corrected=audit.by != "team",
-        risk=risk_after(audit.failures),
-        auditors=Counter(truth.owner for truth in truths),
+    statement = _statement(
+        audit, project, frozen, {task: checks[task.id] for task in texts(checks)}
     )
     ended_after = audit.ended_after or max((work.id for work in project.judgements), default=0)
     return replace(audit, waiting=(), statement=statement, ended_after=ended_after)
+
+
+def _statement(
+    audit: Audit, project: Snapshot, frozen: LabelTable, checks: Mapping[Task, Judgement]
+) -> Statement:
+    """Compare the sample's frozen labels with the auditors'."""
+    truths = {task: work for task, work in checks.items() if not work.skipped}
+    names = {question.name for question in project.questions}
+    others = project.text_hashes.keys() & frozen.keys() - audit.sample.keys()
+    sample = Sample(
+        given=[_comparable(audit.sample[task.id], task.text, names) for task in truths],
+        true=[_comparable(work.marks, task.text, names) for task, work in truths.items()],
+        is_by_people=np.array([task.id in frozen for task in truths], dtype=bool),
+        skipped=len(checks) - len(truths),
+        auditors=Counter(work.owner for work in truths.values()),
+    )
+    return statement_of(
+        sample,
+        sizes=(audit.by_people, audit.by_model),
+        taken_as_right=[
+            marks_of(project.questions, frozen[task].counting)
+            for task in others
+            if _is_taken_as_right(frozen[task].counting, audit.by)
+        ],
+        is_corrected=audit.by != "team",
+        risk=risk_after(audit.failures),
+    )
 
 
 def _is_taken_as_right(counting: Judgement, by: Auditor) -> bool:
     return by == "alone" or (by == "lead" and counting.by_lead)
 
 
-def _is_a_check(work: Judgement, frozen: Resolved | None, by: Auditor, leads: WorkFilter) -> bool:
-    """Whether this annotation or skip is by somebody who may audit its task."""
-    if by == "lead":
-        return work in leads
-    return frozen is None or work.annotator != frozen.counting.annotator
+def _checks(audit: Audit, project: Snapshot, frozen: LabelTable) -> dict[int, Judgement]:
+    """Find the auditor's annotation of each task of the sample, or else the auditor's skip.
+
+    A colleague's earlier work will do. If that was a skip or has been redone, it is taken only
+    where everybody has seen the task, since Label Studio serves it to none of them again.
+    """
+    team = {work.annotator for work in project.judgements if work.id <= audit.last_annotation}
+    of_sample = [work for work in project.judgements if work.task_id in audit.sample]
+    seen_by = defaultdict(set)
+    for work in of_sample:
+        seen_by[work.task_id].add(work.annotator)
+
+    def is_a_check(work: Judgement) -> bool:
+        if audit.by == "lead":
+            return work in project.leads
+        if work.task_id in frozen and frozen[work.task_id].counting.annotator == work.annotator:
+            return False
+        is_sound = not work.skipped and work.standing >= Standing.USUAL
+        return is_sound or work.id > audit.last_annotation or seen_by[work.task_id] >= team
+
+    best_last = sorted(filter(is_a_check, of_sample), key=lambda work: (not work.skipped, work.id))
+    return {work.task_id: work for work in best_last}
 
 
 def _comparable(marks: Iterable[Answer], text: str, questions: Container[str]) -> set[Answer]:

@@ -11,7 +11,7 @@ from labelthrift.core.values import FloatArray
 from labelthrift.evaluation.audit import auditor_of
 from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
 from labelthrift.evaluation.proof import independent_trials
-from labelthrift.evaluation.records import INTERVAL, Corpus, Measurement, Stage
+from labelthrift.evaluation.records import INTERVAL, Corpus, Estimate, Measurement, Stage
 from labelthrift.evaluation.team import marks_of
 from labelthrift.learners.inference import Predictions
 from labelthrift.learners.protocol import TINY
@@ -104,18 +104,12 @@ def corpus_of(
     left = (removed[-1] - removed) * (1 + hours / figures.hours) ** -LEARNING
 
     def f1s(team_slips: Any, model_factor: Any) -> Any:
+        """F1 at each stage, for the team's error rate and a factor on the model's errors."""
         return 1 - (team_slips * (team_answers + taken) + model_factor * left) / all_answers
 
-    # The team's quality is drawn evenly from either side of its estimate, to the ends of its range.
     chance = np.random.default_rng(0)
-    qualities = np.interp(
-        chance.random(DRAWS),
-        (INTERVAL[0], 0.5, INTERVAL[1]),
-        (quality.low, quality.value, quality.high),
-    )
-    drawn = f1s(1 - qualities[:, None], chance.lognormal(0, model.deviation, (DRAWS, 1))).clip(
-        min=0
-    )
+    model_factors = chance.lognormal(0, model.deviation, (DRAWS, 1))
+    drawn = f1s(1 - _drawn_from(quality, chance), model_factors).clip(min=0)
     likely = f1s(slips, 1)
     low, high = np.quantile(drawn[:, 0], INTERVAL)
 
@@ -143,6 +137,12 @@ def corpus_of(
         seconds_per_task=float(3600 * by_hand / (log.unlabelled + len(rows))),
         new_task_worth=float(gain / (3600 * hours[1])) if hours[1] else 0.0,
     )
+
+
+def _drawn_from(quality: Estimate, chance: np.random.Generator) -> FloatArray:
+    """Draw a column of values, evenly from either side of an estimate to the ends of its range."""
+    shares = INTERVAL[0], 0.5, INTERVAL[1]
+    return np.interp(chance.random((DRAWS, 1)), shares, (quality.low, quality.value, quality.high))
 
 
 def _doubt(predicted: Predictions) -> FloatArray:

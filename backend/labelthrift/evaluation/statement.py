@@ -1,6 +1,7 @@
 """What an audit's sample shows of all the labels: precision, recall and F1, each with its range."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +56,7 @@ class Sample:
     true: Sequence[set[Answer]]
     is_by_people: BoolArray
     skipped: int
+    auditors: Counter[int]
 
 
 def statement_of(
@@ -63,7 +65,6 @@ def statement_of(
     taken_as_right: Sequence[set[Answer]],
     is_corrected: bool,
     risk: float,
-    auditors: Mapping[int, int],
 ) -> Statement:
     """Work out the figures. `sizes` are the people's and the model's tasks that could be drawn.
 
@@ -116,7 +117,7 @@ def statement_of(
         },
         taken_as_right=len(taken_as_right),
         skipped=sample.skipped,
-        auditors=dict(auditors),
+        auditors=dict(sample.auditors),
     )
 
 

@@ -108,7 +108,9 @@ class ProjectState:
         figures = self.store.history.measurement()
         self.decisions = decisions_of(self.store, project, figures)
         self.settings = replace(self.settings, spot_checks=figures.spot_checks)
-        self.mends = {mend.task: mend.additions for mend in figures.mends}
+        # After a correction, the model's additions may be about words that are no longer there.
+        is_current = figures.revision == project.revision
+        self.mends = {mend.task: mend.additions for mend in figures.mends if is_current}
         self._apply(self.mirror.changes(schema, self.version if read_as == self._read_as else None))
         self._read_as = read_as
         self._update_vectors()

@@ -42,9 +42,10 @@ def start_audit(
         raise LabelthriftError(say("audit-needs-queue"))
     if options.lead and not WorkFilter.parse(options.lead).people_at(time.time()):
         raise LabelthriftError(say("audit-needs-lead"))
-    corpus = current_figures(
-        settings, store, lambda: tell("Measuring the latest work first.")
-    ).corpus
+    corpus = (
+        store.history.measurement().corpus
+        or current_figures(settings, store, lambda: tell("Measuring the latest work first.")).corpus
+    )
     if corpus is None:
         raise LabelthriftError(say("audit-too-early", needed=FEWEST_TASKS))
     minutes = minutes or minutes_to_pass(project, corpus) or USUAL_MINUTES

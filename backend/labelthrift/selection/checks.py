@@ -48,7 +48,8 @@ def for_colleagues(activity: Activity, settings: RoundSettings) -> dict[int, Che
     ):
         for task in tasks:
             seen_by = activity.people_who_saw(task)
-            if len(seen_by) == 1 and colleagues - seen_by and task not in activity.withheld:
+            is_open = task in activity.first_labelled and task not in activity.withheld
+            if is_open and len(seen_by) == 1 and colleagues - seen_by:
                 wanted.setdefault(task, reason)
 
     checks = {}

@@ -8,7 +8,6 @@ from enum import StrEnum
 
 import numpy as np
 
-from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import PART_BREAK, Judgement, Source
 from labelthrift.evaluation.audit import Audit
 from labelthrift.evaluation.promise import Promise
@@ -19,12 +18,11 @@ from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.live.auditing import snapshot_of
-from labelthrift.live.encoded import features_of
+from labelthrift.live.encoded import suggested
 from labelthrift.live.reading import Reading
 from labelthrift.live.task_reader import hints_of
 from labelthrift.model.trained import ProjectModel
 from labelthrift.store.label_table import decisions_of
-from labelthrift.store.models import load_frozen
 from labelthrift.store.projects import ProjectStore
 from labelthrift.training.late_labels import following_config, offered_to
 from labelthrift.training.task_labels import Label
@@ -81,35 +79,21 @@ def finished_tasks(
     promised: Promise | None,
     audit: Audit | None,
 ) -> list[Finished]:
-    """Give each task the labels that count, which after an audit are those that it is about.
-
-    A task that is `promised` gets the labels of the frozen model that the promise was tested on.
-    """
-    trusted_model = None
-    if promised and promised.confidence is not None:
-        if reading.is_revised:
-            store.wake()
-            raise LabelthriftError(say("promise-outdated"))
-        trusted_model = load_frozen(store.database, store.id, "promise").model
+    """Give each task the labels that count, which after an audit are those that it is about."""
     finished = _by_people(store, reading, audit)
     rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
-    for first in range(0, len(rest) if model else 0, TASKS_AT_ONCE):
-        assert model is not None
+    for first in range(0, len(rest), TASKS_AT_ONCE):
         part = rest[first : first + TASKS_AT_ONCE]
         documents = {read.id: read.document for read in part}
-        features = features_of(store, model, documents, hints_of(part))
-        frozen = trusted_model.suggest(documents, features).items() if trusted_model else ()
-        trusted = {
-            task: said for task, said in frozen if promised and promised.covers(task, said[1])
-        }
-        for task, (result, confidence) in (model.suggest(documents, features) | trusted).items():
+        predicted = suggested(store, model, documents, hints_of(part)) if model else {}
+        for task, (result, confidence) in predicted.items():
             finished[task] = Finished(
                 reading.tasks[task],
                 documents[task],
                 LabelledBy.MODEL,
                 renamed(result, reading.renames),
                 sureness=confidence,
-                trusted=task in trusted if promised else None,
+                trusted=promised.covers(task, confidence) if promised else None,
             )
     return [
         finished.get(task.id) or Finished(task, reading.document(task.id))

@@ -12,6 +12,7 @@ from labelthrift.core.formats import Format
 from labelthrift.core.questions import TaskType
 from labelthrift.evaluation.promise import Promise
 from labelthrift.features.recipe import Recipe
+from labelthrift.findings import say
 from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api.client import open_studio
@@ -57,7 +58,6 @@ def write_labels(
     """Nothing is replaced until every file is whole."""
     project = store.get()
     stored = load_stored(store.database, store.id)
-    model = stored.model if stored else None
     last = stored.model if stored else project.bookmark
     if last is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
@@ -71,9 +71,14 @@ def write_labels(
             people = members(studio)
         # An accuracy asks for other labels than an audit is about.
         audit, audit_notes = (None, []) if promised else standing_audit(store, reading)
-        if audit and audit.by_model:
+        if audit:
             stored = load_frozen(store.database, store.id, "audit")
-            model = stored.model
+        elif promised and promised.confidence is not None:
+            if reading.is_revised:
+                store.wake()
+                raise LabelthriftError(say("promise-outdated"))
+            stored = load_frozen(store.database, store.id, "promise")
+        model = stored.model if stored else None
         tasks = finished_tasks(store, reading, model, promised, audit)
         schema = as_answered(reading.schema, tasks)
         unlearned = unlearned_labels(schema, stored, reading.renames)
