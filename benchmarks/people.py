@@ -60,16 +60,14 @@ class Project(Replay):
     """A replay in which a lead may take a turn after each of the team's batches."""
 
     def work_for(self, minutes: float, lead: str | None = None) -> Curve:
-        """The lead labels their `queue`, or random tasks of the `team` or of the `pool`."""
+        """The lead labels their `queue`, or random tasks of the `pool`."""
         self.gold = ANNOTATORS[STANDARD].work(replace(self.split, versions={}), self.settings.seed)
         self.end, curve, by_lead = 60 * minutes, [], 0.0
         while self.submit_all(self.state.queues[DEFAULT_STREAM].tasks[:BATCH]):
             self.run_round()
             while lead and by_lead < LEAD_SHARE * self.seconds:
                 began = self.seconds
-                self.check(
-                    self.state.queues[LEAD].tasks if lead == "queue" else self.unchecked(lead)
-                )
+                self.check(self.state.queues[LEAD].tasks if lead == "queue" else self.unchecked())
                 by_lead += self.seconds - began or self.end
             curve.append(self.point())
         self.run_round()
@@ -82,12 +80,10 @@ class Project(Replay):
             self.submit(task)
         return bool(tasks)
 
-    def unchecked(self, source: str) -> list[int]:
+    def unchecked(self) -> list[int]:
         checked = {each.task_id for each in self.annotations if each.by_lead}
         chance = np.random.default_rng([self.settings.seed, len(checked)])
-        return chance.permutation(
-            sorted((self.done if source == "team" else self.gold).keys() - checked)
-        ).tolist()
+        return chance.permutation(sorted(self.gold.keys() - checked)).tolist()
 
     def check(self, tasks: list[int]) -> None:
         for each in (self.gold[task] for task in tasks[:LEAD_BATCH]):
@@ -129,7 +125,6 @@ def crowd(corpora: Corpora) -> str:
         "the workers' labels, taken as given": ("as given",),
         "**through each person's errors**": ("workers",),
         "15 of the minutes by a lead, on random tasks of the pool": ("workers", "pool"),
-        "the same, on random tasks of those that the team has labelled": ("workers", "team"),
         "**the same, on the lead's queue**": ("workers", "queue"),
         "gold labels throughout": ("gold",),
     }

@@ -106,6 +106,12 @@ def test_without_a_promise_the_manager_is_told_why(confidences, wrong, accuracy,
 
 def test_only_mistakes_beyond_chance_break_a_promise():
     assert [is_broken(0.95, 100, wrong) for wrong in (0, 9, 16)] == [False, False, True]
+    mistakes = (np.random.default_rng(0).random((100, 500)) > 0.95).cumsum(axis=1)
+    looks = (
+        ((own.searchsorted(count) + 1, count) for count in range(1, own[-1] + 1))
+        for own in mistakes
+    )
+    assert sum(any(is_broken(0.95, *look) for look in own) for own in looks) <= 5
 
 
 def test_the_forecast_holds_the_truth_and_widens_with_the_noise():

@@ -119,7 +119,7 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/finish")
-    dashboard.shows("#finish", "0 of at least 92 controls")
+    dashboard.shows("#finish", "0 of at least 82 controls")
     # Label enough controls that the promise holds even if the model is sure and wrong about one.
     # That can happen, because earlier tests shift the task ids, and the ids decide the controls.
     status, unlabelled = labelled_as_controls(backend, project, 80)

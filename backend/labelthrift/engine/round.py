@@ -7,15 +7,14 @@ that they take, and a job then runs that same method. So both come to the same m
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
-from labelthrift.core.values import Answer, FloatArray, IntArray, Judgement
+from labelthrift.core.values import Answer, Judgement
 from labelthrift.features.pool import Pool
-from labelthrift.features.time_features import as_blank
 from labelthrift.learners.inference import Fitted
 from labelthrift.learners.protocol import Refit
 from labelthrift.learners.time_models import robust
@@ -23,7 +22,7 @@ from labelthrift.learners.time_models.model import UNFITTED
 from labelthrift.people.rates import TeamRates
 from labelthrift.selection import controls
 from labelthrift.selection.activity import Activity
-from labelthrift.selection.checks import LeadChecks, for_colleagues
+from labelthrift.selection.checks import for_colleagues, for_leads
 from labelthrift.selection.offers import offers_for
 from labelthrift.selection.outside import noting_outside_work
 from labelthrift.selection.planner import Planner
@@ -177,23 +176,8 @@ class Round:
         drawn, pending = controls.draw(
             order, state.controls, activity, settings.control_share, self.now, self.last_task
         )
-        # Queues are drawn afresh when this fingerprint changes. Leave out the tabs, the control
-        # share and the checks, because none changes anybody's ranking.
-        ordering = replace(
-            settings,
-            tab_owners=(),
-            present=(),
-            beyond={},
-            control_share=0.0,
-            redo=(),
-            audit=(),
-            mends={},
-            spot_checks=(),
-            unfinished=frozenset(),
-        )
-        plan = fingerprint(
-            ordering, bool(settings.tab_owners), not learned.can_order, pool.recipe.encoder
-        )
+        # Queues are drawn afresh when this fingerprint changes.
+        plan = fingerprint(settings.of_the_order, not learned.can_order, pool.recipe.encoder)
         choosing = replace(learned, models=self._without_controls(models, recent))
         pending = [task for task in pending if task not in settings.audit]
         closed = {*self.handed_over, *settings.audit} - {*pending}
@@ -214,14 +198,13 @@ class Round:
             model_version=" ".join(fitted.model.trained_on for fitted in models),
             now=self.now,
         ).queues(pending)
-        doubts = partial(self._doubt_per_second, learned)
-        for_leads = LeadChecks(activity, settings, state, drawn, doubts).queues(taken=checks)
-        for queue in for_leads.values():
+        of_leads = for_leads(activity, settings, replace(state, controls=drawn), taken=checks)
+        for queue in of_leads.values():
             checks |= dict.fromkeys(queue.tasks, CheckReason.LEAD)
         spots = [task for task, reason in checks.items() if reason is CheckReason.SPOT]
         ranked = replace(
             state,
-            queues=queues | for_leads,
+            queues=queues | of_leads,
             checks=checks,
             prefilled={
                 task: self._prefilled(task)
@@ -249,15 +232,6 @@ class Round:
             answer for answer in self.settings.mends[task] if not any(map(answer.rivals, marks))
         )
         return *marks, *additions
-
-    def _doubt_per_second(self, learned: Learned, lead: int, task_ids: IntArray) -> FloatArray:
-        """How many answers the models doubt in these labelled tasks, per second of a lead."""
-        rows = self.pool.rows(task_ids)
-        questions = self._training_sets
-        doubts = np.sum([question.doubts(learned.models, rows) for question in questions], axis=0)
-        features = timings_of(self.pool, self.work, questions).features[self.work.places(rows)]
-        worth: FloatArray = doubts / learned.times.seconds(as_blank(features), [lead])
-        return worth
 
     def _without_controls(
         self, models: tuple[Fitted, ...], recent: RecentScores | None

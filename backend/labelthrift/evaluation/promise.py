@@ -15,6 +15,8 @@ SHARES = 20
 PART_OF_RISK = {5: 0.15, 10: 0.4, 15: 0.15, 20: 0.3}
 # The model is frozen and tested anew once there are this many times as many controls.
 MORE_CONTROLS = 1.5
+# A promise that holds is taken for broken with this risk. It is small, as each control is a look.
+FALSE_ALARM_RISK = 0.004
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ def next_calibration(last: Measurement, new: Measurement, accuracy: float) -> Ca
 
 
 def is_broken(accuracy: float, checked: int, wrong: int) -> bool:
-    """Whether so many mistakes are too many for chance. Each new mistake is another try."""
-    return bool(wrong and lowest_rate(wrong, checked, risk_after(wrong - 1)) > 1 - accuracy)
+    """Whether so many mistakes are too many for chance."""
+    return bool(wrong and lowest_rate(wrong, checked, FALSE_ALARM_RISK) > 1 - accuracy)
 
 
 def _trusted_controls(known: Calibration, accuracy: float) -> int:

@@ -8,7 +8,7 @@ from statistics import fmean
 from labelthrift.core.selections import NONE
 from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.learners.registry import learner_for
-from labelthrift.simulation.comparison import Comparison, Summary
+from labelthrift.simulation.comparison import Comparison
 from labelthrift.simulation.curves import FEWEST_PAIRS, SIGNIFICANT, paired_p
 from labelthrift.strategies.registry import RANDOM, chosen
 from labelthrift.suggestions.records import Suggest
@@ -92,16 +92,11 @@ def warnings(comparison: Comparison) -> list[str]:
     ]
 
 
-def verdicts(comparison: Comparison) -> Iterator[str]:
-    """A sentence on each strategy, and on each label that --focus names."""
+def focus_lines(comparison: Comparison) -> Iterator[str]:
+    """Say how each strategy did on each label that --focus names."""
     for strategy, summary in comparison.summaries.items():
-        if strategy != RANDOM:
-            yield f"{strategy} {_verdict(summary, comparison.summaries[RANDOM])}."
         for label, found in summary.focus.items():
-            yield (
-                f'{strategy} ends with {found.examples:,.0f} examples of "{label}", '
-                f"at F1 {found.f1:.3f}."
-            )
+            yield f'{strategy} ends with {found.examples:,.0f} examples of "{label}", at F1 {found.f1:.3f}.'
 
 
 def recommendation(comparison: Comparison) -> str:
@@ -194,13 +189,3 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.3g} s"
     return f"{seconds / 60:,.0f} min" if seconds < 5 * 3600 else f"{seconds / 3600:,.1f} h"
-
-
-def _verdict(own: Summary, baseline: Summary) -> str:
-    if not _is_significant(own.p_value):
-        return "cannot be told apart from random order in these runs"
-    if own.alc < baseline.alc:
-        return "learns more slowly than random order"
-    if own.time_saved is None or own.time_saved <= 0:
-        return "is ahead of random order on average, but no sooner at its best F1"
-    return f"beats random order, and reaches its best F1 in {own.time_saved:.0%} less time"

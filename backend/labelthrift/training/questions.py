@@ -10,7 +10,7 @@ import numpy as np
 from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LeftOut, Question, TaskType
-from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
+from labelthrift.core.values import BoolArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
 from labelthrift.features.views import view_for
 from labelthrift.learners.inference import DIRECTION, Fitted
@@ -124,15 +124,6 @@ class QuestionTrainingSet:
     def totals(self, match_counts: IntArray) -> IntArray:
         """A row per task."""
         return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
-
-    def doubts(self, models: Sequence[Fitted], rows: IntArray) -> FloatArray:
-        """For each of these ascending rows, how many of people's answers the models doubt."""
-        found = np.zeros(len(rows))
-        for facet, model in self.paired(models):
-            seen = facet.observations(facet.work.places(rows))
-            given = facet.probabilities(seen, [(rows, model)])[seen.item_numbers, seen.given]
-            np.add.at(found, rows.searchsorted(facet.work.rows[seen.places]), 1 - given)
-        return found
 
     def offered(self, rows: IntArray) -> BoolArray:
         return np.hstack([facet.offered(rows) for facet in self.facets])

@@ -52,6 +52,15 @@ class RoundSettings:
         return chosen(self.strategy, self.job)
 
     @property
+    def of_the_order(self) -> tuple[object, ...]:
+        """All of them that change somebody's ranking, or what the queued tasks show."""
+        return (
+            *(self.questions, self.strategy_name, self.per_second, self.warm_up, self.time_model),
+            *(self.suggest, self.test_tasks, self.focus, self.hidden_answers),
+            *(self.leads, bool(self.tab_owners)),
+        )
+
+    @property
     def descriptions(self) -> list[str]:
         """The texts besides the tasks that need a vector."""
         described = (text for question in self.questions for text in question.descriptions)
