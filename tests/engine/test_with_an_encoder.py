@@ -31,7 +31,10 @@ def test_a_hint_and_an_alias_describe_a_label():
     config = (
         f'<View><Text name="t" value="$t"/><Choices name="c" toName="t">{choices}</Choices></View>'
     )
-    assert parse_config(config, 1).descriptions == ["Top Up", "lost card: It was stolen"]
+    assert [*parse_config(config, 1).questions[0].descriptions] == [
+        "Top Up",
+        "lost card: It was stolen",
+    ]
 
 
 @pytest.mark.parametrize("job", TaskType)

@@ -96,7 +96,10 @@ def focus_lines(comparison: Comparison) -> Iterator[str]:
     """Say how each strategy did on each label that --focus names."""
     for strategy, summary in comparison.summaries.items():
         for label, found in summary.focus.items():
-            yield f'{strategy} ends with {found.examples:,.0f} examples of "{label}", at F1 {found.f1:.3f}.'
+            yield (
+                f'{strategy} ends with {found.examples:,.0f} examples of "{label}", '
+                f"at F1 {found.f1:.3f}."
+            )
 
 
 def recommendation(comparison: Comparison) -> str:
