@@ -20,7 +20,7 @@ from labelthrift.core.scores import MARKED, PREDICTED, f1_of
 from labelthrift.core.selections import AUTO, WorkFilter
 from labelthrift.core.values import Answer, Judgement, Task
 from labelthrift.evaluation import team
-from labelthrift.evaluation.audit import Audit, Snapshot, followed, open_audit
+from labelthrift.evaluation.audit import Audit, Snapshot, open_audit, updated
 from labelthrift.evaluation.audit_plan import cheapest_way, sample_size
 from labelthrift.evaluation.held_out import HeldOut
 from labelthrift.evaluation.measure import with_rest
@@ -106,12 +106,10 @@ class WithGoal(Watched):
             return dict(zip(tasks, found, strict=True))
 
         def snapshot() -> Snapshot:
-            return Snapshot(
-                self.annotations, dict.fromkeys(split.gold, 0), split.questions, LEADS, None
-            )
+            return Snapshot(self.annotations, dict.fromkeys(split.gold, 0), split.questions, None)
 
         size = sample_size(self.figures.corpus, minutes)
-        audit = open_audit(snapshot(), "lead", size, failures, self.seconds, model_answers)
+        audit = open_audit(snapshot(), [LEAD], size, failures, self.seconds, model_answers)
         unlabelled = audit.sample.keys() - self.done.keys()
         self.state = replace(self.state, random_tasks=(*self.state.random_tasks, *unlabelled))
         for task in audit.waiting:
@@ -123,7 +121,7 @@ class WithGoal(Watched):
             self.submitted.append(given)
             self.done.setdefault(task, given)
         self.follow(self.figures)
-        audit = followed(
+        audit = updated(
             audit, snapshot(), lambda tasks: [Task(task, split.texts[task]) for task in tasks]
         )
         return audit, true_f1(self)

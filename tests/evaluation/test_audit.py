@@ -9,11 +9,11 @@ from scipy.stats import binomtest
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.scores import MARKED, PREDICTED
 from labelthrift.core.selections import WorkFilter
-from labelthrift.core.values import Answer, Judgement, Standing, Task
-from labelthrift.evaluation.audit import Snapshot, auditor_of, followed, open_audit
+from labelthrift.core.values import Answer, Judgement, Offered, Standing, Task
+from labelthrift.evaluation.audit import Snapshot, open_audit, updated
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.records import Estimate
-from labelthrift.evaluation.statement import share_right
+from labelthrift.evaluation.statement import Part, Statement, share_right
 from labelthrift.labels.decisions import Decisions
 from labelthrift.labels.resolve import resolve
 
@@ -44,15 +44,13 @@ class Corpus:
             self.hashes,
             self.questions,
             self.leads,
-            None,
         )
 
     def open(self, size, wrong=(), failures=0):
         """The model says no of the `wrong` tasks."""
-        by = auditor_of(self.work, bool(self.leads.clauses))
         self.audit = open_audit(
             self.now,
-            by,
+            self.leads.people,
             size,
             failures,
             1.0,
@@ -61,9 +59,7 @@ class Corpus:
         return self.audit
 
     def follow(self):
-        self.audit = followed(
-            self.audit, self.now, lambda tasks: [Task(task, "") for task in tasks]
-        )
+        self.audit = updated(self.audit, self.now, lambda tasks: [Task(task, "") for task in tasks])
         return self.audit
 
     def work_audit(self, person=LEAD):
@@ -79,7 +75,7 @@ def test_the_statement_is_about_the_labels_with_the_leads_corrections():
     sample = corpus.open(60, wrong).sample.keys()
     statement = corpus.work_audit()
     assert 0 not in sample
-    assert (statement.whole.tasks, statement.taken_as_right, statement.auditors) == (
+    assert (statement.whole.tasks, corpus.audit.taken_as_right, statement.auditors) == (
         200,
         1,
         {LEAD: 60},
@@ -107,7 +103,7 @@ def test_without_a_lead_nobody_audits_their_own_task_and_nothing_counts_as_corre
 
 
 @pytest.mark.parametrize(("people", "waits"), [((1, 2, 3), True), ((1, 2), False)])
-def test_work_that_was_redone_audits_its_redo_only_if_nobody_else_can(people, waits):
+def test_work_that_was_redone_does_not_audit_its_redo(people, waits):
     corpus = Corpus(tasks=50, people=people, lead=False)
     corpus.work[0] = replace(corpus.work[0], standing=Standing.TO_REDO)
     corpus.submit(0, 2)
@@ -115,11 +111,75 @@ def test_work_that_was_redone_audits_its_redo_only_if_nobody_else_can(people, wa
     assert (0 in corpus.follow().waiting) == waits
 
 
+@pytest.mark.parametrize(
+    "fields", [{"offered": Offered(accepted=YES)}, {"editor": 1, "uncorrected": ((), NO)}]
+)
+def test_work_that_did_not_start_blank_is_no_check(fields):
+    corpus = Corpus(tasks=50, people=(1,), lead=False)
+    for task in range(50):
+        corpus.submit(task, 2, **fields)
+    corpus.submit(0, 3, (), skipped=True)
+    corpus.work[:50] = [replace(work, offered=Offered(accepted=YES)) for work in corpus.work[:50]]
+    corpus.open(50)
+    assert set(corpus.follow().waiting) == set(range(1, 50))
+
+
+def test_a_colleague_who_has_left_is_not_waited_for():
+    corpus = Corpus(lead=False)
+    corpus.submit(60, 1)
+    corpus.work[-1] = replace(corpus.work[-1], submitted_at=10**7)
+    assert corpus.open(200).by == "alone"
+    statement = corpus.work_audit(person=1)
+    assert (statement.people.checked, statement.unchecked, statement.whole.tasks) == (25, 0, 200)
+
+
+def test_what_happens_to_other_tasks_later_changes_no_count():
+    corpus = Corpus()
+    sample = corpus.open(20).sample
+    corpus.work = [
+        work if work.task_id in sample else replace(work, editor=LEAD) for work in corpus.work
+    ]
+    assert (corpus.work_audit().whole.tasks, corpus.audit.taken_as_right) == (200, 0)
+
+
+def test_the_leads_check_is_delivered_whatever_the_manager_prefers():
+    corpus = Corpus(tasks=50)
+    corpus.work[0] = replace(corpus.work[0], answers=NO)
+    corpus.open(50)
+    corpus.work_audit()
+    corpus.work[0] = replace(corpus.work[0], standing=Standing.APPROVED)
+    delivered = resolve(filter(corpus.follow().is_delivered, corpus.now.judgements))
+    assert (corpus.audit.state, delivered[0].counting.answers) == ("done", YES)
+
+
+def test_skips_count_in_full_where_every_task_was_drawn():
+    corpus = Corpus(tasks=60)
+    for task in corpus.open(60).waiting[:5]:
+        corpus.submit(task, LEAD, (), skipped=True)
+    corpus.follow()
+    assert corpus.work_audit().whole.f1.low == pytest.approx(55 / 60)
+
+
+def test_the_model_is_said_to_match_the_team_only_where_the_sample_shows_it():
+    def is_said(people):
+        model = Part(900, 90, Estimate(0.85, 0.78, 0.9), None, None)
+        return Statement(model, replace(model, f1=people), model, {}, 0, {}).is_model_as_good
+
+    assert [is_said(Estimate(0.67, 0.14, 0.98)), is_said(Estimate(0.7, 0.62, 0.77))] == [
+        False,
+        True,
+    ]
+
+
 def test_one_person_alone_audits_the_models_part():
     corpus = Corpus(people=(1,), lead=False)
     assert min(corpus.open(100).sample) >= 50
     statement = corpus.work_audit(person=1)
-    assert (corpus.audit.by, statement.taken_as_right, statement.people.f1) == ("alone", 50, None)
+    assert (corpus.audit.by, corpus.audit.taken_as_right, statement.people.f1) == (
+        "alone",
+        50,
+        None,
+    )
 
 
 def test_a_skipped_task_may_be_wrong():
@@ -129,7 +189,7 @@ def test_a_skipped_task_may_be_wrong():
             corpus.submit(task, LEAD, (), skipped=True)
         corpus.follow()
         statement = corpus.work_audit()
-        assert (statement.skipped, statement.whole.f1.value) == (skips, 1)
+        assert (statement.unchecked, statement.whole.f1.value) == (skips, 1)
         return statement.whole.f1.low
 
     assert low(10) < 0.9 < 0.96 < low(0)
@@ -151,6 +211,7 @@ def label_a_fifth_more(corpus):
     ("change", "why"),
     [
         (change_a_label, "labels"),
+        (lambda corpus: corpus.work.pop(min(corpus.audit.sample)), "labels"),
         (label_a_fifth_more, "work"),
         (lambda corpus: corpus.hashes.update({999: 0}), "tasks"),
         (lambda corpus: corpus.hashes.pop(199), "tasks"),
@@ -181,7 +242,7 @@ def test_work_during_an_audit_leaves_its_labels_as_they_were_frozen():
         corpus.submit(task, 3, NO)
     corpus.work_audit()
     assert corpus.audit.state == "done"
-    after = resolve(corpus.audit.audited(corpus.now.judgements))
+    after = resolve(filter(corpus.audit.is_delivered, corpus.now.judgements))
     assert after.keys() == before.keys() | sample.keys()
     assert all(
         after[task].counting == before[task].counting for task in before.keys() - sample.keys()

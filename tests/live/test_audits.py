@@ -104,6 +104,8 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
         page.get_by_role("button", name="Download the labels").click()
     with zipfile.ZipFile(download.value.path()) as packed:
         shipped = labels_in(json.loads(packed.read(f"project-{project.id}-labels/labels.json")))
+        notes = packed.read(f"project-{project.id}-labels/notes.txt").decode()
+    assert "not among the audited labels: 3." in notes
     assert shipped == frozen | {task: spans_of(project.result(task)) for task in sample}
     assert audit["low"] <= true_f1(project, shipped) <= audit["high"]
     with page.expect_download() as download:
@@ -133,7 +135,7 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
     )
     with backend.worker_held():
         project.call("PATCH", f"/api/annotations/{corrected['id']}/", {"result": []})
-        assert "the audit is not about them" in downloaded(backend, project)[1]
+        assert "The audit is not about these labels" in downloaded(backend, project)[1]
     assert "has been corrected" in audit_in_state(backend, project, "stale")["sentences"][0]
     backend.settled(project, handed_over=0, handing_over=False)
     assert handed() == {}
@@ -146,7 +148,7 @@ def test_without_a_lead_the_queue_serves_the_sample_to_others_and_an_import_ends
     project, people = new_project(90), [studio.sign_up(name) for name in ("one", "other")]
     begun(backend, project, people, 50)
     printed = backend.run("audit", "--project", project.id, "--minutes", 3).stdout
-    assert printed.index("it will prove about") < printed.index("only agreement")
+    assert printed.index("it will prove that") < printed.index("only agreement")
     backend.settled(project)
     sample = sample_of(backend, project)
     authors = {work["task"]: work["completed_by"] for work in project.annotations()}
@@ -179,8 +181,8 @@ def test_one_person_audits_the_models_part_and_may_skip(studio, backend, new_pro
     for task in others:
         project.submit(task)
     said = " ".join(audit_in_state(backend, project, "done")["sentences"])
-    assert "audited only the model's part" in said
-    assert "1 more tasks of the sample were skipped" in said
+    assert "alone audited the model's part" in said
+    assert "could label blank: 1." in said
     backend.disconnect(project)
     assert "These are the audited labels" in downloaded(backend, project)[1]
 

@@ -11,7 +11,7 @@ from sqlalchemy import delete
 
 from labelthrift import findings
 from labelthrift.cli.status_text import status_text
-from labelthrift.evaluation.audit import Audit
+from labelthrift.evaluation.audit import Audit, Drawn
 from labelthrift.evaluation.promise import EVERY_TASK, Promise
 from labelthrift.evaluation.records import Basis, Corpus, Estimate, Measurement, Person, Stage
 from labelthrift.evaluation.statement import Part, Statement
@@ -69,7 +69,10 @@ FACTS = {
         "audit-passed ship-audited",
         "audit-fell-short goal-out-of-reach audit-now because-goal-ahead",
     ),
-    "a saving is known": ("spared-in-all corpus-estimated corpus-audited", "spared-unknown"),
+    "a saving is known": (
+        "spared-in-all spared-assumed corpus-estimated corpus-audited",
+        "spared-unknown",
+    ),
 }
 
 ORDERING = Report("ordering", say("ordering", strategy="coverage", tasks=200), queued=40)
@@ -119,8 +122,10 @@ REASONS = {found.text: found for found in WORDED}
 OPTIONS = [{}, {"hand_over": True, "target_f1": 0.6}, {"target_f1": 0.99, "lead": ["1"]}]
 GOALS = [{"corpus_f1": goal, "hand_over": goal < 0.9} for goal in (0.8, 0.93, 0.99)]
 PART = Part(1000, 100, *[Estimate(0.9, 0.86, 0.93)] * 3)
-OPEN = Audit(5.0, "lead", 0, {1: (), 2: ()}, 200, 800, 200, {}, waiting=(2,))
-AUDITED = replace(OPEN, waiting=(), statement=Statement(PART, PART, PART, {}, 0, 0, {1: 100}))
+OPEN = Audit(
+    5.0, "lead", (1,), 0, dict.fromkeys((1, 2), Drawn(())), 200, 800, 0, {}, 200, {}, waiting=(2,)
+)
+AUDITED = replace(OPEN, waiting=(), statement=Statement(PART, PART, PART, {}, 0, {1: 100}))
 AUDITS = {"none": None, "open": OPEN, "done": AUDITED, "stale": replace(AUDITED, stale="tasks")}
 HANDOVERS_OF_AUDITS = {"audited": Handover(EVERY_TASK, 200, written=800, frozen_at=5.0)}
 

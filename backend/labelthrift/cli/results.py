@@ -61,8 +61,6 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         f"({counts[LabelledBy.CONTROL]:,} of them controls) and {counts[LabelledBy.MODEL]:,} "
         f"labelled by the model{trusted}."
     )
-    if written.audit:
-        typer.echo(f"These are the audited labels. {' '.join(written.audit.sentences)}")
     if form is Format.JSON:
         notes.append(
             f"Import it only into a new project. In project {project}, Label Studio would add a "

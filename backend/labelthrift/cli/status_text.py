@@ -36,11 +36,15 @@ def status_text(status: Status, verbose: bool) -> str:
 
 def _audit_lines(audit: AuditStatus) -> Iterator[str]:
     yield f"\nThe audit is {audit.state}. {' '.join(audit.sentences)}"
-    if audit.statement and audit.state == "done":
-        for name, part in audit.statement.parts.items():
+    statement = audit.statement
+    if statement and audit.state == "done":
+        parts = {"all": statement.whole, "people's": statement.people, "model's": statement.model}
+        for name, part in [*parts.items(), *statement.labels.items()]:
             figures = {"F1": part.f1, "precision": part.precision, "recall": part.recall}
-            listed = (f"{what} {audited_text(value)}" for what, value in figures.items() if value)
-            yield f"  {name}: {', '.join(listed)}"
+            if listed := [
+                f"{what} {audited_text(value)}" for what, value in figures.items() if value
+            ]:
+                yield f"  {name:<15} {', '.join(listed)}"
 
 
 def _details(status: Status) -> dict[str, str]:

@@ -228,8 +228,10 @@ class Round:
     def _prefilled(self, task: int) -> tuple[Answer, ...]:
         """Gather a task's labels, and those of the model's additions that clash with none."""
         marks = self.work.table[task].counting.marks
+        # Any answers about the whole text can stand together, or the model would not add one.
+        on_spans = [mark for mark in marks if mark.about]
         additions = (
-            answer for answer in self.settings.mends[task] if not any(map(answer.rivals, marks))
+            answer for answer in self.settings.mends[task] if not any(map(answer.rivals, on_spans))
         )
         return *marks, *additions
 

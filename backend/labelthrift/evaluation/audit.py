@@ -11,18 +11,27 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint, salted
 from labelthrift.core.questions import Question, in_text_order
-from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Answer, Judgement, Standing, Task
 from labelthrift.evaluation.proof import risk_after
-from labelthrift.evaluation.statement import Sample, Statement, statement_of
+from labelthrift.evaluation.statement import Compared, Statement, label_titles, statement_of
 from labelthrift.evaluation.team import marks_of
-from labelthrift.labels.resolve import LabelTable, resolve
+from labelthrift.labels.resolve import resolve
 
 # Who labels the sample. A lead is right by definition, so their own tasks need no check. In a team,
-# anybody but a task's author labels it. Somebody who works alone can check only the model's part.
+# anybody but a task's author labels it. Somebody who works alone checks all but their own work.
 Auditor = Literal["lead", "team", "alone"]
+# The team are those who have worked within this time of the latest annotation.
+TEAM_SECONDS = 7 * 24 * 3600
 # An audit lapses once the annotations since its end are this share of those that it froze.
 MOST_LATER_WORK = 0.2
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A task of the sample, as it was frozen."""
+
+    marks: tuple[Answer, ...]
+    authors: tuple[int, ...] = ()  # who gave or corrected them; nobody for the model's
 
 
 @dataclass(frozen=True)
@@ -31,15 +40,20 @@ class Audit:
 
     frozen_at: float
     by: Auditor
+    auditors: tuple[int, ...]
     failures: int  # the audits in a row that had ended without passing before this one
-    sample: dict[int, tuple[Answer, ...]]  # the frozen labels of each task that was drawn
+    sample: dict[int, Drawn]
     by_people: int  # the tasks that could be drawn, by who had labelled them
     by_model: int
+    taken_as_right: int  # the other tasks, which an auditor had labelled
+    right_labels: dict[str, int]  # how often each label is in those
     last_annotation: int  # later ones are not among the frozen labels, apart from the sample's
     counting: dict[int, int]  # the annotation that counted, for each task that had several
     digests: dict[str, str] = field(default_factory=dict)  # of all that must not change
     waiting: tuple[int, ...] = ()  # those of the sample that are still to be labelled
-    ended_after: int | None = None  # the highest annotation id when the last of them was
+    corrections: dict[int, int] = field(default_factory=dict)  # annotations that replace labels
+    later_work: int = 0  # annotations since the freeze, outside the sample
+    ended_after: int | None = None  # the highest annotation id when the sample was first done
     statement: Statement | None = None
     stale: str = ""  # what has changed, if anything has
 
@@ -55,24 +69,24 @@ class Audit:
         return bool(goal and f1 and f1.low >= goal)
 
     def failures_so_far(self, goal: float | None) -> int:
-        """Count the failed audits before the next. An unfinished one has tested nothing."""
-        if self.statement is None:
+        """Count the failed audits before the next. One that never ended has tested nothing."""
+        if self.ended_after is None:
             return self.failures
         return 0 if self.shows(goal) else self.failures + 1
 
-    def frozen(self, judgements: Iterable[Judgement]) -> list[Judgement]:
-        """Keep the work that was frozen, without the rivals that did not count then."""
-        return [
-            work
-            for work in judgements
-            if work.id <= self.last_annotation
-            and self.counting.get(work.task_id, work.id) == work.id
-        ]
+    def is_frozen(self, work: Judgement) -> bool:
+        """Whether this work gave its task's labels at the freeze."""
+        has_counted = self.counting.get(work.task_id, work.id) == work.id
+        return has_counted and work.id <= self.last_annotation and not work.skipped
 
-    def audited(self, judgements: Sequence[Judgement]) -> list[Judgement]:
-        """Keep the work that the statement is about: the frozen labels, and the sample's own."""
-        others = (work for work in judgements if work.task_id not in self.sample)
-        return self.frozen(others) + [work for work in judgements if work.task_id in self.sample]
+    def is_delivered(self, work: Judgement) -> bool:
+        """Whether this work is among the audited labels.
+
+        In a team, the usual rule decides between a sampled task's frozen labels and its check.
+        """
+        if work.task_id in self.corrections:
+            return work.id == self.corrections[work.task_id]
+        return self.is_frozen(work) or (self.by == "team" and work.task_id in self.sample)
 
 
 @dataclass(frozen=True)
@@ -80,24 +94,24 @@ class Snapshot:
     """A project as an audit sees it."""
 
     judgements: Sequence[Judgement]
-    text_hashes: Mapping[int, int]  # of every task that can be labelled
+    contents: Mapping[int, object]  # for each task with a text, all that the model reads of it
     questions: Sequence[Question]
-    leads: WorkFilter
     setup: object  # whatever else decides whose labels count, and what the model says
 
     def digests(self, audit: Audit) -> dict[str, str]:
         """Fingerprint all that the audit has frozen, by the name of what may change."""
-        labels = [
-            (work.id, sorted(work.said), work.standing is Standing.APPROVED)
-            for work in sorted(self.judgements, key=attrgetter("id"))
-            if work.id <= audit.last_annotation
-            and not (work.skipped or work.task_id in audit.sample)
-        ]
+        labels = {
+            work.task_id: sorted(work.said) for work in self.judgements if audit.is_frozen(work)
+        }
+        # The manager may have preferred one of the rivals that had lost at the freeze.
+        for work in self.judgements:
+            if work.standing is Standing.APPROVED and work.id <= audit.last_annotation:
+                labels[work.task_id] = sorted(work.said)
         return {
-            "setup": fingerprint(self.questions, self.leads, self.setup),
-            "tasks": fingerprint(sorted(self.text_hashes)),
-            "texts": fingerprint(sorted(self.text_hashes.items())),
-            "labels": fingerprint(labels),
+            "setup": fingerprint(self.questions, self.setup),
+            "tasks": fingerprint(sorted(self.contents)),
+            "texts": fingerprint(sorted(self.contents.items())),
+            "labels": fingerprint(sorted(labels.items())),
         }
 
     def change_since(self, audit: Audit) -> str:
@@ -106,44 +120,61 @@ class Snapshot:
             if digest != audit.digests[name]:
                 return name
         ids = np.array([work.id for work in self.judgements if not work.skipped])
-        later = (ids > (audit.ended_after or inf)).sum()
-        return "work" if later > MOST_LATER_WORK * (ids <= audit.last_annotation).sum() else ""
+        since_end = (ids > (audit.ended_after or inf)).sum()
+        return "work" if since_end > MOST_LATER_WORK * (ids <= audit.last_annotation).sum() else ""
 
 
-def auditor_of(judgements: Iterable[Judgement], has_lead: bool) -> Auditor:
-    if has_lead:
-        return "lead"
-    people = {work.annotator for work in judgements if not work.skipped}
-    return "team" if len(people) > 1 else "alone"
+def auditors_of(
+    judgements: Sequence[Judgement], leads: Collection[int]
+) -> tuple[Auditor, set[int]]:
+    """Say who would audit the project, and give their ids."""
+    if leads:
+        return "lead", {*leads}
+    latest = max((work.submitted_at for work in judgements), default=0)
+    team = {work.annotator for work in judgements if work.submitted_at > latest - TEAM_SECONDS}
+    return "team" if len(team) > 1 else "alone", team
+
+
+def is_taken_as_right(counting: Judgement, by: Auditor, auditors: Container[int]) -> bool:
+    """Whether a task needs no check, because its labels are those of whoever would check them."""
+    return by != "team" and counting.owner in auditors
 
 
 def open_audit(
     project: Snapshot,
-    by: Auditor,
+    leads: Collection[int],
     size: int,
     failures: int,
     now: float,
     model_answers: Callable[[list[int]], Mapping[int, Iterable[Answer]]],
 ) -> Audit:
     """Freeze the labels and draw a sample of this size. `model_answers` labels any tasks."""
+    by, auditors = auditors_of(project.judgements, leads)
     table = resolve(project.judgements)
-    unchecked = [
-        task
-        for task in project.text_hashes
-        if not (task in table and _is_taken_as_right(table[task].counting, by))
-    ]
-    task_ids = np.array(unchecked, dtype=np.int64)
-    drawn = task_ids[salted(task_ids, f"audit {now}").argsort()[:size]].tolist()
-    labels = {task: table[task].counting.marks for task in drawn if task in table}
-    of_model = model_answers([task for task in drawn if task not in table])
-    by_people = len(table.keys() & unchecked)
+    labelled = {task: row.counting for task, row in table.items() if task in project.contents}
+    right = {task: work for task, work in labelled.items() if is_taken_as_right(work, by, auditors)}
+    unchecked = np.array([*project.contents.keys() - right.keys()], dtype=np.int64)
+    drawn = unchecked[salted(unchecked, f"audit {now}").argsort()[:size]].tolist()
+    of_model = model_answers([task for task in drawn if task not in labelled])
     audit = Audit(
         frozen_at=now,
         by=by,
+        auditors=tuple(auditors),
         failures=failures,
-        sample={task: tuple(labels[task] if task in table else of_model[task]) for task in drawn},
-        by_people=by_people,
-        by_model=len(unchecked) - by_people,
+        sample={
+            task: Drawn(tuple(work.marks), (work.annotator, work.owner))
+            if (work := labelled.get(task))
+            else Drawn(tuple(of_model[task]))
+            for task in drawn
+        },
+        by_people=len(labelled) - len(right),
+        by_model=len(project.contents) - len(labelled),
+        taken_as_right=len(right),
+        right_labels=Counter(
+            title
+            for work in right.values()
+            for title in label_titles(marks_of(project.questions, work), project.questions)
+        ),
         last_annotation=max((work.id for work in project.judgements), default=0),
         counting={task: row.counting.id for task, row in table.items() if row.submitted[1:]},
         waiting=tuple(drawn),
@@ -151,79 +182,89 @@ def open_audit(
     return replace(audit, digests=project.digests(audit))
 
 
-def followed(
-    audit: Audit, project: Snapshot, texts: Callable[[Collection[int]], list[Task]]
+def updated(
+    audit: Audit, project: Snapshot, read_tasks: Callable[[Collection[int]], list[Task]]
 ) -> Audit:
     """Bring an audit up to date with the project: what waits, what it shows, or why it is stale."""
     if stale := audit.stale or project.change_since(audit):
         return replace(audit, stale=stale)
-    frozen = resolve(audit.frozen(project.judgements))
-    checks = _checks(audit, project, frozen)
-    if waiting := tuple(task for task in audit.sample if task not in checks):
-        return replace(audit, waiting=waiting, statement=None, ended_after=None)
-
-    statement = _statement(
-        audit, project, frozen, {task: checks[task.id] for task in texts(checks)}
+    work_on = defaultdict(list)
+    later_work = 0
+    for work in project.judgements:
+        if work.task_id in audit.sample:
+            work_on[work.task_id].append(work)
+        elif work.id > audit.last_annotation and not work.skipped:
+            later_work += 1
+    checks = {task: _check_of(audit, task, work_on[task]) for task in audit.sample}
+    waiting = tuple(
+        task
+        for task, check in checks.items()
+        if not check and _can_wait(audit, task, work_on[task])
     )
-    ended_after = audit.ended_after or max((work.id for work in project.judgements), default=0)
-    return replace(audit, waiting=(), statement=statement, ended_after=ended_after)
+    audit = replace(audit, waiting=waiting, later_work=later_work)
+    if waiting:
+        return replace(audit, statement=None)
 
-
-def _statement(
-    audit: Audit, project: Snapshot, frozen: LabelTable, checks: Mapping[Task, Judgement]
-) -> Statement:
-    """Compare the sample's frozen labels with the auditors'."""
-    truths = {task: work for task, work in checks.items() if not work.skipped}
-    names = {question.name for question in project.questions}
-    others = project.text_hashes.keys() & frozen.keys() - audit.sample.keys()
-    sample = Sample(
-        given=[_comparable(audit.sample[task.id], task.text, names) for task in truths],
-        true=[_comparable(work.marks, task.text, names) for task, work in truths.items()],
-        is_by_people=np.array([task.id in frozen for task in truths], dtype=bool),
-        skipped=len(checks) - len(truths),
-        auditors=Counter(work.owner for work in truths.values()),
-    )
-    return statement_of(
+    is_corrected = audit.by != "team"
+    sample = [
+        _compared(audit, task, checks[task.id], project.questions) for task in read_tasks(checks)
+    ]
+    statement = statement_of(
         sample,
-        sizes=(audit.by_people, audit.by_model),
-        taken_as_right=[
-            marks_of(project.questions, frozen[task].counting)
-            for task in others
-            if _is_taken_as_right(frozen[task].counting, audit.by)
-        ],
-        is_corrected=audit.by != "team",
+        project.questions,
+        sizes=(audit.by_people, audit.by_model, audit.taken_as_right),
+        right_labels=audit.right_labels,
+        is_corrected=is_corrected,
         risk=risk_after(audit.failures),
     )
+    return replace(
+        audit,
+        statement=statement,
+        corrections={task: check.id for task, check in checks.items() if check and is_corrected},
+        # Later work is counted from the first time that the audit ended.
+        ended_after=audit.ended_after or max(work.id for work in project.judgements),
+    )
 
 
-def _is_taken_as_right(counting: Judgement, by: Auditor) -> bool:
-    return by == "alone" or (by == "lead" and counting.by_lead)
+def _check_of(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> Judgement | None:
+    """Find the latest annotation that an auditor made of the task while it was blank."""
+    checks = [
+        work
+        for work in work_on_task
+        if _may_audit(audit, task, work.annotator)
+        and not (work.skipped or work.assisted or work.editor)
+        and (work.standing >= Standing.USUAL or work.id > audit.last_annotation)
+    ]
+    return max(checks, key=attrgetter("id"), default=None)
 
 
-def _checks(audit: Audit, project: Snapshot, frozen: LabelTable) -> dict[int, Judgement]:
-    """Find the auditor's annotation of each task of the sample, or else the auditor's skip.
+def _can_wait(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> bool:
+    """Whether an auditor is left who has not seen the task, and none has skipped it in the audit.
 
-    A colleague's earlier work will do. If that was a skip or has been redone, it is taken only
-    where everybody has seen the task, since Label Studio serves it to none of them again.
+    Label Studio serves nobody a task twice, so any other task stays unchecked.
     """
-    team = {work.annotator for work in project.judgements if work.id <= audit.last_annotation}
-    of_sample = [work for work in project.judgements if work.task_id in audit.sample]
-    seen_by = defaultdict(set)
-    for work in of_sample:
-        seen_by[work.task_id].add(work.annotator)
-
-    def is_a_check(work: Judgement) -> bool:
-        if audit.by == "lead":
-            return work in project.leads
-        if work.task_id in frozen and frozen[work.task_id].counting.annotator == work.annotator:
-            return False
-        is_sound = not work.skipped and work.standing >= Standing.USUAL
-        return is_sound or work.id > audit.last_annotation or seen_by[work.task_id] >= team
-
-    best_last = sorted(filter(is_a_check, of_sample), key=lambda work: (not work.skipped, work.id))
-    return {work.task_id: work for work in best_last}
+    auditors = {person for person in audit.auditors if _may_audit(audit, task, person)}
+    is_skipped = any(
+        work.skipped and work.annotator in auditors and work.id > audit.last_annotation
+        for work in work_on_task
+    )
+    return bool(auditors - {work.annotator for work in work_on_task}) and not is_skipped
 
 
-def _comparable(marks: Iterable[Answer], text: str, questions: Container[str]) -> set[Answer]:
-    """Keep the answers to these questions, without a span's outer spaces or a link's direction."""
-    return {in_text_order(mark.trimmed(text)) for mark in marks if mark.question in questions}
+def _may_audit(audit: Audit, task: int, person: int) -> bool:
+    """Without a lead, anybody may who has not labelled the task, also somebody who joins later."""
+    is_allowed = audit.by != "lead" or person in audit.auditors
+    return is_allowed and person not in audit.sample[task].authors
+
+
+def _compared(
+    audit: Audit, task: Task, check: Judgement | None, questions: Sequence[Question]
+) -> Compared:
+    """Put a task's frozen labels beside its check, without outer spaces or links' directions."""
+    names = {question.name for question in questions}
+    drawn = audit.sample[task.id]
+    given, true = (
+        {in_text_order(mark.trimmed(task.text)) for mark in marks if mark.question in names}
+        for marks in (drawn.marks, check.marks if check else ())
+    )
+    return Compared(given, true, bool(drawn.authors), check.annotator if check else None)

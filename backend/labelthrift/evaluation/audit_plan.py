@@ -14,7 +14,7 @@ CAUTION = 0.15
 # What more work will bring is only a forecast, so it must spare this many times its own hours.
 WEIGHT_OF_WORK = 1.5
 # An audit draws at least so many tasks, where there are that many.
-FEWEST_TASKS = 10
+SMALLEST_SAMPLE = 10
 # These shares of the unchecked tasks are considered for a sample. More would be no sample.
 SHARES = np.geomspace(0.0005, 0.5, 80)
 
@@ -29,7 +29,7 @@ class Way:
 
 def sample_size(corpus: Corpus, minutes: float) -> int:
     """Count the tasks that an audit of these minutes draws."""
-    tasks = max(round(60 * minutes / corpus.seconds_per_task), FEWEST_TASKS)
+    tasks = max(round(60 * minutes / corpus.seconds_per_task), SMALLEST_SAMPLE)
     return min(tasks, corpus.stages[0].unchecked)
 
 
@@ -50,8 +50,8 @@ def cheapest_way(corpus: Corpus, goal: float, failures: int) -> Way | None:
     """Find the stage at which work and audit together take least. None if no audit would pass."""
     ways = []
     # An audit is to prove the goal, and not to reach it by correcting much of the project.
-    for stage in (stage for stage in corpus.stages if stage.audited_f1 >= goal):
-        sizes = (SHARES * stage.unchecked).clip(min=min(FEWEST_TASKS, stage.unchecked))
+    for stage in (stage for stage in corpus.stages if stage.unchecked and stage.audited_f1 >= goal):
+        sizes = (SHARES * stage.unchecked).clip(min=min(SMALLEST_SAMPLE, stage.unchecked))
         passing = sizes[expected_low(corpus, stage, sizes, CAUTION * risk_after(failures)) >= goal]
         if len(passing):
             ways.append(Way(stage.hours, float(passing[0]) * corpus.seconds_per_task / 3600))

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers
 from labelthrift.core.values import FloatArray
-from labelthrift.evaluation.audit import auditor_of
+from labelthrift.evaluation.audit import auditors_of, is_taken_as_right
 from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
 from labelthrift.evaluation.proof import independent_trials
 from labelthrift.evaluation.records import INTERVAL, Corpus, Estimate, Measurement, Stage
@@ -113,17 +113,22 @@ def corpus_of(
     likely = f1s(slips, 1)
     low, high = np.quantile(drawn[:, 0], INTERVAL)
 
-    auditor = auditor_of(log.work.submitted, log.settings.has_lead)
-    unlabelled = log.unlabelled * (1 - SHARES_OF_REST)
-    # A colleague's own slips count against the labels, and somebody alone checks only the model.
-    audited, unchecked = {
-        "lead": (likely, log.unlabelled + sum(not row.counting.by_lead for row in rows)),
-        "team": (likely - slips, log.unlabelled + len(rows)),
-        "alone": (f1s(0, 1), unlabelled),
-    }[auditor]
+    # A lead who has not labelled anything yet has no id here, so 0, which is nobody's, stands in.
+    leads = [*log.work.people[log.work.is_by_lead], 0] if log.settings.has_lead else []
+    by, auditors = auditors_of(log.work.submitted, leads)
+    unchecked: Any = log.unlabelled + sum(
+        not is_taken_as_right(row.counting, by, auditors) for row in rows
+    )
+    audited = likely
+    if by == "team":  # The second person's own slips count against the labels.
+        audited = likely - slips
+    elif by == "alone":  # Their further work is taken as right too.
+        audited = f1s(0, 1)
+        unchecked -= log.unlabelled * SHARES_OF_REST
     stages = np.column_stack(np.broadcast_arrays(hours, likely, audited, unchecked)).tolist()
     by_hand = seconds[np.unique(log.work.rows)].sum() / 3600 + (figures.hours_left or 0)
-    gain = removed[1] - slips * taken[1]
+    # People's slips are among their differences from the model, and are in their new work again.
+    gain = removed[1] - 2 * slips * taken[1]
     return Corpus(
         f1=likely[0].item(),
         low=min(low, likely[0]).item(),
@@ -132,7 +137,7 @@ def corpus_of(
         hours_spent=figures.hours,
         stages=tuple(Stage(more, f1, found, round(tasks)) for more, f1, found, tasks in stages),
         at_best=float(np.quantile(drawn.max(axis=1), INTERVAL[1])),
-        is_corrected=auditor != "team",
+        is_corrected=by != "team",
         trials_per_task=model.trials_per_task,
         seconds_per_task=float(3600 * by_hand / (log.unlabelled + len(rows))),
         new_task_worth=float(gain / (3600 * hours[1])) if hours[1] else 0.0,

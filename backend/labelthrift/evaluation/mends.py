@@ -20,9 +20,18 @@ def to_mend(log: WorkLog, facets: Sequence[Judged], errors: FloatArray) -> tuple
 
     A task is mended only once. Controls and test tasks are not, since they must be labelled blank.
     """
+    if log.settings.job.spans_per_instance:  # People may have moved the given spans.
+        return ()
     work = log.work
     is_open = ~work.is_certain & ~np.isin(work.rows, [*log.sample, *log.test_rows])
     is_open &= np.bincount(work.rows)[work.rows] == 1
+    # The editor can be filled in only with the config's labels.
+    known = {
+        (question.name, label) for question in log.settings.questions for label in question.labels
+    }
+    is_open &= [
+        known >= {(mark.question, mark.label) for mark in own.marks} for own in work.submitted
+    ]
     worth = np.where(is_open, errors / log.honest_seconds, 0)
     places = (-worth).argsort(kind="stable")[:MOST_LISTED]
     return tuple(

@@ -67,11 +67,9 @@ def next_calibration(last: Measurement, new: Measurement, accuracy: float) -> Ca
     failures = frozen.failures_at(accuracy)
     controls = len(frozen.confidences)
     if accuracy < 1 and controls >= fewest_controls(accuracy):
-        is_due = len(new.calibration.confidences) >= MORE_CONTROLS * controls or (
-            new.basis,
-            new.calibration.last_task,
-        ) != (last.basis, frozen.last_task)
-        if not is_due:
+        has_grown = len(new.calibration.confidences) >= MORE_CONTROLS * controls
+        has_changed = new.basis != last.basis or new.calibration.last_task != frozen.last_task
+        if not (has_grown or has_changed):
             return replace(frozen, rest=new.calibration.rest)
         failures = 0 if _trusted_controls(frozen, accuracy) else failures + 1
     return replace(new.calibration, frozen_at=new.measured_at, failures=(accuracy, failures))

@@ -12,9 +12,7 @@ import numpy as np
 from labelthrift.core.values import FloatArray
 
 TOTAL_RISK = 0.1
-# A wrong label is one answer too many and one too few, so errors usually come in twos.
-USUAL_EFFECT = 2
-# That guess counts as much as this many errors of the sample, which may have hardly any.
+# The usual design effect counts as much as this many errors of a sample, which may have few.
 PRIOR_ERRORS = 4
 # This share of the answers is wrong in a bad task.
 BAD_TASK = 0.4
@@ -41,16 +39,17 @@ def lowest_rate(events: Any, trials: Any, risk: float) -> Any:
     return 1 - highest_rate(trials - events, trials, risk)
 
 
-def independent_trials(errors: FloatArray, answers: FloatArray) -> float:
+def independent_trials(errors: FloatArray, answers: FloatArray, usual_effect: int = 2) -> float:
     """Count the independent trials that these tasks are worth, as Korn and Graubard (1998) do.
 
     A task's answers often go wrong together. So their number is divided by the design effect: how
     much more the tasks' errors vary than they would if each answer were a trial of its own.
+    For F1 that is usually 2, since a wrong label is one answer too many and one too few.
     """
     rate = errors.sum() / answers.sum()
     spread = np.square(errors - rate * answers).sum()
     spread_if_independent = rate * (1 - rate) * answers.sum()
     # A small sample of long tasks often lacks the worst of them, so one is added.
-    prior_spread = max(PRIOR_ERRORS * USUAL_EFFECT, np.square(BAD_TASK * answers).mean())
+    prior_spread = max(PRIOR_ERRORS * usual_effect, np.square(BAD_TASK * answers).mean())
     effect = (spread + prior_spread) / (spread_if_independent + PRIOR_ERRORS)
     return float(answers.sum() / max(effect, 1))

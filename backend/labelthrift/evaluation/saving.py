@@ -104,6 +104,10 @@ def saving(log: WorkLog) -> Saving:
 
 
 def judge(evidence: Evidence) -> Saving:
+    """Estimate 1 - t / T, where chosen work reaches in time t the F1 that random work has after T.
+
+    The range comes from resampling the controls that both are scored on, and the luck of training.
+    """
     goal, curve = (f1_of(counts.sum(axis=0)) for counts in (evidence.at_random, evidence.chosen))
     if not goal:  # any work at all would reach it
         return Saving()

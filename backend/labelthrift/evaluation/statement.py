@@ -1,18 +1,23 @@
 """What an audit's sample shows of all the labels: precision, recall and F1, each with its range."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import hypot
+from typing import NamedTuple
 
 import numpy as np
 
-from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers, score
-from labelthrift.core.values import Answer, BoolArray, IntArray
+from labelthrift.core.questions import Question
+from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers
+from labelthrift.core.values import Answer, IntArray
 from labelthrift.evaluation.proof import highest_rate, independent_trials, lowest_rate
 from labelthrift.evaluation.records import INTERVAL, Estimate
 
 # A label gets figures of its own if the auditors gave it this often.
 FEWEST_OF_LABEL = 10
+# The model labels about as well as the team if it is shown to be at most this far behind.
+SMALL_GAP = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,121 +34,123 @@ class Part:
 @dataclass(frozen=True)
 class Statement:
     whole: Part  # as it is delivered, with the corrections of a lead
-    people: Part  # this part and the next leave out whatever the auditors have labelled
+    people: Part  # this part and the next are as they were frozen, without the auditors' own tasks
     model: Part
     labels: dict[str, Part]
-    taken_as_right: int  # the tasks that the auditors had labelled before
-    skipped: int
+    unchecked: int  # the tasks of the sample that no auditor has labelled blank
     auditors: dict[int, int]  # how many tasks each one checked
 
     @property
-    def parts(self) -> dict[str, Part]:
-        """Every part that has figures, by its title in a table."""
-        labels = {f'The label "{label}"': part for label, part in self.labels.items()}
-        parts = {
-            "All labels": self.whole,
-            "People's part": self.people,
-            "The model's part": self.model,
-        }
-        return {title: part for title, part in (parts | labels).items() if part.f1}
+    def is_model_as_good(self) -> bool:
+        """Whether the low end of the range of the difference shows the model to match the team."""
+        model = self.model.f1
+        people = self.people.f1
+        if model is None or people is None:
+            return False
+        luck = hypot(model.value - model.low, people.high - people.value)
+        return model.value - people.value - luck >= -SMALL_GAP
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The tasks that the auditors have labelled, and how many more they have skipped."""
+class Compared(NamedTuple):
+    """A task of the sample, with its frozen labels and its auditor's."""
 
-    given: Sequence[set[Answer]]  # the frozen labels
-    true: Sequence[set[Answer]]
-    is_by_people: BoolArray
-    skipped: int
-    auditors: Counter[int]
+    given: set[Answer]
+    true: set[Answer]
+    is_by_people: bool
+    auditor: int | None  # None if nobody has checked it
+
+
+def label_titles(marks: Iterable[Answer], questions: Sequence[Question]) -> list[str]:
+    """Name each answer's label, together with its question where there are several."""
+    return [f"{mark.question}: {mark.label}" if questions[1:] else mark.label for mark in marks]
 
 
 def statement_of(
-    sample: Sample,
-    sizes: tuple[int, int],
-    taken_as_right: Sequence[set[Answer]],
+    sample: Sequence[Compared],
+    questions: Sequence[Question],
+    sizes: tuple[int, int, int],
+    right_labels: Mapping[str, int],
     is_corrected: bool,
     risk: float,
 ) -> Statement:
-    """Work out the figures. `sizes` are the people's and the model's tasks that could be drawn.
+    """Work out the figures of the whole, of each part and of each label.
 
+    `sizes` count the tasks of people, of the model, and those taken as right with `right_labels`.
     If the sample `is_corrected`, the auditors' labels replace the frozen ones and count as right.
     """
-    every_side = (*sample.given, *sample.true, *taken_as_right)
-    labels = sorted({(mark.question, mark.label) for marks in every_side for mark in marks})
-    columns = {label: column for column, label in enumerate(labels)}
+    checked = [task for task in sample if task.auditor is not None]
+    tallies = [
+        [
+            Counter(label_titles(marks, questions))
+            for marks in (task.given & task.true, task.given, task.true)
+        ]
+        for task in checked
+    ]
+    labels = sorted(
+        {label for own in tallies for tally in own for label in tally} | {*right_labels}
+    )
+    # These are the match counts of each checked task and label.
+    counts = np.array(
+        [[[tally[label] for tally in own] for label in labels] for own in tallies], int
+    )
+    counts = counts.reshape(len(checked), len(labels), 3)
+    delivered = counts[:, :, [MARKED] * 3] if is_corrected else counts
+    known = (
+        delivered.sum(axis=0) + np.array([right_labels.get(label, 0) for label in labels])[:, None]
+    )
 
-    def counted(given: Sequence[set[Answer]], true: Sequence[set[Answer]]) -> IntArray:
-        found, marked = (
-            {
-                (row, columns[mark.question, mark.label], mark)
-                for row, marks in enumerate(side)
-                for mark in marks
-            }
-            for side in (given, true)
-        )
-        return score(found, marked, len(given), len(labels))
-
-    counts = counted(sample.given, sample.true)
-    delivered = [*(sample.true if is_corrected else sample.given), *taken_as_right]
-    known = counted(delivered, [*sample.true, *taken_as_right]).sum(axis=0)
-    unseen = sum(sizes) - len(counts)
-
-    def part(tasks: int, rows: IntArray, known_counts: IntArray, unseen_tasks: int) -> Part:
+    def part(rows: IntArray, known_counts: IntArray, drawn: int, drawable: int, tasks: int) -> Part:
         figures = (
-            share_right(rows, known_counts, sides, unseen_tasks, sample.skipped, risk)
+            share_right(rows, known_counts, sides, drawable - drawn, drawn - len(rows), risk)
             for sides in ((PREDICTED, MARKED), (PREDICTED,), (MARKED,))
         )
         return Part(tasks, len(rows), *figures)
 
-    tasks = sum(sizes) + len(taken_as_right)
-    by_task = counts.sum(axis=1)
-    people, model = (
-        part(size, by_task[own], by_task[own].sum(axis=0), size - own.sum())
-        for size, own in zip(sizes, (sample.is_by_people, ~sample.is_by_people), strict=True)
-    )
-    has_one_question = len({question for question, _ in labels}) == 1
+    def part_of(is_by_people: bool, tasks: int) -> Part:
+        rows = counts[[task.is_by_people == is_by_people for task in checked]].sum(axis=1)
+        drawn = sum(task.is_by_people == is_by_people for task in sample)
+        return part(rows, rows.sum(axis=0), drawn, tasks, tasks)
+
+    by_people, by_model, _ = sizes
+    of_all = len(sample), by_people + by_model, sum(sizes)
     return Statement(
-        whole=part(tasks, by_task, known.sum(axis=0), unseen),
-        people=people,
-        model=model,
+        whole=part(counts.sum(axis=1), known.sum(axis=0), *of_all),
+        people=part_of(True, by_people),
+        model=part_of(False, by_model),
         labels={
-            label if has_one_question else f"{question}: {label}": part(
-                tasks, counts[:, column], known[column], unseen
-            )
-            for (question, label), column in columns.items()
+            label: part(counts[:, column], known[column], *of_all)
+            for column, label in enumerate(labels)
             if counts[:, column, MARKED].sum() >= FEWEST_OF_LABEL
         },
-        taken_as_right=len(taken_as_right),
-        skipped=sample.skipped,
-        auditors=dict(sample.auditors),
+        unchecked=len(sample) - len(checked),
+        auditors=Counter(task.auditor for task in checked if task.auditor is not None),
     )
 
 
 def share_right(
-    sample: IntArray, known: IntArray, sides: Sequence[int], unseen: int, skipped: int, risk: float
+    sample: IntArray,
+    known: IntArray,
+    sides: Sequence[int],
+    undrawn: int,
+    unchecked: int,
+    risk: float,
 ) -> Estimate | None:
     """Estimate F1, precision or recall, by the `sides` of the match counts, as a ratio of sums.
 
-    The `known` counts are certain. The `unseen` tasks err at about the rate of the `sample`.
-    A skipped task may be wholly wrong or wholly right, so it widens the range at both ends.
+    The `known` counts are certain, and the `undrawn` tasks err at about the rate of the `sample`.
+    An `unchecked` task may be wholly wrong or wholly right, and so may its like among the undrawn.
     """
     errors, answers = errors_and_answers(sample, sides)
     if not answers.any():
         return None
     rate = errors.sum() / answers.sum()
-    # The unseen tasks are a sample too, so the fewer they are, the further their rate can stray.
-    trials = independent_trials(errors, answers) * unseen / (unseen + len(sample))
-    unknown = trials * skipped / len(sample)
-    rates = (
-        rate,
-        highest_rate(rate * trials + unknown, trials + unknown, risk),
-        lowest_rate(rate * trials, trials + unknown, INTERVAL[0]),
-    )
+    # The undrawn tasks are a sample too, so the fewer they are, the further their rate can stray.
+    trials = independent_trials(errors, answers, len(sides)) * undrawn / (undrawn + len(sample))
+    unknown = trials * unchecked / len(sample)
+    highest = highest_rate(rate * trials + unknown, trials + unknown, risk)
+    lowest = lowest_rate(rate * trials, trials + unknown, INTERVAL[0])
+    # These have the likeliest case, the worst and the best.
+    wrong_tasks = undrawn * np.array([rate, highest, lowest]) + unchecked * np.array([rate, 1, 0])
     known_errors, known_answers = errors_and_answers(known, sides)
-    unseen_answers = unseen * answers.mean()
-    wrong = (known_errors + np.array(rates) * unseen_answers) / max(
-        known_answers + unseen_answers, 1
-    )
-    return Estimate(*(1 - wrong).tolist())
+    all_answers = max(known_answers + (undrawn + unchecked) * answers.mean(), 1)
+    return Estimate(*(1 - (known_errors + wrong_tasks * answers.mean()) / all_answers).tolist())

@@ -13,7 +13,7 @@ from labelthrift.evaluation.judged import judged_facets
 from labelthrift.evaluation.mends import to_mend
 from labelthrift.evaluation.recheck import sureness_of, to_recheck
 from labelthrift.evaluation.records import Measurement
-from labelthrift.evaluation.spot_checks import spot_checks
+from labelthrift.evaluation.spot_checks import ENOUGH, spot_checks
 from labelthrift.evaluation.work_log import WorkLog
 
 # Until colleagues have shown that somebody errs, the model's doubt of them counts only this much.
@@ -32,11 +32,14 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     )
 
     # A weak model lays its own mistakes on people, so its doubt counts as far as it is borne out.
-    confirmed = work.is_unread.astype(np.float64)
-    for person in (person for person in people if person.errs):
+    # Where too little is known of somebody, the team's figure says what mending would bring.
+    confirmed = np.full(len(sureness), compared.confirmed_share(np.flatnonzero(~work.is_by_lead)))
+    believed = np.full(len(sureness), UNCONFIRMED)
+    for person in (person for person in people if person.compared >= ENOUGH or person.errs):
         own = np.flatnonzero(work.people == person.id)
-        confirmed[own] = min(compared.confirmed_share(own), 1)
-    believed = confirmed.clip(min=UNCONFIRMED)
+        confirmed[own] = compared.confirmed_share(own)
+        if person.errs:
+            believed[own] = confirmed[own].clip(UNCONFIRMED, 1)
     believed[compared.is_compared | work.is_unread] = 1
     sureness = 1 - believed * (1 - sureness)
     sureness[compared.is_compared & ~compared.differences.any(axis=1)] = 1
@@ -52,7 +55,7 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
         figures,
         people=people,
         team_quality=team_quality(log, compared, people),
-        mends=to_mend(log, facets, confirmed * compared.modelled_errors),
+        mends=to_mend(log, facets, confirmed.clip(work.is_unread, 1) * compared.modelled_errors),
         recheck=to_recheck(log, facets, sureness),
         spot_checks=() if is_as_given else spot_checks(log, compared, suspected, asked),
         unread=tuple(

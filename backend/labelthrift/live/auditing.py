@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Judgement
-from labelthrift.evaluation.audit import Snapshot, followed
+from labelthrift.evaluation.audit import Snapshot, updated
 from labelthrift.features.recipe import FEATURES_VERSION
 from labelthrift.store.label_table import judgements_of
 from labelthrift.store.projects import ProjectStore
@@ -12,20 +11,18 @@ from labelthrift.store.tables import Project
 
 
 def snapshot_of(
-    project: Project, judgements: Sequence[Judgement], text_hashes: Mapping[int, int]
+    project: Project, judgements: Sequence[Judgement], contents: Mapping[int, object]
 ) -> Snapshot:
     options = project.options
-    setup = options.no_training_from, options.learn_from, FEATURES_VERSION
-    return Snapshot(
-        judgements, text_hashes, project.questions, WorkFilter.parse(options.lead), setup
-    )
+    setup = options.lead, options.no_training_from, options.learn_from, FEATURES_VERSION
+    return Snapshot(judgements, contents, project.questions, setup)
 
 
 def follow_audit(store: ProjectStore, project: Project) -> None:
     """Bring the audit up to date with our copy. The caller holds the lock of rounds."""
     audit = project.audit
     if audit and not (audit.stale or project.is_partly_read):
-        now = snapshot_of(project, judgements_of(store), store.mirror.text_hashes())
-        project.audit = followed(audit, now, store.mirror.tasks)
+        now = snapshot_of(project, judgements_of(store), store.mirror.contents())
+        project.audit = updated(audit, now, store.mirror.tasks)
         if project.audit != audit:
             store.save(audit=project.audit)

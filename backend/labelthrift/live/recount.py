@@ -20,7 +20,7 @@ from labelthrift.store.tables import Project
 log = logging.getLogger(__name__)
 
 # A round looks if the last look is this old.
-AUDIT_SECONDS = 25
+RECOUNT_SECONDS = 25
 TASKS_PER_LOOK = 100
 # So many files that could not be fetched are tried again in each look.
 FILES_PER_LOOK = 20
@@ -29,7 +29,7 @@ FILES_PER_LOOK = 20
 def recount(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> None:
     bookmark = project.bookmark
     last = project.recount or Recount(time.time())
-    if bookmark is None or time.time() - last.at < AUDIT_SECONDS:
+    if bookmark is None or time.time() - last.at < RECOUNT_SECONDS:
         if project.recount is None:
             store.save(recount=last)
         return

@@ -112,11 +112,12 @@ def with_people(
     ranked: RoundState,
     members: Callable[[], Mapping[int, Member]],
 ) -> Report:
-    """Add the annotators' names, and the addresses of the people whom the options name."""
+    """Add the annotators' names, the options' email addresses, and who works outside the queues."""
     options = project.options
     names = project.report.names
     emails = project.report.emails
     named = options.named_people
+    # Ask Label Studio for its members only if somebody is new to us.
     if report.annotators.keys() - names.keys() or named - emails.keys():
         names = names | {person: member.name for person, member in members().items()}
         emails = emails | {person: member.email for person, member in members().items()}

@@ -8,7 +8,7 @@ from math import inf
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Answer
-from labelthrift.evaluation.audit import auditor_of, open_audit
+from labelthrift.evaluation.audit import open_audit
 from labelthrift.evaluation.audit_plan import sample_size
 from labelthrift.evaluation.held_out import FEWEST_TASKS
 from labelthrift.findings import say
@@ -40,14 +40,19 @@ def start_audit(
     options = project.options
     if options.strategy == OFF:
         raise LabelthriftError(say("audit-needs-queue"))
-    if options.lead and not WorkFilter.parse(options.lead).people_at(time.time()):
+    leads = WorkFilter.parse(options.lead).people_at(time.time())
+    if options.lead and not leads:
         raise LabelthriftError(say("audit-needs-lead"))
+    if project.passed_audit and minutes is None:
+        raise LabelthriftError(say("audit-has-passed"))
     corpus = (
         store.history.measurement().corpus
         or current_figures(settings, store, lambda: tell("Measuring the latest work first.")).corpus
     )
     if corpus is None:
         raise LabelthriftError(say("audit-too-early", needed=FEWEST_TASKS))
+    if not corpus.stages[0].unchecked:
+        raise LabelthriftError(say("audit-has-nothing"))
     minutes = minutes or minutes_to_pass(project, corpus) or USUAL_MINUTES
     tell(audit_offer(project, corpus, minutes))
 
@@ -66,14 +71,25 @@ def start_audit(
                 zip(documents, Predictions(stored.model.models, features).answers(), strict=True)
             )
 
-        now = snapshot_of(project, judgements_of(store), store.mirror.text_hashes())
-        by = auditor_of(now.judgements, has_lead=bool(options.lead))
+        now = snapshot_of(project, judgements_of(store), store.mirror.contents())
         size = sample_size(corpus, minutes)
-        audit = open_audit(now, by, size, project.failed_audits, time.time(), model_answers)
+        audit = open_audit(now, leads, size, project.failed_audits, time.time(), model_answers)
         if not audit.sample:
             raise LabelthriftError(say("audit-has-nothing"))
         # The old audit goes first, so that a crash cannot leave it with another's model.
-        store.save(audit=project.audit and replace(project.audit, stale="audit"))
+        _call_off(store)
         freeze_model(store.database, store.id, "audit", stored)
         store.save(audit=audit)
     store.wake()
+
+
+def call_off_audit(store: ProjectStore) -> None:
+    """End an audit that cannot be finished, so that the usual work goes on."""
+    with store.database.lock(store.id, wait=None):
+        _call_off(store)
+    store.wake()
+
+
+def _call_off(store: ProjectStore) -> None:
+    if audit := store.get().audit:
+        store.save(audit=replace(audit, stale="called-off"))

@@ -1,8 +1,10 @@
 """What an audit would buy, how an open one stands, and the statement of one that is done."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 from math import ceil
 from typing import Literal
 
@@ -13,8 +15,9 @@ from labelthrift.evaluation.audit import Audit, Auditor
 from labelthrift.evaluation.audit_plan import cheapest_way, expected_low, sample_size
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.records import Corpus
-from labelthrift.evaluation.statement import Statement
+from labelthrift.evaluation.statement import Part, Statement
 from labelthrift.findings import say
+from labelthrift.options import OFF
 from labelthrift.store.tables import Project
 
 # An audit takes this long unless the manager or the goal asks for another time.
@@ -28,11 +31,11 @@ class AuditStatus(BaseModel):
     tasks: int  # in the sample
     checked: int
     by: Auditor
-    f1: float | None = None
-    low: float | None = None
-    high: float | None = None
-    precision: float | None = None
-    recall: float | None = None
+    f1: float | None
+    low: float | None
+    high: float | None
+    precision: float | None
+    recall: float | None
     passed: bool  # it has shown the project's goal, and still holds
     frozen_at: datetime
     statement: Statement | None
@@ -40,26 +43,33 @@ class AuditStatus(BaseModel):
 
 
 def audit_status(audit: Audit, project: Project) -> AuditStatus:
-    statement = audit.statement
-    figures = {}
-    if statement and statement.whole.f1:
-        whole = statement.whole
-        figures = {
-            **dict(zip(("f1", "low", "high"), astuple(statement.whole.f1), strict=True)),
-            "precision": whole.precision and whole.precision.value,
-            "recall": whole.recall and whole.recall.value,
-        }
+    whole = audit.statement.whole if audit.statement else Part(0, 0, None, None, None)
+    f1 = whole.f1
     return AuditStatus(
         state=audit.state,
         tasks=len(audit.sample),
-        checked=statement.whole.checked if statement else len(audit.sample) - len(audit.waiting),
+        checked=whole.checked if audit.statement else len(audit.sample) - len(audit.waiting),
         by=audit.by,
-        **figures,
-        passed=project.passed_audit is not None,
+        f1=f1 and f1.value,
+        low=f1 and f1.low,
+        high=f1 and f1.high,
+        precision=whole.precision and whole.precision.value,
+        recall=whole.recall and whole.recall.value,
+        passed=not audit.stale and audit.shows(project.options.corpus_f1),
         frozen_at=round(audit.frozen_at),
-        statement=statement,
+        statement=audit.statement,
         sentences=[*_sentences(audit, project)],
     )
+
+
+def download_notes(audit: Audit, project: Project, is_audited: bool) -> Iterator[str]:
+    """Say whether a download has the labels that the audit is about, and what they leave out."""
+    if is_audited:
+        yield say("labels-audited", statement=" ".join(_sentences(audit, project)))
+        if audit.later_work:
+            yield say("labels-audited-before", count=audit.later_work)
+    elif audit.statement:
+        yield say("labels-unaudited", change=say(f"changed-{audit.stale or 'accuracy'}"))
 
 
 def measure_name(questions: Sequence[Question]) -> str:
@@ -78,34 +88,38 @@ def _sentences(audit: Audit, project: Project) -> Iterator[str]:
         if statement and statement.whole.f1:
             yield say("audit-had-found", measure=measure, f1=statement.whole.f1)
     elif statement is None:
-        yield say(f"audit-open-{audit.by}", waiting=len(audit.waiting), tasks=len(audit.sample))
+        is_served = project.link and project.options.strategy != OFF
+        code = f"audit-open-{audit.by}" if is_served else "audit-open-unserved"
+        yield say(code, waiting=len(audit.waiting), tasks=len(audit.sample))
     elif statement.whole.f1 is None:
         yield say("audit-found-nothing", statement=statement)
     else:
+        shares = ", ".join(f"{tasks:,}" for _, tasks in Counter(statement.auditors).most_common())
+        yield say(f"audited-by-{audit.by}", measure=measure, statement=statement)
         yield say(
-            f"audited-by-{audit.by}",
-            measure=measure,
-            statement=statement,
-            people=len(statement.auditors),
-        )
-        yield say(
-            "audited-certainty",
-            f1=statement.whole.f1,
-            certainty=1 - risk_after(audit.failures),
-            measure=measure,
+            "audited-certainty", f1=statement.whole.f1, certainty=1 - risk_after(audit.failures)
         )
         if goal := project.options.corpus_f1:
             yield say("audit-passed" if audit.shows(goal) else "audit-fell-short", goal=goal)
-        if audit.failures:
-            yield say("audit-repeated", failures=audit.failures)
-        if statement.taken_as_right:
-            yield say("audit-took-as-right", statement=statement)
-        if statement.skipped:
-            yield say("audit-skipped", statement=statement)
-        model = statement.model.f1
-        people = statement.people.f1
-        if model and people and model.low >= people.value:
-            yield say("model-as-good-as-team", model=model, people=people)
+        set_aside = project.report.tasks - statement.whole.tasks
+        unlearned = (
+            [name for name, _ in project.bookmark.schema.unlearned] if project.bookmark else []
+        )
+        remarks = {
+            "model-as-good-as-team": statement.is_model_as_good,
+            "audit-shared": len(statement.auditors) > 1,
+            "audit-repeated": audit.failures,
+            "audit-took-as-right": audit.taken_as_right,
+            "audit-unchecked": statement.unchecked,
+            "audit-without-texts": set_aside > 0,
+            "audit-without-questions": unlearned,
+            "audit-of-questions": project.questions[1:],
+            "audit-of-links": any(
+                question.job is TaskType.RELATIONS for question in project.questions
+            ),
+        }
+        for code in compress(remarks, remarks.values()):
+            yield say(code, audit=audit, shares=shares, set_aside=set_aside, unlearned=unlearned)
 
 
 def minutes_to_pass(project: Project, corpus: Corpus) -> int | None:
@@ -131,5 +145,11 @@ def audit_offer(project: Project, corpus: Corpus, minutes: float) -> str:
     if goal is None:
         return offer
     needed = minutes_to_pass(project, corpus)
-    code = "audit-too-short" if needed and minutes < needed else "audit-likely"
-    return say(code if needed else "audit-unlikely", offer=offer, goal=goal, needed=needed)
+    if needed is None:
+        return say("audit-unlikely", offer=offer, goal=goal)
+    return say(
+        "audit-too-short" if minutes < needed else "audit-likely",
+        offer=offer,
+        goal=goal,
+        needed=needed,
+    )

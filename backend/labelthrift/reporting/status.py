@@ -200,6 +200,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     ]
     if project.link and (refusal := extra_params_refusal(project)):
         findings.append(finding("remark", text=refusal))
+    if project.audit and project.audit.later_work and not project.audit.stale:
+        findings.append(finding("labels-audited-before", count=project.audit.later_work))
     if disputes.overruled:
         findings.append(finding("overruled", tasks=len(disputes.overruled)))
 

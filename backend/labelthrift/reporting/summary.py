@@ -42,9 +42,13 @@ def summary_of(now: "Status") -> Summary:
     spared = _hours_spared(now)
     spared_reason = _spared(spared)
     if now.corpus:
+        recorded = sum(person.recorded_hours for person in now.measured.people)
         in_all = max(now.corpus.hours_by_hand - now.corpus.hours_spent, 0)
         spared_reason = say(
-            "spared-in-all", hours=in_all, corpus=now.corpus, parts=spared_reason if spared else ""
+            "spared-in-all" if recorded > now.corpus.hours_spent / 2 else "spared-assumed",
+            hours=in_all,
+            corpus=now.corpus,
+            parts=spared_reason if spared else "",
         )
         spared["corpus"] = in_all
     return Summary(
@@ -66,7 +70,7 @@ def _corpus(now: "Status", spared: float | None) -> Finding:
             "corpus-too-early" if now.questions or not now.is_read else "corpus-no-model"
         )
     if audit and audit.state == "done" and audit.f1 is not None:
-        whom = "the lead" if audit.by == "lead" else "the team's own labels"
+        whom = say(f"against-{audit.by}")
         return finding("corpus-audited", whom=whom, audit=audit, spared=spared, measure=now.measure)
     return finding(
         "corpus-estimated" if now.measured.unlabelled else "corpus-by-hand",

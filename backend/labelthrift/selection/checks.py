@@ -4,9 +4,9 @@ Each check has a reason. A lead's checks are the whole of the lead's queue. The 
 colleague, and the planner puts them at the front of a queue, behind the controls.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
@@ -67,12 +67,16 @@ def for_leads(
     checked = {work.task_id for work in submitted if work.by_lead}
     free = {work.task_id for work in submitted if work.trains and work.task_id not in taken}
     free -= checked.union(settings.unfinished, settings.audit)
-    # The leads who are at work share an audit by the tasks' ids.
-    auditors = [lead for lead in settings.leads if lead in activity.working] or settings.leads
+    at_work = [lead for lead in settings.leads if lead in activity.working]
+    audit_parts = defaultdict(list)
+    for task in settings.audit:
+        able = [lead for lead in settings.leads if lead not in activity.people_who_saw(task)]
+        # Those who are at work share the audit by the tasks' ids.
+        if able := [lead for lead in able if lead in at_work] or able:
+            audit_parts[able[task % len(able)]].append(task)
     queues = {}
     for lead in settings.leads:
-        own_part = (task for task in settings.audit if auditors[task % len(auditors)] == lead)
-        tasks = [*islice(own_part, MOST_WAITING)]
+        tasks = audit_parts[lead][:MOST_WAITING]
         if not tasks:
             unseen = {task for task in free if lead not in activity.seen_by[task]}
             tasks = [task for task in state.queues.get(lead, Queue()).tasks if task in unseen]

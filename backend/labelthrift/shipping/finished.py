@@ -9,10 +9,9 @@ from enum import StrEnum
 import numpy as np
 
 from labelthrift.core.values import PART_BREAK, Judgement, Source
-from labelthrift.evaluation.audit import Audit
+from labelthrift.evaluation.audit import Audit, updated
 from labelthrift.evaluation.promise import Promise
 from labelthrift.evaluation.records import Measurement
-from labelthrift.findings import say
 from labelthrift.labels.resolve import Resolved, resolve
 from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document
@@ -101,29 +100,19 @@ def finished_tasks(
     ]
 
 
-def standing_audit(store: ProjectStore, reading: Reading) -> tuple[Audit | None, list[str]]:
-    """Return the audit if it is done and Label Studio's labels are still as it found them.
-
-    The notes say what work it leaves out, or why it no longer holds.
-    """
+def audit_now(store: ProjectStore, reading: Reading) -> Audit | None:
+    """Give the audit as it stands by Label Studio's labels, which may be ahead of ours."""
     project = store.get()
-    audit = project.audit
-    if audit is None or audit.statement is None:
-        return None, []
-    judgements = _judgements(store, reading)
-    hashes = {
-        task: read.row(store.id).text_hash
-        for task, read in reading.read.items()
-        if not read.set_aside
-    }
-    now = replace(snapshot_of(project, judgements, hashes), questions=reading.schema.questions)
-    if change := audit.stale or now.change_since(audit):
-        return None, [say("labels-unaudited", change=say(f"changed-{change}"))]
-    later = sum(
-        not (work.skipped or work.task_id in audit.sample) and work.id > audit.last_annotation
-        for work in judgements
+    if project.audit is None:
+        return None
+    rows = [read.row(store.id) for read in reading.read.values() if not read.set_aside]
+    contents = {row.id: (row.text_hash, row.hints) for row in rows}
+    now = snapshot_of(project, _judgements(store, reading), contents)
+    return updated(
+        project.audit,
+        replace(now, questions=reading.schema.questions),
+        lambda tasks: [reading.read[task].document.task(task) for task in tasks],
     )
-    return audit, [say("labels-audited-before", count=later)] if later else []
 
 
 def _judgements(store: ProjectStore, reading: Reading) -> list[Judgement]:
@@ -136,7 +125,7 @@ def _by_people(store: ProjectStore, reading: Reading, audit: Audit | None) -> di
     state = store.progress().state
     figures = store.history.measurement()
     judgements = _judgements(store, reading)
-    table = resolve(audit.audited(judgements) if audit else judgements)
+    table = resolve(filter(audit.is_delivered, judgements) if audit else judgements)
     aided = state.suggestions.aided(judgements)
     counting = [resolved.counting for resolved in table.values()]
     unjudged = defaultdict(set)

@@ -21,10 +21,10 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.reading import read_project
 from labelthrift.model.trained import ProjectModel
-from labelthrift.reporting.audits import AuditStatus, audit_status
+from labelthrift.reporting.audits import AuditStatus, audit_status, download_notes
 from labelthrift.settings import Settings
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
-from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks, standing_audit
+from labelthrift.shipping.finished import Finished, LabelledBy, audit_now, finished_tasks
 from labelthrift.shipping.manifest import manifest_of, own_files
 from labelthrift.shipping.splits import Split, Splits, split
 from labelthrift.shipping.training_sets import as_conll, as_doc_bin, as_json_lines
@@ -69,8 +69,9 @@ def write_labels(
         with open_studio(settings) as studio:
             reading = read_project(studio, store, project)
             people = members(studio)
+        latest = audit_now(store, reading)
         # An accuracy asks for other labels than an audit is about.
-        audit, audit_notes = (None, []) if promised else standing_audit(store, reading)
+        audit = latest if latest and latest.state == "done" and not promised else None
         if audit:
             stored = load_frozen(store.database, store.id, "audit")
         elif promised and promised.confidence is not None:
@@ -85,7 +86,10 @@ def write_labels(
         written = Written(
             counts=Counter(task.labelled_by for task in tasks),
             trusted=sum(task.trusted is True for task in tasks),
-            notes=audit_notes + (_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
+            notes=[
+                *(download_notes(latest, project, is_audited=audit is not None) if latest else ()),
+                *(_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
+            ],
             audit=audit_status(audit, project) if audit else None,
         )
         if form is Format.JSON:

@@ -133,6 +133,12 @@ class Mirror(ProjectRows):
         usable = self._select(StoredTask.id, StoredTask.text_hash).filter_by(set_aside=None)
         return dict(self.database.rows(usable.order_by(StoredTask.id)))
 
+    def contents(self) -> dict[int, object]:
+        """For each task that is not set aside, the hash of its text and any hints for it."""
+        columns = StoredTask.id, StoredTask.text_hash, StoredTask.hints
+        rows = self.database.rows(self._select(*columns).filter_by(set_aside=None))
+        return {task: (text_hash, hints) for task, text_hash, hints in rows}
+
     def set_aside(self) -> Counter[SetAside]:
         names = self._values(StoredTask.set_aside, StoredTask.set_aside > "")
         return Counter(SetAside[name] for name in names)

@@ -14,7 +14,7 @@ from labelthrift.core.errors import LabelthriftError, NotConnectedError
 from labelthrift.doctor.examination import examine
 from labelthrift.doctor.findings import Remedy
 from labelthrift.managing import connection, disconnection, review
-from labelthrift.managing.auditing import start_audit
+from labelthrift.managing.auditing import call_off_audit, start_audit
 from labelthrift.managing.configure import change_options
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
@@ -176,6 +176,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         start_audit(settings, store, minutes, tell=lambda _: None)  # The page has said it all.
         return _back("finish#audit")
 
+    @forms.post("/call-off")
+    def call_off(store: Store) -> Response:
+        call_off_audit(store)
+        return _back("finish#audit")
+
     @forms.post("/talked")
     def talked(store: Store, person: Annotated[int, Form()], back: Place = "./") -> Response:
         review.note_talk(store, person)
@@ -216,7 +221,9 @@ def _page_of_form(request: Request) -> str:
         return back if back and back in get_args(Place) else "settings"
     if form in ("connect", "disconnect"):
         return "../../"
-    return "./" if form in ("repair", "audit") else f"{'../' * form.count('/')}annotators"
+    return (
+        "./" if form in ("repair", "audit", "call-off") else f"{'../' * form.count('/')}annotators"
+    )
 
 
 def _list_of(shown: SuspectFilter) -> str:

@@ -51,7 +51,9 @@ def download_routes(settings: Settings, open_store: Callable[[int], ProjectStore
             promised, _ = promise_of_model(store, store.history.measurement(), accuracy)
 
         def write(folder: Path) -> None:
-            write_labels(settings, store, folder / f"labels{form.suffix}", form, promised)
+            written = write_labels(settings, store, folder / f"labels{form.suffix}", form, promised)
+            if written.notes:
+                (folder / "notes.txt").write_text("\n".join(written.notes), encoding="utf-8")
 
         return _zipped(f"project-{store.id}-labels", write)
 

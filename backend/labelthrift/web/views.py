@@ -133,7 +133,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
             minutes: audit_offer(project, corpus, minutes)
             for minutes in sorted({*AUDIT_MINUTES, advised})
         }
-        if corpus
+        if corpus and corpus.stages[0].unchecked
         else {},
         advised,
     )
