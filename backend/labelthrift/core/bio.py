@@ -39,14 +39,17 @@ def label_of(tags: IntArray) -> IntArray:
 
 
 def tags_of(labels: IntArray, inner: BoolArray) -> IntArray:
+    """The tag for each label's position: I where `inner` is set, and otherwise B."""
     return np.asarray(2 * labels + 1 + inner)
 
 
 def begins(tags: IntArray) -> BoolArray:
+    """Which of these are B tags."""
     return np.asarray(tags % 2 == 1)
 
 
 def is_inner(tags: IntArray) -> BoolArray:
+    """Which of these are I tags."""
     return np.asarray((tags != OUTSIDE) & ~begins(tags))
 
 
@@ -63,14 +66,17 @@ def encode(
     labels: Sequence[str],
     shifts: IntArray | int = 0,
 ) -> tuple[IntArray, Counter[Repair]]:
-    """A tag for each token. Of overlapping spans the longest wins, and then the earliest.
+    """Turn spans into a BIO tag for each token, and count the repairs that this took.
 
-    `shifts` are added to the spans' offsets, so that one call can tag many texts laid end to end.
+    `starts` and `ends` are the tokens' offsets. Of overlapping spans the longest wins, and then the
+    earliest. `shifts` are added to the spans' offsets, so that one call can tag many texts laid end
+    to end.
     """
-    numbers = {label: place for place, label in enumerate(labels)}
-    label = np.array([numbers.get(span.label, -1) for span in spans], dtype=np.int64)
+    label_places = {label: place for place, label in enumerate(labels)}
+    label = np.array([label_places.get(span.label, -1) for span in spans], dtype=np.int64)
     offsets = np.array([[span.start for span in spans], [span.end for span in spans]])
     start, end = offsets.clip(-1, LONGEST_TEXT).astype(np.int64) + shifts
+    # Each span covers the tokens from `firsts` up to `stops`.
     firsts = ends.searchsorted(start, side="right")
     stops = starts.searchsorted(end)
     usable = np.flatnonzero((label >= 0) & (firsts < stops) & (start < end))
@@ -78,13 +84,17 @@ def encode(
     # Few spans share a token with another, so those are settled one by one.
     tokens, owners = expand(firsts[usable], stops[usable])
     contested = usable[np.unique(owners[np.bincount(tokens)[tokens] > 1])]
-    distinct = {(start[at] - end[at], start[at], spans[at].label): at for at in contested}
+    # The keys sort the longest span first, and merge exact repeats.
+    distinct = {
+        (start[number] - end[number], start[number], spans[number].label): number
+        for number in contested
+    }
     is_taken = np.zeros(len(starts), dtype=bool)
     winners = []
-    for _, at in sorted(distinct.items()):
-        if not is_taken[firsts[at] : stops[at]].any():
-            is_taken[firsts[at] : stops[at]] = True
-            winners.append(at)
+    for _, number in sorted(distinct.items()):
+        if not is_taken[firsts[number] : stops[number]].any():
+            is_taken[firsts[number] : stops[number]] = True
+            winners.append(number)
     kept = np.append(np.setdiff1d(usable, contested), winners).astype(np.int64)
 
     tags = np.zeros(len(starts), dtype=np.int64)
@@ -110,6 +120,7 @@ def entities(tags: IntArray, texts: IntArray) -> list[Entity]:
     """
     labels = label_of(tags)
     inside = tags != OUTSIDE
+    # An I tag continues the token before it if that has the same label and is in the same text.
     continues = is_inner(tags) & (np.diff(labels, prepend=-1) == 0)
     continues &= np.diff(texts, prepend=-1) == 0
     firsts = np.flatnonzero(inside & ~continues)

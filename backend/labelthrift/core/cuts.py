@@ -30,10 +30,11 @@ class Cuts:
 
     @property
     def cut_words(self) -> bool:
+        """Whether any rule cuts inside the words of scripts that have spaces."""
         return bool(self.pieces or self.prefixes or self.suffixes)
 
     def pieces_of(self, word: str) -> list[tuple[int, str]]:
-        """Each with its offset in the word."""
+        """Cut a word into its pieces, and give each with its offset in the word."""
         if word.isascii() and not self.cut_words:
             return [(0, word)]
         return [(start, word[start:end]) for start, end in pairwise(_places(self, word))]
@@ -44,29 +45,37 @@ class Cuts:
 
 @lru_cache(maxsize=2**16)
 def _places(cuts: Cuts, word: str) -> list[int]:
+    """The offsets at which the word is cut, in order and including both of its ends."""
     size = len(word)
     places = {0, size}
     if cuts.unspaced:
         places.update(end for letter in UNSPACED_LETTER.finditer(word) for end in letter.span())
     if cuts.pieces:
-        places.update(at for at in range(1, size) if _begins_piece(word[at - 1], word[at]))
-    longest = size - SHORTEST_STEM
+        places.update(
+            place for place in range(1, size) if _begins_piece(word[place - 1], word[place])
+        )
+    longest_affix = size - SHORTEST_STEM
     places.update(
         len(prefix)
         for prefix in cuts.prefixes
-        if len(prefix) <= longest and word.startswith(prefix)
+        if len(prefix) <= longest_affix and word.startswith(prefix)
     )
     places.update(
         size - len(suffix)
         for suffix in cuts.suffixes
-        if len(suffix) <= longest and word.endswith(suffix)
+        if len(suffix) <= longest_affix and word.endswith(suffix)
     )
     return sorted(places)
 
 
 def _begins_piece(before: str, letter: str) -> bool:
+    """Whether a word is cut between these two characters.
+
+    It is cut where the Unicode category changes, around anything but letters and digits, and before
+    a capital that follows a small letter.
+    """
     # A combining mark, such as a vowel sign, belongs to its letter.
-    one, other = (
+    kind_before, kind = (
         unicodedata.category(character)[0].replace("M", "L") for character in (before, letter)
     )
-    return one != other or one not in "LN" or (before.islower() and letter.isupper())
+    return kind_before != kind or kind_before not in "LN" or (before.islower() and letter.isupper())

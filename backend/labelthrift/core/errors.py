@@ -26,11 +26,13 @@ class OptionError(LabelthriftError):
     """
 
     def __init__(self, option: str, before: str, after: str) -> None:
+        """`before` and `after` are the parts of the message around the option's name."""
         self.option = option
         self._around = (before, after)
         super().__init__(self.worded(flag_of(option)))
 
     def worded(self, name: str) -> str:
+        """The message, with the option called by this name."""
         return name.join(self._around)
 
 
@@ -39,6 +41,7 @@ def flag_of(option: str) -> str:
 
 
 def parsed(shape: type[Shape], row: object, position: int) -> Shape:
+    """Validate a file's record, or raise its first fault with the record's number."""
     try:
         return shape.model_validate(row)
     except ValidationError as error:

@@ -12,6 +12,7 @@ class Format(StrEnum):
 
     @classmethod
     def of(cls, path: Path) -> "Format":
+        """The format that a file's suffix stands for, or JSON if it stands for none."""
         return _BY_SUFFIX.get(path.suffix.lower(), cls.JSON)
 
     @property

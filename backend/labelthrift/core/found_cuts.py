@@ -28,24 +28,29 @@ Edge = tuple[str, int]
 
 
 def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer) -> Cuts:
-    """Find the cuts that these marked texts call for, unless the tokeniser's do as well."""
+    """Find where words must be cut, so that the marked spans begin and end at tokens.
+
+    The tokeniser's present cuts are returned, unless new ones mend enough spans.
+    """
     plain = replace(tokenizer.cuts, pieces=False, prefixes=(), suffixes=())
     starts, ends = _edges(marked, Tokenizer(tokenizer.language, cuts=plain))
     enough = max(FEWEST_MENDED, LEAST_SHARE_MENDED * len(ends))
 
+    # This counts the starts and ends of spans that these cuts leave inside a token.
     def missed(cuts: Cuts) -> int:
         return sum(not cuts.cuts_at(*edge) for edge in (*starts, *ends))
 
     in_pieces = replace(plain, pieces=True)
-    found = in_pieces if missed(plain) - missed(in_pieces) >= enough else plain
-    prefixes = [word[:place] for word, place in starts if not found.cuts_at(word, place)]
-    suffixes = [word[place:] for word, place in ends if not found.cuts_at(word, place)]
-    found = replace(
-        found,
+    proposed = in_pieces if missed(plain) - missed(in_pieces) >= enough else plain
+    # Whatever spans still cut off their words may be an affix.
+    prefixes = [word[:place] for word, place in starts if not proposed.cuts_at(word, place)]
+    suffixes = [word[place:] for word, place in ends if not proposed.cuts_at(word, place)]
+    proposed = replace(
+        proposed,
         prefixes=_affixes(prefixes, starts, str.startswith),
         suffixes=_affixes(suffixes, ends, str.endswith),
     )
-    return found if missed(tokenizer.cuts) - missed(found) >= enough else tokenizer.cuts
+    return proposed if missed(tokenizer.cuts) - missed(proposed) >= enough else tokenizer.cuts
 
 
 def _edges(
@@ -64,8 +69,9 @@ def _edges(
                 (starts, span.start, span.start),
                 (ends, span.end, span.end - 1),
             ):
-                if at := bisect_right(words, letter, key=attrgetter("start")):
-                    word = words[at - 1]
+                # The last of the words that have begun by this letter is the one that it touches.
+                if begun := bisect_right(words, letter, key=attrgetter("start")):
+                    word = words[begun - 1]
                     edges.append((word.text, min(offset - word.start, len(word.text))))
         if (characters := characters + len(text)) > MOST_CHARACTERS:
             break
@@ -75,7 +81,10 @@ def _edges(
 def _affixes(
     cut_off: list[str], edges: list[Edge], has: Callable[[str, str], bool]
 ) -> tuple[str, ...]:
-    """Those of the parts that spans cut off their words which are cut off often enough."""
+    """Keep those of the parts in `cut_off` that spans cut off often enough to be affixes.
+
+    `has` tells whether a word has an affix, at the side that these edges are on.
+    """
     return tuple(
         affix
         for affix, count in sorted(Counter(cut_off).items())

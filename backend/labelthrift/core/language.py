@@ -29,7 +29,11 @@ def sample_of(items: Sequence[Item]) -> Sequence[Item]:
 
 
 def detect_language(texts: Iterable[str]) -> str:
-    """Find the language of a sample of these texts. It is English if they tell nothing."""
+    """Find the main language of a sample of these texts.
+
+    It is English if they tell nothing. It is `ANY_LANGUAGE` if they are mixed, or if spaCy cannot
+    tokenise their language.
+    """
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -50,11 +54,12 @@ def detect_language(texts: Iterable[str]) -> str:
 
 
 def check_language(language: str) -> None:
+    """Raise an error with advice if spaCy cannot tokenise the language."""
     Tokenizer(tokenised_as(language)).preload()
 
 
 def tokenised_as(language: str) -> str:
-    """The language itself, unless spaCy lacks its package here."""
+    """The language whose tokeniser is used: this one, unless its package is missing here."""
     package = NEEDS_PACKAGE.get(language)
     return ANY_LANGUAGE if package and not find_spec(package) else language
 

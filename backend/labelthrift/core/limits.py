@@ -14,6 +14,7 @@ MOST_LABELS_LEARNED = 300
 
 def is_too_deep(value: object) -> bool:
     """Whether parsed JSON is nested past the limit."""
+    # Descend one level at a time, since recursion would overflow on the very input to refuse.
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(DEEPEST_NESTING):
         level = [

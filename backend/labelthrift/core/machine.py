@@ -12,7 +12,10 @@ LEAST_FREE_BYTES = 1_000_000
 
 
 def full_disk(folder: Path) -> str | None:
-    """The message, if it is full. Libraries report that in many ways, and some not at all."""
+    """Return advice if the folder's disk is full, and otherwise None.
+
+    The free space is looked up, since libraries report a full disk in many ways or not at all.
+    """
     with suppress(OSError):
         if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
             return disk_advice(folder)

@@ -42,6 +42,11 @@ class Condition:
     unless: bool = False  # it is asked only where that is not so
 
     def holds(self, marks: Iterable[Answer], about: tuple[Extent, ...]) -> bool:
+        """Whether these marks meet the condition, for the text or the spans in `about`.
+
+        An answer about the whole text counts for each of its spans too.
+        """
+        # `unless` turns the outcome around.
         return self.unless != any(
             mark.question in self.questions
             and mark.about in ((), about)
@@ -73,13 +78,16 @@ class Question:
 
     @property
     def key(self) -> str:
+        """The name that tells this facet of this question from all others."""
         return f"{self.job} {self.name} {self.facet}".rstrip()
 
     @property
     def is_about_given(self) -> bool:
+        """Whether it asks about spans that come with the task, and that nobody marks."""
         return self.job.spans_per_instance > 0 and not self.marked_in
 
     def is_asked(self, marks: Sequence[Answer], about: tuple[Extent, ...]) -> bool:
+        """Whether the editor shows the question, once these marks have been made."""
         return all(condition.holds(marks, about) for condition in self.conditions)
 
     def marks_of(self, annotation: Judgement) -> set[Answer]:
@@ -92,7 +100,8 @@ class Question:
         }
 
     def labels_given(self, annotations: Sequence[Judgement]) -> list[str]:
-        """The label of each answer to it. Spans skip `marks_of`, which is slow for thousands."""
+        """List the label of each answer that these annotations give to the question."""
+        # Spans are read directly, because `marks_of` is slow for thousands of them.
         if self.job is TaskType.SPANS:
             name = self.name
             return [
@@ -147,6 +156,7 @@ def needed_for(questions: Iterable[Question]) -> set[str]:
 
 
 def in_text_order(answer: Answer) -> Answer:
+    """Turn a link so that its earlier span comes first. Other answers stay as they are."""
     if len(answer.about) < 2 or answer.about[0] < answer.about[1]:
         return answer
     return Answer(answer.about[::-1], answer.label, answer.question)

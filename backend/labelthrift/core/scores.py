@@ -35,5 +35,6 @@ def errors_and_answers(
 
 
 def f1_of(totals: IntArray | FloatArray) -> FloatArray:
+    """F1 = 2 * right / (predicted + marked), from match counts. It is 0 without answers."""
     answers = totals[..., PREDICTED] + totals[..., MARKED]
     return np.asarray(2 * totals[..., RIGHT] / np.maximum(answers, 1))

@@ -17,6 +17,7 @@ SEPARATORS = re.compile(r"[,;\s]+")
 
 
 def words_of(texts: Iterable[str]) -> list[str]:
+    """Split what a manager typed into words, keeping "1 - 5" whole and dropping "none"."""
     closed_up = (re.sub(r"\s*(\.\.|-)\s*", r"\1", text) for text in texts)
     words = (word for text in closed_up for word in SEPARATORS.split(text))
     return [word for word in words if word.lower() not in ("", NONE)]
@@ -28,18 +29,24 @@ class TaskRanges:
 
     @classmethod
     def parse(cls, text: str) -> "TaskRanges":
+        """Read ids and ranges of them, such as "1-200,305"."""
         ranges = []
         for word in words_of([text]):
-            found = re.fullmatch(r"([0-9]{1,18})(?:(?:-|\.\.)([0-9]{1,18}))?", word)
-            if not found or int(found[1]) > int(found[2] or found[1]):
+            ends = re.fullmatch(r"([0-9]{1,18})(?:(?:-|\.\.)([0-9]{1,18}))?", word)
+            # A single id is a range that ends where it begins.
+            if not ends or int(ends[1]) > int(ends[2] or ends[1]):
                 raise ValueError("give task ids and ranges of them, such as 1-200,305, or none")
-            ranges.append((int(found[1]), int(found[2] or found[1])))
+            ranges.append((int(ends[1]), int(ends[2] or ends[1])))
         return cls(tuple(ranges))
 
     def hold(self, task_ids: IntArray) -> BoolArray:
+        """Tell for each id whether it is in any of the ranges.
+
+        It is, if more ranges have begun at or before it than have ended before it.
+        """
         firsts, lasts = np.sort(np.array(self.ranges, dtype=np.int64).reshape(-1, 2), axis=0).T
-        begun: BoolArray = firsts.searchsorted(task_ids, "right") > lasts.searchsorted(task_ids)
-        return begun
+        is_inside: BoolArray = firsts.searchsorted(task_ids, "right") > lasts.searchsorted(task_ids)
+        return is_inside
 
 
 class Clause(NamedTuple):
@@ -56,9 +63,12 @@ class WorkFilter:
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> "WorkFilter":
+        """Read words such as "7", "2026-03-01..2026-03-15" and "7:2026-03-01T14:00.."."""
         try:
             parts = map(person_and_time, words)
-            return cls(tuple(Clause(int(who) if who else None, *_period(at)) for who, at in parts))
+            return cls(
+                tuple(Clause(int(who) if who else None, *_period(when)) for who, when in parts)
+            )
         except ValueError:
             raise ValueError(
                 "give a user's id or email address, a day such as 2026-03-01, days such as "
@@ -67,10 +77,11 @@ class WorkFilter:
 
     @property
     def people(self) -> set[int]:
+        """Everybody who is named, for whatever time."""
         return self.people_at(None)
 
     def people_at(self, moment: float | None) -> set[int]:
-        """The people who are named for that moment, or for any."""
+        """The people who are named for that moment. With None, those named for any."""
         current = (
             clause
             for clause in self.clauses
@@ -96,8 +107,8 @@ def person_and_time(word: str) -> tuple[str, str]:
 
     The person is an id or an email address. Either part may be empty.
     """
-    found = re.fullmatch(r"([0-9]{1,18}|[^:]+@[^:]+)(?::(.+))?", word)
-    return (found[1], found[2] or "") if found else ("", word)
+    parts = re.fullmatch(r"([0-9]{1,18}|[^:]+@[^:]+)(?::(.+))?", word)
+    return (parts[1], parts[2] or "") if parts else ("", word)
 
 
 def renaming(word: str, name_of: Callable[[str], str]) -> str:
@@ -130,4 +141,5 @@ def _length(text: str) -> float:
     """The seconds from the start of the named day, hour, minute or second to its last instant."""
     clock = re.search(r"T([0-9:]+)", text.upper())
     digits = len(clock[1].replace(":", "")) if clock else 0
+    # A day has no digits of a clock, an hour has two, and a minute four.
     return {0: 86_400, 2: 3600, 4: 60}.get(digits, 1) - 1e-6

@@ -29,6 +29,8 @@ JOINED_EMOJI = re.compile(
     r"|\S(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d\S?)+"
 )
 TAGGING_PIPES = ("tok2vec", "tagger", "morphologizer")
+# These are neither loaded nor copied into an exported model.
+UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 
 
 class Token(NamedTuple):
@@ -69,7 +71,10 @@ def installed_tagger(language: str) -> str | None:
 
 
 def tagger_folder(name: str, wanted: str | None) -> Path:
-    """Where this version of a spaCy model is. Another version would give other tags."""
+    """Find the folder of an installed spaCy model, in the version `wanted` if one is given.
+
+    Any other version is refused, because it would give other tags.
+    """
     package = find_spec(name)
     if package is None or package.origin is None or wanted not in (None, version(name)):
         exact = f"{name}-{wanted} --direct" if wanted else name
@@ -83,6 +88,7 @@ def tagger_folder(name: str, wanted: str | None) -> Path:
 # spaCy is imported on first use: it takes seconds, and a round without new tasks needs none of it.
 @cache
 def _blank_pipeline(language: str) -> "Language":
+    """Load spaCy's rules for the language's words and sentences, which need no model."""
     import spacy
 
     try:
@@ -98,14 +104,19 @@ def _blank_pipeline(language: str) -> "Language":
 
 @cache
 def _tagging_pipeline(model: str) -> "Language":
+    """Load a spaCy model with only the pipes that part-of-speech tags need."""
     import spacy
 
-    pipeline = spacy.load(model, exclude=["parser", "ner", "lemmatizer", "senter"])
+    pipeline = spacy.load(model, exclude=UNUSED_PIPES)
     pipeline.select_pipes(enable=[name for name in TAGGING_PIPES if name in pipeline.pipe_names])
     return pipeline
 
 
 def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
+    """Split a text into sentences of tokens.
+
+    No sentence runs from one field of the text into the next, and one that is too long is cut up.
+    """
     sentences = []
     start = 0
     for part in text.split(PART_BREAK):
@@ -114,14 +125,18 @@ def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
             tokens = [word for word in words[first:stop] if not word.text.isspace()]
             tokens = _in_pairs(tokens) if cuts.pairs and not part.isascii() else tokens
             sentences += [
-                tokens[at : at + LONGEST_SENTENCE] for at in range(0, len(tokens), LONGEST_SENTENCE)
+                tokens[place : place + LONGEST_SENTENCE]
+                for place in range(0, len(tokens), LONGEST_SENTENCE)
             ]
         start += len(part) + len(PART_BREAK)
     return sentences
 
 
 def _words(pipeline: "Language", text: str, start: int, cuts: Cuts) -> list[Token]:
-    """White space is among them. The text begins at the offset `start`."""
+    """Cut a text into tokens, including white space: by spaCy's rules, and then by `cuts`.
+
+    The text is a part of a longer one, in which it begins at the offset `start`.
+    """
     extents = [
         (first := chunk.start() + word.idx + offset, first + len(piece))
         for chunk in CHUNK.finditer(text)
@@ -129,8 +144,9 @@ def _words(pipeline: "Language", text: str, start: int, cuts: Cuts) -> list[Toke
         for offset, piece in cuts.pieces_of(word.text)
     ]
     if cuts.whole_emoji and not text.isascii():
-        found = (emoji.span() for emoji in JOINED_EMOJI.finditer(text))
-        moved = {inside: end for first, end in found for inside in range(first + 1, end)}
+        # Move each cut inside an emoji to its end. The tokens that become empty are dropped below.
+        emojis = (emoji.span() for emoji in JOINED_EMOJI.finditer(text))
+        moved = {inside: end for first, end in emojis for inside in range(first + 1, end)}
         extents = [(moved.get(first, first), moved.get(end, end)) for first, end in extents]
     return [Token(text[first:end], start + first) for first, end in extents if first < end]
 
@@ -146,6 +162,7 @@ def _in_pairs(tokens: list[Token]) -> list[Token]:
 
 
 def _sentence_bounds(pipeline: "Language", words: list[Token]) -> list[tuple[int, int]]:
+    """Find each sentence as a range of positions among the words."""
     from spacy.tokens import Doc
 
     if len(words) <= LONGEST_UNSPLIT_TASK:
@@ -155,8 +172,10 @@ def _sentence_bounds(pipeline: "Language", words: list[Token]) -> list[tuple[int
 
 
 def _tagged(documents: Iterator[list[Sentence]], pipeline: "Language") -> Iterator[list[Sentence]]:
+    """Give each token its part-of-speech tag."""
     from spacy.tokens import Doc
 
+    # spaCy tags in batches, so it reads ahead of the document that is being yielded.
     documents, read_ahead = tee(documents)
     results = pipeline.pipe(
         Doc(pipeline.vocab, words=[token.text for token in sentence])

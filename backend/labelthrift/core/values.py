@@ -30,6 +30,7 @@ class Task:
 
     @property
     def content_hash(self) -> int:
+        """A hash that is equal for tasks with the same text and the same given spans."""
         return text_hash(f"{self.given}{self.text}")
 
 
@@ -76,6 +77,7 @@ class Offered:
 
     @classmethod
     def of(cls, suggestions: Set[Answer], marks: Set[Answer]) -> "Offered":
+        """Sort the suggestions by what became of them, given the marks that were submitted."""
         added = marks - suggestions
         wrong = suggestions - marks
         corrected = {suggestion for suggestion in wrong if any(map(suggestion.rivals, added))}
@@ -145,7 +147,10 @@ class Judgement:
 
     @property
     def as_submitted(self) -> "Judgement":
-        """What its annotator had given before somebody corrected it. That counts for nothing."""
+        """The judgement as its annotator gave it, before somebody else corrected it.
+
+        It stands as left out, because the correction has replaced it.
+        """
         spans, answers = self.uncorrected or (self.spans, self.answers)
         return replace(
             self,
@@ -169,6 +174,7 @@ class Judgement:
 
     @property
     def seconds(self) -> float | None:
+        """The lead time to learn from, or None if it is ignored, missing or impossible."""
         return usable_seconds(self.lead_time) if self.times else None
 
     @property
@@ -188,11 +194,11 @@ class Judgement:
 
 
 def trimmed(extent: Extent, text: str) -> Extent:
-    """Without the spaces that a double click selects, since no model marks those."""
+    """Strip the white space that a double click selects, since no model marks that."""
     start, end = extent
     return end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
 
 
 def usable_seconds(lead_time: float | None) -> float | None:
-    """None for a lead time that is missing or impossible, which imports and scripts can leave."""
+    """The lead time, or None if it is missing or impossible, as after an import."""
     return lead_time if lead_time is not None and 0 < lead_time < inf else None

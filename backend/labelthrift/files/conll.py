@@ -51,7 +51,7 @@ def read_corpus(text: str, control: str, text_key: str, notes: list[str]) -> Sen
     rows = list(islice((cells for _, cells in _lines(text) if cells), SAMPLED_LINES))
     width = median_low([*map(len, rows)] or [0])
     # Columns are counted from the right, since a token may hold spaces.
-    tags = {
+    tag_columns = {
         column: cells
         for column in range(1 - width, 0)
         if are_tags(cells := [row[column] for row in rows if len(row) > -column])
@@ -61,8 +61,8 @@ def read_corpus(text: str, control: str, text_key: str, notes: list[str]) -> Sen
         for cells in rows
     )
     # Without any blank line, --text-key says that it is a table whose classes look like tags.
-    if tags and mostly(has_one_word) and (not text_key or "\n\n" in text.strip()):
-        return _read_conll(text, rows, tags, control, text_key, notes)
+    if tag_columns and mostly(has_one_word) and (not text_key or "\n\n" in text.strip()):
+        return _read_conll(text, rows, tag_columns, control, text_key, notes)
     if UNTAGGED_SENTENCES.search(text):
         raise FileError(
             "has a word on each line, like CoNLL, but no entity tags after the words. Follow each "
@@ -97,9 +97,14 @@ def _read_conll(
     if header:
         notes.append(f"The line {' '.join(header)[:60]!r} is read as a header.")
 
-    starts = [at for at, line in enumerate(StringIO(text), 1) if DOCUMENT_START.match(line)]
+    document_starts = [
+        line_number
+        for line_number, line in enumerate(StringIO(text), 1)
+        if DOCUMENT_START.match(line)
+    ]
     # A first column of sentence numbers may stand in for the blank lines.
     id_width = 1 if names[0].lower().startswith("sent") else 0
+    # A sentence is a run of lines that are neither blank nor the header, and that share any id.
     runs = groupby(_lines(text), lambda line: (line[1] not in ([], header), line[1][:id_width]))
     sentences: Sentences = []
     for lines in (dict(run) for (is_sentence, _), run in runs if is_sentence):
@@ -114,7 +119,7 @@ def _read_conll(
                 f"has a sentence of over {LONGEST_TEXT:,} characters from line {min(lines)}. "
                 "Put a blank line after each sentence."
             )
-        document = bisect(starts, min(lines)) if starts[1:] else None
+        document = bisect(document_starts, min(lines)) if document_starts[1:] else None
         sentences.append({"tokens": words, "ner_tags": ner_tags, "doc": document})
     return sentences
 
@@ -134,10 +139,12 @@ def _lines(text: str) -> Iterator[tuple[int, Cells]]:
 
 
 def _marks_among(tags: Sequence[str]) -> list[str]:
+    """The tags that mark an entity, which are all but O."""
     return [tag for tag in tags if tag.upper() != "O"]
 
 
 def _is_io(tags: Sequence[str]) -> bool:
+    """Whether the tags are in the IO scheme, where most are bare labels without B- or I-."""
     return mostly(not TAG.fullmatch(tag) for tag in _marks_among(tags))
 
 
@@ -161,10 +168,11 @@ def _word_name(rows: Sequence[Cells], names: Sequence[str]) -> str:
     return next(chain(usual, wordy, names))
 
 
-def _tag(number: int, cells: Cells, column: int, is_io: bool) -> str:
+def _tag(line_number: int, cells: Cells, column: int, is_io: bool) -> str:
+    """Take the tag from a line's cells, or refuse the line. `column` counts from the right."""
     if len(cells) <= -column or not (is_io or TAG.fullmatch(cells[column])):
         raise FileError(
-            f"has no token with a tag such as O or B-Drug on line {number}: "
+            f"has no token with a tag such as O or B-Drug on line {line_number}: "
             f"{' '.join(cells)[:60]!r}. Correct or remove that line."
         )
     return cells[column]

@@ -57,9 +57,18 @@ def asking(job: TaskType) -> tuple[Question]:
 
 
 def untimed(position: int, spans: Iterable[Span], answers: Iterable[Answer] = ()) -> Judgement:
+    """Make the annotation of a file that tells neither who labelled a text nor how fast."""
     spans = tuple(sorted(set(spans)))
     answers = tuple(sorted(set(answers)))
-    return Judgement(position, position, 1, spans, None, 0.0, answers=answers)
+    return Judgement(
+        position,
+        position,
+        annotator=1,
+        spans=spans,
+        lead_time=None,
+        submitted_at=0.0,
+        answers=answers,
+    )
 
 
 def with_one_spelling(datasets: Sequence[Dataset]) -> list[Dataset]:

@@ -38,6 +38,7 @@ def table_records(text: str, is_header: IsHeader) -> list[dict[str, Any]] | None
     if not header:
         if len(rows) < 2:
             return None
+        # The first row of the usual width is the header, unless it looks like data.
         usual = mode(map(width_of, rows.values()))
         line = next(line for line, cells in rows.items() if width_of(cells) >= usual)
         header = rows[line]
@@ -95,6 +96,7 @@ def read_table(text: str, is_header: IsHeader) -> tuple[Cells, Rows]:
 
 
 def names_in(cells: Iterable[str]) -> Cells:
+    """The cells in the form in which headers are compared: trimmed and in lower case."""
     return [cell.strip().casefold() for cell in cells]
 
 
@@ -104,6 +106,7 @@ def width_of(cells: Cells) -> int:
 
 
 def _rows(text: str, separator: str, **dialect: Any) -> Iterator[tuple[int, Cells]]:
+    """Yield the cells of each row that is not blank, with the line on which it begins."""
     reader = csv.reader(StringIO(text, newline=""), delimiter=separator, **dialect)
     line = 1
     try:
@@ -132,14 +135,18 @@ def _is_data(cells: Cells, below: Rows) -> bool:
 
 
 def _separator(text: str, is_header: IsHeader) -> str | None:
-    """The one that gives a known header, or else the same number of cells in most rows."""
+    """Find the separator that gives a known header, or else the most even rows.
+
+    The result is None if no separator makes a table of the text.
+    """
     fits = {separator: _fit(text, separator, is_header) for separator in SEPARATORS}
     best_fit = max(fits.values())
+    # Even the best gives neither a header nor even rows.
     if not any(best_fit[:2]):
         return None
     best = [separator for separator in fits if fits[separator] == best_fit]
     # No text holds a tab on each line by chance.
-    if best[1:] and "\t" not in best:
+    if len(best) > 1 and "\t" not in best:
         raise FileError(
             f"could be separated by {' or by '.join(map(SEPARATORS.__getitem__, best))}, from "
             f"line 1 on. Put a line such as sep={best[-1]} above it."
@@ -148,9 +155,10 @@ def _separator(text: str, is_header: IsHeader) -> str | None:
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, float, bool]:
-    """Whether there is a known header, how even the rows are, and whether it is not just prose.
+    """Score a separator, as a tuple in which the greater is the better.
 
-    The evenness is the share of the rows that have the usual number of cells, if half do.
+    It holds whether there is a known header, how even the rows are, and whether the text is more
+    than prose. The evenness is the share of the rows with the usual number of cells, if half are.
     """
     evenness = 0.0
     # A stray quote may swallow rows, so the lines are first looked at as they stand.
@@ -170,11 +178,11 @@ def _refuse_swallowed_rows(rows: Rows, separator: str) -> None:
     Each line of its row then has the cells of a whole row. Prose may have as many commas, so a
     part of the cell must also be a whole cell of some row.
     """
-    known = set(filter(str.strip, chain.from_iterable(rows.values())))
+    all_cells = set(filter(str.strip, chain.from_iterable(rows.values())))
     for line, cells in rows.items():
-        inner = [part.split(separator) for part in re.split(r"[\r\n]+", separator.join(cells))]
-        has_whole_rows = inner[1:] and min(map(len, inner)) >= len(cells)
-        if has_whole_rows and known.intersection(Counter(chain(*inner)) - Counter(cells)):
+        lines = [part.split(separator) for part in re.split(r"[\r\n]+", separator.join(cells))]
+        has_whole_rows = lines[1:] and min(map(len, lines)) >= len(cells)
+        if has_whole_rows and all_cells.intersection(Counter(chain(*lines)) - Counter(cells)):
             raise _open_quote(line)
 
 

@@ -17,6 +17,10 @@ class UsedTags:
     """What the regions of an export tell of its tags."""
 
     def __init__(self, regions: Iterable[object]) -> None:
+        """Work out each tag's question from the shape of its regions.
+
+        The questions of spans come first, then links, classes of spans, and classes of texts.
+        """
         self.unlearned: dict[str, None] = {}
         self.multi_label: set[str] = set()  # the tags that somebody gave several choices at once
         self.source_kind = SourceKind.TEXT
@@ -33,6 +37,7 @@ class UsedTags:
                     if isinstance(chosen := value.get("choices"), list) and chosen[1:]:
                         self.multi_label.add(name)
                     span_id = str(rest.get("id"))
+                    # A region about a span has the id of the region that marked the span.
                     owner = marked_by.get(span_id, name)
                     is_span = value.keys() & SPAN_KINDS or ("taxonomy" in value and owner == name)
                     if "start" in value and is_span:
@@ -65,6 +70,7 @@ class UsedTags:
         """
         every = self.every
         named = tuple(name for name in self.spans if name in names)
+        # A span's own label is its type, if its tag is named or no other tag gives types.
         if job is TaskType.TYPING and (named or not narrowed(every, [], job)):
             every = [Question(job, (), name=name, marked_in=(name,)) for name in self.spans]
         if job is TaskType.RELATIONS and named:
@@ -112,6 +118,7 @@ def text_fields(
 
 
 def is_dialogue(value: object) -> bool:
+    """Whether this is a list of turns. A list of spans has texts too, but with a start."""
     match value:
         case [{"text": str(), **rest}, *_]:
             return "start" not in rest

@@ -34,6 +34,7 @@ class ExportedAnnotation(BaseModel, coerce_numbers_to_str=True):
     @field_validator("annotator", mode="before")
     @classmethod
     def _user(cls, value: object) -> object:
+        """Name the annotator, whom an export may give as an object, or not at all."""
         user = value.get("id", value.get("email")) if isinstance(value, dict) else value
         return UNKNOWN_ANNOTATOR if user in (None, "") else user
 
@@ -51,16 +52,18 @@ class ExportedTask(BaseModel, coerce_numbers_to_str=True):
     @field_validator("predictions", mode="before")
     @classmethod
     def _whole(cls, predictions: object) -> object:
-        """Some exports give only the predictions' ids."""
+        """Keep only the whole predictions, since some exports give just their ids."""
         listed = predictions if isinstance(predictions, list) else ()
         return [prediction for prediction in listed if isinstance(prediction, dict)]
 
 
 def is_export(rows: Sequence[Row]) -> bool:
+    """Whether these rows are a Label Studio export, nested or flat."""
     return not is_flat(rows) or any(map(is_export_header, rows))
 
 
 def is_flat(rows: Sequence[Row]) -> bool:
+    """Whether the rows lack the nested `data` that a full JSON export has."""
     return not any(isinstance(row.get("data"), dict) for row in rows)
 
 
@@ -90,7 +93,7 @@ def exported_tasks(rows: Sequence[Row], controls: Collection[str]) -> dict[int, 
             case {"choices": _}:
                 choice_columns.add(name)
     tasks: dict[int, ExportedTask] = {}
-    firsts: dict[str, int] = {}
+    first_rows: dict[str, int] = {}
     for position, row in enumerate(rows):
         data = {key: value for key, value in row.items() if key not in BOOKKEEPING}
         result: list[object] = []
@@ -104,7 +107,8 @@ def exported_tasks(rows: Sequence[Row], controls: Collection[str]) -> dict[int, 
                 cell = [{"choices": [cell]} if isinstance(cell, str) else cell]
             if isinstance(cell, list):
                 result += ({"from_name": name, "value": value} for value in cell)
-        first = firsts.setdefault(str(row.get("id") or f"row {position}"), position)
+        # A task has a row for each annotation, and is known by the position of its first row.
+        first = first_rows.setdefault(str(row.get("id") or f"row {position}"), position)
         task = tasks.setdefault(first, ExportedTask(data=data))
         if any(row.get(name) not in (None, "") for name in FLAT_FIELDS):
             fields = {

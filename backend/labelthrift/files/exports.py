@@ -55,17 +55,24 @@ class Export:
             for position, task in self.tasks.items()
             for annotation in task.annotations or ()
         ]
-        self.submitted = [(at, work) for at, work in everything if not work.was_cancelled]
+        self.submitted = [
+            (task_position, work) for task_position, work in everything if not work.was_cancelled
+        ]
         self.skips = len(everything) - len(self.submitted)
         if not self.submitted:
             raise FileError("has no submitted annotation. Export the project once it has some.")
         # An annotator's number is their place here.
         self.annotators = list(dict.fromkeys(work.annotator for _, work in self.submitted))
-        regions = [(at, region) for at, work in self.submitted for region in work.result]
+        regions = [
+            (task_position, region)
+            for task_position, work in self.submitted
+            for region in work.result
+        ]
         self.tags = UsedTags(region for _, region in regions)
 
         data = {position: task.data for position, task in self.tasks.items()}
         self.columns = columns_of(data.values())
+        # Choose the fields that make up the text: those that were named, or else the likeliest.
         likeliest, self.fields_of = text_fields(data, regions, self.tags.names)
         named = named_sources(self.columns, text_key, layout)
         self.keys = [source.value.removeprefix("$") for source in named]
@@ -84,6 +91,7 @@ class Export:
             self.keys = list(dict.fromkeys(keys))
             self.sources = tuple(map(self._source, self.keys))
 
+        # Read each task's text from those fields, and count the tasks that have none to use.
         self.documents: dict[int, Document] = {}
         set_aside = Counter[str]()
         for position in data:
@@ -97,7 +105,7 @@ class Export:
             else:
                 self.documents[position] = document
         self.texts = {position: document.text for position, document in self.documents.items()}
-        if not any(at in self.texts for at, _ in self.submitted):
+        if not any(task_position in self.texts for task_position, _ in self.submitted):
             raise FileError(
                 f'has no annotated task with text under "{self.keys[0]}". Give --text-key one of '
                 f"its fields ({', '.join(self.columns)}), or export a project that holds its text "
@@ -111,11 +119,14 @@ class Export:
             )
 
     def dataset(self, job: TaskType | None, control: str | None) -> Dataset:
-        known = self.tags.names
-        names = [control] if control in known else listed(control or "")
+        """Read the answers to the questions that have this job, and that `control` names."""
+        in_export = self.tags.names
+        names = [control] if control in in_export else listed(control or "")
         questions = self.tags.questions(job, names)
-        if not questions or {*names} - {*known}:
-            controls = ", ".join(known) or f"not clear; its fields are {', '.join(self.columns)}"
+        if not questions or {*names} - {*in_export}:
+            controls = (
+                ", ".join(in_export) or f"not clear; its fields are {', '.join(self.columns)}"
+            )
             raise FileError(
                 f"has no answers{f' for a {job} job' if job else ''}"
                 f"{f' under {control!r}' if control else ''}. Its controls are: {controls}. Give "
@@ -130,11 +141,17 @@ class Export:
         return self._dataset(questions).noting(*notes)
 
     def all_spans(self) -> Dataset:
-        """The spans of every control, since each of them took time."""
+        """Read the spans of every control, since each of them took time."""
         return self._dataset(self.tags.questions(TaskType.SPANS, []))
 
     def _dataset(self, questions: list[Question]) -> Dataset:
+        """Read every annotation and prediction as answers to these questions.
+
+        An export has no config, so a schema is made up by which its results are read as a
+        project's.
+        """
         marking = {name for question in questions for name in question.marked_in}
+        # Spans count as given if a question is about them, and their own tag is not learned.
         given = marking - span_questions(questions)
         tags = []
         asked = []
@@ -143,7 +160,7 @@ class Export:
             part = self.keys.index(key) if key in self.keys else 0
             # With more than one label, a link keeps the kind that it has.
             tags.append(AnswerTag(replace(question, labels=(LINKED, "")), self.keys[part], ""))
-            if question.job is TaskType.SPANS and self.keys[1:]:
+            if question.job is TaskType.SPANS and len(self.keys) > 1:
                 question = replace(question, part=part)
             asked.append(replace(question, marked_in=()) if given else question)
         schema = Schema(self.sources, tuple(tags))
@@ -156,10 +173,13 @@ class Export:
             marked = set(spans_of(result, schema))
             answers = answers_of(result, schema)
             spans = [span for span in marked if covers_words(span.start, span.end, document.text)]
-            whole = [mark for mark in answers if mark.question != LINKS or len({*mark.about}) == 2]
+            # A link needs two different spans.
+            complete = [
+                mark for mark in answers if mark.question != LINKS or len({*mark.about}) == 2
+            ]
             repairs.update(problems)
             repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
-            repairs[LeftOut.NOT_GIVEN] += len(answers) - len(whole)
+            repairs[LeftOut.NOT_GIVEN] += len(answers) - len(complete)
             annotations.append(
                 Judgement(
                     id=exported.id or number,
@@ -169,7 +189,7 @@ class Export:
                     lead_time=usable_seconds(exported.lead_time),
                     submitted_at=0.0,
                     ground_truth=bool(exported.ground_truth),
-                    answers=tuple(whole),
+                    answers=tuple(complete),
                     offered=offered_in(
                         with_true_origins(result, exported.shown or ()), None, schema
                     ),
@@ -185,11 +205,13 @@ class Export:
             texts=self.texts,
             annotations=annotations,
             notes=tuple(self.notes),
+            # The plus drops the counts of 0.
             repairs=+repairs,
             predictions=dict(predictions),
             sources=self.sources,
         )
 
     def _source(self, key: str) -> DataTag:
+        """Guess how the editor showed this field: as a dialogue, as HTML or as plain text."""
         has_turns = any(is_dialogue(task.data.get(key)) for task in self.tasks.values())
         return DataTag(key, f"${key}", SourceKind.TURNS if has_turns else self.tags.source_kind)

@@ -71,7 +71,7 @@ def named_sources(
 
 
 def text_columns(columns: Columns, ignored: Collection[str]) -> list[str]:
-    """The column with a usual name for it, or else each one of prose, or else the longest."""
+    """Guess the columns of texts: one with a usual name, or those of prose, or the longest."""
     longest = [name for name in columns if name not in ignored]
     longest.sort(key=lambda name: -sum(map(len, set(columns[name]))))
     usual = [name for name in longest if name.lower() in TEXT_NAMES and not repeats(columns[name])]
@@ -79,22 +79,25 @@ def text_columns(columns: Columns, ignored: Collection[str]) -> list[str]:
 
 
 def class_columns(columns: Columns, ignored: Collection[str]) -> list[str]:
-    """The columns with a usual name for classes, or else those whose values repeat."""
+    """Guess the columns of classes: those with a usual name, or else those that repeat."""
     names = [name for name in columns if name not in ignored]
     usual = [name for name in names if name.lower() in CLASS_NAMES]
     return usual or [name for name in names if repeats(columns[name])]
 
 
 def is_prose(cells: Sequence[str]) -> bool:
+    """Whether a column holds texts: its cells mostly differ, and have several words."""
     mostly_differ = 2 * len(set(cells)) > len(cells)
     return mostly_differ and median(len(cell.split()) for cell in cells) >= FEWEST_WORDS_OF_PROSE
 
 
 def repeats(cells: Sequence[str]) -> bool:
+    """Whether a column has several values that come twice or more on average, as classes do."""
     return 1 < len(set(cells)) <= len(cells) / 2
 
 
 def are_file_names(texts: Iterable[str]) -> bool:
+    """Whether most of these texts are only the addresses of files."""
     return mostly(FILE_ADDRESS.fullmatch(text.partition(PART_BREAK)[0].strip()) for text in texts)
 
 

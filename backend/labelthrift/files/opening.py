@@ -80,6 +80,7 @@ def about_file(name: str) -> Iterator[None]:
 
 
 def check_size(size: int, largest: int) -> None:
+    """Refuse a file of more than `largest` bytes."""
     if size > largest:
         limit = f"{largest // 10**9} GB" if largest >= 10**9 else f"{largest // 10**6} MB"
         raise FileError(f"is over {limit}. Give a part of it.")
@@ -118,13 +119,17 @@ def json_rows(text: str) -> list[dict[str, Any]]:
 
 
 def storable_json(value: object) -> Any:
-    """The value without halves of characters, which can be neither hashed nor printed."""
+    """Replace the characters in parsed JSON that cannot be stored, and refuse deep nesting.
+
+    Among them are halves of characters, which can be neither hashed nor printed.
+    """
     if is_too_deep(value):
         raise FileError(TOO_DEEP)
     return json.loads(UNSTORABLE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
 def _records_in(value: object) -> list[dict[str, Any]]:
+    """Flatten a JSON value into its records, and refuse anything else in it."""
     match value:
         case dict():
             return [value]
@@ -136,7 +141,10 @@ def _records_in(value: object) -> list[dict[str, Any]]:
 
 
 def _workbook_as_tsv(content: bytes) -> str:
-    """The one visible sheet that has a table. A sheet of one column holds only remarks."""
+    """Turn the workbook's one visible table into text with tabs between the cells.
+
+    A sheet of one column is no table, and is taken to hold only remarks.
+    """
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(content))
         tables = {

@@ -89,6 +89,7 @@ def dataset_of(
 
 
 def read_export(path: Path, text_key: str | None = None) -> Export:
+    """Open a Label Studio export for its lead times, and refuse any other kind of file."""
     with opened(path) as content:
         rows = _rows(decoded(content), NO_LAYOUT)
         if not (rows and is_export(rows)):
@@ -96,7 +97,7 @@ def read_export(path: Path, text_key: str | None = None) -> Export:
                 "is not a Label Studio export, so it has no lead times. Export the project as "
                 "JSON, JSON-MIN or CSV."
             )
-        return Export(rows, [], text_key or "", None)
+        return Export(rows, controls=[], text_key=text_key or "", layout=None)
 
 
 def _rows(text: str, layout: Layout) -> Any:

@@ -35,6 +35,7 @@ class _Entity(BaseModel, coerce_numbers_to_str=True):
     @model_validator(mode="before")
     @classmethod
     def _from_list(cls, value: object) -> object:
+        """Accept an entity that is written as [start, end, label]."""
         if isinstance(value, list):
             return dict(zip(("start", "end", "label"), value, strict=False))
         return value
@@ -65,6 +66,7 @@ class _Record(BaseModel, coerce_numbers_to_str=True):
     @field_validator("labels", mode="before")
     @classmethod
     def _as_list(cls, value: object) -> object:
+        """Accept a single class in place of a list. A blank one means that there is none."""
         if isinstance(value, str | int):
             return [str(value)] if str(value).strip() else None
         return value
@@ -91,9 +93,8 @@ def read_records(
             row[usual] = row[control]
         if "answered" not in row:
             _read_fields(row, sources, layout)
-        elif (
-            layout
-        ):  # It is from a training set that `predict` wrote, with the text as it was read.
+        elif layout:
+            # It is from a training set that `predict` wrote, with the text as it was read.
             row |= {"our named": row.get("answers", []), "labels": None}
         is_tagged = "tokens" in row and row.keys() & {"ner_tags", "tags"}
         if is_tagged and "spans" not in row and usual != "entities":
@@ -110,7 +111,10 @@ def read_records(
 def plain_dataset(
     rows: Sequence[dict[str, Any]], job: TaskType | None, keeps_classes: bool
 ) -> Dataset:
-    """Read records that have our own names for their fields. Without `job`, they tell it."""
+    """Read records that have our own names for their fields as a dataset.
+
+    Without `job`, the records tell it. `keeps_classes` keeps a record's classes beside its spans.
+    """
     records = [parsed(_Record, row, position) for position, row in enumerate(rows)]
     job = job or _recognise(records)
     classes = {label for record in records for label in record.labels or ()}
@@ -135,6 +139,7 @@ def plain_dataset(
         if record.doc is not None:
             documents[position] = record.doc
         if job is not TaskType.CHOICES or has_classes:
+            # A record says nothing about the labels that it was not checked for.
             unjudged = kinds if lacks_spans or record.has_gaps else set()
             if record.judged or not has_classes:
                 unjudged = unjudged | classes.difference(record.judged)
@@ -184,6 +189,7 @@ def _usual_name(field: str, rows: Iterable[dict[str, Any]]) -> str:
 
 
 def _recognise(records: Sequence[_Record]) -> TaskType:
+    """Tell the job from what the records hold: links before spans, and spans before classes."""
     if any(record.relations for record in records):
         return TaskType.RELATIONS
     if any(record.entities for record in records):
@@ -199,6 +205,7 @@ def _annotation(
     """The record's answers to a question of this job."""
 
     def extent(start: int, end: int) -> Extent:
+        """Return these offsets, or refuse them if they cover no word of the text."""
         if not covers_words(start, end, text):
             raise FileError(
                 f"has an entity from {start} to {end} in record {position + 1}, which is no part "
@@ -227,6 +234,7 @@ def _annotation(
 
 
 def _links(record: _Record, position: int) -> Iterator[Answer]:
+    """The record's relations, each from its earlier span, without any of a span to itself."""
     extents = {entity.id: (entity.start, entity.end) for entity in record.entities or ()}
     for relation in record.relations or ():
         ends = [str(relation.get(key, relation.get(f"{key}_id"))) for key in ("from", "to")]

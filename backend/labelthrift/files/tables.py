@@ -39,22 +39,24 @@ def table_dataset(
     tags = layout.tags_in(columns) if layout else named
     sources = fields.named_sources(columns, text_key, layout)
     sources = sources or plain_sources(fields.text_columns(columns, ignored=tags))
-    read = [name for name in columns if any(f"${name}" in source.value for source in sources)]
-    controls = named or [name for name in tags if name not in read]
+    text_columns = [
+        name for name in columns if any(f"${name}" in source.value for source in sources)
+    ]
+    controls = named or [name for name in tags if name not in text_columns]
     if not controls:
-        controls = fields.class_columns(columns, ignored=read)
-        if controls[1:]:
+        controls = fields.class_columns(columns, ignored=text_columns)
+        if len(controls) > 1:
             raise FileError(
                 f"has the columns {', '.join(columns)}, and it is not clear which holds the "
                 f"classes. Give --control {' or '.join(controls)}, and name the texts' with "
                 "--text-key."
             )
-    if not controls or any(name in read or is_prose(columns[name]) for name in named):
+    if not controls or any(name in text_columns or is_prose(columns[name]) for name in named):
         raise FileError(f"has no column that holds classes and no texts. {TO_TABLE}")
     if any(LIST_OF_SPANS.match(cell) for column in controls for cell in columns[column]):
         raise FileError(f"has entities with their offsets in place of classes. {TO_ENTITIES}")
     # A test file may call its one column otherwise, so that question has no name.
-    names = controls if layout or controls[1:] else [""]
+    names = controls if layout or len(controls) > 1 else [""]
     records = []
     for row in rows:
         answers = [
@@ -68,7 +70,7 @@ def table_dataset(
     dataset = plain_dataset(records, TaskType.CHOICES, keeps_classes=True)
     questions = tuple(Question(TaskType.CHOICES, (), name=name) for name in names)
     return replace(dataset, questions=questions, sources=sources).noting(
-        f"Texts are read from {quoted(read)}, and classes from {quoted(controls)}. "
+        f"Texts are read from {quoted(text_columns)}, and classes from {quoted(controls)}. "
         "--text-key and --control change that."
     )
 
@@ -94,7 +96,11 @@ def _refuse_entities(rows: Sequence[Row], is_named: bool) -> None:
 
 
 def _has_offsets(row: Row) -> bool:
-    """Whether two of a row's numbers are where one of its cells, or a part of one, is."""
+    """Whether two neighbouring numbers of a row look like an entity's start and end.
+
+    They do if they lie as far apart as another cell is long, or if the first is called a start and
+    both fit into the longest cell.
+    """
     cells = {name: str(cell) for name, cell in row.items()}
     numbers = {name: int(cell) for name, cell in cells.items() if OFFSET.fullmatch(cell)}
     lengths = [len(cell) for name, cell in cells.items() if name not in numbers]

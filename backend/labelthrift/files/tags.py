@@ -29,6 +29,7 @@ class _Tagged(BaseModel):
 
 
 def are_tags(cells: Iterable[str]) -> bool:
+    """Whether most of these cells look like entity tags, such as O and B-PER."""
     return mostly(map(TAG.fullmatch, cells))
 
 
@@ -66,11 +67,12 @@ def _entities(text: str, words: list[str], tags: list[str]) -> list[list[Any]]:
     for word, tag in zip(words, tags, strict=True):
         if not word:
             continue
-        known = TAG.fullmatch(tag)
-        prefix = (known[1] or "O").upper() if known else "I"
-        label = known[2] or UNNAMED if known else tag
+        parts = TAG.fullmatch(tag)
+        prefix = (parts[1] or "O").upper() if parts else "I"
+        label = parts[2] or UNNAMED if parts else tag
         start = text.index(word, end)
         end = start + len(word)
+        # Inside, middle, end and last continue an entity. Only B, I and M leave it open.
         if prefix in "IMEL" and label == open_label:
             entities[-1][1] = end
         elif prefix != "O":

@@ -15,6 +15,7 @@ SHAPE = "Write term,label on each line, with quotes around a term that has a com
 
 
 def read_terms(text: str) -> tuple[tuple[str, str], ...]:
+    """Read the distinct pairs of a term and its label, from a table or from JSON patterns."""
     terms: dict[tuple[str, str], None] = {}
     for where, term, label in _patterns(text) if JSON_START.match(text) else _lines(text):
         if not (term and label):
@@ -40,6 +41,7 @@ def _columns(names: Sequence[str]) -> list[int]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, ...]]:
+    """Yield each row of a table as its place for messages, its term and its label."""
     header, rows = read_table(text, is_header=_columns)
     if not (header or rows):
         raise FileError(f"has no label on most of its lines. {SHAPE}")
@@ -48,10 +50,12 @@ def _lines(text: str) -> Iterator[tuple[str, ...]]:
     for line, cells in rows.items():
         if width_of(cells) > width_of(header):
             raise FileError(f"has {width_of(cells)} cells in line {line}. {SHAPE}")
+        # The slice gives an empty cell where the row is too short.
         yield f"line {line}", *("".join(cells[place : place + 1]).strip() for place in places)
 
 
 def _patterns(text: str) -> Iterator[tuple[str, ...]]:
+    """Yield each JSON pattern as its place for messages, its term and its label."""
     for number, record in enumerate(json_rows(text), 1):
         match record:
             case {"label": str(label), "pattern": str(term)}:

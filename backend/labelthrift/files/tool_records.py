@@ -18,7 +18,7 @@ SPAN_GROUP = "sc"  # where spaCy's span categoriser keeps its spans
 
 def make_plain(rows: Iterable[dict[str, Any]]) -> None:
     """Bring each tool's records into our shape, in place. Our keys have a space, unlike users'."""
-    firsts: dict[str, dict[str, Any]] = {}
+    first_by_text: dict[str, dict[str, Any]] = {}
     for row in rows:
         _read_labels(row)
         verdict = row.get("answer")
@@ -27,7 +27,7 @@ def make_plain(rows: Iterable[dict[str, Any]]) -> None:
         is_about_class = is_binary and (view == "classification" or not row.get("spans"))
         if is_about_class and verdict in ("accept", "reject"):
             # Prodigy may ask about one text several times, once for each label.
-            first = firsts.setdefault(str(row.get("text")), row)
+            first = first_by_text.setdefault(str(row.get("text")), row)
             verdicts = first.setdefault("our judged", {})
             verdicts[row["label"]] = verdict
             accepted = [label for label in verdicts if verdicts[label] == "accept"]
@@ -73,6 +73,7 @@ def _option_name(chosen: object, options: list[object]) -> object:
 
 
 def docbin_records(content: bytes) -> list[dict[str, Any]]:
+    """Read a spaCy DocBin as plain records, with each text's classes and any spans."""
     import spacy
     from spacy.tokens import DocBin
 

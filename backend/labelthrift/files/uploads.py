@@ -24,6 +24,7 @@ def read_upload(option: str, path: Path, layout: Layout = NO_LAYOUT) -> Upload:
 
 def upload_of(option: str, name: str, content: bytes, layout: Layout = NO_LAYOUT) -> Upload:
     """Read an uploaded file. `option` is "earlier" or "terms"."""
+    # A file's name may hold bytes that are no UTF-8, which could not be stored.
     name = storable(name.encode(errors="replace").decode())
     with about_file(name):
         check_size(len(content), LARGEST_UPLOAD)
@@ -33,6 +34,7 @@ def upload_of(option: str, name: str, content: bytes, layout: Layout = NO_LAYOUT
 
 
 def _texts(name: str, content: bytes, layout: Layout) -> Upload:
+    """Read a file of earlier labels, with messages that mention no flag."""
     try:
         dataset = dataset_of(content, layout=layout)
     except FileError as error:  # flags that name columns are for the project, and not for this file
@@ -47,6 +49,7 @@ def _texts(name: str, content: bytes, layout: Layout) -> Upload:
 
 
 def _without_flags(message: str) -> str:
+    """Drop the sentences that advise a flag, which does not apply to an uploaded file."""
     return " ".join(
         sentence for sentence in re.split(r"(?<=\.) ", message) if not FLAG.search(sentence)
     )

@@ -24,6 +24,7 @@ class Review:
     doubted: int | None = None  # those up to this id have waited for a redo, for whatever reason
 
     def chooses(self, judgement: Judgement) -> bool:
+        """Whether this is the annotation that the manager chose."""
         return (self.chosen, self.chosen_submitted_at) == (judgement.id, judgement.submitted_at)
 
 
@@ -46,19 +47,21 @@ class Decisions:
     def applied_to(self, judgements: Iterable[Judgement]) -> list[Judgement]:
         """Give each judgement its source and its standing. They come back in the order of work."""
         by_task = defaultdict(list)
-        found = []
+        decided = []
         for judgement in judgements:
             if judgement.skipped:
-                found.append(judgement)
+                decided.append(judgement)
             else:
                 by_task[judgement.task_id].append(self._with_options(judgement))
         for task, submitted in by_task.items():
+            # Most tasks have one judgement and no review, and so nothing more to decide.
             if task in self.reviews or len(submitted) > 1:
                 submitted = self._reviewed(submitted, self.reviews.get(task, NO_REVIEW))
-            found += submitted
-        return sorted(found, key=attrgetter("id"))
+            decided += submitted
+        return sorted(decided, key=attrgetter("id"))
 
     def _with_options(self, judgement: Judgement) -> Judgement:
+        """Apply the options that name work by its author or time, and the unread runs."""
         # A lead who presses Update takes the labels over. Anybody else must have changed them,
         # since a script may save every annotation of a project again.
         if judgement.editor and not (judgement.uncorrected or judgement in self.leads):
@@ -76,9 +79,14 @@ class Decisions:
         return judgement
 
     def _reviewed(self, submitted: Sequence[Judgement], review: Review) -> list[Judgement]:
+        """Apply the manager's review of one task to its judgements, and add their sureness.
+
+        Approved work overrules the rest. Other work that was sent to be redone only stands in.
+        """
         approved = _approved(submitted, review)
+        # Ids rise with time and start at 1, so 0 means that no annotation is doubted.
         last_doubted = max(review.redo_after or 0, review.doubted or 0)
-        found = []
+        reviewed = []
         for judgement in submitted:
             standing = judgement.standing
             if judgement in approved:
@@ -89,10 +97,10 @@ class Decisions:
             # A confirmed task was looked at again, so its work is as new as the confirmation.
             updated_at = max(judgement.updated_at, review.confirmed_at or 0)
             sureness = self.sureness.get(judgement.id)
-            found.append(
+            reviewed.append(
                 replace(judgement, standing=standing, updated_at=updated_at, sureness=sureness)
             )
-        return found
+        return reviewed
 
 
 def _approved(submitted: Sequence[Judgement], review: Review) -> list[Judgement]:

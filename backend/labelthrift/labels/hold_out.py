@@ -34,11 +34,15 @@ class HoldOut:
 
 
 def runs_of(task_ids: IntArray, labelled: IntArray) -> IntArray:
-    """Number the run of neighbours that each task is in. `labelled` are the ids of those tasks."""
+    """Number the run of neighbouring ids that each task is in.
+
+    `labelled` are the ids of the labelled tasks. A new run begins after each equal share of them,
+    and at each multiple of `LONGEST_RUN`.
+    """
     labelled = np.unique(labelled)
-    by_work = labelled[:: max(ceil(len(labelled) / FEWEST_RUNS), 1)][1:]
-    by_length = np.unique(task_ids // LONGEST_RUN) * LONGEST_RUN
-    return np.union1d(by_work, by_length).searchsorted(task_ids, side="right")
+    starts_by_work = labelled[:: max(ceil(len(labelled) / FEWEST_RUNS), 1)][1:]
+    starts_by_length = np.unique(task_ids // LONGEST_RUN) * LONGEST_RUN
+    return np.union1d(starts_by_work, starts_by_length).searchsorted(task_ids, side="right")
 
 
 def hold_out(
@@ -56,17 +60,20 @@ def hold_out(
     work = {task: table[task].counting for task in groups.keys() & table.keys()}
     blank = {task for task, judgement in work.items() if judgement.id not in aided}
     by_lead = {task for task in blank if work[task].by_lead}
+    nothing = set[int]()
+    # Each row has a kind of test, its tasks, and the tasks whose loss to training does not count.
     for kind, candidates, free in (
-        (NAMED, set[int](), set[int]()),
+        (NAMED, nothing, nothing),
         ("controls of the lead", by_lead & controls, controls),
         ("controls", blank & controls, controls),
-        ("labelled tasks", blank, set[int]()),
-        (AIDED, work.keys(), set[int]()),
+        ("labelled tasks", blank, nothing),
+        (AIDED, work.keys(), nothing),
     ):
         costs = Counter(groups[task] for task in work if task not in free)
         taken = _affordable((groups[task] for task in candidates), costs, len(work), len(named))
         tests = {*named, *(task for task in candidates if groups[task] in taken)}
         hidden = {*named, *(task for task, group in groups.items() if group in taken)}
+        # There must be enough to test on, and something left to train on.
         if len(tests) >= FEWEST_TESTS and groups.keys() - hidden:
             return HoldOut(f"{NAMED} and {kind}" if named and taken else kind, tests, hidden)
     return HoldOut(NAMED, named, named) if named else HoldOut()

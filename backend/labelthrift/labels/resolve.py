@@ -52,7 +52,10 @@ def resolve(judgements: Iterable[Judgement]) -> LabelTable:
 
 
 def _resolved(submitted: Sequence[Judgement]) -> Resolved:
-    """The manager's word comes first, then a lead's, the team's, and last the doubted work."""
+    """Pick the judgement that counts among those of one task.
+
+    The manager's word comes first, then a lead's, then the team's, and last the doubted work.
+    """
     reason = max(map(_claim, submitted))
     rivals = [judgement for judgement in submitted if _claim(judgement) is reason]
     if reason is Reason.AGREED and len(rivals) > 1:
@@ -77,7 +80,10 @@ def _claim(judgement: Judgement) -> Reason:
 
 
 def _among_the_team(team: Sequence[Judgement]) -> tuple[Reason, list[Judgement]]:
-    """Return the reason, and the judgements that are heard, with the one that counts last."""
+    """Settle a task among the team's judgements, by ground truth, sureness and votes.
+
+    Returns the reason, and the judgements that are heard, with the one that counts last.
+    """
     # An import marks all that it brings as ground truth, so only a single one settles anything.
     truths = [judgement for judgement in team if judgement.ground_truth]
     if len(truths) == 1:

@@ -14,6 +14,7 @@ from labelthrift.labelstudio.task_data import VARIABLE
 
 class ConfigQuestions:
     def __init__(self, tags: list[Tag]) -> None:
+        """Sort the tags into sources, tags of spans, tags of classes, and unlearned ones."""
         self.tags = tags
         self.sources = [source for tag in tags if (source := tag.as_source())]
         self._objects = {tag.name: tag for tag in tags if tag.name and not tag.takes_answers}
@@ -35,6 +36,7 @@ class ConfigQuestions:
         return next(name for number in count() if (name := "relations" + "_" * number) not in taken)
 
     def spans(self, tag: Tag) -> AnswerTag:
+        """The question of a tag that marks spans."""
         offers = sorted(tag.offers)
         question = Question(
             TaskType.SPANS,
@@ -46,6 +48,7 @@ class ConfigQuestions:
         return AnswerTag(question, self._target(tag), tag.kind, paths)
 
     def links(self) -> AnswerTag:
+        """The question of which spans are linked, and by what kind of link."""
         kinds = sorted(offer.label for offer in self.relations.offers) if self.relations else []
         marked_in = tuple(tag.name for tag in self.span_tags)
         question = Question(
@@ -91,6 +94,7 @@ class ConfigQuestions:
         return next(chain(tag.targets, (source.name for source in self.sources if source.name)), "")
 
     def _why_not(self, tag: Tag) -> str | None:
+        """Say why the tag cannot be learned, as the rest of a sentence. None if it can be."""
         shown = (self._objects.get(name) for name in tag.targets)
         if media := next((target for target in shown if target and target.kind in MEDIA), None):
             return f"is about the <{media.written}> tag, which is no text"
@@ -110,9 +114,17 @@ class ConfigQuestions:
         return None
 
     def _marked_in(self, tag: Tag) -> tuple[str, ...]:
-        own = [other.name for other in self.span_tags if self._target(other) == self._target(tag)]
-        named = [holder["whentagname"] for holder in tag.ancestry if holder["whentagname"] in own]
-        return tuple(named[:1] or own)
+        """The names of the tags whose spans this tag asks about.
+
+        These are all that mark its text, unless `whenTagName` names one of them.
+        """
+        on_its_text = [
+            other.name for other in self.span_tags if self._target(other) == self._target(tag)
+        ]
+        named = [
+            holder["whentagname"] for holder in tag.ancestry if holder["whentagname"] in on_its_text
+        ]
+        return tuple(named[:1] or on_its_text)
 
     def _conditions(self, holder: Tag, tag: Tag) -> Iterator[Condition]:
         """The conditions that `holder`, which is the tag or a view around it, puts on the tag."""
@@ -147,7 +159,10 @@ def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
 
 
 def _condition(tags: list[Tag], names: list[str]) -> Condition:
-    """The config names an answer by its value or by its alias."""
+    """Build the condition that one of these tags has one of the named answers.
+
+    The config names an answer by its value or by its alias.
+    """
     offers = (offer for tag in tags for offer in tag.offers)
     labels = [offer.label for offer in offers if {offer.shown, *offer.path[-1:]} & {*names}]
     return Condition(tuple(tag.name for tag in tags), tuple(labels or names))

@@ -93,21 +93,23 @@ class Tag:
             most = int(self["maxrating"]) if self["maxrating"].isdecimal() else USUAL_RATING
             stars = map(str, range(1, min(most, HIGHEST_RATING) + 1))
             return [Offer(number, number) for number in stars]
-        found = {}
+        by_label = {}
         for option in self.tree:
             if option.kind in ("label", "choice", "relation") and (
                 option["alias"] or option["value"]
             ):
+                # Options may be nested. A taxonomy's label is its whole path, and others' the last
+                # step.
                 steps = [tag for tag in reversed(option.ancestry) if tag.kind == option.kind]
                 path = tuple(step["alias"] or step["value"] for step in steps)
                 named = steps if self.kind == "taxonomy" else [option]
                 label = PATH_SEPARATOR.join(path[-len(named) :])
                 words = filter(None, [*(step["value"] for step in named), option["hint"]])
                 shown = PATH_SEPARATOR.join(step["value"] for step in named)
-                found[label] = Offer(
+                by_label[label] = Offer(
                     label, option["value"], label_text(": ".join(words)), path, shown
                 )
-        return list(found.values())
+        return list(by_label.values())
 
 
 def tags_of(config: str, project_id: int) -> list[Tag]:
@@ -122,4 +124,5 @@ def tags_of(config: str, project_id: int) -> list[Tag]:
 
 
 def listed(names: str) -> list[str]:
+    """Split a list of names at its commas."""
     return [name.strip() for name in names.split(",") if name.strip()]

@@ -51,6 +51,7 @@ def repair_warnings(counts: Mapping[str, int], marks: int) -> list[Finding]:
 
 
 def guessing_warning(question: Question) -> Finding:
+    """Warn that the question's model is no better than guessing."""
     model = f'The model of "{question.name}"' if question.name else "The model"
     code = "guessing-spans" if question.job is TaskType.SPANS else "guessing-classes"
     return finding(code, model=model)

@@ -52,6 +52,7 @@ class Document:
         pieces = []
         start = 0
         for place, (source, value) in enumerate(zip(sources, values, strict=True)):
+            # A break stands before every source but the first. It is no piece, so it has no path.
             stretches = [(None, PART_BREAK, 0)] if place else []
             if place and source.kind is SourceKind.TEXT and not isinstance(value, str):
                 source = replace(source, kind=SourceKind.FIELDS)  # such as a number, or a list
@@ -69,53 +70,65 @@ class Document:
         return Task(task_id, self.text, extents(self.given))
 
     def bounds(self, source: str) -> Extent:
+        """Where this source's part of the plain text begins and ends."""
         if not self.pieces:
             return 0, len(self.text)
-        own = self._by_source.get(source)
-        return (own[0].start, own[-1].end) if own else (0, 0)
+        pieces = self._by_source.get(source)
+        return (pieces[0].start, pieces[-1].end) if pieces else (0, 0)
 
     def extent(self, source: str, value: Mapping[str, object]) -> Extent | None:
-        """Where the editor's region with this value is. None if its address leads nowhere."""
-        own = self._by_source.get(source, [])
+        """Turn the address in a region's value into offsets of the plain text.
+
+        The result is None if the address leads nowhere.
+        """
+        pieces = self._by_source.get(source, [])
         match value:
+            # HTML and dialogues are addressed by two nodes, and an offset within each.
             case {
                 "start": first,
                 "end": last,
                 "startOffset": int(start),
                 "endOffset": int(end),
-            } if own and own[0].path:
-                one_end = self._at(own, first, start)
-                other_end = self._at(own, last, end)
+            } if pieces and pieces[0].path:
+                one_end = self._offset_of(pieces, first, start)
+                other_end = self._offset_of(pieces, last, end)
                 if one_end is not None and other_end is not None:
                     return one_end, other_end
-            case {"start": int(start), "end": int(end)} if not (own and own[0].path):
+            # Plain text is addressed by offsets from the start of its source.
+            case {"start": int(start), "end": int(end)} if not (pieces and pieces[0].path):
                 shift, _ = self.bounds(source)
                 return start + shift, end + shift
         match value:
-            case {"globalOffsets": {"start": int(start), "end": int(end)}} if own:
-                one = _last_before(own, start, "offset")
-                other = _last_before(own, end - 1, "offset")
-                return one.start + start - one.offset, other.start + end - other.offset
+            # If its nodes were not found, HTML also has offsets that count through the page.
+            case {"globalOffsets": {"start": int(start), "end": int(end)}} if pieces:
+                first_piece = _last_before(pieces, start, "offset")
+                last_piece = _last_before(pieces, end - 1, "offset")
+                return (
+                    first_piece.start + start - first_piece.offset,
+                    last_piece.start + end - last_piece.offset,
+                )
         return None
 
     def for_editor(self, result: Result) -> Result:
+        """Give plain regions the addresses that the editor uses."""
         return list(map(self._for_editor, result)) if self.pieces else result
 
     @cached_property
     def _by_source(self) -> dict[str, list[Piece]]:
-        return {name: list(own) for name, own in groupby(self.pieces, attrgetter("source"))}
+        return {name: list(pieces) for name, pieces in groupby(self.pieces, attrgetter("source"))}
 
-    def _at(self, pieces: list[Piece], path: object, units: int) -> int | None:
+    def _offset_of(self, pieces: list[Piece], path: object, units: int) -> int | None:
         """The offset in the plain text of a place in one of the editor's nodes.
 
         The editor counts UTF-16 units within a node. Older releases name an element.
         """
-        full = (
+        # A step of an XPath without a number means the first such node, which our paths spell out.
+        full_path = (
             re.sub(r"(?<=[\w)])(?=/|$)", "[1]", path)
             if isinstance(path, str) and "/" in path
             else path
         )
-        for piece in (piece for piece in pieces if f"{piece.path}/".startswith(f"{full}/")):
+        for piece in (piece for piece in pieces if f"{piece.path}/".startswith(f"{full_path}/")):
             encoded = self.text[piece.start : piece.end].encode("utf-16-le")
             if 0 <= 2 * units <= len(encoded):
                 return piece.start + len(encoded[: 2 * units].decode("utf-16-le", "ignore"))
@@ -123,14 +136,16 @@ class Document:
         return None
 
     def _for_editor(self, region: Region) -> Region:
-        own = self._by_source.get(str(region.get("to_name")))
+        """Give one plain region the editor's address. A region without a place is unchanged."""
+        pieces = self._by_source.get(str(region.get("to_name")))
         value = region.get("value")
-        if not (own and isinstance(value, dict) and (extent := extent_of(region))):
+        if not (pieces and isinstance(value, dict) and (extent := extent_of(region))):
             return region
         start, end = extent
-        first = _last_before(own, start, "start")
-        last = _last_before(own, end - 1, "start")
+        first = _last_before(pieces, start, "start")
+        last = _last_before(pieces, end - 1, "start")
         place: Region = {"start": start - first.start, "end": end - first.start}
+        # In HTML and in a dialogue, the editor names two nodes and counts UTF-16 units in each.
         if first.path:
             place = {
                 "start": first.path,
@@ -138,6 +153,7 @@ class Document:
                 "startOffset": len(self.text[first.start : start].encode("utf-16-le")) // 2,
                 "endOffset": len(self.text[last.start : end].encode("utf-16-le")) // 2,
             }
+        # Only HTML has XPaths.
         if first.path.startswith("/"):
             place["globalOffsets"] = {
                 "start": first.offset + start - first.start,
@@ -155,6 +171,7 @@ def document_of(data: Mapping[str, object], sources: Sequence[DataTag]) -> Docum
 
 
 def extent_of(region: object) -> Extent | None:
+    """A plain region's start and end, or None if it has no place in the text."""
     match region:
         case {"value": {"start": int(start), "end": int(end)}}:
             return start, end
@@ -167,6 +184,7 @@ def covers_words(start: int, end: int, text: str) -> bool:
 
 
 def extents(regions: Result) -> tuple[Extent, ...]:
+    """The start and end of each of these plain regions that has a place in the text."""
     return tuple(filter(None, map(extent_of, regions)))
 
 
@@ -176,7 +194,10 @@ def _last_before(pieces: list[Piece], place: int, key: str) -> Piece:
 
 
 def _stretches(source: DataTag, value: object) -> Iterator[tuple[str | None, str, int]]:
-    """Each one's path, text and offset. What stands between pieces has the path None."""
+    """Cut what a source shows into stretches, each with its path, text and offset.
+
+    What stands between two pieces, such as a line break, has the path None.
+    """
     if source.kind in (SourceKind.TURNS, SourceKind.FIELDS) and isinstance(value, str):
         with suppress(ValueError, RecursionError):  # a file, or the cell of an imported CSV file
             value = json.loads(value)
@@ -197,9 +218,9 @@ def _stretches(source: DataTag, value: object) -> Iterator[tuple[str | None, str
 
 
 def _decoded(base64: str, character_set: str) -> str:
-    """Decode Base64.
+    """Decode Base64, which needs no padding here or in a browser.
 
-    Empty where the editor could show nothing either. Like a browser, it needs no padding.
+    The result is empty where the editor could show nothing either.
     """
     letters = "".join(base64.split())
     try:
@@ -209,6 +230,7 @@ def _decoded(base64: str, character_set: str) -> str:
 
 
 def _values(value: object) -> Iterator[str]:
+    """Every value in nested lists and objects, as text. Keys and nulls are left out."""
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _values(inner)

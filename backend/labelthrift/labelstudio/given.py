@@ -48,8 +48,8 @@ def given_spans(
     theirs = results_by_version(predictions)
     candidates = []
     for version in sorted(theirs, key=lambda version: version != shown_version):
-        own = [region for region in theirs[version] if region.get("from_name") == tag.name]
-        candidates.append(located(with_whole_offsets(own), document, {tag.name: tag.to_name}))
+        of_tag = [region for region in theirs[version] if region.get("from_name") == tag.name]
+        candidates.append(located(with_whole_offsets(of_tag), document, {tag.name: tag.to_name}))
     candidates += ((_listed(data.get(key)), Counter()) for key in DATA_KEYS)
     for items, problems in candidates:
         if regions := _regions(items, document.text, tag, problems):
@@ -66,7 +66,7 @@ def results_by_version(
     for prediction in sorted(predictions, key=attrgetter("id"))[::-1]:
         if is_foreign(prediction.model_version):
             results.setdefault(prediction.model_version or "", []).insert(0, prediction.result)
-    return {version: merged(own, multi_label) for version, own in results.items()}
+    return {version: merged(oldest_first, multi_label) for version, oldest_first in results.items()}
 
 
 def foreign_only(versions: Mapping[str, int]) -> dict[str, int]:
@@ -75,15 +75,17 @@ def foreign_only(versions: Mapping[str, int]) -> dict[str, int]:
 
 
 def is_foreign(model_version: str | None) -> bool:
+    """Whether predictions of this version are another model's, and not ours."""
     return family_of(model_version) not in (QUEUE_VERSION, PREDICT_VERSION, TRUSTED_VERSION)
 
 
 def _listed(value: object) -> list[object]:
-    """The cell of an imported CSV file arrives as a string."""
+    """Read a field of the data as a list of spans. An imported CSV file has it as JSON text."""
     if isinstance(value, str) and value.strip():
         try:
             value = json.loads(value)
         except (ValueError, RecursionError):
+            # It stays as an item, so that it is counted as unreadable.
             return [value]
     return value if isinstance(value, list) else []
 
@@ -91,6 +93,7 @@ def _listed(value: object) -> list[object]:
 def _regions(
     items: Iterable[object], text: str, tag: GivenTag, problems: Counter[SpanProblem]
 ) -> Result:
+    """Turn given spans into plain regions, distinct and in order, and add to `problems`."""
     regions: dict[Extent, Region] = {}
     names: set[object] = set()
     for fields in map(_fields, items):
@@ -115,7 +118,10 @@ def _regions(
 
 
 def _fields(item: object) -> Mapping[object, object]:
-    """A region of Label Studio's, an object with `start` and `end`, or [start, end, label]."""
+    """Bring a given span into one shape, with `start`, `end` and any label as its keys.
+
+    It may be a region of Label Studio's, an object with those keys, or [start, end, label].
+    """
     match item:
         case {"value": dict(value), **others}:
             return others | value
@@ -127,6 +133,7 @@ def _fields(item: object) -> Mapping[object, object]:
 
 
 def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
+    """A given span's offsets, or None unless they are whole numbers that cover some text."""
     match fields:
         case {"start": int() | float() as start, "end": int() | float() as end} if (
             start % 1 == end % 1 == 0 and covers_words(int(start), int(end), text)
@@ -136,6 +143,7 @@ def _extent(fields: Mapping[object, object], text: str) -> Extent | None:
 
 
 def _label(fields: Mapping[object, object], tag: GivenTag) -> str | None:
+    """Find a given span's label in the config, by either name and in any case, or None."""
     named = fields.get(tag.kind) or fields.get("labels") or fields.get("label") or ""
     name = str(named[0] if isinstance(named, list) else named)
     alike = [

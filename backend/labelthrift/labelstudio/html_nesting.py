@@ -44,6 +44,7 @@ class TooDeepError(LabelthriftError):
 
 
 def well_nested(html: str) -> str:
+    """Rewrite HTML so that its elements nest as in the editor, without most attributes."""
     parser = _Nester()
     parser.feed(html)
     parser.close()
@@ -57,6 +58,7 @@ class _Nester(HTMLParser):
         self._open: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        """Close the elements that this tag ends by itself, and then open it."""
         while self._open and self._open[-1] in ENDS.get(tag, ()):
             self.written.append(f"</{self._open.pop()}>")
         self.written.append(f"<{tag} hidden>" if "hidden" in dict(attrs) else f"<{tag}>")
@@ -68,11 +70,13 @@ class _Nester(HTMLParser):
             )
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        """Read <tag/> as a start tag, which only inside SVG or MathML also ends the element."""
         self.handle_starttag(tag, attrs)
         if tag not in VOID and not FOREIGN.isdisjoint(self._open):
             self.handle_endtag(tag)
 
     def handle_endtag(self, tag: str) -> None:
+        """Close the element together with all that are still open inside it."""
         if tag in self._open:
             inner = None
             while inner != tag:
@@ -84,6 +88,7 @@ class _Nester(HTMLParser):
                 self.handle_endtag(tag)
 
     def handle_data(self, data: str) -> None:
+        """Write text, escaped again unless it is the raw content of a script or a style."""
         is_raw = self._open and self._open[-1] in self.CDATA_CONTENT_ELEMENTS
         self.written.append(data if is_raw else escape(data, quote=False))
 

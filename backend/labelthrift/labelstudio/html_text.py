@@ -23,7 +23,10 @@ Node = LexborNode | str
 
 
 def text_nodes(html: str, inline: bool) -> Iterator[tuple[str, str, int]]:
-    """Each one's XPath, its text, and the editor's offset of it. A line break has no path."""
+    """Yield each visible text node: its XPath, its text, and the editor's offset of it.
+
+    A line break between blocks is yielded too, with an empty path.
+    """
     page = LexborHTMLParser(("<body>" if inline else "") + well_nested(html))
     page.strip_tags(REMOVED)
     offset = 0
@@ -40,20 +43,25 @@ def text_nodes(html: str, inline: bool) -> Iterator[tuple[str, str, int]]:
         if kind == "br":
             offset += 1
         is_seen = is_seen and kind not in UNSEEN and "hidden" not in node.attributes
+        # A text without a path stands for a line break, which goes before and after each block.
         edge = [] if INLINE.fullmatch(kind) else [("", "", is_seen)]
         inside = [(f"{path}/{step}", child, is_seen) for step, child in _children(node)]
         waiting += [*edge, *reversed(inside), *edge]
 
 
 def _children(node: LexborNode) -> list[tuple[str, Node]]:
-    """Each with its step of an XPath. Text on both sides of something removed is one node."""
+    """List an element's children, each with its step of an XPath.
+
+    Text on both sides of something that was removed is one node.
+    """
     children: list[tuple[str, Node]] = []
     counts: Counter[str] = Counter()
     for child in node.iter(include_text=True):
         if child.is_text_node and children and isinstance(before := children[-1][1], str):
             children[-1] = children[-1][0], before + (child.text_content or "")
         elif child.is_text_node or child.is_element_node:
-            counts[kind := "text()" if child.is_text_node else (child.tag or "").lower()] += 1
+            kind = "text()" if child.is_text_node else (child.tag or "").lower()
+            counts[kind] += 1
             content = (child.text_content or "") if child.is_text_node else child
             children.append((f"{kind}[{counts[kind]}]", content))
     return children

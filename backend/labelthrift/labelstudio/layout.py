@@ -14,19 +14,24 @@ class Layout:
     tags: tuple[str, ...]  # the name of each tag that takes answers, whether it is learned or not
 
     def sources_in(self, fields: Collection[str]) -> tuple[DataTag, ...]:
-        """The sources with these fields' own spelling. Empty if none of them shows such a field."""
+        """Adapt the sources to a file's fields, whose letter case may differ.
+
+        The result is empty if the file has none of the fields that the sources show.
+        """
         spelled = {field.casefold(): field for field in fields}
-        own = [field.casefold() for field in fields_of(self.sources)]
-        missing = [field for field in own if field not in spelled]
-        if missing == own:
+        shown = [field.casefold() for field in fields_of(self.sources)]
+        missing = [field for field in shown if field not in spelled]
+        if missing == shown:
             return ()
-        if len(missing) == 1 and "text" in spelled.keys() - own:  # the file has another name for it
+        # The file may have the one missing field under the usual name.
+        if len(missing) == 1 and "text" in spelled.keys() - shown:
             spelled[missing[0]] = spelled["text"]
         return tuple(
             replace(
                 source,
                 value=VARIABLE.sub(
-                    lambda found: f"${spelled.get(found[1].casefold(), found[1])}", source.value
+                    lambda variable: f"${spelled.get(variable[1].casefold(), variable[1])}",
+                    source.value,
                 ),
             )
             for source in self.sources
@@ -56,4 +61,5 @@ def fields_of(sources: Iterable[DataTag]) -> list[str]:
 
 
 def plain_sources(fields: Iterable[str]) -> tuple[DataTag, ...]:
+    """A source of plain text for each of these fields."""
     return tuple(DataTag(field, f"${field}") for field in fields)

@@ -47,7 +47,7 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
 
 
 def with_true_origins(result: Sequence[object], shown: Sequence[object]) -> list[object]:
-    """The result, where a `Pairwise` answer that differs from the shown one is marked as changed.
+    """Mark each `Pairwise` answer that differs from the shown one as changed.
 
     The editor leaves such an answer the origin of an accepted one.
     """
@@ -75,6 +75,7 @@ def without_given(shown: Sequence[object], given: Result) -> list[object]:
     for region in shown:
         match region:
             case {"from_name": name, "value": dict(value), **rest} if _said(region) in as_given:
+                # The lists in a region's value are its labels.
                 place = {key: field for key, field in value.items() if not isinstance(field, list)}
                 region = {**rest, "from_name": name, "value": place}
         regions.append(region)
@@ -82,7 +83,7 @@ def without_given(shown: Sequence[object], given: Result) -> list[object]:
 
 
 def _said(region: object) -> object:
-    """A region's tag, its extent and its labels."""
+    """What a region says, in a form to compare: its tag, its extent and its labels."""
     match region:
         case {"from_name": name, "value": dict(value)}:
             return (
@@ -100,6 +101,7 @@ def _with_origin(result: Iterable[object], origin: str) -> list[object]:
 
 
 def _marks(result: Sequence[object], schema: Schema) -> set[Answer]:
+    """The spans and answers in plain regions, without given spans or the way links point."""
     marking = span_questions(schema.questions)
     spans = (span.as_answer for span in spans_of(result, schema) if span.question in marking)
     return {*spans, *map(in_text_order, answers_of(result, schema))}

@@ -50,13 +50,18 @@ class SpanProblem(StrEnum):
 def located(
     result: Iterable[object], document: Document, sources: Mapping[str, str]
 ) -> tuple[list[object], Counter[SpanProblem]]:
-    """The result with plain regions. `sources` has the source of each tag that is to be placed."""
+    """Give a result's regions plain offsets, and count what was wrong with them.
+
+    `sources` has the source of each tag that is to be placed. A region that cannot be placed is
+    left out.
+    """
     placed: list[object] = []
     drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
     problems = dict[object, SpanProblem | None]()
     for region in result:
         match region:
             case {"from_name": str(name), "value": {"start": _} as value} if name in sources:
+                # Several regions may share a span, whose problem must count only once.
                 where = sources[name], repr([value.get(key) for key in PLACE_KEYS])
                 extent, problems[where] = _find(document, sources[name], value, drifts)
                 if extent:
@@ -94,9 +99,9 @@ def _find(
     # Offsets drift more and more through a text, so the drift of a neighbour is expected.
     start = extent[0] if extent else 0
     expected = start + drifts[min(drifts, key=lambda offset: abs(offset - start))]
-    if quoted and (found := _nearest(quote, text, document.bounds(source), expected)):
-        drifts[start] = found[0] - start
-        return found, SpanProblem.MOVED
+    if quoted and (match := _nearest(quote, text, document.bounds(source), expected)):
+        drifts[start] = match[0] - start
+        return match, SpanProblem.MOVED
     if extent and SequenceMatcher(None, quoted, covered).quick_ratio() >= LEAST_LIKENESS:
         return extent, None
     return None, SpanProblem.LOST
@@ -118,6 +123,7 @@ def _nearest(quote: str, text: str, bounds: Extent, expected: int) -> Extent | N
         other_case = text[begin] != LETTER.findall(quote.strip())[0]
         distance = abs(begin - expected)
         cuts_word = _is_in_word(text, begin) or _is_in_word(text, end)
+        # A match inside a word is probably chance, unless it is near and in the quote's own case.
         if not (cuts_word and (other_case or distance > NEAR)):
             # Either flaw counts like this much distance.
             ranked.append((distance + (NEAR if cuts_word or other_case else 0), begin, end))
@@ -126,29 +132,31 @@ def _nearest(quote: str, text: str, bounds: Extent, expected: int) -> Extent | N
 
 @lru_cache(maxsize=1)
 def _squeezed(text: str) -> tuple[str, list[int]]:
-    """The text's letters, and the offset of each."""
+    """The text without white space and in lower case, and the offset of each such letter."""
     return _letters(text), [letter.start() for letter in LETTER.finditer(text) if letter[1]]
 
 
 def _is_widened(text: str, extent: Extent, quote: str) -> bool:
     """Whether the offsets cover the quote and the rest of its words, or of its sentences."""
     start, end = trimmed(extent, text)
-    before, found, after = _letters(text[start:end]).partition(_letters(quote))
+    before, quoted, after = _letters(text[start:end]).partition(_letters(quote))
     # Offsets that only add punctuation are miscounted, and so are those that count bytes.
     adds_letters = any(category(letter)[0] in "LMN" for letter in before + after)
     counts_bytes = UNSPACED_LETTER.search(quote) and len(quote.encode()) == end - start
-    if not (found and adds_letters) or counts_bytes:
+    if not (quoted and adds_letters) or counts_bytes:
         return False
+    # With as many words as the quote it was widened to whole words, and otherwise to sentences.
     if len(text[start:end].split()) == len(quote.replace("\\n", " ").split()):
         return not (_is_in_word(text, start) or _is_in_word(text, end))
     return all(SENTENCE_EDGE.match(text, offset) for offset in (start, end))
 
 
 def _letters(text: str) -> str:
-    """One for each letter, in lower case."""
+    """Drop the white space and lower the case, with one character for each that remains."""
     return "".join(letter.lower()[:1] for letter in LETTER.findall(text))
 
 
 def _is_in_word(text: str, offset: int) -> bool:
+    """Whether this offset lies between two letters or digits of a script that has spaces."""
     pair = text[max(offset - 1, 0) : offset + 1]
     return len(pair) == 2 and pair.isalnum() and not UNSPACED_LETTER.search(pair)

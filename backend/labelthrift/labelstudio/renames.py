@@ -23,10 +23,10 @@ def in_force(renames: Mapping[str, str], schema: Schema) -> dict[str, str]:
 
     Annotations may be renamed before the config is, and then keep their old name until it is.
     """
-    known = {tag.stored(label) for tag in schema.tags for label in tag.question.labels}
-    known |= {label for label, _ in schema.given.labels} if schema.given else set()
+    in_config = {tag.stored(label) for tag in schema.tags for label in tag.question.labels}
+    in_config |= {label for label, _ in schema.given.labels} if schema.given else set()
     pairs = [*((new, old) for old, new in renames.items()), *renames.items()]
-    return {name: meant for name, meant in pairs if name not in known and meant in known}
+    return {name: meant for name, meant in pairs if name not in in_config and meant in in_config}
 
 
 def with_shown_names(schema: Schema, last: Schema) -> Schema:
@@ -36,6 +36,7 @@ def with_shown_names(schema: Schema, last: Schema) -> Schema:
     """
     by_name = {tag.question.name: _new_names(tag, last) for tag in schema.tags}
 
+    # A condition may name a label of any of the questions that it depends on.
     def called(label: str, questions: Sequence[str]) -> str:
         names = (by_name[name][label] for name in questions if label in by_name.get(name, ()))
         return next(names, label)
@@ -63,6 +64,7 @@ def with_shown_names(schema: Schema, last: Schema) -> Schema:
 
 def _new_names(tag: AnswerTag, last: Schema) -> dict[str, str]:
     """Map each alias that stands for a renamed label to the name that the editor shows."""
+    # These are the names that the earlier schema knew without an alias, or as renamed.
     as_seen = set()
     for old in (old for old in last.tags if old.question.name == tag.question.name):
         as_seen |= {*old.question.labels} - {label for _, label in old.question.shown_names}
@@ -85,6 +87,7 @@ def renamed(result: Any, renames: Mapping[str, str]) -> Any:
 
 
 def _labels(result: Sequence[object]) -> Iterator[str]:
+    """Every label in a result, in the order of its regions."""
     for region in result:
         match region:
             case {"value": dict(value)}:

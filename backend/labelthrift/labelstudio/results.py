@@ -19,13 +19,14 @@ IN_DIALOGUE = "startOffset"
 
 
 def content_of(result: Result) -> str:
-    """A fingerprint that survives Label Studio's database, which may reorder keys."""
+    """Fingerprint a result in a way that survives the reordering of keys by a database."""
     return fingerprint(json.dumps(result, sort_keys=True))
 
 
 def meaning_of(result: Iterable[object]) -> list[str]:
     """What a result says, in a form that is equal for two people who answered the same."""
     regions = [region for region in result if isinstance(region, dict)]
+    # Ids differ from person to person, so a link is described by the spans at its ends.
     values = {str(region.get("id")): region.get("value") for region in reversed(regions)}
     said = (
         [region.get(key) for key in ("from_name", "value", "direction", "labels")]
@@ -132,6 +133,7 @@ def _links(result: Sequence[object], question: Question, schema: Schema) -> Iter
         match region:
             case {"type": "relation", "from_id": str(first), "to_id": str(second), **rest}:
                 ends = tuple(filter(None, map(extents.get, (first, second))))
+                # A link may point left, both ways, or as usual from its first span to its second.
                 ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}
                 named = rest.get("labels")
                 kinds = list(map(str, named)) if named and isinstance(named, list) else [LINKED]

@@ -73,6 +73,7 @@ class Schema:
 
     @property
     def from_files(self) -> bool:
+        """Whether any part of the text is in a file that the task only names."""
         return any(source.from_files for source in self.sources)
 
     @property
@@ -81,11 +82,11 @@ class Schema:
 
         The editor shows a span's own label, and any other answer about it only after a click.
         """
-        own = self.given and self.given.name
+        given_name = self.given and self.given.name
         return tuple(
             question.name
             for question in self.questions
-            if question.job is TaskType.TYPING and question.name != own
+            if question.job is TaskType.TYPING and question.name != given_name
         )
 
     @property

@@ -18,17 +18,18 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
     given = schema.given.name if schema.given else ""
     spans: dict[object, Any] = {(given, extent_of(region)): region for region in document.given}
     others: Result = []
-    marked: Counter[Extent] = Counter()
+    regions_at: Counter[Extent] = Counter()
 
+    # This finds the region of the span that an answer of the tag is about.
     def span_at(extent: Extent, tag: AnswerTag) -> Any:
         keys = ((name, extent) for name in tag.question.marked_in or [given])
         return next(spans[key] for key in keys if key in spans)
 
     for tag in schema.tags:  # Spans come before what is said about them.
         name = tag.question.name
-        own = by_question[name]
+        labels_by_place = by_question[name]
         heading: Region = {"from_name": name, "to_name": tag.to_name, "type": tag.kind}
-        for about, labels in own.items():
+        for about, labels in labels_by_place.items():
             if tag.question.job is TaskType.SPANS:
                 (extent,) = about
                 # Each label gets a region of its own, which every kind of tag allows.
@@ -37,20 +38,22 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
                         Span(*extent, label, name), document.text, tag.to_name, tag.kind
                     )
                     region["value"] |= _value([label], tag)
-                    if marked[extent]:
-                        region["id"] += f"_{marked[extent]}"
-                    marked[extent] += 1
+                    # The editor takes regions with one id for one span, so each needs its own.
+                    if regions_at[extent]:
+                        region["id"] += f"_{regions_at[extent]}"
+                    regions_at[extent] += 1
                     if spans.setdefault((name, extent), region) is not region:
                         others.append(region)
             elif tag.question.job is TaskType.RELATIONS:
-                if about[::-1] not in own or about < about[::-1]:
+                # A link in both directions is one region, which is written for the forward one.
+                if about[::-1] not in labels_by_place or about < about[::-1]:
                     others.append(
                         {
                             "type": "relation",
                             "labels": [label for label in labels if label != LINKED],
                             "from_id": span_at(about[0], tag)["id"],
                             "to_id": span_at(about[1], tag)["id"],
-                            "direction": "bi" if about[::-1] in own else "right",
+                            "direction": "bi" if about[::-1] in labels_by_place else "right",
                         }
                     )
             elif not about:
@@ -67,6 +70,7 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
 
 
 def span_region(span: Span, text: str, to_name: str, kind: str) -> dict[str, Any]:
+    """Build the plain region of a span, with an id that is made of its offsets."""
     place = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
     return {
         "id": f"lt{span.start}_{span.end}",
@@ -78,11 +82,14 @@ def span_region(span: Span, text: str, to_name: str, kind: str) -> dict[str, Any
 
 
 def _value(labels: list[str], tag: AnswerTag) -> Region:
+    """The part of a region's value that holds these labels, as this kind of tag stores them."""
     if tag.kind == "rating":
         return {"rating": int(labels[0])}
     if tag.kind == "pairwise":
         return {"selected": labels[0]}
     places = map(tag.question.labels.index, labels)
     return {
-        tag.kind: [[*tag.paths[at]] for at in places] if tag.paths else [*map(tag.stored, labels)]
+        tag.kind: [[*tag.paths[place]] for place in places]
+        if tag.paths
+        else [*map(tag.stored, labels)]
     }

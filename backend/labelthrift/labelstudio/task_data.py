@@ -30,8 +30,8 @@ def shown_value(data: Mapping[str, object], value: str) -> object:
     """What a tag with this `value` shows: one field, or a sentence with fields in it."""
     key = value.removeprefix("$")
     if key in data or VARIABLE.fullmatch(value):
-        found = _field(data, key)
-        return data.get(PLAIN_TEXT_KEY) if found is None else found
+        content = _field(data, key)
+        return data.get(PLAIN_TEXT_KEY) if content is None else content
     filled = [_field(data, name) for name in VARIABLE.findall(value)]
     if all(field is None for field in filled):
         return None
@@ -44,12 +44,14 @@ def storable(value: object) -> str:
 
 
 def why_unusable(text: str) -> SetAside | None:
+    """Why a task with this text is set aside, or None if it can be used."""
     if not text.replace(PART_BREAK, "").strip():
         return SetAside.NO_TEXT
     return SetAside.TOO_LONG if len(text) > LONGEST_TEXT else None
 
 
 def _field(data: Mapping[str, object], key: str) -> object:
+    """Look up a key, or a path such as "notes[0].body". None if the data lacks it."""
     value: object = data
     for step in [key] if key in data else re.findall(r"[^.\[\]]+", key):
         if isinstance(value, list):

@@ -24,6 +24,8 @@ def merged(results: Iterable[object], multi_label: Container[str] = ()) -> Resul
         later = defaultdict(list)
         for region in _with_distinct_ids(result, number, ids_by_place):
             tag = str(region.get("from_name"))
+            # Two regions are about the same thing if their tag, their place and any linked ids
+            # agree.
             subject = repr([tag, _place(region), region.get("from_id"), region.get("to_id")])
             match by_subject.get(subject), region:
                 case [{"value": {"choices": [*old]}}], {"value": {"choices": [*new]}} if (

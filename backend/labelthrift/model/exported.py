@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.tokens import Tokenizer
+from labelthrift.core.tokens import UNUSED_PIPES, Tokenizer
 from labelthrift.core.values import Task
 from labelthrift.encoders.encoder import Encoder
 from labelthrift.encoders.files import copy_encoder
@@ -34,7 +34,6 @@ TAGGER = "tagger"
 ENCODER = "encoder"
 # This has hashes of the texts that the model learned from, so that a test on them is noticed.
 TRAINING_TEXTS = "training_texts.npz"
-UNUSED_PIPES = ("parser", "ner", "lemmatizer", "senter")
 _ABOUT = TypeAdapter(About)
 
 
@@ -103,6 +102,7 @@ def save(
 
 
 def check_empty(folder: Path, given_as: str, apart_from: str = "") -> None:
+    """Refuse a folder that holds anything but the entry `apart_from`."""
     with writing_into(folder, given_as):
         if folder.exists() and any(path.name != apart_from for path in folder.iterdir()):
             raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
@@ -110,6 +110,7 @@ def check_empty(folder: Path, given_as: str, apart_from: str = "") -> None:
 
 @contextmanager
 def writing_into(folder: Path, given_as: str) -> Iterator[None]:
+    """Turn a failure to write into advice on the flag that named the folder."""
     try:
         yield
     except OSError as error:
@@ -119,7 +120,10 @@ def writing_into(folder: Path, given_as: str) -> Iterator[None]:
 
 
 def _write(model: ProjectModel, folder: Path) -> None:
-    """The tagger and the encoder go with it, since any others would give other answers."""
+    """Write the model's weights and description.
+
+    The tagger and the encoder go with it, since any others would give other answers.
+    """
     recipe = model.about.recipe
     if tagger := recipe.tokenizer().tagger:
         skipped = shutil.ignore_patterns(*UNUSED_PIPES)
@@ -132,6 +136,7 @@ def _write(model: ProjectModel, folder: Path) -> None:
 
 
 def save_training_texts(folder: Path, texts: Iterable[str]) -> None:
+    """Save hashes of the texts that the model learned from, for `count_trained_on`."""
     np.savez(
         folder / TRAINING_TEXTS, hashes=np.unique(np.fromiter(map(copy_hash, texts), np.int64))
     )
@@ -144,5 +149,5 @@ def count_trained_on(folder: Path, texts: Iterable[str]) -> int | None:
     """
     if not (folder / TRAINING_TEXTS).is_file():
         return None
-    known = np.load(folder / TRAINING_TEXTS)["hashes"]
-    return int(np.isin(np.fromiter(map(copy_hash, texts), np.int64), known).sum())
+    trained_hashes = np.load(folder / TRAINING_TEXTS)["hashes"]
+    return int(np.isin(np.fromiter(map(copy_hash, texts), np.int64), trained_hashes).sum())

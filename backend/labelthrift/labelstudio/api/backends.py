@@ -48,40 +48,49 @@ class Backend:
 
     @property
     def is_ours(self) -> bool:
-        """An id alone proves nothing: after a restore, Label Studio gives it out again."""
+        """Whether it is labelthrift's. Its id cannot tell, as a restore gives ids out again."""
         return self.added_by_connect or self.answers_as_ours
 
 
 def list_backends(studio: Studio, project_id: int) -> list[Backend]:
-    """Slow: Label Studio calls /health and /setup on each backend before it answers."""
+    """List a project's ML backends.
+
+    This is slow, because Label Studio calls /health and /setup on each before it answers.
+    """
     return list(map(_backend, studio.sdk.ml.list(project=project_id)))
 
 
 def find_backend(studio: Studio, project_id: int, backend_id: int) -> Backend | None:
-    """Ours, which usually has this id. None if it has been deleted.
+    """Find our backend, which usually has this id. None if it has been deleted.
 
-    Label Studio calls its /health and /setup first, and dates the outcome, which tells us its time.
+    This also sets `studio.clock_ahead`. Label Studio calls the backend's /health and /setup first,
+    and dates the outcome, which tells us its time.
     """
     # For a missing backend Label Studio sends a redirect, so only the list tells for sure.
     with suppress(ApiError):
-        found = studio.sdk.ml.get(backend_id)
-        studio.clock_ahead = found.updated_at.timestamp() - time.time()
-        if found.project == project_id and _backend(found).is_ours:
-            return _backend(found)
+        entry = studio.sdk.ml.get(backend_id)
+        studio.clock_ahead = entry.updated_at.timestamp() - time.time()
+        if entry.project == project_id and _backend(entry).is_ours:
+            return _backend(entry)
     return next((backend for backend in list_backends(studio, project_id) if backend.is_ours), None)
 
 
 def blocks_backend(studio: Studio, backend: Backend) -> bool:
+    """Whether Label Studio forbids the backend's address. The timeout is invalid on purpose."""
     return _is_blocked(studio, "PATCH", f"/api/ml/{backend.id}", url=backend.url, timeout="never")
 
 
 def blocks_webhook(studio: Studio, project_id: int, url: str) -> bool:
+    """Whether Label Studio forbids a webhook there. The action is invalid on purpose."""
     fields = {"project": project_id, "url": f"{url}/webhook", "actions": ["none"]}
     return _is_blocked(studio, "POST", "/api/webhooks/", **fields)
 
 
 def ask_for_predictions(studio: Studio, project_id: int, task_ids: list[int]) -> None:
-    """The action "Retrieve predictions". Label Studio puts it to the project's first backend."""
+    """Have the project's own model predict these tasks. A failure is only logged.
+
+    This is the action "Retrieve predictions", which Label Studio puts to the first backend.
+    """
     path = f"/api/dm/actions/?id=retrieve_tasks_predictions&project={project_id}"
     try:
         selected = {"selectedItems": {"all": False, "included": task_ids}}
@@ -95,6 +104,7 @@ def ask_for_predictions(studio: Studio, project_id: int, task_ids: list[int]) ->
 def register_backend(
     studio: Studio, project_id: int, url: str, auth: tuple[str, str] | None, existing: int | None
 ) -> int:
+    """Add our backend to the project, or update the `existing` one, and return its id."""
     fields: dict[str, Any] = {"project": project_id, "url": url, "auth_method": "NONE"}
     if auth:
         # Label Studio sends each character as one byte, so it is given the bytes of the UTF-8.
@@ -126,7 +136,10 @@ def has_webhook(studio: Studio, project_id: int, url: str) -> bool:
 
 
 def ensure_webhook(studio: Studio, project_id: int, url: str) -> None:
-    """Label Studio adds one with a backend, but may leave it out, and people can switch it off."""
+    """Give the project a working webhook to us, in place of any that does not work.
+
+    Label Studio adds one with a backend, but may leave it out, and people can switch it off.
+    """
     hooks = _webhooks(studio, project_id, url)
     if any(map(_works, hooks)):
         return
@@ -152,6 +165,7 @@ def delete_webhooks(studio: Studio, project_id: int, url: str) -> None:
 
 
 def _webhooks(studio: Studio, project_id: int, url: str) -> list[Any]:
+    """The project's webhooks that point at the backend with this address."""
     return [
         hook
         for hook in studio.sdk.webhooks.list(project=str(project_id))
@@ -163,22 +177,25 @@ def _works(hook: Any) -> bool:
     return bool(hook.is_active and hook.send_for_all_actions)
 
 
-def _backend(found: Any) -> Backend:
+def _backend(entry: Any) -> Backend:
+    """Parse one of the SDK's ML backends."""
     return Backend(
-        found.id,
-        found.url.rstrip("/"),
-        found.title or "",
-        added_by_connect=found.description == DESCRIPTION,
-        model_version=found.model_version or "",
-        reached=found.state != "DI",
-        refused=found.state == "ER",
+        entry.id,
+        entry.url.rstrip("/"),
+        entry.title or "",
+        added_by_connect=entry.description == DESCRIPTION,
+        model_version=entry.model_version or "",
+        # Label Studio's states are DI for disconnected, and ER for an error.
+        reached=entry.state != "DI",
+        refused=entry.state == "ER",
     )
 
 
 def _is_blocked(studio: Studio, method: str, path: str, **fields: object) -> bool:
-    """Label Studio does not show its settings. So it is sent an address with an invalid field.
+    """Whether Label Studio blocks the address among these fields, of which one is invalid.
 
-    Nothing is saved either way: a blocked address gets 403, and any other 400 for that field.
+    It does not show its settings, so it has to be tried. Nothing is saved either way: a blocked
+    address gets 403, and any other gets 400 for the invalid field.
     """
     try:
         studio.request(method, path, fields)

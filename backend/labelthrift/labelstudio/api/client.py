@@ -36,13 +36,16 @@ class Studio:
 
     @property
     def now(self) -> float:
-        """By Label Studio's clock, which dates annotations. A `Date` header may be a proxy's."""
+        """The time by Label Studio's clock, which is the one that dates annotations.
+
+        A `Date` header would not tell it, since that may be a proxy's.
+        """
         return time.time() + self.clock_ahead
 
     def request(
         self, method: str, path: str, body: object = None, timeout: httpx.Timeout = TIMEOUT
     ) -> Any:
-        """For the few routes that the SDK lacks."""
+        """Call one of the few routes that the SDK lacks, and return the JSON of its answer."""
         response = self._http.request(
             method, self.url + path, json=body, headers=self.sdk.get_auth_headers(), timeout=timeout
         )
@@ -68,6 +71,7 @@ def open_studio(settings: Settings) -> Iterator[Studio]:
 def open_http(url: str) -> Iterator[httpx.Client]:
     """A client for the Label Studio at this address, whose failures come out as advice."""
     # The SDK refuses an expired token before it has sent any request.
+    # This remembers the latest request, so that an error can name it.
     latest = deque([httpx.Request("GET", url)], maxlen=1)
     # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
     # TLS makes a new one cost more than that.
@@ -106,7 +110,7 @@ def open_http(url: str) -> Iterator[httpx.Client]:
 
 @contextmanager
 def unless_gone() -> Iterator[None]:
-    """Deleting what somebody has already deleted is no failure."""
+    """Ignore Label Studio's 404, since somebody may already have deleted the thing."""
     try:
         yield
     except ApiError as error:
@@ -115,7 +119,7 @@ def unless_gone() -> Iterator[None]:
 
 
 def is_not_found(error: ApiError) -> bool:
-    """Label Studio's own 404, which names its version, and not that of a proxy in front of it."""
+    """Whether this is Label Studio's own 404, which names its version, and not a proxy's."""
     body = error.body
     return (
         error.status_code == HTTPStatus.NOT_FOUND and isinstance(body, dict) and "version" in body
@@ -123,9 +127,11 @@ def is_not_found(error: ApiError) -> bool:
 
 
 def quote(error: ApiError) -> str:
+    """What Label Studio says of an error, as one short line."""
     body = error.body
     if isinstance(body, dict):
         body = body.get("validation_errors") or body.get("detail") or body
+    # Unwrap a single message from the lists and objects around it.
     while isinstance(body, dict | list) and len(body) == 1:
         (body,) = body.values() if isinstance(body, dict) else body
     return " ".join(str(body).split())[:LONGEST_QUOTE]
@@ -139,6 +145,7 @@ def _sdk(url: str, token: str, http: httpx.Client) -> LabelStudio:
 
 
 def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
+    """Turn an error of the API into its likely cause, and what to do about it."""
     status = error.status_code or 0
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return LabelthriftError(
@@ -159,6 +166,7 @@ def _explained(error: ApiError, url: str, request: str) -> LabelthriftError:
 
 
 def not_label_studio(url: str) -> LabelthriftError:
+    """Make the error for an address at which something else answers."""
     return LabelthriftError(
         f"What answers at {url} is not Label Studio's API. Set LABEL_STUDIO_URL to the address of "
         "Label Studio's front page, with the right scheme and without /projects or /api."
@@ -166,7 +174,8 @@ def not_label_studio(url: str) -> LabelthriftError:
 
 
 def preload_sdk() -> None:
-    """The SDK imports each of its parts on first use, which takes most of a second."""
+    """Import the SDK's parts now. It would do so on first use, in most of a second."""
     with httpx.Client() as http:
         sdk = _sdk("http://unused.invalid", "unused", http)
+        # Reading each attribute is what imports it. No request is sent.
         _ = sdk.projects, sdk.tasks, sdk.predictions, sdk.views, sdk.ml, sdk.webhooks, sdk.users

@@ -44,6 +44,7 @@ class Patient(httpx.Auth):
         self._renewed_headers = renewed_headers
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        """Send the request, sitting out any pauses and renewing a refused access token once."""
         response = yield from _waiting_out_pauses(request)
         # The SDK renews an access token by our clock, which may not be the server's.
         is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
@@ -58,6 +59,10 @@ class Patient(httpx.Auth):
 def _waiting_out_pauses(
     request: httpx.Request,
 ) -> Generator[httpx.Request, httpx.Response, httpx.Response]:
+    """Send the request again after each pause that is asked for, and return the answer.
+
+    It raises `AskedToWaitError` once a pause is too long, or the retries are used up.
+    """
     for attempt in range(MOST_RETRIES + 1):
         response = yield request
         if response.status_code not in PAUSE_ASKED:
@@ -71,7 +76,10 @@ def _waiting_out_pauses(
 
 @cache
 def authorities(_cert_file: str | None) -> SSLContext:
-    """Loading them takes 30 ms, so it is done once for each file that httpx is told to read."""
+    """Load the trusted certificates, once for each file, because that takes 30 ms.
+
+    The argument is only the cache's key: httpx reads SSL_CERT_FILE itself.
+    """
     try:
         return httpx.create_ssl_context()
     except OSError as error:
@@ -82,6 +90,7 @@ def authorities(_cert_file: str | None) -> SSLContext:
 
 
 def _pause_asked(response: httpx.Response, usual: float) -> float:
+    """The seconds that the Retry-After header asks for, or `usual` if it does not say."""
     asked = response.headers.get("retry-after", "").strip()
     with suppress(ValueError, KeyError):
         if asked.isdecimal():

@@ -9,7 +9,7 @@ SHORT_LIVED = "short-lived token"
 
 
 def release(url: str) -> tuple[str, str]:
-    """With the edition. It needs no token."""
+    """Ask Label Studio for its release number and its edition, which needs no token."""
     with open_http(url) as http:
         match http.get(f"{url}/api/version/").json():
             case {"release": str(number)} as about:
@@ -18,6 +18,7 @@ def release(url: str) -> tuple[str, str]:
 
 
 def token_kind(token: str) -> str:
+    """Name the kind of token from its form alone. Only a legacy token is no JWT."""
     try:
         claims = jwt.decode(token, options={"verify_signature": False})
     except jwt.InvalidTokenError:
@@ -26,4 +27,5 @@ def token_kind(token: str) -> str:
 
 
 def owner(studio: Studio) -> str:
+    """The email address of the token's owner."""
     return str(studio.request("GET", "/api/current-user/whoami")["email"])

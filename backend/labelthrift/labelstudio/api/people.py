@@ -17,6 +17,7 @@ class Member:
 
 
 def members(studio: Studio) -> dict[int, Member]:
+    """Read the organisation's members, by id. One without a name goes by their email."""
     return {
         user.id: Member(
             user.id,
@@ -30,7 +31,10 @@ def members(studio: Studio) -> dict[int, Member]:
 
 
 def sightings(studio: Studio, known: Mapping[int, Member]) -> dict[int, float]:
-    """When each person was last seen. Our own calls pass for those of an access token's owner."""
+    """When each person was last seen in Label Studio.
+
+    The owner of an access token is left out, because our own calls pass for theirs.
+    """
     is_access_token = studio.sdk.get_auth_headers()["Authorization"].startswith("Bearer ")
-    own = studio.sdk.users.whoami().id if is_access_token else None
-    return {person: member.seen_at for person, member in known.items() if person != own}
+    token_owner = studio.sdk.users.whoami().id if is_access_token else None
+    return {person: member.seen_at for person, member in known.items() if person != token_owner}

@@ -61,6 +61,7 @@ def count_entries(counts: Mapping[str, int]) -> int:
 
 
 def read_all(studio: Studio, project_id: int, version: str = QUEUE_VERSION) -> Iterator[Prediction]:
+    """Read every prediction of the project that is of this version's family."""
     ours = condition("predictions_model_versions", "contains", "List", [version])
     return _stored(
         chain.from_iterable(pages(studio, project_id, WITH_PREDICTIONS, [ours])), version
@@ -73,7 +74,10 @@ def create_many(
     predictions: Sequence[Prediction],
     version: str = QUEUE_VERSION,
 ) -> Iterator[tuple[int, int]]:
-    """Yields the id of each one's task, and its own id, as they are stored."""
+    """Store predictions: in bulk where that pays, and then singly any that are missing.
+
+    It yields the id of each one's task, and its own id, as they are stored.
+    """
     missing = {prediction.task_id: prediction for prediction in predictions}
     is_worthwhile = len(predictions) >= LEAST_BULK + project.tasks / TASKS_PER_BULK_ENTRY
     if is_worthwhile and project.tasks <= MOST_TASKS_FOR_BULK:
@@ -87,7 +91,10 @@ def create_many(
 def create_in_bulk(
     studio: Studio, project_id: int, predictions: Sequence[Prediction], version: str = QUEUE_VERSION
 ) -> list[Prediction]:
-    """Returns those that were stored. Label Studio drops any with a label that it does not know."""
+    """Import predictions, and return those that were stored.
+
+    Label Studio drops any with a label that it does not know.
+    """
     _import(studio, project_id, [prediction.fields(version) for prediction in predictions])
     # The import returns no ids.
     return read_of(studio, project_id, [prediction.task_id for prediction in predictions], version)
@@ -109,9 +116,11 @@ def delete(studio: Studio, prediction_id: int) -> None:
 def delete_ours(
     studio: Studio, project_id: int, versions: Sequence[str] = (QUEUE_VERSION, PREDICT_VERSION)
 ) -> None:
+    """Delete all of a project's predictions that are of these versions' families."""
     for version, count in count_by_version(studio, project_id).items():
         if family_of(version) not in versions:
             continue
+        # Deleting a whole version holds up every Submit, so a large one is thinned out first.
         if count > MOST_DELETED_AT_ONCE:
             singly = list(read_all(studio, project_id, version))[MOST_DELETED_AT_ONCE:]
             log.info("Deleting %d predictions one at a time", len(singly))
@@ -124,6 +133,7 @@ def delete_ours(
 def read_of(
     studio: Studio, project_id: int, task_ids: Sequence[int], version: str = QUEUE_VERSION
 ) -> list[Prediction]:
+    """Read those predictions of these tasks that are of this version's family."""
     return list(_stored(pages_of(studio, project_id, WITH_PREDICTIONS, task_ids), version))
 
 
@@ -145,15 +155,15 @@ def _import(studio: Studio, project_id: int, requests: list[Any]) -> None:
 
 
 def _stored(tasks: Iterable[Any], version: str) -> Iterator[Prediction]:
+    """Pick the predictions of this version's family out of the SDK's tasks."""
     for task in tasks:
-        for found in task.predictions:
-            if family_of(found.model_version) == family_of(version):
-                updated_at = found.updated_at.timestamp()
+        for prediction in task.predictions:
+            if family_of(prediction.model_version) == family_of(version):
                 yield Prediction(
                     task.id,
-                    found.score or 0.0,
-                    found.result,
-                    found.id,
-                    updated_at,
-                    found.model_version,
+                    prediction.score or 0.0,
+                    prediction.result,
+                    prediction.id,
+                    prediction.updated_at.timestamp(),
+                    prediction.model_version,
                 )

@@ -41,6 +41,7 @@ class RemoteProject:
 
 
 def get_project(studio: Studio, project_id: int) -> RemoteProject:
+    """Read a project's settings and counts, or raise `ProjectMissingError`."""
     try:
         project = studio.sdk.projects.get(
             project_id,
@@ -78,16 +79,20 @@ def project_titles(studio: Studio) -> dict[int, str]:
 
 
 def project_fingerprints(studio: Studio) -> dict[int, str]:
-    """Each changes with a project's settings, and its counts of tasks, work and predictions."""
+    """Fingerprint every project, to tell cheaply which of them have changed.
+
+    Each covers the project's settings, and its counts of tasks, work and predictions.
+    """
     listed = _listed(studio, f"{FIELDS},total_predictions_number")
     return {project["id"]: fingerprint(project) for project in listed}
 
 
 def _listed(studio: Studio, fields: str) -> Iterator[dict[str, Any]]:
+    """Read these fields of every project that the token sees, page by page."""
     # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
     for number in count(1):
         path = f"/api/projects/?include={fields}&page_size={PAGE_SIZE}&page={number}"
-        page = studio.request("GET", path, None, httpx.Timeout(FIRST_ANSWER_SECONDS))
+        page = studio.request("GET", path, timeout=httpx.Timeout(FIRST_ANSWER_SECONDS))
         yield from page["results"]
         if not page["next"]:
             return
@@ -104,7 +109,10 @@ def spread_overlap(studio: Studio, project: RemoteProject) -> None:
 
 
 def set_ordering(studio: Studio, project_id: int, ordering: Ordering) -> None:
-    """All three go together, since hiding predictions alone would empty the model version."""
+    """Write the three settings of the order, and check that Label Studio has kept them.
+
+    They go together, since hiding predictions alone would empty the model version.
+    """
     studio.sdk.projects.update(
         project_id,
         sampling=ordering.sampling,

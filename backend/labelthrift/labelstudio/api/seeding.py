@@ -23,7 +23,10 @@ def create_user(studio: Studio, first_name: str, last_name: str) -> int:
 def create_annotation(
     studio: Studio, task: int, user: int, result: Result, seconds: float, started_from: int
 ) -> None:
-    """`started_from` is the id of the prediction that the editor would have shown."""
+    """Submit an annotation in this user's name.
+
+    `started_from` is the id of the prediction that the editor would have shown.
+    """
     body = {"completed_by": user, "result": result, "lead_time": seconds}
     studio.request(
         "POST", f"/api/tasks/{task}/annotations/", body | {"parent_prediction": started_from}

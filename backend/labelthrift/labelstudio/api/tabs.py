@@ -27,11 +27,16 @@ def serving(lowest: float, highest: float, then: range | str | None = None) -> T
 
 
 def listing(task_ids: list[int]) -> TabData:
-    """List tasks with one condition each, since the operator for lists blanks the Data Manager."""
+    """Build the part of a tab that makes it list exactly these tasks.
+
+    Each task gets a condition of its own, since the operator for lists blanks the Data Manager.
+    """
+    # A tab without conditions would list every task, so an empty one asks for an id that none has.
     return _any_of([condition("id", "equal", "Number", task) for task in task_ids or [0]])
 
 
 def _any_of(items: list[Condition]) -> TabData:
+    """Build the part of a tab that selects the tasks which meet any of these conditions."""
     # Without the undocumented `selected`, a browser that once used "Label All Tasks" ignores a tab.
     return {"filters": {"conjunction": "or", "items": items}, "selected": {"all": True, "list": []}}
 
@@ -49,6 +54,7 @@ def filter_items(data: TabData) -> list[tuple[object, object]]:
 
 
 def list_tabs(studio: Studio, project_id: int) -> dict[int, TabData]:
+    """The data of each of the project's tabs, by the tab's id."""
     return {view.id: view.data or {} for view in studio.sdk.views.list(project=project_id)}
 
 

@@ -26,6 +26,7 @@ Condition = dict[str, object]
 
 
 def condition(column: str, operator: str, kind: str, value: object) -> Condition:
+    """Build one of the Data Manager's filters. `kind` is the type of the column."""
     return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
 
 
@@ -78,7 +79,10 @@ def changed_tasks(
     after: int = 0,
     size: int | None = None,
 ) -> Iterator[list[RemoteTask]]:
-    """The tasks that changed, or whose annotations did, page by page."""
+    """Read the tasks that changed since that time, or whose annotations did, by pages.
+
+    If `since` is None, all tasks are read. Only ids above `after` count, and `size` is a page's.
+    """
     conditions = []
     if since is not None:
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -98,13 +102,14 @@ def tasks_after(
 ) -> list[RemoteTask]:
     """Read the next tasks by id, with their annotations and predictions."""
     conditions = ANNOTATED if annotated else ()
-    found = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
-    return _tasks(studio, project_id, next(found, []))
+    all_pages = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
+    return _tasks(studio, project_id, next(all_pages, []))
 
 
 def tasks_by_id(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[RemoteTask]:
-    found = pages_of(studio, project_id, WITH_EVERYTHING, task_ids)
-    return _tasks(studio, project_id, list(found))
+    """Read those of these tasks that exist, with their annotations and predictions."""
+    page = list(pages_of(studio, project_id, WITH_EVERYTHING, task_ids))
+    return _tasks(studio, project_id, page)
 
 
 def has_task_between(studio: Studio, project_id: int, first: int, last: int) -> bool:
@@ -117,7 +122,10 @@ def all_task_ids(studio: Studio, project_id: int, conditions: Sequence[Condition
 
 
 def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -> None:
-    """Label Studio does not work out the one from the other until the task's next annotation."""
+    """Set how many annotations a task needs, and whether it has them.
+
+    Label Studio does not work out the one from the other until the task's next annotation.
+    """
     with unless_gone():
         studio.sdk.tasks.update(str(task_id), overlap=overlap, is_labeled=is_labelled)
 
@@ -131,7 +139,11 @@ def pages(
     last_id: int = 0,
     size: int | None = None,
 ) -> Iterator[list[Any]]:
-    """Paged by id, since page numbers shift when tasks change in between."""
+    """Read these fields of the tasks that meet all conditions, in pages of rising ids.
+
+    `only` narrows them to some ids. Each page begins after the last id of the one before, since
+    page numbers shift when tasks change in between.
+    """
     while True:
         items = [*conditions, condition("id", "greater", "Number", last_id)]
         query: dict[str, object] = {
@@ -152,6 +164,7 @@ def pages(
         page = pager.items or []
         if page:
             yield page
+        # The total counts only the tasks after `last_id`, so a page that has them all is the last.
         if not page or len(page) >= pager.response.total:
             return
         last_id = page[-1].id
@@ -161,15 +174,18 @@ def predictions_of(
     studio: Studio, project_id: int, task_ids: Sequence[int]
 ) -> dict[int, list[ForeignPrediction]]:
     """The predictions of every model, by the task's id."""
-    found = pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
-    return {task.id: _predictions(task) for task in found}
+    tasks = pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
+    return {task.id: _predictions(task) for task in tasks}
 
 
 def pages_of(
     studio: Studio, project_id: int, fields: str, task_ids: Sequence[int]
 ) -> Iterator[Any]:
-    for at in range(0, len(task_ids), IDS_PER_REQUEST):
-        for page in pages(studio, project_id, fields, only=task_ids[at : at + IDS_PER_REQUEST]):
+    """Read these fields of the tasks with these ids, and yield them one by one."""
+    for first in range(0, len(task_ids), IDS_PER_REQUEST):
+        for page in pages(
+            studio, project_id, fields, only=task_ids[first : first + IDS_PER_REQUEST]
+        ):
             yield from page
 
 
@@ -181,6 +197,11 @@ def _predictions(task: Any) -> list[ForeignPrediction]:
 
 
 def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteTask]:
+    """Parse a page of the SDK's tasks.
+
+    If it was read without predictions, they are fetched for the tasks in which an annotation
+    started from one.
+    """
     with_parents = [
         task.id
         for task in page
@@ -192,6 +213,7 @@ def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteT
 
 
 def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
+    """Parse one task. `parents` are the predictions that its annotations may start from."""
     predicted = {parent.id: parent.result for parent in parents}
     annotations = [_annotation(fields, predicted) for fields in task.annotations or []]
     meta = task.meta if isinstance(task.meta, dict) else {}
@@ -209,12 +231,14 @@ def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
 
 
 def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> RemoteAnnotation:
+    """Parse one annotation. `predicted` has the results of its task's predictions, by id."""
     result = fields["result"] if isinstance(fields.get("result"), list) else []
     author = fields.get("completed_by") or UNKNOWN_ANNOTATOR
     submitted_at = datetime.fromisoformat(fields["created_at"]).timestamp()
     updated_at = datetime.fromisoformat(fields["updated_at"]).timestamp()
     shown = predicted.get(fields.get("parent_prediction") or 0)
     was_updated = updated_at > submitted_at + SAVING_SECONDS
+    updated_by = fields.get("updated_by")
     return RemoteAnnotation(
         id=fields["id"],
         annotator=author,
@@ -224,8 +248,6 @@ def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> Remo
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
         updated_at=updated_at,
-        editor=fields.get("updated_by")
-        if was_updated and fields.get("updated_by") != author
-        else None,
+        editor=updated_by if was_updated and updated_by != author else None,
         shown=with_whole_offsets(shown) if isinstance(shown, list) else None,
     )

@@ -26,7 +26,10 @@ class TextFiles:
         self.unlisted_hosts: set[str] = set()  # those that files were on, for advice
 
     def read(self, address: str) -> str | SetAside:
-        """Decoded as the editor does it, so that offsets agree."""
+        """Fetch the text at this address, or say why its task must be set aside.
+
+        It is decoded as the editor does it, so that offsets agree.
+        """
         if not (address := address.strip()):
             return SetAside.NO_TEXT
         if (path := self._own_path(address)) is None:
@@ -39,7 +42,7 @@ class TextFiles:
         return SetAside.NO_FILE
 
     def _own_path(self, address: str) -> str | None:
-        """None unless this Label Studio serves the file."""
+        """The path at which this Label Studio serves the file, or None if it does not."""
         if address.startswith(CLOUD_SCHEMES):
             encoded = urlsafe_b64encode(address.encode()).decode()
             return f"/projects/{self._project_id}/resolve/?fileuri={encoded}"
@@ -54,7 +57,7 @@ class TextFiles:
         return path if is_plain and path.startswith(FILE_ROUTES) else None
 
     def _from_listed_host(self, address: str) -> str | SetAside:
-        """Without our token, and without following a redirect."""
+        """Fetch a file from a host in STORAGE_HOSTS, without our token or any redirect."""
         try:
             url = httpx.URL(address)
         except httpx.InvalidURL:
@@ -71,6 +74,7 @@ class TextFiles:
 
 
 def _content(response: httpx.Response) -> str | SetAside:
+    """Read a response as text, and stop as soon as it is too long."""
     if not response.is_success:  # for an upload that is gone, Label Studio answers 500
         return SetAside.NO_FILE
     content = bytearray()
