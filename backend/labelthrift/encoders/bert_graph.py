@@ -38,7 +38,11 @@ RENAMES = {
 
 
 def build(weights: Path, config: Mapping[str, Any], layers: tuple[int, int], target: Path) -> None:
-    """The graph gives the mean of these layers, counted from 1, and has none after them."""
+    """Write the model's ONNX graph to `target`.
+
+    `layers` are the first and the last, counted from 1, of those whose mean the graph gives. It has
+    no layer after them.
+    """
     first, last = layers
     with safe_open(weights, framework="numpy") as file:
         graph = _Graph(file, config)
@@ -71,6 +75,7 @@ class _Graph:
         self._epsilon = config.get("layer_norm_eps", 1e-12)
 
     def embeddings(self) -> str:
+        """Add LayerNorm(word embedding + position embedding), with the words' in 8 bits."""
         words = self._file.get_slice(self._names["embeddings.word_embeddings.weight"])
         count = words.get_shape()[0]
         parts = [
@@ -83,12 +88,14 @@ class _Graph:
         )
         of_words = self._node("Mul", self._node("Cast", codes, to=TensorProto.FLOAT), scales)
         positions = self._array("embeddings.position_embeddings.weight")
+        # Every token is of type 0, so that type's embedding is added to the positions' once.
         if (types := "embeddings.token_type_embeddings.weight") in self._names:
             positions = positions + self._array(types)[0]
         of_positions = self._node("Gather", positions, "position_ids")
         return self._normalised(of_words, of_positions, "embeddings")
 
     def layer(self, states: str, name: str) -> str:
+        """Add one transformer layer: self-attention, and then the feed-forward network."""
         attended = self._linear(self._attention(states, name), f"{name}.attention.output.dense")
         states = self._normalised(attended, states, f"{name}.attention.output")
         inner = self._node("Gelu", self._linear(states, f"{name}.intermediate.dense"))
@@ -96,35 +103,41 @@ class _Graph:
         return self._normalised(outer, states, f"{name}.output")
 
     def _attention(self, states: str, name: str) -> str:
-        """Add multi-head self-attention.
+        """Add multi-head self-attention: softmax(Q K^T / sqrt(size of a head)) V.
 
         It needs no mask, because only windows of equal length are run together.
         """
         names = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         size = len(self._array(f"{names[0]}.bias")) // self._heads
+        # A 0 in the shape keeps that axis, so the texts and the pieces stay as they are.
         shape = np.array([0, 0, len(names), self._heads, size])
         joined = self._node("Reshape", self._linear(states, *names), shape)
         by_head = self._node("Transpose", joined, perm=[2, 0, 3, 1, 4])
-        query, key, value = (self._node("Gather", by_head, np.array(at)) for at in range(3))
+        query, key, value = (
+            self._node("Gather", by_head, np.array(part_number)) for part_number in range(3)
+        )
         scores = self._node("MatMul", query, self._node("Transpose", key, perm=[0, 1, 3, 2]))
         shares = self._node("Softmax", self._node("Mul", scores, np.float32(size**-0.5)))
         mixed = self._node("Transpose", self._node("MatMul", shares, value), perm=[0, 2, 1, 3])
         return self._node("Reshape", mixed, np.array([0, 0, -1]))
 
     def _linear(self, states: str, *names: str) -> str:
-        """Add a linear layer in 8 bits.
+        """Add a linear layer in 8 bits: step * (round(states / step) @ weights) + biases.
 
         Several layers that read the same states are run as one, side by side.
         """
         weights = np.vstack([self._array(f"{name}.weight") for name in names])
         biases = np.concatenate([self._array(f"{name}.bias") for name in names])
         codes, scales = _quantised(weights, LARGEST_WEIGHT)
+        # Each token has a step of its own, which brings its largest value to 127.
         largest = self._node("ReduceMax", self._node("Abs", states), np.array([-1]))
         step = self._node("Div", self._node("Max", largest, np.float32(1e-9)), np.float32(127))
-        one = np.float32(1)
-        zero = np.uint8(128)
-        quantised = self._node("QuantizeLinear", self._node("Div", states, step), one, zero)
-        factors = quantised, codes.T, one, scales.ravel(), zero
+        unit_scale = np.float32(1)
+        zero_point = np.uint8(128)
+        quantised = self._node(
+            "QuantizeLinear", self._node("Div", states, step), unit_scale, zero_point
+        )
+        factors = quantised, codes.T, unit_scale, scales.ravel(), zero_point
         product = self._node("MatMulIntegerToFloat", *factors, domain="com.microsoft")
         return self._node("Add", self._node("Mul", product, step), biases)
 
@@ -160,6 +173,7 @@ def _quantised(rows: NDArray[Any], largest: int) -> tuple[NDArray[np.int8], NDAr
 
 
 def _as_in_bert(name: str) -> str:
+    """Translate the name of a tensor into the one that it has in BERT."""
     for pattern, replacement in RENAMES.items():
         name = re.sub(pattern, replacement, name, count=1)
     return name

@@ -19,13 +19,15 @@ LICENCES = {ENGLISH_WORDS: "mit"} | dict.fromkeys(
 
 
 def choose_encoder(option: str, language: str, job: TaskType) -> EncoderId:
-    """Downloads and builds it if need be, and makes sure that it runs."""
+    """Pin the encoder that the option stands for, downloading and building it if need be."""
     encoder = pin(default_encoder(language, job) if option == AUTO else option)
+    # Loading it proves that it runs, before anybody relies on it.
     load_encoder(encoder)
     return encoder
 
 
 def default_encoder(language: str, job: TaskType) -> str:
+    """The encoder that `auto` stands for: one of words for spans, and else one of sentences."""
     if job is TaskType.SPANS:
         return ENGLISH_WORDS if language == ENGLISH else ANY_WORDS
     return ENGLISH_SENTENCES if language == ENGLISH else ANY_SENTENCES

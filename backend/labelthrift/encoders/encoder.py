@@ -47,6 +47,7 @@ class Encoder:
             self._prefix = self._tokenizer.encode(encoder.prefix, add_special_tokens=False).ids
             # The prefix goes after the mark that opens a window, if there is one.
             self._opening = self._tokenizer.encode("a").special_tokens_mask[0]
+            # Two positions are spared, because RoBERTa's count does not begin at 0.
             window = min(encoder.window, config.get("max_position_embeddings", 512) - 2)
             window -= len(self._prefix)
             self._tokenizer.enable_truncation(window, stride=min(OVERLAP, window // 4))
@@ -68,10 +69,11 @@ class Encoder:
         texts: Sequence[str],
         progress: OnProgress = unwatched,
     ) -> list[Codes]:
-        """For each of these rows, whose texts are given, a row of codes for each item."""
+        """Encode the tasks in these rows, whose texts are given, with a row for each item."""
         return self._encode(texts, list(map(features.extents_to_encode, rows.tolist())), progress)
 
     def of_texts(self, texts: Sequence[str]) -> list[Codes]:
+        """Encode each text as a whole, into one row of codes."""
         return self._encode(texts, [WHOLE_TEXT] * len(texts))
 
     def added_to(
@@ -90,9 +92,10 @@ class Encoder:
         hashes = features.index.text_hashes.tolist()
         new = {text_hash: row for row, text_hash in enumerate(hashes) if text_hash not in known}
         rows = np.fromiter(new.values(), np.int64)
-        found = self.of_tasks(features, rows, [texts[row] for row in rows], progress)
-        known.update(zip(new, found, strict=True))
+        new_codes = self.of_tasks(features, rows, [texts[row] for row in rows], progress)
+        known.update(zip(new, new_codes, strict=True))
         codes = [known[text_hash] for text_hash in hashes]
+        # The empty first block gives the table its width even where there is no task.
         table = np.vstack([np.zeros((0, min(self._width, MOST_DIMENSIONS)), np.int8), *codes])
         starts = bounds_of(np.fromiter(map(len, codes), np.int64))[:-1]
         described = dict(zip(descriptions, self.of_texts(descriptions), strict=True))
@@ -106,54 +109,59 @@ class Encoder:
         The first windows of many texts are run together. A long text's later windows are run only
         when its turn comes, so that few vectors are held at once.
         """
-        found: list[Codes] = []
+        codes: list[Codes] = []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             progress(start, len(texts))
-            some = texts[start : start + TEXTS_AT_ONCE]
-            encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in some]
+            batch = texts[start : start + TEXTS_AT_ONCE]
+            encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in batch]
             for encoding, first in zip(encodings, self._run(encodings), strict=True):
                 later = encoding.overflowing
                 offsets = [pair for window in (encoding, *later) for pair in window.offsets]
                 vectors = np.vstack([first, *self._run(later)])
                 pieces = np.array(offsets, dtype=np.int64).reshape(-1, 2), vectors
-                found.append(pooled(pieces, extents[len(found)]))
-        return found
+                codes.append(pooled(pieces, extents[len(codes)]))
+        return codes
 
     def _run(self, windows: list[Any]) -> list[Floats]:
         """The vectors of each window's pieces. Windows of equal length are run together."""
         by_length = defaultdict(list)
         for place, window in enumerate(windows):
             by_length[len(window)].append(place)
-        found = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
-        prefixed = np.arange(len(self._prefix)) + self._opening
+        # A window without pieces has no vectors, and is not run.
+        vectors = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
+        prefix_places = np.arange(len(self._prefix)) + self._opening
         for length, places in by_length.items():
             size = PIECES_PER_BATCH // length if self._takes_batches else 1
             for first in range(0, len(places), size):
                 batch = places[first : first + size]
+                # The model reads the prefix in each window, but the prefix's vectors are dropped
+                # again.
                 ids = np.insert(
                     [windows[place].ids for place in batch],
-                    np.full_like(prefixed, self._opening),
+                    np.full_like(prefix_places, self._opening),
                     self._prefix,
                     axis=1,
                 )
-                found.update(
-                    zip(batch, np.delete(self._network(ids), prefixed, axis=1), strict=True)
+                vectors.update(
+                    zip(batch, np.delete(self._network(ids), prefix_places, axis=1), strict=True)
                 )
-        return [found[place] for place in range(len(windows))]
+        return [vectors[place] for place in range(len(windows))]
 
 
 def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
     """The encoder's tokeniser. Older BERTs have only a vocabulary, and may have settings."""
-    own, *settings = (folder / name for name in encoder.tokenizer)
-    if own.suffix == ".json":
-        tokenizer = PieceTokenizer.from_file(str(own))
+    main_file, *settings = (folder / name for name in encoder.tokenizer)
+    if main_file.suffix == ".json":
+        tokenizer = PieceTokenizer.from_file(str(main_file))
         tokenizer.no_padding()
         return tokenizer
     if settings:
         lowers = json.loads(settings[0].read_bytes()).get(files.LOWER_CASE, True)
     else:
-        lowers = not files.is_cased(own.read_text(encoding="utf-8").split())
-    return PieceTokenizer.from_str(BertWordPieceTokenizer(str(own), lowercase=lowers).to_str())
+        lowers = not files.is_cased(main_file.read_text(encoding="utf-8").split())
+    return PieceTokenizer.from_str(
+        BertWordPieceTokenizer(str(main_file), lowercase=lowers).to_str()
+    )
 
 
 def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
@@ -164,15 +172,18 @@ def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
     offsets, vectors = pieces
     order = np.lexsort(offsets.T[::-1])
     starts, ends = offsets[order].T
+    # Windows overlap, so the sorted pieces' ends need not rise. Their running maximum does.
     firsts = np.maximum.accumulate(ends).searchsorted(extents[:, 0], side="right")
     stops = np.maximum(starts.searchsorted(extents[:, 1]), firsts)
     places, items = expand(firsts, stops)
+    # The sparse product sums each extent's pieces, and `to_codes` takes the scale away.
     ones = np.ones(len(items), np.float32)
     sums = csr_matrix((ones, (items, order[places])), (len(extents), len(vectors))) @ vectors
     return to_codes(sums @ _narrowing(sums.shape[1]) if sums.shape[1] > MOST_DIMENSIONS else sums)
 
 
 def load_encoder(encoder: EncoderId, threads: int = 1) -> Encoder:
+    """Load the encoder, or reuse it if it was the last one that this process loaded."""
     # The cache would take a call that leaves `threads` out for another than one that gives 1.
     return _loaded(encoder, threads)
 

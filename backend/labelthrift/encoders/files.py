@@ -31,6 +31,7 @@ def is_cased(vocabulary: Iterable[str]) -> bool:
 
 
 def runnable_weights(encoder: EncoderId) -> str:
+    """The name of the file that is run: our own graph if one is built, or else the model's."""
     return BUILT_GRAPH if encoder.layers else encoder.weights
 
 
@@ -41,14 +42,15 @@ def folder_of(encoder: EncoderId) -> Path:
             f"The folder {encoder.name} no longer holds the encoder that was chosen. Put it back, "
             "or set --encoder to none and then to the folder again."
         )
+    # Only an encoder with chosen layers gets a graph of our own. Others run from their files.
     if encoder.layers is None:
-        return _source(encoder)
+        return _original_folder(encoder)
     from labelthrift.encoders.bert_graph import build
 
     first, last = encoder.layers
     built = hub.cache_folder(encoder.name, encoder.revision) / f"layers-{first}-{last}"
     if not (built / BUILT_GRAPH).exists():
-        source = _source(encoder)
+        source = _original_folder(encoder)
         with running(encoder.name), FileLock(built.with_suffix(".lock")):
             if not (built / BUILT_GRAPH).exists():  # another worker may have built it meanwhile
                 _copy(source, built, CONFIG, *encoder.tokenizer)
@@ -60,6 +62,7 @@ def folder_of(encoder: EncoderId) -> Path:
 
 
 def copy_encoder(encoder: EncoderId, target: Path) -> None:
+    """Copy the files that are needed to run the encoder into this folder."""
     source = folder_of(encoder)
     _copy(source, target, *_files(replace(encoder, weights=runnable_weights(encoder))))
     if (source / SENTENCE_MODULES).exists():
@@ -95,19 +98,25 @@ def _files(encoder: EncoderId) -> tuple[str, ...]:
 
 
 def _is_unchanged(encoder: EncoderId) -> bool:
+    """Whether the encoder's folder still holds the files that it had when it was pinned."""
     with suppress(OSError):
         return hash_of(encoder) == encoder.revision
     return False
 
 
-def _source(encoder: EncoderId) -> Path:
-    """The folder of the encoder's own files, which are downloaded if need be."""
+def _original_folder(encoder: EncoderId) -> Path:
+    """Find the folder of the encoder's original files, and download them if need be.
+
+    An encoder's name is either the absolute path of that folder, or a model on the hub.
+    """
     if Path(encoder.name).is_absolute():
         return Path(encoder.name)
-    paths = [hub.download(encoder.name, file, encoder.revision) for file in _files(encoder)]
+    # The hub's cache puts all of them into one folder, with the config at its top.
+    config, *_ = [hub.download(encoder.name, file, encoder.revision) for file in _files(encoder)]
     if runnable_weights(encoder) == SAFETENSORS:
+        # Fetch this too if the model has it: its presence decides which layers PyTorch reads.
         hub.find(encoder.name, SENTENCE_MODULES, encoder.revision)
-    return paths[0].parent
+    return config.parent
 
 
 def _copy(source: Path, target: Path, *names: str) -> None:

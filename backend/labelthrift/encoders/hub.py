@@ -19,6 +19,10 @@ class NoSuchModelError(EncoderError):
 
 
 def download(name: str, file: str, revision: str | None) -> Path:
+    """Fetch a file that the model must have, or take it from the cache.
+
+    Without a revision, the latest is fetched.
+    """
     from huggingface_hub import hf_hub_download
 
     try:

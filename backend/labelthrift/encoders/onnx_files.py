@@ -13,7 +13,7 @@ TOKEN_VECTORS = ("last_hidden_state", "token_embeddings")
 
 
 def external_data(path: Path) -> list[str]:
-    """The files in which it keeps its arrays."""
+    """List the files in which an ONNX file keeps its arrays. They must be in its folder."""
     tensors = _tensors(onnx.load(path, load_external_data=False).graph)
     files = {
         entry.value
@@ -39,12 +39,15 @@ def token_output(path: Path, config: Mapping[str, Any]) -> str:
         output.name for output in onnx.load(path, load_external_data=False).graph.output
     ]
     for name in sorted(names, key=lambda name: name not in TOKEN_VECTORS):
-        if "logits" not in name and token_shape(onnx_network(path, config, name, 1)) == (width,):
+        if "logits" not in name and token_shape(onnx_network(path, config, name, threads=1)) == (
+            width,
+        ):
             return name
     raise ValueError(f"no output of {path.name} has {width} numbers for each token")
 
 
 def _tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    """Every tensor of the graph: its weights, its nodes' constants, and those of subgraphs."""
     yield from graph.initializer
     for attribute in (attribute for node in graph.node for attribute in node.attribute):
         yield attribute.t

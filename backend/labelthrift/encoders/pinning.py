@@ -39,16 +39,20 @@ Find = Callable[[str], Path | None]
 
 
 def pin(name: str) -> EncoderId:
-    """The encoder as it is now, in the form that this install runs best."""
+    """Fix an encoder's present revision, and the form in which this install runs it best.
+
+    `name` is a model on the hub, or the absolute path of a folder.
+    """
     is_folder = Path(name).is_absolute()
-    revision = "" if is_folder else hub.download(name, CONFIG, None).parent.name
+    # The hub's cache names a file's folder after its revision. A folder's is a hash, made below.
+    revision = "" if is_folder else hub.download(name, CONFIG, revision=None).parent.name
     find = partial(hub.find, name, revision=revision)
     if not find(CONFIG):
         raise EncoderError(
             f"The folder {name} has no {CONFIG}. Give --encoder a model's folder, on every machine."
         )
     with running(name):
-        own_window = _settings(find("sentence_bert_config.json")).get("max_seq_length")
+        trained_window = _settings(find("sentence_bert_config.json")).get("max_seq_length")
         prompting = _settings(find("config_sentence_transformers.json"))
         prompt = (prompting.get("prompts") or {}).get(prompting.get("default_prompt_name"))
         encoder = EncoderId(
@@ -56,7 +60,7 @@ def pin(name: str) -> EncoderId:
             revision,
             SAFETENSORS,
             tokenizer=_tokenizer_files(name, find),
-            window=min(EncoderId.window, own_window or EncoderId.window),
+            window=min(EncoderId.window, trained_window or EncoderId.window),
             prefix=prompt or (E5_PREFIX if E5_NAME.search(name) else ""),
         )
         encoder = _with_weights(encoder, find)
@@ -64,6 +68,7 @@ def pin(name: str) -> EncoderId:
 
 
 def _settings(path: Path | None) -> Any:
+    """Read a JSON file of settings. A file that the encoder lacks has none."""
     return json.loads(path.read_bytes()) if path else {}
 
 
@@ -85,6 +90,7 @@ def _with_weights(encoder: EncoderId, find: Find) -> EncoderId:
     """Choose the first kind of weights that fits, in the order of docs/encoders.md."""
     config = _settings(find(CONFIG))
     is_for_sentences = find(SENTENCE_MODULES) is not None
+    # The encoder names the safetensors so far, which PyTorch runs as they are.
     if runtimes.has_gpu() and find(SAFETENSORS):
         return encoder
     if _is_of_bert_family(config) and find(SAFETENSORS):
@@ -107,6 +113,7 @@ def _with_weights(encoder: EncoderId, find: Find) -> EncoderId:
 
 
 def _is_of_bert_family(config: Mapping[str, Any]) -> bool:
+    """Whether the model has exactly the layers that `bert_graph` can build."""
     return (
         config.get("model_type") in BERT_FAMILY
         and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"

@@ -34,35 +34,41 @@ def has_gpu() -> bool:
 def onnx_network(
     weights: Path, config: Mapping[str, Any], output: str | None, threads: int
 ) -> Network:
+    """Load an ONNX file to run on the CPU. Without a named `output`, its first is read."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Level 3 logs only errors.
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     inputs = session.get_inputs()
     outputs = [output or session.get_outputs()[0].name]
-    first = config.get("pad_token_id", 1) + 1 if config.get("model_type") in ROBERTA_FAMILY else 0
+    first_position = (
+        config.get("pad_token_id", 1) + 1 if config.get("model_type") in ROBERTA_FAMILY else 0
+    )
 
     def run(ids: IntArray) -> Floats:
-        given = {
+        # Graphs differ in their inputs, so each gets those of these that it asks for.
+        feeds = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
-            "position_ids": np.ones_like(ids).cumsum(axis=1) - 1 + first,
+            "position_ids": np.ones_like(ids).cumsum(axis=1) - 1 + first_position,
         }
         return np.asarray(
-            session.run(outputs, {wanted.name: given[wanted.name] for wanted in inputs})[0], "f"
+            session.run(outputs, {wanted.name: feeds[wanted.name] for wanted in inputs})[0], "f"
         )
 
     return run
 
 
 def torch_network(folder: Path, threads: int, last_layer: bool) -> Network:
-    """Run a model with PyTorch.
+    """Load a model to run with PyTorch, on the GPU if there is one.
 
-    A plain language model knows most about words in the upper half of its layers.
+    It gives the last layer, or else the mean of the upper half of the layers, where a plain
+    language model knows most about words.
     """
     if not has_torch():
         raise EncoderError(

@@ -73,13 +73,14 @@ def _licence(encoder: str) -> str | None:
         return LICENCES[encoder]
     with suppress(OSError, UnicodeError, hub.EncoderError):
         is_folder = Path(encoder).is_absolute()
-        card = Path(encoder, FILE) if is_folder else hub.download(encoder, FILE, None)
-        if found := LICENCE_LINE.search(card.read_text(encoding="utf-8")):
-            return found[1]
+        card = Path(encoder, FILE) if is_folder else hub.download(encoder, FILE, revision=None)
+        if line := LICENCE_LINE.search(card.read_text(encoding="utf-8")):
+            return line[1]
     return None
 
 
 def _as_code(text: str) -> str:
+    """Quote a user's text as Markdown code on one line, so that it cannot break a table."""
     return "`" + " ".join(text.split()).replace("`", "'").replace("|", "\\|") + "`"
 
 

@@ -4,7 +4,10 @@ from typing import Any
 
 
 def about_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
-    """A model's description in the JSON of today's `About`. It has the recipe's fields itself."""
+    """Convert an old model's description into the JSON of today's `About`.
+
+    The old description has the recipe's fields at its top level.
+    """
     schema = schema_of_one_question(stored["question"])
     question = schema["tags"][0]["question"]
     # The first exports name no learner.
@@ -14,7 +17,10 @@ def about_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def schema_of_one_question(stored: dict[str, Any]) -> dict[str, Any]:
-    """The same project in the JSON of today's `Schema`. The migration of databases calls it too."""
+    """Convert an old project's one question into the JSON of today's `Schema`.
+
+    The migration of databases calls it too.
+    """
     job = stored.get("job", "spans")
     given = stored.get("given_control")
     name = stored["control"]

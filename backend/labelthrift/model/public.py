@@ -78,21 +78,29 @@ class Model:
             raise LabelthriftError(
                 f"A {self.job} model needs `given`: a list of (start, end) for each of the texts."
             )
-        tasks = [Task(at, text, _extents(spans[at], text)) for at, text in enumerate(plain)]
+        tasks = [
+            Task(position, text, _extents(spans[position], text))
+            for position, text in enumerate(plain)
+        ]
         predicted = self._trained.predicted(tasks)
-        found = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
+        outcomes = zip(plain, predicted.answers(), predicted.confidence().tolist(), strict=True)
         return [
             self._prediction(
-                text, [answer for answer in own if control in (None, answer.question)], confidence
+                text,
+                [answer for answer in answers if control in (None, answer.question)],
+                confidence,
             )
-            for text, own, confidence in found
+            for text, answers, confidence in outcomes
         ]
 
-    def _prediction(self, text: str, found: list[values.Answer], confidence: float) -> Prediction:
+    def _prediction(
+        self, text: str, predicted: list[values.Answer], confidence: float
+    ) -> Prediction:
+        """Turn one text's answers into the public types, with the spans apart from the rest."""
         marking = span_questions(self._trained.schema.questions)
         spans = []
         answers = []
-        for answer in found:
+        for answer in predicted:
             # Offsets count from the start of the field that they are in.
             shift = text.rfind(PART_BREAK, 0, answer.about[0][0]) + 1 if answer.about else 0
             about = tuple((start - shift, end - shift) for start, end in answer.about)
@@ -104,6 +112,7 @@ class Model:
 
 
 def _extents(spans: Iterable[Sequence[int]], text: str) -> tuple[Extent, ...]:
+    """Put a text's given spans in order without repeats, and refuse one that covers no word."""
     extents = sorted({(span[0], span[1]) for span in spans})
     for start, end in extents:
         if not covers_words(start, end, text):

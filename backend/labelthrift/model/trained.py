@@ -45,6 +45,7 @@ class ProjectModel:
 
     @classmethod
     def of(cls, models: Sequence[Fitted], schema: Schema, pool: Features) -> "ProjectModel":
+        """Bundle a round's models with all that is needed to run them outside their pool."""
         facets = tuple(
             Facet(
                 fitted.question,
@@ -59,12 +60,14 @@ class ProjectModel:
 
     @classmethod
     def from_weights(cls, weights: bytes, about: About) -> "ProjectModel":
+        """Rebuild the models from the bytes that `weights` gave."""
         arrays = dict(np.load(BytesIO(weights), allow_pickle=False))
         vocabulary = (
             Vocabulary(arrays.pop("words"), arrays.pop("idf")) if "words" in arrays else None
         )
         by_place: dict[int, dict[str, Any]] = defaultdict(dict)
         for path, array in arrays.items():
+            # An array's folder is the place of its model, and the first model's arrays have none.
             folder, _, name = path.rpartition("/")
             by_place[int(folder or 0)][name] = array
         models = []
@@ -83,6 +86,7 @@ class ProjectModel:
         return self.about.schema
 
     def weights(self) -> bytes:
+        """Pack the vocabulary and every model's arrays into the bytes of one .npz file."""
         arrays = dict(vars(self.vocabulary) if self.vocabulary else {})
         for place, fitted in enumerate(self.models):
             # The first model's arrays are in no folder, as in the formats that held only one.
@@ -92,7 +96,10 @@ class ProjectModel:
         return file.getvalue()
 
     def features(self, tasks: Sequence[Task], known: dict[int, Codes] | None = None) -> Features:
-        """The tasks' features by the models' own recipe, whatever a new model would get here."""
+        """Make the tasks' features by the models' own recipe, and not by today's default.
+
+        `known` has the encoder's codes so far, by text hash, and gets the new ones.
+        """
         recipe = self.about.recipe
         index = TokenIndex.build(tasks, self.tokenizer or recipe.tokenizer())
         features = Features.of(index, recipe, self.vocabulary)
@@ -117,14 +124,14 @@ class ProjectModel:
     ) -> dict[int, tuple[Result, float]]:
         """For each task of the features, a result for the editor and a confidence."""
         predicted = Predictions(self.models, features)
-        found = (
+        columns = (
             features.index.task_ids.tolist(),
             predicted.answers(),
             predicted.confidence().tolist(),
         )
         return {
             task: (result_of(answers, documents[task], self.schema), confidence)
-            for task, answers, confidence in zip(*found, strict=True)
+            for task, answers, confidence in zip(*columns, strict=True)
         }
 
 

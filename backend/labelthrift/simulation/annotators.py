@@ -34,7 +34,7 @@ class Annotator:
 
     def work(self, split: "Split", seed: int) -> dict[int, Judgement]:
         """What they would submit for each task. It does not depend on the order of work."""
-        draws = np.random.default_rng([seed, 1])
+        version_chance = np.random.default_rng([seed, 1])
         chance = np.random.default_rng(seed)
         noises = iter(chance.lognormal(sigma=NOISE, size=len(split.gold)).tolist())
 
@@ -42,16 +42,19 @@ class Annotator:
             return tuple(mark for mark in marks if chance.random() >= self.misses)
 
         # Where several people labelled a task, one of them does so again.
-        redone = {task: own[draws.integers(len(own))] for task, own in split.versions.items()}
+        redone = {
+            task: versions[version_chance.integers(len(versions))]
+            for task, versions in split.versions.items()
+        }
         work = {}
         for task, gold in {**split.gold, **redone}.items():
-            given = replace(gold, offered=NOTHING_OFFERED, answers=noticed(gold.answers))
+            submitted = replace(gold, offered=NOTHING_OFFERED, answers=noticed(gold.answers))
             if split.pool.instances is None:  # otherwise any spans are given
-                given = replace(given, spans=noticed(gold.spans))
+                submitted = replace(submitted, spans=noticed(gold.spans))
             if self.seconds:
-                seconds = self.seconds(Effort.of(split.texts[task], given)) * next(noises)
-                given = replace(given, lead_time=seconds)
-            work[task] = given
+                seconds = self.seconds(Effort.of(split.texts[task], submitted)) * next(noises)
+                submitted = replace(submitted, lead_time=seconds)
+            work[task] = submitted
         return work
 
 

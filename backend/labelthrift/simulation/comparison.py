@@ -40,6 +40,7 @@ class Plan:
     suggest: Suggest = Suggest.NONE
 
     def annotator_for(self, scenario: Scenario) -> Annotator:
+        """The annotator that was asked for, or else the recorded one if the file has times."""
         if self.annotator == RECORDED and not scenario.timed:
             raise LabelthriftError(
                 "The file has no lead times to replay, or too few. Leave out --annotator."
@@ -47,6 +48,7 @@ class Plan:
         return ANNOTATORS[self.annotator or (RECORDED if scenario.timed else STANDARD)]
 
     def settings_for(self, scenario: Scenario) -> RoundSettings:
+        """The scenario's settings for a round, with this plan's options."""
         return replace(
             scenario.settings,
             per_second=self.per_second,
@@ -85,6 +87,7 @@ class Comparison:
         return [run.curve for run in self.runs[strategy]]
 
     def alcs(self, strategy: str) -> FloatArray:
+        """The area under the learning curve of each of the strategy's runs."""
         return alcs(self.curves(strategy), self.seconds)
 
     @cached_property
@@ -92,10 +95,11 @@ class Comparison:
         return {strategy: self._summary(strategy) for strategy in self.runs}
 
     def _summary(self, strategy: str) -> Summary:
+        """Sum up one strategy's runs, and compare them with those in random order."""
         runs = self.runs[strategy]
         curves = self.curves(strategy)
-        own = self.alcs(strategy)
-        at_random = self.alcs(RANDOM)
+        areas = self.alcs(strategy)
+        random_areas = self.alcs(RANDOM)
         # Past the end of its shortest run, random order's mean would rise too slowly.
         covered = min(run.seconds for run in self.runs[RANDOM])
         stop = None
@@ -104,18 +108,20 @@ class Comparison:
             stop = Point(round(labels), seconds, f1)
         questions = {}
         for name in runs[0].curve[-1].questions:
-            alone = [[replace(at, f1=at.questions[name]) for at in curve] for curve in curves]
+            alone = [
+                [replace(point, f1=point.questions[name]) for point in curve] for curve in curves
+            ]
             questions[name] = {
                 "alc": alcs(alone, self.seconds).mean(),
                 "final_f1": _final_f1(alone),
             }
         return Summary(
-            alc=own.mean(),
+            alc=areas.mean(),
             final_f1=_final_f1(curves),
             time_saved=time_saved(curves, self.curves(RANDOM), covered),
-            alc_range=(own.min(), own.max()),
-            wins=int((own > at_random).sum()),
-            p_value=paired_p(own, at_random),
+            alc_range=(areas.min(), areas.max()),
+            wins=int((areas > random_areas).sum()),
+            p_value=paired_p(areas, random_areas),
             stops=len(stops),
             stop=stop,
             questions=questions,
@@ -180,11 +186,13 @@ def simulated(
 
 
 def replay_of(split: Split, settings: RoundSettings, annotator: Annotator) -> Replay:
+    """Set up a replay of the split by this annotator, or by their team."""
     team = Team(annotator.team, split, settings.seed) if annotator.team else None
     return Replay(split, settings, annotator.work(split, settings.seed), team, annotator.habits)
 
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:
+    """The default budget: `USUAL_MINUTES`, or the time of `FEWEST_TASKS` if that is more."""
     work = annotator.work(split, seed=0).values()
     mean = fmean([annotation.lead_time or 0 for annotation in work] or [0])
     return 60.0 * max(USUAL_MINUTES, ceil(FEWEST_TASKS * mean / 60))

@@ -38,6 +38,7 @@ NO_TEXTS = (
 
 class CostStudy:
     def __init__(self, export: Export, language: str) -> None:
+        """Index the export's texts, fit the time model to its lead times, and clip them."""
         self.export = export
         self.dataset = export.all_spans()
         self.has_texts = not are_file_names(self.dataset.texts.values())
@@ -70,15 +71,16 @@ class CostStudy:
         seconds = self.timings.seconds
         notes = [*self.dataset.notes, *count_notes(self.dataset.repairs)]
         names = ("median", *reversed(TIME_FITS))
-        known = expected = [None] * len(names)
+        with_spans = without_spans = [None] * len(names)
         if self.has_texts and len(np.unique(self.rows)) >= FEWEST_TASKS:
-            known, expected = self._errors(names)
+            with_spans, without_spans = self._errors(names)
         elif self.has_texts:
             notes.append(
                 f"Fewer than {FEWEST_TASKS} tasks have a lead time. So the predictions cannot be "
                 "tested, and what drives the time and the hours to come are mostly guesses."
             )
-        parts = self.model.team * self.timings.features.mean(axis=0)
+        # These are the seconds that each feature adds to an average task.
+        mean_seconds = self.model.team * self.timings.features.mean(axis=0)
         excess = seconds - self.clipped
         longest = (-excess).argsort(kind="stable")[:OUTLIERS_LISTED]
         hours = seconds.sum() / HOUR
@@ -93,12 +95,12 @@ class CostStudy:
             "hours": hours,
             "clipped_hours": clipped_hours,
             "hours_per_1000": 1000 * self.clipped.mean() / HOUR,
-            "error_factor": dict(zip(names, known, strict=True)),
-            "error_factor_unlabelled": dict(zip(names, expected, strict=True)),
+            "error_factor": dict(zip(names, with_spans, strict=True)),
+            "error_factor_unlabelled": dict(zip(names, without_spans, strict=True)),
             "pace": list(map(self._pace, np.unique(self.timings.annotators))),
             "drivers": [
-                {"feature": name, "seconds_each": price, "share": part / parts.sum()}
-                for name, price, part in zip(NAMES, self.model.team, parts, strict=True)
+                {"feature": name, "seconds_each": price, "share": part / mean_seconds.sum()}
+                for name, price, part in zip(NAMES, self.model.team, mean_seconds, strict=True)
                 if self.has_texts and (part or name not in EDITS)
             ],
             "too_long": int((excess > 0).sum()),
@@ -119,6 +121,7 @@ class CostStudy:
         expects. All annotations of a task are in one fold.
         """
         tasks, task_of = np.unique(self.rows, return_inverse=True)
+        # Ranking the tasks' hashes shuffles them, so that the folds are random and of equal size.
         folds = salted(tasks, "cost folds").argsort().argsort()[task_of] % FOLDS
         predicted = np.zeros((2, len(names), len(self.timed)))
         for fold in range(FOLDS):
@@ -133,22 +136,25 @@ class CostStudy:
                 predicted[1, place, held_out] = model.seconds_of(replace(unseen, features=features))
         return np.exp(np.abs(np.log(predicted / self.timings.seconds)).mean(axis=2))
 
-    def _expected_features(self, known: BoolArray, rows: IntArray) -> FloatArray:
-        """The time features of these rows, with entities counted by a CRF of the `known` work."""
-        places = np.random.default_rng(0).permutation(np.flatnonzero(known))
+    def _expected_features(self, is_seen: BoolArray, rows: IntArray) -> FloatArray:
+        """Predict the time features of these rows before anybody has labelled them.
+
+        Their entities are counted by a CRF, which is fitted to the work that `is_seen` selects.
+        """
+        places = np.random.default_rng(0).permutation(np.flatnonzero(is_seen))
         enough = self.index.lengths[self.rows[places]].cumsum().searchsorted(MOST_TOKENS_TO_FIT)
         places = places[: enough + 1]
         tags = entity_tags(self.index, [self.timed[place] for place in places])
         question = Question(TaskType.SPANS, ANY_ENTITY)
         crf = crf_learner.fit(Examples(question, self.pool.select(self.rows[places]), tags), None)
         tasks = self.pool.select(rows)
-        found = tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
+        features = tasks.time_features([expected_entities(tasks, crf.posterior(tasks))])
         # Other tasks are taken to have suggestions as often as these, and as many for each entity.
-        totals = self.timings.features[known].sum(axis=0)
+        totals = self.timings.features[is_seen].sum(axis=0)
         any_at_all, *counts = np.flatnonzero(IS_EDIT)
-        found[:, any_at_all] = totals[any_at_all] / known.sum()
-        found[:, counts] = found[:, [ENTITIES]] * totals[counts] / max(totals[ENTITIES], 1)
-        return found
+        features[:, any_at_all] = totals[any_at_all] / is_seen.sum()
+        features[:, counts] = features[:, [ENTITIES]] * totals[counts] / max(totals[ENTITIES], 1)
+        return features
 
     def _relative_time(self, rows: IntArray) -> float:
         """How long these tasks will take, as a multiple of the work so far.
@@ -161,19 +167,21 @@ class CostStudy:
         )
 
     def _pace(self, annotator: int) -> dict[str, object]:
+        """The figures of one annotator's speed."""
         is_own = self.timings.annotators == annotator
-        own = self.timings.only(is_own)
+        timings = self.timings.only(is_own)
         return {
             "id": self.export.annotators[annotator],
-            "annotations": len(own.seconds),
-            "hours": own.seconds.sum() / HOUR,
+            "annotations": len(timings.seconds),
+            "hours": timings.seconds.sum() / HOUR,
             "clipped_hours": self.clipped[is_own].sum() / HOUR,
-            "median_seconds": np.median(own.seconds),
+            "median_seconds": np.median(timings.seconds),
             # This is against the team's model, on the same tasks.
-            "relative_time": np.median(own.seconds / self.model.seconds(own.features)),
+            "relative_time": np.median(timings.seconds / self.model.seconds(timings.features)),
         }
 
     def _outlier(self, place: int) -> dict[str, object]:
+        """Describe the timed annotation at this place, with its real and predicted seconds."""
         annotation = self.timed[place]
         return {
             "position": annotation.task_id,

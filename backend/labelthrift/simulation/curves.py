@@ -27,10 +27,14 @@ Curve = Sequence[Point]
 
 
 def sampled(curves: Sequence[Curve], grid: FloatArray, axis: str = "seconds") -> FloatArray:
-    """A row of F1 for each curve."""
+    """Interpolate each curve's F1 at these seconds or labels, as a row for each curve."""
     return np.array(
         [
-            np.interp(grid, [0, *(getattr(p, axis) for p in curve)], [0, *(p.f1 for p in curve)])
+            np.interp(
+                grid,
+                [0, *(getattr(point, axis) for point in curve)],
+                [0, *(point.f1 for point in curve)],
+            )
             for curve in curves
         ]
     )
@@ -43,15 +47,19 @@ def alcs(curves: Sequence[Curve], seconds: float) -> FloatArray:
 
 
 def time_saved(curves: Sequence[Curve], at_random: Sequence[Curve], seconds: float) -> float | None:
-    """How much sooner the mean curve reaches the best F1 of random order's within `seconds`."""
+    """The share of time that a strategy saves: 1 - its time / random order's time.
+
+    Both are the time at which the mean curve first reaches the best F1 that random order's has
+    within `seconds`. It is None if the strategy never gets there, or random order never rises.
+    """
     end = max(seconds, *(curve[-1].seconds for curve in curves))
     grid = np.linspace(0, end, GRID_POINTS)
-    own = np.maximum.accumulate(sampled(curves, grid).mean(axis=0))
-    baseline = np.maximum.accumulate(sampled(at_random, grid.clip(max=seconds)).mean(axis=0))
-    goal = baseline[-1]
-    if not baseline[0] < goal <= own[-1]:
+    best_so_far = np.maximum.accumulate(sampled(curves, grid).mean(axis=0))
+    random_best = np.maximum.accumulate(sampled(at_random, grid.clip(max=seconds)).mean(axis=0))
+    target_f1 = random_best[-1]
+    if not random_best[0] < target_f1 <= best_so_far[-1]:
         return None
-    return float(1 - own.searchsorted(goal) / baseline.searchsorted(goal))
+    return float(1 - best_so_far.searchsorted(target_f1) / random_best.searchsorted(target_f1))
 
 
 def paired_p(values: FloatArray, others: FloatArray) -> float | None:

@@ -34,14 +34,16 @@ class Effort(NamedTuple):
 
 
 def standard_seconds(effort: Effort) -> float:
+    """The usual annotator's time, which is linear in the words read and the entities marked."""
     return 1.5 + 0.35 * effort.words + 3.5 * effort.entities + 0.3 * effort.entity_words
 
 
 def fixed_cost_seconds(effort: Effort) -> float:
+    """The time of an annotator who takes nearly as long over every task."""
     return 12 + 0.2 * standard_seconds(effort)
 
 
 def non_linear_seconds(effort: Effort) -> float:
-    """Skims long texts, slows down in crowded ones, and takes longer over long names."""
+    """The time of one who skims long texts, and is slowed by crowded ones and long names."""
     crowding = effort.entities * sqrt(effort.entities)
     return 1 + 1.8 * sqrt(effort.words) + 2 * crowding + 0.08 * effort.entity_letters

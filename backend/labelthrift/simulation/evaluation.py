@@ -64,7 +64,7 @@ def evaluate(
         zip(gold, answers_to(question, dataset.labelled_texts, layout.tags), strict=True)
     )
     notes += _label_notes(
-        question, {answer.label for own in labelled.values() for answer in own.answers}, file
+        question, {answer.label for text in labelled.values() for answer in text.answers}, file
     )
     if question.exclusive and question.job is TaskType.CHOICES:
         if blank := sum(not text.answers for text in labelled.values()):
@@ -73,27 +73,32 @@ def evaluate(
     if partly := sum(bool(text.unjudged) for text in labelled.values()):
         notes.append(f"{partly:,} texts count only for the labels that they were checked for.")
     job = question.job if question.is_about_given else TaskType.SPANS
-    tasks = [Task(at, text.text, given_extents(gold[at], job)) for at, text in labelled.items()]
-    found: list[list[Answer]] = []
+    tasks = [
+        Task(task_id, text.text, given_extents(gold[task_id], job))
+        for task_id, text in labelled.items()
+    ]
+    predicted: list[list[Answer]] = []
     for first in range(0, len(tasks), TEXTS_PER_STEP):
         progress(first, len(tasks))
-        found += model.answers(tasks[first : first + TEXTS_PER_STEP])
+        predicted += model.answers(tasks[first : first + TEXTS_PER_STEP])
 
+    # Only answers to this question count, and only for labels that the text was checked for.
     def judged(answers: Iterable[Sequence[Answer]]) -> Iterator[list[Answer]]:
-        for text, own in zip(labelled.values(), answers, strict=True):
+        for text, of_text in zip(labelled.values(), answers, strict=True):
             yield [
                 answer
-                for answer in own
+                for answer in of_text
                 if answer.question == question.name and answer.label not in text.unjudged
             ]
 
     given = judged(text.answers for text in labelled.values())
     texts = [task.text for task in tasks]
-    scores = Scores.of(texts, given, judged(found))
+    scores = Scores.of(texts, given, judged(predicted))
     return Evaluation(question, len(texts), count_trained_on(folder, texts), scores, tuple(notes))
 
 
 def _label_notes(question: Question, used: set[str], file: Path) -> list[str]:
+    """Note the labels that only the file or only the model has. Refuse if they share none."""
     if used.isdisjoint(question.labels):
         raise LabelthriftError(
             f"{file} has none of the model's labels, such as {', '.join(question.labels[:3])}. "

@@ -27,24 +27,32 @@ def labelled_questions(dataset: Dataset, only: str | None) -> tuple[Question, ..
 
 
 def found_labels(dataset: Dataset, question: Question) -> set[str]:
+    """The labels that the file's gold annotations give to this question."""
     return {mark.label for gold in dataset.gold.values() for mark in question.marks_of(gold)}
 
 
 def _labelled(dataset: Dataset, question: Question) -> Question:
+    """Give a question the labels that the file uses, and find out whether one must apply.
+
+    It is exclusive if no text or span has two labels, and no blank text says no to all of them.
+    """
     labels = tuple(sorted(found_labels(dataset, question)))
     if question.job not in (TaskType.CHOICES, TaskType.TYPING) or len(labels) < 2:
         return replace(question, labels=labels)
-    given = [
+    label_counts = [
         Counter(mark.about for mark in question.marks_of(gold)) for gold in dataset.gold.values()
     ]
     # Where a file has one question, a text without a class says no to all. Among several
     # questions, it is more likely one that was not asked.
-    has_blanks = question.job is TaskType.CHOICES and len(dataset.questions) == 1 and not all(given)
+    has_blanks = (
+        question.job is TaskType.CHOICES and len(dataset.questions) == 1 and not all(label_counts)
+    )
+    # Ratings and the sides of a comparison tell a classifier nothing by their names.
     is_named = not all(label.isdecimal() or label in ("left", "right") for label in labels)
     return replace(
         question,
         labels=labels,
         exclusive=not has_blanks
-        and all(count == 1 for counts in given for count in counts.values()),
+        and all(count == 1 for counts in label_counts for count in counts.values()),
         descriptions=tuple(map(label_text, labels)) if is_named else (),
     )

@@ -28,6 +28,7 @@ COLUMNS = (
 
 
 def setting(comparison: Comparison) -> str:
+    """Say what was simulated: the pool, the annotator, the budget and the test."""
     scenario = comparison.scenario
     plan = comparison.plan
     pace = plan.pace
@@ -37,7 +38,7 @@ def setting(comparison: Comparison) -> str:
     tests = f"{folds} folds" if folds > 1 else "the test file"
     asked = f"A {scenario.job} job"
     suggestions = "" if plan.suggest is Suggest.NONE else ", with suggestions"
-    if scenario.questions[1:]:
+    if len(scenario.questions) > 1:
         asked = f"{len(scenario.questions)} questions, whose F1s are averaged,"
     if scenario.rotating:
         tests = "a fifth that each seed holds out"
@@ -58,10 +59,16 @@ def rows(comparison: Comparison) -> list[list[str]]:
     table = []
     for strategy, summary in comparison.summaries.items():
         saved = "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
-        p = summary.p_value
-        chance = "no difference" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+        p_value = summary.p_value
+        p_text = (
+            "no difference"
+            if p_value is None
+            else "< 0.001"
+            if p_value < 0.001
+            else f"{p_value:.3f}"
+        )
         against = (
-            ["", "", ""] if strategy == RANDOM else [saved, f"{summary.wins} of {runs}", chance]
+            ["", "", ""] if strategy == RANDOM else [saved, f"{summary.wins} of {runs}", p_text]
         )
         stopped = "no"
         if stop := summary.stop:
@@ -81,6 +88,7 @@ def question_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
 
 
 def warnings(comparison: Comparison) -> list[str]:
+    """The file's warnings, and one for each model that guesses in most of the random runs."""
     at_random = comparison.runs[RANDOM]
     return [
         *comparison.scenario.warnings,
@@ -95,10 +103,10 @@ def warnings(comparison: Comparison) -> list[str]:
 def focus_lines(comparison: Comparison) -> Iterator[str]:
     """Say how each strategy did on each label that --focus names."""
     for strategy, summary in comparison.summaries.items():
-        for label, found in summary.focus.items():
+        for label, outcome in summary.focus.items():
             yield (
-                f'{strategy} ends with {found.examples:,.0f} examples of "{label}", '
-                f"at F1 {found.f1:.3f}."
+                f'{strategy} ends with {outcome.examples:,.0f} examples of "{label}", '
+                f"at F1 {outcome.f1:.3f}."
             )
 
 
@@ -136,6 +144,7 @@ def _is_significant(p_value: float | None) -> bool:
 
 
 def caveats(comparison: Comparison) -> Iterator[str]:
+    """Yield each reason to doubt the comparison, with any remedy."""
     scenario = comparison.scenario
     at_random = comparison.runs[RANDOM]
     if len(at_random) < FEWEST_PAIRS:
@@ -189,6 +198,7 @@ def document(comparison: Comparison) -> dict[str, object]:
 
 
 def duration(seconds: float) -> str:
+    """Word a time in seconds, minutes or hours, whichever suits its length."""
     if seconds < 120:
         return f"{seconds:.3g} s"
     return f"{seconds / 60:,.0f} min" if seconds < 5 * 3600 else f"{seconds / 3600:,.1f} h"

@@ -41,7 +41,10 @@ def true_counts(replay: Replay) -> IntArray:
     answers = Predictions(
         replay.models if rest else (), split.pool.select(split.pool.rows(rest))
     ).answers()
-    labels |= {task: {*map(in_text_order, own)} for task, own in zip(rest, answers, strict=True)}
+    labels |= {
+        task: {*map(in_text_order, predicted)}
+        for task, predicted in zip(rest, answers, strict=True)
+    }
     pairs = ((labels[task], marks_of(questions, gold)) for task, gold in split.gold.items())
     return np.array([(len(given & true), len(given), len(true)) for given, true in pairs])
 
@@ -89,6 +92,7 @@ def goal_cost(scenario: Scenario, plan: Plan, goal: float, progress: OnProgress)
 
 
 def _one_run(split: Split, settings: RoundSettings, annotator: Annotator, goal: float) -> float:
+    """Simulate one strategy with one seed, and give the hours that the goal took."""
     replay = replay_of(split, settings, annotator)
     return hours_to_goal(
         replay, goal, lambda: replay.label(max(round(BATCH_SHARE * len(replay.done)), BATCH_SIZE))
@@ -96,6 +100,7 @@ def _one_run(split: Split, settings: RoundSettings, annotator: Annotator, goal: 
 
 
 def goal_lines(cost: Mapping[str, Any]) -> Iterator[str]:
+    """Word the result of `goal_cost` for a terminal."""
     yield say("goal-cost", **cost)
     for strategy, hours in cost["hours"].items():
         code = "goal-cost-unreached" if hours is None else "goal-cost-reached"

@@ -21,7 +21,7 @@ ANY_ENTITY = ("entity",)
 
 
 def entity_tags(index: TokenIndex, annotations: Sequence[Judgement]) -> IntArray:
-    """BIO tags without labels, which is all that the time features need."""
+    """Tag the spans as BIO without their labels, which the time features do not need."""
     rows = index.task_ids.searchsorted([annotation.task_id for annotation in annotations])
     spans = [
         [replace(span, label=ANY_ENTITY[0]) for span in annotation.spans]
@@ -31,6 +31,7 @@ def entity_tags(index: TokenIndex, annotations: Sequence[Judgement]) -> IntArray
 
 
 def export_timings(index: TokenIndex, annotations: Sequence[Judgement]) -> Timings:
+    """The time features, the lead time and the annotator of each annotation."""
     rows = index.task_ids.searchsorted([annotation.task_id for annotation in annotations])
     counts = entity_counts(entity_tags(index, annotations), index.lengths[rows])
     blank = time_features(text_features(index)[rows], *counts.T)
@@ -44,11 +45,12 @@ def export_timings(index: TokenIndex, annotations: Sequence[Judgement]) -> Timin
 def with_clipped_times(
     index: TokenIndex, annotations: Sequence[Judgement]
 ) -> tuple[list[Judgement], list[str]]:
-    """The annotations, and notes on what was changed."""
+    """Clip outlying lead times and predict missing ones, and note how many there were."""
     timings = export_timings(index, annotations)
     _, clipped = robust.clip(timings)
     missing = int(np.isnan(timings.seconds).sum())
     notes = []
+    # A missing time is NaN, which differs from everything, so those are taken off.
     if outliers := (clipped != timings.seconds).sum() - missing:
         notes.append(f"{outliers:,} of {len(clipped):,} lead times were outliers, and are clipped.")
     if missing:

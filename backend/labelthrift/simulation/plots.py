@@ -22,7 +22,10 @@ SPREAD = (10, 90)  # percentiles over the runs
 
 
 def draw(axes: Axes, comparison: Comparison, axis: str) -> None:
-    """F1 against "seconds" or "labels". A line ends where the shortest of its runs does."""
+    """Draw each strategy's mean F1 against "seconds" or "labels", with its spread.
+
+    A line ends where the shortest of its runs does. A ring marks each advice to stop.
+    """
     in_hours = comparison.seconds >= 5 * 3600
     scale = 1 if axis == "labels" else 3600 if in_hours else 60
     lowest = 1.0
@@ -55,7 +58,7 @@ def curves_svg(comparison: Comparison, axis: str) -> str:
 
 
 def svg(figure: Figure) -> str:
-    """The same figure always gives the same text, with nothing before its <svg> tag."""
+    """Render a figure as SVG to embed in a page, always with the same text."""
     text = StringIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "labelthrift"}):
         unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))

@@ -38,8 +38,9 @@ class Habits:
 
         `unaided` is what they would submit if the task were blank.
         """
+        # Seeding by the task makes the reaction the same in whatever order the tasks come.
         chance = np.random.default_rng([seed, unaided.task_id, 2])
-        own, truth = (
+        unaided_marks, truth = (
             {mark for question in material.questions for mark in question.marks_of(work)}
             for work in (unaided, material.gold[unaided.task_id])
         )
@@ -51,22 +52,28 @@ class Habits:
             if question.job is not TaskType.SPANS and not question.exclusive
         }
 
-        def at(suggestion: Answer, marks: set[Answer]) -> set[Answer]:
+        def in_place_of(suggestion: Answer, marks: set[Answer]) -> set[Answer]:
             if suggestion.question in ticked:
                 return marks & {suggestion}
             return {mark for mark in marks if suggestion.rivals(mark)}
 
-        noticed = {mark for suggestion in suggestions for mark in at(suggestion, own)}
-        marks = {
-            mark for mark in sorted(own) if mark in noticed or chance.random() >= self.overlooks
+        # An answer where nothing is suggested may be overlooked.
+        noticed = {
+            mark for suggestion in suggestions for mark in in_place_of(suggestion, unaided_marks)
         }
+        marks = {
+            mark
+            for mark in sorted(unaided_marks)
+            if mark in noticed or chance.random() >= self.overlooks
+        }
+        # A wrong suggestion may be kept. Otherwise it may lead them to the right answer there.
         for suggestion in sorted(suggestions):
-            right = at(suggestion, truth)
+            right = in_place_of(suggestion, truth)
             keeps = self.keeps if right else self.keeps_invented
             if suggestion not in truth and chance.random() < keeps:
-                marks = marks - at(suggestion, marks) | {suggestion}
+                marks = marks - in_place_of(suggestion, marks) | {suggestion}
             elif chance.random() < self.rescued:
-                marks = marks - at(suggestion, own) | right
+                marks = marks - in_place_of(suggestion, unaided_marks) | right
         aided = _with_marks(unaided, marks, material)
         aided = replace(aided, offered=Offered.of(suggestions, marks))
         factor = seconds_for(aided, material) / seconds_for(unaided, material)
@@ -78,6 +85,7 @@ TRUSTING = Habits(keeps=0.5, keeps_invented=0.5, overlooks=0.5)
 
 
 def _with_marks(annotation: Judgement, marks: set[Answer], material: Material) -> Judgement:
+    """Replace an annotation's marks. Given spans stay, and links keep their direction."""
     marking = span_questions(material.questions)
     spans = [
         Span(*mark.about[0], mark.label, mark.question)
@@ -91,7 +99,11 @@ def _with_marks(annotation: Judgement, marks: set[Answer], material: Material) -
 
 
 def seconds_for(annotation: Judgement, material: Material) -> float:
-    """The standard annotator's time, with what the annotation's suggestions add or save."""
+    """The standard annotator's time, with what the annotation's suggestions add or save.
+
+    An accepted or a corrected suggestion takes its share of the time to add an answer, in place of
+    that time. A deleted one comes on top. At most half of the blank task's time is saved.
+    """
     blank = standard_seconds(Effort.of(material.texts[annotation.task_id], annotation))
     offered = annotation.offered
     to_add = SECONDS_TO_ADD_A_SPAN

@@ -81,9 +81,11 @@ class Replay:
         self.run_round()
 
     def queue(self) -> list[int]:
+        """The tasks that are still to be served, the next one first."""
         return [task for task in self.state.queued if task not in self.done]
 
     def submit(self, task: int) -> None:
+        """Have the task labelled, and move the clock on by the time that this takes."""
         self.seconds += self.seconds_for(task)
         number = len(self.annotations) + 1
         self.done[task] = replace(self._answer(task), id=number, submitted_at=self.seconds)
@@ -99,13 +101,19 @@ class Replay:
         return self._answer(task).lead_time or 0.0
 
     def _answer(self, task: int) -> Judgement:
-        own = self.work[task]
+        """What would be submitted for the task now, given the team and any suggestions."""
+        unaided = self.work[task]
         shown = self.state.shown_in(task)
-        own = self.team.answer(own, self.done.values()) if self.team else own
-        return self.habits.react(own, shown, self.split, self.settings.seed) if shown else own
+        unaided = self.team.answer(unaided, self.done.values()) if self.team else unaided
+        return (
+            self.habits.react(unaided, shown, self.split, self.settings.seed) if shown else unaided
+        )
 
     def run_round(self, keep_queue: bool = False) -> None:
-        """Drops the old queue unless told to keep it, so that the new one is all in exact order."""
+        """Learn from the work so far, and rank the pool again.
+
+        The old queue is dropped unless `keep_queue` is set, so that the new one is in exact order.
+        """
         state = self.state
         if not keep_queue:
             served = tuple(
@@ -125,6 +133,7 @@ class Replay:
         self.can_order = learned.can_order
 
     def guessing(self) -> tuple[str, ...]:
+        """The names of the questions whose model does no better on the test than guessing."""
         test = self.split.test
         return tuple(
             question.name
@@ -137,10 +146,12 @@ class Replay:
         )
 
     def found(self, label: str) -> Found:
+        """How many examples of this label have been labelled, and its F1 on the test."""
         examples = sum(mark.label == label for work in self.done.values() for mark in {*work.marks})
         return Found(examples, self.split.test.label_f1(label, self.models))
 
     def point(self) -> Point:
+        """Score the models on the test, as the learning curve's next point."""
         f1s = self.split.test.f1s(self.models)
         return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
 
@@ -160,6 +171,7 @@ def played(replay: Replay, fold: int, pace: Pace) -> Run:
                 break
             replay.submit(task)
             past_warm_up = replay.can_order
+        # In a live project, the next task is already open while the round runs.
         in_hand = replay.queue()[:1]
         replay.run_round(keep_queue=pace.live)
         batch = in_hand if pace.live else replay.queue()[: settings.least_depth]
@@ -169,6 +181,7 @@ def played(replay: Replay, fold: int, pace: Pace) -> Run:
             replay.state.stopping_of(question).advised for question in settings.questions
         )
         is_due = len(replay.done) % pace.batch == 0 or stops_here or not batch
+        # The curve gets no second point for the same number of labels.
         if is_due and not (curve and curve[-1].labels == len(replay.done)):
             curve.append(replay.point())
         if stops_here:

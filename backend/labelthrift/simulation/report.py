@@ -8,6 +8,7 @@ from labelthrift.simulation.comparison import Comparison
 
 
 def report_html(comparison: Comparison, file_name: str) -> str:
+    """Render the comparison's findings and curves. `file_name` is the labelled file's."""
     loader = PackageLoader("labelthrift.simulation", ".")
     templates = Environment(
         loader=loader,

@@ -84,19 +84,22 @@ class Scenario:
                 f"The test file has none of the labels {', '.join(labels)}, so F1 cannot be "
                 "measured. Give --test a file that is labelled in the same way."
             )
+        # Decide how texts are tokenised, and then divide them into pools and tests.
         recipe = replace(Recipe.of_questions(questions, setup.language), binary=setup.binary)
         if job is TaskType.SPANS:
             marked = ((train.texts[task], gold.spans) for task, gold in train.gold.items())
             recipe = replace(recipe, cuts=find_cuts(marked, recipe.tokenizer()))
         tokenizer = recipe.tokenizer()
-        whole, notes = _indexed(train, tokenizer)
+        whole, notes = _ready_to_replay(train, tokenizer)
         if not setup.holds_out:
+            # Nothing is tested, but a split needs a test set, so the first task stands in.
             pairs = [(whole, whole.only([*whole.gold][:1]))]
         elif test is None:
             pairs = _without_overlap([*_folds(whole, train.documents, setup.folds)], notes)
         else:
             notes += [f"Test file: {note}" for note in test.notes]
-            pairs = _without_overlap([(whole, _indexed(test, tokenizer)[0])], notes)
+            pairs = _without_overlap([(whole, _ready_to_replay(test, tokenizer)[0])], notes)
+        # Add what a project may start from: earlier labels, terms and another model's predictions.
         start = HeadStart.of(setup.uploads, questions)
         focus = focus_labels(setup.focus, questions)
         if start.is_ambiguous:
@@ -128,8 +131,11 @@ class Scenario:
         pool = Pool.merged([whole.index], recipe, with_topics=False)
         work = Work(pool, whole.gold.values())
         training_sets = training_sets_of(pool, work, RoundSettings(questions), RoundState())
-        repairs = sum((own.repairs for own in training_sets), Counter[str]()) + train.repairs
-        marks = sum(own.marks for own in training_sets)
+        repairs = (
+            sum((training_set.repairs for training_set in training_sets), Counter[str]())
+            + train.repairs
+        )
+        marks = sum(training_set.marks for training_set in training_sets)
         scenario = cls(
             splits=splits,
             rotating=test is None and setup.folds is None,
@@ -155,36 +161,48 @@ class Scenario:
 
     @property
     def settings(self) -> RoundSettings:
+        """The round's settings that follow from the file. They serve no controls."""
         whole = self.unit == "tasks"
         return RoundSettings(self.questions, control_share=0, whole_tasks=whole, focus=self.focus)
 
     def folds_of(self, seed: int) -> list[int]:
+        """The places of the splits that this seed is run on."""
         return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
 
 
-def _indexed(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
+def _ready_to_replay(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
+    """Make a file's labelled tasks ready to be replayed, and note what that changed.
+
+    The texts are indexed, outlying lead times are clipped, and spans lose the white space around
+    them. Where several people labelled a task, each one's version is kept beside the gold one.
+    """
     job = dataset.job
     notes = []
     tasks = [
         Task(task, dataset.texts[task], given_extents(gold, job))
         for task, gold in dataset.gold.items()
     ]
+    # A task needs a given span to be typed, and two to be linked.
     tasks = [task for task in tasks if len(task.given) >= job.spans_per_instance]
     if left_out := len(dataset.texts) - len(tasks):
         why = " or too few spans" if job.spans_per_instance else ""
         notes.append(f"{left_out:,} tasks are left out because they have no annotation{why}.")
     index = TokenIndex.build(tasks, tokenizer)
-    ids = set(index.task_ids.tolist())
-    annotations = [annotation for annotation in dataset.annotations if annotation.task_id in ids]
+    indexed_ids = set(index.task_ids.tolist())
+    annotations = [
+        annotation for annotation in dataset.annotations if annotation.task_id in indexed_ids
+    ]
+    # Recorded times are replayed only if most annotations have one.
     if annotations and _is_timed(dataset.annotations):
-        annotations, changes = with_clipped_times(index, annotations)
-        notes += changes
+        annotations, clipping_notes = with_clipped_times(index, annotations)
+        notes += clipping_notes
     elif any(annotation.lead_time for annotation in annotations):
         notes.append("Most annotations have no lead time, so the recorded ones are not used.")
     if job is TaskType.SPANS:
         annotations = [
             _trimmed(annotation, dataset.texts[annotation.task_id]) for annotation in annotations
         ]
+    # Pick the annotation that counts for each task again, from among the changed ones.
     gold = replace(dataset, annotations=annotations).gold
     # Given spans are taken from the gold annotation, so other people's may not fit them.
     versions = {
@@ -204,6 +222,7 @@ def _is_timed(annotations: Sequence[Judgement]) -> bool:
 
 
 def _trimmed(annotation: Judgement, text: str) -> Judgement:
+    """The annotation without the white space around its spans."""
     spans = {
         Span(*trimmed((span.start, span.end), text), span.label, span.question)
         for span in annotation.spans
@@ -252,6 +271,7 @@ def _without_overlap(pairs: list[Pair], notes: list[str]) -> list[Pair]:
 
 
 def _in_order(texts: Mapping[int, str], tasks: Features) -> list[str]:
+    """The texts in the order of these tasks' rows."""
     return [texts[task] for task in tasks.index.task_ids.tolist()]
 
 

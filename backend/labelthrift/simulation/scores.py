@@ -23,6 +23,7 @@ class Scorer:
     def __init__(
         self, features: Features, gold: Collection[Judgement], questions: Sequence[Question]
     ) -> None:
+        """Prepare each question's items and right answers. `gold` is in the features' order."""
         spans = [(row, span.as_answer) for row, work in enumerate(gold) for span in work.spans]
         self.views = {question.name: view_for(question, features, spans) for question in questions}
         self.gold = {
@@ -32,6 +33,7 @@ class Scorer:
             for question in questions
         }
         self.unjudged = [work.unjudged for work in gold]
+        # The question with the fewest answers to find has the roughest F1.
         self.positives = min(map(len, self.gold.values()))
 
     def f1(self, models: Sequence[Fitted]) -> float:
@@ -44,27 +46,32 @@ class Scorer:
         }
 
     def label_f1(self, label: str, models: Sequence[Fitted]) -> float:
+        """The F1 of one label, over all questions that have it."""
         counts = np.vstack([self.match_counts(name, models, label) for name in self.gold])
         return float(f1_of(counts.sum(axis=0)))
 
     def match_counts(
         self, name: str, models: Sequence[Fitted], only: str | None = None
     ) -> IntArray:
-        """The match counts of one question, with a row for each label. `only` one may count."""
-        found = {
+        """Count one question's right, predicted and marked answers, in a row for each label.
+
+        With `only`, the answers with any other label are left out.
+        """
+        answered = {
             (row, answer)
             for fitted in models
             if fitted.question.name == name and fitted.question.facet != DIRECTION
             for row, answer in answers_of_model(fitted, self.views[name])
             if answer.label not in self.unjudged[row]
         }
-        labels = sorted({answer.label for _, answer in found | self.gold[name]})
+        labels = sorted({answer.label for _, answer in answered | self.gold[name]})
+        # No counts by task are needed, so all answers are scored as those of one task, in row 0.
         predicted, marked = (
             {
                 (0, labels.index(answer.label), row, answer)
                 for row, answer in side
                 if only in (None, answer.label)
             }
-            for side in (found, self.gold[name])
+            for side in (answered, self.gold[name])
         )
-        return score(predicted, marked, 1, len(labels)).reshape(-1, 3)
+        return score(predicted, marked, tasks=1, labels=len(labels)).reshape(-1, 3)

@@ -40,6 +40,7 @@ class Labelled:
         return self.only(self.index.task_ids[~is_copy].tolist())
 
     def only(self, tasks: list[int]) -> "Labelled":
+        """Keep only the tasks with these ids."""
         index = self.index.select(self.index.task_ids.searchsorted(tasks))
         versions = {task: self.versions[task] for task in tasks if task in self.versions}
         return Labelled(index, self.texts, {task: self.gold[task] for task in tasks}, versions)
@@ -62,6 +63,10 @@ class Split(Material):
         start: HeadStart = NO_HEAD_START,
         hints: Hints = NO_HINTS,
     ) -> "Split":
+        """Make the pool from `train` and any earlier labels, and the features of `test`.
+
+        Earlier texts that are copies of test texts are left out, since they would raise F1.
+        """
         tokenizer = recipe.tokenizer()
         test_texts = set(test.index.copy_hashes.tolist())
         tasks = {task.id: task for task in start.tasks if copy_hash(task.text) not in test_texts}
@@ -97,13 +102,18 @@ class Split(Material):
             gold={task: narrowed(work) for task, work in self.gold.items()},
             test_gold={task: narrowed(work) for task, work in self.test_gold.items()},
             questions=(replace(question, labels=(label,), exclusive=False, descriptions=()),),
-            versions={task: tuple(map(narrowed, own)) for task, own in self.versions.items()},
+            versions={
+                task: tuple(map(narrowed, versions)) for task, versions in self.versions.items()
+            },
         )
 
     def by_instance(self, positions: Mapping[tuple[int, tuple[Extent, ...]], int]) -> "Split":
-        """Each given span, or pair, becomes a task, with an equal share of any lead time."""
+        """Make each given span, or pair, a task with an equal share of any lead time.
+
+        `positions` has the id of each new task, by the old task and the instance's spans.
+        """
         pool = self.pool
-        instances = self.pool.instances
+        instances = pool.instances
         assert instances is not None
         tasks = pool.index.task_ids[instances.rows].tolist()
         sharing = Counter(tasks)
@@ -126,19 +136,19 @@ class Split(Material):
                 lead_time=whole.lead_time and whole.lead_time / sharing[task],
             )
         kept = pool.index.select(whole_rows)
-        size = instances.extents.shape[1]
+        spans_each = instances.extents.shape[1]
         rows = np.concatenate([whole_rows, instances.rows[first:]])
         index = replace(
             pool.index.select(rows),
             task_ids=np.append(kept.task_ids, list(gold)).astype(np.int64),
             given=np.vstack([kept.given, instances.extents[first:].reshape(-1, 2)]),
-            given_counts=np.append(kept.given_counts, np.full(len(gold), size)),
+            given_counts=np.append(kept.given_counts, np.full(len(gold), spans_each)),
         )
-        own_rows = np.append(instances.rows[:first], np.arange(len(kept), len(rows)))
+        new_rows = np.append(instances.rows[:first], np.arange(len(kept), len(rows)))
         pool = replace(
             pool,
             index=index,
-            instances=replace(instances, rows=own_rows),
+            instances=replace(instances, rows=new_rows),
             topics=pool.topics[rows],
             text_features=pool.text_features[rows],
         )
@@ -146,6 +156,7 @@ class Split(Material):
 
 
 def given_extents(annotation: Judgement, job: TaskType) -> tuple[Extent, ...]:
+    """The spans that come with the annotation's task, if this job is about given spans."""
     extents = {(span.start, span.end) for span in annotation.spans}
     return tuple(sorted(extents)) if job.spans_per_instance else ()
 

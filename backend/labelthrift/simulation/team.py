@@ -46,7 +46,10 @@ class Team:
     seed: int
 
     def answer(self, gold: Judgement, done: Collection[Judgement]) -> Judgement:
-        """The same call always gives the same annotation. Members' ids start at 1."""
+        """What the next member submits for this task, after the work that is `done`.
+
+        The same call always gives the same annotation. Members' ids start at 1.
+        """
         spent = dict.fromkeys(range(1, len(self.members) + 1), 0.0)
         for work in done:
             spent[work.annotator] += work.lead_time or 0
@@ -56,22 +59,24 @@ class Team:
         turn = [work.annotator for work in done].count(person)
         chance = np.random.default_rng([self.seed, gold.task_id, *authors])
         noise = chance.lognormal(sigma=NOISE)
-        tired = 1 + member.fatigue * spent[person] / 3600
+        tiredness = 1 + member.fatigue * spent[person] / 3600
         is_unread = member.stops_reading[0] <= turn < member.stops_reading[1]
-        rates = (1.0, 1.0) if is_unread else (member.misses * tired, member.swaps * tired)
-        given = replace(gold, annotator=person, answers=self._given(gold.answers, rates, chance))
+        # Somebody who does not read misses and swaps all that they can.
+        rates = (1.0, 1.0) if is_unread else (member.misses * tiredness, member.swaps * tiredness)
+        submitted = replace(
+            gold, annotator=person, answers=self._with_slips(gold.answers, *rates, chance)
+        )
         if first_job(self.material.questions) is TaskType.SPANS:  # otherwise any spans are given
-            given = replace(given, spans=self._given(gold.spans, rates, chance))
-        seconds = standard_seconds(Effort.of(self.material.texts[gold.task_id], given))
+            submitted = replace(submitted, spans=self._with_slips(gold.spans, *rates, chance))
+        seconds = standard_seconds(Effort.of(self.material.texts[gold.task_id], submitted))
         seconds = UNREAD_SECONDS if is_unread else seconds * member.slowness
-        return replace(given, lead_time=seconds * noise)
+        return replace(submitted, lead_time=seconds * noise)
 
-    def _given(
-        self, marks: tuple[Mark, ...], rates: tuple[float, float], chance: np.random.Generator
+    def _with_slips(
+        self, marks: tuple[Mark, ...], misses: float, swaps: float, chance: np.random.Generator
     ) -> tuple[Mark, ...]:
         """Miss and swap some of these marks. Where one class must apply, nothing can be missed."""
-        (misses, swaps) = rates
-        found = set()
+        submitted = set()
         questions = {asked.name: asked for asked in self.material.questions}
         for mark in marks:
             question = questions.get(mark.question)
@@ -80,7 +85,7 @@ class Team:
                 continue
             others = [label for label in question.labels if label != mark.label] if question else []
             is_swapped = chance.random() < swaps and others
-            found.add(
+            submitted.add(
                 replace(mark, label=others[chance.integers(len(others))]) if is_swapped else mark
             )
-        return tuple(sorted(found))
+        return tuple(sorted(submitted))

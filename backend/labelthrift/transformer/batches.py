@@ -30,27 +30,32 @@ Window = dict[str, Any]
 def batches_of(
     examples: Sequence[Example], question: Question, splitter: Splitter, budget: float
 ) -> list[list[Window]]:
-    """The same examples always give the same batches. Each holds windows of about equal length."""
-    peoples: list[Window] = []
-    models: list[Window] = []
+    """Make all the batches of a training, in as many epochs as `budget` word pieces buy.
+
+    The epochs are kept within their limits. The same examples always give the same batches, and
+    each holds windows of about equal length.
+    """
+    by_people: list[Window] = []
+    by_model: list[Window] = []
     for example in examples:
-        (peoples if example.by_people else models).extend(_windows(example, question, splitter))
-    repeats = min(max(_size(models) // max(_size(peoples), 1), 1), REPEATS)
-    epoch = peoples * repeats + models
+        (by_people if example.by_people else by_model).extend(_windows(example, question, splitter))
+    repeats = min(max(_size(by_model) // max(_size(by_people), 1), 1), REPEATS)
+    epoch = by_people * repeats + by_model
     epochs = min(max(budget / _size(epoch), FEWEST_EPOCHS / repeats), MOST_EPOCHS)
-    chance = np.random.default_rng(0)
-    order = np.concatenate([chance.permutation(len(epoch)) for _ in range(ceil(epochs))])
-    windows = [epoch[at] for at in order[: ceil(epochs * len(epoch))]]
-    most = min(PIECES_PER_BATCH, _size(windows) / FEWEST_STEPS)
+    generator = np.random.default_rng(0)
+    order = np.concatenate([generator.permutation(len(epoch)) for _ in range(ceil(epochs))])
+    windows = [epoch[place] for place in order[: ceil(epochs * len(epoch))]]
+    most_pieces = min(PIECES_PER_BATCH, _size(windows) / FEWEST_STEPS)
     batches: list[list[Window]] = [[]]
     for window in sorted(windows, key=lambda window: len(window["input_ids"])):
-        if batches[-1] and (len(batches[-1]) + 1) * len(window["input_ids"]) > most:
+        if batches[-1] and (len(batches[-1]) + 1) * len(window["input_ids"]) > most_pieces:
             batches.append([])
         batches[-1].append(window)
     return batches
 
 
 def _size(windows: Sequence[Window]) -> int:
+    """How many word pieces these windows have."""
     return sum(len(window["input_ids"]) for window in windows)
 
 

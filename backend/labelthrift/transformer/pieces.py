@@ -12,6 +12,7 @@ OVERLAP = 32
 
 class Splitter:
     def __init__(self, folder: Path, window: int) -> None:
+        """Load the folder's tokeniser, set to cut texts into windows of this many pieces."""
         self.window = window
         self.overlap = min(OVERLAP, window // 4)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))

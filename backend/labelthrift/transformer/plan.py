@@ -35,16 +35,21 @@ class Plan:
     def overlapping(self) -> int:
         """How many examples have spans that overlap, which one tag for each word cannot hold."""
         extents = (
-            sorted(at for answer in example.answers for at in answer.about)
+            sorted(extent for answer in example.answers for extent in answer.about)
             for example in self.examples
         )
-        return sum(any(start < end for (_, end), (start, _) in pairwise(own)) for own in extents)
+        return sum(
+            any(start < end for (_, end), (start, _) in pairwise(in_order)) for in_order in extents
+        )
 
 
 def examples_of(
     teaching: Teaching, question: Question, texts: Mapping[int, str]
 ) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
-    """Those to train on, and those to test on. A line break parts the fields of a text."""
+    """Make the examples to train on, and those to test on.
+
+    A line break parts the fields of a text.
+    """
     if not any(fitted.question.name == question.name for fitted in teaching.teacher):
         raise LabelthriftError(
             f'There is no model of "{question.name}" yet, once some tasks are set aside to test '

@@ -49,29 +49,31 @@ class _Found(NamedTuple):
 
 class Transformer:
     def __init__(self, folder: Path, threads: int = 1, weights: str = ONNX_FILE) -> None:
+        """Load the model, and read its question back from its config."""
         try:
             config = json.loads((folder / CONFIG).read_bytes())
-            own = OwnSettings(**config[OWN_KEY])
+            settings = OwnSettings(**config[OWN_KEY])
             names = config["id2label"]
-            self.splitter = Splitter(folder, own.window)
+            self.splitter = Splitter(folder, settings.window)
             self._network = onnx_network(folder / weights, config, "logits", threads)
         except Exception as error:  # the tokeniser and ONNX Runtime have no common base of errors
             raise LabelthriftError(
                 f"{folder} is not a whole model from the command `train` "
                 f"({str(error).splitlines()[0]}). Give that command's folder, or run it again."
             ) from None
-        job = own.job
-        labels = [names[str(at)] for at in range(len(names))]
+        job = settings.job
+        labels = [names[str(number)] for number in range(len(names))]
         if job is TaskType.SPANS:
+            # The tags are O, and then B and I of each label in turn.
             labels = [tag.removeprefix("B-") for tag in labels[1::2]]
         exclusive = job is TaskType.CHOICES and config.get("problem_type") != SEVERAL_LABELS
         self.question = Question(
-            job, tuple(labels), exclusive, own.control, shown_names=own.shown_names
+            job, tuple(labels), exclusive, settings.control, shown_names=settings.shown_names
         )
-        self.schema = Schema(own.sources, (AnswerTag(self.question, "", ""),))
+        self.schema = Schema(settings.sources, (AnswerTag(self.question, "", ""),))
 
     def answers(self, tasks: Sequence[Task]) -> list[list[Answer]]:
-        """For each task, what the lines in the model's card give."""
+        """Label each task, in the same way as the code in the model's card does."""
         read = self._spans if self.question.job is TaskType.SPANS else self._classes
         return [read(task.text.replace(PART_BREAK, "\n")) for task in tasks]
 
@@ -90,10 +92,10 @@ class Transformer:
         Of two that overlap, it keeps the longer one, and then the one with the higher score.
         """
         windows = self.splitter.windows(text)
-        found = [span for window in windows for span in self._spans_in(window, text)]
+        candidates = [span for window in windows for span in self._spans_in(window, text)]
         kept: list[_Found] = []
-        for span in sorted(found, key=attrgetter("start")):
-            if windows[1:] and kept and span.start < kept[-1].end:
+        for span in sorted(candidates, key=attrgetter("start")):
+            if len(windows) > 1 and kept and span.start < kept[-1].end:
                 span = max(kept.pop(), span, key=lambda one: (one.end - one.start, one.score))
             kept.append(span)
         return [Answer(((span.start, span.end),), span.label, self.question.name) for span in kept]

@@ -47,6 +47,11 @@ class Outcome:
 
     @property
     def ships_trained(self) -> bool:
+        """Whether to advise the fine-tuned model in place of the live one.
+
+        That is so unless its F1 is lower by more than `TOLERATED_LOSS`, or lower for certain by a
+        bootstrap over the test tasks.
+        """
         trained = self.trained.scores
         live = self.live.scores
         if not (trained and live):
@@ -57,6 +62,7 @@ class Outcome:
 
 
 def check_installed() -> None:
+    """Raise an error with advice if a package that training needs is missing."""
     if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
         raise LabelthriftError(
             "`train` needs PyTorch. Install labelthrift with the extra `torch`: "
@@ -96,23 +102,25 @@ def train_into(
 def _saved_plan(
     path: Path, request: str, make_plan: Callable[[], Plan], say: Callable[[str], object]
 ) -> Plan:
+    """Read the plan of an unfinished run of the same request, or make and save a new one."""
     if not path.exists():
         try:
             plan = make_plan()
         except BaseException:
             shutil.rmtree(path.parent)  # it is hidden, and would make the folder look used
             raise
+        # It is renamed once it is whole, so that a kill cannot leave half a plan.
         path.with_suffix(".partial").write_bytes(_SAVED.dump_json((request, plan)))
         path.with_suffix(".partial").replace(path)
         return plan
     try:
-        earlier, plan = _SAVED.validate_json(path.read_bytes())
+        earlier_request, plan = _SAVED.validate_json(path.read_bytes())
     except ValidationError:
-        earlier = "another release"
-    if earlier != request:
+        earlier_request = "another release"
+    if earlier_request != request:
         raise LabelthriftError(
-            f"{path.parents[1]} holds an unfinished training for {earlier}. Repeat that command, "
-            "delete the folder, or give another --out."
+            f"{path.parents[1]} holds an unfinished training for {earlier_request}. Repeat that "
+            "command, delete the folder, or give another --out."
         )
     say("Resuming an unfinished training, on the labels that it began with.")
     return plan
@@ -145,12 +153,14 @@ def _finished(plan: Plan, out: Path) -> Outcome:
 
 
 def _result(plan: Plan, model: Transformer) -> Result:
+    """Score the model on the plan's tests, and time it on the examples."""
     answers = model.answers([Task(0, test.text) for test in plan.tests])
     speed = words_per_second(model.answers, [Task(0, example.text) for example in plan.examples])
     return Result(_scores(plan, answers), speed)
 
 
 def _scores(plan: Plan, answers: Iterable[Iterable[Answer]]) -> Scores | None:
+    """Score these answers to the plan's tests, or give None if the tests are too few."""
     if len(plan.tests) < FEWEST_TESTS:
         return None
     return Scores.of(

@@ -49,13 +49,13 @@ def load_base(base: str, question: Question) -> tuple[Any, Any]:
     names = bio.names(question.labels) if is_spans else question.labels
     settings: dict[str, Any] = {
         "id2label": dict(enumerate(names)),
-        "label2id": {name: at for at, name in enumerate(names)},
+        "label2id": {name: number for number, name in enumerate(names)},
     }
     kind = transformers.AutoModelForTokenClassification
     if not is_spans:
         kind = transformers.AutoModelForSequenceClassification
-        one = "single_label_classification"
-        settings["problem_type"] = one if question.exclusive else SEVERAL_LABELS
+        single_label = "single_label_classification"
+        settings["problem_type"] = single_label if question.exclusive else SEVERAL_LABELS
     try:
         tokenizer = _load_tokenizer(base)
         model = kind.from_pretrained(
@@ -92,14 +92,14 @@ def fine_tune(plan: Plan, out: Path, scratch: Path, progress: OnProgress) -> Non
     It goes on from the last whole checkpoint in `scratch`, if there is one.
     """
     tokenizer, model = load_base(plan.base, plan.question)
-    own = OwnSettings(
+    own_settings = OwnSettings(
         control=plan.question.name,
         job=plan.question.job,
         window=tokenizer.model_max_length,
         shown_names=plan.question.shown_names,
         sources=plan.sources,
     )
-    setattr(model.config, OWN_KEY, own.model_dump(mode="json"))
+    setattr(model.config, OWN_KEY, own_settings.model_dump(mode="json"))
     tokenizer.save_pretrained(out)
     splitter = Splitter(out, tokenizer.model_max_length)
     has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
@@ -146,6 +146,7 @@ class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
 
 
 def _optimiser(model: Any) -> Any:
+    """Make AdamW with one learning rate for the pretrained body, and a higher for the head."""
     body = [weights for weights in model.base_model.parameters() if weights.requires_grad]
     head = [
         weights
@@ -183,6 +184,7 @@ def _export(model: Any, sample: dict[str, Any], target: Path) -> None:
     model.set_attn_implementation("eager")
     module = _Logits(model).eval()
     inputs = tuple(map(sample.get, names))
+    # A model of spans has logits for each piece, and a model of classes for each text.
     of_logits = axes if module(*inputs).ndim == 3 else {0: "texts"}
     target.parent.mkdir(exist_ok=True)
     with warnings.catch_warnings(action="ignore"):
