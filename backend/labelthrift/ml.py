@@ -38,6 +38,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
     _starting: ClassVar[Lock] = Lock()
 
     def __init__(self, **kwargs: Any) -> None:
+        """Count the call to /setup and start the scheduler, if this is the server's process."""
         super().__init__(**kwargs)
         # label-studio-ml builds a model for each /setup, and in the process of each event.
         if multiprocessing.parent_process() is None and get_current_job() is None:
@@ -51,6 +52,7 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
     def process_event(
         self, event: str, data: dict[str, Any], job_id: str, additional_params: dict[str, Any]
     ) -> None:
+        """Ask for a round of the event's project, or of all if it names none."""
         # label-studio-ml would keep a copy of every event, texts included, for ever.
         if "workdir" in additional_params:
             shutil.rmtree(additional_params["workdir"], ignore_errors=True)
@@ -67,11 +69,12 @@ class LabelthriftBackend(LabelStudioMLBase):  # type: ignore[misc]
             if cls._scheduler is None or cls._scheduler.poll() is not None:
                 command = [sys.executable, "-m", "labelthrift.jobs.standalone"]
                 cls._scheduler = subprocess.Popen(command, stdin=subprocess.PIPE)
-                server.beat(_database(), None)  # its own first one is seconds away
+                server.beat(_database(), problem=None)  # its own first one is seconds away
 
 
 @cache
 def _database() -> Database:
+    """Open and migrate the database, once in each process."""
     settings = Settings.load()
     settings.require_studio()
     return Database.migrated(settings)

@@ -48,7 +48,7 @@ class Turn:
     _trained_on: tuple[Task, ...] = field(repr=False)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """The model, for `labelthrift.model.load`."""
+        """Export the model into a new or empty folder, for `labelthrift.model.load`."""
         if self.model is None:
             raise LabelthriftError("There is no model yet. Label the next texts first.")
         save(self.model._trained, Path(folder), Provenance(len(self._trained_on)), self._trained_on)
@@ -68,13 +68,18 @@ class Loop:
         strategy: str = AUTO,
         seed: int = 0,
     ) -> None:
+        """Set up the one question that has these labels, and index and encode the texts."""
         if isinstance(texts, str) or isinstance(labels, str):
             raise LabelthriftError("Give `texts` and `labels` as lists of strings.")
         if job not in (TaskType.CHOICES, TaskType.SPANS):
             raise LabelthriftError('Give `job` as "choices" or "spans".')
         self._texts = list(map(storable, texts))
         names = tuple(dict.fromkeys(map(str, labels)))
-        tasks = [Task(at, text) for at, text in enumerate(self._texts) if not why_unusable(text)]
+        tasks = [
+            Task(position, text)
+            for position, text in enumerate(self._texts)
+            if not why_unusable(text)
+        ]
         if not (tasks and names):
             raise LabelthriftError("Give at least one text and one label.")
         options = _options(TaskType(job), encoder=encoder, language=language, strategy=strategy)
@@ -105,13 +110,18 @@ class Loop:
         seconds: Mapping[int, float] | None = None,
         count: int = 20,
     ) -> Turn:
-        """Give all the labels so far, and any seconds that they took, by the text's position."""
+        """Learn from the labels so far, and choose the next `count` texts.
+
+        `labelled` has all the labels so far, and `seconds` any times that they took, by the
+        position of the text.
+        """
+        labelled = labelled or {}
         annotations = [
             self._annotation(number, position, labels, (seconds or {}).get(position))
-            for number, (position, labels) in enumerate((labelled or {}).items(), 1)
+            for number, (position, labels) in enumerate(labelled.items(), 1)
         ]
         # Nobody has a task open, so only the finished part of the last queue is kept.
-        served = tuple(task for task in self._state.queued if task in (labelled or {}))
+        served = tuple(task for task in self._state.queued if task in labelled)
         state = replace(self._state, queues={DEFAULT_STREAM: Queue(served)})
         settings = replace(self._settings, least_depth=count)
         learned, self._state = run_round(
@@ -131,20 +141,24 @@ class Loop:
     def _annotation(
         self, number: int, position: int, labels: Any, seconds: float | None
     ) -> Judgement:
+        """Check one text's labels, and make an annotation of them.
+
+        `number` is its place in the order of work, which serves as both its id and its time.
+        """
         if position not in self._usable:
             raise LabelthriftError(
                 f"No text is at position {position!r}. Count from 0, and label no empty text."
             )
         (question,) = self._settings.questions
         text = self._texts[position]
-        own = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+        given = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
         annotation = Judgement(number, int(position), ANNOTATOR, (), seconds, number)
         if question.job is TaskType.SPANS:
             annotation = replace(
-                annotation, spans=tuple(_span(span, position, text) for span in own)
+                annotation, spans=tuple(_span(span, position, text) for span in given)
             )
         else:
-            answers = tuple(values.Answer((), str(label), NAME) for label in own)
+            answers = tuple(values.Answer((), str(label), NAME) for label in given)
             annotation = replace(annotation, answers=answers)
         if unknown := {mark.label for mark in annotation.marks} - {*question.labels}:
             raise LabelthriftError(
@@ -154,6 +168,7 @@ class Loop:
 
 
 def _options(job: TaskType, **given: str) -> ProjectOptions:
+    """Read the loop's arguments as options, with errors that name an argument and no flag."""
     try:
         options = ProjectOptions().changed(given)
         if options.strategy == OFF:
@@ -165,6 +180,7 @@ def _options(job: TaskType, **given: str) -> ProjectOptions:
 
 
 def _span(span: Any, position: int, text: str) -> values.Span:
+    """Read a span that was given as (start, end, label), or refuse it."""
     with suppress(TypeError, ValueError):
         start, end, label = span
         if 0 <= start < end <= len(text):

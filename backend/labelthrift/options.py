@@ -49,6 +49,7 @@ class Option:
 
 
 def _option(default: object, shown: Option, **limits: Any) -> Any:
+    """Declare a field of the options, with its default, its limits and how it is shown."""
     return Field(default, json_schema_extra={"shown": cast(Any, shown)}, **limits)
 
 
@@ -264,6 +265,7 @@ class ProjectOptions(BaseModel):
     @field_validator("learn_from")
     @classmethod
     def _version(cls, name: str) -> str:
+        """Refuse our own predictions as evidence, and read "none" as no version."""
         if not is_foreign(name):
             raise ValueError("those are labelthrift's own predictions")
         return "" if name.lower() == NONE else name
@@ -271,13 +273,17 @@ class ProjectOptions(BaseModel):
     @field_validator("test_tasks")
     @classmethod
     def _task_ranges(cls, text: str) -> str:
+        """Check the ranges of ids, and write them in one way."""
+        # Parsing raises if they are not valid.
         TaskRanges.parse(text)
         return ",".join(words_of([text]))
 
     @field_validator("lead", "redo", "no_training_from", "no_timing_from")
     @classmethod
     def _people_and_days(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
-        WorkFilter.parse(words := words_of(texts))
+        """Split what was typed into words, which must each name a person or a time."""
+        words = words_of(texts)
+        WorkFilter.parse(words)  # it raises for a word that names neither
         return tuple(words)
 
     @field_validator("lead")
@@ -301,15 +307,18 @@ class ProjectOptions(BaseModel):
             raise OptionError(name, "", f" cannot be {typed}: {advice}.") from None
 
     def for_training(self) -> dict[str, object]:
+        """The options that the model depends on, so that a change in them needs a refit."""
         return {name: getattr(self, name) for name, option in OPTIONS.items() if option.trains}
 
     @property
     def named_people(self) -> set[int]:
+        """The ids of everybody whom any option names."""
         return WorkFilter.parse(
             word for name in WHOSE_OPTIONS for word in getattr(self, name)
         ).people
 
     def wants_recheck_tab(self, state: RoundState) -> bool:
+        """Whether to keep the re-check tab. With `auto`, it is kept once labels were added."""
         return bool(state.labels_added) if self.re_check is None else self.re_check
 
     def suggest(self, job: TaskType, has_theirs: bool) -> Suggest:
@@ -329,6 +338,7 @@ class ProjectOptions(BaseModel):
         return chosen(self.strategy, job)
 
     def check_fit(self, job: TaskType) -> None:
+        """Refuse a strategy, or `per_second`, that does not suit a project of this job."""
         if self.strategy == OFF:
             return
         if self.strategy_for(job) not in fitting(job):
@@ -358,6 +368,10 @@ def as_text(value: object) -> str:
 
 
 def _read(name: str, value: object) -> object:
+    """Turn what was given for an option into a value for the model to validate.
+
+    `auto` gives the default, and of a file only its name is kept.
+    """
     if isinstance(value, Upload | UnreadFile):
         return value.name
     option = OPTIONS[name]
@@ -373,15 +387,19 @@ def _read(name: str, value: object) -> object:
         raise OptionError(
             name, "", f" cannot be {text}: choose one of {', '.join(option.choices)}."
         )
-    if option.kind in ("percent", "score") and (found := NUMBER.fullmatch(text)):
-        number = float(found[1].replace(",", "."))
+    if option.kind in ("percent", "score") and (typed_number := NUMBER.fullmatch(text)):
+        number = float(typed_number[1].replace(",", "."))
         # No score is above 1, so 85 can only mean 85%. But 1.5 is a slip, and is refused.
-        return number / 100 if found[2] or (option.kind == "score" and number >= 10) else number
+        return (
+            number / 100 if typed_number[2] or (option.kind == "score" and number >= 10) else number
+        )
     if option.kind == "file":  # a path from a request must never be opened
         raise OptionError(name, "", " takes a file, from the command line or the dashboard.")
     if option.kind == "model":
         return name_or_folder(text)
-    return [text] if option.kind == "list" else text.lower() if option.choices else text
+    if option.kind == "list":
+        return [text]
+    return text.lower() if option.choices else text
 
 
 def _allowed(name: str, typed: str) -> str:

@@ -35,6 +35,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(cls) -> "Settings":
+        """Read the environment, and name the first variable that is not valid."""
         try:
             return cls()
         except ValidationError as error:
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
 
     @property
     def studio_url(self) -> str:
+        """Label Studio's address as this process reaches it. It raises if that is not set."""
         if self.label_studio_url is None:
             raise LabelthriftError(
                 "LABEL_STUDIO_URL is not set. Set it to Label Studio's address, such as "
@@ -60,6 +62,7 @@ class Settings(BaseSettings):
 
     @property
     def studio_token(self) -> str:
+        """The token for Label Studio. It raises unless that could be sent in a header."""
         token = self.label_studio_api_key.get_secret_value() if self.label_studio_api_key else ""
         if not (token and token.isascii() and token.isprintable()):
             raise LabelthriftError(
@@ -76,6 +79,7 @@ class Settings(BaseSettings):
 
     @property
     def basic_auth(self) -> tuple[str, str] | None:
+        """The server's user and password, or None if it has none."""
         if self.basic_auth_user and self.basic_auth_pass:
             pair = self.basic_auth_user, self.basic_auth_pass.get_secret_value()
             # Label Studio holds them as Latin-1, and trims each end that then looks like a space.
@@ -97,6 +101,7 @@ class Settings(BaseSettings):
 
     def require_studio(self) -> None:
         """Refuse to start a long-running process that could never reach Label Studio."""
+        # Each of these raises if its variable is not set.
         _ = self.studio_url, self.studio_token
 
     def start_logging(self) -> None:

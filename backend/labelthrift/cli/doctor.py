@@ -23,11 +23,13 @@ def doctor(
     if as_json:
         typer.echo(diagnosis.model_dump_json(indent=2))
     else:
-        shown = None
+        # The shared checks come first, and have no project. Each project's get a heading.
+        headed_project = None
         for check in diagnosis.checks:
-            if check.project != shown:
-                typer.echo(f"\nProject {(shown := check.project)}")
+            if check.project != headed_project:
+                headed_project = check.project
+                typer.echo(f"\nProject {headed_project}")
             typer.echo(f"{MARKS[check.outcome]:<8}{check.name:<14}{check.finding}")
-        if diagnosis.ok and shown is None:
+        if diagnosis.ok and headed_project is None:
             typer.echo("\nNo project is connected yet. The dashboard has a button for each.")
     raise typer.Exit(0 if diagnosis.ok else 1)

@@ -37,6 +37,7 @@ for command in (
 
 
 def main() -> None:
+    """Run the command, and print an error of ours as a message without a traceback."""
     try:
         if sys.platform == "win32":
             raise LabelthriftError(

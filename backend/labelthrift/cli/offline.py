@@ -96,6 +96,7 @@ def simulate(
         raise LabelthriftError(f"Give --annotator one of {', '.join(ANNOTATORS)}.")
     if report is not None:
         _check_writable(report, train, test, earlier, terms)
+    # A plain comparison serves no controls. Elsewhere None leaves the usual share.
     if control_share is None and not (live or corpus_f1) and pre_annotate == "off":
         control_share = 0
     options = ProjectOptions().changed(
@@ -109,6 +110,7 @@ def simulate(
         }
     )
 
+    # The flags are valid, so now the slow imports are worth their time.
     from joblib import cpu_count
 
     from labelthrift.cli import terminal
@@ -124,6 +126,7 @@ def simulate(
     from labelthrift.simulation.replay import Pace
     from labelthrift.simulation.scenario import Scenario, Setup
 
+    # Read the files, whose job decides which strategies can be run.
     dataset = read_dataset(train, job, control, text_key)
     layout = Layout(dataset.sources, tuple(question.name for question in dataset.questions))
     files = {"earlier": earlier, "terms": terms}
@@ -142,19 +145,20 @@ def simulate(
     options.check_fit(dataset.job)
     # A test file is read as the same job, unless there are several questions.
     job = job if dataset.questions[1:] else dataset.job
-    tested = read_dataset(test, job, control, text_key, is_test=True) if test and not goal else None
+    test_set = (
+        read_dataset(test, job, control, text_key, is_test=True) if test and not goal else None
+    )
     language = options.language or detect_language(dataset.texts.values())
-    is_binary = features == "binary"
     setup = Setup(
         label,
         folds,
-        is_binary,
-        whole_tasks or bool(goal),
-        language,
-        uploads,
-        learn_from,
-        tuple(focus or ()),
-        not goal,
+        binary=features == "binary",
+        whole_tasks=whole_tasks or bool(goal),
+        language=language,
+        uploads=uploads,
+        learn_from=learn_from,
+        focus=tuple(focus or ()),
+        holds_out=not goal,
     )
     pace = Pace(batch, live, 60 * (minutes or inf), labels or inf)
     suggest = options.suggest(dataset.job, has_theirs=False)
@@ -172,11 +176,11 @@ def simulate(
                 if options.encoder != AUTO:
                     raise
                 dataset = replace(dataset, notes=(*dataset.notes, f"No encoder is used. {error}"))
-        scenario = Scenario.build(dataset, tested, setup, encode)
+        scenario = Scenario.build(dataset, test_set, setup, encode)
     if goal:
         with terminal.progress("Starting", "Simulating") as advance:
-            found = goal_cost(scenario, plan, goal, advance)
-        typer.echo(json.dumps(found) if as_json else "\n".join(goal_lines(found)))
+            costs = goal_cost(scenario, plan, goal, advance)
+        typer.echo(json.dumps(costs) if as_json else "\n".join(goal_lines(costs)))
         return
     with terminal.progress("Starting", "Simulating") as advance:
         comparison = compare(scenario, plan, advance)
@@ -203,18 +207,19 @@ def cost(
     from labelthrift.files.reader import read_export
     from labelthrift.simulation.cost_study import CostStudy
 
-    given = ProjectOptions().changed({"language": language}).language
+    given_language = ProjectOptions().changed({"language": language}).language
     opened = read_export(export, text_key)
-    language = given or detect_language(opened.texts.values())
+    language = given_language or detect_language(opened.texts.values())
     with terminal.progress("Fitting the time models"):
-        found = CostStudy(opened, language).cost()
+        figures = CostStudy(opened, language).cost()
     if as_json:
-        typer.echo(json.dumps(found, indent=2))
+        typer.echo(json.dumps(figures, indent=2))
     else:
-        print_cost(found)
+        print_cost(figures)
 
 
 def _refuse_both(**flags: object) -> None:
+    """Refuse two flags that exclude each other, if both were given."""
     if None not in flags.values():
         raise LabelthriftError(f"Give either --{' or --'.join(flags)}, not both.")
 

@@ -32,12 +32,13 @@ def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, changes=changes)
 
-    own = [
+    own_parameters = [
         parameter
         for parameter in signature(command).parameters.values()
         if parameter.name != "changes"
     ]
-    parameters = [*own, *(_flag(name, option) for name, option in OPTIONS.items())]
+    parameters = [*own_parameters, *(_flag(name, option) for name, option in OPTIONS.items())]
+    # Typer makes the flags from the function's signature and annotations.
     run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
@@ -50,6 +51,7 @@ class CommandWithSwitches(TyperCommand):
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # A switch has no value if another flag follows it. The added "-" stands in after the last.
         spelled_out = [
             f"{word}=on"
             if word in _SWITCHES and following.startswith("-")
@@ -60,6 +62,7 @@ class CommandWithSwitches(TyperCommand):
 
 
 def _value(name: str, given: Any) -> object:
+    """The value of an option's flag. A file's path becomes a file that is read later."""
     if OPTIONS[name].kind != "file" or given.lower() in (AUTO, NONE, ""):
         return given
     from labelthrift.files.uploads import read_upload
@@ -68,6 +71,7 @@ def _value(name: str, given: Any) -> object:
 
 
 def _flag(name: str, option: Option) -> Parameter:
+    """Make the parameter from which Typer builds this option's flag and its help."""
     values = {"switch": ["on", "off"], "percent": ["0 to 1"]}.get(option.kind, option.choices)
     text = f"{option.help} ({', '.join([*values, AUTO])})" if values else option.help
     flag = typer.Option(help=text, metavar="", rich_help_panel="Project options; each takes auto")

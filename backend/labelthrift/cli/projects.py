@@ -82,14 +82,15 @@ def status(
 
     if as_json and as_csv:
         raise LabelthriftError("Give either --json or --csv, not both.")
-    found = project_status(*open_project(project))
+    current = project_status(*open_project(project))
     if as_csv:
-        typer.echo(measures_csv.as_csv(found.measured), nl=False)
+        typer.echo(measures_csv.as_csv(current.measured), nl=False)
     else:
-        typer.echo(found.model_dump_json(indent=2) if as_json else status_text(found, verbose))
+        typer.echo(current.model_dump_json(indent=2) if as_json else status_text(current, verbose))
 
 
 def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
+    """Load the settings, start the log, and open the project's store for a command."""
     from labelthrift.store.database import Database
     from labelthrift.store.projects import ProjectStore
 
@@ -100,6 +101,7 @@ def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
 
 
 def _described(store: "ProjectStore") -> str:
+    """The project's main options, as part of a sentence."""
     project = store.get()
     options = project.options
     job = project.job

@@ -26,6 +26,7 @@ def worker() -> None:
     from labelthrift.store.database import Database
 
     settings = _service_settings()
+    # Bring the database up to date before any job opens it.
     Database.migrated(settings)
     run_worker(settings)
 
@@ -44,6 +45,7 @@ def demo(
 
 
 def _service_settings() -> Settings:
+    """Load and check the settings of a long-running process, and start its log."""
     settings = Settings.load()
     settings.require_studio()
     settings.start_logging()

@@ -54,6 +54,7 @@ def train(
     with terminal.progress("Preparing", "Training") as advance:
 
         def make_plan() -> Plan:
+            """Plan a new training, and say what it will learn from."""
             load_base(base, question)  # a wrong name should not cost minutes of encoding
             plan = plan_of(settings, store, question, base, partial(advance, counting="Encoding"))
             by_model = plan.provenance.labelled_by_model
@@ -75,6 +76,7 @@ def train(
 
 
 def _print_outcome(outcome: "Outcome", project: int) -> None:
+    """Compare the trained model with the live one, and say which of them to ship."""
     from labelthrift.cli import terminal
     from labelthrift.findings import f1_text
 
@@ -122,17 +124,18 @@ def evaluate(
     from labelthrift.simulation import evaluation
 
     with terminal.progress("Reading", "Scoring") as advance:
-        found = evaluation.evaluate(model, file, control, text_key, advance)
+        evaluated = evaluation.evaluate(model, file, control, text_key, advance)
     if as_json:
-        typer.echo(json.dumps(_document(found), indent=2))
+        typer.echo(json.dumps(_document(evaluated), indent=2))
     else:
-        _print_evaluation(found)
+        _print_evaluation(evaluated)
 
 
-def _document(found: "Evaluation") -> dict[str, object]:
-    scores = found.scores
+def _document(evaluation: "Evaluation") -> dict[str, object]:
+    """The evaluation as the JSON that --json prints."""
+    scores = evaluation.scores
     return {
-        "control": found.question.name,
+        "control": evaluation.question.name,
         "f1": scores.f1.value,
         "low": scores.f1.low,
         "high": scores.f1.high,
@@ -151,28 +154,30 @@ def _document(found: "Evaluation") -> dict[str, object]:
             {"given": confusion.given, "predicted": confusion.predicted, "count": confusion.count}
             for confusion in scores.confusions
         ],
-        "texts": found.texts,
-        "trained_on": found.trained_on,
-        "notes": found.notes,
+        "texts": evaluation.texts,
+        "trained_on": evaluation.trained_on,
+        "notes": evaluation.notes,
     }
 
 
-def _print_evaluation(found: "Evaluation") -> None:
+def _print_evaluation(evaluation: "Evaluation") -> None:
+    """Print the overall scores, a table of the labels, and one of the model's mistakes."""
     from labelthrift.cli import terminal
     from labelthrift.findings import f1_text
 
     out = terminal.console()
-    scores = found.scores
+    scores = evaluation.scores
     out.print(
-        f"F1 is {f1_text(scores.f1)} on {found.texts:,} texts. The model finds {scores.recall:.0%} "
-        f"of the file's answers, and {scores.precision:.0%} of its own are right.",
+        f"F1 is {f1_text(scores.f1)} on {evaluation.texts:,} texts. The model finds "
+        f"{scores.recall:.0%} of the file's answers, and {scores.precision:.0%} of its own are "
+        "right.",
         soft_wrap=True,
     )
-    if found.trained_on is None:
+    if evaluation.trained_on is None:
         out.print("This folder does not say which texts the model has trained on.")
     else:
-        flatters = ", which flatters these figures" if found.trained_on else ""
-        out.print(f"It has trained on {found.trained_on:,} of them{flatters}.")
+        flatters = ", which flatters these figures" if evaluation.trained_on else ""
+        out.print(f"It has trained on {evaluation.trained_on:,} of them{flatters}.")
     rows = [
         (
             label.label,
@@ -194,5 +199,5 @@ def _print_evaluation(found: "Evaluation") -> None:
         for confusion in scores.confusions
     ]
     terminal.print_table(("The file has", "The model gave", "Times"), mistakes)
-    for note in found.notes:
+    for note in evaluation.notes:
         out.print(f"Note: {note}", soft_wrap=True)

@@ -38,21 +38,26 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 @contextmanager
 def progress(preparing: str, counting: str = "") -> Iterator[Callable[..., None]]:
-    """Gives the function that is told how many steps are done, and how many there are."""
-    errors = Console(stderr=True)
+    """Show a progress bar on standard error, or lines of progress if that is no terminal.
+
+    It yields the function that is told how many steps are done, and how many there are. The bar's
+    title is `preparing` until the first call, and then `counting`.
+    """
+    stderr = Console(stderr=True)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task(preparing, total=None)
 
         def advance(done: int, total: int, counting: str = counting) -> None:
             bar.update(task, description=counting, completed=done, total=total)
-            if not errors.is_terminal and (total <= MOST_LINES or not done % (total // LINES)):
-                errors.out(f"{counting}: {done}/{total}", highlight=False)
+            if not stderr.is_terminal and (total <= MOST_LINES or not done % (total // LINES)):
+                stderr.out(f"{counting}: {done}/{total}", highlight=False)
 
         yield advance
 
 
 def print_comparison(comparison: Comparison) -> None:
+    """Print a simulation's warnings, tables and notes, with the recommendation last."""
     out = console()
     for warning in findings.warnings(comparison):
         out.print(f"Warning: {warning}", soft_wrap=True)

@@ -60,6 +60,7 @@ def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path
             python = sys.executable if sys.version_info < (3, 14) else PYTHONS
             _run([uv, "venv", "--python", python, home])
             _run([uv, "pip", "install", "--python", home, f"label-studio=={version}", PYJWT])
+            # Even `version` migrates the database, and it then exits.
             migrate: list[str | Path] = [home / "bin" / "label-studio", "version"]
             _run([*migrate, "--data-dir", home / "empty"], _environment(home / "empty"))
             (home / "ready").touch()
@@ -105,9 +106,10 @@ def _environment(data: Path) -> dict[str, str]:
 
 
 def _run(command: list[str | Path], env: dict[str, str] | None = None) -> None:
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-    if done.returncode:
+    """Run one step of the installation, and quote its errors if it fails."""
+    finished = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    if finished.returncode:
         raise LabelthriftError(
             "Label Studio could not be installed. Check that PyPI can be reached, and try again.\n"
-            + done.stderr[-2000:]
+            + finished.stderr[-2000:]
         )

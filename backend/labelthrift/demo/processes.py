@@ -19,6 +19,7 @@ QUOTED_LOG_LINES = 15
 
 
 def free_port(preferred: int = 0) -> int:
+    """The preferred port if it is free, or else any free one, which is what 0 asks for."""
     try:
         with socket.create_server(("127.0.0.1", preferred)) as probe:
             return int(probe.getsockname()[1])
@@ -30,6 +31,7 @@ def free_port(preferred: int = 0) -> int:
 def running(
     command: Sequence[str | Path], env: Mapping[str, str], log: Path, health_url: str | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command for the length of a `with` block, once any `health_url` answers."""
     with log.open("ab") as output:
         process = subprocess.Popen(
             command,
@@ -57,6 +59,7 @@ def log_tail(log: Path) -> str:
 
 
 def _answers(url: str) -> bool:
+    """Whether this address answers with success. No proxy is used, as it is a local one."""
     try:
         return httpx.get(url, trust_env=False).is_success
     except httpx.HTTPError:
@@ -64,6 +67,7 @@ def _answers(url: str) -> bool:
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """Ask the process to stop, and then kill whatever is left of it and its children."""
     try:
         with suppress(subprocess.TimeoutExpired):
             process.terminate()

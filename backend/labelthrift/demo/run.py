@@ -25,6 +25,7 @@ from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 SIMULATED = (
     "The annotations so far are generated, and their annotators simulated. One is careless.\n"
     "The dashboard shows the hours that the model would spare. To prove its labels, begin an\n"
@@ -51,7 +52,8 @@ Ctrl-C stops everything and deletes the demo's data."""
 
 
 def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], object]) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    """Start Label Studio and the backend on a sample project, and run until Ctrl-C."""
+    for stop in STOP_SIGNALS:
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         home = install_studio(say)
@@ -97,6 +99,7 @@ def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], objec
 def _ordered_project(
     job: TaskType, tasks: int, backend_url: str, midway: bool, say: Callable[[str], object]
 ) -> Status:
+    """Create and connect the sample project, and wait until it has an order."""
     settings = Settings.load()
     sample = SAMPLES[job]
     sentences = {sentence.text: sentence for sentence in sample.sentences(tasks, hard=True)}
@@ -114,11 +117,13 @@ def _ordered_project(
 
 
 def _has_no_encoder(store: ProjectStore) -> bool:
+    """Whether the encoder has failed, so that waiting for it is in vain."""
     encoding = store.get().encoding
     return bool(encoding and encoding.problem)
 
 
 def _write_env_file(path: Path, variables: Mapping[str, str]) -> Path:
+    """Write a script that points another shell's `labelthrift` at the demo."""
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"')
     path.write_text("\n".join(lines) + "\n")
@@ -130,6 +135,6 @@ def _interrupt_once(*_: object) -> None:
 
     A second Ctrl-C must not cut the clean-up short.
     """
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)
     raise KeyboardInterrupt

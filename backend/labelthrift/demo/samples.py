@@ -22,6 +22,7 @@ class Sample:
         return files("labelthrift.demo").joinpath(self.file).read_text()
 
     def sentences(self, count: int, hard: bool = False) -> list[Sentence]:
+        """Generate up to this many sentences that have enough spans for the sample's job."""
         generated = generate(count * SURPLUS + 100, hard=hard)
         return [sentence for sentence in generated if len(sentence.spans) >= self.least_spans][
             :count

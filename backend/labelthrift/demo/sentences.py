@@ -42,6 +42,7 @@ def generate(count: int, seed: int = 0, hard: bool = False) -> list[Sentence]:
 
 
 def _vague(clause: str, vague: dict[str, list[str]], chance: random.Random) -> str:
+    """Swap most clauses for one whose words do not tell what fills its slot."""
     if chance.random() >= VAGUE_SHARE:
         return clause
     kinds = ["{problem}", "{test}", "{drug}", "{procedure}", *chance.sample(vague["matter"], 4)]
@@ -49,13 +50,15 @@ def _vague(clause: str, vague: dict[str, list[str]], chance: random.Random) -> s
 
 
 def _fill(clauses: list[str], slots: dict[str, list[str]], chance: random.Random) -> Sentence:
+    """Fill the clauses' slots with phrases, and record the spans and links that result."""
     (specialty,) = slots.pop("name")
     unused = {name: chance.sample(values, len(values)) for name, values in slots.items()}
     text = ""
     spans: list[Span] = []
     links: list[tuple[Span, Span]] = []
     for clause in clauses:
-        earlier = len(spans)
+        first_of_clause = len(spans)
+        # The split gives plain text and the names of slots in turn.
         for place, piece in enumerate(re.split(r"\{(\w+)\}", clause)):
             if place % 2 == 0:
                 text += piece
@@ -67,7 +70,7 @@ def _fill(clauses: list[str], slots: dict[str, list[str]], chance: random.Random
             text += value
         links += (
             (one, other)
-            for one, other in combinations(spans[earlier:], 2)
+            for one, other in combinations(spans[first_of_clause:], 2)
             if (one.label == "problem") != (other.label == "problem")
         )
     return Sentence(f"{text[0].upper()}{text[1:]}.", tuple(spans), specialty, tuple(links))

@@ -52,18 +52,19 @@ def work_midway(
     assert bookmark is not None
     schema = bookmark.schema
     total = min(ANNOTATIONS, len(sentences) // 2)
-    done = list[Judgement]()
+    submitted = list[Judgement]()
     texts: dict[int, str] = {}
     gold: dict[int, Judgement] = {}
+    # The two dictionaries are filled below, as each task comes up.
     material = Material(schema.questions, texts, gold)
     team = Team(tuple(MEMBERS.values()), material, seed=0)
     change_options(settings, store, {"control_share": CONTROL_SHARE}, ChangedIn.COMMAND)
     with open_studio(settings) as studio:
         users = [seeding.create_user(studio, "Simulated annotator", name) for name in MEMBERS]
-        while len(done) < total:
-            settled(settings, store, lambda status: status.annotations == len(done))
+        while len(submitted) < total:
+            settled(settings, store, lambda status: status.annotations == len(submitted))
             with store.database.lock(store.id, wait=None):  # one round per batch is quicker
-                batch = store.progress().state.queued[: min(BATCH, total - len(done))]
+                batch = store.progress().state.queued[: min(BATCH, total - len(submitted))]
                 documents = store.mirror.documents(batch)
                 shown = {
                     entry.task_id: entry for entry in predictions.read_of(studio, store.id, batch)
@@ -71,25 +72,26 @@ def work_midway(
                 for task in batch:
                     texts[task] = documents[task].text
                     gold[task] = _true(task, sentences[texts[task]], *schema.questions)
-                    own = team.answer(gold[task], done)
-                    found = marks_in(shown[task].result, documents[task], schema)
+                    work = team.answer(gold[task], submitted)
+                    shown_marks = marks_in(shown[task].result, documents[task], schema)
                     if offered := [
-                        mark for mark in found if mark.question == schema.questions[0].name
+                        mark for mark in shown_marks if mark.question == schema.questions[0].name
                     ]:
-                        habits = CARELESS if own.annotator == len(users) else Habits()
-                        own = habits.react(own, offered, material, seed=0)
-                    result = result_of(own.marks, documents[task], schema)
-                    user = users[own.annotator - 1]
-                    seconds = own.lead_time or 0
+                        habits = CARELESS if work.annotator == len(users) else Habits()
+                        work = habits.react(work, offered, material, seed=0)
+                    result = result_of(work.marks, documents[task], schema)
+                    user = users[work.annotator - 1]
+                    seconds = work.lead_time or 0
                     seeding.create_annotation(studio, task, user, result, seconds, shown[task].id)
-                    done.append(own)
-            if len(done) % (2 * BATCH) == 0:
-                say(f"Simulated annotators have labelled {len(done)} of {total}.")
+                    submitted.append(work)
+            if len(submitted) % (2 * BATCH) == 0:
+                say(f"Simulated annotators have labelled {len(submitted)} of {total}.")
     say("Measuring the model and the team.")
     settled(settings, store, lambda status: status.measured.annotations == total)
 
 
 def settled(settings: Settings, store: ProjectStore, is_so: Callable[[Status], bool]) -> Status:
+    """Wait until the project is up to date and its status meets `is_so`, and return that."""
     while not ((status := project_status(settings, store)).up_to_date and is_so(status)):
         if status.state == "error":
             raise LabelthriftError(status.reason)

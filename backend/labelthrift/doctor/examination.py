@@ -32,10 +32,10 @@ OF_A_PROJECT = (
 
 def examine(settings: Settings, project_id: int | None = None) -> Diagnosis:
     """Check one project, or else every connected one. It changes none of them."""
-    shared = _run(SHARED, settings, None, {})
+    shared = _run(SHARED, settings, project_id=None, earlier={})
     checks = list(shared.values())
     if shared["database"].outcome == "passed":
-        connected = (known.id for known in known_projects(Database(settings)) if known.link)
+        connected = (stored.id for stored in known_projects(Database(settings)) if stored.link)
         for number in [project_id] if project_id else connected:
             checks += _run(OF_A_PROJECT, settings, number, shared).values()
     return Diagnosis(checks=checks)
@@ -48,9 +48,10 @@ def _run(
     checks: dict[str, Check] = {}
     for name, look, needs in steps:
         check = checks[name] = Check(name=name, project=project_id, outcome="skipped", finding="")
-        known = earlier | checks
-        if unmet := [known[need] for need in needs if known[need].outcome != "passed"]:
+        so_far = earlier | checks
+        if unmet := [so_far[need] for need in needs if so_far[need].outcome != "passed"]:
             waiting = f'Not checked until "{unmet[0].name}" passes.'
+            # A skipped check hands its own finding on, so that it names the one that failed.
             check.finding = unmet[0].finding if unmet[0].outcome == "skipped" else waiting
             continue
         try:

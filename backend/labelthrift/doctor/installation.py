@@ -19,6 +19,7 @@ NEWEST_TESTED = (1, 23)
 
 
 def database(settings: Settings) -> str:
+    """Check that the database opens and is whole, and that the disk has room."""
     opened = Database.migrated(settings)
     opened.check_integrity()
     if problem := full_disk(settings.model_dir):
@@ -27,12 +28,14 @@ def database(settings: Settings) -> str:
 
 
 def server(settings: Settings) -> str:
+    """Check that a server is alive to start rounds."""
     if live_heartbeat(Database(settings)) is None:
         raise LabelthriftError(say("no-server"))
     return "A server is starting rounds."
 
 
 def redis(settings: Settings) -> str:
+    """Check that Redis answers, if it is used."""
     if settings.redis_url is None:
         return "REDIS_URL is not set, so Redis is not used."
     runners.check_redis(settings)
@@ -40,6 +43,7 @@ def redis(settings: Settings) -> str:
 
 
 def worker(settings: Settings) -> str:
+    """Check that something is there to carry rounds out."""
     runner = runners.make_runner(settings, Database(settings))
     # After a flush of Redis, a worker takes a moment to show itself again.
     deadline = time.monotonic() + runners.WORKER_SHOWS_EVERY + 1
@@ -55,22 +59,25 @@ def worker(settings: Settings) -> str:
 
 
 def label_studio(settings: Settings) -> str:
+    """Check that Label Studio answers, and is recent enough."""
     return judge_release(*identity.release(settings.studio_url))
 
 
 def judge_release(release: str, edition: str) -> str:
+    """Refuse a release that is too old, and say if it is one that was never tested."""
     number = tuple(map(int, re.findall(r"\d+", release)[:2]))
     if number < OLDEST_RELEASE:
         raise LabelthriftError(
             f"Label Studio {release} is too old. Upgrade it to "
             f"{'.'.join(map(str, OLDEST_RELEASE))} or later."
         )
-    found = f"Label Studio {edition} {release} answers."
+    finding = f"Label Studio {edition} {release} answers."
     untested = number > NEWEST_TESTED or edition != "Community"
-    return f"{found} labelthrift has not been tested with it." if untested else found
+    return f"{finding} labelthrift has not been tested with it." if untested else finding
 
 
 def token(settings: Settings) -> str:
+    """Check that the token is of a lasting kind, and that Label Studio accepts it."""
     kind = identity.token_kind(settings.studio_token)
     if kind == identity.SHORT_LIVED:
         raise LabelthriftError(

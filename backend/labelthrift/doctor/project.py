@@ -24,12 +24,14 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 def connected(studio: Studio, store: ProjectStore) -> str:
+    """Check that the project still exists in Label Studio, and is connected."""
     title = same_project(studio, store, store.find()).title
     _link(store)  # it raises if the project is disconnected
     return f'"{title}" is connected.'
 
 
 def config(studio: Studio, store: ProjectStore) -> str:
+    """Check that the labelling config can be read, and that the options fit it."""
     options = store.get().options
     schema = schema_of(studio, store, same_project(studio, store, store.find()), options)
     options.check_fit(schema.job)
@@ -45,6 +47,7 @@ def encoder(studio: Studio, store: ProjectStore) -> str:
     encoder = project.kept_encoder or choose_encoder(
         project.options.encoder, project.language, project.job
     )
+    # This raises if the encoder does not run.
     load_encoder(encoder)
     if encoding and encoding.problem:
         raise LabelthriftError(
@@ -54,11 +57,16 @@ def encoder(studio: Studio, store: ProjectStore) -> str:
 
 
 def way_back(studio: Studio, store: ProjectStore) -> str:
-    setups = count_setups(store.database)
+    """Check that Label Studio reaches this very backend, or else find out why not.
+
+    Looking the backend up makes Label Studio call its /setup. If our database's count of those
+    calls rises, the call has arrived here.
+    """
+    setups_before = count_setups(store.database)
     backend = backends.find_backend(studio, store.id, _link(store).backend_id)
     if backend is None:
         raise _connect_again(store, "Our model has been deleted under Settings > Model.")
-    if backend.reached and count_setups(store.database) > setups:
+    if backend.reached and count_setups(store.database) > setups_before:
         return f"Label Studio reaches the backend at {backend.url}."
     if backends.blocks_backend(studio, backend):
         raise LabelthriftError(
@@ -82,6 +90,7 @@ def way_back(studio: Studio, store: ProjectStore) -> str:
 
 
 def webhook(studio: Studio, store: ProjectStore) -> str:
+    """Check that Label Studio may send us its events, and is set to."""
     url = _link(store).backend_url
     if backends.blocks_webhook(studio, store.id, url):
         raise LabelthriftError(
@@ -94,22 +103,24 @@ def webhook(studio: Studio, store: ProjectStore) -> str:
 
 
 def ordering(studio: Studio, store: ProjectStore) -> str:
+    """Check that the project's settings make Label Studio serve tasks in our order."""
     project = store.get()
-    found = same_project(studio, store, store.find()).ordering
+    actual = same_project(studio, store, store.find()).ordering
     if project.options.strategy == OFF or project.original is None:
         return "The project has its own settings, since no queue is published."
     needed = {"sampling": BY_ASCENDING_SCORE, "model_version": QUEUE_VERSION}
     for name, value in needed.items():
-        if getattr(found, name) != value and project.report.queued:
+        if getattr(actual, name) != value and project.report.queued:
             raise _start_a_round(
                 store,
-                f'The setting {name} is "{getattr(found, name)}" and not "{value}", so tasks '
+                f'The setting {name} is "{getattr(actual, name)}" and not "{value}", so tasks '
                 f"are not served in our order.",
             )
     return "Label Studio serves tasks in our order."
 
 
 def queue(studio: Studio, store: ProjectStore) -> str:
+    """Check that rounds keep the queue fresh, and that its predictions are still there."""
     status = project_status(studio.settings, store)
     if status.state == "error":
         raise LabelthriftError(status.reason)
@@ -126,6 +137,7 @@ def queue(studio: Studio, store: ProjectStore) -> str:
 
 
 def _link(store: ProjectStore) -> Link:
+    """The project's link to Label Studio. It raises if the project is not connected."""
     link = store.get().link
     if link is None:
         raise store.not_connected()
@@ -133,11 +145,13 @@ def _link(store: ProjectStore) -> Link:
 
 
 def _connect_again(store: ProjectStore, problem: str) -> RepairableError:
+    """Make the error for a problem that connecting again repairs."""
     command = f"connect --project {store.id} --backend-url {_link(store).backend_url}"
     return RepairableError(f"{problem} Run `labelthrift {command}`.", "connect")
 
 
 def _start_a_round(store: ProjectStore, problem: str) -> RepairableError:
+    """Make the error for a problem that the next round repairs."""
     return RepairableError(
         f"{problem} The next round repairs that. "
         f"`labelthrift configure --project {store.id}` starts one now.",

@@ -23,6 +23,7 @@ PAGE_HEADERS = {
 
 
 def password_check(settings: Settings) -> list[params.Depends]:
+    """The dependencies that demand the password. There are none if no password is set."""
     expected = settings.basic_auth
     # Browsers send UTF-8, and `connect` has Label Studio do the same.
     accepted = b64encode(":".join(expected or ()).encode())
@@ -40,18 +41,24 @@ def password_check(settings: Settings) -> list[params.Depends]:
 
 
 def dashboard_check(settings: Settings) -> list[params.Depends]:
+    """Guard the dashboard by the password, or without one by answering only as localhost."""
     return password_check(settings) or [Depends(_addressed_as_loopback)]
 
 
 def protocol_check(settings: Settings, database: Database) -> list[params.Depends]:
-    """Label Studio may know us by another name than localhost, if our operator gave it one."""
+    """Guard Label Studio's routes by the password, or without one by the host's name.
+
+    Label Studio may know us by another name than localhost, if our operator gave it one.
+    """
 
     def addressed_by_own_name(request: Request) -> None:
         name = request.url.hostname or ""
         if _is_loopback(name):
             return
-        own = (urlsplit(url).hostname for url in (settings.backend_url, *own_addresses(database)))
-        if name not in own:
+        own_names = (
+            urlsplit(url).hostname for url in (settings.backend_url, *own_addresses(database))
+        )
+        if name not in own_names:
             raise HTTPException(
                 status.HTTP_403_FORBIDDEN,
                 "Without a password this server answers only by the names that it was given. Set "
@@ -62,6 +69,8 @@ def protocol_check(settings: Settings, database: Database) -> list[params.Depend
 
 
 def form_check(secret: str) -> params.Depends:
+    """The dependency that refuses a form without our secret, as another site's would be."""
+
     def check(token: Annotated[str, Form()] = "") -> None:
         if not compare_digest(token.encode(), secret.encode()):
             raise HTTPException(
@@ -83,6 +92,7 @@ def _addressed_as_loopback(request: Request) -> None:
 
 
 def _is_loopback(name: str) -> bool:
+    """Whether a host's name or address stands for this machine."""
     try:
         return ip_address(name).is_loopback
     except ValueError:

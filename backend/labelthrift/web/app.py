@@ -17,6 +17,7 @@ from labelthrift.web.size_limit import SizeLimit
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
+    """Build the server, whose scheduler runs for as long as it does."""
     scheduler = Scheduler(settings, database)
 
     @asynccontextmanager

@@ -27,18 +27,23 @@ LINES = ("#2b8fd0", "#e0701f")
 
 def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
     """Where the chart has a numbered line, and the strategies that were chosen there in turn."""
-    curves = *figures.curve, *figures.test_curve
-    width = max((curve.hours for curve in curves), default=figures.hours)
+    points = *figures.curve, *figures.test_curve
+    width = max((point.hours for point in points), default=figures.hours)
     marks: list[tuple[float, list[str]]] = []
     for switch in figures.switches:
         if not marks or switch.hours - marks[-1][0] > LEAST_GAP * width:
             marks.append((switch.hours, []))
         marks[-1][1].append(switch.strategy)
+    # The first entry is the strategy that the project began with, which alone is no change.
     return marks if figures.switches[1:] else []
 
 
 @lru_cache(maxsize=32)
 def curve_svg(figures: Measurement, narrow: bool = False) -> str:
+    """Draw F1 with its interval against the time spent, and number the changes of strategy.
+
+    It is cached, since the same measurement is shown on every load of a page.
+    """
     with _DRAWING, rc_context(COLOURS):  # type: ignore[arg-type]
         figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
         axes = figure.subplots()
@@ -48,10 +53,10 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
         curves = {"random tasks": figures.curve, "test set": figures.test_curve}
         for (name, curve), colour, marker in zip(curves.items(), LINES, "os", strict=False):
             if curve:
-                times = [scale * at.hours for at in curve]
-                values = [at.f1.value for at in curve]
-                low = [at.f1.low for at in curve]
-                high = [at.f1.high for at in curve]
+                times = [scale * point.hours for point in curve]
+                values = [point.f1.value for point in curve]
+                low = [point.f1.low for point in curve]
+                high = [point.f1.high for point in curve]
                 axes.fill_between(times, low, high, color=colour, alpha=0.18, linewidth=0)
                 axes.vlines(times, low, high, color=colour, alpha=0.4)
                 axes.plot(times, values, f"{marker}-", color=colour, markersize=4, label=name)
@@ -62,6 +67,7 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
             axes.axvline(scale * hours_in, color=INK, linestyle=":", linewidth=1)
             axes.text(scale * hours_in, 1.015, str(number), ha="center", color=INK)
 
+        # The axis begins at a whole tenth, at least 0.05 below the lowest interval.
         bottom = max(floor(10 * min((point.f1.low for point in points), default=0) - 0.5) / 10, 0)
         axes.set(xlabel=f"{unit} of labelling", ylabel="F1", ylim=(bottom, 1.01))
         axes.set_xlim(left=0)

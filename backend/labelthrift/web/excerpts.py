@@ -16,19 +16,25 @@ Excerpt = list[tuple[str, bool]]
 
 
 def readable_texts(mirror: Mirror, task_ids: Collection[int]) -> dict[int, str]:
+    """The texts of those of these tasks that exist, with a line break between fields."""
     return {task.id: task.text.replace(PART_BREAK, "\n") for task in mirror.tasks({*task_ids})}
 
 
 def excerpt(text: str, marked: Collection[Extent]) -> Excerpt:
-    """Cut a few lines out of a text, from shortly before its first mark."""
-    first = min(marked, default=(0, 0))[0]
-    done = max(min(first - BEFORE_FIRST_MARK, len(text) - LONGEST_EXCERPT), 0)
-    pieces = [("…" * (done > 0), False)]
-    stop = done + LONGEST_EXCERPT
+    """Cut a few lines out of a text, from shortly before its first mark.
+
+    An ellipsis stands wherever text is left out. A mark that overlaps an earlier one is skipped.
+    """
+    first_mark = min(marked, default=(0, 0))[0]
+    position = max(min(first_mark - BEFORE_FIRST_MARK, len(text) - LONGEST_EXCERPT), 0)
+    pieces = [("…" if position else "", False)]
+    stop = position + LONGEST_EXCERPT
     for start, end in sorted(marked):
-        if done <= start < stop:
-            pieces += [(text[done:start], False), (text[start : (done := min(end, stop))], True)]
-    return [*pieces, (text[done:stop] + "…" * (len(text) > stop), False)]
+        if position <= start < stop:
+            pieces.append((text[position:start], False))
+            position = min(end, stop)
+            pieces.append((text[start:position], True))
+    return [*pieces, (text[position:stop] + ("…" if len(text) > stop else ""), False)]
 
 
 def excerpts_of(mirror: Mirror, cases: Sequence[Case]) -> dict[Case, Excerpt]:

@@ -31,11 +31,12 @@ class Edits:
 
     @property
     def changes(self) -> dict[str, object]:
+        """The edits as changes to the options. A file is read later, by the project's layout."""
         changes: dict[str, object] = {
             name: _as_option(name, text.strip()) for name, text in self.typed.items()
         }
-        for name, file in self.files.items():
-            changes[name] = UnreadFile(file[0], partial(upload_of, name, *file))
+        for name, (file_name, content) in self.files.items():
+            changes[name] = UnreadFile(file_name, partial(upload_of, name, file_name, content))
         return changes
 
     def check_against(self, current: Mapping[str, str]) -> None:
@@ -59,8 +60,13 @@ class Refusal:
 
     @classmethod
     def of(cls, error: LabelthriftError, project: int, edits: Edits, **others: str) -> "Refusal":
+        """Word the error, and find the field that it is about.
+
+        That is the error's own option, or else the first edited field whose flag the message names.
+        `others` are what was typed into fields that are no options.
+        """
         typed = edits.typed | others
-        files = {name: file[0] for name, file in edits.files.items()}
+        files = {name: file_name for name, (file_name, _) in edits.files.items()}
         flagged = (flag.replace("-", "_") for flag in FLAG.findall(str(error)))
         option = next((name for name in flagged if name in typed), "")
         option = error.option if isinstance(error, OptionError) else option
@@ -77,13 +83,21 @@ def page_message(error: Exception) -> str:
 
 
 def _as_option(name: str, text: str) -> str:
+    """Turn a field's text into an option's: empty means `auto`, and a share is in percent."""
+    if not text:
+        return AUTO
     is_percent = OPTIONS[name].kind == "percent" and text.lower() != AUTO
-    return AUTO if not text else f"{text.removesuffix('%')}%" if is_percent else text
+    return f"{text.removesuffix('%')}%" if is_percent else text
 
 
 async def edits_of(request: Request) -> Edits:
+    """Read a submitted form, and keep its files and the fields that were edited.
+
+    Beside each field, a hidden `was_NAME` holds what the page showed in it.
+    """
     sent = (await request.form()).multi_items()
     form = {name: value for name, value in sent if isinstance(value, str)}
+    # One byte over the limit is read, so that a file that is too large can be refused.
     files = {
         name: (value.filename, await value.read(LARGEST_UPLOAD + 1))
         for name, value in sent
@@ -126,12 +140,18 @@ def saved_titles(names: str | None) -> list[str] | None:
 
 
 def in_field_names(message: str) -> str:
-    """With the title of its field in place of each flag. Commands stay as they are."""
+    """Reword a message for a page, with the title of its field in place of each flag.
+
+    Commands stay as they are.
+    """
 
     def titled(flag: re.Match[str]) -> str:
+        # The pattern also matches a command in backticks, which has no name and so no title.
         name = (flag[1] or "").replace("-", "_")
         title = OPTIONS[name].title if name in OPTIONS else OTHER_FIELDS.get(name)
         is_off = flag[0].startswith("--no-") and not name.startswith("no_")
-        return flag[0] if title is None else f'Switching off "{title}"' if is_off else f'"{title}"'
+        if title is None:
+            return flag[0]
+        return f'Switching off "{title}"' if is_off else f'"{title}"'
 
     return FLAG.sub(titled, message)

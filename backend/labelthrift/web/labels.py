@@ -26,6 +26,7 @@ class LabelView:
 
 
 def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -> LabelView:
+    """Gather one label's newest examples and its confusions. `name` is its question's."""
     status = project_status(settings, store)
     questions = {question.name: question for question in store.get().questions}
     if name not in questions:
@@ -33,12 +34,12 @@ def label_view(settings: Settings, store: ProjectStore, name: str, label: str) -
             f'The project no longer has the question "{name}". Go back, and reload.'
         )
     counting = (resolved.counting for resolved in label_table(store).values() if resolved.is_usable)
-    found = (
+    newest_first = (
         Case(judgement.task_id, tuple(extent for mark in marks for extent in mark.about))
         for judgement in sorted(counting, key=lambda judgement: -judgement.id)
         if (marks := [mark for mark in questions[name].marks_of(judgement) if mark.label == label])
     )
-    examples = list(islice(found, MOST_EXAMPLES))
+    examples = list(islice(newest_first, MOST_EXAMPLES))
     confusions = [
         confusion
         for score in status.measured.questions

@@ -25,6 +25,7 @@ class Metrics:
     database: Database
 
     def collect(self) -> Iterator[Metric]:
+        """Yield the metrics of every connected project. Prometheus's client calls this."""
         rounds = SummaryMetricFamily(
             "labelthrift_round_seconds", "Rounds that had something to do.", labels=BY_PROJECT
         )

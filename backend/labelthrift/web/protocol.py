@@ -60,15 +60,21 @@ def refuse_invalid(_: Request, error: Exception) -> Response:
 
 
 def explain_failure(_: Request, error: Exception) -> Response:
+    """Answer 503 with the message of an error of ours."""
     return JSONResponse({"detail": str(error)}, 503)
 
 
 def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler) -> APIRouter:
+    """Build the routes that Label Studio and monitoring call.
+
+    The webhook needs no password, since it can only ask for a look at Label Studio.
+    """
     routes = APIRouter()
     protected = protocol_check(settings, database)
 
     @routes.get("/")
     async def front_page(request: Request) -> Response:
+        """Send a browser on to the dashboard, and answer a program as /health does."""
         is_browser = "text/html" in request.headers.get("accept", "")
         return RedirectResponse("dashboard/") if is_browser else JSONResponse(HEALTH)
 
@@ -83,6 +89,7 @@ def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler
 
     @routes.post("/setup", dependencies=protected)
     def setup(request: SetupRequest) -> dict[str, str]:
+        """Take note of a project that has this backend, and of its extra params."""
         # Label Studio also calls this whenever its models are listed, so it must not start a round.
         store = ProjectStore(database, request.project)
         note_setup(database)
@@ -97,14 +104,16 @@ def protocol_routes(settings: Settings, database: Database, scheduler: Scheduler
 
     @routes.post("/webhook")
     async def webhook(request: Request) -> dict[str, str]:
+        """Ask for a round of the event's project, or for a look at all if it cannot be read."""
         body = bytearray()
+        # A large event is read to its end but not kept, so it then fails to parse.
         async for chunk in request.stream():
             if len(body) <= LARGEST_PARSED_EVENT:
                 body += chunk
         try:
             scheduler.wake(project_of(json.loads(body)))
         except (ValueError, RecursionError):
-            scheduler.wake(None)
+            scheduler.wake(project_id=None)
         return {"status": "ok"}
 
     return routes

@@ -55,6 +55,7 @@ class TeamView:
 
 
 def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
+    """Gather what the team's page shows: disputes, suspect labels and typical errors."""
     status = project_status(settings, store)
     project = store.get()
     disputes = disagreements_of(store, status.measured)
@@ -84,6 +85,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
 def _disputed(
     resolved: Resolved, text: str, questions: Sequence[Question], names: Mapping[int, str]
 ) -> DisputedTask:
+    """Lay a task's annotations side by side, and mark the answers that they differ on."""
     rivals = [work for work in resolved.submitted if work.trains]
     given = [marks_of(questions, work) for work in rivals]
     disputed = disputed_marks(given)

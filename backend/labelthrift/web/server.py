@@ -18,6 +18,7 @@ REQUEST_GRACE_SECONDS = 2
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:
+    """Serve on this address until a signal ends it."""
     with _listen(host, port, has_password=settings.basic_auth is not None) as listener:
         database = Database.migrated(settings, pooled=True)
         config = uvicorn.Config(
@@ -35,9 +36,10 @@ def run_server(settings: Settings, host: str, port: int) -> None:
 
 
 def _listen(host: str, port: int, has_password: bool) -> socket.socket:
+    """Open the socket, unless other machines could reach it without a password."""
     try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        family, *_, address = min(found)  # IPv4 first, where a name has both
+        candidates = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(candidates)  # IPv4 first, where a name has both
         if not has_password and not ip_address(address[0]).is_loopback:
             raise LabelthriftError(
                 f"Other machines could reach {host}, so it needs a password. Set BASIC_AUTH_USER "

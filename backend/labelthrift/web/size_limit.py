@@ -14,6 +14,7 @@ class SizeLimit:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, and check both its announced size and the bytes that arrive."""
         received = 0
 
         async def counted() -> Message:

@@ -23,6 +23,7 @@ class SuspectFilter(BaseModel):
     page: int = Field(1, ge=1)
 
     def of(self, figures: Measurement, store: ProjectStore) -> list[Suspect]:
+        """The open suspects that pass the filter. Unread work passes whatever its chance."""
         return [
             suspect
             for suspect in open_suspects(figures, store.reviews)
@@ -32,6 +33,7 @@ class SuspectFilter(BaseModel):
         ]
 
     def query(self, **changes: object) -> dict[str, object]:
+        """The filter as the parameters of a link, with these changes."""
         return self.model_dump(exclude_defaults=True) | changes
 
 
@@ -49,13 +51,16 @@ class SuspectList:
 
 
 def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter) -> SuspectList:
+    """Gather one page of the suspects that pass the filter, and the state of their redoing."""
     suspects = shown.of(figures, store)
     redone = frozenset(store.get().report.redo)
     reviews = store.reviews.by_task()
-    asked = {task for task, review in reviews.items() if review.redo_after}
-    in_hand = redone | asked
-    dates = {task: review.confirmed_at for task, review in reviews.items() if review.confirmed_at}
-    kept = sorted(dates, key=dates.__getitem__, reverse=True)[:PER_PAGE]
+    redo_asked = {task for task, review in reviews.items() if review.redo_after}
+    in_hand = redone | redo_asked
+    confirmed_at = {
+        task: review.confirmed_at for task, review in reviews.items() if review.confirmed_at
+    }
+    kept = sorted(confirmed_at, key=confirmed_at.__getitem__, reverse=True)[:PER_PAGE]
     pages = max(ceil(len(suspects) / PER_PAGE), 1)
     shown = shown.model_copy(update={"page": min(shown.page, pages)})
     first = (shown.page - 1) * PER_PAGE
@@ -71,8 +76,9 @@ def suspect_list(store: ProjectStore, figures: Measurement, shown: SuspectFilter
         first=first + 1,
         pages=pages,
         count=len(suspects),
+        # The dictionary keeps one suspect for each task.
         to_redo=[*{row.task: row for row in suspects if row.task not in in_hand}.values()],
         being_redone=redone,
-        can_stop=not asked.isdisjoint(redone),
+        can_stop=not redo_asked.isdisjoint(redone),
         kept={task: excerpt(texts[task], ()) for task in kept if task in texts},
     )

@@ -76,10 +76,14 @@ class ProjectView:
 
 
 def overview(settings: Settings, database: Database, own_address: str) -> Overview:
-    known = known_projects(database)
+    """List every project, the connected ones first and then the newest.
+
+    If Label Studio does not answer, the list has the projects that we hold, and the problem.
+    """
+    stored = known_projects(database)
     statuses = {
         project.id: project_status(settings, ProjectStore(database, project.id))
-        for project in known
+        for project in stored
     }
     titles = {number: status.title for number, status in statuses.items()}
     problem = None
@@ -90,11 +94,12 @@ def overview(settings: Settings, database: Database, own_address: str) -> Overvi
         problem = str(error)
     listed = [Listed(number, title, statuses.get(number)) for number, title in titles.items()]
     listed.sort(key=lambda row: (not (row.status and row.status.connected), -row.id))
-    in_use = (project.link.backend_url for project in reversed(known) if project.link)
+    in_use = (project.link.backend_url for project in reversed(stored) if project.link)
     return Overview(listed, settings.backend_url or next(in_use, own_address), problem)
 
 
 def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
+    """Gather all that a project's own page shows."""
     status = project_status(settings, store)
     project = store.get()
     report = project.report
@@ -140,14 +145,18 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
 
 
 def _history(store: ProjectStore) -> list[OptionChange]:
-    """The latest first. What was given at `connect` counts as a change from the defaults."""
+    """List each change of an option, the latest first.
+
+    What was given at `connect` counts as a change from the defaults.
+    """
     changes = store.history.changes()
     project = store.get()
     options = pairwise([ProjectOptions(), *(change.options for change in changes)])
     return [
-        OptionChange(change.at, change.source, name, *texts)
+        OptionChange(change.at, change.source, name, old, new)
         for change, both in reversed([*zip(changes, options, strict=True)])
         for name in OPTIONS
-        for texts in [[field_text(name, version, project) for version in both]]
-        if texts[0] != texts[1] or name in (change.files or ())
+        for old, new in [[field_text(name, version, project) for version in both]]
+        # A file may be replaced by another of the same name.
+        if old != new or name in (change.files or ())
     ]
