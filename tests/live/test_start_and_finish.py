@@ -283,6 +283,9 @@ def handed_over(backend, new_project):
     topics = ["cardiac", "digestive", "infection"] * 40
     easy = [Sentence(f"Note {at} is about {it}.", (), specialty=it) for at, it in enumerate(topics)]
     project = new_project(easy, config=sample.config, kind=Classified)
+    # One control is unclear, so that every easy task is surer than the least sure control.
+    unclear = control_order(np.array([*project.sentences]), project.id)[0]
+    project.call("PATCH", f"/api/tasks/{unclear}/", {"data": {"text": "Nothing is said."}})
     flags = "--control-share", 1, "--accuracy", 0.6, "--hand-over"
     backend.connect_by_default(project, *FLAGS, *flags)
     labelled_as_controls(backend, project, 70)
