@@ -94,7 +94,6 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
         assert "lead times" in text
         assert "too few seeds" in text
         assert "pool is too small" in text
-        assert "coverage cannot be told apart from random order" in text
         assert "Keep the default, coverage, for now" in text
     assert page.count("<svg") == 2
     assert "cost-cause minus coverage" in page

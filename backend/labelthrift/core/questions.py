@@ -155,6 +155,11 @@ def needed_for(questions: Iterable[Question]) -> set[str]:
     return {name for question in questions for name in (question.name, *question.marked_in)}
 
 
+def marks_of(questions: Sequence[Question], judgement: Judgement) -> set[Answer]:
+    """Gather an annotation's answers to all of these questions."""
+    return {mark for question in questions for mark in question.marks_of(judgement)}
+
+
 def in_text_order(answer: Answer) -> Answer:
     """Turn a link so that its earlier span comes first. Other answers stay as they are."""
     if len(answer.about) < 2 or answer.about[0] < answer.about[1]:

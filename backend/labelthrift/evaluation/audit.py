@@ -10,11 +10,10 @@ from typing import Literal
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint, salted
-from labelthrift.core.questions import Question, in_text_order
+from labelthrift.core.questions import Question, in_text_order, marks_of
 from labelthrift.core.values import Answer, Judgement, Standing, Task
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.statement import Compared, Statement, label_titles, statement_of
-from labelthrift.evaluation.team import marks_of
 from labelthrift.labels.resolve import resolve
 
 # Who labels the sample. A lead is right by definition, so their own tasks need no check. In a team,

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from labelthrift.core.questions import marks_of
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Standing
 from labelthrift.evaluation.bootstrap import RESAMPLES
 from labelthrift.evaluation.judged import LARGEST_FOLD, Judged
 from labelthrift.evaluation.records import INTERVAL, Estimate
-from labelthrift.evaluation.team import marks_of
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.labels.resolve import Resolved
 from labelthrift.training.work import Work

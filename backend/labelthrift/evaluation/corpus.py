@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from labelthrift.core.questions import marks_of
 from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers
 from labelthrift.core.values import FloatArray
 from labelthrift.evaluation.audit import auditors_of, is_taken_as_right
 from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
 from labelthrift.evaluation.proof import independent_trials
 from labelthrift.evaluation.records import INTERVAL, Corpus, Estimate, Measurement, Stage
-from labelthrift.evaluation.team import marks_of
 from labelthrift.learners.inference import Predictions
 from labelthrift.learners.protocol import TINY
 

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from labelthrift.core.questions import marks_of
 from labelthrift.core.values import Answer
 from labelthrift.evaluation.records import Case, Departure
-from labelthrift.evaluation.team import marks_of
 from labelthrift.evaluation.work_log import WorkLog
 
 # The commonest so many are shown, each with its latest few tasks.

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from labelthrift.core.questions import Question
-from labelthrift.core.values import Answer, FloatArray, IntArray, Judgement, usable_seconds
+from labelthrift.core.questions import Question, marks_of
+from labelthrift.core.values import Answer, FloatArray, IntArray, usable_seconds
 from labelthrift.evaluation.bootstrap import estimate
 from labelthrift.evaluation.records import Agreement, Disagreement, Dispute, Person
 from labelthrift.evaluation.work_log import WorkLog
@@ -84,10 +84,6 @@ def disagreements(table: LabelTable, questions: Sequence[Question]) -> list[Disa
 
 def disputed_marks(given: Sequence[set[Answer]]) -> set[Answer]:
     return set.union(*given) - set.intersection(*given)
-
-
-def marks_of(questions: Sequence[Question], judgement: Judgement) -> set[Answer]:
-    return {mark for question in questions for mark in question.marks_of(judgement)}
 
 
 def _held_out_seconds(log: WorkLog) -> FloatArray:

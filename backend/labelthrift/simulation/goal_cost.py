@@ -9,10 +9,9 @@ import numpy as np
 from joblib import delayed
 
 from labelthrift.core.progress import OnProgress
-from labelthrift.core.questions import in_text_order
+from labelthrift.core.questions import in_text_order, marks_of
 from labelthrift.core.scores import f1_of
 from labelthrift.core.values import IntArray
-from labelthrift.evaluation.team import marks_of
 from labelthrift.features.sizes import BATCH_SIZE
 from labelthrift.findings import say
 from labelthrift.labels.resolve import resolve

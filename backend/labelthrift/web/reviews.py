@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from labelthrift.core.questions import Question
+from labelthrift.core.questions import Question, marks_of
 from labelthrift.core.values import Answer
 from labelthrift.evaluation.records import Case
-from labelthrift.evaluation.team import disputed_marks, marks_of
+from labelthrift.evaluation.team import disputed_marks
 from labelthrift.labels.resolve import Resolved
 from labelthrift.reporting.disagreements import disagreements_of
 from labelthrift.reporting.status import Status, project_status
