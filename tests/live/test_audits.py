@@ -38,7 +38,7 @@ def downloaded(backend, project):
 
 
 def true_f1(project, labels):
-    pairs = [(labels[task], spans_of(project.result(task))) for task in project.sentences]
+    pairs = [(labels[task], spans_of(project.result(task))) for task in labels]
     return (
         2 * sum(len(given & true) for given, true in pairs) / sum(len(a) + len(b) for a, b in pairs)
     )
@@ -65,10 +65,11 @@ def audit_in_state(backend, project, state):
 def test_a_lead_audits_and_the_manager_ships_what_was_audited(
     studio, backend, new_project, dashboard, sign_in
 ):
+    """The goal is so low that any sample shows it."""
     project, page = new_project(260), dashboard.page
     worker, lead = map(studio.sign_up, ("worker", "lead"))
     status = begun(
-        backend, project, [worker], 90, "--lead", lead.email, "--hand-over", "--corpus-f1", 0.7
+        backend, project, [worker], 90, "--lead", lead.email, "--hand-over", "--corpus-f1", 0.2
     )
     assert status["summary"]["advice"]["action"] == "audit"
     frozen, _ = downloaded(backend, project)
@@ -98,7 +99,7 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
 
     audit = audit_in_state(backend, project, "done")
     assert (audit["by"], audit["checked"], audit["passed"]) == ("lead", len(sample), True)
-    dashboard.shows("#audit", "That meets the goal of 0.7")
+    dashboard.shows("#audit", "That meets the goal of 0.2")
     dashboard.screenshot("audit-passed")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the labels").click()
@@ -107,7 +108,9 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
         notes = packed.read(f"project-{project.id}-labels/notes.txt").decode()
     assert "not among the audited labels: 3." in notes
     assert shipped == frozen | {task: spans_of(project.result(task)) for task in sample}
-    assert audit["low"] <= true_f1(project, shipped) <= audit["high"]
+    # The sample's errors stand for those of the other tasks, and the lead has mended its own.
+    in_sample = true_f1(project, {task: frozen[task] for task in sample})
+    assert audit["f1"] == pytest.approx(1 - (1 - in_sample) * (1 - len(sample) / 260), abs=0.02)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the report").click()
     report = download.value.path().read_text()

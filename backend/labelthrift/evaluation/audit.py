@@ -206,7 +206,8 @@ def updated(
 
     is_corrected = audit.by != "team"
     sample = [
-        _compared(audit, task, checks[task.id], project.questions) for task in read_tasks(checks)
+        _compared(audit, task, checks[task.id], project.questions)
+        for task in sorted(read_tasks(checks), key=attrgetter("id"))
     ]
     statement = statement_of(
         sample,
