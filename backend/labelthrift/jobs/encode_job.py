@@ -34,14 +34,15 @@ THREADS = max(cpu_count() // 2, 1)
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Choose the project's encoder if it has none, and encode for one slice of time."""
     project = store.get()
     asked = project.asked_encoder
-    known = project.current_encoding
+    encoding = project.current_encoding
     if not asked or project.link is None or project.options.strategy == OFF:
         jobs.finish(store.database, begun)
         return
     try:
-        if not (known and known.encoder):
+        if not (encoding and encoding.encoder):
             option = project.options.encoder
             kept = project.kept_encoder
             encoder = kept or choose_encoder(option, project.language, project.job)
@@ -65,6 +66,7 @@ def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
     texts = state.texts
     pool = state.plain_pool()
     before = state.encoding
+    # The labels' names come first, since every model needs their vectors.
     texts.complete(pool, (), state.settings.descriptions, THREADS)
     rows = state.to_encode(store.progress().state.queued)
     waiting = {text_hash: row for text_hash, row in rows.items() if text_hash not in texts.hashes}
@@ -73,32 +75,41 @@ def _encode_slice(settings: Settings, store: ProjectStore, begun: Job) -> None:
         load_encoder(texts.encoder, THREADS)
 
     started = time.monotonic()
-    done = 0
+    texts_done = 0
     tokens = 0
     seconds = SLICE_SECONDS if before.is_ready else FIRST_SLICE_SECONDS
     while waiting and time.monotonic() - started < seconds:
         if claimed := texts.store.claim(waiting, per_claim):
-            own = np.array([waiting[text_hash] for text_hash in claimed])
-            texts.store.save(texts.encode(pool, own, THREADS))
+            claimed_rows = np.array([waiting[text_hash] for text_hash in claimed])
+            texts.store.save(texts.encode(pool, claimed_rows, THREADS))
             # Only now, so that an encoder which always fails is retried ever more slowly.
             jobs.carry_on(database, begun)
-            done += len(claimed)
-            tokens += int(pool.index.lengths[own].sum())
+            texts_done += len(claimed)
+            tokens += int(pool.index.lengths[claimed_rows].sum())
         encoded = texts.store.encoded()
-        count = len(waiting)
+        waiting_before = len(waiting)
         waiting = {text_hash: row for text_hash, row in waiting.items() if text_hash not in encoded}
-        if len(waiting) == count:
+        # Nothing came of this turn, so other workers have claimed all that is left.
+        if len(waiting) == waiting_before:
             break
-    log.info("Encoded %d texts, %d to go", done, len(waiting))
+    log.info("Encoded %d texts, %d to go", texts_done, len(waiting))
 
     # Order by the encoder once the work so far is encoded, and some tasks to choose from.
     is_ready = not waiting or len(rows) - len(waiting) >= len(state.annotated) + per_claim
-    problem = before.problem if waiting and not done else None
+    problem = before.problem if waiting and not texts_done else None
     speed = tokens / (time.monotonic() - started) if tokens >= TOKENS_PER_CLAIM else None
-    after = store.add_to_encoding(Encoding(before.asked, None, problem, is_ready, len(rows), speed))
-    if done or after != before:
+    after = store.add_to_encoding(
+        Encoding(
+            before.asked,
+            problem=problem,
+            is_ready=is_ready,
+            wanted=len(rows),
+            tokens_per_second=speed,
+        )
+    )
+    if texts_done or after != before:
         jobs.wake(database, [store.id])
     if waiting:
-        jobs.carry_on(database, begun, rest=0 if done else WAIT_FOR_OTHERS)
+        jobs.carry_on(database, begun, rest=0 if texts_done else WAIT_FOR_OTHERS)
     else:
         jobs.finish(database, begun)

@@ -11,5 +11,6 @@ REST_SECONDS = 5
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Bring the model's labels in Label Studio in line with the project's options."""
     follow_options(settings, store)
     jobs.finish(store.database, begun, REST_SECONDS)

@@ -17,6 +17,7 @@ LONGEST_REST = 900
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Measure the project, ask for the jobs that act on the figures, and set the next rest."""
     started = time.process_time()
     last = store.history.measurement()
     # There are no figures while it is being read or encoded. A round asks again afterwards.
@@ -30,7 +31,8 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
         last.unread,
         last.mends,
     )
-    if is_news or (figures and (project.recheck_tab or figures.disputed_tasks)):
+    concerns_tab = figures and (project.recheck_tab or figures.disputed_tasks)
+    if is_news or concerns_tab:
         store.wake()
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
     is_revised = figures and figures.revision != project.revision

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Make the full fit that rounds have put off, and ask for a round that ranks with it."""
     started = time.time()
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     if state and needs_full_fit(state):

@@ -28,6 +28,7 @@ gc.freeze()  # or the garbage collector would go through all of them again and a
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
+    """Run one round of the project, record how it ended, and set the timer for the next."""
     if (project := store.find()) is None:
         jobs.finish(store.database, begun)
         return
@@ -54,6 +55,7 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
 
 
 def _round(settings: Settings, store: ProjectStore, project: Project) -> None:
+    """Order a connected project. For any other, delete what we left there or adopt it, if due."""
     with open_studio(settings) as studio:
         if project.link is None:
             if project.sweep_at and project.sweep_at <= time.time():

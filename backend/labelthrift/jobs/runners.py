@@ -36,6 +36,7 @@ class _Subprocess:
     """A process that runs one slow job, or round after round. A crash takes only it down."""
 
     def __init__(self, kind: JobKind, project_id: int) -> None:
+        """Start the process, and give it the job of its first project."""
         context = multiprocessing.get_context("forkserver" if MAY_FORK else "spawn")
         context.set_forkserver_preload(list(JOB_MODULES.values()))
         self._pipe, theirs = context.Pipe()
@@ -45,19 +46,26 @@ class _Subprocess:
         self.give(project_id)
 
     def give(self, project_id: int) -> None:
+        """Have the process run the job of this project."""
         self.project_id = project_id
         self._is_busy = True
         with suppress(OSError):  # if it has just died, the job stays due
             self._pipe.send(project_id)
 
     def is_busy(self, wait: float = 0) -> bool:
+        """Whether the job is still running, after waiting up to `wait` seconds for its end."""
         if self._is_busy and self._pipe.poll(wait):
+            # The process sends False after a round. One that has ended sends nothing.
             with suppress(EOFError, OSError):
                 self._is_busy = self._pipe.recv()
         return self._is_busy
 
 
 def _serve(kind: JobKind, pipe: Connection) -> None:
+    """Run the job of each project whose id comes through the pipe.
+
+    A process for rounds goes on waiting for the next id. Any other ends after one job.
+    """
     from labelthrift.jobs.warm_states import forget_idle
 
     os.nice(NICENESS[kind])
@@ -69,7 +77,7 @@ def _serve(kind: JobKind, pipe: Connection) -> None:
             run_job(kind, pipe.recv())
             if kind is not JobKind.ROUND:  # its memory goes back to the machine
                 return
-            pipe.send(False)
+            pipe.send(False)  # It is no longer busy.
 
 
 class LocalRunner:
@@ -91,7 +99,7 @@ class LocalRunner:
                 children.append(_Subprocess(kind, project_id))
 
     def problem(self) -> None:
-        return None
+        """Report nothing, since no Redis or worker can hold these jobs up."""
 
     def stop(self) -> None:
         """End the processes.
@@ -147,6 +155,7 @@ class RqRunner:
 
 
 def make_runner(settings: Settings, database: Database) -> RqRunner | LocalRunner:
+    """Choose where jobs run: in RQ workers if there is a Redis, and else in subprocesses."""
     return RqRunner(settings) if settings.redis_url else LocalRunner(database)
 
 
@@ -155,6 +164,7 @@ def queue_name(kind: JobKind) -> str:
 
 
 def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
+    """Make a client for REDIS_URL, which must be set. It connects only when it is first used."""
     if settings.redis_url is None:
         raise LabelthriftError(
             "REDIS_URL is not set. Set it to the same Redis as for `labelthrift serve`. Without "
@@ -173,6 +183,7 @@ def open_redis(settings: Settings, timeout: float | None = None) -> Redis:
 
 
 def check_redis(settings: Settings) -> None:
+    """Raise an error with advice unless Redis answers."""
     try:
         open_redis(settings, REDIS_TIMEOUT_SECONDS).ping()
     except RedisError as error:

@@ -58,6 +58,7 @@ def run_job(kind_name: str, project_id: int) -> None:
 
 
 def _run_if_due(settings: Settings, store: ProjectStore, kind: JobKind) -> None:
+    """Run the job if it is due, and record its failure if it raises."""
     if begun := jobs.begin(store.database, store.id, kind):
         try:
             with (
@@ -80,7 +81,7 @@ def _run_if_due(settings: Settings, store: ProjectStore, kind: JobKind) -> None:
 
 
 def note_failure(store: ProjectStore, kind: JobKind, error: Exception) -> str:
-    """Log it, list it for the manager, and return their message."""
+    """Log a job's failure, list it for the manager, and return the message that they get."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = LabelthriftError(disk_advice(store.database.folder))
     if isinstance(error, LabelthriftError):

@@ -26,11 +26,13 @@ def warm_state(store: ProjectStore, cache: Path) -> Iterator[ProjectState]:
     _, state = _kept.pop(cache, (0, None))
     yield (state := state or ProjectState(store, cache))
     _kept[cache] = time.monotonic(), state
+    # Drop the states that were used longest ago, until the rest fit.
     while len(_kept) > 1 and sum(kept.size for _, kept in _kept.values()) > MOST_BYTES:
         del _kept[next(iter(_kept))]
 
 
 def forget_idle() -> None:
+    """Drop the states of the projects that have had no round for a while."""
     for cache, (used_at, _) in list(_kept.items()):
         if time.monotonic() - used_at > IDLE_SECONDS:
             del _kept[cache]

@@ -32,6 +32,7 @@ class Repeating(Thread):
         self._hurried = Event()
 
     def hurry(self) -> None:
+        """Cut the present pause short, so that the action runs soon."""
         self._hurried.set()
 
     def stop(self) -> None:
@@ -39,6 +40,7 @@ class Repeating(Thread):
         self._hurried.set()
 
     def run(self) -> None:
+        """Pause and act in turn until stopped. A failure is logged, and the thread goes on."""
         while not self._stopped.wait(self._least_pause):
             self._hurried.wait(self._seconds - self._least_pause)
             self._hurried.clear()
@@ -60,21 +62,28 @@ class Glance:
         self._last: dict[int, str] | None = {}  # None while Label Studio fails
 
     def __call__(self) -> None:
+        """Ask for a round of each project whose fingerprint differs from the last look."""
         try:
             with open_studio(self._settings) as studio:
                 projects = project_fingerprints(studio)
                 team = fingerprint(sorted(members(studio).items()))  # a newcomer may need a tab
-                found = {project: own + team for project, own in projects.items()}
+                fingerprints = {
+                    project: of_project + team for project, of_project in projects.items()
+                }
         except LabelthriftError:
             # Each project's round then reports the cause, and tries again.
             if self._last is not None:
-                jobs.wake(self._database, None)
+                jobs.wake(self._database, project_ids=None)
             self._last = None
             return
         last = self._last or {}
-        self._last = found
+        self._last = fingerprints
         jobs.wake(
             self._database,
-            [project for project in last | found if last.get(project) != found.get(project)],
+            [
+                project
+                for project in last | fingerprints
+                if last.get(project) != fingerprints.get(project)
+            ],
         )
         jobs.note_unchanged(self._database)

@@ -47,6 +47,7 @@ PROCESSES: Any = multiprocessing.get_context("fork" if MAY_FORK else "spawn")
 
 
 def run_worker(settings: Settings) -> None:
+    """Run a process for each kind of job, until the worker is told to stop."""
     check_redis(settings)
     preload()
     log.info("The worker is waiting for rounds.")
@@ -63,12 +64,14 @@ class _Pool(WorkerPool):
         self.running: dict[str, Any] = {}
 
     def get_worker_process(self, *_: Any, **__: Any) -> Any:
+        """Make the process for a kind of job that has none. RQ calls this to fill the pool."""
         served = {worker.process.name for worker in self.worker_dict.values()}
         kind = next(kind for kind in JobKind if kind not in served)
         running = self.running[kind] = PROCESSES.RawValue("q", 0)
         return PROCESSES.Process(target=_work, name=kind, args=(self.settings, kind, running))
 
     def check_workers(self, respawn: bool = True) -> None:
+        """Restart the processes that have ended, and show in Redis that a worker is alive."""
         super().check_workers(respawn)
         with suppress(RedisError):
             self.connection.set(WORKER_ALIVE_KEY, os.getpid(), ex=3 * WORKER_SHOWS_EVERY)
@@ -91,6 +94,8 @@ class _Watched(BaseWorker):
     running: Any
 
     def execute_job(self, job: Job, queue: Queue) -> None:
+        """Run a job, and meanwhile let the pool see which project it is for."""
+        # The job's arguments are those of `run_job`: the kind, and the project's id.
         self.running.value = job.args[1]
         super().execute_job(job, queue)
         self.running.value = 0
@@ -104,6 +109,7 @@ class _Watched(BaseWorker):
         forget_idle()
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
+        """Stop, and first kill the fork that is running a slow job. RQ calls that a horse."""
         if horse := getattr(self, "horse_pid", 0):
             with suppress(ProcessLookupError):
                 os.kill(horse, signal.SIGKILL)
@@ -114,11 +120,11 @@ class _Watched(BaseWorker):
 
 
 class _Forking(_Watched, Worker):
-    pass
+    """A worker that runs each job in a fork, which gives its memory back."""
 
 
 class _Warm(_Watched, SimpleWorker):
-    pass
+    """A worker that runs the jobs in its own process, which keeps the projects' states."""
 
 
 def _work(settings: Settings, kind: JobKind, running: Any) -> None:

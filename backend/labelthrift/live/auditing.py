@@ -13,6 +13,7 @@ from labelthrift.store.tables import Project
 def snapshot_of(
     project: Project, judgements: Sequence[Judgement], contents: Mapping[int, object]
 ) -> Snapshot:
+    """Gather all that an audit freezes: the work, the texts, the questions and the setup."""
     options = project.options
     setup = options.lead, options.no_training_from, options.learn_from, FEATURES_VERSION
     return Snapshot(judgements, contents, project.questions, setup)
@@ -22,7 +23,7 @@ def follow_audit(store: ProjectStore, project: Project) -> None:
     """Bring the audit up to date with our copy. The caller holds the lock of rounds."""
     audit = project.audit
     if audit and not (audit.stale or project.is_partly_read):
-        now = snapshot_of(project, judgements_of(store), store.mirror.contents())
-        project.audit = updated(audit, now, store.mirror.tasks)
+        snapshot = snapshot_of(project, judgements_of(store), store.mirror.contents())
+        project.audit = updated(audit, snapshot, store.mirror.tasks)
         if project.audit != audit:
             store.save(audit=project.audit)

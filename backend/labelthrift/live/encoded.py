@@ -37,19 +37,21 @@ class EncodedTexts:
         self.hashes = store.encoded()
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
+        """Run the encoder on these rows of the pool, and return the vectors by each text's hash."""
         task_ids = pool.index.task_ids[rows].tolist()
         tasks = {task.id: task for task in self.read_tasks(task_ids)}
         hashes = pool.index.text_hashes[rows].tolist()
         # A task may have been changed or deleted since the pool was indexed.
-        same = [
+        is_unchanged = [
             task in tasks and tasks[task].content_hash == content
             for task, content in zip(task_ids, hashes, strict=True)
         ]
-        texts = [tasks[task].text for task in compress(task_ids, same)]
-        found = load_encoder(self.encoder, threads).of_tasks(pool, rows[same], texts)
-        return dict(zip(compress(hashes, same), found, strict=True))
+        texts = [tasks[task].text for task in compress(task_ids, is_unchanged)]
+        codes = load_encoder(self.encoder, threads).of_tasks(pool, rows[is_unchanged], texts)
+        return dict(zip(compress(hashes, is_unchanged), codes, strict=True))
 
     def lacks_any(self, names: Iterable[str]) -> bool:
+        """Whether any of these labels' names has no stored vector yet."""
         return not self.hashes >= by_hash(names).keys()
 
     def complete(
@@ -66,11 +68,15 @@ class EncodedTexts:
         return bool(new)
 
     def added_to(self, pool: Pool, names: Iterable[str], cache: Path) -> Pool:
+        """Return the pool with the stored vectors of its texts, and of these labels' names."""
         text_hashes = pool.index.text_hashes.tolist()
         labels = by_hash(names)
-        table, firsts = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
-        starts = np.array([firsts.get(content, -1) for content in text_hashes], dtype=np.int64)
-        described = {text: np.array(table[[firsts[content]]]) for content, text in labels.items()}
+        table, first_rows = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
+        # A text that is not encoded yet has no row in the table, which -1 stands for.
+        starts = np.array([first_rows.get(content, -1) for content in text_hashes], dtype=np.int64)
+        described = {
+            text: np.array(table[[first_rows[content]]]) for content, text in labels.items()
+        }
         return pool.with_codes(self.encoder, table, starts, described)
 
 
@@ -82,6 +88,7 @@ def by_hash(names: Iterable[str]) -> dict[int, str]:
 def suggested(
     store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
 ) -> dict[int, tuple[Result, float]]:
+    """Give the model's result for each document, with its confidence, by the task's id."""
     return model.suggest(documents, features_of(store, model, documents, hints))
 
 
@@ -91,9 +98,9 @@ def features_of(
     """The features of any documents. A text that has stored vectors is not encoded again."""
     tasks = [document.task(task) for task, document in documents.items()]
     vectors = VectorStore(store.database, store.id, model.about.recipe)
-    known = {
+    stored_codes = {
         content: np.frombuffer(codes, np.int8).reshape(items, -1)
         for content, items, codes in vectors.read({task.content_hash for task in tasks})
         if items
     }
-    return model.features(tasks, known=known).with_hints(hints)
+    return model.features(tasks, known=stored_codes).with_hints(hints)

@@ -13,6 +13,7 @@ from labelthrift.training.state import DEFAULT_STREAM, CheckReason, RoundState
 
 
 def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
+    """Give the band of scores of each queue, by its owner."""
     return {DEFAULT_STREAM: scores.DEFAULT_BAND} | {owner: tab.band for owner, tab in tabs.items()}
 
 

@@ -30,13 +30,17 @@ def follow_extra_params(store: ProjectStore, params: object) -> None:
 
 
 def apply_extra_params(store: ProjectStore, changes: Mapping[str, str]) -> None:
-    """Never raises, or Label Studio would take the backend for broken. Status shows a refusal."""
+    """Change a connected project's options as its extra params ask, unless they are refused.
+
+    It never raises, or Label Studio would take the backend for broken. Status shows a refusal.
+    """
     if changes and (project := store.find()) and project.link and not extra_params_refusal(project):
         with suppress(OptionError):  # they clash with a choice that was made elsewhere
             store.change_options(changes, ChangedIn.STUDIO)
 
 
 def extra_params_refusal(project: Project) -> str | None:
+    """Say why the project's extra params are ignored. None if nothing is wrong with them."""
     asked = project.extra_params or {}
     if UNREADABLE in asked:
         problem = "are not JSON"
@@ -54,7 +58,10 @@ def extra_params_refusal(project: Project) -> str | None:
 
 
 def _options_in(params: object) -> dict[str, str]:
-    """The settings page sends its text box as a string, and the API may send an object."""
+    """Read the options that the extra params name, each with its value as text.
+
+    The settings page sends its text box as a string, and the API may send an object.
+    """
     if isinstance(params, str) and params.strip():
         with suppress(ValueError, RecursionError):
             params = json.loads(params)

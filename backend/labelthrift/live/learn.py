@@ -27,6 +27,7 @@ def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
 
 
 def needs_full_fit(state: ProjectState) -> bool:
+    """Whether the stored model owes a full fit, which a round has put off."""
     if state.stored is None:
         return False
     if state.settings.is_as_published(state.recipe):
@@ -41,7 +42,11 @@ def learn_in_job(state: ProjectState, this_round: Round) -> Learned:
 
 
 def _store(state: ProjectState, this_round: Round, learned: Learned, generation: float) -> Learned:
-    new = None
+    """Save what was learned as the project's model, in the database and in the `state`.
+
+    If nothing was learned, the stored model is deleted. It returns `learned` as it is.
+    """
+    new_model = None
     if learned.models:
         fit = Fit(
             version=state.learned_from,
@@ -59,14 +64,14 @@ def _store(state: ProjectState, this_round: Round, learned: Learned, generation:
             model_kind=state.model_kind,
             revision=state.version.revision,
         )
-        new = Stored(ProjectModel.of(learned.models, state.schema, this_round.pool), fit)
-    last = state.stored.fit if state.stored else None
-    save_model(state.store.database, state.store.id, new, replacing=last)
-    state.stored = new
+        new_model = Stored(ProjectModel.of(learned.models, state.schema, this_round.pool), fit)
+    last_fit = state.stored.fit if state.stored else None
+    save_model(state.store.database, state.store.id, new_model, replacing=last_fit)
+    state.stored = new_model
     return learned
 
 
 def _would_forget(state: ProjectState, fit: Fit) -> bool:
     """Whether work that the stored model knows has lost its vectors, and waits for new ones."""
-    is_same = state.waiting and fit.model_kind == state.model_kind
-    return bool(is_same and len(state.annotated - state.waiting) < fit.tasks)
+    is_waiting_for_same_kind = state.waiting and fit.model_kind == state.model_kind
+    return bool(is_waiting_for_same_kind and len(state.annotated - state.waiting) < fit.tasks)

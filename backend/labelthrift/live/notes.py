@@ -57,12 +57,14 @@ def described(schema: Schema) -> list[str]:
 
 
 def unlearned(schema: Schema) -> list[Finding]:
+    """Name each tag of the config that no model learns, with the reason."""
     return [finding("unlearned", name=name, why=why) for name, why in schema.unlearned]
 
 
 def about_queues(
     options: ProjectOptions, overlap: int, state: RoundState, to_redo: int
 ) -> Iterator[Finding]:
+    """Say why somebody may lack a personal queue, and how many tasks wait to be redone."""
     if options.queues is QueueMode.PERSONAL and overlap > 1:
         yield finding("shared-by-overlap", overlap=overlap)
     elif len(state.queues.keys() - {DEFAULT_STREAM}) == len(PERSONAL_BANDS):

@@ -26,6 +26,7 @@ class PreAnnotations:
 
 
 def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) -> PreAnnotations:
+    """Work out what each queued task shows of our own model. `last` is the state before."""
     documents = mirror.documents(state.queued)
     suggestions = state.suggestions
     shown = {
@@ -34,6 +35,7 @@ def ours(mirror: Mirror, schema: Schema, state: RoundState, last: RoundState) ->
         if (answers := state.shown_in(task))
     }
     given = {task: document.for_editor(document.given) for task, document in documents.items()}
+    # After a change of plan, or of the questions that are suggested, no task may wait.
     is_switched = (state.plan, suggestions.active) != (last.plan, last.suggestions.active)
     may_wait = () if is_switched else suggestions.offers.keys() - state.must_be_blank
     return PreAnnotations(given, shown, may_wait=may_wait)
@@ -47,7 +49,10 @@ def theirs(
     state: RoundState,
     started: Collection[int],
 ) -> PreAnnotations:
-    """`started` are tasks outside the queues that Label Studio will serve again."""
+    """Fetch what the queued tasks show of another model, apart from those that must be blank.
+
+    `started` are tasks outside the queues that Label Studio will serve again.
+    """
     given = mirror.given([*state.queued, *started])
     blank = state.must_be_blank
     soon = [
@@ -56,12 +61,15 @@ def theirs(
         for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
         if task not in blank
     ]
-    found = their_predictions.results(
+    their_results = their_predictions.results(
         studio, mirror.project_id, model, schema, given.keys() - blank, soon
     )
-    whole = {
+    # A result replaces the task's given spans in the editor, so it must hold them all.
+    with_given_spans = {
         task: result
-        for task, result in found.items()
+        for task, result in their_results.items()
         if result and set(extents(given[task])) <= set(extents(result))
     }
-    return PreAnnotations(given, whole, len({*soon} - found.keys()) if model.backend else 0)
+    return PreAnnotations(
+        given, with_given_spans, len({*soon} - their_results.keys()) if model.backend else 0
+    )

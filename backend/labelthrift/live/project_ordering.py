@@ -61,10 +61,10 @@ def own_ordering(project: Project, found: Ordering) -> Ordering:
     if original is None or imposed is None:
         return original or found
     # Label Studio empties the model version, or puts a new backend's title there, by itself.
-    chosen = found.model_version not in ("", QUEUE_VERSION, PREDICT_VERSION, TITLE)
+    is_version_chosen = found.model_version not in ("", QUEUE_VERSION, PREDICT_VERSION, TITLE)
     return Ordering(
         original.sampling if found.sampling == imposed.sampling else found.sampling,
-        found.model_version if chosen else original.model_version,
+        found.model_version if is_version_chosen else original.model_version,
         (
             original if found.show_predictions == imposed.show_predictions else found
         ).show_predictions,
@@ -81,10 +81,10 @@ def take_over(
     original = project.original
     if original is None:
         found = get_project(studio, project.id).ordering  # a first round can take minutes
-        lost = found.model_version == QUEUE_VERSION
-        if lost:
+        is_original_lost = found.model_version == QUEUE_VERSION
+        if is_original_lost:
             log.warning("The project's own settings are unknown; assuming %s", FACTORY)
-        original = FACTORY if lost else found
+        original = FACTORY if is_original_lost else found
     else:
         original = own_ordering(project, found)
     needed = Ordering(
@@ -124,4 +124,5 @@ def give_back(studio: Studio, store: ProjectStore, original: Ordering) -> list[s
 
 
 def shows_ours(ordering: Ordering) -> bool:
+    """Whether the editor shows our predictions under these settings."""
     return ordering.show_predictions and ordering.model_version == QUEUE_VERSION

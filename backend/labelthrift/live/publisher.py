@@ -31,6 +31,7 @@ class TargetEntry:
     version: str = QUEUE_VERSION
 
     def differs_from(self, entry: Entry) -> bool:
+        """Whether a published entry needs any write: of its score, its version or its result."""
         return (self.tick, self.version) != (entry.tick, entry.version) or self.outdates(entry)
 
     def outdates(self, entry: Entry) -> bool:
@@ -43,6 +44,7 @@ class Publisher:
     """`entries` follows what Label Studio holds, by task id."""
 
     def __init__(self, studio: Studio, project: RemoteProject, known: dict[int, Entry] | None):
+        """Start from the `known` entries if Label Studio has as many, or else read them."""
         self._studio = studio
         self._project = project
         self.versions = predictions.count_by_version(studio, project.id)
@@ -53,17 +55,20 @@ class Publisher:
             self.entries = self._read_afresh() if count else {}
 
     def ticks(self) -> dict[int, int]:
+        """Give the published score of each task's entry, in ticks."""
         return {task: entry.tick for task, entry in self.entries.items()}
 
     def publish(self, wanted: Mapping[int, TargetEntry], may_be_open: bool) -> None:
-        """The heads go first, and new entries go in before old ones go out.
+        """Create, update and remove entries until Label Studio holds the `wanted` ones.
 
-        Retired and parked entries that are not in `wanted` stay as they are.
+        The heads go first, and new entries go in before old ones go out. Retired and parked entries
+        that are not in `wanted` stay as they are. If an entry `may_be_open` in an editor, it is
+        retired and not deleted.
         """
         changing = [
             task
-            for task, goal in wanted.items()
-            if task in self.entries and goal.differs_from(self.entries[task])
+            for task, target in wanted.items()
+            if task in self.entries and target.differs_from(self.entries[task])
         ]
         self._verify([*changing, *self._leaving(wanted)])
         new_tail = {}
@@ -88,6 +93,7 @@ class Publisher:
             for task, entry in self.entries.items()
             if entry.tick == RETIRED and task not in parked
         )
+        # An entry goes if too many are newer, or if it is old and its task is not served any more.
         expired = [
             task
             for place, (written_at, task) in enumerate(retired)
@@ -97,6 +103,7 @@ class Publisher:
         return expired[:SWEEP_PER_ROUND]
 
     def delete(self, tasks: Collection[int]) -> None:
+        """Delete these tasks' entries, after checking that the ids on our record are ours."""
         self._verify(tasks)
         for task in self.entries.keys() & tasks:
             self._delete(task)
@@ -107,44 +114,54 @@ class Publisher:
         return [task for task in queued if task not in wanted]
 
     def _verify(self, tasks: Collection[int]) -> None:
-        """After a restore, an id on our record may be that of another model's prediction."""
-        found = predictions.read_of(self._studio, self._project.id, [*tasks])
-        known = {(task, self.entries[task].prediction_id) for task in tasks}
-        if known != {(stored.task_id, stored.id) for stored in found}:
+        """Read all entries afresh if Label Studio's for these tasks are not those on record.
+
+        After a restore, an id on our record may be that of another model's prediction.
+        """
+        in_studio = predictions.read_of(self._studio, self._project.id, [*tasks])
+        on_record = {(task, self.entries[task].prediction_id) for task in tasks}
+        if on_record != {(stored.task_id, stored.id) for stored in in_studio}:
             self.entries = self._read_afresh()
 
     def _delete(self, task: int) -> None:
         predictions.delete(self._studio, self.entries.pop(task).prediction_id)
 
-    def _create(self, goals: Mapping[int, TargetEntry], version: str) -> None:
-        new = [Prediction(task, goal.tick / TICKS, goal.result) for task, goal in goals.items()]
+    def _create(self, targets: Mapping[int, TargetEntry], version: str) -> None:
+        """Create a prediction for each of these tasks, and record it."""
+        new = [
+            Prediction(task, target.tick / TICKS, target.result) for task, target in targets.items()
+        ]
         for task, created in predictions.create_many(self._studio, self._project, new, version):
-            self._note(task, created, goals[task])
+            self._note(task, created, targets[task])
 
-    def _note(self, task: int, prediction_id: int, goal: TargetEntry) -> None:
-        content = content_of(goal.result)
+    def _note(self, task: int, prediction_id: int, target: TargetEntry) -> None:
+        """Record that the task's prediction has just been written as the `target` says."""
+        content = content_of(target.result)
         self.entries[task] = Entry(
-            prediction_id, goal.tick, content, self._studio.now, goal.given, goal.version
+            prediction_id, target.tick, content, self._studio.now, target.given, target.version
         )
 
-    def _update(self, task: int, goal: TargetEntry) -> None:
+    def _update(self, task: int, target: TargetEntry) -> None:
+        """Write what differs of a task's entry: all of it, or only its score and version."""
         entry = self.entries[task]
-        if goal.outdates(entry):
-            new = Prediction(task, goal.tick / TICKS, goal.result)
-            predictions.update(self._studio, entry.prediction_id, new, goal.version)
-            self._note(task, entry.prediction_id, goal)
-        elif goal.differs_from(entry):
-            self._rescore(task, goal.tick, goal.version)
+        if target.outdates(entry):
+            new = Prediction(task, target.tick / TICKS, target.result)
+            predictions.update(self._studio, entry.prediction_id, new, target.version)
+            self._note(task, entry.prediction_id, target)
+        elif target.differs_from(entry):
+            self._rescore(task, target.tick, target.version)
 
     def _rescore(self, task: int, tick: int, version: str) -> None:
+        """Change an entry's score and version, and leave what it shows."""
         entry = self.entries[task]
         predictions.rescore(self._studio, entry.prediction_id, tick / TICKS, version)
         self.entries[task] = replace(entry, tick=tick, version=version, written_at=self._studio.now)
 
     def _read_afresh(self) -> dict[int, Entry]:
+        """Read our entries from Label Studio, and delete any second one of a task."""
         entries: dict[int, Entry] = {}
-        found = predictions.read_all(self._studio, self._project.id)
-        for stored in sorted(found, key=attrgetter("id")):
+        in_studio = predictions.read_all(self._studio, self._project.id)
+        for stored in sorted(in_studio, key=attrgetter("id")):
             if stored.task_id in entries:  # a write that timed out had gone through after all
                 predictions.delete(self._studio, stored.id)
             else:

@@ -28,7 +28,11 @@ def pull(
     project: Project,
     may_pause: bool = False,
 ) -> None:
-    """`versions` counts the predictions of each model. `project` gets what is saved of it."""
+    """Bring our copy up to date, and find the project's language and cuts of words if due.
+
+    `versions` counts the predictions of each model. With `may_pause`, a long reading is left
+    unfinished for the next round. Whatever is saved is also set on `project`.
+    """
     foreign = foreign_only(versions)
     searched = search_fingerprint(remote, project.options, versions)
     schema = _schema(studio, remote, store, project)
@@ -49,6 +53,7 @@ def pull(
 
 
 def _schema(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> Schema:
+    """Read the project's questions and save its job. Options that do not fit it are refused."""
     schema = schema_of(studio, store, remote, project.options)
     if schema.job != project.job:
         project.job = schema.job
@@ -58,7 +63,11 @@ def _schema(studio: Studio, remote: RemoteProject, store: ProjectStore, project:
 
 
 def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
-    """Look again only once the project has doubled. Another language means indexing it anew."""
+    """Detect the language from a sample of the texts, and save it.
+
+    It looks again only once the number of `tasks` has doubled, because another language means
+    indexing the project anew.
+    """
     if tasks and (project.found_language is None or tasks >= 2 * project.found_language.tasks):
         mirror = store.mirror
         if sample := mirror.tasks(sample_of(list(mirror.text_hashes()))):
@@ -68,10 +77,16 @@ def _find_language(store: ProjectStore, project: Project, tasks: int) -> None:
             store.save(found_language=project.found_language)
 
 
-def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int) -> None:
-    """Look again only once the annotations have doubled, for the same reason."""
+def _find_cuts(store: ProjectStore, project: Project, schema: Schema, annotations: int) -> None:
+    """Find where annotators cut words that the tokeniser leaves whole, and save that.
+
+    It looks again only once the `annotations` have doubled or the language has changed, because
+    other cuts mean indexing the project anew.
+    """
     last = project.found_cuts
-    if not count or (last and last.language == project.language and count < 2 * last.annotations):
+    if not annotations or (
+        last and last.language == project.language and annotations < 2 * last.annotations
+    ):
         return
     latest = store.mirror.annotations(schema)[: -ANNOTATIONS_FOR_CUTS - 1 : -1]
     texts = {
@@ -82,5 +97,5 @@ def _find_cuts(store: ProjectStore, project: Project, schema: Schema, count: int
     cuts = find_cuts(
         ((texts[judgement.task_id], judgement.spans) for judgement in latest), recipe.tokenizer()
     )
-    project.found_cuts = FoundCuts(cuts, project.language, count)
+    project.found_cuts = FoundCuts(cuts, project.language, annotations)
     store.save(found_cuts=project.found_cuts)

@@ -44,6 +44,7 @@ class Push:
     _project: Project
 
     def __post_init__(self) -> None:
+        """Load the last round's state, and check our record of the entries against Label Studio."""
         self._mirror = self._store.mirror
         progress = self._store.progress()
         self.saved = progress.state
@@ -56,21 +57,25 @@ class Push:
 
     @cached_property
     def leads(self) -> set[int]:
+        """The ids of the people who are leads now."""
         return WorkFilter.parse(self._project.options.lead).people_at(self._studio.now)
 
     @property
     def their_name(self) -> str | None:
+        """The name of the model whose pre-annotations are wanted, or None."""
         project = self._project
-        own = own_ordering(project, self._remote.ordering)
-        return their_predictions.wanted_name(project.options, own, project.job)
+        ordering = own_ordering(project, self._remote.ordering)
+        return their_predictions.wanted_name(project.options, ordering, project.job)
 
     @cached_property
     def their_model(self) -> their_predictions.TheirModel | None:
+        """The other model whose pre-annotations are wanted, if Label Studio has it."""
         versions = self.publisher.versions
         return their_predictions.find(self._studio, self._store.id, self.their_name, versions)
 
     @property
     def suggest(self) -> Suggest:
+        """Whose suggestions the editor is to show."""
         return self._project.options.suggest(self._project.job, self.their_model is not None)
 
     @property
@@ -105,23 +110,27 @@ class Push:
         ticks = self.publisher.ticks()
         queues = dict(self.saved.queues)
         for owner, band in entries.bands(self._project.tabs).items():
-            found = scores.queue_in(scores.ticks_of(band), ticks)
-            known = queues.setdefault(owner, Queue())
-            if found != known.tasks:
-                queues[owner] = Queue(found, len(found), used_at=known.used_at)
+            in_studio = scores.queue_in(scores.ticks_of(band), ticks)
+            on_record = queues.setdefault(owner, Queue())
+            if in_studio != on_record.tasks:
+                queues[owner] = Queue(in_studio, len(in_studio), used_at=on_record.used_at)
         return replace(self.saved, queues=queues)
 
     def present(self, owners: Collection[int], state: RoundState) -> tuple[int, ...]:
         """List the people who may have their tab's first task open, though they never submitted."""
         seen_at = people.sightings(self._studio, self.members) if owners else {}
+        # Somebody counts if Label Studio saw them lately, and since a task has stood first in their
+        # tab.
         fronts = [hold for hold in state.holds.values() if not hold.place]
-        found = []
+        present = []
         for owner in sorted(owners):
-            held = (hold.since for hold in fronts if hold.owner == owner)
-            since = max(min(held, default=state.ranked_at), self._studio.now - WORKING_SECONDS)
+            held_since = (hold.since for hold in fronts if hold.owner == owner)
+            since = max(
+                min(held_since, default=state.ranked_at), self._studio.now - WORKING_SECONDS
+            )
             if seen_at.get(owner, 0.0) >= since:
-                found.append(owner)
-        return tuple(found)
+                present.append(owner)
+        return tuple(present)
 
     def beyond(self, unlabelled: Set[int]) -> dict[int, list[int]]:
         """List the first tasks that each tab serves once its queue has run out."""
@@ -136,16 +145,20 @@ class Push:
 
         A slow round plans on old news. After its last task, a tab may have any of its share open.
         """
+        # Gather the tasks after whose Submit a tab would open one that is no longer its own.
         ahead = []
         for owner in self._project.tabs.keys() & new.queues.keys() - self.leads:
-            own = old.queues[owner].tasks
-            lost = {*new.queued} - {*new.queues[owner].tasks}
-            ahead += [task for task, following in pairwise(own) if following in lost]
-            ahead += own[-1:]
-        found = tasks.tasks_by_id(self._studio, self._store.id, ahead)
-        return any(task.has_work_after(new.seen) for task in found)
+            old_tasks = old.queues[owner].tasks
+            given_to_others = {*new.queued} - {*new.queues[owner].tasks}
+            ahead += [
+                task for task, following in pairwise(old_tasks) if following in given_to_others
+            ]
+            ahead += old_tasks[-1:]
+        in_studio = tasks.tasks_by_id(self._studio, self._store.id, ahead)
+        return any(task.has_work_after(new.seen) for task in in_studio)
 
     def lacks_given_spans(self, queued: Iterable[int]) -> bool:
+        """Whether some task outside the `queued` ones needs an entry to show its given spans."""
         return bool(entries.to_park(self.publisher, self._mirror).difference(queued))
 
     def queues(self, state: RoundState, tabs: Mapping[int, Tab]) -> int:
@@ -158,14 +171,16 @@ class Push:
         is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
         tests = set(task_ids[is_test].tolist())
         if self.their_model and self.suggest is Suggest.THEIRS:
-            some = sorted(started - tests - self.publisher.entries.keys() - state.controls.keys())
+            unpublished = sorted(
+                started - tests - self.publisher.entries.keys() - state.controls.keys()
+            )
             shown = pre_annotations.theirs(
                 self._studio,
                 mirror,
                 bookmark.schema,
                 self.their_model,
                 state,
-                some[:MOST_STARTED_PER_ROUND],
+                unpublished[:MOST_STARTED_PER_ROUND],
             )
             renames = in_force(self._project.renames or {}, bookmark.schema)
             suggestions = {
@@ -174,6 +189,7 @@ class Push:
             shown = replace(shown, suggestions=suggestions)
         else:
             shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
+        # Test tasks and started controls must show no suggestions, so their entries are parked.
         blank = (tests | started & state.controls.keys()) & self.publisher.entries.keys()
         queued = entries.in_queues(self.publisher, state, tabs, shown)
         self._write(entries.parked(mirror, blank) | queued, state)
@@ -181,6 +197,7 @@ class Push:
         return shown.unanswered
 
     def no_queues(self) -> None:
+        """Take every task out of the queues, and keep only the entries that carry given spans."""
         self._write({}, self.saved.paused())
 
     def settings_and_tabs(self, tabs: Mapping[int, Tab], state: RoundState) -> None:
@@ -203,15 +220,19 @@ class Push:
         publisher = self.publisher
         expired = publisher.expired(self.started, self._mirror.given_contents())
         if expired or publisher.entries != self._saved_entries:
+            # Clear our record of the entries first, so that they are read afresh after a crash.
             self._store.save_state(self.saved, None)
             publisher.delete(expired)
             self._store.save_state(self.saved, publisher.entries)
 
     def _shares(self, tabs: Mapping[int, Tab]) -> dict[int, range]:
+        """Divide the task ids among the personal tabs. A lead's tab gets none."""
         return shares_of(self._store, self._project, tabs.keys() - self.leads)
 
     def _write(self, queued: dict[int, TargetEntry], state: RoundState) -> None:
+        """Publish the `queued` entries and the parked ones that are missing, and save `state`."""
         publisher = self.publisher
+        # Clear our record of the entries first, so that they are read afresh after a crash.
         self._store.save_state(self.saved.on_the_way_to(state), None)
         may_be_open = self._studio.now - self._project.shown_at < LONGEST_HOLD
         parked = entries.parked(
@@ -230,6 +251,7 @@ def stand_down(
 
     Returns warnings.
     """
+    # Nothing is wanted any more, so the empty arguments close all tasks and delete all tabs.
     reopen_only(studio, follow_overlap(studio, remote, store, project), store, project, {})
     keep_tabs(studio, store, project, {}, {}, {}, re_check=False)
     if project.original is None:

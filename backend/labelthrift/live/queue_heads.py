@@ -44,6 +44,10 @@ def explain_heads(
     state: RoundState,
     working: list[int],
 ) -> tuple[Queued, ...]:
+    """Describe the first few tasks of each queue: why each is there, and its predicted time.
+
+    `working` are the people whose pace prices the default stream.
+    """
     shown = SHOWN_ALONE if len(state.queues) == 1 else SHOWN_OF_EACH
     places = [
         (owner, task, place < queue.head)
@@ -59,9 +63,9 @@ def explain_heads(
         edits = [(len(state.suggestions.shown_in(task)), 0, 0) for _, task, _ in places]
         blank = heads.time_features(predicted.expected_entities())
         features = with_edits(blank, np.array(edits, dtype=np.float64).reshape(-1, 3))
-    chosen = STRATEGIES[settings.strategy_name].why if settings.questions else VARIETY
+    why_chosen = STRATEGIES[settings.strategy_name].why if settings.questions else VARIETY
     if settings.focus:
-        chosen += f" {FOCUS}"
+        why_chosen += f" {FOCUS}"
     explained = []
     for row, (owner, task, in_head) in enumerate(places):
         people = working if owner == DEFAULT_STREAM else [owner]
@@ -79,19 +83,22 @@ def explain_heads(
         elif not heads.is_readable[row]:
             why = NOT_ENCODED
         else:
-            why = chosen if in_head else RESERVE
+            why = why_chosen if in_head else RESERVE
         explained.append(Queued(owner, task, seconds, why, _uncertain_words(predicted, row)))
     return tuple(explained)
 
 
 def _uncertain_words(predicted: Predictions, row: int) -> tuple[Extent, ...]:
+    """Give the offsets of the words of a task that the first model of spans is least sure of."""
     if not predicted.models or predicted.models[0].question.job is not TaskType.SPANS:
         return ()
     index = predicted.view(predicted.models[0]).index
     posterior = predicted.posterior(predicted.models[0])
     tokens = index.tokens_of(row)
-    worst = np.sort(
+    least_sure = np.sort(
         tokens.start + (-posterior.uncertainty[tokens]).argsort()[:MOST_UNCERTAIN_WORDS]
     )
-    worst = worst[posterior.uncertainty[worst] >= LEAST_UNCERTAINTY]
-    return tuple(zip(index.starts[worst].tolist(), index.ends[worst].tolist(), strict=True))
+    least_sure = least_sure[posterior.uncertainty[least_sure] >= LEAST_UNCERTAINTY]
+    return tuple(
+        zip(index.starts[least_sure].tolist(), index.ends[least_sure].tolist(), strict=True)
+    )

@@ -32,11 +32,14 @@ class Reading:
     judgements: list[Judgement] = field(default_factory=list)
 
     def document(self, task: int) -> Document | None:
-        """None if the task is set aside."""
+        """The task's document, or None if the task is set aside."""
         return None if self.read[task].set_aside else self.read[task].document
 
     def result_of(self, judgement: Judgement) -> Sequence[object]:
-        """Its spans keep the editor's own addresses, unless some had to be found again."""
+        """Give an annotation's result in the editor's form, with the labels' present names.
+
+        Its spans keep the editor's own addresses, unless some had to be found again.
+        """
         read = self.read[judgement.task_id]
         is_repaired = read.problems and not read.set_aside
         annotations = read.annotations if is_repaired else self.tasks[read.id].annotations
@@ -49,6 +52,7 @@ class Reading:
 
 
 def read_project(studio: Studio, store: ProjectStore, project: Project) -> Reading:
+    """Read every task and annotation from Label Studio, and note whether any work is revised."""
     remote = same_project(studio, store, project)
     schema = schema_of(studio, store, remote, project.options)
     sync = Sync(studio, remote, store, project, schema)
@@ -61,9 +65,8 @@ def read_project(studio: Studio, store: ProjectStore, project: Project) -> Readi
         before = sync.mirror.before([task.id for task in page])
         before.carry_over_to(annotations)
         sync.look_for_renames(before, annotations)
-        reading.is_revised |= before.is_revised_by(
-            [task.row(store.id) for task in read], annotations
-        )
+        if before.is_revised_by([task.row(store.id) for task in read], annotations):
+            reading.is_revised = True
         reading.tasks |= {task.id: task for task in page}
         reading.read |= {task.id: task for task in read}
         reading.judgements += (judgement_of(row, schema) for row in annotations)

@@ -27,6 +27,7 @@ FILES_PER_LOOK = 20
 
 
 def recount(studio: Studio, remote: RemoteProject, store: ProjectStore, project: Project) -> None:
+    """Compare the next few tasks with our copy, if a look is due, and save how far it came."""
     bookmark = project.bookmark
     last = project.recount or Recount(time.time())
     if bookmark is None or time.time() - last.at < RECOUNT_SECONDS:
@@ -34,16 +35,18 @@ def recount(studio: Studio, remote: RemoteProject, store: ProjectStore, project:
             store.save(recount=last)
         return
     sync = Sync(studio, remote, store, project, bookmark.schema)
-    some = tasks_after(studio, project.id, last.after_task, TASKS_PER_LOOK)
+    next_tasks = tasks_after(studio, project.id, last.after_task, TASKS_PER_LOOK)
     annotated = []
     if remote.tasks > TASKS_PER_LOOK:
-        annotated = tasks_after(studio, project.id, last.after_annotated, TASKS_PER_LOOK, True)
+        annotated = tasks_after(
+            studio, project.id, last.after_annotated, TASKS_PER_LOOK, annotated=True
+        )
     # A file that could not be fetched may be there now.
     unfetched = sync.mirror.unfetched()
     retried = tasks_by_id(
         studio, project.id, random.sample(unfetched, min(len(unfetched), FILES_PER_LOOK))
     )
-    page = list({task.id: task for task in (*some, *annotated, *retried)}.values())
+    page = list({task.id: task for task in (*next_tasks, *annotated, *retried)}.values())
     changed = sync.keep(page, sync.fetched(page))
     sync.save_renames()
     # The round has read whatever is dated, apart from work that came in since it began.
@@ -54,8 +57,9 @@ def recount(studio: Studio, remote: RemoteProject, store: ProjectStore, project:
         store.save_bookmark(replace(bookmark, unfinished_after=0))
     if changed:
         store.wake()
-    ends = (
+    # A short page was the last one, so the next look starts again from the first task.
+    next_starts = (
         looked_at[-1].id if len(looked_at) == TASKS_PER_LOOK else 0
-        for looked_at in (some, annotated)
+        for looked_at in (next_tasks, annotated)
     )
-    store.save(recount=Recount(time.time(), *ends))
+    store.save(recount=Recount(time.time(), *next_starts))

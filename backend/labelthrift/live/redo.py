@@ -15,6 +15,7 @@ def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
     table = resolve(state.annotations)
 
     def waits(resolved: Resolved) -> bool:
+        """Whether a redo of this task was asked for, by the option or in a review, and is owed."""
         review = decisions.reviews.get(resolved.counting.task_id, NO_REVIEW)
         if resolved.reason > Reason.TO_REDO:
             return False
@@ -35,14 +36,15 @@ def tasks_to_redo(state: ProjectState, overlap: int) -> tuple[int, ...]:
 def note_doubted(state: ProjectState, waiting: list[int]) -> None:
     """Record which work waits to be redone or mended, so that the later work takes its place."""
     before = {task: review.doubted for task, review in state.decisions.reviews.items()}
-    asked = {*before, *waiting}
-    table = resolve(work for work in state.annotations if work.task_id in asked)
+    concerned = {*before, *waiting}
+    table = resolve(work for work in state.annotations if work.task_id in concerned)
+    # A task that has had no work since it was doubted loses the mark, unless it still waits.
     called_off = [
         task
         for task in before.keys() & table.keys()
         if table[task].submitted[-1].id <= (before[task] or 0)
     ]
-    now = dict.fromkeys(called_off) | {task: table[task].submitted[-1].id for task in waiting}
+    doubted = dict.fromkeys(called_off) | {task: table[task].submitted[-1].id for task in waiting}
     state.store.reviews.change(
-        {task: {"doubted": last} for task, last in now.items() if last != before.get(task)}
+        {task: {"doubted": last} for task, last in doubted.items() if last != before.get(task)}
     )

@@ -30,11 +30,11 @@ def reopen_only(
     `seen` is the last annotation that was known when they were chosen. This is safe to repeat and
     to cut short: each task is read afresh, and its own overlap is on record before it is changed.
     """
-    known = project.reopened or {}
-    found = tasks.tasks_by_id(studio, store.id, sorted({*wanted, *known}))
-    records = {task.id: Reopened(task.overlap, remote.overlap) for task in found} | known
+    reopened = project.reopened or {}
+    in_studio = tasks.tasks_by_id(studio, store.id, sorted({*wanted, *reopened}))
+    records = {task.id: Reopened(task.overlap, remote.overlap) for task in in_studio} | reopened
     _save(store, project, records)
-    for task in found:
+    for task in in_studio:
         is_wanted = task.id in wanted
         if is_wanted and task.has_work_after(seen):
             continue  # This may be the check itself. The round that it has started will tell.
@@ -62,14 +62,14 @@ def follow_overlap(
 
     Returns the project with the manager's overlap, which an earlier call may have left at 1.
     """
-    known = project.reopened or {}
-    cut_short = [record.of_project for record in known.values() if record.is_spreading]
+    reopened = project.reopened or {}
+    cut_short = [record.of_project for record in reopened.values() if record.is_spreading]
     if cut_short and remote.overlap == 1:
         remote = replace(remote, overlap=cut_short[0])
-    if cut_short or any(record.of_project != remote.overlap for record in known.values()):
+    if cut_short or any(record.of_project != remote.overlap for record in reopened.values()):
         # A change from 1 may have reached only the tasks whose overlap we had raised.
         is_spreading = bool(cut_short) or all(
-            record.own == record.of_project == 1 for record in known.values()
+            record.own == record.of_project == 1 for record in reopened.values()
         )
         records = {
             task: Reopened(
@@ -77,7 +77,7 @@ def follow_overlap(
                 remote.overlap,
                 is_spreading,
             )
-            for task, record in known.items()
+            for task, record in reopened.items()
         }
         _save(store, project, records)
         if is_spreading:
@@ -98,6 +98,7 @@ def _counted_by_locks(task: tasks.RemoteTask, remote: RemoteProject) -> int:
 
 
 def _save(store: ProjectStore, project: Project, records: dict[int, Reopened]) -> None:
+    """Save the records of the reopened tasks if they have changed, and set them on `project`."""
     if records != (project.reopened or {}):
         store.save(reopened=records)
         project.reopened = records

@@ -27,6 +27,7 @@ def report_of(
     overlap: int,
     studio_findings: Sequence[Finding],
 ) -> Report:
+    """Sum up a round: its phase, its counts, the advice on stopping and its findings."""
     pool = this_round.pool
     settings = this_round.settings
     submitted = Counter(work.owner for work in state.annotations if not work.skipped)
@@ -34,21 +35,22 @@ def report_of(
     working = [
         person for person in this_round.activity.working if person not in settings.tab_owners
     ]
-    checked = sum(
+    by_lead = sum(
         judgement.by_lead and judgement.trains and not judgement.skipped
         for judgement in this_round.annotations
     )
     advice = {
         question.name: notes.stop_advice(
-            question, learned, ranked, checked if settings.has_lead else None
+            question, learned, ranked, by_lead if settings.has_lead else None
         )
         for question in settings.questions
     }
-    first = StopAdvice(reason=say("no-model"))
+    # The report's own advice, stability and PA are those of the first question, if there is one.
+    first_advice = StopAdvice(reason=say("no-model"))
     stability = None
     pa = {}
     for question in settings.questions[:1]:
-        first = advice[question.name]
+        first_advice = advice[question.name]
         stability = ranked.stopping_of(question).stability
         pa = {
             label: pa
@@ -56,8 +58,8 @@ def report_of(
             if label in question.labels
         }
     counts = Counter[str]()
-    for found in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
-        counts.update(found)
+    for problems in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
+        counts.update(problems)
     # A lead can always check more, and that keeps no project from being finished.
     has_work = (
         settings.redo
@@ -85,8 +87,8 @@ def report_of(
         pa={} if pool.recipe.encoder else pa,
         labels_added=ranked.labels_added,
         agreement=stability,
-        stop_advised=first.advised,
-        stop_reason=first.reason,
+        stop_advised=first_advice.advised,
+        stop_reason=first_advice.reason,
         stop_advice=advice,
         findings=(
             *([finding("still-reading")] if project.is_partly_read else []),
@@ -113,10 +115,9 @@ def with_people(
     members: Callable[[], Mapping[int, Member]],
 ) -> Report:
     """Add the annotators' names, the options' email addresses, and who works outside the queues."""
-    options = project.options
     names = project.report.names
     emails = project.report.emails
-    named = options.named_people
+    named = project.options.named_people
     # Ask Label Studio for its members only if somebody is new to us.
     if report.annotators.keys() - names.keys() or named - emails.keys():
         names = names | {person: member.name for person, member in members().items()}

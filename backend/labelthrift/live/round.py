@@ -38,9 +38,10 @@ log = logging.getLogger(__name__)
 
 
 def run_live_round(studio: Studio, project: Project, state: ProjectState) -> None:
+    """Run one round: update our copy, order the tasks unless that is off, and tidy up."""
     store = state.store
     began = time.monotonic()
-    controls = project.report.controls
+    controls_before = project.report.controls
     remote = follow_overlap(studio, same_project(studio, store, project), store, project)
     if shows_ours(remote.ordering):
         project.shown_at = studio.now
@@ -54,20 +55,24 @@ def run_live_round(studio: Studio, project: Project, state: ProjectState) -> Non
         pull(studio, remote, versions, store, project, may_pause=push.saved.joined_after is None)
         follow_audit(store, project)
         state.update(project)
-        _order(project, state, push, remote.overlap, studio.now, began)
+        _learn_rank_and_push(project, state, push, remote.overlap, studio.now, began)
         if project.is_partly_read:
             store.wake()
         else:
             recount(studio, remote, store, project)
     push.sweep()
-    _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0), controls)
+    _watch_handover(store, project, versions.get(TRUSTED_VERSION, 0), controls_before)
 
 
-def _order(
+def _learn_rank_and_push(
     project: Project, state: ProjectState, push: Push, overlap: int, now: float, began: float
 ) -> None:
+    """Learn from our copy, publish the next queues, ask for the slow jobs, and record the round.
+
+    `now` is by Label Studio's clock, and `began` is the round's start by the monotonic one.
+    """
     store = state.store
-    last = project.report
+    last_report = project.report
     foreign = foreign_only(push.publisher.versions)
     tabs = push.tabs_for(state.annotations)
     published = push.published()
@@ -86,15 +91,17 @@ def _order(
         audit=project.to_audit,
         mends=state.mends if _is_mending(project, push.suggest) else {},
     )
+    # Fingerprint all that the queues depend on. If none of it has changed since the last round, the
+    # queues stay, and only the settings and the tabs are put right.
     in_use = [now - queue.used_at < IN_USE_SECONDS for queue in published.queues.values() if tabs]
-    besides_vectors = fingerprint(
+    inputs_but_vectors = fingerprint(
         *(project.options, settings, overlap, in_use, project.renames, project.is_partly_read),
         *(state.learned_from, state.generation, push.their_model),
         foreign if project.options.learn_from or push.their_model else None,
     )
-    inputs = f"{besides_vectors} {state.texts and len(state.texts.hashes)}"
-    has_lost_model = last.phase == "ordering" and settings.questions and not state.stored
-    is_unchanged = inputs == last.inputs and published == push.saved and not has_lost_model
+    inputs = f"{inputs_but_vectors} {state.texts and len(state.texts.hashes)}"
+    has_lost_model = last_report.phase == "ordering" and settings.questions and not state.stored
+    is_unchanged = inputs == last_report.inputs and published == push.saved and not has_lost_model
     if is_unchanged and not push.lacks_given_spans(published.queued):
         push.settings_and_tabs(tabs, published)
         return
@@ -113,18 +120,21 @@ def _order(
     if project.is_partly_read:  # annotations that are not read yet must not pass for new ones
         ranked = replace(ranked, joined_after=None, seen=None, stopping={})
     elif push.is_overtaken(published, ranked):
+        # The plan is out of date already, so publish nothing and have another round plan again.
         store.wake()
         return
     note_doubted(state, [*settings.redo, *ranked.prefilled])
     unanswered = push.queues(ranked, tabs)
 
     is_encoding = _keep_vectors_current(project, state, ranked)
-    work = this_round.work
-    hasty_people = len({*work.people[work.is_hasty]})
+    hasty_people = len({*this_round.work.people[this_round.work.is_hasty]})
     # Do not measure again for more vectors alone, until the last. It would slow the encoding.
-    if not (is_encoding and last.inputs.startswith(besides_vectors)):
+    if not (is_encoding and last_report.inputs.startswith(inputs_but_vectors)):
         # A correction cannot wait, and nor can somebody who may have stopped reading.
-        is_urgent = state.version.revision != last.revision or hasty_people > last.hasty_people
+        is_urgent = (
+            state.version.revision != last_report.revision
+            or hasty_people > last_report.hasty_people
+        )
         store.request(JobKind.MEASURE, at_once=is_urgent)
     findings = [
         *notes.about_head_start(project.options, settings, foreign, pool),
@@ -141,13 +151,17 @@ def _order(
         lambda: push.members,
     )
     last_annotation = state.annotations[-1].id if state.annotations else None
+    # A report without `inputs` has the next round run in full, and ask their backend again.
     _record(
         store, project, replace(report, inputs="" if unanswered else inputs), began, last_annotation
     )
 
 
 def _is_mending(project: Project, suggest: Suggest) -> bool:
-    """Labels are mended on the way to a goal, unless they are frozen or may not be shown."""
+    """Whether tasks that probably hide errors are to be served again.
+
+    They are on the way to a goal, unless an audit has frozen the labels or suggestions are off.
+    """
     is_frozen = project.passed_audit or project.to_audit
     is_wanted = project.options.corpus_f1 and suggest in (Suggest.AUTO, Suggest.ALWAYS)
     return bool(is_wanted and not is_frozen)
@@ -158,6 +172,7 @@ def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundSt
     store = state.store
     texts = state.texts
     if texts is None:
+        # There is no encoder, so this deletes the vectors that any earlier one has left.
         VectorStore(store.database, store.id, state.plain_recipe).forget(())
         delete_pool(state.cache, "vector")
         is_missing = project.asked_encoder is not None
@@ -185,9 +200,10 @@ def _stand_aside(
     push: Push,
     began: float,
 ) -> None:
-    """The project stays connected, with its own sampling and none of our queues."""
+    """Keep a project whose strategy is off connected, with its own sampling and no queues."""
 
     def empty_queues(warnings: list[str]) -> None:
+        """Take the tasks out of the queues, and record a round that says why."""
         push.no_queues()
         _record(store, project, project.report.switched_off(say("strategy-off"), warnings), began)
 
@@ -214,10 +230,10 @@ def _watch_handover(store: ProjectStore, project: Project, written: int, control
     `controls` were labelled before this round. Each new one checks the model's labels at once,
     because the measure job may rest for minutes and a broken promise should not wait for it.
     """
-    done = project.handover
+    handover = project.handover
     is_due = project.options.hand_over
-    if done:
-        is_as_it_was = (done.written, controls) == (written, project.report.controls)
+    if handover:
+        is_as_it_was = (handover.written, controls) == (written, project.report.controls)
         is_due = not (is_as_it_was and project.has_current_handover(store.basis()))
     if is_due:
         store.request(JobKind.FINISH)
@@ -230,6 +246,7 @@ def _record(
     began: float,
     last_annotation_id: int | None = None,
 ) -> None:
+    """Give the report the next round's number, and save it together with the round's history."""
     past = PastRound(
         project_id=store.id,
         number=project.report.round + 1,

@@ -50,6 +50,7 @@ def _assign_within(
     """
     old = {task: tick for task, tick in published.items() if tick in inside}
     middle = inside[len(inside) // 2]
+    # The anchor is the last place in the queue whose task has a tick already.
     anchor = max((place for place, task in enumerate(queue) if task in old), default=None)
     if anchor is None:
         anchor = len(queue)

@@ -49,6 +49,7 @@ class ProjectState:
     """A project's window, annotations and model. Call `update` before reading any of them."""
 
     def __init__(self, store: ProjectStore, cache: Path) -> None:
+        """Start empty. `cache` is the file that keeps the project's pool on this disk."""
         self.store = store
         self.cache = cache
         self.mirror = store.mirror
@@ -102,6 +103,7 @@ class ProjectState:
             options.learn_from,
             self.settings.strategy_name,
         )
+        # The uploads are slow to read, so the head start is kept until any of that changes.
         if read_as != self._read_as:
             uploads = load_uploads(database, project.id)
             self.start = HeadStart.of(uploads, schema.questions, project.renames)
@@ -148,6 +150,7 @@ class ProjectState:
         return BYTES_PER_TOKEN * tokens + BYTES_PER_TASK * len(self._by_task) + weights
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        """Fetch these tasks. A negative id stands for an earlier text, from an uploaded file."""
         earlier = [self.start.tasks[task] for task in task_ids if task < 0]
         return earlier + self.mirror.tasks([task for task in task_ids if task >= 0])
 
@@ -182,6 +185,7 @@ class ProjectState:
             return plain
         try:
             if texts.complete(plain, self._unencoded() - self.waiting, self.settings.descriptions):
+                # There are new vectors, so the cached pool must be built again.
                 self._pool = None
         except EncoderError as error:
             if texts.lacks_any(self.settings.descriptions):
@@ -220,8 +224,11 @@ class ProjectState:
         ]
 
     def _apply(self, changes: Changes) -> None:
-        known = {} if changes.is_everything else self._by_task
-        self._by_task = {task: own for task, own in (known | changes.annotations).items() if own}
+        """Take these changes of our copy into the annotations, and move the window if need be."""
+        before = {} if changes.is_everything else self._by_task
+        self._by_task = {
+            task: of_task for task, of_task in (before | changes.annotations).items() if of_task
+        }
         if changes.version.revision != self.version.revision:
             self.scores = RecentScores()
         self.version = changes.version
@@ -250,37 +257,47 @@ class ProjectState:
     def _window_stays(self, changes: Changes) -> bool:
         """Whether the changes are all inside the window, and too few for it to move on."""
         inside = self.window.text_hashes
-        if not all(own and task in inside for task, own in changes.annotations.items()):
+        if not all(
+            annotations and task in inside for task, annotations in changes.annotations.items()
+        ):
             return False
         return sum(task in inside for task in self._by_task) in self.window.annotated_counts
 
     def _update_vectors(self) -> None:
-        """`waiting` are the annotated tasks without vectors, if a round cannot encode so many."""
+        """Catch up with the stored vectors, and work out which annotated tasks must wait.
+
+        `waiting` becomes the annotated tasks without vectors, if a round cannot encode so many.
+        """
         self.waiting = set()
         if not (self.encoding and (encoder := self.encoding.encoder)):
             self.texts = None
             return
         recipe = replace(self.plain_recipe, encoder=encoder)
         vectors = VectorStore(self.store.database, self.store.id, recipe)
-        known = self.texts
+        last_texts = self.texts
+        # What we hold is current if the database has as many vectors, of the same kind.
         is_same = (
-            known and known.store.kind == vectors.kind and len(known.hashes) == vectors.count()
+            last_texts
+            and last_texts.store.kind == vectors.kind
+            and len(last_texts.hashes) == vectors.count()
         )
         if not (is_same and self._plain_pool):
             self.texts = EncodedTexts(self.tasks, vectors, encoder)
             self._pool = None
         if self.encoding.is_ready and (lacking := self._unencoded()):
             # While the encoder fails, a round must not depend on running it.
-            most = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
-            letters = sum(len(task.text) for task in self.tasks([*lacking][: most + 1]))
-            self.waiting = lacking if letters > most else set()
+            most_letters = 0 if self.encoding.problem else MOST_ENCODED_IN_ROUND
+            letters = sum(len(task.text) for task in self.tasks([*lacking][: most_letters + 1]))
+            self.waiting = lacking if letters > most_letters else set()
 
     def _unencoded(self) -> set[int]:
+        """Find the annotated tasks whose texts have no vectors yet."""
         encoded = self.texts.hashes if self.texts else set()
         return {task for task in self.annotated if self.text_hashes[task] not in encoded}
 
 
 def _round_settings(project: Project) -> RoundSettings:
+    """Translate the project's options into the settings of a round."""
     options = project.options
     return RoundSettings(
         project.questions,

@@ -43,6 +43,7 @@ class Sync:
         project: Project,
         schema: Schema,
     ) -> None:
+        """Prepare to read the project's tasks by this schema, with the renames seen so far."""
         self.studio = studio
         self.remote = remote
         self.store = store
@@ -50,9 +51,9 @@ class Sync:
         self.mirror = store.mirror
         self._project = project
         self.renames = dict(project.renames or {})  # all that were ever seen
-        own = own_ordering(project, remote.ordering)
+        ordering = own_ordering(project, remote.ordering)
         # The given spans of the model that the editor shows come first.
-        shown = wanted_name(project.options, own, schema.job) or own.model_version
+        shown = wanted_name(project.options, ordering, schema.job) or ordering.model_version
         files = TextFiles(studio, remote.id)
         learn_from = project.options.learn_from
         self.tasks = TaskReader(schema, files, shown, in_force(self.renames, schema), learn_from)
@@ -72,7 +73,7 @@ class Sync:
         )
         if self.schema.given:
             new = replace(new, shown_version=self.tasks.shown_version, foreign_predictions=foreign)
-        may_pause &= self.remote.tasks > tasks.PAGE_SIZE
+        may_pause = may_pause and self.remote.tasks > tasks.PAGE_SIZE
 
         # Read everything after a new config or imported predictions, which change no task's date.
         if last is None or _what_is_read(last) != _what_is_read(new):
@@ -84,11 +85,14 @@ class Sync:
             if last.unfinished_after is not None:
                 paused = self._read_all(last, SLICE_SECONDS if may_pause else inf)
             # New work needs the predictions that it started from, so this spares a request.
-            for page in changed_tasks(self.studio, self.remote.id, last.since, True):
+            for page in changed_tasks(
+                self.studio, self.remote.id, last.since, with_predictions=True
+            ):
                 self.keep(page, self.fetched(page))
             if paused:
                 self.store.save_bookmark(paused := replace(paused, since=since))
                 return paused
+            # Totals that differ mean deletions. If dropping those does not help, read everything.
             if not self._adds_up():
                 self.mirror.keep_only(all_task_ids(self.studio, self.remote.id))
             unhinted = last.unhinted
@@ -114,10 +118,11 @@ class Sync:
         return in_force(self.renames, self.schema) != self.tasks.renames
 
     def fetched(self, page: Sequence[RemoteTask]) -> dict[str, Document]:
+        """Give the documents that we have already read from these tasks' files, by address."""
         return self.mirror.fetched([task.id for task in page]) if self.schema.from_files else {}
 
     def keep(self, page: Sequence[RemoteTask], fetched: Mapping[str, Document]) -> set[int]:
-        """Returns the tasks whose text or labels differ from what we had."""
+        """Put these tasks into our copy, and return those whose text or labels have changed."""
         read = [self.tasks.read(task, fetched) for task in page]
         rows = [task.row(self.remote.id) for task in read]
         annotations = [row for task in read for row in task.annotation_rows(self.remote.id)]
@@ -127,7 +132,10 @@ class Sync:
         return before.edited(rows) | before.worked_on(annotations)
 
     def look_for_renames(self, before: Before, annotations: Sequence[StoredAnnotation]) -> None:
-        """Only a bulk rename leaves an annotation's date as it was. A person's edit is none."""
+        """Note the labels that were renamed in bulk, by comparing annotations with our copy.
+
+        Only a bulk rename leaves an annotation's date as it was. A person's edit is none.
+        """
         results = {(old.id, old.updated_at): old.result for old in before.annotations}
         for new in annotations:
             old_result = results.get((new.id, new.updated_at), new.result)
@@ -136,12 +144,15 @@ class Sync:
 
     @property
     def reads_predictions(self) -> bool:
+        """Whether tasks must be fetched with their predictions, for given spans or hints."""
         return bool(self.schema.given or self.tasks.learn_from)
 
     def _read_all(self, bookmark: Bookmark, seconds: float = inf) -> Bookmark | None:
-        """The bookmark moves with each page, so that a reading can go on from there.
+        """Read all tasks after the bookmark into our copy, and drop those that are gone.
 
-        Returns it if the seconds ran out.
+        The bookmark is saved with each page, so that a reading can go on from there. It is returned
+        if the `seconds` ran out, and otherwise None is. With 0 seconds, only a short first page is
+        read.
         """
         after = bookmark.unfinished_after or 0
         total = self.remote.tasks
@@ -165,6 +176,7 @@ class Sync:
         return None
 
     def _unhinted(self, versions: Mapping[str, int]) -> int:
+        """Count how many more predictions the model to learn from has than we have hints."""
         version = self.tasks.learn_from
         return versions.get(version, 0) - self.mirror.count_hinted() if version else 0
 
@@ -187,6 +199,7 @@ class Sync:
         return self._dates.get(task, 0.0) < changed_at
 
     def _adds_up(self) -> bool:
+        """Whether our copy has as many tasks and annotations as Label Studio has."""
         before = self.remote
         (count, annotations) = self.mirror.counts()
         if (count, annotations) == (before.tasks, before.annotations):
@@ -198,5 +211,6 @@ class Sync:
 
 
 def _what_is_read(bookmark: Bookmark) -> object:
+    """Pick the parts of a bookmark whose change means that all tasks must be read again."""
     predictions = bookmark.shown_version, bookmark.foreign_predictions, bookmark.learn_from
     return bookmark.schema, predictions, bookmark.renames

@@ -23,7 +23,10 @@ MOST_YET_TO_BEGIN = 20
 def allot_bands(
     current: Mapping[int, Tab], annotators: Collection[int], members: Mapping[int, Member]
 ) -> dict[int, Tab]:
-    """People keep their band. Those who have not begun get one too, the latest to join first."""
+    """Decide who has a tab, and give each of them a band of scores.
+
+    People keep their band. Those who have not begun get one too, the latest to join first.
+    """
     present = sorted((member.id for member in members.values() if member.active), reverse=True)
     yet_to_begin = [person for person in present if person not in annotators][:MOST_YET_TO_BEGIN]
     owners = [*(person for person in reversed(present) if person in annotators), *yet_to_begin]
@@ -66,6 +69,7 @@ def keep_tabs(
     existing = tabs.list_tabs(studio, project.id)
 
     def keep(view_id: int | None, title: str, needed: tabs.TabData) -> int:
+        """Create a tab, or put its `needed` filters and order back. Returns its id."""
         if view_id is None:
             return tabs.create_tab(studio, project.id, tabs.PLAIN_TAB | needed | {"title": title})
         restored = existing[view_id] | needed
@@ -92,24 +96,32 @@ def keep_tabs(
     if saved != project.tabs:
         store.save(tabs=saved)
     for owner, tab in wanted.items():
-        found = _find(tab, existing, titles[owner])
-        view_id = keep(found, titles[owner], _serving(tab, shares.get(owner, tab.check_version)))
+        existing_id = _find(tab, existing, titles[owner])
+        view_id = keep(
+            existing_id, titles[owner], _serving(tab, shares.get(owner, tab.check_version))
+        )
         if view_id != tab.view_id:
-            saved[owner] = Tab(tab.band, view_id, tab.title if found else titles[owner])
+            saved[owner] = Tab(tab.band, view_id, tab.title if existing_id else titles[owner])
             store.save(tabs=saved)
 
-    known = project.recheck_tab
+    last_recheck_tab = project.recheck_tab
     recheck_tab = None
     if re_check:
         suspects = open_suspects(store.history.measurement(), store.reviews)
         needed = tabs.listing([suspect.task for suspect in suspects[:MOST_TO_RECHECK]])
         view_id = keep(recheck_id, RECHECK_TITLE, needed)
-        recheck_tab = RecheckTab(view_id, known.since if known else studio.now, _listed(needed))
-    if recheck_tab != known:
+        recheck_tab = RecheckTab(
+            view_id, last_recheck_tab.since if last_recheck_tab else studio.now, _listed(needed)
+        )
+    if recheck_tab != last_recheck_tab:
         store.save(recheck_tab=recheck_tab)
 
 
 def _serving(tab: Tab, then: range | str | None = None) -> tabs.TabData:
+    """Make the settings of a tab that serves its band of scores.
+
+    `then` is what it serves besides: its share of the task ids, or a lead's model version.
+    """
     band = ticks_of(tab.band)
     return tabs.serving(band[0] / TICKS, band[-1] / TICKS, then)
 
@@ -127,14 +139,22 @@ def _find(tab: Tab, existing: Mapping[int, tabs.TabData], new_title: str = "") -
     return next((view_id for view_id in on_band if existing[view_id].get("title") == title), None)
 
 
-def _find_recheck(known: RecheckTab | None, existing: Mapping[int, tabs.TabData]) -> int | None:
-    """It is ours only if it lists tasks, and still has our title or the tasks that we gave it."""
-    if known is None or not (listed := _listed(data := existing.get(known.view_id, {}))):
+def _find_recheck(recorded: RecheckTab | None, existing: Mapping[int, tabs.TabData]) -> int | None:
+    """Find the id of our tab of tasks to re-check, or None if it is gone.
+
+    It is ours only if it lists tasks, and still has our title or the tasks that we gave it.
+    """
+    if recorded is None or not (listed := _listed(data := existing.get(recorded.view_id, {}))):
         return None
-    return known.view_id if data.get("title") == RECHECK_TITLE or listed == known.listed else None
+    return (
+        recorded.view_id
+        if data.get("title") == RECHECK_TITLE or listed == recorded.listed
+        else None
+    )
 
 
 def _listed(data: tabs.TabData) -> tuple[int, ...]:
+    """Give the task ids that a tab filters on. There are none if it has any other filter."""
     items = tabs.filter_items(data)
     ids = [task for column, task in items if column == "filter:tasks:id" and isinstance(task, int)]
     return tuple(ids) if len(ids) == len(items) else ()

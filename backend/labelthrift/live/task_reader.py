@@ -32,6 +32,7 @@ class ReadTask:
     hints: bytes | None = None  # None unless the model to learn from has a prediction for it
 
     def row(self, project_id: int) -> StoredTask:
+        """Make the task's row for our copy."""
         document = self.document
         shown = document.for_editor(document.given)
         if self.set_aside:  # it is still served in the end, so it needs its spans, and no more
@@ -51,6 +52,7 @@ class ReadTask:
         )
 
     def annotation_rows(self, project_id: int) -> list[StoredAnnotation]:
+        """Make the rows of the task's annotations for our copy."""
         return [
             StoredAnnotation(
                 project_id=project_id,
@@ -66,6 +68,7 @@ class ReadTask:
 
 
 def hints_of(tasks: Iterable[ReadTask]) -> Hints:
+    """Gather what the model to learn from has predicted for these tasks, by each text's hash."""
     return Hints.of(
         {task.document.task(0).content_hash: task.hints for task in tasks if task.hints is not None}
     )
@@ -80,29 +83,36 @@ class TaskReader:
     learn_from: str = ""
 
     def read(self, task: RemoteTask, fetched: Mapping[str, Document]) -> ReadTask:
-        """`fetched` are documents that need not be fetched again, by their address."""
+        """Read a task's text, its given spans and its annotations, or why it is set aside.
+
+        `fetched` are documents that need not be fetched again, by their address.
+        """
         schema = self.schema
         address = None
         values = [shown_value(task.data, source.value) for source in schema.sources]
         if schema.from_files:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
         problems: Counter[SpanProblem] = Counter()
-        found = fetched.get(address or "") or self._document(values, problems)
+        document_or_reason = fetched.get(address or "") or self._document(values, problems)
         if problems:  # a file is missing, so have the next look fetch them all again
             address = None
-        document = Document("") if isinstance(found, SetAside) else found
-        set_aside = found if isinstance(found, SetAside) else why_unusable(document.text)
+        document = Document("") if isinstance(document_or_reason, SetAside) else document_or_reason
+        set_aside = (
+            document_or_reason
+            if isinstance(document_or_reason, SetAside)
+            else why_unusable(document.text)
+        )
         predictions = [
             replace(prediction, result=renamed(prediction.result, self.renames))
             for prediction in task.predictions
         ]
-        given, of_given = given_spans(
+        given, problems_of_given = given_spans(
             task.data, predictions, document, schema.given, self.shown_version
         )
         if not set_aside and len(given) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
         annotations = []
-        problems = problems + of_given
+        problems = problems + problems_of_given
         for annotation in task.annotations:
             if not set_aside:
                 result, repairs = located(
@@ -117,6 +127,7 @@ class TaskReader:
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 
     def _suggested(self, shown: list[object], document: Document, given: Result) -> list[object]:
+        """Extract the suggestions from what the editor showed, which has the given spans too."""
         plain, _ = located(renamed(shown, self.renames), document, self.schema.span_sources)
         return without_given(plain, given)
 
@@ -130,7 +141,10 @@ class TaskReader:
     def _document(
         self, values: list[object], problems: Counter[SpanProblem]
     ) -> Document | SetAside:
-        """A file that no question points at may be missing, which is counted in `problems`."""
+        """Make one document of a task's fields, or say why the task must be set aside.
+
+        A file that no question points at may be missing, which is counted in `problems`.
+        """
         needed = {self.schema.sources[0].name, *(tag.to_name for tag in self.schema.tags)}
         contents = []
         for source, value in zip(self.schema.sources, values, strict=True):

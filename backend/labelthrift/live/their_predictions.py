@@ -37,7 +37,10 @@ class TheirModel:
 
 
 def wanted_name(options: ProjectOptions, own: Ordering, job: TaskType) -> str | None:
-    """None if nobody else's pre-annotations are to be shown."""
+    """Name the model whose pre-annotations are to be shown, or give None if there is none.
+
+    `own` are the project's settings apart from our changes.
+    """
     if options.pre_annotate_from == NONE:
         return None
     if options.pre_annotate_from != AUTO:
@@ -50,6 +53,7 @@ def wanted_name(options: ProjectOptions, own: Ordering, job: TaskType) -> str | 
 def find(
     studio: Studio, project_id: int, name: str | None, versions: Mapping[str, int]
 ) -> TheirModel | None:
+    """Find the model of this name among the versions and the backends. None if it is neither."""
     # Look among the backends only if no predictions have that name, because listing them is slow.
     if name and not versions.get(name):
         for backend in backends.list_backends(studio, project_id):
@@ -66,21 +70,25 @@ def results(
     tasks: Collection[int],
     soon: Collection[int],
 ) -> dict[int, Result]:
-    """Their predictions. A backend is asked about `soon`, since Label Studio no longer asks it."""
+    """Read the model's results for these `tasks`, where it has any.
+
+    A live backend is also asked about those that come `soon`, since Label Studio no longer asks it.
+    """
 
     def read(task_ids: Collection[int]) -> dict[int, Result]:
-        found = predictions_of(studio, project_id, sorted(task_ids))
+        """Fetch the model's result for each of these tasks that has one."""
+        by_task = predictions_of(studio, project_id, sorted(task_ids))
         return {
             task: result
-            for task, predicted in found.items()
+            for task, predicted in by_task.items()
             if (result := model.result(predicted, schema)) is not None
         }
 
-    known = read(tasks)
-    if model.backend and (lacking := [task for task in soon if task not in known]):
+    predicted_results = read(tasks)
+    if model.backend and (lacking := [task for task in soon if task not in predicted_results]):
         backends.ask_for_predictions(studio, project_id, lacking)
-        known |= read(lacking)
-    return known
+        predicted_results |= read(lacking)
+    return predicted_results
 
 
 def findings(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[Finding]:

@@ -30,6 +30,7 @@ FEWEST_WITH_LINKS = 3
 def schema_of(
     studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
 ) -> Schema:
+    """Parse the labelling config, allowing for whether tasks have given spans and people link."""
     parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
     schema = parse()
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
@@ -44,13 +45,17 @@ def schema_of(
 def search_fingerprint(
     remote: RemoteProject, options: ProjectOptions, versions: Mapping[str, int]
 ) -> str:
-    """While it stays the same, the tasks need not be searched for given spans again."""
+    """Fingerprint all that the search for given spans depends on.
+
+    While it stays the same, the tasks need not be searched for given spans again.
+    """
     theirs = sorted(foreign_only(versions).items())
     tasks = min(remote.tasks, SEARCHED_TASKS)
     return fingerprint(remote.label_config, options.control, options.job, tasks, theirs)
 
 
 def first_read(studio: Studio, project_id: int, reader: TaskReader) -> list[ReadTask]:
+    """Read the project's first tasks, as a sample of what its tasks are like."""
     count = SEARCHED_FILES if reader.schema.from_files else SEARCHED_TASKS
     return [reader.read(task, {}) for task in tasks_after(studio, project_id, 0, count)]
 
@@ -62,14 +67,18 @@ def _come_with_spans(
     options: ProjectOptions,
     schema: Schema,
 ) -> bool:
-    """Most of the first tasks must, or any if the manager asked for such a job."""
-    known = store.find()
-    last = known and known.bookmark
-    if last and last.schema.given and store.mirror.has_given():
+    """Whether the project's tasks come with spans, for people to type or to link.
+
+    Most of the first tasks must, or any if the manager asked for such a job.
+    """
+    project = store.find()
+    bookmark = project and project.bookmark
+    # The search costs requests, so the last answer is kept while it can still be trusted.
+    if bookmark and bookmark.schema.given and store.mirror.has_given():
         return True
-    if last and not last.schema.given:
+    if bookmark and not bookmark.schema.given:
         versions = count_by_version(studio, remote.id)
-        if last.searched == search_fingerprint(remote, options, versions):
+        if bookmark.searched == search_fingerprint(remote, options, versions):
             return False
     tasks = first_read(studio, remote.id, TaskReader(schema, TextFiles(studio, remote.id)))
     counts = [len(task.document.given) for task in tasks]

@@ -101,6 +101,7 @@ class Database:
 
     @classmethod
     def migrated(cls, settings: Settings, pooled: bool = False) -> "Database":
+        """Open the database, creating it or bringing its tables up to date if need be."""
         database = cls(settings, pooled)
         if database._file and sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise LabelthriftError(
@@ -120,6 +121,7 @@ class Database:
         return database
 
     def _migrate(self, connection: Connection) -> None:
+        """Run the migrations that the database lacks. One from a newer release is refused."""
         from alembic import command, config, util  # which is slow, and seldom needed
 
         alembic = config.Config(attributes={"connection": connection})
@@ -156,7 +158,11 @@ class Database:
     def lock(
         self, project_id: int, wait: float | None, kind: JobKind = JobKind.ROUND
     ) -> Iterator[bool]:
-        """Yields whether the lock was had in time. It ends with its process, so it never sticks."""
+        """Hold the lock of a project's jobs of one kind, and yield whether it was had in time.
+
+        `wait` is in seconds, and None waits for ever. The lock ends with its process, so it never
+        sticks.
+        """
         if self._file is None:
             yield from self._advisory_lock(project_id, wait, kind)
             return
@@ -183,17 +189,19 @@ class Database:
             return not is_busy
 
     def insert_if_absent(self, table: type[Base]) -> Insert:
+        """Make an INSERT that does nothing where the row exists already."""
         dialect = sqlite if self._file else postgresql
         return dialect.insert(table).on_conflict_do_nothing()  # type: ignore[no-any-return]
 
     def is_locked(self, project_id: int, kind: JobKind = JobKind.ROUND) -> bool:
-        with self.lock(project_id, 0, kind) as acquired:
+        """Whether somebody holds this lock, which is found out by taking it for a moment."""
+        with self.lock(project_id, wait=0, kind=kind) as acquired:
             return not acquired
 
     def check_integrity(self) -> None:
-        """Reads every page of a SQLite file. PostgreSQL has no such check built in."""
-        if self._file and (found := self.value(text("PRAGMA quick_check(1)"))) != "ok":
-            raise self._failure(f"it is malformed: {found}")
+        """Raise if a SQLite file is damaged. PostgreSQL has no such check built in."""
+        if self._file and (verdict := self.value(text("PRAGMA quick_check(1)"))) != "ok":
+            raise self._failure(f"it is malformed: {verdict}")
 
     def _advisory_lock(self, project_id: int, wait: float | None, kind: JobKind) -> Iterator[bool]:
         """Take a lock in PostgreSQL.
@@ -226,15 +234,16 @@ class Database:
             raise self._failure(context.original_exception) from None
 
     def _failure(self, cause: object) -> LabelthriftError:
-        said = " ".join(str(cause).split())
+        """Make the error that tells the operator why the database failed, and what to do."""
+        detail = " ".join(str(cause).split())
         advice = "Check MODEL_DIR and DATABASE_URL."
-        if any(sign in said for sign in DAMAGE_SIGNS):
+        if any(sign in detail for sign in DAMAGE_SIGNS):
             advice = (
                 "It is damaged. Stop labelthrift and put a backup in its place, or else move it "
                 "away and connect the projects again. Annotations are safe in Label Studio."
             )
         return LabelthriftError(
-            f"The database {self.name} cannot be opened or used ({said}). "
+            f"The database {self.name} cannot be opened or used ({detail}). "
             f"{full_disk(self.folder) or advice}"
         )
 
@@ -251,9 +260,11 @@ class ProjectRows:
         return select(*columns).filter_by(project_id=self.project_id)
 
     def _values(self, column: Any, *conditions: ColumnElement[bool]) -> list[Any]:
+        """List one column of the project's rows that meet these conditions."""
         return self.database.values(self._select(column).where(*conditions))
 
     def _count(self, table: Any, *conditions: ColumnElement[bool]) -> int:
+        """Count the project's rows of this table that meet these conditions."""
         query = select(func.count()).where(table.project_id == self.project_id, *conditions)
         return int(self.database.value(query))
 
@@ -265,12 +276,14 @@ class ProjectRows:
 
 
 def _format_of(connection: Connection) -> str | None:
+    """Read the number of the database's latest migration. None for an empty database."""
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
     return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
 
 
 def in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
+    """Split the ids, in ascending order, into lists that fit one statement each."""
     ordered = sorted(ids)
     for first in range(0, len(ordered), IDS_PER_STATEMENT):
         yield ordered[first : first + IDS_PER_STATEMENT]

@@ -11,6 +11,7 @@ from labelthrift.store.tables import HandedTask, Project, StoredAnnotation, Stor
 
 class HandedTasks(ProjectRows):
     def marks(self) -> dict[int, str]:
+        """Give the fingerprint of the model's labels of each task that it has finished."""
         return dict(self.database.rows(self._select(HandedTask.task_id, HandedTask.marks)))
 
     def count(self) -> int:

@@ -35,18 +35,22 @@ class History(ProjectRows):
         return self._count(PastRound), self._values(func.sum(PastRound.seconds))[0] or 0.0
 
     def failure_counts(self) -> dict[str, int]:
+        """Count the failures so far, by the kind of job."""
         query = self._select(Failure.job, func.sum(Failure.times)).group_by(Failure.job)
         return {job: int(times) for job, times in self.database.rows(query)}
 
     def note_repair(self, message: str) -> None:
+        """Log damage that was mended, and record it for the manager."""
         log.warning("%s", message)
         self.note_failure(REPAIR, message)
 
     def repairs_since(self, moment: float) -> list[str]:
+        """List the distinct messages of the repairs after this moment."""
         messages = self._values(Failure.message, Failure.job == REPAIR, Failure.at > moment)
         return sorted(set(messages))
 
     def note_failure(self, job: str, message: str) -> None:
+        """Record a failure, or count it once more if the same one came lately."""
         now = time.time()
         same = {"project_id": self.project_id, "job": str(job), "message": message}
         recent = select(Failure).filter_by(**same).where(Failure.at > now - SAME_FAILURE_SECONDS)
@@ -57,6 +61,7 @@ class History(ProjectRows):
             session.add(failure)
 
     def measurement(self) -> Measurement:
+        """Load the latest figures, which are empty until the project has been measured."""
         return self.database.value(self._select(StoredMeasurement.figures)) or Measurement()
 
     def save_measurement(self, figures: Measurement) -> None:

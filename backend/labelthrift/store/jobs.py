@@ -45,6 +45,7 @@ def due(database: Database) -> list[Job]:
 
 
 def note_waiting(database: Database, kind: JobKind, project_ids: Collection[int]) -> None:
+    """Note since when these projects' due jobs wait for a worker, unless that is known."""
     newly = Job.kind == kind, Job.project_id.in_(project_ids), Job.waiting_since.is_(None)
     database.write(update(Job).where(*newly, _is_due()).values(waiting_since=time.time()))
 
@@ -64,9 +65,12 @@ def begin(database: Database, project_id: int, kind: JobKind) -> Job | None:
 
 
 def finish(database: Database, begun: Job, rest: float = 0, timer_at: float | None = None) -> None:
-    """The next job of its kind comes after `rest` seconds at the earliest, or at `timer_at`."""
-    done = {"done": begun.wanted, "timer_at": timer_at, "not_before": time.time() + rest}
-    database.write(_row(begun.project_id, begun.kind).values(attempts=0, **done))
+    """Mark as done the requests that the job began with.
+
+    The next job of its kind comes after `rest` seconds at the earliest, or at `timer_at`.
+    """
+    columns = {"done": begun.wanted, "timer_at": timer_at, "not_before": time.time() + rest}
+    database.write(_row(begun.project_id, begun.kind).values(attempts=0, **columns))
 
 
 def carry_on(database: Database, begun: Job, rest: float = 0) -> None:
@@ -83,14 +87,17 @@ def note_stopped(database: Database, project_id: int, kind: JobKind) -> None:
 
 def of_project(database: Database, project_id: int) -> dict[JobKind, Job]:
     """The project's job of each kind. A kind that was never asked for has a job that is done."""
-    found = {job.kind: job for job in database.values(select(Job).filter_by(project_id=project_id))}
-    return dict.fromkeys(JobKind, Job(wanted=0, done=0, attempts=0, not_before=0.0)) | found
+    stored = {
+        job.kind: job for job in database.values(select(Job).filter_by(project_id=project_id))
+    }
+    return dict.fromkeys(JobKind, Job(wanted=0, done=0, attempts=0, not_before=0.0)) | stored
 
 
 def next_timer(database: Database, last_news_at: float | None) -> float:
     """When a project is to get a round even if nothing asks for one."""
     turns = 1
     if time.time() - (last_news_at or 0) > IDLE_AFTER_SECONDS:
+        # An idle project takes turns with all the projects that have a timer.
         turns = database.value(select(func.count(Job.timer_at))) or 1
     return time.time() + min(TIMER_SECONDS * turns, LONGEST_TIMER)
 
@@ -103,14 +110,17 @@ def note_unchanged(database: Database) -> None:
 
 
 def set_columns(database: Database, project_id: int, kind: JobKind, **columns: object) -> None:
+    """Set these columns of a job's row, which is created if it is missing."""
     new = database.insert_if_absent(Job).values(project_id=project_id, kind=kind)
     database.write(new, _row(project_id, kind).values(columns))
 
 
 def _row(project_id: int, kind: str) -> Update:
+    """Begin an UPDATE of one job's row."""
     return update(Job).filter_by(project_id=project_id, kind=kind)
 
 
 def _is_due() -> ColumnElement[bool]:
+    """Make the condition that a job is wanted or its timer has rung, and its pause is over."""
     now = time.time()
     return and_(or_(Job.wanted > Job.done, Job.timer_at <= now), Job.not_before <= now)

@@ -12,6 +12,7 @@ from labelthrift.store.tables import Project
 
 
 def decisions_of(store: ProjectStore, project: Project, figures: Measurement) -> Decisions:
+    """Gather what the options, the reviews and the last measurement say of people's work."""
     options = project.options
     return Decisions(
         leads=WorkFilter.parse(options.lead),
@@ -34,4 +35,5 @@ def judgements_of(store: ProjectStore, task_ids: Collection[int] | None = None) 
 
 
 def label_table(store: ProjectStore, task_ids: Collection[int] | None = None) -> LabelTable:
+    """Find the work that counts for each of these tasks, or for each of all."""
     return resolve(judgements_of(store, task_ids))

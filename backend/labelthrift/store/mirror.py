@@ -30,7 +30,7 @@ class Mirror(ProjectRows):
     def replace(
         self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
     ) -> Before:
-        """These annotations are all that these tasks have. Returns what we had of them.
+        """Store these tasks with all their annotations, and return what we had of them before.
 
         Label Studio dates a task anew with each prediction, so most that are read are unchanged.
         """
@@ -59,13 +59,13 @@ class Mirror(ProjectRows):
 
     def before(self, task_ids: Collection[int]) -> Before:
         """What we hold of these tasks now."""
-        found = self._in_chunks(self._select(StoredAnnotation), StoredAnnotation.task_id, task_ids)
-        return Before({task.id: task for task in self._rows(task_ids)}, [row for (row,) in found])
+        rows = self._in_chunks(self._select(StoredAnnotation), StoredAnnotation.task_id, task_ids)
+        return Before({task.id: task for task in self._rows(task_ids)}, [row for (row,) in rows])
 
     def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
         """Delete all other tasks whose ids are in this range."""
-        known = self._values(StoredTask.id, StoredTask.id.between(after + 1, up_to))
-        if gone := set(known) - task_ids:
+        in_range = self._values(StoredTask.id, StoredTask.id.between(after + 1, up_to))
+        if gone := set(in_range) - task_ids:
             is_revised = gone & self.labelled()
             with self.database.transaction() as session:
                 if is_revised:
@@ -77,16 +77,17 @@ class Mirror(ProjectRows):
         """What has changed after that version, or everything if the tasks themselves have."""
         columns = select(Project.revision, Project.tasks_version, Project.work_version)
         # The version is read first, so that all the rest is at least as new.
-        now = Version(*self.database.rows(columns.filter_by(id=self.project_id))[0])
+        version = Version(*self.database.rows(columns.filter_by(id=self.project_id))[0])
         worked_on = None
-        if since and since.tasks == now.tasks and since.work <= now.work:
+        if since and since.tasks == version.tasks and since.work <= version.work:
             worked_on = self._values(StoredTask.id, StoredTask.work_version > since.work)
         by_task: dict[int, list[Judgement]] = {task: [] for task in worked_on or ()}
         for annotation in self.annotations(schema, worked_on):
             by_task.setdefault(annotation.task_id, []).append(annotation)
-        return Changes(now, by_task, is_everything=worked_on is None)
+        return Changes(version, by_task, is_everything=worked_on is None)
 
     def labelled(self) -> set[int]:
+        """Find the tasks that have an annotation which is no skip."""
         return set(self._values(StoredAnnotation.task_id, ~StoredAnnotation.skipped))
 
     def annotators(self) -> set[int]:
@@ -100,12 +101,14 @@ class Mirror(ProjectRows):
         return self._count(StoredTask, ~StoredTask.id.in_(by_people), ~StoredTask.id.in_(by_model))
 
     def id_range(self) -> range:
+        """Give the range from the lowest task id to the highest, which is empty without tasks."""
         ((lowest, highest),) = self.database.rows(
             self._select(func.min(StoredTask.id), func.max(StoredTask.id))
         )
         return range(lowest or 0, (highest or -1) + 1)
 
     def tasks_up_to(self, task_id: int) -> int:
+        """Count the tasks whose id is at most this one."""
         return self._count(StoredTask, StoredTask.id <= task_id)
 
     def fetched(self, task_ids: Collection[int]) -> dict[str, Document]:
@@ -140,19 +143,23 @@ class Mirror(ProjectRows):
         return {task: (text_hash, hints) for task, text_hash, hints in rows}
 
     def set_aside(self) -> Counter[SetAside]:
+        """Count the tasks that are set aside, by the reason."""
         names = self._values(StoredTask.set_aside, StoredTask.set_aside > "")
         return Counter(SetAside[name] for name in names)
 
     def first_set_aside(self, count: int) -> list[int]:
+        """List the lowest ids of the tasks that are set aside."""
         query = self._select(StoredTask.id).where(StoredTask.set_aside > "")
         return self.database.values(query.order_by(StoredTask.id).limit(count))
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
+        """Load these tasks as a model reads them: each with its text and its given spans."""
         query = self._select(StoredTask.id, StoredTask.text, StoredTask.given)
         rows = self._in_chunks(query, StoredTask.id, task_ids)
         return [Task(task, text, extents(given)) for task, text, given in rows]
 
     def hints(self, task_ids: Collection[int]) -> Hints:
+        """Load what the model to learn from has predicted for these tasks."""
         query = self._select(StoredTask.text_hash, StoredTask.hints).where(IS_HINTED)
         return Hints.of(dict(self._in_chunks(query, StoredTask.id, task_ids)))
 
@@ -177,9 +184,11 @@ class Mirror(ProjectRows):
         return bool(self.database.value(query.limit(1)))
 
     def count_with_links(self) -> int:
+        """Count the annotations that link two spans."""
         return self._count(StoredAnnotation, StoredAnnotation.has_link.is_(True))
 
     def span_problems(self) -> Counter[SpanProblem]:
+        """Count the problems with spans in all tasks, by their kind."""
         problems: Counter[SpanProblem] = Counter()
         for counts in self._values(StoredTask.span_problems, StoredTask.span_problems.is_not(None)):
             problems.update({SpanProblem[name]: count for name, count in counts.items()})
@@ -203,6 +212,7 @@ class Mirror(ProjectRows):
         ]
 
     def _delete(self, session: Session, task_ids: Collection[int]) -> None:
+        """Delete these tasks and their annotations."""
         for chunk in in_chunks(task_ids):
             for column in (StoredTask.id, StoredAnnotation.task_id):
                 ours = delete(column.class_).filter_by(project_id=self.project_id)

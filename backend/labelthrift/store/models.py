@@ -61,6 +61,7 @@ def freeze_model(database: Database, project_id: int, purpose: Purpose, stored: 
 
 
 def load_frozen(database: Database, project_id: int, purpose: Purpose) -> Stored:
+    """Load the model that was frozen for this purpose. Raises if this release cannot run it."""
     row = database.value(select(FrozenModel).filter_by(project_id=project_id, purpose=purpose))
     if row and row.recipe.features_version == FEATURES_VERSION:
         return _stored(row)
@@ -83,7 +84,7 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
         History(database, project_id).note_repair(
             "The stored model was damaged, and is fitted again."
         )
-        save_model(database, project_id, None)
+        save_model(database, project_id, new=None)
         wake(database, [project_id])
         return None
 
@@ -100,25 +101,28 @@ def save_model(
     with database.transaction() as session:
         # This changes nothing, and locks the row until the end of the transaction.
         lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
-        found = session.scalar(lock.returning(StoredModel.fit))
-        if replacing and (found and lineage(found)) != lineage(replacing):
+        current_fit = session.scalar(lock.returning(StoredModel.fit))
+        if replacing and (current_fit and lineage(current_fit)) != lineage(replacing):
             return
+        # None stands for having no model.
         if new is None:
             session.execute(delete(StoredModel).filter_by(project_id=project_id))
         else:
             # The row changes in place, or a saver that waits for the lock would find none.
             change = update(StoredModel).filter_by(project_id=project_id)
             session.execute(
-                (change if found else insert(StoredModel)).values(
+                (change if current_fit else insert(StoredModel)).values(
                     project_id=project_id, **_columns(new)
                 )
             )
 
 
 def _stored(row: ModelRow) -> Stored:
+    """Rebuild a model from its row."""
     about = About(row.recipe, row.schema, row.facets)
     return Stored(ProjectModel.from_weights(row.arrays, about), row.fit)
 
 
 def _columns(stored: Stored) -> dict[str, object]:
+    """Give the columns of the row that holds this model."""
     return {"arrays": stored.model.weights(), "fit": stored.fit, **vars(stored.model.about)}

@@ -42,6 +42,7 @@ def current_pool(
     identity = fingerprint(recipe, version("spacy"), [field.name for field in fields(TokenIndex)])
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
+        # Keep the cached tasks whose texts are unchanged. If that is all, the cache is the pool.
         parts = []
         missing = set(text_hashes)
         if arrays := _load(path, identity, on_damage):
@@ -54,11 +55,14 @@ def current_pool(
             missing -= set(index.task_ids[is_current].tolist())
             lacks_topics = with_topics and recipe.job is TaskType.SPANS and NO_TOPIC in topics[:1]
             if is_current.all() and not (missing or lacks_topics):
-                own = Features.of(index, recipe)
-                return Pool(recipe, index, own.instances, topics, text_features, others=own.others)
+                features = Features.of(index, recipe)
+                return Pool(
+                    recipe, index, features.instances, topics, text_features, others=features.others
+                )
             parts.append(index.select(np.flatnonzero(is_current)))
             del arrays, index  # a large one must not stay in memory beside the new pool
 
+        # Tokenise the other tasks, join all the parts, and cache the result.
         tokenizer = recipe.tokenizer()
         unread = sorted(missing)
         for first in range(0, len(unread), TASKS_PER_PART):
@@ -82,9 +86,9 @@ def current_terms(path: Path, terms: Sequence[tuple[str, str]], recipe: Recipe) 
     with FileLock(path.with_suffix(".lock")):
         if arrays := _load(file, identity, log.warning):
             return Terms(**arrays)
-        found = Terms.of(terms, recipe.tokenizer())
-        _save(file, identity, **vars(found))
-        return found
+        tokenised = Terms.of(terms, recipe.tokenizer())
+        _save(file, identity, **vars(tokenised))
+        return tokenised
 
 
 def delete_pool(path: Path, prefix: str = "") -> None:
@@ -107,6 +111,7 @@ def _load(path: Path, identity: str, on_damage: Callable[[str], object]) -> dict
 
 
 def _save(file: Path, identity: str, **arrays: Any) -> None:
+    """Write the arrays and their identity, so that the file is replaced whole or not at all."""
     # The lock makes a fixed name safe, and the next write clears what a crash left.
     partial = file.with_suffix(".partial.npz")
     try:
@@ -127,26 +132,28 @@ def current_table(
     contents = pool_path.with_suffix(".vector-rows.npz")
     pool_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(pool_path.with_suffix(".lock")):
-        firsts: dict[int, int] = {}
+        first_rows: dict[int, int] = {}
         rows = width = 0
         saved = _load(contents, store.kind, log.warning)
         # The copy is void if it was cut short, or holds a text that has been deleted.
         is_whole = saved and table.exists() and table.stat().st_size >= saved["shape"].prod()
         if is_whole and hashes.issuperset(saved["firsts"][:, 0].tolist()):
-            firsts = dict(saved["firsts"].tolist())
+            first_rows = dict(saved["firsts"].tolist())
             rows, width = saved["shape"].tolist()
-        if missing := hashes - firsts.keys():
-            if not firsts:  # a new file, since another process may still have the old one mapped
+        if missing := hashes - first_rows.keys():
+            if (
+                not first_rows
+            ):  # a new file, since another process may still have the old one mapped
                 delete_pool(pool_path, "vector")
             with table.open("ab") as file:
                 file.truncate(rows * width)  # what a killed process added is not in the contents
                 for text_hash, items, codes in store.read(missing):
                     file.write(codes)
-                    firsts[text_hash] = rows
+                    first_rows[text_hash] = rows
                     rows += items
                     width = len(codes) // items if items else width
-            listed = np.array(list(firsts.items()), dtype=np.int64).reshape(-1, 2)
+            listed = np.array(list(first_rows.items()), dtype=np.int64).reshape(-1, 2)
             _save(contents, store.kind, firsts=listed, shape=(rows, width))
         if not rows:
-            return np.zeros((0, 0), np.int8), firsts
-        return np.memmap(table, np.int8, "r", shape=(rows, width)), firsts
+            return np.zeros((0, 0), np.int8), first_rows
+        return np.memmap(table, np.int8, "r", shape=(rows, width)), first_rows

@@ -55,10 +55,12 @@ class ProjectStore:
         return Basis(revision or 0, fit.model_kind if fit else "")
 
     def find(self) -> Project | None:
+        """Load the project's row, or give None if there is none."""
         with self.database.transaction() as session:
             return session.get(Project, self.id)
 
     def get(self) -> Project:
+        """Load the project's row. Raises if the project was never connected."""
         project = self.find()
         if project is not None and project.created_at is None and project.error:
             raise LabelthriftError(f"Project {self.id} could not be connected. {project.error}")
@@ -78,6 +80,7 @@ class ProjectStore:
         self.database.write(update(Project).filter_by(id=self.id).values(columns))
 
     def ensure(self) -> None:
+        """Create the rows of the project, its progress and its rounds, where they are missing."""
         with self.database.transaction() as session:
             for table, key in ((Project, "id"), (Progress, "project_id")):
                 session.execute(self.database.insert_if_absent(table), {key: self.id})
@@ -85,6 +88,7 @@ class ProjectStore:
             session.execute(self.database.insert_if_absent(Job), rounds)
 
     def erase(self) -> None:
+        """Delete the project's rows from every table."""
         with self.database.transaction() as session:
             for table in Base.metadata.tables.values():
                 if "project_id" in table.c:
@@ -112,6 +116,7 @@ class ProjectStore:
                 if isinstance(file := changes[name], Upload):
                     key = {"project_id": self.id, "option": name}
                     session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
+            # The history gets an entry only if something has really changed.
             if new_files or session.scalar(latest.limit(1)) != project.options:
                 change = Change(
                     at=time.time(),
@@ -124,7 +129,10 @@ class ProjectStore:
             self._request_round(session)
 
     def swap_extra_params(self, asked: dict[str, str]) -> dict[str, str]:
-        """Returns the earlier ones. Of two callers at once, only one sees a difference."""
+        """Store these extra params, and return the earlier ones.
+
+        Of two callers at once, only one sees a difference.
+        """
         with self._locked() as (_, project):
             before = project.extra_params
             project.extra_params = asked
@@ -147,20 +155,22 @@ class ProjectStore:
                 project.found_language = replace(project.found_language, tasks=0)
 
     def unlink(self, report: Report) -> None:
+        """Mark the project as disconnected, with this last report. Its work and controls stay."""
         self.save_state(self.progress().state.paused(), None)
         self.save(link=None, adopt=False, extra_params=None, report=report, error=None)
 
     def sweep_later(self, at: float | None) -> None:
-        """When to delete the predictions that were left for open editors."""
+        """Set when to delete the predictions that were left for open editors. None is never."""
         self.save(sweep_at=at)
         jobs.set_columns(
             self.database, self.id, JobKind.ROUND, timer_at=at, attempts=0, not_before=0.0
         )
 
     def add_to_encoding(self, news: Encoding) -> Encoding | None:
-        """Several workers report at once, so none may undo another's choice or progress.
+        """Merge one worker's news into the record of how far encoding has come.
 
-        Returns what holds now, or None if the project asks for another encoder meanwhile.
+        Several workers report at once, so none may undo another's choice or progress. Returns what
+        holds now, or None if the project asks for another encoder meanwhile.
         """
         with self._locked() as (_, project):
             if news.asked != project.asked_encoder:
@@ -176,6 +186,7 @@ class ProjectStore:
             return project.encoding
 
     def save_bookmark(self, bookmark: Bookmark) -> None:
+        """Save how far the project is read. A change of its schema counts as a revision."""
         with self._locked() as (_, project):
             if project.bookmark and project.bookmark.schema != bookmark.schema:
                 project.revision += 1
@@ -184,11 +195,13 @@ class ProjectStore:
     def save_ordering(
         self, original: Ordering | None, imposed: Ordering | None, restored_at: float | None
     ) -> None:
+        """Save the project's own settings, those that we set, and when we last reset them."""
         self.save(original=original, imposed=imposed, restored_at=restored_at)
 
     def note_round_ended(self, begun: Project, error: str | None = None) -> None:
-        """A project that was offered for adoption has now been looked at."""
+        """Record how a round ended. `begun` is the project as that round found it."""
         self.save(error=error, **({} if error else {"looked_at": time.time()}))
+        # A project that was offered for adoption has now been looked at.
         if begun.adopt:
             self.save(adopt=False)
 
@@ -206,22 +219,27 @@ class ProjectStore:
                 self._request_round(session)
 
     def progress(self) -> Progress:
+        """Load the last round's state, with our record of the published entries."""
         with self.database.transaction() as session:
             return session.get_one(Progress, self.id)
 
     def save_state(self, state: RoundState, entries: dict[int, Entry] | None) -> None:
-        """Save no `entries` before writing to Label Studio, so that a crash forces a fresh look."""
+        """Save the round's state, and our record of the published `entries`.
+
+        Pass None for those before writing to Label Studio, so that a crash forces a fresh look.
+        """
         with self.database.transaction() as session:
             session.merge(Progress(project_id=self.id, state=state, entries=entries))
 
     def record_round(self, past: PastRound, report: Report) -> None:
+        """Save a finished round and its report, and clear the last round's error."""
         with self._locked() as (session, project):
             project.report = report
             project.error = None
             session.add(past)
 
     def _request_round(self, session: Session) -> None:
-        """Whatever made the last round fail may be mended, so this one does not wait."""
+        """Ask for a round at once, since whatever made the last one fail may be mended."""
         rounds = update(Job).filter_by(project_id=self.id, kind=JobKind.ROUND)
         session.execute(rounds.values(wanted=Job.wanted + 1, not_before=0.0))
 
@@ -236,5 +254,5 @@ class ProjectStore:
 def known_projects(database: Database) -> list[Project]:
     """The projects that are connected, or once were."""
     with database.transaction() as session:
-        known = select(Project).where(Project.created_at.is_not(None))
-        return list(session.scalars(known.order_by(Project.id)))
+        query = select(Project).where(Project.created_at.is_not(None))
+        return list(session.scalars(query.order_by(Project.id)))

@@ -230,11 +230,12 @@ class Report:
     suggestions: Suggestions = field(default_factory=Suggestions)  # without offers and counts
 
     def advice_on(self, question: Question) -> StopAdvice:
+        """Give the advice on stopping for one question, or else the report's own reason."""
         return self.stop_advice.get(question.name, StopAdvice(reason=self.stop_reason))
 
     def switched_off(self, reason: str, remarks: Iterable[str] = ()) -> "Report":
         """What is left of it once the project is no longer being ordered."""
-        about_data = (found for found in self.findings if found.level == "data")
+        about_data = (reported for reported in self.findings if reported.level == "data")
         return replace(
             self,
             phase="off",

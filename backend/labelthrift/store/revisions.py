@@ -85,7 +85,7 @@ class Before:
     annotations: list[StoredAnnotation]
 
     def edited(self, tasks: Iterable[StoredTask]) -> set[int]:
-        """New tasks count too."""
+        """Find those of these tasks that are new, or whose content differs from what we held."""
         content = attrgetter(*TASK_CONTENT)
         return {
             task.id
@@ -103,24 +103,29 @@ class Before:
     def is_revised_by(
         self, tasks: Sequence[StoredTask], annotations: Sequence[StoredAnnotation]
     ) -> bool:
+        """Whether these tasks and annotations correct anything that a model may have learned.
+
+        They do if a text or its hints have changed, if a task has lost its labels, or if a task's
+        annotations have changed and the old and the new ones do not all say the same.
+        """
         for task in tasks:
-            known = self.tasks.get(task.id, task)
-            if known.text_hash != task.text_hash or known.hints not in (None, task.hints):
+            old_task = self.tasks.get(task.id, task)
+            if old_task.text_hash != task.text_hash or old_task.hints not in (None, task.hints):
                 return True
         # Which annotation trains depends on the options and on the manager, so each one counts.
         old = _labels(self.annotations)
         new = _labels(annotations)
         return any(
-            not new[task] or len({said for *_, said in own | new[task]}) > 1
-            for task, own in old.items()
-            if own != new[task]
+            not new[task] or len({said for *_, said in old_labels | new[task]}) > 1
+            for task, old_labels in old.items()
+            if old_labels != new[task]
         )
 
     def carry_over_to(self, annotations: Iterable[StoredAnnotation]) -> None:
         """Keep what Label Studio forgets: who gave and spent what, and a deleted suggestion."""
-        known = {(old.id, old.submitted_at): old for old in self.annotations}
+        earlier = {(old.id, old.submitted_at): old for old in self.annotations}
         for new in annotations:
-            old = known.get((new.id, new.submitted_at))
+            old = earlier.get((new.id, new.submitted_at))
             new.author_seconds = _author_seconds(old, new)
             if old is None:
                 continue
@@ -151,11 +156,11 @@ def _author_seconds(old: StoredAnnotation | None, new: StoredAnnotation) -> floa
 
 def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int, bool, str]]]:
     """For each labelled task, what each of its annotations says."""
-    found = defaultdict(set)
+    by_task = defaultdict(set)
     for row in annotations:
         if not row.skipped:
-            found[row.task_id].add((row.id, row.ground_truth, "".join(meaning_of(row.result))))
-    return found
+            by_task[row.task_id].add((row.id, row.ground_truth, "".join(meaning_of(row.result))))
+    return by_task
 
 
 def load_uploads(database: Database, project_id: int) -> list[Upload]:
@@ -164,5 +169,6 @@ def load_uploads(database: Database, project_id: int) -> list[Upload]:
 
 
 def uploads_fingerprint(database: Database, project_id: int) -> str:
+    """Fingerprint the project's uploaded files, without loading them."""
     query = select(StoredUpload.digest).filter_by(project_id=project_id)
     return " ".join(database.values(query.order_by(StoredUpload.option)))

@@ -14,18 +14,22 @@ SILENT_AFTER_SECONDS = 20
 
 
 def beat(database: Database, problem: str | None) -> None:
+    """Note that a server is alive, with the `problem` that holds its jobs up, if any."""
     _update_heartbeat(database, at=time.time(), problem=problem)
 
 
 def fall_silent(database: Database) -> None:
+    """Note at once that the server has stopped, so that nobody waits for its next heartbeat."""
     _update_heartbeat(database, at=0.0)
 
 
 def note_setup(database: Database) -> None:
+    """Count a call of /setup, by which `connect` knows that Label Studio has reached us."""
     _update_heartbeat(database, setups=Heartbeat.setups + 1)
 
 
 def note_connecting(database: Database, url: str) -> None:
+    """Note the address that `connect` is about to give Label Studio for this server."""
     _update_heartbeat(database, connecting_as=url)
 
 
@@ -62,10 +66,12 @@ def form_secret(database: Database) -> str:
 
 
 def live_heartbeat(database: Database) -> Heartbeat | None:
+    """Load the heartbeat, or give None if no server has shown itself lately."""
     recent = Heartbeat.at > time.time() - SILENT_AFTER_SECONDS
     return database.value(select(Heartbeat).where(recent)) or None
 
 
 def _update_heartbeat(database: Database, **columns: object) -> None:
+    """Set these columns of the one heartbeat row, which is created if it is missing."""
     new = database.insert_if_absent(Heartbeat).values(id=1, at=0.0, setups=0)
     database.write(new, update(Heartbeat).values(columns))

@@ -157,19 +157,23 @@ class Project(Base):
 
     @property
     def is_partly_read(self) -> bool:
+        """Whether a reading of all the tasks has begun and is not finished."""
         return bool(self.bookmark and self.bookmark.unfinished_after is not None)
 
     @property
     def language(self) -> str:
-        found = self.found_language.code if self.found_language else ENGLISH
-        return self.options.language or found
+        """The language that the options name, or else the one that was detected, or English."""
+        detected = self.found_language.code if self.found_language else ENGLISH
+        return self.options.language or detected
 
     @property
     def cuts(self) -> Cuts | None:
         """The further cuts of words that the project's annotations call for, if any."""
-        found = self.found_cuts
-        is_current = found and found.language == self.language and self.job is TaskType.SPANS
-        return found.cuts if found and is_current and found.cuts.cut_words else None
+        found_cuts = self.found_cuts
+        is_current = (
+            found_cuts and found_cuts.language == self.language and self.job is TaskType.SPANS
+        )
+        return found_cuts.cuts if found_cuts and is_current and found_cuts.cuts.cut_words else None
 
     @property
     def questions(self) -> tuple[Question, ...]:
@@ -189,17 +193,22 @@ class Project(Base):
 
     @property
     def failed_audits(self) -> int:
+        """How many audits in a row have ended without showing the goal."""
         return self.audit.failures_so_far(self.options.corpus_f1) if self.audit else 0
 
     def has_current_handover(self, basis: Basis) -> bool:
         """Whether the model's labels are all written, still asked for, and still proven."""
-        done = self.handover
+        handover = self.handover
         options = self.options
-        if not (done and options.hand_over) or done.written is None or done.refutes(done.accuracy):
+        if (
+            not (handover and options.hand_over)
+            or handover.written is None
+            or handover.refutes(handover.accuracy)
+        ):
             return False
         if options.corpus_f1:
-            return bool(self.passed_audit and self.passed_audit.frozen_at == done.frozen_at)
-        return (done.accuracy, done.made_from) == (options.accuracy, basis)
+            return bool(self.passed_audit and self.passed_audit.frozen_at == handover.frozen_at)
+        return (handover.accuracy, handover.made_from) == (options.accuracy, basis)
 
     @property
     def asked_encoder(self) -> str | None:
@@ -217,6 +226,7 @@ class Project(Base):
     @property
     def kept_encoder(self) -> EncoderId | None:
         """The encoder that the project already has. New cuts or questions do not change it."""
+        # `asked` begins with the request. The spaces keep it from matching part of a word.
         is_same = self.encoding and f"{self.encoding.asked} ".startswith(
             f"{self._encoder_request} "
         )
@@ -224,6 +234,7 @@ class Project(Base):
 
     @property
     def _encoder_request(self) -> str:
+        """The part of `asked_encoder` that decides which encoder is chosen."""
         return f"{self.options.encoder} for {self.job} in {self.language}"
 
     @property

@@ -36,6 +36,7 @@ class VectorStore(ProjectRows):
         return set(self.database.values(self._hashes.filter_by(claimed_at=None)))
 
     def count(self) -> int:
+        """Count the texts that have vectors."""
         is_done = StoredVectors.claimed_at.is_(None)
         return self._count(StoredVectors, StoredVectors.kind == self.kind, is_done)
 
@@ -56,13 +57,16 @@ class VectorStore(ProjectRows):
     def save(self, codes: Mapping[int, Codes], claimed: bool = True) -> None:
         """Store vectors by their text's hash, unless the project was purged meanwhile."""
         with self.database.transaction() as session:
+            # Only an unclaimed text needs a new row. If a claim's row is gone, nothing is written.
             may_add = not claimed and session.get(Project, self.project_id) is not None
-            for text_hash, own in codes.items():
+            for text_hash, of_text in codes.items():
                 key = self._ours | {"text_hash": text_hash}
                 if may_add:
                     session.execute(self.database.insert_if_absent(StoredVectors), key)
                 row = update(StoredVectors).filter_by(**key)
-                session.execute(row.values(claimed_at=None, items=len(own), codes=own.tobytes()))
+                session.execute(
+                    row.values(claimed_at=None, items=len(of_text), codes=of_text.tobytes())
+                )
 
     def read(self, hashes: Collection[int]) -> Iterator[tuple[int, int, bytes]]:
         """The hash, the number of items and the codes of those texts that are encoded."""
@@ -79,9 +83,9 @@ class VectorStore(ProjectRows):
 
 
 def count_encoded(database: Database, project_id: int) -> int:
-    """Tasks, of which several may share a text."""
-    done = select(StoredVectors.text_hash).filter_by(project_id=project_id, claimed_at=None)
+    """Count the tasks that have vectors. Several of them may share a text."""
+    encoded = select(StoredVectors.text_hash).filter_by(project_id=project_id, claimed_at=None)
     tasks = select(func.count()).where(
-        StoredTask.project_id == project_id, StoredTask.text_hash.in_(done)
+        StoredTask.project_id == project_id, StoredTask.text_hash.in_(encoded)
     )
     return int(database.value(tasks))

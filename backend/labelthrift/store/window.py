@@ -50,29 +50,42 @@ class Window:
 
         with database.transaction() as session:
             run = session.connection().execute
-            found = {task: text_hash for task, text_hash, aside in run(annotated) if aside is None}
+            text_hashes = {
+                task: text_hash
+                for task, text_hash, set_aside in run(annotated)
+                if set_aside is None
+            }
             size = _size(run(texts.limit(SAMPLED_TEXTS)).scalars().all(), tokens)
             total = run(counted.where(is_usable)).scalar_one()
-            closed = len(found) + sum(
+            # Annotated tasks are closed, and so are test tasks. Those are counted only in a project
+            # that is larger than the window.
+            closed = len(text_hashes) + sum(
                 run(counted.where(StoredTask.id.between(*ends))).scalar_one()
                 for ends in (tests.ranges if total > size else ())
             )
             # The window reaches further by the closed tasks, in steps, so that it seldom moves.
             step = ceil(size * REFILL)
-            done = ceil(closed / step) * step
-            others = {}
+            extra = ceil(closed / step) * step
+            sampled = {}
             open_ones = by_lot
+            # After a hand-over, the open tasks are people's, and a sample of all tasks is added.
             if run(handed.limit(1)).first():
-                others = dict(run(by_lot.limit(min(size, SAMPLED_REST) + done)).all())
+                sampled = dict(run(by_lot.limit(min(size, SAMPLED_REST) + extra)).all())
                 open_ones = by_lot.where(
                     ~handed.where(HandedTask.task_id == StoredTask.id).exists()
                 )
-            own = dict(run(open_ones.limit(size + done)).all())
+            open_tasks = dict(run(open_ones.limit(size + extra)).all())
             last_task = run(select(func.max(StoredTask.id)).where(ours)).scalar() or 0
-        most = done - (closed - len(found))
-        found |= own | others
-        counts = range(most - step + 1, most + 1)
-        return cls(found, others.keys() - own.keys(), total - len(found), counts, last_task)
+        most_annotated = extra - (closed - len(text_hashes))
+        text_hashes |= open_tasks | sampled
+        counts = range(most_annotated - step + 1, most_annotated + 1)
+        return cls(
+            text_hashes,
+            sampled.keys() - open_tasks.keys(),
+            total - len(text_hashes),
+            counts,
+            last_task,
+        )
 
 
 def _size(texts: Sequence[str], tokens: int) -> int:
