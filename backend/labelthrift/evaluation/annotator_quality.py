@@ -35,27 +35,27 @@ def with_quality(
 ) -> Person:
     """Add what colleagues' work on the same tasks shows of this person."""
     work = log.work
-    own: IntArray = log.in_order[work.people[log.in_order] == person.id]
-    own = own[~work.is_by_lead[own]]
-    if compared.is_compared[own].sum() < FEWEST_COMPARED:
+    places: IntArray = log.in_order[work.people[log.in_order] == person.id]
+    places = places[~work.is_by_lead[places]]
+    if compared.is_compared[places].sum() < FEWEST_COMPARED:
         return person
-    blamed = own[compared.is_blamed[own]]
-    parts = np.array_split(own, max(round(len(own) / STRETCH), 1))[-LATEST_STRETCHES:]
+    blamed = places[compared.is_blamed[places]]
+    stretches = np.array_split(places, max(round(len(places) / STRETCH), 1))[-LATEST_STRETCHES:]
     return replace(
         person,
-        quality=compared.quality(own),
-        compared=int(compared.is_compared[own].sum()),
+        quality=compared.quality(places),
+        compared=int(compared.is_compared[places].sum()),
         errs=len(blamed) >= FEWEST_BLAMED,
         stretches=tuple(
             Stretch(
                 work.submitted[part[-1]].submitted_at,
-                compared.f1(part, own, compared.likely_errors),
+                compared.f1(part, places, compared.likely_errors),
             )
-            for part in parts
+            for part in stretches
         ),
         typical_error=_typical_error(log, facets, blamed[-LATEST_ANNOTATIONS:]),
         spells=tuple(
-            _spell(log, run) for run in suspicions if run.is_proven and run.places[0] in own
+            _spell(log, run) for run in suspicions if run.is_proven and run.places[0] in places
         ),
     )
 
@@ -66,15 +66,15 @@ def team_quality(log: WorkLog, compared: Comparisons, people: Sequence[Person]) 
     Until colleagues have compared some, it lies between no errors and all that the model suspects.
     """
     work = log.work
-    own = np.flatnonzero(~work.is_by_lead)
-    if compared.is_compared[own].sum() < FEWEST_COMPARED:
+    of_team = np.flatnonzero(~work.is_by_lead)
+    if compared.is_compared[of_team].sum() < FEWEST_COMPARED:
         suspected = min(
-            compared.modelled_errors[own].sum() / max(2 * compared.given[own].sum(), 1), 1
+            compared.modelled_errors[of_team].sum() / max(2 * compared.given[of_team].sum(), 1), 1
         )
         return Estimate(float(1 - suspected / 2), float(1 - suspected), 1.0)
     # Checks go mostly to those who are suspected, so each person counts by their own quality. The
     # low end is that of all work together, since each one's own is wide for want of checks.
-    together = compared.quality(own)
+    together = compared.quality(of_team)
     counting = np.flatnonzero(work.is_counting & ~work.is_certain)
     # A task weighs as much as the answers that were given, and as many as it usually should have.
     sizes = compared.given[counting] + compared.given.mean()
@@ -84,10 +84,11 @@ def team_quality(log: WorkLog, compared: Comparisons, people: Sequence[Person]) 
     return Estimate(value, min(together.low, value), high)
 
 
-def _typical_error(log: WorkLog, facets: Sequence[Judged], own: IntArray) -> Confusion | None:
+def _typical_error(log: WorkLog, facets: Sequence[Judged], places: IntArray) -> Confusion | None:
+    """Find the commonest mistake in the annotations at these places, if it came often enough."""
     cases = defaultdict(list)
-    for place in reversed(own.tolist()):
-        for item in {doubt.item for facet in facets for doubt in facet.doubts(place, 0.5)}:
+    for place in reversed(places.tolist()):
+        for item in {doubt.item for facet in facets for doubt in facet.doubts(place, least=0.5)}:
             cases[item.given, item.likely].append(
                 Case(log.work.submitted[place].task_id, item.about)
             )
@@ -98,6 +99,7 @@ def _typical_error(log: WorkLog, facets: Sequence[Judged], own: IntArray) -> Con
 
 
 def _spell(log: WorkLog, proven: Suspicion) -> Spell:
+    """Describe a proven suspicion as a spell, with the tasks that nobody has made good since."""
     run = [log.work.submitted[place] for place in proven.places.tolist()]
     rows = [log.work.table[work.task_id] for work in run]
     return Spell(

@@ -228,6 +228,7 @@ def updated(
 
 def _check_of(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> Judgement | None:
     """Find the latest annotation that an auditor made of the task while it was blank."""
+    # Work that the manager doubts counts only if it came after the freeze.
     checks = [
         work
         for work in work_on_task

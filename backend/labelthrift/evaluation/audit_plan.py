@@ -34,7 +34,11 @@ def sample_size(corpus: Corpus, minutes: float) -> int:
 
 
 def expected_low(corpus: Corpus, stage: Stage, tasks: Any, risk: float) -> Any:
-    """Predict the low end of an audit's range, for a number of tasks or an array of them."""
+    """Predict the low end of an audit's range, for a number of tasks or an array of them.
+
+    It is 1 - the unchecked share of the tasks * their error rate. Outside the sample, that rate is
+    Clopper and Pearson's upper bound, if the sample has just the errors that are expected.
+    """
     all_tasks = 3600 * corpus.hours_by_hand / corpus.seconds_per_task
     unchecked_share = max(stage.unchecked, 1) / all_tasks
     rate = min((1 - stage.audited_f1) / unchecked_share, 1)

@@ -10,14 +10,17 @@ RESAMPLES = 1000
 
 
 def resampled_f1(match_counts: IntArray) -> FloatArray:
-    """The first axis, of tasks, becomes one of resamples. Equal lengths get the same resamples."""
+    """Bootstrap F1: resample the tasks with replacement, and give the F1 of each resample.
+
+    The first axis, of tasks, becomes one of resamples. Equal lengths get the same resamples.
+    """
     tasks = len(match_counts)
     weights = np.random.default_rng(0).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
     return f1_of(np.tensordot(weights.astype(np.float64), match_counts, axes=1))
 
 
 def estimate(match_counts: IntArray | FloatArray) -> Estimate:
-    """From a row per task, by a Bayesian bootstrap.
+    """Estimate F1 and its interval from each task's match counts, by a Bayesian bootstrap.
 
     Half a right answer and half a wrong one are added, as in Jeffreys' interval. Otherwise a few
     tasks without a mistake would give an interval of no width.

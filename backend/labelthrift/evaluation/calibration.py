@@ -23,12 +23,15 @@ def calibration(
         confidence_by_row[rows] = predicted.confidence()
     confidences = confidence_by_row[log.controls]
     match_counts = np.hstack([question.of_controls for question in questions])
+    # A control is wrong unless its right, predicted and marked answers are equally many. It is also
+    # wrong where people left a class blank, since the model must give one.
     is_wrong = (match_counts != match_counts[:, :, [RIGHT]]).any(axis=(1, 2))
     for facet in (facet for question in questions for facet in question.training_set.facets):
         is_wrong |= np.isin(log.controls, facet.blank_rows) & (facet.question.facet != DIRECTION)
     order = (-confidences).argsort(kind="stable")
     order = order[log.is_sampled[order]]
 
+    # Tasks that came too late for the controls to sample get no confidence at all.
     task_ids = rest.tasks.index.task_ids
     of_rest = np.where(task_ids > log.last_sampled_task, 0, rest.confidence())
     surest = (-of_rest).argsort(kind="stable")

@@ -38,6 +38,7 @@ class Comparisons:
     """
 
     def __init__(self, log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> None:
+        """Count where each judgement differs from its witnesses', and decide who is to blame."""
         work = log.work
         questions = log.settings.questions
         size = len(work.submitted)
@@ -51,12 +52,12 @@ class Comparisons:
         is_echoed = np.zeros(size, dtype=bool)
         amounts = Counter(work.people.tolist())
         for place, judgement in enumerate(work.submitted):
-            own = marks_of(questions, judgement)
-            self.given[place] = len(own)
+            marks = marks_of(questions, judgement)
+            self.given[place] = len(marks)
             resolved = work.table[judgement.task_id]
             if witnesses := _witnesses(judgement, resolved):
                 theirs = [marks_of(questions, witness) for witness in witnesses]
-                pairs = [(len(own - other), len(other - own)) for other in theirs]
+                pairs = [(len(marks - other), len(other - marks)) for other in theirs]
                 self.differences[place] = np.mean(pairs, axis=0)
                 self.is_compared[place] = True
                 is_mended = judgement.standing < Standing.USUAL and witnesses[0].assisted
@@ -65,6 +66,7 @@ class Comparisons:
                 is_impartial[place] = any(other.editor or not other.assisted for other in witnesses)
                 is_settled[place] = resolved.is_certain
                 is_echoed[place] = _main_teacher(resolved, amounts) == witnesses[0].owner
+        # The model says how many of those differences are likely to be this side's errors.
         counts = sum((facet.match_counts() for facet in facets), np.zeros((size, 3)))
         expected = counts[:, [PREDICTED, MARKED]] - counts[:, [RIGHT]]
         self.modelled_errors = expected.sum(axis=1)
@@ -121,23 +123,25 @@ class Comparisons:
     def _f1(
         self,
         part: IntArray,
-        own: IntArray,
+        all_places: IntArray,
         errors: FloatArray,
         weights: FloatArray,
         prior_errors: float = 0.0,
     ) -> FloatArray:
-        """A ratio estimate: tasks that nobody compared have as many errors per doubt as the rest.
+        """Estimate the F1 of a `part` of somebody's work: 2 * right / (given + true).
 
-        Each row of `weights` has one for each compared task, and a last one for the prior task.
+        It is a ratio estimate: tasks that nobody compared have as many errors per doubt as the
+        rest. Each row of `weights` gives one estimate. It has a weight for each compared task, and
+        a last one for a prior task that has `prior_errors` of each kind.
         """
-        compared = own[self.is_compared[own]]
+        compared = all_places[self.is_compared[all_places]]
         sampled = errors[compared]
         if not prior_errors:  # only the worst case takes corrected tasks for a sample
             sampled = np.where(self.is_corrected[compared, None], 0, sampled)
-        found = weights @ np.vstack([sampled, (prior_errors, prior_errors)])
-        doubt = weights @ np.append(self.doubt[compared], self.doubt[own].mean())
+        sampled_errors = weights @ np.vstack([sampled, (prior_errors, prior_errors)])
+        doubt = weights @ np.append(self.doubt[compared], self.doubt[all_places].mean())
         unseen = self.doubt[part[~self.is_compared[part]]].sum()
-        wrong, missing = (errors[part].sum(axis=0) + found * (unseen / doubt)[:, None]).T
+        wrong, missing = (errors[part].sum(axis=0) + sampled_errors * (unseen / doubt)[:, None]).T
         given = self.given[part].sum()
         right = (given - wrong).clip(min=0)
         answers = given + right + missing
@@ -149,12 +153,14 @@ class Comparisons:
 
 def _is_waved_through(work: Work) -> BoolArray:
     """Find the hasty work with suggestions of those people who nearly always leave it as it is."""
-    is_unchanged = np.array([own.said == {*own.offered.accepted} for own in work.submitted])
-    found = work.is_hasty & work.is_assisted
-    for person in np.unique(work.people[found]):
-        own = found & (work.people == person)
-        found[own] = is_unchanged[own].mean() >= NEARLY_ALWAYS
-    return found
+    is_unchanged = np.array(
+        [judgement.said == {*judgement.offered.accepted} for judgement in work.submitted]
+    )
+    is_waved_through = work.is_hasty & work.is_assisted
+    for person in np.unique(work.people[is_waved_through]):
+        of_person = is_waved_through & (work.people == person)
+        is_waved_through[of_person] = is_unchanged[of_person].mean() >= NEARLY_ALWAYS
+    return is_waved_through
 
 
 def _main_teacher(resolved: Resolved, amounts: Counter[int]) -> int | None:

@@ -42,27 +42,29 @@ class Suspicion(NamedTuple):
 def suspicions(
     log: WorkLog, facets: Sequence[Judged], compared: Comparisons
 ) -> Iterator[Suspicion]:
+    """Find the runs of each person's work that seem unread, or to miss or mislabel much."""
     work = log.work
     team: IntArray = log.in_order[~work.is_by_lead[log.in_order]]
     evidence = _evidence(log, [facet for facet in facets if facet.can_judge], team)
 
-    def runs(concern: Concern, own: IntArray, is_suspected: BoolArray) -> Iterator[Suspicion]:
+    def runs(concern: Concern, places: IntArray, is_suspected: BoolArray) -> Iterator[Suspicion]:
+        """Yield each unbroken run of suspected places, with whether colleagues have proven it."""
         ends = np.flatnonzero(np.diff(is_suspected, prepend=False, append=False)).reshape(-1, 2)
         for first, stop in ends.tolist():
-            run = own[first:stop]
+            run = places[first:stop]
             is_proven = compared.is_blamed[run].sum() >= FEWEST_BLAMED and (
                 compared.f1(run, run, compared.sure_errors) < PROVEN_BELOW[concern]
             )
-            yield Suspicion(concern, run, stop == len(own), bool(is_proven))
+            yield Suspicion(concern, run, stop == len(places), bool(is_proven))
 
     for person in np.unique(work.people[team]):
-        own: IntArray = team[work.people[team] == person]
-        for hasty in runs("unread", own, work.is_hasty[own]):
+        places: IntArray = team[work.people[team] == person]
+        for hasty in runs("unread", places, work.is_hasty[places]):
             yield hasty
             if hasty.is_proven:  # that explains its errors
-                own = np.setdiff1d(own, hasty.places, assume_unique=True)
-        for concern, of_each in evidence.items():
-            yield from runs(concern, own, spells(of_each[own]))
+                places = np.setdiff1d(places, hasty.places, assume_unique=True)
+        for concern, by_annotation in evidence.items():
+            yield from runs(concern, places, spells(by_annotation[places]))
 
 
 def _evidence(log: WorkLog, facets: Sequence[Judged], team: IntArray) -> dict[Concern, FloatArray]:
@@ -74,12 +76,12 @@ def _evidence(log: WorkLog, facets: Sequence[Judged], team: IntArray) -> dict[Co
     work = log.work
     _, firsts, sizes = np.unique(work.people[team], return_index=True, return_counts=True)
     typical = team[firsts[sizes >= FEWEST]]
-    found = {concern: np.zeros(len(work.submitted)) for concern in TROUBLE}
+    log_odds = {concern: np.zeros(len(work.submitted)) for concern in TROUBLE}
     for facet in facets if len(typical) else ():
         usual = np.quantile(facet.personal_rates[typical], 0.5, axis=0, method="lower")
         usual[: Outcome.INVENTED] = usual[: Outcome.INVENTED].clip(min=LEAST_USUAL_RATE)
         for concern, (outcome, share) in TROUBLE.items():
             rates = usual.copy()
             rates[outcome] += share * (1 - usual[Outcome.MISSED] - usual[Outcome.SWAPPED])
-            found[concern] += facet.evidence(rates, usual)
-    return {concern: odds.clip(-MOST_EVIDENCE, MOST_EVIDENCE) for concern, odds in found.items()}
+            log_odds[concern] += facet.evidence(rates, usual)
+    return {concern: odds.clip(-MOST_EVIDENCE, MOST_EVIDENCE) for concern, odds in log_odds.items()}

@@ -11,6 +11,7 @@ MOST_CASES = 8
 
 
 def confusions(held_out: HeldOut) -> tuple[Confusion, ...]:
+    """List the model's commonest mistakes, a few for each label, each with its latest cases."""
     log = held_out.log
     cases = defaultdict(list)
     places = {row: place for place, row in enumerate(log.rows.tolist())}
@@ -18,11 +19,11 @@ def confusions(held_out: HeldOut) -> tuple[Confusion, ...]:
         cases[mistake.given, mistake.predicted].append(
             Case(int(log.pool.index.task_ids[mistake.row]), mistake.about)
         )
-    found = []
+    commonest = []
     listed = Counter[tuple[int, str | None]]()
-    for labels, own in sorted(cases.items(), key=lambda item: -len(item[1])):
+    for labels, of_pair in sorted(cases.items(), key=lambda item: -len(item[1])):
         sides = [(side, label) for side, label in enumerate(labels) if label is not None]
         if any(listed[side] < MOST_OF_LABEL for side in sides):
             listed.update(sides)
-            found.append(Confusion(*labels, len(own), tuple(own[:MOST_CASES])))
-    return tuple(found)
+            commonest.append(Confusion(*labels, len(of_pair), tuple(of_pair[:MOST_CASES])))
+    return tuple(commonest)

@@ -44,7 +44,10 @@ class Rest:
     def __init__(
         self, held_out: Sequence[HeldOut], rest: Predictions, seconds: FloatArray, slips: float
     ) -> None:
-        """`seconds` are those of the tasks of `rest`, and people get a share `slips` wrong."""
+        """Estimate each task's errors as its doubt * the labelled tasks' errors per doubt.
+
+        `seconds` are those of the tasks of `rest`, and people get a share `slips` wrong.
+        """
         log = held_out[0].log
         counts = np.sum(
             [question.training_set.totals(question.match_counts) for question in held_out], axis=0
@@ -61,6 +64,8 @@ class Rest:
         errors, answers = errors_and_answers(counts)
         errors = errors + 1 / len(errors)  # One error is added, in case the sample has none.
         per_doubt = weights @ errors / (weights @ labelled_doubt)
+        # The estimate's relative error comes of the sample's luck, of misfit, and of people's
+        # slips.
         luck = np.linalg.norm(weights * (errors - per_doubt * labelled_doubt)) / (weights @ errors)
         peoples_share = np.minimum(slips * (weights @ answers) / (weights @ errors), 1)
         self.deviation = hypot(luck, MISFIT, MISFIT_BY_PEOPLE * peoples_share)
@@ -69,6 +74,7 @@ class Rest:
             weights @ (counts[:, MARKED] - counts[:, PREDICTED]) / (weights @ errors)
         )
 
+        # The sample stands for all unlabelled tasks. Sort it by errors per second, the most first.
         scale = log.unlabelled / max(len(seconds), 1)
         expected = per_doubt * _doubt(rest)
         given = np.array([*map(len, rest.answers())])
@@ -83,34 +89,46 @@ class Rest:
 def corpus_of(
     held_out: Sequence[HeldOut], rest: Predictions, seconds: FloatArray, figures: Measurement
 ) -> Corpus | None:
-    """Estimate the F1 of all labels, now and after more work. `seconds` are of the whole pool."""
+    """Estimate the F1 of all labels, now and after more work. None if too little is known.
+
+    F1 = 1 - (people's slips * their answers + the model's errors in the rest) / all answers. Its
+    range comes from drawing both kinds of error. `seconds` are of the whole pool.
+    """
     log = held_out[0].log
     quality = figures.team_quality
     rest_seconds = seconds[log.pool.rows(rest.tasks.index.task_ids)]
     if not (quality and held_out[0].models) or (log.unlabelled and not len(rest_seconds)):
         return None
     slips = 1 - quality.value
-    model = Rest(held_out, rest, rest_seconds, slips)
+    of_model = Rest(held_out, rest, rest_seconds, slips)
     rows = log.work.table.values()
+    # F1 counts an answer twice, once as given and once as true.
     sizes = np.array([2 * len(marks_of(log.settings.questions, row.counting)) for row in rows])
     team_answers = sizes[[not row.is_certain for row in rows]].sum()
-    all_answers = max(sizes.sum() + model.answers.sum(), 1)
+    all_answers = max(sizes.sum() + of_model.answers.sum(), 1)
 
     # These have an entry for each stage. People take over the tasks with the most errors first.
-    done = (SHARES_OF_REST * len(rest_seconds)).round().astype(int)
-    hours, removed, taken = (
-        np.append(0, values.cumsum())[done] for values in (model.hours, model.errors, model.answers)
+    tasks_taken = (SHARES_OF_REST * len(rest_seconds)).round().astype(int)
+    more_hours, errors_removed, answers_taken = (
+        np.append(0, values.cumsum())[tasks_taken]
+        for values in (of_model.hours, of_model.errors, of_model.answers)
     )
-    left = (removed[-1] - removed) * (1 + hours / figures.hours) ** -LEARNING
+    errors_left = (errors_removed[-1] - errors_removed) * (
+        1 + more_hours / figures.hours
+    ) ** -LEARNING
 
     def f1s(team_slips: Any, model_factor: Any) -> Any:
         """F1 at each stage, for the team's error rate and a factor on the model's errors."""
-        return 1 - (team_slips * (team_answers + taken) + model_factor * left) / all_answers
+        return (
+            1
+            - (team_slips * (team_answers + answers_taken) + model_factor * errors_left)
+            / all_answers
+        )
 
-    chance = np.random.default_rng(0)
-    model_factors = chance.lognormal(0, model.deviation, (DRAWS, 1))
-    drawn = f1s(1 - _drawn_from(quality, chance), model_factors).clip(min=0)
-    likely = f1s(slips, 1)
+    generator = np.random.default_rng(0)
+    model_factors = generator.lognormal(0, of_model.deviation, (DRAWS, 1))
+    drawn = f1s(1 - _drawn_from(quality, generator), model_factors).clip(min=0)
+    likely = f1s(slips, model_factor=1)
     low, high = np.quantile(drawn[:, 0], INTERVAL)
 
     # A lead who has not labelled anything yet has no id here, so 0, which is nobody's, stands in.
@@ -123,35 +141,44 @@ def corpus_of(
     if by == "team":  # The second person's own slips count against the labels.
         audited = likely - slips
     elif by == "alone":  # Their further work is taken as right too.
-        audited = f1s(0, 1)
+        audited = f1s(team_slips=0, model_factor=1)
         unchecked -= log.unlabelled * SHARES_OF_REST
-    stages = np.column_stack(np.broadcast_arrays(hours, likely, audited, unchecked)).tolist()
+    stages = np.column_stack(np.broadcast_arrays(more_hours, likely, audited, unchecked)).tolist()
     by_hand = seconds[np.unique(log.work.rows)].sum() / 3600 + (figures.hours_left or 0)
     # People's slips are among their differences from the model, and are in their new work again.
-    gain = removed[1] - 2 * slips * taken[1]
+    gain = errors_removed[1] - 2 * slips * answers_taken[1]
     return Corpus(
         f1=likely[0].item(),
         low=min(low, likely[0]).item(),
         high=max(high, likely[0]).item(),
         hours_by_hand=float(by_hand),
         hours_spent=figures.hours,
-        stages=tuple(Stage(more, f1, found, round(tasks)) for more, f1, found, tasks in stages),
+        stages=tuple(
+            Stage(stage_hours, f1, audited_f1, round(tasks))
+            for stage_hours, f1, audited_f1, tasks in stages
+        ),
         at_best=float(np.quantile(drawn.max(axis=1), INTERVAL[1])),
         is_corrected=by != "team",
-        trials_per_task=model.trials_per_task,
+        trials_per_task=of_model.trials_per_task,
         seconds_per_task=float(3600 * by_hand / (log.unlabelled + len(rows))),
-        new_task_worth=float(gain / (3600 * hours[1])) if hours[1] else 0.0,
+        new_task_worth=float(gain / (3600 * more_hours[1])) if more_hours[1] else 0.0,
     )
 
 
-def _drawn_from(quality: Estimate, chance: np.random.Generator) -> FloatArray:
+def _drawn_from(quality: Estimate, generator: np.random.Generator) -> FloatArray:
     """Draw a column of values, evenly from either side of an estimate to the ends of its range."""
     shares = INTERVAL[0], 0.5, INTERVAL[1]
-    return np.interp(chance.random((DRAWS, 1)), shares, (quality.low, quality.value, quality.high))
+    return np.interp(
+        generator.random((DRAWS, 1)), shares, (quality.low, quality.value, quality.high)
+    )
 
 
 def _doubt(predicted: Predictions) -> FloatArray:
-    """Give each task a figure that its errors are in proportion to."""
+    """Give each task a figure that its errors are in proportion to.
+
+    For each model it adds (the sum of 1 - confidence over the items)^p * items^(1 - p), where p is
+    `POWER_OF_DOUBT`.
+    """
     doubt = np.zeros(len(predicted.tasks.index))
     for fitted in predicted.models:
         view = predicted.view(fitted)

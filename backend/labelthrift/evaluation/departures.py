@@ -1,11 +1,10 @@
 """Where the team departs from a lead, on the tasks that both have labelled."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from labelthrift.core.questions import marks_of
-from labelthrift.core.values import Answer
 from labelthrift.evaluation.records import Case, Departure
+from labelthrift.evaluation.scoring import mistaken_labels
 from labelthrift.evaluation.work_log import WorkLog
 
 # The commonest so many are shown, each with its latest few tasks.
@@ -28,23 +27,13 @@ def departures(log: WorkLog) -> tuple[Departure, ...]:
             right = marks_of(log.settings.questions, checked[task].counting)
             of_team.update(mark.label for mark in given)
             of_lead.update(mark.label for mark in right)
-            for team, lead in _pairs(sorted(given - right), sorted(right - given)):
-                about = (lead or team or Answer((), "")).about
-                labels = team.label if team else None, lead.label if lead else None
-                cases[labels].append(Case(task, about))
+            for lead, team, about in mistaken_labels(right - given, given - right):
+                cases[team, lead].append(Case(task, about))
     commonest = sorted(cases.items(), key=lambda item: -len(item[1]))[:MOST_SHOWN]
     return tuple(
-        Departure(team, lead, len(own), of_lead[lead] or of_team[team], (*own[-MOST_CASES:],))
-        for (team, lead), own in commonest
-        if len(own) >= FEWEST
+        Departure(
+            team, lead, len(of_pair), of_lead[lead] or of_team[team], (*of_pair[-MOST_CASES:],)
+        )
+        for (team, lead), of_pair in commonest
+        if len(of_pair) >= FEWEST
     )
-
-
-def _pairs(
-    given: list[Answer], right: list[Answer]
-) -> Iterator[tuple[Answer | None, Answer | None]]:
-    """Each of the lead's answers with what the team gave in its place, and then the rest."""
-    for mark in right:
-        rival = next(filter(mark.rivals, given), None)
-        yield rival and given.pop(given.index(rival)), mark
-    yield from ((extra, None) for extra in given)

@@ -54,16 +54,22 @@ class _Curves(NamedTuple):
 
 
 def forecast(figures: Measurement, f1: float) -> Forecast:
+    """Forecast the further hours that reach this F1, as a range over the possible curves.
+
+    Each curve is solved for the hours, and counts by how well it fits the points so far.
+    """
     curve = surest_curve(figures)
     if curve and f1 <= curve[-1].f1.low:
         return Forecast(f1, "reached", 0.0, 0.0)
-    if (drawn := _possible_curves(figures)) is None or figures.hours_left is None:
+    if (curves := _possible_curves(figures)) is None or figures.hours_left is None:
         return Forecast(f1)
-    left = (1 - (f1 - drawn.now) / drawn.gap).clip(0, 1)  # the share of the gap that stays then
+    gap_left = (1 - (f1 - curves.now) / curves.gap).clip(
+        0, 1
+    )  # the share of the gap that stays then
     with np.errstate(divide="ignore", over="ignore"):
-        hours = (drawn.hours * left ** (-1 / drawn.power) - curve[-1].hours).clip(min=0)
+        hours = (curves.hours * gap_left ** (-1 / curves.power) - curve[-1].hours).clip(min=0)
     # A target above the range that is shown for today's F1 is not reached yet.
-    weights = np.where((hours == 0) & (f1 > curve[-1].f1.high), 0, drawn.weights)
+    weights = np.where((hours == 0) & (f1 > curve[-1].f1.high), 0, curves.weights)
     low, high = np.quantile(hours, INTERVAL, weights=weights, method="inverted_cdf").tolist()
     if low > figures.hours_left:
         return Forecast(f1, "not-within-pool")
@@ -73,18 +79,24 @@ def forecast(figures: Measurement, f1: float) -> Forecast:
 
 
 def gain_of_next_hour(figures: Measurement) -> Estimate | None:
-    """The F1 that one more hour of work adds, or the rest of the pool if that is less."""
-    if (drawn := _possible_curves(figures)) is None:
+    """Estimate the F1 that one more hour of work adds, or the rest of the pool if that is less.
+
+    On each possible curve that is gap * (m^-power now - m^-power then), times the hour's luck. It
+    is None while it is too early.
+    """
+    if (curves := _possible_curves(figures)) is None:
         return None
     so_far = surest_curve(figures)[-1].hours
     now, then = (
-        (hours / drawn.hours) ** -drawn.power
+        (hours / curves.hours) ** -curves.power
         for hours in (so_far, so_far + min(figures.hours_left or 0, 1))
     )
-    shares = 0.5, *INTERVAL
-    gains = drawn.gap * (now - then) * np.random.default_rng(1).lognormal(0, LUCK_OF_AN_HOUR, DRAWS)
+    quantiles = 0.5, *INTERVAL
+    gains = (
+        curves.gap * (now - then) * np.random.default_rng(1).lognormal(0, LUCK_OF_AN_HOUR, DRAWS)
+    )
     return Estimate(
-        *np.quantile(gains, shares, weights=drawn.weights, method="inverted_cdf").tolist()
+        *np.quantile(gains, quantiles, weights=curves.weights, method="inverted_cdf").tolist()
     )
 
 
@@ -97,20 +109,23 @@ def surest_curve(figures: Measurement) -> tuple[CurvePoint, ...]:
 
 
 def _possible_curves(figures: Measurement) -> _Curves | None:
-    """None while it is too early."""
+    """Draw many learning curves from a prior, and weigh each by its fit to the last points.
+
+    The weight is a Gaussian likelihood of the rise since each point. None while it is too early.
+    """
     curve = surest_curve(figures)
     if len(curve) < FEWEST_POINTS or not curve[0].hours:
         return None
     if not 0 < curve[-1].f1.high - curve[-1].f1.low <= WIDEST_INTERVAL:
         return None
     *before, last = curve[-USED_POINTS:]
-    chance = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     noise = (last.f1.high - last.f1.low) / DEVIATIONS_IN_INTERVAL
-    now = chance.normal(last.f1.value, np.hypot(NOISE_FACTOR * noise, LEAST_NOISE), DRAWS).clip(
+    now = generator.normal(last.f1.value, np.hypot(NOISE_FACTOR * noise, LEAST_NOISE), DRAWS).clip(
         0, 1 - 1e-6
     )
-    gap = (1 - now) * chance.uniform(LEAST_SHARE_OF_GAP, 1, DRAWS)
-    power = USUAL_POWER * chance.lognormal(0, POWER_SPREAD, DRAWS)
+    gap = (1 - now) * generator.uniform(LEAST_SHARE_OF_GAP, 1, DRAWS)
+    power = USUAL_POWER * generator.lognormal(0, POWER_SPREAD, DRAWS)
 
     # The points share their tasks, and so most of their error. It is their rise that tells.
     misfit = np.zeros(DRAWS)

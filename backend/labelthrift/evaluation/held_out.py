@@ -27,6 +27,7 @@ class HeldOut:
     """One question's models of the folds, and what they say of the labelled tasks."""
 
     def __init__(self, log: WorkLog, training_set: QuestionTrainingSet) -> None:
+        """Fit the models of the folds and score their tasks, unless too few are labelled."""
         self.log = log
         self.training_set = training_set
         # The rows of each fold, with the models that did not see them.
@@ -42,6 +43,7 @@ class HeldOut:
 
     @property
     def of_controls(self) -> IntArray:
+        """The match counts of the controls alone."""
         return np.asarray(self.match_counts[np.isin(self.log.rows, self.log.controls)])
 
     def is_guessing(self) -> bool:
@@ -66,7 +68,11 @@ def predictions_by_fold(questions: Sequence[HeldOut]) -> Iterator[tuple[IntArray
 
 
 def is_guessing(question: Question, totals: IntArray, examples: int) -> bool:
-    """`totals` is the match counts with a row for each label."""
+    """Whether a model's F1 is hardly above that of answers drawn at random.
+
+    Its skill is (F1 - chance) / (1 - chance), as in Cohen's kappa. `totals` is the match counts
+    with a row for each label. With too few `examples`, no model is said to guess.
+    """
     if min(examples, totals[:, MARKED].sum() * 2) < FEWEST_TO_JUDGE:
         return False
     f1 = float(f1_of(totals.sum(axis=0)))

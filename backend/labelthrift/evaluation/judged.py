@@ -46,6 +46,7 @@ class Judged:
     def __init__(
         self, log: WorkLog, facet: TrainingSet, models: Sequence[tuple[IntArray, Model | None]]
     ) -> None:
+        """Estimate the true answers of the work, from it and from the `models` of its folds."""
         self.facet = facet
         work = facet.work
         # Earlier texts come first in a facet's own work, and nobody here has labelled them.
@@ -53,16 +54,17 @@ class Judged:
         is_judged = log.pool.is_readable[work.rows] & ~np.isin(work.rows, log.test_rows)
         self.seen = seen = facet.observations(first + np.flatnonzero(is_judged[first:]))
         self.predicted = facet.probabilities(seen, models)
-        self.found = found = estimate(
+        self.found = estimated = estimate(
             seen,
             self.predicted,
             _groupings(work, log.pool.index.lengths[work.rows]),
             work.is_certain,
             work.is_unread | ~work.is_heard,
         )
-        self.personal_rates = found.rates[1][first:]
+        self.personal_rates = estimated.rates[1][first:]
         self.is_judged = np.bincount(seen.places, minlength=len(work.submitted))[first:] > 0
-        truth = found.truth[seen.item_numbers]
+        truth = estimated.truth[seen.item_numbers]
+        # By observation and true answer: the chance of a mistake, and of a label not offered.
         self._wrong = truth * (seen.outcomes < len(CAREFUL))
         self._lacking = truth * (seen.outcomes == Outcome.UNASKED)
         # A span is right or wrong as a whole, with the token after it. Its first token says which.
@@ -74,7 +76,10 @@ class Judged:
 
     @property
     def can_judge(self) -> bool:
-        """Whether the models know enough to say anything of people."""
+        """Whether the models know enough to say anything of people.
+
+        The test is a soft F1 of their probabilities against the probable truth.
+        """
         prior, truth = (
             belief[:, self.seen.labels >= 0] for belief in (self.found.prior, self.found.truth)
         )
@@ -88,8 +93,10 @@ class Judged:
         """By annotation: how many answers it is expected to have right, has given, and should."""
         # An answer is no mistake where the true label was not offered, and is not counted.
         is_answer = (self._as_given == Outcome.KEPT) * (1 - self._lacking.sum(axis=1))
-        own = (self._by_annotation(values) for values in (self._right * is_answer, is_answer))
-        return np.column_stack([*own, true_answers(self.found.counts[self._first :])])
+        right_and_given = (
+            self._by_annotation(values) for values in (self._right * is_answer, is_answer)
+        )
+        return np.column_stack([*right_and_given, true_answers(self.found.counts[self._first :])])
 
     def doubt(self) -> FloatArray:
         """By annotation: how many of its answers the model alone expects to be wrong."""
@@ -102,18 +109,24 @@ class Judged:
 
     def most_lacking(self) -> FloatArray:
         """By annotation: the highest chance that it lacks a label which it was not offered."""
-        found = np.zeros(len(self.facet.work.submitted))
-        np.maximum.at(found, self.seen.places, self._lacking.max(axis=1))
-        return found[self._first :]
+        highest = np.zeros(len(self.facet.work.submitted))
+        np.maximum.at(highest, self.seen.places, self._lacking.max(axis=1))
+        return highest[self._first :]
 
     def doubts(self, place: int, least: float, lacking: bool = False) -> Iterator[Doubt]:
-        """What may be wrong with one annotation, the likeliest first."""
+        """Yield what may be wrong with one annotation, the likeliest first.
+
+        Each doubt has at least the chance `least`. With `lacking`, they are about the labels that
+        the annotator was not offered.
+        """
         first, stop = self._bounds[place : place + 2]
         table = (self._lacking if lacking else self._wrong)[first:stop]
         chances = table.sum(axis=1)
-        for at in (-chances).argsort(kind="stable")[: (chances >= least).sum()].tolist():
-            item = self.facet.item(self.seen, first + at, self.found.truth, int(table[at].argmax()))
-            yield Doubt(float(chances[at]), self.facet.question.name, item)
+        for offset in (-chances).argsort(kind="stable")[: (chances >= least).sum()].tolist():
+            item = self.facet.item(
+                self.seen, first + offset, self.found.truth, int(table[offset].argmax())
+            )
+            yield Doubt(float(chances[offset]), self.facet.question.name, item)
 
     def evidence(self, rates: FloatArray, usual: FloatArray) -> FloatArray:
         """By annotation: the log likelihood ratio of these error rates against the usual ones."""
@@ -130,21 +143,22 @@ class Judged:
         return self._by_annotation(one - other)
 
     def _by_annotation(self, values: FloatArray | Floats) -> FloatArray:
+        """Add up a value of each observation by its annotation, without the earlier texts."""
         size = len(self.facet.work.submitted)
         return np.bincount(self.seen.places, values, size)[self._first :].astype(np.float64)
 
 
 def judged_facets(log: WorkLog) -> list[Judged]:
     """Judge all work, also that which trains nothing, by models that have not learned from it."""
-    found = []
+    judged = []
     folds = _folds_by_author(log)
     for training_set in log.questions if len(log.rows) >= FEWEST_TASKS else ():
         parts = out_of_fold(training_set.fit, folds, log.rows, np.unique(log.work.rows))
         for place, facet in enumerate(training_set.facets):
             models = [(rows, training_set.paired(fitted)[place][1]) for rows, fitted in parts]
             if facet.question.facet != DIRECTION and any(model for _, model in models):
-                found.append(Judged(log, facet, models))
-    return found
+                judged.append(Judged(log, facet, models))
+    return judged
 
 
 def _folds_by_author(log: WorkLog) -> IntArray:
@@ -165,14 +179,17 @@ def _folds_by_author(log: WorkLog) -> IntArray:
 
 
 def _groupings(work: Work, words: IntArray) -> list[IntArray]:
-    """By person, then by the stretch of their work, and then by whether it was hurried."""
+    """Group the annotations in ever narrower ways, for the error rates that they share.
+
+    They go by person, then by the stretch of their work, and then by whether it was hurried.
+    """
     ids = work.ids
     paces = work.seconds / (words + WORDS_OF_OVERHEAD)
     stretches = np.zeros(len(ids), np.int64)
     is_hurried = np.zeros(len(ids), dtype=bool)
     for number, person in enumerate(np.unique(work.people)):
-        own = np.flatnonzero(work.people == person)
-        stretches[own] = number * len(ids) + ids[own].argsort().argsort() // STRETCH
-        if np.isfinite(paces[own]).any():
-            is_hurried[own] = paces[own] < HURRIED * np.nanmedian(paces[own])
+        places = np.flatnonzero(work.people == person)
+        stretches[places] = number * len(ids) + ids[places].argsort().argsort() // STRETCH
+        if np.isfinite(paces[places]).any():
+            is_hurried[places] = paces[places] < HURRIED * np.nanmedian(paces[places])
     return [work.people, stretches, 2 * stretches + is_hurried]

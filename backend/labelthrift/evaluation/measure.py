@@ -43,9 +43,10 @@ def measure(
     switches: Sequence[tuple[float, str]] = (),
     beyond: int = 0,
 ) -> Measurement:
-    """`switches` says when each strategy was chosen. Annotations must be of tasks in the pool.
+    """Measure the model's F1, the order's saving, the team and the corpus.
 
-    The project has `beyond` more unlabelled tasks than the pool has.
+    `switches` says when each strategy was chosen. Annotations must be of tasks in the pool. The
+    project has `beyond` more unlabelled tasks than the pool has.
     """
     if all(judgement.skipped for judgement in annotations):
         return Measurement(against_lead=settings.has_lead)
@@ -53,12 +54,13 @@ def measure(
     submitted_at = log.work.column("submitted_at", float)
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
     held_out = [HeldOut(log, question) for question in log.questions]
+    # Only the first question gets a curve, since each point takes more models.
     qualities = [
         (
-            *on_controls(question, with_curve=not at),
-            *on_test_set(question, tests, with_curve=not at),
+            *on_controls(question, with_curve=place == 0),
+            *on_test_set(question, tests, with_curve=place == 0),
         )
-        for at, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
+        for place, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
     ]
     seconds = team.task_seconds(log)
     curve, labels, test_curve, test_labels = qualities[0] if qualities else ((), (), (), ())
@@ -71,8 +73,8 @@ def measure(
         labels=labels,
         saving=saving(log),
         switches=tuple(
-            Switch(float(on_curve[submitted_at <= at].sum()) / 3600, strategy)
-            for at, strategy in switches
+            Switch(float(on_curve[submitted_at <= moment].sum()) / 3600, strategy)
+            for moment, strategy in switches
         ),
         agreement_on_chosen=team.agreement(log, log.chosen),
         agreement_on_controls=team.agreement(log, log.sample),
@@ -82,7 +84,8 @@ def measure(
         disputed_tasks=len(disagreements),
         disagreements=tuple(disagreements[: team.LATEST]),
         questions=tuple(
-            _score(question, *own) for question, own in zip(held_out, qualities, strict=True)
+            _score(question, *quality)
+            for question, quality in zip(held_out, qualities, strict=True)
         ),
         hours_left=float(seconds[log.rest].sum()) / max(len(log.rest), 1) * log.unlabelled / 3600,
         unlabelled=log.unlabelled,
@@ -125,6 +128,7 @@ def _score(
     test_curve: tuple[CurvePoint, ...],
     test_labels: tuple[LabelScore, ...],
 ) -> QuestionScore:
+    """Sum up one question. Without controls or test tasks, it gets a first look at all work."""
     f1, test_f1 = (points[-1].f1 if points else None for points in (curve, test_curve))
     name = held_out.training_set.question.name
     scores = f1, labels, test_f1, test_labels

@@ -16,9 +16,10 @@ LIKELY = 0.5
 
 
 def to_mend(log: WorkLog, facets: Sequence[Judged], errors: FloatArray) -> tuple[Mend, ...]:
-    """`errors` are expected in each submitted judgement, as far as colleagues bear the model out.
+    """List the tasks to mend, by their expected errors per second, the most first.
 
-    A task is mended only once. Controls and test tasks are not, since they must be labelled blank.
+    `errors` are expected in each submitted judgement, as far as colleagues bear the model out. A
+    task is mended only once. Controls and test tasks are not, since they must be labelled blank.
     """
     if log.settings.job.spans_per_instance:  # People may have moved the given spans.
         return ()
@@ -26,11 +27,12 @@ def to_mend(log: WorkLog, facets: Sequence[Judged], errors: FloatArray) -> tuple
     is_open = ~work.is_certain & ~np.isin(work.rows, [*log.sample, *log.test_rows])
     is_open &= np.bincount(work.rows)[work.rows] == 1
     # The editor can be filled in only with the config's labels.
-    known = {
+    config_labels = {
         (question.name, label) for question in log.settings.questions for label in question.labels
     }
     is_open &= [
-        known >= {(mark.question, mark.label) for mark in own.marks} for own in work.submitted
+        config_labels >= {(mark.question, mark.label) for mark in judgement.marks}
+        for judgement in work.submitted
     ]
     worth = np.where(is_open, errors / log.honest_seconds, 0)
     places = (-worth).argsort(kind="stable")[:MOST_LISTED]
@@ -41,6 +43,7 @@ def to_mend(log: WorkLog, facets: Sequence[Judged], errors: FloatArray) -> tuple
 
 
 def _additions(facets: Sequence[Judged], place: int) -> Iterator[Answer]:
+    """Yield the answers that the annotation at this place probably lacks."""
     for facet in facets:
         for _, question, item in facet.doubts(place, LIKELY):
             if item.given is None and item.likely:

@@ -41,16 +41,19 @@ EVERY_TASK = Promise(0.0, confidence=0.0)
 
 def promise(figures: Measurement, accuracy: float) -> Promise:
     """Find the lowest confidence at which the controls show the accuracy of the frozen model."""
-    known = figures.calibration
-    count = _trusted_controls(known, accuracy) if known.confidences and accuracy < 1 else 0
+    calibration = figures.calibration
+    count = (
+        _trusted_controls(calibration, accuracy) if calibration.confidences and accuracy < 1 else 0
+    )
     if not count:
         return Promise(accuracy)
-    least = known.confidences[count - 1]
-    wrong = bisect_left(known.wrong, count)
-    shares = [share for confidence, share in known.rest if confidence >= least]
+    least = calibration.confidences[count - 1]
+    # `wrong` holds sorted places among the controls, so this counts those that are trusted.
+    wrong = bisect_left(calibration.wrong, count)
+    shares = [share for confidence, share in calibration.rest if confidence >= least]
     hours = shares[-1] * (figures.hours_left or 0) if shares else 0.0
     tasks = figures.unlabelled * len(shares) // STEPS
-    return Promise(accuracy, least, count, wrong, tasks, hours, known.last_task)
+    return Promise(accuracy, least, count, wrong, tasks, hours, calibration.last_task)
 
 
 def fewest_controls(accuracy: float) -> int:
@@ -80,17 +83,24 @@ def is_broken(accuracy: float, checked: int, wrong: int) -> bool:
     return bool(wrong and lowest_rate(wrong, checked, FALSE_ALARM_RISK) > 1 - accuracy)
 
 
-def _trusted_controls(known: Calibration, accuracy: float) -> int:
-    """Find the largest number of the surest controls that shows this accuracy, or else 0."""
-    ascending = -np.array(known.confidences)
+def _trusted_controls(calibration: Calibration, accuracy: float) -> int:
+    """Find the largest number of the surest controls that shows this accuracy, or else 0.
+
+    Ever larger shares are tested by Clopper and Pearson's bound. A test that passes hands its risk
+    on to the next, and one that fails uses it up.
+    """
+    ascending = -np.array(calibration.confidences)
     trusted = 0
     risk = 0.0
     for share in range(min(PART_OF_RISK), SHARES + 1):
         last = ceil(len(ascending) * share / SHARES) - 1
         # No threshold parts controls of equal confidence, so the count reaches to the end of a tie.
         count = int(ascending.searchsorted(ascending[last], side="right"))
-        risk += PART_OF_RISK.get(share, 0.0) * risk_after(known.failures_at(accuracy))
-        if risk and highest_rate(bisect_left(known.wrong, count), count, risk) <= 1 - accuracy:
+        risk += PART_OF_RISK.get(share, 0.0) * risk_after(calibration.failures_at(accuracy))
+        if (
+            risk
+            and highest_rate(bisect_left(calibration.wrong, count), count, risk) <= 1 - accuracy
+        ):
             trusted = count
         else:
             risk = 0.0

@@ -36,6 +36,7 @@ def highest_rate(events: Any, trials: Any, risk: float) -> Any:
 
 
 def lowest_rate(events: Any, trials: Any, risk: float) -> Any:
+    """Clopper and Pearson's lower bound on a rate, which mirrors the upper one."""
     return 1 - highest_rate(trials - events, trials, risk)
 
 

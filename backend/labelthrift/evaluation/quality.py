@@ -29,6 +29,7 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         return (), ()
 
     def score(size: int) -> IntArray:
+        """Give the controls' match counts under models of the first `size` labelled tasks."""
         if size == len(log.rows):
             return held_out.of_controls
         # Reach further into the work, so that each model misses the same share as the last point's.
@@ -41,22 +42,27 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
 
 
 def on_all_work(held_out: HeldOut) -> tuple[Estimate | None, tuple[LabelScore, ...]]:
-    """A first look. Earlier work may be no random sample, and chosen tasks are the harder ones."""
+    """Give F1 and each label's figures on all the work, by models that have not seen it.
+
+    It is only a first look: earlier work may be no random sample, and chosen tasks are harder.
+    """
     if not held_out.models:
         return None, ()
-    curve, labels = _quality(held_out, False, lambda _: held_out.match_counts)
+    curve, labels = _quality(held_out, with_curve=False, score=lambda _: held_out.match_counts)
     return curve[-1].f1, labels
 
 
 def on_assisted_controls(held_out: HeldOut) -> Estimate | None:
+    """Estimate F1 on the controls that could have had suggestions. None if they are few."""
     log = held_out.log
     if len(log.assisted_controls) < FEWEST_SCORED:
         return None
-    own = held_out.match_counts[np.isin(log.rows, log.assisted_controls)]
-    return estimate(held_out.training_set.totals(own))
+    match_counts = held_out.match_counts[np.isin(log.rows, log.assisted_controls)]
+    return estimate(held_out.training_set.totals(match_counts))
 
 
 def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool) -> Quality:
+    """Give F1 on the test tasks as the work went on, and each label's figures now."""
     log = held_out.log
     fit = held_out.training_set.fit
     if not len(log.test_rows) or not len(log.rows):
@@ -67,7 +73,10 @@ def on_test_set(held_out: HeldOut, tests: QuestionTrainingSet, with_curve: bool)
 
 
 def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArray]) -> Quality:
-    """`score` gives the match counts of a model of so many tasks."""
+    """Score a model of all the work, and `with_curve` also models of its earlier parts.
+
+    `score` gives the match counts of a model of so many tasks.
+    """
     log = held_out.log
     training_set = held_out.training_set
     curve = []
@@ -79,13 +88,14 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
         curve.append(CurvePoint(hours, size, estimate(totals), *_precision_and_recall(totals)))
     examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
     scores = (
-        label_score(label, match_counts[:, at], examples[at])
-        for at, label in enumerate(training_set.labels)
+        label_score(label, match_counts[:, column], examples[column])
+        for column, label in enumerate(training_set.labels)
     )
     return tuple(curve), tuple(scores)
 
 
 def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
+    """Work out one label's figures from its match counts, which have a row per task."""
     precision, recall = _precision_and_recall(match_counts)
     marked = int(match_counts[:, MARKED].sum())
     return LabelScore(
@@ -94,5 +104,6 @@ def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore
 
 
 def _precision_and_recall(match_counts: IntArray) -> tuple[float | None, float | None]:
+    """Work out both over all the tasks. Each is None if it would divide by zero."""
     right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
     return right / predicted if predicted else None, right / marked if marked else None

@@ -22,11 +22,12 @@ LEAST_CHANCE = 0.3
 
 def sureness_of(log: WorkLog, facets: Sequence[Judged]) -> FloatArray:
     """For each submitted annotation, the chance that it is right. NaN if it was not judged."""
-    found = np.prod(
+    sureness = np.prod(
         [np.ones(len(log.work.submitted)), *(facet.sureness() for facet in facets)], axis=0
     )
-    is_judged = np.any([found < 0, *(facet.is_judged for facet in facets)], axis=0)
-    return np.where(is_judged, found, np.nan)
+    # The first row is false throughout, and gives the shape where there is no facet.
+    is_judged = np.any([sureness < 0, *(facet.is_judged for facet in facets)], axis=0)
+    return np.where(is_judged, sureness, np.nan)
 
 
 def to_recheck(log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> tuple[Suspect, ...]:
@@ -40,6 +41,7 @@ def to_recheck(log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> 
         replace(work[place], sureness=sureness[place]): place
         for place in np.flatnonzero(~np.isnan(sureness)).tolist()
     }
+    # Each row says whether it is about a new label, its chance, and its annotation's place.
     listed = []
     for resolved in resolve(places).values():
         counting = resolved.counting
@@ -56,8 +58,9 @@ def to_recheck(log: WorkLog, facets: Sequence[Judged], sureness: FloatArray) -> 
 def _suspect(
     log: WorkLog, facets: Sequence[Judged], is_new_label: bool, chance: float, place: int
 ) -> Suspect:
+    """Describe a listed annotation by its likeliest mistake in any facet."""
     nothing = Doubt(0, "", Item((), None, None))
-    doubts = (next(facet.doubts(place, 0, is_new_label), nothing) for facet in facets)
+    doubts = (next(facet.doubts(place, least=0, lacking=is_new_label), nothing) for facet in facets)
     _, control, item = max(doubts, key=lambda doubt: doubt.chance)
     annotation = log.work.submitted[place]
     is_missing = is_new_label or item.given is None

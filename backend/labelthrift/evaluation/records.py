@@ -83,6 +83,7 @@ class Calibration:
     failures: tuple[float, int] = (0.0, 0)
 
     def failures_at(self, accuracy: float) -> int:
+        """Count the tests in a row that have failed at this accuracy. Another one has none."""
         return self.failures[1] if self.failures[0] == accuracy else 0
 
 

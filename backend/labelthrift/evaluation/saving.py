@@ -37,6 +37,7 @@ class Race:
     """The first question's models of the controls, and of ever more of the chosen work."""
 
     def __init__(self, log: WorkLog) -> None:
+        """Deal the controls into folds, and cut the chosen work at multiples of their time."""
         self.log = log
         self.training_set = log.questions[0]
         self._fold_of = folds_of(log.pool, log.sample, FOLDS)
@@ -51,15 +52,17 @@ class Race:
 
     @property
     def can_tell(self) -> bool:
+        """Whether there are enough controls, and enough chosen work, for a race."""
         has_controls = len(self.log.sample) >= FEWEST_CONTROLS and all(map(len, self.folds))
         return has_controls and len(self._chosen) >= FEWEST_TRIALS
 
     def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:
-        """One for all controls but each fold, and one for each of `chosen_seconds`."""
+        """Fit a model of all controls but each fold, and one for each of `chosen_seconds`."""
         at_random = [models for _, models in out_of_fold(self._fit, self._fold_of, self.log.sample)]
         return at_random, list(map(self._fit, self._chosen))
 
     def evidence(self, at_random: list[list[Fitted]], chosen: list[list[Fitted]]) -> Evidence:
+        """Score both sides' `models` on the controls, each on those that it has not learned."""
         prior_seconds = self.log.seconds_of(self.log.prior)
         return Evidence(
             prior_seconds,
@@ -72,8 +75,12 @@ class Race:
             self._training_noise(prior_seconds),
         )
 
-    def _training_noise(self, prior: float) -> float:
-        """Single folds are independent samples. Their spread is scaled up to the full size."""
+    def _training_noise(self, prior_seconds: float) -> float:
+        """Estimate how far F1 moves with the luck of the training sample, as a deviation.
+
+        Models of single folds are independent samples. Each pair is scored on the other folds, and
+        the variance is half the mean square of their gaps. That is scaled to the full size.
+        """
         totals = np.array(
             [
                 [self._match_counts(model, fold).sum(axis=0) for fold in self.folds]
@@ -86,17 +93,20 @@ class Race:
         ]
         full = self.random_seconds
         small = self.random_seconds / (FOLDS - 1)
-        scale = np.sqrt(full / small) * (prior + small) / (prior + full)
+        scale = np.sqrt(full / small) * (prior_seconds + small) / (prior_seconds + full)
         return float(scale * np.sqrt(np.mean(np.square(gaps)) / 2))
 
     def _fit(self, rows: IntArray) -> list[Fitted]:
+        """Fit the first question on these rows, and on the prior work that both sides share."""
         return self.training_set.fit(np.union1d(self.log.prior, rows))
 
     def _match_counts(self, models: list[Fitted], rows: IntArray) -> IntArray:
+        """Give the models' match counts on these rows, with a row per task."""
         return self.training_set.totals(self.training_set.match_counts(models, rows))
 
 
 def saving(log: WorkLog) -> Saving:
+    """Measure how much time the order has saved against random order, if that can be told."""
     if not log.questions:
         return Saving()
     race = Race(log)
@@ -108,40 +118,54 @@ def judge(evidence: Evidence) -> Saving:
 
     The range comes from resampling the controls that both are scored on, and the luck of training.
     """
-    goal, curve = (f1_of(counts.sum(axis=0)) for counts in (evidence.at_random, evidence.chosen))
-    if not goal:  # any work at all would reach it
+    random_f1, chosen_f1s = (
+        f1_of(counts.sum(axis=0)) for counts in (evidence.at_random, evidence.chosen)
+    )
+    if not random_f1:  # any work at all would reach it
         return Saving()
     # The noise is itself estimated from a few folds, so it follows Student's distribution.
     luck = evidence.training_noise * np.random.default_rng(1).standard_t(FOLDS - 1, RESAMPLES)
-    goals = resampled_f1(evidence.at_random)
-    curves = resampled_f1(evidence.chosen)
+    resampled_random = resampled_f1(evidence.at_random)
+    resampled_chosen = resampled_f1(evidence.chosen)
     # Time that was saved is saved, even by lucky choices, so only the random side's luck counts.
     # A loss speaks against the strategy, so the upper end allows for both sides' luck.
     low, high = (
-        float(np.quantile(_savings(evidence, goals + own, curves), end, method="nearest"))
-        for own, end in zip((luck, luck * np.sqrt(2)), INTERVAL, strict=True)
+        float(
+            np.quantile(
+                _savings(evidence, resampled_random + allowed_luck, resampled_chosen),
+                quantile,
+                method="nearest",
+            )
+        )
+        for allowed_luck, quantile in zip((luck, luck * np.sqrt(2)), INTERVAL, strict=True)
     )
-    # If the very first trial always reaches the goal, the range has no width and measures nothing.
+    # If the very first trial always reaches that F1, the range has no width and measures nothing.
     if low == 1 - evidence.chosen_seconds[0] / evidence.random_seconds:
         return Saving()
-    (value,) = _savings(evidence, goal[None], curve[None]).tolist()
+    (value,) = _savings(evidence, random_f1[None], chosen_f1s[None]).tolist()
     verdict: Verdict = "saved" if low > 0 else "unclear"
     if high < 0 and evidence.chosen_seconds[-1] >= evidence.random_seconds:
         verdict = "lost"
+    # A saving of minus infinity means that the F1 was never reached, and is given as None.
     value, least, most = (figure if np.isfinite(figure) else None for figure in (value, low, high))
     return Saving(verdict, value, least, most, evidence.random_seconds / 3600)
 
 
-def _savings(evidence: Evidence, goals: FloatArray, curves: FloatArray) -> FloatArray:
-    """For each row: 1 - time / random time, where its smoothed curve first reaches its goal."""
+def _savings(evidence: Evidence, target_f1s: FloatArray, curves: FloatArray) -> FloatArray:
+    """For each row, give 1 - t / T, where its curve reaches its target F1 in time t.
+
+    T is the random work's time. A curve is smoothed by a parabola in log time. One that never
+    reaches its target gets minus infinity.
+    """
     tried = evidence.chosen_seconds
     prior = evidence.prior_seconds
     grid = np.geomspace(tried[0], tried[-1], GRID_POINTS)
 
     def scaled(seconds: FloatArray) -> FloatArray:
+        """Put these seconds on a log scale, on which the random work's time is 0."""
         return np.asarray(np.log((prior + seconds) / (prior + evidence.random_seconds)))
 
     smoothed = polyval(scaled(grid), polyfit(scaled(tried), curves.T, deg=2))
-    reached = smoothed >= goals[:, None]
+    reached = smoothed >= target_f1s[:, None]
     savings = 1 - grid[reached.argmax(axis=1)] / evidence.random_seconds
     return np.where(reached.any(axis=1), savings, -np.inf)

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelthrift.core.questions import in_text_order
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, score
-from labelthrift.core.values import Answer, IntArray
+from labelthrift.core.values import Answer, Extent, IntArray
 from labelthrift.evaluation.bootstrap import estimate
 from labelthrift.evaluation.quality import label_score
 from labelthrift.evaluation.records import Confusion, Estimate, LabelScore
@@ -34,22 +34,29 @@ class Scores:
         by_people: Iterable[Iterable[Answer]],
         by_model: Iterable[Iterable[Answer]],
     ) -> "Scores":
-        """Both have the answers to one question, text by text."""
+        """Score a model's answers against people's.
+
+        Both have the answers to one question, text by text.
+        """
         given, predicted = (
-            [_comparable(*pair) for pair in zip(own, texts, strict=True)]
-            for own in (by_people, by_model)
+            [_comparable(*pair) for pair in zip(answers, texts, strict=True)]
+            for answers in (by_people, by_model)
         )
-        labels = sorted({answer.label for own in (*given, *predicted) for answer in own})
+        labels = sorted({answer.label for answers in (*given, *predicted) for answer in answers})
         columns = {label: place for place, label in enumerate(labels)}
-        found, marked = (
-            {(row, columns[answer.label], answer) for row, own in enumerate(side) for answer in own}
+        found_entities, marked_entities = (
+            {
+                (row, columns[answer.label], answer)
+                for row, answers in enumerate(side)
+                for answer in answers
+            }
             for side in (predicted, given)
         )
-        table = score(found, marked, len(given), len(labels))
+        table = score(found_entities, marked_entities, len(given), len(labels))
         confused = Counter(
-            pair
+            (true, said)
             for of_people, of_model in zip(given, predicted, strict=True)
-            for pair in _confusions(of_people - of_model, of_model - of_people)
+            for true, said, _ in mistaken_labels(of_people - of_model, of_model - of_people)
         )
         match_counts = table.sum(axis=1, dtype=np.int64)
         right, found_count, marked_count = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]]
@@ -57,7 +64,10 @@ class Scores:
             f1=estimate(match_counts),
             precision=float(right / max(found_count, 1)),
             recall=float(right / max(marked_count, 1)),
-            labels=tuple(label_score(label, table[:, at], 0) for label, at in columns.items()),
+            labels=tuple(
+                label_score(label, table[:, column], examples=0)
+                for label, column in columns.items()
+            ),
             confusions=tuple(
                 Confusion(*pair, count, ()) for pair, count in confused.most_common(MOST_CONFUSIONS)
             ),
@@ -66,15 +76,21 @@ class Scores:
 
 
 def _comparable(answers: Iterable[Answer], text: str) -> set[Answer]:
-    """Without the spaces around a span, the direction of a link or the name of the question."""
+    """Strip the answers of outer spaces, a link's direction and the question's name."""
     return {in_text_order(replace(answer.trimmed(text), question="")) for answer in answers}
 
 
-def _confusions(missed: Set[Answer], wrong: Set[Answer]) -> Iterator[tuple[str | None, str | None]]:
-    """A missed answer and a wrong one in the same place are one mistake."""
+def mistaken_labels(
+    missed: Set[Answer], wrong: Set[Answer]
+) -> Iterator[tuple[str | None, str | None, tuple[Extent, ...]]]:
+    """Yield each mistake in a text as the right label, the given one, and what it is about.
+
+    A `missed` answer and a `wrong` one in the same place are one mistake. Any other has None for
+    the side that has no answer there.
+    """
     unpaired = sorted(wrong)
     for answer in sorted(missed):
         if rival := next(filter(answer.rivals, unpaired), None):
             unpaired.remove(rival)
-        yield answer.label, rival.label if rival else None
-    yield from ((None, answer.label) for answer in unpaired)
+        yield answer.label, rival.label if rival else None, answer.about
+    yield from ((None, answer.label, answer.about) for answer in unpaired)

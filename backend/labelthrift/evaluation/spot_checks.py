@@ -36,8 +36,9 @@ def spot_checks(
     task_ids = log.pool.index.task_ids[work.rows]
     is_open = np.array(
         [
-            len(work.table[own.task_id].submitted) == 1 and own.standing is Standing.USUAL
-            for own in work.submitted
+            len(work.table[judgement.task_id].submitted) == 1
+            and judgement.standing is Standing.USUAL
+            for judgement in work.submitted
         ]
     )
     # A check is any work on an asked task but the first.
@@ -47,7 +48,7 @@ def spot_checks(
     # The hours may have short lead times raised, so count the lesser as earned.
     recorded = work.column("lead_time", float)
     earned = SHARE_OF_TIME * np.fmin(log.seconds, recorded).sum()
-    left = earned - log.seconds[checks].sum()
+    seconds_left = earned - log.seconds[checks].sum()
     is_open &= ~work.is_certain & ~np.isin(work.rows, log.test_rows)
     # A task that somebody has skipped is not served as a check, so it must not hold a place.
     is_open &= ~np.isin(task_ids, log.skipped_tasks)
@@ -55,27 +56,30 @@ def spot_checks(
     people = [np.flatnonzero(work.people == person) for person in np.unique(work.people)]
     # A task is priced by its length and the slowest pace, since anybody may be the one to take it.
     effort = log.pool.index.lengths[work.rows] + WORDS_OF_OVERHEAD
-    prices = SLACK * effort * max(log.seconds[own].sum() / effort[own].sum() for own in people)
+    prices = (
+        SLACK * effort * max(log.seconds[places].sum() / effort[places].sum() for places in people)
+    )
 
     def wanted(runs: Sequence[IntArray], weights: FloatArray) -> list[int]:
         """Draw from each run in turn, by these weights for each second."""
         drawn = []
-        for own in runs:
-            lacking = ENOUGH + len(own) // ONE_MORE_FOR - compared.is_compared[own].sum()
-            free = own[is_open[own]]
+        for places in runs:
+            lacking = ENOUGH + len(places) // ONE_MORE_FOR - compared.is_compared[places].sum()
+            free = places[is_open[places]]
             order = drawn_by_weight(task_ids[free], (weights / prices)[free], "spot checks")
             drawn.append(free[order][: max(lacking, 0)].tolist())
         return [place for turn in zip_longest(*drawn) for place in turn if place is not None]
 
-    people.sort(key=lambda own: compared.is_compared[own].sum())
+    people.sort(key=lambda places: compared.is_compared[places].sum())
     latest_first = sorted(suspicions, key=lambda run: -work.ids[run.places[-1]])
     # A suspicion is settled soonest by the most doubtful tasks, and quality needs a fairer sample.
     urgent = wanted([run.places for run in latest_first if not run.is_proven], compared.doubt**2)
+    # Take tasks while the earned time lasts. Somebody who works alone has nobody to check them.
     chosen: list[int] = []
     for place in dict.fromkeys([*urgent, *wanted(people, compared.doubt)] if people[1:] else ()):
-        left -= prices[place]
+        seconds_left -= prices[place]
         if (
-            left < (0 if place in urgent else RESERVE * prices.mean())
+            seconds_left < (0 if place in urgent else RESERVE * prices.mean())
             or len(chosen) == MOST_AT_ONCE
         ):
             break

@@ -87,19 +87,20 @@ def statement_of(
         for task in checked
     ]
     labels = sorted(
-        {label for own in tallies for tally in own for label in tally} | {*right_labels}
+        {label for of_task in tallies for tally in of_task for label in tally} | {*right_labels}
     )
     # These are the match counts of each checked task and label.
     counts = np.array(
-        [[[tally[label] for tally in own] for label in labels] for own in tallies], int
+        [[[tally[label] for tally in of_task] for label in labels] for of_task in tallies], int
     )
     counts = counts.reshape(len(checked), len(labels), 3)
     delivered = counts[:, :, [MARKED] * 3] if is_corrected else counts
-    known = (
+    certain = (
         delivered.sum(axis=0) + np.array([right_labels.get(label, 0) for label in labels])[:, None]
     )
 
     def part(rows: IntArray, known_counts: IntArray, drawn: int, drawable: int, tasks: int) -> Part:
+        """Estimate the figures of `tasks` tasks. Of those `drawable`, `rows` were checked."""
         figures = (
             share_right(rows, known_counts, sides, drawable - drawn, drawn - len(rows), risk)
             for sides in ((PREDICTED, MARKED), (PREDICTED,), (MARKED,))
@@ -107,6 +108,7 @@ def statement_of(
         return Part(tasks, len(rows), *figures)
 
     def part_of(is_by_people: bool, tasks: int) -> Part:
+        """Estimate the figures of people's frozen labels alone, or of the model's."""
         rows = counts[[task.is_by_people == is_by_people for task in checked]].sum(axis=1)
         drawn = sum(task.is_by_people == is_by_people for task in sample)
         return part(rows, rows.sum(axis=0), drawn, tasks, tasks)
@@ -114,11 +116,11 @@ def statement_of(
     by_people, by_model, _ = sizes
     of_all = len(sample), by_people + by_model, sum(sizes)
     return Statement(
-        whole=part(counts.sum(axis=1), known.sum(axis=0), *of_all),
-        people=part_of(True, by_people),
-        model=part_of(False, by_model),
+        whole=part(counts.sum(axis=1), certain.sum(axis=0), *of_all),
+        people=part_of(is_by_people=True, tasks=by_people),
+        model=part_of(is_by_people=False, tasks=by_model),
         labels={
-            label: part(counts[:, column], known[column], *of_all)
+            label: part(counts[:, column], certain[column], *of_all)
             for column, label in enumerate(labels)
             if counts[:, column, MARKED].sum() >= FEWEST_OF_LABEL
         },

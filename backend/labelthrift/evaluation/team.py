@@ -23,26 +23,29 @@ FEWEST_SHARED_TASKS = 10
 
 
 def people(log: WorkLog) -> tuple[Person, ...]:
+    """Sum up each annotator's hours, and their usual seconds beside the predicted ones."""
     timings = log.timings
     predicted = _held_out_seconds(log)
     in_order = log.in_order
-    found = []
+    annotated = []
     annotators = log.work.column("annotator", int)
     for annotator in np.unique(annotators).tolist():
-        own = in_order[annotators[in_order] == annotator]
-        timed = own[timings.seconds[own] > 0]
-        work = [log.work.submitted[at] for at in own]
-        hours = float(log.seconds[own].sum()) / 3600
+        places = in_order[annotators[in_order] == annotator]
+        timed = places[timings.seconds[places] > 0]
+        work = [log.work.submitted[place] for place in places]
+        hours = float(log.seconds[places].sum()) / 3600
         recorded = sum(usable_seconds(judgement.lead_time) or 0 for judgement in work) / 3600
         seconds, expected = (
             _median(values[timed[-LATEST:]]) for values in (timings.seconds, predicted)
         )
         unread = sum(judgement.unread for judgement in work)
-        ignored = sum(not (done.times or done.unread or done.editor) for done in work)
-        found.append(
-            Person(annotator, len(own), hours, recorded, seconds, expected, ignored, unread)
+        ignored = sum(
+            not (judgement.times or judgement.unread or judgement.editor) for judgement in work
         )
-    return tuple(found)
+        annotated.append(
+            Person(annotator, len(places), hours, recorded, seconds, expected, ignored, unread)
+        )
+    return tuple(annotated)
 
 
 def agreement(log: WorkLog, rows: IntArray) -> Agreement:
@@ -57,14 +60,14 @@ def agreement(log: WorkLog, rows: IntArray) -> Agreement:
             pairs = combinations(given, 2)
             counts = [(len(one & other), len(one), len(other)) for one, other in pairs]
             match_counts.append(np.sum(counts, axis=0))
-    enough = len(match_counts) >= FEWEST_SHARED_TASKS and np.any(match_counts)
-    return Agreement(len(match_counts), estimate(np.array(match_counts)) if enough else None)
+    has_enough = len(match_counts) >= FEWEST_SHARED_TASKS and np.any(match_counts)
+    return Agreement(len(match_counts), estimate(np.array(match_counts)) if has_enough else None)
 
 
 def disagreements(table: LabelTable, questions: Sequence[Question]) -> list[Disagreement]:
     """List the tasks on which people differ and that nobody has settled, the latest first."""
     disputed = (resolved for resolved in table.values() if resolved.reason is Reason.DISPUTED)
-    found = []
+    listed = []
     for resolved in sorted(disputed, key=lambda resolved: -resolved.submitted[-1].id):
         given = [(voice.owner, marks_of(questions, voice)) for voice in resolved.heard]
         disputes = tuple(
@@ -78,11 +81,12 @@ def disagreements(table: LabelTable, questions: Sequence[Question]) -> list[Disa
         )
         if disputes:  # or else they differ only in something that no model learns
             people = tuple(dict.fromkeys(person for person, _ in given))
-            found.append(Disagreement(resolved.counting.task_id, people, disputes))
-    return found
+            listed.append(Disagreement(resolved.counting.task_id, people, disputes))
+    return listed
 
 
 def disputed_marks(given: Sequence[set[Answer]]) -> set[Answer]:
+    """Find the answers that some of these people gave, and not all of them."""
     return set.union(*given) - set.intersection(*given)
 
 
@@ -93,12 +97,15 @@ def _held_out_seconds(log: WorkLog) -> FloatArray:
     places = np.arange(len(timings.seconds))
     predicted = np.full(len(places), np.nan)
     if len(places) >= FOLDS:
-        for held, model in out_of_fold(lambda own: fit(timings.only(own)), places % FOLDS, places):
-            predicted[held] = model.seconds_of(timings.only(held))
+        for held_out, model in out_of_fold(
+            lambda trained: fit(timings.only(trained)), places % FOLDS, places
+        ):
+            predicted[held_out] = model.seconds_of(timings.only(held_out))
     return predicted
 
 
 def _median(values: FloatArray) -> float | None:
+    """Give the median, or None if there are no values or any of them is unknown."""
     return float(np.median(values)) if len(values) and np.isfinite(values).all() else None
 
 

@@ -19,7 +19,10 @@ RESAMPLES = 100
 
 
 def time_spared(log: WorkLog) -> TimeSpared:
-    """Suggested work is compared with tasks of the same period that were left blank by lot."""
+    """Estimate the share of the time, and the hours, that suggestions have saved.
+
+    Suggested work is compared with tasks of the same period that were left blank by lot.
+    """
     work = log.work
     timings = log.timings
     ids = work.ids
@@ -46,13 +49,15 @@ def time_spared(log: WorkLog) -> TimeSpared:
     seconds = log.honest_seconds / np.array([speeds[person] for person in work.people.tolist()])
 
     def share_among(*parts: IntArray) -> float:
+        """Work out the saved share on the annotations at these places, as one person's work."""
         rows = np.concatenate(parts)
         sample = Timings(timings.features[rows], seconds[rows], np.zeros(len(rows), np.int64))
         return _share(sample, is_assisted[rows])
 
-    chance = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
+    # The range comes from a bootstrap of both kinds of work.
     resampled = [
-        share_among(*(chance.choice(places, len(places)) for places in (suggested, blank)))
+        share_among(*(generator.choice(places, len(places)) for places in (suggested, blank)))
         for _ in range(RESAMPLES)
     ]
     share = share_among(suggested, blank)
@@ -63,9 +68,13 @@ def time_spared(log: WorkLog) -> TimeSpared:
 
 
 def _share(timings: Timings, is_assisted: BoolArray) -> float:
-    """Each kind of work is compared with what the same texts and answers would take if blank."""
+    """Give 1 - the pace of suggested work / the pace of blank work.
+
+    A pace is the seconds taken, over what the same texts and answers would take if blank.
+    """
     if_blank = robust.fit(timings).seconds(as_blank(timings.features))
     suggested, blank = (
-        timings.seconds[own].sum() / if_blank[own].sum() for own in (is_assisted, ~is_assisted)
+        timings.seconds[is_of_kind].sum() / if_blank[is_of_kind].sum()
+        for is_of_kind in (is_assisted, ~is_assisted)
     )
     return float(1 - suggested / blank)

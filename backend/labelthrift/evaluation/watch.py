@@ -36,10 +36,10 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     confirmed = np.full(len(sureness), compared.confirmed_share(np.flatnonzero(~work.is_by_lead)))
     believed = np.full(len(sureness), UNCONFIRMED)
     for person in (person for person in people if person.compared >= ENOUGH or person.errs):
-        own = np.flatnonzero(work.people == person.id)
-        confirmed[own] = compared.confirmed_share(own)
+        of_person = np.flatnonzero(work.people == person.id)
+        confirmed[of_person] = compared.confirmed_share(of_person)
         if person.errs:
-            believed[own] = confirmed[own].clip(UNCONFIRMED, 1)
+            believed[of_person] = confirmed[of_person].clip(UNCONFIRMED, 1)
     believed[compared.is_compared | work.is_unread] = 1
     sureness = 1 - believed * (1 - sureness)
     sureness[compared.is_compared & ~compared.differences.any(axis=1)] = 1

@@ -38,7 +38,10 @@ class WorkLog:
         state: RoundState,
         beyond: int = 0,
     ) -> None:
-        """The project has `beyond` more unlabelled tasks than the pool has."""
+        """Sort the labelled tasks by their part in a measure, and work out their seconds.
+
+        The project has `beyond` more unlabelled tasks than the pool has.
+        """
         self.pool = pool
         self.settings = settings
         # The model's opinion of rival answers must not choose the answers that it is scored on.
@@ -51,6 +54,7 @@ class WorkLog:
         self.questions = training_sets_of(pool, work, settings, state)
         for question in self.questions:
             question.update_rates()
+        # The test tasks are withheld from training, so they get a table of their own to score on.
         is_test = settings.test_tasks.hold(pool.index.task_ids[work.rows])
         tests = Work(
             pool,
@@ -67,18 +71,19 @@ class WorkLog:
         self.seconds[[judgement.editor == judgement.annotator for judgement in work.submitted]] = 0
         self.task_seconds = np.bincount(work.rows, self.seconds, len(pool.index))
 
-        began: dict[int, float] = {}
+        began_at: dict[int, float] = {}
         # The places of the submitted judgements, in the order of work.
         self.in_order: IntArray = work.ids.argsort(kind="stable")
         for place in self.in_order:
             if work.submitted[place].trains:
-                began.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
-        self.rows = np.fromiter(began, dtype=np.int64)
+                began_at.setdefault(int(work.rows[place]), work.submitted[place].submitted_at)
+        # Divide the labelled rows into the controls, the prior work and the chosen work.
+        self.rows = np.fromiter(began_at, dtype=np.int64)
         labelled = pool.index.task_ids[self.rows]
         is_control = np.isin(labelled, list(state.controls))
         first_draw = min((control.drawn_at for control in state.controls.values()), default=np.inf)
         # Allow a second, because we know Label Studio's clock only roughly.
-        is_prior = np.fromiter(began.values(), dtype=np.float64) < first_draw + 1
+        is_prior = np.fromiter(began_at.values(), dtype=np.float64) < first_draw + 1
         self.sample = self.rows[is_control]
         # With a lead, a model is scored against the lead's labels alone.
         is_right = work.is_by_lead[work.places(self.sample)] | (not settings.has_lead)
@@ -92,16 +97,16 @@ class WorkLog:
         # Only some of the controls may be a sample, and only of some tasks, after an import.
         task_ids = pool.index.task_ids
         may_be_drawn = task_ids[~settings.test_tasks.hold(task_ids) & ~pool.is_earlier]
-        done = {
-            own.task_id
-            for own in annotations
-            if own.by_lead or own.skipped or not settings.has_lead
+        finished = {
+            judgement.task_id
+            for judgement in annotations
+            if judgement.by_lead or judgement.skipped or not settings.has_lead
         }
         sampled, self.last_sampled_task = sample_of(
             control_order(may_be_drawn, settings.seed),
             state.controls,
             scored=set(task_ids[self.controls].tolist()),
-            waiting=set(may_be_drawn.tolist()) - done,
+            waiting=set(may_be_drawn.tolist()) - finished,
         )
         self.is_sampled = np.isin(task_ids[self.controls], [*sampled])
         self.prior = self.rows[is_prior & ~is_control]
@@ -111,6 +116,7 @@ class WorkLog:
         is_random = np.isin(labelled, state.random_tasks)
         self.unpicked = self.rows[is_control | is_prior | is_outside | is_random]
 
+        # A random sample stands for the unlabelled tasks.
         unlabelled = np.setdiff1d(np.flatnonzero(~pool.is_earlier), work.rows)
         self.unlabelled = len(unlabelled) + beyond
         by_lot = lots(pool.index.task_ids[unlabelled], settings.seed).argsort()
@@ -129,6 +135,7 @@ class WorkLog:
 
     def trained_share(self, count: int) -> float:
         """The share of the work that trains each model which scores a fold of the controls."""
+        # Each model misses one of the `count` folds that hold controls.
         return (
             1 - float((self.folds(count)[self.rows] < count).sum()) / max(len(self.rows), 1) / count
         )
@@ -145,6 +152,7 @@ class WorkLog:
         return seconds.astype(np.float64)
 
     def seconds_of(self, rows: IntArray) -> float:
+        """Add up the seconds that people spent on these rows of the pool."""
         return float(self.task_seconds[rows].sum())
 
 

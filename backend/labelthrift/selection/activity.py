@@ -27,6 +27,11 @@ class Activity:
     def __init__(
         self, annotations: Sequence[Judgement], joined_after: int, withheld: Iterable[int] = ()
     ) -> None:
+        """Index the annotations by person and by task.
+
+        `joined_after` is the highest annotation id when ordering began. The `withheld` tasks are
+        never served, so they count as finished.
+        """
         self.joined_after = joined_after
         self.history = sorted(annotations, key=lambda annotation: annotation.id)
         self.by_annotator: dict[int, list[Judgement]] = defaultdict(list)
@@ -42,19 +47,22 @@ class Activity:
         self.finished = self.withheld.union(self.seen_by)
         self.work = {task for task, first in self.first_labelled.items() if first > joined_after}
         self.last_submitted = {
-            annotator: own[-1].submitted_at for annotator, own in self.by_annotator.items()
+            annotator: of_person[-1].submitted_at
+            for annotator, of_person in self.by_annotator.items()
         }
         latest = max(self.last_submitted.values(), default=0.0)
         self.working = sorted(
             annotator
-            for annotator, own in self.by_annotator.items()
-            if own[-1].id > joined_after and latest - own[-1].submitted_at <= WORKING_SECONDS
+            for annotator, of_person in self.by_annotator.items()
+            if of_person[-1].id > joined_after
+            and latest - of_person[-1].submitted_at <= WORKING_SECONDS
         )
 
     def people_who_saw(self, task: int) -> frozenset[int]:
         return frozenset(self.seen_by.get(task, ()))
 
     def is_idle(self, annotator: int, now: float) -> bool:
+        """Whether somebody has submitted nothing for hours, or nothing at all."""
         return now - self.last_submitted.get(annotator, -inf) > IDLE_SECONDS
 
     def current_batch(self, size: int) -> list[int]:
@@ -71,6 +79,7 @@ class Activity:
         )
 
     def _tasks_per_second(self, annotator: int) -> float:
+        """Give somebody's recent pace, which is at most 1. It is 0 while no time is known."""
         recent = self.by_annotator[annotator][-PACE_FROM_LAST:]
         times = [judgement.seconds for judgement in recent if judgement.seconds]
         return 1 / max(median(times), 1.0) if times else 0.0

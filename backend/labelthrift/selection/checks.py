@@ -44,6 +44,7 @@ def for_colleagues(activity: Activity, settings: RoundSettings) -> dict[int, Che
             if is_open and len(seen_by) == 1 and colleagues - seen_by:
                 wanted.setdefault(task, reason)
 
+    # Limit the checks that wait for the same people. A lead's audit is in their own queue.
     checks = {}
     waiting = Counter[frozenset[int]]()
     for task, reason in wanted.items():

@@ -20,6 +20,7 @@ def lots(task_ids: IntArray, seed: int) -> HashArray:
 
 
 def control_order(task_ids: IntArray, seed: int) -> list[int]:
+    """Put the tasks into the random order in which they become controls."""
     order: list[int] = task_ids[lots(task_ids, seed).argsort()].tolist()
     return order
 
@@ -32,20 +33,24 @@ def draw(
     now: float,
     last_task: int,
 ) -> tuple[dict[int, Control], list[int]]:
-    """Extend the prefix until it has its share of the work. Returns it, and its unserved tasks."""
+    """Draw more controls from the random `order`, until they have their `share` of the work.
+
+    It returns all the controls, and those of them that still wait to be served.
+    """
     controls = dict(drawn)
     pending = [task for task in order if task in drawn and task not in activity.finished]
-    done = len(activity.work & drawn.keys())
+    labelled = len(activity.work & drawn.keys())
+    # The rounding keeps a float such as 3.0000000000000004 from asking for one more.
     due = ceil(round(share * (len(activity.work) + 1), 9))
     for task in order:
-        if done + len(pending) >= due or len(pending) >= MOST_PENDING:
+        if labelled + len(pending) >= due or len(pending) >= MOST_PENDING:
             break
         if task not in controls:
             controls[task] = Control(now, task not in activity.finished, last_task)
             if controls[task].served:
                 pending.append(task)
             if task in activity.work:
-                done += 1
+                labelled += 1
     return controls, pending
 
 
@@ -59,19 +64,22 @@ def sample_of(
     """
     places = {task: place for place, task in enumerate(order)}
     # After each draw: the highest id that was known to exist, and how far the scored controls go.
-    known = [*accumulate((max(task, control.last_task) for task, control in drawn.items()), max)]
+    highest_ids = [
+        *accumulate((max(task, control.last_task) for task, control in drawn.items()), max)
+    ]
     reach = [*accumulate((places[task] if task in scored else 0 for task in drawn), max, initial=0)]
+    # These waiting tasks were imported after scored controls that stand behind them in the order.
     passed_over = [
         task
         for place, task in enumerate(order[: reach[-1]])
-        if task in waiting and place < reach[bisect_left(known, task)]
+        if task in waiting and place < reach[bisect_left(highest_ids, task)]
     ]
     last_task = max(
-        (last for task, last in zip(drawn, known, strict=True) if task in scored), default=0
+        (last for task, last in zip(drawn, highest_ids, strict=True) if task in scored), default=0
     )
     if not passed_over:
         return {*scored}, last_task
-    last_old_task = known[bisect_left(known, min(passed_over)) - 1]
+    last_old_task = highest_ids[bisect_left(highest_ids, min(passed_over)) - 1]
     of_old_tasks = {task for task in scored if task <= last_old_task}
     of_all = {task for task in scored if places[task] < places[passed_over[0]]}
     return (of_all, last_task) if len(of_all) > len(of_old_tasks) else (of_old_tasks, last_old_task)

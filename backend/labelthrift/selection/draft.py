@@ -18,7 +18,7 @@ class Claim:
 
 
 def draft(claims: Mapping[int, Claim], held_by: Mapping[int, int | None]) -> dict[int, list[int]]:
-    """Each queue has an exact head, and between `depth` and twice `depth` tasks in all.
+    """Deal the tasks out, so that each queue has an exact head and `depth` to 2 * `depth` tasks.
 
     A task in `held_by` goes only to that owner, or to nobody.
     """
@@ -28,6 +28,7 @@ def draft(claims: Mapping[int, Claim], held_by: Mapping[int, int | None]) -> dic
     def take_in_turns(
         source: Callable[[Claim], Iterable[int]], size: Callable[[Claim], int]
     ) -> None:
+        """Let each owner in turn take the next free task of their `source`, up to `size`."""
         waiting = {owner: iter(source(claim)) for owner, claim in claims.items()}
         while waiting:
             for owner, tasks in list(waiting.items()):

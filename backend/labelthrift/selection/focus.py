@@ -25,21 +25,28 @@ FAVOURED_PLACES = 120  # more than the head of any queue
 def leads(label: str, scored: ScoredTasks) -> list[FloatArray]:
     """Guess how much of this label each task has: by the models, and at first by its name too."""
     expected = np.zeros(len(scored.tasks.index))
-    found = 0
+    times_found = 0
     for question, (view, posterior) in zip(scored.questions, scored.posteriors, strict=False):
         if label not in question.labels:
             continue
         place = question.labels.index(label)
+        # For spans, a label's column is the tag that begins one of its entities.
         column = bio.tags_of(np.array(place), np.array(False)) if view.instances is None else place
         probabilities = posterior.probabilities @ (posterior.columns == column)
         expected += view.sum_by_task(probabilities.clip(max=LIKELY))
-        found += int((probabilities > LIKELY).sum())
-    guesses = [expected, _like_name(label, scored.tasks)] if found < FEWEST_FOUND else [expected]
+        times_found += int((probabilities > LIKELY).sum())
+    guesses = (
+        [expected, _like_name(label, scored.tasks)] if times_found < FEWEST_FOUND else [expected]
+    )
     return [guess for guess in guesses if guess.any()]
 
 
 def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArray:
-    """Merge these orders. `turn` counts the work so far, so each new queue goes on in step."""
+    """Merge the strategy's `usual` order with the `favoured` ones of the labels in focus.
+
+    One place in `TURNS` goes by the usual order, and the others go to the favoured ones in turn.
+    `turn` counts the work so far, so each new queue goes on in step.
+    """
     if not favoured:
         return usual
     by_strategy, *hunts = (iter(lane.tolist()) for lane in (usual, *favoured))
@@ -53,7 +60,11 @@ def in_turns(usual: IntArray, favoured: Sequence[IntArray], turn: int) -> IntArr
 
 
 def _like_name(label: str, tasks: Features) -> FloatArray:
-    """How near each task is to a label's name: by the encoder, or else by shared words."""
+    """Score each task by exp(SHARPNESS * its likeness to a label's name) - 1.
+
+    The likeness is the highest cosine of any of its items. Without an encoder, it is the share of
+    the name's stems that the task has.
+    """
     name = label_text(label)
     index = tasks.index
     likeness = np.zeros(len(tasks.index))

@@ -51,13 +51,14 @@ def reach(owner: int, queue: Queue) -> int:
 
 
 def abandoned(hold: Hold, activity: Activity, now: float) -> bool:
-    """The task has waited for hours in which its owner submitted nothing."""
+    """Whether a held task has waited for hours in which its owner submitted nothing."""
     if hold.owner == DEFAULT_STREAM:
         return now - hold.since > LONGEST_HOLD
     return now - max(hold.since, activity.last_submitted.get(hold.owner, 0.0)) > IDLE_SECONDS
 
 
 def _still_needed(hold: Hold, activity: Activity, now: float) -> bool:
+    """Whether the held task may still be open in an editor, as far as the Submits show."""
     if now - hold.until > LONGEST_HOLD:
         return False
     served_until = hold.until + PUBLISHING_GRACE

@@ -29,36 +29,39 @@ def offers_for(
     control_order: Sequence[int],
 ) -> Suggestions:
     """Make an offer for each task in the `ranked` queues, apart from the checks."""
-    known = last.suggestions
+    before = last.suggestions
     tasks = sorted({*ranked.queued} - ranked.checks.keys())
     if settings.suggest not in (Suggest.AUTO, Suggest.ALWAYS):
         controls = ranked.controls.keys() & tasks
-        return replace(known, offers=dict.fromkeys(controls, Offer(is_left_blank=True)), active=())
+        return replace(before, offers=dict.fromkeys(controls, Offer(is_left_blank=True)), active=())
     visible = [
         question for question in settings.questions if question.name not in settings.hidden_answers
     ]
     modelled = {fitted.question.name for fitted in models}
-    good = [question for question in visible if question.name in modelled]
+    suggestible = [question for question in visible if question.name in modelled]
     blank = ranked.must_be_blank
     is_auto = settings.suggest is Suggest.AUTO
     if is_auto:
-        good = [question for question in good if _helps(question, known, models, pool)]
+        suggestible = [
+            question for question in suggestible if _helps(question, before, models, pool)
+        ]
         # These become controls if the work goes on. Meanwhile they are a random sample of the
         # chosen tasks, against which the effect of suggestions is measured.
         blank.update(control_order[: ceil(settings.control_share * len(control_order))])
+    # A question's answers are shown from this confidence on, and not at all if it is missing here.
     least_confidence = {
-        question.name: known.record_of(question.name).least_confidence if is_auto else 0
-        for question in good
-        if _can_be_asked(question, {other.name for other in good})
+        question.name: before.record_of(question.name).least_confidence if is_auto else 0
+        for question in suggestible
+        if _can_be_asked(question, {other.name for other in suggestible})
     }
     active = tuple(least_confidence)
 
     offers = dict.fromkeys(tasks, Offer()) | proposed(models, pool, tasks)
-    if (ranked.plan, active) == (last.plan, known.active):
+    if (ranked.plan, active) == (last.plan, before.active):
         # An editor fetches its next task at Submit, so a newer offer for that would not be seen.
-        for task in _in_hand(last, activity, settings, ranked.ranked_at) & known.offers.keys():
-            if task in offers and offers[task].text_hash == known.offers[task].text_hash:
-                offers[task] = known.offers[task]
+        for task in _in_hand(last, activity, settings, ranked.ranked_at) & before.offers.keys():
+            if task in offers and offers[task].text_hash == before.offers[task].text_hash:
+                offers[task] = before.offers[task]
     repeated: dict[int, list[Answer]] = {task: [] for task in tasks if task not in blank}
     for question in visible:
         if repeated and question.job is TaskType.SPANS:
@@ -68,15 +71,20 @@ def offers_for(
         shown = [] if task in blank else _shown(offer, repeated[task], least_confidence)
         complete = sorted(_complete({*shown}, settings.questions))
         offers[task] = replace(offer, shown=tuple(complete), is_left_blank=task in blank)
-    return replace(known, offers=offers, active=active)
+    return replace(before, offers=offers, active=active)
 
 
-def _helps(question: Question, known: Suggestions, models: Sequence[Fitted], pool: Pool) -> bool:
-    """A model with a head start is trusted until its record says otherwise."""
-    if (verdict := known.record_of(question.name).is_good_enough) is not None:
+def _helps(
+    question: Question, suggestions: Suggestions, models: Sequence[Fitted], pool: Pool
+) -> bool:
+    """Whether the model's answers to this question are good enough to suggest.
+
+    A model with a head start is trusted until its record says otherwise.
+    """
+    if (verdict := suggestions.record_of(question.name).is_good_enough) is not None:
         return verdict
-    own = (fitted.model for fitted in models if fitted.question.name == question.name)
-    has_evidence = any(isinstance(model, Weighed) for model in own)
+    of_question = (fitted.model for fitted in models if fitted.question.name == question.name)
+    has_evidence = any(isinstance(model, Weighed) for model in of_question)
     has_names = bool(question.descriptions) and pool.vectors is not None
     return has_evidence or has_names or bool(question.labels_given(pool.earlier))
 
@@ -88,17 +96,20 @@ def _in_hand(last: RoundState, activity: Activity, settings: RoundSettings, now:
         for person in activity.working
         if now - activity.last_submitted[person] < WORKING_SECONDS
     ]
-    found = set[int]()
+    in_hand = set[int]()
     for owner, queue in last.queues.items():
         waiting = [task for task in queue.tasks if task not in activity.finished]
-        found.update(waiting[: homes.count(owner)])
-    return found
+        in_hand.update(waiting[: homes.count(owner)])
+    return in_hand
 
 
 def _shown(
     offer: Offer, repeated: Sequence[Answer], least_confidence: Mapping[str, float]
 ) -> list[Answer]:
-    """What people have marked overrules the model, unless that finds it inside a longer span."""
+    """Choose what a task shows, from the `repeated` phrases and the model's likely answers.
+
+    What people have marked overrules the model, unless that finds it inside a longer span.
+    """
     likely = [
         proposal.answer
         for proposal in offer.proposals
@@ -122,6 +133,7 @@ def _can_be_asked(question: Question, suggested: Set[str]) -> bool:
 
 
 def _is_inside(span: Answer, other: Answer) -> bool:
+    """Whether a span lies within a longer one that is its rival."""
     if not span.rivals(other) or span.about == other.about:
         return False
     ((start, end),) = span.about
@@ -130,10 +142,11 @@ def _is_inside(span: Answer, other: Answer) -> bool:
 
 
 def _complete(answers: Set[Answer], questions: Sequence[Question]) -> list[Answer]:
-    """Without the answers that depend on a span, or another answer, that is not suggested."""
+    """Drop the answers that depend on a span, or on another answer, that is not suggested."""
     marked_in = {question.name: question.marked_in for question in questions}
 
     def has_its_spans(answer: Answer) -> bool:
+        """Whether every marked span that this answer is about is suggested too."""
         markers = marked_in[answer.question]
         spans = {span.about[0] for span in answers if span.question in markers}
         return not markers or spans.issuperset(answer.about)

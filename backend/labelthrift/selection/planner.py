@@ -42,23 +42,25 @@ class Planner:
         drafted = self._draft(controls)
         if not self.settings.tab_owners:
             return drafted, self._held
-        before = {task: owner for owner, queue in drafted.items() for task in queue.tasks}
+        drafted_for = {task: owner for owner, queue in drafted.items() for task in queue.tasks}
         tasks = {owner: list(queue.tasks) for owner, queue in drafted.items()}
         unheld = (task for task in self.at_random() if task not in self._held)
         unqueued = (
             task
             for task in chain(unheld, self._held)
-            if task not in before and task not in self._in_hand
+            if task not in drafted_for and task not in self._in_hand
         )
         seen_at = self.activity.last_submitted | dict.fromkeys(self.settings.present, self.now)
         share_out(tasks, self._in_use, defaultdict(float, seen_at), unqueued, self._may_move)
         moved = {
             task: Hold(owner, self.now, self.now, place)
-            for owner, own in tasks.items()
-            for place, task in enumerate(own)
-            if task in self._held and before.get(task) != owner
+            for owner, of_owner in tasks.items()
+            for place, task in enumerate(of_owner)
+            if task in self._held and drafted_for.get(task) != owner
         }
-        queues = {owner: replace(drafted[owner], tasks=(*own,)) for owner, own in tasks.items()}
+        queues = {
+            owner: replace(drafted[owner], tasks=(*of_owner,)) for owner, of_owner in tasks.items()
+        }
         return queues, self._held | moved
 
     def _may_serve(self, task: int, owner: int) -> bool:
@@ -69,11 +71,14 @@ class Planner:
 
     def _may_take(self, task: int, owner: int) -> bool:
         """Whether a check suits this owner's tab. Work that trains nothing would redo nothing."""
-        own = self.activity.by_annotator.get(owner)
-        is_in_vain = self.checks[task] is CheckReason.REDO and own and not own[-1].trains
+        their_work = self.activity.by_annotator.get(owner)
+        is_in_vain = (
+            self.checks[task] is CheckReason.REDO and their_work and not their_work[-1].trains
+        )
         return owner != DEFAULT_STREAM and self._may_serve(task, owner) and not is_in_vain
 
     def _may_move(self, task: int, owner: int) -> bool:
+        """Whether a task may go to this owner's queue: it suits them, and nobody has it open."""
         is_suitable = task not in self.checks or self._may_take(task, owner)
         return is_suitable and task not in self._in_hand
 
@@ -89,15 +94,18 @@ class Planner:
 
     @cached_property
     def _held(self) -> dict[int, Hold]:
+        """The tasks that may be open in an editor, each with the queue that it is held for."""
         return holds.renew(self.previous, self._waiting, self._may_serve, self.activity, self.now)
 
     @cached_property
     def _in_use(self) -> list[int]:
+        """The owners of the queues from which a task was finished lately."""
         owners = (*self.settings.tab_owners, DEFAULT_STREAM)
         return [owner for owner in owners if self.now - self._used_at(owner) < IN_USE_SECONDS]
 
     @cached_property
     def _there(self) -> set[int]:
+        """The owners who may have a task open: their queue is in use, or they are present."""
         return {*self._in_use, *self.settings.present}
 
     @cached_property
@@ -109,15 +117,17 @@ class Planner:
     def _used_at(self, owner: int) -> float:
         """When a task of this queue was last finished, or one beyond it after it had run out."""
         old = self.previous.queues.get(owner, Queue())
-        if any(
+        has_finished_one = any(
             task in self.activity.seen_by and not self._may_serve(task, owner) for task in old.tasks
-        ):
+        )
+        if has_finished_one:
             return self.now
         if owner in self.activity.working and not old.tasks:
             return self.activity.last_submitted[owner]
         return old.used_at
 
     def _draft(self, controls: list[int]) -> dict[int, Queue]:
+        """Give each control and check a queue, and then let the owners draft the other tasks."""
         # Ignore the holds if there are no tabs, because the default stream honours locks.
         held = self._held if self.settings.tab_owners else {}
         homes = {task: self._home_of_control(held.get(task)) for task in controls}
@@ -147,20 +157,28 @@ class Planner:
         ]
 
     def _basis(self, owner: int) -> str:
-        """A personal queue is ranked again when its owner works, which keeps writes few."""
+        """Fingerprint what this owner's order is made from, so that an unchanged one is kept.
+
+        A personal queue is ranked again when its owner works, which keeps writes few.
+        """
         if self.settings.tab_owners and (owner != DEFAULT_STREAM or not self._people(owner)):
             return fingerprint(self.pool_version, self.activity.by_annotator.get(owner))
         return self._shared_basis
 
     @cached_property
     def _shared_basis(self) -> str:
-        work = [(done.id, done.seconds or 0, done.trains) for done in self.activity.history]
+        """A fingerprint of the pool, the model and everybody's work."""
+        work = [
+            (judgement.id, judgement.seconds or 0, judgement.trains)
+            for judgement in self.activity.history
+        ]
         return fingerprint(self.pool_version, self.model_version, np.array(work).tobytes())
 
     def _is_idle(self, owner: int) -> bool:
         return owner != DEFAULT_STREAM and self.activity.is_idle(owner, self.now)
 
     def _claim(self, owner: int, front: list[int]) -> Claim:
+        """Say what this owner asks of the draft. `front` are their controls and checks."""
         people = self._people(owner)
         head, depth = self.activity.queue_sizes(people)
         depth = max(depth, self.settings.least_depth) + len(self.checks.keys() & front)
@@ -171,9 +189,9 @@ class Planner:
         if self._is_idle(owner):  # the tasks worth most go to those who are at work
             kept = remaining if old.idle else []
             return Claim(front, kept, self.at_random(), [], len(front) + IDLE_DEPTH, IDLE_DEPTH)
-        untouched = waiting == list(old.tasks) and old.basis == self._basis(owner)
+        is_untouched = waiting == list(old.tasks) and old.basis == self._basis(owner)
         # The editor fetched the next task at Submit, before this round, so it is served already.
-        kept = remaining if untouched else remaining[: len(people)]
+        kept = remaining if is_untouched else remaining[: len(people)]
         ranking = self.ranking(people, kept[: len(people)])
         return Claim(front, kept, ranking, remaining, len(front) + head, depth)
 
@@ -200,6 +218,7 @@ class Planner:
         load = Counter[int]()
 
         def delay(owner: int) -> tuple[int, ...]:
+            """Sort first the owner who is likeliest to do a check soon."""
             is_new = owner not in self.activity.last_submitted
             return self._is_idle(owner), owner not in self._there, is_new, load[owner]
 

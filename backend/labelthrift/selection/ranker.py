@@ -39,12 +39,14 @@ class Ranker:
     recent: RecentScores | None = None
 
     def __post_init__(self) -> None:
+        """Decide whether the order is random, and which tasks are open to be served."""
         is_warming_up = bool(self.settings.questions) and not self.learned.can_order
         self.is_random = self.settings.strategy_name == RANDOM or is_warming_up
         closed = [*self.activity.finished, *self.handed_over]
         self.is_open = ~np.isin(self.pool.index.task_ids, closed)
 
     def at_random(self) -> Iterator[int]:
+        """Yield the open tasks in a fixed random order, for queues that need no ranking."""
         return self._shuffled(self.is_open, "spare")
 
     def __call__(self, people: list[int], in_hand: list[int]) -> Iterator[int]:
@@ -87,11 +89,13 @@ class Ranker:
         yield from self._shuffled(is_free & ~whole.is_readable, "lottery")
 
     def _shuffled(self, among: BoolArray, salt: str) -> Iterator[int]:
+        """Yield the ids of the tasks `among` the pool, in the random order that `salt` fixes."""
         task_ids = self.pool.index.task_ids[among]
         yield from map(int, task_ids[salted(task_ids, f"{salt} {self.settings.seed}").argsort()])
 
     @cached_property
     def _scored(self) -> ScoredTasks:
+        """What the models say of the tasks that are scored. It is worked out once a round."""
         whole = self.pool
         part = self._part()
         earlier = [judgement.task_id for judgement in whole.earlier]
@@ -114,7 +118,10 @@ class Ranker:
 
     @property
     def _may_reuse_scores(self) -> bool:
-        """Classes are quick to score. Other strategies and a focus need all the probabilities."""
+        """Whether the scores of earlier rounds will do, which is so for coverage of spans.
+
+        Classes are quick to score. Other strategies and a focus need all the probabilities.
+        """
         questions = [fitted.question for fitted in self.learned.models]
         are_spans = all(
             question.job is TaskType.SPANS and question.part is None for question in questions
@@ -124,10 +131,11 @@ class Ranker:
 
     @cached_property
     def _leads(self) -> list[FloatArray]:
+        """Guesses at how much of each label in focus each scored task has."""
         return [lead for label in self.settings.focus for lead in leads(label, self._scored)]
 
     def _part(self) -> Pool:
-        """The tasks that are scored."""
+        """Choose the tasks to score: all readable ones, or for spans a sample of a large pool."""
         pool = self.pool
         has_marked = any(question.marked_in for question in self.settings.questions)
         most = MOST_TOKENS_WITH_MARKED if has_marked else MOST_SCORED_TOKENS

@@ -40,15 +40,16 @@ class RecentScores:
         """
         questions = [fitted.question for fitted in models]
         size = len(pool.index)
-        share = (labelled - self._labelled) / min(BATCH_SIZE, max(MOST_GROWTH * labelled, 1))
-        if pool is self._pool and questions == self._questions and 0 <= share < 1:
-            turn = (self._next_row + np.arange(ceil(max(share, 1 / BATCH_SIZE) * size))) % size
+        share_due = (labelled - self._labelled) / min(BATCH_SIZE, max(MOST_GROWTH * labelled, 1))
+        # The old scores are of use only for the same pool and questions, and if not all are due.
+        if pool is self._pool and questions == self._questions and 0 <= share_due < 1:
+            turn = (self._next_row + np.arange(ceil(max(share_due, 1 / BATCH_SIZE) * size))) % size
             rows = np.unique(np.concatenate([turn, *self._leaders]))
             predicted = Predictions(models, pool.select(rows))
             tokens = np.isin(pool.item_rows, rows, kind="table")
-            for at, entities in enumerate(predicted.expected_entities()):
-                self.uncertainty[at][tokens] = predicted.posterior(models[at]).uncertainty
-                self.entities[at][rows] = entities
+            for place, entities in enumerate(predicted.expected_entities()):
+                self.uncertainty[place][tokens] = predicted.posterior(models[place]).uncertainty
+                self.entities[place][rows] = entities
             self._next_row += len(turn)
         else:
             predicted = Predictions(models, pool)

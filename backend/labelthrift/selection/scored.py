@@ -33,7 +33,10 @@ class ScoredTasks:
         labelled: Callable[[], Pool],
         recent: RecentScores | None = None,
     ) -> None:
-        """With `recent` scores no model is run, and only the uncertainty is known."""
+        """Run the models on the tasks, and give each model its weight.
+
+        With `recent` scores no model is run, and only the uncertainty is known.
+        """
         self.tasks = tasks
         self._is_open = is_open
         self._labelled = labelled
@@ -46,7 +49,9 @@ class ScoredTasks:
             entities = predicted.expected_entities()
         else:
             unknown = np.zeros((0, 0)), np.zeros(0, np.int64)
-            self.posteriors = [(tasks, Posterior(known, *unknown)) for known in recent.uncertainty]
+            self.posteriors = [
+                (tasks, Posterior(uncertainty, *unknown)) for uncertainty in recent.uncertainty
+            ]
             entities = recent.entities
         self.questions = [fitted.question for fitted in self._models]
         layers = Counter(question.name for question in self.questions)
@@ -58,22 +63,25 @@ class ScoredTasks:
         if not models:  # with nothing to learn every word is in equal doubt, so variety decides
             ones = np.ones(len(tasks.item_rows))
             self.posteriors = [
-                (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), False))
+                (tasks, Posterior(ones, ones[:, None] / 2, np.zeros(1, np.int64), exclusive=False))
             ]
             self._weights = [1]
         self.time_features = tasks.time_features(entities)
 
     def uncertainty(self, rows: IntArray) -> FloatArray:
+        """Give the uncertainty of each of these rows, summed over its items and the models."""
         return self._added(
             [view.sum_by_task(posterior.uncertainty)[rows] for view, posterior in self.posteriors]
         )
 
     def entropy(self, rows: IntArray) -> FloatArray:
+        """Give the entropy of each of these rows, summed over its items and the models."""
         return self._added(
             [view.sum_by_task(posterior.entropy())[rows] for view, posterior in self.posteriors]
         )
 
     def gaps(self, rows: IntArray) -> FloatArray:
+        """Give, for each of these rows, the smallest lead of a best answer over the next best."""
         gaps = np.ones(len(self.tasks.index))
         for view, posterior in self.posteriors:
             np.minimum.at(gaps, view.item_rows, posterior.gaps())
@@ -81,26 +89,28 @@ class ScoredTasks:
 
     def units(self, rows: IntArray, in_hand: IntArray) -> list[Units]:
         """The units of these rows. The rows that people have `in_hand` count as picked already."""
-        found = []
+        of_models = []
         for whole in self._units:
             units = replace(whole, worth=whole.worth.copy())
             for row in in_hand.tolist():
                 units.settle(row)
-            found.append(replace(units, reach=units.reach[rows]))
-        scales = self._scales([units.reach @ units.worth for units in found])
+            of_models.append(replace(units, reach=units.reach[rows]))
+        scales = self._scales([units.reach @ units.worth for units in of_models])
         return [
-            replace(units, worth=units.worth * by) for units, by in zip(found, scales, strict=True)
+            replace(units, worth=units.worth * scale)
+            for units, scale in zip(of_models, scales, strict=True)
         ]
 
     @cached_property
     def _units(self) -> list[Units]:
+        """Each model's units in all the scored tasks: words for spans, and else landmarks."""
         labelled = self._labelled()
         views = list(map(Predictions(self._models, labelled).view, self._models)) or [labelled]
         return [
             (word_units if view.instances is None else landmark_units)(
-                view, posterior, self._is_open, done
+                view, posterior, self._is_open, labelled_view
             )
-            for (view, posterior), done in zip(self.posteriors, views, strict=True)
+            for (view, posterior), labelled_view in zip(self.posteriors, views, strict=True)
         ]
 
     def _added(self, values: list[FloatArray]) -> FloatArray:
@@ -108,7 +118,10 @@ class ScoredTasks:
         return np.asarray(self._scales(values) @ np.array(values))
 
     def _scales(self, values: list[FloatArray]) -> FloatArray:
-        """The largest is 1, so the figures of a single model stay as they are."""
+        """Give the factor for each model's values that makes their total go with its weight.
+
+        The largest is 1, so the figures of a single model stay as they are.
+        """
         totals = np.array([value.sum() for value in values])
         scales = np.divide(self._weights, totals, out=np.zeros(len(totals)), where=totals > 0)
         return np.asarray(scales / (scales.max() or 1))

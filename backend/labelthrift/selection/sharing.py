@@ -47,6 +47,7 @@ def share_out(
         return owner in in_use, -len(queues[owner]), seen_at[owner]
 
     def take_from_another(taker: int) -> Iterator[int]:
+        """Take tasks one at a time from the backs of the queues that can best spare them."""
         for giver in sorted(queues, key=need):
             if giver != taker and len(queues[giver]) > kept(giver, taker):
                 for task in reversed(queues[giver]):
@@ -55,6 +56,7 @@ def share_out(
                         yield task
 
     latest_first = sorted(queues, key=seen_at.__getitem__, reverse=True)
+    # Each taker gets one task at a time, so that the queues grow evenly.
     for takers, enough in ((in_use, ENOUGH_IN_USE), (latest_first, ENOUGH_TO_START)):
         for size, taker in product(range(enough), takers):
             if len(queues[taker]) <= size:

@@ -33,9 +33,9 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
     """
     order = list(served)
     looked_at = 0
-    goal = len(order) + SPREAD_PLACES
+    wanted_length = len(order) + SPREAD_PLACES
     # The ranking is read in growing blocks, since the first one is nearly always enough.
-    while looked_at < len(ranked) and len(order) < goal:
+    while looked_at < len(ranked) and len(order) < wanted_length:
         block = ranked[looked_at : 4 * looked_at + FIRST_BLOCK]
         looked_at += len(block)
         words = _word_sets(index, np.array([*order, *block], dtype=np.int64))
@@ -43,7 +43,7 @@ def spread(index: TokenIndex, ranked: IntArray, served: Sequence[int]) -> IntArr
         words = words[len(order) :]
         free = ~_is_like(words, earlier)
         is_tiny = index.lengths[block] <= TINY_TOKENS
-        while len(order) < goal:
+        while len(order) < wanted_length:
             had_tiny = (index.lengths[order[1 - PLACES_PER_TINY :]] <= TINY_TOKENS).any()
             allowed = np.flatnonzero(free & ~(is_tiny & had_tiny))
             if not len(allowed):

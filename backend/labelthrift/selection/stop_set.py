@@ -31,6 +31,7 @@ def watch(
         job = TaskType.SPANS if question.marked_in else question.job
         items = _items_per_task(pool.view_of(job))
         last = before.get(question.key, Stopping())
+        # A batch is a number of tasks and a number of instances. Spans need only the tasks.
         batch = batch_tasks(pool), 0
         # A batch needs some tasks as well as instances, or one long task would be a batch.
         if job is not TaskType.SPANS:
@@ -46,6 +47,7 @@ def watch(
 
 
 def _checkpoint(fitted: Fitted, tasks: Features) -> Checkpoint:
+    """Record what a model predicts for each task of the stop set."""
     decisions = fitted.model.decisions(tasks)
     is_spans = tasks.instances is None
     by_task = np.split(
@@ -53,7 +55,7 @@ def _checkpoint(fitted: Fitted, tasks: Features) -> Checkpoint:
     )
     predicted = zip(tasks.index.task_ids.tolist(), by_task, strict=False)
     return Checkpoint(
-        {task: tuple(own.ravel().tolist()) for task, own in predicted if len(own)},
+        {task: tuple(of_task.ravel().tolist()) for task, of_task in predicted if len(of_task)},
         fitted.question.labels,
         spans=is_spans,
         labelled_tasks=fitted.tasks,
@@ -70,7 +72,10 @@ def _items_per_task(pool: Features) -> IntArray:
 
 
 def _stop_set(pool: Pool, items: IntArray, seed: int) -> IntArray:
-    """The start of a fixed random order, so it changes only where the pool does."""
+    """Choose the rows of the stop set, where `items` counts each task's items.
+
+    They are the start of a fixed random order, so the set changes only where the pool does.
+    """
     order = salted(pool.index.task_ids, f"stop set {seed}").argsort()
     order = order[(items[order] > 0) & pool.is_readable[order] & ~pool.is_earlier[order]]
     return order[: items[order].cumsum().searchsorted(STOP_SET_ITEMS) + 1]

@@ -55,8 +55,8 @@ def landmark_units(
     uncertainty = 1 - posterior.gaps() if posterior.exclusive else posterior.uncertainty
     rows = scored.item_rows
     weights = np.where(is_open[rows], uncertainty, 0) + TINY
-    chance = np.random.default_rng(len(labelled.index))
-    drawn = chance.choice(len(rows), LANDMARKS, p=weights / weights.sum()) if len(rows) else rows
+    generator = np.random.default_rng(len(labelled.index))
+    drawn = generator.choice(len(rows), LANDMARKS, p=weights / weights.sum()) if len(rows) else rows
     centre = None if scored.vectors is None else scored.vectors.centre
 
     def points(tasks: Features, items: IntArray) -> Any:
@@ -86,10 +86,11 @@ def landmark_units(
     # This gives each task its row. One that was not compared reaches nothing.
     cells = tasks, np.arange(len(tasks))
     to_rows = csr_matrix((np.ones(len(tasks)), cells), (len(is_open), len(tasks)))
-    known = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
-    worth = _left(likeness(labelled, known).sum(axis=0, dtype=np.float64))
+    latest_labelled = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
+    worth = _left(likeness(labelled, latest_labelled).sum(axis=0, dtype=np.float64))
     return Units(to_rows @ csr_matrix(reach), worth, _left)
 
 
 def _left(reach: Any) -> FloatArray:
+    """Give the share of a landmark's worth that is left after this much reach."""
     return np.asarray(1 / (1 + SETTLING * reach))
