@@ -50,6 +50,7 @@ def run_round(
     start: Sequence[Fitted] = (),
     recent: RecentScores | None = None,
 ) -> tuple[Learned, RoundState]:
+    """Learn from the annotations and plan the next queues. `start` are the last models."""
     this_round = Round(pool, annotations, settings, state, now)
     learned = this_round.learn(start)
     return learned, this_round.rank(learned, recent)
@@ -68,8 +69,9 @@ class Round:
         handed_over: Collection[int] = (),
         last_task: int = 0,
     ) -> None:
-        """The model has labelled the tasks `handed_over`, so they are served only as controls.
+        """Bring the last round's state up to date with the work since.
 
+        The model has labelled the tasks `handed_over`, so they are served only as controls.
         `last_task` is the project's highest task id, where the pool holds only some of its tasks.
         """
         self.last_task = int(pool.index.task_ids.max(initial=last_task))
@@ -130,6 +132,7 @@ class Round:
         for question in questions:
             rates |= question.update_rates()
         for training_set in questions:
+            # A question about marked spans can be put only once a model finds those spans.
             markers = training_set.question.marked_in
             has_spans = not markers or any(fitted.question.name in markers for fitted in models)
             if has_spans and (warm_up.is_over or training_set.has_evidence):
@@ -163,8 +166,9 @@ class Round:
         return replace(ranked, classes=classes, stopping=stopping, rates=rates)
 
     def with_queues(self, learned: Learned, recent: RecentScores | None = None) -> RoundState:
-        """Plan the next queues. A task that anybody has labelled or skipped is in none, unless it
-        is a check.
+        """Plan the next queues, with their controls, checks and suggestions.
+
+        A task that anybody has labelled or skipped is in none, unless it is a check.
         """
         pool = self.pool
         settings = self.settings
@@ -179,6 +183,7 @@ class Round:
         # Queues are drawn afresh when this fingerprint changes.
         plan = fingerprint(settings.of_the_order, not learned.can_order, pool.recipe.encoder)
         choosing = replace(learned, models=self._without_controls(models, recent))
+        # An audit's tasks are served as checks, and handed-over ones only if they are controls.
         pending = [task for task in pending if task not in settings.audit]
         closed = {*self.handed_over, *settings.audit} - {*pending}
         ranker = Ranker(pool, activity, choosing, settings, state, closed, recent)

@@ -54,7 +54,10 @@ class Teaching:
         state: RoundState,
         holds_out: bool,
     ) -> None:
-        """If it `holds_out` some tasks to test on, nothing learns from those or their groups."""
+        """Set apart the work that may train a model, from the test tasks and their copies.
+
+        If it `holds_out` some tasks to test on, nothing learns from those or their groups.
+        """
         self.pool = pool
         self._settings = settings
         self._state = state
@@ -69,7 +72,7 @@ class Teaching:
         self.held_out = self._tasks_to_test_on(is_named) if holds_out else HoldOut()
         self._is_hidden |= np.isin(copies, copies[pool.rows(self.held_out.hidden)])
         hidden = set(task_ids[self._is_hidden].tolist())
-        self._work = [own for own in work.submitted if own.task_id not in hidden]
+        self._work = [judgement for judgement in work.submitted if judgement.task_id not in hidden]
         self._earlier = tuple(text for text in pool.earlier if text.task_id not in hidden)
 
     @property
@@ -87,11 +90,11 @@ class Teaching:
         """The teacher, made to know by itself what it has from another model's predictions."""
         if not len(self.taught_rows):
             return self.teacher
-        last = max((judgement.id for judgement in self._work), default=0)
+        last_id = max((judgement.id for judgement in self._work), default=0)
         answers = self.answers(self.teacher, self.taught_rows)
         taught = [
-            judgement_of(number, task, own, self._settings.questions, Source.MODEL)
-            for number, (task, own) in enumerate(answers.items(), last + 1)
+            judgement_of(number, task, of_task, self._settings.questions, Source.MODEL)
+            for number, (task, of_task) in enumerate(answers.items(), last_id + 1)
         ]
         # No strategy waits for a random sample here, since these tasks are one.
         settings = replace(self._settings, strategy=None, warm_up=2)
@@ -103,51 +106,62 @@ class Teaching:
         return np.asarray(self._rest[self.pool.hints.covers(self.pool.index)[self._rest]])
 
     def answers(self, models: Sequence[Fitted], rows: IntArray) -> dict[int, list[Answer]]:
+        """Give the models' answers for these rows of the pool, by the task's id."""
         tasks = self.pool.select(rows)
-        found = Predictions(models, tasks).answers()
-        return dict(zip(tasks.index.task_ids.tolist(), found, strict=True))
+        answers = Predictions(models, tasks).answers()
+        return dict(zip(tasks.index.task_ids.tolist(), answers, strict=True))
 
     def tests_of(self, question: Question) -> list[Labelling]:
-        """People's labels of the held-out tasks."""
+        """List people's answers to this question, in the held-out tasks that have them whole."""
         whole = (test for test in self.tests if self._is_whole(test, question))
-        return [Labelling(test.task_id, _known_marks(test, question), True) for test in whole]
+        return [
+            Labelling(test.task_id, _known_marks(test, question), by_people=True) for test in whole
+        ]
 
     def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
         """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
         rows = self.pool.rows(test.task_id for test in tests)
         tasks = self.pool.with_hints(NO_HINTS).select(rows)
-        found = Predictions(self.standalone, tasks).answers() if tests else []
-        return [_answers_to(question, own) for own in found]
+        predicted = Predictions(self.standalone, tasks).answers() if tests else []
+        return [_answers_to(question, answers) for answers in predicted]
 
     def labellings(self, question: Question) -> list[Labelling]:
         """The labels that count, and the teacher's where people have not answered the question."""
         table = resolve([*self._earlier, *self._work])
-        best = {task: resolved.counting for task, resolved in table.items() if resolved.is_usable}
-        good = {task: work for task, work in best.items() if self._is_whole(work, question)}
-        rows = np.union1d(self._rest, self.pool.rows(best.keys() - good.keys()))
-        found = [Labelling(task, _known_marks(work, question), True) for task, work in good.items()]
-        for task, own in self.answers(self.teacher, rows).items():
-            answers = _answers_to(question, own)
-            if question.is_asked(own, ()) and (answers or not question.exclusive):
-                found.append(Labelling(task, answers, False))
-        return found
+        counting = {
+            task: resolved.counting for task, resolved in table.items() if resolved.is_usable
+        }
+        whole = {task: work for task, work in counting.items() if self._is_whole(work, question)}
+        rows = np.union1d(self._rest, self.pool.rows(counting.keys() - whole.keys()))
+        labellings = [
+            Labelling(task, _known_marks(work, question), by_people=True)
+            for task, work in whole.items()
+        ]
+        for task, predicted in self.answers(self.teacher, rows).items():
+            answers = _answers_to(question, predicted)
+            if question.is_asked(predicted, ()) and (answers or not question.exclusive):
+                labellings.append(Labelling(task, answers, by_people=False))
+        return labellings
 
     @cached_property
     def _rest(self) -> IntArray:
+        """The rows of the unlabelled tasks that the model is to label, without hidden ones."""
         rows = unlabelled_sample(self.pool, self._table, self._settings.seed)
         return np.asarray(rows[~self._is_hidden[rows]])
 
     def _fitted(
         self, pool: Pool, work: Sequence[Judgement], settings: RoundSettings
     ) -> tuple[Fitted, ...]:
-        this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, 0)
+        """Fit models on this work from nothing, as a round would, without the hidden texts."""
+        # The round is never ranked or stored, so the time that it is given does not matter.
+        this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, now=0)
         return this_round.learn().models
 
     def _is_whole(self, annotation: Judgement, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""
-        known = self._state.classes.get(question.key, Classes())
-        was_offered = offered_to([annotation], question.labels, known).all().item()
+        classes = self._state.classes.get(question.key, Classes())
+        was_offered = offered_to([annotation], question.labels, classes).all().item()
         if annotation.task_id < 0:  # a label that no earlier text has was not looked for
             was_offered = self._earlier_labels >= {*question.labels} or question.exclusive
         if not was_offered or annotation.unjudged:
@@ -162,6 +176,7 @@ class Teaching:
         return {mark.label for text in self.pool.earlier for mark in text.marks}
 
     def _tasks_to_test_on(self, is_named: BoolArray) -> HoldOut:
+        """Choose the labelled tasks to hold out. `is_named` marks the project's test tasks."""
         pool = self.pool
         task_ids = pool.index.task_ids
         questions = self._settings.questions
@@ -172,7 +187,7 @@ class Teaching:
         }
         groups = groups_of(pool, pool.rows(self._table))
         may_train = ~self._is_hidden & ~pool.is_earlier
-        found = hold_out(
+        held_out = hold_out(
             table,
             dict(zip(task_ids[may_train].tolist(), groups[may_train].tolist(), strict=True)),
             named=table.keys() & task_ids[is_named & pool.is_readable].tolist(),
@@ -180,7 +195,7 @@ class Teaching:
             aided=self._state.suggestions.aided([row.counting for row in self._table.values()]),
         )
         # Work that started from suggestions would flatter the model that made them.
-        return HoldOut() if found.kind.endswith(AIDED) else found
+        return HoldOut() if held_out.kind.endswith(AIDED) else held_out
 
 
 def _answers_to(question: Question, answers: Sequence[Answer]) -> tuple[Answer, ...]:
@@ -188,7 +203,7 @@ def _answers_to(question: Question, answers: Sequence[Answer]) -> tuple[Answer, 
 
 
 def _known_marks(annotation: Judgement, question: Question) -> tuple[Answer, ...]:
-    """Without the labels that have left the config, which no model can give."""
+    """List an annotation's answers, without the labels that have left the config."""
     return tuple(
         sorted(mark for mark in question.marks_of(annotation) if mark.label in question.labels)
     )

@@ -17,9 +17,12 @@ class Bags:
 
     @classmethod
     def counted(cls, size: int, parts: Iterable[tuple[IntArray, HashArray]]) -> "Bags":
-        """Each part lists occurrences: the instance, and the feature that it has."""
-        owners, found = map(np.concatenate, zip(*parts, strict=True))
-        keys, columns = np.unique(found, return_inverse=True)
+        """Count the features of `size` instances.
+
+        Each part lists occurrences: the instance, and the feature that it has.
+        """
+        owners, features = map(np.concatenate, zip(*parts, strict=True))
+        keys, columns = np.unique(features, return_inverse=True)
         return cls(keys, csr_matrix((np.ones(len(owners)), (owners, columns)), (size, len(keys))))
 
     @classmethod

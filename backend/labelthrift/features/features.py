@@ -45,10 +45,10 @@ class Features:
         Texts that are not the pool need the pool's `vocabulary`.
         """
         first, *others = (
-            Features(own, index, Instances.build(index, own.job, vocabulary, own.binary))
-            if own.job is not TaskType.SPANS
-            else Features(own, index, None)
-            for own in recipe.per_job
+            Features(of_job, index, Instances.build(index, of_job.job, vocabulary, of_job.binary))
+            if of_job.job is not TaskType.SPANS
+            else Features(of_job, index, None)
+            for of_job in recipe.per_job
         )
         return replace(first, others=tuple(others))
 
@@ -70,6 +70,7 @@ class Features:
         return self.instances.rows.searchsorted(np.arange(len(self.index) + 1))
 
     def view_of(self, job: TaskType) -> "Features":
+        """Give the same tasks with the features of one of the recipe's jobs."""
         return next(view for view in self.views if view.recipe.job is job)
 
     @cached_property
@@ -96,10 +97,12 @@ class Features:
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        found = (view.instances.vocabulary for view in self.views if view.instances is not None)
-        return next(filter(None, found), None)
+        """The words by which whole texts are described. None unless some job classifies those."""
+        of_views = (view.instances.vocabulary for view in self.views if view.instances is not None)
+        return next(filter(None, of_views), None)
 
     def sum_by_task(self, item_values: FloatArray) -> FloatArray:
+        """Add up a value of each item by its task."""
         return np.bincount(self.item_rows, item_values, len(self.index)).astype(np.float64)
 
     def answers_in(self, decisions: IntArray) -> list[bio.Entity]:
@@ -126,6 +129,7 @@ class Features:
         return replace(self._select(rows, index), others=others)
 
     def only_instances(self, chosen: IntArray) -> Self:
+        """Keep all the tasks, but only the `chosen` instances, and no other job's view."""
         assert self.instances is not None
         vectors = None if self.vectors is None else self.vectors.select(chosen)
         return replace(self, instances=self.instances.select(chosen), vectors=vectors, others=())
@@ -138,6 +142,7 @@ class Features:
         self, encoder: EncoderId, table: Codes, starts: IntArray, described: Mapping[str, Codes]
     ) -> Self:
         """Add an encoder's vectors. `starts` has each task's first row in the table, or -1."""
+        # A task's rows in the table hold the items of each job in turn.
         firsts = starts
         views: list[Any] = []
         for view in self.views:
@@ -154,6 +159,7 @@ class Features:
         return replace(first, others=tuple(views))
 
     def with_hints(self, hints: Hints) -> Self:
+        """Attach another model's answers to the features of every job."""
         return replace(
             self, hints=hints, others=tuple(view.with_hints(hints) for view in self.others)
         )
@@ -167,6 +173,7 @@ class Features:
             raise ValueError(f"A model of {recipe} was given features of {self.recipe}")
 
     def _select(self, rows: IntArray, index: TokenIndex) -> Self:
+        """Cut this one view down to these rows, whose `index` the caller has selected."""
         items, new_rows = within(self.item_bounds, rows)
         instances = (
             None if self.instances is None else replace(self.instances.select(items), rows=new_rows)
@@ -175,6 +182,7 @@ class Features:
         return replace(self, index=index, instances=instances, vectors=vectors)
 
     def _item_extents(self, row: int) -> IntArray:
+        """Give the start and the end of the text that each of one task's items is about."""
         items = slice(*self.item_bounds[row : row + 2])
         if self.instances is None:
             return np.column_stack([self.index.starts[items], self.index.ends[items]])

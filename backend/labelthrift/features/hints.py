@@ -37,6 +37,7 @@ class Hints:
 
     @classmethod
     def of(cls, by_text: Mapping[int, bytes]) -> "Hints":
+        """Unpack each text's stored hints, which are given by its hash, into one table."""
         texts = sorted(by_text)
         parts = [by_text[text] for text in texts]
         sizes = np.fromiter(map(len, parts), np.int64) // (8 * WIDTH)
@@ -48,6 +49,7 @@ class Hints:
         return np.isin(_keys(question), self.table[:, 0])
 
     def covers(self, index: TokenIndex) -> BoolArray:
+        """Say for each task whether the other model has answered its text."""
         return np.isin(index.text_hashes, self.texts)
 
     def about(self, index: TokenIndex, question: Question) -> tuple[IntArray, IntArray, IntArray]:
@@ -55,11 +57,12 @@ class Hints:
         rows = np.flatnonzero(self.covers(index))
         places = self.texts.searchsorted(index.text_hashes[rows])
         hints, owners = within(self.bounds, places)
-        own, labels = np.nonzero(self.table[hints, :1] == _keys(question))
-        return rows[owners[own]], labels, self.table[hints[own], 1:]
+        matching, labels = np.nonzero(self.table[hints, :1] == _keys(question))
+        return rows[owners[matching]], labels, self.table[hints[matching], 1:]
 
 
 def _keys(question: Question) -> IntArray:
+    """Give the key of each of the question's labels, as the table of hints has it."""
     return np.array([label_key(question.name, label) for label in question.labels], dtype=np.int64)
 
 

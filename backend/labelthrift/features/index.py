@@ -47,21 +47,22 @@ class TokenIndex:
 
     @classmethod
     def build(cls, tasks: Sequence[Task], tokenizer: Tokenizer) -> "TokenIndex":
-        numbers: dict[tuple[str, str], int] = {}
+        """Tokenise the tasks. Each distinct pair of spelling and tag becomes one lexeme."""
+        lexeme_numbers: dict[tuple[str, str], int] = {}
         tokens = array("q")
         lengths = []
         split = tokenizer.split(task.text for task in tasks) if tasks else ()
         for task, sentences in zip(tasks, split, strict=True):
             lengths.append(sum(map(len, sentences)))
-            breaks = [found.start() for found in re.finditer(PART_BREAK, task.text)]
+            breaks = [match.start() for match in re.finditer(PART_BREAK, task.text)]
             for sentence in sentences:
                 part = bisect(breaks, sentence[0].start)
                 for position, (text, start, tag) in enumerate(sentence):
-                    lexeme = numbers.setdefault((text, tag), len(numbers))
+                    lexeme = lexeme_numbers.setdefault((text, tag), len(lexeme_numbers))
                     tokens.extend((lexeme, start, start + len(text), position == 0, part))
         columns = np.array(tokens, dtype=np.int64).reshape(-1, 5).T.copy()
         lexemes, starts, ends, opens, parts = columns
-        lexicon = np.array([token_features(*lexeme) for lexeme in numbers], dtype=np.uint64)
+        lexicon = np.array([token_features(*lexeme) for lexeme in lexeme_numbers], dtype=np.uint64)
         given = np.array([extent for task in tasks for extent in task.given], dtype=np.int64)
         return cls(
             task_ids=np.array([task.id for task in tasks], dtype=np.int64),
@@ -83,18 +84,22 @@ class TokenIndex:
 
     @cached_property
     def task_bounds(self) -> IntArray:
+        """Where each task's tokens begin, and then where the last one's end."""
         return bounds_of(self.lengths)
 
     @cached_property
     def sentence_bounds(self) -> IntArray:
+        """Where each sentence's tokens begin, and then where the last one's end."""
         return np.append(np.flatnonzero(self.opens_sentence), len(self.lexemes))
 
     @cached_property
     def token_rows(self) -> IntArray:
+        """The row of each token's task."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
     def token_sentences(self) -> IntArray:
+        """The number of each token's sentence, counted through all the tasks."""
         numbers: IntArray = self.opens_sentence.cumsum() - 1
         return numbers
 
@@ -106,16 +111,19 @@ class TokenIndex:
 
     @cached_property
     def given_rows(self) -> IntArray:
+        """The row of each given span's task."""
         return np.repeat(np.arange(len(self)), self.given_counts)
 
     @cached_property
     def given_tokens(self) -> IntArray:
+        """For each given span, its first token and the one after its last."""
         return self.tokens_within(self.given_rows, self.given)
 
     def tokens_within(self, rows: IntArray, extents: IntArray) -> IntArray:
         """For spans of these tasks: the first token that each touches, and the one after."""
         if not len(extents):
             return extents
+        # Offsets start anew in each task. Shifted by its row they ascend, and can be searched.
         shift = self.token_rows * TASK_STRIDE
         starts, ends = extents.T + rows * TASK_STRIDE
         firsts = (self.ends + shift).searchsorted(starts, side="right")
@@ -134,7 +142,9 @@ class TokenIndex:
         )
         counts = np.fromiter(map(len, spans), np.int64)
         shifts = np.repeat(np.arange(len(rows)) * TASK_STRIDE, counts)
-        return bio.encode([span for own in spans for span in own], starts, ends, labels, shifts)
+        return bio.encode(
+            [span for of_task in spans for span in of_task], starts, ends, labels, shifts
+        )
 
     def sample(self, rows: IntArray, tokens: int, salt: str) -> IntArray:
         """A random part of these rows that holds about this many tokens. The salt fixes it."""
@@ -142,6 +152,7 @@ class TokenIndex:
         return np.sort(order[: self.lengths[order].cumsum().searchsorted(tokens) + 1])
 
     def sum_by_task(self, token_values: FloatArray) -> FloatArray:
+        """Add up a value of each token by its task."""
         return np.bincount(self.token_rows, token_values, len(self)).astype(np.float64)
 
     def numbered(self, feature: TokenFeature) -> IntArray:
@@ -150,14 +161,14 @@ class TokenIndex:
 
     def neighbours(self, offset: int) -> IntArray:
         """The lexeme at an offset from each token, or len(lexicon) past the sentence's edge."""
-        found = np.roll(self.lexemes, -offset)
+        lexemes = np.roll(self.lexemes, -offset)
         firsts = self.sentence_bounds[:-1]
         stops = self.sentence_bounds[1:]
         # The last tokens of a sentence have nothing after them, and the first nothing before.
         for step in range(abs(offset)):
             edge = np.maximum(stops - 1 - step, firsts) if offset > 0 else firsts + step
-            found[np.minimum(edge, stops - 1)] = len(self.lexicon)
-        return found
+            lexemes[np.minimum(edge, stops - 1)] = len(self.lexicon)
+        return lexemes
 
     def select(self, rows: IntArray) -> "TokenIndex":
         """The tasks at these rows, in this order."""
@@ -177,6 +188,7 @@ class TokenIndex:
         return replace(self, lengths=lengths, **self._taken(PER_TOKEN, kept))
 
     def _taken(self, names: tuple[str, ...], places: Any) -> dict[str, Any]:
+        """Take these places from each of the named arrays."""
         return {name: getattr(self, name)[places] for name in names}
 
     def with_given(self, rows: IntArray, extents: IntArray) -> "TokenIndex":
@@ -186,6 +198,7 @@ class TokenIndex:
     @classmethod
     def merged(cls, parts: Sequence["TokenIndex"]) -> "TokenIndex":
         """All their tasks by ascending id. The result does not depend on how they were split."""
+        # Each part numbers its lexemes itself, so number them anew in one lexicon without repeats.
         lexicon = np.vstack([part.lexicon for part in parts])
         _, first, renumbered = np.unique(
             lexicon[:, TokenFeature.IDENTITY], return_index=True, return_inverse=True

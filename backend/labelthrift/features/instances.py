@@ -31,6 +31,10 @@ class Instances:
         vocabulary: Vocabulary | None = None,
         binary: bool = False,
     ) -> "Instances":
+        """Make the job's instances with their features: spans, pairs of them, or whole texts.
+
+        `vocabulary` and `binary` apply only to whole texts.
+        """
         if job is TaskType.TYPING:
             return cls(index.given_rows, index.given[:, None], span_vectors(index))
         if job is TaskType.RELATIONS:
@@ -55,6 +59,7 @@ class Instances:
             if job is TaskType.RELATIONS
             else np.arange(len(labels))[:, None]
         )
+        # Four more features: each end's label, both together, and both with how far apart they are.
         first = salted(labels[spans[:, 0]], "first")
         last = salted(labels[spans[:, -1]], "last")
         both = salted(first + last, "both")
@@ -77,4 +82,5 @@ class Instances:
         return np.column_stack([extents[:, 0, 0], extents[:, :, 1].max(axis=1)])
 
     def about(self, instance: int) -> tuple[Extent, ...]:
+        """Give the offsets of an instance's spans. A whole text has none."""
         return tuple((start, end) for start, end in self.extents[instance].tolist())

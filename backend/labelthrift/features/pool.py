@@ -31,21 +31,26 @@ class Pool(Features):
 
     @classmethod
     def build(cls, tasks: Sequence[Task], recipe: Recipe) -> "Pool":
+        """Tokenise these tasks and make a pool of them."""
         return cls.merged([TokenIndex.build(tasks, recipe.tokenizer())], recipe)
 
     @classmethod
     def merged(
         cls, parts: Sequence[TokenIndex], recipe: Recipe, with_topics: bool = True
     ) -> "Pool":
+        """Make one pool of tasks that were tokenised in parts, with its features and topics."""
         index = TokenIndex.merged(parts)
         # Only strategies for spans use topics, and finding them is slow.
-        with_topics &= recipe.job is TaskType.SPANS
-        topics = find_topics(index) if with_topics else np.full(len(index), NO_TOPIC)
-        own = Features.of(index, recipe)
-        return cls(recipe, index, own.instances, topics, text_features(index), others=own.others)
+        needs_topics = with_topics and recipe.job is TaskType.SPANS
+        topics = find_topics(index) if needs_topics else np.full(len(index), NO_TOPIC)
+        features = Features.of(index, recipe)
+        return cls(
+            recipe, index, features.instances, topics, text_features(index), others=features.others
+        )
 
     @property
     def is_earlier(self) -> BoolArray:
+        """Whether each task is a text from elsewhere, which trains and is never served."""
         return np.asarray(self.index.task_ids < 0)
 
     @cached_property

@@ -63,12 +63,14 @@ class Recipe:
             dict.fromkeys(question.job for question in questions if not question.marked_in)
         )
         recipes = [cls.installed(job, language) for job in jobs or [TaskType.CHOICES]]
+        # All jobs share one tokeniser, which must tag if any of them needs tags.
         richest = max(recipes, key=lambda recipe: recipe.tagger is not None)
         several = jobs if len(jobs) > 1 else ()
         return replace(richest, job=first_job(questions), jobs=several, cuts=cuts or richest.cuts)
 
     @property
     def per_job(self) -> list["Recipe"]:
+        """A recipe for each of the jobs that the same tokens serve."""
         return [replace(self, job=job) for job in self.jobs or [self.job]]
 
     def tokenizer(self) -> Tokenizer:

@@ -19,4 +19,5 @@ def as_much_text(count: int, of_length: int, pool: Features) -> int:
 
 
 def batch_tasks(pool: Features) -> int:
+    """Count the tasks of one batch: the papers' 20 sentences, or as much text in longer ones."""
     return as_much_text(BATCH_SIZE, LONG_SENTENCE, pool)

@@ -34,6 +34,7 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
     def hashed(
         name: str, feature: TokenFeature, tokens: IntArray, owners: IntArray
     ) -> tuple[IntArray, HashArray]:
+        """Pair each of the `owners` with its token's feature, as a key under this name."""
         return owners, salted(
             index.lexicon[index.lexemes[tokens], feature], f"{name} {feature.name}"
         )
@@ -62,5 +63,6 @@ def _features(index: TokenIndex) -> Iterator[tuple[IntArray, HashArray]]:
 
 
 def _is_noun_or_verb(index: TokenIndex) -> BoolArray:
+    """Say for each token whether it is tagged as a noun or a verb."""
     tags = np.array([text_hash(tag) for tag in NOUNS_AND_VERBS.split()], dtype=np.uint64)
     return np.isin(index.lexicon[:, TokenFeature.TAG], tags)[index.lexemes]

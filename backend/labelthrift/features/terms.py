@@ -69,6 +69,7 @@ class Terms:
         return cls(keys[kept], openers, (stops - firsts)[kept], labels[kept])
 
     def only(self, question: Question) -> "Terms":
+        """Keep the terms whose labels this question has."""
         kept = np.isin(self.labels, label_hashes(question))
         return Terms(*(array[kept] for array in vars(self).values()))
 
@@ -94,15 +95,17 @@ class Terms:
             keys = keys[fits]
             room = room[fits]
             keys = _followed_by(keys, spellings[index.lexemes[firsts + size - 1]])
-            for own in keys.T:
-                terms, at = expand(
-                    self.keys.searchsorted(own), self.keys.searchsorted(own, "right")
+            for of_spelling in keys.T:
+                terms, runs = expand(
+                    self.keys.searchsorted(of_spelling),
+                    self.keys.searchsorted(of_spelling, "right"),
                 )
-                matches.append((firsts[at], firsts[at] + size, self.labels[terms]))
+                matches.append((firsts[runs], firsts[runs] + size, self.labels[terms]))
         firsts, stops, labels = map(np.concatenate, zip(*matches, strict=True))
 
         tokens, owners = expand(firsts, stops)
         sizes = (stops - firsts)[owners]
+        # A match is beaten if any of its tokens also lies in a longer one.
         longest = np.zeros(len(index.lexemes), np.int64)
         np.maximum.at(longest, tokens, sizes)
         is_beaten = np.bincount(owners, longest[tokens] > sizes, len(firsts)) > 0
@@ -139,6 +142,7 @@ def _spellings(term: str) -> set[str]:
 
 
 def _followed_by(keys: HashArray, words: HashArray) -> HashArray:
+    """Give the keys of these runs of tokens, each extended by one more word."""
     return salted(keys + words, "term")
 
 

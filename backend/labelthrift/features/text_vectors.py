@@ -61,11 +61,11 @@ def _word_counts(index: TokenIndex, stems: bool, salt: str) -> Bags:
 def weighted(counts: Bags, vocabulary: Vocabulary, binary: bool) -> Bags:
     """Sublinear TF-IDF of unit length, or else the paper's 1 for each word that is present."""
     idf = counts.per_column(vocabulary.words, vocabulary.idf)
-    known = idf > 0
-    matrix = counts.matrix[:, known]
+    in_vocabulary = idf > 0
+    matrix = counts.matrix[:, in_vocabulary]
     if binary:
         matrix.data[:] = 1
     elif matrix.nnz:
-        matrix.data = (1 + np.log(matrix.data)) * idf[known][matrix.indices]
+        matrix.data = (1 + np.log(matrix.data)) * idf[in_vocabulary][matrix.indices]
         matrix = normalize(matrix)
-    return Bags(counts.keys[known], matrix)
+    return Bags(counts.keys[in_vocabulary], matrix)

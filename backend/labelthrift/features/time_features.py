@@ -48,6 +48,7 @@ def as_blank(features: FloatArray) -> FloatArray:
 
 
 def edits_of(annotations: Iterable[Judgement]) -> FloatArray:
+    """Count the suggestions that each annotation accepted, corrected and deleted."""
     offers = (annotation.offered for annotation in annotations)
     counts = [(len(offer.accepted), len(offer.corrected), len(offer.deleted)) for offer in offers]
     return np.array(counts, dtype=np.float64).reshape(-1, 3)

@@ -44,6 +44,7 @@ WINDOW: dict[int, tuple[TokenFeature, ...]] = {
 
 
 def token_features(text: str, tag: str) -> list[int]:
+    """Hash a token's features, in the order of `TokenFeature`."""
     word = text.lower()
     shape = "".join(map(_letter_class, text))
     values = [
@@ -51,6 +52,7 @@ def token_features(text: str, tag: str) -> list[int]:
         "",
         word,
         tag,
+        # The shape cuts a run of one class of letter to four, and the brief shape to one.
         re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape),
         re.sub(r"(.)\1+", r"\1", shape),
         str(min(len(word), LONG_WORD) // 2),
@@ -69,6 +71,7 @@ def feature_keys(lexicon: HashArray, offset: int) -> HashArray:
 
 
 def _letter_class(character: str) -> str:
+    """Give X for a capital, x for another letter, d for a digit, and else the character."""
     if character.isalpha():
         return "X" if character.isupper() else "x"
     return "d" if character.isdigit() else character

@@ -16,22 +16,28 @@ ROWS_PER_BLOCK = 2048  # fits the processor's cache
 
 
 def to_codes(vectors: Floats) -> Codes:
-    """The signed square roots of a unit vector, which keep its many small values apart."""
+    """Compress vectors to bytes, as 127 * the signed square roots of each unit vector.
+
+    The roots keep a vector's many small values apart.
+    """
     return np.asarray(np.round(127 * np.sign(vectors) * np.sqrt(np.abs(unit(vectors)))), np.int8)
 
 
 def from_codes(codes: Codes) -> Floats:
+    """Undo `to_codes`, which gives vectors of about unit length."""
     roots = codes.astype(np.float32) / 127
     return np.asarray(roots * np.abs(roots))
 
 
 def unit(vectors: Floats) -> Floats:
+    """Scale each vector to length 1. One of zeros stays as it is."""
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9))
 
 
 def centre_of(table: Codes, rows: IntArray) -> Floats:
     """The mean vector of an even sample of these rows."""
     some = table[rows[:: 1 + len(rows) // MOST_FOR_CENTRE]]
+    # Without any rows there is no mean, and the last term only gives a vector of the right width.
     return np.asarray(from_codes(some).mean(axis=0)) if len(some) else from_codes(table.sum(axis=0))
 
 
@@ -52,6 +58,7 @@ class Vectors:
         return replace(self, places=self.places[items])
 
     def codes(self, items: IntArray | slice = slice(None)) -> Codes:
+        """Fetch these items' rows from the table."""
         places = self.places[items]
         assert (places >= 0).all(), "only encoded tasks may be given to a model"
         return np.asarray(self.table[places])
@@ -77,4 +84,5 @@ class Vectors:
         return Vectors(np.vstack(blocks), np.arange(len(firsts)), centre, self.described)
 
     def directions(self, centre: Floats, items: IntArray | slice = slice(None)) -> Floats:
+        """Give these items' vectors less the `centre`, at unit length, ready for cosines."""
         return unit(from_codes(self.codes(items)) - centre)

@@ -21,6 +21,7 @@ class Words:
 
     @classmethod
     def of(cls, index: TokenIndex) -> "Words":
+        """Number the index's words, and group its tokens by task and word."""
         hashes, numbers = np.unique(index.lexicon[:, TokenFeature.WORD], return_inverse=True)
         words = numbers[index.lexemes]
         keys = index.token_rows * len(hashes) + words

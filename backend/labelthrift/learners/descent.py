@@ -23,6 +23,7 @@ def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) 
     """Lower loss + `penalty` * |weights|^2, by some steps of L-BFGS with a backtracking search."""
 
     def penalised(point: Floats) -> tuple[float, Floats]:
+        """Give the loss with its penalty at this point, and the gradient of both."""
         with np.errstate(all="ignore"):  # a step that is too long overflows, and is then cut
             loss, gradient = objective(point.reshape(weights.shape))
         return loss + penalty * float(point @ point), gradient.ravel() + 2 * penalty * point
@@ -42,6 +43,7 @@ def minimise(objective: Objective, weights: Floats, penalty: float, steps: int) 
             step *= min(max(lowest, LEAST_SHARE), MOST_SHARE)
         else:
             break
+        # Remember only a step along which the loss curves upwards, or the next could go uphill.
         if step @ (change := new_gradient - gradient) > 1e-10:
             past.append((step, change))
         point = point + step

@@ -28,6 +28,7 @@ class EncoderCrf(Crf):
     dense: Floats  # a row for each dimension, and the tags' columns once for each of OFFSETS
 
     def scores(self, features: Features) -> FloatArray:
+        """Add what the vectors of each token and its neighbours say to the sparse scores."""
         emissions = super().scores(features)
         scores = features.dense.times(self.dense) - self.mean @ self.dense
         return emissions + from_neighbours(scores, features.index.opens_sentence)
@@ -77,6 +78,7 @@ class _ChangeWithVectors(SparseChange):
     """Below the sparse rows of the change, each dimension has a row for each of OFFSETS."""
 
     def __init__(self, start: EncoderCrf, features: Features) -> None:
+        """Prepare the tokens' vectors in blocks, and the scale of each dimension's weights."""
         super().__init__(start, features)
         self.mean = start.mean
         self.opens_sentence = features.index.opens_sentence
@@ -96,11 +98,13 @@ class _ChangeWithVectors(SparseChange):
         self.rows += len(self.scale)
 
     def scores(self, change: Floats) -> Floats:
+        """Give what this change adds to each token's scores, by its features and the vectors."""
         sparse, dense = self._weights(change)
         of_vectors = np.vstack([block @ dense for block in self.blocks]) - self.mean @ dense
         return super().scores(sparse) + from_neighbours(of_vectors, self.opens_sentence)
 
     def gradient(self, errors: Floats) -> Floats:
+        """Turn the gradient by the scores into that by the change. It is `scores` transposed."""
         errors = errors @ self.mixing
         spread = to_neighbours(errors, self.opens_sentence)
         by_dense = -np.outer(spread.sum(axis=0), self.mean)
@@ -110,6 +114,7 @@ class _ChangeWithVectors(SparseChange):
         return np.vstack([super().gradient(errors), by_rows])
 
     def applied(self, change: Floats) -> Crf:
+        """Return the starting model with this change added to its sparse and dense weights."""
         sparse, dense = self._weights(change)
         model = cast(EncoderCrf, super().applied(sparse))
         return replace(model, dense=model.dense + dense)
@@ -134,6 +139,7 @@ def _mixing(tags: IntArray) -> Floats:
 
 
 def fit(examples: Examples, start: Model | None) -> Crf:
+    """Fit a CRF with vectors: as a change to `start` where that will do, or from nothing."""
     descent = Descent(_ChangeWithVectors, PENALTY, NOISY_PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN)
     if model := descent.caught_up(start, examples):
         return model

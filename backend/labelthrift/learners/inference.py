@@ -45,17 +45,18 @@ class Predictions:
         marks = self._marks(lambda question: question.facet != DIRECTION)
         ways = self._marks(lambda question: question.facet == DIRECTION)
         usual = {question.name: question.direction for question in questions}
-        found: list[list[Answer]] = []
-        for own, directions in zip(marks, ways, strict=True):
+        by_task: list[list[Answer]] = []
+        for of_task, directions in zip(marks, ways, strict=True):
             learned = {direction.about: direction.label for direction in directions}
-            found.append([])
-            for answer in asked_only(own, questions):
+            by_task.append([])
+            for answer in asked_only(of_task, questions):
+                # A link is predicted in text order. Give it forwards, backwards or both ways round.
                 direction = learned.get(answer.about, usual[answer.question])
                 if len(answer.about) < 2 or direction != Direction.BACKWARD:
-                    found[-1].append(answer)
+                    by_task[-1].append(answer)
                 if len(answer.about) == 2 and direction != Direction.FORWARD:
-                    found[-1].append(replace(answer, about=answer.about[::-1]))
-        return found
+                    by_task[-1].append(replace(answer, about=answer.about[::-1]))
+        return by_task
 
     def confidence(self) -> FloatArray:
         """Each task's confidence, which is that of its least certain item."""
@@ -76,6 +77,7 @@ class Predictions:
         ]
 
     def _view(self, fitted: Fitted) -> Features:
+        """Give the features that this model reads, with any spans that other models find."""
         markers = (
             other for other in self.models if other.question.name in fitted.question.marked_in
         )
@@ -83,6 +85,7 @@ class Predictions:
         return view_for(fitted.question, self.tasks, spans)
 
     def _posterior(self, fitted: Fitted) -> Posterior:
+        """Give the model's posterior, in which an item that would not be asked is certain."""
         posterior = fitted.model.posterior(self.view(fitted))
         return posterior.only(self._asked(fitted)) if fitted.question.conditions else posterior
 

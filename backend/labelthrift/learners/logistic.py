@@ -40,6 +40,7 @@ class Logistic(ScoringModel):
         return replace(self, keys=keys, weights=weights, dense=dense, biases=biases)
 
     def scores(self, features: Features) -> FloatArray:
+        """Give each instance's log odds: bag @ weights + direction @ dense + biases."""
         features.check(self.recipe)
         bags = features.bags
         scores = bags.matrix @ bags.per_column(self.keys, self.weights) + self.biases
@@ -77,6 +78,10 @@ NOISY_LEANING = 2.0
 
 
 def fit(examples: Examples, start: Model | None) -> Logistic | None:
+    """Fit a model of classes, from `start` if that is near enough.
+
+    It is None if there are no names to learn from, and the examples lack a yes or a no.
+    """
     targets = examples.targets
     names = [examples.features.dense.described[name] for name in examples.question.descriptions]
     if not names and not ((targets > 0).any() and (targets < 0).any()):
@@ -138,6 +143,7 @@ def _fitted(
     shifts = np.asarray(offsets, np.float32) - handicap
 
     def loss(weights: Floats) -> tuple[float, Floats]:
+        """Give the weighted cross-entropy at these weights, and its gradient."""
         sparse, dense = np.split(weights, [len(keys)])
         scores = bags @ sparse + vectors @ dense + shifts
         losses, errors = class_loss(scores, targets, question.exclusive, observed)
@@ -153,6 +159,7 @@ def _fitted(
     weights = minimise(loss, weights, penalty, STEPS_FROM_LAST if start else STEPS)
     sparse, dense, (biases,) = np.split(weights, [len(keys), -1])
     arrays = keys, sparse.astype(np.float64) * scale, centre, dense * vector_length, biases
+    # `trained_on` is left empty, since `fit` sets it once all the stages are added up.
     return Logistic(question, features.recipe, "", *arrays)
 
 

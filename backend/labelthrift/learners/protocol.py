@@ -50,6 +50,7 @@ class Examples:
 
     @property
     def stages(self) -> tuple["Examples", ...]:
+        """The sets of examples that a learner fits in turn: the sources, or else these alone."""
         return self.sources or (self,)
 
     @cached_property
@@ -76,8 +77,8 @@ class Posterior:
 
     def entropy(self) -> FloatArray:
         """Each item's entropy. Where labels are ticked one by one, it is the sum over them."""
-        found = entropy_of(self.probabilities)
-        return found if self.exclusive else found + entropy_of(1 - self.probabilities)
+        of_columns = entropy_of(self.probabilities)
+        return of_columns if self.exclusive else of_columns + entropy_of(1 - self.probabilities)
 
     def only(self, asked: BoolArray) -> "Posterior":
         """The posterior of the `asked` items, with the model taken to be sure of all others."""

@@ -18,6 +18,7 @@ LEARNERS: list[Learner] = [
 
 
 def learner_for(recipe: Recipe) -> Learner:
+    """Find the first learner that suits this recipe."""
     return next(learner for learner in LEARNERS if learner.suits(recipe))
 
 

@@ -48,10 +48,12 @@ class ScoringModel(ABC):
 
     @classmethod
     def load(cls, question: Question, recipe: Recipe, trained_on: str, arrays: Arrays) -> Self:
-        own = (arrays[name] for name in cls.ARRAYS)
-        return cls(question, recipe, trained_on, *own, warm_start=WarmStart.load(arrays))
+        """Rebuild a model from what `arrays` gave."""
+        values = (arrays[name] for name in cls.ARRAYS)
+        return cls(question, recipe, trained_on, *values, warm_start=WarmStart.load(arrays))
 
     def arrays(self) -> Arrays:
+        """Give the arrays to save: the subclass's own, and those of the warm start."""
         values = {name: getattr(self, name) for name in self.ARRAYS} | vars(self.warm_start)
         return {name: np.asarray(value) for name, value in values.items()}
 
@@ -82,9 +84,12 @@ class ScoringModel(ABC):
         columns = np.arange(len(self.question.labels))
         if self.question.exclusive:
             return Posterior(np.exp(-lead_of(scores)), softmax(scores, axis=1), columns)
-        return Posterior(np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, False)
+        return Posterior(
+            np.exp(-np.abs(scores)).sum(axis=1), expit(scores), columns, exclusive=False
+        )
 
     def decisions(self, features: Features) -> IntArray:
+        """Choose the best answers: Viterbi's tags, the top class, or each label above 0."""
         scores = self.scores(features)
         if self.question.job is TaskType.SPANS:
             tags, transitions = self.tags_and_transitions()

@@ -35,6 +35,7 @@ class Svm(ScoringModel):
     biases: FloatArray
 
     def posterior(self, features: Features) -> Posterior:
+        """Read the margins as probabilities, with a higher uncertainty near a hyperplane."""
         margins = self.scores(features)
         closeness = np.exp(-SHARPNESS * np.abs(margins)).sum(axis=1)
         return Posterior(
@@ -42,6 +43,7 @@ class Svm(ScoringModel):
         )
 
     def decisions(self, features: Features) -> IntArray:
+        """Choose the class with the highest margin, or else each one whose margin is above 0."""
         margins = self.scores(features)
         table = np.zeros((len(margins), len(self.question.labels)), dtype=np.int64)
         if self.question.exclusive and len(self.classes) > 1:
@@ -62,6 +64,7 @@ class Svm(ScoringModel):
 
     @property
     def _columns(self) -> IntArray:
+        """The place of each of `classes` among the question's labels."""
         return np.array([self.question.labels.index(name) for name in self.classes])
 
 

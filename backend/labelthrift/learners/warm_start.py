@@ -50,6 +50,7 @@ class WarmStart:
 
     @property
     def is_stale(self) -> bool:
+        """Whether so many examples have changed since the last full fit that another is due."""
         return self.drift > MOST_DRIFT * len(self.seen)
 
     def followed_by(self, examples: Examples) -> "WarmStart | None":

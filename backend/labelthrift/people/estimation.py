@@ -97,7 +97,7 @@ def _shrunk_rates(counts: FloatArray, groupings: Sequence[IntArray]) -> list[Flo
     chances[:, Outcome.MOVED] *= 2  # a span has two ends
     # This is k. It grows with the chances of an error, as most words are no entity.
     weights = SHRINKAGE * (chances.sum(axis=0) + 1) / (answers.sum() + 1)
-    found = []
+    rates = []
     wider = np.array(CAREFUL)
     for groups in (np.zeros(len(counts), np.int64), *groupings):
         _, members = np.unique(groups, return_inverse=True)
@@ -106,8 +106,8 @@ def _shrunk_rates(counts: FloatArray, groupings: Sequence[IntArray]) -> list[Flo
             for table in (errors, chances)
         )
         wider = np.maximum((wrong + weights * wider) / (possible + weights), CAREFUL)
-        found.append(wider)
-    return found
+        rates.append(wider)
+    return rates
 
 
 def _newton_step(

@@ -22,9 +22,10 @@ MOST_EVIDENCE = 2.0
 
 
 def is_hasty(judgements: Sequence[Judgement], words: IntArray, job: TaskType) -> BoolArray:
-    """Say of each judgement whether it lies in such a run. `words` are the lengths of its text.
+    """Say of each judgement whether it lies in a run that came faster than people read.
 
-    The limit depends on the text alone, so that no later colleague's pace can change the answer.
+    `words` are the lengths of the texts. The limit depends on the text alone, so that no later
+    colleague's pace can change the answer.
     """
     seconds = np.array([_seconds_to_judge(work) for work in judgements], dtype=np.float64)
     words = words if job is TaskType.SPANS else words.clip(max=WORDS_FOR_A_CLASS)
@@ -35,15 +36,19 @@ def is_hasty(judgements: Sequence[Judgement], words: IntArray, job: TaskType) ->
     timed = np.flatnonzero(np.isfinite(seconds))
     timed = timed[np.argsort([judgements[place].id for place in timed.tolist()])]
     people = np.array([judgements[place].annotator for place in timed.tolist()])
-    found = np.zeros(len(judgements), dtype=bool)
+    in_run = np.zeros(len(judgements), dtype=bool)
     for person in np.unique(people):
-        own = timed[people == person]
-        found[own] = spells(evidence[own])
-    return found
+        places = timed[people == person]
+        in_run[places] = spells(evidence[places])
+    return in_run
 
 
 def _seconds_to_judge(work: Judgement) -> float | None:
-    """None for work that somebody has looked at again, or for an import, whose times may be any."""
+    """Give the seconds by which this work's haste is judged.
+
+    They are None for work that somebody has looked at again, and for an import, whose times may be
+    any.
+    """
     is_vouched_for = work.by_lead or work.standing is Standing.APPROVED or work.was_updated
     if is_vouched_for or work.ground_truth:
         return None

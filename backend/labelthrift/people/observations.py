@@ -93,6 +93,7 @@ class Observations:
         return self.distinct.searchsorted(self.items)
 
     def only(self, chosen: BoolArray) -> "Observations":
+        """Keep the `chosen` observations."""
         arrays = ("places", "items", "given", "outcomes")
         return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
 
@@ -122,11 +123,12 @@ class Observations:
     def counts(self, truth: Floats, annotations: int) -> FloatArray:
         """How often each annotation is expected to have had each outcome. `truth` is by item."""
         cells = (self.places[:, None] * len(Outcome) + self.outcomes).ravel()
-        found = np.bincount(cells, truth[self.item_numbers].ravel(), annotations * len(Outcome))
-        return found.astype(np.float64).reshape(annotations, len(Outcome))
+        expected = np.bincount(cells, truth[self.item_numbers].ravel(), annotations * len(Outcome))
+        return expected.astype(np.float64).reshape(annotations, len(Outcome))
 
     @cached_property
     def _to_items(self) -> csr_matrix:
+        """A matrix that adds up the observations of each item."""
         size = len(self.items)
         entries = np.ones(size, np.float32), (self.item_numbers, np.arange(size))
         return csr_matrix(entries, (len(self.distinct), size))

@@ -47,4 +47,5 @@ class TeamRates:
     hasty: int = 0  # how many of those annotations were hasty
 
     def of(self, person: int) -> Rates:
+        """Give somebody's rates, or the team's if they have none of their own yet."""
         return self.personal.get(person, self.team)

@@ -33,15 +33,17 @@ def spells(evidence: FloatArray) -> BoolArray:
     `evidence` is each one's log likelihood ratio of trouble against none. This is Viterbi's
     algorithm for two states, which keeps only by how much trouble is ahead.
     """
-    found = np.zeros(len(evidence), dtype=bool)
+    in_spell = np.zeros(len(evidence), dtype=bool)
+    # Most work has no stretch with enough evidence, which is quick to see.
     totals = np.append(0, evidence).cumsum()
     if (totals - np.minimum.accumulate(totals)).max() <= EVIDENCE_TO_BEGIN:
-        return found
+        return in_spell
     leads = [-EVIDENCE_TO_BEGIN]
     for odds in evidence.tolist():
         leads.append(min(max(leads[-1], -EVIDENCE_TO_BEGIN), EVIDENCE_TO_END) + odds)
+    # Go back from the last annotation, along the likeliest path.
     in_trouble = leads[-1] > 0
     for place in reversed(range(len(evidence))):
-        found[place] = in_trouble
+        in_spell[place] = in_trouble
         in_trouble = leads[place] > (-EVIDENCE_TO_BEGIN if in_trouble else EVIDENCE_TO_END)
-    return found
+    return in_spell

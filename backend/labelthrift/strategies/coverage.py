@@ -20,6 +20,7 @@ def rank(tasks: Candidates) -> IntArray:
     """Greedy maximum coverage: pick the best value per second, and discount what it reaches."""
     kinds = tasks.units()
     picks: list[int] = []
+    # Each pass values all tasks, and then picks from a shortlist for as long as that is exact.
     while True:
         value = _value(kinds, tasks.seconds, picks)
         order = (-value).argsort(kind="stable")[: len(value) - len(picks)]

@@ -27,10 +27,12 @@ PAPERS = "papers"
 
 
 def fitting(job: TaskType) -> list[str]:
+    """Name the strategies that can order this job. The first is its default."""
     return [name for name, strategy in STRATEGIES.items() if job in strategy.jobs]
 
 
 def chosen(name: str | None, job: TaskType) -> str:
+    """Name the strategy that an option means for this job. None stands for the default."""
     if name == PAPERS:
         return (COST_CAUSE if job is TaskType.SPANS else CLOSEST_INIT_PA).name
     return name or fitting(job)[0]

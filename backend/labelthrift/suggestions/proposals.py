@@ -46,14 +46,14 @@ def _confidences(predicted: Predictions, fitted: Fitted) -> list[float]:
     table = posterior.probabilities
     answers = view.answers_in(decisions)
     if view.instances is not None:
-        found = [
+        confidences = [
             table[item, posterior.columns.searchsorted(label)] for _, label, item, _ in answers
         ]
     else:
         of_tags = table[np.arange(len(table)), posterior.columns.searchsorted(decisions)]
         ends_before = np.append(1 - table @ bio.is_inner(posterior.columns), 1)
-        found = [
+        confidences = [
             min(of_tags[first : last + 1].min(), ends_before[last + 1])
             for _, _, first, last in answers
         ]
-    return [round(max(float(confidence), 0), 3) for confidence in found]
+    return [round(max(float(confidence), 0), 3) for confidence in confidences]

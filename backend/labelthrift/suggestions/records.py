@@ -70,6 +70,7 @@ class Suggestions:
         }
 
     def shown_in(self, task: int) -> tuple[Answer, ...]:
+        """Give the answers that are suggested in a task. One without an offer has none."""
         return self.offers[task].shown if task in self.offers else ()
 
     def summary(self) -> "Suggestions":

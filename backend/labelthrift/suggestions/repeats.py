@@ -36,13 +36,13 @@ def repeats(
     work = [resolved.counting for resolved in by_weight]
     labelled = pool.rows(judgement.task_id for judgement in work)
     count = int(pool.index.lengths[labelled].cumsum().searchsorted(LATEST_TOKENS)) + 1
-    done = view_for(question, pool.select(labelled[:count])).index
-    wanted = view_for(question, pool.select(rows)).index
-    firsts, stops, labels = _marked(question, done, work[:count])
+    of_work = view_for(question, pool.select(labelled[:count])).index
+    of_rows = view_for(question, pool.select(rows)).index
+    firsts, stops, labels = _marked(question, of_work, work[:count])
     if not len(labels):
         return
-    is_short = done.ends[stops - 1] - done.starts[firsts] <= SHORT_PHRASE
-    terms = Terms.of_runs(done, firsts, stops, is_short, label_hashes(question)[labels])
+    is_short = of_work.ends[stops - 1] - of_work.starts[firsts] <= SHORT_PHRASE
+    terms = Terms.of_runs(of_work, firsts, stops, is_short, label_hashes(question)[labels])
     marked = {*zip(labels.tolist(), firsts.tolist(), stops.tolist(), strict=True)}
 
     def occurrences(index: TokenIndex) -> list[tuple[int, ...]]:
@@ -54,19 +54,19 @@ def repeats(
     # For each phrase and label, whether it was marked so, each time that it came up.
     by_team: dict[tuple[int, int], list[bool]] = defaultdict(list)
     rulings: dict[tuple[int, int], list[bool]] = defaultdict(list)
-    for key, label, first, stop in occurrences(done):
-        votes = rulings if by_weight[done.token_rows[first]].is_certain else by_team
+    for key, label, first, stop in occurrences(of_work):
+        votes = rulings if by_weight[of_work.token_rows[first]].is_certain else by_team
         votes[key, label].append((label, first, stop) in marked)
     usual = {
         phrase
         for phrase, was_marked in (by_team | rulings).items()
         if was_marked.count(True) >= CONSISTENT * len(was_marked)
     }
-    for key, label, first, stop in occurrences(wanted):
+    for key, label, first, stop in occurrences(of_rows):
         if (key, label) in usual:
-            extent = int(wanted.starts[first]), int(wanted.ends[stop - 1])
+            extent = int(of_rows.starts[first]), int(of_rows.ends[stop - 1])
             answer = Answer((extent,), question.labels[label], question.name)
-            yield int(wanted.task_ids[wanted.token_rows[first]]), answer
+            yield int(of_rows.task_ids[of_rows.token_rows[first]]), answer
 
 
 def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) -> IntArray:

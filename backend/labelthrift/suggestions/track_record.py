@@ -47,7 +47,7 @@ SLIPS_LEFT = 1 / 3
 def after_work(
     last: Suggestions, questions: Iterable[Question], annotations: Iterable[Judgement]
 ) -> Suggestions:
-    """Use up the offers of the tasks that have been labelled since."""
+    """Use up the offers of the tasks that were labelled since, and update the track records."""
     offers = dict(last.offers)
     trials = []
     left_blank = [*last.left_blank]
@@ -94,6 +94,7 @@ def _counted(
                 compared[cell] += 1
 
     def faded(old: Sequence[float], new: FloatArray, half_life: int) -> tuple[float, ...]:
+        """Add the new counts to the old, which halve with each `half_life` of new trials."""
         left = np.array(old or 0.0) * 0.5 ** (counts.sum() / half_life)
         return tuple((left + new.ravel()).round(3).tolist())
 

@@ -25,6 +25,7 @@ class ClassTrainingSet(TrainingSet):
     """Its own arrays have an entry for each instance of each submitted annotation."""
 
     def _read_work(self) -> WarmUp:
+        """Read each annotation's classes into targets, and say how far the random start is."""
         question = self.question
         work = self.work
         self._instances, self._places = within(self.tasks.item_bounds, work.rows)
@@ -65,19 +66,22 @@ class ClassTrainingSet(TrainingSet):
         counting = {*work.examples.values()}
         for place, (first, stop) in enumerate(pairwise(bounds)):
             annotation = work.submitted[place]
-            own = {about(int(self._instances[at])): at for at in range(first, stop)}
+            row_of = {about(int(self._instances[row])): row for row in range(first, stop)}
             left_out = []
             if question.conditions:  # a question that was hidden has no answer, not even "no"
                 marks = annotation.marks
-                is_judged[[*own.values()]] = [question.is_asked(marks, spans) for spans in own]
+                is_judged[[*row_of.values()]] = [
+                    question.is_asked(marks, spans) for spans in row_of
+                ]
             for answer in answers_to(question, annotation):
-                if answer.about not in own:
+                if answer.about not in row_of:
                     left_out.append(LeftOut.NOT_GIVEN)
                 elif answer.label in question.labels:
-                    ticked[own[answer.about], question.labels.index(answer.label)] = True
+                    ticked[row_of[answer.about], question.labels.index(answer.label)] = True
+            # A pair was not judged if the annotator has moved or deleted one of its spans.
             if question.job is TaskType.RELATIONS and annotation.spans:
                 stayed = {(span.start, span.end) for span in annotation.spans}
-                changed = [at for pair, at in own.items() if not stayed.issuperset(pair)]
+                changed = [row for pair, row in row_of.items() if not stayed.issuperset(pair)]
                 is_judged[changed] = False
                 left_out += [LeftOut.SPAN_CHANGED] * len(changed)
             if left_out and place in counting:
@@ -93,8 +97,11 @@ class ClassTrainingSet(TrainingSet):
         offered = self._offered[places]
 
         def samples(among: BoolArray) -> dict[str, BoolArray]:
+            """For each label, say which of these examples have it, where it was offered."""
             columns = enumerate(labels)
-            return {label: is_positive[among & offered[:, at], at] for at, label in columns}
+            return {
+                label: is_positive[among & offered[:, column], column] for column, label in columns
+            }
 
         controls = (task for task, control in state.controls.items() if control.served)
         task_ids = self.tasks.index.task_ids[self.example_rows]
@@ -112,31 +119,36 @@ class ClassTrainingSet(TrainingSet):
         joined_midway = bool(is_prior.sum() >= needed)
         among = at_random | is_prior if joined_midway else at_random
         self.costs = pa.costs(self.classes, samples(among))
-        done = int(at_random.sum())
-        is_over = joined_midway or pa.is_enough(done, needed, missing, labels)
-        return WarmUp(done, needed, is_over, missing)
+        random_examples = int(at_random.sum())
+        is_over = joined_midway or pa.is_enough(random_examples, needed, missing, labels)
+        return WarmUp(random_examples, needed, is_over, missing)
 
     def examples(self, rows: IntArray) -> Examples:
+        """Make the examples of these labelled rows, with one for each answered instance."""
         chosen = np.flatnonzero(self._is_example)[np.isin(self.example_rows, rows)]
         features = self.tasks.only_instances(self._instances[chosen])
         return Examples(self.question, features, self._targets[chosen], self.costs)
 
     def observations(self, places: IntArray) -> Observations:
+        """Gather the classes that the annotations at these places gave."""
         kept = self._is_heard & np.isin(self._places, places)
         return Observations.of_classes(
             self._places[kept], self._instances[kept], self._targets[kept], self.question.exclusive
         )
 
     def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
+        """Say what observation `at` is about, which label was given, and which is `likely`."""
         labels = self.question.labels
         item = int(seen.items[at])
         if self.question.exclusive:
             return Item(self.tasks.about(item, item), labels[seen.given[at]], labels[likely])
+        # Each label of an instance is an item of its own, and `likely` is 1 for yes and 0 for no.
         instance, label = divmod(item, len(labels))
         answers = (None, labels[label]) if likely else (labels[label], None)
         return Item(self.tasks.about(instance, instance), *answers)
 
     def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        """Make the examples of these observations, with targets of 1, -1, or 0 for unknown."""
         count = len(self.question.labels)
         is_known = seen.by_item((seen.outcomes != Outcome.UNASKED).astype(np.float32)) > 0
         if self.question.exclusive:
@@ -148,5 +160,6 @@ class ClassTrainingSet(TrainingSet):
         return Examples(self.question, features, targets, self.costs, observed=observed)
 
     def _features_of(self, seen: Observations) -> Features:
+        """Select the instances that these observations are about."""
         per_instance = 1 if self.question.exclusive else len(self.question.labels)
         return self.tasks.only_instances(seen.distinct[::per_instance] // per_instance)

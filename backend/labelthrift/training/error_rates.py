@@ -49,19 +49,20 @@ def current_rates(training_set: TrainingSet) -> TeamRates:
     if not len(seen.items) or any(model is None for _, model in models):
         return TeamRates(annotations=len(team), hasty=hasty)
     probabilities = training_set.probabilities(seen, models)
-    found = estimate(seen, probabilities, [work.voices], work.is_certain, work.is_unread)
+    estimated = estimate(seen, probabilities, [work.voices], work.is_certain, work.is_unread)
 
-    of_team, of_people = found.rates
+    of_team, of_people = estimated.rates
     judged = np.intersect1d(team, seen.places)
     voices = work.voices[judged]
     people = {voice: judged[voices == voice] for voice in np.unique(voices).tolist()}
+    # A density is how many answers the model expects per item of an annotation's text.
     expected = probabilities[:, seen.labels >= 0].sum(axis=1)[seen.item_numbers]
     densities = np.bincount(seen.places, expected) / np.bincount(seen.places).clip(min=1)
     return TeamRates(
         team=Rates(*of_team[0].tolist()),
-        personal={voice: Rates(*of_people[own[0]].tolist()) for voice, own in people.items()},
+        personal={voice: Rates(*of_people[places[0]].tolist()) for voice, places in people.items()},
         annotations=len(team),
-        are_fallible=_differ(work, people, found.counts, densities),
+        are_fallible=_differ(work, people, estimated.counts, densities),
         hasty=hasty,
     )
 
@@ -74,13 +75,13 @@ def _differ(
     `densities` are how much the model finds in each annotation's text. A model overrates poor texts
     and underrates rich ones, so whoever is dealt the poor ones would seem to miss much.
     """
-    totals = np.array([counts[own].sum(axis=0) for own in people.values()])
+    totals = np.array([counts[places].sum(axis=0) for places in people.values()])
     errors = totals[:, [Outcome.MISSED, Outcome.SWAPPED, Outcome.INVENTED]].sum(axis=1)
     answers = true_answers(totals) + SHRINKAGE
     usual = errors.sum() / max(true_answers(totals).sum(), 1)
     shares = (errors + SHRINKAGE * usual) / answers
-    means = np.array([densities[own].mean() for own in people.values()])
-    variances = np.array([densities[own].var() / len(own) for own in people.values()])
+    means = np.array([densities[places].mean() for places in people.values()])
+    variances = np.array([densities[places].var() / len(places) for places in people.values()])
     # These have a row for each person, and a column for each colleague.
     luck = np.sqrt(usual * np.add.outer(1 / answers, 1 / answers))
     errs_more = np.subtract.outer(shares, shares) >= np.maximum(FALLIBLE_FROM, DEVIATIONS * luck)
@@ -88,7 +89,7 @@ def _differ(
         np.add.outer(variances, variances)
     )
     # Hasty work may be the easy work, so it sets no standard.
-    is_standard = np.array([not work.is_hasty[own[0]] for own in people.values()])
+    is_standard = np.array([not work.is_hasty[places[0]] for places in people.values()])
     return bool((errs_more & ~has_poorer_texts & is_standard).any())
 
 

@@ -22,11 +22,13 @@ MOST_LAYERS = 4
 
 
 def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    """Split a question into the facets that these annotations call for."""
     if question.job is TaskType.SPANS:
         return _layers(question, annotations)
     if question.job is TaskType.RELATIONS:
         return _links_and_directions(question, annotations)
     if question.usually_one and len(question.labels) > 1:
+        # A question that usually takes one answer is exclusive if people always gave just one.
         given = (
             Counter(mark.about for mark in question.marks_of(judgement))
             for judgement in annotations
@@ -37,6 +39,7 @@ def facets_of(question: Question, annotations: Sequence[Judgement]) -> list[Ques
 
 
 def answers_to(facet: Question, annotation: Judgement) -> set[Answer]:
+    """Read an annotation's answers to one facet. For a direction, that is each link's way."""
     if facet.facet != DIRECTION:
         return facet.marks_of(annotation)
     ways: dict[tuple[Extent, ...], Direction] = {}
@@ -49,6 +52,7 @@ def answers_to(facet: Question, annotation: Judgement) -> set[Answer]:
 
 
 def _layers(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    """Deal the labels into layers, each into the first one where it clashes with the fewest."""
     clashes = _clashing_labels(question, annotations)
     layers: list[list[str]] = [[] for _ in range(MOST_LAYERS)]
     for label in question.labels:
@@ -66,8 +70,8 @@ def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> se
     overlaps = Counter[tuple[str, str]]()
     for annotation in (judgement for judgement in annotations if len(judgement.spans) > 1):
         still_open: list[Span] = []
-        own = (span for span in annotation.spans if span.question == question.name)
-        for span in sorted(own, key=attrgetter("start", "end", "label")):
+        spans = (span for span in annotation.spans if span.question == question.name)
+        for span in sorted(spans, key=attrgetter("start", "end", "label")):
             still_open = [earlier for earlier in still_open if earlier.end > span.start]
             for other in {earlier.label for earlier in still_open}:
                 overlaps.update([(other, span.label), (span.label, other)])
@@ -81,6 +85,7 @@ def _clashing_labels(question: Question, annotations: Sequence[Judgement]) -> se
 
 
 def _links_and_directions(question: Question, annotations: Sequence[Judgement]) -> list[Question]:
+    """Split a question of links into their kinds and, if people link both ways, their direction."""
     direction = replace(question, exclusive=True, facet=DIRECTION)
     ways = sorted(
         {way.label for judgement in annotations for way in answers_to(direction, judgement)}

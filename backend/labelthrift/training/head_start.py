@@ -33,6 +33,7 @@ class HeadStart:
         questions: Sequence[Question],
         renames: Mapping[str, str] | None = None,
     ) -> "HeadStart":
+        """Turn the uploaded files into earlier tasks and terms, with notes on what is left out."""
         tasks = []
         annotations = []
         terms = []
@@ -43,6 +44,7 @@ class HeadStart:
         for upload in uploads:
             marks = list(map(labels.marks, upload.texts))
             routes, ambiguous = labels.routes(marks, upload.tags)
+            # The ids run up to -1, so each one is also its text's index from the end of `marks`.
             for task, text in enumerate(upload.texts, -len(upload.texts)):
                 given = {(span.start, span.end) for span in text.spans if has_given}
                 tasks.append(Task(task, text.text, tuple(sorted(given))))
@@ -54,12 +56,17 @@ class HeadStart:
                 judgement = judgement_of(task, task, routed, questions, Source.FILE)
                 unjudged = sorted(labels.all_spelled(text.unjudged))
                 annotations.append(replace(judgement, unjudged=tuple(unjudged)))
-            terms += [(term, own) for term, label in upload.terms for own in labels.spelled(label)]
+            terms += [
+                (term, spelling)
+                for term, label in upload.terms
+                for spelling in labels.spelled(label)
+            ]
             seen = Counter(mark.label for mark in chain(*marks))
             seen.update(label for _, label in upload.terms)
             used = {kind.label for kind in routes} if marks else set(filter(labels.spelled, seen))
             notes += _notes(upload, seen, used, routes, ambiguous)
-            is_ambiguous |= bool(ambiguous)
+            if ambiguous:
+                is_ambiguous = True
         if not any(annotation.marks for annotation in annotations):
             tasks.clear()
             annotations.clear()
@@ -70,7 +77,7 @@ NO_HEAD_START = HeadStart()
 
 
 def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
-    """These labels in the spelling that the questions have for them."""
+    """Spell these labels as the questions do, and refuse any that no question has."""
     if unknown := unknown_labels(asked, questions):
         names = list(dict.fromkeys(label for question in questions for label in question.labels))
         closest = get_close_matches(unknown[0], names, MOST_LISTED, cutoff=0)
@@ -80,11 +87,13 @@ def focus_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[s
 
 
 def known_labels(asked: Iterable[str], questions: Sequence[Question]) -> tuple[str, ...]:
+    """Spell these labels as the questions do, and leave out those that no question has."""
     labels = _Labels(questions)
     return labels.all_spelled(labels.rejoined(asked))
 
 
 def unknown_labels(asked: Iterable[str], questions: Sequence[Question]) -> list[str]:
+    """List those of these labels that no question has, in any spelling."""
     labels = _Labels(questions)
     return [label for label in labels.rejoined(asked) if not labels.spelled(label)]
 
@@ -100,17 +109,17 @@ def answers_to(
     marks = list(map(labels.marks, texts))
     routes, _ = labels.routes(marks, tag_names)
     senders = {(kind.question, kind.spans) for kind in routes}
-    found = []
-    for text, own in zip(texts, marks, strict=True):
+    answered = []
+    for text, of_text in zip(texts, marks, strict=True):
         answers = {
             Answer(mark.about, routes.get(_kind(mark), (mark.label,))[0], question.name)
-            for mark in own
+            for mark in of_text
             if (mark.question, len(mark.about)) in senders
         }
-        found.append(
+        answered.append(
             LabelledText(text.text, (), tuple(sorted(answers)), labels.all_spelled(text.unjudged))
         )
-    return found
+    return answered
 
 
 class _Kind(NamedTuple):
@@ -133,20 +142,21 @@ class _Labels:
     def __init__(
         self, questions: Sequence[Question], renames: Mapping[str, str] | None = None
     ) -> None:
+        """Index each question's labels by all the names that they go by."""
         self._names = [question.name for question in questions]
         self._known: dict[str, list[tuple[Question, str]]] = defaultdict(list)
         for question in questions:
             others = [*question.shown_names, *(renames or {}).items()]
             if question.job is TaskType.RELATIONS and len(question.labels) == 1:
                 others.append((LINKED, question.labels[0]))
-            own = defaultdict(list)
+            by_name = defaultdict(list)
             for label in question.labels:
-                own[_folded(label)].append((question, label))
+                by_name[_folded(label)].append((question, label))
             for name, label in others:
-                own.setdefault(
+                by_name.setdefault(
                     _folded(name), [(question, label)] if label in question.labels else []
                 )
-            for name, meant in own.items():
+            for name, meant in by_name.items():
                 self._known[name] += meant
 
     def meant(self, label: str) -> list[tuple[Question, str]]:
@@ -154,10 +164,12 @@ class _Labels:
         return self._known.get(_folded(label), [])
 
     def spelled(self, label: str) -> list[str]:
-        found = list(dict.fromkeys(own for _, own in self.meant(label)))
-        return [label] if label in found else found
+        """List the project's labels that this name can mean. An exact match is the only one."""
+        spellings = list(dict.fromkeys(spelling for _, spelling in self.meant(label)))
+        return [label] if label in spellings else spellings
 
     def all_spelled(self, labels: Iterable[str]) -> tuple[str, ...]:
+        """List the project's labels that these names can mean, each one once."""
         return tuple(dict.fromkeys(chain(*map(self.spelled, labels))))
 
     def marks(self, text: LabelledText) -> set[Answer]:
@@ -187,6 +199,8 @@ class _Labels:
         senders = defaultdict(set)
         for kind in kinds:
             sender = kind.question.casefold()
+            # A question fits if it has the label, is about as many spans, and is either the one
+            # that the file names or free to take any.
             fitting = [
                 (label, question.name)
                 for question, label in self.meant(kind.label)
@@ -226,8 +240,8 @@ def judgement_of(
 ) -> Judgement:
     """Make a judgement of marks that come from no annotator."""
     marking = span_questions(questions)
-    own = sorted(set(marks))
-    spans = (mark for mark in own if mark.question in marking)
+    distinct = sorted(set(marks))
+    spans = (mark for mark in distinct if mark.question in marking)
     return Judgement(
         id=number,
         task_id=task,
@@ -235,7 +249,7 @@ def judgement_of(
         spans=tuple(Span(*mark.about[0], mark.label, mark.question) for mark in spans),
         lead_time=None,
         submitted_at=0.0,
-        answers=tuple(mark for mark in own if mark.question not in marking),
+        answers=tuple(mark for mark in distinct if mark.question not in marking),
         source=source,
     )
 

@@ -28,7 +28,7 @@ def following_config(
         for label in {mark.label for mark in question.marks_of(judgement)} & added_at.keys():
             if judgement.id <= offered_after[label] and judgement.updated_at <= added_at[label]:
                 offered_after[label] = 0
-    added_at = {label: at for label, at in added_at.items() if offered_after[label]}
+    added_at = {label: moment for label, moment in added_at.items() if offered_after[label]}
     return replace(known, offered_after=offered_after, added_at=added_at, has_lost_one=has_lost_one)
 
 

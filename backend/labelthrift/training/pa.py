@@ -26,6 +26,7 @@ PATIENCE = 3
 
 
 def initial_size(instances: int) -> int:
+    """Give the size of the initial random set for a pool of so many instances."""
     if instances > LARGE_POOL:
         return LARGE_INITIAL
     return min(INITIAL, max(LEAST_INITIAL, instances // SMALL_POOL_PARTS))
@@ -46,7 +47,10 @@ def fix_pa(known: Classes, samples: Mapping[str, BoolArray], needed: int) -> Cla
 
 
 def costs(known: Classes, samples: Mapping[str, BoolArray]) -> dict[str, float]:
-    """A class without a PA gets a provisional one, as if the next draw were what is missing."""
+    """Give each class its cost of a miss, which is its PA.
+
+    A class without a PA gets a provisional one, as if the next draw were what is missing.
+    """
     return {label: _ratio(sample) for label, sample in samples.items()} | known.pa
 
 
@@ -56,5 +60,6 @@ def is_enough(done: int, needed: int, missing: tuple[str, ...], labels: tuple[st
 
 
 def _ratio(sample: BoolArray) -> float:
+    """Give negatives / positives, each counted as at least 1."""
     positives = int(sample.sum())
     return max(len(sample) - positives, 1) / max(positives, 1)

@@ -40,6 +40,7 @@ class QuestionTrainingSet:
         settings: RoundSettings,
         state: RoundState,
     ) -> None:
+        """Build a training set for each facet, and count what had to be repaired or left out."""
         self.question = question
         self._terms = pool.terms
         # Where the project has labelled an earlier text too, that one would flatter its F1.
@@ -53,7 +54,7 @@ class QuestionTrainingSet:
             for span in taught.submitted[place].spans
         )
         view = view_for(question, pool, marked)
-        known = state.classes.get(question.key, Classes())
+        classes = state.classes.get(question.key, Classes())
         kind = SpanTrainingSet if question.job is TaskType.SPANS else ClassTrainingSet
         self.facets: list[TrainingSet] = [
             kind(
@@ -62,7 +63,7 @@ class QuestionTrainingSet:
                 taught if _is_answered(facet, earlier) else work,
                 settings,
                 state,
-                known,
+                classes,
             )
             for facet in facets
         ]
@@ -85,6 +86,7 @@ class QuestionTrainingSet:
 
     @property
     def has_evidence(self) -> bool:
+        """Whether a term list or another model has anything to say on any facet."""
         return any(
             has_evidence(facet.question, self._terms, facet.tasks.hints) for facet in self.facets
         )
@@ -101,19 +103,23 @@ class QuestionTrainingSet:
     ) -> list[Fitted]:
         """Fit each facet on these tasks. A model in `start` with another recipe is ignored."""
         last = {(fitted.question.key, fitted.model.recipe): fitted.model for fitted in start}
-        found = []
+        models = []
         for facet in self.facets:
             before = last.get((facet.question.key, facet.tasks.recipe))
             if model := fit_with_evidence(facet, self._terms, rows, before, refit):
                 used = facet.example_rows[np.isin(facet.example_rows, rows)]
-                found.append(Fitted(facet.question, model, len(np.unique(used)), len(used)))
-        return found
+                models.append(Fitted(facet.question, model, len(np.unique(used)), len(used)))
+        return models
 
     def match_counts(self, models: Sequence[Fitted], rows: IntArray) -> IntArray:
-        """Spans that a question is about are the annotators' own, so that it is judged alone."""
+        """Count the right, predicted and marked answers of these rows, by task and label.
+
+        Spans that a question is about are the annotators' own, so that it is judged alone.
+        """
         return np.hstack([facet.match_counts(model, rows) for facet, model in self.paired(models)])
 
     def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
+        """List where the models differ from people in these rows, over all facets."""
         return [
             mistake
             for facet, model in self.paired(models)
@@ -122,18 +128,21 @@ class QuestionTrainingSet:
         ]
 
     def totals(self, match_counts: IntArray) -> IntArray:
-        """A row per task."""
+        """Add up the match counts of the labels that count in F1, which leaves a row per task."""
         return np.asarray(match_counts[:, self.counts_in_f1].sum(axis=1))
 
     def offered(self, rows: IntArray) -> BoolArray:
+        """Say for each of these rows and each label whether the annotator was offered it."""
         return np.hstack([facet.offered(rows) for facet in self.facets])
 
     def paired(self, models: Sequence[Fitted]) -> list[tuple[TrainingSet, Model | None]]:
+        """Pair each facet with its model among these, or with None."""
         by_key = {fitted.question.key: fitted.model for fitted in models}
         return [(facet, by_key.get(facet.question.key)) for facet in self.facets]
 
 
 def _is_answered(facet: Question, annotations: Sequence[Judgement]) -> bool:
+    """Whether any of these annotations gives one of the facet's labels."""
     return any(
         answer.label in facet.labels
         for judgement in annotations
@@ -144,7 +153,10 @@ def _is_answered(facet: Question, annotations: Sequence[Judgement]) -> bool:
 def training_sets_of(
     pool: Pool, work: Work, settings: RoundSettings, state: RoundState, like: Work | None = None
 ) -> list[QuestionTrainingSet]:
-    """The facets follow from the examples, or from those of the work that it is to be `like`."""
+    """Build a training set of this work for each question.
+
+    The facets follow from the examples, or from those of the work that it is to be `like`.
+    """
     basis = like or work
     examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
     return [
@@ -156,7 +168,10 @@ def training_sets_of(
 
 
 def _in_use(question: Question, annotations: Sequence[Judgement]) -> Question:
-    """A model's cost grows with its labels, and most of a large taxonomy has no example."""
+    """Cut a question that has very many labels down to those that people have given.
+
+    A model's cost grows with its labels, and most of a large taxonomy has no example.
+    """
     if len(question.labels) <= MOST_LABELS_LEARNED:
         return question
     used = set(question.labels_given(annotations))
@@ -165,7 +180,10 @@ def _in_use(question: Question, annotations: Sequence[Judgement]) -> Question:
 
 
 def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionTrainingSet]) -> Timings:
-    """A lead time covers the whole task, and so also the answers that nothing learns."""
+    """Pair each annotation's seconds with its time features, for a time model to fit.
+
+    A lead time covers the whole task, and so also the answers that nothing learns.
+    """
     marked = (
         entities
         for question in questions

@@ -53,7 +53,7 @@ class RoundSettings:
 
     @property
     def of_the_order(self) -> tuple[object, ...]:
-        """All of them that change somebody's ranking, or what the queued tasks show."""
+        """The settings that change somebody's ranking, or what the queued tasks show."""
         return (
             *(self.questions, self.strategy_name, self.per_second, self.warm_up, self.time_model),
             *(self.suggest, self.test_tasks, self.focus, self.hidden_answers),
@@ -67,7 +67,10 @@ class RoundSettings:
         return list(dict.fromkeys([*described, *map(label_text, self.focus)]))
 
     def is_as_published(self, recipe: Recipe) -> bool:
-        """The papers' methods fit each model from nothing, and take each label as it is given."""
+        """Whether the papers' methods are run exactly: their strategy, and no encoder.
+
+        The papers' methods fit each model from nothing, and take each label as it is given.
+        """
         strategy = STRATEGIES.get(self.strategy_name)
         return bool(recipe.encoder is None and strategy and strategy.published)
 
@@ -97,7 +100,10 @@ class Learned:
 
     @property
     def can_order(self) -> bool:
-        """Evidence gives a model at once, and the order still waits for the warm-up."""
+        """Whether the models may choose the tasks.
+
+        Evidence gives a model at once, and the order still waits for the warm-up.
+        """
         return bool(self.models) and self.warm_up.is_over
 
     @property

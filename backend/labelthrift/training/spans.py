@@ -24,6 +24,7 @@ WARM_UP_TASKS = 20
 
 class SpanTrainingSet(TrainingSet):
     def _read_work(self) -> WarmUp:
+        """Turn each annotation's spans into BIO tags, and say how far the random start is."""
         work = self.work
         index = self.tasks.index
         name = self.question.name
@@ -36,9 +37,9 @@ class SpanTrainingSet(TrainingSet):
         self._tagged, repairs = index.tags(work.rows, spans, self.question.labels)
         self._bounds = bounds_of(index.lengths[work.rows])
         self.repairs.update(repairs)
-        done = len(work.labelled_rows)
+        labelled = len(work.labelled_rows)
         needed = self.settings.warm_up or as_much_text(WARM_UP_TASKS, LONG_SENTENCE, self.tasks)
-        return WarmUp(done, needed, is_over=done >= needed)
+        return WarmUp(labelled, needed, is_over=labelled >= needed)
 
     def fit(
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
@@ -68,6 +69,7 @@ class SpanTrainingSet(TrainingSet):
         return refitted(self.learner, examples, start)
 
     def observations(self, places: IntArray) -> Observations:
+        """Gather the tag that the annotations at these places gave each token."""
         index = self.tasks.index
         tokens, owners = within(index.task_bounds, self.work.rows[places])
         tags = self._tags(places)
@@ -80,13 +82,13 @@ class SpanTrainingSet(TrainingSet):
         """Widen a token to its whole span, as it was given or as it is likely to be."""
 
         def continues(token: int) -> bool:
+            """Whether this token goes on with a span of the same annotation, given or likely."""
             if token == len(seen.places) or seen.places[token] != seen.places[at]:
                 return False
             tags = np.array([seen.given[token], truth[seen.item_numbers[token]].argmax()])
             return bool(bio.is_inner(tags).any())
 
-        first = at
-        last = at
+        first = last = at
         while continues(first) and first and seen.places[first - 1] == seen.places[at]:
             first -= 1
         while continues(last + 1):
@@ -102,15 +104,19 @@ class SpanTrainingSet(TrainingSet):
         return Item(self.tasks.about(seen.items[first], seen.items[last]), *labels)
 
     def _source(self, seen: Observations, given: IntArray, observed: Floats) -> Examples:
+        """Make the examples of these observations, with the `given` tags as targets."""
         return Examples(self.question, self._features_of(seen), given, observed=observed)
 
     def _features_of(self, seen: Observations) -> Features:
+        """Select the tasks that these observations are about."""
         return self.tasks.select(np.unique(self.work.rows[seen.places]))
 
     def marked_entities(self) -> list[FloatArray]:
+        """Count the entities and their words in each annotation, without the earlier texts."""
         return [entity_counts(self._tagged, np.diff(self._bounds))[len(self.earlier_rows) :]]
 
     def examples(self, rows: IntArray) -> Examples:
+        """Make the examples of these labelled rows, with a BIO tag for each token."""
         return Examples(self.question, self.tasks.select(rows), self._tags(self.work.places(rows)))
 
     def _tags(self, places: IntArray) -> IntArray:

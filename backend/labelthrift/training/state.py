@@ -93,19 +93,22 @@ class RoundState:
 
     @property
     def labels_added(self) -> dict[str, float]:
+        """When each label entered the config, for those that came after some work."""
         return {
-            label: at for known in self.classes.values() for label, at in known.added_at.items()
+            label: moment
+            for classes in self.classes.values()
+            for label, moment in classes.added_at.items()
         }
 
     def stopping_of(self, question: Question) -> Stopping:
-        """That of its facet which is furthest from settled."""
+        """Give the stability of the question's facet that is furthest from settled."""
         layers = f"{question.key} layer "
-        own = [
+        of_facets = [
             stopping
             for key, stopping in self.stopping.items()
             if key == question.key or key.startswith(layers)
         ]
-        return min(own, key=lambda stopping: stopping.stability or 0.0, default=Stopping())
+        return min(of_facets, key=lambda stopping: stopping.stability or 0.0, default=Stopping())
 
     @property
     def queued(self) -> list[int]:
@@ -118,7 +121,7 @@ class RoundState:
 
     @property
     def must_be_blank(self) -> set[int]:
-        """A task that measures the model, or checks somebody's work, never has suggestions."""
+        """The tasks that never have suggestions, as they measure the model or check work."""
         return {*self.controls, *self.second_opinions}
 
     def on_the_way_to(self, new: "RoundState") -> "RoundState":
@@ -136,13 +139,17 @@ class RoundState:
         )
 
     def noting_random_tasks(self, labelled: Set[int]) -> "RoundState":
+        """Add the `labelled` tasks of the queues to `random_tasks`, if the order is random."""
         if not self.at_random:
             return self
         served = set(self.queued).difference(self.checks) & labelled
         return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
 
     def paused(self) -> "RoundState":
-        """For a project that goes on without us. Its controls stay, and owe nothing for the gap."""
+        """Keep only what outlasts a time in which the project goes on without us.
+
+        Its controls stay, and owe nothing for the gap.
+        """
         return RoundState(
             controls=self.controls,
             random_tasks=self.random_tasks,

@@ -51,13 +51,14 @@ class Stopping:
     @property
     def stability(self) -> float | None:
         """The mean over the last batches. A model in between may lower it, but never raise it."""
-        known = [value for value in self.history + self.interim if value is not None]
-        if len(known) < WINDOW + len(self.interim):
+        values = [value for value in self.history + self.interim if value is not None]
+        if len(values) < WINDOW + len(self.interim):
             return None
-        return min(fmean(known[:WINDOW]), fmean(known[-WINDOW:]))
+        return min(fmean(values[:WINDOW]), fmean(values[-WINDOW:]))
 
     @property
     def advised(self) -> bool:
+        """Whether the predictions have settled, so that stopping is advised."""
         return self.stability is not None and self.stability >= THRESHOLD
 
     def can_wait(self, labels: tuple[str, ...], labelled_tasks: int, batch_tasks: int) -> bool:
@@ -83,21 +84,23 @@ class Stopping:
             if len(earlier.predictions.get(task, ())) == len(predicted) > 0
         ]
         # Other labels, a mostly new pool or many deleted annotations make the history void.
-        if (
+        is_void = (
             (earlier.labels, earlier.spans) != (latest.labels, latest.spans)
             or 2 * len(shared) <= len(latest.predictions)
             or latest.labelled_tasks <= earlier.labelled_tasks - batch_tasks
-        ):
+        )
+        if is_void:
             return Stopping(latest)
         unseen = _table(latest, [task for task in shared if task not in labelled])
         stability = None
         if _tells_apart(unseen):
             measure = _entity_stability if latest.spans else kappa
             stability = measure(_table(earlier, shared), _table(latest, shared))
-        if (
+        ends_batch = (
             latest.labelled_tasks - earlier.labelled_tasks >= batch_tasks
             and latest.labelled_items - earlier.labelled_items >= batch_items
-        ):
+        )
+        if ends_batch:
             history = (*self.history, stability)[-WINDOW:]
             return Stopping(latest, history, unsettled=_unsettled(earlier, latest, shared))
         return replace(self, interim=() if latest == earlier else (stability,))
@@ -124,7 +127,9 @@ def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tup
     numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
     before, after = (_table(checkpoint, tasks) == numbers for checkpoint in (earlier, latest))
     settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
-    return tuple(label for label, is_so in zip(latest.labels, settled, strict=True) if not is_so)
+    return tuple(
+        label for label, is_settled in zip(latest.labels, settled, strict=True) if not is_settled
+    )
 
 
 def _tells_apart(table: IntArray) -> bool:
@@ -134,6 +139,7 @@ def _tells_apart(table: IntArray) -> bool:
 
 
 def _table(checkpoint: Checkpoint, tasks: list[int]) -> IntArray:
+    """Stack these tasks' predictions: a row for each item, and for classes a column for each."""
     values = [value for task in tasks for value in checkpoint.predictions[task]]
     columns = 1 if checkpoint.spans else len(checkpoint.labels)
     return np.array(values, dtype=np.int64).reshape(-1, columns)

@@ -25,7 +25,10 @@ class TaskLabels:
         starts: IntArray,
         ends: IntArray,
     ) -> "TaskLabels":
-        """`unjudged` are the labels that the source could not give. The arrays are of tokens."""
+        """Align a task's marks to its tokens, and work out which labels nobody has judged.
+
+        `unjudged` are the labels that the source could not give. The arrays are of tokens.
+        """
         by_name = {question.name: question for question in questions}
         aligned = (_aligned(mark, starts, ends) for mark in marks if _is_offered(mark, by_name))
         kept = sorted({mark for mark in aligned if mark is not None})
@@ -45,18 +48,25 @@ class TaskLabels:
 
 
 def _is_offered(mark: Answer, questions: Mapping[str, Question]) -> bool:
-    """A given span belongs to no question, and a link need not be of any kind."""
+    """Whether a mark's label is still in the config.
+
+    A given span belongs to no question, and a link need not be of any kind.
+    """
     question = questions.get(mark.question)
     return question is None or mark.label in question.labels or mark.label == LINKED
 
 
 def _is_span(mark: Answer, questions: Mapping[str, Question]) -> bool:
+    """Whether a mark is itself a span, and not an answer about one that somebody marked."""
     question = questions.get(mark.question)
     return len(mark.about) == 1 and (question is None or not question.marked_in)
 
 
 def _aligned(mark: Answer, starts: IntArray, ends: IntArray) -> Answer | None:
-    """A span covers the tokens that it touches. None if one touches no token."""
+    """Move a mark's offsets to the bounds of the tokens that each of its spans touches.
+
+    It is None if one of them touches no token.
+    """
     about: list[Extent] = []
     for start, end in mark.about:
         first = ends.searchsorted(start, side="right")
@@ -70,17 +80,20 @@ def _aligned(mark: Answer, starts: IntArray, ends: IntArray) -> Answer | None:
 def _is_answered(
     question: Question, marks: Sequence[Answer], questions: Mapping[str, Question]
 ) -> bool:
-    """A hidden question has no answer. Nor has one left blank, where some class must apply."""
+    """Whether these marks answer the question, so that its other labels count as a "no".
+
+    A hidden question has no answer. Nor has one left blank, where some class must apply.
+    """
     if question.job is TaskType.CHOICES:
         subjects: set[tuple[Extent, ...]] = {()}
         if not question.is_asked(marks, ()):
             return False
     elif question.job is TaskType.TYPING:
         spans = (mark for mark in marks if _is_span(mark, questions))
-        own = (
+        typed = (
             mark.about for mark in spans if mark.question in (question.marked_in or [mark.question])
         )
-        subjects = {about for about in own if question.is_asked(marks, about)}
+        subjects = {about for about in typed if question.is_asked(marks, about)}
     else:
         return True
     answered = {mark.about for mark in marks if mark.question == question.name}

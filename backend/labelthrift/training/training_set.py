@@ -64,6 +64,7 @@ class TrainingSet(ABC):
     classes: Classes
 
     def __post_init__(self) -> None:
+        """Work out which labels each annotator was offered, and read their answers."""
         question = self.question
         work = self.work
         self.learner = learner_for(self.tasks.recipe)
@@ -128,6 +129,7 @@ class TrainingSet(ABC):
 
     @cached_property
     def _team_departs(self) -> bool | None:
+        """Whether the team labels otherwise than a lead. None while too few are checked."""
         return team_departs(self.work.table, self.question)
 
     def _weighed(self, seen: Observations) -> Examples:
@@ -151,22 +153,27 @@ class TrainingSet(ABC):
         return replace(source, versions=others.reshape(len(source.targets), -1).sum(axis=1))
 
     def _with_earlier(self, rows: IntArray) -> IntArray:
+        """Put the rows of the earlier texts before these, since they train every model."""
         return np.concatenate([self.earlier_rows, rows])
 
     def match_counts(self, model: Model | None, rows: IntArray) -> IntArray:
         """For each task and label: the answers that are right, predicted, and marked by people."""
-        _, marked, found = self._answers(model, rows)
-        return score(found, marked, len(rows), len(self.question.labels))
+        _, marked, predicted = self._answers(model, rows)
+        return score(predicted, marked, len(rows), len(self.question.labels))
 
     def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
-        """A missed answer and a wrong one about the same item are one mistake."""
-        tasks, marked, found = self._answers(model, rows)
+        """List where the model differs from people in these rows.
+
+        A missed answer and a wrong one about the same item are one mistake.
+        """
+        tasks, marked, predicted_answers = self._answers(model, rows)
         labels = self.question.labels
-        wrong = sorted(found - marked)
+        wrong = sorted(predicted_answers - marked)
+        # An answer is its task's place, its label, and its first and last item.
         at_item = {item: answer for answer in wrong for item in range(answer[2], answer[3] + 1)}
         rivals = {
             answer: next(filter(None, map(at_item.get, range(answer[2], answer[3] + 1))), None)
-            for answer in sorted(marked - found)
+            for answer in sorted(marked - predicted_answers)
         }
 
         def mistake(answer: Entity, given: str | None, predicted: str | None) -> Mistake:
@@ -194,6 +201,7 @@ class TrainingSet(ABC):
         places = {task: place for place, task in enumerate(self.tasks.index.task_ids[rows])}
 
         def answers(decisions: IntArray) -> set[Entity]:
+            """Read these decisions as answers, without those whose label was not offered."""
             placed = (
                 (places[tasks.index.task_ids[row]], label, first, last)
                 for row, label, first, last in tasks.answers_in(decisions)
@@ -216,25 +224,32 @@ class TrainingSet(ABC):
     def probabilities(
         self, seen: Observations, models: Iterable[tuple[IntArray, Model | None]]
     ) -> Floats:
-        """By item. Each model gives those of its rows, and without one all answers are alike."""
-        found = np.full((len(seen.distinct), len(seen.labels)), 1 / len(seen.labels), np.float32)
+        """Give the probability of each answer, by item, from the model of that item's rows.
+
+        Where there is no model, all answers are alike.
+        """
+        table = np.full((len(seen.distinct), len(seen.labels)), 1 / len(seen.labels), np.float32)
         for rows, model in models:
-            own = seen.only(np.isin(self.work.rows[seen.places], rows))
-            if model and len(own.items):
-                found[seen.distinct.searchsorted(own.distinct)] = self._probabilities(own, model)
-        return found
+            of_rows = seen.only(np.isin(self.work.rows[seen.places], rows))
+            if model and len(of_rows.items):
+                table[seen.distinct.searchsorted(of_rows.distinct)] = self._probabilities(
+                    of_rows, model
+                )
+        return table
 
     @abstractmethod
     def item(self, seen: Observations, at: int, truth: Floats, likely: int) -> Item:
-        """The observation `at`, whose true column is `likely` to be another. `truth` is by item."""
+        """Describe observation `at`, whose true column is `likely`. `truth` is by item."""
 
     def _probabilities(self, seen: Observations, model: Model) -> FloatArray:
+        """Give one model's probabilities for these observations' items, in their columns."""
         posterior = model.posterior(self._features_of(seen))
-        found = np.zeros((len(posterior.probabilities), column_count(self.question)))
-        found[:, posterior.columns] = posterior.probabilities
+        table = np.zeros((len(posterior.probabilities), column_count(self.question)))
+        table[:, posterior.columns] = posterior.probabilities
         if posterior.exclusive:
-            return found
-        return np.column_stack([1 - found.ravel(), found.ravel()])
+            return table
+        # Each label of an instance is an item of its own, with a column for no and one for yes.
+        return np.column_stack([1 - table.ravel(), table.ravel()])
 
     @abstractmethod
     def _features_of(self, seen: Observations) -> Features:

@@ -26,6 +26,7 @@ FEW_TOKENS = 4000
 
 
 def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
+    """Whether the term list or the other model gives any of this question's labels."""
     return bool(len(terms.only(question).keys) or hints.gives(question).any())
 
 
@@ -36,25 +37,25 @@ def fit_with_evidence(
     question = training_set.question
     tasks = training_set.tasks
     last = start if isinstance(start, Weighed) else None
-    own = training_set.fit(rows, last.own if last else start, refit)
+    own_model = training_set.fit(rows, last.own if last else start, refit)
     if not has_evidence(question, terms, tasks.hints):
-        return own
+        return own_model
 
     terms = terms.only(question)
     hints = tasks.hints
     # Predictions may arrive one by one, so only a doubling of those on labelled tasks counts.
-    seen = int(hints.covers(tasks.index)[rows].sum()).bit_length()
+    doublings = int(hints.covers(tasks.index)[rows].sum()).bit_length()
     arrays = terms.keys, terms.labels, hints.gives(question)
-    source = fingerprint(*(array.tobytes() for array in arrays), seen, question.exclusive)
+    source = fingerprint(*(array.tobytes() for array in arrays), doublings, question.exclusive)
     examples = replace(training_set.examples(rows), refit=refit)
-    trained_on = fingerprint(own and own.trained_on, source, hints.table.tobytes())
+    trained_on = fingerprint(own_model and own_model.trained_on, source, hints.table.tobytes())
     if last and last.source == source and (warm_start := last.warm_start.followed_by(examples)):
         weights = last.claim_weights, last.own_weight
     else:
         warm_start = WarmStart.of(examples)
         weights = _weights(training_set, terms, rows)
     about = question, tasks.recipe, trained_on
-    return Weighed(*about, own, terms, source, *weights, warm_start=warm_start)
+    return Weighed(*about, own_model, terms, source, *weights, warm_start=warm_start)
 
 
 def _weights(training_set: TrainingSet, terms: Terms, rows: IntArray) -> tuple[Floats, float]:
@@ -64,11 +65,15 @@ def _weights(training_set: TrainingSet, terms: Terms, rows: IntArray) -> tuple[F
     models = out_of_fold(training_set.fit, folds_of(tasks, rows, count), rows)
 
     def weighed_on(chosen: IntArray) -> tuple[Floats, float]:
-        parts = ((np.intersect1d(held, chosen), model) for held, model in models)
-        unseen = ((training_set.examples(held), model) for held, model in parts if len(held))
+        """Fit the weights on these rows, each beside the model that has not seen it."""
+        parts = ((np.intersect1d(held_out, chosen), model) for held_out, model in models)
+        unseen = (
+            (training_set.examples(held_out), model) for held_out, model in parts if len(held_out)
+        )
         return weigh(training_set.question, terms, tasks.hints, unseen)
 
     def trust(weights: tuple[Floats, float]) -> float:
+        """Say how much these weights favour the evidence over our own model."""
         claim_weights, own_weight = weights
         return float(np.abs(claim_weights).sum()) / max(own_weight, TINY)
 

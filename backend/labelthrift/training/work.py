@@ -26,6 +26,7 @@ class Work:
     """The label table as arrays. A *place* is a position in `submitted`, which is by task."""
 
     def __init__(self, pool: Pool, judgements: Iterable[Judgement]) -> None:
+        """Resolve the judgements, and lay them out task by task, with the one that counts last."""
         self._pool = pool
         self.table = resolve(judgements)
         self.submitted: list[Judgement] = []
@@ -72,6 +73,7 @@ class Work:
 
     @cached_property
     def is_hasty(self) -> BoolArray:
+        """Whether each judgement lies in a run that came faster than most people read."""
         pool = self._pool
         return is_hasty(self.submitted, pool.index.lengths[self.rows], pool.recipe.job)
 
@@ -89,6 +91,9 @@ class Work:
         return np.fromiter(map(self.examples.__getitem__, rows.tolist()), np.int64)
 
     def timings(self, features: FloatArray) -> Timings:
-        """`features` are those of the blank tasks."""
+        """Pair each judgement's seconds with its time features, its suggestions included.
+
+        `features` are those of the blank tasks.
+        """
         annotators = self.column("annotator", int)
         return Timings(with_edits(features, edits_of(self.submitted)), self.seconds, annotators)

@@ -30,15 +30,15 @@ def marginals(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) 
         gains.append(np.exp(block - block.max(axis=0)))
         before = step.T @ forwards[-1][:, : len(tokens)] if forwards else 1
         forwards.append(_normalised(before * gains[-1]))
-    found = np.empty(emissions.shape)
+    probabilities = np.empty(emissions.shape)
     # This is the message from the next position. A sentence that has ended there has none.
     after: FloatArray = np.ones((len(step), 0), dtype=np.float32)
     for tokens in reversed(columns):
         backward = np.ones_like(forwards[-1])
         backward[:, : after.shape[1]] = after
-        found[tokens] = _normalised(forwards.pop() * backward).T
+        probabilities[tokens] = _normalised(forwards.pop() * backward).T
         after = _normalised(step @ (backward * gains.pop()))
-    return found
+    return probabilities
 
 
 def best_path(emissions: FloatArray, transitions: FloatArray, bounds: IntArray) -> IntArray:
@@ -62,5 +62,6 @@ def by_position(bounds: IntArray) -> list[IntArray]:
 
 
 def _normalised(block: FloatArray) -> FloatArray:
+    """Scale each column to sum to 1, in place."""
     block /= block.sum(axis=0)
     return block

@@ -32,6 +32,7 @@ class SparseChange:
     """
 
     def __init__(self, start: Crf, features: Features) -> None:
+        """Build the matrix with a row for each token, and a 1 for each feature that it has."""
         self.start = start
         self.keys, numbers = numbered_features(features.index)
         bounds = np.arange(len(numbers) + 1) * numbers.shape[1]
@@ -39,12 +40,15 @@ class SparseChange:
         self.rows = len(self.keys)
 
     def scores(self, change: Floats) -> Floats:
+        """Give what this change adds to each token's score of each tag."""
         return np.asarray(self.matrix @ change)
 
     def gradient(self, errors: Floats) -> Floats:
+        """Turn the gradient by the tokens' scores into the gradient by the change."""
         return np.asarray(self.matrix.T @ errors)
 
     def applied(self, change: Floats) -> Crf:
+        """Return the starting model with this change added to its weights."""
         start = self.start
         keys = np.union1d(start.keys, self.keys)
         weights = np.zeros((len(keys) + 1, len(start.tags)), start.weights.dtype)
@@ -128,6 +132,7 @@ class Descent:
         )
 
         def loss(likelihood: Likelihood, pull: Floats, change: Floats) -> tuple[float, Floats]:
+            """Give the loss at this change, less `pull` times the change, and its gradient."""
             of_features, of_transitions = np.split(change, [part.rows])
             total, errors, by_transitions = likelihood(
                 scores + part.scores(of_features), transitions + of_transitions

@@ -34,6 +34,7 @@ DESCENT = Descent(SparseChange, L2_PENALTY, NOISY_PENALTY, STEPS_TO_CATCH_UP)
 
 
 def fit(examples: Examples, start: Model | None) -> Crf:
+    """Fit a CRF: as a change to `start` where that will do, and otherwise from nothing."""
     if model := DESCENT.caught_up(start, examples):
         return model
     if examples.sources:  # crfsuite can only take each label as it is given
@@ -47,18 +48,19 @@ def _iterations(tokens: int) -> int:
 
 
 def _by_crfsuite(examples: Examples) -> Crf:
+    """Fit a CRF from nothing with CRFsuite, and copy the weights that are not 0 into arrays."""
     keys, sentences = attributes(examples.features.index)
-    seen, columns = np.unique(examples.targets, return_inverse=True)
+    tags, columns = np.unique(examples.targets, return_inverse=True)
     with fitted(sentences, columns) as model:
-        weights = np.zeros((len(keys), len(seen)))
+        weights = np.zeros((len(keys), len(tags)))
         for (attribute, column), weight in model.state_features_.items():
             weights[int(attribute), int(column)] = weight
-        transitions = np.zeros((len(seen), len(seen)))
+        transitions = np.zeros((len(tags), len(tags)))
         for (source, target), weight in model.transition_features_.items():
             transitions[int(source), int(target)] = weight
     used = weights.any(axis=1)
-    kept = np.vstack([weights[used], np.zeros(len(seen))])
-    arrays = seen, keys[used], kept, transitions
+    kept = np.vstack([weights[used], np.zeros(len(tags))])
+    arrays = tags, keys[used], kept, transitions
     recipe = examples.features.recipe
     warm_start = WarmStart.of(examples)
     return Crf(examples.question, recipe, examples.fingerprint, *arrays, warm_start=warm_start)
@@ -78,6 +80,10 @@ def attributes(index: TokenIndex) -> tuple[HashArray, list[list[list[str]]]]:
 
 @contextmanager
 def fitted(sentences: list[list[list[str]]], columns: IntArray) -> Iterator[CRF]:
+    """Yield CRFsuite's model of these sentences, whose file lasts as long as the context.
+
+    `columns` has the number of each token's tag.
+    """
     names = map(str, columns.tolist())
     with TemporaryDirectory(prefix="labelthrift-") as folder:
         model = CRF(

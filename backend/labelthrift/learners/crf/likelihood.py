@@ -67,6 +67,10 @@ class Likelihood:
         return total - true_score, (tags - true_tags)[self.places], pairs - true_pairs
 
     def _of_truth(self, scores: Floats, transitions: Floats) -> Expectations:
+        """Give the score of the true tagging, and its counts of the tags and of their pairs.
+
+        With `observed` the truth is unknown, so all taggings count by how well they explain it.
+        """
         if self.observed is not None:
             return self._of_all_taggings(scores + self.observed, transitions, self.observed_counts)
         score = np.vdot(scores, self.counted) + np.vdot(transitions, self.true_pairs)

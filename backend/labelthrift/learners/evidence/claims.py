@@ -13,9 +13,10 @@ from labelthrift.learners.scoring import column_count
 
 
 def claims(question: Question, terms: Terms, tasks: Features) -> BoolArray:
-    """A row per item. Its columns are the terms' claims, the other model's, and one more.
+    """Tabulate what the evidence claims, with a row per item.
 
-    That one says whether the other model has seen the item's text.
+    The columns are the terms' claims, the other model's, and one more. That one says whether the
+    other model has seen the item's text.
     """
     covered = tasks.hints.covers(tasks.index)[tasks.item_rows, None]
     return np.hstack([_of_terms(question, terms, tasks), _of_hints(question, tasks), covered])
@@ -44,6 +45,7 @@ def _of_terms(question: Question, terms: Terms, tasks: Features) -> BoolArray:
 
 
 def _of_hints(question: Question, tasks: Features) -> BoolArray:
+    """Tabulate the other model's claims. An instance needs a hint about its very spans."""
     index = tasks.index
     instances = tasks.instances
     rows, labels, ends = tasks.hints.about(index, question)
@@ -52,20 +54,22 @@ def _of_hints(question: Question, tasks: Features) -> BoolArray:
         return _tagged(question, index, firsts, stops, labels)
     items, hints = within(tasks.item_bounds, rows)
     width = 2 * question.job.spans_per_instance
-    own = instances.extents[items].reshape(len(items), width)
-    same = (own == ends[hints, :width]).all(axis=1)
-    return _ticked(question, len(instances), items[same], labels[hints[same]])
+    extents = instances.extents[items].reshape(len(items), width)
+    is_same = (extents == ends[hints, :width]).all(axis=1)
+    return _ticked(question, len(instances), items[is_same], labels[hints[is_same]])
 
 
 def _tagged(
     question: Question, index: TokenIndex, firsts: IntArray, stops: IntArray, labels: IntArray
 ) -> BoolArray:
+    """Tabulate these labelled runs of tokens as claims of a BIO tag for each token."""
     tokens, spans = expand(firsts, np.maximum(stops, firsts))
     tags = bio.tags_of(labels[spans], inner=tokens > firsts[spans])
     return _ticked(question, len(index.lexemes), tokens, tags)
 
 
 def _ticked(question: Question, size: int, items: IntArray, columns: IntArray) -> BoolArray:
+    """Make a table of `size` items by the question's columns, which is true in these cells."""
     table = np.zeros((size, column_count(question)), dtype=bool)
     table[items, columns] = True
     return table

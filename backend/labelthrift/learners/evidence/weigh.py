@@ -49,12 +49,16 @@ def weigh(
     patterns *= TRUST_SPREAD
 
     def weights_at(point: Floats) -> tuple[Floats, float]:
-        """A point says by how many of its spreads each weight or pattern has moved."""
-        own, shares, singly = np.split(point, [1, 1 + len(patterns)])
+        """Turn a point of the search into the claims' weights and our own model's.
+
+        A point says by how many of its spreads each weight or pattern has moved.
+        """
+        of_own_weight, shares, singly = np.split(point, [1, 1 + len(patterns)])
         moved = np.tensordot(shares, patterns, 1) + CLAIM_SPREAD * singly.reshape(usual.shape)
-        return usual + moved, OWN_WEIGHT + OWN_SPREAD * float(own[0])
+        return usual + moved, OWN_WEIGHT + OWN_SPREAD * float(of_own_weight[0])
 
     def loss(point: Floats) -> tuple[float, Floats]:
+        """Give the log loss of all parts at this point, and its gradient by the point."""
         losses = [part.loss(*weights_at(point)) for part in parts]
         total, by_claims, by_own = map(sum, zip(*losses, strict=True))
         by_shares = np.tensordot(patterns, by_claims, 2)
@@ -62,7 +66,8 @@ def weigh(
         return float(total), np.concatenate(gradient, dtype=np.float32)
 
     start = np.zeros(1 + len(patterns) + usual.size, np.float32)
-    return weights_at(minimise(loss, start, 0.5, STEPS) if parts else start)
+    # A point is measured in spreads, so the Gaussian prior is a penalty of |point|^2 / 2.
+    return weights_at(minimise(loss, start, penalty=0.5, steps=STEPS) if parts else start)
 
 
 def _patterns(question: Question, gives: BoolArray) -> Floats:
@@ -100,6 +105,7 @@ class _Part:
     """Some examples, with what the evidence claims and what our own model says of them."""
 
     def __init__(self, terms: Terms, examples: Examples, model: Model | None) -> None:
+        """Work out once all that the loss needs and that does not depend on the weights."""
         self.question = question = examples.question
         self.targets = examples.targets
         tasks = examples.features

@@ -46,6 +46,7 @@ class Weighed(ScoringModel):
         return np.asarray(scores + csr_matrix(said) @ self.claim_weights)
 
     def arrays(self) -> Arrays:
+        """Give the arrays to save: those of the weighing under a prefix, and our own model's."""
         trained_on = np.array(self.own.trained_on if self.own else "")
         ours = {**super().arrays(), **vars(self.terms), "own": trained_on}
         arrays = {PREFIX + name: array for name, array in ours.items()}
@@ -60,11 +61,11 @@ def load_weighed(
     ours = {name.removeprefix(PREFIX): arrays[name] for name in arrays.keys() - rest.keys()}
     if not ours:
         return learner.load(question, recipe, trained_on, arrays)
-    own = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
+    own_model = learner.load(question, recipe, str(ours["own"]), rest) if rest else None
     terms = Terms(*(ours[field.name] for field in fields(Terms)))
     weighing = str(ours["source"]), ours["claim_weights"], float(ours["own_weight"])
     warm_start = WarmStart.load(ours)
-    return Weighed(question, recipe, trained_on, own, terms, *weighing, warm_start=warm_start)
+    return Weighed(question, recipe, trained_on, own_model, terms, *weighing, warm_start=warm_start)
 
 
 def own_scores(question: Question, model: Model | None, tasks: Features) -> Floats:

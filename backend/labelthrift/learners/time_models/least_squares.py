@@ -11,6 +11,7 @@ FEWEST_TIMES = 2 * len(OF_BLANK_TASK)
 
 
 def fit(timings: Timings) -> TimeModel:
+    """Fit seconds = features @ prices, for the team and for each person with enough times."""
     personal = {}
     for annotator in np.unique(timings.annotators).tolist():
         features, seconds = timings.usable(annotator)
@@ -20,4 +21,5 @@ def fit(timings: Timings) -> TimeModel:
 
 
 def _solve(features: FloatArray, seconds: FloatArray) -> FloatArray:
+    """Find the prices with the least squared error."""
     return np.linalg.lstsq(features, seconds)[0].astype(np.float64)

@@ -23,6 +23,7 @@ class Timings:
         return Timings(self.features[rows], self.seconds[rows], self.annotators[rows])
 
     def usable(self, annotator: int | None = None) -> tuple[FloatArray, FloatArray]:
+        """Give the features and seconds of the rows that have a time: one annotator's, or all."""
         rows = np.isfinite(self.seconds)
         if annotator is not None:
             rows &= self.annotators == annotator
@@ -36,8 +37,8 @@ class TimeModel:
 
     def seconds(self, features: FloatArray, annotators: Collection[int] = ()) -> FloatArray:
         """The mean prediction for these annotators. A newcomer, or nobody, counts as the team."""
-        own = [self.personal.get(annotator, self.team) for annotator in annotators]
-        people = own or [self.team]
+        personal_prices = [self.personal.get(annotator, self.team) for annotator in annotators]
+        people = personal_prices or [self.team]
         predicted = np.array([bounded(features, prices) @ prices for prices in people])
         return np.asarray(np.maximum(predicted, SHORTEST_PREDICTION).mean(axis=0))
 
@@ -45,8 +46,8 @@ class TimeModel:
         """The prediction for each row, by its own annotator."""
         seconds = np.zeros(len(timings.seconds))
         for annotator in np.unique(timings.annotators).tolist():
-            own = timings.annotators == annotator
-            seconds[own] = self.seconds(timings.features[own], [annotator])
+            is_theirs = timings.annotators == annotator
+            seconds[is_theirs] = self.seconds(timings.features[is_theirs], [annotator])
         return seconds
 
 

@@ -58,9 +58,9 @@ def fit(timings: Timings) -> TimeModel:
         if len(seconds):
             scaled = features * to_shares
             slowness = np.median(np.log(seconds / typical / _predicted(scaled, team)))
-            own = typical * np.exp(slowness * _trust(len(seconds)))
-            shares = _shares(scaled, seconds / own, team, PERSONAL_SPREAD, noise)
-            personal[annotator] = own * shares * to_shares
+            their_typical = typical * np.exp(slowness * _trust(len(seconds)))
+            shares = _shares(scaled, seconds / their_typical, team, PERSONAL_SPREAD, noise)
+            personal[annotator] = their_typical * shares * to_shares
     return TimeModel(typical * team * to_shares, personal)
 
 
@@ -76,6 +76,7 @@ def _to_shares(features: FloatArray) -> FloatArray:
 
 
 def _predicted(features: FloatArray, shares: FloatArray) -> FloatArray:
+    """Give features @ shares, with a floor under what suggestions save."""
     return np.asarray(bounded(features, shares) @ shares)
 
 
@@ -92,6 +93,7 @@ def _shares(
     has_edits = features[:, IS_EDIT].any()
 
     def loss(shares: FloatArray) -> tuple[float, FloatArray]:
+        """Give Huber's loss plus the prior's penalty at these shares, and its gradient."""
         counted = bounded(features, shares) if has_edits else features
         predicted = counted @ shares
         errors = np.log(predicted / times) / noise
