@@ -65,15 +65,16 @@ def start_audit(
             raise LabelthriftError(say("audit-needs-model", reason=project.report.reason))
 
         def model_answers(task_ids: list[int]) -> dict[int, list[Answer]]:
+            """Label these tasks with the model that is about to be frozen."""
             documents = store.mirror.documents(task_ids)
             features = features_of(store, stored.model, documents, store.mirror.hints(documents))
             return dict(
                 zip(documents, Predictions(stored.model.models, features).answers(), strict=True)
             )
 
-        now = snapshot_of(project, judgements_of(store), store.mirror.contents())
+        snapshot = snapshot_of(project, judgements_of(store), store.mirror.contents())
         size = sample_size(corpus, minutes)
-        audit = open_audit(now, leads, size, project.failed_audits, time.time(), model_answers)
+        audit = open_audit(snapshot, leads, size, project.failed_audits, time.time(), model_answers)
         if not audit.sample:
             raise LabelthriftError(say("audit-has-nothing"))
         # The old audit goes first, so that a crash cannot leave it with another's model.
@@ -91,5 +92,6 @@ def call_off_audit(store: ProjectStore) -> None:
 
 
 def _call_off(store: ProjectStore) -> None:
+    """Mark the project's audit as called off, if it has one. The caller holds the lock."""
     if audit := store.get().audit:
         store.save(audit=replace(audit, stale="called-off"))

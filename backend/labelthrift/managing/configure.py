@@ -15,7 +15,7 @@ from labelthrift.store.records import ChangedIn
 def change_options(
     settings: Settings, store: ProjectStore, changes: Mapping[str, object], source: ChangedIn
 ) -> list[str]:
-    """Returns notes."""
+    """Check and apply changes to a connected project's options. Returns notes on any uploads."""
     project = store.get()
     if project.link is None:
         raise store.not_connected()
@@ -25,6 +25,7 @@ def change_options(
     questions = project.questions
     is_narrowed = (options.control, options.job) != (project.options.control, project.options.job)
     has_file = any(isinstance(change, UnreadFile) for change in changes.values())
+    # These changes can be checked only against the labelling config as it is now.
     if is_narrowed or has_file or (options.focus and not questions):
         with open_studio(settings) as studio:
             remote = get_project(studio, store.id)

@@ -47,18 +47,21 @@ class Plan:
 
 
 def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
-    """Refuses what cannot be ordered, and changes nothing."""
-    known = store.find()
+    """Work out what connecting would set up, without changing anything.
+
+    It refuses a project that cannot be ordered, and options that do not fit it.
+    """
+    project = store.find()
     changes = checked(changes, store, lambda: nullcontext(studio))
-    remote = same_project(studio, store, known)
-    options = (known.options if known else ProjectOptions()).changed(changes)
+    remote = same_project(studio, store, project)
+    options = (project.options if project else ProjectOptions()).changed(changes)
     schema = schema_of(studio, store, remote, options)
     options.check_fit(schema.job)
     if schema.from_files:
         _check_files(studio, remote.id, schema)
     changes = with_files_read(changes, remote, schema)
-    notes = check_labels(changes, schema.questions, known.renames if known else None)
-    return Plan(known, remote, changes, options, schema, notes)
+    notes = check_labels(changes, schema.questions, project.renames if project else None)
+    return Plan(project, remote, changes, options, schema, notes)
 
 
 def _check_files(studio: Studio, project_id: int, schema: Schema) -> None:
@@ -88,7 +91,10 @@ def connect(
     changes: Mapping[str, object],
     source: ChangedIn = ChangedIn.COMMAND,
 ) -> list[str]:
-    """Safe to repeat. On any failure the project is left as it was. Returns notes."""
+    """Add our backend and webhook to a project, and store it with these options.
+
+    Safe to repeat. On any failure the project is left as it was. Returns notes.
+    """
     url = _checked_url(url or settings.backend_url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         plan = plan_connection(studio, store, changes)
@@ -129,8 +135,11 @@ def connect(
             studio, store.id, name, predictions.count_by_version(studio, store.id)
         )
         learned = described(plan.schema) if len(plan.schema.questions) != 1 else []
-        found = [*unlearned(plan.schema), *their_predictions.findings(plan.options, name, theirs)]
-        return [*learned, *plan.notes, *map(str, found)]
+        findings = [
+            *unlearned(plan.schema),
+            *their_predictions.findings(plan.options, name, theirs),
+        ]
+        return [*learned, *plan.notes, *map(str, findings)]
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
@@ -172,6 +181,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
 
 
 def _checked_url(text: str) -> str:
+    """Return the backend's address without a final slash. Only a plain address is accepted."""
     with suppress(ValidationError):
         url = HttpUrl(text)
         if not (url.username or url.password or url.query or url.fragment):
@@ -190,6 +200,7 @@ def _reaches_us(studio: Studio, store: ProjectStore, backend_id: int) -> bool:
 
 
 def _existing_backend(studio: Studio, project_id: int, url: str) -> backends.Backend | None:
+    """Find our backend among the project's, and refuse somebody else's at the same address."""
     for backend in backends.list_backends(studio, project_id):
         if backend.is_ours:
             return backend
@@ -213,5 +224,6 @@ def _without_live_model(
 
 
 def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
+    """Give our backend its old address again, after a `connect` that has failed."""
     with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
         backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)

@@ -43,13 +43,17 @@ NOT_YET_PURGED = (
 def disconnect(
     settings: Settings, store: ProjectStore, and_purge: bool = False, now: bool = False
 ) -> list[str]:
-    """Safe to repeat. With `now`, no prediction is left for open editors. Returns notes."""
-    known = store.find()
-    is_known = known and (known.created_at or known.sweep_at)
+    """Give a project back as it was, and with `and_purge` delete all that we hold of it.
+
+    Safe to repeat. With `now`, no prediction is left for open editors. Returns notes.
+    """
+    project = store.find()
+    is_known = project and (project.created_at or project.sweep_at)
     if not (is_known or and_purge):
         store.get()  # which says that it is not connected
     notes = _disconnect(settings, store, now, and_purge) if is_known else []
-    if known and not (known.link or notes or and_purge or now):
+    # Say that nothing was done, unless there is other news or more was asked for.
+    if project and not (project.link or notes or and_purge or now):
         notes = [f"Project {store.id} was already disconnected."]
     if and_purge:
         if not (is_known or has_cache(settings, store.id)):
@@ -73,7 +77,7 @@ def withdraw(
         was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
         # The settings go back first, so that no editor is given a prediction that is about to go.
         notes += stand_down(studio, remote, store, project)
-        store.save_state(store.progress().state, None)
+        store.save_state(store.progress().state, entries=None)
         # Any task may be open in an editor, and Label Studio does not say which are.
         left = predictions.count_entries(predictions.count_by_version(studio, store.id))
         if left and was_shown and not now:
@@ -87,7 +91,10 @@ def withdraw(
 
 
 def _settle_handover(studio: Studio, remote: RemoteProject, store: ProjectStore) -> list[str]:
-    """Nothing corrects the model's labels after this, so they stay only if they are current."""
+    """Take the model's labels back unless they are current, and return any note on that.
+
+    Nothing corrects them once the project is disconnected.
+    """
     project = store.get()
     if project.handover is None or _is_handover_current(studio, remote, store):
         return []
@@ -116,11 +123,16 @@ def sweep_leftovers(studio: Studio, store: ProjectStore) -> None:
 
 
 def unregister(studio: Studio, project_id: int, link: Link) -> None:
+    """Delete our webhooks and our backend from the project."""
     backends.delete_webhooks(studio, project_id, link.backend_url)
     backends.delete_backend(studio, project_id, link.backend_id)
 
 
 def _disconnect(settings: Settings, store: ProjectStore, now: bool, and_purge: bool) -> list[str]:
+    """Withdraw from a connected project, under the lock of its rounds. Returns notes.
+
+    Of one that is disconnected already, `now` deletes the predictions that were left.
+    """
     with store.database.lock(store.id, wait=None):
         project = store.find()
         if project is None or project.link is None:
@@ -146,11 +158,16 @@ def _disconnect(settings: Settings, store: ProjectStore, now: bool, and_purge: b
 
 
 def _unlink(store: ProjectStore) -> None:
+    """Record in our database that the project is disconnected."""
     store.unlink(store.get().report.switched_off(say("disconnected")))
 
 
 def _check_it_exists(settings: Settings, store: ProjectStore) -> None:
-    """Purging a project twice is no mistake, but a wrong number is."""
+    """Refuse to purge a project that Label Studio does not have either.
+
+    Purging a project twice is no mistake, but a wrong number is.
+    """
+    # An earlier purge may have left deleted text in the database's files.
     server.scrub(store.database)
     try:
         with open_studio(settings) as studio:

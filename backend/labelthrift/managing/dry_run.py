@@ -34,13 +34,14 @@ SAMPLED_FILES = 20
 def describe_connection(
     settings: Settings, store: ProjectStore, changes: Mapping[str, object]
 ) -> str:
+    """Describe what the project holds, and what connecting it would change."""
     with open_studio(settings) as studio:
         plan = plan_connection(studio, store, changes)
-        found = [*_texts(studio, plan), *_work(studio, store.id, plan.schema)]
+        description = [*_texts(studio, plan), *_work(studio, store.id, plan.schema)]
         return "\n".join(
             [
                 f'Found in project {store.id}, "{plan.remote.title}":',
-                *(f"  {line}" for line in found),
+                *(f"  {line}" for line in description),
                 "Connecting would:",
                 *(f"  {line}" for line in _changes(studio, plan)),
                 "Nothing was changed.",
@@ -49,6 +50,7 @@ def describe_connection(
 
 
 def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
+    """Describe the project's questions and texts, from a sample of its first tasks."""
     remote = plan.remote
     schema = plan.schema
     yield from (*described(schema), *map(str, unlearned(schema)))
@@ -72,6 +74,7 @@ def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
 
 
 def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
+    """Describe the annotations so far: their number, their time, their labels and their authors."""
     people: Counter[int] = Counter()
     labels = Counter({label: 0 for question in schema.questions for label in question.labels})
     labelled = set()
@@ -97,6 +100,7 @@ def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
 
 
 def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
+    """List what connecting would do, a sentence for each step."""
     remote = plan.remote
     options = plan.options
     job = plan.schema.job
@@ -114,12 +118,12 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     yield from plan.notes
     if options.encoder != NONE and plan.schema.questions:
         yield "Fetch the encoder, and encode the texts on this side in the background."
-    own = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
-    yield f'Set the task sampling from "{own.sampling}" to "{BY_ASCENDING_SCORE}".'
-    yield f'Set the model version from "{own.model_version}" to "{QUEUE_VERSION}".'
+    ordering = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering
+    yield f'Set the task sampling from "{ordering.sampling}" to "{BY_ASCENDING_SCORE}".'
+    yield f'Set the model version from "{ordering.model_version}" to "{QUEUE_VERSION}".'
     yield f"Add a prediction to {'every' if job.spans_per_instance else 'each queued'} task."
     versions = predictions.count_by_version(studio, remote.id)
-    name = their_predictions.wanted_name(options, own, job)
+    name = their_predictions.wanted_name(options, ordering, job)
     theirs = their_predictions.find(studio, remote.id, name, versions)
     yield from map(str, their_predictions.findings(options, name, theirs))
     suggest = options.suggest(job, theirs is not None) if plan.schema.questions else Suggest.NONE

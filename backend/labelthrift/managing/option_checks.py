@@ -31,7 +31,10 @@ OpenStudio = Callable[[], AbstractContextManager[Studio]]
 def checked(
     changes: Mapping[str, object], store: ProjectStore, studio: OpenStudio
 ) -> dict[str, object]:
-    """Replace email addresses by user ids, which is how annotations name people."""
+    """Refuse changes that name a person, a language, a task or an encoder that is not there.
+
+    It returns them with email addresses replaced by user ids, which is how annotations name people.
+    """
     resolved = dict(changes)
     for name in changes.keys() & WHOSE_OPTIONS:
         resolved[name] = _user_ids(name, words_of([as_text(changes[name])]), store.mirror, studio)
@@ -51,6 +54,7 @@ def checked(
 def with_files_read(
     changes: Mapping[str, object], remote: RemoteProject, schema: Schema
 ) -> dict[str, object]:
+    """Return the changes with each uploaded file parsed, by the project's fields and tags."""
     tags = tags_of(remote.label_config, remote.id)
     names = [
         *(question.name for question in schema.questions),
@@ -70,7 +74,7 @@ def with_files_read(
 def check_labels(
     changes: Mapping[str, object], questions: Sequence[Question], renames: Mapping[str, str] | None
 ) -> list[str]:
-    """Returns notes on the uploads."""
+    """Refuse uploads or a focus whose labels fit no question. Returns notes on the uploads."""
     notes: list[str] = []
     for name, value in changes.items():
         if isinstance(value, Upload):
@@ -79,12 +83,16 @@ def check_labels(
                 raise OptionError(name, "", f" was refused. {' '.join(start.notes)}")
             notes += start.notes
     if "focus" in changes:
+        # This raises if a label is unknown, and its result is not needed.
         focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
     return notes
 
 
 def _check_encoder(name: str) -> None:
-    """A hub that cannot be reached just now refuses nothing. The encode job keeps trying."""
+    """Refuse an encoder that is neither a model's folder nor a model on the hub.
+
+    A hub that cannot be reached just now refuses nothing. The encode job keeps trying.
+    """
     if Path(name).is_absolute():
         if not Path(name, CONFIG).is_file():
             problem = f" names {name}, which has no {CONFIG} here. Give a model's folder, which"
@@ -98,23 +106,29 @@ def _check_encoder(name: str) -> None:
 
 
 def _user_ids(name: str, words: list[str], mirror: Mirror, studio: OpenStudio) -> list[str]:
-    """A deleted user is still known by the id in their annotations."""
+    """Replace each person in an option's words by their user id, and refuse a stranger.
+
+    A deleted user is still known by the id in their annotations.
+    """
     people = [person for person, _ in map(person_and_time, words) if person]
     if not people:
         return words
-    known = {str(person): str(person) for person in mirror.annotators()}
-    if not known.keys() >= {*people}:
+    ids_by_name = {str(person): str(person) for person in mirror.annotators()}
+    if not ids_by_name.keys() >= {*people}:
         with studio() as opened:
             for member in members(opened).values():
-                known |= dict.fromkeys((member.email.lower(), str(member.id)), str(member.id))
-    if unknown := [word for word in people if word.lower() not in known]:
+                ids_by_name |= dict.fromkeys((member.email.lower(), str(member.id)), str(member.id))
+    if unknown := [word for word in people if word.lower() not in ids_by_name]:
         advice = "Give an address from Label Studio's Organization page."
         raise OptionError(name, "", f" names {unknown[0]}, who is no member. {advice}")
-    return [renaming(word, lambda person: known[person.lower()]) for word in words]
+    return [renaming(word, lambda person: ids_by_name[person.lower()]) for word in words]
 
 
 def _check_tasks(named: TaskRanges, mirror: Mirror, studio: OpenStudio) -> None:
-    """A range may span other projects' tasks, but it must hold one of this project's."""
+    """Refuse a range of test tasks that holds none of this project's tasks.
+
+    Label Studio is asked only about the ranges in which our copy has none.
+    """
     ours = np.fromiter(mirror.text_hashes() if named.ranges else (), np.int64)
     if missing := [
         bounds

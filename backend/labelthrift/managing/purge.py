@@ -14,23 +14,29 @@ log = logging.getLogger(__name__)
 
 
 def has_cache(settings: Settings, project_id: int) -> bool:
+    """Whether any file of the project's pool is on this disk."""
     cache = settings.pool_cache(project_id)
     return any(cache.parent.glob(f"{cache.stem}.*"))
 
 
 def purge(settings: Settings, store: ProjectStore) -> list[str]:
-    """Returns warnings. A job that is running is waited for, since it would write again."""
+    """Delete the project's rows and files, and clear its texts from the database's files.
+
+    Returns warnings. A job that is running is waited for, since it would write again.
+    """
     database = store.database
     with ExitStack() as locks:
         for kind in JobKind:
             if database.is_locked(store.id, kind):
                 log.info("Waiting for the %s job to end", kind)
-            locks.enter_context(database.lock(store.id, None, kind))
-        known = store.find()
+            locks.enter_context(database.lock(store.id, wait=None, kind=kind))
+        project = store.find()
         store.erase()
-        if known and known.sweep_at:  # only its number stays, until our last predictions are gone
+        if (
+            project and project.sweep_at
+        ):  # only its number stays, until our last predictions are gone
             store.ensure()
-            store.sweep_later(known.sweep_at)
+            store.sweep_later(project.sweep_at)
         delete_pool(settings.pool_cache(store.id))
         shutil.rmtree(settings.scratch(store.id), ignore_errors=True)
     if server.scrub(database):

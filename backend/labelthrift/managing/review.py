@@ -39,6 +39,7 @@ def confirm_task(store: ProjectStore, task_id: int) -> None:
 
 
 def redo_tasks(store: ProjectStore, task_ids: Collection[int]) -> None:
+    """Ask for these labelled tasks to be labelled once more, by somebody else."""
     if store.get().link is None:
         raise store.not_connected()
     table = label_table(store, task_ids)
@@ -48,6 +49,7 @@ def redo_tasks(store: ProjectStore, task_ids: Collection[int]) -> None:
 
 
 def stop_redoing(store: ProjectStore) -> None:
+    """Take back every request of `redo_tasks`."""
     store.reviews.change({task: {"redo_after": None} for task in store.reviews.by_task()})
     store.wake()
 
@@ -60,12 +62,14 @@ def note_talk(store: ProjectStore, person: int) -> None:
 
 
 def _resolved(store: ProjectStore, task_id: int) -> Resolved:
+    """Find the work on a task, and refuse a task that has none."""
     if resolved := label_table(store, [task_id]).get(task_id):
         return resolved
     raise LabelthriftError(f"Task {task_id} has no annotation in this project. Reload the page.")
 
 
 def _choice(resolved: Resolved, chosen: Judgement) -> dict[str, float | None]:
+    """Make the fields of a review which say that this annotation counts, and as of when."""
     return {
         "chosen": chosen.id,
         "chosen_submitted_at": chosen.submitted_at,
@@ -76,6 +80,7 @@ def _choice(resolved: Resolved, chosen: Judgement) -> dict[str, float | None]:
 def _decide(
     store: ProjectStore, task_id: int, decision: dict[str, float | None], revises: bool
 ) -> None:
+    """Store a decision about a task, and ask for a round and a measurement that follow it."""
     store.reviews.change({task_id: decision}, revises)
     store.wake()
     store.request(JobKind.MEASURE)

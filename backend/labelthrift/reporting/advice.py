@@ -23,7 +23,10 @@ WORTH_HANDING_OVER = 0.25
 
 
 def advice(now: "Status", gain: Estimate | None) -> Finding:
-    """Choose the advice. `gain` is the F1 that the next hour is expected to add."""
+    """Choose the one best thing to do, by trying the cases from the most urgent on.
+
+    `now` is the project's status, and `gain` is the F1 that the next hour is expected to add.
+    """
     if code := _obstacle(now):
         return finding(code, project=now.project)
     if now.audit and now.audit.passed:
@@ -82,6 +85,7 @@ def _towards_the_goal(now: "Status", corpus: Corpus, goal: float) -> Finding:
 
 
 def _at_the_end(now: "Status") -> Finding:
+    """Advise on a project that has no task left in its queues."""
     if not (now.annotations or now.handed_over):
         return finding("add-tasks")
     if now.lead and (reason := _reason_for_lead(now)):
@@ -90,7 +94,10 @@ def _at_the_end(now: "Status") -> Finding:
 
 
 def _reason_to_stop(now: "Status", gain: Estimate | None) -> str:
-    """A target decides, if there is one. A lead who has hardly begun may still change much."""
+    """Say why labelling can stop, or give "" if it should go on.
+
+    A target decides, if there is one. A lead who has hardly begun may still change much.
+    """
     if _left_for_lead(now):
         return ""
     is_single = len(now.questions) == 1
@@ -104,6 +111,7 @@ def _reason_to_stop(now: "Status", gain: Estimate | None) -> str:
 
 
 def _reason_for_lead(now: "Status") -> str:
+    """Say why a lead should check the team's work now, or give "" if there is no need."""
     if now.annotations < WORK_BEFORE_LEAD:
         return ""
     people = sum(annotator.annotations > 0 for annotator in now.annotators)
@@ -123,6 +131,7 @@ def _left_for_lead(now: "Status") -> str:
 
 
 def _reason_to_go_on(now: "Status", gain: Estimate | None) -> str:
+    """Say why more labelling is worthwhile, or why that cannot be told yet."""
     if now.forecast and now.forecast.verdict == "range":
         return now.forecast_reason
     if now.state == "warming-up":

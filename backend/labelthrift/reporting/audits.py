@@ -43,6 +43,7 @@ class AuditStatus(BaseModel):
 
 
 def audit_status(audit: Audit, project: Project) -> AuditStatus:
+    """Describe an audit for `status` and the dashboard, in figures and in sentences."""
     whole = audit.statement.whole if audit.statement else Part(0, 0, None, None, None)
     f1 = whole.f1
     return AuditStatus(
@@ -73,7 +74,10 @@ def download_notes(audit: Audit, project: Project, is_audited: bool) -> Iterator
 
 
 def measure_name(questions: Sequence[Question]) -> str:
-    """Where each task has exactly one class, F1 is the same as accuracy, which more people know."""
+    """Name the figure that an audit gives: "accuracy" or "F1".
+
+    Where each task has exactly one class, F1 is the same as accuracy, which more people know.
+    """
     is_one_class = (
         len(questions) == 1 and questions[0].exclusive and questions[0].job is TaskType.CHOICES
     )
@@ -81,6 +85,7 @@ def measure_name(questions: Sequence[Question]) -> str:
 
 
 def _sentences(audit: Audit, project: Project) -> Iterator[str]:
+    """Say how an audit stands: why it is stale, what it waits for, or what it has shown."""
     statement = audit.statement
     measure = measure_name(project.questions)
     if audit.stale:
@@ -105,6 +110,7 @@ def _sentences(audit: Audit, project: Project) -> Iterator[str]:
         unlearned = (
             [name for name, _ in project.bookmark.schema.unlearned] if project.bookmark else []
         )
+        # Each of these remarks is made if its value is true.
         remarks = {
             "model-as-good-as-team": statement.is_model_as_good,
             "audit-shared": len(statement.auditors) > 1,

@@ -28,14 +28,15 @@ def open_concerns(project: Project, figures: Measurement) -> Iterator[Finding]:
     report = project.report
     if report.phase == OFF:  # Nobody is watched then, and nothing can be redone.
         return
-    strays = (found for found in report.findings if found.level == "concern")
-    for found in (*_spells_to_mend(project, figures), *strays):
-        talked_at = (project.talked or {}).get(found.person)
-        if (
-            talked_at is None
-            or report.annotators[int(found.person)] >= talked_at + TASKS_AFTER_A_TALK
-        ):
-            yield found
+    strays = (concern for concern in report.findings if concern.level == "concern")
+    for concern in (*_spells_to_mend(project, figures), *strays):
+        annotations_at_talk = (project.talked or {}).get(concern.person)
+        is_due = (
+            annotations_at_talk is None
+            or report.annotators[int(concern.person)] >= annotations_at_talk + TASKS_AFTER_A_TALK
+        )
+        if is_due:
+            yield concern
 
 
 def current_spells(figures: Measurement) -> dict[int, Spell]:
@@ -88,14 +89,14 @@ def label_findings(
         if question.name in guessing:
             yield guessing_warning(question)
     gone = project.report.unknown_labels
-    for label, at in project.report.labels_added.items():
+    for label, added_at in project.report.labels_added.items():
         suspects = open_suspects(figures, store.reviews)
         count = sum(suspect.new_label and suspect.label == label for suspect in suspects)
         if gone:
-            yield finding("label-replaced", label=label, at=at, gone=gone[0])
+            yield finding("label-replaced", label=label, at=added_at, gone=gone[0])
         else:
             yield finding(
-                "label-lacking" if count else "label-added", label=label, at=at, count=count
+                "label-lacking" if count else "label-added", label=label, at=added_at, count=count
             )
 
 

@@ -62,11 +62,13 @@ def hours_to_come(figures: Measurement) -> Finding:
 
 
 def _too_few(controls: int, needed: int, control_share: float, by: str = "") -> str:
+    """Say that a figure needs more controls, or that none are being drawn."""
     code = "few-controls" if control_share else "no-controls"
     return say(code, controls=controls, needed=needed, by=by)
 
 
 def _less_or_more(saved_share: float | None) -> str:
+    """Put a saved share into words, as less time or more. None is an open end of its range."""
     if saved_share is None:
         return say("saving-unbounded")
     return say("saving-less" if saved_share >= 0 else "saving-more", share=abs(saved_share))

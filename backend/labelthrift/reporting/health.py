@@ -91,6 +91,7 @@ def _encoding(project: Project, job: Job, encoded: int) -> Finding:
 
 
 def _held_up(job: Job, usual_tries: int) -> Finding | None:
+    """Warn of a job that keeps failing or that no worker takes. None if it is neither."""
     is_failing = job.is_pending and job.attempts > usual_tries
     if not is_failing and _waited(job) <= UNTAKEN_SECONDS:
         return None
@@ -99,4 +100,5 @@ def _held_up(job: Job, usual_tries: int) -> Finding | None:
 
 
 def _waited(job: Job) -> float:
+    """Give the seconds for which a due job has waited for a worker, or else 0."""
     return time.time() - job.waiting_since if job.waiting_since else 0.0

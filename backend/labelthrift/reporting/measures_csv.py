@@ -12,6 +12,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_csv(figures: Measurement) -> str:
+    """Write the measurement as CSV, with a row for each figure."""
     text = StringIO()
     table = csv.DictWriter(text, COLUMNS)
     table.writeheader()
@@ -53,10 +54,12 @@ def _rows(figures: Measurement) -> Iterator[tuple[object, ...]]:
 
 
 def _ends(estimate: Estimate | Saving | None) -> tuple[float | None, ...]:
+    """Give the cells for a figure's value, low end and high end. A missing figure has none."""
     return (estimate.value, estimate.low, estimate.high) if estimate else ()
 
 
 def _cell(value: object) -> object:
+    """Round a number, and quote any text that a spreadsheet would run as a formula."""
     if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
         return f"'{value}"
     return round(value, 4) if isinstance(value, float) else value

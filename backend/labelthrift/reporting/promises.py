@@ -21,17 +21,20 @@ def current_promise(
     While the model's labels stand, that is the promise under which they were handed over.
     """
     project = store.get()
-    done = project.handover
+    handover = project.handover
     basis = store.basis()
     promised = promise(figures, accuracy)
     about = "about "
-    if done and done.refutes(accuracy):
-        return Promise(accuracy), say("promise-refuted", accuracy=accuracy, handover=done)
-    is_same = done and (done.accuracy, done.frozen_at) == (accuracy, figures.calibration.frozen_at)
-    if done and is_same and project.has_current_handover(basis):
+    if handover and handover.refutes(accuracy):
+        return Promise(accuracy), say("promise-refuted", accuracy=accuracy, handover=handover)
+    is_same = handover and (handover.accuracy, handover.frozen_at) == (
+        accuracy,
+        figures.calibration.frozen_at,
+    )
+    if handover and is_same and project.has_current_handover(basis):
         tasks = store.handed.count()
-        hours = done.promise.hours * tasks / max(done.promise.tasks, 1)
-        promised = replace(done.promise, tasks=tasks, hours=hours)
+        hours = handover.promise.hours * tasks / max(handover.promise.tasks, 1)
+        promised = replace(handover.promise, tasks=tasks, hours=hours)
         about = ""
     elif promised.confidence is None:
         return promised, why_not_promised(accuracy, figures, project.options.control_share)
@@ -45,35 +48,36 @@ def current_promise(
 
 
 def why_not_promised(accuracy: float, figures: Measurement, control_share: float) -> str:
+    """Say why this accuracy cannot be promised: too few controls, or too many mistakes."""
     if accuracy == 1:
         return say("promise-impossible")
-    known = figures.calibration
+    calibration = figures.calibration
     needed = fewest_controls(accuracy)
     code = "promise-few-controls" if control_share else "promise-no-controls"
     return say(
-        code if len(known.confidences) < needed else "promise-too-wrong",
+        code if len(calibration.confidences) < needed else "promise-too-wrong",
         accuracy=accuracy,
-        controls=len(known.confidences) or figures.controls,
+        controls=len(calibration.confidences) or figures.controls,
         needed=needed,
         by=by_whom(figures),
-        wrong=bisect_left(known.wrong, needed),
-        all_wrong=len(known.wrong),
+        wrong=bisect_left(calibration.wrong, needed),
+        all_wrong=len(calibration.wrong),
     )
 
 
 def handover_findings(project: Project, is_current: bool, tasks: int) -> Iterator[Finding]:
     """Say how the hand-over of this many tasks stands."""
-    done = project.handover
-    if done is None:
+    handover = project.handover
+    if handover is None:
         if project.options.hand_over and project.link and not project.passed_audit:
             yield finding(
                 "handover-awaits-audit" if project.options.corpus_f1 else "handover-waiting"
             )
-    elif done.refutes(done.accuracy):
-        yield finding("promise-refuted", accuracy=done.accuracy, handover=done)
+    elif handover.refutes(handover.accuracy):
+        yield finding("promise-refuted", accuracy=handover.accuracy, handover=handover)
     elif not project.options.hand_over:
         yield finding("handover-taking-back")
-    elif done.written is None:
+    elif handover.written is None:
         yield finding("handover-writing")
     elif not is_current:
         yield finding("handover-outdated")
@@ -81,8 +85,8 @@ def handover_findings(project: Project, is_current: bool, tasks: int) -> Iterato
         yield finding("handover-audited", tasks=tasks, version=TRUSTED_VERSION)
     else:
         checks = say("handover-checking") if project.link else ""
-        if done.checked:
-            checks = say("handover-checked", handover=done)
+        if handover.checked:
+            checks = say("handover-checked", handover=handover)
         yield finding(
-            "handover", tasks=tasks, handover=done, version=TRUSTED_VERSION, checks=checks
+            "handover", tasks=tasks, handover=handover, version=TRUSTED_VERSION, checks=checks
         )

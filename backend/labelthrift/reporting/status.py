@@ -143,10 +143,13 @@ class Status(ProjectOptions):
 
     def for_client(self, *levels: str) -> list[str]:
         """The findings that may leave the team, in a report or on a model's card."""
-        return [found.text for found in self.found(*levels) if found.audience == "client"]
+        return [reported.text for reported in self.found(*levels) if reported.audience == "client"]
 
     def found(self, *levels: str) -> list[Finding]:
-        return [found for level in levels for found in self.findings if found.level == level]
+        """List the findings of these levels, level by level."""
+        return [
+            reported for level in levels for reported in self.findings if reported.level == level
+        ]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -170,6 +173,7 @@ class Status(ProjectOptions):
 
 
 def project_status(settings: Settings, store: ProjectStore) -> Status:
+    """Gather all that `status` and the dashboard say of a project, from the database alone."""
     # Read the jobs both before and after the project. A job ends by waking the project, and a
     # round ends by asking for jobs, so one of the readings always shows that work is left.
     before = jobs.of_project(store.database, store.id)
@@ -196,7 +200,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         *(health_findings(store, project, after, encoded) if project.link else ()),
         *handover_findings(project, handover_is_current, handed_over),
         *label_findings(store, project, measured),
-        *(found for found in report.findings if found.level != "concern"),
+        *(reported for reported in report.findings if reported.level != "concern"),
     ]
     if project.link and (refusal := extra_params_refusal(project)):
         findings.append(finding("remark", text=refusal))
@@ -217,26 +221,26 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     annotations = sum(report.annotators.values())
     has_grown = annotations > OUTGROWN * measured.annotations
     is_outdated = bool(measured.measured_at and (has_grown or measured.basis != basis))
-    expected = None
+    target_forecast = None
     if options.target_f1:
-        expected = forecast(Measurement() if is_outdated else measured, options.target_f1)
+        target_forecast = forecast(Measurement() if is_outdated else measured, options.target_f1)
     promised, promise_reason = current_promise(store, measured, options.accuracy)
     reasons = {
         "f1_reason": f1_reason(measured, options.control_share),
         "saving_reason": saving_reason(measured, options.control_share),
         "forecast_reason": say("figures-outdated")
-        if expected and is_outdated
-        else forecast_reason(expected, measured),
+        if target_forecast and is_outdated
+        else forecast_reason(target_forecast, measured),
         "promise_reason": promise_reason,
     }
-    learns = project.questions or not project.bookmark
+    can_learn = project.questions or not project.bookmark
     unlearned = project.bookmark.schema.unlearned if project.bookmark else ()
     page = f"{settings.studio_link}/projects/{project.id}/data"
     return Status(
         **options.model_dump(exclude={"job", "strategy", "encoder", "language"}),
-        **(reasons if learns else dict.fromkeys(reasons, say("no-model"))),
+        **(reasons if can_learn else dict.fromkeys(reasons, say("no-model"))),
         project=project.id,
-        job=project.job if learns else None,
+        job=project.job if can_learn else None,
         language=project.language,
         strategy=options.strategy_for(project.job),
         pa=report.pa,
@@ -263,7 +267,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         last_round_at=report.finished_at and round(report.finished_at),
         title=project.title or f"Project {project.id}",
         recheck_url=f"{page}?tab={project.recheck_tab.view_id}" if project.recheck_tab else None,
-        labels_added={label: round(at) for label, at in report.labels_added.items()},
+        labels_added={label: round(added_at) for label, added_at in report.labels_added.items()},
         f1=measured.f1,
         saving=measured.saving,
         measured=measured,
@@ -271,7 +275,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         strategy_history=strategy_history(store, project.job),
         questions=_questions(project, measured),
         unlearned=[name for name, _ in unlearned],
-        forecast=expected,
+        forecast=target_forecast,
         promise=promised,
         corpus=measured.corpus if project.questions else None,
         audit=project.audit and audit_status(project.audit, project),
@@ -296,7 +300,7 @@ def _annotators(
 ) -> list[AnnotatorStatus]:
     """List the annotators. Somebody has a concern only while a finding names them."""
     leads = WorkFilter.parse(project.options.lead).people
-    named = {found.person for found in findings}
+    named = {reported.person for reported in findings}
     spells = current_spells(measured).items()
     concerns = {person: spell.concern for person, spell in spells if str(person) in named}
     quality = dict.fromkeys(leads, 1.0)
@@ -321,22 +325,24 @@ def _annotators(
 
 
 def strategy_history(store: ProjectStore, job: TaskType) -> list[StrategyChange]:
+    """List the changes of options that changed the strategy, the earliest first."""
     history: list[StrategyChange] = []
     for change in store.history.changes():
         strategy = change.options.strategy_for(job)
         if not history or history[-1].strategy != strategy:
-            at = datetime.fromtimestamp(change.at, UTC)
-            history.append(StrategyChange(at=at, strategy=strategy, source=change.source))
+            changed_at = datetime.fromtimestamp(change.at, UTC)
+            history.append(StrategyChange(at=changed_at, strategy=strategy, source=change.source))
     return history
 
 
 def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
+    """Give each question's scores and its advice on stopping."""
     scores = {score.control: score for score in measured.questions}
-    found: list[QuestionStatus] = []
+    statuses: list[QuestionStatus] = []
     for question in project.questions:
         score = scores.get(question.name, QuestionScore(question.name))
         advice = project.report.advice_on(question)
-        found.append(
+        statuses.append(
             QuestionStatus(
                 control=question.name,
                 job=question.job,
@@ -348,4 +354,4 @@ def _questions(project: Project, measured: Measurement) -> list[QuestionStatus]:
                 exclusive=question.exclusive,
             )
         )
-    return found
+    return statuses

@@ -11,10 +11,12 @@ from labelthrift.suggestions.records import Suggest
 
 
 def suggestions_reason(project: Project, spared: TimeSpared) -> str:
+    """Say which suggestions the editor shows, and what they have saved."""
     return " ".join([*_shown(project), *_saving(spared)])
 
 
 def _shown(project: Project) -> Iterator[str]:
+    """Say whose suggestions the editor shows, and for ours, question by question."""
     report = project.report
     if report.suggest is Suggest.THEIRS:
         yield say("suggesting-theirs")
@@ -27,6 +29,7 @@ def _shown(project: Project) -> Iterator[str]:
 
 
 def _shown_for(project: Project, question: Question) -> Iterator[str]:
+    """Say whether our answers to one question are suggested, or what they wait for."""
     report = project.report
     about = f'"{question.name}": ' if project.questions[1:] else ""
     right = report.suggestions.record_of(question.name).right
@@ -45,6 +48,7 @@ def _shown_for(project: Project, question: Question) -> Iterator[str]:
 
 
 def _saving(spared: TimeSpared) -> Iterator[str]:
+    """Say what time suggestions have saved or cost, as far as that is clear."""
     share = spared.share
     if share is None or spared.hours is None:
         if spared.suggested:

@@ -38,6 +38,7 @@ class Summary:
 
 
 def summary_of(now: "Status") -> Summary:
+    """Answer the manager's first questions from the project's status."""
     gain = None if now.is_outdated else gain_of_next_hour(now.measured)
     spared = _hours_spared(now)
     spared_reason = _spared(spared)
@@ -82,7 +83,7 @@ def _corpus(now: "Status", spared: float | None) -> Finding:
 
 
 def _about(now: "Status") -> str:
-    """The figures of the first screen are those of the first question."""
+    """Name the first question, which the first screen is about, if there are several."""
     return f'For "{now.questions[0].control}": ' if now.questions[1:] else ""
 
 
@@ -119,6 +120,7 @@ def _quality(now: "Status") -> Finding:
 
 
 def _next_hour(now: "Status", gain: Estimate | None) -> Finding:
+    """Say what the next hour of labelling will bring, where `gain` is its expected F1."""
     if not (now.has_queue and now.is_live) or now.state == OFF:
         return finding("next-nothing")
     if not now.questions:
@@ -163,6 +165,7 @@ def _hours_spared(now: "Status") -> dict[str, float]:
 
 
 def _spared(hours: dict[str, float]) -> str:
+    """Say how many hours were spared or lost in all, and by what."""
     if not hours:
         return say("spared-unknown")
     total = sum(hours.values())

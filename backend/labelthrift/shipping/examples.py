@@ -74,20 +74,22 @@ def unlearned_labels(
     schema: Schema, stored: Stored | None, renames: Mapping[str, str]
 ) -> set[Label]:
     """Find the labels that the model cannot give, as after a change of the config."""
-    found = {(question.name, label) for question in schema.questions for label in question.labels}
+    unlearned = {
+        (question.name, label) for question in schema.questions for label in question.labels
+    }
     if stored is None:
-        return found
+        return unlearned
     modelled = {
         fitted.question.name for fitted in stored.model.models if fitted.question.facet != DIRECTION
     }
-    then = {question.name: question.labels for question in stored.model.schema.questions}
+    labels_then = {question.name: question.labels for question in stored.model.schema.questions}
     for question in (question for question in schema.questions if question.name in modelled):
         names = {**renames, **dict(question.shown_names)}
-        known = {names.get(label, label) for label in then[question.name]}
+        learned = {names.get(label, label) for label in labels_then[question.name]}
         # A model that was fitted in the middle of a rename has not learned the renamed work.
-        known -= {names.get(label) for label in stored.fit.unknown_labels}
-        found -= {(question.name, label) for label in known}
-    return found
+        learned -= {names.get(label) for label in stored.fit.unknown_labels}
+        unlearned -= {(question.name, label) for label in learned}
+    return unlearned
 
 
 def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
@@ -110,6 +112,7 @@ def as_answered(schema: Schema, tasks: Sequence[Finished]) -> Schema:
             used[name] |= set() if about else labels
 
     def completed(tag: AnswerTag) -> AnswerTag:
+        """Fill in a tag's missing classes, and whether it takes one, from people's answers."""
         question = tag.question
         if not question.labels:
             question = replace(question, labels=(*sorted(used[question.name]),), usually_one=True)

@@ -27,6 +27,7 @@ from labelthrift.store.projects import ProjectStore
 
 
 def trained_model(store: ProjectStore) -> ProjectModel:
+    """Load the project's model, or raise with the reason why it has none yet."""
     reason = store.get().report.reason
     if (model := load_model(store.database, store.id)) is None:
         raise LabelthriftError(f"Project {store.id} has no model yet. {reason}")
@@ -36,14 +37,16 @@ def trained_model(store: ProjectStore) -> ProjectModel:
 def write_model(
     settings: Settings, store: ProjectStore, folder: Path, progress: Progress = lambda *_: None
 ) -> None:
+    """Save the project's model into an empty folder, with a card of how good it is."""
     model = trained_model(store)
     check_empty(folder, "--out")
-    figures = current_figures(settings, store, lambda: None)
+    figures = current_figures(settings, store, before_measuring=lambda: None)
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     provenance = _as_measured(figures)
     trained_on = []
     if state:
         trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
+    # The model leans on another's predictions, which will be missing wherever it is run.
     if state and len(state.plain_pool().hints.texts):
         state = encoded_state(settings, store, progress)
         model, provenance, taught = _standing_alone(state, figures)
@@ -53,17 +56,17 @@ def write_model(
 
 
 def warnings_for_card(settings: Settings, store: ProjectStore) -> tuple[str, ...]:
+    """List the project's warnings that may be shown to whoever gets the model."""
     return tuple(project_status(settings, store).for_client("warning"))
 
 
 def _as_measured(figures: Measurement) -> Provenance:
+    """Describe the model by its scores on the controls, or else on the test tasks."""
     if figures.f1 or not figures.test_curve:
-        scores = figures.questions
-        tested_on = f"{figures.controls:,} controls"
         return replace(
             work_behind(figures),
-            scores=scores,
-            tested_on=tested_on,
+            scores=figures.questions,
+            tested_on=f"{figures.controls:,} controls",
             against_lead=figures.against_lead,
         )
     scores = tuple(
@@ -82,6 +85,7 @@ def _standing_alone(
 
     The project's figures are of both models together, so this one is measured on its own.
     """
+    # The trial holds some tasks out, to be measured on. The model that is saved learns them all.
     trial, whole = (teaching_of(state, holds_out) for holds_out in (True, False))
     if not whole.standalone:
         raise LabelthriftError(
@@ -93,10 +97,10 @@ def _standing_alone(
         if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
             texts = {task.id: task.text for task in state.tasks([test.task_id for test in tests])}
             given = (test.answers for test in tests)
-            found = Scores.of(
+            scored = Scores.of(
                 [texts[test.task_id] for test in tests], given, trial.exported_answers(question)
             )
-            scores.append(QuestionScore(question.name, found.f1, found.labels))
+            scores.append(QuestionScore(question.name, scored.f1, scored.labels))
     taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())
     provenance = replace(
         work_behind(figures, trial), scores=(*scores,), labelled_by_model=len(taught)

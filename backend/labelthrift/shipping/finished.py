@@ -51,12 +51,14 @@ class Finished:
 
     @property
     def source(self) -> Source | None:
+        """Where its labels come from, or None if it has none."""
         if self.resolved:
             return self.resolved.counting.source
         return Source.MODEL if self.labelled_by is LabelledBy.MODEL else None
 
     @property
     def provenance(self) -> dict[str, object]:
+        """Where its labels come from and how sure they are, as the keys of a download."""
         return {"source": self.source and self.source.value, "sureness": self.sureness}
 
     @property
@@ -107,21 +109,23 @@ def audit_now(store: ProjectStore, reading: Reading) -> Audit | None:
         return None
     rows = [read.row(store.id) for read in reading.read.values() if not read.set_aside]
     contents = {row.id: (row.text_hash, row.hints) for row in rows}
-    now = snapshot_of(project, _judgements(store, reading), contents)
+    snapshot = snapshot_of(project, _judgements(store, reading), contents)
     return updated(
         project.audit,
-        replace(now, questions=reading.schema.questions),
+        replace(snapshot, questions=reading.schema.questions),
         lambda tasks: [reading.read[task].document.task(task) for task in tasks],
     )
 
 
 def _judgements(store: ProjectStore, reading: Reading) -> list[Judgement]:
+    """Give the work that was just read, with the manager's decisions applied to it."""
     return decisions_of(store, store.get(), store.history.measurement()).applied_to(
         reading.judgements
     )
 
 
 def _by_people(store: ProjectStore, reading: Reading, audit: Audit | None) -> dict[int, Finished]:
+    """Finish the tasks that people have labelled. After an audit, only its labels count."""
     state = store.progress().state
     figures = store.history.measurement()
     judgements = _judgements(store, reading)
@@ -130,8 +134,10 @@ def _by_people(store: ProjectStore, reading: Reading, audit: Audit | None) -> di
     counting = [resolved.counting for resolved in table.values()]
     unjudged = defaultdict(set)
     for question in reading.schema.questions:
-        known = following_config(state.classes.get(question.key), question, judgements, time.time())
-        for place, label in np.argwhere(~offered_to(counting, question.labels, known)).tolist():
+        classes = following_config(
+            state.classes.get(question.key), question, judgements, time.time()
+        )
+        for place, label in np.argwhere(~offered_to(counting, question.labels, classes)).tolist():
             unjudged[counting[place].task_id].add((question.name, question.labels[label]))
     return {
         task: Finished(

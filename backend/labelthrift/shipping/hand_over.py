@@ -39,7 +39,10 @@ TASKS_AT_ONCE = 500
 
 
 def follow_options(settings: Settings, store: ProjectStore) -> None:
-    """Safe to repeat, and to cut short."""
+    """Hand tasks over to the model or take them back, as the project's options now ask.
+
+    It is safe to repeat, and to cut short.
+    """
     project = store.get()
     last = project.handover
     if project.link is None or not (last or project.options.hand_over):
@@ -115,6 +118,7 @@ def _proven(project: Project, figures: Measurement) -> Handover | None:
 
 
 def _count(studio: Studio, store: ProjectStore) -> int:
+    """Count the predictions in Label Studio that hold the model's handed-over labels."""
     return predictions.count_by_version(studio, store.id).get(TRUSTED_VERSION, 0)
 
 
@@ -139,8 +143,8 @@ def _write(
         predicted = Predictions(
             model.models, features_of(store, model, documents, mirror.hints(documents))
         )
-        found = documents.items(), predicted.answers(), predicted.confidence().tolist()
-        for (task, document), answers, confidence in zip(*found, strict=True):
+        columns = documents.items(), predicted.answers(), predicted.confidence().tolist()
+        for (task, document), answers, confidence in zip(*columns, strict=True):
             if new.promise.covers(task, confidence):
                 marks[task] = _fingerprint(answers, document.text)
                 wanted[task] = Prediction(
@@ -164,6 +168,7 @@ def _write(
 def _publish(
     studio: Studio, remote: RemoteProject, wanted: Mapping[int, Prediction], kept: Container[int]
 ) -> None:
+    """Make the model's predictions in Label Studio the `wanted` ones. The `kept` tasks' stay."""
     missing = dict(wanted)
     for stored in list(predictions.read_all(studio, remote.id, TRUSTED_VERSION)):
         if new := missing.pop(stored.task_id, None):
@@ -171,6 +176,7 @@ def _publish(
                 predictions.update(studio, stored.id, new, TRUSTED_VERSION)
         elif stored.task_id not in kept:
             predictions.delete(studio, stored.id)
+    # `create_many` is a generator, and writes only as it is read.
     list(predictions.create_many(studio, remote, [*missing.values()], TRUSTED_VERSION))
 
 
@@ -195,4 +201,5 @@ def _checked(store: ProjectStore, project: Project, handover: Handover) -> Hando
 
 
 def _fingerprint(marks: Iterable[Answer], text: str) -> str:
+    """Fingerprint a task's labels, so that their order and outer spaces make no difference."""
     return fingerprint(sorted({mark.trimmed(text) for mark in marks}))

@@ -53,7 +53,10 @@ def manifest_of(
     files: Mapping[Split, tuple[Path, bytes]],
     digests: Mapping[str, str],
 ) -> bytes:
-    """`digests` are carried on, because sets of other formats share the manifest's name."""
+    """Write the manifest of a training set as JSON: its files, questions and tasks.
+
+    `digests` are carried on, because sets of other formats share the manifest's name.
+    """
     sizes = Counter(splits.of_tasks)
     manifest = {
         "project": project.id,
@@ -76,6 +79,7 @@ def manifest_of(
 
 
 def _entry(task: Finished, split: Split) -> dict[str, object]:
+    """Describe one task for the manifest: its split, and where its labels come from."""
     entry: dict[str, object] = {"id": task.task.id, "split": split, "labelled_by": task.labelled_by}
     entry |= task.provenance
     if task.resolved:
@@ -93,6 +97,7 @@ def _digest(content: bytes) -> str:
 
 
 def _in_the_way(file: Path) -> LabelthriftError:
+    """Make the error that refuses to replace a file which is not as we wrote it."""
     return LabelthriftError(
         f"{file} would be replaced, and it is not as labelthrift wrote it. Move it, or give --out "
         "another name."

@@ -19,6 +19,7 @@ from labelthrift.store.projects import ProjectStore
 
 
 def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
+    """Measure the project now. None while it is being read, or its work waits for vectors."""
     project = store.get()
     began = time.time()
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
@@ -28,9 +29,9 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
         (change.at.timestamp(), change.strategy) for change in strategy_history(store, project.job)
     ]
     pool = state.pool()
-    queues = store.progress().state
+    round_state = store.progress().state
     figures = measure(
-        pool, state.usable(pool), state.settings, queues, switches, state.window.beyond
+        pool, state.usable(pool), state.settings, round_state, switches, state.window.beyond
     )
     return replace(
         figures,
@@ -46,14 +47,14 @@ def measure_and_save(settings: Settings, store: ProjectStore) -> Measurement | N
     if figures is None:
         return None
     last = store.history.measurement()
-    known = next_calibration(last, figures, store.get().options.accuracy)
-    if known.confidences and known.frozen_at != last.calibration.frozen_at:
+    calibration = next_calibration(last, figures, store.get().options.accuracy)
+    if calibration.confidences and calibration.frozen_at != last.calibration.frozen_at:
         stored = load_stored(store.database, store.id)
         if stored and stored.is_measured_by(figures):
             freeze_model(store.database, store.id, "promise", stored)
         else:  # The round that stores that model asks for another measurement.
-            known = Calibration(failures=known.failures)
-    figures = replace(figures, calibration=known)
+            calibration = Calibration(failures=calibration.failures)
+    figures = replace(figures, calibration=calibration)
     store.history.save_measurement(figures)
     return figures
 
@@ -61,7 +62,10 @@ def measure_and_save(settings: Settings, store: ProjectStore) -> Measurement | N
 def current_figures(
     settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
 ) -> Measurement:
-    """Measure here, because a command should not wait for a worker."""
+    """Give the project's figures, after measuring again if they are missing or stale.
+
+    It measures here, because a command should not wait for a worker.
+    """
     status = project_status(settings, store)
     is_stale = status.measured.basis != store.basis()
     if status.measuring or is_stale or not status.measured.calibration.confidences:
@@ -73,7 +77,10 @@ def current_figures(
 def promise_of_model(
     store: ProjectStore, figures: Measurement, accuracy: float | str
 ) -> tuple[Promise, str]:
-    """The accuracy is as the user gave it. Figures that are not of the stored model are refused."""
+    """Say what can be promised of the stored model at this accuracy, as figures and in words.
+
+    The accuracy is as the user gave it. Figures that are not of the stored model are refused.
+    """
     rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
     stored = load_stored(store.database, store.id)
     is_current = figures.basis == store.basis()

@@ -34,28 +34,34 @@ class Predicted(BaseModel):
 def predict(
     database: Database, tasks: Sequence[PredictTask], project_id: int | None = None
 ) -> list[Predicted | list[None]]:
-    """An answer per task. Without a model or a text it is [], which Label Studio does not store."""
+    """Predict each task with its project's stored model.
+
+    A task without a model or a text gets [], which Label Studio does not store.
+    """
     by_project: dict[int | None, dict[int, PredictTask]] = defaultdict(dict)
     for place, task in enumerate(tasks):
         by_project[project_id or task.project][place] = task
     answers: dict[int, Predicted] = {}
-    for project, own in by_project.items():
+    for project, of_project in by_project.items():
         if project and (model := load_model(database, project)):
-            answers |= _predict(ProjectStore(database, project), model, own)
+            answers |= _predict(ProjectStore(database, project), model, of_project)
     return [answers.get(place) or [] for place in range(len(tasks))]
 
 
 def _predict(
     store: ProjectStore, model: ProjectModel, tasks: Mapping[int, PredictTask]
 ) -> dict[int, Predicted]:
-    known = store.find()
-    shown = known.original.model_version if known and known.original else ""
+    """Predict one project's tasks, which are keyed by their place in the request."""
+    project = store.find()
+    shown = project.original.model_version if project and project.original else ""
     # Of files, only those that a round has read are used, so that a request fetches nothing.
-    reader = TaskReader(model.schema, None, shown, {}, known.options.learn_from if known else "")
+    reader = TaskReader(
+        model.schema, None, shown, {}, project.options.learn_from if project else ""
+    )
     fetched = store.mirror.fetched([task.id for task in tasks.values()])
     read = [
-        reader.read(RemoteTask(at, task.data, [], task.predictions), fetched)
-        for at, task in tasks.items()
+        reader.read(RemoteTask(place, task.data, [], task.predictions), fetched)
+        for place, task in tasks.items()
     ]
     documents = {
         task.id: task.document for task in read if task.set_aside in (None, SetAside.TOO_FEW_SPANS)

@@ -20,7 +20,7 @@ Progress = Callable[[int, int], object]
 
 
 def encoded_state(settings: Settings, store: ProjectStore, progress: Progress) -> ProjectState:
-    """With vectors for all the tasks that are labelled, or that the model is to label."""
+    """Load the project, and encode all tasks that are labelled or that the model is to label."""
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     if state is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
@@ -47,13 +47,17 @@ def training_tasks(state: ProjectState) -> set[int]:
 
 
 def teaching_of(state: ProjectState, holds_out: bool) -> Teaching:
+    """Set up the project's model as a teacher. With `holds_out`, some tasks are kept to test on."""
     pool = state.pool()
-    rounds = state.store.progress().state
-    return Teaching(pool, state.usable(pool), state.settings, rounds, holds_out)
+    round_state = state.store.progress().state
+    return Teaching(pool, state.usable(pool), state.settings, round_state, holds_out)
 
 
 def work_behind(figures: Measurement, teaching: Teaching | None = None) -> Provenance:
-    """With `teaching`, it names the tasks that are held out there."""
+    """Describe the work that a model comes from: its annotations, people and hours.
+
+    With `teaching`, it names the tasks that are held out there.
+    """
     work = Provenance(figures.annotations, len(figures.people), figures.hours)
     if teaching is None:
         return work

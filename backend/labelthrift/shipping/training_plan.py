@@ -14,7 +14,10 @@ from labelthrift.transformer.plan import Plan, examples_of
 
 
 def question_to_train(store: ProjectStore, control: str | None) -> Question:
-    """It is as the model has learned it, so a taxonomy that takes one answer is exclusive."""
+    """Find the question that `control` names, or else the first that `train` can learn.
+
+    It is as the model has learned it, so a taxonomy that takes one answer is exclusive.
+    """
     model = trained_model(store)
     fitting = [
         question
@@ -37,8 +40,9 @@ def question_to_train(store: ProjectStore, control: str | None) -> Question:
 def plan_of(
     settings: Settings, store: ProjectStore, question: Question, base: str, progress: Progress
 ) -> Plan:
+    """Gather what fine-tuning `base` needs: examples, tests, and our own model to compare with."""
     state = encoded_state(settings, store, progress)
-    figures = current_figures(settings, store, lambda: None)
+    figures = current_figures(settings, store, before_measuring=lambda: None)
     teaching = teaching_of(state, holds_out=True)
     tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
     examples, tests = examples_of(teaching, question, {task.id: task.text for task in tasks})

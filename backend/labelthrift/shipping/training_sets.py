@@ -20,12 +20,16 @@ DOCUMENT_START = "-DOCSTART- -X- O O"
 
 
 def as_json_lines(examples: Iterable[Example], schema: Schema) -> bytes:
-    """Every row has the same columns, so that both splits get the same types."""
+    """Write the examples as JSON Lines, for Hugging Face's datasets.
+
+    Every row has the same columns, so that both splits get the same types.
+    """
     rows = (_row(example, schema.questions) for example in examples)
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
 
 
 def as_doc_bin(examples: Iterable[Example], schema: Schema) -> bytes:
+    """Write the examples as a spaCy DocBin."""
     import spacy
     from spacy.tokens import DocBin
 
@@ -35,25 +39,29 @@ def as_doc_bin(examples: Iterable[Example], schema: Schema) -> bytes:
 
 
 def as_conll(examples: Iterable[Example], schema: Schema) -> bytes:
-    """Each task is a document. None may have a token whose tag is unknown."""
+    """Write the examples in CoNLL's format, with a token and its tag on each line.
+
+    Each task is a document. None may have a token whose tag is unknown.
+    """
     return "".join(line for example in examples for line in _conll_lines(example, schema)).encode()
 
 
 def _row(example: Example, questions: Sequence[Question]) -> dict[str, object]:
+    """Make one example's row of JSON Lines. A value that nobody has judged is None."""
     task = example.finished
     labels = example.labels
     row: dict[str, object] = {"id": task.task.id, "text": task.text}
     row |= {"labelled_by": task.labelled_by, **task.provenance}
     if any(question.job is TaskType.SPANS for question in questions):
         row |= {"tokens": example.words, "ner_tags": example.tags(questions)}
-    if first := next(
+    if first_choices := next(
         (question for question in questions if question.job is TaskType.CHOICES), None
     ):
-        own = [mark.label for mark in labels.marks if mark.question == first.name]
-        if first.exclusive:
-            row["label"] = next(iter(own), None)
+        classes = [mark.label for mark in labels.marks if mark.question == first_choices.name]
+        if first_choices.exclusive:
+            row["label"] = next(iter(classes), None)
         else:
-            row["labels"] = own if labels.knows(first) else None
+            row["labels"] = classes if labels.knows(first_choices) else None
     row["answers"] = [
         {"control": mark.question, "label": mark.label, "offsets": sum(mark.about, ())}
         for mark in labels.marks
@@ -63,6 +71,10 @@ def _row(example: Example, questions: Sequence[Question]) -> dict[str, object]:
 
 
 def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
+    """Make one example's spaCy document, with its entities, span groups, classes and links.
+
+    What nobody has judged is left out or marked as missing, so that it is not learned as a "no".
+    """
     from spacy.tokens import Doc
     from spacy.util import filter_spans, get_words_and_spaces
 
@@ -72,8 +84,9 @@ def _doc(example: Example, schema: Schema, vocab: "Vocab") -> "Doc":
     doc = Doc(vocab, *get_words_and_spaces(example.words, task.text))
 
     def spans_of(names: Iterable[str]) -> list["Span"]:
-        own = (mark for mark in labels.marks if mark.question in names)
-        return list(filter(None, (doc.char_span(*mark.about[0], mark.label) for mark in own)))
+        """Make spaCy's spans of the marks of these questions, where they lie on its tokens."""
+        marks = (mark for mark in labels.marks if mark.question in names)
+        return list(filter(None, (doc.char_span(*mark.about[0], mark.label) for mark in marks)))
 
     if names := _entity_tags(schema):
         spans = spans_of(names)
@@ -120,6 +133,7 @@ def _entity_tags(schema: Schema) -> list[str]:
 
 
 def _conll_lines(example: Example, schema: Schema) -> Iterator[str]:
+    """Yield one task's lines. A blank one starts each sentence, but never inside an entity."""
     yield f"{DOCUMENT_START}\n"
     tokens = zip(example.words, example.tags(schema.questions), example.opens_sentence, strict=True)
     for word, tag, opens_sentence in tokens:

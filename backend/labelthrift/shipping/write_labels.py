@@ -55,13 +55,19 @@ def write_labels(
     form: Format,
     promised: Promise | None = None,
 ) -> Written:
-    """Nothing is replaced until every file is whole."""
+    """Write every task's labels to `out` in this format, and say what was written.
+
+    A training set gets a manifest beside it, and a file for any test split. Nothing is replaced
+    until every file is whole.
+    """
     project = store.get()
     stored = load_stored(store.database, store.id)
-    last = stored.model if stored else project.bookmark
-    if last is None:
+    last_read = stored.model if stored else project.bookmark
+    if last_read is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
-    if form is Format.CONLL and TaskType.SPANS not in {tag.job for tag in last.schema.questions}:
+    if form is Format.CONLL and TaskType.SPANS not in {
+        tag.job for tag in last_read.schema.questions
+    }:
         raise LabelthriftError("CoNLL holds only spans that people mark. Give another --format.")
     try:
         paths, manifest = _paths(out, form)
@@ -96,7 +102,10 @@ def write_labels(
             _replace({out: _json(tasks, people)})
             return written
         splits, examples, notes = _training_set(project, tasks, schema, model, unlearned, form)
-        files = {name: (paths[name], WRITERS[form](own, schema)) for name, own in examples.items()}
+        files = {
+            name: (paths[name], WRITERS[form](of_split, schema))
+            for name, of_split in examples.items()
+        }
         listing = manifest_of(
             project, schema, promised, written.audit, tasks, splits, files, digests
         )
@@ -143,12 +152,14 @@ def _training_set(
     }
     splits = split(tasks, project.options, with_test=form is not Format.CONLL)
     if form is Format.CONLL:
-        trained = (at for at, name in enumerate(splits.of_tasks) if name is Split.TRAIN)
+        trained = (place for place, name in enumerate(splits.of_tasks) if name is Split.TRAIN)
         unknown = [
-            at for at in trained if None in examples[tasks[at].task.id].tags(schema.questions)
+            place
+            for place in trained
+            if None in examples[tasks[place].task.id].tags(schema.questions)
         ]
-        for at in unknown:
-            splits.of_tasks[at] = Split.LEFT_OUT
+        for place in unknown:
+            splits.of_tasks[place] = Split.LEFT_OUT
         if unknown:
             notes.append(
                 f"{len(unknown):,} tasks are left out, because they were not checked for every "
@@ -173,6 +184,7 @@ def _training_set(
 
 
 def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
+    """Say of each question whether it has no model, or a label that its model has not learned."""
     notes = []
     for question in schema.questions:
         labels = [label for label in question.labels if (question.name, label) in unlearned]
@@ -187,7 +199,7 @@ def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
 
 
 def _replace(contents: Mapping[Path, bytes]) -> None:
-    """The files are in one folder."""
+    """Write these files, which are in one folder, and replace none until all are whole."""
     with TemporaryDirectory(prefix=".labelthrift-", dir=next(iter(contents)).parent) as folder:
         for path, content in contents.items():
             Path(folder, path.name).write_bytes(content)
@@ -196,6 +208,7 @@ def _replace(contents: Mapping[Path, bytes]) -> None:
 
 
 def _json(tasks: Sequence[Finished], people: Mapping[int, Member]) -> bytes:
+    """Write the tasks as Label Studio's JSON, with one on each line."""
     lines = ",\n".join(json.dumps(_json_task(task, people)) for task in tasks)
     return f"[\n{lines}\n]\n".encode()
 
@@ -242,7 +255,10 @@ def _json_task(finished: Finished, people: Mapping[int, Member]) -> dict[str, ob
 
 
 def _with_own(meta: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
-    """The task's own keys stay. Before one that we need too, `own_` is put until it is free."""
+    """Add our keys to a task's `meta`, without losing any of its own.
+
+    Before a key of the task's that we need too, `own_` is put until the name is free.
+    """
     merged = dict(meta)
     for key in ours.keys() & meta.keys():
         free = key
