@@ -10,10 +10,10 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.scores import MARKED, PREDICTED
 from labelthrift.core.selections import WorkFilter
 from labelthrift.core.values import Answer, Judgement, Offered, Standing, Task
-from labelthrift.evaluation.audit import Snapshot, open_audit, updated
+from labelthrift.evaluation.audit import Snapshot, is_beyond_checking, open_audit, updated
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.records import Estimate
-from labelthrift.evaluation.statement import Part, Statement, share_right
+from labelthrift.evaluation.statement import Compared, Part, Statement, share_right, statement_of
 from labelthrift.labels.decisions import Decisions
 from labelthrift.labels.resolve import resolve
 
@@ -118,7 +118,7 @@ def test_work_that_did_not_start_blank_is_no_check(fields):
     corpus = Corpus(tasks=50, people=(1,), lead=False)
     for task in range(50):
         corpus.submit(task, 2, **fields)
-    corpus.submit(0, 3, (), skipped=True)
+    corpus.submit(0, 3, **fields)
     corpus.work[:50] = [replace(work, offered=Offered(accepted=YES)) for work in corpus.work[:50]]
     corpus.open(50)
     assert set(corpus.follow().waiting) == set(range(1, 50))
@@ -142,14 +142,53 @@ def test_what_happens_to_other_tasks_later_changes_no_count():
     assert (corpus.work_audit().whole.tasks, corpus.audit.taken_as_right) == (200, 0)
 
 
-def test_the_leads_check_is_delivered_whatever_the_manager_prefers():
+@pytest.mark.parametrize(("is_during", "state"), [(True, "done"), (False, "stale")])
+def test_overruling_the_leads_check_ends_an_audit_only_after_its_statement(is_during, state):
     corpus = Corpus(tasks=50)
     corpus.work[0] = replace(corpus.work[0], answers=NO)
     corpus.open(50)
-    corpus.work_audit()
+    if not is_during:
+        corpus.work_audit()
     corpus.work[0] = replace(corpus.work[0], standing=Standing.APPROVED)
+    corpus.work_audit()
+    delivered = resolve(filter(corpus.audit.is_delivered, corpus.now.judgements))
+    assert (corpus.audit.state, delivered[0].counting.answers) == (state, YES)
+
+
+def test_a_colleagues_check_replaces_the_models_labels_and_no_authors():
+    corpus = Corpus(tasks=60, lead=False)
+    for task in corpus.open(60).waiting:
+        corpus.submit(task, 3, NO)
     delivered = resolve(filter(corpus.follow().is_delivered, corpus.now.judgements))
-    assert (corpus.audit.state, delivered[0].counting.answers) == ("done", YES)
+    assert [row.counting.answers for row in delivered.values()] == [YES] * 50 + [NO] * 10
+
+
+def test_a_large_task_that_is_skipped_weighs_by_its_size():
+    def low(answers):
+        checked = [Compared({*YES}, {*YES}, True, LEAD)] * 99
+        skipped = Compared(
+            {Answer(((at, at + 1),), "yes") for at in range(answers)}, {}, True, None
+        )
+        return statement_of(
+            [*checked, skipped], [QUESTION], (100, 0, 0), {}, True, 0.05
+        ).whole.f1.low
+
+    assert (low(1), low(101)) == pytest.approx((0.99, 99 / 200))
+
+
+def test_a_mended_task_is_beyond_checking_only_where_nobody_else_is_left():
+    corpus = Corpus(lead=False)
+    corpus.work[0] = replace(corpus.work[0], standing=Standing.TO_REDO)
+    corpus.submit(0, 2, offered=Offered(accepted=YES))
+    corpus.submit(2, 2)
+    table = resolve(corpus.work)
+    assert [task for task, row in table.items() if is_beyond_checking(row, {1, 2})] == [0]
+    assert not is_beyond_checking(table[0], {1, 2, 3})
+
+
+def test_a_leads_work_from_before_they_were_named_is_drawn_like_the_teams():
+    corpus = Corpus(tasks=50, people=(LEAD,), lead=False)
+    assert len(open_audit(corpus.now, [LEAD], 50, 0, 1.0, lambda _: {}).sample) == 50
 
 
 def test_skips_count_in_full_where_every_task_was_drawn():
@@ -211,7 +250,8 @@ def label_a_fifth_more(corpus):
     ("change", "why"),
     [
         (change_a_label, "labels"),
-        (lambda corpus: corpus.work.pop(min(corpus.audit.sample)), "labels"),
+        (lambda corpus: corpus.work.pop(min({*range(50)} - corpus.audit.sample.keys())), "labels"),
+        (lambda corpus: corpus.work.pop(), "labels"),
         (label_a_fifth_more, "work"),
         (lambda corpus: corpus.hashes.update({999: 0}), "tasks"),
         (lambda corpus: corpus.hashes.pop(199), "tasks"),
@@ -250,13 +290,22 @@ def test_work_during_an_audit_leaves_its_labels_as_they_were_frozen():
     assert all(after[task].counting.by_lead for task in sample)
 
 
-def test_a_lead_who_mends_their_own_slip_changes_the_statement_and_not_its_standing():
+def test_editing_a_check_after_the_statement_cannot_improve_it():
     corpus = Corpus()
     corpus.submit(corpus.open(20).waiting[0], LEAD, NO)
     corpus.follow()
-    assert corpus.work_audit().whole.f1.value < 1
+    statement = corpus.work_audit()
     corpus.work[50] = replace(corpus.work[50], answers=YES)
-    assert (corpus.follow().state, corpus.audit.statement.whole.f1.value) == ("done", 1)
+    assert (corpus.follow().stale, corpus.audit.statement) == ("labels", statement)
+
+
+def test_a_lead_who_works_on_does_not_end_an_audit():
+    corpus = Corpus()
+    sample = corpus.open(20).sample
+    corpus.work_audit()
+    for task in {*range(50)} - sample.keys():
+        corpus.submit(task, LEAD)
+    assert corpus.follow().state == "done"
 
 
 def test_only_an_audit_that_ended_without_passing_makes_the_next_stricter():

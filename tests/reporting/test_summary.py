@@ -141,7 +141,8 @@ def test_only_savings_that_are_clear_are_added_up(summary):
     )
     now = summary(measured=figures, promise=Promise(0.95, 0.9, hours=2), handed_over=500)
     assert now.spared_reason == (
-        "About 2.5 h spared so far: 30 min by suggestions, 2.0 h by the hand-over."
+        "In the work so far, about 2.5 h were spared: "
+        "30 min by suggestions, 2.0 h by the hand-over."
     )
 
 

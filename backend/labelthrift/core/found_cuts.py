@@ -56,7 +56,10 @@ def find_cuts(marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer
 def _edges(
     marked: Iterable[tuple[str, Sequence[Span]]], tokenizer: Tokenizer
 ) -> tuple[list[Edge], list[Edge]]:
-    """The starts and the ends of the spans, each in the word of its first or its last letter."""
+    """Find where in a word each span starts, and where each ends, as (word, offset in it).
+
+    An edge inside a word shows that people cut words where the tokenizer does not.
+    """
     starts: list[Edge] = []
     ends: list[Edge] = []
     characters = 0

@@ -272,11 +272,14 @@ class Round:
 
 
 def _warm_up(questions: Sequence[QuestionTrainingSet], work: Work) -> WarmUp:
-    """The first question's warm-up. If people seldom answer that one, another's may end it."""
+    """Say how far the warm-up is, in which tasks are served without a model's advice.
+
+    It follows the first question. Where enough tasks are labelled but too few answer that question,
+    the warm-up ends once any other question's has.
+    """
     if not questions:
         return WarmUp(0, 0, is_over=True)
     first, *others = (question.main.warm_up for question in questions)
-    is_overtaken = len(work.labelled_rows) >= first.needed > first.done
-    return replace(
-        first, is_over=first.is_over or (is_overtaken and any(other.is_over for other in others))
-    )
+    is_seldom_answered = len(work.labelled_rows) >= first.needed > first.done
+    is_over = first.is_over or (is_seldom_answered and any(other.is_over for other in others))
+    return replace(first, is_over=is_over)

@@ -1,7 +1,7 @@
 """An audit: all labels are frozen, and a plain random sample of the tasks is labelled blank."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from math import inf
 from operator import attrgetter
@@ -14,14 +14,14 @@ from labelthrift.core.questions import Question, in_text_order, marks_of
 from labelthrift.core.values import Answer, Judgement, Standing, Task
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.statement import Compared, Statement, label_titles, statement_of
-from labelthrift.labels.resolve import resolve
+from labelthrift.labels.resolve import Resolved, resolve
 
 # Who labels the sample. A lead is right by definition, so their own tasks need no check. In a team,
 # anybody but a task's author labels it. Somebody who works alone checks all but their own work.
 Auditor = Literal["lead", "team", "alone"]
 # The team are those who have worked within this time of the latest annotation.
 TEAM_SECONDS = 7 * 24 * 3600
-# An audit lapses once the annotations since its end are this share of those that it froze.
+# An audit lapses once the team's annotations since its end are this share of those that it froze.
 MOST_LATER_WORK = 0.2
 
 
@@ -52,7 +52,7 @@ class Audit:
     waiting: tuple[int, ...] = ()  # those of the sample that are still to be labelled
     corrections: dict[int, int] = field(default_factory=dict)  # annotations that replace labels
     later_work: int = 0  # annotations since the freeze, outside the sample
-    ended_after: int | None = None  # the highest annotation id when the sample was first done
+    ended_after: int | None = None  # the highest annotation id when the sample was done
     statement: Statement | None = None
     stale: str = ""  # what has changed, if anything has
 
@@ -73,19 +73,12 @@ class Audit:
             return self.failures
         return 0 if self.shows(goal) else self.failures + 1
 
-    def is_frozen(self, work: Judgement) -> bool:
-        """Whether this work gave its task's labels at the freeze."""
-        has_counted = self.counting.get(work.task_id, work.id) == work.id
-        return has_counted and work.id <= self.last_annotation and not work.skipped
-
     def is_delivered(self, work: Judgement) -> bool:
-        """Whether this work is among the audited labels.
-
-        In a team, the usual rule decides between a sampled task's frozen labels and its check.
-        """
+        """Whether this work is among the audited labels: a correction, or else a frozen one."""
         if work.task_id in self.corrections:
             return work.id == self.corrections[work.task_id]
-        return self.is_frozen(work) or (self.by == "team" and work.task_id in self.sample)
+        has_counted = self.counting.get(work.task_id, work.id) == work.id
+        return has_counted and work.id <= self.last_annotation and not work.skipped
 
 
 @dataclass(frozen=True)
@@ -99,18 +92,19 @@ class Snapshot:
 
     def digests(self, audit: Audit) -> dict[str, str]:
         """Fingerprint all that the audit has frozen, by the name of what may change."""
+        # The manager may prefer other labels. That changes nothing for a task under audit.
+        under_audit = () if audit.statement else audit.sample
         labels = {
-            work.task_id: sorted(work.said) for work in self.judgements if audit.is_frozen(work)
+            (work.task_id, *sorted(work.said))
+            for work in self.judgements
+            if audit.is_delivered(work)
+            or (work.standing is Standing.APPROVED and work.task_id not in under_audit)
         }
-        # The manager may have preferred one of the rivals that had lost at the freeze.
-        for work in self.judgements:
-            if work.standing is Standing.APPROVED and work.id <= audit.last_annotation:
-                labels[work.task_id] = sorted(work.said)
         return {
             "setup": fingerprint(self.questions, self.setup),
             "tasks": fingerprint(sorted(self.contents)),
             "texts": fingerprint(sorted(self.contents.items())),
-            "labels": fingerprint(sorted(labels.items())),
+            "labels": fingerprint(sorted(labels)),
         }
 
     def change_since(self, audit: Audit) -> str:
@@ -118,25 +112,32 @@ class Snapshot:
         for name, digest in self.digests(audit).items():
             if digest != audit.digests[name]:
                 return name
-        ids = np.array([work.id for work in self.judgements if not work.skipped])
+        ids = np.array([work.id for work in self.judgements if not (work.skipped or work.by_lead)])
         since_end = (ids > (audit.ended_after or inf)).sum()
         return "work" if since_end > MOST_LATER_WORK * (ids <= audit.last_annotation).sum() else ""
 
 
-def auditors_of(
-    judgements: Sequence[Judgement], leads: Collection[int]
-) -> tuple[Auditor, set[int]]:
-    """Say who would audit the project, and give their ids."""
-    if leads:
-        return "lead", {*leads}
-    latest = max((work.submitted_at for work in judgements), default=0)
-    team = {work.annotator for work in judgements if work.submitted_at > latest - TEAM_SECONDS}
+def auditors_of(judgements: Sequence[Judgement], has_lead: bool) -> tuple[Auditor, set[int]]:
+    """Say who would audit the project, and give the ids of those who are on the team."""
+    submitted = [work for work in judgements if not work.skipped]
+    latest = max((work.submitted_at for work in submitted), default=0)
+    team = {work.annotator for work in submitted if work.submitted_at > latest - TEAM_SECONDS}
+    if has_lead:
+        return "lead", team
     return "team" if len(team) > 1 else "alone", team
 
 
-def is_taken_as_right(counting: Judgement, by: Auditor, auditors: Container[int]) -> bool:
+def is_taken_as_right(counting: Judgement, by: Auditor, team: Container[int]) -> bool:
     """Whether a task needs no check, because its labels are those of whoever would check them."""
-    return by != "team" and counting.owner in auditors
+    is_auditors = counting.owner in team if by == "alone" else counting.by_lead
+    return by != "team" and is_auditors and counting.standing >= Standing.USUAL
+
+
+def is_beyond_checking(row: Resolved, team: Set[int]) -> bool:
+    """Whether the whole team has labelled a task, and no colleague's work can serve as a check."""
+    colleagues = [work for work in row.submitted if work.annotator != row.counting.annotator]
+    has_seen = {work.annotator for work in row.submitted}
+    return team <= has_seen and not any(map(_can_be_check, colleagues))
 
 
 def open_audit(
@@ -148,17 +149,17 @@ def open_audit(
     model_answers: Callable[[list[int]], Mapping[int, Iterable[Answer]]],
 ) -> Audit:
     """Freeze the labels and draw a sample of this size. `model_answers` labels any tasks."""
-    by, auditors = auditors_of(project.judgements, leads)
+    by, team = auditors_of(project.judgements, has_lead=bool(leads))
     table = resolve(project.judgements)
     labelled = {task: row.counting for task, row in table.items() if task in project.contents}
-    right = {task: work for task, work in labelled.items() if is_taken_as_right(work, by, auditors)}
+    right = {task: work for task, work in labelled.items() if is_taken_as_right(work, by, team)}
     unchecked = np.array([*project.contents.keys() - right.keys()], dtype=np.int64)
     drawn = unchecked[salted(unchecked, f"audit {now}").argsort()[:size]].tolist()
     of_model = model_answers([task for task in drawn if task not in labelled])
     audit = Audit(
         frozen_at=now,
         by=by,
-        auditors=tuple(auditors),
+        auditors=tuple(leads or team),
         failures=failures,
         sample={
             task: Drawn(tuple(work.marks), (work.annotator, work.owner))
@@ -194,15 +195,18 @@ def updated(
             work_on[work.task_id].append(work)
         elif work.id > audit.last_annotation and not work.skipped:
             later_work += 1
+    audit = replace(audit, later_work=later_work)
+    # A statement is made once, or editing the checks could bring it to pass.
+    if audit.statement:
+        return audit
     checks = {task: _check_of(audit, task, work_on[task]) for task in audit.sample}
     waiting = tuple(
         task
         for task, check in checks.items()
         if not check and _can_wait(audit, task, work_on[task])
     )
-    audit = replace(audit, waiting=waiting, later_work=later_work)
     if waiting:
-        return replace(audit, statement=None)
+        return replace(audit, waiting=waiting)
 
     is_corrected = audit.by != "team"
     sample = [
@@ -217,24 +221,32 @@ def updated(
         is_corrected=is_corrected,
         risk=risk_after(audit.failures),
     )
-    return replace(
+    audit = replace(
         audit,
+        waiting=(),
         statement=statement,
-        corrections={task: check.id for task, check in checks.items() if check and is_corrected},
-        # Later work is counted from the first time that the audit ended.
-        ended_after=audit.ended_after or max(work.id for work in project.judgements),
+        # A colleague's labels are no better than an author's, so they replace only the model's.
+        corrections={
+            task: check.id
+            for task, check in checks.items()
+            if check and (is_corrected or not audit.sample[task].authors)
+        },
+        ended_after=max(work.id for work in project.judgements),
     )
+    return replace(audit, digests=project.digests(audit))
+
+
+def _can_be_check(work: Judgement) -> bool:
+    """Whether one person made an annotation from blank, and the manager does not doubt it."""
+    return work.standing >= Standing.USUAL and not (work.skipped or work.assisted or work.editor)
 
 
 def _check_of(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> Judgement | None:
     """Find the latest annotation that an auditor made of the task while it was blank."""
-    # Work that the manager doubts counts only if it came after the freeze.
     checks = [
         work
         for work in work_on_task
-        if _may_audit(audit, task, work.annotator)
-        and not (work.skipped or work.assisted or work.editor)
-        and (work.standing >= Standing.USUAL or work.id > audit.last_annotation)
+        if _may_audit(audit, task, work.annotator) and _can_be_check(work)
     ]
     return max(checks, key=attrgetter("id"), default=None)
 
@@ -253,8 +265,8 @@ def _can_wait(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> boo
 
 
 def _may_audit(audit: Audit, task: int, person: int) -> bool:
-    """Without a lead, anybody may who has not labelled the task, also somebody who joins later."""
-    is_allowed = audit.by != "lead" or person in audit.auditors
+    """In a team, anybody may who has not labelled the task, also somebody who joins later."""
+    is_allowed = audit.by == "team" or person in audit.auditors
     return is_allowed and person not in audit.sample[task].authors
 
 

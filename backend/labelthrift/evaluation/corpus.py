@@ -9,7 +9,7 @@ import numpy as np
 from labelthrift.core.questions import marks_of
 from labelthrift.core.scores import MARKED, PREDICTED, errors_and_answers
 from labelthrift.core.values import FloatArray
-from labelthrift.evaluation.audit import auditors_of, is_taken_as_right
+from labelthrift.evaluation.audit import auditors_of, is_beyond_checking, is_taken_as_right
 from labelthrift.evaluation.held_out import HeldOut, predictions_by_fold
 from labelthrift.evaluation.proof import independent_trials
 from labelthrift.evaluation.records import INTERVAL, Corpus, Estimate, Measurement, Stage
@@ -131,15 +131,15 @@ def corpus_of(
     likely = f1s(slips, model_factor=1)
     low, high = np.quantile(drawn[:, 0], INTERVAL)
 
-    # A lead who has not labelled anything yet has no id here, so 0, which is nobody's, stands in.
-    leads = [*log.work.people[log.work.is_by_lead], 0] if log.settings.has_lead else []
-    by, auditors = auditors_of(log.work.submitted, leads)
+    by, team = auditors_of(log.work.submitted, log.settings.has_lead)
     unchecked: Any = log.unlabelled + sum(
-        not is_taken_as_right(row.counting, by, auditors) for row in rows
+        not is_taken_as_right(row.counting, by, team) for row in rows
     )
     audited = likely
-    if by == "team":  # The second person's own slips count against the labels.
-        audited = likely - slips
+    if by == "team":
+        # The second person's own slips count against the labels, and so do unchecked tasks.
+        uncheckable = sizes[[is_beyond_checking(row, team) for row in rows]].sum()
+        audited = likely - slips - uncheckable / all_answers
     elif by == "alone":  # Their further work is taken as right too.
         audited = f1s(team_slips=0, model_factor=1)
         unchecked -= log.unlabelled * SHARES_OF_REST

@@ -99,10 +99,18 @@ def statement_of(
         delivered.sum(axis=0) + np.array([right_labels.get(label, 0) for label in labels])[:, None]
     )
 
-    def part(rows: IntArray, known_counts: IntArray, drawn: int, drawable: int, tasks: int) -> Part:
+    usual_size = max(sum(len(task.given) for task in checked), 1) / max(len(checked), 1)
+
+    def part(
+        rows: IntArray, known: IntArray, drawn: Sequence[Compared], drawable: int, tasks: int
+    ) -> Part:
         """Estimate the figures of `tasks` tasks. Of those `drawable`, `rows` were checked."""
+        # A large task that is unchecked may hide more errors, so it counts as several.
+        unchecked = sum(
+            max(len(task.given) / usual_size, 1) for task in drawn if task.auditor is None
+        )
         figures = (
-            share_right(rows, known_counts, sides, drawable - drawn, drawn - len(rows), risk)
+            share_right(rows, known, sides, drawable - len(drawn), unchecked, risk)
             for sides in ((PREDICTED, MARKED), (PREDICTED,), (MARKED,))
         )
         return Part(tasks, len(rows), *figures)
@@ -110,11 +118,11 @@ def statement_of(
     def part_of(is_by_people: bool, tasks: int) -> Part:
         """Estimate the figures of people's frozen labels alone, or of the model's."""
         rows = counts[[task.is_by_people == is_by_people for task in checked]].sum(axis=1)
-        drawn = sum(task.is_by_people == is_by_people for task in sample)
+        drawn = [task for task in sample if task.is_by_people == is_by_people]
         return part(rows, rows.sum(axis=0), drawn, tasks, tasks)
 
     by_people, by_model, _ = sizes
-    of_all = len(sample), by_people + by_model, sum(sizes)
+    of_all = sample, by_people + by_model, sum(sizes)
     return Statement(
         whole=part(counts.sum(axis=1), certain.sum(axis=0), *of_all),
         people=part_of(is_by_people=True, tasks=by_people),
@@ -134,7 +142,7 @@ def share_right(
     known: IntArray,
     sides: Sequence[int],
     undrawn: int,
-    unchecked: int,
+    unchecked: float,
     risk: float,
 ) -> Estimate | None:
     """Estimate F1, precision or recall, by the `sides` of the match counts, as a ratio of sums.

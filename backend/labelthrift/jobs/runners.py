@@ -55,7 +55,8 @@ class _Subprocess:
     def is_busy(self, wait: float = 0) -> bool:
         """Whether the job is still running, after waiting up to `wait` seconds for its end."""
         if self._is_busy and self._pipe.poll(wait):
-            # The process sends False after a round. One that has ended sends nothing.
+            # The process sends False when its job is done. If it has died instead, the read fails
+            # and the job still counts as running, until the process is found dead and replaced.
             with suppress(EOFError, OSError):
                 self._is_busy = self._pipe.recv()
         return self._is_busy

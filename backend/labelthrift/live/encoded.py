@@ -68,16 +68,20 @@ class EncodedTexts:
         return bool(new)
 
     def added_to(self, pool: Pool, names: Iterable[str], cache: Path) -> Pool:
-        """Return the pool with the stored vectors of its texts, and of these labels' names."""
+        """Attach to the pool the stored vectors of its texts, and of the label names in `names`.
+
+        The vectors are rows of one table on disk. Texts and names are found in it by their hashes.
+        """
         text_hashes = pool.index.text_hashes.tolist()
-        labels = by_hash(names)
-        table, first_rows = current_table(cache, self.store, self.hashes & {*text_hashes, *labels})
+        name_by_hash = by_hash(names)
+        encoded_hashes = self.hashes & {*text_hashes, *name_by_hash}
+        table, first_rows = current_table(cache, self.store, encoded_hashes)
         # A text that is not encoded yet has no row in the table, which -1 stands for.
         starts = np.array([first_rows.get(content, -1) for content in text_hashes], dtype=np.int64)
-        described = {
-            text: np.array(table[[first_rows[content]]]) for content, text in labels.items()
+        name_vectors = {
+            name: np.array(table[[first_rows[content]]]) for content, name in name_by_hash.items()
         }
-        return pool.with_codes(self.encoder, table, starts, described)
+        return pool.with_codes(self.encoder, table, starts, name_vectors)
 
 
 def by_hash(names: Iterable[str]) -> dict[int, str]:

@@ -49,7 +49,10 @@ def in_queues(
 
 
 def parked(mirror: Mirror, tasks: Collection[int]) -> dict[int, TargetEntry]:
-    """Make entries behind every queue, which show the tasks' given spans and nothing else."""
+    """Make predictions that only carry these tasks' given spans into the editor.
+
+    Their score is below every queue's, so they do not affect which task is served next.
+    """
     return {
         task: TargetEntry(scores.RETIRED, regions, in_head=False, given=content_of(regions))
         for task, regions in mirror.given(tasks).items()

@@ -94,7 +94,10 @@ class Push:
         return started.difference(self._project.reopened or ())
 
     def tabs_for(self, annotations: Iterable[Judgement]) -> dict[int, Tab]:
-        """Say who needs a tab. A lead has one even where everybody else shares a queue."""
+        """Give each person with a queue of their own the Data Manager tab that shows it.
+
+        With a shared queue or an overlap, those are only the leads.
+        """
         if self._project.options.queues is QueueMode.SHARED or self._remote.overlap > 1:
             members = {lead: self.members[lead] for lead in self.leads if lead in self.members}
         else:

@@ -89,6 +89,7 @@ def _learn_rank_and_push(
         ),
         redo=tasks_to_redo(state, overlap),
         audit=project.to_audit,
+        is_frozen=project.is_frozen,
         mends=state.mends if _is_mending(project, push.suggest) else {},
     )
     # Fingerprint all that the queues depend on. If none of it has changed since the last round, the
@@ -162,9 +163,8 @@ def _is_mending(project: Project, suggest: Suggest) -> bool:
 
     They are on the way to a goal, unless an audit has frozen the labels or suggestions are off.
     """
-    is_frozen = project.passed_audit or project.to_audit
     is_wanted = project.options.corpus_f1 and suggest in (Suggest.AUTO, Suggest.ALWAYS)
-    return bool(is_wanted and not is_frozen)
+    return bool(is_wanted and not project.is_frozen)
 
 
 def _keep_vectors_current(project: Project, state: ProjectState, ranked: RoundState) -> bool:

@@ -71,16 +71,20 @@ def withdraw(
     remote: RemoteProject,
     now: bool = False,
 ) -> list[str]:
-    """Give a project back as it was. The caller holds the lock of its rounds. Returns notes."""
+    """Restore a project's settings in Label Studio, and remove our webhook and queue predictions.
+
+    Deleting a prediction breaks an editor that shows it, so those wait for a later sweep unless
+    `now` is set. The caller holds the lock of rounds. Returns notes for the manager.
+    """
     with store.database.lock(store.id, wait=None, kind=JobKind.FINISH):
         notes = _settle_handover(studio, remote, store)
-        was_shown = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
+        may_be_open = shows_ours(remote.ordering) or studio.now - project.shown_at < LONGEST_HOLD
         # The settings go back first, so that no editor is given a prediction that is about to go.
         notes += stand_down(studio, remote, store, project)
         store.save_state(store.progress().state, entries=None)
         # Any task may be open in an editor, and Label Studio does not say which are.
         left = predictions.count_entries(predictions.count_by_version(studio, store.id))
-        if left and was_shown and not now:
+        if left and may_be_open and not now:
             store.sweep_later(time.time() + LONGEST_HOLD)
             notes.append(LEFT_FOR_LATER.format(count=left, project=store.id))
         else:

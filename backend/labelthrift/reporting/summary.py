@@ -159,7 +159,7 @@ def _hours_spared(now: "Status") -> dict[str, float]:
         spared["order"] = order.value * order.hours
     if suggested.share and suggested.hours and suggested.share.low * suggested.share.high > 0:
         spared["suggestions"] = suggested.hours
-    if now.handed_over and now.promise.confidence is not None:
+    if now.handed_over and now.promise.confidence is not None and not now.corpus_f1:
         spared["hand-over"] = now.promise.hours
     return spared
 

@@ -78,7 +78,7 @@ def for_leads(
     queues = {}
     for lead in settings.leads:
         tasks = audit_parts[lead][:MOST_WAITING]
-        if not tasks:
+        if not (tasks or settings.is_frozen):
             unseen = {task for task in free if lead not in activity.seen_by[task]}
             tasks = [task for task in state.queues.get(lead, Queue()).tasks if task in unseen]
             _top_up(tasks, unseen, checked, state.controls, settings)

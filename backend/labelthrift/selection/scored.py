@@ -103,7 +103,10 @@ class ScoredTasks:
 
     @cached_property
     def _units(self) -> list[Units]:
-        """Each model's units in all the scored tasks: words for spans, and else landmarks."""
+        """For each model, list what labelling a task would teach it about, for `coverage` to weigh.
+
+        A span model's units are words. A classifier's are landmarks, which stand for similar items.
+        """
         labelled = self._labelled()
         views = list(map(Predictions(self._models, labelled).view, self._models)) or [labelled]
         return [

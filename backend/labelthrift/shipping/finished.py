@@ -110,11 +110,18 @@ def audit_now(store: ProjectStore, reading: Reading) -> Audit | None:
     rows = [read.row(store.id) for read in reading.read.values() if not read.set_aside]
     contents = {row.id: (row.text_hash, row.hints) for row in rows}
     snapshot = snapshot_of(project, _judgements(store, reading), contents)
-    return updated(
+    audit = updated(
         project.audit,
         replace(snapshot, questions=reading.schema.questions),
         lambda tasks: [reading.read[task].document.task(task) for task in tasks],
     )
+    if audit.stale and not project.audit.stale:
+        # Label Studio announces only some changes, so the pages may not know of this one yet.
+        with store.database.lock(store.id, wait=None):
+            if store.get().audit == project.audit:
+                store.save(audit=audit)
+        store.wake()
+    return audit
 
 
 def _judgements(store: ProjectStore, reading: Reading) -> list[Judgement]:

@@ -192,6 +192,11 @@ class Project(Base):
         return self.audit.waiting if self.audit and not self.audit.stale else ()
 
     @property
+    def is_frozen(self) -> bool:
+        """Whether the labels should stay as they are, because an audit is open or has passed."""
+        return bool(self.to_audit or self.passed_audit)
+
+    @property
     def failed_audits(self) -> int:
         """How many audits in a row have ended without showing the goal."""
         return self.audit.failures_so_far(self.options.corpus_f1) if self.audit else 0

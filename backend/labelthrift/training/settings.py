@@ -37,6 +37,7 @@ class RoundSettings:
     redo: tuple[int, ...] = ()  # labelled tasks for somebody else to label, the most urgent first
     spot_checks: tuple[int, ...] = ()  # labelled tasks that the last measurement wants compared
     audit: tuple[int, ...] = ()  # the tasks that an audit waits for; a lead's, if there is one
+    is_frozen: bool = False  # an audit is open or has passed, so leads get no other work
     # Labelled tasks that probably hide errors, the worst first, with the model's additions to each.
     mends: dict[int, tuple[Answer, ...]] = field(default_factory=dict)
     unfinished: frozenset[int] = frozenset()  # skipped or labelled, and still wanting an annotation

@@ -36,8 +36,8 @@ def _ago(moment: float | datetime) -> str:
 
 
 def _with_code(message: str | Finding) -> Markup:
-    """Messages put commands in backticks, and name options by their flags."""
-    # As Markup, it would escape the tags that are put in too.
+    """Turn a message into safe HTML, with backticks as <code> and flags as their fields' names."""
+    # This must be a plain string, since Markup would escape the <code> tags as well.
     escaped = str(escape(in_field_names(str(message))))
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
