@@ -17,8 +17,10 @@ from labelthrift.evaluation.records import (
     Stage,
     TimeSpared,
 )
+from labelthrift.evaluation.statement import Part, Statement
 from labelthrift.findings import finding
 from labelthrift.reporting.advice import WORTH_AN_HOUR
+from labelthrift.reporting.audits import AuditStatus
 from labelthrift.reporting.status import AnnotatorStatus, project_status
 from tests.support.stored_projects import measured, stored_project
 
@@ -70,6 +72,17 @@ def summary(tmp_path_factory):
     return changed
 
 
+def test_without_controls_the_model_has_the_score_that_an_audit_gave_it(summary):
+    part = Part(900, 81, Estimate(0.914, 0.852, 0.955), None, None)
+    statement = Statement(part, part, part, {}, 0, {})
+
+    def headline(state):
+        audit = AuditStatus.model_construct(state=state, statement=statement, passed=False)
+        return summary(measured=Measurement(), audit=audit).quality.headline
+
+    assert [headline("done"), headline("stale")] == ["0.91 out of 1", "Not known yet"]
+
+
 def test_the_model_is_described_in_plain_words(summary):
     assert summary().quality.text.startswith(
         "The model finds 68% of what your team marks, and 66% of what it marks is right (77 random"
@@ -95,6 +108,7 @@ def test_the_model_is_described_in_plain_words(summary):
             "Keep labelling",
         ),
         (with_goal(0.955, is_corrected=False), AS_LEAD),
+        (with_goal(0.955, is_corrected=False) | {"is_outdated": True}, "Keep labelling"),
         (with_goal(0.99), "Rethink the goal"),
         (with_goal(0.93) | {"has_queue": False}, "Have labels checked"),
         ({"has_queue": False}, "Add tasks"),

@@ -45,10 +45,10 @@ def start_audit(
         raise LabelthriftError(say("audit-needs-lead"))
     if project.passed_audit and minutes is None:
         raise LabelthriftError(say("audit-has-passed"))
-    corpus = (
-        store.history.measurement().corpus
-        or current_figures(settings, store, lambda: tell("Measuring the latest work first.")).corpus
-    )
+    figures = store.history.measurement()
+    if figures.corpus is None or figures.basis != store.basis():
+        figures = current_figures(settings, store, lambda: tell("Measuring the latest work first."))
+    corpus = figures.corpus
     if corpus is None:
         raise LabelthriftError(say("audit-too-early", needed=FEWEST_TASKS))
     if not corpus.stages[0].unchecked:

@@ -70,6 +70,8 @@ def _obstacle(now: "Status") -> str | None:
 
 def _towards_the_goal(now: "Status", corpus: Corpus, goal: float) -> Finding:
     """Advise on the cheapest way to labels that an audit shows to have this F1."""
+    if now.is_outdated:
+        return finding("go-on", reason=say("figures-outdated"))
     way = cheapest_way(corpus, goal, now.failed_audits)
     best = max(stage.f1 for stage in corpus.stages)
     if way and not way.hours:

@@ -93,6 +93,9 @@ def _quality(now: "Status") -> Finding:
     if not now.questions:
         return finding("quality-no-model" if now.is_read else "quality-unread")
     curve = surest_curve(figures)
+    statement = now.audit and now.audit.state == "done" and now.audit.statement
+    if not curve and statement and statement.model.f1:
+        return finding("quality-audited", model=statement.model, measure=now.measure)
     if not curve:
         work_f1 = figures.questions and figures.questions[0].work_f1
         return finding(
