@@ -96,7 +96,7 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
         assert "pool is too small" in text
         assert "Keep the default, coverage, for now" in text
     assert page.count("<svg") == 2
-    assert "cost-cause minus coverage" in page
+    assert '<th scope="row">cost-cause</th><td>0.' in page
     assert "&lt;script&gt;" in page
     assert not re.search(r'<script|<b>|<link|src=|href="[^#]|url\([^#]', page)
 

@@ -44,7 +44,7 @@ def test_its_commands_lead_from_connecting_to_a_shipped_model(
     assert "What should I do now?" in printed["status"]
     assert "controls of the lead that neither trained on" in printed["train"]
     assert "Ship " in printed["train"]
-    assert "What will the next hour bring?" in (tmp_path / "report.html").read_text()
+    assert "How good the labels are" in (tmp_path / "report.html").read_text()
     assert project.backends() == []
     for name in ("model", "own-model"):
         card = (tmp_path / name / "README.md").read_text()

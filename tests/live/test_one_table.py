@@ -107,9 +107,8 @@ class Labelled:
         learned = {
             task: tag[2:] or None for task, tag in zip(index.task_ids.tolist(), tags, strict=True)
         }
-        twins = [*self.twins]
-        found = repeats(question, pool, this_round.work.table, pool.rows(twins))
-        return learned, {self.twins[twins[place]]: answer.label for place, answer in found}
+        found = repeats(question, pool, this_round.work.table, pool.rows(self.twins))
+        return learned, {self.twins[twin]: answer.label for twin, answer in found}
 
     def on_the_labels_page(self, labels):
         store = self.backend.store(self.project)

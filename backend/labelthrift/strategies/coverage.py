@@ -18,7 +18,8 @@ SHORTLIST = 1000
 
 def rank(tasks: Candidates) -> IntArray:
     """Greedy maximum coverage: pick the best value per second, and discount what it reaches."""
-    kinds = tasks.units()
+    # Each pick lowers the worths, so they are copied.
+    kinds = [replace(units, worth=units.worth.copy()) for units in tasks.units()]
     picks: list[int] = []
     # Each pass values all tasks, and then picks from a shortlist for as long as that is exact.
     while True:
