@@ -92,7 +92,8 @@ class Snapshot:
 
     def digests(self, audit: Audit) -> dict[str, str]:
         """Fingerprint all that the audit has frozen, by the name of what may change."""
-        # The manager may prefer other labels. That changes nothing for a task under audit.
+        # An annotation that the manager approves counts too, so that choosing other labels ends the
+        # audit. Sampled tasks are exempt until the statement, since their checks are still coming.
         under_audit = () if audit.statement else audit.sample
         labels = {
             (work.task_id, *sorted(work.said))
@@ -129,8 +130,8 @@ def auditors_of(judgements: Sequence[Judgement], has_lead: bool) -> tuple[Audito
 
 def is_taken_as_right(counting: Judgement, by: Auditor, team: Container[int]) -> bool:
     """Whether a task needs no check, because its labels are those of whoever would check them."""
-    is_auditors = counting.owner in team if by == "alone" else counting.by_lead
-    return by != "team" and is_auditors and counting.standing >= Standing.USUAL
+    is_by_auditor = counting.owner in team if by == "alone" else counting.by_lead
+    return by != "team" and is_by_auditor and counting.standing >= Standing.USUAL
 
 
 def is_beyond_checking(row: Resolved, team: Set[int]) -> bool:
@@ -265,7 +266,7 @@ def _can_wait(audit: Audit, task: int, work_on_task: Sequence[Judgement]) -> boo
 
 
 def _may_audit(audit: Audit, task: int, person: int) -> bool:
-    """In a team, anybody may who has not labelled the task, also somebody who joins later."""
+    """Whether this person may check the task. Authors may not, and newcomers only in a team."""
     is_allowed = audit.by == "team" or person in audit.auditors
     return is_allowed and person not in audit.sample[task].authors
 
