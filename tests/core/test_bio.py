@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labelthrift.core import bio
-from labelthrift.core.bio import Repair
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Span
 from tests.support.team import spans_in
 

@@ -5,11 +5,11 @@ from io import StringIO
 import pytest
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.questions import LeftOut, TaskType, in_text_order
+from labelthrift.core.questions import TaskType, in_text_order
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Answer, Span
 from labelthrift.files.dataset import with_one_spelling
 from labelthrift.files.reader import read_dataset, read_export
-from labelthrift.labelstudio.quotes import SpanProblem
 from tests.support.team import unnamed
 
 TEXT = "[ Chest pain aspirin heparin ."
@@ -164,7 +164,7 @@ def test_a_field_that_an_export_lacks_is_refused_unless_it_is_only_tested_on(sav
 def test_spans_that_no_longer_fit_their_text_are_found_and_counted(saved):
     edited = [{"data": {"text": f"Now {TEXT}"}, "annotations": [annotation(1, 1, 9)]}]
     dataset = read_dataset(saved(edited))
-    assert dataset.repairs == {SpanProblem.MOVED: 3}
+    assert dataset.repairs == {Repair.MOVED: 3}
     assert [each.start - 4 for each in dataset.gold[0].spans] == [each.start for each in SPANS]
 
 
@@ -188,7 +188,7 @@ def test_a_link_may_join_two_controls_unless_one_is_chosen(saved):
     result.append({"type": "relation", "from_id": "0", "to_id": "1"})
     path = saved([{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
     assert read_dataset(path, TaskType.RELATIONS).gold[0].answers[0].about == ((2, 12), (13, 20))
-    assert read_dataset(path, TaskType.RELATIONS, "marks").repairs == {LeftOut.NOT_GIVEN: 1}
+    assert read_dataset(path, TaskType.RELATIONS, "marks").repairs == {Repair.NOT_GIVEN: 1}
     asked = [(each.name, each.marked_in) for each in read_dataset(path).questions]
     assert asked == [("marks", ()), ("events", ()), ("relations", ("marks", "events"))]
 

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labelthrift.core.limits import LONGEST_TEXT
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Span
 from labelthrift.labelstudio.documents import Document, document_of, extent_of
-from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.schema import DataTag, SourceKind
 from labelthrift.labelstudio.suggestions import span_region
 from labelthrift.labelstudio.task_data import SetAside, why_unusable
@@ -98,10 +99,10 @@ def test_other_ways_to_address_html_are_understood(place):
 @pytest.mark.parametrize(
     ("value", "expected"),
     [
-        ({"start": 8, "end": 18, "text": "red\\nhammer"}, (["red\r\nHammer"], [SpanProblem.MOVED])),
+        ({"start": 8, "end": 18, "text": "red\\nhammer"}, (["red\r\nHammer"], [Repair.MOVED])),
         ({"start": 10, "end": 21, "text": "red hammer"}, (["red\r\nHammer"], [])),
         ({"start": 10, "end": 13}, (["red"], [])),
-        ({"start": 10, "end": 13, "text": "kettle"}, ([], [SpanProblem.LOST])),
+        ({"start": 10, "end": 13, "text": "kettle"}, ([], [Repair.LOST])),
     ],
 )
 def test_a_span_is_found_by_the_words_that_it_quotes(value, expected):
@@ -170,4 +171,4 @@ def test_offsets_that_the_editor_widened_overrule_their_quote(text, covered, quo
 )
 def test_offsets_that_were_miscounted_do_not_overrule_their_quote(text, end, quote):
     value = {"start": 0, "end": end, "text": quote}
-    assert placed(Document(text), value) == ([quote], [SpanProblem.MOVED])
+    assert placed(Document(text), value) == ([quote], [Repair.MOVED])

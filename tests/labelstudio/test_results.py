@@ -1,11 +1,11 @@
 import pytest
 
 from labelthrift.core.questions import TaskType
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Answer, Span
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.documents import Document, extents
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans
-from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.suggestions import result_of
 from tests.support import configs
@@ -85,7 +85,7 @@ def test_spans_that_cannot_be_shown_are_counted_and_ids_stay_distinct():
     spans = [region(*ASPIRIN, id="e"), {"start": 14, "end": 18, "id": "e", "label": ["other"]}]
     spans += [[9, 10], [5, 99], [-1, 4], ["2", "9"], "pain", None]
     regions, problems = given_in({"spans": spans})
-    assert problems == {SpanProblem.UNREADABLE: 6, SpanProblem.RELABELLED: 1}
+    assert problems == {Repair.UNREADABLE: 6, Repair.RELABELLED: 1}
     shown = [(each["id"], *each["value"]["labels"]) for each in regions]
     assert shown == [("e", "A"), ("lt14_18", "B")]
 

@@ -19,7 +19,7 @@ from labelthrift.evaluation.promise import promise
 from labelthrift.selection.controls import control_order
 from labelthrift.shipping.hand_over import follow_options
 from labelthrift.store.mirror import Mirror
-from labelthrift.store.revisions import load_uploads
+from labelthrift.store.projects import ProjectStore
 from tests.support.deployment import wait_for
 from tests.support.docs import example
 from tests.support.kinds import Classified
@@ -103,9 +103,11 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
     page.get_by_label("Remove old.jsonl").check()
     page.get_by_role("button", name="Save options").click()
     assert backend.settled(project, earlier="")["state"] == "warming-up"
-    assert [each.name for each in load_uploads(backend.database, project.id)] == ["own.csv"]
+    assert [each.name for each in ProjectStore(backend.database, project.id).uploads()] == [
+        "own.csv"
+    ]
     backend.run("disconnect", "--project", project.id, "--purge")
-    assert load_uploads(backend.database, project.id) == []
+    assert ProjectStore(backend.database, project.id).uploads() == []
     assert not list(backend.settings().model_dir.glob(f"cache/pool-{project.id}.*"))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Answer, Span
 from labelthrift.demo.sentences import LABELS
 from labelthrift.learners import svm
@@ -168,14 +169,14 @@ def test_an_untyped_span_is_no_example_but_an_unlinked_pair_is(sentences):
     )
     typing.work(5, answers=(Answer(((0, 1),), "test"),))
     assert typing.learned.warm_up.done == 0
-    assert typing.learned.repairs == {LeftOut.UNANSWERED: 10, LeftOut.NOT_GIVEN: 5}
+    assert typing.learned.repairs == {Repair.UNANSWERED: 10, Repair.NOT_GIVEN: 5}
 
     linking = Team(pool_of(sentences, TaskType.RELATIONS), sentences, job=TaskType.RELATIONS)
     linking.work(5, answers=())
     linking.work(1, skipped=True)
     linking.work(1, answers=(), spans=(Span(0, 1, "test"),))
     assert linking.learned.warm_up.done == 5
-    assert linking.learned.repairs == {LeftOut.SPAN_CHANGED: 1}
+    assert linking.learned.repairs == {Repair.SPAN_CHANGED: 1}
 
 
 @pytest.mark.parametrize("job", [TaskType.CHOICES, TaskType.TYPING, TaskType.RELATIONS])

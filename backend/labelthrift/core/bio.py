@@ -5,27 +5,17 @@ Tag 0 is O. Label i has the tags B = 2i + 1 and I = 2i + 2. Only this file relie
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 
 import numpy as np
 
 from labelthrift.core.ranges import expand
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import BoolArray, IntArray, Span
 
 OUTSIDE = 0
 # Offsets are cut to this, so that a wild one cannot reach into the next text.
 LONGEST_TEXT = 2**31
 Entity = tuple[int, int, int, int]  # its text, label, first token and last token
-
-
-class Repair(StrEnum):
-    """What had to be done to a span before a model could learn from it."""
-
-    ALIGNED = "spans moved to the nearest token boundaries"
-    TRIMMED = "spans trimmed of the white space around them"
-    OVERLAPPING = "spans left out for a longer one that overlaps them"
-    UNKNOWN_LABEL = "spans left out because their label is not in the labelling config"
-    NO_TOKENS = "spans left out because they cover no word"
 
 
 def names(labels: Iterable[str]) -> list[str]:
@@ -68,48 +58,52 @@ def encode(
 ) -> tuple[IntArray, Counter[Repair]]:
     """Turn spans into a BIO tag for each token, and count the repairs that this took.
 
-    `starts` and `ends` are the tokens' offsets. Of overlapping spans the longest wins, and then the
-    earliest. `shifts` are added to the spans' offsets, so that one call can tag many texts laid end
-    to end.
+    `starts` and `ends` are the tokens' offsets, and a span tags every token that it touches.
+    `shifts` are added to the spans' offsets, so that one call can tag many texts laid end to end.
     """
+    # Each of these arrays has an entry for each span. An unknown label has the place -1.
     label_places = {label: place for place, label in enumerate(labels)}
-    label = np.array([label_places.get(span.label, -1) for span in spans], dtype=np.int64)
+    span_labels = np.array([label_places.get(span.label, -1) for span in spans], dtype=np.int64)
     offsets = np.array([[span.start for span in spans], [span.end for span in spans]])
-    start, end = offsets.clip(-1, LONGEST_TEXT).astype(np.int64) + shifts
-    # Each span covers the tokens from `firsts` up to `stops`.
-    firsts = ends.searchsorted(start, side="right")
-    stops = starts.searchsorted(end)
-    usable = np.flatnonzero((label >= 0) & (firsts < stops) & (start < end))
+    span_starts, span_ends = offsets.clip(-1, LONGEST_TEXT).astype(np.int64) + shifts
+    # A span touches the tokens from its first up to, and without, its stop.
+    firsts = ends.searchsorted(span_starts, side="right")
+    stops = starts.searchsorted(span_ends)
+    is_known = span_labels >= 0
+    is_kept = is_known & (firsts < stops) & (span_starts < span_ends)
+    repairs = {
+        Repair.UNKNOWN_LABEL: np.sum(~is_known),
+        Repair.NO_TOKENS: np.sum(is_known & ~is_kept),
+    }
 
-    # Few spans share a token with another, so those are settled one by one.
-    tokens, owners = expand(firsts[usable], stops[usable])
-    contested = usable[np.unique(owners[np.bincount(tokens)[tokens] > 1])]
-    # The keys sort the longest span first, and merge exact repeats.
-    distinct = {
-        (start[number] - end[number], start[number], spans[number].label): number
-        for number in contested
+    # Few spans share a token with another, so those are settled one by one. They are ranked with
+    # the longest first, and then the earliest. Exact repeats have one rank, and count as one span.
+    tokens, owners = expand(firsts[is_kept], stops[is_kept])
+    contested = np.flatnonzero(is_kept)[owners[np.bincount(tokens)[tokens] > 1]]
+    is_kept[contested] = False
+    by_rank = {
+        (span_starts[span] - span_ends[span], span_starts[span], spans[span].label): span
+        for span in np.unique(contested)
     }
     is_taken = np.zeros(len(starts), dtype=bool)
-    winners = []
-    for _, number in sorted(distinct.items()):
-        if not is_taken[firsts[number] : stops[number]].any():
-            is_taken[firsts[number] : stops[number]] = True
-            winners.append(number)
-    kept = np.append(np.setdiff1d(usable, contested), winners).astype(np.int64)
+    for _, span in sorted(by_rank.items()):
+        its_tokens = slice(firsts[span], stops[span])
+        if not is_taken[its_tokens].any():
+            is_taken[its_tokens] = is_kept[span] = True
+    repairs[Repair.OVERLAPPING] = np.sum(~is_kept[list(by_rank.values())])
 
+    # The spans that are left share no token. Each one's first token gets B, and the others get I.
+    firsts = firsts[is_kept]
+    stops = stops[is_kept]
     tags = np.zeros(len(starts), dtype=np.int64)
-    tokens, owners = expand(firsts[kept], stops[kept])
-    tags[tokens] = tags_of(label[kept][owners], tokens > firsts[kept][owners])
-    # How far each kept span's tokens reach past its two ends.
-    overhang = np.array([start[kept] - starts[firsts[kept]], ends[stops[kept] - 1] - end[kept]])
-    is_aligned = (overhang > 0).any(axis=0)
-    repairs = {
-        Repair.UNKNOWN_LABEL: np.sum(label < 0),
-        Repair.NO_TOKENS: np.sum(label >= 0) - len(usable),
-        Repair.OVERLAPPING: len(distinct) - len(winners),
-        Repair.ALIGNED: is_aligned.sum(),
-        Repair.TRIMMED: np.sum(overhang.any(axis=0) & ~is_aligned),
-    }
+    tokens, owners = expand(firsts, stops)
+    tags[tokens] = tags_of(span_labels[is_kept][owners], tokens > firsts[owners])
+
+    # A span that cuts a word grows to its tokens, and one with white space at an end shrinks.
+    growth = np.array([span_starts[is_kept] - starts[firsts], ends[stops - 1] - span_ends[is_kept]])
+    has_grown = (growth > 0).any(axis=0)
+    repairs[Repair.ALIGNED] = has_grown.sum()
+    repairs[Repair.TRIMMED] = np.sum(growth.any(axis=0) & ~has_grown)
     return tags, Counter({kind: int(count) for kind, count in repairs.items() if count})
 
 

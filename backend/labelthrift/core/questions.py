@@ -181,13 +181,3 @@ class Facet:
     trained_on: str
     tasks: int = 0
     examples: int = 0
-
-
-class LeftOut(StrEnum):
-    """Why an answer or an instance is not learned from."""
-
-    UNANSWERED = "texts or spans left out because the annotator chose no class for them"
-    NOT_GIVEN = "answers left out because they are not about a known span, or a pair in a sentence"
-    UNKNOWN_CLASS = "answers left out because their class is not in the labelling config"
-    SPAN_CHANGED = "pairs left out because the annotator moved or deleted one of their spans"
-    NO_PAIR = "tasks that teach nothing because no sentence of theirs holds two given spans"

@@ -10,6 +10,8 @@ from itertools import islice, pairwise, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from more_itertools import chunked
+
 from labelthrift.core.cuts import UNSPACED_LETTER, Cuts
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.values import PART_BREAK
@@ -117,17 +119,14 @@ def _sentences(pipeline: "Language", text: str, cuts: Cuts) -> list[Sentence]:
 
     No sentence runs from one field of the text into the next, and one that is too long is cut up.
     """
-    sentences = []
+    sentences: list[Sentence] = []
     start = 0
     for part in text.split(PART_BREAK):
         words = _words(pipeline, part, start, cuts)
         for first, stop in _sentence_bounds(pipeline, words):
             tokens = [word for word in words[first:stop] if not word.text.isspace()]
             tokens = _in_pairs(tokens) if cuts.pairs and not part.isascii() else tokens
-            sentences += [
-                tokens[place : place + LONGEST_SENTENCE]
-                for place in range(0, len(tokens), LONGEST_SENTENCE)
-            ]
+            sentences += chunked(tokens, LONGEST_SENTENCE)
         start += len(part) + len(PART_BREAK)
     return sentences
 

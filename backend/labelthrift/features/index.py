@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from labelthrift.core import bio
-from labelthrift.core.bio import Repair
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.hashing import HashArray, salted
 from labelthrift.core.ranges import bounds_of, within
+from labelthrift.core.repairs import Repair
 from labelthrift.core.tokens import Tokenizer
 from labelthrift.core.values import PART_BREAK, BoolArray, FloatArray, IntArray, Span, Task
 from labelthrift.features.token_features import TokenFeature, token_features

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from labelthrift.core.bio import Repair
 from labelthrift.core.errors import FileError
-from labelthrift.core.questions import LINKED, LeftOut, Question, TaskType, span_questions
+from labelthrift.core.questions import LINKED, Question, TaskType, span_questions
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Answer, Judgement, usable_seconds
 from labelthrift.files.dataset import Dataset
 from labelthrift.files.export_schema import LINKS, UsedTags, is_dialogue, text_fields
@@ -179,7 +179,7 @@ class Export:
             ]
             repairs.update(problems)
             repairs[Repair.NO_TOKENS] += len(marked) - len(spans)
-            repairs[LeftOut.NOT_GIVEN] += len(answers) - len(complete)
+            repairs[Repair.NOT_GIVEN] += len(answers) - len(complete)
             annotations.append(
                 Judgement(
                     id=exported.id or number,

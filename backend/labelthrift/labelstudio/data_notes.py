@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from labelthrift.core.bio import Repair
-from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.repairs import Repair
 from labelthrift.findings import Finding, finding, say
-from labelthrift.labelstudio.quotes import SpanProblem
 
 # A repair becomes a warning once it touches this many of the spans and answers.
 FEWEST_TO_WARN = 5
@@ -13,14 +12,14 @@ FEWEST_TO_WARN = 5
 LEAST_SHARE_TO_WARN = 0.2
 # For each repair that can become a warning, the code of its likely cause.
 CAUSES: dict[str, str] = {
-    SpanProblem.MOVED: "cause-moved",
-    SpanProblem.LOST: "cause-lost",
+    Repair.MOVED: "cause-moved",
+    Repair.LOST: "cause-lost",
     Repair.ALIGNED: "cause-aligned",
     Repair.NO_TOKENS: "cause-no-tokens",
     Repair.OVERLAPPING: "cause-overlapping",
     Repair.UNKNOWN_LABEL: "cause-unknown-label",
-    LeftOut.UNKNOWN_CLASS: "cause-unknown-class",
-    LeftOut.NOT_GIVEN: "cause-not-given",
+    Repair.UNKNOWN_CLASS: "cause-unknown-class",
+    Repair.NOT_GIVEN: "cause-not-given",
 }
 
 
@@ -42,7 +41,7 @@ def repair_warnings(counts: Mapping[str, int], marks: int) -> list[Finding]:
 
     `marks` is how many spans and answers the learners were given.
     """
-    total = marks + counts.get(SpanProblem.LOST, 0)
+    total = marks + counts.get(Repair.LOST, 0)
     return [
         finding("many-repairs", count=counts[what], what=what, cause=say(cause))
         for what, cause in CAUSES.items()

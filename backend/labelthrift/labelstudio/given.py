@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result, covers_words
 from labelthrift.labelstudio.ordering import (
@@ -15,7 +16,7 @@ from labelthrift.labelstudio.ordering import (
     TRUSTED_VERSION,
     family_of,
 )
-from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.schema import GivenTag
 from labelthrift.labelstudio.suggestions import span_region
@@ -37,12 +38,12 @@ def given_spans(
     document: Document,
     tag: GivenTag | None,
     shown_version: str = "",
-) -> tuple[Result, Counter[SpanProblem]]:
+) -> tuple[Result, Counter[Repair]]:
     """Read a task's given spans: from the version shown, or else the latest, or else the data.
 
     Their regions are plain, distinct and in order. What was wrong with them is counted.
     """
-    all_problems: Counter[SpanProblem] = Counter()
+    all_problems: Counter[Repair] = Counter()
     if tag is None:
         return [], all_problems
     theirs = results_by_version(predictions)
@@ -91,7 +92,7 @@ def _listed(value: object) -> list[object]:
 
 
 def _regions(
-    items: Iterable[object], text: str, tag: GivenTag, problems: Counter[SpanProblem]
+    items: Iterable[object], text: str, tag: GivenTag, problems: Counter[Repair]
 ) -> Result:
     """Turn given spans into plain regions, distinct and in order, and add to `problems`."""
     regions: dict[Extent, Region] = {}
@@ -99,11 +100,11 @@ def _regions(
     for fields in map(_fields, items):
         extent = _extent(fields, text)
         if extent is None:
-            problems[SpanProblem.UNREADABLE] += 1
+            problems[Repair.UNREADABLE] += 1
         elif extent not in regions:
             label = _label(fields, tag)
             if label is None and len(tag.labels) > 1:
-                problems[SpanProblem.RELABELLED] += 1
+                problems[Repair.RELABELLED] += 1
             # Label Studio refuses a label that is not in the config.
             span = Span(*extent, label or tag.labels[0][0], tag.name)
             region = span_region(span, text, tag.to_name, tag.kind)

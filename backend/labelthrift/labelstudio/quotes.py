@@ -10,13 +10,13 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from enum import StrEnum
 from functools import lru_cache
 from heapq import nsmallest
 from typing import cast
 from unicodedata import category
 
 from labelthrift.core.cuts import UNSPACED_LETTER
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import PART_BREAK, Extent, trimmed
 from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Region
 from labelthrift.labelstudio.task_data import storable
@@ -35,21 +35,9 @@ SENTENCE_EDGE = re.compile(
 )
 
 
-class SpanProblem(StrEnum):
-    """What was wrong with a span. The names are stored."""
-
-    UNREADABLE = "given spans left out because they have no start and end that cover some text"
-    RELABELLED = "given spans shown with the config's first label because theirs is not in it"
-    MOVED = "spans moved to the words that they quote, because their offsets cover others"
-    UNREAD_FIELD = (
-        "tasks with a further field that is read as empty, because its file is not served"
-    )
-    LOST = "spans left out because the words that they quote are not in the text"
-
-
 def located(
     result: Iterable[object], document: Document, sources: Mapping[str, str]
-) -> tuple[list[object], Counter[SpanProblem]]:
+) -> tuple[list[object], Counter[Repair]]:
     """Give a result's regions plain offsets, and count what was wrong with them.
 
     `sources` has the source of each tag that is to be placed. A region that cannot be placed is
@@ -57,7 +45,7 @@ def located(
     """
     placed: list[object] = []
     drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
-    problems = dict[object, SpanProblem | None]()
+    problems = dict[object, Repair | None]()
     for region in result:
         match region:
             case {"from_name": str(name), "value": {"start": _} as value} if name in sources:
@@ -87,7 +75,7 @@ def for_editor(
 
 def _find(
     document: Document, source: str, value: Mapping[str, object], drifts: dict[int, int]
-) -> tuple[Extent | None, SpanProblem | None]:
+) -> tuple[Extent | None, Repair | None]:
     """Where the region with this value is, and what was wrong with it. `drifts` gets any move."""
     text = document.text
     extent = document.extent(source, value)
@@ -101,10 +89,10 @@ def _find(
     expected = start + drifts[min(drifts, key=lambda offset: abs(offset - start))]
     if quoted and (match := _nearest(quote, text, document.bounds(source), expected)):
         drifts[start] = match[0] - start
-        return match, SpanProblem.MOVED
+        return match, Repair.MOVED
     if extent and SequenceMatcher(None, quoted, covered).quick_ratio() >= LEAST_LIKENESS:
         return extent, None
-    return None, SpanProblem.LOST
+    return None, Repair.LOST
 
 
 def _nearest(quote: str, text: str, bounds: Extent, expected: int) -> Extent | None:

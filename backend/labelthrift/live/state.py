@@ -24,13 +24,7 @@ from labelthrift.store.label_table import decisions_of
 from labelthrift.store.models import Stored, load_stored
 from labelthrift.store.pool_cache import current_pool, current_terms
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.revisions import (
-    Changes,
-    Version,
-    load_uploads,
-    stored_fit,
-    uploads_fingerprint,
-)
+from labelthrift.store.revisions import Changes, Version
 from labelthrift.store.tables import Project
 from labelthrift.store.vectors import VectorStore
 from labelthrift.store.window import Window
@@ -77,22 +71,21 @@ class ProjectState:
     def update(self, project: Project) -> None:
         """Catch up with the database, whichever worker has written to it."""
         assert project.bookmark is not None
-        database = self.store.database
         options = project.options
         schema = project.bookmark.schema
         self.options = options
         self.schema = schema
         self.encoding = project.current_encoding
         # The model comes first, so that the work is at least as new as what the model has seen.
-        if stored_fit(database, project.id) != (self.stored and self.stored.fit):
-            self.stored = load_stored(database, project.id)
+        if self.store.fit() != (self.stored and self.stored.fit):
+            self.stored = load_stored(self.store)
         self.settings = _round_settings(project)
         if (asked := (schema.questions, project.language, project.cuts)) != self._recipe_for:
             # Finding the installed tagger is slow, so it is done only when something has changed.
             self.plain_recipe = Recipe.of_questions(*asked)
             self._recipe_for = asked
         self._tokens = window_tokens(schema.job, options.encoder != NONE, project.is_partly_read)
-        self._uploads = uploads_fingerprint(database, project.id)
+        self._uploads = self.store.uploads_fingerprint()
         read_as = (
             schema,
             self.plain_recipe,
@@ -105,7 +98,7 @@ class ProjectState:
         )
         # The uploads are slow to read, so the head start is kept until any of that changes.
         if read_as != self._read_as:
-            uploads = load_uploads(database, project.id)
+            uploads = self.store.uploads()
             self.start = HeadStart.of(uploads, schema.questions, project.renames)
         figures = self.store.history.measurement()
         self.decisions = decisions_of(self.store, project, figures)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from labelthrift.core.hashing import fingerprint
+from labelthrift.core.repairs import Repair
 from labelthrift.features.hints import Hints, packed
 from labelthrift.labelstudio.api.tasks import RemoteAnnotation, RemoteTask
 from labelthrift.labelstudio.api.text_files import TextFiles
@@ -13,7 +14,7 @@ from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans, results_by_version
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.offered import marks_in, without_given
-from labelthrift.labelstudio.quotes import SpanProblem, located
+from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.schema import Schema
@@ -27,7 +28,7 @@ class ReadTask:
     document: Document
     address: str | None
     set_aside: SetAside | None
-    problems: Counter[SpanProblem]
+    problems: Counter[Repair]
     annotations: list[RemoteAnnotation]  # with plain regions
     hints: bytes | None = None  # None unless the model to learn from has a prediction for it
 
@@ -92,7 +93,7 @@ class TaskReader:
         values = [shown_value(task.data, source.value) for source in schema.sources]
         if schema.from_files:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
-        problems: Counter[SpanProblem] = Counter()
+        problems: Counter[Repair] = Counter()
         document_or_reason = fetched.get(address or "") or self._document(values, problems)
         if problems:  # a file is missing, so have the next look fetch them all again
             address = None
@@ -138,9 +139,7 @@ class TaskReader:
             return None
         return packed(marks_in(results[self.learn_from], document, self.schema))
 
-    def _document(
-        self, values: list[object], problems: Counter[SpanProblem]
-    ) -> Document | SetAside:
+    def _document(self, values: list[object], problems: Counter[Repair]) -> Document | SetAside:
         """Make one document of a task's fields, or say why the task must be set aside.
 
         A file that no question points at may be missing, which is counted in `problems`.
@@ -153,7 +152,7 @@ class TaskReader:
             if isinstance(value, SetAside) and value is not SetAside.NO_TEXT:
                 if source.name in needed:
                     return value
-                problems[SpanProblem.UNREAD_FIELD] = 1
+                problems[Repair.UNREAD_FIELD] = 1
             contents.append(None if isinstance(value, SetAside) else value)
         try:
             return Document.of(self.schema.sources, contents)

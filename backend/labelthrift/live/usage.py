@@ -17,7 +17,6 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.task_reader import ReadTask, TaskReader
 from labelthrift.options import ProjectOptions
 from labelthrift.store.projects import ProjectStore
-from labelthrift.store.revisions import last_schema
 
 # This many of the first tasks are searched for spans that come with them.
 SEARCHED_TASKS = 200
@@ -38,7 +37,7 @@ def schema_of(
         schema = parse()
     if schema.job is TaskType.SPANS and store.mirror.count_with_links() >= FEWEST_WITH_LINKS:
         schema = parse(has_links=True)
-    last = last_schema(store.database, store.id)
+    last = store.last_schema()
     return with_shown_names(schema, last) if last else schema
 
 

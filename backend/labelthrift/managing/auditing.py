@@ -60,7 +60,7 @@ def start_audit(
         project = store.get()
         remote = same_project(studio, store, project)
         pull(studio, remote, predictions.count_by_version(studio, store.id), store, project)
-        stored = load_stored(store.database, store.id)
+        stored = load_stored(store)
         if stored is None or stored.model.schema.questions != project.questions:
             raise LabelthriftError(say("audit-needs-model", reason=project.report.reason))
 
@@ -79,7 +79,7 @@ def start_audit(
             raise LabelthriftError(say("audit-has-nothing"))
         # The old audit goes first, so that a crash cannot leave it with another's model.
         _call_off(store)
-        freeze_model(store.database, store.id, "audit", stored)
+        freeze_model(store, "audit", stored)
         store.save(audit=audit)
     store.wake()
 

@@ -95,7 +95,7 @@ def _follow(
     if is_same and last and last.written == _count(studio, store):
         return last
     store.save(handover=new)  # It is saved first, so that one which is cut short is done again.
-    frozen = load_frozen(store.database, store.id, "audit" if options.corpus_f1 else "promise")
+    frozen = load_frozen(store, "audit" if options.corpus_f1 else "promise")
     _write(studio, remote, store, project, frozen.model, new)
     return _checked(store, project, replace(new, written=_count(studio, store)))
 

@@ -49,9 +49,9 @@ def measure_and_save(settings: Settings, store: ProjectStore) -> Measurement | N
     last = store.history.measurement()
     calibration = next_calibration(last, figures, store.get().options.accuracy)
     if calibration.confidences and calibration.frozen_at != last.calibration.frozen_at:
-        stored = load_stored(store.database, store.id)
+        stored = load_stored(store)
         if stored and stored.is_measured_by(figures):
-            freeze_model(store.database, store.id, "promise", stored)
+            freeze_model(store, "promise", stored)
         else:  # The round that stores that model asks for another measurement.
             calibration = Calibration(failures=calibration.failures)
     figures = replace(figures, calibration=calibration)
@@ -82,7 +82,7 @@ def promise_of_model(
     The accuracy is as the user gave it. Figures that are not of the stored model are refused.
     """
     rate = ProjectOptions().changed({"accuracy": accuracy}).accuracy
-    stored = load_stored(store.database, store.id)
+    stored = load_stored(store)
     is_current = figures.basis == store.basis()
     if stored and rate < 1 and not (is_current and stored.is_measured_by(figures)):
         raise LabelthriftError(say("promise-outdated"))

@@ -61,7 +61,7 @@ def write_labels(
     until every file is whole.
     """
     project = store.get()
-    stored = load_stored(store.database, store.id)
+    stored = load_stored(store)
     last_read = stored.model if stored else project.bookmark
     if last_read is None:
         raise LabelthriftError(f"Project {store.id} has not been read yet. Try again in a moment.")
@@ -79,12 +79,12 @@ def write_labels(
         # An accuracy asks for other labels than an audit is about.
         audit = latest if latest and latest.state == "done" and not promised else None
         if audit:
-            stored = load_frozen(store.database, store.id, "audit")
+            stored = load_frozen(store, "audit")
         elif promised and promised.confidence is not None:
             if reading.is_revised:
                 store.wake()
                 raise LabelthriftError(say("promise-outdated"))
-            stored = load_frozen(store.database, store.id, "promise")
+            stored = load_frozen(store, "promise")
         model = stored.model if stored else None
         tasks = finished_tasks(store, reading, model, promised, audit)
         schema = as_answered(reading.schema, tasks)

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -10,13 +10,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     ExceptionContext,
     Executable,
     Insert,
     NullPool,
-    Select,
     create_engine,
     event,
     func,
@@ -44,8 +42,6 @@ DAMAGE_SIGNS = "malformed", "not a database", "invalid page", "no such table"
 LOCK_NAMESPACE = 0x4C544852
 MIGRATION_LOCK = 0
 LOCK_POLL_SECONDS = 0.05
-# Databases limit the number of parameters in a statement.
-IDS_PER_STATEMENT = 5000
 # Open more connections when all are busy, and check each before use in case of a restart.
 POOL = {"pool_size": 2, "max_overflow": -1, "pool_pre_ping": True, "pool_recycle": 60}
 
@@ -114,14 +110,16 @@ class Database:
             with database.lock(MIGRATION_LOCK, wait=None), database.engine.begin() as connection:
                 if database._file:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                if _format_of(connection) != FORMAT:
-                    database._migrate(connection)
+                database._migrate(connection)
         except (OSError, DBAPIError) as error:
             raise database._failure(getattr(error, "orig", error)) from None
         return database
 
     def _migrate(self, connection: Connection) -> None:
         """Run the migrations that the database lacks. One from a newer release is refused."""
+        latest = text(f"SELECT version_num FROM {VERSION_TABLE}")
+        if inspect(connection).has_table(VERSION_TABLE) and connection.scalar(latest) == FORMAT:
+            return
         from alembic import command, config, util  # which is slow, and seldom needed
 
         alembic = config.Config(attributes={"connection": connection})
@@ -246,44 +244,3 @@ class Database:
             f"The database {self.name} cannot be opened or used ({detail}). "
             f"{full_disk(self.folder) or advice}"
         )
-
-
-class ProjectRows:
-    """The base of the classes that read and write one project's rows."""
-
-    def __init__(self, database: Database, project_id: int) -> None:
-        self.database = database
-        self.project_id = project_id
-
-    def _select(self, *columns: Any) -> Select[Any]:
-        """A query for these columns of one table, in the project's rows."""
-        return select(*columns).filter_by(project_id=self.project_id)
-
-    def _values(self, column: Any, *conditions: ColumnElement[bool]) -> list[Any]:
-        """List one column of the project's rows that meet these conditions."""
-        return self.database.values(self._select(column).where(*conditions))
-
-    def _count(self, table: Any, *conditions: ColumnElement[bool]) -> int:
-        """Count the project's rows of this table that meet these conditions."""
-        query = select(func.count()).where(table.project_id == self.project_id, *conditions)
-        return int(self.database.value(query))
-
-    def _in_chunks(self, query: Any, column: Any, ids: Collection[int]) -> Iterator[Any]:
-        """The rows of the query that have one of these ids in this column."""
-        with self.database.transaction() as session:
-            for chunk in in_chunks(ids):
-                yield from session.execute(query.where(column.in_(chunk)))
-
-
-def _format_of(connection: Connection) -> str | None:
-    """Read the number of the database's latest migration. None for an empty database."""
-    if not inspect(connection).has_table(VERSION_TABLE):
-        return None
-    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-
-
-def in_chunks(ids: Collection[int]) -> Iterator[list[int]]:
-    """Split the ids, in ascending order, into lists that fit one statement each."""
-    ordered = sorted(ids)
-    for first in range(0, len(ordered), IDS_PER_STATEMENT):
-        yield ordered[first : first + IDS_PER_STATEMENT]

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import delete, insert
 
-from labelthrift.store.database import ProjectRows
-from labelthrift.store.revisions import advance
+from labelthrift.store.rows import ProjectRows
 from labelthrift.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
 
@@ -31,7 +30,7 @@ class HandedTasks(ProjectRows):
             for task in marks.keys() & text_hashes.keys()
         ]
         with self.database.transaction() as session:
-            advance(session, self.project_id, Project.tasks_version)
+            self._advance(session, Project.tasks_version)
             session.execute(delete(HandedTask).filter_by(project_id=self.project_id))
             if rows:
                 session.execute(insert(HandedTask).values(project_id=self.project_id), rows)

@@ -3,11 +3,11 @@
 import logging
 import time
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 
 from labelthrift.evaluation.records import Measurement
-from labelthrift.store.database import ProjectRows
-from labelthrift.store.tables import Change, Failure, PastRound, Project, StoredMeasurement
+from labelthrift.store.rows import ProjectRows
+from labelthrift.store.tables import Change, Failure, PastRound, StoredMeasurement
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class History(ProjectRows):
 
     def round_totals(self) -> tuple[int, float]:
         """Count the rounds, and add up their seconds."""
-        return self._count(PastRound), self._values(func.sum(PastRound.seconds))[0] or 0.0
+        return self._count(PastRound), self._value(func.sum(PastRound.seconds)) or 0.0
 
     def failure_counts(self) -> dict[str, int]:
         """Count the failures so far, by the kind of job."""
@@ -62,14 +62,11 @@ class History(ProjectRows):
 
     def measurement(self) -> Measurement:
         """Load the latest figures, which are empty until the project has been measured."""
-        return self.database.value(self._select(StoredMeasurement.figures)) or Measurement()
+        return self._value(StoredMeasurement.figures) or Measurement()
 
     def save_measurement(self, figures: Measurement) -> None:
         """Store the figures, unless a measurement that began later has overtaken them."""
-        with self.database.transaction() as session:
-            # This changes nothing, and locks the project's row until the end of the transaction.
-            lock = update(Project).filter_by(id=self.project_id).values(revision=Project.revision)
-            session.execute(lock)
+        with self.locked() as (session, _):
             last = session.get(StoredMeasurement, self.project_id)
             # One that is dated in the future is from a clock that was wrong.
             if last and (figures.measured_at or 0) < (last.figures.measured_at or 0) <= time.time():

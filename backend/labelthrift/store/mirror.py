@@ -6,20 +6,21 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from more_itertools import map_reduce
 from sqlalchemy import Row, delete, func, select
 from sqlalchemy.orm import Session
 
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Judgement, Task
 from labelthrift.features.hints import Hints
 from labelthrift.labelstudio.documents import Document, Result, extents
 from labelthrift.labelstudio.offered import offered_in
-from labelthrift.labelstudio.quotes import SpanProblem
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.selection.controls import lots
-from labelthrift.store.database import ProjectRows, in_chunks
-from labelthrift.store.revisions import Before, Changes, Version, advance, revise
+from labelthrift.store.revisions import Before, Changes, Version
+from labelthrift.store.rows import ProjectRows, in_chunks
 from labelthrift.store.tables import HandedTask, Project, StoredAnnotation, StoredTask
 
 HAS_GIVEN = StoredTask.given_content > ""
@@ -44,23 +45,22 @@ class Mirror(ProjectRows):
         drawn = lots(np.array([task.id for task in new], dtype=np.int64), self.project_id)
         with self.database.transaction() as session:
             if before.is_revised_by(tasks, annotations):
-                revise(session, self.project_id)
+                self._revise(session)
             if edited:
-                advance(session, self.project_id, Project.tasks_version)
-            version = advance(session, self.project_id, Project.work_version)
+                self._advance(session, Project.tasks_version)
+            version = self._advance(session, Project.work_version)
             for task, lot in zip(new, drawn.tolist(), strict=True):
                 task.lot = lot >> 1  # it must fit a signed integer
                 task.work_version = version
             self._delete(session, changed)
-            session.add_all(
-                [*new, *(annotation for annotation in annotations if annotation.task_id in changed)]
-            )
+            session.add_all(new)
+            session.add_all(row for row in annotations if row.task_id in changed)
         return before
 
     def before(self, task_ids: Collection[int]) -> Before:
         """What we hold of these tasks now."""
-        rows = self._in_chunks(self._select(StoredAnnotation), StoredAnnotation.task_id, task_ids)
-        return Before({task.id: task for task in self._rows(task_ids)}, [row for (row,) in rows])
+        tasks = {task.id: task for task in self._rows(StoredTask.id, task_ids)}
+        return Before(tasks, self._rows(StoredAnnotation.task_id, task_ids))
 
     def keep_only(self, task_ids: set[int], after: int = 0, up_to: int = 2**62) -> None:
         """Delete all other tasks whose ids are in this range."""
@@ -69,8 +69,8 @@ class Mirror(ProjectRows):
             is_revised = gone & self.labelled()
             with self.database.transaction() as session:
                 if is_revised:
-                    revise(session, self.project_id)
-                advance(session, self.project_id, Project.tasks_version)
+                    self._revise(session)
+                self._advance(session, Project.tasks_version)
                 self._delete(session, gone)
 
     def changes(self, schema: Schema, since: Version | None) -> Changes:
@@ -81,10 +81,12 @@ class Mirror(ProjectRows):
         worked_on = None
         if since and since.tasks == version.tasks and since.work <= version.work:
             worked_on = self._values(StoredTask.id, StoredTask.work_version > since.work)
-        by_task: dict[int, list[Judgement]] = {task: [] for task in worked_on or ()}
-        for annotation in self.annotations(schema, worked_on):
-            by_task.setdefault(annotation.task_id, []).append(annotation)
-        return Changes(version, by_task, is_everything=worked_on is None)
+        by_task = map_reduce(self.annotations(schema, worked_on), attrgetter("task_id"))
+        return Changes(
+            version,
+            {task: by_task.get(task, []) for task in worked_on or by_task},
+            is_everything=worked_on is None,
+        )
 
     def labelled(self) -> set[int]:
         """Find the tasks that have an annotation which is no skip."""
@@ -115,12 +117,12 @@ class Mirror(ProjectRows):
         """The documents that were read from files, by their address."""
         return {
             task.address: task.document
-            for task in self._rows(task_ids)
+            for task in self._rows(StoredTask.id, task_ids)
             if task.address and task.text
         }
 
     def documents(self, task_ids: Collection[int]) -> dict[int, Document]:
-        return {task.id: task.document for task in self._rows(task_ids)}
+        return {task.id: task.document for task in self._rows(StoredTask.id, task_ids)}
 
     def unfetched(self) -> list[int]:
         """The tasks whose file could not be had."""
@@ -187,11 +189,11 @@ class Mirror(ProjectRows):
         """Count the annotations that link two spans."""
         return self._count(StoredAnnotation, StoredAnnotation.has_link.is_(True))
 
-    def span_problems(self) -> Counter[SpanProblem]:
+    def span_problems(self) -> Counter[Repair]:
         """Count the problems with spans in all tasks, by their kind."""
-        problems: Counter[SpanProblem] = Counter()
+        problems: Counter[Repair] = Counter()
         for counts in self._values(StoredTask.span_problems, StoredTask.span_problems.is_not(None)):
-            problems.update({SpanProblem[name]: count for name, count in counts.items()})
+            problems.update({Repair[name]: count for name, count in counts.items()})
         return problems
 
     def annotations(
@@ -206,10 +208,9 @@ class Mirror(ProjectRows):
         )
         return [judgement_of(row, schema) for row in sorted(rows, key=attrgetter("id"))]
 
-    def _rows(self, task_ids: Collection[int]) -> list[StoredTask]:
-        return [
-            row for (row,) in self._in_chunks(self._select(StoredTask), StoredTask.id, task_ids)
-        ]
+    def _rows(self, column: Any, task_ids: Collection[int]) -> list[Any]:
+        """Load these tasks' rows from the table that has their ids in this column."""
+        return [row for (row,) in self._in_chunks(self._select(column.class_), column, task_ids)]
 
     def _delete(self, session: Session, task_ids: Collection[int]) -> None:
         """Delete these tasks and their annotations."""

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Literal
 
 import numpy as np
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.records import Measurement
@@ -15,8 +15,7 @@ from labelthrift.learners.registry import learner_named
 from labelthrift.learners.time_models.model import TimeModel
 from labelthrift.model.trained import About, ProjectModel
 from labelthrift.store.database import Database
-from labelthrift.store.history import History
-from labelthrift.store.jobs import wake
+from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Fit
 from labelthrift.store.tables import FrozenModel, ModelRow, StoredModel
 from labelthrift.training.settings import Learned, WarmUp
@@ -54,15 +53,15 @@ class Stored:
 Purpose = Literal["audit", "promise"]
 
 
-def freeze_model(database: Database, project_id: int, purpose: Purpose, stored: Stored) -> None:
+def freeze_model(store: ProjectStore, purpose: Purpose, stored: Stored) -> None:
     """Keep a copy of this model, which stays as it is while the project's own is refitted."""
-    with database.transaction() as session:
-        session.merge(FrozenModel(project_id=project_id, purpose=purpose, **_columns(stored)))
+    with store.database.transaction() as session:
+        session.merge(FrozenModel(project_id=store.id, purpose=purpose, **_columns(stored)))
 
 
-def load_frozen(database: Database, project_id: int, purpose: Purpose) -> Stored:
+def load_frozen(store: ProjectStore, purpose: Purpose) -> Stored:
     """Load the model that was frozen for this purpose. Raises if this release cannot run it."""
-    row = database.value(select(FrozenModel).filter_by(project_id=project_id, purpose=purpose))
+    row = store.database.value(select(FrozenModel).filter_by(project_id=store.id, purpose=purpose))
     if row and row.recipe.features_version == FEATURES_VERSION:
         return _stored(row)
     raise LabelthriftError(
@@ -71,9 +70,9 @@ def load_frozen(database: Database, project_id: int, purpose: Purpose) -> Stored
     )
 
 
-def load_stored(database: Database, project_id: int) -> Stored | None:
+def load_stored(store: ProjectStore) -> Stored | None:
     """The stored model, unless this install cannot run it. The next round then fits another."""
-    row = database.value(select(StoredModel).filter_by(project_id=project_id))
+    row = store.database.value(select(StoredModel).filter_by(project_id=store.id))
     if not row or row.recipe.features_version != FEATURES_VERSION:
         return None
     if not all(learner_named(facet.learner) for facet in row.facets):
@@ -81,40 +80,30 @@ def load_stored(database: Database, project_id: int) -> Stored | None:
     try:
         return _stored(row)
     except Exception:  # damage shows as almost any error of zipfile or NumPy
-        History(database, project_id).note_repair(
-            "The stored model was damaged, and is fitted again."
-        )
-        save_model(database, project_id, new=None)
-        wake(database, [project_id])
+        store.history.note_repair("The stored model was damaged, and is fitted again.")
+        save_model(store, new=None)
+        store.wake()
         return None
 
 
 def load_model(database: Database, project_id: int) -> ProjectModel | None:
-    return stored.model if (stored := load_stored(database, project_id)) else None
+    stored = load_stored(ProjectStore(database, project_id))
+    return stored.model if stored else None
 
 
-def save_model(
-    database: Database, project_id: int, new: Stored | None, replacing: Fit | None = None
-) -> None:
-    """Store the model, unless one of another generation or kind has taken `replacing`'s place."""
+def save_model(store: ProjectStore, new: Stored | None, replacing: Fit | None = None) -> None:
+    """Store the model, unless one of another generation or kind has taken `replacing`'s place.
+
+    None stands for having no model.
+    """
     lineage = attrgetter("generation", "model_kind")
-    with database.transaction() as session:
-        # This changes nothing, and locks the row until the end of the transaction.
-        lock = update(StoredModel).filter_by(project_id=project_id).values(fit=StoredModel.fit)
-        current_fit = session.scalar(lock.returning(StoredModel.fit))
+    with store.locked() as (session, _):
+        current_fit = session.scalar(select(StoredModel.fit).filter_by(project_id=store.id))
         if replacing and (current_fit and lineage(current_fit)) != lineage(replacing):
             return
-        # None stands for having no model.
-        if new is None:
-            session.execute(delete(StoredModel).filter_by(project_id=project_id))
-        else:
-            # The row changes in place, or a saver that waits for the lock would find none.
-            change = update(StoredModel).filter_by(project_id=project_id)
-            session.execute(
-                (change if current_fit else insert(StoredModel)).values(
-                    project_id=project_id, **_columns(new)
-                )
-            )
+        session.execute(delete(StoredModel).filter_by(project_id=store.id))
+        if new:
+            session.add(StoredModel(project_id=store.id, **_columns(new)))
 
 
 def _stored(row: ModelRow) -> Stored:

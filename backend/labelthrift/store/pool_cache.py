@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from more_itertools import chunked
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.progress import OnProgress, unwatched
@@ -64,11 +65,9 @@ def current_pool(
 
         # Tokenise the other tasks, join all the parts, and cache the result.
         tokenizer = recipe.tokenizer()
-        unread = sorted(missing)
-        for first in range(0, len(unread), TASKS_PER_PART):
-            progress(len(text_hashes) - len(unread) + first, len(text_hashes))
-            tasks = read_tasks(unread[first : first + TASKS_PER_PART])
-            parts.append(TokenIndex.build(tasks, tokenizer))
+        for task_ids in chunked(sorted(missing), TASKS_PER_PART):
+            progress(sum(len(part.task_ids) for part in parts), len(text_hashes))
+            parts.append(TokenIndex.build(read_tasks(task_ids), tokenizer))
         pool = Pool.merged([TokenIndex.build([], tokenizer), *parts], recipe, with_topics)
         arrays = {field.name: getattr(pool.index, field.name) for field in fields(TokenIndex)}
         arrays |= {name: arrays[name].astype(np.int32) for name in NARROW_ARRAYS}
@@ -141,9 +140,8 @@ def current_table(
             first_rows = dict(saved["firsts"].tolist())
             rows, width = saved["shape"].tolist()
         if missing := hashes - first_rows.keys():
-            if (
-                not first_rows
-            ):  # a new file, since another process may still have the old one mapped
+            if not first_rows:
+                # Begin a new file, since another process may still have the old one mapped.
                 delete_pool(pool_path, "vector")
             with table.open("ab") as file:
                 file.truncate(rows * width)  # what a killed process added is not in the contents

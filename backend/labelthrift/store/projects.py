@@ -1,8 +1,7 @@
 """One project's row, its round state and its history."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sqlalchemy import delete, select, update
@@ -15,24 +14,34 @@ from labelthrift.core.selections import NONE
 from labelthrift.core.uploads import Upload
 from labelthrift.evaluation.records import Basis
 from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.labelstudio.schema import Schema
 from labelthrift.options import OPTIONS
 from labelthrift.store import jobs
 from labelthrift.store.database import Database, JobKind
 from labelthrift.store.handed import HandedTasks
 from labelthrift.store.history import History
 from labelthrift.store.mirror import Mirror
-from labelthrift.store.records import Bookmark, ChangedIn, Encoding, Entry, Link, Report
+from labelthrift.store.records import Bookmark, ChangedIn, Encoding, Entry, Fit, Link, Report
 from labelthrift.store.reviews import Reviews
-from labelthrift.store.revisions import stored_fit
-from labelthrift.store.tables import Base, Change, Job, PastRound, Progress, Project, StoredUpload
+from labelthrift.store.rows import ProjectRows
+from labelthrift.store.tables import (
+    Base,
+    Change,
+    Job,
+    PastRound,
+    Progress,
+    Project,
+    StoredModel,
+    StoredUpload,
+)
 from labelthrift.training.state import RoundState
 
 
-class ProjectStore:
+class ProjectStore(ProjectRows):
     """Each write sets only its own columns, so a round never undoes what a command changed."""
 
     def __init__(self, database: Database, project_id: int) -> None:
-        self.database = database
+        super().__init__(database, project_id)
         self.id = project_id
         self.history = History(database, project_id)
         self.mirror = Mirror(database, project_id)
@@ -51,8 +60,25 @@ class ProjectStore:
     def basis(self) -> Basis:
         """The project's revision and its kind of model, from which anything new would be made."""
         revision = self.database.value(select(Project.revision).filter_by(id=self.id))
-        fit = stored_fit(self.database, self.id)
+        fit = self.fit()
         return Basis(revision or 0, fit.model_kind if fit else "")
+
+    def fit(self) -> Fit | None:
+        """Read what is known of the project's model without loading it. None if there is none."""
+        return self._value(StoredModel.fit) or None
+
+    def last_schema(self) -> Schema | None:
+        """The project's schema as it was last read. After `connect`, only its model knows it."""
+        bookmark = self.database.value(select(Project.bookmark).filter_by(id=self.id))
+        return bookmark.schema if bookmark else self._value(StoredModel.schema) or None
+
+    def uploads(self) -> list[Upload]:
+        """Load the files that the project starts from."""
+        return self.database.values(self._select(StoredUpload.content).order_by("option"))
+
+    def uploads_fingerprint(self) -> str:
+        """Fingerprint the project's uploaded files, without loading them."""
+        return " ".join(self.database.values(self._select(StoredUpload.digest).order_by("option")))
 
     def find(self) -> Project | None:
         """Load the project's row, or give None if there is none."""
@@ -62,11 +88,11 @@ class ProjectStore:
     def get(self) -> Project:
         """Load the project's row. Raises if the project was never connected."""
         project = self.find()
-        if project is not None and project.created_at is None and project.error:
+        if project and project.created_at is not None:
+            return project
+        if project and project.error:
             raise LabelthriftError(f"Project {self.id} could not be connected. {project.error}")
-        if project is None or project.created_at is None:
-            raise self.not_connected()
-        return project
+        raise self.not_connected()
 
     def not_connected(self) -> NotConnectedError:
         return NotConnectedError(
@@ -77,30 +103,31 @@ class ProjectStore:
 
     def save(self, **columns: object) -> None:
         """Set these columns of the project's row, and no others."""
-        self.database.write(update(Project).filter_by(id=self.id).values(columns))
+        self.database.write(self._update_project.values(columns))
 
     def ensure(self) -> None:
         """Create the rows of the project, its progress and its rounds, where they are missing."""
-        with self.database.transaction() as session:
-            for table, key in ((Project, "id"), (Progress, "project_id")):
-                session.execute(self.database.insert_if_absent(table), {key: self.id})
-            rounds = {"project_id": self.id, "kind": JobKind.ROUND}
-            session.execute(self.database.insert_if_absent(Job), rounds)
+        insert = self.database.insert_if_absent
+        self.database.write(
+            insert(Project).values(id=self.id),
+            insert(Progress).values(project_id=self.id),
+            insert(Job).values(project_id=self.id, kind=JobKind.ROUND),
+        )
 
     def erase(self) -> None:
         """Delete the project's rows from every table."""
-        with self.database.transaction() as session:
-            for table in Base.metadata.tables.values():
-                if "project_id" in table.c:
-                    session.execute(delete(table).where(table.c.project_id == self.id))
-            session.execute(delete(Project).where(Project.id == self.id))
+        tables = (table for table in Base.metadata.sorted_tables if "project_id" in table.c)
+        self.database.write(
+            *(delete(table).filter_by(project_id=self.id) for table in tables),
+            delete(Project).filter_by(id=self.id),
+        )
 
     def change_options(
         self, changes: Mapping[str, object], source: ChangedIn, job: TaskType | None = None
     ) -> None:
         """Apply the changes to the options as they are now, and start a round."""
-        latest = select(Change.options).filter_by(project_id=self.id).order_by(Change.id.desc())
-        with self._locked() as (session, project):
+        latest = self._select(Change.options).order_by(Change.id.desc())
+        with self.locked() as (session, project):
             trained_with = project.options.for_training()
             project.options = project.options.changed(changes)
             project.job = job or project.job
@@ -113,9 +140,13 @@ class ProjectStore:
                 project.revision += 1
             for name in files:
                 session.execute(delete(StoredUpload).filter_by(project_id=self.id, option=name))
-                if isinstance(file := changes[name], Upload):
-                    key = {"project_id": self.id, "option": name}
-                    session.add(StoredUpload(**key, digest=fingerprint(file), content=file))
+            for name in new_files:
+                file = changes[name]
+                session.add(
+                    StoredUpload(
+                        project_id=self.id, option=name, digest=fingerprint(file), content=file
+                    )
+                )
             # The history gets an entry only if something has really changed.
             if new_files or session.scalar(latest.limit(1)) != project.options:
                 change = Change(
@@ -133,14 +164,14 @@ class ProjectStore:
 
         Of two callers at once, only one sees a difference.
         """
-        with self._locked() as (_, project):
+        with self.locked() as (_, project):
             before = project.extra_params
             project.extra_params = asked
             return before or {}
 
     def link(self, link: Link, title: str, created_at: str) -> None:
         """Connect the project, and have the next round read all of it."""
-        with self._locked() as (session, project):
+        with self.locked() as (session, project):
             self._request_round(session)
             if project.link is None:
                 project.report = Report(round=project.report.round)
@@ -172,7 +203,7 @@ class ProjectStore:
         Several workers report at once, so none may undo another's choice or progress. Returns what
         holds now, or None if the project asks for another encoder meanwhile.
         """
-        with self._locked() as (_, project):
+        with self.locked() as (_, project):
             if news.asked != project.asked_encoder:
                 return None
             old = project.current_encoding or news
@@ -187,7 +218,7 @@ class ProjectStore:
 
     def save_bookmark(self, bookmark: Bookmark) -> None:
         """Save how far the project is read. A change of its schema counts as a revision."""
-        with self._locked() as (_, project):
+        with self.locked() as (_, project):
             if project.bookmark and project.bookmark.schema != bookmark.schema:
                 project.revision += 1
             project.bookmark = bookmark
@@ -213,7 +244,7 @@ class ProjectStore:
 
     def offer_for_adoption(self) -> None:
         """Have a round look whether the backend was added in Label Studio. No-op if connected."""
-        with self._locked() as (session, project):
+        with self.locked() as (session, project):
             if project.link is None:
                 project.adopt = True
                 self._request_round(session)
@@ -233,7 +264,7 @@ class ProjectStore:
 
     def record_round(self, past: PastRound, report: Report) -> None:
         """Save a finished round and its report, and clear the last round's error."""
-        with self._locked() as (session, project):
+        with self.locked() as (session, project):
             project.report = report
             project.error = None
             session.add(past)
@@ -243,16 +274,8 @@ class ProjectStore:
         rounds = update(Job).filter_by(project_id=self.id, kind=JobKind.ROUND)
         session.execute(rounds.values(wanted=Job.wanted + 1, not_before=0.0))
 
-    @contextmanager
-    def _locked(self) -> Iterator[tuple[Session, Project]]:
-        """The row, to read and change while nobody else can. SQLite locks only on a write."""
-        with self.database.transaction() as session:
-            session.execute(update(Project).filter_by(id=self.id).values(revision=Project.revision))
-            yield session, session.get_one(Project, self.id)
-
 
 def known_projects(database: Database) -> list[Project]:
     """The projects that are connected, or once were."""
-    with database.transaction() as session:
-        query = select(Project).where(Project.created_at.is_not(None))
-        return list(session.scalars(query.order_by(Project.id)))
+    query = select(Project).where(Project.created_at.is_not(None))
+    return database.values(query.order_by(Project.id))

@@ -1,14 +1,13 @@
 """What a manager has decided about tasks: whose answer counts, which are right, which to redo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 
 from sqlalchemy import update
 
 from labelthrift.evaluation.records import Measurement, Suspect
 from labelthrift.labels.decisions import NO_REVIEW, Review
-from labelthrift.store.database import ProjectRows
-from labelthrift.store.revisions import revise
+from labelthrift.store.rows import ProjectRows
 from labelthrift.store.tables import StoredReview
 
 
@@ -22,17 +21,17 @@ class Reviews(ProjectRows):
         self, changes: Mapping[int, Mapping[str, float | None]], revises: bool = False
     ) -> None:
         """Set some fields of each task's review. One that `revises` outdates what was learned."""
-        keys: Sequence[dict[str, float | None]] = [
-            {"project_id": self.project_id, "task_id": task} for task in changes
+        rows = [
+            {"project_id": self.project_id, "task_id": task, **values}
+            for task, values in changes.items()
         ]
-        if not keys:
+        if not rows:
             return
-        rows = [{**key, **values} for key, values in zip(keys, changes.values(), strict=True)]
         with self.database.transaction() as session:
-            session.execute(self.database.insert_if_absent(StoredReview), keys)
+            session.execute(self.database.insert_if_absent(StoredReview), rows)
             session.execute(update(StoredReview), rows)
             if revises:
-                revise(session, self.project_id)
+                self._revise(session)
 
 
 def open_suspects(figures: Measurement, reviews: Reviews) -> list[Suspect]:

@@ -4,33 +4,24 @@ A model, a measurement and a hand-over each record their *basis*: the project's 
 kind of model that they were made from. Each is stale once that differs from the project's.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import case, select, update
-from sqlalchemy.orm import InstrumentedAttribute, Session
-
-from labelthrift.core.uploads import Upload
 from labelthrift.core.values import Judgement
 from labelthrift.labelstudio.renames import renamed, renames_between
 from labelthrift.labelstudio.results import meaning_of
-from labelthrift.labelstudio.schema import Schema
-from labelthrift.store.database import Database
-from labelthrift.store.records import Fit
 from labelthrift.store.tables import (
-    Project,
     StoredAnnotation,
-    StoredModel,
     StoredTask,
-    StoredUpload,
 )
 
 # A task is edited if one of these columns differs.
-TASK_CONTENT = ("text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces")
+TASK_CONTENT = attrgetter(
+    "text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces"
+)
 
 
 class Version(NamedTuple):
@@ -46,37 +37,6 @@ class Changes:
     is_everything: bool  # no other task has any, and the tasks themselves may be others
 
 
-def revise(session: Session, project_id: int) -> None:
-    """Raise the project's revision.
-
-    Call it in the transaction that makes the change, so that a crash cannot part the two.
-    """
-    session.execute(update(Project).filter_by(id=project_id).values(revision=Project.revision + 1))
-
-
-def advance(session: Session, project_id: int, version: InstrumentedAttribute[int]) -> int:
-    """Raise one of the project's versions, and return it.
-
-    Versions follow the clock, so that a restored database does not give one out again.
-    """
-    now = time.time_ns() // 1000
-    later = case((version < now, now), else_=version + 1)
-    row = update(Project).filter_by(id=project_id).values({version: later})
-    return session.scalar(row.returning(version)) or 0
-
-
-def last_schema(database: Database, project_id: int) -> Schema | None:
-    """The project's schema as it was last read. After `connect`, only its model still knows it."""
-    bookmark = database.value(select(Project.bookmark).filter_by(id=project_id))
-    of_model = select(StoredModel.schema).filter_by(project_id=project_id)
-    return (bookmark.schema if bookmark else database.value(of_model)) or None
-
-
-def stored_fit(database: Database, project_id: int) -> Fit | None:
-    """What is known of the project's model without loading it. None if there is none."""
-    return database.value(select(StoredModel.fit).filter_by(project_id=project_id)) or None
-
-
 @dataclass(frozen=True)
 class Before:
     """What our copy held of some tasks before they were read again."""
@@ -86,11 +46,10 @@ class Before:
 
     def edited(self, tasks: Iterable[StoredTask]) -> set[int]:
         """Find those of these tasks that are new, or whose content differs from what we held."""
-        content = attrgetter(*TASK_CONTENT)
         return {
             task.id
             for task in tasks
-            if task.id not in self.tasks or content(self.tasks[task.id]) != content(task)
+            if task.id not in self.tasks or TASK_CONTENT(self.tasks[task.id]) != TASK_CONTENT(task)
         }
 
     def worked_on(self, annotations: Iterable[StoredAnnotation]) -> set[int]:
@@ -161,14 +120,3 @@ def _labels(annotations: Iterable[StoredAnnotation]) -> dict[int, set[tuple[int,
         if not row.skipped:
             by_task[row.task_id].add((row.id, row.ground_truth, "".join(meaning_of(row.result))))
     return by_task
-
-
-def load_uploads(database: Database, project_id: int) -> list[Upload]:
-    query = select(StoredUpload.content).filter_by(project_id=project_id)
-    return database.values(query.order_by(StoredUpload.option))
-
-
-def uploads_fingerprint(database: Database, project_id: int) -> str:
-    """Fingerprint the project's uploaded files, without loading them."""
-    query = select(StoredUpload.digest).filter_by(project_id=project_id)
-    return " ".join(database.values(query.order_by(StoredUpload.option)))

@@ -169,11 +169,10 @@ class Project(Base):
     @property
     def cuts(self) -> Cuts | None:
         """The further cuts of words that the project's annotations call for, if any."""
-        found_cuts = self.found_cuts
-        is_current = (
-            found_cuts and found_cuts.language == self.language and self.job is TaskType.SPANS
-        )
-        return found_cuts.cuts if found_cuts and is_current and found_cuts.cuts.cut_words else None
+        found = self.found_cuts
+        if found and found.language == self.language and self.job is TaskType.SPANS:
+            return found.cuts if found.cuts.cut_words else None
+        return None
 
     @property
     def questions(self) -> tuple[Question, ...]:
@@ -232,10 +231,9 @@ class Project(Base):
     def kept_encoder(self) -> EncoderId | None:
         """The encoder that the project already has. New cuts or questions do not change it."""
         # `asked` begins with the request. The spaces keep it from matching part of a word.
-        is_same = self.encoding and f"{self.encoding.asked} ".startswith(
-            f"{self._encoder_request} "
-        )
-        return self.encoding.encoder if self.encoding and is_same else None
+        if self.encoding and f"{self.encoding.asked} ".startswith(f"{self._encoder_request} "):
+            return self.encoding.encoder
+        return None
 
     @property
     def _encoder_request(self) -> str:

@@ -12,7 +12,8 @@ from sqlalchemy import delete, func, select, update
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.values import Codes
 from labelthrift.features.recipe import Recipe
-from labelthrift.store.database import Database, ProjectRows, in_chunks
+from labelthrift.store.database import Database
+from labelthrift.store.rows import ProjectRows, in_chunks
 from labelthrift.store.tables import Project, StoredTask, StoredVectors
 
 # A text that was claimed this long ago and is not encoded yet is taken from its killed worker.

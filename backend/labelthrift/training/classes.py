@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from labelthrift.core.questions import LeftOut, TaskType
+from labelthrift.core.questions import TaskType
 from labelthrift.core.ranges import within
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import BoolArray, IntArray
 from labelthrift.features.features import Features
 from labelthrift.features.sizes import LONG_ABSTRACT, as_much_text
@@ -42,7 +43,7 @@ class ClassTrainingSet(TrainingSet):
         self.example_rows = work.rows[self._places[self._is_example]]
         self.blank_rows = work.rows[self._places[is_blank & is_counting]]
         barren = 0 if question.marked_in else int(np.sum(np.diff(self.tasks.item_bounds) == 0))
-        self.repairs += Counter({LeftOut.UNANSWERED: len(self.blank_rows), LeftOut.NO_PAIR: barren})
+        self.repairs += Counter({Repair.UNANSWERED: len(self.blank_rows), Repair.NO_PAIR: barren})
 
         random_start = self._fix_costs()
         # Only the paper's method needs a large random set, for PA. With an encoder, the names of
@@ -75,7 +76,7 @@ class ClassTrainingSet(TrainingSet):
                 ]
             for answer in answers_to(question, annotation):
                 if answer.about not in row_of:
-                    left_out.append(LeftOut.NOT_GIVEN)
+                    left_out.append(Repair.NOT_GIVEN)
                 elif answer.label in question.labels:
                     ticked[row_of[answer.about], question.labels.index(answer.label)] = True
             # A pair was not judged if the annotator has moved or deleted one of its spans.
@@ -83,7 +84,7 @@ class ClassTrainingSet(TrainingSet):
                 stayed = {(span.start, span.end) for span in annotation.spans}
                 changed = [row for pair, row in row_of.items() if not stayed.issuperset(pair)]
                 is_judged[changed] = False
-                left_out += [LeftOut.SPAN_CHANGED] * len(changed)
+                left_out += [Repair.SPAN_CHANGED] * len(changed)
             if left_out and place in counting:
                 self.repairs.update(left_out)
         return ticked, is_judged

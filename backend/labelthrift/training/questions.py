@@ -7,9 +7,9 @@ from itertools import compress
 
 import numpy as np
 
-from labelthrift.core.bio import Repair
 from labelthrift.core.limits import MOST_LABELS_LEARNED
-from labelthrift.core.questions import LeftOut, Question, TaskType
+from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.repairs import Repair
 from labelthrift.core.values import BoolArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
 from labelthrift.features.views import view_for
@@ -81,7 +81,7 @@ class QuestionTrainingSet:
         given = question.labels_given(work.submitted)
         self.marks = len(given)
         self.unknown_labels = set(given) - set(self.labels)
-        unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else LeftOut.UNKNOWN_CLASS
+        unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else Repair.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label in self.unknown_labels for label in given)})
 
     @property

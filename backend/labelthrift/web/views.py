@@ -13,7 +13,6 @@ from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore, known_projects
 from labelthrift.store.records import ChangedIn, Queued
-from labelthrift.store.revisions import stored_fit
 from labelthrift.store.tables import Failure, PastRound
 from labelthrift.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
 from labelthrift.training.state import DEFAULT_STREAM
@@ -133,7 +132,7 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
         ],
         store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
-        stored_fit(store.database, store.id) is not None,
+        store.fit() is not None,
         {
             minutes: audit_offer(project, corpus, minutes)
             for minutes in sorted({*AUDIT_MINUTES, advised})
