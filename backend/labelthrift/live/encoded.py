@@ -1,7 +1,6 @@
 """How far a project's texts are encoded, and its pool with the vectors that there are."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -38,17 +37,14 @@ class EncodedTexts:
 
     def encode(self, pool: Pool, rows: IntArray, threads: int = 1) -> dict[int, Codes]:
         """Run the encoder on these rows of the pool, and return the vectors by each text's hash."""
-        task_ids = pool.index.task_ids[rows].tolist()
-        tasks = {task.id: task for task in self.read_tasks(task_ids)}
-        hashes = pool.index.text_hashes[rows].tolist()
+        tasks = self.read_tasks(pool.index.task_ids[rows].tolist())
+        texts = {task.content_hash: task.text for task in tasks}
         # A task may have been changed or deleted since the pool was indexed.
-        is_unchanged = [
-            task in tasks and tasks[task].content_hash == content
-            for task, content in zip(task_ids, hashes, strict=True)
-        ]
-        texts = [tasks[task].text for task in compress(task_ids, is_unchanged)]
-        codes = load_encoder(self.encoder, threads).of_tasks(pool, rows[is_unchanged], texts)
-        return dict(zip(compress(hashes, is_unchanged), codes, strict=True))
+        rows = rows[np.isin(pool.index.text_hashes[rows], [*texts])]
+        hashes = pool.index.text_hashes[rows].tolist()
+        encoder = load_encoder(self.encoder, threads)
+        codes = encoder.of_tasks(pool, rows, [texts[content] for content in hashes])
+        return dict(zip(hashes, codes, strict=True))
 
     def lacks_any(self, names: Iterable[str]) -> bool:
         """Whether any of these labels' names has no stored vector yet."""

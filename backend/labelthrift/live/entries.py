@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.results import content_of
 from labelthrift.live import scores
-from labelthrift.live.pre_annotations import PreAnnotations
 from labelthrift.live.publisher import Publisher, TargetEntry
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.records import Tab
@@ -18,31 +18,43 @@ def bands(tabs: Mapping[int, Tab]) -> dict[int, int]:
 
 
 def in_queues(
-    publisher: Publisher, state: RoundState, tabs: Mapping[int, Tab], shown: PreAnnotations
+    publisher: Publisher,
+    state: RoundState,
+    last: RoundState,
+    tabs: Mapping[int, Tab],
+    given_spans: Mapping[int, Result],
+    suggestions: Mapping[int, Result],
 ) -> dict[int, TargetEntry]:
-    """List the queues' entries. A task outside them that has something to show gets one behind."""
+    """List the queues' entries. A task outside them that has something to show gets one behind.
+
+    `last` is the state before. Each of the `suggestions` holds the task's given spans too.
+    """
     wanted = {
         task: TargetEntry(scores.RETIRED, result, in_head=False)
-        for task, result in shown.suggestions.items()
+        for task, result in suggestions.items()
     }
+    # Our suggestions change in every round. So a task gets its own only when it reaches a queue's
+    # head, unless the plan or the questions that are suggested have changed.
+    is_switched = (state.plan, state.suggestions.active) != (last.plan, last.suggestions.active)
+    may_wait = () if is_switched else state.suggestions.offers.keys() - state.must_be_blank
     published = publisher.ticks()
     # An unfinished task goes on showing what it showed to the first person. A newer suggestion
     # would come from a model that has learned their answer.
-    unchanged = state.checks.keys() - state.must_be_blank - shown.suggestions.keys()
+    unchanged = state.checks.keys() - state.must_be_blank - suggestions.keys()
     for owner, band in bands(tabs).items():
         queue = state.queues[owner]
         ticks = scores.assign(queue.tasks, band, published, {*state.controls, *state.checks})
         for place, task in enumerate(queue.tasks):
-            given = shown.given[task]
+            given = given_spans[task]
             # Only the queue's own version can show given spans. Every task then has an entry, so
             # "Label All Tasks" never comes to an end while some task is free.
             is_hidden = state.checks.get(task) is CheckReason.LEAD and not given
             wanted[task] = TargetEntry(
                 tick=ticks[task],
-                result=shown.suggestions.get(task, given),
+                result=suggestions.get(task, given),
                 in_head=place < queue.head,
                 given=content_of(given),
-                may_wait=task in unchanged or (task in shown.may_wait and place >= queue.head),
+                may_wait=task in unchanged or (task in may_wait and place >= queue.head),
                 version=tabs[owner].check_version if is_hidden else QUEUE_VERSION,
             )
     return wanted

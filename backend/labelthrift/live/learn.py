@@ -16,8 +16,11 @@ def learn_in_round(state: ProjectState, this_round: Round) -> Learned:
     if state.stored is None:
         return _store(state, this_round, this_round.learn(), state.generation)
     last = state.stored.learned()
+    fit = state.stored.fit
     about = state.stored.model.about
-    if _would_forget(state, state.stored.fit):
+    # Work that the model knows may have lost its vectors. It is not forgotten while it waits.
+    is_waiting = state.waiting and fit.model_kind == state.model_kind
+    if is_waiting and len(state.annotated - state.waiting) < fit.tasks:
         return last
     if (about.schema, about.recipe) == (state.schema, state.recipe):
         learned = this_round.learn_without_delay(last)
@@ -69,9 +72,3 @@ def _store(state: ProjectState, this_round: Round, learned: Learned, generation:
     save_model(state.store, new_model, replacing=last_fit)
     state.stored = new_model
     return learned
-
-
-def _would_forget(state: ProjectState, fit: Fit) -> bool:
-    """Whether work that the stored model knows has lost its vectors, and waits for new ones."""
-    is_waiting_for_same_kind = state.waiting and fit.model_kind == state.model_kind
-    return bool(is_waiting_for_same_kind and len(state.annotated - state.waiting) < fit.tasks)

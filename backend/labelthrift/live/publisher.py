@@ -73,12 +73,13 @@ class Publisher:
         self._verify([*changing, *self._leaving(wanted)])
         new_tail = {}
         for task in sorted(wanted, key=lambda task: (not wanted[task].in_head, wanted[task].tick)):
+            target = wanted[task]
             if task in self.entries:
-                self._update(task, wanted[task])
-            elif wanted[task].in_head:
-                self._create({task: wanted[task]}, wanted[task].version)
+                self._update(task, target)
+            elif target.in_head:
+                self._create({task: target}, target.version)
             else:
-                new_tail[task] = wanted[task]
+                new_tail[task] = target
         self._create(new_tail, QUEUE_VERSION)
         for task in self._leaving(wanted):
             if may_be_open:  # Deleting it would fail a Submit where it is open.

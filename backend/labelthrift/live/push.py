@@ -14,7 +14,8 @@ from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import QUEUE_VERSION
 from labelthrift.labelstudio.renames import in_force, renamed
-from labelthrift.live import entries, pre_annotations, scores, their_predictions
+from labelthrift.labelstudio.suggestions import result_of
+from labelthrift.live import entries, scores, their_predictions
 from labelthrift.live.project_ordering import give_back, own_ordering, take_over
 from labelthrift.live.publisher import Publisher, TargetEntry
 from labelthrift.live.reopening import follow_overlap, reopen_only
@@ -166,38 +167,34 @@ class Push:
 
     def queues(self, state: RoundState, tabs: Mapping[int, Tab]) -> int:
         """Publish the queues. Returns for how many tasks the project's model was asked in vain."""
-        mirror = self._mirror
-        bookmark = self._project.bookmark
-        assert bookmark is not None
-        started = self.started
-        task_ids = np.array([*started, *self.publisher.entries], np.int64)
+        assert self._project.bookmark is not None
+        schema = self._project.bookmark.schema
+        published = self.publisher.entries.keys()
+        task_ids = np.array([*self.started, *published], np.int64)
         is_test = TaskRanges.parse(self._project.options.test_tasks).hold(task_ids)
-        tests = set(task_ids[is_test].tolist())
-        if self.their_model and self.suggest is Suggest.THEIRS:
-            unpublished = sorted(
-                started - tests - self.publisher.entries.keys() - state.controls.keys()
-            )
-            shown = pre_annotations.theirs(
-                self._studio,
-                mirror,
-                bookmark.schema,
-                self.their_model,
-                state,
-                unpublished[:MOST_STARTED_PER_ROUND],
-            )
-            renames = in_force(self._project.renames or {}, bookmark.schema)
-            suggestions = {
-                task: renamed(result, renames) for task, result in shown.suggestions.items()
-            }
-            shown = replace(shown, suggestions=suggestions)
-        else:
-            shown = pre_annotations.ours(mirror, bookmark.schema, state, self.saved)
         # Test tasks and started controls must show no suggestions, so their entries are parked.
-        blank = (tests | started & state.controls.keys()) & self.publisher.entries.keys()
-        queued = entries.in_queues(self.publisher, state, tabs, shown)
-        self._write(entries.parked(mirror, blank) | queued, state)
+        blank = {*task_ids[is_test].tolist()} | self.started & state.controls.keys()
+        unanswered = 0
+        if self.their_model and self.suggest is Suggest.THEIRS:
+            served_again = sorted(self.started - blank - published)[:MOST_STARTED_PER_ROUND]
+            given = self._mirror.given([*state.queued, *served_again])
+            results, unanswered = their_predictions.results(
+                self._studio, self._store.id, self.their_model, schema, given, state
+            )
+            renames = in_force(self._project.renames or {}, schema)
+            shown = {task: renamed(result, renames) for task, result in results.items()}
+        else:
+            documents = self._mirror.documents(state.queued)
+            given = {task: text.for_editor(text.given) for task, text in documents.items()}
+            shown = {
+                task: result_of(answers, document, schema)
+                for task, document in documents.items()
+                if (answers := state.shown_in(task))
+            }
+        queued = entries.in_queues(self.publisher, state, self.saved, tabs, given, shown)
+        self._write(entries.parked(self._mirror, blank & published) | queued, state)
         self.settings_and_tabs(tabs, state)
-        return shown.unanswered
+        return unanswered
 
     def no_queues(self) -> None:
         """Take every task out of the queues, and keep only the entries that carry given spans."""

@@ -88,13 +88,11 @@ def follow_overlap(
 
 def _counted_by_locks(task: tasks.RemoteTask, remote: RemoteProject) -> int:
     """Count the annotations that take up a task's overlap for somebody who has not seen it."""
-    counted = [
-        annotation
-        for annotation in task.annotations
-        if not annotation.ground_truth
+    return sum(
+        not annotation.ground_truth
         and not (annotation.skipped and remote.skip_queue == "REQUEUE_FOR_OTHERS")
-    ]
-    return len(counted)
+        for annotation in task.annotations
+    )
 
 
 def _save(store: ProjectStore, project: Project, records: dict[int, Reopened]) -> None:

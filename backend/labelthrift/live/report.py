@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 from labelthrift.engine.round import Round
 from labelthrift.findings import Finding, finding, say
@@ -26,12 +25,25 @@ def report_of(
     ranked: RoundState,
     overlap: int,
     studio_findings: Sequence[Finding],
+    members: Callable[[], Mapping[int, Member]],
 ) -> Report:
-    """Sum up a round: its phase, its counts, the advice on stopping and its findings."""
+    """Sum up a round: its phase, its counts, the advice on stopping and its findings.
+
+    `members` asks Label Studio who its users are.
+    """
     pool = this_round.pool
     settings = this_round.settings
     submitted = Counter(work.owner for work in state.annotations if not work.skipped)
     authors = {work.annotator for work in state.annotations if work.editor}
+    annotators = dict.fromkeys([*settings.tab_owners, *settings.leads, *authors], 0)
+    annotators |= submitted
+    names = project.report.names
+    emails = project.report.emails
+    named = project.options.named_people
+    if annotators.keys() - names.keys() or named - emails.keys():  # somebody is new to us
+        names = names | {person: member.name for person, member in members().items()}
+        emails = emails | {person: member.email for person, member in members().items()}
+    names = {person: names.get(person) or "A deleted user" for person in annotators}
     working = [
         person for person in this_round.activity.working if person not in settings.tab_owners
     ]
@@ -76,8 +88,10 @@ def report_of(
         tasks=state.mirror.counts()[0],
         queued=len(ranked.queued) if has_work else 0,
         annotations_seen=learned.annotations if learned.models else submitted.total(),
-        annotators=dict.fromkeys([*settings.tab_owners, *settings.leads, *authors], 0)
-        | dict(submitted),
+        annotators=annotators,
+        names=names,
+        emails={person: emails.get(person) or str(person) for person in named},
+        hasty_people=len({*this_round.work.people[this_round.work.is_hasty]}),
         revision=state.version.revision,
         unknown_labels=learned.unknown_labels,
         controls=len(this_round.labelled & ranked.controls.keys()),
@@ -99,34 +113,10 @@ def report_of(
             *(finding("renamed", old=old, new=new) for old, new in renames.items()),
             *notes.left_out(settings, pool, this_round.annotations),
             *notes.about_data(learned, counts),
+            *notes.strays(ranked, this_round.activity, names, this_round.now),
         ),
         head=explain_heads(pool, learned, settings, ranked, working),
         redo=settings.redo,
         suggest=settings.suggest,
         suggestions=ranked.suggestions.summary(),
-    )
-
-
-def with_people(
-    report: Report,
-    project: Project,
-    this_round: Round,
-    ranked: RoundState,
-    members: Callable[[], Mapping[int, Member]],
-) -> Report:
-    """Add the annotators' names, the options' email addresses, and who works outside the queues."""
-    names = project.report.names
-    emails = project.report.emails
-    named = project.options.named_people
-    # Ask Label Studio for its members only if somebody is new to us.
-    if report.annotators.keys() - names.keys() or named - emails.keys():
-        names = names | {person: member.name for person, member in members().items()}
-        emails = emails | {person: member.email for person, member in members().items()}
-    names = {person: names.get(person) or "A deleted user" for person in report.annotators}
-    strays = notes.strays(ranked, this_round.activity, names, this_round.now)
-    return replace(
-        report,
-        names=names,
-        emails={person: emails.get(person) or str(person) for person in named},
-        findings=(*report.findings, *strays),
     )

@@ -21,7 +21,7 @@ from labelthrift.live.push import Push, stand_down
 from labelthrift.live.recount import recount
 from labelthrift.live.redo import note_doubted, tasks_to_redo
 from labelthrift.live.reopening import follow_overlap
-from labelthrift.live.report import report_of, with_people
+from labelthrift.live.report import report_of
 from labelthrift.live.state import ProjectState
 from labelthrift.options import OFF
 from labelthrift.selection.sharing import IN_USE_SECONDS
@@ -128,34 +128,26 @@ def _learn_rank_and_push(
     unanswered = push.queues(ranked, tabs)
 
     is_encoding = _keep_vectors_current(project, state, ranked)
-    hasty_people = len({*this_round.work.people[this_round.work.is_hasty]})
-    # Do not measure again for more vectors alone, until the last. It would slow the encoding.
-    if not (is_encoding and last_report.inputs.startswith(inputs_but_vectors)):
-        # A correction cannot wait, and nor can somebody who may have stopped reading.
-        is_urgent = (
-            state.version.revision != last_report.revision
-            or hasty_people > last_report.hasty_people
-        )
-        store.request(JobKind.MEASURE, at_once=is_urgent)
     findings = [
         *notes.about_head_start(project.options, settings, foreign, pool),
         *their_predictions.findings(project.options, push.their_name, push.their_model),
     ]
     if unanswered:
         findings.append(finding("theirs-unanswered", tasks=unanswered))
-    report = report_of(project, state, this_round, learned, ranked, overlap, findings)
-    report = with_people(
-        replace(report, hasty_people=hasty_people),
-        project,
-        this_round,
-        ranked,
-        lambda: push.members,
+        inputs = ""  # so that the next round runs in full, and asks their backend again
+    report = report_of(
+        project, state, this_round, learned, ranked, overlap, findings, lambda: push.members
     )
+    # Do not measure again for more vectors alone, until the last. It would slow the encoding.
+    if not (is_encoding and last_report.inputs.startswith(inputs_but_vectors)):
+        # A correction cannot wait, and nor can somebody who may have stopped reading.
+        is_urgent = (
+            report.revision != last_report.revision
+            or report.hasty_people > last_report.hasty_people
+        )
+        store.request(JobKind.MEASURE, at_once=is_urgent)
     last_annotation = state.annotations[-1].id if state.annotations else None
-    # A report without `inputs` has the next round run in full, and ask their backend again.
-    _record(
-        store, project, replace(report, inputs="" if unanswered else inputs), began, last_annotation
-    )
+    _record(store, project, replace(report, inputs=inputs), began, last_annotation)
 
 
 def _is_mending(project: Project, suggest: Suggest) -> bool:

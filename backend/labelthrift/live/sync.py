@@ -201,7 +201,7 @@ class Sync:
     def _adds_up(self) -> bool:
         """Whether our copy has as many tasks and annotations as Label Studio has."""
         before = self.remote
-        (count, annotations) = self.mirror.counts()
+        count, annotations = self.mirror.counts()
         if (count, annotations) == (before.tasks, before.annotations):
             return True
         after = get_project(self.studio, before.id)  # people went on working while we read

@@ -94,15 +94,15 @@ class TaskReader:
         if schema.from_files:
             address = storable(values[0]) if len(values) == 1 else json.dumps(values)
         problems: Counter[Repair] = Counter()
-        document_or_reason = fetched.get(address or "") or self._document(values, problems)
+        document = fetched.get(address or "") or self._document(values, problems)
         if problems:  # a file is missing, so have the next look fetch them all again
             address = None
-        document = Document("") if isinstance(document_or_reason, SetAside) else document_or_reason
-        set_aside = (
-            document_or_reason
-            if isinstance(document_or_reason, SetAside)
-            else why_unusable(document.text)
-        )
+        set_aside: SetAside | None
+        if isinstance(document, SetAside):
+            set_aside = document
+            document = Document("")
+        else:
+            set_aside = why_unusable(document.text)
         predictions = [
             replace(prediction, result=renamed(prediction.result, self.renames))
             for prediction in task.predictions
@@ -113,7 +113,7 @@ class TaskReader:
         if not set_aside and len(given) < schema.fewest_given:
             set_aside = SetAside.TOO_FEW_SPANS
         annotations = []
-        problems = problems + problems_of_given
+        problems += problems_of_given
         for annotation in task.annotations:
             if not set_aside:
                 result, repairs = located(
@@ -121,7 +121,7 @@ class TaskReader:
                 )
                 shown = annotation.shown and self._suggested(annotation.shown, document, given)
                 annotation = replace(annotation, result=result, shown=shown)
-                problems = problems + repairs
+                problems += repairs
             annotations.append(annotation)
         hints = self._hints(predictions, document)
         document = replace(document, given=given)

@@ -9,11 +9,15 @@ from labelthrift.findings import Finding, finding
 from labelthrift.labelstudio.api import backends
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import predictions_of
-from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.documents import Result, extents
 from labelthrift.labelstudio.given import ForeignPrediction, is_foreign, results_by_version
 from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.options import ProjectOptions
+from labelthrift.training.state import RoundState
+
+# Their model is asked about a queue's head and this many more, which a fast annotator may reach.
+ASKED_BEYOND_HEAD = 4
 
 
 @dataclass(frozen=True)
@@ -67,12 +71,13 @@ def results(
     project_id: int,
     model: TheirModel,
     schema: Schema,
-    tasks: Collection[int],
-    soon: Collection[int],
-) -> dict[int, Result]:
-    """Read the model's results for these `tasks`, where it has any.
+    given: Mapping[int, Result],
+    state: RoundState,
+) -> tuple[dict[int, Result], int]:
+    """Fetch the model's results for the tasks whose `given` spans these are, unless they are blank.
 
-    A live backend is also asked about those that come `soon`, since Label Studio no longer asks it.
+    A live backend is also asked about the tasks that come soon, since Label Studio no longer asks
+    it. The second value counts those that it was asked about in vain.
     """
 
     def read(task_ids: Collection[int]) -> dict[int, Result]:
@@ -84,11 +89,24 @@ def results(
             if (result := model.result(predicted, schema)) is not None
         }
 
-    predicted_results = read(tasks)
-    if model.backend and (lacking := [task for task in soon if task not in predicted_results]):
+    blank = state.must_be_blank
+    fetched = read(given.keys() - blank)
+    lacking = [
+        task
+        for queue in state.queues.values()
+        for task in queue.tasks[: 1 if queue.idle else queue.head + ASKED_BEYOND_HEAD]
+        if model.backend and task not in blank and task not in fetched
+    ]
+    if lacking:
         backends.ask_for_predictions(studio, project_id, lacking)
-        predicted_results |= read(lacking)
-    return predicted_results
+        fetched |= read(lacking)
+    # A result replaces the task's given spans in the editor, so it must hold them all.
+    with_given_spans = {
+        task: result
+        for task, result in fetched.items()
+        if result and set(extents(given[task])) <= set(extents(result))
+    }
+    return with_given_spans, len({*lacking} - fetched.keys())
 
 
 def findings(options: ProjectOptions, name: str | None, model: TheirModel | None) -> list[Finding]:
