@@ -92,11 +92,10 @@ def scenario_with(
 
 def one_run(scenario: Scenario, strategy: str, annotator: str, pace: Pace, seed: int) -> Run:
     """With the share of controls that a project gets."""
-    (fold,) = scenario.folds_of(seed)
-    split = scenario.splits[fold]
+    (split,) = scenario.splits_of(seed)
     settings = replace(scenario.settings, strategy=strategy, seed=seed, control_share=CONTROL_SHARE)
     with threadpool_limits(1):
-        return simulated(split, fold, settings, ANNOTATORS[annotator], pace)
+        return simulated(split, settings, ANNOTATORS[annotator], pace)
 
 
 def runs_of(

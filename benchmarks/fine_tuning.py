@@ -48,7 +48,7 @@ def _worked(scenario: Scenario, minutes: int, seed: int) -> Replay:
     (split,) = scenario.splits
     settings = replace(scenario.settings, seed=seed, control_share=CONTROL_SHARE, least_depth=20)
     replay = Replay(split, settings, ANNOTATORS[STANDARD].work(split, seed))
-    played(replay, 0, Pace(seconds=60 * minutes))
+    played(replay, Pace(seconds=60 * minutes))
     return replay
 
 

@@ -106,9 +106,9 @@ def focus(corpora: Corpora) -> str:
         for favoured in (False, True):
             files = datasets(corpora, name)
             found = runs(name, f"{label} {favoured}", *files, pace, favoured, focus=(label,))
-            examples = fmean(run.focus[label].examples for run in found)
+            examples = fmean(run.focus[label]["examples"] for run in found)
             in_pool = sum(it.label == label for each in files[0].annotations for it in each.marks)
-            f1s = [(run.focus[label].f1, run.curve[-1].f1) for run in found]
+            f1s = [(run.focus[label]["f1"], run.curve[-1].f1) for run in found]
             rows.append(
                 (
                     *("" if favoured else f"{name}, {minutes:,} min", f"`{label}`" * favoured),
@@ -163,7 +163,7 @@ def _run(split, settings, pace: Pace, favoured: bool, seed: int) -> Run:
         settings, seed=seed, focus=settings.focus if favoured else (), least_depth=pace.depth
     )
     replay = Replay(split, own, ANNOTATORS[STANDARD].work(split, seed))
-    run = played(replay, 0, pace)
+    run = played(replay, pace)
     return replace(run, focus={label: replay.found(label) for label in settings.focus})
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmarks.corpora import Corpora
 from labelthrift.core.values import Judgement, Span
 from labelthrift.files.reader import read_dataset
-from labelthrift.simulation.effort import Effort, standard_seconds
+from labelthrift.simulation.effort import standard_seconds
 
 LABELS = ("Chemical", "Disease")
 LANGUAGE = "xx"  # so that no tagger runs, which would only slow the first index
@@ -19,7 +19,7 @@ class Sentence(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        return standard_seconds(Effort.of(self.text, Judgement(0, 0, 0, self.spans, None, 0)))
+        return standard_seconds(self.text, Judgement(0, 0, 0, self.spans, None, 0))
 
     def annotation(self, task: int, annotator: int = 1) -> Judgement:
         return Judgement(task + 1, task, annotator, self.spans, self.seconds, task)

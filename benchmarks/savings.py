@@ -82,8 +82,8 @@ def corpus(corpora: Corpora, name: str) -> tuple[Scenario, Scorer]:
         return scenario, split.test
     whole = Labelled(split.pool.index, split.texts, split.gold)
     held_out = [task for task in split.gold if task // HELD_OUT_RUN % HELD_OUT_PARTS == 0]
-    rest = whole.only(sorted(split.gold.keys() - held_out))
-    own = Split.build(rest, whole.only(held_out), split.pool.recipe, split.questions)
+    rest = whole.only(np.setdiff1d([*split.gold], held_out))
+    own = Split.build(rest, whole.only(np.array(held_out)), split.pool.recipe, split.questions)
     tested = replace(own, test_features=split.test_features, test_gold=split.test_gold)
     return replace(scenario, splits=[tested]), own.test
 

@@ -59,7 +59,7 @@ def outcome(
     team = Team(person.team, split, seed) if person.team else None
     with threadpool_limits(1):
         replay = Replay(split, settings, person.work(split, seed), team, person.habits)
-        curve = played(replay, 0, Pace(BATCH, seconds=60 * minutes)).curve
+        curve = played(replay, Pace(BATCH, seconds=60 * minutes)).curve
         log = WorkLog(split.pool, replay.annotations, settings, replay.state)
     assisted = [each for each in replay.annotations if each.assisted]
     return Outcome(

@@ -29,7 +29,7 @@ from labelthrift.model.public import Model
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.training.settings import RoundSettings
-from labelthrift.training.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.training.state import RoundState
 
 __all__ = ["Loop", "Turn"]
 
@@ -121,8 +121,7 @@ class Loop:
             for number, (position, labels) in enumerate(labelled.items(), 1)
         ]
         # Nobody has a task open, so only the finished part of the last queue is kept.
-        served = tuple(task for task in self._state.queued if task in labelled)
-        state = replace(self._state, queues={DEFAULT_STREAM: Queue(served)})
+        state = self._state.with_only_served(labelled.keys())
         settings = replace(self._settings, least_depth=count)
         learned, self._state = run_round(
             self._pool, annotations, settings, state, len(annotations), self._models

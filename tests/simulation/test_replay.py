@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from labelthrift.core.questions import TaskType
+from labelthrift.core.values import Span
 from labelthrift.demo.samples import SAMPLES
+from labelthrift.files.dataset import untimed
 from labelthrift.files.reader import read_dataset
 from labelthrift.selection.activity import Activity
 from labelthrift.selection.controls import control_order
 from labelthrift.selection.ranker import Ranker
 from labelthrift.simulation import replay
 from labelthrift.simulation.annotators import ANNOTATORS
-from labelthrift.simulation.effort import Effort
 from labelthrift.simulation.replay import Pace
 from labelthrift.simulation.scenario import Scenario, Setup
 from labelthrift.simulation.team import Team
@@ -34,7 +35,7 @@ def work_of(split, annotator="standard", seed=0):
 def run(scenario, pace, work=None, **settings):
     split = scenario.splits[0]
     own = replace(scenario.settings, least_depth=pace.depth, **settings)
-    return replay.played(replay.Replay(split, own, work or work_of(split)), 0, pace)
+    return replay.played(replay.Replay(split, own, work or work_of(split)), pace)
 
 
 def ranking_after(scenario, tasks, strategy, in_hand=()):
@@ -97,14 +98,10 @@ def test_the_stop_is_the_first_point_with_advice_and_the_run_goes_on(tmp_path):
 def test_the_standard_annotator_follows_the_formula_with_lognormal_noise(scenario):
     split = scenario.splits[0]
     formula = ANNOTATORS["standard"].seconds
-    assert formula(Effort(words=10, entities=2, entity_words=3, entity_letters=0)) == pytest.approx(
-        12.9
-    )
+    two_entities_of_three_words = untimed(0, [Span(0, 3, "x"), Span(4, 5, "x")])
+    assert formula("a b c d e f g h i j", two_entities_of_three_words) == pytest.approx(12.9)
     noise = np.log(
-        [
-            it.lead_time / formula(Effort.of(split.texts[at], it))
-            for at, it in work_of(split).items()
-        ]
+        [it.lead_time / formula(split.texts[at], it) for at, it in work_of(split).items()]
     )
     assert (noise.mean(), noise.std()) == pytest.approx((0, 0.4), abs=0.05)
     assert work_of(split) == work_of(split) != work_of(split, seed=1)

@@ -9,7 +9,6 @@ import numpy as np
 from labelthrift.core.values import NOTHING_OFFERED, Judgement
 from labelthrift.simulation.effort import (
     NOISE,
-    Effort,
     fixed_cost_seconds,
     non_linear_seconds,
     standard_seconds,
@@ -27,7 +26,7 @@ RECORDED = "recorded"
 @dataclass(frozen=True)
 class Annotator:
     description: str
-    seconds: Callable[[Effort], float] | None  # None replays the recorded lead times
+    seconds: Callable[[str, Judgement], float] | None  # None replays the recorded lead times
     misses: float = 0.0
     team: tuple[Member, ...] = ()  # they take its place, and err by the order of their work
     habits: Habits = STUDIED
@@ -41,21 +40,23 @@ class Annotator:
         def noticed(marks: Iterable[Any]) -> tuple[Any, ...]:
             return tuple(mark for mark in marks if chance.random() >= self.misses)
 
-        # Where several people labelled a task, one of them does so again.
-        redone = {
-            task: versions[version_chance.integers(len(versions))]
-            for task, versions in split.versions.items()
-        }
         work = {}
-        for task, gold in {**split.gold, **redone}.items():
+        for task, gold in split.gold.items():
+            # Where several people labelled a task, one of them does so again.
+            if versions := split.versions.get(task):
+                gold = versions[version_chance.integers(len(versions))]
             submitted = replace(gold, offered=NOTHING_OFFERED, answers=noticed(gold.answers))
             if split.pool.instances is None:  # otherwise any spans are given
                 submitted = replace(submitted, spans=noticed(gold.spans))
             if self.seconds:
-                seconds = self.seconds(Effort.of(split.texts[task], submitted)) * next(noises)
+                seconds = self.seconds(split.texts[task], submitted) * next(noises)
                 submitted = replace(submitted, lead_time=seconds)
             work[task] = submitted
         return work
+
+    def seconds_by_hand(self, split: "Split") -> float:
+        """How long they would take to label every task of the pool."""
+        return sum(work.lead_time or 0 for work in self.work(split, seed=0).values())
 
 
 ANNOTATORS = {

@@ -1,11 +1,12 @@
 """Run each strategy and random order on the same seeds, and sum up how they differ."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import cycle
 from math import ceil, isinf
 from statistics import fmean
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -15,7 +16,7 @@ from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.values import FloatArray
 from labelthrift.simulation.annotators import ANNOTATORS, RECORDED, STANDARD, Annotator
 from labelthrift.simulation.curves import Curve, Point, alcs, paired_p, time_saved
-from labelthrift.simulation.replay import Found, Pace, Replay, Run, played
+from labelthrift.simulation.replay import Pace, Replay, Run, played
 from labelthrift.simulation.scenario import Scenario
 from labelthrift.simulation.splits import Split
 from labelthrift.simulation.team import Team
@@ -27,6 +28,8 @@ from labelthrift.training.settings import RoundSettings
 USUAL_MINUTES = 120
 # For long texts it grows until it buys this many tasks in random order.
 FEWEST_TASKS = 300
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,6 @@ class Plan:
             )
         return ANNOTATORS[self.annotator or (RECORDED if scenario.timed else STANDARD)]
 
-    def settings_for(self, scenario: Scenario) -> RoundSettings:
-        """The scenario's settings for a round, with this plan's options."""
-        return replace(
-            scenario.settings,
-            per_second=self.per_second,
-            control_share=self.control_share,
-            suggest=self.suggest,
-        )
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -68,7 +62,7 @@ class Summary:
     stops: int
     stop: Point | None  # the medians of the runs that stopped
     questions: dict[str, dict[str, float]]  # each one's `alc` and `final_f1`, if there are several
-    focus: dict[str, Found]  # the means
+    focus: dict[str, dict[str, float]]  # each label's mean `examples` and `f1`
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +119,7 @@ class Comparison:
             stops=len(stops),
             stop=stop,
             questions=questions,
-            focus={
-                label: Found(*np.mean([astuple(run.focus[label]) for run in runs], axis=0))
-                for label in self.scenario.focus
-            },
+            focus={label: _means([run.focus[label] for run in runs]) for label in runs[0].focus},
         )
 
 
@@ -141,48 +132,48 @@ def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) ->
     if isinf(plan.pace.seconds) and isinf(plan.pace.labels):
         budget = _usual_seconds(scenario.splits[0], annotator)
         plan = replace(plan, pace=replace(plan.pace, seconds=budget))
-    settings = plan.settings_for(scenario)
-    runs: dict[str, list[Run]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
-    jobs = [
-        delayed(simulated)(
-            scenario.splits[fold],
-            fold,
-            replace(settings, strategy=strategy, seed=seed),
-            annotator,
-            plan.pace,
-        )
-        for seed in range(plan.seeds)
-        for fold in scenario.folds_of(seed)
-        for strategy in runs
-    ]
-    for finished in in_parallel(jobs, progress):
-        runs[finished.strategy].append(finished)
+    runs = each_run(
+        scenario, plan, partial(simulated, annotator=annotator, pace=plan.pace), progress
+    )
     if not any(run.selected for run in runs[RANDOM]):
         raise LabelthriftError("The budget ends before the first task is done. Raise --minutes.")
     return Comparison(scenario, plan, annotator, runs)
 
 
-def in_parallel(jobs: Sequence[Any], progress: OnProgress) -> list[Any]:
-    """Run these of joblib's jobs on all cores, and give their results in the same order."""
+def each_run(
+    scenario: Scenario,
+    plan: Plan,
+    run: Callable[[Split, RoundSettings], Outcome],
+    progress: OnProgress,
+) -> dict[str, list[Outcome]]:
+    """Call `run` for every seed and fold on all cores, and list its outcomes by the strategy."""
+    settings = replace(
+        scenario.settings,
+        per_second=plan.per_second,
+        control_share=plan.control_share,
+        suggest=plan.suggest,
+    )
+    outcomes: dict[str, list[Outcome]] = {strategy: [] for strategy in (RANDOM, *plan.strategies)}
+    jobs = [
+        delayed(run)(split, replace(settings, strategy=strategy, seed=seed))
+        for seed in range(plan.seeds)
+        for split in scenario.splits_of(seed)
+        for strategy in outcomes
+    ]
     progress(0, len(jobs))
     # Arrays as large as the vectors are shared by the workers, and smaller ones are copied.
     workers = Parallel(n_jobs=-1, return_as="generator", batch_size=1, max_nbytes="20M")
-    results = []
-    for finished in workers(jobs):
-        results.append(finished)
-        progress(len(results), len(jobs))
-    return results
+    for done, (outcome, strategy) in enumerate(zip(workers(jobs), cycle(outcomes)), 1):
+        outcomes[strategy].append(outcome)
+        progress(done, len(jobs))
+    return outcomes
 
 
-def simulated(
-    split: Split, fold: int, settings: RoundSettings, annotator: Annotator, pace: Pace
-) -> Run:
+def simulated(split: Split, settings: RoundSettings, annotator: Annotator, pace: Pace) -> Run:
     """Run one strategy with one seed."""
     if settings.strategy == RANDOM:  # no model changes its order, so more rounds would only be slow
         pace = replace(pace, live=False)
-    return played(
-        replay_of(split, replace(settings, least_depth=pace.depth), annotator), fold, pace
-    )
+    return played(replay_of(split, replace(settings, least_depth=pace.depth), annotator), pace)
 
 
 def replay_of(split: Split, settings: RoundSettings, annotator: Annotator) -> Replay:
@@ -193,10 +184,14 @@ def replay_of(split: Split, settings: RoundSettings, annotator: Annotator) -> Re
 
 def _usual_seconds(split: Split, annotator: Annotator) -> float:
     """The default budget: `USUAL_MINUTES`, or the time of `FEWEST_TASKS` if that is more."""
-    work = annotator.work(split, seed=0).values()
-    mean = fmean([annotation.lead_time or 0 for annotation in work] or [0])
+    mean = annotator.seconds_by_hand(split) / max(len(split.gold), 1)
     return 60.0 * max(USUAL_MINUTES, ceil(FEWEST_TASKS * mean / 60))
 
 
 def _final_f1(curves: Sequence[Curve]) -> float:
     return fmean(curve[-1].f1 for curve in curves)
+
+
+def _means(figures: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Average each of these figures over the runs."""
+    return {name: fmean(of_run[name] for of_run in figures) for name in figures[0]}

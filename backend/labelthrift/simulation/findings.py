@@ -5,6 +5,9 @@ from dataclasses import asdict
 from math import isinf
 from statistics import fmean
 
+import numpy as np
+
+from labelthrift.core.scores import MARKED
 from labelthrift.core.selections import NONE
 from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.learners.registry import learner_for
@@ -32,6 +35,7 @@ def setting(comparison: Comparison) -> str:
     scenario = comparison.scenario
     plan = comparison.plan
     pace = plan.pace
+    encoder = scenario.recipe.encoder
     folds = len(scenario.splits)
     pool = fmean(len(split.gold) for split in scenario.splits)
     budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
@@ -49,7 +53,7 @@ def setting(comparison: Comparison) -> str:
         f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
         f"{plan.seeds} {'seeds' if plan.seeds > 1 else 'seed'}, tested on {tests}. "
         f"Language: {scenario.recipe.language}. "
-        f"Encoder: {scenario.recipe.encoder.name if scenario.recipe.encoder else NONE}."
+        f"Encoder: {encoder.name if encoder else NONE}."
     )
 
 
@@ -59,17 +63,12 @@ def rows(comparison: Comparison) -> list[list[str]]:
     table = []
     for strategy, summary in comparison.summaries.items():
         saved = "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
-        p_value = summary.p_value
-        p_text = (
-            "no difference"
-            if p_value is None
-            else "< 0.001"
-            if p_value < 0.001
-            else f"{p_value:.3f}"
-        )
-        against = (
-            ["", "", ""] if strategy == RANDOM else [saved, f"{summary.wins} of {runs}", p_text]
-        )
+        p_text = "no difference"
+        if summary.p_value is not None:
+            p_text = "< 0.001" if summary.p_value < 0.001 else f"{summary.p_value:.3f}"
+        against = ["", "", ""]
+        if strategy != RANDOM:
+            against = [saved, f"{summary.wins} of {runs}", p_text]
         stopped = "no"
         if stop := summary.stop:
             stopped = f"{summary.stops} of {runs}, at {duration(stop.seconds)}, F1 {stop.f1:.3f}"
@@ -95,7 +94,7 @@ def warnings(comparison: Comparison) -> list[str]:
         *(
             guessing_warning(question).text
             for question in comparison.scenario.questions
-            if 2 * sum(question.name in run.guessing for run in at_random) > len(at_random)
+            if 2 * sum(question in run.guessing for run in at_random) > len(at_random)
         ),
     ]
 
@@ -105,8 +104,8 @@ def focus_lines(comparison: Comparison) -> Iterator[str]:
     for strategy, summary in comparison.summaries.items():
         for label, outcome in summary.focus.items():
             yield (
-                f'{strategy} ends with {outcome.examples:,.0f} examples of "{label}", '
-                f"at F1 {outcome.f1:.3f}."
+                f'{strategy} ends with {outcome["examples"]:,.0f} examples of "{label}", '
+                f"at F1 {outcome['f1']:.3f}."
             )
 
 
@@ -165,7 +164,9 @@ def caveats(comparison: Comparison) -> Iterator[str]:
             f"{untrained} of {len(at_random)} runs ended in the random warm-up, before a model "
             "chose anything. Raise the budget, or use a larger file."
         )
-    if (fewest := min(split.test.positives for split in scenario.splits)) < FEWEST_TEST_LABELS:
+    # The question with the fewest answers to find has the roughest F1.
+    marked = [split.test.match_counts(())[..., MARKED].sum(axis=1) for split in scenario.splits]
+    if (fewest := np.min(marked)) < FEWEST_TEST_LABELS:
         yield f"A test set holds only {fewest} labels to find, so F1 is rough. Use a larger one."
     if isinf(comparison.plan.pace.seconds):
         yield "Equal labels give the strategies unequal time. To compare time, give --minutes."

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from math import inf, isinf
+from statistics import median
 from typing import Any
 
 import numpy as np
-from joblib import delayed
 
 from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import in_text_order, marks_of
@@ -17,11 +18,10 @@ from labelthrift.findings import say
 from labelthrift.labels.resolve import resolve
 from labelthrift.learners.inference import Predictions
 from labelthrift.simulation.annotators import Annotator
-from labelthrift.simulation.comparison import Plan, in_parallel, replay_of
+from labelthrift.simulation.comparison import Plan, each_run, replay_of
 from labelthrift.simulation.replay import Replay
 from labelthrift.simulation.scenario import Scenario
 from labelthrift.simulation.splits import Split
-from labelthrift.strategies.registry import RANDOM
 from labelthrift.training.settings import RoundSettings
 
 # A round comes after this share more work, and after at most so many tasks.
@@ -37,13 +37,9 @@ def true_counts(replay: Replay) -> IntArray:
         task: marks_of(questions, row.counting) for task, row in resolve(replay.annotations).items()
     }
     rest = sorted(split.gold.keys() - labels.keys())
-    answers = Predictions(
-        replay.models if rest else (), split.pool.select(split.pool.rows(rest))
-    ).answers()
-    labels |= {
-        task: {*map(in_text_order, predicted)}
-        for task, predicted in zip(rest, answers, strict=True)
-    }
+    predicted = Predictions(replay.models if rest else (), split.pool.select(split.pool.rows(rest)))
+    for task, answers in zip(rest, predicted.answers(), strict=True):
+        labels[task] = {*map(in_text_order, answers)}
     pairs = ((labels[task], marks_of(questions, gold)) for task, gold in split.gold.items())
     return np.array([(len(given & true), len(given), len(true)) for given, true in pairs])
 
@@ -68,31 +64,21 @@ def goal_cost(scenario: Scenario, plan: Plan, goal: float, progress: OnProgress)
     """Give the median hours of each strategy, or None where the goal is not reached."""
     (split,) = scenario.splits
     annotator = plan.annotator_for(scenario)
-    settings = replace(plan.settings_for(scenario), least_depth=LARGEST_BATCH)
-    strategies = [*dict.fromkeys((RANDOM, *plan.strategies))]
-    jobs = [
-        delayed(_one_run)(split, replace(settings, strategy=strategy, seed=seed), annotator, goal)
-        for seed in range(plan.seeds)
-        for strategy in strategies
-    ]
-    medians = np.median(np.reshape(in_parallel(jobs, progress), (plan.seeds, -1)), axis=0).tolist()
-    by_hand = sum(work.lead_time or 0 for work in annotator.work(split, seed=0).values()) / 3600
+    runs = each_run(scenario, plan, partial(_one_run, annotator=annotator, goal=goal), progress)
+    medians = {strategy: median(hours) for strategy, hours in runs.items()}
     return {
         "corpus_f1": goal,
         "tasks": len(split.gold),
         "annotator": annotator.description,
-        "hours_by_hand": by_hand,
-        "hours": {
-            name: None if isinf(hours) else hours
-            for name, hours in zip(strategies, medians, strict=True)
-        },
+        "hours_by_hand": annotator.seconds_by_hand(split) / 3600,
+        "hours": {name: None if isinf(hours) else hours for name, hours in medians.items()},
         "notes": [*scenario.warnings, *scenario.notes],
     }
 
 
 def _one_run(split: Split, settings: RoundSettings, annotator: Annotator, goal: float) -> float:
     """Simulate one strategy with one seed, and give the hours that the goal took."""
-    replay = replay_of(split, settings, annotator)
+    replay = replay_of(split, replace(settings, least_depth=LARGEST_BATCH), annotator)
     return hours_to_goal(
         replay, goal, lambda: replay.label(max(round(BATCH_SHARE * len(replay.done)), BATCH_SIZE))
     )

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelthrift.core.questions import TaskType, first_job, in_text_order, span_questions
+from labelthrift.core.questions import TaskType, first_job, in_text_order, marks_of, span_questions
 from labelthrift.core.values import Answer, Judgement, Offered, Span
-from labelthrift.simulation.effort import Effort, Material, standard_seconds
+from labelthrift.simulation.effort import Material, standard_seconds
 
 # Accepting, correcting and deleting take these shares of the time that it takes to add an answer.
 ACCEPTING = 0.55
@@ -40,10 +40,8 @@ class Habits:
         """
         # Seeding by the task makes the reaction the same in whatever order the tasks come.
         chance = np.random.default_rng([seed, unaided.task_id, 2])
-        unaided_marks, truth = (
-            {mark for question in material.questions for mark in question.marks_of(work)}
-            for work in (unaided, material.gold[unaided.task_id])
-        )
+        unaided_marks = marks_of(material.questions, unaided)
+        truth = marks_of(material.questions, material.gold[unaided.task_id])
         suggestions = {in_text_order(answer) for answer in shown}
         # Where labels are ticked one by one, no answer stands in another's place.
         ticked = {
@@ -104,7 +102,7 @@ def seconds_for(annotation: Judgement, material: Material) -> float:
     An accepted or a corrected suggestion takes its share of the time to add an answer, in place of
     that time. A deleted one comes on top. At most half of the blank task's time is saved.
     """
-    blank = standard_seconds(Effort.of(material.texts[annotation.task_id], annotation))
+    blank = standard_seconds(material.texts[annotation.task_id], annotation)
     offered = annotation.offered
     to_add = SECONDS_TO_ADD_A_SPAN
     if first_job(material.questions) is not TaskType.SPANS:

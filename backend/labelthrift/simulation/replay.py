@@ -1,10 +1,14 @@
 """Simulated annotators work through one pool, in the order that the live round gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import inf
 from statistics import fmean
 
+import numpy as np
+
+from labelthrift.core.questions import Question
+from labelthrift.core.scores import f1_of
 from labelthrift.core.values import Judgement
 from labelthrift.engine.round import run_round
 from labelthrift.evaluation.held_out import FEWEST_TO_JUDGE, is_guessing
@@ -16,7 +20,7 @@ from labelthrift.simulation.reactions import STUDIED, Habits
 from labelthrift.simulation.splits import Split
 from labelthrift.simulation.team import Team
 from labelthrift.training.settings import RoundSettings
-from labelthrift.training.state import DEFAULT_STREAM, Queue, RoundState
+from labelthrift.training.state import RoundState
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,6 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Found:
-    """How many examples of one label a run has found, and that label's final F1."""
-
-    examples: float
-    f1: float
-
-
-@dataclass(frozen=True)
 class Run:
     strategy: str
     seed: int
@@ -50,8 +46,8 @@ class Run:
     stop: Point | None
     seconds: float  # the whole budget, if it was the clock that ended the run
     past_warm_up: bool  # there was a model when its last task was labelled
-    guessing: tuple[str, ...] = ()  # the questions whose last model is no better than that
-    focus: dict[str, Found] = field(default_factory=dict)
+    guessing: list[Question]  # those whose last model is no better than guessing
+    focus: dict[str, dict[str, float]]  # what `Replay.found` says of each label in focus
 
 
 class Replay:
@@ -114,12 +110,7 @@ class Replay:
 
         The old queue is dropped unless `keep_queue` is set, so that the new one is in exact order.
         """
-        state = self.state
-        if not keep_queue:
-            served = tuple(
-                task for task in state.queued if task in self.done and task not in state.checks
-            )
-            state = replace(state, queues={DEFAULT_STREAM: Queue(served)})
+        state = self.state if keep_queue else self.state.with_only_served(self.done.keys())
         learned, self.state = run_round(
             self.split.pool,
             self.annotations,
@@ -132,31 +123,34 @@ class Replay:
         self.models = learned.models
         self.can_order = learned.can_order
 
-    def guessing(self) -> tuple[str, ...]:
-        """The names of the questions whose model does no better on the test than guessing."""
+    def guessing(self) -> list[Question]:
+        """List the questions whose model does no better on the test than guessing."""
         test = self.split.test
-        return tuple(
-            question.name
-            for question in (self.settings.questions if len(self.done) >= FEWEST_TO_JUDGE else ())
-            if is_guessing(
-                question,
-                test.match_counts(question.name, self.models),
-                len(test.views[question.name].item_rows),
+        return [
+            question
+            for question, counts in zip(
+                self.split.questions, test.match_counts(self.models), strict=True
             )
-        )
+            if len(self.done) >= FEWEST_TO_JUDGE
+            and is_guessing(question, counts, len(test.views[question.name].item_rows))
+        ]
 
-    def found(self, label: str) -> Found:
-        """How many examples of this label have been labelled, and its F1 on the test."""
-        examples = sum(mark.label == label for work in self.done.values() for mark in {*work.marks})
-        return Found(examples, self.split.test.label_f1(label, self.models))
+    def found(self, label: str) -> dict[str, float]:
+        """Say how many `examples` of this label have been labelled, and its `f1` on the test."""
+        test = self.split.test
+        counts = test.match_counts(self.models)[:, np.array(test.labels) == label]
+        examples = sum(mark.label == label for work in self.done.values() for mark in work.said)
+        return {"examples": examples, "f1": float(f1_of(counts.sum(axis=(0, 1))))}
 
     def point(self) -> Point:
         """Score the models on the test, as the learning curve's next point."""
-        f1s = self.split.test.f1s(self.models)
-        return Point(len(self.done), self.seconds, fmean(f1s.values()), f1s if len(f1s) > 1 else {})
+        test = self.split.test
+        f1s = f1_of(test.match_counts(self.models).sum(axis=1)).tolist()
+        by_question = dict(zip(test.views, f1s, strict=True)) if len(f1s) > 1 else {}
+        return Point(len(self.done), self.seconds, fmean(f1s), by_question)
 
 
-def played(replay: Replay, fold: int, pace: Pace) -> Run:
+def played(replay: Replay, pace: Pace) -> Run:
     """Label until the next task would overrun the budget, and score the model on the way."""
     settings = replay.settings
     # A model that starts from the names of the labels has an F1 before any work.
@@ -189,7 +183,7 @@ def played(replay: Replay, fold: int, pace: Pace) -> Run:
     return Run(
         settings.strategy_name,
         settings.seed,
-        fold,
+        replay.split.fold,
         list(replay.done),
         curve,
         stop,

@@ -1,7 +1,7 @@
 """From labelled files to the splits that every strategy is run on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -93,9 +93,9 @@ class Scenario:
         whole, notes = _ready_to_replay(train, tokenizer)
         if not setup.holds_out:
             # Nothing is tested, but a split needs a test set, so the first task stands in.
-            pairs = [(whole, whole.only([*whole.gold][:1]))]
+            pairs = [(whole, whole.only(whole.index.task_ids[:1]))]
         elif test is None:
-            pairs = _without_overlap([*_folds(whole, train.documents, setup.folds)], notes)
+            pairs = _without_overlap(_folds(whole, train.documents, setup.folds), notes)
         else:
             notes += [f"Test file: {note}" for note in test.notes]
             pairs = _without_overlap([(whole, _ready_to_replay(test, tokenizer)[0])], notes)
@@ -109,7 +109,10 @@ class Scenario:
         tested = np.concatenate([held_out.index.copy_hashes for _, held_out in pairs])
         if leaked := np.isin([copy_hash(task.text) for task in start.tasks], tested).sum():
             notes.append(f"{leaked:,} earlier texts are left out wherever they are test texts too.")
-        splits = [Split.build(*pair, recipe, questions, start, hints) for pair in pairs]
+        splits = [
+            replace(Split.build(*pair, recipe, questions, start, hints), fold=fold)
+            for fold, pair in enumerate(pairs)
+        ]
         if encode:
             names = RoundSettings(questions, focus=focus).descriptions
             splits = [
@@ -165,9 +168,9 @@ class Scenario:
         whole = self.unit == "tasks"
         return RoundSettings(self.questions, control_share=0, whole_tasks=whole, focus=self.focus)
 
-    def folds_of(self, seed: int) -> list[int]:
-        """The places of the splits that this seed is run on."""
-        return [seed % len(self.splits)] if self.rotating else list(range(len(self.splits)))
+    def splits_of(self, seed: int) -> list[Split]:
+        """The splits that this seed is run on."""
+        return [self.splits[seed % len(self.splits)]] if self.rotating else self.splits
 
 
 def _ready_to_replay(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, list[str]]:
@@ -230,18 +233,15 @@ def _trimmed(annotation: Judgement, text: str) -> Judgement:
     return replace(annotation, spans=tuple(sorted(spans)))
 
 
-def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> Iterator[Pair]:
+def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> list[Pair]:
     """Split the tasks for cross-validation.
 
     A document stays on one side. Where the file names none, copies of a text do.
     """
     count = folds or HOLD_OUT_PARTS
-    originals = whole.index.task_ids[whole.index.originals].tolist()
-    groups = {
-        task: documents.get(task, whole.texts[original])
-        for task, original in zip(whole.gold, originals, strict=True)
-    }
-    names = sorted(set(groups.values()))
+    texts = [whole.texts[task] for task in whole.index.task_ids[whole.index.originals]]
+    groups = [documents.get(task, text) for task, text in zip(whole.gold, texts, strict=True)]
+    names = sorted(set(groups))
     if len(names) < count:
         raise LabelthriftError(
             f"The file has {len(names)} labelled {'documents' if documents else 'texts'}, too few "
@@ -249,16 +249,20 @@ def _folds(whole: Labelled, documents: Mapping[int, str], folds: int | None) -> 
         )
     order = np.random.default_rng(0).permutation(len(names))
     fold_of = {names[number]: place % count for place, number in enumerate(order)}
-    for fold in range(count):
-        yield (
-            whole.only([task for task, name in groups.items() if fold_of[name] != fold]),
-            whole.only([task for task, name in groups.items() if fold_of[name] == fold]),
-        )
+    tasks = whole.index.task_ids
+    held_out_in = np.array([fold_of[name] for name in groups])
+    return [
+        (whole.only(tasks[held_out_in != fold]), whole.only(tasks[held_out_in == fold]))
+        for fold in range(count)
+    ]
 
 
 def _without_overlap(pairs: list[Pair], notes: list[str]) -> list[Pair]:
     """Leave out the test texts that are in the pool too and would raise F1, and note that."""
-    kept = [(pool, test.without_copies_of(pool)) for pool, test in pairs]
+    kept = []
+    for pool, test in pairs:
+        is_copy = np.isin(test.index.copy_hashes, pool.index.copy_hashes)
+        kept.append((pool, test.only(test.index.task_ids[~is_copy])))
     if not all(test.gold for _, test in kept):
         raise LabelthriftError(
             "Every test text is also among those to learn from, so F1 cannot be measured. Give "

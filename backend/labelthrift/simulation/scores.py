@@ -1,13 +1,11 @@
 """Micro-averaged F1 on a fixed test set, from 0 to 1."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
-import numpy as np
-
-from labelthrift.core.questions import Question
-from labelthrift.core.scores import f1_of, score
-from labelthrift.core.values import IntArray, Judgement
+from labelthrift.core.questions import Question, marks_of
+from labelthrift.core.scores import Scored, f1_of, score
+from labelthrift.core.values import Answer, IntArray, Judgement
 from labelthrift.features.features import Features
 from labelthrift.features.views import view_for
 from labelthrift.learners.inference import DIRECTION, Fitted, answers_of_model
@@ -26,52 +24,33 @@ class Scorer:
         """Prepare each question's items and right answers. `gold` is in the features' order."""
         spans = [(row, span.as_answer) for row, work in enumerate(gold) for span in work.spans]
         self.views = {question.name: view_for(question, features, spans) for question in questions}
-        self.gold = {
-            question.name: {
-                (row, mark) for row, work in enumerate(gold) for mark in question.marks_of(work)
-            }
-            for question in questions
-        }
         self.unjudged = [work.unjudged for work in gold]
-        # The question with the fewest answers to find has the roughest F1.
-        self.positives = min(map(len, self.gold.values()))
+        marked = [
+            (row, mark) for row, work in enumerate(gold) for mark in marks_of(questions, work)
+        ]
+        asked = (label for question in questions for label in question.labels)
+        self.labels = sorted({*asked, *(mark.label for _, mark in marked)})
+        self.marked = self._scored(marked)
 
     def f1(self, models: Sequence[Fitted]) -> float:
-        return fmean(self.f1s(models).values())
+        """The mean of the questions' F1s."""
+        return fmean(f1_of(self.match_counts(models).sum(axis=1)))
 
-    def f1s(self, models: Sequence[Fitted]) -> dict[str, float]:
-        """Each question's F1, by its name."""
-        return {
-            name: float(f1_of(self.match_counts(name, models).sum(axis=0))) for name in self.gold
-        }
-
-    def label_f1(self, label: str, models: Sequence[Fitted]) -> float:
-        """The F1 of one label, over all questions that have it."""
-        counts = np.vstack([self.match_counts(name, models, label) for name in self.gold])
-        return float(f1_of(counts.sum(axis=0)))
-
-    def match_counts(
-        self, name: str, models: Sequence[Fitted], only: str | None = None
-    ) -> IntArray:
-        """Count one question's right, predicted and marked answers, in a row for each label.
-
-        With `only`, the answers with any other label are left out.
-        """
-        answered = {
+    def match_counts(self, models: Sequence[Fitted]) -> IntArray:
+        """Count the right, predicted and marked answers, by question and by each of `labels`."""
+        predicted = self._scored(
             (row, answer)
             for fitted in models
-            if fitted.question.name == name and fitted.question.facet != DIRECTION
-            for row, answer in answers_of_model(fitted, self.views[name])
+            if fitted.question.facet != DIRECTION
+            for row, answer in answers_of_model(fitted, self.views[fitted.question.name])
             if answer.label not in self.unjudged[row]
-        }
-        labels = sorted({answer.label for _, answer in answered | self.gold[name]})
-        # No counts by task are needed, so all answers are scored as those of one task, in row 0.
-        predicted, marked = (
-            {
-                (0, labels.index(answer.label), row, answer)
-                for row, answer in side
-                if only in (None, answer.label)
-            }
-            for side in (answered, self.gold[name])
         )
-        return score(predicted, marked, tasks=1, labels=len(labels)).reshape(-1, 3)
+        return score(predicted, self.marked, len(self.views), len(self.labels))
+
+    def _scored(self, answers: Iterable[tuple[int, Answer]]) -> set[Scored]:
+        """Put the places of its question and its label before each answer and its task's row."""
+        names = list(self.views)
+        return {
+            (names.index(answer.question), self.labels.index(answer.label), row, answer)
+            for row, answer in answers
+        }

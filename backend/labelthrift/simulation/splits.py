@@ -11,7 +11,7 @@ import numpy as np
 
 from labelthrift.core.copies import copy_hash
 from labelthrift.core.questions import Question, TaskType, in_text_order
-from labelthrift.core.values import Extent, Judgement
+from labelthrift.core.values import Extent, IntArray, Judgement
 from labelthrift.features.features import Features
 from labelthrift.features.hints import NO_HINTS, Hints
 from labelthrift.features.index import TokenIndex
@@ -35,15 +35,10 @@ class Labelled:
     gold: Mapping[int, Judgement]
     versions: Versions = field(default_factory=dict)
 
-    def without_copies_of(self, other: "Labelled") -> "Labelled":
-        is_copy = np.isin(self.index.copy_hashes, other.index.copy_hashes)
-        return self.only(self.index.task_ids[~is_copy].tolist())
-
-    def only(self, tasks: list[int]) -> "Labelled":
+    def only(self, tasks: IntArray) -> "Labelled":
         """Keep only the tasks with these ids."""
         index = self.index.select(self.index.task_ids.searchsorted(tasks))
-        versions = {task: self.versions[task] for task in tasks if task in self.versions}
-        return Labelled(index, self.texts, {task: self.gold[task] for task in tasks}, versions)
+        return replace(self, index=index, gold={task: self.gold[task] for task in tasks.tolist()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +46,8 @@ class Split(Material):
     pool: Pool
     test_features: Features
     test_gold: Mapping[int, Judgement]
-    versions: Versions = field(default_factory=dict)
+    versions: Versions
+    fold: int = 0  # its place among the splits of its file
 
     @classmethod
     def build(

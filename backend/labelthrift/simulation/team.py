@@ -9,7 +9,7 @@ import numpy as np
 
 from labelthrift.core.questions import TaskType, first_job
 from labelthrift.core.values import Answer, Judgement, Span
-from labelthrift.simulation.effort import NOISE, Effort, Material, standard_seconds
+from labelthrift.simulation.effort import NOISE, Material, standard_seconds
 
 Mark = TypeVar("Mark", Span, Answer)
 # Somebody who has stopped reading submits a task in about this time.
@@ -68,7 +68,7 @@ class Team:
         )
         if first_job(self.material.questions) is TaskType.SPANS:  # otherwise any spans are given
             submitted = replace(submitted, spans=self._with_slips(gold.spans, *rates, chance))
-        seconds = standard_seconds(Effort.of(self.material.texts[gold.task_id], submitted))
+        seconds = standard_seconds(self.material.texts[gold.task_id], submitted)
         seconds = UNREAD_SECONDS if is_unread else seconds * member.slowness
         return replace(submitted, lead_time=seconds * noise)
 

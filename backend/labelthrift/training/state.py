@@ -145,6 +145,11 @@ class RoundState:
         served = set(self.queued).difference(self.checks) & labelled
         return replace(self, random_tasks=tuple(sorted(served.union(self.random_tasks))))
 
+    def with_only_served(self, labelled: Set[int]) -> "RoundState":
+        """Drop the queued tasks that are not `labelled`, for a team that has none of them open."""
+        served = (task for task in self.queued if task in labelled and task not in self.checks)
+        return replace(self, queues={DEFAULT_STREAM: Queue(tuple(served))})
+
     def paused(self) -> "RoundState":
         """Keep only what outlasts a time in which the project goes on without us.
 
