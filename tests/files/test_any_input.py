@@ -21,7 +21,7 @@ from labelthrift.features.index import TokenIndex
 from labelthrift.files.reader import read_dataset, read_export
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.documents import Document
-from labelthrift.labelstudio.results import spans_of, with_whole_offsets
+from labelthrift.labelstudio.results import regions_of, spans_of
 from labelthrift.labelstudio.suggestions import result_of
 from tests.support.studio_api import spans_config
 from tests.support.team import spans_in
@@ -150,7 +150,7 @@ def test_spans_on_tokens_survive_a_result_and_tags(text, data):
 )
 def test_offsets_may_be_spelled_otherwise(start, found):
     region = {"from_name": "entities", "value": {"start": start, "end": 12, "labels": ["a"]}}
-    assert spans_of(with_whole_offsets([region]), SCHEMA) == (Span(5, 12, "a", "entities"),) * found
+    assert spans_of(regions_of([region]), SCHEMA) == (Span(5, 12, "a", "entities"),) * found
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,13 @@ def test_a_table_that_is_cut_off_is_refused(read, header, last):
         read(table(header, line) + last)
 
 
+@pytest.mark.parametrize("texts", ["topic_text", "topic text"])
+def test_a_column_of_classes_may_be_named_like_the_start_of_the_texts(read, texts):
+    content = table(f"{texts}\ttopic\n", "{0}\t{1}\n")
+    assert classes(read(content)) == ROWS
+    assert classes(read(content, control="topic", text_key=texts)) == ROWS
+
+
 def test_a_spreadsheets_numbers_are_read(read):
     dataset = read("annotator;lead_time;label;text\n1;4,5;a;One\n1;N/A;b;Two\n")
     assert [each.lead_time for each in dataset.annotations] == [4.5, None]

@@ -10,6 +10,7 @@ from statistics import mode
 from typing import Any
 
 from labelthrift.core.errors import FileError
+from labelthrift.files.fields import Row
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 # Excel takes a first line such as "sep=;" for the name of the separator.
@@ -28,7 +29,7 @@ Rows = dict[int, Cells]
 IsHeader = Callable[[Cells], object]
 
 
-def table_records(text: str, is_header: IsHeader) -> list[dict[str, Any]] | None:
+def table_records(text: str, is_header: IsHeader) -> list[Row] | None:
     """Read each row by the names of the columns. None if the text is no table.
 
     Without a header, the columns are called 1, 2 and so on.

@@ -10,8 +10,9 @@ from labelthrift.core.errors import FileError, parsed
 from labelthrift.files.fields import Row
 from labelthrift.files.opening import storable_json
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import ForeignPrediction
-from labelthrift.labelstudio.results import with_whole_offsets
+from labelthrift.labelstudio.results import regions_of
 
 # JSON-MIN and CSV have a row per annotation, with these beside the data and the answers.
 FLAT_FIELDS = frozenset({"annotation_id", "annotator", "lead_time"})
@@ -24,12 +25,12 @@ UNKNOWN_ANNOTATOR = "unknown"
 class ExportedAnnotation(BaseModel, coerce_numbers_to_str=True):
     id: int | None = None
     annotator: str = Field(UNKNOWN_ANNOTATOR, alias="completed_by")
-    result: list[object] = []
+    result: Result = []
     lead_time: float | None = None
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
     # The result of the prediction that it started from, where the export has that.
-    shown: list[object] | None = Field(None, validation_alias=AliasPath("prediction", "result"))
+    shown: Result = Field([], validation_alias=AliasPath("prediction", "result"))
 
     @field_validator("annotator", mode="before")
     @classmethod
@@ -38,10 +39,11 @@ class ExportedAnnotation(BaseModel, coerce_numbers_to_str=True):
         user = value.get("id", value.get("email")) if isinstance(value, dict) else value
         return UNKNOWN_ANNOTATOR if user in (None, "") else user
 
-    @field_validator("result", mode="before")
+    @field_validator("result", "shown", mode="before")
     @classmethod
-    def _offsets(cls, result: object) -> object:
-        return with_whole_offsets(result) if isinstance(result, list) else result or []
+    def _regions(cls, result: object) -> object:
+        """Parse a result. One that is no list, and not empty either, is left to be refused."""
+        return regions_of(result) if isinstance(result, list) else result or []
 
 
 class ExportedTask(BaseModel, coerce_numbers_to_str=True):

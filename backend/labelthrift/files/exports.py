@@ -51,12 +51,12 @@ class Export:
         """
         self.tasks = exported_tasks(rows, controls)
         everything = [
-            (position, annotation)
+            (position, work)
             for position, task in self.tasks.items()
-            for annotation in task.annotations or ()
+            for work in task.annotations or ()
         ]
         self.submitted = [
-            (task_position, work) for task_position, work in everything if not work.was_cancelled
+            (position, work) for position, work in everything if not work.was_cancelled
         ]
         self.skips = len(everything) - len(self.submitted)
         if not self.submitted:
@@ -64,9 +64,7 @@ class Export:
         # An annotator's number is their place here.
         self.annotators = list(dict.fromkeys(work.annotator for _, work in self.submitted))
         regions = [
-            (task_position, region)
-            for task_position, work in self.submitted
-            for region in work.result
+            (position, region) for position, work in self.submitted for region in work.result
         ]
         self.tags = UsedTags(region for _, region in regions)
 
@@ -105,7 +103,7 @@ class Export:
             else:
                 self.documents[position] = document
         self.texts = {position: document.text for position, document in self.documents.items()}
-        if not any(task_position in self.texts for task_position, _ in self.submitted):
+        if not any(position in self.texts for position, _ in self.submitted):
             raise FileError(
                 f'has no annotated task with text under "{self.keys[0]}". Give --text-key one of '
                 f"its fields ({', '.join(self.columns)}), or export a project that holds its text "
@@ -145,25 +143,37 @@ class Export:
         return self._dataset(self.tags.questions(TaskType.SPANS, []))
 
     def _dataset(self, questions: list[Question]) -> Dataset:
-        """Read every annotation and prediction as answers to these questions.
-
-        An export has no config, so a schema is made up by which its results are read as a
-        project's.
-        """
-        marking = {name for question in questions for name in question.marked_in}
+        """Read every annotation and prediction as answers to these questions."""
         # Spans count as given if a question is about them, and their own tag is not learned.
-        given = marking - span_questions(questions)
-        tags = []
+        marking = {name for question in questions for name in question.marked_in}
+        given = [
+            Question(TaskType.SPANS, (), name=name) for name in marking - span_questions(questions)
+        ]
+        # An export has no config. With this schema, its results are read like a project's.
+        schema = Schema(self.sources, tuple(map(self._tag, questions + given)))
+        annotations, repairs = self._annotations(schema)
+        predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
+        for position, document in self.documents.items():
+            results = results_by_version(self.tasks[position].predictions, self.tags.multi_label)
+            for version, predicted in results.items():
+                predictions[version][position] = marks_in(predicted, document, schema)
         asked = []
-        for question in [*questions, *(Question(TaskType.SPANS, (), name=name) for name in given)]:
-            key = self.fields_of.get(question.name)
-            part = self.keys.index(key) if key in self.keys else 0
-            # With more than one label, a link keeps the kind that it has.
-            tags.append(AnswerTag(replace(question, labels=(LINKED, "")), self.keys[part], ""))
+        for question in questions:
             if question.job is TaskType.SPANS and len(self.keys) > 1:
-                question = replace(question, part=part)
+                question = replace(question, part=self._part(question))
             asked.append(replace(question, marked_in=()) if given else question)
-        schema = Schema(self.sources, tuple(tags))
+        return Dataset(
+            questions=tuple(asked),
+            texts=self.texts,
+            annotations=annotations,
+            notes=tuple(self.notes),
+            repairs=repairs,
+            predictions=dict(predictions),
+            sources=self.sources,
+        )
+
+    def _annotations(self, schema: Schema) -> tuple[list[Judgement], Counter[str]]:
+        """Read the submitted annotations of the tasks that have a text, and count the repairs."""
         annotations = []
         repairs = Counter[str]()
         for number, (position, exported) in enumerate(self.submitted):
@@ -190,26 +200,23 @@ class Export:
                     submitted_at=0.0,
                     ground_truth=bool(exported.ground_truth),
                     answers=tuple(complete),
-                    offered=offered_in(
-                        with_true_origins(result, exported.shown or ()), None, schema
-                    ),
+                    offered=offered_in(with_true_origins(result, exported.shown), None, schema),
                 )
             )
-        predictions: dict[str, dict[int, list[Answer]]] = defaultdict(dict)
-        for position, document in self.documents.items():
-            results = results_by_version(self.tasks[position].predictions, self.tags.multi_label)
-            for version, predicted in results.items():
-                predictions[version][position] = marks_in(predicted, document, schema)
-        return Dataset(
-            questions=tuple(asked[: len(questions)]),
-            texts=self.texts,
-            annotations=annotations,
-            notes=tuple(self.notes),
-            # The plus drops the counts of 0.
-            repairs=+repairs,
-            predictions=dict(predictions),
-            sources=self.sources,
+        # The plus drops the counts of 0.
+        return annotations, +repairs
+
+    def _tag(self, question: Question) -> AnswerTag:
+        """Make up the tag of a question, which points at the field that its spans are in."""
+        # The labels are not known yet. With more than one, a link keeps the kind that it has.
+        return AnswerTag(
+            replace(question, labels=(LINKED, "")), self.keys[self._part(question)], ""
         )
+
+    def _part(self, question: Question) -> int:
+        """The place, among the text's fields, of the one that the question's spans quote."""
+        key = self.fields_of.get(question.name)
+        return self.keys.index(key) if key in self.keys else 0
 
     def _source(self, key: str) -> DataTag:
         """Guess how the editor showed this field: as a dialogue, as HTML or as plain text."""

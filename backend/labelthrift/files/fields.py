@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import median
+from typing import Any
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.values import PART_BREAK
@@ -22,7 +23,7 @@ FILE_ADDRESS = re.compile(
     re.IGNORECASE,
 )
 
-Row = Mapping[str, object]
+Row = dict[str, Any]
 Columns = Mapping[str, list[str]]
 
 
@@ -68,6 +69,16 @@ def named_sources(
     if {*fields_of(paths)} <= {*fields}:
         return paths
     return plain_sources(named_columns(fields, text_key, "--text-key"))
+
+
+def shown_fields(sources: Iterable[DataTag], fields: Collection[str]) -> list[str]:
+    """Those of these fields that the sources show."""
+    shown = []
+    for source in sources:
+        # A column's name may hold a space, which would end a variable of a labelling config.
+        whole = source.value.removeprefix("$")
+        shown += [whole] if whole in fields else fields_of([source])
+    return [name for name in shown if name in fields]
 
 
 def text_columns(columns: Columns, ignored: Collection[str]) -> list[str]:

@@ -13,8 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
-from labelthrift.files.fields import quoted
-from labelthrift.labelstudio.task_data import UNSTORABLE
+from labelthrift.files.fields import Row, quoted
+from labelthrift.labelstudio.task_data import storable
 
 TO_ENTITIES = (
     'Convert it to JSONL, with lines such as {"text": "Ada left", "entities": [[0, 3, "PER"]]}.'
@@ -87,9 +87,12 @@ def check_size(size: int, largest: int) -> None:
 
 
 def decoded(content: bytes) -> str:
-    """The text that a file holds. A workbook gives its table, with tabs between the cells."""
+    """The text that a file holds, in characters that can be stored.
+
+    A workbook gives its table, with tabs between the cells.
+    """
     if content.startswith(WORKBOOK_STARTS):
-        return _workbook_as_tsv(content)
+        return storable(_workbook_as_tsv(content))
     start = content[:SAMPLED_BYTES].removeprefix(b"\xef\xbb\xbf")
     for signature, refusal in REFUSALS.items():
         if re.search(signature, start, re.MULTILINE):
@@ -97,10 +100,10 @@ def decoded(content: bytes) -> str:
     text = content.decode("utf-8-sig")
     if not text.strip():
         raise FileError("is empty. Give a file with labelled texts.")
-    return text
+    return storable(text)
 
 
-def json_rows(text: str) -> list[dict[str, Any]]:
+def json_rows(text: str) -> list[Row]:
     """Read one JSON list of records, or records one after another."""
     rows = []
     decoder = json.JSONDecoder()
@@ -125,10 +128,10 @@ def storable_json(value: object) -> Any:
     """
     if is_too_deep(value):
         raise FileError(TOO_DEEP)
-    return json.loads(UNSTORABLE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return json.loads(storable(json.dumps(value, ensure_ascii=False)))
 
 
-def _records_in(value: object) -> list[dict[str, Any]]:
+def _records_in(value: object) -> list[Row]:
     """Flatten a JSON value into its records, and refuse anything else in it."""
     match value:
         case dict():

@@ -11,7 +11,7 @@ from labelthrift.files.dataset import Dataset
 from labelthrift.files.delimited import table_records
 from labelthrift.files.export_tasks import is_export, is_export_header
 from labelthrift.files.exports import Export, export_dataset
-from labelthrift.files.opening import JSON_START, decoded, json_rows, opened, storable_json
+from labelthrift.files.opening import JSON_START, decoded, json_rows, opened
 from labelthrift.files.records import read_records
 from labelthrift.files.tables import table_dataset
 from labelthrift.files.tool_records import DOCBIN_START, docbin_records
@@ -113,4 +113,4 @@ def _rows(text: str, layout: Layout) -> Any:
     def is_header(names: list[str]) -> object:
         return is_export_header(names) or (texts & {*names} and classes & {*names})
 
-    return storable_json(table_records(text, is_header))
+    return table_records(text, is_header)

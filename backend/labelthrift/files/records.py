@@ -3,22 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, field_validator, model_validator
 
 from labelthrift.core.errors import FileError, parsed
 from labelthrift.core.questions import LINKED, TaskType
-from labelthrift.core.values import PART_BREAK, Answer, Extent, Judgement, Span
+from labelthrift.core.values import Answer, Extent, Judgement, Span
 from labelthrift.files.dataset import Dataset, asking, untimed
-from labelthrift.files.fields import columns_of, named_column, named_sources
+from labelthrift.files.fields import Row, columns_of, named_column, named_sources, shown_fields
 from labelthrift.files.tags import add_entities
 from labelthrift.files.tool_records import make_plain
 from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import covers_words, document_of
-from labelthrift.labelstudio.layout import Layout, fields_of
+from labelthrift.labelstudio.layout import Layout
 from labelthrift.labelstudio.schema import DataTag
-from labelthrift.labelstudio.task_data import storable, why_unusable
+from labelthrift.labelstudio.task_data import why_unusable
 
 NO_ENTITIES = 'records left out because they have no "entities", not even an empty list'
 # These have their usual meaning in a record, even where a project has a tag of the same name.
@@ -73,7 +72,7 @@ class _Record(BaseModel, coerce_numbers_to_str=True):
 
 
 def read_records(
-    rows: list[dict[str, Any]],
+    rows: list[Row],
     job: TaskType | None,
     control: str = "",
     text_key: str = "",
@@ -105,12 +104,10 @@ def read_records(
             '"labels" or "entities", or "tokens" with "ner_tags". --text-key and --control name '
             "others."
         )
-    return replace(plain_dataset(rows, job or JOBS.get(usual), bool(layout)), sources=sources)
+    return replace(_dataset(rows, job or JOBS.get(usual), bool(layout)), sources=sources)
 
 
-def plain_dataset(
-    rows: Sequence[dict[str, Any]], job: TaskType | None, keeps_classes: bool
-) -> Dataset:
+def _dataset(rows: Sequence[Row], job: TaskType | None, keeps_classes: bool) -> Dataset:
     """Read records that have our own names for their fields as a dataset.
 
     Without `job`, the records tell it. `keeps_classes` keeps a record's classes beside its spans.
@@ -124,7 +121,7 @@ def plain_dataset(
     documents = {}
     set_aside: Counter[str] = Counter()
     for position, record in enumerate(records):
-        text = PART_BREAK.join(map(storable, (record.text or "").split(PART_BREAK)))
+        text = record.text or ""
         has_classes = record.labels is not None or record.named
         lacks_spans = (
             job is not TaskType.CHOICES and record.entities is None and not record.relations
@@ -156,11 +153,11 @@ def plain_dataset(
     return Dataset(asking(job), texts, annotations, documents, (*notes, *count_notes(set_aside)))
 
 
-def _read_fields(row: dict[str, Any], sources: tuple[DataTag, ...], layout: Layout | None) -> None:
+def _read_fields(row: Row, sources: tuple[DataTag, ...], layout: Layout | None) -> None:
     """Put the record's text, and its answers to a project's questions, under our own names."""
-    if any(f"${name}" in source.value for name in row for source in sources):
+    if shown := shown_fields(sources, row):
         text = document_of(row, sources).text
-        field = row.get(fields_of(sources)[0])
+        field = row[shown[0]]
         # Offsets count in the field as it stands, and not in a sentence or a page around it.
         has_offsets = any(map(row.get, ("entities", "spans", "tokens")))
         is_moved = has_offsets and isinstance(field, str) and not text.startswith(field)
@@ -175,7 +172,7 @@ def _read_fields(row: dict[str, Any], sources: tuple[DataTag, ...], layout: Layo
             )
 
 
-def _usual_name(field: str, rows: Iterable[dict[str, Any]]) -> str:
+def _usual_name(field: str, rows: Iterable[Row]) -> str:
     """The name under which records usually have what this field holds."""
     for row in rows:
         match row.get(field):

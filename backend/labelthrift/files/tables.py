@@ -1,22 +1,33 @@
 """A plain CSV or TSV file, with columns of texts and columns of classes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from labelthrift.core.errors import FileError
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.files import fields
-from labelthrift.files.dataset import Dataset
+from labelthrift.core.values import Answer
+from labelthrift.files.dataset import Dataset, untimed
 from labelthrift.files.delimited import SAMPLED_ROWS
-from labelthrift.files.fields import Row, columns_of, is_prose, quoted
+from labelthrift.files.fields import (
+    Row,
+    class_columns,
+    columns_of,
+    is_prose,
+    mostly,
+    named_columns,
+    named_sources,
+    quoted,
+    shown_fields,
+    text_columns,
+)
 from labelthrift.files.opening import TO_ENTITIES, TO_TABLE
-from labelthrift.files.records import plain_dataset
 from labelthrift.files.tags import are_tags
+from labelthrift.labelstudio.data_notes import count_notes
 from labelthrift.labelstudio.documents import document_of
 from labelthrift.labelstudio.layout import Layout, plain_sources
-from labelthrift.labelstudio.task_data import storable
+from labelthrift.labelstudio.task_data import why_unusable
 
 NO_CLASS = "rows left out because they have no class"
 OFFSET = re.compile(r"\d{1,9}")
@@ -28,50 +39,65 @@ LIST_OF_SPANS = re.compile(r"\[\s*([(\[]\s*\d|\{)")
 def table_dataset(
     rows: Sequence[Row], job: TaskType | None, control: str, text_key: str, layout: Layout | None
 ) -> Dataset:
-    """Read a table. Each row is a text, and each column of classes a question."""
+    """Read a table. Each row is a text, and each column of classes a question.
+
+    The columns are those of a project's `layout`, or those that the flags name, or else guessed.
+    """
     _refuse_entities(rows[:SAMPLED_ROWS], is_named=bool(control))
     if job not in (None, TaskType.CHOICES):
         raise FileError(
             f"is a plain table, which holds no {job}. Leave out --job, or give another file."
         )
     columns = columns_of(rows)
-    named = fields.named_columns(columns, control, "--control")
-    tags = layout.tags_in(columns) if layout else named
-    sources = fields.named_sources(columns, text_key, layout)
-    sources = sources or plain_sources(fields.text_columns(columns, ignored=tags))
-    text_columns = [
-        name for name in columns if any(f"${name}" in source.value for source in sources)
-    ]
-    controls = named or [name for name in tags if name not in text_columns]
-    if not controls:
-        controls = fields.class_columns(columns, ignored=text_columns)
-        if len(controls) > 1:
+    asked = layout.tags_in(columns) if layout else named_columns(columns, control, "--control")
+    sources = named_sources(columns, text_key, layout) or plain_sources(
+        text_columns(columns, ignored=asked)
+    )
+    of_texts = shown_fields(sources, columns)
+    of_classes = [name for name in asked if name not in of_texts]
+    if not (of_classes or control):
+        of_classes = class_columns(columns, ignored=of_texts)
+        if len(of_classes) > 1:
             raise FileError(
                 f"has the columns {', '.join(columns)}, and it is not clear which holds the "
-                f"classes. Give --control {' or '.join(controls)}, and name the texts' with "
+                f"classes. Give --control {' or '.join(of_classes)}, and name the texts' with "
                 "--text-key."
             )
-    if not controls or any(name in text_columns or is_prose(columns[name]) for name in named):
+    names_a_text = control and any(name in of_texts or is_prose(columns[name]) for name in asked)
+    if names_a_text or not of_classes:
         raise FileError(f"has no column that holds classes and no texts. {TO_TABLE}")
-    if any(LIST_OF_SPANS.match(cell) for column in controls for cell in columns[column]):
+    if any(LIST_OF_SPANS.match(cell) for name in of_classes for cell in columns[name]):
         raise FileError(f"has entities with their offsets in place of classes. {TO_ENTITIES}")
-    # A test file may call its one column otherwise, so that question has no name.
-    names = controls if layout or len(controls) > 1 else [""]
-    records = []
-    for row in rows:
-        answers = [
-            {"control": name, "label": storable(row[column]).strip()}
-            for name, column in zip(names, controls, strict=True)
-            if row.get(column)
-        ]
-        left_out = NO_CLASS if layout and not answers else None
+
+    # Each column's question has the column's name. But a test file may call its only column
+    # otherwise, so that question has no name.
+    questions = {name: name if layout or of_classes[1:] else "" for name in of_classes}
+    texts = {}
+    annotations = []
+    set_aside: Counter[str] = Counter()
+    for position, row in enumerate(rows):
         text = document_of(row, sources).text
-        records.append({"text": text, "our named": answers, "our left_out": left_out})
-    dataset = plain_dataset(records, TaskType.CHOICES, keeps_classes=True)
-    questions = tuple(Question(TaskType.CHOICES, (), name=name) for name in names)
-    return replace(dataset, questions=questions, sources=sources).noting(
-        f"Texts are read from {quoted(text_columns)}, and classes from {quoted(controls)}. "
-        "--text-key and --control change that."
+        answers = [
+            Answer((), row[name].strip(), questions[name]) for name in of_classes if row.get(name)
+        ]
+        if reason := why_unusable(text):
+            set_aside[reason] += 1
+        elif answers:
+            texts[position] = text
+            annotations.append(untimed(position, (), answers))
+        elif layout:
+            set_aside[NO_CLASS] += 1
+        else:  # A simulation has an unlabelled text in its pool.
+            texts[position] = text
+    return Dataset(
+        tuple(Question(TaskType.CHOICES, (), name=name) for name in questions.values()),
+        texts,
+        annotations,
+        sources=sources,
+    ).noting(
+        f"Texts are read from {quoted(of_texts)}, and classes from {quoted(of_classes)}. "
+        "--text-key and --control change that.",
+        *count_notes(set_aside),
     )
 
 
@@ -89,7 +115,7 @@ def _refuse_entities(rows: Sequence[Row], is_named: bool) -> None:
                 f'has tags of words, such as O and B-PER, in its column "{name}". Save it as '
                 "CoNLL: a word, a tab and its tag on each line, and a blank line after a sentence."
             )
-    if not (is_named and has_prose) and fields.mostly(map(_has_offsets, rows)):
+    if not (is_named and has_prose) and mostly(map(_has_offsets, rows)):
         raise FileError(
             f"is a table of entities with their offsets, which is not read. {TO_ENTITIES}"
         )

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt
 
 from labelthrift.core.errors import FileError, parsed
-from labelthrift.files.fields import mostly
+from labelthrift.files.fields import Row, mostly
 
 # IOB1, BIO, BIOES, BILOU and BMES. The label may be left out where there is only one.
 TAG = re.compile(r"O|([BIESLUM])(?:[-_](.+))?", re.IGNORECASE)
@@ -33,7 +33,7 @@ def are_tags(cells: Iterable[str]) -> bool:
     return mostly(map(TAG.fullmatch, cells))
 
 
-def add_entities(row: dict[str, Any], position: int) -> None:
+def add_entities(row: Row, position: int) -> None:
     """Give a record of tagged tokens a text and entities."""
     record = parsed(_Tagged, row, position)
     if len(record.tokens) != len(record.ner_tags):

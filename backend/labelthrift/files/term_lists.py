@@ -8,7 +8,6 @@ from labelthrift.core.limits import LONGEST_TERM, MOST_TERMS
 from labelthrift.files.delimited import names_in, read_table, width_of
 from labelthrift.files.fields import CLASS_NAMES
 from labelthrift.files.opening import JSON_START, json_rows
-from labelthrift.labelstudio.task_data import storable
 
 TERM_NAMES = ("term", "terms", "word", "phrase", "pattern", "text")
 SHAPE = "Write term,label on each line, with quotes around a term that has a comma."
@@ -24,7 +23,7 @@ def read_terms(text: str) -> tuple[tuple[str, str], ...]:
             raise FileError(f"has a line break inside quotes in {where}. Remove it, or the quotes.")
         if len(term) > LONGEST_TERM:
             raise FileError(f"has a term of over {LONGEST_TERM} characters in {where}. Remove it.")
-        terms[storable(term), storable(label)] = None
+        terms[term, label] = None
         if len(terms) > MOST_TERMS:
             raise FileError(f"has over {MOST_TERMS:,} terms. Keep those that your texts may hold.")
     if not terms:
@@ -32,12 +31,10 @@ def read_terms(text: str) -> tuple[tuple[str, str], ...]:
     return tuple(terms)
 
 
-def _columns(names: Sequence[str]) -> list[int]:
-    """The places of the terms and of the labels. Empty unless a header names both."""
-    for term, label in product(TERM_NAMES, CLASS_NAMES):
-        if term in names and label in names:
-            return [names.index(term), names.index(label)]
-    return []
+def _columns(names: Sequence[str]) -> tuple[str, ...]:
+    """The names of the columns of terms and of labels. Empty unless a header has both."""
+    pairs = product(TERM_NAMES, CLASS_NAMES)
+    return next((pair for pair in pairs if {*pair} <= {*names}), ())
 
 
 def _lines(text: str) -> Iterator[tuple[str, ...]]:
@@ -46,12 +43,12 @@ def _lines(text: str) -> Iterator[tuple[str, ...]]:
     if not (header or rows):
         raise FileError(f"has no label on most of its lines. {SHAPE}")
     header = names_in(header) or ["term", "label"]
-    places = _columns(header)
+    columns = _columns(header)
     for line, cells in rows.items():
         if width_of(cells) > width_of(header):
             raise FileError(f"has {width_of(cells)} cells in line {line}. {SHAPE}")
-        # The slice gives an empty cell where the row is too short.
-        yield f"line {line}", *("".join(cells[place : place + 1]).strip() for place in places)
+        row = dict(zip(header, cells, strict=False))
+        yield f"line {line}", *(row.get(name, "").strip() for name in columns)
 
 
 def _patterns(text: str) -> Iterator[tuple[str, ...]]:

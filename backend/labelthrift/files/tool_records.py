@@ -1,9 +1,10 @@
 """The records of Prodigy, doccano and spaCy, brought into the shape of plain records."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from labelthrift.core.errors import FileError
+from labelthrift.files.fields import Row
+from labelthrift.labelstudio.task_data import storable
 
 # Prodigy's verdicts that make no example.
 NOT_ACCEPTED = 'records left out because their "answer" is reject or ignore'
@@ -16,9 +17,9 @@ DOCBIN_START = b"x\x9c"
 SPAN_GROUP = "sc"  # where spaCy's span categoriser keeps its spans
 
 
-def make_plain(rows: Iterable[dict[str, Any]]) -> None:
+def make_plain(rows: Iterable[Row]) -> None:
     """Bring each tool's records into our shape, in place. Our keys have a space, unlike users'."""
-    first_by_text: dict[str, dict[str, Any]] = {}
+    first_by_text: dict[str, Row] = {}
     for row in rows:
         _read_labels(row)
         verdict = row.get("answer")
@@ -41,7 +42,7 @@ def make_plain(rows: Iterable[dict[str, Any]]) -> None:
             row.setdefault("spans", [])  # Prodigy leaves an empty list of spans out.
 
 
-def _read_labels(row: dict[str, Any]) -> None:
+def _read_labels(row: Row) -> None:
     """Put a record's spans and classes where plain records have them."""
     if isinstance(spans := row.get("spans"), list) and spans:
         # Those without a label are only highlights.
@@ -72,7 +73,7 @@ def _option_name(chosen: object, options: list[object]) -> object:
     return chosen
 
 
-def docbin_records(content: bytes) -> list[dict[str, Any]]:
+def docbin_records(content: bytes) -> list[Row]:
     """Read a spaCy DocBin as plain records, with each text's classes and any spans."""
     import spacy
     from spacy.tokens import DocBin
@@ -85,7 +86,7 @@ def docbin_records(content: bytes) -> list[dict[str, Any]]:
         ) from None
     records = []
     for doc in docs:
-        record: dict[str, Any] = {"text": doc.text, "cats": doc.cats}
+        record: Row = {"text": storable(doc.text), "cats": doc.cats}
         if SPAN_GROUP in doc.spans or doc.has_annotation("ENT_IOB"):
             spans = doc.spans.get(SPAN_GROUP, doc.ents)
             record["entities"] = [[span.start_char, span.end_char, span.label_] for span in spans]

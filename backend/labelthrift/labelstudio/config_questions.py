@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain
 
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LINKED, Condition, Question, TaskType
@@ -25,15 +25,10 @@ class ConfigQuestions:
             tag for tag in answering if tag not in self.span_tags and tag.name not in self.unlearned
         ]
         self.relations = next((tag for tag in tags if tag.kind == "relations"), None)
-
-    @property
-    def links_name(self) -> str:
-        """The name of the question of links.
-
-        Links belong to no tag, so their question gets a name that no tag has.
-        """
-        taken = {tag.name for tag in self.tags if tag is not self.relations}
-        return next(name for number in count() if (name := "relations" + "_" * number) not in taken)
+        # Links belong to no tag, so their question gets a name that no tag has.
+        self.links_name = "relations"
+        while any(tag.name == self.links_name for tag in tags if tag is not self.relations):
+            self.links_name += "_"
 
     def spans(self, tag: Tag) -> AnswerTag:
         """The question of a tag that marks spans."""

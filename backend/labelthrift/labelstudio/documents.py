@@ -13,9 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby
 from operator import attrgetter
-from typing import NamedTuple
-
-from pydantic import JsonValue
+from typing import Any, NamedTuple
 
 from labelthrift.core.limits import LONGEST_TEXT, is_too_deep
 from labelthrift.core.values import PART_BREAK, Extent, Task
@@ -23,7 +21,7 @@ from labelthrift.labelstudio.html_text import text_nodes
 from labelthrift.labelstudio.schema import DataTag, SourceKind
 from labelthrift.labelstudio.task_data import shown_value, storable
 
-Region = dict[str, JsonValue]
+Region = dict[str, Any]
 Result = list[Region]
 PLACE_KEYS = ("start", "end", "startOffset", "endOffset", "globalOffsets")
 
@@ -138,8 +136,7 @@ class Document:
     def _for_editor(self, region: Region) -> Region:
         """Give one plain region the editor's address. A region without a place is unchanged."""
         pieces = self._by_source.get(str(region.get("to_name")))
-        value = region.get("value")
-        if not (pieces and isinstance(value, dict) and (extent := extent_of(region))):
+        if not (pieces and (extent := extent_of(region))):
             return region
         start, end = extent
         first = _last_before(pieces, start, "start")
@@ -159,7 +156,7 @@ class Document:
                 "start": first.offset + start - first.start,
                 "end": last.offset + end - last.start,
             }
-        return region | {"value": value | place}
+        return region | {"value": region["value"] | place}
 
 
 def document_of(data: Mapping[str, object], sources: Sequence[DataTag]) -> Document:

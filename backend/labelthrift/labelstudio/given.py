@@ -7,6 +7,8 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
+from more_itertools import map_reduce
+
 from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Extent, Span
 from labelthrift.labelstudio.documents import Document, Region, Result, covers_words
@@ -17,7 +19,6 @@ from labelthrift.labelstudio.ordering import (
     family_of,
 )
 from labelthrift.labelstudio.quotes import located
-from labelthrift.labelstudio.results import with_whole_offsets
 from labelthrift.labelstudio.schema import GivenTag
 from labelthrift.labelstudio.suggestions import span_region
 from labelthrift.labelstudio.versions import merged
@@ -47,10 +48,10 @@ def given_spans(
     if tag is None:
         return [], all_problems
     theirs = results_by_version(predictions)
-    candidates = []
+    candidates: list[tuple[Iterable[object], Counter[Repair]]] = []
     for version in sorted(theirs, key=lambda version: version != shown_version):
         of_tag = [region for region in theirs[version] if region.get("from_name") == tag.name]
-        candidates.append(located(with_whole_offsets(of_tag), document, {tag.name: tag.to_name}))
+        candidates.append(located(of_tag, document, {tag.name: tag.to_name}))
     candidates += ((_listed(data.get(key)), Counter()) for key in DATA_KEYS)
     for items, problems in candidates:
         if regions := _regions(items, document.text, tag, problems):
@@ -63,11 +64,17 @@ def results_by_version(
     predictions: Iterable[ForeignPrediction], multi_label: Container[str] = ()
 ) -> dict[str, Result]:
     """All that each of the other models has predicted for one task, the latest version first."""
-    results: dict[str, list[object]] = {}
-    for prediction in sorted(predictions, key=attrgetter("id"))[::-1]:
-        if is_foreign(prediction.model_version):
-            results.setdefault(prediction.model_version or "", []).insert(0, prediction.result)
-    return {version: merged(oldest_first, multi_label) for version, oldest_first in results.items()}
+    oldest_first = sorted(predictions, key=attrgetter("id"))
+    by_version = map_reduce(
+        reversed(oldest_first),
+        lambda prediction: prediction.model_version or "",
+        attrgetter("result"),
+    )
+    return {
+        version: merged(reversed(latest_first), multi_label)
+        for version, latest_first in by_version.items()
+        if is_foreign(version)
+    }
 
 
 def foreign_only(versions: Mapping[str, int]) -> dict[str, int]:

@@ -1,12 +1,10 @@
 """All that a result says about a task, and which suggestions it started from."""
 
-from collections.abc import Iterable, Sequence
-
 from labelthrift.core.questions import in_text_order, span_questions
 from labelthrift.core.values import NOTHING_OFFERED, Answer, Offered
 from labelthrift.labelstudio.documents import Document, Result, extent_of
 from labelthrift.labelstudio.quotes import located
-from labelthrift.labelstudio.results import answers_of, spans_of, with_whole_offsets
+from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
 
 # The editor gives each region one of these origins.
@@ -15,7 +13,7 @@ ACCEPTED = "prediction"
 CHANGED = "prediction-changed"
 
 
-def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema: Schema) -> Offered:
+def offered_in(result: Result, shown: Result | None, schema: Schema) -> Offered:
     """Find the suggestions that a result started from, and what became of each.
 
     `shown` is the prediction that it started from, if that is known. Both have plain regions. Only
@@ -24,7 +22,7 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
     """
     if not (shown or _with_origin(result, ACCEPTED) or _with_origin(result, CHANGED)):
         return NOTHING_OFFERED
-    result = with_true_origins(result, shown or ())
+    result = with_true_origins(result, shown)
     # An answer about a span has the span's origin, which says nothing of the answer.
     telling = {
         question.name for question in schema.questions if not question.job.spans_per_instance
@@ -46,40 +44,37 @@ def offered_in(result: Sequence[object], shown: Sequence[object] | None, schema:
     return Offered.of(suggestions | accepted, _marks(result, schema))
 
 
-def with_true_origins(result: Sequence[object], shown: Sequence[object]) -> list[object]:
+def with_true_origins(result: Result, shown: Result | None) -> Result:
     """Mark each `Pairwise` answer that differs from the shown one as changed.
 
     The editor leaves such an answer the origin of an accepted one.
     """
+    shown_values = {str(region.get("from_name")): region.get("value") for region in shown or ()}
     regions = []
     for region in result:
         match region:
-            case {"origin": "prediction", "value": {"selected": _} as value, **rest} if any(
-                isinstance(other, dict)
-                and other.get("from_name") == rest.get("from_name")
-                and other.get("value") != value
-                for other in shown
-            ):
-                region = {**rest, "value": value, "origin": CHANGED}
+            case {
+                "origin": "prediction",
+                "from_name": str(tag),
+                "value": {"selected": _} as value,
+            } if value != shown_values.get(tag, value):
+                region = region | {"origin": CHANGED}
         regions.append(region)
     return regions
 
 
-def without_given(shown: Sequence[object], given: Result) -> list[object]:
+def without_given(shown: Result, given: Result) -> Result:
     """Take the given spans' own labels out of a prediction.
 
     A given span's own label is no suggestion. The span stays, because links name it.
     """
-    as_given = [_said(region) for region in given]
-    regions: list[object] = []
-    for region in shown:
-        match region:
-            case {"from_name": name, "value": dict(value), **rest} if _said(region) in as_given:
-                # The lists in a region's value are its labels.
-                place = {key: field for key, field in value.items() if not isinstance(field, list)}
-                region = {**rest, "from_name": name, "value": place}
-        regions.append(region)
-    return regions
+    as_given = list(map(_said, given))
+    return [
+        region | {"value": {key: region["value"][key] for key in ("start", "end")}}
+        if _said(region) in as_given
+        else region
+        for region in shown
+    ]
 
 
 def _said(region: object) -> object:
@@ -94,20 +89,18 @@ def _said(region: object) -> object:
     return None
 
 
-def _with_origin(result: Iterable[object], origin: str) -> list[object]:
-    return [
-        region for region in result if isinstance(region, dict) and region.get("origin") == origin
-    ]
+def _with_origin(result: Result, origin: str) -> Result:
+    return [region for region in result if region.get("origin") == origin]
 
 
-def _marks(result: Sequence[object], schema: Schema) -> set[Answer]:
+def _marks(result: Result, schema: Schema) -> set[Answer]:
     """The spans and answers in plain regions, without given spans or the way links point."""
     marking = span_questions(schema.questions)
     spans = (span.as_answer for span in spans_of(result, schema) if span.question in marking)
     return {*spans, *map(in_text_order, answers_of(result, schema))}
 
 
-def marks_in(result: Iterable[object], document: Document, schema: Schema) -> list[Answer]:
+def marks_in(result: Result, document: Document, schema: Schema) -> list[Answer]:
     """The spans and answers of a result that still has the editor's offsets."""
-    plain, _ = located(with_whole_offsets(result), document, schema.span_sources)
+    plain, _ = located(result, document, schema.span_sources)
     return [*(span.as_answer for span in spans_of(plain, schema)), *answers_of(plain, schema)]

@@ -8,17 +8,16 @@ over, and the offsets are right.
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
 from heapq import nsmallest
-from typing import cast
 from unicodedata import category
 
 from labelthrift.core.cuts import UNSPACED_LETTER
 from labelthrift.core.repairs import Repair
 from labelthrift.core.values import PART_BREAK, Extent, trimmed
-from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Region
+from labelthrift.labelstudio.documents import PLACE_KEYS, Document, Result
 from labelthrift.labelstudio.task_data import storable
 
 # White space does not count in a quote. The editor saves a line break as a backslash and an n.
@@ -36,14 +35,14 @@ SENTENCE_EDGE = re.compile(
 
 
 def located(
-    result: Iterable[object], document: Document, sources: Mapping[str, str]
-) -> tuple[list[object], Counter[Repair]]:
+    result: Result, document: Document, sources: Mapping[str, str]
+) -> tuple[Result, Counter[Repair]]:
     """Give a result's regions plain offsets, and count what was wrong with them.
 
     `sources` has the source of each tag that is to be placed. A region that cannot be placed is
     left out.
     """
-    placed: list[object] = []
+    placed = []
     drifts = {0: 0}  # how far the spans that claimed to start at these offsets were moved
     problems = dict[object, Repair | None]()
     for region in result:
@@ -55,20 +54,16 @@ def located(
                 if extent:
                     rest = {key: field for key, field in value.items() if key not in PLACE_KEYS}
                     plain = rest | {"start": extent[0], "end": extent[1]}
-                    placed.append({**cast(Region, region), "value": plain})
+                    placed.append(region | {"value": plain})
             case _:
                 placed.append(region)
     return placed, Counter(filter(None, problems.values()))
 
 
-def for_editor(
-    plain: Sequence[object], document: Document, sources: Mapping[str, str]
-) -> list[object]:
+def for_editor(plain: Result, document: Document, sources: Mapping[str, str]) -> Result:
     """Gives the regions that `located` has placed the editor's addresses again."""
     return [
-        document.for_editor([region])[0]
-        if isinstance(region, dict) and str(region.get("from_name")) in sources
-        else region
+        document.for_editor([region])[0] if str(region.get("from_name")) in sources else region
         for region in plain
     ]
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from labelthrift.labelstudio.config_tags import SPAN_KINDS
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.schema import AnswerTag, Schema
 
 LISTS_OF_LABELS = (*SPAN_KINDS, "choices")
 
 
-def renames_between(old: Sequence[object], new: Sequence[object]) -> dict[str, str]:
+def renames_between(old: Result, new: Result) -> dict[str, str]:
     """Compare two versions of one result, and find each label that another has replaced."""
     before = list(_labels(old))
     after = list(_labels(new))
@@ -86,7 +87,7 @@ def renamed(result: Any, renames: Mapping[str, str]) -> Any:
     return result
 
 
-def _labels(result: Sequence[object]) -> Iterator[str]:
+def _labels(result: Result) -> Iterator[str]:
     """Every label in a result, in the order of its regions."""
     for region in result:
         match region:

@@ -1,7 +1,7 @@
 """Spans and answers, from the plain regions of an annotation or a prediction."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
@@ -23,38 +23,38 @@ def content_of(result: Result) -> str:
     return fingerprint(json.dumps(result, sort_keys=True))
 
 
-def meaning_of(result: Iterable[object]) -> list[str]:
+def meaning_of(result: Result) -> list[str]:
     """What a result says, in a form that is equal for two people who answered the same."""
-    regions = [region for region in result if isinstance(region, dict)]
     # Ids differ from person to person, so a link is described by the spans at its ends.
-    values = {str(region.get("id")): region.get("value") for region in reversed(regions)}
+    values = {str(region.get("id")): region.get("value") for region in reversed(result)}
     said = (
         [region.get(key) for key in ("from_name", "value", "direction", "labels")]
         + [values.get(str(region[key])) for key in ("from_id", "to_id") if key in region]
-        for region in regions
+        for region in result
     )
     return sorted(json.dumps(part, sort_keys=True) for part in said)
 
 
-def with_whole_offsets(result: Iterable[object]) -> list[object]:
-    """Make each region's offsets integers.
+def regions_of(result: object) -> Result:
+    """Parse a result that comes from outside. Whatever in it is no region is left out.
 
-    Scripts and spreadsheets write the offset 3 as 3.0 or "3".
+    Scripts and spreadsheets write the offset 3 as 3.0 or "3", so offsets are made integers.
     """
     regions = []
-    for region in result:
+    for region in result if isinstance(result, list) else ():
         match region:
-            case {"value": {"start": start, "end": end, **value}, **rest} if (
-                IN_DIALOGUE not in value and (type(start) is not int or type(end) is not int)
+            case {"value": {"start": start, "end": end} as value} if IN_DIALOGUE not in value and (
+                type(start) is not int or type(end) is not int
             ):
                 with suppress(ValidationError):
                     start, end = _OFFSETS.validate_python((start, end))
-                    region = {**rest, "value": {**value, "start": start, "end": end}}
-        regions.append(region)
+                    region = region | {"value": value | {"start": start, "end": end}}
+        if isinstance(region, dict):
+            regions.append(region)
     return regions
 
 
-def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
+def spans_of(result: Result, schema: Schema) -> tuple[Span, ...]:
     """The result's spans, of the tags whose spans are learned or given."""
     tags = span_questions(schema.questions) | ({schema.given.name} if schema.given else set())
     return tuple(
@@ -64,7 +64,7 @@ def spans_of(result: Iterable[object], schema: Schema) -> tuple[Span, ...]:
     )
 
 
-def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
+def answers_of(result: Result, schema: Schema) -> tuple[Answer, ...]:
     """The classes and links that the result gives to the questions which the editor showed."""
     questions = schema.questions
     classes = {
@@ -86,7 +86,7 @@ def answers_of(result: Sequence[object], schema: Schema) -> tuple[Answer, ...]:
     return tuple(answers)
 
 
-def labels_in(result: Sequence[object], schema: Schema) -> list[str]:
+def labels_in(result: Result, schema: Schema) -> list[str]:
     """Each label that the result gives to one of the questions. Its regions need not be plain."""
     names = {question.name for question in schema.questions}
     links = [answer.label for answer in answers_of(result, schema) if len(answer.about) == 2]
@@ -94,7 +94,7 @@ def labels_in(result: Sequence[object], schema: Schema) -> list[str]:
 
 
 def _labels(
-    result: Iterable[object], schema: Schema, tags: set[str]
+    result: Result, schema: Schema, tags: set[str]
 ) -> Iterator[tuple[str, str, Extent | None]]:
     """Each label of these tags, with its tag and its extent. A shown name is read as its alias."""
     aliases = {question.name: dict(question.shown_names) for question in schema.questions}
@@ -118,7 +118,7 @@ def _labels_under(key: str, given: object) -> Iterator[str]:
         yield given
 
 
-def _links(result: Sequence[object], question: Question, schema: Schema) -> Iterator[Answer]:
+def _links(result: Result, question: Question, schema: Schema) -> Iterator[Answer]:
     """The result's links.
 
     Where the config has one kind of link, or none, a link is of that kind whatever it says.

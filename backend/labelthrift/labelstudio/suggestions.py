@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from labelthrift.core.questions import LINKED, TaskType
 from labelthrift.core.values import Answer, Extent, Span
@@ -16,12 +15,12 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
     for answer in answers:
         by_question[answer.question].setdefault(answer.about, []).append(answer.label)
     given = schema.given.name if schema.given else ""
-    spans: dict[object, Any] = {(given, extent_of(region)): region for region in document.given}
+    spans: dict[object, Region] = {(given, extent_of(region)): region for region in document.given}
     others: Result = []
     regions_at: Counter[Extent] = Counter()
 
     # This finds the region of the span that an answer of the tag is about.
-    def span_at(extent: Extent, tag: AnswerTag) -> Any:
+    def span_at(extent: Extent, tag: AnswerTag) -> Region:
         keys = ((name, extent) for name in tag.question.marked_in or [given])
         return next(spans[key] for key in keys if key in spans)
 
@@ -69,7 +68,7 @@ def result_of(answers: Iterable[Answer], document: Document, schema: Schema) -> 
     return document.for_editor([*spans.values(), *others])
 
 
-def span_region(span: Span, text: str, to_name: str, kind: str) -> dict[str, Any]:
+def span_region(span: Span, text: str, to_name: str, kind: str) -> Region:
     """Build the plain region of a span, with an id that is made of its offsets."""
     place = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
     return {

@@ -5,9 +5,9 @@ Scripts often store a prediction for each entity or each tag, and a second run a
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from typing import Any
 
-from labelthrift.labelstudio.documents import PLACE_KEYS, Result
+from labelthrift.labelstudio.documents import PLACE_KEYS, Region, Result
+from labelthrift.labelstudio.results import regions_of
 
 ID_KEYS = ("id", "from_id", "to_id")
 
@@ -18,7 +18,7 @@ def merged(results: Iterable[object], multi_label: Container[str] = ()) -> Resul
     Where two give one tag an answer about the same place, the later one counts. The choices of
     a tag in `multi_label` add up instead.
     """
-    by_subject: dict[str, list[dict[str, Any]]] = {}
+    by_subject: dict[str, Result] = {}
     ids_by_place: dict[str, object] = {}
     for number, result in enumerate(results):
         later = defaultdict(list)
@@ -38,17 +38,13 @@ def merged(results: Iterable[object], multi_label: Container[str] = ()) -> Resul
     return [region for regions in by_subject.values() for region in regions]
 
 
-def _with_distinct_ids(
-    result: object, number: int, ids_by_place: dict[str, object]
-) -> list[dict[str, Any]]:
+def _with_distinct_ids(result: object, number: int, ids_by_place: dict[str, object]) -> Result:
     """The result's regions, with ids that agree with those of the earlier results.
 
     The editor takes regions with one id for one span, and each prediction may count from "r1".
     `ids_by_place` has the earlier ids, and gets the new ones.
     """
-    regions = [
-        region for region in (result if isinstance(result, list) else ()) if type(region) is dict
-    ]
+    regions = regions_of(result)
     places = {str(region["id"]): _place(region) for region in regions if region.get("id")}
     ids = {
         old: ids_by_place.get(place, f"{old}_{number}" if old in ids_by_place.values() else old)
@@ -61,7 +57,7 @@ def _with_distinct_ids(
     ]
 
 
-def _place(region: dict[str, Any]) -> str:
+def _place(region: Region) -> str:
     """Where a span is. A region about the whole task has only its tag."""
     match region:
         case {"value": {"start": _} as value}:

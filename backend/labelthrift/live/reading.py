@@ -3,13 +3,13 @@
 A download must hold what Label Studio has now, also where no round follows the project any more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from labelthrift.core.values import Judgement
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import RemoteTask, changed_tasks
-from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.quotes import for_editor
 from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.labelstudio.schema import Schema
@@ -35,7 +35,7 @@ class Reading:
         """The task's document, or None if the task is set aside."""
         return None if self.read[task].set_aside else self.read[task].document
 
-    def result_of(self, judgement: Judgement) -> Sequence[object]:
+    def result_of(self, judgement: Judgement) -> Result:
         """Give an annotation's result in the editor's form, with the labels' present names.
 
         Its spans keep the editor's own addresses, unless some had to be found again.

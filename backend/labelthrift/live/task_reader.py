@@ -59,9 +59,7 @@ class ReadTask:
                 project_id=project_id,
                 task_id=self.id,
                 digest=fingerprint(annotation),
-                has_link=any(
-                    isinstance(region, dict) and "from_id" in region for region in annotation.result
-                ),
+                has_link=any("from_id" in region for region in annotation.result),
                 **vars(annotation),
             )
             for annotation in self.annotations
@@ -127,7 +125,7 @@ class TaskReader:
         document = replace(document, given=given)
         return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 
-    def _suggested(self, shown: list[object], document: Document, given: Result) -> list[object]:
+    def _suggested(self, shown: Result, document: Document, given: Result) -> Result:
         """Extract the suggestions from what the editor showed, which has the given spans too."""
         plain, _ = located(renamed(shown, self.renames), document, self.schema.span_sources)
         return without_given(plain, given)

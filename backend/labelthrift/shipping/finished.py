@@ -2,8 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -14,7 +14,7 @@ from labelthrift.evaluation.promise import Promise
 from labelthrift.evaluation.records import Measurement
 from labelthrift.labels.resolve import Resolved, resolve
 from labelthrift.labelstudio.api.tasks import RemoteTask
-from labelthrift.labelstudio.documents import Document
+from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.live.auditing import snapshot_of
 from labelthrift.live.encoded import suggested
@@ -42,7 +42,7 @@ class Finished:
     document: Document | None  # None if it is set aside
     labelled_by: LabelledBy = LabelledBy.NOBODY
     # What counts for the task, with the labels' present names and offsets into the present text.
-    result: Sequence[object] = ()
+    result: Result = field(default_factory=list)
     unjudged: Set[Label] = frozenset()  # the labels that people were not offered yet
     sureness: float | None = None  # the chance that the result is right, if that is known
     resolved: Resolved | None = None  # None unless people have labelled it

@@ -302,7 +302,7 @@ class StoredAnnotation(Base):
     task_id: Mapped[Key]
     id: Mapped[Key]
     annotator: Mapped[int]
-    result: Mapped[list[object]] = mapped_column(JSON)  # with plain regions
+    result: Mapped[Result] = mapped_column(JSON)  # with plain regions
     lead_time: Mapped[float | None]  # as in Label Studio, where every Update adds to it
     author_seconds: Mapped[float | None]  # its author's part of that; None if that is not known
     submitted_at: Mapped[float]
@@ -310,10 +310,10 @@ class StoredAnnotation(Base):
     ground_truth: Mapped[bool]
     updated_at: Mapped[float | None]
     # The prediction that it started from, as we first saw it. It has plain regions.
-    shown: Mapped[list[object] | None] = mapped_column(JSON(none_as_null=True))
+    shown: Mapped[Result | None] = mapped_column(JSON(none_as_null=True))
     editor: Mapped[int | None]  # whoever last updated it, unless that was its author
     # Its author's own result, where we saw it before an editor changed it.
-    uncorrected: Mapped[list[object] | None] = mapped_column(JSON(none_as_null=True))
+    uncorrected: Mapped[Result | None] = mapped_column(JSON(none_as_null=True))
     has_link: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
 

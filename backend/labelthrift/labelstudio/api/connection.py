@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Generator
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import cache
 from http import HTTPStatus
+from itertools import count
 from ssl import SSLContext
 
 import httpx
@@ -33,10 +32,6 @@ class AskedToWaitError(LabelthriftError):
         self.seconds = seconds
 
 
-class GatewayError(httpx.HTTPError):
-    """A proxy could not get an answer to this request."""
-
-
 class Patient(httpx.Auth):
     """Sends a request again that was refused for now. That is safe, since it had no effect."""
 
@@ -44,34 +39,29 @@ class Patient(httpx.Auth):
         self._renewed_headers = renewed_headers
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        """Send the request, sitting out any pauses and renewing a refused access token once."""
-        response = yield from _waiting_out_pauses(request)
+        """Send the request, sitting out any pauses and renewing a refused access token once.
+
+        It raises `AskedToWaitError` once a pause is too long, or the retries are used up.
+        """
         # The SDK renews an access token by our clock, which may not be the server's.
-        is_access_token = request.headers.get("authorization", "").startswith("Bearer ")
-        if is_access_token and response.status_code == HTTPStatus.UNAUTHORIZED:
-            request.headers.update(self._renewed_headers())
-            response = yield from _waiting_out_pauses(request)
-        if response.status_code > HTTPStatus.NOT_IMPLEMENTED:
-            # Raise for a proxy's error page, which the SDK would try to read as JSON.
-            raise GatewayError(f"a proxy says {response.status_code}")
-
-
-def _waiting_out_pauses(
-    request: httpx.Request,
-) -> Generator[httpx.Request, httpx.Response, httpx.Response]:
-    """Send the request again after each pause that is asked for, and return the answer.
-
-    It raises `AskedToWaitError` once a pause is too long, or the retries are used up.
-    """
-    for attempt in range(MOST_RETRIES + 1):
-        response = yield request
-        if response.status_code not in PAUSE_ASKED:
-            return response
-        pause = min(_pause_asked(response, usual=2**attempt / 2), LONGEST_RETRY_AFTER)
-        if pause > LONGEST_PAUSE or attempt == MOST_RETRIES:
-            break
-        time.sleep(pause)
-    raise AskedToWaitError(response.status_code, pause)
+        may_renew = request.headers.get("authorization", "").startswith("Bearer ")
+        for attempt in count():
+            response = yield request
+            status = response.status_code
+            if status == HTTPStatus.UNAUTHORIZED and may_renew:
+                request.headers.update(self._renewed_headers())
+                may_renew = False
+            elif status in PAUSE_ASKED:
+                asked = response.headers.get("retry-after", "")
+                pause = int(asked) if asked.isdecimal() else 2**attempt / 2
+                if pause > LONGEST_PAUSE or attempt >= MOST_RETRIES:
+                    raise AskedToWaitError(status, min(pause, LONGEST_RETRY_AFTER))
+                time.sleep(pause)
+            elif status > HTTPStatus.NOT_IMPLEMENTED:
+                # Raise for a proxy's error page, which the SDK would try to read as JSON.
+                raise httpx.ProxyError(f"a proxy says {status}")
+            else:
+                return
 
 
 @cache
@@ -87,15 +77,3 @@ def authorities(_cert_file: str | None) -> SSLContext:
             f"The certificates cannot be loaded ({error}). Set SSL_CERT_FILE to a PEM file, or "
             "unset it."
         ) from None
-
-
-def _pause_asked(response: httpx.Response, usual: float) -> float:
-    """The seconds that the Retry-After header asks for, or `usual` if it does not say."""
-    asked = response.headers.get("retry-after", "").strip()
-    with suppress(ValueError, KeyError):
-        if asked.isdecimal():
-            return int(asked)
-        # A date is by the clock of whoever sent it.
-        wait = parsedate_to_datetime(asked) - parsedate_to_datetime(response.headers["date"])
-        return max(wait.total_seconds(), 0)
-    return usual

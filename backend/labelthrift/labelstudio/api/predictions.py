@@ -5,14 +5,13 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import chain
 from typing import Any
 
 from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.api.tasks import WITH_PREDICTIONS, condition, pages, pages_of
+from labelthrift.labelstudio.api.tasks import WITH_PREDICTIONS, condition, listed, listed_by_id
 from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.ordering import PREDICT_VERSION, QUEUE_VERSION, family_of
 
@@ -63,9 +62,7 @@ def count_entries(counts: Mapping[str, int]) -> int:
 def read_all(studio: Studio, project_id: int, version: str = QUEUE_VERSION) -> Iterator[Prediction]:
     """Read every prediction of the project that is of this version's family."""
     ours = condition("predictions_model_versions", "contains", "List", [version])
-    return _stored(
-        chain.from_iterable(pages(studio, project_id, WITH_PREDICTIONS, [ours])), version
-    )
+    return _stored(listed(studio, project_id, WITH_PREDICTIONS, [ours]), version)
 
 
 def create_many(
@@ -134,7 +131,7 @@ def read_of(
     studio: Studio, project_id: int, task_ids: Sequence[int], version: str = QUEUE_VERSION
 ) -> list[Prediction]:
     """Read those predictions of these tasks that are of this version's family."""
-    return list(_stored(pages_of(studio, project_id, WITH_PREDICTIONS, task_ids), version))
+    return list(_stored(listed_by_id(studio, project_id, WITH_PREDICTIONS, task_ids), version))
 
 
 def _import(studio: Studio, project_id: int, requests: list[Any]) -> None:

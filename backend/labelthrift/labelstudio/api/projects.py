@@ -6,11 +6,10 @@ from itertools import count
 from typing import Any
 
 import httpx
-from label_studio_sdk.core.api_error import ApiError
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.hashing import fingerprint
-from labelthrift.labelstudio.api.client import Studio, is_not_found
+from labelthrift.labelstudio.api.client import Studio, unless_gone
 from labelthrift.labelstudio.ordering import Ordering
 
 PAGE_SIZE = 100  # the most that Label Studio allows
@@ -42,7 +41,7 @@ class RemoteProject:
 
 def get_project(studio: Studio, project_id: int) -> RemoteProject:
     """Read a project's settings and counts, or raise `ProjectMissingError`."""
-    try:
+    with unless_gone():
         project = studio.sdk.projects.get(
             project_id,
             request_options={
@@ -50,26 +49,23 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
                 "timeout_in_seconds": FIRST_ANSWER_SECONDS,
             },
         )
-    except ApiError as error:
-        if not is_not_found(error):
-            raise
-        raise ProjectMissingError(
-            f"Label Studio at {studio.url} has no project {project_id} that this token can see. "
-            "A project's number is in its address: /projects/NUMBER/data."
-        ) from None
-    return RemoteProject(
-        id=project_id,
-        title=project.title or "",
-        created_at=str(project.created_at),
-        label_config=project.label_config or "",
-        overlap=project.maximum_annotations or 1,
-        skip_queue=str(project.skip_queue),
-        ordering=Ordering(
-            project.sampling, project.model_version or "", bool(project.show_collab_predictions)
-        ),
-        tasks=project.task_number or 0,
-        annotations=(project.total_annotations_number or 0)
-        + (project.skipped_annotations_number or 0),
+        return RemoteProject(
+            id=project_id,
+            title=project.title or "",
+            created_at=str(project.created_at),
+            label_config=project.label_config or "",
+            overlap=project.maximum_annotations or 1,
+            skip_queue=str(project.skip_queue),
+            ordering=Ordering(
+                project.sampling, project.model_version or "", bool(project.show_collab_predictions)
+            ),
+            tasks=project.task_number or 0,
+            annotations=(project.total_annotations_number or 0)
+            + (project.skipped_annotations_number or 0),
+        )
+    raise ProjectMissingError(
+        f"Label Studio at {studio.url} has no project {project_id} that this token can see. "
+        "A project's number is in its address: /projects/NUMBER/data."
     )
 
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from more_itertools import chunked, take
+
 from labelthrift.core.values import SAVING_SECONDS
 from labelthrift.labelstudio.api.client import Studio, unless_gone
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import ForeignPrediction
-from labelthrift.labelstudio.results import with_whole_offsets
+from labelthrift.labelstudio.results import regions_of
 
 PAGE_SIZE = 2000
 # The ids travel in the URL, which servers and proxies cut off at about 4,000 characters.
@@ -42,7 +45,7 @@ STARTED = [
 class RemoteAnnotation:
     id: int
     annotator: int
-    result: list[object]
+    result: Result
     lead_time: float | None
     submitted_at: float
     skipped: bool
@@ -51,7 +54,7 @@ class RemoteAnnotation:
     editor: int | None = None  # whoever last updated it, unless that was its author
     # The result of the prediction that it started from, if that still exists. It may change later
     # while the annotation does not, so it is left out of the annotation's fingerprint.
-    shown: list[object] | None = field(default=None, repr=False, compare=False)
+    shown: Result | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -88,13 +91,22 @@ def changed_tasks(
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         conditions.append(condition("updated_at", "greater", "Datetime", moment))
     fields = WITH_EVERYTHING if with_predictions else WITH_ANNOTATIONS
-    for page in pages(studio, project_id, fields, conditions, last_id=after, size=size):
-        yield _tasks(studio, project_id, page)
+    tasks = listed(studio, project_id, fields, conditions, after, size)
+    for page in chunked(tasks, size or PAGE_SIZE):
+        # A task needs its predictions all the same if an annotation started from one of them.
+        with_parents = [
+            task.id
+            for task in page
+            if not with_predictions
+            and any(annotation.get("parent_prediction") for annotation in task.annotations or [])
+        ]
+        fetched = predictions_of(studio, project_id, with_parents)
+        yield [_task(task, fetched.get(task.id)) for task in page]
 
 
 def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
-    for page in pages(studio, project_id, WITH_ANNOTATIONS, ANNOTATED):
-        yield from _tasks(studio, project_id, page)
+    """Read every task that has an annotation, without its predictions."""
+    return map(_task, listed(studio, project_id, WITH_ANNOTATIONS, ANNOTATED))
 
 
 def tasks_after(
@@ -102,23 +114,23 @@ def tasks_after(
 ) -> list[RemoteTask]:
     """Read the next tasks by id, with their annotations and predictions."""
     conditions = ANNOTATED if annotated else ()
-    all_pages = pages(studio, project_id, WITH_EVERYTHING, conditions, last_id=after, size=count)
-    return _tasks(studio, project_id, next(all_pages, []))
+    return take(
+        count, map(_task, listed(studio, project_id, WITH_EVERYTHING, conditions, after, count))
+    )
 
 
 def tasks_by_id(studio: Studio, project_id: int, task_ids: Sequence[int]) -> list[RemoteTask]:
     """Read those of these tasks that exist, with their annotations and predictions."""
-    page = list(pages_of(studio, project_id, WITH_EVERYTHING, task_ids))
-    return _tasks(studio, project_id, page)
+    return list(map(_task, listed_by_id(studio, project_id, WITH_EVERYTHING, task_ids)))
 
 
 def has_task_between(studio: Studio, project_id: int, first: int, last: int) -> bool:
     between = condition("id", "in", "Number", {"min": first, "max": last})
-    return any(pages(studio, project_id, "id", [between], size=1))
+    return any(listed(studio, project_id, "id", [between], size=1))
 
 
 def all_task_ids(studio: Studio, project_id: int, conditions: Sequence[Condition] = ()) -> set[int]:
-    return {task.id for page in pages(studio, project_id, "id", conditions) for task in page}
+    return {task.id for task in listed(studio, project_id, "id", conditions)}
 
 
 def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -> None:
@@ -130,31 +142,26 @@ def set_overlap(studio: Studio, task_id: int, overlap: int, is_labelled: bool) -
         studio.sdk.tasks.update(str(task_id), overlap=overlap, is_labeled=is_labelled)
 
 
-def pages(
+def listed(
     studio: Studio,
     project_id: int,
     fields: str,
     conditions: Sequence[Condition] = (),
-    only: Sequence[int] | None = None,
-    last_id: int = 0,
+    after: int = 0,
     size: int | None = None,
-) -> Iterator[list[Any]]:
-    """Read these fields of the tasks that meet all conditions, in pages of rising ids.
+    **selection: object,
+) -> Iterator[Any]:
+    """Yield the SDK's tasks that meet all conditions and have an id above `after`, by rising id.
 
-    `only` narrows them to some ids. Each page begins after the last id of the one before, since
-    page numbers shift when tasks change in between.
+    Only these fields are read, in pages of this `size`. Each page begins after the last id of the
+    one before, since page numbers shift when tasks change in between.
     """
     while True:
-        items = [*conditions, condition("id", "greater", "Number", last_id)]
-        query: dict[str, object] = {
-            "filters": {"conjunction": "and", "items": items},
-            "ordering": ["tasks:id"],
-        }
-        if only is not None:
-            query["selectedItems"] = {"all": False, "included": only}
+        items = [*conditions, condition("id", "greater", "Number", after)]
+        query = {"filters": {"conjunction": "and", "items": items}, "ordering": ["tasks:id"]}
         pager: Any = studio.sdk.tasks.list(
             project=project_id,
-            query=json.dumps(query, separators=(",", ":")),
+            query=json.dumps(query | selection, separators=(",", ":")),
             fields="task_only" if fields == "id" else "all",
             include=fields,
             page_size=size or PAGE_SIZE,
@@ -162,31 +169,29 @@ def pages(
             review=True,  # keeps Label Studio from asking ML backends about every listed task
         )
         page = pager.items or []
-        if page:
-            yield page
-        # The total counts only the tasks after `last_id`, so a page that has them all is the last.
+        yield from page
+        # The total counts only the tasks after `after`, so a page that has them all is the last.
         if not page or len(page) >= pager.response.total:
             return
-        last_id = page[-1].id
+        after = page[-1].id
 
 
 def predictions_of(
     studio: Studio, project_id: int, task_ids: Sequence[int]
 ) -> dict[int, list[ForeignPrediction]]:
     """The predictions of every model, by the task's id."""
-    tasks = pages_of(studio, project_id, WITH_PREDICTIONS, task_ids)
+    tasks = listed_by_id(studio, project_id, WITH_PREDICTIONS, task_ids)
     return {task.id: _predictions(task) for task in tasks}
 
 
-def pages_of(
+def listed_by_id(
     studio: Studio, project_id: int, fields: str, task_ids: Sequence[int]
 ) -> Iterator[Any]:
-    """Read these fields of the tasks with these ids, and yield them one by one."""
-    for first in range(0, len(task_ids), IDS_PER_REQUEST):
-        for page in pages(
-            studio, project_id, fields, only=task_ids[first : first + IDS_PER_REQUEST]
-        ):
-            yield from page
+    """Yield the SDK's tasks that have these ids. Only these fields are read."""
+    for some in chunked(task_ids, IDS_PER_REQUEST):
+        yield from listed(
+            studio, project_id, fields, selectedItems={"all": False, "included": some}
+        )
 
 
 def _predictions(task: Any) -> list[ForeignPrediction]:
@@ -196,43 +201,24 @@ def _predictions(task: Any) -> list[ForeignPrediction]:
     ]
 
 
-def _tasks(studio: Studio, project_id: int, page: Sequence[Any]) -> list[RemoteTask]:
-    """Parse a page of the SDK's tasks.
-
-    If it was read without predictions, they are fetched for the tasks in which an annotation
-    started from one.
-    """
-    with_parents = [
-        task.id
-        for task in page
-        if task.predictions is None
-        and any(annotation.get("parent_prediction") for annotation in task.annotations or [])
-    ]
-    fetched = predictions_of(studio, project_id, with_parents)
-    return [_task(task, fetched.get(task.id) or _predictions(task)) for task in page]
-
-
-def _task(task: Any, parents: list[ForeignPrediction]) -> RemoteTask:
-    """Parse one task. `parents` are the predictions that its annotations may start from."""
-    predicted = {parent.id: parent.result for parent in parents}
-    annotations = [_annotation(fields, predicted) for fields in task.annotations or []]
-    meta = task.meta if isinstance(task.meta, dict) else {}
-    updated_at = task.updated_at.timestamp() if task.updated_at else 0.0
+def _task(task: Any, predictions: list[ForeignPrediction] | None = None) -> RemoteTask:
+    """Parse one of the SDK's tasks. Its `predictions` may have been fetched apart from it."""
+    predictions = predictions or _predictions(task)
+    predicted = {prediction.id: prediction.result for prediction in predictions}
     return RemoteTask(
-        task.id,
-        task.data or {},
-        annotations,
-        _predictions(task),
-        updated_at,
-        meta,
-        task.overlap,
-        task.is_labeled,
+        id=task.id,
+        data=task.data or {},
+        annotations=[_annotation(fields, predicted) for fields in task.annotations or []],
+        predictions=predictions,
+        updated_at=task.updated_at.timestamp() if task.updated_at else 0.0,
+        meta=task.meta if isinstance(task.meta, dict) else {},
+        overlap=task.overlap,
+        is_labelled=task.is_labeled,
     )
 
 
 def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> RemoteAnnotation:
     """Parse one annotation. `predicted` has the results of its task's predictions, by id."""
-    result = fields["result"] if isinstance(fields.get("result"), list) else []
     author = fields.get("completed_by") or UNKNOWN_ANNOTATOR
     submitted_at = datetime.fromisoformat(fields["created_at"]).timestamp()
     updated_at = datetime.fromisoformat(fields["updated_at"]).timestamp()
@@ -242,12 +228,12 @@ def _annotation(fields: dict[str, Any], predicted: Mapping[int, object]) -> Remo
     return RemoteAnnotation(
         id=fields["id"],
         annotator=author,
-        result=with_whole_offsets(result),
+        result=regions_of(fields.get("result")),
         lead_time=fields.get("lead_time"),
         submitted_at=submitted_at,
         skipped=bool(fields.get("was_cancelled")),
         ground_truth=bool(fields.get("ground_truth")),
         updated_at=updated_at,
         editor=updated_by if was_updated and updated_by != author else None,
-        shown=with_whole_offsets(shown) if isinstance(shown, list) else None,
+        shown=None if shown is None else regions_of(shown),
     )

@@ -8,7 +8,6 @@ import httpx
 
 from labelthrift.core.limits import LONGEST_TEXT
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.connection import GatewayError
 from labelthrift.labelstudio.task_data import SetAside
 
 # The request carries our token, so a task must not be able to name any other route.
@@ -34,7 +33,7 @@ class TextFiles:
             return SetAside.NO_TEXT
         if (path := self._own_path(address)) is None:
             return self._from_listed_host(address)
-        with suppress(GatewayError), self._studio.stream(path) as response:
+        with suppress(httpx.ProxyError), self._studio.stream(path) as response:
             # A storage with pre-signed URLs sends us on to its own host.
             if response.has_redirect_location and address.startswith(CLOUD_SCHEMES):
                 return self._from_listed_host(response.headers["location"])
