@@ -4,7 +4,14 @@ import os
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
 
-from labelthrift.demo.local_studio import DATABASE_FILE, VERSION, install_studio, running_studio
+from labelthrift.demo.local_studio import (
+    DATABASE_FILE,
+    VERSION,
+    LocalStudio,
+    install_studio,
+    running_studio,
+)
+from labelthrift.demo.processes import free_port
 
 TESTED_VERSION = os.environ.get("TEST_LABEL_STUDIO_VERSION") or VERSION
 
@@ -23,15 +30,13 @@ class StudioServer(ExitStack):
             "LOCAL_FILES_SERVING_ENABLED": "true",
             "LOCAL_FILES_DOCUMENT_ROOT": str(self.files),
         }
-        self.local = None
+        self.local = LocalStudio(free_port())
         self.start()
         self.url, self.token, self.password = self.local.url, self.local.token, self.local.password
 
     def start(self, **changes):
-        home = install()
         variables = self.variables | changes
-        started = running_studio(home, self.folder, variables=variables, again=self.local)
-        self.local = self.enter_context(started)
+        self.enter_context(running_studio(install(), self.folder, self.local, **variables))
 
     def stop(self):
         self.close()

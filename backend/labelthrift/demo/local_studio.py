@@ -5,8 +5,8 @@ import secrets
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.demo.processes import free_port, running
+from labelthrift.demo.processes import running
 
 VERSION = "1.23.2"
 # With later ones, which older releases allow, Label Studio cannot revoke a token.
@@ -41,8 +41,8 @@ STUDIO_ENV = {
 @dataclass(frozen=True)
 class LocalStudio:
     port: int
-    password: str = field(repr=False)
-    token: str = field(repr=False)
+    password: str = field(default_factory=lambda: secrets.token_hex(6), repr=False)
+    token: str = field(default_factory=lambda: secrets.token_hex(20), repr=False)
 
     @property
     def url(self) -> str:
@@ -67,33 +67,21 @@ def install_studio(say: Callable[[str], object], version: str = VERSION) -> Path
     return home
 
 
-@contextmanager
 def running_studio(
-    home: Path,
-    folder: Path,
-    preferred_port: int = 0,
-    variables: Mapping[str, str] | None = None,
-    again: LocalStudio | None = None,
-) -> Iterator[LocalStudio]:
-    """Run a Label Studio whose data is in this folder.
-
-    `again` is one that ran in this folder before, and has stopped.
-    """
+    home: Path, folder: Path, studio: LocalStudio, **variables: str
+) -> AbstractContextManager[object]:
+    """Run a Label Studio for the length of a `with` block, with its data in this folder."""
     data = folder / "label-studio"
-    if again is None:
+    if not data.exists():
         data.mkdir()
         shutil.copy(home / "empty" / DATABASE_FILE, data)
-    studio = again or LocalStudio(
-        free_port(preferred_port), secrets.token_hex(6), secrets.token_hex(20)
-    )
     command: list[str | Path] = [
         *(home / "bin" / "label-studio", "start", "--no-browser", "--data-dir", data),
         *("--internal-host", "127.0.0.1", "--port", str(studio.port), "--username", USERNAME),
         *("--password", studio.password, "--user-token", studio.token),
     ]
-    env = _environment(data) | dict(variables or {})
-    with running(command, env, folder / "label-studio.log", f"{studio.url}/health"):
-        yield studio
+    env = _environment(data) | variables
+    return running(command, env, folder / "label-studio.log", f"{studio.url}/health")
 
 
 def _environment(data: Path) -> dict[str, str]:

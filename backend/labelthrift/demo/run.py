@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
-from labelthrift.demo.local_studio import USERNAME, install_studio, running_studio
+from labelthrift.demo.local_studio import USERNAME, LocalStudio, install_studio, running_studio
 from labelthrift.demo.processes import free_port, log_tail, running
 from labelthrift.demo.samples import SAMPLES, task_data
 from labelthrift.demo.simulated_team import settled, work_midway
@@ -62,7 +62,8 @@ def run_demo(job: TaskType, tasks: int, midway: bool, say: Callable[[str], objec
         # A port is free until its server is up, so two demos must not start theirs at once.
         starting = FileLock(home.parent / "ports.lock")
         stack.enter_context(starting)
-        studio = stack.enter_context(running_studio(home, folder, preferred_port=8080))
+        studio = LocalStudio(free_port(8080))
+        stack.enter_context(running_studio(home, folder, studio))
         # Every setting is overridden, so that the demo cannot touch a real deployment.
         variables = dict.fromkeys(map(str.upper, Settings.model_fields), "") | {
             "LABEL_STUDIO_URL": studio.url,
