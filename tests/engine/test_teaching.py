@@ -21,11 +21,11 @@ def test_a_class_that_has_left_the_config_is_neither_taught_nor_tested():
     *kept, removed = team.question.labels
     team.switch(labels=tuple(kept))
     teaching = teaching_of(team, holds_out=True)
-    labellings = [*teaching.labellings(team.question), *teaching.tests_of(team.question)]
-    assert {it.label for each in labellings for it in each.answers} == {*kept}
-    assert removed not in {
-        team.sentences[it.task_id].specialty for it in labellings if it.by_people
-    }
+    by_people, by_teacher = teaching.labellings(team.question)
+    by_people |= teaching.tests_of(team.question)
+    given = [*by_people.values(), *by_teacher.values()]
+    assert {answer.label for answers in given for answer in answers} == {*kept}
+    assert removed not in {team.sentences[task].specialty for task in by_people}
 
 
 def test_somebodys_later_annotation_replaces_their_own():
@@ -33,19 +33,19 @@ def test_somebodys_later_annotation_replaces_their_own():
     other = Answer((), next(it for it in team.question.labels if it != team.sentences[0].specialty))
     team.submit(0, answers=(other,))
     teaching = teaching_of(team)
-    assert [it.answers for it in teaching.labellings(team.question) if it.task_id == 0] == [
-        (other,)
-    ]
+    by_people, by_teacher = teaching.labellings(team.question)
+    assert by_people[0] == (other,)
+    assert 0 not in by_teacher
 
 
 def test_too_few_test_tasks_are_made_up_from_other_work():
     team = sample_team(TaskType.CHOICES, 120, labelled=100)
     team.switch(test_tasks=TaskRanges.parse("1-3"))
     teaching = teaching_of(team, holds_out=True)
-    tested = {each.task_id for each in teaching.tests_of(team.question)}
+    tested = {*teaching.tests_of(team.question)}
     assert tested > {1, 2, 3}
     assert len(tested) >= FEWEST_TESTS
-    assert tested.isdisjoint(each.task_id for each in teaching.labellings(team.question))
+    assert all(map(tested.isdisjoint, teaching.labellings(team.question)))
 
 
 @pytest.mark.parametrize("labelled", [range(100), range(0, 1500, 9)], ids=["in a row", "spread"])
@@ -55,8 +55,8 @@ def test_nothing_learns_from_the_neighbours_of_a_test(pool, sentences, labelled)
         team.submit(task)
     teaching = teaching_of(team, holds_out=True)
     groups = groups_of(pool, pool.rows(labelled))
-    tested = [test.task_id for test in teaching.tests_of(team.question)]
-    learned = teaching.labellings(team.question)
+    tested = [*teaching.tests_of(team.question)]
+    by_people, by_teacher = teaching.labellings(team.question)
     assert len(tested) >= FEWEST_TESTS
-    assert {*groups[tested]}.isdisjoint(groups[[example.task_id for example in learned]])
-    assert sum(example.by_people for example in learned) >= 0.7 * len(labelled)
+    assert {*groups[tested]}.isdisjoint(groups[[*by_people, *by_teacher]])
+    assert len(by_people) >= 0.7 * len(labelled)

@@ -5,7 +5,7 @@ from random ones, unless it also gets our model's labels of the other tasks (Tsv
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,12 +29,7 @@ from labelthrift.training.work import Work
 # The model labels unlabelled tasks of up to this many tokens in all.
 MOST_TOKENS = 70_000
 
-
-@dataclass(frozen=True)
-class Labelling:
-    task_id: int
-    answers: tuple[Answer, ...]
-    by_people: bool
+Answers = dict[int, tuple[Answer, ...]]  # to one question, by the task's id
 
 
 def unlabelled_sample(pool: Pool, labelled: Collection[int], seed: int) -> IntArray:
@@ -91,7 +86,7 @@ class Teaching:
         if not len(self.taught_rows):
             return self.teacher
         last_id = max((judgement.id for judgement in self._work), default=0)
-        answers = self.answers(self.teacher, self.taught_rows)
+        answers = _predicted(self.teacher, self.pool.select(self.taught_rows))
         taught = [
             judgement_of(number, task, of_task, self._settings.questions, Source.MODEL)
             for number, (task, of_task) in enumerate(answers.items(), last_id + 1)
@@ -105,44 +100,38 @@ class Teaching:
         """The unlabelled tasks on which `standalone` learns from another model's predictions."""
         return np.asarray(self._rest[self.pool.hints.covers(self.pool.index)[self._rest]])
 
-    def answers(self, models: Sequence[Fitted], rows: IntArray) -> dict[int, list[Answer]]:
-        """Give the models' answers for these rows of the pool, by the task's id."""
-        tasks = self.pool.select(rows)
-        answers = Predictions(models, tasks).answers()
-        return dict(zip(tasks.index.task_ids.tolist(), answers, strict=True))
-
-    def tests_of(self, question: Question) -> list[Labelling]:
-        """List people's answers to this question, in the held-out tasks that have them whole."""
-        whole = (test for test in self.tests if self._is_whole(test, question))
-        return [
-            Labelling(test.task_id, _known_marks(test, question), by_people=True) for test in whole
-        ]
+    def tests_of(self, question: Question) -> Answers:
+        """Give people's answers to this question, in the held-out tasks that have them whole."""
+        return self._whole_answers(self.tests, question)
 
     def exported_answers(self, question: Question) -> list[tuple[Answer, ...]]:
         """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
-        rows = self.pool.rows(test.task_id for test in tests)
-        tasks = self.pool.with_hints(NO_HINTS).select(rows)
+        tasks = self.pool.with_hints(NO_HINTS).select(self.pool.rows(tests))
         predicted = Predictions(self.standalone, tasks).answers() if tests else []
         return [_answers_to(question, answers) for answers in predicted]
 
-    def labellings(self, question: Question) -> list[Labelling]:
-        """The labels that count, and the teacher's where people have not answered the question."""
+    def labellings(self, question: Question) -> tuple[Answers, Answers]:
+        """Give people's answers that count, and the teacher's where people have not answered."""
         table = resolve([*self._earlier, *self._work])
-        counting = {
-            task: resolved.counting for task, resolved in table.items() if resolved.is_usable
-        }
-        whole = {task: work for task, work in counting.items() if self._is_whole(work, question)}
-        rows = np.union1d(self._rest, self.pool.rows(counting.keys() - whole.keys()))
-        labellings = [
-            Labelling(task, _known_marks(work, question), by_people=True)
-            for task, work in whole.items()
-        ]
-        for task, predicted in self.answers(self.teacher, rows).items():
+        counting = [resolved.counting for resolved in table.values() if resolved.is_usable]
+        by_people = self._whole_answers(counting, question)
+        unanswered = (work.task_id for work in counting if work.task_id not in by_people)
+        tasks = self.pool.select(np.union1d(self._rest, self.pool.rows(unanswered)))
+        by_teacher = {}
+        for task, predicted in _predicted(self.teacher, tasks).items():
             answers = _answers_to(question, predicted)
             if question.is_asked(predicted, ()) and (answers or not question.exclusive):
-                labellings.append(Labelling(task, answers, by_people=False))
-        return labellings
+                by_teacher[task] = answers
+        return by_people, by_teacher
+
+    def _whole_answers(self, annotations: Sequence[Judgement], question: Question) -> Answers:
+        """Give the answers of those annotations that have answered the whole question."""
+        return {
+            work.task_id: _known_marks(work, question)
+            for work in annotations
+            if self._is_whole(work, question)
+        }
 
     @cached_property
     def _rest(self) -> IntArray:
@@ -196,6 +185,12 @@ class Teaching:
         )
         # Work that started from suggestions would flatter the model that made them.
         return HoldOut() if held_out.kind.endswith(AIDED) else held_out
+
+
+def _predicted(models: Sequence[Fitted], tasks: Pool) -> dict[int, list[Answer]]:
+    """Give the models' answers to all questions, by the task's id."""
+    answers = Predictions(models, tasks).answers()
+    return dict(zip(tasks.index.task_ids.tolist(), answers, strict=True))
 
 
 def _answers_to(question: Question, answers: Sequence[Answer]) -> tuple[Answer, ...]:

@@ -95,10 +95,9 @@ def _standing_alone(
     scores = []
     for question in state.schema.questions:
         if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
-            texts = {task.id: task.text for task in state.tasks([test.task_id for test in tests])}
-            given = (test.answers for test in tests)
+            texts = {task.id: task.text for task in state.tasks(tests)}
             scored = Scores.of(
-                [texts[test.task_id] for test in tests], given, trial.exported_answers(question)
+                [texts[task] for task in tests], tests.values(), trial.exported_answers(question)
             )
             scores.append(QuestionScore(question.name, scored.f1, scored.labels))
     taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())

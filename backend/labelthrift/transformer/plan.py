@@ -7,7 +7,7 @@ from itertools import pairwise
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question
 from labelthrift.core.values import PART_BREAK, Answer
-from labelthrift.engine.teaching import Teaching
+from labelthrift.engine.teaching import Answers, Teaching
 from labelthrift.labelstudio.schema import DataTag
 from labelthrift.model.card import Provenance
 
@@ -56,14 +56,12 @@ def examples_of(
             "on. Label more tasks first."
         )
 
-    def text(task: int) -> str:
-        return texts[task].replace(PART_BREAK, "\n")
+    def examples(answered: Answers, by_people: bool = True) -> tuple[Example, ...]:
+        return tuple(
+            Example(texts[task].replace(PART_BREAK, "\n"), answers, by_people)
+            for task, answers in answered.items()
+        )
 
-    labelled = teaching.labellings(question)
-    return (
-        tuple(
-            Example(text(labelling.task_id), labelling.answers, labelling.by_people)
-            for labelling in labelled
-        ),
-        tuple(Example(text(test.task_id), test.answers) for test in teaching.tests_of(question)),
-    )
+    of_people, of_teacher = teaching.labellings(question)
+    to_train_on = examples(of_people) + examples(of_teacher, by_people=False)
+    return to_train_on, examples(teaching.tests_of(question))
