@@ -129,13 +129,13 @@ class Round:
         models = list[Fitted]()
         warm_up = _warm_up(questions, work)
         rates = dict[str, TeamRates]()
-        for question in questions:
-            rates |= question.update_rates()
         for training_set in questions:
+            rates |= training_set.update_rates()
             # A question about marked spans can be put only once a model finds those spans.
             markers = training_set.question.marked_in
             has_spans = not markers or any(fitted.question.name in markers for fitted in models)
-            if has_spans and (warm_up.is_over or training_set.has_evidence):
+            has_evidence = any(facet.has_evidence for facet in training_set.facets)
+            if has_spans and (warm_up.is_over or has_evidence):
                 models += training_set.fit(work.labelled_rows, start, refit)
         times = UNFITTED
         if work.submitted and (models or not questions):
@@ -249,22 +249,20 @@ class Round:
         that is later tested on that control would then find a hole in its examples just there,
         which costs seven points of F1 with many classes. Words recur too widely for spans to mind.
         """
-        names = {
+        of_classes = {
             fitted.question.name for fitted in models if fitted.question.job is not TaskType.SPANS
         }
-        if not names or self._is_as_published or self.settings.strategy_name == RANDOM:
+        if not of_classes or self._is_as_published or self.settings.strategy_name == RANDOM:
             return models
         rows = self.work.labelled_rows
         is_control = np.isin(self.pool.index.task_ids[rows], [*self.state.controls])
         if not is_control.any():
             return models
         last = recent.without_controls if recent else []
-        asked = (question for question in self._training_sets if question.question.name in names)
-        fitted = [
-            refitted
-            for question in asked
-            for refitted in question.fit(rows[~is_control], last, Refit.USUAL)
-        ]
+        fitted = []
+        for training_set in self._training_sets:
+            if training_set.question.name in of_classes:
+                fitted += training_set.fit(rows[~is_control], last, Refit.USUAL)
         if recent:
             recent.without_controls = fitted
         by_key = {model.question.key: model for model in fitted}

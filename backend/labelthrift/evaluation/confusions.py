@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from labelthrift.evaluation.held_out import HeldOut
 from labelthrift.evaluation.records import Case, Confusion
+from labelthrift.evaluation.scoring import mistaken_labels
 
 # For each label: this many ways of missing it, and as many of giving it wrongly.
 MOST_OF_LABEL = 3
@@ -15,10 +16,9 @@ def confusions(held_out: HeldOut) -> tuple[Confusion, ...]:
     log = held_out.log
     cases = defaultdict(list)
     places = {row: place for place, row in enumerate(log.rows.tolist())}
-    for mistake in sorted(held_out.mistakes, key=lambda mistake: -places[mistake.row]):
-        cases[mistake.given, mistake.predicted].append(
-            Case(int(log.pool.index.task_ids[mistake.row]), mistake.about)
-        )
+    for row, missed, wrong in sorted(held_out.differences, key=lambda task: -places[task[0]]):
+        for given, predicted, about in mistaken_labels(missed, wrong):
+            cases[given, predicted].append(Case(int(log.pool.index.task_ids[row]), about))
     commonest = []
     listed = Counter[tuple[int, str | None]]()
     for labels, of_pair in sorted(cases.items(), key=lambda item: -len(item[1])):

@@ -11,7 +11,7 @@ from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.learners.inference import Fitted, Predictions
 from labelthrift.training.folds import out_of_fold
 from labelthrift.training.questions import QuestionTrainingSet
-from labelthrift.training.training_set import Mistake
+from labelthrift.training.training_set import Difference
 
 FOLDS = 6
 FEWEST_TASKS = 20
@@ -36,10 +36,10 @@ class HeldOut:
             self.models = out_of_fold(training_set.fit, log.folds(FOLDS), log.rows)
         # It has a row for each of `log.rows`.
         self.match_counts = np.zeros((len(log.rows), len(training_set.labels), 3), dtype=np.int64)
-        self.mistakes: list[Mistake] = []
+        self.differences: list[Difference] = []
         for rows, models in self.models:
             self.match_counts[np.isin(log.rows, rows)] = training_set.match_counts(models, rows)
-            self.mistakes += training_set.mistakes(models, rows)
+            self.differences += training_set.differences(models, rows)
 
     @property
     def of_controls(self) -> IntArray:

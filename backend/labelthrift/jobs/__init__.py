@@ -1,1 +1,1 @@
-"""When and where jobs run: the scheduler, its runners, and the three kinds of job."""
+"""When and where jobs run: the scheduler, its runners, and a module for each kind of job."""

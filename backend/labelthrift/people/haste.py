@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from more_itertools import map_reduce
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import BoolArray, IntArray, Judgement, Standing
@@ -33,12 +34,10 @@ def is_hasty(judgements: Sequence[Judgement], words: IntArray, job: TaskType) ->
     evidence = (EVIDENCE_PER_LOG * np.log(limits / seconds)).clip(-MOST_EVIDENCE, MOST_EVIDENCE)
     # A few words are read at a glance, so a second on them says nothing either way.
     evidence[(words <= WORDS_AT_A_GLANCE) & (seconds < 2 * SECONDS_TO_SUBMIT)] = 0
-    timed = np.flatnonzero(np.isfinite(seconds))
-    timed = timed[np.argsort([judgements[place].id for place in timed.tolist()])]
-    people = np.array([judgements[place].annotator for place in timed.tolist()])
+    timed = np.flatnonzero(np.isfinite(seconds)).tolist()
+    in_order = sorted(timed, key=lambda place: judgements[place].id)
     in_run = np.zeros(len(judgements), dtype=bool)
-    for person in np.unique(people):
-        places = timed[people == person]
+    for places in map_reduce(in_order, lambda place: judgements[place].annotator).values():
         in_run[places] = spells(evidence[places])
     return in_run
 

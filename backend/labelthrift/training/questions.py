@@ -1,7 +1,7 @@
 """What the labelled tasks teach about one question, over all its facets."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -12,6 +12,7 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.repairs import Repair
 from labelthrift.core.values import BoolArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
+from labelthrift.features.time_features import edits_of, with_edits
 from labelthrift.features.views import view_for
 from labelthrift.learners.inference import DIRECTION, Fitted
 from labelthrift.learners.protocol import Model, Refit
@@ -23,8 +24,8 @@ from labelthrift.training.facets import answers_to, facets_of
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.spans import SpanTrainingSet
 from labelthrift.training.state import Classes, RoundState
-from labelthrift.training.training_set import Mistake, TrainingSet
-from labelthrift.training.with_evidence import fit_with_evidence, has_evidence
+from labelthrift.training.training_set import Difference, TrainingSet
+from labelthrift.training.with_evidence import fit_with_evidence
 from labelthrift.training.work import Work
 
 
@@ -42,7 +43,6 @@ class QuestionTrainingSet:
     ) -> None:
         """Build a training set for each facet, and count what had to be repaired or left out."""
         self.question = question
-        self._terms = pool.terms
         # Where the project has labelled an earlier text too, that one would flatter its F1.
         hashes = pool.index.copy_hashes
         rows = pool.rows(text.task_id for text in pool.earlier)
@@ -64,6 +64,7 @@ class QuestionTrainingSet:
                 settings,
                 state,
                 classes,
+                pool.terms.only(facet),
             )
             for facet in facets
         ]
@@ -84,13 +85,6 @@ class QuestionTrainingSet:
         unknown = Repair.UNKNOWN_LABEL if question.job is TaskType.SPANS else Repair.UNKNOWN_CLASS
         self.repairs += Counter({unknown: sum(label in self.unknown_labels for label in given)})
 
-    @property
-    def has_evidence(self) -> bool:
-        """Whether a term list or another model has anything to say on any facet."""
-        return any(
-            has_evidence(facet.question, self._terms, facet.tasks.hints) for facet in self.facets
-        )
-
     def update_rates(self) -> dict[str, TeamRates]:
         """Estimate people's error rates again if that is due. Returns them by the facets' keys."""
         weighing = [facet for facet in self.facets if facet.weighs_people]
@@ -106,7 +100,7 @@ class QuestionTrainingSet:
         models = []
         for facet in self.facets:
             before = last.get((facet.question.key, facet.tasks.recipe))
-            if model := fit_with_evidence(facet, self._terms, rows, before, refit):
+            if model := fit_with_evidence(facet, rows, before, refit):
                 used = facet.example_rows[np.isin(facet.example_rows, rows)]
                 models.append(Fitted(facet.question, model, len(np.unique(used)), len(used)))
         return models
@@ -118,14 +112,11 @@ class QuestionTrainingSet:
         """
         return np.hstack([facet.match_counts(model, rows) for facet, model in self.paired(models)])
 
-    def mistakes(self, models: Sequence[Fitted], rows: IntArray) -> list[Mistake]:
-        """List where the models differ from people in these rows, over all facets."""
-        return [
-            mistake
-            for facet, model in self.paired(models)
-            if model
-            for mistake in facet.mistakes(model, rows)
-        ]
+    def differences(self, models: Sequence[Fitted], rows: IntArray) -> Iterator[Difference]:
+        """Yield the tasks in which the models differ from people, facet by facet."""
+        for facet, model in self.paired(models):
+            if model:
+                yield from facet.differences(model, rows)
 
     def totals(self, match_counts: IntArray) -> IntArray:
         """Add up the match counts of the labels that count in F1, which leaves a row per task."""
@@ -159,11 +150,10 @@ def training_sets_of(
     """
     basis = like or work
     examples = [*pool.earlier, *(basis.submitted[place] for place in basis.examples.values())]
+    in_use = (_in_use(asked, [*pool.earlier, *basis.submitted]) for asked in settings.questions)
     return [
         QuestionTrainingSet(question, facets_of(question, examples), pool, work, settings, state)
-        for question in (
-            _in_use(asked, [*pool.earlier, *basis.submitted]) for asked in settings.questions
-        )
+        for question in in_use
     ]
 
 
@@ -190,4 +180,5 @@ def timings_of(pool: Pool, work: Work, questions: Sequence[QuestionTrainingSet])
         for facet in question.facets
         for entities in facet.marked_entities()
     )
-    return work.timings(pool.time_features(marked, work.rows))
+    features = with_edits(pool.time_features(marked, work.rows), edits_of(work.submitted))
+    return Timings(features, work.seconds, work.column("annotator", int))

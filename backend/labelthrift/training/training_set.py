@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import map_reduce
 
 from labelthrift.core.bio import Entity
 from labelthrift.core.questions import Question
 from labelthrift.core.scores import score
-from labelthrift.core.values import BoolArray, Extent, FloatArray, IntArray
+from labelthrift.core.values import Answer, BoolArray, Extent, FloatArray, IntArray
 from labelthrift.features.features import Features
+from labelthrift.features.terms import Terms
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.protocol import Examples, Model, Refit
 from labelthrift.learners.registry import learner_for
@@ -45,11 +48,8 @@ class Item(NamedTuple):
     likely: str | None
 
 
-class Mistake(NamedTuple):
-    row: int
-    about: tuple[Extent, ...]
-    given: str | None  # by the annotator
-    predicted: str | None
+# A task's row, people's answers that a model has missed there, and the model's wrong ones.
+Difference = tuple[int, set[Answer], set[Answer]]
 
 
 @dataclass(eq=False)
@@ -62,6 +62,7 @@ class TrainingSet(ABC):
     settings: RoundSettings
     state: RoundState
     classes: Classes
+    terms: Terms  # those of the term list whose labels the question has
 
     def __post_init__(self) -> None:
         """Work out which labels each annotator was offered, and read their answers."""
@@ -85,6 +86,11 @@ class TrainingSet(ABC):
             if judgement.unjudged:
                 self._offered[place] &= ~np.isin(question.labels, judgement.unjudged)
         self.warm_up = self._read_work()
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether the term list or another model gives any of the question's labels."""
+        return bool(len(self.terms.keys) or self.tasks.hints.gives(self.question).any())
 
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
@@ -161,31 +167,17 @@ class TrainingSet(ABC):
         _, marked, predicted = self._answers(model, rows)
         return score(predicted, marked, len(rows), len(self.question.labels))
 
-    def mistakes(self, model: Model, rows: IntArray) -> list[Mistake]:
-        """List where the model differs from people in these rows.
-
-        A missed answer and a wrong one about the same item are one mistake.
-        """
-        tasks, marked, predicted_answers = self._answers(model, rows)
-        labels = self.question.labels
-        wrong = sorted(predicted_answers - marked)
-        # An answer is its task's place, its label, and its first and last item.
-        at_item = {item: answer for answer in wrong for item in range(answer[2], answer[3] + 1)}
-        rivals = {
-            answer: next(filter(None, map(at_item.get, range(answer[2], answer[3] + 1))), None)
-            for answer in sorted(marked - predicted_answers)
-        }
-
-        def mistake(answer: Entity, given: str | None, predicted: str | None) -> Mistake:
-            place, _, first, last = answer
-            return Mistake(int(rows[place]), tasks.about(first, last), given, predicted)
-
-        missed = [
-            mistake(answer, labels[answer[1]], rival and labels[rival[1]])
-            for answer, rival in rivals.items()
-        ]
-        invented = sorted({*wrong} - {*rivals.values()})
-        return missed + [mistake(answer, None, labels[answer[1]]) for answer in invented]
+    def differences(self, model: Model, rows: IntArray) -> Iterator[Difference]:
+        """Yield each of these tasks in which the model differs from people."""
+        tasks, marked, predicted = self._answers(model, rows)
+        for place, differing in map_reduce(marked ^ predicted, itemgetter(0)).items():
+            missed = set[Answer]()
+            wrong = set[Answer]()
+            for entity in differing:
+                _, label, first, last = entity
+                side = missed if entity in marked else wrong
+                side.add(Answer(tasks.about(first, last), self.question.labels[label]))
+            yield int(rows[place]), missed, wrong
 
     def _answers(
         self, model: Model | None, rows: IntArray

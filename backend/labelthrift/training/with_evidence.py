@@ -5,10 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
-from labelthrift.core.questions import Question
 from labelthrift.core.values import IntArray
-from labelthrift.features.hints import Hints
-from labelthrift.features.terms import Terms
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.evidence.weigh import weigh
 from labelthrift.learners.evidence.weighed import Weighed
@@ -25,23 +22,18 @@ FOLDS_OF_FEW = 5
 FEW_TOKENS = 4000
 
 
-def has_evidence(question: Question, terms: Terms, hints: Hints) -> bool:
-    """Whether the term list or the other model gives any of this question's labels."""
-    return bool(len(terms.only(question).keys) or hints.gives(question).any())
-
-
 def fit_with_evidence(
-    training_set: TrainingSet, terms: Terms, rows: IntArray, start: Model | None, refit: Refit
+    training_set: TrainingSet, rows: IntArray, start: Model | None, refit: Refit
 ) -> Model | None:
     """Fit the facet's own model. The evidence is weighed again only when a full fit is due."""
     question = training_set.question
     tasks = training_set.tasks
     last = start if isinstance(start, Weighed) else None
     own_model = training_set.fit(rows, last.own if last else start, refit)
-    if not has_evidence(question, terms, tasks.hints):
+    if not training_set.has_evidence:
         return own_model
 
-    terms = terms.only(question)
+    terms = training_set.terms
     hints = tasks.hints
     # Predictions may arrive one by one, so only a doubling of those on labelled tasks counts.
     doublings = int(hints.covers(tasks.index)[rows].sum()).bit_length()
@@ -53,12 +45,12 @@ def fit_with_evidence(
         weights = last.claim_weights, last.own_weight
     else:
         warm_start = WarmStart.of(examples)
-        weights = _weights(training_set, terms, rows)
+        weights = _weights(training_set, rows)
     about = question, tasks.recipe, trained_on
     return Weighed(*about, own_model, terms, source, *weights, warm_start=warm_start)
 
 
-def _weights(training_set: TrainingSet, terms: Terms, rows: IntArray) -> tuple[Floats, float]:
+def _weights(training_set: TrainingSet, rows: IntArray) -> tuple[Floats, float]:
     """Weigh the evidence against models of folds, since a model is sure of its own examples."""
     tasks = training_set.tasks
     count = FOLDS_OF_FEW if tasks.index.lengths[rows].sum() < FEW_TOKENS else FOLDS
@@ -70,7 +62,7 @@ def _weights(training_set: TrainingSet, terms: Terms, rows: IntArray) -> tuple[F
         unseen = (
             (training_set.examples(held_out), model) for held_out, model in parts if len(held_out)
         )
-        return weigh(training_set.question, terms, tasks.hints, unseen)
+        return weigh(training_set.question, training_set.terms, tasks.hints, unseen)
 
     def trust(weights: tuple[Floats, float]) -> float:
         """Say how much these weights favour the evidence over our own model."""

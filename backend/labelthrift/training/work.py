@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
-from labelthrift.features.time_features import edits_of, with_edits
 from labelthrift.labels.resolve import resolve
 from labelthrift.learners.time_models import least_squares, robust
-from labelthrift.learners.time_models.model import TimeFit, Timings
+from labelthrift.learners.time_models.model import TimeFit
 from labelthrift.people.haste import is_hasty
 
 # Hasty work has error rates of its own, under the id HASTY - author. That is nobody's id, not even
@@ -89,11 +88,3 @@ class Work:
     def places(self, rows: IntArray) -> IntArray:
         """Where the examples of these labelled rows are in `submitted`."""
         return np.fromiter(map(self.examples.__getitem__, rows.tolist()), np.int64)
-
-    def timings(self, features: FloatArray) -> Timings:
-        """Pair each judgement's seconds with its time features, its suggestions included.
-
-        `features` are those of the blank tasks.
-        """
-        annotators = self.column("annotator", int)
-        return Timings(with_edits(features, edits_of(self.submitted)), self.seconds, annotators)

@@ -1,6 +1,6 @@
 """Learn how far to trust the evidence. The constants were chosen on dev splits."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,9 @@ OWN_SPREAD = 0.15
 CLAIM_SPREAD = 0.25
 STEPS = 20
 
+# From the claims' weights and our own model's: a log loss, and its gradient by each of the two.
+Loss = Callable[[Floats, float], tuple[float, Floats, Any]]
+
 
 def weigh(
     question: Question, terms: Terms, hints: Hints, unseen: Iterable[tuple[Examples, Model | None]]
@@ -43,7 +46,9 @@ def weigh(
     `unseen` are people's labels, each with a model that did not train on them. The weights of a
     whole pattern move together, so that a few examples tell much.
     """
-    parts = [_Part(terms, examples, model) for examples, model in unseen if len(examples.targets)]
+    parts = [
+        _loss_of(terms, examples, model) for examples, model in unseen if len(examples.targets)
+    ]
     patterns = _patterns(question, hints.gives(question))
     usual = patterns[:3].sum(axis=0)
     patterns *= TRUST_SPREAD
@@ -59,7 +64,7 @@ def weigh(
 
     def loss(point: Floats) -> tuple[float, Floats]:
         """Give the log loss of all parts at this point, and its gradient by the point."""
-        losses = [part.loss(*weights_at(point)) for part in parts]
+        losses = [part(*weights_at(point)) for part in parts]
         total, by_claims, by_own = map(sum, zip(*losses, strict=True))
         by_shares = np.tensordot(patterns, by_claims, 2)
         gradient = [OWN_SPREAD * by_own], by_shares, CLAIM_SPREAD * np.ravel(by_claims)
@@ -101,31 +106,27 @@ def _patterns(question: Question, gives: BoolArray) -> Floats:
     return patterns
 
 
-class _Part:
-    """Some examples, with what the evidence claims and what our own model says of them."""
+def _loss_of(terms: Terms, examples: Examples, model: Model | None) -> Loss:
+    """Make the log loss of some examples, under what the evidence and our own model say."""
+    question = examples.question
+    tasks = examples.features
+    said = claims(question, terms, tasks)
+    claimed = csr_matrix(said, dtype=np.float32)
+    own = own_scores(question, model, tasks)
+    # Our own scores are weighed only on the texts that the other model has seen.
+    seen = np.where(said[:, -1:], own, 0)
+    unseen = own - seen
+    if question.job is TaskType.SPANS:
+        rules = chain.rules(np.arange(own.shape[1])).astype(np.float32)
+        likelihood = Likelihood(examples.targets, own.shape[1], tasks.index.sentence_bounds)
 
-    def __init__(self, terms: Terms, examples: Examples, model: Model | None) -> None:
-        """Work out once all that the loss needs and that does not depend on the weights."""
-        self.question = question = examples.question
-        self.targets = examples.targets
-        tasks = examples.features
-        said = claims(question, terms, tasks)
-        scores = own_scores(question, model, tasks)
-        self.claims = csr_matrix(said, dtype=np.float32)
-        # Our own scores are weighed only on the texts that the other model has seen.
-        self.seen = np.where(said[:, -1:], scores, 0)
-        self.unseen = scores - self.seen
-        self.chain = None
+    def loss(claim_weights: Floats, own_weight: float) -> tuple[float, Floats, Any]:
+        scores = unseen + own_weight * seen + claimed @ claim_weights
         if question.job is TaskType.SPANS:
-            self.rules = chain.rules(np.arange(scores.shape[1])).astype(np.float32)
-            self.chain = Likelihood(self.targets, scores.shape[1], tasks.index.sentence_bounds)
-
-    def loss(self, claim_weights: Floats, own_weight: float) -> tuple[float, Floats, Any]:
-        """The log loss of the examples, and its gradient by each of the two kinds of weight."""
-        scores = self.unseen + own_weight * self.seen + self.claims @ claim_weights
-        if self.chain:
-            total, errors, _ = self.chain(scores, self.rules)
+            total, errors, _ = likelihood(scores, rules)
         else:
-            losses, errors = class_loss(scores, self.targets, self.question.exclusive)
+            losses, errors = class_loss(scores, examples.targets, question.exclusive)
             total = float(losses.sum(dtype=np.float64))
-        return total, self.claims.T @ errors, np.vdot(errors, self.seen)
+        return total, claimed.T @ errors, np.vdot(errors, seen)
+
+    return loss
