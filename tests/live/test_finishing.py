@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from labelthrift.demo.sentences import generate
 from labelthrift.findings import say
 from labelthrift.live.scores import TICKS, ticks_of
+from labelthrift.live.tabs import MOST_YET_TO_BEGIN
+from labelthrift.selection.sharing import ENOUGH_TO_START
 from tests.support.deployment import wait_for
 from tests.support.studio_api import region
 
@@ -20,15 +22,18 @@ def labels_of(annotation):
 
 @pytest.mark.slow
 def test_tabs_serve_every_task_although_a_member_never_comes(studio, backend, new_project, sign_in):
-    project, person = new_project(16), studio.sign_up("annotator")
+    person = studio.sign_up("annotator")
     studio.sign_up("absent")
+    # The members that other tests have signed up get tabs too, and each needs two tasks to start.
+    members = min(len(studio.call("GET", "/api/users/")), MOST_YET_TO_BEGIN)
+    project = new_project(ENOUGH_TO_START * members + 10)
     status = backend.connect(project, "--queues", "personal", "--warm-up", 6)
     editor = sign_in(project, person)
     served = [
         editor.open(next(it["queue_url"] for it in status["annotators"] if it["id"] == person.id))
     ]
     with backend.slow_jobs_held():
-        while len(served) < 16:
+        while len(served) < len(project.sentences):
             served.append(editor.submit())
             backend.settled(project, annotations=len(served) - 1)
     assert sorted(served) == sorted(project.sentences)

@@ -117,7 +117,9 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     *others, doubtful = control_order(np.array([*project.sentences]), project.id)
     jumble = " ".join(sorted({word for it in generate(40) for word in it.text.split()}))
     project.call("PATCH", f"/api/tasks/{doubtful}/", {"data": {"text": jumble.replace(".", "")}})
-    predict_all(project, sorted(others)[:135])
+    # Every control has a prediction. One without may be as doubtful as the jumble, and at 80% all
+    # tasks are trusted that are as sure as the least sure control.
+    predict_all(project, others[:135])
     flags = "--learn-from", "llm", "--pre-annotate-from", "none", "--control-share", 1
     backend.connect_by_default(project, *FLAGS, *flags)
     page.goto(f"/dashboard/projects/{project.id}/finish")

@@ -94,6 +94,7 @@ class Editor:
     def _await_task(self, action):
         with self.page.expect_response(re.compile("id=next_task")) as served:
             action()
+        assert served.value.ok, "Label Studio has no task to serve"
         self.task = served.value.json()["id"]
         if sentence := self.project.sentences.get(self.task):
             shown = self.page.locator(TEXT)

@@ -13,6 +13,7 @@ import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.questions import TaskType
+from labelthrift.core.thresholds import FEWEST_SCORED
 from labelthrift.core.values import Answer, Judgement
 from labelthrift.features.pool import Pool
 from labelthrift.learners.inference import Fitted
@@ -178,7 +179,13 @@ class Round:
         activity = self.activity
         order = controls.control_order(task_ids[~self._is_withheld], settings.seed)
         drawn, pending = controls.draw(
-            order, state.controls, activity, settings.control_share, self.now, self.last_task
+            order,
+            state.controls,
+            activity,
+            settings.control_share,
+            pool.needed(FEWEST_SCORED),
+            self.now,
+            self.last_task,
         )
         # Queues are drawn afresh when this fingerprint changes.
         plan = fingerprint(settings.of_the_order, not learned.can_order, pool.recipe.encoder)
@@ -203,7 +210,9 @@ class Round:
             model_version=" ".join(fitted.model.trained_on for fitted in models),
             now=self.now,
         ).queues(pending)
-        of_leads = for_leads(activity, settings, replace(state, controls=drawn), taken=checks)
+        of_leads = for_leads(
+            activity, settings, replace(state, controls=drawn), checks, pool.task_worth
+        )
         for queue in of_leads.values():
             checks |= dict.fromkeys(queue.tasks, CheckReason.LEAD)
         spots = [task for task, reason in checks.items() if reason is CheckReason.SPOT]

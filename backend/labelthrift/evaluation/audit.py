@@ -136,7 +136,8 @@ def is_taken_as_right(counting: Judgement, by: Auditor, team: Container[int]) ->
 
 def is_beyond_checking(row: Resolved, team: Set[int]) -> bool:
     """Whether the whole team has labelled a task, and no colleague's work can serve as a check."""
-    colleagues = [work for work in row.submitted if work.annotator != row.counting.annotator]
+    authors = row.counting.annotator, row.counting.owner
+    colleagues = [work for work in row.submitted if work.annotator not in authors]
     has_seen = {work.annotator for work in row.submitted}
     return team <= has_seen and not any(map(_can_be_check, colleagues))
 

@@ -1,6 +1,9 @@
 """F1 from match counts, and how it varies with the tasks that happened to be scored."""
 
+from math import sqrt
+
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from labelthrift.core.scores import RIGHT, f1_of
 from labelthrift.core.values import FloatArray, IntArray
@@ -22,8 +25,9 @@ def resampled_f1(match_counts: IntArray) -> FloatArray:
 def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     """Estimate F1 and its interval from each task's match counts, by a Bayesian bootstrap.
 
-    Half a right answer and half a wrong one are added, as in Jeffreys' interval. Otherwise a few
-    tasks without a mistake would give an interval of no width.
+    Whole tasks are drawn, since a task's answers go wrong together. Half a right answer and half a
+    wrong one are added, as in Jeffreys' interval. Otherwise a few tasks without a mistake would
+    give an interval of no width.
     """
     prior = np.ones((2, 3))
     prior[0, RIGHT] = 0
@@ -35,4 +39,10 @@ def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     weights = np.random.default_rng(0).gamma(shapes, size=(RESAMPLES, len(shapes)))
     low, high = np.quantile(f1_of(weights @ np.vstack([rows, prior])), INTERVAL).tolist()
     value = float(f1_of(match_counts.sum(axis=0)))
-    return Estimate(value, min(low, value), max(high, value))
+    # A bootstrap of a few tasks is too sure, so the range is widened to that of Student's t.
+    tasks = max(len(match_counts), 2)
+    widening = (
+        sqrt((tasks + 1) / (tasks - 1)) * stdtrit(tasks - 1, INTERVAL[1]) / ndtri(INTERVAL[1])
+    )
+    ends = value + widening * np.array([min(low - value, 0), max(high - value, 0)])
+    return Estimate(value, *ends.clip(0, 1).tolist())

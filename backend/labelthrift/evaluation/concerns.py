@@ -19,8 +19,8 @@ TROUBLE: dict[Concern, tuple[Outcome, float]] = {
     "misses": (Outcome.MISSED, 0.3),
     "mislabels": (Outcome.SWAPPED, 0.25),
 }
-# One task gives at most this much evidence, as log odds, since the model may be wrong about all of
-# a text at once.
+# A sentence gives at most this much evidence, as log odds, since the model may be wrong about all
+# of a text at once.
 MOST_EVIDENCE = 2.5
 # Nobody's slips are expected to be rarer than this.
 LEAST_USUAL_RATE = 0.03
@@ -75,7 +75,7 @@ def _evidence(log: WorkLog, facets: Sequence[Judged], team: IntArray) -> dict[Co
     """
     work = log.work
     _, firsts, sizes = np.unique(work.people[team], return_index=True, return_counts=True)
-    typical = team[firsts[sizes >= FEWEST]]
+    typical = team[firsts[sizes >= log.pool.needed(FEWEST)]]
     log_odds = {concern: np.zeros(len(work.submitted)) for concern in TROUBLE}
     for facet in facets if len(typical) else ():
         usual = np.quantile(facet.personal_rates[typical], 0.5, axis=0, method="lower")
@@ -84,4 +84,5 @@ def _evidence(log: WorkLog, facets: Sequence[Judged], team: IntArray) -> dict[Co
             rates = usual.copy()
             rates[outcome] += share * (1 - usual[Outcome.MISSED] - usual[Outcome.SWAPPED])
             log_odds[concern] += facet.evidence(rates, usual)
-    return {concern: odds.clip(-MOST_EVIDENCE, MOST_EVIDENCE) for concern, odds in log_odds.items()}
+    most = MOST_EVIDENCE * log.pool.task_worth
+    return {concern: odds.clip(-most, most) for concern, odds in log_odds.items()}

@@ -32,7 +32,7 @@ class HeldOut:
         self.training_set = training_set
         # The rows of each fold, with the models that did not see them.
         self.models: list[tuple[IntArray, list[Fitted]]] = []
-        if len(log.rows) >= FEWEST_TASKS:
+        if len(log.rows) >= log.pool.needed(FEWEST_TASKS):
             self.models = out_of_fold(training_set.fit, log.folds(FOLDS), log.rows)
         # It has a row for each of `log.rows`.
         self.match_counts = np.zeros((len(log.rows), len(training_set.labels), 3), dtype=np.int64)

@@ -152,7 +152,7 @@ def judged_facets(log: WorkLog) -> list[Judged]:
     """Judge all work, also that which trains nothing, by models that have not learned from it."""
     judged = []
     folds = _folds_by_author(log)
-    for training_set in log.questions if len(log.rows) >= FEWEST_TASKS else ():
+    for training_set in log.questions if len(log.rows) >= log.pool.needed(FEWEST_TASKS) else ():
         parts = out_of_fold(training_set.fit, folds, log.rows, np.unique(log.work.rows))
         for place, facet in enumerate(training_set.facets):
             models = [(rows, training_set.paired(fitted)[place][1]) for rows, fitted in parts]

@@ -49,7 +49,7 @@ def measure(
     project has `beyond` more unlabelled tasks than the pool has.
     """
     if all(judgement.skipped for judgement in annotations):
-        return Measurement(against_lead=settings.has_lead)
+        return Measurement(against_lead=settings.has_lead, task_worth=pool.task_worth)
     log = WorkLog(pool, annotations, settings, state, beyond)
     submitted_at = log.work.column("submitted_at", float)
     on_curve = log.seconds * np.isin(log.work.rows, log.rows)  # without work that is left out
@@ -91,6 +91,7 @@ def measure(
         unlabelled=log.unlabelled,
         trained_share=log.trained_share(FOLDS),
         against_lead=settings.has_lead,
+        task_worth=pool.task_worth,
         team_controls=len(log.sample),
         departures=departures(log),
         by_suggestions=time_spared(log),

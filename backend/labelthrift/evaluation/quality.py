@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT
+from labelthrift.core.thresholds import FEWEST_SCORED
 from labelthrift.core.values import IntArray
 from labelthrift.evaluation.bootstrap import estimate
 from labelthrift.evaluation.held_out import FOLDS, HeldOut
-from labelthrift.evaluation.records import FEWEST_SCORED, CurvePoint, Estimate, LabelScore
+from labelthrift.evaluation.records import CurvePoint, Estimate, LabelScore
 from labelthrift.training.folds import out_of_fold
 from labelthrift.training.questions import QuestionTrainingSet
 
@@ -25,7 +26,7 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
     """F1 as the work went on, and each label's figures now. All of it is on today's controls."""
     log = held_out.log
     training_set = held_out.training_set
-    if len(log.controls) < FEWEST_SCORED:
+    if len(log.controls) < log.pool.needed(FEWEST_SCORED):
         return (), ()
 
     def score(size: int) -> IntArray:
@@ -55,7 +56,7 @@ def on_all_work(held_out: HeldOut) -> tuple[Estimate | None, tuple[LabelScore, .
 def on_assisted_controls(held_out: HeldOut) -> Estimate | None:
     """Estimate F1 on the controls that could have had suggestions. None if they are few."""
     log = held_out.log
-    if len(log.assisted_controls) < FEWEST_SCORED:
+    if len(log.assisted_controls) < log.pool.needed(FEWEST_SCORED):
         return None
     match_counts = held_out.match_counts[np.isin(log.rows, log.assisted_controls)]
     return estimate(held_out.training_set.totals(match_counts))
@@ -81,7 +82,8 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
     training_set = held_out.training_set
     curve = []
     sizes = [round(share * len(log.rows)) for share in SHARES_OF_WORK if with_curve]
-    for size in (*(size for size in sizes if size >= FEWEST_TRAINED), len(log.rows)):
+    sizes = [size for size in sizes if size >= log.pool.needed(FEWEST_TRAINED)]
+    for size in (*sizes, len(log.rows)):
         match_counts = score(size)
         totals = training_set.totals(match_counts)
         hours = log.seconds_of(log.rows[:size]) / 3600

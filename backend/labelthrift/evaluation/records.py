@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from labelthrift.core.thresholds import FEWEST_SCORED, tasks_needed
 from labelthrift.core.values import Answer, Extent
 from labelthrift.people.spells import Spell
 
@@ -10,9 +11,6 @@ Verdict = Literal["saved", "lost", "unclear", "too-early"]
 
 # The quantiles at the ends of every interval.
 INTERVAL = (0.05, 0.95)
-# With fewer controls than these, the interval of F1, or of the time saved, would say nothing.
-FEWEST_SCORED = 20
-FEWEST_CONTROLS = 50
 # A calibration sums up the unlabelled tasks in this many steps of confidence.
 STEPS = 100
 
@@ -289,8 +287,13 @@ class Measurement:
     team_quality: Estimate | None = None  # the F1 of all their labels against the truth
     mends: tuple[Mend, ...] = ()  # the most worthwhile first
     corpus: Corpus | None = None
+    task_worth: float = 1.0  # as evidence, counted in sentences
     # By each annotation's id, the chance that all its answers are right.
     sureness: dict[int, float] = field(default_factory=dict, hash=False)
+
+    def needed(self, sentences: int = FEWEST_SCORED) -> int:
+        """Count the tasks that meet a threshold. The usual one is the controls that F1 needs."""
+        return tasks_needed(sentences, self.task_worth)
 
     @property
     def basis(self) -> Basis:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 
 from labelthrift.core.scores import f1_of
+from labelthrift.core.thresholds import FEWEST_CONTROLS
 from labelthrift.core.values import FloatArray, IntArray
 from labelthrift.evaluation.bootstrap import RESAMPLES, resampled_f1
-from labelthrift.evaluation.records import FEWEST_CONTROLS, INTERVAL, Saving, Verdict
+from labelthrift.evaluation.records import INTERVAL, Saving, Verdict
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.learners.inference import Fitted
 from labelthrift.training.folds import folds_of, out_of_fold
@@ -53,7 +54,9 @@ class Race:
     @property
     def can_tell(self) -> bool:
         """Whether there are enough controls, and enough chosen work, for a race."""
-        has_controls = len(self.log.sample) >= FEWEST_CONTROLS and all(map(len, self.folds))
+        has_controls = len(self.log.sample) >= self.log.pool.needed(FEWEST_CONTROLS) and all(
+            map(len, self.folds)
+        )
         return has_controls and len(self._chosen) >= FEWEST_TRIALS
 
     def models(self) -> tuple[list[list[Fitted]], list[list[Fitted]]]:

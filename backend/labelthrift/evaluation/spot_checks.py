@@ -64,7 +64,11 @@ def spot_checks(
         """Draw from each run in turn, by these weights for each second."""
         drawn = []
         for places in runs:
-            lacking = ENOUGH + len(places) // ONE_MORE_FOR - compared.is_compared[places].sum()
+            lacking = (
+                log.pool.needed(ENOUGH)
+                + len(places) // ONE_MORE_FOR
+                - compared.is_compared[places].sum()
+            )
             free = places[is_open[places]]
             order = drawn_by_weight(task_ids[free], (weights / prices)[free], "spot checks")
             drawn.append(free[order][: max(lacking, 0)].tolist())

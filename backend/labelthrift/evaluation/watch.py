@@ -35,7 +35,8 @@ def with_team(figures: Measurement, log: WorkLog, asked: Sequence[int]) -> Measu
     # Where too little is known of somebody, the team's figure says what mending would bring.
     confirmed = np.full(len(sureness), compared.confirmed_share(np.flatnonzero(~work.is_by_lead)))
     believed = np.full(len(sureness), UNCONFIRMED)
-    for person in (person for person in people if person.compared >= ENOUGH or person.errs):
+    enough = log.pool.needed(ENOUGH)
+    for person in (person for person in people if person.compared >= enough or person.errs):
         of_person = np.flatnonzero(work.people == person.id)
         confirmed[of_person] = compared.confirmed_share(of_person)
         if person.errs:

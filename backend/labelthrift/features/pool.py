@@ -8,10 +8,12 @@ from typing import Self
 import numpy as np
 
 from labelthrift.core.questions import TaskType
+from labelthrift.core.thresholds import task_worth, tasks_needed
 from labelthrift.core.values import BoolArray, FloatArray, IntArray, Judgement, Task
 from labelthrift.features.features import Features
 from labelthrift.features.index import TokenIndex
 from labelthrift.features.recipe import Recipe
+from labelthrift.features.sizes import mean_length
 from labelthrift.features.terms import NO_TERMS, Terms
 from labelthrift.features.time_features import text_features, time_features
 from labelthrift.features.topics import find_topics
@@ -52,6 +54,14 @@ class Pool(Features):
     def is_earlier(self) -> BoolArray:
         """Whether each task is a text from elsewhere, which trains and is never served."""
         return np.asarray(self.index.task_ids < 0)
+
+    @property
+    def task_worth(self) -> float:
+        return task_worth(self.recipe.job, mean_length(self))
+
+    def needed(self, sentences: int) -> int:
+        """Count the tasks that meet a threshold which is set for sentences."""
+        return tasks_needed(sentences, self.task_worth)
 
     @cached_property
     def readable(self) -> Self:

@@ -2,20 +2,23 @@
 
 from math import ceil
 
+from labelthrift.core.thresholds import LONG_SENTENCE
 from labelthrift.features.features import Features
 
-# Sentences and abstracts of up to this many tokens get the papers' own sizes.
-LONG_SENTENCE = 40
+# Abstracts of up to this many tokens get the papers' own sizes, as sentences do.
 LONG_ABSTRACT = 400
 BATCH_SIZE = 20
 # A batch has at least this many tasks, since one or two documents show too little of a project.
 FEWEST_TASKS = 3
 
 
+def mean_length(pool: Features) -> float:
+    return float(pool.index.lengths.sum() / max(len(pool.index), 1))
+
+
 def as_much_text(count: int, of_length: int, pool: Features) -> int:
     """How many tasks have as many tokens as `count` texts of this length, but at most `count`."""
-    mean_length = pool.index.lengths.sum() / max(len(pool.index), 1)
-    return min(count, max(ceil(count * of_length / max(mean_length, 1)), FEWEST_TASKS))
+    return min(count, max(ceil(count * of_length / max(mean_length(pool), 1)), FEWEST_TASKS))
 
 
 def batch_tasks(pool: Features) -> int:

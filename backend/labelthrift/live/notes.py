@@ -11,7 +11,7 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.scores import PERSONAL_BANDS
 from labelthrift.options import ProjectOptions, QueueMode
 from labelthrift.selection.activity import Activity
-from labelthrift.store.records import FEWEST_BY_LEAD, StopAdvice
+from labelthrift.store.records import StopAdvice
 from labelthrift.strategies.registry import RANDOM
 from labelthrift.training.head_start import unknown_labels
 from labelthrift.training.pa import PATIENCE
@@ -36,9 +36,12 @@ def stop_reason(stopping: Stopping) -> str:
 
 
 def stop_advice(
-    question: Question, learned: Learned, state: RoundState, by_lead: int | None
+    question: Question, learned: Learned, state: RoundState, by_lead: int | None, needed: int
 ) -> StopAdvice:
-    """Say whether to stop. `by_lead` counts the leads' annotations, and is None without one."""
+    """Say whether to stop.
+
+    The leads have labelled `by_lead` tasks of those that are `needed`. It is None without a lead.
+    """
     stopping = state.stopping_of(question)
     if not state.queued:
         return StopAdvice(stopping.advised, say("stop-empty"))
@@ -46,8 +49,8 @@ def stop_advice(
         return StopAdvice()
     if by_lead is None:
         return StopAdvice(stopping.advised, stop_reason(stopping))
-    if by_lead < FEWEST_BY_LEAD:
-        return StopAdvice(reason=say("stop-waits-for-lead", tasks=by_lead, needed=FEWEST_BY_LEAD))
+    if by_lead < needed:
+        return StopAdvice(reason=say("stop-waits-for-lead", tasks=by_lead, needed=needed))
     return StopAdvice(stopping.advised, say("stop-with-lead", reason=stop_reason(stopping)))
 
 

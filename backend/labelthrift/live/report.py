@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from labelthrift.core.thresholds import checks_needed
 from labelthrift.engine.round import Round
 from labelthrift.findings import Finding, finding, say
 from labelthrift.labelstudio.api.people import Member
@@ -53,7 +54,11 @@ def report_of(
     )
     advice = {
         question.name: notes.stop_advice(
-            question, learned, ranked, by_lead if settings.has_lead else None
+            question,
+            learned,
+            ranked,
+            by_lead if settings.has_lead else None,
+            checks_needed(this_round.pool.task_worth),
         )
         for question in settings.questions
     }

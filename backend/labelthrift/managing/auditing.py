@@ -50,7 +50,7 @@ def start_audit(
         figures = current_figures(settings, store, lambda: tell("Measuring the latest work first."))
     corpus = figures.corpus
     if corpus is None:
-        raise LabelthriftError(say("audit-too-early", needed=FEWEST_TASKS))
+        raise LabelthriftError(say("audit-too-early", needed=figures.needed(FEWEST_TASKS)))
     if not corpus.stages[0].unchecked:
         raise LabelthriftError(say("audit-has-nothing"))
     minutes = minutes or minutes_to_pass(project, corpus) or USUAL_MINUTES

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from labelthrift.core.thresholds import checks_needed
 from labelthrift.evaluation.audit_plan import cheapest_way
 from labelthrift.evaluation.forecast import surest_curve
-from labelthrift.evaluation.records import FEWEST_SCORED, Corpus, Estimate
+from labelthrift.evaluation.records import Corpus, Estimate
 from labelthrift.findings import Finding, finding, say
 from labelthrift.options import OFF
-from labelthrift.store.records import FEWEST_BY_LEAD
 
 if TYPE_CHECKING:
     from labelthrift.reporting.status import Status
@@ -114,7 +114,7 @@ def _reason_to_stop(now: "Status", gain: Estimate | None) -> str:
 
 def _reason_for_lead(now: "Status") -> str:
     """Say why a lead should check the team's work now, or give "" if there is no need."""
-    if now.annotations < WORK_BEFORE_LEAD:
+    if now.annotations < now.measured.needed(WORK_BEFORE_LEAD):
         return ""
     people = sum(annotator.annotations > 0 for annotator in now.annotators)
     return say("because-no-lead") if people > 1 and not now.lead else _left_for_lead(now)
@@ -125,10 +125,11 @@ def _left_for_lead(now: "Status") -> str:
     if not now.lead:
         return ""
     by_lead = sum(annotator.annotations for annotator in now.annotators if annotator.lead)
-    if by_lead < FEWEST_BY_LEAD:
-        return say("because-few-checks", tasks=by_lead, needed=FEWEST_BY_LEAD)
-    if now.measured.controls < min(FEWEST_SCORED, now.controls):
-        return say("because-few-controls", controls=now.measured.controls, needed=FEWEST_SCORED)
+    figures = now.measured
+    if by_lead < (needed := checks_needed(figures.task_worth)):
+        return say("because-few-checks", tasks=by_lead, needed=needed)
+    if figures.controls < min(figures.needed(), now.controls):
+        return say("because-few-controls", controls=figures.controls, needed=figures.needed())
     return ""
 
 

@@ -31,10 +31,9 @@ def open_concerns(project: Project, figures: Measurement) -> Iterator[Finding]:
     strays = (concern for concern in report.findings if concern.level == "concern")
     for concern in (*_spells_to_mend(project, figures), *strays):
         annotations_at_talk = (project.talked or {}).get(concern.person)
-        is_due = (
-            annotations_at_talk is None
-            or report.annotators[int(concern.person)] >= annotations_at_talk + TASKS_AFTER_A_TALK
-        )
+        is_due = annotations_at_talk is None or report.annotators[
+            int(concern.person)
+        ] >= annotations_at_talk + figures.needed(TASKS_AFTER_A_TALK)
         if is_due:
             yield concern
 

@@ -1,7 +1,8 @@
 """What a measurement says of the model's F1, the order's saving and the hours to come."""
 
+from labelthrift.core.thresholds import FEWEST_CONTROLS
 from labelthrift.evaluation.forecast import Forecast
-from labelthrift.evaluation.records import FEWEST_CONTROLS, FEWEST_SCORED, Measurement
+from labelthrift.evaluation.records import Measurement
 from labelthrift.findings import Finding, finding, say
 
 
@@ -12,7 +13,9 @@ def f1_reason(figures: Measurement, control_share: float) -> str:
         code = "f1-against-lead" if figures.against_lead else "f1-as-floor"
         sentences.append(say(code, figures=figures))
     elif not figures.test_curve:
-        sentences.append(_too_few(figures.controls, FEWEST_SCORED, control_share, by_whom(figures)))
+        sentences.append(
+            _too_few(figures.controls, figures.needed(), control_share, by_whom(figures))
+        )
     if figures.assisted_controls:
         sentences.append(say("assisted-controls", figures=figures))
     if figures.assisted_f1:
@@ -33,8 +36,9 @@ def saving_reason(figures: Measurement, control_share: float) -> str:
     """Say how much sooner the chosen work taught what random order does."""
     saving = figures.saving
     controls = max(figures.controls, figures.team_controls)
-    if saving.hours is None and controls < FEWEST_CONTROLS:
-        return _too_few(controls, FEWEST_CONTROLS, control_share)
+    needed = figures.needed(FEWEST_CONTROLS)
+    if saving.hours is None and controls < needed:
+        return _too_few(controls, needed, control_share)
     if saving.hours is None:
         return say("saving-too-early")
     verdict = say(f"saving-{saving.verdict}")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from labelthrift.core.questions import TaskType
 from labelthrift.evaluation.forecast import gain_of_next_hour, surest_curve
-from labelthrift.evaluation.records import FEWEST_SCORED, Estimate
+from labelthrift.evaluation.records import Estimate
 from labelthrift.findings import Finding, finding, hours_text, say
 from labelthrift.options import OFF
 from labelthrift.reporting.advice import NEGLIGIBLE, advice
@@ -93,16 +93,25 @@ def _quality(now: "Status") -> Finding:
     if not now.questions:
         return finding("quality-no-model" if now.is_read else "quality-unread")
     curve = surest_curve(figures)
-    statement = now.audit and now.audit.state == "done" and now.audit.statement
-    if not curve and statement and statement.model.f1:
-        return finding("quality-audited", model=statement.model, measure=now.measure)
+    audit = now.audit
+    if (
+        not curve
+        and audit
+        and audit.state == "done"
+        and audit.statement
+        and audit.statement.model.f1
+    ):
+        whom = say(f"against-{audit.by}")
+        return finding(
+            "quality-audited", model=audit.statement.model, measure=now.measure, whom=whom
+        )
     if not curve:
         work_f1 = figures.questions and figures.questions[0].work_f1
         return finding(
             "quality-too-early" if now.control_share else "quality-no-controls",
             about=_about(now),
             controls=figures.controls,
-            needed=FEWEST_SCORED,
+            needed=figures.needed(),
             by=by_whom(figures),
             first_look=say("first-look", f1=work_f1) if work_f1 else "",
         )

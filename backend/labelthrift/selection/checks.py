@@ -17,7 +17,8 @@ from labelthrift.training.state import CheckReason, Queue, RoundState
 
 # A lead's queue has this many of the team's tasks. Each one is reopened in Label Studio.
 FOR_A_LEAD = 6
-# One in this many of them is a control, so that a quarter of an hour gives an F1.
+# One in this many sentences is a control, so that a quarter of an hour gives an F1. Among documents
+# the controls' share is larger.
 TASKS_PER_CONTROL = 4
 # At most so many checks that the same people have seen wait in the queues at a time. With one limit
 # for all, the tasks that somebody cannot take would keep out those that they can.
@@ -58,7 +59,11 @@ def for_colleagues(activity: Activity, settings: RoundSettings) -> dict[int, Che
 
 
 def for_leads(
-    activity: Activity, settings: RoundSettings, state: RoundState, taken: Container[int]
+    activity: Activity,
+    settings: RoundSettings,
+    state: RoundState,
+    taken: Container[int],
+    task_worth: float,
 ) -> dict[int, Queue]:
     """Fill each lead's queue with an audit's tasks, or else with the team's that are not `taken`.
 
@@ -81,7 +86,7 @@ def for_leads(
         if not (tasks or settings.is_frozen):
             unseen = {task for task in free if lead not in activity.seen_by[task]}
             tasks = [task for task in state.queues.get(lead, Queue()).tasks if task in unseen]
-            _top_up(tasks, unseen, checked, state.controls, settings)
+            _top_up(tasks, unseen, checked, state.controls, settings, task_worth)
         queues[lead] = Queue(tuple(tasks), len(tasks))
         free.difference_update(tasks)
     return queues
@@ -93,6 +98,7 @@ def _top_up(
     checked: set[int],
     controls: Collection[int],
     settings: RoundSettings,
+    task_worth: float,
 ) -> None:
     """Add `free` tasks to a lead's queue, so that controls keep their share of the work."""
     # They come in the controls' own order, so that those which a lead has done are a sample.
@@ -101,7 +107,7 @@ def _top_up(
     others = (task for task in waiting if task not in controls)
     while len(queue) < max(FOR_A_LEAD, settings.least_depth):
         work = checked.union(queue)
-        is_due = len(work.intersection(controls)) * TASKS_PER_CONTROL <= len(work)
+        is_due = len(work.intersection(controls)) * TASKS_PER_CONTROL <= len(work) * task_worth
         task = next(chain(next_controls, others) if is_due else chain(others, next_controls), None)
         if task is None:
             break

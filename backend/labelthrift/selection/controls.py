@@ -12,6 +12,8 @@ from labelthrift.training.state import Control
 
 # At most this many controls wait in the queues, so a raised share is caught up with gradually.
 MOST_PENDING = 20
+# Until there are enough for a score, controls get this many times their share.
+EARLY_FACTOR = 3
 
 
 def lots(task_ids: IntArray, seed: int) -> HashArray:
@@ -30,18 +32,22 @@ def draw(
     drawn: dict[int, Control],
     activity: Activity,
     share: float,
+    needed: int,
     now: float,
     last_task: int,
 ) -> tuple[dict[int, Control], list[int]]:
     """Draw more controls from the random `order`, until they have their `share` of the work.
 
-    It returns all the controls, and those of them that still wait to be served.
+    The first `needed` come sooner, for an early score, and a pause then makes up for that. It
+    returns all the controls, and those of them that still wait to be served.
     """
     controls = dict(drawn)
     pending = [task for task in order if task in drawn and task not in activity.finished]
     labelled = len(activity.work & drawn.keys())
+    tasks = len(activity.work) + 1
+    early = min(EARLY_FACTOR * share * tasks, tasks, needed)
     # The rounding keeps a float such as 3.0000000000000004 from asking for one more.
-    due = ceil(round(share * (len(activity.work) + 1), 9))
+    due = ceil(round(max(share * tasks, early), 9))
     for task in order:
         if labelled + len(pending) >= due or len(pending) >= MOST_PENDING:
             break

@@ -102,8 +102,8 @@ def finished_tasks(
     ]
 
 
-def audit_now(store: ProjectStore, reading: Reading) -> Audit | None:
-    """Give the audit as it stands by Label Studio's labels, which may be ahead of ours."""
+def refresh_audit(store: ProjectStore, reading: Reading) -> Audit | None:
+    """Give the audit as it stands by Label Studio's labels, and record it if it has gone stale."""
     project = store.get()
     if project.audit is None:
         return None

@@ -24,7 +24,7 @@ from labelthrift.model.trained import ProjectModel
 from labelthrift.reporting.audits import AuditStatus, audit_status, download_notes
 from labelthrift.settings import Settings
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
-from labelthrift.shipping.finished import Finished, LabelledBy, audit_now, finished_tasks
+from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks, refresh_audit
 from labelthrift.shipping.manifest import manifest_of, own_files
 from labelthrift.shipping.splits import Split, Splits, split
 from labelthrift.shipping.training_sets import as_conll, as_doc_bin, as_json_lines
@@ -75,7 +75,7 @@ def write_labels(
         with open_studio(settings) as studio:
             reading = read_project(studio, store, project)
             people = members(studio)
-        latest = audit_now(store, reading)
+        latest = refresh_audit(store, reading)
         # An accuracy asks for other labels than an audit is about.
         audit = latest if latest and latest.state == "done" and not promised else None
         if audit:

@@ -17,8 +17,6 @@ from labelthrift.labelstudio.schema import Schema
 from labelthrift.suggestions.records import Suggest, Suggestions
 
 Phase = Literal["starting", "warming-up", "ordering", "off"]
-# A lead's labels move the model most over their first tasks, about a quarter of an hour's worth.
-FEWEST_BY_LEAD = 50
 
 
 class ChangedIn(StrEnum):

@@ -6,9 +6,10 @@ import numpy as np
 
 from labelthrift.core import bio
 from labelthrift.core.ranges import bounds_of, within
+from labelthrift.core.thresholds import LONG_SENTENCE
 from labelthrift.core.values import BoolArray, FloatArray, IntArray
 from labelthrift.features.features import Features
-from labelthrift.features.sizes import LONG_SENTENCE, as_much_text
+from labelthrift.features.sizes import as_much_text
 from labelthrift.features.time_features import entity_counts
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf.model import Crf
