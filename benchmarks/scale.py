@@ -1,5 +1,6 @@
 """Large projects in a real Label Studio on PostgreSQL, all on one machine."""
 
+import json
 import random
 import time
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL, timed
 from benchmarks.tables import markdown
 from benchmarks.trial import Imported, Submits, Trial, running_trial
 from labelthrift.core.selections import AUTO
+from tests.support.deployment import wait_for
 from tests.support.postgres import running_postgres, studio_variables
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -28,6 +30,8 @@ SUBMITS = 20
 PAUSE_SECONDS = 1
 STATUS_REPEATS = 5
 # Memory is watched until the model uses the encoder, and for so long after that.
+SPLIT_DOCUMENTS = 10_000
+SENTENCES_EACH = 20
 WATCHED_SECONDS = 120
 # Each of so many projects has so many tasks, and somebody who submits one about this often.
 PROJECTS = 10
@@ -127,3 +131,29 @@ def first_order(corpora: Corpora) -> str:
                 watched_until = min(watched_until, time.monotonic() + WATCHED_SECONDS)
             time.sleep(1)
     return f"The first order comes {first:.1f} s after `connect`. The peak is {peak:.2f} GiB."
+
+
+def large_split(corpora: Corpora) -> str:
+    """With the default encoder. The documents are runs of the pool's sentences."""
+    sentences = pools.pool(corpora, SPLIT_DOCUMENTS * SENTENCES_EACH)
+    with _running() as (studio, trial):
+        project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
+        wholes = pools.documents(sentences, SENTENCES_EACH)
+        project.fill(wholes, annotated=False)
+        started = time.monotonic()
+        flags = "--project", project.id, "--backend-url", trial.backend.url, "--json"
+        number = json.loads(trial.backend.run("split", *flags).stdout)["project"]
+        passages = Imported(studio, number, "text")
+        wait_for(lambda: trial.report(passages)["queued"], "a queue", pause=0.2)
+        passages.next_task()
+        first, peak = time.monotonic() - started, 0.0
+        while trial.backend.store(passages).get().splitting.since is None:
+            peak = max(peak, trial.worker_gib())
+            time.sleep(2)
+        minutes, tasks = (time.monotonic() - started) / 60, passages.settings()["task_number"]
+    words = np.mean([len(whole.text.split()) for whole in wholes])
+    return (
+        f"Of {len(wholes):,} documents of {words:.0f} words, the first passage is served "
+        f"{first:.0f} s after `split`. All {tasks:,} are there after {minutes:.0f} minutes, and "
+        f"the worker's peak is {peak:.2f} GiB."
+    )

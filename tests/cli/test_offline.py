@@ -9,6 +9,7 @@ import pytest
 from labelthrift.cli.main import main
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
+from tests.support.documents import documents
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
 from tests.support.team import SMALL_ENCODER
 
@@ -179,3 +180,26 @@ def test_each_head_start_raises_the_simulated_curve(command, sentences, tmp_path
     assert min(starts[0]["runs"][0]["selected"]) >= 0
     assert 'examples of "test"' in command(*usual.split(), "--focus", "TEST").out
     assert 'one of "llm"' in command(*usual.split(), "--learn-from", "gpt", exit_code=2).err
+
+
+def test_passages_are_compared_with_whole_documents(command, tmp_path):
+    write_jsonl(tmp_path / "train", documents(30))
+    flags = [
+        "--passages",
+        "--strategy",
+        "coverage",
+        "--seeds",
+        "1",
+        "--encoder",
+        "none",
+        "--language",
+        "xx",
+    ]
+    result = json.loads(command("simulate", "train", *flags, "--minutes", 15, "--json").out)
+    (passages,), (whole,) = result["runs"], result["whole_documents"]["runs"]
+    assert len(passages["selected"]) > 5 * len(whole["selected"])
+    assert "cut 0 of" in str(result["notes"])
+    printed = command("simulate", "train", *flags, "--corpus-f1", 0.8).out
+    assert printed.index("As whole documents:") < printed.index("As passages:")
+    write_jsonl(tmp_path / "classes", documents(30), True)
+    assert "is for spans" in command("simulate", "classes", *flags, exit_code=2).err

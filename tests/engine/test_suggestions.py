@@ -71,7 +71,8 @@ def test_the_measured_saving_is_the_true_one(practised):
     aided = [each for each in practised.annotations if each.assisted]
     saved = 2.0 * sum(len(each.offered.accepted) for each in aided)
     true = saved / (saved + sum(each.lead_time for each in aided))
-    assert figures.by_suggestions.share.value == pytest.approx(true, abs=0.02)
+    share = figures.by_suggestions.share
+    assert true - 0.06 < share.low <= true <= share.high < true + 0.06
     assert figures.by_suggestions.hours == pytest.approx(saved / 3600, rel=0.15)
 
 

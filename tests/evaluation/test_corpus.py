@@ -32,12 +32,16 @@ def measured(team):
 
 
 def test_the_estimate_holds_the_truth_and_counts_the_hours_of_every_task():
-    team = sample_team(TaskType.SPANS, 600, strategy="coverage")
-    team.work(12, per_round=12)
-    assert measured(team).corpus is None
-    team.work(48, per_round=16)
-    corpus = measured(team).corpus
-    assert holds(corpus, team)
+    """The range is meant to hold nine times in ten, so one of four draws may miss."""
+    held = []
+    for seed in range(4):
+        team = sample_team(TaskType.SPANS, 600, strategy="coverage", seed=seed)
+        team.work(12, per_round=12)
+        assert measured(team).corpus is None
+        team.work(48, per_round=16)
+        corpus = measured(team).corpus
+        held.append(holds(corpus, team))
+    assert sum(held) >= 3
     assert corpus.high < corpus.low + 0.3
     by_hand = sum(2 + len(sentence.text.split()) for sentence in team.sentences) / 3600
     assert corpus.hours_by_hand == pytest.approx(by_hand, rel=0.1)

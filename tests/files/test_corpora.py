@@ -15,7 +15,7 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Span
 from labelthrift.files.reader import read_dataset, read_export
-from labelthrift.files.uploads import upload_of
+from labelthrift.files.uploads import read_upload, upload_of
 
 TEXT = "Ada saw New York"
 SPANS = (Span(0, 3, "PER"), Span(8, 16, "LOC"))
@@ -164,7 +164,6 @@ def as_tar(file):
 
 MENTIONS = "7\t8\t16\tNew York\tLOC\n7\t20\t23\tBob\tPER\n" * 3
 REFUSED = [
-    (f"7|t|{TEXT}\n7|a|By Bob\n{MENTIONS}", "PubTator"),
     ("T1\tPER 0 3\tAda\nT2\tLOC 8 16\tNew York\n", "brat"),
     (f"<collection>\n<text>{TEXT}, twice</text>\n<text>Or, not</text></collection>\n", "XML"),
     (f"<c><text>{TEXT}, twice; or not</text></c>", "XML"),
@@ -201,12 +200,35 @@ def test_any_other_format_is_refused_for_what_it_is_and_no_flag_is_advised(read,
             read(content, control=control, text_key="1")
 
 
-def test_a_folder_is_refused_and_brats_is_named(tmp_path):
-    with pytest.raises(LabelthriftError, match=r"is a folder\. Give one file"):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_pubtator_is_read(read, line_end):
+    lines = [f"7|t|{TEXT}", "7|a|By Bob", "7\t8\t16\tNew York\tLOC\tD1", "7\t20\t23\tBob\tPER"]
+    lines += ["7\tCID\tD1\tD2", "", "8|t|Nothing", "8|a|", ""]
+    dataset = read("\ufeff" + line_end.join(lines))
+    assert dataset.texts == {0: f"{TEXT}\nBy Bob", 1: "Nothing\n"}
+    assert [work.spans for work in dataset.annotations] == [(SPANS[1], Span(20, 23, "PER")), ()]
+
+
+@pytest.mark.parametrize(("saved", "counted"), [("\n", "\n"), ("\r\n", "\n"), ("\r\n", "\r\n")])
+def test_a_brat_folder_is_read(tmp_path, saved, counted):
+    with pytest.raises(LabelthriftError, match="is a folder without brat's"):
         read_dataset(tmp_path)
-    (tmp_path / "one.ann").touch()
-    with pytest.raises(LabelthriftError, match="brat"):
+    start = len(f"Title{counted}")
+    entities = (
+        f"T1\tPER {start} {start + 3}\tAda",
+        f"T2\tLOC {start + 8} {start + 11};{start + 12} {start + 16}\tNew York",
+    )
+    (tmp_path / "one.ann").write_bytes(
+        saved.join([*entities, "R1\tsaw Arg1:T1 Arg2:T2", "#1\tNote T1\tx"]).encode()
+    )
+    with pytest.raises(LabelthriftError, match=r"one\.txt"):
         read_dataset(tmp_path)
+    (tmp_path / "one.txt").write_bytes(f"\ufeffTitle{saved}{TEXT}".encode())
+    dataset = read_dataset(tmp_path)
+    (work,) = dataset.annotations
+    assert [dataset.texts[0][span.start : span.end] for span in work.spans] == ["Ada", "New York"]
+    assert [answer.label for answer in work.answers] == ["saw"]
+    assert len(read_upload("earlier", tmp_path).texts) == 1
 
 
 @pytest.mark.parametrize("labels", ["OS", "SM"])

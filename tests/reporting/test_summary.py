@@ -77,7 +77,9 @@ def test_without_controls_the_model_has_the_score_that_an_audit_gave_it(summary)
     statement = Statement(part, part, part, {}, 0, {})
 
     def headline(state):
-        audit = AuditStatus.model_construct(state=state, statement=statement, passed=False)
+        audit = AuditStatus.model_construct(
+            state=state, by="team", statement=statement, passed=False
+        )
         return summary(measured=Measurement(), audit=audit).quality.headline
 
     assert [headline("done"), headline("stale")] == ["0.91 out of 1", "Not known yet"]

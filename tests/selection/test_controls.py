@@ -20,10 +20,15 @@ def work(team, models, count):
     return [each.task_id for each in team.annotations[-count:]]
 
 
-def test_every_tenth_task_is_the_next_of_one_fixed_order(pool, sentences, learned, order):
+def test_controls_come_early_in_one_fixed_order_and_end_at_their_share(
+    pool, sentences, learned, order
+):
     team = Team(pool, sentences)
-    assert work(team, learned, 40)[::10] == order[:4]
-    assert list(team.state.controls) == order[:4]
+    served = work(team, learned, 221)
+    places = [served.index(task) for task in order[:23]]
+    assert list(team.state.controls) == order[:23]
+    assert places[:4] == [0, 3, 6, 10]
+    assert places[19:] == [63, 200, 210, 220]
 
 
 def test_a_control_stays_at_the_head_until_it_is_labelled_or_skipped(

@@ -132,7 +132,7 @@ def test_what_a_tab_serves_beyond_its_queue_goes_to_nobody_else(pool, sentences,
 
 
 def test_the_last_task_leaves_somebody_who_has_walked_away(pool, sentences, learned):
-    team = Team(pool.select(np.arange(12)), sentences, tab_owners=(1, 2))
+    team = Team(pool.select(np.arange(12)), sentences, tab_owners=(1, 2), control_share=0)
     team.rank(learned)
     for person in (2, *[1] * 10):
         team.submit(next_in_tab(team, person), annotator=person)

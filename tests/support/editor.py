@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 SCREENSHOTS = Path(__file__).parents[2] / "test-results"
 PATIENCE_MS = 60_000
-TEXT = ".lsf-htx-richtext"
+# A passage also has its grey surroundings, and a link to its document.
+TEXT = '.lsf-htx-richtext:not([style*="rgb(136, 136, 136)"] *, :has(a[href*="?task="]))'
 # The screen position of the start and the end of a range of code points.
 FIND_CHARACTERS = """(root, [start, end]) => {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);

@@ -19,6 +19,7 @@ for command in (
     servers.serve,
     servers.worker,
     projects.connect,
+    projects.split,
     projects.configure,
     projects.status,
     doctor.doctor,
@@ -32,7 +33,7 @@ for command in (
     offline.simulate,
     offline.cost,
 ):
-    has_options = command in (projects.connect, projects.configure)
+    has_options = command in (projects.connect, projects.split, projects.configure)
     app.command(cls=CommandWithSwitches if has_options else None)(command)
 
 

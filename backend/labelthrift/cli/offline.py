@@ -60,6 +60,9 @@ def simulate(
     whole_tasks: Annotated[
         bool, typer.Option("--whole-tasks", help="Choose tasks, and not single spans or pairs.")
     ] = False,
+    passages: Annotated[
+        bool, typer.Option("--passages", help="Split the documents, and compare with whole ones.")
+    ] = False,
     per_second: Annotated[
         bool, typer.Option(help="Have closest-init-pa divide by seconds.")
     ] = False,
@@ -176,14 +179,15 @@ def simulate(
                 if options.encoder != AUTO:
                     raise
                 dataset = replace(dataset, notes=(*dataset.notes, f"No encoder is used. {error}"))
-        scenario = Scenario.build(dataset, test_set, setup, encode)
+        scenario = Scenario.build(dataset, test_set, replace(setup, passages=passages), encode)
+        whole = Scenario.build(dataset, test_set, setup, encode) if passages else None
     if goal:
         with terminal.progress("Starting", "Simulating") as advance:
-            costs = goal_cost(scenario, plan, goal, advance)
+            costs = goal_cost(scenario, plan, goal, advance, whole)
         typer.echo(json.dumps(costs) if as_json else "\n".join(goal_lines(costs)))
         return
     with terminal.progress("Starting", "Simulating") as advance:
-        comparison = compare(scenario, plan, advance)
+        comparison = compare(scenario, plan, advance, whole)
     if as_json:
         typer.echo(json.dumps(findings.document(comparison)))
     else:

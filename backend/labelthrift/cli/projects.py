@@ -1,5 +1,6 @@
 """The commands that act on one project."""
 
+import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from labelthrift.cli.option_flags import AsJson, with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.findings import say
 from labelthrift.options import as_text
 from labelthrift.settings import Settings
 
@@ -16,13 +18,14 @@ if TYPE_CHECKING:
 ProjectId = Annotated[
     int, typer.Option(min=1, max=2**31 - 1, help="The number in the project's address.")
 ]
+BackendUrl = Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")]
 
 
 @with_option_flags
 def connect(
     project: ProjectId,
     changes: dict[str, object],
-    backend_url: Annotated[str, typer.Option(help="The backend, as Label Studio reaches it.")] = "",
+    backend_url: BackendUrl = "",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what was found and what would change.")
     ] = False,
@@ -38,6 +41,22 @@ def connect(
     _warn(connection.connect(settings, store, backend_url, changes))
     typer.echo(f"Project {project} is connected: {_described(store)}.")
     typer.echo(f"Follow it with `labelthrift status --project {project}`.")
+
+
+@with_option_flags
+def split(
+    project: ProjectId,
+    changes: dict[str, object],
+    backend_url: BackendUrl = "",
+    as_json: AsJson = False,
+) -> None:
+    """Make a second project of these documents' passages, and connect it. Safe to repeat."""
+    from labelthrift.managing.split import split_project
+
+    passages, notes = split_project(*open_project(project), backend_url, changes)
+    _warn(notes)
+    done = say("split-done", documents=project, project=passages)
+    typer.echo(json.dumps({"project": passages, "notes": notes}) if as_json else done)
 
 
 @with_option_flags

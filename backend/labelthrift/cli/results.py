@@ -56,10 +56,11 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
     notes = list(written.notes)
     people = counts[LabelledBy.HUMAN] + counts[LabelledBy.CONTROL]
     trusted = f", of which {written.trusted:,} are trusted" if has_promise else ""
+    both = f" {counts[LabelledBy.BOTH]:,} have passages by both." if counts[LabelledBy.BOTH] else ""
     typer.echo(
         f"{out if form is Format.JSON else 'The project'} has {people:,} tasks labelled by people "
         f"({counts[LabelledBy.CONTROL]:,} of them controls) and {counts[LabelledBy.MODEL]:,} "
-        f"labelled by the model{trusted}."
+        f"labelled by the model{trusted}.{both}"
     )
     if form is Format.JSON:
         notes.append(
@@ -75,7 +76,10 @@ def _describe(written: "Written", project: int, out: Path, form: Format, has_pro
         )
         if not written.tested_on and form is not Format.CONLL:
             notes.append("There is no test split, because people have labelled too few tasks.")
-        if not (has_promise or written.audit) and counts[LabelledBy.MODEL]:
+        if (
+            not (has_promise or written.audit)
+            and counts[LabelledBy.MODEL] + counts[LabelledBy.BOTH]
+        ):
             notes.append(
                 "It holds all the model's labels. --accuracy 0.95 keeps only the trusted ones, "
                 "and --accuracy 1 none."

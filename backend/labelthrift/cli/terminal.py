@@ -66,6 +66,7 @@ def print_comparison(comparison: Comparison) -> None:
     print_table(*findings.question_table(comparison))
     for line in (
         *findings.focus_lines(comparison),
+        *findings.passage_lines(comparison),
         *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),
         *(f"Note: {note}" for note in comparison.scenario.notes),
         findings.recommendation(comparison),

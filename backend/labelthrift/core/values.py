@@ -27,6 +27,7 @@ class Task:
     id: int
     text: str
     given: tuple[Extent, ...] = ()  # the spans that come with it, distinct and in order
+    document: int = 0  # the id of the document that it is a passage of, if any
 
     @property
     def content_hash(self) -> int:

@@ -22,7 +22,7 @@ from labelthrift.features.token_features import TokenFeature, token_features
 
 # Added to offsets once per task, to make them ascend through a pool. No text is this long.
 TASK_STRIDE = 2**32
-PER_TASK = ("task_ids", "text_hashes", "copy_hashes", "lengths", "given_counts")
+PER_TASK = ("task_ids", "text_hashes", "copy_hashes", "documents", "lengths", "given_counts")
 PER_TOKEN = ("lexemes", "starts", "ends", "opens_sentence", "parts")
 
 
@@ -32,6 +32,7 @@ class TokenIndex:
     task_ids: IntArray
     text_hashes: IntArray
     copy_hashes: IntArray
+    documents: IntArray
     lengths: IntArray
     given_counts: IntArray
     # One row per given span: its start and its end.
@@ -68,6 +69,7 @@ class TokenIndex:
             task_ids=np.array([task.id for task in tasks], dtype=np.int64),
             text_hashes=np.array([task.content_hash for task in tasks], dtype=np.int64),
             copy_hashes=np.array([copy_hash(task.text) for task in tasks], dtype=np.int64),
+            documents=np.array([task.document for task in tasks], dtype=np.int64),
             lengths=np.array(lengths, dtype=np.int64),
             given_counts=np.array([len(task.given) for task in tasks], dtype=np.int64),
             given=given.reshape(-1, 2),

@@ -28,6 +28,7 @@ class Dataset:
     # Other models' answers, by their version and then by the task.
     predictions: dict[str, dict[int, list[Answer]]] = field(default_factory=dict)
     sources: tuple[DataTag, ...] = ()  # the fields that the texts are made of, where there are any
+    passage_of: dict[int, int] = field(default_factory=dict)  # each passage's document, as a task
 
     @property
     def job(self) -> TaskType:

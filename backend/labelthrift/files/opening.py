@@ -20,7 +20,6 @@ TO_ENTITIES = (
     'Convert it to JSONL, with lines such as {"text": "Ada left", "entities": [[0, 3, "PER"]]}.'
 )
 TO_TABLE = 'Save it as CSV or JSONL, with "text" and "label".'
-BRAT = f"holds brat's annotations, which are not read. {TO_ENTITIES}"
 # A format is told from this many bytes at the start of a file.
 SAMPLED_BYTES = 100_000
 # These formats are refused by name, because some would pass for tables.
@@ -33,8 +32,7 @@ REFUSALS = {
         'to_json(path, orient="records", lines=True).'
     ),
     rb"\A%PDF-": f"is a PDF, which is not read. {TO_TABLE}",
-    rb"^\w+\|t\|.*\s+\w+\|a\|": f"is PubTator, which is not read. {TO_ENTITIES}",
-    rb"^T\d+\t\S+ \d+ \d+[\t;]": BRAT,
+    rb"^T\d+\t\S+ \d+ \d+[\t;]": "holds brat's annotations without their text. Give their folder.",
     rb"\A#FORMAT=WebAnno": "is WebAnno's TSV, which is not read. Export CoNLL 2002 in its place.",
     rb"\A\s*<(\?xml|!DOCTYPE|\w+( [^<>]*)?>(\s*\n\s*<|.*>\s*\Z|.{50000}))": (
         f"is XML or HTML, which is not read. {TO_ENTITIES}"
@@ -53,15 +51,18 @@ TOO_DEEP = f"is nested over {DEEPEST_NESTING} levels deep. Remove the field that
 
 @contextmanager
 def opened(path: Path, largest: int = LARGEST_FILE) -> Iterator[bytes]:
-    """The file's bytes. A fault that is found in them is reported with the file's name."""
+    """The file's bytes, or a brat folder as JSON. A fault in them is reported with the name."""
     with about_file(str(path)):
-        if path.is_dir():
-            raise FileError(BRAT if any(path.glob("*.ann")) else "is a folder. Give one file.")
         try:
+            if path.is_dir() and not any(path.rglob("*.ann")):
+                raise FileError("is a folder without brat's .ann files. Give one file.")
             check_size(path.stat().st_size, largest)
-            content = path.read_bytes()
+            content = (
+                json.dumps([*brat_records(path)]).encode() if path.is_dir() else path.read_bytes()
+            )
         except OSError as error:
-            raise FileError(f"cannot be read: {error.strerror}. Check the path.") from None
+            lacking = f" at {error.filename}" if path.is_dir() else ""
+            raise FileError(f"cannot be read{lacking}: {error.strerror}. Check the path.") from None
         yield content
 
 

@@ -13,6 +13,7 @@ from labelthrift.files.export_tasks import is_export, is_export_header
 from labelthrift.files.exports import Export, export_dataset
 from labelthrift.files.opening import JSON_START, decoded, json_rows, opened
 from labelthrift.files.records import read_records
+from labelthrift.files.standoff import IS_PUBTATOR, pubtator_records
 from labelthrift.files.tables import table_dataset
 from labelthrift.files.tool_records import DOCBIN_START, docbin_records
 from labelthrift.labelstudio.layout import NO_LAYOUT, Layout, fields_of
@@ -58,6 +59,8 @@ def dataset_of(
     if content.startswith(DOCBIN_START):
         return read_records(docbin_records(content), job, control, text_key, layout)
     text = decoded(content)
+    if IS_PUBTATOR.match(text):
+        return read_records(pubtator_records(text), job)
     is_json = JSON_START.match(text)
     notes: list[str] = []
     if not is_json and (sentences := read_corpus(text, control, text_key, notes)):

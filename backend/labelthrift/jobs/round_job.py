@@ -48,6 +48,8 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     else:
         store.note_round_ended(project)
         after = store.find() or project
+        if after.link and after.split_from:  # The documents' project has no webhook of ours.
+            store.request(JobKind.SPLIT)
         timer_at = jobs.next_timer(store.database, after.report.finished_at)
         jobs.finish(store.database, begun, timer_at=timer_at if after.link else after.sweep_at)
     finally:

@@ -14,6 +14,8 @@ CHECK_VERSION = f"{QUEUE_VERSION}-check-"
 PREDICT_VERSION = "labelthrift-model"
 # That of the labels which the model has finished. They are the manager's, and outlast `disconnect`.
 TRUSTED_VERSION = "labelthrift-trusted"
+# A hand-over of passages puts their joined labels onto the documents under this one.
+JOINED_VERSION = "labelthrift-passages"
 
 BY_ASCENDING_SCORE = "Uncertainty sampling"
 

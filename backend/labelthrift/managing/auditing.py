@@ -43,6 +43,8 @@ def start_audit(
     leads = WorkFilter.parse(options.lead).people_at(time.time())
     if options.lead and not leads:
         raise LabelthriftError(say("audit-needs-lead"))
+    if project.split_from and project.splitting.since is None:
+        raise LabelthriftError(say("audit-while-splitting"))
     if project.passed_audit and minutes is None:
         raise LabelthriftError(say("audit-has-passed"))
     figures = store.history.measurement()

@@ -21,6 +21,7 @@ from labelthrift.live.notes import described, unlearned
 from labelthrift.live.project_ordering import own_ordering, same_project
 from labelthrift.live.task_reader import TaskReader
 from labelthrift.live.usage import first_read, schema_of
+from labelthrift.managing.budget import budget
 from labelthrift.managing.disconnection import unregister, withdraw
 from labelthrift.managing.option_checks import check_labels, checked, with_files_read
 from labelthrift.options import ProjectOptions
@@ -95,7 +96,7 @@ def connect(
 
     Safe to repeat. On any failure the project is left as it was. Returns notes.
     """
-    url = _checked_url(url or settings.backend_url)
+    url = checked_url(url or settings.backend_url)
     with open_studio(settings) as studio, store.database.lock(store.id, wait=None):
         plan = plan_connection(studio, store, changes)
         remote = plan.remote
@@ -139,7 +140,16 @@ def connect(
             *unlearned(plan.schema),
             *their_predictions.findings(plan.options, name, theirs),
         ]
-        return [*learned, *plan.notes, *map(str, findings)]
+        # Passages may be only the first of many, and a team that has begun knows its own pace.
+        is_new = not (remote.annotations or store.get().split_from)
+        sample = (
+            first_read(studio, store.id, TaskReader(plan.schema, TextFiles(studio, store.id)))
+            if is_new
+            else []
+        )
+        texts = [task.document.text for task in sample if not task.set_aside]
+        costs = budget(texts, remote.tasks, plan.schema, plan.options.control_share)
+        return [*learned, *plan.notes, *map(str, findings), *costs]
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
@@ -180,7 +190,7 @@ def check_link(settings: Settings, studio: Studio, store: ProjectStore, link: Li
     backends.ensure_webhook(studio, store.id, url)
 
 
-def _checked_url(text: str) -> str:
+def checked_url(text: str) -> str:
     """Return the backend's address without a final slash. Only a plain address is accepted."""
     with suppress(ValidationError):
         url = HttpUrl(text)

@@ -19,6 +19,7 @@ from labelthrift.live import their_predictions
 from labelthrift.live.notes import described, unlearned
 from labelthrift.live.project_ordering import own_ordering
 from labelthrift.live.task_reader import TaskReader
+from labelthrift.managing.budget import budget
 from labelthrift.managing.connection import Plan, plan_connection
 from labelthrift.options import OFF, QueueMode
 from labelthrift.settings import Settings
@@ -61,10 +62,9 @@ def _texts(studio: Studio, plan: Plan) -> Iterator[str]:
     reader = TaskReader(schema, TextFiles(studio, remote.id), remote.ordering.model_version)
     sample = [reader.read(task, {}) for task in tasks.tasks_after(studio, remote.id, 0, count)]
     texts = [task.document.text for task in sample if not task.set_aside]
-    if words := [len(text.split()) for text in texts]:
-        yield f"The first {len(sample):,} have {sum(words) / len(words):,.0f} words on average."
+    yield from budget(texts, remote.tasks, schema, plan.options.control_share)
     for reason, number in Counter(task.set_aside for task in sample if task.set_aside).items():
-        yield f"Among them, {number:,} {reason}."
+        yield f"Among the first {len(sample):,}, {number:,} {reason}."
     language = plan.options.language or detect_language(sample_of(texts))
     if (encoder := plan.options.encoder) == AUTO:
         encoder = default_encoder(language, schema.job) if schema.questions else NONE
@@ -79,7 +79,7 @@ def _work(studio: Studio, project_id: int, schema: Schema) -> Iterator[str]:
     labels = Counter({label: 0 for question in schema.questions for label in question.labels})
     labelled = set()
     seconds = list[float]()
-    for task in tasks.annotated_tasks(studio, project_id):
+    for task in tasks.tasks_where(studio, project_id, tasks.ANNOTATED):
         for annotation in (annotation for annotation in task.annotations if not annotation.skipped):
             labelled.add(task.id)
             people[annotation.annotator] += 1

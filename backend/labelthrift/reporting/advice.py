@@ -23,10 +23,19 @@ WORTH_HANDING_OVER = 0.25
 
 
 def advice(now: "Status", gain: Estimate | None) -> Finding:
-    """Choose the one best thing to do, by trying the cases from the most urgent on.
+    """Choose the one best thing to do. If that is to label long texts, passages are better.
 
     `now` is the project's status, and `gain` is the F1 that the next hour is expected to add.
     """
+    advised = _most_urgent(now, gain)
+    if advised.action == "go-on" and now.passages:
+        return finding("label-passages", project=now.passages)
+    is_early = 2 * now.annotations < now.tasks
+    return finding("split") if advised.action == "go-on" and now.may_split and is_early else advised
+
+
+def _most_urgent(now: "Status", gain: Estimate | None) -> Finding:
+    """Try the cases from the most urgent on."""
     if code := _obstacle(now):
         return finding(code, project=now.project)
     if now.audit and now.audit.passed:

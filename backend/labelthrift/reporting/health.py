@@ -67,7 +67,7 @@ def health_findings(
         yield finding("settings-restored", at=project.restored_at)
     for repair in store.history.repairs_since(lately):
         yield finding("remark", text=repair)
-    for kind in (JobKind.MEASURE, JobKind.REFIT, JobKind.FINISH):
+    for kind in (JobKind.MEASURE, JobKind.REFIT, JobKind.FINISH, JobKind.SPLIT):
         if held_up := _held_up(jobs[kind], USUAL_TRIES):
             yield held_up
     is_wanted = project.asked_encoder and project.options.strategy != OFF

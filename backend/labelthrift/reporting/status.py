@@ -19,6 +19,7 @@ from labelthrift.evaluation.records import (
     Saving,
 )
 from labelthrift.findings import Finding, finding, say
+from labelthrift.labelstudio.passages import pays_to_split
 from labelthrift.live.extra_params import extra_params_refusal
 from labelthrift.options import OFF, ProjectOptions
 from labelthrift.people.rates import Concern
@@ -128,6 +129,8 @@ class Status(ProjectOptions):
     is_read: bool = Field(exclude=True)  # False until a round has found the project's questions
     has_queue: bool = Field(exclude=True)
     is_outdated: bool = Field(exclude=True)  # the figures are of much less work, or other labels
+    may_split: bool = Field(exclude=True)  # its texts are long, and can be cut into passages
+    passages: int | None = Field(exclude=True)  # the project that it was split into
     failed_audits: int = Field(exclude=True)
     may_reopen: bool = Field(exclude=True)  # a newer model may give handed-over tasks back
 
@@ -206,6 +209,8 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         findings.append(finding("remark", text=refusal))
     if project.audit and project.audit.later_work and not project.audit.stale:
         findings.append(finding("labels-audited-before", count=project.audit.later_work))
+    if project.split_from and project.splitting.since is None:
+        findings.append(finding("splitting", project=project.split_from))
     if disputes.overruled:
         findings.append(finding("overruled", tasks=len(disputes.overruled)))
 
@@ -220,7 +225,10 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
 
     annotations = sum(report.annotators.values())
     has_grown = annotations > OUTGROWN * measured.annotations
-    is_outdated = bool(measured.measured_at and (has_grown or measured.basis != basis))
+    # Before there is a model, there are no figures that could be out of date.
+    is_outdated = bool(
+        basis.model_kind and measured.measured_at and (has_grown or measured.basis != basis)
+    )
     target_forecast = None
     if options.target_f1:
         target_forecast = forecast(Measurement() if is_outdated else measured, options.target_f1)
@@ -279,6 +287,10 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         promise=promised,
         corpus=measured.corpus if project.questions else None,
         audit=project.audit and audit_status(project.audit, project),
+        may_split=bool(
+            project.bookmark and pays_to_split(project.bookmark.schema, measured.task_worth)
+        ),
+        passages=store.passages(),
         failed_audits=project.failed_audits,
         handed_over=handed_over,
         deleted=store.is_missing(),

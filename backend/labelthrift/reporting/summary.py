@@ -68,7 +68,8 @@ def _corpus(now: "Status", spared: float | None) -> Finding:
     audit = now.audit
     if now.corpus is None:
         return finding(
-            "corpus-too-early" if now.questions or not now.is_read else "corpus-no-model"
+            "corpus-too-early" if now.questions or not now.is_read else "corpus-no-model",
+            needed=now.measured.needed(),
         )
     if audit and audit.state == "done" and audit.f1 is not None:
         whom = say(f"against-{audit.by}")

@@ -65,7 +65,7 @@ def examples_of(
             starts = index.starts[tokens]
             ends = index.ends[tokens]
             marks = marks_in(task.result, document, schema)
-            unjudged = task.unjudged if task.resolved else unlearned
+            unjudged = task.unjudged if task.resolved else task.unjudged | unlearned
             labels = TaskLabels.of(marks, schema.questions, unjudged, starts, ends)
             yield Example(task, labels, starts, ends, index.opens_sentence[tokens])
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import cast
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class LabelledBy(StrEnum):
     HUMAN = "human"
     CONTROL = "control"  # also a person's work
     MODEL = "model"
+    BOTH = "both"  # a document, of which people have labelled some passages and the model the rest
     NOBODY = "nobody"  # the task was set aside, or there is no model yet
 
 
@@ -48,13 +50,24 @@ class Finished:
     resolved: Resolved | None = None  # None unless people have labelled it
     is_aided: bool = False  # it could have had suggestions, which would flatter a test on it
     trusted: bool | None = None  # None unless an accuracy was asked for and the model labelled it
+    passages: Sequence["Finished"] = ()  # that it was joined from
+
+    @property
+    def parts(self) -> Sequence["Finished"]:
+        """The tasks that were labelled for it: its passages, or else itself."""
+        return self.passages or [self]
+
+    @property
+    def start(self) -> int:
+        """Where a passage begins in its document."""
+        return cast(int, self.task.data[PASSAGE_START])
 
     @property
     def source(self) -> Source | None:
         """Where its labels come from, or None if it has none."""
         if self.resolved:
             return self.resolved.counting.source
-        return Source.MODEL if self.labelled_by is LabelledBy.MODEL else None
+        return None if self.labelled_by is LabelledBy.NOBODY else Source.MODEL
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -64,6 +77,8 @@ class Finished:
     @property
     def is_usable(self) -> bool:
         """Whether it has a text, and labels that a model may learn."""
+        if self.passages:
+            return all(passage.is_usable for passage in self.passages)
         if self.resolved:
             return self.document is not None and self.resolved.is_usable
         return self.source is Source.MODEL and self.trusted is not False

@@ -3,30 +3,35 @@
 import logging
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from labelthrift.core.hashing import fingerprint
 from labelthrift.core.selections import TaskRanges
 from labelthrift.core.values import Answer
-from labelthrift.evaluation.promise import EVERY_TASK, promise
+from labelthrift.evaluation.promise import EVERY_TASK, Promise, promise
 from labelthrift.evaluation.records import Measurement
 from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api import predictions
-from labelthrift.labelstudio.api.client import Studio, open_studio
+from labelthrift.labelstudio.api.client import Studio, open_studio, unless_gone
 from labelthrift.labelstudio.api.predictions import Prediction
-from labelthrift.labelstudio.api.projects import RemoteProject
-from labelthrift.labelstudio.ordering import TRUSTED_VERSION
+from labelthrift.labelstudio.api.projects import RemoteProject, get_project
+from labelthrift.labelstudio.documents import Result
+from labelthrift.labelstudio.ordering import JOINED_VERSION, TRUSTED_VERSION
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.learners.inference import Predictions
 from labelthrift.live.encoded import features_of
 from labelthrift.live.project_ordering import same_project
+from labelthrift.live.reading import read_project
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF
 from labelthrift.settings import Settings
+from labelthrift.shipping.documents import whole_documents
+from labelthrift.shipping.finished import finished_tasks
 from labelthrift.store.label_table import label_table
-from labelthrift.store.models import load_frozen
+from labelthrift.store.models import Purpose, load_frozen
 from labelthrift.store.projects import ProjectStore
 from labelthrift.store.records import Handover
 from labelthrift.store.tables import Project
@@ -61,6 +66,9 @@ def take_back(studio: Studio, store: ProjectStore, handover: Handover) -> None:
     store.handed.replace({}, {})
     store.wake()  # deleting is slow, and the queue need not wait
     predictions.delete_ours(studio, store.id, [TRUSTED_VERSION])
+    if documents := store.get().split_from:
+        with unless_gone():
+            predictions.delete_ours(studio, documents, [JOINED_VERSION])
 
 
 def _follow(
@@ -92,11 +100,14 @@ def _follow(
             take_back(studio, store, last)
         return None
     is_same = last and (last.frozen_at, last.accuracy) == (new.frozen_at, new.accuracy)
+    purpose: Purpose = "audit" if options.corpus_f1 else "promise"
     if is_same and last and last.written == _count(studio, store):
+        if project.report.unfinished == 0:  # People have now done the passages that were theirs.
+            _write_documents(studio, store, purpose, last.promise)
         return last
     store.save(handover=new)  # It is saved first, so that one which is cut short is done again.
-    frozen = load_frozen(store, "audit" if options.corpus_f1 else "promise")
-    _write(studio, remote, store, project, frozen.model, new)
+    _write(studio, remote, store, project, load_frozen(store, purpose).model, new)
+    _write_documents(studio, store, purpose, new.promise)
     return _checked(store, project, replace(new, written=_count(studio, store)))
 
 
@@ -159,25 +170,49 @@ def _write(
     }
     is_same = last and last.accuracy == new.accuracy and len(kinds) == 1
     kept = annotated if is_same else set()
-    _publish(studio, remote, wanted, kept)
+    _publish(studio, remote, wanted, TRUSTED_VERSION, kept)
     checks = {task: said for task, said in store.handed.marks().items() if task in kept}
     store.handed.replace(marks | checks, hashes)
     log.info("The model has finished %d of %d tasks", len(marks), len(ids))
 
 
+def _write_documents(
+    studio: Studio, store: ProjectStore, purpose: Purpose, promised: Promise
+) -> None:
+    """If these are passages, put their labels onto each document of which all are trusted."""
+    project = store.get()
+    if project.split_from is None:
+        return
+    model = load_frozen(store, purpose).model
+    audit = project.passed_audit if purpose == "audit" else None
+    passages = finished_tasks(store, read_project(studio, store, project), model, promised, audit)
+    wanted = {
+        document.task.id: Prediction(
+            document.task.id, document.sureness or 0, cast(Result, document.result)
+        )
+        for document in whole_documents(studio, project, passages)
+        if document.source and document.trusted is not False
+    }
+    _publish(studio, get_project(studio, project.split_from), wanted, JOINED_VERSION, kept=())
+
+
 def _publish(
-    studio: Studio, remote: RemoteProject, wanted: Mapping[int, Prediction], kept: Container[int]
+    studio: Studio,
+    remote: RemoteProject,
+    wanted: Mapping[int, Prediction],
+    version: str,
+    kept: Container[int],
 ) -> None:
     """Make the model's predictions in Label Studio the `wanted` ones. The `kept` tasks' stay."""
     missing = dict(wanted)
-    for stored in list(predictions.read_all(studio, remote.id, TRUSTED_VERSION)):
+    for stored in list(predictions.read_all(studio, remote.id, version)):
         if new := missing.pop(stored.task_id, None):
             if content_of(new.result) != content_of(stored.result):
-                predictions.update(studio, stored.id, new, TRUSTED_VERSION)
+                predictions.update(studio, stored.id, new, version)
         elif stored.task_id not in kept:
             predictions.delete(studio, stored.id)
     # `create_many` is a generator, and writes only as it is read.
-    list(predictions.create_many(studio, remote, [*missing.values()], TRUSTED_VERSION))
+    list(predictions.create_many(studio, remote, [*missing.values()], version))
 
 
 def _checked(store: ProjectStore, project: Project, handover: Handover) -> Handover:

@@ -28,8 +28,10 @@ class Splits:
 def split(tasks: Sequence[Finished], options: ProjectOptions, with_test: bool) -> Splits:
     """Put each task into a split. The test split holds only people's labels."""
     copies = {finished.task.id: copy_hash(finished.text) for finished in tasks}
-    ids = np.fromiter(copies, np.int64)
-    named = set(ids[TaskRanges.parse(options.test_tasks).hold(ids)].tolist())
+    # The option names passages, where the tasks are whole documents.
+    wholes = {part.task.id: finished.task.id for finished in tasks for part in finished.parts}
+    ids = np.fromiter(wholes, np.int64)
+    named = {wholes[task] for task in ids[TaskRanges.parse(options.test_tasks).hold(ids)].tolist()}
     test_texts = {copies[task] for task in named}
     usable = {finished.task.id: finished for finished in tasks if finished.is_usable}
     groups = {task: copies[task] for task in usable if copies[task] not in test_texts}

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +23,7 @@ from labelthrift.live.reading import read_project
 from labelthrift.model.trained import ProjectModel
 from labelthrift.reporting.audits import AuditStatus, audit_status, download_notes
 from labelthrift.settings import Settings
+from labelthrift.shipping.documents import whole_documents
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
 from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks, refresh_audit
 from labelthrift.shipping.manifest import manifest_of, own_files
@@ -87,6 +88,9 @@ def write_labels(
             stored = load_frozen(store, "promise")
         model = stored.model if stored else None
         tasks = finished_tasks(store, reading, model, promised, audit)
+        if project.split_from:
+            with open_studio(settings) as studio:
+                tasks = whole_documents(studio, project, tasks)
         schema = as_answered(reading.schema, tasks)
         unlearned = unlearned_labels(schema, stored, reading.renames)
         written = Written(
@@ -95,6 +99,7 @@ def write_labels(
             notes=[
                 *(download_notes(latest, project, is_audited=audit is not None) if latest else ()),
                 *(_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
+                *(_document_notes(project, tasks) if project.split_from else ()),
             ],
             audit=audit_status(audit, project) if audit else None,
         )
@@ -198,6 +203,12 @@ def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
     return notes
 
 
+def _document_notes(project: Project, documents: Sequence[Finished]) -> Iterator[str]:
+    yield say("documents-joined", project=project.split_from)
+    if lacking := sum(document.source is None for document in documents):
+        yield say("documents-lacking", count=lacking, project=project.split_from)
+
+
 def _replace(contents: Mapping[Path, bytes]) -> None:
     """Write these files, which are in one folder, and replace none until all are whole."""
     with TemporaryDirectory(prefix=".labelthrift-", dir=next(iter(contents)).parent) as folder:
@@ -219,23 +230,34 @@ def _json_task(finished: Finished, people: Mapping[int, Member]) -> dict[str, ob
     ours: dict[str, object] = {"labelled_by": finished.labelled_by, "confidence": None}
     annotations = []
     predictions = []
+    # These are the annotations that count in it, of which a document has one for each passage.
+    work = [
+        (part.resolved.counting.owner, annotation.lead_time)
+        for part in finished.parts
+        for annotation in part.task.annotations
+        if part.resolved and annotation.id == part.resolved.counting.id
+    ]
+    if work:
+        # The authors stand here and not in `completed_by`. Another Label Studio would take a number
+        # there for one of its own users, and refuse the file for an address that it does not know.
+        owners = map(people.get, dict(work))
+        ours["annotators"] = [owner and owner.email for owner in owners]
+    if finished.passages:
+        ours["passages"] = [
+            {"start": passage.start, "labelled_by": passage.labelled_by}
+            for passage in finished.passages
+        ]
     if resolved := finished.resolved:
         counting = resolved.counting
-        (original,) = (
-            annotation for annotation in task.annotations if annotation.id == counting.id
-        )
+        lead_times = [lead_time for _, lead_time in work if lead_time is not None]
         annotations.append(
             {
                 "id": counting.id,
                 "result": finished.result,
                 "ground_truth": counting.ground_truth or resolved.reason is Reason.MANAGER,
-                "lead_time": original.lead_time,
+                "lead_time": sum(lead_times) if lead_times else None,
             }
         )
-        # The author stands here and not in `completed_by`. Another Label Studio would take a number
-        # there for one of its own users, and refuse the file for an address that it does not know.
-        owner = people.get(counting.owner)
-        ours["annotators"] = [owner and owner.email]
         if not resolved.is_usable:
             ours["left_out"] = True
     elif finished.source:

@@ -48,10 +48,10 @@ class Annotator:
             submitted = replace(gold, offered=NOTHING_OFFERED, answers=noticed(gold.answers))
             if split.pool.instances is None:  # otherwise any spans are given
                 submitted = replace(submitted, spans=noticed(gold.spans))
+            seconds = gold.lead_time
             if self.seconds:
                 seconds = self.seconds(split.texts[task], submitted) * next(noises)
-                submitted = replace(submitted, lead_time=seconds)
-            work[task] = submitted
+            work[task] = replace(submitted, lead_time=seconds and seconds + split.context)
         return work
 
     def seconds_by_hand(self, split: "Split") -> float:

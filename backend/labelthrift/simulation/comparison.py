@@ -71,6 +71,7 @@ class Comparison:
     plan: Plan
     annotator: Annotator
     runs: dict[str, list[Run]]  # random order first, and each list in the same order of seeds
+    whole: "Comparison | None" = None  # the same on whole documents, where these are passages
 
     @cached_property
     def seconds(self) -> float:
@@ -123,10 +124,13 @@ class Comparison:
         )
 
 
-def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) -> Comparison:
+def compare(
+    scenario: Scenario, plan: Plan, progress: OnProgress = unwatched, whole: Scenario | None = None
+) -> Comparison:
     """Run every strategy with every seed.
 
-    `progress` is told how many runs have finished, and how many there are.
+    `progress` is told how many runs have finished, and how many there are. Any `whole`
+    documents are run too, with the same budget.
     """
     annotator = plan.annotator_for(scenario)
     if isinf(plan.pace.seconds) and isinf(plan.pace.labels):
@@ -137,7 +141,9 @@ def compare(scenario: Scenario, plan: Plan, progress: OnProgress = unwatched) ->
     )
     if not any(run.selected for run in runs[RANDOM]):
         raise LabelthriftError("The budget ends before the first task is done. Raise --minutes.")
-    return Comparison(scenario, plan, annotator, runs)
+    return Comparison(
+        scenario, plan, annotator, runs, compare(whole, plan, progress) if whole else None
+    )
 
 
 def each_run(

@@ -1,7 +1,7 @@
 """How long a simulated annotator takes over a task."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
 
 from labelthrift.core.questions import Question
@@ -17,6 +17,7 @@ class Material:
     questions: tuple[Question, ...]
     texts: Mapping[int, str]
     gold: Mapping[int, Judgement]
+    context: float = field(default=0, kw_only=True)  # the seconds to read around each passage
 
 
 def standard_seconds(text: str, annotation: Judgement) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 
 from labelthrift.core.scores import MARKED
 from labelthrift.core.selections import NONE
+from labelthrift.findings import say
 from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.learners.registry import learner_for
 from labelthrift.simulation.comparison import Comparison
-from labelthrift.simulation.curves import FEWEST_PAIRS, SIGNIFICANT, paired_p
+from labelthrift.simulation.curves import FEWEST_PAIRS, SIGNIFICANT, paired_p, time_saved
 from labelthrift.strategies.registry import RANDOM, chosen
 from labelthrift.suggestions.records import Suggest
 
@@ -109,6 +110,15 @@ def focus_lines(comparison: Comparison) -> Iterator[str]:
             )
 
 
+def passage_lines(comparison: Comparison) -> Iterator[str]:
+    """Say of each strategy how much time passages save against whole documents."""
+    if whole := comparison.whole:
+        for strategy in comparison.runs:
+            saved = time_saved(comparison.curves(strategy), whole.curves(strategy), whole.seconds)
+            code = "passages-lose" if saved is None else "passages-save"
+            yield say(code, strategy=strategy, share=1 - (saved or 0))
+
+
 def recommendation(comparison: Comparison) -> str:
     """What to choose, in one sentence."""
     summaries = comparison.summaries
@@ -187,6 +197,7 @@ def document(comparison: Comparison) -> dict[str, object]:
         "runs": [{key: run[key] for key in keys} for run in runs],
         "summary": {strategy: asdict(comparison.summaries[strategy]) for strategy in asked},
         "baseline": asdict(comparison.summaries[RANDOM]),
+        "whole_documents": comparison.whole and document(comparison.whole),
         "recommendation": recommendation(comparison),
         "caveats": list(caveats(comparison)),
         "warnings": warnings(comparison),

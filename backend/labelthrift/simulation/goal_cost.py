@@ -60,7 +60,9 @@ def hours_to_goal(replay: Replay, goal: float, work_on: Callable[[], object]) ->
     return float(np.interp(goal, f1s[-2:], hours[-2:]))
 
 
-def goal_cost(scenario: Scenario, plan: Plan, goal: float, progress: OnProgress) -> dict[str, Any]:
+def goal_cost(
+    scenario: Scenario, plan: Plan, goal: float, progress: OnProgress, whole: Scenario | None = None
+) -> dict[str, Any]:
     """Give the median hours of each strategy, or None where the goal is not reached."""
     (split,) = scenario.splits
     annotator = plan.annotator_for(scenario)
@@ -72,6 +74,7 @@ def goal_cost(scenario: Scenario, plan: Plan, goal: float, progress: OnProgress)
         "annotator": annotator.description,
         "hours_by_hand": annotator.seconds_by_hand(split) / 3600,
         "hours": {name: None if isinf(hours) else hours for name, hours in medians.items()},
+        "whole_documents": whole and goal_cost(whole, plan, goal, progress),
         "notes": [*scenario.warnings, *scenario.notes],
     }
 
@@ -86,6 +89,8 @@ def _one_run(split: Split, settings: RoundSettings, annotator: Annotator, goal: 
 
 def goal_lines(cost: Mapping[str, Any]) -> Iterator[str]:
     """Word the result of `goal_cost` for a terminal."""
+    if cost["whole_documents"]:
+        yield from ("As whole documents:", *goal_lines(cost["whole_documents"]), "As passages:")
     yield say("goal-cost", **cost)
     for strategy, hours in cost["hours"].items():
         code = "goal-cost-unreached" if hours is None else "goal-cost-reached"

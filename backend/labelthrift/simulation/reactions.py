@@ -102,7 +102,7 @@ def seconds_for(annotation: Judgement, material: Material) -> float:
     An accepted or a corrected suggestion takes its share of the time to add an answer, in place of
     that time. A deleted one comes on top. At most half of the blank task's time is saved.
     """
-    blank = standard_seconds(material.texts[annotation.task_id], annotation)
+    blank = standard_seconds(material.texts[annotation.task_id], annotation) + material.context
     offered = annotation.offered
     to_add = SECONDS_TO_ADD_A_SPAN
     if first_job(material.questions) is not TaskType.SPANS:

@@ -24,6 +24,7 @@ from labelthrift.labels.resolve import resolve
 from labelthrift.labelstudio.data_notes import count_notes, repair_warnings
 from labelthrift.simulation.file_questions import found_labels, labelled_questions
 from labelthrift.simulation.lead_times import with_clipped_times
+from labelthrift.simulation.passages import SECONDS_FOR_CONTEXT, in_passages
 from labelthrift.simulation.splits import Labelled, Split, given_extents, instance_positions
 from labelthrift.training.head_start import HeadStart, focus_labels
 from labelthrift.training.questions import training_sets_of
@@ -50,6 +51,7 @@ class Setup:
     learn_from: str | None = None  # the version of the predictions in the files
     focus: tuple[str, ...] = ()
     holds_out: bool = True  # False where the whole file is the pool, and no model is tested
+    passages: bool = False  # the pool's documents are split, and those to test on stay whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,18 +101,36 @@ class Scenario:
         else:
             notes += [f"Test file: {note}" for note in test.notes]
             pairs = _without_overlap([(whole, _ready_to_replay(test, tokenizer)[0])], notes)
+        pooled = in_passages(train, setup.language) if setup.passages else train
+        if setup.passages:
+            passages, _ = _ready_to_replay(pooled, tokenizer)
+            # A document's number in the index is 1 more than its task, since 0 stands for none.
+            pairs = [
+                (
+                    passages.only(
+                        passages.index.task_ids[np.isin(passages.index.documents - 1, [*pool.gold])]
+                    ),
+                    held_out,
+                )
+                for pool, held_out in pairs
+            ]
+            notes += pooled.notes
         # Add what a project may start from: earlier labels, terms and another model's predictions.
         start = HeadStart.of(setup.uploads, questions)
         focus = focus_labels(setup.focus, questions)
         if start.is_ambiguous:
             raise LabelthriftError(" ".join(start.notes))
-        hints = hints_of(setup.learn_from, train, *tests)
+        hints = hints_of(setup.learn_from, train, pooled, *tests)
         notes += start.notes
         tested = np.concatenate([held_out.index.copy_hashes for _, held_out in pairs])
         if leaked := np.isin([copy_hash(task.text) for task in start.tasks], tested).sum():
             notes.append(f"{leaked:,} earlier texts are left out wherever they are test texts too.")
         splits = [
-            replace(Split.build(*pair, recipe, questions, start, hints), fold=fold)
+            replace(
+                Split.build(*pair, recipe, questions, start, hints),
+                fold=fold,
+                context=SECONDS_FOR_CONTEXT if setup.passages else 0,
+            )
             for fold, pair in enumerate(pairs)
         ]
         if encode:
@@ -182,7 +202,12 @@ def _ready_to_replay(dataset: Dataset, tokenizer: Tokenizer) -> tuple[Labelled, 
     job = dataset.job
     notes = []
     tasks = [
-        Task(task, dataset.texts[task], given_extents(gold, job))
+        Task(
+            task,
+            dataset.texts[task],
+            given_extents(gold, job),
+            dataset.passage_of.get(task, -1) + 1,
+        )
         for task, gold in dataset.gold.items()
     ]
     # A task needs a given span to be typed, and two to be linked.

@@ -68,7 +68,9 @@ class Team:
         )
         if first_job(self.material.questions) is TaskType.SPANS:  # otherwise any spans are given
             submitted = replace(submitted, spans=self._with_slips(gold.spans, *rates, chance))
-        seconds = standard_seconds(self.material.texts[gold.task_id], submitted)
+        seconds = (
+            standard_seconds(self.material.texts[gold.task_id], submitted) + self.material.context
+        )
         seconds = UNREAD_SECONDS if is_unread else seconds * member.slowness
         return replace(submitted, lead_time=seconds * noise)
 

@@ -54,6 +54,7 @@ class JobKind(StrEnum):
     REFIT = "refit"
     ENCODE = "encode"  # the exception: any number of workers share it
     FINISH = "finish"
+    SPLIT = "split"
 
 
 class Database:

@@ -95,6 +95,11 @@ class Mirror(ProjectRows):
     def annotators(self) -> set[int]:
         return set(self.database.values(self._select(StoredAnnotation.annotator).distinct()))
 
+    def document_ids(self) -> set[int]:
+        """Find the documents that its tasks are passages of."""
+        query = self._select(StoredTask.document_id).where(StoredTask.document_id > 0)
+        return set(self.database.values(query.distinct()))
+
     def count_unfinished(self, overlap: int) -> int:
         """Count the tasks that neither the model nor this many people have labelled."""
         labelled = self._select(StoredAnnotation.task_id).filter_by(skipped=False)
@@ -156,9 +161,13 @@ class Mirror(ProjectRows):
 
     def tasks(self, task_ids: Collection[int]) -> list[Task]:
         """Load these tasks as a model reads them: each with its text and its given spans."""
-        query = self._select(StoredTask.id, StoredTask.text, StoredTask.given)
+        query = self._select(
+            StoredTask.id, StoredTask.text, StoredTask.given, StoredTask.document_id
+        )
         rows = self._in_chunks(query, StoredTask.id, task_ids)
-        return [Task(task, text, extents(given)) for task, text, given in rows]
+        return [
+            Task(task, text, extents(given), document or 0) for task, text, given, document in rows
+        ]
 
     def hints(self, task_ids: Collection[int]) -> Hints:
         """Load what the model to learn from has predicted for these tasks."""

@@ -94,6 +94,12 @@ class ProjectStore(ProjectRows):
             raise LabelthriftError(f"Project {self.id} could not be connected. {project.error}")
         raise self.not_connected()
 
+    def passages(self) -> int | None:
+        """Give the id of the project that has this one's passages, if it was split."""
+        return max(
+            self.database.values(select(Project.id).filter_by(split_from=self.id)), default=None
+        )
+
     def not_connected(self) -> NotConnectedError:
         return NotConnectedError(
             f"Project {self.id} is not connected in the database {self.database.name}. Run "

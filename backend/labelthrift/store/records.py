@@ -58,6 +58,17 @@ class Bookmark:
 
 
 @dataclass(frozen=True)
+class Splitting:
+    """How far a project of passages has followed its documents."""
+
+    created_at: str = ""  # of the documents' project, which tells it from another with its number
+    since: float | None = None  # a pass looks at the documents that changed since; None is all
+    began: float | None = None  # when the present pass did, if one is under way
+    after: int = 0  # the last document that it has dealt with
+    counts: tuple[int, int] = (0, 0)  # the documents there, and those with passages, at its end
+
+
+@dataclass(frozen=True)
 class Recount:
     """How far our copy has been compared with Label Studio, in search of undated changes."""
 

@@ -44,6 +44,7 @@ from labelthrift.store.records import (
     Recount,
     Reopened,
     Report,
+    Splitting,
     Tab,
 )
 from labelthrift.training.state import RoundState
@@ -87,6 +88,7 @@ DOCUMENTS = (
     Report,
     RoundState,
     Schema,
+    Splitting,
     TaskType,
     Upload,
     dict[int, Entry],
@@ -125,6 +127,8 @@ class Project(Base):
     found_cuts: Mapped[FoundCuts | None]
     recount: Mapped[Recount | None]
     audit: Mapped[Audit | None]  # the latest one
+    split_from: Mapped[int | None]  # the project of documents that this has the passages of
+    splitting: Mapped[Splitting] = mapped_column(default=Splitting(), server_default="{}")
     renames: Mapped[dict[str, str] | None]
     sweep_at: Mapped[float | None]  # when the predictions that `disconnect` left are to be deleted
     encoding: Mapped[Encoding | None]
@@ -281,6 +285,7 @@ class StoredTask(Base):
     text_hash: Mapped[int]  # covers the given spans' offsets too
     lot: Mapped[Count]  # its place in the project's random order
     work_version: Mapped[Count]  # when its annotations last changed
+    document_id: Mapped[int | None]  # if it is a passage
     hints: Mapped[bytes | None]  # of the model to learn from
     set_aside: Mapped[str | None]
     span_problems: Mapped[dict[str, int] | None]

@@ -17,12 +17,16 @@ AnyModel = TypeVar("AnyModel")
 def groups_of(tasks: Features, labelled_rows: IntArray) -> IntArray:
     """Number each task's group: its copies and, unless whole texts get classes, its neighbours.
 
-    A project that is sorted by class would lose whole classes with a run of neighbours.
+    A passage's neighbours are the rest of its document, and any other task's are those with nearby
+    ids. A project that is sorted by class would lose whole classes with a run of those.
     """
-    originals = tasks.index.task_ids[tasks.index.originals]
-    if tasks.recipe.job is TaskType.CHOICES:
-        return originals
-    return runs_of(originals, originals[labelled_rows])
+    index = tasks.index
+    groups = index.task_ids[index.originals]
+    if tasks.recipe.job is not TaskType.CHOICES:
+        groups = runs_of(groups, groups[labelled_rows])
+    # Documents get negative numbers, which no run has.
+    documents = index.documents[index.originals]
+    return np.where(documents, -documents, groups)
 
 
 def folds_of(tasks: Features, labelled_rows: IntArray, count: int) -> IntArray:

@@ -13,9 +13,11 @@ from starlette.exceptions import HTTPException
 from labelthrift.core.errors import LabelthriftError, NotConnectedError
 from labelthrift.doctor.examination import examine
 from labelthrift.doctor.findings import Remedy
+from labelthrift.findings import say
 from labelthrift.managing import connection, disconnection, review
 from labelthrift.managing.auditing import call_off_audit, start_audit
 from labelthrift.managing.configure import change_options
+from labelthrift.managing.split import split_project
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
@@ -113,6 +115,18 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
             refused = Refusal.of(error, store.id, edits, backend_url=backend_url)
             return page(request, "projects", REFUSED, view=overview(request), refusal=refused)
         return _back()
+
+    @forms.post("/split")
+    def split(
+        request: Request, store: Store, edits: Edited, backend_url: Annotated[str, Form()] = ""
+    ) -> Response:
+        passages, notes = split_project(
+            settings, store, backend_url, edits.changes, ChangedIn.DASHBOARD
+        )
+        lines = [say("split-done", documents=store.id, project=passages), *notes]
+        return page(
+            request, "message", heading="Split into passages", lines=lines, results=passages
+        )
 
     @forms.post("/disconnect")
     def disconnect(
@@ -219,7 +233,7 @@ def _page_of_form(request: Request) -> str:
     if form == "options":
         back = request.query_params.get("back")
         return back if back and back in get_args(Place) else "settings"
-    if form in ("connect", "disconnect"):
+    if form in ("connect", "split", "disconnect"):
         return "../../"
     return (
         "./" if form in ("repair", "audit", "call-off") else f"{'../' * form.count('/')}annotators"

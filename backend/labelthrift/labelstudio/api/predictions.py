@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -92,7 +92,10 @@ def create_in_bulk(
 
     Label Studio drops any with a label that it does not know.
     """
-    _import(studio, project_id, [prediction.fields(version) for prediction in predictions])
+    in_batches(
+        lambda batch: studio.sdk.projects.import_predictions(project_id, request=batch),
+        [prediction.fields(version) for prediction in predictions],
+    )
     # The import returns no ids.
     return read_of(studio, project_id, [prediction.task_id for prediction in predictions], version)
 
@@ -134,21 +137,21 @@ def read_of(
     return list(_stored(listed_by_id(studio, project_id, WITH_PREDICTIONS, task_ids), version))
 
 
-def _import(studio: Studio, project_id: int, requests: list[Any]) -> None:
-    """Import these predictions. A batch that is too large is halved, down to a single one."""
+def in_batches(send: Callable[[list[Any]], object], requests: list[Any]) -> None:
+    """Have `send` import these. A batch that is too large is halved, down to a single one."""
     half = len(requests) // 2
     fits = (
         len(requests) <= MOST_IMPORTED_AT_ONCE and len(json.dumps(requests)) <= MOST_BYTES_AT_ONCE
     )
     if fits or not half:
         try:
-            studio.sdk.projects.import_predictions(project_id, request=requests)
+            send(requests)
             return
         except ApiError as error:
             if error.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE or not half:
                 raise
-    _import(studio, project_id, requests[:half])
-    _import(studio, project_id, requests[half:])
+    in_batches(send, requests[:half])
+    in_batches(send, requests[half:])
 
 
 def _stored(tasks: Iterable[Any], version: str) -> Iterator[Prediction]:

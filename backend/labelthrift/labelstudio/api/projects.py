@@ -71,7 +71,9 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
 
 def project_titles(studio: Studio) -> dict[int, str]:
     """Name every project that the token sees."""
-    return {project["id"]: project["title"] or "" for project in _listed(studio, "id,title")}
+    return {
+        project["id"]: project["title"] or "" for project in listed_projects(studio, "id,title")
+    }
 
 
 def project_fingerprints(studio: Studio) -> dict[int, str]:
@@ -79,11 +81,11 @@ def project_fingerprints(studio: Studio) -> dict[int, str]:
 
     Each covers the project's settings, and its counts of tasks, work and predictions.
     """
-    listed = _listed(studio, f"{FIELDS},total_predictions_number")
+    listed = listed_projects(studio, f"{FIELDS},total_predictions_number")
     return {project["id"]: fingerprint(project) for project in listed}
 
 
-def _listed(studio: Studio, fields: str) -> Iterator[dict[str, Any]]:
+def listed_projects(studio: Studio, fields: str) -> Iterator[dict[str, Any]]:
     """Read these fields of every project that the token sees, page by page."""
     # The SDK's own paging asks for a page past the last, which Label Studio answers with 404.
     for number in count(1):

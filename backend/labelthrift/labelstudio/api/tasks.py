@@ -104,9 +104,9 @@ def changed_tasks(
         yield [_task(task, fetched.get(task.id)) for task in page]
 
 
-def annotated_tasks(studio: Studio, project_id: int) -> Iterator[RemoteTask]:
-    """Read every task that has an annotation, without its predictions."""
-    return map(_task, listed(studio, project_id, WITH_ANNOTATIONS, ANNOTATED))
+def tasks_where(studio: Studio, project_id: int, conditions: Sequence[Condition]) -> Iterator[RemoteTask]:
+    """Read every task that meets these conditions, without its predictions."""
+    return map(_task, listed(studio, project_id, WITH_ANNOTATIONS, conditions))
 
 
 def tasks_after(

@@ -1,0 +1,203 @@
+"""From documents to their labels, by way of passages. All annotations are generated."""
+
+import json
+import zipfile
+from dataclasses import replace
+
+import pytest
+
+from labelthrift.core.values import Span
+from labelthrift.labelstudio.ordering import JOINED_VERSION
+from labelthrift.store.database import JobKind
+from tests.live.test_audits import FLAGS, audit_in_state, labels_in, sample_of, spans_of, true_f1
+from tests.support.deployment import wait_for
+from tests.support.documents import documents, joined
+from tests.support.studio_api import LABEL_CONFIG, Project
+
+TOPIC = '<Choices name="topic" toName="text"><Choice value="a"/><Choice value="b"/></Choices>'
+
+
+class Passages(Project):
+    def __init__(self, of_documents, project_id):
+        super().__init__(of_documents.studio, project_id, "text")
+        self.documents = of_documents
+        self.read()
+
+    def read(self):
+        """Give the tasks' data by their ids, and note the true labels of each passage."""
+        tasks = self.call("GET", "/api/tasks/", project=self.id, page_size=10_000)["tasks"]
+        data = {task["id"]: task["data"] for task in tasks}
+        for task, fields in data.items():
+            start = fields["passage_start"]
+            if start is not None and (whole := self.documents.sentences.get(fields["document_id"])):
+                spans = (
+                    Span(span.start - start, span.end - start, span.label)
+                    for span in whole.spans
+                    if 0 <= span.start - start < len(fields["text"])
+                )
+                self.sentences[task] = replace(whole, text=fields["text"], spans=tuple(spans))
+        return data
+
+    def of(self, document):
+        return [task for task, fields in self.read().items() if fields["document_id"] == document]
+
+    def texts(self):
+        """Each document's text, as its passages add up."""
+        texts = {}
+        in_use = (fields for fields in self.read().values() if fields["passage_start"] is not None)
+        for fields in sorted(in_use, key=lambda fields: fields["passage_start"]):
+            texts[fields["document_id"]] = texts.get(fields["document_id"], "") + fields["text"]
+        return texts
+
+    def await_documents(self, backend):
+        def has_followed():
+            backend.store(self).request(JobKind.SPLIT, at_once=True)
+            texts = {task: whole.text for task, whole in self.documents.sentences.items()}
+            return self.texts() == texts and backend.store(self).get().splitting.began is None
+
+        wait_for(has_followed, "the passages to add up to the documents", pause=1)
+
+
+@pytest.fixture
+def split(backend):
+    made = []
+
+    def run(project, *flags):
+        printed = backend.run(
+            "split", "--project", project.id, "--backend-url", backend.url, "--json", *FLAGS, *flags
+        )
+        made.append(Passages(project, json.loads(printed.stdout)["project"]))
+        return made[-1], printed.stderr
+
+    yield run
+    for passages in made[:1]:
+        backend.forget(passages)
+
+
+def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_project, split):
+    project = new_project(0, config=LABEL_CONFIG.replace("</View>", f"{TOPIC}</View>"))
+    project.change(expert_instruction="Mark <b>all</b>.")
+    labelled, predicted, *_ = project.add(documents(8))
+    person = studio.sign_up("annotator")
+    project.submit(labelled, person, lead_time=100)
+    theirs = {"task": predicted, "result": project.result(predicted), "model_version": "theirs"}
+    project.call("POST", "/api/predictions/", theirs)
+    before = project.snapshot()
+
+    passages, notes = split(project)
+    assert f'stay in project {project.id}: "topic"' in notes
+    assert passages.settings()["expert_instruction"] == "Mark <b>all</b>."
+    passages.await_documents(backend)
+    carried = passages.annotations()
+    assert sorted(work["task"] for work in carried) == sorted(passages.of(labelled))
+    assert {work["completed_by"] for work in carried} == {person.id}
+    assert sum(work["lead_time"] for work in carried) == pytest.approx(100)
+    copies = [own for own in passages.predictions() if own["model_version"] == "theirs"]
+    assert sorted(copy["task"] for copy in copies) == sorted(passages.of(predicted))
+    for own in (*carried, *copies):
+        assert spans_of(own["result"]) == spans_of(passages.result(own["task"]))
+
+    tasks = passages.read()
+    again, _ = split(project)
+    assert (again.id, again.read()) == (passages.id, tasks)
+    for task in [*passages.of(predicted)[:2], *sorted(tasks)[-20:]]:
+        passages.submit(task)
+    backend.settled(passages, state="ordering")
+    backend.run("predict", "--project", passages.id, "--out", "labels.json")
+    written = {
+        task["id"]: task for task in json.loads((backend.folder / "labels.json").read_text())
+    }
+    assert {task: own["data"]["text"] for task, own in written.items()} == passages.texts()
+    assert labels_in(written.values())[labelled] == spans_of(project.result(labelled))
+    assert written[labelled]["meta"]["annotators"] == [person.email]
+    assert written[labelled]["annotations"][0]["lead_time"] == pytest.approx(100)
+    assert written[predicted]["meta"]["labelled_by"] == "both"
+    for task in written.values():
+        for value in (part["value"] for own in task["predictions"] for part in own["result"]):
+            assert task["data"]["text"][value["start"] : value["end"]] == value["text"]
+    backend.run("predict", "--project", passages.id, "--out", "labels.conll")
+    assert (backend.folder / "labels.conll").read_text().count("-DOCSTART-") == 8
+    assert project.snapshot() == before
+
+
+def test_a_project_that_cannot_be_split_is_refused(backend, new_project):
+    config = LABEL_CONFIG.replace("<Text ", "<HyperText ").replace("Labels", "HyperTextLabels")
+    project = new_project(3, config=config)
+    flags = "--project", project.id, "--backend-url", backend.url
+    assert "not HTML" in backend.run("split", *flags, exit_code=2).stderr
+
+
+@pytest.mark.slow
+def test_from_documents_to_an_audited_download(studio, backend, new_project, dashboard, sign_in):
+    """The goal is so low that any sample shows it."""
+    project, page = new_project(0), dashboard.page
+    wholes = documents(24)
+    edited, deleted, *_ = project.add(wholes)
+    worker, lead = map(studio.sign_up, ("worker", "lead"))
+    flags = "--project", project.id, "--backend-url", backend.url, *FLAGS
+    assert "better labelled as passages" in backend.run("connect", *flags, "--dry-run").stdout
+    backend.connect_by_default(project, *FLAGS, "--lead", lead.email, "--corpus-f1", 0.2)
+    assert backend.settled(project, measuring=False)["summary"]["advice"]["action"] == "split"
+    page.goto(f"/dashboard/projects/{project.id}/")
+    dashboard.screenshot("split-advised")
+    page.get_by_role("link", name="Go to Settings").click()
+    page.get_by_role("button", name="Split into passages").click()
+    page.get_by_role("link", name="Go to the passages").click()
+    passages = Passages(project, backend.store(project).passages())
+    assert backend.status(project)["summary"]["advice"]["headline"] == "Label the passages"
+    backend.settled(passages)
+
+    editor = sign_in(passages, worker)
+    editor.label_all_tasks()
+    fields = passages.read()[first := editor.task]
+    for span in passages.sentences[first].spans:
+        editor.mark(span)
+    editor.screenshot("passage")
+    link = editor.page.get_by_role("link", name="Open the whole document").get_attribute("href")
+    assert link.endswith(f"/projects/{project.id}/data?task={fields['document_id']}")
+    editor.submit()
+    assert spans_of(editor.annotation["result"]) == spans_of(passages.result(first))
+
+    # One document loses its first sentences and gets new ones, another goes, and a third comes.
+    worked = {*sorted(passages.of(edited))[::2], *sorted(passages.of(deleted))[:2]}
+    for task in (worked | {*sorted(passages.read())[-60:]}) - {first}:
+        passages.submit(task, worker)
+    work = passages.annotations()
+    *_, kept = sorted(worked & {*passages.of(edited)})
+    new, added = documents(2, seed=1)
+    project.sentences[edited] = joined([new, passages.sentences[kept]], gap="\r\n\r\n")
+    project.call(
+        "PATCH", f"/api/tasks/{edited}/", {"data": {"text": project.sentences[edited].text}}
+    )
+    project.call("DELETE", f"/api/tasks/{deleted}/")
+    del project.sentences[deleted]
+    project.add([added])
+    passages.await_documents(backend)
+    assert passages.annotations() == work
+    assert passages.read()[kept]["passage_start"] == len(new.text) + 4
+    assert {*passages.of(deleted)} <= worked | {first}
+
+    backend.configure(passages, "--hand-over")
+    backend.settled(passages, measuring=False, tasks=len(passages.read()))
+    page.goto(f"/dashboard/projects/{passages.id}/finish")
+    page.get_by_role("button", name="Freeze the labels").click()
+    dashboard.shows("#audit", "wait for the lead")
+    for task in sample_of(backend, passages):
+        passages.submit(task, lead)
+    audit = audit_in_state(backend, passages, "done")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the labels").click()
+    with zipfile.ZipFile(download.value.path()) as packed:
+        shipped = labels_in(json.loads(packed.read(f"project-{passages.id}-labels/labels.json")))
+    assert shipped.keys() == project.sentences.keys()
+    assert audit["low"] <= true_f1(project, shipped)
+    dashboard.screenshot("passages-audited")
+
+    def handed():
+        ours = (own for own in project.predictions() if own["model_version"] == JOINED_VERSION)
+        return {own["task"]: spans_of(own["result"]) for own in ours}
+
+    wait_for(lambda: handed() == shipped, "the documents to get their labels", pause=1)
+    backend.configure(passages, "--no-hand-over")
+    wait_for(lambda: not handed(), "the labels to be taken back", pause=1)
+    backend.forget(passages)
