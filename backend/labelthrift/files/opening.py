@@ -14,6 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from labelthrift.core.errors import FileError, LabelthriftError
 from labelthrift.core.limits import DEEPEST_NESTING, LARGEST_FILE, is_too_deep
 from labelthrift.files.fields import Row, quoted
+from labelthrift.files.standoff import brat_records
 from labelthrift.labelstudio.task_data import storable
 
 TO_ENTITIES = (

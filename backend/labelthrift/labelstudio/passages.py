@@ -1,10 +1,10 @@
 """A project of passages in Label Studio's terms: its labelling config, its tasks and results."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import accumulate
-from typing import Any, cast
+from typing import cast
 from xml.etree.ElementTree import tostring
 
 from defusedxml.ElementTree import fromstring
@@ -13,7 +13,7 @@ from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Extent
 from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.config_tags import tags_of
-from labelthrift.labelstudio.documents import extent_of
+from labelthrift.labelstudio.documents import Result, extent_of
 from labelthrift.labelstudio.schema import Schema, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
 from labelthrift.labelstudio.versions import ID_KEYS
@@ -132,7 +132,7 @@ def in_place(passages: Iterable[RemoteTask], key: str, text: str) -> list[Remote
     return ordered if is_whole else []
 
 
-def uncuttable(result: Sequence[Any]) -> list[Extent]:
+def uncuttable(result: Result) -> list[Extent]:
     """List what must stay within one passage: each span, and each link from end to end."""
     spans = [(region.get("id"), extent) for region in result if (extent := extent_of(region))]
     extents = [extent for _, extent in spans]
@@ -144,20 +144,18 @@ def uncuttable(result: Sequence[Any]) -> list[Extent]:
     return extents
 
 
-def result_within(result: Sequence[Any], passage: Extent) -> list[Any]:
+def result_within(result: Result, passage: Extent) -> Result:
     """Take a passage's part of its document's result: its spans, and the links between them."""
     start, end = passage
     spans = [
         region for region in result if (extent := extent_of(region)) and start <= extent[0] < end
     ]
     ids = [region["id"] for region in spans if "id" in region]
-    links = [
-        region for region in result if isinstance(region, dict) and region.get("from_id") in ids
-    ]
+    links = [region for region in result if region.get("from_id") in ids]
     return moved([*spans, *links], -start)
 
 
-def moved(result: Sequence[Any], distance: int, suffix: str = "") -> list[Any]:
+def moved(result: Result, distance: int, suffix: str = "") -> Result:
     """Shift a result's offsets. The `suffix` keeps its regions' ids apart from another result's."""
     regions = []
     for region in result:

@@ -26,6 +26,7 @@ from labelthrift.labelstudio.api.tasks import (
 )
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.config import parse_config
+from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.given import results_by_version
 from labelthrift.labelstudio.passages import (
     can_be_split,
@@ -69,7 +70,7 @@ class Documents:
     def read(self, task: RemoteTask) -> ReadTask:
         return self._reader.read(task, {})
 
-    def predictions(self, task: RemoteTask, read: ReadTask) -> dict[str, list[object]]:
+    def predictions(self, task: RemoteTask, read: ReadTask) -> dict[str, Result]:
         """Give each other model's result for a document, with its offsets put right."""
         return {
             version: located(result, read.document, self._reader.schema.span_sources)[0]
@@ -144,7 +145,7 @@ def _update(documents: Documents, project: Project, page: Sequence[RemoteTask], 
 
 def _carried_over(
     work: Sequence[RemoteAnnotation],
-    predictions: dict[str, list[object]],
+    predictions: dict[str, Result],
     passage: Extent,
     length: int,
 ) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import cast
@@ -16,6 +16,7 @@ from labelthrift.evaluation.records import Measurement
 from labelthrift.labels.resolve import Resolved, resolve
 from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.documents import Document, Result
+from labelthrift.labelstudio.passages import PASSAGE_START
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.live.auditing import snapshot_of
 from labelthrift.live.encoded import suggested

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio, unless_gone
 from labelthrift.labelstudio.api.predictions import Prediction
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project
-from labelthrift.labelstudio.documents import Result
 from labelthrift.labelstudio.ordering import JOINED_VERSION, TRUSTED_VERSION
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
@@ -187,9 +185,7 @@ def _write_documents(
     audit = project.passed_audit if purpose == "audit" else None
     passages = finished_tasks(store, read_project(studio, store, project), model, promised, audit)
     wanted = {
-        document.task.id: Prediction(
-            document.task.id, document.sureness or 0, cast(Result, document.result)
-        )
+        document.task.id: Prediction(document.task.id, document.sureness or 0, document.result)
         for document in whole_documents(studio, project, passages)
         if document.source and document.trusted is not False
     }

@@ -21,7 +21,8 @@ def in_passages(documents: Dataset, language: str) -> Dataset:
         PART_BREAK in text for text in documents.texts.values()
     ):
         raise LabelthriftError(
-            "--passages is for spans that people mark in one text. Leave it out, or give --job spans."
+            "--passages is for spans that people mark in one text. Leave it out, or give "
+            "--job spans."
         )
     texts: dict[int, str] = {}
     places = defaultdict[int, dict[int, Extent]](dict)

@@ -104,7 +104,9 @@ def changed_tasks(
         yield [_task(task, fetched.get(task.id)) for task in page]
 
 
-def tasks_where(studio: Studio, project_id: int, conditions: Sequence[Condition]) -> Iterator[RemoteTask]:
+def tasks_where(
+    studio: Studio, project_id: int, conditions: Sequence[Condition]
+) -> Iterator[RemoteTask]:
     """Read every task that meets these conditions, without its predictions."""
     return map(_task, listed(studio, project_id, WITH_ANNOTATIONS, conditions))
 
