@@ -24,9 +24,8 @@ class Sample:
     def sentences(self, count: int, hard: bool = False) -> list[Sentence]:
         """Generate up to this many sentences that have enough spans for the sample's job."""
         generated = generate(count * SURPLUS + 100, hard=hard)
-        return [sentence for sentence in generated if len(sentence.spans) >= self.least_spans][
-            :count
-        ]
+        usable = [sentence for sentence in generated if len(sentence.spans) >= self.least_spans]
+        return usable[:count]
 
 
 SAMPLES = {

@@ -44,12 +44,13 @@ class Features:
 
         Texts that are not the pool need the pool's `vocabulary`.
         """
-        first, *others = (
-            Features(of_job, index, Instances.build(index, of_job.job, vocabulary, of_job.binary))
-            if of_job.job is not TaskType.SPANS
-            else Features(of_job, index, None)
-            for of_job in recipe.per_job
-        )
+        views = []
+        for of_job in recipe.per_job:
+            instances = None
+            if of_job.job is not TaskType.SPANS:
+                instances = Instances.build(index, of_job.job, vocabulary, of_job.binary)
+            views.append(Features(of_job, index, instances))
+        first, *others = views
         return replace(first, others=tuple(others))
 
     @property

@@ -1,6 +1,7 @@
 """The job that measures F1, the saving and the team. It needs only the database."""
 
 import time
+from operator import attrgetter
 
 from labelthrift.settings import Settings
 from labelthrift.shipping.measuring import measure_and_save
@@ -14,6 +15,8 @@ from labelthrift.store.tables import Job
 REST_FACTOR = 20
 LEAST_REST = 5
 LONGEST_REST = 900
+# Picks the figures that a round acts on.
+FOR_A_ROUND = attrgetter("spot_checks", "unread", "mends")
 
 
 def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
@@ -23,17 +26,13 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     # There are no figures while it is being read or encoded. A round asks again afterwards.
     figures = measure_and_save(settings, store)
     project = store.get()
-    if figures and project.options.hand_over:
-        store.request(JobKind.FINISH)
-    # A round brings the tab up to date, serves the checks, and follows what is said of work.
-    is_news = figures and (figures.spot_checks, figures.unread, figures.mends) != (
-        last.spot_checks,
-        last.unread,
-        last.mends,
-    )
-    concerns_tab = figures and (project.recheck_tab or figures.disputed_tasks)
-    if is_news or concerns_tab:
-        store.wake()
+    if figures:
+        if project.options.hand_over:
+            store.request(JobKind.FINISH)
+        # A round serves the checks, follows what is said of work, and brings the tab up to date.
+        is_news = FOR_A_ROUND(figures) != FOR_A_ROUND(last)
+        if is_news or project.recheck_tab or figures.disputed_tasks:
+            store.wake()
     rest = min(REST_FACTOR * (time.process_time() - started - 1), LONGEST_REST)
     is_revised = figures and figures.revision != project.revision
     jobs.finish(store.database, begun, LEAST_REST if is_revised else max(rest, LEAST_REST))

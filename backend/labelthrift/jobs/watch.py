@@ -76,14 +76,7 @@ class Glance:
                 jobs.wake(self._database, project_ids=None)
             self._last = None
             return
-        last = self._last or {}
+        differing = (self._last or {}).items() ^ fingerprints.items()
         self._last = fingerprints
-        jobs.wake(
-            self._database,
-            [
-                project
-                for project in last | fingerprints
-                if last.get(project) != fingerprints.get(project)
-            ],
-        )
+        jobs.wake(self._database, {project for project, _ in differing})
         jobs.note_unchanged(self._database)

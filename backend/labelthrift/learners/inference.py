@@ -107,8 +107,9 @@ class Predictions:
         """Each task's answers from the models of the wanted questions."""
         marks: list[list[Answer]] = [[] for _ in self.tasks.index.task_ids]
         for fitted in self.models:
-            for row, answer in self.found(fitted) if is_wanted(fitted.question) else ():
-                marks[row].append(answer)
+            if is_wanted(fitted.question):
+                for row, answer in self.found(fitted):
+                    marks[row].append(answer)
         return marks
 
 

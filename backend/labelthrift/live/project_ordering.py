@@ -62,12 +62,11 @@ def own_ordering(project: Project, found: Ordering) -> Ordering:
         return original or found
     # Label Studio empties the model version, or puts a new backend's title there, by itself.
     is_version_chosen = found.model_version not in ("", QUEUE_VERSION, PREDICT_VERSION, TITLE)
+    is_display_chosen = found.show_predictions != imposed.show_predictions
     return Ordering(
-        original.sampling if found.sampling == imposed.sampling else found.sampling,
+        found.sampling if found.sampling != imposed.sampling else original.sampling,
         found.model_version if is_version_chosen else original.model_version,
-        (
-            original if found.show_predictions == imposed.show_predictions else found
-        ).show_predictions,
+        found.show_predictions if is_display_chosen else original.show_predictions,
     )
 
 

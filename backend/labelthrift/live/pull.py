@@ -40,10 +40,10 @@ def pull(
     for _ in range(2):
         sync = Sync(studio, remote, store, project, schema)
         project.bookmark = sync.catch_up(project.bookmark, foreign, searched, may_pause)
-        if (
-            not sync.save_renames()
-            and (schema := _schema(studio, remote, store, project)) == sync.schema
-        ):
+        if sync.save_renames():
+            continue
+        schema = _schema(studio, remote, store, project)
+        if schema == sync.schema:
             break
     if project.options.language is None:
         # A part of the tasks counts as one, so that the language is found again from all of them.

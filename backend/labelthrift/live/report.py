@@ -66,14 +66,12 @@ def report_of(
     first_advice = StopAdvice(reason=say("no-model"))
     stability = None
     pa = {}
-    for question in settings.questions[:1]:
-        first_advice = advice[question.name]
-        stability = ranked.stopping_of(question).stability
-        pa = {
-            label: pa
-            for label, pa in ranked.classes[question.key].pa.items()
-            if label in question.labels
-        }
+    if settings.questions:
+        first = settings.questions[0]
+        first_advice = advice[first.name]
+        stability = ranked.stopping_of(first).stability
+        known = ranked.classes[first.key].pa
+        pa = {label: ratio for label, ratio in known.items() if label in first.labels}
     counts = Counter[str]()
     for problems in (state.mirror.set_aside(), state.mirror.span_problems(), learned.repairs):
         counts.update(problems)

@@ -192,10 +192,8 @@ class Sync:
             return False
         task, changed_at = last.newest
         if task not in self._dates:
-            self._dates |= {
-                task.id: task.updated_at
-                for task in tasks_by_id(self.studio, self.remote.id, [task])
-            }
+            for in_studio in tasks_by_id(self.studio, self.remote.id, [task]):
+                self._dates[task] = in_studio.updated_at
         return self._dates.get(task, 0.0) < changed_at
 
     def _adds_up(self) -> bool:

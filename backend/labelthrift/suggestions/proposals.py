@@ -21,9 +21,8 @@ def proposed(models: Sequence[Fitted], pool: Pool, tasks: Iterable[int]) -> dict
     confidences: dict[tuple[int, Answer], float] = {}
     for fitted in models:
         if fitted.question.facet != DIRECTION:
-            confidences |= dict(
-                zip(predicted.found(fitted), _confidences(predicted, fitted), strict=True)
-            )
+            chances = _confidences(predicted, fitted)
+            confidences.update(zip(predicted.found(fitted), chances, strict=True))
     return {
         int(readable.index.task_ids[row]): Offer(
             text_hash=int(readable.index.text_hashes[row]),

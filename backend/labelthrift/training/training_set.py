@@ -224,9 +224,8 @@ class TrainingSet(ABC):
         for rows, model in models:
             of_rows = seen.only(np.isin(self.work.rows[seen.places], rows))
             if model and len(of_rows.items):
-                table[seen.distinct.searchsorted(of_rows.distinct)] = self._probabilities(
-                    of_rows, model
-                )
+                items = seen.distinct.searchsorted(of_rows.distinct)
+                table[items] = self._probabilities(of_rows, model)
         return table
 
     @abstractmethod
