@@ -40,6 +40,8 @@ STUDIO_ENV = {
 
 @dataclass(frozen=True)
 class LocalStudio:
+    """Where a throw-away Label Studio listens, and how to sign in to it."""
+
     port: int
     password: str = field(default_factory=lambda: secrets.token_hex(6), repr=False)
     token: str = field(default_factory=lambda: secrets.token_hex(20), repr=False)

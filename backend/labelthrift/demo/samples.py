@@ -12,6 +12,8 @@ SURPLUS = 3
 
 @dataclass(frozen=True)
 class Sample:
+    """A sample project, whose labelling config is in `file`."""
+
     title: str
     file: str
     instruction: str

@@ -16,6 +16,8 @@ VAGUE_SHARE = 0.75
 
 @dataclass(frozen=True)
 class Sentence:
+    """A generated sentence, with the labels that its template implies."""
+
     text: str
     spans: tuple[Span, ...]
     specialty: str = ""

@@ -58,7 +58,10 @@ def run_round(
 
 
 class Round:
-    """Every annotation must be of a task in the pool."""
+    """Learns from the work so far, and plans the next queues.
+
+    Every annotation must be of a task in the pool.
+    """
 
     def __init__(
         self,

@@ -41,6 +41,11 @@ def unlabelled_sample(pool: Pool, labelled: Collection[int], seed: int) -> IntAr
 
 
 class Teaching:
+    """Provides the labels that another model learns from and is tested on.
+
+    The *teacher* is the project's own model, which labels the tasks that people have not.
+    """
+
     def __init__(
         self,
         pool: Pool,

@@ -12,6 +12,8 @@ from labelthrift.core.values import FloatArray, IntArray
 
 @dataclass(frozen=True, eq=False)
 class Bags:
+    """A sparse matrix of features, whose columns are named by hashes."""
+
     keys: HashArray  # sorted, one per column
     matrix: csr_matrix  # a row per instance
 

@@ -31,6 +31,8 @@ def packed(answers: Iterable[Answer]) -> bytes:
 
 @dataclass(frozen=True, eq=False)
 class Hints:
+    """Another model's answers for some texts, in one table with a row for each answer."""
+
     texts: IntArray  # the hashes of those that it has answered, sorted. An answer may be empty.
     bounds: IntArray  # where each one's rows begin
     table: IntArray

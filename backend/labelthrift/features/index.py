@@ -28,6 +28,8 @@ PER_TOKEN = ("lexemes", "starts", "ends", "opens_sentence", "parts")
 
 @dataclass(frozen=True, eq=False)
 class TokenIndex:
+    """The tokens of some tasks, laid end to end. A *lexeme* is a distinct spelling with its tag."""
+
     # One entry per task. A task's position here is its "row".
     task_ids: IntArray
     text_hashes: IntArray

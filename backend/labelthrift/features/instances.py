@@ -18,6 +18,8 @@ FAR_APART = 5  # spans
 
 @dataclass(frozen=True, eq=False)
 class Instances:
+    """The texts, spans or pairs of some tasks that a classifier decides on, with their features."""
+
     rows: IntArray  # each one's task, ascending
     extents: IntArray  # each one's spans, of shape (instances, 0 to 2, 2)
     bags: Bags

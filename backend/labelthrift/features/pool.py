@@ -23,7 +23,7 @@ NO_TOPIC = -1
 
 @dataclass(frozen=True, eq=False)
 class Pool(Features):
-    """The tasks are in the order of their ids."""
+    """The features of all tasks that a round looks at, in the order of their ids."""
 
     topics: IntArray
     text_features: FloatArray  # the time features that need no labels

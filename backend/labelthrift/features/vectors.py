@@ -43,7 +43,10 @@ def centre_of(table: Codes, rows: IntArray) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """Many sets of tasks share one `table`, which may be a file that is mapped into memory."""
+    """An encoder's vector for each item of some tasks.
+
+    Many sets of tasks share one `table`, which may be a file that is mapped into memory.
+    """
 
     table: Codes
     places: IntArray  # each item's row in the table, or -1 while it is not encoded

@@ -13,6 +13,8 @@ from labelthrift.features.token_features import TokenFeature
 
 @dataclass(frozen=True, eq=False)
 class Words:
+    """Groups an index's tokens by their word, so that a value can be gathered for each word."""
+
     of_token: IntArray  # a number for each token's word
     keys: HashArray  # the hash of the word that has each number
     by_task_and_word: IntArray  # the tokens, sorted by these two

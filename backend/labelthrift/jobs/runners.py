@@ -82,6 +82,8 @@ def _serve(kind: JobKind, pipe: Connection) -> None:
 
 
 class LocalRunner:
+    """Runs jobs in subprocesses of the server, where there is no Redis."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._children: dict[JobKind, list[_Subprocess]] = {kind: [] for kind in JobKind}
@@ -119,6 +121,8 @@ class LocalRunner:
 
 
 class RqRunner:
+    """Puts jobs into RQ's queues, for workers to run."""
+
     def __init__(self, settings: Settings) -> None:
         self._redis = open_redis(settings, REDIS_TIMEOUT_SECONDS)
         self._queues = {kind: Queue(queue_name(kind), connection=self._redis) for kind in JobKind}

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class Repeating(Thread):
+    """A thread that does one thing again and again, until it is stopped."""
+
     def __init__(
         self, seconds: float, action: Callable[[], object], least_pause: float = 0
     ) -> None:

@@ -90,6 +90,8 @@ class _Pool(WorkerPool):
 
 
 class _Watched(BaseWorker):
+    """An RQ worker that tells the pool which project it works on, and ends with the pool."""
+
     max_connection_wait_time = LONGEST_REDIS_PAUSE
     running: Any
 

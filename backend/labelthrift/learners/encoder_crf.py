@@ -23,6 +23,8 @@ OFFSETS = (0, -1, 1)
 
 @dataclass(frozen=True, eq=False)
 class EncoderCrf(Crf):
+    """A CRF that has weights for an encoder's vectors too."""
+
     ARRAYS = (*Crf.ARRAYS, "mean", "dense")
     mean: Floats  # of the codes that it was trained on
     dense: Floats  # a row for each dimension, and the tags' columns once for each of OFFSETS
@@ -75,7 +77,10 @@ MOST_AS_FLOATS = 50_000_000
 
 
 class _ChangeWithVectors(SparseChange):
-    """Below the sparse rows of the change, each dimension has a row for each of OFFSETS."""
+    """A change to the weights of both the sparse features and the vectors.
+
+    Below the sparse rows of the change, each dimension has a row for each of OFFSETS.
+    """
 
     def __init__(self, start: EncoderCrf, features: Features) -> None:
         """Prepare the tokens' vectors in blocks, and the scale of each dimension's weights."""

@@ -22,6 +22,8 @@ from labelthrift.learners.warm_start import WarmStart
 
 @dataclass(frozen=True, eq=False)
 class Logistic(ScoringModel):
+    """A linear model of classes, over an instance's bag of features and its vector."""
+
     ARRAYS = ("keys", "weights", "centre", "dense", "biases")
     keys: HashArray
     weights: FloatArray  # a row per key, a column per label

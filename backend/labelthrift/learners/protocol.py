@@ -30,6 +30,8 @@ class Refit(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """What a learner is given to fit: some tasks' features, and people's answers as targets."""
+
     question: Question
     features: Features
     # For spans, each token's BIO tag. Otherwise a row for each instance and a column for each
@@ -109,6 +111,8 @@ def entropy_of(probabilities: FloatArray) -> FloatArray:
 
 
 class Model(Protocol):
+    """What every learner's fitted model must be able to say of some tasks."""
+
     @property
     def recipe(self) -> Recipe: ...
 
@@ -130,6 +134,8 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Learner:
+    """A way to fit and to load models, for the recipes that it suits."""
+
     name: str  # it is stored with each model, so it must never change
     suits: Callable[[Recipe], bool]
     # From the examples and the last model. It gives None if the examples teach nothing.

@@ -28,6 +28,8 @@ TOLERANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Svm(ScoringModel):
+    """A hyperplane for each class, over an instance's bag of features."""
+
     ARRAYS = ("classes", "keys", "weights", "biases")
     classes: NDArray[np.str_]  # the labels that had both a positive and a negative example
     keys: HashArray

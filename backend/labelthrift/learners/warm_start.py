@@ -13,6 +13,8 @@ MOST_DRIFT = 0.1
 
 @dataclass(frozen=True, eq=False)
 class WarmStart:
+    """What a model remembers of its examples, so that a refit can tell which ones are new."""
+
     seen: HashArray  # a key for each task
     texts: HashArray  # the hash of each one's text
     drift: int = 0  # tasks that have come, gone or changed since the last full fit

@@ -24,6 +24,8 @@ MOST_ENCODED_IN_ROUND = 10_000
 
 
 class EncodedTexts:
+    """Knows which of a project's texts have stored vectors, and encodes others on request."""
+
     def __init__(
         self,
         read_tasks: Callable[[Collection[int]], list[Task]],

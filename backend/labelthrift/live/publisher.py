@@ -23,6 +23,8 @@ NOTHING_GIVEN = content_of([])
 
 @dataclass(frozen=True)
 class TargetEntry:
+    """The prediction that a task should have in Label Studio."""
+
     tick: int
     result: Result
     in_head: bool
@@ -41,7 +43,7 @@ class TargetEntry:
 
 
 class Publisher:
-    """`entries` follows what Label Studio holds, by task id."""
+    """Writes our predictions, and keeps in `entries` what Label Studio holds for each task."""
 
     def __init__(self, studio: Studio, project: RemoteProject, known: dict[int, Entry] | None):
         """Start from the `known` entries if Label Studio has as many, or else read them."""

@@ -24,6 +24,8 @@ from labelthrift.store.tables import Project
 
 @dataclass
 class Reading:
+    """Every task and annotation of a project, as Label Studio has them now."""
+
     schema: Schema
     renames: Mapping[str, str]  # those that are in force
     is_revised: bool  # it holds a correction that no round has seen yet

@@ -35,6 +35,8 @@ SLICE_SECONDS = 20
 
 
 class Sync:
+    """Reads a project's tasks from Label Studio into our copy."""
+
     def __init__(
         self,
         studio: Studio,

@@ -25,6 +25,8 @@ from labelthrift.store.tables import StoredAnnotation, StoredTask
 
 @dataclass(frozen=True)
 class ReadTask:
+    """A task of Label Studio's, with its text made plain and its spans found in that text."""
+
     id: int
     document: Document
     address: str | None
@@ -78,6 +80,8 @@ def hints_of(tasks: Iterable[ReadTask]) -> Hints:
 
 @dataclass(frozen=True)
 class TaskReader:
+    """Reads the tasks of one project, by its labelling config."""
+
     schema: Schema
     files: TextFiles | None  # None where nothing may be fetched
     shown_version: str = ""  # whose given spans come first

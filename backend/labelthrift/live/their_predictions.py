@@ -22,6 +22,8 @@ ASKED_BEYOND_HEAD = 4
 
 @dataclass(frozen=True)
 class TheirModel:
+    """Another model of the project, whose predictions the editor is to show."""
+
     name: str  # as under Settings > Annotation: a version, or a backend's title
     backend: backends.Backend | None = None  # if it makes its predictions on demand
 

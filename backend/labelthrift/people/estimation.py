@@ -31,6 +31,8 @@ CALIBRATION_PENALTY = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Estimated:
+    """The probable true answers of some work, and the error rates that go with them."""
+
     prior: Floats  # by item: the model's probabilities, calibrated
     truth: Floats  # by item: the same after what people gave
     given: Floats  # the log likelihoods of the observations that led to it

@@ -21,7 +21,7 @@ Outcomes = NDArray[np.int8]
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """The arrays have a row for each item of each annotation."""
+    """What people gave, with a row in the arrays for each item of each annotation."""
 
     places: IntArray  # of the annotation among the submitted ones
     items: IntArray

@@ -25,6 +25,8 @@ RECORDED = "recorded"
 
 @dataclass(frozen=True)
 class Annotator:
+    """One kind of simulated annotator, as `--annotator` names it."""
+
     description: str
     seconds: Callable[[str, Judgement], float] | None  # None replays the recorded lead times
     misses: float = 0.0

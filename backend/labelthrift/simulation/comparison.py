@@ -34,6 +34,8 @@ Outcome = TypeVar("Outcome")
 
 @dataclass(frozen=True)
 class Plan:
+    """Which strategies are run, how often, and by which annotator."""
+
     strategies: Sequence[str]
     seeds: int
     pace: Pace
@@ -53,6 +55,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Summary:
+    """One strategy's runs, summed up. The fields are keys of `simulate --json`."""
+
     alc: float
     final_f1: float
     time_saved: float | None
@@ -67,6 +71,8 @@ class Summary:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The finished runs of every strategy, and the figures that compare them."""
+
     scenario: Scenario
     plan: Plan
     annotator: Annotator

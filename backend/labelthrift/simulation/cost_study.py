@@ -37,6 +37,8 @@ NO_TEXTS = (
 
 
 class CostStudy:
+    """Fits the time model to an export, and explains the export's lead times by it."""
+
     def __init__(self, export: Export, language: str) -> None:
         """Index the export's texts, fit the time model to its lead times, and clip them."""
         self.export = export

@@ -16,6 +16,8 @@ SIGNIFICANT = 0.05
 
 @dataclass(frozen=True)
 class Point:
+    """The model's F1 on the test, after so many labels and so many seconds of work."""
+
     labels: int
     seconds: float
     f1: float  # the mean over the questions

@@ -25,6 +25,8 @@ TEXTS_PER_STEP = 500
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How well a model answers one question on a labelled file."""
+
     question: Question
     texts: int
     trained_on: int | None  # how many of those; None if the model does not say

@@ -24,7 +24,7 @@ SHARE_OF_CHOOSING = 0.47
 
 @dataclass(frozen=True)
 class Habits:
-    """Each is a chance. The defaults are the study's."""
+    """How somebody treats suggestions. Each field is a chance, and the defaults are the study's."""
 
     rescued: float = 0.7  # a suggestion at the right place prevents a slip there
     keeps: float = 0.14  # of a wrong label or extent

@@ -25,6 +25,8 @@ from labelthrift.training.state import RoundState
 
 @dataclass(frozen=True)
 class Pace:
+    """How often a replay runs a round, and the budget at which it ends."""
+
     batch: int = BATCH_SIZE
     live: bool = False  # a round per annotation, while the next task is already in hand
     seconds: float = inf
@@ -38,6 +40,8 @@ class Pace:
 
 @dataclass(frozen=True)
 class Run:
+    """What came of one strategy with one seed."""
+
     strategy: str
     seed: int
     fold: int
@@ -51,6 +55,8 @@ class Run:
 
 
 class Replay:
+    """A simulated project, in which annotators follow the queue and rounds learn from them."""
+
     def __init__(
         self,
         split: Split,

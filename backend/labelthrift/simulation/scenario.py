@@ -56,6 +56,8 @@ class Setup:
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
+    """A labelled file that is ready to be replayed, with the notes on how it was read."""
+
     splits: list[Split]
     rotating: bool  # each seed is run on one split, and not on all
     timed: bool

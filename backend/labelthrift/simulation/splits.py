@@ -43,6 +43,8 @@ class Labelled:
 
 @dataclass(frozen=True, eq=False)
 class Split(Material):
+    """A pool for simulated annotators to label, and the texts that its models are tested on."""
+
     pool: Pool
     test_features: Features
     test_gold: Mapping[int, Judgement]

@@ -18,6 +18,8 @@ UNREAD_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Member:
+    """One person of a simulated team, with their speed and their chances of a mistake."""
+
     slowness: float = 1.0
     misses: float = 0.0
     swaps: float = 0.0

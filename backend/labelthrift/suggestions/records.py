@@ -26,7 +26,10 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Offer:
-    """It is made when a task is queued, and checked against the task's annotation."""
+    """What the model proposes for a queued task, and which answers the editor shows there.
+
+    It is made when the task is queued, and checked against the task's annotation.
+    """
 
     shown: tuple[Answer, ...] = ()
     is_left_blank: bool = False  # by lot, whatever the model proposes
@@ -48,6 +51,8 @@ class TrackRecord:
 
 @dataclass(frozen=True)
 class Suggestions:
+    """What is suggested in the queued tasks, and how earlier suggestions have fared."""
+
     offers: dict[int, Offer] = field(default_factory=dict)  # by task
     records: dict[str, TrackRecord] = field(default_factory=dict)  # by the question's name
     active: tuple[str, ...] = ()  # the questions for which the model's answers are shown

@@ -23,7 +23,10 @@ from labelthrift.training.training_set import Item, TrainingSet
 
 
 class ClassTrainingSet(TrainingSet):
-    """Its own arrays have an entry for each instance of each submitted annotation."""
+    """The training set of a question that is answered with classes.
+
+    Its private arrays have an entry for each instance of each submitted annotation.
+    """
 
     def _read_work(self) -> WarmUp:
         """Read each annotation's classes into targets, and say how far the random start is."""

@@ -20,6 +20,8 @@ MOST_LISTED = 20
 
 @dataclass(frozen=True)
 class HeadStart:
+    """What a model can learn from before anybody has labelled a task: earlier texts and terms."""
+
     tasks: tuple[Task, ...] = ()  # under negative ids
     annotations: tuple[Judgement, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()

@@ -30,7 +30,10 @@ from labelthrift.training.work import Work
 
 
 class QuestionTrainingSet:
-    """Match counts have a column for each of `labels`."""
+    """Fits and scores the models of all facets of one question together.
+
+    Its match counts have a column for each of `labels`.
+    """
 
     def __init__(
         self,

@@ -17,6 +17,8 @@ from labelthrift.training.state import Classes
 
 @dataclass(frozen=True)
 class RoundSettings:
+    """All that a round is told, besides the pool, the work and the last round's state."""
+
     questions: tuple[Question, ...]  # empty if there is nothing to learn
     strategy: str | None = None  # None for the job's default
     per_second: bool = False  # closest-init-pa divides by the predicted seconds
@@ -88,6 +90,8 @@ class WarmUp:
 
 @dataclass(frozen=True)
 class Learned:
+    """The models and the time model of one round, with counts of the work behind them."""
+
     models: tuple[Fitted, ...]  # empty until there is enough to train on
     times: TimeModel
     annotations: int

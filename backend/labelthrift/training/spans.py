@@ -24,6 +24,8 @@ WARM_UP_TASKS = 20
 
 
 class SpanTrainingSet(TrainingSet):
+    """The training set of a question that is answered by marking spans."""
+
     def _read_work(self) -> WarmUp:
         """Turn each annotation's spans into BIO tags, and say how far the random start is."""
         work = self.work

@@ -27,6 +27,8 @@ class CheckReason(StrEnum):
 
 @dataclass(frozen=True)
 class Queue:
+    """The tasks that one person, or the whole team, is to be served next."""
+
     tasks: tuple[int, ...] = ()
     head: int = 0  # how many tasks at the front are in exact order, and may be open in an editor
     basis: str = ""  # a fingerprint of what the order was made from
@@ -46,6 +48,8 @@ class Hold:
 
 @dataclass(frozen=True)
 class Control:
+    """The record of a task that was drawn at random, to measure the model."""
+
     drawn_at: float
     served: bool  # False if it was already labelled or skipped when its turn came
     last_task: int = 0  # the project's highest task id when it was drawn
@@ -64,6 +68,8 @@ class Classes:
 
 @dataclass(frozen=True)
 class RoundState:
+    """The queues that a round has planned, and all that the next round must remember."""
+
     queues: dict[int, Queue] = field(default_factory=dict)
     holds: dict[int, Hold] = field(default_factory=dict)
     controls: dict[int, Control] = field(default_factory=dict)

@@ -27,6 +27,8 @@ Predictions = dict[int, tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """One model's predictions on the stop set, and how much work it had learned."""
+
     predictions: Predictions = field(default_factory=dict)
     labels: tuple[str, ...] = ()
     spans: bool = False

@@ -11,7 +11,7 @@ Label = tuple[str, str]  # the name of a question, and one of its labels
 
 @dataclass(frozen=True)
 class TaskLabels:
-    """A label that is neither among the marks nor unknown was judged not to apply."""
+    """A task's marks, and the labels that nobody has judged. Every other label is a "no"."""
 
     marks: tuple[Answer, ...]  # sorted, with offsets that lie on the bounds of tokens
     unknown: frozenset[Label]

@@ -54,7 +54,10 @@ Difference = tuple[int, set[Answer], set[Answer]]
 
 @dataclass(eq=False)
 class TrainingSet(ABC):
-    """Every `rows` argument holds labelled rows of the pool."""
+    """Turns people's work into examples for one facet, and fits and scores its models.
+
+    Every `rows` argument holds labelled rows of the pool.
+    """
 
     question: Question
     tasks: Features

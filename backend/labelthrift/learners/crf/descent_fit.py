@@ -59,6 +59,8 @@ class SparseChange:
 
 @dataclass(frozen=True)
 class Descent:
+    """Fits CRFs by L-BFGS, with one kind of change and the constants that suit it."""
+
     change: type[SparseChange]
     penalty: float
     noisy_penalty: float

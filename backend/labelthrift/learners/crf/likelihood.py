@@ -13,7 +13,10 @@ Expectations = tuple[float, Floats, Floats]
 
 
 class Likelihood:
-    """Tokens are reordered by their position in the sentence, so that each step is one slice."""
+    """The negative log likelihood of some tagged sentences, as a function of a CRF's scores.
+
+    Tokens are reordered by their position in the sentence, so that each step is one slice.
+    """
 
     def __init__(
         self,

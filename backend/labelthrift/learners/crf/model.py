@@ -22,6 +22,8 @@ BUCKET_SHIFT = np.uint64(64 - 17)
 
 @dataclass(frozen=True, eq=False)
 class Crf(ScoringModel):
+    """A linear-chain CRF over the hashed features of each token and its neighbours."""
+
     ARRAYS: ClassVar[tuple[str, ...]] = ("tags", "keys", "weights", "transitions")
     tags: IntArray  # the BIO tags seen in training, one per column below
     keys: HashArray  # sorted feature keys

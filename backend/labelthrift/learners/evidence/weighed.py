@@ -26,6 +26,8 @@ PREFIX = "weighing "  # of its arrays' names, beside those of our own model
 
 @dataclass(frozen=True, eq=False)
 class Weighed(ScoringModel):
+    """A model whose scores are a weighted sum of our own model's and the evidence's claims."""
+
     ARRAYS = ("source", "claim_weights", "own_weight")
     own: Model | None
     terms: Terms

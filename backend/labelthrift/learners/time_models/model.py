@@ -13,7 +13,10 @@ SHORTEST_PREDICTION = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Timings:
-    """A row per annotation. `seconds` is NaN where the lead time is unusable."""
+    """The time features, the seconds and the annotator of each of some annotations.
+
+    `seconds` is NaN where the lead time is unusable.
+    """
 
     features: FloatArray
     seconds: FloatArray
@@ -32,6 +35,8 @@ class Timings:
 
 @dataclass(frozen=True, eq=False)
 class TimeModel:
+    """The seconds that each time feature costs the team, and each annotator who is known."""
+
     team: FloatArray
     personal: dict[int, FloatArray]
 
