@@ -289,7 +289,7 @@ class ProjectOptions(BaseModel):
     @field_validator("lead")
     @classmethod
     def _people(cls, words: tuple[str, ...]) -> tuple[str, ...]:
-        if any(clause.person is None for clause in WorkFilter.parse(words).clauses):
+        if any(person is None for person, _, _ in WorkFilter.parse(words).clauses):
             raise ValueError("a lead is a person, so give their id or email address")
         return words
 

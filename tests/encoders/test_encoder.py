@@ -52,7 +52,7 @@ def test_the_end_of_a_long_text_counts_in_its_vector(encoder):
 def test_a_word_gets_the_mean_of_the_pieces_that_overlap_it():
     # Two windows, which both have the piece from 4 to 6. Marks around a window have no length.
     offsets = np.array([[0, 0], [0, 2], [2, 3], [4, 6], [0, 0], [0, 0], [4, 6], [7, 9], [0, 0]])
-    codes = pooled((offsets, np.eye(9, dtype=np.float32)), np.array([[0, 3], [4, 6], [6, 7]]))
+    codes = pooled(offsets, np.eye(9, dtype=np.float32), np.array([[0, 3], [4, 6], [6, 7]]))
     assert [np.flatnonzero(each).tolist() for each in codes] == [[1, 2], [3, 6], []]
 
 
@@ -60,7 +60,7 @@ def test_a_wide_encoder_is_narrowed_and_keeps_its_likenesses():
     wide = np.random.default_rng(0).normal(size=(3, 1024)).astype(np.float32)
     wide[1] = wide[0] + 0.3 * wide[1]
     extents = np.array([[0, 1], [1, 2], [2, 3]])
-    narrow = from_codes(pooled((extents, wide), extents))
+    narrow = from_codes(pooled(extents, wide, extents))
     assert narrow.shape == (3, encoding.MOST_DIMENSIONS)
     assert narrow @ narrow.T == pytest.approx(unit(wide) @ unit(wide).T, abs=0.1)
 

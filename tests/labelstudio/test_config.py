@@ -153,3 +153,27 @@ def test_a_shown_name_in_an_annotation_is_read_as_its_alias():
     config = view(TEXT, choices("Late", "b", tag="Taxonomy").replace('"Late"', '"Late" alias="T1"'))
     result = [{"from_name": "kind", "value": {"taxonomy": [["Late"]]}}]
     assert answers_of(result, parse_config(config, 1)) == (Answer((), "T1", "kind"),)
+
+
+def test_a_label_that_gets_an_alias_later_is_renamed_also_in_conditions():
+    def config(first):
+        why = choices("a", "b", name="why", visibleWhen="choice-selected", whenTagName="kind")
+        why = why.replace("whenTagName", 'whenChoiceValue="Late" whenTagName')
+        return view(TEXT, choices("Late", "Fine").replace('value="Late"', first), why)
+
+    renaming = config('value="Slow" alias="Late"')
+    assert parse_config(renaming, 1).questions[0].labels == ("Fine", "Late")
+    renamed = parse_config(renaming, 1, last=parse_config(config('value="Late"'), 1))
+    kind, why = renamed.tags
+    assert (kind.question.labels, kind.stored("Slow")) == (("Fine", "Slow"), "Late")
+    assert why.question.conditions[0].labels == ("Slow",)
+    assert parse_config(renaming, 1, last=renamed) == renamed
+
+
+def test_a_renamed_label_keeps_its_answers_when_another_is_shown_by_its_old_name():
+    swapped = choices("Slow", "Late").replace('"Late"', '"Late" alias="L"')
+    swapped = swapped.replace('"Slow"', '"Slow" alias="Late"')
+    last = parse_config(view(TEXT, choices("Late", "Fine")), 1)
+    schema = parse_config(view(TEXT, swapped), 1, last=last)
+    result = [{"from_name": "kind", "value": {"choices": ["Late"]}}]
+    assert answers_of(result, schema) == (Answer((), "Slow", "kind"),)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
@@ -49,10 +48,8 @@ class TaskRanges:
         return is_inside
 
 
-class Clause(NamedTuple):
-    person: int | None  # None for anybody
-    start: float
-    end: float
+# A person, or None for anybody, with the first and the last moment that count.
+Clause = tuple[int | None, float, float]
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,7 @@ class WorkFilter:
         """Read words such as "7", "2026-03-01..2026-03-15" and "7:2026-03-01T14:00.."."""
         try:
             parts = map(person_and_time, words)
-            return cls(
-                tuple(Clause(int(who) if who else None, *_period(when)) for who, when in parts)
-            )
+            return cls(tuple((int(who) if who else None, *_period(when)) for who, when in parts))
         except ValueError:
             raise ValueError(
                 "give a user's id or email address, a day such as 2026-03-01, days such as "
@@ -82,12 +77,11 @@ class WorkFilter:
 
     def people_at(self, moment: float | None) -> set[int]:
         """The people who are named for that moment. With None, those named for any."""
-        current = (
-            clause
-            for clause in self.clauses
-            if moment is None or clause.start <= moment <= clause.end
-        )
-        return {clause.person for clause in current if clause.person is not None}
+        return {
+            person
+            for person, start, end in self.clauses
+            if person is not None and (moment is None or start <= moment <= end)
+        }
 
     def __contains__(self, judgement: Judgement) -> bool:
         """Whether it names the work of whoever answers for this judgement's labels."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
-from itertools import islice, pairwise, tee
+from itertools import pairwise, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -185,7 +185,7 @@ def _tagged(documents: Iterator[list[Sentence]], pipeline: "Language") -> Iterat
         yield [
             [
                 Token(token.text, token.start, word.tag_ or word.pos_)
-                for token, word in zip(sentence, result, strict=True)
+                for token, word in zip(sentence, next(results), strict=True)
             ]
-            for sentence, result in zip(sentences, islice(results, len(sentences)), strict=True)
+            for sentence in sentences
         ]

@@ -1,15 +1,16 @@
 """From texts to a vector for each item."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from more_itertools import chunked, map_reduce
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
-from tokenizers import BertWordPieceTokenizer
+from tokenizers import BertWordPieceTokenizer, Encoding
 from tokenizers import Tokenizer as PieceTokenizer
 
 from labelthrift.core.hashing import salted
@@ -110,42 +111,34 @@ class Encoder:
         when its turn comes, so that few vectors are held at once.
         """
         codes: list[Codes] = []
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            progress(start, len(texts))
-            batch = texts[start : start + TEXTS_AT_ONCE]
+        for batch in chunked(texts, TEXTS_AT_ONCE):
+            progress(len(codes), len(texts))
             encodings = [self._tokenizer.encode(text.replace(PART_BREAK, "\n")) for text in batch]
             for encoding, first in zip(encodings, self._run(encodings), strict=True):
                 later = encoding.overflowing
                 offsets = [pair for window in (encoding, *later) for pair in window.offsets]
                 vectors = np.vstack([first, *self._run(later)])
-                pieces = np.array(offsets, dtype=np.int64).reshape(-1, 2), vectors
-                codes.append(pooled(pieces, extents[len(codes)]))
+                codes.append(pooled(offsets, vectors, extents[len(codes)]))
         return codes
 
-    def _run(self, windows: list[Any]) -> list[Floats]:
+    def _run(self, windows: list[Encoding]) -> list[Floats]:
         """The vectors of each window's pieces. Windows of equal length are run together."""
-        by_length = defaultdict(list)
-        for place, window in enumerate(windows):
-            by_length[len(window)].append(place)
+        vectors = [np.zeros((0, self._width), np.float32)] * len(windows)
+        by_length = map_reduce(range(len(windows)), lambda place: len(windows[place]))
         # A window without pieces has no vectors, and is not run.
-        vectors = dict.fromkeys(by_length.pop(0, []), np.zeros((0, self._width), np.float32))
+        by_length.pop(0, None)
         prefix_places = np.arange(len(self._prefix)) + self._opening
         for length, places in by_length.items():
-            size = PIECES_PER_BATCH // length if self._takes_batches else 1
-            for first in range(0, len(places), size):
-                batch = places[first : first + size]
-                # The model reads the prefix in each window, but the prefix's vectors are dropped
-                # again.
-                ids = np.insert(
-                    [windows[place].ids for place in batch],
-                    np.full_like(prefix_places, self._opening),
-                    self._prefix,
-                    axis=1,
-                )
-                vectors.update(
-                    zip(batch, np.delete(self._network(ids), prefix_places, axis=1), strict=True)
-                )
-        return [vectors[place] for place in range(len(windows))]
+            for batch in chunked(places, PIECES_PER_BATCH // length if self._takes_batches else 1):
+                # The model reads the prefix in each window, and its vectors are dropped again.
+                rows = [windows[place].ids for place in batch]
+                ids = [
+                    [*row[: self._opening], *self._prefix, *row[self._opening :]] for row in rows
+                ]
+                outputs = np.delete(self._network(np.array(ids)), prefix_places, axis=1)
+                for place, output in zip(batch, outputs, strict=True):
+                    vectors[place] = output
+        return vectors
 
 
 def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
@@ -164,14 +157,14 @@ def _tokenizer_in(folder: Path, encoder: EncoderId) -> PieceTokenizer:
     )
 
 
-def pooled(pieces: tuple[IntArray, Floats], extents: IntArray) -> Codes:
-    """Give each extent the codes of its word pieces.
+def pooled(offsets: ArrayLike, vectors: Floats, extents: IntArray) -> Codes:
+    """Give each extent the codes of its word pieces, given each piece's offsets and vector.
 
     An item's vector is the mean of the pieces that overlap it.
     """
-    offsets, vectors = pieces
-    order = np.lexsort(offsets.T[::-1])
-    starts, ends = offsets[order].T
+    pieces = np.array(offsets, dtype=np.int64).reshape(-1, 2)
+    order = np.lexsort(pieces.T[::-1])
+    starts, ends = pieces[order].T
     # Windows overlap, so the sorted pieces' ends need not rise. Their running maximum does.
     firsts = np.maximum.accumulate(ends).searchsorted(extents[:, 0], side="right")
     stops = np.maximum(starts.searchsorted(extents[:, 1]), firsts)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from labelthrift.encoders import hub, runtimes
@@ -97,13 +97,9 @@ def _with_weights(encoder: EncoderId, find: Find) -> EncoderId:
         return replace(encoder, layers=_layers(config, is_for_sentences))
     for file in ONNX_WEIGHTS:
         if path := find(file):
-            from labelthrift.encoders.onnx_files import external_data, token_output
+            from labelthrift.encoders.onnx_files import run_from
 
-            external = tuple(str(PurePosixPath(file).parent / name) for name in external_data(path))
-            if lacking := [name for name in external if not find(name)]:
-                raise ValueError(f"it lacks the file {lacking[0]}")
-            output = token_output(path, config)
-            return replace(encoder, weights=file, output=output, external_data=external)
+            return run_from(file, path, encoder, config)
     if not find(SAFETENSORS):
         raise EncoderError(
             f"The encoder {encoder.name} has no {SAFETENSORS} or {ONNX_WEIGHTS[0]}, and pickled "

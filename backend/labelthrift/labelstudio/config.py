@@ -23,14 +23,20 @@ def parse_config(
     job: TaskType | None = None,
     has_given: bool = True,
     has_links: bool = False,
+    last: Schema | None = None,
 ) -> Schema:
     """Read what a config shows and asks.
 
     `control` and `job` narrow the questions to those tags, and to that job. Only the project's
     tasks tell whether they come with spans, where the config allows for that, and whether people
-    link spans, which they can also do without a <Relations> tag.
+    link spans, which they can also do without a <Relations> tag. Only the `last` schema that was
+    read of the project tells which labels have been renamed.
     """
     parsed = ConfigQuestions(tags_of(config, project_id))
+    earlier = {tag.question.name: tag for tag in last.tags} if last else {}
+    for answering in (*parsed.span_tags, *parsed.class_tags):
+        if answering.name in earlier:
+            answering.follow_renames(earlier[answering.name])
     _refuse_without_text(parsed, project_id)
     names = _chosen_names(parsed, control, project_id)
     given = _given_tag(parsed, names, job) if has_given else None
@@ -52,7 +58,7 @@ def parse_config(
     chosen = [tag for tag in possible if tag.question.name in needed]
     if job and not chosen:
         if job is TaskType.TYPING and not given and parsed.span_tags:  # no span is given to relabel
-            return parse_config(config, project_id, control, TaskType.SPANS, has_given)
+            return parse_config(config, project_id, control, TaskType.SPANS, has_given, last=last)
         raise LabelthriftError(
             f"The labelling config of project {project_id} has no {NEEDS[job]}"
             f"{f' called {control}' if control else ''} that can be learned. {EDIT_CONFIG}, or "
@@ -61,7 +67,7 @@ def parse_config(
     sources = _sources(parsed, chosen, given)
     given_tag = None
     if given and any(tag.question.is_about_given for tag in chosen):
-        labels = tuple((offer.label, offer.shown) for offer in given.offers)
+        labels = tuple((offer.stored, offer.shown) for offer in given.offers)
         given_tag = GivenTag(given.name, given.targets[0], given.kind, labels)
     return Schema(
         sources,

@@ -1,13 +1,13 @@
 """Turn each tag that takes answers into a question, or say why it cannot be one."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 from labelthrift.core.limits import MOST_LABELS_LEARNED
 from labelthrift.core.questions import LINKED, Condition, Question, TaskType
-from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Offer, Tag, listed
+from labelthrift.labelstudio.config_tags import CLASS_KINDS, MEDIA, SPAN_KINDS, Tag, listed
 from labelthrift.labelstudio.schema import AnswerTag, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
 
@@ -32,15 +32,7 @@ class ConfigQuestions:
 
     def spans(self, tag: Tag) -> AnswerTag:
         """The question of a tag that marks spans."""
-        offers = sorted(tag.offers)
-        question = Question(
-            TaskType.SPANS,
-            tuple(offer.label for offer in offers),
-            name=tag.name,
-            shown_names=_shown_names(offers),
-        )
-        paths = tuple(offer.path for offer in offers if tag.kind == "taxonomy")
-        return AnswerTag(question, self._target(tag), tag.kind, paths)
+        return self._answer_tag(tag, TaskType.SPANS)
 
     def links(self) -> AnswerTag:
         """The question of which spans are linked, and by what kind of link."""
@@ -56,30 +48,35 @@ class ConfigQuestions:
 
         A tag of spans asks for classes where the spans are given, and people relabel them.
         """
-        offers = tag.offers if tag.kind == "rating" else sorted(tag.offers)
         is_tree = tag.kind == "taxonomy"
         several = tag["maxusages"] != "1" if is_tree else tag["choice"].lower() == "multiple"
         per_span = tag.is_on("perregion") or tag.marks_spans
-        is_described = 1 < len(offers) <= MOST_LABELS_LEARNED
-        question = Question(
+        described = sorted(tag.offers) if 1 < len(tag.offers) <= MOST_LABELS_LEARNED else []
+        return self._answer_tag(
+            tag,
             TaskType.TYPING if per_span else TaskType.CHOICES,
-            tuple(offer.label for offer in offers),
             # A lone choice is a tick box, which says "no" by staying empty.
-            exclusive=not several and len(offers) > 1,
-            name=tag.name,
-            descriptions=tuple(
-                offer.description for offer in offers if offer.description and is_described
-            ),
+            exclusive=not several and len(tag.offers) > 1,
+            descriptions=tuple(offer.description for offer in described if offer.description),
             marked_in=self._marked_in(tag) if per_span else (),
             conditions=tuple(
                 condition for holder in tag.ancestry for condition in self._conditions(holder, tag)
             ),
             usually_one=is_tree and several,
-            shown_names=_shown_names(offers),
         )
-        paths = tuple(offer.path for offer in offers if is_tree or tag.is_on("allownested"))
+
+    def _answer_tag(self, tag: Tag, job: TaskType, **details: Any) -> AnswerTag:
+        """Make a tag's question with these further fields, and say how results answer it."""
+        offers = tag.offers if tag.kind == "rating" else sorted(tag.offers)
+        labels = tuple(offer.label for offer in offers)
+        question = Question(job, labels, name=tag.name, shown_names=tag.shown_names, **details)
+        has_paths = tag.kind == "taxonomy" or tag.is_on("allownested")
+        paths = tuple(offer.path for offer in offers if has_paths)
         to_name = tag.name if tag.kind == "pairwise" else self._target(tag)
-        return AnswerTag(question, to_name, tag.kind, paths)
+        aliases = tuple(
+            (offer.label, offer.stored) for offer in offers if offer.label != offer.stored
+        )
+        return AnswerTag(question, to_name, tag.kind, paths, aliases)
 
     def _target(self, tag: Tag) -> str:
         """The name of the object that the tag is about.
@@ -139,18 +136,6 @@ class ConfigQuestions:
             yield replace(_condition(deciding, choices), unless=unless)
         elif choices and not when:  # the editor then looks at every tag, whichever is named
             yield _condition(others, choices)
-
-
-def _shown_names(offers: list[Offer]) -> tuple[tuple[str, str], ...]:
-    """Pair each aliased label with the name that the editor shows.
-
-    A name that is also a label, or that two labels share, stands for none.
-    """
-    taken = Counter(name for offer in offers for name in {offer.label, offer.shown_path})
-    aliased = (offer for offer in offers if offer.shown_path not in ("", offer.label))
-    return tuple(
-        (offer.shown_path, offer.label) for offer in aliased if taken[offer.shown_path] == 1
-    )
 
 
 def _condition(tags: list[Tag], names: list[str]) -> Condition:

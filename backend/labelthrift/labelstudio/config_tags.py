@@ -1,5 +1,6 @@
 """The tags of a labelling config, as the editor reads them."""
 
+from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
@@ -9,7 +10,7 @@ from defusedxml.ElementTree import fromstring
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import label_text
-from labelthrift.labelstudio.schema import DataTag, SourceKind
+from labelthrift.labelstudio.schema import AnswerTag, DataTag, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
 
 EDIT_CONFIG = "Change it under Settings > Labeling Interface"
@@ -36,13 +37,14 @@ HIGHEST_RATING = 100
 
 
 class Offer(NamedTuple):
-    """One answer that a tag offers."""
+    """One answer that a tag offers. Offers sort by their stored names, which no rename changes."""
 
+    stored: str  # the name that results have for it
     label: str
     shown: str
     description: str = ""  # for a classifier; empty where the name tells nothing of the text
     path: tuple[str, ...] = ()
-    shown_path: str = ""  # the label as it would be without aliases
+    other_name: str = ""  # the label as it would be without aliases; after a rename, its alias
 
 
 class Tag:
@@ -88,11 +90,11 @@ class Tag:
     def offers(self) -> list[Offer]:
         """The answers that it offers, in order. Where one has an alias, results hold the alias."""
         if self.kind == "pairwise":
-            return [Offer(side, side) for side in ("left", "right")]
+            return [Offer(side, side, side) for side in ("left", "right")]
         if self.kind == "rating":
             most = int(self["maxrating"]) if self["maxrating"].isdecimal() else USUAL_RATING
             stars = map(str, range(1, min(most, HIGHEST_RATING) + 1))
-            return [Offer(number, number) for number in stars]
+            return [Offer(number, number, number) for number in stars]
         by_label = {}
         for option in self.tree:
             if option.kind in ("label", "choice", "relation") and (
@@ -107,9 +109,40 @@ class Tag:
                 words = filter(None, [*(step["value"] for step in named), option["hint"]])
                 shown = PATH_SEPARATOR.join(step["value"] for step in named)
                 by_label[label] = Offer(
-                    label, option["value"], label_text(": ".join(words)), path, shown
+                    label, label, option["value"], label_text(": ".join(words)), path, shown
                 )
         return list(by_label.values())
+
+    @property
+    def shown_names(self) -> tuple[tuple[str, str], ...]:
+        """Pair the other name of each label that has two with the label.
+
+        A shown name that is also a label, or that two labels share, stands for none. The name that
+        results have for a label always stands for it.
+        """
+        taken = Counter(name for offer in self.offers for name in {offer.label, offer.other_name})
+        return tuple(
+            (offer.other_name, offer.label)
+            for offer in sorted(self.offers)
+            if offer.other_name not in ("", offer.label)
+            and (taken[offer.other_name] == 1 or offer.other_name == offer.stored)
+        )
+
+    def follow_renames(self, earlier: AnswerTag) -> None:
+        """Call each label what annotators see, if it has got its alias since this earlier reading.
+
+        That is how a label is renamed. One that had an alias from the start is known by its alias.
+        """
+        had_alias = {label for _, label in earlier.question.shown_names}
+        was_renamed = {alias for _, alias in earlier.aliases}
+        known_as_seen = ({*earlier.question.labels} - had_alias) | was_renamed
+        renamed = {alias for shown, alias in self.shown_names if known_as_seen & {shown, alias}}
+        self.offers = [
+            offer._replace(label=offer.other_name, other_name=offer.label)
+            if offer.label in renamed
+            else offer
+            for offer in self.offers
+        ]
 
 
 def tags_of(config: str, project_id: int) -> list[Tag]:

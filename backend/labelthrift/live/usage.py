@@ -12,7 +12,6 @@ from labelthrift.labelstudio.api.tasks import tasks_after
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.labelstudio.given import foreign_only
-from labelthrift.labelstudio.renames import with_shown_names
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.task_reader import ReadTask, TaskReader
 from labelthrift.options import ProjectOptions
@@ -30,15 +29,21 @@ def schema_of(
     studio: Studio, store: ProjectStore, remote: RemoteProject, options: ProjectOptions
 ) -> Schema:
     """Parse the labelling config, allowing for whether tasks have given spans and people link."""
-    parse = partial(parse_config, remote.label_config, remote.id, options.control, options.job)
+    parse = partial(
+        parse_config,
+        remote.label_config,
+        remote.id,
+        options.control,
+        options.job,
+        last=store.last_schema(),
+    )
     schema = parse()
     if schema.given and not _come_with_spans(studio, store, remote, options, schema):
         parse = partial(parse, has_given=False)
         schema = parse()
     if schema.job is TaskType.SPANS and store.mirror.count_with_links() >= FEWEST_WITH_LINKS:
         schema = parse(has_links=True)
-    last = store.last_schema()
-    return with_shown_names(schema, last) if last else schema
+    return schema
 
 
 def search_fingerprint(

@@ -86,11 +86,10 @@ def save(
     folder: Path,
     provenance: Provenance,
     trained_on: Sequence[Task],
-    given_as: str = "it",
 ) -> None:
-    """Export the model into a new or empty folder. Messages call the folder's flag `given_as`."""
-    with writing_into(folder, given_as):
-        check_empty(folder, given_as)
+    """Export the model into a new or empty folder."""
+    with writing_into(folder):
+        check_empty(folder)
         folder.mkdir(parents=True, exist_ok=True)
         _write(model, folder)
         save_training_texts(folder, (task.text for task in trained_on))
@@ -101,21 +100,21 @@ def save(
         write_card(folder, "exported", questions, recipe.language, encoder, provenance, speed)
 
 
-def check_empty(folder: Path, given_as: str, apart_from: str = "") -> None:
+def check_empty(folder: Path, apart_from: str = "") -> None:
     """Refuse a folder that holds anything but the entry `apart_from`."""
-    with writing_into(folder, given_as):
+    with writing_into(folder):
         if folder.exists() and any(path.name != apart_from for path in folder.iterdir()):
-            raise LabelthriftError(f"{folder} is not empty. Give {given_as} a new or empty folder.")
+            raise LabelthriftError(f"{folder} is not empty. Choose a new or empty folder.")
 
 
 @contextmanager
-def writing_into(folder: Path, given_as: str) -> Iterator[None]:
-    """Turn a failure to write into advice on the flag that named the folder."""
+def writing_into(folder: Path) -> Iterator[None]:
+    """Turn a failure to write into advice."""
     try:
         yield
     except OSError as error:
         raise LabelthriftError(
-            f"The model cannot be written to {folder}: {error.strerror}. Give {given_as} another."
+            f"The model cannot be written to {folder}: {error.strerror}. Choose another folder."
         ) from None
 
 

@@ -39,7 +39,7 @@ def write_model(
 ) -> None:
     """Save the project's model into an empty folder, with a card of how good it is."""
     model = trained_model(store)
-    check_empty(folder, "--out")
+    check_empty(folder)
     figures = current_figures(settings, store, before_measuring=lambda: None)
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
     provenance = _as_measured(figures)
@@ -52,7 +52,7 @@ def write_model(
         model, provenance, taught = _standing_alone(state, figures)
         trained_on += taught
     provenance = replace(provenance, warnings=warnings_for_card(settings, store))
-    save(model, folder, provenance, trained_on, "--out")
+    save(model, folder, provenance, trained_on)
 
 
 def warnings_for_card(settings: Settings, store: ProjectStore) -> tuple[str, ...]:

@@ -84,9 +84,9 @@ def train_into(
     from labelthrift.transformer.training import fine_tune
 
     scratch = out / SCRATCH
-    with writing_into(out, "--out"):
+    with writing_into(out):
         if not (scratch / PLAN_FILE).exists():
-            check_empty(out, "--out", apart_from=SCRATCH)
+            check_empty(out, apart_from=SCRATCH)
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(scratch / "lock", timeout=0):
