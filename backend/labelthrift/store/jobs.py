@@ -69,8 +69,8 @@ def finish(database: Database, begun: Job, rest: float = 0, timer_at: float | No
 
     The next job of its kind comes after `rest` seconds at the earliest, or at `timer_at`.
     """
-    columns = {"done": begun.wanted, "timer_at": timer_at, "not_before": time.time() + rest}
-    database.write(_row(begun.project_id, begun.kind).values(attempts=0, **columns))
+    row = _row(begun.project_id, begun.kind).values(done=begun.wanted, timer_at=timer_at)
+    database.write(row.values(attempts=0, not_before=time.time() + rest))
 
 
 def carry_on(database: Database, begun: Job, rest: float = 0) -> None:

@@ -41,8 +41,7 @@ def current_pool(
 ) -> Pool:
     """The pool of exactly these tasks, by ascending id. Only new and changed texts are read."""
     identity = fingerprint(recipe, version("spacy"), [field.name for field in fields(TokenIndex)])
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with _lock(path):
         # Keep the cached tasks whose texts are unchanged. If that is all, the cache is the pool.
         parts = []
         missing = set(text_hashes)
@@ -82,7 +81,7 @@ def current_terms(path: Path, terms: Sequence[tuple[str, str]], recipe: Recipe) 
         file.unlink(missing_ok=True)
         return NO_TERMS
     identity = fingerprint(recipe, version("spacy"), terms)
-    with FileLock(path.with_suffix(".lock")):
+    with _lock(path):
         if arrays := _load(file, identity, log.warning):
             return Terms(**arrays)
         tokenised = Terms.of(terms, recipe.tokenizer())
@@ -94,6 +93,12 @@ def delete_pool(path: Path, prefix: str = "") -> None:
     """Delete the pool's file and those beside it, or only those whose suffix begins so."""
     for file in path.parent.glob(f"{path.stem}.{prefix}*"):
         file.unlink()
+
+
+def _lock(pool_path: Path) -> FileLock:
+    """The lock of all of a pool's files. Their folder is made, for this user alone."""
+    pool_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(pool_path.with_suffix(".lock"))
 
 
 def _load(path: Path, identity: str, on_damage: Callable[[str], object]) -> dict[str, Any]:
@@ -129,8 +134,7 @@ def current_table(
     """
     table = pool_path.with_suffix(".vectors")
     contents = pool_path.with_suffix(".vector-rows.npz")
-    pool_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(pool_path.with_suffix(".lock")):
+    with _lock(pool_path):
         first_rows: dict[int, int] = {}
         rows = width = 0
         saved = _load(contents, store.kind, log.warning)
