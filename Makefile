@@ -5,7 +5,7 @@ TORCH := torch==2.13.0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo check test lint lowest install tagger programs servers studio torch
+.PHONY: demo check test lint lowest install tagger programs servers llama studio torch
 
 demo: install
 	@exec $(BIN)/labelthrift demo $(if $(MIDWAY),--midway)
@@ -14,7 +14,7 @@ check: lint
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not servers"
 
 test: .venv/dev-installed
-	@$(MAKE) --no-print-directory --jobs 3 --output-sync studio torch lint programs servers
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync studio torch lint programs servers $(if $(ALL),llama)
 ifneq ($(shell command -v npx),)
 	npx --yes dockerfile-utils@0.16.3 lint docker/Dockerfile
 endif
@@ -74,6 +74,14 @@ ifneq ($(CONDA),)
 		$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/servers --no-deps --override-channels \
 			--channel conda-forge docker-compose minio-server > /dev/null && \
 		ln -sf ../servers/bin/docker-compose ../servers/bin/minio $(BIN); }
+endif
+
+# llama.cpp's server, for the slow test of --llm.
+llama: | $(BIN)/uv
+ifneq ($(CONDA),)
+	@test -e $(BIN)/llama-server || { rm -rf .venv/llama && \
+		$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/llama --override-channels \
+			--channel conda-forge llama.cpp > /dev/null && ln -sf ../llama/bin/llama-server $(BIN); }
 endif
 
 # PyTorch gets an environment of its own, which also sees ours. Beside spaCy it would slow every

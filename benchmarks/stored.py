@@ -9,12 +9,12 @@ from sqlalchemy import insert
 
 from benchmarks import pools
 from benchmarks.pools import Sentence
+from labelthrift.core.hashing import lots
 from labelthrift.core.values import Task
 from labelthrift.engine.round import Round
 from labelthrift.labelstudio.config import parse_config
 from labelthrift.live.learn import learn_in_round
 from labelthrift.live.state import ProjectState
-from labelthrift.selection.controls import lots
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.mirror import Mirror

@@ -184,8 +184,8 @@ def hours_after_an_llm(corpora: Corpora, name: str, seed: int) -> float:
     for (task, blank), row in zip(
         blank_work(split, seed).items(), map(json.loads, lines), strict=True
     ):
-        shown = _spans(split.texts[task], row["tokens"], row["llm"].get(llm) or ())
-        assert _spans(split.texts[task], row["tokens"], row["gold"]) == blank.said
+        shown = spans_of_tags(split.texts[task], row["tokens"], row["llm"].get(llm) or ())
+        assert spans_of_tags(split.texts[task], row["tokens"], row["gold"]) == blank.said
         counts.append((len(shown & blank.said), len(shown), len(blank.said)))
         seconds.append(
             (NEVER_MISLED.react(blank, shown, split, seed) if shown else blank).lead_time
@@ -195,7 +195,7 @@ def hours_after_an_llm(corpora: Corpora, name: str, seed: int) -> float:
     return np.cumsum(seconds)[(f1_of(corrected) >= GOAL).argmax()] / 3600
 
 
-def _spans(text: str, tokens: list[str], tags: list[str]) -> set[Answer]:
+def spans_of_tags(text: str, tokens: list[str], tags: list[str]) -> set[Answer]:
     spans, end, last = [], 0, "O"
     for token, tag in zip(tokens, tags, strict=False):
         start = text.index(token, end)

@@ -18,6 +18,8 @@ x-labelthrift: &labelthrift
     BACKEND_URL: ${BACKEND_URL:-}
     DATABASE_URL: ${DATABASE_URL:-}
     STORAGE_HOSTS: ${STORAGE_HOSTS:-}
+    LLM_URL: ${LLM_URL:-}
+    LLM_API_KEY: ${LLM_API_KEY:-}
     REDIS_URL: redis://redis:6379/0
     # Each of these is passed on only if it is set, since an empty one would count as a value.
     HF_ENDPOINT:

@@ -41,10 +41,21 @@ class Option:
     title: str
     help: str
     form: Literal[
-        "strategy", "usual", "start", "forecast", "goal", "finish", "left out", "team", "more"
+        "strategy",
+        "usual",
+        "start",
+        "llm",
+        "forecast",
+        "goal",
+        "finish",
+        "left out",
+        "team",
+        "more",
     ] = "more"
     choices: Sequence[str] = ()
-    kind: Literal["text", "switch", "percent", "score", "list", "labels", "model", "file"] = "text"
+    kind: Literal[
+        "text", "name", "switch", "percent", "score", "list", "labels", "model", "file"
+    ] = "text"
     trains: bool = True  # False if the model does not depend on it, which spares a refit
 
 
@@ -134,8 +145,34 @@ class ProjectOptions(BaseModel):
     )
     learn_from: str = _option(
         "",
-        Option("Learn from", "The version of another model's predictions, as evidence.", "start"),
+        Option(
+            "Learn from",
+            "The version of another model's predictions, as evidence.",
+            "start",
+            kind="name",
+        ),
         max_length=500,
+    )
+    llm: str = _option(
+        "",
+        Option(
+            "LLM",
+            "A model on the server at LLM_URL, which is sent the texts, or none.",
+            "llm",
+            kind="name",
+        ),
+        max_length=500,
+    )
+    llm_limit: int = _option(
+        1000,
+        Option(
+            "Most texts",
+            "The most texts that an LLM is ever sent for this project.",
+            "llm",
+            trains=False,
+        ),
+        ge=0,
+        le=10_000_000,
     )
     focus: tuple[str, ...] = _option(
         (),
@@ -265,10 +302,10 @@ class ProjectOptions(BaseModel):
     @field_validator("learn_from")
     @classmethod
     def _version(cls, name: str) -> str:
-        """Refuse our own predictions as evidence, and read "none" as no version."""
+        """Refuse our own predictions as evidence."""
         if not is_foreign(name):
             raise ValueError("those are labelthrift's own predictions")
-        return "" if name.lower() == NONE else name
+        return name
 
     @field_validator("test_tasks")
     @classmethod
@@ -338,7 +375,11 @@ class ProjectOptions(BaseModel):
         return chosen(self.strategy, job)
 
     def check_fit(self, job: TaskType) -> None:
-        """Refuse a strategy, or `per_second`, that does not suit a project of this job."""
+        """Refuse options that clash, and a strategy that does not suit a project of this job."""
+        if self.llm and self.learn_from:
+            raise OptionError(
+                "llm", "One other model can be weighed. Set --learn-from or ", " to none."
+            )
         if self.strategy == OFF:
             return
         if self.strategy_for(job) not in fitting(job):
@@ -379,7 +420,7 @@ def _read(name: str, value: object) -> object:
     if option.kind == "labels" and text not in ("", AUTO, NONE):  # a label may be called Auto
         words = value if isinstance(value, list | tuple) else text.split(",")
         return [label for word in words if (label := str(word).strip())]
-    if option.kind in ("file", "labels") and text.lower() in ("", NONE):
+    if option.kind in ("file", "labels", "name") and text.lower() in ("", NONE):
         text = AUTO
     if text.lower() == AUTO:
         return ProjectOptions.model_fields[name].default

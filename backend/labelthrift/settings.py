@@ -26,6 +26,8 @@ class Settings(BaseSettings):
     backend_url: str = ""
     storage_hosts: str = ""
     label_studio_api_key: SecretStr | None = None
+    llm_url: HttpUrl | None = None
+    llm_api_key: SecretStr | None = None
     model_dir: Path = Field(default_factory=lambda: user_data_path("labelthrift"))
     log_level: LogLevel = "INFO"
     basic_auth_user: str | None = None
@@ -70,6 +72,16 @@ class Settings(BaseSettings):
                 "Label Studio."
             )
         return token
+
+    @property
+    def llm_host(self) -> str:
+        """The host that texts go to with --llm. It raises if the operator has named none."""
+        if self.llm_url is None:
+            raise LabelthriftError(
+                "LLM_URL is not set. Set it to an OpenAI-compatible server, such as "
+                "http://localhost:11434/v1, for this command, the server and the workers."
+            )
+        return f"{self.llm_url.host}:{self.llm_url.port}"
 
     @property
     def listed_hosts(self) -> frozenset[str]:

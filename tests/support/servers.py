@@ -10,6 +10,7 @@ from labelthrift.demo.sentences import generate
 from tests.support.dashboard import Dashboard
 from tests.support.deployment import Deployment, RedisServer
 from tests.support.editor import Editor
+from tests.support.llm_servers import KEY, FakeLlm
 from tests.support.studio_api import StudioApi
 from tests.support.studio_server import StudioServer
 
@@ -34,12 +35,28 @@ def studio(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_backend(studio, tmp_path_factory):
+def shared_llm_server():
+    with FakeLlm() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def llm_server(shared_llm_server):
+    shared_llm_server.requests.clear()
+    return shared_llm_server
+
+
+@pytest.fixture(scope="session")
+def shared_backend(studio, shared_llm_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("backend")
     password = {"BASIC_AUTH_USER": "studio", "BASIC_AUTH_PASS": "not-in-any-log"}
+    llm = {"LLM_URL": shared_llm_server.url, "LLM_API_KEY": KEY}
     with (
         RedisServer(folder) as redis,
-        Deployment(studio, folder, REDIS_URL=redis.url, LOG_LEVEL="debug", **password) as backend,
+        Deployment(
+            studio, folder, REDIS_URL=redis.url, LOG_LEVEL="debug", **password, **llm
+        ) as backend,
     ):
         yield backend.start_worker().serve()
 

@@ -43,3 +43,8 @@ def drawn_by_weight(
     # wait = -log(1 - u), where u is uniform. The 1.001 keeps u below 1, and so the wait finite.
     waits = -np.log1p(-(salted(ids, salt) / 2.0**64 / 1.001))
     return (waits / weights).argsort()
+
+
+def lots(task_ids: NDArray[np.int64], seed: int) -> HashArray:
+    """The controls' random order. A place depends on the seed and the id alone, so it stays."""
+    return salted(task_ids, f"controls {seed}")

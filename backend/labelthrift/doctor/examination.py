@@ -23,6 +23,7 @@ OF_A_PROJECT = (
     ("project", project.connected, ("database", "token")),
     ("config", project.config, ("project",)),
     ("encoder", project.encoder, ("config",)),
+    ("llm", project.llm, ("config",)),
     ("way-back", project.way_back, ("server", "project")),
     ("webhook", project.webhook, ("way-back",)),
     ("ordering", project.ordering, ("project",)),

@@ -9,6 +9,7 @@ from labelthrift.encoders.encoder import load_encoder
 from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.ordering import BY_ASCENDING_SCORE, QUEUE_VERSION
+from labelthrift.live.asking import prompt_of
 from labelthrift.live.notes import described
 from labelthrift.live.project_ordering import same_project
 from labelthrift.live.usage import schema_of
@@ -54,6 +55,18 @@ def encoder(studio: Studio, store: ProjectStore) -> str:
             f"It runs here, but not in the worker's last try. {encoding.problem}"
         )
     return f"{encoder.name} runs here, at revision {encoder.revision[:12]}."
+
+
+def llm(studio: Studio, store: ProjectStore) -> str:
+    """Ask the project's LLM about a fixed text, which shows that the key and the model work."""
+    project = store.get()
+    if not project.options.llm:
+        return "The project uses no LLM."
+    from labelthrift.llm.client import Llm  # It is slow to load.
+
+    prompt = prompt_of(same_project(studio, store, project), project.questions)
+    Llm(studio.settings, project.options.llm, prompt).label("This is a test.")
+    return f"{project.options.llm} replies at {studio.settings.llm_host}."
 
 
 def way_back(studio: Studio, store: ProjectStore) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from labelthrift.core.hashing import lots
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source
 from labelthrift.engine.round import Round
@@ -18,7 +19,6 @@ from labelthrift.features.pool import Pool
 from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
 from labelthrift.labels.resolve import resolve
 from labelthrift.learners.inference import Fitted, Predictions
-from labelthrift.selection.controls import lots
 from labelthrift.training.folds import groups_of
 from labelthrift.training.head_start import judgement_of
 from labelthrift.training.late_labels import offered_to
@@ -103,7 +103,9 @@ class Teaching:
     @cached_property
     def taught_rows(self) -> IntArray:
         """The unlabelled tasks on which `standalone` learns from another model's predictions."""
-        return np.asarray(self._rest[self.pool.hints.covers(self.pool.index)[self._rest]])
+        # With an encoder, the teacher has been taught by them from the start.
+        is_untaught = self.pool.hints.covers(self.pool.index) & (self.pool.vectors is None)
+        return np.asarray(self._rest[is_untaught[self._rest]])
 
     def tests_of(self, question: Question) -> Answers:
         """Give people's answers to this question, in the held-out tasks that have them whole."""

@@ -5,9 +5,9 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from labelthrift.core.scores import RIGHT, f1_of
+from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, f1_of
 from labelthrift.core.values import FloatArray, IntArray
-from labelthrift.evaluation.records import INTERVAL, Estimate
+from labelthrift.evaluation.records import INTERVAL, Estimate, LabelScore
 
 RESAMPLES = 1000
 
@@ -46,3 +46,18 @@ def estimate(match_counts: IntArray | FloatArray) -> Estimate:
     )
     ends = value + widening * np.array([min(low - value, 0), max(high - value, 0)])
     return Estimate(value, *ends.clip(0, 1).tolist())
+
+
+def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
+    """Work out one label's figures from its match counts, which have a row per task."""
+    precision, recall = precision_and_recall(match_counts)
+    marked = int(match_counts[:, MARKED].sum())
+    return LabelScore(
+        label, marked, estimate(match_counts) if marked else None, precision, recall, examples
+    )
+
+
+def precision_and_recall(match_counts: IntArray) -> tuple[float | None, float | None]:
+    """Work out both over all the tasks. Each is None if it would divide by zero."""
+    right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
+    return right / predicted if predicted else None, right / marked if marked else None

@@ -67,6 +67,8 @@ class Rest:
         # The estimate's relative error comes of the sample's luck, of misfit, and of people's
         # slips.
         luck = np.linalg.norm(weights * (errors - per_doubt * labelled_doubt)) / (weights @ errors)
+        # A count of a few errors is uncertain, however well they follow the doubt.
+        luck = max(luck, errors.sum() ** -0.5)
         peoples_share = np.minimum(slips * (weights @ answers) / (weights @ errors), 1)
         self.deviation = hypot(luck, MISFIT, MISFIT_BY_PEOPLE * peoples_share)
         self.trials_per_task = independent_trials(errors, answers + 1 / len(errors)) / len(errors)

@@ -7,8 +7,9 @@ import numpy as np
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.scores import MARKED, PREDICTED, f1_of
 from labelthrift.core.values import IntArray
+from labelthrift.evaluation.sources import Folds, as_on_the_rest, by_source
 from labelthrift.evaluation.work_log import WorkLog
-from labelthrift.learners.inference import Fitted, Predictions
+from labelthrift.learners.inference import Predictions
 from labelthrift.training.folds import out_of_fold
 from labelthrift.training.questions import QuestionTrainingSet
 from labelthrift.training.training_set import Difference
@@ -31,9 +32,11 @@ class HeldOut:
         self.log = log
         self.training_set = training_set
         # The rows of each fold, with the models that did not see them.
-        self.models: list[tuple[IntArray, list[Fitted]]] = []
+        folds: Folds = []
         if len(log.rows) >= log.pool.needed(FEWEST_TASKS):
-            self.models = out_of_fold(training_set.fit, log.folds(FOLDS), log.rows)
+            folds = out_of_fold(training_set.fit, log.folds(FOLDS), log.rows)
+        self.models = list(as_on_the_rest(log, folds))
+        self.sources = by_source(log, training_set, folds)
         # It has a row for each of `log.rows`.
         self.match_counts = np.zeros((len(log.rows), len(training_set.labels), 3), dtype=np.int64)
         self.differences: list[Difference] = []

@@ -134,4 +134,6 @@ def _score(
     name = held_out.training_set.question.name
     scores = f1, labels, test_f1, test_labels
     first_look = (None, ()) if curve or test_curve else on_all_work(held_out)
-    return QuestionScore(name, *scores, held_out.is_guessing(), confusions(held_out), *first_look)
+    return QuestionScore(
+        name, *scores, held_out.is_guessing(), confusions(held_out), *first_look, held_out.sources
+    )

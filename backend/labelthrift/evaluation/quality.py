@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labelthrift.core.scores import MARKED, PREDICTED, RIGHT
+from labelthrift.core.scores import MARKED
 from labelthrift.core.thresholds import FEWEST_SCORED
 from labelthrift.core.values import IntArray
-from labelthrift.evaluation.bootstrap import estimate
+from labelthrift.evaluation.bootstrap import estimate, label_score, precision_and_recall
 from labelthrift.evaluation.held_out import FOLDS, HeldOut
 from labelthrift.evaluation.records import CurvePoint, Estimate, LabelScore
+from labelthrift.evaluation.sources import as_on_the_rest
 from labelthrift.training.folds import out_of_fold
 from labelthrift.training.questions import QuestionTrainingSet
 
@@ -36,7 +37,8 @@ def on_controls(held_out: HeldOut, with_curve: bool) -> Quality:
         # Reach further into the work, so that each model misses the same share as the last point's.
         reach = log.trained_share(FOLDS) / log.trained_share(EARLIER_FOLDS)
         trained = log.rows[: round(size * reach)]
-        parts = out_of_fold(training_set.fit, log.folds(EARLIER_FOLDS), trained, log.controls)
+        folds = out_of_fold(training_set.fit, log.folds(EARLIER_FOLDS), trained, log.controls)
+        parts = as_on_the_rest(log, folds)
         return np.concatenate([training_set.match_counts(models, rows) for rows, models in parts])
 
     return _quality(held_out, with_curve, score)
@@ -87,25 +89,10 @@ def _quality(held_out: HeldOut, with_curve: bool, score: Callable[[int], IntArra
         match_counts = score(size)
         totals = training_set.totals(match_counts)
         hours = log.seconds_of(log.rows[:size]) / 3600
-        curve.append(CurvePoint(hours, size, estimate(totals), *_precision_and_recall(totals)))
+        curve.append(CurvePoint(hours, size, estimate(totals), *precision_and_recall(totals)))
     examples = training_set.match_counts((), log.rows)[:, :, MARKED].sum(axis=0).tolist()
     scores = (
         label_score(label, match_counts[:, column], examples[column])
         for column, label in enumerate(training_set.labels)
     )
     return tuple(curve), tuple(scores)
-
-
-def label_score(label: str, match_counts: IntArray, examples: int) -> LabelScore:
-    """Work out one label's figures from its match counts, which have a row per task."""
-    precision, recall = _precision_and_recall(match_counts)
-    marked = int(match_counts[:, MARKED].sum())
-    return LabelScore(
-        label, marked, estimate(match_counts) if marked else None, precision, recall, examples
-    )
-
-
-def _precision_and_recall(match_counts: IntArray) -> tuple[float | None, float | None]:
-    """Work out both over all the tasks. Each is None if it would divide by zero."""
-    right, predicted, marked = match_counts.sum(axis=0)[[RIGHT, PREDICTED, MARKED]].tolist()
-    return right / predicted if predicted else None, right / marked if marked else None

@@ -122,6 +122,17 @@ class Mend:
 
 
 @dataclass(frozen=True)
+class Sources:
+    """The F1 of another model, of ours without it, and of both, on the same controls."""
+
+    controls: int
+    our_labels: tuple[LabelScore, ...]
+    theirs: Estimate
+    ours: Estimate
+    both: Estimate
+
+
+@dataclass(frozen=True)
 class QuestionScore:
     control: str
     f1: Estimate | None = None
@@ -133,6 +144,7 @@ class QuestionScore:
     # While there are too few controls, these come from all the work, which is no random sample.
     work_f1: Estimate | None = None
     work_labels: tuple[LabelScore, ...] = ()
+    sources: Sources | None = None
 
 
 @dataclass(frozen=True)
@@ -298,6 +310,10 @@ class Measurement:
     @property
     def basis(self) -> Basis:
         return Basis(self.revision, self.model_kind)
+
+    @property
+    def sources(self) -> Sources | None:
+        return self.questions[0].sources if self.questions else None
 
     @property
     def f1(self) -> Estimate | None:

@@ -9,8 +9,7 @@ import numpy as np
 from labelthrift.core.questions import in_text_order
 from labelthrift.core.scores import MARKED, PREDICTED, RIGHT, score
 from labelthrift.core.values import Answer, Extent, IntArray
-from labelthrift.evaluation.bootstrap import estimate
-from labelthrift.evaluation.quality import label_score
+from labelthrift.evaluation.bootstrap import estimate, label_score
 from labelthrift.evaluation.records import Confusion, Estimate, LabelScore
 
 MOST_CONFUSIONS = 10

@@ -7,12 +7,13 @@ from itertools import compress
 
 import numpy as np
 
+from labelthrift.core.hashing import lots
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import FloatArray, IntArray, Judgement
 from labelthrift.features.pool import Pool
 from labelthrift.features.time_features import as_blank
 from labelthrift.learners.time_models import robust
-from labelthrift.selection.controls import control_order, lots, sample_of
+from labelthrift.selection.controls import control_order, sample_of
 from labelthrift.training.folds import folds_of
 from labelthrift.training.questions import timings_of, training_sets_of
 from labelthrift.training.settings import RoundSettings

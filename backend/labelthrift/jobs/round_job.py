@@ -15,6 +15,7 @@ from labelthrift.labelstudio.api.projects import ProjectMissingError
 from labelthrift.live.round import run_live_round
 from labelthrift.managing.connection import adopt, check_link
 from labelthrift.managing.disconnection import sweep_leftovers
+from labelthrift.options import OFF
 from labelthrift.settings import Settings
 from labelthrift.store import jobs
 from labelthrift.store.database import JobKind
@@ -48,6 +49,8 @@ def run(settings: Settings, store: ProjectStore, begun: Job) -> None:
     else:
         store.note_round_ended(project)
         after = store.find() or project
+        if after.link and after.options.llm and after.options.strategy != OFF:
+            store.request(JobKind.LLM)
         if after.link and after.split_from:  # The documents' project has no webhook of ours.
             store.request(JobKind.SPLIT)
         timer_at = jobs.next_timer(store.database, after.report.finished_at)

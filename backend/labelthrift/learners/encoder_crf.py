@@ -16,7 +16,7 @@ from labelthrift.features.features import Features
 from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats
 from labelthrift.learners.crf.descent_fit import Descent, SparseChange
 from labelthrift.learners.crf.model import Crf
-from labelthrift.learners.protocol import Examples, Learner, Model
+from labelthrift.learners.protocol import TAUGHT_SHARE, Examples, Learner, Model
 
 OFFSETS = (0, -1, 1)
 
@@ -148,10 +148,15 @@ def fit(examples: Examples, start: Model | None) -> Crf:
     descent = Descent(_ChangeWithVectors, PENALTY, NOISY_PENALTY, STEPS_TO_CATCH_UP, MISS_MARGIN)
     if model := descent.caught_up(start, examples):
         return model
-    blank = Crf.blank(examples)
-    mean = examples.features.dense.codes().mean(0, np.float32)
-    dense = np.zeros((len(mean), len(OFFSETS) * len(blank.tags)), np.float32)
-    return descent.from_nothing(EncoderCrf(**vars(blank), mean=mean, dense=dense), examples, STEPS)
+    if isinstance(taught := examples.taught, EncoderCrf):
+        weights = {name: TAUGHT_SHARE * getattr(taught, name) for name in ("weights", "dense")}
+        blank = replace(taught, trained_on=examples.fingerprint, **weights)
+    else:
+        plain = Crf.blank(examples)
+        mean = examples.features.dense.codes().mean(0, np.float32)
+        dense = np.zeros((len(mean), len(OFFSETS) * len(plain.tags)), np.float32)
+        blank = EncoderCrf(**vars(plain), mean=mean, dense=dense)
+    return descent.from_nothing(blank, examples, STEPS)
 
 
 LEARNER = Learner(

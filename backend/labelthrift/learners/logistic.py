@@ -15,7 +15,7 @@ from labelthrift.features.bags import Bags
 from labelthrift.features.features import Features
 from labelthrift.features.vectors import ROWS_PER_BLOCK, Floats, from_codes, unit
 from labelthrift.learners.descent import minimise
-from labelthrift.learners.protocol import Examples, Learner, Model
+from labelthrift.learners.protocol import TAUGHT_SHARE, Examples, Learner, Model
 from labelthrift.learners.scoring import ScoringModel, class_loss
 from labelthrift.learners.warm_start import WarmStart
 
@@ -90,11 +90,19 @@ def fit(examples: Examples, start: Model | None) -> Logistic | None:
         return None
     last = start if isinstance(start, Logistic) else None
     warm_start = last.warm_start.followed_by(examples) if last else None
-    first, *later = examples.stages
-    model = _fitted(first, names, last if warm_start else None)
-    # A lead's labels are learned as a change to the team's model, and only that is penalised.
+    if isinstance(taught := examples.taught, Logistic):
+        arrays = {
+            name: TAUGHT_SHARE * getattr(taught, name) for name in ("weights", "dense", "biases")
+        }
+        model = replace(taught, **arrays)
+        later = list(examples.stages)
+    else:
+        first, *later = examples.stages
+        model = _fitted(first, names, last if warm_start else None)
+    # People's labels are learned as a change to a taught model, and a lead's as a change to the
+    # team's. Only the change is penalised.
     for stage in later:
-        model = model.plus(_fitted(stage, offsets=model.scores(stage.features)))
+        model = model.plus(_fitted(stage, before=model))
     return replace(
         model, trained_on=examples.fingerprint, warm_start=warm_start or WarmStart.of(examples)
     )
@@ -104,15 +112,15 @@ def _fitted(
     examples: Examples,
     names: Sequence[Codes] = (),
     start: Logistic | None = None,
-    offsets: FloatArray | float = 0.0,
+    before: Logistic | None = None,
 ) -> Logistic:
     """Fit logistic regression with an L2 penalty and a margin, by L-BFGS.
 
-    `names` has a vector for each label. `offsets` are added to the scores while fitting.
+    `names` has a vector for each label. The result is a change to any model `before`.
     """
     question = examples.question
     features = examples.features
-    centre = features.dense.centre
+    centre = before.centre if before else features.dense.centre
     assert centre is not None
 
     # Each label's name is one more example, which has a vector and an empty bag.
@@ -142,7 +150,7 @@ def _fitted(
             handicap[:] = NOISY_LEANING
         else:  # it makes the right answer work harder, and no less believable
             observed += handicap
-    shifts = np.asarray(offsets, np.float32) - handicap
+    shifts = np.asarray(before.scores(features) if before else 0, np.float32) - handicap
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         """Give the weighted cross-entropy at these weights, and its gradient."""

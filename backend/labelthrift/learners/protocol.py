@@ -18,6 +18,8 @@ from labelthrift.features.vectors import Floats
 
 Arrays = Mapping[str, NDArray[Any]]
 TINY = 1e-30  # keeps the logarithm of 0 finite
+# People's labels must be able to overrule what another model has taught.
+TAUGHT_SHARE = 0.5
 
 
 class Refit(Enum):
@@ -39,6 +41,8 @@ class Examples:
     targets: IntArray
     costs: Mapping[str, float] = field(default_factory=dict)  # of missing a label; a false one is 1
     refit: Refit = Refit.FULL
+    # A model of another model's labels. Ours start from `TAUGHT_SHARE` of its scores.
+    taught: "Model | None" = None
     # Where people err or disagree, these are the same examples by who gave them: the team's, and
     # then a lead's. Our learners fit them in turn. Another learner may go by `targets` alone.
     sources: tuple["Examples", ...] = ()
@@ -65,6 +69,7 @@ class Examples:
             matrix = tasks.bags.matrix
             arrays += tasks.instances.extents, tasks.bags.keys[matrix.indices], matrix.data
         costs = sorted(self.costs.items())
+        arrays += [np.array(self.taught.trained_on)] if self.taught else []
         return fingerprint(self.question, tasks.recipe, costs, *map(np.ndarray.tobytes, arrays))
 
 

@@ -41,6 +41,7 @@ class WarmStart:
         is_example = (np.diff(features.item_bounds) > 0) | (features.instances is None)
         texts = features.index.text_hashes.astype(np.uint64)[is_example]
         salt = repr(examples.question.labels) + (" lead" if examples.is_by_lead else "")
+        salt += examples.taught.trained_on if examples.taught else ""
         return cls(salted(sums[is_example] + texts, salt), texts)
 
     @classmethod

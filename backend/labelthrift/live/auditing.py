@@ -15,7 +15,13 @@ def snapshot_of(
 ) -> Snapshot:
     """Gather all that an audit freezes: the work, the texts, the questions and the setup."""
     options = project.options
-    setup = options.lead, options.no_training_from, options.learn_from, FEATURES_VERSION
+    setup = (
+        options.lead,
+        options.no_training_from,
+        options.learn_from,
+        options.llm,
+        FEATURES_VERSION,
+    )
     return Snapshot(judgements, contents, project.questions, setup)
 
 

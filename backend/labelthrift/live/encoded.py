@@ -97,7 +97,10 @@ def suggested(
 def features_of(
     store: ProjectStore, model: ProjectModel, documents: Mapping[int, Document], hints: Hints
 ) -> Features:
-    """The features of any documents. A text that has stored vectors is not encoded again."""
+    """The features of any documents. A text that has stored vectors is not encoded again.
+
+    `hints` are their predictions for --learn-from. An LLM's answers are looked up here.
+    """
     tasks = [document.task(task) for task, document in documents.items()]
     vectors = VectorStore(store.database, store.id, model.about.recipe)
     stored_codes = {
@@ -105,4 +108,5 @@ def features_of(
         for content, items, codes in vectors.read({task.content_hash for task in tasks})
         if items
     }
-    return model.features(tasks, known=stored_codes).with_hints(hints)
+    of_llm = store.llm_answers.hints({task.content_hash for task in tasks})
+    return model.features(tasks, known=stored_codes).with_hints(of_llm or hints)

@@ -94,6 +94,7 @@ class ProjectState:
             project.renames,
             options.test_tasks,
             options.learn_from,
+            options.llm,
             self.settings.strategy_name,
         )
         # The uploads are slow to read, so the head start is kept until any of that changes.
@@ -160,11 +161,11 @@ class ProjectState:
                 on_damage=self.store.history.note_repair,
                 with_topics=bool(strategy and strategy.needs_topics),
             )
-            is_hinted = self.options.learn_from
+            hints = self.store.llm_answers.hints(self.window.text_hashes.values())
+            if self.options.learn_from:
+                hints = self.mirror.hints(self.window.text_hashes)
             self._plain_pool = replace(
-                pool.with_hints(
-                    self.mirror.hints(self.window.text_hashes) if is_hinted else NO_HINTS
-                ),
+                pool.with_hints(hints or NO_HINTS),
                 terms=current_terms(self.cache, self.start.terms, self.plain_recipe),
                 earlier=self.start.annotations,
             )

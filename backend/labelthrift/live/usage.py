@@ -64,6 +64,11 @@ def first_read(studio: Studio, project_id: int, reader: TaskReader) -> list[Read
     return [reader.read(task, {}) for task in tasks_after(studio, project_id, 0, count)]
 
 
+def first_texts(studio: Studio, project_id: int, schema: Schema) -> list[str]:
+    sample = first_read(studio, project_id, TaskReader(schema, TextFiles(studio, project_id)))
+    return [task.document.text for task in sample if not task.set_aside]
+
+
 def _come_with_spans(
     studio: Studio,
     store: ProjectStore,

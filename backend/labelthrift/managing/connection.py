@@ -20,10 +20,10 @@ from labelthrift.live.extra_params import apply_extra_params
 from labelthrift.live.notes import described, unlearned
 from labelthrift.live.project_ordering import own_ordering, same_project
 from labelthrift.live.task_reader import TaskReader
-from labelthrift.live.usage import first_read, schema_of
+from labelthrift.live.usage import first_read, first_texts, schema_of
 from labelthrift.managing.budget import budget
 from labelthrift.managing.disconnection import unregister, withdraw
-from labelthrift.managing.option_checks import check_labels, checked, with_files_read
+from labelthrift.managing.option_checks import check_labels, check_llm, checked, with_files_read
 from labelthrift.options import ProjectOptions
 from labelthrift.settings import Settings
 from labelthrift.store import server
@@ -58,6 +58,7 @@ def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, o
     options = (project.options if project else ProjectOptions()).changed(changes)
     schema = schema_of(studio, store, remote, options)
     options.check_fit(schema.job)
+    check_llm(studio.settings, changes, options, schema.questions)
     if schema.from_files:
         _check_files(studio, remote.id, schema)
     changes = with_files_read(changes, remote, schema)
@@ -142,12 +143,7 @@ def connect(
         ]
         # Passages may be only the first of many, and a team that has begun knows its own pace.
         is_new = not (remote.annotations or store.get().split_from)
-        sample = (
-            first_read(studio, store.id, TaskReader(plan.schema, TextFiles(studio, store.id)))
-            if is_new
-            else []
-        )
-        texts = [task.document.text for task in sample if not task.set_aside]
+        texts = first_texts(studio, store.id, plan.schema) if is_new else []
         costs = budget(texts, remote.tasks, plan.schema, plan.options.control_share)
         return [*learned, *plan.notes, *map(str, findings), *costs]
 

@@ -21,6 +21,7 @@ from labelthrift.live.project_ordering import own_ordering
 from labelthrift.live.task_reader import TaskReader
 from labelthrift.managing.budget import budget
 from labelthrift.managing.connection import Plan, plan_connection
+from labelthrift.managing.llm_offer import llm_offer
 from labelthrift.options import OFF, QueueMode
 from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
@@ -116,6 +117,9 @@ def _changes(studio: Studio, plan: Plan) -> Iterator[str]:
     else:
         yield f"Train on the annotations, and order the tasks by {options.strategy_for(job)}."
     yield from plan.notes
+    if options.llm:
+        offer, prompt = llm_offer(studio, remote, plan.schema, options.llm_limit)
+        yield from (offer, *(f"    {line}" for line in prompt.splitlines()))
     if options.encoder != NONE and plan.schema.questions:
         yield "Fetch the encoder, and encode the texts on this side in the background."
     ordering = own_ordering(plan.known, remote.ordering) if plan.known else remote.ordering

@@ -13,6 +13,7 @@ from labelthrift.core.selections import AUTO, NONE, TaskRanges, person_and_time,
 from labelthrift.core.uploads import Upload
 from labelthrift.encoders import hub
 from labelthrift.encoders.files import CONFIG
+from labelthrift.findings import say
 from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.people import members
 from labelthrift.labelstudio.api.projects import RemoteProject
@@ -20,7 +21,9 @@ from labelthrift.labelstudio.api.tasks import has_task_between
 from labelthrift.labelstudio.config_tags import tags_of
 from labelthrift.labelstudio.layout import Layout, UnreadFile
 from labelthrift.labelstudio.schema import Schema
+from labelthrift.llm.prompt import askable
 from labelthrift.options import WHOSE_OPTIONS, ProjectOptions, as_text
+from labelthrift.settings import Settings
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.projects import ProjectStore
 from labelthrift.training.head_start import HeadStart, focus_labels
@@ -86,6 +89,17 @@ def check_labels(
         # This raises if a label is unknown, and its result is not needed.
         focus_labels(ProjectOptions().changed({"focus": changes["focus"]}).focus, questions)
     return notes
+
+
+def check_llm(
+    settings: Settings,
+    changes: Mapping[str, object],
+    options: ProjectOptions,
+    questions: Sequence[Question],
+) -> None:
+    """Refuse an LLM that has no server, or that there is nothing to ask."""
+    if "llm" in changes and options.llm and settings.llm_host and not askable(questions):
+        raise LabelthriftError(say("llm-has-no-question"))
 
 
 def _check_encoder(name: str) -> None:

@@ -81,6 +81,9 @@ def _towards_the_goal(now: "Status", corpus: Corpus, goal: float) -> Finding:
     """Advise on the cheapest way to labels that an audit shows to have this F1."""
     if now.is_outdated:
         return finding("go-on", reason=say("figures-outdated"))
+    llm = now.llm
+    if llm and llm.f1 and llm.f1.low >= goal and llm.texts - llm.failed >= now.measured.unlabelled:
+        return finding("audit-llm", goal=goal, f1=llm.f1)
     way = cheapest_way(corpus, goal, now.failed_audits)
     best = max(stage.f1 for stage in corpus.stages)
     if way and not way.hours:

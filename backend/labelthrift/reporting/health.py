@@ -67,21 +67,21 @@ def health_findings(
         yield finding("settings-restored", at=project.restored_at)
     for repair in store.history.repairs_since(lately):
         yield finding("remark", text=repair)
-    for kind in (JobKind.MEASURE, JobKind.REFIT, JobKind.FINISH, JobKind.SPLIT):
-        if held_up := _held_up(jobs[kind], USUAL_TRIES):
+    for kind in (JobKind.MEASURE, JobKind.REFIT, JobKind.FINISH, JobKind.SPLIT, JobKind.LLM):
+        if held_up := _held_up(store, jobs[kind], USUAL_TRIES):
             yield held_up
     is_wanted = project.asked_encoder and project.options.strategy != OFF
     if is_wanted and jobs[JobKind.ENCODE].is_pending:
-        yield _encoding(project, jobs[JobKind.ENCODE], encoded)
+        yield _encoding(store, project, jobs[JobKind.ENCODE], encoded)
 
 
-def _encoding(project: Project, job: Job, encoded: int) -> Finding:
+def _encoding(store: ProjectStore, project: Project, job: Job, encoded: int) -> Finding:
     """Say how far the encode job has come, or what stops it."""
     encoding = project.current_encoding
     in_use = project.report.encoder
     if encoding and encoding.problem:
         return finding("encoder-stopped" if in_use else "encoder-missing", problem=encoding.problem)
-    if held_up := _held_up(job, ENCODE_TRIES):
+    if held_up := _held_up(store, job, ENCODE_TRIES):
         return held_up
     meanwhile = say("encoder-in-use" if in_use else "encoder-not-in-use")
     if not (encoding and encoding.encoder):
@@ -90,13 +90,19 @@ def _encoding(project: Project, job: Job, encoded: int) -> Finding:
     return finding("encoder-reading", encoded=encoded, wanted=wanted, meanwhile=meanwhile)
 
 
-def _held_up(job: Job, usual_tries: int) -> Finding | None:
+def _held_up(store: ProjectStore, job: Job, usual_tries: int) -> Finding | None:
     """Warn of a job that keeps failing or that no worker takes. None if it is neither."""
     is_failing = job.is_pending and job.attempts > usual_tries
     if not is_failing and _waited(job) <= UNTAKEN_SECONDS:
         return None
     code = "job-failing" if is_failing else "job-untaken"
-    return finding(code, kind=job.kind, outcome=say(f"without-{job.kind}"))
+    failures = (
+        failure
+        for failure in store.history.latest_failures(len(JobKind))
+        if failure.job == job.kind
+    )
+    cause = next((failure.message for failure in failures), say("job-killed"))
+    return finding(code, kind=job.kind, outcome=say(f"without-{job.kind}"), cause=cause)
 
 
 def _waited(job: Job) -> float:

@@ -28,6 +28,7 @@ from labelthrift.reporting.concerns import current_spells, label_findings, open_
 from labelthrift.reporting.disagreements import disagreements_of
 from labelthrift.reporting.figures import f1_reason, forecast_reason, saving_reason
 from labelthrift.reporting.health import health_findings, why_stalled
+from labelthrift.reporting.llm import LlmStatus, llm_status, source_findings
 from labelthrift.reporting.promises import current_promise, handover_findings
 from labelthrift.reporting.suggesting import suggestions_reason
 from labelthrift.reporting.summary import Summary, summary_of
@@ -95,6 +96,7 @@ class Status(ProjectOptions):
     learner: str | None
     encoder: str | None  # type: ignore[assignment]  # the one behind the published queue
     encoder_option: str
+    llm: LlmStatus | None  # type: ignore[assignment]
     encoded: int
     encoding: bool
     tagger: str | None
@@ -198,10 +200,12 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     handover_is_current = project.has_current_handover(basis)
     handed_over = store.handed.count() if project.handover else 0
     disputes = disagreements_of(store, measured)
+    llm = llm_status(store, project, measured)
     findings = [
         *open_concerns(project, measured),
         *(health_findings(store, project, after, encoded) if project.link else ()),
         *handover_findings(project, handover_is_current, handed_over),
+        *source_findings(project, measured, llm),
         *label_findings(store, project, measured),
         *(reported for reported in report.findings if reported.level != "concern"),
     ]
@@ -245,7 +249,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
     unlearned = project.bookmark.schema.unlearned if project.bookmark else ()
     page = f"{settings.studio_link}/projects/{project.id}/data"
     return Status(
-        **options.model_dump(exclude={"job", "strategy", "encoder", "language"}),
+        **options.model_dump(exclude={"job", "strategy", "encoder", "language", "llm"}),
         **(reasons if can_learn else dict.fromkeys(reasons, say("no-model"))),
         project=project.id,
         job=project.job if can_learn else None,
@@ -270,6 +274,7 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         encoder=report.encoder,
         encoder_option=options.encoder,
         encoded=encoded,
+        llm=llm,
         encoding=JobKind.ENCODE in pending,
         tagger=report.tagger,
         last_round_at=report.finished_at and round(report.finished_at),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from itertools import accumulate
 from math import ceil
 
-from labelthrift.core.hashing import HashArray, salted
+from labelthrift.core.hashing import lots
 from labelthrift.core.values import IntArray
 from labelthrift.selection.activity import Activity
 from labelthrift.training.state import Control
@@ -14,11 +14,6 @@ from labelthrift.training.state import Control
 MOST_PENDING = 20
 # Until there are enough for a score, controls get this many times their share.
 EARLY_FACTOR = 3
-
-
-def lots(task_ids: IntArray, seed: int) -> HashArray:
-    """One random order. A place depends on the seed and the id alone, so new tasks keep it."""
-    return salted(task_ids, f"controls {seed}")
 
 
 def control_order(task_ids: IntArray, seed: int) -> list[int]:

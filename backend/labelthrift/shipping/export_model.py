@@ -47,7 +47,10 @@ def write_model(
     if state:
         trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
     # The model leans on another's predictions, which will be missing wherever it is run.
-    if state and len(state.plain_pool().hints.texts):
+    is_helped = state and len(state.plain_pool().hints.texts)
+    if is_helped and model.about.recipe.encoder:
+        provenance = _without_help(figures)
+    elif is_helped:
         state = encoded_state(settings, store, progress)
         model, provenance, taught = _standing_alone(state, figures)
         trained_on += taught
@@ -78,10 +81,24 @@ def _as_measured(figures: Measurement) -> Provenance:
     )
 
 
+def _without_help(figures: Measurement) -> Provenance:
+    """Describe a model that another has taught, by its scores without that one's answers."""
+    scored = {score.control: score.sources for score in figures.questions if score.sources}
+    return replace(
+        work_behind(figures),
+        scores=tuple(
+            QuestionScore(name, sources.ours, sources.our_labels)
+            for name, sources in scored.items()
+        ),
+        tested_on=f"{max((sources.controls for sources in scored.values()), default=0):,} controls",
+        against_lead=figures.against_lead,
+    )
+
+
 def _standing_alone(
     state: ProjectState, figures: Measurement
 ) -> tuple[ProjectModel, Provenance, list[Task]]:
-    """A model that has learned the other model's predictions, since new texts will have none.
+    """Teach a model without an encoder the other model's predictions, which new texts will lack.
 
     The project's figures are of both models together, so this one is measured on its own.
     """

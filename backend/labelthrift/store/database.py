@@ -55,6 +55,7 @@ class JobKind(StrEnum):
     ENCODE = "encode"  # the exception: any number of workers share it
     FINISH = "finish"
     SPLIT = "split"
+    LLM = "llm"
 
 
 class Database:

@@ -10,6 +10,7 @@ from more_itertools import map_reduce
 from sqlalchemy import Row, delete, func, select
 from sqlalchemy.orm import Session
 
+from labelthrift.core.hashing import lots
 from labelthrift.core.repairs import Repair
 from labelthrift.core.values import Judgement, Task
 from labelthrift.features.hints import Hints
@@ -18,7 +19,6 @@ from labelthrift.labelstudio.offered import offered_in
 from labelthrift.labelstudio.results import answers_of, spans_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
-from labelthrift.selection.controls import lots
 from labelthrift.store.revisions import Before, Changes, Version
 from labelthrift.store.rows import ProjectRows, in_chunks
 from labelthrift.store.tables import HandedTask, Project, StoredAnnotation, StoredTask

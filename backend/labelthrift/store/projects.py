@@ -20,6 +20,7 @@ from labelthrift.store import jobs
 from labelthrift.store.database import Database, JobKind
 from labelthrift.store.handed import HandedTasks
 from labelthrift.store.history import History
+from labelthrift.store.llm_answers import LlmAnswers
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.records import Bookmark, ChangedIn, Encoding, Entry, Fit, Link, Report
 from labelthrift.store.reviews import Reviews
@@ -46,6 +47,7 @@ class ProjectStore(ProjectRows):
         self.history = History(database, project_id)
         self.mirror = Mirror(database, project_id)
         self.reviews = Reviews(database, project_id)
+        self.llm_answers = LlmAnswers(database, project_id)
         self.handed = HandedTasks(database, project_id)
 
     def wake(self) -> None:

@@ -28,6 +28,7 @@ from labelthrift.evaluation.records import Basis, Measurement
 from labelthrift.features.recipe import EncoderId, Recipe
 from labelthrift.labelstudio.documents import Document, Piece, Result
 from labelthrift.labelstudio.ordering import Ordering
+from labelthrift.labelstudio.results import regions_of
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.options import ProjectOptions
 from labelthrift.store.records import (
@@ -66,6 +67,16 @@ class TypedJson(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_json(value)
+
+
+class Regions(TypeDecorator[Result]):
+    """A result as JSON. Earlier releases also stored whatever in it was no region."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_result_value(self, value: object, dialect: Dialect) -> Result | None:
+        return None if value is None else regions_of(value)
 
 
 # A column of one of these types holds it as JSON.
@@ -307,7 +318,7 @@ class StoredAnnotation(Base):
     task_id: Mapped[Key]
     id: Mapped[Key]
     annotator: Mapped[int]
-    result: Mapped[Result] = mapped_column(JSON)  # with plain regions
+    result: Mapped[Result] = mapped_column(Regions)  # with plain regions
     lead_time: Mapped[float | None]  # as in Label Studio, where every Update adds to it
     author_seconds: Mapped[float | None]  # its author's part of that; None if that is not known
     submitted_at: Mapped[float]
@@ -315,10 +326,10 @@ class StoredAnnotation(Base):
     ground_truth: Mapped[bool]
     updated_at: Mapped[float | None]
     # The prediction that it started from, as we first saw it. It has plain regions.
-    shown: Mapped[Result | None] = mapped_column(JSON(none_as_null=True))
+    shown: Mapped[Result | None] = mapped_column(Regions)
     editor: Mapped[int | None]  # whoever last updated it, unless that was its author
     # Its author's own result, where we saw it before an editor changed it.
-    uncorrected: Mapped[Result | None] = mapped_column(JSON(none_as_null=True))
+    uncorrected: Mapped[Result | None] = mapped_column(Regions)
     has_link: Mapped[bool | None]
     digest: Mapped[str | None]  # a fingerprint of all the rest
 
@@ -356,6 +367,21 @@ class HandedTask(Base):
     task_id: Mapped[Key]
     marks: Mapped[str]  # a fingerprint of the model's labels
     text_hash: Mapped[int]  # of the text that they are for
+
+
+class LlmAnswer(Base):
+    """A text that was sent to an LLM. The row is written first, so no crash can hide a request."""
+
+    __tablename__ = "llm_answers"
+    project_id: Mapped[Key]
+    text_hash: Mapped[Key]
+    model: Mapped[str] = mapped_column(primary_key=True)
+    prompt: Mapped[str] = mapped_column(primary_key=True)  # a fingerprint of the instructions
+    tries: Mapped[Count]  # that may have been charged
+    answered_at: Mapped[float | None]  # None while it waits for a reply
+    hints: Mapped[bytes | None]  # None where the reply was cut, refused or malformed
+    input_tokens: Mapped[Count]
+    output_tokens: Mapped[Count]
 
 
 class StoredVectors(Base):

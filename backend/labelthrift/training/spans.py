@@ -55,7 +55,7 @@ class SpanTrainingSet(TrainingSet):
         examples = self._to_learn(rows, refit)
         lacking = ~self.offered(rows)
         if not any(stage.targets.any() for stage in examples.stages):
-            return None
+            return self.taught
         if examples.sources:  # those can say that a label is unknown
             return refitted(self.learner, examples, start)
         if lacking.any() and isinstance(start, Crf) and len(start.tags) <= 1 + 2 * lacking.shape[1]:

@@ -28,6 +28,7 @@ from labelthrift.training.facets import answers_to
 from labelthrift.training.late_labels import offered_to
 from labelthrift.training.settings import RoundSettings, WarmUp
 from labelthrift.training.state import Classes, RoundState
+from labelthrift.training.taught import taught_model
 from labelthrift.training.work import Work
 
 # The error rates of a careful team are multiplied by this, so that a model cannot overrule them.
@@ -95,6 +96,10 @@ class TrainingSet(ABC):
         """Whether the term list or another model gives any of the question's labels."""
         return bool(len(self.terms.keys) or self.tasks.hints.gives(self.question).any())
 
+    @cached_property
+    def taught(self) -> Model | None:
+        return taught_model(self.question, self.tasks, self.settings)
+
     def offered(self, rows: IntArray) -> BoolArray:
         """For each task and label: whether the label was in the config when it was annotated."""
         return self._offered[self.work.places(rows)]
@@ -103,7 +108,10 @@ class TrainingSet(ABC):
         self, rows: IntArray, start: Model | None = None, refit: Refit = Refit.FULL
     ) -> Model | None:
         """A model of these tasks and the earlier texts. None if they teach nothing."""
-        return refitted(self.learner, self._to_learn(self._with_earlier(rows), refit), start)
+        examples = self._to_learn(self._with_earlier(rows), refit)
+        if self.taught and not len(examples.targets):
+            return self.taught
+        return refitted(self.learner, examples, start)
 
     def _to_learn(self, rows: IntArray, refit: Refit) -> Examples:
         """Make the examples, with their sources unless every label can be taken as it is given.
@@ -113,7 +121,7 @@ class TrainingSet(ABC):
         agrees with the lead.
         """
         work = self.work
-        examples = replace(self.examples(rows), refit=refit)
+        examples = replace(self.examples(rows), refit=refit, taught=self.taught)
         if not self.weighs_people:
             return examples
         places = work.heard_of(rows)
@@ -134,7 +142,9 @@ class TrainingSet(ABC):
                 stiffness *= UNCHECKED
             of_lead = self._weighed(seen.only(is_change))
             sources.append(replace(of_lead, is_by_lead=True, stiffness=stiffness if sources else 1))
-        return replace(examples, sources=tuple(sources))
+        return replace(
+            examples, sources=tuple(replace(source, taught=self.taught) for source in sources)
+        )
 
     @cached_property
     def _team_departs(self) -> bool | None:

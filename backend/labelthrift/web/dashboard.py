@@ -17,6 +17,7 @@ from labelthrift.findings import say
 from labelthrift.managing import connection, disconnection, review
 from labelthrift.managing.auditing import call_off_audit, start_audit
 from labelthrift.managing.configure import change_options
+from labelthrift.managing.llm_offer import offer_for
 from labelthrift.managing.split import split_project
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
@@ -36,7 +37,7 @@ from labelthrift.web.templates import render
 
 REFUSED = status.HTTP_400_BAD_REQUEST
 WRONG_METHOD = status.HTTP_405_METHOD_NOT_ALLOWED
-Place = Literal["./", "annotators", "finish", "settings", "activity"]
+Place = Literal["./", "annotators", "finish", "settings", "activity", "llm"]
 Edited = Annotated[Edits, Depends(edits_of)]
 Shown = Annotated[SuspectFilter, Query()]
 TaskId = Annotated[int, InPath(gt=0, lt=2**63)]
@@ -77,6 +78,8 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         if place == "annotators":
             view = team_view(settings, store, SuspectFilter())
             return page(request, place, code, view=view, **values)
+        if place == "llm":
+            values["offer"], values["prompt"] = offer_for(settings, store)
         name = "project" if place == "./" else place
         return page(request, name, code, view=views.project_view(settings, store), **values)
 
@@ -84,6 +87,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
     @app.get("/projects/{number}/finish")
     @app.get("/projects/{number}/settings")
     @app.get("/projects/{number}/activity")
+    @app.get("/projects/{number}/llm")
     def project(request: Request, store: Store) -> HTMLResponse:
         return project_page(request, store, request.url.path.rpartition("/")[2] or "./")
 

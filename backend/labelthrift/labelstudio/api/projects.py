@@ -16,7 +16,8 @@ PAGE_SIZE = 100  # the most that Label Studio allows
 # Ask for these fields only. The others include counts that take seconds in a large project.
 FIELDS = (
     "id,title,created_at,label_config,maximum_annotations,skip_queue,sampling,model_version,"
-    "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number"
+    "show_collab_predictions,task_number,total_annotations_number,skipped_annotations_number,"
+    "expert_instruction"
 )
 # A round's first request waits this long, so that a Label Studio that hangs is soon reported.
 FIRST_ANSWER_SECONDS = 30
@@ -37,6 +38,7 @@ class RemoteProject:
     ordering: Ordering
     tasks: int
     annotations: int  # skips included
+    instructions: str = ""  # for annotators, in HTML
 
 
 def get_project(studio: Studio, project_id: int) -> RemoteProject:
@@ -59,6 +61,7 @@ def get_project(studio: Studio, project_id: int) -> RemoteProject:
             ordering=Ordering(
                 project.sampling, project.model_version or "", bool(project.show_collab_predictions)
             ),
+            instructions=project.expert_instruction or "",
             tasks=project.task_number or 0,
             annotations=(project.total_annotations_number or 0)
             + (project.skipped_annotations_number or 0),

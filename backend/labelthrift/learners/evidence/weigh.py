@@ -9,14 +9,15 @@ from scipy.sparse import csr_matrix
 from labelthrift.core import bio
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import BoolArray
+from labelthrift.features.features import Features
 from labelthrift.features.hints import Hints
-from labelthrift.features.terms import Terms
+from labelthrift.features.terms import NO_TERMS, Terms
 from labelthrift.features.vectors import Floats
 from labelthrift.learners.crf import chain
 from labelthrift.learners.crf.likelihood import Likelihood
 from labelthrift.learners.descent import minimise
 from labelthrift.learners.evidence.claims import claims
-from labelthrift.learners.evidence.weighed import own_scores
+from labelthrift.learners.evidence.weighed import Weighed, own_scores
 from labelthrift.learners.protocol import Examples, Model
 from labelthrift.learners.scoring import class_loss, column_count
 
@@ -73,6 +74,12 @@ def weigh(
     start = np.zeros(1 + len(patterns) + usual.size, np.float32)
     # A point is measured in spreads, so the Gaussian prior is a penalty of |point|^2 / 2.
     return weights_at(minimise(loss, start, penalty=0.5, steps=STEPS) if parts else start)
+
+
+def their_model(question: Question, tasks: Features) -> Weighed:
+    """Make a model that only repeats the other model's answers."""
+    weights = weigh(question, NO_TERMS, tasks.hints, unseen=())
+    return Weighed(question, tasks.recipe, "", None, NO_TERMS, "", *weights)
 
 
 def _patterns(question: Question, gives: BoolArray) -> Floats:

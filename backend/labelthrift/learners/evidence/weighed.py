@@ -1,6 +1,6 @@
 """Our own model and the evidence as one model. Without evidence on a text, ours decides alone."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -38,6 +38,12 @@ class Weighed(ScoringModel):
     @property
     def is_stale(self) -> bool:
         return self.warm_start.is_stale or is_stale(self.own)
+
+    def without_hints(self) -> "Weighed":
+        """The same model, as it is on a text that the other model has not answered."""
+        weights = self.claim_weights.copy()
+        weights[column_count(self.question) :] = 0
+        return replace(self, claim_weights=weights, own_weight=1.0)
 
     def scores(self, features: Features) -> FloatArray:
         """Our own log odds times their weight, plus the weight of each claim about the item."""
