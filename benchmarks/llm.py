@@ -2,9 +2,11 @@
 
 import json
 import random
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from statistics import fmean
+from unittest.mock import patch
 
 import numpy as np
 
@@ -27,6 +29,7 @@ from labelthrift.selection.controls import control_order
 from labelthrift.simulation.goal_cost import hours_to_goal
 from labelthrift.simulation.scenario import Scenario, Setup
 from labelthrift.simulation.splits import Split
+from labelthrift.training.training_set import TrainingSet
 
 # Each row is a corpus and one of its recorded LLMs.
 ROWS = (
@@ -39,9 +42,13 @@ ROWS = (
     ("babe", "gpt_4 zero-shot"),
 )
 MINUTES = np.arange(121)
-SHOWN = [0, 5, 15, 30, 60, 120]
+# The curve has a point after each of these minutes, and ALC is of the first so many.
+LOOKS = (2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 75, 90, 105, 120)
+ALC_MINUTES = 30
 # Neighbouring texts are often of one document, so the test is every fifth run of this many.
 RUN = 20
+# Constants were chosen on the runs after the tested ones.
+TESTED_RUN = 0
 
 
 @lru_cache(maxsize=1)
@@ -116,31 +123,25 @@ def hinted(corpora: Corpora, name: str, llm: str, split: Split, seed: int, arm: 
     )
 
 
-def curve(
-    corpora: Corpora,
-    name: str,
-    llm: str,
-    arm: str,
-    seed: int,
-    tested_run: int = 0,
-    minutes: int = 120,
-) -> np.ndarray:
+def curve(corpora: Corpora, name: str, llm: str, arm: str, seed: int) -> np.ndarray:
     """The test's F1 after each minute, with the default settings and one flawless person."""
-    scenario = scenario_of(corpora, name, tested_run)
+    scenario = scenario_of(corpora, name, TESTED_RUN)
     split = hinted(corpora, name, llm, scenario.splits[0], seed, arm)
-    run = Watched(scenario, split, (FLAWLESS,), seed)
-    points = [run.point()]
-    for minute in (2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 75, 90, 105, 120):
-        if minute <= minutes and run.queue():
-            run.work_until(minute, is_watched=False)
-            points.append(run.point())
+    is_only_weighed = arm == "only weighed"
+    with patch.object(TrainingSet, "taught", None) if is_only_weighed else nullcontext():
+        run = Watched(scenario, split, (FLAWLESS,), seed)
+        points = [run.point()]
+        for minute in LOOKS:
+            if run.queue() and not (is_only_weighed and minute > ALC_MINUTES):
+                run.work_until(minute, is_watched=False)
+                points.append(run.point())
     return np.interp(
         MINUTES, [point.seconds / 60 for point in points], [point.f1 for point in points]
     )
 
 
-def alone(corpora: Corpora, name: str, llm: str, tested_run: int = 0) -> float:
-    split = hinted(corpora, name, llm, scenario_of(corpora, name, tested_run).splits[0], 0, "all")
+def alone(corpora: Corpora, name: str, llm: str) -> float:
+    split = hinted(corpora, name, llm, scenario_of(corpora, name, TESTED_RUN).splits[0], 0, "all")
     (question,) = split.questions
     counts = split.test.match_counts([Fitted(question, their_model(question, split.pool))])
     return float(f1_of(counts.sum(axis=(0, 1))))
@@ -157,13 +158,14 @@ def measure(corpora: Corpora) -> str:
         without, both = (mean_curve(corpora, name, llm, arm) for arm in ("without", "all"))
         theirs = alone(corpora, name, llm)
         reached = both >= without[-1]
+        gaps = both - np.maximum(without, theirs)
         rows.append(
             (
                 f"{name}, {llm.split()[0]}",
                 f"{theirs:.3f}",
                 *(f"{without[minute]:.3f} → {both[minute]:.3f}" for minute in (15, 30, 120)),
                 f"{reached.argmax()}" if reached.any() else "over 120",
-                f"{(both - np.maximum(without, theirs)).min():+.3f}",
+                f"{gaps.min():+.3f} at {gaps.argmin()} min",
             )
         )
         print(rows[-1], flush=True)
@@ -174,22 +176,25 @@ def measure(corpora: Corpora) -> str:
 def weaker(corpora: Corpora) -> str:
     rows = []
     for name, llm in ROWS[:2]:
-        without, both, quarter, shuffled = (
+        without, both, weighed, quarter, shuffled = (
             mean_curve(corpora, name, llm, arm)
-            for arm in ("without", "all", "a quarter", "shuffled")
+            for arm in ("without", "all", "only weighed", "a quarter", "shuffled")
         )
-        share = (quarter - without).mean() / (both - without).mean()
         rows.append(
             (
                 f"{name}, {llm}",
-                f"{both[:31].mean():.3f}",
-                f"{share:.0%}",
+                " → ".join(f"{f1s[: ALC_MINUTES + 1].mean():.3f}" for f1s in (weighed, both)),
+                f"{(quarter - without).mean() / (both - without).mean():.0%}",
                 f"{(shuffled - without)[15:].min():+.3f}",
             )
         )
-    return markdown(
-        ("", "ALC of 30 min", "Gain that a quarter keeps", "Shuffled, worst gap from 15 min"), rows
+        print(rows[-1], flush=True)
+    columns = (
+        f"ALC of {ALC_MINUTES} min, only weighed → also taught",
+        "Gain that a quarter keeps",
+        "Shuffled, worst gap from 15 min",
     )
+    return markdown(("", *columns), rows)
 
 
 def hours_to_corpus(corpora: Corpora, arm: str, seed: int) -> float:
