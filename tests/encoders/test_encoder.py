@@ -99,3 +99,15 @@ def compare_with_pytorch():
     )
     ours, theirs = (token_vectors(each, "She flew to Lisbon.") for each in (encoder, same))
     assert (ours * theirs).sum(axis=1).min() > 0.98
+
+
+def test_passages_get_the_vectors_that_their_words_have_in_the_whole_document(encoder):
+    passages = ["The river had risen. ", "We sat on the bank. ", "It was wet."]
+    tasks = [Task(number, text, document=7) for number, text in enumerate(passages)]
+    tasks.append(Task(3, "We sat on the bank.  ", document=8))
+    features = Features.of(TokenIndex.build(tasks, Tokenizer()), Recipe())
+    rows = np.array([2, 3, 0, 1])
+    last, apart, *others = encoder.of_tasks(features, rows, [tasks[row].text for row in rows])
+    whole = token_vectors(encoder, "".join(passages))
+    assert np.array_equal(from_codes(np.vstack([*others, last])), whole)
+    assert np.array_equal(from_codes(apart), token_vectors(encoder, tasks[3].text))

@@ -70,8 +70,28 @@ class Encoder:
         texts: Sequence[str],
         progress: OnProgress = unwatched,
     ) -> list[Codes]:
-        """Encode the tasks in these rows, whose texts are given, with a row for each item."""
-        return self._encode(texts, list(map(features.extents_to_encode, rows.tolist())), progress)
+        """Encode the tasks in these rows, whose texts are given, with a row for each item.
+
+        The tasks of one stretch are joined into one text.
+        """
+        index = features.index
+        in_order = index.task_ids[rows].argsort().tolist()
+        groups = map_reduce(in_order, lambda place: index.stretches[rows[place]]).values()
+        wholes = []
+        extents: dict[int, IntArray] = {}
+        for group in groups:
+            whole = ""
+            for place in group:
+                of_task = features.extents_to_encode(rows[place]).clip(max=len(texts[place]) + 1)
+                extents[place] = len(whole) + of_task
+                whole += texts[place]
+            wholes.append(whole)
+        of_wholes = [np.vstack([extents[place] for place in group]) for group in groups]
+        codes: dict[int, Codes] = {}
+        for group, table in zip(groups, self._encode(wholes, of_wholes, progress), strict=True):
+            ends = np.cumsum([len(extents[place]) for place in group])
+            codes.update(zip(group, np.split(table, ends[:-1]), strict=True))
+        return [codes[place] for place in range(len(rows))]
 
     def of_texts(self, texts: Sequence[str]) -> list[Codes]:
         """Encode each text as a whole, into one row of codes."""

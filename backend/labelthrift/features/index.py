@@ -22,6 +22,8 @@ from labelthrift.features.token_features import TokenFeature, token_features
 
 # Added to offsets once per task, to make them ascend through a pool. No text is this long.
 TASK_STRIDE = 2**32
+# A stretch has up to this many passages.
+LONGEST_STRETCH = 64
 PER_TASK = ("task_ids", "text_hashes", "copy_hashes", "documents", "lengths", "given_counts")
 PER_TOKEN = ("lexemes", "starts", "ends", "opens_sentence", "parts")
 
@@ -85,6 +87,15 @@ class TokenIndex:
 
     def __len__(self) -> int:
         return len(self.task_ids)
+
+    @cached_property
+    def stretches(self) -> IntArray:
+        """Number the tasks, with one number for neighbouring passages of one document.
+
+        An encoder reads those as one text, since a word's vector gains by its context.
+        """
+        blocks = np.where(self.documents > 0, self.task_ids // LONGEST_STRETCH, self.task_ids)
+        return np.unique([self.documents, blocks], axis=1, return_inverse=True)[1].ravel()
 
     @cached_property
     def task_bounds(self) -> IntArray:

@@ -42,6 +42,7 @@ class Document:
     pieces: tuple[Piece, ...] = ()  # none for one plain text, whose offsets are the editor's
     # The spans that come with it, distinct and in order.
     given: Result = field(default_factory=list)
+    passage_of: int = 0  # the id of the task that it was split from, if any
 
     @classmethod
     def of(cls, sources: Sequence[DataTag], values: Iterable[object]) -> "Document":
@@ -65,7 +66,7 @@ class Document:
         return cls("".join(texts), () if is_plain else tuple(pieces))
 
     def task(self, task_id: int) -> Task:
-        return Task(task_id, self.text, extents(self.given))
+        return Task(task_id, self.text, extents(self.given), self.passage_of)
 
     def bounds(self, source: str) -> Extent:
         """Where this source's part of the plain text begins and ends."""

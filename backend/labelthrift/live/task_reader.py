@@ -34,7 +34,6 @@ class ReadTask:
     problems: Counter[Repair]
     annotations: list[RemoteAnnotation]  # with plain regions
     hints: bytes | None = None  # None unless the model to learn from has a prediction for it
-    document_id: int = 0  # if it is a passage
 
     def row(self, project_id: int) -> StoredTask:
         """Make the task's row for our copy."""
@@ -49,7 +48,7 @@ class ReadTask:
             pieces=document.pieces or None,
             address=self.address,
             hints=self.hints,
-            document_id=self.document_id,
+            document_id=self.document.passage_of,
             text_hash=document.task(self.id).content_hash,
             set_aside=self.set_aside and self.set_aside.name,
             given=document.given,
@@ -129,17 +128,8 @@ class TaskReader:
                 problems += repairs
             annotations.append(annotation)
         hints = self._hints(predictions, document)
-        document = replace(document, given=given)
-        return ReadTask(
-            task.id,
-            document,
-            address,
-            set_aside,
-            problems,
-            annotations,
-            hints,
-            document_id_of(task.data),
-        )
+        document = replace(document, given=given, passage_of=document_id_of(task.data))
+        return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
 
     def _suggested(self, shown: Result, document: Document, given: Result) -> Result:
         """Extract the suggestions from what the editor showed, which has the given spans too."""

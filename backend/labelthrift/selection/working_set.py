@@ -53,13 +53,16 @@ def working_set(
     """Rows in the order of encoding: the `needed` tasks, and then a random sample.
 
     The sample is the start of the controls' order, so each control has its vectors in time. It is
-    longer by the `closed` tasks, which no strategy can choose.
+    longer by the `closed` tasks, which no strategy can choose. A passage brings its whole stretch.
     """
     task_ids = pool.index.task_ids
+    stretches = pool.index.stretches
     order = pool.rows(control_order(task_ids, seed))
+    _, first_places = np.unique(stretches[order], return_index=True)
+    order = order[first_places[stretches[order]].argsort(kind="stable")]
     # Each task takes a share of the budget, by its tokens or its items, whichever is more.
     shares = np.maximum(pool.index.lengths / tokens, np.diff(pool.item_bounds) / MOST_ITEMS)
     used = shares[np.isin(task_ids, list(closed))].sum()
     sample = order[: shares[order].cumsum().searchsorted(1 + used // REFILL * REFILL) + 1]
-    first = np.flatnonzero(np.isin(task_ids, list(needed)))
+    first = np.flatnonzero(np.isin(stretches, stretches[np.isin(task_ids, list(needed))]))
     return np.concatenate([first, sample[~np.isin(sample, first)]])

@@ -308,7 +308,7 @@ class StoredTask(Base):
 
     @property
     def document(self) -> Document:
-        return Document(self.text, self.pieces or (), self.given)
+        return Document(self.text, self.pieces or (), self.given, self.document_id or 0)
 
 
 class StoredAnnotation(Base):
