@@ -11,6 +11,7 @@ import typer
 
 from benchmarks import (
     claims,
+    commands,
     defaults,
     documents,
     encoder_speed,
@@ -82,6 +83,7 @@ PARTS = QUICK | {
     "projects": scale.many_projects,
     "first-order": scale.first_order,
     "large-split": scale.large_split,
+    "commands": commands.measure,
     "growth": speed.growth,
     "drift": speed.drift,
     "soak": soak.measure,

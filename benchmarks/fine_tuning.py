@@ -128,7 +128,7 @@ def taught_export(corpora: Corpora) -> str:
     alone = replace(split, test_features=split.test_features.with_hints(NO_HINTS)).test
     for seed in range(SEEDS):
         replay = _worked(scenario, TAUGHT_MINUTES, seed)
-        exported = _teaching(replay, False).standalone
+        exported = _teaching(replay, False).teacher
         found.append((replay.point().f1, alone.f1(replay.models), alone.f1(exported)))
     columns = "Live, with its predictions", "Live, without them", "**Exported**"
     return markdown(columns, [[f"{fmean(each):.3f}" for each in zip(*found, strict=True)]])

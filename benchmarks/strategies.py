@@ -40,9 +40,9 @@ def recorded_times(corpora: Corpora) -> str:
 
 def as_table(results: dict[str, Comparison]) -> str:
     return markdown(
-        ("", *findings.COLUMNS[:-1]),
+        ("", *findings.COLUMNS),
         (
-            ("" if place else name, f"`{strategy}`", *cells[:-1])
+            ("" if place else name, f"`{strategy}`", *cells)
             for name, each in results.items()
             for place, (strategy, *cells) in enumerate(findings.rows(each))
         ),

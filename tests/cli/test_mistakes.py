@@ -11,7 +11,7 @@ import pytest
 import typer.main
 
 import labelthrift
-from labelthrift.cli.main import app, main
+from labelthrift.cli.main import COMMANDS, app_of, main
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment
 
@@ -66,7 +66,7 @@ def test_windows_is_told_what_to_use(monkeypatch, capsys):
 
 
 def test_every_command_that_a_message_advises_has_its_required_flags():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(app_of(COMMANDS)).commands
     joined = (
         re.sub(r'(?s)""".*?"""|"\s*\n\s*f?"', "", it.read_text())
         for it in Path(labelthrift.__file__).parent.rglob("*.py")
@@ -83,7 +83,7 @@ def test_every_command_that_a_message_advises_has_its_required_flags():
 
 
 def test_status_loads_no_learner_and_no_client_of_label_studio():
-    code = "import sys, labelthrift.cli.main, labelthrift.cli.status_text; print(*sys.modules)"
+    code = "import sys, labelthrift.cli.projects, labelthrift.cli.status_text; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "labelthrift.reporting.status" in loaded
     assert loaded.isdisjoint({"sklearn", "scipy.sparse", "spacy", "label_studio_sdk", "alembic"})

@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
+from labelthrift.cli import terminal
 from labelthrift.cli.main import main
 from labelthrift.core.questions import TaskType
 from labelthrift.demo.samples import SAMPLES
+from tests.support.deployment import wait_for
 from tests.support.documents import documents
 from tests.support.labelled_files import exported, true_seconds, write_json, write_jsonl
 from tests.support.team import SMALL_ENCODER
@@ -56,8 +58,15 @@ def test_each_job_is_simulated_repeatably_and_learns(command, tmp_path, job):
     assert 0 < summary["alc"] < summary["final_f1"] <= 1
     assert summary["final_f1"] > 0.5
     assert "time_saved" in summary
-    assert "4/4" in printed.err
     assert command(*arguments).out == printed.out
+
+
+def test_a_log_gets_a_line_for_each_new_state_of_slow_work(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "SECONDS_BETWEEN_LINES", 0.01)
+    with terminal.progress("Starting", "Simulating") as advance:
+        assert wait_for(lambda: capsys.readouterr().err, "a line") == "Starting\n"
+        advance(1, 4)
+        assert wait_for(lambda: capsys.readouterr().err, "a line") == "Simulating: 1/4\n"
 
 
 def test_a_goal_costs_less_than_labelling_by_hand_unless_the_annotator_falls_short(
@@ -98,7 +107,7 @@ def test_the_report_stands_alone_and_says_what_it_cannot_show(command, sentences
         assert "Keep the default, coverage, for now" in text
     assert page.count("<svg") == 2
     assert '<th scope="row">cost-cause</th><td>0.' in page
-    assert "&lt;script&gt;" in page
+    assert "&lt;b&gt;export.json" in page
     assert not re.search(r'<script|<b>|<link|src=|href="[^#]|url\([^#]', page)
 
 

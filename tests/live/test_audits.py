@@ -101,9 +101,7 @@ def test_a_lead_audits_and_the_manager_ships_what_was_audited(
     assert (audit["by"], audit["checked"], audit["passed"]) == ("lead", len(sample), True)
     dashboard.shows("#audit", "That meets the goal of 0.2")
     dashboard.screenshot("audit-passed")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the labels").click()
-    with zipfile.ZipFile(download.value.path()) as packed:
+    with zipfile.ZipFile(dashboard.prepared("button", "Download the labels")) as packed:
         shipped = labels_in(json.loads(packed.read(f"project-{project.id}-labels/labels.json")))
         notes = packed.read(f"project-{project.id}-labels/notes.txt").decode()
     assert "not among the audited labels: 3." in notes

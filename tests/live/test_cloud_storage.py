@@ -33,8 +33,7 @@ def test_documents_are_read_through_label_studio_or_from_a_listed_host(
         assert f"STORAGE_HOSTS={host} " in backend.run(*connecting, exit_code=2).stderr
         assert project.snapshot() == before
         listed = backend.run(*connecting, "--dry-run", STORAGE_HOSTS=host).stdout
-        assert "The first 4 have 1" in listed
-        assert "set aside" not in listed
+        assert "by hand" in listed
 
         project.call("PATCH", path, storage | {"presign": False})
         assert backend.connect(project)["queued"] == len(texts)

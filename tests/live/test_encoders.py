@@ -45,7 +45,7 @@ def test_a_new_project_gets_the_encoder_and_everything_follows_its_model(
     assert any(spans)
     assert spans == backend.live_spans(project, texts)
     assert (
-        "54 labelled by the model"
+        "model 54"
         in backend.run("predict", "--project", project.id, "--out", tmp_path / "all.json").stdout
     )
     assert backend.settled(project, measuring=False)["measured"]["annotations"] == 26

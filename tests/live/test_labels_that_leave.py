@@ -114,10 +114,7 @@ def test_each_format_holds_what_was_learned(studio, backend, new_project, tmp_pa
     assert [[it.label_ for it in doc.ents] for doc in converted] == [["Role", "Work_place"]] * 57
 
     backend.configure(project, "--test-tasks", ids[3])
-    assert (
-        "55 tasks to train on"
-        in predict(backend, project, tmp_path / "set.conll", "--accuracy", 1).stdout
-    )
+    assert "train 55" in predict(backend, project, tmp_path / "set.conll", "--accuracy", 1).stdout
 
     predict(backend, project, tmp_path / "all.json")
     written = json.loads((tmp_path / "all.json").read_text())

@@ -185,9 +185,7 @@ def test_from_documents_to_an_audited_download(studio, backend, new_project, das
     for task in sample_of(backend, passages):
         passages.submit(task, lead)
     audit = audit_in_state(backend, passages, "done")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the labels").click()
-    with zipfile.ZipFile(download.value.path()) as packed:
+    with zipfile.ZipFile(dashboard.prepared("button", "Download the labels")) as packed:
         shipped = labels_in(json.loads(packed.read(f"project-{passages.id}-labels/labels.json")))
     assert shipped.keys() == project.sentences.keys()
     assert audit["low"] <= true_f1(project, shipped)

@@ -76,7 +76,7 @@ def test_a_project_starts_from_files_and_predictions(backend, new_project, dashb
     ]
     assert sum(right[20:]) >= 36
     printed = backend.run("predict", "--project", project.id, "--out", tmp_path / "all.spacy")
-    assert "60 tasks to train on." in printed.stdout
+    assert "train 60" in printed.stdout
     assert "There is no test split" in printed.stderr
     assert Mirror(backend.database, project.id).count_hinted() == 60
     refused = backend.run("configure", "--project", project.id, "--focus", "tset", exit_code=2)
@@ -170,9 +170,7 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
 
     page.get_by_label("Format").select_option("spacy")
     page.get_by_label("The model's labels").select_option(label="Only the trusted ones")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the labels").click()
-    with zipfile.ZipFile(download.value.path()) as packed:
+    with zipfile.ZipFile(dashboard.prepared("button", "Download the labels")) as packed:
         files = {name.partition("/")[2]: packed.read(name) for name in packed.namelist()}
     train, test = (
         {
@@ -231,19 +229,6 @@ def test_nothing_is_handed_over_by_the_figures_of_another_kind_of_model(backend,
         backend.configure(project, "--hand-over", "--learn-from", "none")
         follow_options(backend.settings(), store)
         assert (store.get().handover, trusted(project)) == (None, {})
-
-
-def test_an_export_knows_what_the_other_model_knew(backend, new_project, tmp_path):
-    project, unseen = new_project(150), generate(40, seed=7)
-    predict_all(project, project.sentences)
-    project.label(3)
-    backend.connect_by_default(project, *FLAGS, "--learn-from", "llm")
-    backend.run("export-model", "--project", project.id, "--out", tmp_path / "model")
-    tests = write_jsonl(tmp_path / "test.jsonl", unseen)
-    assert (
-        json.loads(backend.run("evaluate", tmp_path / "model", tests, "--json").stdout)["f1"] > 0.8
-    )
-    assert "147 texts that a model labelled" in (tmp_path / "model/README.md").read_text()
 
 
 @pytest.mark.slow

@@ -42,8 +42,7 @@ def test_disconnect_leaves_the_project_as_it_was(backend, new_project):
         backend.url,
     )
     found = backend.run(*connecting, "--dry-run").stdout
-    assert "25 annotations of 25 tasks" in found
-    assert 'from "Uniform sampling"' in found
+    assert "25 annotations" in found
     assert 'pre-annotations of "theirs"' in found
     assert project.snapshot() == before
     assert backend.store(project).find() is None

@@ -27,6 +27,15 @@ class Dashboard:
         """Without a reload."""
         expect(self.page.locator(part)).to_contain_text(text, timeout=PATIENCE_MS)
 
+    def prepared(self, role, name):
+        """The file behind a button of the Finish page, to which it then goes back."""
+        with self.page.expect_download() as download:
+            self.page.get_by_role(role, name=name).click()
+        self.shows("h1", "The download has begun")
+        path = download.value.path()
+        self.page.get_by_role("link", name="Back to Finish").click()
+        return path
+
     def screenshot(self, name):
         """On a phone in the dark theme, and on a laptop. Nothing may stick out."""
         laptop = self.page.viewport_size

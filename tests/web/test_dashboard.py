@@ -100,17 +100,14 @@ def test_the_measures_and_the_model_can_be_taken_away(backend, new_project, dash
     dashboard.screenshot("measured")
     assert page.locator("#curve img").evaluate("image => image.naturalWidth") > 0
     page.get_by_role("link", name="Finish", exact=True).click()
-    files = {}
-    for name in ("CSV", "the model"):
-        with page.expect_download() as download:
-            page.get_by_role("link", name=f"Download {name}").click()
-        files[name] = download.value.path()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
     printed = backend.run("status", "--project", project.id, "--csv").stdout
-    assert files["CSV"].read_bytes().decode("utf-8-sig") == printed
+    assert download.value.path().read_bytes().decode("utf-8-sig") == printed
     last = [row for row in csv.DictReader(StringIO(printed)) if row["measure"] == "f1"][-1]
     assert float(last["value"]) == round(f1["value"], 4)
 
-    zipfile.ZipFile(files["the model"]).extractall(tmp_path)
+    zipfile.ZipFile(dashboard.prepared("link", "Download the model")).extractall(tmp_path)
     texts = [each.text for each in generate(20, seed=5)]
     exported = load(tmp_path / f"project-{project.id}-model").predict(texts)
     assert [[[it.start, it.end, it.label] for it in each.spans] for each in exported] == (

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from labelthrift.cli import terminal
 from labelthrift.cli.option_flags import AsJson
 from labelthrift.settings import Settings
 
@@ -17,9 +18,10 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check every link from Label Studio to the queue. Exits with 1 if one is broken."""
-    from labelthrift.doctor.examination import examine
+    with terminal.progress("Checking"):
+        from labelthrift.doctor.examination import examine
 
-    diagnosis = examine(Settings.load(), project)
+        diagnosis = examine(Settings.load(), project)
     if as_json:
         typer.echo(diagnosis.model_dump_json(indent=2))
     else:

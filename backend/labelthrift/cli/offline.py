@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from labelthrift.cli.option_flags import AsJson
+from labelthrift.cli.option_flags import AsJson, TextKey
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language
 from labelthrift.core.questions import TaskType
@@ -20,7 +20,6 @@ from labelthrift.simulation.annotators import ANNOTATORS
 from labelthrift.strategies.registry import STRATEGIES, chosen, fitting
 
 Language = Annotated[str, typer.Option(help="A spaCy code such as nl, or auto.")]
-TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
 
 
 def simulate(
@@ -191,7 +190,10 @@ def simulate(
     if as_json:
         typer.echo(json.dumps(findings.document(comparison)))
     else:
-        terminal.print_comparison(comparison)
+        terminal.console().print(findings.setting(comparison))
+        terminal.print_table(findings.COLUMNS, findings.rows(comparison))
+        typer.echo("\n".join(findings.remarks(comparison)))
+        typer.echo(findings.recommendation(comparison))
     if report is not None:
         from labelthrift.simulation.report import report_html
 

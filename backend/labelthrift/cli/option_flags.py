@@ -17,6 +17,7 @@ from labelthrift.options import OPTIONS, Option
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
+TextKey = Annotated[str | None, typer.Option(help="The field or column that holds the text.")]
 _SWITCHES = {flag_of(name) for name, option in OPTIONS.items() if option.kind == "switch"}
 _SWITCHED_OFF = {f"--no-{flag[2:]}": f"{flag}=off" for flag in _SWITCHES}
 

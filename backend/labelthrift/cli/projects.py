@@ -1,6 +1,8 @@
 """The commands that act on one project."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +11,6 @@ from labelthrift.cli.option_flags import AsJson, with_option_flags
 from labelthrift.core import logs
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.findings import say
-from labelthrift.options import as_text
 from labelthrift.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,16 +32,19 @@ def connect(
     ] = False,
 ) -> None:
     """Register the backend and its webhook, and start ordering. Safe to repeat."""
-    from labelthrift.managing import connection
-    from labelthrift.managing.dry_run import describe_connection
+    with working_on(project, "Reading the project") as (settings, store):
+        from labelthrift.managing import connection
+        from labelthrift.managing.dry_run import describe_connection
 
-    settings, store = open_project(project)
+        if dry_run:
+            notes = describe_connection(settings, store, changes)
+        else:
+            notes = connection.connect(settings, store, backend_url, changes)
     if dry_run:
-        typer.echo(describe_connection(settings, store, changes))
-        return
-    _warn(connection.connect(settings, store, backend_url, changes))
-    typer.echo(f"Project {project} is connected: {_described(store)}.")
-    typer.echo(f"Follow it with `labelthrift status --project {project}`.")
+        typer.echo("\n".join(notes))
+    else:
+        warn(notes)
+        typer.echo(f"It is connected. Follow it with `labelthrift status --project {project}`.")
 
 
 @with_option_flags
@@ -51,10 +55,11 @@ def split(
     as_json: AsJson = False,
 ) -> None:
     """Make a second project of these documents' passages, and connect it. Safe to repeat."""
-    from labelthrift.managing.split import split_project
+    with working_on(project, "Making the first passages") as (settings, store):
+        from labelthrift.managing.split import split_project
 
-    passages, notes = split_project(*open_project(project), backend_url, changes)
-    _warn(notes)
+        passages, notes = split_project(settings, store, backend_url, changes)
+    warn(notes)
     done = say("split-done", documents=project, project=passages)
     typer.echo(json.dumps({"project": passages, "notes": notes}) if as_json else done)
 
@@ -62,12 +67,13 @@ def split(
 @with_option_flags
 def configure(project: ProjectId, changes: dict[str, object]) -> None:
     """Change a project's options. The next round, which starts at once, applies them."""
-    from labelthrift.managing.configure import change_options
-    from labelthrift.store.records import ChangedIn
+    with working_on(project, "Checking the options") as (settings, store):
+        from labelthrift.managing.configure import change_options
+        from labelthrift.store.records import ChangedIn
 
-    settings, store = open_project(project)
-    _warn(change_options(settings, store, changes, ChangedIn.COMMAND))
-    typer.echo(f"Project {project}: {_described(store)}.")
+        notes = change_options(settings, store, changes, ChangedIn.COMMAND)
+    warn(notes)
+    typer.echo(f"The options of project {project} are saved, and a round is due.")
 
 
 def disconnect(
@@ -80,9 +86,11 @@ def disconnect(
     ] = False,
 ) -> None:
     """Remove what labelthrift added to a project, and restore its settings."""
-    from labelthrift.managing import disconnection
+    with working_on(project, "Disconnecting") as (settings, store):
+        from labelthrift.managing import disconnection
 
-    _warn(disconnection.disconnect(*open_project(project), and_purge=purge, now=now))
+        notes = disconnection.disconnect(settings, store, and_purge=purge, now=now)
+    warn(notes)
     typer.echo(f"Project {project} is disconnected{' and purged' if purge else ''}.")
 
 
@@ -119,19 +127,15 @@ def open_project(project: int) -> tuple[Settings, "ProjectStore"]:
     return settings, ProjectStore(Database.migrated(settings), project)
 
 
-def _described(store: "ProjectStore") -> str:
-    """The project's main options, as part of a sentence."""
-    project = store.get()
-    options = project.options
-    job = project.job
-    return (
-        f"job {job}, strategy {options.strategy_for(job)}"
-        f"{' per second' if options.per_second else ''}, encoder {options.encoder}, "
-        f"{options.queues} queues, control share "
-        f"{options.control_share:g}, pre-annotation {as_text(options.pre_annotate)}"
-    )
+@contextmanager
+def working_on(project: int, doing: str) -> Iterator[tuple[Settings, "ProjectStore"]]:
+    """Open the project for a command that may be slow, and show what it is doing meanwhile."""
+    from labelthrift.cli import terminal
+
+    with terminal.progress(doing):
+        yield open_project(project)
 
 
-def _warn(warnings: list[str]) -> None:
+def warn(warnings: list[str]) -> None:
     for warning in warnings:
         typer.echo(f"Note: {warning}", err=True)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelthrift.cli.offline import TextKey
-from labelthrift.cli.option_flags import AsJson
-from labelthrift.cli.projects import ProjectId, open_project
+from labelthrift.cli import terminal
+from labelthrift.cli.option_flags import AsJson, TextKey
+from labelthrift.cli.projects import ProjectId, open_project, working_on
 from labelthrift.options import name_or_folder
 
 if TYPE_CHECKING:
@@ -21,11 +21,10 @@ Out = Annotated[Path, typer.Option(help="A new or empty folder.")]
 
 def export_model(project: ProjectId, out: Out) -> None:
     """Save the project's own model, for use without Label Studio."""
-    from labelthrift.cli import terminal
-    from labelthrift.shipping.export_model import write_model
+    with working_on(project, "Measuring and saving") as (settings, store):
+        from labelthrift.shipping.export_model import write_model
 
-    with terminal.progress("Measuring and saving", "Encoding") as advance:
-        write_model(*open_project(project), out, advance)
+        write_model(settings, store, out)
     typer.echo(f"The model is in {out}. Its README.md says how good it is, and how to use it.")
 
 
@@ -38,7 +37,6 @@ def train(
     control: Annotated[str | None, typer.Option(help="The question, if not the first.")] = None,
 ) -> None:
     """Fine-tune a transformer that runs without labelthrift. Repeat the command to resume."""
-    from labelthrift.cli import terminal
     from labelthrift.encoders.choice import default_base
     from labelthrift.shipping.training_plan import plan_of, question_to_train
     from labelthrift.transformer.plan import Plan
@@ -77,7 +75,6 @@ def train(
 
 def _print_outcome(outcome: "Outcome", project: int) -> None:
     """Compare the trained model with the live one, and say which of them to ship."""
-    from labelthrift.cli import terminal
     from labelthrift.findings import f1_text
 
     plan = outcome.plan
@@ -120,7 +117,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a labelled file."""
-    from labelthrift.cli import terminal
     from labelthrift.simulation import evaluation
 
     with terminal.progress("Reading", "Scoring") as advance:
@@ -162,7 +158,6 @@ def _document(evaluation: "Evaluation") -> dict[str, object]:
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
     """Print the overall scores, a table of the labels, and one of the model's mistakes."""
-    from labelthrift.cli import terminal
     from labelthrift.findings import f1_text
 
     out = terminal.console()

@@ -1,20 +1,18 @@
 """Tables on standard output, and progress on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import Event, Thread
 
 from rich import box
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
 
-from labelthrift.simulation import findings
-from labelthrift.simulation.comparison import Comparison
-
 PIPED_WIDTH = 120
-# In a log, progress gets a line for each step of up to so many, and otherwise about so many lines.
-MOST_LINES = 50
-LINES = 25
+# In a log, progress gets a line this often, if there is any news.
+SECONDS_BETWEEN_LINES = 3
 
 
 def console() -> Console:
@@ -44,31 +42,31 @@ def progress(preparing: str, counting: str = "") -> Iterator[Callable[..., None]
     title is `preparing` until the first call, and then `counting`.
     """
     stderr = Console(stderr=True)
-    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+    columns = *Progress.get_default_columns()[:2], TimeElapsedColumn()
+    has_ended = Event()
+    with Progress(
+        *columns,
+        console=stderr,
+        transient=True,
+        disable=not stderr.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),  # What goes to a pipe must stay in it.
+    ) as bar:
         task = bar.add_task(preparing, total=None)
 
         def advance(done: int, total: int, counting: str = counting) -> None:
-            bar.update(task, description=counting, completed=done, total=total)
-            if not stderr.is_terminal and (total <= MOST_LINES or not done % (total // LINES)):
-                stderr.out(f"{counting}: {done}/{total}", highlight=False)
+            description = f"{counting}: {done}/{total}"
+            bar.update(task, description=description, completed=done, total=total)
 
-        yield advance
+        def log() -> None:
+            logged = ""
+            while not has_ended.wait(SECONDS_BETWEEN_LINES):
+                if (line := bar.tasks[0].description) != logged:
+                    stderr.out(line, highlight=False)
+                logged = line
 
-
-def print_comparison(comparison: Comparison) -> None:
-    """Print a simulation's warnings, tables and notes, with the recommendation last."""
-    out = console()
-    for warning in findings.warnings(comparison):
-        out.print(f"Warning: {warning}", soft_wrap=True)
-    out.print(findings.setting(comparison))
-    print_table(findings.COLUMNS, findings.rows(comparison))
-    print_table(*findings.question_table(comparison))
-    for line in (
-        *findings.focus_lines(comparison),
-        *findings.passage_lines(comparison),
-        *(f"Caution: {caveat}" for caveat in findings.caveats(comparison)),
-        *(f"Note: {note}" for note in comparison.scenario.notes),
-        findings.recommendation(comparison),
-    ):
-        out.print(line, soft_wrap=True)
+        if not stderr.is_terminal:
+            Thread(target=log).start()
+        try:
+            yield advance
+        finally:
+            has_ended.set()

@@ -12,7 +12,7 @@ import numpy as np
 
 from labelthrift.core.hashing import lots
 from labelthrift.core.questions import Question, TaskType
-from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement, Source
+from labelthrift.core.values import Answer, BoolArray, IntArray, Judgement
 from labelthrift.engine.round import Round
 from labelthrift.features.hints import NO_HINTS
 from labelthrift.features.pool import Pool
@@ -20,7 +20,6 @@ from labelthrift.labels.hold_out import AIDED, HoldOut, hold_out
 from labelthrift.labels.resolve import resolve
 from labelthrift.learners.inference import Fitted, Predictions
 from labelthrift.training.folds import groups_of
-from labelthrift.training.head_start import judgement_of
 from labelthrift.training.late_labels import offered_to
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.state import Classes, RoundState
@@ -83,29 +82,9 @@ class Teaching:
     @cached_property
     def teacher(self) -> tuple[Fitted, ...]:
         """The project's model, fitted afresh without the held-out tasks."""
-        return self._fitted(self.pool, self._work, self._settings)
-
-    @cached_property
-    def standalone(self) -> tuple[Fitted, ...]:
-        """The teacher, made to know by itself what it has from another model's predictions."""
-        if not len(self.taught_rows):
-            return self.teacher
-        last_id = max((judgement.id for judgement in self._work), default=0)
-        answers = _predicted(self.teacher, self.pool.select(self.taught_rows))
-        taught = [
-            judgement_of(number, task, of_task, self._settings.questions, Source.MODEL)
-            for number, (task, of_task) in enumerate(answers.items(), last_id + 1)
-        ]
-        # No strategy waits for a random sample here, since these tasks are one.
-        settings = replace(self._settings, strategy=None, warm_up=2)
-        return self._fitted(self.pool.with_hints(NO_HINTS), [*self._work, *taught], settings)
-
-    @cached_property
-    def taught_rows(self) -> IntArray:
-        """The unlabelled tasks on which `standalone` learns from another model's predictions."""
-        # With an encoder, the teacher has been taught by them from the start.
-        is_untaught = self.pool.hints.covers(self.pool.index) & (self.pool.vectors is None)
-        return np.asarray(self._rest[is_untaught[self._rest]])
+        pool = replace(self.pool, earlier=self._earlier)
+        # The round is never ranked or stored, so the time that it is given does not matter.
+        return Round(pool, self._work, self._settings, self._state, now=0).learn().models
 
     def tests_of(self, question: Question) -> Answers:
         """Give people's answers to this question, in the held-out tasks that have them whole."""
@@ -115,7 +94,7 @@ class Teaching:
         """What an exported model would answer to each of `tests_of`."""
         tests = self.tests_of(question)
         tasks = self.pool.with_hints(NO_HINTS).select(self.pool.rows(tests))
-        predicted = Predictions(self.standalone, tasks).answers() if tests else []
+        predicted = Predictions(self.teacher, tasks).answers() if tests else []
         return [_answers_to(question, answers) for answers in predicted]
 
     def labellings(self, question: Question) -> tuple[Answers, Answers]:
@@ -145,14 +124,6 @@ class Teaching:
         """The rows of the unlabelled tasks that the model is to label, without hidden ones."""
         rows = unlabelled_sample(self.pool, self._table, self._settings.seed)
         return np.asarray(rows[~self._is_hidden[rows]])
-
-    def _fitted(
-        self, pool: Pool, work: Sequence[Judgement], settings: RoundSettings
-    ) -> tuple[Fitted, ...]:
-        """Fit models on this work from nothing, as a round would, without the hidden texts."""
-        # The round is never ranked or stored, so the time that it is given does not matter.
-        this_round = Round(replace(pool, earlier=self._earlier), work, settings, self._state, now=0)
-        return this_round.learn().models
 
     def _is_whole(self, annotation: Judgement, question: Question) -> bool:
         """Whether its author saw the question with all of its labels, and answered it."""

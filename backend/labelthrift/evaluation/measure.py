@@ -23,6 +23,7 @@ from labelthrift.evaluation.records import (
     LabelScore,
     Measurement,
     QuestionScore,
+    Saving,
     Switch,
 )
 from labelthrift.evaluation.saving import saving
@@ -42,11 +43,13 @@ def measure(
     state: RoundState,
     switches: Sequence[tuple[float, str]] = (),
     beyond: int = 0,
+    only_scores: bool = False,
 ) -> Measurement:
     """Measure the model's F1, the order's saving, the team and the corpus.
 
     `switches` says when each strategy was chosen. Annotations must be of tasks in the pool. The
-    project has `beyond` more unlabelled tasks than the pool has.
+    project has `beyond` more unlabelled tasks than the pool has. With `only_scores`, all that takes
+    more models than the present F1 is left out.
     """
     if all(judgement.skipped for judgement in annotations):
         return Measurement(against_lead=settings.has_lead, task_worth=pool.task_worth)
@@ -57,8 +60,8 @@ def measure(
     # Only the first question gets a curve, since each point takes more models.
     qualities = [
         (
-            *on_controls(question, with_curve=place == 0),
-            *on_test_set(question, tests, with_curve=place == 0),
+            *on_controls(question, with_curve=place == 0 and not only_scores),
+            *on_test_set(question, tests, with_curve=place == 0 and not only_scores),
         )
         for place, (question, tests) in enumerate(zip(held_out, log.tests, strict=True))
     ]
@@ -71,7 +74,7 @@ def measure(
         controls=len(log.controls),
         curve=curve,
         labels=labels,
-        saving=saving(log),
+        saving=Saving() if only_scores else saving(log),
         switches=tuple(
             Switch(float(on_curve[submitted_at <= moment].sum()) / 3600, strategy)
             for moment, strategy in switches
@@ -99,6 +102,8 @@ def measure(
         assisted_tests=log.assisted_tests,
         assisted_f1=on_assisted_controls(held_out[0]) if held_out else None,
     )
+    if only_scores:
+        return figures
     figures = with_team(figures, log, state.spot_checked)
     return with_rest(figures, held_out, seconds) if held_out else figures
 

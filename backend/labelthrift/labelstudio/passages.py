@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import accumulate
-from typing import cast
+from typing import TYPE_CHECKING, cast
 from xml.etree.ElementTree import tostring
 
 from defusedxml.ElementTree import fromstring
 
 from labelthrift.core.questions import TaskType
 from labelthrift.core.values import Extent
-from labelthrift.labelstudio.api.tasks import RemoteTask
 from labelthrift.labelstudio.config_tags import tags_of
 from labelthrift.labelstudio.documents import Result, extent_of
 from labelthrift.labelstudio.schema import Schema, SourceKind
 from labelthrift.labelstudio.task_data import VARIABLE
 from labelthrift.labelstudio.versions import ID_KEYS
+
+if TYPE_CHECKING:  # `status` needs this module, and the SDK takes a second to import.
+    from labelthrift.labelstudio.api.tasks import RemoteTask
 
 # These are the keys of a passage's data, beside that of its text.
 DOCUMENT_ID = "document_id"
@@ -118,7 +120,7 @@ def document_id_of(data: Mapping[str, object]) -> int:
     return cast(int, document_id) % 2**63 if is_passage else 0
 
 
-def in_place(passages: Iterable[RemoteTask], key: str, text: str) -> list[RemoteTask]:
+def in_place(passages: Iterable["RemoteTask"], key: str, text: str) -> list["RemoteTask"]:
     """Put a document's passages in order. There are none unless they add up to its `text`."""
     by_start = sorted(
         (passage.data[PASSAGE_START], passage.id, passage)

@@ -86,13 +86,6 @@ def answers_of(result: Result, schema: Schema) -> tuple[Answer, ...]:
     return tuple(answers)
 
 
-def labels_in(result: Result, schema: Schema) -> list[str]:
-    """Each label that the result gives to one of the questions. Its regions need not be plain."""
-    names = {question.name for question in schema.questions}
-    links = [answer.label for answer in answers_of(result, schema) if len(answer.about) == 2]
-    return [label for _, label, _ in _labels(result, schema, names)] + links
-
-
 def _labels(
     result: Result, schema: Schema, tags: set[str]
 ) -> Iterator[tuple[str, str, Extent | None]]:

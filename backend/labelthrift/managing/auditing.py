@@ -49,7 +49,7 @@ def start_audit(
         raise LabelthriftError(say("audit-has-passed"))
     figures = store.history.measurement()
     if figures.corpus is None or figures.basis != store.basis():
-        figures = current_figures(settings, store, lambda: tell("Measuring the latest work first."))
+        figures = current_figures(settings, store)
     corpus = figures.corpus
     if corpus is None:
         raise LabelthriftError(say("audit-too-early", needed=figures.needed(FEWEST_TASKS)))

@@ -13,6 +13,7 @@ from labelthrift.labelstudio.api import backends, predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.projects import RemoteProject, get_project, set_ordering
 from labelthrift.labelstudio.api.text_files import TextFiles
+from labelthrift.labelstudio.ordering import Ordering
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.labelstudio.task_data import SetAside
 from labelthrift.live import their_predictions
@@ -45,6 +46,12 @@ class Plan:
     options: ProjectOptions
     schema: Schema
     notes: list[str]
+
+    @property
+    def own_ordering(self) -> Ordering:
+        """The project's settings for serving tasks, as they are without labelthrift."""
+        ordering = self.remote.ordering
+        return own_ordering(self.known, ordering) if self.known else ordering
 
 
 def plan_connection(studio: Studio, store: ProjectStore, changes: Mapping[str, object]) -> Plan:
@@ -122,7 +129,7 @@ def connect(
             backends.ensure_webhook(studio, remote.id, url)
             undo.pop_all()
         if ours is not None:
-            remote = _without_live_model(studio, remote, ours)
+            plan = replace(plan, remote=_without_live_model(studio, remote, ours))
             if ours.url != url:
                 backends.delete_webhooks(studio, remote.id, ours.url)
         store.ensure()
@@ -130,22 +137,21 @@ def connect(
         store.link(
             Link(backend_id, url, time.time(), studio.clock_ahead), remote.title, remote.created_at
         )
-        name = their_predictions.wanted_name(
-            plan.options, own_ordering(store.get(), remote.ordering), plan.schema.job
-        )
-        theirs = their_predictions.find(
-            studio, store.id, name, predictions.count_by_version(studio, store.id)
-        )
         learned = described(plan.schema) if len(plan.schema.questions) != 1 else []
-        findings = [
-            *unlearned(plan.schema),
-            *their_predictions.findings(plan.options, name, theirs),
-        ]
         # Passages may be only the first of many, and a team that has begun knows its own pace.
         is_new = not (remote.annotations or store.get().split_from)
         texts = first_texts(studio, store.id, plan.schema) if is_new else []
         costs = budget(texts, remote.tasks, plan.schema, plan.options.control_share)
-        return [*learned, *plan.notes, *map(str, findings), *costs]
+        return [*learned, *notes_on(plan, studio), *costs]
+
+
+def notes_on(plan: Plan, studio: Studio) -> list[str]:
+    """Say what became of any uploads, which tags are not learned, and whose predictions show."""
+    name = their_predictions.wanted_name(plan.options, plan.own_ordering, plan.schema.job)
+    versions = predictions.count_by_version(studio, plan.remote.id)
+    theirs = their_predictions.find(studio, plan.remote.id, name, versions)
+    findings = [*unlearned(plan.schema), *their_predictions.findings(plan.options, name, theirs)]
+    return [*plan.notes, *map(str, findings)]
 
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:

@@ -10,7 +10,6 @@ from labelthrift.labelstudio.api.client import Studio, open_studio
 from labelthrift.labelstudio.api.passages import passages_project
 from labelthrift.labelstudio.given import foreign_only
 from labelthrift.labelstudio.passages import LINK, can_be_split, passages_config
-from labelthrift.live.project_ordering import own_ordering
 from labelthrift.live.splitting import follow_documents
 from labelthrift.managing.connection import Plan, checked_url, connect, plan_connection
 from labelthrift.settings import Settings
@@ -63,9 +62,7 @@ def split_project(
 def _carried_options(studio: Studio, plan: Plan) -> dict[str, object]:
     """Give the options that passages begin with, and show the same model's pre-annotations."""
     options = plan.options.model_dump(include=CARRIED_OPTIONS, exclude_defaults=True)
-    ordering = (
-        own_ordering(plan.known, plan.remote.ordering) if plan.known else plan.remote.ordering
-    )
-    if ordering.model_version in foreign_only(predictions.count_by_version(studio, plan.remote.id)):
-        options["pre_annotate_from"] = ordering.model_version
+    shown = plan.own_ordering.model_version
+    if shown in foreign_only(predictions.count_by_version(studio, plan.remote.id)):
+        options["pre_annotate_from"] = shown
     return options

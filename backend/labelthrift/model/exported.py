@@ -96,8 +96,7 @@ def save(
         recipe = model.about.recipe
         questions = model.schema.questions
         encoder = recipe.encoder.name if recipe.encoder else None
-        speed = model.speed(trained_on)
-        write_card(folder, "exported", questions, recipe.language, encoder, provenance, speed)
+        write_card(folder, "exported", questions, recipe.language, encoder, provenance, None)
 
 
 def check_empty(folder: Path, apart_from: str = "") -> None:

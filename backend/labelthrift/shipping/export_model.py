@@ -4,24 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from labelthrift.core.errors import LabelthriftError
-from labelthrift.core.values import Task
 from labelthrift.evaluation.records import Measurement, QuestionScore
-from labelthrift.evaluation.scoring import Scores
-from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.live.state import ProjectState
 from labelthrift.model.card import Provenance
 from labelthrift.model.exported import check_empty, save
 from labelthrift.model.trained import ProjectModel
-from labelthrift.reporting.status import project_status
+from labelthrift.reporting.status import Status, project_status
 from labelthrift.settings import Settings
-from labelthrift.shipping.measuring import current_figures
-from labelthrift.shipping.teaching import (
-    Progress,
-    encoded_state,
-    teaching_of,
-    training_tasks,
-    work_behind,
-)
+from labelthrift.shipping.measuring import measured
+from labelthrift.shipping.teaching import training_tasks
 from labelthrift.store.models import load_model
 from labelthrift.store.projects import ProjectStore
 
@@ -34,91 +25,53 @@ def trained_model(store: ProjectStore) -> ProjectModel:
     return model
 
 
-def write_model(
-    settings: Settings, store: ProjectStore, folder: Path, progress: Progress = lambda *_: None
-) -> None:
+def write_model(settings: Settings, store: ProjectStore, folder: Path) -> None:
     """Save the project's model into an empty folder, with a card of how good it is."""
     model = trained_model(store)
     check_empty(folder)
-    figures = current_figures(settings, store, before_measuring=lambda: None)
+    status = project_status(settings, store)
+    figures = status.measured
+    # Figures that lack only the latest work are good enough, and spare fitting the folds.
+    if status.is_outdated or not figures.measured_at:
+        figures = measured(settings, store, only_scores=True) or figures
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
-    provenance = _as_measured(figures)
     trained_on = []
     if state:
         trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
-    # The model leans on another's predictions, which will be missing wherever it is run.
+    # A model may lean on another's predictions, which will be missing wherever it is run.
     is_helped = state and len(state.plain_pool().hints.texts)
-    if is_helped and model.about.recipe.encoder:
-        provenance = _without_help(figures)
-    elif is_helped:
-        state = encoded_state(settings, store, progress)
-        model, provenance, taught = _standing_alone(state, figures)
-        trained_on += taught
-    provenance = replace(provenance, warnings=warnings_for_card(settings, store))
+    scores, tested_on = _without_help(figures) if is_helped else _as_measured(figures)
+    provenance = replace(
+        work_behind(status, figures),
+        scores=scores,
+        tested_on=tested_on,
+        against_lead=figures.against_lead and figures.f1 is not None,
+    )
     save(model, folder, provenance, trained_on)
 
 
-def warnings_for_card(settings: Settings, store: ProjectStore) -> tuple[str, ...]:
-    """List the project's warnings that may be shown to whoever gets the model."""
-    return tuple(project_status(settings, store).for_client("warning"))
+def work_behind(status: Status, figures: Measurement) -> Provenance:
+    """Describe the work that a model comes from, with the warnings that its users may read."""
+    people = sum(annotator.annotations > 0 for annotator in status.annotators)
+    warnings = tuple(status.for_client("warning"))
+    return Provenance(status.annotations, people, figures.hours, warnings=warnings)
 
 
-def _as_measured(figures: Measurement) -> Provenance:
-    """Describe the model by its scores on the controls, or else on the test tasks."""
+def _as_measured(figures: Measurement) -> tuple[tuple[QuestionScore, ...], str]:
+    """Give the model's scores on the controls, or else on the test tasks, and name those."""
     if figures.f1 or not figures.test_curve:
-        return replace(
-            work_behind(figures),
-            scores=figures.questions,
-            tested_on=f"{figures.controls:,} controls",
-            against_lead=figures.against_lead,
-        )
+        return figures.questions, f"{figures.controls:,} controls"
     scores = tuple(
         QuestionScore(score.control, score.test_f1, score.test_labels)
         for score in figures.questions
     )
-    return replace(
-        work_behind(figures), scores=scores, tested_on=f"{figures.test_tasks:,} test tasks"
-    )
+    return scores, f"{figures.test_tasks:,} test tasks"
 
 
-def _without_help(figures: Measurement) -> Provenance:
-    """Describe a model that another has taught, by its scores without that one's answers."""
+def _without_help(figures: Measurement) -> tuple[tuple[QuestionScore, ...], str]:
+    """Give the model's scores without the other model's answers, and name their controls."""
     scored = {score.control: score.sources for score in figures.questions if score.sources}
-    return replace(
-        work_behind(figures),
-        scores=tuple(
-            QuestionScore(name, sources.ours, sources.our_labels)
-            for name, sources in scored.items()
-        ),
-        tested_on=f"{max((sources.controls for sources in scored.values()), default=0):,} controls",
-        against_lead=figures.against_lead,
+    scores = tuple(
+        QuestionScore(name, sources.ours, sources.our_labels) for name, sources in scored.items()
     )
-
-
-def _standing_alone(
-    state: ProjectState, figures: Measurement
-) -> tuple[ProjectModel, Provenance, list[Task]]:
-    """Teach a model without an encoder the other model's predictions, which new texts will lack.
-
-    The project's figures are of both models together, so this one is measured on its own.
-    """
-    # The trial holds some tasks out, to be measured on. The model that is saved learns them all.
-    trial, whole = (teaching_of(state, holds_out) for holds_out in (True, False))
-    if not whole.standalone:
-        raise LabelthriftError(
-            "The other model's predictions cover too few tasks to teach a model that runs without "
-            "them. Import more, label more, or set --learn-from to none."
-        )
-    scores = []
-    for question in state.schema.questions:
-        if len(tests := trial.tests_of(question)) >= FEWEST_TESTS and not question.marked_in:
-            texts = {task.id: task.text for task in state.tasks(tests)}
-            scored = Scores.of(
-                [texts[task] for task in tests], tests.values(), trial.exported_answers(question)
-            )
-            scores.append(QuestionScore(question.name, scored.f1, scored.labels))
-    taught = state.tasks(whole.pool.index.task_ids[whole.taught_rows].tolist())
-    provenance = replace(
-        work_behind(figures, trial), scores=(*scores,), labelled_by_model=len(taught)
-    )
-    return ProjectModel.of(whole.standalone, state.schema, whole.pool), provenance, taught
+    return scores, f"{max((sources.controls for sources in scored.values()), default=0):,} controls"

@@ -9,6 +9,7 @@ from typing import cast
 
 import numpy as np
 
+from labelthrift.core.progress import OnProgress, unwatched
 from labelthrift.core.values import PART_BREAK, Judgement, Source
 from labelthrift.evaluation.audit import Audit, updated
 from labelthrift.evaluation.promise import Promise
@@ -95,11 +96,13 @@ def finished_tasks(
     model: ProjectModel | None,
     promised: Promise | None,
     audit: Audit | None,
+    progress: OnProgress = unwatched,
 ) -> list[Finished]:
     """Give each task the labels that count, which after an audit are those that it is about."""
     finished = _by_people(store, reading, audit)
     rest = [read for task, read in reading.read.items() if not (task in finished or read.set_aside)]
     for first in range(0, len(rest), TASKS_AT_ONCE):
+        progress(first, len(rest))
         part = rest[first : first + TASKS_AT_ONCE]
         documents = {read.id: read.document for read in part}
         predicted = suggested(store, model, documents, hints_of(part)) if model else {}

@@ -1,8 +1,9 @@
 """Measure a project from our copy of it, and say what can be promised of its stored model."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.measure import measure
@@ -18,7 +19,9 @@ from labelthrift.store.models import freeze_model, load_stored
 from labelthrift.store.projects import ProjectStore
 
 
-def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
+def measured(
+    settings: Settings, store: ProjectStore, only_scores: bool = False
+) -> Measurement | None:
     """Measure the project now. None while it is being read, or its work waits for vectors."""
     project = store.get()
     began = time.time()
@@ -30,9 +33,12 @@ def measured(settings: Settings, store: ProjectStore) -> Measurement | None:
     ]
     pool = state.pool()
     round_state = store.progress().state
-    figures = measure(
-        pool, state.usable(pool), state.settings, round_state, switches, state.window.beyond
-    )
+    work = state.usable(pool)
+    # Our matrices are too narrow to gain by threads, which would only wait for each other.
+    with threadpool_limits(1):
+        figures = measure(
+            pool, work, state.settings, round_state, switches, state.window.beyond, only_scores
+        )
     return replace(
         figures,
         measured_at=began,
@@ -59,9 +65,7 @@ def measure_and_save(settings: Settings, store: ProjectStore) -> Measurement | N
     return figures
 
 
-def current_figures(
-    settings: Settings, store: ProjectStore, before_measuring: Callable[[], object]
-) -> Measurement:
+def current_figures(settings: Settings, store: ProjectStore) -> Measurement:
     """Give the project's figures, after measuring again if they are missing or stale.
 
     It measures here, because a command should not wait for a worker.
@@ -69,7 +73,6 @@ def current_figures(
     status = project_status(settings, store)
     is_stale = status.measured.basis != store.basis()
     if status.measuring or is_stale or not status.measured.calibration.confidences:
-        before_measuring()
         measure_and_save(settings, store)
     return store.history.measurement()
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from pydantic import BaseModel, Field
 
@@ -16,6 +17,9 @@ from labelthrift.model.trained import ProjectModel
 from labelthrift.store.database import Database
 from labelthrift.store.models import load_model
 from labelthrift.store.projects import ProjectStore
+
+# This many of the models that were used last stay in memory.
+KEPT_MODELS = 4
 
 
 class PredictTask(BaseModel):
@@ -38,14 +42,21 @@ def predict(
 
     A task without a model or a text gets [], which Label Studio does not store.
     """
-    by_project: dict[int | None, dict[int, PredictTask]] = defaultdict(dict)
+    by_project: dict[int, dict[int, PredictTask]] = defaultdict(dict)
     for place, task in enumerate(tasks):
-        by_project[project_id or task.project][place] = task
+        by_project[project_id or task.project or 0][place] = task
     answers: dict[int, Predicted] = {}
     for project, of_project in by_project.items():
-        if project and (model := load_model(database, project)):
-            answers |= _predict(ProjectStore(database, project), model, of_project)
+        store = ProjectStore(database, project)
+        if model := _loaded_model(database, project, repr(store.fit())):
+            answers |= _predict(store, model, of_project)
     return [answers.get(place) or [] for place in range(len(tasks))]
+
+
+@lru_cache(maxsize=KEPT_MODELS)
+def _loaded_model(database: Database, project_id: int, fit: str) -> ProjectModel | None:
+    """Load the project's model only once for each `fit`, which changes whenever the model does."""
+    return load_model(database, project_id)
 
 
 def _predict(

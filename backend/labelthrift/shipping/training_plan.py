@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import Question, TaskType
+from labelthrift.engine.teaching import Teaching
 from labelthrift.model.trained import ProjectModel
+from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
-from labelthrift.shipping.export_model import trained_model, warnings_for_card
+from labelthrift.shipping.export_model import trained_model, work_behind
 from labelthrift.shipping.measuring import current_figures
-from labelthrift.shipping.teaching import Progress, encoded_state, teaching_of, work_behind
+from labelthrift.shipping.teaching import encoded_state
 from labelthrift.store.projects import ProjectStore
 from labelthrift.transformer.plan import Plan, examples_of
 
@@ -38,18 +41,19 @@ def question_to_train(store: ProjectStore, control: str | None) -> Question:
 
 
 def plan_of(
-    settings: Settings, store: ProjectStore, question: Question, base: str, progress: Progress
+    settings: Settings, store: ProjectStore, question: Question, base: str, progress: OnProgress
 ) -> Plan:
     """Gather what fine-tuning `base` needs: examples, tests, and our own model to compare with."""
     state = encoded_state(settings, store, progress)
-    figures = current_figures(settings, store, before_measuring=lambda: None)
-    teaching = teaching_of(state, holds_out=True)
+    pool = state.pool()
+    round_state = store.progress().state
+    teaching = Teaching(pool, state.usable(pool), state.settings, round_state, holds_out=True)
     tasks = state.tasks(teaching.pool.readable.index.task_ids.tolist())
     examples, tests = examples_of(teaching, question, {task.id: task.text for task in tasks})
     provenance = replace(
-        work_behind(figures, teaching),
+        work_behind(project_status(settings, store), current_figures(settings, store)),
+        against_lead=all(test.by_lead for test in teaching.tests),
         tested_on=f"{len(tests):,} {teaching.held_out.kind}",
-        warnings=warnings_for_card(settings, store),
         labelled_by_model=sum(not example.by_people for example in examples),
     )
     return Plan(

@@ -3,12 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.formats import Format
+from labelthrift.core.progress import OnProgress
 from labelthrift.core.questions import TaskType
 from labelthrift.evaluation.promise import Promise
 from labelthrift.features.recipe import Recipe
@@ -21,13 +23,14 @@ from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.reading import read_project
 from labelthrift.model.trained import ProjectModel
-from labelthrift.reporting.audits import AuditStatus, audit_status, download_notes
+from labelthrift.reporting.audits import audit_status, download_notes
 from labelthrift.settings import Settings
 from labelthrift.shipping.documents import whole_documents
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
-from labelthrift.shipping.finished import Finished, LabelledBy, finished_tasks, refresh_audit
+from labelthrift.shipping.finished import Finished, finished_tasks, refresh_audit
 from labelthrift.shipping.manifest import manifest_of, own_files
 from labelthrift.shipping.splits import Split, Splits, split
+from labelthrift.shipping.teaching import encode_unlabelled
 from labelthrift.shipping.training_sets import as_conll, as_doc_bin, as_json_lines
 from labelthrift.store.models import load_frozen, load_stored
 from labelthrift.store.projects import ProjectStore
@@ -36,17 +39,10 @@ from labelthrift.training.task_labels import Label
 
 WRITERS = {Format.CONLL: as_conll, Format.SPACY: as_doc_bin, Format.HUGGINGFACE: as_json_lines}
 NO_MODEL_YET = "There is no model yet, so only people's labels are written."
-
-
-@dataclass(frozen=True)
-class Written:
-    counts: Counter[LabelledBy]
-    trusted: int
-    beside: list[Path] = field(default_factory=list)  # the files other than the named one
-    splits: Counter[Split] = field(default_factory=Counter)
-    tested_on: str | None = None
-    notes: list[str] = field(default_factory=list)
-    audit: AuditStatus | None = None  # if the labels are those that it is about
+ONLY_INTO_A_NEW_PROJECT = (
+    "Import it only into a new project. In this one, Label Studio would add a second copy of every "
+    "task."
+)
 
 
 def write_labels(
@@ -54,9 +50,10 @@ def write_labels(
     store: ProjectStore,
     out: Path,
     form: Format,
-    promised: Promise | None = None,
-) -> Written:
-    """Write every task's labels to `out` in this format, and say what was written.
+    promised: Promise | None,
+    progress: OnProgress,
+) -> tuple[str, list[str]]:
+    """Write every task's labels to `out` in this format. Returns what was written, and notes.
 
     A training set gets a manifest beside it, and a file for any test split. Nothing is replaced
     until every file is whole.
@@ -87,33 +84,30 @@ def write_labels(
                 raise LabelthriftError(say("promise-outdated"))
             stored = load_frozen(store, "promise")
         model = stored.model if stored else None
-        tasks = finished_tasks(store, reading, model, promised, audit)
+        encode_unlabelled(settings, store, model, progress)
+        tasks = finished_tasks(store, reading, model, promised, audit, progress)
         if project.split_from:
             with open_studio(settings) as studio:
                 tasks = whole_documents(studio, project, tasks)
         schema = as_answered(reading.schema, tasks)
         unlearned = unlearned_labels(schema, stored, reading.renames)
-        written = Written(
-            counts=Counter(task.labelled_by for task in tasks),
-            trusted=sum(task.trusted is True for task in tasks),
-            notes=[
-                *(download_notes(latest, project, is_audited=audit is not None) if latest else ()),
-                *(_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
-                *(_document_notes(project, tasks) if project.split_from else ()),
-            ],
-            audit=audit_status(audit, project) if audit else None,
-        )
+        sources = Counter(task.labelled_by for task in tasks)
+        summary = f"{out} is written. The tasks are labelled by: {_listed(sources)}."
+        notes = [
+            *(download_notes(latest, project, is_audited=audit is not None) if latest else ()),
+            *(_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
+            *(_document_notes(project, tasks) if project.split_from else ()),
+        ]
         if form is Format.JSON:
             _replace({out: _json(tasks, people)})
-            return written
-        splits, examples, notes = _training_set(project, tasks, schema, model, unlearned, form)
+            return summary, [*notes, ONLY_INTO_A_NEW_PROJECT]
+        splits, examples, set_notes = _training_set(project, tasks, schema, model, unlearned, form)
         files = {
             name: (paths[name], WRITERS[form](of_split, schema))
             for name, of_split in examples.items()
         }
-        listing = manifest_of(
-            project, schema, promised, written.audit, tasks, splits, files, digests
-        )
+        statement = audit_status(audit, project) if audit else None
+        listing = manifest_of(project, schema, promised, statement, tasks, splits, files, digests)
         _replace({manifest: listing, **dict(files.values())})
         for name in paths.keys() - files.keys():  # an earlier test split may be trained on now
             paths[name].unlink(missing_ok=True)
@@ -121,13 +115,12 @@ def write_labels(
         raise LabelthriftError(
             f"{out} cannot be written: {error.strerror}. Give --out another file."
         ) from None
-    return replace(
-        written,
-        beside=[*(path for path, _ in files.values() if path != out), manifest],
-        splits=Counter(splits.of_tasks),
-        tested_on=splits.tested_on,
-        notes=written.notes + notes,
-    )
+    sizes = _listed(Counter(splits.of_tasks))
+    return f"{summary} The splits, which {manifest.name} lists, are: {sizes}.", notes + set_notes
+
+
+def _listed(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
 def _paths(out: Path, form: Format) -> tuple[dict[Split, Path], Path]:
@@ -174,10 +167,10 @@ def _training_set(
     for task, name in zip(tasks, splits.of_tasks, strict=True):
         if name is not Split.LEFT_OUT:
             by_split.setdefault(name, []).append(examples[task.task.id])
-    if 0 < (tests := len(by_split.get(Split.TEST, ()))) < FEWEST_TESTS:
+    if form is not Format.CONLL and len(by_split.get(Split.TEST, ())) < FEWEST_TESTS:
         notes.append(
-            f"The test split has only {tests} of the {FEWEST_TESTS} tasks that a score needs. "
-            "Label more tasks, and write it again."
+            f"There is no test split of the {FEWEST_TESTS} tasks that a score needs. Label more "
+            "tasks, and write it again."
         )
     if not (Split.TRAIN in by_split and schema.questions):
         raise LabelthriftError(

@@ -9,52 +9,27 @@ import numpy as np
 
 from labelthrift.core.scores import MARKED
 from labelthrift.core.selections import NONE
-from labelthrift.findings import say
+from labelthrift.findings import hours_text, say
 from labelthrift.labelstudio.data_notes import guessing_warning
 from labelthrift.learners.registry import learner_for
 from labelthrift.simulation.comparison import Comparison
 from labelthrift.simulation.curves import FEWEST_PAIRS, SIGNIFICANT, paired_p, time_saved
 from labelthrift.strategies.registry import RANDOM, chosen
-from labelthrift.suggestions.records import Suggest
 
 # Once random order labels this much of the pool, every order ends up with much the same tasks.
 LARGE_SHARE = 0.25
 FEWEST_TEST_LABELS = 100
-COLUMNS = (
-    "Strategy",
-    "ALC",
-    "Final F1",
-    "Time saved",
-    "Above random",
-    "Wilcoxon p",
-    "Stop advised",
-)
+COLUMNS = ("Strategy", "ALC", "Final F1", "Time saved", "Above random", "Wilcoxon p")
 
 
 def setting(comparison: Comparison) -> str:
-    """Say what was simulated: the pool, the annotator, the budget and the test."""
+    """Say what was simulated: the pool, the annotator and the time."""
     scenario = comparison.scenario
-    plan = comparison.plan
-    pace = plan.pace
     encoder = scenario.recipe.encoder
-    folds = len(scenario.splits)
-    pool = fmean(len(split.gold) for split in scenario.splits)
-    budget = f"{pace.labels:,} labels" if isinf(pace.seconds) else duration(pace.seconds)
-    tests = f"{folds} folds" if folds > 1 else "the test file"
-    asked = f"A {scenario.job} job"
-    suggestions = "" if plan.suggest is Suggest.NONE else ", with suggestions"
-    if len(scenario.questions) > 1:
-        asked = f"{len(scenario.questions)} questions, whose F1s are averaged,"
-    if scenario.rotating:
-        tests = "a fifth that each seed holds out"
     return (
-        f"{asked} on a pool of {pool:,.0f} {scenario.unit}, by "
-        f"{comparison.annotator.description}{suggestions}. Up to {budget}, "
-        f"{'a round per annotation' if pace.live else f'in batches of {pace.batch}'}, "
-        f"{f'{plan.control_share:.0%}' if plan.control_share else 'no'} controls, "
-        f"{plan.seeds} {'seeds' if plan.seeds > 1 else 'seed'}, tested on {tests}. "
-        f"Language: {scenario.recipe.language}. "
-        f"Encoder: {encoder.name if encoder else NONE}."
+        f"A pool of {len(scenario.splits[0].gold):,} {scenario.unit}, labelled for "
+        f"{hours_text(comparison.seconds / 3600)} by {comparison.annotator.description}. "
+        f"Language: {scenario.recipe.language}. Encoder: {encoder.name if encoder else NONE}."
     )
 
 
@@ -64,27 +39,10 @@ def rows(comparison: Comparison) -> list[list[str]]:
     table = []
     for strategy, summary in comparison.summaries.items():
         saved = "not reached" if summary.time_saved is None else f"{summary.time_saved:.0%}"
-        p_text = "no difference"
-        if summary.p_value is not None:
-            p_text = "< 0.001" if summary.p_value < 0.001 else f"{summary.p_value:.3f}"
-        against = ["", "", ""]
-        if strategy != RANDOM:
-            against = [saved, f"{summary.wins} of {runs}", p_text]
-        stopped = "no"
-        if stop := summary.stop:
-            stopped = f"{summary.stops} of {runs}, at {duration(stop.seconds)}, F1 {stop.f1:.3f}"
-        table.append([strategy, f"{summary.alc:.3f}", f"{summary.final_f1:.3f}", *against, stopped])
+        p_text = "no difference" if summary.p_value is None else f"{summary.p_value:.3f}"
+        against = [""] * 3 if strategy == RANDOM else [saved, f"{summary.wins} of {runs}", p_text]
+        table.append([strategy, f"{summary.alc:.3f}", f"{summary.final_f1:.3f}", *against])
     return table
-
-
-def question_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
-    """The columns, and a row for each question if there are several."""
-    summaries = comparison.summaries
-    cell = "{alc:.3f} / {final_f1:.3f}".format_map
-    return ["ALC / final F1 of", *summaries], [
-        [name, *(cell(summary.questions[name]) for summary in summaries.values())]
-        for name in summaries[RANDOM].questions
-    ]
 
 
 def warnings(comparison: Comparison) -> list[str]:
@@ -100,20 +58,16 @@ def warnings(comparison: Comparison) -> list[str]:
     ]
 
 
-def focus_lines(comparison: Comparison) -> Iterator[str]:
-    """Say how each strategy did on each label that --focus names."""
+def remarks(comparison: Comparison) -> Iterator[str]:
+    """Yield what a reader of the table should know, and any figures of --focus or --passages."""
+    yield from (*warnings(comparison), *caveats(comparison), *comparison.scenario.notes)
     for strategy, summary in comparison.summaries.items():
         for label, outcome in summary.focus.items():
             yield (
                 f'{strategy} ends with {outcome["examples"]:,.0f} examples of "{label}", '
                 f"at F1 {outcome['f1']:.3f}."
             )
-
-
-def passage_lines(comparison: Comparison) -> Iterator[str]:
-    """Say of each strategy how much time passages save against whole documents."""
-    if whole := comparison.whole:
-        for strategy in comparison.runs:
+        if whole := comparison.whole:
             saved = time_saved(comparison.curves(strategy), whole.curves(strategy), whole.seconds)
             code = "passages-lose" if saved is None else "passages-save"
             yield say(code, strategy=strategy, share=1 - (saved or 0))
@@ -123,29 +77,17 @@ def recommendation(comparison: Comparison) -> str:
     """What to choose, in one sentence."""
     summaries = comparison.summaries
     default = chosen(None, comparison.scenario.job)
-    if not (others := [name for name in summaries if name != RANDOM]):
-        return "Only random order was run, so leave out --strategy to compare it with the others."
-    clear = [name for name in others if _is_significant(summaries[name].p_value)]
-    ahead = [name for name in others if summaries[name].alc > summaries[RANDOM].alc]
-    winners = [name for name in clear if name in ahead]
-    best = max(winners or others, key=lambda name: summaries[name].alc)
     keep = f"Keep the default, {default}"
     if len(comparison.runs[RANDOM]) < FEWEST_PAIRS:
-        lead = f"{best} looks best" if ahead else "no strategy is ahead of random order"
-        return f"{keep}, for now: {lead}, but it takes --seeds {FEWEST_PAIRS} to be sure."
-    if not winners and clear == others:
-        return "Choose --strategy random: every other strategy learned more slowly on this data."
-    if not winners:
-        return f"{keep}: no strategy is clearly better than random order on this data."
-    if default not in summaries:
-        return (
-            f"{best} clearly beats random order. Add --strategy {default} to compare the default."
-        )
-    if best == default:
+        return f"{keep}, for now: it takes --seeds {FEWEST_PAIRS} to tell strategies apart."
+    best = max(summaries, key=lambda name: summaries[name].alc)
+    if best == default and _is_significant(summaries[best].p_value):
         return f"{keep}: it clearly beats random order."
+    if default not in summaries:
+        return f"{best} has the highest ALC. Add --strategy {default} to compare the default."
     if _is_significant(paired_p(comparison.alcs(best), comparison.alcs(default))):
-        return f"Choose --strategy {best}: it clearly beats random order."
-    return f"{keep}: {best} beats random order, but not clearly the default."
+        return f"Choose --strategy {best}: it clearly beats the default."
+    return f"{keep}: no other strategy is clearly better on this data."
 
 
 def _is_significant(p_value: float | None) -> bool:
@@ -157,10 +99,7 @@ def caveats(comparison: Comparison) -> Iterator[str]:
     scenario = comparison.scenario
     at_random = comparison.runs[RANDOM]
     if len(at_random) < FEWEST_PAIRS:
-        yield (
-            "There are too few seeds to tell strategies apart: the Wilcoxon test needs "
-            f"{FEWEST_PAIRS} runs of each, and has {len(at_random)}. Raise --seeds."
-        )
+        yield f"There are too few seeds: the Wilcoxon test needs {FEWEST_PAIRS}. Raise --seeds."
     share = fmean(
         len(run.selected) / max(len(scenario.splits[run.fold].gold), 1) for run in at_random
     )
@@ -207,10 +146,3 @@ def document(comparison: Comparison) -> dict[str, object]:
             for question in comparison.scenario.questions
         ],
     }
-
-
-def duration(seconds: float) -> str:
-    """Word a time in seconds, minutes or hours, whichever suits its length."""
-    if seconds < 120:
-        return f"{seconds:.3g} s"
-    return f"{seconds / 60:,.0f} min" if seconds < 5 * 3600 else f"{seconds / 3600:,.1f} h"

@@ -24,7 +24,7 @@ SPREAD = (10, 90)  # percentiles over the runs
 def draw(axes: Axes, comparison: Comparison, axis: str) -> None:
     """Draw each strategy's mean F1 against "seconds" or "labels", with its spread.
 
-    A line ends where the shortest of its runs does. A ring marks each advice to stop.
+    A line ends where the shortest of its runs does.
     """
     in_hours = comparison.seconds >= 5 * 3600
     scale = 1 if axis == "labels" else 3600 if in_hours else 60
@@ -39,8 +39,6 @@ def draw(axes: Axes, comparison: Comparison, axis: str) -> None:
         low, high = np.percentile(f1, SPREAD, axis=0)
         lowest = min(lowest, low[round(STEEP_START * POINTS) :].min())
         axes.fill_between(grid / scale, low, high, color=colour, alpha=0.15, linewidth=0)
-        if stops := [(getattr(run.stop, axis) / scale, run.stop.f1) for run in runs if run.stop]:
-            axes.plot(*np.transpose(stops), "o", color=colour, markerfacecolor="white")
     time = f"{'Hours' if in_hours else 'Minutes'} of annotation"
     axes.set_xlabel(f"Labelled {comparison.scenario.unit}" if axis == "labels" else time)
     axes.set_ylabel("F1")

@@ -18,13 +18,11 @@ def report_html(comparison: Comparison, file_name: str) -> str:
     )
     return templates.get_template("report.html").render(
         file_name=file_name,
-        scenario=comparison.scenario,
-        simulated_times=comparison.annotator.seconds is not None,
         setting=findings.setting(comparison),
-        verdicts=[findings.recommendation(comparison), *findings.focus_lines(comparison)],
-        caveats=[*findings.warnings(comparison), *findings.caveats(comparison)],
-        tables=[(findings.COLUMNS, findings.rows(comparison)), findings.question_table(comparison)],
-        horizon=findings.duration(comparison.seconds),
+        recommendation=findings.recommendation(comparison),
+        remarks=findings.remarks(comparison),
+        columns=findings.COLUMNS,
+        rows=findings.rows(comparison),
         spread=plots.SPREAD,
         by_time=plots.curves_svg(comparison, "seconds"),
         by_labels=plots.curves_svg(comparison, "labels"),

@@ -32,7 +32,7 @@ from labelthrift.core.machine import full_disk
 from labelthrift.settings import Settings
 from labelthrift.store.tables import Base
 
-FORMAT = "0015"  # that of the latest migration
+FORMAT = "0017"  # that of the latest migration
 VERSION_TABLE = "labelthrift_version"
 SQLITE_BUSY_SECONDS = 60
 CHECKPOINT_MILLISECONDS = 3000

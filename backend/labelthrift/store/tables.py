@@ -1,6 +1,7 @@
 """The tables. Every change to them needs a migration."""
 
 from dataclasses import astuple
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import TypeAdapter
@@ -60,7 +61,11 @@ class TypedJson(TypeDecorator[Any]):
     def __init__(self, shape: Any) -> None:
         super().__init__()
         self.shape = shape
-        self._adapter = TypeAdapter(shape)
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        """It is slow to build, and a command reads only a few of the columns."""
+        return TypeAdapter(self.shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else self._adapter.dump_json(value, by_alias=True).decode()

@@ -107,7 +107,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         headers = PAGE_HEADERS | {"Content-Security-Policy": "style-src 'unsafe-inline'"}
         return Response(drawn, media_type="image/svg+xml", headers=headers)
 
-    app.include_router(download_routes(settings, open_store))
+    app.include_router(download_routes(settings, open_store, page))
 
     @forms.post("/connect")
     def connect(

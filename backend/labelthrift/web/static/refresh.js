@@ -44,18 +44,29 @@ async function keepRefreshing() {
 
 for (const kind of ["input", "submit"]) {
   document.addEventListener(kind, (event) => {
-    event.target.closest("form:not([data-download])")?.setAttribute("data-edited", kind);
+    event.target.closest("form")?.setAttribute("data-edited", kind);
   });
 }
 // Sending one form reloads the page, which would drop what was typed into another.
 document.addEventListener("submit", (event) => {
   const others = [...document.querySelectorAll("form[data-edited=input]")].filter((it) => it !== event.target);
-  const leaves = !event.target.matches("[data-download]");
-  if (leaves && others.length && !confirm("Another form on this page has unsaved changes. Drop them?")) {
+  if (others.length && !confirm("Another form on this page has unsaved changes. Drop them?")) {
     event.preventDefault();
     event.stopPropagation();
   }
 }, { capture: true });
+// Connecting, splitting, auditing and disconnecting can take a while, so their button counts along.
+document.addEventListener("submit", ({ submitter }) => {
+  if (!submitter) return;
+  const title = submitter.textContent;
+  let waited = 0;
+  const clock = setInterval(() => (submitter.textContent = `${title}: working for ${++waited} s`), 1000);
+  addEventListener("pagehide", () => {
+    clearInterval(clock);
+    submitter.textContent = title;
+  });
+});
+
 // A confirmation belongs to one visit, and not to the address.
 if (new URLSearchParams(location.search).has("saved")) history.replaceState(null, "", location.pathname);
 if (seconds) setTimeout(keepRefreshing, 1000 * seconds);
