@@ -62,5 +62,4 @@ def test_both_run_in_a_live_round_and_on_the_dashboard(studio, new_project, chro
         dashboard.shows("#forms", "The quickest task first.")
         dashboard.page.goto(f"/dashboard/projects/{project.id}/activity")
         dashboard.shows("#state", "The learner is memory")
-        dashboard.shows("#head", "Nothing is quicker.")
         dashboard.page.context.close()

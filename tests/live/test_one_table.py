@@ -6,6 +6,7 @@ import time
 
 import pytest
 import spacy
+from labelthrift.web.labels import label_view
 from spacy.tokens import DocBin
 
 from labelthrift.core import bio
@@ -15,9 +16,7 @@ from labelthrift.managing import review
 from labelthrift.reporting.status import project_status
 from labelthrift.suggestions.repeats import repeats
 from labelthrift.training.questions import training_sets_of
-from labelthrift.web.labels import label_view
 from labelthrift.web.reviews import team_view
-from labelthrift.web.suspects import SuspectFilter
 from tests.support.studio_api import region, spans_config
 
 FLAGS = "--encoder", "none", "--language", "xx", "--control-share", 0, "--warm-up", 2
@@ -119,7 +118,7 @@ class Labelled:
         }
 
     def team_page(self):
-        return team_view(self.backend.settings(), self.backend.store(self.project), SuspectFilter())
+        return team_view(self.backend.settings(), self.backend.store(self.project))
 
 
 def rename_in_bulk(project, old, new):

@@ -193,9 +193,6 @@ def test_the_model_finishes_the_easy_tasks(backend, new_project, dashboard, tmp_
     page.get_by_role("link", name="Labels", exact=True).click()
     dashboard.shows("#labels", "Right when given")
     dashboard.screenshot("labels")
-    page.get_by_role("link", name="problem", exact=True).click()
-    dashboard.shows("#examples", "Task")
-    dashboard.screenshot("label")
 
     edited = next(task for task in reversed(unlabelled) if handed.get(task))
     project.call("PATCH", f"/api/tasks/{edited}/", {"data": {"text": "Rest."}})

@@ -28,7 +28,7 @@ def test_suggestions_come_and_go_in_an_editor_that_stays_open(backend, new_proje
                 project.submit(task, colleague)
         status = backend.configure(project)
     assert status["suggesting"] == ["entities"]
-    assert "were right lately" in status["suggestions_reason"]
+    assert "are suggested" in status["suggestions_reason"]
 
     controls, seen = backend.store(project).progress().state.controls, {}
     with backend.worker_held():

@@ -13,7 +13,6 @@ STRATEGY = Strategy(
     name="shortest-first",
     jobs=set(TaskType),
     description="The quickest task first.",
-    why="Nothing is quicker.",
     rank=lambda tasks: tasks.seconds.argsort(kind="stable"),
 )
 

@@ -157,8 +157,7 @@ def test_only_savings_that_are_clear_are_added_up(summary):
     )
     now = summary(measured=figures, promise=Promise(0.95, 0.9, hours=2), handed_over=500)
     assert now.spared_reason == (
-        "In the work so far, about 2.5 h were spared: "
-        "30 min by suggestions, 2.0 h by the hand-over."
+        "About 30 min were spared by suggestions. About 2.0 h were spared by the hand-over."
     )
 
 

@@ -9,7 +9,7 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Task
 from labelthrift.transformer.batches import IGNORED, batches_of
 from labelthrift.transformer.pieces import Splitter
-from labelthrift.transformer.plan import Example, Plan
+from labelthrift.transformer.plan import Example
 from labelthrift.transformer.running import Transformer
 
 
@@ -47,11 +47,3 @@ def test_the_budget_holds_and_peoples_labels_count_three_times(splitter):
     batches = batches_of([peoples] * 100 + [models] * 700, question, splitter, 12_000)
     labels = [each["labels"] for batch in batches for each in batch]
     assert (len(labels), labels.count(0)) == (2000, 600)
-
-
-def test_overlapping_spans_are_counted():
-    def example(*extents):
-        return Example("one two three", tuple(Answer((each,), "A") for each in extents))
-
-    examples = example((0, 3), (3, 7)), example((0, 13), (4, 7)), example()
-    assert Plan(Question(TaskType.SPANS, ("A",)), "en", "", examples).overlapping == 1

@@ -31,8 +31,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     project.import_tasks([{"text": ""}])
     dashboard.shows("#state", "warming up")
     dashboard.screenshot("warming-up")
-    page.get_by_role("link", name="See the queue").click()
-    dashboard.shows("#head", SCRIPT)
+    page.get_by_role("link", name="See the latest round").click()
     dashboard.shows("#data", "not a string: 1")
     page.get_by_role("link", name="Settings").click()
 
@@ -54,7 +53,6 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
     page.goto(f"/dashboard/projects/{project.id}/activity")
     backend.settled(project, strategy="entropy")
     new_head = next(task for task in project.queue() if task != editor.task)
-    dashboard.shows("#head", f"Task {new_head} · about")
     with backend.worker_held():
         served = [editor.submit(), editor.submit()]
     assert served[0] == new_head
@@ -62,7 +60,7 @@ def test_a_manager_connects_switches_and_disconnects_by_clicking(
 
     project.change(label_config=project.settings()["label_config"].replace("$text", "Hello"))
     backend.timer_rings(project)
-    dashboard.shows("#rounds", "shows no text")
+    dashboard.shows("#failures", "shows no text")
     dashboard.screenshot("activity")
     page.get_by_role("link", name="Overview").click()
     dashboard.shows("#state", "error The labelling config")

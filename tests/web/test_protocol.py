@@ -68,7 +68,7 @@ def test_a_webhook_wakes_its_project_without_a_password_and_junk_does_not(backen
     [
         (b'{"tasks": [{"data": ' + b'{"a":' * 200 + b"1" + b"}" * 201 + b"]}", 422, "nested over"),
         (b'{"tasks": [{"id": NaN, "data": "\\ud800"}]}', 422, "body.tasks.0.id"),
-        ((b" " * 10**6 for _ in range(101)), 413, "over 100 MB"),
+        ((b" " * 10**6 for _ in range(101)), 413, "Too Large"),
     ],
     ids=["deep", "not encodable", "large"],
 )

@@ -60,11 +60,6 @@ def train(
                 f'Training {base} for "{question.name}" on {len(plan.examples) - by_model:,} texts '
                 f"labelled by people and {by_model:,} by the live model."
             )
-            if plan.overlapping:
-                say(
-                    f"Spans overlap in {plan.overlapping:,} texts, and this model learns only the "
-                    "longest. If you need them all, ship the live model."
-                )
             return plan
 
         request = f"--project {project} --control {question.name} --base {base}"
@@ -162,27 +157,14 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
 
     out = terminal.console()
     scores = evaluation.scores
-    out.print(
-        f"F1 is {f1_text(scores.f1)} on {evaluation.texts:,} texts. The model finds "
-        f"{scores.recall:.0%} of the file's answers, and {scores.precision:.0%} of its own are "
-        "right.",
-        soft_wrap=True,
-    )
-    if evaluation.trained_on is None:
-        out.print("This folder does not say which texts the model has trained on.")
-    else:
-        flatters = ", which flatters these figures" if evaluation.trained_on else ""
-        out.print(f"It has trained on {evaluation.trained_on:,} of them{flatters}.")
+    out.print(f"F1 is {f1_text(scores.f1)} on {evaluation.texts:,} texts.")
+    if evaluation.trained_on:
+        out.print(f"It has trained on {evaluation.trained_on:,} of them, which flatters it.")
     rows = [
-        (
-            label.label,
-            f1_text(label.f1) if label.f1 else "",
-            *("" if share is None else f"{share:.2f}" for share in (label.precision, label.recall)),
-            f"{label.marked:,}",
-        )
+        (label.label, f1_text(label.f1) if label.f1 else "", f"{label.marked:,}")
         for label in scores.labels
     ]
-    terminal.print_table(("Label", "F1 (90% interval)", "Precision", "Recall", "In the file"), rows)
+    terminal.print_table(("Label", "F1 (90% interval)", "In the file"), rows)
     mistakes = [
         (
             confusion.given or "nothing",

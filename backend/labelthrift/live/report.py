@@ -10,7 +10,6 @@ from labelthrift.labelstudio.api.people import Member
 from labelthrift.labelstudio.renames import in_force
 from labelthrift.learners.registry import learner_for
 from labelthrift.live import notes
-from labelthrift.live.queue_heads import explain_heads
 from labelthrift.live.state import ProjectState
 from labelthrift.store.records import Report, StopAdvice
 from labelthrift.store.tables import Project
@@ -45,9 +44,6 @@ def report_of(
         names = names | {person: member.name for person, member in members().items()}
         emails = emails | {person: member.email for person, member in members().items()}
     names = {person: names.get(person) or "A deleted user" for person in annotators}
-    working = [
-        person for person in this_round.activity.working if person not in settings.tab_owners
-    ]
     by_lead = sum(
         judgement.by_lead and judgement.trains and not judgement.skipped
         for judgement in this_round.annotations
@@ -118,7 +114,6 @@ def report_of(
             *notes.about_data(learned, counts),
             *notes.strays(ranked, this_round.activity, names, this_round.now),
         ),
-        head=explain_heads(pool, learned, settings, ranked, working),
         redo=settings.redo,
         suggest=settings.suggest,
         suggestions=ranked.suggestions.summary(),

@@ -1,20 +1,16 @@
 """The model card: what a model knows, how it was made and measured, and how to run it."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from labelthrift.core.questions import Question
-from labelthrift.encoders import hub
 from labelthrift.encoders.choice import LICENCES
 from labelthrift.evaluation.records import QuestionScore
 
 FILE = "README.md"
-LICENCE_LINE = re.compile(r"^license: *[\"']?([\w.+-]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -58,25 +54,13 @@ def write_card(
         language=language,
         # A folder's path may hold somebody's name.
         encoder=encoder and (Path(encoder).name if Path(encoder).is_absolute() else encoder),
-        licence=encoder and _licence(encoder),
+        licence=encoder and LICENCES.get(encoder),
         made=provenance,
         scores={score.control: score for score in provenance.scores if score.f1},
         words_per_second=words_per_second,
         **details,
     )
     (folder / FILE).write_text(text, encoding="utf-8")
-
-
-def _licence(encoder: str) -> str | None:
-    """The licence that the encoder's own card names, or None if it names none or cannot be had."""
-    if encoder in LICENCES:
-        return LICENCES[encoder]
-    with suppress(OSError, UnicodeError, hub.EncoderError):
-        is_folder = Path(encoder).is_absolute()
-        card = Path(encoder, FILE) if is_folder else hub.download(encoder, FILE, revision=None)
-        if line := LICENCE_LINE.search(card.read_text(encoding="utf-8")):
-            return line[1]
-    return None
 
 
 def _as_code(text: str) -> str:

@@ -149,10 +149,6 @@ def _reason_to_go_on(now: "Status", gain: Estimate | None) -> str:
     """Say why more labelling is worthwhile, or why that cannot be told yet."""
     if now.forecast and now.forecast.verdict == "range":
         return now.forecast_reason
-    if now.state == "warming-up":
-        return say("because-warming-up")
-    if now.questions[1:] and not now.is_settled:
-        return say("because-some-move")
     if now.forecast or now.corpus_f1:
         return say("because-target-unknown")
     return say("because-learning" if gain else "because-unknown")

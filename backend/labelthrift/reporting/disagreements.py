@@ -14,16 +14,6 @@ class Disagreements:
     count: int  # of all that are open
     settled: list[Resolved]
 
-    @property
-    def overruled(self) -> list[int]:
-        """The settled tasks for which Label Studio has another answer as its ground truth."""
-        return [
-            resolved.counting.task_id
-            for resolved in self.settled
-            if not resolved.counting.ground_truth
-            and sum(work.ground_truth for work in resolved.submitted) == 1
-        ]
-
 
 def disagreements_of(store: ProjectStore, figures: Measurement) -> Disagreements:
     """Resolve the measured disagreements and the manager's choices as they are now."""

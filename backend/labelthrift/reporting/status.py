@@ -215,9 +215,6 @@ def project_status(settings: Settings, store: ProjectStore) -> Status:
         findings.append(finding("labels-audited-before", count=project.audit.later_work))
     if project.split_from and project.splitting.since is None:
         findings.append(finding("splitting", project=project.split_from))
-    if disputes.overruled:
-        findings.append(finding("overruled", tasks=len(disputes.overruled)))
-
     error = why_stalled(store, project, rounds, is_running) if project.link else None
     reason = report.reason
     may_reopen = False

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from labelthrift.core.questions import Question, TaskType
+from labelthrift.core.questions import Question
 from labelthrift.evaluation.records import Estimate, TimeSpared
 from labelthrift.findings import say
-from labelthrift.options import OFF
 from labelthrift.store.tables import Project
 from labelthrift.suggestions.records import Suggest
 
@@ -21,30 +20,20 @@ def _shown(project: Project) -> Iterator[str]:
     if report.suggest is Suggest.THEIRS:
         yield say("suggesting-theirs")
     elif report.suggest is Suggest.NONE:
-        is_papers = project.options.pre_annotate is None and report.phase not in (OFF, "starting")
-        yield say("suggesting-as-papers" if is_papers else "suggesting-none")
+        yield say("suggesting-none")
     else:
         for question in project.questions:
-            yield from _shown_for(project, question)
+            yield _shown_for(project, question)
 
 
-def _shown_for(project: Project, question: Question) -> Iterator[str]:
+def _shown_for(project: Project, question: Question) -> str:
     """Say whether our answers to one question are suggested, or what they wait for."""
-    report = project.report
+    suggestions = project.report.suggestions
     about = f'"{question.name}": ' if project.questions[1:] else ""
-    right = report.suggestions.record_of(question.name).right
     if project.bookmark and question.name in project.bookmark.schema.hidden_answers:
-        yield say("suggesting-hidden", about=about)
-    elif question.name in report.suggestions.active:
-        has_record = right is not None and report.suggest is Suggest.AUTO
-        yield say(
-            "suggesting-with-record" if has_record else "suggesting", about=about, right=right
-        )
-    else:
-        is_forced = project.options.pre_annotate
-        yield say("suggesting-once-trained" if is_forced else "suggesting-once-right", about=about)
-        if question.job is TaskType.SPANS:
-            yield say("suggesting-repeats")
+        return say("suggesting-hidden", about=about)
+    is_active = question.name in suggestions.active
+    return say("suggesting" if is_active else "suggesting-later", about=about)
 
 
 def _saving(spared: TimeSpared) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from labelthrift.core.questions import TaskType
 from labelthrift.evaluation.forecast import gain_of_next_hour, surest_curve
 from labelthrift.evaluation.records import Estimate
-from labelthrift.findings import Finding, finding, hours_text, say
+from labelthrift.findings import Finding, finding, say
 from labelthrift.options import OFF
 from labelthrift.reporting.advice import NEGLIGIBLE, advice
 from labelthrift.reporting.figures import by_whom, hours_to_come
@@ -41,7 +41,7 @@ def summary_of(now: "Status") -> Summary:
     """Answer the manager's first questions from the project's status."""
     gain = None if now.is_outdated else gain_of_next_hour(now.measured)
     spared = _hours_spared(now)
-    spared_reason = _spared(spared)
+    spared_reason = _spared(spared) or say("spared-unknown")
     if now.corpus:
         recorded = sum(person.recorded_hours for person in now.measured.people)
         in_all = max(now.corpus.hours_by_hand - now.corpus.hours_spent, 0)
@@ -49,7 +49,7 @@ def summary_of(now: "Status") -> Summary:
             "spared-in-all" if recorded > now.corpus.hours_spent / 2 else "spared-assumed",
             hours=in_all,
             corpus=now.corpus,
-            parts=spared_reason if spared else "",
+            parts=_spared(spared),
         )
         spared["corpus"] = in_all
     return Summary(
@@ -178,19 +178,8 @@ def _hours_spared(now: "Status") -> dict[str, float]:
 
 
 def _spared(hours: dict[str, float]) -> str:
-    """Say how many hours were spared or lost in all, and by what."""
-    if not hours:
-        return say("spared-unknown")
-    total = sum(hours.values())
-    sources = [say(f"by-{name}") for name in hours]
-    parts = (
-        f"{hours_text(abs(gain))} {'lost ' if gain < 0 else ''}{source}"
-        for source, gain in zip(sources, hours.values(), strict=True)
-    )
-    return say(
-        "spared" if sources[1:] else "spared-alone",
-        hours=abs(total),
-        spared="spared" if total >= 0 else "lost",
-        parts=", ".join(parts),
-        source=sources[0],
+    """Say how many hours each source has spared or lost."""
+    return " ".join(
+        say("spared" if gain >= 0 else "lost", hours=abs(gain), source=say(f"by-{name}"))
+        for name, gain in hours.items()
     )

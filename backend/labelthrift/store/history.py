@@ -22,11 +22,6 @@ class History(ProjectRows):
         """The changes of options, the earliest first."""
         return self.database.values(self._select(Change).order_by(Change.id))
 
-    def latest_rounds(self, count: int) -> list[PastRound]:
-        return self.database.values(
-            self._select(PastRound).order_by(PastRound.number.desc()).limit(count)
-        )
-
     def latest_failures(self, count: int) -> list[Failure]:
         return self.database.values(self._select(Failure).order_by(Failure.at.desc()).limit(count))
 

@@ -7,7 +7,6 @@ from typing import Literal
 
 from labelthrift.core.cuts import Cuts
 from labelthrift.core.questions import Question
-from labelthrift.core.values import Extent
 from labelthrift.evaluation.promise import Promise, is_broken
 from labelthrift.evaluation.records import Basis
 from labelthrift.features.recipe import EncoderId
@@ -186,17 +185,6 @@ class Tab:
 
 
 @dataclass(frozen=True)
-class Queued:
-    """A task at the head of a queue."""
-
-    owner: int
-    task: int
-    seconds: float | None
-    why: str
-    doubts: tuple[Extent, ...] = ()  # the words that the model is least sure of
-
-
-@dataclass(frozen=True)
 class StopAdvice:
     advised: bool = False
     reason: str = say("stop-no-model")
@@ -227,7 +215,6 @@ class Report:
     findings: tuple[Finding, ...] = ()
     finished_at: float | None = None
     labels_added: dict[str, float] = field(default_factory=dict)
-    head: tuple[Queued, ...] = ()
     names: dict[int, str] = field(default_factory=dict)  # of the annotators
     emails: dict[int, str] = field(default_factory=dict)  # of the people whom the options name
     unknown_labels: tuple[str, ...] = ()  # annotations have them, and the config does not
@@ -255,7 +242,6 @@ class Report:
             agreement=None,
             stop_advised=False,
             stop_reason=say("stop-not-ordered"),
-            head=(),
             stop_advice={},
             redo=(),
             suggest=Suggest.NONE,

@@ -8,7 +8,6 @@ MARGIN = Strategy(
     name="margin",
     jobs=set(TaskType),
     description="The closest call between two answers first. It ignores time.",
-    why="The model can hardly choose between two answers.",
     rank=lambda tasks: tasks.gap().argsort(kind="stable"),
 )
 
@@ -16,7 +15,6 @@ ENTROPY = Strategy(
     name="entropy",
     jobs=set(TaskType),
     description="The most uncertain task first. It often loses to random order on the clock.",
-    why="The most uncertainty.",
     rank=lambda tasks: (-tasks.entropy()).argsort(kind="stable"),
 )
 
@@ -25,7 +23,6 @@ RANDOM_ORDER = Strategy(
     name="random",
     jobs=set(TaskType),
     description="One fixed random order. The model is still trained and measured.",
-    why="Next in the random order.",
     rank=lambda tasks: tasks.lottery.argsort(kind="stable"),
     needs_pa=True,  # so that it is the paper's baseline
     published=True,

@@ -54,6 +54,5 @@ STRATEGY = Strategy(
     name="coverage",
     jobs=set(TaskType),
     description="The most about the rest of the project, per second. The best in our simulations.",
-    why="Per second, it settles the most doubt about the rest of the project.",
     rank=rank,
 )

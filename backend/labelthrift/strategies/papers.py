@@ -33,7 +33,6 @@ CAUSE = Strategy(
     name="cause",
     jobs={TaskType.SPANS},
     description="The most uncertainty, topic by topic. It ignores time, so it favours long texts.",
-    why="The most uncertainty in a topic whose turn it is.",
     rank=lambda tasks: through_topics(tasks, tasks.uncertainty),
     needs_topics=True,
     published=True,
@@ -42,14 +41,12 @@ COST_CAUSE = replace(
     CAUSE,
     name="cost-cause",
     description="The most uncertainty per second of work, topic by topic.",
-    why="The most uncertainty per second in a topic whose turn it is.",
     rank=lambda tasks: through_topics(tasks, tasks.uncertainty / tasks.seconds),
 )
 CLOSEST_INIT_PA = Strategy(
     name="closest-init-pa",
     jobs=set(TaskType) - {TaskType.SPANS},
     description="The model's closest calls first, with extra weight on rare classes.",
-    why="A close call for the model.",
     rank=closest_first,
     needs_pa=True,
     published=True,

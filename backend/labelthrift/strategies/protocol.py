@@ -47,7 +47,6 @@ class Strategy:
     name: str
     jobs: Collection[TaskType]
     description: str  # one line, for a manager who is choosing a strategy
-    why: str  # shown beside each task that it put at the head of a queue
     rank: Callable[[Candidates], IntArray]  # the position of every candidate, best first
     # Without an encoder, it starts with the ClosestInitPA paper's random set.
     needs_pa: bool = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.questions import Question
@@ -30,17 +29,6 @@ class Plan:
     live_speed: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
     sources: tuple[DataTag, ...] = ()  # the fields of a task that its text is made of
-
-    @property
-    def overlapping(self) -> int:
-        """How many examples have spans that overlap, which one tag for each word cannot hold."""
-        extents = (
-            sorted(extent for answer in example.answers for extent in answer.about)
-            for example in self.examples
-        )
-        return sum(
-            any(start < end for (_, end), (start, _) in pairwise(in_order)) for in_order in extents
-        )
 
 
 def examples_of(

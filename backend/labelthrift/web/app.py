@@ -6,14 +6,15 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.limits import LARGEST_REQUEST
 from labelthrift.jobs.scheduler import Scheduler
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.web.dashboard import dashboard
 from labelthrift.web.protocol import explain_failure, protocol_routes, refuse_invalid
-from labelthrift.web.size_limit import SizeLimit
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -27,7 +28,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         scheduler.stop()
 
     app = FastAPI(title="labelthrift", lifespan=lifespan, openapi_url=None)
-    app.add_middleware(SizeLimit)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST)
     app.add_exception_handler(RequestValidationError, refuse_invalid)
     app.add_exception_handler(LabelthriftError, explain_failure)
     app.include_router(protocol_routes(settings, database, scheduler))

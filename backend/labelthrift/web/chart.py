@@ -1,7 +1,6 @@
 """F1 against annotator hours, drawn as SVG."""
 
 from functools import lru_cache
-from math import floor
 from threading import Lock
 
 from matplotlib import rc_context
@@ -10,8 +9,6 @@ from matplotlib.figure import Figure
 from labelthrift.evaluation.records import Measurement
 from labelthrift.simulation.plots import svg
 
-# Changes of strategy that are closer than this share of the chart get one line.
-LEAST_GAP = 0.06
 # Up to this many hours, the axis counts minutes.
 LONGEST_IN_MINUTES = 2
 # Matplotlib's settings are global, and pages are served from several threads.
@@ -25,27 +22,14 @@ IN_BOTH_THEMES = "svg{color:#55606e} @media (prefers-color-scheme: dark){svg{col
 LINES = ("#2b8fd0", "#e0701f")
 
 
-def switch_marks(figures: Measurement) -> list[tuple[float, list[str]]]:
-    """Where the chart has a numbered line, and the strategies that were chosen there in turn."""
-    points = *figures.curve, *figures.test_curve
-    width = max((point.hours for point in points), default=figures.hours)
-    marks: list[tuple[float, list[str]]] = []
-    for switch in figures.switches:
-        if not marks or switch.hours - marks[-1][0] > LEAST_GAP * width:
-            marks.append((switch.hours, []))
-        marks[-1][1].append(switch.strategy)
-    # The first entry is the strategy that the project began with, which alone is no change.
-    return marks if figures.switches[1:] else []
-
-
 @lru_cache(maxsize=32)
-def curve_svg(figures: Measurement, narrow: bool = False) -> str:
-    """Draw F1 with its interval against the time spent, and number the changes of strategy.
+def curve_svg(figures: Measurement) -> str:
+    """Draw F1 with its interval against the time spent.
 
     It is cached, since the same measurement is shown on every load of a page.
     """
     with _DRAWING, rc_context(COLOURS):  # type: ignore[arg-type]
-        figure = Figure(figsize=(3.8, 3) if narrow else (7, 3.1), layout="constrained")
+        figure = Figure(figsize=(6, 3), layout="constrained")
         axes = figure.subplots()
         points = *figures.curve, *figures.test_curve
         is_short = all(point.hours < LONGEST_IN_MINUTES for point in points)
@@ -57,20 +41,12 @@ def curve_svg(figures: Measurement, narrow: bool = False) -> str:
                 values = [point.f1.value for point in curve]
                 low = [point.f1.low for point in curve]
                 high = [point.f1.high for point in curve]
-                axes.fill_between(times, low, high, color=colour, alpha=0.18, linewidth=0)
-                axes.vlines(times, low, high, color=colour, alpha=0.4)
+                axes.fill_between(times, low, high, color=colour, alpha=0.18, linewidth=2)
                 axes.plot(times, values, f"{marker}-", color=colour, markersize=4, label=name)
         if figures.test_curve:
             axes.legend(loc="lower right", frameon=False)
 
-        for number, (hours_in, _) in enumerate(switch_marks(figures), 1):
-            axes.axvline(scale * hours_in, color=INK, linestyle=":", linewidth=1)
-            axes.text(scale * hours_in, 1.015, str(number), ha="center", color=INK)
-
-        # The axis begins at a whole tenth, at least 0.05 below the lowest interval.
-        bottom = max(floor(10 * min((point.f1.low for point in points), default=0) - 0.5) / 10, 0)
-        axes.set(xlabel=f"{unit} of labelling", ylabel="F1", ylim=(bottom, 1.01))
-        axes.set_xlim(left=0)
+        axes.set(xlabel=f"{unit} of labelling", ylabel="F1", xlim=(0, None))
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
         figure.set_facecolor("none")

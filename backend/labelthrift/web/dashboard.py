@@ -1,7 +1,6 @@
 """The manager's pages and forms."""
 
-from typing import Annotated, Literal, get_args
-from urllib.parse import urlencode
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, status
 from fastapi import Path as InPath
@@ -30,16 +29,12 @@ from labelthrift.web.access import PAGE_HEADERS, dashboard_check, form_check
 from labelthrift.web.chart import curve_svg
 from labelthrift.web.downloads import download_routes
 from labelthrift.web.forms import Edits, Refusal, edits_of, field_texts, page_message, saved_titles
-from labelthrift.web.labels import label_view
 from labelthrift.web.reviews import team_view
-from labelthrift.web.suspects import SuspectFilter
 from labelthrift.web.templates import render
 
 REFUSED = status.HTTP_400_BAD_REQUEST
-WRONG_METHOD = status.HTTP_405_METHOD_NOT_ALLOWED
 Place = Literal["./", "annotators", "finish", "settings", "activity", "llm"]
 Edited = Annotated[Edits, Depends(edits_of)]
-Shown = Annotated[SuspectFilter, Query()]
 TaskId = Annotated[int, InPath(gt=0, lt=2**63)]
 
 
@@ -76,7 +71,7 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         request: Request, store: ProjectStore, place: str, code: int = 200, **values: object
     ) -> HTMLResponse:
         if place == "annotators":
-            view = team_view(settings, store, SuspectFilter())
+            view = team_view(settings, store)
             return page(request, place, code, view=view, **values)
         if place == "llm":
             values["offer"], values["prompt"] = offer_for(settings, store)
@@ -92,20 +87,23 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return project_page(request, store, request.url.path.rpartition("/")[2] or "./")
 
     @app.get("/projects/{number}/annotators")
-    def annotators(request: Request, store: Store, shown: Shown) -> HTMLResponse:
-        return page(request, "annotators", view=team_view(settings, store, shown))
+    def annotators(request: Request, store: Store, person: int = 0) -> HTMLResponse:
+        return page(request, "annotators", view=team_view(settings, store, person))
 
     @app.get("/projects/{number}/labels")
-    def labels(request: Request, store: Store, question: str = "", label: str = "") -> HTMLResponse:
-        if label:
-            return page(request, "label", view=label_view(settings, store, question, label))
+    def labels(request: Request, store: Store) -> HTMLResponse:
         return page(request, "labels", status=project_status(settings, store))
 
     @app.get("/projects/{number}/curve.svg")
-    def curve(store: Store, narrow: bool = False) -> Response:
-        drawn = curve_svg(store.history.measurement(), narrow)
+    def curve(store: Store) -> Response:
+        drawn = curve_svg(store.history.measurement())
         headers = PAGE_HEADERS | {"Content-Security-Policy": "style-src 'unsafe-inline'"}
         return Response(drawn, media_type="image/svg+xml", headers=headers)
+
+    @app.get("/projects/{number}/options")
+    def after_refusal(back: Place = "settings") -> Response:
+        """A refused form leaves its own address in the browser, and somebody may open that."""
+        return _back(back)
 
     app.include_router(download_routes(settings, open_store, page))
 
@@ -176,18 +174,18 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return _back(f"../../annotators#{back}")
 
     @forms.post("/tasks/{task}/confirm")
-    def confirm(store: Store, task: TaskId, shown: Shown) -> Response:
+    def confirm(store: Store, task: TaskId, person: int = 0) -> Response:
         review.confirm_task(store, task)
-        return _back(f"../../{_list_of(shown)}")
+        return _back(f"../../annotators?person={person}#re-check")
 
     @forms.post("/redo")
-    def redo(store: Store, shown: Shown, tasks: Annotated[str, Form()] = "") -> Response:
+    def redo(store: Store, person: int = 0, tasks: Annotated[str, Form()] = "") -> Response:
         """The form names its tasks, so that the button does no more than it said."""
         listed = {
             str(suspect.task): suspect.task for suspect in store.history.measurement().recheck
         }
         review.redo_tasks(store, [listed[task] for task in tasks.split() if task in listed])
-        return _back(_list_of(shown))
+        return _back(f"annotators?person={person}#re-check")
 
     @forms.post("/audit")
     def audit(store: Store, minutes: Annotated[float, Form()]) -> Response:
@@ -205,15 +203,11 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         return _back(back)
 
     @forms.post("/stop-redoing")
-    def stop_redoing(store: Store, shown: Shown) -> Response:
+    def stop_redoing(store: Store, person: int = 0) -> Response:
         review.stop_redoing(store)
-        return _back(_list_of(shown))
+        return _back(f"annotators?person={person}#re-check")
 
     def refusal(request: Request, error: Exception) -> Response:
-        # A refused form leaves its own address in the browser, and somebody may open that again.
-        is_form = isinstance(error, HTTPException) and error.status_code == WRONG_METHOD
-        if is_form and request.method == "GET":
-            return _back(_page_of_form(request))
         code = status.HTTP_404_NOT_FOUND if isinstance(error, NotConnectedError) else REFUSED
         headers = None
         if isinstance(error, HTTPException):
@@ -230,23 +224,6 @@ def dashboard(settings: Settings, database: Database) -> FastAPI:
         app.add_exception_handler(kind, refusal)
     app.include_router(forms)
     return app
-
-
-def _page_of_form(request: Request) -> str:
-    _, form = request.url.path.split("/projects/", 1)[1].split("/", 1)
-    if form == "options":
-        back = request.query_params.get("back")
-        return back if back and back in get_args(Place) else "settings"
-    if form in ("connect", "split", "disconnect"):
-        return "../../"
-    return (
-        "./" if form in ("repair", "audit", "call-off") else f"{'../' * form.count('/')}annotators"
-    )
-
-
-def _list_of(shown: SuspectFilter) -> str:
-    query = urlencode(shown.query())
-    return f"annotators{'?' if query else ''}{query}#re-check"
 
 
 def _back(to: str = "./") -> Response:

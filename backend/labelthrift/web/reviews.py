@@ -15,7 +15,7 @@ from labelthrift.settings import Settings
 from labelthrift.store.projects import ProjectStore
 from labelthrift.web.excerpts import Excerpt, excerpt, excerpts_of, readable_texts
 from labelthrift.web.forms import field_texts
-from labelthrift.web.suspects import SuspectFilter, SuspectList, suspect_list
+from labelthrift.web.suspects import SuspectList, suspect_list
 
 LONGEST_QUOTE = 80
 
@@ -49,17 +49,19 @@ class TeamView:
     fields: dict[str, str]  # each option as its field shows it
     disputed: list[DisputedTask]
     settled: list[DisputedTask]  # here, on the dashboard
-    overruled: list[int]  # those of them that have another ground truth in Label Studio
     suspects: SuspectList
     examples: dict[Case, Excerpt]  # of typical errors and of departures from a lead
 
 
-def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> TeamView:
-    """Gather what the team's page shows: disputes, suspect labels and typical errors."""
+def team_view(settings: Settings, store: ProjectStore, person: int = 0) -> TeamView:
+    """Gather what the team's page shows: disputes, suspect labels and typical errors.
+
+    With a `person`, only their suspect labels are listed.
+    """
     status = project_status(settings, store)
     project = store.get()
     disputes = disagreements_of(store, status.measured)
-    errors = [person.typical_error for person in status.measured.people if person.typical_error]
+    errors = [member.typical_error for member in status.measured.people if member.typical_error]
     cases = [case for error in errors for case in error.cases]
     cases += [case for departure in status.measured.departures for case in departure.cases]
     tasks = [resolved.counting.task_id for resolved in (*disputes.open, *disputes.settled)]
@@ -76,8 +78,7 @@ def team_view(settings: Settings, store: ProjectStore, shown: SuspectFilter) -> 
         field_texts(project),
         side_by_side(disputes.open),
         side_by_side(disputes.settled),
-        disputes.overruled,
-        suspect_list(store, status.measured, shown),
+        suspect_list(store, status.measured, person),
         excerpts_of(store.mirror, cases),
     )
 

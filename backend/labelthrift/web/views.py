@@ -12,19 +12,14 @@ from labelthrift.reporting.status import Status, project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database
 from labelthrift.store.projects import ProjectStore, known_projects
-from labelthrift.store.records import ChangedIn, Queued
-from labelthrift.store.tables import Failure, PastRound
-from labelthrift.strategies.registry import PAPERS, STRATEGIES, chosen, fitting
-from labelthrift.training.state import DEFAULT_STREAM
-from labelthrift.web.excerpts import Excerpt, excerpt, readable_texts
+from labelthrift.store.records import ChangedIn
+from labelthrift.store.tables import Failure
+from labelthrift.strategies.registry import STRATEGIES, fitting
 from labelthrift.web.forms import field_text, field_texts
 
 LISTED = 8
 MOST_CHANGES = 30
 AUDIT_MINUTES = 5, 15, 30, 60
-DEFAULT_LINE = (
-    "First the tasks that teach most about the rest, per second of work. We recommend it."
-)
 OFF_LINE = "Label Studio's own order. Nothing is trained or measured."
 
 
@@ -43,13 +38,6 @@ class Overview:
 
 
 @dataclass(frozen=True)
-class HeadRow:
-    queued: Queued
-    queue: str
-    pieces: Excerpt  # its marks are the words that the model is least sure of
-
-
-@dataclass(frozen=True)
 class OptionChange:
     at: float
     source: ChangedIn
@@ -62,12 +50,9 @@ class OptionChange:
 class ProjectView:
     status: Status
     fields: dict[str, str]  # the options as they were set; the status has what `auto` stands for
-    usual_strategies: dict[str, tuple[str, str]]  # each with its title, and a line about it
-    other_strategies: dict[str, tuple[str, str]]
+    strategies: dict[str, str]  # each with a line about it, the default first
     history: list[OptionChange]
     set_aside: list[int]
-    head: list[HeadRow]
-    rounds: list[PastRound]
     failures: list[Failure]
     has_model: bool
     audit_offers: dict[int, str]  # what each number of minutes would buy
@@ -101,36 +86,14 @@ def project_view(settings: Settings, store: ProjectStore) -> ProjectView:
     """Gather all that a project's own page shows."""
     status = project_status(settings, store)
     project = store.get()
-    report = project.report
-    texts = readable_texts(store.mirror, [queued.task for queued in report.head])
-    papers = chosen(PAPERS, project.job)
-    default = chosen(None, project.job)
     corpus = status.corpus
     advised = (corpus and minutes_to_pass(project, corpus)) or USUAL_MINUTES
-    owners = report.names | {DEFAULT_STREAM: "Label All Tasks"}
     return ProjectView(
         status,
         field_texts(project),
-        {
-            default: (f"Our own method, {default}", DEFAULT_LINE),
-            papers: (f"The published method, {papers}", STRATEGIES[papers].description),
-            OFF: ("Off", OFF_LINE),
-        },
-        {
-            name: (name, STRATEGIES[name].description)
-            for name in fitting(project.job)
-            if name not in (papers, default)
-        },
+        {name: STRATEGIES[name].description for name in fitting(project.job)} | {OFF: OFF_LINE},
         _history(store)[:MOST_CHANGES],
         store.mirror.first_set_aside(LISTED),
-        [
-            HeadRow(
-                queued, owners.get(queued.owner, ""), excerpt(texts[queued.task], queued.doubts)
-            )
-            for queued in (() if status.deleted else report.head)
-            if queued.task in texts
-        ],
-        store.history.latest_rounds(LISTED),
         store.history.latest_failures(LISTED),
         store.fit() is not None,
         {

@@ -11,7 +11,6 @@ from labelthrift.core.direction import without_direction_controls
 from labelthrift.findings import Finding, audited_text, f1_text, hours_text, say
 from labelthrift.options import OPTIONS, ProjectOptions
 from labelthrift.reporting.concerns import departure_reason
-from labelthrift.web.chart import switch_marks
 from labelthrift.web.forms import Refusal, in_field_names
 
 
@@ -57,7 +56,6 @@ _TEMPLATES.globals["MAY_BE_AUTO"] = [
     name for name, field in ProjectOptions.model_fields.items() if field.default is None
 ]
 _TEMPLATES.filters |= {
-    "switch_marks": switch_marks,
     "departure": departure_reason,
     "ago": _ago,
     "with_code": _with_code,
