@@ -66,7 +66,7 @@ def test_doctor_names_each_broken_link_of_a_project(studio, backend, new_project
     backend.connect(project)
     report = json.loads(backend.run("doctor", "--project", project.id, "--json").stdout)
     assert report["ok"]
-    assert [each["outcome"] for each in report["checks"]] == ["passed"] * 13
+    assert [each["outcome"] for each in report["checks"]] == ["passed"] * 14
 
     nowhere = f"http://127.0.0.1:{free_port()}"
     assert_named(backend, project, "label-studio", "LABEL_STUDIO_URL", LABEL_STUDIO_URL=nowhere)

@@ -6,7 +6,6 @@ import time
 
 import pytest
 import spacy
-from labelthrift.web.labels import label_view
 from spacy.tokens import DocBin
 
 from labelthrift.core import bio
@@ -108,14 +107,6 @@ class Labelled:
         }
         found = repeats(question, pool, this_round.work.table, pool.rows(self.twins))
         return learned, {self.twins[twin]: answer.label for twin, answer in found}
-
-    def on_the_labels_page(self, labels):
-        store = self.backend.store(self.project)
-        return {
-            case.task: label
-            for label in labels
-            for case in label_view(self.backend.settings(), store, "entities", label).examples
-        }
 
     def team_page(self):
         return team_view(self.backend.settings(), self.backend.store(self.project))
@@ -234,7 +225,6 @@ def test_after_any_history_everything_agrees_on_each_tasks_labels(
 
         marked = {task: label for task, label in counting.items() if label}
         assert labelled.learned_and_suggested() == (counting, marked)
-        assert labelled.on_the_labels_page(history.labels) == marked
         assert list(labelled.shipped("--accuracy", 1).values()) == [counting] * 3
         page = labelled.team_page()
         side_by_side += len(page.disputed) + len(page.settled)

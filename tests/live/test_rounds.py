@@ -13,7 +13,7 @@ import redis
 from labelthrift.demo.sentences import generate
 from labelthrift.labelstudio.api import tasks as studio_tasks
 from labelthrift.labelstudio.api.client import open_studio
-from labelthrift.selection.controls import control_order
+from labelthrift.selection.controls import EARLY_FACTOR, control_order
 from labelthrift.store.mirror import Mirror
 from tests.support.deployment import PAPERS_METHODS, wait_for
 from tests.support.rows import job_of
@@ -36,7 +36,7 @@ def test_projects_share_a_backend_with_a_strategy_and_a_config_each(backend, new
 
 def test_controls_are_served_from_the_first_round_and_recorded(backend, new_project):
     project = new_project(100)
-    backend.connect(project, "--control-share", 0.5)
+    backend.connect(project, "--control-share", 0.5 / EARLY_FACTOR)  # every other task, at first
     served = []
     for count in range(1, 5):
         served.append(project.next_task())

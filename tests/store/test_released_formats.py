@@ -79,7 +79,8 @@ def test_a_released_database_keeps_its_status_and_its_work(released):
     for store, then in projects:
         server.beat(store.database, problem=None)
         status = then["status"]
-        for sentence in ("promise_reason", "f1_reason"):  # These are worded afresh.
+        # These sentences are not stored, and each release words them afresh.
+        for sentence in ("promise_reason", "f1_reason", "suggestions_reason"):
             status.pop(sentence, None)
         status.get("summary", {}).get("quality", {}).pop("text", None)
         assert_within(status, project_status(settings, store).model_dump(mode="json"))

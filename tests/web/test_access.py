@@ -102,12 +102,12 @@ def test_every_option_is_a_flag_a_field_and_a_status_key_and_goes_back_to_auto(b
     days = ["2026-03-01", "2026-03-02"]
     flags = "--strategy", "Random", "--re-check", "--no-pre-annotate", "--no-timing-from", days[0]
     backend.run("configure", "--project", PROJECT.id, *flags, "--no-timing-from", days[1])
-    status, page = (
-        backend.status(PROJECT),
-        "".join(http.get(PAGE + it).text for it in ("", "settings", "finish")),
-    )
+    status = backend.status(PROJECT)
+    page = "".join(http.get(PAGE + place).text for place in ("", "settings", "finish"))
     assert (status["re_check"], status["no_timing_from"]) == (True, days)
-    assert all(name in status and f'name="{name}"' in page for name in OPTIONS)
+    assert status.keys() >= {*OPTIONS}
+    # The LLM's fields have a page of their own, which shows the prompt and so needs Label Studio.
+    assert [name for name in OPTIONS if f'name="{name}"' not in page] == ["llm", "llm_limit"]
     autos = (word for name in OPTIONS for word in (flag_of(name), "auto"))
     backend.run("configure", "--project", PROJECT.id, *autos)
     assert backend.store(PROJECT).get().options == ProjectOptions()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from labelthrift.core.questions import Question
+from labelthrift.core.questions import Question, TaskType
 from labelthrift.evaluation.records import Estimate, TimeSpared
 from labelthrift.findings import say
 from labelthrift.store.tables import Project
@@ -23,17 +23,22 @@ def _shown(project: Project) -> Iterator[str]:
         yield say("suggesting-none")
     else:
         for question in project.questions:
-            yield _shown_for(project, question)
+            yield from _shown_for(project, question)
 
 
-def _shown_for(project: Project, question: Question) -> str:
+def _shown_for(project: Project, question: Question) -> Iterator[str]:
     """Say whether our answers to one question are suggested, or what they wait for."""
     suggestions = project.report.suggestions
     about = f'"{question.name}": ' if project.questions[1:] else ""
     if project.bookmark and question.name in project.bookmark.schema.hidden_answers:
-        return say("suggesting-hidden", about=about)
-    is_active = question.name in suggestions.active
-    return say("suggesting" if is_active else "suggesting-later", about=about)
+        yield say("suggesting-hidden", about=about)
+    elif question.name in suggestions.active:
+        yield say("suggesting", about=about)
+    else:
+        is_forced = project.options.pre_annotate
+        yield say("suggesting-once-trained" if is_forced else "suggesting-once-right", about=about)
+        if question.job is TaskType.SPANS:
+            yield say("suggesting-repeats")
 
 
 def _saving(spared: TimeSpared) -> Iterator[str]:
