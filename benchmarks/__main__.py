@@ -61,8 +61,6 @@ PARTS = QUICK | {
     "survey": suggestions.survey,
     "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,
-    "taught": fine_tuning.taught_export,
-    "evidence": head_start.evidence,
     "earlier": head_start.terms_and_earlier,
     "focus": head_start.focus,
     "strategies": strategies.standard,

@@ -9,9 +9,9 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from benchmarks import head_start, people
+from benchmarks import people
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import CONTROL_SHARE, datasets, scenario_of, scenario_with, setup_of
+from benchmarks.defaults import CONTROL_SHARE, datasets, scenario_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.selections import AUTO
@@ -19,7 +19,6 @@ from labelthrift.core.values import Task
 from labelthrift.encoders.choice import default_base
 from labelthrift.engine.teaching import Teaching
 from labelthrift.evaluation.scoring import Scores
-from labelthrift.features.hints import NO_HINTS
 from labelthrift.files.dataset import Dataset
 from labelthrift.files.reader import read_dataset
 from labelthrift.labelstudio.schema import Schema
@@ -33,7 +32,6 @@ from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 CORPORA = ("news", "ncbi-disease", "banking77")
 MINUTES = 60
 LONGER_MINUTES = 180
-TAUGHT_MINUTES = 15
 SEEDS = 3
 
 
@@ -50,10 +48,6 @@ def _worked(scenario: Scenario, minutes: int, seed: int) -> Replay:
     replay = Replay(split, settings, ANNOTATORS[STANDARD].work(split, seed))
     played(replay, Pace(seconds=60 * minutes))
     return replay
-
-
-def _teaching(replay: Replay, holds_out: bool) -> Teaching:
-    return Teaching(replay.split.pool, replay.annotations, replay.settings, replay.state, holds_out)
 
 
 def _trained(corpora: Corpora, name: str, examples: Sequence[Example]) -> list[float]:
@@ -77,7 +71,8 @@ def by_default(corpora: Corpora, name: str, seed: int) -> tuple[float, ...]:
     """F1 and speed of the trained model, and then of the live one."""
     scenario, test = _case(corpora, name)
     replay = _worked(scenario, MINUTES, seed)
-    examples, _ = examples_of(_teaching(replay, True), *scenario.questions, replay.split.texts)
+    teaching = Teaching(replay.split.pool, replay.annotations, replay.settings, replay.state, True)
+    examples, _ = examples_of(teaching, *scenario.questions, replay.split.texts)
     live = ProjectModel.of(replay.models, Schema((), ()), replay.split.pool)
     speed = live.speed([Task(*each) for each in test.texts.items()])
     return *_trained(corpora, name, examples), replay.point().f1, speed
@@ -115,20 +110,3 @@ def measure(corpora: Corpora) -> str:
     randoms = (f"Random labels, {each} min" for each in (MINUTES, LONGER_MINUTES))
     speeds = "Times the live speed / in 8 bits"
     return markdown(("F1", "**`train`**", "In 8 bits", "The live model", *randoms, speeds), rows)
-
-
-def taught_export(corpora: Corpora) -> str:
-    files = [
-        replace(it, predictions={head_start.THEIRS: head_start.tagged(it)})
-        for it in datasets(corpora, "wikigold")
-    ]
-    setup = replace(setup_of("wikigold"), learn_from=head_start.THEIRS)
-    scenario, found = scenario_with("wikigold", *files, setup, AUTO), []
-    (split,) = scenario.splits
-    alone = replace(split, test_features=split.test_features.with_hints(NO_HINTS)).test
-    for seed in range(SEEDS):
-        replay = _worked(scenario, TAUGHT_MINUTES, seed)
-        exported = _teaching(replay, False).teacher
-        found.append((replay.point().f1, alone.f1(replay.models), alone.f1(exported)))
-    columns = "Live, with its predictions", "Live, without them", "**Exported**"
-    return markdown(columns, [[f"{fmean(each):.3f}" for each in zip(*found, strict=True)]])

@@ -1,9 +1,8 @@
-"""What earlier labels, terms, another model and a focus add to the default."""
+"""What earlier labels, terms and a focus add to the default."""
 
 import random
 from collections import Counter
 from dataclasses import replace
-from functools import cache, partial
 from statistics import fmean
 
 import numpy as np
@@ -14,75 +13,16 @@ from benchmarks.defaults import SEEDS, datasets, scenario_with, setup_of
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.uploads import LabelledText, Upload
-from labelthrift.core.values import Answer
 from labelthrift.files.dataset import Dataset
 from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.simulation.curves import alcs, sampled
+from labelthrift.simulation.curves import alcs
 from labelthrift.simulation.replay import Pace, Replay, Run, played
 
-TAGGER, THEIRS = "dslim/bert-base-NER", "theirs"
 MINUTES, TERMS, EARLIER = 120, 200, 150
-SHOWN_MINUTES = (0, 5, 15, 30, 60, 120)
 # One part in this many of each training file is kept out of the pool, to draw terms and texts from.
 ELSEWHERE = 5
 # The least frequent in each training file, with the minutes and the batch.
 RAREST = {"wnut17": ("creative-work", 120, 20), "ohsumed": ("C03", 1200, 50)}
-
-
-def evidence(corpora: Corpora) -> str:
-    train, test = datasets(corpora, "wikigold")
-    answers = [tagged(each) for each in (train, test)]
-    labels = sorted({span.label for each in train.annotations for span in each.spans})
-    chance = random.Random(0)
-
-    def with_predictions(label_of) -> tuple[Dataset, ...]:
-        return tuple(
-            replace(
-                dataset,
-                predictions={
-                    THEIRS: {
-                        task: [replace(it, label=label_of(it.label)) for it in answers]
-                        for task, answers in found.items()
-                    }
-                },
-            )
-            for dataset, found in zip((train, test), answers, strict=True)
-        )
-
-    words = sorted({word for text in train.texts.values() for word in text.split()})
-    useless = tuple((word, chance.choice(labels)) for word in chance.sample(words, TERMS))
-    arms = {
-        "ours alone": ((train, test), {}),
-        "`--learn-from` that model": (with_predictions(str), {"learn_from": THEIRS}),
-        "the same, its labels shuffled": (
-            with_predictions(lambda _: chance.choice(labels)),
-            {"learn_from": THEIRS},
-        ),
-        f"`--terms`, {TERMS} random words": (
-            (train, test),
-            {"uploads": (Upload("", terms=useless),)},
-        ),
-    }
-    minutes = np.arange(MINUTES + 1)
-    curves = {
-        name: _mean_curve(runs("wikigold", name, *files, **setup), minutes)
-        for name, (files, setup) in arms.items()
-    }
-    alone = np.full(len(minutes), _f1(answers[1], test))
-    ours, both, *misled = curves.values()
-    worst = [
-        "",
-        "",
-        f"{(both - np.maximum(alone, ours)).min():+.3f}",
-        *(f"{(each - ours)[15:].min():+.3f}" for each in misled),
-    ]
-    rows = [
-        (name, *(f"{curve[at]:.3f}" for at in SHOWN_MINUTES), gap)
-        for (name, curve), gap in zip(
-            {f"`{TAGGER}` alone": alone, **curves}.items(), worst, strict=True
-        )
-    ]
-    return markdown(("F1 after minutes", *map(str, SHOWN_MINUTES), "Worst gap"), rows)
 
 
 def terms_and_earlier(corpora: Corpora) -> str:
@@ -165,35 +105,3 @@ def _run(split, settings, pace: Pace, favoured: bool, seed: int) -> Run:
     replay = Replay(split, own, ANNOTATORS[STANDARD].work(split, seed))
     run = played(replay, pace)
     return replace(run, focus={label: replay.found(label) for label in settings.focus})
-
-
-def _mean_curve(found: list[Run], minutes: np.ndarray) -> np.ndarray:
-    curves = [run.curve for run in found]
-    mean = sampled(curves, 60.0 * minutes).mean(axis=0)
-    mean[0] = fmean(curve[0].f1 if curve[0].labels == 0 else 0 for curve in curves)
-    return mean
-
-
-def _f1(found: dict[int, list[Answer]], test: Dataset) -> float:
-    predicted = {(task, it) for task, answers in found.items() for it in answers}
-    marked = {(task, it) for task, each in test.gold.items() for it in each.marks}
-    return 2 * len(predicted & marked) / (len(predicted) + len(marked))
-
-
-def tagged(dataset: Dataset) -> dict[int, list[Answer]]:
-    return kept(f"tagged {len(dataset.texts)}", partial(_tagged, dataset))
-
-
-def _tagged(dataset: Dataset) -> dict[int, list[Answer]]:
-    """It needs PyTorch."""
-    return {
-        task: [Answer(((it["start"], it["end"]),), it["entity_group"]) for it in _tagger()(text)]
-        for task, text in dataset.texts.items()
-    }
-
-
-@cache
-def _tagger():
-    from transformers import pipeline
-
-    return pipeline("token-classification", TAGGER, aggregation_strategy="first")
