@@ -132,9 +132,9 @@ class TokenIndex:
     @cached_property
     def given_tokens(self) -> IntArray:
         """For each given span, its first token and the one after its last."""
-        return self.tokens_within(self.given_rows, self.given)
+        return self.tokens_touched(self.given_rows, self.given)
 
-    def tokens_within(self, rows: IntArray, extents: IntArray) -> IntArray:
+    def tokens_touched(self, rows: IntArray, extents: IntArray) -> IntArray:
         """For spans of these tasks: the first token that each touches, and the one after."""
         if not len(extents):
             return extents

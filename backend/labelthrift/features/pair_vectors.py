@@ -23,11 +23,12 @@ OTHER_SPAN = np.uint64(1)
 
 def pairs_in_sentences(index: TokenIndex) -> IntArray:
     """A row per pair: the positions of its two spans in `index.given`, the earlier first."""
-    sentences = index.token_sentences[index.given_tokens[:, 0]]
-    nexts = np.arange(len(sentences)) + 1
-    stops = np.minimum(sentences.searchsorted(sentences, "right"), nexts + MOST_SPANS_APART)
-    seconds, firsts = expand(nexts, stops)
-    return np.column_stack([firsts, seconds])
+    span_sentences = index.token_sentences[index.given_tokens[:, 0]]
+    # A span's partners run from the next span to the last of its sentence, unless that is too far.
+    nexts = np.arange(len(span_sentences)) + 1
+    sentence_stops = span_sentences.searchsorted(span_sentences, "right")
+    later, earlier = expand(nexts, np.minimum(sentence_stops, nexts + MOST_SPANS_APART))
+    return np.column_stack([earlier, later])
 
 
 def pair_vectors(index: TokenIndex, pairs: IntArray) -> Bags:

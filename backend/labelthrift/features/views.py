@@ -40,13 +40,13 @@ def _about_marked(tokens: Features, job: TaskType, spans: Iterable[tuple[int, An
     places = sorted(labelled)
     table = np.array(places, dtype=np.int64).reshape(-1, 3)
     labels = np.array([text_hash(labelled[place]) for place in places], dtype=np.uint64)
-    firsts, stops = tokens.index.tokens_within(table[:, 0], table[:, 1:]).T
+    firsts, stops = tokens.index.tokens_touched(table[:, 0], table[:, 1:]).T
     has_words = firsts < stops
     index = tokens.index.with_given(table[has_words, 0], table[has_words, 1:])
     instances = Instances.of_marked(index, job, labels[has_words])
     vectors = None
     if tokens.vectors is not None:
         ends = instances.outer_extents()
-        vectors = tokens.vectors.pooled(*index.tokens_within(instances.rows, ends).T)
+        vectors = tokens.vectors.pooled(*index.tokens_touched(instances.rows, ends).T)
     recipe = replace(tokens.recipe, job=job)
     return Features(recipe, index, instances, vectors=vectors, hints=tokens.hints)

@@ -138,14 +138,16 @@ def _about_given(tags: list[AnswerTag]) -> list[AnswerTag]:
 def _sources(
     parsed: ConfigQuestions, tags: list[AnswerTag], given: Tag | None
 ) -> tuple[DataTag, ...]:
-    """Choose the sources that make up the text, with those that the tags point at first.
+    """Choose the data tags, such as `<Text>`, that make up a task's text.
 
-    The others are read only for a question about the whole task, or where there is no question.
+    Those that a question points at come first. The others are read only for a question about the
+    whole task, or where there is no question.
     """
     targets = [*(given.targets if given else ()), *(tag.to_name for tag in tags)]
     pointed = [source for name in targets for source in parsed.sources if name == source.name != ""]
     if tags and all(tag.question.job is not TaskType.CHOICES for tag in tags):
         return tuple(dict.fromkeys(pointed))
+    # A tag's value is a field of the task. Two tags may show one field, which is read only once.
     values = {source.value for source in pointed}
     rest = {source.value: source for source in parsed.sources if source.value not in values}
     return tuple(dict.fromkeys([*pointed, *rest.values()]))

@@ -21,7 +21,8 @@ def renames_between(old: Result, new: Result) -> dict[str, str]:
 def in_force(renames: Mapping[str, str], schema: Schema) -> dict[str, str]:
     """Map each name that the config lacks to the one that it has for the same label.
 
-    Annotations may be renamed before the config is, and then keep their old name until it is.
+    A rename works both ways. If the annotations were renamed first, their new name is read as the
+    config's old one, until the config changes too.
     """
     in_config = {tag.stored(label) for tag in schema.tags for label in tag.question.labels}
     in_config |= {label for label, _ in schema.given.labels} if schema.given else set()

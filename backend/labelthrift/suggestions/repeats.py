@@ -78,7 +78,8 @@ def _marked(question: Question, index: TokenIndex, work: Sequence[Judgement]) ->
         if span.question == question.name and span.label in question.labels
     ]
     table = np.array(spans, dtype=np.int64).reshape(-1, 4)
-    tokens = index.tokens_within(table[:, 0], table[:, 1:3])
+    tokens = index.tokens_touched(table[:, 0], table[:, 1:3])
+    # A span that covers only a part of its first or last token is dropped.
     whole = [
         (first, stop, label)
         for (_, start, end, label), (first, stop) in zip(spans, tokens.tolist(), strict=True)

@@ -50,7 +50,7 @@ def _of_hints(question: Question, tasks: Features) -> BoolArray:
     instances = tasks.instances
     rows, labels, ends = tasks.hints.about(index, question)
     if instances is None:
-        firsts, stops = index.tokens_within(rows, ends[:, :2]).T
+        firsts, stops = index.tokens_touched(rows, ends[:, :2]).T
         return _tagged(question, index, firsts, stops, labels)
     items, hints = within(tasks.item_bounds, rows)
     width = 2 * question.job.spans_per_instance
