@@ -71,6 +71,7 @@ PARTS = QUICK | {
     "llm": llm.measure,
     "llm-weaker": llm.weaker,
     "llm-corpus": llm.corpus,
+    "llm-hanging": scale.hanging_llm,
     "paper": paper.measure,
     "savings": savings.measure,
     "forecast": finishing.forecasts,

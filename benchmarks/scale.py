@@ -11,6 +11,7 @@ from math import inf
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from threading import Event
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from benchmarks.tables import markdown
 from benchmarks.trial import Imported, Submits, Trial, running_trial
 from labelthrift.core.selections import AUTO
 from tests.support.deployment import wait_for
+from tests.support.llm_servers import FakeLlm
 from tests.support.postgres import running_postgres, studio_variables
 from tests.support.studio_api import StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -29,9 +31,9 @@ from tests.support.studio_server import StudioServer
 SUBMITS = 20
 PAUSE_SECONDS = 1
 STATUS_REPEATS = 5
-# Memory is watched until the model uses the encoder, and for so long after that.
 SPLIT_DOCUMENTS = 10_000
 SENTENCES_EACH = 20
+# Memory is watched until the model uses the encoder, and for so long after that.
 WATCHED_SECONDS = 120
 # Each of so many projects has so many tasks, and somebody who submits one about this often.
 PROJECTS = 10
@@ -42,13 +44,13 @@ SUBMITS_EACH = 10
 
 
 @contextmanager
-def _running() -> Iterator[tuple[StudioApi, Trial]]:
+def _running(**variables: str) -> Iterator[tuple[StudioApi, Trial]]:
     with (
         TemporaryDirectory() as folder,
         running_postgres() as theirs,
         running_postgres() as ours,
         StudioServer(Path(folder), **studio_variables(theirs)) as server,
-        running_trial(studio := StudioApi(server), Path(folder), ours) as trial,
+        running_trial(studio := StudioApi(server), Path(folder), ours, **variables) as trial,
     ):
         yield studio, trial
 
@@ -116,6 +118,30 @@ def _work(trial: Trial, project: Imported) -> list[float]:
         time.sleep(chance.uniform(0.5, 1.5) * SECONDS_PER_TASK)
         waits.append(trial.submit(project))
     return waits
+
+
+def hanging_llm(corpora: Corpora) -> str:
+    """The same project's Submits are timed without an LLM, with a silent one, and without again."""
+    server = FakeLlm()
+    server.reply = lambda _: Event().wait()
+    medians = []
+    with _running(LLM_URL=server.url) as (studio, trial):
+        project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
+        project.fill(pools.labelled(corpora, LABELLED_EACH), annotated=True)
+        project.fill(pools.pool(corpora, TASKS_EACH), annotated=False)
+        trial.connect(project, PLAIN)
+        for model in ("none", "silent", "none"):
+            trial.backend.configure(project, "--llm", model)
+            trial.settle(project, encoder=PLAIN, measuring=False)
+            trial.submit(project)
+            medians.append(median(trial.submits(project, SUBMITS, PAUSE_SECONDS).waits))
+    assert server.requests
+    before, hanging, after = medians
+    return (
+        f"While an LLM's server hangs, a new order comes {hanging:.2f} s after a Submit, against "
+        f"{before:.2f} s before `--llm` and {after:.2f} s after it. Each is a median of {SUBMITS}, "
+        f"on {TASKS_EACH:,} sentences."
+    )
 
 
 def first_order(corpora: Corpora) -> str:

@@ -123,12 +123,12 @@ class Trial:
 
 
 @contextmanager
-def running_trial(studio: StudioApi, folder: Path, url: str) -> Iterator[Trial]:
+def running_trial(studio: StudioApi, folder: Path, url: str, **variables: str) -> Iterator[Trial]:
     """A server and one worker."""
     own = Path(mkdtemp(dir=folder))
     with ExitStack() as stack:
         redis = stack.enter_context(RedisServer(own))
-        backend = Deployment(studio, own, REDIS_URL=redis.url, DATABASE_URL=url)
+        backend = Deployment(studio, own, REDIS_URL=redis.url, DATABASE_URL=url, **variables)
         stack.enter_context(backend).serve().start_worker()
         wait_for(lambda: "waiting for rounds" in backend.log.read_text(), "the worker")
         yield Trial(backend, stack.enter_context(psycopg.connect(url, autocommit=True)))

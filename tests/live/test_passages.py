@@ -8,6 +8,7 @@ import pytest
 
 from labelthrift.core.values import Span
 from labelthrift.labelstudio.ordering import JOINED_VERSION
+from labelthrift.live.splitting import DOCUMENTS_AT_ONCE
 from labelthrift.store.database import JobKind
 from tests.live.test_audits import FLAGS, audit_in_state, labels_in, sample_of, spans_of, true_f1
 from tests.support.deployment import wait_for
@@ -97,8 +98,16 @@ def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_pr
     for own in (*carried, *copies):
         assert spans_of(own["result"]) == spans_of(passages.result(own["task"]))
 
+    # Label Studio may still finish the import of a try that was killed, and so double a page.
     tasks = passages.read()
+    copied = ("result", "lead_time", "completed_by")
+    doubles = [
+        {"data": tasks[work["task"]], "annotations": [{key: work[key] for key in copied}]}
+        for work in carried
+    ]
+    passages.call("POST", f"{passages.path}/import", doubles)
     again, _ = split(project)
+    passages.await_documents(backend)
     assert (again.id, again.read()) == (passages.id, tasks)
     for task in [*passages.of(predicted)[:2], *sorted(tasks)[-20:]]:
         passages.submit(task)
@@ -117,6 +126,28 @@ def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_pr
             assert task["data"]["text"][value["start"] : value["end"]] == value["text"]
     backend.run("predict", "--project", passages.id, "--out", "labels.conll")
     assert (backend.folder / "labels.conll").read_text().count("-DOCSTART-") == 8
+    assert project.snapshot() == before
+
+
+@pytest.mark.slow
+def test_a_split_that_is_killed_again_and_again_doubles_nothing(backend, new_project, split):
+    project = new_project(0)
+    tasks = project.add(documents(6 * DOCUMENTS_AT_ONCE, sentences_each=1))
+    labelled = tasks[:: DOCUMENTS_AT_ONCE // 2]
+    for task in labelled:
+        project.submit(task, lead_time=100)
+    before = project.snapshot()
+
+    passages, _ = split(project)
+    for _ in range(2):
+        count = passages.settings()["task_number"]
+        wait_for(lambda known=count: passages.settings()["task_number"] > known, "more passages")
+        backend.kill_worker()
+        assert len(passages.texts()) < len(tasks)
+        backend.start_worker()
+    passages.await_documents(backend)
+    carried = [work["task"] for work in passages.annotations()]
+    assert sorted(carried) == sorted(task for whole in labelled for task in passages.of(whole))
     assert project.snapshot() == before
 
 

@@ -127,20 +127,31 @@ def _update(documents: Documents, project: Project, page: Sequence[RemoteTask], 
         spans = [extent for result in results for extent in uncuttable(result)]
         # A passage whose text is unchanged keeps its task. Among equal ones, work comes first.
         by_text = defaultdict(list)
-        for passage in sorted(old, key=lambda passage: not passage.annotations):
+        for passage in sorted(old, key=lambda passage: -len(passage.annotations)):
             by_text[passage.data.get(documents.key)].append(passage)
         lacking = []
+        kept_work = []
         for extent in passages_of(text, language, spans):
             data = passage_data(documents.key, text, extent, task.id, url)
             if same := by_text[data[documents.key]]:
+                kept_work += _work_on(same[0])
                 api.set_data(studio, same.pop(0), data)
             else:
                 lacking.append({"data": data} | _carried_over(work, predictions, extent, len(text)))
         for passage in chain(*by_text.values()):
-            api.retire(studio, passage)
+            # A double from a killed try has the same carried-over work, which must count once.
+            copies = [work for work in _work_on(passage) if work in kept_work]
+            api.retire(studio, passage, len(copies))
         new += [lacking] if lacking else []
     api.create(studio, project.id, new)
     return bool(new)
+
+
+def _work_on(passage: RemoteTask) -> list[object]:
+    """Describe each annotation by all that a copy of it would share."""
+    return [
+        (passage.data, work.annotator, work.result, work.lead_time) for work in passage.annotations
+    ]
 
 
 def _carried_over(

@@ -68,12 +68,15 @@ def set_data(studio: Studio, passage: RemoteTask, data: dict[str, object]) -> No
             studio.sdk.tasks.update(str(passage.id), data=passage.data | data)
 
 
-def retire(studio: Studio, passage: RemoteTask) -> None:
-    """Take a passage out of its document. It is deleted, unless somebody has worked on it."""
+def retire(studio: Studio, passage: RemoteTask, copies: int = 0) -> None:
+    """Take a passage out of its document. It is deleted, unless somebody has worked on it.
+
+    So many of its annotations are only `copies` of those that another passage has.
+    """
     with unless_gone():
         # The listing may be seconds old, and has no drafts.
         task = studio.request("GET", f"/api/tasks/{passage.id}/")
-        if task["annotations"] or task["drafts"]:
+        if len(task["annotations"]) > copies or task["drafts"]:
             set_data(studio, passage, {PASSAGE_START: None})
         else:
             studio.sdk.tasks.delete(str(passage.id))
