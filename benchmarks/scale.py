@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
-from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL, timed
+from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL
 from benchmarks.tables import markdown
 from benchmarks.trial import Imported, Submits, Trial, running_trial
 from labelthrift.core.selections import AUTO
@@ -30,7 +30,6 @@ from tests.support.studio_server import StudioServer
 
 SUBMITS = 20
 PAUSE_SECONDS = 1
-STATUS_REPEATS = 5
 SPLIT_DOCUMENTS = 10_000
 SENTENCES_EACH = 20
 # Memory is watched until the model uses the encoder, and for so long after that.
@@ -64,33 +63,29 @@ def submit_to_order(corpora: Corpora) -> str:
         project.fill(pools.pool(corpora, SMALL), annotated=False)
         trial.connect(project, PLAIN)
 
-        def time_submits(name: str, **expected: object) -> tuple[Submits, float]:
-            submits, status = _timed_submits(trial, project, expected)
+        def time_submits(name: str, **expected: object) -> None:
+            submits = _timed_submits(trial, project, expected)
             waits = "{:.2f} ({:.2f})".format(*np.percentile(submits.waits, [50, 95]))
-            rows.append((name, waits, f"{submits.in_studio:.2f}"))
-            return submits, status
+            rows.append((name, waits, f"{submits.cpu:.2f}"))
 
         time_submits(f"Submit to a new order: {LABELLED:,} labelled, {len(labels)} labels")
         chosen = {"selectedItems": {"all": False, "included": mixed_ids}}
         project.call("POST", "/api/dm/actions/", chosen, id="delete_tasks", project=project.id)
         project.change(label_config=spans_config(pools.LABELS))
         project.fill(labelled[:LABELLED], annotated=True)
-        submits, status = time_submits(f"the same with {len(pools.LABELS)} labels", measuring=False)
+        time_submits(f"the same with {len(pools.LABELS)} labels", measuring=False)
         project.fill(labelled[LABELLED:], annotated=True)
         time_submits(f"the same with {MANY_LABELLED:,} labelled")
-    rows.append(("CPU for a Submit, in the second row", f"{submits.cpu:.2f}", ""))
-    rows.append(("`labelthrift status`", f"{status:.2f}", ""))
-    return markdown(("", "Seconds", "Of that, in Label Studio"), rows)
+    return markdown(("", "Seconds", "Our CPU seconds"), rows)
 
 
-def _timed_submits(trial: Trial, project: Imported, expected: dict) -> tuple[Submits, float]:
-    """With the seconds of `status`. A first Submit, which loads the project, is not timed."""
+def _timed_submits(trial: Trial, project: Imported, expected: dict) -> Submits:
+    """A first Submit, which loads the project, is not timed."""
     trial.settle(project, encoder=PLAIN, **expected)
-    status = median(timed(trial.status, project)[0] for _ in range(STATUS_REPEATS))
     trial.submit(project)
     submits = trial.submits(project, SUBMITS, PAUSE_SECONDS)
     print(f"The worker holds {trial.worker_gib():.2f} GiB", flush=True)
-    return submits, status
+    return submits
 
 
 def many_projects(corpora: Corpora) -> str:

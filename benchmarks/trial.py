@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from tempfile import mkdtemp
 
 import numpy as np
@@ -23,7 +22,6 @@ from tests.support.studio_api import Project, StudioApi, region
 
 IMPORTED_LETTERS = 2_000_000
 LONGEST_WAIT = 3600
-LAPS = re.compile(r"annotations, ([\d.]+) s \(read ([\d.]+),.* publish ([\d.]+)\)")
 
 
 class Imported(Project):
@@ -49,7 +47,6 @@ class Submits:
 
     waits: list[float]  # from each Submit to an order that has learned it
     cpu: float  # for one Submit: the server, the worker, Redis and our database
-    in_studio: float  # the median of a round's reading and publishing
 
 
 class Trial:
@@ -92,12 +89,12 @@ class Trial:
         return time.monotonic() - started
 
     def submits(self, project: Project, count: int, pause: float) -> Submits:
-        logged, cpu, waits = self.backend.log.stat().st_size, self._cpu_seconds(), []
+        cpu = self._cpu_seconds()
+        waits = []
         for _ in range(count):
             waits.append(self.submit(project))
             time.sleep(pause)
-        laps = np.array(LAPS.findall(self.backend.log.read_bytes()[logged:].decode()), dtype=float)
-        return Submits(waits, (self._cpu_seconds() - cpu) / count, median(laps[:, 1] + laps[:, 2]))
+        return Submits(waits, (self._cpu_seconds() - cpu) / count)
 
     def worker_gib(self) -> float:
         """Of all its processes. A page that several of them share counts once."""
