@@ -8,6 +8,11 @@ from labelthrift.training.spans import WARM_UP_TASKS
 from tests.support.deployment import wait_for
 
 
+def suggestions(project, task):
+    (ours,) = [each for each in project.predictions() if each["task"] == task]
+    return [region["value"] for region in ours["result"]]
+
+
 @pytest.mark.parametrize("pre_annotate", ["--no-pre-annotate", "--pre-annotate"])
 def test_a_submit_refits_the_model_and_reorders_the_open_stream(
     backend, new_project, sign_in, pre_annotate
@@ -19,6 +24,9 @@ def test_a_submit_refits_the_model_and_reorders_the_open_stream(
 
     editor = sign_in(project)
     first = editor.label_all_tasks()
+    # Before there is a model, what people have marked is suggested where it comes again.
+    repeats = [(each["start"], each["end"]) for each in suggestions(project, first)]
+    expect(editor.marked()).to_have_count(len(repeats))
     span = project.sentences[first].spans[0]
     editor.mark(span)
     editor.screenshot(f"marked{pre_annotate}")
@@ -26,8 +34,8 @@ def test_a_submit_refits_the_model_and_reorders_the_open_stream(
         second = editor.submit()
         # Only a webhook, not the timer, counts a round as wanted.
         wait_for(lambda: not backend.status(project)["up_to_date"], "the webhook")
-    (saved,) = editor.annotation["result"]
-    assert (saved["value"]["start"], saved["value"]["end"]) == (span.start, span.end)
+    saved = [(each["value"]["start"], each["value"]["end"]) for each in editor.annotation["result"]]
+    assert sorted(saved) == sorted([*repeats, (span.start, span.end)])
     assert [first, second] == old_queue[:2]
 
     backend.settled(project, state="ordering", annotations_seen=WARM_UP_TASKS)
@@ -38,8 +46,7 @@ def test_a_submit_refits_the_model_and_reorders_the_open_stream(
     with backend.worker_held():
         assert editor.submit() == new_head
         editor.screenshot(f"reordered{pre_annotate}")
-        (ours,) = [each for each in project.predictions() if each["task"] == new_head]
-        suggested = [region["value"]["text"] for region in ours["result"]]
+        suggested = [each["text"] for each in suggestions(project, new_head)]
         assert bool(suggested) == (pre_annotate == "--pre-annotate")
         expect(editor.marked()).to_have_text(suggested)
 
