@@ -167,7 +167,8 @@ class ProjectOptions(BaseModel):
         1000,
         Option(
             "Most texts",
-            "The most texts that an LLM is ever sent for this project.",
+            "The most texts that an LLM is ever sent for this project. 0 stops the asking, and "
+            "keeps the answers in use.",
             "llm",
             trains=False,
         ),

@@ -9,7 +9,11 @@ from labelthrift.evaluation.audit_plan import cheapest_way
 from labelthrift.evaluation.measure import measure
 from labelthrift.evaluation.records import Corpus, Stage
 from labelthrift.labels.resolve import resolve
+from labelthrift.options import ProjectOptions
+from labelthrift.reporting.audits import audit_offer
+from labelthrift.store.tables import Project
 from labelthrift.suggestions.records import Suggest
+from tests.learners.evidence.test_head_start import hinted
 from tests.support.team import sample_team, spans_found
 
 
@@ -46,6 +50,15 @@ def test_the_estimate_holds_the_truth_and_counts_the_hours_of_every_task():
     by_hand = sum(2 + len(sentence.text.split()) for sentence in team.sentences) / 3600
     assert corpus.hours_by_hand == pytest.approx(by_hand, rel=0.1)
     assert corpus.stages[-1].hours == pytest.approx(by_hand - corpus.hours_spent, rel=0.1)
+
+
+def test_work_without_any_answer_gives_no_estimate():
+    """Another model can teach ours although people mark nothing, so there is a model."""
+    team = sample_team(TaskType.SPANS, 200)
+    for task in range(60):
+        team.submit(task, 1, spans=())
+    hinted(team, range(200))
+    assert measured(team).corpus is None
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +133,10 @@ def test_more_work_is_advised_only_while_it_spares_more_of_the_audit():
     assert way([0.975, 0.978]).hours == 0
     assert way([0.9, 0.94]) is None
     assert way([0.975], failures=2).audit_hours > way([0.975]).audit_hours
+
+
+def test_an_audit_that_corrects_most_of_a_small_project_is_likely_to_pass():
+    corpus = Corpus(0.84, 0, 1, 1, 0.2, (Stage(0, 0.84, 0.84, 250),), 1, True, 2, 14.4, 0)
+    project = Project(options=ProjectOptions(corpus_f1=0.85))
+    assert "It is likely to show" in audit_offer(project, corpus, minutes=45)
+    assert "too little to count on" in audit_offer(project, corpus, minutes=3)

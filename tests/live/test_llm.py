@@ -60,6 +60,9 @@ def test_texts_leave_only_when_asked_once_each_and_within_the_limit(
     released.set()
     wait_for(lambda: "Check LLM_API_KEY" in str(backend.status(project)["notes"]), "a note")
     assert "Check LLM_API_KEY" in backend.run("doctor", "--project", project.id, exit_code=1).stdout
+    # So is one that only the workers have.
+    llm_server.reply = lambda body: completion("") if "a test" in str(body) else refusal(401)
+    assert "job keeps failing" in backend.run("doctor", "--project", project.id, exit_code=1).stdout
 
     with backend.database.lock(project.id, None, JobKind.LLM):
         llm_server.requests.clear()
@@ -84,6 +87,18 @@ def test_texts_leave_only_when_asked_once_each_and_within_the_limit(
     backend.settled(project)
     assert true_f1(project, downloaded(backend, project)[0]) > 0.95
     assert KEY not in backend.log.read_text() + json.dumps(backend.status(project))
+    backend.forget(project)
+
+
+def test_a_mistyped_model_does_not_use_up_the_limit(backend, new_project, llm_server):
+    project = new_project(30)
+    labelling = giving_the_labels(project)
+    llm_server.reply = lambda body: labelling(body) if body["model"] == "tiny" else refusal(404)
+    flags = "--encoder", "none", "--language", "xx", "--llm", "tyni", "--llm-limit", 4
+    backend.connect_by_default(project, *flags)
+    wait_for(lambda: "does not know the model" in str(backend.status(project)["notes"]), "a note")
+    backend.configure(project, "--llm", "tiny")
+    assert asked(backend, project, 4)["texts"] == len({*llm_server.texts}) == 4
     backend.forget(project)
 
 

@@ -7,10 +7,14 @@ from dataclasses import replace
 import pytest
 
 from labelthrift.core.values import Span
+from labelthrift.demo.sentences import LABELS
 from labelthrift.labelstudio.ordering import JOINED_VERSION
+from labelthrift.labelstudio.renames import renamed
 from labelthrift.live.splitting import DOCUMENTS_AT_ONCE
 from labelthrift.store.database import JobKind
 from tests.live.test_audits import FLAGS, audit_in_state, labels_in, sample_of, spans_of, true_f1
+from tests.live.test_llm import asked, giving_the_labels
+from tests.live.test_one_table import change_config, rename_in_bulk
 from tests.support.deployment import wait_for
 from tests.support.documents import documents, joined
 from tests.support.studio_api import LABEL_CONFIG, Project
@@ -128,6 +132,44 @@ def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_pr
     assert (backend.folder / "labels.conll").read_text().count("-DOCSTART-") == 8
     assert project.snapshot() == before
 
+    assert f"Give --project {passages.id}" in refusal_of(backend, "status", project)
+    project.submit(predicted)
+    assert "1 documents have annotations" in predict(backend, passages)[1]
+    project.call("DELETE", f"{project.path}/")
+    written, notes = predict(backend, passages)
+    assert "writes the passages themselves" in notes
+    assert {task["id"] for task in written} == tasks.keys()
+
+
+def refusal_of(backend, command, project):
+    return backend.run(command, "--project", project.id, exit_code=2).stderr
+
+
+def predict(backend, project):
+    printed = backend.run("predict", "--project", project.id, "--out", "labels.json")
+    return json.loads((backend.folder / "labels.json").read_text()), printed.stdout + printed.stderr
+
+
+def test_an_llm_is_sent_nothing_of_a_deleted_document(backend, new_project, split, llm_server):
+    project = new_project(0)
+    deleted, kept, *_ = project.add(documents(3))
+    project.submit(deleted)
+    passages, _ = split(project)
+    passages.submit(passages.of(kept)[0])
+    project.call("DELETE", f"/api/tasks/{deleted}/")
+    del project.sentences[deleted]
+    passages.await_documents(backend)
+    retired = {*passages.of(deleted)}
+    wait_for(lambda: backend.store(passages).mirror.retired() == retired, "our copy")
+    texts = {fields["text"] for task, fields in passages.read().items() if task not in retired}
+    assert retired
+
+    llm_server.reply = giving_the_labels(passages)
+    backend.configure(passages, "--llm", "tiny")
+    asked(backend, passages, len(texts))
+    turns = (turn for body in llm_server.requests for turn in body["messages"])
+    assert {turn["content"] for turn in turns if turn["role"] == "user"} == texts
+
 
 @pytest.mark.slow
 def test_a_split_that_is_killed_again_and_again_doubles_nothing(backend, new_project, split):
@@ -149,6 +191,28 @@ def test_a_split_that_is_killed_again_and_again_doubles_nothing(backend, new_pro
     carried = [work["task"] for work in passages.annotations()]
     assert sorted(carried) == sorted(task for whole in labelled for task in passages.of(whole))
     assert project.snapshot() == before
+
+
+@pytest.mark.slow
+def test_documents_get_a_renamed_label_by_the_name_that_they_know(
+    studio, backend, new_project, split
+):
+    project, lead = new_project(0), studio.sign_up("lead")
+    project.add(documents(12))
+    passages, _ = split(project, "--lead", lead.email, "--corpus-f1", 0.2, "--hand-over")
+    passages.label(50)
+    backend.settled(passages, annotations_seen=50)
+    old = LABELS[0]
+    change_config(passages, f'"{old}"', '"Renamed"')
+    rename_in_bulk(passages, old, "Renamed")
+    wait_for(lambda: backend.store(passages).get().renames, "the rename to be seen", 120)
+    backend.settled(passages, measuring=False)
+    backend.run("audit", "--project", passages.id, "--minutes", 5)
+    for task in sample_of(backend, passages):
+        passages.submit(task, lead, result=renamed(passages.result(task), {old: "Renamed"}))
+    audit_in_state(backend, passages, "done")
+    handed = wait_for(project.predictions, "the documents to get their labels", pause=1)
+    assert {label for own in handed for *_, label in spans_of(own["result"])} == {*LABELS}
 
 
 def test_a_project_that_cannot_be_split_is_refused(backend, new_project):
@@ -229,4 +293,10 @@ def test_from_documents_to_an_audited_download(studio, backend, new_project, das
     wait_for(lambda: handed() == shipped, "the documents to get their labels", pause=1)
     backend.configure(passages, "--no-hand-over")
     wait_for(lambda: not handed(), "the labels to be taken back", pause=1)
+
+    # A document is deleted, and no job has seen that yet.
+    with backend.database.lock(passages.id, None, JobKind.SPLIT):
+        assert "These are the audited labels" in predict(backend, passages)[1]
+        project.call("DELETE", f"/api/tasks/{edited}/")
+        assert "The audit is not about these labels" in predict(backend, passages)[1]
     backend.forget(passages)

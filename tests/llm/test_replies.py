@@ -155,7 +155,11 @@ def test_a_fault_of_the_server_is_named_and_not_tried_again_at_once(server, resp
     assert len(server.requests) == 1
 
 
-def test_only_a_request_that_hung_may_have_been_charged(server, monkeypatch):
+def test_a_request_that_arrived_and_got_no_reply_may_have_been_charged(server, monkeypatch):
+    server.reply = lambda _: None  # It hangs up.
+    with pytest.raises(LlmError, match="hung up") as dropped:
+        llm_at(server.url).label("York")
+    assert dropped.value.may_be_charged
     monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.1)
     server.reply = lambda _: time.sleep(1)
     with pytest.raises(LlmError, match="did not reply") as hung:

@@ -133,10 +133,14 @@ def ordering(studio: Studio, store: ProjectStore) -> str:
 
 
 def queue(studio: Studio, store: ProjectStore) -> str:
-    """Check that rounds keep the queue fresh, and that its predictions are still there."""
+    """Check that jobs succeed, that rounds keep the queue fresh, and that it is still there."""
     status = project_status(studio.settings, store)
     if status.state == "error":
         raise LabelthriftError(status.reason)
+    for reported in status.findings:
+        # A job can fail in the workers alone, as with a wrong key that only they were given.
+        if reported.code == "job-failing":
+            raise LabelthriftError(reported.text)
     age = queue_age(store.get())
     if age is None or status.state in (OFF, "starting"):
         return status.reason

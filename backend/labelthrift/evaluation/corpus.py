@@ -106,8 +106,10 @@ def corpus_of(
     rows = log.work.table.values()
     # F1 counts an answer twice, once as given and once as true.
     sizes = np.array([2 * len(marks_of(log.settings.questions, row.counting)) for row in rows])
+    if not sizes.any():  # Without a single answer, there is no F1 to speak of.
+        return None
     team_answers = sizes[[not row.is_certain for row in rows]].sum()
-    all_answers = max(sizes.sum() + of_model.answers.sum(), 1)
+    all_answers = sizes.sum() + of_model.answers.sum()
 
     # These have an entry for each stage. People take over the tasks with the most errors first.
     tasks_taken = (SHARES_OF_REST * len(rest_seconds)).round().astype(int)

@@ -55,7 +55,9 @@ def _ask(settings: Settings, project: Project, state: ProjectState, begun: Job) 
     answers = store.llm_answers
     key = project.options.llm, fingerprint(prompt.instructions)
     is_waiting = answers.sent(*key)
-    hashes = state.window.text_hashes
+    # Text that was taken out of a document may have been meant to stay private.
+    retired = store.mirror.retired()
+    hashes = {task: text for task, text in state.window.text_hashes.items() if task not in retired}
     unanswered = {text for text in hashes.values() if is_waiting.get(text, True)}
     is_spent = answers.usage()["texts"] >= project.options.llm_limit
     if not (prompt.questions and (unanswered & is_waiting.keys() if is_spent else unanswered)):

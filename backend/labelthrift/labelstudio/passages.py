@@ -120,6 +120,11 @@ def document_id_of(data: Mapping[str, object]) -> int:
     return cast(int, document_id) % 2**63 if is_passage else 0
 
 
+def is_retired(data: Mapping[str, object]) -> bool:
+    """Whether a task is a passage that was edited out of its document, or deleted with it."""
+    return bool(document_id_of(data)) and data[PASSAGE_START] is None
+
+
 def in_place(passages: Iterable["RemoteTask"], key: str, text: str) -> list["RemoteTask"]:
     """Put a document's passages in order. There are none unless they add up to its `text`."""
     by_start = sorted(

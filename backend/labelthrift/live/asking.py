@@ -34,6 +34,7 @@ class Asking:
         """Gather people's labels that may serve as examples.
 
         No control does, since the LLM would pass its labels on to the model that it then scores.
+        Nor does a passage that was taken out of its document.
         """
         self._state = state
         self._pool = pool = state.pool()
@@ -45,10 +46,11 @@ class Asking:
             (work.submitted[place] for place in work.examples.values()), key=attrgetter("id")
         )
         self._labelled = [judgement.task_id for judgement in latest]
+        withheld = {*self._round.state.controls, *state.store.mirror.retired()}
         self._examples = {
             judgement.task_id: judgement.marks
             for judgement in latest[-LATEST_EXAMPLES:]
-            if judgement.task_id not in self._round.state.controls
+            if judgement.task_id not in withheld
         }
         self._texts = {task.id: task.text for task in state.tasks(self._examples)}
         self._groups = groups_of(pool, work.labelled_rows)

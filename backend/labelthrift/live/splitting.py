@@ -14,9 +14,10 @@ from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language
 from labelthrift.core.passages import passages_of
 from labelthrift.core.values import Extent
+from labelthrift.findings import say
 from labelthrift.labelstudio.api import passages as api
 from labelthrift.labelstudio.api.client import Studio
-from labelthrift.labelstudio.api.projects import get_project
+from labelthrift.labelstudio.api.projects import ProjectMissingError, get_project
 from labelthrift.labelstudio.api.tasks import (
     UNKNOWN_ANNOTATOR,
     RemoteAnnotation,
@@ -55,13 +56,17 @@ class Documents:
     def __init__(self, studio: Studio, project: Project) -> None:
         assert project.split_from
         self.studio = studio
-        self.remote = get_project(studio, project.split_from)
+        try:
+            self.remote = get_project(studio, project.split_from)
+        except ProjectMissingError:
+            raise ProjectMissingError(say("documents-gone", project=project.split_from)) from None
         schema = parse_config(self.remote.label_config, self.remote.id, has_given=False)
         if self.remote.created_at != project.splitting.created_at or not can_be_split(schema):
             raise LabelthriftError(
                 f"Project {self.remote.id} no longer holds the documents that were split into "
                 f"project {project.id}. Put its labelling config back, or check LABEL_STUDIO_URL."
             )
+        self.schema = schema
         self.key = text_key(schema)
         self._reader = TaskReader(
             replace(schema, sources=schema.sources[:1]), TextFiles(studio, self.remote.id)

@@ -14,7 +14,7 @@ from labelthrift.labelstudio.documents import Document, Result
 from labelthrift.labelstudio.given import ForeignPrediction, given_spans, results_by_version
 from labelthrift.labelstudio.html_nesting import TooDeepError
 from labelthrift.labelstudio.offered import marks_in, without_given
-from labelthrift.labelstudio.passages import document_id_of
+from labelthrift.labelstudio.passages import document_id_of, is_retired
 from labelthrift.labelstudio.quotes import located
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.labelstudio.results import content_of
@@ -34,6 +34,7 @@ class ReadTask:
     problems: Counter[Repair]
     annotations: list[RemoteAnnotation]  # with plain regions
     hints: bytes | None = None  # None unless the model to learn from has a prediction for it
+    is_retired: bool = False
 
     def row(self, project_id: int) -> StoredTask:
         """Make the task's row for our copy."""
@@ -49,6 +50,7 @@ class ReadTask:
             address=self.address,
             hints=self.hints,
             document_id=self.document.passage_of,
+            is_retired=self.is_retired or None,
             text_hash=document.task(self.id).content_hash,
             set_aside=self.set_aside and self.set_aside.name,
             given=document.given,
@@ -129,7 +131,16 @@ class TaskReader:
             annotations.append(annotation)
         hints = self._hints(predictions, document)
         document = replace(document, given=given, passage_of=document_id_of(task.data))
-        return ReadTask(task.id, document, address, set_aside, problems, annotations, hints)
+        return ReadTask(
+            task.id,
+            document,
+            address,
+            set_aside,
+            problems,
+            annotations,
+            hints,
+            is_retired(task.data),
+        )
 
     def _suggested(self, shown: Result, document: Document, given: Result) -> Result:
         """Extract the suggestions from what the editor showed, which has the given spans too."""

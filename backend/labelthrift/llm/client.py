@@ -17,6 +17,8 @@ TIMEOUT_SECONDS = 180
 MOST_OUTPUT_TOKENS = 4000
 # A refused request that names one of these is about its text, and others may still succeed.
 ABOUT_THE_TEXT = ("content_filter", "context")
+NO_REPLY = f"hung up, or did not reply in {TIMEOUT_SECONDS} s. It is asked again later."
+UNREACHED = "cannot be reached. Start it, or correct LLM_URL."
 ADVICE = {
     401: "refuses the key. Check LLM_API_KEY.",
     403: "refuses the key. Check LLM_API_KEY, and that it may use this model.",
@@ -83,13 +85,11 @@ class Llm:
         request = dict(self._request)
         try:
             completion = self._client.chat.completions.create(messages=messages, **request)
-        except openai.APITimeoutError:
-            raise LlmError(
-                f"{where} did not reply in {TIMEOUT_SECONDS} s. It is asked again later.",
-                may_be_charged=True,
-            ) from None
-        except openai.APIConnectionError:
-            raise LlmError(f"{where} cannot be reached. Start it, or correct LLM_URL.") from None
+        except openai.APIConnectionError as error:
+            # Only a failure to connect shows that the text did not arrive. It is known by its name,
+            # since the client's releases use different HTTP libraries.
+            has_left = not type(error.__cause__).__name__.startswith("Connect")
+            raise LlmError(f"{where} {NO_REPLY if has_left else UNREACHED}", has_left) from None
         except openai.APIStatusError as error:
             # Models that reason take only their own temperature.
             if error.param == "temperature" and request["temperature"] == 0:

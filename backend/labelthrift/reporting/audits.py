@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from labelthrift.core.questions import Question, TaskType
 from labelthrift.evaluation.audit import Audit, Auditor
-from labelthrift.evaluation.audit_plan import cheapest_way, expected_low, sample_size
+from labelthrift.evaluation.audit_plan import CAUTION, cheapest_way, expected_low, sample_size
 from labelthrift.evaluation.proof import risk_after
 from labelthrift.evaluation.records import Corpus
 from labelthrift.evaluation.statement import Part, Statement
@@ -141,21 +141,21 @@ def audit_offer(project: Project, corpus: Corpus, minutes: float) -> str:
     """Say what an audit of these minutes is expected to show."""
     tasks = sample_size(corpus, minutes)
     stage = corpus.stages[0]
+    risk = risk_after(project.failed_audits)
     offer = say(
         "audit-offer",
         hours=tasks * corpus.seconds_per_task / 3600,
         tasks=tasks,
-        low=float(expected_low(corpus, stage, tasks, risk_after(project.failed_audits))),
+        low=float(expected_low(corpus, stage, tasks, risk)),
     )
     goal = project.options.corpus_f1
     if goal is None:
         return offer
     needed = minutes_to_pass(project, corpus)
-    if needed is None:
-        return say("audit-unlikely", offer=offer, goal=goal)
+    # A sample that is much of the project can pass by its own corrections.
+    is_large_enough = expected_low(corpus, stage, tasks, CAUTION * risk) >= goal
+    if is_large_enough or (needed and minutes >= needed):
+        return say("audit-likely", offer=offer, goal=goal)
     return say(
-        "audit-too-short" if minutes < needed else "audit-likely",
-        offer=offer,
-        goal=goal,
-        needed=needed,
+        "audit-too-short" if needed else "audit-unlikely", offer=offer, goal=goal, needed=needed
     )

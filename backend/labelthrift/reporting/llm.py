@@ -40,4 +40,5 @@ def source_findings(
             yield finding("llm-failing", llm=llm)
     if (sources := figures.sources) and (name := project.options.llm or project.options.learn_from):
         best = max(("both", "ours", "theirs"), key=lambda source: getattr(sources, source).value)
-        yield finding("sources", name=name, sources=sources, best=say(f"best-{best}"))
+        verdict = say(f"best-{best}" if getattr(sources, best).value else "best-none")
+        yield finding("sources", name=name, sources=sources, best=verdict)

@@ -5,33 +5,44 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import cast
 
-from labelthrift.labelstudio.api.client import Studio
 from labelthrift.labelstudio.api.tasks import RemoteTask, changed_tasks
 from labelthrift.labelstudio.documents import Document
-from labelthrift.labelstudio.passages import document_id_of, in_place, moved
+from labelthrift.labelstudio.passages import document_id_of, in_place, is_retired, moved
 from labelthrift.live.splitting import Documents
 from labelthrift.shipping.finished import Finished, LabelledBy
-from labelthrift.store.tables import Project
 
 
-def whole_documents(
-    studio: Studio, project: Project, passages: Sequence[Finished]
-) -> list[Finished]:
+def whole_documents(documents: Documents, passages: Sequence[Finished]) -> list[Finished]:
     """Give each document the labels of its passages. It has none unless all of them have some."""
-    documents = Documents(studio, project)
     finished = {passage.task.id: passage for passage in passages}
     by_document = defaultdict(list)
     for passage in passages:
         by_document[document_id_of(passage.task.data)].append(passage.task)
     whole = []
-    for page in changed_tasks(studio, documents.remote.id, None, with_predictions=False):
+    for page in changed_tasks(documents.studio, documents.remote.id, None, with_predictions=False):
         for task in page:
-            document = documents.read(task).document
+            read = documents.read(task)
+            document = read.document
             ordered = in_place(by_document[task.id], documents.key, document.text)
             parts = [finished[passage.id] for passage in ordered]
-            is_labelled = parts and all(part.source for part in parts)
-            whole.append(_joined(task, document, parts) if is_labelled else Finished(task, None))
+            if parts and all(part.source for part in parts):
+                whole.append(_joined(task, document, parts))
+            else:
+                whole.append(Finished(task, None if read.set_aside else document))
     return whole
+
+
+def count_lacking(documents: Sequence[Finished]) -> int:
+    """Count the documents that have a text and no labels."""
+    return sum(whole.document is not None and whole.source is None for whole in documents)
+
+
+def are_in_step(documents: Sequence[Finished], passages: Sequence[Finished]) -> bool:
+    """Whether the documents have just these passages' labels. They may have changed meanwhile."""
+    in_use = sum(not is_retired(passage.task.data) for passage in passages)
+    return not count_lacking(documents) and in_use == sum(
+        len(whole.passages) for whole in documents
+    )
 
 
 def _joined(task: RemoteTask, document: Document, passages: Sequence[Finished]) -> Finished:

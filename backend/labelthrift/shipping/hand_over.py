@@ -15,14 +15,16 @@ from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api import predictions
 from labelthrift.labelstudio.api.client import Studio, open_studio, unless_gone
 from labelthrift.labelstudio.api.predictions import Prediction
-from labelthrift.labelstudio.api.projects import RemoteProject, get_project
+from labelthrift.labelstudio.api.projects import RemoteProject
 from labelthrift.labelstudio.ordering import JOINED_VERSION, TRUSTED_VERSION
+from labelthrift.labelstudio.renames import in_force, renamed
 from labelthrift.labelstudio.results import content_of
 from labelthrift.labelstudio.suggestions import result_of
 from labelthrift.learners.inference import Predictions
 from labelthrift.live.encoded import features_of
 from labelthrift.live.project_ordering import same_project
 from labelthrift.live.reading import read_project
+from labelthrift.live.splitting import Documents
 from labelthrift.model.trained import ProjectModel
 from labelthrift.options import OFF
 from labelthrift.settings import Settings
@@ -184,12 +186,17 @@ def _write_documents(
     model = load_frozen(store, purpose).model
     audit = project.passed_audit if purpose == "audit" else None
     passages = finished_tasks(store, read_project(studio, store, project), model, promised, audit)
+    documents = Documents(studio, project)
+    # A label that was renamed only among the passages gets the name that the documents know.
+    names = in_force(project.renames or {}, documents.schema)
     wanted = {
-        document.task.id: Prediction(document.task.id, document.sureness or 0, document.result)
-        for document in whole_documents(studio, project, passages)
+        document.task.id: Prediction(
+            document.task.id, document.sureness or 0, renamed(document.result, names)
+        )
+        for document in whole_documents(documents, passages)
         if document.source and document.trusted is not False
     }
-    _publish(studio, get_project(studio, project.split_from), wanted, JOINED_VERSION, kept=())
+    _publish(studio, documents.remote, wanted, JOINED_VERSION, kept=())
 
 
 def _publish(

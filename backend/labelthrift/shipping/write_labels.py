@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +19,15 @@ from labelthrift.labels.hold_out import FEWEST_TESTS
 from labelthrift.labels.resolve import Reason
 from labelthrift.labelstudio.api.client import open_studio
 from labelthrift.labelstudio.api.people import Member, members
+from labelthrift.labelstudio.api.projects import ProjectMissingError
 from labelthrift.labelstudio.ordering import PREDICT_VERSION
 from labelthrift.labelstudio.schema import Schema
 from labelthrift.live.reading import read_project
+from labelthrift.live.splitting import Documents
 from labelthrift.model.trained import ProjectModel
 from labelthrift.reporting.audits import audit_status, download_notes
 from labelthrift.settings import Settings
-from labelthrift.shipping.documents import whole_documents
+from labelthrift.shipping.documents import are_in_step, count_lacking, whole_documents
 from labelthrift.shipping.examples import Example, as_answered, examples_of, unlearned_labels
 from labelthrift.shipping.finished import Finished, finished_tasks, refresh_audit
 from labelthrift.shipping.manifest import manifest_of, own_files
@@ -86,9 +88,15 @@ def write_labels(
         model = stored.model if stored else None
         encode_unlabelled(settings, store, model, progress)
         tasks = finished_tasks(store, reading, model, promised, audit, progress)
+        split_notes: list[str] = []
         if project.split_from:
-            with open_studio(settings) as studio:
-                tasks = whole_documents(studio, project, tasks)
+            passages = tasks
+            tasks, split_notes = _as_documents(settings, project, passages)
+            if audit and tasks is not passages and not are_in_step(tasks, passages):
+                latest = replace(audit, stale="documents")
+                audit = None
+        elif passages_id := store.passages():
+            split_notes = [say("labels-in-passages", project=passages_id)]
         schema = as_answered(reading.schema, tasks)
         unlearned = unlearned_labels(schema, stored, reading.renames)
         sources = Counter(task.labelled_by for task in tasks)
@@ -96,7 +104,7 @@ def write_labels(
         notes = [
             *(download_notes(latest, project, is_audited=audit is not None) if latest else ()),
             *(_unlearned_notes(schema, unlearned) if model else [NO_MODEL_YET]),
-            *(_document_notes(project, tasks) if project.split_from else ()),
+            *split_notes,
         ]
         if form is Format.JSON:
             _replace({out: _json(tasks, people)})
@@ -196,10 +204,30 @@ def _unlearned_notes(schema: Schema, unlearned: Set[Label]) -> list[str]:
     return notes
 
 
-def _document_notes(project: Project, documents: Sequence[Finished]) -> Iterator[str]:
-    yield say("documents-joined", project=project.split_from)
-    if lacking := sum(document.source is None for document in documents):
-        yield say("documents-lacking", count=lacking, project=project.split_from)
+def _as_documents(
+    settings: Settings, project: Project, passages: list[Finished]
+) -> tuple[list[Finished], list[str]]:
+    """Join passages into their documents, with notes. If those are gone, the passages remain."""
+    try:
+        with open_studio(settings) as studio:
+            documents = whole_documents(Documents(studio, project), passages)
+    except ProjectMissingError as gone:
+        return passages, [str(gone)]
+    # Each of these notes is made unless its count is 0.
+    counts = {
+        "documents-joined": len(documents),
+        "documents-lacking": count_lacking(documents),
+        "documents-with-own-work": sum(
+            not whole.resolved and any(not work.skipped for work in whole.task.annotations)
+            for whole in documents
+        ),
+    }
+    notes = [
+        say(code, count=count, project=project.split_from)
+        for code, count in counts.items()
+        if count
+    ]
+    return documents, notes
 
 
 def _replace(contents: Mapping[Path, bytes]) -> None:

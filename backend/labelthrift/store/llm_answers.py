@@ -10,8 +10,11 @@ from labelthrift.features.hints import Hints
 from labelthrift.store.rows import ProjectRows
 from labelthrift.store.tables import LlmAnswer, Project
 
-# A text is given up after this many requests that timed out, or that a crash cut short.
+# A text is given up after this many requests that got no reply, or that a crash cut short.
 MOST_TRIES = 2
+# The server refused every request for such a text, perhaps for a mistyped model. So its place under
+# the limit passes on to the next model or prompt.
+IS_UNPAID = LlmAnswer.tries == 0
 
 
 class LlmAnswers(ProjectRows):
@@ -49,9 +52,11 @@ class LlmAnswers(ProjectRows):
         return {name: int(total or 0) for name, total in zip(columns, totals, strict=True)}
 
     def sent(self, model: str, prompt: str) -> dict[int, bool]:
-        """Say of each text that was sent with this prompt whether it still waits for a reply."""
+        """Say of each text that the limit has already counted whether it waits for a reply."""
         query = self._select(LlmAnswer.text_hash, LlmAnswer.answered_at.is_(None))
-        return dict(self.database.rows(query.filter_by(model=model, prompt=prompt)))
+        is_counted = ((LlmAnswer.model == model) & (LlmAnswer.prompt == prompt)) | IS_UNPAID
+        # Where a text has both kinds of row, the paid one comes last and so decides.
+        return dict(self.database.rows(query.where(is_counted).order_by(LlmAnswer.tries)))
 
     def claim(self, model: str, prompt: str, text_hashes: Sequence[int]) -> list[int]:
         """Record that these texts are about to be sent, and give those that may be.
@@ -74,6 +79,10 @@ class LlmAnswers(ProjectRows):
                     "prompt": prompt,
                 }
                 row = session.get(LlmAnswer, key)
+                unpaid = self._select(LlmAnswer).filter_by(text_hash=text_hash).where(IS_UNPAID)
+                if row is None and (refused := session.scalar(unpaid)):
+                    session.delete(refused)
+                    left += 1
                 if row is None and left > 0:
                     left -= 1
                     session.add(row := LlmAnswer(**key, tries=0))

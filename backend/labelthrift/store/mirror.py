@@ -100,6 +100,10 @@ class Mirror(ProjectRows):
         query = self._select(StoredTask.document_id).where(StoredTask.document_id > 0)
         return set(self.database.values(query.distinct()))
 
+    def retired(self) -> set[int]:
+        """Find the passages that are no longer in their documents."""
+        return set(self._values(StoredTask.id, StoredTask.is_retired.is_(True)))
+
     def count_unfinished(self, overlap: int) -> int:
         """Count the tasks that neither the model nor this many people have labelled."""
         labelled = self._select(StoredAnnotation.task_id).filter_by(skipped=False)

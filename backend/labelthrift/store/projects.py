@@ -103,6 +103,11 @@ class ProjectStore(ProjectRows):
         )
 
     def not_connected(self) -> NotConnectedError:
+        if passages := self.passages():
+            return NotConnectedError(
+                f"Project {self.id} is not connected, but was split. Give --project {passages}, "
+                "which has its passages."
+            )
         return NotConnectedError(
             f"Project {self.id} is not connected in the database {self.database.name}. Run "
             f"`labelthrift connect --project {self.id} --backend-url URL` with the server's "

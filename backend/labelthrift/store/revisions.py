@@ -20,7 +20,7 @@ from labelthrift.store.tables import (
 
 # A task is edited if one of these columns differs.
 TASK_CONTENT = attrgetter(
-    "text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces"
+    "text_hash", "hints", "set_aside", "span_problems", "given", "address", "pieces", "is_retired"
 )
 
 

@@ -302,6 +302,7 @@ class StoredTask(Base):
     lot: Mapped[Count]  # its place in the project's random order
     work_version: Mapped[Count]  # when its annotations last changed
     document_id: Mapped[int | None]  # if it is a passage
+    is_retired: Mapped[bool | None]  # it is a passage that is no longer in its document
     hints: Mapped[bytes | None]  # of the model to learn from
     set_aside: Mapped[str | None]
     span_problems: Mapped[dict[str, int] | None]

@@ -70,9 +70,14 @@ def open_studio(settings: Settings) -> Iterator[Studio]:
 @contextmanager
 def open_http(url: str) -> Iterator[httpx.Client]:
     """A client for the Label Studio at this address, whose failures come out as advice."""
-    # The SDK refuses an expired token before it has sent any request.
-    # This remembers the latest request, so that an error can name it.
+    # This remembers the latest request that failed, so that an error can name it. It has one from
+    # the start, since the SDK refuses an expired token before it has sent any.
     latest = deque([httpx.Request("GET", url)], maxlen=1)
+
+    def remember(response: httpx.Response) -> None:
+        if not response.is_success:
+            latest.append(response.request)
+
     # On a reused connection, `label-studio start` answers 40 ms later (Nagle's algorithm). Only
     # TLS makes a new one cost more than that.
     limits = httpx.Limits(max_keepalive_connections=int(url.startswith("https:")))
@@ -83,7 +88,7 @@ def open_http(url: str) -> Iterator[httpx.Client]:
             limits=limits,
             auth=Patient(),
             verify=authorities(os.environ.get("SSL_CERT_FILE")),
-            event_hooks={"request": [latest.append]},
+            event_hooks={"response": [remember]},
         ) as http:
             yield http
     except httpx.ReadTimeout:

@@ -13,3 +13,4 @@ def upgrade() -> None:
         "projects", sa.Column("splitting", sa.Text(), nullable=False, server_default="{}")
     )
     op.add_column("tasks", sa.Column("document_id", sa.BigInteger()))
+    op.add_column("tasks", sa.Column("is_retired", sa.Boolean()))
