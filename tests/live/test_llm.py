@@ -131,6 +131,9 @@ def test_an_llm_that_meets_the_goal_is_audited_and_teaches_the_export(
     for _ in range(24):
         project.submit(project.next_task())
         backend.settled(project)
+    # Measuring taught models takes long, so the job would now rest for minutes.
+    with backend.database.lock(project.id, None, JobKind.MEASURE):
+        backend.store(project).request(JobKind.MEASURE, at_once=True)
     status = backend.settled(project, measuring=False)
     assert status["llm"]["f1"]["value"] > 0.95
     assert status["summary"]["advice"]["code"] == "audit-llm"
