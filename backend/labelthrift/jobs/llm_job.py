@@ -59,8 +59,10 @@ def _ask(settings: Settings, project: Project, state: ProjectState, begun: Job) 
     retired = store.mirror.retired()
     hashes = {task: text for task, text in state.window.text_hashes.items() if task not in retired}
     unanswered = {text for text in hashes.values() if is_waiting.get(text, True)}
-    is_spent = answers.usage()["texts"] >= project.options.llm_limit
-    if not (prompt.questions and (unanswered & is_waiting.keys() if is_spent else unanswered)):
+    left = project.options.llm_limit - answers.usage()["texts"]
+    # At the limit, only texts that it has counted are repeated. A limit below that stops those too.
+    may_be_sent = unanswered if left else unanswered & is_waiting.keys()
+    if left < 0 or not (prompt.questions and may_be_sent):
         return False
     asking = Asking(state)
     llm = Llm(settings, project.options.llm, prompt)

@@ -40,9 +40,8 @@ def count_lacking(documents: Sequence[Finished]) -> int:
 def are_in_step(documents: Sequence[Finished], passages: Sequence[Finished]) -> bool:
     """Whether the documents have just these passages' labels. They may have changed meanwhile."""
     in_use = sum(not is_retired(passage.task.data) for passage in passages)
-    return not count_lacking(documents) and in_use == sum(
-        len(whole.passages) for whole in documents
-    )
+    joined = sum(len(whole.passages) for whole in documents)
+    return joined == in_use and not count_lacking(documents)
 
 
 def _joined(task: RemoteTask, document: Document, passages: Sequence[Finished]) -> Finished:
