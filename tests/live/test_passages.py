@@ -12,7 +12,15 @@ from labelthrift.labelstudio.ordering import JOINED_VERSION
 from labelthrift.labelstudio.renames import renamed
 from labelthrift.live.splitting import DOCUMENTS_AT_ONCE
 from labelthrift.store.database import JobKind
-from tests.live.test_audits import FLAGS, audit_in_state, labels_in, sample_of, spans_of, true_f1
+from tests.live.test_audits import (
+    FLAGS,
+    audit_in_state,
+    downloaded,
+    labels_in,
+    sample_of,
+    spans_of,
+    true_f1,
+)
 from tests.live.test_llm import asked, giving_the_labels
 from tests.live.test_one_table import change_config, rename_in_bulk
 from tests.support.deployment import wait_for
@@ -132,22 +140,14 @@ def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_pr
     assert (backend.folder / "labels.conll").read_text().count("-DOCSTART-") == 8
     assert project.snapshot() == before
 
-    assert f"Give --project {passages.id}" in refusal_of(backend, "status", project)
+    refusal = backend.run("status", "--project", project.id, exit_code=2).stderr
+    assert f"Give --project {passages.id}" in refusal
     project.submit(predicted)
-    assert "1 documents have annotations" in predict(backend, passages)[1]
+    assert "1 documents have annotations" in downloaded(backend, passages)[1]
     project.call("DELETE", f"{project.path}/")
-    written, notes = predict(backend, passages)
+    written, notes = downloaded(backend, passages)
     assert "writes the passages themselves" in notes
-    assert {task["id"] for task in written} == tasks.keys()
-
-
-def refusal_of(backend, command, project):
-    return backend.run(command, "--project", project.id, exit_code=2).stderr
-
-
-def predict(backend, project):
-    printed = backend.run("predict", "--project", project.id, "--out", "labels.json")
-    return json.loads((backend.folder / "labels.json").read_text()), printed.stdout + printed.stderr
+    assert written.keys() == tasks.keys()
 
 
 def test_an_llm_is_sent_nothing_of_a_deleted_document(backend, new_project, split, llm_server):
@@ -296,7 +296,7 @@ def test_from_documents_to_an_audited_download(studio, backend, new_project, das
 
     # A document is deleted, and no job has seen that yet.
     with backend.database.lock(passages.id, None, JobKind.SPLIT):
-        assert "These are the audited labels" in predict(backend, passages)[1]
+        assert "These are the audited labels" in downloaded(backend, passages)[1]
         project.call("DELETE", f"/api/tasks/{edited}/")
-        assert "The audit is not about these labels" in predict(backend, passages)[1]
+        assert "The audit is not about these labels" in downloaded(backend, passages)[1]
     backend.forget(passages)

@@ -133,7 +133,7 @@ def ordering(studio: Studio, store: ProjectStore) -> str:
 
 
 def queue(studio: Studio, store: ProjectStore) -> str:
-    """Check that jobs succeed, that rounds keep the queue fresh, and that it is still there."""
+    """Check that no job keeps failing, and that the queue is fresh and has its predictions."""
     status = project_status(studio.settings, store)
     if status.state == "error":
         raise LabelthriftError(status.reason)

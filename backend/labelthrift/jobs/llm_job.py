@@ -55,16 +55,17 @@ def _ask(settings: Settings, project: Project, state: ProjectState, begun: Job) 
     answers = store.llm_answers
     key = project.options.llm, fingerprint(prompt.instructions)
     is_waiting = answers.sent(*key)
-    # Text that was taken out of a document may have been meant to stay private.
+    # Leave out passages that are no longer in their documents, since their text may be private.
     retired = store.mirror.retired()
     hashes = {task: text for task, text in state.window.text_hashes.items() if task not in retired}
     unanswered = {text for text in hashes.values() if is_waiting.get(text, True)}
-    left = project.options.llm_limit - answers.usage()["texts"]
-    # At the limit, only texts that it has counted are repeated. A limit below that stops those too.
-    may_be_sent = unanswered if left else unanswered & is_waiting.keys()
-    if left < 0 or not (prompt.questions and may_be_sent):
+    texts_left = project.options.llm_limit - answers.usage()["texts"]
+    # At the limit, only texts that wait for a reply are sent again, since they are counted already.
+    # If the limit was lowered below the count, nothing is sent.
+    may_be_sent = unanswered if texts_left else unanswered & is_waiting.keys()
+    if texts_left < 0 or not (prompt.questions and may_be_sent):
         return False
-    asking = Asking(state)
+    asking = Asking(state, retired)
     llm = Llm(settings, project.options.llm, prompt)
     tasks = {hashes[task]: task for task in asking.in_order() if hashes.get(task) in unanswered}
     # Texts that wait for a reply come first, and those with an older prompt's answer last.

@@ -1,7 +1,7 @@
 """Choose the texts that the LLM is asked about next, and the examples that go with each."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from operator import attrgetter
 
 import numpy as np
@@ -30,11 +30,11 @@ def prompt_of(remote: RemoteProject, questions: Sequence[Question]) -> Prompt:
 
 
 class Asking:
-    def __init__(self, state: ProjectState) -> None:
+    def __init__(self, state: ProjectState, retired: Set[int]) -> None:
         """Gather people's labels that may serve as examples.
 
         No control does, since the LLM would pass its labels on to the model that it then scores.
-        Nor does a passage that was taken out of its document.
+        Nor do the `retired` passages, which are no longer in their documents.
         """
         self._state = state
         self._pool = pool = state.pool()
@@ -46,7 +46,7 @@ class Asking:
             (work.submitted[place] for place in work.examples.values()), key=attrgetter("id")
         )
         self._labelled = [judgement.task_id for judgement in latest]
-        withheld = {*self._round.state.controls, *state.store.mirror.retired()}
+        withheld = {*self._round.state.controls, *retired}
         self._examples = {
             judgement.task_id: judgement.marks
             for judgement in latest[-LATEST_EXAMPLES:]

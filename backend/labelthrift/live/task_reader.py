@@ -34,7 +34,7 @@ class ReadTask:
     problems: Counter[Repair]
     annotations: list[RemoteAnnotation]  # with plain regions
     hints: bytes | None = None  # None unless the model to learn from has a prediction for it
-    is_retired: bool = False
+    is_retired: bool = False  # it is a passage that is no longer in its document
 
     def row(self, project_id: int) -> StoredTask:
         """Make the task's row for our copy."""
@@ -50,6 +50,7 @@ class ReadTask:
             address=self.address,
             hints=self.hints,
             document_id=self.document.passage_of,
+            # Migrated rows have None here, and False would make each of them look edited.
             is_retired=self.is_retired or None,
             text_hash=document.task(self.id).content_hash,
             set_aside=self.set_aside and self.set_aside.name,

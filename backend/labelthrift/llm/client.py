@@ -86,10 +86,11 @@ class Llm:
         try:
             completion = self._client.chat.completions.create(messages=messages, **request)
         except openai.APIConnectionError as error:
-            # Only a failure to connect shows that the text did not arrive. It is known by its name,
-            # since the client's releases use different HTTP libraries.
-            has_left = not type(error.__cause__).__name__.startswith("Connect")
-            raise LlmError(f"{where} {NO_REPLY if has_left else UNREACHED}", has_left) from None
+            # The text may have arrived, unless the cause is ConnectError or ConnectTimeout. Those
+            # are matched by name, since openai's releases take them from different HTTP libraries.
+            may_have_arrived = not type(error.__cause__).__name__.startswith("Connect")
+            advice = NO_REPLY if may_have_arrived else UNREACHED
+            raise LlmError(f"{where} {advice}", may_be_charged=may_have_arrived) from None
         except openai.APIStatusError as error:
             # Models that reason take only their own temperature.
             if error.param == "temperature" and request["temperature"] == 0:
