@@ -57,6 +57,7 @@ def landmark_units(
     weights = np.where(is_open[rows], uncertainty, 0) + TINY
     generator = np.random.default_rng(len(labelled.index))
     drawn = generator.choice(len(rows), LANDMARKS, p=weights / weights.sum()) if len(rows) else rows
+    drawn, times_drawn = np.unique(drawn, return_counts=True)
     centre = None if scored.vectors is None else scored.vectors.centre
 
     def points(tasks: Features, items: IntArray) -> Any:
@@ -76,19 +77,26 @@ def landmark_units(
         if centre is None:
             cosines = cosines.toarray()
             least = LEAST_SPARSE_COSINE
-        return np.asarray((cosines - least).clip(min=0) / (1 - least))
+        # The table is large, so it is changed in place.
+        cosines -= least
+        cosines /= 1 - least
+        return np.asarray(cosines.clip(min=0, out=cosines))
 
     compared = np.sort((-weights).argsort(kind="stable")[:MOST_COMPARED])
-    reach = likeness(scored, compared) * uncertainty[compared, None].astype(np.float32)
+    reach = likeness(scored, compared)
+    reach *= uncertainty[compared, None].astype(np.float32)
     tasks, firsts = np.unique(rows[compared], return_index=True)
     if len(tasks) < len(compared):
         reach = np.maximum.reduceat(reach, firsts)
-    # This gives each task its row. One that was not compared reaches nothing.
-    cells = tasks, np.arange(len(tasks))
-    to_rows = csr_matrix((np.ones(len(tasks)), cells), (len(is_open), len(tasks)))
+    # A task that was not compared reaches nothing. Searching a mask is quicker than floats.
+    cells = np.flatnonzero(reach > 0)
+    places, columns = np.divmod(cells, len(drawn))
+    by_task = csr_matrix(
+        (reach.ravel()[cells], (tasks[places], columns)), (len(is_open), len(drawn)), np.float64
+    )
     latest_labelled = np.arange(len(labelled.item_rows))[-MOST_COMPARED:]
     worth = _left(likeness(labelled, latest_labelled).sum(axis=0, dtype=np.float64))
-    return Units(to_rows @ csr_matrix(reach), worth, _left)
+    return Units(by_task, times_drawn * worth, _left)
 
 
 def _left(reach: Any) -> FloatArray:

@@ -22,8 +22,8 @@ class Units:
 
     def settle(self, row: int) -> None:
         """Lower the worth of all that one task reaches, in place."""
-        reached = self.reach[row]
-        self.worth[reached.indices] *= self.left(reached.data)
+        reached = slice(*self.reach.indptr[row : row + 2])
+        self.worth[self.reach.indices[reached]] *= self.left(self.reach.data[reached])
 
 
 @dataclass(frozen=True, eq=False)

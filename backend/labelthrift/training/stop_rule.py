@@ -5,6 +5,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -93,18 +94,18 @@ class Stopping:
         )
         if is_void:
             return Stopping(latest)
-        unseen = _table(latest, [task for task in shared if task not in labelled])
+        before = _table(earlier, shared)
+        after = _table(latest, shared)
         stability = None
-        if _tells_apart(unseen):
-            measure = _entity_stability if latest.spans else kappa
-            stability = measure(_table(earlier, shared), _table(latest, shared))
+        if _tells_apart(_table(latest, [task for task in shared if task not in labelled])):
+            stability = (_entity_stability if latest.spans else kappa)(before, after)
         ends_batch = (
             latest.labelled_tasks - earlier.labelled_tasks >= batch_tasks
             and latest.labelled_items - earlier.labelled_items >= batch_items
         )
         if ends_batch:
             history = (*self.history, stability)[-WINDOW:]
-            return Stopping(latest, history, unsettled=_unsettled(earlier, latest, shared))
+            return Stopping(latest, history, unsettled=_unsettled(latest, before, after))
         return replace(self, interim=() if latest == earlier else (stability,))
 
 
@@ -124,10 +125,10 @@ def _entity_stability(before: IntArray, after: IntArray) -> float:
     return float((before == after)[(before > 0) | (after > 0)].mean())
 
 
-def _unsettled(earlier: Checkpoint, latest: Checkpoint, tasks: list[int]) -> tuple[str, ...]:
+def _unsettled(latest: Checkpoint, *tables: IntArray) -> tuple[str, ...]:
     """The labels whose two sets of predictions overlap too little, by the Jaccard index."""
     numbers = np.arange(len(latest.labels)) + 1 if latest.spans else 1
-    before, after = (_table(checkpoint, tasks) == numbers for checkpoint in (earlier, latest))
+    before, after = (table == numbers for table in tables)
     settled = (before & after).sum(axis=0) > SETTLED_OVERLAP * (before | after).sum(axis=0)
     return tuple(
         label for label, is_settled in zip(latest.labels, settled, strict=True) if not is_settled
@@ -142,6 +143,6 @@ def _tells_apart(table: IntArray) -> bool:
 
 def _table(checkpoint: Checkpoint, tasks: list[int]) -> IntArray:
     """Stack these tasks' predictions: a row for each item, and for classes a column for each."""
-    values = [value for task in tasks for value in checkpoint.predictions[task]]
+    values = chain.from_iterable(checkpoint.predictions[task] for task in tasks)
     columns = 1 if checkpoint.spans else len(checkpoint.labels)
-    return np.array(values, dtype=np.int64).reshape(-1, columns)
+    return np.fromiter(values, np.int64).reshape(-1, columns)
