@@ -1,6 +1,7 @@
 """Refits that build on the last model, on generated sentences."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -52,6 +53,28 @@ def test_a_full_fit_comes_once_a_tenth_of_the_examples_has_changed(team):
         models = refitted(team, models)
         drifts.append(models[0].model.warm_start.drift)
     assert drifts == [1, 2, 3, 4, 5, 6, 0, 1]
+
+
+def test_a_few_new_labels_among_many_wait_for_their_refit_and_a_correction_does_not(
+    team, monkeypatch
+):
+    monkeypatch.setattr("labelthrift.learners.warm_start.LEAST_NEW", 2.5 / 63)
+    first = models = refitted(team)
+    drifts = []
+    for task in range(60, 64):
+        team.submit(task)
+        models = refitted(team, models)
+        drifts.append(models[0].model.warm_start.drift)
+    assert drifts == [0, 0, 3, 3]
+
+    del team.annotations[61:]
+    assert refitted(team, first)[0].model is first[0].model
+    assert refitted(team, first, Refit.FULL)[0].model is not first[0].model
+    mine, other = next(
+        (one, two) for one, two in pairwise(team.annotations) if one.spans or one.said != two.said
+    )
+    team.annotations[team.annotations.index(mine)] = replace(mine, spans=(), answers=other.answers)
+    assert refitted(team, first)[0].model.warm_start.drift == 3
 
 
 def test_a_fit_that_was_put_off_gives_the_model_that_a_simulation_has(team, monkeypatch):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 from scipy.special import expit, log_softmax, logsumexp, softmax
@@ -115,10 +115,12 @@ def is_stale(model: Model | None) -> bool:
 
 
 def refitted(learner: Learner, examples: Examples, last: Model | None) -> Model | None:
-    """Fit a model, unless the `last` one has learned these very examples and owes no full fit."""
-    has_drifted = isinstance(last, ScoringModel) and last.warm_start.drift > 0
-    owes_full_fit = {Refit.FULL: has_drifted, Refit.USUAL: is_stale(last), Refit.QUICK: False}
-    if last and last.trained_on == examples.fingerprint and not owes_full_fit[examples.refit]:
+    """Fit a model, unless the `last` one lacks hardly any example and owes no full fit."""
+    is_ours = isinstance(last, ScoringModel) and last.question == examples.question
+    warm_start = cast(ScoringModel, last).warm_start if is_ours else COLD
+    owes_full_fit = {Refit.FULL: warm_start.drift, Refit.USUAL: warm_start.is_stale}
+    is_current = (last and last.trained_on == examples.fingerprint) or warm_start.can_wait(examples)
+    if is_current and not owes_full_fit.get(examples.refit):
         return last
     return learner.fit(examples, last)
 

@@ -9,6 +9,8 @@ from labelthrift.learners.protocol import Arrays, Examples, Refit
 
 # A full fit is due once this share of the examples has come or gone since the last one.
 MOST_DRIFT = 0.1
+# New examples wait for their refit until they are this share of all, since fewer move no order.
+LEAST_NEW = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,17 @@ class WarmStart:
     def is_stale(self) -> bool:
         """Whether so many examples have changed since the last full fit that another is due."""
         return self.drift > MOST_DRIFT * len(self.seen)
+
+    def can_wait(self, examples: Examples) -> bool:
+        """Whether these are the examples that were seen, and too few more to be worth a refit.
+
+        A correction never waits, and nor does anything while a lead's labels overrule the team's.
+        """
+        if examples.refit is Refit.FULL or examples.stages[-1].is_by_lead:
+            return False
+        keys = WarmStart.of(examples).seen
+        is_few = 0 < len(keys) - len(self.seen) < LEAST_NEW * len(keys)
+        return is_few and bool(np.isin(self.seen, keys).all())
 
     def followed_by(self, examples: Examples) -> "WarmStart | None":
         """The state after a refit on these examples, or None if they call for a full fit."""

@@ -68,7 +68,6 @@ def _store(state: ProjectState, this_round: Round, learned: Learned, generation:
             revision=state.version.revision,
         )
         new_model = Stored(ProjectModel.of(learned.models, state.schema, this_round.pool), fit)
-    last_fit = state.stored.fit if state.stored else None
-    save_model(state.store, new_model, replacing=last_fit)
+    save_model(state.store, new_model, replacing=state.stored)
     state.stored = new_model
     return learned

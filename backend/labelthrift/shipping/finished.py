@@ -127,7 +127,7 @@ def refresh_audit(store: ProjectStore, reading: Reading) -> Audit | None:
     if project.audit is None:
         return None
     rows = [read.row(store.id) for read in reading.read.values() if not read.set_aside]
-    contents = {row.id: (row.text_hash, row.hints) for row in rows}
+    contents = {row.id: (row.text_hash, row.hints) for row in rows if not row.is_retired}
     snapshot = snapshot_of(project, _judgements(store, reading), contents)
     audit = updated(
         project.audit,

@@ -148,9 +148,9 @@ class Mirror(ProjectRows):
         return dict(self.database.rows(usable.order_by(StoredTask.id)))
 
     def contents(self) -> dict[int, object]:
-        """For each task that is not set aside, the hash of its text and any hints for it."""
+        """For each task that is delivered with labels, the hash of its text and any hints."""
         columns = StoredTask.id, StoredTask.text_hash, StoredTask.hints
-        rows = self.database.rows(self._select(*columns).filter_by(set_aside=None))
+        rows = self.database.rows(self._select(*columns).filter_by(set_aside=None, is_retired=None))
         return {task: (text_hash, hints) for task, text_hash, hints in rows}
 
     def set_aside(self) -> Counter[SetAside]:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Literal
 
 import numpy as np
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.evaluation.records import Measurement
@@ -30,6 +30,11 @@ class Stored:
         """Whether it is of the kind that was measured, and knows the corrections made by then."""
         fit = self.fit
         return fit.model_kind == figures.model_kind and fit.revision >= figures.revision
+
+    def has_weights_of(self, other: "Stored") -> bool:
+        """Whether nothing was fitted in between, so that both hold the very same models."""
+        ours, theirs = ([fitted.model for fitted in one.model.models] for one in (self, other))
+        return ours == theirs
 
     def learned(self) -> Learned:
         """The stored model as the result of learning. Each class keeps the PA that it has."""
@@ -91,7 +96,7 @@ def load_model(database: Database, project_id: int) -> ProjectModel | None:
     return stored.model if stored else None
 
 
-def save_model(store: ProjectStore, new: Stored | None, replacing: Fit | None = None) -> None:
+def save_model(store: ProjectStore, new: Stored | None, replacing: Stored | None = None) -> None:
     """Store the model, unless one of another generation or kind has taken `replacing`'s place.
 
     None stands for having no model.
@@ -99,7 +104,11 @@ def save_model(store: ProjectStore, new: Stored | None, replacing: Fit | None = 
     lineage = attrgetter("generation", "model_kind")
     with store.locked() as (session, _):
         current_fit = session.scalar(select(StoredModel.fit).filter_by(project_id=store.id))
-        if replacing and (current_fit and lineage(current_fit)) != lineage(replacing):
+        if replacing and (current_fit and lineage(current_fit)) != lineage(replacing.fit):
+            return
+        if new and replacing and new.has_weights_of(replacing):  # They are slow to write.
+            row = update(StoredModel).filter_by(project_id=store.id)
+            session.execute(row.values(fit=new.fit, **vars(new.model.about)))
             return
         session.execute(delete(StoredModel).filter_by(project_id=store.id))
         if new:
