@@ -4,8 +4,8 @@ import os
 import shutil
 import signal
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Lock, Thread
@@ -62,6 +62,8 @@ class Faults:
         self.restores = 0
         self.submitting = Lock()  # so that each Submit is clearly before or after a restore
         self.saved: dict[int, dict] = {}  # the annotations that Label Studio should have
+        # From when until when an LLM's replies could not be stored, or were stored in vain.
+        self.losses: list[tuple[float, float]] = []
 
     def kinds(self) -> dict[str, tuple[Callable[[], object], int]]:
         """With their weights in the draw."""
@@ -83,13 +85,20 @@ class Faults:
             "disk full": (self._fill_disk, 6),
         }
 
+    @contextmanager
+    def _losing(self) -> Iterator[None]:
+        since = time.time()
+        yield
+        self.losses.append((since, time.time()))
+
     def _webhooks(self, copies: int) -> None:
         self.relay.copies = copies
         time.sleep(SPELL_SECONDS)
         self.relay.copies = 1
 
     def _kill_worker(self) -> None:
-        self.backend.kill_worker()
+        with self._losing():
+            self.backend.kill_worker()
         self.backend.start_worker()
 
     def _kill_server(self) -> None:
@@ -140,7 +149,8 @@ class Faults:
                 self.restores += 1
 
     def _restore_ours(self) -> None:
-        with restored_afterwards(self.backend.settings().model_dir / "labelthrift.sqlite3"):
+        database = self.backend.settings().model_dir / "labelthrift.sqlite3"
+        with self._losing(), restored_afterwards(database):
             time.sleep(3 * SPELL_SECONDS)
             self.backend.kill_worker()
             self.backend.server.kill()
@@ -158,8 +168,9 @@ class Faults:
     def _fill_disk(self) -> None:
         """The one that holds our database and our cache."""
         filler = self.backend.settings().model_dir / "filler"
-        with suppress(OSError), filler.open("wb", buffering=0) as file:
-            while True:
-                file.write(bytes(2**20))
-        time.sleep(SPELL_SECONDS)
-        filler.unlink()
+        with self._losing():
+            with suppress(OSError), filler.open("wb", buffering=0) as file:
+                while True:
+                    file.write(bytes(2**20))
+            time.sleep(SPELL_SECONDS)
+            filler.unlink()

@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -12,12 +13,15 @@ import httpx
 
 from benchmarks.corpora import Corpora
 from benchmarks.faults import THEIR_VERSION, Faults, Relay
+from benchmarks.soak_passages import AuditedPassages
 from benchmarks.tables import markdown
+from labelthrift.core.errors import LabelthriftError
 from labelthrift.demo.sentences import generate
 from labelthrift.labelstudio.ordering import TRUSTED_VERSION
 from labelthrift.store.handed import HandedTasks
 from tests.support.accidents import small_disk
 from tests.support.deployment import PAPERS_METHODS, Deployment, RedisServer, wait_for
+from tests.support.llm_servers import FakeLlm
 from tests.support.studio_api import OUR_VERSION, Person, Project, StudioApi
 from tests.support.studio_server import StudioServer
 
@@ -59,6 +63,25 @@ class Work:
                     self.refused.append(str(error))
                     print(error, flush=True)
 
+    def on_passages(self, second: AuditedPassages, person: Person) -> None:
+        """A person labels the passages until the audit opens, and then the lead its sample."""
+        while not self.is_over:
+            time.sleep(SECONDS_PER_TASK)
+            passages = second.passages
+            # Label Studio may be down. The first project counts the Submits that fail otherwise.
+            with (
+                suppress(AssertionError, httpx.HTTPError, LabelthriftError),
+                self.faults.submitting,
+            ):
+                passages.read()
+                if second.store.get().audit is None:
+                    task = person.call("GET", f"{passages.path}/next/")["id"]
+                    saved = passages.submit(task, person)
+                    self.faults.saved[saved["id"]] = saved
+                elif task := second.next_to_audit():
+                    saved = passages.submit(task, second.lead)
+                    self.faults.saved[saved["id"]] = saved
+
 
 def theirs(project: Project) -> dict[int, object]:
     """Each task's data and foreign predictions."""
@@ -90,9 +113,10 @@ def measure(_: Corpora) -> str:
         small_disk(Path(folder, "models"), "200m") as is_mounted,
         StudioServer(Path(folder)) as server,
         RedisServer(Path(folder)) as redis,
-        Deployment(server, Path(folder), REDIS_URL=redis.url) as backend,
+        FakeLlm() as llm,
+        Deployment(server, Path(folder), REDIS_URL=redis.url, LLM_URL=llm.url) as backend,
         Relay(backend.url) as relay,
-        ThreadPoolExecutor(PEOPLE) as team,
+        ThreadPoolExecutor(PEOPLE + 1) as team,
     ):
         assert is_mounted, "Run this part as root, so that it can fill a disk of its own."
         project = _pre_annotated(StudioApi(server))
@@ -104,6 +128,8 @@ def measure(_: Corpora) -> str:
         work, kinds = Work(project, faults), faults.kinds()
         people = [project.studio.sign_up("annotator") for _ in range(PEOPLE)]
         working = [team.submit(work.annotate, person) for person in people]
+        second = AuditedPassages(project.studio, backend, relay.url, llm)
+        working.append(team.submit(work.on_passages, second, people[0]))
         try:
             for name in chance.choices(list(kinds), [it for _, it in kinds.values()], k=FAULTS):
                 time.sleep(chance.expovariate(1 / MEAN_SECONDS_BETWEEN_FAULTS))
@@ -112,6 +138,7 @@ def measure(_: Corpora) -> str:
                 if drawn.total() % BURST == 0:
                     waits.append(_seconds_to_a_round(backend, project))
                     handed_over.append(len(_trusted(project)))
+                    second.after_burst(is_second_half=2 * drawn.total() >= FAULTS)
                     print(drawn.total(), len(faults.saved), handed_over[-1], waits[-1], flush=True)
         finally:
             work.is_over = True
@@ -121,14 +148,17 @@ def measure(_: Corpora) -> str:
         wait_for(lambda: is_ordering(backend, project, count), "ordering", 600, pause=0.5)
         recovery = time.monotonic() - ended
 
-        found = {each["id"]: each for each in project.annotations()}
+        of_passages = second.results(faults.losses)
+        both = project, second.passages
+        backend.settled(second.passages)
+        found = {each["id"]: each for one in both for each in one.annotations()}
         kept = ("task", "result", "lead_time", "completed_by")
         changed = sum(
             any(found.get(number, {}).get(key) != each[key] for key in kept)
             for number, each in faults.saved.items()
         )
         after, status = theirs(project), backend.status(project)
-        copied = backend.annotations(project)
+        copied = [each for one in both for each in backend.annotations(one)]
         in_order = not (queue := project.queue()) or project.next_task() in queue[: PEOPLE + 1]
         trusted, store = _trusted(project), backend.store(project)
         recorded = HandedTasks(store.database, store.id).marks()
@@ -143,7 +173,6 @@ def measure(_: Corpora) -> str:
         ),
         "Annotations that changed": changed,
         "Annotations in Label Studio": f"{len(found):,}",
-        "Annotations counted": f"{status['annotations_seen']:,}",
         "Annotations that only one side has": len(found.keys() ^ {each.id for each in copied}),
         "Bursts that ended with a hand-over": f"{sum(map(bool, handed_over))} of {len(waits)}",
         "Trusted labels at the end": f"{len(trusted):,}",
@@ -154,7 +183,7 @@ def measure(_: Corpora) -> str:
         - len({*trusted}),
         "Seconds from the last fault to ordering": f"{recovery:.0f}" if in_order else "never",
     }
-    return markdown(("", "Result"), rows.items())
+    return markdown(("", "Result"), (rows | of_passages).items())
 
 
 def _trusted(project: Project) -> list[int]:

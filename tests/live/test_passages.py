@@ -1,6 +1,7 @@
 """From documents to their labels, by way of passages. All annotations are generated."""
 
 import json
+import time
 import zipfile
 from dataclasses import replace
 
@@ -150,6 +151,22 @@ def test_work_carries_over_and_documents_come_back_whole(studio, backend, new_pr
     assert written.keys() == tasks.keys()
 
 
+def test_a_document_that_has_lost_its_passages_gets_them_again(backend, new_project, split):
+    """So it is after Label Studio was restored from a backup that was made during the split."""
+    project = new_project(0)
+    lost, *_ = project.add(documents(3))
+    passages, _ = split(project)
+    passages.await_documents(backend)
+    store = backend.store(passages)
+    with backend.database.lock(passages.id, None, JobKind.SPLIT):
+        store.save(splitting=replace(store.get().splitting, since=time.time() + 60))
+        for task in passages.of(lost):
+            passages.call("DELETE", f"/api/tasks/{task}/")
+        wait_for(lambda: lost not in store.mirror.document_ids(), "our copy")
+    passages.await_documents(backend)
+    assert passages.texts()[lost] == project.sentences[lost].text
+
+
 def test_an_llm_is_sent_nothing_of_a_deleted_document(backend, new_project, split, llm_server):
     project = new_project(0)
     deleted, kept, *_ = project.add(documents(3))
@@ -283,6 +300,8 @@ def test_from_documents_to_an_audited_download(studio, backend, new_project, das
     with zipfile.ZipFile(dashboard.prepared("button", "Download the labels")) as packed:
         shipped = labels_in(json.loads(packed.read(f"project-{passages.id}-labels/labels.json")))
     assert shipped.keys() == project.sentences.keys()
+    in_use = [fields for fields in passages.read().values() if fields["passage_start"] is not None]
+    assert audit["statement"]["whole"]["tasks"] == len(in_use) < len(passages.read())
     assert audit["low"] <= true_f1(project, shipped)
     dashboard.screenshot("passages-audited")
 

@@ -121,6 +121,21 @@ def test_a_round_repairs_settings_predictions_and_caches(backend, new_project):
     assert any("restored" in note for note in status["notes"])
 
 
+def test_rounds_that_pile_up_behind_a_slow_one_are_relieved(backend, new_project):
+    slow, *others = (new_project(30) for _ in range(3))
+    for project in (slow, *others):
+        backend.connect(project)
+    with backend.round_frozen(slow, lambda: slow.label(1)):
+        for project in others:
+            project.label(1)
+        wait_for(
+            lambda: any(backend.status(project)["annotations_seen"] for project in others),
+            "a round beside the frozen one",
+        )
+    for project in (slow, *others):
+        backend.settled(project, annotations_seen=1)
+
+
 def test_a_killed_round_is_reported_and_tried_again(backend, new_project):
     project = new_project(300)
     store = backend.store(project)

@@ -150,7 +150,7 @@ class Deployment(ExitStack):
         for pid in children(self.worker.pid):
             with suppress(ProcessLookupError):
                 found.setdefault(os.getpriority(os.PRIO_PROCESS, pid), []).append(pid)
-        is_ready = sum(map(len, found.values())) == len(JobKind) and len(found[min(found)]) == 1
+        is_ready = sum(map(len, found.values())) == len(JobKind) + 1 and len(found[min(found)]) == 1
         return found if is_ready else {}
 
     @contextmanager

@@ -1,7 +1,8 @@
 """A worker has a process for each kind of job, so that a slow job never holds up a round.
 
-Rounds run one after another in their process, which keeps the projects' states. Each slow job runs
-in a fork, which gives its memory back. RQ's pool starts any of these processes again if it ends.
+Rounds run one after another in their process, which keeps the projects' states. It waits for Label
+Studio half of the time, so a *relief* process joins in when rounds pile up. Each slow job runs in a
+fork, which gives its memory back. RQ's pool starts any of these processes again if it ends.
 """
 
 import logging
@@ -43,6 +44,12 @@ PAUSE_BEFORE_RESTART = 2
 LONGEST_REDIS_PAUSE = 5.0
 # An idle worker looks up 15 s more often than this. RQ's default is seven minutes.
 WORKER_TTL = WORKER_SHOWS_EVERY + 15
+RELIEF = "relief"
+KIND_OF_PROCESS = {kind.value: kind for kind in JobKind} | {RELIEF: JobKind.ROUND}
+# The relief looks this often whether so many rounds are waiting. It stays out of a quiet worker's
+# rounds, since it would only hold a second copy of each project.
+RELIEF_POLL_SECONDS = 0.25
+BACKLOG = 2
 PROCESSES: Any = multiprocessing.get_context("fork" if MAY_FORK else "spawn")
 
 
@@ -58,17 +65,17 @@ class _Pool(WorkerPool):
     """RQ's pool, with a queue of its own for each process, and a deadline for stopping."""
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__([], open_redis(settings, REDIS_TIMEOUT_SECONDS), len(JobKind))
+        super().__init__([], open_redis(settings, REDIS_TIMEOUT_SECONDS), len(KIND_OF_PROCESS))
         self.settings = settings
-        # For each kind, the project whose job is running, or else 0.
+        # For each process, the project whose job is running, or else 0.
         self.running: dict[str, Any] = {}
 
     def get_worker_process(self, *_: Any, **__: Any) -> Any:
-        """Make the process for a kind of job that has none. RQ calls this to fill the pool."""
+        """Make one of the processes that are missing. RQ calls this to fill the pool."""
         served = {worker.process.name for worker in self.worker_dict.values()}
-        kind = next(kind for kind in JobKind if kind not in served)
-        running = self.running[kind] = PROCESSES.RawValue("q", 0)
-        return PROCESSES.Process(target=_work, name=kind, args=(self.settings, kind, running))
+        name = next(name for name in KIND_OF_PROCESS if name not in served)
+        running = self.running[name] = PROCESSES.RawValue("q", 0)
+        return PROCESSES.Process(target=_work, name=name, args=(self.settings, name, running))
 
     def check_workers(self, respawn: bool = True) -> None:
         """Restart the processes that have ended, and show in Redis that a worker is alive."""
@@ -78,15 +85,15 @@ class _Pool(WorkerPool):
 
     def stop_workers(self) -> None:
         """Give a round a moment to finish. A job that is cut short goes to the next worker."""
-        begun = {JobKind(kind): project.value for kind, project in self.running.items()}
+        begun = {name: project.value for name, project in self.running.items()}
         deadline = time.monotonic() + ROUND_GRACE_SECONDS
         super().stop_workers()  # type: ignore[no-untyped-call]
         for worker in self.worker_dict.values():
             worker.process.join(max(deadline - time.monotonic(), 0))
             worker.process.kill()
-        for kind, project_id in begun.items():
+        for name, project_id in begun.items():
             if project_id:
-                jobs.note_stopped(Database(self.settings), project_id, kind)
+                jobs.note_stopped(Database(self.settings), project_id, KIND_OF_PROCESS[name])
 
 
 class _Watched(BaseWorker):
@@ -129,15 +136,29 @@ class _Warm(_Watched, SimpleWorker):
     """A worker that runs the jobs in its own process, which keeps the projects' states."""
 
 
-def _work(settings: Settings, kind: JobKind, running: Any) -> None:
-    """Run the jobs of one kind, until told to stop or until Redis fails."""
+class _Relief(_Warm):
+    """A worker that asks for a round only while several are waiting."""
+
+    def dequeue_job_and_maintain_ttl(self, *args: Any, **keywords: Any) -> Any:
+        with suppress(RedisError):  # RQ's own loop waits for Redis to come back.
+            self.set_state(WorkerStatus.IDLE)
+            while self.queues[0].count < BACKLOG:
+                self.heartbeat()
+                time.sleep(RELIEF_POLL_SECONDS)
+        return super().dequeue_job_and_maintain_ttl(*args, **keywords)
+
+
+def _work(settings: Settings, name: str, running: Any) -> None:
+    """Run the jobs of one process, until told to stop or until Redis fails."""
+    kind = KIND_OF_PROCESS[name]
     for stop in (signal.SIGINT, signal.SIGTERM):  # a fork has inherited the pool's handlers
         signal.signal(stop, signal.SIG_DFL)
     settings.start_logging()
-    os.nice(NICENESS[kind])
+    os.nice(NICENESS[kind] + (name == RELIEF))
     preload()
     try:
-        worker = (_Forking if MAY_FORK and kind is not JobKind.ROUND else _Warm)(
+        usual = _Forking if MAY_FORK and kind is not JobKind.ROUND else _Warm
+        worker = (_Relief if name == RELIEF else usual)(
             [queue_name(kind)],
             connection=open_redis(settings),
             worker_ttl=WORKER_TTL,

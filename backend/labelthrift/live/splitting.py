@@ -10,6 +10,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from more_itertools import chunked
+
 from labelthrift.core.errors import LabelthriftError
 from labelthrift.core.language import detect_language
 from labelthrift.core.passages import passages_of
@@ -24,6 +26,7 @@ from labelthrift.labelstudio.api.tasks import (
     RemoteTask,
     all_task_ids,
     changed_tasks,
+    tasks_by_id,
 )
 from labelthrift.labelstudio.api.text_files import TextFiles
 from labelthrift.labelstudio.config import parse_config
@@ -89,23 +92,27 @@ def follow_documents(
     """Update the passages of the next page of changed documents. Returns if more may follow."""
     same_project(studio, store, project)
     documents = Documents(studio, project)
+    url = f"{settings.studio_link}/projects/{documents.remote.id}/data"
     mark = project.splitting
     began = mark.began or studio.now
     changed = changed_tasks(
         studio, documents.remote.id, mark.since, True, mark.after, DOCUMENTS_AT_ONCE
     )
     if page := next(changed, None):
-        url = f"{settings.studio_link}/projects/{documents.remote.id}/data"
         # The second look finds any doubles from a killed try whose import was still under way.
         if _update(documents, project, page, url):
             _update(documents, project, page, url)
         store.save(splitting=replace(mark, after=page[-1].id, began=began))
         return True
-    # Label Studio does not date deletions. So look for them if the pass or the counts show news.
+    # Label Studio does not date deleted documents, nor passages that were lost in a restore. So
+    # look for both if the pass or the counts show news, and after such a pass look once more.
     known = store.mirror.document_ids()
-    counts = documents.remote.tasks, len(known)
+    counts = (0, 0) if mark.after else (documents.remote.tasks, len(known))
     if mark.after or counts != mark.counts:
-        deleted = sorted(known - all_task_ids(studio, documents.remote.id))
+        present = all_task_ids(studio, documents.remote.id)
+        for lacking in chunked(sorted(present - known), DOCUMENTS_AT_ONCE):
+            _update(documents, project, tasks_by_id(studio, documents.remote.id, lacking), url)
+        deleted = sorted(known - present)
         for passage in chain(*api.passages_by_document(studio, store.id, deleted).values()):
             api.retire(studio, passage)
     store.save(splitting=Splitting(mark.created_at, began - LOOK_BACK_SECONDS, counts=counts))
