@@ -4,6 +4,7 @@ python -m benchmarks DATA_FOLDER [--quick | --only PART...]
 """
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,9 +25,7 @@ from benchmarks import (
     passages,
     people,
     questions,
-    right_teams,
     rival,
-    savings,
     scale,
     soak,
     span_stopping,
@@ -36,6 +35,7 @@ from benchmarks import (
     whole_corpus,
 )
 from benchmarks.corpora import Corpora
+from benchmarks.kept import kept
 from benchmarks.tables import DOCS
 
 PAGE = DOCS / "benchmarks.md"
@@ -53,12 +53,9 @@ PARTS = QUICK | {
     "classes": defaults.classes,
     "encoder-speed": encoder_speed.measure,
     "crowd": people.crowd,
-    "slowdown": people.slowdown,
-    "careful": right_teams.measure,
     "ranges": claims.ranges_table,
     "watching": claims.people_table,
     "suggestions": suggestions.as_in_the_study,
-    "survey": suggestions.survey,
     "questions": questions.measure,
     "fine-tuning": fine_tuning.measure,
     "earlier": head_start.terms_and_earlier,
@@ -73,9 +70,7 @@ PARTS = QUICK | {
     "llm-corpus": llm.corpus,
     "llm-hanging": scale.hanging_llm,
     "paper": paper.measure,
-    "savings": savings.measure,
     "forecast": finishing.forecasts,
-    "intervals": finishing.intervals,
     "promise": finishing.promises,
     "looks": finishing.repeated_looks,
     "stopping": span_stopping.measure,
@@ -84,7 +79,6 @@ PARTS = QUICK | {
     "large-split": scale.large_split,
     "commands": commands.measure,
     "growth": speed.growth,
-    "drift": speed.drift,
     "soak": soak.measure,
     "idle": idle.measure,
 }
@@ -100,7 +94,7 @@ def main(
     corpora = Corpora(data)
     for part in only or (QUICK if quick else PARTS):
         started = time.monotonic()
-        table = PARTS[part](corpora)
+        table = kept(f"table {part}", partial(PARTS[part], corpora))
         print(f"{part}, {time.monotonic() - started:.0f} s\n{table}", flush=True)
         _replace_block(part, table)
 

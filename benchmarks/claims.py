@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpora
 from benchmarks.kept import kept
-from benchmarks.savings import savings_of
 from benchmarks.suggestions import true_saving
 from benchmarks.tables import markdown
 from benchmarks.teams import CAREFUL_TEAMS, CROWD, GOOD_TASKS, PROJECTS, TEAMS, Watched
@@ -18,8 +18,11 @@ from labelthrift.core.scores import f1_of
 from labelthrift.core.values import Judgement
 from labelthrift.evaluation.forecast import gain_of_next_hour
 from labelthrift.evaluation.records import Estimate, Measurement
+from labelthrift.evaluation.saving import Race
+from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.labels.resolve import resolve
 from labelthrift.simulation.goal_cost import true_counts
+from labelthrift.simulation.scores import Scorer
 
 # A run is looked at after these minutes. The last costs most, so only two teams a project have it.
 MINUTES = 15, 60, 240
@@ -65,6 +68,16 @@ def f1_against_gold(run: Watched, work: Iterable[Judgement]) -> float:
     return 2 * sum(len(given & gold) for given, gold in pairs) / answers if answers else 1.0
 
 
+def true_saving_of_order(log: WorkLog, test: Scorer) -> float:
+    """The truth is interpolated, so that it does not share the estimate's smoothing."""
+    race = Race(log)
+    at_random, chosen = race.models()
+    goal = fmean(test.f1(model) for model in at_random)
+    curve = np.maximum.accumulate([test.f1(model) for model in chosen])
+    seconds = np.exp(np.interp(goal, curve, np.log(race.chosen_seconds), right=np.inf))
+    return float(1 - seconds / race.random_seconds)
+
+
 def look_at(run: Watched, figures: Measurement, look: Look) -> None:
     f1 = figures.f1 and replace(figures.f1, high=1)
     look.ranges["F1, as a floor"] = [(f1, run.point().f1)]
@@ -81,7 +94,7 @@ def look_at(run: Watched, figures: Measurement, look: Look) -> None:
     look.ranges["the order's saving"] = [(None, 0)]
     if saving.verdict != "too-early":
         low, high = (-float("inf") if end is None else end for end in (saving.low, saving.high))
-        truth = savings_of(run.log(), run.split.test)[1]
+        truth = true_saving_of_order(run.log(), run.split.test)
         look.ranges["the order's saving"] = [(Estimate(0, low, high), truth)]
     share = figures.by_suggestions.share
     assisted = [

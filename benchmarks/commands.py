@@ -4,7 +4,6 @@ BENCHMARK_AGAINST may name another checkout's `backend` folder, which is then ti
 """
 
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -15,13 +14,12 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import httpx
 
-import labelthrift
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from benchmarks.trial import Imported
+from benchmarks.trial import Imported, sources
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import Project, StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -37,35 +35,30 @@ LONGEST_COMMAND = 40
 
 
 def measure(corpora: Corpora) -> str:
-    sources = {"This source": Path(labelthrift.__file__).parents[1]}
-    if other := os.environ.get("BENCHMARK_AGAINST"):
-        sources["The other checkout"] = Path(other).resolve()
     sentences = pools.sentences(corpora, "bc5cdr/train")
     documents = pools.documents(sentences, SENTENCES_EACH)[:DOCUMENTS]
     new_texts = [sentence.text for sentence in sentences[-REQUESTS:]]
     columns = []
     with TemporaryDirectory() as folder, StudioServer(Path(folder)) as server:
         studio = StudioApi(server)
-        for source in sources.values():
+        for source in sources().values():
             with half_encoded(studio, Path(mkdtemp(dir=folder)), source, documents) as started:
                 columns.append(_timings(*started, new_texts))
     rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
-    return markdown(("", *sources), rows)
+    return markdown(("", *sources()), rows)
 
 
 @contextmanager
 def half_encoded(
-    studio: StudioApi, folder: Path, source: Path, documents: list[Sentence]
+    studio: StudioApi, folder: Path, source: dict[str, str], documents: list[Sentence]
 ) -> Iterator[tuple[Deployment, Project]]:
     """Run this source on the first documents, import the others, and then take its worker away."""
     project = studio.new_project([], spans_config(pools.LABELS), kind=Imported)
     project.fill(documents[:LABELLED], annotated=True)
     project.fill(documents[LABELLED:FIRST_IMPORT], annotated=False)
-    # An installed package has its bytecode, so a checkout must be allowed to write its own.
-    variables = {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
     with (
         RedisServer(folder) as redis,
-        Deployment(studio, folder, REDIS_URL=redis.url, **variables) as backend,
+        Deployment(studio, folder, REDIS_URL=redis.url, **source) as backend,
     ):
         backend.start_worker().serve()
         flags = "--backend-url", backend.url, "--language", pools.LANGUAGE, "--encoder", PLAIN

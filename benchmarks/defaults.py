@@ -8,7 +8,7 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from benchmarks.corpora import NER, Corpora
+from benchmarks.corpora import Corpora
 from benchmarks.kept import SOURCE_OF_VECTORS, kept
 from benchmarks.tables import markdown
 from labelthrift.core.hashing import fingerprint
@@ -31,9 +31,9 @@ SEEDS = 6
 FEWER_SEEDS = 3
 MINUTES = 120
 CONTROL_SHARE = ProjectOptions().control_share
-# The last release's default. The parts that are not about encoders stay on it.
+# A small encoder, for the parts that are not about encoders.
 PLAIN = "Xenova/all-MiniLM-L6-v2"
-SPAN_CASES = ("wikigold", "politics", "wnut17", *NER, "portuguese", "chinese")
+SPAN_CASES = ("wikigold", "politics", "wnut17", "bc5cdr", "ncbi-disease", "portuguese", "chinese")
 LANGUAGES = {"portuguese": "pt", "chinese": "zh"}
 # With each one's minutes and batch.
 CLASS_CASES = {"banking77": (60, 20), "ohsumed": (1200, 50), "typing": (400, 50), "aimed": (80, 20)}
@@ -53,7 +53,7 @@ def datasets(corpora: Corpora, name: str) -> tuple[Dataset, Dataset | None]:
         return read("ner/chinese/train.jsonl"), read("ner/chinese/test.jsonl")
     folder, job = ("jnlpba", TaskType.TYPING) if name == "typing" else (name, TaskType.SPANS)
     train, test = read(f"ner/{folder}/train.conll", job), read(f"ner/{folder}/test.conll", job)
-    return (_every(4, train) if name == "jnlpba" else train), test
+    return train, test
 
 
 def setup_of(name: str) -> Setup:
@@ -142,7 +142,7 @@ def classes(corpora: Corpora) -> str:
             (encoder, strategy): [run.curve for run in runs_of(corpora, name, encoder, strategy)]
             for encoder, strategy in (
                 *((None, each) for each in ("random", "closest-init-pa")),
-                *((AUTO, each) for each in ("random", "closest-init-pa", "coverage")),
+                *((AUTO, each) for each in ("random", "coverage")),
             )
         }
         for place, ((encoder, strategy), curves) in enumerate(arms.items()):

@@ -2,12 +2,12 @@
 
 from benchmarks import pools
 from benchmarks.corpora import NER, Corpora
-from benchmarks.strategies import BY_THE_CLOCK, as_table
+from benchmarks.strategies import BY_THE_CLOCK, as_table, compared
 from labelthrift.core.questions import TaskType
 from labelthrift.features.sizes import FEWEST_TASKS
 from labelthrift.files.dataset import Dataset, asking, untimed
 from labelthrift.files.reader import read_dataset
-from labelthrift.simulation.comparison import Plan, compare
+from labelthrift.simulation.comparison import Plan
 from labelthrift.simulation.replay import Pace
 from labelthrift.simulation.scenario import Scenario, Setup
 
@@ -24,5 +24,5 @@ def measure(corpora: Corpora) -> str:
             [untimed(task, each.spans) for task, each in enumerate(joined)],
         )
         test = read_dataset(corpora.folder / f"ner/{name}/test.conll")
-        results[name] = compare(Scenario.build(train, test, Setup()), plan)
+        results[name] = compared(f"documents {name}", Scenario.build(train, test, Setup()), plan)
     return as_table(results)

@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from threading import Lock, Thread
 
 import httpx
 from redis import Redis
 from sqlalchemy import update
 
+from benchmarks.trial import studio_pid
 from labelthrift.demo.local_studio import DATABASE_FILE
 from labelthrift.store.tables import StoredModel
 from tests.support.accidents import restored_afterwards
-from tests.support.deployment import Deployment, RedisServer, children
+from tests.support.deployment import Deployment, RedisServer
 from tests.support.studio_api import Project
 
 THEIR_VERSION = "their-model"
@@ -127,11 +127,7 @@ class Faults:
 
     def _freeze_studio(self) -> None:
         """It then accepts connections, and answers none."""
-        (pid,) = (
-            each
-            for each in children(os.getpid())
-            if "bin/label-studio" in Path(f"/proc/{each}/cmdline").read_text()
-        )
+        pid = studio_pid()
         os.kill(pid, signal.SIGSTOP)
         time.sleep(SPELL_SECONDS)
         os.kill(pid, signal.SIGCONT)

@@ -1,7 +1,7 @@
 """`labelthrift train` against the live model and against random labels. It needs PyTorch."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import accumulate
@@ -31,7 +31,6 @@ from labelthrift.transformer.running import QUANTISED_FILE, Transformer
 
 CORPORA = ("news", "ncbi-disease", "banking77")
 MINUTES = 60
-LONGER_MINUTES = 180
 SEEDS = 3
 
 
@@ -78,35 +77,28 @@ def by_default(corpora: Corpora, name: str, seed: int) -> tuple[float, ...]:
     return *_trained(corpora, name, examples), replay.point().f1, speed
 
 
-def at_random(corpora: Corpora, name: str, minutes: int, seed: int) -> float:
+def at_random(corpora: Corpora, name: str, seed: int) -> tuple[float]:
     scenario, _ = _case(corpora, name)
     (split,), (question,) = scenario.splits, scenario.questions
     work = [*ANNOTATORS[STANDARD].work(split, seed).values()]
     random.Random(seed).shuffle(work)
-    count = sum(it <= 60 * minutes for it in accumulate(each.lead_time for each in work))
+    count = sum(it <= 60 * MINUTES for it in accumulate(each.lead_time for each in work))
     examples = [Example(split.texts[it.task_id], (*question.marks_of(it),)) for it in work[:count]]
-    return _trained(corpora, name, examples)[0]
+    return (_trained(corpora, name, examples)[0],)
 
 
 def measure(corpora: Corpora) -> str:
-    def mean(function, *arguments) -> list[float]:
-        key = " ".join(map(str, ("fine-tuned", function.__name__, *arguments)))
-        run = partial(function, corpora, *arguments)
-        found = [kept(f"{key} {seed}", partial(run, seed)) for seed in range(SEEDS)]
-        return (
-            [fmean(it) for it in zip(*found, strict=True)]
-            if function is by_default
-            else [fmean(found)]
-        )
+    def means(function: Callable[..., tuple[float, ...]], name: str) -> list[float]:
+        key = f"fine-tuned {function.__name__} {name}"
+        run = partial(function, corpora, name)
+        runs = [kept(f"{key} {seed}", partial(run, seed)) for seed in range(SEEDS)]
+        return [*map(fmean, zip(*runs, strict=True))]
 
     rows = []
     for name in CORPORA:
-        f1, speed, quantised, quantised_speed, live, live_speed = mean(by_default, name)
-        others = [
-            it for minutes in (MINUTES, LONGER_MINUTES) for it in mean(at_random, name, minutes)
-        ]
+        f1, speed, quantised, quantised_speed, live, live_speed = means(by_default, name)
+        f1s = f1, quantised, live, *means(at_random, name)
         speeds = f"{speed / live_speed:.1f} / {quantised_speed / live_speed:.1f}"
-        rows.append((name, *(f"{it:.3f}" for it in (f1, quantised, live, *others)), speeds))
-    randoms = (f"Random labels, {each} min" for each in (MINUTES, LONGER_MINUTES))
-    speeds = "Times the live speed / in 8 bits"
-    return markdown(("F1", "**`train`**", "In 8 bits", "The live model", *randoms, speeds), rows)
+        rows.append((name, *(f"{score:.3f}" for score in f1s), speeds))
+    columns = "**`train`**", "In 8 bits", "The live model", "Random labels"
+    return markdown(("F1", *columns, "Times the live speed / in 8 bits"), rows)

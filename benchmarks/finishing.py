@@ -106,21 +106,6 @@ def ranges_that_hold(scenario, seeds: int) -> str:
     return f"{sum(_holds(*each) for each in found)} of {given}"
 
 
-def intervals(corpora: Corpora) -> str:
-    rows = []
-    for name in FORECAST_CORPORA:
-        runs = [each[-1] for each in _each_seed(corpora, name, _forecast_run)]
-        for labels, looks in zip(
-            (FORECAST_LABELS // 3, FORECAST_LABELS), zip(*runs, strict=True), strict=True
-        ):
-            shown, true = fmean(it.value for it, _ in looks), fmean(it for _, it in looks)
-            holding = sum(it.low <= f1 <= it.high for it, f1 in looks)
-            rows.append(
-                (name, f"{labels:,}", f"{shown:.3f}", f"{true:.3f}", f"{holding} of {SEEDS}")
-            )
-    return markdown(("", "Tasks", "F1 on controls", "F1 on the test file", "Interval holds"), rows)
-
-
 def repeated_looks(_: Corpora) -> str:
     """Each frozen model errs at the same rate, on other tasks and whatever its confidence."""
     rows = []
@@ -171,10 +156,7 @@ def _each_seed(corpora: Corpora, name: str, run) -> list:
 
 
 def _forecast_run(scenario, seed: int) -> tuple:
-    """What was known at a third, the last F1, the hours from there to it, and those before.
-
-    Last come the F1 on controls and that on the test file, at a third and at the end.
-    """
+    """What was known at a third, the last F1, the hours from there to it, and those before."""
     project, points = Project.of(scenario, seed), []
     while len(project.done) < FORECAST_LABELS // 3:
         project.step(FORECAST_LABELS // 3)
@@ -185,7 +167,7 @@ def _forecast_run(scenario, seed: int) -> tuple:
     goal = points[-1].f1
     reached = next(each for each in points if each.f1 >= goal)
     hours = (reached.seconds - points[0].seconds) / 3600, points[0].seconds / 3600
-    return figures, goal, *hours, [(figures.f1, points[0].f1), (project.measured(False).f1, goal)]
+    return figures, goal, *hours
 
 
 def _holds(found: Forecast, hours: float) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.corpora import Corpora
+from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from labelthrift.core.questions import TaskType
 from labelthrift.simulation.replay import Replay
@@ -55,7 +57,10 @@ def one_run(split: Split, settings: RoundSettings) -> list[float]:
 
 def mean_of_runs(scenario: Scenario, labels: Iterable[str]) -> list[float]:
     runs = Parallel(n_jobs=-1, max_nbytes=None)(
-        delayed(one_run)(split, replace(each.settings, strategy=PAPERS, seed=seed))
+        delayed(kept)(
+            f"paper {each.questions[0].labels[0]} {each.recipe.binary} {split.fold} {seed}",
+            partial(one_run, split, replace(each.settings, strategy=PAPERS, seed=seed)),
+        )
         for each in map(scenario.only_label, labels)
         for split in each.splits
         for seed in range(SEEDS)

@@ -1,10 +1,9 @@
 """Real workers' labels: what their errors cost, and what is won back. All times are simulated."""
 
-import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache, partial
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -30,9 +29,6 @@ BATCH = 20
 LEAD = 1000
 LEAD_SHARE = 15 / MINUTES
 LEAD_BATCH = 6
-# So many rounds are timed, after so many annotations.
-TIMED_ROUNDS = 20
-TIMED_AFTER = 1000
 
 
 @cache
@@ -136,25 +132,3 @@ def crowd(corpora: Corpora) -> str:
         rows.append((name, spread, f"{alcs(curves, 60 * MINUTES).mean():.3f}"))
         print(rows[-1], flush=True)
     return markdown(("", f"F1 after {MINUTES} minutes", "ALC"), rows)
-
-
-def slowdown(corpora: Corpora) -> str:
-    """A round after each Submit, without Label Studio. The two projects take turns."""
-    (scenario, split), seconds = news(corpora), defaultdict(list)
-    with threadpool_limits(1):
-        projects = {it: project(scenario, split, 0, it) for it in ("as given", "workers")}
-        for each in projects.values():
-            for task in np.random.default_rng(0).permutation([*split.gold])[:TIMED_AFTER].tolist():
-                each.submit(task)
-            each.run_round()
-        for _ in range(TIMED_ROUNDS):
-            for name, each in projects.items():
-                each.submit(each.queue()[0])
-                started = time.process_time()
-                each.run_round(keep_queue=True)
-                seconds[name].append(time.process_time() - started)
-    as_given, through = (median(each) for each in seconds.values())
-    return (
-        f"With {TIMED_AFTER:,} labelled, a round's own work takes a median of {through:.2f} s "
-        f"through the errors, and {as_given:.2f} s with the labels taken as given."
-    )

@@ -5,16 +5,13 @@ import subprocess
 from functools import partial
 
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import PLAIN
 from benchmarks.kept import kept
 from benchmarks.tables import markdown
 from tests.support.deployment import BIN
 
-MULTILINGUAL = "distilbert/distilbert-base-multilingual-cased"
 CASES = {
-    "dutch-events, no encoder": "timed/dutch-events.json --encoder none",
-    "dutch-events, DistilBERT": f"timed/dutch-events.json --encoder {MULTILINGUAL}",
-    "leoka, MiniLM": f"timed/leoka.json --minutes 600 --encoder {PLAIN}",
+    "dutch-events, 120 min": "timed/dutch-events.json --minutes 120",
+    "leoka, 600 min": "timed/leoka.json --minutes 600",
 }
 
 

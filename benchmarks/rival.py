@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -23,7 +24,8 @@ WEAK_PENALTY = 100  # scikit-learn's C; its default of 1 is too strong for vecto
 def measure(corpora: Corpora) -> str:
     threadpool_limits(1)
     scenario, rows = scenario_of(corpora, "banking77", PLAIN), []
-    for name, steps in (("labelthrift", _ours), ("small-text, `BreakingTies`", _theirs)):
+    ways = {f"labelthrift, `{name}`": partial(_ours, name) for name in ("coverage", "margin")}
+    for name, steps in (ways | {"small-text, `BreakingTies`": _theirs}).items():
         runs = [dict(steps(scenario, seed)) for seed in range(SEEDS)]
         accuracies = (fmean(run[count][1] for run in runs) for count in SHOWN)
         rows.append(
@@ -37,10 +39,10 @@ def measure(corpora: Corpora) -> str:
     return markdown(("Accuracy after labels", *columns), rows)
 
 
-def _ours(scenario, seed: int):
+def _ours(strategy: str, scenario, seed: int):
     """For each count of labels: the round's seconds, the accuracy, and the annotator's seconds."""
     (split,) = scenario.splits
-    settings = replace(scenario.settings, seed=seed, least_depth=BATCH)
+    settings = replace(scenario.settings, strategy=strategy, seed=seed, least_depth=BATCH)
     replay = Replay(split, settings, ANNOTATORS[STANDARD].work(split, seed))
     while len(replay.done) < SHOWN[-1]:
         started = time.perf_counter()

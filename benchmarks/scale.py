@@ -3,7 +3,7 @@
 import json
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -14,13 +14,23 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 import numpy as np
+import psycopg
 
 from benchmarks import pools
 from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
+from benchmarks.kept import kept
 from benchmarks.speed import LABELLED, MANY_LABELLED, SMALL
 from benchmarks.tables import markdown
-from benchmarks.trial import Imported, Submits, Trial, running_trial
+from benchmarks.trial import (
+    Imported,
+    Submits,
+    Trial,
+    postmaster_of,
+    running_trial,
+    sources,
+    studio_pid,
+)
 from labelthrift.core.selections import AUTO
 from tests.support.deployment import wait_for
 from tests.support.llm_servers import FakeLlm
@@ -49,15 +59,33 @@ def _running(**variables: str) -> Iterator[tuple[StudioApi, Trial]]:
         running_postgres() as theirs,
         running_postgres() as ours,
         StudioServer(Path(folder), **studio_variables(theirs)) as server,
-        running_trial(studio := StudioApi(server), Path(folder), ours, **variables) as trial,
+        psycopg.connect(theirs) as their_database,
     ):
-        yield studio, trial
+        studio = StudioApi(server)
+        pids = [studio_pid(), postmaster_of(their_database)]
+        with running_trial(studio, pids, Path(folder), ours, **variables) as trial:
+            yield studio, trial
 
 
 def submit_to_order(corpora: Corpora) -> str:
+    columns = "Seconds", "Our share", "Our CPU seconds"
+    return _for_each_source("live", ("Submit to a new order", *columns), partial(_orders, corpora))
+
+
+def _for_each_source(name: str, columns: tuple[str, ...], rows_of: Callable[..., list]) -> str:
+    """Make one table of this source's rows, and those of any other checkout."""
+    rows = [
+        ("" if place else source, *row)
+        for source, variables in sources().items()
+        for place, row in enumerate(kept(f"{name} {source}", partial(rows_of, variables)))
+    ]
+    return markdown(("", *columns), rows)
+
+
+def _orders(corpora: Corpora, source: dict[str, str]) -> list:
     mixed, labelled = pools.mixed(corpora, LABELLED), pools.labelled(corpora, MANY_LABELLED)
     labels, rows = sorted({span.label for each in mixed for span in each.spans}), []
-    with _running() as (studio, trial):
+    with _running(**source) as (studio, trial):
         project = studio.new_project([], spans_config(labels), kind=Imported)
         mixed_ids = project.fill(mixed, annotated=True)
         project.fill(pools.pool(corpora, SMALL), annotated=False)
@@ -66,9 +94,9 @@ def submit_to_order(corpora: Corpora) -> str:
         def time_submits(name: str, **expected: object) -> None:
             submits = _timed_submits(trial, project, expected)
             waits = "{:.2f} ({:.2f})".format(*np.percentile(submits.waits, [50, 95]))
-            rows.append((name, waits, f"{submits.cpu:.2f}"))
+            rows.append((name, waits, f"{median(submits.own):.2f}", f"{submits.cpu:.2f}"))
 
-        time_submits(f"Submit to a new order: {LABELLED:,} labelled, {len(labels)} labels")
+        time_submits(f"{LABELLED:,} labelled, {len(labels)} labels")
         chosen = {"selectedItems": {"all": False, "included": mixed_ids}}
         project.call("POST", "/api/dm/actions/", chosen, id="delete_tasks", project=project.id)
         project.change(label_config=spans_config(pools.LABELS))
@@ -76,7 +104,7 @@ def submit_to_order(corpora: Corpora) -> str:
         time_submits(f"the same with {len(pools.LABELS)} labels", measuring=False)
         project.fill(labelled[LABELLED:], annotated=True)
         time_submits(f"the same with {MANY_LABELLED:,} labelled")
-    return markdown(("", "Seconds", "Our CPU seconds"), rows)
+    return rows
 
 
 def _timed_submits(trial: Trial, project: Imported, expected: dict) -> Submits:
@@ -89,8 +117,13 @@ def _timed_submits(trial: Trial, project: Imported, expected: dict) -> Submits:
 
 
 def many_projects(corpora: Corpora) -> str:
+    columns = "Active projects", "Median seconds", "p95", "The worker's GiB"
+    return _for_each_source("projects", columns, partial(_many, corpora))
+
+
+def _many(corpora: Corpora, source: dict[str, str]) -> list:
     labelled, others = pools.labelled(corpora, LABELLED_EACH), pools.pool(corpora, TASKS_EACH)
-    with _running() as (studio, trial):
+    with _running(**source) as (studio, trial):
         projects, rows = [], []
         for count in (1, PROJECTS):
             while len(projects) < count:
@@ -104,14 +137,14 @@ def many_projects(corpora: Corpora) -> str:
                 waits = [it for own in team.map(partial(_work, trial), projects) for it in own]
             figures = *np.percentile(waits, [50, 95]), trial.worker_gib()
             rows.append((count, *(f"{each:.2f}" for each in figures)))
-    return markdown(("Active projects", "Median seconds", "p95", "The worker's GiB"), rows)
+    return rows
 
 
 def _work(trial: Trial, project: Imported) -> list[float]:
     chance, waits = random.Random(project.id), []
     for _ in range(SUBMITS_EACH):
         time.sleep(chance.uniform(0.5, 1.5) * SECONDS_PER_TASK)
-        waits.append(trial.submit(project))
+        waits.append(trial.submit(project)[0])
     return waits
 
 

@@ -1,6 +1,5 @@
 """Rounds without Label Studio. Each refits, scores and drafts the queue."""
 
-import random
 import resource
 import time
 from collections.abc import Callable
@@ -13,13 +12,11 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
-from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from benchmarks import pools
 from benchmarks.baseline import Baseline, Words
 from benchmarks.corpora import Corpora
-from benchmarks.defaults import PLAIN, scenario_of
 from benchmarks.pools import Sentence
 from benchmarks.stored import StoredProject
 from benchmarks.tables import markdown
@@ -31,20 +28,15 @@ from labelthrift.features.index import TokenIndex
 from labelthrift.features.pool import Pool
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.inference import Fitted
-from labelthrift.learners.protocol import Refit
 from labelthrift.selection.recent_scores import RecentScores
-from labelthrift.simulation.annotators import ANNOTATORS, STANDARD
-from labelthrift.simulation.scenario import Scenario
 from labelthrift.simulation.scores import Scorer
-from labelthrift.training.questions import training_sets_of
 from labelthrift.training.settings import RoundSettings
 from labelthrift.training.state import RoundState
-from labelthrift.training.work import Work
 
 RECIPE = Recipe(language=pools.LANGUAGE)
 SMALL, LARGE, HUGE = 30_000, 300_000, 3_000_000
 LABELLED, MANY_LABELLED, ADDED = 1000, 10_000, 1000
-REPEATS, REFITS = 5, 500
+REPEATS = 5
 SPANS = RoundSettings((Question(TaskType.SPANS, pools.LABELS),))
 
 
@@ -147,38 +139,6 @@ def _after_a_submit(project: StoredProject, like: Sentence) -> float:
     """The first queued task is labelled as having no entity, and takes this sentence's time."""
     project.annotate({project.store.progress().state.queued[0]: Sentence(like.text)})
     return project.round()
-
-
-def drift(corpora: Corpora) -> str:
-    cases = [(name, encoder) for name in ("bc5cdr", "wikigold") for encoder in (PLAIN, None)]
-    jobs = (delayed(_drifted)(scenario_of(corpora, *each)) for each in cases)
-    found = Parallel(-1, max_nbytes=None)(jobs)
-    rows = [
-        (name, "MiniLM" if encoder else "none", *row)
-        for (name, encoder), row in zip(cases, found, strict=True)
-    ]
-    columns = "At the start", f"After {REFITS} refits", "From nothing", "Before each full fit"
-    return markdown(("F1", "Encoder", *columns), rows)
-
-
-def _drifted(scenario: Scenario) -> tuple[str, ...]:
-    """One refit for each annotation, in random order."""
-    (split,) = scenario.splits
-    work = random.Random(0).sample([*ANNOTATORS[STANDARD].work(split, 0).values()], 2 * REFITS)
-
-    def fitted(count: int, start: tuple = ()) -> tuple:
-        own = Work(split.pool, work[:count])
-        (training_set,) = training_sets_of(split.pool, own, scenario.settings, RoundState())
-        return training_set.fit(own.labelled_rows, start, Refit.USUAL)
-
-    first = models = fitted(REFITS)
-    gaps = []
-    for count in range(REFITS + 1, len(work) + 1):
-        before, models = models, fitted(count, models)
-        if not models[0].model.warm_start.drift:
-            gaps.append(split.test.f1(before) - split.test.f1(fitted(count - 1)))
-    f1s = (f"{split.test.f1(each):.3f}" for each in (first, models, fitted(len(work))))
-    return *f1s, f"{np.mean(gaps):+.3f} ({min(gaps):+.3f} to {max(gaps):+.3f})"
 
 
 def _words(index: TokenIndex, texts: list[str]) -> list[Words]:

@@ -3,10 +3,12 @@
 from matplotlib.figure import Figure
 
 from benchmarks.corpora import NER, Corpora
+from benchmarks.kept import kept
 from benchmarks.tables import DOCS, markdown
 from labelthrift.simulation import findings, plots
 from labelthrift.simulation.comparison import Comparison, Plan, compare
 from labelthrift.simulation.replay import Pace
+from labelthrift.simulation.scenario import Scenario
 
 SECONDS = 120 * 60
 BATCHES = Pace(seconds=SECONDS)
@@ -17,7 +19,7 @@ RECORDED_MINUTES = {"sciner": 20, "leoka": 600, "dutch-events": 150}
 
 def standard(corpora: Corpora) -> str:
     plan = Plan(("entropy", "cause", *BY_THE_CLOCK), 10, BATCHES)
-    results = {name: compare(corpora.ner(name), plan) for name in NER}
+    results = {name: compared(f"strategies {name}", corpora.ner(name), plan) for name in NER}
     figure = Figure(figsize=(12, 7), layout="constrained")
     for column, (name, each) in zip(figure.subplots(2, len(NER)).T, results.items(), strict=True):
         plots.draw(column[0], each, "seconds")
@@ -30,12 +32,19 @@ def standard(corpora: Corpora) -> str:
 def recorded_times(corpora: Corpora) -> str:
     return as_table(
         {
-            f"{name}, {minutes} min": compare(
-                corpora.timed(name), Plan(BY_THE_CLOCK, 10, Pace(seconds=60 * minutes))
+            f"{name}, {minutes} min": compared(
+                f"recorded {name}",
+                corpora.timed(name),
+                Plan(BY_THE_CLOCK, 10, Pace(seconds=60 * minutes)),
             )
             for name, minutes in RECORDED_MINUTES.items()
         }
     )
+
+
+def compared(name: str, scenario: Scenario, plan: Plan) -> Comparison:
+    runs = kept(name, lambda: compare(scenario, plan).runs)
+    return Comparison(scenario, plan, plan.annotator_for(scenario), runs)
 
 
 def as_table(results: dict[str, Comparison]) -> str:

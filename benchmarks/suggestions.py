@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpora
@@ -16,13 +15,8 @@ from labelthrift.core.values import NOTHING_OFFERED, Judgement
 from labelthrift.evaluation.records import Estimate
 from labelthrift.evaluation.time_spared import time_spared
 from labelthrift.evaluation.work_log import WorkLog
-from labelthrift.features.time_features import as_blank
-from labelthrift.files.reader import read_export
-from labelthrift.learners.time_models import robust
-from labelthrift.learners.time_models.model import Timings
 from labelthrift.simulation import reactions
 from labelthrift.simulation.annotators import ANNOTATORS
-from labelthrift.simulation.cost_study import FOLDS, CostStudy
 from labelthrift.simulation.curves import Curve, time_saved
 from labelthrift.simulation.replay import Pace, Replay, played
 from labelthrift.simulation.scenario import Scenario
@@ -117,20 +111,3 @@ def true_saving(split: Split, assisted: list[Judgement]) -> float:
     blank = (replace(each, offered=NOTHING_OFFERED) for each in assisted)
     seconds = (sum(reactions.seconds_for(it, split) for it in own) for own in (assisted, blank))
     return 1 - next(seconds) / next(seconds)
-
-
-def survey(corpora: Corpora) -> str:
-    """The yardstick fits each person's suggested work apart, and knows nothing of edits."""
-    study = CostStudy(read_export(corpora.folder / "timed/inflation-survey.json"), "de")
-    timings, is_assisted = study.timings, np.array([each.assisted for each in study.timed])
-    apart = Timings(
-        as_blank(timings.features), timings.seconds, 2 * timings.annotators + is_assisted
-    )
-    folds, rows = study.rows % FOLDS, []
-    for name, own in (("A fit of its own for suggested work", apart), ("**Edits**", timings)):
-        predicted = np.zeros(len(folds))
-        for held in (folds == fold for fold in range(FOLDS)):
-            predicted[held] = robust.fit(own.only(~held)).seconds_of(own.only(held))
-        errors = np.abs(np.log(predicted / own.seconds))[is_assisted]
-        rows.append((name, f"{np.exp(errors.mean()):.3f}", f"{np.exp(np.median(errors)):.3f}"))
-    return markdown(("Time model", "Error factor, mean", "Median"), rows)

@@ -15,9 +15,10 @@ import numpy as np
 import psycopg
 from redis import Redis
 
+import labelthrift
 from benchmarks import pools
 from benchmarks.pools import Sentence
-from tests.support.deployment import Deployment, RedisServer, descendants, wait_for
+from tests.support.deployment import Deployment, RedisServer, children, descendants, wait_for
 from tests.support.studio_api import Project, StudioApi, region
 
 IMPORTED_LETTERS = 2_000_000
@@ -46,18 +47,23 @@ class Submits:
     """In seconds."""
 
     waits: list[float]  # from each Submit to an order that has learned it
+    own: list[float]  # the same, less the CPU that Label Studio and its database took meanwhile
     cpu: float  # for one Submit: the server, the worker, Redis and our database
 
 
 class Trial:
-    def __init__(self, backend: Deployment, database: psycopg.Connection) -> None:
-        self.backend, self.database = backend, database
+    def __init__(
+        self, backend: Deployment, database: psycopg.Connection, studio_pids: list[int]
+    ) -> None:
+        self.backend = backend
+        self.database = database
+        self.studio_pids = studio_pids
 
     def connect(self, project: Project, encoder: str) -> float:
         """Seconds until the first order."""
         started = time.monotonic()
         flags = "--backend-url", self.backend.url, "--language", pools.LANGUAGE
-        self.backend.run("connect", "--project", project.id, *flags, "--encoder", encoder)
+        self._run("connect", project, *flags, "--encoder", encoder)
         wait_for(lambda: self.report(project)["phase"] == "ordering", "an order", LONGEST_WAIT)
         return time.monotonic() - started
 
@@ -66,8 +72,12 @@ class Trial:
         return self.database.execute(query, [project.id]).fetchone()[0]
 
     def status(self, project: Project) -> dict:
-        command = [self.backend.program, "status", "--project", str(project.id), "--json"]
-        return json.loads(subprocess.check_output(command, env=self.backend.env))
+        return json.loads(self._run("status", project, "--json"))
+
+    def _run(self, name: str, project: Project, *flags: str) -> bytes:
+        """Run a command in a process of its own, which may be that of another checkout."""
+        command = [self.backend.program, name, "--project", str(project.id), *flags]
+        return subprocess.check_output(command, env=self.backend.env)
 
     def settle(self, project: Project, **expected: object) -> None:
         """Wait until all that Label Studio has is encoded and learned."""
@@ -78,15 +88,24 @@ class Trial:
             is_learned = self.report(project)["annotations_seen"] == count
             return is_learned and expected.items() <= self.status(project).items()
 
+        # The measure job would otherwise rest for up to a quarter of an hour before it is done.
+        measuring = expected.pop("measuring", None)
         wait_for(is_settled, expected, LONGEST_WAIT, pause=10)
+        if measuring is not None:
+            self.database.execute("UPDATE jobs SET not_before = 0 WHERE kind = 'measure'")
+            wait_for(
+                lambda: not self.status(project)["measuring"], "figures", LONGEST_WAIT, pause=5
+            )
 
-    def submit(self, project: Project) -> float:
-        """Seconds from Label Studio's answer until our queue comes from a model that knows it."""
+    def submit(self, project: Project) -> tuple[float, float]:
+        """Seconds from a Submit's answer until our queue follows it, and our share of those."""
         count = self.report(project)["annotations_seen"] + 1
         project.submit(project.next_task())
         started = time.monotonic()
+        in_studio = _cpu_of(self.studio_pids)
         wait_for(lambda: self.report(project)["annotations_seen"] == count, "it", pause=0.02)
-        return time.monotonic() - started
+        seconds = time.monotonic() - started
+        return seconds, seconds - (_cpu_of(self.studio_pids) - in_studio)
 
     def submits(self, project: Project, count: int, pause: float) -> Submits:
         cpu = self._cpu_seconds()
@@ -94,7 +113,7 @@ class Trial:
         for _ in range(count):
             waits.append(self.submit(project))
             time.sleep(pause)
-        return Submits(waits, (self._cpu_seconds() - cpu) / count)
+        return Submits(*map(list, zip(*waits, strict=True)), (self._cpu_seconds() - cpu) / count)
 
     def worker_gib(self) -> float:
         """Of all its processes. A page that several of them share counts once."""
@@ -107,12 +126,8 @@ class Trial:
     def _cpu_seconds(self) -> float:
         """It leaves out our own connection, which polls the database."""
         own = self.database.info.backend_pid
-        roots = self.backend.server.pid, self.backend.worker.pid, int(_stat(own)[1])
-        ticks = 0
-        for pid in {each for root in roots for each in (root, *descendants(root))} - {own}:
-            with suppress(OSError):
-                ticks += sum(map(int, _stat(pid)[11:15]))
-        return ticks / os.sysconf("SC_CLK_TCK") + self._redis_seconds()
+        roots = [self.backend.server.pid, self.backend.worker.pid, postmaster_of(self.database)]
+        return _cpu_of(roots) - _cpu_of([own]) + self._redis_seconds()
 
     def _redis_seconds(self) -> float:
         used = Redis.from_url(self.backend.variables["REDIS_URL"]).info("cpu")
@@ -120,15 +135,49 @@ class Trial:
 
 
 @contextmanager
-def running_trial(studio: StudioApi, folder: Path, url: str, **variables: str) -> Iterator[Trial]:
-    """A server and one worker."""
+def running_trial(
+    studio: StudioApi, studio_pids: list[int], folder: Path, url: str, **variables: str
+) -> Iterator[Trial]:
+    """A server and one worker. `studio_pids` are those of Label Studio and of its database."""
     own = Path(mkdtemp(dir=folder))
     with ExitStack() as stack:
         redis = stack.enter_context(RedisServer(own))
         backend = Deployment(studio, own, REDIS_URL=redis.url, DATABASE_URL=url, **variables)
         stack.enter_context(backend).serve().start_worker()
         wait_for(lambda: "waiting for rounds" in backend.log.read_text(), "the worker")
-        yield Trial(backend, stack.enter_context(psycopg.connect(url, autocommit=True)))
+        database = stack.enter_context(psycopg.connect(url, autocommit=True))
+        yield Trial(backend, database, studio_pids)
+
+
+def sources() -> dict[str, dict[str, str]]:
+    """Give the variables that run this source, and the checkout that BENCHMARK_AGAINST names."""
+    folders = {"This source": Path(labelthrift.__file__).parents[1]}
+    if other := os.environ.get("BENCHMARK_AGAINST"):
+        folders["The other checkout"] = Path(other).resolve()
+    # An installed package has its bytecode, so a checkout must be allowed to write its own.
+    return {
+        name: {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
+        for name, folder in folders.items()
+    }
+
+
+def postmaster_of(database: psycopg.Connection) -> int:
+    return int(_stat(database.info.backend_pid)[1])
+
+
+def studio_pid() -> int:
+    """Find the Label Studio that this process has started."""
+    (pid,) = (pid for pid in children(os.getpid()) if "bin/label-studio" in _proc(pid, "cmdline"))
+    return pid
+
+
+def _cpu_of(roots: list[int]) -> float:
+    """Add up the CPU seconds of these processes, and of all that they have started."""
+    ticks = 0
+    for pid in {pid for root in roots for pid in (root, *descendants(root))}:
+        with suppress(OSError):
+            ticks += sum(map(int, _stat(pid)[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _stat(pid: int) -> list[str]:
