@@ -6,19 +6,24 @@ import shlex
 from labelthrift.core.values import Task
 from labelthrift.demo.sentences import generate
 from labelthrift.transformer.running import Transformer
+from tests.live.test_passages import Passages
 from tests.support.docs import blocks, examples
+from tests.support.documents import joined
 from tests.support.labelled_files import write_jsonl
 
 WITHOUT_LABELTHRIFT = "import sys; sys.modules['labelthrift'] = None\n"
 
 
-def test_its_commands_lead_from_connecting_to_a_shipped_model(
+def test_its_commands_lead_from_documents_to_a_shipped_model(
     studio, backend, new_project, with_torch, tiny_base, tmp_path
 ):
     sentences = [each for each in generate(400) if each.spans and len(each.text) < 60]
-    project, printed = new_project(sentences[:100]), {}
+    documents = new_project(
+        [*sentences[:70], *(joined(sentences[first:100:10], "\n") for first in range(70, 80))]
+    )
+    printed = {}
     tests = write_jsonl(tmp_path / "test.jsonl", sentences[95:115])
-    ours = {"7": project.id, "http://localhost:9090": backend.url}
+    ours = {"6": documents.id, "http://localhost:9090": backend.url}
     ours |= {"lead@example.org": studio.admin.email, "test.conll": tests}
     ours |= {it: tmp_path / it for it in ("model", "own-model", "labels.jsonl", "report.html")}
     lines = (line for each in examples("guide.md", "sh") for line in each.splitlines())
@@ -30,9 +35,13 @@ def test_its_commands_lead_from_connecting_to_a_shipped_model(
             arguments = "-m", "labelthrift", command, *words, "--base", tiny_base
             printed[command] = with_torch(*arguments, env=backend.env).stdout
             continue
-        is_connecting = command == "connect" and "--dry-run" not in words
+        is_connecting = command == "split"
         quick = ("--encoder", "none", "--control-share", 0.4) if is_connecting else ()
         printed[command] = backend.run(command, *words, *quick).stdout
+        if is_connecting:
+            project = Passages(documents, backend.store(documents).passages())
+            project.await_documents(backend)
+            ours["7"] = project.id
         if command == "configure" or is_connecting:
             backend.settled(project)
         for _ in range(3 * is_connecting):
@@ -46,6 +55,8 @@ def test_its_commands_lead_from_connecting_to_a_shipped_model(
     assert "Ship " in printed["train"]
     assert "How good the labels are" in (tmp_path / "report.html").read_text()
     assert project.backends() == []
+    listed = json.loads((tmp_path / "labels.manifest.json").read_text())["tasks"]
+    assert {task["id"] for task in listed} == documents.sentences.keys()
     for name in ("model", "own-model"):
         card = (tmp_path / name / "README.md").read_text()
         assert "60 annotations by 1 person" in card
