@@ -62,7 +62,7 @@ class Faults:
         self.restores = 0
         self.submitting = Lock()  # so that each Submit is clearly before or after a restore
         self.saved: dict[int, dict] = {}  # the annotations that Label Studio should have
-        # From when until when an LLM's replies could not be stored, or were stored in vain.
+        # The periods in which a fault kept an LLM's replies from being stored, or undid that.
         self.losses: list[tuple[float, float]] = []
 
     def kinds(self) -> dict[str, tuple[Callable[[], object], int]]:

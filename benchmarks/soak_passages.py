@@ -14,7 +14,7 @@ from tests.support.llm_servers import FakeLlm
 from tests.support.studio_api import StudioApi
 
 FIRST_DOCUMENTS = 20
-# These many are imported after each burst, until the audit opens.
+# This many are imported after each burst, until the audit opens.
 MORE_DOCUMENTS = 4
 REPLY_SECONDS = 1
 AUDIT_MINUTES = 30
@@ -65,7 +65,7 @@ class AuditedPassages:
         return min(audit.sample.keys() - done, default=None) if audit else None
 
     def results(self, losses: list[tuple[float, float]]) -> dict[str, object]:
-        """Finish the audit, and count the harm. No reply could be kept in the `losses`."""
+        """Finish the audit, and count what went wrong. `losses` are those of `Faults`."""
         self.passages.read()
         while task := self.next_to_audit():
             self.passages.submit(task, self.lead)

@@ -46,7 +46,7 @@ class Imported(Project):
 class Submits:
     """In seconds."""
 
-    waits: list[float]  # from each Submit to an order that has learned it
+    waits: list[float]  # from each Submit to an order that has seen it
     own: list[float]  # the same, less the CPU that Label Studio and its database took meanwhile
     cpu: float  # for one Submit: the server, the worker, Redis and our database
 

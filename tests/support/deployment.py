@@ -21,6 +21,7 @@ from sqlalchemy import select
 
 from labelthrift.cli.main import main
 from labelthrift.demo.processes import free_port, running
+from labelthrift.jobs.worker import KIND_OF_PROCESS
 from labelthrift.reporting.status import project_status
 from labelthrift.settings import Settings
 from labelthrift.store.database import Database, JobKind
@@ -150,7 +151,8 @@ class Deployment(ExitStack):
         for pid in children(self.worker.pid):
             with suppress(ProcessLookupError):
                 found.setdefault(os.getpriority(os.PRIO_PROCESS, pid), []).append(pid)
-        is_ready = sum(map(len, found.values())) == len(JobKind) + 1 and len(found[min(found)]) == 1
+        processes = sum(map(len, found.values()))
+        is_ready = processes == len(KIND_OF_PROCESS) and len(found[min(found)]) == 1
         return found if is_ready else {}
 
     @contextmanager

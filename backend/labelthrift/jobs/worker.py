@@ -46,10 +46,11 @@ LONGEST_REDIS_PAUSE = 5.0
 WORKER_TTL = WORKER_SHOWS_EVERY + 15
 RELIEF = "relief"
 KIND_OF_PROCESS = {kind.value: kind for kind in JobKind} | {RELIEF: JobKind.ROUND}
-# The relief looks this often whether so many rounds are waiting. It stays out of a quiet worker's
-# rounds, since it would only hold a second copy of each project.
-RELIEF_POLL_SECONDS = 0.25
+# The relief takes a round only while at least this many are waiting. In a quiet worker it would
+# only hold a second copy of each project.
 BACKLOG = 2
+# It counts the waiting rounds this often.
+RELIEF_POLL_SECONDS = 0.25
 PROCESSES: Any = multiprocessing.get_context("fork" if MAY_FORK else "spawn")
 
 
@@ -62,7 +63,7 @@ def run_worker(settings: Settings) -> None:
 
 
 class _Pool(WorkerPool):
-    """RQ's pool, with a queue of its own for each process, and a deadline for stopping."""
+    """RQ's pool, with one kind of job for each process, and a deadline for stopping."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__([], open_redis(settings, REDIS_TIMEOUT_SECONDS), len(KIND_OF_PROCESS))
@@ -154,6 +155,7 @@ def _work(settings: Settings, name: str, running: Any) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a fork has inherited the pool's handlers
         signal.signal(stop, signal.SIG_DFL)
     settings.start_logging()
+    # The relief's priority is one step lower, so that the usual process of rounds comes first.
     os.nice(NICENESS[kind] + (name == RELIEF))
     preload()
     try:

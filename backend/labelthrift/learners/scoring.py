@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar, Self, cast
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, log_softmax, logsumexp, softmax
@@ -115,9 +115,10 @@ def is_stale(model: Model | None) -> bool:
 
 
 def refitted(learner: Learner, examples: Examples, last: Model | None) -> Model | None:
-    """Fit a model, unless the `last` one lacks hardly any example and owes no full fit."""
-    is_ours = isinstance(last, ScoringModel) and last.question == examples.question
-    warm_start = cast(ScoringModel, last).warm_start if is_ours else COLD
+    """Fit a model, unless `last` has learned all or nearly all examples and owes no full fit."""
+    warm_start = COLD
+    if isinstance(last, ScoringModel) and last.question == examples.question:
+        warm_start = last.warm_start
     owes_full_fit = {Refit.FULL: warm_start.drift, Refit.USUAL: warm_start.is_stale}
     is_current = (last and last.trained_on == examples.fingerprint) or warm_start.can_wait(examples)
     if is_current and not owes_full_fit.get(examples.refit):

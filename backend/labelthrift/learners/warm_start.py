@@ -9,7 +9,7 @@ from labelthrift.learners.protocol import Arrays, Examples, Refit
 
 # A full fit is due once this share of the examples has come or gone since the last one.
 MOST_DRIFT = 0.1
-# New examples wait for their refit until they are this share of all, since fewer move no order.
+# New examples wait for their refit until they are this share of all, since fewer hardly move F1.
 LEAST_NEW = 0.005
 
 
@@ -59,7 +59,7 @@ class WarmStart:
         return self.drift > MOST_DRIFT * len(self.seen)
 
     def can_wait(self, examples: Examples) -> bool:
-        """Whether these are the examples that were seen, and too few more to be worth a refit.
+        """Whether examples were only added, and too few of them to be worth a refit.
 
         A correction never waits, and nor does anything while a lead's labels overrule the team's.
         """

@@ -105,8 +105,9 @@ def follow_documents(
         store.save(splitting=replace(mark, after=page[-1].id, began=began))
         return True
     # Label Studio does not date deleted documents, nor passages that were lost in a restore. So
-    # look for both if the pass or the counts show news, and after such a pass look once more.
+    # look for both if this pass found changed documents, or if the counts have changed.
     known = store.mirror.document_ids()
+    # Our copy may still lack this pass's new passages, so (0, 0) has the next pass look again.
     counts = (0, 0) if mark.after else (documents.remote.tasks, len(known))
     if mark.after or counts != mark.counts:
         present = all_task_ids(studio, documents.remote.id)

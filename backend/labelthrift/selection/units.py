@@ -88,7 +88,8 @@ def landmark_units(
     tasks, firsts = np.unique(rows[compared], return_index=True)
     if len(tasks) < len(compared):
         reach = np.maximum.reduceat(reach, firsts)
-    # A task that was not compared reaches nothing. Searching a mask is quicker than floats.
+    # Give each task a sparse row, which is empty if it was not compared. The cells are found in a
+    # boolean mask, since SciPy's own search among floats is slower.
     cells = np.flatnonzero(reach > 0)
     places, columns = np.divmod(cells, len(drawn))
     by_task = csr_matrix(

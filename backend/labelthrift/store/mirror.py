@@ -148,7 +148,7 @@ class Mirror(ProjectRows):
         return dict(self.database.rows(usable.order_by(StoredTask.id)))
 
     def contents(self) -> dict[int, object]:
-        """For each task that is delivered with labels, the hash of its text and any hints."""
+        """Give the text's hash and any hints of each task that is neither set aside nor retired."""
         columns = StoredTask.id, StoredTask.text_hash, StoredTask.hints
         rows = self.database.rows(self._select(*columns).filter_by(set_aside=None, is_retired=None))
         return {task: (text_hash, hints) for task, text_hash, hints in rows}

@@ -106,7 +106,8 @@ def save_model(store: ProjectStore, new: Stored | None, replacing: Stored | None
         current_fit = session.scalar(select(StoredModel.fit).filter_by(project_id=store.id))
         if replacing and (current_fit and lineage(current_fit)) != lineage(replacing.fit):
             return
-        if new and replacing and new.has_weights_of(replacing):  # They are slow to write.
+        # Leave unchanged weights in the row, since they are slow to write.
+        if new and replacing and new.has_weights_of(replacing):
             row = update(StoredModel).filter_by(project_id=store.id)
             session.execute(row.values(fit=new.fit, **vars(new.model.about)))
             return
