@@ -3,7 +3,6 @@
 BENCHMARK_AGAINST may name another checkout's `backend` folder, which is then timed too.
 """
 
-import json
 import subprocess
 import time
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from benchmarks.trial import Imported, sources
+from benchmarks.trial import Imported, output, sources, status
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import Project, StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -62,7 +61,7 @@ def half_encoded(
     ):
         backend.start_worker().serve()
         flags = "--backend-url", backend.url, "--language", pools.LANGUAGE, "--encoder", PLAIN
-        _output(backend, project, "connect", *flags)
+        output(backend, project, "connect", *flags)
         _wait(backend, project, encoder=PLAIN, up_to_date=True, measuring=False)
         project.fill(documents[FIRST_IMPORT:], annotated=False)
         _wait(backend, project, tasks=len(documents))
@@ -74,14 +73,14 @@ def _timings(backend: Deployment, project: Project, new_texts: list[str]) -> dic
     def seconds(*arguments: str) -> str:
         started = time.perf_counter()
         try:
-            _output(backend, project, *arguments)
+            output(backend, project, *arguments, timeout=LONGEST_COMMAND)
         except subprocess.TimeoutExpired:
             return f"over {LONGEST_COMMAND}"
         return f"{time.perf_counter() - started:.2f}"
 
-    status = median(float(seconds("status")) for _ in range(STATUS_REPEATS))
-    timings = {"Documents encoded beforehand": str(_status(backend, project)["encoded"])}
-    timings["`status`, s"] = f"{status:.2f}"
+    status_seconds = median(float(seconds("status")) for _ in range(STATUS_REPEATS))
+    timings = {"Documents encoded beforehand": str(status(backend, project)["encoded"])}
+    timings["`status`, s"] = f"{status_seconds:.2f}"
     timings["`export-model`, s"] = seconds("export-model", "--out", "model")
     timings["`predict`, s"] = seconds("predict", "--out", "first.json")
     timings["`predict` again, s"] = seconds("predict", "--out", "second.json")
@@ -97,16 +96,4 @@ def _timings(backend: Deployment, project: Project, new_texts: list[str]) -> dic
 
 
 def _wait(backend: Deployment, project: Project, **expected: object) -> None:
-    wait_for(lambda: expected.items() <= _status(backend, project).items(), expected, pause=2)
-
-
-def _status(backend: Deployment, project: Project) -> dict:
-    return json.loads(_output(backend, project, "status", "--json"))
-
-
-def _output(backend: Deployment, project: Project, *arguments: str) -> bytes:
-    """Run a command in a process of its own, as a user does."""
-    command = [backend.program, *arguments, "--project", str(project.id)]
-    return subprocess.check_output(
-        command, env=backend.env, cwd=backend.folder, timeout=LONGEST_COMMAND
-    )
+    wait_for(lambda: expected.items() <= status(backend, project).items(), expected, pause=2)

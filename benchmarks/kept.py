@@ -4,6 +4,7 @@ Each is filed under a hash of the source that made it, so changed code is always
 """
 
 import hashlib
+import os
 import pickle
 from collections.abc import Callable
 from functools import cache
@@ -12,7 +13,9 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / ".benchmarks"
-ALL_SOURCE = ("backend", "benchmarks")
+# The source includes any other checkout that is timed beside this one.
+OTHER_CHECKOUT = os.environ.get("BENCHMARK_AGAINST")
+ALL_SOURCE = ("backend", "benchmarks", *filter(None, [OTHER_CHECKOUT]))
 # Vectors take longest of all, and depend only on how texts are cut into items and encoded.
 SOURCE_OF_VECTORS = tuple(
     f"backend/labelthrift/{package}" for package in ("core", "encoders", "features")

@@ -17,6 +17,7 @@ from redis import Redis
 
 import labelthrift
 from benchmarks import pools
+from benchmarks.kept import OTHER_CHECKOUT, ROOT
 from benchmarks.pools import Sentence
 from tests.support.deployment import Deployment, RedisServer, children, descendants, wait_for
 from tests.support.studio_api import Project, StudioApi, region
@@ -63,21 +64,13 @@ class Trial:
         """Seconds until the first order."""
         started = time.monotonic()
         flags = "--backend-url", self.backend.url, "--language", pools.LANGUAGE
-        self._run("connect", project, *flags, "--encoder", encoder)
+        output(self.backend, project, "connect", *flags, "--encoder", encoder)
         wait_for(lambda: self.report(project)["phase"] == "ordering", "an order", LONGEST_WAIT)
         return time.monotonic() - started
 
     def report(self, project: Project) -> dict:
         query = "SELECT report::json FROM projects WHERE id = %s"
         return self.database.execute(query, [project.id]).fetchone()[0]
-
-    def status(self, project: Project) -> dict:
-        return json.loads(self._run("status", project, "--json"))
-
-    def _run(self, name: str, project: Project, *flags: str) -> bytes:
-        """Run a command in a process of its own, which may be that of another checkout."""
-        command = [self.backend.program, name, "--project", str(project.id), *flags]
-        return subprocess.check_output(command, env=self.backend.env)
 
     def settle(self, project: Project, **expected: object) -> None:
         """Wait until all that Label Studio has is encoded and learned."""
@@ -86,7 +79,7 @@ class Trial:
 
         def is_settled() -> bool:
             is_learned = self.report(project)["annotations_seen"] == count
-            return is_learned and expected.items() <= self.status(project).items()
+            return is_learned and expected.items() <= status(self.backend, project).items()
 
         # The measure job would otherwise rest for up to a quarter of an hour before it is done.
         measuring = expected.pop("measuring", None)
@@ -94,7 +87,10 @@ class Trial:
         if measuring is not None:
             self.database.execute("UPDATE jobs SET not_before = 0 WHERE kind = 'measure'")
             wait_for(
-                lambda: not self.status(project)["measuring"], "figures", LONGEST_WAIT, pause=5
+                lambda: not status(self.backend, project)["measuring"],
+                "figures",
+                LONGEST_WAIT,
+                pause=5,
             )
 
     def submit(self, project: Project) -> tuple[float, float]:
@@ -149,11 +145,23 @@ def running_trial(
         yield Trial(backend, database, studio_pids)
 
 
+def output(
+    backend: Deployment, project: Project, *arguments: str, timeout: float | None = None
+) -> bytes:
+    """Run a command in a process of its own, as a user does. It may be another checkout's."""
+    command = [backend.program, *arguments, "--project", str(project.id)]
+    return subprocess.check_output(command, env=backend.env, cwd=backend.folder, timeout=timeout)
+
+
+def status(backend: Deployment, project: Project) -> dict:
+    return json.loads(output(backend, project, "status", "--json"))
+
+
 def sources() -> dict[str, dict[str, str]]:
     """Give the variables that run this source, and the checkout that BENCHMARK_AGAINST names."""
     folders = {"This source": Path(labelthrift.__file__).parents[1]}
-    if other := os.environ.get("BENCHMARK_AGAINST"):
-        folders["The other checkout"] = Path(other).resolve()
+    if OTHER_CHECKOUT:
+        folders["The other checkout"] = (ROOT / OTHER_CHECKOUT).resolve()
     # An installed package has its bytecode, so a checkout must be allowed to write its own.
     return {
         name: {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": ""}

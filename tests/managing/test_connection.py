@@ -2,12 +2,15 @@
 
 import json
 import re
+import time
+from threading import Event, Thread
 
 import pytest
 
 from labelthrift.demo.processes import free_port
 from tests.support.deployment import Deployment, wait_for
 from tests.support.studio_api import region
+from tests.support.their_backend import Handler, their_backend
 
 PICTURES = """<View><Image name="picture" value="$text"/>
 <Choices name="kind" toName="picture"><Choice value="cat"/></Choices></View>"""
@@ -93,6 +96,39 @@ def test_a_failed_connect_gives_advice_and_changes_nothing(
     assert advice in failed.stderr
     assert "wrong-token" not in failed.stderr
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize("is_connected", [False, True])
+def test_a_failed_connect_is_not_brought_back_by_a_slow_listing(backend, new_project, is_connected):
+    """Label Studio saves each backend that it lists, as it was before it called /setup."""
+    project = new_project(5)
+    if is_connected:
+        backend.connect(project)
+    listing = Thread(target=project.backends)
+    is_listed = Event()
+    setups = []
+
+    class SlowToTheListing(Handler):
+        def do_POST(self):  # noqa: N802
+            setups.append(self.path)
+            # The first call checks the address, and the second comes once it is saved.
+            if len(setups) == 2:
+                listing.start()
+                is_listed.wait(2)
+            elif len(setups) == 3:
+                is_listed.set()
+                time.sleep(2.5)
+            super().do_POST()
+
+    def addresses():
+        return [entry["url"] for entry in project.backends() + project.webhooks()]
+
+    before = addresses()
+    with their_backend(SlowToTheListing) as url:
+        flags = "--encoder=none", "--project", project.id, "--backend-url", url
+        backend.run("connect", *flags, exit_code=2)
+        listing.join()
+        assert addresses() == before
 
 
 def test_an_unsupported_config_is_refused(backend, new_project):

@@ -32,8 +32,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def their_backend():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+def their_backend(handler=Handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -36,6 +36,8 @@ from labelthrift.store.tables import Project
 log = logging.getLogger(__name__)
 ADOPTION_TRIES = 3
 LINK_CHECK_SECONDS = 25
+# Label Studio waits one second for a backend's /health, and three for its /setup.
+LONGEST_LISTING_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -114,12 +116,10 @@ def connect(
             backend_id = backends.register_backend(
                 studio, remote.id, url, settings.basic_auth, ours.id if ours else None
             )
+            undo.callback(_take_back, studio, remote.id, Link(backend_id, url), ours)
             if ours is None:
-                undo.callback(unregister, studio, remote.id, Link(backend_id, url))
                 # Label Studio has just made the new backend the live model, if there was none.
                 set_ordering(studio, remote.id, remote.ordering)
-            elif ours.url != url:
-                undo.callback(_move_back, settings, studio, remote.id, ours)
             if not _reaches_us(studio, store, backend_id):
                 raise LabelthriftError(
                     f"What answers at {url} is not a labelthrift with the database that this one "
@@ -235,7 +235,22 @@ def _without_live_model(
     return replace(remote, ordering=ordering)
 
 
-def _move_back(settings: Settings, studio: Studio, project_id: int, old: backends.Backend) -> None:
-    """Give our backend its old address again, after a `connect` that has failed."""
-    with suppress(LabelthriftError):  # Label Studio refuses an address that no longer answers
-        backends.register_backend(studio, project_id, old.url, settings.basic_auth, old.id)
+def _take_back(studio: Studio, project_id: int, link: Link, old: backends.Backend | None) -> None:
+    """Delete the backend that a failed `connect` has added, or give it its `old` address again.
+
+    Whoever lists the backends meanwhile, as a labelthrift at that address does, makes Label Studio
+    save what it read before our change. So the change is repeated until it outlasts such a listing.
+    """
+    while any(
+        backend.id == link.backend_id and (old is None or backend.url != old.url)
+        for backend in backends.list_backends(studio, project_id)
+    ):
+        if old is None:
+            unregister(studio, project_id, link)
+        else:
+            auth = studio.settings.basic_auth
+            try:
+                backends.register_backend(studio, project_id, old.url, auth, old.id)
+            except LabelthriftError:  # Label Studio refuses an address that no longer answers.
+                return
+        time.sleep(LONGEST_LISTING_SECONDS)
