@@ -152,8 +152,7 @@ def test_an_open_editor_can_submit_after_disconnect(backend, new_project, sign_i
     assert "stay for a day" in backend.run("disconnect", "--project", project.id, "--purge").stderr
     editor.submit()
 
-    backend.store(project).sweep_later(0.1)
-    wait_for(lambda: backend.store(project).find().sweep_at is None, "the sweep")
+    backend.wait_for_sweep(project)
     assert project.predictions() == []
 
 

@@ -211,8 +211,7 @@ def test_adding_and_deleting_the_model_in_label_studio_connects_and_disconnects(
     project.call("DELETE", f"/api/ml/{added['id']}")
     backend.timer_rings(project)
     backend.settled(project, connected=False)
-    backend.store(project).sweep_later(0.1)  # as if the day for open editors had passed
-    wait_for(lambda: backend.store(project).find().sweep_at is None, "the sweep")
+    backend.wait_for_sweep(project)
     assert project.snapshot() == before
 
 

@@ -185,6 +185,16 @@ class Deployment(ExitStack):
                 set_columns(store, link=replace(link, checked_at=0.0), recount=recount)
                 set_job(store, timer_at=0.0)
 
+    def wait_for_sweep(self, project):
+        """As if the day for open editors were up. A round sets its timer last, hence the lock."""
+        store = self.store(project)
+        with store.database.lock(project.id, wait=None):
+            store.sweep_later(0.1)
+        wait_for(
+            lambda: store.find().sweep_at is None,
+            lambda: f"the sweep\n{self.log.read_text()[-3000:]}",
+        )
+
     @contextmanager
     def worker_held(self):
         """Between two rounds. A slow job that has begun goes on."""
