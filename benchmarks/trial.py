@@ -145,9 +145,7 @@ def running_trial(
         yield Trial(backend, database, studio_pids)
 
 
-def output(
-    backend: Deployment, project: Project, *arguments: str, timeout: float | None = None
-) -> bytes:
+def output(backend: Deployment, project: Project, *arguments: str, timeout: float = 300) -> bytes:
     """Run a command in a process of its own, as a user does. It may be another checkout's."""
     command = [backend.program, *arguments, "--project", str(project.id)]
     return subprocess.check_output(command, env=backend.env, cwd=backend.folder, timeout=timeout)

@@ -34,7 +34,7 @@ from labelthrift.store.server import count_setups
 from labelthrift.store.tables import Project
 
 log = logging.getLogger(__name__)
-ADOPTION_TRIES = 3
+MOST_TRIES = 3  # to find a backend that has just been added, or to take one back
 LINK_CHECK_SECONDS = 25
 # Label Studio waits one second for a backend's /health, and three for its /setup.
 LONGEST_LISTING_SECONDS = 4
@@ -156,7 +156,7 @@ def notes_on(plan: Plan, studio: Studio) -> list[str]:
 
 def adopt(studio: Studio, store: ProjectStore, project: Project) -> None:
     """Connect a project to which somebody added the backend under Settings > Model."""
-    for _ in range(ADOPTION_TRIES):  # Label Studio calls /setup before it saves the backend
+    for _ in range(MOST_TRIES):  # Label Studio calls /setup before it saves the backend
         for backend in backends.list_backends(studio, store.id):
             if backend.added_by_connect:  # which links the project itself, or takes it back
                 return
@@ -241,15 +241,15 @@ def _take_back(studio: Studio, project_id: int, link: Link, old: backends.Backen
     Whoever lists the backends meanwhile, as a labelthrift at that address does, makes Label Studio
     save what it read before our change. So the change is repeated until it outlasts such a listing.
     """
-    while any(
-        backend.id == link.backend_id and (old is None or backend.url != old.url)
-        for backend in backends.list_backends(studio, project_id)
-    ):
+    for _ in range(MOST_TRIES):
+        urls = {backend.id: backend.url for backend in backends.list_backends(studio, project_id)}
+        if link.backend_id not in urls or (old and urls[link.backend_id] == old.url):
+            return
         if old is None:
             unregister(studio, project_id, link)
         else:
-            auth = studio.settings.basic_auth
             try:
+                auth = studio.settings.basic_auth
                 backends.register_backend(studio, project_id, old.url, auth, old.id)
             except LabelthriftError:  # Label Studio refuses an address that no longer answers.
                 return
