@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import pytest
@@ -6,6 +7,7 @@ from labelthrift.core.values import Task
 from labelthrift.features.pool import Pool
 from labelthrift.features.recipe import Recipe
 from labelthrift.features.sizes import BATCH_SIZE
+from labelthrift.learners.protocol import Posterior
 from labelthrift.strategies.registry import STRATEGIES
 from labelthrift.training.spans import WARM_UP_TASKS
 from tests.support.team import Team, learn, model_of
@@ -22,6 +24,22 @@ def test_order_is_random_until_there_is_enough_to_train_on(pool, sentences):
         at_random = first_queue(pool, sentences, labelled, strategy="random")
         assert (first_queue(pool, sentences, labelled) == at_random) == same
     assert at_random != sorted(at_random)
+
+
+def test_a_round_gives_its_memory_back_without_the_garbage_collector(pool, sentences):
+    def count_large_objects():
+        return sum(type(each) in (Pool, Posterior) for each in gc.get_objects())
+
+    team = Team(pool, sentences, labelled=2 * BATCH_SIZE)
+    gc.collect()
+    gc.disable()
+    try:
+        team.run_round()
+        before = count_large_objects()
+        gc.collect()
+        assert count_large_objects() == before
+    finally:
+        gc.enable()
 
 
 def test_annotations_without_any_entity_do_not_end_the_warm_up(pool, sentences):

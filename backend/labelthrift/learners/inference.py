@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -35,9 +34,11 @@ class Predictions:
     def __init__(self, models: Sequence[Fitted], tasks: Features) -> None:
         self.models = models
         self.tasks = tasks
-        self.view = cache(self._view)
-        self.posterior = cache(self._posterior)
-        self.found = cache(lambda fitted: answers_of_model(fitted, self.view(fitted)))
+        # These keep what has been worked out. A cache of a method would refer back to this object,
+        # and so hold its large arrays until the garbage collector happens to run.
+        self._views: dict[Fitted, Features] = {}
+        self._posteriors: dict[Fitted, Posterior] = {}
+        self._found: dict[Fitted, list[tuple[int, Answer]]] = {}
 
     def answers(self) -> list[list[Answer]]:
         """Each task's predicted answers. A span is an answer about its own offsets."""
@@ -76,18 +77,29 @@ class Predictions:
             if fitted.question.job is TaskType.SPANS
         ]
 
-    def _view(self, fitted: Fitted) -> Features:
+    def view(self, fitted: Fitted) -> Features:
         """Give the features that this model reads, with any spans that other models find."""
-        markers = (
-            other for other in self.models if other.question.name in fitted.question.marked_in
-        )
-        spans = (span for marker in markers for span in self.found(marker))
-        return view_for(fitted.question, self.tasks, spans)
+        if fitted not in self._views:
+            names = fitted.question.marked_in
+            markers = (other for other in self.models if other.question.name in names)
+            spans = (span for marker in markers for span in self.found(marker))
+            self._views[fitted] = view_for(fitted.question, self.tasks, spans)
+        return self._views[fitted]
 
-    def _posterior(self, fitted: Fitted) -> Posterior:
+    def posterior(self, fitted: Fitted) -> Posterior:
         """Give the model's posterior, in which an item that would not be asked is certain."""
-        posterior = fitted.model.posterior(self.view(fitted))
-        return posterior.only(self._asked(fitted)) if fitted.question.conditions else posterior
+        if fitted not in self._posteriors:
+            posterior = fitted.model.posterior(self.view(fitted))
+            if fitted.question.conditions:
+                posterior = posterior.only(self._asked(fitted))
+            self._posteriors[fitted] = posterior
+        return self._posteriors[fitted]
+
+    def found(self, fitted: Fitted) -> list[tuple[int, Answer]]:
+        """List this model's answers, each with its task's row."""
+        if fitted not in self._found:
+            self._found[fitted] = answers_of_model(fitted, self.view(fitted))
+        return self._found[fitted]
 
     def _asked(self, fitted: Fitted) -> BoolArray:
         """For each item, whether the models' other answers would show the question."""
