@@ -1,4 +1,4 @@
-"""Rounds without Label Studio. Each refits, scores and drafts the queue."""
+"""Rounds without Label Studio. Each learns, scores and drafts the queue."""
 
 import resource
 import time
@@ -28,6 +28,7 @@ from labelthrift.features.index import TokenIndex
 from labelthrift.features.pool import Pool
 from labelthrift.features.recipe import Recipe
 from labelthrift.learners.inference import Fitted
+from labelthrift.learners.warm_start import LEAST_NEW
 from labelthrift.selection.recent_scores import RecentScores
 from labelthrift.simulation.scores import Scorer
 from labelthrift.training.settings import RoundSettings
@@ -60,14 +61,19 @@ def _with_peak(action: Callable[..., object], *arguments: object) -> tuple[objec
 def warm_round(
     pool: Pool, work: list[Judgement], settings: RoundSettings
 ) -> tuple[float, tuple[Fitted, ...]]:
-    """The median seconds of one round after each of the last Submits, and the last models."""
-    first, seconds, recent = len(work) - REPEATS, [], RecentScores()
+    """Give the median seconds of the last few rounds, and the last models.
+
+    Each round brings enough new work to be refitted, since the plain loop always fits.
+    """
+    step = int(LEAST_NEW * len(work)) + 1
+    first, seconds, recent = len(work) - REPEATS * step, [], RecentScores()
     state = RoundState(at_random=True)
     learned, state = run_round(pool, work[:first], settings, state, first, (), recent)
-    for count in range(first + 1, len(work) + 1):
+    for count in range(first + step, len(work) + 1, step):
         started, start = time.perf_counter(), learned.models
         learned, state = run_round(pool, work[:count], settings, state, count, start, recent)
         seconds.append(time.perf_counter() - started)
+        assert learned.models[0].model is not start[0].model
     return median(seconds), learned.models
 
 
