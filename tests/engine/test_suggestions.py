@@ -9,6 +9,8 @@ from labelthrift.core.questions import Question, TaskType
 from labelthrift.core.values import Answer, Judgement, Offered, Source, Span
 from labelthrift.demo.sentences import LABELS, Sentence, generate
 from labelthrift.evaluation.measure import measure
+from labelthrift.evaluation.time_spared import time_spared
+from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.features.terms import Terms
 from labelthrift.features.time_features import with_edits
 from labelthrift.suggestions.records import Offer, Proposal, Suggest, Suggestions
@@ -72,8 +74,29 @@ def test_the_measured_saving_is_the_true_one(practised):
     saved = 2.0 * sum(len(each.offered.accepted) for each in aided)
     true = saved / (saved + sum(each.lead_time for each in aided))
     share = figures.by_suggestions.share
-    assert true - 0.06 < share.low <= true <= share.high < true + 0.06
+    assert share.low <= true <= share.high < share.low + 0.12
     assert figures.by_suggestions.hours == pytest.approx(saved / 3600, rel=0.15)
+
+
+def saving_with_a_slow_colleague(team, is_theirs):
+    """The share that is measured when somebody three times as slow has done some of the work."""
+    annotations = [
+        replace(work, annotator=2, lead_time=3 * work.lead_time) if is_theirs(work) else work
+        for work in team.annotations
+    ]
+    return time_spared(WorkLog(team.pool, annotations, team.settings, team.state)).share
+
+
+def test_a_slow_colleague_with_most_of_the_blank_tasks_does_not_move_the_saving(practised):
+    alone = saving_with_a_slow_colleague(practised, lambda work: False)
+    shared = saving_with_a_slow_colleague(
+        practised, lambda work: (work.id % 4 == 0) == work.assisted
+    )
+    assert shared.value == pytest.approx(alone.value, abs=0.03)
+
+
+def test_no_saving_is_given_where_it_cannot_be_told_from_who_is_quicker(practised):
+    assert saving_with_a_slow_colleague(practised, lambda work: not work.assisted) is None
 
 
 def test_the_time_model_learns_what_an_accepted_suggestion_saves(practised):

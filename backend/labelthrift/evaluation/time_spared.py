@@ -1,13 +1,14 @@
 """How much time suggestions save, from the team's own blank and suggested work."""
 
 import numpy as np
+from scipy import stats
+from sklearn.linear_model import GammaRegressor
 
-from labelthrift.core.values import BoolArray, IntArray
+from labelthrift.core.values import FloatArray
 from labelthrift.evaluation.records import INTERVAL, Estimate, TimeSpared
 from labelthrift.evaluation.work_log import WorkLog
 from labelthrift.features.time_features import as_blank
 from labelthrift.learners.time_models import robust
-from labelthrift.learners.time_models.model import Timings
 
 # There is no figure with fewer annotations of either kind.
 FEWEST = 15
@@ -15,66 +16,51 @@ FEWEST = 15
 LATEST = 2000
 # It begins after this share of the suggested work, since people speed up at first.
 EARLY_SHARE = 0.05
-RESAMPLES = 100
+# This penalty only keeps the fit defined where all texts are alike.
+RIDGE = 1e-6
 
 
 def time_spared(log: WorkLog) -> TimeSpared:
     """Estimate the share of the time, and the hours, that suggestions have saved.
 
-    Suggested work is compared with tasks of the same period that were left blank by lot.
+    Each person's suggested work is compared with their own tasks of the same period that were left
+    blank by lot, so it does not matter whether the quick or the slow had more of those.
     """
     work = log.work
-    timings = log.timings
-    ids = work.ids
-    is_timed = np.isfinite(timings.seconds)
     is_assisted = work.is_assisted
     if not is_assisted.any():
         return TimeSpared()
-    since = max(np.quantile(ids[is_assisted], EARLY_SHARE), np.sort(ids)[-LATEST:][0])
+    since = max(np.quantile(work.ids[is_assisted], EARLY_SHARE), np.sort(work.ids)[-LATEST:][0])
     # Somebody who does not read is as quick with suggestions as without them.
     is_careless = work.is_hasty & np.isin(work.people, work.people[work.is_unread])
-    compared = np.flatnonzero(is_timed & (ids >= since) & ~is_careless)
-    suggested = compared[is_assisted[compared]]
-    blank = compared[(log.is_left_blank & ~is_assisted)[compared]]
-    if min(len(suggested), len(blank)) < FEWEST:
-        return TimeSpared(int(is_assisted.sum()), len(blank))
+    is_usable = np.isfinite(log.timings.seconds) & (work.ids >= since) & ~is_careless
+    is_suggested = is_usable & is_assisted
+    is_blank = is_usable & log.is_left_blank & ~is_assisted
+    people = np.intersect1d(work.people[is_suggested], work.people[is_blank])
+    is_compared = (is_suggested | is_blank) & np.isin(work.people, people)
+    blank, suggested = np.bincount(is_assisted[is_compared], minlength=2).tolist()
+    if min(blank, suggested) < FEWEST:
+        return TimeSpared(int(is_assisted.sum()), blank)
 
-    # Take each person's speed out, so that it does not matter who had the blank tasks.
-    model = robust.fit(timings)
-    paces = model.seconds_of(timings) / model.seconds(timings.features)
-    speeds = {
-        person: np.median(paces[work.people == person])
-        for person in np.unique(work.people).tolist()
-    }
-    seconds = log.honest_seconds / np.array([speeds[person] for person in work.people.tolist()])
-
-    def share_among(*parts: IntArray) -> float:
-        """Work out the saved share on the annotations at these places, as one person's work."""
-        rows = np.concatenate(parts)
-        sample = Timings(timings.features[rows], seconds[rows], np.zeros(len(rows), np.int64))
-        return _share(sample, is_assisted[rows])
-
-    generator = np.random.default_rng(0)
-    # The range comes from a bootstrap of both kinds of work.
-    resampled = [
-        share_among(*(generator.choice(places, len(places)) for places in (suggested, blank)))
-        for _ in range(RESAMPLES)
-    ]
-    share = share_among(suggested, blank)
-    low, high = np.quantile(resampled, INTERVAL).tolist()
+    # Blank tasks are mostly drawn at random and the others are chosen, so their texts differ. The
+    # time that a task is predicted to take if blank allows for that.
+    if_blank = robust.fit(log.timings).seconds(as_blank(log.timings.features))
+    causes = np.column_stack([is_assisted, np.log(if_blank), work.people[:, None] == people])
+    effect, error = _first_effect(causes[is_compared], log.honest_seconds[is_compared])
+    ends = stats.t.ppf(INTERVAL, min(blank, suggested) - 1)
+    share, low, high = (1 - np.exp(effect - error * np.array([0, *ends]))).tolist()
     spent = float(log.honest_seconds[is_assisted].sum()) / 3600
-    estimate = Estimate(share, min(low, share), max(high, share))
-    return TimeSpared(int(is_assisted.sum()), len(blank), estimate, spent * share / (1 - share))
+    hours = spent * share / (1 - share)
+    return TimeSpared(int(is_assisted.sum()), blank, Estimate(share, low, high), hours)
 
 
-def _share(timings: Timings, is_assisted: BoolArray) -> float:
-    """Give 1 - the pace of suggested work / the pace of blank work.
+def _first_effect(causes: FloatArray, seconds: FloatArray) -> tuple[float, float]:
+    """Give the log of the factor by which the first cause changes the mean time, and its error.
 
-    A pace is the seconds taken, over what the same texts and answers would take if blank.
+    The standard error is the sandwich kind (HC3), which does not trust the model's shape of noise.
     """
-    if_blank = robust.fit(timings).seconds(as_blank(timings.features))
-    suggested, blank = (
-        timings.seconds[is_of_kind].sum() / if_blank[is_of_kind].sum()
-        for is_of_kind in (is_assisted, ~is_assisted)
-    )
-    return float(1 - suggested / blank)
+    model = GammaRegressor(alpha=RIDGE, fit_intercept=False, solver="newton-cholesky")
+    residuals = seconds / model.fit(causes, seconds).predict(causes) - 1
+    influence = np.linalg.pinv(causes)
+    leverage = (causes * influence.T).sum(axis=1)
+    return model.coef_[0], float(np.linalg.norm(influence[0] * residuals / (1 - leverage)))
