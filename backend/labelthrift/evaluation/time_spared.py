@@ -16,8 +16,9 @@ FEWEST = 15
 LATEST = 2000
 # It begins after this share of the suggested work, since people speed up at first.
 EARLY_SHARE = 0.05
-# This penalty only keeps the fit defined where all texts are alike.
+# These two only keep the fit and its error defined where all texts, or all but one, are alike.
 RIDGE = 1e-6
+MOST_LEVERAGE = 0.99
 
 
 def time_spared(log: WorkLog) -> TimeSpared:
@@ -45,7 +46,11 @@ def time_spared(log: WorkLog) -> TimeSpared:
     # Blank tasks are mostly drawn at random and the others are chosen, so their texts differ. The
     # time that a task is predicted to take if blank allows for that.
     if_blank = robust.fit(log.timings).seconds(as_blank(log.timings.features))
-    causes = np.column_stack([is_assisted, np.log(if_blank), work.people[:, None] == people])
+    # Long tasks may save another share than short ones. So size counts from that of the tasks on
+    # which the time goes, and the first effect is the one at that size.
+    size = np.log(if_blank) - np.average(np.log(if_blank), weights=if_blank * is_assisted)
+    is_own = work.people[:, None] == people
+    causes = np.column_stack([is_assisted, size, is_assisted * size, is_own])
     effect, error = _first_effect(causes[is_compared], log.honest_seconds[is_compared])
     ends = stats.t.ppf(INTERVAL, min(blank, suggested) - 1)
     share, low, high = (1 - np.exp(effect - error * np.array([0, *ends]))).tolist()
@@ -62,5 +67,5 @@ def _first_effect(causes: FloatArray, seconds: FloatArray) -> tuple[float, float
     model = GammaRegressor(alpha=RIDGE, fit_intercept=False, solver="newton-cholesky")
     residuals = seconds / model.fit(causes, seconds).predict(causes) - 1
     influence = np.linalg.pinv(causes)
-    leverage = (causes * influence.T).sum(axis=1)
+    leverage = (causes * influence.T).sum(axis=1).clip(max=MOST_LEVERAGE)
     return model.coef_[0], float(np.linalg.norm(influence[0] * residuals / (1 - leverage)))
