@@ -16,6 +16,9 @@ FEWEST = 15
 LATEST = 2000
 # It begins after this share of the suggested work, since people speed up at first.
 EARLY_SHARE = 0.05
+# The effect is taken to be this many times as uncertain as the fit says. The fit does not know that
+# people tire, or how far it has to reach from the blank texts to the suggested ones.
+ERROR_FACTOR = 1.5
 # These two only keep the fit and its error defined where all texts, or all but one, are alike.
 RIDGE = 1e-6
 MOST_LEVERAGE = 0.99
@@ -52,7 +55,7 @@ def time_spared(log: WorkLog) -> TimeSpared:
     is_own = work.people[:, None] == people
     causes = np.column_stack([is_assisted, size, is_assisted * size, is_own])
     effect, error = _first_effect(causes[is_compared], log.honest_seconds[is_compared])
-    ends = stats.t.ppf(INTERVAL, min(blank, suggested) - 1)
+    ends = ERROR_FACTOR * stats.t.ppf(INTERVAL, min(blank, suggested) - 1)
     share, low, high = (1 - np.exp(effect - error * np.array([0, *ends]))).tolist()
     spent = float(log.honest_seconds[is_assisted].sum()) / 3600
     hours = spent * share / (1 - share)
