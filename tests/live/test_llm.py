@@ -5,6 +5,7 @@ from threading import Event
 
 import pytest
 
+from labelthrift.model.exported import count_trained_on
 from labelthrift.store.database import JobKind
 from tests.live.test_audits import downloaded, true_f1
 from tests.support.deployment import wait_for
@@ -144,4 +145,7 @@ def test_an_llm_that_meets_the_goal_is_audited_and_teaches_the_export(
     ours = status["measured"]["questions"][0]["sources"]["ours"]["value"]
     assert f"{ours:.2f}" in (backend.folder / "taught/README.md").read_text()
     assert 0.7 < ours < status["llm"]["f1"]["value"]
+    # The LLM has taught it every text but the 30% that may become controls.
+    texts = [sentence.text for sentence in project.sentences.values()]
+    assert 140 <= count_trained_on(backend.folder / "taught", texts) < 200
     backend.forget(project)

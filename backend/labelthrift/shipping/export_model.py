@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from labelthrift.core.errors import LabelthriftError
+from labelthrift.core.values import Task
 from labelthrift.evaluation.records import Measurement, QuestionScore
 from labelthrift.live.state import ProjectState
 from labelthrift.model.card import Provenance
@@ -15,6 +16,7 @@ from labelthrift.shipping.measuring import measured
 from labelthrift.shipping.teaching import training_tasks
 from labelthrift.store.models import load_model
 from labelthrift.store.projects import ProjectStore
+from labelthrift.training.taught import teaching_rows
 
 
 def trained_model(store: ProjectStore) -> ProjectModel:
@@ -35,9 +37,6 @@ def write_model(settings: Settings, store: ProjectStore, folder: Path) -> None:
     if status.is_outdated or not figures.measured_at:
         figures = measured(settings, store, only_scores=True) or figures
     state = ProjectState.loaded(store, settings.pool_cache(store.id))
-    trained_on = []
-    if state:
-        trained_on = state.tasks(training_tasks(state) | {task.id for task in state.start.tasks})
     # A model may lean on another's predictions, which will be missing wherever it is run.
     is_helped = state and len(state.plain_pool().hints.texts)
     scores, tested_on = _without_help(figures) if is_helped else _as_measured(figures)
@@ -47,7 +46,16 @@ def write_model(settings: Settings, store: ProjectStore, folder: Path) -> None:
         tested_on=tested_on,
         against_lead=figures.against_lead and figures.f1 is not None,
     )
-    save(model, folder, provenance, trained_on)
+    save(model, folder, provenance, _trained_on(state) if state else [])
+
+
+def _trained_on(state: ProjectState) -> list[Task]:
+    """Fetch the texts that the model has learned, from people, earlier files or another model."""
+    task_ids = training_tasks(state) | {task.id for task in state.start.tasks}
+    if state.recipe.encoder and len(state.plain_pool().hints.texts):
+        pool = state.pool()
+        task_ids.update(pool.index.task_ids[teaching_rows(pool, state.settings)].tolist())
+    return state.tasks(task_ids)
 
 
 def work_behind(status: Status, figures: Measurement) -> Provenance:

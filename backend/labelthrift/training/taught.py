@@ -7,6 +7,7 @@ import numpy as np
 from labelthrift.core.hashing import lots
 from labelthrift.core.questions import Question
 from labelthrift.core.thresholds import FEWEST_SCORED
+from labelthrift.core.values import IntArray
 from labelthrift.features.features import Features
 from labelthrift.learners.evidence.weigh import their_model
 from labelthrift.learners.protocol import Examples, Model
@@ -20,13 +21,11 @@ MOST_KEPT = 16
 _KEPT: dict[str, Model | None] = {}
 
 
-def taught_model(question: Question, tasks: Features, settings: RoundSettings) -> Model | None:
-    """Fit a model to the other model's labels alone. It is None without those or an encoder.
+def teaching_rows(tasks: Features, settings: RoundSettings) -> IntArray:
+    """Find the tasks on which the other model's labels teach ours.
 
     The tasks that may become controls or that test are left out, so they stay new texts to it.
     """
-    if tasks.vectors is None or not tasks.hints.gives(question).any():
-        return None
     index = tasks.index
     may_teach = (
         tasks.hints.covers(index) & tasks.is_readable & ~settings.test_tasks.hold(index.task_ids)
@@ -34,7 +33,14 @@ def taught_model(question: Question, tasks: Features, settings: RoundSettings) -
     controls = max(ceil(settings.control_share * len(index)), FEWEST_SCORED)
     rows = lots(index.task_ids, settings.seed).argsort()[controls:]
     rows = rows[may_teach[rows]]
-    texts = tasks.select(np.sort(rows[index.lengths[rows].cumsum() <= MOST_TOKENS]))
+    return np.sort(rows[index.lengths[rows].cumsum() <= MOST_TOKENS])
+
+
+def taught_model(question: Question, tasks: Features, settings: RoundSettings) -> Model | None:
+    """Fit a model to the other model's labels alone. It is None without those or an encoder."""
+    if tasks.vectors is None or not tasks.hints.gives(question).any():
+        return None
+    texts = tasks.select(teaching_rows(tasks, settings))
     targets = their_model(question, tasks).decisions(texts)
     if not targets.any():
         return None
