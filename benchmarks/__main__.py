@@ -100,8 +100,11 @@ def main(
 
 
 def _replace_block(part: str, table: str) -> None:
+    """Rewrite the part's table on the page. A part that helps no user to choose has none there."""
     opening, closing = f"<!-- {part} -->\n", "<!-- end -->"
-    before, rest = PAGE.read_text(encoding="utf-8").split(opening)
+    before, has_table, rest = PAGE.read_text(encoding="utf-8").partition(opening)
+    if not has_table:
+        return
     _, after = rest.split(closing, 1)
     PAGE.write_text(f"{before}{opening}{table}\n{closing}{after}", encoding="utf-8")
 

@@ -21,7 +21,7 @@ from labelthrift.shipping.hand_over import follow_options
 from labelthrift.store.mirror import Mirror
 from labelthrift.store.projects import ProjectStore
 from tests.support.deployment import wait_for
-from tests.support.docs import example
+from tests.support.docs import SCRIPTS, example
 from tests.support.kinds import Classified
 from tests.support.labelled_files import write_jsonl
 from tests.support.studio_api import region
@@ -246,8 +246,8 @@ def test_the_manuals_recipes_train_on_a_training_set(
     rows = map(json.loads, (tmp_path / "labels.test.jsonl").read_text().splitlines())
     assert [each["id"] for each in rows] == tests
 
-    recipe = example("finishing.md", "ForToken" if is_spans else "ForSequence")
-    printed = with_torch("-c", recipe + example("finishing.md", "Trainer("), cwd=tmp_path).stdout
+    recipe = SCRIPTS / ("train_entities.py" if is_spans else "train_classes.py")
+    printed = with_torch(recipe, cwd=tmp_path).stdout
     assert float(printed.split()[-1]) > (0.8 if is_spans else 0.3)
 
     for line in example("finishing.md", "spacy train", "sh").splitlines()[1:]:

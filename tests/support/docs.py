@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
+SCRIPTS = DOCS.parent / "examples"
 
 
 def blocks(text, language):

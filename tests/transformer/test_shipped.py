@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from labelthrift.core.values import Task
 from labelthrift.transformer.running import Transformer
-from tests.support.docs import example
+from tests.support.docs import SCRIPTS
 from tests.support.pytorch import ROOT
 
 LOAD_BASE = """
@@ -45,7 +45,7 @@ def test_a_bare_vocabulary_tells_whether_case_is_kept(with_torch, tiny_base, tmp
     for name in ("model.safetensors", "config.json"):
         (base / name).symlink_to(tiny_base / name)
     (base / "vocab.txt").write_text(f"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n{word}\n")
-    recipe = example("encoders.md", "save_pretrained")
+    recipe = (SCRIPTS / "convert_encoder.py").read_text()
     recipe = recipe.replace("emilyalsentzer/Bio_ClinicalBERT", str(base))
     with_torch("-c", recipe + LOAD_BASE, base, cwd=tmp_path)
     for folder in ("clinical", "trained"):

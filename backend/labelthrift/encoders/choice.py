@@ -8,7 +8,7 @@ from labelthrift.encoders.pinning import pin
 from labelthrift.features.recipe import EncoderId
 
 # Cased encoders of single words find names best, and those that were trained on whole sentences
-# classify best. docs/benchmarks.md has the comparison.
+# classify best. benchmarks/README.md has the comparison.
 ENGLISH_WORDS = "FacebookAI/roberta-base"
 ENGLISH_SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
 ANY_WORDS = "google-bert/bert-base-multilingual-cased"

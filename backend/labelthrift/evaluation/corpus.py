@@ -1,4 +1,9 @@
-"""Estimate how good all labels would be if the model did the rest now. See docs/methods.md."""
+"""Estimate how good all labels would be if the model did the rest now.
+
+People's errors follow from their quality. While nobody has checked them, they lie between none and
+all that the model suspects. The model's errors go with its doubt, at the rate that models show on
+labelled tasks which they have not seen. So the estimate allows for the order leaving easy tasks.
+"""
 
 from collections.abc import Sequence
 from math import hypot

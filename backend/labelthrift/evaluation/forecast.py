@@ -1,4 +1,8 @@
-"""The hours that are still needed for an F1, from the curve so far. See docs/methods.md."""
+"""The hours that are still needed for an F1, from the curve so far.
+
+Many curves that near their best as a power of the hours are drawn, and weighed by their fit. There
+is no forecast while F1's interval is wide, or if the range would reach from now to never.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

@@ -1,4 +1,8 @@
-"""The confidence above which the model is right about whole tasks. See docs/methods.md."""
+"""The confidence above which the model is right about whole tasks.
+
+Each control is judged by a model that did not see it, and the labels come from the model of all the
+work, frozen at that moment. That this one is no worse is assumed, and later controls check it.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace

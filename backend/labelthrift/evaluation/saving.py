@@ -1,4 +1,7 @@
-"""How much sooner chosen work reached the F1 that the controls teach. See docs/methods.md."""
+"""How much sooner chosen work reached the F1 that the controls teach.
+
+It leaves out what suggestions saved, and counts only if its whole interval is on one side of zero.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations

@@ -1,4 +1,12 @@
-"""Make our predictions in Label Studio match the queues, with as few writes as will do."""
+"""Make our predictions in Label Studio match the queues, with as few writes as will do.
+
+Writing is slow: each prediction is a request, a bulk import holds up every Submit, and a version of
+30,000 predictions takes minutes to delete. So only a queue's *head* is in exact order. Its *tail*
+is what earlier rounds queued, for annotators who outrun a round.
+
+Our record of the entries is cleared before writing and saved afterwards. So after a crash, or if
+Label Studio's count differs from the record, they are read afresh.
+"""
 
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, replace

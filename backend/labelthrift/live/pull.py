@@ -1,4 +1,9 @@
-"""Pull from Label Studio: bring our copy of a project up to date, and note what its data shows."""
+"""Pull from Label Studio: bring our copy of a project up to date, and note what its data shows.
+
+Label Studio is the source of truth. It gives a webhook one second and never retries, so a webhook
+only makes a round due. The round reads what has changed, compares totals to notice deletions, and
+recounts some more tasks for edits that have no date.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,8 @@
-"""The control sample: the labelled prefix of one fixed random order of all tasks."""
+"""The control sample: the labelled prefix of one fixed random order of all tasks.
+
+The model trains on controls too. But the order ignores them, or it would avoid their like and make
+them look hard.
+"""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence, Set

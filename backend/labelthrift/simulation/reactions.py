@@ -1,6 +1,6 @@
 """What suggestions do to a simulated annotator's labels and time.
 
-The figures are fitted to Greinacher's study of 66 people (2017). docs/simulation.md has them.
+The figures are fitted to Greinacher's study of 66 people (2017).
 """
 
 from collections.abc import Collection
