@@ -225,8 +225,15 @@ class Deployment(ExitStack):
         return [*{*children(self.worker.pid)} - {self.round_pid()}]
 
     def let_slow_jobs_end(self):
-        """While the worker is held, before something is taken from under their feet."""
-        running = [pid for kind in self.slow_workers() for pid in children(kind)]
+        """While the worker is held, before something is taken from under their feet.
+
+        A held worker replaces no process that was killed, so this does not wait for a full set.
+        """
+        own = os.getpriority(os.PRIO_PROCESS, self.worker.pid)
+        slow = [
+            pid for pid in children(self.worker.pid) if os.getpriority(os.PRIO_PROCESS, pid) > own
+        ]
+        running = [pid for kind in slow for pid in children(kind)]
         wait_for(lambda: not any(map(_is_running, running)), "the slow jobs to end")
 
     @contextmanager
