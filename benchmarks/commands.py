@@ -3,10 +3,11 @@
 BENCHMARK_AGAINST may name another checkout's `backend` folder, which is then timed too.
 """
 
+import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
@@ -18,11 +19,12 @@ from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from benchmarks.trial import Imported, output, sources, status
+from benchmarks.trial import END_THE_REST, LONGEST_WAIT, Imported, output, sources, status
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import Project, StudioApi, spans_config
 from tests.support.studio_server import StudioServer
 
+DATABASE = "models/labelthrift.sqlite3"
 DOCUMENTS = 250
 LABELLED = 40
 FIRST_IMPORT = 50
@@ -62,7 +64,10 @@ def half_encoded(
         backend.start_worker().serve()
         flags = "--backend-url", backend.url, "--language", pools.LANGUAGE, "--encoder", PLAIN
         output(backend, project, "connect", *flags)
-        _wait(backend, project, encoder=PLAIN, up_to_date=True, measuring=False)
+        _wait(backend, project, encoder=PLAIN, up_to_date=True)
+        with closing(sqlite3.connect(folder / DATABASE, timeout=60)) as database, database:
+            database.execute(END_THE_REST)
+        _wait(backend, project, up_to_date=True, measuring=False)
         project.fill(documents[FIRST_IMPORT:], annotated=False)
         _wait(backend, project, tasks=len(documents))
         backend.kill_worker()
@@ -96,4 +101,7 @@ def _timings(backend: Deployment, project: Project, new_texts: list[str]) -> dic
 
 
 def _wait(backend: Deployment, project: Project, **expected: object) -> None:
-    wait_for(lambda: expected.items() <= status(backend, project).items(), expected, pause=2)
+    def is_reached() -> bool:
+        return expected.items() <= status(backend, project).items()
+
+    wait_for(is_reached, expected, LONGEST_WAIT, pause=2)

@@ -24,6 +24,8 @@ from tests.support.studio_api import Project, StudioApi, region
 
 IMPORTED_LETTERS = 2_000_000
 LONGEST_WAIT = 3600
+# The measure job would otherwise rest for up to a quarter of an hour before it is done.
+END_THE_REST = "UPDATE jobs SET not_before = 0 WHERE kind = 'measure'"
 
 
 class Imported(Project):
@@ -81,11 +83,10 @@ class Trial:
             is_learned = self.report(project)["annotations_seen"] == count
             return is_learned and expected.items() <= status(self.backend, project).items()
 
-        # The measure job would otherwise rest for up to a quarter of an hour before it is done.
         measuring = expected.pop("measuring", None)
         wait_for(is_settled, expected, LONGEST_WAIT, pause=10)
         if measuring is not None:
-            self.database.execute("UPDATE jobs SET not_before = 0 WHERE kind = 'measure'")
+            self.database.execute(END_THE_REST)
             wait_for(
                 lambda: not status(self.backend, project)["measuring"],
                 "figures",
