@@ -19,7 +19,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.defaults import PLAIN
 from benchmarks.pools import Sentence
 from benchmarks.tables import markdown
-from benchmarks.trial import END_THE_REST, LONGEST_WAIT, Imported, output, sources, status
+from benchmarks.trial import HURRY_MEASURE_JOB, LONGEST_WAIT, Imported, output, sources, status
 from tests.support.deployment import Deployment, RedisServer, wait_for
 from tests.support.studio_api import Project, StudioApi, spans_config
 from tests.support.studio_server import StudioServer
@@ -65,8 +65,9 @@ def half_encoded(
         flags = "--backend-url", backend.url, "--language", pools.LANGUAGE, "--encoder", PLAIN
         output(backend, project, "connect", *flags)
         _wait(backend, project, encoder=PLAIN, up_to_date=True)
+        # This uses plain SQL, since another checkout's database may have an older format.
         with closing(sqlite3.connect(folder / DATABASE, timeout=60)) as database, database:
-            database.execute(END_THE_REST)
+            database.execute(HURRY_MEASURE_JOB)
         _wait(backend, project, up_to_date=True, measuring=False)
         project.fill(documents[FIRST_IMPORT:], annotated=False)
         _wait(backend, project, tasks=len(documents))

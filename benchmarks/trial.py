@@ -24,8 +24,8 @@ from tests.support.studio_api import Project, StudioApi, region
 
 IMPORTED_LETTERS = 2_000_000
 LONGEST_WAIT = 3600
-# The measure job would otherwise rest for up to a quarter of an hour before it is done.
-END_THE_REST = "UPDATE jobs SET not_before = 0 WHERE kind = 'measure'"
+# This lets the measure job run at once. Between two runs it rests for up to a quarter of an hour.
+HURRY_MEASURE_JOB = "UPDATE jobs SET not_before = 0 WHERE kind = 'measure'"
 
 
 class Imported(Project):
@@ -86,7 +86,7 @@ class Trial:
         measuring = expected.pop("measuring", None)
         wait_for(is_settled, expected, LONGEST_WAIT, pause=10)
         if measuring is not None:
-            self.database.execute(END_THE_REST)
+            self.database.execute(HURRY_MEASURE_JOB)
             wait_for(
                 lambda: not status(self.backend, project)["measuring"],
                 "figures",

@@ -141,19 +141,22 @@ class Deployment(ExitStack):
 
     def round_pid(self):
         """Of the worker's children, only the one that runs rounds keeps its priority."""
-        own = os.getpriority(os.PRIO_PROCESS, self.worker.pid)
-        found = wait_for(lambda: self._children_by_niceness().get(own), "the process of rounds")
-        return found[0]
 
-    def _children_by_niceness(self):
-        """Empty until each has set its own."""
-        found = {}
+        def once_all_have_started():
+            usual, slow = self._children_by_priority()
+            is_ready = len(usual) == 1 and len(slow) == len(KIND_OF_PROCESS) - 1
+            return usual[0] if is_ready else None
+
+        return wait_for(once_all_have_started, "the process of rounds")
+
+    def _children_by_priority(self):
+        """Give the worker's children that have its priority, and those that have lowered theirs."""
+        own = os.getpriority(os.PRIO_PROCESS, self.worker.pid)
+        usual, slow = [], []
         for pid in children(self.worker.pid):
             with suppress(ProcessLookupError):
-                found.setdefault(os.getpriority(os.PRIO_PROCESS, pid), []).append(pid)
-        processes = sum(map(len, found.values()))
-        is_ready = processes == len(KIND_OF_PROCESS) and len(found[min(found)]) == 1
-        return found if is_ready else {}
+                (usual if os.getpriority(os.PRIO_PROCESS, pid) == own else slow).append(pid)
+        return usual, slow
 
     @contextmanager
     def round_frozen(self, project, cause):
@@ -222,23 +225,19 @@ class Deployment(ExitStack):
             send(signal.SIGCONT)
 
     def slow_workers(self):
-        return [*{*children(self.worker.pid)} - {self.round_pid()}]
+        """Give those that run now. Waiting for more would hang while the worker is held."""
+        _, slow = self._children_by_priority()
+        return slow
 
     def let_slow_jobs_end(self):
-        """While the worker is held, before something is taken from under their feet.
-
-        A held worker replaces no process that was killed, so this does not wait for a full set.
-        """
-        own = os.getpriority(os.PRIO_PROCESS, self.worker.pid)
-        slow = [
-            pid for pid in children(self.worker.pid) if os.getpriority(os.PRIO_PROCESS, pid) > own
-        ]
-        running = [pid for kind in slow for pid in children(kind)]
+        """While the worker is held, before something is taken from under their feet."""
+        running = [pid for kind in self.slow_workers() for pid in children(kind)]
         wait_for(lambda: not any(map(_is_running, running)), "the slow jobs to end")
 
     @contextmanager
     def slow_jobs_held(self):
         """Rounds go on, and nothing is encoded, refitted or measured."""
+        self.round_pid()  # This waits until every process has started, so that none is missed.
         workers = self.slow_workers()
         for pid in workers:
             os.kill(pid, signal.SIGSTOP)
